@@ -1,0 +1,29 @@
+# tnio_add_plugin(NAME SOURCES file... [LIBRARIES target...])
+# Builds lib/tnio/NAME.so as the target tnio_plugin_NAME, and generates its manifest beside it.
+function(tnio_add_plugin name)
+  cmake_parse_arguments(PARSE_ARGV 1 plugin "" "" "SOURCES;LIBRARIES")
+  set(target tnio_plugin_${name})
+  add_library(${target} MODULE ${plugin_SOURCES})
+  target_link_libraries(${target} PRIVATE tnio_headers ${plugin_LIBRARIES})
+  target_compile_definitions(${target} PRIVATE TNIO_PLUGIN_VERSION="${PROJECT_VERSION}")
+  set_target_properties(${target} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/tnio")
+  add_custom_command(TARGET ${target} POST_BUILD
+    COMMAND tnio_cli plugins --write-manifest $<TARGET_FILE:${target}> VERBATIM)
+endfunction()
+
+# Reports a part that cannot be built. The tests need every part, so with them it is an error.
+function(tnio_skip what reason)
+  if(TNIO_BUILD_TESTS)
+    message(FATAL_ERROR "The tests need ${what}, but ${reason}")
+  endif()
+  message(WARNING "Not building ${what}: ${reason}")
+endfunction()
+
+function(tnio_add_subdirectories pattern)
+  file(GLOB lists CONFIGURE_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/${pattern}/CMakeLists.txt")
+  foreach(list IN LISTS lists)
+    get_filename_component(directory "${list}" DIRECTORY)
+    add_subdirectory("${directory}")
+  endforeach()
+endfunction()

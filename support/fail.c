@@ -1,0 +1,31 @@
+#include "support/fail.h"
+
+#include "support/buffer.h"
+
+#define FORMAT_INTO(text, format)                                                                  \
+    do {                                                                                           \
+        va_list arguments;                                                                         \
+        va_start(arguments, format);                                                               \
+        buffer_vprintf(&(text), format, arguments);                                                \
+        va_end(arguments);                                                                         \
+    } while (0)
+
+void set_error(tnio_error **err, tnio_status status, const char *format, ...) {
+    SCOPED_BUFFER(text);
+    FORMAT_INTO(text, format);
+    tnio_error_set(err, status, text.failed ? tnio_status_name(status) : buffer_text(&text));
+}
+
+void fail_at(tnio_error **err, const char *format, ...) {
+    SCOPED_BUFFER(text);
+    FORMAT_INTO(text, format);
+    if (!text.failed) {
+        tnio_error_prefix(err, buffer_text(&text));
+    }
+}
+
+tnio_status job_note(tnio_job *job, tnio_error **err, const char *format, ...) {
+    SCOPED_BUFFER(text);
+    FORMAT_INTO(text, format);
+    return text.failed ? FAIL_MEMORY(err) : tnio_job_note(job, buffer_text(&text), err);
+}

@@ -1,0 +1,39 @@
+/* Shorthands for reporting and passing on errors, on top of the public API. */
+#ifndef TNIO_SUPPORT_FAIL_H
+#define TNIO_SUPPORT_FAIL_H
+
+#include <inttypes.h>
+#include <tnio/format.h>
+
+/* Returns from the calling function if `call` fails. */
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        tnio_status tried_ = (call);                                                               \
+        if (tried_ != TNIO_OK) {                                                                   \
+            return tried_;                                                                         \
+        }                                                                                          \
+    } while (0)
+
+/* Like TRY, and puts a printf-style place before the error's message. */
+#define TRY_AT(call, err, ...)                                                                     \
+    do {                                                                                           \
+        tnio_status tried_ = (call);                                                               \
+        if (tried_ != TNIO_OK) {                                                                   \
+            fail_at(err, __VA_ARGS__);                                                             \
+            return tried_;                                                                         \
+        }                                                                                          \
+    } while (0)
+
+/* Sets `*err` from a printf-style message, unless it is set, and evaluates to `status`. It is a
+ * macro so that compilers and analysers see the result. */
+#define FAIL(err, status, ...) (set_error(err, status, __VA_ARGS__), (tnio_status)(status))
+#define FAIL_MEMORY(err) FAIL(err, TNIO_ERR_MEMORY, "out of memory")
+
+void set_error(tnio_error **err, tnio_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+void fail_at(tnio_error **err, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* tnio_job_note with a printf-style text. */
+tnio_status job_note(tnio_job *job, tnio_error **err, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+#endif

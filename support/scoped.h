@@ -1,0 +1,67 @@
+/* Variables that release what they hold when they leave scope, so that a function can return at
+ * its first failure:
+ *     SCOPED(tensor, site);          a tnio_tensor *, starting as NULL
+ *     SCOPED_ARRAY(int64_t, keys);   anything from malloc or released by tnio_free
+ *     *out = TAKE(site);             hands it on instead */
+#ifndef TNIO_SUPPORT_SCOPED_H
+#define TNIO_SUPPORT_SCOPED_H
+
+#include <stdlib.h>
+#include <string.h>
+#include <tnio/tnio.h>
+
+#define DEFINE_SCOPED(type)                                                                        \
+    static inline void scoped_##type(tnio_##type **variable) {                                     \
+        tnio_##type##_free(*variable);                                                             \
+    }
+DEFINE_SCOPED(error)
+DEFINE_SCOPED(value)
+DEFINE_SCOPED(context)
+DEFINE_SCOPED(options)
+DEFINE_SCOPED(symmetry)
+DEFINE_SCOPED(leg)
+DEFINE_SCOPED(tensor)
+DEFINE_SCOPED(chain)
+DEFINE_SCOPED(document)
+DEFINE_SCOPED(input)
+DEFINE_SCOPED(output)
+
+static inline void *take_pointer(void *variable) {
+    void *held = NULL;
+    void *none = NULL;
+    memcpy(&held, variable, sizeof held);
+    memcpy(variable, &none, sizeof none);
+    return held;
+}
+
+static inline void scoped_array(void *variable) {
+    free(take_pointer(variable));
+}
+
+#define SCOPED(type, name) __attribute__((cleanup(scoped_##type))) tnio_##type *name = NULL
+#define SCOPED_ARRAY(type, name) __attribute__((cleanup(scoped_array))) type *name = NULL
+#define TAKE(variable) ((__typeof__(variable))take_pointer(&(variable)))
+
+/* The legs of a tensor under construction, in a zeroed array that owns them. */
+typedef struct leg_list {
+    tnio_leg **items;
+    int64_t count;
+} leg_list;
+
+static inline tnio_leg **leg_list_allocate(leg_list *self, int64_t count) {
+    self->items = calloc((size_t)count + 1, sizeof(tnio_leg *));
+    self->count = self->items ? count : 0;
+    return self->items;
+}
+
+static inline void leg_list_clear(leg_list *self) {
+    for (int64_t i = 0; i < self->count; i++) {
+        tnio_leg_free(self->items[i]);
+    }
+    free(self->items);
+    *self = (leg_list){0};
+}
+
+#define SCOPED_LEGS(name) __attribute__((cleanup(leg_list_clear))) leg_list name = {0}
+
+#endif

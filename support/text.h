@@ -1,0 +1,17 @@
+/* UTF-8 text. Nothing here depends on the locale. */
+#ifndef TNIO_SUPPORT_TEXT_H
+#define TNIO_SUPPORT_TEXT_H
+
+#include "support/buffer.h"
+
+/* Decodes the character at the start of a NUL-terminated text. Returns its length, or 0 if it is
+ * not valid UTF-8. */
+int utf8_decode(const char *text, uint32_t *character);
+bool utf8_is_valid(const char *text);
+/* Appends `text` with control characters and invalid bytes spelled as \xNN, for a terminal. */
+void buffer_append_printable(buffer *self, const char *text);
+bool equal_ignoring_case(const char *a, const char *b);
+/* Accepts a whole decimal integer with an optional sign, and nothing else. */
+bool parse_integer(const char *text, int64_t *out);
+
+#endif

@@ -1,0 +1,28 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+set(TNIO_TEST_PYTHON python3 CACHE STRING "A Python with pytest and NumPy")
+
+# tnio_add_test(FILE.c [library...]): a cmocka program. It may use tests/support/ and TEST_DATA.
+function(tnio_add_test source)
+  get_filename_component(area "${CMAKE_CURRENT_SOURCE_DIR}" NAME)
+  get_filename_component(stem "${source}" NAME_WE)
+  string(REGEX REPLACE "^test_" "${area}_" name "${stem}")
+  add_executable(test_${name} "${source}")
+  target_link_libraries(test_${name} PRIVATE tnio_test_support ${ARGN})
+  set_target_properties(test_${name} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+  add_test(NAME ${name} COMMAND test_${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+endfunction()
+
+# tnio_add_pytest(FILE.py): tests of the command line, with the fixtures of conftest.py.
+function(tnio_add_pytest source)
+  get_filename_component(area "${CMAKE_CURRENT_SOURCE_DIR}" NAME)
+  get_filename_component(stem "${source}" NAME_WE)
+  string(REGEX REPLACE "^test_" "${area}_py_" name "${stem}")
+  add_test(NAME ${name} COMMAND "${TNIO_TEST_PYTHON}" -B -m pytest -q -p no:cacheprovider
+    "${CMAKE_CURRENT_SOURCE_DIR}/${source}")
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600
+    ENVIRONMENT "TNIO_BUILD=${PROJECT_BINARY_DIR};TNIO_SANITIZE=${TNIO_SANITIZE}")
+endfunction()
+
+tnio_add_subdirectories(*)

@@ -1,0 +1,75 @@
+"""Fixtures for the tests of the command line. TNIO_BUILD names the build directory."""
+
+import json
+import os
+import resource
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("TNIO_BUILD", ROOT / "build"))
+SANITIZED = bool(os.environ.get("TNIO_SANITIZE"))
+
+
+def cap_resources():
+    resource.setrlimit(resource.RLIMIT_CPU, (1, 1))
+    resource.setrlimit(resource.RLIMIT_AS, (64 << 20, 64 << 20))
+
+
+class Tnio:
+    """Runs the command. `capped=True` allows it one CPU second and 64 MiB of address space."""
+
+    binary = BUILD / "bin" / "tnio"
+
+    def run(self, *args, env=None, capped=False, **options):
+        clean = {k: v for k, v in os.environ.items() if not k.startswith("TNIO_")}
+        # Sanitizers reserve terabytes of address space, so only plain builds can be capped.
+        if capped and not SANITIZED:
+            options["preexec_fn"] = cap_resources
+        options.setdefault("stdout", subprocess.PIPE)
+        options.setdefault("stderr", subprocess.PIPE)
+        return subprocess.run(
+            [self.binary, *map(str, args)], env=clean | (env or {}), timeout=300, **options
+        )
+
+    def __call__(self, *args, **options):
+        """Expect success, and return the standard output as text."""
+        done = self.run(*args, **options)
+        assert done.returncode == 0, done.stderr.decode()
+        return done.stdout.decode()
+
+    def refuses(self, *args, status=1, **options):
+        """Expect this exit status and one of the command's own messages, and return that."""
+        done = self.run(*args, **options)
+        message = done.stderr.decode()
+        assert done.returncode == status, message
+        assert message.startswith("tnio: ") and "Sanitizer" not in message, message
+        assert "runtime error" not in message, message
+        return message
+
+    def info(self, *args, **options):
+        return json.loads(self("info", "--json", *args, **options))
+
+
+@pytest.fixture
+def tnio(tmp_path, monkeypatch):
+    """The command, with an empty directory as the working one."""
+    monkeypatch.chdir(tmp_path)
+    return Tnio()
+
+
+@pytest.fixture
+def data():
+    return ROOT / "tests" / "data"
+
+
+@pytest.fixture
+def build():
+    return BUILD
+
+
+@pytest.fixture
+def root():
+    return ROOT

@@ -1,0 +1,28 @@
+/* Seeded sample objects, whose numbers are in memory of their own. The caller frees them. */
+#ifndef TNIO_TESTS_SAMPLES_H
+#define TNIO_TESTS_SAMPLES_H
+
+#include "tests/support/harness.h"
+
+typedef struct sample {
+    const char *symmetry; /* as tnio_symmetry_parse reads it; default "U1" */
+    const char *scalar;   /* default "f64" */
+    int32_t order;        /* default row-major */
+    int32_t kind;         /* TNIO_TENSOR (the default, of rank 3), TNIO_MPS or TNIO_MPO */
+    int64_t sites;        /* default 4 */
+    int64_t max_dim;      /* of a sector; default 3 */
+    uint64_t seed;
+    bool raw_bits; /* any bit patterns, NaNs too, instead of numbers in [-1, 1] */
+} sample;
+
+uint64_t next_random(uint64_t *state);
+/* With the first known gauge declared for each kind that has one. */
+tnio_symmetry *sample_symmetry(const char *text);
+/* Legs are sorted, and chains have the standard axes and directions. */
+tnio_tensor *sample_tensor(sample spec);
+tnio_chain *sample_chain(sample spec);
+/* One object, at "/". */
+tnio_document *sample_document(sample spec);
+void fill_tensor(tnio_tensor *tensor, uint64_t *state, bool raw_bits);
+
+#endif
