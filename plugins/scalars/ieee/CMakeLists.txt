@@ -1,0 +1,1 @@
+tnio_add_plugin(ieee SOURCES ieee.c)

@@ -1,0 +1,1 @@
+tnio_add_plugin(u1 SOURCES u1.c)

@@ -1,0 +1,1 @@
+tnio_add_plugin(zn SOURCES zn.c)
