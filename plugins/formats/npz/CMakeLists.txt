@@ -1,0 +1,19 @@
+find_package(ZLIB)
+if(NOT ZLIB_FOUND)
+  tnio_skip("the npz plugin" "zlib was not found")
+  return()
+endif()
+
+# ZIP and NPY framing, apart from the plugin so that tests can link it.
+add_library(tnio_npz_framing STATIC npy.c zip_crc.c zip_deflate.c zip_writer.c)
+target_link_libraries(tnio_npz_framing PUBLIC tnio tnio_support PRIVATE ZLIB::ZLIB)
+
+pkg_check_modules(LIBDEFLATE IMPORTED_TARGET libdeflate)
+if(LIBDEFLATE_FOUND)
+  target_compile_definitions(tnio_npz_framing PRIVATE HAVE_LIBDEFLATE)
+  target_link_libraries(tnio_npz_framing PRIVATE PkgConfig::LIBDEFLATE)
+else()
+  message(STATUS "libdeflate was not found: the npz plugin will use zlib's slower CRC-32")
+endif()
+
+tnio_add_plugin(npz SOURCES dense.c plugin.c LIBRARIES tnio_npz_framing)

@@ -1,0 +1,62 @@
+#include "plugins/formats/npz/npy.h"
+
+#include <string.h>
+
+#include "support/bytes.h"
+#include "support/fail.h"
+
+#define MAGIC "\x93NUMPY"
+enum { MAGIC_SIZE = sizeof MAGIC - 1, LENGTH_OFFSET = MAGIC_SIZE + 2, ALIGNMENT = 64 };
+
+/* With 100,000 small arrays, printf would cost more than all the rest. */
+static void append_extent(buffer *out, int64_t extent) {
+    char digits[20];
+    char *first = digits + sizeof digits;
+    do {
+        *--first = (char)('0' + extent % 10);
+        extent /= 10;
+    } while (extent > 0);
+    buffer_append(out, first, digits + sizeof digits - first);
+}
+
+static void append_dictionary(buffer *out, const npy_header *header) {
+    buffer_append_text(out, "{'descr': '<");
+    buffer_append_text(out, header->code);
+    buffer_append_text(out, "', 'fortran_order': ");
+    buffer_append_text(out, header->order == TNIO_COLUMN_MAJOR ? "True" : "False");
+    buffer_append_text(out, ", 'shape': (");
+    for (int64_t axis = 0; axis < header->rank; axis++) {
+        buffer_append_text(out, axis > 0 ? ", " : "");
+        append_extent(out, header->shape[axis]);
+    }
+    buffer_append_text(out, header->rank == 1 ? ",), }" : "), }");
+}
+
+/* Version 1 has two bytes for the length, and version 2 has four. False if they are too few. */
+static bool write_version(const npy_header *header, int version, buffer *out) {
+    int width = 2 * version;
+    buffer_truncate(out, 0);
+    buffer_extend(out, LENGTH_OFFSET + width);
+    append_dictionary(out, header);
+    int64_t padding = ALIGNMENT - out->size % ALIGNMENT;
+    char *tail = buffer_extend(out, padding);
+    int64_t length = out->size - LENGTH_OFFSET - width;
+    if (!tail || length >> (8 * width) != 0) {
+        return false;
+    }
+    memset(tail, ' ', (size_t)padding - 1);
+    tail[padding - 1] = '\n';
+    unsigned char *head = out->data;
+    memcpy(head, MAGIC, MAGIC_SIZE);
+    store_le(head + MAGIC_SIZE, (uint64_t)version, 2);
+    store_le(head + LENGTH_OFFSET, (uint64_t)length, width);
+    return true;
+}
+
+tnio_status npy_write_header(const npy_header *header, buffer *out, tnio_error **err) {
+    if (write_version(header, 1, out) || write_version(header, 2, out)) {
+        return TNIO_OK;
+    }
+    return out->failed ? FAIL_MEMORY(err)
+                       : FAIL(err, TNIO_ERR_UNSUPPORTED, "an NPY header cannot pass 4 GiB");
+}

@@ -1,0 +1,26 @@
+/* The numbers of the ZIP format, from PKWARE's APPNOTE.TXT, and its checksum. */
+#ifndef TNIO_NPZ_ZIP_H
+#define TNIO_NPZ_ZIP_H
+
+#include <stdint.h>
+
+enum {
+    ZIP_LOCAL_HEADER = 0x04034b50,
+    ZIP_DESCRIPTOR = 0x08074b50,
+    ZIP_CENTRAL_HEADER = 0x02014b50,
+    ZIP64_END = 0x06064b50,
+    ZIP64_LOCATOR = 0x07064b50,
+    ZIP_END = 0x06054b50
+};
+enum { ZIP_STORED = 0, ZIP_DEFLATED = 8 };
+enum { ZIP_FLAG_DESCRIPTOR = 1 << 3, ZIP_FLAG_UTF8 = 1 << 11 };
+enum { ZIP_EXTRA_ZIP64 = 0x0001, ZIP_EXTRA_ALIGNMENT = 0xa11e };
+
+/* A field with all its bits set means that the value is in a ZIP64 record. */
+#define ZIP_MAX_16 INT64_C(0xffff)
+#define ZIP_MAX_32 INT64_C(0xffffffff)
+
+/* Continues a CRC-32, which starts at 0. */
+uint32_t zip_crc(uint32_t crc, const void *data, int64_t size);
+
+#endif

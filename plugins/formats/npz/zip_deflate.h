@@ -1,0 +1,19 @@
+/* Raw deflate streams, written to an output one after another. One thread at a time. */
+#ifndef TNIO_NPZ_ZIP_DEFLATE_H
+#define TNIO_NPZ_ZIP_DEFLATE_H
+
+#include <tnio/format.h>
+
+typedef struct zip_deflater zip_deflater;
+
+/* `output` is borrowed until zip_deflater_free, which accepts NULL. */
+tnio_status zip_deflater_new(tnio_output *output, zip_deflater **out, tnio_error **err);
+void zip_deflater_free(zip_deflater *self);
+
+/* The result does not depend on how the bytes are split among calls. */
+tnio_status zip_deflater_write(zip_deflater *self, const void *data, int64_t size,
+                               tnio_error **err);
+/* Ends the stream, gives its compressed size, and starts the next. */
+tnio_status zip_deflater_finish(zip_deflater *self, int64_t *size, tnio_error **err);
+
+#endif
