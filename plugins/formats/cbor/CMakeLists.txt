@@ -7,6 +7,20 @@ endif()
 
 tnio_add_plugin(cbor
   SOURCES
+    chunks.c
     codec.c
+    layout.c
     plugin.c
+    stream.c
+    stream_open.c
+    stream_save.c
   LIBRARIES tnio tnio_support PkgConfig::CBOR PkgConfig::XXHASH Threads::Threads)
+
+include(CheckSymbolExists)
+block()
+  set(CMAKE_REQUIRED_LIBRARIES PkgConfig::XXHASH)
+  check_symbol_exists(XXH3_64bits_update_dispatch xxh_x86dispatch.h TNIO_HAVE_XXH3_DISPATCH)
+endblock()
+if(TNIO_HAVE_XXH3_DISPATCH)
+  target_compile_definitions(tnio_plugin_cbor PRIVATE TNIO_HAVE_XXH3_DISPATCH)
+endif()

@@ -1,4 +1,4 @@
 /* The formats that are built on CBOR. */
-#include <tnio/format.h>
+#include "stream.h"
 
-TNIO_LINKED_PLUGIN(cbor, TNIO_PLUGIN_VERSION, NULL)
+TNIO_LINKED_PLUGIN(cbor, TNIO_PLUGIN_VERSION, &stream_format)

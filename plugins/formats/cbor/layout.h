@@ -1,0 +1,51 @@
+/* Where the bytes of a `cbor` file lie (docs/format-cbor.md). Nothing here does I/O. */
+#ifndef TNIO_CBOR_LAYOUT_H
+#define TNIO_CBOR_LAYOUT_H
+
+#include "support/buffer.h"
+#include "support/fail.h"
+
+#define LAYOUT_MAGIC "\x89TNIO\r\n\n"
+#define LAYOUT_CHUNK_KEY "chunk_size"
+
+enum {
+    MAGIC_SIZE = 8,
+    MANIFEST_OFFSET = 16,
+    CHECKSUM_SIZE = 8,
+    DATA_ALIGNMENT = 64,
+    MIN_CHUNK_SIZE = 64,
+    MAX_CHUNK_SIZE = 1 << 20
+};
+
+/* One tensor's part of the file. `padding`, `data` and `checksums` are file offsets. */
+typedef struct extent {
+    int64_t padding;
+    int64_t data;
+    int64_t size;
+    int64_t checksums;
+    int64_t num_chunks;
+    int64_t chunks_before; /* those of earlier tensors */
+} extent;
+
+typedef struct layout {
+    int64_t chunk_size;
+    uint64_t header_checksum;
+    int64_t end; /* of the header and the tensors added so far */
+    int64_t num_chunks;
+    buffer extents;
+} layout;
+
+/* Places the next tensor, which has `size` packed bytes. */
+tnio_status layout_add(layout *self, int64_t size, tnio_error **err);
+void layout_clear(layout *self);
+#define SCOPED_LAYOUT(name) __attribute__((cleanup(layout_clear))) layout name = {0}
+
+/* Valid until the next layout_add. */
+const extent *layout_extent(const layout *self, int64_t tensor);
+/* Where a chunk starts in its tensor's packed bytes; their size for the one after the last. */
+int64_t layout_chunk_start(const layout *self, const extent *tensor, int64_t chunk);
+int64_t layout_chunk_length(const layout *self, const extent *tensor, int64_t chunk);
+/* Ties a chunk's checksum to its place and to the header. */
+uint64_t layout_chunk_seed(const layout *self, const extent *tensor, int64_t chunk);
+
+#endif

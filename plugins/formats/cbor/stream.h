@@ -1,0 +1,16 @@
+/* The native format `cbor` (docs/format-cbor.md). */
+#ifndef TNIO_CBOR_STREAM_H
+#define TNIO_CBOR_STREAM_H
+
+#include <tnio/format.h>
+
+extern const tnio_format stream_format;
+
+tnio_status stream_open(tnio_job *job, tnio_input *input, tnio_document *document,
+                        tnio_error **err);
+tnio_status stream_save(tnio_job *job, const tnio_document *document, tnio_output *output,
+                        tnio_error **err);
+/* Refuses a manifest of more bytes than the context allows. */
+tnio_status stream_check_manifest_size(const tnio_job *job, uint64_t size, tnio_error **err);
+
+#endif
