@@ -7,6 +7,10 @@ endif()
 
 tnio_add_plugin(cbor
   SOURCES
+    ariadnetor.c
+    ariadnetor_numbers.c
+    ariadnetor_read.c
+    ariadnetor_write.c
     chunks.c
     codec.c
     layout.c
