@@ -1,5 +1,6 @@
 /* A growing run of bytes, used for text and for arrays. A zeroed buffer is empty. A failed
- * allocation sets `failed` and makes later appends do nothing, so one check at the end is enough. */
+ * allocation sets `failed` and makes later appends do nothing, so one check at the end is enough.
+ */
 #ifndef TNIO_SUPPORT_BUFFER_H
 #define TNIO_SUPPORT_BUFFER_H
 

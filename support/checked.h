@@ -1,4 +1,5 @@
-/* Arithmetic that reports overflow: each returns false, and leaves `*out` unspecified, on overflow. */
+/* Arithmetic that reports overflow: each returns false, and leaves `*out` unspecified, on overflow.
+ */
 #ifndef TNIO_SUPPORT_CHECKED_H
 #define TNIO_SUPPORT_CHECKED_H
 

@@ -6,6 +6,7 @@
 #ifndef TNIO_SUPPORT_SCOPED_H
 #define TNIO_SUPPORT_SCOPED_H
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <tnio/tnio.h>
@@ -41,6 +42,18 @@ static inline void scoped_array(void *variable) {
 #define SCOPED(type, name) __attribute__((cleanup(scoped_##type))) tnio_##type *name = NULL
 #define SCOPED_ARRAY(type, name) __attribute__((cleanup(scoped_array))) type *name = NULL
 #define TAKE(variable) ((__typeof__(variable))take_pointer(&(variable)))
+
+static inline pthread_mutex_t *scoped_lock(pthread_mutex_t *mutex) {
+    pthread_mutex_lock(mutex);
+    return mutex;
+}
+
+static inline void scoped_unlock(pthread_mutex_t **mutex) {
+    pthread_mutex_unlock(*mutex);
+}
+
+#define SCOPED_LOCK(mutex)                                                                         \
+    __attribute__((cleanup(scoped_unlock), unused)) pthread_mutex_t *held_lock = scoped_lock(mutex)
 
 /* The legs of a tensor under construction, in a zeroed array that owns them. */
 typedef struct leg_list {

@@ -40,7 +40,8 @@ typedef struct tnio_option {
     const char *help;
 } tnio_option;
 
-/* What a format can hold. Objects that it cannot are refused, and the rest is dropped with a note. */
+/* What a format can hold. Objects that it cannot are refused, and the rest is dropped with a note.
+ */
 enum {
     TNIO_HOLDS_TENSORS = 1 << 0,
     TNIO_HOLDS_MPS = 1 << 1,
@@ -65,7 +66,7 @@ enum {
     TNIO_NEEDS_ALL_BLOCKS = 1 << 0,     /* absent blocks are filled with zeros */
     TNIO_NEEDS_SORTED_SECTORS = 1 << 1, /* strictly ascending on every leg */
     TNIO_NEEDS_DENSE = 1 << 2,          /* trivial symmetry, each axis in its stored order */
-    TNIO_NEEDS_NO_FLUX = 1 << 3,        /* moved to a chain's left edge, or a tensor's new last leg */
+    TNIO_NEEDS_NO_FLUX = 1 << 3, /* moved to a chain's left edge, or a tensor's new last leg */
     TNIO_NEEDS_ROW_MAJOR = 1 << 4,
     TNIO_NEEDS_COLUMN_MAJOR = 1 << 5,
     TNIO_NEEDS_ONE_SCALAR = 1 << 6,      /* for all the sites of a chain */
@@ -87,7 +88,8 @@ typedef struct tnio_capabilities {
     uint32_t prefers;
     /* Scalar ids, ending with NULL; others are widened to the first that fits. NULL: any. */
     const char *const *scalars;
-    /* Sector kinds, each an id or an id with parameters: "tnio.zn(2)". Ends with NULL. NULL: any. */
+    /* Sector kinds, each an id or an id with parameters: "tnio.zn(2)". Ends with NULL. NULL: any.
+     */
     const char *const *kinds;
 } tnio_capabilities;
 
@@ -120,7 +122,8 @@ typedef struct tnio_format {
     tnio_status (*open)(tnio_job *job, tnio_input *input, tnio_document *document,
                         tnio_error **err);
     /* `document` already fits the capabilities. The core commits `output` afterwards. Refuse before
-     * the first write where possible, since a pipe cannot take bytes back. NULL if it only reads. */
+     * the first write where possible, since a pipe cannot take bytes back. NULL if it only reads.
+     */
     tnio_status (*save)(tnio_job *job, const tnio_document *document, tnio_output *output,
                         tnio_error **err);
 } tnio_format;
@@ -148,10 +151,10 @@ TNIO_API tnio_status tnio_error_set_errno(tnio_error **err, int32_t number, cons
 TNIO_API tnio_status tnio_context_find(tnio_context *ctx, const char *interface, const char *name,
                                        const void **vtable, tnio_error **err);
 /* The text of the manifest that belongs beside a plugin library, as LIBRARY.json. */
-TNIO_API tnio_status tnio_plugin_manifest(const char *library, char **out, tnio_error **err);
+TNIO_API tnio_status tnio_plugin_manifest(const char *path, char **out, tnio_error **err);
 
 /* NULL if its plugin is missing. */
-TNIO_API const tnio_scalar_type *tnio_tensor_scalar_type(const tnio_tensor *tensor);
+TNIO_API const tnio_scalar_type *tnio_tensor_scalar_type(const tnio_tensor *self);
 /* Fails with TNIO_ERR_OVERFLOW if a value is outside the range of `to`. */
 TNIO_API tnio_status tnio_scalar_cast(const tnio_scalar_type *from, const void *source,
                                       const tnio_scalar_type *to, void *target, int64_t count,
@@ -259,12 +262,14 @@ TNIO_API tnio_status tnio_tensor_measure(tnio_symmetry *symmetry, int64_t rank,
 
 /* ---- Whole documents ------------------------------------------------------------------------- */
 
-/* Every tensor (borrowed), object by object: a chain's sites, then its weights. tnio_free `*out`. */
+/* Every tensor (borrowed), object by object: a chain's sites, then its weights. tnio_free `*out`.
+ */
 TNIO_API tnio_status tnio_document_list_tensors(const tnio_document *self, tnio_tensor ***out,
                                                 int64_t *count, tnio_error **err);
 
 /* Everything but the numbers, in the canonical form that all native formats store
- * (docs/description.md). A format adds its own keys to the root, whose other keys it leaves alone. */
+ * (docs/description.md). A format adds its own keys to the root, whose other keys it leaves alone.
+ */
 TNIO_API tnio_status tnio_document_describe(const tnio_document *self, tnio_value **out,
                                             tnio_error **err);
 /* Called with what the description claims for each tensor, in the order of the list above, before
@@ -276,7 +281,8 @@ TNIO_API tnio_status tnio_document_restore(tnio_document *self, const tnio_value
                                            tnio_admit_fn admit, void *user, tnio_error **err);
 
 /* A document that fits `capabilities`, as a save would hand to a format with them. It shares what
- * needs no change. Options are those of a save that reshape: "strict", "lossy", "scalar", "order". */
+ * needs no change. Options are those of a save that reshape: "strict", "lossy", "scalar", "order".
+ */
 TNIO_API tnio_status tnio_document_fit(const tnio_document *self,
                                        const tnio_capabilities *capabilities,
                                        const tnio_options *options, tnio_document **out,

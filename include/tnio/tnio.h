@@ -190,7 +190,8 @@ TNIO_API tnio_status tnio_symmetry_set_property(tnio_symmetry *self, int32_t pro
                                                 const char *text, tnio_error **err);
 /* NULL when it is not set. */
 TNIO_API const char *tnio_symmetry_property(const tnio_symmetry *self, int32_t property);
-/* Marks a bosonic charge whose odd values hold an odd number of fermions. No number depends on it. */
+/* Marks a bosonic charge whose odd values hold an odd number of fermions. No number depends on it.
+ */
 TNIO_API tnio_status tnio_symmetry_set_counts_fermions(tnio_symmetry *self, int32_t value,
                                                        tnio_error **err);
 TNIO_API int32_t tnio_symmetry_counts_fermions(const tnio_symmetry *self);
@@ -316,8 +317,8 @@ TNIO_API tnio_status tnio_tensor_set_data(tnio_tensor *self, const void *data, i
                                           tnio_error **err);
 TNIO_API tnio_status tnio_tensor_set_block(tnio_tensor *self, int64_t block, const void *data,
                                            int64_t size, tnio_error **err);
-/* Calls `release(owner)`, on any thread, once the memory lent so far is no longer needed. */
-TNIO_API tnio_status tnio_tensor_set_owner(tnio_tensor *self, void (*release)(void *), void *owner,
+/* Calls `release(state)`, on any thread, once the memory lent so far is no longer needed. */
+TNIO_API tnio_status tnio_tensor_set_owner(tnio_tensor *self, void (*release)(void *), void *state,
                                            tnio_error **err);
 /* Gives the tensor packed bytes of its own, all zero, for the caller to fill. */
 TNIO_API tnio_status tnio_tensor_allocate(tnio_tensor *self, void **data, tnio_error **err);
@@ -330,7 +331,8 @@ TNIO_API tnio_status tnio_tensor_read_block(const tnio_tensor *self, int64_t blo
 /* Point at numbers without copying them: in memory if the tensor is loaded, else in a read-only
  * mapping of its file. The pointer is valid until the tensor is freed, loaded or given other
  * numbers. TNIO_ERR_UNSUPPORTED means that the format cannot be mapped: load or read instead. As
- * with any mapping, the file must not be truncated meanwhile; replacing it, as a save does, is safe. */
+ * with any mapping, the file must not be truncated meanwhile; replacing it, as a save does, is
+ * safe. */
 enum { TNIO_UNVERIFIED = 1 };
 TNIO_API tnio_status tnio_tensor_view(const tnio_tensor *self, int32_t flags, const void **data,
                                       tnio_error **err);
@@ -367,7 +369,7 @@ TNIO_API tnio_status tnio_chain_set_form(tnio_chain *self, int32_t form, int64_t
  *     prefactor * T[0] * S[1]^(1 - right[0] - left[1]) * T[1] * ... */
 TNIO_API tnio_status tnio_chain_set_weights(tnio_chain *self, int64_t bond, tnio_tensor *weights,
                                             tnio_error **err);
-TNIO_API tnio_status tnio_chain_set_exponents(tnio_chain *self, int64_t site, double left,
+TNIO_API tnio_status tnio_chain_set_exponents(tnio_chain *self, int64_t index, double left,
                                               double right, tnio_error **err);
 TNIO_API tnio_status tnio_chain_set_prefactor(tnio_chain *self, double real, double imaginary,
                                               tnio_error **err);
@@ -382,13 +384,13 @@ TNIO_API tnio_symmetry *tnio_chain_symmetry(const tnio_chain *self);
 TNIO_API int32_t tnio_chain_kind(const tnio_chain *self);
 TNIO_API int32_t tnio_chain_boundary(const tnio_chain *self);
 TNIO_API int64_t tnio_chain_num_sites(const tnio_chain *self);
-TNIO_API tnio_tensor *tnio_chain_site(const tnio_chain *self, int64_t site);
-TNIO_API const int32_t *tnio_chain_roles(const tnio_chain *self, int64_t site);
+TNIO_API tnio_tensor *tnio_chain_site(const tnio_chain *self, int64_t index);
+TNIO_API const int32_t *tnio_chain_roles(const tnio_chain *self, int64_t index);
 /* The first axis of a site that has this role, or -1. */
-TNIO_API int64_t tnio_chain_axis(const tnio_chain *self, int64_t site, int32_t role);
+TNIO_API int64_t tnio_chain_axis(const tnio_chain *self, int64_t index, int32_t role);
 /* In these, any output may be NULL. */
 TNIO_API int32_t tnio_chain_form(const tnio_chain *self, int64_t *a, int64_t *b);
-TNIO_API void tnio_chain_exponents(const tnio_chain *self, int64_t site, double *left,
+TNIO_API void tnio_chain_exponents(const tnio_chain *self, int64_t index, double *left,
                                    double *right);
 TNIO_API void tnio_chain_prefactor(const tnio_chain *self, double *real, double *imaginary);
 TNIO_API void tnio_chain_channels(const tnio_chain *self, int64_t bond, int64_t *id_left,

@@ -30,7 +30,8 @@ void check_ok(tnio_status status, const char *file, int line);
 void check_fails(tnio_status status, tnio_status expected, const char *text, const char *file,
                  int line);
 
-/* OPTIONS("format=npz", "sync=false") lives until the test ends. Notes go to `notes`, a line each. */
+/* OPTIONS("format=npz", "sync=false") lives until the test ends. Notes go to `notes`, a line each.
+ */
 #define OPTIONS(...) make_options((const char *const[]){__VA_ARGS__, NULL})
 tnio_options *make_options(const char *const *settings);
 extern buffer notes;

@@ -68,11 +68,13 @@ static void insert_sector(space *self, const tnio_symmetry *symmetry, const int6
                           int64_t dim) {
     int64_t width = tnio_symmetry_width(symmetry);
     int64_t at = 0;
-    while (at < self->count && tnio_sector_compare(symmetry, self->labels + at * width, label) < 0) {
+    while (at < self->count &&
+           tnio_sector_compare(symmetry, self->labels + at * width, label) < 0) {
         at++;
     }
     if (self->count == MAX_SECTORS ||
-        (at < self->count && tnio_sector_compare(symmetry, self->labels + at * width, label) == 0)) {
+        (at < self->count &&
+         tnio_sector_compare(symmetry, self->labels + at * width, label) == 0)) {
         return;
     }
     size_t moved = (size_t)(self->count++ - at) * sizeof(int64_t);

@@ -1,0 +1,70 @@
+/* The command line. main.c parses the arguments, and each command has a file of its own. */
+#ifndef TNIO_CLI_H
+#define TNIO_CLI_H
+
+#include <stdio.h>
+
+#include "support/buffer.h"
+#include "support/checked.h"
+#include "support/fail.h"
+#include "support/members.h"
+#include "support/scoped.h"
+#include "support/text.h"
+
+enum { EXIT_REFUSED = 1, EXIT_USAGE = 2 };
+
+/* Flags, as bits. Every command takes --help and --config. */
+enum {
+    FLAG_HELP = 1 << 8,
+    FLAG_CONFIG = 1 << 9,
+    FLAG_JSON = 1 << 10,
+    FLAG_OBJECT = 1 << 11,
+    FLAG_TO = 1 << 12,
+    FLAG_OUTPUT_OPTION = 1 << 13,
+    FLAG_INPUT_OPTION = 1 << 14,
+    FLAG_STRICT = 1 << 15,
+    FLAG_LOSSY = 1 << 16,
+    FLAG_WRITE_MANIFEST = 1 << 17
+};
+
+typedef struct invocation {
+    tnio_context *ctx;
+    int flags;
+    tnio_options *open_options, *save_options;
+    char **operands;
+    int num_operands;
+    bool failed; /* exit with EXIT_REFUSED, the reason being printed already */
+} invocation;
+
+typedef struct command {
+    const char *name, *operands, *summary, *description;
+    int least_operands, most_operands;
+    int flags;
+    tnio_status (*run)(invocation *call, tnio_error **err);
+} command;
+
+extern const command info_command, convert_command, verify_command, diff_command, plugins_command;
+
+/* Opens a path, or standard input for "-". */
+tnio_status open_operand(const invocation *call, const char *path, tnio_document **out,
+                         tnio_error **err);
+const tnio_format *format_of(const invocation *call, const tnio_document *document);
+
+/* terminal.c */
+/* Like printf, but a line's control characters are spelled out, as they may be a file's text. */
+void print_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void print_problem(const char *format, ...) __attribute__((format(printf, 1, 2)));
+tnio_status print_json(const tnio_value *value, tnio_error **err);
+/* Prints notes, shows progress on a terminal, and lets a signal cancel the call cleanly. */
+void attach_terminal(tnio_options *options);
+void clear_progress(void);
+/* Until end_if_interrupted, the first SIGINT, SIGTERM or SIGHUP cancels instead of killing. */
+void defer_interrupts(void);
+void end_if_interrupted(void);
+/* Such as "1.5 MiB". */
+typedef struct size_text {
+    char text[32];
+} size_text;
+size_text format_size(int64_t bytes);
+
+#endif

@@ -1,0 +1,41 @@
+#include <unistd.h>
+
+#include "cli/cli.h"
+
+static tnio_status run_convert(invocation *call, tnio_error **err) {
+    const char *target = call->operands[1];
+    bool to_standard_output = strcmp(target, "-") == 0;
+    if (to_standard_output && isatty(STDOUT_FILENO)) {
+        return FAIL(err, TNIO_ERR_OPTION,
+                    "standard output is a terminal; redirect it, or name a file");
+    }
+    SCOPED(document, document);
+    SCOPED(output, output);
+    TRY(open_operand(call, call->operands[0], &document, err));
+    TRY(to_standard_output ? tnio_output_to_fd(STDOUT_FILENO, "standard output", &output, err)
+                           : tnio_output_to_path(target, &output, err));
+    defer_interrupts();
+    return tnio_save_to(document, output, call->save_options, err);
+}
+
+const command convert_command = {
+    .name = "convert",
+    .operands = "IN OUT",
+    .summary = "write a file in another format",
+    .description =
+        "Writes what IN holds to OUT. The format is --to, else that of OUT's suffix, else the\n"
+        "configured one, else cbor. OUT is replaced only when the new version is whole.\n\n"
+        "The state never changes. What else is lost or changed is printed as a note, and what\n"
+        "the target cannot mean is refused.\n\n"
+        "Options of every format (`tnio plugins` lists each format's own):\n"
+        "  -o scalar=TYPE        cast the numbers, as to f32 or c128; narrowing needs --lossy\n"
+        "  -o order=row|column   the memory order inside blocks\n"
+        "  -o sync=false         do not wait for the disk\n\n"
+        "Examples:\n"
+        "  tnio convert psi.mps psi.tnio\n"
+        "  tnio convert psi.tnio psi.npz --to dense\n",
+    .least_operands = 2,
+    .most_operands = 2,
+    .flags =
+        FLAG_TO | FLAG_OBJECT | FLAG_OUTPUT_OPTION | FLAG_INPUT_OPTION | FLAG_STRICT | FLAG_LOSSY,
+    .run = run_convert};

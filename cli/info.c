@@ -1,0 +1,226 @@
+/* Prints a document's summary for people. */
+#include "cli/summary.h"
+
+/* Longer lines and tables are cut here; --json has everything. */
+enum { MAX_SECTORS_WIDTH = 300, MAX_ATTRIBUTE_WIDTH = 100, MAX_ATTRIBUTES = 20, MAX_ROWS = 200 };
+
+static void append_sectors(const tnio_value *leg, buffer *out) {
+    const tnio_value *labels = tnio_value_get(leg, "sectors");
+    int64_t start = out->size;
+    for (int64_t i = 0; i < tnio_value_count(labels); i++) {
+        if (out->size - start > MAX_SECTORS_WIDTH) {
+            buffer_printf(out, "  and %" PRId64 " more", tnio_value_count(labels) - i);
+            break;
+        }
+        buffer_printf(out, "  %s:%" PRId64, tnio_value_text(tnio_value_at(labels, i)),
+                      tnio_value_int(tnio_value_at(tnio_value_get(leg, "dims"), i)));
+    }
+}
+
+static tnio_status print_attributes(const tnio_value *owner, tnio_error **err) {
+    const tnio_value *attributes = tnio_value_get(owner, "attributes");
+    int64_t count = tnio_value_count(attributes);
+    for (int64_t i = 0; i < min_i64(count, MAX_ATTRIBUTES); i++) {
+        SCOPED_ARRAY(char, text);
+        TRY(tnio_value_print(tnio_value_at(attributes, i), TNIO_JSON, &text, err));
+        size_t shown = strnlen(text, MAX_ATTRIBUTE_WIDTH);
+        while ((text[shown] & 0xc0) == 0x80) {
+            shown--;
+        }
+        print_line("  %-12s %s = %.*s%s", i ? "" : "attributes", tnio_value_key(attributes, i),
+                   (int)shown, text, text[shown] ? "..." : "");
+    }
+    if (count > MAX_ATTRIBUTES) {
+        print_line("  %-12s and %" PRId64 " more", "", count - MAX_ATTRIBUTES);
+    }
+    return TNIO_OK;
+}
+
+static void print_symmetry(const tnio_value *object) {
+    const tnio_value *kinds = tnio_value_get(object, "kinds");
+    SCOPED_BUFFER(names);
+    bool any_named = false;
+    for (int64_t i = 0; i < tnio_value_count(kinds); i++) {
+        const tnio_value *kind = tnio_value_at(kinds, i);
+        const char *name =
+            text_member(kind, tnio_value_get(kind, "charge_name") ? "charge_name" : "display_name");
+        any_named |= name != NULL;
+        buffer_printf(&names, "%s%s%s", i ? ", " : "; charges ", name ? name : "unnamed",
+                      int_member(kind, "counts_fermions") ? " (counts fermions)" : "");
+    }
+    print_line("  symmetry     %s%s",
+               tnio_value_count(kinds) ? text_member(object, "symmetry_text") : "none (dense)",
+               any_named ? buffer_text(&names) : "");
+    for (int64_t i = 0; i < tnio_value_count(kinds); i++) {
+        const char *gauge = text_member(tnio_value_at(kinds, i), "gauge");
+        if (gauge) {
+            print_line("  gauge        %s: %s", text_member(tnio_value_at(kinds, i), "name"),
+                       *gauge ? gauge : "not recorded");
+        }
+    }
+}
+
+static void print_storage(const tnio_value *object) {
+    const char *order = text_member(object, "order");
+    int64_t blocks = int_member(object, "num_blocks");
+    if (text_member(object, "scalar")) {
+        print_line("  numbers      %s, %s%s, %s in %" PRId64 " block%s%s",
+                   text_member(object, "scalar"), order,
+                   strcmp(order, "mixed") == 0 ? " memory orders" : "-major",
+                   format_size(int_member(object, "bytes")).text, blocks, blocks == 1 ? "" : "s",
+                   tnio_value_get(object, "all_blocks") && !int_member(object, "all_blocks")
+                       ? " (other allowed blocks are zero)"
+                       : "");
+    }
+}
+
+static tnio_status print_tensor(const tnio_value *object, bool has_charges, tnio_error **err) {
+    if (has_charges) {
+        print_line("  flux         %s", text_member(object, "flux"));
+    }
+    const tnio_value *legs = tnio_value_get(object, "legs");
+    for (int64_t axis = 0; axis < tnio_value_count(legs); axis++) {
+        const tnio_value *leg = tnio_value_at(legs, axis);
+        SCOPED_BUFFER(line);
+        SCOPED_ARRAY(char, name);
+        TRY(tnio_value_print(tnio_value_get(leg, "name"), TNIO_JSON, &name, err));
+        buffer_printf(&line, "  leg %-8" PRId64 " dim %" PRId64, axis, int_member(leg, "dim"));
+        if (strcmp(text_member(leg, "direction"), "none") != 0) {
+            buffer_printf(&line, ", %s%s", text_member(leg, "direction"),
+                          int_member(leg, "dual") ? ", dual" : "");
+        }
+        if (tnio_value_type(tnio_value_get(leg, "name")) != TNIO_NULL) {
+            buffer_printf(&line, ", named %s", name);
+        }
+        if (has_charges) {
+            append_sectors(leg, &line);
+        }
+        print_line("%s", buffer_text(&line));
+    }
+    return TNIO_OK;
+}
+
+static void print_form(const tnio_value *object) {
+    SCOPED_BUFFER(line);
+    buffer_append_text(&line, text_member(object, "form"));
+    if (tnio_value_get(object, "center")) {
+        buffer_printf(&line, ", center at site %" PRId64, int_member(object, "center"));
+    }
+    if (tnio_value_get(object, "left_end")) {
+        buffer_printf(&line,
+                      ", left isometries before site %" PRId64 " and right ones from site %" PRId64,
+                      int_member(object, "left_end"), int_member(object, "right_start"));
+    }
+    if (int_member(object, "weighted_bonds")) {
+        buffer_printf(&line, "; weights on %" PRId64 " bonds",
+                      int_member(object, "weighted_bonds"));
+    }
+    double real = tnio_value_float(tnio_value_at(tnio_value_get(object, "prefactor"), 0));
+    double imaginary = tnio_value_float(tnio_value_at(tnio_value_get(object, "prefactor"), 1));
+    if (real != 1 || imaginary != 0) {
+        buffer_printf(&line, imaginary != 0 ? "; prefactor %.12g%+.12gi" : "; prefactor %.12g",
+                      real, imaginary);
+    }
+    print_line("  form         %s%s", buffer_text(&line),
+               int_member(object, "plus_hc") ? "; plus its Hermitian conjugate" : "");
+}
+
+/* One row for each run of equal legs. */
+static void print_legs(const tnio_value *legs, const char *heading, bool has_charges) {
+    int64_t count = tnio_value_count(legs);
+    if (count > 0) {
+        print_line("  %-18s %7s%s", heading, "dim", has_charges ? "  sector:dim" : "");
+    }
+    for (int64_t first = 0, last = 0, rows = 0; first < count; first = ++last) {
+        if (rows++ == MAX_ROWS) {
+            print_line("    and %" PRId64 " more; --json lists them all", count - first);
+            break;
+        }
+        const tnio_value *leg = tnio_value_at(legs, first);
+        while (tnio_value_equal(leg, tnio_value_at(legs, last + 1))) {
+            last++;
+        }
+        SCOPED_BUFFER(range);
+        SCOPED_BUFFER(sectors);
+        buffer_printf(&range, last > first ? "%" PRId64 " to %" PRId64 : "%" PRId64, first, last);
+        if (has_charges) {
+            append_sectors(leg, &sectors);
+        }
+        print_line("    %-16s %7" PRId64 "%s", buffer_text(&range), int_member(leg, "dim"),
+                   buffer_text(&sectors));
+    }
+}
+
+static void print_chain(const tnio_value *object, bool has_charges) {
+    if (text_member(object, "total_charge")) {
+        print_line("  total charge %s%s", text_member(object, "total_charge"),
+                   strcmp(text_member(object, "boundary"), "finite") == 0 ? "" : " per unit cell");
+    }
+    print_form(object);
+    print_legs(tnio_value_get(object, "physical"), "physical, at site", has_charges);
+    print_legs(tnio_value_get(object, "bonds"), "bond, after site", has_charges);
+}
+
+static tnio_status print_object(const tnio_value *object, tnio_error **err) {
+    const char *kind = text_member(object, "kind");
+    bool is_tensor = strcmp(kind, "tensor") == 0;
+    bool has_charges = tnio_value_count(tnio_value_get(object, "kinds")) > 0;
+    print_line("%s", "");
+    if (is_tensor) {
+        print_line("%s: tensor of rank %" PRId64, text_member(object, "path"),
+                   int_member(object, "rank"));
+    } else {
+        int64_t largest = 1;
+        const tnio_value *dims = tnio_value_get(object, "bond_dims");
+        for (int64_t i = 0; i < tnio_value_count(dims); i++) {
+            largest = max_i64(largest, tnio_value_int(tnio_value_at(dims, i)));
+        }
+        print_line("%s: %s %s of %" PRId64 " site%s, bond dimension up to %" PRId64,
+                   text_member(object, "path"), text_member(object, "boundary"),
+                   strcmp(kind, "mps") == 0 ? "MPS" : "MPO", int_member(object, "sites"),
+                   int_member(object, "sites") == 1 ? "" : "s", largest);
+    }
+    print_symmetry(object);
+    print_storage(object);
+    if (is_tensor) {
+        TRY(print_tensor(object, has_charges, err));
+    } else {
+        print_chain(object, has_charges);
+    }
+    if (text_member(object, "missing_plugin")) {
+        print_problem("note: %s", text_member(object, "missing_plugin"));
+    }
+    return print_attributes(object, err);
+}
+
+static tnio_status run_info(invocation *call, tnio_error **err) {
+    SCOPED(document, document);
+    SCOPED(value, summary);
+    TRY(open_operand(call, call->operands[0], &document, err));
+    TRY(tnio_value_new(&summary, err));
+    TRY(summarise_document(document, summary, err));
+    if (call->flags & FLAG_JSON) {
+        return print_json(summary, err);
+    }
+    const tnio_value *objects = tnio_value_get(summary, "objects");
+    print_line("%s: format %s, %" PRId64 " object%s", call->operands[0],
+               text_member(summary, "format"), tnio_value_count(objects),
+               tnio_value_count(objects) == 1 ? "" : "s");
+    TRY(print_attributes(summary, err));
+    for (int64_t i = 0; i < tnio_value_count(objects); i++) {
+        TRY(print_object(tnio_value_at(objects, i), err));
+    }
+    return TNIO_OK;
+}
+
+const command info_command = {
+    .name = "info",
+    .operands = "FILE",
+    .summary = "show what a file holds",
+    .description =
+        "Shows each tensor, MPS and MPO in FILE: its sites, symmetry, bond dimensions by sector,\n"
+        "blocks and size. It reads only the structure; `tnio verify` checks the numbers.\n",
+    .least_operands = 1,
+    .most_operands = 1,
+    .flags = FLAG_JSON | FLAG_OBJECT | FLAG_INPUT_OPTION,
+    .run = run_info};

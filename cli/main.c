@@ -1,0 +1,233 @@
+/* Parses the arguments, prints help, and runs a command. */
+#include <errno.h>
+#include <getopt.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+
+static const command *const commands[] = {&info_command, &convert_command, &verify_command,
+                                          &diff_command, &plugins_command};
+
+static const struct flag {
+    int bit;
+    char letter;
+    const char *name, *argument, *help;
+} flags[] = {
+    {FLAG_JSON, 0, "json", NULL, "print JSON"},
+    {FLAG_TO, 0, "to", "FORMAT", "the format to write; `tnio plugins` lists them"},
+    {FLAG_OBJECT, 0, "object", "PATH", "take only the object at PATH, such as /psi"},
+    {FLAG_OUTPUT_OPTION, 'o', "option", "KEY=VALUE", "an option for writing; may be repeated"},
+    {FLAG_INPUT_OPTION, 'i', "input-option", "KEY=VALUE",
+     "an option for reading, such as expect_symmetry=U1"},
+    {FLAG_STRICT, 0, "strict", NULL, "refuse whatever would give a note"},
+    {FLAG_LOSSY, 0, "lossy", NULL, "allow numbers to be narrowed"},
+    {FLAG_WRITE_MANIFEST, 0, "write-manifest", NULL,
+     "write LIBRARY.json beside each plugin LIBRARY"},
+    {FLAG_CONFIG, 0, "config", "FILE", "a JSON or YAML configuration, instead of $TNIO_CONFIG"},
+    {FLAG_HELP, 'h', "help", NULL, "print this help"},
+};
+
+static bool takes(const command *self, const struct flag *flag) {
+    return (self->flags | FLAG_CONFIG | FLAG_HELP) & flag->bit;
+}
+
+static void print_overview(FILE *stream) {
+    (void)fputs(
+        "Usage: tnio COMMAND [OPTION]... [FILE]...\n\n"
+        "Saves, checks and converts symmetric tensors and matrix product states.\n\nCommands:\n",
+        stream);
+    for (int64_t i = 0; i < COUNT_OF(commands); i++) {
+        (void)fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    }
+    (void)fputs("\n`tnio COMMAND --help` says more, and `tnio --version` gives the version.\n"
+                "A file is recognised by its content. \"-\" is standard input or output.\n"
+                "Exit status: 0 success; 1 bad data, a refusal or a difference; 2 wrong usage.\n",
+                stream);
+}
+
+static void print_help(const command *self) {
+    printf("Usage: tnio %s [OPTION]... %s\n\n%s\nOptions:\n", self->name, self->operands,
+           self->description);
+    for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
+        char spelling[64];
+        (void)snprintf(spelling, sizeof spelling, "%c%c%c --%s %s", flag->letter ? '-' : ' ',
+                       flag->letter ? flag->letter : ' ', flag->letter ? ',' : ' ', flag->name,
+                       flag->argument ? flag->argument : "");
+        if (takes(self, flag)) {
+            printf("  %-29s %s\n", spelling, flag->help);
+        }
+    }
+}
+
+static tnio_status set_pair(tnio_options *options, char *pair, tnio_error **err) {
+    char *equals = strchr(pair, '=');
+    if (!equals) {
+        return FAIL(err, TNIO_ERR_OPTION, "\"%s\" is not of the form KEY=VALUE", pair);
+    }
+    *equals = '\0';
+    return tnio_options_set(options, pair, equals + 1, err);
+}
+
+static tnio_status apply_flag(invocation *call, int bit, char *argument, tnio_error **err) {
+    call->flags |= bit;
+    switch (bit) {
+    case FLAG_TO:
+        return tnio_options_set(call->save_options, "format", argument, err);
+    case FLAG_OBJECT:
+        return tnio_options_set(call->open_options, "object", argument, err);
+    case FLAG_OUTPUT_OPTION:
+        return set_pair(call->save_options, argument, err);
+    case FLAG_INPUT_OPTION:
+        return set_pair(call->open_options, argument, err);
+    case FLAG_STRICT:
+        TRY(tnio_options_set(call->open_options, "strict", "true", err));
+        return tnio_options_set(call->save_options, "strict", "true", err);
+    case FLAG_LOSSY:
+        return tnio_options_set(call->save_options, "lossy", "true", err);
+    default:
+        return TNIO_OK;
+    }
+}
+
+static tnio_status parse(const command *self, int argc, char **argv, invocation *call,
+                         const char **config, tnio_error **err) {
+    struct option long_options[COUNT_OF(flags) + 1] = {0};
+    for (int64_t i = 0, count = 0; i < COUNT_OF(flags); i++) {
+        if (takes(self, &flags[i])) {
+            long_options[count++] =
+                (struct option){flags[i].name, flags[i].argument != NULL, NULL, flags[i].bit};
+        }
+    }
+    for (int code = 0; (code = getopt_long(argc, argv, ":ho:i:", long_options, NULL)) != -1;) {
+        const struct flag *flag = flags;
+        while (flag < flags + COUNT_OF(flags) && flag->bit != code && flag->letter != code) {
+            flag++;
+        }
+        if (code == ':') {
+            return FAIL(err, TNIO_ERR_OPTION, "%s needs a value", argv[optind - 1]);
+        }
+        if (flag == flags + COUNT_OF(flags) || !takes(self, flag)) {
+            int letter = code == '?' ? optopt : code;
+            return letter > 0 && letter < FLAG_HELP
+                       ? FAIL(err, TNIO_ERR_OPTION, "%s has no option -%c", self->name, letter)
+                       : FAIL(err, TNIO_ERR_OPTION, "%s has no option %s", self->name,
+                              argv[optind - 1]);
+        }
+        *config = flag->bit == FLAG_CONFIG ? optarg : *config;
+        TRY(apply_flag(call, flag->bit, optarg, err));
+    }
+    call->operands = argv + optind;
+    call->num_operands = argc - optind;
+    bool fits =
+        call->num_operands >= self->least_operands && call->num_operands <= self->most_operands;
+    for (int i = 0; i < call->num_operands; i++) {
+        TRY(call->operands[i][0] ? TNIO_OK : FAIL(err, TNIO_ERR_OPTION, "a file name is empty"));
+    }
+    return fits || (call->flags & FLAG_HELP)
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_OPTION, "expected: tnio %s [OPTION]... %s", self->name,
+                      self->operands);
+}
+
+tnio_status open_operand(const invocation *call, const char *path, tnio_document **out,
+                         tnio_error **err) {
+    if (strcmp(path, "-") != 0) {
+        return tnio_open(call->ctx, path, call->open_options, out, err);
+    }
+    if (isatty(STDIN_FILENO)) {
+        return FAIL(err, TNIO_ERR_OPTION,
+                    "standard input is a terminal; pipe a file in, or name one");
+    }
+    SCOPED(input, input);
+    TRY(tnio_input_from_fd(STDIN_FILENO, "standard input", &input, err));
+    return tnio_open_from(call->ctx, input, call->open_options, out, err);
+}
+
+const tnio_format *format_of(const invocation *call, const tnio_document *document) {
+    const void *format = NULL;
+    tnio_context_find(call->ctx, TNIO_FORMAT_INTERFACE, tnio_document_format(document), &format,
+                      NULL);
+    return format;
+}
+
+static tnio_status run(const command *self, int argc, char **argv, bool *failed, tnio_error **err) {
+    SCOPED(context, ctx);
+    SCOPED(options, open_options);
+    SCOPED(options, save_options);
+    TRY(tnio_options_new(&open_options, err));
+    TRY(tnio_options_new(&save_options, err));
+    /* No command interprets reduced coefficients, so any gauge is carried along. */
+    TRY(tnio_options_set(open_options, "any_gauge", "true", err));
+    attach_terminal(open_options);
+    attach_terminal(save_options);
+    invocation call = {.open_options = open_options, .save_options = save_options};
+    const char *config = NULL;
+    TRY(parse(self, argc, argv, &call, &config, err));
+    if (call.flags & FLAG_HELP) {
+        print_help(self);
+        return TNIO_OK;
+    }
+    /* The build writes manifests, and must not depend on the user's configuration. */
+    TRY(call.flags & FLAG_WRITE_MANIFEST ? tnio_context_new_isolated(&ctx, err)
+                                         : tnio_context_new(config, &ctx, err));
+    call.ctx = ctx;
+    TRY(self->run(&call, err));
+    *failed = call.failed;
+    return TNIO_OK;
+}
+
+static const command *find_command(const char *name) {
+    for (int64_t i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(commands[i]->name, name) == 0) {
+            return commands[i];
+        }
+    }
+    return NULL;
+}
+
+static int dispatch(int argc, char **argv) {
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        print_line("tnio %s", tnio_version());
+        return EXIT_SUCCESS;
+    }
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
+        strcmp(argv[1], "help") == 0) {
+        const command *about = argc > 2 ? find_command(argv[2]) : NULL;
+        about ? print_help(about) : print_overview(stdout);
+        return EXIT_SUCCESS;
+    }
+    const command *chosen = find_command(argv[1]);
+    if (!chosen) {
+        print_problem(argv[1][0] == '-'
+                          ? "a command must come before \"%s\"; `tnio --help` lists them"
+                          : "there is no command \"%s\"; `tnio --help` lists them",
+                      argv[1]);
+        return EXIT_USAGE;
+    }
+    SCOPED(error, error);
+    bool failed = false;
+    tnio_status status = run(chosen, argc - 1, argv + 1, &failed, &error);
+    end_if_interrupted();
+    clear_progress();
+    if (status == TNIO_ERR_OPTION) {
+        print_problem("%s (see `tnio %s --help`)", tnio_error_message(error), chosen->name);
+        return EXIT_USAGE;
+    }
+    if (status != TNIO_OK) {
+        print_problem("%s", tnio_error_message(error));
+    }
+    return status != TNIO_OK || failed ? EXIT_REFUSED : EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv) {
+    int status = dispatch(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        print_problem("cannot write to standard output: %s", strerror(errno));
+        return EXIT_REFUSED;
+    }
+    return status;
+}

@@ -1,0 +1,118 @@
+/* Everything that reaches the user's terminal. */
+#include <signal.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+
+static const double FIRST_PROGRESS_SECONDS = 0.5;
+static const double NEXT_PROGRESS_SECONDS = 0.1;
+static const int interrupts[] = {SIGINT, SIGTERM, SIGHUP};
+
+static volatile sig_atomic_t interrupted_by;
+static bool progress_shown;
+
+void clear_progress(void) {
+    if (progress_shown) {
+        (void)fputs("\r\033[K", stderr);
+        progress_shown = false;
+    }
+}
+
+__attribute__((format(printf, 3, 0))) static void print_to(FILE *stream, const char *prefix,
+                                                           const char *format, va_list arguments) {
+    SCOPED_BUFFER(text);
+    SCOPED_BUFFER(printable);
+    buffer_vprintf(&text, format, arguments);
+    buffer_append_printable(&printable, buffer_text(&text));
+    clear_progress();
+    (void)fprintf(stream, "%s%s\n", prefix,
+                  text.failed || printable.failed ? "out of memory" : buffer_text(&printable));
+}
+
+void print_line(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    print_to(stdout, "", format, arguments);
+    va_end(arguments);
+}
+
+void print_problem(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    (void)fflush(stdout);
+    print_to(stderr, "tnio: ", format, arguments);
+    va_end(arguments);
+}
+
+tnio_status print_json(const tnio_value *value, tnio_error **err) {
+    SCOPED_ARRAY(char, text);
+    TRY(tnio_value_print(value, TNIO_JSON_PRETTY | TNIO_JSON_ASCII, &text, err));
+    clear_progress();
+    (void)puts(text);
+    return TNIO_OK;
+}
+
+size_text format_size(int64_t bytes) {
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    double size = (double)bytes;
+    int unit = 0;
+    for (; size >= 1024; unit++) {
+        size /= 1024;
+    }
+    size_text result;
+    (void)snprintf(result.text, sizeof result.text, "%.*f %s", unit > 0, size, units[unit]);
+    return result;
+}
+
+static void print_note(void *user, const char *text) {
+    (void)user;
+    print_problem("note: %s", text);
+}
+
+static int32_t show_progress(void *user, int64_t done, int64_t total) {
+    static double next_time;
+    static int is_terminal = -1;
+    (void)user;
+    is_terminal = is_terminal < 0 ? isatty(STDERR_FILENO) : is_terminal;
+    struct timespec clock = {0};
+    if (is_terminal && total > 0 && clock_gettime(CLOCK_MONOTONIC, &clock) == 0) {
+        double now = (double)clock.tv_sec + 1e-9 * (double)clock.tv_nsec;
+        next_time = next_time > 0 ? next_time : now + FIRST_PROGRESS_SECONDS;
+        if (now >= next_time) {
+            (void)fprintf(stderr, "\r\033[K%3.0f%%  %s of %s", 100 * (double)done / (double)total,
+                          format_size(done).text, format_size(total).text);
+            progress_shown = true;
+            next_time = now + NEXT_PROGRESS_SECONDS;
+        }
+    }
+    return interrupted_by != 0;
+}
+
+void attach_terminal(tnio_options *options) {
+    tnio_options_on_note(options, print_note, NULL);
+    tnio_options_on_progress(options, show_progress, NULL);
+}
+
+static void remember_signal(int number) {
+    interrupted_by = number;
+}
+
+void defer_interrupts(void) {
+    for (int64_t i = 0; i < COUNT_OF(interrupts); i++) {
+        struct sigaction action = {0};
+        /* One that the parent ignores, as nohup does, stays ignored. */
+        if (sigaction(interrupts[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN) {
+            action =
+                (struct sigaction){.sa_handler = remember_signal, .sa_flags = (int)SA_RESETHAND};
+            sigaction(interrupts[i], &action, NULL);
+        }
+    }
+}
+
+void end_if_interrupted(void) {
+    if (interrupted_by) {
+        clear_progress();
+        (void)raise(interrupted_by);
+    }
+}

@@ -1,0 +1,109 @@
+/* What all of the core shares: the entry to a public function, and reference counts. */
+#ifndef TNIO_CORE_BASE_H
+#define TNIO_CORE_BASE_H
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <tnio/format.h>
+
+#include "support/buffer.h"
+#include "support/checked.h"
+#include "support/fail.h"
+#include "support/members.h"
+#include "support/scoped.h"
+#include "support/text.h"
+
+/* The most that the limits max_rank and max_nesting can be raised to. They size stack arrays and
+ * bound recursion. */
+enum { MAX_RANK = 128, MAX_NESTING = 1000 };
+
+/* Starts a public function: passes on an earlier error, checks the arguments, and makes `err`
+ * non-NULL, which everything below the public functions relies on. */
+#define ENTER(err, condition)                                                                      \
+    SCOPED(error, unwanted_error);                                                                 \
+    (err) = (err) ? (err) : &unwanted_error;                                                       \
+    TRY(tnio_error_status(*(err)));                                                                \
+    TRY((condition) ? TNIO_OK : FAIL(err, TNIO_ERR_ARGUMENT, "%s needs %s", __func__, #condition))
+
+/* The same for one that returns a pointer through `out`. */
+#define ENTER_OUT(err, out, condition)                                                             \
+    if (out) {                                                                                     \
+        *(out) = NULL;                                                                             \
+    }                                                                                              \
+    ENTER(err, (out) && (condition))
+
+/* Whether a struct that a plugin made is large enough to have `member`. */
+#define HAS_MEMBER(pointer, type, member)                                                          \
+    ((pointer)->struct_size >= offsetof(type, member) + sizeof(void *))
+
+typedef atomic_long references;
+
+#define DEFINE_RETAIN(type)                                                                        \
+    tnio_##type *tnio_##type##_retain(tnio_##type *self) {                                         \
+        if (self) {                                                                                \
+            atomic_fetch_add(&self->references, 1);                                                \
+        }                                                                                          \
+        return self;                                                                               \
+    }
+
+#define DEFINE_GETTER(result, type, name, expression)                                              \
+    result tnio_##type##_##name(const tnio_##type *self) {                                         \
+        return self ? (expression) : 0;                                                            \
+    }
+
+/* Whether that was the last reference. */
+static inline bool drop_reference(references *count) {
+    return atomic_fetch_sub(count, 1) == 1;
+}
+
+static inline bool in_range(int64_t index, int64_t count) {
+    return index >= 0 && index < count;
+}
+
+static inline uint64_t mix_hash(uint64_t hash, uint64_t word) {
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15U + 1;
+    return hash ^ hash >> 32;
+}
+
+/* Varies between runs, so that no input can be made to collide in our hash tables. */
+static inline uint64_t hash_seed(void) {
+    return (uint64_t)(uintptr_t)tnio_core_identity();
+}
+
+static inline int compare_integers(const int64_t *a, const int64_t *b, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        if (a[i] != b[i]) {
+            return a[i] < b[i] ? -1 : 1;
+        }
+    }
+    return 0;
+}
+
+static inline void copy_integers(int64_t *target, const int64_t *source, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        target[i] = source[i];
+    }
+}
+
+/* Either may be NULL. */
+static inline bool same_text(const char *a, const char *b) {
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+void error_change_status(tnio_error **err, tnio_status from, tnio_status to);
+void error_clear(tnio_error **err);
+
+/* Collects the valid names, to answer a wrong one. */
+typedef struct suggestion {
+    const char *typed;
+    const char *nearest;
+    int64_t distance;
+    buffer all;
+} suggestion;
+
+void suggestion_offer(suggestion *self, const char *name);
+/* Fails with `unknown <what> "typed"`, the nearest name or else all of them, and frees `self`. */
+tnio_status suggestion_fail(suggestion *self, tnio_status status, const char *what,
+                            tnio_error **err);
+
+#endif

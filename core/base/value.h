@@ -1,0 +1,33 @@
+/* The layout of a value, so that the model can embed attributes. */
+#ifndef TNIO_CORE_VALUE_H
+#define TNIO_CORE_VALUE_H
+
+#include "core/base/base.h"
+
+struct tnio_value {
+    uint16_t type : 4;
+    uint16_t depth : 12; /* 0 only for a root from tnio_value_new */
+    /* Where parsed text had it, from 1. A map's member is where its key is. */
+    uint16_t column;
+    uint32_t line;
+    union {
+        int64_t integer;
+        uint64_t bits;
+        double real;
+        char *text;
+        struct children *children; /* NULL when there are none */
+    };
+};
+
+#define EMBEDDED_VALUE(value_type) ((tnio_value){.type = (value_type), .depth = 1})
+
+/* Frees what it holds and makes it null. */
+void value_clear(tnio_value *self);
+/* A deep copy in which the keys of every map are sorted. */
+tnio_status value_set_sorted_copy(tnio_value *self, const tnio_value *other, tnio_error **err);
+/* The lists and maps on the longest way down, itself included. */
+int64_t value_nesting(const tnio_value *self);
+/* Such as "a list", for messages. */
+const char *value_type_name(int32_t type);
+
+#endif

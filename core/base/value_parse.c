@@ -1,0 +1,286 @@
+/* JSON and YAML text to values, on libfyaml's events. */
+#include <errno.h>
+#include <libfyaml.h>
+#include <locale.h>
+#include <math.h>
+
+#include "core/base/value.h"
+
+typedef struct parser {
+    struct fy_parser *events;
+    struct fy_diag *diagnostics;
+    struct fy_event *event;
+    locale_t c_locale;
+    int32_t flags;
+    int64_t max_nesting;
+    int line, column; /* of the current event, from 1 */
+    buffer text;      /* of the current scalar */
+} parser;
+
+#define FAIL_HERE(self, err, status, format, ...)                                                  \
+    FAIL(err, status, "line %d, column %d: " format, (self)->line, (self)->column, __VA_ARGS__)
+
+static tnio_status advance(parser *self, tnio_error **err) {
+    if (self->event) {
+        fy_parser_event_free(self->events, self->event);
+    }
+    self->event = fy_parser_parse(self->events);
+    if (!self->event) {
+        void *position = NULL;
+        const struct fy_diag_error *found = fy_diag_errors_iterate(self->diagnostics, &position);
+        if (found) {
+            self->line = found->line;
+            self->column = found->column;
+        }
+        return FAIL_HERE(self, err, TNIO_ERR_CORRUPT, "%s", found ? found->msg : "invalid syntax");
+    }
+    const struct fy_mark *mark = fy_event_start_mark(self->event);
+    if (mark) {
+        self->line = mark->line + 1;
+        self->column = mark->column + 1;
+    }
+    return TNIO_OK;
+}
+
+static tnio_status read_text(parser *self, tnio_error **err) {
+    size_t length = 0;
+    struct fy_token *token = self->event->scalar.value;
+    const char *text = token ? fy_token_get_text(token, &length) : "";
+    buffer_truncate(&self->text, 0);
+    if (!text || !buffer_append(&self->text, text, (int64_t)length)) {
+        return FAIL_MEMORY(err);
+    }
+    if (strlen(self->text.data) != length || !utf8_is_valid(self->text.data)) {
+        return FAIL_HERE(self, err, TNIO_ERR_CORRUPT, "%s", "text has a NUL or is not valid UTF-8");
+    }
+    return TNIO_OK;
+}
+
+static bool is_integer(const char *text, int *base, const char **digits) {
+    *base = strncmp(text, "0x", 2) == 0 ? 16 : strncmp(text, "0o", 2) == 0 ? 8 : 10;
+    *digits = text + (*base != 10 ? 2 : *text == '-' || *text == '+');
+    const char *allowed = *base == 16 ? "0123456789abcdefABCDEF" : &"9876543210"[10 - *base];
+    return **digits && (*digits)[strspn(*digits, allowed)] == '\0';
+}
+
+/* YAML 1.2's core schema, of which JSON's literals are a part. */
+static tnio_status read_plain(parser *self, tnio_value *out, tnio_error **err) {
+    const char *text = self->text.data;
+    const char *digits = NULL;
+    int base = 10;
+    if (is_integer(text, &base, &digits)) {
+        errno = 0;
+        uint64_t magnitude = strtoull(digits, NULL, base);
+        if (errno != 0 || (*text == '-' && magnitude > (uint64_t)INT64_MAX + 1)) {
+            return FAIL_HERE(self, err, TNIO_ERR_OVERFLOW, "%.40s does not fit 64 bits", text);
+        }
+        return *text == '-' ? tnio_value_set_int(out, (int64_t)(0 - magnitude), err)
+                            : tnio_value_set_uint(out, magnitude, err);
+    }
+    if (!*text || strcmp(text, "~") == 0 || equal_ignoring_case(text, "null")) {
+        return TNIO_OK;
+    }
+    if (equal_ignoring_case(text, "true") || equal_ignoring_case(text, "false")) {
+        return tnio_value_set_bool(out, (*text | 0x20) == 't', err);
+    }
+    if (equal_ignoring_case(text, ".nan") || (base == 10 && equal_ignoring_case(digits, ".inf"))) {
+        double infinity = *text == '-' ? -INFINITY : INFINITY;
+        return tnio_value_set_float(out, (digits[1] | 0x20) == 'n' ? NAN : infinity, err);
+    }
+    char *end = NULL;
+    double real = strtod_l(text, &end, self->c_locale);
+    if (*end != '\0' || text[strspn(text, "+-.0123456789eE")] != '\0') {
+        return tnio_value_set_text(out, text, err);
+    }
+    return isfinite(real) ? tnio_value_set_float(out, real, err)
+                          : FAIL_HERE(self, err, TNIO_ERR_OVERFLOW, "%.40s is too large", text);
+}
+
+static tnio_status read_scalar(parser *self, tnio_value *out, tnio_error **err) {
+    TRY(read_text(self, err));
+    bool plain = fy_token_scalar_style(self->event->scalar.value) == FYSS_PLAIN;
+    return plain ? read_plain(self, out, err) : tnio_value_set_text(out, self->text.data, err);
+}
+
+static tnio_status read_float_bits(parser *self, tnio_value *out, tnio_error **err) {
+    TRY(advance(self, err));
+    bool is_scalar = self->event->type == FYET_SCALAR;
+    TRY(is_scalar ? read_text(self, err) : TNIO_OK);
+    bool is_hex = self->text.size == 16 && strspn(self->text.data, "0123456789abcdef") == 16;
+    tnio_value number = {.bits = strtoull(self->text.data, NULL, 16)};
+    TRY(advance(self, err));
+    if (!is_scalar || !is_hex || tnio_value_count(out) || self->event->type != FYET_MAPPING_END) {
+        return FAIL_HERE(self, err, TNIO_ERR_CORRUPT, "%s",
+                         "\"$f64\" must stand alone, with 16 hex digits");
+    }
+    return tnio_value_set_float(out, number.real, err);
+}
+
+static tnio_status read_value(parser *self, tnio_value *out, tnio_error **err);
+
+static void mark_position(const parser *self, tnio_value *value) {
+    if (value->line == 0) {
+        value->line = (uint32_t)self->line;
+        value->column = (uint16_t)min_i64(self->column, UINT16_MAX);
+    }
+}
+
+static tnio_status read_map(parser *self, tnio_value *out, tnio_error **err) {
+    TRY(tnio_value_set_map(out, err));
+    for (;;) {
+        TRY(advance(self, err));
+        if (self->event->type == FYET_MAPPING_END) {
+            return TNIO_OK;
+        }
+        if (self->event->type != FYET_SCALAR) {
+            return FAIL_HERE(self, err, TNIO_ERR_CORRUPT, "%s", "a key must be text");
+        }
+        TRY(read_text(self, err));
+        const char *key = self->text.data;
+        if (self->flags & TNIO_JSON_EXACT) {
+            if (strcmp(key, "$f64") == 0) {
+                return read_float_bits(self, out, err);
+            }
+            key += strncmp(key, "$$", 2) == 0;
+        }
+        if (tnio_value_get(out, key)) {
+            return FAIL_HERE(self, err, TNIO_ERR_CORRUPT, "the key \"%.80s\" is repeated", key);
+        }
+        tnio_value *member = tnio_value_put(out, key, err);
+        TRY(tnio_error_status(*err));
+        mark_position(self, member);
+        TRY(advance(self, err));
+        TRY(read_value(self, member, err));
+    }
+}
+
+static tnio_status read_list(parser *self, tnio_value *out, tnio_error **err) {
+    TRY(tnio_value_set_list(out, err));
+    for (;;) {
+        TRY(advance(self, err));
+        if (self->event->type == FYET_SEQUENCE_END) {
+            return TNIO_OK;
+        }
+        tnio_value *item = tnio_value_push(out, err);
+        TRY(tnio_error_status(*err));
+        TRY(read_value(self, item, err));
+    }
+}
+
+static tnio_status read_value(parser *self, tnio_value *out, tnio_error **err) {
+    mark_position(self, out);
+    const struct fy_event *event = self->event;
+    if (event->type == FYET_SCALAR && !event->scalar.tag) {
+        return read_scalar(self, out, err);
+    }
+    bool is_map = event->type == FYET_MAPPING_START && !event->mapping_start.tag;
+    if (!is_map && (event->type != FYET_SEQUENCE_START || event->sequence_start.tag)) {
+        return FAIL_HERE(self, err, TNIO_ERR_CORRUPT, "%s",
+                         "YAML aliases and tags are not allowed");
+    }
+    /* "$f64" is a map in the text only, so it may lie one level deeper. */
+    if (out->depth >= self->max_nesting + ((self->flags & TNIO_JSON_EXACT) != 0)) {
+        return FAIL_HERE(self, err, TNIO_ERR_LIMIT,
+                         "nested deeper than the limit max_nesting = %" PRId64, self->max_nesting);
+    }
+    return is_map ? read_map(self, out, err) : read_list(self, out, err);
+}
+
+static tnio_status read_stream(parser *self, tnio_value *out, tnio_error **err) {
+    TRY(advance(self, err));
+    TRY(advance(self, err));
+    if (self->event->type == FYET_STREAM_END) {
+        return self->flags & TNIO_YAML
+                   ? TNIO_OK
+                   : FAIL_HERE(self, err, TNIO_ERR_CORRUPT, "%s", "there is no JSON value");
+    }
+    TRY(advance(self, err));
+    TRY(read_value(self, out, err));
+    TRY(advance(self, err));
+    TRY(advance(self, err));
+    if (self->event->type != FYET_STREAM_END) {
+        return FAIL_HERE(self, err, TNIO_ERR_CORRUPT, "%s", "more follows the first document");
+    }
+    return TNIO_OK;
+}
+
+/* libfyaml takes a NUL or a bad byte for the end of the text, so those are found first. */
+static tnio_status check_encoding(const char *text, int64_t size, tnio_error **err) {
+    parser at = {.line = 1, .column = 1};
+    for (int64_t i = 0; i < size;) {
+        uint32_t character = 0;
+        int length = utf8_decode(text + i, &character);
+        if (length == 0 || character == 0) {
+            return FAIL_HERE(&at, err, TNIO_ERR_CORRUPT,
+                             "byte 0x%02x is not UTF-8 text; save the file as UTF-8",
+                             (unsigned char)text[i]);
+        }
+        at.line += character == '\n';
+        at.column = character == '\n' ? 1 : at.column + 1;
+        i += length;
+    }
+    return TNIO_OK;
+}
+
+static void discard_output(struct fy_diag *diagnostics, void *user, const char *text, size_t size) {
+    (void)diagnostics, (void)user, (void)text, (void)size;
+}
+
+static bool start_parser(parser *self, const char *text, int64_t size) {
+    struct fy_diag_cfg reporting = {
+        .output_fn = discard_output, .level = FYET_ERROR, .module_mask = (1U << FYEM_MAX) - 1};
+    self->c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    self->diagnostics = fy_diag_create(&reporting);
+    if (!self->c_locale || !self->diagnostics) {
+        return false;
+    }
+    fy_diag_set_collect_errors(self->diagnostics, true);
+    struct fy_parse_cfg settings = {
+        .flags = FYPCF_QUIET | (self->flags & TNIO_YAML ? FYPCF_JSON_NONE : FYPCF_JSON_FORCE),
+        .diag = self->diagnostics};
+    self->events = fy_parser_create(&settings);
+    return self->events && fy_parser_set_string(self->events, text, (size_t)size) == 0;
+}
+
+static void stop_parser(parser *self) {
+    if (self->event) {
+        fy_parser_event_free(self->events, self->event);
+    }
+    if (self->events) {
+        fy_parser_destroy(self->events);
+    }
+    if (self->diagnostics) {
+        fy_diag_destroy(self->diagnostics);
+    }
+    if (self->c_locale) {
+        freelocale(self->c_locale);
+    }
+    buffer_clear(&self->text);
+}
+
+tnio_status tnio_value_parse(const tnio_context *ctx, const char *text, int64_t size, int32_t flags,
+                             tnio_value **out, tnio_error **err) {
+    ENTER_OUT(err, out, ctx && size >= 0 && (text || size == 0) && in_range(flags, 16));
+    int64_t max_size = min_i64(tnio_context_limit(ctx, "max_manifest_bytes"), INT32_MAX - 1);
+    if (size > max_size) {
+        return FAIL(err, TNIO_ERR_LIMIT,
+                    "%" PRId64 " bytes of text pass the limit max_manifest_bytes = %" PRId64, size,
+                    max_size);
+    }
+    SCOPED_BUFFER(terminated);
+    if (!buffer_append(&terminated, text, size)) {
+        return FAIL_MEMORY(err);
+    }
+    TRY(check_encoding(terminated.data, size, err));
+    SCOPED(value, root);
+    TRY(tnio_value_new(&root, err));
+    __attribute__((cleanup(stop_parser)))
+    parser self = {.flags = flags,
+                   .max_nesting = tnio_context_limit(ctx, "max_nesting"),
+                   .line = 1,
+                   .column = 1};
+    TRY(start_parser(&self, terminated.data, size) ? read_stream(&self, root, err)
+                                                   : FAIL_MEMORY(err));
+    *out = TAKE(root);
+    return TNIO_OK;
+}

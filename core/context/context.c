@@ -1,0 +1,135 @@
+#include "core/context/context.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+
+static const struct limit_field {
+    const char *name;
+    size_t offset;
+    int64_t initial, least, most;
+} limit_fields[] = {
+    {"max_rank", offsetof(limits, max_rank), 64, 1, MAX_RANK},
+    {"max_nesting", offsetof(limits, max_nesting), 128, 8, MAX_NESTING - 1},
+    {"max_manifest_bytes", offsetof(limits, max_manifest_bytes), INT64_C(1) << 28, 1024, INT64_MAX},
+    {"max_blocks", offsetof(limits, max_blocks), 1 << 24, 1, 1 << 30},
+    {"max_search_steps", offsetof(limits, max_search_steps), 1 << 24, 1, INT64_C(1) << 36},
+    {"max_expanded_bytes", offsetof(limits, max_expanded_bytes), INT64_C(1) << 34, 0, INT64_MAX},
+};
+
+static int64_t *limit_at(const tnio_context *self, const struct limit_field *field) {
+    return (int64_t *)((char *)&self->limits + field->offset);
+}
+
+static const struct limit_field *find_limit(const char *name) {
+    for (int64_t i = 0; i < COUNT_OF(limit_fields); i++) {
+        if (same_text(limit_fields[i].name, name)) {
+            return &limit_fields[i];
+        }
+    }
+    return NULL;
+}
+
+int64_t tnio_context_limit(const tnio_context *self, const char *name) {
+    const struct limit_field *field = find_limit(name);
+    return self && field ? *limit_at(self, field) : 0;
+}
+
+tnio_status tnio_context_set_limit(tnio_context *self, const char *name, int64_t value,
+                                   tnio_error **err) {
+    ENTER(err, self && name);
+    const struct limit_field *field = find_limit(name);
+    if (!field) {
+        suggestion names = {.typed = name};
+        for (int64_t i = 0; i < COUNT_OF(limit_fields); i++) {
+            suggestion_offer(&names, limit_fields[i].name);
+        }
+        return suggestion_fail(&names, TNIO_ERR_OPTION, "limit", err);
+    }
+    if (value < field->least || value > field->most) {
+        return FAIL(err, TNIO_ERR_OPTION,
+                    "%s must be from %" PRId64 " to %" PRId64 ", not %" PRId64, name, field->least,
+                    field->most, value);
+    }
+    *limit_at(self, field) = value;
+    return TNIO_OK;
+}
+
+tnio_status tnio_context_new_isolated(tnio_context **out, tnio_error **err) {
+    ENTER_OUT(err, out, true);
+    tnio_context *self = malloc(sizeof *self);
+    if (!self) {
+        return FAIL_MEMORY(err);
+    }
+    *self = (tnio_context){
+        .references = 1, .config = EMBEDDED_VALUE(TNIO_MAP), .lock = PTHREAD_MUTEX_INITIALIZER};
+    for (int64_t i = 0; i < COUNT_OF(limit_fields); i++) {
+        *limit_at(self, &limit_fields[i]) = limit_fields[i].initial;
+    }
+    *out = self;
+    return TNIO_OK;
+}
+
+static tnio_status add_environment_directories(tnio_context *self, tnio_error **err) {
+    const char *list = secure_getenv("TNIO_PLUGIN_PATH");
+    while (list && *list) {
+        size_t length = strcspn(list, ":");
+        SCOPED_ARRAY(char, directory);
+        directory = strndup(list, length);
+        if (!directory) {
+            return FAIL_MEMORY(err);
+        }
+        /* Unlike in PATH, an empty entry does not mean the working directory. */
+        TRY(length ? registry_add_directory(self, FROM_ENVIRONMENT, directory, err) : TNIO_OK);
+        list += length + (list[length] == ':');
+    }
+    return TNIO_OK;
+}
+
+/* Resolved while the library loads: its name may be relative to a directory that is left later. */
+static char library_directory[PATH_MAX];
+
+__attribute__((constructor)) static void find_library_directory(void) {
+    Dl_info library;
+    if (dladdr(library_directory, &library) && realpath(library.dli_fname, library_directory)) {
+        *strrchr(library_directory, '/') = '\0';
+    } else {
+        library_directory[0] = '\0';
+    }
+}
+
+static tnio_status add_installed_directory(tnio_context *self, tnio_error **err) {
+    SCOPED_BUFFER(directory);
+    if (!buffer_printf(&directory, "%s/tnio", library_directory)) {
+        return FAIL_MEMORY(err);
+    }
+    return library_directory[0]
+               ? registry_add_directory(self, FROM_INSTALLATION, directory.data, err)
+               : TNIO_OK;
+}
+
+tnio_status tnio_context_new(const char *config, tnio_context **out, tnio_error **err) {
+    ENTER_OUT(err, out, true);
+    SCOPED(context, self);
+    TRY(tnio_context_new_isolated(&self, err));
+    TRY(add_environment_directories(self, err));
+    TRY(add_installed_directory(self, err));
+    const char *from_environment = secure_getenv("TNIO_CONFIG");
+    if (config) {
+        TRY(config_load(self, config, err));
+    } else if (from_environment && *from_environment) {
+        TRY_AT(config_load(self, from_environment, err), err, "TNIO_CONFIG");
+    }
+    *out = TAKE(self);
+    return TNIO_OK;
+}
+
+DEFINE_RETAIN(context)
+
+void tnio_context_free(tnio_context *self) {
+    if (self && drop_reference(&self->references)) {
+        registry_clear(self);
+        value_clear(&self->config);
+        pthread_mutex_destroy(&self->lock);
+        free(self);
+    }
+}

@@ -1,0 +1,51 @@
+/* A context's settings and its registry of plugins. */
+#ifndef TNIO_CORE_CONTEXT_H
+#define TNIO_CORE_CONTEXT_H
+
+#include <pthread.h>
+
+#include "core/base/value.h"
+
+typedef struct limits {
+    int64_t max_rank;
+    int64_t max_nesting;
+    int64_t max_manifest_bytes;
+    int64_t max_blocks;
+    int64_t max_search_steps;
+    int64_t max_expanded_bytes;
+} limits;
+
+/* Plugins are searched in this order. */
+typedef enum plugin_source {
+    FROM_PROGRAM,
+    FROM_SETTINGS,
+    FROM_ENVIRONMENT,
+    FROM_INSTALLATION
+} plugin_source;
+
+struct tnio_context {
+    references references;
+    limits limits;
+    tnio_value config;    /* as checked by config_load, or empty */
+    pthread_mutex_t lock; /* guards `places` and all below it */
+    buffer places;        /* of `place`, in search order */
+};
+
+tnio_status config_load(tnio_context *ctx, const char *path, tnio_error **err);
+
+tnio_status registry_add_directory(tnio_context *ctx, plugin_source source, const char *directory,
+                                   tnio_error **err);
+void registry_clear(tnio_context *ctx);
+/* As tnio_context_find, but never by alias: for ids that come from files. */
+tnio_status registry_find_id(tnio_context *ctx, const char *interface, const char *id,
+                             const void **vtable, tnio_error **err);
+/* The manifest entries of an interface, in search order, as a map by id. Loads no library that has
+ * a manifest. */
+tnio_status registry_list(tnio_context *ctx, const char *interface, tnio_value **out,
+                          tnio_error **err);
+/* Appends the directories searched, and the libraries that could not say what they provide. */
+void registry_explain_search(tnio_context *ctx, buffer *out);
+/* Whether a space-separated list of aliases has `name`, in any letter case. */
+bool alias_matches(const char *aliases, const char *name);
+
+#endif

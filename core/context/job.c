@@ -1,0 +1,248 @@
+#include "core/context/job.h"
+
+#include "core/model/document.h"
+
+#define GAUGE_PREFIX "gauge."
+enum { ALWAYS = TNIO_ON_OPEN | TNIO_ON_SAVE };
+
+#define OPTION(when, name, values, default_value)                                                  \
+    (&(const tnio_option){sizeof(tnio_option), when, name, values, default_value, NULL})
+
+/* docs/options.md explains them. */
+static const tnio_option *const core_options[] = {
+    OPTION(ALWAYS, "format", "text", NULL),
+    OPTION(ALWAYS, "object", "text", NULL),
+    OPTION(ALWAYS, "strict", "bool", "false"),
+    OPTION(TNIO_ON_OPEN, "expect_scalar", "text", NULL),
+    OPTION(TNIO_ON_OPEN, "expect_storage", "dense|block_sparse", NULL),
+    OPTION(TNIO_ON_OPEN, "expect_symmetry", "text", NULL),
+    OPTION(TNIO_ON_OPEN, "any_gauge", "bool", "false"),
+    OPTION(TNIO_ON_SAVE, "sync", "bool", "true"),
+    OPTION(TNIO_ON_SAVE, "lossy", "bool", "false"),
+    OPTION(TNIO_ON_SAVE, "scalar", "text", NULL),
+    OPTION(TNIO_ON_SAVE, "order", "row|column", NULL),
+    NULL};
+
+tnio_status tnio_options_new(tnio_options **out, tnio_error **err) {
+    ENTER_OUT(err, out, true);
+    *out = copy_array(&(tnio_options){.settings = EMBEDDED_VALUE(TNIO_MAP)}, 1, sizeof **out);
+    return *out ? TNIO_OK : FAIL_MEMORY(err);
+}
+
+void tnio_options_free(tnio_options *self) {
+    if (self) {
+        value_clear(&self->settings);
+        free(self);
+    }
+}
+
+tnio_status tnio_options_set(tnio_options *self, const char *key, const char *value,
+                             tnio_error **err) {
+    ENTER(err, self && key && value);
+    if (put_text(&self->settings, key, value, err) != TNIO_OK) {
+        tnio_value_remove(&self->settings, key);
+    }
+    return tnio_error_status(*err);
+}
+
+void tnio_options_on_note(tnio_options *self, tnio_text_fn callback, void *user) {
+    if (self) {
+        self->on_note = callback;
+        self->note_user = user;
+    }
+}
+
+void tnio_options_on_progress(tnio_options *self, tnio_progress_fn callback, void *user) {
+    if (self) {
+        self->on_progress = callback;
+        self->progress_user = user;
+    }
+}
+
+void job_clear(tnio_job *job) {
+    value_clear(&job->settings);
+}
+
+/* The option called `name`. Every other one that applies is offered to `others`, if given. */
+static const tnio_option *find_option(const tnio_job *job, const char *name, suggestion *others) {
+    const tnio_option *const *lists[] = {core_options, job->format ? job->format->options : NULL};
+    for (int64_t i = 0; i < COUNT_OF(lists); i++) {
+        for (const tnio_option *const *option = lists[i]; option && *option; option++) {
+            if (!((*option)->when & job->when)) {
+                continue;
+            }
+            if (strcmp((*option)->name, name) == 0) {
+                return *option;
+            }
+            if (others) {
+                suggestion_offer(others, (*option)->name);
+            }
+        }
+    }
+    return NULL;
+}
+
+static const char *canonical_bool(const char *value) {
+    if (alias_matches("true yes on 1", value)) {
+        return "true";
+    }
+    return alias_matches("false no off 0", value) ? "false" : NULL;
+}
+
+static bool append_choice(const char *choices, const char *value, buffer *out) {
+    while (*choices) {
+        size_t length = strcspn(choices, "|");
+        buffer_truncate(out, 0);
+        buffer_append(out, choices, (int64_t)length);
+        if (equal_ignoring_case(buffer_text(out), value)) {
+            return true;
+        }
+        choices += length + (choices[length] == '|');
+    }
+    return false;
+}
+
+/* Appends the canonical spelling of `value`; false if the option does not take it. */
+static bool append_canonical(const tnio_option *option, const char *value, buffer *out) {
+    const char *range = strstr(option->values, "..");
+    if (range) {
+        int64_t number = 0;
+        bool valid = parse_integer(value, &number) && number >= strtoll(option->values, NULL, 10) &&
+                     number <= strtoll(range + 2, NULL, 10);
+        buffer_printf(out, "%" PRId64, number);
+        return valid;
+    }
+    if (strcmp(option->values, "bool") == 0) {
+        value = canonical_bool(value);
+    } else if (strcmp(option->values, "text") != 0) {
+        return append_choice(option->values, value, out);
+    }
+    buffer_append_text(out, value ? value : "");
+    return value != NULL;
+}
+
+tnio_status find_gauged_kind(tnio_context *ctx, const char *name, const tnio_sector_kind **kind,
+                             tnio_error **err) {
+    SCOPED(symmetry, named);
+    const char *id =
+        tnio_symmetry_parse(ctx, name, &named, NULL) == TNIO_OK ? tnio_symmetry_id(named) : NULL;
+    TRY(tnio_context_find(ctx, TNIO_SECTOR_INTERFACE, id ? id : name, (const void **)kind, err));
+    return (*kind)->gauges ? TNIO_OK : FAIL(err, TNIO_ERR_OPTION, "%s has no gauge", name);
+}
+
+static tnio_status set_gauge(tnio_job *job, const char *key, const char *value, tnio_error **err) {
+    const tnio_sector_kind *kind = NULL;
+    TRY_AT(find_gauged_kind(job->ctx, key + strlen(GAUGE_PREFIX), &kind, err), err, "option %s",
+           key);
+    return put_text(tnio_value_put(&job->settings, "gauges", err), kind->id, value, err);
+}
+
+tnio_status job_set(tnio_job *job, const char *key, const char *value, tnio_error **err) {
+    if (job->when == TNIO_ON_OPEN && strncmp(key, GAUGE_PREFIX, strlen(GAUGE_PREFIX)) == 0) {
+        return set_gauge(job, key, value, err);
+    }
+    const tnio_option *option = find_option(job, key, NULL);
+    if (!option) {
+        suggestion names = {.typed = key};
+        find_option(job, key, &names);
+        SCOPED_BUFFER(what);
+        buffer_printf(&what, "%s%soption", job->format ? job->format->id : "",
+                      job->format ? " " : "");
+        return suggestion_fail(&names, TNIO_ERR_OPTION, buffer_text(&what), err);
+    }
+    SCOPED_BUFFER(canonical);
+    if (strcmp(key, "object") == 0) {
+        if (path_normalise(value, &canonical, err) != TNIO_OK) {
+            error_change_status(err, TNIO_ERR_ARGUMENT, TNIO_ERR_OPTION);
+            return tnio_error_status(*err);
+        }
+    } else if (!append_canonical(option, value, &canonical) && !canonical.failed) {
+        return FAIL(err, TNIO_ERR_OPTION, "the option \"%s\" takes %s, not \"%s\"", key,
+                    strcmp(option->values, "bool") == 0 ? "true or false" : option->values, value);
+    }
+    return canonical.failed ? FAIL_MEMORY(err) : put_text(&job->settings, key, canonical.data, err);
+}
+
+const char *default_format(const tnio_context *ctx) {
+    const char *configured = text_member(&ctx->config, "format");
+    return configured ? configured : DEFAULT_FORMAT;
+}
+
+static tnio_status read_configured_options(tnio_job *job, tnio_error **err) {
+    if (job->when == TNIO_ON_OPEN) {
+        const tnio_value *gauges = tnio_value_get(&job->ctx->config, "gauges");
+        return gauges ? put_copy(&job->settings, "gauges", gauges, err) : TNIO_OK;
+    }
+    /* They belong to the default format; any other takes only those that are the core's. */
+    const tnio_value *configured = tnio_value_get(&job->ctx->config, "options");
+    const tnio_job core = {.when = TNIO_ON_SAVE};
+    for (int64_t i = 0; job->format && i < tnio_value_count(configured); i++) {
+        const char *key = tnio_value_key(configured, i);
+        if (same_text(job->format->id, default_format(job->ctx)) || find_option(&core, key, NULL)) {
+            TRY(job_set(job, key, tnio_value_text(tnio_value_at(configured, i)), err));
+        }
+    }
+    return TNIO_OK;
+}
+
+tnio_status job_read_options(tnio_job *job, bool core_only, tnio_error **err) {
+    TRY(read_configured_options(job, err));
+    const tnio_value *given = job->options ? &job->options->settings : NULL;
+    for (int64_t i = 0; i < tnio_value_count(given); i++) {
+        const char *key = tnio_value_key(given, i);
+        if (!core_only || find_option(job, key, NULL)) {
+            TRY(job_set(job, key, tnio_value_text(tnio_value_at(given, i)), err));
+        }
+    }
+    return TNIO_OK;
+}
+
+tnio_context *tnio_job_context(const tnio_job *job) {
+    return job ? job->ctx : NULL;
+}
+
+const char *tnio_job_option(const tnio_job *job, const char *name) {
+    const tnio_option *option = job && name ? find_option(job, name, NULL) : NULL;
+    if (!option) {
+        return NULL;
+    }
+    const char *value = text_member(&job->settings, name);
+    return value ? value : option->default_value;
+}
+
+bool job_flag(const tnio_job *job, const char *name) {
+    return same_text(tnio_job_option(job, name), "true");
+}
+
+void tnio_job_advise(tnio_job *job, const char *text) {
+    if (job && text && job->options && job->options->on_note) {
+        SCOPED_BUFFER(line);
+        if (job->place) {
+            buffer_append_printable(&line, job->place);
+            buffer_append_text(&line, ": ");
+        }
+        buffer_append_printable(&line, text);
+        job->options->on_note(job->options->note_user,
+                              line.failed ? "a note was lost: out of memory" : buffer_text(&line));
+    }
+}
+
+tnio_status tnio_job_note(tnio_job *job, const char *text, tnio_error **err) {
+    ENTER(err, job && text);
+    if (job_flag(job, "strict")) {
+        return FAIL(err, TNIO_ERR_LOSSY, "refused by \"strict\": %s", text);
+    }
+    tnio_job_advise(job, text);
+    return TNIO_OK;
+}
+
+tnio_status tnio_job_advance(tnio_job *job, int64_t size, tnio_error **err) {
+    ENTER(err, job && size >= 0);
+    const tnio_options *options = job->options;
+    job->done += min_i64(size, job->total - job->done);
+    if (options && options->on_progress &&
+        options->on_progress(options->progress_user, job->done, job->total)) {
+        return FAIL(err, TNIO_ERR_CANCELLED, "cancelled");
+    }
+    return TNIO_OK;
+}

@@ -1,0 +1,44 @@
+/* Options as the caller gave them, and a job: one call with its options checked. */
+#ifndef TNIO_CORE_JOB_H
+#define TNIO_CORE_JOB_H
+
+#include "core/context/context.h"
+
+struct tnio_options {
+    tnio_value settings; /* a map of text */
+    tnio_text_fn on_note;
+    void *note_user;
+    tnio_progress_fn on_progress;
+    void *progress_user;
+};
+
+struct tnio_job {
+    tnio_context *ctx;           /* borrowed */
+    const tnio_options *options; /* borrowed; may be NULL */
+    uint32_t when;               /* TNIO_ON_OPEN, TNIO_ON_SAVE or neither */
+    const tnio_format *format;   /* NULL until it is known */
+    tnio_value settings;         /* checked, in their canonical spelling */
+    const char *place;           /* put before notes; may be NULL */
+    int64_t done, total;
+};
+
+#define SCOPED_JOB(name, context, given, occasion)                                                 \
+    __attribute__((cleanup(job_clear))) tnio_job name = {.ctx = (context),                         \
+                                                         .options = (given),                       \
+                                                         .when = (occasion),                       \
+                                                         .settings = EMBEDDED_VALUE(TNIO_MAP)}
+
+void job_clear(tnio_job *job);
+/* Checks one setting against the options of the core and of the job's format, and keeps it. */
+tnio_status job_set(tnio_job *job, const char *key, const char *value, tnio_error **err);
+/* job_set for the configuration's options and then the caller's. With `core_only`, those that the
+ * core does not know are left for a second call, once the format is known. */
+tnio_status job_read_options(tnio_job *job, bool core_only, tnio_error **err);
+bool job_flag(const tnio_job *job, const char *name);
+/* The configured format, else the built-in default. */
+const char *default_format(const tnio_context *ctx);
+/* Looks up the sector kind that a user names by its id, alias or name, to declare a gauge. */
+tnio_status find_gauged_kind(tnio_context *ctx, const char *name, const tnio_sector_kind **kind,
+                             tnio_error **err);
+
+#endif

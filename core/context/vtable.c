@@ -1,0 +1,86 @@
+/* The contracts of the vtables that the core defines. */
+#include "core/context/library.h"
+
+/* These sizes and offsets are the ABI. */
+#if UINTPTR_MAX == UINT64_MAX
+_Static_assert(sizeof(tnio_vtable) == 40 && offsetof(tnio_plugin, core) == 32, "");
+_Static_assert(offsetof(tnio_sector_kind, parse) == 136, "");
+_Static_assert(offsetof(tnio_scalar_type, from_integers) == 88, "");
+_Static_assert(offsetof(tnio_format, save) == 80, "");
+_Static_assert(offsetof(tnio_capabilities, kinds) == 24 && offsetof(tnio_option, help) == 32, "");
+_Static_assert(offsetof(tnio_reader, release) == 32, "");
+#endif
+
+static const char *check_sector_kind(const void *vtable) {
+    const tnio_sector_kind *kind = vtable;
+    if (!kind->dual) {
+        return "it lacks the required callback \"dual\"";
+    }
+    if (!kind->add == !kind->fuse) {
+        return "it needs exactly one of the callbacks \"add\" and \"fuse\"";
+    }
+    if (kind->gauges && !kind->gauges[0]) {
+        return "its list of gauges is empty; use NULL if it has none";
+    }
+    return in_range(kind->num_params, 65) ? NULL : "num_params must be from 0 to 64";
+}
+
+static const char *check_scalar_type(const void *vtable) {
+    const tnio_scalar_type *type = vtable;
+    if (!type->to_pairs || !type->from_pairs) {
+        return "it lacks the required callback \"to_pairs\" or \"from_pairs\"";
+    }
+    if (type->size < 1 || type->size > 1024 || type->swap_unit < 1 ||
+        type->size % type->swap_unit != 0) {
+        return "its size must be from 1 to 1024, and a multiple of swap_unit";
+    }
+    bool has_class = type->number_class >= TNIO_SIGNED && type->number_class <= TNIO_COMPLEX;
+    return has_class && type->precision > 0 ? NULL : "it lacks a number_class or a precision";
+}
+
+static const char *check_format(const void *vtable) {
+    const tnio_format *format = vtable;
+    if (!format->open && !format->save) {
+        return "it has neither of the callbacks \"open\" and \"save\"";
+    }
+    if (format->open && !format->probe && !format->signatures) {
+        return "it needs signatures or the callback \"probe\" to recognise its files";
+    }
+    if (format->capabilities && !HAS_MEMBER(format->capabilities, tnio_capabilities, kinds)) {
+        return "its capabilities lack their struct_size";
+    }
+    for (const tnio_option *const *option = format->options; option && *option; option++) {
+        if (!HAS_MEMBER(*option, tnio_option, help) || !(*option)->name || !(*option)->values) {
+            return "one of its options lacks its struct_size, name or values";
+        }
+    }
+    return NULL;
+}
+
+tnio_status vtable_adopt(const tnio_vtable *vtable, tnio_vtable **copy, tnio_error **err) {
+    static const struct {
+        const char *interface;
+        size_t size;
+        const char *(*check)(const void *vtable);
+    } known[] = {{TNIO_SECTOR_INTERFACE, sizeof(tnio_sector_kind), check_sector_kind},
+                 {TNIO_SCALAR_INTERFACE, sizeof(tnio_scalar_type), check_scalar_type},
+                 {TNIO_FORMAT_INTERFACE, sizeof(tnio_format), check_format}};
+    *copy = NULL;
+    for (int64_t i = 0; i < COUNT_OF(known); i++) {
+        if (strcmp(vtable->interface, known[i].interface) != 0) {
+            continue;
+        }
+        SCOPED_ARRAY(tnio_vtable, adopted);
+        adopted = allocate_array(1, (int64_t)known[i].size);
+        if (!adopted) {
+            return FAIL_MEMORY(err);
+        }
+        memcpy(adopted, vtable, (size_t)min_i64(vtable->struct_size, (int64_t)known[i].size));
+        const char *reason = known[i].check(adopted);
+        if (reason) {
+            return FAIL(err, TNIO_ERR_PLUGIN, "\"%s\" is broken: %s", vtable->id, reason);
+        }
+        *copy = TAKE(adopted);
+    }
+    return TNIO_OK;
+}

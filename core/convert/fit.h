@@ -1,0 +1,14 @@
+/* Reshapes a document to what a format can hold (docs/conversion.md). */
+#ifndef TNIO_CORE_FIT_H
+#define TNIO_CORE_FIT_H
+
+#include "core/context/job.h"
+#include "core/model/document.h"
+
+/* NULL capabilities hold anything, so only the job's options apply. With `is_foreign`, the
+ * preferences are met even by objects that would fit as they are. */
+tnio_status document_fit(tnio_job *job, const tnio_document *self,
+                         const tnio_capabilities *capabilities, bool is_foreign,
+                         tnio_document **out, tnio_error **err);
+
+#endif

@@ -1,0 +1,407 @@
+/* Descriptions to documents. A description comes from a file, so nothing in it is trusted. */
+#include "core/description/description.h"
+
+/* What a file's tensor earns for its search, per block and sector that the file pays bytes for. */
+enum { STEPS_EARNED = 256 };
+
+typedef struct restorer {
+    tnio_context *ctx;
+    tnio_admit_fn admit;
+    void *user;
+    search_budget budget;
+} restorer;
+
+/* Like the calls on values, the helpers below do nothing useful after an error, and keep the first.
+ */
+static const tnio_value *optional(const tnio_value *map, const char *key, int32_t type,
+                                  tnio_error **err) {
+    const tnio_value *value = tnio_value_get(map, key);
+    if (value && value->type != type) {
+        set_error(
+            err,
+            value->type == TNIO_UINT && type == TNIO_INT ? TNIO_ERR_OVERFLOW : TNIO_ERR_CORRUPT,
+            "\"%s\" must be %s, not %s", key, value_type_name(type), value_type_name(value->type));
+        return NULL;
+    }
+    return value;
+}
+
+static const tnio_value *required(const tnio_value *map, const char *key, int32_t type,
+                                  tnio_error **err) {
+    if (!tnio_value_get(map, key)) {
+        set_error(err, TNIO_ERR_CORRUPT, "\"%s\" is missing", key);
+    }
+    return optional(map, key, type, err);
+}
+
+static bool flag(const tnio_value *map, const char *key, tnio_error **err) {
+    return tnio_value_int(optional(map, key, TNIO_BOOL, err));
+}
+
+static int64_t count_of(const tnio_value *map, const char *key, tnio_error **err) {
+    int64_t count = tnio_value_int(required(map, key, TNIO_INT, err));
+    if (count < 0) {
+        set_error(err, TNIO_ERR_CORRUPT, "\"%s\" is negative", key);
+    }
+    return count;
+}
+
+/* 0 if `value` is NULL. */
+static int32_t choice(const tnio_value *value, const char *const *names, const char *what,
+                      tnio_error **err) {
+    const char *text = tnio_value_text(value);
+    for (int32_t i = 0; text && *text && names[i]; i++) {
+        if (strcmp(names[i], text) == 0) {
+            return i;
+        }
+    }
+    if (value) {
+        set_error(err, TNIO_ERR_CORRUPT, "\"%.40s\" is not a known %s", text ? text : "", what);
+    }
+    return 0;
+}
+
+/* Reads a list that has `count` rows of `width`. A NULL list is empty. */
+static tnio_status integers(const tnio_value *list, const char *key, int64_t count, int64_t width,
+                            int64_t **out, tnio_error **err) {
+    TRY(tnio_error_status(*err));
+    int64_t length = 0;
+    if (!checked_mul(count, width, &length) || tnio_value_count(list) != length) {
+        return FAIL(err, TNIO_ERR_CORRUPT,
+                    "\"%s\" has %" PRId64 " integers, not %" PRId64 " x %" PRId64, key,
+                    tnio_value_count(list), count, width);
+    }
+    *out = allocate_array(length, sizeof **out);
+    TRY(*out ? TNIO_OK : FAIL_MEMORY(err));
+    for (int64_t i = 0; i < length; i++) {
+        const tnio_value *item = tnio_value_at(list, i);
+        if (item->type != TNIO_INT) {
+            return FAIL(err, item->type == TNIO_UINT ? TNIO_ERR_OVERFLOW : TNIO_ERR_CORRUPT,
+                        "\"%s\" holds %s", key, value_type_name(item->type));
+        }
+        (*out)[i] = item->integer;
+    }
+    return TNIO_OK;
+}
+
+static void read_pair(const tnio_value *map, const char *key, double *pair, tnio_error **err) {
+    const tnio_value *list = optional(map, key, TNIO_LIST, err);
+    for (int i = 0; list && i < 2; i++) {
+        if (tnio_value_count(list) != 2 || tnio_value_type(tnio_value_at(list, i)) != TNIO_FLOAT) {
+            set_error(err, TNIO_ERR_CORRUPT, "\"%s\" must be two floats", key);
+        }
+        pair[i] = tnio_value_float(tnio_value_at(list, i));
+    }
+}
+
+static tnio_status check_map(const tnio_value *map, tnio_error **err) {
+    TRY(tnio_error_status(*err));
+    if (tnio_value_type(map) != TNIO_MAP) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "expected a map, not %s",
+                    value_type_name(tnio_value_type(map)));
+    }
+    for (int64_t i = 0; i < tnio_value_count(map); i++) {
+        if (tnio_value_key(map, i)[0] == '!') {
+            return FAIL(err, TNIO_ERR_VERSION,
+                        "it needs a newer tnio: the required key \"%.60s\" is unknown",
+                        tnio_value_key(map, i));
+        }
+    }
+    return TNIO_OK;
+}
+
+static tnio_status restore_attributes(const tnio_value *map, tnio_value *out, tnio_error **err) {
+    const tnio_value *attributes = optional(map, "attributes", TNIO_MAP, err);
+    return attributes ? tnio_value_set_copy(out, attributes, err) : tnio_error_status(*err);
+}
+
+static tnio_status restore_symmetry(tnio_context *ctx, const tnio_value *map, tnio_symmetry **out,
+                                    tnio_error **err);
+
+static tnio_status restore_product(tnio_context *ctx, const tnio_value *list, tnio_symmetry **out,
+                                   tnio_error **err) {
+    int64_t count = tnio_value_count(list);
+    SCOPED_ARRAY(tnio_symmetry *, factors);
+    factors = allocate_array(count, sizeof(tnio_symmetry *));
+    TRY(factors ? TNIO_OK : FAIL_MEMORY(err));
+    for (int64_t i = 0; i < count && !*err; i++) {
+        restore_symmetry(ctx, tnio_value_at(list, i), &factors[i], err);
+    }
+    tnio_status status = tnio_symmetry_new_product(count, factors, out, err);
+    for (int64_t i = 0; i < count; i++) {
+        tnio_symmetry_free(factors[i]);
+    }
+    return status;
+}
+
+static tnio_status restore_kind(tnio_context *ctx, const tnio_value *map, tnio_symmetry **out,
+                                tnio_error **err) {
+    const tnio_value *list = optional(map, "params", TNIO_LIST, err);
+    stored_kind stored = {.id = tnio_value_text(required(map, "id", TNIO_TEXT, err)),
+                          .name = tnio_value_text(required(map, "name", TNIO_TEXT, err)),
+                          .num_params = tnio_value_count(list),
+                          .width = count_of(map, "width", err),
+                          .is_abelian = tnio_value_int(required(map, "abelian", TNIO_BOOL, err)),
+                          .is_fermionic = flag(map, "fermionic", err)};
+    SCOPED_ARRAY(int64_t, params);
+    TRY(integers(list, "params", stored.num_params, 1, &params, err));
+    stored.params = params;
+    return symmetry_restore(ctx, &stored, out, err);
+}
+
+static tnio_status restore_symmetry(tnio_context *ctx, const tnio_value *map, tnio_symmetry **out,
+                                    tnio_error **err) {
+    const tnio_value *factors = optional(map, "factors", TNIO_LIST, err);
+    TRY(check_map(map, err));
+    if (factors) {
+        return restore_product(ctx, factors, out, err);
+    }
+    SCOPED(symmetry, self);
+    TRY(tnio_value_get(map, "id") ? restore_kind(ctx, map, &self, err)
+                                  : tnio_symmetry_new(ctx, NULL, 0, NULL, &self, err));
+    for (int32_t i = 0; i < NUM_PROPERTIES; i++) {
+        tnio_symmetry_set_property(
+            self, i, tnio_value_text(optional(map, property_names[i], TNIO_TEXT, err)), err);
+    }
+    TRY(tnio_symmetry_set_counts_fermions(self, flag(map, "counts_fermions", err), err));
+    *out = TAKE(self);
+    return TNIO_OK;
+}
+
+/* `implied` gives the sectors if the description leaves them out; it may be NULL. */
+static tnio_status restore_leg(tnio_symmetry *symmetry, const tnio_value *map,
+                               const tnio_leg *implied, tnio_leg **out, tnio_error **err) {
+    TRY(check_map(map, err));
+    int32_t direction =
+        choice(required(map, "direction", TNIO_TEXT, err), direction_names, "direction", err);
+    direction |= flag(map, "dual", err) ? TNIO_DUAL : 0;
+    if (implied && !tnio_value_get(map, "dims") && !tnio_value_get(map, "labels")) {
+        TRY(tnio_leg_new(symmetry, direction, implied->num_sectors, implied->labels, implied->dims,
+                         out, err));
+    } else {
+        SCOPED_ARRAY(int64_t, labels);
+        SCOPED_ARRAY(int64_t, dims);
+        int64_t count = tnio_value_count(required(map, "dims", TNIO_LIST, err));
+        TRY(integers(tnio_value_get(map, "dims"), "dims", count, 1, &dims, err));
+        TRY(integers(required(map, "labels", TNIO_LIST, err), "labels", count, symmetry->width,
+                     &labels, err));
+        TRY(tnio_leg_new(symmetry, direction, count, labels, dims, out, err));
+    }
+    const tnio_value *name = tnio_value_get(map, "name");
+    if (name && name->type != TNIO_INT && name->type != TNIO_UINT) {
+        name = optional(map, "name", TNIO_TEXT, err);
+    }
+    TRY(name ? tnio_value_set_copy(&(*out)->name, name, err) : TNIO_OK);
+    return restore_attributes(map, &(*out)->attributes, err);
+}
+
+/* What a description claims about a tensor's table. */
+typedef struct claim {
+    int64_t blocks, bytes, scalar_size;
+    uint64_t fingerprint;
+} claim;
+
+static tnio_status read_claim(const tnio_value *map, claim *out, tnio_error **err) {
+    out->blocks = count_of(map, "blocks", err);
+    out->bytes = count_of(map, "bytes", err);
+    out->scalar_size = count_of(map, "scalar_size", err);
+    const char *hex = tnio_value_text(required(map, "layout", TNIO_TEXT, err));
+    TRY(tnio_error_status(*err));
+    if (!hex || strlen(hex) != 16 || strspn(hex, "0123456789abcdef") != 16) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "\"layout\" must be 16 hex digits");
+    }
+    out->fingerprint = strtoull(hex, NULL, 16);
+    if (out->scalar_size < 1 || out->scalar_size > 1024 || out->bytes % out->scalar_size != 0 ||
+        out->blocks > out->bytes / out->scalar_size || (out->blocks == 0) != (out->bytes == 0)) {
+        return FAIL(err, TNIO_ERR_CORRUPT,
+                    "%" PRId64 " bytes cannot be %" PRId64 " blocks of %" PRId64 "-byte numbers",
+                    out->bytes, out->blocks, out->scalar_size);
+    }
+    return TNIO_OK;
+}
+
+static tnio_status restore_table(restorer *self, const tnio_value *map, const claim *claimed,
+                                 layout *structure, tnio_error **err) {
+    const tnio_value *listed = optional(map, "keys", TNIO_LIST, err);
+    SCOPED_ARRAY(int64_t, keys);
+    TRY(integers(listed, "keys", listed ? claimed->blocks : 0, structure->key_width, &keys, err));
+    if (symmetry_missing_plugin(structure->symmetry)) {
+        structure->has_all_blocks = !listed;
+        structure->keys = listed ? TAKE(keys) : NULL;
+        structure->num_blocks = claimed->blocks;
+        structure->num_elements = claimed->bytes / claimed->scalar_size;
+        structure->fingerprint = claimed->fingerprint;
+        return TNIO_OK;
+    }
+    int64_t paid_for = min_i64(claimed->blocks, self->ctx->limits.max_blocks);
+    for (int64_t axis = 0; axis < structure->rank; axis++) {
+        paid_for += structure->legs[axis]->num_sectors;
+    }
+    self->budget.max_blocks = claimed->blocks;
+    self->budget.steps_left = min_i64(max_i64(self->budget.steps_left, 0) + STEPS_EARNED * paid_for,
+                                      self->ctx->limits.max_search_steps);
+    TRY(listed ? layout_set_blocks(structure, claimed->blocks, keys, &self->budget, err)
+               : layout_set_all_blocks(structure, &self->budget, err));
+    if (listed &&
+        compare_integers(keys, structure->keys, claimed->blocks * structure->key_width) != 0) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "its block keys do not ascend");
+    }
+    if (structure->num_blocks != claimed->blocks ||
+        structure->fingerprint != claimed->fingerprint ||
+        structure->num_elements != claimed->bytes / claimed->scalar_size) {
+        return FAIL(err, TNIO_ERR_CORRUPT,
+                    "its legs give %" PRId64 " blocks with %" PRId64
+                    " numbers and layout %016" PRIx64 ", but it declares %" PRId64 " with %" PRId64
+                    " and %016" PRIx64 "; if it is not damaged, the fusion rule of %s has changed",
+                    structure->num_blocks, structure->num_elements, structure->fingerprint,
+                    claimed->blocks, claimed->bytes / claimed->scalar_size, claimed->fingerprint,
+                    structure->symmetry->name);
+    }
+    return TNIO_OK;
+}
+
+/* Leg `implied_axis` may take its sectors from `implied`. */
+static tnio_status restore_tensor(restorer *self, tnio_symmetry *symmetry, const tnio_value *map,
+                                  int64_t implied_axis, const tnio_leg *implied, tnio_tensor **out,
+                                  tnio_error **err) {
+    TRY(check_map(map, err));
+    const char *scalar = tnio_value_text(required(map, "scalar", TNIO_TEXT, err));
+    int32_t order = choice(required(map, "order", TNIO_TEXT, err), order_names, "order", err);
+    const tnio_value *list = required(map, "legs", TNIO_LIST, err);
+    SCOPED_ARRAY(int64_t, flux);
+    TRY(integers(required(map, "flux", TNIO_LIST, err), "flux", 1, symmetry->width, &flux, err));
+    SCOPED_LEGS(legs);
+    TRY(leg_list_allocate(&legs, tnio_value_count(list)) ? TNIO_OK : FAIL_MEMORY(err));
+    for (int64_t axis = 0; axis < legs.count; axis++) {
+        TRY_AT(restore_leg(symmetry, tnio_value_at(list, axis),
+                           axis == implied_axis ? implied : NULL, &legs.items[axis], err),
+               err, "leg %" PRId64, axis);
+    }
+    claim claimed = {0};
+    SCOPED_LAYOUT(structure);
+    TRY(layout_new(symmetry, legs.count, legs.items, flux, &structure, err));
+    TRY(read_claim(map, &claimed, err));
+    TRY(self->admit(self->user, claimed.bytes, claimed.blocks, err));
+    TRY(restore_table(self, map, &claimed, structure, err));
+    TRY(tensor_restore(structure, scalar, claimed.scalar_size, order, out, err));
+    return restore_attributes(map, &(*out)->attributes, err);
+}
+
+static tnio_status restore_site(restorer *self, tnio_chain *chain, const tnio_value *map,
+                                tnio_error **err) {
+    const tnio_value *names = optional(map, "roles", TNIO_LIST, err);
+    int64_t index = chain_length(chain);
+    int64_t left_axis = names ? -1 : 0;
+    int32_t roles[MAX_RANK];
+    for (int64_t axis = 0; axis < min_i64(tnio_value_count(names), MAX_RANK); axis++) {
+        roles[axis] = choice(tnio_value_at(names, axis), role_names, "role", err);
+        left_axis = roles[axis] == TNIO_LEFT ? axis : left_axis;
+    }
+    SCOPED(tensor, tensor);
+    TRY(restore_tensor(self, chain->symmetry, map, left_axis,
+                       chain_leg(chain, index - 1, TNIO_RIGHT), &tensor, err));
+    if (names && tnio_value_count(names) != tensor->layout->rank) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "\"roles\" must have one entry for each leg");
+    }
+    double exponents[2] = {0, 0};
+    read_pair(map, "exponents", exponents, err);
+    TRY(tnio_chain_add_site(chain, tensor, names ? roles : NULL, err));
+    return tnio_chain_set_exponents(chain, index, exponents[0], exponents[1], err);
+}
+
+static tnio_status restore_weights(restorer *self, tnio_chain *chain, const tnio_value *list,
+                                   tnio_error **err) {
+    for (int64_t i = 0, previous = -1; i < tnio_value_count(list); i++) {
+        const tnio_value *map = tnio_value_at(list, i);
+        const tnio_value *described = tnio_value_get(map, "symmetry");
+        int64_t bond = count_of(map, "bond", err);
+        TRY(bond > previous ? tnio_error_status(*err)
+                            : FAIL(err, TNIO_ERR_CORRUPT, "their bonds do not ascend"));
+        previous = bond;
+        SCOPED(symmetry, own);
+        SCOPED(tensor, weights);
+        TRY(described ? restore_symmetry(self->ctx, described, &own, err) : TNIO_OK);
+        TRY_AT(restore_tensor(self, own ? own : chain->symmetry, map, -1, NULL, &weights, err), err,
+               "bond %" PRId64, bond);
+        TRY(tnio_chain_set_weights(chain, bond, weights, err));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status restore_channels(tnio_chain *chain, const tnio_value *map, tnio_error **err) {
+    const tnio_value *left_list = optional(map, "id_left", TNIO_LIST, err);
+    const tnio_value *right_list = optional(map, "id_right", TNIO_LIST, err);
+    int64_t bonds = chain_length(chain) + 1;
+    SCOPED_ARRAY(int64_t, left);
+    SCOPED_ARRAY(int64_t, right);
+    TRY(integers(left_list, "id_left", left_list ? bonds : 0, 1, &left, err));
+    TRY(integers(right_list, "id_right", right_list ? bonds : 0, 1, &right, err));
+    for (int64_t bond = 0; (left_list || right_list) && bond < bonds; bond++) {
+        TRY(tnio_chain_set_channels(chain, bond, left_list ? left[bond] : -1,
+                                    right_list ? right[bond] : -1, err));
+    }
+    return tnio_chain_set_plus_hc(chain, flag(map, "plus_hc", err), err);
+}
+
+static tnio_status restore_chain(restorer *self, tnio_symmetry *symmetry, int32_t kind,
+                                 const tnio_value *map, tnio_chain **out, tnio_error **err) {
+    int32_t boundary =
+        choice(optional(map, "boundary", TNIO_TEXT, err), boundary_names, "boundary", err);
+    int32_t form = choice(optional(map, "form", TNIO_TEXT, err), form_names, "form", err);
+    int64_t a = form < TNIO_FORM_MIXED
+                    ? 0
+                    : count_of(map, form == TNIO_FORM_MIXED ? "center" : "left_end", err);
+    int64_t b = form == TNIO_FORM_PARTIAL ? count_of(map, "right_start", err) : 0;
+    const tnio_value *sites = required(map, "sites", TNIO_LIST, err);
+    const tnio_value *weights = optional(map, "weights", TNIO_LIST, err);
+    TRY(tnio_chain_new(symmetry, kind, boundary, out, err));
+    read_pair(map, "prefactor", (*out)->prefactor, err);
+    TRY(tnio_chain_set_form(*out, form, a, b, err));
+    for (int64_t i = 0; i < tnio_value_count(sites); i++) {
+        TRY_AT(restore_site(self, *out, tnio_value_at(sites, i), err), err, "site %" PRId64, i);
+    }
+    TRY_AT(restore_weights(self, *out, weights, err), err, "weights");
+    TRY(restore_channels(*out, map, err));
+    return restore_attributes(map, &(*out)->attributes, err);
+}
+
+static tnio_status restore_object(restorer *self, tnio_document *document, const char *path,
+                                  const tnio_value *map, tnio_error **err) {
+    int32_t kind = choice(required(map, "kind", TNIO_TEXT, err), kind_names, "kind of object", err);
+    SCOPED(symmetry, symmetry);
+    SCOPED(tensor, tensor);
+    SCOPED(chain, chain);
+    TRY_AT(restore_symmetry(self->ctx, required(map, "symmetry", TNIO_MAP, err), &symmetry, err),
+           err, "symmetry");
+    TRY(kind == TNIO_TENSOR ? restore_tensor(self, symmetry, map, -1, NULL, &tensor, err)
+                            : restore_chain(self, symmetry, kind, map, &chain, err));
+    TRY(document_add(document, (object){(char *)path, tensor, chain}, err));
+    /* Tensors are matched with their bytes by position. */
+    return same_text(tnio_document_path(document, document_length(document) - 1), path)
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_CORRUPT, "the paths of the objects do not ascend");
+}
+
+tnio_status tnio_document_restore(tnio_document *self, const tnio_value *description,
+                                  tnio_admit_fn admit, void *user, tnio_error **err) {
+    ENTER(err, self && document_length(self) == 0 && description && admit);
+    int64_t version = tnio_value_int(required(description, "version", TNIO_INT, err));
+    if (version != DESCRIPTION_VERSION) {
+        return FAIL(err, version > DESCRIPTION_VERSION ? TNIO_ERR_VERSION : TNIO_ERR_CORRUPT,
+                    "it has version %" PRId64 " and this tnio reads version %d%s", version,
+                    DESCRIPTION_VERSION,
+                    version > DESCRIPTION_VERSION ? "; a newer tnio is needed" : "");
+    }
+    TRY(check_map(description, err));
+    const tnio_value *objects = required(description, "objects", TNIO_LIST, err);
+    TRY(restore_attributes(description, &self->attributes, err));
+    restorer state = {self->ctx, admit, user, default_budget(self->ctx)};
+    for (int64_t i = 0; i < tnio_value_count(objects); i++) {
+        const tnio_value *map = tnio_value_at(objects, i);
+        TRY_AT(check_map(map, err), err, "object %" PRId64, i);
+        const char *path = tnio_value_text(required(map, "path", TNIO_TEXT, err));
+        TRY_AT(tnio_error_status(*err), err, "object %" PRId64, i);
+        TRY_AT(restore_object(&state, self, path, map, err), err, "object %s", path);
+    }
+    return TNIO_OK;
+}

@@ -1,0 +1,292 @@
+#include "core/io/output.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/io/staging.h"
+
+enum {
+    BUFFER_SIZE = 1 << 18,
+    DIRECT_SIZE = 1 << 15,    /* from here on, a system call is cheaper than a copy */
+    RESERVE_SIZE = 1 << 20,   /* below this, reserving gains nothing */
+    WRITE_BACK_SIZE = 1 << 23 /* the disk starts on each such stretch while we write the next */
+};
+
+typedef enum destination { TO_FILE, TO_DEVICE, TO_FD, TO_MEMORY, TO_MEMBER } destination;
+typedef enum usage { NEW, UNUSED, AS_BYTES, AS_DIRECTORY, BY_PATH, ENDED } usage;
+
+struct tnio_output {
+    destination destination;
+    usage usage;
+    char *name;
+    int fd;
+    staging staging;    /* TO_FILE only */
+    char *scratch_path; /* BY_PATH to anything but a file: written here, and copied at the end */
+    int scratch_fd;
+    tnio_output *member;
+    tnio_job *job;
+    bool sync;
+    buffer pending; /* everything, for TO_MEMORY */
+    buffer parts;   /* of struct iovec, kept for its memory */
+    int64_t position, reserved, written_back;
+};
+
+static tnio_status new_output(destination kind, const char *name, int fd, tnio_output **out,
+                              tnio_error **err) {
+    SCOPED(output, self);
+    self = copy_array(&(tnio_output){.destination = kind, .fd = fd}, 1, sizeof *self);
+    if (self) {
+        self->name = strdup(name);
+    }
+    if (!self || !self->name) {
+        return FAIL_MEMORY(err);
+    }
+    *out = TAKE(self);
+    return TNIO_OK;
+}
+
+tnio_status tnio_output_to_path(const char *path, tnio_output **out, tnio_error **err) {
+    ENTER_OUT(err, out, path && *path);
+    struct stat old;
+    /* A device or a named pipe must be written to, not replaced. */
+    bool is_device = stat(path, &old) == 0 && !S_ISREG(old.st_mode) && !S_ISDIR(old.st_mode);
+    SCOPED(output, self);
+    TRY(new_output(is_device ? TO_DEVICE : TO_FILE, path, -1, &self, err));
+    TRY_AT(is_device ? TNIO_OK : staging_init(&self->staging, path, err), err, "%s", path);
+    *out = TAKE(self);
+    return TNIO_OK;
+}
+
+tnio_status tnio_output_to_fd(int32_t fd, const char *name, tnio_output **out, tnio_error **err) {
+    ENTER_OUT(err, out, fd >= 0);
+    return new_output(TO_FD, name ? name : "<descriptor>", fd, out, err);
+}
+
+tnio_status tnio_output_to_memory(tnio_output **out, tnio_error **err) {
+    ENTER_OUT(err, out, true);
+    return new_output(TO_MEMORY, "<memory>", -1, out, err);
+}
+
+static void release_files(tnio_output *self) {
+    tnio_output_free(TAKE(self->member));
+    if (self->fd >= 0 && self->destination != TO_FD) {
+        close(self->fd);
+    }
+    self->fd = -1;
+    if (self->scratch_path) {
+        close(self->scratch_fd);
+        unlink(self->scratch_path);
+        free(TAKE(self->scratch_path));
+    }
+    staging_discard(&self->staging);
+}
+
+void tnio_output_free(tnio_output *self) {
+    if (self) {
+        release_files(self);
+        buffer_clear(&self->pending);
+        buffer_clear(&self->parts);
+        free(self->staging.target);
+        free(self->name);
+        free(self);
+    }
+}
+
+const char *output_name(const tnio_output *self) {
+    return self->name;
+}
+
+const char *output_given_path(const tnio_output *self) {
+    return self->destination == TO_FILE || self->destination == TO_DEVICE ? self->name : NULL;
+}
+
+const char *tnio_output_target(const tnio_output *self) {
+    return self ? self->staging.target : NULL;
+}
+
+int64_t tnio_output_position(const tnio_output *self) {
+    return self ? self->position : 0;
+}
+
+const void *tnio_output_data(const tnio_output *self, int64_t *size) {
+    bool in_memory = self && self->destination == TO_MEMORY;
+    if (size) {
+        *size = in_memory ? self->pending.size : 0;
+    }
+    return in_memory ? self->pending.data : NULL;
+}
+
+tnio_status output_begin(tnio_output *self, tnio_job *job, bool sync, tnio_error **err) {
+    if (self->usage != NEW) {
+        return FAIL(err, TNIO_ERR_ARGUMENT, "an output takes only one save");
+    }
+    self->usage = UNUSED;
+    self->job = job;
+    self->sync = sync;
+    return TNIO_OK;
+}
+
+static tnio_status use_as(tnio_output *self, usage wanted, tnio_error **err) {
+    if (self->usage == wanted) {
+        return TNIO_OK;
+    }
+    if (self->usage != UNUSED) {
+        return FAIL(err, TNIO_ERR_ARGUMENT, "an output is used in one way, and only inside a save");
+    }
+    if (self->destination == TO_FILE) {
+        TRY(staging_begin(&self->staging, wanted == AS_DIRECTORY, &self->fd, err));
+    } else if (wanted == AS_DIRECTORY) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "this format writes a directory, so it needs a path");
+    } else if (wanted == BY_PATH) {
+        TRY(create_scratch_file(&self->scratch_fd, &self->scratch_path, err));
+    } else if (self->destination == TO_DEVICE) {
+        self->fd = open(self->name, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+        TRY(self->fd < 0 ? FAIL_ERRNO(err, "cannot open") : TNIO_OK);
+    }
+    self->usage = wanted;
+    return TNIO_OK;
+}
+
+static bool is_own_file(const tnio_output *self) {
+    return self->destination == TO_FILE || self->destination == TO_MEMBER;
+}
+
+tnio_status tnio_output_reserve(tnio_output *self, int64_t size, tnio_error **err) {
+    ENTER(err, self && size >= 0);
+    TRY(use_as(self, AS_BYTES, err));
+    if (!is_own_file(self) || size < RESERVE_SIZE) {
+        return TNIO_OK;
+    }
+    self->reserved = max_i64(self->reserved, size);
+    bool no_room = fallocate(self->fd, 0, 0, size) != 0 &&
+                   (errno == ENOSPC || errno == EDQUOT || errno == EFBIG);
+    return no_room ? FAIL_ERRNO(err, "cannot write") : TNIO_OK;
+}
+
+/* Writes what is pending, and then the parts. */
+static tnio_status write_through(tnio_output *self, int64_t count, const void *const *parts,
+                                 const int64_t *sizes, tnio_error **err) {
+    buffer_truncate(&self->parts, 0);
+    struct iovec *all = buffer_extend(&self->parts, (count + 1) * (int64_t)sizeof *all);
+    if (!all) {
+        return FAIL_MEMORY(err);
+    }
+    all[0] = (struct iovec){self->pending.data, (size_t)self->pending.size};
+    for (int64_t i = 0; i < count; i++) {
+        all[i + 1] = (struct iovec){(void *)parts[i], (size_t)sizes[i]};
+    }
+    TRY(write_fully(self->fd, all, count + 1, err));
+    buffer_truncate(&self->pending, 0);
+    int64_t stretch = (self->position - self->written_back) & -(int64_t)WRITE_BACK_SIZE;
+    if (self->sync && is_own_file(self) && stretch > 0) {
+        /* Only a hint: the final fsync reports any failure. */
+        sync_file_range(self->fd, self->written_back, stretch, SYNC_FILE_RANGE_WRITE);
+        self->written_back += stretch;
+    }
+    return TNIO_OK;
+}
+
+tnio_status tnio_output_write_parts(tnio_output *self, int64_t count, const void *const *parts,
+                                    const int64_t *sizes, tnio_error **err) {
+    ENTER(err, self && count >= 0 && (count == 0 || (parts && sizes)));
+    TRY(use_as(self, AS_BYTES, err));
+    int64_t total = 0;
+    for (int64_t i = 0; i < count; i++) {
+        if (sizes[i] < 0 || (sizes[i] > 0 && !parts[i]) || !checked_add(total, sizes[i], &total)) {
+            return FAIL(err, TNIO_ERR_ARGUMENT, "a part to write is NULL or has a bad size");
+        }
+    }
+    self->position += total;
+    if (self->destination == TO_MEMORY ||
+        (total < DIRECT_SIZE && self->pending.size + total <= BUFFER_SIZE)) {
+        for (int64_t i = 0; i < count; i++) {
+            TRY(buffer_append(&self->pending, parts[i], sizes[i]) ? TNIO_OK : FAIL_MEMORY(err));
+        }
+    } else {
+        TRY(write_through(self, count, parts, sizes, err));
+    }
+    return tnio_job_advance(self->job, total, err);
+}
+
+tnio_status tnio_output_write(tnio_output *self, const void *data, int64_t size, tnio_error **err) {
+    return tnio_output_write_parts(self, 1, &data, &size, err);
+}
+
+tnio_status tnio_output_path(tnio_output *self, const char **path, int32_t *fd, tnio_error **err) {
+    ENTER_OUT(err, path, self && fd);
+    TRY(use_as(self, BY_PATH, err));
+    *path = self->scratch_path ? self->scratch_path : self->staging.temporary;
+    *fd = self->scratch_path ? self->scratch_fd : self->fd;
+    return TNIO_OK;
+}
+
+static tnio_status copy_scratch(tnio_output *self, tnio_error **err) {
+    SCOPED_ARRAY(char, piece);
+    piece = allocate_array(BUFFER_SIZE, 1);
+    self->usage = UNUSED;
+    for (int64_t got = BUFFER_SIZE; got == BUFFER_SIZE;) {
+        TRY(piece ? read_fully(self->scratch_fd, self->position, piece, BUFFER_SIZE, &got, err)
+                  : FAIL_MEMORY(err));
+        TRY(tnio_output_write(self, piece, got, err));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status finish_member(tnio_output *self, tnio_error **err);
+
+/* Brings everything to the system, and for files of our own to the disk, and closes them. */
+static tnio_status finish(tnio_output *self, tnio_error **err) {
+    TRY(self->usage == UNUSED ? use_as(self, AS_BYTES, err) : TNIO_OK);
+    TRY(self->scratch_path ? copy_scratch(self, err) : TNIO_OK);
+    TRY(finish_member(self, err));
+    if (self->usage == AS_BYTES && self->destination != TO_MEMORY) {
+        TRY(write_through(self, 0, NULL, NULL, err));
+    }
+    if (!is_own_file(self)) {
+        return TNIO_OK;
+    }
+    if (self->reserved > self->position && ftruncate(self->fd, self->position) != 0) {
+        return FAIL_ERRNO(err, "cannot write");
+    }
+    TRY(self->sync ? sync_fd(self->fd, err) : TNIO_OK);
+    /* Network file systems report failed writes as late as this. */
+    int result = close(self->fd);
+    self->fd = -1;
+    return result == 0 || errno == EINTR ? TNIO_OK : FAIL_ERRNO(err, "cannot write");
+}
+
+static tnio_status finish_member(tnio_output *self, tnio_error **err) {
+    SCOPED(output, member);
+    member = TAKE(self->member);
+    TRY_AT(member ? finish(member, err) : TNIO_OK, err, "%s", member->name);
+    return TNIO_OK;
+}
+
+tnio_status tnio_output_member(tnio_output *self, const char *name, tnio_output **member,
+                               tnio_error **err) {
+    ENTER_OUT(err, member, self && name && !strchr(name, '/'));
+    TRY(use_as(self, AS_DIRECTORY, err));
+    TRY(finish_member(self, err));
+    TRY(new_output(TO_MEMBER, name, -1, &self->member, err));
+    TRY(output_begin(self->member, self->job, self->sync, err));
+    self->member->usage = AS_BYTES;
+    self->member->fd = openat(self->fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    TRY_AT(self->member->fd < 0 ? FAIL_ERRNO(err, "cannot create") : TNIO_OK, err, "%s", name);
+    *member = self->member;
+    return TNIO_OK;
+}
+
+tnio_status output_end(tnio_output *self, tnio_error **err) {
+    if (!*err && finish(self, err) == TNIO_OK && self->destination == TO_FILE) {
+        staging_commit(&self->staging, self->sync, err);
+    }
+    if (*err) {
+        buffer_clear(&self->pending);
+    }
+    release_files(self);
+    self->usage = ENDED;
+    self->job = NULL;
+    return tnio_error_status(*err);
+}

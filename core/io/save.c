@@ -1,0 +1,70 @@
+/* Saving documents. */
+#include "core/convert/fit.h"
+#include "core/io/detect.h"
+#include "core/io/input.h"
+#include "core/io/output.h"
+
+static tnio_status check_numbers(const tnio_document *document, tnio_error **err) {
+    for (tensor_walk at = {.document = document}; walk_next(&at);) {
+        if (tensor_check_numbers(at.tensor, err) != TNIO_OK) {
+            return walk_blame(&at, err);
+        }
+    }
+    return TNIO_OK;
+}
+
+/* A reshaped tensor may read several of its source's, so only those that pass as they are count. */
+static bool reads_in_order(const tnio_format *format, const tnio_document *source,
+                           const tnio_document *fitted) {
+    tensor_walk before = {.document = source};
+    tensor_walk after = {.document = fitted};
+    while (walk_next(&before)) {
+        if (!walk_next(&after) || before.tensor != after.tensor) {
+            return false;
+        }
+    }
+    return format->flags & TNIO_FORMAT_WRITES_IN_ORDER;
+}
+
+static tnio_status save(tnio_job *job, const tnio_document *document, tnio_output *output,
+                        tnio_error **err) {
+    TRY(job_read_options(job, true, err));
+    TRY(choose_output_format(job, output_given_path(output), err));
+    TRY(job_read_options(job, false, err));
+    const tnio_format *format = job->format;
+    bool is_foreign = document->format && document->format->capabilities &&
+                      strcmp(document->format->id, format->id) != 0;
+    SCOPED(document, selected);
+    SCOPED(document, fitted);
+    TRY(document_select(document, tnio_job_option(job, "object"), &selected, err));
+    TRY(check_numbers(selected, err));
+    TRY(document_fit(job, selected, format->capabilities, is_foreign, &fitted, err));
+    job->total = document_size(fitted);
+    if (reads_in_order(format, selected, fitted)) {
+        input_begin_pass(selected->pipe);
+    } else {
+        TRY_AT(input_spool(selected->pipe, err), err, "%s", input_name(selected->pipe));
+    }
+    GUARD_SIGNALS();
+    TRY(output_begin(output, job, job_flag(job, "sync"), err));
+    tnio_error_set(err, format->save(job, fitted, output, err), NULL);
+    input_end_pass(selected->pipe, err);
+    return output_end(output, err);
+}
+
+tnio_status tnio_save_to(const tnio_document *document, tnio_output *output,
+                         const tnio_options *options, tnio_error **err) {
+    ENTER(err, document && output);
+    SCOPED_JOB(job, document->ctx, options, TNIO_ON_SAVE);
+    job.place = output_name(output);
+    TRY_AT(save(&job, document, output, err), err, "cannot save %s", output_name(output));
+    return TNIO_OK;
+}
+
+tnio_status tnio_save(const tnio_document *document, const char *path, const tnio_options *options,
+                      tnio_error **err) {
+    ENTER(err, document && path && *path);
+    SCOPED(output, output);
+    TRY(tnio_output_to_path(path, &output, err));
+    return tnio_save_to(document, output, options, err);
+}

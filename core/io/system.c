@@ -1,0 +1,134 @@
+#include "core/io/system.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <unistd.h>
+
+/* Whether the call that just failed is worth repeating. Waits if the descriptor was not ready. */
+static bool can_retry(int fd, short event) {
+    if (errno == EAGAIN) {
+        return poll(&(struct pollfd){.fd = fd, .events = event}, 1, -1) >= 0 || errno == EINTR;
+    }
+    return errno == EINTR;
+}
+
+tnio_status read_fully(int fd, int64_t offset, void *data, int64_t size, int64_t *got,
+                       tnio_error **err) {
+    for (*got = 0; *got < size;) {
+        char *target = (char *)data + *got;
+        size_t wanted = (size_t)min_i64(size - *got, 1 << 30);
+        ssize_t count =
+            offset < 0 ? read(fd, target, wanted) : pread(fd, target, wanted, offset + *got);
+        if (count == 0) {
+            break;
+        }
+        if (count < 0 && !can_retry(fd, POLLIN)) {
+            return FAIL_ERRNO(err, "cannot read");
+        }
+        *got += max_i64(count, 0);
+    }
+    return TNIO_OK;
+}
+
+tnio_status write_fully(int fd, struct iovec *parts, int64_t count, tnio_error **err) {
+    size_t written = 0;
+    for (;;) {
+        for (; count > 0 && parts->iov_len <= written; parts++, count--) {
+            written -= parts->iov_len;
+        }
+        if (count == 0) {
+            return TNIO_OK;
+        }
+        parts->iov_base = (char *)parts->iov_base + written;
+        parts->iov_len -= written;
+        ssize_t result = writev(fd, parts, (int)min_i64(count, IOV_MAX));
+        if (result == 0 || (result < 0 && !can_retry(fd, POLLOUT))) {
+            return fail_errno(err, result == 0 ? ENOSPC : errno, "cannot write");
+        }
+        written = (size_t)max_i64(result, 0);
+    }
+}
+
+tnio_status create_scratch_file(int *fd, char **path, tnio_error **err) {
+    const char *directory = secure_getenv("TMPDIR");
+    directory = directory && *directory ? directory : "/tmp";
+    SCOPED_BUFFER(name);
+    if (!buffer_printf(&name, "%s/tnio-XXXXXX", directory)) {
+        return FAIL_MEMORY(err);
+    }
+    *fd = mkostemp(name.data, O_CLOEXEC);
+    TRY_AT(*fd < 0 ? FAIL_ERRNO(err, "cannot create a temporary file") : TNIO_OK, err, "%s",
+           directory);
+    *path = buffer_take(&name);
+    return TNIO_OK;
+}
+
+tnio_status absolute_path(const char *path, char **out, tnio_error **err) {
+    SCOPED_ARRAY(char, directory);
+    if (path[0] != '/') {
+        directory = getcwd(NULL, 0);
+        if (!directory) {
+            return FAIL_ERRNO(err, "cannot find the working directory");
+        }
+    }
+    buffer joined = {0};
+    buffer_printf(&joined, "%s%s%s", directory ? directory : "", directory ? "/" : "", path);
+    *out = buffer_take(&joined);
+    return *out ? TNIO_OK : FAIL_MEMORY(err);
+}
+
+static int is_not_dots(const struct dirent *entry) {
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+static int compare_names(const struct dirent **a, const struct dirent **b) {
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+tnio_status list_directory(const char *path, tnio_value **out, tnio_error **err) {
+    SCOPED_ARRAY(struct dirent *, entries);
+    int count = scandir(path, &entries, is_not_dots, compare_names);
+    if (count < 0) {
+        return FAIL_ERRNO(err, "cannot list the directory");
+    }
+    SCOPED(value, names);
+    tnio_value_new(&names, err);
+    tnio_value_set_list(names, err);
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        SCOPED_BUFFER(printable);
+        buffer_append_printable(&printable, name);
+        if (printable.failed) {
+            (void)FAIL_MEMORY(err);
+        }
+        tnio_value_set_text(tnio_value_push(names, err),
+                            utf8_is_valid(name) ? name : printable.data, err);
+        free(entries[i]);
+    }
+    TRY(tnio_error_status(*err));
+    *out = TAKE(names);
+    return TNIO_OK;
+}
+
+sigset_t guard_signals(void) {
+    static const int signals[] = {SIGPIPE, SIGXFSZ};
+    sigset_t blocked;
+    sigset_t before;
+    sigemptyset(&blocked);
+    pthread_sigmask(SIG_BLOCK, NULL, &before);
+    for (int64_t i = 0; i < COUNT_OF(signals); i++) {
+        if (!sigismember(&before, signals[i])) {
+            sigaddset(&blocked, signals[i]);
+        }
+    }
+    pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+    return blocked;
+}
+
+void unguard_signals(sigset_t *blocked) {
+    while (sigtimedwait(blocked, NULL, &(struct timespec){0}) > 0 || errno == EINTR) {
+    }
+    pthread_sigmask(SIG_UNBLOCK, blocked, NULL);
+}

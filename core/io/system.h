@@ -1,0 +1,38 @@
+/* System calls with their loops and errors. Messages give the cause, and leave the file's name to
+ * the caller. */
+#ifndef TNIO_CORE_SYSTEM_H
+#define TNIO_CORE_SYSTEM_H
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/uio.h>
+
+#include "core/base/base.h"
+
+#define FAIL_ERRNO(err, action) fail_errno(err, errno, action)
+
+static inline tnio_status fail_errno(tnio_error **err, int number, const char *action) {
+    tnio_status status = tnio_error_set_errno(err, number, action);
+    return status == TNIO_OK ? TNIO_ERR_IO : status;
+}
+
+/* Reads until `size` bytes or the end. A negative `offset` reads at the descriptor's position. */
+tnio_status read_fully(int fd, int64_t offset, void *data, int64_t size, int64_t *got,
+                       tnio_error **err);
+/* Uses `parts` up. */
+tnio_status write_fully(int fd, struct iovec *parts, int64_t count, tnio_error **err);
+/* Creates a private file in TMPDIR. The caller frees `*path` and removes the file. */
+tnio_status create_scratch_file(int *fd, char **path, tnio_error **err);
+/* Without resolving links, so it also works for what does not exist. */
+tnio_status absolute_path(const char *path, char **out, tnio_error **err);
+/* Sorted names, without "." and "..". One that is not UTF-8 is given in printable form. */
+tnio_status list_directory(const char *path, tnio_value **out, tnio_error **err);
+
+/* A write to a closed pipe or past a size limit raises a signal that ends the process. For the rest
+ * of a scope that has GUARD_SIGNALS, it fails with an error instead. */
+sigset_t guard_signals(void);
+void unguard_signals(sigset_t *blocked);
+#define GUARD_SIGNALS()                                                                            \
+    __attribute__((cleanup(unguard_signals), unused)) sigset_t guard = guard_signals()
+
+#endif

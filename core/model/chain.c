@@ -1,0 +1,351 @@
+#include "core/model/chain.h"
+
+#include <math.h>
+
+#include "core/model/scalar.h"
+
+tnio_status tnio_chain_new(tnio_symmetry *symmetry, int32_t kind, int32_t boundary,
+                           tnio_chain **out, tnio_error **err) {
+    ENTER_OUT(err, out,
+              symmetry && (kind == TNIO_MPS || kind == TNIO_MPO) && in_range(boundary, 2));
+    *out = allocate_array(1, sizeof **out);
+    if (!*out) {
+        return FAIL_MEMORY(err);
+    }
+    **out = (tnio_chain){.references = 1,
+                         .symmetry = symmetry_use(symmetry),
+                         .kind = kind,
+                         .boundary = boundary,
+                         .prefactor = {1, 0},
+                         .last_channels = {-1, -1},
+                         .attributes = EMBEDDED_VALUE(TNIO_MAP)};
+    return TNIO_OK;
+}
+
+DEFINE_RETAIN(chain)
+
+void tnio_chain_free(tnio_chain *self) {
+    if (self && drop_reference(&self->references)) {
+        for (int64_t i = 0; i < chain_length(self); i++) {
+            tnio_tensor_free(chain_site(self, i)->tensor);
+            tnio_tensor_free(chain_site(self, i)->weights);
+            free(chain_site(self, i)->roles);
+        }
+        buffer_clear(&self->sites);
+        value_clear(&self->attributes);
+        tnio_symmetry_free(self->symmetry);
+        free(self);
+    }
+}
+
+const int32_t *standard_roles(int32_t kind, int64_t *count) {
+    static const int32_t state[] = {TNIO_LEFT, TNIO_PHYSICAL, TNIO_RIGHT};
+    static const int32_t operation[] = {TNIO_LEFT, TNIO_PHYSICAL, TNIO_PHYSICAL_IN, TNIO_RIGHT};
+    *count = kind == TNIO_MPS ? COUNT_OF(state) : COUNT_OF(operation);
+    return kind == TNIO_MPS ? state : operation;
+}
+
+bool chain_has_standard_roles(const tnio_chain *self, int64_t index) {
+    int64_t count = 0;
+    const int32_t *roles = standard_roles(self->kind, &count);
+    const site *at = chain_site(self, index);
+    return at->tensor->layout->rank == count &&
+           memcmp(at->roles, roles, (size_t)count * sizeof *roles) == 0;
+}
+
+static tnio_status check_roles(const tnio_chain *self, int64_t rank, const int32_t *roles,
+                               tnio_error **err) {
+    bool taken[TNIO_EXTRA + 1] = {[TNIO_PHYSICAL_IN] = self->kind == TNIO_MPS};
+    for (int64_t axis = 0; axis < rank; axis++) {
+        if (!in_range(roles[axis], COUNT_OF(taken)) || taken[roles[axis]]) {
+            return FAIL(err, TNIO_ERR_ARGUMENT,
+                        "the role of leg %" PRId64 " is repeated, or not one of this kind of chain",
+                        axis);
+        }
+        taken[roles[axis]] = roles[axis] != TNIO_EXTRA;
+    }
+    return TNIO_OK;
+}
+
+tnio_status tnio_chain_add_site(tnio_chain *self, tnio_tensor *tensor, const int32_t *roles,
+                                tnio_error **err) {
+    ENTER(err, self && tensor);
+    int64_t rank = tensor->layout->rank;
+    int64_t expected_rank = rank;
+    roles = roles ? roles : standard_roles(self->kind, &expected_rank);
+    if (rank != expected_rank) {
+        return FAIL(err, TNIO_ERR_ARGUMENT,
+                    "a site of rank %" PRId64 " needs the roles of its legs", rank);
+    }
+    if (!tnio_symmetry_equal(tensor->layout->symmetry, self->symmetry)) {
+        return FAIL(err, TNIO_ERR_ARGUMENT,
+                    "the site's symmetry (%s), or its properties, are not the chain's (%s)",
+                    tensor->layout->symmetry->name, self->symmetry->name);
+    }
+    TRY(check_roles(self, rank, roles, err));
+    site added = {.tensor = tensor,
+                  .roles = copy_array(roles, rank, sizeof *roles),
+                  .channels = self->last_channels};
+    if (!added.roles || !buffer_append(&self->sites, &added, sizeof added)) {
+        self->sites.failed = false;
+        free(added.roles);
+        return FAIL_MEMORY(err);
+    }
+    tnio_tensor_retain(tensor);
+    self->last_channels = (channels){-1, -1};
+    return TNIO_OK;
+}
+
+tnio_status chain_copy(const tnio_chain *self, tnio_chain **out, tnio_error **err) {
+    SCOPED(chain, copy);
+    TRY(tnio_chain_new(self->symmetry, self->kind, self->boundary, &copy, err));
+    TRY(tnio_chain_set_form(copy, self->form, self->form_a, self->form_b, err));
+    TRY(tnio_value_set_copy(&copy->attributes, &self->attributes, err));
+    for (int64_t i = 0; i < chain_length(self); i++) {
+        site original = *chain_site(self, i);
+        TRY(tnio_chain_add_site(copy, original.tensor, original.roles, err));
+        original.roles = chain_site(copy, i)->roles;
+        *chain_site(copy, i) = original;
+        tnio_tensor_retain(original.weights);
+    }
+    memcpy(copy->prefactor, self->prefactor, sizeof copy->prefactor);
+    copy->plus_hc = self->plus_hc;
+    copy->last_channels = self->last_channels;
+    *out = TAKE(copy);
+    return TNIO_OK;
+}
+
+tnio_status tnio_chain_set_form(tnio_chain *self, int32_t form, int64_t a, int64_t b,
+                                tnio_error **err) {
+    ENTER(err, self && in_range(form, TNIO_FORM_PARTIAL + 1));
+    a = form >= TNIO_FORM_MIXED ? a : 0;
+    b = form == TNIO_FORM_PARTIAL ? b : 0;
+    if (a < 0 || b < 0) {
+        return FAIL(err, TNIO_ERR_ARGUMENT, "the canonical form names a negative site");
+    }
+    self->form = form;
+    self->form_a = a;
+    self->form_b = b;
+    return TNIO_OK;
+}
+
+static tnio_status check_weights(const tnio_chain *self, int64_t bond, const layout *weights,
+                                 tnio_error **err) {
+    if (weights->rank == 2 && tnio_symmetry_equal(weights->symmetry, self->symmetry)) {
+        return TNIO_OK;
+    }
+    if (weights->rank != 1 || weights->symmetry->num_kinds > 0) {
+        return FAIL(err, TNIO_ERR_ARGUMENT,
+                    "weights must be a dense vector, or a matrix with the chain's symmetry");
+    }
+    const tnio_leg *left = chain_leg(self, bond, TNIO_LEFT);
+    int64_t dim = left ? left->dim : 1;
+    return weights->legs[0]->dim == dim
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_ARGUMENT,
+                      "there are %" PRId64 " weights on a bond of dimension %" PRId64,
+                      weights->legs[0]->dim, dim);
+}
+
+tnio_status tnio_chain_set_weights(tnio_chain *self, int64_t bond, tnio_tensor *weights,
+                                   tnio_error **err) {
+    ENTER(err, self);
+    if (!in_range(bond, chain_length(self)) || (bond == 0 && self->boundary == TNIO_FINITE)) {
+        return FAIL(err, TNIO_ERR_ARGUMENT, "bond %" PRId64 " does not lie between two sites",
+                    bond);
+    }
+    TRY_AT(weights ? check_weights(self, bond, weights->layout, err) : TNIO_OK, err,
+           "bond %" PRId64, bond);
+    tnio_tensor_retain(weights);
+    tnio_tensor_free(chain_site(self, bond)->weights);
+    chain_site(self, bond)->weights = weights;
+    return TNIO_OK;
+}
+
+tnio_status tnio_chain_set_exponents(tnio_chain *self, int64_t index, double left, double right,
+                                     tnio_error **err) {
+    ENTER(err, self && in_range(index, chain_length(self)));
+    if (!isfinite(left) || !isfinite(right)) {
+        return FAIL(err, TNIO_ERR_ARGUMENT, "the exponents of its weights are not finite");
+    }
+    /* Adding zero turns -0.0 into 0.0, so that equal exponents have equal bits. */
+    chain_site(self, index)->left_exponent = left + 0.0;
+    chain_site(self, index)->right_exponent = right + 0.0;
+    return TNIO_OK;
+}
+
+tnio_status tnio_chain_set_prefactor(tnio_chain *self, double real, double imaginary,
+                                     tnio_error **err) {
+    ENTER(err, self);
+    self->prefactor[0] = real;
+    self->prefactor[1] = imaginary;
+    return TNIO_OK;
+}
+
+bool chain_has_prefactor(const tnio_chain *self) {
+    return self->prefactor[0] != 1 || self->prefactor[1] != 0;
+}
+
+channels *chain_channels(const tnio_chain *self, int64_t bond) {
+    return bond < chain_length(self) ? &chain_site(self, bond)->channels
+                                     : (channels *)&self->last_channels;
+}
+
+tnio_status tnio_chain_set_channels(tnio_chain *self, int64_t bond, int64_t id_left,
+                                    int64_t id_right, tnio_error **err) {
+    ENTER(err, self);
+    int64_t length = chain_length(self);
+    if (self->kind != TNIO_MPO || length == 0 || !in_range(bond, length + 1)) {
+        return FAIL(err, TNIO_ERR_ARGUMENT, "channels belong on the bonds of an MPO's sites");
+    }
+    const tnio_leg *leg =
+        bond < length ? chain_leg(self, bond, TNIO_LEFT) : chain_leg(self, bond - 1, TNIO_RIGHT);
+    int64_t dim = leg ? leg->dim : 1;
+    if (min_i64(id_left, id_right) < -1 || max_i64(id_left, id_right) >= dim) {
+        return FAIL(err, TNIO_ERR_ARGUMENT,
+                    "a channel of bond %" PRId64 " lies outside its dimension %" PRId64, bond, dim);
+    }
+    *chain_channels(self, bond) = (channels){id_left, id_right};
+    return TNIO_OK;
+}
+
+tnio_status tnio_chain_set_plus_hc(tnio_chain *self, int32_t value, tnio_error **err) {
+    ENTER(err, self);
+    if (value && self->kind != TNIO_MPO) {
+        return FAIL(err, TNIO_ERR_ARGUMENT, "only an MPO can stand for itself plus its conjugate");
+    }
+    self->plus_hc = value != 0;
+    return TNIO_OK;
+}
+
+static const site *site_or_none(const tnio_chain *self, int64_t index) {
+    static const site none = {0};
+    return self && in_range(index, chain_length(self)) ? chain_site(self, index) : &none;
+}
+
+tnio_tensor *tnio_chain_site(const tnio_chain *self, int64_t index) {
+    return site_or_none(self, index)->tensor;
+}
+
+const int32_t *tnio_chain_roles(const tnio_chain *self, int64_t index) {
+    return site_or_none(self, index)->roles;
+}
+
+tnio_tensor *tnio_chain_weights(const tnio_chain *self, int64_t bond) {
+    return site_or_none(self, bond)->weights;
+}
+
+int64_t tnio_chain_axis(const tnio_chain *self, int64_t index, int32_t role) {
+    const site *at = site_or_none(self, index);
+    for (int64_t axis = 0; at->tensor && axis < at->tensor->layout->rank; axis++) {
+        if (at->roles[axis] == role) {
+            return axis;
+        }
+    }
+    return -1;
+}
+
+tnio_leg *chain_leg(const tnio_chain *self, int64_t index, int32_t role) {
+    return tnio_tensor_leg(tnio_chain_site(self, index), tnio_chain_axis(self, index, role));
+}
+
+#define GIVE(pointer, value) ((pointer) ? (void)(*(pointer) = (value)) : (void)0)
+
+int32_t tnio_chain_form(const tnio_chain *self, int64_t *a, int64_t *b) {
+    GIVE(a, self ? self->form_a : 0);
+    GIVE(b, self ? self->form_b : 0);
+    return self ? self->form : TNIO_FORM_UNKNOWN;
+}
+
+void tnio_chain_exponents(const tnio_chain *self, int64_t index, double *left, double *right) {
+    GIVE(left, site_or_none(self, index)->left_exponent);
+    GIVE(right, site_or_none(self, index)->right_exponent);
+}
+
+void tnio_chain_prefactor(const tnio_chain *self, double *real, double *imaginary) {
+    GIVE(real, self ? self->prefactor[0] : 0);
+    GIVE(imaginary, self ? self->prefactor[1] : 0);
+}
+
+void tnio_chain_channels(const tnio_chain *self, int64_t bond, int64_t *id_left,
+                         int64_t *id_right) {
+    bool exists = self && in_range(bond, chain_length(self) + 1);
+    GIVE(id_left, exists ? chain_channels(self, bond)->id_left : -1);
+    GIVE(id_right, exists ? chain_channels(self, bond)->id_right : -1);
+}
+
+DEFINE_GETTER(tnio_symmetry *, chain, symmetry, self->symmetry)
+DEFINE_GETTER(int32_t, chain, kind, self->kind)
+DEFINE_GETTER(int32_t, chain, boundary, self->boundary)
+DEFINE_GETTER(int64_t, chain, num_sites, chain_length(self))
+DEFINE_GETTER(int32_t, chain, plus_hc, self->plus_hc)
+DEFINE_GETTER(tnio_value *, chain, attributes, (tnio_value *)&self->attributes)
+
+tnio_status chain_scalar(const tnio_chain *self, const tnio_scalar_type **out, tnio_error **err) {
+    *out = NULL;
+    for (int64_t i = 0; i < chain_length(self); i++) {
+        const tnio_tensor *tensor = chain_site(self, i)->tensor;
+        TRY(tensor->scalar ? TNIO_OK : tnio_tensor_check_plugins(tensor, err));
+        TRY(scalar_common(self->symmetry->ctx, *out ? *out : tensor->scalar, tensor->scalar, 0, out,
+                          err));
+    }
+    return TNIO_OK;
+}
+
+tnio_status tnio_chain_scalar(const tnio_chain *self, const char **id, tnio_error **err) {
+    ENTER_OUT(err, id, self);
+    const char *first = tnio_tensor_scalar(tnio_chain_site(self, 0));
+    bool uniform = true;
+    for (int64_t i = 1; uniform && i < chain_length(self); i++) {
+        uniform = same_text(chain_site(self, i)->tensor->scalar_id, first);
+    }
+    const tnio_scalar_type *common = NULL;
+    TRY(uniform ? TNIO_OK : chain_scalar(self, &common, err));
+    *id = common ? common->id : first;
+    return TNIO_OK;
+}
+
+double chain_missing_exponent(const tnio_chain *self, int64_t bond) {
+    const site *before = chain_site(self, (bond ? bond : chain_length(self)) - 1);
+    return 1 - before->right_exponent - chain_site(self, bond)->left_exponent;
+}
+
+/* A missing leg is one index without charge. */
+static bool ends_agree(const tnio_leg *a, const tnio_leg *b) {
+    if (a && b) {
+        return leg_contracts_with(a, b);
+    }
+    const tnio_leg *only = a ? a : b;
+    return !only || (only->dim == 1 && sector_is_unit(only->symmetry, only->labels));
+}
+
+static bool bond_agrees(const tnio_chain *self, int64_t bond) {
+    const tnio_leg *before = chain_leg(self, (bond ? bond : chain_length(self)) - 1, TNIO_RIGHT);
+    const tnio_leg *after = chain_leg(self, bond, TNIO_LEFT);
+    const tnio_tensor *weights = chain_site(self, bond)->weights;
+    double exponent = chain_missing_exponent(self, bond);
+    if (tnio_tensor_rank(weights) != 2 || exponent == 0) {
+        return ends_agree(before, after);
+    }
+    tnio_leg *const *legs = weights->layout->legs;
+    if (exponent > 0) {
+        return ends_agree(before, legs[0]) && ends_agree(legs[1], after);
+    }
+    /* The inverse has the matrix's legs, swapped and conjugated. */
+    return before && after && before->dim == legs[1]->dim && after->dim == legs[0]->dim;
+}
+
+tnio_status tnio_chain_check_bonds(const tnio_chain *self, tnio_error **err) {
+    ENTER(err, self);
+    TRY(symmetry_check_plugins(self->symmetry, err));
+    for (int64_t bond = self->boundary == TNIO_FINITE; bond < chain_length(self); bond++) {
+        if (!bond_agrees(self, bond)) {
+            return FAIL(err, TNIO_ERR_MISMATCH,
+                        "the bond between sites %" PRId64 " and %" PRId64
+                        " has other sectors, dimensions or "
+                        "directions at its two ends",
+                        (bond ? bond : chain_length(self)) - 1, bond);
+        }
+    }
+    return TNIO_OK;
+}

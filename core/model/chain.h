@@ -1,0 +1,54 @@
+/* A matrix product state or operator. */
+#ifndef TNIO_CORE_CHAIN_H
+#define TNIO_CORE_CHAIN_H
+
+#include "core/model/tensor.h"
+
+typedef struct channels {
+    int64_t id_left, id_right; /* -1 if there is none */
+} channels;
+
+/* A site, and the bond on its left. */
+typedef struct site {
+    tnio_tensor *tensor;
+    int32_t *roles;
+    double left_exponent, right_exponent;
+    tnio_tensor *weights;
+    channels channels;
+} site;
+
+struct tnio_chain {
+    references references;
+    tnio_symmetry *symmetry;
+    int32_t kind, boundary, form;
+    int64_t form_a, form_b;
+    double prefactor[2];
+    bool plus_hc;
+    buffer sites;
+    channels last_channels;
+    tnio_value attributes;
+};
+
+static inline int64_t chain_length(const tnio_chain *self) {
+    return BUFFER_COUNT(&self->sites, site);
+}
+
+static inline site *chain_site(const tnio_chain *self, int64_t index) {
+    return (site *)self->sites.data + index;
+}
+
+/* Of bond 0 to the chain's length. */
+channels *chain_channels(const tnio_chain *self, int64_t bond);
+/* NULL if the site has no leg of that role. */
+tnio_leg *chain_leg(const tnio_chain *self, int64_t index, int32_t role);
+/* The power of a bond's weights that its two sites do not hold yet. */
+double chain_missing_exponent(const tnio_chain *self, int64_t bond);
+/* (left, physical, [physical in,] right), and their number. */
+const int32_t *standard_roles(int32_t kind, int64_t *count);
+bool chain_has_standard_roles(const tnio_chain *self, int64_t index);
+bool chain_has_prefactor(const tnio_chain *self);
+/* Shares the tensors. */
+tnio_status chain_copy(const tnio_chain *self, tnio_chain **out, tnio_error **err);
+tnio_status chain_scalar(const tnio_chain *self, const tnio_scalar_type **out, tnio_error **err);
+
+#endif

@@ -1,0 +1,69 @@
+/* A document: objects in the order of their paths. */
+#ifndef TNIO_CORE_DOCUMENT_H
+#define TNIO_CORE_DOCUMENT_H
+
+#include "core/model/chain.h"
+
+/* Has a tensor or a chain. */
+typedef struct object {
+    char *path;
+    tnio_tensor *tensor;
+    tnio_chain *chain;
+} object;
+
+struct tnio_document {
+    references references;
+    tnio_context *ctx;
+    buffer objects;
+    tnio_value attributes;
+    const tnio_format *format; /* that it was opened from, or NULL */
+    tnio_input *pipe;          /* that its tensors read from, or NULL */
+};
+
+static inline int64_t document_length(const tnio_document *self) {
+    return BUFFER_COUNT(&self->objects, object);
+}
+
+static inline object *document_object(const tnio_document *self, int64_t index) {
+    return (object *)self->objects.data + index;
+}
+
+static inline tnio_symmetry *object_symmetry(const object *self) {
+    return self->chain ? self->chain->symmetry : self->tensor->layout->symmetry;
+}
+
+static inline int32_t object_kind(const object *self) {
+    return self->chain ? self->chain->kind : TNIO_TENSOR;
+}
+
+/* Such as "an MPS". */
+const char *kind_phrase(int32_t kind);
+/* Appends the full form of a path that may lack its first slash or have a last one. */
+tnio_status path_normalise(const char *path, buffer *out, tnio_error **err);
+/* Retains the object's tensor or chain, and copies its path. */
+tnio_status document_add(tnio_document *self, object added, tnio_error **err);
+/* Fails with a list of what the document has. A NULL `path` means the only object. */
+tnio_status document_find(const tnio_document *self, const char *path, const object **out,
+                          tnio_error **err);
+/* A document with the same attributes and source, and no objects. */
+tnio_status document_new_like(const tnio_document *self, tnio_document **out, tnio_error **err);
+/* With only the object at `path`; the document itself if that is NULL. */
+tnio_status document_select(const tnio_document *self, const char *path, tnio_document **out,
+                            tnio_error **err);
+
+/* A position among a document's tensors: for (tensor_walk at = {document}; walk_next(&at);) */
+typedef struct tensor_walk {
+    const tnio_document *document;
+    int64_t object_index, next_part;
+    tnio_tensor *tensor;
+} tensor_walk;
+
+bool walk_next(tensor_walk *at);
+/* Appends such as "/psi, site 3". The root's path is left out of a chain's parts. */
+void walk_append_place(const tensor_walk *at, buffer *out);
+/* Puts that place before the error's message, and returns its status. */
+tnio_status walk_blame(const tensor_walk *at, tnio_error **err);
+/* Saturates instead of overflowing. */
+int64_t document_size(const tnio_document *self);
+
+#endif

@@ -1,0 +1,218 @@
+#include "core/model/layout.h"
+
+search_budget default_budget(const tnio_context *ctx) {
+    return (search_budget){ctx->limits.max_blocks, ctx->limits.max_search_steps};
+}
+
+layout *layout_retain(layout *self) {
+    atomic_fetch_add(&self->references, 1);
+    return self;
+}
+
+void layout_free(layout *self) {
+    if (self && drop_reference(&self->references)) {
+        for (int64_t i = 0; i < self->rank; i++) {
+            tnio_leg_free(self->legs[i]);
+        }
+        tnio_symmetry_free(self->symmetry);
+        free(self->legs);
+        free(self->flux);
+        free(self->keys);
+        free(self->offsets);
+        free(self);
+    }
+}
+
+static tnio_status check_gauges_declared(const tnio_symmetry *symmetry, tnio_error **err) {
+    for (int64_t i = 0; i < symmetry->num_kinds; i++) {
+        const tnio_symmetry *kind = symmetry->kinds[i];
+        if (kind->vtable && kind->vtable->gauges && !kind->properties[TNIO_GAUGE]) {
+            return FAIL(
+                err, TNIO_ERR_GAUGE,
+                "the numbers of a %s tensor depend on a convention, and no gauge is declared",
+                kind->name);
+        }
+    }
+    return TNIO_OK;
+}
+
+static tnio_status set_flux(layout *self, const int64_t *flux, tnio_error **err) {
+    if (!flux) {
+        return tnio_sector_unit(self->symmetry, self->flux, err);
+    }
+    copy_integers(self->flux, flux, self->symmetry->width);
+    TRY_AT(sector_validate(self->symmetry, flux, err), err, "flux");
+    if (!self->symmetry->is_abelian && !symmetry_missing_plugin(self->symmetry) &&
+        !sector_is_unit(self->symmetry, flux)) {
+        return FAIL(err, TNIO_ERR_ARGUMENT, "a non-Abelian tensor has no flux; put it on a leg");
+    }
+    return TNIO_OK;
+}
+
+/* Its inner lines and multiplicity indices. */
+static int64_t tree_width(int64_t num_legs, int64_t label_width) {
+    return max_i64(num_legs - 2, 0) * label_width + max_i64(num_legs - 1, 0);
+}
+
+tnio_status layout_new(tnio_symmetry *symmetry, int64_t rank, tnio_leg *const *legs,
+                       const int64_t *flux, layout **out, tnio_error **err) {
+    if (rank > symmetry->ctx->limits.max_rank) {
+        return FAIL(err, TNIO_ERR_LIMIT, "rank %" PRId64 " passes the limit max_rank = %" PRId64,
+                    rank, symmetry->ctx->limits.max_rank);
+    }
+    TRY(check_gauges_declared(symmetry, err));
+    SCOPED_LAYOUT(self);
+    self = allocate_array(1, sizeof *self);
+    if (self) {
+        *self = (layout){.references = 1,
+                         .symmetry = symmetry_use(symmetry),
+                         .legs = allocate_array(rank, sizeof(tnio_leg *)),
+                         .flux = allocate_array(symmetry->width, sizeof(int64_t)),
+                         .key_width = rank};
+    }
+    if (!self || !self->legs || !self->flux) {
+        return FAIL_MEMORY(err);
+    }
+    for (int64_t i = 0; i < rank; i++) {
+        if (!legs[i] || !tnio_symmetry_equal(legs[i]->symmetry, symmetry)) {
+            return FAIL(
+                err, TNIO_ERR_ARGUMENT,
+                "leg %" PRId64
+                " is NULL, or its symmetry or that one's properties are not the tensor's (%s)",
+                i, symmetry->name);
+        }
+        self->legs[self->rank++] = tnio_leg_retain(legs[i]);
+        self->num_out += legs[i]->direction == TNIO_OUT;
+    }
+    if (!symmetry->is_abelian) {
+        self->key_width += symmetry->width + tree_width(self->num_out, symmetry->width) +
+                           tree_width(rank - self->num_out, symmetry->width);
+    }
+    TRY(set_flux(self, flux, err));
+    *out = TAKE(self);
+    return TNIO_OK;
+}
+
+static tnio_status place_blocks(layout *self, tnio_error **err) {
+    self->offsets = allocate_array(self->num_blocks + 1, sizeof(int64_t));
+    if (!self->offsets) {
+        return FAIL_MEMORY(err);
+    }
+    for (int64_t block = 0; block < self->num_blocks; block++) {
+        const int64_t *key = layout_key(self, block);
+        int64_t elements = 1;
+        bool fits = true;
+        for (int64_t i = 0; i < self->key_width; i++) {
+            fits &=
+                i >= self->rank || checked_mul(elements, self->legs[i]->dims[key[i]], &elements);
+            self->fingerprint = mix_hash(self->fingerprint, (uint64_t)key[i]);
+        }
+        self->fingerprint = mix_hash(self->fingerprint, (uint64_t)elements);
+        if (!fits || !checked_add(self->offsets[block], elements, &self->offsets[block + 1])) {
+            return FAIL(err, TNIO_ERR_OVERFLOW, "the extents of its blocks overflow 64 bits");
+        }
+    }
+    self->num_elements = self->offsets[self->num_blocks];
+    return TNIO_OK;
+}
+
+static tnio_status check_block_limit(const layout *self, int64_t count, int64_t declared,
+                                     tnio_error **err) {
+    int64_t limit = self->symmetry->ctx->limits.max_blocks;
+    if (count > declared && declared < limit) {
+        return FAIL(err, TNIO_ERR_CORRUPT,
+                    "its legs allow more blocks than the %" PRId64 " that it declares; if it is "
+                    "not damaged, the fusion rule of %s has changed",
+                    declared, self->symmetry->name);
+    }
+    return count <= limit ? TNIO_OK
+                          : FAIL(err, TNIO_ERR_LIMIT,
+                                 "it has more blocks than the limit max_blocks = %" PRId64, limit);
+}
+
+tnio_status layout_set_all_blocks(layout *self, search_budget *budget, tnio_error **err) {
+    TRY(symmetry_check_plugins(self->symmetry, err));
+    budget->max_blocks = min_i64(budget->max_blocks, self->symmetry->ctx->limits.max_blocks);
+    TRY(enumerate_blocks(self, budget, &self->num_blocks, &self->num_elements, &self->keys, err));
+    TRY(check_block_limit(self, self->num_blocks, budget->max_blocks, err));
+    self->has_all_blocks = true;
+    return place_blocks(self, err);
+}
+
+static tnio_status check_key(const layout *self, int64_t block, tnio_error **err) {
+    const int64_t *key = layout_key(self, block);
+    for (int64_t axis = 0; axis < self->rank; axis++) {
+        if (!in_range(key[axis], self->legs[axis]->num_sectors)) {
+            return FAIL(err, TNIO_ERR_ARGUMENT, "leg %" PRId64 " has no sector %" PRId64, axis,
+                        key[axis]);
+        }
+    }
+    if (block > 0 && compare_integers(key - self->key_width, key, self->key_width) == 0) {
+        return FAIL(err, TNIO_ERR_ARGUMENT, "duplicate block key");
+    }
+    return check_block_allowed(self, key, err);
+}
+
+tnio_status layout_set_blocks(layout *self, int64_t count, const int64_t *keys,
+                              search_budget *budget, tnio_error **err) {
+    TRY(symmetry_check_plugins(self->symmetry, err));
+    TRY(check_block_limit(self, count, count, err));
+    self->num_blocks = count;
+    self->keys = copy_array(keys, count, self->key_width * (int64_t)sizeof *keys);
+    if (!self->keys) {
+        return FAIL_MEMORY(err);
+    }
+    sort_rows(self->keys, count, self->key_width);
+    for (int64_t block = 0; block < count; block++) {
+        if (check_key(self, block, err) != TNIO_OK) {
+            SCOPED_BUFFER(place);
+            for (int64_t i = 0; i < self->key_width; i++) {
+                buffer_printf(&place, "%s%" PRId64, i ? ", " : "", layout_key(self, block)[i]);
+            }
+            fail_at(err, "block (%s)", buffer_text(&place));
+            return tnio_error_status(*err);
+        }
+    }
+    /* A full list is the same tensor as "all blocks". One too hard to count keeps its list. */
+    int64_t allowed = 0;
+    int64_t elements = 0;
+    SCOPED(error, too_hard);
+    budget->max_blocks = count;
+    tnio_status status = enumerate_blocks(self, budget, &allowed, &elements, NULL, &too_hard);
+    self->has_all_blocks = status == TNIO_OK && allowed == count;
+    return status == TNIO_ERR_MEMORY ? FAIL_MEMORY(err) : place_blocks(self, err);
+}
+
+void layout_shape(const layout *self, int64_t block, int64_t *shape) {
+    for (int64_t axis = 0; axis < self->rank; axis++) {
+        shape[axis] = self->legs[axis]->dims[layout_key(self, block)[axis]];
+    }
+}
+
+int64_t layout_find(const layout *self, const int64_t *key) {
+    for (int64_t low = 0, high = self->num_blocks; low < high;) {
+        int64_t middle = low + (high - low) / 2;
+        int order = compare_integers(layout_key(self, middle), key, self->key_width);
+        if (order == 0) {
+            return middle;
+        }
+        if (order < 0) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return -1;
+}
+
+tnio_status tnio_tensor_measure(tnio_symmetry *symmetry, int64_t rank, tnio_leg *const *legs,
+                                const int64_t *flux, int64_t *num_blocks, int64_t *num_elements,
+                                tnio_error **err) {
+    ENTER(err, symmetry && (rank == 0 || (rank > 0 && legs)) && num_blocks && num_elements);
+    TRY(symmetry_check_plugins(symmetry, err));
+    SCOPED_LAYOUT(self);
+    TRY(layout_new(symmetry, rank, legs, flux, &self, err));
+    search_budget budget = default_budget(symmetry->ctx);
+    TRY(enumerate_blocks(self, &budget, num_blocks, num_elements, NULL, err));
+    return check_block_limit(self, *num_blocks, budget.max_blocks, err);
+}

@@ -1,0 +1,61 @@
+/* A tensor's structure without its scalar type: legs, flux and the table of blocks. It never
+ * changes, so tensors share it. */
+#ifndef TNIO_CORE_LAYOUT_H
+#define TNIO_CORE_LAYOUT_H
+
+#include "core/model/symmetry.h"
+
+typedef struct layout {
+    references references;
+    tnio_symmetry *symmetry;
+    int64_t rank;
+    tnio_leg **legs;
+    int64_t *flux;
+    int64_t num_out; /* legs in the out tree of a non-Abelian key */
+    int64_t key_width;
+
+    int64_t num_blocks, num_elements;
+    bool has_all_blocks;
+    uint64_t fingerprint;
+    int64_t *keys;    /* without the sector plugin, only those that the file lists */
+    int64_t *offsets; /* num_blocks + 1, in elements; NULL without the sector plugin */
+} layout;
+
+/* What a search may cost. Tensors of one file share `steps_left`, and earn more with their size. */
+typedef struct search_budget {
+    int64_t max_blocks;
+    int64_t steps_left;
+} search_budget;
+
+search_budget default_budget(const tnio_context *ctx);
+
+/* Checks the legs and flux. The table is then made by one of the next two calls. */
+tnio_status layout_new(tnio_symmetry *symmetry, int64_t rank, tnio_leg *const *legs,
+                       const int64_t *flux, layout **out, tnio_error **err);
+tnio_status layout_set_all_blocks(layout *self, search_budget *budget, tnio_error **err);
+tnio_status layout_set_blocks(layout *self, int64_t count, const int64_t *keys,
+                              search_budget *budget, tnio_error **err);
+layout *layout_retain(layout *self);
+void layout_free(layout *self);
+
+static inline void scoped_layout(layout **variable) {
+    layout_free(*variable);
+}
+#define SCOPED_LAYOUT(name) __attribute__((cleanup(scoped_layout))) layout *name = NULL
+
+static inline const int64_t *layout_key(const layout *self, int64_t block) {
+    return self->keys + block * self->key_width;
+}
+
+void layout_shape(const layout *self, int64_t block, int64_t *shape);
+/* -1 if there is no such block. */
+int64_t layout_find(const layout *self, const int64_t *key);
+
+/* Counts the allowed blocks, and lists their keys in order if `keys` is given. It stops counting,
+ * without an error or keys, at some number above the budget's `max_blocks`. */
+tnio_status enumerate_blocks(const layout *self, search_budget *budget, int64_t *num_blocks,
+                             int64_t *num_elements, int64_t **keys, tnio_error **err);
+/* Fails unless the key, whose sector indices are in range, is one that enumerate_blocks gives. */
+tnio_status check_block_allowed(const layout *self, const int64_t *key, tnio_error **err);
+
+#endif

@@ -1,0 +1,103 @@
+#include "core/model/symmetry.h"
+
+static tnio_status check_sectors(tnio_leg *self, tnio_error **err) {
+    for (int64_t i = 0; i < self->num_sectors; i++) {
+        if (self->dims[i] < 1) {
+            return FAIL(err, TNIO_ERR_ARGUMENT,
+                        "sector %" PRId64 " has dimension %" PRId64
+                        "; a zero dimension or less is not allowed",
+                        i, self->dims[i]);
+        }
+        if (!checked_add(self->dim, self->dims[i], &self->dim)) {
+            return FAIL(err, TNIO_ERR_OVERFLOW, "the sum of its dimensions overflows 64 bits");
+        }
+        TRY_AT(sector_validate(self->symmetry, leg_label(self, i), err), err, "sector %" PRId64, i);
+    }
+    return TNIO_OK;
+}
+
+tnio_status tnio_leg_new(tnio_symmetry *symmetry, int32_t direction, int64_t num_sectors,
+                         const int64_t *labels, const int64_t *dims, tnio_leg **out,
+                         tnio_error **err) {
+    ENTER_OUT(err, out, symmetry && num_sectors >= 0 && in_range(direction & ~TNIO_DUAL, 3));
+    if (num_sectors > 0 && (!dims || (!labels && symmetry->width > 0))) {
+        return FAIL(err, TNIO_ERR_ARGUMENT, "a leg's labels or dims are NULL");
+    }
+    if ((direction & ~TNIO_DUAL) == TNIO_NO_DIRECTION && symmetry->num_kinds > 0) {
+        return FAIL(err, TNIO_ERR_ARGUMENT, "a leg of %s needs a direction", symmetry->name);
+    }
+    SCOPED(leg, self);
+    self = allocate_array(1, sizeof *self);
+    if (self) {
+        *self = (tnio_leg){
+            .references = 1,
+            .symmetry = symmetry_use(symmetry),
+            .direction = direction & ~TNIO_DUAL,
+            .is_dual = direction & TNIO_DUAL,
+            .num_sectors = num_sectors,
+            .labels = copy_array(labels, num_sectors, symmetry->width * (int64_t)sizeof *labels),
+            .dims = copy_array(dims, num_sectors, sizeof *dims),
+            .name = EMBEDDED_VALUE(TNIO_NULL),
+            .attributes = EMBEDDED_VALUE(TNIO_MAP)};
+    }
+    TRY(self && self->labels && self->dims ? check_sectors(self, err) : FAIL_MEMORY(err));
+    *out = TAKE(self);
+    return TNIO_OK;
+}
+
+DEFINE_RETAIN(leg)
+
+void tnio_leg_free(tnio_leg *self) {
+    if (self && drop_reference(&self->references)) {
+        tnio_symmetry_free(self->symmetry);
+        value_clear(&self->name);
+        value_clear(&self->attributes);
+        free(self->labels);
+        free(self->dims);
+        free(self);
+    }
+}
+
+void leg_charge(const tnio_leg *self, int64_t sector, int64_t *out) {
+    if (leg_is_negative(self)) {
+        sector_dual(self->symmetry, leg_label(self, sector), out);
+    } else {
+        copy_integers(out, leg_label(self, sector), self->symmetry->width);
+    }
+}
+
+static bool same_dims(const tnio_leg *a, const tnio_leg *b) {
+    return a->num_sectors == b->num_sectors &&
+           compare_integers(a->dims, b->dims, a->num_sectors) == 0;
+}
+
+bool leg_same_sectors(const tnio_leg *a, const tnio_leg *b) {
+    return same_dims(a, b) &&
+           compare_integers(a->labels, b->labels, a->num_sectors * a->symmetry->width) == 0;
+}
+
+bool leg_contracts_with(const tnio_leg *a, const tnio_leg *b) {
+    if (a->symmetry->num_kinds == 0 || b->symmetry->num_kinds == 0) {
+        return a->dim == b->dim;
+    }
+    if (leg_is_negative(a) != leg_is_negative(b)) {
+        return leg_same_sectors(a, b);
+    }
+    bool agree = same_dims(a, b);
+    for (int64_t i = 0; agree && i < a->num_sectors; i++) {
+        int64_t dual[TNIO_MAX_LABEL_WIDTH];
+        sector_dual(a->symmetry, leg_label(a, i), dual);
+        agree = compare_integers(dual, leg_label(b, i), a->symmetry->width) == 0;
+    }
+    return agree;
+}
+
+DEFINE_GETTER(tnio_symmetry *, leg, symmetry, self->symmetry)
+DEFINE_GETTER(int32_t, leg, direction, self->direction)
+DEFINE_GETTER(int32_t, leg, is_dual, self->is_dual)
+DEFINE_GETTER(int64_t, leg, num_sectors, self->num_sectors)
+DEFINE_GETTER(const int64_t *, leg, labels, self->labels)
+DEFINE_GETTER(const int64_t *, leg, dims, self->dims)
+DEFINE_GETTER(int64_t, leg, dim, self->dim)
+DEFINE_GETTER(tnio_value *, leg, name, (tnio_value *)&self->name)
+DEFINE_GETTER(tnio_value *, leg, attributes, (tnio_value *)&self->attributes)

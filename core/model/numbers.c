@@ -1,0 +1,340 @@
+/* Giving a tensor its numbers, and reading them back. */
+#include "core/model/strided.h"
+#include "core/model/tensor.h"
+#include "support/bytes.h"
+
+/* Between two reports of progress. */
+enum { LOAD_STEP = 1 << 24 };
+
+typedef struct owner {
+    void (*release)(void *);
+    void *state;
+} owner;
+
+static void drop_reader(numbers *self) {
+    if (self->reader && self->reader->release) {
+        self->reader->release(self->state);
+    }
+    self->reader = NULL;
+    self->from_pipe = false;
+}
+
+void numbers_clear(numbers *self) {
+    drop_reader(self);
+    for (int64_t i = 0; i < BUFFER_COUNT(&self->owners, owner); i++) {
+        const owner *held = (const owner *)self->owners.data + i;
+        held->release(held->state);
+    }
+    buffer_clear(&self->owners);
+    free((void *)self->blocks);
+    free(self->origin);
+    *self = (numbers){0};
+}
+
+static tnio_status check_size(const char *what, int64_t needed, int64_t given, tnio_error **err) {
+    return needed == given ? TNIO_OK
+                           : FAIL(err, TNIO_ERR_ARGUMENT, "%s has %" PRId64 " bytes, not %" PRId64,
+                                  what, needed, given);
+}
+
+/* Owners stay: the new numbers may lie in memory that one of them keeps alive. */
+static void set_packed(tnio_tensor *self, const void *data) {
+    drop_reader(&self->numbers);
+    free((void *)TAKE(self->numbers.blocks));
+    self->numbers.packed = data ? data : "";
+}
+
+tnio_status tnio_tensor_set_data(tnio_tensor *self, const void *data, int64_t size,
+                                 tnio_error **err) {
+    ENTER(err, self && (data || size == 0));
+    TRY(tnio_tensor_check_plugins(self, err));
+    TRY(check_size("the tensor", self->size, size, err));
+    set_packed(self, data);
+    return TNIO_OK;
+}
+
+tnio_status tnio_tensor_set_block(tnio_tensor *self, int64_t block, const void *data, int64_t size,
+                                  tnio_error **err) {
+    ENTER(err, self && data);
+    int64_t needed = 0;
+    TRY(tnio_tensor_block(self, block, NULL, NULL, NULL, &needed, err));
+    TRY_AT(check_size("it", needed, size, err), err, "block %" PRId64, block);
+    if (!self->numbers.blocks) {
+        /* The other blocks keep the numbers that they have. */
+        TRY(tnio_tensor_load(self, err));
+        const char **blocks = allocate_array(self->layout->num_blocks, sizeof *blocks);
+        if (!blocks) {
+            return FAIL_MEMORY(err);
+        }
+        for (int64_t i = 0; self->numbers.packed && i < self->layout->num_blocks; i++) {
+            blocks[i] = block_data(self, i);
+        }
+        self->numbers.packed = NULL;
+        self->numbers.blocks = blocks;
+    }
+    self->numbers.blocks[block] = data;
+    return TNIO_OK;
+}
+
+tnio_status tnio_tensor_set_owner(tnio_tensor *self, void (*release)(void *), void *state,
+                                  tnio_error **err) {
+    ENTER(err, self && release);
+    bool added = buffer_append(&self->numbers.owners, &(owner){release, state}, sizeof(owner));
+    self->numbers.owners.failed = false;
+    return added ? TNIO_OK : FAIL_MEMORY(err);
+}
+
+static tnio_status move_into_arena(tnio_tensor *self, arena *memory, int64_t offset,
+                                   tnio_error **err) {
+    TRY(tnio_tensor_set_owner(self, arena_release, memory, err));
+    set_packed(self, arena_retain(memory)->data + offset);
+    return TNIO_OK;
+}
+
+tnio_status tnio_tensor_allocate(tnio_tensor *self, void **data, tnio_error **err) {
+    ENTER_OUT(err, data, self);
+    TRY(tnio_tensor_check_plugins(self, err));
+    SCOPED_ARENA(memory);
+    TRY(arena_new(self->size, &memory, err));
+    TRY(move_into_arena(self, memory, 0, err));
+    *data = memory->data;
+    return TNIO_OK;
+}
+
+static tnio_status check_reader(const tnio_tensor *self, const tnio_reader *reader,
+                                tnio_error **err) {
+    ENTER(err, self && reader && HAS_MEMBER(reader, tnio_reader, release));
+    return reader->read || reader->read_block
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_PLUGIN, "a reader needs `read` or `read_block`");
+}
+
+tnio_status tnio_tensor_set_reader(tnio_tensor *self, const tnio_reader *reader, void *state,
+                                   tnio_error **err) {
+    numbers given = {.reader = reader, .state = state};
+    tnio_status status = check_reader(self, reader, err);
+    numbers_clear(status == TNIO_OK ? &self->numbers : &given);
+    if (status == TNIO_OK) {
+        self->numbers = given;
+    }
+    return status;
+}
+
+static tnio_status fail_unset(int64_t block, tnio_error **err) {
+    return FAIL(err, TNIO_ERR_ARGUMENT, "block %" PRId64 " has not been given its numbers", block);
+}
+
+tnio_status tensor_check_numbers(const tnio_tensor *self, tnio_error **err) {
+    const numbers *source = &self->numbers;
+    for (int64_t i = 0; !source->packed && !source->reader && i < self->layout->num_blocks; i++) {
+        TRY(source->blocks && source->blocks[i] ? TNIO_OK : fail_unset(i, err));
+    }
+    return TNIO_OK;
+}
+
+/* The block that holds the byte at `offset`. */
+static int64_t block_at(const tnio_tensor *self, int64_t offset) {
+    int64_t low = 0;
+    for (int64_t high = self->layout->num_blocks; high - low > 1;) {
+        int64_t middle = low + (high - low) / 2;
+        *(block_offset(self, middle) <= offset ? &low : &high) = middle;
+    }
+    return low;
+}
+
+int64_t tensor_piece_end(const tnio_tensor *self, int64_t offset, int64_t size) {
+    const tnio_reader *reader = self->numbers.reader;
+    bool whole = reader && ((reader->flags & TNIO_READER_WHOLE) || self->numbers.from_pipe);
+    if (whole || size >= self->size - offset) {
+        return self->size;
+    }
+    if (reader && !reader->read && self->layout->offsets) {
+        return block_offset(self, block_at(self, offset + size - 1) + 1);
+    }
+    return offset + size - size % self->scalar_size;
+}
+
+/* Reads a block, or the whole tensor if `block` is negative, and keeps only a part of it. */
+static tnio_status read_part(const tnio_tensor *self, int64_t block, int64_t skip, int64_t size,
+                             char *data, tnio_error **err) {
+    const numbers *source = &self->numbers;
+    int64_t whole = block < 0 ? self->size : block_size(self, block);
+    SCOPED_ARENA(scratch);
+    TRY(size < whole ? arena_new(whole, &scratch, err) : TNIO_OK);
+    char *target = scratch ? scratch->data : data;
+    TRY(block < 0 ? source->reader->read(source->state, self, 0, whole, target, err)
+                  : source->reader->read_block(source->state, self, block, whole, target, err));
+    if (scratch) {
+        memcpy(data, target + skip, (size_t)size);
+    }
+    return TNIO_OK;
+}
+
+static tnio_status read_by_blocks(const tnio_tensor *self, int64_t offset, int64_t size, char *data,
+                                  tnio_error **err) {
+    for (int64_t block = block_at(self, offset), done = 0; done < size; block++) {
+        int64_t skip = offset + done - block_offset(self, block);
+        int64_t part = min_i64(block_size(self, block) - skip, size - done);
+        if (self->numbers.reader) {
+            TRY(read_part(self, block, skip, part, data + done, err));
+        } else {
+            TRY(self->numbers.blocks && self->numbers.blocks[block] ? TNIO_OK
+                                                                    : fail_unset(block, err));
+            memcpy(data + done, self->numbers.blocks[block] + skip, (size_t)part);
+        }
+        done += part;
+    }
+    return TNIO_OK;
+}
+
+/* A plugin's callback may fail without a message. */
+static tnio_status blame_origin(const tnio_tensor *self, tnio_status status, tnio_error **err) {
+    tnio_error_set(err, status, NULL);
+    return tnio_error_prefix(err, self->numbers.origin);
+}
+
+tnio_status tensor_read_range(const tnio_tensor *self, int64_t offset, int64_t size, void *data,
+                              tnio_error **err) {
+    const numbers *source = &self->numbers;
+    const tnio_reader *reader = source->reader;
+    if (size == 0) {
+        return TNIO_OK;
+    }
+    if (source->packed) {
+        memcpy(data, source->packed + offset, (size_t)size);
+        return TNIO_OK;
+    }
+    tnio_status status = TNIO_OK;
+    if (!reader || !reader->read) {
+        TRY(tnio_tensor_check_plugins(self, err));
+        status = read_by_blocks(self, offset, size, data, err);
+    } else if (reader->flags & TNIO_READER_WHOLE) {
+        status = read_part(self, -1, offset, size, data, err);
+    } else {
+        status = reader->read(source->state, self, offset, size, data, err);
+    }
+    if (!HOST_IS_LITTLE_ENDIAN && reader && (reader->flags & TNIO_READER_LITTLE_ENDIAN) &&
+        self->scalar) {
+        swap_bytes(data, size, self->scalar->swap_unit);
+    }
+    return blame_origin(self, status, err);
+}
+
+/* Turns blocks `first` to `end`, which lie back to back in `data`, into `order`. */
+static tnio_status reorder_blocks(const tnio_tensor *self, int64_t first, int64_t end,
+                                  int32_t order, char *data, tnio_error **err) {
+    SCOPED_BUFFER(copy);
+    bool differs = order != TNIO_STORED_ORDER && order != self->order;
+    for (int64_t block = first; differs && block < end; data += block_size(self, block++)) {
+        int64_t shape[MAX_RANK];
+        layout_shape(self->layout, block, shape);
+        buffer_truncate(&copy, 0);
+        TRY(buffer_append(&copy, data, block_size(self, block)) ? TNIO_OK : FAIL_MEMORY(err));
+        tnio_block_reorder(self->layout->rank, shape, self->scalar_size, self->order, copy.data,
+                           data);
+    }
+    return TNIO_OK;
+}
+
+tnio_status tnio_tensor_read(const tnio_tensor *self, int32_t order, void *data, int64_t size,
+                             tnio_error **err) {
+    ENTER(err, self && in_range(order, 3) && (data || size == 0));
+    TRY(tnio_tensor_check_plugins(self, err));
+    TRY(check_size("the tensor", self->size, size, err));
+    TRY(tensor_read_range(self, 0, size, data, err));
+    return reorder_blocks(self, 0, self->layout->num_blocks, order, data, err);
+}
+
+tnio_status tnio_tensor_read_block(const tnio_tensor *self, int64_t block, int32_t order,
+                                   void *data, int64_t size, tnio_error **err) {
+    ENTER(err, self && in_range(order, 3) && data);
+    int64_t offset = 0;
+    int64_t needed = 0;
+    TRY(tnio_tensor_block(self, block, NULL, NULL, &offset, &needed, err));
+    TRY_AT(check_size("it", needed, size, err), err, "block %" PRId64, block);
+    TRY(tensor_read_range(self, offset, size, data, err));
+    return reorder_blocks(self, block, block + 1, order, data, err);
+}
+
+static tnio_status map_range(const tnio_tensor *self, int64_t offset, int64_t size, int32_t flags,
+                             const void **data, tnio_error **err) {
+    const tnio_reader *reader = self->numbers.reader;
+    bool swapped = !HOST_IS_LITTLE_ENDIAN && (reader->flags & TNIO_READER_LITTLE_ENDIAN);
+    tnio_status status =
+        reader->map && !swapped
+            ? reader->map(self->numbers.state, self, offset, size, !(flags & TNIO_UNVERIFIED), data,
+                          err)
+            : FAIL(err, TNIO_ERR_UNSUPPORTED, "these numbers cannot be mapped; load or read them");
+    if (status != TNIO_OK) {
+        *data = NULL;
+    }
+    return blame_origin(self, status, err);
+}
+
+tnio_status tnio_tensor_view(const tnio_tensor *self, int32_t flags, const void **data,
+                             tnio_error **err) {
+    ENTER_OUT(err, data, self && !(flags & ~TNIO_UNVERIFIED));
+    TRY(tnio_tensor_check_plugins(self, err));
+    TRY(tensor_check_numbers(self, err));
+    if (self->size > 0 && self->numbers.reader) {
+        return map_range(self, 0, self->size, flags, data, err);
+    }
+    if (self->numbers.blocks && self->layout->num_blocks > 1) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "its blocks lie apart in memory; view them one by one");
+    }
+    *data = self->size > 0 ? block_data(self, 0) : "";
+    return TNIO_OK;
+}
+
+tnio_status tnio_tensor_view_block(const tnio_tensor *self, int64_t block, int32_t flags,
+                                   const void **data, tnio_error **err) {
+    ENTER_OUT(err, data, self && !(flags & ~TNIO_UNVERIFIED));
+    int64_t offset = 0;
+    int64_t size = 0;
+    TRY(tnio_tensor_block(self, block, NULL, NULL, &offset, &size, err));
+    if (self->numbers.reader) {
+        return map_range(self, offset, size, flags, data, err);
+    }
+    *data = self->numbers.packed || self->numbers.blocks ? block_data(self, block) : NULL;
+    return *data ? TNIO_OK : fail_unset(block, err);
+}
+
+tnio_status tensor_load_into(tnio_tensor *self, arena *memory, int64_t offset, tnio_job *job,
+                             tnio_error **err) {
+    for (int64_t done = 0, end = 0; done < self->size; done = end) {
+        end = tensor_piece_end(self, done, LOAD_STEP);
+        TRY(tensor_read_range(self, done, end - done, memory->data + offset + done, err));
+        TRY(job ? tnio_job_advance(job, end - done, err) : TNIO_OK);
+    }
+    return move_into_arena(self, memory, offset, err);
+}
+
+tnio_status tnio_tensor_load(tnio_tensor *self, tnio_error **err) {
+    ENTER(err, self);
+    TRY(tnio_tensor_check_plugins(self, err));
+    if (!self->numbers.reader) {
+        return TNIO_OK;
+    }
+    SCOPED_ARENA(memory);
+    TRY(blame_origin(self, arena_new(self->size, &memory, err), err));
+    return tensor_load_into(self, memory, 0, NULL, err);
+}
+
+tnio_status tnio_tensor_fetch(const tnio_tensor *self, tnio_tensor **out, tnio_error **err) {
+    ENTER_OUT(err, out, self);
+    TRY(tnio_tensor_check_plugins(self, err));
+    TRY(tensor_check_numbers(self, err));
+    if (!self->numbers.reader) {
+        *out = tnio_tensor_retain((tnio_tensor *)self);
+        return TNIO_OK;
+    }
+    SCOPED(tensor, copy);
+    void *data = NULL;
+    TRY(tensor_new(self->layout, self->scalar, self->order, &copy, err));
+    TRY(tnio_value_set_copy(&copy->attributes, &self->attributes, err));
+    TRY(blame_origin(self, tnio_tensor_allocate(copy, &data, err), err));
+    TRY(tensor_read_range(self, 0, self->size, data, err));
+    *out = TAKE(copy);
+    return TNIO_OK;
+}

@@ -1,0 +1,16 @@
+/* What scalar types can hold. */
+#ifndef TNIO_CORE_SCALAR_H
+#define TNIO_CORE_SCALAR_H
+
+#include "core/context/context.h"
+
+/* Whether a cast keeps every value. */
+bool scalar_holds(const tnio_scalar_type *wide, const tnio_scalar_type *narrow);
+/* The smallest type that holds both and is at least of `least_class`. */
+tnio_status scalar_common(tnio_context *ctx, const tnio_scalar_type *a, const tnio_scalar_type *b,
+                          int32_t least_class, const tnio_scalar_type **out, tnio_error **err);
+/* from_pairs, with values out of range as an error. */
+tnio_status scalar_from_pairs(const tnio_scalar_type *to, const double *pairs, int64_t count,
+                              void *target, tnio_error **err);
+
+#endif

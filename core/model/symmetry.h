@@ -1,0 +1,94 @@
+/* Symmetries, sectors and legs. */
+#ifndef TNIO_CORE_SYMMETRY_H
+#define TNIO_CORE_SYMMETRY_H
+
+#include "core/context/context.h"
+
+enum { NUM_PROPERTIES = TNIO_GAUGE + 1 };
+
+struct tnio_symmetry {
+    references references;
+    atomic_bool in_use; /* its properties are fixed */
+    tnio_context *ctx;
+    char *name;
+    int64_t width;
+    int64_t depth;
+    bool is_abelian, is_fermionic;
+    int64_t num_kinds;
+    tnio_symmetry **kinds; /* borrowed: itself, or its factors' */
+
+    int64_t num_factors;
+    tnio_symmetry **factors;
+
+    char *id;
+    int64_t num_params;
+    int64_t *params;
+    const tnio_sector_kind *vtable; /* of a kind whose plugin was found */
+    char *missing_plugin;           /* otherwise, why not */
+    char *properties[NUM_PROPERTIES];
+    bool counts_fermions;
+};
+
+/* A kind as a file describes it. */
+typedef struct stored_kind {
+    const char *id, *name;
+    int64_t num_params;
+    const int64_t *params;
+    int64_t width;
+    bool is_abelian, is_fermionic;
+} stored_kind;
+
+/* Works without the plugin too, and refuses a plugin that disagrees with the file. */
+tnio_status symmetry_restore(tnio_context *ctx, const stored_kind *stored, tnio_symmetry **out,
+                             tnio_error **err);
+/* Why the first kind without a plugin has none, or NULL. */
+const char *symmetry_missing_plugin(const tnio_symmetry *self);
+tnio_status symmetry_check_plugins(const tnio_symmetry *self, tnio_error **err);
+/* Retains it for a leg, tensor or chain, and fixes its properties. */
+tnio_symmetry *symmetry_use(tnio_symmetry *self);
+/* The same kinds in the same order, whatever their nesting and properties. */
+bool symmetry_same_kinds(const tnio_symmetry *a, const tnio_symmetry *b);
+
+/* Unlike their public twins these need valid labels, every plugin, and an `out` of its own. */
+void sector_unit(const tnio_symmetry *symmetry, int64_t *out);
+bool sector_is_unit(const tnio_symmetry *symmetry, const int64_t *label);
+void sector_dual(const tnio_symmetry *symmetry, const int64_t *label, int64_t *out);
+tnio_status sector_add(const tnio_symmetry *symmetry, const int64_t *a, const int64_t *b,
+                       int64_t *out, tnio_error **err);
+/* Replaces `rows` with the outcomes, each a label and its multiplicity, in lexicographic order.
+ * The work is charged to `*steps_left`. */
+tnio_status sector_fuse(const tnio_symmetry *symmetry, const int64_t *a, const int64_t *b,
+                        buffer *rows, int64_t *steps_left, tnio_error **err);
+/* These two pass over kinds whose plugin is missing. */
+tnio_status sector_validate(const tnio_symmetry *symmetry, const int64_t *label, tnio_error **err);
+void sector_append_text(const tnio_symmetry *symmetry, const int64_t *label, buffer *out);
+tnio_status fail_search_limit(const tnio_context *ctx, tnio_error **err);
+/* Sorts rows of `width` integers lexicographically. */
+void sort_rows(int64_t *rows, int64_t count, int64_t width);
+
+struct tnio_leg {
+    references references;
+    tnio_symmetry *symmetry;
+    int32_t direction;
+    bool is_dual;
+    int64_t num_sectors, dim;
+    int64_t *labels, *dims;
+    tnio_value name, attributes;
+};
+
+static inline const int64_t *leg_label(const tnio_leg *self, int64_t sector) {
+    return self->labels + sector * self->symmetry->width;
+}
+
+/* Whether it counts -q. */
+static inline bool leg_is_negative(const tnio_leg *self) {
+    return (self->direction == TNIO_IN) != self->is_dual;
+}
+
+/* The sector as it enters the conservation rule: its dual if the leg counts -q. */
+void leg_charge(const tnio_leg *self, int64_t sector, int64_t *out);
+bool leg_same_sectors(const tnio_leg *a, const tnio_leg *b);
+/* Whether the two can be contracted index by index. */
+bool leg_contracts_with(const tnio_leg *a, const tnio_leg *b);
+
+#endif

@@ -1,0 +1,64 @@
+/* A tensor: a layout, a scalar type, and where its numbers are. */
+#ifndef TNIO_CORE_TENSOR_H
+#define TNIO_CORE_TENSOR_H
+
+#include "core/model/arena.h"
+#include "core/model/layout.h"
+
+/* At most one of `packed`, `blocks` and `reader` is set. */
+typedef struct numbers {
+    const char *packed;
+    const char **blocks;
+    const tnio_reader *reader;
+    void *state;
+    buffer owners;
+    char *origin; /* the file and object, for the reader's errors */
+    bool from_pipe;
+} numbers;
+
+struct tnio_tensor {
+    references references;
+    layout *layout;
+    char *scalar_id;
+    const tnio_scalar_type *scalar; /* NULL if its plugin is missing */
+    char *missing_plugin;           /* then, why */
+    int64_t scalar_size, size;
+    int32_t order;
+    tnio_value attributes;
+    numbers numbers;
+};
+
+tnio_status tensor_new(layout *structure, const tnio_scalar_type *scalar, int32_t order,
+                       tnio_tensor **out, tnio_error **err);
+/* For a scalar type that a file names, whose plugin may be missing. */
+tnio_status tensor_restore(layout *structure, const char *scalar_id, int64_t scalar_size,
+                           int32_t order, tnio_tensor **out, tnio_error **err);
+
+void numbers_clear(numbers *self);
+/* Fails, naming a block, if any has not been given its numbers. */
+tnio_status tensor_check_numbers(const tnio_tensor *self, tnio_error **err);
+/* Copies whole elements of the packed bytes, in host byte order. */
+tnio_status tensor_read_range(const tnio_tensor *self, int64_t offset, int64_t size, void *data,
+                              tnio_error **err);
+/* Reads a tensor that has a reader into an arena, and keeps its numbers there. `job` may be NULL.
+ */
+tnio_status tensor_load_into(tnio_tensor *self, arena *memory, int64_t offset, tnio_job *job,
+                             tnio_error **err);
+/* Where to end a read that starts at `offset` and should take about `size` bytes. */
+int64_t tensor_piece_end(const tnio_tensor *self, int64_t offset, int64_t size);
+
+static inline int64_t block_offset(const tnio_tensor *self, int64_t block) {
+    return self->layout->offsets[block] * self->scalar_size;
+}
+
+static inline int64_t block_size(const tnio_tensor *self, int64_t block) {
+    return block_offset(self, block + 1) - block_offset(self, block);
+}
+
+/* Of a tensor in memory. */
+static inline const char *block_data(const tnio_tensor *self, int64_t block) {
+    return self->numbers.blocks ? self->numbers.blocks[block]
+                                : self->numbers.packed + block_offset(self, block);
+}
+
+#endif
