@@ -1,10 +1,288 @@
+/* Decides what a format can take of each object: what is refused, dropped, reshaped or cast. */
 #include "core/convert/fit.h"
+
+#include "core/convert/derived.h"
+#include "core/convert/steps.h"
+#include "core/model/scalar.h"
+
+enum { ORDERS = TNIO_NEEDS_ROW_MAJOR | TNIO_NEEDS_COLUMN_MAJOR };
+
+typedef struct fitting {
+    tnio_job *job;
+    tnio_capabilities can;
+    const char *target;
+    bool is_foreign;
+    const tnio_scalar_type *scalar; /* that the user asks for, or NULL */
+} fitting;
+
+static int64_t count_parts(const object *self) {
+    return self->chain ? chain_length(self->chain) : 1;
+}
+
+static tnio_tensor **part_at(object *self, int64_t index) {
+    return self->chain ? &chain_site(self->chain, index)->tensor : &self->tensor;
+}
+
+static void object_clear(object *self) {
+    tnio_tensor_free(TAKE(self->tensor));
+    tnio_chain_free(TAKE(self->chain));
+}
+
+static bool is_listed(const char *const *list, const char *text) {
+    while (list && *list && strcmp(*list, text) != 0) {
+        list++;
+    }
+    return !list || *list;
+}
+
+static tnio_status check_kind(const fitting *self, const tnio_symmetry *kind, tnio_error **err) {
+    SCOPED_BUFFER(spelling);
+    buffer_append_text(&spelling, kind->id);
+    for (int64_t i = 0; i < kind->num_params; i++) {
+        buffer_printf(&spelling, "%s%" PRId64 "%s", i ? "," : "(", kind->params[i],
+                      i + 1 < kind->num_params ? "" : ")");
+    }
+    TRY(spelling.failed ? FAIL_MEMORY(err) : TNIO_OK);
+    const char *reason = NULL;
+    if (!kind->is_abelian && !(self->can.holds & TNIO_HOLDS_NON_ABELIAN)) {
+        reason = ", which is not Abelian";
+    } else if (kind->is_fermionic && !(self->can.holds & TNIO_HOLDS_FERMIONIC)) {
+        reason = ", which is fermionic";
+    } else if (!is_listed(self->can.kinds, kind->id) &&
+               !is_listed(self->can.kinds, spelling.data)) {
+        reason = "";
+    }
+    return reason ? FAIL(err, TNIO_ERR_UNSUPPORTED, "%s cannot hold the symmetry %s%s",
+                         self->target, kind->name, reason)
+                  : TNIO_OK;
+}
+
+static tnio_status check_holdable(const fitting *self, object *checked, tnio_error **err) {
+    static const uint32_t by_kind[] = {[TNIO_TENSOR] = TNIO_HOLDS_TENSORS,
+                                       [TNIO_MPS] = TNIO_HOLDS_MPS,
+                                       [TNIO_MPO] = TNIO_HOLDS_MPO};
+    if (!(self->can.holds & by_kind[object_kind(checked)])) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s cannot hold %s", self->target,
+                    kind_phrase(object_kind(checked)));
+    }
+    if (tnio_chain_boundary(checked->chain) == TNIO_INFINITE &&
+        !(self->can.holds & TNIO_HOLDS_INFINITE)) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s cannot hold an infinite chain", self->target);
+    }
+    const tnio_symmetry *symmetry = object_symmetry(checked);
+    for (int64_t i = 0; i < symmetry->num_kinds; i++) {
+        TRY(check_kind(self, symmetry->kinds[i], err));
+    }
+    for (int64_t i = 0; i < count_parts(checked); i++) {
+        TRY(tnio_tensor_check_plugins(*part_at(checked, i), err));
+    }
+    return symmetry_check_plugins(symmetry, err);
+}
+
+/* The TNIO_HOLDS_ bits of the names and attributes that it has. */
+static uint32_t symmetry_extras(const tnio_symmetry *self) {
+    uint32_t found = (self->properties[TNIO_DISPLAY_NAME] ? TNIO_HOLDS_DISPLAY_NAMES : 0) |
+                     (self->properties[TNIO_CHARGE_NAME] ? TNIO_HOLDS_CHARGE_NAMES : 0) |
+                     (self->counts_fermions ? TNIO_HOLDS_FERMION_COUNTS : 0);
+    for (int64_t i = 0; i < self->num_factors; i++) {
+        found |= symmetry_extras(self->factors[i]);
+    }
+    return found;
+}
+
+static uint32_t object_extras(object *self) {
+    uint32_t found =
+        symmetry_extras(object_symmetry(self)) | (self->path[1] ? TNIO_HOLDS_PATHS : 0);
+    int64_t attributes = tnio_value_count(tnio_chain_attributes(self->chain));
+    for (int64_t i = 0; i < count_parts(self); i++) {
+        const tnio_tensor *tensor = *part_at(self, i);
+        attributes += tnio_value_count(&tensor->attributes);
+        for (int64_t axis = 0; axis < tensor->layout->rank; axis++) {
+            attributes += tnio_value_count(&tensor->layout->legs[axis]->attributes);
+            found |= tensor->layout->legs[axis]->name.type != TNIO_NULL ? TNIO_HOLDS_LEG_NAMES : 0;
+        }
+    }
+    return found | (attributes ? TNIO_HOLDS_ATTRIBUTES : 0);
+}
+
+static tnio_status note_dropped(shaping *step, uint32_t dropped, tnio_error **err) {
+    static const struct {
+        uint32_t bit;
+        const char *name;
+    } extras[] = {{TNIO_HOLDS_PATHS, "the object's path"},
+                  {TNIO_HOLDS_ATTRIBUTES, "attributes"},
+                  {TNIO_HOLDS_LEG_NAMES, "the names of legs"},
+                  {TNIO_HOLDS_DISPLAY_NAMES, "the display names of symmetries"},
+                  {TNIO_HOLDS_CHARGE_NAMES, "the names of charges"},
+                  {TNIO_HOLDS_FERMION_COUNTS, "which charges count fermions"}};
+    SCOPED_BUFFER(list);
+    for (int64_t i = 0; i < COUNT_OF(extras); i++) {
+        if (dropped & extras[i].bit) {
+            buffer_printf(&list, "%s%s", list.size ? ", " : "", extras[i].name);
+        }
+    }
+    return dropped ? shaping_note(step, err, "dropped, as %s cannot hold them: %s", step->target,
+                                  buffer_text(&list))
+                   : TNIO_OK;
+}
+
+static tnio_status reshape(shaping *step, const object *source, object *out, tnio_error **err) {
+    object_clear(out);
+    if (source->tensor) {
+        out->tensor = tnio_tensor_retain(source->tensor);
+        return shape_tensor(step, &out->tensor, err);
+    }
+    TRY(chain_copy(source->chain, &out->chain, err));
+    return shape_chain(step, out->chain, err);
+}
+
+/* The first of the format's types that holds `from`, else the most precise one of its class. */
+static tnio_status choose_scalar(const fitting *self, const tnio_scalar_type *from,
+                                 const tnio_scalar_type **out, tnio_error **err) {
+    *out = is_listed(self->can.scalars, from->id) ? from : NULL;
+    const tnio_scalar_type *nearest = NULL;
+    for (const char *const *id = self->can.scalars; !*out && *id; id++) {
+        const tnio_scalar_type *candidate = NULL;
+        TRY(registry_find_id(self->job->ctx, TNIO_SCALAR_INTERFACE, *id, (const void **)&candidate,
+                             err));
+        *out = scalar_holds(candidate, from) ? candidate : NULL;
+        if (candidate->number_class >= from->number_class &&
+            (!nearest || candidate->precision > nearest->precision)) {
+            nearest = candidate;
+        }
+    }
+    *out = *out ? *out : nearest;
+    return *out ? TNIO_OK
+                : FAIL(err, TNIO_ERR_UNSUPPORTED, "%s cannot hold %s numbers", self->target,
+                       from->id);
+}
+
+static tnio_status check_cast(const fitting *self, shaping *step, const tnio_scalar_type *from,
+                              const tnio_scalar_type *to, tnio_error **err) {
+    if (!scalar_holds(to, from) && !job_flag(self->job, "lossy")) {
+        return FAIL(err, TNIO_ERR_LOSSY,
+                    "%s cannot hold every %s number exactly; allow the cast with --lossy (the "
+                    "option lossy=true)",
+                    to->id, from->id);
+    }
+    if (from->number_class == TNIO_COMPLEX && to->number_class != TNIO_COMPLEX) {
+        return shaping_note(step, err, "imaginary parts are dropped");
+    }
+    bool is_unasked = !self->scalar && !(step->needs & TNIO_NEEDS_DENSE);
+    return is_unasked ? shaping_note(step, err, "%s numbers are written as %s", from->id, to->id)
+                      : TNIO_OK;
+}
+
+static tnio_status fit_scalars(const fitting *self, shaping *step, object *fitted,
+                               tnio_error **err) {
+    const tnio_scalar_type *common = self->scalar;
+    if (!common && fitted->chain && (step->needs & TNIO_NEEDS_ONE_SCALAR)) {
+        TRY(chain_scalar(fitted->chain, &common, err));
+    }
+    SCOPED(value, checked);
+    TRY(tnio_value_new(&checked, err));
+    for (int64_t i = 0; i < count_parts(fitted); i++) {
+        tnio_tensor **slot = part_at(fitted, i);
+        const tnio_scalar_type *from = (*slot)->scalar;
+        const tnio_scalar_type *to = NULL;
+        TRY(choose_scalar(self, common ? common : from, &to, err));
+        if (to != from && !tnio_value_get(checked, from->id)) {
+            TRY(put_bool(checked, from->id, true, err));
+            TRY(strcmp(to->id, from->id) == 0 ? TNIO_OK : check_cast(self, step, from, to, err));
+        }
+        tnio_tensor *cast = NULL;
+        TRY(cast_tensor(*slot, to, &cast, err));
+        shaping_replace(step, slot, cast);
+    }
+    return TNIO_OK;
+}
+
+static tnio_status fit_object(const fitting *self, object *source, tnio_document *target,
+                              tnio_error **err) {
+    TRY(check_holdable(self, source, err));
+    uint32_t extras =
+        object_extras(source) | (tnio_value_count(&target->attributes) ? TNIO_HOLDS_ATTRIBUTES : 0);
+    /* Numbers without any of these are what a dense export is for. */
+    uint32_t dropped = self->can.needs & TNIO_NEEDS_DENSE ? 0 : extras & ~self->can.holds;
+    shaping step = {.path = source->path,
+                    .target = self->target,
+                    .holds = self->can.holds,
+                    .needs = self->can.needs};
+    __attribute__((cleanup(object_clear))) object fitted = {.path = source->path};
+    if (self->can.prefers && !self->is_foreign && !dropped) {
+        TRY(reshape(&step, source, &fitted, err));
+    }
+    if (self->is_foreign || dropped || step.changed) {
+        step.needs |= self->can.prefers & ~(step.needs & ORDERS ? (uint32_t)ORDERS : 0U);
+    }
+    step.job = self->job;
+    TRY(reshape(&step, source, &fitted, err));
+    TRY(fit_scalars(self, &step, &fitted, err));
+    TRY(note_dropped(&step, dropped, err));
+    return document_add(target, fitted, err);
+}
+
+static tnio_status read_requests(fitting *self, tnio_error **err) {
+    const char *order = tnio_job_option(self->job, "order");
+    const char *scalar = tnio_job_option(self->job, "scalar");
+    uint32_t wanted = !order                      ? 0
+                      : strcmp(order, "row") == 0 ? TNIO_NEEDS_ROW_MAJOR
+                                                  : TNIO_NEEDS_COLUMN_MAJOR;
+    self->can.needs |= wanted;
+    if ((self->can.needs & ORDERS) == ORDERS) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s cannot hold %s-major blocks", self->target,
+                    order);
+    }
+    if (scalar) {
+        TRY(tnio_context_find(self->job->ctx, TNIO_SCALAR_INTERFACE, scalar,
+                              (const void **)&self->scalar, err));
+        if (!is_listed(self->can.scalars, self->scalar->id)) {
+            return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s cannot hold %s numbers", self->target,
+                        self->scalar->id);
+        }
+    }
+    return TNIO_OK;
+}
+
 tnio_status document_fit(tnio_job *job, const tnio_document *self,
                          const tnio_capabilities *capabilities, bool is_foreign,
                          tnio_document **out, tnio_error **err) {
-    (void)job, (void)is_foreign;
-    if (capabilities && (capabilities->needs & TNIO_NEEDS_DENSE)) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED, "reshaping is not available");
+    fitting state = {.job = job,
+                     .can = {.holds = UINT32_MAX},
+                     .target = job->format ? job->format->id : "the target",
+                     .is_foreign = is_foreign};
+    if (capabilities) {
+        memcpy(&state.can, capabilities,
+               (size_t)min_i64(capabilities->struct_size, sizeof state.can));
     }
-    return document_select(self, NULL, out, err);
+    TRY(read_requests(&state, err));
+    if (!capabilities && !state.can.needs && !state.scalar) {
+        return document_select(self, NULL, out, err);
+    }
+    if (!(state.can.holds & TNIO_HOLDS_MANY_OBJECTS)) {
+        TRY_AT(document_find(self, NULL, &(const object *){NULL}, err), err, "%s holds one object",
+               state.target);
+    }
+    SCOPED(document, fitted);
+    TRY(document_new_like(self, &fitted, err));
+    for (int64_t i = 0; i < document_length(self); i++) {
+        if (fit_object(&state, document_object(self, i), fitted, err) != TNIO_OK) {
+            const char *path = document_object(self, i)->path;
+            return tnio_error_prefix(
+                err, path[1] && tnio_error_status(*err) != TNIO_ERR_LOSSY ? path : NULL);
+        }
+    }
+    *out = TAKE(fitted);
+    return TNIO_OK;
+}
+
+tnio_status tnio_document_fit(const tnio_document *self, const tnio_capabilities *capabilities,
+                              const tnio_options *options, tnio_document **out, tnio_error **err) {
+    ENTER_OUT(err, out,
+              self && (!capabilities || HAS_MEMBER(capabilities, tnio_capabilities, kinds)));
+    SCOPED_JOB(job, self->ctx, options, TNIO_ON_SAVE);
+    SCOPED(document, selected);
+    TRY(job_read_options(&job, false, err));
+    TRY(document_select(self, tnio_job_option(&job, "object"), &selected, err));
+    return document_fit(&job, selected, capabilities, true, out, err);
 }

@@ -189,20 +189,24 @@ void layout_shape(const layout *self, int64_t block, int64_t *shape) {
     }
 }
 
-int64_t layout_find(const layout *self, const int64_t *key) {
-    for (int64_t low = 0, high = self->num_blocks; low < high;) {
+int64_t layout_first_from(const layout *self, const int64_t *key) {
+    int64_t low = 0;
+    for (int64_t high = self->num_blocks; low < high;) {
         int64_t middle = low + (high - low) / 2;
-        int order = compare_integers(layout_key(self, middle), key, self->key_width);
-        if (order == 0) {
-            return middle;
-        }
-        if (order < 0) {
+        if (compare_integers(layout_key(self, middle), key, self->key_width) < 0) {
             low = middle + 1;
         } else {
             high = middle;
         }
     }
-    return -1;
+    return low;
+}
+
+int64_t layout_find(const layout *self, const int64_t *key) {
+    int64_t block = layout_first_from(self, key);
+    bool found = block < self->num_blocks &&
+                 compare_integers(layout_key(self, block), key, self->key_width) == 0;
+    return found ? block : -1;
 }
 
 tnio_status tnio_tensor_measure(tnio_symmetry *symmetry, int64_t rank, tnio_leg *const *legs,

@@ -48,6 +48,8 @@ static inline const int64_t *layout_key(const layout *self, int64_t block) {
 }
 
 void layout_shape(const layout *self, int64_t block, int64_t *shape);
+/* The first block whose key is not below this one. */
+int64_t layout_first_from(const layout *self, const int64_t *key);
 /* -1 if there is no such block. */
 int64_t layout_find(const layout *self, const int64_t *key);
 

@@ -103,6 +103,17 @@ void sort_rows(int64_t *rows, int64_t count, int64_t width) {
     }
 }
 
+int64_t unique_rows(int64_t *rows, int64_t count, int64_t width) {
+    int64_t kept = 0;
+    sort_rows(rows, count, width);
+    for (int64_t i = 0; i < count; i++) {
+        if (kept == 0 || compare_integers(rows + (kept - 1) * width, rows + i * width, width)) {
+            copy_integers(rows + kept++ * width, rows + i * width, width);
+        }
+    }
+    return kept;
+}
+
 tnio_status fail_search_limit(const tnio_context *ctx, tnio_error **err) {
     return FAIL(err, TNIO_ERR_LIMIT,
                 "there are too many combinations of sectors to search (the limit max_search_steps "

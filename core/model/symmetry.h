@@ -65,6 +65,8 @@ void sector_append_text(const tnio_symmetry *symmetry, const int64_t *label, buf
 tnio_status fail_search_limit(const tnio_context *ctx, tnio_error **err);
 /* Sorts rows of `width` integers lexicographically. */
 void sort_rows(int64_t *rows, int64_t count, int64_t width);
+/* Sorts them, drops repeats, and returns how many are left. */
+int64_t unique_rows(int64_t *rows, int64_t count, int64_t width);
 
 struct tnio_leg {
     references references;
@@ -80,7 +82,11 @@ static inline const int64_t *leg_label(const tnio_leg *self, int64_t sector) {
     return self->labels + sector * self->symmetry->width;
 }
 
-/* Whether it counts -q. */
+/* Whether a direction, with TNIO_DUAL, counts -q. */
+static inline bool direction_is_negative(int32_t direction) {
+    return direction == TNIO_IN || direction == (TNIO_OUT | TNIO_DUAL);
+}
+
 static inline bool leg_is_negative(const tnio_leg *self) {
     return (self->direction == TNIO_IN) != self->is_dual;
 }

@@ -1,0 +1,179 @@
+/* Steps that put into a chain's sites what it kept beside them. */
+#include "core/convert/derived.h"
+#include "core/convert/steps.h"
+
+/* The left isometries end at `*left_end`, and the right ones start at `*right_start`. */
+static void claimed_isometries(const tnio_chain *chain, int64_t *left_end, int64_t *right_start) {
+    int64_t length = chain_length(chain);
+    int64_t a = min_i64(chain->form_a, length);
+    *left_end = chain->form == TNIO_FORM_LEFT ? length : chain->form >= TNIO_FORM_MIXED ? a : 0;
+    *right_start = chain->form == TNIO_FORM_RIGHT     ? 0
+                   : chain->form == TNIO_FORM_MIXED   ? a + 1
+                   : chain->form == TNIO_FORM_PARTIAL ? chain->form_b
+                                                      : length;
+}
+
+/* Replaces a site, which is then no isometry. */
+static void rescale_site(shaping *self, tnio_chain *chain, int64_t index, tnio_tensor *tensor) {
+    int64_t left_end = 0;
+    int64_t right_start = 0;
+    claimed_isometries(chain, &left_end, &right_start);
+    left_end = min_i64(left_end, index);
+    right_start = max_i64(right_start, index + 1);
+    bool claims_nothing =
+        chain->boundary == TNIO_INFINITE || (left_end == 0 && right_start >= chain_length(chain));
+    tnio_chain_set_form(chain,
+                        claims_nothing                ? TNIO_FORM_UNKNOWN
+                        : right_start == left_end + 1 ? TNIO_FORM_MIXED
+                                                      : TNIO_FORM_PARTIAL,
+                        left_end, right_start, NULL);
+    shaping_replace(self, &chain_site(chain, index)->tensor, tensor);
+}
+
+static tnio_status absorb_bond(shaping *self, tnio_chain *chain, int64_t bond, tnio_error **err) {
+    const site *right = chain_site(chain, bond);
+    double exponent = chain_missing_exponent(chain, bond);
+    int64_t axis = tnio_chain_axis(chain, bond, TNIO_LEFT);
+    tnio_tensor *product = NULL;
+    if (axis < 0) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "the site after them has no left leg");
+    }
+    if (right->weights->layout->rank == 1) {
+        TRY(weigh_axis(right->tensor, axis, right->weights, exponent, &product, err));
+    } else if (exponent != 1) {
+        return FAIL(
+            err, TNIO_ERR_UNSUPPORTED,
+            "they are a matrix, as in the middle of a sweep, and the state needs its power %g",
+            exponent);
+    } else {
+        TRY(require_plain_charges(self, chain->symmetry, "multiplying by a matrix", err));
+        TRY(tnio_chain_check_bonds(chain, err));
+        TRY(multiply_axis(right->tensor, axis, right->weights, &product, err));
+    }
+    rescale_site(self, chain, bond, product);
+    return TNIO_OK;
+}
+
+tnio_status absorb_weights(shaping *self, tnio_chain *chain, tnio_error **err) {
+    for (int64_t bond = 0; bond < chain_length(chain); bond++) {
+        site *right = chain_site(chain, bond);
+        if (right->weights && chain_missing_exponent(chain, bond) != 0) {
+            TRY_AT(absorb_bond(self, chain, bond, err), err,
+                   "cannot absorb the weights of bond %" PRId64, bond);
+        }
+        shaping_replace(self, &right->weights, NULL);
+    }
+    for (int64_t i = 0; i < chain_length(chain); i++) {
+        chain_site(chain, i)->left_exponent = chain_site(chain, i)->right_exponent = 0;
+    }
+    return TNIO_OK;
+}
+
+tnio_status absorb_prefactor(shaping *self, tnio_chain *chain, tnio_error **err) {
+    if (!chain_has_prefactor(chain)) {
+        return TNIO_OK;
+    }
+    if (chain_length(chain) == 0) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "it has a prefactor, and no site to put it in");
+    }
+    int64_t center = 0;
+    claimed_isometries(chain, &center, &(int64_t){0});
+    center = min_i64(center, chain_length(chain) - 1);
+    tnio_tensor *scaled = NULL;
+    TRY(scale_tensor(chain_site(chain, center)->tensor, chain->prefactor, &scaled, err));
+    rescale_site(self, chain, center, scaled);
+    return tnio_chain_set_prefactor(chain, 1, 0, err);
+}
+
+static tnio_status close_edge(shaping *self, tnio_chain *chain, int64_t index, int32_t role,
+                              int64_t channel, tnio_error **err) {
+    const tnio_leg *edge = chain_leg(chain, index, role);
+    if (edge->dim == 1) {
+        return TNIO_OK;
+    }
+    if (channel < 0) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "its %s edge has dimension %" PRId64
+                    ", and no channel says which index is the operator",
+                    role == TNIO_LEFT ? "left" : "right", edge->dim);
+    }
+    SCOPED_EDIT(edit);
+    TRY(edit_identity(&edit, chain_site(chain, index)->tensor, err));
+    edit_select_index(&edit, &edit.axes[tnio_chain_axis(chain, index, role)], channel);
+    chain->form = TNIO_FORM_UNKNOWN;
+    return shaping_apply(self, &edit, &chain_site(chain, index)->tensor, err);
+}
+
+tnio_status close_edges(shaping *self, tnio_chain *chain, tnio_error **err) {
+    int64_t length = chain_length(chain);
+    if (chain->boundary == TNIO_FINITE && length > 0) {
+        TRY(close_edge(self, chain, 0, TNIO_LEFT, chain_channels(chain, 0)->id_left, err));
+        TRY(close_edge(self, chain, length - 1, TNIO_RIGHT, chain_channels(chain, length)->id_right,
+                       err));
+    } else if (chain_channels(chain, 0)->id_left >= 0 || chain_channels(chain, 0)->id_right >= 0) {
+        TRY(shaping_note(self, err,
+                         "the channels are dropped; on bond 0, IdL is %" PRId64
+                         " and IdR is %" PRId64,
+                         chain_channels(chain, 0)->id_left, chain_channels(chain, 0)->id_right));
+    }
+    for (int64_t bond = 0; bond <= length; bond++) {
+        *chain_channels(chain, bond) = (channels){-1, -1};
+    }
+    return TNIO_OK;
+}
+
+/* The site of H + H^dagger is the direct sum of the two on its inner bonds. */
+static tnio_status add_conjugate_site(shaping *self, tnio_chain *chain, int64_t index,
+                                      tnio_error **err) {
+    static const int64_t transposed[] = {0, 2, 1, 3};
+    tnio_tensor **slot = &chain_site(chain, index)->tensor;
+    if (!leg_contracts_with(tnio_tensor_leg(*slot, 1), tnio_tensor_leg(*slot, 2))) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "its input and output legs differ");
+    }
+    SCOPED_EDIT(plain);
+    SCOPED_EDIT(adjoint);
+    SCOPED_EDIT(before);
+    TRY(edit_identity(&plain, *slot, err));
+    TRY(edit_identity(&before, *slot, err));
+    edit_begin(&adjoint, *slot, chain->symmetry);
+    plain.fill_blocks = adjoint.fill_blocks = true;
+    for (int64_t axis = 0; axis < 4; axis++) {
+        TRY(edit_keep_axis(&adjoint, transposed[axis], err));
+        edit_conjugate_labels(&adjoint, &adjoint.axes[axis]);
+        edit_turn_axis(&adjoint, &adjoint.axes[axis], plain.axes[axis].direction);
+        if (axis == 0 ? index > 0 : axis == 3 && index < chain_length(chain) - 1) {
+            TRY(edit_add_zeros(&plain, &plain.axes[axis], &adjoint.axes[axis], false, err));
+            TRY(edit_add_zeros(&adjoint, &adjoint.axes[axis], &before.axes[axis], true, err));
+            plain.axes[axis].merge = adjoint.axes[axis].merge = chain->symmetry->num_kinds == 0;
+        } else if (compare_integers(plain.axes[axis].labels, adjoint.axes[axis].labels,
+                                    plain.axes[axis].count * chain->symmetry->width) != 0) {
+            return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                        "the operator changes the charge, so its conjugate has another flux");
+        }
+    }
+    SCOPED(tensor, first);
+    SCOPED(tensor, second);
+    tnio_tensor *sum = NULL;
+    TRY(edit_apply(&plain, &first, err));
+    TRY(edit_apply(&adjoint, &second, err));
+    TRY(add_conjugate(first, second, &sum, err));
+    shaping_replace(self, slot, sum);
+    return TNIO_OK;
+}
+
+tnio_status add_hermitian_conjugate(shaping *self, tnio_chain *chain, tnio_error **err) {
+    if (chain->boundary == TNIO_INFINITE) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "it is infinite and stands for itself plus its conjugate, which %s cannot say",
+                    self->target);
+    }
+    TRY(require_plain_charges(self, chain->symmetry, "adding the conjugate", err));
+    TRY(move_flux_to_edge(self, chain, err));
+    for (int64_t i = 0; i < chain_length(chain); i++) {
+        TRY_AT(add_conjugate_site(self, chain, i, err), err,
+               "cannot add the conjugate at site %" PRId64, i);
+    }
+    chain->plus_hc = false;
+    chain->form = TNIO_FORM_UNKNOWN;
+    return TNIO_OK;
+}

@@ -1,0 +1,50 @@
+#include "core/convert/derived.h"
+
+static tnio_status read_derived(void *state, const tnio_tensor *tensor, int64_t offset,
+                                int64_t size, void *data, tnio_error **err) {
+    (void)offset;
+    const derivation *how = state;
+    SCOPED(tensor, first);
+    SCOPED(tensor, second);
+    TRY(tnio_tensor_fetch(how->first, &first, err));
+    TRY(how->second ? tnio_tensor_fetch(how->second, &second, err) : TNIO_OK);
+    memset(data, 0, (size_t)size);
+    how->compute(how->settings, first, second, tensor, data, err);
+    return tnio_error_prefix(err, how->first->numbers.origin);
+}
+
+static void release_derived(void *state) {
+    derivation *how = state;
+    tnio_tensor_free((tnio_tensor *)how->first);
+    tnio_tensor_free((tnio_tensor *)how->second);
+    free(how->settings);
+    free(how);
+}
+
+tnio_status derive_tensor(layout *structure, const tnio_scalar_type *scalar, int32_t order,
+                          derivation how, tnio_tensor **out, tnio_error **err) {
+    static const tnio_reader reader = {.struct_size = sizeof reader,
+                                       .flags = TNIO_READER_WHOLE,
+                                       .read = read_derived,
+                                       .release = release_derived};
+    derivation *state = copy_array(&how, 1, sizeof how);
+    if (!state) {
+        free(how.settings);
+        return FAIL_MEMORY(err);
+    }
+    tnio_tensor_retain((tnio_tensor *)how.first);
+    tnio_tensor_retain((tnio_tensor *)how.second);
+    SCOPED(tensor, result);
+    tensor_new(structure, scalar, order, &result, err);
+    TRY(tnio_tensor_set_reader(result, &reader, state, err));
+    int64_t limit = structure->symmetry->ctx->limits.max_expanded_bytes;
+    if (structure->num_elements > how.first->layout->num_elements && result->size > limit) {
+        return FAIL(err, TNIO_ERR_LIMIT,
+                    "with its zeros written out it has %" PRId64
+                    " bytes, past the limit max_expanded_bytes = %" PRId64,
+                    result->size, limit);
+    }
+    TRY(tnio_value_set_copy(&result->attributes, &how.first->attributes, err));
+    *out = TAKE(result);
+    return TNIO_OK;
+}

@@ -1,0 +1,37 @@
+/* Tensors whose numbers are computed from one or two others, whole and on demand. */
+#ifndef TNIO_CORE_DERIVED_H
+#define TNIO_CORE_DERIVED_H
+
+#include "core/model/tensor.h"
+
+typedef struct derivation {
+    /* Fills `data`, which is zeroed. The sources are in memory; `second` may be NULL. */
+    tnio_status (*compute)(const void *settings, const tnio_tensor *first,
+                           const tnio_tensor *second, const tnio_tensor *result, char *data,
+                           tnio_error **err);
+    const tnio_tensor *first, *second;
+    void *settings; /* one allocation, or NULL; taken over even on failure */
+} derivation;
+
+/* The result has the first source's attributes. It is refused if it is larger than that source and
+ * than the limit max_expanded_bytes. */
+tnio_status derive_tensor(layout *structure, const tnio_scalar_type *scalar, int32_t order,
+                          derivation how, tnio_tensor **out, tnio_error **err);
+
+/* These give the source itself where nothing changes. */
+tnio_status cast_tensor(const tnio_tensor *source, const tnio_scalar_type *to, tnio_tensor **out,
+                        tnio_error **err);
+tnio_status scale_tensor(const tnio_tensor *source, const double factor[2], tnio_tensor **out,
+                         tnio_error **err);
+/* Multiplies index i of `axis` by weights[i]^exponent. Zero weights give zero, as in a
+ * pseudo-inverse. */
+tnio_status weigh_axis(const tnio_tensor *source, int64_t axis, const tnio_tensor *weights,
+                       double exponent, tnio_tensor **out, tnio_error **err);
+/* Contracts the matrix's second leg with `axis`, which becomes its first. Bosonic Abelian only. */
+tnio_status multiply_axis(const tnio_tensor *source, int64_t axis, const tnio_tensor *matrix,
+                          tnio_tensor **out, tnio_error **err);
+/* a + conj(b), for two tensors with one table of blocks and one memory order. */
+tnio_status add_conjugate(const tnio_tensor *a, const tnio_tensor *b, tnio_tensor **out,
+                          tnio_error **err);
+
+#endif

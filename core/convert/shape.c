@@ -1,0 +1,413 @@
+/* Steps that rearrange legs and blocks, and the order in which all steps run. */
+#include "core/convert/steps.h"
+
+tnio_status shaping_note(shaping *self, tnio_error **err, const char *format, ...) {
+    SCOPED_BUFFER(text);
+    buffer_printf(&text, "%s%s", self->path[1] ? self->path : "", self->path[1] ? ": " : "");
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    TRY(text.failed ? FAIL_MEMORY(err) : TNIO_OK);
+    return self->job ? tnio_job_note(self->job, text.data, err) : TNIO_OK;
+}
+
+static bool has_plain_charges(const tnio_symmetry *symmetry) {
+    return symmetry->is_abelian && !symmetry->is_fermionic;
+}
+
+tnio_status require_plain_charges(const shaping *self, const tnio_symmetry *symmetry,
+                                  const char *step, tnio_error **err) {
+    return has_plain_charges(symmetry)
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_UNSUPPORTED,
+                      "%s needs %s, which would change the coefficients or signs of a %s tensor",
+                      self->target, step, symmetry->name);
+}
+
+void shaping_replace(shaping *self, tnio_tensor **slot, tnio_tensor *tensor) {
+    self->changed |= *slot != tensor;
+    tnio_tensor_free(*slot);
+    *slot = tensor;
+}
+
+tnio_status shaping_apply(shaping *self, const tensor_edit *edit, tnio_tensor **slot,
+                          tnio_error **err) {
+    tnio_tensor *result = NULL;
+    TRY(edit_apply(edit, &result, err));
+    shaping_replace(self, slot, result);
+    return TNIO_OK;
+}
+
+static bool is_raw_site(const tnio_chain *chain, int64_t index) {
+    const site *at = chain_site(chain, index);
+    for (int64_t axis = 0; axis < at->tensor->layout->rank; axis++) {
+        if (at->roles[axis] != TNIO_EXTRA) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static tnio_status standardise_site(shaping *self, tnio_chain *chain, int64_t index,
+                                    tnio_error **err) {
+    site *at = chain_site(chain, index);
+    int64_t rank = 0;
+    const int32_t *roles = standard_roles(chain->kind, &rank);
+    if (tnio_chain_axis(chain, index, TNIO_EXTRA) >= 0) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "it has legs that are neither bonds nor physical, which %s cannot hold",
+                    self->target);
+    }
+    TRY(require_plain_charges(self, chain->symmetry, "another order of axes", err));
+    SCOPED_EDIT(edit);
+    edit_begin(&edit, at->tensor, chain->symmetry);
+    for (int64_t i = 0; i < rank; i++) {
+        int64_t axis = tnio_chain_axis(chain, index, roles[i]);
+        if (axis < 0 && roles[i] != TNIO_LEFT && roles[i] != TNIO_RIGHT) {
+            return FAIL(err, TNIO_ERR_UNSUPPORTED, "it lacks a physical leg");
+        }
+        TRY(axis < 0 ? edit_pad_axis(&edit, roles[i] == TNIO_LEFT ? TNIO_OUT : TNIO_IN, err)
+                     : edit_keep_axis(&edit, axis, err));
+    }
+    SCOPED_ARRAY(int32_t, copy);
+    copy = copy_array(roles, rank, sizeof *roles);
+    TRY(copy ? shaping_apply(self, &edit, &at->tensor, err) : FAIL_MEMORY(err));
+    free(at->roles);
+    at->roles = TAKE(copy);
+    return TNIO_OK;
+}
+
+tnio_status standardise_axes(shaping *self, tnio_chain *chain, tnio_error **err) {
+    for (int64_t i = 0; i < chain_length(chain); i++) {
+        if (!chain_has_standard_roles(chain, i) &&
+            !((self->holds & TNIO_HOLDS_RAW_SITES) && is_raw_site(chain, i))) {
+            TRY_AT(standardise_site(self, chain, i, err), err, "site %" PRId64, i);
+        }
+    }
+    return TNIO_OK;
+}
+
+static int32_t needed_order(const shaping *self, const tnio_tensor *tensor) {
+    return self->needs & TNIO_NEEDS_ROW_MAJOR      ? TNIO_ROW_MAJOR
+           : self->needs & TNIO_NEEDS_COLUMN_MAJOR ? TNIO_COLUMN_MAJOR
+                                                   : tensor->order;
+}
+
+static tnio_status densify(shaping *self, tnio_symmetry *trivial, tnio_tensor **tensor,
+                           tnio_error **err) {
+    SCOPED_EDIT(edit);
+    edit_begin(&edit, *tensor, trivial);
+    edit.fill_blocks = true;
+    edit.order = needed_order(self, *tensor);
+    for (int64_t axis = 0; axis < (*tensor)->layout->rank; axis++) {
+        TRY(edit_keep_axis(&edit, axis, err));
+        edit.axes[axis].merge = true;
+    }
+    return shaping_apply(self, &edit, tensor, err);
+}
+
+static tnio_status trivial_for(const shaping *self, tnio_symmetry *symmetry, tnio_symmetry **out,
+                               tnio_error **err) {
+    TRY(require_plain_charges(self, symmetry, "the full array", err));
+    if (symmetry->num_kinds == 0) {
+        *out = tnio_symmetry_retain(symmetry);
+        return TNIO_OK;
+    }
+    return tnio_symmetry_new(symmetry->ctx, NULL, 0, NULL, out, err);
+}
+
+tnio_status make_dense(shaping *self, tnio_chain *chain, tnio_error **err) {
+    SCOPED(symmetry, trivial);
+    SCOPED(error, disagreement);
+    TRY(trivial_for(self, chain->symmetry, &trivial, err));
+    int64_t last = chain_length(chain) - 1;
+    if (tnio_chain_check_bonds(chain, &disagreement) != TNIO_OK) {
+        TRY(shaping_note(self, err, "the product of the sites means nothing: %s",
+                         tnio_error_message(disagreement)));
+    }
+    if (chain->kind == TNIO_MPS && chain->boundary == TNIO_FINITE &&
+        max_i64(tnio_leg_dim(chain_leg(chain, 0, TNIO_LEFT)),
+                tnio_leg_dim(chain_leg(chain, last, TNIO_RIGHT))) > 1) {
+        TRY(shaping_note(
+            self, err,
+            "its edges are wider than 1, so the product of the sites keeps two open indices"));
+    }
+    for (int64_t i = 0; i <= last; i++) {
+        TRY_AT(densify(self, trivial, &chain_site(chain, i)->tensor, err), err, "site %" PRId64, i);
+    }
+    tnio_symmetry_free(chain->symmetry);
+    chain->symmetry = symmetry_use(trivial);
+    return TNIO_OK;
+}
+
+static int32_t side_of(int32_t role) {
+    return role == TNIO_LEFT || role == TNIO_PHYSICAL ? TNIO_OUT : TNIO_IN;
+}
+
+static bool is_bond(int32_t role) {
+    return role == TNIO_LEFT || role == TNIO_RIGHT;
+}
+
+/* The direction that counts the same with no dual flag. */
+static int32_t without_dual(int32_t direction) {
+    return !(direction & TNIO_DUAL)           ? direction
+           : direction_is_negative(direction) ? TNIO_IN
+                                              : TNIO_OUT;
+}
+
+/* A physical leg keeps its labels, which are the user's charges. */
+static int32_t physical_direction(const shaping *self, const tnio_symmetry *symmetry, int32_t role,
+                                  int32_t direction) {
+    bool wants_side = self->needs & TNIO_NEEDS_SITE_DIRECTIONS;
+    if (wants_side && symmetry->num_kinds == 0 && (direction & ~TNIO_DUAL) != side_of(role)) {
+        return side_of(role);
+    }
+    if (!(self->holds & TNIO_HOLDS_DUAL_LEGS)) {
+        return without_dual(direction);
+    }
+    bool agrees = direction_is_negative(direction) == (side_of(role) == TNIO_IN);
+    return wants_side && role != TNIO_EXTRA ? side_of(role) | (agrees ? 0 : TNIO_DUAL) : direction;
+}
+
+/* Whether the bonds must become (out, in) without dual flags. They do so all at once or not at all,
+ * since both ends of a bond must sort alike. */
+static bool must_turn_bonds(const shaping *self, const tnio_chain *chain) {
+    for (int64_t i = 0; i < 2 * chain_length(chain); i++) {
+        int32_t role = i % 2 ? TNIO_RIGHT : TNIO_LEFT;
+        const tnio_leg *leg = chain_leg(chain, i / 2, role);
+        bool unsorted = false;
+        for (int64_t k = 1;
+             leg && (self->needs & TNIO_NEEDS_SORTED_SECTORS) && k < leg->num_sectors; k++) {
+            unsorted |=
+                tnio_sector_compare(leg->symmetry, leg_label(leg, k - 1), leg_label(leg, k)) >= 0;
+        }
+        if (leg &&
+            (((self->needs & TNIO_NEEDS_SITE_DIRECTIONS) && leg->direction != side_of(role)) ||
+             (leg->is_dual && !(self->holds & TNIO_HOLDS_DUAL_LEGS)) ||
+             (unsorted && has_plain_charges(leg->symmetry)))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static tnio_status turn_bonds(shaping *self, tnio_chain *chain, tensor_edit *edit, int64_t index,
+                              tnio_error **err) {
+    for (int64_t axis = 0; axis < edit->rank; axis++) {
+        int32_t role = chain_site(chain, index)->roles[axis];
+        if (is_bond(role) && edit->axes[axis].direction != side_of(role)) {
+            TRY(require_plain_charges(self, chain->symmetry, "other directions on the bonds", err));
+            edit_turn_axis(edit, &edit->axes[axis], side_of(role));
+        }
+    }
+    return TNIO_OK;
+}
+
+static bool has_flux(const tnio_chain *chain) {
+    for (int64_t i = 0; i < chain_length(chain); i++) {
+        if (!sector_is_unit(chain->symmetry, chain_site(chain, i)->tensor->layout->flux)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* What to add to the labels of bond 0, so that a finite chain's right edge ends up without charge.
+ */
+static tnio_status first_shift(const tnio_chain *chain, int64_t *shift, tnio_error **err) {
+    const tnio_symmetry *symmetry = chain->symmetry;
+    int64_t total[TNIO_MAX_LABEL_WIDTH];
+    sector_unit(symmetry, total);
+    for (int64_t i = 0; i < chain_length(chain); i++) {
+        TRY(tnio_sector_add(symmetry, total, chain_site(chain, i)->tensor->layout->flux, total,
+                            err));
+    }
+    if (chain->boundary == TNIO_INFINITE && !sector_is_unit(symmetry, total)) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "its unit cell has a charge, which no bond can carry");
+    }
+    sector_dual(symmetry, total, shift);
+    const tnio_leg *edge = chain_leg(chain, chain_length(chain) - 1, TNIO_RIGHT);
+    if (chain->boundary == TNIO_FINITE && edge && edge->num_sectors == 1) {
+        leg_charge(edge, 0, total);
+        TRY(tnio_sector_add(symmetry, shift, total, shift, err));
+    }
+    return TNIO_OK;
+}
+
+tnio_status move_flux_to_edge(shaping *self, tnio_chain *chain, tnio_error **err) {
+    int64_t shift[TNIO_MAX_LABEL_WIDTH];
+    TRY(require_plain_charges(self, chain->symmetry, "the flux on the bonds", err));
+    TRY(first_shift(chain, shift, err));
+    for (int64_t i = 0; i < chain_length(chain); i++) {
+        int64_t left = tnio_chain_axis(chain, i, TNIO_LEFT);
+        int64_t right = tnio_chain_axis(chain, i, TNIO_RIGHT);
+        if (left < 0 || right < 0) {
+            return FAIL(err, TNIO_ERR_UNSUPPORTED, "site %" PRId64 " has no bond to carry a flux",
+                        i);
+        }
+        SCOPED_EDIT(edit);
+        TRY(edit_identity(&edit, chain_site(chain, i)->tensor, err));
+        TRY(turn_bonds(self, chain, &edit, i, err));
+        TRY(edit_shift_labels(&edit, &edit.axes[left], shift, err));
+        TRY(tnio_sector_add(chain->symmetry, shift, edit.flux, shift, err));
+        TRY(edit_shift_labels(&edit, &edit.axes[right], shift, err));
+        sector_unit(chain->symmetry, edit.flux);
+        TRY(shaping_apply(self, &edit, &chain_site(chain, i)->tensor, err));
+    }
+    return TNIO_OK;
+}
+
+/* Sorts, fills and orders, as `needs` says. */
+static tnio_status finish_edit(const shaping *self, tensor_edit *edit, tnio_error **err) {
+    edit->fill_blocks = self->needs & TNIO_NEEDS_ALL_BLOCKS;
+    edit->order = needed_order(self, edit->source);
+    for (int64_t axis = 0; (self->needs & TNIO_NEEDS_SORTED_SECTORS) && axis < edit->rank; axis++) {
+        TRY(edit_sort_axis(edit, &edit->axes[axis], err));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status set_direction(const shaping *self, tensor_edit *edit, int64_t axis,
+                                 int32_t direction, tnio_error **err) {
+    TRY(edit->axes[axis].direction == direction
+            ? TNIO_OK
+            : require_plain_charges(self, edit->symmetry, "another direction on a leg", err));
+    edit->axes[axis].direction = direction;
+    return TNIO_OK;
+}
+
+/* Sites whose physical bases are permuted alike share one note. */
+typedef struct permutation_run {
+    buffer text;
+    int64_t first, last;
+} permutation_run;
+
+static void run_clear(permutation_run *self) {
+    buffer_clear(&self->text);
+}
+
+static tnio_status extend_run(shaping *self, permutation_run *run, int64_t index, const char *text,
+                              tnio_error **err) {
+    if (strcmp(buffer_text(&run->text), text) != 0) {
+        if (run->text.size) {
+            TRY(shaping_note(self, err,
+                             "the physical basis of sites %" PRId64 " to %" PRId64
+                             " is sorted by charge: its states are now the old %s",
+                             run->first, run->last, buffer_text(&run->text)));
+        }
+        buffer_truncate(&run->text, 0);
+        TRY(buffer_append_text(&run->text, text) ? TNIO_OK : FAIL_MEMORY(err));
+        run->first = index;
+    }
+    run->last = index;
+    return TNIO_OK;
+}
+
+static void move_channels(const tensor_edit *edit, int64_t axis, channels *marked) {
+    if (axis >= 0) {
+        *marked = (channels){edit_new_index(edit, &edit->axes[axis], marked->id_left),
+                             edit_new_index(edit, &edit->axes[axis], marked->id_right)};
+    }
+}
+
+static tnio_status shape_site(shaping *self, tnio_chain *chain, int64_t index, bool turn,
+                              buffer *permutation, tnio_error **err) {
+    site *at = chain_site(chain, index);
+    SCOPED_EDIT(edit);
+    TRY(edit_identity(&edit, at->tensor, err));
+    TRY(turn ? turn_bonds(self, chain, &edit, index, err) : TNIO_OK);
+    for (int64_t axis = 0; axis < edit.rank; axis++) {
+        int32_t direction = edit.axes[axis].direction;
+        TRY(is_bond(at->roles[axis])
+                ? TNIO_OK
+                : set_direction(
+                      self, &edit, axis,
+                      physical_direction(self, chain->symmetry, at->roles[axis], direction), err));
+    }
+    TRY(finish_edit(self, &edit, err));
+    for (int64_t axis = 0; axis < edit.rank; axis++) {
+        SCOPED_BUFFER(indices);
+        if (!is_bond(at->roles[axis]) && edit_permutes(&edit, &edit.axes[axis], &indices)) {
+            buffer_printf(permutation, "%s(%s)%s", permutation->size ? " and " : "",
+                          buffer_text(&indices),
+                          at->roles[axis] == TNIO_PHYSICAL_IN ? " on the input" : "");
+        }
+    }
+    move_channels(&edit, tnio_chain_axis(chain, index, TNIO_LEFT), &at->channels);
+    if (index == chain_length(chain) - 1) {
+        move_channels(&edit, tnio_chain_axis(chain, index, TNIO_RIGHT), &chain->last_channels);
+    }
+    return shaping_apply(self, &edit, &at->tensor, err);
+}
+
+static tnio_status shape_sites(shaping *self, tnio_chain *chain, tnio_error **err) {
+    bool turn = must_turn_bonds(self, chain);
+    __attribute__((cleanup(run_clear))) permutation_run run = {0};
+    for (int64_t i = 0; i < chain_length(chain); i++) {
+        SCOPED_BUFFER(permutation);
+        TRY_AT(shape_site(self, chain, i, turn, &permutation, err), err, "site %" PRId64, i);
+        TRY(extend_run(self, &run, i, buffer_text(&permutation), err));
+    }
+    return extend_run(self, &run, 0, "", err);
+}
+
+tnio_status shape_chain(shaping *self, tnio_chain *chain, tnio_error **err) {
+    uint32_t needs = self->needs;
+    bool closes = (needs & TNIO_NEEDS_CLOSED_MPO) && chain->kind == TNIO_MPO;
+    bool moves_flux = (needs & TNIO_NEEDS_NO_FLUX) && has_flux(chain);
+    /* Weights are tied to the order and labels of their bond. */
+    bool changes_bonds = closes || moves_flux ||
+                         (needs & (TNIO_NEEDS_DENSE | TNIO_NEEDS_SORTED_SECTORS)) ||
+                         must_turn_bonds(self, chain);
+    TRY(needs & TNIO_NEEDS_AGREEING_BONDS ? tnio_chain_check_bonds(chain, err) : TNIO_OK);
+    TRY((needs & TNIO_NEEDS_SITE_AXES) || closes ? standardise_axes(self, chain, err) : TNIO_OK);
+    TRY((needs & TNIO_NEEDS_NO_WEIGHTS) || changes_bonds ? absorb_weights(self, chain, err)
+                                                         : TNIO_OK);
+    TRY(closes ? close_edges(self, chain, err) : TNIO_OK);
+    TRY((needs & TNIO_NEEDS_NO_PREFACTOR) || (closes && chain->plus_hc)
+            ? absorb_prefactor(self, chain, err)
+            : TNIO_OK);
+    TRY(needs & TNIO_NEEDS_DENSE ? make_dense(self, chain, err) : TNIO_OK);
+    TRY(closes && chain->plus_hc ? add_hermitian_conjugate(self, chain, err) : TNIO_OK);
+    TRY(moves_flux ? move_flux_to_edge(self, chain, err) : TNIO_OK);
+    return shape_sites(self, chain, err);
+}
+
+static tnio_status carry_flux_on_leg(shaping *self, tensor_edit *edit, tnio_error **err) {
+    SCOPED_BUFFER(text);
+    sector_append_text(edit->symmetry, edit->flux, &text);
+    TRY(require_plain_charges(self, edit->symmetry, "the flux on a leg", err));
+    TRY(edit_pad_axis(edit, TNIO_IN, err));
+    copy_integers(edit->axes[edit->rank - 1].labels, edit->flux, edit->symmetry->width);
+    sector_unit(edit->symmetry, edit->flux);
+    return shaping_note(self, err, "its flux %s is carried by a new last leg of dimension 1",
+                        buffer_text(&text));
+}
+
+tnio_status shape_tensor(shaping *self, tnio_tensor **tensor, tnio_error **err) {
+    if (self->needs & TNIO_NEEDS_DENSE) {
+        SCOPED(symmetry, trivial);
+        TRY(trivial_for(self, (*tensor)->layout->symmetry, &trivial, err));
+        TRY(densify(self, trivial, tensor, err));
+    }
+    SCOPED_EDIT(edit);
+    TRY(edit_identity(&edit, *tensor, err));
+    for (int64_t axis = 0; !(self->holds & TNIO_HOLDS_DUAL_LEGS) && axis < edit.rank; axis++) {
+        TRY(set_direction(self, &edit, axis, without_dual(edit.axes[axis].direction), err));
+    }
+    if ((self->needs & TNIO_NEEDS_NO_FLUX) && !sector_is_unit(edit.symmetry, edit.flux)) {
+        TRY(carry_flux_on_leg(self, &edit, err));
+    }
+    TRY(finish_edit(self, &edit, err));
+    for (int64_t axis = 0; axis < edit.rank; axis++) {
+        SCOPED_BUFFER(indices);
+        if (edit_permutes(&edit, &edit.axes[axis], &indices)) {
+            TRY(shaping_note(
+                self, err, "leg %" PRId64 " is sorted by charge: its indices are now the old (%s)",
+                axis, buffer_text(&indices)));
+        }
+    }
+    return shaping_apply(self, &edit, tensor, err);
+}
