@@ -27,6 +27,7 @@ struct tnio_output {
     tnio_output *member;
     tnio_job *job;
     bool sync;
+    bool must_not_reserve;
     buffer pending; /* everything, for TO_MEMORY */
     buffer parts;   /* of struct iovec, kept for its memory */
     int64_t position, reserved, written_back;
@@ -153,10 +154,14 @@ static bool is_own_file(const tnio_output *self) {
     return self->destination == TO_FILE || self->destination == TO_MEMBER;
 }
 
+void output_forbid_reserving(tnio_output *self) {
+    self->must_not_reserve = true;
+}
+
 tnio_status tnio_output_reserve(tnio_output *self, int64_t size, tnio_error **err) {
     ENTER(err, self && size >= 0);
     TRY(use_as(self, AS_BYTES, err));
-    if (!is_own_file(self) || size < RESERVE_SIZE) {
+    if (!is_own_file(self) || size < RESERVE_SIZE || self->must_not_reserve) {
         return TNIO_OK;
     }
     self->reserved = max_i64(self->reserved, size);
@@ -272,6 +277,7 @@ tnio_status tnio_output_member(tnio_output *self, const char *name, tnio_output 
     TRY(new_output(TO_MEMBER, name, -1, &self->member, err));
     TRY(output_begin(self->member, self->job, self->sync, err));
     self->member->usage = AS_BYTES;
+    self->member->must_not_reserve = self->must_not_reserve;
     self->member->fd = openat(self->fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     TRY_AT(self->member->fd < 0 ? FAIL_ERRNO(err, "cannot create") : TNIO_OK, err, "%s", name);
     *member = self->member;

@@ -47,6 +47,9 @@ static tnio_status save(tnio_job *job, const tnio_document *document, tnio_outpu
     }
     GUARD_SIGNALS();
     TRY(output_begin(output, job, job_flag(job, "sync"), err));
+    if (input_is_pipe(selected->pipe)) {
+        output_forbid_reserving(output);
+    }
     tnio_error_set(err, format->save(job, fitted, output, err), NULL);
     input_end_pass(selected->pipe, err);
     return output_end(output, err);
