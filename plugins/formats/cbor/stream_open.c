@@ -33,7 +33,9 @@ static tnio_status check_magic(const char *start, tnio_error **err) {
 static tnio_status read_manifest(const tnio_job *job, tnio_input *input, layout *plan,
                                  tnio_value **manifest, tnio_error **err) {
     char start[MANIFEST_OFFSET];
-    TRY_AT(tnio_input_read(input, 0, start, sizeof start, err), err, "header");
+    /* A read that no tnio_input_require covers would copy a pipe to a temporary file. */
+    TRY_AT(tnio_input_require(input, sizeof start, err), err, "header");
+    TRY(tnio_input_read(input, 0, start, sizeof start, err));
     TRY(check_magic(start, err));
     uint64_t claimed = load_le(start + MAGIC_SIZE, sizeof claimed);
     TRY(stream_check_manifest_size(job, claimed, err));
@@ -71,16 +73,12 @@ static tnio_status check_chunk_size(const layout *plan, tnio_error **err) {
 static tnio_status admit_tensor(void *user, int64_t size, int64_t num_blocks, tnio_error **err) {
     admission *self = user;
     TRY(check_chunk_size(self->plan, err));
-    if (num_blocks < 0 || num_blocks > size) {
-        return FAIL(err, TNIO_ERR_CORRUPT, "%" PRId64 " blocks do not fit in %" PRId64 " bytes",
-                    num_blocks, size);
-    }
     TRY(layout_add(self->plan, size, err));
     self->required +=
         num_blocks > size / PIPE_BYTES_PER_BLOCK ? size : num_blocks * PIPE_BYTES_PER_BLOCK;
     int64_t required = tnio_input_size(self->input) < 0 ? self->required : self->plan->end;
     TRY_AT(tnio_input_require(self->input, required, err), err,
-           "%" PRId64 " bytes in %" PRId64 " blocks", size, num_blocks);
+           "its numbers (blocks: %" PRId64 ", bytes: %" PRId64 ")", num_blocks, size);
     return TNIO_OK;
 }
 
