@@ -1,0 +1,6 @@
+tnio_add_test(test_chunks.c)
+pkg_check_modules(CBOR REQUIRED IMPORTED_TARGET libcbor)
+tnio_add_test(test_codec.c PkgConfig::CBOR)
+target_sources(test_cbor_codec PRIVATE "${PROJECT_SOURCE_DIR}/plugins/formats/cbor/codec.c")
+tnio_add_pytest(test_claims.py)
+tnio_add_pytest(test_spec.py)
