@@ -1,0 +1,69 @@
+# shellcheck shell=bash
+# Shared by the scripts, which run from the project's root.
+
+build_packages=(build-essential cmake ninja-build pkg-config libfyaml-dev libcbor-dev libxxhash-dev
+  zlib1g-dev libdeflate-dev)
+test_packages=(libcmocka-dev python3-pytest python3-numpy python3-cbor2 python3-xxhash unzip strace)
+
+# Installs those of the given Debian packages that are missing. Without apt it only lists them.
+apt_install() {
+  if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+    echo "There is no apt here. If the next step fails, install your system's counterparts of: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "These packages are missing, and there is no sudo. As root, run:" >&2
+      echo "  apt-get install ${missing[*]}" >&2
+      return 1
+    fi
+    as_root=(sudo)
+  fi
+  echo "Installing ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq || echo "Some package lists could not be updated." >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Without apt, says which of the build's tools and libraries are missing.
+check_build_tools() {
+  local name missing=()
+  for name in "${CC:-cc}" cmake pkg-config; do
+    command -v "$name" >/dev/null || missing+=("$name")
+  done
+  for name in libfyaml libcbor libxxhash zlib; do
+    pkg-config --exists "$name" 2>/dev/null || missing+=("$name (with its headers)")
+  done
+  ((${#missing[@]})) || return 0
+  echo "tnio needs these, which are missing:" >&2
+  printf '  %s\n' "${missing[@]}" >&2
+  return 1
+}
+
+# configure DIRECTORY [CMAKE_OPTION]...
+configure() {
+  local directory=$1 generator=()
+  shift
+  apt_install "${build_packages[@]}"
+  check_build_tools
+  [[ -e $directory/CMakeCache.txt ]] || ! command -v ninja >/dev/null || generator=(-G Ninja)
+  cmake -S . -B "$directory" "${generator[@]}" --log-level=WARNING "$@" >/dev/null
+}
+
+# Debian's Python is the one that sees the packages above.
+configure_for_tests() {
+  local python=/usr/bin/python3
+  apt_install "${build_packages[@]}" "${test_packages[@]}"
+  command -v apt-get >/dev/null || python=python3
+  configure "$@" -DTNIO_BUILD_TESTS=ON -DTNIO_TEST_PYTHON="$python"
+}
+
+build() {
+  cmake --build "$1" --parallel "$(nproc)"
+}
