@@ -1,0 +1,6 @@
+foreach(area blocks bytes chains documents numbers values)
+  tnio_add_test(test_${area}.c)
+endforeach()
+add_test(NAME core_example COMMAND save-and-load "${CMAKE_CURRENT_BINARY_DIR}/rho.tnio")
+set_tests_properties(core_example PROPERTIES
+  PASS_REGULAR_EXPRESSION "has the block \\[\\[1, 2\\], \\[3, 4\\]\\]")

@@ -1,0 +1,133 @@
+/* Paths, expectations on a load, and callbacks. */
+#include "tests/support/samples.h"
+
+static void objects_are_ordered_and_never_nested(void **state) {
+    (void)state;
+    SCOPED(document, document);
+    SCOPED(tensor, tensor);
+    tensor = sample_tensor((sample){0});
+    OK(tnio_document_new(context, &document, &error));
+    const char *added[] = {"a-b", "/a/z/", "/a/b", "..."};
+    const char *ordered[] = {"/...", "/a/b", "/a/z", "/a-b"};
+    for (int64_t i = 0; i < COUNT_OF(added); i++) {
+        OK(tnio_document_add_tensor(document, added[i], tensor, &error));
+    }
+    for (int64_t i = 0; i < COUNT_OF(added); i++) {
+        assert_string_equal(tnio_document_path(document, i), ordered[i]);
+    }
+    const char *clashing[] = {"/", "/a", "/a/b", "/a/b/c"};
+    for (int64_t i = 0; i < COUNT_OF(clashing); i++) {
+        FAILS(tnio_document_add_tensor(document, clashing[i], tensor, &error), TNIO_ERR_ARGUMENT,
+              "inside the one at");
+    }
+    const char *malformed[] = {"/x//y", "/x/../y", "/.", "/x\n", "/\xff"};
+    for (int64_t i = 0; i < COUNT_OF(malformed); i++) {
+        FAILS(tnio_document_add_tensor(document, malformed[i], tensor, &error), TNIO_ERR_ARGUMENT,
+              "not an object's path");
+    }
+    assert_ptr_equal(tnio_document_tensor(document, "a/z", &error), tensor);
+    assert_null(tnio_document_tensor(document, "/psi", &error));
+    FAILS(tnio_error_status(error), TNIO_ERR_NOT_FOUND,
+          "no object at /psi; it holds /... (a tensor), /a/b");
+    assert_null(tnio_document_chain(document, "/a/b", &error));
+    FAILS(tnio_error_status(error), TNIO_ERR_MISMATCH, "/a/b is a tensor, not a chain");
+}
+
+static void a_mismatch_is_found_before_any_number_is_read(void **state) {
+    (void)state;
+    SCOPED(document, saved);
+    SCOPED(document, loaded);
+    saved = sample_document((sample){.kind = TNIO_MPS, .max_dim = 40});
+    OK(tnio_save(saved, "psi.tnio", NULL, &error));
+    OK(tnio_load(
+        context, "psi.tnio",
+        OPTIONS("expect_symmetry=U(1)", "expect_scalar=f64", "expect_storage=block_sparse"),
+        &loaded, &error));
+    tnio_document_free(TAKE(loaded));
+
+    SCOPED_BUFFER(bytes);
+    read_file("psi.tnio", &bytes);
+    ((char *)bytes.data)[bytes.size / 2] ^= 1;
+    write_file("psi.tnio", bytes.data, bytes.size);
+    FAILS(tnio_load(context, "psi.tnio", NULL, &loaded, &error), TNIO_ERR_CHECKSUM,
+          "psi.tnio: site ");
+    FAILS(tnio_load(context, "psi.tnio", OPTIONS("expect_symmetry=Z2"), &loaded, &error),
+          TNIO_ERR_MISMATCH, "its symmetry is U1, but Z2 is expected");
+    FAILS(tnio_load(context, "psi.tnio", OPTIONS("expect_scalar=c128"), &loaded, &error),
+          TNIO_ERR_MISMATCH, "it holds f64 numbers, but c128");
+    FAILS(tnio_load(context, "psi.tnio", OPTIONS("expect_storage=dense"), &loaded, &error),
+          TNIO_ERR_MISMATCH, "its storage is block_sparse");
+    FAILS(tnio_load(context, "psi.tnio", OPTIONS("expect_symetry=U1"), &loaded, &error),
+          TNIO_ERR_OPTION, "did you mean \"expect_symmetry\"");
+    assert_null(loaded);
+}
+
+static void the_configuration_changes_the_format_of_an_unchanged_program(void **state) {
+    (void)state;
+    const char *configs[] = {"", "format: ariadnetor\n"};
+    const char *formats[] = {"cbor", "ariadnetor"};
+    for (int64_t i = 0; i < COUNT_OF(configs); i++) {
+        SCOPED(document, saved);
+        SCOPED(document, loaded);
+        write_file("tnio.yaml", configs[i], (int64_t)strlen(configs[i]));
+        tnio_context_free(TAKE(context));
+        OK(tnio_context_new("tnio.yaml", &context, &error));
+        saved = sample_document((sample){.kind = TNIO_MPS});
+        OK(tnio_save(saved, "state", NULL, &error));
+        OK(tnio_load(context, "state", NULL, &loaded, &error));
+        assert_string_equal(tnio_document_format(loaded), formats[i]);
+        assert_same_documents(saved, loaded);
+    }
+}
+
+static int32_t cancel_halfway(void *user, int64_t done, int64_t total) {
+    (void)user;
+    return done > total / 2;
+}
+
+static void a_cancelled_save_leaves_the_old_file(void **state) {
+    (void)state;
+    SCOPED(document, document);
+    SCOPED_BUFFER(left);
+    document = sample_document((sample){.kind = TNIO_MPS, .max_dim = 200});
+    write_file("psi.tnio", "old", 3);
+    tnio_options *options = OPTIONS("sync=false");
+    tnio_options_on_progress(options, cancel_halfway, NULL);
+    FAILS(tnio_save(document, "psi.tnio", options, &error), TNIO_ERR_CANCELLED, "psi.tnio");
+    read_file("psi.tnio", &left);
+    assert_string_equal(left.data, "old");
+    assert_int_equal(count_entries("."), 1);
+}
+
+static void a_site_outlives_its_document_context_and_file(void **state) {
+    (void)state;
+    SCOPED(document, document);
+    SCOPED(tensor, site);
+    SCOPED_BUFFER(expected);
+    SCOPED_BUFFER(got);
+    document = sample_document((sample){.kind = TNIO_MPS});
+    const tnio_tensor *original = tnio_chain_site(tnio_document_chain_at(document, 0), 2);
+    int64_t size = tnio_tensor_size(original);
+    OK(tnio_tensor_read(original, TNIO_STORED_ORDER, buffer_extend(&expected, size), size, &error));
+    OK(tnio_save(document, "psi.tnio", NULL, &error));
+    tnio_document_free(TAKE(document));
+    OK(tnio_open(context, "psi.tnio", NULL, &document, &error));
+    site = tnio_tensor_retain(tnio_chain_site(tnio_document_chain(document, NULL, &error), 2));
+    tnio_document_free(TAKE(document));
+    document = sample_document((sample){.seed = 9});
+    OK(tnio_save(document, "psi.tnio", NULL, &error));
+    tnio_document_free(TAKE(document));
+    tnio_context_free(TAKE(context));
+    OK(tnio_tensor_read(site, TNIO_STORED_ORDER, buffer_extend(&got, size), size, &error));
+    assert_memory_equal(got.data, expected.data, (size_t)size);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(objects_are_ordered_and_never_nested),
+        TEST(a_mismatch_is_found_before_any_number_is_read),
+        TEST(the_configuration_changes_the_format_of_an_unchanged_program),
+        TEST(a_cancelled_save_leaves_the_old_file),
+        TEST(a_site_outlives_its_document_context_and_file)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
