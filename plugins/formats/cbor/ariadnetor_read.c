@@ -6,6 +6,7 @@
 #include "support/bytes.h"
 #include "support/checked.h"
 #include "support/fail.h"
+#include "support/members.h"
 #include "support/scoped.h"
 
 /* On a pipe, a block's table entry is built only once this many bytes have arrived for it. */
@@ -396,9 +397,8 @@ static tnio_status read_sites(reading *self, const tnio_value *manifest, tnio_ch
         TRY_AT(read_site(self, tnio_value_at(sites, i), chain, err), err, "site %" PRId64, i);
     }
     if (tnio_value_count(sites) == 0) {
-        tnio_value *attributes = tnio_chain_attributes(chain);
-        TRY(tnio_value_set_text(tnio_value_put(attributes, ARIADNETOR_SCALAR_ATTRIBUTE, err),
-                                self->scalar->id, err));
+        TRY(put_text(tnio_chain_attributes(chain), ARIADNETOR_SCALAR_ATTRIBUTE, self->scalar->id,
+                     err));
     }
     return tnio_input_expect_size(self->input, self->offset, err);
 }

@@ -8,6 +8,7 @@
 #include "support/bytes.h"
 #include "support/checked.h"
 #include "support/fail.h"
+#include "support/members.h"
 #include "support/scoped.h"
 
 typedef struct writing {
@@ -19,19 +20,6 @@ typedef struct writing {
     bool has_row_major;
     bool has_attributes;
 } writing;
-
-static tnio_status put_text(tnio_value *map, const char *key, const char *text, tnio_error **err) {
-    return tnio_value_set_text(tnio_value_put(map, key, err), text, err);
-}
-
-static tnio_status put_int(tnio_value *map, const char *key, int64_t number, tnio_error **err) {
-    return tnio_value_set_int(tnio_value_put(map, key, err), number, err);
-}
-
-static tnio_status put_list(tnio_value *map, const char *key, tnio_value **out, tnio_error **err) {
-    *out = tnio_value_put(map, key, err);
-    return tnio_value_set_list(*out, err);
-}
 
 /* ---- Sites ----------------------------------------------------------------------------------- */
 
@@ -49,14 +37,14 @@ static tnio_status put_label(const writing *self, tnio_value *map, const char *k
             bytes[count++] = (uint8_t)((uint64_t)label[charge] >> (8 * i));
         }
     }
-    return tnio_value_set_ints(tnio_value_put(map, key, err), count, bytes, err);
+    return put_ints(map, key, count, bytes, err);
 }
 
 static tnio_status describe_sparse_leg(const writing *self, const tnio_leg *leg, tnio_value *out,
                                        tnio_error **err) {
-    tnio_value *sectors = NULL;
     put_text(out, "direction", ariadnetor_direction_names[tnio_leg_direction(leg) - TNIO_OUT], err);
-    TRY(put_list(out, "blocks", &sectors, err));
+    tnio_value *sectors = put_list(out, "blocks", err);
+    TRY(tnio_error_status(*err));
     for (int64_t i = 0; i < tnio_leg_num_sectors(leg); i++) {
         tnio_value *entry = tnio_value_push(sectors, err);
         TRY(put_label(self, entry, "sector", tnio_leg_labels(leg) + i * self->charges.count, err));
@@ -72,8 +60,8 @@ static tnio_status describe_body(writing *self, const tnio_tensor *site, tnio_va
     if (sparse) {
         TRY(put_label(self, content, "flux", tnio_tensor_flux(site), err));
     }
-    tnio_value *list = NULL;
-    TRY(put_list(content, sparse ? "indices" : "shape", &list, err));
+    tnio_value *list = put_list(content, sparse ? "indices" : "shape", err);
+    TRY(tnio_error_status(*err));
     SCOPED_LEGS(legs);
     if (!leg_list_allocate(&legs, tnio_tensor_rank(site))) {
         return FAIL_MEMORY(err);
@@ -156,7 +144,7 @@ static void choose_scalar(writing *self) {
     int64_t others = tnio_value_count(attributes);
     const char *id = tnio_tensor_scalar(tnio_chain_site(self->chain, 0));
     if (!id) {
-        id = tnio_value_text(tnio_value_get(attributes, ARIADNETOR_SCALAR_ATTRIBUTE));
+        id = text_member(attributes, ARIADNETOR_SCALAR_ATTRIBUTE);
         bool known = ariadnetor_find_name(ariadnetor_scalar_ids, id) >= 0;
         others -= known;
         id = known ? id : "f64";
@@ -174,8 +162,8 @@ static tnio_status describe_chain(writing *self, tnio_value *out, tnio_error **e
     put_text(out, "storage_type", ariadnetor_storage_names[self->charges.count > 0], err);
     TRY(describe_symmetry(self, symmetry, tnio_value_put(out, "sector_type", err), err));
     TRY(describe_form(self->chain, tnio_value_put(out, "canonical_form", err), err));
-    tnio_value *sites = NULL;
-    TRY(put_list(out, "sites", &sites, err));
+    tnio_value *sites = put_list(out, "sites", err);
+    TRY(tnio_error_status(*err));
     for (int64_t i = 0; i < tnio_chain_num_sites(self->chain); i++) {
         TRY_AT(
             describe_site(self, tnio_chain_site(self->chain, i), tnio_value_push(sites, err), err),
