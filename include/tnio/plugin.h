@@ -74,7 +74,8 @@ typedef struct tnio_plugin {
 #define TNIO_MAX_LABEL_WIDTH 1024
 
 /* Takes one outcome of a fusion. The multiplicities of a label given twice add up. A non-zero
- * result means that the core's limit is reached: stop and return NULL. */
+ * result means that the core's limit is reached: stop and return NULL. A long search should call it
+ * now and then with multiplicity 0, for which any label will do, so that the limit applies. */
 typedef int32_t (*tnio_outcome_fn)(void *sink, const int64_t *label, int64_t multiplicity);
 
 /* A label is a fixed number of integers, and equal sectors have equal labels. Callbacks get the

@@ -1,0 +1,1 @@
+tnio_add_plugin(integer SOURCES integer.c)

@@ -1,0 +1,42 @@
+/* Fermion parity. It fuses like Z2, but exchanging two odd sectors gives a sign, so its numbers
+ * depend on a convention. */
+#include <tnio/plugin.h>
+
+static const char *validate(const int64_t *params, const int64_t *label) {
+    (void)params;
+    return *label == 0 || *label == 1 ? NULL : "a fermion parity is 0 or 1";
+}
+
+static void dual(const int64_t *params, const int64_t *label, int64_t *out) {
+    (void)params;
+    *out = *label;
+}
+
+static const char *add(const int64_t *params, const int64_t *a, const int64_t *b, int64_t *out) {
+    (void)params;
+    *out = *a ^ *b;
+    return NULL;
+}
+
+static int32_t parity(const int64_t *params, const int64_t *label) {
+    (void)params;
+    return *label == 1;
+}
+
+/* As tenet spells it. */
+static const char *const gauges[] = {"f=1;r=fermionic;fs=+1;twist=(-1)^p;perm=koszul", NULL};
+
+static const tnio_sector_kind kind = {
+    .struct_size = sizeof kind,
+    .interface = TNIO_SECTOR_INTERFACE,
+    .id = "tnio.fz2",
+    .alias = "fZ2",
+    .summary = "fermion parity, with exchange signs",
+    .gauges = gauges,
+    .dual = dual,
+    .add = add,
+    .validate = validate,
+    .parity = parity,
+};
+
+TNIO_PLUGIN(fz2, TNIO_PLUGIN_VERSION, &kind)

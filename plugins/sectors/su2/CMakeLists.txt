@@ -1,0 +1,1 @@
+tnio_add_plugin(su2 SOURCES su2.c)

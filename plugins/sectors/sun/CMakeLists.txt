@@ -1,0 +1,1 @@
+tnio_add_plugin(sun SOURCES sun.c)
