@@ -25,9 +25,21 @@ static tnio_status report(comparison *self, const char *first, const char *secon
 static tnio_status show_value(const tnio_value *value, buffer *out, tnio_error **err) {
     SCOPED_ARRAY(char, text);
     TRY(value ? tnio_value_print(value, TNIO_JSON, &text, err) : TNIO_OK);
-    buffer_printf(out, "%.*s%s", SHOWN_LENGTH, text ? text : "(not set)",
-                  text && strlen(text) > SHOWN_LENGTH ? "..." : "");
-    return TNIO_OK;
+    return buffer_append_text(out, text ? text : "(not set)") ? TNIO_OK : FAIL_MEMORY(err);
+}
+
+static int64_t character_start(const char *text, int64_t at) {
+    while (at > 0 && (text[at] & 0xc0) == 0x80) {
+        at--;
+    }
+    return at;
+}
+
+static void append_excerpt(const buffer *whole, int64_t start, buffer *out) {
+    const char *text = buffer_text(whole);
+    int64_t end = character_start(text, min_i64(start + SHOWN_LENGTH, whole->size));
+    buffer_printf(out, "%s%.*s%s", start ? "..." : "", (int)(end - start), text + start,
+                  end < whole->size ? "..." : "");
 }
 
 static tnio_status report_values(comparison *self, const tnio_value *a, const tnio_value *b,
@@ -36,7 +48,18 @@ static tnio_status report_values(comparison *self, const tnio_value *a, const tn
     SCOPED_BUFFER(second);
     TRY(show_value(a, &first, err));
     TRY(show_value(b, &second, err));
-    return report(self, buffer_text(&first), buffer_text(&second), err);
+    /* Long values are cut around the place where they part. */
+    int64_t same = 0;
+    while (same < first.size && buffer_text(&first)[same] == buffer_text(&second)[same]) {
+        same++;
+    }
+    int64_t start =
+        same < SHOWN_LENGTH * 3 / 4 ? 0 : character_start(first.data, same - SHOWN_LENGTH / 4);
+    SCOPED_BUFFER(first_excerpt);
+    SCOPED_BUFFER(second_excerpt);
+    append_excerpt(&first, start, &first_excerpt);
+    append_excerpt(&second, start, &second_excerpt);
+    return report(self, buffer_text(&first_excerpt), buffer_text(&second_excerpt), err);
 }
 
 /* Names the first sector whose label differs. */
@@ -318,9 +341,10 @@ static tnio_status compare_documents(comparison *self, const tnio_document *a,
 tnio_status tnio_document_diff(const tnio_document *a, const tnio_document *b,
                                const tnio_options *options, int64_t *count, tnio_error **err) {
     ENTER(err, a && b && count);
+    SCOPED_JOB(job, a->ctx, options, 0);
+    CANCELLABLE(&job);
     TRY_AT(input_spool(a->pipe, err), err, "%s", input_name(a->pipe));
     TRY_AT(input_spool(b->pipe, err), err, "%s", input_name(b->pipe));
-    SCOPED_JOB(job, a->ctx, options, 0);
     job.total = document_size(a);
     comparison self = {.job = &job};
     tnio_status status = compare_documents(&self, a, b, err);

@@ -6,6 +6,24 @@
 #include <poll.h>
 #include <unistd.h>
 
+static _Thread_local tnio_job *watched_job;
+
+tnio_job *watch_job(tnio_job *job) {
+    tnio_job *outer = watched_job;
+    watched_job = job;
+    return outer;
+}
+
+void restore_watched_job(tnio_job **outer) {
+    watched_job = *outer;
+}
+
+static tnio_status check_not_cancelled(tnio_error **err) {
+    tnio_job *job = watched_job;
+    CANCELLABLE(NULL); /* The callback may itself read files. */
+    return job ? tnio_job_advance(job, 0, err) : TNIO_OK;
+}
+
 /* Whether the call that just failed is worth repeating. Waits if the descriptor was not ready. */
 static bool can_retry(int fd, short event) {
     if (errno == EAGAIN) {
@@ -17,6 +35,7 @@ static bool can_retry(int fd, short event) {
 tnio_status read_fully(int fd, int64_t offset, void *data, int64_t size, int64_t *got,
                        tnio_error **err) {
     for (*got = 0; *got < size;) {
+        TRY(offset < 0 ? check_not_cancelled(err) : TNIO_OK);
         char *target = (char *)data + *got;
         size_t wanted = (size_t)min_i64(size - *got, 1 << 30);
         ssize_t count =
@@ -43,6 +62,7 @@ tnio_status write_fully(int fd, struct iovec *parts, int64_t count, tnio_error *
         }
         parts->iov_base = (char *)parts->iov_base + written;
         parts->iov_len -= written;
+        TRY(check_not_cancelled(err));
         ssize_t result = writev(fd, parts, (int)min_i64(count, IOV_MAX));
         if (result == 0 || (result < 0 && !can_retry(fd, POLLOUT))) {
             return fail_errno(err, result == 0 ? ENOSPC : errno, "cannot write");
@@ -51,9 +71,13 @@ tnio_status write_fully(int fd, struct iovec *parts, int64_t count, tnio_error *
     }
 }
 
-tnio_status create_scratch_file(int *fd, char **path, tnio_error **err) {
+const char *scratch_directory(void) {
     const char *directory = secure_getenv("TMPDIR");
-    directory = directory && *directory ? directory : "/tmp";
+    return directory && *directory ? directory : "/tmp";
+}
+
+tnio_status create_scratch_file(int *fd, char **path, tnio_error **err) {
+    const char *directory = scratch_directory();
     SCOPED_BUFFER(name);
     if (!buffer_printf(&name, "%s/tnio-XXXXXX", directory)) {
         return FAIL_MEMORY(err);

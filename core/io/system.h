@@ -16,12 +16,21 @@ static inline tnio_status fail_errno(tnio_error **err, int number, const char *a
     return status == TNIO_OK ? TNIO_ERR_IO : status;
 }
 
+/* For the rest of a scope that has CANCELLABLE(job), this thread asks the job whether to go on
+ * before each read or write that may block. A signal can then stop a wait for a stalled pipe. */
+tnio_job *watch_job(tnio_job *job);
+void restore_watched_job(tnio_job **outer);
+#define CANCELLABLE(job)                                                                           \
+    __attribute__((cleanup(restore_watched_job), unused)) tnio_job *outer_job = watch_job(job)
+
 /* Reads until `size` bytes or the end. A negative `offset` reads at the descriptor's position. */
 tnio_status read_fully(int fd, int64_t offset, void *data, int64_t size, int64_t *got,
                        tnio_error **err);
 /* Uses `parts` up. */
 tnio_status write_fully(int fd, struct iovec *parts, int64_t count, tnio_error **err);
-/* Creates a private file in TMPDIR. The caller frees `*path` and removes the file. */
+/* TMPDIR, or its default. */
+const char *scratch_directory(void);
+/* Creates a private file there. The caller frees `*path` and removes the file. */
 tnio_status create_scratch_file(int *fd, char **path, tnio_error **err);
 /* Without resolving links, so it also works for what does not exist. */
 tnio_status absolute_path(const char *path, char **out, tnio_error **err);
