@@ -182,6 +182,13 @@ static tnio_status fill_head(tnio_input *self, int64_t size, tnio_error **err) {
     return TNIO_OK;
 }
 
+/* Names the place, because a full TMPDIR would otherwise look like a fault of the input. */
+static tnio_status write_copy(int target, const void *data, int64_t size, tnio_error **err) {
+    TRY_AT(write_fully(target, &(struct iovec){(void *)data, (size_t)size}, 1, err), err,
+           "its temporary copy in %s (TMPDIR)", scratch_directory());
+    return TNIO_OK;
+}
+
 /* Reads on to `end`, or to the end of the input, copying to `target` unless that is negative. */
 static tnio_status copy_on(tnio_input *self, int64_t *position, int64_t end, int target,
                            tnio_error **err) {
@@ -194,8 +201,7 @@ static tnio_status copy_on(tnio_input *self, int64_t *position, int64_t end, int
         }
         int64_t offset = self->size < 0 ? -1 : self->base + *position;
         TRY(read_fully(self->fd, offset, piece.data, wanted, &got, err));
-        TRY(target < 0 ? TNIO_OK
-                       : write_fully(target, &(struct iovec){piece.data, (size_t)got}, 1, err));
+        TRY(target < 0 ? TNIO_OK : write_copy(target, piece.data, got, err));
     }
     return TNIO_OK;
 }
@@ -203,13 +209,12 @@ static tnio_status copy_on(tnio_input *self, int64_t *position, int64_t end, int
 static tnio_status copy_everything(tnio_input *self, int target, tnio_error **err) {
     GUARD_SIGNALS();
     if (self->memory) {
-        return write_fully(target, &(struct iovec){(void *)self->memory, (size_t)self->size}, 1,
-                           err);
+        return write_copy(target, self->memory, self->size, err);
     }
     if (self->size >= 0) {
         return copy_on(self, &(int64_t){0}, self->size, target, err);
     }
-    TRY(write_fully(target, &(struct iovec){self->head.data, (size_t)self->head.size}, 1, err));
+    TRY(write_copy(target, self->head.data, self->head.size, err));
     int64_t end = in_range(self->expected_size, INT64_MAX) ? self->expected_size + 1 : INT64_MAX;
     TRY(copy_on(self, &self->consumed, end, target, err));
     return check_exact(self->consumed, self->expected_size, err);

@@ -42,6 +42,7 @@ tnio_status tnio_open_from(tnio_context *ctx, tnio_input *input, const tnio_opti
                            tnio_document **out, tnio_error **err) {
     ENTER_OUT(err, out, ctx && input);
     SCOPED_JOB(job, ctx, options, TNIO_ON_OPEN);
+    CANCELLABLE(&job);
     job.place = input_name(input);
     TRY_AT(open_input(&job, input, out, err), err, "%s", input_name(input));
     return TNIO_OK;
@@ -99,6 +100,7 @@ static tnio_status load_all(tnio_document *self, tnio_job *job, tnio_error **err
 tnio_status tnio_document_load(tnio_document *self, const tnio_options *options, tnio_error **err) {
     ENTER(err, self);
     SCOPED_JOB(job, self->ctx, options, 0);
+    CANCELLABLE(&job);
     input_begin_pass(self->pipe);
     load_all(self, &job, err);
     TRY(input_end_pass(self->pipe, err));
@@ -120,6 +122,7 @@ tnio_status tnio_document_verify(const tnio_document *self, const tnio_options *
                                  tnio_error **err) {
     ENTER(err, self);
     SCOPED_JOB(job, self->ctx, options, 0);
+    CANCELLABLE(&job);
     job.total = document_size(self);
     input_begin_pass(self->pipe);
     for (tensor_walk at = {.document = self}; !*err && walk_next(&at);) {

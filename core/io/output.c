@@ -55,6 +55,10 @@ tnio_status tnio_output_to_path(const char *path, tnio_output **out, tnio_error 
     SCOPED(output, self);
     TRY(new_output(is_device ? TO_DEVICE : TO_FILE, path, -1, &self, err));
     TRY_AT(is_device ? TNIO_OK : staging_init(&self->staging, path, err), err, "%s", path);
+    if (self->staging.is_descriptor) {
+        self->destination = TO_DEVICE;
+        free(TAKE(self->staging.target));
+    }
     *out = TAKE(self);
     return TNIO_OK;
 }
@@ -143,7 +147,9 @@ static tnio_status use_as(tnio_output *self, usage wanted, tnio_error **err) {
     } else if (wanted == BY_PATH) {
         TRY(create_scratch_file(&self->scratch_fd, &self->scratch_path, err));
     } else if (self->destination == TO_DEVICE) {
-        self->fd = open(self->name, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+        /* Reopening a descriptor loses its position, and what it holds must stay. */
+        int append = self->staging.is_descriptor ? O_APPEND : 0;
+        self->fd = open(self->name, O_WRONLY | O_CLOEXEC | O_NOCTTY | append);
         TRY(self->fd < 0 ? FAIL_ERRNO(err, "cannot open") : TNIO_OK);
     }
     self->usage = wanted;
@@ -285,7 +291,9 @@ tnio_status tnio_output_member(tnio_output *self, const char *name, tnio_output 
 }
 
 tnio_status output_end(tnio_output *self, tnio_error **err) {
-    if (!*err && finish(self, err) == TNIO_OK && self->destination == TO_FILE) {
+    /* The sync may take long, so there is a last chance to cancel after it. */
+    if (!*err && finish(self, err) == TNIO_OK && self->destination == TO_FILE &&
+        tnio_job_advance(self->job, 0, err) == TNIO_OK) {
         staging_commit(&self->staging, self->sync, err);
     }
     if (*err) {

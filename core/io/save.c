@@ -59,6 +59,7 @@ tnio_status tnio_save_to(const tnio_document *document, tnio_output *output,
                          const tnio_options *options, tnio_error **err) {
     ENTER(err, document && output);
     SCOPED_JOB(job, document->ctx, options, TNIO_ON_SAVE);
+    CANCELLABLE(&job);
     job.place = output_name(output);
     TRY_AT(save(&job, document, output, err), err, "cannot save %s", output_name(output));
     return TNIO_OK;

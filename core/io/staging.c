@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 enum { MAX_LINKS = 40, NAME_KEPT = 200, ATTEMPTS = 100 };
@@ -13,12 +15,33 @@ static int directory_length(const char *absolute) {
     return (int)(strrchr(absolute, '/') + 1 - absolute);
 }
 
+/* The links in /proc stand for open files, whatever their text says. */
+static bool is_descriptor_link(const char *path) {
+    struct statfs system;
+    int fd = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    bool in_proc = fd >= 0 && fstatfs(fd, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+    if (fd >= 0) {
+        close(fd);
+    }
+    return in_proc;
+}
+
+static void drop_final_slashes(staging *self) {
+    for (size_t end = strlen(self->target); end > 1 && self->target[end - 1] == '/'; end--) {
+        self->target[end - 1] = '\0';
+        self->must_be_directory = true;
+    }
+}
+
 /* Saving through a link replaces the file that it points to, as an ordinary write would. */
-static tnio_status follow_links(char **path, tnio_error **err) {
+static tnio_status follow_links(staging *self, tnio_error **err) {
+    char **path = &self->target;
     for (int followed = 0; followed < MAX_LINKS; followed++) {
+        drop_final_slashes(self);
         char link[PATH_MAX];
         ssize_t length = readlink(*path, link, sizeof link);
-        if (length <= 0) {
+        self->is_descriptor = length > 0 && is_descriptor_link(*path);
+        if (length <= 0 || self->is_descriptor) {
             return TNIO_OK;
         }
         buffer next = {0};
@@ -35,11 +58,7 @@ static tnio_status follow_links(char **path, tnio_error **err) {
 
 tnio_status staging_init(staging *self, const char *path, tnio_error **err) {
     TRY(absolute_path(path, &self->target, err));
-    for (size_t end = strlen(self->target); end > 1 && self->target[end - 1] == '/'; end--) {
-        self->target[end - 1] = '\0';
-        self->must_be_directory = true;
-    }
-    return follow_links(&self->target, err);
+    return follow_links(self, err);
 }
 
 static tnio_status check_replaceable(const staging *self, const struct stat *old,
@@ -79,7 +98,7 @@ static tnio_status create_temporary(staging *self, mode_t mode, int *fd, tnio_er
             return *fd < 0 ? FAIL_ERRNO(err, "cannot create") : TNIO_OK;
         }
         if (errno != EEXIST && errno != EINTR) {
-            return FAIL_ERRNO(err, "cannot create");
+            return FAIL_ERRNO(err, "cannot create a file in its directory");
         }
     }
     return fail_errno(err, EEXIST, "cannot create a temporary file beside it");

@@ -10,6 +10,7 @@ typedef struct staging {
     char *temporary; /* NULL before staging_begin and after the commit */
     bool is_directory;
     bool must_be_directory; /* its name ended in a slash */
+    bool is_descriptor;     /* such as /dev/stdout: a file that is open, and cannot be replaced */
 } staging;
 
 tnio_status staging_init(staging *self, const char *path, tnio_error **err);
