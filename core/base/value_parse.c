@@ -20,6 +20,21 @@ typedef struct parser {
 #define FAIL_HERE(self, err, status, format, ...)                                                  \
     FAIL(err, status, "line %d, column %d: " format, (self)->line, (self)->column, __VA_ARGS__)
 
+/* libfyaml speaks of JSON in the terms of YAML. */
+static const char *explain(const parser *self, const char *message) {
+    if (!(self->flags & TNIO_YAML) && strstr(message, "plain scalar")) {
+        return "this is not JSON, which has no comments, needs double quotes around keys and text, "
+               "and has no other words than true, false and null";
+    }
+    if (strstr(message, "missing comma in flow")) {
+        return "a comma or a closing bracket is missing";
+    }
+    return strstr(message, "multiline plain key")
+               ? "a key runs on into the next line; check the indentation, and that a space "
+                 "follows each colon"
+               : message;
+}
+
 static tnio_status advance(parser *self, tnio_error **err) {
     if (self->event) {
         fy_parser_event_free(self->events, self->event);
@@ -32,7 +47,8 @@ static tnio_status advance(parser *self, tnio_error **err) {
             self->line = found->line;
             self->column = found->column;
         }
-        return FAIL_HERE(self, err, TNIO_ERR_CORRUPT, "%s", found ? found->msg : "invalid syntax");
+        return FAIL_HERE(self, err, TNIO_ERR_CORRUPT, "%s",
+                         found ? explain(self, found->msg) : "invalid syntax");
     }
     const struct fy_mark *mark = fy_event_start_mark(self->event);
     if (mark) {

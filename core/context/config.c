@@ -31,6 +31,11 @@ static tnio_status read_plugin_dirs(config *self, const tnio_value *list, tnio_e
         if (item->text[0] == '\0') {
             return FAIL(err, TNIO_ERR_CONFIG, "a plugin directory must not be empty text");
         }
+        if (strncmp(item->text, "~/", 2) == 0 || item->text[0] == '$') {
+            return FAIL(err, TNIO_ERR_CONFIG,
+                        "\"~\" and variables are not expanded; give a full path, or one relative "
+                        "to this file");
+        }
         SCOPED_BUFFER(directory);
         if (item->text[0] != '/' && last_slash) {
             buffer_append(&directory, self->path, last_slash + 1 - self->path);
@@ -46,8 +51,12 @@ static tnio_status read_limits(config *self, const tnio_value *map, tnio_error *
     TRY(expect_type(self, "\"limits\"", map, TNIO_MAP, err));
     for (int64_t i = 0; i < tnio_value_count(map); i++) {
         const tnio_value *limit = tnio_value_at(map, i);
-        TRY(expect_type(self, tnio_value_key(map, i), limit, TNIO_INT, err));
-        TRY(tnio_context_set_limit(self->ctx, tnio_value_key(map, i), limit->integer, err));
+        const char *name = tnio_value_key(map, i);
+        self->culprit = limit;
+        /* A misspelt name is the first thing to report. */
+        TRY(tnio_context_set_limit(self->ctx, name, tnio_context_limit(self->ctx, name), err));
+        TRY(expect_type(self, name, limit, TNIO_INT, err));
+        TRY(tnio_context_set_limit(self->ctx, name, limit->integer, err));
     }
     return TNIO_OK;
 }
@@ -118,7 +127,7 @@ static const struct {
                 {"gauges", read_gauges},
                 {"limits", read_limits}};
 
-static tnio_status check_key(const char *key, tnio_error **err) {
+static tnio_status check_key(tnio_context *ctx, const char *key, tnio_error **err) {
     suggestion keys = {.typed = key};
     for (int64_t i = 0; i < COUNT_OF(sections); i++) {
         if (strcmp(sections[i].key, key) == 0) {
@@ -127,15 +136,24 @@ static tnio_status check_key(const char *key, tnio_error **err) {
         }
         suggestion_offer(&keys, sections[i].key);
     }
+    SCOPED_JOB(save, ctx, NULL, TNIO_ON_SAVE);
+    tnio_context_find(ctx, TNIO_FORMAT_INTERFACE, default_format(ctx), (const void **)&save.format,
+                      NULL);
+    bool is_option = job_has_option(&save, key);
+    if (is_option || tnio_context_limit(ctx, key) > 0) {
+        buffer_clear(&keys.all);
+        return FAIL(err, TNIO_ERR_CONFIG, "\"%s\" belongs inside \"%s\"; is it indented?", key,
+                    is_option ? "options" : "limits");
+    }
     return suggestion_fail(&keys, TNIO_ERR_CONFIG, "key", err);
 }
 
 static tnio_status read_sections(config *self, const tnio_value *root, tnio_error **err) {
-    TRY(expect_type(self, "the configuration (lines such as \"format: NAME\")", root, TNIO_MAP,
-                    err));
+    TRY(expect_type(self, "the configuration (lines such as \"format: NAME\", with the space)",
+                    root, TNIO_MAP, err));
     for (int64_t i = 0; i < tnio_value_count(root); i++) {
         self->culprit = tnio_value_at(root, i);
-        TRY(check_key(tnio_value_key(root, i), err));
+        TRY(check_key(self->ctx, tnio_value_key(root, i), err));
     }
     for (int64_t i = 0; i < COUNT_OF(sections); i++) {
         const tnio_value *section = tnio_value_get(root, sections[i].key);
@@ -144,18 +162,48 @@ static tnio_status read_sections(config *self, const tnio_value *root, tnio_erro
     return TNIO_OK;
 }
 
-static tnio_status read_config(tnio_context *ctx, tnio_input *file, const char *path,
-                               tnio_error **err) {
-    SCOPED_BUFFER(text);
+static tnio_status read_text(tnio_context *ctx, const buffer *text, const char *path,
+                             tnio_error **err) {
     SCOPED(value, root);
     const char *suffix = strrchr(path, '.');
     int32_t syntax = suffix && equal_ignoring_case(suffix, ".json") ? TNIO_JSON : TNIO_YAML;
-    TRY(input_read_all(file, MAX_CONFIG_BYTES, &text, err));
-    TRY(tnio_value_parse(ctx, text.data, text.size, syntax, &root, err));
+    TRY(tnio_value_parse(ctx, text->data, text->size, syntax, &root, err));
     config self = {.ctx = ctx, .path = path, .culprit = root};
     TRY_AT(read_sections(&self, root, err), err, "line %u, column %u", self.culprit->line,
            self.culprit->column);
     return TNIO_OK;
+}
+
+/* Text pasted from a page or a word processor has characters that only look like syntax. */
+static void mention_lookalike(const char *text, tnio_error **err) {
+    static const char *const lookalikes[][2] = {{"\u00a0", "a no-break space"},
+                                                {"\u201c", "a typographic quote"},
+                                                {"\u2018", "a typographic quote"}};
+    for (int64_t i = 0; i < COUNT_OF(lookalikes); i++) {
+        const char *found = strstr(text, lookalikes[i][0]);
+        if (found) {
+            int line = 1;
+            for (const char *c = text; c < found; c++) {
+                line += *c == '\n';
+            }
+            SCOPED(error, plain);
+            plain = TAKE(*err);
+            set_error(err, TNIO_ERR_CONFIG, "%s; line %d has %s", tnio_error_message(plain), line,
+                      lookalikes[i][1]);
+            return;
+        }
+    }
+}
+
+static tnio_status read_config(tnio_context *ctx, tnio_input *file, const char *path,
+                               tnio_error **err) {
+    SCOPED_BUFFER(text);
+    TRY(input_read_all(file, MAX_CONFIG_BYTES, &text, err));
+    tnio_status status = read_text(ctx, &text, path, err);
+    if (status != TNIO_OK && status != TNIO_ERR_MEMORY) {
+        mention_lookalike(buffer_text(&text), err);
+    }
+    return tnio_error_status(*err);
 }
 
 tnio_status config_load(tnio_context *ctx, const char *path, tnio_error **err) {

@@ -210,6 +210,10 @@ const char *tnio_job_option(const tnio_job *job, const char *name) {
     return value ? value : option->default_value;
 }
 
+bool job_has_option(const tnio_job *job, const char *name) {
+    return find_option(job, name, NULL) != NULL;
+}
+
 bool job_flag(const tnio_job *job, const char *name) {
     return same_text(tnio_job_option(job, name), "true");
 }

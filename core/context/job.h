@@ -34,6 +34,7 @@ tnio_status job_set(tnio_job *job, const char *key, const char *value, tnio_erro
 /* job_set for the configuration's options and then the caller's. With `core_only`, those that the
  * core does not know are left for a second call, once the format is known. */
 tnio_status job_read_options(tnio_job *job, bool core_only, tnio_error **err);
+bool job_has_option(const tnio_job *job, const char *name);
 bool job_flag(const tnio_job *job, const char *name);
 /* The configured format, else the built-in default. */
 const char *default_format(const tnio_context *ctx);

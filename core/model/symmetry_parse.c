@@ -55,11 +55,28 @@ static tnio_status make_kind(tnio_context *ctx, const char *name, int64_t count,
     return other.failed ? FAIL_MEMORY(err) : tnio_symmetry_new(ctx, name, count, params, out, err);
 }
 
+/* "U1xZ2" is read as one word. Unless a kind has that name, all from the "x" on is given back. */
+static void split_joined_product(tnio_context *ctx, buffer *name, const char **text) {
+    const char *word = buffer_text(name);
+    const void *kind = NULL;
+    for (int64_t i = 1; i < name->size; i++) {
+        if (strchr("xX", word[i]) && word[i - 1] >= '0' && word[i - 1] <= '9') {
+            if (!strchr(word, '.') &&
+                tnio_context_find(ctx, TNIO_SECTOR_INTERFACE, word, &kind, NULL) != TNIO_OK) {
+                *text -= name->size - i;
+                buffer_truncate(name, i);
+            }
+            return;
+        }
+    }
+}
+
 static tnio_status parse_kind(tnio_context *ctx, const char **text, tnio_symmetry **out,
                               tnio_error **err) {
     SCOPED_BUFFER(name);
     SCOPED_BUFFER(number);
     TRY(read_word(text, &name, err));
+    split_joined_product(ctx, &name, text);
     if (equal_ignoring_case(name.data, "trivial")) {
         return tnio_symmetry_new(ctx, NULL, 0, NULL, out, err);
     }
