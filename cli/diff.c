@@ -38,7 +38,8 @@ const command diff_command = {
     .summary = "compare two files bit by bit, whatever their formats",
     .description =
         "Compares structure, attributes and the bits of every number. Each difference is printed\n"
-        "as \"PLACE: A's vs B's\", and the exit status is 1. Equal files print nothing.\n",
+        "as \"PLACE: A's vs B's\", and the exit status is 1. Equal files print nothing.\n"
+        "A tensor's numbers are compared only if its blocks, scalar type and memory order agree.\n",
     .least_operands = 2,
     .most_operands = 2,
     .flags = FLAG_OBJECT | FLAG_INPUT_OPTION,

@@ -112,8 +112,9 @@ static void print_form(const tnio_value *object) {
                       int_member(object, "left_end"), int_member(object, "right_start"));
     }
     if (int_member(object, "weighted_bonds")) {
-        buffer_printf(&line, "; weights on %" PRId64 " bonds",
-                      int_member(object, "weighted_bonds"));
+        buffer_printf(&line, "; weights on %" PRId64 " bond%s",
+                      int_member(object, "weighted_bonds"),
+                      int_member(object, "weighted_bonds") == 1 ? "" : "s");
     }
     double real = tnio_value_float(tnio_value_at(tnio_value_get(object, "prefactor"), 0));
     double imaginary = tnio_value_float(tnio_value_at(tnio_value_get(object, "prefactor"), 1));

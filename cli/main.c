@@ -19,7 +19,7 @@ static const struct flag {
     {FLAG_OUTPUT_OPTION, 'o', "option", "KEY=VALUE", "an option for writing; may be repeated"},
     {FLAG_INPUT_OPTION, 'i', "input-option", "KEY=VALUE",
      "an option for reading, such as expect_symmetry=U1"},
-    {FLAG_STRICT, 0, "strict", NULL, "refuse whatever would give a note"},
+    {FLAG_STRICT, 0, "strict", NULL, "refuse to lose or change anything"},
     {FLAG_LOSSY, 0, "lossy", NULL, "allow numbers to be narrowed"},
     {FLAG_WRITE_MANIFEST, 0, "write-manifest", NULL,
      "write LIBRARY.json beside each plugin LIBRARY"},
@@ -106,12 +106,19 @@ static tnio_status parse(const command *self, int argc, char **argv, invocation 
         if (code == ':') {
             return FAIL(err, TNIO_ERR_OPTION, "%s needs a value", argv[optind - 1]);
         }
+        if (code == '?' && optopt >= FLAG_HELP) {
+            return FAIL(err, TNIO_ERR_OPTION, "%.*s takes no value",
+                        (int)strcspn(argv[optind - 1], "="), argv[optind - 1]);
+        }
         if (flag == flags + COUNT_OF(flags) || !takes(self, flag)) {
             int letter = code == '?' ? optopt : code;
             return letter > 0 && letter < FLAG_HELP
                        ? FAIL(err, TNIO_ERR_OPTION, "%s has no option -%c", self->name, letter)
                        : FAIL(err, TNIO_ERR_OPTION, "%s has no option %s", self->name,
                               argv[optind - 1]);
+        }
+        if (flag->argument && !*optarg) {
+            return FAIL(err, TNIO_ERR_OPTION, "--%s needs a value", flag->name);
         }
         *config = flag->bit == FLAG_CONFIG ? optarg : *config;
         TRY(apply_flag(call, flag->bit, optarg, err));
@@ -194,18 +201,18 @@ static int dispatch(int argc, char **argv) {
         print_line("tnio %s", tnio_version());
         return EXIT_SUCCESS;
     }
-    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
-        strcmp(argv[1], "help") == 0) {
-        const command *about = argc > 2 ? find_command(argv[2]) : NULL;
-        about ? print_help(about) : print_overview(stdout);
+    bool wants_help = strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
+                      strcmp(argv[1], "help") == 0;
+    const char *name = argv[wants_help ? 2 : 1];
+    const command *chosen = name ? find_command(name) : NULL;
+    if (wants_help && (chosen || !name)) {
+        chosen ? print_help(chosen) : print_overview(stdout);
         return EXIT_SUCCESS;
     }
-    const command *chosen = find_command(argv[1]);
     if (!chosen) {
-        print_problem(argv[1][0] == '-'
-                          ? "a command must come before \"%s\"; `tnio --help` lists them"
-                          : "there is no command \"%s\"; `tnio --help` lists them",
-                      argv[1]);
+        print_problem(name[0] == '-' ? "a command must come before \"%s\"; `tnio --help` lists them"
+                                     : "there is no command \"%s\"; `tnio --help` lists them",
+                      name);
         return EXIT_USAGE;
     }
     SCOPED(error, error);

@@ -2,6 +2,18 @@
 
 #include "cli/cli.h"
 
+/* Such a file is whole, but its sites cannot be contracted. */
+static void note_broken_bonds(const char *path, const tnio_document *document) {
+    for (int64_t i = 0; i < tnio_document_num_objects(document); i++) {
+        const tnio_chain *chain = tnio_document_chain_at(document, i);
+        SCOPED(error, fault);
+        if (chain && tnio_chain_check_bonds(chain, &fault) == TNIO_ERR_MISMATCH) {
+            print_problem("note: %s: object %s: %s", path, tnio_document_path(document, i),
+                          tnio_error_message(fault));
+        }
+    }
+}
+
 static tnio_status verify_file(invocation *call, const char *path, tnio_error **err) {
     SCOPED(document, document);
     SCOPED_ARRAY(tnio_tensor *, tensors);
@@ -19,6 +31,7 @@ static tnio_status verify_file(invocation *call, const char *path, tnio_error **
         print_problem("note: its blocks were not checked against their symmetry: %s",
                       tnio_error_message(missing));
     }
+    note_broken_bonds(path, document);
     const tnio_format *format = format_of(call, document);
     bool has_checksums = format && (format->flags & TNIO_FORMAT_HAS_CHECKSUMS);
     print_line("%s: ok (%s, %" PRId64 " tensor%s, %s; %s)", path, tnio_document_format(document),

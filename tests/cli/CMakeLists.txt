@@ -1,0 +1,5 @@
+tnio_add_pytest(test_commit.py)
+tnio_add_pytest(test_config.py)
+tnio_add_pytest(test_diff.py)
+tnio_add_pytest(test_inspect.py)
+tnio_add_pytest(test_usage.py)

@@ -1,0 +1,42 @@
+"""Files for these tests: a real ground state, and documents that a test spells out."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+TESTS = Path(__file__).resolve().parent.parent
+sys.path.append(str(TESTS / "cbor"))
+
+from reference import document, leg, read, tensor, write  # noqa: E402
+
+__all__ = ["STATE", "chain", "leg", "matrix", "read", "save", "tensor"]
+
+STATE = TESTS / "data" / "ariadnetor" / "u1_f64_heisenberg_l10.mps"
+
+
+def matrix(labels=(0, 1), dims=(2, 3), **options):
+    return tensor([leg("out", labels, dims), leg("in", labels, dims)], **options)
+
+
+def chain(*bonds):
+    """An MPS with a site for each pair of (left, right) dimensions."""
+    sites = [
+        tensor([leg("out", [0], [left]), leg("out", [0], [2]), leg("in", [0], [right])])
+        for left, right in bonds
+    ]
+    head = {key: sites[0][key] for key in ("path", "symmetry")}
+    return head | {"kind": "mps", "sites": sites}
+
+
+def save(name, *objects, flip=None, **root):
+    """Each tensor holds 0, 1, 2, ...; `flip` is an element whose last bit is changed."""
+    packed = []
+    for item in objects:
+        for part in item.get("sites", [item]):
+            numbers = np.arange(part["bytes"] // 8, dtype="<f8")
+            if flip is not None:
+                numbers.view("<u8")[flip] ^= np.uint64(1)
+            packed.append(numbers.tobytes())
+    Path(name).write_bytes(write(document(*objects) | root, packed))
+    return Path(name)
