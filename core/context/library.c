@@ -188,24 +188,30 @@ static const tnio_vtable *find_vtable(const tnio_plugin *plugin, const tnio_valu
     return NULL;
 }
 
-static bool matches_manifest(const library *self) {
-    const tnio_value *entries = library_entries(self);
-    int64_t count = 0;
-    for (; self->plugin->vtables[count]; count++) {
-        if (!find_vtable(self->plugin, tnio_value_at(entries, count))) {
-            return false;
+/* Compares what look-ups go by. The summary is only shown, and may lag. */
+static tnio_status check_manifest(const library *self, tnio_error **err) {
+    static const char *const keys[] = {"interface", "id", "alias", "flags", "signatures"};
+    SCOPED(value, fresh);
+    TRY(describe_plugin(self->plugin, &fresh, err));
+    const tnio_value *actual = tnio_value_get(fresh, "provides");
+    const tnio_value *promised = library_entries(self);
+    bool same = tnio_value_count(actual) == tnio_value_count(promised);
+    for (int64_t i = 0; i < tnio_value_count(actual); i++) {
+        for (int64_t k = 0; same && k < COUNT_OF(keys); k++) {
+            same = tnio_value_equal(tnio_value_get(tnio_value_at(actual, i), keys[k]),
+                                    tnio_value_get(tnio_value_at(promised, i), keys[k]));
         }
     }
-    return count == tnio_value_count(entries);
+    return same ? TNIO_OK
+                : FAIL(err, TNIO_ERR_PLUGIN,
+                       "its manifest is stale; run `tnio plugins --write-manifest %s`", self->path);
 }
 
 static tnio_status load(library *self, tnio_error **err) {
     if (!self->plugin && !self->fault &&
         open_plugin(self->path, &self->plugin, &self->fault) == TNIO_OK &&
-        !matches_manifest(self)) {
+        check_manifest(self, &self->fault) != TNIO_OK) {
         self->plugin = NULL;
-        set_error(&self->fault, TNIO_ERR_PLUGIN,
-                  "its manifest is stale; run `tnio plugins --write-manifest %s`", self->path);
     }
     TRY(pass_on_memory_error(self, err));
     return self->fault ? FAIL(err, TNIO_ERR_PLUGIN, "%s", tnio_error_message(self->fault))
