@@ -30,34 +30,53 @@ static void rescale_site(shaping *self, tnio_chain *chain, int64_t index, tnio_t
     shaping_replace(self, &chain_site(chain, index)->tensor, tensor);
 }
 
+static tnio_status multiply_site(shaping *self, tnio_chain *chain, int64_t bond, tnio_tensor **out,
+                                 tnio_error **err) {
+    site *right = chain_site(chain, bond);
+    TRY(require_plain_charges(self, chain->symmetry, "multiplying by a matrix", err));
+    if (chain->symmetry->num_kinds == 0) {
+        /* Dense legs contract however they are cut into sectors. */
+        TRY(densify(self, chain->symmetry, &right->tensor, err));
+        TRY(densify(self, chain->symmetry, &right->weights, err));
+    }
+    if (right->channels.id_left >= 0 || right->channels.id_right >= 0) {
+        TRY(shaping_note(self, err, "the channels of bond %" PRId64 " are dropped", bond));
+        right->channels = (channels){-1, -1};
+    }
+    return multiply_axis(right->tensor, tnio_chain_axis(chain, bond, TNIO_LEFT), right->weights,
+                         out, err);
+}
+
 static tnio_status absorb_bond(shaping *self, tnio_chain *chain, int64_t bond, tnio_error **err) {
     const site *right = chain_site(chain, bond);
     double exponent = chain_missing_exponent(chain, bond);
-    int64_t axis = tnio_chain_axis(chain, bond, TNIO_LEFT);
     tnio_tensor *product = NULL;
-    if (axis < 0) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED, "the site after them has no left leg");
-    }
+    TRY(chain_leg(chain, bond, TNIO_LEFT) ? TNIO_OK : standardise_site(self, chain, bond, err));
     if (right->weights->layout->rank == 1) {
-        TRY(weigh_axis(right->tensor, axis, right->weights, exponent, &product, err));
+        TRY(weigh_axis(right->tensor, tnio_chain_axis(chain, bond, TNIO_LEFT), right->weights,
+                       exponent, &product, err));
     } else if (exponent != 1) {
         return FAIL(
             err, TNIO_ERR_UNSUPPORTED,
             "they are a matrix, as in the middle of a sweep, and the state needs its power %g",
             exponent);
     } else {
-        TRY(require_plain_charges(self, chain->symmetry, "multiplying by a matrix", err));
-        TRY(tnio_chain_check_bonds(chain, err));
-        TRY(multiply_axis(right->tensor, axis, right->weights, &product, err));
+        TRY(multiply_site(self, chain, bond, &product, err));
     }
     rescale_site(self, chain, bond, product);
     return TNIO_OK;
 }
 
 tnio_status absorb_weights(shaping *self, tnio_chain *chain, tnio_error **err) {
+    bool bonds_agree = false;
     for (int64_t bond = 0; bond < chain_length(chain); bond++) {
         site *right = chain_site(chain, bond);
-        if (right->weights && chain_missing_exponent(chain, bond) != 0) {
+        double exponent = chain_missing_exponent(chain, bond);
+        if (!bonds_agree && tnio_tensor_rank(right->weights) == 2 && exponent == 1) {
+            TRY_AT(tnio_chain_check_bonds(chain, err), err, "cannot absorb the weights");
+            bonds_agree = true;
+        }
+        if (right->weights && exponent != 0) {
             TRY_AT(absorb_bond(self, chain, bond, err), err,
                    "cannot absorb the weights of bond %" PRId64, bond);
         }
@@ -88,7 +107,7 @@ tnio_status absorb_prefactor(shaping *self, tnio_chain *chain, tnio_error **err)
 static tnio_status close_edge(shaping *self, tnio_chain *chain, int64_t index, int32_t role,
                               int64_t channel, tnio_error **err) {
     const tnio_leg *edge = chain_leg(chain, index, role);
-    if (edge->dim == 1) {
+    if (!edge || edge->dim == 1) {
         return TNIO_OK;
     }
     if (channel < 0) {
@@ -100,7 +119,7 @@ static tnio_status close_edge(shaping *self, tnio_chain *chain, int64_t index, i
     SCOPED_EDIT(edit);
     TRY(edit_identity(&edit, chain_site(chain, index)->tensor, err));
     edit_select_index(&edit, &edit.axes[tnio_chain_axis(chain, index, role)], channel);
-    chain->form = TNIO_FORM_UNKNOWN;
+    TRY(tnio_chain_set_form(chain, TNIO_FORM_UNKNOWN, 0, 0, err));
     return shaping_apply(self, &edit, &chain_site(chain, index)->tensor, err);
 }
 
@@ -141,10 +160,10 @@ static tnio_status add_conjugate_site(shaping *self, tnio_chain *chain, int64_t 
         TRY(edit_keep_axis(&adjoint, transposed[axis], err));
         edit_conjugate_labels(&adjoint, &adjoint.axes[axis]);
         edit_turn_axis(&adjoint, &adjoint.axes[axis], plain.axes[axis].direction);
+        plain.axes[axis].merge = adjoint.axes[axis].merge = chain->symmetry->num_kinds == 0;
         if (axis == 0 ? index > 0 : axis == 3 && index < chain_length(chain) - 1) {
             TRY(edit_add_zeros(&plain, &plain.axes[axis], &adjoint.axes[axis], false, err));
             TRY(edit_add_zeros(&adjoint, &adjoint.axes[axis], &before.axes[axis], true, err));
-            plain.axes[axis].merge = adjoint.axes[axis].merge = chain->symmetry->num_kinds == 0;
         } else if (compare_integers(plain.axes[axis].labels, adjoint.axes[axis].labels,
                                     plain.axes[axis].count * chain->symmetry->width) != 0) {
             return FAIL(err, TNIO_ERR_UNSUPPORTED,
@@ -174,6 +193,5 @@ tnio_status add_hermitian_conjugate(shaping *self, tnio_chain *chain, tnio_error
                "cannot add the conjugate at site %" PRId64, i);
     }
     chain->plus_hc = false;
-    chain->form = TNIO_FORM_UNKNOWN;
-    return TNIO_OK;
+    return tnio_chain_set_form(chain, TNIO_FORM_UNKNOWN, 0, 0, err);
 }

@@ -173,6 +173,25 @@ static tnio_status check_cast(const fitting *self, shaping *step, const tnio_sca
                       : TNIO_OK;
 }
 
+/* `checked` holds the casts that were noted already. */
+static tnio_status fit_scalar(const fitting *self, shaping *step, const tnio_scalar_type *wanted,
+                              tnio_value *checked, tnio_tensor **slot, tnio_error **err) {
+    const tnio_scalar_type *from = (*slot)->scalar;
+    const tnio_scalar_type *to = NULL;
+    TRY(choose_scalar(self, wanted ? wanted : from, &to, err));
+    if (strcmp(to->id, from->id) == 0) {
+        return TNIO_OK;
+    }
+    if (!same_text(text_member(checked, from->id), to->id)) {
+        TRY(put_text(checked, from->id, to->id, err));
+        TRY(check_cast(self, step, from, to, err));
+    }
+    tnio_tensor *cast = NULL;
+    TRY(cast_tensor(*slot, to, &cast, err));
+    shaping_replace(step, slot, cast);
+    return TNIO_OK;
+}
+
 static tnio_status fit_scalars(const fitting *self, shaping *step, object *fitted,
                                tnio_error **err) {
     const tnio_scalar_type *common = self->scalar;
@@ -182,17 +201,12 @@ static tnio_status fit_scalars(const fitting *self, shaping *step, object *fitte
     SCOPED(value, checked);
     TRY(tnio_value_new(&checked, err));
     for (int64_t i = 0; i < count_parts(fitted); i++) {
-        tnio_tensor **slot = part_at(fitted, i);
-        const tnio_scalar_type *from = (*slot)->scalar;
-        const tnio_scalar_type *to = NULL;
-        TRY(choose_scalar(self, common ? common : from, &to, err));
-        if (to != from && !tnio_value_get(checked, from->id)) {
-            TRY(put_bool(checked, from->id, true, err));
-            TRY(strcmp(to->id, from->id) == 0 ? TNIO_OK : check_cast(self, step, from, to, err));
-        }
-        tnio_tensor *cast = NULL;
-        TRY(cast_tensor(*slot, to, &cast, err));
-        shaping_replace(step, slot, cast);
+        TRY(fit_scalar(self, step, common, checked, part_at(fitted, i), err));
+    }
+    /* Weights keep their own type, usually a real one, if the format has it. */
+    for (int64_t i = 0; i < tnio_chain_num_sites(fitted->chain); i++) {
+        tnio_tensor **weights = &chain_site(fitted->chain, i)->weights;
+        TRY(*weights ? fit_scalar(self, step, NULL, checked, weights, err) : TNIO_OK);
     }
     return TNIO_OK;
 }
@@ -213,7 +227,8 @@ static tnio_status fit_object(const fitting *self, object *source, tnio_document
         TRY(reshape(&step, source, &fitted, err));
     }
     if (self->is_foreign || dropped || step.changed) {
-        step.needs |= self->can.prefers & ~(step.needs & ORDERS ? (uint32_t)ORDERS : 0U);
+        step.preferred = self->can.prefers & ~(step.needs | (step.needs & ORDERS ? ORDERS : 0U));
+        step.needs |= step.preferred;
     }
     step.job = self->job;
     TRY(reshape(&step, source, &fitted, err));

@@ -49,8 +49,7 @@ static bool is_raw_site(const tnio_chain *chain, int64_t index) {
     return true;
 }
 
-static tnio_status standardise_site(shaping *self, tnio_chain *chain, int64_t index,
-                                    tnio_error **err) {
+tnio_status standardise_site(shaping *self, tnio_chain *chain, int64_t index, tnio_error **err) {
     site *at = chain_site(chain, index);
     int64_t rank = 0;
     const int32_t *roles = standard_roles(chain->kind, &rank);
@@ -78,7 +77,7 @@ static tnio_status standardise_site(shaping *self, tnio_chain *chain, int64_t in
     return TNIO_OK;
 }
 
-tnio_status standardise_axes(shaping *self, tnio_chain *chain, tnio_error **err) {
+static tnio_status standardise_axes(shaping *self, tnio_chain *chain, tnio_error **err) {
     for (int64_t i = 0; i < chain_length(chain); i++) {
         if (!chain_has_standard_roles(chain, i) &&
             !((self->holds & TNIO_HOLDS_RAW_SITES) && is_raw_site(chain, i))) {
@@ -94,8 +93,7 @@ static int32_t needed_order(const shaping *self, const tnio_tensor *tensor) {
                                                    : tensor->order;
 }
 
-static tnio_status densify(shaping *self, tnio_symmetry *trivial, tnio_tensor **tensor,
-                           tnio_error **err) {
+tnio_status densify(shaping *self, tnio_symmetry *trivial, tnio_tensor **tensor, tnio_error **err) {
     SCOPED_EDIT(edit);
     edit_begin(&edit, *tensor, trivial);
     edit.fill_blocks = true;
@@ -117,7 +115,7 @@ static tnio_status trivial_for(const shaping *self, tnio_symmetry *symmetry, tni
     return tnio_symmetry_new(symmetry->ctx, NULL, 0, NULL, out, err);
 }
 
-tnio_status make_dense(shaping *self, tnio_chain *chain, tnio_error **err) {
+static tnio_status make_dense(shaping *self, tnio_chain *chain, tnio_error **err) {
     SCOPED(symmetry, trivial);
     SCOPED(error, disagreement);
     TRY(trivial_for(self, chain->symmetry, &trivial, err));
@@ -156,36 +154,55 @@ static int32_t without_dual(int32_t direction) {
                                               : TNIO_OUT;
 }
 
-/* A physical leg keeps its labels, which are the user's charges. */
-static int32_t physical_direction(const shaping *self, const tnio_symmetry *symmetry, int32_t role,
-                                  int32_t direction) {
-    bool wants_side = self->needs & TNIO_NEEDS_SITE_DIRECTIONS;
-    if (wants_side && symmetry->num_kinds == 0 && (direction & ~TNIO_DUAL) != side_of(role)) {
-        return side_of(role);
+static bool is_sorted(const tnio_leg *leg) {
+    for (int64_t k = 1; leg && k < leg->num_sectors; k++) {
+        if (tnio_sector_compare(leg->symmetry, leg_label(leg, k - 1), leg_label(leg, k)) >= 0) {
+            return false;
+        }
     }
-    if (!(self->holds & TNIO_HOLDS_DUAL_LEGS)) {
-        return without_dual(direction);
-    }
-    bool agrees = direction_is_negative(direction) == (side_of(role) == TNIO_IN);
-    return wants_side && role != TNIO_EXTRA ? side_of(role) | (agrees ? 0 : TNIO_DUAL) : direction;
+    return true;
 }
 
-/* Whether the bonds must become (out, in) without dual flags. They do so all at once or not at all,
- * since both ends of a bond must sort alike. */
+/* NULL if there is no such leg. Bonds are numbered as for weights, and may be the right edge. */
+static const tnio_leg *bond_end(const tnio_chain *chain, int64_t bond, int32_t role) {
+    bool wraps = bond == 0 && chain->boundary == TNIO_INFINITE;
+    int64_t before = (wraps ? chain_length(chain) : bond) - 1;
+    return chain_leg(chain, role == TNIO_LEFT ? bond : before, role);
+}
+
+static bool must_sort_bond(const shaping *self, const tnio_chain *chain, int64_t bond) {
+    const tnio_tensor *weights = tnio_chain_weights(chain, bond);
+    return (self->needs & TNIO_NEEDS_SORTED_SECTORS) &&
+           !(is_sorted(bond_end(chain, bond, TNIO_LEFT)) &&
+             is_sorted(bond_end(chain, bond, TNIO_RIGHT)) &&
+             is_sorted(tnio_tensor_leg(weights, 0)) && is_sorted(tnio_tensor_leg(weights, 1)));
+}
+
+static bool must_turn_end(const shaping *self, const tnio_leg *leg, int32_t role) {
+    return leg &&
+           (((self->needs & TNIO_NEEDS_SITE_DIRECTIONS) && leg->direction != side_of(role)) ||
+            (leg->is_dual && !(self->holds & TNIO_HOLDS_DUAL_LEGS)));
+}
+
+/* Whether the bonds must become (out, in) without dual flags, which all do or none. Two ends that
+ * count alike have conjugate labels, and would sort differently. */
 static bool must_turn_bonds(const shaping *self, const tnio_chain *chain) {
-    for (int64_t i = 0; i < 2 * chain_length(chain); i++) {
-        int32_t role = i % 2 ? TNIO_RIGHT : TNIO_LEFT;
-        const tnio_leg *leg = chain_leg(chain, i / 2, role);
-        bool unsorted = false;
-        for (int64_t k = 1;
-             leg && (self->needs & TNIO_NEEDS_SORTED_SECTORS) && k < leg->num_sectors; k++) {
-            unsorted |=
-                tnio_sector_compare(leg->symmetry, leg_label(leg, k - 1), leg_label(leg, k)) >= 0;
+    for (int64_t bond = 0; bond <= chain_length(chain); bond++) {
+        const tnio_leg *before = bond_end(chain, bond, TNIO_RIGHT);
+        const tnio_leg *after = bond_end(chain, bond, TNIO_LEFT);
+        if (must_turn_end(self, before, TNIO_RIGHT) || must_turn_end(self, after, TNIO_LEFT) ||
+            (before && after && !leg_same_sectors(before, after) &&
+             leg_is_negative(before) == leg_is_negative(after) &&
+             must_sort_bond(self, chain, bond))) {
+            return true;
         }
-        if (leg &&
-            (((self->needs & TNIO_NEEDS_SITE_DIRECTIONS) && leg->direction != side_of(role)) ||
-             (leg->is_dual && !(self->holds & TNIO_HOLDS_DUAL_LEGS)) ||
-             (unsorted && has_plain_charges(leg->symmetry)))) {
+    }
+    return false;
+}
+
+static bool must_sort_bonds(const shaping *self, const tnio_chain *chain) {
+    for (int64_t bond = 0; bond <= chain_length(chain); bond++) {
+        if (must_sort_bond(self, chain, bond)) {
             return true;
         }
     }
@@ -206,7 +223,10 @@ static tnio_status turn_bonds(shaping *self, tnio_chain *chain, tensor_edit *edi
 
 static bool has_flux(const tnio_chain *chain) {
     for (int64_t i = 0; i < chain_length(chain); i++) {
-        if (!sector_is_unit(chain->symmetry, chain_site(chain, i)->tensor->layout->flux)) {
+        const site *at = chain_site(chain, i);
+        if (!sector_is_unit(chain->symmetry, at->tensor->layout->flux) ||
+            (tnio_tensor_rank(at->weights) == 2 &&
+             !sector_is_unit(chain->symmetry, at->weights->layout->flux))) {
             return true;
         }
     }
@@ -241,12 +261,12 @@ tnio_status move_flux_to_edge(shaping *self, tnio_chain *chain, tnio_error **err
     TRY(require_plain_charges(self, chain->symmetry, "the flux on the bonds", err));
     TRY(first_shift(chain, shift, err));
     for (int64_t i = 0; i < chain_length(chain); i++) {
+        if (!chain_leg(chain, i, TNIO_LEFT) || !chain_leg(chain, i, TNIO_RIGHT)) {
+            TRY_AT(standardise_site(self, chain, i, err), err,
+                   "site %" PRId64 " has no bond to carry a flux", i);
+        }
         int64_t left = tnio_chain_axis(chain, i, TNIO_LEFT);
         int64_t right = tnio_chain_axis(chain, i, TNIO_RIGHT);
-        if (left < 0 || right < 0) {
-            return FAIL(err, TNIO_ERR_UNSUPPORTED, "site %" PRId64 " has no bond to carry a flux",
-                        i);
-        }
         SCOPED_EDIT(edit);
         TRY(edit_identity(&edit, chain_site(chain, i)->tensor, err));
         TRY(turn_bonds(self, chain, &edit, i, err));
@@ -276,6 +296,26 @@ static tnio_status set_direction(const shaping *self, tensor_edit *edit, int64_t
             : require_plain_charges(self, edit->symmetry, "another direction on a leg", err));
     edit->axes[axis].direction = direction;
     return TNIO_OK;
+}
+
+/* Its labels are the user's charges, and are conjugated only if nothing else meets a need. */
+static tnio_status direct_physical(const shaping *self, tensor_edit *edit, int64_t axis,
+                                   int32_t role, tnio_error **err) {
+    int32_t direction = edit->axes[axis].direction;
+    bool holds_dual = self->holds & TNIO_HOLDS_DUAL_LEGS;
+    if (role != TNIO_EXTRA && (self->needs & TNIO_NEEDS_SITE_DIRECTIONS)) {
+        int32_t side = side_of(role);
+        bool agrees = direction_is_negative(direction) == (side == TNIO_IN);
+        if (edit->symmetry->num_kinds == 0) {
+            direction = holds_dual && direction == (side | TNIO_DUAL) ? direction : side;
+        } else if (agrees || holds_dual || (self->preferred & TNIO_NEEDS_SITE_DIRECTIONS)) {
+            direction = agrees ? side : side | TNIO_DUAL;
+        } else {
+            edit_conjugate_labels(edit, &edit->axes[axis]);
+            direction = side;
+        }
+    }
+    return set_direction(self, edit, axis, holds_dual ? direction : without_dual(direction), err);
 }
 
 /* Sites whose physical bases are permuted alike share one note. */
@@ -312,6 +352,57 @@ static void move_channels(const tensor_edit *edit, int64_t axis, channels *marke
     }
 }
 
+/* Whether it is an edge whose indices are part of the state, as no channel selects one. */
+static bool is_open_edge(const tnio_chain *chain, int64_t index, int32_t role) {
+    int64_t length = chain_length(chain);
+    return chain->boundary == TNIO_FINITE &&
+           (role == TNIO_LEFT ? index == 0 && chain_channels(chain, 0)->id_left < 0
+                              : index == length - 1 && chain_channels(chain, length)->id_right < 0);
+}
+
+/* Notes the permutation of an open edge, and appends those of legs that are not bonds. */
+static tnio_status report_permutations(shaping *self, const tnio_chain *chain, int64_t index,
+                                       const tensor_edit *edit, buffer *text, tnio_error **err) {
+    for (int64_t axis = 0; axis < edit->rank; axis++) {
+        int32_t role = chain_site(chain, index)->roles[axis];
+        SCOPED_BUFFER(indices);
+        if ((is_bond(role) && !is_open_edge(chain, index, role)) ||
+            !edit_permutes(edit, &edit->axes[axis], &indices)) {
+            continue;
+        }
+        if (is_bond(role)) {
+            TRY(shaping_note(self, err,
+                             "the %s edge is sorted by charge: its indices are now the old (%s)",
+                             role == TNIO_LEFT ? "left" : "right", buffer_text(&indices)));
+        } else {
+            buffer_printf(text, "%s(%s)%s", text->size ? " and " : "", buffer_text(&indices),
+                          role == TNIO_PHYSICAL_IN ? " on the input" : "");
+            if (role == TNIO_EXTRA) {
+                buffer_printf(text, " on leg %" PRId64, axis);
+            }
+        }
+    }
+    return text->failed ? FAIL_MEMORY(err) : TNIO_OK;
+}
+
+/* "Plus its conjugate" pairs each output index with an input index, so both must move alike. */
+static tnio_status check_conjugate_pairs(const tnio_chain *chain, int64_t index,
+                                         const tensor_edit *edit, tnio_error **err) {
+    int64_t out = tnio_chain_axis(chain, index, TNIO_PHYSICAL);
+    int64_t in = tnio_chain_axis(chain, index, TNIO_PHYSICAL_IN);
+    if (!chain->plus_hc || chain->symmetry->num_kinds == 0 || out < 0 || in < 0) {
+        return TNIO_OK;
+    }
+    for (int64_t i = 0; i < min_i64(edit->axes[out].count, edit->axes[in].count); i++) {
+        if (edit->axes[out].pieces[i].sector != edit->axes[in].pieces[i].sector) {
+            return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                        "its input and output legs sort differently, which would change the "
+                        "conjugate that the operator includes");
+        }
+    }
+    return TNIO_OK;
+}
+
 static tnio_status shape_site(shaping *self, tnio_chain *chain, int64_t index, bool turn,
                               buffer *permutation, tnio_error **err) {
     site *at = chain_site(chain, index);
@@ -319,22 +410,12 @@ static tnio_status shape_site(shaping *self, tnio_chain *chain, int64_t index, b
     TRY(edit_identity(&edit, at->tensor, err));
     TRY(turn ? turn_bonds(self, chain, &edit, index, err) : TNIO_OK);
     for (int64_t axis = 0; axis < edit.rank; axis++) {
-        int32_t direction = edit.axes[axis].direction;
-        TRY(is_bond(at->roles[axis])
-                ? TNIO_OK
-                : set_direction(
-                      self, &edit, axis,
-                      physical_direction(self, chain->symmetry, at->roles[axis], direction), err));
+        int32_t role = at->roles[axis];
+        TRY(is_bond(role) ? TNIO_OK : direct_physical(self, &edit, axis, role, err));
     }
     TRY(finish_edit(self, &edit, err));
-    for (int64_t axis = 0; axis < edit.rank; axis++) {
-        SCOPED_BUFFER(indices);
-        if (!is_bond(at->roles[axis]) && edit_permutes(&edit, &edit.axes[axis], &indices)) {
-            buffer_printf(permutation, "%s(%s)%s", permutation->size ? " and " : "",
-                          buffer_text(&indices),
-                          at->roles[axis] == TNIO_PHYSICAL_IN ? " on the input" : "");
-        }
-    }
+    TRY(check_conjugate_pairs(chain, index, &edit, err));
+    TRY(report_permutations(self, chain, index, &edit, permutation, err));
     move_channels(&edit, tnio_chain_axis(chain, index, TNIO_LEFT), &at->channels);
     if (index == chain_length(chain) - 1) {
         move_channels(&edit, tnio_chain_axis(chain, index, TNIO_RIGHT), &chain->last_channels);
@@ -349,6 +430,10 @@ static tnio_status shape_sites(shaping *self, tnio_chain *chain, tnio_error **er
         SCOPED_BUFFER(permutation);
         TRY_AT(shape_site(self, chain, i, turn, &permutation, err), err, "site %" PRId64, i);
         TRY(extend_run(self, &run, i, buffer_text(&permutation), err));
+        /* Weights that are still here need no sorting and have no flux. */
+        tnio_tensor **weights = &chain_site(chain, i)->weights;
+        TRY_AT(*weights ? shape_tensor(self, weights, err) : TNIO_OK, err,
+               "the weights of bond %" PRId64, i);
     }
     return extend_run(self, &run, 0, "", err);
 }
@@ -358,9 +443,8 @@ tnio_status shape_chain(shaping *self, tnio_chain *chain, tnio_error **err) {
     bool closes = (needs & TNIO_NEEDS_CLOSED_MPO) && chain->kind == TNIO_MPO;
     bool moves_flux = (needs & TNIO_NEEDS_NO_FLUX) && has_flux(chain);
     /* Weights are tied to the order and labels of their bond. */
-    bool changes_bonds = closes || moves_flux ||
-                         (needs & (TNIO_NEEDS_DENSE | TNIO_NEEDS_SORTED_SECTORS)) ||
-                         must_turn_bonds(self, chain);
+    bool changes_bonds = closes || moves_flux || (needs & TNIO_NEEDS_DENSE) ||
+                         must_sort_bonds(self, chain) || must_turn_bonds(self, chain);
     TRY(needs & TNIO_NEEDS_AGREEING_BONDS ? tnio_chain_check_bonds(chain, err) : TNIO_OK);
     TRY((needs & TNIO_NEEDS_SITE_AXES) || closes ? standardise_axes(self, chain, err) : TNIO_OK);
     TRY((needs & TNIO_NEEDS_NO_WEIGHTS) || changes_bonds ? absorb_weights(self, chain, err)

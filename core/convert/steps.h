@@ -13,6 +13,7 @@ typedef struct shaping {
     const char *path;
     const char *target; /* the format's name, for messages */
     uint32_t holds, needs;
+    uint32_t preferred; /* those of `needs` that the format can do without */
     bool changed;
 } shaping;
 
@@ -32,8 +33,10 @@ tnio_status absorb_prefactor(shaping *self, tnio_chain *chain, tnio_error **err)
 tnio_status close_edges(shaping *self, tnio_chain *chain, tnio_error **err);
 tnio_status add_hermitian_conjugate(shaping *self, tnio_chain *chain, tnio_error **err);
 
-tnio_status standardise_axes(shaping *self, tnio_chain *chain, tnio_error **err);
-tnio_status make_dense(shaping *self, tnio_chain *chain, tnio_error **err);
+/* Puts a site's axes in the standard order, and pads its missing bonds. */
+tnio_status standardise_site(shaping *self, tnio_chain *chain, int64_t index, tnio_error **err);
+/* Makes it one block of the symmetry `trivial`. */
+tnio_status densify(shaping *self, tnio_symmetry *trivial, tnio_tensor **tensor, tnio_error **err);
 /* Gives the bonds the directions (out, in), and moves every flux to the left edge. */
 tnio_status move_flux_to_edge(shaping *self, tnio_chain *chain, tnio_error **err);
 
