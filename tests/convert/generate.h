@@ -1,0 +1,19 @@
+/* Seeded objects in every spelling that the model allows, and a shorthand for fitting them. */
+#ifndef TNIO_TESTS_GENERATE_H
+#define TNIO_TESTS_GENERATE_H
+
+#include "tests/convert/oracle.h"
+
+int64_t random_below(uint64_t *state, int64_t bound);
+tnio_tensor *random_tensor(uint64_t *state);
+/* An MPO conserves the charge, an infinite chain has a neutral unit cell, and matrix weights are
+ * in neither neighbour. So every step applies. */
+tnio_chain *random_chain(uint64_t *state);
+
+/* These set `error` and give NULL on failure. */
+tnio_tensor *fit_tensor(tnio_tensor *tensor, tnio_capabilities can, const tnio_options *options);
+tnio_chain *fit_chain(tnio_chain *chain, tnio_capabilities can, const tnio_options *options);
+/* A format that holds everything and has these needs. */
+tnio_capabilities needing(uint32_t needs);
+
+#endif
