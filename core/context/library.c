@@ -214,8 +214,9 @@ static tnio_status load(library *self, tnio_error **err) {
         self->plugin = NULL;
     }
     TRY(pass_on_memory_error(self, err));
-    return self->fault ? FAIL(err, TNIO_ERR_PLUGIN, "%s", tnio_error_message(self->fault))
-                       : TNIO_OK;
+    return self->plugin && !self->fault
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_PLUGIN, "%s", tnio_error_message(self->fault));
 }
 
 tnio_status library_bind(library *self, const tnio_value *entry, const void **vtable,

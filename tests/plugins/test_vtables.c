@@ -124,10 +124,12 @@ static void an_isolated_context_has_only_what_it_is_given(void **state) {
 /* A table's head is checked when it is registered, and the rest when it is first used. */
 static tnio_status register_and_find(const void *vtable) {
     const tnio_vtable *head = vtable;
+    const void *vtables[] = {vtable, NULL};
+    const tnio_plugin plugin = {sizeof plugin, 0, "acme", "1", vtables, tnio_core_identity};
     const void *found = NULL;
     SCOPED(context, isolated);
     OK(tnio_context_new_isolated(&isolated, &error));
-    TRY(add_to(isolated, vtable, NULL));
+    TRY(tnio_context_add_plugin(isolated, &plugin, &error));
     return tnio_context_find(isolated, head->interface, head->id, &found, &error);
 }
 
