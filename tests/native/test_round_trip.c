@@ -6,6 +6,7 @@
 #include "support/bytes.h"
 #include "tests/native/compare.h"
 #include "tests/native/rich.h"
+#include "tests/support/installed.h"
 #include "tests/support/pipes.h"
 #include "tests/support/samples.h"
 
@@ -16,40 +17,10 @@ static const tnio_scalar_type **scalars;
 #define EACH_FORMAT(name) for (const tnio_format **name = formats; *(name); (name)++)
 #define EACH_SCALAR(name) for (const tnio_scalar_type **name = scalars; *(name); (name)++)
 
-static bool is_native(const void *vtable) {
-    return ((const tnio_format *)vtable)->capabilities == NULL;
-}
-
-static void *find_vtables(const tnio_value *plugins, const char *interface,
-                          bool (*wanted)(const void *)) {
-    buffer found = {0};
-    for (int64_t i = 0; i < tnio_value_count(plugins); i++) {
-        assert_null(tnio_value_get(tnio_value_at(plugins, i), "error"));
-        const tnio_value *provides = tnio_value_get(tnio_value_at(plugins, i), "provides");
-        for (int64_t k = 0; k < tnio_value_count(provides); k++) {
-            const tnio_value *entry = tnio_value_at(provides, k);
-            if (strcmp(tnio_value_text(tnio_value_get(entry, "interface")), interface) != 0) {
-                continue;
-            }
-            const void *vtable = NULL;
-            const char *id = tnio_value_text(tnio_value_get(entry, "id"));
-            OK(tnio_context_find(context, interface, id, &vtable, &error));
-            if (!wanted || wanted(vtable)) {
-                buffer_append(&found, &vtable, sizeof vtable);
-            }
-        }
-    }
-    assert_true(found.size > 0);
-    buffer_append(&found, &(const void *){NULL}, sizeof(void *));
-    return buffer_take(&found);
-}
-
 static int set_up(void **state) {
     assert_int_equal(harness_set_up(state), 0);
-    SCOPED(value, report);
-    OK(tnio_context_list_plugins(context, &report, &error));
-    formats = find_vtables(tnio_value_get(report, "plugins"), TNIO_FORMAT_INTERFACE, is_native);
-    scalars = find_vtables(tnio_value_get(report, "plugins"), TNIO_SCALAR_INTERFACE, NULL);
+    formats = installed_vtables(TNIO_FORMAT_INTERFACE, is_native);
+    scalars = installed_vtables(TNIO_SCALAR_INTERFACE, NULL);
     return 0;
 }
 

@@ -1,0 +1,12 @@
+/* What the build has installed, so that a suite covers new plugins with no edit. */
+#ifndef TNIO_TESTS_INSTALLED_H
+#define TNIO_TESTS_INSTALLED_H
+
+#include "tests/support/harness.h"
+
+/* The vtables of an interface that `wanted` accepts (all if it is NULL), ending with NULL. There
+ * must be at least one. The caller frees the array. */
+void *installed_vtables(const char *interface, bool (*wanted)(const void *vtable));
+bool is_native(const void *format);
+
+#endif
