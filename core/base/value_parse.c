@@ -6,6 +6,13 @@
 
 #include "core/base/value.h"
 
+enum { LONGEST_JSON_LINE = 1024 };
+
+/* A line that fold_json began, and the characters that precede it on the line that it came from. */
+typedef struct fold {
+    int line, columns;
+} fold;
+
 typedef struct parser {
     struct fy_parser *events;
     struct fy_diag *diagnostics;
@@ -15,10 +22,28 @@ typedef struct parser {
     int64_t max_nesting;
     int line, column; /* of the current event, from 1 */
     buffer text;      /* of the current scalar */
+    buffer folds;
+    int64_t folds_passed;
 } parser;
 
 #define FAIL_HERE(self, err, status, format, ...)                                                  \
     FAIL(err, status, "line %d, column %d: " format, (self)->line, (self)->column, __VA_ARGS__)
+
+/* From a position in the folded text. */
+static void set_position(parser *self, int line, int column) {
+    const fold *folds = self->folds.data;
+    int64_t passed = self->folds_passed;
+    while (passed > 0 && folds[passed - 1].line > line) {
+        passed--;
+    }
+    while (passed < BUFFER_COUNT(&self->folds, fold) && folds[passed].line <= line) {
+        passed++;
+    }
+    self->folds_passed = passed;
+    self->line = line - (int)passed;
+    self->column =
+        column + (passed && folds[passed - 1].line == line ? folds[passed - 1].columns : 0);
+}
 
 /* libfyaml speaks of JSON in the terms of YAML. */
 static const char *explain(const parser *self, const char *message) {
@@ -44,16 +69,14 @@ static tnio_status advance(parser *self, tnio_error **err) {
         void *position = NULL;
         const struct fy_diag_error *found = fy_diag_errors_iterate(self->diagnostics, &position);
         if (found) {
-            self->line = found->line;
-            self->column = found->column;
+            set_position(self, found->line, found->column);
         }
         return FAIL_HERE(self, err, TNIO_ERR_CORRUPT, "%s",
                          found ? explain(self, found->msg) : "invalid syntax");
     }
     const struct fy_mark *mark = fy_event_start_mark(self->event);
     if (mark) {
-        self->line = mark->line + 1;
-        self->column = mark->column + 1;
+        set_position(self, mark->line + 1, mark->column + 1);
     }
     return TNIO_OK;
 }
@@ -238,6 +261,42 @@ static tnio_status check_encoding(const char *text, int64_t size, tnio_error **e
     return TNIO_OK;
 }
 
+/* To libfyaml a bracket may begin a key until its line ends, so it keeps all of that line's tokens,
+ * at 200 bytes each. Compact JSON is one line, so long lines are broken after a comma. */
+static bool fold_json(parser *self, buffer *text) {
+    SCOPED_BUFFER(folded);
+    const char *copied = buffer_text(text);
+    fold at = {.line = 1};
+    bool in_string = false;
+    bool escaped = false;
+    int line_start = 0;
+    for (const char *c = copied + (strncmp(copied, "\ufeff", 3) == 0 ? 3 : 0); *c; c++) {
+        in_string ^= *c == '"' && !escaped;
+        escaped = in_string && *c == '\\' && !escaped;
+        at.columns += (*c & 0xc0) != 0x80;
+        if (*c == '\r' && c[1] == '\n') {
+            /* In JSON, libfyaml would count these as two lines. */
+            buffer_append(&folded, copied, c - copied);
+            copied = c + 1;
+        } else if (*c == '\n' || *c == '\r') {
+            at = (fold){.line = at.line + 1};
+            line_start = 0;
+        } else if (*c == ',' && !in_string && at.columns - line_start > LONGEST_JSON_LINE) {
+            buffer_append(&folded, copied, c + 1 - copied);
+            buffer_append_text(&folded, "\n");
+            copied = c + 1;
+            line_start = at.columns;
+            at.line++;
+            buffer_append(&self->folds, &at, sizeof at);
+        }
+    }
+    buffer_append_text(&folded, copied);
+    buffer unfolded = *text;
+    *text = folded;
+    folded = unfolded;
+    return !text->failed && !self->folds.failed;
+}
+
 static void discard_output(struct fy_diag *diagnostics, void *user, const char *text, size_t size) {
     (void)diagnostics, (void)user, (void)text, (void)size;
 }
@@ -272,12 +331,13 @@ static void stop_parser(parser *self) {
         freelocale(self->c_locale);
     }
     buffer_clear(&self->text);
+    buffer_clear(&self->folds);
 }
 
 tnio_status tnio_value_parse(const tnio_context *ctx, const char *text, int64_t size, int32_t flags,
                              tnio_value **out, tnio_error **err) {
     ENTER_OUT(err, out, ctx && size >= 0 && (text || size == 0) && in_range(flags, 16));
-    int64_t max_size = min_i64(tnio_context_limit(ctx, "max_manifest_bytes"), INT32_MAX - 1);
+    int64_t max_size = min_i64(tnio_context_limit(ctx, "max_manifest_bytes"), INT32_MAX / 2);
     if (size > max_size) {
         return FAIL(err, TNIO_ERR_LIMIT,
                     "%" PRId64 " bytes of text pass the limit max_manifest_bytes = %" PRId64, size,
@@ -295,8 +355,9 @@ tnio_status tnio_value_parse(const tnio_context *ctx, const char *text, int64_t 
                    .max_nesting = tnio_context_limit(ctx, "max_nesting"),
                    .line = 1,
                    .column = 1};
-    TRY(start_parser(&self, terminated.data, size) ? read_stream(&self, root, err)
-                                                   : FAIL_MEMORY(err));
+    TRY((flags & TNIO_YAML) || fold_json(&self, &terminated) ? TNIO_OK : FAIL_MEMORY(err));
+    TRY(start_parser(&self, terminated.data, terminated.size) ? read_stream(&self, root, err)
+                                                              : FAIL_MEMORY(err));
     *out = TAKE(root);
     return TNIO_OK;
 }

@@ -79,6 +79,8 @@ def test_plugin_directories_are_relative_to_the_file(tnio):
         ("yaml", "format: \u201ccbor\u201d", 1, 1, "line 1 has a typographic quote"),
         ("yaml", "format: cbor".encode("utf-16"), 1, 1, "save the file as UTF-8"),
         ("json", '{"format": "cbor",}', 1, 18, "trailing comma"),
+        ("json", '{\r\n"format": "cbor",\r\n\r\n  x: 1}', 4, 3, "double quotes"),
+        ("yaml", "format: cbor\r\n\r\nx: 1\r\n", 3, 1, 'unknown key "x"'),
         ("json", '// mine\n{"format": "cbor"}', 1, 1, "no comments"),
         ("json", '{\n  format: "cbor"}', 2, 3, "double quotes"),
         ("json", '{"options": {"sync": True}}', 1, 22, "true, false and null"),
@@ -91,6 +93,20 @@ def test_mistakes(tnio, suffix, text, line, column, cause):
     assert message.startswith(f"tnio: {name}: line {line}, column {column}: ")
     assert cause in message
     assert not Path("out").exists()
+
+
+def test_compact_json_costs_little_memory(tnio):
+    config("c.json", '{"x":[{"y":[' + "1," * 200_000 + "1]}]}")
+    assert 'unknown key "x"' in tnio.refuses("plugins", "--config", "c.json", capped=True)
+
+
+@pytest.mark.parametrize("start", ["", "\ufeff", "\r\n\n"])
+def test_positions_on_and_after_a_long_line(tnio, start):
+    long = '{"x": [' + r'"a,\",\\", "ψ", 1,' * 500 + "1], "
+    line = start.count("\n") + 1
+    for gap, place in (("", f"{line}, column {len(long) + 1}"), ("\n", f"{line + 1}, column 1")):
+        message = tnio.refuses("plugins", "--config", config("c.json", start + long + gap + "y}"))
+        assert f"line {place}: this is not JSON" in message
 
 
 def test_a_file_from_the_environment_is_named_as_such(tnio):
