@@ -204,7 +204,7 @@ static tnio_status fit_scalars(const fitting *self, shaping *step, object *fitte
         TRY(fit_scalar(self, step, common, checked, part_at(fitted, i), err));
     }
     /* Weights keep their own type, usually a real one, if the format has it. */
-    for (int64_t i = 0; i < tnio_chain_num_sites(fitted->chain); i++) {
+    for (int64_t i = 0; fitted->chain && i < chain_length(fitted->chain); i++) {
         tnio_tensor **weights = &chain_site(fitted->chain, i)->weights;
         TRY(*weights ? fit_scalar(self, step, NULL, checked, weights, err) : TNIO_OK);
     }

@@ -236,12 +236,12 @@ static void window_clear(window *self) {
 }
 
 static tnio_status window_reach(window *self, int64_t offset, tnio_error **err) {
-    if (offset < self->end) {
+    if (self->memory && offset < self->end) {
         return TNIO_OK;
     }
     self->start = offset;
     self->end = tensor_piece_end(self->tensor, offset, COMPARE_STEP);
-    if (self->end - offset > self->capacity) {
+    if (!self->memory || self->end - offset > self->capacity) {
         self->capacity = self->end - offset;
         arena_release(TAKE(self->memory));
         TRY(arena_new(self->capacity, &self->memory, err));

@@ -134,13 +134,16 @@ tnio_status document_find(const tnio_document *self, const char *path, const obj
         *out = document_object(self, index);
         return TNIO_OK;
     }
+    if (count == 0) {
+        return FAIL(err, TNIO_ERR_NOT_FOUND, "the document has no objects");
+    }
     SCOPED_BUFFER(list);
     for (int64_t i = 0; i < min_i64(count, PATHS_LISTED); i++) {
         const object *listed = document_object(self, i);
         buffer_printf(&list, "%s%s (%s)", i ? ", " : "", listed->path,
                       kind_phrase(object_kind(listed)));
     }
-    buffer_append_text(&list, count == 0 ? "nothing" : count > PATHS_LISTED ? " and more" : "");
+    buffer_append_text(&list, count > PATHS_LISTED ? " and more" : "");
     return path ? FAIL(err, TNIO_ERR_NOT_FOUND, "there is no object at %s; it holds %s",
                        buffer_text(&full), buffer_text(&list))
                 : FAIL(err, TNIO_ERR_NOT_FOUND,

@@ -162,8 +162,9 @@ static tnio_status read_part(const tnio_tensor *self, int64_t block, int64_t ski
     SCOPED_ARENA(scratch);
     TRY(size < whole ? arena_new(whole, &scratch, err) : TNIO_OK);
     char *target = scratch ? scratch->data : data;
-    TRY(block < 0 ? source->reader->read(source->state, self, 0, whole, target, err)
-                  : source->reader->read_block(source->state, self, block, whole, target, err));
+    TRY(source->reader->read
+            ? source->reader->read(source->state, self, 0, whole, target, err)
+            : source->reader->read_block(source->state, self, block, whole, target, err));
     if (scratch) {
         memcpy(data, target + skip, (size_t)size);
     }
@@ -200,6 +201,7 @@ tnio_status tensor_read_range(const tnio_tensor *self, int64_t offset, int64_t s
     if (size == 0) {
         return TNIO_OK;
     }
+    TRY(data ? TNIO_OK : FAIL(err, TNIO_ERR_ARGUMENT, "the memory to read into is NULL"));
     if (source->packed) {
         memcpy(data, source->packed + offset, (size_t)size);
         return TNIO_OK;

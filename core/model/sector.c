@@ -5,7 +5,8 @@
 #define FOR_EACH_KIND(symmetry)                                                                    \
     for (int64_t index = 0, at = 0; index < (symmetry)->num_kinds;                                 \
          at += (symmetry)->kinds[index++]->width)                                                  \
-        for (const tnio_symmetry *kind = (symmetry)->kinds[index]; kind; kind = NULL)
+        for (const tnio_symmetry *kind = (symmetry)->kinds[index], *once = (symmetry); once;       \
+             once = NULL)
 
 void sector_unit(const tnio_symmetry *symmetry, int64_t *out) {
     FOR_EACH_KIND(symmetry) {

@@ -169,7 +169,8 @@ TNIO_API int64_t tnio_input_size(const tnio_input *self);
 TNIO_API tnio_status tnio_input_require(tnio_input *self, int64_t size, tnio_error **err);
 /* Refuses an input of any other size: a file now, a pipe when its end is reached. */
 TNIO_API tnio_status tnio_input_expect_size(tnio_input *self, int64_t size, tnio_error **err);
-/* Reads exactly `size` bytes. Safe from many threads. A pipe in its one pass only goes forward. */
+/* Reads exactly `size` bytes. Safe from many threads. A pipe in its one pass only goes forward.
+ * Before that pass, as in `open`, reading past what tnio_input_require covered spools it. */
 TNIO_API tnio_status tnio_input_read(tnio_input *self, int64_t offset, void *data, int64_t size,
                                      tnio_error **err);
 /* A read-only view that lives as long as the input. */

@@ -23,7 +23,7 @@ static uint16_t narrowed(const char *type, double real) {
 }
 
 static void check_16_bit_float(const char *type, int digits, int bias) {
-    int infinity = 0x8000 - (1 << digits);
+    uint16_t infinity = (uint16_t)(0x8000 - (1 << digits));
     for (int bits = 0; bits < 0x10000; bits++) {
         float single = 0;
         uint16_t again = 0;
