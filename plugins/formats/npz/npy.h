@@ -17,4 +17,17 @@ typedef struct npy_header {
  * bytes. The version is 1.0, or 2.0 for a header too long for that. */
 tnio_status npy_write_header(const npy_header *header, buffer *out, tnio_error **err);
 
+enum { NPY_MAX_RANK = 64, NPY_CODE_SIZE = 24 };
+
+/* What a header says. */
+typedef struct npy_info {
+    char code[NPY_CODE_SIZE]; /* as in npy_header */
+    bool big_endian;
+    int32_t order;
+    int64_t item_size;
+    int64_t data_size;
+    int64_t rank;
+    int64_t shape[NPY_MAX_RANK];
+} npy_info;
+
 #endif

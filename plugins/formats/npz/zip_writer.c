@@ -231,6 +231,10 @@ tnio_status zip_add(zip_writer *self, const char *name, int64_t size, zip_conten
 
 /* ---- Archives -------------------------------------------------------------------------------- */
 
+bool zip_is_measuring(const zip_writer *self) {
+    return !self->output;
+}
+
 static void zip_writer_clear(zip_writer *self) {
     zip_deflater_free(self->deflater);
     buffer_clear(&self->record);

@@ -21,6 +21,8 @@ typedef struct zip_writer zip_writer;
 typedef tnio_status (*zip_members_fn)(const void *user, zip_writer *zip, tnio_error **err);
 tnio_status zip_write(tnio_output *output, bool deflate, zip_members_fn add_members,
                       const void *user, tnio_error **err);
+/* Whether this is the first run. */
+bool zip_is_measuring(const zip_writer *self);
 
 /* Passes a member's bytes to `consume`. A stored member is asked twice in a row, first for its CRC,
  * so keep the bytes in memory after the first time. */
