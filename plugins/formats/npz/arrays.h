@@ -14,6 +14,9 @@ typedef struct array_spec {
     const int64_t *shape;
 } array_spec;
 
+/* The code under which a type is stored. The result is static, or `room`. */
+const char *array_code(const tnio_scalar_type *type, char room[NPY_CODE_SIZE]);
+
 /* ---- Reading --------------------------------------------------------------------------------- */
 
 /* Reads a member's NPY header, and checks that the data fill the rest of the member exactly. The
@@ -26,7 +29,12 @@ tnio_status array_find_type(tnio_context *ctx, const npy_info *info, const tnio_
 /* Refuses another type or shape than `expected`'s. */
 tnio_status array_check(const zip_member *member, const npy_info *info, const array_spec *expected,
                         tnio_error **err);
-/* All of the above, then fills `data` in the expected order and checks the CRC. */
+/* After array_read_info, fills `data` in `order` and checks the CRC. */
+tnio_status array_read_data(zip_cursor *cursor, const npy_info *info, int32_t order, void *data,
+                            tnio_error **err);
+/* Whether the data are stored as array_read_data would give them. */
+bool array_is_verbatim(const npy_info *info, int32_t order);
+/* array_read_info, array_check and array_read_data. */
 tnio_status array_read(zip_cursor *cursor, const zip_member *member, const array_spec *expected,
                        void *data, tnio_error **err);
 

@@ -5,18 +5,26 @@
 #include "support/bytes.h"
 #include "support/fail.h"
 
-#define MAGIC "\x93NUMPY"
-enum { MAGIC_SIZE = sizeof MAGIC - 1, LENGTH_OFFSET = MAGIC_SIZE + 2, ALIGNMENT = 64 };
+enum { ALIGNMENT = 64 };
 
 /* With 100,000 small arrays, printf would cost more than all the rest. */
-static void append_extent(buffer *out, int64_t extent) {
+void npy_append_integer(buffer *out, int64_t value) {
     char digits[20];
     char *first = digits + sizeof digits;
     do {
-        *--first = (char)('0' + extent % 10);
-        extent /= 10;
-    } while (extent > 0);
+        *--first = (char)('0' + value % 10);
+        value /= 10;
+    } while (value > 0);
     buffer_append(out, first, digits + sizeof digits - first);
+}
+
+void npy_append_shape(buffer *out, int64_t rank, const int64_t *shape) {
+    buffer_append_text(out, "(");
+    for (int64_t axis = 0; axis < rank; axis++) {
+        buffer_append_text(out, axis > 0 ? ", " : "");
+        npy_append_integer(out, shape[axis]);
+    }
+    buffer_append_text(out, rank == 1 ? ",)" : ")");
 }
 
 static void append_dictionary(buffer *out, const npy_header *header) {
@@ -24,32 +32,29 @@ static void append_dictionary(buffer *out, const npy_header *header) {
     buffer_append_text(out, header->code);
     buffer_append_text(out, "', 'fortran_order': ");
     buffer_append_text(out, header->order == TNIO_COLUMN_MAJOR ? "True" : "False");
-    buffer_append_text(out, ", 'shape': (");
-    for (int64_t axis = 0; axis < header->rank; axis++) {
-        buffer_append_text(out, axis > 0 ? ", " : "");
-        append_extent(out, header->shape[axis]);
-    }
-    buffer_append_text(out, header->rank == 1 ? ",), }" : "), }");
+    buffer_append_text(out, ", 'shape': ");
+    npy_append_shape(out, header->rank, header->shape);
+    buffer_append_text(out, ", }");
 }
 
 /* Version 1 has two bytes for the length, and version 2 has four. False if they are too few. */
 static bool write_version(const npy_header *header, int version, buffer *out) {
     int width = 2 * version;
     buffer_truncate(out, 0);
-    buffer_extend(out, LENGTH_OFFSET + width);
+    buffer_extend(out, NPY_LENGTH_OFFSET + width);
     append_dictionary(out, header);
     int64_t padding = ALIGNMENT - out->size % ALIGNMENT;
     char *tail = buffer_extend(out, padding);
-    int64_t length = out->size - LENGTH_OFFSET - width;
+    int64_t length = out->size - NPY_LENGTH_OFFSET - width;
     if (!tail || length >> (8 * width) != 0) {
         return false;
     }
     memset(tail, ' ', (size_t)padding - 1);
     tail[padding - 1] = '\n';
     unsigned char *head = out->data;
-    memcpy(head, MAGIC, MAGIC_SIZE);
-    store_le(head + MAGIC_SIZE, (uint64_t)version, 2);
-    store_le(head + LENGTH_OFFSET, (uint64_t)length, width);
+    memcpy(head, NPY_MAGIC, NPY_MAGIC_SIZE);
+    store_le(head + NPY_MAGIC_SIZE, (uint64_t)version, 2);
+    store_le(head + NPY_LENGTH_OFFSET, (uint64_t)length, width);
     return true;
 }
 

@@ -11,7 +11,7 @@
 
 enum { VERSION_PLAIN = 20, VERSION_ZIP64 = 45, MADE_ON_UNIX = 3 << 8 };
 enum { JANUARY_1_1980 = 1 << 5 | 1, REGULAR_FILE_MODE = 0100644 };
-enum { LOCAL_HEADER_SIZE = 30, EXTRA_HEAD_SIZE = 4, ALIGNMENT_FIELD_SIZE = 6, ZIP64_END_REST = 44 };
+enum { ALIGNMENT_FIELD_SIZE = 6, ZIP64_END_REST = 44 };
 /* Far beyond any disk, and low enough that no sum of offsets and sizes can overflow. */
 #define MAX_ARCHIVE_SIZE (INT64_C(1) << 61)
 
@@ -91,17 +91,19 @@ static int64_t padding_at(int64_t start) {
 static void append_local_header(buffer *out, const member *self) {
     static const char zeros[ZIP_ALIGNMENT];
     int64_t size = self->packed_size;
-    int64_t zip64_size = self->wide ? EXTRA_HEAD_SIZE + 16 : 0;
-    int64_t start = self->offset + LOCAL_HEADER_SIZE + self->name_size + zip64_size;
+    int64_t zip64_size = self->wide ? ZIP_EXTRA_HEAD_SIZE + 16 : 0;
+    int64_t start = self->offset + ZIP_LOCAL_HEADER_SIZE + self->name_size + zip64_size;
     int64_t padding = self->zip->deflater ? 0 : padding_at(start);
     APPEND(out, {ZIP_LOCAL_HEADER, 4});
     append_summary(out, self, self->wide, size, zip64_size + padding);
     buffer_append(out, self->name, self->name_size);
     if (self->wide) {
-        APPEND(out, {ZIP_EXTRA_ZIP64, 2}, {zip64_size - EXTRA_HEAD_SIZE, 2}, {size, 8}, {size, 8});
+        APPEND(out, {ZIP_EXTRA_ZIP64, 2}, {zip64_size - ZIP_EXTRA_HEAD_SIZE, 2}, {size, 8},
+               {size, 8});
     }
     if (padding > 0) {
-        APPEND(out, {ZIP_EXTRA_ALIGNMENT, 2}, {padding - EXTRA_HEAD_SIZE, 2}, {ZIP_ALIGNMENT, 2});
+        APPEND(out, {ZIP_EXTRA_ALIGNMENT, 2}, {padding - ZIP_EXTRA_HEAD_SIZE, 2},
+               {ZIP_ALIGNMENT, 2});
         buffer_append(out, zeros, padding - ALIGNMENT_FIELD_SIZE);
     }
 }
@@ -114,7 +116,7 @@ static void append_descriptor(buffer *out, const member *self) {
 
 static void append_central_header(buffer *out, const member *self) {
     bool zip64 = needs_zip64(self);
-    int64_t extra_size = zip64 ? EXTRA_HEAD_SIZE + 24 : 0;
+    int64_t extra_size = zip64 ? ZIP_EXTRA_HEAD_SIZE + 24 : 0;
     APPEND(out, {ZIP_CENTRAL_HEADER, 4}, {MADE_ON_UNIX | VERSION_ZIP64, 2});
     append_summary(out, self, zip64, self->size, extra_size);
     /* No comment, disk 0, binary. */
@@ -122,7 +124,7 @@ static void append_central_header(buffer *out, const member *self) {
            {zip64 ? ZIP_MAX_32 : self->offset, 4});
     buffer_append(out, self->name, self->name_size);
     if (zip64) {
-        APPEND(out, {ZIP_EXTRA_ZIP64, 2}, {extra_size - EXTRA_HEAD_SIZE, 2}, {self->size, 8},
+        APPEND(out, {ZIP_EXTRA_ZIP64, 2}, {extra_size - ZIP_EXTRA_HEAD_SIZE, 2}, {self->size, 8},
                {self->packed_size, 8}, {self->offset, 8});
     }
 }
