@@ -244,10 +244,9 @@ tnio_status multiply_axis(const tnio_tensor *source, int64_t axis, const tnio_te
     memcpy(legs, old->legs, (size_t)old->rank * sizeof(tnio_leg *));
     legs[axis] = matrix->layout->legs[0];
     SCOPED_LAYOUT(structure);
-    search_budget budget = default_budget(old->symmetry->ctx);
     TRY(tnio_sector_add(old->symmetry, old->flux, matrix->layout->flux, flux, err));
     TRY(layout_new(old->symmetry, old->rank, legs, flux, &structure, err));
-    TRY(layout_set_all_blocks(structure, &budget, err));
+    TRY(layout_set_all_blocks(structure, INT64_MAX, err));
     return derive_on_axis(structure, (derivation){compute_product, source, matrix, NULL},
                           (weighing){axis, 1}, out, err);
 }

@@ -158,7 +158,7 @@ static tnio_status move_numbers(const void *settings, const tnio_tensor *source,
 
 /* Gives `target` just the blocks that receive numbers. */
 static tnio_status set_touched_blocks(const plan *moves, const layout *source, layout *target,
-                                      search_budget *budget, tnio_error **err) {
+                                      tnio_error **err) {
     SCOPED_BUFFER(list);
     int64_t width = target->key_width;
     int64_t count = 0;
@@ -172,7 +172,7 @@ static tnio_status set_touched_blocks(const plan *moves, const layout *source, l
         }
     }
     count = unique_rows(list.data, count, width);
-    return layout_set_blocks(target, count, list.data, budget, err);
+    return layout_set_blocks(target, count, list.data, err);
 }
 
 static bool changes_nothing(const tensor_edit *self) {
@@ -217,11 +217,9 @@ tnio_status edit_apply(const tensor_edit *self, tnio_tensor **out, tnio_error **
         TRY(plan_axis(self, i, moves, &legs.items[i], err));
     }
     SCOPED_LAYOUT(structure);
-    search_budget budget = default_budget(self->symmetry->ctx);
     TRY(layout_new(self->symmetry, self->rank, legs.items, self->flux, &structure, err));
-    TRY(self->fill_blocks
-            ? layout_set_all_blocks(structure, &budget, err)
-            : set_touched_blocks(moves, self->source->layout, structure, &budget, err));
+    TRY(self->fill_blocks ? layout_set_all_blocks(structure, INT64_MAX, err)
+                          : set_touched_blocks(moves, self->source->layout, structure, err));
     return derive_tensor(structure, self->source->scalar, self->order,
                          (derivation){move_numbers, self->source, NULL, TAKE(moves)}, out, err);
 }

@@ -1,14 +1,10 @@
 /* Descriptions to documents. A description comes from a file, so nothing in it is trusted. */
 #include "core/description/description.h"
 
-/* What a file's tensor earns for its search, per block and sector that the file pays bytes for. */
-enum { STEPS_EARNED = 256 };
-
 typedef struct restorer {
     tnio_context *ctx;
     tnio_admit_fn admit;
     void *user;
-    search_budget budget;
 } restorer;
 
 /* Like the calls on values, the helpers below do nothing useful after an error, and keep the first.
@@ -220,8 +216,8 @@ static tnio_status read_claim(const tnio_value *map, claim *out, tnio_error **er
     return TNIO_OK;
 }
 
-static tnio_status restore_table(restorer *self, const tnio_value *map, const claim *claimed,
-                                 layout *structure, tnio_error **err) {
+static tnio_status restore_table(const tnio_value *map, const claim *claimed, layout *structure,
+                                 tnio_error **err) {
     const tnio_value *listed = optional(map, "keys", TNIO_LIST, err);
     SCOPED_ARRAY(int64_t, keys);
     TRY(integers(listed, "keys", listed ? claimed->blocks : 0, structure->key_width, &keys, err));
@@ -233,15 +229,8 @@ static tnio_status restore_table(restorer *self, const tnio_value *map, const cl
         structure->fingerprint = claimed->fingerprint;
         return TNIO_OK;
     }
-    int64_t paid_for = min_i64(claimed->blocks, self->ctx->limits.max_blocks);
-    for (int64_t axis = 0; axis < structure->rank; axis++) {
-        paid_for += structure->legs[axis]->num_sectors;
-    }
-    self->budget.max_blocks = claimed->blocks;
-    self->budget.steps_left = min_i64(max_i64(self->budget.steps_left, 0) + STEPS_EARNED * paid_for,
-                                      self->ctx->limits.max_search_steps);
-    TRY(listed ? layout_set_blocks(structure, claimed->blocks, keys, &self->budget, err)
-               : layout_set_all_blocks(structure, &self->budget, err));
+    TRY(listed ? layout_set_blocks(structure, claimed->blocks, keys, err)
+               : layout_set_all_blocks(structure, claimed->blocks, err));
     if (listed &&
         compare_integers(keys, structure->keys, claimed->blocks * structure->key_width) != 0) {
         return FAIL(err, TNIO_ERR_CORRUPT, "its block keys do not ascend");
@@ -282,7 +271,7 @@ static tnio_status restore_tensor(restorer *self, tnio_symmetry *symmetry, const
     TRY(layout_new(symmetry, legs.count, legs.items, flux, &structure, err));
     TRY(read_claim(map, &claimed, err));
     TRY(self->admit(self->user, claimed.bytes, claimed.blocks, err));
-    TRY(restore_table(self, map, &claimed, structure, err));
+    TRY(restore_table(map, &claimed, structure, err));
     TRY(tensor_restore(structure, scalar, claimed.scalar_size, order, out, err));
     return restore_attributes(map, &(*out)->attributes, err);
 }
@@ -395,7 +384,7 @@ tnio_status tnio_document_restore(tnio_document *self, const tnio_value *descrip
     TRY(check_map(description, err));
     const tnio_value *objects = required(description, "objects", TNIO_LIST, err);
     TRY(restore_attributes(description, &self->attributes, err));
-    restorer state = {self->ctx, admit, user, default_budget(self->ctx)};
+    restorer state = {self->ctx, admit, user};
     for (int64_t i = 0; i < tnio_value_count(objects); i++) {
         const tnio_value *map = tnio_value_at(objects, i);
         TRY_AT(check_map(map, err), err, "object %" PRId64, i);

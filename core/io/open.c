@@ -28,7 +28,10 @@ static tnio_status open_input(tnio_job *job, tnio_input *input, tnio_document **
     SCOPED(document, selected);
     TRY(tnio_document_new(job->ctx, &whole, err));
     whole->format = job->format;
+    int64_t search_steps = job->ctx->limits.max_search_steps;
+    int64_t *outer_steps = share_search_steps(&search_steps);
     tnio_error_set(err, job->format->open(job, input, whole, err), NULL);
+    share_search_steps(outer_steps);
     error_change_status(err, TNIO_ERR_ARGUMENT, TNIO_ERR_CORRUPT);
     TRY(tnio_error_status(*err));
     TRY(document_select(whole, tnio_job_option(job, "object"), &selected, err));

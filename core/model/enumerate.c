@@ -11,6 +11,16 @@
 #include "core/model/layout.h"
 
 enum { NONE = -1 };
+/* What a file's tensor earns for its search, per block and sector that the file pays bytes for. */
+enum { STEPS_EARNED = 256 };
+
+static _Thread_local int64_t *shared_steps;
+
+int64_t *share_search_steps(int64_t *steps_left) {
+    int64_t *before = shared_steps;
+    shared_steps = steps_left;
+    return before;
+}
 
 typedef struct state {
     int32_t level;
@@ -34,7 +44,7 @@ typedef struct search {
     int32_t *slots; /* a hash table of states, each plus 1 */
     int64_t num_slots;
     uint64_t seed;
-    search_budget *budget;
+    int64_t max_blocks, steps_left;
     bool keep_edges;
     int64_t least_blocks; /* every branching adds a path */
 } search;
@@ -141,10 +151,9 @@ static tnio_status add_edge(search *self, int32_t from, edge step, tnio_error **
         !checked_add(source->blocks, rest.blocks, &source->blocks)) {
         source->blocks = INT64_MAX;
     }
-    if (step.target != NONE) {
-        self->least_blocks = max_i64(
-            self->least_blocks,
-            source->blocks > self->budget->max_blocks ? min_i64(source->blocks, INT64_MAX / 2) : 0);
+    /* The last leg's states are made before anything is known to reach them. */
+    if (step.target != NONE && source->blocks > self->max_blocks) {
+        self->least_blocks = max_i64(self->least_blocks, self->max_blocks + 1);
     }
     /* Negative stands for an overflow, which matters only if a whole path passes through here. */
     if (source->elements < 0 || rest.elements < 0 ||
@@ -165,12 +174,12 @@ static tnio_status add_edge(search *self, int32_t from, edge step, tnio_error **
 }
 
 static tnio_status spend(search *self, int64_t steps, tnio_error **err) {
-    self->budget->steps_left -= steps;
-    return self->budget->steps_left >= 0 ? TNIO_OK : fail_search_limit(self->symmetry->ctx, err);
+    self->steps_left -= steps;
+    return self->steps_left >= 0 ? TNIO_OK : fail_search_limit(self->symmetry->ctx, err);
 }
 
 static bool is_over_budget(const search *self) {
-    return self->least_blocks > self->budget->max_blocks;
+    return self->least_blocks > self->max_blocks;
 }
 
 static tnio_status fuse(search *self, int64_t level, const int64_t *label, int64_t sector,
@@ -178,7 +187,7 @@ static tnio_status fuse(search *self, int64_t level, const int64_t *label, int64
     const int64_t *charge = self->charges[level] + sector * self->width;
     buffer *rows = &self->outcomes[level];
     if (!self->symmetry->is_abelian) {
-        return sector_fuse(self->symmetry, label, charge, rows, &self->budget->steps_left, err);
+        return sector_fuse(self->symmetry, label, charge, rows, &self->steps_left, err);
     }
     return sector_add(self->symmetry, label, charge, rows->data, err);
 }
@@ -284,28 +293,42 @@ static tnio_status list_keys(const search *self, int32_t root, int64_t count, in
     return TNIO_OK;
 }
 
-tnio_status enumerate_blocks(const layout *self, search_budget *budget, int64_t *num_blocks,
+static tnio_status find_paths(search *self, int32_t *root, tnio_error **err) {
+    int64_t limit = self->symmetry->ctx->limits.max_search_steps;
+    self->steps_left = shared_steps ? *shared_steps : limit;
+    for (int64_t axis = 0; axis < self->rank; axis++) {
+        self->steps_left += STEPS_EARNED * self->layout->legs[axis]->num_sectors;
+    }
+    self->steps_left = min_i64(self->steps_left, limit);
+    int64_t start[TNIO_MAX_LABEL_WIDTH];
+    sector_dual(self->symmetry, self->layout->flux, start);
+    TRY(prepare(self, err));
+    tnio_status status = explore(self, 0, start, root, err);
+    if (shared_steps) {
+        int64_t blocks =
+            *root == NONE ? 0 : min_i64(state_at(self, *root)->blocks, self->max_blocks);
+        *shared_steps = max_i64(self->steps_left, 0) + STEPS_EARNED * blocks;
+    }
+    return status;
+}
+
+tnio_status enumerate_blocks(const layout *self, int64_t max_blocks, int64_t *num_blocks,
                              int64_t *num_elements, int64_t **keys, tnio_error **err) {
     __attribute__((cleanup(search_clear))) search paths = {.layout = self,
                                                            .symmetry = self->symmetry,
                                                            .width = self->symmetry->width,
                                                            .rank = self->rank,
                                                            .seed = hash_seed(),
-                                                           .budget = budget,
+                                                           .max_blocks = max_blocks,
                                                            .keep_edges = keys != NULL};
     int32_t root = NONE;
     *num_blocks = *num_elements = self->rank == 0 && sector_is_unit(self->symmetry, self->flux);
-    if (self->rank > 0) {
-        int64_t start[TNIO_MAX_LABEL_WIDTH];
-        sector_dual(self->symmetry, self->flux, start);
-        TRY(prepare(&paths, err));
-        TRY(explore(&paths, 0, start, &root, err));
-    }
+    TRY(self->rank > 0 ? find_paths(&paths, &root, err) : TNIO_OK);
     if (root != NONE) {
         *num_blocks = max_i64(state_at(&paths, root)->blocks, paths.least_blocks);
         *num_elements = state_at(&paths, root)->elements;
     }
-    if (*num_blocks > budget->max_blocks) {
+    if (*num_blocks > max_blocks) {
         return TNIO_OK;
     }
     if (*num_elements < 0) {

@@ -1,9 +1,5 @@
 #include "core/model/layout.h"
 
-search_budget default_budget(const tnio_context *ctx) {
-    return (search_budget){ctx->limits.max_blocks, ctx->limits.max_search_steps};
-}
-
 layout *layout_retain(layout *self) {
     atomic_fetch_add(&self->references, 1);
     return self;
@@ -130,11 +126,11 @@ static tnio_status check_block_limit(const layout *self, int64_t count, int64_t 
                                  "it has more blocks than the limit max_blocks = %" PRId64, limit);
 }
 
-tnio_status layout_set_all_blocks(layout *self, search_budget *budget, tnio_error **err) {
+tnio_status layout_set_all_blocks(layout *self, int64_t declared, tnio_error **err) {
     TRY(symmetry_check_plugins(self->symmetry, err));
-    budget->max_blocks = min_i64(budget->max_blocks, self->symmetry->ctx->limits.max_blocks);
-    TRY(enumerate_blocks(self, budget, &self->num_blocks, &self->num_elements, &self->keys, err));
-    TRY(check_block_limit(self, self->num_blocks, budget->max_blocks, err));
+    int64_t most = min_i64(declared, self->symmetry->ctx->limits.max_blocks);
+    TRY(enumerate_blocks(self, most, &self->num_blocks, &self->num_elements, &self->keys, err));
+    TRY(check_block_limit(self, self->num_blocks, most, err));
     self->has_all_blocks = true;
     return place_blocks(self, err);
 }
@@ -153,8 +149,7 @@ static tnio_status check_key(const layout *self, int64_t block, tnio_error **err
     return check_block_allowed(self, key, err);
 }
 
-tnio_status layout_set_blocks(layout *self, int64_t count, const int64_t *keys,
-                              search_budget *budget, tnio_error **err) {
+tnio_status layout_set_blocks(layout *self, int64_t count, const int64_t *keys, tnio_error **err) {
     TRY(symmetry_check_plugins(self->symmetry, err));
     TRY(check_block_limit(self, count, count, err));
     self->num_blocks = count;
@@ -177,8 +172,7 @@ tnio_status layout_set_blocks(layout *self, int64_t count, const int64_t *keys,
     int64_t allowed = 0;
     int64_t elements = 0;
     SCOPED(error, too_hard);
-    budget->max_blocks = count;
-    tnio_status status = enumerate_blocks(self, budget, &allowed, &elements, NULL, &too_hard);
+    tnio_status status = enumerate_blocks(self, count, &allowed, &elements, NULL, &too_hard);
     self->has_all_blocks = status == TNIO_OK && allowed == count;
     return status == TNIO_ERR_MEMORY ? FAIL_MEMORY(err) : place_blocks(self, err);
 }
@@ -216,7 +210,7 @@ tnio_status tnio_tensor_measure(tnio_symmetry *symmetry, int64_t rank, tnio_leg 
     TRY(symmetry_check_plugins(symmetry, err));
     SCOPED_LAYOUT(self);
     TRY(layout_new(symmetry, rank, legs, flux, &self, err));
-    search_budget budget = default_budget(symmetry->ctx);
-    TRY(enumerate_blocks(self, &budget, num_blocks, num_elements, NULL, err));
-    return check_block_limit(self, *num_blocks, budget.max_blocks, err);
+    int64_t most = symmetry->ctx->limits.max_blocks;
+    TRY(enumerate_blocks(self, most, num_blocks, num_elements, NULL, err));
+    return check_block_limit(self, *num_blocks, most, err);
 }

@@ -21,20 +21,17 @@ typedef struct layout {
     int64_t *offsets; /* num_blocks + 1, in elements; NULL without the sector plugin */
 } layout;
 
-/* What a search may cost. Tensors of one file share `steps_left`, and earn more with their size. */
-typedef struct search_budget {
-    int64_t max_blocks;
-    int64_t steps_left;
-} search_budget;
-
-search_budget default_budget(const tnio_context *ctx);
+/* While a file is opened, its tensors share one allowance of search steps, and each adds to it by
+ * its size. Otherwise many small tensors could each search up to the limit. This sets the calling
+ * thread's allowance, NULL for one per tensor, and returns the one before. */
+int64_t *share_search_steps(int64_t *steps_left);
 
 /* Checks the legs and flux. The table is then made by one of the next two calls. */
 tnio_status layout_new(tnio_symmetry *symmetry, int64_t rank, tnio_leg *const *legs,
                        const int64_t *flux, layout **out, tnio_error **err);
-tnio_status layout_set_all_blocks(layout *self, search_budget *budget, tnio_error **err);
-tnio_status layout_set_blocks(layout *self, int64_t count, const int64_t *keys,
-                              search_budget *budget, tnio_error **err);
+/* `declared` is the number that a file claims, past which the search stops, or INT64_MAX. */
+tnio_status layout_set_all_blocks(layout *self, int64_t declared, tnio_error **err);
+tnio_status layout_set_blocks(layout *self, int64_t count, const int64_t *keys, tnio_error **err);
 layout *layout_retain(layout *self);
 void layout_free(layout *self);
 
@@ -54,8 +51,8 @@ int64_t layout_first_from(const layout *self, const int64_t *key);
 int64_t layout_find(const layout *self, const int64_t *key);
 
 /* Counts the allowed blocks, and lists their keys in order if `keys` is given. It stops counting,
- * without an error or keys, at some number above the budget's `max_blocks`. */
-tnio_status enumerate_blocks(const layout *self, search_budget *budget, int64_t *num_blocks,
+ * without an error or keys, at some number above `max_blocks`. */
+tnio_status enumerate_blocks(const layout *self, int64_t max_blocks, int64_t *num_blocks,
                              int64_t *num_elements, int64_t **keys, tnio_error **err);
 /* Fails unless the key, whose sector indices are in range, is one that enumerate_blocks gives. */
 tnio_status check_block_allowed(const layout *self, const int64_t *key, tnio_error **err);

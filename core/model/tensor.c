@@ -62,14 +62,13 @@ static tnio_status new_from_legs(tnio_symmetry *symmetry, const char *scalar, in
     }
     const void *type = NULL;
     SCOPED_LAYOUT(structure);
-    search_budget budget = default_budget(symmetry->ctx);
     TRY(tnio_context_find(symmetry->ctx, TNIO_SCALAR_INTERFACE, scalar, &type, err));
     TRY(layout_new(symmetry, rank, legs, flux, &structure, err));
     if (num_blocks && *num_blocks > 0 && structure->key_width > 0 && !keys) {
         return FAIL(err, TNIO_ERR_ARGUMENT, "the keys are NULL");
     }
-    TRY(num_blocks ? layout_set_blocks(structure, *num_blocks, keys, &budget, err)
-                   : layout_set_all_blocks(structure, &budget, err));
+    TRY(num_blocks ? layout_set_blocks(structure, *num_blocks, keys, err)
+                   : layout_set_all_blocks(structure, INT64_MAX, err));
     return tensor_new(structure, type, order, out, err);
 }
 

@@ -20,7 +20,6 @@ typedef struct reading {
     const tnio_scalar_type *scalar;
     int64_t offset; /* of the next site's numbers */
     int64_t proven; /* the bytes that the sites so far have required of the input */
-    int64_t search_steps;
     const char *first_unknown_key;
     int64_t unknown_keys;
 } reading;
@@ -217,30 +216,6 @@ static tnio_status read_body(reading *self, const tnio_value *site, leg_list *le
     return read_legs(self, list, legs, err);
 }
 
-/* The core limits the search for one tensor's blocks. This keeps many sites from each going to that
- * limit: combinations of sectors that neither a block nor a listed sector pays for add up. */
-static tnio_status charge_search(reading *self, const leg_list *legs, int64_t blocks,
-                                 tnio_error **err) {
-    enum { COMBINATIONS_PER_ITEM = 8, STEPS_PER_COMBINATION = 32 };
-    int64_t items = blocks;
-    int64_t combinations = 1;
-    for (int64_t axis = 0; axis < legs->count - 1; axis++) {
-        int64_t sectors = tnio_leg_num_sectors(legs->items[axis]);
-        items += sectors;
-        combinations = min_i64(combinations * min_i64(sectors, INT32_MAX), INT32_MAX);
-    }
-    self->search_steps +=
-        STEPS_PER_COMBINATION * max_i64(combinations - COMBINATIONS_PER_ITEM * (items + 1), 0);
-    int64_t limit = tnio_context_limit(self->ctx, "max_search_steps");
-    if (self->search_steps > limit) {
-        return FAIL(err, TNIO_ERR_LIMIT,
-                    "the sites so far have too many combinations of sectors that give no block "
-                    "(max_search_steps is %" PRId64 ")",
-                    limit);
-    }
-    return TNIO_OK;
-}
-
 /* Advances past a site's numbers, once it is clear that the input pays for its table of blocks. */
 static tnio_status admit_site(reading *self, const leg_list *legs, const int64_t *flux,
                               int64_t data_len, tnio_error **err) {
@@ -260,7 +235,6 @@ static tnio_status admit_site(reading *self, const leg_list *legs, const int64_t
                     "data_len is %" PRId64 " bytes, but its legs call for %" PRId64 " x %" PRId32,
                     data_len, elements, self->scalar->size);
     }
-    TRY(charge_search(self, legs, blocks, err));
     self->proven += blocks > data_len / PROOF_PER_BLOCK ? data_len : blocks * PROOF_PER_BLOCK;
     return tnio_input_require(self->input, self->proven, err);
 }
