@@ -5,6 +5,7 @@
 #include "stream.h"
 #include "support/bytes.h"
 #include "support/checked.h"
+#include "support/manifest.h"
 #include "support/scoped.h"
 #include "support/text.h"
 
@@ -28,30 +29,12 @@ static void append_word(buffer *out, uint64_t value) {
     buffer_append(out, bytes, sizeof bytes);
 }
 
-static bool nests_deeper(const tnio_value *value, int64_t levels) {
-    int32_t type = tnio_value_type(value);
-    if (type != TNIO_LIST && type != TNIO_MAP) {
-        return false;
-    }
-    bool deeper = levels <= 0;
-    for (int64_t i = 0, count = tnio_value_count(value); !deeper && i < count; i++) {
-        deeper = nests_deeper(tnio_value_at(value, i), levels - 1);
-    }
-    return deeper;
-}
-
 static tnio_status append_manifest(const tnio_job *job, const tnio_document *document,
                                    int64_t chunk_size, buffer *out, tnio_error **err) {
     SCOPED(value, manifest);
     TRY(tnio_document_describe(document, &manifest, err));
     TRY(tnio_value_set_int(tnio_value_put(manifest, LAYOUT_CHUNK_KEY, err), chunk_size, err));
-    int64_t levels = tnio_context_limit(tnio_job_context(job), "max_nesting");
-    if (nests_deeper(manifest, levels)) {
-        return FAIL(err, TNIO_ERR_LIMIT,
-                    "the manifest would be nested deeper than %" PRId64
-                    " levels (the limit max_nesting)",
-                    levels);
-    }
+    TRY(check_manifest_nesting(tnio_job_context(job), manifest, err));
     return codec_encode(manifest, out, err);
 }
 

@@ -1,0 +1,29 @@
+#include "support/manifest.h"
+
+#include <stdbool.h>
+
+#include "support/fail.h"
+
+static bool nests_deeper(const tnio_value *value, int64_t levels) {
+    int32_t type = tnio_value_type(value);
+    if (type != TNIO_LIST && type != TNIO_MAP) {
+        return false;
+    }
+    bool deeper = levels <= 0;
+    for (int64_t i = 0, count = tnio_value_count(value); !deeper && i < count; i++) {
+        deeper = nests_deeper(tnio_value_at(value, i), levels - 1);
+    }
+    return deeper;
+}
+
+tnio_status check_manifest_nesting(const tnio_context *ctx, const tnio_value *manifest,
+                                   tnio_error **err) {
+    int64_t levels = tnio_context_limit(ctx, "max_nesting");
+    if (nests_deeper(manifest, levels)) {
+        return FAIL(err, TNIO_ERR_LIMIT,
+                    "the manifest would be nested deeper than %" PRId64
+                    " levels (the limit max_nesting)",
+                    levels);
+    }
+    return TNIO_OK;
+}
