@@ -304,8 +304,9 @@ tnio_status tnio_tensor_view_block(const tnio_tensor *self, int64_t block, int32
 
 tnio_status tensor_load_into(tnio_tensor *self, arena *memory, int64_t offset, tnio_job *job,
                              tnio_error **err) {
+    int64_t step = self->numbers.reader->flags & TNIO_READER_LOADS_WHOLE ? self->size : LOAD_STEP;
     for (int64_t done = 0, end = 0; done < self->size; done = end) {
-        end = tensor_piece_end(self, done, LOAD_STEP);
+        end = tensor_piece_end(self, done, step);
         TRY(tensor_read_range(self, done, end - done, memory->data + offset + done, err));
         TRY(job ? tnio_job_advance(job, end - done, err) : TNIO_OK);
     }

@@ -215,7 +215,8 @@ TNIO_API const char *tnio_output_target(const tnio_output *self);
 
 enum {
     TNIO_READER_LITTLE_ENDIAN = 1 << 0, /* it gives little-endian bytes, whatever the host */
-    TNIO_READER_WHOLE = 1 << 1          /* `read` is only asked for the whole tensor */
+    TNIO_READER_WHOLE = 1 << 1,         /* `read` is only asked for the whole tensor */
+    TNIO_READER_LOADS_WHOLE = 1 << 2    /* a load asks for it whole, since parts cost more */
 };
 
 /* Reads a tensor's numbers on demand, verifying what it reads. It has `read` or `read_block`.
