@@ -10,16 +10,42 @@
 #include "tests/support/pipes.h"
 #include "tests/support/samples.h"
 
-/* Lists of vtables that end with NULL, fresh for each test. */
-static const tnio_format **formats;
+/* A format, with at most one of its options set. */
+typedef struct variant {
+    const char *id;
+    const char *option;
+    const char *value;
+} variant;
+
+/* Tested besides each format's defaults, if the format is built. */
+static const variant settings[] = {{"npz", "layout", "packed"}, {"npz", "compress", "true"}};
+
+/* Fresh for each test. The first ends with an id that is NULL, the second with NULL. */
+static variant *formats;
 static const tnio_scalar_type **scalars;
 
-#define EACH_FORMAT(name) for (const tnio_format **name = formats; *(name); (name)++)
+#define EACH_FORMAT(name) for (const variant *name = formats; (name)->id; (name)++)
 #define EACH_SCALAR(name) for (const tnio_scalar_type **name = scalars; *(name); (name)++)
+
+static variant *find_variants(void) {
+    SCOPED_ARRAY(const tnio_format *, natives);
+    natives = installed_vtables(TNIO_FORMAT_INTERFACE, is_native);
+    buffer found = {0};
+    for (const tnio_format **format = natives; *format; format++) {
+        buffer_append(&found, &(variant){.id = (*format)->id}, sizeof(variant));
+        for (int64_t i = 0; i < COUNT_OF(settings); i++) {
+            if (strcmp(settings[i].id, (*format)->id) == 0) {
+                buffer_append(&found, &settings[i], sizeof(variant));
+            }
+        }
+    }
+    buffer_append(&found, &(variant){0}, sizeof(variant));
+    return buffer_take(&found);
+}
 
 static int set_up(void **state) {
     assert_int_equal(harness_set_up(state), 0);
-    formats = installed_vtables(TNIO_FORMAT_INTERFACE, is_native);
+    formats = find_variants();
     scalars = installed_vtables(TNIO_SCALAR_INTERFACE, NULL);
     return 0;
 }
@@ -30,13 +56,14 @@ static int tear_down(void **state) {
     return harness_tear_down(state);
 }
 
-static const tnio_options *saving_as(const tnio_format *format) {
+static const tnio_options *saving_as(const variant *format) {
     tnio_options *options = OPTIONS("sync=false", "strict=true");
     OK(tnio_options_set(options, "format", format->id, &error));
+    OK(format->option ? tnio_options_set(options, format->option, format->value, &error) : TNIO_OK);
     return options;
 }
 
-static void convert(const char *from, const char *to, const tnio_format *format) {
+static void convert(const char *from, const char *to, const variant *format) {
     SCOPED(document, opened);
     OK(tnio_open(context, from, NULL, &opened, &error));
     OK(tnio_save(opened, to, saving_as(format), &error));
@@ -45,16 +72,19 @@ static void convert(const char *from, const char *to, const tnio_format *format)
 static void check_round_trip(const tnio_document *document) {
     EACH_FORMAT(format) {
         SCOPED(document, loaded);
-        OK(tnio_save(document, "first", saving_as(*format), &error));
+        OK(tnio_save(document, "first", saving_as(format), &error));
         OK(tnio_load(context, "first", NULL, &loaded, &error));
-        assert_string_equal(tnio_document_format(loaded), (*format)->id);
+        assert_string_equal(tnio_document_format(loaded), format->id);
         compare_documents(document, loaded);
         assert_same_documents(document, loaded);
-        OK(tnio_save(loaded, "again", saving_as(*format), &error));
+        OK(tnio_save(loaded, "again", saving_as(format), &error));
         assert_same_files("first", "again");
         EACH_FORMAT(other) {
-            convert("first", "other", *other);
-            convert("other", "back", *format);
+            if (other->option) {
+                continue;
+            }
+            convert("first", "other", other);
+            convert("other", "back", format);
             assert_same_files("first", "back");
         }
     }
@@ -141,7 +171,7 @@ static void every_field(void **state) {
     check_round_trip(document);
 }
 
-static void check_saves(const tnio_document *document, const tnio_format *format,
+static void check_saves(const tnio_document *document, const variant *format,
                         const buffer *expected) {
     SCOPED(output, memory);
     int64_t size = 0;
@@ -171,7 +201,7 @@ typedef enum use { LOAD, READ_ON_DEMAND, VERIFY, SAVE, NUM_USES } use;
 
 /* Takes `input` over. */
 static void check_input(tnio_input *input, use how, const tnio_document *document,
-                        const tnio_format *format) {
+                        const variant *format) {
     SCOPED(document, opened);
     OK(tnio_open_from(context, input, NULL, &opened, &error));
     tnio_input_free(input);
@@ -186,7 +216,7 @@ static void check_input(tnio_input *input, use how, const tnio_document *documen
     }
 }
 
-static void check_opens(const tnio_document *document, const tnio_format *format, buffer *bytes) {
+static void check_opens(const tnio_document *document, const variant *format, buffer *bytes) {
     /* A descriptor is read from its position, which need not be aligned. */
     int fd = open("shifted", O_RDWR | O_CREAT | O_TRUNC, 0600);
     assert_int_equal(pwrite(fd, bytes->data, (size_t)bytes->size, 3), bytes->size);
@@ -211,10 +241,10 @@ static void check_opens(const tnio_document *document, const tnio_format *format
 static void check_every_channel(const tnio_document *document) {
     EACH_FORMAT(format) {
         SCOPED_BUFFER(bytes);
-        OK(tnio_save(document, "path", saving_as(*format), &error));
+        OK(tnio_save(document, "path", saving_as(format), &error));
         read_file("path", &bytes);
-        check_saves(document, *format, &bytes);
-        check_opens(document, *format, &bytes);
+        check_saves(document, format, &bytes);
+        check_opens(document, format, &bytes);
     }
 }
 
@@ -255,8 +285,8 @@ static void blocks_in_the_callers_memory(void **state) {
         OK(tnio_tensor_set_block(target, block, next, size, &error));
     }
     EACH_FORMAT(format) {
-        OK(tnio_save(packed, "packed", saving_as(*format), &error));
-        OK(tnio_save(scattered, "scattered", saving_as(*format), &error));
+        OK(tnio_save(packed, "packed", saving_as(format), &error));
+        OK(tnio_save(scattered, "scattered", saving_as(format), &error));
         assert_same_files("packed", "scattered");
     }
 }
@@ -283,7 +313,7 @@ static void one_block_alone(void **state) {
     document = sample_document(many_blocks);
     const tnio_tensor *original = tnio_document_tensor_at(document, 0);
     EACH_FORMAT(format) {
-        OK(tnio_save(document, "file", saving_as(*format), &error));
+        OK(tnio_save(document, "file", saving_as(format), &error));
         for (int64_t block = 0; block < tnio_tensor_num_blocks(original); block++) {
             check_block_alone(original, block, TNIO_STORED_ORDER);
             check_block_alone(original, block, TNIO_COLUMN_MAJOR);

@@ -17,4 +17,4 @@ else()
   message(STATUS "libdeflate was not found: the npz plugin will use zlib's slower CRC-32")
 endif()
 
-tnio_add_plugin(npz SOURCES dense.c plugin.c LIBRARIES tnio_npz_framing)
+tnio_add_plugin(npz SOURCES dense.c native.c plain.c plugin.c LIBRARIES tnio_npz_framing)

@@ -225,7 +225,7 @@ static tnio_status place_pieces(source *self, const tnio_tensor *tensor,
 tnio_status array_attach(tnio_tensor *tensor, zip_reader *zip, int64_t count,
                          const zip_member *const *members, bool packed, tnio_error **err) {
     static const tnio_reader reader = {.struct_size = sizeof reader,
-                                       .flags = TNIO_READER_LITTLE_ENDIAN,
+                                       .flags = TNIO_READER_LITTLE_ENDIAN | TNIO_READER_LOADS_WHOLE,
                                        .read = read_range,
                                        .map = map_range,
                                        .release = release};

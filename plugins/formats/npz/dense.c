@@ -90,8 +90,8 @@ static tnio_status save(tnio_job *job, const tnio_document *document, tnio_outpu
     return TNIO_OK;
 }
 
-static const tnio_option compress_option = {
-    .struct_size = sizeof compress_option,
+const tnio_option npz_compress_option = {
+    .struct_size = sizeof npz_compress_option,
     .when = TNIO_ON_SAVE,
     .name = "compress",
     .values = "bool",
@@ -113,7 +113,7 @@ const tnio_format dense_format = {
     .interface = TNIO_FORMAT_INTERFACE,
     .id = "dense",
     .summary = "plain NumPy arrays in an npz file, for export",
-    .options = (const tnio_option *const[]){&compress_option, NULL},
+    .options = (const tnio_option *const[]){&npz_compress_option, NULL},
     .capabilities = &capabilities,
     .save = save,
 };
