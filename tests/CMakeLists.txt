@@ -14,14 +14,19 @@ function(tnio_add_test source)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endfunction()
 
-# tnio_add_pytest(FILE.py): tests of the command line, with the fixtures of conftest.py.
+# tnio_add_pytest(FILE.py [SLOW]): tests of the command line, with the fixtures of conftest.py.
+# Slow ones exist only for `ctest -C slow -L slow`.
 function(tnio_add_pytest source)
   get_filename_component(area "${CMAKE_CURRENT_SOURCE_DIR}" NAME)
   get_filename_component(stem "${source}" NAME_WE)
   string(REGEX REPLACE "^test_" "${area}_py_" name "${stem}")
-  add_test(NAME ${name} COMMAND "${TNIO_TEST_PYTHON}" -B -m pytest -q -p no:cacheprovider
+  if("SLOW" IN_LIST ARGN)
+    set(only CONFIGURATIONS slow)
+    set(labels LABELS slow)
+  endif()
+  add_test(NAME ${name} ${only} COMMAND "${TNIO_TEST_PYTHON}" -B -m pytest -q -p no:cacheprovider
     "${CMAKE_CURRENT_SOURCE_DIR}/${source}")
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 ${labels}
     ENVIRONMENT "TNIO_BUILD=${PROJECT_BINARY_DIR};TNIO_SANITIZE=${TNIO_SANITIZE}")
 endfunction()
 
