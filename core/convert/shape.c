@@ -191,6 +191,8 @@ static bool must_turn_bonds(const shaping *self, const tnio_chain *chain) {
         const tnio_leg *before = bond_end(chain, bond, TNIO_RIGHT);
         const tnio_leg *after = bond_end(chain, bond, TNIO_LEFT);
         if (must_turn_end(self, before, TNIO_RIGHT) || must_turn_end(self, after, TNIO_LEFT) ||
+            (before && after && (self->needs & TNIO_NEEDS_SITE_DIRECTIONS) &&
+             before->is_dual != after->is_dual) ||
             (before && after && !leg_same_sectors(before, after) &&
              leg_is_negative(before) == leg_is_negative(after) &&
              must_sort_bond(self, chain, bond))) {
