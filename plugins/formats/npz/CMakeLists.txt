@@ -17,4 +17,7 @@ else()
   message(STATUS "libdeflate was not found: the npz plugin will use zlib's slower CRC-32")
 endif()
 
-tnio_add_plugin(npz SOURCES dense.c native.c plain.c plugin.c LIBRARIES tnio_npz_framing)
+tnio_add_plugin(npz SOURCES dense.c native.c plain.c plugin.c
+  tenet.c tenet_chain.c tenet_header_read.c tenet_header_write.c tenet_order.c tenet_read.c
+  tenet_sites.c tenet_write.c
+  LIBRARIES tnio_npz_framing)
