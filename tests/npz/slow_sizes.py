@@ -35,7 +35,9 @@ def test_100000_members(tnio):
     arrays = {f"a{i:06}": np.array([i, -i], "f8") for i in range(100000)}
     np.savez("in.npz", **arrays)
     tnio("convert", "in.npz", "ours.npz")
-    ours = dict(np.load("ours.npz"))
+    # NumPy 1 searches a list for each key, which would take minutes.
+    with np.load("ours.npz") as file:
+        ours = {key: np.load(file.zip.open(f"{key}.npy")) for key in file.files}
     assert len(ours) == len(arrays) + 1
     assert all(np.array_equal(ours[f"t{i}/b0"], array) for i, array in enumerate(arrays.values()))
     np.savez("theirs.npz", **ours)
