@@ -20,6 +20,25 @@ static tnio_status open_bytes(const buffer *bytes, int64_t size, tnio_document *
     return tnio_open_from(context, input, NULL, out, err);
 }
 
+static void flip_every_bit(buffer *bytes, const tnio_document *expected) {
+    unsigned char *data = bytes->data;
+    int64_t refused = 0;
+    for (int64_t bit = 0; bit < 8 * bytes->size; bit++) {
+        SCOPED(document, opened);
+        SCOPED(error, fault);
+        data[bit / 8] ^= (unsigned char)(1 << bit % 8);
+        open_bytes(bytes, bytes->size, &opened, &fault);
+        bool verified = !fault && tnio_document_verify(opened, NULL, NULL) == TNIO_OK;
+        assert_int_equal(tnio_document_load(opened, NULL, &fault) == TNIO_OK, verified);
+        if (verified) {
+            assert_same_documents(expected, opened);
+        }
+        refused += !verified;
+        data[bit / 8] ^= (unsigned char)(1 << bit % 8);
+    }
+    assert_true(refused > 4 * bytes->size);
+}
+
 static void every_flipped_bit_is_refused_or_harmless(void **state) {
     (void)state;
     SCOPED(document, document);
@@ -27,22 +46,20 @@ static void every_flipped_bit_is_refused_or_harmless(void **state) {
     for (int64_t i = 0; i < COUNT_OF(variants); i++) {
         SCOPED_BUFFER(bytes);
         save_variant(document, i, &bytes);
-        int64_t refused = 0;
-        for (int64_t bit = 0; bit < 8 * bytes.size; bit++) {
-            SCOPED(document, opened);
-            SCOPED(error, fault);
-            ((unsigned char *)bytes.data)[bit / 8] ^= (unsigned char)(1 << bit % 8);
-            open_bytes(&bytes, bytes.size, &opened, &fault);
-            bool verified = !fault && tnio_document_verify(opened, NULL, NULL) == TNIO_OK;
-            assert_int_equal(tnio_document_load(opened, NULL, &fault) == TNIO_OK, verified);
-            if (verified) {
-                assert_same_documents(document, opened);
-            }
-            refused += !verified;
-            ((unsigned char *)bytes.data)[bit / 8] ^= (unsigned char)(1 << bit % 8);
-        }
-        assert_true(refused > 4 * bytes.size);
+        flip_every_bit(&bytes, document);
     }
+}
+
+static void flipped_bits_in_plain_arrays(void **state) {
+    (void)state;
+    SCOPED(document, chain);
+    SCOPED(document, arrays);
+    SCOPED_BUFFER(bytes);
+    chain = sample_document((sample){.symmetry = "trivial", .kind = TNIO_MPS, .sites = 2});
+    OK(tnio_save(chain, "plain", OPTIONS("format=dense", "sync=false"), &error));
+    OK(tnio_load(context, "plain", NULL, &arrays, &error));
+    read_file("plain", &bytes);
+    flip_every_bit(&bytes, arrays);
 }
 
 static void every_prefix_is_truncated(void **state) {
@@ -191,6 +208,7 @@ static void limits_apply(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(every_flipped_bit_is_refused_or_harmless),
+        TEST(flipped_bits_in_plain_arrays),
         TEST(every_prefix_is_truncated),
         TEST(stored_members_are_mapped),
         TEST(a_part_of_a_member_is_checked_by_the_whole),

@@ -409,10 +409,3 @@ const zip_member *zip_member_at(const zip_reader *self, int64_t index) {
 const zip_member *zip_find(const zip_reader *self, const char *name) {
     return *find_slot(self, name);
 }
-
-tnio_status zip_blame(const zip_member *member, tnio_status status, tnio_error **err) {
-    if (status != TNIO_OK && !member->bare) {
-        fail_at(err, "member %s", member->name);
-    }
-    return status;
-}

@@ -7,6 +7,7 @@
 #include <tnio/format.h>
 
 #include "support/buffer.h"
+#include "support/fail.h"
 
 /* ---- Archives: reference counted, and safe to use from many threads -------------------------- */
 
@@ -53,7 +54,13 @@ const zip_member *zip_member_at(const zip_reader *self, int64_t index);
 const zip_member *zip_find(const zip_reader *self, const char *name);
 
 /* Puts the member's name before the message of `*err`, unless `status`, the result, is TNIO_OK. */
-tnio_status zip_blame(const zip_member *member, tnio_status status, tnio_error **err);
+static inline tnio_status zip_blame(const zip_member *member, tnio_status status,
+                                    tnio_error **err) {
+    if (status != TNIO_OK && !member->bare) {
+        fail_at(err, "member %s", member->name);
+    }
+    return status;
+}
 
 /* ---- Cursors: one thread each ---------------------------------------------------------------- */
 
