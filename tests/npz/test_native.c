@@ -201,8 +201,18 @@ static void limits_apply(void **state) {
     OK(tnio_context_set_limit(context, "max_manifest_bytes", 1024, &error));
     FAILS(open_bytes(&bytes, bytes.size, &opened, &error), TNIO_ERR_LIMIT, "max_manifest_bytes");
     FAILS(tnio_save(document, "other.npz", NULL, &error), TNIO_ERR_LIMIT, "max_manifest_bytes");
+}
+
+static void what_was_compressed_reopens_whatever_its_size(void **state) {
+    (void)state;
+    SCOPED(document, document);
+    SCOPED(document, opened);
+    SCOPED_BUFFER(bytes);
     OK(tnio_context_set_limit(context, "max_expanded_bytes", 1024, &error));
-    FAILS(open_bytes(&bytes, bytes.size, &opened, &error), TNIO_ERR_LIMIT, "max_expanded_bytes");
+    document = sample_document((sample){.kind = TNIO_MPS, .sites = 20});
+    save_variant(document, DEFLATED, &bytes);
+    OK(open_bytes(&bytes, bytes.size, &opened, &error));
+    assert_same_documents(document, opened);
 }
 
 int main(void) {
@@ -215,6 +225,7 @@ int main(void) {
         TEST(threads_share_a_tensor),
         TEST(non_abelian_kinds_round_trip),
         TEST(limits_apply),
+        TEST(what_was_compressed_reopens_whatever_its_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

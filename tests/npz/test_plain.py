@@ -51,6 +51,36 @@ def test_an_archive_of_arrays(tnio, save):
         assert np.array_equal(got["/" + name], array)
 
 
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+def test_arrays_are_known_and_named_as_numpy_does(tnio, method):
+    names = ["bare", "UPPER.NPY", "._hidden.npy", "twice.npy.npy", "same.npy", "same"]
+    write_zip("a.npz", {name: npy(ARRAY + i) for i, name in enumerate(names)}, method)
+    got = read(tnio, "a.npz")
+    with np.load("a.npz") as expected:
+        assert set(got) == {"/" + name for name in expected.files}
+        for name in ["bare", "UPPER.NPY", "._hidden", "twice.npy"]:
+            assert np.array_equal(got["/" + name], expected[name])
+    assert np.array_equal(got["/same"], ARRAY + names.index("same"))
+
+
+def test_arrays_saved_to_one_open_file(tnio):
+    Path("a.npy").write_bytes(npy(ARRAY) * 2)
+    assert "several arrays" in tnio.refuses("info", "a.npy")
+    Path("a.npy").write_bytes(npy(ARRAY) + b"x")
+    assert "but it has 193" in tnio.refuses("info", "a.npy")
+
+
+def test_no_other_format_is_saved_under_the_suffix_npy(tnio):
+    np.save("a.npy", ARRAY)
+    assert "npy" in tnio.refuses("convert", "a.npy", "b.npy")
+    assert not Path("b.npy").exists()
+
+
+def test_a_file_of_another_format_is_not_called_truncated(tnio):
+    np.save("a.npy", ARRAY)
+    assert "not a ZIP archive" in tnio.refuses("info", "a.npy", "-i", "format=npz")
+
+
 def test_an_archive_without_members(tnio):
     np.savez("a.npz")
     assert read(tnio, "a.npz") == {}
@@ -85,6 +115,9 @@ UNREADABLE = [
     ("day.npy", npy(np.datetime64("2020-01-01")), "type M8[D]"),
     ("long.npy", raw_npy("{'descr':'<f16','fortran_order':False,'shape':()}", bytes(16)), "f16"),
     ("../up.npy", npy(1.0), "not an object's path"),
+    ("rows.npy", npy(np.zeros(2, "f8,i4")), "structured array"),
+    (".npy", npy(1.0), "has no name"),
+    ("empty", b"", "not a NumPy array"),
     ("README", b"text", "not a NumPy array"),
     ("__MACOSX/._a.npy", b"attributes", "not a NumPy array"),
 ]

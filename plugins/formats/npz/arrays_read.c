@@ -38,6 +38,12 @@ static tnio_status read_header_length(zip_cursor *cursor, int64_t *length, tnio_
                       MAX_HEADER);
 }
 
+static bool has_magic_at(tnio_input *input, int64_t offset) {
+    char start[NPY_MAGIC_SIZE];
+    return tnio_input_read(input, offset, start, sizeof start, NULL) == TNIO_OK &&
+           memcmp(start, NPY_MAGIC, sizeof start) == 0;
+}
+
 static tnio_status read_info(zip_cursor *cursor, const zip_member *member, npy_info *out,
                              tnio_error **err) {
     int64_t length = 0;
@@ -50,6 +56,11 @@ static tnio_status read_info(zip_cursor *cursor, const zip_member *member, npy_i
     text[length] = '\0';
     TRY(npy_parse(text, length, out, err));
     int64_t left = member->size - cursor->done;
+    if (member->bare && out->data_size < left &&
+        has_magic_at(cursor->input, cursor->done + out->data_size)) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "it has several arrays, one after another; save them with numpy.savez");
+    }
     if (out->data_size != left) {
         bool cut = member->bare && left < out->data_size;
         return FAIL(err, cut ? TNIO_ERR_TRUNCATED : TNIO_ERR_CORRUPT,

@@ -26,6 +26,7 @@ enum { NPY_MAX_RANK = 128, NPY_CODE_SIZE = 24 };
 typedef struct npy_info {
     char code[NPY_CODE_SIZE]; /* as in npy_header */
     bool big_endian;
+    bool structured; /* set when that is why npy_parse refuses it */
     int32_t order;
     int64_t item_size;
     int64_t data_size;

@@ -79,6 +79,7 @@ static tnio_status fail_syntax(const char *what, tnio_error **err) {
 static tnio_status parse_descr(const char **at, npy_info *out, tnio_error **err) {
     char descr[NPY_CODE_SIZE] = "";
     if (take_word(at, "[") || take_word(at, "(")) {
+        out->structured = true;
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "it is a structured array, which is not read");
     }
     if (!take_string(at, descr) || !descr[0]) {

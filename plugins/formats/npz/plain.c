@@ -2,6 +2,7 @@
 #include "plugins/formats/npz/arrays.h"
 #include "plugins/formats/npz/formats.h"
 #include "plugins/formats/npz/native.h"
+#include "support/checked.h"
 #include "support/fail.h"
 #include "support/scoped.h"
 
@@ -52,6 +53,7 @@ const tnio_format npy_format = {
     .struct_size = sizeof npy_format,
     .interface = TNIO_FORMAT_INTERFACE,
     .id = "npy",
+    .alias = ".npy",
     .summary = "one plain NumPy array, read as a dense tensor",
     .signatures = (const char *const[]){"0:934e554d5059", NULL},
     .capabilities = &capabilities,
@@ -115,42 +117,77 @@ static tnio_status refuse_tenet_remains(const zip_reader *zip, tnio_error **err)
 
 /* ---- Archives of arrays ---------------------------------------------------------------------- */
 
-static bool is_array(const zip_member *member) {
+/* How much of a member's name is the array's name. Not every writer adds the suffix. */
+static int64_t stem_size(const zip_member *member) {
+    int64_t size = member->name_size - SUFFIX_SIZE;
+    return size >= 0 && strcmp(member->name + size, SUFFIX) == 0 ? size : member->name_size;
+}
+
+/* NumPy goes by the magic alone. The suffix counts too, so that a lost magic is damage. */
+static tnio_status is_array(zip_cursor *cursor, const zip_member *member, bool *out,
+                            tnio_error **err) {
     /* Apple's archiver adds "._NAME" for the attributes of NAME. */
-    const char *name = base_name(member->name);
-    size_t length = strlen(name);
-    return length > SUFFIX_SIZE && strcmp(name + length - SUFFIX_SIZE, SUFFIX) == 0 &&
-           strncmp(name, "._", 2) != 0;
+    *out = stem_size(member) < member->name_size && strncmp(base_name(member->name), "._", 2) != 0;
+    if (!*out) {
+        char start[NPY_MAGIC_SIZE] = {0};
+        TRY(zip_begin(cursor, member, err));
+        TRY(zip_read(cursor, start, min_i64(member->size, sizeof start), err));
+        *out = memcmp(start, NPY_MAGIC, sizeof start) == 0;
+    }
+    return TNIO_OK;
+}
+
+static int rank_at(const char *name, int64_t size, int64_t at) {
+    return at == size ? 0 : name[at] == '/' ? 1 : (unsigned char)name[at] + 2;
 }
 
 /* The order of a document's paths, in which adding objects moves none. */
 static int compare_names(const void *first, const void *second) {
-    const char *a = (*(const zip_member *const *)first)->name;
-    const char *b = (*(const zip_member *const *)second)->name;
-    for (; *a && *a == *b && strcmp(a, SUFFIX) != 0 && strcmp(b, SUFFIX) != 0; a++, b++) {
+    const zip_member *a = *(const zip_member *const *)first;
+    const zip_member *b = *(const zip_member *const *)second;
+    int64_t size_a = stem_size(a);
+    int64_t size_b = stem_size(b);
+    int64_t at = 0;
+    while (at < size_a && at < size_b && a->name[at] == b->name[at]) {
+        at++;
     }
-    int rank_a = strcmp(a, SUFFIX) == 0 ? 0 : *a == '/' ? 1 : (unsigned char)*a + 2;
-    int rank_b = strcmp(b, SUFFIX) == 0 ? 0 : *b == '/' ? 1 : (unsigned char)*b + 2;
-    return rank_a - rank_b;
+    int order = rank_at(a->name, size_a, at) - rank_at(b->name, size_b, at);
+    /* Like NumPy, prefer NAME to NAME.npy. */
+    return order != 0 ? order : a->name_size - b->name_size;
+}
+
+static tnio_status add_named_array(tnio_document *document, zip_reader *zip,
+                                   const zip_member *member, const npy_info *info,
+                                   tnio_error **err) {
+    SCOPED_BUFFER(path);
+    TRY(buffer_append(&path, member->name, stem_size(member)) ? TNIO_OK : FAIL_MEMORY(err));
+    /* At the root it would keep all the others out. */
+    if (!*base_name(path.data)) {
+        return FAIL(err, TNIO_ERR_ARGUMENT, "its array has no name");
+    }
+    return add_array(document, path.data, zip, member, info, err);
 }
 
 /* Sets `*reason` instead of `*err` for a sound member that cannot be an object. */
 static tnio_status add_member(tnio_document *document, zip_reader *zip, zip_cursor *cursor,
                               const zip_member *member, tnio_error **reason, tnio_error **err) {
-    if (is_array(member)) {
-        npy_info info;
-        SCOPED_BUFFER(path);
-        TRY(array_read_info(cursor, member, &info, err));
-        TRY(buffer_append(&path, member->name, member->name_size - SUFFIX_SIZE) ? TNIO_OK
-                                                                                : FAIL_MEMORY(err));
-        tnio_status status = add_array(document, path.data, zip, member, &info, reason);
+    bool array = false;
+    npy_info info = {.structured = false};
+    TRY(zip_blame(member, is_array(cursor, member, &array, err), err));
+    tnio_status status = array ? array_read_info(cursor, member, &info, reason) : TNIO_OK;
+    if (!array || info.structured) {
+        tnio_error_free(TAKE(*reason));
+        set_error(reason, TNIO_ERR_UNSUPPORTED, "it is %s",
+                  array ? "a structured array" : "not a NumPy array");
+    } else if (status != TNIO_OK) {
+        *err = TAKE(*reason);
+        return status;
+    } else {
+        status = add_named_array(document, zip, member, &info, reason);
         if (status != TNIO_ERR_UNSUPPORTED && status != TNIO_ERR_ARGUMENT) {
             *err = TAKE(*reason);
             return zip_blame(member, status, err);
         }
-    } else {
-        TRY(zip_blame(member, zip_begin(cursor, member, err), err));
-        set_error(reason, TNIO_ERR_UNSUPPORTED, "it is not a NumPy array");
     }
     /* Damage must not pass for a reason to skip it. */
     return zip_blame(member, zip_finish(cursor, err), err);

@@ -87,6 +87,15 @@ static tnio_status read_zip64_end(tnio_input *input, const unsigned char *locato
     return load_le(record + 16, 8) == 0 ? TNIO_OK : fail_split(err);
 }
 
+static tnio_status fail_without_end(tnio_input *input, int64_t size, tnio_error **err) {
+    char start[] = "PK";
+    TRY(tnio_input_read(input, 0, start, min_i64(size, 2), err));
+    return strcmp(start, "PK") != 0
+               ? FAIL(err, TNIO_ERR_CORRUPT, "it is not a ZIP archive")
+               : FAIL(err, TNIO_ERR_TRUNCATED,
+                      "truncated: its %" PRId64 " bytes do not end with a ZIP directory", size);
+}
+
 static tnio_status read_directory(tnio_input *input, directory *out, tnio_error **err) {
     SCOPED_BUFFER(tail);
     int64_t size = max_i64(tnio_input_size(input), 0);
@@ -94,8 +103,7 @@ static tnio_status read_directory(tnio_input *input, directory *out, tnio_error 
     TRY(read_range(input, tail_start, size - tail_start, &tail, err));
     int64_t at = find_end_record(&tail);
     if (at < 0) {
-        return FAIL(err, TNIO_ERR_TRUNCATED,
-                    "truncated: its %" PRId64 " bytes do not end with a ZIP directory", size);
+        return fail_without_end(input, size, err);
     }
     const unsigned char *record = (const unsigned char *)tail.data + at;
     int64_t end = tail_start + at;
@@ -294,19 +302,6 @@ static tnio_status place_members(zip_reader *self, int64_t directory_start, tnio
     return TNIO_OK;
 }
 
-static tnio_status check_expansion(const zip_reader *self, int64_t limit, tnio_error **err) {
-    int64_t total = 0;
-    for (int64_t i = 0; i < zip_count(self); i++) {
-        const zip_member *member = zip_member_at(self, i);
-        if (member->deflated && (!checked_add(total, member->size, &total) || total > limit)) {
-            return FAIL(err, TNIO_ERR_LIMIT,
-                        "with member %s it inflates past the limit max_expanded_bytes = %" PRId64,
-                        member->name, limit);
-        }
-    }
-    return TNIO_OK;
-}
-
 /* The slot that has this name, or the empty one where it belongs. The table's address seeds the
  * hash, so that names cannot be chosen to collide. */
 static const zip_member **find_slot(const zip_reader *self, const char *name) {
@@ -356,13 +351,13 @@ static tnio_status new_reader(tnio_input *input, zip_reader **out, tnio_error **
 
 tnio_status zip_open(const tnio_context *ctx, tnio_input *input, zip_reader **out,
                      tnio_error **err) {
+    (void)ctx;
     SCOPED_ZIP(self);
     __attribute__((cleanup(directory_clear))) directory listing = {0};
     TRY(new_reader(input, &self, err));
     TRY(read_directory(input, &listing, err));
     TRY(parse_entries(self, &listing, err));
     TRY(place_members(self, listing.start, err));
-    TRY(check_expansion(self, tnio_context_limit(ctx, "max_expanded_bytes"), err));
     TRY(index_names(self, err));
     *out = TAKE(self);
     return TNIO_OK;
