@@ -138,7 +138,7 @@ static void assert_product(const char *name, const char *a, const char *b, const
 
 static void textbook_products_come_out(void **state) {
     (void)state;
-    assert_product("SU(2)", "1.5", "1", "{\"1/2\":1,\"3/2\":1,\"5/2\":1}");
+    assert_product("SU(2)", "1.5", "1.0", "{\"1/2\":1,\"3/2\":1,\"5/2\":1}");
     assert_product("SU3", "[1,0]", "[1,0]", "{\"[0,1]\":1,\"[2,0]\":1}");
     /* 8 x 8 = 1 + 10* + 8 + 8 + 27 + 10 */
     assert_product("SU3", "[1,1]", "[1,1]",

@@ -46,13 +46,15 @@ static const char *parse(const int64_t *params, const char *text, int64_t *out) 
     errno = 0;
     int64_t number = strtoll(text, &rest, 10);
     int is_halves = strcmp(rest, "/2") == 0;
-    if (*text < '0' || *text > '9' || !(is_halves || !*rest || strcmp(rest, ".5") == 0)) {
+    int has_half = strcmp(rest, ".5") == 0;
+    int is_whole = !*rest || strcmp(rest, ".0") == 0;
+    if (*text < '0' || *text > '9' || !(is_halves || has_half || is_whole)) {
         return "a spin is written as 1, 3/2 or 1.5";
     }
     if (errno != 0 || (!is_halves && number > INT64_MAX / 2)) {
         return "the spin is too large";
     }
-    *out = is_halves ? number : 2 * number + (*rest == '.');
+    *out = is_halves ? number : 2 * number + has_half;
     return NULL;
 }
 
