@@ -134,6 +134,7 @@ static tnio_status set_gauge(tnio_job *job, const char *key, const char *value, 
     const tnio_sector_kind *kind = NULL;
     TRY_AT(find_gauged_kind(job->ctx, key + strlen(GAUGE_PREFIX), &kind, err), err, "option %s",
            key);
+    TRY(put_text(tnio_value_put(&job->settings, "option_gauges", err), kind->id, value, err));
     return put_text(tnio_value_put(&job->settings, "gauges", err), kind->id, value, err);
 }
 

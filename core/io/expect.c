@@ -4,6 +4,11 @@ static tnio_status check_gauge(const tnio_job *job, const tnio_symmetry *kind, t
     if (!kind->vtable || !kind->vtable->gauges) {
         return TNIO_OK;
     }
+    /* An option that asks for a check must not be ignored. */
+    if (job_flag(job, "any_gauge") &&
+        !tnio_value_get(tnio_value_get(&job->settings, "option_gauges"), kind->id)) {
+        return TNIO_OK;
+    }
     const char *stored = kind->properties[TNIO_GAUGE] ? kind->properties[TNIO_GAUGE] : "";
     const char *declared = text_member(tnio_value_get(&job->settings, "gauges"), kind->id);
     for (const char *const *known = kind->vtable->gauges; !declared && *known; known++) {
@@ -51,7 +56,7 @@ static tnio_status check_object(const tnio_job *job, const object *self,
         return FAIL(err, TNIO_ERR_MISMATCH, "its symmetry is %s, but %s is expected", found->name,
                     symmetry->name);
     }
-    for (int64_t i = 0; i < found->num_kinds && !job_flag(job, "any_gauge"); i++) {
+    for (int64_t i = 0; i < found->num_kinds; i++) {
         TRY(check_gauge(job, found->kinds[i], err));
     }
     return TNIO_OK;

@@ -45,6 +45,9 @@ static void check_format(const char *format_setting) {
     OK(load_expecting(OPTIONS("gauge.su2=mine"), "mine"));
     OK(load_expecting(OPTIONS("gauge.tnio.su2=mine"), "mine"));
     OK(load_expecting(OPTIONS("any_gauge=true"), "mine"));
+    OK(load_expecting(OPTIONS("any_gauge=true", "gauge.SU3=other"), "mine"));
+    FAILS(load_expecting(OPTIONS("any_gauge=true", "gauge.SU2=other"), ""), TNIO_ERR_GAUGE,
+          "\"mine\", but the reader declares \"other\"");
 
     OK(save_in_gauge("", format_setting));
     FAILS(load_expecting(NULL, ""), TNIO_ERR_GAUGE, "none was recorded");
