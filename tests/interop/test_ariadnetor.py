@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from ariadnetor import streams
-from libtnio import DTYPES, SCALARS, Library
+from libtnio import DTYPES, SCALARS
 
 DATA = Path(__file__).resolve().parent.parent / "data" / "ariadnetor"
 
@@ -58,13 +58,6 @@ class Peer:
 @pytest.fixture
 def peer(build):
     return Peer(build)
-
-
-@pytest.fixture
-def library(build):
-    opened = Library(build)
-    yield opened
-    opened.close()
 
 
 def reduced(label, moduli):
