@@ -188,7 +188,7 @@ static tnio_status read_header(const tnio_context *ctx, const zip_reader *zip,
 static tnio_status open_archive(tnio_job *job, tnio_input *input, tnio_document *document,
                                 tnio_error **err) {
     SCOPED_ZIP(zip);
-    TRY(zip_open(tnio_job_context(job), input, &zip, err));
+    TRY(zip_open(input, &zip, err));
     const zip_member *header = zip_find(zip, NATIVE_HEADER);
     if (!header) {
         return plain_open(job, zip, document, err);

@@ -100,7 +100,7 @@ static tnio_status open_input(tnio_job *job, tnio_input *input, tnio_document *d
     }
     SCOPED(tensor, tensor);
     SCOPED_ZIP(zip);
-    TRY(zip_open(tnio_job_context(job), input, &zip, err));
+    TRY(zip_open(input, &zip, err));
     TRY(tenet_read_tensor(&reading, zip, &tensor, err));
     return tnio_document_add_tensor(document, "/", tensor, err);
 }

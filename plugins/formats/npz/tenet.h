@@ -91,8 +91,7 @@ tnio_status tenet_attach_blocks(tnio_tensor *tensor, zip_reader *zip, tnio_error
 /* The site files of a directory. Each site that is read keeps a reference, and opens its file again
  * when numbers are wanted, on any thread. tenet_sites_free accepts NULL. */
 typedef struct tenet_sites tenet_sites;
-tnio_status tenet_sites_new(tnio_context *ctx, tnio_input *directory, tenet_sites **out,
-                            tnio_error **err);
+tnio_status tenet_sites_new(tnio_input *directory, tenet_sites **out, tnio_error **err);
 void tenet_sites_free(tenet_sites *self);
 tnio_status tenet_sites_read(tenet_sites *self, tenet_reading *reading, int64_t index,
                              tnio_tensor **out, tnio_error **err);

@@ -129,7 +129,7 @@ tnio_status tenet_open_chain(tenet_reading *self, tnio_input *directory, tnio_ch
         return tnio_chain_new(self->symmetry, TNIO_MPS, TNIO_FINITE, out, err);
     }
     tenet_sites *sites = NULL;
-    tnio_status status = tenet_sites_new(tnio_job_context(self->job), directory, &sites, err);
+    tnio_status status = tenet_sites_new(directory, &sites, err);
     for (int64_t i = 0; i < num_sites && status == TNIO_OK; i++) {
         status = add_site(self, sites, i, &chain, err);
     }

@@ -26,7 +26,7 @@ int32_t tenet_probe_file(tnio_context *ctx, tnio_input *input) {
     SCOPED_BUFFER(text);
     SCOPED(value, header);
     SCOPED(error, fault);
-    if (!zip_has_member(input, TENET_HEADER_MEMBER) || zip_open(ctx, input, &zip, &fault)) {
+    if (!zip_has_member(input, TENET_HEADER_MEMBER) || zip_open(input, &zip, &fault)) {
         return TNIO_PROBE_NO;
     }
     /* A header that is damaged or too large is claimed where it seems tenet's, to say what is

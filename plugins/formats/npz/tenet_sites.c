@@ -15,7 +15,6 @@ typedef struct open_file {
 
 struct tenet_sites {
     atomic_int_fast64_t references;
-    tnio_context *ctx;
     tnio_input *directory;
     pthread_mutex_t lock; /* guards `files` */
     open_file files[MAX_OPEN_FILES];
@@ -27,14 +26,12 @@ typedef struct site_source {
     uint32_t fingerprint;
 } site_source;
 
-tnio_status tenet_sites_new(tnio_context *ctx, tnio_input *directory, tenet_sites **out,
-                            tnio_error **err) {
+tnio_status tenet_sites_new(tnio_input *directory, tenet_sites **out, tnio_error **err) {
     *out = malloc(sizeof **out);
     if (!*out) {
         return FAIL_MEMORY(err);
     }
     **out = (tenet_sites){.references = 1,
-                          .ctx = tnio_context_retain(ctx),
                           .directory = tnio_input_retain(directory),
                           .lock = PTHREAD_MUTEX_INITIALIZER};
     return TNIO_OK;
@@ -46,7 +43,6 @@ void tenet_sites_free(tenet_sites *self) {
             tnio_tensor_free(self->files[i].tensor);
         }
         tnio_input_free(self->directory);
-        tnio_context_free(self->ctx);
         pthread_mutex_destroy(&self->lock);
         free(self);
     }
@@ -68,7 +64,7 @@ static tnio_status open_archive(const tenet_sites *self, int64_t index, zip_read
     tenet_name name = tenet_site_name(index);
     SCOPED(input, file);
     TRY(tnio_input_member(self->directory, name.text, &file, err));
-    TRY_AT(zip_open(self->ctx, file, out, err), err, "%s", name.text);
+    TRY_AT(zip_open(file, out, err), err, "%s", name.text);
     return TNIO_OK;
 }
 

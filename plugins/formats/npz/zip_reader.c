@@ -349,9 +349,7 @@ static tnio_status new_reader(tnio_input *input, zip_reader **out, tnio_error **
     return TNIO_OK;
 }
 
-tnio_status zip_open(const tnio_context *ctx, tnio_input *input, zip_reader **out,
-                     tnio_error **err) {
-    (void)ctx;
+tnio_status zip_open(tnio_input *input, zip_reader **out, tnio_error **err) {
     SCOPED_ZIP(self);
     __attribute__((cleanup(directory_clear))) directory listing = {0};
     TRY(new_reader(input, &self, err));

@@ -33,8 +33,7 @@ bool zip_has_member(tnio_input *input, const char *name);
 /* Reads the directory alone, and keeps a reference to `input`. It refuses encryption, other
  * compression, repeated names, overlaps, and sizes that cannot be true. A member's size may
  * therefore be allocated: it is at most 1032 times the bytes that the member takes. */
-tnio_status zip_open(const tnio_context *ctx, tnio_input *input, zip_reader **out,
-                     tnio_error **err);
+tnio_status zip_open(tnio_input *input, zip_reader **out, tnio_error **err);
 /* Presents an input that is no archive as the only member of one, without a name or a CRC. */
 tnio_status zip_open_bare(tnio_input *input, zip_reader **out, tnio_error **err);
 zip_reader *zip_retain(zip_reader *self);
