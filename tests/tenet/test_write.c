@@ -77,6 +77,19 @@ static void test_forms_become_centers(void **state) {
     }
 }
 
+/* ariadnetor files may claim one, and tenet would refuse it. */
+static void test_center_beyond_the_sites_is_dropped(void **state) {
+    (void)state;
+    SCOPED(document, document);
+    SCOPED(document, loaded);
+    document = sample_document((sample){.kind = TNIO_MPS, .sites = 4});
+    OK(tnio_chain_set_form(tnio_document_chain_at(document, 0), TNIO_FORM_MIXED, 4, 0, &error));
+    save_and_load(document, "psi", &loaded);
+    assert_int_equal(tnio_chain_form(tnio_document_chain_at(loaded, 0), NULL, NULL),
+                     TNIO_FORM_UNKNOWN);
+    assert_contains(buffer_text(&notes), "the center 4 is dropped");
+}
+
 static void add_site(tnio_chain *chain, const int32_t *directions, const int64_t *charges) {
     SCOPED_LEGS(legs);
     SCOPED(tensor, site);
@@ -134,9 +147,10 @@ static void test_bf16_is_widened(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(test_refuses_what_tenet_lacks),      TEST(test_refuses_two_gauges_of_one_kind),
-        TEST(test_forms_become_centers),          TEST(test_bond_with_one_dual_end),
-        TEST(test_replaced_directory_is_noticed), TEST(test_bf16_is_widened),
+        TEST(test_refuses_what_tenet_lacks), TEST(test_refuses_two_gauges_of_one_kind),
+        TEST(test_forms_become_centers),     TEST(test_center_beyond_the_sites_is_dropped),
+        TEST(test_bond_with_one_dual_end),   TEST(test_replaced_directory_is_noticed),
+        TEST(test_bf16_is_widened),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

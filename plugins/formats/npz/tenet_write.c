@@ -59,6 +59,11 @@ static tnio_status find_center(tnio_job *job, const tnio_chain *chain, int64_t *
     if (form == TNIO_FORM_RIGHT && last >= 0) {
         *center = 0;
     }
+    if (*center > last) {
+        *center = -1;
+        return job_note(job, err, "the center %" PRId64 " is dropped: it is not one of the sites",
+                        site);
+    }
     return form == TNIO_FORM_PARTIAL
                ? tnio_job_note(job, "the partial canonical form is lost: tenet has only a center",
                                err)
