@@ -1,0 +1,26 @@
+/* A file driver that makes libhdf5 read a tnio_input or write a descriptor.
+ *
+ * It takes no locks, and libhdf5 never takes one of its files for one that the host has open. And
+ * it hides a failed write: libhdf5 cannot close a file after one, and would then crash at exit. */
+#ifndef TNIO_HDF5_DRIVER_H
+#define TNIO_HDF5_DRIVER_H
+
+#include <hdf5.h>
+#include <tnio/format.h>
+
+#include "support/buffer.h"
+
+/* Must outlive the file that is opened on it. */
+typedef struct h5_backing {
+    tnio_input *input; /* borrowed; NULL when writing */
+    int fd;            /* borrowed */
+    int64_t size;
+    tnio_error *failure; /* of the first read or write that failed */
+    buffer unwritten;    /* metadata from after a failed write, which libhdf5 may read again */
+} h5_backing;
+
+/* Makes an access list use the driver. Needs a session. */
+herr_t h5_driver_select(hid_t access, h5_backing *backing);
+void h5_backing_clear(h5_backing *self);
+
+#endif

@@ -1,0 +1,29 @@
+#include "plugins/formats/hdf5/survey.h"
+
+extern const h5_dialect hdf5_dialect;
+
+static tnio_status claims(const h5_file *file, hid_t group, int32_t *claim, tnio_error **err) {
+    (void)file, (void)group, (void)err;
+    *claim = H5_UNCLAIMED;
+    return TNIO_OK;
+}
+
+static int32_t probe(tnio_job *job, tnio_input *input) {
+    return h5_probe(job, input, &hdf5_dialect);
+}
+
+static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *document,
+                             tnio_error **err) {
+    SCOPED_FILE(file);
+    TRY(h5_file_open(tnio_job_context(job), input, &file, err));
+    return h5_read_objects(job, file, &hdf5_dialect, NULL, document, err);
+}
+
+const tnio_format hdf5_format = {.struct_size = sizeof(tnio_format),
+                                 .interface = TNIO_FORMAT_INTERFACE,
+                                 .id = "hdf5",
+                                 .signatures = h5_signatures,
+                                 .probe = probe,
+                                 .open = open_file};
+
+const h5_dialect hdf5_dialect = {&hdf5_format, claims};
