@@ -276,9 +276,8 @@ tnio_status h5_read_all(const h5_file *file, hid_t dataset, const h5_array *arra
                         err);
 }
 
-static tnio_status read_integers(const h5_file *file, hid_t dataset, h5_array *array, int64_t **out,
-                                 tnio_error **err) {
-    TRY(h5_inspect(file, dataset, array, err));
+tnio_status h5_dataset_integers(const h5_file *file, hid_t dataset, const h5_array *array,
+                                int64_t **out, tnio_error **err) {
     if (array->count > 0 && *array->code != 'i' && *array->code != 'u') {
         return FAIL(err, TNIO_ERR_CORRUPT, "it does not hold integers");
     }
@@ -299,6 +298,7 @@ tnio_status h5_read_integers(const h5_file *file, hid_t parent, const char *name
                              int64_t **out, tnio_error **err) {
     SCOPED_ID(dataset);
     TRY(h5_open(file, parent, name, &dataset, err));
-    TRY_AT(read_integers(file, dataset, array, out, err), err, "\"%s\"", name);
+    TRY_AT(h5_inspect(file, dataset, array, err), err, "\"%s\"", name);
+    TRY_AT(h5_dataset_integers(file, dataset, array, out, err), err, "\"%s\"", name);
     return TNIO_OK;
 }

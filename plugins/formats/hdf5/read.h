@@ -56,6 +56,9 @@ tnio_status h5_read_rows(const h5_file *file, hid_t dataset, const h5_array *arr
  * one may have any type. */
 tnio_status h5_read_integers(const h5_file *file, hid_t parent, const char *name, h5_array *array,
                              int64_t **out, tnio_error **err);
+/* The same for a dataset that is open and inspected. */
+tnio_status h5_dataset_integers(const h5_file *file, hid_t dataset, const h5_array *array,
+                                int64_t **out, tnio_error **err);
 
 /* A dataset or an attribute as a value, with a list for each axis: integers, floats, booleans
  * (h5py's enumeration), text of either length and character set, and complex numbers as {"real",
