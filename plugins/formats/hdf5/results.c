@@ -13,7 +13,7 @@ enum {
 
 typedef struct gathering {
     const h5_file *file;
-    const char *const *ignored;
+    const h5_encoding *encoding;
     tnio_value *seen; /* groups, by identity */
     int64_t budget, num_skipped;
     buffer path, skipped;
@@ -77,7 +77,7 @@ static tnio_status gather_attribute(gathering *self, hid_t object, const char *o
 }
 
 static bool is_ignored(const gathering *self, const char *name) {
-    const char *const *ignored = self->ignored;
+    const char *const *ignored = self->encoding ? self->encoding->ignored : NULL;
     while (ignored && *ignored && strcmp(*ignored, name) != 0) {
         ignored++;
     }
@@ -98,6 +98,10 @@ static tnio_status gather_attributes(gathering *self, hid_t object, const char *
     return TNIO_OK;
 }
 
+static tnio_status decode(const gathering *self, hid_t node, tnio_value *value, tnio_error **err) {
+    return self->encoding ? self->encoding->decode(self->file, node, value, err) : TNIO_OK;
+}
+
 static tnio_status gather_dataset(gathering *self, hid_t dataset, const char *name, tnio_value *map,
                                   tnio_error **err) {
     SCOPED(value, value);
@@ -106,6 +110,7 @@ static tnio_status gather_dataset(gathering *self, hid_t dataset, const char *na
     TRY(array.count * array.element_size <= self->budget ? tnio_value_new(&value, err)
                                                          : refuse(err));
     TRY(h5_dataset_value(self->file, dataset, MAX_ELEMENTS, value, err));
+    TRY(decode(self, dataset, value, err));
     TRY(keep(self, map, name, value, err));
     return gather_attributes(self, dataset, name, map, err);
 }
@@ -132,8 +137,14 @@ static tnio_status gather_member(gathering *self, hid_t group, const char *name,
                                                                                : refuse(err));
     tnio_value *inner = tnio_value_put(map, name, err);
     TRY(tnio_error_status(*err));
+    /* A quarter is held back, so that one large group does not starve what comes after it. */
+    int64_t reserve = self->budget / 4;
+    self->budget -= reserve;
     tnio_status status = gather_group(self, member, depth + 1, inner, err);
-    if (tnio_value_count(inner) == 0) {
+    self->budget = max_i64(self->budget, 0) + reserve;
+    status = status == TNIO_OK ? decode(self, member, inner, err) : status;
+    if (status != TNIO_OK || tnio_value_type(inner) == TNIO_NULL ||
+        (tnio_value_type(inner) == TNIO_MAP && tnio_value_count(inner) == 0)) {
         tnio_value_remove(map, name);
     }
     return status;
@@ -151,10 +162,11 @@ static tnio_status gather_group(gathering *self, hid_t group, int depth, tnio_va
     h5_identity identity;
     SCOPED_BUFFER(names);
     TRY(h5_identify(self->file, group, &identity, err));
-    TRY(tnio_value_get(self->seen, identity.text) ? refuse(err)
-                                                  : put_bool(self->seen, identity.text, 1, err));
+    /* An empty group may come again: every empty tuple that Python saves is a link to one. */
+    TRY(int_member(self->seen, identity.text) ? refuse(err) : TNIO_OK);
     TRY(gather_attributes(self, group, "", map, err));
     TRY(h5_list(self->file, group, &names, err));
+    TRY(put_bool(self->seen, identity.text, names.size > 0 || tnio_value_count(map) > 0, err));
     int64_t length = self->path.size;
     FOR_EACH_NAME(name, &names) {
         SCOPED(error, failure);
@@ -166,11 +178,11 @@ static tnio_status gather_group(gathering *self, hid_t group, int depth, tnio_va
     return TNIO_OK;
 }
 
-tnio_status h5_read_results(tnio_job *job, const h5_file *file, const char *const *ignored,
+tnio_status h5_read_results(tnio_job *job, const h5_file *file, const h5_encoding *encoding,
                             tnio_document *document, tnio_error **err) {
     H5_SESSION();
     __attribute__((cleanup(gathering_clear)))
-    gathering self = {.file = file, .ignored = ignored, .budget = MAX_WEIGHT};
+    gathering self = {.file = file, .encoding = encoding, .budget = MAX_WEIGHT};
     SCOPED_ID(root);
     SCOPED(error, failure);
     TRY(tnio_value_new(&self.seen, err));
