@@ -1,10 +1,14 @@
-#include "plugins/formats/hdf5/survey.h"
+#include "plugins/formats/hdf5/tenpy/tenpy.h"
 
 extern const h5_dialect tenpy_dialect;
 
+/* What any file may describe, and what each of its bytes adds. Deflate expands by at most 1032. */
+enum { FREE_STEPS = 1 << 20, STEPS_PER_BYTE = 4, FREE_BYTES = 1 << 24, BYTES_PER_BYTE = 1100 };
+
 static tnio_status claims(const h5_file *file, hid_t group, int32_t *claim, tnio_error **err) {
-    (void)file, (void)group, (void)err;
-    *claim = H5_UNCLAIMED;
+    tenpy_class class = TENPY_PLAIN;
+    TRY(tenpy_classify(file, group, &class, err));
+    *claim = class == TENPY_PLAIN ? H5_UNCLAIMED : class == TENPY_PART ? H5_OPAQUE : H5_OBJECT;
     return TNIO_OK;
 }
 
@@ -12,11 +16,54 @@ static int32_t probe(tnio_job *job, tnio_input *input) {
     return h5_probe(job, input, &tenpy_dialect);
 }
 
+static tnio_status read_object(void *user, h5_file *file, hid_t group, const char *path,
+                               tnio_error **err) {
+    tenpy_reader *self = user;
+    tenpy_class class = TENPY_PLAIN;
+    TRY(tenpy_classify(file, group, &class, err));
+    if (class == TENPY_ARRAY) {
+        SCOPED_CHARGES(charges);
+        SCOPED(tensor, tensor);
+        TRY(tenpy_read_charges(self, group, &charges, err));
+        TRY(tenpy_read_array(self, group, &charges, &tensor, err));
+        return tnio_document_add_tensor(self->document, path, tensor, err);
+    }
+    if (class == TENPY_OTHER_STATE) {
+        SCOPED_BUFFER(name);
+        TRY(h5_attribute_text(file, group, "class", &name, err));
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "it is a %.40s, which has several tensors per site; tnio holds one",
+                    buffer_text(&name));
+    }
+    SCOPED(chain, chain);
+    TRY(tenpy_read_chain(self, group, class == TENPY_MPS ? TNIO_MPS : TNIO_MPO, &chain, err));
+    return tnio_document_add_chain(self->document, path, chain, err);
+}
+
+static void reader_clear(tenpy_reader *self) {
+    h5_file_release(self->file);
+    tnio_value_free(self->sites);
+}
+
+static int64_t ration(int64_t base, int64_t per_byte, int64_t size) {
+    return base + per_byte * min_i64(size, (INT64_MAX - base) / per_byte);
+}
+
 static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *document,
                              tnio_error **err) {
-    SCOPED_FILE(file);
-    TRY(h5_file_open(tnio_job_context(job), input, &file, err));
-    return h5_read_objects(job, file, &tenpy_dialect, NULL, document, err);
+    H5_SESSION();
+    __attribute__((cleanup(reader_clear))) tenpy_reader reader = {
+        .document = document,
+        .steps_left = ration(FREE_STEPS, STEPS_PER_BYTE, tnio_input_size(input)),
+        .bytes_left = ration(FREE_BYTES, BYTES_PER_BYTE, tnio_input_size(input))};
+    TRY(h5_file_open(tnio_job_context(job), input, &reader.file, err));
+    TRY(tnio_value_new(&reader.sites, err));
+    TRY(h5_read_objects(job, reader.file, &tenpy_dialect, read_object, &reader, err));
+    if (reader.skipped) {
+        TRY(job_note(job, err, "skipped, as not small, plain data: \"%s\" of a site or chain",
+                     reader.skipped));
+    }
+    return h5_read_results(job, reader.file, &tenpy_encoding, document, err);
 }
 
 const tnio_format tenpy_format = {.struct_size = sizeof(tnio_format),

@@ -1,0 +1,112 @@
+/* Reads what TeNPy's hdf5_io saves (docs/format-tenpy.md). Every function here needs a session. */
+#ifndef TNIO_HDF5_TENPY_H
+#define TNIO_HDF5_TENPY_H
+
+#include "plugins/formats/hdf5/results.h"
+
+/* The state of one open. */
+typedef struct tenpy_reader {
+    h5_file *file;
+    tnio_document *document;
+    /* Hard links let a small file describe any amount, so structure and numbers are rationed. */
+    int64_t steps_left, bytes_left;
+    tnio_value *sites;   /* attributes, by the identity of a Site */
+    const char *skipped; /* a member of a Site or chain that made no attribute */
+} tenpy_reader;
+
+/* ---- nodes.c: Python values ------------------------------------------------------------------ */
+
+typedef enum tenpy_class {
+    TENPY_PLAIN, /* anything that may hold results and further objects */
+    TENPY_PART,  /* a site, model, lattice, leg or the like */
+    TENPY_ARRAY,
+    TENPY_MPS,
+    TENPY_MPO,
+    TENPY_OTHER_STATE
+} tenpy_class;
+tnio_status tenpy_classify(const h5_file *file, hid_t group, tenpy_class *out, tnio_error **err);
+
+/* A step is about the work of one integer. */
+enum { TENPY_STEPS_PER_NODE = 32 };
+tnio_status tenpy_spend(tenpy_reader *self, int64_t steps, tnio_error **err);
+
+typedef struct tenpy_list {
+    hid_t group;
+    int64_t length;
+} tenpy_list;
+
+static inline void tenpy_list_close(tenpy_list *self) {
+    h5_close(&self->group);
+}
+#define SCOPED_LIST(name)                                                                          \
+    __attribute__((cleanup(tenpy_list_close))) tenpy_list name = {H5I_INVALID_HID, 0}
+
+/* Opens a list or tuple. `length` is the one required, or negative for any. */
+tnio_status tenpy_open_list(tenpy_reader *self, hid_t parent, const char *name, int64_t length,
+                            tenpy_list *out, tnio_error **err);
+
+typedef struct tenpy_item_name {
+    char text[24];
+} tenpy_item_name;
+tenpy_item_name tenpy_item(int64_t index);
+
+/* Opens a list's item. `out` stays negative if that is None. */
+tnio_status tenpy_open_item(const h5_file *file, hid_t list, int64_t index, hid_t *out,
+                            tnio_error **err);
+/* An item that is None, or one number or text. */
+tnio_status tenpy_item_value(const h5_file *file, hid_t list, int64_t index, tnio_value *out,
+                             tnio_error **err);
+tnio_status tenpy_integer_attribute(const h5_file *file, hid_t object, const char *name,
+                                    int64_t *out, tnio_error **err);
+
+/* ---- charges.c ------------------------------------------------------------------------------- */
+
+typedef struct tenpy_charges {
+    tnio_symmetry *symmetry;
+    int64_t count;
+    int64_t *moduli; /* 1 is U(1) */
+    bool is_dipolar;
+    h5_identity identity;
+} tenpy_charges;
+void tenpy_charges_clear(tenpy_charges *self);
+#define SCOPED_CHARGES(name) __attribute__((cleanup(tenpy_charges_clear))) tenpy_charges name = {0}
+
+/* Both read the member "chinfo" of `owner`. The second fails unless it has the same moduli. */
+tnio_status tenpy_read_charges(tenpy_reader *self, hid_t owner, tenpy_charges *out,
+                               tnio_error **err);
+tnio_status tenpy_match_charges(tenpy_reader *self, hid_t owner, const tenpy_charges *charges,
+                                tnio_error **err);
+/* Brings one label's Z_N components into 0 to N - 1. */
+void tenpy_reduce(const tenpy_charges *charges, int64_t *label);
+
+/* How a leg's sectors in the file relate to those of the tnio_leg, which has no empty ones. */
+typedef struct tenpy_sectors {
+    int64_t count;
+    int64_t *kept;        /* the new index, or -1; the caller frees it */
+    bool may_hide_blocks; /* saved "flat", with neighbours that may have been one sector */
+} tenpy_sectors;
+tnio_status tenpy_read_leg(tenpy_reader *self, hid_t group, const tenpy_charges *charges,
+                           tnio_leg **out, tenpy_sectors *sectors, tnio_error **err);
+
+/* ---- array.c, blocks.c and chain.c ----------------------------------------------------------- */
+
+tnio_status tenpy_read_array(tenpy_reader *self, hid_t group, const tenpy_charges *charges,
+                             tnio_tensor **out, tnio_error **err);
+/* Gives the tensor a reader that finds block b in item `items[b]` of the list. `check_now` compares
+ * the datasets with the legs at once; otherwise that waits until they are read. */
+tnio_status tenpy_attach_blocks(tenpy_reader *self, tnio_tensor *tensor, hid_t list,
+                                const int64_t *items, bool check_now, tnio_error **err);
+/* `kind` is TNIO_MPS or TNIO_MPO. */
+tnio_status tenpy_read_chain(tenpy_reader *self, hid_t group, int32_t kind, tnio_chain **out,
+                             tnio_error **err);
+
+/* ---- attributes.c ---------------------------------------------------------------------------- */
+
+extern const h5_encoding tenpy_encoding;
+/* Both add the key "tenpy" to `attributes`. */
+tnio_status tenpy_describe_site(tenpy_reader *self, hid_t site, tnio_value *attributes,
+                                tnio_error **err);
+tnio_status tenpy_describe_chain(tenpy_reader *self, hid_t chain, tnio_value *attributes,
+                                 tnio_error **err);
+
+#endif
