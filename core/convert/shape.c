@@ -39,8 +39,14 @@ tnio_status shaping_apply(shaping *self, const tensor_edit *edit, tnio_tensor **
     return TNIO_OK;
 }
 
+/* One of the usual rank is not, since a reader would take its legs for bonds and physical ones. */
 static bool is_raw_site(const tnio_chain *chain, int64_t index) {
     const site *at = chain_site(chain, index);
+    int64_t usual_rank = 0;
+    standard_roles(chain->kind, &usual_rank);
+    if (at->tensor->layout->rank == usual_rank) {
+        return false;
+    }
     for (int64_t axis = 0; axis < at->tensor->layout->rank; axis++) {
         if (at->roles[axis] != TNIO_EXTRA) {
             return false;

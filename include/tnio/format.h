@@ -50,7 +50,7 @@ enum {
     TNIO_HOLDS_MANY_OBJECTS = 1 << 4,
     TNIO_HOLDS_NON_ABELIAN = 1 << 5,
     TNIO_HOLDS_FERMIONIC = 1 << 6,
-    TNIO_HOLDS_RAW_SITES = 1 << 7, /* sites whose legs are all TNIO_EXTRA, passed on as they are */
+    TNIO_HOLDS_RAW_SITES = 1 << 7, /* sites of unusual rank, all legs TNIO_EXTRA, passed on as is */
     TNIO_HOLDS_DUAL_LEGS = 1 << 8, /* without it, a dual leg becomes its equivalent plain one */
     TNIO_HOLDS_PATHS = 1 << 9,
     TNIO_HOLDS_ATTRIBUTES = 1 << 10, /* the format itself notes those that it cannot keep */

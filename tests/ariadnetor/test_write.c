@@ -165,8 +165,15 @@ static void sites_without_roles_are_made_loadable_too(void **state) {
     OK(tnio_chain_new(tnio_chain_symmetry(chain_of(source)), TNIO_MPS, TNIO_FINITE, &chain,
                       &error));
     for (int64_t i = 0; i < 2; i++) {
-        OK(tnio_chain_add_site(chain, tnio_chain_site(chain_of(source), i),
-                               (int32_t[]){TNIO_EXTRA, TNIO_EXTRA, TNIO_EXTRA}, &error));
+        /* Without its edge, a site has a rank that gives its legs no roles. */
+        const tnio_tensor *whole = tnio_chain_site(chain_of(source), i);
+        tnio_leg *legs[] = {tnio_tensor_leg(whole, 1 - i), tnio_tensor_leg(whole, 2 - i)};
+        SCOPED(tensor, site);
+        OK(tnio_tensor_new_sparse(tnio_chain_symmetry(chain), tnio_tensor_scalar(whole),
+                                  TNIO_COLUMN_MAJOR, 2, legs, NULL, 1 - i, (int64_t[]){0, 0}, &site,
+                                  &error));
+        fill_tensor(site, &(uint64_t){1}, false);
+        OK(tnio_chain_add_site(chain, site, (int32_t[]){TNIO_EXTRA, TNIO_EXTRA}, &error));
     }
     document = wrap_chain(chain);
     loaded = save_and_load(document);
