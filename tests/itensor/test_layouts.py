@@ -86,6 +86,7 @@ def test_no_blocks(tnio, dialect):
     ("kind", "scalar"),
     [
         ("NDTensors.EmptyStorage{NDTensors.EmptyNumber, NDTensors.Dense{EmptyNumber}}", "f64"),
+        ("Dense{Nothing}", "f64"),
         ("EmptyStorage{ComplexF64, BlockSparse{ComplexF64, Vector{ComplexF64}, 3}}", "c128"),
     ],
 )
@@ -234,6 +235,12 @@ def test_unusual_legs_are_kept_but_not_exported(tnio, kind, sites, expected):
     assert roles(tnio) == expected
     assert b"kept as extra legs" in tnio.run("info", "in.h5").stderr
     assert "neither bonds nor physical" in tnio.refuses("convert", "in.h5", "o", "--to", "dense")
+
+
+def test_three_open_legs_do_not_turn_into_bonds(tnio):
+    with Writer("in.h5") as file:
+        file.dense_chain("psi", "MPS", [[S1, S2, S3]])
+    assert "neither bonds nor physical" in tnio.refuses("convert", "in.h5", "out.mps")
 
 
 @pytest.mark.parametrize(

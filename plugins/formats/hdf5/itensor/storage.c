@@ -232,8 +232,8 @@ static tnio_status build_from_storage(building *self, tnio_tensor **out, tnio_er
     TRY(h5_attribute_text(self->source->file, self->storage, "type", &text, err));
     const char *type = buffer_text(&text);
     self->element = find_element_type(type);
-    if (strstr(type, "EmptyStorage{")) {
-        /* Julia's placeholder EmptyNumber becomes the default type. */
+    if (strstr(type, "EmptyStorage{") || strcmp(type, "Dense{Nothing}") == 0) {
+        /* Julia's placeholders, EmptyNumber and before it Nothing, become the default type. */
         self->element = self->element ? self->element : element_types;
         return build_blocks(self, NULL, 0, out, err);
     }
