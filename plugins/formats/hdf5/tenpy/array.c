@@ -162,7 +162,8 @@ static tnio_status assemble(tenpy_reader *self, const array_parts *parts, tnio_s
 
 tnio_status tenpy_read_array(tenpy_reader *self, hid_t group, const tenpy_charges *charges,
                              tnio_tensor **out, tnio_error **err) {
-    __attribute__((cleanup(array_parts_clear))) array_parts parts = {.blocks = {H5I_INVALID_HID}};
+    __attribute__((cleanup(array_parts_clear)))
+    array_parts parts = {.blocks.group = H5I_INVALID_HID};
     TRY(h5_is_group(group) ? TNIO_OK : FAIL(err, TNIO_ERR_CORRUPT, "it is not an Array"));
     TRY(tenpy_match_charges(self, group, charges, err));
     TRY(read_scalar(self, group, &parts, err));

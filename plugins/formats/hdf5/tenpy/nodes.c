@@ -30,9 +30,9 @@ static tenpy_class class_by_members(const h5_file *file, hid_t group) {
         const char *first, *second;
         tenpy_class class;
     } known[] = {{"block_inds", "total_charge", TENPY_ARRAY},
-                 {"tensors", "singular_values", TENPY_MPS},
-                 {"tensors", "index_identity_left", TENPY_MPO},
                  {"tensors_AL", "tensors_AR", TENPY_OTHER_STATE},
+                 {"canonical_form", "boundary_condition", TENPY_MPS},
+                 {"tensors", "index_identity_left", TENPY_MPO},
                  {"leg", "opnames", TENPY_PART},
                  {"lat", "dtype", TENPY_PART},
                  {"lat", "H_MPO", TENPY_PART},
