@@ -2,3 +2,18 @@
 add_library(tnio_support STATIC buffer.c fail.c manifest.c text.c)
 target_include_directories(tnio_support PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(tnio_support PUBLIC tnio_headers)
+
+# For those that include hash.h. There is no such target without xxHash.
+pkg_check_modules(XXHASH IMPORTED_TARGET GLOBAL libxxhash>=0.8)
+if(XXHASH_FOUND)
+  add_library(tnio_hash INTERFACE)
+  target_link_libraries(tnio_hash INTERFACE PkgConfig::XXHASH)
+  include(CheckSymbolExists)
+  block()
+    set(CMAKE_REQUIRED_LIBRARIES PkgConfig::XXHASH)
+    check_symbol_exists(XXH3_64bits_update_dispatch xxh_x86dispatch.h TNIO_HAVE_XXH3_DISPATCH)
+  endblock()
+  if(TNIO_HAVE_XXH3_DISPATCH)
+    target_compile_definitions(tnio_hash INTERFACE TNIO_HAVE_XXH3_DISPATCH)
+  endif()
+endif()

@@ -1,7 +1,9 @@
 #include "support/manifest.h"
 
 #include <stdbool.h>
+#include <string.h>
 
+#include "support/checked.h"
 #include "support/fail.h"
 
 static bool nests_deeper(const tnio_value *value, int64_t levels) {
@@ -26,4 +28,17 @@ tnio_status check_manifest_nesting(const tnio_context *ctx, const tnio_value *ma
                     levels);
     }
     return TNIO_OK;
+}
+
+tnio_status print_manifest(const tnio_context *ctx, const tnio_value *manifest, int64_t max_size,
+                           char **out, tnio_error **err) {
+    TRY(check_manifest_nesting(ctx, manifest, err));
+    TRY(tnio_value_print(manifest, TNIO_JSON_EXACT, out, err));
+    int64_t size = (int64_t)strlen(*out);
+    int64_t limit = min_i64(tnio_context_limit(ctx, "max_manifest_bytes"), max_size);
+    return size <= limit ? TNIO_OK
+                         : FAIL(err, TNIO_ERR_LIMIT,
+                                "a header of %" PRId64
+                                " bytes is past the limit max_manifest_bytes (%" PRId64 ")",
+                                size, limit);
 }

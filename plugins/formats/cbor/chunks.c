@@ -3,9 +3,9 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "hash.h"
 #include "support/bytes.h"
 #include "support/checked.h"
+#include "support/hash.h"
 #include "support/scoped.h"
 
 enum {

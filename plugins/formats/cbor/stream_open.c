@@ -1,10 +1,10 @@
 /* Reads the header of a `cbor` file, and bounds what it claims by the bytes that really follow. */
 #include "chunks.h"
 #include "codec.h"
-#include "hash.h"
 #include "stream.h"
 #include "support/bytes.h"
 #include "support/checked.h"
+#include "support/hash.h"
 #include "support/scoped.h"
 
 /* A pipe must deliver this much for each block before the block's table entry is built. */

@@ -1,10 +1,10 @@
 /* Writes a `cbor` file in one pass, hashing each batch of numbers while it is in the cache. */
 #include "codec.h"
-#include "hash.h"
 #include "layout.h"
 #include "stream.h"
 #include "support/bytes.h"
 #include "support/checked.h"
+#include "support/hash.h"
 #include "support/manifest.h"
 #include "support/scoped.h"
 #include "support/text.h"

@@ -49,15 +49,7 @@ static tnio_status print_header(const tnio_document *document, const char *layou
     SCOPED(value, description);
     TRY(tnio_document_describe(document, &description, err));
     TRY(put_text(description, LAYOUT_KEY, layout, err));
-    TRY(check_manifest_nesting(ctx, description, err));
-    TRY(tnio_value_print(description, TNIO_JSON_EXACT, out, err));
-    int64_t size = (int64_t)strlen(*out);
-    int64_t limit = min_i64(tnio_context_limit(ctx, "max_manifest_bytes"), INT32_MAX - 1);
-    return size <= limit ? TNIO_OK
-                         : FAIL(err, TNIO_ERR_LIMIT,
-                                "a header of %" PRId64
-                                " bytes is past the limit max_manifest_bytes (%" PRId64 ")",
-                                size, limit);
+    return print_manifest(ctx, description, INT32_MAX - 1, out, err);
 }
 
 static void advise_on_rank(tnio_job *job, const contents *saved) {

@@ -1,7 +1,7 @@
 /* XXH3. Where the library has entry points that pick the processor's widest vectors, which are
  * four times as fast, their header puts them in place of the plain ones. */
-#ifndef TNIO_CBOR_HASH_H
-#define TNIO_CBOR_HASH_H
+#ifndef TNIO_SUPPORT_HASH_H
+#define TNIO_SUPPORT_HASH_H
 
 #ifdef TNIO_HAVE_XXH3_DISPATCH
 #include <xxh_x86dispatch.h>
