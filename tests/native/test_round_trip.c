@@ -18,7 +18,10 @@ typedef struct variant {
 } variant;
 
 /* Tested besides each format's defaults, if the format is built. */
-static const variant settings[] = {{"npz", "layout", "packed"}, {"npz", "compress", "true"}};
+static const variant settings[] = {{"npz", "layout", "packed"},
+                                   {"npz", "compress", "true"},
+                                   {"hdf5", "layout", "blocks"},
+                                   {"hdf5", "compress", "true"}};
 
 /* Fresh for each test. The first ends with an id that is NULL, the second with NULL. */
 static variant *formats;

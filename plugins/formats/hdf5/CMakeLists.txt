@@ -1,9 +1,10 @@
 find_package(HDF5 1.10.3 COMPONENTS C)
-if(NOT HDF5_FOUND)
-  tnio_skip("the hdf5 plugin" "HDF5 1.10.3 or later was not found (libhdf5-dev)")
+if(NOT HDF5_FOUND OR NOT TARGET tnio_hash)
+  tnio_skip("the hdf5 plugin" "HDF5 1.10.3 or xxHash 0.8 is missing (libhdf5-dev, libxxhash-dev)")
   return()
 endif()
 
 # Each format is a directory, and is listed in plugin.c.
 file(GLOB sources CONFIGURE_DEPENDS *.c */*.c)
-tnio_add_plugin(hdf5 SOURCES ${sources} LIBRARIES tnio tnio_support HDF5::HDF5 Threads::Threads m)
+tnio_add_plugin(hdf5 SOURCES ${sources}
+  LIBRARIES tnio tnio_support tnio_hash HDF5::HDF5 Threads::Threads m)

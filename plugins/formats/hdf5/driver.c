@@ -61,9 +61,11 @@ static int compare_files(const H5FD_t *a, const H5FD_t *b) {
 }
 
 static herr_t query_features(const H5FD_t *file, unsigned long *flags) {
-    (void)file;
-    *flags = H5FD_FEAT_AGGREGATE_METADATA | H5FD_FEAT_ACCUMULATE_METADATA |
-             H5FD_FEAT_AGGREGATE_SMALLDATA;
+    *flags = H5FD_FEAT_AGGREGATE_METADATA | H5FD_FEAT_AGGREGATE_SMALLDATA;
+    /* The accumulator could write stale bytes over numbers that were put in place beside it. */
+    if (file && ((const driven_file *)file)->backing->input) {
+        *flags |= H5FD_FEAT_ACCUMULATE_METADATA;
+    }
     return 0;
 }
 

@@ -5,8 +5,8 @@
 
 #include "support/bytes.h"
 
-/* Deflate expands by at most 1032, and chunks that were never written are all fill value. */
-enum { MAX_EXPANSION = 1100, ALWAYS_PLAUSIBLE = 1 << 16 };
+/* Chunks that were never written are all fill value. */
+enum { ALWAYS_PLAUSIBLE = 1 << 16 };
 
 bool h5_has(const h5_file *file, hid_t parent, const char *name) {
     return H5Lexists(parent, name, h5_file_links(file)) > 0;
@@ -198,7 +198,7 @@ static tnio_status check_storage(const h5_file *file, hid_t creation, bool *is_p
     for (int axis = storage == H5D_CHUNKED ? H5Pget_chunk(creation, H5S_MAX_RANK, chunk) : 0;
          axis-- > 0;) {
         if (!checked_mul(elements, (int64_t)chunk[axis], &elements) ||
-            elements / MAX_EXPANSION > max_i64(h5_file_size(file), ALWAYS_PLAUSIBLE)) {
+            elements / H5_MAX_EXPANSION > max_i64(h5_file_size(file), ALWAYS_PLAUSIBLE)) {
             return FAIL(err, TNIO_ERR_CORRUPT, "its chunks are larger than the file could hold");
         }
     }
@@ -226,7 +226,7 @@ tnio_status h5_inspect(const h5_file *file, hid_t dataset, h5_array *out, tnio_e
     int64_t backed =
         (int64_t)(stored < (hsize_t)h5_file_size(file) ? stored : (hsize_t)h5_file_size(file));
     if (is_plain ? size > backed || size > h5_file_size(file) - (int64_t)offset
-                 : size > ALWAYS_PLAUSIBLE && size / MAX_EXPANSION > backed) {
+                 : size > ALWAYS_PLAUSIBLE && size / H5_MAX_EXPANSION > backed) {
         return FAIL(err, TNIO_ERR_CORRUPT,
                     "it declares %" PRId64 " bytes, and the file stores %" PRId64 " for it", size,
                     backed);
@@ -235,7 +235,37 @@ tnio_status h5_inspect(const h5_file *file, hid_t dataset, h5_array *out, tnio_e
         return FAIL(err, TNIO_ERR_CORRUPT, "its data were never written");
     }
     packed = is_plain && HOST_IS_LITTLE_ENDIAN ? h5_type_of_code(out->code) : H5I_INVALID_HID;
-    out->offset = packed >= 0 && H5Tequal(type, packed) > 0 ? (int64_t)offset : -1;
+    bool is_raw = is_plain && H5Tget_class(type) == H5T_OPAQUE;
+    out->offset = is_raw || (packed >= 0 && H5Tequal(type, packed) > 0) ? (int64_t)offset : -1;
+    return TNIO_OK;
+}
+
+tnio_status h5_select_rows(const h5_file *file, hid_t dataset, const h5_array *array, int64_t first,
+                           int64_t count, hid_t *in_file, hid_t *in_memory, tnio_error **err) {
+    hsize_t start[H5S_MAX_RANK] = {(hsize_t)first};
+    hsize_t shape[H5S_MAX_RANK] = {(hsize_t)count};
+    for (int axis = 1; axis < array->rank; axis++) {
+        shape[axis] = (hsize_t)array->shape[axis];
+    }
+    *in_file = H5Dget_space(dataset);
+    H5_TRY(*in_memory = H5Screate_simple(array->rank, shape, NULL), file, err,
+           "cannot select rows");
+    H5_TRY(H5Sselect_hyperslab(*in_file, H5S_SELECT_SET, start, NULL, shape, NULL), file, err,
+           "cannot select rows");
+    return TNIO_OK;
+}
+
+tnio_status h5_read_rows_as(const h5_file *file, hid_t dataset, const h5_array *array,
+                            int64_t first, int64_t count, hid_t type, void *data,
+                            tnio_error **err) {
+    SCOPED_ID(in_file);
+    SCOPED_ID(in_memory);
+    if (array->rank > 0 && count < array->shape[0]) {
+        TRY(h5_select_rows(file, dataset, array, first, count, &in_file, &in_memory, err));
+    }
+    H5_TRY(H5Dread(dataset, type, in_memory < 0 ? H5S_ALL : in_memory,
+                   in_file < 0 ? H5S_ALL : in_file, H5P_DEFAULT, data),
+           file, err, "cannot read its numbers");
     return TNIO_OK;
 }
 
@@ -245,29 +275,12 @@ tnio_status h5_read_rows(const h5_file *file, hid_t dataset, const h5_array *arr
         return TNIO_OK;
     }
     SCOPED_ID(type);
-    SCOPED_ID(in_file);
-    SCOPED_ID(in_memory);
     type = h5_type_of_code(code);
     if (type < 0 || !*array->code || (*code == 'c') != (*array->code == 'c')) {
         return FAIL(err, TNIO_ERR_CORRUPT, "it holds %s, where %s numbers are expected",
                     *array->code ? array->code : "no numbers", code);
     }
-    if (array->rank > 0 && count < array->shape[0]) {
-        hsize_t start[H5S_MAX_RANK] = {(hsize_t)first};
-        hsize_t shape[H5S_MAX_RANK] = {(hsize_t)count};
-        for (int axis = 1; axis < array->rank; axis++) {
-            shape[axis] = (hsize_t)array->shape[axis];
-        }
-        in_file = H5Dget_space(dataset);
-        H5_TRY(in_memory = H5Screate_simple(array->rank, shape, NULL), file, err,
-               "cannot select rows");
-        H5_TRY(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, shape, NULL), file, err,
-               "cannot select rows");
-    }
-    H5_TRY(H5Dread(dataset, type, in_memory < 0 ? H5S_ALL : in_memory,
-                   in_file < 0 ? H5S_ALL : in_file, H5P_DEFAULT, data),
-           file, err, "cannot read its numbers");
-    return TNIO_OK;
+    return h5_read_rows_as(file, dataset, array, first, count, type, data, err);
 }
 
 tnio_status h5_read_all(const h5_file *file, hid_t dataset, const h5_array *array, const char *code,

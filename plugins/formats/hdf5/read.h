@@ -24,6 +24,9 @@ typedef struct h5_identity {
 } h5_identity;
 tnio_status h5_identify(const h5_file *file, hid_t object, h5_identity *out, tnio_error **err);
 
+/* What a stored byte can give at most: deflate expands by up to 1032. */
+enum { H5_MAX_EXPANSION = 1100 };
+
 typedef struct h5_array {
     int rank;
     int64_t shape[H5S_MAX_RANK];
@@ -32,7 +35,7 @@ typedef struct h5_array {
      * Complex is h5py's compound of two floats, or HDF5 2's own class. */
     char code[8];
     /* Where the bytes lie in the file if they are contiguous, unfiltered, little-endian and packed
-     * as `code` says, so that tnio_input_read gets them without libhdf5; else -1. */
+     * as `code` says (or opaque), so that tnio_input_read gets them without libhdf5; else -1. */
     int64_t offset;
 } h5_array;
 
@@ -51,6 +54,12 @@ tnio_status h5_read_all(const h5_file *file, hid_t dataset, const h5_array *arra
 /* The same for `count` indices of the first axis. */
 tnio_status h5_read_rows(const h5_file *file, hid_t dataset, const h5_array *array, int64_t first,
                          int64_t count, const char *code, void *data, tnio_error **err);
+/* The same as any type in memory. */
+tnio_status h5_read_rows_as(const h5_file *file, hid_t dataset, const h5_array *array,
+                            int64_t first, int64_t count, hid_t type, void *data, tnio_error **err);
+/* The two spaces for reading or writing such rows. */
+tnio_status h5_select_rows(const h5_file *file, hid_t dataset, const h5_array *array, int64_t first,
+                           int64_t count, hid_t *in_file, hid_t *in_memory, tnio_error **err);
 
 /* Opens, inspects and reads a member of any integer type, flat. The caller frees `*out`. An empty
  * one may have any type. */

@@ -143,8 +143,7 @@ static tnio_status descend(survey *self, const char *wanted, tnio_error **err) {
     }
 }
 
-static tnio_status take_survey(tnio_job *job, survey *self, tnio_error **err) {
-    const char *wanted = tnio_job_option(job, "object");
+static tnio_status take_survey(const char *wanted, survey *self, tnio_error **err) {
     tnio_value_new(&self->seen, err);
     tnio_value_new(&self->queue, err);
     tnio_value_new(&self->objects, err);
@@ -159,7 +158,7 @@ int32_t h5_probe(tnio_job *job, tnio_input *input, const h5_dialect *dialect) {
     SCOPED_FILE(file);
     h5_file_open(tnio_job_context(job), input, &file, &failure);
     __attribute__((cleanup(survey_clear))) survey found = {.file = file};
-    if (failure || take_survey(job, &found, &failure) != TNIO_OK ||
+    if (failure || take_survey(tnio_job_option(job, "object"), &found, &failure) != TNIO_OK ||
         tnio_value_count(found.objects) == 0) {
         return dialect == h5_dialects[0] ? TNIO_PROBE_FALLBACK : TNIO_PROBE_NO;
     }
@@ -168,6 +167,17 @@ int32_t h5_probe(tnio_job *job, tnio_input *input, const h5_dialect *dialect) {
         first = min_i64(first, tnio_value_int(tnio_value_at(found.objects, i)));
     }
     return h5_dialects[first] == dialect ? TNIO_PROBE_SURE : TNIO_PROBE_NO;
+}
+
+tnio_status h5_count_objects(const h5_file *file, const h5_dialect *dialect, int64_t *count,
+                             tnio_error **err) {
+    __attribute__((cleanup(survey_clear))) survey found = {.file = file};
+    TRY(take_survey(NULL, &found, err));
+    *count = 0;
+    for (int64_t i = 0; i < tnio_value_count(found.objects); i++) {
+        *count += h5_dialects[tnio_value_int(tnio_value_at(found.objects, i))] == dialect;
+    }
+    return TNIO_OK;
 }
 
 static int compare_texts(const void *a, const void *b) {
@@ -186,7 +196,7 @@ tnio_status h5_read_objects(tnio_job *job, h5_file *file, const h5_dialect *dial
                             h5_object_fn read_object, void *user, tnio_error **err) {
     H5_SESSION();
     __attribute__((cleanup(survey_clear))) survey found = {.file = file};
-    TRY(take_survey(job, &found, err));
+    TRY(take_survey(tnio_job_option(job, "object"), &found, err));
     int64_t count = tnio_value_count(found.objects);
     SCOPED_ARRAY(const char *, paths);
     paths = allocate_array(count, sizeof *paths);

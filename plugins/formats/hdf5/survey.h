@@ -31,5 +31,8 @@ typedef tnio_status (*h5_object_fn)(void *user, h5_file *file, hid_t group, cons
  * TNIO_ERR_UNSUPPORTED unless no other is read. */
 tnio_status h5_read_objects(tnio_job *job, h5_file *file, const h5_dialect *dialect,
                             h5_object_fn read_object, void *user, tnio_error **err);
+/* The dialect's objects in the whole file. Needs a session. */
+tnio_status h5_count_objects(const h5_file *file, const h5_dialect *dialect, int64_t *count,
+                             tnio_error **err);
 
 #endif

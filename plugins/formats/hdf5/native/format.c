@@ -1,10 +1,153 @@
-#include "plugins/formats/hdf5/survey.h"
+/* The format `hdf5`, and the paths that the documents of a file get (docs/format-hdf5.md). */
+#include "plugins/formats/hdf5/native/restore.h"
+#include "plugins/formats/hdf5/native/save.h"
 
-extern const h5_dialect hdf5_dialect;
+typedef struct found_document {
+    char *path;
+    tnio_document *document;
+} found_document;
+
+typedef struct opening {
+    restorer reader;
+    buffer found; /* found_document */
+    int64_t met;  /* those that were skipped too */
+} opening;
+
+static void opening_clear(opening *self) {
+    found_document *found = self->found.data;
+    for (int64_t i = 0; i < BUFFER_COUNT(&self->found, found_document); i++) {
+        free(found[i].path);
+        tnio_document_free(found[i].document);
+    }
+    buffer_clear(&self->found);
+    restorer_clear(&self->reader);
+}
+
+static tnio_status read_document(void *user, h5_file *file, hid_t group, const char *path,
+                                 tnio_error **err) {
+    (void)file;
+    opening *self = user;
+    SCOPED(document, document);
+    SCOPED_ARRAY(char, copy);
+    self->met++;
+    TRY(restorer_read(&self->reader, group, path, &document, err));
+    copy = strdup(path);
+    found_document *slot = copy ? buffer_extend(&self->found, sizeof *slot) : NULL;
+    if (!slot) {
+        return FAIL_MEMORY(err);
+    }
+    *slot = (found_document){TAKE(copy), TAKE(document)};
+    return TNIO_OK;
+}
+
+static tnio_status read_named(opening *self, const char *path, tnio_error **err) {
+    h5_file *file = self->reader.file;
+    SCOPED_ID(group);
+    SCOPED(error, failure);
+    bool marked = false;
+    tnio_status status = h5_open(file, h5_file_id(file), path, &group, &failure);
+    if (status == TNIO_ERR_CORRUPT && !h5_has(file, h5_file_id(file), path)) {
+        return FAIL(err, TNIO_ERR_NOT_FOUND, "there is no group %s", path);
+    }
+    TRY(tnio_error_set(err, status, tnio_error_message(failure)));
+    TRY(h5_is_group(group) ? native_is_marked(file, group, &marked, err) : TNIO_OK);
+    if (!marked) {
+        return FAIL(err, TNIO_ERR_MISMATCH, "%s is not a tnio document", path);
+    }
+    TRY_AT(read_document(self, file, group, path, err), err, "%s", path);
+    return TNIO_OK;
+}
+
+/* Adds the objects of `from` to `to`, under `prefix`. */
+static tnio_status add_objects(tnio_document *to, const tnio_document *from, const char *prefix,
+                               tnio_error **err) {
+    for (int64_t i = 0; i < tnio_document_num_objects(from); i++) {
+        SCOPED_BUFFER(path);
+        tnio_tensor *tensor = tnio_document_tensor_at(from, i);
+        buffer_append_text(&path, prefix);
+        TRY(native_append_path(&path, tnio_document_path(from, i)) ? TNIO_OK : FAIL_MEMORY(err));
+        TRY(tensor ? tnio_document_add_tensor(to, path.data, tensor, err)
+                   : tnio_document_add_chain(to, path.data, tnio_document_chain_at(from, i), err));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status add_all(const opening *self, tnio_document *document, tnio_error **err) {
+    const found_document *found = self->found.data;
+    for (int64_t i = 0; i < BUFFER_COUNT(&self->found, found_document); i++) {
+        const tnio_value *attributes = tnio_document_attributes(found[i].document);
+        TRY(add_objects(document, found[i].document, found[i].path, err));
+        TRY(tnio_value_count(attributes)
+                ? put_copy(tnio_document_attributes(document), found[i].path, attributes, err)
+                : TNIO_OK);
+    }
+    return TNIO_OK;
+}
+
+static bool has_object(const tnio_document *document, const char *path) {
+    return tnio_document_tensor(document, path, NULL) || tnio_document_chain(document, path, NULL);
+}
+
+/* Whether the option "object" would take one of the document's paths for another format's. */
+static bool is_shadowed(const h5_file *file, const tnio_document *document) {
+    int32_t claim = H5_UNCLAIMED;
+    for (int64_t i = 0; claim != H5_OBJECT && i < tnio_document_num_objects(document); i++) {
+        SCOPED(error, ignored);
+        SCOPED_ID(group);
+        h5_open(file, h5_file_id(file), tnio_document_path(document, i), &group, &ignored);
+        for (const h5_dialect *const *other = h5_dialects + 1;
+             !ignored && h5_is_group(group) && claim != H5_OBJECT && *other; other++) {
+            (*other)->claims(file, group, &claim, &ignored);
+        }
+    }
+    return claim == H5_OBJECT;
+}
+
+/* Whether the only document that was read keeps its own paths. A path that a listing of the whole
+ * file shows always means that object, and a full path works where it means nothing else. */
+static tnio_status keeps_paths(const h5_file *file, const found_document *found, const char *wanted,
+                               bool *keeps, tnio_error **err) {
+    size_t length = strlen(found->path);
+    *keeps = length == 1 || !is_shadowed(file, found->document);
+    if (length == 1 || !*keeps || !wanted || strncmp(wanted, found->path, length) != 0 ||
+        (wanted[length] && wanted[length] != '/')) {
+        return TNIO_OK;
+    }
+    /* The survey went straight to this document, so there may be others. */
+    int64_t count = 0;
+    TRY(has_object(found->document, wanted) ? h5_count_objects(file, &hdf5_dialect, &count, err)
+                                            : TNIO_OK);
+    *keeps = count == 1;
+    return TNIO_OK;
+}
+
+static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *document,
+                             tnio_error **err) {
+    H5_SESSION();
+    SCOPED_BUFFER(group);
+    SCOPED_FILE(file);
+    __attribute__((cleanup(opening_clear))) opening self = {0};
+    TRY(native_group_option(job, &group, err));
+    TRY(h5_file_open(tnio_job_context(job), input, &file, err));
+    TRY(restorer_init(&self.reader, file, err));
+    TRY(group.size ? read_named(&self, group.data, err)
+                   : h5_read_objects(job, file, &hdf5_dialect, read_document, &self, err));
+    const found_document *only = self.found.data;
+    if (self.met > 1 || !only) {
+        return add_all(&self, document, err);
+    }
+    bool keeps = true;
+    TRY(group.size ? TNIO_OK
+                   : keeps_paths(file, only, tnio_job_option(job, "object"), &keeps, err));
+    TRY(add_objects(document, only->document, keeps ? "/" : only->path, err));
+    return tnio_value_set_copy(tnio_document_attributes(document),
+                               tnio_document_attributes(only->document), err);
+}
 
 static tnio_status claims(const h5_file *file, hid_t group, int32_t *claim, tnio_error **err) {
-    (void)file, (void)group, (void)err;
-    *claim = H5_UNCLAIMED;
+    bool marked = false;
+    TRY(native_is_marked(file, group, &marked, err));
+    *claim = marked ? H5_OBJECT : H5_UNCLAIMED;
     return TNIO_OK;
 }
 
@@ -12,18 +155,27 @@ static int32_t probe(tnio_job *job, tnio_input *input) {
     return h5_probe(job, input, &hdf5_dialect);
 }
 
-static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *document,
-                             tnio_error **err) {
-    SCOPED_FILE(file);
-    TRY(h5_file_open(tnio_job_context(job), input, &file, err));
-    return h5_read_objects(job, file, &hdf5_dialect, NULL, document, err);
-}
+static const tnio_option *const options[] = {
+    &(const tnio_option){sizeof(tnio_option), TNIO_ON_SAVE, LAYOUT_KEY, "packed|blocks", "packed",
+                         "one vector for each tensor, or a dataset for each block"},
+    &(const tnio_option){sizeof(tnio_option), TNIO_ON_SAVE, "compress", "bool", "false",
+                         "shuffle and deflate the datasets"},
+    &(const tnio_option){sizeof(tnio_option), TNIO_ON_OPEN | TNIO_ON_SAVE, GROUP_KEY, "text", NULL,
+                         "the document's group; a save keeps the rest of the file"},
+    NULL};
 
-const tnio_format hdf5_format = {.struct_size = sizeof(tnio_format),
-                                 .interface = TNIO_FORMAT_INTERFACE,
-                                 .id = "hdf5",
-                                 .signatures = h5_signatures,
-                                 .probe = probe,
-                                 .open = open_file};
+const tnio_format hdf5_format = {
+    .struct_size = sizeof(tnio_format),
+    .flags = TNIO_FORMAT_WRITES_IN_ORDER | TNIO_FORMAT_HAS_CHECKSUMS,
+    .interface = TNIO_FORMAT_INTERFACE,
+    .id = "hdf5",
+    .alias = ".h5 .hdf5",
+    .summary = "any document as datasets that h5py opens, alone or in a group of another file",
+    .signatures = h5_signatures,
+    .options = options,
+    .probe = probe,
+    .open = open_file,
+    .save = native_save,
+};
 
 const h5_dialect hdf5_dialect = {&hdf5_format, claims};

@@ -1,0 +1,349 @@
+#include "plugins/formats/hdf5/native/numbers.h"
+
+#include <stdatomic.h>
+
+#include "support/hash.h"
+
+/* Stretches that are read at once, and hashed while they are in the processor's cache. */
+enum { STRETCHES_PER_READ = 4 };
+
+/* Verified bytes of a packed tensor, kept because only a part of them was asked for. */
+typedef struct window {
+    int64_t source, start;
+    char bytes[];
+} window;
+
+struct store {
+    atomic_long references;
+    h5_file *file;
+    int64_t num_sources;
+    _Atomic(window *) last; /* a thread takes it out to use it */
+};
+
+typedef struct source {
+    store *shared;
+    int64_t number;
+    char *path; /* of the packed dataset, or of the group of blocks */
+    uint64_t seed;
+    uint64_t *checksums;
+    int64_t num_checksums;
+
+    /* The rest is for the packed layout. */
+    int64_t size, element_size, stretch;
+    int64_t offset;           /* in the file, or -1 if libhdf5 must read it */
+    int64_t window_size;      /* whole stretches, and no less than libhdf5 decompresses at once */
+    atomic_bool *seen_intact; /* for each stretch, in the mapping */
+} source;
+
+tnio_status store_new(h5_file *file, store **out, tnio_error **err) {
+    store *self = *out = allocate_array(1, sizeof *self);
+    if (!self) {
+        return FAIL_MEMORY(err);
+    }
+    self->references = 1;
+    self->file = h5_file_retain(file);
+    return TNIO_OK;
+}
+
+void store_release(store *self) {
+    if (self && atomic_fetch_sub(&self->references, 1) == 1) {
+        h5_file_release(self->file);
+        free(self->last);
+        free(self);
+    }
+}
+
+static void release_source(void *state) {
+    source *self = state;
+    store_release(self->shared);
+    free(self->path);
+    free(self->checksums);
+    free((void *)self->seen_intact);
+    free(self);
+}
+
+static bool is_intact(const source *self, int64_t index, const char *bytes, int64_t size) {
+    return XXH3_64bits_withSeed(bytes, (size_t)size, self->seed + (uint64_t)index) ==
+           self->checksums[index];
+}
+
+/* Opens and inspects a dataset that must have the tensor's scalar type. */
+static tnio_status open_numbers(const h5_file *file, const char *path, const tnio_tensor *tensor,
+                                hid_t *dataset, h5_array *array, tnio_error **err) {
+    TRY(h5_open(file, h5_file_id(file), path, dataset, err));
+    TRY_AT(h5_inspect(file, *dataset, array, err), err, "\"%s\"", path);
+    SCOPED_ID(type);
+    type = H5Dget_type(*dataset);
+    if (array->element_size != tnio_tensor_scalar_size(tensor) ||
+        (!*array->code && H5Tget_class(type) != H5T_OPAQUE) ||
+        (tnio_tensor_scalar_type(tensor) && strcmp(array->code, native_code(tensor)) != 0)) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "\"%s\" does not have the described type, %s", path,
+                    tnio_tensor_scalar(tensor));
+    }
+    return TNIO_OK;
+}
+
+/* Little-endian, whatever the file and the host. */
+static tnio_status read_rows(const h5_file *file, hid_t dataset, const h5_array *array,
+                             int64_t first, int64_t count, void *data, tnio_error **err) {
+    SCOPED_ID(type);
+    type = native_type(array->code, array->element_size);
+    return h5_read_rows_as(file, dataset, array, first, count, type, data, err);
+}
+
+/* ---- The packed layout ----------------------------------------------------------------------- */
+
+/* `bytes` are those from `start`, where a stretch begins, to `end`, where one ends. */
+static tnio_status verify(const source *self, int64_t start, int64_t end, const char *bytes,
+                          tnio_error **err) {
+    for (int64_t at = start; at < end; at += self->stretch) {
+        int64_t size = min_i64(self->stretch, end - at);
+        if (!is_intact(self, at / self->stretch, bytes + (at - start), size)) {
+            return FAIL(err, TNIO_ERR_CHECKSUM,
+                        "elements %" PRId64 " to %" PRId64 " of \"%s\" do not match their checksum",
+                        at / self->element_size, (at + size) / self->element_size - 1, self->path);
+        }
+    }
+    return TNIO_OK;
+}
+
+static tnio_status open_packed(const source *self, const tnio_tensor *tensor, hid_t *dataset,
+                               h5_array *array, tnio_error **err) {
+    TRY(open_numbers(self->shared->file, self->path, tensor, dataset, array, err));
+    int64_t count = self->size / self->element_size;
+    return array->rank == 1 && array->count == count
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_CORRUPT,
+                      "\"%s\" is not a vector of the described %" PRId64 " elements", self->path,
+                      count);
+}
+
+static tnio_status read_with_libhdf5(const source *self, const tnio_tensor *tensor, int64_t start,
+                                     int64_t end, char *target, tnio_error **err) {
+    H5_SESSION();
+    SCOPED_ID(dataset);
+    h5_array array;
+    TRY(open_packed(self, tensor, &dataset, &array, err));
+    return read_rows(self->shared->file, dataset, &array, start / self->element_size,
+                     (end - start) / self->element_size, target, err);
+}
+
+static tnio_status read_stretches(const source *self, const tnio_tensor *tensor, int64_t start,
+                                  int64_t end, char *target, tnio_error **err) {
+    if (self->offset < 0) {
+        TRY(read_with_libhdf5(self, tensor, start, end, target, err));
+        return verify(self, start, end, target, err);
+    }
+    tnio_input *input = h5_file_input(self->shared->file);
+    for (int64_t at = start, size = 0; at < end; at += size, target += size) {
+        size = min_i64(STRETCHES_PER_READ * self->stretch, end - at);
+        TRY(tnio_input_read(input, self->offset + at, target, size, err));
+        TRY(verify(self, at, at + size, target, err));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status read_inside_window(const source *self, const tnio_tensor *tensor, int64_t offset,
+                                      int64_t size, char *target, tnio_error **err) {
+    int64_t start = offset - offset % self->window_size;
+    SCOPED_ARRAY(window, kept);
+    kept = atomic_exchange(&self->shared->last, NULL);
+    if (!kept || kept->source != self->number || kept->start != start) {
+        int64_t length = min_i64(self->window_size, self->size - start);
+        free(kept);
+        kept = malloc(sizeof *kept + (size_t)length);
+        if (!kept) {
+            return FAIL_MEMORY(err);
+        }
+        *kept = (window){.source = self->number, .start = start};
+        TRY(read_stretches(self, tensor, start, start + length, kept->bytes, err));
+    }
+    memcpy(target, kept->bytes + (offset - start), (size_t)size);
+    kept = atomic_exchange(&self->shared->last, kept);
+    return TNIO_OK;
+}
+
+static tnio_status read_packed(void *state, const tnio_tensor *tensor, int64_t offset, int64_t size,
+                               void *data, tnio_error **err) {
+    const source *self = state;
+    int64_t end = offset + size;
+    int64_t whole_end = end == self->size ? end : end - end % self->window_size;
+    for (int64_t at = offset, next = 0; at < end; at = next) {
+        char *target = (char *)data + (at - offset);
+        bool is_whole = at % self->window_size == 0 && at < whole_end;
+        next = is_whole ? whole_end : min_i64(end, at - at % self->window_size + self->window_size);
+        TRY(is_whole ? read_stretches(self, tensor, at, next, target, err)
+                     : read_inside_window(self, tensor, at, next - at, target, err));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status map_packed(void *state, const tnio_tensor *tensor, int64_t offset, int64_t size,
+                              int32_t verified, const void **data, tnio_error **err) {
+    const source *self = state;
+    if (self->offset < 0 || self->offset % tnio_tensor_scalar_type(tensor)->swap_unit != 0) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "\"%s\" is chunked or not aligned, so it cannot be mapped; load or read it",
+                    self->path);
+    }
+    const void *mapped = NULL;
+    TRY(tnio_input_map(h5_file_input(self->shared->file), self->offset, self->size, &mapped, err));
+    const char *packed = mapped;
+    for (int64_t i = offset / self->stretch; verified && i * self->stretch < offset + size; i++) {
+        int64_t start = i * self->stretch;
+        if (!self->seen_intact[i]) {
+            TRY(verify(self, start, min_i64(start + self->stretch, self->size), packed + start,
+                       err));
+            self->seen_intact[i] = true;
+        }
+    }
+    *data = packed + offset;
+    return TNIO_OK;
+}
+
+static int64_t stretches_in(const source *self, int64_t size) {
+    return size / self->stretch + (size % self->stretch != 0);
+}
+
+static tnio_status locate_packed(source *self, const tnio_tensor *tensor, tnio_error **err) {
+    SCOPED_ID(dataset);
+    SCOPED_ID(creation);
+    h5_array array;
+    self->size = tnio_tensor_size(tensor);
+    self->element_size = tnio_tensor_scalar_size(tensor);
+    self->stretch = native_stretch(self->element_size);
+    TRY(open_packed(self, tensor, &dataset, &array, err));
+    hsize_t chunk = 1;
+    creation = array.offset < 0 ? H5Dget_create_plist(dataset) : H5I_INVALID_HID;
+    if (creation >= 0 && H5Pget_layout(creation) == H5D_CHUNKED) {
+        H5_TRY(H5Pget_chunk(creation, 1, &chunk), self->shared->file, err, "cannot read chunks");
+    }
+    int64_t at_once = max_i64(min_i64((int64_t)chunk, array.count), 1) * self->element_size;
+    self->offset = array.offset;
+    self->window_size = stretches_in(self, at_once) * self->stretch;
+    self->num_checksums = stretches_in(self, self->size);
+    self->seen_intact = allocate_array(self->num_checksums, sizeof *self->seen_intact);
+    return self->seen_intact ? TNIO_OK : FAIL_MEMORY(err);
+}
+
+/* ---- A dataset for each block ---------------------------------------------------------------- */
+
+static tnio_status check_shape(const tnio_tensor *tensor, int64_t block, const h5_array *array,
+                               int64_t room, tnio_error **err) {
+    h5_array expected = *array;
+    if (tnio_tensor_check_plugins(tensor, NULL) == TNIO_OK) {
+        TRY(native_block_array(tensor, block, &expected, err));
+    }
+    if (array->count == 0 || array->count * array->element_size > room ||
+        array->rank != expected.rank ||
+        memcmp(array->shape, expected.shape, sizeof array->shape) != 0) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "it does not have the described shape");
+    }
+    return TNIO_OK;
+}
+
+/* Reads a block of at most `*size` bytes into the tensor's order, and gives its size. */
+static tnio_status read_dataset(const source *self, const tnio_tensor *tensor, int64_t block,
+                                int64_t *size, void *data, tnio_error **err) {
+    H5_SESSION();
+    SCOPED_ID(dataset);
+    SCOPED_BUFFER(path);
+    SCOPED_BUFFER(row_major);
+    h5_array array;
+    const h5_file *file = self->shared->file;
+    TRY(buffer_printf(&path, "%s/%" PRId64, self->path, block) ? TNIO_OK : FAIL_MEMORY(err));
+    TRY(open_numbers(file, path.data, tensor, &dataset, &array, err));
+    TRY_AT(check_shape(tensor, block, &array, *size, err), err, "\"%s\"", buffer_text(&path));
+    *size = array.count * array.element_size;
+    bool reorders = array.rank > 1 && tnio_tensor_order(tensor) == TNIO_COLUMN_MAJOR;
+    void *target = reorders ? buffer_extend(&row_major, *size) : data;
+    TRY(target ? read_rows(file, dataset, &array, 0, array.rank ? array.shape[0] : 1, target, err)
+               : FAIL_MEMORY(err));
+    if (!is_intact(self, block, target, *size)) {
+        return FAIL(err, TNIO_ERR_CHECKSUM, "\"%s\" does not match its checksum",
+                    buffer_text(&path));
+    }
+    if (reorders) {
+        tnio_block_reorder(array.rank, array.shape, array.element_size, TNIO_ROW_MAJOR, target,
+                           data);
+    }
+    return TNIO_OK;
+}
+
+static tnio_status read_block(void *state, const tnio_tensor *tensor, int64_t block, int64_t size,
+                              void *data, tnio_error **err) {
+    return read_dataset(state, tensor, block, &size, data, err);
+}
+
+/* Without its plugins a tensor does not know its blocks, so the datasets say how large they are. */
+static tnio_status read_all_blocks(void *state, const tnio_tensor *tensor, int64_t offset,
+                                   int64_t size, void *data, tnio_error **err) {
+    const source *self = state;
+    for (int64_t block = 0; block < self->num_checksums; block++) {
+        int64_t part = size - offset;
+        TRY(read_dataset(self, tensor, block, &part, (char *)data + offset, err));
+        offset += part;
+    }
+    return offset == size
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_CORRUPT, "\"%s\" has fewer numbers than described", self->path);
+}
+
+/* ---- Attaching ------------------------------------------------------------------------------- */
+
+static const tnio_reader packed_reader = {.struct_size = sizeof(tnio_reader),
+                                          .flags = TNIO_READER_LITTLE_ENDIAN,
+                                          .read = read_packed,
+                                          .map = map_packed,
+                                          .release = release_source};
+static const tnio_reader block_reader = {.struct_size = sizeof(tnio_reader),
+                                         .flags = TNIO_READER_LITTLE_ENDIAN,
+                                         .read_block = read_block,
+                                         .release = release_source};
+static const tnio_reader blind_reader = {.struct_size = sizeof(tnio_reader),
+                                         .flags = TNIO_READER_LITTLE_ENDIAN | TNIO_READER_WHOLE,
+                                         .read = read_all_blocks,
+                                         .release = release_source};
+
+static tnio_status read_checksums(source *self, hid_t dataset, tnio_error **err) {
+    h5_array array;
+    TRY(h5_inspect(self->shared->file, dataset, &array, err));
+    if (array.count != self->num_checksums || strcmp(array.code, "u8") != 0) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "it must have %" PRId64 " unsigned 64-bit integers",
+                    self->num_checksums);
+    }
+    self->checksums = allocate_array(array.count, sizeof *self->checksums);
+    return self->checksums
+               ? h5_read_all(self->shared->file, dataset, &array, "u8", self->checksums, err)
+               : FAIL_MEMORY(err);
+}
+
+static tnio_status fill_source(source *self, const stored_tensor *stored, const tnio_tensor *tensor,
+                               tnio_error **err) {
+    SCOPED_BUFFER(path);
+    SCOPED_ID(dataset);
+    buffer_printf(&path, "%s/%s", stored->path, stored->packed ? DATA_NAME : BLOCKS_NAME);
+    self->path = buffer_take(&path);
+    TRY(self->path ? TNIO_OK : FAIL_MEMORY(err));
+    TRY(stored->packed ? locate_packed(self, tensor, err) : TNIO_OK);
+    TRY(h5_open(self->shared->file, stored->group, CHECKSUMS_NAME, &dataset, err));
+    TRY_AT(read_checksums(self, dataset, err), err, "\"" CHECKSUMS_NAME "\"");
+    return TNIO_OK;
+}
+
+tnio_status store_attach(store *self, const stored_tensor *stored, tnio_tensor *tensor,
+                         tnio_error **err) {
+    source *added = malloc(sizeof *added);
+    if (!added) {
+        return FAIL_MEMORY(err);
+    }
+    atomic_fetch_add(&self->references, 1);
+    *added = (source){.shared = self,
+                      .number = self->num_sources++,
+                      .seed = stored->seed,
+                      .num_checksums = stored->num_blocks};
+    bool knows_blocks = tnio_tensor_check_plugins(tensor, NULL) == TNIO_OK;
+    const tnio_reader *by_blocks = knows_blocks ? &block_reader : &blind_reader;
+    fill_source(added, stored, tensor, err);
+    return tnio_tensor_set_reader(tensor, stored->packed ? &packed_reader : by_blocks, added, err);
+}

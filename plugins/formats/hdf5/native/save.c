@@ -1,0 +1,309 @@
+/* Numbers are fetched outside sessions, since that may run the host's code or take long. */
+#include "plugins/formats/hdf5/native/save.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/uio.h>
+
+#include "plugins/formats/hdf5/native/writer.h"
+#include "support/bytes.h"
+#include "support/hash.h"
+#include "support/manifest.h"
+
+enum { MAX_VECTORS = 512, RESERVE_SIZE = 1 << 20, WRITE_BACK_SIZE = 1 << 23 };
+
+/* One tensor on its way into its group. */
+typedef struct sink {
+    const writer *out;
+    hid_t group, type;
+    uint64_t seed;
+    buffer checksums; /* uint64_t */
+
+    /* The rest is for the packed layout. */
+    hid_t dataset;
+    h5_array array; /* `offset` is -1 if it is compressed */
+    int64_t hashed, written, written_back;
+    XXH3_state_t *state;
+    buffer chunk; /* what waits to be compressed */
+} sink;
+
+static void sink_clear(sink *self) {
+    writer_close(&self->dataset);
+    writer_close(&self->type);
+    writer_close(&self->group);
+    XXH3_freeState(self->state);
+    buffer_clear(&self->checksums);
+    buffer_clear(&self->chunk);
+}
+
+static uint64_t next_seed(const sink *self) {
+    return self->seed + (uint64_t)BUFFER_COUNT(&self->checksums, uint64_t);
+}
+
+static void add_checksum(sink *self, uint64_t checksum) {
+    buffer_append(&self->checksums, &checksum, sizeof checksum);
+}
+
+/* ---- The packed layout ----------------------------------------------------------------------- */
+
+static int64_t packed_size(const sink *self) {
+    return self->array.count * self->array.element_size;
+}
+
+static void hash_bytes(sink *self, const char *data, int64_t size) {
+    int64_t stretch = native_stretch(self->array.element_size);
+    for (int64_t part = 0; size > 0; data += part, size -= part, self->hashed += part) {
+        int64_t before = self->hashed % stretch;
+        int64_t lacking = min_i64(stretch - before, packed_size(self) - self->hashed);
+        part = min_i64(size, lacking);
+        if (before == 0 && part == lacking) {
+            add_checksum(self, XXH3_64bits_withSeed(data, (size_t)part, next_seed(self)));
+            continue;
+        }
+        if (before == 0) {
+            XXH3_64bits_reset_withSeed(self->state, next_seed(self));
+        }
+        XXH3_64bits_update(self->state, data, (size_t)part);
+        if (part == lacking) {
+            add_checksum(self, XXH3_64bits_digest(self->state));
+        }
+    }
+}
+
+/* Straight into the space that libhdf5 has set aside, in gathered calls that it does not offer. */
+static tnio_status write_in_place(sink *self, int64_t count, const void *const *parts,
+                                  const int64_t *sizes, tnio_error **err) {
+    for (int64_t first = 0, skip = 0; first < count;) {
+        struct iovec vectors[MAX_VECTORS];
+        int used = (int)min_i64(count - first, MAX_VECTORS);
+        for (int i = 0; i < used; i++) {
+            int64_t done = i == 0 ? skip : 0;
+            vectors[i] =
+                (struct iovec){(char *)parts[first + i] + done, (size_t)(sizes[first + i] - done)};
+        }
+        ssize_t taken = pwritev(self->out->fd, vectors, used, self->array.offset + self->written);
+        if (taken == 0 || (taken < 0 && errno != EINTR)) {
+            return tnio_error_set_errno(err, taken == 0 ? ENOSPC : errno, "cannot write");
+        }
+        self->written += max_i64(taken, 0);
+        for (skip += max_i64(taken, 0); first < count && skip >= sizes[first]; first++) {
+            skip -= sizes[first];
+        }
+    }
+    return TNIO_OK;
+}
+
+/* Lets the disk start early. Only a hint: the final fsync reports any failure. */
+static void start_write_back(sink *self) {
+    int64_t waiting = self->written - self->written_back;
+    bool is_due = waiting >= (self->written == packed_size(self) ? RESERVE_SIZE : WRITE_BACK_SIZE);
+    if (is_due && self->out->is_final &&
+        strcmp(tnio_job_option(self->out->job, "sync"), "true") == 0) {
+        sync_file_range(self->out->fd, self->array.offset + self->written_back, waiting,
+                        SYNC_FILE_RANGE_WRITE);
+        self->written_back = self->written;
+    }
+}
+
+static tnio_status write_chunk(sink *self, tnio_error **err) {
+    H5_SESSION();
+    SCOPED_ID(in_file);
+    SCOPED_ID(in_memory);
+    const h5_file *file = self->out->file;
+    int64_t element_size = self->array.element_size;
+    TRY(h5_select_rows(file, self->dataset, &self->array, self->written / element_size,
+                       self->chunk.size / element_size, &in_file, &in_memory, err));
+    H5_TRY(H5Dwrite(self->dataset, self->type, in_memory, in_file, H5P_DEFAULT, self->chunk.data),
+           file, err, "cannot write numbers");
+    self->written += self->chunk.size;
+    buffer_truncate(&self->chunk, 0);
+    return TNIO_OK;
+}
+
+static tnio_status compress_bytes(sink *self, const char *data, int64_t size, tnio_error **err) {
+    int64_t element_size = self->array.element_size;
+    int64_t chunk_size = max_i64(COMPRESSED_CHUNK_SIZE / element_size, 1) * element_size;
+    for (int64_t part = 0; size > 0; data += part, size -= part) {
+        int64_t whole = min_i64(chunk_size, packed_size(self) - self->written);
+        part = min_i64(size, whole - self->chunk.size);
+        TRY(buffer_append(&self->chunk, data, part) ? TNIO_OK : FAIL_MEMORY(err));
+        TRY(self->chunk.size == whole ? write_chunk(self, err) : TNIO_OK);
+    }
+    return TNIO_OK;
+}
+
+static tnio_status take_parts(void *user, int64_t count, const void *const *parts,
+                              const int64_t *sizes, tnio_error **err) {
+    sink *self = user;
+    int64_t before = self->hashed;
+    for (int64_t i = 0; i < count; i++) {
+        hash_bytes(self, parts[i], sizes[i]);
+        TRY(self->array.offset < 0 ? compress_bytes(self, parts[i], sizes[i], err) : TNIO_OK);
+    }
+    if (self->array.offset >= 0) {
+        TRY(write_in_place(self, count, parts, sizes, err));
+        start_write_back(self);
+    }
+    return writer_advance(self->out, self->hashed - before, err);
+}
+
+static tnio_status create_packed(sink *self, tnio_error **err) {
+    H5_SESSION();
+    TRY(writer_dataset(self->out, self->group, DATA_NAME, self->type, &self->array, &self->dataset,
+                       err));
+    haddr_t offset = H5Dget_offset(self->dataset);
+    self->array.offset = offset == HADDR_UNDEF ? -1 : (int64_t)offset;
+    return TNIO_OK;
+}
+
+static tnio_status write_packed(sink *self, const tnio_tensor *tensor, tnio_error **err) {
+    int64_t element_size = tnio_tensor_scalar_size(tensor);
+    int64_t count = tnio_tensor_size(tensor) / element_size;
+    self->array =
+        (h5_array){.rank = 1, .shape = {count}, .count = count, .element_size = element_size};
+    self->state = XXH3_createState();
+    TRY(self->state ? create_packed(self, err) : FAIL_MEMORY(err));
+    if (self->array.offset >= 0 && packed_size(self) >= RESERVE_SIZE) {
+        /* Only for speed: the writes report a full disk. */
+        (void)fallocate(self->out->fd, 0, self->array.offset, packed_size(self));
+    }
+    return tnio_tensor_stream(tensor, take_parts, self, err);
+}
+
+/* ---- A dataset for each block ---------------------------------------------------------------- */
+
+static tnio_status write_block(const sink *self, int64_t block, const h5_array *array,
+                               const void *data, tnio_error **err) {
+    H5_SESSION();
+    SCOPED_ID(dataset);
+    char name[48];
+    (void)snprintf(name, sizeof name, BLOCKS_NAME "/%" PRId64, block);
+    TRY(writer_dataset(self->out, self->group, name, self->type, array, &dataset, err));
+    H5_TRY(H5Dwrite(dataset, self->type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data), self->out->file, err,
+           "cannot write \"%s\"", name);
+    return TNIO_OK;
+}
+
+static tnio_status write_blocks(sink *self, const tnio_tensor *tensor, tnio_error **err) {
+    SCOPED(tensor, fetched);
+    SCOPED_BUFFER(bytes);
+    TRY(tnio_tensor_fetch(tensor, &fetched, err));
+    int32_t order = tnio_tensor_rank(tensor) > H5S_MAX_RANK ? TNIO_STORED_ORDER : TNIO_ROW_MAJOR;
+    for (int64_t block = 0; block < tnio_tensor_num_blocks(tensor); block++) {
+        h5_array array;
+        TRY(native_block_array(tensor, block, &array, err));
+        buffer_truncate(&bytes, 0);
+        TRY(buffer_extend(&bytes, array.count * array.element_size) ? TNIO_OK : FAIL_MEMORY(err));
+        TRY(tnio_tensor_read_block(fetched, block, order, bytes.data, bytes.size, err));
+        if (!HOST_IS_LITTLE_ENDIAN) {
+            swap_bytes(bytes.data, bytes.size, tnio_tensor_scalar_type(tensor)->swap_unit);
+        }
+        add_checksum(self, XXH3_64bits_withSeed(bytes.data, (size_t)bytes.size, next_seed(self)));
+        TRY(write_block(self, block, &array, bytes.data, err));
+        TRY(writer_advance(self->out, bytes.size, err));
+    }
+    return TNIO_OK;
+}
+
+/* ---- Tensors and the document ---------------------------------------------------------------- */
+
+static bool fits_32_bits(const table_part *part) {
+    bool fits = true;
+    for (int64_t i = 0; i < part->shape[0] * part->shape[1]; i++) {
+        fits &= part->values[i] >= INT32_MIN && part->values[i] <= INT32_MAX;
+    }
+    return fits;
+}
+
+static tnio_status begin_tensor(sink *self, const tnio_tensor *tensor, const char *path,
+                                tnio_error **err) {
+    SCOPED_TABLE(table);
+    TRY(block_table_fill(&table, tensor, err));
+    H5_SESSION();
+    TRY(writer_group(self->out, path, &self->group, err));
+    self->type = native_type(native_code(tensor), tnio_tensor_scalar_size(tensor));
+    for (int i = 0; i < TABLE_PARTS; i++) {
+        bool is_narrow = i != TABLE_OFFSETS && fits_32_bits(&table.parts[i]);
+        TRY(writer_integers(self->out, self->group, &table.parts[i],
+                            is_narrow ? H5T_STD_I32LE : H5T_STD_I64LE, err));
+    }
+    if (!self->out->packed) {
+        SCOPED_ID(blocks);
+        blocks = H5Gcreate2(self->group, BLOCKS_NAME, H5P_DEFAULT, self->out->group_creation,
+                            H5P_DEFAULT);
+        H5_TRY(blocks, self->out->file, err, "cannot create \"" BLOCKS_NAME "\"");
+    }
+    return TNIO_OK;
+}
+
+static tnio_status write_tensor(const writer *out, const tnio_tensor *tensor, const char *path,
+                                uint64_t seed, tnio_error **err) {
+    __attribute__((cleanup(sink_clear))) sink self = {.out = out,
+                                                      .seed = seed,
+                                                      .group = H5I_INVALID_HID,
+                                                      .type = H5I_INVALID_HID,
+                                                      .dataset = H5I_INVALID_HID};
+    TRY(begin_tensor(&self, tensor, path, err));
+    TRY((out->packed ? write_packed : write_blocks)(&self, tensor, err));
+    TRY(self.checksums.failed ? FAIL_MEMORY(err) : TNIO_OK);
+    H5_SESSION();
+    table_part checksums = {
+        CHECKSUMS_NAME, 1, {BUFFER_COUNT(&self.checksums, uint64_t), 1}, self.checksums.data};
+    return writer_integers(out, self.group, &checksums, H5T_STD_U64LE, err);
+}
+
+static tnio_status write_description(const writer *out, const char *text, uint64_t checksum,
+                                     tnio_error **err) {
+    H5_SESSION();
+    SCOPED_ID(dataset);
+    int64_t size = (int64_t)strlen(text);
+    h5_array array = {.rank = 1, .shape = {size}, .count = size, .element_size = 1};
+    TRY(writer_dataset(out, out->home, DESCRIPTION_NAME, H5T_STD_U8LE, &array, &dataset, err));
+    H5_TRY(H5Dwrite(dataset, H5T_STD_U8LE, H5S_ALL, H5S_ALL, H5P_DEFAULT, text), out->file, err,
+           "cannot write the description");
+    unsigned char bytes[sizeof checksum];
+    store_le(bytes, checksum, sizeof bytes);
+    return writer_attribute(out, dataset, DESCRIPTION_CHECKSUM, H5T_STD_U64LE, bytes, err);
+}
+
+/* A chain without sites has its group too. */
+static tnio_status create_objects(const writer *out, const tnio_document *document,
+                                  tnio_error **err) {
+    H5_SESSION();
+    for (int64_t i = 0; i < tnio_document_num_objects(document); i++) {
+        SCOPED_BUFFER(path);
+        SCOPED_ID(group);
+        buffer_append_text(&path, OBJECTS_NAME);
+        TRY(native_append_path(&path, tnio_document_path(document, i))
+                ? writer_group(out, path.data, &group, err)
+                : FAIL_MEMORY(err));
+    }
+    return TNIO_OK;
+}
+
+tnio_status native_save(tnio_job *job, const tnio_document *document, tnio_output *output,
+                        tnio_error **err) {
+    SCOPED(value, description);
+    SCOPED(value, groups);
+    SCOPED_ARRAY(char, text);
+    SCOPED_ARRAY(tnio_tensor *, tensors);
+    int64_t count = 0;
+    TRY(tnio_document_describe(document, &description, err));
+    TRY(put_text(description, LAYOUT_KEY, tnio_job_option(job, LAYOUT_KEY), err));
+    TRY(print_manifest(tnio_job_context(job), description, INT64_MAX, &text, err));
+    TRY(native_tensor_groups(description, &groups, err));
+    TRY(tnio_document_list_tensors(document, &tensors, &count, err));
+    uint64_t checksum = XXH3_64bits(text, strlen(text));
+
+    __attribute__((cleanup(writer_clear))) writer out = {0};
+    TRY(writer_begin(&out, job, output, err));
+    TRY(write_description(&out, text, checksum, err));
+    TRY(create_objects(&out, document, err));
+    for (int64_t i = 0; i < count; i++) {
+        TRY(write_tensor(&out, tensors[i], tnio_value_text(tnio_value_at(groups, i)),
+                         native_seed(checksum, i), err));
+        TRY(writer_advance(&out, 0, err));
+    }
+    return writer_finish(&out, err);
+}
