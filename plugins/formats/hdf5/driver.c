@@ -185,11 +185,17 @@ static herr_t truncate_file(H5FD_t *file, hid_t transfer, hbool_t closing) {
 }
 
 static hid_t driver_id = H5I_INVALID_HID;
+static int64_t generation;
 
 /* The host may shut libhdf5 down and start it again. */
 static herr_t forget_driver(void) {
     driver_id = H5I_INVALID_HID;
+    generation++;
     return 0;
+}
+
+int64_t h5_driver_generation(void) {
+    return generation;
 }
 
 herr_t h5_driver_select(hid_t access, h5_backing *backing) {

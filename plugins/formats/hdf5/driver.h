@@ -21,6 +21,8 @@ typedef struct h5_backing {
 
 /* Makes an access list use the driver. Needs a session. */
 herr_t h5_driver_select(hid_t access, h5_backing *backing);
+/* Changes when the host shuts libhdf5 down, which closes every id. Needs a session. */
+int64_t h5_driver_generation(void);
 void h5_backing_clear(h5_backing *self);
 
 #endif

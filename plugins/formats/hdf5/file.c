@@ -11,6 +11,7 @@ struct h5_file {
     tnio_context *ctx;
     h5_backing backing;
     hid_t id, links;
+    int64_t generation;     /* of those ids */
     bool met_external_link; /* since the last h5_fail */
 };
 
@@ -50,22 +51,36 @@ static herr_t refuse_external_link(const char *parent_file, const char *parent_g
     return -1;
 }
 
+static herr_t make_lists(h5_file *self, hid_t *access) {
+    self->generation = h5_driver_generation();
+    self->id = H5I_INVALID_HID;
+    self->links = H5Pcreate(H5P_LINK_ACCESS);
+    *access = H5Pcreate(H5P_FILE_ACCESS);
+    return H5Pset_elink_cb(self->links, refuse_external_link, self) < 0
+               ? -1
+               : h5_driver_select(*access, &self->backing);
+}
+
+/* After the host's H5close the ids may be the host's own, so an input is opened again. */
+static const h5_file *with_live_ids(const h5_file *file) {
+    h5_file *self = (h5_file *)file;
+    SCOPED_ID(access);
+    if (self->generation != h5_driver_generation() && make_lists(self, &access) >= 0 &&
+        self->backing.input) {
+        self->id = H5Fopen("input", H5F_ACC_RDONLY, access);
+    }
+    return self;
+}
+
 static tnio_status new_file(tnio_context *ctx, h5_backing backing, h5_file **out, hid_t *access,
                             tnio_error **err) {
     h5_file *self = *out = allocate_array(1, sizeof *self);
     if (!self) {
         return FAIL_MEMORY(err);
     }
-    *self = (h5_file){.references = 1,
-                      .ctx = tnio_context_retain(ctx),
-                      .backing = backing,
-                      .id = H5I_INVALID_HID,
-                      .links = H5Pcreate(H5P_LINK_ACCESS)};
+    *self = (h5_file){.references = 1, .ctx = tnio_context_retain(ctx), .backing = backing};
     tnio_input_retain(backing.input);
-    *access = H5Pcreate(H5P_FILE_ACCESS);
-    H5_TRY(H5Pset_elink_cb(self->links, refuse_external_link, self), self, err,
-           "cannot start HDF5");
-    H5_TRY(h5_driver_select(*access, &self->backing), self, err, "cannot start HDF5");
+    H5_TRY(make_lists(self, access), self, err, "cannot start HDF5");
     return TNIO_OK;
 }
 
@@ -132,8 +147,10 @@ void h5_file_release(void *self) {
     h5_file *file = self;
     if (file && atomic_fetch_sub(&file->references, 1) == 1) {
         H5_SESSION();
-        h5_close(&file->id);
-        h5_close(&file->links);
+        if (file->generation == h5_driver_generation()) {
+            h5_close(&file->id);
+            h5_close(&file->links);
+        }
         h5_backing_clear(&file->backing);
         tnio_input_free(file->backing.input);
         tnio_context_free(file->ctx);
@@ -142,7 +159,7 @@ void h5_file_release(void *self) {
 }
 
 hid_t h5_file_id(const h5_file *self) {
-    return self->id;
+    return with_live_ids(self)->id;
 }
 
 tnio_context *h5_file_context(const h5_file *self) {
@@ -158,7 +175,7 @@ int64_t h5_file_size(const h5_file *self) {
 }
 
 hid_t h5_file_links(const h5_file *self) {
-    return self->links;
+    return with_live_ids(self)->links;
 }
 
 typedef struct cause {
@@ -174,7 +191,8 @@ static herr_t keep_cause(unsigned depth, const H5E_error2_t *entry, void *found)
     }
     if (entry->min_num == H5E_TRUNCATED) {
         self->status = TNIO_ERR_TRUNCATED;
-    } else if (strstr(text, "checksum") || strstr(text, "Fletcher32")) {
+    } else if (entry->min_num != H5E_NOTFOUND &&
+               (strstr(text, "checksum") || strstr(text, "Fletcher32"))) {
         self->status = TNIO_ERR_CHECKSUM;
     }
     return 0;
