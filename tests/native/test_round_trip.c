@@ -72,8 +72,12 @@ static void convert(const char *from, const char *to, const variant *format) {
     OK(tnio_save(opened, to, saving_as(format), &error));
 }
 
-static void check_round_trip(const tnio_document *document) {
+/* Unless `thorough`, options and the trips through other formats are left out. */
+static void check_formats(const tnio_document *document, bool thorough) {
     EACH_FORMAT(format) {
+        if (format->option && !thorough) {
+            continue;
+        }
         SCOPED(document, loaded);
         OK(tnio_save(document, "first", saving_as(format), &error));
         OK(tnio_load(context, "first", NULL, &loaded, &error));
@@ -83,7 +87,7 @@ static void check_round_trip(const tnio_document *document) {
         OK(tnio_save(loaded, "again", saving_as(format), &error));
         assert_same_files("first", "again");
         EACH_FORMAT(other) {
-            if (other->option) {
+            if (other->option || !thorough) {
                 continue;
             }
             convert("first", "other", other);
@@ -93,7 +97,11 @@ static void check_round_trip(const tnio_document *document) {
     }
 }
 
-/* The forms take turns, since only the description holds them. */
+static void check_round_trip(const tnio_document *document) {
+    check_formats(document, true);
+}
+
+/* Every form, and every 13th sample thoroughly: 13 shares no factor with any loop's length. */
 static void check_sample(sample spec) {
     static const int64_t forms[][3] = {{TNIO_FORM_UNKNOWN},
                                        {TNIO_FORM_LEFT},
@@ -103,9 +111,12 @@ static void check_sample(sample spec) {
     SCOPED(document, document);
     document = sample_document(spec);
     tnio_chain *chain = tnio_document_chain_at(document, 0);
-    const int64_t *form = forms[spec.seed % COUNT_OF(forms)];
-    OK(chain ? tnio_chain_set_form(chain, (int32_t)form[0], form[1], form[2], &error) : TNIO_OK);
-    check_round_trip(document);
+    for (int64_t i = 0; i < (chain ? COUNT_OF(forms) : 1); i++) {
+        const int64_t *form = forms[i];
+        OK(chain ? tnio_chain_set_form(chain, (int32_t)form[0], form[1], form[2], &error)
+                 : TNIO_OK);
+        check_formats(document, i == 0 && spec.seed % 13 == 0);
+    }
 }
 
 static void every_kind_of_object(void **state) {
