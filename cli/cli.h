@@ -33,7 +33,8 @@ typedef struct invocation {
     tnio_options *open_options, *save_options;
     char **operands;
     int num_operands;
-    bool failed; /* exit with EXIT_REFUSED, the reason being printed already */
+    bool saves_into_group; /* so the rest of the target is kept */
+    bool failed;           /* exit with EXIT_REFUSED, the reason being printed already */
 } invocation;
 
 typedef struct command {

@@ -158,6 +158,10 @@ static void print_chain(const tnio_value *object, bool has_charges) {
                    strcmp(text_member(object, "boundary"), "finite") == 0 ? "" : " per unit cell");
     }
     print_form(object);
+    if (int_member(object, "sites_with_extra_legs")) {
+        print_line("  extra legs   on %" PRId64 " sites; the tables below leave them out",
+                   int_member(object, "sites_with_extra_legs"));
+    }
     print_legs(tnio_value_get(object, "physical"), "physical, at site", has_charges);
     print_legs(tnio_value_get(object, "bonds"), "bond, after site", has_charges);
 }

@@ -76,6 +76,7 @@ static tnio_status apply_flag(invocation *call, int bit, char *argument, tnio_er
     case FLAG_OBJECT:
         return tnio_options_set(call->open_options, "object", argument, err);
     case FLAG_OUTPUT_OPTION:
+        call->saves_into_group |= strncmp(argument, "group=", strlen("group=")) == 0;
         return set_pair(call->save_options, argument, err);
     case FLAG_INPUT_OPTION:
         return set_pair(call->open_options, argument, err);

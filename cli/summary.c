@@ -159,11 +159,13 @@ static tnio_status summarise_sites(const tnio_chain *chain, tnio_value *out, tni
     int64_t blocks = 0;
     int64_t bytes = 0;
     int64_t weighted = 0;
+    int64_t with_extra_legs = 0;
     for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
         const tnio_tensor *site = tnio_chain_site(chain, i);
         blocks += tnio_tensor_num_blocks(site);
         bytes += min_i64(tnio_tensor_size(site), INT64_MAX - bytes);
         bytes += min_i64(tnio_tensor_size(tnio_chain_weights(chain, i)), INT64_MAX - bytes);
+        with_extra_legs += tnio_chain_axis(chain, i, TNIO_EXTRA) >= 0;
         weighted += tnio_chain_weights(chain, i) != NULL;
         order = strcmp(order, order_name(site)) == 0 ? order : "mixed";
         put_missing_plugin(site, out, err);
@@ -171,6 +173,7 @@ static tnio_status summarise_sites(const tnio_chain *chain, tnio_value *out, tni
     put_int(out, "num_blocks", blocks, err);
     put_int(out, "bytes", bytes, err);
     put_text(out, "order", order, err);
+    put_int(out, "sites_with_extra_legs", with_extra_legs, err);
     return put_int(out, "weighted_bonds", weighted, err);
 }
 

@@ -100,7 +100,9 @@ enum {
     /* `save` reads each tensor once, whole, in that order. */
     TNIO_FORMAT_WRITES_IN_ORDER = 1 << 1,
     TNIO_FORMAT_READS_DIRECTORIES = 1 << 2,
-    TNIO_FORMAT_HAS_CHECKSUMS = 1 << 3
+    TNIO_FORMAT_HAS_CHECKSUMS = 1 << 3,
+    /* A file may hold other data beside the document. */
+    TNIO_FORMAT_SHARES_FILES = 1 << 4
 };
 
 enum { TNIO_PROBE_NO = 0, TNIO_PROBE_FALLBACK = 25, TNIO_PROBE_LIKELY = 50, TNIO_PROBE_SURE = 100 };

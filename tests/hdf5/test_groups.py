@@ -130,3 +130,46 @@ def test_attributes_of_several_documents_are_kept_by_group(tnio):
     assert tnio.info("run.h5")["attributes"] == {"sweeps": 3}
     save(tnio, STATE, "/psi")
     assert tnio.info("run.h5")["attributes"] == {"/a": {"sweeps": 3}}
+
+
+def test_converting_in_place_cannot_destroy_the_rest(tnio):
+    user_file()
+    save(tnio, STATE, "/state")
+    before = Path("run.h5").read_bytes()
+    assert "onto itself" in tnio.refuses("convert", "run.h5", "./run.h5", "-o", "compress=true")
+    assert Path("run.h5").read_bytes() == before
+    save(tnio, "run.h5", "/copy", "-i", "group=/state")
+    assert paths(tnio) == ["/copy", "/state"]
+    np.savez("two.npz", a=np.ones(2), b=np.ones(3))
+    assert "onto itself" in tnio.refuses("convert", "two.npz", "two.npz", "--object", "a")
+
+
+def test_a_soft_link_cannot_lead_into_a_document(tnio):
+    save(tnio, STATE, "/x")
+    with h5py.File("run.h5", "r+") as file:
+        file["in"] = h5py.SoftLink("/x/objects")
+    assert "soft link" in tnio.refuses("convert", STATE, "run.h5", "-o", "group=/in/z")
+
+
+def test_members_added_to_a_document_are_noted(tnio):
+    tnio("convert", STATE, "run.h5")
+    with h5py.File("run.h5", "r+") as file:
+        file["energy"] = -4.25
+    assert '"energy"' in tnio.refuses("convert", "run.h5", "out.tnio", "--strict")
+
+
+def test_a_file_with_short_addresses_is_refused(tnio):
+    creation = h5py.h5p.create(h5py.h5p.FILE_CREATE)
+    creation.set_sizes(2, 2)
+    h5py.h5f.create(b"run.h5", fcpl=creation).close()
+    assert "addresses" in tnio.refuses("convert", STATE, "run.h5", "-o", "group=/x")
+
+
+@pytest.mark.parametrize("group", ["/x", "/x/deep"])
+def test_a_group_in_a_tenpy_dictionary_is_marked_to_be_ignored(tnio, group):
+    with h5py.File("run.h5", "w") as file:
+        file.attrs["type"] = "simple_dict"
+    save(tnio, STATE, group)
+    tnio("diff", STATE, "run.h5")
+    with h5py.File("run.h5") as file:
+        assert file["x"].attrs["type"] == b"ignore"

@@ -196,6 +196,7 @@ def test_purification_keeps_its_ancilla(tnio):
     tnio("diff", "in.h5", "out.tnio")
     with open("out.tnio", "rb") as file:
         assert cbor2.dumps(["left", "physical", "extra", "right"]) in file.read()
+    assert "extra legs   on 3 sites" in tnio("info", "in.h5")
 
 
 def test_what_the_model_cannot_mean_is_refused_by_name(tnio):

@@ -117,6 +117,14 @@ tnio_status h5_file_write(tnio_context *ctx, int fd, herr_t (*tune)(hid_t access
     self->id = status.st_size ? H5Fopen("output", H5F_ACC_RDWR, access)
                               : H5Fcreate("output", H5F_ACC_TRUNC, creation, access);
     H5_TRY(self->id, self, err, "cannot open it as HDF5");
+    /* libhdf5 lets addresses wrap around without an error. */
+    size_t sizes[2] = {0};
+    h5_close(&creation);
+    creation = H5Fget_create_plist(self->id);
+    H5_TRY(H5Pget_sizes(creation, &sizes[0], &sizes[1]), self, err, "cannot open it as HDF5");
+    if (sizes[0] < 8 || sizes[1] < 8) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "its addresses have fewer than 8 bytes");
+    }
     *out = TAKE(self);
     return TNIO_OK;
 }

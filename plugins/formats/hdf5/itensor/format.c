@@ -89,11 +89,14 @@ static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *do
     return h5_read_results(job, file, NULL, document, err);
 }
 
-const tnio_format itensor_format = {.struct_size = sizeof(tnio_format),
-                                    .interface = TNIO_FORMAT_INTERFACE,
-                                    .id = "itensor",
-                                    .signatures = h5_signatures,
-                                    .probe = probe,
-                                    .open = open_file};
+const tnio_format itensor_format = {
+    .struct_size = sizeof(tnio_format),
+    .flags = TNIO_FORMAT_SHARES_FILES,
+    .interface = TNIO_FORMAT_INTERFACE,
+    .id = "itensor",
+    .summary = "ITensor's tensors, MPS and MPO in an HDF5 file, for reading",
+    .signatures = h5_signatures,
+    .probe = probe,
+    .open = open_file};
 
 const h5_dialect itensor_dialect = {&itensor_format, claims};

@@ -8,6 +8,7 @@ typedef struct found_document {
 } found_document;
 
 typedef struct opening {
+    tnio_job *job;
     restorer reader;
     buffer found; /* found_document */
     int64_t met;  /* those that were skipped too */
@@ -23,14 +24,28 @@ static void opening_clear(opening *self) {
     restorer_clear(&self->reader);
 }
 
+static tnio_status note_other_members(tnio_job *job, const h5_file *file, hid_t group,
+                                      const char *path, tnio_error **err) {
+    SCOPED_BUFFER(names);
+    TRY(h5_list(file, group, &names, err));
+    FOR_EACH_NAME(name, &names) {
+        if (strcmp(name, DESCRIPTION_NAME) != 0 && strcmp(name, OBJECTS_NAME) != 0) {
+            return job_note(job, err,
+                            "skipped: what was added to the document at %s, such as \"%s\"", path,
+                            name);
+        }
+    }
+    return TNIO_OK;
+}
+
 static tnio_status read_document(void *user, h5_file *file, hid_t group, const char *path,
                                  tnio_error **err) {
-    (void)file;
     opening *self = user;
     SCOPED(document, document);
     SCOPED_ARRAY(char, copy);
     self->met++;
     TRY(restorer_read(&self->reader, group, path, &document, err));
+    TRY(note_other_members(self->job, file, group, path, err));
     copy = strdup(path);
     found_document *slot = copy ? buffer_extend(&self->found, sizeof *slot) : NULL;
     if (!slot) {
@@ -74,7 +89,7 @@ static tnio_status add_objects(tnio_document *to, const tnio_document *from, con
 
 static tnio_status add_all(const opening *self, tnio_document *document, tnio_error **err) {
     const found_document *found = self->found.data;
-    for (int64_t i = 0; i < BUFFER_COUNT(&self->found, found_document); i++) {
+    for (int64_t i = 0; found && i < BUFFER_COUNT(&self->found, found_document); i++) {
         const tnio_value *attributes = tnio_document_attributes(found[i].document);
         TRY(add_objects(document, found[i].document, found[i].path, err));
         TRY(tnio_value_count(attributes)
@@ -126,7 +141,7 @@ static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *do
     H5_SESSION();
     SCOPED_BUFFER(group);
     SCOPED_FILE(file);
-    __attribute__((cleanup(opening_clear))) opening self = {0};
+    __attribute__((cleanup(opening_clear))) opening self = {.job = job};
     TRY(native_group_option(job, &group, err));
     TRY(h5_file_open(tnio_job_context(job), input, &file, err));
     TRY(restorer_init(&self.reader, file, err));
@@ -166,7 +181,7 @@ static const tnio_option *const options[] = {
 
 const tnio_format hdf5_format = {
     .struct_size = sizeof(tnio_format),
-    .flags = TNIO_FORMAT_WRITES_IN_ORDER | TNIO_FORMAT_HAS_CHECKSUMS,
+    .flags = TNIO_FORMAT_WRITES_IN_ORDER | TNIO_FORMAT_HAS_CHECKSUMS | TNIO_FORMAT_SHARES_FILES,
     .interface = TNIO_FORMAT_INTERFACE,
     .id = "hdf5",
     .alias = ".h5 .hdf5",

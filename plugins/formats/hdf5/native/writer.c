@@ -32,6 +32,14 @@ static tnio_status step_down(const writer *self, const char **path, hid_t *group
         return TNIO_OK;
     }
     TRY(h5_open(self->file, parent, name.data, group, err));
+    H5L_info_t link;
+    H5_TRY(H5Lget_info(parent, name.data, &link, h5_file_links(self->file)), self->file, err,
+           "cannot read the link");
+    /* It could lead into another document, past the check on the way down. */
+    if (link.type == H5L_TYPE_SOFT) {
+        return FAIL(err, TNIO_ERR_MISMATCH,
+                    "\"%s\" is a soft link; name the group that it leads to", buffer_text(&name));
+    }
     return h5_is_group(*group) ? TNIO_OK
                                : FAIL(err, TNIO_ERR_MISMATCH, "\"%s\" exists and is not a group",
                                       buffer_text(&name));
@@ -55,7 +63,7 @@ static herr_t choose_storage(const writer *self, hid_t creation, const h5_array 
     hsize_t chunk[H5S_MAX_RANK];
     int64_t room = max_i64(COMPRESSED_CHUNK_SIZE / array->element_size, 1);
     for (int axis = array->rank; axis-- > 0;) {
-        chunk[axis] = (hsize_t)min_i64(array->shape[axis], room);
+        chunk[axis] = (hsize_t)max_i64(min_i64(array->shape[axis], room), 1);
         room /= (int64_t)chunk[axis];
     }
     return H5Pset_chunk(creation, array->rank, chunk) < 0 || H5Pset_shuffle(creation) < 0
@@ -174,19 +182,29 @@ static tnio_status empty_home(const writer *self, tnio_error **err) {
     return TNIO_OK;
 }
 
+static tnio_status set_text_attribute(const writer *self, const char *name, const char *text,
+                                      tnio_error **err) {
+    SCOPED_ID(type);
+    type = H5Tcopy(H5T_C_S1);
+    H5_TRY(H5Tset_size(type, strlen(text) + 1), self->file, err, "cannot mark it");
+    return writer_attribute(self, self->home, name, type, text, err);
+}
+
 static tnio_status make_home(writer *self, const char *path, bool created, tnio_error **err) {
     TRY(h5_open(self->file, h5_file_id(self->file), "/", &self->home, err));
     for (const char *rest = path; *rest && path[1];) {
         TRY(refuse_inside_object(self, path, (int)max_i64(rest - path, 1), err));
+        SCOPED_BUFFER(parent_type);
+        TRY(h5_attribute_text(self->file, self->home, "type", &parent_type, err));
         TRY(step_down(self, &rest, &self->home, &created, err));
+        /* TeNPy refuses to load a dictionary that has a member without a type. */
+        bool in_tenpy = created && strcmp(buffer_text(&parent_type), "simple_dict") == 0;
+        TRY(in_tenpy ? set_text_attribute(self, "type", "ignore", err) : TNIO_OK);
     }
     if (!created) {
         return empty_home(self, err);
     }
-    SCOPED_ID(text);
-    text = H5Tcopy(H5T_C_S1);
-    H5_TRY(H5Tset_size(text, sizeof MARK_TEXT), self->file, err, "cannot mark it");
-    return writer_attribute(self, self->home, MARK_NAME, text, MARK_TEXT, err);
+    return set_text_attribute(self, MARK_NAME, MARK_TEXT, err);
 }
 
 /* ---- The file -------------------------------------------------------------------------------- */

@@ -67,8 +67,11 @@ static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *do
 }
 
 const tnio_format tenpy_format = {.struct_size = sizeof(tnio_format),
+                                  .flags = TNIO_FORMAT_SHARES_FILES,
                                   .interface = TNIO_FORMAT_INTERFACE,
                                   .id = "tenpy",
+                                  .summary =
+                                      "TeNPy's Arrays, MPS and MPO in an HDF5 file, for reading",
                                   .signatures = h5_signatures,
                                   .probe = probe,
                                   .open = open_file};
