@@ -1,6 +1,10 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 set(TNIO_TEST_PYTHON python3 CACHE STRING "A Python with pytest and NumPy")
 
+# LeakSanitizer guesses the extent of a loaded library's thread-local block from its address, and
+# crashes on a wrong guess. The libraries under libhdf5 have such blocks.
+set(asan_options ASAN_OPTIONS=intercept_tls_get_addr=0)
+
 # tnio_add_test(FILE.c [library...]): a cmocka program. It may use tests/support/ and TEST_DATA.
 function(tnio_add_test source)
   get_filename_component(area "${CMAKE_CURRENT_SOURCE_DIR}" NAME)
@@ -11,7 +15,7 @@ function(tnio_add_test source)
   set_target_properties(test_${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
   add_test(NAME ${name} COMMAND test_${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${asan_options}")
 endfunction()
 
 # tnio_add_pytest(FILE.py [SLOW]): tests of the command line, with the fixtures of conftest.py.
@@ -27,7 +31,7 @@ function(tnio_add_pytest source)
   add_test(NAME ${name} ${only} COMMAND "${TNIO_TEST_PYTHON}" -B -m pytest -q -p no:cacheprovider
     "${CMAKE_CURRENT_SOURCE_DIR}/${source}")
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 ${labels}
-    ENVIRONMENT "TNIO_BUILD=${PROJECT_BINARY_DIR};TNIO_SANITIZE=${TNIO_SANITIZE}")
+    ENVIRONMENT "${asan_options};TNIO_BUILD=${PROJECT_BINARY_DIR};TNIO_SANITIZE=${TNIO_SANITIZE}")
 endfunction()
 
 tnio_add_subdirectories(*)
