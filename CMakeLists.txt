@@ -36,6 +36,7 @@ target_include_directories(tnio_headers INTERFACE "${PROJECT_SOURCE_DIR}/include
 
 add_subdirectory(support)
 add_subdirectory(core)
+tnio_add_subdirectories(modules/*)
 add_subdirectory(cli)
 tnio_add_subdirectories(plugins/*/*)
 add_subdirectory(examples)

@@ -9,7 +9,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <tnio/tnio.h>
+#include <tnio/format.h>
 
 #define DEFINE_SCOPED(type)                                                                        \
     static inline void scoped_##type(tnio_##type **variable) {                                     \
@@ -26,6 +26,7 @@ DEFINE_SCOPED(chain)
 DEFINE_SCOPED(document)
 DEFINE_SCOPED(input)
 DEFINE_SCOPED(output)
+DEFINE_SCOPED(job)
 
 static inline void *take_pointer(void *variable) {
     void *held = NULL;

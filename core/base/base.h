@@ -8,7 +8,7 @@
 
 #include "support/buffer.h"
 #include "support/checked.h"
-#include "support/fail.h"
+#include "support/enter.h"
 #include "support/members.h"
 #include "support/scoped.h"
 #include "support/text.h"
@@ -16,21 +16,6 @@
 /* The most that the limits max_rank and max_nesting can be raised to. They size stack arrays and
  * bound recursion. */
 enum { MAX_RANK = 128, MAX_NESTING = 1000 };
-
-/* Starts a public function: passes on an earlier error, checks the arguments, and makes `err`
- * non-NULL, which everything below the public functions relies on. */
-#define ENTER(err, condition)                                                                      \
-    SCOPED(error, unwanted_error);                                                                 \
-    (err) = (err) ? (err) : &unwanted_error;                                                       \
-    TRY(tnio_error_status(*(err)));                                                                \
-    TRY((condition) ? TNIO_OK : FAIL(err, TNIO_ERR_ARGUMENT, "%s needs %s", __func__, #condition))
-
-/* The same for one that returns a pointer through `out`. */
-#define ENTER_OUT(err, out, condition)                                                             \
-    if (out) {                                                                                     \
-        *(out) = NULL;                                                                             \
-    }                                                                                              \
-    ENTER(err, (out) && (condition))
 
 /* Whether a struct that a plugin made is large enough to have `member`. */
 #define HAS_MEMBER(pointer, type, member)                                                          \

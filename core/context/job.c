@@ -63,6 +63,26 @@ void job_clear(tnio_job *job) {
     value_clear(&job->settings);
 }
 
+tnio_status tnio_job_new(tnio_context *ctx, const tnio_options *options, int64_t total,
+                         tnio_job **out, tnio_error **err) {
+    ENTER_OUT(err, out, ctx && total >= 0);
+    SCOPED_JOB(job, ctx, options, TNIO_ON_SAVE);
+    const char *strict = options ? text_member(&options->settings, "strict") : NULL;
+    TRY(strict ? job_set(&job, "strict", strict, err) : TNIO_OK);
+    job.total = total;
+    *out = copy_array(&job, 1, sizeof job);
+    TRY(*out ? TNIO_OK : FAIL_MEMORY(err));
+    job.settings = (tnio_value)EMBEDDED_VALUE(TNIO_MAP);
+    return TNIO_OK;
+}
+
+void tnio_job_free(tnio_job *self) {
+    if (self) {
+        job_clear(self);
+        free(self);
+    }
+}
+
 /* The option called `name`. Every other one that applies is offered to `others`, if given. */
 static const tnio_option *find_option(const tnio_job *job, const char *name, suggestion *others) {
     const tnio_option *const *lists[] = {core_options, job->format ? job->format->options : NULL};

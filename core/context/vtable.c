@@ -57,6 +57,10 @@ static const char *check_format(const void *vtable) {
     return NULL;
 }
 
+static const char *check_step(const void *vtable) {
+    return ((const tnio_step *)vtable)->apply ? NULL : "it lacks the required callback \"apply\"";
+}
+
 tnio_status vtable_adopt(const tnio_vtable *vtable, tnio_vtable **copy, tnio_error **err) {
     static const struct {
         const char *interface;
@@ -64,7 +68,8 @@ tnio_status vtable_adopt(const tnio_vtable *vtable, tnio_vtable **copy, tnio_err
         const char *(*check)(const void *vtable);
     } known[] = {{TNIO_SECTOR_INTERFACE, sizeof(tnio_sector_kind), check_sector_kind},
                  {TNIO_SCALAR_INTERFACE, sizeof(tnio_scalar_type), check_scalar_type},
-                 {TNIO_FORMAT_INTERFACE, sizeof(tnio_format), check_format}};
+                 {TNIO_FORMAT_INTERFACE, sizeof(tnio_format), check_format},
+                 {TNIO_STEP_INTERFACE, sizeof(tnio_step), check_step}};
     *copy = NULL;
     for (int64_t i = 0; i < COUNT_OF(known); i++) {
         if (strcmp(vtable->interface, known[i].interface) != 0) {

@@ -132,7 +132,7 @@ static tnio_status reshape(shaping *step, const object *source, object *out, tni
         out->tensor = tnio_tensor_retain(source->tensor);
         return shape_tensor(step, &out->tensor, err);
     }
-    TRY(chain_copy(source->chain, &out->chain, err));
+    TRY(tnio_chain_copy(source->chain, &out->chain, err));
     return shape_chain(step, out->chain, err);
 }
 

@@ -96,7 +96,8 @@ tnio_status tnio_chain_add_site(tnio_chain *self, tnio_tensor *tensor, const int
     return TNIO_OK;
 }
 
-tnio_status chain_copy(const tnio_chain *self, tnio_chain **out, tnio_error **err) {
+tnio_status tnio_chain_copy(const tnio_chain *self, tnio_chain **out, tnio_error **err) {
+    ENTER_OUT(err, out, self);
     SCOPED(chain, copy);
     TRY(tnio_chain_new(self->symmetry, self->kind, self->boundary, &copy, err));
     TRY(tnio_chain_set_form(copy, self->form, self->form_a, self->form_b, err));

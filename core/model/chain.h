@@ -47,8 +47,6 @@ double chain_missing_exponent(const tnio_chain *self, int64_t bond);
 const int32_t *standard_roles(int32_t kind, int64_t *count);
 bool chain_has_standard_roles(const tnio_chain *self, int64_t index);
 bool chain_has_prefactor(const tnio_chain *self);
-/* Shares the tensors. */
-tnio_status chain_copy(const tnio_chain *self, tnio_chain **out, tnio_error **err);
 tnio_status chain_scalar(const tnio_chain *self, const tnio_scalar_type **out, tnio_error **err);
 
 #endif

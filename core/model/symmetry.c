@@ -266,6 +266,7 @@ tnio_symmetry *tnio_symmetry_kind(const tnio_symmetry *self, int64_t index) {
     return self && in_range(index, self->num_kinds) ? self->kinds[index] : NULL;
 }
 
+DEFINE_GETTER(tnio_context *, symmetry, context, self->ctx)
 DEFINE_GETTER(int32_t, symmetry, counts_fermions, self->counts_fermions)
 DEFINE_GETTER(const char *, symmetry, name, self->name)
 DEFINE_GETTER(const char *, symmetry, id, self->id)

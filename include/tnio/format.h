@@ -75,7 +75,9 @@ enum {
     TNIO_NEEDS_AGREEING_BONDS = 1 << 9,  /* refuses a chain whose bonds do not contract */
     TNIO_NEEDS_NO_WEIGHTS = 1 << 10,
     TNIO_NEEDS_NO_PREFACTOR = 1 << 11,
-    TNIO_NEEDS_CLOSED_MPO = 1 << 12 /* no channels and no plus-h.c.: the product is the operator */
+    TNIO_NEEDS_CLOSED_MPO = 1 << 12, /* no channels and no plus-h.c.: the product is the operator */
+    TNIO_NEEDS_PAIRED_BONDS = 1 << 13, /* a bond's ends: the same sectors, opposite directions */
+    TNIO_NEEDS_NO_EDGES = 1 << 14      /* no outer bonds: their charge goes into the end sites */
 };
 
 typedef struct tnio_capabilities {
@@ -91,6 +93,14 @@ typedef struct tnio_capabilities {
     /* Sector kinds, each an id or an id with parameters: "tnio.zn(2)". Ends with NULL. NULL: any.
      */
     const char *const *kinds;
+    /* The ids of steps (see tnio_step) for each chain, ending with NULL. May be NULL. */
+    const char *const *steps;
+    /* Optional. The order in which the format's library lists the states of a site's physical leg,
+     * whose direction is final. It puts the index of every sector into `order`, and returns 1; or
+     * returns 0 to leave the leg alone. Neighbours with one label are then merged. It is not asked
+     * if the user gave the option "basis". */
+    int32_t (*order_basis)(const tnio_job *job, const tnio_tensor *site, int64_t axis,
+                           int64_t *order);
 } tnio_capabilities;
 
 enum {
@@ -130,8 +140,26 @@ typedef struct tnio_format {
                         tnio_error **err);
 } tnio_format;
 
+/* ---- Steps of conversion that the core cannot take itself --------------------------------------
+ */
+
+#define TNIO_STEP_INTERFACE "tnio.step/1"
+
+/* A step gets a chain that meets the format's needs, and its result is made to meet them again. */
+typedef struct tnio_step {
+    TNIO_VTABLE_HEAD;
+    /* Gives a chain that stands for the same state or operator, with the same attributes: `chain`
+     * itself, retained, if there is nothing to do. */
+    tnio_status (*apply)(tnio_job *job, tnio_chain *chain, tnio_chain **out, tnio_error **err);
+} tnio_step;
+
 /* ---- Jobs, errors and look-ups --------------------------------------------------------------- */
 
+/* A job for a module's own call, which reports through the callbacks of `options` and takes only
+ * "strict" from its settings. `ctx` and `options` must outlive it. `total` is the bytes of work. */
+TNIO_API tnio_status tnio_job_new(tnio_context *ctx, const tnio_options *options, int64_t total,
+                                  tnio_job **out, tnio_error **err);
+TNIO_API void tnio_job_free(tnio_job *self);
 TNIO_API tnio_context *tnio_job_context(const tnio_job *job);
 /* The checked value of an option, else its default, else NULL. A bool is "true" or "false", a
  * choice is spelled as declared, and "object" is a full path. */

@@ -196,6 +196,7 @@ TNIO_API tnio_status tnio_symmetry_set_counts_fermions(tnio_symmetry *self, int3
                                                        tnio_error **err);
 TNIO_API int32_t tnio_symmetry_counts_fermions(const tnio_symmetry *self);
 
+TNIO_API tnio_context *tnio_symmetry_context(const tnio_symmetry *self);
 /* Such as "Z3", "(U1 x Z2) x U1" or "trivial". */
 TNIO_API const char *tnio_symmetry_name(const tnio_symmetry *self);
 /* A kind's id and parameters; NULL and none for a product or the trivial symmetry. */
@@ -352,6 +353,8 @@ enum { TNIO_FORM_UNKNOWN, TNIO_FORM_LEFT, TNIO_FORM_RIGHT, TNIO_FORM_MIXED, TNIO
 
 TNIO_API tnio_status tnio_chain_new(tnio_symmetry *symmetry, int32_t kind, int32_t boundary,
                                     tnio_chain **out, tnio_error **err);
+/* A chain that can be changed on its own, and shares its tensors with `self`. */
+TNIO_API tnio_status tnio_chain_copy(const tnio_chain *self, tnio_chain **out, tnio_error **err);
 TNIO_API tnio_chain *tnio_chain_retain(tnio_chain *self);
 TNIO_API void tnio_chain_free(tnio_chain *self);
 
