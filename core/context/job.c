@@ -21,6 +21,11 @@ static const tnio_option *const core_options[] = {
     OPTION(TNIO_ON_SAVE, "lossy", "bool", "false"),
     OPTION(TNIO_ON_SAVE, "scalar", "text", NULL),
     OPTION(TNIO_ON_SAVE, "order", "row|column", NULL),
+    OPTION(TNIO_ON_SAVE, "charges", "text", NULL),
+    OPTION(TNIO_ON_SAVE, "charge_names", "text", NULL),
+    OPTION(TNIO_ON_SAVE, "charge_scales", "text", NULL),
+    OPTION(TNIO_ON_SAVE, "charge_shifts", "text", NULL),
+    OPTION(TNIO_ON_SAVE, "basis", "text", NULL),
     NULL};
 
 tnio_status tnio_options_new(tnio_options **out, tnio_error **err) {

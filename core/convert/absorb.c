@@ -67,7 +67,30 @@ static tnio_status absorb_bond(shaping *self, tnio_chain *chain, int64_t bond, t
     return TNIO_OK;
 }
 
+/* The inverse of a matrix takes LAPACK, so a plugin supplies it. */
+static tnio_status invert_matrices(shaping *self, tnio_chain *chain, tnio_error **err) {
+    bool needed = false;
+    for (int64_t bond = 0; bond < chain_length(chain); bond++) {
+        needed |= tnio_tensor_rank(chain_site(chain, bond)->weights) == 2 &&
+                  chain_missing_exponent(chain, bond) == -1;
+    }
+    SCOPED(chain, inverted);
+    if (needed) {
+        TRY_AT(shaping_call(self, "tnio.invert_weights", chain, &inverted, err), err,
+               "cannot invert the matrices on its bonds");
+    }
+    for (int64_t i = 0; needed && i < chain_length(chain); i++) {
+        const site *from = chain_site(inverted, i);
+        site *to = chain_site(chain, i);
+        shaping_replace(self, &to->weights, tnio_tensor_retain(from->weights));
+        to->left_exponent = from->left_exponent;
+        to->right_exponent = from->right_exponent;
+    }
+    return TNIO_OK;
+}
+
 tnio_status absorb_weights(shaping *self, tnio_chain *chain, tnio_error **err) {
+    TRY(invert_matrices(self, chain, err));
     bool bonds_agree = false;
     bool had_weights = false;
     for (int64_t bond = 0; bond < chain_length(chain); bond++) {
@@ -107,6 +130,19 @@ tnio_status absorb_prefactor(shaping *self, tnio_chain *chain, tnio_error **err)
     TRY(scale_tensor(chain_site(chain, center)->tensor, chain->prefactor, &scaled, err));
     rescale_site(self, chain, center, scaled);
     return tnio_chain_set_prefactor(chain, 1, 0, err);
+}
+
+bool is_open_mpo(const tnio_chain *chain) {
+    int64_t length = chain_length(chain);
+    bool is_open =
+        chain->plus_hc || (chain->boundary == TNIO_FINITE &&
+                           max_i64(tnio_leg_dim(chain_leg(chain, 0, TNIO_LEFT)),
+                                   tnio_leg_dim(chain_leg(chain, length - 1, TNIO_RIGHT))) > 1);
+    for (int64_t bond = 0; bond <= length; bond++) {
+        is_open |=
+            chain_channels(chain, bond)->id_left >= 0 || chain_channels(chain, bond)->id_right >= 0;
+    }
+    return is_open && chain->kind == TNIO_MPO;
 }
 
 static tnio_status close_edge(shaping *self, tnio_chain *chain, int64_t index, int32_t role,

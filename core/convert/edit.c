@@ -137,8 +137,32 @@ tnio_status edit_sort_axis(const tensor_edit *self, axis_edit *axis, tnio_error 
         indices[i] = i;
     }
     qsort_r(indices, (size_t)axis->count, sizeof *indices, compare_pieces, &(sorting){self, axis});
+    return edit_order_axis(self, axis, indices, err);
+}
+
+tnio_status edit_order_axis(const tensor_edit *self, axis_edit *axis, const int64_t *order,
+                            tnio_error **err) {
     axis->merge = true;
-    return rebuild_axis(self, axis, axis, &(axis_edit){0}, indices, err);
+    return rebuild_axis(self, axis, axis, &(axis_edit){0}, order, err);
+}
+
+tnio_status edit_permute_indices(const tensor_edit *self, axis_edit *axis, const int64_t *indices,
+                                 tnio_error **err) {
+    const tnio_leg *leg = self->source->layout->legs[axis->source_axis];
+    int64_t width = self->symmetry->width;
+    free(axis->pieces);
+    free(axis->labels);
+    axis->pieces = allocate_array(leg->dim, sizeof(piece));
+    axis->labels = allocate_array(leg->dim * width, sizeof(int64_t));
+    TRY(axis->pieces && axis->labels ? TNIO_OK : FAIL_MEMORY(err));
+    axis->count = 0;
+    for (int64_t sector = 0; sector < leg->num_sectors; sector++) {
+        for (int64_t k = 0; k < leg->dims[sector]; k++) {
+            copy_integers(edit_label(self, axis, axis->count), leg_label(leg, sector), width);
+            axis->pieces[axis->count++] = (piece){sector, k, 1};
+        }
+    }
+    return edit_order_axis(self, axis, indices, err);
 }
 
 tnio_status edit_add_zeros(const tensor_edit *self, axis_edit *axis, const axis_edit *other,

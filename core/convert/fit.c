@@ -73,10 +73,7 @@ static tnio_status check_holdable(const fitting *self, object *checked, tnio_err
     for (int64_t i = 0; i < symmetry->num_kinds; i++) {
         TRY(check_kind(self, symmetry->kinds[i], err));
     }
-    for (int64_t i = 0; i < count_parts(checked); i++) {
-        TRY(tnio_tensor_check_plugins(*part_at(checked, i), err));
-    }
-    return symmetry_check_plugins(symmetry, err);
+    return TNIO_OK;
 }
 
 /* The TNIO_HOLDS_ bits of the names and attributes that it has. */
@@ -211,27 +208,58 @@ static tnio_status fit_scalars(const fitting *self, shaping *step, object *fitte
     return TNIO_OK;
 }
 
-static tnio_status fit_object(const fitting *self, object *source, tnio_document *target,
+/* The object as the user's options describe it. */
+static tnio_status relabel(shaping *step, object *source, object *out, tnio_error **err) {
+    for (int64_t i = 0; i < count_parts(source); i++) {
+        TRY(tnio_tensor_check_plugins(*part_at(source, i), err));
+    }
+    TRY(symmetry_check_plugins(object_symmetry(source), err));
+    out->tensor = tnio_tensor_retain(source->tensor);
+    TRY(source->chain ? tnio_chain_copy(source->chain, &out->chain, err) : TNIO_OK);
+    TRY(tnio_job_option(step->job, "basis") ? change_basis(step, out->chain, err) : TNIO_OK);
+    return changes_charges(step->job) ? change_charges(step, out, err) : TNIO_OK;
+}
+
+static tnio_status take_plugin_steps(const fitting *self, shaping *step, object *fitted,
+                                     tnio_error **err) {
+    for (const char *const *id = self->can.steps; fitted->chain && id && *id; id++) {
+        SCOPED(chain, result);
+        TRY(shaping_call(step, *id, fitted->chain, &result, err));
+        TRY(result == fitted->chain ? TNIO_OK
+                                    : reshape(step, &(object){.chain = result}, fitted, err));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status fit_object(const fitting *self, object *original, tnio_document *target,
                               tnio_error **err) {
+    shaping step = {.job = self->job,
+                    .path = original->path,
+                    .target = self->target,
+                    .holds = self->can.holds,
+                    .needs = self->can.needs,
+                    .order_basis =
+                        tnio_job_option(self->job, "basis") ? NULL : self->can.order_basis};
+    __attribute__((cleanup(object_clear))) object relabelled = {.path = original->path};
+    object *source = &relabelled;
+    TRY(relabel(&step, original, source, err));
     TRY(check_holdable(self, source, err));
     uint32_t extras =
         object_extras(source) | (tnio_value_count(&target->attributes) ? TNIO_HOLDS_ATTRIBUTES : 0);
     /* Numbers without any of these are what a dense export is for. */
     uint32_t dropped = self->can.needs & TNIO_NEEDS_DENSE ? 0 : extras & ~self->can.holds;
-    shaping step = {.path = source->path,
-                    .target = self->target,
-                    .holds = self->can.holds,
-                    .needs = self->can.needs};
     __attribute__((cleanup(object_clear))) object fitted = {.path = source->path};
     if (self->can.prefers && !self->is_foreign && !dropped) {
+        step.is_trial = true;
         TRY(reshape(&step, source, &fitted, err));
+        step.is_trial = false;
     }
     if (self->is_foreign || dropped || step.changed) {
         step.preferred = self->can.prefers & ~(step.needs | (step.needs & ORDERS ? ORDERS : 0U));
         step.needs |= step.preferred;
     }
-    step.job = self->job;
     TRY(reshape(&step, source, &fitted, err));
+    TRY(take_plugin_steps(self, &step, &fitted, err));
     TRY(fit_scalars(self, &step, &fitted, err));
     TRY(note_dropped(&step, dropped, err));
     return document_add(target, fitted, err);
@@ -271,7 +299,8 @@ tnio_status document_fit(tnio_job *job, const tnio_document *self,
                (size_t)min_i64(capabilities->struct_size, sizeof state.can));
     }
     TRY(read_requests(&state, err));
-    if (!capabilities && !state.can.needs && !state.scalar) {
+    if (!capabilities && !state.can.needs && !state.scalar && !changes_charges(job) &&
+        !tnio_job_option(job, "basis")) {
         return document_select(self, NULL, out, err);
     }
     if (!(state.can.holds & TNIO_HOLDS_MANY_OBJECTS)) {

@@ -57,6 +57,12 @@ tnio_status edit_shift_labels(const tensor_edit *self, axis_edit *axis, const in
                               tnio_error **err);
 /* Stable, and merges equal labels. */
 tnio_status edit_sort_axis(const tensor_edit *self, axis_edit *axis, tnio_error **err);
+/* Piece i becomes the old piece `order[i]`, and equal neighbours are merged. */
+tnio_status edit_order_axis(const tensor_edit *self, axis_edit *axis, const int64_t *order,
+                            tnio_error **err);
+/* The same index by index, for an axis that is as it was. */
+tnio_status edit_permute_indices(const tensor_edit *self, axis_edit *axis, const int64_t *indices,
+                                 tnio_error **err);
 /* Keeps the one index of an axis that is as it was. */
 void edit_select_index(const tensor_edit *self, axis_edit *axis, int64_t index);
 /* Adds zeros with the sectors of `other`, in front or behind. */

@@ -1,44 +1,6 @@
 /* Steps that rearrange legs and blocks, and the order in which all steps run. */
 #include "core/convert/steps.h"
 
-tnio_status shaping_note(shaping *self, tnio_error **err, const char *format, ...) {
-    SCOPED_BUFFER(text);
-    buffer_printf(&text, "%s%s", self->path[1] ? self->path : "", self->path[1] ? ": " : "");
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
-    TRY(text.failed ? FAIL_MEMORY(err) : TNIO_OK);
-    return self->job ? tnio_job_note(self->job, text.data, err) : TNIO_OK;
-}
-
-static bool has_plain_charges(const tnio_symmetry *symmetry) {
-    return symmetry->is_abelian && !symmetry->is_fermionic;
-}
-
-tnio_status require_plain_charges(const shaping *self, const tnio_symmetry *symmetry,
-                                  const char *step, tnio_error **err) {
-    return has_plain_charges(symmetry)
-               ? TNIO_OK
-               : FAIL(err, TNIO_ERR_UNSUPPORTED,
-                      "%s needs %s, which would change the coefficients or signs of a %s tensor",
-                      self->target, step, symmetry->name);
-}
-
-void shaping_replace(shaping *self, tnio_tensor **slot, tnio_tensor *tensor) {
-    self->changed |= *slot != tensor;
-    tnio_tensor_free(*slot);
-    *slot = tensor;
-}
-
-tnio_status shaping_apply(shaping *self, const tensor_edit *edit, tnio_tensor **slot,
-                          tnio_error **err) {
-    tnio_tensor *result = NULL;
-    TRY(edit_apply(edit, &result, err));
-    shaping_replace(self, slot, result);
-    return TNIO_OK;
-}
-
 /* One of the usual rank is not, since a reader would take its legs for bonds and physical ones. */
 static bool is_raw_site(const tnio_chain *chain, int64_t index) {
     const site *at = chain_site(chain, index);
@@ -145,14 +107,6 @@ static tnio_status make_dense(shaping *self, tnio_chain *chain, tnio_error **err
     return TNIO_OK;
 }
 
-static int32_t side_of(int32_t role) {
-    return role == TNIO_LEFT || role == TNIO_PHYSICAL ? TNIO_OUT : TNIO_IN;
-}
-
-static bool is_bond(int32_t role) {
-    return role == TNIO_LEFT || role == TNIO_RIGHT;
-}
-
 /* The direction that counts the same with no dual flag. */
 static int32_t without_dual(int32_t direction) {
     return !(direction & TNIO_DUAL)           ? direction
@@ -190,6 +144,12 @@ static bool must_turn_end(const shaping *self, const tnio_leg *leg, int32_t role
             (leg->is_dual && !(self->holds & TNIO_HOLDS_DUAL_LEGS)));
 }
 
+static bool must_pair_ends(const shaping *self, const tnio_leg *before, const tnio_leg *after) {
+    return (self->needs & TNIO_NEEDS_PAIRED_BONDS) && before && after &&
+           before->symmetry->num_kinds > 0 &&
+           (before->direction == after->direction || before->is_dual != after->is_dual);
+}
+
 /* Whether the bonds must become (out, in) without dual flags, which all do or none. Two ends that
  * count alike have conjugate labels, and would sort differently. */
 static bool must_turn_bonds(const shaping *self, const tnio_chain *chain) {
@@ -197,6 +157,7 @@ static bool must_turn_bonds(const shaping *self, const tnio_chain *chain) {
         const tnio_leg *before = bond_end(chain, bond, TNIO_RIGHT);
         const tnio_leg *after = bond_end(chain, bond, TNIO_LEFT);
         if (must_turn_end(self, before, TNIO_RIGHT) || must_turn_end(self, after, TNIO_LEFT) ||
+            must_pair_ends(self, before, after) ||
             (before && after && (self->needs & TNIO_NEEDS_SITE_DIRECTIONS) &&
              before->is_dual != after->is_dual) ||
             (before && after && !leg_same_sectors(before, after) &&
@@ -217,81 +178,13 @@ static bool must_sort_bonds(const shaping *self, const tnio_chain *chain) {
     return false;
 }
 
-static tnio_status turn_bonds(shaping *self, tnio_chain *chain, tensor_edit *edit, int64_t index,
-                              tnio_error **err) {
-    for (int64_t axis = 0; axis < edit->rank; axis++) {
-        int32_t role = chain_site(chain, index)->roles[axis];
-        if (is_bond(role) && edit->axes[axis].direction != side_of(role)) {
-            TRY(require_plain_charges(self, chain->symmetry, "other directions on the bonds", err));
-            edit_turn_axis(edit, &edit->axes[axis], side_of(role));
-        }
-    }
-    return TNIO_OK;
-}
-
-static bool has_flux(const tnio_chain *chain) {
-    for (int64_t i = 0; i < chain_length(chain); i++) {
-        const site *at = chain_site(chain, i);
-        if (!sector_is_unit(chain->symmetry, at->tensor->layout->flux) ||
-            (tnio_tensor_rank(at->weights) == 2 &&
-             !sector_is_unit(chain->symmetry, at->weights->layout->flux))) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* What to add to the labels of bond 0, so that a finite chain's right edge ends up without charge.
- */
-static tnio_status first_shift(const tnio_chain *chain, int64_t *shift, tnio_error **err) {
-    const tnio_symmetry *symmetry = chain->symmetry;
-    int64_t total[TNIO_MAX_LABEL_WIDTH];
-    sector_unit(symmetry, total);
-    for (int64_t i = 0; i < chain_length(chain); i++) {
-        TRY(tnio_sector_add(symmetry, total, chain_site(chain, i)->tensor->layout->flux, total,
-                            err));
-    }
-    if (chain->boundary == TNIO_INFINITE && !sector_is_unit(symmetry, total)) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED,
-                    "its unit cell has a charge, which no bond can carry");
-    }
-    sector_dual(symmetry, total, shift);
-    const tnio_leg *edge = chain_leg(chain, chain_length(chain) - 1, TNIO_RIGHT);
-    if (chain->boundary == TNIO_FINITE && edge && edge->num_sectors == 1) {
-        leg_charge(edge, 0, total);
-        TRY(tnio_sector_add(symmetry, shift, total, shift, err));
-    }
-    return TNIO_OK;
-}
-
-tnio_status move_flux_to_edge(shaping *self, tnio_chain *chain, tnio_error **err) {
-    int64_t shift[TNIO_MAX_LABEL_WIDTH];
-    TRY(require_plain_charges(self, chain->symmetry, "the flux on the bonds", err));
-    TRY(first_shift(chain, shift, err));
-    for (int64_t i = 0; i < chain_length(chain); i++) {
-        if (!chain_leg(chain, i, TNIO_LEFT) || !chain_leg(chain, i, TNIO_RIGHT)) {
-            TRY_AT(standardise_site(self, chain, i, err), err,
-                   "site %" PRId64 " has no bond to carry a flux", i);
-        }
-        int64_t left = tnio_chain_axis(chain, i, TNIO_LEFT);
-        int64_t right = tnio_chain_axis(chain, i, TNIO_RIGHT);
-        SCOPED_EDIT(edit);
-        TRY(edit_identity(&edit, chain_site(chain, i)->tensor, err));
-        TRY(turn_bonds(self, chain, &edit, i, err));
-        TRY(edit_shift_labels(&edit, &edit.axes[left], shift, err));
-        TRY(tnio_sector_add(chain->symmetry, shift, edit.flux, shift, err));
-        TRY(edit_shift_labels(&edit, &edit.axes[right], shift, err));
-        sector_unit(chain->symmetry, edit.flux);
-        TRY(shaping_apply(self, &edit, &chain_site(chain, i)->tensor, err));
-    }
-    return TNIO_OK;
-}
-
 /* Sorts, fills and orders, as `needs` says. */
 static tnio_status finish_edit(const shaping *self, tensor_edit *edit, tnio_error **err) {
-    edit->fill_blocks = self->needs & TNIO_NEEDS_ALL_BLOCKS;
+    bool is_whole = (self->needs & TNIO_NEEDS_WHOLE_DENSE) && edit->symmetry->num_kinds == 0;
+    bool sorts = is_whole || (self->needs & TNIO_NEEDS_SORTED_SECTORS);
+    edit->fill_blocks = is_whole || (self->needs & TNIO_NEEDS_ALL_BLOCKS);
     edit->order = needed_order(self, edit->source);
-    for (int64_t axis = 0; (self->needs & TNIO_NEEDS_SORTED_SECTORS) && axis < edit->rank; axis++) {
+    for (int64_t axis = 0; sorts && axis < edit->rank; axis++) {
         TRY(edit_sort_axis(edit, &edit->axes[axis], err));
     }
     return TNIO_OK;
@@ -411,12 +304,16 @@ static tnio_status check_conjugate_pairs(const tnio_chain *chain, int64_t index,
     return TNIO_OK;
 }
 
-static tnio_status shape_site(shaping *self, tnio_chain *chain, int64_t index, bool turn,
+/* A format's order of the basis comes in a pass of its own, as it goes by the final labels. */
+typedef enum site_pass { KEEP_BONDS, TURN_BONDS, ORDER_BASIS } site_pass;
+
+static tnio_status shape_site(shaping *self, tnio_chain *chain, int64_t index, site_pass pass,
                               buffer *permutation, tnio_error **err) {
     site *at = chain_site(chain, index);
     SCOPED_EDIT(edit);
     TRY(edit_identity(&edit, at->tensor, err));
-    TRY(turn ? turn_bonds(self, chain, &edit, index, err) : TNIO_OK);
+    TRY(pass == TURN_BONDS ? turn_bonds(self, chain, &edit, index, err) : TNIO_OK);
+    TRY(pass == ORDER_BASIS ? order_basis(self, at->roles, &edit, err) : TNIO_OK);
     for (int64_t axis = 0; axis < edit.rank; axis++) {
         int32_t role = at->roles[axis];
         TRY(is_bond(role) ? TNIO_OK : direct_physical(self, &edit, axis, role, err));
@@ -431,12 +328,11 @@ static tnio_status shape_site(shaping *self, tnio_chain *chain, int64_t index, b
     return shaping_apply(self, &edit, &at->tensor, err);
 }
 
-static tnio_status shape_sites(shaping *self, tnio_chain *chain, tnio_error **err) {
-    bool turn = must_turn_bonds(self, chain);
+static tnio_status shape_sites(shaping *self, tnio_chain *chain, site_pass pass, tnio_error **err) {
     __attribute__((cleanup(run_clear))) permutation_run run = {0};
     for (int64_t i = 0; i < chain_length(chain); i++) {
         SCOPED_BUFFER(permutation);
-        TRY_AT(shape_site(self, chain, i, turn, &permutation, err), err, "site %" PRId64, i);
+        TRY_AT(shape_site(self, chain, i, pass, &permutation, err), err, "site %" PRId64, i);
         TRY(extend_run(self, &run, i, buffer_text(&permutation), err));
         /* Weights that are still here need no sorting and have no flux. */
         tnio_tensor **weights = &chain_site(chain, i)->weights;
@@ -448,7 +344,8 @@ static tnio_status shape_sites(shaping *self, tnio_chain *chain, tnio_error **er
 
 tnio_status shape_chain(shaping *self, tnio_chain *chain, tnio_error **err) {
     uint32_t needs = self->needs;
-    bool closes = (needs & TNIO_NEEDS_CLOSED_MPO) && chain->kind == TNIO_MPO;
+    TRY(needs & TNIO_NEEDS_SITE_DIRECTIONS ? reverse_if_inverted(self, chain, err) : TNIO_OK);
+    bool closes = (needs & TNIO_NEEDS_CLOSED_MPO) && is_open_mpo(chain);
     bool moves_flux = (needs & TNIO_NEEDS_NO_FLUX) && has_flux(chain);
     /* Weights are tied to the order and labels of their bond. */
     bool changes_bonds = closes || moves_flux || (needs & TNIO_NEEDS_DENSE) ||
@@ -464,7 +361,9 @@ tnio_status shape_chain(shaping *self, tnio_chain *chain, tnio_error **err) {
     TRY(needs & TNIO_NEEDS_DENSE ? make_dense(self, chain, err) : TNIO_OK);
     TRY(closes && chain->plus_hc ? add_hermitian_conjugate(self, chain, err) : TNIO_OK);
     TRY(moves_flux ? move_flux_to_edge(self, chain, err) : TNIO_OK);
-    return shape_sites(self, chain, err);
+    TRY(needs & TNIO_NEEDS_NO_EDGES ? drop_edges(self, chain, err) : TNIO_OK);
+    TRY(shape_sites(self, chain, must_turn_bonds(self, chain) ? TURN_BONDS : KEEP_BONDS, err));
+    return self->order_basis ? shape_sites(self, chain, ORDER_BASIS, err) : TNIO_OK;
 }
 
 static tnio_status carry_flux_on_leg(shaping *self, tensor_edit *edit, tnio_error **err) {

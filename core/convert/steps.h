@@ -6,16 +6,32 @@
 #include "core/context/job.h"
 #include "core/convert/remap.h"
 #include "core/model/chain.h"
+#include "core/model/document.h"
 
 /* One object on its way. */
 typedef struct shaping {
-    tnio_job *job; /* NULL in a trial run, which gives no notes */
+    tnio_job *job;
+    bool is_trial; /* gives no notes */
     const char *path;
     const char *target; /* the format's name, for messages */
     uint32_t holds, needs;
     uint32_t preferred; /* those of `needs` that the format can do without */
+    int32_t (*order_basis)(const tnio_job *, const tnio_tensor *, int64_t, int64_t *);
     bool changed;
 } shaping;
+
+static inline bool has_plain_charges(const tnio_symmetry *symmetry) {
+    return symmetry->is_abelian && !symmetry->is_fermionic;
+}
+
+static inline bool is_bond(int32_t role) {
+    return role == TNIO_LEFT || role == TNIO_RIGHT;
+}
+
+/* The direction of a role in the standard convention. */
+static inline int32_t side_of(int32_t role) {
+    return role == TNIO_LEFT || role == TNIO_PHYSICAL ? TNIO_OUT : TNIO_IN;
+}
 
 tnio_status shaping_note(shaping *self, tnio_error **err, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
@@ -27,8 +43,24 @@ void shaping_replace(shaping *self, tnio_tensor **slot, tnio_tensor *tensor);
 tnio_status shaping_apply(shaping *self, const tensor_edit *edit, tnio_tensor **slot,
                           tnio_error **err);
 
+/* Empties a map, and returns whether it had members. */
+bool clear_attributes(tnio_value *attributes);
+/* Runs a plugin's step. The result may be `chain` itself, retained. */
+tnio_status shaping_call(const shaping *self, const char *id, tnio_chain *chain, tnio_chain **out,
+                         tnio_error **err);
+
+/* What the user's options ask for. `chain` is NULL for a lone tensor. */
+bool changes_charges(const tnio_job *job);
+tnio_status change_charges(shaping *self, object *changed, tnio_error **err);
+tnio_status change_basis(shaping *self, tnio_chain *chain, tnio_error **err);
+/* Puts the physical axes of a site's edit into the format's order. */
+tnio_status order_basis(const shaping *self, const int32_t *roles, tensor_edit *edit,
+                        tnio_error **err);
+
 tnio_status absorb_weights(shaping *self, tnio_chain *chain, tnio_error **err);
 tnio_status absorb_prefactor(shaping *self, tnio_chain *chain, tnio_error **err);
+/* Whether it has channels, a wide edge or an implied conjugate. */
+bool is_open_mpo(const tnio_chain *chain);
 /* Both need the standard axes. */
 tnio_status close_edges(shaping *self, tnio_chain *chain, tnio_error **err);
 tnio_status add_hermitian_conjugate(shaping *self, tnio_chain *chain, tnio_error **err);
@@ -37,6 +69,16 @@ tnio_status add_hermitian_conjugate(shaping *self, tnio_chain *chain, tnio_error
 tnio_status standardise_site(shaping *self, tnio_chain *chain, int64_t index, tnio_error **err);
 /* Makes it one block of the symmetry `trivial`. */
 tnio_status densify(shaping *self, tnio_symmetry *trivial, tnio_tensor **tensor, tnio_error **err);
+
+/* Reverses every arrow of a chain whose physical legs all point the wrong way, so that they keep
+ * their labels. */
+tnio_status reverse_if_inverted(shaping *self, tnio_chain *chain, tnio_error **err);
+/* Gives the bonds in a site's edit the directions (out, in). */
+tnio_status turn_bonds(shaping *self, tnio_chain *chain, tensor_edit *edit, int64_t index,
+                       tnio_error **err);
+bool has_flux(const tnio_chain *chain);
+/* Removes a finite chain's outer bonds, whose charges go into the flux of the end sites. */
+tnio_status drop_edges(shaping *self, tnio_chain *chain, tnio_error **err);
 /* Gives the bonds the directions (out, in), and moves every flux to the left edge. */
 tnio_status move_flux_to_edge(shaping *self, tnio_chain *chain, tnio_error **err);
 

@@ -77,7 +77,8 @@ enum {
     TNIO_NEEDS_NO_PREFACTOR = 1 << 11,
     TNIO_NEEDS_CLOSED_MPO = 1 << 12, /* no channels and no plus-h.c.: the product is the operator */
     TNIO_NEEDS_PAIRED_BONDS = 1 << 13, /* a bond's ends: the same sectors, opposite directions */
-    TNIO_NEEDS_NO_EDGES = 1 << 14      /* no outer bonds: their charge goes into the end sites */
+    TNIO_NEEDS_NO_EDGES = 1 << 14,     /* no outer bonds: their charge goes into the end sites */
+    TNIO_NEEDS_WHOLE_DENSE = 1 << 15   /* a tensor without symmetry is exactly one block */
 };
 
 typedef struct tnio_capabilities {

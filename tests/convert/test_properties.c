@@ -66,6 +66,9 @@ static void follow_note(array *full, int64_t axis, const char *text, const tnio_
         int64_t is[MAX_LABEL];
         index_charge(before, old[i], was);
         index_charge(after, i, is);
+        if (strstr(buffer_text(&notes), "fluxes are reversed")) {
+            OK(tnio_sector_dual(tnio_leg_symmetry(after), is, is, &error));
+        }
         CHECK(same_label(tnio_leg_symmetry(after), was, is));
     }
     CHECK(!text || *text == ')');

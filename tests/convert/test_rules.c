@@ -269,7 +269,10 @@ static void a_preference_keeps_physical_labels(void **unused) {
     can.holds = TNIO_HOLDS_MPS;
     can.prefers = TNIO_NEEDS_SITE_DIRECTIONS;
     fitted = fit_chain(chain, can, NULL);
-    assert_ptr_equal(tnio_chain_site(fitted, 0), tnio_chain_site(chain, 0));
+    const tnio_leg *physical = site_leg(fitted, 0, TNIO_PHYSICAL);
+    assert_int_equal(tnio_leg_direction(physical), TNIO_OUT);
+    assert_memory_equal(tnio_leg_labels(physical),
+                        tnio_leg_labels(site_leg(chain, 0, TNIO_PHYSICAL)), 2 * sizeof(int64_t));
 }
 
 static void what_a_format_cannot_hold_is_refused(void **unused) {

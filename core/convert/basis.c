@@ -1,0 +1,113 @@
+/* The order of physical states: the option "basis", and the order that a format's library has. */
+#include "core/convert/lists.h"
+#include "core/convert/steps.h"
+
+static bool is_physical(int32_t role) {
+    return role == TNIO_PHYSICAL || role == TNIO_PHYSICAL_IN;
+}
+
+static tnio_status check_permutation(const int64_t *indices, int64_t count, bool *valid,
+                                     tnio_error **err) {
+    SCOPED_ARRAY(bool, seen);
+    seen = allocate_array(count, sizeof *seen);
+    TRY(seen ? TNIO_OK : FAIL_MEMORY(err));
+    *valid = true;
+    for (int64_t i = 0; *valid && i < count; i++) {
+        *valid = in_range(indices[i], count) && !seen[indices[i]];
+        seen[*valid ? indices[i] : 0] = true;
+    }
+    return TNIO_OK;
+}
+
+static tnio_status permute_leg(const tensor_edit *edit, axis_edit *axis, const char *text,
+                               bool *moved, tnio_error **err) {
+    int64_t dim = edit->source->layout->legs[axis->source_axis]->dim;
+    SCOPED_TEXT_LIST(items);
+    SCOPED_ARRAY(int64_t, indices);
+    TRY(text_list_split(&items, text, ',', err));
+    indices = allocate_array(items.count, sizeof *indices);
+    TRY(indices ? TNIO_OK : FAIL_MEMORY(err));
+    bool valid = items.count == dim;
+    bool is_identity = true;
+    for (int64_t i = 0; valid && i < items.count; i++) {
+        valid = parse_integer(items.items[i], &indices[i]);
+        is_identity &= indices[i] == i;
+    }
+    TRY(valid ? check_permutation(indices, dim, &valid, err) : TNIO_OK);
+    if (!valid) {
+        return FAIL(err, TNIO_ERR_OPTION,
+                    "basis: \"%s\" does not list each of its %" PRId64 " states once, from 0", text,
+                    dim);
+    }
+    *moved |= !is_identity;
+    return is_identity ? TNIO_OK : edit_permute_indices(edit, axis, indices, err);
+}
+
+static tnio_status permute_site(shaping *self, site *at, const char *text, bool *had_attributes,
+                                tnio_error **err) {
+    SCOPED_EDIT(edit);
+    TRY(edit_identity(&edit, at->tensor, err));
+    bool moved = false;
+    for (int64_t axis = 0; axis < edit.rank; axis++) {
+        TRY(is_physical(at->roles[axis]) ? permute_leg(&edit, &edit.axes[axis], text, &moved, err)
+                                         : TNIO_OK);
+    }
+    if (!moved) {
+        return TNIO_OK;
+    }
+    TRY(shaping_apply(self, &edit, &at->tensor, err));
+    *had_attributes |= clear_attributes(&at->tensor->attributes);
+    for (int64_t axis = 0; axis < edit.rank; axis++) {
+        *had_attributes |= is_physical(at->roles[axis]) &&
+                           clear_attributes(&at->tensor->layout->legs[axis]->attributes);
+    }
+    return TNIO_OK;
+}
+
+tnio_status change_basis(shaping *self, tnio_chain *chain, tnio_error **err) {
+    if (!chain) {
+        return FAIL(err, TNIO_ERR_OPTION, "basis: a lone tensor has no physical legs");
+    }
+    if (!chain->symmetry->is_abelian) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "basis: a %s leg counts multiplets, so its states cannot be permuted",
+                    chain->symmetry->name);
+    }
+    SCOPED_TEXT_LIST(pattern);
+    TRY(text_list_split(&pattern, tnio_job_option(self->job, "basis"), ';', err));
+    if (pattern.count > max_i64(chain_length(chain), 1)) {
+        return FAIL(err, TNIO_ERR_OPTION, "basis: it has %" PRId64 " lists for %" PRId64 " sites",
+                    pattern.count, chain_length(chain));
+    }
+    bool had_attributes = false;
+    for (int64_t i = 0; i < chain_length(chain); i++) {
+        TRY_AT(tnio_chain_axis(chain, i, TNIO_PHYSICAL) < 0
+                   ? FAIL(err, TNIO_ERR_UNSUPPORTED, "basis: it lacks a physical leg")
+                   : permute_site(self, chain_site(chain, i), pattern.items[i % pattern.count],
+                                  &had_attributes, err),
+               err, "site %" PRId64, i);
+    }
+    return had_attributes ? shaping_note(self, err,
+                                         "the attributes of the sites and their physical legs are "
+                                         "dropped, as they may describe the old basis")
+                          : TNIO_OK;
+}
+
+tnio_status order_basis(const shaping *self, const int32_t *roles, tensor_edit *edit,
+                        tnio_error **err) {
+    for (int64_t i = 0; i < edit->rank; i++) {
+        axis_edit *axis = &edit->axes[i];
+        SCOPED_ARRAY(int64_t, order);
+        order = allocate_array(axis->count, sizeof *order);
+        TRY(order ? TNIO_OK : FAIL_MEMORY(err));
+        if (!is_physical(roles[i]) || !self->order_basis(self->job, edit->source, i, order)) {
+            continue;
+        }
+        bool valid = false;
+        TRY(check_permutation(order, axis->count, &valid, err));
+        TRY(valid ? edit_order_axis(edit, axis, order, err)
+                  : FAIL(err, TNIO_ERR_PLUGIN, "the order_basis of %s gave no permutation",
+                         self->target));
+    }
+    return TNIO_OK;
+}

@@ -1,0 +1,57 @@
+/* What all steps share. */
+#include "core/convert/steps.h"
+
+tnio_status shaping_note(shaping *self, tnio_error **err, const char *format, ...) {
+    SCOPED_BUFFER(text);
+    buffer_printf(&text, "%s%s", self->path[1] ? self->path : "", self->path[1] ? ": " : "");
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    TRY(text.failed ? FAIL_MEMORY(err) : TNIO_OK);
+    return self->is_trial ? TNIO_OK : tnio_job_note(self->job, text.data, err);
+}
+
+tnio_status require_plain_charges(const shaping *self, const tnio_symmetry *symmetry,
+                                  const char *step, tnio_error **err) {
+    return has_plain_charges(symmetry)
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_UNSUPPORTED,
+                      "%s needs %s, which would change the coefficients or signs of a %s tensor",
+                      self->target, step, symmetry->name);
+}
+
+void shaping_replace(shaping *self, tnio_tensor **slot, tnio_tensor *tensor) {
+    self->changed |= *slot != tensor;
+    tnio_tensor_free(*slot);
+    *slot = tensor;
+}
+
+tnio_status shaping_apply(shaping *self, const tensor_edit *edit, tnio_tensor **slot,
+                          tnio_error **err) {
+    tnio_tensor *result = NULL;
+    TRY(edit_apply(edit, &result, err));
+    shaping_replace(self, slot, result);
+    return TNIO_OK;
+}
+
+bool clear_attributes(tnio_value *attributes) {
+    bool had_any = tnio_value_count(attributes) > 0;
+    value_clear(attributes);
+    *attributes = EMBEDDED_VALUE(TNIO_MAP);
+    return had_any;
+}
+
+tnio_status shaping_call(const shaping *self, const char *id, tnio_chain *chain, tnio_chain **out,
+                         tnio_error **err) {
+    const tnio_step *step = NULL;
+    SCOPED(chain, result);
+    TRY(registry_find_id(self->job->ctx, TNIO_STEP_INTERFACE, id, (const void **)&step, err));
+    tnio_status status = step->apply(self->job, chain, &result, err);
+    TRY(status == TNIO_OK ? TNIO_OK : FAIL(err, status, "the step %s failed", id));
+    if (!result || result->kind != chain->kind || chain_length(result) != chain_length(chain)) {
+        return FAIL(err, TNIO_ERR_PLUGIN, "the step %s gave another kind or length of chain", id);
+    }
+    *out = TAKE(result);
+    return TNIO_OK;
+}
