@@ -1,7 +1,7 @@
 /* Whatever a format needs, the result has that shape and means the same. */
 #include "tests/convert/generate.h"
 
-enum { NEED_BITS = 13, RUNS = 4000 };
+enum { NEED_BITS = 16, RUNS = 4000 };
 
 static uint64_t seed;
 
@@ -23,6 +23,24 @@ static tnio_capabilities random_capabilities(uint64_t *state) {
         needing(needs & TNIO_NEEDS_ROW_MAJOR ? needs & ~(uint32_t)TNIO_NEEDS_COLUMN_MAJOR : needs);
     can.holds &= random_below(state, 3) == 0 ? ~(uint32_t)TNIO_HOLDS_DUAL_LEGS : UINT32_MAX;
     return can;
+}
+
+static int32_t descending(const tnio_job *job, const tnio_tensor *site, int64_t axis,
+                          int64_t *order) {
+    (void)job;
+    const tnio_leg *leg = tnio_tensor_leg(site, axis);
+    const tnio_symmetry *symmetry = tnio_leg_symmetry(leg);
+    int64_t width = tnio_symmetry_width(symmetry);
+    for (int64_t i = 0; i < tnio_leg_num_sectors(leg); i++) {
+        int64_t at = i;
+        for (; at > 0 && tnio_sector_compare(symmetry, tnio_leg_labels(leg) + order[at - 1] * width,
+                                             tnio_leg_labels(leg) + i * width) < 0;
+             at--) {
+            order[at] = order[at - 1];
+        }
+        order[at] = i;
+    }
+    return width > 0;
 }
 
 static bool same_label(const tnio_symmetry *symmetry, const int64_t *a, const int64_t *b) {
@@ -47,6 +65,7 @@ static void check_shape(const tnio_tensor *tensor, tnio_capabilities can) {
                            &allowed, &(int64_t){0}, &error));
     CHECK(!(can.needs & TNIO_NEEDS_ALL_BLOCKS) || tnio_tensor_num_blocks(tensor) == allowed);
     CHECK(!(can.needs & TNIO_NEEDS_DENSE) || (width == 0 && tnio_tensor_num_blocks(tensor) == 1));
+    CHECK(!(can.needs & TNIO_NEEDS_WHOLE_DENSE) || width || tnio_tensor_num_blocks(tensor) == 1);
     CHECK(!(can.needs & TNIO_NEEDS_NO_FLUX) ||
           same_label(symmetry, tnio_tensor_flux(tensor), (int64_t[MAX_LABEL]){0}));
     CHECK(!(can.needs & TNIO_NEEDS_ROW_MAJOR) || tnio_tensor_order(tensor) == TNIO_ROW_MAJOR);
@@ -139,6 +158,31 @@ static void check_site(const tnio_chain *chain, int64_t site, tnio_capabilities 
                   (roles[axis] <= TNIO_PHYSICAL ? TNIO_OUT : TNIO_IN));
     }
     CHECK(!(can.needs & TNIO_NEEDS_SITE_AXES) || has_axes);
+    const tnio_leg *physical = site_leg(chain, site, TNIO_PHYSICAL);
+    int64_t order[MAX_DIM];
+    if (can.order_basis &&
+        descending(NULL, tensor, tnio_chain_axis(chain, site, TNIO_PHYSICAL), order)) {
+        for (int64_t i = 0; i < tnio_leg_num_sectors(physical); i++) {
+            CHECK(order[i] == i);
+        }
+    }
+}
+
+static void check_bond(const tnio_chain *chain, int64_t bond, tnio_capabilities can) {
+    const tnio_leg *after = site_leg(chain, bond, TNIO_LEFT);
+    int64_t length = tnio_chain_num_sites(chain);
+    const tnio_leg *before = site_leg(chain, (bond + length - 1) % length, TNIO_RIGHT);
+    int64_t width = tnio_symmetry_width(tnio_chain_symmetry(chain));
+    if (bond == 0 && tnio_chain_boundary(chain) == TNIO_FINITE) {
+        CHECK(!(can.needs & TNIO_NEEDS_NO_EDGES) || (!after && !before));
+    } else if ((can.needs & TNIO_NEEDS_PAIRED_BONDS) && width && after && before &&
+               !tnio_chain_weights(chain, bond)) {
+        int64_t count = tnio_leg_num_sectors(after);
+        CHECK(tnio_leg_direction(after) != tnio_leg_direction(before));
+        CHECK(count == tnio_leg_num_sectors(before));
+        CHECK(memcmp(tnio_leg_labels(after), tnio_leg_labels(before),
+                     (size_t)(count * width) * sizeof(int64_t)) == 0);
+    }
 }
 
 static void check_chain(const tnio_chain *chain, tnio_capabilities can) {
@@ -156,6 +200,7 @@ static void check_chain(const tnio_chain *chain, tnio_capabilities can) {
         int64_t dim = max_i64(tnio_leg_dim(site_leg(chain, site, TNIO_LEFT)), 1);
         CHECK(max_i64(left, right) < (can.needs & TNIO_NEEDS_CLOSED_MPO ? 0 : dim));
         check_site(chain, site, can);
+        check_bond(chain, site, can);
     }
 }
 
@@ -170,6 +215,14 @@ static void chains_keep_their_meaning(void **unused) {
         SCOPED(chain, fitted);
         SCOPED(chain, again);
         source = random_chain(&state);
+        if (seed % 3 == 0 && !(can.needs & TNIO_NEEDS_SORTED_SECTORS)) {
+            can.order_basis = descending;
+        }
+        /* Without edges, only the end sites can have the charge, and channels select nothing. */
+        if (can.needs & TNIO_NEEDS_NO_EDGES) {
+            can.needs &= ~(uint32_t)(TNIO_NEEDS_NO_FLUX | TNIO_NEEDS_SITE_AXES);
+            can.needs |= TNIO_NEEDS_CLOSED_MPO;
+        }
         CHECK(tnio_chain_check_bonds(source, &error) == TNIO_OK);
         CHECK((fitted = fit_chain(source, can, options)));
         check_chain(fitted, can);
