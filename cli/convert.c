@@ -51,9 +51,15 @@ const command convert_command = {
         "Options of every format (`tnio plugins` lists each format's own):\n"
         "  -o scalar=TYPE        cast the numbers, as to f32 or c128; narrowing needs --lossy\n"
         "  -o order=row|column   the memory order inside blocks\n"
-        "  -o sync=false         do not wait for the disk\n\n"
+        "  -o sync=false         do not wait for the disk\n"
+        "  -o basis=1,0          the old physical states in their new order\n"
+        "  -o charges=Sz,Nf      keep these charges, by name or position; or none\n"
+        "  -o charge_names=N,Sz  rename the charges\n"
+        "  -o charge_scales=1,2  multiply them, also by a fraction such as 1/2\n"
+        "  -o charge_shifts=0,1  and add this to the physical ones\n\n"
         "Examples:\n"
         "  tnio convert psi.mps psi.tnio\n"
+        "  tnio convert itensor.h5 tenpy.h5 --to tenpy\n"
         "  tnio convert psi.tnio psi.npz --to dense\n",
     .least_operands = 2,
     .most_operands = 2,

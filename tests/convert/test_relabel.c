@@ -35,7 +35,8 @@ static int64_t modulus_of(const tnio_chain *chain, int64_t column) {
     return tnio_symmetry_num_params(kind) ? tnio_symmetry_params(kind)[0] : 0;
 }
 
-/* Charge `to` of `after` is scale * (charge `from` of `before`) + shift, on every physical state. */
+/* Charge `to` of `after` is scale * (charge `from` of `before`) + shift, on every physical state.
+ */
 static void assert_formula(const tnio_chain *before, int64_t from, const tnio_chain *after,
                            int64_t to, int64_t scale, int64_t shift) {
     int64_t modulus = modulus_of(before, from);

@@ -17,7 +17,8 @@ static tnio_status set_prefactor(tnio_job *job, tnio_chain *chain, tnio_chain **
 static tnio_status lose_sites(tnio_job *job, tnio_chain *chain, tnio_chain **out,
                               tnio_error **err) {
     (void)job;
-    return tnio_chain_new(tnio_chain_symmetry(chain), tnio_chain_kind(chain), TNIO_FINITE, out, err);
+    return tnio_chain_new(tnio_chain_symmetry(chain), tnio_chain_kind(chain), TNIO_FINITE, out,
+                          err);
 }
 
 #define STEP(name, function)                                                                       \
