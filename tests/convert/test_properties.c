@@ -159,7 +159,7 @@ static void check_site(const tnio_chain *chain, int64_t site, tnio_capabilities 
     }
     CHECK(!(can.needs & TNIO_NEEDS_SITE_AXES) || has_axes);
     const tnio_leg *physical = site_leg(chain, site, TNIO_PHYSICAL);
-    int64_t order[MAX_DIM];
+    int64_t order[MAX_DIM] = {0};
     if (can.order_basis &&
         descending(NULL, tensor, tnio_chain_axis(chain, site, TNIO_PHYSICAL), order)) {
         for (int64_t i = 0; i < tnio_leg_num_sectors(physical); i++) {
