@@ -1,5 +1,6 @@
 #include "plugins/formats/hdf5/native/layout.h"
 
+#include "plugins/formats/hdf5/write.h"
 #include "support/text.h"
 
 tnio_status native_is_marked(const h5_file *file, hid_t group, bool *marked, tnio_error **err) {
@@ -84,14 +85,7 @@ const char *native_code(const tnio_tensor *tensor) {
 }
 
 hid_t native_type(const char *code, int64_t element_size) {
-    if (!*code) {
-        return H5Tcreate(H5T_OPAQUE, (size_t)element_size);
-    }
-    hid_t type = h5_type_of_code(code);
-    if (type >= 0 && H5Tset_order(type, H5T_ORDER_LE) < 0) {
-        h5_close(&type);
-    }
-    return type;
+    return *code ? h5_stored_type(code) : H5Tcreate(H5T_OPAQUE, (size_t)element_size);
 }
 
 tnio_status block_table_fill(block_table *self, const tnio_tensor *tensor, tnio_error **err) {

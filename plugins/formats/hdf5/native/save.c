@@ -29,9 +29,9 @@ typedef struct sink {
 } sink;
 
 static void sink_clear(sink *self) {
-    writer_close(&self->dataset);
-    writer_close(&self->type);
-    writer_close(&self->group);
+    h5_release(&self->dataset);
+    h5_release(&self->type);
+    h5_release(&self->group);
     XXH3_freeState(self->state);
     buffer_clear(&self->checksums);
     buffer_clear(&self->chunk);
@@ -82,7 +82,8 @@ static tnio_status write_in_place(sink *self, int64_t count, const void *const *
             vectors[i] =
                 (struct iovec){(char *)parts[first + i] + done, (size_t)(sizes[first + i] - done)};
         }
-        ssize_t taken = pwritev(self->out->fd, vectors, used, self->array.offset + self->written);
+        ssize_t taken =
+            pwritev(self->out->h5.fd, vectors, used, self->array.offset + self->written);
         if (taken == 0 || (taken < 0 && errno != EINTR)) {
             return tnio_error_set_errno(err, taken == 0 ? ENOSPC : errno, "cannot write");
         }
@@ -98,9 +99,9 @@ static tnio_status write_in_place(sink *self, int64_t count, const void *const *
 static void start_write_back(sink *self) {
     int64_t waiting = self->written - self->written_back;
     bool is_due = waiting >= (self->written == packed_size(self) ? RESERVE_SIZE : WRITE_BACK_SIZE);
-    if (is_due && self->out->is_final &&
-        strcmp(tnio_job_option(self->out->job, "sync"), "true") == 0) {
-        sync_file_range(self->out->fd, self->array.offset + self->written_back, waiting,
+    if (is_due && self->out->h5.is_final &&
+        strcmp(tnio_job_option(self->out->h5.job, "sync"), "true") == 0) {
+        sync_file_range(self->out->h5.fd, self->array.offset + self->written_back, waiting,
                         SYNC_FILE_RANGE_WRITE);
         self->written_back = self->written;
     }
@@ -108,14 +109,9 @@ static void start_write_back(sink *self) {
 
 static tnio_status write_chunk(sink *self, tnio_error **err) {
     H5_SESSION();
-    SCOPED_ID(in_file);
-    SCOPED_ID(in_memory);
-    const h5_file *file = self->out->file;
     int64_t element_size = self->array.element_size;
-    TRY(h5_select_rows(file, self->dataset, &self->array, self->written / element_size,
-                       self->chunk.size / element_size, &in_file, &in_memory, err));
-    H5_TRY(H5Dwrite(self->dataset, self->type, in_memory, in_file, H5P_DEFAULT, self->chunk.data),
-           file, err, "cannot write numbers");
+    TRY(h5_write_rows(&self->out->h5, self->dataset, &self->array, self->written / element_size,
+                      self->chunk.size / element_size, self->type, self->chunk.data, err));
     self->written += self->chunk.size;
     buffer_truncate(&self->chunk, 0);
     return TNIO_OK;
@@ -145,13 +141,13 @@ static tnio_status take_parts(void *user, int64_t count, const void *const *part
         TRY(write_in_place(self, count, parts, sizes, err));
         start_write_back(self);
     }
-    return writer_advance(self->out, self->hashed - before, err);
+    return h5_writer_advance(&self->out->h5, self->hashed - before, err);
 }
 
 static tnio_status create_packed(sink *self, tnio_error **err) {
     H5_SESSION();
-    TRY(writer_dataset(self->out, self->group, DATA_NAME, self->type, &self->array, &self->dataset,
-                       err));
+    TRY(h5_create_dataset(&self->out->h5, self->group, DATA_NAME, self->type, &self->array,
+                          &self->dataset, err));
     haddr_t offset = H5Dget_offset(self->dataset);
     self->array.offset = offset == HADDR_UNDEF ? -1 : (int64_t)offset;
     return TNIO_OK;
@@ -166,7 +162,7 @@ static tnio_status write_packed(sink *self, const tnio_tensor *tensor, tnio_erro
     TRY(self->state ? create_packed(self, err) : FAIL_MEMORY(err));
     if (self->array.offset >= 0 && packed_size(self) >= RESERVE_SIZE) {
         /* Only for speed: the writes report a full disk. */
-        (void)fallocate(self->out->fd, 0, self->array.offset, packed_size(self));
+        (void)fallocate(self->out->h5.fd, 0, self->array.offset, packed_size(self));
     }
     return tnio_tensor_stream(tensor, take_parts, self, err);
 }
@@ -176,13 +172,10 @@ static tnio_status write_packed(sink *self, const tnio_tensor *tensor, tnio_erro
 static tnio_status write_block(const sink *self, int64_t block, const h5_array *array,
                                const void *data, tnio_error **err) {
     H5_SESSION();
-    SCOPED_ID(dataset);
     char name[48];
     (void)snprintf(name, sizeof name, BLOCKS_NAME "/%" PRId64, block);
-    TRY(writer_dataset(self->out, self->group, name, self->type, array, &dataset, err));
-    H5_TRY(H5Dwrite(dataset, self->type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data), self->out->file, err,
-           "cannot write \"%s\"", name);
-    return TNIO_OK;
+    return h5_write_dataset(&self->out->h5, self->group, name, self->type, self->type, array, data,
+                            NULL, err);
 }
 
 static tnio_status write_blocks(sink *self, const tnio_tensor *tensor, tnio_error **err) {
@@ -201,7 +194,7 @@ static tnio_status write_blocks(sink *self, const tnio_tensor *tensor, tnio_erro
         }
         add_checksum(self, XXH3_64bits_withSeed(bytes.data, (size_t)bytes.size, next_seed(self)));
         TRY(write_block(self, block, &array, bytes.data, err));
-        TRY(writer_advance(self->out, bytes.size, err));
+        TRY(h5_writer_advance(&self->out->h5, bytes.size, err));
     }
     return TNIO_OK;
 }
@@ -230,9 +223,7 @@ static tnio_status begin_tensor(sink *self, const tnio_tensor *tensor, const cha
     }
     if (!self->out->packed) {
         SCOPED_ID(blocks);
-        blocks = H5Gcreate2(self->group, BLOCKS_NAME, H5P_DEFAULT, self->out->group_creation,
-                            H5P_DEFAULT);
-        H5_TRY(blocks, self->out->file, err, "cannot create \"" BLOCKS_NAME "\"");
+        TRY(h5_create_group(&self->out->h5, self->group, BLOCKS_NAME, &blocks, err));
     }
     return TNIO_OK;
 }
@@ -259,12 +250,10 @@ static tnio_status write_description(const writer *out, const char *text, uint64
     SCOPED_ID(dataset);
     int64_t size = (int64_t)strlen(text);
     h5_array array = {.rank = 1, .shape = {size}, .count = size, .element_size = 1};
-    TRY(writer_dataset(out, out->home, DESCRIPTION_NAME, H5T_STD_U8LE, &array, &dataset, err));
-    H5_TRY(H5Dwrite(dataset, H5T_STD_U8LE, H5S_ALL, H5S_ALL, H5P_DEFAULT, text), out->file, err,
-           "cannot write the description");
-    unsigned char bytes[sizeof checksum];
-    store_le(bytes, checksum, sizeof bytes);
-    return writer_attribute(out, dataset, DESCRIPTION_CHECKSUM, H5T_STD_U64LE, bytes, err);
+    TRY(h5_write_dataset(&out->h5, out->home, DESCRIPTION_NAME, H5T_STD_U8LE, H5T_STD_U8LE, &array,
+                         text, &dataset, err));
+    return h5_set_attribute(&out->h5, dataset, DESCRIPTION_CHECKSUM, H5T_STD_U64LE,
+                            H5T_NATIVE_UINT64, -1, &checksum, err);
 }
 
 /* A chain without sites has its group too. */
@@ -303,7 +292,7 @@ tnio_status native_save(tnio_job *job, const tnio_document *document, tnio_outpu
     for (int64_t i = 0; i < count; i++) {
         TRY(write_tensor(&out, tensors[i], tnio_value_text(tnio_value_at(groups, i)),
                          native_seed(checksum, i), err));
-        TRY(writer_advance(&out, 0, err));
+        TRY(h5_writer_advance(&out.h5, 0, err));
     }
     return writer_finish(&out, err);
 }

@@ -4,15 +4,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-enum {
-    DATA_ALIGNMENT = 64,
-    COPY_STEP = 1 << 26,
-    COPY_BUFFER_SIZE = 1 << 20,
-    WORTH_COMPRESSING = 1 << 12, /* the index of a chunked dataset takes half of this */
-    DEFLATE_LEVEL = 4
-};
+enum { DATA_ALIGNMENT = 64, COPY_STEP = 1 << 26, COPY_BUFFER_SIZE = 1 << 20 };
 
-/* ---- Groups, datasets and attributes --------------------------------------------------------- */
+/* ---- Groups and datasets --------------------------------------------------------------------- */
 
 /* Moves `*group` down by the next part of `*path`, creating it if need be. */
 static tnio_status step_down(const writer *self, const char **path, hid_t *group, bool *created,
@@ -24,16 +18,13 @@ static tnio_status step_down(const writer *self, const char **path, hid_t *group
     *path += name.size;
     parent = *group;
     *group = H5I_INVALID_HID;
-    *created = !h5_has(self->file, parent, name.data);
+    *created = !h5_has(self->h5.file, parent, name.data);
     if (*created) {
-        *group =
-            H5Gcreate2(parent, name.data, self->link_creation, self->group_creation, H5P_DEFAULT);
-        H5_TRY(*group, self->file, err, "cannot create the group \"%s\"", buffer_text(&name));
-        return TNIO_OK;
+        return h5_create_group(&self->h5, parent, name.data, group, err);
     }
-    TRY(h5_open(self->file, parent, name.data, group, err));
+    TRY(h5_open(self->h5.file, parent, name.data, group, err));
     H5L_info_t link;
-    H5_TRY(H5Lget_info(parent, name.data, &link, h5_file_links(self->file)), self->file, err,
+    H5_TRY(H5Lget_info(parent, name.data, &link, h5_file_links(self->h5.file)), self->h5.file, err,
            "cannot read the link");
     /* It could lead into another document, past the check on the way down. */
     if (link.type == H5L_TYPE_SOFT) {
@@ -46,73 +37,22 @@ static tnio_status step_down(const writer *self, const char **path, hid_t *group
 }
 
 tnio_status writer_group(const writer *self, const char *path, hid_t *out, tnio_error **err) {
-    TRY(h5_open(self->file, self->home, ".", out, err));
+    TRY(h5_open(self->h5.file, self->home, ".", out, err));
     for (bool created = false; *path;) {
         TRY(step_down(self, &path, out, &created, err));
     }
     return TNIO_OK;
 }
 
-static herr_t choose_storage(const writer *self, hid_t creation, const h5_array *array) {
-    if (!self->compress || array->rank == 0 ||
-        array->count * array->element_size < WORTH_COMPRESSING) {
-        return H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY) < 0
-                   ? -1
-                   : H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
-    }
-    hsize_t chunk[H5S_MAX_RANK];
-    int64_t room = max_i64(COMPRESSED_CHUNK_SIZE / array->element_size, 1);
-    for (int axis = array->rank; axis-- > 0;) {
-        chunk[axis] = (hsize_t)max_i64(min_i64(array->shape[axis], room), 1);
-        room /= (int64_t)chunk[axis];
-    }
-    return H5Pset_chunk(creation, array->rank, chunk) < 0 || H5Pset_shuffle(creation) < 0
-               ? -1
-               : H5Pset_deflate(creation, DEFLATE_LEVEL);
-}
-
-tnio_status writer_dataset(const writer *self, hid_t parent, const char *name, hid_t type,
-                           const h5_array *array, hid_t *out, tnio_error **err) {
-    SCOPED_ID(space);
-    SCOPED_ID(creation);
-    hsize_t shape[H5S_MAX_RANK];
-    for (int axis = 0; axis < array->rank; axis++) {
-        shape[axis] = (hsize_t)array->shape[axis];
-    }
-    space = H5Screate_simple(array->rank, shape, NULL);
-    creation = H5Pcreate(H5P_DATASET_CREATE);
-    if (H5Pset_obj_track_times(creation, false) >= 0 &&
-        choose_storage(self, creation, array) >= 0) {
-        *out = H5Dcreate2(parent, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
-    }
-    H5_TRY(*out, self->file, err, "cannot create \"%s\"", name);
-    return TNIO_OK;
-}
-
 tnio_status writer_integers(const writer *self, hid_t parent, const table_part *part, hid_t type,
                             tnio_error **err) {
-    SCOPED_ID(dataset);
     h5_array array = {.rank = part->rank,
                       .shape = {part->shape[0], part->shape[1]},
                       .count = part->shape[0] * part->shape[1],
                       .element_size = (int64_t)H5Tget_size(type)};
-    TRY(writer_dataset(self, parent, part->name, type, &array, &dataset, err));
     hid_t in_memory = H5Tget_sign(type) == H5T_SGN_NONE ? H5T_NATIVE_UINT64 : H5T_NATIVE_INT64;
-    H5_TRY(array.count ? H5Dwrite(dataset, in_memory, H5S_ALL, H5S_ALL, H5P_DEFAULT, part->values)
-                       : 0,
-           self->file, err, "cannot write \"%s\"", part->name);
-    return TNIO_OK;
-}
-
-tnio_status writer_attribute(const writer *self, hid_t object, const char *name, hid_t type,
-                             const void *data, tnio_error **err) {
-    SCOPED_ID(space);
-    SCOPED_ID(attribute);
-    space = H5Screate(H5S_SCALAR);
-    attribute = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
-    H5_TRY(attribute < 0 ? -1 : H5Awrite(attribute, type, data), self->file, err,
-           "cannot write the attribute \"%s\"", name);
-    return TNIO_OK;
+    return h5_write_dataset(&self->h5, parent, part->name, type, in_memory, &array, part->values,
+                            NULL, err);
 }
 
 /* ---- The user's existing file ---------------------------------------------------------------- */
@@ -127,13 +67,14 @@ static ssize_t copy_through_memory(int from, int to, int64_t offset) {
 
 static tnio_status copy_contents(const writer *self, int from, int64_t *size, tnio_error **err) {
     for (ssize_t count = 1; count != 0; *size += max_i64(count, 0)) {
-        count = copy_file_range(from, &(off64_t){*size}, self->fd, &(off64_t){*size}, COPY_STEP, 0);
+        count =
+            copy_file_range(from, &(off64_t){*size}, self->h5.fd, &(off64_t){*size}, COPY_STEP, 0);
         /* Some file systems answer 0 before the end. */
-        count = count > 0 ? count : copy_through_memory(from, self->fd, *size);
+        count = count > 0 ? count : copy_through_memory(from, self->h5.fd, *size);
         if (count < 0 && errno != EINTR) {
             return tnio_error_set_errno(err, errno, "cannot copy the existing file");
         }
-        TRY(tnio_job_advance(self->job, 0, err));
+        TRY(tnio_job_advance(self->h5.job, 0, err));
     }
     return TNIO_OK;
 }
@@ -155,7 +96,7 @@ static tnio_status refuse_inside_object(const writer *self, const char *path, in
                                         tnio_error **err) {
     for (const h5_dialect *const *dialect = h5_dialects; *dialect; dialect++) {
         int32_t claim = H5_UNCLAIMED;
-        TRY((*dialect)->claims(self->file, self->home, &claim, err));
+        TRY((*dialect)->claims(self->h5.file, self->home, &claim, err));
         if (claim != H5_UNCLAIMED) {
             return FAIL(err, TNIO_ERR_MISMATCH, "it would lie inside the %s at %.*s",
                         *dialect == &hdf5_dialect ? "tnio document" : "object", length, path);
@@ -168,15 +109,15 @@ static tnio_status refuse_inside_object(const writer *self, const char *path, in
 static tnio_status empty_home(const writer *self, tnio_error **err) {
     static const char *const members[] = {DESCRIPTION_NAME, OBJECTS_NAME};
     bool marked = false;
-    TRY(native_is_marked(self->file, self->home, &marked, err));
+    TRY(native_is_marked(self->h5.file, self->home, &marked, err));
     if (!marked) {
         return FAIL(err, TNIO_ERR_MISMATCH,
                     "it exists and is not a tnio document, so it is not replaced");
     }
     for (int64_t i = 0; i < COUNT_OF(members); i++) {
-        if (h5_has(self->file, self->home, members[i])) {
-            H5_TRY(H5Ldelete(self->home, members[i], h5_file_links(self->file)), self->file, err,
-                   "cannot remove the old \"%s\"", members[i]);
+        if (h5_has(self->h5.file, self->home, members[i])) {
+            H5_TRY(H5Ldelete(self->home, members[i], h5_file_links(self->h5.file)), self->h5.file,
+                   err, "cannot remove the old \"%s\"", members[i]);
         }
     }
     return TNIO_OK;
@@ -185,17 +126,16 @@ static tnio_status empty_home(const writer *self, tnio_error **err) {
 static tnio_status set_text_attribute(const writer *self, const char *name, const char *text,
                                       tnio_error **err) {
     SCOPED_ID(type);
-    type = H5Tcopy(H5T_C_S1);
-    H5_TRY(H5Tset_size(type, strlen(text) + 1), self->file, err, "cannot mark it");
-    return writer_attribute(self, self->home, name, type, text, err);
+    type = h5_text_type(strlen(text) + 1, H5T_CSET_ASCII);
+    return h5_set_text(&self->h5, self->home, name, type, text, err);
 }
 
 static tnio_status make_home(writer *self, const char *path, bool created, tnio_error **err) {
-    TRY(h5_open(self->file, h5_file_id(self->file), "/", &self->home, err));
+    TRY(h5_open(self->h5.file, h5_file_id(self->h5.file), "/", &self->home, err));
     for (const char *rest = path; *rest && path[1];) {
         TRY(refuse_inside_object(self, path, (int)max_i64(rest - path, 1), err));
         SCOPED_BUFFER(parent_type);
-        TRY(h5_attribute_text(self->file, self->home, "type", &parent_type, err));
+        TRY(h5_attribute_text(self->h5.file, self->home, "type", &parent_type, err));
         TRY(step_down(self, &rest, &self->home, &created, err));
         /* TeNPy refuses to load a dictionary that has a member without a type. */
         bool in_tenpy = created && strcmp(buffer_text(&parent_type), "simple_dict") == 0;
@@ -216,58 +156,33 @@ static herr_t align_data(hid_t access) {
 
 static tnio_status start_file(writer *self, const char *group, bool is_new, tnio_error **err) {
     H5_SESSION();
-    TRY_AT(h5_file_write(tnio_job_context(self->job), self->fd, self->packed ? align_data : NULL,
-                         &self->file, err),
-           err, "the %s file", is_new ? "new" : "existing");
-    self->group_creation = H5Pcreate(H5P_GROUP_CREATE);
-    self->link_creation = H5Pcreate(H5P_LINK_CREATE);
-    H5_TRY(H5Pset_obj_track_times(self->group_creation, false) < 0
-               ? -1
-               : H5Pset_char_encoding(self->link_creation, H5T_CSET_UTF8),
-           self->file, err, "cannot start HDF5");
+    TRY_AT(h5_writer_open(&self->h5, self->packed ? align_data : NULL, err), err, "the %s file",
+           is_new ? "new" : "existing");
     TRY_AT(make_home(self, group, is_new, err), err, "group %s", group);
     return TNIO_OK;
 }
 
 tnio_status writer_begin(writer *self, tnio_job *job, tnio_output *output, tnio_error **err) {
     const char *target = tnio_output_target(output);
-    *self = (writer){.job = job,
-                     .packed = strcmp(tnio_job_option(job, LAYOUT_KEY), "packed") == 0,
-                     .compress = strcmp(tnio_job_option(job, "compress"), "true") == 0,
-                     .is_final = target != NULL,
-                     .home = H5I_INVALID_HID,
-                     .group_creation = H5I_INVALID_HID,
-                     .link_creation = H5I_INVALID_HID};
+    *self = (writer){.packed = strcmp(tnio_job_option(job, LAYOUT_KEY), "packed") == 0,
+                     .home = H5I_INVALID_HID};
     SCOPED_BUFFER(group);
     int64_t kept = 0;
     TRY(native_group_option(job, &group, err));
-    TRY(tnio_output_path(output, &(const char *){NULL}, &self->fd, err));
+    TRY(h5_writer_begin(&self->h5, job, output, err));
+    self->h5.compress = strcmp(tnio_job_option(job, "compress"), "true") == 0;
     TRY(group.size && target ? copy_target(self, target, &kept, err) : TNIO_OK);
     return start_file(self, group.size ? group.data : "/", kept == 0, err);
 }
 
-tnio_status writer_advance(const writer *self, int64_t size, tnio_error **err) {
-    TRY(h5_file_check(self->file, err));
-    return tnio_job_advance(self->job, self->is_final ? size : 0, err);
-}
-
-void writer_close(hid_t *id) {
-    if (*id >= 0) {
-        H5_SESSION();
-        h5_close(id);
-    }
-}
-
 tnio_status writer_finish(writer *self, tnio_error **err) {
-    writer_close(&self->home);
-    return h5_file_finish(self->file, err);
+    h5_release(&self->home);
+    return h5_file_finish(self->h5.file, err);
 }
 
 void writer_clear(writer *self) {
-    if (self->file) {
-        writer_close(&self->home);
-        writer_close(&self->group_creation);
-        writer_close(&self->link_creation);
-        h5_file_release(TAKE(self->file));
+    if (self->h5.file) {
+        h5_release(&self->home);
+        h5_writer_clear(&self->h5);
     }
 }
