@@ -1,0 +1,15 @@
+# The library links no BLAS. Its plugin does, and has its own hidden copy of the algorithms.
+add_library(tnio_mps_algorithms STATIC canonical.c contract.c gram.c matrix.c site.c state.c)
+target_link_libraries(tnio_mps_algorithms PUBLIC tnio tnio_support m)
+
+add_library(tnio_mps SHARED mps.c)
+target_link_libraries(tnio_mps PUBLIC tnio PRIVATE tnio_mps_algorithms)
+set_target_properties(tnio_mps PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+pkg_check_modules(LINEAR_ALGEBRA IMPORTED_TARGET openblas lapacke)
+if(NOT LINEAR_ALGEBRA_FOUND)
+  tnio_skip("the lapack plugin" "OpenBLAS or LAPACKE is missing (libopenblas-dev, liblapacke-dev)")
+  return()
+endif()
+file(GLOB sources CONFIGURE_DEPENDS lapack/*.c)
+tnio_add_plugin(lapack SOURCES ${sources} LIBRARIES tnio_mps_algorithms PkgConfig::LINEAR_ALGEBRA)

@@ -1,0 +1,340 @@
+/* The Schmidt form: a sweep of QR decompositions to the right, then one of SVDs back. */
+#include <math.h>
+
+#include "modules/mps/state.h"
+
+/* Smaller Schmidt values of a normalised state are rounding noise, and their indices are dropped.
+ */
+static const double SMALLEST_VALUE = 1e-14;
+
+typedef struct sweep {
+    algebra with;
+    tnio_chain *state;
+    int64_t length;
+    slices *sites;
+    /* What the last decomposition left over for the next site: one slice for each group. */
+    slices carry;
+    scaled norm;
+    /* For each bond, the Schmidt values of each group, as a real column. */
+    slices *values;
+} sweep;
+
+static void sweep_clear(sweep *self) {
+    for (int64_t i = 0; i < self->length; i++) {
+        slices_clear(&self->sites[i]);
+        slices_clear(&self->values[i]);
+    }
+    free(self->sites);
+    free(self->values);
+    slices_clear(&self->carry);
+    tnio_chain_free(self->state);
+}
+
+#define SCOPED_SWEEP(name) __attribute__((cleanup(sweep_clear))) sweep name = {0}
+
+/* Multiplies the carry into one side of a site. Groups that it lacks are zero, and go. */
+static tnio_status absorb_carry(sweep *self, slices *site, int32_t side, tnio_error **err) {
+    SCOPED_SLICES(product);
+    for (int64_t i = 0; i < slices_count(site); i++) {
+        slice at = *slices_at(site, i);
+        const slice *carried = slices_find(&self->carry, side == TNIO_LEFT ? at.left : at.right, 0);
+        if (carried) {
+            matrix a = side == TNIO_LEFT ? carried->numbers : at.numbers;
+            matrix b = side == TNIO_LEFT ? at.numbers : carried->numbers;
+            at.numbers = (matrix){.rows = a.rows, .columns = b.columns};
+            TRY(slices_add(&self->with, &product, at, err));
+            add_product(&self->with, A_B, a, b, slices_last(&product));
+        }
+    }
+    slices_move(site, &product);
+    slices_clear(&self->carry);
+    return TNIO_OK;
+}
+
+/* A run of slices that share a group, joined on their other side: one below the other if they share
+ * the right one, else side by side. */
+typedef struct stack {
+    const slices *site;
+    bool shares_right;
+    int64_t first, end;
+} stack;
+
+static int64_t shared_group(const stack *self, int64_t index) {
+    const slice *at = slices_at(self->site, index);
+    return self->shares_right ? at->right : at->left;
+}
+
+static bool next_stack(stack *self) {
+    self->first = self->end;
+    while (self->end < slices_count(self->site) &&
+           shared_group(self, self->end) == shared_group(self, self->first)) {
+        self->end++;
+    }
+    return self->end > self->first;
+}
+
+/* The part of `whole` for a slice. `*start` moves past it. */
+static matrix stack_part(const algebra *with, const stack *self, matrix whole, int64_t index,
+                         int64_t *start) {
+    matrix own = slices_at(self->site, index)->numbers;
+    int64_t at = *start;
+    *start += self->shares_right ? own.rows : own.columns;
+    return self->shares_right ? matrix_view(with, whole, at, 0, own.rows, whole.columns)
+                              : matrix_view(with, whole, 0, at, whole.rows, own.columns);
+}
+
+static tnio_status stack_join(const algebra *with, const stack *self, matrix *out,
+                              tnio_error **err) {
+    matrix size = slices_at(self->site, self->first)->numbers;
+    for (int64_t i = self->first + 1; i < self->end; i++) {
+        matrix own = slices_at(self->site, i)->numbers;
+        size.rows += self->shares_right ? own.rows : 0;
+        size.columns += self->shares_right ? 0 : own.columns;
+    }
+    TRY(matrix_new(with, size.rows, size.columns, out, err));
+    for (int64_t i = self->first, start = 0; i < self->end; i++) {
+        matrix_copy(with, slices_at(self->site, i)->numbers,
+                    stack_part(with, self, *out, i, &start));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status stack_split(const algebra *with, const stack *self, matrix whole, slices *out,
+                               tnio_error **err) {
+    for (int64_t i = self->first, start = 0; i < self->end; i++) {
+        slice part = *slices_at(self->site, i);
+        part.numbers = stack_part(with, self, whole, i, &start);
+        TRY(slices_add(with, out, part, err));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status make_left_isometry(sweep *self, int64_t index, tnio_error **err) {
+    const algebra *with = &self->with;
+    SCOPED_SLICES(site);
+    TRY(read_scaled_site(with, self->state, index, &site, &self->norm.exponent, err));
+    TRY(absorb_carry(self, &site, TNIO_LEFT, err));
+    slices_sort_by_right(&site);
+    for (stack run = {&site, true, 0, 0}; next_stack(&run);) {
+        SCOPED_MATRIX(whole);
+        TRY(stack_join(with, &run, &whole, err));
+        int64_t rank = min_i64(whole.rows, whole.columns);
+        slice r = {.left = shared_group(&run, run.first),
+                   .numbers = {.rows = rank, .columns = whole.columns}};
+        TRY(slices_add(with, &self->carry, r, err));
+        TRY(with->kernels->qr(with->is_complex, whole, slices_last(&self->carry), err));
+        TRY(stack_split(with, &run, matrix_view(with, whole, 0, 0, whole.rows, rank),
+                        &self->sites[index], err));
+    }
+    slices_sort(&self->sites[index]);
+    return slices_rescale(with, &self->carry, &self->norm.exponent, err);
+}
+
+static tnio_status make_right_isometry(sweep *self, int64_t index, tnio_error **err) {
+    const algebra *with = &self->with;
+    const algebra reals = {with->job, with->kernels, false};
+    SCOPED_SLICES(isometry);
+    for (stack run = {&self->sites[index], false, 0, 0}; next_stack(&run);) {
+        SCOPED_MATRIX(whole);
+        SCOPED_FACTORS(svd);
+        TRY(stack_join(with, &run, &whole, err));
+        TRY(matrix_svd(with, whole, &svd, err));
+        int64_t rank = svd.v.rows;
+        while (rank > 0 && svd.values[rank - 1] < SMALLEST_VALUE) {
+            rank--;
+        }
+        if (rank == 0) {
+            continue;
+        }
+        slice kept = {.left = shared_group(&run, run.first),
+                      .numbers = {rank, 1, rank, svd.values}};
+        TRY(slices_add(&reals, &self->values[index], kept, err));
+        kept.numbers = matrix_view(with, svd.u, 0, 0, whole.rows, rank);
+        matrix_weigh(with, kept.numbers, NULL, svd.values);
+        TRY(slices_add(with, &self->carry, kept, err));
+        TRY(stack_split(with, &run, matrix_view(with, svd.v, 0, 0, rank, whole.columns), &isometry,
+                        err));
+    }
+    slices_move(&self->sites[index], &isometry);
+    return TNIO_OK;
+}
+
+/* The last carry is a single number. Its size is the norm, and its phase stays in the sites. */
+static tnio_status take_norm(sweep *self, tnio_error **err) {
+    double *number = slices_count(&self->carry) ? slices_last(&self->carry).data : NULL;
+    double size = number ? hypot(number[0], self->with.is_complex ? number[1] : 0) : 0;
+    if (size == 0) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "the state is zero, so it has no Schmidt values");
+    }
+    for (int64_t i = 0; i < number_width(&self->with); i++) {
+        number[i] /= size;
+    }
+    self->norm.value = size;
+    return TNIO_OK;
+}
+
+static tnio_status run_sweeps(sweep *self, tnio_job *job, const tnio_chain *chain,
+                              tnio_error **err) {
+    TRY(plain_state(chain, &self->state, err));
+    TRY(algebra_start(&self->with, job, is_complex_chain(self->state), err));
+    int64_t length = tnio_chain_num_sites(chain);
+    self->sites = allocate_array(length, sizeof(slices));
+    self->values = allocate_array(length, sizeof(slices));
+    TRY(self->sites && self->values ? TNIO_OK : FAIL_MEMORY(err));
+    self->length = length;
+    self->norm = prefactor_of(chain);
+    double prefactor[] = {creal(self->norm.value), cimag(self->norm.value)};
+    TRY(slices_add(&self->with, &self->carry, (slice){.numbers = {1, 1, 1, prefactor}}, err));
+    for (int64_t i = 0; i < length; i++) {
+        TRY(make_left_isometry(self, i, err));
+    }
+    TRY(take_norm(self, err));
+    for (int64_t i = length - 1; i >= 0; i--) {
+        TRY(absorb_carry(self, &self->sites[i], TNIO_RIGHT, err));
+        TRY(i > 0 ? make_right_isometry(self, i, err) : TNIO_OK);
+        TRY(tnio_job_advance(job, tnio_tensor_size(tnio_chain_site(chain, i)), err));
+    }
+    return TNIO_OK;
+}
+
+/* A bond's values, group by group. */
+static tnio_status list_values(const slices *values, buffer *out, tnio_error **err) {
+    for (int64_t i = 0; i < slices_count(values); i++) {
+        matrix column = slices_at(values, i)->numbers;
+        buffer_append(out, column.data, column.rows * (int64_t)sizeof(double));
+    }
+    return out->data && !out->failed ? TNIO_OK : FAIL_MEMORY(err);
+}
+
+static int descending(const void *first, const void *second) {
+    double a = *(const double *)first;
+    double b = *(const double *)second;
+    return (a < b) - (a > b);
+}
+
+tnio_status schmidt_values(tnio_job *job, const tnio_chain *chain, tnio_value *out,
+                           tnio_error **err) {
+    SCOPED_SWEEP(self);
+    TRY(run_sweeps(&self, job, chain, err));
+    TRY(tnio_value_set_list(out, err));
+    for (int64_t i = 1; i < self.length; i++) {
+        SCOPED_BUFFER(values);
+        TRY(list_values(&self.values[i], &values, err));
+        qsort(values.data, (size_t)BUFFER_COUNT(&values, double), sizeof(double), descending);
+        tnio_value *list = tnio_value_push(out, err);
+        for (int64_t k = 0; k < BUFFER_COUNT(&values, double); k++) {
+            TRY(tnio_value_set_float(tnio_value_push(list, err), ((double *)values.data)[k], err));
+        }
+    }
+    return TNIO_OK;
+}
+
+/* A site's new bond leg. It counts the charges that the old one did, so the site keeps its flux. */
+static tnio_status new_bond_leg(const sweep *self, int64_t index, int32_t role, tnio_leg **out,
+                                tnio_error **err) {
+    tnio_symmetry *symmetry = tnio_chain_symmetry(self->state);
+    const tnio_leg *old = tnio_tensor_leg(tnio_chain_site(self->state, index),
+                                          tnio_chain_axis(self->state, index, role));
+    int32_t direction = role == TNIO_LEFT ? TNIO_OUT : TNIO_IN;
+    bool conjugates = old && counts_negative(old) != (role == TNIO_RIGHT);
+    int64_t bond_index = index + (role == TNIO_RIGHT);
+    if (!old) {
+        int64_t unit[TNIO_MAX_LABEL_WIDTH];
+        TRY(tnio_sector_unit(symmetry, unit, err));
+        return leg_like(NULL, symmetry, direction, 1, unit, false, &(int64_t){1}, out, err);
+    }
+    if (bond_index == 0 || bond_index == self->length) {
+        return leg_like(old, symmetry, direction, tnio_leg_num_sectors(old), tnio_leg_labels(old),
+                        conjugates, tnio_leg_dims(old), out, err);
+    }
+    const slices *values = &self->values[bond_index];
+    int64_t width = tnio_symmetry_width(symmetry);
+    SCOPED_BOND(groups);
+    SCOPED_BUFFER(labels);
+    SCOPED_BUFFER(dims);
+    TRY(bond_of_leg(old, &groups, err));
+    for (int64_t i = 0; i < slices_count(values); i++) {
+        const slice *kept = slices_at(values, i);
+        buffer_append(&labels,
+                      tnio_leg_labels(old) + groups.groups[kept->left].first_sector * width,
+                      width * (int64_t)sizeof(int64_t));
+        buffer_append(&dims, &kept->numbers.rows, sizeof(int64_t));
+    }
+    return labels.failed || dims.failed ? FAIL_MEMORY(err)
+                                        : leg_like(old, symmetry, direction, slices_count(values),
+                                                   labels.data, conjugates, dims.data, out, err);
+}
+
+static tnio_status add_site(sweep *self, int64_t index, tnio_chain *chain, tnio_error **err) {
+    const tnio_tensor *old = tnio_chain_site(self->state, index);
+    site_axes inner = axes_of_site(self->state, index, false);
+    int64_t last = inner.num_open + 1;
+    int32_t roles[MAX_LEGS + 2] = {TNIO_LEFT};
+    SCOPED_LEGS(legs);
+    TRY(leg_list_allocate(&legs, last + 1) ? TNIO_OK : FAIL_MEMORY(err));
+    TRY(last < MAX_LEGS ? TNIO_OK : FAIL(err, TNIO_ERR_LIMIT, "a site has too many legs"));
+    TRY(new_bond_leg(self, index, TNIO_LEFT, &legs.items[0], err));
+    TRY(new_bond_leg(self, index, TNIO_RIGHT, &legs.items[last], err));
+    roles[last] = TNIO_RIGHT;
+    for (int64_t i = 0; i < inner.num_open; i++) {
+        legs.items[i + 1] = tnio_leg_retain(tnio_tensor_leg(old, inner.open[i]));
+        roles[i + 1] = tnio_chain_roles(self->state, index)[inner.open[i]];
+    }
+    bool is_last = index == self->length - 1;
+    site_axes axes = {.left = index == 0 ? -1 : 0, .right = is_last ? -1 : last};
+    for (int64_t axis = index > 0; axis < last + is_last; axis++) {
+        axes.open[axes.num_open++] = axis;
+    }
+    /* The groups that were dropped leave gaps in the numbering. */
+    slices *site = &self->sites[index];
+    for (int64_t i = 0; index > 0 && i < slices_count(site); i++) {
+        slices_at(site, i)->left = slices_seek(&self->values[index], slices_at(site, i)->left, 0);
+    }
+    SCOPED(tensor, tensor);
+    TRY(site_write(&self->with, site, &axes, legs.items, tnio_tensor_flux(old), &tensor, err));
+    slices_clear(site);
+    TRY(tnio_value_set_copy(tnio_tensor_attributes(tensor), tnio_tensor_attributes(old), err));
+    TRY(tnio_chain_add_site(chain, tensor, roles, err));
+    return tnio_chain_set_exponents(chain, index, 0, 1, err);
+}
+
+static tnio_status add_weights(const sweep *self, int64_t index, tnio_chain *chain,
+                               tnio_error **err) {
+    SCOPED_BUFFER(values);
+    SCOPED(symmetry, trivial);
+    SCOPED(leg, leg);
+    SCOPED(tensor, weights);
+    void *data = NULL;
+    TRY(list_values(&self->values[index], &values, err));
+    TRY(tnio_symmetry_new(tnio_job_context(self->with.job), NULL, 0, NULL, &trivial, err));
+    TRY(tnio_leg_new(trivial, TNIO_NO_DIRECTION, 1, NULL, &(int64_t){BUFFER_COUNT(&values, double)},
+                     &leg, err));
+    TRY(tnio_tensor_new(trivial, "f64", TNIO_ROW_MAJOR, 1, &leg, NULL, &weights, err));
+    TRY(tnio_tensor_allocate(weights, &data, err));
+    memcpy(data, values.data, (size_t)values.size);
+    return tnio_chain_set_weights(chain, index, weights, err);
+}
+
+tnio_status schmidt_form(tnio_job *job, const tnio_chain *chain, tnio_chain **out,
+                         tnio_error **err) {
+    SCOPED_SWEEP(self);
+    SCOPED(chain, result);
+    TRY(run_sweeps(&self, job, chain, err));
+    double norm = scale_by(creal(self.norm.value), self.norm.exponent);
+    if (!isnormal(norm)) {
+        TRY(job_note(job, err, "the state is normalised, since its norm 10^%.6f fits no double",
+                     scaled_log10(self.norm)));
+        norm = 1;
+    }
+    TRY(tnio_chain_new(tnio_chain_symmetry(chain), TNIO_MPS, TNIO_FINITE, &result, err));
+    for (int64_t i = 0; i < self.length; i++) {
+        TRY(add_site(&self, i, result, err));
+        TRY(i > 0 ? add_weights(&self, i, result, err) : TNIO_OK);
+    }
+    bool has_wide_edge = tnio_leg_dim(tnio_tensor_leg(tnio_chain_site(result, 0), 0)) > 1;
+    TRY(tnio_chain_set_form(result, has_wide_edge ? TNIO_FORM_MIXED : TNIO_FORM_RIGHT, 0, 0, err));
+    TRY(tnio_chain_set_prefactor(result, norm, 0, err));
+    TRY(tnio_value_set_copy(tnio_chain_attributes(result), tnio_chain_attributes(chain), err));
+    *out = TAKE(result);
+    return TNIO_OK;
+}

@@ -1,0 +1,134 @@
+/* The only file that calls BLAS and LAPACK. It allocates their workspace itself, since LAPACKE
+ * would print when that fails. */
+#include <cblas.h>
+#include <lapacke.h>
+
+#include "modules/mps/matrix.h"
+
+#define SIZES(m) (int)(m).rows, (int)(m).columns
+#define PLACE(m) (void *)(m).data, (int)(m).stride
+
+static void multiply(bool is_complex, product_form form, matrix a, matrix b, matrix sum) {
+    static const double one[] = {1, 0};
+    CBLAS_TRANSPOSE adjoint = is_complex ? CblasConjTrans : CblasTrans;
+    CBLAS_TRANSPOSE of_a = form == ADJOINT_A_B ? adjoint : CblasNoTrans;
+    CBLAS_TRANSPOSE of_b = form == A_ADJOINT_B ? adjoint : CblasNoTrans;
+    int inner = (int)(form == ADJOINT_A_B ? a.rows : a.columns);
+    if (is_complex) {
+        cblas_zgemm(CblasColMajor, of_a, of_b, SIZES(sum), inner, one, PLACE(a), PLACE(b), one,
+                    PLACE(sum));
+    } else {
+        cblas_dgemm(CblasColMajor, of_a, of_b, SIZES(sum), inner, 1, PLACE(a), PLACE(b), 1,
+                    PLACE(sum));
+    }
+}
+
+/* The arguments of one decomposition. */
+typedef struct call {
+    bool is_complex;
+    matrix a, u, v;
+    double *values; /* singular values, or the factors of reflections */
+    double *real_work;
+    int *integer_work;
+} call;
+
+typedef int (*routine)(const call *self, void *work, int size);
+
+static int reflect(const call *self, void *work, int size) {
+    void *tau = self->values;
+    return self->is_complex ? LAPACKE_zgeqrf_work(LAPACK_COL_MAJOR, SIZES(self->a), PLACE(self->a),
+                                                  tau, work, size)
+                            : LAPACKE_dgeqrf_work(LAPACK_COL_MAJOR, SIZES(self->a), PLACE(self->a),
+                                                  tau, work, size);
+}
+
+static int form_q(const call *self, void *work, int size) {
+    const void *tau = self->values;
+    int rows = (int)self->a.rows;
+    int k = (int)min_i64(rows, self->a.columns);
+    return self->is_complex
+               ? LAPACKE_zungqr_work(LAPACK_COL_MAJOR, rows, k, k, PLACE(self->a), tau, work, size)
+               : LAPACKE_dorgqr_work(LAPACK_COL_MAJOR, rows, k, k, PLACE(self->a), tau, work, size);
+}
+
+static int divide_and_conquer(const call *self, void *work, int size) {
+    return self->is_complex
+               ? LAPACKE_zgesdd_work(LAPACK_COL_MAJOR, 'S', SIZES(self->a), PLACE(self->a),
+                                     self->values, PLACE(self->u), PLACE(self->v), work, size,
+                                     self->real_work, self->integer_work)
+               : LAPACKE_dgesdd_work(LAPACK_COL_MAJOR, 'S', SIZES(self->a), PLACE(self->a),
+                                     self->values, PLACE(self->u), PLACE(self->v), work, size,
+                                     self->integer_work);
+}
+
+static int iterate(const call *self, void *work, int size) {
+    return self->is_complex
+               ? LAPACKE_zgesvd_work(LAPACK_COL_MAJOR, 'S', 'S', SIZES(self->a), PLACE(self->a),
+                                     self->values, PLACE(self->u), PLACE(self->v), work, size,
+                                     self->real_work)
+               : LAPACKE_dgesvd_work(LAPACK_COL_MAJOR, 'S', 'S', SIZES(self->a), PLACE(self->a),
+                                     self->values, PLACE(self->u), PLACE(self->v), work, size);
+}
+
+static tnio_status run(routine step, const call *self, tnio_error **err) {
+    double size[2] = {0};
+    step(self, size, -1);
+    if (!(size[0] >= 1 && size[0] <= INT32_MAX)) {
+        return FAIL(err, TNIO_ERR_OVERFLOW, "a matrix is too large for LAPACK");
+    }
+    /* The workspace holds matrices too, so it gets a spare column as they do. */
+    SCOPED_ARRAY(double, work);
+    work = allocate_array((int64_t)size[0] + self->a.rows + self->a.columns,
+                          self->is_complex ? 2 * sizeof(double) : sizeof(double));
+    TRY(work ? TNIO_OK : FAIL_MEMORY(err));
+    return step(self, work, (int)size[0]) == 0
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_UNSUPPORTED, "a decomposition did not converge");
+}
+
+static tnio_status qr(bool is_complex, matrix a, matrix r, tnio_error **err) {
+    const algebra with = {.is_complex = is_complex};
+    SCOPED_ARRAY(double, tau);
+    tau = allocate_array(2 * r.rows, sizeof *tau);
+    TRY(tau ? TNIO_OK : FAIL_MEMORY(err));
+    call self = {.is_complex = is_complex, .a = a, .values = tau};
+    TRY(run(reflect, &self, err));
+    for (int64_t column = 0; column < a.columns; column++) {
+        matrix_copy(&with, matrix_view(&with, a, 0, column, min_i64(column + 1, r.rows), 1),
+                    matrix_view(&with, r, 0, column, r.rows, 1));
+    }
+    return run(form_q, &self, err);
+}
+
+static tnio_status svd(bool is_complex, matrix a, matrix u, double *values, matrix v,
+                       tnio_error **err) {
+    const algebra with = {.is_complex = is_complex};
+    int64_t k = v.rows;
+    int64_t real_size = k * max_i64(5 * k + 7, 2 * (a.rows + a.columns) + 1);
+    SCOPED_ARRAY(double, copy);
+    SCOPED_ARRAY(double, real_work);
+    SCOPED_ARRAY(int, integer_work);
+    copy = allocate_array(a.rows * (a.columns + 1) * number_width(&with), sizeof *copy);
+    real_work = allocate_array(is_complex ? real_size : 0, sizeof *real_work);
+    integer_work = allocate_array(8 * k, sizeof *integer_work);
+    TRY(copy && real_work && integer_work ? TNIO_OK : FAIL_MEMORY(err));
+    call self = {is_complex,  {a.rows, a.columns, a.rows, copy}, u, v, NULL, real_work,
+                 integer_work};
+    self.values = values;
+    /* The fast method fails to converge on a few matrices that the slow one can take. */
+    SCOPED(error, failure);
+    matrix_copy(&with, a, self.a);
+    if (run(divide_and_conquer, &self, &failure) == TNIO_OK) {
+        return TNIO_OK;
+    }
+    matrix_copy(&with, a, self.a);
+    return run(iterate, &self, err);
+}
+
+const kernels lapack_kernels = {.struct_size = sizeof lapack_kernels,
+                                .interface = KERNELS_INTERFACE,
+                                .id = KERNELS_ID,
+                                .summary = "BLAS and LAPACK for the module mps",
+                                .add_product = multiply,
+                                .qr = qr,
+                                .svd = svd};

@@ -1,0 +1,104 @@
+/* The step for a library that believes the forms and singular values that it reads. */
+#include <math.h>
+
+#include "modules/mps/state.h"
+
+/* Truncation leaves a state this far from its form, and TeNPy's DMRG accepts as much. */
+static const double TRUNCATION_TOLERANCE = 1e-5;
+
+/* Left and right isometries, the symmetric form, a bare Gamma and a center. */
+static bool has_named_forms(const tnio_chain *chain) {
+    bool are_named = true;
+    for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
+        double left = 0;
+        double right = 0;
+        tnio_chain_exponents(chain, i, &left, &right);
+        are_named &=
+            left == 0.5 ? right == 0.5 : (left == 0 || left == 1) && (right == 0 || right == 1);
+    }
+    return are_named;
+}
+
+static void advise_of_error(tnio_job *job, const tnio_chain *chain, double error) {
+    if (error > chain_tolerance(chain)) {
+        SCOPED_BUFFER(text);
+        buffer_printf(&text,
+                      "its weights are kept, though they are Schmidt values only to within %.1e",
+                      error);
+        tnio_job_advise(job, buffer_text(&text));
+    }
+}
+
+static tnio_status check_infinite(tnio_job *job, tnio_job *quiet, const tnio_chain *chain,
+                                  tnio_error **err) {
+    for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
+        if (!tnio_chain_weights(chain, i)) {
+            return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                        "it is infinite and has no Schmidt values on bond %" PRId64
+                        "; tnio computes them only for a finite chain",
+                        i);
+        }
+    }
+    if (!has_named_forms(chain) || cimag(prefactor_of(chain).value) != 0) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "it is infinite, with a complex prefactor or unusual powers of its weights");
+    }
+    weights_report weights = {0};
+    TRY(require_plain_charges(chain, err));
+    TRY(has_weight_vectors(chain) ? check_weights(quiet, chain, &weights, err) : TNIO_OK);
+    advise_of_error(job, chain, weights.error);
+    return TNIO_OK;
+}
+
+/* Leaves `*fault` NULL if a finite chain can stay as it is. */
+static tnio_status find_fault(tnio_job *job, tnio_job *quiet, const tnio_chain *chain,
+                              const char **fault, tnio_error **err) {
+    *fault = !has_weight_vectors(chain)              ? "it has no Schmidt values of its own"
+             : !has_named_forms(chain)               ? "it holds unusual powers of its weights"
+             : cimag(prefactor_of(chain).value) != 0 ? "its prefactor is complex"
+                                                     : NULL;
+    if (*fault) {
+        return TNIO_OK;
+    }
+    double tolerance = fmax(chain_tolerance(chain), TRUNCATION_TOLERANCE);
+    weights_report weights;
+    scaled norm = {0};
+    TRY(check_weights(quiet, chain, &weights, err));
+    /* Each site's check is blind to the indices of tiny weights, and the norm is not. */
+    TRY(weights.are_positive && weights.error <= tolerance ? norm_of_sites(quiet, chain, &norm, err)
+                                                           : TNIO_OK);
+    double error = fmax(weights.error, fabs(scale_by(creal(norm.value), norm.exponent) - 1));
+    if (error <= tolerance) {
+        advise_of_error(job, chain, error);
+    } else {
+        *fault = "its weights are not the positive Schmidt values of normalised sites";
+    }
+    return TNIO_OK;
+}
+
+static tnio_status apply(tnio_job *job, tnio_chain *chain, tnio_chain **out, tnio_error **err) {
+    SCOPED(job, quiet);
+    const char *fault = NULL;
+    TRY(tnio_job_new(tnio_job_context(job), NULL, 0, &quiet, err));
+    if (tnio_chain_kind(chain) == TNIO_MPS && tnio_chain_boundary(chain) == TNIO_INFINITE) {
+        TRY(check_infinite(job, quiet, chain, err));
+    } else if (tnio_chain_kind(chain) == TNIO_MPS) {
+        TRY(require_state(chain, err));
+        TRY(find_fault(job, quiet, chain, &fault, err));
+    }
+    if (!fault) {
+        *out = tnio_chain_retain(chain);
+        return TNIO_OK;
+    }
+    SCOPED_BUFFER(text);
+    TRY_AT(schmidt_form(job, chain, out, err), err, "cannot compute its Schmidt values");
+    buffer_printf(&text, "the state is brought into right-canonical form, as %s", fault);
+    tnio_job_advise(job, buffer_text(&text));
+    return TNIO_OK;
+}
+
+const tnio_step schmidt_form_step = {.struct_size = sizeof schmidt_form_step,
+                                     .interface = TNIO_STEP_INTERFACE,
+                                     .id = "tnio.schmidt_form",
+                                     .summary = "gives a state true Schmidt values on its bonds",
+                                     .apply = apply};

@@ -1,0 +1,103 @@
+/* Matrices in double precision, and lists of them. */
+#ifndef TNIO_MPS_MATRIX_H
+#define TNIO_MPS_MATRIX_H
+
+#include "modules/mps/kernels.h"
+#include "support/buffer.h"
+#include "support/checked.h"
+#include "support/fail.h"
+#include "support/scoped.h"
+
+/* What one calculation shares. All its matrices are real, or all complex. */
+typedef struct algebra {
+    tnio_job *job;
+    const kernels *kernels;
+    bool is_complex;
+} algebra;
+
+tnio_status algebra_start(algebra *self, tnio_job *job, bool is_complex, tnio_error **err);
+/* Refuses `count` numbers if they pass the limit max_expanded_bytes. */
+tnio_status algebra_admit(const algebra *self, double count, tnio_error **err);
+
+/* The doubles in one number. */
+static inline int64_t number_width(const algebra *self) {
+    return self->is_complex ? 2 : 1;
+}
+
+static inline double *matrix_at(const algebra *with, matrix self, int64_t row, int64_t column) {
+    return self.data + (column * self.stride + row) * number_width(with);
+}
+
+/* A part of `self`, which keeps the memory. */
+static inline matrix matrix_view(const algebra *with, matrix self, int64_t row, int64_t column,
+                                 int64_t rows, int64_t columns) {
+    return (matrix){rows, columns, self.stride, matrix_at(with, self, row, column)};
+}
+
+static inline void add_product(const algebra *with, product_form form, matrix a, matrix b,
+                               matrix sum) {
+    with->kernels->add_product(with->is_complex, form, a, b, sum);
+}
+
+/* All zero. */
+tnio_status matrix_new(const algebra *with, int64_t rows, int64_t columns, matrix *out,
+                       tnio_error **err);
+void matrix_clear(matrix *self);
+#define SCOPED_MATRIX(name) __attribute__((cleanup(matrix_clear))) matrix name = {0}
+void matrix_copy(const algebra *with, matrix from, matrix to);
+/* Multiplies each row and each column by its factor. NULL stands for ones. */
+void matrix_weigh(const algebra *with, matrix self, const double *rows, const double *columns);
+
+/* A singular value decomposition, u diag(values) v. */
+typedef struct factors {
+    matrix u, v;
+    double *values;
+} factors;
+
+tnio_status matrix_svd(const algebra *with, matrix self, factors *out, tnio_error **err);
+void factors_clear(factors *self);
+#define SCOPED_FACTORS(name) __attribute__((cleanup(factors_clear))) factors name = {0}
+
+/* A matrix from one group of a bond's indices to one of another's. In a site, `state` is the joint
+ * index of the other legs. */
+typedef struct slice {
+    int64_t left, state, right;
+    matrix numbers;
+} slice;
+
+/* Owns its slices. Those that are absent are zero. */
+typedef struct slices {
+    buffer items;
+} slices;
+
+static inline int64_t slices_count(const slices *self) {
+    return BUFFER_COUNT(&self->items, slice);
+}
+
+static inline slice *slices_at(const slices *self, int64_t index) {
+    return (slice *)self->items.data + index;
+}
+
+/* Appends a slice with the place of `like` and a copy of its numbers, or zeros of that shape if it
+ * has no data. */
+tnio_status slices_add(const algebra *with, slices *self, slice like, tnio_error **err);
+static inline matrix slices_last(const slices *self) {
+    return slices_at(self, slices_count(self) - 1)->numbers;
+}
+
+/* By (left, state), which the look-ups need, or by (right, left, state). */
+void slices_sort(slices *self);
+void slices_sort_by_right(slices *self);
+/* The first index that is not before (left, state). */
+int64_t slices_seek(const slices *self, int64_t left, int64_t state);
+/* NULL if it is absent. */
+const slice *slices_find(const slices *self, int64_t left, int64_t state);
+/* Divides by the power of two that brings the largest magnitude near 1, and adds that power to
+ * `*exponent`. Refuses numbers that are not finite. */
+tnio_status slices_rescale(const algebra *with, slices *self, int64_t *exponent, tnio_error **err);
+void slices_clear(slices *self);
+/* Clears `self`, and empties `from` into it. */
+void slices_move(slices *self, slices *from);
+#define SCOPED_SLICES(name) __attribute__((cleanup(slices_clear))) slices name = {0}
+
+#endif

@@ -1,0 +1,58 @@
+/* A site as matrices: one for each charge on its left bond and each state of its open legs. Charge
+ * conservation then fixes the charge on its right bond. */
+#ifndef TNIO_MPS_SITE_H
+#define TNIO_MPS_SITE_H
+
+#include "modules/mps/matrix.h"
+
+/* The most that the limit max_rank can be. */
+enum { MAX_LEGS = 128 };
+
+/* Which axes of a tensor are bonds (-1 for none), and the others, slowest first. */
+typedef struct site_axes {
+    int64_t left, right;
+    int64_t num_open;
+    int64_t open[MAX_LEGS];
+} site_axes;
+
+/* With `opens_edges`, the outer bonds of a finite chain count as open legs, so the chain starts and
+ * ends with one index. The open legs are (left edge, physical, extra legs, right edge). */
+site_axes axes_of_site(const tnio_chain *chain, int64_t index, bool opens_edges);
+
+typedef struct bond_sector {
+    int64_t group, start;
+} bond_sector;
+
+typedef struct bond_group {
+    int64_t first_sector, dim;
+} bond_group;
+
+/* A leg's sectors, with those of one label joined to a group. Groups are numbered as they first
+ * appear, so both ends of a bond agree on them. A missing leg is one index. */
+typedef struct bond {
+    int64_t num_groups;
+    bond_group *groups;
+    bond_sector *sectors;
+} bond;
+
+tnio_status bond_of_leg(const tnio_leg *leg, bond *out, tnio_error **err);
+void bond_clear(bond *self);
+#define SCOPED_BOND(name) __attribute__((cleanup(bond_clear))) bond name = {0}
+
+/* Both take slices in the order of slices_sort. */
+tnio_status site_read(const algebra *with, const tnio_tensor *tensor, const site_axes *axes,
+                      slices *out, tnio_error **err);
+/* A row-major tensor with every allowed block. */
+tnio_status site_write(const algebra *with, const slices *numbers, const site_axes *axes,
+                       tnio_leg *const *legs, const int64_t *flux, tnio_tensor **out,
+                       tnio_error **err);
+
+bool is_complex_tensor(const tnio_tensor *tensor);
+bool counts_negative(const tnio_leg *leg);
+/* A leg with the name and attributes of `like`, if there is one. `labels` are conjugated if
+ * `conjugates`. */
+tnio_status leg_like(const tnio_leg *like, tnio_symmetry *symmetry, int32_t direction,
+                     int64_t count, const int64_t *labels, bool conjugates, const int64_t *dims,
+                     tnio_leg **out, tnio_error **err);
+
+#endif

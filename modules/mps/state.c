@@ -1,0 +1,121 @@
+/* What a chain must be for the algorithms, and how they read it. */
+#include "modules/mps/state.h"
+
+#include <math.h>
+
+double scale_by(double value, int64_t exponent) {
+    return ldexp(value, (int)max_i64(INT16_MIN, min_i64(exponent, INT16_MAX)));
+}
+
+scaled scaled_root(scaled square) {
+    int64_t odd = square.exponent & 1;
+    return (scaled){sqrt(fmax(creal(square.value), 0) * (odd ? 2 : 1)),
+                    (square.exponent - odd) / 2};
+}
+
+double scaled_log10(scaled self) {
+    return log10(cabs(self.value)) + (double)self.exponent * log10(2);
+}
+
+scaled prefactor_of(const tnio_chain *chain) {
+    double real = 0;
+    double imaginary = 0;
+    int exponent = 0;
+    tnio_chain_prefactor(chain, &real, &imaginary);
+    frexp(fmax(fabs(real), fabs(imaginary)), &exponent);
+    return (scaled){ldexp(real, -exponent) + I * ldexp(imaginary, -exponent), exponent};
+}
+
+tnio_status require_plain_charges(const tnio_chain *chain, tnio_error **err) {
+    const tnio_symmetry *symmetry = tnio_chain_symmetry(chain);
+    for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
+        TRY(tnio_tensor_check_plugins(tnio_chain_site(chain, i), err));
+    }
+    return tnio_symmetry_is_abelian(symmetry) && !tnio_symmetry_is_fermionic(symmetry)
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_UNSUPPORTED, "its symmetry %s is %s",
+                      tnio_symmetry_name(symmetry),
+                      tnio_symmetry_is_abelian(symmetry) ? "fermionic" : "not Abelian");
+}
+
+/* Sites and weights alternate. NULL where there is none. */
+static const tnio_scalar_type *scalar_of_part(const tnio_chain *chain, int64_t part) {
+    return tnio_tensor_scalar_type(part % 2 ? tnio_chain_site(chain, part / 2)
+                                            : tnio_chain_weights(chain, part / 2));
+}
+
+bool is_complex_chain(const tnio_chain *chain) {
+    bool found = cimag(prefactor_of(chain).value) != 0;
+    for (int64_t part = 0; part < 2 * tnio_chain_num_sites(chain); part++) {
+        const tnio_scalar_type *type = scalar_of_part(chain, part);
+        found |= type && type->number_class == TNIO_COMPLEX;
+    }
+    return found;
+}
+
+double chain_tolerance(const tnio_chain *chain) {
+    int64_t precision = 53;
+    for (int64_t part = 0; part < 2 * tnio_chain_num_sites(chain); part++) {
+        const tnio_scalar_type *type = scalar_of_part(chain, part);
+        if (type && type->number_class >= TNIO_REAL) {
+            precision = min_i64(precision, type->precision);
+        }
+    }
+    return exp2(-(double)precision / 2);
+}
+
+int64_t chain_size(const tnio_chain *chain) {
+    int64_t size = 0;
+    for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
+        /* Callers add up a few of these. */
+        size += min_i64(tnio_tensor_size(tnio_chain_site(chain, i)), INT64_MAX / 16 - size);
+    }
+    return size;
+}
+
+double missing_exponent(const tnio_chain *chain, int64_t bond_index) {
+    double before = 0;
+    double after = 0;
+    tnio_chain_exponents(chain, (bond_index ? bond_index : tnio_chain_num_sites(chain)) - 1, NULL,
+                         &before);
+    tnio_chain_exponents(chain, bond_index, &after, NULL);
+    return 1 - before - after;
+}
+
+tnio_status require_state(const tnio_chain *chain, tnio_error **err) {
+    const char *fault = tnio_chain_kind(chain) != TNIO_MPS           ? "it is an MPO, not a state"
+                        : tnio_chain_boundary(chain) != TNIO_FINITE  ? "it is infinite"
+                        : tnio_chain_num_sites(chain) == 0           ? "it has no sites"
+                        : !isfinite(cabs(prefactor_of(chain).value)) ? "its prefactor is not finite"
+                                                                     : NULL;
+    TRY(fault ? FAIL(err, TNIO_ERR_UNSUPPORTED, "%s", fault) : TNIO_OK);
+    for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
+        if (tnio_chain_axis(chain, i, TNIO_PHYSICAL) < 0) {
+            return FAIL(err, TNIO_ERR_UNSUPPORTED, "site %" PRId64 " has no physical leg", i);
+        }
+    }
+    TRY(require_plain_charges(chain, err));
+    return tnio_chain_check_bonds(chain, err);
+}
+
+tnio_status plain_state(const tnio_chain *chain, tnio_chain **out, tnio_error **err) {
+    static const tnio_capabilities plain = {
+        .struct_size = sizeof plain, .holds = UINT32_MAX, .needs = TNIO_NEEDS_NO_WEIGHTS};
+    SCOPED(document, document);
+    SCOPED(document, fitted);
+    TRY(require_state(chain, err));
+    TRY(tnio_document_new(tnio_symmetry_context(tnio_chain_symmetry(chain)), &document, err));
+    TRY(tnio_document_add_chain(document, "/", (tnio_chain *)chain, err));
+    TRY(tnio_document_fit(document, &plain, NULL, &fitted, err));
+    *out = tnio_chain_retain(tnio_document_chain_at(fitted, 0));
+    return tnio_chain_check_bonds(*out, err);
+}
+
+tnio_status read_scaled_site(const algebra *with, const tnio_chain *state, int64_t index,
+                             slices *out, int64_t *exponent, tnio_error **err) {
+    site_axes axes = axes_of_site(state, index, true);
+    const tnio_tensor *tensor = tnio_chain_site(state, index);
+    TRY(site_read(with, tensor, &axes, out, err));
+    TRY_AT(slices_rescale(with, out, exponent, err), err, "site %" PRId64, index);
+    return tnio_job_advance(with->job, tnio_tensor_size(tensor), err);
+}

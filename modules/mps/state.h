@@ -1,0 +1,85 @@
+/* The algorithms on whole chains. */
+#ifndef TNIO_MPS_STATE_H
+#define TNIO_MPS_STATE_H
+
+#include <complex.h>
+
+#include "modules/mps/site.h"
+
+/* value * 2^exponent, since the norm of a long chain need not fit a double. */
+typedef struct scaled {
+    double complex value;
+    int64_t exponent;
+} scaled;
+
+/* Infinite or zero outside the range of a double. */
+double scale_by(double value, int64_t exponent);
+static inline scaled scaled_product(scaled a, scaled b) {
+    return (scaled){a.value * b.value, a.exponent + b.exponent};
+}
+/* The root of a squared norm. */
+scaled scaled_root(scaled square);
+double scaled_log10(scaled self);
+scaled prefactor_of(const tnio_chain *chain);
+
+/* Refuses a symmetry that is fermionic or not Abelian. */
+tnio_status require_plain_charges(const tnio_chain *chain, tnio_error **err);
+/* Whether a site, weight or the prefactor is complex. */
+bool is_complex_chain(const tnio_chain *chain);
+/* The bytes of its sites, by which progress is counted. */
+int64_t chain_size(const tnio_chain *chain);
+/* The power of a bond's weights that neither of its sites holds. */
+double missing_exponent(const tnio_chain *chain, int64_t bond_index);
+/* The largest error that rounding to the chain's least precise type explains. */
+double chain_tolerance(const tnio_chain *chain);
+
+/* Refuses all but a finite MPS with plain charges whose bonds agree. */
+tnio_status require_state(const tnio_chain *chain, tnio_error **err);
+/* The same, and gives the state with its weights inside its sites. No number is read yet. */
+tnio_status plain_state(const tnio_chain *chain, tnio_chain **out, tnio_error **err);
+/* Reads a site of a plain state, with open edges, and rescales it into `*exponent`. */
+tnio_status read_scaled_site(const algebra *with, const tnio_chain *state, int64_t index,
+                             slices *out, int64_t *exponent, tnio_error **err);
+
+/* The overlap of the first sites of two plain states. Its slices run from a group of the bra's bond
+ * (`left`) to one of the ket's (`state`). */
+typedef struct environment {
+    slices parts;
+    int64_t exponent;
+} environment;
+
+void environment_clear(environment *self);
+#define SCOPED_ENVIRONMENT(name) __attribute__((cleanup(environment_clear))) environment name = {0}
+tnio_status environment_start(const algebra *with, environment *self, tnio_error **err);
+/* Takes in one more site. `partners` gives the ket's state for each of the bra's; NULL: the same.
+ */
+tnio_status environment_extend(const algebra *with, environment *self, const slices *bra,
+                               const slices *ket, const int64_t *partners, tnio_error **err);
+/* After the last site. */
+scaled environment_value(const algebra *with, const environment *self);
+/* Of any state, without its prefactor. */
+tnio_status norm_of_sites(tnio_job *job, const tnio_chain *chain, scaled *out, tnio_error **err);
+
+/* The largest magnitude in a stored site's Gram matrix less the identity. */
+tnio_status isometry_error(tnio_job *job, const tnio_chain *chain, int64_t index, int32_t side,
+                           double *out, tnio_error **err);
+/* Whether every inner bond has a vector of weights. */
+bool has_weight_vectors(const tnio_chain *chain);
+/* How far such weights are from Schmidt values: the largest magnitude by which a bond's density
+ * matrix, as a site and its weights give it, differs from their squares. */
+typedef struct weights_report {
+    double error;
+    int64_t worst_site;
+    bool are_positive;
+} weights_report;
+tnio_status check_weights(tnio_job *job, const tnio_chain *chain, weights_report *out,
+                          tnio_error **err);
+
+/* As tnio_mps_canonicalize and tnio_mps_schmidt_values. Both count twice the chain's size as done.
+ */
+tnio_status schmidt_form(tnio_job *job, const tnio_chain *chain, tnio_chain **out,
+                         tnio_error **err);
+tnio_status schmidt_values(tnio_job *job, const tnio_chain *chain, tnio_value *out,
+                           tnio_error **err);
+
+#endif
