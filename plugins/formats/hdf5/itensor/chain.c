@@ -47,7 +47,7 @@ static int compare_tags(const void *a, const void *b) {
     return (*left == ',' ? 0 : *left) - (*right == ',' ? 0 : *right);
 }
 
-static tnio_status sort_tags(const char *text, buffer *out, tnio_error **err) {
+tnio_status itensor_sort_tags(const char *text, buffer *out, tnio_error **err) {
     SCOPED_BUFFER(starts);
     for (text += strspn(text, ","); *text; text += strspn(text, ",")) {
         buffer_append(&starts, (const void *)&text, sizeof text);
@@ -93,7 +93,7 @@ static tnio_status read_site_indices(itensor_source *source, hid_t group, readin
         }
         *end = (index_end){
             .index = &site->indices.items[axis], .site = number, .role = &site->roles[axis]};
-        TRY(sort_tags(buffer_text(&end->index->tags), &end->sorted_tags, err));
+        TRY(itensor_sort_tags(buffer_text(&end->index->tags), &end->sorted_tags, err));
     }
     return TNIO_OK;
 }

@@ -1,4 +1,5 @@
 #include "plugins/formats/hdf5/itensor/itensor.h"
+#include "plugins/formats/hdf5/itensor/writing.h"
 #include "plugins/formats/hdf5/results.h"
 #include "support/text.h"
 
@@ -89,14 +90,45 @@ static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *do
     return h5_read_results(job, file, NULL, document, err);
 }
 
+static const tnio_option reader_option = {
+    .struct_size = sizeof(tnio_option),
+    .when = TNIO_ON_SAVE,
+    .name = "reader",
+    .values = "both|julia|cpp",
+    .default_value = "both",
+    .help = "the library that will read the file, where the two differ"};
+static const tnio_option site_type_option = {
+    .struct_size = sizeof(tnio_option),
+    .when = TNIO_ON_SAVE,
+    .name = "site_type",
+    .values = "auto|none|" ITENSOR_SITE_TYPES,
+    .default_value = "auto",
+    .help = "ITensor's name for a chain's sites, which sets their tag and the order of their basis"};
+
+static const tnio_capabilities capabilities = {
+    .struct_size = sizeof(tnio_capabilities),
+    .holds = TNIO_HOLDS_TENSORS | TNIO_HOLDS_MPS | TNIO_HOLDS_MPO | TNIO_HOLDS_MANY_OBJECTS |
+             TNIO_HOLDS_PATHS | TNIO_HOLDS_ATTRIBUTES | TNIO_HOLDS_CHARGE_NAMES |
+             TNIO_HOLDS_FERMION_COUNTS,
+    .needs = TNIO_NEEDS_COLUMN_MAJOR | TNIO_NEEDS_AGREEING_BONDS | TNIO_NEEDS_PAIRED_BONDS |
+             TNIO_NEEDS_NO_EDGES | TNIO_NEEDS_NO_WEIGHTS | TNIO_NEEDS_NO_PREFACTOR |
+             TNIO_NEEDS_CLOSED_MPO | TNIO_NEEDS_WHOLE_DENSE,
+    .prefers = TNIO_NEEDS_SITE_DIRECTIONS,
+    .scalars = (const char *const[]){"f64", "c128", NULL},
+    .kinds = (const char *const[]){"tnio.u1", "tnio.zn", NULL},
+    .order_basis = itensor_order_basis};
+
 const tnio_format itensor_format = {
     .struct_size = sizeof(tnio_format),
     .flags = TNIO_FORMAT_SHARES_FILES,
     .interface = TNIO_FORMAT_INTERFACE,
     .id = "itensor",
-    .summary = "ITensor's tensors, MPS and MPO in an HDF5 file, for reading",
+    .summary = "ITensor's tensors, MPS and MPO in an HDF5 file",
     .signatures = h5_signatures,
+    .options = (const tnio_option *const[]){&reader_option, &site_type_option, NULL},
+    .capabilities = &capabilities,
     .probe = probe,
-    .open = open_file};
+    .open = open_file,
+    .save = itensor_save};
 
 const h5_dialect itensor_dialect = {&itensor_format, claims};

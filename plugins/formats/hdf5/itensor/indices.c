@@ -1,6 +1,8 @@
 #include <stdio.h>
 
 #include "plugins/formats/hdf5/itensor/itensor.h"
+#include "support/bytes.h"
+#include "support/hash.h"
 
 void itensor_indices_clear(itensor_indices *self) {
     for (int64_t i = 0; i < self->rank; i++) {
@@ -138,6 +140,21 @@ static tnio_status build_qn_leg(const itensor_index *index, const itensor_charge
                         labels, index->dims, out, err);
 }
 
+uint64_t itensor_space_fingerprint(const tnio_leg *leg) {
+    int64_t width = tnio_symmetry_width(tnio_leg_symmetry(leg));
+    uint64_t hash = 0;
+    for (int64_t sector = 0; sector < tnio_leg_num_sectors(leg); sector++) {
+        for (int64_t i = 0; i <= width; i++) {
+            uint8_t bytes[sizeof(uint64_t)];
+            int64_t value =
+                i < width ? tnio_leg_labels(leg)[sector * width + i] : tnio_leg_dims(leg)[sector];
+            store_le(bytes, (uint64_t)value, sizeof bytes);
+            hash = XXH3_64bits_withSeed(bytes, sizeof bytes, hash);
+        }
+    }
+    return hash;
+}
+
 tnio_status itensor_build_leg(const itensor_index *index, const itensor_charges *charges,
                               tnio_leg **out, tnio_error **err) {
     if (!index->qns && charges->count > 0) {
@@ -150,6 +167,10 @@ tnio_status itensor_build_leg(const itensor_index *index, const itensor_charges 
     tnio_value_set_uint(tnio_value_put(own, "id", err), index->id, err);
     put_text(own, "tags", buffer_text(&index->tags), err);
     TRY(put_int(own, "plev", index->plev, err));
+    if (index->qns) {
+        return tnio_value_set_uint(tnio_value_put(own, "space", err),
+                                   itensor_space_fingerprint(*out), err);
+    }
     /* A plain index's arrow means nothing, so it is not the leg's direction. */
-    return index->qns ? TNIO_OK : put_int(own, "dir", index->dir, err);
+    return put_int(own, "dir", index->dir, err);
 }

@@ -1,0 +1,133 @@
+/* ITensor trusts llim and rlim, while a source's canonical form is only a claim. Testing
+ * A^H A v = v for one generic vector v costs two passes over the numbers, and no matrix product. */
+#include <complex.h>
+
+#include "plugins/formats/hdf5/itensor/writing.h"
+
+static const double tolerance = 1e-9;
+
+/* The image A v may always have this many elements, and otherwise as many as A. */
+enum { SMALL_IMAGE = 1 << 22 };
+
+typedef struct probe {
+    const tnio_tensor *tensor;
+    int64_t bond;
+    int64_t *strides;         /* of each axis in the image; 0 for the bond */
+    int64_t **starts;         /* of each sector on each axis */
+    int64_t *shape, *counter; /* of the current block */
+    double complex *vector, *image, *result;
+} probe;
+
+static void probe_clear(probe *self) {
+    for (int64_t axis = 0; self->starts && axis < tnio_tensor_rank(self->tensor); axis++) {
+        free(self->starts[axis]);
+    }
+    free((void *)self->starts);
+    free(self->strides);
+    free(self->shape);
+    free(self->counter);
+    free(self->vector);
+    free(self->image);
+    free(self->result);
+}
+
+/* Adds a block's share to A v or, going back, to A^H (A v). */
+static tnio_status apply_block(probe *self, int64_t block, bool goes_back, tnio_error **err) {
+    int64_t rank = tnio_tensor_rank(self->tensor);
+    int64_t width = tnio_tensor_scalar_size(self->tensor) / (int64_t)sizeof(double);
+    const int64_t *key = NULL;
+    const void *data = NULL;
+    int64_t size = 0;
+    TRY(tnio_tensor_block(self->tensor, block, &key, self->shape, NULL, &size, err));
+    TRY(tnio_tensor_view_block(self->tensor, block, 0, &data, err));
+    int64_t row = 0;
+    int64_t column = self->bond < 0 ? 0 : self->starts[self->bond][key[self->bond]];
+    for (int64_t axis = 0; axis < rank; axis++) {
+        row += self->strides[axis] * self->starts[axis][key[axis]];
+    }
+    const double *numbers = data;
+    for (int64_t i = 0; i < size / (int64_t)sizeof(double); i += width) {
+        double complex element = CMPLX(numbers[i], width == 2 ? numbers[i + 1] : 0);
+        if (goes_back) {
+            self->result[column] += conj(element) * self->image[row];
+        } else {
+            self->image[row] += element * self->vector[column];
+        }
+        for (int64_t axis = 0; axis < rank; axis++) {
+            bool wraps = ++self->counter[axis] == self->shape[axis];
+            int64_t step = wraps ? 1 - self->shape[axis] : 1;
+            row += step * self->strides[axis];
+            column += axis == self->bond ? step : 0;
+            if (!wraps) {
+                break;
+            }
+            self->counter[axis] = 0;
+        }
+    }
+    return TNIO_OK;
+}
+
+static tnio_status lay_out(probe *self, tnio_error **err) {
+    int64_t rank = tnio_tensor_rank(self->tensor);
+    self->strides = allocate_array(rank, sizeof *self->strides);
+    self->shape = allocate_array(rank, sizeof *self->shape);
+    self->counter = allocate_array(rank, sizeof *self->counter);
+    self->starts = (int64_t **)allocate_array(rank, sizeof *self->starts);
+    if (!self->strides || !self->shape || !self->counter || !self->starts) {
+        return FAIL_MEMORY(err);
+    }
+    for (int64_t axis = 0, stride = 1; axis < rank; axis++) {
+        const tnio_leg *leg = tnio_tensor_leg(self->tensor, axis);
+        int64_t *starts = allocate_array(tnio_leg_num_sectors(leg), sizeof *starts);
+        self->starts[axis] = starts;
+        if (!starts) {
+            return FAIL_MEMORY(err);
+        }
+        for (int64_t sector = 1; sector < tnio_leg_num_sectors(leg); sector++) {
+            starts[sector] = starts[sector - 1] + tnio_leg_dims(leg)[sector - 1];
+        }
+        self->strides[axis] = axis == self->bond ? 0 : stride;
+        stride *= axis == self->bond ? 1 : tnio_leg_dim(leg);
+    }
+    return TNIO_OK;
+}
+
+static double squared(double complex value) {
+    return creal(value) * creal(value) + cimag(value) * cimag(value);
+}
+
+tnio_status itensor_is_isometry(const tnio_tensor *tensor, int64_t bond, bool *out,
+                                tnio_error **err) {
+    __attribute__((cleanup(probe_clear))) probe self = {.tensor = tensor, .bond = bond};
+    int64_t elements = tnio_tensor_size(tensor) / tnio_tensor_scalar_size(tensor);
+    int64_t columns = bond < 0 ? 1 : tnio_leg_dim(tnio_tensor_leg(tensor, bond));
+    int64_t rows = 1;
+    bool fits = columns <= elements;
+    for (int64_t axis = 0; fits && axis < tnio_tensor_rank(tensor); axis++) {
+        fits = axis == bond || checked_mul(rows, tnio_leg_dim(tnio_tensor_leg(tensor, axis)), &rows);
+    }
+    *out = false;
+    if (!fits || rows > max_i64(elements, SMALL_IMAGE)) {
+        return TNIO_OK;
+    }
+    TRY(lay_out(&self, err));
+    self.vector = allocate_array(columns, sizeof *self.vector);
+    self.result = allocate_array(columns, sizeof *self.result);
+    self.image = allocate_array(rows, sizeof *self.image);
+    if (!self.vector || !self.result || !self.image) {
+        return FAIL_MEMORY(err);
+    }
+    for (int64_t i = 0; i < columns; i++) {
+        self.vector[i] = cexp(CMPLX(0, (double)i * (double)i));
+    }
+    for (int pass = 0; pass < 2; pass++) {
+        for (int64_t block = 0; block < tnio_tensor_num_blocks(tensor); block++) {
+            TRY(apply_block(&self, block, pass == 1, err));
+        }
+    }
+    *out = true;
+    for (int64_t i = 0; i < columns; i++) {
+        *out &= squared(self.result[i] - self.vector[i]) < tolerance * tolerance;
+    }
+    return TNIO_OK;
+}

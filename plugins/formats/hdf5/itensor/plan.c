@@ -1,0 +1,105 @@
+/* What a save decides about an object before it writes anything. */
+#include "plugins/formats/hdf5/itensor/writing.h"
+#include "support/text.h"
+
+void itensor_plan_clear(itensor_plan *self) {
+    for (int64_t i = 0; i < self->num_parts; i++) {
+        const itensor_part *part = &self->parts[i];
+        for (int64_t axis = 0; part->identities && axis < tnio_tensor_rank(part->tensor); axis++) {
+            buffer_clear(&part->identities[axis].tags);
+        }
+        free(part->identities);
+    }
+    free(self->parts);
+}
+
+tnio_status itensor_tell(const itensor_plan *self, tnio_error **err, const char *format, ...) {
+    SCOPED_BUFFER(text);
+    SCOPED_BUFFER(printable);
+    va_list arguments;
+    buffer_printf(&text, "%s: ", self->path);
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    buffer_append_printable(&printable, buffer_text(&text));
+    if (!err) {
+        tnio_job_advise(self->job, buffer_text(&printable));
+        return TNIO_OK;
+    }
+    return tnio_job_note(self->job, buffer_text(&printable), err);
+}
+
+static bool has_foreign_attributes(const tnio_tensor *tensor) {
+    bool found = tnio_value_count(tnio_tensor_attributes(tensor)) > 0;
+    for (int64_t axis = 0; axis < tnio_tensor_rank(tensor); axis++) {
+        const tnio_value *attributes = tnio_leg_attributes(tnio_tensor_leg(tensor, axis));
+        found |= tnio_value_count(attributes) > (tnio_value_get(attributes, "itensor") != NULL);
+    }
+    return found;
+}
+
+static tnio_status note_losses(const itensor_plan *self, tnio_error **err) {
+    bool has_attributes = tnio_value_count(tnio_chain_attributes(self->chain)) > 0;
+    bool loses_flux = false;
+    for (int64_t i = 0; i < self->num_parts; i++) {
+        const tnio_tensor *tensor = self->parts[i].tensor;
+        has_attributes |= has_foreign_attributes(tensor);
+        for (int64_t k = 0; tnio_tensor_num_blocks(tensor) == 0 && k < self->num_slots; k++) {
+            loses_flux |= tnio_tensor_flux(tensor)[k] != 0;
+        }
+    }
+    if (!self->chain && self->num_slots > 0 && tnio_tensor_rank(self->parts[0].tensor) == 0) {
+        TRY(itensor_tell(self, err, "its symmetry is dropped, as it has no index to carry it"));
+    }
+    TRY(loses_flux ? itensor_tell(self, err, "the flux of a tensor without blocks is dropped")
+                   : TNIO_OK);
+    return has_attributes
+               ? itensor_tell(self, err, "dropped, as itensor cannot hold them: its attributes")
+               : TNIO_OK;
+}
+
+static tnio_status list_parts(itensor_plan *self, const tnio_tensor *lone, tnio_error **err) {
+    int64_t count = lone ? 1 : tnio_chain_num_sites(self->chain);
+    self->parts = allocate_array(count, sizeof *self->parts);
+    if (!self->parts) {
+        return FAIL_MEMORY(err);
+    }
+    self->num_parts = count;
+    for (int64_t i = 0; i < count; i++) {
+        itensor_part *part = &self->parts[i];
+        part->tensor = lone ? lone : tnio_chain_site(self->chain, i);
+        part->identities = allocate_array(tnio_tensor_rank(part->tensor), sizeof *part->identities);
+        TRY(part->identities ? TNIO_OK : FAIL_MEMORY(err));
+    }
+    return TNIO_OK;
+}
+
+static const char *customary_path(const tnio_chain *chain) {
+    return !chain ? "/T" : tnio_chain_kind(chain) == TNIO_MPS ? "/psi" : "/H";
+}
+
+tnio_status itensor_plan_object(tnio_job *job, const tnio_document *document, int64_t index,
+                                itensor_plan *out, tnio_error **err) {
+    const char *reader = tnio_job_option(job, "reader");
+    const char *path = tnio_document_path(document, index);
+    const tnio_tensor *lone = tnio_document_tensor_at(document, index);
+    out->job = job;
+    out->reader = strcmp(reader, "julia") == 0 ? FOR_JULIA
+                  : strcmp(reader, "cpp") == 0 ? FOR_CPP
+                                               : FOR_BOTH;
+    out->chain = tnio_document_chain_at(document, index);
+    out->path = path[1] ? path : customary_path(out->chain);
+    out->symmetry = lone ? tnio_tensor_symmetry(lone) : tnio_chain_symmetry(out->chain);
+    if (tnio_symmetry_num_kinds(out->symmetry) > QN_SLOTS) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "it has %" PRId64 " charges, and ITensor holds %d; choose them with the option "
+                    "charges",
+                    tnio_symmetry_num_kinds(out->symmetry), QN_SLOTS);
+    }
+    TRY(list_parts(out, lone, err));
+    TRY(itensor_keep_identities(out, err));
+    TRY(out->chain && !out->keeps_sites ? itensor_plan_site_types(out, err) : TNIO_OK);
+    TRY(itensor_plan_slots(out, err));
+    TRY(itensor_make_identities(out, err));
+    return note_losses(out, err);
+}

@@ -1,0 +1,337 @@
+/* Writes groups as C++ ITensor does, since Julia reads those and C++ reads no others. */
+#include <stdio.h>
+
+#include "plugins/formats/hdf5/itensor/writing.h"
+
+typedef struct saving {
+    const h5_writer *writer;
+    const itensor_plan *plan;
+} saving;
+
+static tnio_status set_text(const saving *self, hid_t object, const char *name, const char *text,
+                            H5T_cset_t characters, tnio_error **err) {
+    SCOPED_ID(type);
+    type = h5_text_type(strlen(text) + 1, characters);
+    return h5_set_text(self->writer, object, name, type, text, err);
+}
+
+static tnio_status create_object(const saving *self, hid_t parent, const char *name,
+                                 const char *type, hid_t *out, tnio_error **err) {
+    H5_SESSION();
+    TRY(h5_create_group(self->writer, parent, name, out, err));
+    TRY(set_text(self, *out, "type", type, H5T_CSET_UTF8, err));
+    return h5_set_integer(self->writer, *out, "version", 1, err);
+}
+
+static tnio_status write_integer(const saving *self, hid_t group, const char *name, int64_t value,
+                                 tnio_error **err) {
+    return h5_write_numbers(self->writer, group, name, "i8", 0, NULL, &value, NULL, err);
+}
+
+static tnio_status write_integers(const saving *self, hid_t group, const char *name,
+                                  const int64_t *values, int64_t count, tnio_error **err) {
+    return h5_write_numbers(self->writer, group, name, "i8", 1, &count, values, NULL, err);
+}
+
+/* Julia needs the unused slots last. C++ keeps the charges only if they come first. */
+static tnio_status write_qn(const saving *self, hid_t space, const char *name, const int64_t *label,
+                            tnio_error **err) {
+    const itensor_plan *plan = self->plan;
+    int64_t first = plan->reader == FOR_CPP ? QN_SLOTS - plan->num_slots : 0;
+    int64_t values[QN_SLOTS] = {0};
+    int64_t moduli[QN_SLOTS] = {0};
+    char names[QN_SLOTS * sizeof plan->slots->name] = {0};
+    size_t size = 1;
+    for (int64_t i = 0; i < plan->num_slots; i++) {
+        size = (size_t)max_i64((int64_t)size, (int64_t)strlen(plan->slots[i].name) + 1);
+    }
+    for (int64_t i = 0; i < plan->num_slots; i++) {
+        memcpy(names + (size_t)(first + i) * size, plan->slots[i].name, size);
+        values[first + i] = label[plan->slots[i].kind];
+        moduli[first + i] = plan->slots[i].modulus;
+    }
+    SCOPED_ID(group);
+    SCOPED_ID(type);
+    type = h5_text_type(size, H5T_CSET_ASCII);
+    TRY(create_object(self, space, name, "QN", &group, err));
+    TRY(h5_write_dataset(self->writer, group, "names", type, type,
+                         &(h5_array){.rank = 1, .shape = {QN_SLOTS}, .count = QN_SLOTS}, names,
+                         NULL, err));
+    TRY(write_integers(self, group, "vals", values, QN_SLOTS, err));
+    return write_integers(self, group, "mods", moduli, QN_SLOTS, err);
+}
+
+static tnio_status write_space(const saving *self, hid_t index, const tnio_leg *leg,
+                               tnio_error **err) {
+    SCOPED_ID(group);
+    int64_t count = tnio_leg_num_sectors(leg);
+    TRY(create_object(self, index, "space", "QNBlocks", &group, err));
+    TRY(write_integer(self, group, "length", count, err));
+    TRY(write_integers(self, group, "dims", tnio_leg_dims(leg), count, err));
+    for (int64_t i = 0; i < count; i++) {
+        char name[32];
+        (void)snprintf(name, sizeof name, "QN[%" PRId64 "]", i + 1);
+        TRY(write_qn(self, group, name, tnio_leg_labels(leg) + i * self->plan->num_slots, err));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status write_index(const saving *self, hid_t set, const char *name, const tnio_leg *leg,
+                               const itensor_identity *identity, tnio_error **err) {
+    bool has_qns = self->plan->num_slots > 0;
+    int64_t arrow = tnio_leg_direction(leg) == TNIO_OUT ? 1 : -1;
+    SCOPED_ID(group);
+    SCOPED_ID(tags);
+    SCOPED_ID(type);
+    TRY(create_object(self, set, name, "Index", &group, err));
+    TRY(set_text(self, group, "space_type", has_qns ? "QNBlocks" : "Int", H5T_CSET_ASCII, err));
+    TRY(h5_write_numbers(self->writer, group, "id", "u8", 0, NULL, &identity->id, NULL, err));
+    TRY(write_integer(self, group, "dim", tnio_leg_dim(leg), err));
+    TRY(write_integer(self, group, "dir", has_qns ? arrow : identity->dir, err));
+    TRY(write_integer(self, group, "plev", identity->plev, err));
+    TRY(create_object(self, group, "tags", "TagSet", &tags, err));
+    TRY(write_integer(self, tags, "plev", identity->plev, err));
+    type = h5_text_type((size_t)identity->tags.size + 1, H5T_CSET_UTF8);
+    TRY(h5_write_text(self->writer, tags, "tags", type, buffer_text(&identity->tags), NULL, err));
+    return has_qns ? write_space(self, group, leg, err) : TNIO_OK;
+}
+
+static tnio_status write_indices(const saving *self, hid_t parent, const itensor_part *part,
+                                 tnio_error **err) {
+    SCOPED_ID(set);
+    TRY(create_object(self, parent, "inds", "IndexSet", &set, err));
+    TRY(write_integer(self, set, "length", tnio_tensor_rank(part->tensor), err));
+    for (int64_t axis = 0; axis < tnio_tensor_rank(part->tensor); axis++) {
+        char name[32];
+        (void)snprintf(name, sizeof name, "index_%" PRId64, axis + 1);
+        TRY(write_index(self, set, name, tnio_tensor_leg(part->tensor, axis),
+                        &part->identities[axis], err));
+    }
+    return TNIO_OK;
+}
+
+typedef struct block_entry {
+    const int64_t *key;
+    int64_t rank, count;
+    const void *data;
+} block_entry;
+
+/* C++ finds a block by binary search, with the last axis most significant. */
+static int compare_blocks(const void *a, const void *b) {
+    const block_entry *left = a;
+    const block_entry *right = b;
+    for (int64_t axis = left->rank - 1; axis >= 0; axis--) {
+        if (left->key[axis] != right->key[axis]) {
+            return left->key[axis] < right->key[axis] ? -1 : 1;
+        }
+    }
+    return 0;
+}
+
+static tnio_status list_blocks(const tnio_tensor *tensor, block_entry *blocks, tnio_error **err) {
+    for (int64_t i = 0; i < tnio_tensor_num_blocks(tensor); i++) {
+        int64_t size = 0;
+        TRY(tnio_tensor_block(tensor, i, &blocks[i].key, NULL, NULL, &size, err));
+        TRY(tnio_tensor_view_block(tensor, i, 0, &blocks[i].data, err));
+        blocks[i].rank = tnio_tensor_rank(tensor);
+        blocks[i].count = size / tnio_tensor_scalar_size(tensor);
+    }
+    qsort(blocks, (size_t)tnio_tensor_num_blocks(tensor), sizeof *blocks, compare_blocks);
+    return TNIO_OK;
+}
+
+static tnio_status write_offsets(const saving *self, hid_t storage, const tnio_tensor *tensor,
+                                 const block_entry *blocks, tnio_error **err) {
+    int64_t rank = tnio_tensor_rank(tensor);
+    int64_t count = tnio_tensor_num_blocks(tensor);
+    SCOPED_ARRAY(int64_t, offsets);
+    offsets = allocate_array(count * (rank + 1), sizeof *offsets);
+    TRY(offsets ? TNIO_OK : FAIL_MEMORY(err));
+    for (int64_t i = 0, start = 0; i < count; start += blocks[i++].count) {
+        for (int64_t axis = 0; axis < rank; axis++) {
+            offsets[i * (rank + 1) + axis] = blocks[i].key[axis] + 1;
+        }
+        offsets[i * (rank + 1) + rank] = start;
+    }
+    TRY(write_integer(self, storage, "ndims", rank, err));
+    return write_integers(self, storage, "offsets", offsets, count * (rank + 1), err);
+}
+
+static tnio_status write_storage(const saving *self, hid_t parent, const tnio_tensor *tensor,
+                                 const block_entry *blocks, tnio_error **err) {
+    static const char *const types[2][2] = {{"Dense{Float64}", "Dense{ComplexF64}"},
+                                            {"BlockSparse{Float64}", "BlockSparse{ComplexF64}"}};
+    bool is_sparse = self->plan->num_slots > 0;
+    bool is_complex = strcmp(tnio_tensor_scalar(tensor), "c128") == 0;
+    h5_array array = {.rank = is_complex ? 2 : 1,
+                      .shape = {tnio_tensor_size(tensor) / tnio_tensor_scalar_size(tensor), 2},
+                      .count = tnio_tensor_size(tensor) / (int64_t)sizeof(double)};
+    SCOPED_ID(storage);
+    SCOPED_ID(data);
+    TRY(create_object(self, parent, "storage", types[is_sparse][is_complex], &storage, err));
+    TRY(is_sparse ? write_offsets(self, storage, tensor, blocks, err) : TNIO_OK);
+    TRY(h5_create_dataset(self->writer, storage, "data", H5T_IEEE_F64LE, &array, &data, err));
+    TRY(is_complex ? set_text(self, data, "__complex__", "1", H5T_CSET_ASCII, err) : TNIO_OK);
+    for (int64_t i = 0, start = 0; i < tnio_tensor_num_blocks(tensor); start += blocks[i++].count) {
+        TRY(h5_write_rows(self->writer, data, &array, start, blocks[i].count, H5T_NATIVE_DOUBLE,
+                          blocks[i].data, err));
+    }
+    return TNIO_OK;
+}
+
+/* `loaded` is the part's tensor, in memory. */
+static tnio_status write_tensor(const saving *self, hid_t parent, const char *name,
+                                const itensor_part *part, const tnio_tensor *loaded,
+                                tnio_error **err) {
+    SCOPED_ARRAY(block_entry, blocks);
+    blocks = allocate_array(tnio_tensor_num_blocks(loaded), sizeof *blocks);
+    TRY(blocks ? list_blocks(loaded, blocks, err) : FAIL_MEMORY(err));
+    {
+        H5_SESSION();
+        SCOPED_ID(group);
+        TRY(create_object(self, parent, name, "ITensor", &group, err));
+        TRY(write_indices(self, group, part, err));
+        TRY(write_storage(self, group, loaded, blocks, err));
+    }
+    return h5_writer_advance(self->writer, tnio_tensor_size(loaded), err);
+}
+
+/* Left isometries lie before `left_end`, and right ones from `right_start`. */
+typedef struct gauge {
+    int64_t left_end, right_start;
+} gauge;
+
+/* One site always stays unclaimed, since ITensor's algorithms need a centre. */
+static gauge claimed_gauge(const tnio_chain *chain) {
+    int64_t length = tnio_chain_num_sites(chain);
+    gauge claim = {0, length};
+    switch (tnio_chain_form(chain, &claim.left_end, &claim.right_start)) {
+    case TNIO_FORM_LEFT:
+        claim = (gauge){length, length};
+        break;
+    case TNIO_FORM_RIGHT:
+        claim = (gauge){0, 0};
+        break;
+    case TNIO_FORM_MIXED:
+        claim.right_start = claim.left_end + 1;
+        break;
+    case TNIO_FORM_PARTIAL:
+        break;
+    default:
+        claim = (gauge){0, length};
+    }
+    claim.left_end = max_i64(0, min_i64(claim.left_end, length - 1));
+    claim.right_start = min_i64(length, max_i64(claim.right_start, claim.left_end + 1));
+    return claim;
+}
+
+static tnio_status test_gauge(const tnio_chain *chain, int64_t index, const tnio_tensor *loaded,
+                              gauge *claim, tnio_error **err) {
+    bool is_left = index < claim->left_end;
+    bool holds = true;
+    if (is_left || index >= claim->right_start) {
+        int64_t bond = tnio_chain_axis(chain, index, is_left ? TNIO_RIGHT : TNIO_LEFT);
+        TRY(itensor_is_isometry(loaded, bond, &holds, err));
+    }
+    if (!holds && is_left) {
+        claim->left_end = index;
+    } else if (!holds) {
+        claim->right_start = index + 1;
+    }
+    return TNIO_OK;
+}
+
+static tnio_status write_chain(const saving *self, hid_t root, tnio_error **err) {
+    const itensor_plan *plan = self->plan;
+    const char *type = tnio_chain_kind(plan->chain) == TNIO_MPS ? "MPS" : "MPO";
+    const gauge claimed = claimed_gauge(plan->chain);
+    gauge tested = claimed;
+    HELD_ID(group);
+    TRY(create_object(self, root, plan->path + 1, type, &group, err));
+    for (int64_t i = 0; i < plan->num_parts; i++) {
+        char name[32];
+        SCOPED(tensor, loaded);
+        (void)snprintf(name, sizeof name, "%s[%" PRId64 "]", type, i + 1);
+        TRY(tnio_tensor_fetch(plan->parts[i].tensor, &loaded, err));
+        TRY(test_gauge(plan->chain, i, loaded, &tested, err));
+        TRY(write_tensor(self, group, name, &plan->parts[i], loaded, err));
+    }
+    if (tested.left_end != claimed.left_end || tested.right_start != claimed.right_start) {
+        itensor_tell(plan, NULL,
+                     "not every site is the isometry that its canonical form claims, so llim is "
+                     "%" PRId64 " and rlim %" PRId64,
+                     tested.left_end, tested.right_start + 1);
+    }
+    H5_SESSION();
+    TRY(write_integer(self, group, "length", plan->num_parts, err));
+    TRY(write_integer(self, group, "llim", tested.left_end, err));
+    return write_integer(self, group, "rlim", tested.right_start + 1, err);
+}
+
+static tnio_status create_parents(const saving *self, hid_t root, tnio_error **err) {
+    const char *path = self->plan->path + 1;
+    H5_SESSION();
+    for (const char *end = strchr(path, '/'); end; end = strchr(end + 1, '/')) {
+        SCOPED_BUFFER(parent);
+        SCOPED_ID(group);
+        TRY(buffer_append(&parent, path, end - path) ? TNIO_OK : FAIL_MEMORY(err));
+        if (H5Lexists(root, parent.data, H5P_DEFAULT) <= 0) {
+            TRY(h5_create_group(self->writer, root, parent.data, &group, err));
+        }
+    }
+    return TNIO_OK;
+}
+
+static tnio_status write_object(const saving *self, tnio_error **err) {
+    const itensor_plan *plan = self->plan;
+    hid_t root = h5_file_id(self->writer->file);
+    TRY(create_parents(self, root, err));
+    if (plan->chain) {
+        return write_chain(self, root, err);
+    }
+    SCOPED(tensor, loaded);
+    TRY(tnio_tensor_fetch(plan->parts->tensor, &loaded, err));
+    return write_tensor(self, root, plan->path + 1, plan->parts, loaded, err);
+}
+
+typedef struct plan_list {
+    itensor_plan *items;
+    int64_t count;
+} plan_list;
+
+static void plan_list_clear(plan_list *self) {
+    for (int64_t i = 0; i < self->count; i++) {
+        itensor_plan_clear(&self->items[i]);
+    }
+    free(self->items);
+}
+
+tnio_status itensor_save(tnio_job *job, const tnio_document *document, tnio_output *output,
+                         tnio_error **err) {
+    __attribute__((cleanup(plan_list_clear))) plan_list plans = {0};
+    int64_t count = tnio_document_num_objects(document);
+    if (count == 0) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "itensor cannot hold a document without objects");
+    }
+    plans.items = allocate_array(count, sizeof *plans.items);
+    TRY(plans.items ? TNIO_OK : FAIL_MEMORY(err));
+    plans.count = count;
+    for (int64_t i = 0; i < count; i++) {
+        const char *path = tnio_document_path(document, i);
+        if (itensor_plan_object(job, document, i, &plans.items[i], err) != TNIO_OK) {
+            return tnio_error_prefix(
+                err, path[1] && tnio_error_status(*err) != TNIO_ERR_LOSSY ? path : NULL);
+        }
+    }
+    if (tnio_value_count(tnio_document_attributes(document)) > 0) {
+        TRY(job_note(job, err, "dropped, as itensor cannot hold them: the document's attributes"));
+    }
+    SCOPED_WRITER(writer);
+    TRY(h5_writer_begin(&writer, job, output, err));
+    TRY(h5_writer_open(&writer, NULL, err));
+    for (int64_t i = 0; i < count; i++) {
+        TRY(write_object(&(saving){&writer, &plans.items[i]}, err));
+    }
+    H5_SESSION();
+    return h5_file_finish(writer.file, err);
+}

@@ -1,0 +1,96 @@
+/* Writing the objects of ITensor. Every object is planned, which gives all notes and refusals,
+ * before the first is written. */
+#ifndef TNIO_HDF5_ITENSOR_WRITING_H
+#define TNIO_HDF5_ITENSOR_WRITING_H
+
+#include "plugins/formats/hdf5/write.h"
+
+/* A QN has four slots and an index four tags. C++ counts a name's bytes, Julia its characters. */
+enum { QN_SLOTS = 4, MAX_TAGS = 4, CPP_NAME_LIMIT = 7, JULIA_NAME_LIMIT = 16 };
+
+typedef enum itensor_reader { FOR_BOTH, FOR_JULIA, FOR_CPP } itensor_reader;
+
+typedef struct itensor_slot {
+    char name[JULIA_NAME_LIMIT + 1];
+    int64_t modulus;
+    int64_t kind; /* its place in a label */
+} itensor_slot;
+
+typedef struct itensor_identity {
+    uint64_t id;
+    int64_t plev, dir;
+    buffer tags;
+} itensor_identity;
+
+typedef struct itensor_part {
+    const tnio_tensor *tensor;
+    const char *site_tag; /* or NULL */
+    itensor_identity *identities;
+} itensor_part;
+
+typedef struct itensor_plan {
+    tnio_job *job;
+    itensor_reader reader;
+    const char *path;
+    const tnio_chain *chain; /* NULL for a lone tensor */
+    const tnio_symmetry *symmetry;
+    int64_t num_parts;
+    itensor_part *parts;
+    bool keeps_sites, keeps_bonds, keeps_extras; /* the identities that these legs came with */
+    /* What the site types call each kind, or NULL. */
+    struct {
+        const char *name;
+        bool counts_fermions;
+    } customs[QN_SLOTS];
+    int64_t num_slots;
+    itensor_slot slots[QN_SLOTS]; /* sorted by name */
+} itensor_plan;
+
+/* ---- plan.c ---------------------------------------------------------------------------------- */
+
+/* Fills the zeroed `out`, which borrows from the document. Clear it after a failure too. */
+tnio_status itensor_plan_object(tnio_job *job, const tnio_document *document, int64_t index,
+                                itensor_plan *out, tnio_error **err);
+void itensor_plan_clear(itensor_plan *self);
+/* A note about the object, or advice if `err` is NULL. */
+tnio_status itensor_tell(const itensor_plan *self, tnio_error **err, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* ---- identities.c ---------------------------------------------------------------------------- */
+
+/* Whether a leg has ITensor's id, tags and prime level, and still the sectors that they meant. */
+bool itensor_has_identity(const tnio_leg *leg);
+bool itensor_same_space(const tnio_leg *a, const tnio_leg *b);
+/* Takes over the identities that still describe the object, and says which in `keeps_`. */
+tnio_status itensor_keep_identities(itensor_plan *self, tnio_error **err);
+/* Makes the others, once site types and slots are settled. */
+tnio_status itensor_make_identities(itensor_plan *self, tnio_error **err);
+
+/* ---- site_types.c ---------------------------------------------------------------------------- */
+
+#define ITENSOR_SITE_TYPES "S=1/2|S=1|S=3/2|S=2|Electron|tJ|Fermion|Boson|Qubit"
+
+int32_t itensor_order_basis(const tnio_job *job, const tnio_tensor *site, int64_t axis,
+                            int64_t *order);
+bool itensor_names_site_type(const tnio_job *job);
+/* Sets the parts' `site_tag` and the plan's `customs`. */
+tnio_status itensor_plan_site_types(itensor_plan *self, tnio_error **err);
+
+/* ---- slots.c --------------------------------------------------------------------------------- */
+
+/* 1 for U(1). */
+int64_t itensor_order_of(const tnio_symmetry *kind);
+tnio_status itensor_plan_slots(itensor_plan *self, tnio_error **err);
+
+/* ---- isometry.c ------------------------------------------------------------------------------ */
+
+/* Whether a tensor in memory maps its axis `bond` (-1: a missing one) isometrically to the rest. */
+tnio_status itensor_is_isometry(const tnio_tensor *tensor, int64_t bond, bool *out,
+                                tnio_error **err);
+
+/* ---- save.c ---------------------------------------------------------------------------------- */
+
+tnio_status itensor_save(tnio_job *job, const tnio_document *document, tnio_output *output,
+                         tnio_error **err);
+
+#endif
