@@ -65,6 +65,18 @@ tnio_status tnio_save_to(const tnio_document *document, tnio_output *output,
     return TNIO_OK;
 }
 
+tnio_status tnio_output_save_bytes(tnio_output *self, const void *data, int64_t size,
+                                   const tnio_options *options, tnio_error **err) {
+    ENTER(err, self && size >= 0 && (data || size == 0));
+    SCOPED_JOB(job, NULL, options, TNIO_ON_SAVE);
+    job.total = size;
+    GUARD_SIGNALS();
+    TRY(output_begin(self, &job, true, err));
+    tnio_output_write(self, data, size, err);
+    TRY_AT(output_end(self, err), err, "cannot save %s", output_name(self));
+    return TNIO_OK;
+}
+
 tnio_status tnio_save(const tnio_document *document, const char *path, const tnio_options *options,
                       tnio_error **err) {
     ENTER(err, document && path && *path);

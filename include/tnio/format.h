@@ -220,6 +220,11 @@ TNIO_API tnio_status tnio_input_member(tnio_input *self, const char *name, tnio_
 
 /* ---- Output ---------------------------------------------------------------------------------- */
 
+/* A whole save of plain bytes, such as a picture or a report: atomic and durable, as tnio_save is.
+ * It is not for a format's `save`, and takes only the callbacks from `options`. */
+TNIO_API tnio_status tnio_output_save_bytes(tnio_output *self, const void *data, int64_t size,
+                                            const tnio_options *options, tnio_error **err);
+
 /* A save uses an output in one of three ways: it writes bytes, adds members, or takes a path. */
 
 /* Announces the total size before the first write. This is faster, and finds a full disk early. */
