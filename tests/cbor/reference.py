@@ -119,13 +119,13 @@ def read(file):
 def write(manifest, packed=()):
     """A file with valid checksums, whatever the manifest (a tree, or its CBOR) claims."""
     encoded = manifest if isinstance(manifest, bytes) else cbor2.dumps(manifest)
-    file = MAGIC + word(len(encoded)) + encoded
+    file = bytearray(MAGIC + word(len(encoded)) + encoded)
     header_checksum = xxh3(file)
     file += word(header_checksum)
     for data in filter(None, packed):
         file += bytes(-len(file) % 64)
         file += data + checksums(data, len(file), manifest["chunk_size"], header_checksum)
-    return file
+    return bytes(file)
 
 
 def leg(direction, labels, dims):
