@@ -44,7 +44,8 @@ typedef struct command {
     tnio_status (*run)(invocation *call, tnio_error **err);
 } command;
 
-extern const command info_command, convert_command, verify_command, diff_command, plugins_command;
+extern const command info_command, convert_command, verify_command, diff_command, plot_command,
+    plugins_command;
 
 /* Opens a path, or standard input for "-". */
 tnio_status open_operand(const invocation *call, const char *path, tnio_document **out,

@@ -6,7 +6,7 @@
 #include "cli/cli.h"
 
 static const command *const commands[] = {&info_command, &convert_command, &verify_command,
-                                          &diff_command, &plugins_command};
+                                          &diff_command, &plot_command,    &plugins_command};
 
 static const struct flag {
     int bit;

@@ -3,8 +3,8 @@
 
 build_packages=(build-essential cmake ninja-build pkg-config libfyaml-dev libcbor-dev libxxhash-dev
   zlib1g-dev libdeflate-dev libhdf5-dev libopenblas-dev liblapacke-dev)
-test_packages=(libcmocka-dev python3-pytest python3-numpy python3-cbor2 python3-xxhash python3-h5py
-  hdf5-tools unzip zip strace)
+test_packages=(libcmocka-dev locales python3-pytest python3-numpy python3-cbor2 python3-xxhash
+  python3-h5py hdf5-tools unzip zip strace)
 
 # Installs those of the given Debian packages that are missing. Without apt it only lists them.
 apt_install() {

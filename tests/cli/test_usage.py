@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from samples import STATE, matrix, save
 
-COMMANDS = ["info", "convert", "verify", "diff", "plugins"]
+COMMANDS = ["info", "convert", "verify", "diff", "plot", "plugins"]
 
 
 def test_the_overview_lists_every_command(tnio):

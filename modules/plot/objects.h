@@ -1,0 +1,27 @@
+/* What the pictures of tensors and of chains both need from their objects. */
+#ifndef TNIO_PLOT_OBJECTS_H
+#define TNIO_PLOT_OBJECTS_H
+
+#include "modules/plot/svg.h"
+#include "support/checked.h"
+#include "support/enter.h"
+
+/* Passes a tensor's packed numbers to `take` as (real, imaginary) pairs, a few at a time. */
+typedef void (*pairs_fn)(void *user, const double *pairs, int64_t count);
+tnio_status read_pairs(const tnio_tensor *tensor, tnio_job *job, pairs_fn take, void *user,
+                       tnio_error **err);
+
+/* Whether a leg counts +q. */
+bool counts_positive(const tnio_leg *leg);
+/* Does nothing after an error, so one check after a drawing is enough. */
+svg_phrase sector_phrase(const tnio_symmetry *symmetry, const int64_t *label, tnio_error **err);
+/* What a label's parts mean, such as "2*Sz" or "(N, SU2)". */
+svg_phrase charge_names(const tnio_symmetry *symmetry);
+/* Such as "symmetry U1", or "no symmetry". */
+svg_phrase symmetry_phrase(const tnio_symmetry *symmetry);
+/* Such as "1 site" or "2 sites". */
+svg_phrase count_phrase(int64_t count, const char *noun);
+/* Ends a picture and hands it over, unless drawing it failed. */
+tnio_status finish_picture(buffer *svg, char **out, tnio_error **err);
+
+#endif
