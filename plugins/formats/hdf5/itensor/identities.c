@@ -213,7 +213,7 @@ static tnio_status make_identity(const itensor_plan *self, int64_t part, int64_t
     }
     buffer_printf(&seed, "%d %" PRId64 " %" PRId64 " %s", (int)class, number,
                   class == EXTRAS ? axis : 0, class == SITES ? "" : self->path);
-    const tnio_leg *leg = tnio_tensor_leg(at->tensor, axis);
+    const tnio_leg *leg = itensor_leg(at, axis);
     for (int64_t sector = 0; sector < tnio_leg_num_sectors(leg); sector++) {
         buffer_printf(&seed, ";%" PRId64, tnio_leg_dims(leg)[sector]);
         for (const itensor_slot *slot = self->slots; slot < self->slots + self->num_slots; slot++) {

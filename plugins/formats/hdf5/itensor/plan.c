@@ -7,6 +7,7 @@ void itensor_plan_clear(itensor_plan *self) {
         const itensor_part *part = &self->parts[i];
         for (int64_t axis = 0; part->identities && axis < tnio_tensor_rank(part->tensor); axis++) {
             buffer_clear(&part->identities[axis].tags);
+            tnio_leg_free(part->identities[axis].relabelled);
         }
         free(part->identities);
     }
@@ -44,9 +45,7 @@ static tnio_status note_losses(const itensor_plan *self, tnio_error **err) {
     for (int64_t i = 0; i < self->num_parts; i++) {
         const tnio_tensor *tensor = self->parts[i].tensor;
         has_attributes |= has_foreign_attributes(tensor);
-        for (int64_t k = 0; tnio_tensor_num_blocks(tensor) == 0 && k < self->num_slots; k++) {
-            loses_flux |= tnio_tensor_flux(tensor)[k] != 0;
-        }
+        loses_flux |= tnio_tensor_num_blocks(tensor) == 0 && itensor_has_flux(&self->parts[i]);
     }
     if (!self->chain && self->num_slots > 0 && tnio_tensor_rank(self->parts[0].tensor) == 0) {
         TRY(itensor_tell(self, err, "its symmetry is dropped, as it has no index to carry it"));
@@ -70,6 +69,9 @@ static tnio_status list_parts(itensor_plan *self, const tnio_tensor *lone, tnio_
         part->tensor = lone ? lone : tnio_chain_site(self->chain, i);
         part->identities = allocate_array(tnio_tensor_rank(part->tensor), sizeof *part->identities);
         TRY(part->identities ? TNIO_OK : FAIL_MEMORY(err));
+        for (int64_t k = 0; k < tnio_symmetry_width(self->symmetry); k++) {
+            part->flux[k] = tnio_tensor_flux(part->tensor)[k];
+        }
     }
     return TNIO_OK;
 }
@@ -99,6 +101,7 @@ tnio_status itensor_plan_object(tnio_job *job, const tnio_document *document, in
     TRY(list_parts(out, lone, err));
     TRY(itensor_keep_identities(out, err));
     TRY(out->chain && !out->keeps_sites ? itensor_plan_site_types(out, err) : TNIO_OK);
+    TRY(out->chain ? itensor_plan_center(out, err) : TNIO_OK);
     TRY(itensor_plan_slots(out, err));
     TRY(itensor_make_identities(out, err));
     return note_losses(out, err);

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "plugins/formats/hdf5/itensor/writing.h"
+#include "support/text.h"
 
 typedef struct saving {
     const h5_writer *writer;
@@ -104,7 +105,7 @@ static tnio_status write_indices(const saving *self, hid_t parent, const itensor
     for (int64_t axis = 0; axis < tnio_tensor_rank(part->tensor); axis++) {
         char name[32];
         (void)snprintf(name, sizeof name, "index_%" PRId64, axis + 1);
-        TRY(write_index(self, set, name, tnio_tensor_leg(part->tensor, axis),
+        TRY(write_index(self, set, name, itensor_leg(part, axis),
                         &part->identities[axis], err));
     }
     return TNIO_OK;
@@ -196,37 +197,8 @@ static tnio_status write_tensor(const saving *self, hid_t parent, const char *na
     return h5_writer_advance(self->writer, tnio_tensor_size(loaded), err);
 }
 
-/* Left isometries lie before `left_end`, and right ones from `right_start`. */
-typedef struct gauge {
-    int64_t left_end, right_start;
-} gauge;
-
-/* One site always stays unclaimed, since ITensor's algorithms need a centre. */
-static gauge claimed_gauge(const tnio_chain *chain) {
-    int64_t length = tnio_chain_num_sites(chain);
-    gauge claim = {0, length};
-    switch (tnio_chain_form(chain, &claim.left_end, &claim.right_start)) {
-    case TNIO_FORM_LEFT:
-        claim = (gauge){length, length};
-        break;
-    case TNIO_FORM_RIGHT:
-        claim = (gauge){0, 0};
-        break;
-    case TNIO_FORM_MIXED:
-        claim.right_start = claim.left_end + 1;
-        break;
-    case TNIO_FORM_PARTIAL:
-        break;
-    default:
-        claim = (gauge){0, length};
-    }
-    claim.left_end = max_i64(0, min_i64(claim.left_end, length - 1));
-    claim.right_start = min_i64(length, max_i64(claim.right_start, claim.left_end + 1));
-    return claim;
-}
-
 static tnio_status test_gauge(const tnio_chain *chain, int64_t index, const tnio_tensor *loaded,
-                              gauge *claim, tnio_error **err) {
+                              itensor_gauge *claim, tnio_error **err) {
     bool is_left = index < claim->left_end;
     bool holds = true;
     if (is_left || index >= claim->right_start) {
@@ -244,8 +216,8 @@ static tnio_status test_gauge(const tnio_chain *chain, int64_t index, const tnio
 static tnio_status write_chain(const saving *self, hid_t root, tnio_error **err) {
     const itensor_plan *plan = self->plan;
     const char *type = tnio_chain_kind(plan->chain) == TNIO_MPS ? "MPS" : "MPO";
-    const gauge claimed = claimed_gauge(plan->chain);
-    gauge tested = claimed;
+    const itensor_gauge claimed = plan->gauge;
+    itensor_gauge tested = claimed;
     HELD_ID(group);
     TRY(create_object(self, root, plan->path + 1, type, &group, err));
     for (int64_t i = 0; i < plan->num_parts; i++) {
@@ -294,6 +266,25 @@ static tnio_status write_object(const saving *self, tnio_error **err) {
     return write_tensor(self, root, plan->path + 1, plan->parts, loaded, err);
 }
 
+static tnio_status write_attributes(const h5_writer *writer, const tnio_document *document,
+                                    tnio_error **err) {
+    SCOPED(value, dropped);
+    SCOPED_BUFFER(first);
+    TRY(tnio_value_new(&dropped, err));
+    TRY(tnio_value_set_list(dropped, err));
+    TRY(itensor_write_plain_data(writer, tnio_document_attributes(document), dropped, err));
+    if (tnio_value_count(dropped) == 0) {
+        return TNIO_OK;
+    }
+    buffer_append_printable(&first, tnio_value_text(tnio_value_at(dropped, 0)));
+    if (tnio_value_count(dropped) > 1) {
+        buffer_printf(&first, " and %" PRId64 " more", tnio_value_count(dropped) - 1);
+    }
+    return job_note(writer->job, err,
+                    "dropped, as plain HDF5 data cannot hold them: the document's attributes %s",
+                    buffer_text(&first));
+}
+
 typedef struct plan_list {
     itensor_plan *items;
     int64_t count;
@@ -304,6 +295,17 @@ static void plan_list_clear(plan_list *self) {
         itensor_plan_clear(&self->items[i]);
     }
     free(self->items);
+}
+
+/* No order of the slots serves both libraries: see write_qn. */
+static void advise_of_slots(tnio_job *job, const plan_list *plans) {
+    for (const itensor_plan *plan = plans->items; plan < plans->items + plans->count; plan++) {
+        if (plan->reader == FOR_BOTH && plan->num_slots > 0 && plan->num_slots < QN_SLOTS) {
+            tnio_job_advise(job, "C++ ITensor will load the numbers but not conserve the charges, "
+                                 "as with its own files; the option reader=cpp avoids that");
+            return;
+        }
+    }
 }
 
 tnio_status itensor_save(tnio_job *job, const tnio_document *document, tnio_output *output,
@@ -323,15 +325,14 @@ tnio_status itensor_save(tnio_job *job, const tnio_document *document, tnio_outp
                 err, path[1] && tnio_error_status(*err) != TNIO_ERR_LOSSY ? path : NULL);
         }
     }
-    if (tnio_value_count(tnio_document_attributes(document)) > 0) {
-        TRY(job_note(job, err, "dropped, as itensor cannot hold them: the document's attributes"));
-    }
+    advise_of_slots(job, &plans);
     SCOPED_WRITER(writer);
     TRY(h5_writer_begin(&writer, job, output, err));
     TRY(h5_writer_open(&writer, NULL, err));
     for (int64_t i = 0; i < count; i++) {
         TRY(write_object(&(saving){&writer, &plans.items[i]}, err));
     }
+    TRY(write_attributes(&writer, document, err));
     H5_SESSION();
     return h5_file_finish(writer.file, err);
 }

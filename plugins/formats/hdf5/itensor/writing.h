@@ -1,4 +1,4 @@
-/* Writing the objects of ITensor. Every object is planned, which gives all notes and refusals,
+/* Writing the objects of ITensor. Every object is planned, which gives its notes and refusals,
  * before the first is written. */
 #ifndef TNIO_HDF5_ITENSOR_WRITING_H
 #define TNIO_HDF5_ITENSOR_WRITING_H
@@ -20,13 +20,20 @@ typedef struct itensor_identity {
     uint64_t id;
     int64_t plev, dir;
     buffer tags;
+    tnio_leg *relabelled; /* what is written for a bond, or NULL for the leg itself */
 } itensor_identity;
 
 typedef struct itensor_part {
     const tnio_tensor *tensor;
     const char *site_tag; /* or NULL */
     itensor_identity *identities;
+    int64_t flux[QN_SLOTS]; /* as written */
 } itensor_part;
+
+/* Left isometries lie before `left_end`, and right ones from `right_start`. */
+typedef struct itensor_gauge {
+    int64_t left_end, right_start;
+} itensor_gauge;
 
 typedef struct itensor_plan {
     tnio_job *job;
@@ -36,6 +43,7 @@ typedef struct itensor_plan {
     const tnio_symmetry *symmetry;
     int64_t num_parts;
     itensor_part *parts;
+    itensor_gauge gauge; /* a claim, until the numbers are read */
     bool keeps_sites, keeps_bonds, keeps_extras; /* the identities that these legs came with */
     /* What the site types call each kind, or NULL. */
     struct {
@@ -66,6 +74,14 @@ tnio_status itensor_keep_identities(itensor_plan *self, tnio_error **err);
 /* Makes the others, once site types and slots are settled. */
 tnio_status itensor_make_identities(itensor_plan *self, tnio_error **err);
 
+/* ---- center.c -------------------------------------------------------------------------------- */
+
+/* Sets a chain's `gauge`, and gathers its flux at the centre unless it keeps its bonds. */
+tnio_status itensor_plan_center(itensor_plan *self, tnio_error **err);
+/* The leg as it is written. */
+const tnio_leg *itensor_leg(const itensor_part *part, int64_t axis);
+bool itensor_has_flux(const itensor_part *part);
+
 /* ---- site_types.c ---------------------------------------------------------------------------- */
 
 #define ITENSOR_SITE_TYPES "S=1/2|S=1|S=3/2|S=2|Electron|tJ|Fermion|Boson|Qubit"
@@ -87,6 +103,13 @@ tnio_status itensor_plan_slots(itensor_plan *self, tnio_error **err);
 /* Whether a tensor in memory maps its axis `bond` (-1: a missing one) isometrically to the rest. */
 tnio_status itensor_is_isometry(const tnio_tensor *tensor, int64_t bond, bool *out,
                                 tnio_error **err);
+
+/* ---- plain_data.c ---------------------------------------------------------------------------- */
+
+/* Call it after the objects are written. The paths of what has no plain form, or no free place, are
+ * added to the list `dropped`. */
+tnio_status itensor_write_plain_data(const h5_writer *writer, const tnio_value *attributes,
+                                     tnio_value *dropped, tnio_error **err);
 
 /* ---- save.c ---------------------------------------------------------------------------------- */
 
