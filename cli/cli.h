@@ -24,7 +24,8 @@ enum {
     FLAG_INPUT_OPTION = 1 << 14,
     FLAG_STRICT = 1 << 15,
     FLAG_LOSSY = 1 << 16,
-    FLAG_WRITE_MANIFEST = 1 << 17
+    FLAG_WRITE_MANIFEST = 1 << 17,
+    FLAG_PHYSICS = 1 << 18
 };
 
 typedef struct invocation {
@@ -33,6 +34,8 @@ typedef struct invocation {
     tnio_options *open_options, *save_options;
     char **operands;
     int num_operands;
+    const char *objects[2]; /* the first and the last --object */
+    int num_objects;
     bool saves_into_group; /* so the rest of the target is kept */
     bool failed;           /* exit with EXIT_REFUSED, the reason being printed already */
 } invocation;
@@ -44,12 +47,14 @@ typedef struct command {
     tnio_status (*run)(invocation *call, tnio_error **err);
 } command;
 
-extern const command info_command, convert_command, verify_command, diff_command, plot_command,
-    plugins_command;
+extern const command info_command, convert_command, verify_command, diff_command, overlap_command,
+    plot_command, plugins_command;
 
 /* Opens a path, or standard input for "-". */
 tnio_status open_operand(const invocation *call, const char *path, tnio_document **out,
                          tnio_error **err);
+/* For a command that reads two files. */
+tnio_status check_one_standard_input(const invocation *call, tnio_error **err);
 const tnio_format *format_of(const invocation *call, const tnio_document *document);
 
 /* terminal.c */
@@ -68,5 +73,7 @@ typedef struct size_text {
     char text[32];
 } size_text;
 size_text format_size(int64_t bytes);
+/* The member `key` of a report of the module mps, which may lie outside the range of a double. */
+size_text format_magnitude(const tnio_value *report, const char *key);
 
 #endif

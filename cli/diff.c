@@ -12,9 +12,7 @@ static void print_difference(void *user, const char *text) {
 static tnio_status run_diff(invocation *call, tnio_error **err) {
     const char *first = call->operands[0];
     const char *second = call->operands[1];
-    if (strcmp(first, "-") == 0 && strcmp(second, "-") == 0) {
-        return FAIL(err, TNIO_ERR_OPTION, "only one of the two can be standard input");
-    }
+    TRY(check_one_standard_input(call, err));
     SCOPED(document, a);
     SCOPED(document, b);
     int64_t shown = 0;

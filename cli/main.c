@@ -5,8 +5,9 @@
 
 #include "cli/cli.h"
 
-static const command *const commands[] = {&info_command, &convert_command, &verify_command,
-                                          &diff_command, &plot_command,    &plugins_command};
+static const command *const commands[] = {&info_command,   &convert_command, &verify_command,
+                                          &diff_command,   &overlap_command, &plot_command,
+                                          &plugins_command};
 
 static const struct flag {
     int bit;
@@ -21,6 +22,7 @@ static const struct flag {
      "an option for reading, such as expect_symmetry=U1"},
     {FLAG_STRICT, 0, "strict", NULL, "refuse to lose or change anything"},
     {FLAG_LOSSY, 0, "lossy", NULL, "allow numbers to be narrowed"},
+    {FLAG_PHYSICS, 0, "physics", NULL, "also check bonds, numbers and canonical forms"},
     {FLAG_WRITE_MANIFEST, 0, "write-manifest", NULL,
      "write LIBRARY.json beside each plugin LIBRARY"},
     {FLAG_CONFIG, 0, "config", "FILE", "a JSON or YAML configuration, instead of $TNIO_CONFIG"},
@@ -74,6 +76,8 @@ static tnio_status apply_flag(invocation *call, int bit, char *argument, tnio_er
     case FLAG_TO:
         return tnio_options_set(call->save_options, "format", argument, err);
     case FLAG_OBJECT:
+        call->objects[0] = call->num_objects++ ? call->objects[0] : argument;
+        call->objects[1] = argument;
         return tnio_options_set(call->open_options, "object", argument, err);
     case FLAG_OUTPUT_OPTION:
         call->saves_into_group |= strncmp(argument, "group=", strlen("group=")) == 0;
@@ -149,6 +153,12 @@ tnio_status open_operand(const invocation *call, const char *path, tnio_document
     SCOPED(input, input);
     TRY(tnio_input_from_fd(STDIN_FILENO, "standard input", &input, err));
     return tnio_open_from(call->ctx, input, call->open_options, out, err);
+}
+
+tnio_status check_one_standard_input(const invocation *call, tnio_error **err) {
+    return strcmp(call->operands[0], "-") == 0 && strcmp(call->operands[1], "-") == 0
+               ? FAIL(err, TNIO_ERR_OPTION, "only one of the two can be standard input")
+               : TNIO_OK;
 }
 
 const tnio_format *format_of(const invocation *call, const tnio_document *document) {

@@ -1,4 +1,5 @@
 #include <limits.h>
+#include <tnio/mps.h>
 
 #include "cli/cli.h"
 
@@ -14,12 +15,41 @@ static void note_broken_bonds(const char *path, const tnio_document *document) {
     }
 }
 
+/* Prints each object's checks, and fails with the first that did not pass. */
+static tnio_status print_physics(const char *path, const tnio_value *report, tnio_error **err) {
+    for (int64_t i = 0; i < tnio_value_count(report); i++) {
+        const tnio_value *object = tnio_value_at(report, i);
+        const tnio_value *checks = tnio_value_get(object, "checks");
+        print_line("%s: object %s", path, text_member(object, "path"));
+        for (int64_t k = 0; k < tnio_value_count(checks); k++) {
+            const tnio_value *check = tnio_value_at(checks, k);
+            const char *result = text_member(check, "result");
+            print_line("  %-8s %-8s %s", text_member(check, "name"), result,
+                       text_member(check, "detail"));
+            if (strcmp(result, "failed") == 0) {
+                set_error(err, TNIO_ERR_CORRUPT, "%s: object %s: %s", path,
+                          text_member(object, "path"), text_member(check, "detail"));
+            }
+        }
+        if (tnio_value_get(object, "norm")) {
+            print_line("  %-8s %s", "norm", format_magnitude(object, "norm").text);
+        }
+    }
+    return tnio_error_status(*err);
+}
+
 static tnio_status verify_file(invocation *call, const char *path, tnio_error **err) {
     SCOPED(document, document);
     SCOPED_ARRAY(tnio_tensor *, tensors);
+    SCOPED(value, physics);
     int64_t count = 0;
     TRY(open_operand(call, path, &document, err));
+    /* The physics comes first, since verifying uses a pipe up. */
+    if (call->flags & FLAG_PHYSICS) {
+        TRY(tnio_mps_check(document, call->open_options, &physics, err));
+    }
     TRY(tnio_document_verify(document, call->open_options, err));
+    TRY(print_physics(path, physics, err));
     TRY(tnio_document_list_tensors(document, &tensors, &count, err));
     int64_t size = 0;
     SCOPED(error, missing);
@@ -62,8 +92,10 @@ const command verify_command = {
     .summary = "check that files are whole",
     .description =
         "Reads each file completely, and checks its structure and every checksum. A damaged file\n"
-        "is reported, the others are still checked, and the exit status is 1.\n",
+        "is reported, the others are still checked, and the exit status is 1.\n\n"
+        "--physics also checks that bonds agree, numbers are finite, and a claimed canonical form\n"
+        "and stored Schmidt values are true, and prints the norm. It names what it cannot check.\n",
     .least_operands = 1,
     .most_operands = INT_MAX,
-    .flags = FLAG_OBJECT | FLAG_INPUT_OPTION,
+    .flags = FLAG_PHYSICS | FLAG_OBJECT | FLAG_INPUT_OPTION,
     .run = run_verify};

@@ -1,17 +1,7 @@
 /* Steps that put into a chain's sites what it kept beside them. */
 #include "core/convert/derived.h"
 #include "core/convert/steps.h"
-
-/* The left isometries end at `*left_end`, and the right ones start at `*right_start`. */
-static void claimed_isometries(const tnio_chain *chain, int64_t *left_end, int64_t *right_start) {
-    int64_t length = chain_length(chain);
-    int64_t a = min_i64(chain->form_a, length);
-    *left_end = chain->form == TNIO_FORM_LEFT ? length : chain->form >= TNIO_FORM_MIXED ? a : 0;
-    *right_start = chain->form == TNIO_FORM_RIGHT     ? 0
-                   : chain->form == TNIO_FORM_MIXED   ? a + 1
-                   : chain->form == TNIO_FORM_PARTIAL ? chain->form_b
-                                                      : length;
-}
+#include "support/form.h"
 
 /* Replaces a site, which is then no isometry. */
 static void rescale_site(shaping *self, tnio_chain *chain, int64_t index, tnio_tensor *tensor) {

@@ -19,11 +19,20 @@ TNIO_API tnio_status tnio_mps_norm(const tnio_chain *self, const tnio_options *o
                                    double *norm, tnio_error **err);
 
 /* Compares two states, which may differ in symmetry, conventions and the order of their bases.
- * Reports {"overlap": [real, imaginary] of <a|b>, "fidelity": |<a|b>|^2 / (<a|a> <b|b>), "norms":
- * [a's, b's], "matched_by": "charge" or "order"}. */
+ * Reports {"overlap": [real, imaginary] of <a|b>, "fidelity": |<a|b>|^2 / (<a|a> <b|b>), "norm_a",
+ * "norm_b", "matched_by": "charge", "charge_then_order" or "order"}. All but "charge" come with a
+ * note. A number that fits no double is null; "log10_fidelity", "log10_norm_a" and "log10_norm_b"
+ * give it then. */
 TNIO_API tnio_status tnio_mps_overlap(const tnio_chain *a, const tnio_chain *b,
                                       const tnio_options *options, tnio_value **out,
                                       tnio_error **err);
+
+/* Checks that bonds agree, numbers are finite, and claimed forms and Schmidt values are true. It
+ * takes objects of any kind and symmetry, and a failed check is no error. Reports a list with, for
+ * each object, {"path", "ok", "checks": [{"name", "result", "detail"}]}, and "norm" and
+ * "log10_norm" where it could compute them. A result is "passed", "failed" or "skipped". */
+TNIO_API tnio_status tnio_mps_check(const tnio_document *self, const tnio_options *options,
+                                    tnio_value **out, tnio_error **err);
 
 /* How far a stored site is from a left (`side` TNIO_LEFT) or right (TNIO_RIGHT) isometry: the
  * largest magnitude in its Gram matrix less the identity. */

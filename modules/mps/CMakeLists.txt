@@ -2,7 +2,7 @@
 add_library(tnio_mps_algorithms STATIC canonical.c contract.c gram.c matrix.c site.c state.c)
 target_link_libraries(tnio_mps_algorithms PUBLIC tnio tnio_support m)
 
-add_library(tnio_mps SHARED mps.c)
+add_library(tnio_mps SHARED check.c match.c mps.c overlap.c)
 target_link_libraries(tnio_mps PUBLIC tnio PRIVATE tnio_mps_algorithms)
 set_target_properties(tnio_mps PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 

@@ -112,7 +112,7 @@ static tnio_status stack_split(const algebra *with, const stack *self, matrix wh
 static tnio_status make_left_isometry(sweep *self, int64_t index, tnio_error **err) {
     const algebra *with = &self->with;
     SCOPED_SLICES(site);
-    TRY(read_scaled_site(with, self->state, index, &site, &self->norm.exponent, err));
+    TRY(read_scaled_site(with, self->state, index, NULL, &site, &self->norm.exponent, err));
     TRY(absorb_carry(self, &site, TNIO_LEFT, err));
     slices_sort_by_right(&site);
     for (stack run = {&site, true, 0, 0}; next_stack(&run);) {

@@ -29,15 +29,13 @@ static int compare_terms(const void *first, const void *second) {
     return order ? order : (a->bra > b->bra) - (a->bra < b->bra);
 }
 
-static void list_terms(const slices *parts, const slices *bra, const slices *ket,
-                       const int64_t *partners, buffer *out) {
+static void list_terms(const slices *parts, const slices *bra, const slices *ket, buffer *out) {
     for (int64_t i = 0; i < slices_count(parts); i++) {
         const slice *part = slices_at(parts, i);
         int64_t end = slices_seek(bra, part->left + 1, 0);
         for (int64_t k = slices_seek(bra, part->left, 0); k < end; k++) {
             int64_t state = slices_at(bra, k)->state;
-            term next = {slices_at(bra, k), part,
-                         slices_find(ket, part->state, partners ? partners[state] : state)};
+            term next = {slices_at(bra, k), part, slices_find(ket, part->state, state)};
             if (next.ket) {
                 buffer_append(out, &next, sizeof next);
             }
@@ -49,10 +47,10 @@ static void list_terms(const slices *parts, const slices *bra, const slices *ket
 }
 
 tnio_status environment_extend(const algebra *with, environment *self, const slices *bra,
-                               const slices *ket, const int64_t *partners, tnio_error **err) {
+                               const slices *ket, tnio_error **err) {
     SCOPED_BUFFER(terms);
     SCOPED_SLICES(next);
-    list_terms(&self->parts, bra, ket, partners, &terms);
+    list_terms(&self->parts, bra, ket, &terms);
     TRY(terms.failed ? FAIL_MEMORY(err) : TNIO_OK);
     for (int64_t i = 0; i < BUFFER_COUNT(&terms, term); i++) {
         const term *at = (const term *)terms.data + i;
@@ -90,8 +88,8 @@ tnio_status norm_of_sites(tnio_job *job, const tnio_chain *chain, scaled *out, t
     TRY(environment_start(&with, &square, err));
     for (int64_t i = 0; i < tnio_chain_num_sites(state); i++) {
         SCOPED_SLICES(site);
-        TRY(read_scaled_site(&with, state, i, &site, &exponent, err));
-        TRY(environment_extend(&with, &square, &site, &site, NULL, err));
+        TRY(read_scaled_site(&with, state, i, NULL, &site, &exponent, err));
+        TRY(environment_extend(&with, &square, &site, &site, err));
     }
     *out = scaled_root(environment_value(&with, &square));
     out->exponent += exponent;

@@ -94,7 +94,7 @@ bool has_weight_vectors(const tnio_chain *chain) {
 
 /* `held` is the power of the weights that the site holds. A complex weight becomes NaN. */
 static tnio_status read_end(const algebra *with, const tnio_leg *leg, const tnio_tensor *weights,
-                            double held, site_end *out, bool *are_positive, tnio_error **err) {
+                            double held, site_end *out, double *least, tnio_error **err) {
     TRY(bond_of_leg(leg, &out->groups, err));
     if (!weights) {
         return TNIO_OK;
@@ -120,7 +120,7 @@ static tnio_status read_end(const algebra *with, const tnio_leg *leg, const tnio
             double weight = !stored ? 0 : stored[2 * index + 1] == 0 ? stored[2 * index] : NAN;
             out->weights[to] = weight;
             out->powers[to] = weight == 0 && held != 1 ? 0 : pow(weight, 1 - held);
-            *are_positive &= weight > 0;
+            *least = fmin(*least, weight);
         }
     }
     return TNIO_OK;
@@ -137,10 +137,10 @@ static tnio_status check_site(const algebra *with, const tnio_chain *chain, int6
     SCOPED_END(right);
     TRY(site_read(with, tensor, &axes, &site, err));
     TRY(read_end(with, tnio_tensor_leg(tensor, axes.left), tnio_chain_weights(chain, index),
-                 held[0], &left, &report->are_positive, err));
+                 held[0], &left, &report->least, err));
     TRY(read_end(with, tnio_tensor_leg(tensor, axes.right),
                  tnio_chain_weights(chain, (index + 1) % tnio_chain_num_sites(chain)), held[1],
-                 &right, &report->are_positive, err));
+                 &right, &report->least, err));
     for (int64_t i = 0; i < slices_count(&site); i++) {
         const slice *at = slices_at(&site, i);
         matrix_weigh(with, at->numbers, of_group(&left, left.powers, at->left),
@@ -159,7 +159,7 @@ static tnio_status check_site(const algebra *with, const tnio_chain *chain, int6
 tnio_status check_weights(tnio_job *job, const tnio_chain *chain, weights_report *out,
                           tnio_error **err) {
     algebra with;
-    *out = (weights_report){.are_positive = true};
+    *out = (weights_report){.least = INFINITY};
     TRY(tnio_chain_check_bonds(chain, err));
     TRY(algebra_start(&with, job, is_complex_chain(chain), err));
     for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {

@@ -4,6 +4,7 @@
 
 #include "modules/mps/state.h"
 #include "support/enter.h"
+#include "support/members.h"
 
 static tnio_status start_job(const tnio_chain *chain, const tnio_options *options, int64_t total,
                              tnio_job **out, tnio_error **err) {
@@ -20,10 +21,41 @@ tnio_status tnio_mps_norm(const tnio_chain *self, const tnio_options *options, d
     TRY(norm_of_sites(job, self, &sites, err));
     scaled whole = scaled_product(sites, prefactor_of(self));
     *norm = scale_by(cabs(whole.value), whole.exponent);
-    return whole.value == 0 || isnormal(*norm)
-               ? TNIO_OK
-               : FAIL(err, TNIO_ERR_OVERFLOW, "its norm 10^%.6f fits no double",
-                      scaled_log10(whole));
+    return scaled_fits(whole) ? TNIO_OK
+                              : FAIL(err, TNIO_ERR_OVERFLOW, "its norm 10^%.6f fits no double",
+                                     scaled_log10(whole));
+}
+
+tnio_status tnio_mps_overlap(const tnio_chain *a, const tnio_chain *b, const tnio_options *options,
+                             tnio_value **out, tnio_error **err) {
+    ENTER_OUT(err, out, a && b);
+    SCOPED(job, job);
+    SCOPED(value, report);
+    TRY(start_job(a, options, chain_size(a) + chain_size(b), &job, err));
+    TRY(tnio_value_new(&report, err));
+    TRY(report_overlap(job, a, b, report, err));
+    *out = TAKE(report);
+    return TNIO_OK;
+}
+
+tnio_status tnio_mps_check(const tnio_document *self, const tnio_options *options, tnio_value **out,
+                           tnio_error **err) {
+    ENTER_OUT(err, out, self);
+    SCOPED(value, report);
+    TRY(tnio_value_new(&report, err));
+    TRY(tnio_value_set_list(report, err));
+    for (int64_t i = 0; i < tnio_document_num_objects(self); i++) {
+        const tnio_chain *chain = tnio_document_chain_at(self, i);
+        const char *path = tnio_document_path(self, i);
+        tnio_value *entry = tnio_value_push(report, err);
+        SCOPED(job, job);
+        TRY(tnio_job_new(tnio_document_context(self), options,
+                         (3 + has_weight_vectors(chain)) * chain_size(chain), &job, err));
+        TRY(put_text(entry, "path", path, err));
+        TRY(report_checks(job, tnio_document_tensor_at(self, i), chain, entry, err));
+    }
+    *out = TAKE(report);
+    return TNIO_OK;
 }
 
 tnio_status tnio_mps_isometry_error(const tnio_chain *self, int64_t index, int32_t side,

@@ -101,8 +101,9 @@ static tnio_status placement_start(placement *self, tnio_error **err) {
         }
         self->starts[i] = allocate_array(tnio_leg_num_sectors(leg), sizeof(int64_t));
         TRY(self->starts[i] ? TNIO_OK : FAIL_MEMORY(err));
-        for (int64_t k = 1; k < tnio_leg_num_sectors(leg); k++) {
-            self->starts[i][k] = self->starts[i][k - 1] + tnio_leg_dims(leg)[k - 1];
+        for (int64_t k = 0, next = 0; k < tnio_leg_num_sectors(leg); k++) {
+            self->starts[i][k] = self->axes->starts[i] ? self->axes->starts[i][k] : next;
+            next += tnio_leg_dims(leg)[k];
         }
     }
     return TNIO_OK;

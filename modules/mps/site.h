@@ -13,6 +13,8 @@ typedef struct site_axes {
     int64_t left, right;
     int64_t num_open;
     int64_t open[MAX_LEGS];
+    /* For each open leg, the index at which each sector starts. NULL: one after the other. */
+    const int64_t *starts[MAX_LEGS];
 } site_axes;
 
 /* With `opens_edges`, the outer bonds of a finite chain count as open legs, so the chain starts and

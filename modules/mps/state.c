@@ -2,6 +2,9 @@
 #include "modules/mps/state.h"
 
 #include <math.h>
+#include <stdio.h>
+
+#include "support/members.h"
 
 double scale_by(double value, int64_t exponent) {
     return ldexp(value, (int)max_i64(INT16_MIN, min_i64(exponent, INT16_MAX)));
@@ -15,6 +18,23 @@ scaled scaled_root(scaled square) {
 
 double scaled_log10(scaled self) {
     return log10(cabs(self.value)) + (double)self.exponent * log10(2);
+}
+
+bool scaled_fits(scaled self) {
+    return self.value == 0 || isnormal(scale_by(cabs(self.value), self.exponent));
+}
+
+static tnio_status put_if(tnio_value *map, const char *key, bool exists, double number,
+                          tnio_error **err) {
+    return exists ? put_float(map, key, number, err)
+                  : tnio_value_set_null(tnio_value_put(map, key, err), err);
+}
+
+tnio_status put_magnitude(tnio_value *map, const char *key, scaled self, tnio_error **err) {
+    char logarithm[32];
+    (void)snprintf(logarithm, sizeof logarithm, "log10_%s", key);
+    TRY(put_if(map, key, scaled_fits(self), scale_by(cabs(self.value), self.exponent), err));
+    return put_if(map, logarithm, self.value != 0, scaled_log10(self), err);
 }
 
 scaled prefactor_of(const tnio_chain *chain) {
@@ -112,10 +132,11 @@ tnio_status plain_state(const tnio_chain *chain, tnio_chain **out, tnio_error **
 }
 
 tnio_status read_scaled_site(const algebra *with, const tnio_chain *state, int64_t index,
-                             slices *out, int64_t *exponent, tnio_error **err) {
-    site_axes axes = axes_of_site(state, index, true);
+                             const site_axes *axes, slices *out, int64_t *exponent,
+                             tnio_error **err) {
+    site_axes stored = axes_of_site(state, index, true);
     const tnio_tensor *tensor = tnio_chain_site(state, index);
-    TRY(site_read(with, tensor, &axes, out, err));
+    TRY(site_read(with, tensor, axes ? axes : &stored, out, err));
     TRY_AT(slices_rescale(with, out, exponent, err), err, "site %" PRId64, index);
     return tnio_job_advance(with->job, tnio_tensor_size(tensor), err);
 }

@@ -20,6 +20,11 @@ static inline scaled scaled_product(scaled a, scaled b) {
 /* The root of a squared norm. */
 scaled scaled_root(scaled square);
 double scaled_log10(scaled self);
+/* Whether it is zero, or its magnitude is a normal double. */
+bool scaled_fits(scaled self);
+/* Puts the magnitude as `key`, or null if it fits no double, and its logarithm as log10_`key`, or
+ * null if it is zero. */
+tnio_status put_magnitude(tnio_value *map, const char *key, scaled self, tnio_error **err);
 scaled prefactor_of(const tnio_chain *chain);
 
 /* Refuses a symmetry that is fermionic or not Abelian. */
@@ -32,14 +37,18 @@ int64_t chain_size(const tnio_chain *chain);
 double missing_exponent(const tnio_chain *chain, int64_t bond_index);
 /* The largest error that rounding to the chain's least precise type explains. */
 double chain_tolerance(const tnio_chain *chain);
+/* Truncation leaves stored Schmidt values this far off, and TeNPy's DMRG accepts as much. */
+#define TRUNCATION_TOLERANCE 1e-5
 
 /* Refuses all but a finite MPS with plain charges whose bonds agree. */
 tnio_status require_state(const tnio_chain *chain, tnio_error **err);
 /* The same, and gives the state with its weights inside its sites. No number is read yet. */
 tnio_status plain_state(const tnio_chain *chain, tnio_chain **out, tnio_error **err);
-/* Reads a site of a plain state, with open edges, and rescales it into `*exponent`. */
+/* Reads a site of a plain state, and rescales it into `*exponent`. `axes` have open edges; NULL
+ * stands for the stored order. */
 tnio_status read_scaled_site(const algebra *with, const tnio_chain *state, int64_t index,
-                             slices *out, int64_t *exponent, tnio_error **err);
+                             const site_axes *axes, slices *out, int64_t *exponent,
+                             tnio_error **err);
 
 /* The overlap of the first sites of two plain states. Its slices run from a group of the bra's bond
  * (`left`) to one of the ket's (`state`). */
@@ -51,10 +60,9 @@ typedef struct environment {
 void environment_clear(environment *self);
 #define SCOPED_ENVIRONMENT(name) __attribute__((cleanup(environment_clear))) environment name = {0}
 tnio_status environment_start(const algebra *with, environment *self, tnio_error **err);
-/* Takes in one more site. `partners` gives the ket's state for each of the bra's; NULL: the same.
- */
+/* Takes in one more site. */
 tnio_status environment_extend(const algebra *with, environment *self, const slices *bra,
-                               const slices *ket, const int64_t *partners, tnio_error **err);
+                               const slices *ket, tnio_error **err);
 /* After the last site. */
 scaled environment_value(const algebra *with, const environment *self);
 /* Of any state, without its prefactor. */
@@ -70,7 +78,7 @@ bool has_weight_vectors(const tnio_chain *chain);
 typedef struct weights_report {
     double error;
     int64_t worst_site;
-    bool are_positive;
+    double least; /* of all weights */
 } weights_report;
 tnio_status check_weights(tnio_job *job, const tnio_chain *chain, weights_report *out,
                           tnio_error **err);
@@ -81,5 +89,11 @@ tnio_status schmidt_form(tnio_job *job, const tnio_chain *chain, tnio_chain **ou
                          tnio_error **err);
 tnio_status schmidt_values(tnio_job *job, const tnio_chain *chain, tnio_value *out,
                            tnio_error **err);
+
+/* As tnio_mps_overlap, and as tnio_mps_check for one tensor or one chain. */
+tnio_status report_overlap(tnio_job *job, const tnio_chain *a, const tnio_chain *b, tnio_value *out,
+                           tnio_error **err);
+tnio_status report_checks(tnio_job *job, const tnio_tensor *tensor, const tnio_chain *chain,
+                          tnio_value *out, tnio_error **err);
 
 #endif

@@ -3,9 +3,6 @@
 
 #include "modules/mps/state.h"
 
-/* Truncation leaves a state this far from its form, and TeNPy's DMRG accepts as much. */
-static const double TRUNCATION_TOLERANCE = 1e-5;
-
 /* Left and right isometries, the symmetric form, a bare Gamma and a center. */
 static bool has_named_forms(const tnio_chain *chain) {
     bool are_named = true;
@@ -65,8 +62,8 @@ static tnio_status find_fault(tnio_job *job, tnio_job *quiet, const tnio_chain *
     scaled norm = {0};
     TRY(check_weights(quiet, chain, &weights, err));
     /* Each site's check is blind to the indices of tiny weights, and the norm is not. */
-    TRY(weights.are_positive && weights.error <= tolerance ? norm_of_sites(quiet, chain, &norm, err)
-                                                           : TNIO_OK);
+    TRY(weights.least > 0 && weights.error <= tolerance ? norm_of_sites(quiet, chain, &norm, err)
+                                                        : TNIO_OK);
     double error = fmax(weights.error, fabs(scale_by(creal(norm.value), norm.exponent) - 1));
     if (error <= tolerance) {
         advise_of_error(job, chain, error);

@@ -1,0 +1,178 @@
+/* Checks what an object claims, and says what could not be checked. */
+#include <math.h>
+
+#include "modules/mps/state.h"
+#include "support/form.h"
+#include "support/members.h"
+
+/* The numbers converted at a time. */
+enum { BATCH = 512 };
+
+typedef struct inspection {
+    tnio_job *job;
+    const tnio_tensor *tensor;
+    const tnio_chain *chain;
+    tnio_value *report;
+    bool has_failed;
+    bool is_sound; /* its bonds agree and its numbers are finite, as far as is known */
+} inspection;
+
+/* Fails with TNIO_ERR_MISMATCH for a false claim, and with TNIO_ERR_UNSUPPORTED or TNIO_ERR_PLUGIN
+ * if it cannot tell. One that passes without a `detail` is not listed. */
+typedef tnio_status (*check)(inspection *self, buffer *detail, tnio_error **err);
+
+static tnio_status check_bonds(inspection *self, buffer *detail, tnio_error **err) {
+    buffer_append_text(detail, "the two ends of each bond agree");
+    return tnio_chain_check_bonds(self->chain, err);
+}
+
+static tnio_status require_finite(const tnio_tensor *tensor, const char *what, int64_t index,
+                                  tnio_error **err) {
+    SCOPED(tensor, fetched);
+    TRY(tensor ? tnio_tensor_fetch(tensor, &fetched, err) : TNIO_OK);
+    const tnio_scalar_type *type = tnio_tensor_scalar_type(tensor);
+    bool is_finite = true;
+    for (int64_t block = 0; is_finite && block < tnio_tensor_num_blocks(tensor); block++) {
+        const void *data = NULL;
+        int64_t size = 0;
+        TRY(tnio_tensor_block(fetched, block, NULL, NULL, NULL, &size, err));
+        TRY(tnio_tensor_view_block(fetched, block, 0, &data, err));
+        for (int64_t done = 0; done < size; done += (int64_t)BATCH * type->size) {
+            double pairs[2 * BATCH];
+            int64_t count = min_i64(BATCH, (size - done) / type->size);
+            type->to_pairs((const char *)data + done, count, pairs);
+            for (int64_t i = 0; i < 2 * count; i++) {
+                is_finite &= isfinite(pairs[i]) != 0;
+            }
+        }
+    }
+    return is_finite   ? TNIO_OK
+           : index < 0 ? FAIL(err, TNIO_ERR_MISMATCH, "%s holds a number that is not finite", what)
+                       : FAIL(err, TNIO_ERR_MISMATCH,
+                              "%s %" PRId64 " holds a number that is not finite", what, index);
+}
+
+static tnio_status check_numbers(inspection *self, buffer *detail, tnio_error **err) {
+    buffer_append_text(detail, "all are finite");
+    for (int64_t i = 0; i < tnio_chain_num_sites(self->chain); i++) {
+        const tnio_tensor *site = tnio_chain_site(self->chain, i);
+        TRY(require_finite(tnio_chain_weights(self->chain, i), "bond", i, err));
+        TRY(require_finite(site, "site", i, err));
+        TRY(tnio_job_advance(self->job, tnio_tensor_size(site), err));
+    }
+    if (self->chain && !isfinite(cabs(prefactor_of(self->chain).value))) {
+        return FAIL(err, TNIO_ERR_MISMATCH, "its prefactor is not finite");
+    }
+    return require_finite(self->tensor, "it", -1, err);
+}
+
+static tnio_status require_sound(const inspection *self, tnio_error **err) {
+    return self->is_sound
+               ? require_plain_charges(self->chain, err)
+               : FAIL(err, TNIO_ERR_UNSUPPORTED, "it needs agreeing bonds and finite numbers");
+}
+
+static tnio_status check_form(inspection *self, buffer *detail, tnio_error **err) {
+    int64_t length = tnio_chain_num_sites(self->chain);
+    int64_t left_end = 0;
+    int64_t right_start = 0;
+    claimed_isometries(self->chain, &left_end, &right_start);
+    if (left_end == 0 && right_start >= length) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "no site is claimed to be an isometry");
+    }
+    TRY(require_sound(self, err));
+    double tolerance = chain_tolerance(self->chain);
+    double worst = 0;
+    for (int64_t i = 0; i < length; i++) {
+        for (int is_right = i >= left_end; is_right <= (i >= right_start); is_right++) {
+            double error = 0;
+            TRY(isometry_error(self->job, self->chain, i, is_right ? TNIO_RIGHT : TNIO_LEFT, &error,
+                               err));
+            if (error > tolerance) {
+                return FAIL(err, TNIO_ERR_MISMATCH,
+                            "site %" PRId64
+                            " is claimed to be a %s isometry, and is off by %.1e (tolerance %.1e)",
+                            i, is_right ? "right" : "left", error, tolerance);
+            }
+            worst = fmax(worst, error);
+        }
+    }
+    buffer_printf(detail, "%" PRId64 " left and %" PRId64 " right isometries, to within %.1e",
+                  left_end, max_i64(length - right_start, 0), worst);
+    return TNIO_OK;
+}
+
+static tnio_status check_schmidt_values(inspection *self, buffer *detail, tnio_error **err) {
+    bool has_any = false;
+    for (int64_t i = 0; i < tnio_chain_num_sites(self->chain); i++) {
+        has_any |= tnio_chain_weights(self->chain, i) != NULL;
+    }
+    if (!has_any) {
+        return TNIO_OK;
+    }
+    if (tnio_chain_kind(self->chain) != TNIO_MPS || !has_weight_vectors(self->chain)) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "only a state with a vector on every bond claims Schmidt values");
+    }
+    weights_report weights;
+    double tolerance = fmax(chain_tolerance(self->chain), TRUNCATION_TOLERANCE);
+    TRY(require_sound(self, err));
+    TRY(check_weights(self->job, self->chain, &weights, err));
+    if (weights.least < 0) {
+        return FAIL(err, TNIO_ERR_MISMATCH, "the weight %g is negative, so it is no Schmidt value",
+                    weights.least);
+    }
+    if (weights.error > tolerance) {
+        return FAIL(err, TNIO_ERR_MISMATCH,
+                    "the weights around site %" PRId64
+                    " are not its Schmidt values: their squares are off by %.1e (tolerance %.1e)",
+                    weights.worst_site, weights.error, tolerance);
+    }
+    buffer_printf(detail, "they are the Schmidt values, with squares to within %.1e",
+                  weights.error);
+    return TNIO_OK;
+}
+
+static tnio_status measure_norm(inspection *self, buffer *detail, tnio_error **err) {
+    (void)detail;
+    scaled sites;
+    TRY(require_sound(self, err));
+    TRY(norm_of_sites(self->job, self->chain, &sites, err));
+    return put_magnitude(self->report, "norm", scaled_product(sites, prefactor_of(self->chain)),
+                         err);
+}
+
+static tnio_status run_check(inspection *self, const char *name, check run, tnio_error **err) {
+    SCOPED_BUFFER(detail);
+    SCOPED(error, fault);
+    tnio_status status = run(self, &detail, &fault);
+    const char *result = status == TNIO_OK                                             ? "passed"
+                         : status == TNIO_ERR_MISMATCH                                 ? "failed"
+                         : status == TNIO_ERR_UNSUPPORTED || status == TNIO_ERR_PLUGIN ? "skipped"
+                                                                                       : NULL;
+    if (!result) {
+        *err = TAKE(fault);
+        return status;
+    }
+    TRY(detail.failed ? FAIL_MEMORY(err) : TNIO_OK);
+    self->has_failed |= status == TNIO_ERR_MISMATCH;
+    if (!fault && detail.size == 0) {
+        return TNIO_OK;
+    }
+    tnio_value *entry = tnio_value_push(tnio_value_put(self->report, "checks", err), err);
+    put_text(entry, "name", name, err);
+    put_text(entry, "result", result, err);
+    return put_text(entry, "detail", fault ? tnio_error_message(fault) : buffer_text(&detail), err);
+}
+
+tnio_status report_checks(tnio_job *job, const tnio_tensor *tensor, const tnio_chain *chain,
+                          tnio_value *out, tnio_error **err) {
+    inspection self = {.job = job, .tensor = tensor, .chain = chain, .report = out};
+    TRY(chain ? run_check(&self, "bonds", check_bonds, err) : TNIO_OK);
+    TRY(run_check(&self, "numbers", check_numbers, err));
+    self.is_sound = !self.has_failed;
+    TRY(chain ? run_check(&self, "form", check_form, err) : TNIO_OK);
+    TRY(chain ? run_check(&self, "weights", check_schmidt_values, err) : TNIO_OK);
+    TRY(tnio_chain_kind(chain) == TNIO_MPS ? run_check(&self, "norm", measure_norm, err) : TNIO_OK);
+    return put_bool(out, "ok", !self.has_failed, err);
+}

@@ -1,0 +1,27 @@
+/* Decides which physical state of one chain is which of another. */
+#ifndef TNIO_MPS_MATCH_H
+#define TNIO_MPS_MATCH_H
+
+#include "modules/mps/state.h"
+
+/* From the most certain to the least. */
+typedef enum match_kind { BY_CHARGE, BY_CHARGE_THEN_ORDER, BY_ORDER } match_kind;
+
+typedef struct matching {
+    const tnio_chain *states[2];
+    bool is_reversed[2]; /* all its physical legs count negatively */
+    /* The charges that both have, as kinds of each one's symmetry. */
+    int64_t num_charges;
+    int64_t kinds[2][TNIO_MAX_LABEL_WIDTH];
+    match_kind physical, others; /* the others are extra legs and wide edges */
+} matching;
+
+/* Reads no number. Refuses states whose legs differ in size, and notes each guess. */
+tnio_status matching_start(matching *self, tnio_job *job, const tnio_chain *a, const tnio_chain *b,
+                           tnio_error **err);
+const char *matching_name(const matching *self);
+/* As read_scaled_site, with the states numbered alike for both values of `which`. */
+tnio_status matching_read(const matching *self, const algebra *with, int which, int64_t index,
+                          slices *out, int64_t *exponent, tnio_error **err);
+
+#endif

@@ -1,0 +1,71 @@
+/* The overlap and both norms, in one pass over the sites. */
+#include "modules/mps/match.h"
+#include "support/members.h"
+
+static const char *const PLACES[] = {"the first state", "the second state"};
+
+typedef struct products {
+    scaled overlap, norms[2];
+} products;
+
+static tnio_status contract(tnio_job *job, const matching *match, products *out, tnio_error **err) {
+    algebra with;
+    int64_t exponents[2] = {0};
+    SCOPED_ENVIRONMENT(aa);
+    SCOPED_ENVIRONMENT(ab);
+    SCOPED_ENVIRONMENT(bb);
+    TRY(algebra_start(
+        &with, job, is_complex_chain(match->states[0]) || is_complex_chain(match->states[1]), err));
+    TRY(environment_start(&with, &aa, err));
+    TRY(environment_start(&with, &ab, err));
+    TRY(environment_start(&with, &bb, err));
+    for (int64_t i = 0; i < tnio_chain_num_sites(match->states[0]); i++) {
+        SCOPED_SLICES(a);
+        SCOPED_SLICES(b);
+        TRY_AT(matching_read(match, &with, 0, i, &a, &exponents[0], err), err, "%s", PLACES[0]);
+        TRY_AT(matching_read(match, &with, 1, i, &b, &exponents[1], err), err, "%s", PLACES[1]);
+        TRY(environment_extend(&with, &aa, &a, &a, err));
+        TRY(environment_extend(&with, &ab, &a, &b, err));
+        TRY(environment_extend(&with, &bb, &b, &b, err));
+    }
+    out->overlap = environment_value(&with, &ab);
+    for (int which = 0; which < 2; which++) {
+        scaled factor = prefactor_of(match->states[which]);
+        factor.exponent += exponents[which];
+        out->norms[which] =
+            scaled_product(scaled_root(environment_value(&with, which ? &bb : &aa)), factor);
+        factor.value = which ? factor.value : conj(factor.value);
+        out->overlap = scaled_product(out->overlap, factor);
+        if (out->norms[which].value == 0) {
+            return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s is zero, so there is no fidelity",
+                        PLACES[which]);
+        }
+    }
+    return TNIO_OK;
+}
+
+tnio_status report_overlap(tnio_job *job, const tnio_chain *a, const tnio_chain *b, tnio_value *out,
+                           tnio_error **err) {
+    SCOPED(chain, bra);
+    SCOPED(chain, ket);
+    matching match;
+    products found;
+    TRY_AT(plain_state(a, &bra, err), err, "%s", PLACES[0]);
+    TRY_AT(plain_state(b, &ket, err), err, "%s", PLACES[1]);
+    TRY(matching_start(&match, job, bra, ket, err));
+    TRY(contract(job, &match, &found, err));
+    scaled overlap = found.overlap;
+    scaled norms = scaled_product(found.norms[0], found.norms[1]);
+    scaled cosine = {cabs(overlap.value) / cabs(norms.value), overlap.exponent - norms.exponent};
+    tnio_value *parts = tnio_value_put(out, "overlap", err);
+    if (scaled_fits(overlap)) {
+        tnio_value_set_float(tnio_value_push(parts, err),
+                             scale_by(creal(overlap.value), overlap.exponent), err);
+        tnio_value_set_float(tnio_value_push(parts, err),
+                             scale_by(cimag(overlap.value), overlap.exponent), err);
+    }
+    put_magnitude(out, "fidelity", scaled_product(cosine, cosine), err);
+    put_magnitude(out, "norm_a", found.norms[0], err);
+    put_magnitude(out, "norm_b", found.norms[1], err);
+    return put_text(out, "matched_by", matching_name(&match), err);
+}
