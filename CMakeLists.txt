@@ -40,6 +40,7 @@ tnio_add_subdirectories(modules/*)
 add_subdirectory(cli)
 tnio_add_subdirectories(plugins/*/*)
 add_subdirectory(examples)
+add_subdirectory(bench)
 
 if(TNIO_BUILD_TESTS)
   enable_testing()

@@ -20,7 +20,7 @@ def unpack(name):
 
 
 def test_the_files_are_there():
-    assert len(NAMES) == 7
+    assert len(NAMES) == 8
 
 
 @each_file
