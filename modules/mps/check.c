@@ -72,6 +72,40 @@ static tnio_status require_sound(const inspection *self, tnio_error **err) {
                : FAIL(err, TNIO_ERR_UNSUPPORTED, "it needs agreeing bonds and finite numbers");
 }
 
+static bool claims_schmidt_values(const tnio_chain *chain) {
+    return tnio_chain_kind(chain) == TNIO_MPS && has_weight_vectors(chain);
+}
+
+typedef struct form_errors {
+    double tolerance, worst;
+    double weighted_tolerance, worst_weighted; /* the tolerance is 0 if there are no weights */
+} form_errors;
+
+/* Time evolution leaves a site inexact on indices of tiny weight, where the state hardly is. */
+static tnio_status check_isometry(inspection *self, int64_t index, int32_t side,
+                                  form_errors *errors, tnio_error **err) {
+    double error = 0;
+    double left = 0;
+    double right = 0;
+    TRY(isometry_error(self->job, self->chain, index, side, &error, err));
+    errors->worst = fmax(errors->worst, error);
+    double weighted = error;
+    double tolerance = errors->tolerance;
+    tnio_chain_exponents(self->chain, index, &left, &right);
+    bool holds_weights = left == (side == TNIO_LEFT) && right == (side == TNIO_RIGHT);
+    if (error > tolerance && errors->weighted_tolerance > 0 && holds_weights) {
+        TRY(weighted_isometry_error(self->job, self->chain, index, side, &weighted, err));
+        tolerance = errors->weighted_tolerance;
+    }
+    errors->worst_weighted = fmax(errors->worst_weighted, weighted);
+    return weighted <= tolerance
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_MISMATCH,
+                      "site %" PRId64
+                      " is claimed to be a %s isometry, and is off by %.1e (tolerance %.1e)",
+                      index, side == TNIO_LEFT ? "left" : "right", error, tolerance);
+}
+
 static tnio_status check_form(inspection *self, buffer *detail, tnio_error **err) {
     int64_t length = tnio_chain_num_sites(self->chain);
     int64_t left_end = 0;
@@ -81,24 +115,19 @@ static tnio_status check_form(inspection *self, buffer *detail, tnio_error **err
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "no site is claimed to be an isometry");
     }
     TRY(require_sound(self, err));
-    double tolerance = chain_tolerance(self->chain);
-    double worst = 0;
+    form_errors errors = {.tolerance = chain_tolerance(self->chain),
+                          .weighted_tolerance = claims_schmidt_values(self->chain)
+                                                    ? weights_tolerance(self->chain)
+                                                    : 0};
     for (int64_t i = 0; i < length; i++) {
-        for (int is_right = i >= left_end; is_right <= (i >= right_start); is_right++) {
-            double error = 0;
-            TRY(isometry_error(self->job, self->chain, i, is_right ? TNIO_RIGHT : TNIO_LEFT, &error,
-                               err));
-            if (error > tolerance) {
-                return FAIL(err, TNIO_ERR_MISMATCH,
-                            "site %" PRId64
-                            " is claimed to be a %s isometry, and is off by %.1e (tolerance %.1e)",
-                            i, is_right ? "right" : "left", error, tolerance);
-            }
-            worst = fmax(worst, error);
-        }
+        TRY(i < left_end ? check_isometry(self, i, TNIO_LEFT, &errors, err) : TNIO_OK);
+        TRY(i >= right_start ? check_isometry(self, i, TNIO_RIGHT, &errors, err) : TNIO_OK);
     }
     buffer_printf(detail, "%" PRId64 " left and %" PRId64 " right isometries, to within %.1e",
-                  left_end, max_i64(length - right_start, 0), worst);
+                  left_end, max_i64(length - right_start, 0), errors.worst);
+    if (errors.worst > errors.tolerance) {
+        buffer_printf(detail, ", or %.1e if weighted by the Schmidt values", errors.worst_weighted);
+    }
     return TNIO_OK;
 }
 
@@ -110,12 +139,12 @@ static tnio_status check_schmidt_values(inspection *self, buffer *detail, tnio_e
     if (!has_any) {
         return TNIO_OK;
     }
-    if (tnio_chain_kind(self->chain) != TNIO_MPS || !has_weight_vectors(self->chain)) {
+    if (!claims_schmidt_values(self->chain)) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
                     "only a state with a vector on every bond claims Schmidt values");
     }
     weights_report weights;
-    double tolerance = fmax(chain_tolerance(self->chain), TRUNCATION_TOLERANCE);
+    double tolerance = weights_tolerance(self->chain);
     TRY(require_sound(self, err));
     TRY(check_weights(self->job, self->chain, &weights, err));
     if (weights.least < 0) {

@@ -126,8 +126,9 @@ static tnio_status read_end(const algebra *with, const tnio_leg *leg, const tnio
     return TNIO_OK;
 }
 
+/* `errors` are those of the density matrices of its left and right bond. */
 static tnio_status check_site(const algebra *with, const tnio_chain *chain, int64_t index,
-                              weights_report *report, tnio_error **err) {
+                              double *errors, double *least, tnio_error **err) {
     const tnio_tensor *tensor = tnio_chain_site(chain, index);
     site_axes axes = axes_of_site(chain, index, true);
     double held[2];
@@ -137,23 +138,27 @@ static tnio_status check_site(const algebra *with, const tnio_chain *chain, int6
     SCOPED_END(right);
     TRY(site_read(with, tensor, &axes, &site, err));
     TRY(read_end(with, tnio_tensor_leg(tensor, axes.left), tnio_chain_weights(chain, index),
-                 held[0], &left, &report->least, err));
+                 held[0], &left, least, err));
     TRY(read_end(with, tnio_tensor_leg(tensor, axes.right),
                  tnio_chain_weights(chain, (index + 1) % tnio_chain_num_sites(chain)), held[1],
-                 &right, &report->least, err));
+                 &right, least, err));
     for (int64_t i = 0; i < slices_count(&site); i++) {
         const slice *at = slices_at(&site, i);
         matrix_weigh(with, at->numbers, of_group(&left, left.powers, at->left),
                      of_group(&right, right.powers, at->right));
     }
-    double errors[2];
     TRY(gram_error(with, &site, TNIO_LEFT, &left, &errors[0], err));
-    TRY(gram_error(with, &site, TNIO_RIGHT, &right, &errors[1], err));
-    if (fmax(errors[0], errors[1]) > report->error) {
-        report->error = fmax(errors[0], errors[1]);
-        report->worst_site = index;
-    }
-    return tnio_job_advance(with->job, tnio_tensor_size(tensor), err);
+    return gram_error(with, &site, TNIO_RIGHT, &right, &errors[1], err);
+}
+
+tnio_status weighted_isometry_error(tnio_job *job, const tnio_chain *chain, int64_t index,
+                                    int32_t side, double *out, tnio_error **err) {
+    algebra with;
+    double errors[2];
+    TRY(algebra_start(&with, job, is_complex_tensor(tnio_chain_site(chain, index)), err));
+    TRY(check_site(&with, chain, index, errors, &(double){0}, err));
+    *out = errors[side == TNIO_LEFT];
+    return TNIO_OK;
 }
 
 tnio_status check_weights(tnio_job *job, const tnio_chain *chain, weights_report *out,
@@ -163,7 +168,13 @@ tnio_status check_weights(tnio_job *job, const tnio_chain *chain, weights_report
     TRY(tnio_chain_check_bonds(chain, err));
     TRY(algebra_start(&with, job, is_complex_chain(chain), err));
     for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
-        TRY(check_site(&with, chain, i, out, err));
+        double errors[2];
+        TRY(check_site(&with, chain, i, errors, &out->least, err));
+        if (fmax(errors[0], errors[1]) > out->error) {
+            out->error = fmax(errors[0], errors[1]);
+            out->worst_site = i;
+        }
+        TRY(tnio_job_advance(job, tnio_tensor_size(tnio_chain_site(chain, i)), err));
     }
     return TNIO_OK;
 }

@@ -84,6 +84,11 @@ double chain_tolerance(const tnio_chain *chain) {
     return exp2(-(double)precision / 2);
 }
 
+double weights_tolerance(const tnio_chain *chain) {
+    /* TeNPy's DMRG accepts as much. */
+    return fmax(chain_tolerance(chain), 1e-5);
+}
+
 int64_t chain_size(const tnio_chain *chain) {
     int64_t size = 0;
     for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {

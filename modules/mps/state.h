@@ -37,8 +37,8 @@ int64_t chain_size(const tnio_chain *chain);
 double missing_exponent(const tnio_chain *chain, int64_t bond_index);
 /* The largest error that rounding to the chain's least precise type explains. */
 double chain_tolerance(const tnio_chain *chain);
-/* Truncation leaves stored Schmidt values this far off, and TeNPy's DMRG accepts as much. */
-#define TRUNCATION_TOLERANCE 1e-5
+/* The same, or what truncation does to stored Schmidt values, if that is more. */
+double weights_tolerance(const tnio_chain *chain);
 
 /* Refuses all but a finite MPS with plain charges whose bonds agree. */
 tnio_status require_state(const tnio_chain *chain, tnio_error **err);
@@ -71,6 +71,10 @@ tnio_status norm_of_sites(tnio_job *job, const tnio_chain *chain, scaled *out, t
 /* The largest magnitude in a stored site's Gram matrix less the identity. */
 tnio_status isometry_error(tnio_job *job, const tnio_chain *chain, int64_t index, int32_t side,
                            double *out, tnio_error **err);
+/* The same with each index of the Gram matrix times its weight. The chain has weight vectors, and
+ * the site holds them as such an isometry does. */
+tnio_status weighted_isometry_error(tnio_job *job, const tnio_chain *chain, int64_t index,
+                                    int32_t side, double *out, tnio_error **err);
 /* Whether every inner bond has a vector of weights. */
 bool has_weight_vectors(const tnio_chain *chain);
 /* How far such weights are from Schmidt values: the largest magnitude by which a bond's density

@@ -60,10 +60,10 @@ static void every_schmidt_form_passes_until_it_is_changed(void **state) {
         *weight = kept;
         tnio_tensor *site = tnio_chain_site(canonical, 1);
         for (int64_t i = 0; i < tnio_tensor_size(site) / (int64_t)sizeof(double); i++) {
-            numbers_of(site)[i] *= 1 + 1e-7;
+            numbers_of(site)[i] *= 1.001;
         }
-        expect(canonical, "form failed",
-               "site 1 is claimed to be a right isometry, and is off by 2.0e-07");
+        expect(canonical, "form failed, weights failed",
+               "site 1 is claimed to be a right isometry, and is off by 2.0e-03");
         changed++;
     }
     assert_true(changed > 200);
@@ -95,6 +95,24 @@ static void each_form_claims_its_own_sites(void **state) {
         OK(tnio_chain_set_form(chain, cases[i].form, cases[i].a, cases[i].b, &error));
         NEAR(expect(chain, cases[i].summary, cases[i].detail), 5, 1e-14);
     }
+}
+
+static void an_index_counts_as_much_as_its_weight(void **state) {
+    (void)state;
+    SCOPED(chain, chain);
+    SCOPED(chain, canonical);
+    SCOPED(tensor, first);
+    SCOPED(tensor, second);
+    first = dense_tensor(2, (int64_t[]){2, 2}, (double[]){1, 0, 0, 1e-4});
+    second = dense_tensor(2, (int64_t[]){2, 2}, (double[]){1, 0, 0, 1});
+    tnio_chain_new(tnio_tensor_symmetry(first), TNIO_MPS, TNIO_FINITE, &chain, &error);
+    tnio_chain_add_site(chain, first, (int32_t[]){TNIO_PHYSICAL, TNIO_RIGHT}, &error);
+    tnio_chain_add_site(chain, second, (int32_t[]){TNIO_LEFT, TNIO_PHYSICAL}, &error);
+    OK(tnio_mps_canonicalize(chain, NULL, &canonical, &error));
+    numbers_of(tnio_chain_site(canonical, 1))[3] *= 2;
+    expect(canonical, "", "to within 3.0e+00, or 3.0e-08 if weighted");
+    numbers_of(tnio_chain_site(canonical, 1))[3] *= 100;
+    expect(canonical, "form failed, weights failed", "site 1 is claimed to be a right isometry");
 }
 
 static void the_tolerance_follows_the_scalar_type(void **state) {
@@ -145,9 +163,11 @@ static void what_cannot_be_checked_is_named(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        TEST(every_schmidt_form_passes_until_it_is_changed), TEST(each_form_claims_its_own_sites),
-        TEST(the_tolerance_follows_the_scalar_type), TEST(broken_bonds_and_numbers_fail),
-        TEST(what_cannot_be_checked_is_named)};
+    const struct CMUnitTest tests[] = {TEST(every_schmidt_form_passes_until_it_is_changed),
+                                       TEST(each_form_claims_its_own_sites),
+                                       TEST(an_index_counts_as_much_as_its_weight),
+                                       TEST(the_tolerance_follows_the_scalar_type),
+                                       TEST(broken_bonds_and_numbers_fail),
+                                       TEST(what_cannot_be_checked_is_named)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

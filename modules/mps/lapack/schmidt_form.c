@@ -57,7 +57,7 @@ static tnio_status find_fault(tnio_job *job, tnio_job *quiet, const tnio_chain *
     if (*fault) {
         return TNIO_OK;
     }
-    double tolerance = fmax(chain_tolerance(chain), TRUNCATION_TOLERANCE);
+    double tolerance = weights_tolerance(chain);
     weights_report weights;
     scaled norm = {0};
     TRY(check_weights(quiet, chain, &weights, err));
