@@ -178,6 +178,15 @@ static bool must_sort_bonds(const shaping *self, const tnio_chain *chain) {
     return false;
 }
 
+static bool has_matrix_weights(const tnio_chain *chain) {
+    for (int64_t bond = 0; bond < chain_length(chain); bond++) {
+        if (tnio_tensor_rank(tnio_chain_weights(chain, bond)) == 2) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Sorts, fills and orders, as `needs` says. */
 static tnio_status finish_edit(const shaping *self, tensor_edit *edit, tnio_error **err) {
     bool is_whole = (self->needs & TNIO_NEEDS_WHOLE_DENSE) && edit->symmetry->num_kinds == 0;
@@ -347,9 +356,11 @@ tnio_status shape_chain(shaping *self, tnio_chain *chain, tnio_error **err) {
     TRY(needs & TNIO_NEEDS_SITE_DIRECTIONS ? reverse_if_inverted(self, chain, err) : TNIO_OK);
     bool closes = (needs & TNIO_NEEDS_CLOSED_MPO) && is_open_mpo(chain);
     bool moves_flux = (needs & TNIO_NEEDS_NO_FLUX) && has_flux(chain);
-    /* Weights are tied to the order and labels of their bond. */
+    /* Weights are tied to the order of their bond, and matrices also to its labels. */
+    bool survive_turn = !(needs & TNIO_NEEDS_SORTED_SECTORS) && !has_matrix_weights(chain);
     bool changes_bonds = closes || moves_flux || (needs & TNIO_NEEDS_DENSE) ||
-                         must_sort_bonds(self, chain) || must_turn_bonds(self, chain);
+                         must_sort_bonds(self, chain) ||
+                         (!survive_turn && must_turn_bonds(self, chain));
     TRY(needs & TNIO_NEEDS_AGREEING_BONDS ? tnio_chain_check_bonds(chain, err) : TNIO_OK);
     TRY((needs & TNIO_NEEDS_SITE_AXES) || closes ? standardise_axes(self, chain, err) : TNIO_OK);
     TRY((needs & TNIO_NEEDS_NO_WEIGHTS) || changes_bonds ? absorb_weights(self, chain, err)

@@ -129,17 +129,51 @@ static tnio_status describe(tenpy_reader *self, hid_t group, const char *const *
     return TNIO_OK;
 }
 
-tnio_status tenpy_describe_site(tenpy_reader *self, hid_t site, tnio_value *attributes,
-                                tnio_error **err) {
-    static const char *const fields[] = {
-        "@class",   "@module", "state_labels", "perm",    "JW_exponent", "charge_to_JW_parity",
-        "conserve", "cons_N",  "cons_Sz",      "filling", "S",           "Nmax",
-        "q",        "n_sites", "labels",       NULL};
+/* All or none are kept. Only the writer misses them, so only it notes their absence. */
+static tnio_status copy_operators(tenpy_reader *self, hid_t site, const tenpy_charges *charges,
+                                  tnio_value *out, tnio_error **err) {
+    SCOPED(error, failure);
+    tnio_value *operators = tnio_value_put(out, "operators", err);
+    TRY(tnio_error_status(*err));
+    tnio_status status = tenpy_read_operators(self, site, charges, operators, &failure);
+    if (status == TNIO_ERR_MEMORY || status == TNIO_ERR_IO) {
+        *err = TAKE(failure);
+        return status;
+    }
+    if (status != TNIO_OK) {
+        tnio_value_remove(out, "operators");
+    }
+    return TNIO_OK;
+}
+
+tnio_status tenpy_describe_site(tenpy_reader *self, hid_t site, const tenpy_charges *charges,
+                                tnio_value *attributes, tnio_error **err) {
+    static const char *const fields[] = {"@class",
+                                         "@module",
+                                         "state_labels",
+                                         "perm",
+                                         "JW_exponent",
+                                         "charge_to_JW_parity",
+                                         "conserve",
+                                         "cons_N",
+                                         "cons_Sz",
+                                         "filling",
+                                         "S",
+                                         "Nmax",
+                                         "q",
+                                         "n_sites",
+                                         "labels",
+                                         "hc_ops",
+                                         "need_JW_string",
+                                         "used_sort_charge",
+                                         NULL};
     h5_identity identity;
     int64_t size = 0;
     TRY(h5_identify(self->file, site, &identity, err));
     if (!tnio_value_get(self->sites, identity.text)) {
-        TRY(describe(self, site, fields, tnio_value_put(self->sites, identity.text, err), err));
+        tnio_value *described = tnio_value_put(self->sites, identity.text, err);
+        TRY(describe(self, site, fields, described, err));
+        TRY(copy_operators(self, site, charges, described, err));
     }
     /* A long chain shares one Site, and copying costs far less than reading. */
     const tnio_value *known = tnio_value_get(self->sites, identity.text);

@@ -67,7 +67,8 @@ static tnio_status read_site(const chain_parts *self, hid_t tensors, hid_t sites
     TRY_AT(h5_open(self->file, sites, tenpy_item(index).text, &site, err), err, "\"sites\"");
     TRY(tenpy_read_array(self->reader, array, self->charges, &tensor, err));
     TRY(find_roles(tensor, tnio_chain_kind(self->chain), roles, err));
-    TRY(tenpy_describe_site(self->reader, site, tnio_tensor_attributes(tensor), err));
+    TRY(tenpy_describe_site(self->reader, site, self->charges, tnio_tensor_attributes(tensor),
+                            err));
     return tnio_chain_add_site(self->chain, tensor, roles, err);
 }
 
@@ -80,6 +81,38 @@ static tnio_status read_sites(chain_parts *self, tnio_error **err) {
     self->length = tensors.length;
     for (int64_t i = 0; i < self->length; i++) {
         TRY_AT(read_site(self, tensors.group, sites.group, i, err), err, "site %" PRId64, i);
+    }
+    return TNIO_OK;
+}
+
+/* The same for every Site, or null. */
+static tnio_status read_parities(const chain_parts *self, tnio_value *out, tnio_error **err) {
+    SCOPED_LIST(sites);
+    SCOPED(value, own);
+    TRY(tnio_value_new(&own, err));
+    TRY(tenpy_open_list(self->reader, self->group, "sites", -1, &sites, err));
+    for (int64_t i = 0; i < sites.length; i++) {
+        SCOPED_ID(site);
+        SCOPED(error, absence);
+        TRY_AT(h5_open(self->file, sites.group, tenpy_item(i).text, &site, err), err, "\"sites\"");
+        if (h5_member_value(self->file, site, "charge_to_JW_parity", TNIO_MAX_LABEL_WIDTH,
+                            i ? own : out, &absence) != TNIO_OK ||
+            (i > 0 && !tnio_value_equal(own, out))) {
+            return tnio_value_set_null(out, err);
+        }
+    }
+    return TNIO_OK;
+}
+
+static tnio_status mark_fermions(const chain_parts *self, tnio_error **err) {
+    SCOPED(value, parities);
+    TRY(tnio_value_new(&parities, err));
+    TRY(self->charges->count ? read_parities(self, parities, err) : TNIO_OK);
+    for (int64_t i = 0;
+         tnio_value_count(parities) == self->charges->count && i < self->charges->count; i++) {
+        TRY(tnio_symmetry_set_counts_fermions(tnio_symmetry_kind(self->charges->symmetry, i),
+                                              tnio_value_int(tnio_value_at(parities, i)) % 2 != 0,
+                                              err));
     }
     return TNIO_OK;
 }
@@ -301,6 +334,7 @@ tnio_status tenpy_read_chain(tenpy_reader *self, hid_t group, int32_t kind, tnio
     int32_t boundary = TNIO_FINITE;
     TRY(tenpy_read_charges(self, group, &charges, err));
     TRY(read_boundary(&parts, &boundary, err));
+    TRY(mark_fermions(&parts, err));
     TRY(tnio_chain_new(charges.symmetry, kind, boundary, &chain, err));
     parts.chain = chain;
     TRY(read_sites(&parts, err));

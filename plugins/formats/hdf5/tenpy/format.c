@@ -1,4 +1,4 @@
-#include "plugins/formats/hdf5/tenpy/tenpy.h"
+#include "plugins/formats/hdf5/tenpy/saving.h"
 
 extern const h5_dialect tenpy_dialect;
 
@@ -70,10 +70,11 @@ const tnio_format tenpy_format = {.struct_size = sizeof(tnio_format),
                                   .flags = TNIO_FORMAT_SHARES_FILES,
                                   .interface = TNIO_FORMAT_INTERFACE,
                                   .id = "tenpy",
-                                  .summary =
-                                      "TeNPy's Arrays, MPS and MPO in an HDF5 file, for reading",
+                                  .summary = "TeNPy's Arrays, MPS and MPO in an HDF5 file",
                                   .signatures = h5_signatures,
+                                  .capabilities = &tenpy_capabilities,
                                   .probe = probe,
-                                  .open = open_file};
+                                  .open = open_file,
+                                  .save = tenpy_save};
 
 const h5_dialect tenpy_dialect = {&tenpy_format, claims};

@@ -100,12 +100,16 @@ tnio_status tenpy_attach_blocks(tenpy_reader *self, tnio_tensor *tensor, hid_t l
 tnio_status tenpy_read_chain(tenpy_reader *self, hid_t group, int32_t kind, tnio_chain **out,
                              tnio_error **err);
 
-/* ---- attributes.c ---------------------------------------------------------------------------- */
+/* ---- operators.c and attributes.c ------------------------------------------------------------ */
+
+/* A map from each name to a list of [row, column, real part] and, if complex, the imaginary one. */
+tnio_status tenpy_read_operators(tenpy_reader *self, hid_t site, const tenpy_charges *charges,
+                                 tnio_value *out, tnio_error **err);
 
 extern const h5_encoding tenpy_encoding;
 /* Both add the key "tenpy" to `attributes`. */
-tnio_status tenpy_describe_site(tenpy_reader *self, hid_t site, tnio_value *attributes,
-                                tnio_error **err);
+tnio_status tenpy_describe_site(tenpy_reader *self, hid_t site, const tenpy_charges *charges,
+                                tnio_value *attributes, tnio_error **err);
 tnio_status tenpy_describe_chain(tenpy_reader *self, hid_t chain, tnio_value *attributes,
                                  tnio_error **err);
 

@@ -1,0 +1,211 @@
+/* A document as a tree of dicts. */
+#include "plugins/formats/hdf5/tenpy/saving.h"
+
+/* ---- What the core does first ---------------------------------------------------------------- */
+
+static int compare_sectors(const void *a, const void *b, void *leg) {
+    int64_t first = *(const int64_t *)a;
+    int64_t second = *(const int64_t *)b;
+    int64_t width = tnio_symmetry_width(tnio_leg_symmetry(leg));
+    const int64_t *labels = tnio_leg_labels(leg);
+    int order =
+        width ? tenpy_compare_charges(labels + first * width, labels + second * width, width) : 0;
+    return order ? order : (first > second) - (first < second);
+}
+
+/* A site from TeNPy has the order of its model already, which need not be sorted. */
+static int32_t order_basis(const tnio_job *job, const tnio_tensor *site, int64_t axis,
+                           int64_t *order) {
+    (void)job;
+    tnio_leg *leg = tnio_tensor_leg(site, axis);
+    for (int64_t k = 0; k < tnio_leg_num_sectors(leg); k++) {
+        order[k] = k;
+    }
+    qsort_r(order, (size_t)tnio_leg_num_sectors(leg), sizeof *order, compare_sectors, leg);
+    return !tnio_value_get(tnio_tensor_attributes(site), "tenpy");
+}
+
+static const char *const scalars[] = {"f32", "f64", "c64", "c128", "i32", "i64", NULL};
+static const char *const kinds[] = {"tnio.u1", "tnio.zn", NULL};
+static const char *const steps[] = {"tnio.schmidt_form", NULL};
+
+const tnio_capabilities tenpy_capabilities = {
+    .struct_size = sizeof(tnio_capabilities),
+    .holds = TNIO_HOLDS_TENSORS | TNIO_HOLDS_MPS | TNIO_HOLDS_MPO | TNIO_HOLDS_INFINITE |
+             TNIO_HOLDS_MANY_OBJECTS | TNIO_HOLDS_PATHS | TNIO_HOLDS_ATTRIBUTES |
+             TNIO_HOLDS_LEG_NAMES | TNIO_HOLDS_CHARGE_NAMES | TNIO_HOLDS_FERMION_COUNTS,
+    .needs = TNIO_NEEDS_ROW_MAJOR | TNIO_NEEDS_SITE_DIRECTIONS | TNIO_NEEDS_AGREEING_BONDS,
+    .scalars = scalars,
+    .kinds = kinds,
+    .steps = steps,
+    .order_basis = order_basis};
+
+static tnio_status prepare_object(tnio_job *job, const tnio_document *document, int64_t index,
+                                  tnio_document *out, tnio_error **err) {
+    const char *path = tnio_document_path(document, index);
+    tnio_tensor *tensor = tnio_document_tensor_at(document, index);
+    if (tensor) {
+        int64_t rank = tnio_tensor_rank(tensor);
+        return rank >= 1 && rank <= H5S_MAX_RANK
+                   ? tnio_document_add_tensor(out, path, tensor, err)
+                   : FAIL(err, TNIO_ERR_UNSUPPORTED,
+                          "tenpy cannot hold a tensor of rank %" PRId64 ", only of 1 to %d", rank,
+                          H5S_MAX_RANK);
+    }
+    SCOPED(chain, chain);
+    TRY(tenpy_prepare_chain(job, tnio_document_chain_at(document, index), &chain, err));
+    bool is_psi = !path[1] && tnio_chain_kind(chain) == TNIO_MPS;
+    return tnio_document_add_chain(out, is_psi ? "/psi" : path, chain, err);
+}
+
+/* ---- Objects --------------------------------------------------------------------------------- */
+
+static tnio_status note_losses(tenpy_saver *self, const char *path, tnio_error **err) {
+    static const struct {
+        uint32_t bit;
+        const char *text;
+    } losses[] = {
+        {TENPY_LOST_ATTRIBUTES, "attributes that tenpy has no place for are dropped"},
+        {TENPY_LOST_LEG_NAMES, "the names of legs that cannot be TeNPy's labels are dropped"},
+        {TENPY_LOST_CHARGE_NAMES,
+         "the names of charges are left empty, so that they match any model's; the option "
+         "charge_names sets them"},
+        {TENPY_LOST_FERMION_COUNTS, "which charges count fermions is dropped"},
+        {TENPY_LOST_SITE_CLASS, "its Sites cannot be rebuilt in full, and become plain ones"}};
+    uint32_t lost = self->lost;
+    self->lost = 0;
+    for (int64_t i = 0; i < COUNT_OF(losses); i++) {
+        if (lost & losses[i].bit) {
+            TRY(job_note(self->h5.job, err, "%s%s%s", path[1] ? path : "", path[1] ? ": " : "",
+                         losses[i].text));
+        }
+    }
+    return TNIO_OK;
+}
+
+/* TeNPy's labels are distinct texts that are not empty. */
+static tnio_status save_tensor(tenpy_saver *self, const char *path, const tnio_tensor *tensor,
+                               tnio_error **err) {
+    const char *labels[H5S_MAX_RANK] = {0};
+    for (int64_t axis = 0; axis < tnio_tensor_rank(tensor); axis++) {
+        const char *name = tnio_value_text(tnio_leg_name(tnio_tensor_leg(tensor, axis)));
+        bool is_label = name && *name;
+        for (int64_t other = 0; is_label && other < axis; other++) {
+            is_label = !labels[other] || strcmp(labels[other], name) != 0;
+        }
+        labels[axis] = is_label ? name : NULL;
+    }
+    const tnio_symmetry *symmetry = tnio_tensor_symmetry(tensor);
+    for (int64_t i = 0; i < tnio_symmetry_num_kinds(symmetry); i++) {
+        bool counts = tnio_symmetry_counts_fermions(tnio_symmetry_kind(symmetry, i));
+        self->lost |= counts ? TENPY_LOST_FERMION_COUNTS : 0;
+    }
+    self->lost |= tnio_value_count(tnio_tensor_attributes(tensor)) ? TENPY_LOST_ATTRIBUTES : 0;
+    return tenpy_save_array(self, path, tensor, labels, err);
+}
+
+static tnio_status put_parents(tenpy_saver *self, const char *path, tnio_error **err) {
+    H5_SESSION();
+    hid_t file = h5_file_id(self->h5.file);
+    for (const char *end = strchr(path + 1, '/'); end; end = strchr(end + 1, '/')) {
+        SCOPED_BUFFER(parent);
+        SCOPED_ID(group);
+        TRY(buffer_append(&parent, path, end - path) ? TNIO_OK : FAIL_MEMORY(err));
+        if (!h5_has(self->h5.file, file, buffer_text(&parent))) {
+            TRY(tenpy_put_group(self, PLACE(file, buffer_text(&parent)), "simple_dict", &group,
+                                err));
+        }
+    }
+    return TNIO_OK;
+}
+
+static tnio_status save_object(tenpy_saver *self, const tnio_document *document, int64_t index,
+                               tnio_error **err) {
+    const char *path = tnio_document_path(document, index);
+    const tnio_chain *chain = tnio_document_chain_at(document, index);
+    /* An empty name equals any other, and a foreign one would not be the model's. */
+    self->names_charges = !chain || tnio_value_get(tnio_chain_attributes(chain), "tenpy") ||
+                          tnio_job_option(self->h5.job, "charge_names");
+    TRY(tnio_value_set_map(self->shared, err));
+    TRY(put_parents(self, path, err));
+    TRY(chain ? tenpy_save_chain(self, path, chain, err)
+              : save_tensor(self, path, tnio_document_tensor_at(document, index), err));
+    return note_losses(self, path, err);
+}
+
+/* ---- The file -------------------------------------------------------------------------------- */
+
+/* Adds plain data to a group that may hold objects, and dicts with objects, already. */
+static tnio_status merge_results(tenpy_saver *self, hid_t parent, const char *name,
+                                 const tnio_value *map, tnio_error **err) {
+    H5_SESSION();
+    SCOPED_ID(group);
+    SCOPED_BUFFER(type);
+    TRY(h5_open(self->h5.file, parent, name, &group, err));
+    TRY(h5_attribute_text(self->h5.file, group, "type", &type, err));
+    bool merges =
+        tnio_value_type(map) == TNIO_MAP && strcmp(buffer_text(&type), "simple_dict") == 0;
+    self->lost |= merges ? 0 : TENPY_LOST_ATTRIBUTES;
+    for (int64_t i = 0; merges && i < tnio_value_count(map); i++) {
+        const char *key = tnio_value_key(map, i);
+        if (!tenpy_is_key(key)) {
+            self->lost |= TENPY_LOST_ATTRIBUTES;
+        } else if (h5_has(self->h5.file, group, key)) {
+            TRY(merge_results(self, group, key, tnio_value_at(map, i), err));
+        } else {
+            TRY(tenpy_put_value(self, PLACE(group, key), tnio_value_at(map, i), err));
+        }
+    }
+    return TNIO_OK;
+}
+
+static tnio_status begin_file(tenpy_saver *self, bool is_dict, tnio_error **err) {
+    H5_SESSION();
+    SCOPED_ID(root);
+    TRY(h5_writer_open(&self->h5, NULL, err));
+    TRY(tenpy_start_types(self, err));
+    return is_dict ? tenpy_put_group(self, PLACE(h5_file_id(self->h5.file), "/"), "simple_dict",
+                                     &root, err)
+                   : TNIO_OK;
+}
+
+static tnio_status finish_file(tenpy_saver *self, const tnio_value *results, tnio_error **err) {
+    H5_SESSION();
+    TRY(tnio_value_count(results)
+            ? merge_results(self, h5_file_id(self->h5.file), "/", results, err)
+            : TNIO_OK);
+    return h5_file_finish(self->h5.file, err);
+}
+
+static void saver_clear(tenpy_saver *self) {
+    h5_release(&self->text_type);
+    h5_release(&self->bool_type);
+    h5_writer_clear(&self->h5);
+    tnio_value_free(self->shared);
+}
+
+tnio_status tenpy_save(tnio_job *job, const tnio_document *document, tnio_output *output,
+                       tnio_error **err) {
+    SCOPED(document, prepared);
+    int64_t count = tnio_document_num_objects(document);
+    if (count == 0) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "tenpy cannot hold a document without objects");
+    }
+    TRY(tnio_document_new(tnio_job_context(job), &prepared, err));
+    for (int64_t i = 0; i < count; i++) {
+        if (prepare_object(job, document, i, prepared, err) != TNIO_OK) {
+            const char *path = tnio_document_path(document, i);
+            return tnio_error_prefix(err, path[1] ? path : NULL);
+        }
+    }
+    __attribute__((cleanup(saver_clear)))
+    tenpy_saver self = {.text_type = H5I_INVALID_HID, .bool_type = H5I_INVALID_HID};
+    TRY(tnio_value_new(&self.shared, err));
+    TRY(h5_writer_begin(&self.h5, job, output, err));
+    TRY(begin_file(&self, tnio_document_path(prepared, 0)[1] != '\0', err));
+    for (int64_t i = 0; i < count; i++) {
+        TRY(save_object(&self, prepared, i, err));
+    }
+    TRY(finish_file(&self, tnio_document_attributes(document), err));
+    return note_losses(&self, "/", err);
+}

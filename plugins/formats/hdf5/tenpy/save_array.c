@@ -1,0 +1,201 @@
+/* ChargeInfo, LegCharge and Array. */
+#include "plugins/formats/hdf5/tenpy/saving.h"
+
+static const char CHARGES_MODULE[] = "tenpy.linalg.charges";
+
+int64_t tenpy_modulus(const tnio_symmetry *symmetry, int64_t index) {
+    const tnio_symmetry *kind = tnio_symmetry_kind(symmetry, index);
+    return tnio_symmetry_num_params(kind) ? tnio_symmetry_params(kind)[0] : 1;
+}
+
+int tenpy_compare_charges(const int64_t *a, const int64_t *b, int64_t width) {
+    while (width-- > 0) {
+        if (a[width] != b[width]) {
+            return a[width] < b[width] ? -1 : 1;
+        }
+    }
+    return 0;
+}
+
+tnio_status tenpy_put_charges(tenpy_saver *self, hid_t owner, const tnio_symmetry *symmetry,
+                              tnio_error **err) {
+    SCOPED_BUFFER(content);
+    SCOPED_ID(group);
+    SCOPED_ID(names);
+    bool linked = false;
+    buffer_append_text(&content, "ChargeInfo");
+    TRY(tenpy_share(self, PLACE(owner, "chinfo"), &content, &linked, err));
+    if (linked) {
+        return TNIO_OK;
+    }
+    int64_t count = tnio_symmetry_num_kinds(symmetry);
+    int64_t moduli[TNIO_MAX_LABEL_WIDTH];
+    TRY(tenpy_put_instance(self, PLACE(owner, "chinfo"), CHARGES_MODULE, "ChargeInfo", &group,
+                           err));
+    TRY(h5_set_integer(&self->h5, group, "num_charges", count, err));
+    TRY(tenpy_put_list(self, PLACE(group, "names"), "list", count, &names, err));
+    for (int64_t i = 0; i < count; i++) {
+        const char *name =
+            tnio_symmetry_property(tnio_symmetry_kind(symmetry, i), TNIO_CHARGE_NAME);
+        self->lost |= name && !self->names_charges ? TENPY_LOST_CHARGE_NAMES : 0;
+        moduli[i] = tenpy_modulus(symmetry, i);
+        TRY(tenpy_put_text(self, PLACE(names, tenpy_item(i).text),
+                           name && self->names_charges ? name : "", err));
+    }
+    return tenpy_put_numbers(self, PLACE(group, "U1_ZN"), "i8", 1, &count, moduli, err);
+}
+
+/* ---- Legs ------------------------------------------------------------------------------------ */
+
+static int qconj_of(const tnio_leg *leg) {
+    return tnio_leg_direction(leg) == TNIO_IN ? -1 : 1;
+}
+
+void tenpy_spell_leg(const tnio_leg *leg, buffer *out) {
+    int64_t width = tnio_symmetry_width(tnio_leg_symmetry(leg));
+    buffer_printf(out, "LegCharge %d", qconj_of(leg));
+    for (int64_t k = 0; k < tnio_leg_num_sectors(leg); k++) {
+        buffer_printf(out, " %" PRId64, tnio_leg_dims(leg)[k]);
+        for (int64_t i = 0; i < width; i++) {
+            buffer_printf(out, ",%" PRId64, tnio_leg_labels(leg)[k * width + i]);
+        }
+    }
+}
+
+static tnio_status put_sectors(tenpy_saver *self, hid_t group, const tnio_leg *leg,
+                               tnio_error **err) {
+    int64_t count = tnio_leg_num_sectors(leg);
+    int64_t width = tnio_symmetry_width(tnio_leg_symmetry(leg));
+    const int64_t *labels = tnio_leg_labels(leg);
+    SCOPED_ARRAY(int64_t, slices);
+    slices = allocate_array(count + 1, sizeof *slices);
+    TRY(slices ? TNIO_OK : FAIL_MEMORY(err));
+    bool is_sorted = true;
+    bool is_bunched = true;
+    for (int64_t k = 0; k < count; k++) {
+        slices[k + 1] = slices[k] + tnio_leg_dims(leg)[k];
+        int order = k == 0       ? -1
+                    : width == 0 ? 0
+                                 : tenpy_compare_charges(labels + (k - 1) * width,
+                                                         labels + k * width, width);
+        is_sorted &= order <= 0;
+        is_bunched &= order != 0;
+    }
+    TRY(h5_set_integer(&self->h5, group, "block_number", count, err));
+    TRY(tenpy_set_bool(self, group, "sorted", is_sorted, err));
+    TRY(tenpy_set_bool(self, group, "bunched", is_bunched, err));
+    TRY(tenpy_put_numbers(self, PLACE(group, "slices"), "i8", 1, &(int64_t){count + 1}, slices,
+                          err));
+    return tenpy_put_numbers(self, PLACE(group, "charges"), "i8", 2, (int64_t[]){count, width},
+                             labels, err);
+}
+
+tnio_status tenpy_put_leg(tenpy_saver *self, tenpy_place at, const tnio_leg *leg,
+                          tnio_error **err) {
+    SCOPED_BUFFER(content);
+    SCOPED_ID(group);
+    bool linked = false;
+    tenpy_spell_leg(leg, &content);
+    TRY(tenpy_share(self, at, &content, &linked, err));
+    if (linked) {
+        return TNIO_OK;
+    }
+    TRY(tenpy_put_instance(self, at, CHARGES_MODULE, "LegCharge", &group, err));
+    TRY(tenpy_set_text(self, group, "format", "blocks", err));
+    TRY(h5_set_integer(&self->h5, group, "ind_len", tnio_leg_dim(leg), err));
+    TRY(h5_set_integer(&self->h5, group, "qconj", qconj_of(leg), err));
+    TRY(tenpy_put_charges(self, group, tnio_leg_symmetry(leg), err));
+    return put_sectors(self, group, leg, err);
+}
+
+/* ---- Arrays ---------------------------------------------------------------------------------- */
+
+static tnio_status put_legs(tenpy_saver *self, hid_t group, const tnio_tensor *tensor,
+                            const char *const *labels, tnio_error **err) {
+    SCOPED_ID(legs);
+    SCOPED_ID(names);
+    int64_t rank = tnio_tensor_rank(tensor);
+    int64_t shape[H5S_MAX_RANK];
+    TRY(tenpy_put_list(self, PLACE(group, "legs"), "list", rank, &legs, err));
+    TRY(tenpy_put_list(self, PLACE(group, "labels"), "list", rank, &names, err));
+    for (int64_t axis = 0; axis < rank; axis++) {
+        const tnio_leg *leg = tnio_tensor_leg(tensor, axis);
+        const tnio_value *name = tnio_leg_name(leg);
+        bool keeps_name = tnio_value_type(name) == TNIO_NULL ||
+                          (tnio_value_text(name) && labels[axis] &&
+                           strcmp(tnio_value_text(name), labels[axis]) == 0);
+        self->lost |= keeps_name ? 0 : TENPY_LOST_LEG_NAMES;
+        self->lost |= tnio_value_count(tnio_leg_attributes(leg)) ? TENPY_LOST_ATTRIBUTES : 0;
+        shape[axis] = tnio_leg_dim(leg);
+        TRY(tenpy_put_leg(self, PLACE(legs, tenpy_item(axis).text), leg, err));
+        TRY(tenpy_put_text(self, PLACE(names, tenpy_item(axis).text), labels[axis], err));
+    }
+    TRY(h5_set_integer(&self->h5, group, "rank", rank, err));
+    return h5_set_attribute(&self->h5, group, "shape", H5T_STD_I64LE, H5T_NATIVE_INT64, rank, shape,
+                            err);
+}
+
+static tnio_status put_dtype(tenpy_saver *self, hid_t group, const tnio_scalar_type *scalar,
+                             tnio_error **err) {
+    SCOPED_BUFFER(name);
+    SCOPED_ID(dtype);
+    bool linked = false;
+    const char *class = scalar->number_class == TNIO_COMPLEX ? "complex"
+                        : scalar->number_class == TNIO_REAL  ? "float"
+                                                             : "int";
+    buffer_printf(&name, "%s%d", class, 8 * (int)scalar->size);
+    TRY(tenpy_share(self, PLACE(group, "dtype"), &name, &linked, err));
+    if (linked) {
+        return TNIO_OK;
+    }
+    TRY(tenpy_put_group(self, PLACE(group, "dtype"), "dtype", &dtype, err));
+    return tenpy_set_text(self, dtype, "name", buffer_text(&name), err);
+}
+
+static tnio_status put_blocks(tenpy_saver *self, hid_t group, const tnio_tensor *tensor,
+                              tnio_error **err) {
+    SCOPED_ID(blocks);
+    SCOPED_BUFFER(keys);
+    int64_t rank = tnio_tensor_rank(tensor);
+    int64_t count = tnio_tensor_num_blocks(tensor);
+    TRY(tenpy_put_list(self, PLACE(group, "blocks"), "list", count, &blocks, err));
+    for (int64_t block = 0; block < count; block++) {
+        const int64_t *key = NULL;
+        const void *data = NULL;
+        int64_t shape[H5S_MAX_RANK];
+        TRY(tnio_tensor_block(tensor, block, &key, shape, NULL, NULL, err));
+        TRY(tnio_tensor_view_block(tensor, block, 0, &data, err));
+        TRY(tenpy_put_numbers(self, PLACE(blocks, tenpy_item(block).text),
+                              tnio_tensor_scalar_type(tensor)->alias, (int)rank, shape, data, err));
+        TRY(buffer_append(&keys, key, rank * (int64_t)sizeof *key) ? TNIO_OK : FAIL_MEMORY(err));
+    }
+    /* TeNPy's order of blocks has the first leg fastest, and it sorts them when it needs to. */
+    TRY(tenpy_set_bool(self, group, "block_inds_sorted", false, err));
+    return tenpy_put_numbers(self, PLACE(group, "block_inds"), "i8", 2, (int64_t[]){count, rank},
+                             keys.data, err);
+}
+
+tnio_status tenpy_put_array(tenpy_saver *self, tenpy_place at, const tnio_tensor *tensor,
+                            const char *const *labels, tnio_error **err) {
+    SCOPED_ID(group);
+    const tnio_symmetry *symmetry = tnio_tensor_symmetry(tensor);
+    TRY(tenpy_put_instance(self, at, "tenpy.linalg.np_conserved", "Array", &group, err));
+    TRY(tenpy_put_charges(self, group, symmetry, err));
+    TRY(put_legs(self, group, tensor, labels, err));
+    TRY(put_dtype(self, group, tnio_tensor_scalar_type(tensor), err));
+    TRY(tenpy_put_numbers(self, PLACE(group, "total_charge"), "i8", 1,
+                          &(int64_t){tnio_symmetry_width(symmetry)}, tnio_tensor_flux(tensor),
+                          err));
+    return put_blocks(self, group, tensor, err);
+}
+
+tnio_status tenpy_save_array(tenpy_saver *self, const char *path, const tnio_tensor *tensor,
+                             const char *const *labels, tnio_error **err) {
+    SCOPED(tensor, fetched);
+    TRY(tnio_tensor_fetch(tensor, &fetched, err));
+    {
+        H5_SESSION();
+        TRY(tenpy_put_array(self, PLACE(h5_file_id(self->h5.file), path), fetched, labels, err));
+    }
+    return h5_writer_advance(&self->h5, tnio_tensor_size(tensor), err);
+}

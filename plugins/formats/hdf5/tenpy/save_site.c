@@ -1,0 +1,350 @@
+/* Sites: the one that a tensor's attributes describe, else a plain one with Id and JW. */
+#include <math.h>
+
+#include "plugins/formats/hdf5/tenpy/saving.h"
+
+static const char SITE_MODULE[] = "tenpy.networks.site";
+
+/* The classes that hold nothing but operators, labels and the parameters below. */
+static const char *const known_classes[] = {"Site",        "SpinHalfSite",        "SpinSite",
+                                            "FermionSite", "SpinHalfFermionSite", "BosonSite",
+                                            "ClockSite",   "SpinHalfHoleSite",    NULL};
+static const char *const parameters[] = {"conserve", "cons_N", "cons_Sz", "filling", "S",
+                                         "Nmax",     "q",      "n_sites", "labels",  NULL};
+
+static bool is_index(const tnio_value *value, int64_t dim) {
+    return tnio_value_type(value) == TNIO_INT && tnio_value_int(value) >= 0 &&
+           tnio_value_int(value) < dim;
+}
+
+static bool is_list_of(const tnio_value *list, int32_t type, int64_t count) {
+    bool fits = tnio_value_type(list) == TNIO_LIST && tnio_value_count(list) == count;
+    for (int64_t i = 0; fits && i < count; i++) {
+        fits = tnio_value_type(tnio_value_at(list, i)) == type;
+    }
+    return fits;
+}
+
+static bool holds_indices(const tnio_value *container, int64_t dim) {
+    bool fits = true;
+    for (int64_t i = 0; fits && i < tnio_value_count(container); i++) {
+        fits = is_index(tnio_value_at(container, i), dim);
+    }
+    return fits;
+}
+
+/* ---- Operators ------------------------------------------------------------------------------- */
+
+/* A physical leg as its operators use it. */
+typedef struct site_basis {
+    tnio_leg *legs[2];
+    int64_t dim, width;
+    int64_t *sectors, *offsets; /* of each state */
+} site_basis;
+
+static void basis_clear(site_basis *self) {
+    tnio_leg_free(self->legs[0]);
+    tnio_leg_free(self->legs[1]);
+    free(self->sectors);
+    free(self->offsets);
+}
+
+static tnio_status basis_start(site_basis *self, const tnio_leg *leg, tnio_error **err) {
+    tnio_symmetry *symmetry = tnio_leg_symmetry(leg);
+    int64_t limit = tnio_context_limit(tnio_symmetry_context(symmetry), "max_expanded_bytes");
+    int64_t size = 0;
+    for (int64_t k = 0; k < tnio_leg_num_sectors(leg); k++) {
+        int64_t block = 0;
+        if (!checked_mul(tnio_leg_dims(leg)[k], tnio_leg_dims(leg)[k], &block) ||
+            !checked_add(size, block, &size) || size > limit / (int64_t)sizeof(double)) {
+            return FAIL(err, TNIO_ERR_LIMIT,
+                        "the identity on its physical leg, which a Site holds, is larger than the "
+                        "limit max_expanded_bytes");
+        }
+    }
+    self->dim = tnio_leg_dim(leg);
+    self->width = tnio_symmetry_width(symmetry);
+    self->sectors = allocate_array(self->dim, sizeof(int64_t));
+    self->offsets = allocate_array(self->dim, sizeof(int64_t));
+    TRY(self->sectors && self->offsets ? TNIO_OK : FAIL_MEMORY(err));
+    for (int64_t k = 0, state = 0; k < tnio_leg_num_sectors(leg); k++) {
+        for (int64_t i = 0; i < tnio_leg_dims(leg)[k]; i++, state++) {
+            self->sectors[state] = k;
+            self->offsets[state] = i;
+        }
+    }
+    for (int side = 0; side < 2; side++) {
+        TRY(tnio_leg_new(symmetry, side ? TNIO_IN : TNIO_OUT, tnio_leg_num_sectors(leg),
+                         tnio_leg_labels(leg), tnio_leg_dims(leg), &self->legs[side], err));
+    }
+    return TNIO_OK;
+}
+
+static int64_t int_at(const tnio_value *list, int64_t index) {
+    return tnio_value_int(tnio_value_at(list, index));
+}
+
+static int compare_keys(const void *a, const void *b) {
+    return tenpy_compare_charges(a, b, 2);
+}
+
+/* The blocks that the entries lie in, each once. */
+static tnio_status list_blocks(const site_basis *basis, const tnio_value *entries, int64_t *keys,
+                               int64_t *count, tnio_error **err) {
+    for (int64_t i = 0; i < 2 * tnio_value_count(entries); i++) {
+        const tnio_value *state = tnio_value_at(tnio_value_at(entries, i / 2), i % 2);
+        if (!is_index(state, basis->dim)) {
+            return FAIL(err, TNIO_ERR_MISMATCH, "an entry lies outside the physical leg");
+        }
+        keys[i] = basis->sectors[tnio_value_int(state)];
+    }
+    qsort(keys, (size_t)tnio_value_count(entries), 2 * sizeof *keys, compare_keys);
+    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
+        if (*count == 0 || compare_keys(keys + 2 * i, keys + 2 * (*count - 1)) != 0) {
+            memmove(keys + 2 * (*count)++, keys + 2 * i, 2 * sizeof *keys);
+        }
+    }
+    return TNIO_OK;
+}
+
+static tnio_status fill_operator(const site_basis *basis, const tnio_value *entries,
+                                 tnio_tensor *tensor, tnio_error **err) {
+    void *data = NULL;
+    int64_t size = tnio_tensor_scalar_size(tensor);
+    TRY(tnio_tensor_allocate(tensor, &data, err));
+    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
+        const tnio_value *entry = tnio_value_at(entries, i);
+        int64_t row = int_at(entry, 0);
+        int64_t column = int_at(entry, 1);
+        double number[] = {tnio_value_float(tnio_value_at(entry, 2)),
+                           tnio_value_float(tnio_value_at(entry, 3))};
+        int64_t block = 0;
+        int64_t shape[2];
+        int64_t offset = 0;
+        TRY(tnio_tensor_find_block(tensor, (int64_t[]){basis->sectors[row], basis->sectors[column]},
+                                   &block, err));
+        TRY(tnio_tensor_block(tensor, block, NULL, shape, &offset, NULL, err));
+        offset += size * (basis->offsets[row] * shape[1] + basis->offsets[column]);
+        memcpy((char *)data + offset, number, (size_t)size);
+    }
+    return TNIO_OK;
+}
+
+static tnio_status build_operator(const site_basis *basis, const tnio_value *entries,
+                                  tnio_tensor **out, tnio_error **err) {
+    SCOPED_ARRAY(int64_t, keys);
+    tnio_symmetry *symmetry = tnio_leg_symmetry(basis->legs[0]);
+    const int64_t *labels = tnio_leg_labels(basis->legs[0]);
+    int64_t flux[TNIO_MAX_LABEL_WIDTH] = {0};
+    int64_t count = 0;
+    bool is_complex = false;
+    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
+        is_complex |= tnio_value_count(tnio_value_at(entries, i)) > 3;
+    }
+    keys = allocate_array(tnio_value_count(entries), 2 * sizeof *keys);
+    TRY(keys ? list_blocks(basis, entries, keys, &count, err) : FAIL_MEMORY(err));
+    if (count > 0 && basis->width > 0) {
+        TRY(tnio_sector_dual(symmetry, labels + keys[1] * basis->width, flux, err));
+        TRY(tnio_sector_add(symmetry, labels + keys[0] * basis->width, flux, flux, err));
+    }
+    TRY(tnio_tensor_new_sparse(symmetry, is_complex ? "c128" : "f64", TNIO_ROW_MAJOR, 2,
+                               basis->legs, flux, count, keys, out, err));
+    return fill_operator(basis, entries, *out, err);
+}
+
+static tnio_status put_operators(tenpy_saver *self, hid_t group, const site_basis *basis,
+                                 const tnio_value *operators, tnio_error **err) {
+    SCOPED_ID(names);
+    TRY(tenpy_put_list(self, PLACE(group, "opnames"), "set", tnio_value_count(operators), &names,
+                       err));
+    for (int64_t i = 0; i < tnio_value_count(operators); i++) {
+        SCOPED(tensor, tensor);
+        const char *name = tnio_value_key(operators, i);
+        TRY_AT(tenpy_is_key(name) ? build_operator(basis, tnio_value_at(operators, i), &tensor, err)
+                                  : FAIL(err, TNIO_ERR_MISMATCH, "that is no name in Python"),
+               err, "the operator \"%.40s\" in its attributes", name);
+        TRY(tenpy_put_array(self, PLACE(group, name), tensor, (const char *[]){"p", "p*"}, err));
+        TRY(tenpy_put_text(self, PLACE(names, tenpy_item(i).text), name, err));
+    }
+    return TNIO_OK;
+}
+
+/* ---- What the attributes do not say ---------------------------------------------------------- */
+
+/* An odd value of Z_N with odd N is no parity. */
+static tnio_status derive_parities(tenpy_saver *self, const tnio_symmetry *symmetry,
+                                   tnio_value *site, tnio_error **err) {
+    int64_t parities[TNIO_MAX_LABEL_WIDTH];
+    int64_t count = tnio_symmetry_num_kinds(symmetry);
+    bool has_fermions = false;
+    for (int64_t i = 0; i < count; i++) {
+        bool counts = tnio_symmetry_counts_fermions(tnio_symmetry_kind(symmetry, i));
+        parities[i] =
+            counts && (tenpy_modulus(symmetry, i) == 1 || tenpy_modulus(symmetry, i) % 2 == 0);
+        self->lost |= counts && !parities[i] ? TENPY_LOST_FERMION_COUNTS : 0;
+        has_fermions |= parities[i] != 0;
+    }
+    /* Zeros would claim that there are no fermions, which most sources cannot tell. */
+    return has_fermions ? put_ints(site, "charge_to_JW_parity", count, parities, err) : TNIO_OK;
+}
+
+static tnio_status derive_exponents(const site_basis *basis, tnio_value *site, tnio_error **err) {
+    tnio_value *exponents = put_list(site, "JW_exponent", err);
+    const tnio_value *parities = tnio_value_get(site, "charge_to_JW_parity");
+    for (int64_t state = 0; state < basis->dim; state++) {
+        bool is_odd = false;
+        for (int64_t i = 0; i < tnio_value_count(parities); i++) {
+            int64_t charge =
+                tnio_leg_labels(basis->legs[0])[basis->sectors[state] * basis->width + i];
+            is_odd ^= charge % 2 != 0 && int_at(parities, i) % 2 != 0;
+        }
+        TRY(tnio_value_set_float(tnio_value_push(exponents, err), is_odd, err));
+    }
+    return tnio_error_status(*err);
+}
+
+/* The diagonal operator exp(i pi exponents), or the identity without them. */
+static tnio_status derive_phases(int64_t dim, const tnio_value *exponents, tnio_value *entries,
+                                 bool *is_real, tnio_error **err) {
+    for (int64_t state = 0; state < dim; state++) {
+        double exponent = tnio_value_float(tnio_value_at(exponents, state));
+        tnio_value *entry = tnio_value_push(entries, err);
+        tnio_value_set_ints(entry, 2, (int64_t[]){state, state}, err);
+        TRY(tnio_value_set_float(tnio_value_push(entry, err), cos(M_PI * exponent), err));
+        if (exponent != rint(exponent)) {
+            *is_real = false;
+            TRY(tnio_value_set_float(tnio_value_push(entry, err), sin(M_PI * exponent), err));
+        }
+    }
+    return TNIO_OK;
+}
+
+static tnio_status derive_operators(int64_t dim, tnio_value *site, tnio_error **err) {
+    SCOPED(value, operators);
+    bool is_real = true;
+    TRY(tnio_value_new(&operators, err));
+    TRY(derive_phases(dim, NULL, put_list(operators, "Id", err), &is_real, err));
+    TRY(derive_phases(dim, tnio_value_get(site, "JW_exponent"), put_list(operators, "JW", err),
+                      &is_real, err));
+    put_copy(site, "operators", operators, err);
+    tnio_value_set_text(tnio_value_push(put_list(site, "need_JW_string", err), err), "JW", err);
+    tnio_value *conjugates = tnio_value_put(site, "hc_ops", err);
+    tnio_value_set_map(conjugates, err);
+    put_text(conjugates, "Id", "Id", err);
+    return put_text(conjugates, "JW", is_real ? "JW" : NULL, err);
+}
+
+/* Whether the attributes can be those of a Site on this leg. */
+static bool describes(const tnio_value *site, const site_basis *basis) {
+    const tnio_value *labels = tnio_value_get(site, "state_labels");
+    const tnio_value *order = tnio_value_get(site, "perm");
+    const tnio_value *exponents = tnio_value_get(site, "JW_exponent");
+    const tnio_value *parities = tnio_value_get(site, "charge_to_JW_parity");
+    return tnio_value_type(site) == TNIO_MAP &&
+           (!labels ||
+            (tnio_value_type(labels) == TNIO_MAP && holds_indices(labels, basis->dim))) &&
+           (!order || is_list_of(order, TNIO_INT, basis->dim)) &&
+           (!exponents || is_list_of(exponents, TNIO_FLOAT, basis->dim)) &&
+           (tnio_value_type(parities) == TNIO_NULL || is_list_of(parities, TNIO_INT, basis->width));
+}
+
+static bool has_known_class(const tnio_value *site) {
+    const char *module = text_member(site, "module");
+    const char *class = text_member(site, "class");
+    bool is_known = false;
+    for (const char *const *name = known_classes; class && *name; name++) {
+        is_known |= strcmp(class, *name) == 0;
+    }
+    return is_known && module && strcmp(module, SITE_MODULE) == 0;
+}
+
+/* Gives `site` every member that TeNPy expects. */
+static tnio_status complete(tenpy_saver *self, const site_basis *basis, tnio_value *site,
+                            tnio_error **err) {
+    if (!describes(site, basis)) {
+        self->lost |= tnio_value_type(site) == TNIO_NULL ? 0 : TENPY_LOST_SITE_CLASS;
+        TRY(tnio_value_set_map(site, err));
+        TRY(derive_parities(self, tnio_leg_symmetry(basis->legs[0]), site, err));
+    }
+    const tnio_value *operators = tnio_value_get(site, "operators");
+    bool has_operators = tnio_value_get(operators, "Id") && tnio_value_get(operators, "JW") &&
+                         tnio_value_get(site, "JW_exponent");
+    if (!has_operators || !has_known_class(site)) {
+        self->lost |= tnio_value_get(site, "class") ? TENPY_LOST_SITE_CLASS : 0;
+        TRY(put_text(site, "class", "Site", err));
+    }
+    TRY(tnio_value_get(site, "JW_exponent") ? TNIO_OK : derive_exponents(basis, site, err));
+    TRY(has_operators ? TNIO_OK : derive_operators(basis->dim, site, err));
+    if (!tnio_value_get(site, "perm")) {
+        tnio_value *order = put_list(site, "perm", err);
+        for (int64_t state = 0; state < basis->dim; state++) {
+            TRY(tnio_value_set_int(tnio_value_push(order, err), state, err));
+        }
+    }
+    for (const char *const *key = (const char *[]){"state_labels", "hc_ops", NULL}; *key; key++) {
+        if (!tnio_value_get(site, *key)) {
+            TRY(tnio_value_set_map(tnio_value_put(site, *key, err), err));
+        }
+    }
+    return put_bool(site, "used_sort_charge", int_member(site, "used_sort_charge") != 0, err);
+}
+
+/* ---- The Site -------------------------------------------------------------------------------- */
+
+static tnio_status put_members(tenpy_saver *self, hid_t group, const tnio_value *site,
+                               const char *const *names, tnio_error **err) {
+    for (; *names; names++) {
+        const tnio_value *member = tnio_value_get(site, *names);
+        TRY(member ? tenpy_put_value(self, PLACE(group, *names), member, err) : TNIO_OK);
+    }
+    return TNIO_OK;
+}
+
+static tnio_status put_fermions(tenpy_saver *self, hid_t group, const tnio_value *site,
+                                tnio_error **err) {
+    SCOPED_ID(names);
+    const tnio_value *odd = tnio_value_get(site, "need_JW_string");
+    TRY(tenpy_put_list(self, PLACE(group, "need_JW_string"), "set", tnio_value_count(odd), &names,
+                       err));
+    for (int64_t i = 0; i < tnio_value_count(odd); i++) {
+        TRY(tenpy_put_value(self, PLACE(names, tenpy_item(i).text), tnio_value_at(odd, i), err));
+    }
+    /* Without charges it is empty, and must still be an array. */
+    const tnio_value *parities = tnio_value_get(site, "charge_to_JW_parity");
+    tenpy_place at = PLACE(group, "charge_to_JW_parity");
+    return is_list_of(parities, TNIO_INT, 0)
+               ? tenpy_put_numbers(self, at, "i8", 1, &(int64_t){0}, NULL, err)
+           : parities ? tenpy_put_value(self, at, parities, err)
+                      : TNIO_OK;
+}
+
+tnio_status tenpy_put_site(tenpy_saver *self, tenpy_place at, const tnio_tensor *tensor,
+                           const tnio_leg *leg, tnio_error **err) {
+    static const char *const members[] = {"state_labels",     "perm", "JW_exponent", "hc_ops",
+                                          "used_sort_charge", NULL};
+    __attribute__((cleanup(basis_clear))) site_basis basis = {0};
+    SCOPED(value, site);
+    SCOPED_ARRAY(char, text);
+    SCOPED_BUFFER(content);
+    SCOPED_ID(group);
+    const tnio_value *given = tnio_value_get(tnio_tensor_attributes(tensor), "tenpy");
+    bool linked = false;
+    TRY(tnio_value_new(&site, err));
+    TRY(given ? tnio_value_set_copy(site, given, err) : TNIO_OK);
+    TRY(tnio_value_print(site, TNIO_JSON, &text, err));
+    buffer_printf(&content, "Site %s ", text);
+    tenpy_spell_leg(leg, &content);
+    TRY(tenpy_share(self, at, &content, &linked, err));
+    if (linked) {
+        return TNIO_OK;
+    }
+    TRY(basis_start(&basis, leg, err));
+    TRY(complete(self, &basis, site, err));
+    TRY(tenpy_put_instance(self, at, SITE_MODULE, text_member(site, "class"), &group, err));
+    TRY(tenpy_set_text(self, group, "format", "simple_dict", err));
+    TRY(tenpy_put_leg(self, PLACE(group, "leg"), basis.legs[0], err));
+    TRY(put_members(self, group, site, members, err));
+    TRY(put_members(self, group, site, parameters, err));
+    TRY(put_fermions(self, group, site, err));
+    return put_operators(self, group, &basis, tnio_value_get(site, "operators"), err);
+}

@@ -1,0 +1,104 @@
+/* Writes what TeNPy's hdf5_io loads (docs/format-tenpy.md). Ids that come back are the caller's to
+ * close. A function needs a session unless it says otherwise. */
+#ifndef TNIO_HDF5_TENPY_SAVING_H
+#define TNIO_HDF5_TENPY_SAVING_H
+
+#include "plugins/formats/hdf5/tenpy/tenpy.h"
+#include "plugins/formats/hdf5/write.h"
+
+/* What an object loses. Notes call the host, so they wait until the session has ended. */
+enum {
+    TENPY_LOST_ATTRIBUTES = 1 << 0,
+    TENPY_LOST_LEG_NAMES = 1 << 1,
+    TENPY_LOST_CHARGE_NAMES = 1 << 2,
+    TENPY_LOST_FERMION_COUNTS = 1 << 3,
+    TENPY_LOST_SITE_CLASS = 1 << 4
+};
+
+/* The state of one save. */
+typedef struct tenpy_saver {
+    h5_writer h5;
+    hid_t text_type, bool_type;
+    tnio_value *shared; /* the paths of the object's immutable parts, by their content */
+    bool names_charges; /* of the object being written */
+    uint32_t lost;
+} tenpy_saver;
+
+/* A member of a group. The name may also be an absolute path. */
+typedef struct tenpy_place {
+    hid_t parent;
+    const char *name;
+} tenpy_place;
+#define PLACE(parent, name) ((tenpy_place){parent, name})
+
+/* ---- save_values.c: Python values ------------------------------------------------------------ */
+
+tnio_status tenpy_start_types(tenpy_saver *self, tnio_error **err);
+/* The place "/" is the root, which exists already. */
+tnio_status tenpy_put_group(tenpy_saver *self, tenpy_place at, const char *type, hid_t *out,
+                            tnio_error **err);
+/* `type` is "list", "tuple" or "set". The caller adds the items. */
+tnio_status tenpy_put_list(tenpy_saver *self, tenpy_place at, const char *type, int64_t length,
+                           hid_t *out, tnio_error **err);
+tnio_status tenpy_put_instance(tenpy_saver *self, tenpy_place at, const char *module,
+                               const char *class, hid_t *out, tnio_error **err);
+/* A NumPy array of this code, or at rank 0 a Python number. */
+tnio_status tenpy_put_numbers(tenpy_saver *self, tenpy_place at, const char *code, int rank,
+                              const int64_t *shape, const void *data, tnio_error **err);
+tnio_status tenpy_put_integer(tenpy_saver *self, tenpy_place at, int64_t value, tnio_error **err);
+/* NULL is None. */
+tnio_status tenpy_put_text(tenpy_saver *self, tenpy_place at, const char *text, tnio_error **err);
+/* A map is a dict, and a table of numbers an array. */
+tnio_status tenpy_put_value(tenpy_saver *self, tenpy_place at, const tnio_value *value,
+                            tnio_error **err);
+/* Whether it can name a member of a dict. */
+bool tenpy_is_key(const char *key);
+tnio_status tenpy_set_text(const tenpy_saver *self, hid_t object, const char *name,
+                           const char *text, tnio_error **err);
+tnio_status tenpy_set_bool(const tenpy_saver *self, hid_t object, const char *name, bool value,
+                           tnio_error **err);
+
+/* Links to what was written with this content, if anything was. Otherwise the caller must write it
+ * at this place, and later calls link to that. */
+tnio_status tenpy_share(tenpy_saver *self, tenpy_place at, const buffer *content, bool *linked,
+                        tnio_error **err);
+
+/* ---- save_array.c ---------------------------------------------------------------------------- */
+
+/* As in "U1_ZN": 1 is U(1). */
+int64_t tenpy_modulus(const tnio_symmetry *symmetry, int64_t index);
+/* TeNPy's order of charges, in which the last is the most significant. Needs no session. */
+int tenpy_compare_charges(const int64_t *a, const int64_t *b, int64_t width);
+/* Appends a text that is equal for equal legs of one symmetry. */
+void tenpy_spell_leg(const tnio_leg *leg, buffer *out);
+/* The member "chinfo" of `owner`. */
+tnio_status tenpy_put_charges(tenpy_saver *self, hid_t owner, const tnio_symmetry *symmetry,
+                              tnio_error **err);
+tnio_status tenpy_put_leg(tenpy_saver *self, tenpy_place at, const tnio_leg *leg, tnio_error **err);
+/* The tensor is in memory. `labels` has a text or NULL for each leg. */
+tnio_status tenpy_put_array(tenpy_saver *self, tenpy_place at, const tnio_tensor *tensor,
+                            const char *const *labels, tnio_error **err);
+/* The same for any tensor, at a path. Call it outside a session, as it reads numbers. */
+tnio_status tenpy_save_array(tenpy_saver *self, const char *path, const tnio_tensor *tensor,
+                             const char *const *labels, tnio_error **err);
+
+/* ---- save_site.c and save_chain.c ------------------------------------------------------------ */
+
+/* The Site of a tensor whose physical leg is `leg`. */
+tnio_status tenpy_put_site(tenpy_saver *self, tenpy_place at, const tnio_tensor *tensor,
+                           const tnio_leg *leg, tnio_error **err);
+
+/* Both are called outside a session. The first refuses what TeNPy cannot mean, and gives the chain
+ * in the shape that the second takes. */
+tnio_status tenpy_prepare_chain(tnio_job *job, tnio_chain *chain, tnio_chain **out,
+                                tnio_error **err);
+tnio_status tenpy_save_chain(tenpy_saver *self, const char *path, const tnio_chain *chain,
+                             tnio_error **err);
+
+/* ---- save.c ---------------------------------------------------------------------------------- */
+
+extern const tnio_capabilities tenpy_capabilities;
+tnio_status tenpy_save(tnio_job *job, const tnio_document *document, tnio_output *output,
+                       tnio_error **err);
+
+#endif
