@@ -71,6 +71,51 @@ tnio_status move_flux_to_edge(shaping *self, tnio_chain *chain, tnio_error **err
     return TNIO_OK;
 }
 
+static const tnio_leg *edge_of(const tnio_chain *chain, int32_t role) {
+    return chain_leg(chain, role == TNIO_LEFT ? 0 : chain_length(chain) - 1, role);
+}
+
+bool has_closed_edges(const tnio_chain *chain) {
+    return chain->kind == TNIO_MPS && chain->boundary == TNIO_FINITE &&
+           has_plain_charges(chain->symmetry) && tnio_leg_dim(edge_of(chain, TNIO_LEFT)) == 1 &&
+           tnio_leg_dim(edge_of(chain, TNIO_RIGHT)) == 1;
+}
+
+bool is_edge_charged(const tnio_chain *chain, int32_t role) {
+    return !sector_is_unit(chain->symmetry, leg_label(edge_of(chain, role), 0));
+}
+
+tnio_status dualise_left_edge(shaping *self, tnio_chain *chain, tnio_error **err) {
+    if (!(self->holds & TNIO_HOLDS_DUAL_LEGS) || !has_closed_edges(chain) ||
+        !is_edge_charged(chain, TNIO_LEFT)) {
+        return TNIO_OK;
+    }
+    SCOPED_EDIT(edit);
+    TRY(edit_identity(&edit, chain_site(chain, 0)->tensor, err));
+    edit_turn_axis(&edit, &edit.axes[tnio_chain_axis(chain, 0, TNIO_LEFT)], TNIO_OUT | TNIO_DUAL);
+    return shaping_apply(self, &edit, &chain_site(chain, 0)->tensor, err);
+}
+
+/* Keeps the same blocks allowed once `edge` no longer brings its charge. */
+static tnio_status take_from_flux(tensor_edit *edit, const tnio_leg *edge, tnio_error **err) {
+    int64_t charge[TNIO_MAX_LABEL_WIDTH];
+    leg_charge(edge, 0, charge);
+    TRY(tnio_sector_dual(edit->symmetry, charge, charge, err));
+    return tnio_sector_add(edit->symmetry, edit->flux, charge, edit->flux, err);
+}
+
+tnio_status neutralise_left_edge(shaping *self, tnio_chain *chain, tnio_error **err) {
+    const tnio_symmetry *symmetry = chain->symmetry;
+    const tnio_leg *edge = edge_of(chain, TNIO_LEFT);
+    int64_t shift[TNIO_MAX_LABEL_WIDTH];
+    SCOPED_EDIT(edit);
+    TRY(edit_identity(&edit, chain_site(chain, 0)->tensor, err));
+    TRY(take_from_flux(&edit, edge, err));
+    TRY(tnio_sector_dual(symmetry, leg_label(edge, 0), shift, err));
+    TRY(edit_shift_labels(&edit, &edit.axes[tnio_chain_axis(chain, 0, TNIO_LEFT)], shift, err));
+    return shaping_apply(self, &edit, &chain_site(chain, 0)->tensor, err);
+}
+
 static tnio_status drop_edge(shaping *self, tnio_chain *chain, int64_t index, int32_t role,
                              tnio_error **err) {
     site *at = chain_site(chain, index);
@@ -87,10 +132,7 @@ static tnio_status drop_edge(shaping *self, tnio_chain *chain, int64_t index, in
     TRY(require_plain_charges(self, chain->symmetry, "end sites without outer bonds", err));
     SCOPED_EDIT(edit);
     edit_begin(&edit, at->tensor, chain->symmetry);
-    int64_t charge[TNIO_MAX_LABEL_WIDTH];
-    leg_charge(edge, 0, charge);
-    TRY(tnio_sector_dual(chain->symmetry, charge, charge, err));
-    TRY(tnio_sector_add(chain->symmetry, edit.flux, charge, edit.flux, err));
+    TRY(take_from_flux(&edit, edge, err));
     for (int64_t axis = 0; axis < at->tensor->layout->rank; axis++) {
         TRY(axis == dropped ? TNIO_OK : edit_keep_axis(&edit, axis, err));
     }

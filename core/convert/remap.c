@@ -52,7 +52,7 @@ static tnio_status plan_axis(const tensor_edit *edit, int64_t index, plan *out, 
     out->axes[index].end = first + axis->count;
     TRY(tnio_leg_new(edit->symmetry, axis->direction, sectors, labels, dims, leg, err));
     const tnio_leg *old = tnio_tensor_leg(edit->source, axis->source_axis);
-    TRY(old ? tnio_value_set_copy(&(*leg)->name, &old->name, err) : TNIO_OK);
+    TRY(old && !edit->drop_names ? tnio_value_set_copy(&(*leg)->name, &old->name, err) : TNIO_OK);
     return old ? tnio_value_set_copy(&(*leg)->attributes, &old->attributes, err) : TNIO_OK;
 }
 
@@ -184,7 +184,8 @@ static bool changes_nothing(const tensor_edit *self) {
     for (int64_t i = 0; same && i < self->rank; i++) {
         const axis_edit *axis = &self->axes[i];
         const tnio_leg *leg = old->legs[i];
-        same = axis->source_axis == i && axis->count == leg->num_sectors &&
+        same = !(self->drop_names && leg->name.type != TNIO_NULL) && axis->source_axis == i &&
+               axis->count == leg->num_sectors &&
                axis->direction == (leg->direction | (leg->is_dual ? TNIO_DUAL : 0)) &&
                compare_integers(axis->labels, leg->labels, axis->count * width) == 0;
         for (int64_t k = 0; same && k < axis->count; k++) {

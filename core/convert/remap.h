@@ -32,6 +32,7 @@ typedef struct tensor_edit {
     int64_t flux[TNIO_MAX_LABEL_WIDTH];
     int32_t order;
     bool fill_blocks;
+    bool drop_names; /* of the legs */
 } tensor_edit;
 
 void edit_clear(tensor_edit *self);

@@ -351,18 +351,42 @@ static tnio_status shape_sites(shaping *self, tnio_chain *chain, site_pass pass,
     return extend_run(self, &run, 0, "", err);
 }
 
+static tnio_status drop_leg_names(shaping *self, tnio_chain *chain, tnio_error **err) {
+    bool had_names = false;
+    for (int64_t i = 0; i < chain_length(chain); i++) {
+        tnio_tensor **slot = &chain_site(chain, i)->tensor;
+        SCOPED_EDIT(edit);
+        TRY(edit_identity(&edit, *slot, err));
+        edit.drop_names = true;
+        for (int64_t axis = 0; axis < edit.rank; axis++) {
+            had_names |= (*slot)->layout->legs[axis]->name.type != TNIO_NULL;
+        }
+        TRY(shaping_apply(self, &edit, slot, err));
+    }
+    return had_names ? shaping_note(self, err,
+                                    "the names of legs are dropped, as %s would take a named leg "
+                                    "for another than its models' own",
+                                    self->target)
+                     : TNIO_OK;
+}
+
 tnio_status shape_chain(shaping *self, tnio_chain *chain, tnio_error **err) {
     uint32_t needs = self->needs;
     TRY(needs & TNIO_NEEDS_SITE_DIRECTIONS ? reverse_if_inverted(self, chain, err) : TNIO_OK);
     bool closes = (needs & TNIO_NEEDS_CLOSED_MPO) && is_open_mpo(chain);
-    bool moves_flux = (needs & TNIO_NEEDS_NO_FLUX) && has_flux(chain);
-    /* Weights are tied to the order of their bond, and matrices also to its labels. */
-    bool survive_turn = !(needs & TNIO_NEEDS_SORTED_SECTORS) && !has_matrix_weights(chain);
-    bool changes_bonds = closes || moves_flux || (needs & TNIO_NEEDS_DENSE) ||
-                         must_sort_bonds(self, chain) ||
-                         (!survive_turn && must_turn_bonds(self, chain));
     TRY(needs & TNIO_NEEDS_AGREEING_BONDS ? tnio_chain_check_bonds(chain, err) : TNIO_OK);
     TRY((needs & TNIO_NEEDS_SITE_AXES) || closes ? standardise_axes(self, chain, err) : TNIO_OK);
+    bool charges_left = needs & TNIO_NEEDS_LEFT_CHARGE;
+    bool moves_flux = ((needs & TNIO_NEEDS_NO_FLUX) && has_flux(chain)) ||
+                      (charges_left && has_closed_edges(chain) &&
+                       (has_flux(chain) || is_edge_charged(chain, TNIO_RIGHT)));
+    bool clears_left = (needs & TNIO_NEEDS_NEUTRAL_LEFT) && has_closed_edges(chain) &&
+                       is_edge_charged(chain, TNIO_LEFT);
+    /* Weights are tied to the order of their bond, and matrices also to its labels. */
+    bool survive_turn = !(needs & TNIO_NEEDS_SORTED_SECTORS) && !has_matrix_weights(chain);
+    bool changes_bonds = closes || moves_flux || clears_left || (needs & TNIO_NEEDS_DENSE) ||
+                         must_sort_bonds(self, chain) ||
+                         (!survive_turn && must_turn_bonds(self, chain));
     TRY((needs & TNIO_NEEDS_NO_WEIGHTS) || changes_bonds ? absorb_weights(self, chain, err)
                                                          : TNIO_OK);
     TRY(closes ? close_edges(self, chain, err) : TNIO_OK);
@@ -372,9 +396,12 @@ tnio_status shape_chain(shaping *self, tnio_chain *chain, tnio_error **err) {
     TRY(needs & TNIO_NEEDS_DENSE ? make_dense(self, chain, err) : TNIO_OK);
     TRY(closes && chain->plus_hc ? add_hermitian_conjugate(self, chain, err) : TNIO_OK);
     TRY(moves_flux ? move_flux_to_edge(self, chain, err) : TNIO_OK);
+    TRY(clears_left ? neutralise_left_edge(self, chain, err) : TNIO_OK);
     TRY(needs & TNIO_NEEDS_NO_EDGES ? drop_edges(self, chain, err) : TNIO_OK);
     TRY(shape_sites(self, chain, must_turn_bonds(self, chain) ? TURN_BONDS : KEEP_BONDS, err));
-    return self->order_basis ? shape_sites(self, chain, ORDER_BASIS, err) : TNIO_OK;
+    TRY(self->order_basis ? shape_sites(self, chain, ORDER_BASIS, err) : TNIO_OK);
+    TRY(charges_left ? dualise_left_edge(self, chain, err) : TNIO_OK);
+    return needs & TNIO_NEEDS_UNNAMED_SITES ? drop_leg_names(self, chain, err) : TNIO_OK;
 }
 
 static tnio_status carry_flux_on_leg(shaping *self, tensor_edit *edit, tnio_error **err) {

@@ -81,6 +81,13 @@ bool has_flux(const tnio_chain *chain);
 tnio_status drop_edges(shaping *self, tnio_chain *chain, tnio_error **err);
 /* Gives the bonds the directions (out, in), and moves every flux to the left edge. */
 tnio_status move_flux_to_edge(shaping *self, tnio_chain *chain, tnio_error **err);
+/* Whether it is a finite state with plain charges and both outer bonds, of dimension 1. */
+bool has_closed_edges(const tnio_chain *chain);
+bool is_edge_charged(const tnio_chain *chain, int32_t role);
+/* Makes a charged left edge dual, so that its label is the charge that it brings to the state. */
+tnio_status dualise_left_edge(shaping *self, tnio_chain *chain, tnio_error **err);
+/* Moves the charge of a closed left edge into the first site's flux. */
+tnio_status neutralise_left_edge(shaping *self, tnio_chain *chain, tnio_error **err);
 
 /* All that `needs` asks for, but scalar types. */
 tnio_status shape_chain(shaping *self, tnio_chain *chain, tnio_error **err);

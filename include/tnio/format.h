@@ -76,9 +76,12 @@ enum {
     TNIO_NEEDS_NO_WEIGHTS = 1 << 10,
     TNIO_NEEDS_NO_PREFACTOR = 1 << 11,
     TNIO_NEEDS_CLOSED_MPO = 1 << 12, /* no channels and no plus-h.c.: the product is the operator */
-    TNIO_NEEDS_PAIRED_BONDS = 1 << 13, /* a bond's ends: the same sectors, opposite directions */
-    TNIO_NEEDS_NO_EDGES = 1 << 14,     /* no outer bonds: their charge goes into the end sites */
-    TNIO_NEEDS_WHOLE_DENSE = 1 << 15   /* a tensor without symmetry is exactly one block */
+    TNIO_NEEDS_PAIRED_BONDS = 1 << 13,  /* a bond's ends: the same sectors, opposite directions */
+    TNIO_NEEDS_NO_EDGES = 1 << 14,      /* no outer bonds: their charge goes into the end sites */
+    TNIO_NEEDS_WHOLE_DENSE = 1 << 15,   /* a tensor without symmetry is exactly one block */
+    TNIO_NEEDS_UNNAMED_SITES = 1 << 16, /* no names on the legs of a chain's sites */
+    TNIO_NEEDS_LEFT_CHARGE = 1 << 17,   /* a state's charge is the label of a dual left edge */
+    TNIO_NEEDS_NEUTRAL_LEFT = 1 << 18   /* or else: a state's left edge has no charge */
 };
 
 typedef struct tnio_capabilities {

@@ -1,7 +1,7 @@
 /* Whatever a format needs, the result has that shape and means the same. */
 #include "tests/convert/generate.h"
 
-enum { NEED_BITS = 16, RUNS = 4000 };
+enum { NEED_BITS = 19, RUNS = 4000 };
 
 static uint64_t seed;
 
@@ -185,6 +185,24 @@ static void check_bond(const tnio_chain *chain, int64_t bond, tnio_capabilities 
     }
 }
 
+static void check_edges(const tnio_chain *chain, tnio_capabilities can) {
+    int64_t length = tnio_chain_num_sites(chain);
+    const tnio_leg *left = site_leg(chain, 0, TNIO_LEFT);
+    const tnio_leg *right = site_leg(chain, length - 1, TNIO_RIGHT);
+    if (tnio_chain_kind(chain) != TNIO_MPS || tnio_chain_boundary(chain) != TNIO_FINITE ||
+        tnio_leg_dim(left) != 1 || tnio_leg_dim(right) != 1) {
+        return;
+    }
+    for (int64_t k = 0; k < tnio_symmetry_width(tnio_chain_symmetry(chain)); k++) {
+        bool is_charged = tnio_leg_labels(left)[k] != 0;
+        CHECK(!(can.needs & TNIO_NEEDS_NEUTRAL_LEFT) || !is_charged);
+        if (can.needs & TNIO_NEEDS_LEFT_CHARGE) {
+            CHECK(tnio_leg_labels(right)[k] == 0);
+            CHECK(!is_charged || !(can.holds & TNIO_HOLDS_DUAL_LEGS) || tnio_leg_is_dual(left));
+        }
+    }
+}
+
 static void check_chain(const tnio_chain *chain, tnio_capabilities can) {
     int64_t length = tnio_chain_num_sites(chain);
     double real = 0;
@@ -193,6 +211,7 @@ static void check_chain(const tnio_chain *chain, tnio_capabilities can) {
     CHECK(!(can.needs & TNIO_NEEDS_NO_PREFACTOR) || (real == 1 && imaginary == 0));
     CHECK(!(can.needs & TNIO_NEEDS_CLOSED_MPO) || !tnio_chain_plus_hc(chain));
     CHECK(tnio_chain_check_bonds(chain, &error) == TNIO_OK);
+    check_edges(chain, can);
     for (int64_t site = 0; site < length; site++) {
         int64_t left = 0;
         int64_t right = 0;
@@ -217,6 +236,9 @@ static void chains_keep_their_meaning(void **unused) {
         source = random_chain(&state);
         if (seed % 3 == 0 && !(can.needs & TNIO_NEEDS_SORTED_SECTORS)) {
             can.order_basis = descending;
+        }
+        if (can.needs & (TNIO_NEEDS_NO_FLUX | TNIO_NEEDS_LEFT_CHARGE)) {
+            can.needs &= ~(uint32_t)TNIO_NEEDS_NEUTRAL_LEFT;
         }
         /* Without edges, only the end sites can have the charge, and channels select nothing. */
         if (can.needs & TNIO_NEEDS_NO_EDGES) {

@@ -1,5 +1,6 @@
 """The tenet format through the command line, on files that tenet wrote and on edits of them."""
 
+import gzip
 import json
 import resource
 import zipfile
@@ -211,3 +212,16 @@ def test_tensor_passes_through_pipes(tnio):
     piped = tnio.run("convert", "-", "-", "--to", "tenet", input=(DATA / SU3).read_bytes())
     Path("again").write_bytes(piped.stdout)
     assert content("again") == content(DATA / SU3)
+
+
+@pytest.mark.parametrize(
+    ("source", "total"),
+    [("tenpy/hubbard_L5_n_sz_compact", [[5], [1]]), ("itensor/hubbard_nf_sz_L4", [[3], [1]])],
+)
+def test_foreign_state_gets_the_legs_of_tenets_own(tnio, data, source, total):
+    Path("in.h5").write_bytes(gzip.decompress((data / f"{source}.h5.gz").read_bytes()))
+    tnio("convert", "in.h5", "psi", "--to", "tenet")
+    sites = [files.read(path)[0]["legs"] for path in sorted(Path("psi").glob("*.npz"))]
+    assert {leg["name"] for legs in sites for leg in legs} == {None}
+    edges = [(leg["dual"], leg["space"]["sectors"]) for leg in (sites[0][0], sites[-1][2])]
+    assert edges == [(True, [[total, 1]]), (False, [[[[0], [0]], 1]])]

@@ -112,6 +112,8 @@ static const tnio_capabilities capabilities = {
     .needs = TNIO_NEEDS_ALL_BLOCKS | TNIO_NEEDS_SORTED_SECTORS | TNIO_NEEDS_NO_FLUX |
              TNIO_NEEDS_SITE_AXES | TNIO_NEEDS_SITE_DIRECTIONS | TNIO_NEEDS_AGREEING_BONDS |
              TNIO_NEEDS_NO_WEIGHTS | TNIO_NEEDS_NO_PREFACTOR,
+    /* tenet compares legs by their names too, and two states only if their edges are equal. */
+    .prefers = TNIO_NEEDS_UNNAMED_SITES | TNIO_NEEDS_LEFT_CHARGE,
     .scalars = (const char *const[]){"f32", "f64", "c64", "c128", "f16", "i32", "i64", NULL},
     .kinds =
         (const char *const[]){"tnio.u1", "tnio.zn(2)", "tnio.fz2", "tnio.su2", "tnio.sun", NULL},
