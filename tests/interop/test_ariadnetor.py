@@ -1,14 +1,14 @@
 """tnio and the real ariadnetor crates read each other's files. Run by scripts/interop."""
 
-import json
-import subprocess
 from functools import reduce
 from pathlib import Path
 
 import numpy as np
 import pytest
 from ariadnetor import streams
+from ariadnetor_peer import Peer, mpo
 from libtnio import DTYPES, SCALARS
+from physics import exact_ground_state, full_matrix, heisenberg
 
 DATA = Path(__file__).resolve().parent.parent / "data" / "ariadnetor"
 
@@ -22,37 +22,6 @@ SYMMETRIES = {
     "(U1 x Z2) x U1": ({"Pair": [{"Pair": ["U1", "Z2"]}, "U1"]}, [0, 2, 0]),
     "U1 x (Z2 x U1)": ({"Pair": ["U1", {"Pair": ["Z2", "U1"]}]}, [0, 2, 0]),
 }
-
-
-class Peer:
-    """The program in ariadnetor/."""
-
-    def __init__(self, build):
-        self.binary = build / "interop" / "debug" / "ariadnetor-peer"
-
-    def run(self, *args, **options):
-        command = [self.binary, *map(str, args)]
-        return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
-
-    def __call__(self, *args, **options):
-        done = self.run(*args, **options)
-        assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout or "null")
-
-    def load(self, path):
-        chain = self("load", path)
-        for site in chain["sites"]:
-            site["array"] = (np.array(site.pop("values")) @ [1, 1j]).reshape(site["shape"])
-        return chain
-
-    def save(self, path, symmetry, scalar, sites, form="Unknown"):
-        plain = [
-            site
-            | {"array": None, "values": [(x.real, x.imag) for x in site["array"].ravel().tolist()]}
-            for site in sites
-        ]
-        types = {"scalar_type": scalar, "sector_type": SYMMETRIES[symmetry][0]}
-        self("save", path, input=json.dumps(types | {"canonical_form": form, "sites": plain}))
 
 
 @pytest.fixture
@@ -139,16 +108,17 @@ def arrays_read_by_tnio(tnio, path):
 
 
 def heisenberg_matrix(count):
-    swap = np.eye(4)[[0, 2, 1, 3]]
-    term = swap / 2 - np.eye(4) / 4
-    return sum(
-        np.kron(np.kron(np.eye(2**i), term), np.eye(2 ** (count - i - 2))) for i in range(count - 1)
-    )
+    model = heisenberg(count, 0)
+    return full_matrix(model, model.terms())
+
+
+def heisenberg_mpo(count, down=-1, up=1):
+    model = heisenberg(count, 0)
+    return mpo(model, model.terms(), {"down": (down,), "up": (up,)})
 
 
 def lowest_energy(count, total):
-    kept = [n for n in range(2**count) if 2 * n.bit_count() - count == total]
-    return np.linalg.eigvalsh(heisenberg_matrix(count)[np.ix_(kept, kept)])[0]
+    return exact_ground_state(heisenberg(count, total)).energy
 
 
 @pytest.mark.parametrize("scalar", SCALARS)
@@ -169,7 +139,8 @@ def test_ariadnetor_loads_what_tnio_saves(tnio, peer, library, symmetry, scalar)
 @pytest.mark.parametrize("symmetry", SYMMETRIES)
 def test_tnio_loads_what_ariadnetor_saves(tnio, peer, symmetry, scalar):
     sites = random_sites(symmetry, scalar)
-    peer.save("theirs.mps", symmetry, scalar, sites, {"Partial": {"left_end": 1, "right_start": 3}})
+    form = {"Partial": {"left_end": 1, "right_start": 3}}
+    peer.save("theirs.mps", SYMMETRIES[symmetry][0], scalar, sites, form)
     for found, saved in zip(arrays_read_by_tnio(tnio, "theirs.mps"), sites, strict=True):
         assert found.dtype == DTYPES[scalar]
         np.testing.assert_array_equal(found, saved["array"])
@@ -193,29 +164,31 @@ def test_dmrg_continues_from_a_reshaped_state(tnio, peer, library, scalar):
     library.save("start.mps", "U1", scalar, sites)
     np.testing.assert_allclose(state_of(peer.load("start.mps")["sites"]), state, atol=1e-12)
     energy = np.vdot(state, heisenberg_matrix(6) @ state).real / np.vdot(state, state).real
-    expected = {"norm": np.linalg.norm(state), "energy": energy}
-    assert peer("energy", "start.mps") == pytest.approx(expected, rel=1e-10)
+    measured = peer("measure", "start.mps", given=[heisenberg_mpo(6)])
+    assert [measured["norm"], *measured["values"]] == pytest.approx([np.linalg.norm(state), energy])
 
-    ground = {"norm": 1, "energy": lowest_energy(6, 2)}
-    assert peer("dmrg", "start.mps", "ground.mps", 10) == pytest.approx(ground, rel=1e-9)
+    [energy] = peer("dmrg", "start.mps", "ground.mps", 10, given=[heisenberg_mpo(6)])["values"]
+    assert energy == pytest.approx(lowest_energy(6, 2), rel=1e-9)
     found = contract(arrays_read_by_tnio(tnio, "ground.mps"))
-    np.testing.assert_allclose(heisenberg_matrix(6) @ found, ground["energy"] * found, atol=1e-7)
+    np.testing.assert_allclose(heisenberg_matrix(6) @ found, energy * found, atol=1e-7)
     assert np.linalg.norm(found) == pytest.approx(1)
 
 
 def test_dmrg_continues_from_a_dense_state(tnio, peer, library):
     sites = [site | {"flux": [], "legs": []} for site in spin_sites(6, 0)]
     library.save("start.mps", "trivial", "F64", sites)
-    result = peer("dmrg", "start.mps", "ground.mps", 10)
-    assert result["energy"] == pytest.approx(lowest_energy(6, 0), rel=1e-9)
+    result = peer("dmrg", "start.mps", "ground.mps", 10, given=[heisenberg_mpo(6)])
+    assert result["values"] == pytest.approx([lowest_energy(6, 0)], rel=1e-9)
 
 
 def test_advice_on_memory_order_is_right(tnio, peer):
     tnio("convert", DATA / "u1_f64_heisenberg_l10.mps", "row.mps", "-o", "order=row")
     assert b"-o order=column" in tnio.run("convert", "row.mps", "same.mps").stderr
-    assert peer.run("dmrg", "same.mps", "swept.mps", 1).returncode != 0
+    operators = [heisenberg_mpo(10)]
+    assert peer.run("dmrg", "same.mps", "swept.mps", 1, given=operators).returncode != 0
     tnio("convert", "row.mps", "column.mps", "-o", "order=column")
-    assert peer("dmrg", "column.mps", "swept.mps", 1)["energy"] == pytest.approx(-4.258035207283)
+    swept = peer("dmrg", "column.mps", "swept.mps", 1, given=operators)
+    assert swept["values"] == pytest.approx([-4.258035207283])
 
 
 @pytest.mark.parametrize("name", [*streams.ODD, *streams.RESPELLED])

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import tenet
 import tenet_files as files
+from ariadnetor_peer import Peer
 from libtnio import integers
 from tenet import IN, OUT, GradedSpace, Leg, SymmetricTensor, TensorStructure, models
 from tenet.network import MPS, dmrg_
@@ -19,8 +20,8 @@ from tenet.symmetry.su2 import SU2Provider, SU2Sector
 from tenet.symmetry.sun import SUNProvider, SUNSector
 from tenet.symmetry.u1 import U1Provider, U1Sector
 from tenet.symmetry.z2 import Z2Provider, Z2Sector
+from test_ariadnetor import SYMMETRIES as ARIADNETOR_SYMMETRIES
 from test_ariadnetor import (
-    Peer,
     arrays_read_by_tnio,
     contract,
     lowest_energy,
@@ -283,28 +284,6 @@ def test_dmrg_state_survives(tnio, build, model):
     assert dmrg_(ours, hamiltonian, chi=16).energy == pytest.approx(energy)
 
 
-def test_dmrg_state_reaches_ariadnetor(tnio, build):
-    psi, hamiltonian = heisenberg_u1()
-    energy = dmrg_(psi, hamiltonian, chi=16).energy
-    assert energy == pytest.approx(lowest_energy(6, 2))
-    psi.save("theirs")
-    tnio("convert", "theirs", "state.mps")
-    peer = Peer(build)
-    found = state_of(peer.load("state.mps")["sites"])
-    np.testing.assert_allclose(found, psi.to_dense().ravel(), atol=1e-12)
-    assert peer("energy", "state.mps") == pytest.approx({"norm": 1, "energy": energy})
-
-
-def test_ariadnetor_dmrg_state_reaches_tenet(tnio, build):
-    source = files.DATA.parent / "ariadnetor" / "u1_f64_heisenberg_l10.mps"
-    tnio("convert", source, "ours", "--to", "tenet")
-    psi = MPS.load("ours")
-    expected = state_of(Peer(build).load(source)["sites"])
-    np.testing.assert_allclose(psi.to_dense().ravel(), expected, atol=1e-12)
-    energy = dmrg_(psi, models.heisenberg(10), chi=32, max_sweeps=2).energy
-    assert energy == pytest.approx(lowest_energy(10, 0))
-
-
 @pytest.mark.parametrize("scalar", ["F64", "C64"])
 def test_dmrg_continues_from_a_reshaped_state(tnio, library, scalar):
     sites = spin_sites(6, 2, scalar)
@@ -317,7 +296,7 @@ def test_dmrg_continues_from_a_reshaped_state(tnio, library, scalar):
 
 def test_dmrg_refuses_a_dual_physical_leg(tnio, library):
     sites = spin_sites(6, 2)
-    for site in sites:
+    for site in sites[1:]:
         site["legs"][1] = {"direction": "In", "sectors": [[[1], 1], [[-1], 1]]}
     library.save("start.tnio", "U1", "F64", sites)
     tnio("convert", "start.tnio", "ours", "--to", "tenet")
@@ -331,7 +310,7 @@ def test_dmrg_refuses_a_dual_physical_leg(tnio, library):
 def test_state_with_fluxes_reaches_tenet(tnio, build, symmetry):
     sites = random_sites(symmetry, "C64")
     state = state_of(sites)
-    Peer(build).save("theirs.mps", symmetry, "C64", sites)
+    Peer(build).save("theirs.mps", ARIADNETOR_SYMMETRIES[symmetry][0], "C64", sites)
     tnio("convert", "theirs.mps", "ours", "--to", "tenet")
     psi = MPS.load("ours")
     np.testing.assert_allclose(contract(site.to_dense() for site in psi), state, atol=1e-10)

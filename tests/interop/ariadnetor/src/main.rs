@@ -1,6 +1,6 @@
 //! The other side of tnio's interoperability tests: every file is read or written by ariadnetor.
 
-mod heisenberg;
+mod physics;
 mod plain;
 
 use std::error::Error;
@@ -25,14 +25,15 @@ const USAGE: &str = "usage: ariadnetor-peer COMMAND
   load FILE          print the chain as JSON, each site as a dense array
   save FILE          save the chain that standard input holds in that form
   resave IN OUT      load, then save
-  energy FILE        print the norm and the spin-1/2 Heisenberg energy
-  dmrg IN OUT SWEEPS lower that energy by two-site DMRG, and print it";
+  measure FILE       print the norm, and the value of each MPO that standard input lists
+  overlap FILE OTHER measure, and print the size of the overlap too
+  dmrg IN OUT SWEEPS lower the first MPO's value by two-site DMRG, then measure";
 
 enum Task<'a> {
     Load(&'a str),
     Save(&'a str, Chain),
     Resave(&'a str, &'a str),
-    Heisenberg(heisenberg::Task<'a>),
+    Physics(physics::Task<'a>),
 }
 
 fn transfer<St, L>(task: &Task) -> Result<()>
@@ -64,7 +65,7 @@ where
         Task::Resave(source, target) => {
             save_mps_to_path(&load_mps_from_path::<St, L>(source)?, target)?;
         }
-        Task::Heisenberg(_) => return Err("this needs a dense or U1 chain of F64 or C64".into()),
+        Task::Physics(_) => return Err("this program has no DMRG for these types".into()),
     }
     Ok(())
 }
@@ -97,28 +98,44 @@ fn types_of(path: &str) -> Result<(ScalarTag, Option<SectorTag>)> {
     })
 }
 
+fn physics_task<'a>(
+    source: &'a str,
+    other: Option<&'a str>,
+    dmrg: Option<(&'a str, usize)>,
+) -> Result<Task<'a>> {
+    Ok(Task::Physics(physics::Task {
+        source,
+        operators: serde_json::from_reader(stdin().lock())?,
+        other,
+        dmrg,
+    }))
+}
+
 fn run(arguments: &[&str]) -> Result<()> {
     let task = match *arguments {
         ["load", path] => Task::Load(path),
         ["save", path] => Task::Save(path, serde_json::from_reader(stdin().lock())?),
         ["resave", source, target] => Task::Resave(source, target),
-        ["energy", source] => Task::Heisenberg(heisenberg::Task { source, dmrg: None }),
-        ["dmrg", source, target, sweeps] => Task::Heisenberg(heisenberg::Task {
-            source,
-            dmrg: Some((target, sweeps.parse()?)),
-        }),
+        ["measure", source] => physics_task(source, None, None)?,
+        ["overlap", source, other] => physics_task(source, Some(other), None)?,
+        ["dmrg", source, target, sweeps] => {
+            physics_task(source, None, Some((target, sweeps.parse()?)))?
+        }
         _ => return Err(USAGE.into()),
     };
     let (scalar, symmetry) = match &task {
         Task::Save(_, chain) => (chain.scalar_type, chain.sector_type.clone()),
         _ => types_of(arguments[1])?,
     };
-    if let Task::Heisenberg(task) = &task {
+    if let Task::Physics(task) = &task {
         match (scalar, &symmetry) {
             (ScalarTag::F64, None) => return task.run_dense::<f64>(),
             (ScalarTag::C64, None) => return task.run_dense::<Complex<f64>>(),
             (ScalarTag::F64, Some(SectorTag::U1)) => return task.run_u1::<f64>(),
             (ScalarTag::C64, Some(SectorTag::U1)) => return task.run_u1::<Complex<f64>>(),
+            (ScalarTag::F64, Some(pair)) if *pair == <(U1Sector, U1Sector)>::type_tag() => {
+                return task.run_u1_pair::<f64>();
+            }
             _ => {}
         }
     }

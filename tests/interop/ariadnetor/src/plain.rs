@@ -73,7 +73,7 @@ impl<A: Label, B: Label> Label for (A, B) {
 }
 
 /// Every index of an array, last axis fastest.
-pub fn indices(shape: &[usize]) -> Vec<Vec<usize>> {
+fn indices(shape: &[usize]) -> Vec<Vec<usize>> {
     shape.iter().fold(vec![vec![]], |starts, &extent| {
         let extend = |start: &Vec<usize>, i| [start.as_slice(), &[i]].concat();
         let rows = starts.iter();
@@ -98,7 +98,7 @@ fn corner<S: Sector>(legs: &[QNIndex<S>], coord: &BlockCoord) -> Vec<usize> {
 }
 
 impl Site {
-    pub fn zeros(shape: &[usize], order: MemoryOrder) -> Self {
+    fn zeros(shape: &[usize], order: MemoryOrder) -> Self {
         Site {
             order: order.into(),
             shape: shape.to_vec(),
