@@ -103,7 +103,8 @@ static const tnio_option site_type_option = {
     .name = "site_type",
     .values = "auto|none|" ITENSOR_SITE_TYPES,
     .default_value = "auto",
-    .help = "ITensor's name for a chain's sites, which sets their tag and the order of their basis"};
+    .help =
+        "ITensor's name for a chain's sites, which sets their tag and the order of their basis"};
 
 static const tnio_capabilities capabilities = {
     .struct_size = sizeof(tnio_capabilities),

@@ -140,8 +140,8 @@ static void check_sharing(keeping *self) {
         while (next < count && compare_ends(&ends[first], &ends[next]) == 0) {
             of_class[ends[next++].class]++;
         }
-        bool is_bond = next - first == 2 && of_class[BONDS] == 2 &&
-                       ends[first].place == ends[first + 1].place;
+        bool is_bond =
+            next - first == 2 && of_class[BONDS] == 2 && ends[first].place == ends[first + 1].place;
         self->is_broken[BONDS] |= of_class[BONDS] && !is_bond;
         self->is_broken[SITES] |= of_class[SITES] && next - first > 1;
     }
@@ -172,9 +172,10 @@ tnio_status itensor_keep_identities(itensor_plan *self, tnio_error **err) {
     state.is_broken[SITES] |= !has_primed_outputs(self);
     for (int i = 0; i < NUM_CLASSES; i++) {
         TRY(state.has_any[i] && state.is_broken[i]
-                ? itensor_tell(self, err,
-                               "%s get new ids and tags, as the stored ones no longer describe them",
-                               names[i])
+                ? itensor_tell(
+                      self, err,
+                      "%s get new ids and tags, as the stored ones no longer describe them",
+                      names[i])
                 : TNIO_OK);
     }
     self->keeps_sites = !state.is_broken[SITES] && !itensor_names_site_type(self->job);
@@ -223,7 +224,7 @@ static tnio_status make_identity(const itensor_plan *self, int64_t part, int64_t
     }
     identity->id = XXH3_64bits(seed.data, (size_t)seed.size) | 1U; /* C++ takes 0 for no index */
     identity->plev = role == TNIO_PHYSICAL && tnio_chain_kind(self->chain) == TNIO_MPO;
-    identity->dir = 1;
+    identity->dir = self->reader != FOR_JULIA; /* of a plain index, as each library has it */
     return seed.failed || identity->tags.failed ? FAIL_MEMORY(err) : TNIO_OK;
 }
 

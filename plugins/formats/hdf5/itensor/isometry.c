@@ -47,7 +47,7 @@ static tnio_status apply_block(probe *self, int64_t block, bool goes_back, tnio_
     }
     const double *numbers = data;
     for (int64_t i = 0; i < size / (int64_t)sizeof(double); i += width) {
-        double complex element = CMPLX(numbers[i], width == 2 ? numbers[i + 1] : 0);
+        double complex element = numbers[i] + (width == 2 ? numbers[i + 1] : 0) * I;
         if (goes_back) {
             self->result[column] += conj(element) * self->image[row];
         } else {
@@ -104,7 +104,8 @@ tnio_status itensor_is_isometry(const tnio_tensor *tensor, int64_t bond, bool *o
     int64_t rows = 1;
     bool fits = columns <= elements;
     for (int64_t axis = 0; fits && axis < tnio_tensor_rank(tensor); axis++) {
-        fits = axis == bond || checked_mul(rows, tnio_leg_dim(tnio_tensor_leg(tensor, axis)), &rows);
+        fits =
+            axis == bond || checked_mul(rows, tnio_leg_dim(tnio_tensor_leg(tensor, axis)), &rows);
     }
     *out = false;
     if (!fits || rows > max_i64(elements, SMALL_IMAGE)) {
@@ -118,7 +119,7 @@ tnio_status itensor_is_isometry(const tnio_tensor *tensor, int64_t bond, bool *o
         return FAIL_MEMORY(err);
     }
     for (int64_t i = 0; i < columns; i++) {
-        self.vector[i] = cexp(CMPLX(0, (double)i * (double)i));
+        self.vector[i] = cexp((double)i * (double)i * I);
     }
     for (int pass = 0; pass < 2; pass++) {
         for (int64_t block = 0; block < tnio_tensor_num_blocks(tensor); block++) {

@@ -1,8 +1,9 @@
 /* The document's attributes as the plain HDF5 data that results.h reads them from. */
 #include "plugins/formats/hdf5/itensor/writing.h"
 
-/* An HDF5 attribute must fit its object's header, which holds 64 KiB. */
-enum { MAX_ATTRIBUTE_SIZE = 60000, MAX_NAME_SIZE = 1000 };
+/* An HDF5 attribute must fit its object's header, which holds 64 KiB. A dataset is limited since
+ * all its texts are padded to the longest. */
+enum { MAX_ATTRIBUTE_SIZE = 60000, MAX_NAME_SIZE = 1000, MAX_DATASET_SIZE = 1 << 26 };
 
 typedef enum element { NONE, BOOLEAN, SIGNED, UNSIGNED, REAL, COMPLEX, TEXT } element;
 
@@ -133,9 +134,9 @@ static tnio_status write_value(const storing *self, hid_t parent, const char *na
     SCOPED_ARRAY(char, data);
     SCOPED_ID(stored);
     SCOPED_ID(in_memory);
-    if (!flatten(value, &all) ||
-        (is_attribute &&
-         (all.array.rank > 1 || all.array.count * all.array.element_size > MAX_ATTRIBUTE_SIZE))) {
+    int64_t max_size = is_attribute ? MAX_ATTRIBUTE_SIZE : MAX_DATASET_SIZE;
+    if (!flatten(value, &all) || (is_attribute && all.array.rank > 1) ||
+        all.array.count * all.array.element_size > max_size) {
         return drop(self, err);
     }
     data = allocate_array(all.array.count, max_i64(all.array.element_size, 1));

@@ -105,8 +105,7 @@ static tnio_status write_indices(const saving *self, hid_t parent, const itensor
     for (int64_t axis = 0; axis < tnio_tensor_rank(part->tensor); axis++) {
         char name[32];
         (void)snprintf(name, sizeof name, "index_%" PRId64, axis + 1);
-        TRY(write_index(self, set, name, itensor_leg(part, axis),
-                        &part->identities[axis], err));
+        TRY(write_index(self, set, name, itensor_leg(part, axis), &part->identities[axis], err));
     }
     return TNIO_OK;
 }

@@ -45,7 +45,9 @@ static int64_t charge_of(const site_type *type, quantity counted, int64_t state)
         return counted == TWICE_SZ ? type->dim - 1 - 2 * state : 1 - state;
     }
     int64_t number = type->family == FERMIONS ? (state + 1) / 2 : state;
-    return counted == NUMBER ? number : counted == PARITY ? number % 2 : (state == 1) - (state == 2);
+    return counted == NUMBER   ? number
+           : counted == PARITY ? number % 2
+                               : (state == 1) - (state == 2);
 }
 
 static bool place_states(match *self, const tnio_leg *leg) {
@@ -58,10 +60,9 @@ static bool place_states(match *self, const tnio_leg *leg) {
             label[i] = charge_of(self->type, self->quantities[i], state);
         }
         int64_t at = 0;
-        while (at < count &&
-               (used[at] == tnio_leg_dims(leg)[at] ||
-                memcmp(tnio_leg_labels(leg) + at * width, label, (size_t)width * sizeof *label) !=
-                    0)) {
+        while (at < count && (used[at] == tnio_leg_dims(leg)[at] ||
+                              memcmp(tnio_leg_labels(leg) + at * width, label,
+                                     (size_t)width * sizeof *label) != 0)) {
             at++;
         }
         if (at == count) {

@@ -51,7 +51,8 @@ static tnio_status add_slot(itensor_plan *self, int64_t place, tnio_error **err)
     }
     return strcmp(given, slot.name) == 0
                ? TNIO_OK
-               : itensor_tell(self, err, "the charge \"%s\" is now called \"%s\"", given, slot.name);
+               : itensor_tell(self, err, "the charge \"%s\" is now called \"%s\"", given,
+                              slot.name);
 }
 
 static bool exceed_32_bits(const int64_t *values, int64_t count) {

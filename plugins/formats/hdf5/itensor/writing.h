@@ -43,7 +43,7 @@ typedef struct itensor_plan {
     const tnio_symmetry *symmetry;
     int64_t num_parts;
     itensor_part *parts;
-    itensor_gauge gauge; /* a claim, until the numbers are read */
+    itensor_gauge gauge;                         /* a claim, until the numbers are read */
     bool keeps_sites, keeps_bonds, keeps_extras; /* the identities that these legs came with */
     /* What the site types call each kind, or NULL. */
     struct {
