@@ -163,7 +163,7 @@ static tnio_status make_right_isometry(sweep *self, int64_t index, tnio_error **
 static tnio_status take_norm(sweep *self, tnio_error **err) {
     double *number = slices_count(&self->carry) ? slices_last(&self->carry).data : NULL;
     double size = number ? hypot(number[0], self->with.is_complex ? number[1] : 0) : 0;
-    if (size == 0) {
+    if (!number || size == 0) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "the state is zero, so it has no Schmidt values");
     }
     for (int64_t i = 0; i < number_width(&self->with); i++) {
