@@ -39,15 +39,21 @@ def reduced(charges, is_z2):
     return np.where(is_z2, np.mod(charges, 2), charges)
 
 
+def split_ariadnetor(path):
+    """The manifest and the numbers."""
+    content = Path(path).read_bytes()
+    end = 16 + int.from_bytes(content[8:16], "little")
+    return cbor2.loads(content[16:end]), content[end:]
+
+
 def read_ariadnetor(path):
     def kinds(symmetry):
         if isinstance(symmetry, dict):
             return [kind for part in symmetry["Pair"] for kind in kinds(part)]
         return [symmetry]
 
-    content = Path(path).read_bytes()
-    at = 16 + int.from_bytes(content[8:16], "little")
-    manifest = cbor2.loads(content[16:at])
+    manifest, content = split_ariadnetor(path)
+    at = 0
     dtype = {"F32": "f4", "F64": "f8", "C32": "c8", "C64": "c16"}[manifest["scalar_type"]]
     is_z2 = [kind == "Z2" for kind in kinds(manifest["sector_type"])]
     layout = "<" + "".join("B" if z2 else "i" for z2 in is_z2)
