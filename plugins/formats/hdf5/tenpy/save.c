@@ -40,6 +40,12 @@ const tnio_capabilities tenpy_capabilities = {
     .steps = steps,
     .order_basis = order_basis};
 
+static const tnio_option site_option = {
+    sizeof(tnio_option), TNIO_ON_SAVE, "site",
+    "auto|Site|SpinHalfSite|SpinSite|FermionSite|SpinHalfFermionSite|BosonSite", "auto",
+    "the class of a chain's Sites, which gives TeNPy its operators by name"};
+const tnio_option *const tenpy_options[] = {&site_option, NULL};
+
 static tnio_status prepare_object(tnio_job *job, const tnio_document *document, int64_t index,
                                   tnio_document *out, tnio_error **err) {
     const char *path = tnio_document_path(document, index);
@@ -207,5 +213,8 @@ tnio_status tenpy_save(tnio_job *job, const tnio_document *document, tnio_output
         TRY(save_object(&self, prepared, i, err));
     }
     TRY(finish_file(&self, tnio_document_attributes(document), err));
+    if (self.has_plain_sites) {
+        tnio_job_advise(job, "the charges do not say what the sites are, so TeNPy gets only the operators Id and JW by name; the option site chooses a class");
+    }
     return note_losses(&self, "/", err);
 }

@@ -1,9 +1,7 @@
-/* Sites: the one that a tensor's attributes describe, else a plain one with Id and JW. */
+/* Sites: the one that a tensor's attributes describe, else a standard or a plain one. */
 #include <math.h>
 
 #include "plugins/formats/hdf5/tenpy/saving.h"
-
-static const char SITE_MODULE[] = "tenpy.networks.site";
 
 /* The classes that hold nothing but operators, labels and the parameters below. */
 static const char *const known_classes[] = {"Site",        "SpinHalfSite",        "SpinSite",
@@ -255,7 +253,7 @@ static bool has_known_class(const tnio_value *site) {
     for (const char *const *name = known_classes; class && *name; name++) {
         is_known |= strcmp(class, *name) == 0;
     }
-    return is_known && module && strcmp(module, SITE_MODULE) == 0;
+    return is_known && module && strcmp(module, TENPY_SITE_MODULE) == 0;
 }
 
 /* Gives `site` every member that TeNPy expects. */
@@ -339,8 +337,15 @@ tnio_status tenpy_put_site(tenpy_saver *self, tenpy_place at, const tnio_tensor 
         return TNIO_OK;
     }
     TRY(basis_start(&basis, leg, err));
+    const char *class = tnio_job_option(self->h5.job, "site");
+    if (strcmp(class, "auto") == 0) {
+        TRY(given ? TNIO_OK : tenpy_standard_site(NULL, leg, site, err));
+    } else {
+        TRY(strcmp(class, "Site") == 0 ? tnio_value_set_null(site, err) : tenpy_standard_site(class, leg, site, err));
+    }
+    self->has_plain_sites |= strcmp(class, "auto") == 0 && tnio_value_type(site) == TNIO_NULL;
     TRY(complete(self, &basis, site, err));
-    TRY(tenpy_put_instance(self, at, SITE_MODULE, text_member(site, "class"), &group, err));
+    TRY(tenpy_put_instance(self, at, TENPY_SITE_MODULE, text_member(site, "class"), &group, err));
     TRY(tenpy_set_text(self, group, "format", "simple_dict", err));
     TRY(tenpy_put_leg(self, PLACE(group, "leg"), basis.legs[0], err));
     TRY(put_members(self, group, site, members, err));

@@ -21,6 +21,7 @@ typedef struct tenpy_saver {
     hid_t text_type, bool_type;
     tnio_value *shared; /* the paths of the object's immutable parts, by their content */
     bool names_charges; /* of the object being written */
+    bool has_plain_sites; /* for want of knowing better */
     uint32_t lost;
 } tenpy_saver;
 
@@ -82,7 +83,14 @@ tnio_status tenpy_put_array(tenpy_saver *self, tenpy_place at, const tnio_tensor
 tnio_status tenpy_save_array(tenpy_saver *self, const char *path, const tnio_tensor *tensor,
                              const char *const *labels, tnio_error **err);
 
-/* ---- save_site.c and save_chain.c ------------------------------------------------------------ */
+/* ---- standard_sites.c, save_site.c and save_chain.c ------------------------------------------ */
+
+#define TENPY_SITE_MODULE "tenpy.networks.site"
+
+/* Describes the Site of this class on the leg, as the reader would. With a NULL `class` it goes by
+ * the charges, and leaves `out` alone unless they are those of a spin or of fermions. */
+tnio_status tenpy_standard_site(const char *class, const tnio_leg *leg, tnio_value *out,
+                                tnio_error **err);
 
 /* The Site of a tensor whose physical leg is `leg`. */
 tnio_status tenpy_put_site(tenpy_saver *self, tenpy_place at, const tnio_tensor *tensor,
@@ -98,6 +106,7 @@ tnio_status tenpy_save_chain(tenpy_saver *self, const char *path, const tnio_cha
 /* ---- save.c ---------------------------------------------------------------------------------- */
 
 extern const tnio_capabilities tenpy_capabilities;
+extern const tnio_option *const tenpy_options[];
 tnio_status tenpy_save(tnio_job *job, const tnio_document *document, tnio_output *output,
                        tnio_error **err);
 
