@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tenpy
-from tenpy.algorithms import dmrg, purification
+from tenpy.algorithms import dmrg, purification, tebd
 from tenpy.algorithms.exact_diag import ExactDiag
 from tenpy.linalg import np_conserved as npc
-from tenpy.models import CouplingMPOModel, FermiHubbardChain, MPOModel, SpinChain
+from tenpy.models import Chain, CouplingMPOModel, FermiHubbardChain, MPOModel, SpinChain
 from tenpy.networks import site as sites
 from tenpy.networks.mps import MPS
 from tenpy.networks.purification_mps import PurificationMPS
@@ -67,6 +67,11 @@ def assert_same_state(got, want):
         assert (want.finite and i == 0) or np.array_equal(got.get_SL(i), want.get_SL(i))
 
 
+def model_of(operator):
+    boundary = "open" if operator.finite else "periodic"
+    return MPOModel(Chain(operator.L, operator.sites[0], bc=boundary, bc_MPS=operator.bc), operator)
+
+
 def lowest_energy(model, psi):
     solver = ExactDiag(model, charge_sector=psi.get_total_charge(only_physical_legs=True))
     solver.build_full_H_from_mpo()
@@ -93,10 +98,19 @@ def test_bond_with_other_arrows_keeps_its_singular_values(tnio):
     assert_same_state(via(tnio, "cbor", {"psi": psi}, "--strict")["psi"], psi)
 
 
-def test_state_with_stale_singular_values_gets_true_ones(tnio):
+def test_truncated_state_is_left_as_it_is(tnio):
+    model, psi = build("Sz")
+    options = {"dt": 0.5, "N_steps": 4, "trunc_params": {"chi_max": 3}, "max_trunc_err": 1}
+    tebd.TEBDEngine(psi, model, options).run()
+    assert psi.norm_test().max() > 1e-3
+    assert_same_state(via(tnio, "cbor", psi, "--strict")["psi"], psi)
+
+
+def test_state_without_forms_gets_true_singular_values(tnio):
     psi = evolved("Sz")
     entropy, wanted = psi.entanglement_entropy(), amplitudes(psi)
     psi.set_SL(3, np.ones(psi.chi[2]))
+    psi.form = [None] * psi.L
     got = written(tnio, save(psi))["psi"]
     np.testing.assert_allclose(got.entanglement_entropy(), entropy, atol=1e-8)
     np.testing.assert_allclose(amplitudes(got), wanted, atol=1e-12)
@@ -120,7 +134,9 @@ def test_itensors_electrons_are_tenpys(tnio, data):
     assert psi.get_total_charge(only_physical_legs=True).tolist() == [3, 1]
     assert model.H_MPO.expectation_value(psi) == pytest.approx(lowest_energy(model, psi))
     hopping = sum(psi.correlation_function(f"Cd{s}", f"C{s}").diagonal(1).sum() for s in "ud")
-    local = 4 * psi.expectation_value("NuNd") + 0.1 * np.arange(1, 5) * psi.expectation_value("Ntot")
+    local = 4 * psi.expectation_value("NuNd") + 0.1 * np.arange(1, 5) * psi.expectation_value(
+        "Ntot"
+    )
     assert local.sum() - 2 * hopping == pytest.approx(lowest_energy(model, psi))
 
 
@@ -136,7 +152,7 @@ def test_itensors_operator_is_not_transposed(tnio, data):
 
     model = Asymmetric({"L": 4, "lattice": "Chain"})
     got = from_itensor(tnio, data, "mpo_asym_xxz_L4")
-    np.testing.assert_allclose(matrix(MPOModel(model.lat, got)), matrix(model), atol=1e-12)
+    np.testing.assert_allclose(matrix(model_of(got)), matrix(model), atol=1e-12)
 
 
 @pytest.mark.parametrize("format", ["cbor", "itensor"])
@@ -149,7 +165,7 @@ def test_operator_runs_dmrg(tnio, name, plus_hc, format):
     if format == "cbor":
         for key in ["IdL", "IdR", "max_range", "explicit_plus_hc"]:
             assert getattr(got, key) == getattr(model.H_MPO, key)
-    energy = dmrg.run(psi, MPOModel(model.lat, got), OPTIONS | {"mixer": True})["E"]
+    energy = dmrg.run(psi, model_of(got), OPTIONS | {"mixer": True})["E"]
     assert energy == pytest.approx(wanted, abs=1e-8)
 
 
@@ -159,7 +175,7 @@ def test_infinite_state_and_operator(tnio):
     got = via(tnio, "npz", {"psi": psi, "H": model.H_MPO}, "--strict")
     assert_same_state(got["psi"], psi)
     assert got["H"].expectation_value(got["psi"]) == pytest.approx(energy)
-    again = dmrg.run(got["psi"], MPOModel(model.lat, got["H"]), {"trunc_params": {"chi_max": 16}})
+    again = dmrg.run(got["psi"], model_of(got["H"]), {"trunc_params": {"chi_max": 16}})
     assert again["E"] == pytest.approx(energy)
 
 
@@ -174,15 +190,15 @@ def test_infinite_checkpoint_keeps_its_matrices(tnio):
         assert_same_array(got.get_SL(i), psi.get_SL(i))
 
 
-@pytest.mark.parametrize("is_stale", [False, True])
-def test_purification(tnio, is_stale):
+@pytest.mark.parametrize("lacks_forms", [False, True])
+def test_purification(tnio, lacks_forms):
     model = SpinChain({"L": 4, "conserve": "Sz", "hz": 0.3})
     psi = PurificationMPS.from_infiniteT(model.lat.mps_sites(), unit_cell_width=4)
     purification.PurificationTEBD(psi, model, {"dt": 0.1, "order": 2}).run_imaginary(0.5)
     psi.canonical_form()
     wanted = psi.expectation_value("Sz")
-    if is_stale:
-        psi.set_SL(2, np.ones(psi.chi[1]))
+    if lacks_forms:
+        psi.form = [None] * psi.L
     got = via(tnio, "cbor", {"psi": psi})["psi"]
     assert type(got) is PurificationMPS and np.abs(wanted).min() > 1e-2
     np.testing.assert_allclose(got.expectation_value("Sz"), wanted)

@@ -4,3 +4,6 @@ endif()
 
 tnio_add_pytest(test_read.py)
 tnio_add_pytest(test_damage.py)
+if(TARGET tnio_plugin_lapack)
+  tnio_add_pytest(test_write.py)
+endif()

@@ -73,7 +73,7 @@ const tnio_format tenpy_format = {.struct_size = sizeof(tnio_format),
                                   .summary = "TeNPy's Arrays, MPS and MPO in an HDF5 file",
                                   .signatures = h5_signatures,
                                   .options = tenpy_options,
-.capabilities = &tenpy_capabilities,
+                                  .capabilities = &tenpy_capabilities,
                                   .probe = probe,
                                   .open = open_file,
                                   .save = tenpy_save};

@@ -27,7 +27,7 @@ static int32_t order_basis(const tnio_job *job, const tnio_tensor *site, int64_t
 
 static const char *const scalars[] = {"f32", "f64", "c64", "c128", "i32", "i64", NULL};
 static const char *const kinds[] = {"tnio.u1", "tnio.zn", NULL};
-static const char *const steps[] = {"tnio.schmidt_form", NULL};
+static const char *const steps[] = {"tenpy.forms", NULL};
 
 const tnio_capabilities tenpy_capabilities = {
     .struct_size = sizeof(tnio_capabilities),
@@ -41,8 +41,11 @@ const tnio_capabilities tenpy_capabilities = {
     .order_basis = order_basis};
 
 static const tnio_option site_option = {
-    sizeof(tnio_option), TNIO_ON_SAVE, "site",
-    "auto|Site|SpinHalfSite|SpinSite|FermionSite|SpinHalfFermionSite|BosonSite", "auto",
+    sizeof(tnio_option),
+    TNIO_ON_SAVE,
+    "site",
+    "auto|Site|SpinHalfSite|SpinSite|FermionSite|SpinHalfFermionSite|BosonSite",
+    "auto",
     "the class of a chain's Sites, which gives TeNPy its operators by name"};
 const tnio_option *const tenpy_options[] = {&site_option, NULL};
 
@@ -214,7 +217,8 @@ tnio_status tenpy_save(tnio_job *job, const tnio_document *document, tnio_output
     }
     TRY(finish_file(&self, tnio_document_attributes(document), err));
     if (self.has_plain_sites) {
-        tnio_job_advise(job, "the charges do not say what the sites are, so TeNPy gets only the operators Id and JW by name; the option site chooses a class");
+        tnio_job_advise(job, "the charges do not say what the sites are, so TeNPy gets only the "
+                             "operators Id and JW by name; the option site chooses a class");
     }
     return note_losses(&self, "/", err);
 }

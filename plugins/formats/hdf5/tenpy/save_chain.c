@@ -284,7 +284,7 @@ static tnio_status save_site(tenpy_saver *self, const char *parent, const tnio_c
 
 tnio_status tenpy_save_chain(tenpy_saver *self, const char *path, const tnio_chain *chain,
                              tnio_error **err) {
-    TRY(put_structure(self, path, chain, err));
+    TRY_AT(put_structure(self, path, chain, err), err, "%s", path);
     for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
         TRY(save_site(self, path[1] ? path : "", chain, i, err));
     }

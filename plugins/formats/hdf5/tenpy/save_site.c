@@ -341,7 +341,8 @@ tnio_status tenpy_put_site(tenpy_saver *self, tenpy_place at, const tnio_tensor 
     if (strcmp(class, "auto") == 0) {
         TRY(given ? TNIO_OK : tenpy_standard_site(NULL, leg, site, err));
     } else {
-        TRY(strcmp(class, "Site") == 0 ? tnio_value_set_null(site, err) : tenpy_standard_site(class, leg, site, err));
+        TRY(strcmp(class, "Site") == 0 ? tnio_value_set_null(site, err)
+                                       : tenpy_standard_site(class, leg, site, err));
     }
     self->has_plain_sites |= strcmp(class, "auto") == 0 && tnio_value_type(site) == TNIO_NULL;
     TRY(complete(self, &basis, site, err));

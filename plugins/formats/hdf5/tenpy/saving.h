@@ -19,8 +19,8 @@ enum {
 typedef struct tenpy_saver {
     h5_writer h5;
     hid_t text_type, bool_type;
-    tnio_value *shared; /* the paths of the object's immutable parts, by their content */
-    bool names_charges; /* of the object being written */
+    tnio_value *shared;   /* the paths of the object's immutable parts, by their content */
+    bool names_charges;   /* of the object being written */
     bool has_plain_sites; /* for want of knowing better */
     uint32_t lost;
 } tenpy_saver;

@@ -150,10 +150,10 @@ static void add_spin_flip(const standard_site *self, int64_t upper, int64_t lowe
     add_pair(self, "Sp", "Sm", upper, lower, size);
     if (modulus_of(self, self->spin) != 1) {
         add_pair(self, "Sx", "Sx", upper, lower, size / 2);
-        add_pair(self, "Sy", "Sy", upper, lower, CMPLX(0, -size / 2));
+        add_pair(self, "Sy", "Sy", upper, lower, -I * size / 2);
         if (self->class == SPIN_HALF) {
             add_pair(self, "Sigmax", "Sigmax", upper, lower, size);
-            add_pair(self, "Sigmay", "Sigmay", upper, lower, CMPLX(0, -size));
+            add_pair(self, "Sigmay", "Sigmay", upper, lower, -I * size);
         }
     }
 }
@@ -282,7 +282,9 @@ tnio_status tenpy_standard_site(const char *class, const tnio_leg *leg, tnio_val
     put_text(out, "class", class_names[self.class], err);
     put_text(out, "module", TENPY_SITE_MODULE, err);
     put_bool(out, "used_sort_charge", true, err);
-    (self.class <= SPIN ? describe_spin : self.class == ELECTRON ? describe_electron : describe_mode)(&self);
+    (self.class <= SPIN       ? describe_spin
+     : self.class == ELECTRON ? describe_electron
+                              : describe_mode)(&self);
     describe_statistics(&self);
     return tnio_error_status(*err);
 }
