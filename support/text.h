@@ -2,7 +2,19 @@
 #ifndef TNIO_SUPPORT_TEXT_H
 #define TNIO_SUPPORT_TEXT_H
 
+#include <string.h>
+
 #include "support/buffer.h"
+
+/* Either may be NULL. */
+static inline bool same_text(const char *a, const char *b) {
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+/* For qsort on an array of texts. */
+static inline int by_text(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
 
 /* Decodes the character at the start of a NUL-terminated text. Returns its length, or 0 if it is
  * not valid UTF-8. */

@@ -11,6 +11,7 @@
 #include "support/enter.h"
 #include "support/members.h"
 #include "support/scoped.h"
+#include "support/suggestion.h"
 #include "support/text.h"
 
 /* The most that the limits max_rank and max_nesting can be raised to. They size stack arrays and
@@ -70,25 +71,7 @@ static inline void copy_integers(int64_t *target, const int64_t *source, int64_t
     }
 }
 
-/* Either may be NULL. */
-static inline bool same_text(const char *a, const char *b) {
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 void error_change_status(tnio_error **err, tnio_status from, tnio_status to);
 void error_clear(tnio_error **err);
-
-/* Collects the valid names, to answer a wrong one. */
-typedef struct suggestion {
-    const char *typed;
-    const char *nearest;
-    int64_t distance;
-    buffer all;
-} suggestion;
-
-void suggestion_offer(suggestion *self, const char *name);
-/* Fails with `unknown <what> "typed"`, the nearest name or else all of them, and frees `self`. */
-tnio_status suggestion_fail(suggestion *self, tnio_status status, const char *what,
-                            tnio_error **err);
 
 #endif

@@ -46,7 +46,7 @@ const char *tnio_status_name(tnio_status status) {
     static const char *const names[] = {
         "ok",        "argument", "memory",  "io",       "not_found", "format",      "corrupt",
         "truncated", "checksum", "version", "mismatch", "gauge",     "unsupported", "lossy",
-        "limit",     "overflow", "plugin",  "option",   "config",    "cancelled"};
+        "limit",     "overflow", "plugin",  "option",   "config",    "cancelled",   "busy"};
     return in_range(status, COUNT_OF(names)) ? names[status] : "unknown";
 }
 

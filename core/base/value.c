@@ -308,10 +308,6 @@ int32_t tnio_value_equal(const tnio_value *a, const tnio_value *b) {
     return equal;
 }
 
-static int compare_keys(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static tnio_status copy_into(tnio_value *self, const tnio_value *other, bool sort,
                              tnio_error **err) {
     if (other->type == TNIO_TEXT) {
@@ -325,7 +321,7 @@ static tnio_status copy_into(tnio_value *self, const tnio_value *other, bool sor
         if (!keys) {
             return FAIL_MEMORY(err);
         }
-        qsort(keys, sort ? (size_t)held->count : 0, sizeof *keys, compare_keys);
+        qsort(keys, sort ? (size_t)held->count : 0, sizeof *keys, by_text);
     }
     for (int64_t i = 0; held && i < held->count; i++) {
         tnio_value *child = keys ? tnio_value_put(self, keys[i], err) : tnio_value_push(self, err);

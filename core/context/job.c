@@ -34,6 +34,19 @@ tnio_status tnio_options_new(tnio_options **out, tnio_error **err) {
     return *out ? TNIO_OK : FAIL_MEMORY(err);
 }
 
+tnio_status tnio_options_copy(const tnio_options *self, tnio_options **out, tnio_error **err) {
+    ENTER_OUT(err, out, true);
+    SCOPED(options, copy);
+    TRY(tnio_options_new(&copy, err));
+    if (self) {
+        tnio_options_on_note(copy, self->on_note, self->note_user);
+        tnio_options_on_progress(copy, self->on_progress, self->progress_user);
+        TRY(tnio_value_set_copy(&copy->settings, &self->settings, err));
+    }
+    *out = TAKE(copy);
+    return TNIO_OK;
+}
+
 void tnio_options_free(tnio_options *self) {
     if (self) {
         value_clear(&self->settings);
@@ -264,6 +277,12 @@ tnio_status tnio_job_note(tnio_job *job, const char *text, tnio_error **err) {
     }
     tnio_job_advise(job, text);
     return TNIO_OK;
+}
+
+void tnio_job_expect(tnio_job *job, int64_t size) {
+    if (job && size > 0) {
+        job->total += min_i64(size, INT64_MAX - job->total);
+    }
 }
 
 tnio_status tnio_job_advance(tnio_job *job, int64_t size, tnio_error **err) {

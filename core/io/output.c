@@ -233,6 +233,13 @@ tnio_status tnio_output_path(tnio_output *self, const char **path, int32_t *fd, 
     return TNIO_OK;
 }
 
+tnio_status tnio_output_directory(tnio_output *self, const char **path, tnio_error **err) {
+    ENTER_OUT(err, path, self);
+    TRY(use_as(self, AS_DIRECTORY, err));
+    *path = self->staging.temporary;
+    return TNIO_OK;
+}
+
 static tnio_status copy_scratch(tnio_output *self, tnio_error **err) {
     SCOPED_ARRAY(char, piece);
     piece = allocate_array(BUFFER_SIZE, 1);
@@ -303,4 +310,15 @@ tnio_status output_end(tnio_output *self, tnio_error **err) {
     self->usage = ENDED;
     self->job = NULL;
     return tnio_error_status(*err);
+}
+
+tnio_status tnio_output_begin(tnio_output *self, tnio_job *job, tnio_error **err) {
+    ENTER(err, self && job);
+    return output_begin(self, job, true, err);
+}
+
+tnio_status tnio_output_commit(tnio_output *self, tnio_error **err) {
+    ENTER(err, self && self->job);
+    GUARD_SIGNALS();
+    return output_end(self, err);
 }

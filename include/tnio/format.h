@@ -172,6 +172,8 @@ TNIO_API const char *tnio_job_option(const tnio_job *job, const char *name);
 TNIO_API tnio_status tnio_job_note(tnio_job *job, const char *text, tnio_error **err);
 /* Reports something worth knowing that loses nothing, so "strict" lets it pass. */
 TNIO_API void tnio_job_advise(tnio_job *job, const char *text);
+/* Adds to the total, for work that is found along the way. */
+TNIO_API void tnio_job_expect(tnio_job *job, int64_t size);
 /* Counts bytes as done, and fails if the user cancels. tnio_output_write does this by itself. */
 TNIO_API tnio_status tnio_job_advance(tnio_job *job, int64_t size, tnio_error **err);
 
@@ -247,6 +249,13 @@ TNIO_API tnio_status tnio_output_member(tnio_output *self, const char *name, tni
  * borrowed). Write it in place, without replacing it, and close it before `save` returns. */
 TNIO_API tnio_status tnio_output_path(tnio_output *self, const char **path, int32_t *fd,
                                       tnio_error **err);
+/* Makes the output a directory, and gives its temporary path (borrowed). Whoever puts a file there
+ * by name also syncs it. */
+TNIO_API tnio_status tnio_output_directory(tnio_output *self, const char **path, tnio_error **err);
+/* A module that fills an output itself does so between these two. The commit is atomic and durable;
+ * without it, freeing the output removes what was written. `job` must last until then. */
+TNIO_API tnio_status tnio_output_begin(tnio_output *self, tnio_job *job, tnio_error **err);
+TNIO_API tnio_status tnio_output_commit(tnio_output *self, tnio_error **err);
 /* The path that the commit will replace, which may not exist yet. NULL for other outputs. */
 TNIO_API const char *tnio_output_target(const tnio_output *self);
 

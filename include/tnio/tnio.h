@@ -66,7 +66,8 @@ enum {
     TNIO_ERR_PLUGIN = 16,      /* a plugin is missing, broken or too new */
     TNIO_ERR_OPTION = 17,      /* an unknown option, or a bad value for one */
     TNIO_ERR_CONFIG = 18,      /* a mistake in a configuration file */
-    TNIO_ERR_CANCELLED = 19    /* the progress callback asked to stop */
+    TNIO_ERR_CANCELLED = 19,   /* the progress callback asked to stop */
+    TNIO_ERR_BUSY = 20         /* another writer holds it */
 };
 
 TNIO_API tnio_status tnio_error_status(const tnio_error *error);
@@ -440,6 +441,9 @@ TNIO_API tnio_chain *tnio_document_chain(const tnio_document *self, const char *
 /* Text settings for one call (docs/options.md), which refuses any that it does not know. NULL
  * always stands for the defaults. Callbacks run on the calling thread. */
 TNIO_API tnio_status tnio_options_new(tnio_options **out, tnio_error **err);
+/* The same settings and callbacks, to be changed on their own. */
+TNIO_API tnio_status tnio_options_copy(const tnio_options *self, tnio_options **out,
+                                       tnio_error **err);
 TNIO_API void tnio_options_free(tnio_options *self);
 TNIO_API tnio_status tnio_options_set(tnio_options *self, const char *key, const char *value,
                                       tnio_error **err);

@@ -180,10 +180,6 @@ tnio_status h5_count_objects(const h5_file *file, const h5_dialect *dialect, int
     return TNIO_OK;
 }
 
-static int compare_texts(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static tnio_status read_found(h5_file *file, const char *path, h5_object_fn read_object, void *user,
                               tnio_error **err) {
     SCOPED_ID(group);
@@ -204,7 +200,7 @@ tnio_status h5_read_objects(tnio_job *job, h5_file *file, const h5_dialect *dial
     for (int64_t i = 0; i < count; i++) {
         paths[i] = tnio_value_key(found.objects, i);
     }
-    qsort(paths, (size_t)count, sizeof *paths, compare_texts);
+    qsort(paths, (size_t)count, sizeof *paths, by_text);
     int64_t read = 0;
     for (int64_t i = 0; i < count; i++) {
         const h5_dialect *own = h5_dialects[int_member(found.objects, paths[i])];

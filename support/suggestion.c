@@ -1,4 +1,8 @@
-#include "core/base/base.h"
+#include "support/suggestion.h"
+
+#include <string.h>
+
+#include "support/checked.h"
 
 enum { LONGEST_NAME = 64 };
 
