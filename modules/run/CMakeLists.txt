@@ -1,0 +1,10 @@
+include("${PROJECT_SOURCE_DIR}/cmake/Blake3.cmake")
+if(NOT TARGET tnio_blake3)
+  tnio_skip("the module run" "BLAKE3 is missing (libblake3-dev or librust-blake3-dev)")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.c */*.c)
+add_library(tnio_run SHARED ${sources})
+target_link_libraries(tnio_run PUBLIC tnio PRIVATE tnio_support tnio_blake3 Threads::Threads m)
+set_target_properties(tnio_run PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)

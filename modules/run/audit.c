@@ -1,0 +1,180 @@
+/* Checking whatever a directory holds, without writing. */
+#include "modules/run/dataset.h"
+#include "modules/run/history.h"
+
+typedef struct audit {
+    tnio_job *job;
+    tnio_context *ctx;
+    binding config;
+    tally verified;
+    tnio_value *report;
+} audit;
+
+static void audit_clear(audit *self) {
+    tnio_job_free(self->job);
+    binding_clear(&self->config);
+    tnio_value_free(self->report);
+}
+
+static tnio_status identify(audit *self, const char *kind, const char *checksum, tnio_error **err) {
+    put_text(self->report, "kind", kind, err);
+    return put_text(self->report, "config_checksum", checksum, err);
+}
+
+static tnio_status note_unbound(audit *self, const folder *place, const tnio_value *manifest,
+                                tnio_error **err) {
+    SCOPED(value, unbound);
+    TRY(manifest_find_unbound(place, NULL, manifest, &unbound, err));
+    int64_t count = tnio_value_count(unbound);
+    return count ? job_note(self->job, err, "%s: not in its manifest, and not checked: %s%s",
+                            place->path, tnio_value_text(tnio_value_at(unbound, 0)),
+                            count > 1 ? " and others" : "")
+                 : TNIO_OK;
+}
+
+static tnio_status audit_manifest(audit *self, const folder *place, const tnio_value *manifest,
+                                  tnio_error **err) {
+    TRY(binding_check(&self->config, text_member(manifest, "config_checksum"), self->ctx, place,
+                      err));
+    const tnio_value *entries = tnio_value_get(manifest, "entries");
+    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
+        SCOPED(error, fault);
+        entry_verify(self->job, place, tnio_value_at(entries, i), &self->verified, &fault);
+        if (fault && *err && is_damage(fault)) {
+            tnio_job_advise(self->job, tnio_error_message(fault));
+        } else if (fault) {
+            bool must_stop = !is_damage(fault);
+            *err = *err ? *err : TAKE(fault);
+            TRY(must_stop ? tnio_error_status(*err) : TNIO_OK);
+        }
+    }
+    TRY(tnio_error_status(*err));
+    return note_unbound(self, place, manifest, err);
+}
+
+static tnio_status audit_checkpoint(audit *self, const char *path, tnio_error **err) {
+    SCOPED_CHECKPOINT(found);
+    TRY(checkpoint_verify(&found, self->job, path, &self->config, err));
+    self->verified = found.verified;
+    TRY(found.manifest ? note_unbound(self, &found.place, found.manifest, err) : TNIO_OK);
+    identify(self, "checkpoint", text_member(found.envelope, "config_checksum"), err);
+    return put_copy(self->report, "progress", found.progress, err);
+}
+
+/* An unfinished trajectory is a fault only if no run is there to finish it. */
+static tnio_status audit_dataset(audit *self, dataset *stored, bool is_in_run, tnio_value *report,
+                                 tnio_error **err) {
+    const tnio_table_format *format = NULL;
+    bool has_marker = false;
+    int64_t num_rows = 0;
+    SCOPED(error, no_plugin);
+    TRY(dataset_read(stored, self->ctx, &self->config, err));
+    TRY(dataset_find_marker(stored, &has_marker, err));
+    if (find_part_format(self->ctx, &format, &no_plugin) != TNIO_OK) {
+        TRY(job_note(self->job, err, "%s: its parts' checksums are checked, but not their rows: %s",
+                     stored->place.path, tnio_error_message(no_plugin)));
+    }
+    TRY(dataset_verify(stored, self->job, &self->verified, format ? &num_rows : NULL, NULL, err));
+    if (!has_marker && !is_in_run) {
+        return FAIL(err, TNIO_ERR_TRUNCATED, "%s: its parts are whole, but %s", stored->place.path,
+                    dataset_is_finished(stored) ? "the marker " MARKER_FILE
+                                                  " is missing; `tnio run recover` publishes it"
+                                                : "its writer has not finished it");
+    }
+    if (!has_marker && dataset_is_finished(stored)) {
+        TRY(job_note(self->job, err,
+                     "%s: the marker " MARKER_FILE " is missing; `tnio run recover` publishes it",
+                     stored->place.path));
+    }
+    put_bool(report, "complete", has_marker, err);
+    put_int(report, "parts", tnio_value_count(dataset_parts(stored)), err);
+    return format ? put_int(report, "rows", num_rows, err) : tnio_error_status(*err);
+}
+
+static tnio_status audit_run_trajectory(audit *self, const folder *run, const tnio_value *mark,
+                                        tnio_error **err) {
+    SCOPED_DATASET(stored);
+    /* A writer that was killed as it began leaves no manifest. */
+    if (int_member(mark, "parts") == 0 &&
+        !folder_has(run, TRAJECTORY_DIRECTORY "/" MANIFEST_FILE)) {
+        return TNIO_OK;
+    }
+    tnio_value *report = tnio_value_put(self->report, "trajectory", err);
+    TRY(report ? folder_enter(run, TRAJECTORY_DIRECTORY, false, &stored.place, err)
+               : tnio_error_status(*err));
+    TRY(audit_dataset(self, &stored, true, report, err));
+    return dataset_check_mark(&stored, mark, err);
+}
+
+static tnio_status audit_run(audit *self, const folder *run, tnio_error **err) {
+    SCOPED_BINDING(own);
+    SCOPED_CHECKPOINT(newest);
+    SCOPED(error, first);
+    SCOPED(error, later);
+    TRY(binding_read(&own, self->ctx, run, err));
+    TRY(binding_check(&self->config, own.checksum.hex, self->ctx, run, err));
+    binding_clear(&self->config);
+    self->config = own;
+    own = (binding){0};
+    TRY(identify(self, "run", self->config.checksum.hex, err));
+    tnio_value *list = put_list(self->report, "checkpoints", err);
+    TRY(list ? history_verify(self->job, run, &self->config, list, &newest, &self->verified, &first,
+                              err)
+             : tnio_error_status(*err));
+    for (int64_t i = 0, faults = 0; i < tnio_value_count(list); i++) {
+        const char *message = text_member(tnio_value_at(list, i), "error");
+        if (message && faults++ > 0) {
+            tnio_job_advise(self->job, message);
+        }
+    }
+    if (audit_run_trajectory(self, run, newest.mark, &later) != TNIO_OK && first) {
+        tnio_job_advise(self->job, tnio_error_message(later));
+    }
+    *err = first ? TAKE(first) : TAKE(later);
+    return tnio_error_status(*err);
+}
+
+static tnio_status audit_listed(audit *self, const char *path, const folder *place,
+                                tnio_error **err) {
+    SCOPED(value, manifest);
+    SCOPED_DATASET(stored);
+    TRY(record_read(self->ctx, place, MANIFEST_FILE, ANY_ROLE, &manifest, err));
+    const char *checksum = text_member(manifest, "config_checksum");
+    if (tnio_value_get(manifest, "entries")) {
+        TRY(identify(self, "manifest", checksum, err));
+        return audit_manifest(self, place, manifest, err);
+    }
+    TRY(identify(self, "trajectory", checksum, err));
+    TRY(folder_open(path, false, &stored.place, err));
+    return audit_dataset(self, &stored, false, self->report, err);
+}
+
+tnio_status tnio_audit(tnio_context *ctx, const char *path, const tnio_value *config,
+                       const tnio_options *options, tnio_value **out, tnio_error **err) {
+    if (out) {
+        *out = NULL;
+    }
+    ENTER(err, ctx && path);
+    __attribute__((cleanup(audit_clear))) audit self = {.ctx = ctx};
+    SCOPED_FOLDER(place);
+    tnio_value_new(&self.report, err);
+    TRY(tnio_job_new(ctx, options, 0, &self.job, err));
+    TRY(binding_init(&self.config, config, err));
+    TRY(folder_open(path, false, &place, err));
+    if (folder_has(&place, ENVELOPE_FILE)) {
+        TRY(audit_checkpoint(&self, path, err));
+    } else if (is_run(&place)) {
+        TRY(audit_run(&self, &place, err));
+    } else if (folder_has(&place, MANIFEST_FILE)) {
+        TRY(audit_listed(&self, path, &place, err));
+    } else {
+        return FAIL(err, TNIO_ERR_FORMAT,
+                    "%s: it is no run, and has neither " ENVELOPE_FILE " nor " MANIFEST_FILE, path);
+    }
+    put_int(self.report, "files", self.verified.files, err);
+    TRY(put_int(self.report, "bytes", self.verified.bytes, err));
+    if (out) {
+        *out = TAKE(self.report);
+    }
+    return TNIO_OK;
+}

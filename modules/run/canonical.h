@@ -1,0 +1,16 @@
+/* The canonical JSON text of a record (docs/run-formats.md). Checksums depend on every byte of it,
+ * so it must never change. It is also what qslib's printer, serde_json, writes. */
+#ifndef TNIO_RUN_CANONICAL_H
+#define TNIO_RUN_CANONICAL_H
+
+#include "modules/run/common.h"
+
+enum {
+    PRINT_COMPACT = 1,
+    PRINT_BARE_EXPONENT = 2 /* 1e16 for 1e+16, as older releases of serde_json have it */
+};
+
+/* Appends the text. Maps keep their order. */
+tnio_status canonical_print(const tnio_value *value, int flags, buffer *out, tnio_error **err);
+
+#endif

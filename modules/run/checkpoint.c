@@ -1,0 +1,101 @@
+#include "modules/run/checkpoint.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+tnio_status progress_step(const tnio_value *progress, uint64_t *step, tnio_error **err) {
+    const tnio_value *given = tnio_value_get(progress, "step");
+    int32_t type = tnio_value_type(given);
+    *step = tnio_value_uint(given);
+    return type == TNIO_UINT || (type == TNIO_INT && tnio_value_int(given) >= 0)
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_ARGUMENT, "the progress needs a \"step\": an integer from 0");
+}
+
+tnio_status apply_progress(const shape *rules, const tnio_value *progress, tnio_value *out,
+                           tnio_error **err) {
+    SCOPED(error, fault);
+    TRY(tnio_error_status(*err));
+    return blame_caller(shape_apply(rules, progress, out, &fault), "the progress", &fault, err);
+}
+
+static tnio_status write_directory(draft content, const char *path, tnio_error **err) {
+    struct stat old;
+    if (lstat(path, &old) == 0) {
+        return tnio_error_set_errno(err, EEXIST, "a checkpoint replaces nothing");
+    }
+    uint64_t step = 0;
+    const char *temporary = NULL;
+    SCOPED(job, job);
+    SCOPED(output, output);
+    SCOPED_FOLDER(place);
+    TRY(progress_step(content.progress, &step, err));
+    tnio_job_new(tnio_document_context(content.state), content.options, 0, &job, err);
+    tnio_output_to_path(path, &output, err);
+    tnio_output_begin(output, job, err);
+    TRY(tnio_output_directory(output, &temporary, err));
+    TRY(folder_open(temporary, false, &place, err));
+    TRY(record_write(&place, CONFIG_FILE, content.config->config, err));
+    TRY(content.mark ? record_write(&place, MARK_FILE, content.mark, err) : TNIO_OK);
+    content.job = job;
+    content.place = &place;
+    TRY(content.config->dialect->write_checkpoint(&content, err));
+    return tnio_output_commit(output, err);
+}
+
+tnio_status checkpoint_write(draft content, const char *path, tnio_error **err) {
+    TRY_AT(write_directory(content, path, err), err, "cannot save the checkpoint %s", path);
+    return TNIO_OK;
+}
+
+tnio_status tnio_checkpoint_save(const tnio_document *state, const char *path,
+                                 const tnio_value *config, const tnio_value *progress,
+                                 const tnio_options *options, tnio_error **err) {
+    ENTER(err, state && path && *path && config && progress);
+    SCOPED_BINDING(bound);
+    TRY(binding_init(&bound, config, err));
+    return checkpoint_write(
+        (draft){.config = &bound, .state = state, .progress = progress, .options = options}, path,
+        err);
+}
+
+tnio_status checkpoint_verify(checkpoint *self, tnio_job *job, const char *path,
+                              const binding *config, tnio_error **err) {
+    tnio_context *ctx = tnio_job_context(job);
+    const folder *place = &self->place;
+    TRY(folder_open(path, false, &self->place, err));
+    if (folder_has(place, MANIFEST_FILE)) {
+        TRY(record_read(ctx, place, MANIFEST_FILE, MANIFEST, &self->manifest, err));
+        TRY(manifest_verify(job, place, self->manifest, &self->verified, err));
+    }
+    TRY(record_read(ctx, place, ENVELOPE_FILE, ENVELOPE, &self->envelope, err));
+    const char *checksum = text_member(self->envelope, "config_checksum");
+    if (self->manifest &&
+        !equal_ignoring_case(checksum, text_member(self->manifest, "config_checksum"))) {
+        return FAIL(err, TNIO_ERR_CORRUPT,
+                    "%s: " MANIFEST_FILE " and " ENVELOPE_FILE " name different configurations",
+                    place->path);
+    }
+    TRY(record_dialect(self->envelope)->verify_checkpoint(self, job, err));
+    TRY(folder_has(place, MARK_FILE) ? record_read(ctx, place, MARK_FILE, MARK, &self->mark, err)
+                                     : TNIO_OK);
+    return binding_check(config, checksum, ctx, place, err);
+}
+
+tnio_status checkpoint_take(checkpoint *self, tnio_context *ctx, const tnio_options *options,
+                            tnio_value **progress, tnio_document **state, tnio_error **err) {
+    TRY(record_dialect(self->envelope)->open_state(self, ctx, options, state, err));
+    if (progress) {
+        *progress = TAKE(self->progress);
+    }
+    return TNIO_OK;
+}
+
+void checkpoint_clear(checkpoint *self) {
+    folder_close(&self->place);
+    tnio_value_free(self->manifest);
+    tnio_value_free(self->envelope);
+    tnio_value_free(self->progress);
+    tnio_value_free(self->mark);
+    *self = NO_CHECKPOINT;
+}

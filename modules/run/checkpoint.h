@@ -1,0 +1,46 @@
+/* One checkpoint, of either dialect. */
+#ifndef TNIO_RUN_CHECKPOINT_H
+#define TNIO_RUN_CHECKPOINT_H
+
+#include "modules/run/manifest.h"
+
+/* A checkpoint that is being written, in a temporary folder. All members are borrowed. */
+typedef struct draft {
+    const binding *config;
+    const tnio_document *state;
+    const tnio_value *progress; /* as the caller gave it; only "step" is checked */
+    const tnio_value *mark;     /* of the run's trajectory; may be NULL */
+    const tnio_options *options;
+    tnio_job *job;
+    const folder *place; /* already holds CONFIG_FILE and MARK_FILE */
+} draft;
+
+/* A checkpoint that has been verified. */
+typedef struct checkpoint {
+    folder place;
+    tnio_value *manifest; /* may be NULL */
+    tnio_value *envelope;
+    tnio_value *progress;
+    tnio_value *mark; /* may be NULL */
+    tally verified;
+} checkpoint;
+
+#define NO_CHECKPOINT ((checkpoint){.place.fd = -1})
+#define SCOPED_CHECKPOINT(name)                                                                    \
+    __attribute__((cleanup(checkpoint_clear))) checkpoint name = NO_CHECKPOINT
+
+tnio_status progress_step(const tnio_value *progress, uint64_t *step, tnio_error **err);
+/* shape_apply for a progress that the caller gave, so a fault is TNIO_ERR_ARGUMENT. */
+tnio_status apply_progress(const shape *rules, const tnio_value *progress, tnio_value *out,
+                           tnio_error **err);
+/* `content` has all but `job` and `place`. */
+tnio_status checkpoint_write(draft content, const char *path, tnio_error **err);
+/* Checks every byte, and then that it belongs to `config`. Interprets no array. */
+tnio_status checkpoint_verify(checkpoint *self, tnio_job *job, const char *path,
+                              const binding *config, tnio_error **err);
+/* Hands over `progress`, if that is wanted, and opens the state. */
+tnio_status checkpoint_take(checkpoint *self, tnio_context *ctx, const tnio_options *options,
+                            tnio_value **progress, tnio_document **state, tnio_error **err);
+void checkpoint_clear(checkpoint *self);
+
+#endif

@@ -1,0 +1,54 @@
+/* What all of the module includes. Below the public functions, `err` is never NULL. */
+#ifndef TNIO_RUN_COMMON_H
+#define TNIO_RUN_COMMON_H
+
+#include <errno.h>
+#include <stdio.h>
+#include <tnio/run.h>
+
+#include "support/buffer.h"
+#include "support/checked.h"
+#include "support/enter.h"
+#include "support/members.h"
+#include "support/text.h"
+
+#define CONFIG_FILE "config.json"
+#define MANIFEST_FILE "manifest.json"
+#define ENVELOPE_FILE "checkpoint.json"
+#define MARK_FILE "trajectory.json"
+#define MARK_VERSION "tnio-trajectory-mark-v1"
+#define MARKER_FILE "COMPLETE"
+#define LOCK_FILE ".lock"
+#define CHECKPOINTS_DIRECTORY "checkpoints"
+#define TRAJECTORY_DIRECTORY "trajectory"
+
+DEFINE_SCOPED(run)
+DEFINE_SCOPED(trajectory)
+
+static inline uint64_t uint_member(const tnio_value *map, const char *key) {
+    return tnio_value_uint(tnio_value_get(map, key));
+}
+
+static inline tnio_status put_uint(tnio_value *map, const char *key, uint64_t value,
+                                   tnio_error **err) {
+    return tnio_value_set_uint(tnio_value_put(map, key, err), value, err);
+}
+
+/* Passes on the fault of a check on what the caller gave: that is no corrupt file. */
+static inline tnio_status blame_caller(tnio_status status, const char *what,
+                                       tnio_error *const *fault, tnio_error **err) {
+    return status == TNIO_OK ? TNIO_OK
+                             : FAIL(err, status == TNIO_ERR_CORRUPT ? TNIO_ERR_ARGUMENT : status,
+                                    "%s: %s", what, tnio_error_message(*fault));
+}
+
+/* Whether the stored bytes are at fault, and not this program, its limits or its rights. */
+static inline bool is_damage(const tnio_error *fault) {
+    tnio_status status = tnio_error_status(fault);
+    int32_t number = tnio_error_errno(fault);
+    return status == TNIO_ERR_CORRUPT || status == TNIO_ERR_TRUNCATED ||
+           status == TNIO_ERR_CHECKSUM || status == TNIO_ERR_NOT_FOUND || number == EIO ||
+           number == ENOTDIR;
+}
+
+#endif

@@ -1,0 +1,182 @@
+#include "modules/run/dataset.h"
+
+#include "modules/run/history.h"
+
+enum { LONGEST_MARKER = 4096 };
+
+static tnio_status add_metadata(dataset *self, const char *key, tnio_error **err) {
+    char name[64];
+    (void)snprintf(name, sizeof name, "%s_%s", self->dialect->name, key);
+    return put_text(self->metadata, name, text_member(self->manifest, key), err);
+}
+
+tnio_status dataset_read(dataset *self, tnio_context *ctx, const binding *config,
+                         tnio_error **err) {
+    TRY(record_read(ctx, &self->place, MANIFEST_FILE, DATASET, &self->manifest, err));
+    TRY(binding_check(config, text_member(self->manifest, "config_checksum"), ctx, &self->place,
+                      err));
+    self->dialect = record_dialect(self->manifest);
+    if (self->dialect->columns) {
+        TRY(columns_parse(self->dialect->columns, &self->columns, err));
+    } else {
+        tnio_value_new(&self->columns, err);
+        tnio_value_set_copy(self->columns, tnio_value_get(self->manifest, "columns"), err);
+    }
+    tnio_value_new(&self->metadata, err);
+    self->rules =
+        (part_rules){ctx, self->columns, self->metadata, self->dialect->needs_finite_rows};
+    add_metadata(self, "convention_schema", err);
+    return add_metadata(self, "config_checksum", err);
+}
+
+void dataset_clear(dataset *self) {
+    folder_close(&self->place);
+    tnio_value_free(self->manifest);
+    tnio_value_free(self->columns);
+    tnio_value_free(self->metadata);
+    *self = NO_DATASET;
+}
+
+static tnio_status decode_part(const dataset *self, const tnio_value *entry, const buffer *file,
+                               int64_t *num_rows, tnio_value *into, tnio_error **err) {
+    int64_t before = *num_rows;
+    TRY(part_decode(&self->rules, file, num_rows, into, err));
+    if (tnio_value_get(entry, "rows") && *num_rows - before != int_member(entry, "rows")) {
+        return FAIL(err, TNIO_ERR_CORRUPT,
+                    "it has %" PRId64 " rows, and its manifest says %" PRId64, *num_rows - before,
+                    int_member(entry, "rows"));
+    }
+    return TNIO_OK;
+}
+
+tnio_status dataset_verify(const dataset *self, tnio_job *job, tally *count, int64_t *num_rows,
+                           tnio_value *into, tnio_error **err) {
+    for (int64_t i = 0; i < tnio_value_count(dataset_parts(self)); i++) {
+        const tnio_value *entry = tnio_value_at(dataset_parts(self), i);
+        SCOPED_BUFFER(file);
+        TRY(num_rows ? entry_read(job, &self->place, entry, &file, count, err)
+                     : entry_verify(job, &self->place, entry, count, err));
+        TRY_AT(num_rows ? decode_part(self, entry, &file, num_rows, into, err) : TNIO_OK, err,
+               "%s/%s", self->place.path, text_member(entry, "path"));
+    }
+    return TNIO_OK;
+}
+
+tnio_status dataset_find_marker(const dataset *self, bool *found, tnio_error **err) {
+    *found = false;
+    if (!folder_has(&self->place, MARKER_FILE)) {
+        return TNIO_OK;
+    }
+    SCOPED_BUFFER(text);
+    TRY(folder_read(&self->place, MARKER_FILE, LONGEST_MARKER, &text, err));
+    if (!same_text(buffer_text(&text), self->dialect->marker) ||
+        text.size != (int64_t)strlen(self->dialect->marker)) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "%s/" MARKER_FILE ": it is not the line \"%.*s\"",
+                    self->place.path, (int)strlen(self->dialect->marker) - 1,
+                    self->dialect->marker);
+    }
+    *found = dataset_is_finished(self);
+    if (*found) {
+        return TNIO_OK;
+    }
+    /* A writer may have finished it since the manifest was read. */
+    SCOPED(value, newer);
+    TRY(record_read(self->rules.ctx, &self->place, MANIFEST_FILE, DATASET, &newer, err));
+    return int_member(newer, "complete")
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_CORRUPT,
+                      "%s: it has the marker " MARKER_FILE ", but its manifest is not complete",
+                      self->place.path);
+}
+
+tnio_status dataset_publish_marker(const dataset *self, tnio_error **err) {
+    SCOPED_BUFFER(text);
+    buffer_append_text(&text, self->dialect->marker);
+    return folder_write(&self->place, MARKER_FILE, &text, err);
+}
+
+static tnio_status digest_parts(const dataset *self, int64_t count, digest *out, tnio_error **err) {
+    SCOPED_BUFFER(text);
+    for (int64_t i = 0; i < count; i++) {
+        buffer_append_text(&text, text_member(tnio_value_at(dataset_parts(self), i), "checksum"));
+    }
+    *out = digest_of(buffer_text(&text), text.size);
+    return text.failed ? FAIL_MEMORY(err) : TNIO_OK;
+}
+
+tnio_status dataset_mark(const dataset *self, tnio_value **out, tnio_error **err) {
+    digest parts;
+    TRY(digest_parts(self, tnio_value_count(dataset_parts(self)), &parts, err));
+    tnio_value_new(out, err);
+    put_text(*out, "schema_version", MARK_VERSION, err);
+    put_int(*out, "parts", tnio_value_count(dataset_parts(self)), err);
+    return put_text(*out, "checksum", parts.hex, err);
+}
+
+tnio_status dataset_check_mark(const dataset *self, const tnio_value *mark, tnio_error **err) {
+    int64_t count = int_member(mark, "parts");
+    digest parts;
+    TRY(digest_parts(self, min_i64(count, tnio_value_count(dataset_parts(self))), &parts, err));
+    return !mark || equal_ignoring_case(parts.hex, text_member(mark, "checksum"))
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_CORRUPT,
+                      "%s: it does not start with the %" PRId64
+                      " parts that the newest checkpoint saw, so rows are missing",
+                      self->place.path, count);
+}
+
+static tnio_status open_place(const char *path, folder *out, tnio_error **err) {
+    SCOPED_FOLDER(given);
+    TRY(folder_open(path, false, &given, err));
+    return is_run(&given) ? folder_enter(&given, TRAJECTORY_DIRECTORY, false, out, err)
+                          : folder_open(path, false, out, err);
+}
+
+tnio_status tnio_trajectory_read(tnio_context *ctx, const char *path, const tnio_options *options,
+                                 tnio_value **out, tnio_error **err) {
+    ENTER_OUT(err, out, ctx && path);
+    SCOPED_DATASET(self);
+    SCOPED(job, job);
+    SCOPED(value, result);
+    bool is_complete = false;
+    TRY(tnio_job_new(ctx, options, 0, &job, err));
+    TRY(open_place(path, &self.place, err));
+    TRY(dataset_read(&self, ctx, &(binding){0}, err));
+    TRY(dataset_find_marker(&self, &is_complete, err));
+    tnio_value_new(&result, err);
+    put_bool(result, "complete", is_complete, err);
+    put_int(result, "rows", 0, err);
+    tnio_value *columns = tnio_value_put(result, "columns", err);
+    for (int64_t i = 0; i < tnio_value_count(self.columns); i++) {
+        put_list(columns, text_member(tnio_value_at(self.columns, i), "name"), err);
+    }
+    int64_t num_rows = 0;
+    TRY(tnio_error_status(*err));
+    TRY(dataset_verify(&self, job, &(tally){0}, &num_rows, columns, err));
+    TRY(put_int(result, "rows", num_rows, err));
+    *out = TAKE(result);
+    return TNIO_OK;
+}
+
+tnio_status tnio_trajectory_recover(tnio_context *ctx, const char *path,
+                                    const tnio_options *options, tnio_error **err) {
+    ENTER(err, ctx && path);
+    SCOPED_DATASET(self);
+    SCOPED(job, job);
+    SCOPED_FD(lock);
+    TRY(tnio_job_new(ctx, options, 0, &job, err));
+    TRY(open_place(path, &self.place, err));
+    /* Taking the lock creates a file, which must not be left in just any directory. */
+    SCOPED(value, manifest);
+    TRY(record_read(ctx, &self.place, MANIFEST_FILE, DATASET, &manifest, err));
+    TRY(folder_lock(&self.place, job, &lock, err));
+    TRY(dataset_read(&self, ctx, &(binding){0}, err));
+    if (!dataset_is_finished(&self)) {
+        return FAIL(err, TNIO_ERR_TRUNCATED,
+                    "%s: its writer never finished it, so rows may be missing: resume the run",
+                    self.place.path);
+    }
+    TRY(dataset_verify(&self, job, &(tally){0}, &(int64_t){0}, NULL, err));
+    TRY(folder_clean(&self.place, "", err));
+    return dataset_publish_marker(&self, err);
+}

@@ -1,0 +1,43 @@
+/* A family of schemas: tnio's own, or qslib's. Everything else in the module serves both. */
+#ifndef TNIO_RUN_DIALECT_H
+#define TNIO_RUN_DIALECT_H
+
+#include "modules/run/schema.h"
+
+typedef enum role { ANY_ROLE, CONFIG, MANIFEST, ENVELOPE, DATASET, MARK } role;
+
+typedef struct schema {
+    const char *version; /* such as "tnio-config-v1" */
+    role role;
+    const shape *shape; /* of the whole record, "schema_version" included */
+} schema;
+
+struct checkpoint;
+struct draft;
+
+typedef struct dialect {
+    const char *name;
+    const schema *schemas; /* ends with a NULL version */
+    /* The "convention_schema" that its records carry, or NULL. */
+    const char *conventions;
+    bool has_ranges; /* in manifests */
+    /* Whether a checksum of the text with bare exponents also names a configuration. */
+    bool has_two_spellings;
+
+    /* Trajectories. */
+    const char *marker;  /* the content of COMPLETE */
+    const char *columns; /* the only ones allowed, or NULL for any: then the manifest lists them */
+    bool needs_finite_rows;
+
+    /* Checkpoints; see checkpoint.h. */
+    /* Adds the state, the envelope and whatever binds them to the draft's folder, all synced. */
+    tnio_status (*write_checkpoint)(const struct draft *draft, tnio_error **err);
+    /* Checks all that the manifest, if there is one, has not, and sets `progress`. */
+    tnio_status (*verify_checkpoint)(struct checkpoint *self, tnio_job *job, tnio_error **err);
+    tnio_status (*open_state)(const struct checkpoint *self, tnio_context *ctx,
+                              const tnio_options *options, tnio_document **out, tnio_error **err);
+} dialect;
+
+extern const dialect own_dialect;
+
+#endif

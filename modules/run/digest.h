@@ -1,0 +1,22 @@
+/* BLAKE3 checksums of memory and of files. */
+#ifndef TNIO_RUN_DIGEST_H
+#define TNIO_RUN_DIGEST_H
+
+#include "modules/run/common.h"
+
+typedef struct digest {
+    char hex[65];
+} digest;
+
+digest digest_of(const void *data, int64_t size);
+
+typedef struct byte_range {
+    int64_t offset, size;
+    digest digest;
+} byte_range;
+
+/* Fills in the digest of each range of an open file, on several threads. */
+tnio_status digest_ranges(tnio_job *job, int fd, int64_t count, byte_range *ranges,
+                          tnio_error **err);
+
+#endif

@@ -1,0 +1,56 @@
+/* A directory, and the files below it. Errors start with the path of the file at fault. */
+#ifndef TNIO_RUN_FOLDER_H
+#define TNIO_RUN_FOLDER_H
+
+#include "modules/run/common.h"
+
+typedef struct folder {
+    int fd;
+    char *path;
+} folder;
+
+#define NO_FOLDER ((folder){.fd = -1})
+#define SCOPED_FOLDER(name) __attribute__((cleanup(folder_close))) folder name = NO_FOLDER
+#define SCOPED_FD(name) __attribute__((cleanup(close_fd))) int name = -1
+
+void close_fd(int *fd);
+
+/* With `create`, missing directories along `path` are made, durably. */
+tnio_status folder_open(const char *path, bool create, folder *out, tnio_error **err);
+tnio_status folder_enter(const folder *self, const char *name, bool create, folder *out,
+                         tnio_error **err);
+void folder_close(folder *self);
+tnio_status folder_join(const folder *self, const char *name, char **out, tnio_error **err);
+/* False only if it is certain that there is no such entry. */
+bool folder_has(const folder *self, const char *name);
+/* Sorted names. */
+tnio_status folder_list(const folder *self, tnio_value **out, tnio_error **err);
+/* Appends the relative path of everything but directories at or below `name`, sorted, to the list
+ * `out`. NULL names the folder itself. */
+tnio_status folder_walk(const folder *self, const char *name, tnio_value *out, tnio_error **err);
+
+/* Opens a regular file by a relative path. No link is followed, so it lies inside the folder. */
+tnio_status folder_open_file(const folder *self, const char *path, int *fd, int64_t *size,
+                             tnio_error **err);
+/* Appends such a file's bytes. One of more than `limit` is refused. */
+tnio_status folder_read(const folder *self, const char *path, int64_t limit, buffer *out,
+                        tnio_error **err);
+
+/* Each of these is atomic and durable. */
+tnio_status folder_write(const folder *self, const char *name, const buffer *content,
+                         tnio_error **err);
+tnio_status folder_move(const folder *self, const char *name, const folder *target,
+                        const char *new_name, tnio_error **err);
+/* A file or a whole tree. What cannot be deleted stays under a name that folder_clean knows. */
+tnio_status folder_remove(const folder *self, const char *name, tnio_error **err);
+
+/* Syncs the file or directory that `fd` has open. The error names no path. */
+tnio_status sync_descriptor(int fd, tnio_error **err);
+bool is_leftover(const char *name);
+/* Deletes the temporaries of killed saves to names that start with `prefix`. Only the one writer of
+ * those may. */
+tnio_status folder_clean(const folder *self, const char *prefix, tnio_error **err);
+/* Makes the caller that writer, until `*fd` is closed or the process ends. */
+tnio_status folder_lock(const folder *self, tnio_job *job, int *fd, tnio_error **err);
+
+#endif

@@ -1,0 +1,214 @@
+#include "modules/run/history.h"
+
+#define STEP_PREFIX "step-"
+/* How often a reader starts again because the writer deleted what it was reading. */
+enum { MAX_RESCANS = 100 };
+
+step_name name_of_step(uint64_t step) {
+    step_name name;
+    (void)snprintf(name.text, sizeof name.text, STEP_PREFIX "%012" PRIu64, step);
+    return name;
+}
+
+bool is_run(const folder *place) {
+    return !folder_has(place, ENVELOPE_FILE) && folder_has(place, CHECKPOINTS_DIRECTORY) &&
+           (folder_has(place, CONFIG_FILE) || folder_has(place, LOCK_FILE));
+}
+
+static int by_step(const void *a, const void *b) {
+    uint64_t first = *(const uint64_t *)a;
+    uint64_t second = *(const uint64_t *)b;
+    return (first > second) - (first < second);
+}
+
+tnio_status history_read(history *self, const folder *run, tnio_error **err) {
+    SCOPED(value, names);
+    TRY(folder_enter(run, CHECKPOINTS_DIRECTORY, false, &self->place, err));
+    TRY(folder_list(&self->place, &names, err));
+    self->steps = allocate_array(tnio_value_count(names), sizeof *self->steps);
+    TRY(self->steps ? TNIO_OK : FAIL_MEMORY(err));
+    for (int64_t i = 0; i < tnio_value_count(names); i++) {
+        const char *name = tnio_value_text(tnio_value_at(names, i));
+        uint64_t step = strtoull(name + strcspn(name, "0123456789"), NULL, 10);
+        if (same_text(name, name_of_step(step).text)) {
+            self->steps[self->count++] = step;
+        }
+    }
+    qsort(self->steps, (size_t)self->count, sizeof *self->steps, by_step);
+    return TNIO_OK;
+}
+
+void history_clear(history *self) {
+    folder_close(&self->place);
+    free(TAKE(self->steps));
+    self->count = 0;
+}
+
+static tnio_status verify_step(const history *self, uint64_t step, tnio_job *job,
+                               const binding *config, checkpoint *out, tnio_error **err) {
+    SCOPED_ARRAY(char, path);
+    TRY(folder_join(&self->place, name_of_step(step).text, &path, err));
+    TRY(checkpoint_verify(out, job, path, config, err));
+    return uint_member(out->progress, "step") == step
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_CORRUPT, "%s: it holds step %" PRIu64 ", so it was renamed",
+                      path, uint_member(out->progress, "step"));
+}
+
+static bool has_vanished(const history *self, uint64_t step) {
+    return !folder_has(&self->place, name_of_step(step).text);
+}
+
+static tnio_status scan_for_latest(tnio_job *job, const folder *run, const binding *config,
+                                   checkpoint *out, bool *again, tnio_error **err) {
+    SCOPED_HISTORY(all);
+    SCOPED(error, newest_fault);
+    TRY(history_read(&all, run, err));
+    for (int64_t i = all.count - 1; i >= 0; i--) {
+        SCOPED(error, fault);
+        if (verify_step(&all, all.steps[i], job, config, out, &fault) == TNIO_OK) {
+            return TNIO_OK;
+        }
+        checkpoint_clear(out);
+        if (!is_damage(fault)) {
+            *err = TAKE(fault);
+            return tnio_error_status(*err);
+        }
+        if (has_vanished(&all, all.steps[i])) {
+            *again = true;
+            return TNIO_OK;
+        }
+        TRY(job_note(job, err, "passed over step %" PRIu64 ": %s", all.steps[i],
+                     tnio_error_message(fault)));
+        newest_fault = newest_fault ? newest_fault : TAKE(fault);
+    }
+    return newest_fault ? FAIL(err, TNIO_ERR_CORRUPT, "%s: no checkpoint verifies; the newest: %s",
+                               run->path, tnio_error_message(newest_fault))
+                        : TNIO_OK;
+}
+
+tnio_status history_find_latest(tnio_job *job, const folder *run, const binding *config,
+                                checkpoint *out, tnio_error **err) {
+    for (int scans = 0; scans < MAX_RESCANS; scans++) {
+        bool again = false;
+        TRY(scan_for_latest(job, run, config, out, &again, err));
+        if (!again) {
+            return TNIO_OK;
+        }
+    }
+    return FAIL(err, TNIO_ERR_BUSY, "%s: its checkpoints are replaced faster than they can be read",
+                run->path);
+}
+
+static tnio_status describe(const checkpoint *self, uint64_t step, tnio_value *entry,
+                            tnio_error **err) {
+    put_text(entry, "path", self->place.path, err);
+    put_uint(entry, "step", step, err);
+    return put_int(entry, "bytes", self->verified.bytes, err);
+}
+
+tnio_status history_verify(tnio_job *job, const folder *run, const binding *config,
+                           tnio_value *list, checkpoint *newest, tally *count, tnio_error **fault,
+                           tnio_error **err) {
+    SCOPED_HISTORY(all);
+    TRY(history_read(&all, run, err));
+    TRY(tnio_value_set_list(list, err));
+    for (int64_t i = 0; i < all.count; i++) {
+        SCOPED_CHECKPOINT(one);
+        SCOPED(error, problem);
+        tnio_status status = verify_step(&all, all.steps[i], job, config, &one, &problem);
+        if (status == TNIO_ERR_CANCELLED || status == TNIO_ERR_MEMORY) {
+            *err = TAKE(problem);
+            return status;
+        }
+        if (problem && has_vanished(&all, all.steps[i])) {
+            continue;
+        }
+        tnio_value *entry = tnio_value_push(list, err);
+        describe(&one, all.steps[i], entry, err);
+        TRY(put_text(entry, "error", problem ? tnio_error_message(problem) : NULL, err));
+        count->files += one.verified.files;
+        count->bytes += one.verified.bytes;
+        if (problem) {
+            *fault = *fault ? *fault : TAKE(problem);
+        } else {
+            checkpoint_clear(newest);
+            *newest = one;
+            one = NO_CHECKPOINT;
+        }
+    }
+    return TNIO_OK;
+}
+
+/* Without `config`, the checkpoints must belong to the run's own configuration, if it still has
+ * one.
+ */
+static tnio_status open_run(tnio_context *ctx, const char *path, const tnio_value *config,
+                            folder *run, binding *bound, tnio_error **err) {
+    TRY(binding_init(bound, config, err));
+    TRY(folder_open(path, false, run, err));
+    if (!is_run(run)) {
+        return FAIL(err, TNIO_ERR_NOT_FOUND, "%s: no run has started there", path);
+    }
+    return config || !folder_has(run, CONFIG_FILE) ? TNIO_OK : binding_read(bound, ctx, run, err);
+}
+
+tnio_status tnio_run_list(tnio_context *ctx, const char *path, const tnio_options *options,
+                          tnio_value **out, tnio_error **err) {
+    ENTER_OUT(err, out, ctx && path);
+    SCOPED_FOLDER(run);
+    SCOPED_BINDING(bound);
+    SCOPED_CHECKPOINT(newest);
+    SCOPED(job, job);
+    SCOPED(value, list);
+    SCOPED(error, fault);
+    tnio_value_new(&list, err);
+    TRY(tnio_job_new(ctx, options, 0, &job, err));
+    TRY(open_run(ctx, path, NULL, &run, &bound, err));
+    TRY(history_verify(job, &run, &bound, list, &newest, &(tally){0}, &fault, err));
+    *out = TAKE(list);
+    return TNIO_OK;
+}
+
+static tnio_status require_latest(tnio_job *job, const folder *run, const binding *config,
+                                  checkpoint *out, tnio_error **err) {
+    TRY(history_find_latest(job, run, config, out, err));
+    return out->envelope ? TNIO_OK
+                         : FAIL(err, TNIO_ERR_NOT_FOUND, "%s: it has no checkpoint yet", run->path);
+}
+
+tnio_status tnio_run_latest(tnio_context *ctx, const char *path, const tnio_value *config,
+                            const tnio_options *options, tnio_value **out, tnio_error **err) {
+    ENTER_OUT(err, out, ctx && path);
+    SCOPED_FOLDER(run);
+    SCOPED_BINDING(bound);
+    SCOPED_CHECKPOINT(latest);
+    SCOPED(job, job);
+    SCOPED(value, entry);
+    TRY(tnio_job_new(ctx, options, 0, &job, err));
+    TRY(open_run(ctx, path, config, &run, &bound, err));
+    TRY(require_latest(job, &run, &bound, &latest, err));
+    tnio_value_new(&entry, err);
+    TRY(describe(&latest, uint_member(latest.progress, "step"), entry, err));
+    *out = TAKE(entry);
+    return TNIO_OK;
+}
+
+tnio_status tnio_checkpoint_open(tnio_context *ctx, const char *path, const tnio_value *config,
+                                 const tnio_options *options, tnio_value **progress,
+                                 tnio_document **state, tnio_error **err) {
+    if (progress) {
+        *progress = NULL;
+    }
+    ENTER_OUT(err, state, ctx && path);
+    SCOPED_FOLDER(place);
+    SCOPED_BINDING(bound);
+    SCOPED_CHECKPOINT(found);
+    SCOPED(job, job);
+    TRY(tnio_job_new(ctx, options, 0, &job, err));
+    TRY(binding_init(&bound, config, err));
+    TRY(folder_open(path, false, &place, err));
+    TRY(is_run(&place) ? require_latest(job, &place, &bound, &found, err)
+                       : checkpoint_verify(&found, job, path, &bound, err));
+    return checkpoint_take(&found, ctx, options, progress, state, err);
+}

@@ -1,0 +1,37 @@
+/* The checkpoints of a run, as a reader sees them. A writer may be at work meanwhile. */
+#ifndef TNIO_RUN_HISTORY_H
+#define TNIO_RUN_HISTORY_H
+
+#include "modules/run/checkpoint.h"
+
+typedef struct step_name {
+    char text[32];
+} step_name;
+
+step_name name_of_step(uint64_t step);
+bool is_run(const folder *place);
+
+/* The steps that have a checkpoint directory, ascending. */
+typedef struct history {
+    folder place; /* the run's CHECKPOINTS_DIRECTORY */
+    int64_t count;
+    uint64_t *steps;
+} history;
+
+#define SCOPED_HISTORY(name)                                                                       \
+    __attribute__((cleanup(history_clear))) history name = {.place = NO_FOLDER}
+
+tnio_status history_read(history *self, const folder *run, tnio_error **err);
+void history_clear(history *self);
+
+/* The newest checkpoint that verifies, with a note for each that is passed over. `out` keeps a NULL
+ * envelope if the run has no checkpoint at all. */
+tnio_status history_find_latest(tnio_job *job, const folder *run, const binding *config,
+                                checkpoint *out, tnio_error **err);
+/* Verifies them all, and fills the null `list` as tnio_run_list does. `newest` gets the last good
+ * one, and `*fault` the first error. */
+tnio_status history_verify(tnio_job *job, const folder *run, const binding *config,
+                           tnio_value *list, checkpoint *newest, tally *count, tnio_error **fault,
+                           tnio_error **err);
+
+#endif

@@ -1,0 +1,237 @@
+#include "modules/run/manifest.h"
+
+enum { LEAST_RANGE = 16 << 20, MOST_RANGES = 1024 };
+
+tnio_status entry_add(tnio_value *entries, const char *path, const buffer *content,
+                      tnio_error **err) {
+    tnio_value *entry = tnio_value_push(entries, err);
+    put_text(entry, "path", path, err);
+    put_text(entry, "checksum", digest_of(content->data, content->size).hex, err);
+    return put_int(entry, "bytes", content->size, err);
+}
+
+static tnio_status check_ranges(const tnio_value *entry, tnio_error **err) {
+    const tnio_value *ranges = tnio_value_get(entry, "ranges");
+    if (!ranges == !text_member(entry, "checksum")) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "it needs either \"checksum\" or \"ranges\"");
+    }
+    int64_t total = 0;
+    bool fits = true;
+    for (int64_t i = 0; i < tnio_value_count(ranges); i++) {
+        fits &= checked_add(total, int_member(tnio_value_at(ranges, i), "bytes"), &total);
+    }
+    return !ranges || (fits && total == int_member(entry, "bytes"))
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_CORRUPT, "its ranges do not add up to its length");
+}
+
+tnio_status check_entries(tnio_value *entries, tnio_error **err) {
+    SCOPED(value, seen);
+    TRY(tnio_value_new(&seen, err));
+    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
+        const char *path = text_member(tnio_value_at(entries, i), "path");
+        if (tnio_value_get(seen, path)) {
+            return FAIL(err, TNIO_ERR_CORRUPT, "\"%s\" is listed twice", path);
+        }
+        TRY(put_bool(seen, path, true, err));
+        TRY_AT(check_ranges(tnio_value_at(entries, i), err), err, "\"%s\"", path);
+    }
+    return TNIO_OK;
+}
+
+static tnio_status check_length(const tnio_value *entry, int64_t size, tnio_error **err) {
+    uint64_t bound = uint_member(entry, "bytes");
+    if (tnio_value_get(entry, "bytes") && bound != (uint64_t)size) {
+        return FAIL(err, (uint64_t)size < bound ? TNIO_ERR_TRUNCATED : TNIO_ERR_CHECKSUM,
+                    "it has %" PRId64 " bytes, and was written with %" PRIu64, size, bound);
+    }
+    return TNIO_OK;
+}
+
+static tnio_status check_digest(const byte_range *found, const tnio_value *bound,
+                                tnio_error **err) {
+    if (!equal_ignoring_case(found->digest.hex, text_member(bound, "checksum"))) {
+        return FAIL(err, TNIO_ERR_CHECKSUM,
+                    "the BLAKE3 checksum of its %" PRId64 " bytes from offset %" PRId64
+                    " is wrong: it changed after it was written",
+                    found->size, found->offset);
+    }
+    return TNIO_OK;
+}
+
+static tnio_status verify_open_file(tnio_job *job, int fd, int64_t size, const tnio_value *entry,
+                                    tnio_error **err) {
+    TRY(check_length(entry, size, err));
+    const tnio_value *listed = tnio_value_get(entry, "ranges");
+    int64_t count = listed ? tnio_value_count(listed) : 1;
+    SCOPED_ARRAY(byte_range, ranges);
+    ranges = allocate_array(count, sizeof *ranges);
+    TRY(ranges ? TNIO_OK : FAIL_MEMORY(err));
+    for (int64_t i = 0, offset = 0; i < count; offset += ranges[i++].size) {
+        ranges[i].offset = offset;
+        ranges[i].size = listed ? int_member(tnio_value_at(listed, i), "bytes") : size;
+    }
+    tnio_job_expect(job, size);
+    TRY(digest_ranges(job, fd, count, ranges, err));
+    for (int64_t i = 0; i < count; i++) {
+        TRY(check_digest(&ranges[i], listed ? tnio_value_at(listed, i) : entry, err));
+    }
+    return TNIO_OK;
+}
+
+tnio_status entry_verify(tnio_job *job, const folder *place, const tnio_value *entry, tally *count,
+                         tnio_error **err) {
+    const char *path = text_member(entry, "path");
+    SCOPED_FD(fd);
+    int64_t size = 0;
+    TRY(folder_open_file(place, path, &fd, &size, err));
+    TRY_AT(verify_open_file(job, fd, size, entry, err), err, "%s/%s", place->path, path);
+    count->files++;
+    count->bytes += size;
+    return TNIO_OK;
+}
+
+tnio_status entry_read(tnio_job *job, const folder *place, const tnio_value *entry, buffer *out,
+                       tally *count, tnio_error **err) {
+    const char *path = text_member(entry, "path");
+    SCOPED_FD(fd);
+    byte_range whole = {0};
+    TRY(folder_open_file(place, path, &fd, &whole.size, err));
+    TRY_AT(check_length(entry, whole.size, err), err, "%s/%s", place->path, path);
+    int64_t start = out->size;
+    TRY(folder_read(place, path, whole.size, out, err));
+    whole.digest = digest_of((const char *)out->data + start, out->size - start);
+    TRY_AT(check_digest(&whole, entry, err), err, "%s/%s", place->path, path);
+    count->files++;
+    count->bytes += whole.size;
+    tnio_job_expect(job, whole.size);
+    return tnio_job_advance(job, whole.size, err);
+}
+
+static tnio_status bind_open_file(tnio_job *job, int fd, int64_t size, bool in_ranges,
+                                  tnio_value *entry, tnio_error **err) {
+    int64_t step = in_ranges
+                       ? max_i64(LEAST_RANGE, (size / MOST_RANGES + LEAST_RANGE) & -LEAST_RANGE)
+                       : max_i64(size, 1);
+    int64_t count = max_i64((size + step - 1) / step, 1);
+    SCOPED_ARRAY(byte_range, ranges);
+    ranges = allocate_array(count, sizeof *ranges);
+    TRY(ranges ? TNIO_OK : FAIL_MEMORY(err));
+    for (int64_t i = 0; i < count; i++) {
+        ranges[i] = (byte_range){.offset = i * step, .size = min_i64(step, size - i * step)};
+    }
+    tnio_job_expect(job, size);
+    TRY(digest_ranges(job, fd, count, ranges, err));
+    put_int(entry, "bytes", size, err);
+    for (int64_t i = 0; i < count; i++) {
+        tnio_value *range =
+            count > 1 ? tnio_value_push(tnio_value_put(entry, "ranges", err), err) : entry;
+        put_int(range, "bytes", ranges[i].size, err);
+        TRY(put_text(range, "checksum", ranges[i].digest.hex, err));
+    }
+    return sync_descriptor(fd, err);
+}
+
+static tnio_status bind_file(tnio_job *job, const folder *place, const char *path, bool in_ranges,
+                             tnio_value *entries, tnio_error **err) {
+    SCOPED_FD(fd);
+    int64_t size = 0;
+    TRY(folder_open_file(place, path, &fd, &size, err));
+    tnio_value *entry = tnio_value_push(entries, err);
+    TRY(put_text(entry, "path", path, err));
+    TRY_AT(bind_open_file(job, fd, size, in_ranges, entry, err), err, "%s/%s", place->path, path);
+    return TNIO_OK;
+}
+
+/* Syncs the directories on the way to `path` that are not on the way to `before`. */
+static tnio_status sync_parents(const folder *place, const char *path, const char *before,
+                                tnio_error **err) {
+    for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
+        size_t length = (size_t)(slash - path);
+        if (strncmp(path, before, length + 1) != 0) {
+            SCOPED_ARRAY(char, name);
+            SCOPED_FOLDER(parent);
+            name = strndup(path, length);
+            TRY(name ? folder_enter(place, name, false, &parent, err) : FAIL_MEMORY(err));
+            TRY_AT(sync_descriptor(parent.fd, err), err, "%s", parent.path);
+        }
+    }
+    return TNIO_OK;
+}
+
+tnio_status manifest_find_unbound(const folder *place, const char *name, const tnio_value *manifest,
+                                  tnio_value **out, tnio_error **err) {
+    const tnio_value *entries = tnio_value_get(manifest, "entries");
+    SCOPED(value, bound);
+    SCOPED(value, present);
+    tnio_value_new(out, err);
+    tnio_value_new(&present, err);
+    tnio_value_new(&bound, err);
+    TRY(put_bool(bound, MANIFEST_FILE, true, err));
+    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
+        TRY(put_bool(bound, text_member(tnio_value_at(entries, i), "path"), true, err));
+    }
+    TRY(folder_walk(place, name, present, err));
+    for (int64_t i = 0; i < tnio_value_count(present); i++) {
+        const char *path = tnio_value_text(tnio_value_at(present, i));
+        if (!tnio_value_get(bound, path) && !is_leftover(path)) {
+            TRY(tnio_value_set_text(tnio_value_push(*out, err), path, err));
+        }
+    }
+    return TNIO_OK;
+}
+
+tnio_status manifest_write(tnio_job *job, const folder *place, const binding *config,
+                           tnio_error **err) {
+    SCOPED(value, paths);
+    SCOPED(value, manifest);
+    TRY(manifest_find_unbound(place, NULL, NULL, &paths, err));
+    TRY(binding_new_record(config, MANIFEST, &manifest, err));
+    TRY(put_bool(manifest, "complete", true, err));
+    tnio_value *entries = put_list(manifest, "entries", err);
+    const char *before = "";
+    for (int64_t i = 0; i < tnio_value_count(paths); i++) {
+        const char *path = tnio_value_text(tnio_value_at(paths, i));
+        TRY(bind_file(job, place, path, config->dialect->has_ranges, entries, err));
+        TRY(sync_parents(place, path, before, err));
+        before = path;
+    }
+    TRY(tnio_error_status(*err));
+    return record_write(place, MANIFEST_FILE, manifest, err);
+}
+
+tnio_status manifest_verify(tnio_job *job, const folder *place, const tnio_value *manifest,
+                            tally *count, tnio_error **err) {
+    const tnio_value *entries = tnio_value_get(manifest, "entries");
+    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
+        TRY(entry_verify(job, place, tnio_value_at(entries, i), count, err));
+    }
+    return TNIO_OK;
+}
+
+/* The manifest of a checkpoint or a trajectory is what makes it trustworthy. */
+static tnio_status check_may_bind(tnio_context *ctx, const folder *place, tnio_error **err) {
+    SCOPED(value, old);
+    if (folder_has(place, ENVELOPE_FILE)) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s: it is a checkpoint, which never changes",
+                    place->path);
+    }
+    TRY_AT(folder_has(place, MANIFEST_FILE)
+               ? record_read(ctx, place, MANIFEST_FILE, MANIFEST, &old, err)
+               : TNIO_OK,
+           err, "will not replace");
+    return TNIO_OK;
+}
+
+tnio_status tnio_manifest_write(tnio_context *ctx, const char *directory, const tnio_value *config,
+                                const tnio_options *options, tnio_error **err) {
+    ENTER(err, ctx && directory && config);
+    SCOPED_BINDING(bound);
+    SCOPED_FOLDER(place);
+    SCOPED(job, job);
+    TRY(tnio_job_new(ctx, options, 0, &job, err));
+    TRY(binding_init(&bound, config, err));
+    TRY(folder_open(directory, false, &place, err));
+    TRY(check_may_bind(ctx, &place, err));
+    return manifest_write(job, &place, &bound, err);
+}

@@ -1,0 +1,33 @@
+/* Manifest entries: a file bound to its length and its checksums. */
+#ifndef TNIO_RUN_MANIFEST_H
+#define TNIO_RUN_MANIFEST_H
+
+#include "modules/run/binding.h"
+
+/* What has been verified. */
+typedef struct tally {
+    int64_t files, bytes;
+} tally;
+
+/* Appends the entry of content that is in memory to the list `entries`. */
+tnio_status entry_add(tnio_value *entries, const char *path, const buffer *content,
+                      tnio_error **err);
+/* Checks one file. An entry without "bytes" binds the checksum alone. */
+tnio_status entry_verify(tnio_job *job, const folder *place, const tnio_value *entry, tally *count,
+                         tnio_error **err);
+/* Checks a file that has one checksum, and appends the very bytes that were checked to `out`. */
+tnio_status entry_read(tnio_job *job, const folder *place, const tnio_value *entry, buffer *out,
+                       tally *count, tnio_error **err);
+/* A schema's check for a list of entries: no path twice, and ranges that add up. */
+tnio_status check_entries(tnio_value *entries, tnio_error **err);
+
+/* Syncs and binds every file of a folder, in its MANIFEST_FILE. */
+tnio_status manifest_write(tnio_job *job, const folder *place, const binding *config,
+                           tnio_error **err);
+tnio_status manifest_verify(tnio_job *job, const folder *place, const tnio_value *manifest,
+                            tally *count, tnio_error **err);
+/* The files at or below `name` (NULL: all) that the manifest does not bind, as a list. */
+tnio_status manifest_find_unbound(const folder *place, const char *name, const tnio_value *manifest,
+                                  tnio_value **out, tnio_error **err);
+
+#endif

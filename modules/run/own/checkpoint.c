@@ -1,0 +1,163 @@
+/* tnio-checkpoint-v1: any document, in any format, bound by a manifest. */
+#include "modules/run/own/own.h"
+
+#define STATE_STEM "state"
+
+static const shape state_file = {
+    SHAPE_FIELDS,
+    .fields = FIELD_LIST({"path", &any_path, REQUIRED}, {"format", &any_name, REQUIRED},
+                         {"layout_fingerprint", &any_checksum, REQUIRED})};
+
+const shape own_envelope = {
+    SHAPE_FIELDS, .fields = FIELD_LIST(
+                      {"schema_version", &any_name, REQUIRED},
+                      {"config_checksum", &any_checksum, REQUIRED}, {"run_id", &any_name, REQUIRED},
+                      {"state", &state_file, REQUIRED}, {"progress", &own_progress, REQUIRED})};
+
+static void describe_tensor(const tnio_tensor *tensor, buffer *out) {
+    buffer_printf(out, "%s %" PRId64 " %" PRId64, tnio_tensor_scalar(tensor),
+                  tnio_tensor_num_blocks(tensor), tnio_tensor_size(tensor));
+    for (int64_t axis = 0; axis < tnio_tensor_rank(tensor); axis++) {
+        const tnio_leg *leg = tnio_tensor_leg(tensor, axis);
+        buffer_printf(out, " %" PRId64 ":%" PRId64, tnio_leg_num_sectors(leg), tnio_leg_dim(leg));
+    }
+    buffer_append_text(out, "\n");
+}
+
+/* The text is specified in docs/run-formats.md, and must never change. */
+static tnio_status fingerprint(const tnio_document *state, digest *out, tnio_error **err) {
+    SCOPED_BUFFER(text);
+    for (int64_t i = 0; i < tnio_document_num_objects(state); i++) {
+        const tnio_chain *chain = tnio_document_chain_at(state, i);
+        buffer_printf(&text, "%s\n", tnio_document_path(state, i));
+        for (int64_t site = 0; site < (chain ? tnio_chain_num_sites(chain) : 1); site++) {
+            describe_tensor(
+                chain ? tnio_chain_site(chain, site) : tnio_document_tensor_at(state, i), &text);
+        }
+    }
+    *out = digest_of(buffer_text(&text), text.size);
+    return text.failed ? FAIL_MEMORY(err) : TNIO_OK;
+}
+
+/* `format` may be NULL. No gauge matters, since no number is read. */
+static tnio_status open_structure(tnio_context *ctx, const char *path, const char *format,
+                                  tnio_document **out, tnio_error **err) {
+    SCOPED(options, options);
+    tnio_options_new(&options, err);
+    tnio_options_set(options, "any_gauge", "true", err);
+    TRY(format ? tnio_options_set(options, "format", format, err) : TNIO_OK);
+    return tnio_open(ctx, path, options, out, err);
+}
+
+/* Opening what was saved shows that a resume can, and gives the format that the options chose. */
+static tnio_status save_state(const draft *content, const char **format, digest *layout,
+                              tnio_error **err) {
+    SCOPED_ARRAY(char, path);
+    SCOPED(options, options);
+    SCOPED(document, saved);
+    TRY(folder_join(content->place, STATE_STEM, &path, err));
+    tnio_options_copy(content->options, &options, err);
+    tnio_options_set(options, "sync", "true", err);
+    TRY(tnio_save(content->state, path, options, err));
+    TRY(open_structure(tnio_job_context(content->job), path, NULL, &saved, err));
+    int64_t chains = 0;
+    for (int64_t i = 0; i < tnio_document_num_objects(content->state); i++) {
+        chains += tnio_document_chain_at(content->state, i) != NULL;
+    }
+    for (int64_t i = 0; i < tnio_document_num_objects(saved); i++) {
+        chains -= tnio_document_chain_at(saved, i) != NULL;
+    }
+    *format = tnio_document_format(saved);
+    if (chains || tnio_document_num_objects(saved) != tnio_document_num_objects(content->state)) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "with this format and these options, it would not give the same objects back");
+    }
+    return fingerprint(saved, layout, err);
+}
+
+/* Gives the state its format's first suffix, for the sake of other programs. */
+static tnio_status name_state(const draft *content, const char *format, buffer *name,
+                              tnio_error **err) {
+    const tnio_format *vtable = NULL;
+    TRY(tnio_context_find(tnio_job_context(content->job), TNIO_FORMAT_INTERFACE, format,
+                          (const void **)&vtable, err));
+    const char *suffixes = vtable->alias ? vtable->alias : "";
+    buffer_printf(name, STATE_STEM "%.*s", (int)strcspn(suffixes, " /"), suffixes);
+    return name->failed ? FAIL_MEMORY(err)
+                        : folder_move(content->place, STATE_STEM, content->place, name->data, err);
+}
+
+tnio_status own_write_checkpoint(const draft *content, tnio_error **err) {
+    const char *format = NULL;
+    digest layout;
+    SCOPED_BUFFER(name);
+    SCOPED(value, envelope);
+    TRY(binding_new_record(content->config, ENVELOPE, &envelope, err));
+    TRY(put_text(envelope, "run_id", text_member(content->config->config, "run_id"), err));
+    TRY(apply_progress(&own_progress, content->progress, tnio_value_put(envelope, "progress", err),
+                       err));
+    TRY(save_state(content, &format, &layout, err));
+    TRY(name_state(content, format, &name, err));
+    tnio_value *state = tnio_value_put(envelope, "state", err);
+    put_text(state, "path", name.data, err);
+    put_text(state, "format", format, err);
+    TRY(put_text(state, "layout_fingerprint", layout.hex, err));
+    TRY(record_write(content->place, ENVELOPE_FILE, envelope, err));
+    return manifest_write(content->job, content->place, content->config, err);
+}
+
+static tnio_status check_bound(const checkpoint *self, const char *name, tnio_error **err) {
+    SCOPED(value, unbound);
+    TRY(manifest_find_unbound(&self->place, name, self->manifest, &unbound, err));
+    return tnio_value_count(unbound) == 0
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_CORRUPT, "%s/%s: " MANIFEST_FILE " does not list it",
+                      self->place.path, tnio_value_text(tnio_value_at(unbound, 0)));
+}
+
+tnio_status own_verify_checkpoint(checkpoint *self, tnio_job *job, tnio_error **err) {
+    (void)job;
+    if (!self->manifest) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "%s: it has no " MANIFEST_FILE, self->place.path);
+    }
+    TRY(check_bound(self, ENVELOPE_FILE, err));
+    TRY(check_bound(self, CONFIG_FILE, err));
+    TRY(check_bound(self, text_member(tnio_value_get(self->envelope, "state"), "path"), err));
+    TRY(folder_has(&self->place, MARK_FILE) ? check_bound(self, MARK_FILE, err) : TNIO_OK);
+    tnio_value_new(&self->progress, err);
+    return tnio_value_set_copy(self->progress, tnio_value_get(self->envelope, "progress"), err);
+}
+
+static tnio_status has_layout(const tnio_document *state, const tnio_value *bound, bool *out,
+                              tnio_error **err) {
+    digest layout;
+    TRY(fingerprint(state, &layout, err));
+    *out = equal_ignoring_case(layout.hex, text_member(bound, "layout_fingerprint"));
+    return TNIO_OK;
+}
+
+tnio_status own_open_state(const checkpoint *self, tnio_context *ctx, const tnio_options *options,
+                           tnio_document **out, tnio_error **err) {
+    const tnio_value *bound = tnio_value_get(self->envelope, "state");
+    const char *format = text_member(bound, "format");
+    SCOPED_ARRAY(char, path);
+    SCOPED(options, with_format);
+    SCOPED(document, state);
+    SCOPED(document, whole);
+    TRY(folder_join(&self->place, text_member(bound, "path"), &path, err));
+    tnio_options_copy(options, &with_format, err);
+    tnio_options_set(with_format, "format", format, err);
+    TRY(tnio_open(ctx, path, with_format, &state, err));
+    bool matches = false;
+    TRY(has_layout(state, bound, &matches, err));
+    /* The options may have selected a part. */
+    TRY(matches ? TNIO_OK : open_structure(ctx, path, format, &whole, err));
+    TRY(matches ? TNIO_OK : has_layout(whole, bound, &matches, err));
+    if (!matches) {
+        return FAIL(
+            err, TNIO_ERR_MISMATCH,
+            "%s: its layout is not the one that was saved, so a plugin reads it differently", path);
+    }
+    *out = TAKE(state);
+    return TNIO_OK;
+}

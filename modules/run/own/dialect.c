@@ -1,0 +1,51 @@
+#include "modules/run/own/own.h"
+#include "modules/run/table.h"
+
+static const shape range = {
+    SHAPE_FIELDS,
+    .fields = FIELD_LIST({"checksum", &any_checksum, REQUIRED}, {"bytes", &any_size, REQUIRED})};
+
+static const shape entries = {
+    SHAPE_LIST, .check = check_entries,
+    .item = FIELDS({"path", &any_path, REQUIRED}, {"checksum", &any_checksum, LEFT_OUT},
+                   {"bytes", &any_size, REQUIRED}, {"ranges", LIST_OF(&range), LEFT_OUT})};
+
+static const shape manifest = {SHAPE_FIELDS,
+                               .fields = FIELD_LIST({"schema_version", &any_name, REQUIRED},
+                                                    {"config_checksum", &any_checksum, REQUIRED},
+                                                    {"entries", &entries, REQUIRED},
+                                                    {"complete", &only_true, REQUIRED})};
+
+static const shape parts = {
+    SHAPE_LIST, .check = check_entries,
+    .item = FIELDS({"path", &any_path, REQUIRED}, {"checksum", &any_checksum, REQUIRED},
+                   {"bytes", &any_size, REQUIRED}, {"rows", &any_size, REQUIRED})};
+
+static const shape columns = {
+    SHAPE_LIST, .least = 1, .check = check_columns,
+    .item = FIELDS({"name", &any_name, REQUIRED}, {"type", &any_name, REQUIRED})};
+
+static const shape dataset = {
+    SHAPE_FIELDS, .fields = FIELD_LIST({"schema_version", &any_name, REQUIRED},
+                                       {"config_checksum", &any_checksum, REQUIRED},
+                                       {"columns", &columns, REQUIRED}, {"parts", &parts, REQUIRED},
+                                       {"complete", &any_bool, REQUIRED})};
+
+static const shape mark = {SHAPE_FIELDS,
+                           .fields = FIELD_LIST({"schema_version", &any_name, REQUIRED},
+                                                {"parts", &any_size, REQUIRED},
+                                                {"checksum", &any_checksum, REQUIRED})};
+
+const dialect own_dialect = {.name = "tnio",
+                             .schemas =
+                                 (const schema[]){{"tnio-config-v1", CONFIG, &own_config},
+                                                  {"tnio-manifest-v1", MANIFEST, &manifest},
+                                                  {"tnio-checkpoint-v1", ENVELOPE, &own_envelope},
+                                                  {"tnio-parquet-dataset-v1", DATASET, &dataset},
+                                                  {MARK_VERSION, MARK, &mark},
+                                                  {NULL, ANY_ROLE, NULL}},
+                             .has_ranges = true,
+                             .marker = "tnio-dataset-complete-v1\n",
+                             .write_checkpoint = own_write_checkpoint,
+                             .verify_checkpoint = own_verify_checkpoint,
+                             .open_state = own_open_state};

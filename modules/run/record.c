@@ -1,0 +1,159 @@
+#include "modules/run/record.h"
+
+#include "modules/run/canonical.h"
+#include "support/suggestion.h"
+
+static const dialect *const dialects[] = {&own_dialect};
+
+static const char *const role_names[] = {[CONFIG] = "a configuration",
+                                         [MANIFEST] = "an artifact manifest",
+                                         [ENVELOPE] = "a checkpoint",
+                                         [DATASET] = "a trajectory's manifest",
+                                         [MARK] = "a checkpoint's trajectory mark"};
+
+static const schema *find_schema(const char *version, const dialect **family) {
+    for (int64_t i = 0; i < COUNT_OF(dialects); i++) {
+        *family = dialects[i];
+        for (const schema *known = dialects[i]->schemas; known->version; known++) {
+            if (same_text(known->version, version)) {
+                return known;
+            }
+        }
+    }
+    return NULL;
+}
+
+static bool is_later_version(const char *version, const char *known) {
+    size_t stem = (size_t)(strrchr(known, 'v') + 1 - known);
+    int64_t number = 0;
+    return strncmp(version, known, stem) == 0 && parse_integer(version + stem, &number) &&
+           number > strtoll(known + stem, NULL, 10);
+}
+
+static tnio_status fail_version(const char *version, role wanted, tnio_error **err) {
+    suggestion versions = {.typed = version};
+    for (int64_t i = 0; i < COUNT_OF(dialects); i++) {
+        for (const schema *known = dialects[i]->schemas; known->version; known++) {
+            if (is_later_version(version, known->version)) {
+                buffer_clear(&versions.all);
+                return FAIL(err, TNIO_ERR_VERSION, "it has the schema %s, and this tnio reads %s",
+                            version, known->version);
+            }
+            if (wanted == ANY_ROLE || known->role == wanted) {
+                suggestion_offer(&versions, known->version);
+            }
+        }
+    }
+    return suggestion_fail(&versions, TNIO_ERR_CORRUPT, "schema_version", err);
+}
+
+tnio_status record_check(const tnio_value *record, role wanted, tnio_value **out,
+                         tnio_error **err) {
+    const char *version = text_member(record, "schema_version");
+    if (!version) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "it has no \"schema_version\"%s",
+                    wanted <= CONFIG ? ", such as \"tnio-config-v1\"" : "");
+    }
+    const dialect *family = NULL;
+    const schema *known = find_schema(version, &family);
+    if (!known) {
+        return fail_version(version, wanted, err);
+    }
+    if (wanted != ANY_ROLE && known->role != wanted) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "it is a %s, not %s", version, role_names[wanted]);
+    }
+    SCOPED(value, checked);
+    TRY(tnio_value_new(&checked, err));
+    TRY(shape_apply(known->shape, record, checked, err));
+    *out = TAKE(checked);
+    return TNIO_OK;
+}
+
+const dialect *record_dialect(const tnio_value *record) {
+    const dialect *family = NULL;
+    find_schema(text_member(record, "schema_version"), &family);
+    return family;
+}
+
+static tnio_status parse_record(tnio_context *ctx, const char *text, int64_t size, int32_t flags,
+                                role wanted, tnio_value **out, tnio_error **err) {
+    SCOPED(value, typed);
+    TRY(tnio_value_parse(ctx, text, size, flags, &typed, err));
+    return record_check(typed, wanted, out, err);
+}
+
+tnio_status record_read(tnio_context *ctx, const folder *place, const char *name, role wanted,
+                        tnio_value **out, tnio_error **err) {
+    SCOPED_BUFFER(text);
+    TRY(folder_read(place, name, tnio_context_limit(ctx, "max_manifest_bytes"), &text, err));
+    TRY_AT(parse_record(ctx, buffer_text(&text), text.size, TNIO_JSON, wanted, out, err), err,
+           "%s/%s", place->path, name);
+    return TNIO_OK;
+}
+
+static tnio_status print_record(const tnio_value *record, buffer *text, tnio_error **err) {
+    SCOPED(value, checked);
+    TRY(record_check(record, ANY_ROLE, &checked, err));
+    return canonical_print(checked, 0, text, err);
+}
+
+tnio_status record_write(const folder *place, const char *name, const tnio_value *record,
+                         tnio_error **err) {
+    SCOPED_BUFFER(text);
+    TRY_AT(print_record(record, &text, err), err, "%s", name);
+    return folder_write(place, name, &text, err);
+}
+
+tnio_status value_digest(const tnio_value *value, int flags, digest *out, tnio_error **err) {
+    SCOPED_BUFFER(text);
+    TRY(canonical_print(value, flags, &text, err));
+    *out = digest_of(text.data, text.size);
+    return TNIO_OK;
+}
+
+static tnio_status load_record(tnio_context *ctx, tnio_input *input, int32_t flags,
+                               tnio_value **out, tnio_error **err) {
+    const char *spooled = NULL;
+    const void *text = "";
+    /* This gives a pipe its size. */
+    TRY(tnio_input_size(input) < 0 ? tnio_input_path(input, &spooled, err) : TNIO_OK);
+    int64_t size = tnio_input_size(input);
+    if (size > tnio_context_limit(ctx, "max_manifest_bytes")) {
+        return FAIL(err, TNIO_ERR_LIMIT, "it is larger than the limit max_manifest_bytes");
+    }
+    if (size <= 0) {
+        return FAIL(err, TNIO_ERR_CORRUPT, size ? "it is a directory" : "it is empty");
+    }
+    SCOPED_BUFFER(content);
+    text = buffer_extend(&content, size);
+    TRY(text ? tnio_input_read(input, 0, content.data, size, err) : FAIL_MEMORY(err));
+    return parse_record(ctx, text, size, flags, ANY_ROLE, out, err);
+}
+
+tnio_status tnio_record_load(tnio_context *ctx, const char *path, tnio_value **out,
+                             tnio_error **err) {
+    ENTER_OUT(err, out, ctx && path);
+    const char *suffix = strrchr(path, '.');
+    int32_t flags = suffix && equal_ignoring_case(suffix, ".json") ? TNIO_JSON : TNIO_YAML;
+    SCOPED(input, input);
+    TRY(tnio_input_from_path(path, &input, err));
+    TRY_AT(load_record(ctx, input, flags, out, err), err, "%s", path);
+    return TNIO_OK;
+}
+
+tnio_status tnio_record_save(const tnio_value *record, const char *path, tnio_error **err) {
+    ENTER(err, record && path && *path);
+    SCOPED_BUFFER(text);
+    SCOPED(output, output);
+    TRY_AT(print_record(record, &text, err), err, "cannot save %s", path);
+    TRY(tnio_output_to_path(path, &output, err));
+    return tnio_output_save_bytes(output, text.data, text.size, NULL, err);
+}
+
+tnio_status tnio_record_checksum(const tnio_value *record, char **out, tnio_error **err) {
+    ENTER_OUT(err, out, record);
+    SCOPED_BUFFER(text);
+    TRY(print_record(record, &text, err));
+    *out = strdup(digest_of(text.data, text.size).hex);
+    return *out ? TNIO_OK : FAIL_MEMORY(err);
+}

@@ -1,0 +1,22 @@
+/* Records: JSON documents that name their schema. */
+#ifndef TNIO_RUN_RECORD_H
+#define TNIO_RUN_RECORD_H
+
+#include "modules/run/dialect.h"
+#include "modules/run/digest.h"
+#include "modules/run/folder.h"
+
+/* Checks a record against its schema, which must have this role, and gives its canonical form. */
+tnio_status record_check(const tnio_value *record, role wanted, tnio_value **out, tnio_error **err);
+/* Of a checked record. */
+const dialect *record_dialect(const tnio_value *record);
+/* The same check for a JSON file. */
+tnio_status record_read(tnio_context *ctx, const folder *place, const char *name, role wanted,
+                        tnio_value **out, tnio_error **err);
+/* Checks the record, and writes its canonical text. */
+tnio_status record_write(const folder *place, const char *name, const tnio_value *record,
+                         tnio_error **err);
+/* Of the canonical text of a value that is in canonical form. `flags` are canonical_print's. */
+tnio_status value_digest(const tnio_value *value, int flags, digest *out, tnio_error **err);
+
+#endif

@@ -1,0 +1,187 @@
+/* The one writer of a run. */
+#include "modules/run/history.h"
+#include "modules/run/trajectory.h"
+
+enum { MAX_SET_ASIDE = 1000 };
+
+struct tnio_run {
+    tnio_context *ctx;
+    binding config;
+    folder place, checkpoints;
+    int lock;
+    int64_t keep;
+    bool has_checkpoint;
+    uint64_t last_step;
+    tnio_value *mark; /* of the newest checkpoint; may be NULL */
+    tnio_trajectory *trajectory;
+};
+
+void tnio_run_free(tnio_run *self) {
+    if (self) {
+        tnio_trajectory_free(self->trajectory);
+        tnio_value_free(self->mark);
+        binding_clear(&self->config);
+        folder_close(&self->checkpoints);
+        folder_close(&self->place);
+        close_fd(&self->lock);
+        tnio_context_free(self->ctx);
+        free(self);
+    }
+}
+
+static tnio_status check_config(const tnio_run *self, tnio_error **err) {
+    if (folder_has(&self->place, ENVELOPE_FILE)) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s: it is a checkpoint, not a run",
+                    self->place.path);
+    }
+    if (!folder_has(&self->place, CONFIG_FILE)) {
+        return TNIO_OK;
+    }
+    SCOPED_BINDING(stored);
+    TRY(binding_read(&stored, self->ctx, &self->place, err));
+    return binding_check(&self->config, stored.checksum.hex, self->ctx, &self->place, err);
+}
+
+/* The run will reach these steps again, and what is damaged may still be worth something. */
+static tnio_status set_newer_aside(const tnio_run *self, tnio_error **err) {
+    SCOPED_HISTORY(all);
+    TRY(history_read(&all, &self->place, err));
+    for (int64_t i = all.count - 1; i >= 0 && all.steps[i] > self->last_step; i--) {
+        step_name name = name_of_step(all.steps[i]);
+        char aside[64];
+        int number = 0;
+        do {
+            (void)snprintf(aside, sizeof aside, "damaged-%d-%s", ++number, name.text);
+        } while (number < MAX_SET_ASIDE && folder_has(&all.place, aside));
+        TRY(folder_move(&all.place, name.text, &all.place, aside, err));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status resume(tnio_run *self, tnio_job *job, const tnio_options *options,
+                          tnio_value **progress, tnio_document **state, tnio_error **err) {
+    SCOPED_CHECKPOINT(latest);
+    TRY(history_find_latest(job, &self->place, &self->config, &latest, err));
+    if (!latest.envelope) {
+        return TNIO_OK;
+    }
+    self->has_checkpoint = true;
+    self->last_step = uint_member(latest.progress, "step");
+    self->mark = TAKE(latest.mark);
+    TRY(checkpoint_take(&latest, self->ctx, options, progress, state, err));
+    /* Its directory will be deleted in time, so the numbers cannot stay there. */
+    TRY(tnio_document_load(*state, options, err));
+    return set_newer_aside(self, err);
+}
+
+tnio_status tnio_run_open(tnio_context *ctx, const char *path, const tnio_value *config,
+                          const tnio_options *options, tnio_run **out, tnio_value **progress,
+                          tnio_document **state, tnio_error **err) {
+    if (progress) {
+        *progress = NULL;
+    }
+    if (state) {
+        *state = NULL;
+    }
+    ENTER_OUT(err, out, ctx && path && *path && config && progress && state);
+    SCOPED(run, self);
+    SCOPED(job, job);
+    SCOPED(value, found_progress);
+    SCOPED(document, found_state);
+    self = copy_array(&(tnio_run){.place = NO_FOLDER, .checkpoints = NO_FOLDER, .lock = -1}, 1,
+                      sizeof *self);
+    TRY(self ? tnio_job_new(ctx, options, 0, &job, err) : FAIL_MEMORY(err));
+    self->ctx = tnio_context_retain(ctx);
+    TRY(binding_init(&self->config, config, err));
+    TRY(folder_open(path, true, &self->place, err));
+    /* Before the lock, so that a refusal leaves nothing, and under it, so that it holds. */
+    TRY(check_config(self, err));
+    TRY(folder_lock(&self->place, job, &self->lock, err));
+    TRY(check_config(self, err));
+    TRY(folder_enter(&self->place, CHECKPOINTS_DIRECTORY, true, &self->checkpoints, err));
+    TRY(resume(self, job, options, &found_progress, &found_state, err));
+    TRY(folder_clean(&self->checkpoints, "", err));
+    TRY(folder_clean(&self->place, CONFIG_FILE, err));
+    TRY(folder_has(&self->place, CONFIG_FILE)
+            ? TNIO_OK
+            : record_write(&self->place, CONFIG_FILE, self->config.config, err));
+    *out = TAKE(self);
+    *progress = TAKE(found_progress);
+    *state = TAKE(found_state);
+    return TNIO_OK;
+}
+
+tnio_status tnio_run_keep_last(tnio_run *self, int64_t count, tnio_error **err) {
+    ENTER(err, self && count >= 0);
+    self->keep = count;
+    return TNIO_OK;
+}
+
+static tnio_status open_trajectory(tnio_run *self, const char *columns, const tnio_options *options,
+                                   tnio_error **err) {
+    ENTER(err, self && columns);
+    if (self->trajectory) {
+        return trajectory_check_columns(self->trajectory, columns, err);
+    }
+    SCOPED(job, job);
+    SCOPED(trajectory, opened);
+    SCOPED_ARRAY(char, path);
+    TRY(tnio_job_new(self->ctx, options, 0, &job, err));
+    TRY(folder_join(&self->place, TRAJECTORY_DIRECTORY, &path, err));
+    TRY(trajectory_open(job, path, &self->config, columns, &opened, err));
+    TRY(trajectory_rewind(opened, job, self->mark, err));
+    self->trajectory = TAKE(opened);
+    return TNIO_OK;
+}
+
+tnio_trajectory *tnio_run_trajectory(tnio_run *self, const char *columns,
+                                     const tnio_options *options, tnio_error **err) {
+    return open_trajectory(self, columns, options, err) == TNIO_OK ? self->trajectory : NULL;
+}
+
+static tnio_status delete_old(const tnio_run *self, tnio_error **err) {
+    SCOPED_HISTORY(all);
+    TRY(self->keep > 0 ? history_read(&all, &self->place, err) : TNIO_OK);
+    while (all.count > 0 && all.steps[all.count - 1] > self->last_step) {
+        all.count--;
+    }
+    for (int64_t i = 0; i < all.count - self->keep; i++) {
+        TRY(folder_remove(&all.place, name_of_step(all.steps[i]).text, err));
+    }
+    return TNIO_OK;
+}
+
+tnio_status tnio_run_save(tnio_run *self, const tnio_document *state, const tnio_value *progress,
+                          const tnio_options *options, tnio_error **err) {
+    ENTER(err, self && state && progress);
+    uint64_t step = 0;
+    TRY(progress_step(progress, &step, err));
+    if (self->has_checkpoint && step <= self->last_step) {
+        return FAIL(err, TNIO_ERR_ARGUMENT,
+                    "%s: step %" PRIu64 " is not after its checkpoint at %" PRIu64,
+                    self->place.path, step, self->last_step);
+    }
+    SCOPED(value, mark);
+    SCOPED(job, job);
+    SCOPED_ARRAY(char, path);
+    TRY(tnio_job_new(self->ctx, options, 0, &job, err));
+    if (self->trajectory) {
+        TRY(tnio_trajectory_flush(self->trajectory, err));
+        TRY(dataset_mark(trajectory_dataset(self->trajectory), &mark, err));
+    }
+    TRY(folder_join(&self->checkpoints, name_of_step(step).text, &path, err));
+    TRY(checkpoint_write((draft){.config = &self->config,
+                                 .state = state,
+                                 .progress = progress,
+                                 .mark = mark ? mark : self->mark,
+                                 .options = options},
+                         path, err));
+    self->has_checkpoint = true;
+    self->last_step = step;
+    /* The checkpoint is safe, so the run should go on. */
+    SCOPED(error, fault);
+    if (delete_old(self, &fault) != TNIO_OK) {
+        tnio_job_advise(job, tnio_error_message(fault));
+    }
+    return TNIO_OK;
+}

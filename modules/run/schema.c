@@ -1,0 +1,277 @@
+#include "modules/run/schema.h"
+
+#include <math.h>
+
+#include "support/suggestion.h"
+
+#define HEX_DIGITS "0123456789abcdefABCDEF"
+/* Up to here, every integer is a double. */
+#define EXACT_INTEGERS 0x1p53
+
+static tnio_status check_true(tnio_value *flag, tnio_error **err) {
+    return tnio_value_int(flag) ? TNIO_OK : FAIL(err, TNIO_ERR_CORRUPT, "it must be true");
+}
+
+const shape only_true = {SHAPE_BOOL, .check = check_true};
+const shape any_text = {.kind = SHAPE_TEXT};
+const shape any_name = {.kind = SHAPE_NAME};
+const shape any_checksum = {.kind = SHAPE_CHECKSUM};
+const shape any_path = {.kind = SHAPE_PATH};
+const shape any_bool = {.kind = SHAPE_BOOL};
+const shape any_float = {.kind = SHAPE_FLOAT};
+const shape any_u64 = {SHAPE_INTEGER, .most = UINT64_MAX};
+const shape any_size = {SHAPE_INTEGER, .most = INT64_MAX};
+const shape any_value = {.kind = SHAPE_FREE};
+const shape seed_bytes = {SHAPE_LIST, .least = 32, .most = 32, .item = INTEGER(0, 255)};
+
+static tnio_status apply(const shape *self, const tnio_value *value, tnio_value *out, buffer *place,
+                         tnio_error **err);
+
+static bool is_number(const tnio_value *value) {
+    int32_t type = tnio_value_type(value);
+    return type == TNIO_INT || type == TNIO_UINT || type == TNIO_FLOAT;
+}
+
+static tnio_status fail_expected(const char *wanted, const tnio_value *value, tnio_error **err) {
+    if (tnio_value_type(value) >= TNIO_LIST) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "it must be %s, not a %s", wanted,
+                    tnio_value_type(value) == TNIO_LIST ? "list" : "map");
+    }
+    SCOPED_ARRAY(char, text);
+    TRY(tnio_value_print(value, TNIO_JSON, &text, err));
+    return FAIL(err, TNIO_ERR_CORRUPT, "it must be %s, not %.80s", wanted,
+                text[0] == '{' ? "an infinity or NaN" : text);
+}
+
+static bool is_blank(const char *text) {
+    return text[strspn(text, " \t\r\n\f\v")] == '\0';
+}
+
+static bool stays_inside(const char *path) {
+    for (const char *part = path;; part++) {
+        size_t length = strcspn(part, "/");
+        if (length <= 2 && strspn(part, ".") == length) {
+            return false;
+        }
+        part += length;
+        if (!*part) {
+            return !strchr(path, '\\');
+        }
+    }
+}
+
+static tnio_status check_choice(const shape *self, const char *text, tnio_error **err) {
+    for (const char *const *choice = self->choices; *choice; choice++) {
+        if (strcmp(*choice, text) == 0) {
+            return TNIO_OK;
+        }
+    }
+    suggestion choices = {.typed = text};
+    for (const char *const *choice = self->choices; *choice; choice++) {
+        suggestion_offer(&choices, *choice);
+    }
+    return suggestion_fail(&choices, TNIO_ERR_CORRUPT, "value", err);
+}
+
+static tnio_status apply_text(const shape *self, const tnio_value *value, tnio_value *out,
+                              tnio_error **err) {
+    const char *text = tnio_value_text(value);
+    if (!text) {
+        return fail_expected(is_number(value) ? "text (put it in quotes)" : "text", value, err);
+    }
+    if (self->kind == SHAPE_NAME && is_blank(text)) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "it must not be blank");
+    }
+    if (self->kind == SHAPE_CHECKSUM && (strspn(text, HEX_DIGITS) != 64 || text[64])) {
+        return fail_expected("64 hex digits", value, err);
+    }
+    if (self->kind == SHAPE_PATH && !stays_inside(text)) {
+        return fail_expected("a relative path without backslashes and empty, . or .. parts", value,
+                             err);
+    }
+    TRY(self->kind == SHAPE_CHOICE ? check_choice(self, text, err) : TNIO_OK);
+    return tnio_value_set_text(out, text, err);
+}
+
+static tnio_status apply_integer(const shape *self, const tnio_value *value, tnio_value *out,
+                                 tnio_error **err) {
+    int32_t type = tnio_value_type(value);
+    bool is_enough =
+        type == TNIO_UINT || (type == TNIO_INT && tnio_value_int(value) >= self->least);
+    if (is_enough && tnio_value_uint(value) <= self->most) {
+        return tnio_value_set_copy(out, value, err);
+    }
+    char wanted[80];
+    (void)snprintf(wanted, sizeof wanted, "an integer from %" PRId64 " to %" PRIu64, self->least,
+                   self->most);
+    return fail_expected(wanted, value, err);
+}
+
+static tnio_status apply_float(const tnio_value *value, tnio_value *out, tnio_error **err) {
+    return is_number(value) && isfinite(tnio_value_float(value))
+               ? tnio_value_set_float(out, tnio_value_float(value), err)
+               : fail_expected("a finite number", value, err);
+}
+
+static tnio_status apply_list(const shape *self, const shape *item, const tnio_value *value,
+                              tnio_value *out, buffer *place, tnio_error **err) {
+    int64_t count = tnio_value_count(value);
+    TRY(tnio_value_type(value) == TNIO_LIST ? TNIO_OK : fail_expected("a list", value, err));
+    bool is_short = count < self->least;
+    if (is_short || (self->most && (uint64_t)count > self->most)) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "it has %" PRId64 " items, and needs at %s %" PRIu64,
+                    count, is_short ? "least" : "most",
+                    is_short ? (uint64_t)self->least : self->most);
+    }
+    TRY(tnio_value_set_list(out, err));
+    for (int64_t i = 0, size = place->size; i < count; i++) {
+        buffer_printf(place, "[%" PRId64 "]", i);
+        TRY(apply(item, tnio_value_at(value, i), tnio_value_push(out, err), place, err));
+        buffer_truncate(place, size);
+    }
+    return TNIO_OK;
+}
+
+static tnio_status apply_member(const shape *self, const char *key, const tnio_value *member,
+                                tnio_value *out, buffer *place, tnio_error **err) {
+    int64_t size = place->size;
+    buffer_printf(place, "%s%.80s", size ? "." : "", key);
+    TRY(apply(self, member, tnio_value_put(out, key, err), place, err));
+    buffer_truncate(place, size);
+    return TNIO_OK;
+}
+
+static tnio_status apply_named(const shape *item, const tnio_value *value, tnio_value *out,
+                               buffer *place, tnio_error **err) {
+    TRY(tnio_value_type(value) == TNIO_MAP ? TNIO_OK : fail_expected("a map", value, err));
+    int64_t count = tnio_value_count(value);
+    SCOPED_ARRAY(const char *, keys);
+    keys = allocate_array(count, sizeof *keys);
+    TRY(keys ? tnio_value_set_map(out, err) : FAIL_MEMORY(err));
+    for (int64_t i = 0; i < count; i++) {
+        keys[i] = tnio_value_key(value, i);
+    }
+    qsort((void *)keys, (size_t)count, sizeof *keys, by_text);
+    for (int64_t i = 0; i < count; i++) {
+        TRY(apply_member(item, keys[i], tnio_value_get(value, keys[i]), out, place, err));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status check_known(const field *fields, const char *key, tnio_error **err) {
+    for (const field *known = fields; known->name; known++) {
+        if (strcmp(known->name, key) == 0) {
+            return TNIO_OK;
+        }
+    }
+    suggestion names = {.typed = key};
+    for (const field *known = fields; known->name; known++) {
+        suggestion_offer(&names, known->name);
+    }
+    return suggestion_fail(&names, TNIO_ERR_CORRUPT, "field", err);
+}
+
+static tnio_status fill_absent(const field *self, tnio_value *out, tnio_error **err) {
+    if (self->absence == REQUIRED) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "the field \"%s\" is missing or empty", self->name);
+    }
+    tnio_value *member = self->absence == LEFT_OUT ? NULL : tnio_value_put(out, self->name, err);
+    switch (self->absence) {
+    case AS_EMPTY:
+        return self->shape->kind == SHAPE_LIST ? tnio_value_set_list(member, err)
+                                               : tnio_value_set_map(member, err);
+    case AS_FIRST_CHOICE:
+        return tnio_value_set_text(member, self->shape->choices[0], err);
+    case AS_ZERO:
+        return tnio_value_set_int(member, 0, err);
+    default:
+        return tnio_error_status(*err);
+    }
+}
+
+static tnio_status apply_fields(const shape *self, const tnio_value *value, tnio_value *out,
+                                buffer *place, tnio_error **err) {
+    TRY(tnio_value_type(value) == TNIO_MAP ? tnio_value_set_map(out, err)
+                                           : fail_expected("a map", value, err));
+    for (int64_t i = 0; i < tnio_value_count(value); i++) {
+        TRY(check_known(self->fields, tnio_value_key(value, i), err));
+    }
+    for (const field *at = self->fields; at->name; at++) {
+        const tnio_value *member = tnio_value_get(value, at->name);
+        TRY(tnio_value_type(member) == TNIO_NULL
+                ? fill_absent(at, out, err)
+                : apply_member(at->shape, at->name, member, out, place, err));
+    }
+    return TNIO_OK;
+}
+
+/* JSON has no infinities and NaN, so those are printed as {"$f64": their bits}. */
+static bool is_spelled_float(const tnio_value *value, double *number) {
+    const char *hex = tnio_value_count(value) == 1 ? text_member(value, "$f64") : NULL;
+    uint64_t bits = hex && strspn(hex, HEX_DIGITS) == 16 && !hex[16] ? strtoull(hex, NULL, 16) : 0;
+    memcpy(number, &bits, sizeof bits);
+    return !isfinite(*number);
+}
+
+static tnio_status apply_free(const shape *self, const tnio_value *value, tnio_value *out,
+                              buffer *place, tnio_error **err) {
+    double number = tnio_value_float(value);
+    switch (tnio_value_type(value)) {
+    case TNIO_LIST:
+        return apply_list(self, self, value, out, place, err);
+    case TNIO_MAP:
+        return is_spelled_float(value, &number) ? tnio_value_set_float(out, number, err)
+                                                : apply_named(self, value, out, place, err);
+    case TNIO_FLOAT:
+        if (self->kind == SHAPE_SETTINGS && fabs(number) <= EXACT_INTEGERS &&
+            number == floor(number)) {
+            return tnio_value_set_int(out, (int64_t)number, err);
+        }
+        return tnio_value_set_float(out, number, err);
+    default:
+        return tnio_value_set_copy(out, value, err);
+    }
+}
+
+static tnio_status apply_kind(const shape *self, const tnio_value *value, tnio_value *out,
+                              buffer *place, tnio_error **err) {
+    switch (self->kind) {
+    case SHAPE_BOOL:
+        return tnio_value_type(value) == TNIO_BOOL ? tnio_value_set_copy(out, value, err)
+                                                   : fail_expected("true or false", value, err);
+    case SHAPE_INTEGER:
+        return apply_integer(self, value, out, err);
+    case SHAPE_FLOAT:
+        return apply_float(value, out, err);
+    case SHAPE_FLOATS:
+        return tnio_value_type(value) == TNIO_LIST
+                   ? apply_list(self, self->item, value, out, place, err)
+                   : apply_float(value, out, err);
+    case SHAPE_LIST:
+        return apply_list(self, self->item, value, out, place, err);
+    case SHAPE_NAMED:
+        return apply_named(self->item, value, out, place, err);
+    case SHAPE_FIELDS:
+        return apply_fields(self, value, out, place, err);
+    case SHAPE_FREE:
+    case SHAPE_SETTINGS:
+        return apply_free(self, value, out, place, err);
+    default:
+        return apply_text(self, value, out, err);
+    }
+}
+
+/* After a failure, `place` names the value at fault. */
+static tnio_status apply(const shape *self, const tnio_value *value, tnio_value *out, buffer *place,
+                         tnio_error **err) {
+    TRY(tnio_error_status(*err));
+    TRY(apply_kind(self, value, out, place, err));
+    return self->check ? self->check(out, err) : TNIO_OK;
+}
+
+tnio_status shape_apply(const shape *self, const tnio_value *value, tnio_value *out,
+                        tnio_error **err) {
+    SCOPED_BUFFER(place);
+    tnio_status status = apply(self, value, out, &place, err);
+    return status != TNIO_OK && place.size ? tnio_error_prefix(err, place.data) : status;
+}

@@ -1,0 +1,279 @@
+#include "modules/run/trajectory.h"
+
+#define PART_PREFIX "part-"
+#define PART_SUFFIX ".parquet"
+
+struct tnio_trajectory {
+    tnio_context *ctx;
+    dataset stored;
+    int lock;
+    int64_t num_pending;
+    buffer *pending; /* one for each column */
+};
+
+void tnio_trajectory_free(tnio_trajectory *self) {
+    if (self) {
+        for (int64_t i = 0; self->pending && i < tnio_value_count(self->stored.columns); i++) {
+            buffer_clear(&self->pending[i]);
+        }
+        free(self->pending);
+        dataset_clear(&self->stored);
+        close_fd(&self->lock);
+        tnio_context_free(self->ctx);
+        free(self);
+    }
+}
+
+const dataset *trajectory_dataset(const tnio_trajectory *self) {
+    return &self->stored;
+}
+
+static bool is_part_name(const char *name) {
+    size_t start = strlen(PART_PREFIX);
+    return strncmp(name, PART_PREFIX, start) == 0 &&
+           same_text(name + start + strspn(name + start, "0123456789"), PART_SUFFIX);
+}
+
+/* Its checksum joins its name, so a part that is computed again and again is kept once. */
+static tnio_status supersede(const folder *place, const char *name, tnio_error **err) {
+    SCOPED_FOLDER(aside);
+    SCOPED_BUFFER(content);
+    SCOPED_BUFFER(new_name);
+    TRY(folder_read(place, name, INT64_MAX, &content, err));
+    buffer_printf(&new_name, "%.*s-%.16s" PART_SUFFIX, (int)strcspn(name, "."), name,
+                  digest_of(buffer_text(&content), content.size).hex);
+    TRY(new_name.failed ? FAIL_MEMORY(err)
+                        : folder_enter(place, SUPERSEDED_DIRECTORY, true, &aside, err));
+    return folder_move(place, name, &aside, new_name.data, err);
+}
+
+/* Whoever reads *.parquet must not find rows twice. */
+static tnio_status sweep_unlisted(const dataset *stored, tnio_error **err) {
+    SCOPED(value, names);
+    SCOPED(value, listed);
+    TRY(folder_list(&stored->place, &names, err));
+    TRY(tnio_value_new(&listed, err));
+    for (int64_t i = 0; i < tnio_value_count(dataset_parts(stored)); i++) {
+        TRY(put_bool(listed, text_member(tnio_value_at(dataset_parts(stored), i), "path"), true,
+                     err));
+    }
+    for (int64_t i = 0; i < tnio_value_count(names); i++) {
+        const char *name = tnio_value_text(tnio_value_at(names, i));
+        TRY(is_part_name(name) && !tnio_value_get(listed, name)
+                ? supersede(&stored->place, name, err)
+                : TNIO_OK);
+    }
+    return TNIO_OK;
+}
+
+static tnio_status check_same_columns(const char *path, const tnio_value *has,
+                                      const tnio_value *wanted, tnio_error **err) {
+    SCOPED_BUFFER(text);
+    columns_print(has, &text);
+    return tnio_value_equal(has, wanted)
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_MISMATCH, "%s: its columns must be \"%s\"", path,
+                      buffer_text(&text));
+}
+
+tnio_status trajectory_check_columns(const tnio_trajectory *self, const char *columns,
+                                     tnio_error **err) {
+    SCOPED(value, wanted);
+    TRY(columns_parse(columns, &wanted, err));
+    return check_same_columns(self->stored.place.path, self->stored.columns, wanted, err);
+}
+
+static tnio_status create(const folder *place, const binding *config, const tnio_value *columns,
+                          tnio_error **err) {
+    SCOPED(value, manifest);
+    TRY(binding_new_record(config, DATASET, &manifest, err));
+    TRY(config->dialect->columns ? TNIO_OK : put_copy(manifest, "columns", columns, err));
+    put_list(manifest, "parts", err);
+    TRY(put_bool(manifest, "complete", false, err));
+    return record_write(place, MANIFEST_FILE, manifest, err);
+}
+
+tnio_status trajectory_open(tnio_job *job, const char *path, const binding *config,
+                            const char *columns, tnio_trajectory **out, tnio_error **err) {
+    tnio_context *ctx = tnio_job_context(job);
+    const tnio_table_format *format = NULL;
+    SCOPED(value, wanted);
+    SCOPED(value, fixed);
+    TRY(columns_parse(columns, &wanted, err));
+    TRY(config->dialect->columns ? columns_parse(config->dialect->columns, &fixed, err) : TNIO_OK);
+    TRY(fixed ? check_same_columns(path, fixed, wanted, err) : TNIO_OK);
+    /* Now, and not at the first flush, which may be hours away. */
+    TRY_AT(find_part_format(ctx, &format, err), err, "%s", path);
+    SCOPED(trajectory, self);
+    self = copy_array(&(tnio_trajectory){.stored = NO_DATASET, .lock = -1}, 1, sizeof *self);
+    TRY(self ? TNIO_OK : FAIL_MEMORY(err));
+    self->ctx = tnio_context_retain(ctx);
+    const folder *place = &self->stored.place;
+    TRY(folder_open(path, true, &self->stored.place, err));
+    TRY(folder_lock(place, job, &self->lock, err));
+    TRY(folder_has(place, MANIFEST_FILE) ? TNIO_OK : create(place, config, wanted, err));
+    TRY(dataset_read(&self->stored, ctx, config, err));
+    TRY(check_same_columns(path, self->stored.columns, wanted, err));
+    TRY(folder_clean(place, "", err));
+    TRY(sweep_unlisted(&self->stored, err));
+    self->pending = allocate_array(tnio_value_count(wanted), sizeof *self->pending);
+    TRY(self->pending ? TNIO_OK : FAIL_MEMORY(err));
+    *out = TAKE(self);
+    return TNIO_OK;
+}
+
+tnio_status tnio_trajectory_open(tnio_context *ctx, const char *path, const tnio_value *config,
+                                 const char *columns, const tnio_options *options,
+                                 tnio_trajectory **out, tnio_error **err) {
+    ENTER_OUT(err, out, ctx && path && *path && config && columns);
+    SCOPED_BINDING(bound);
+    SCOPED(job, job);
+    TRY(tnio_job_new(ctx, options, 0, &job, err));
+    TRY(binding_init(&bound, config, err));
+    return trajectory_open(job, path, &bound, columns, out, err);
+}
+
+/* A manifest with the first `count` parts, to be committed. */
+static tnio_status draft_manifest(const dataset *stored, int64_t count, bool is_complete,
+                                  tnio_value **out, tnio_error **err) {
+    tnio_value_new(out, err);
+    tnio_value_set_copy(*out, stored->manifest, err);
+    put_bool(*out, "complete", is_complete, err);
+    if (count < tnio_value_count(dataset_parts(stored))) {
+        tnio_value *parts = put_list(*out, "parts", err);
+        for (int64_t i = 0; i < count; i++) {
+            tnio_value_set_copy(tnio_value_push(parts, err),
+                                tnio_value_at(dataset_parts(stored), i), err);
+        }
+    }
+    return tnio_error_status(*err);
+}
+
+static tnio_status commit_manifest(dataset *stored, tnio_value **manifest, tnio_error **err) {
+    TRY(record_write(&stored->place, MANIFEST_FILE, *manifest, err));
+    tnio_value_free(stored->manifest);
+    stored->manifest = TAKE(*manifest);
+    return TNIO_OK;
+}
+
+tnio_status trajectory_rewind(tnio_trajectory *self, tnio_job *job, const tnio_value *mark,
+                              tnio_error **err) {
+    dataset *stored = &self->stored;
+    TRY(dataset_check_mark(stored, mark, err));
+    int64_t kept = int_member(mark, "parts");
+    int64_t later = tnio_value_count(dataset_parts(stored)) - kept;
+    if (later > 0) {
+        SCOPED(value, manifest);
+        SCOPED_BUFFER(text);
+        TRY(draft_manifest(stored, kept, false, &manifest, err));
+        TRY(folder_has(&stored->place, MARKER_FILE)
+                ? folder_remove(&stored->place, MARKER_FILE, err)
+                : TNIO_OK);
+        TRY(commit_manifest(stored, &manifest, err));
+        TRY(sweep_unlisted(stored, err));
+        buffer_printf(&text,
+                      "%s: the rows after the checkpoint (%" PRId64
+                      " of its parts) are now in " SUPERSEDED_DIRECTORY "/",
+                      stored->place.path, later);
+        tnio_job_advise(job, text.data);
+    }
+    /* Lost rows are no reason to lose the run, but its owner should hear of them now. */
+    SCOPED(error, fault);
+    tnio_status status = dataset_verify(stored, job, &(tally){0}, NULL, NULL, &fault);
+    if (is_damage(fault)) {
+        return job_note(job, err, "%s", tnio_error_message(fault));
+    }
+    *err = TAKE(fault);
+    return status;
+}
+
+static tnio_status check_rows(const tnio_trajectory *self, int64_t num_rows, int64_t num_columns,
+                              const void *const *columns, tnio_error **err) {
+    const dataset *stored = &self->stored;
+    if (dataset_is_finished(stored)) {
+        return FAIL(err, TNIO_ERR_ARGUMENT, "it is complete, and takes no more rows");
+    }
+    if (num_columns != tnio_value_count(stored->columns)) {
+        return FAIL(err, TNIO_ERR_ARGUMENT, "it has %" PRId64 " columns, not %" PRId64,
+                    tnio_value_count(stored->columns), num_columns);
+    }
+    for (int64_t i = 0; num_rows > 0 && i < num_columns; i++) {
+        const tnio_value *column = tnio_value_at(stored->columns, i);
+        const char *name = text_member(column, "name");
+        SCOPED(error, fault);
+        TRY(columns[i] ? TNIO_OK : FAIL(err, TNIO_ERR_ARGUMENT, "the column \"%s\" is NULL", name));
+        if (stored->rules.needs_finite) {
+            check_finite(name, text_member(column, "type"), num_rows, columns[i], &fault);
+            TRY(blame_caller(tnio_error_status(fault), "the new rows", &fault, err));
+        }
+    }
+    return TNIO_OK;
+}
+
+tnio_status tnio_trajectory_append(tnio_trajectory *self, int64_t num_rows, int64_t num_columns,
+                                   const void *const *columns, tnio_error **err) {
+    ENTER(err, self && columns && num_rows >= 0 && num_rows <= INT64_MAX / 16);
+    TRY_AT(check_rows(self, num_rows, num_columns, columns, err), err, "%s",
+           self->stored.place.path);
+    for (int64_t i = 0; i < num_columns; i++) {
+        int64_t size =
+            column_type_size(text_member(tnio_value_at(self->stored.columns, i), "type"));
+        buffer *values = &self->pending[i];
+        /* An append that failed half way may have left more. */
+        values->failed = false;
+        buffer_truncate(values, self->num_pending * size);
+        uint8_t *added = buffer_extend(values, num_rows * size);
+        TRY(added ? TNIO_OK : FAIL_MEMORY(err));
+        for (int64_t at = 0; at < num_rows * size; at++) {
+            uint8_t byte = ((const uint8_t *)columns[i])[at];
+            added[at] = size == 1 ? byte != 0 : byte;
+        }
+    }
+    self->num_pending += num_rows;
+    return TNIO_OK;
+}
+
+tnio_status tnio_trajectory_flush(tnio_trajectory *self, tnio_error **err) {
+    ENTER(err, self);
+    if (self->num_pending == 0) {
+        return TNIO_OK;
+    }
+    dataset *stored = &self->stored;
+    int64_t count = tnio_value_count(dataset_parts(stored));
+    int64_t number = count;
+    char name[48];
+    do {
+        (void)snprintf(name, sizeof name, PART_PREFIX "%06" PRId64 PART_SUFFIX, number++);
+    } while (number <= 2 * count + 100 && folder_has(&stored->place, name));
+    if (folder_has(&stored->place, name)) {
+        return FAIL(err, TNIO_ERR_IO, "%s: no name for a new part is free", stored->place.path);
+    }
+    SCOPED_BUFFER(file);
+    SCOPED(value, manifest);
+    TRY_AT(part_encode(&stored->rules, self->num_pending, self->pending, &file, err), err, "%s/%s",
+           stored->place.path, name);
+    TRY(draft_manifest(stored, count, false, &manifest, err));
+    tnio_value *parts = tnio_value_get(manifest, "parts");
+    TRY(entry_add(parts, name, &file, err));
+    TRY(stored->dialect->columns
+            ? TNIO_OK
+            : put_int(tnio_value_at(parts, count), "rows", self->num_pending, err));
+    TRY(folder_write(&stored->place, name, &file, err));
+    TRY(commit_manifest(stored, &manifest, err));
+    self->num_pending = 0;
+    return TNIO_OK;
+}
+
+tnio_status tnio_trajectory_finish(tnio_trajectory *self, tnio_error **err) {
+    ENTER(err, self);
+    dataset *stored = &self->stored;
+    SCOPED(job, job);
+    SCOPED(value, manifest);
+    TRY(tnio_trajectory_flush(self, err));
+    TRY(tnio_job_new(self->ctx, NULL, 0, &job, err));
+    TRY(sweep_unlisted(stored, err));
+    TRY(dataset_verify(stored, job, &(tally){0}, &(int64_t){0}, NULL, err));
+    TRY(draft_manifest(stored, INT64_MAX, true, &manifest, err));
+    TRY(commit_manifest(stored, &manifest, err));
+    return dataset_publish_marker(stored, err);
+}

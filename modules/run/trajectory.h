@@ -1,0 +1,17 @@
+/* What a run needs of its trajectory's writer. */
+#ifndef TNIO_RUN_TRAJECTORY_H
+#define TNIO_RUN_TRAJECTORY_H
+
+#include "modules/run/dataset.h"
+
+tnio_status trajectory_open(tnio_job *job, const char *path, const binding *config,
+                            const char *columns, tnio_trajectory **out, tnio_error **err);
+/* Sets the parts after a checkpoint's mark aside. A NULL `mark` has no parts. */
+tnio_status trajectory_rewind(tnio_trajectory *self, tnio_job *job, const tnio_value *mark,
+                              tnio_error **err);
+const dataset *trajectory_dataset(const tnio_trajectory *self);
+/* TNIO_ERR_MISMATCH unless it has these columns. */
+tnio_status trajectory_check_columns(const tnio_trajectory *self, const char *columns,
+                                     tnio_error **err);
+
+#endif

@@ -1,0 +1,72 @@
+/* Reads a checkpoint, or a run's newest good one, as the document that it holds. */
+#include <tnio/run.h>
+
+#include "support/fail.h"
+#include "support/scoped.h"
+#include "support/text.h"
+
+static bool lists(const tnio_value *names, const char *name) {
+    for (int64_t i = 0; i < tnio_value_count(names); i++) {
+        if (same_text(tnio_value_text(tnio_value_at(names, i)), name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static int32_t probe(tnio_job *job, tnio_input *input) {
+    (void)job;
+    SCOPED(value, names);
+    tnio_input_list(input, &names, NULL);
+    if (lists(names, "checkpoint.json")) {
+        return TNIO_PROBE_LIKELY;
+    }
+    return lists(names, "checkpoints") ? TNIO_PROBE_FALLBACK : TNIO_PROBE_NO;
+}
+
+static void pass_note_on(void *job, const char *text) {
+    tnio_job_advise(job, text);
+}
+
+static int32_t is_cancelled(void *job, int64_t done, int64_t total) {
+    (void)done, (void)total;
+    return tnio_job_advance(job, 0, NULL) != TNIO_OK;
+}
+
+static tnio_status open_state(tnio_job *job, tnio_input *input, tnio_document *document,
+                              tnio_error **err) {
+    const char *path = NULL;
+    const char *object = tnio_job_option(job, "object");
+    SCOPED(options, options);
+    SCOPED(document, state);
+    tnio_options_new(&options, err);
+    tnio_options_on_note(options, pass_note_on, job);
+    tnio_options_on_progress(options, is_cancelled, job);
+    /* The core checks gauges and expectations on what this gives it. */
+    tnio_options_set(options, "any_gauge", "true", err);
+    tnio_options_set(options, "strict", tnio_job_option(job, "strict"), err);
+    TRY(object ? tnio_options_set(options, "object", object, err) : TNIO_OK);
+    tnio_input_path(input, &path, err);
+    TRY(tnio_checkpoint_open(tnio_job_context(job), path, NULL, options, NULL, &state, err));
+    for (int64_t i = 0; i < tnio_document_num_objects(state); i++) {
+        const char *name = tnio_document_path(state, i);
+        tnio_chain *chain = tnio_document_chain_at(state, i);
+        TRY(chain
+                ? tnio_document_add_chain(document, name, chain, err)
+                : tnio_document_add_tensor(document, name, tnio_document_tensor_at(state, i), err));
+    }
+    return tnio_value_set_copy(tnio_document_attributes(document), tnio_document_attributes(state),
+                               err);
+}
+
+static const tnio_format checkpoint_format = {
+    .struct_size = sizeof(tnio_format),
+    .flags = TNIO_FORMAT_READS_DIRECTORIES | TNIO_FORMAT_HAS_CHECKSUMS,
+    .interface = TNIO_FORMAT_INTERFACE,
+    .id = "checkpoint",
+    .summary = "the state in a checkpoint, or in a run's newest good one",
+    .signatures = (const char *const[]){NULL},
+    .probe = probe,
+    .open = open_state};
+
+TNIO_LINKED_PLUGIN(checkpoint, TNIO_PLUGIN_VERSION, &checkpoint_format)
