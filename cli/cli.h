@@ -25,7 +25,8 @@ enum {
     FLAG_STRICT = 1 << 15,
     FLAG_LOSSY = 1 << 16,
     FLAG_WRITE_MANIFEST = 1 << 17,
-    FLAG_PHYSICS = 1 << 18
+    FLAG_PHYSICS = 1 << 18,
+    FLAG_ALLOW_NONE = 1 << 19
 };
 
 typedef struct invocation {
@@ -49,6 +50,13 @@ typedef struct command {
 
 extern const command info_command, convert_command, verify_command, diff_command, overlap_command,
     plot_command, plugins_command;
+
+/* Their names have two words. Ends with NULL. */
+extern const command *const run_commands[];
+/* Checks `path` if it is a run, one of its artifacts or a record. Unless that sets `*is_done`, it
+ * is still to be verified as a document. */
+tnio_status verify_artifact(const invocation *call, const char *path, bool *is_done,
+                            tnio_error **err);
 
 /* Opens a path, or standard input for "-". */
 tnio_status open_operand(const invocation *call, const char *path, tnio_document **out,

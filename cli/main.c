@@ -23,11 +23,18 @@ static const struct flag {
     {FLAG_STRICT, 0, "strict", NULL, "refuse to lose or change anything"},
     {FLAG_LOSSY, 0, "lossy", NULL, "allow numbers to be narrowed"},
     {FLAG_PHYSICS, 0, "physics", NULL, "also check bonds, numbers and canonical forms"},
+    {FLAG_ALLOW_NONE, 0, "allow-none", NULL,
+     "succeed, printing no path, if there is no checkpoint yet"},
     {FLAG_WRITE_MANIFEST, 0, "write-manifest", NULL,
      "write LIBRARY.json beside each plugin LIBRARY"},
     {FLAG_CONFIG, 0, "config", "FILE", "a JSON or YAML configuration, instead of $TNIO_CONFIG"},
     {FLAG_HELP, 'h', "help", NULL, "print this help"},
 };
+
+/* NULL after the last. */
+static const command *command_at(int64_t index) {
+    return index < COUNT_OF(commands) ? commands[index] : run_commands[index - COUNT_OF(commands)];
+}
 
 static bool takes(const command *self, const struct flag *flag) {
     return (self->flags | FLAG_CONFIG | FLAG_HELP) & flag->bit;
@@ -38,8 +45,8 @@ static void print_overview(FILE *stream) {
         "Usage: tnio COMMAND [OPTION]... [FILE]...\n\n"
         "Saves, checks and converts symmetric tensors and matrix product states.\n\nCommands:\n",
         stream);
-    for (int64_t i = 0; i < COUNT_OF(commands); i++) {
-        (void)fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    for (int64_t i = 0; command_at(i); i++) {
+        (void)fprintf(stream, "  %-12s %s\n", command_at(i)->name, command_at(i)->summary);
     }
     (void)fputs("\n`tnio COMMAND --help` says more, and `tnio --version` gives the version.\n"
                 "A file is recognised by its content. \"-\" is standard input or output.\n"
@@ -194,13 +201,23 @@ static tnio_status run(const command *self, int argc, char **argv, bool *failed,
     return TNIO_OK;
 }
 
-static const command *find_command(const char *name) {
-    for (int64_t i = 0; i < COUNT_OF(commands); i++) {
-        if (strcmp(commands[i]->name, name) == 0) {
-            return commands[i];
+/* `words` ends with NULL. `*used` is how many of them begin a command's name. */
+static const command *find_command(char **words, int *used) {
+    for (int64_t i = 0; words[0] && command_at(i); i++) {
+        const char *name = command_at(i)->name;
+        size_t length = strcspn(name, " ");
+        if (strlen(words[0]) == length && strncmp(name, words[0], length) == 0) {
+            *used = name[length] ? 2 : 1;
+            if (!name[length] || same_text(name + length + 1, words[1])) {
+                return command_at(i);
+            }
         }
     }
     return NULL;
+}
+
+static bool asks_for_help(const char *word) {
+    return same_text(word, "--help") || same_text(word, "-h") || same_text(word, "help");
 }
 
 static int dispatch(int argc, char **argv) {
@@ -212,13 +229,20 @@ static int dispatch(int argc, char **argv) {
         print_line("tnio %s", tnio_version());
         return EXIT_SUCCESS;
     }
-    bool wants_help = strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
-                      strcmp(argv[1], "help") == 0;
-    const char *name = argv[wants_help ? 2 : 1];
-    const command *chosen = name ? find_command(name) : NULL;
-    if (wants_help && (chosen || !name)) {
+    bool wants_help = asks_for_help(argv[1]);
+    char **words = argv + (wants_help ? 2 : 1);
+    const char *name = words[0];
+    int used = 0;
+    const command *chosen = find_command(words, &used);
+    if (wants_help ? chosen || !name || (used && !words[1])
+                   : !chosen && used && asks_for_help(words[1])) {
         chosen ? print_help(chosen) : print_overview(stdout);
         return EXIT_SUCCESS;
+    }
+    if (!chosen && used) {
+        print_problem("\"%s\" must be followed by one of its commands; `tnio --help` lists them",
+                      name);
+        return EXIT_USAGE;
     }
     if (!chosen) {
         print_problem(name[0] == '-' ? "a command must come before \"%s\"; `tnio --help` lists them"
@@ -228,7 +252,7 @@ static int dispatch(int argc, char **argv) {
     }
     SCOPED(error, error);
     bool failed = false;
-    tnio_status status = run(chosen, argc - 1, argv + 1, &failed, &error);
+    tnio_status status = run(chosen, argc - used, argv + used, &failed, &error);
     end_if_interrupted();
     clear_progress();
     if (status == TNIO_ERR_OPTION) {

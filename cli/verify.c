@@ -43,6 +43,11 @@ static tnio_status verify_file(invocation *call, const char *path, tnio_error **
     SCOPED_ARRAY(tnio_tensor *, tensors);
     SCOPED(value, physics);
     int64_t count = 0;
+    bool is_done = false;
+    TRY(verify_artifact(call, path, &is_done, err));
+    if (is_done) {
+        return TNIO_OK;
+    }
     TRY(open_operand(call, path, &document, err));
     /* The physics comes first, since verifying uses a pipe up. */
     if (call->flags & FLAG_PHYSICS) {
@@ -92,7 +97,8 @@ const command verify_command = {
     .summary = "check that files are whole",
     .description =
         "Reads each file completely, and checks its structure and every checksum. A damaged file\n"
-        "is reported, the others are still checked, and the exit status is 1.\n\n"
+        "is reported, the others are still checked, and the exit status is 1. A run, checkpoint,\n"
+        "trajectory or directory with a manifest is audited. Nothing is ever written.\n\n"
         "--physics also checks that bonds agree, numbers are finite, and a claimed canonical form\n"
         "and stored Schmidt values are true, and prints the norm. It names what it cannot check.\n",
     .least_operands = 1,

@@ -34,4 +34,14 @@ function(tnio_add_pytest source)
     ENVIRONMENT "${asan_options};TNIO_BUILD=${PROJECT_BINARY_DIR};TNIO_SANITIZE=${TNIO_SANITIZE}")
 endfunction()
 
+# Gives a test the locale de_DE, which has a decimal comma, in the directory TEST_LOCALES.
+set(locales "${CMAKE_CURRENT_BINARY_DIR}")
+add_custom_command(OUTPUT "${locales}/de_DE/LC_NUMERIC"
+  COMMAND localedef -i de_DE -f ISO-8859-1 "${locales}/de_DE")
+add_custom_target(tnio_test_locale DEPENDS "${locales}/de_DE/LC_NUMERIC")
+function(tnio_use_comma_locale target)
+  add_dependencies(${target} tnio_test_locale)
+  target_compile_definitions(${target} PRIVATE TEST_LOCALES="${locales}")
+endfunction()
+
 tnio_add_subdirectories(*)

@@ -1,4 +1,6 @@
 /* Checking whatever a directory holds, without writing. */
+#include <unistd.h>
+
 #include "modules/run/dataset.h"
 #include "modules/run/history.h"
 
@@ -52,9 +54,29 @@ static tnio_status audit_manifest(audit *self, const folder *place, const tnio_v
     return note_unbound(self, place, manifest, err);
 }
 
+/* A resume must also be able to open it. */
+static tnio_status check_opens(audit *self, checkpoint *found, tnio_error **err) {
+    SCOPED(options, options);
+    SCOPED(document, state);
+    SCOPED(error, fault);
+    tnio_options_new(&options, err);
+    TRY(tnio_options_set(options, "any_gauge", "true", err));
+    tnio_status status = checkpoint_take(found, self->ctx, options, NULL, &state, &fault);
+    if (status == TNIO_ERR_PLUGIN) {
+        return job_note(self->job, err, "its checksums match, but the state was not opened: %s",
+                        tnio_error_message(fault));
+    }
+    /* The writer of a run may have deleted it meanwhile. */
+    if (fault && access(found->place.path, F_OK) == 0) {
+        *err = TAKE(fault);
+    }
+    return tnio_error_status(*err);
+}
+
 static tnio_status audit_checkpoint(audit *self, const char *path, tnio_error **err) {
     SCOPED_CHECKPOINT(found);
     TRY(checkpoint_verify(&found, self->job, path, &self->config, err));
+    TRY(check_opens(self, &found, err));
     self->verified = found.verified;
     TRY(found.manifest ? note_unbound(self, &found.place, found.manifest, err) : TNIO_OK);
     identify(self, "checkpoint", text_member(found.envelope, "config_checksum"), err);
@@ -126,6 +148,9 @@ static tnio_status audit_run(audit *self, const folder *run, tnio_error **err) {
         if (message && faults++ > 0) {
             tnio_job_advise(self->job, message);
         }
+    }
+    if (newest.envelope && !first) {
+        check_opens(self, &newest, &first);
     }
     if (audit_run_trajectory(self, run, newest.mark, &later) != TNIO_OK && first) {
         tnio_job_advise(self->job, tnio_error_message(later));

@@ -5,3 +5,8 @@ file(GLOB tests CONFIGURE_DEPENDS test_*.c)
 foreach(test IN LISTS tests)
   tnio_add_test("${test}" tnio_test_runs)
 endforeach()
+tnio_use_comma_locale(test_run_records)
+
+add_executable(make_run make_run.c)
+target_link_libraries(make_run PRIVATE tnio_run)
+set_target_properties(make_run PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")

@@ -1,0 +1,217 @@
+/* `tnio run ...`, and the part of `tnio verify` that audits a run's files. */
+#include <math.h>
+#include <sys/stat.h>
+#include <tnio/run.h>
+
+#include "cli/cli.h"
+
+static const char *plural(int64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+static uint64_t step_of(const tnio_value *entry) {
+    return tnio_value_uint(tnio_value_get(entry, "step"));
+}
+
+static tnio_status run_list(invocation *call, tnio_error **err) {
+    SCOPED(value, list);
+    TRY(tnio_run_list(call->ctx, call->operands[0], call->open_options, &list, err));
+    if (call->flags & FLAG_JSON) {
+        return print_json(list, err);
+    }
+    for (int64_t i = 0; i < tnio_value_count(list); i++) {
+        const tnio_value *entry = tnio_value_at(list, i);
+        const char *fault = text_member(entry, "error");
+        print_line("%-10" PRIu64 " %-4s %10s  %s", step_of(entry), fault ? "bad" : "ok",
+                   fault ? "-" : format_size(int_member(entry, "bytes")).text,
+                   fault ? fault : text_member(entry, "path"));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status run_latest(invocation *call, tnio_error **err) {
+    SCOPED(value, config);
+    SCOPED(value, latest);
+    TRY(call->num_operands > 1 ? tnio_record_load(call->ctx, call->operands[1], &config, err)
+                               : TNIO_OK);
+    tnio_status status =
+        tnio_run_latest(call->ctx, call->operands[0], config, call->open_options, &latest, err);
+    if (status == TNIO_ERR_NOT_FOUND && (call->flags & FLAG_ALLOW_NONE)) {
+        tnio_error_free(TAKE(*err));
+        status = tnio_value_new(&latest, err);
+    }
+    TRY(status);
+    if (call->flags & FLAG_JSON) {
+        return print_json(latest, err);
+    }
+    if (text_member(latest, "path")) {
+        print_line("%s", text_member(latest, "path"));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status run_recover(invocation *call, tnio_error **err) {
+    TRY(tnio_trajectory_recover(call->ctx, call->operands[0], call->open_options, err));
+    print_line("%s: the trajectory is complete", call->operands[0]);
+    return TNIO_OK;
+}
+
+static tnio_status run_rows(invocation *call, tnio_error **err) {
+    SCOPED(value, table);
+    TRY(tnio_trajectory_read(call->ctx, call->operands[0], call->open_options, &table, err));
+    if (call->flags & FLAG_JSON) {
+        return print_json(table, err);
+    }
+    const tnio_value *columns = tnio_value_get(table, "columns");
+    for (int64_t row = -1; row < int_member(table, "rows"); row++) {
+        SCOPED_BUFFER(line);
+        buffer_append_text(&line, row < 0 ? "# " : "");
+        for (int64_t i = 0; i < tnio_value_count(columns); i++) {
+            const tnio_value *cell = tnio_value_at(tnio_value_at(columns, i), row);
+            SCOPED_ARRAY(char, text);
+            buffer_append_text(&line, i ? " " : "");
+            if (row < 0) {
+                buffer_append_text(&line, tnio_value_key(columns, i));
+            } else if (tnio_value_type(cell) == TNIO_BOOL) {
+                buffer_append_text(&line, tnio_value_int(cell) ? "1" : "0");
+            } else if (!isfinite(tnio_value_float(cell))) {
+                buffer_printf(&line, "%g", tnio_value_float(cell));
+            } else {
+                TRY(tnio_value_print(cell, TNIO_JSON, &text, err));
+                buffer_append_text(&line, text);
+            }
+        }
+        TRY(line.failed ? FAIL_MEMORY(err) : TNIO_OK);
+        print_line("%s", buffer_text(&line));
+    }
+    if (!int_member(table, "complete")) {
+        print_problem("note: %s: the trajectory is not complete", call->operands[0]);
+    }
+    return TNIO_OK;
+}
+
+static tnio_status run_config(invocation *call, tnio_error **err) {
+    SCOPED(value, record);
+    SCOPED_ARRAY(char, checksum);
+    TRY(tnio_record_load(call->ctx, call->operands[0], &record, err));
+    if (call->flags & FLAG_JSON) {
+        return print_json(record, err);
+    }
+    TRY(tnio_record_checksum(record, &checksum, err));
+    print_line("%s", checksum);
+    return TNIO_OK;
+}
+
+static tnio_status run_bind(invocation *call, tnio_error **err) {
+    SCOPED(value, config);
+    TRY(tnio_record_load(call->ctx, call->operands[1], &config, err));
+    defer_interrupts();
+    return tnio_manifest_write(call->ctx, call->operands[0], config, call->save_options, err);
+}
+
+#define RUN_COMMAND(word, ...)                                                                     \
+    (&(const command){.name = "run " #word, .run = run_##word, __VA_ARGS__})
+
+const command *const run_commands[] = {
+    RUN_COMMAND(list, .operands = "RUN", .summary = "verify and list a run's checkpoints",
+                .description = "Prints the step, ok or bad, the size, and the path or the fault of "
+                               "each checkpoint.\n",
+                .least_operands = 1, .most_operands = 1, .flags = FLAG_JSON),
+    RUN_COMMAND(latest, .operands = "RUN [CONFIGURATION]",
+                .summary = "print the path of the newest checkpoint that verifies",
+                .description =
+                    "Prints the path of the newest checkpoint that verifies, with a note for each "
+                    "that it\npasses over. The exit status is 1 if there is none, or if it belongs "
+                    "to another\nconfiguration.\n",
+                .least_operands = 1, .most_operands = 2,
+                .flags = FLAG_JSON | FLAG_STRICT | FLAG_ALLOW_NONE),
+    RUN_COMMAND(recover, .operands = "DIR", .summary = "publish a trajectory's interrupted marker",
+                .description =
+                    "Writes the marker COMPLETE of a trajectory, or of a run's, if its manifest is "
+                    "complete\nand every part verifies. One that was never finished is refused.\n",
+                .least_operands = 1, .most_operands = 1),
+    RUN_COMMAND(rows, .operands = "DIR", .summary = "print a trajectory",
+                .description = "Verifies a trajectory, or a run's, and prints its rows as "
+                               "numpy.loadtxt reads them.\n",
+                .least_operands = 1, .most_operands = 1, .flags = FLAG_JSON),
+    RUN_COMMAND(config, .operands = "FILE",
+                .summary = "check a run's configuration, and print its checksum",
+                .description =
+                    "Checks a JSON or YAML configuration against its schema, and prints "
+                    "its checksum.\nWith --json it prints it with all defaults instead.\n",
+                .least_operands = 1, .most_operands = 1, .flags = FLAG_JSON),
+    RUN_COMMAND(bind, .operands = "DIR CONFIGURATION",
+                .summary = "write a manifest of a directory's files",
+                .description = "Writes DIR/manifest.json, which binds every file below DIR to its "
+                               "length and checksum,\nand all to the configuration. `tnio verify "
+                               "DIR` checks it.\n",
+                .least_operands = 2, .most_operands = 2),
+    NULL};
+
+static void describe_trajectory(const tnio_value *report, buffer *out) {
+    int64_t parts = int_member(report, "parts");
+    int64_t rows = int_member(report, "rows");
+    buffer_printf(out, "%s trajectory of ", int_member(report, "complete") ? "complete" : "open");
+    if (tnio_value_get(report, "rows")) {
+        buffer_printf(out, "%" PRId64 " row%s in ", rows, plural(rows));
+    }
+    buffer_printf(out, "%" PRId64 " part%s", parts, plural(parts));
+}
+
+static void print_audit(const char *path, const tnio_value *report) {
+    const char *kind = text_member(report, "kind");
+    int64_t count = tnio_value_count(tnio_value_get(report, "checkpoints"));
+    int64_t files = int_member(report, "files");
+    SCOPED_BUFFER(what);
+    if (same_text(kind, "run")) {
+        buffer_printf(&what, "run with %" PRId64 " checkpoint%s", count, plural(count));
+    } else if (same_text(kind, "checkpoint")) {
+        buffer_printf(&what, "checkpoint of step %" PRIu64,
+                      step_of(tnio_value_get(report, "progress")));
+    } else if (same_text(kind, "trajectory")) {
+        describe_trajectory(report, &what);
+    } else {
+        buffer_append_text(&what, kind);
+    }
+    if (tnio_value_get(report, "trajectory")) {
+        buffer_append_text(&what, ", ");
+        describe_trajectory(tnio_value_get(report, "trajectory"), &what);
+    }
+    print_line("%s: ok (%s, %" PRId64 " file%s, %s; checksums match)", path, buffer_text(&what),
+               files, plural(files), format_size(int_member(report, "bytes")).text);
+}
+
+static bool has_record_suffix(const char *path) {
+    const char *suffix = strrchr(path, '.');
+    return suffix && (equal_ignoring_case(suffix, ".json") ||
+                      equal_ignoring_case(suffix, ".yaml") || equal_ignoring_case(suffix, ".yml"));
+}
+
+tnio_status verify_artifact(const invocation *call, const char *path, bool *is_done,
+                            tnio_error **err) {
+    SCOPED(value, report);
+    struct stat status;
+    if (strcmp(path, "-") == 0 || stat(path, &status) != 0) {
+        return TNIO_OK;
+    }
+    if (S_ISREG(status.st_mode) && has_record_suffix(path)) {
+        SCOPED(document, document);
+        *is_done = tnio_open(call->ctx, path, NULL, &document, NULL) == TNIO_ERR_FORMAT;
+        TRY(*is_done ? tnio_record_load(call->ctx, path, &report, err) : TNIO_OK);
+        if (report) {
+            print_line("%s: ok (a valid %s; no file that it names was checked)", path,
+                       text_member(report, "schema_version"));
+        }
+    }
+    if (!S_ISDIR(status.st_mode)) {
+        return TNIO_OK;
+    }
+    if (tnio_audit(call->ctx, path, NULL, call->open_options, &report, err) == TNIO_ERR_FORMAT) {
+        tnio_error_free(TAKE(*err));
+        return TNIO_OK;
+    }
+    TRY(tnio_error_status(*err));
+    print_audit(path, report);
+    *is_done = !(call->flags & (FLAG_PHYSICS | FLAG_OBJECT | FLAG_INPUT_OPTION));
+    return TNIO_OK;
+}
