@@ -18,8 +18,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
-add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wvla -Wformat=2 -Wstrict-prototypes
-                    -Wmissing-prototypes $<$<BOOL:${TNIO_WERROR}>:-Werror>)
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wvla -Wformat=2
+                    "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
+                    $<$<BOOL:${TNIO_WERROR}>:-Werror>)
 if(TNIO_SANITIZE)
   add_compile_options(-fsanitize=${TNIO_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TNIO_SANITIZE})

@@ -4,7 +4,9 @@
 build_packages=(build-essential cmake ninja-build pkg-config libfyaml-dev libcbor-dev libxxhash-dev
   zlib1g-dev libdeflate-dev libhdf5-dev libopenblas-dev liblapacke-dev librust-blake3-dev)
 test_packages=(libcmocka-dev locales python3-pytest python3-numpy python3-cbor2 python3-xxhash
-  python3-h5py hdf5-tools unzip zip strace)
+  python3-h5py hdf5-tools unzip zip strace python3-pip)
+# For the parquet plugin, which links the libraries in its wheel, and for that plugin's tests.
+pyarrow_version=25.0.1
 
 # Installs those of the given Debian packages that are missing. Without apt it only lists them.
 apt_install() {
@@ -57,12 +59,23 @@ configure() {
   cmake -S . -B "$directory" "${generator[@]}" --log-level=WARNING "$@" >/dev/null
 }
 
+# install_pyarrow PYTHON DIRECTORY
+install_pyarrow() {
+  [[ ! -d $2 ]] || return 0
+  echo "Installing pyarrow $pyarrow_version into $2"
+  rm -rf "$2.partial"
+  PIP_ROOT_USER_ACTION=ignore "$1" -m pip install --quiet --disable-pip-version-check --no-deps \
+    --only-binary :all: --target "$2.partial" "pyarrow==$pyarrow_version"
+  mv "$2.partial" "$2"
+}
+
 # Debian's Python is the one that sees the packages above.
 configure_for_tests() {
-  local python=/usr/bin/python3
+  local python=/usr/bin/python3 pyarrow=$PWD/build-pyarrow/$pyarrow_version
   apt_install "${build_packages[@]}" "${test_packages[@]}"
   command -v apt-get >/dev/null || python=python3
-  configure "$@" -DTNIO_BUILD_TESTS=ON -DTNIO_TEST_PYTHON="$python"
+  install_pyarrow "$python" "$pyarrow"
+  configure "$@" -DTNIO_BUILD_TESTS=ON -DTNIO_TEST_PYTHON="$python" -DTNIO_PYARROW="$pyarrow"
 }
 
 build() {
