@@ -1,8 +1,13 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-if(NOT TARGET tnio_run)
-  list(TRANSFORM sources REPLACE "/run\\.c$" "/absent/run.c")
+add_library(tnio_cli_without_run OBJECT absent/run.c)
+target_link_libraries(tnio_cli_without_run PRIVATE tnio_support)
+if(TARGET tnio_run)
+  set(run tnio_run)
+else()
+  set(run tnio_cli_without_run)
+  list(FILTER sources EXCLUDE REGEX "/run\\.c$")
 endif()
+
 add_executable(tnio_cli ${sources})
-target_link_libraries(tnio_cli PRIVATE tnio tnio_mps tnio_plot $<TARGET_NAME_IF_EXISTS:tnio_run>
-  tnio_support m)
+target_link_libraries(tnio_cli PRIVATE tnio tnio_mps tnio_plot ${run} tnio_support m)
 set_target_properties(tnio_cli PROPERTIES OUTPUT_NAME tnio)
