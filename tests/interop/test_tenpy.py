@@ -223,7 +223,7 @@ def test_finite_state_in_the_middle_of_a_sweep(tnio, name, kind, mixer):
 
 
 @pytest.mark.parametrize("kind, mixer", ENGINES)
-def test_infinite_checkpoints_load_but_need_an_inverse_to_expand(tnio, kind, mixer):
+def test_infinite_checkpoints_expand_through_an_inverse(tnio, kind, mixer):
     model, psi = build("Sz", L=2, bc_MPS="infinite")
     checkpoints = []
 
@@ -238,4 +238,4 @@ def test_infinite_checkpoints_load_but_need_an_inverse_to_expand(tnio, kind, mix
         tnio("diff", "in.h5", "out.tnio")
         assert tnio.info("out.tnio")["objects"][0]["weighted_bonds"] == 2
         assert missing_powers(state) == {1, -1}
-        assert "power -1" in tnio.refuses("convert", "in.h5", "out.npz", "--to", "dense")
+        assert_same_cell(tnio, state)
