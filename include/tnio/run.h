@@ -97,7 +97,7 @@ TNIO_API void tnio_run_free(tnio_run *self);
 /* After each save, deletes all but the newest `count` checkpoints. 0, the default, keeps all. */
 TNIO_API tnio_status tnio_run_keep_last(tnio_run *self, int64_t count, tnio_error **err);
 /* The run's trajectory (borrowed), as it was at the newest checkpoint. Rows that were flushed after
- * that are set aside, with a note. */
+ * that are set aside, with a note. A complete one stays so unless it loses rows or gains some. */
 TNIO_API tnio_trajectory *tnio_run_trajectory(tnio_run *self, const char *columns,
                                               const tnio_options *options, tnio_error **err);
 /* Flushes the trajectory, and adds a checkpoint as tnio_checkpoint_save does. Steps must rise. */

@@ -6,6 +6,9 @@
 
 #define SPACE " \t\r\n"
 
+/* About what one item of a tnio_value list takes. */
+enum { VALUE_BYTES = 64 };
+
 typedef enum column_type { F32, F64, I32, I64, U64, BOOL, NUM_TYPES } column_type;
 
 static const struct {
@@ -184,8 +187,8 @@ static tnio_status receive_rows(void *user, const tnio_table *rows, tnio_error *
     TRY(check_head(self->rules, rows, err));
     self->num_rows += rows->num_rows;
     int64_t held = self->num_rows + (self->into ? self->rows_before : 0);
-    if (held > tnio_context_limit(self->rules->ctx, "max_expanded_bytes") / (int64_t)sizeof(cell) /
-                   rows->num_columns) {
+    int64_t row_bytes = rows->num_columns * (self->into ? VALUE_BYTES : (int64_t)sizeof(cell));
+    if (held > tnio_context_limit(self->rules->ctx, "max_expanded_bytes") / row_bytes) {
         return FAIL(err, TNIO_ERR_LIMIT, "its rows are past the limit max_expanded_bytes");
     }
     for (int64_t i = 0; i < rows->num_columns; i++) {

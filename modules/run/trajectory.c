@@ -1,5 +1,7 @@
 #include "modules/run/trajectory.h"
 
+#include "modules/run/history.h"
+
 #define PART_PREFIX "part-"
 #define PART_SUFFIX ".parquet"
 
@@ -9,6 +11,8 @@ struct tnio_trajectory {
     int lock;
     int64_t num_pending;
     buffer *pending; /* one for each column */
+    bool is_resumed; /* by a run, and not finished since: it takes rows even if it is complete */
+    bool has_stray;  /* a failed flush may have left a part that is not listed */
 };
 
 void tnio_trajectory_free(tnio_trajectory *self) {
@@ -47,8 +51,8 @@ static tnio_status supersede(const folder *place, const char *name, tnio_error *
     return folder_move(place, name, &aside, new_name.data, err);
 }
 
-/* Whoever reads *.parquet must not find rows twice. */
-static tnio_status sweep_unlisted(const dataset *stored, tnio_error **err) {
+/* Whoever reads *.parquet must not find rows twice. `job` hears of each part, and may be NULL. */
+static tnio_status sweep_unlisted(const dataset *stored, tnio_job *job, tnio_error **err) {
     SCOPED(value, names);
     SCOPED(value, listed);
     TRY(folder_list(&stored->place, &names, err));
@@ -59,9 +63,16 @@ static tnio_status sweep_unlisted(const dataset *stored, tnio_error **err) {
     }
     for (int64_t i = 0; i < tnio_value_count(names); i++) {
         const char *name = tnio_value_text(tnio_value_at(names, i));
-        TRY(is_part_name(name) && !tnio_value_get(listed, name)
-                ? supersede(&stored->place, name, err)
-                : TNIO_OK);
+        if (!is_part_name(name) || tnio_value_get(listed, name)) {
+            continue;
+        }
+        TRY(supersede(&stored->place, name, err));
+        if (job) {
+            SCOPED_BUFFER(text);
+            buffer_printf(&text, "%s/%s: it is not in the manifest, and is now in %s/",
+                          stored->place.path, name, SUPERSEDED_DIRECTORY);
+            tnio_job_advise(job, buffer_text(&text));
+        }
     }
     return TNIO_OK;
 }
@@ -83,9 +94,27 @@ tnio_status trajectory_check_columns(const tnio_trajectory *self, const char *co
     return check_same_columns(self->stored.place.path, self->stored.columns, wanted, err);
 }
 
+/* The manifest is written first, so parts without one mean that it was lost. */
+static tnio_status check_may_create(const folder *place, tnio_error **err) {
+    SCOPED(value, names);
+    if (is_run(place)) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s: it is a run, not a trajectory", place->path);
+    }
+    TRY(folder_list(place, &names, err));
+    for (int64_t i = 0; i < tnio_value_count(names); i++) {
+        const char *name = tnio_value_text(tnio_value_at(names, i));
+        if (is_part_name(name) || same_text(name, MARKER_FILE)) {
+            return FAIL(err, TNIO_ERR_CORRUPT, "%s: it has %s, but no " MANIFEST_FILE, place->path,
+                        name);
+        }
+    }
+    return TNIO_OK;
+}
+
 static tnio_status create(const folder *place, const binding *config, const tnio_value *columns,
                           tnio_error **err) {
     SCOPED(value, manifest);
+    TRY(check_may_create(place, err));
     TRY(binding_new_record(config, DATASET, &manifest, err));
     TRY(config->dialect->columns ? TNIO_OK : put_copy(manifest, "columns", columns, err));
     put_list(manifest, "parts", err);
@@ -114,8 +143,8 @@ tnio_status trajectory_open(tnio_job *job, const char *path, const binding *conf
     TRY(folder_has(place, MANIFEST_FILE) ? TNIO_OK : create(place, config, wanted, err));
     TRY(dataset_read(&self->stored, ctx, config, err));
     TRY(check_same_columns(path, self->stored.columns, wanted, err));
+    TRY(dataset_find_marker(&self->stored, &(bool){false}, err));
     TRY(folder_clean(place, "", err));
-    TRY(sweep_unlisted(&self->stored, err));
     self->pending = allocate_array(tnio_value_count(wanted), sizeof *self->pending);
     TRY(self->pending ? TNIO_OK : FAIL_MEMORY(err));
     *out = TAKE(self);
@@ -127,10 +156,14 @@ tnio_status tnio_trajectory_open(tnio_context *ctx, const char *path, const tnio
                                  tnio_trajectory **out, tnio_error **err) {
     ENTER_OUT(err, out, ctx && path && *path && config && columns);
     SCOPED_BINDING(bound);
+    SCOPED(trajectory, self);
     SCOPED(job, job);
     TRY(tnio_job_new(ctx, options, 0, &job, err));
     TRY(binding_init(&bound, config, err));
-    return trajectory_open(job, path, &bound, columns, out, err);
+    TRY(trajectory_open(job, path, &bound, columns, &self, err));
+    TRY(sweep_unlisted(&self->stored, job, err));
+    *out = TAKE(self);
+    return TNIO_OK;
 }
 
 /* A manifest with the first `count` parts, to be committed. */
@@ -150,6 +183,10 @@ static tnio_status draft_manifest(const dataset *stored, int64_t count, bool is_
 }
 
 static tnio_status commit_manifest(dataset *stored, tnio_value **manifest, tnio_error **err) {
+    /* The marker goes first, since it must never stand beside an incomplete manifest. */
+    TRY(!int_member(*manifest, "complete") && folder_has(&stored->place, MARKER_FILE)
+            ? folder_remove(&stored->place, MARKER_FILE, err)
+            : TNIO_OK);
     TRY(record_write(&stored->place, MANIFEST_FILE, *manifest, err));
     tnio_value_free(stored->manifest);
     stored->manifest = TAKE(*manifest);
@@ -160,23 +197,22 @@ tnio_status trajectory_rewind(tnio_trajectory *self, tnio_job *job, const tnio_v
                               tnio_error **err) {
     dataset *stored = &self->stored;
     TRY(dataset_check_mark(stored, mark, err));
+    TRY(sweep_unlisted(stored, job, err));
     int64_t kept = int_member(mark, "parts");
     int64_t later = tnio_value_count(dataset_parts(stored)) - kept;
     if (later > 0) {
         SCOPED(value, manifest);
         SCOPED_BUFFER(text);
         TRY(draft_manifest(stored, kept, false, &manifest, err));
-        TRY(folder_has(&stored->place, MARKER_FILE)
-                ? folder_remove(&stored->place, MARKER_FILE, err)
-                : TNIO_OK);
         TRY(commit_manifest(stored, &manifest, err));
-        TRY(sweep_unlisted(stored, err));
+        TRY(sweep_unlisted(stored, NULL, err));
         buffer_printf(&text,
                       "%s: the rows after the checkpoint (%" PRId64
                       " of its parts) are now in " SUPERSEDED_DIRECTORY "/",
                       stored->place.path, later);
-        tnio_job_advise(job, text.data);
+        tnio_job_advise(job, buffer_text(&text));
     }
+    self->is_resumed = true;
     /* Lost rows are no reason to lose the run, but its owner should hear of them now. */
     SCOPED(error, fault);
     tnio_status status = dataset_verify(stored, job, &(tally){0}, NULL, NULL, &fault);
@@ -190,7 +226,7 @@ tnio_status trajectory_rewind(tnio_trajectory *self, tnio_job *job, const tnio_v
 static tnio_status check_rows(const tnio_trajectory *self, int64_t num_rows, int64_t num_columns,
                               const void *const *columns, tnio_error **err) {
     const dataset *stored = &self->stored;
-    if (dataset_is_finished(stored)) {
+    if (dataset_is_finished(stored) && !self->is_resumed) {
         return FAIL(err, TNIO_ERR_ARGUMENT, "it is complete, and takes no more rows");
     }
     if (num_columns != tnio_value_count(stored->columns)) {
@@ -215,7 +251,7 @@ tnio_status tnio_trajectory_append(tnio_trajectory *self, int64_t num_rows, int6
     ENTER(err, self && columns && num_rows >= 0 && num_rows <= INT64_MAX / 16);
     TRY_AT(check_rows(self, num_rows, num_columns, columns, err), err, "%s",
            self->stored.place.path);
-    for (int64_t i = 0; i < num_columns; i++) {
+    for (int64_t i = 0; num_rows > 0 && i < num_columns; i++) {
         int64_t size =
             column_type_size(text_member(tnio_value_at(self->stored.columns, i), "type"));
         buffer *values = &self->pending[i];
@@ -224,9 +260,9 @@ tnio_status tnio_trajectory_append(tnio_trajectory *self, int64_t num_rows, int6
         buffer_truncate(values, self->num_pending * size);
         uint8_t *added = buffer_extend(values, num_rows * size);
         TRY(added ? TNIO_OK : FAIL_MEMORY(err));
-        for (int64_t at = 0; at < num_rows * size; at++) {
-            uint8_t byte = ((const uint8_t *)columns[i])[at];
-            added[at] = size == 1 ? byte != 0 : byte;
+        memcpy(added, columns[i], (size_t)(num_rows * size));
+        for (int64_t row = 0; size == 1 && row < num_rows; row++) {
+            added[row] = added[row] != 0;
         }
     }
     self->num_pending += num_rows;
@@ -258,9 +294,13 @@ tnio_status tnio_trajectory_flush(tnio_trajectory *self, tnio_error **err) {
     TRY(stored->dialect->columns
             ? TNIO_OK
             : put_int(tnio_value_at(parts, count), "rows", self->num_pending, err));
+    bool had_stray = self->has_stray;
+    self->has_stray = true;
     TRY(folder_write(&stored->place, name, &file, err));
     TRY(commit_manifest(stored, &manifest, err));
     self->num_pending = 0;
+    TRY(had_stray ? sweep_unlisted(stored, NULL, err) : TNIO_OK);
+    self->has_stray = false;
     return TNIO_OK;
 }
 
@@ -271,9 +311,10 @@ tnio_status tnio_trajectory_finish(tnio_trajectory *self, tnio_error **err) {
     SCOPED(value, manifest);
     TRY(tnio_trajectory_flush(self, err));
     TRY(tnio_job_new(self->ctx, NULL, 0, &job, err));
-    TRY(sweep_unlisted(stored, err));
+    TRY(sweep_unlisted(stored, NULL, err));
     TRY(dataset_verify(stored, job, &(tally){0}, &(int64_t){0}, NULL, err));
     TRY(draft_manifest(stored, INT64_MAX, true, &manifest, err));
     TRY(commit_manifest(stored, &manifest, err));
+    self->is_resumed = false;
     return dataset_publish_marker(stored, err);
 }

@@ -4,6 +4,7 @@
 
 #include "modules/run/dataset.h"
 
+/* Leaves every part where it is, until trajectory_rewind. */
 tnio_status trajectory_open(tnio_job *job, const char *path, const binding *config,
                             const char *columns, tnio_trajectory **out, tnio_error **err);
 /* Sets the parts after a checkpoint's mark aside. A NULL `mark` has no parts. */

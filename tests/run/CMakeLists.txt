@@ -1,4 +1,4 @@
-add_library(tnio_test_runs STATIC runs.c)
+add_library(tnio_test_runs STATIC rows.c runs.c)
 target_link_libraries(tnio_test_runs PUBLIC tnio_test_support tnio_run)
 
 file(GLOB tests CONFIGURE_DEPENDS test_*.c)
@@ -10,3 +10,4 @@ tnio_use_comma_locale(test_run_records)
 add_executable(make_run make_run.c)
 target_link_libraries(make_run PRIVATE tnio_run)
 set_target_properties(make_run PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+tnio_add_pytest(test_commands.py)

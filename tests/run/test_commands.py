@@ -1,0 +1,123 @@
+"""`tnio run ...`, and the other commands on runs."""
+
+import io
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+CONFIG = """\
+schema_version: tnio-config-v1
+run_id: chain
+conventions: {basis: z}
+model: {kind: heisenberg, num_sites: 10, coefficients: {J: 1}}
+solver: {backend: dmrg, dtype: f64}
+"""
+FIRST, SECOND = (f"run/checkpoints/step-00000000000{step}" for step in (1, 2))
+
+
+@pytest.fixture
+def state(tnio, build, data):
+    Path("chain.yaml").write_text(CONFIG)
+    tnio("convert", data / "ariadnetor/u1_f64_heisenberg_l10.mps", "psi.tnio")
+    subprocess.run([build / "tests/bin/make_run", "chain.yaml", "psi.tnio", "run"], check=True)
+    return "psi.tnio"
+
+
+def damage(path):
+    content = bytearray(Path(path).read_bytes())
+    content[len(content) // 2] ^= 1
+    Path(path).write_bytes(content)
+
+
+def snapshot():
+    return {path: path.stat().st_mtime_ns for path in [Path(), *Path().rglob("*")]}
+
+
+def test_verify_audits_each_kind_and_writes_nothing(tnio, state):
+    before = snapshot()
+    assert "run with 2 checkpoints, complete trajectory of 2 rows in 2 parts" in tnio(
+        "verify", "run"
+    )
+    assert "checkpoint of step 1" in tnio("verify", FIRST)
+    assert "complete trajectory" in tnio("verify", "run/trajectory")
+    assert "a valid tnio-config-v1" in tnio("verify", "chain.yaml")
+    assert "norm" in tnio("verify", "--physics", "run")
+    assert snapshot() == before
+
+
+def test_verify_names_every_damaged_file(tnio, state):
+    files = [f"{FIRST}/state.tnio", f"{SECOND}/config.json", "run/trajectory/part-000001.parquet"]
+    for path in files:
+        damage(path)
+    message = tnio.refuses("verify", "run")
+    assert all(path in message for path in files)
+
+
+def test_other_commands_take_the_state_alone(tnio, state):
+    assert tnio.info(FIRST)["format"] == "checkpoint"
+    damage(f"{SECOND}/state.tnio")
+    assert "BLAKE3" in tnio.refuses("convert", SECOND, "out.npz")
+    assert "passed over step 2" in tnio.refuses("convert", "--strict", "run", "out.npz")
+    done = tnio.run("convert", "run", "out.npz")
+    assert done.returncode == 0 and b"passed over step 2" in done.stderr
+    tnio("diff", state, "out.npz")
+
+
+def test_list_and_latest(tnio, state):
+    assert tnio("run", "latest", "run", "chain.yaml") == SECOND + "\n"
+    damage(f"{SECOND}/state.tnio")
+    assert tnio("run", "latest", "run") == FIRST + "\n"
+    rows = [line.split()[:2] for line in tnio("run", "list", "run").splitlines()]
+    assert rows == [["1", "ok"], ["2", "bad"]]
+    listed = json.loads(tnio("run", "list", "--json", "run"))
+    assert listed[0] == json.loads(tnio("run", "latest", "--json", "run"))
+    assert "state.tnio" in listed[1]["error"]
+    Path("other.yaml").write_text(CONFIG.replace("J: 1", "J: 2"))
+    assert "J is 1.0 there, and 2.0 here" in tnio.refuses("run", "latest", "run", "other.yaml")
+
+
+def test_a_first_start_is_told_from_a_lost_run(tnio, state):
+    assert tnio("run", "latest", "--allow-none", "new", "chain.yaml") == ""
+    assert "new" in tnio.refuses("run", "latest", "new")
+    assert "typo.yaml" in tnio.refuses("run", "latest", "--allow-none", "new", "typo.yaml")
+    for path in (FIRST, SECOND):
+        os.remove(f"{path}/state.tnio")
+    assert "no checkpoint verifies" in tnio.refuses("run", "latest", "--allow-none", "run")
+
+
+def test_recover_publishes_the_marker(tnio, state):
+    marker = Path("run/trajectory/COMPLETE")
+    marker.unlink()
+    assert "tnio run recover" in tnio.refuses("verify", "run/trajectory")
+    assert not marker.exists()
+    tnio("run", "recover", "run")
+    assert marker.read_text() == "tnio-dataset-complete-v1\n"
+
+
+def test_rows_suit_numpy(tnio, state):
+    text = tnio("run", "rows", "run")
+    assert text.startswith("# step energy done\n")
+    np.testing.assert_array_equal(np.loadtxt(io.StringIO(text)), [[1, np.nan, 0], [2, -0.1, 1]])
+    assert json.loads(tnio("run", "rows", "--json", "run"))["columns"]["step"] == [1, 2]
+
+
+def test_config_and_bind(tnio, state):
+    checksum = tnio("run", "config", "chain.yaml").strip()
+    assert tnio("run", "config", "/dev/stdin", input=CONFIG.encode()).strip() == checksum
+    assert json.loads(tnio("run", "config", "--json", "chain.yaml"))["application"] == {}
+    tnio("run", "bind", ".", "chain.yaml")
+    assert json.loads(Path("manifest.json").read_text())["config_checksum"] == checksum
+    assert "ok (manifest" in tnio("verify", ".")
+    damage(state)
+    assert state in tnio.refuses("verify", ".")
+
+
+def test_usage(tnio):
+    assert "run latest" in tnio("run", "--help")
+    assert "--allow-none" in tnio("run", "latest", "--help") == tnio("help", "run", "latest")
+    for words in (["run"], ["run", "lst", "x"], ["run", "list"]):
+        tnio.refuses(*words, status=2)

@@ -1,0 +1,173 @@
+/* A run's trajectory across resumes: rows past the checkpoint are neither lost nor doubled. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "tests/run/rows.h"
+
+#define ROWS "run/trajectory"
+
+/* Gives the step of its checkpoint, or 0. */
+static uint64_t resume(tnio_run **run) {
+    SCOPED(value, config);
+    SCOPED(value, progress);
+    SCOPED(document, state);
+    config = sample_config(1);
+    OK(tnio_run_open(context, "run", config, NULL, run, &progress, &state, &error));
+    return (uint64_t)int_member(progress, "step");
+}
+
+static tnio_status open_rows(tnio_run *run, const char *columns, tnio_trajectory **rows) {
+    *rows = tnio_run_trajectory(run, columns, OPTIONS("strict=false"), &error);
+    assert_int_equal(!*rows, !!error);
+    return tnio_error_status(error);
+}
+
+/* One job, which stops after `last`. Each step gets a part, and every third a checkpoint. */
+static void work(uint64_t resumes_at, uint64_t last, bool finish) {
+    SCOPED(run, run);
+    tnio_trajectory *rows = NULL;
+    assert_int_equal(resume(&run), resumes_at);
+    OK(open_rows(run, STEP_COLUMNS, &rows));
+    for (uint64_t step = resumes_at + 1; step <= last; step++) {
+        append_step(rows, step);
+        if (step % 3 == 0) {
+            save_step(run, step);
+        } else {
+            OK(tnio_trajectory_flush(rows, &error));
+        }
+    }
+    OK(finish ? tnio_trajectory_finish(rows, &error) : TNIO_OK);
+}
+
+static void expect(const char *steps, bool is_complete, int64_t superseded) {
+    assert_steps("run", steps, is_complete);
+    assert_int_equal(exists(ROWS "/superseded") ? count_entries(ROWS "/superseded") : 0,
+                     superseded);
+    OK(tnio_audit(context, "run", NULL, OPTIONS("strict=true"), NULL, &error));
+}
+
+static void rows_past_the_checkpoint_are_set_aside(void **unused) {
+    (void)unused;
+    work(0, 7, true);
+    assert_int_equal(rename("run", "undisturbed"), 0);
+    work(0, 5, false);
+    expect("1 2 3 4 5", false, 0);
+    work(3, 3, false);
+    assert_contains(buffer_text(&notes), "(2 of its parts) are now in superseded/");
+    expect("1 2 3", false, 2);
+    assert_false(exists(ROWS "/part-000003.parquet"));
+    work(3, 4, false);
+    work(3, 7, true);
+    expect("1 2 3 4 5 6 7", true, 2);
+    assert_same_files(ROWS "/manifest.json", "undisturbed/trajectory/manifest.json");
+}
+
+static void without_a_checkpoint_all_rows_are_set_aside(void **unused) {
+    (void)unused;
+    work(0, 2, false);
+    work(0, 0, false);
+    expect("", false, 2);
+    work(0, 4, true);
+    expect("1 2 3 4", true, 2);
+}
+
+static void a_damaged_checkpoint_takes_its_rows_with_it(void **unused) {
+    (void)unused;
+    work(0, 7, false);
+    flip_bit("run/checkpoints/step-000000000006/trajectory.json", -5);
+    work(3, 3, false);
+    expect("1 2 3", false, 4);
+    work(3, 7, true);
+    expect("1 2 3 4 5 6 7", true, 4);
+}
+
+static void a_trajectory_that_was_finished_after_the_checkpoint_is_reopened(void **unused) {
+    (void)unused;
+    work(0, 4, true);
+    work(3, 3, false);
+    expect("1 2 3", false, 1);
+    work(3, 4, true);
+    expect("1 2 3 4", true, 1);
+}
+
+static void one_that_was_finished_at_the_checkpoint_stays_so_until_it_grows(void **unused) {
+    (void)unused;
+    SCOPED(run, run);
+    tnio_trajectory *rows = NULL;
+    work(0, 3, true);
+    work(3, 3, false);
+    expect("1 2 3", true, 0);
+    assert_int_equal(unlink(ROWS "/COMPLETE"), 0);
+    OK(tnio_trajectory_recover(context, "run", NULL, &error));
+    expect("1 2 3", true, 0);
+    work(3, 6, false);
+    expect("1 2 3 4 5 6", false, 0);
+    resume(&run);
+    OK(open_rows(run, STEP_COLUMNS, &rows));
+    OK(tnio_trajectory_finish(rows, &error));
+    FAILS(try_step(rows, 7), TNIO_ERR_ARGUMENT, "it is complete");
+}
+
+static void a_save_without_the_trajectory_keeps_the_mark(void **unused) {
+    (void)unused;
+    SCOPED(run, run);
+    work(0, 4, false);
+    resume(&run);
+    OK(tnio_run_keep_last(run, 1, &error));
+    save_step(run, 6);
+    tnio_run_free(TAKE(run));
+    expect("1 2 3 4", false, 0);
+    work(6, 7, true);
+    expect("1 2 3 7", true, 1);
+}
+
+static void missing_and_damaged_rows_are_reported(void **unused) {
+    (void)unused;
+    SCOPED(run, run);
+    SCOPED_BUFFER(older);
+    tnio_trajectory *rows = NULL;
+    work(0, 2, false);
+    read_file(ROWS "/manifest.json", &older);
+    work(0, 3, false);
+    flip_bit(ROWS "/part-000000.parquet", 30);
+    work(3, 3, false);
+    assert_contains(buffer_text(&notes), ROWS "/part-000000.parquet: the BLAKE3");
+    flip_bit(ROWS "/part-000000.parquet", 30);
+    write_file(ROWS "/manifest.json", older.data, older.size);
+    resume(&run);
+    FAILS(tnio_audit(context, "run", NULL, NULL, NULL, &error), TNIO_ERR_CORRUPT, "are missing");
+    FAILS(open_rows(run, STEP_COLUMNS, &rows), TNIO_ERR_CORRUPT, "so rows are missing");
+    assert_true(exists(ROWS "/part-000002.parquet"));
+}
+
+static void a_run_has_one_trajectory(void **unused) {
+    (void)unused;
+    SCOPED(run, run);
+    SCOPED(value, config);
+    tnio_trajectory *rows = NULL, *again = NULL;
+    work(0, 4, false);
+    config = sample_config(1);
+    FAILS(tnio_trajectory_open(context, "run", config, STEP_COLUMNS, NULL, &rows, &error),
+          TNIO_ERR_UNSUPPORTED, "it is a run");
+    resume(&run);
+    FAILS(open_rows(run, "step:u64", &rows), TNIO_ERR_MISMATCH, "its columns must be");
+    expect("1 2 3 4", false, 0);
+    OK(open_rows(run, STEP_COLUMNS, &rows));
+    OK(open_rows(run, "step:u64,energy:f64", &again));
+    assert_ptr_equal(rows, again);
+    FAILS(open_rows(run, "step:u64", &rows), TNIO_ERR_MISMATCH, "its columns must be");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(rows_past_the_checkpoint_are_set_aside),
+        TEST(without_a_checkpoint_all_rows_are_set_aside),
+        TEST(a_damaged_checkpoint_takes_its_rows_with_it),
+        TEST(a_trajectory_that_was_finished_after_the_checkpoint_is_reopened),
+        TEST(one_that_was_finished_at_the_checkpoint_stays_so_until_it_grows),
+        TEST(a_save_without_the_trajectory_keeps_the_mark),
+        TEST(missing_and_damaged_rows_are_reported),
+        TEST(a_run_has_one_trajectory),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
