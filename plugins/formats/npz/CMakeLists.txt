@@ -4,8 +4,8 @@ if(NOT ZLIB_FOUND)
   return()
 endif()
 
-# ZIP and NPY framing, apart from the plugin so that tests can link it.
-add_library(tnio_npz_framing STATIC arrays_attach.c arrays_read.c arrays_write.c npy.c npy_parse.c
+# ZIP and array framing, apart from the plugin so that tests can link it.
+add_library(tnio_npz_framing STATIC arrays_attach.c arrays_read.c arrays_write.c
   zip_crc.c zip_cursor.c zip_deflate.c zip_reader.c zip_writer.c)
 target_link_libraries(tnio_npz_framing PUBLIC tnio tnio_support PRIVATE ZLIB::ZLIB)
 

@@ -3,9 +3,9 @@
 #ifndef TNIO_NPZ_ARRAYS_H
 #define TNIO_NPZ_ARRAYS_H
 
-#include "plugins/formats/npz/npy.h"
 #include "plugins/formats/npz/zip_reader.h"
 #include "plugins/formats/npz/zip_writer.h"
+#include "support/npy.h"
 
 typedef struct array_spec {
     const tnio_scalar_type *type; /* one without a NumPy code is stored as raw bytes, "V2" */

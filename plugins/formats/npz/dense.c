@@ -2,10 +2,10 @@
 #include <stdio.h>
 
 #include "plugins/formats/npz/formats.h"
-#include "plugins/formats/npz/npy.h"
 #include "plugins/formats/npz/zip_writer.h"
 #include "support/checked.h"
 #include "support/fail.h"
+#include "support/npy.h"
 #include "support/scoped.h"
 
 enum { NUMPY_1_MAX_RANK = 32, NUMPY_MAX_RANK = 64 };

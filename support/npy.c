@@ -1,4 +1,4 @@
-#include "plugins/formats/npz/npy.h"
+#include "support/npy.h"
 
 #include <string.h>
 

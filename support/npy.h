@@ -1,6 +1,6 @@
 /* The header of an NPY file, NumPy's format for one array. */
-#ifndef TNIO_NPZ_NPY_H
-#define TNIO_NPZ_NPY_H
+#ifndef TNIO_SUPPORT_NPY_H
+#define TNIO_SUPPORT_NPY_H
 
 #include <tnio/format.h>
 

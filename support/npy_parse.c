@@ -1,10 +1,10 @@
 /* The dictionary in an NPY header: the part of Python's syntax that its writers use. */
 #include <string.h>
 
-#include "plugins/formats/npz/npy.h"
 #include "support/bytes.h"
 #include "support/checked.h"
 #include "support/fail.h"
+#include "support/npy.h"
 
 enum { HAS_DESCR = 1, HAS_ORDER = 2, HAS_SHAPE = 4, HAS_ALL = 7 };
 
