@@ -51,6 +51,18 @@ tnio_status tnio_open_from(tnio_context *ctx, tnio_input *input, const tnio_opti
     return TNIO_OK;
 }
 
+tnio_status tnio_document_admit(tnio_document *self, const tnio_options *options,
+                                tnio_document **out, tnio_error **err) {
+    ENTER_OUT(err, out, self);
+    SCOPED_JOB(job, self->ctx, options, TNIO_ON_OPEN);
+    SCOPED(document, selected);
+    TRY(job_read_options(&job, false, err));
+    TRY(document_select(self, tnio_job_option(&job, "object"), &selected, err));
+    TRY(check_expectations(&job, selected, err));
+    *out = TAKE(selected);
+    return TNIO_OK;
+}
+
 tnio_status tnio_open(tnio_context *ctx, const char *path, const tnio_options *options,
                       tnio_document **out, tnio_error **err) {
     ENTER_OUT(err, out, ctx && path);

@@ -330,6 +330,10 @@ typedef tnio_status (*tnio_admit_fn)(void *user, int64_t size, int64_t num_block
 TNIO_API tnio_status tnio_document_restore(tnio_document *self, const tnio_value *description,
                                            tnio_admit_fn admit, void *user, tnio_error **err);
 
+/* For a module that has read a document itself: applies the options of an open, as tnio_open would.
+ * It selects "object", and checks expectations and gauges. */
+TNIO_API tnio_status tnio_document_admit(tnio_document *self, const tnio_options *options,
+                                         tnio_document **out, tnio_error **err);
 /* A document that fits `capabilities`, as a save would hand to a format with them. It shares what
  * needs no change. Options are those of a save that reshape: "strict", "lossy", "scalar", "order".
  */

@@ -38,6 +38,6 @@ typedef struct dialect {
                               const tnio_options *options, tnio_document **out, tnio_error **err);
 } dialect;
 
-extern const dialect own_dialect;
+extern const dialect own_dialect, qslib_dialect;
 
 #endif

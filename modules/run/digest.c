@@ -1,6 +1,5 @@
 #include "modules/run/digest.h"
 
-#include <blake3.h>
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
@@ -20,7 +19,7 @@ typedef struct hashing {
     atomic_int failure; /* an errno; ENODATA if the file ended early */
 } hashing;
 
-static digest finish(const blake3_hasher *hasher) {
+digest digest_finish(const blake3_hasher *hasher) {
     uint8_t bytes[BLAKE3_OUT_LEN];
     digest result;
     blake3_hasher_finalize(hasher, bytes, sizeof bytes);
@@ -34,7 +33,7 @@ digest digest_of(const void *data, int64_t size) {
     blake3_hasher hasher;
     blake3_hasher_init(&hasher);
     blake3_hasher_update(&hasher, data, (size_t)size);
-    return finish(&hasher);
+    return digest_finish(&hasher);
 }
 
 /* Only the calling thread has a `job`, and reports for all. */
@@ -56,7 +55,7 @@ static void hash_range(hashing *self, byte_range *range, char *piece, tnio_job *
             self->failure = ECANCELED;
         }
     }
-    range->digest = finish(&hasher);
+    range->digest = digest_finish(&hasher);
 }
 
 static void take_ranges(hashing *self, tnio_job *job, tnio_error **err) {

@@ -2,6 +2,8 @@
 #ifndef TNIO_RUN_DIGEST_H
 #define TNIO_RUN_DIGEST_H
 
+#include <blake3.h>
+
 #include "modules/run/common.h"
 
 typedef struct digest {
@@ -9,6 +11,7 @@ typedef struct digest {
 } digest;
 
 digest digest_of(const void *data, int64_t size);
+digest digest_finish(const blake3_hasher *hasher);
 
 typedef struct byte_range {
     int64_t offset, size;

@@ -182,13 +182,14 @@ tnio_status manifest_find_unbound(const folder *place, const char *name, const t
 }
 
 tnio_status manifest_write(tnio_job *job, const folder *place, const binding *config,
-                           tnio_error **err) {
+                           const tnio_value *known, tnio_error **err) {
     SCOPED(value, paths);
     SCOPED(value, manifest);
-    TRY(manifest_find_unbound(place, NULL, NULL, &paths, err));
     TRY(binding_new_record(config, MANIFEST, &manifest, err));
     TRY(put_bool(manifest, "complete", true, err));
     tnio_value *entries = put_list(manifest, "entries", err);
+    TRY(known ? tnio_value_set_copy(entries, known, err) : TNIO_OK);
+    TRY(manifest_find_unbound(place, NULL, manifest, &paths, err));
     const char *before = "";
     for (int64_t i = 0; i < tnio_value_count(paths); i++) {
         const char *path = tnio_value_text(tnio_value_at(paths, i));
@@ -233,5 +234,5 @@ tnio_status tnio_manifest_write(tnio_context *ctx, const char *directory, const 
     TRY(binding_init(&bound, config, err));
     TRY(folder_open(directory, false, &place, err));
     TRY(check_may_bind(ctx, &place, err));
-    return manifest_write(job, &place, &bound, err);
+    return manifest_write(job, &place, &bound, NULL, err);
 }

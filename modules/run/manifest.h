@@ -21,9 +21,10 @@ tnio_status entry_read(tnio_job *job, const folder *place, const tnio_value *ent
 /* A schema's check for a list of entries: no path twice, and ranges that add up. */
 tnio_status check_entries(tnio_value *entries, tnio_error **err);
 
-/* Syncs and binds every file of a folder, in its MANIFEST_FILE. */
+/* Syncs and binds every file of a folder, in its MANIFEST_FILE. `known` may be NULL, or the
+ * entries of files that are hashed and synced already. */
 tnio_status manifest_write(tnio_job *job, const folder *place, const binding *config,
-                           tnio_error **err);
+                           const tnio_value *known, tnio_error **err);
 tnio_status manifest_verify(tnio_job *job, const folder *place, const tnio_value *manifest,
                             tally *count, tnio_error **err);
 /* The files at or below `name` (NULL: all) that the manifest does not bind, as a list. */

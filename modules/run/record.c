@@ -3,7 +3,7 @@
 #include "modules/run/canonical.h"
 #include "support/suggestion.h"
 
-static const dialect *const dialects[] = {&own_dialect};
+static const dialect *const dialects[] = {&own_dialect, &qslib_dialect};
 
 static const char *const role_names[] = {[CONFIG] = "a configuration",
                                          [MANIFEST] = "an artifact manifest",

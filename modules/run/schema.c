@@ -12,6 +12,12 @@ static tnio_status check_true(tnio_value *flag, tnio_error **err) {
     return tnio_value_int(flag) ? TNIO_OK : FAIL(err, TNIO_ERR_CORRUPT, "it must be true");
 }
 
+static tnio_status check_not_negative(tnio_value *number, tnio_error **err) {
+    return tnio_value_float(number) >= 0 ? TNIO_OK
+                                         : FAIL(err, TNIO_ERR_CORRUPT, "it must not be negative");
+}
+
+const shape not_negative = {SHAPE_FLOAT, .check = check_not_negative};
 const shape only_true = {SHAPE_BOOL, .check = check_true};
 const shape any_text = {.kind = SHAPE_TEXT};
 const shape any_name = {.kind = SHAPE_NAME};
@@ -43,8 +49,29 @@ static tnio_status fail_expected(const char *wanted, const tnio_value *value, tn
                 text[0] == '{' ? "an infinity or NaN" : text);
 }
 
-static bool is_blank(const char *text) {
-    return text[strspn(text, " \t\r\n\f\v")] == '\0';
+/* Unicode's property White_Space. */
+static bool is_space(uint32_t c) {
+    return (c >= '\t' && c <= '\r') || c == ' ' || c == 0x85 || c == 0xa0 || c == 0x1680 ||
+           (c >= 0x2000 && c <= 0x200a) || c == 0x2028 || c == 0x2029 || c == 0x202f ||
+           c == 0x205f || c == 0x3000;
+}
+
+static bool has_character(const char *text, bool space) {
+    for (uint32_t character = 0; *text; character = 0) {
+        text += max_i64(utf8_decode(text, &character), 1);
+        if (is_space(character) == space) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool is_blank(const char *text) {
+    return !has_character(text, false);
+}
+
+bool has_space(const char *text) {
+    return has_character(text, true);
 }
 
 static bool stays_inside(const char *path) {

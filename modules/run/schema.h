@@ -57,9 +57,13 @@ struct shape {
     (&(const shape){SHAPE_FIELDS, .fields = FIELD_LIST(__VA_ARGS__), .check = (function)})
 
 extern const shape any_text, any_name, any_checksum, any_path, any_bool, any_float, any_u64,
-    any_size, any_value, only_true;
+    any_size, any_value, only_true, not_negative;
 /* 32 bytes, as a list of numbers. */
 extern const shape seed_bytes;
+
+/* Of Unicode's white space. */
+bool is_blank(const char *text);
+bool has_space(const char *text);
 
 /* Fills the null value `out`. A fault is TNIO_ERR_CORRUPT, and names its place: "a.b[2]: ...". */
 tnio_status shape_apply(const shape *self, const tnio_value *value, tnio_value *out,

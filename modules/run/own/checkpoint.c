@@ -103,7 +103,7 @@ tnio_status own_write_checkpoint(const draft *content, tnio_error **err) {
     put_text(state, "format", format, err);
     TRY(put_text(state, "layout_fingerprint", layout.hex, err));
     TRY(record_write(content->place, ENVELOPE_FILE, envelope, err));
-    return manifest_write(content->job, content->place, content->config, err);
+    return manifest_write(content->job, content->place, content->config, NULL, err);
 }
 
 static tnio_status check_bound(const checkpoint *self, const char *name, tnio_error **err) {

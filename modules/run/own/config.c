@@ -11,12 +11,6 @@ static tnio_status check_disorder(tnio_value *disorder, tnio_error **err) {
                       "\"realized\" must hold the values that were drawn: a seed is no substitute");
 }
 
-static tnio_status check_tolerance(tnio_value *tolerance, tnio_error **err) {
-    return tnio_value_float(tolerance) >= 0
-               ? TNIO_OK
-               : FAIL(err, TNIO_ERR_CORRUPT, "it must not be negative");
-}
-
 static tnio_status check_site_order(tnio_value *config, tnio_error **err) {
     const tnio_value *conventions = tnio_value_get(config, "conventions");
     const tnio_value *sites = tnio_value_get(conventions, "sites");
@@ -63,17 +57,16 @@ static const shape model = {SHAPE_FIELDS,
                                                  {"coefficients", NAMED(&coefficients), AS_EMPTY},
                                                  {"disorder", &disorder, AS_NULL})};
 
-static const shape tolerance = {SHAPE_FLOAT, .check = check_tolerance};
-
 static const shape rng_scheme = {SHAPE_FIELDS,
                                  .fields = FIELD_LIST({"algorithm", &any_name, REQUIRED},
                                                       {"seed_scheme", &any_name, AS_NULL},
                                                       {"seed", &any_u64, AS_NULL})};
 
-static const shape solver = {
-    SHAPE_FIELDS, .fields = FIELD_LIST(
-                      {"backend", &any_name, REQUIRED}, {"dtype", &any_name, REQUIRED},
-                      {"tolerances", NAMED(&tolerance), AS_EMPTY}, {"rng", &rng_scheme, AS_NULL})};
+static const shape solver = {SHAPE_FIELDS,
+                             .fields = FIELD_LIST({"backend", &any_name, REQUIRED},
+                                                  {"dtype", &any_name, REQUIRED},
+                                                  {"tolerances", NAMED(&not_negative), AS_EMPTY},
+                                                  {"rng", &rng_scheme, AS_NULL})};
 
 const shape own_config = {
     SHAPE_FIELDS, .check = check_site_order,

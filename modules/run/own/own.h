@@ -4,7 +4,7 @@
 
 #include "modules/run/checkpoint.h"
 
-extern const shape own_config, own_progress, own_envelope;
+extern const shape own_config, own_progress, own_rng, own_envelope;
 
 tnio_status own_write_checkpoint(const draft *content, tnio_error **err);
 tnio_status own_verify_checkpoint(checkpoint *self, tnio_job *job, tnio_error **err);

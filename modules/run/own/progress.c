@@ -75,7 +75,7 @@ static tnio_status complete_rng(tnio_value *rng, tnio_error **err) {
     return tnio_value_set_copy(rng, whole, err);
 }
 
-static const shape rng = {
+const shape own_rng = {
     SHAPE_FIELDS, .check = complete_rng,
     .fields =
         FIELD_LIST({"algorithm", &any_name, REQUIRED}, {"seed", &seed_bytes, LEFT_OUT},
@@ -84,5 +84,5 @@ static const shape rng = {
                    {"position_words", &any_value, LEFT_OUT}, {"state", &any_value, LEFT_OUT})};
 
 const shape own_progress = {
-    SHAPE_FIELDS, .fields = FIELD_LIST({"step", &any_u64, REQUIRED}, {"rng", &rng, LEFT_OUT},
+    SHAPE_FIELDS, .fields = FIELD_LIST({"step", &any_u64, REQUIRED}, {"rng", &own_rng, LEFT_OUT},
                                        {"controls", NAMED(&any_value), AS_EMPTY})};
