@@ -372,6 +372,24 @@ def test_verdicts_agree_on_mutated_records(crate, ours, data, name):
     assert min(accepted[True], accepted[False]) >= 30
 
 
+@pytest.mark.parametrize(
+    ("syntax", "old", "new", "cause"),
+    [
+        ("json", "{", '{"run_id": "first",', "is repeated"),
+        ("json", '"test"', '"a\\u0000"', "NUL"),
+        ("json", "-0.0", str(10**20), "does not fit 64 bits"),
+        ("yaml", ": test", ": 1234567", "put it in quotes"),
+        ("yaml", ": test", ": 12e4567", "too large"),
+    ],
+)
+def test_tnio_is_stricter_where_its_manual_says(crate, ours, tmp_path, syntax, old, new, cause):
+    text = crate.reprint(CONFIG, "yaml")[syntax].replace(old, new, 1)
+    assert crate("reprint", text=text, syntax=syntax, schema="qslib-config-v1")
+    (tmp_path / f"config.{syntax}").write_bytes(text.encode())
+    with pytest.raises(RefusedError, match=cause):
+        ours.load_record(tmp_path / f"config.{syntax}")
+
+
 def edit(path, old, new):
     content = path.read_bytes()
     assert old in content
