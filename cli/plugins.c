@@ -49,9 +49,11 @@ static void print_section(tnio_context *ctx, const tnio_value *plugins, const ch
             if (heading) {
                 print_line("%s", TAKE(heading));
             }
-            print_line("  %-14s %-10s %s%s", text_member(entry, "id"),
-                       or_empty(text_member(entry, "alias")),
-                       or_empty(text_member(entry, "summary")),
+            /* A long id takes the room of the alias, which most of them lack. */
+            SCOPED_BUFFER(names);
+            buffer_printf(&names, "%-14s %s", text_member(entry, "id"),
+                          or_empty(text_member(entry, "alias")));
+            print_line("  %-25s %s%s", buffer_text(&names), or_empty(text_member(entry, "summary")),
                        text_member(plugin, "error") ? " [its plugin is broken]" : "");
             if (is_format) {
                 print_format_options(ctx, text_member(entry, "id"));

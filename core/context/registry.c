@@ -191,7 +191,7 @@ static const char *noun_of(const char *interface) {
 }
 
 static tnio_status fail_missing(const tnio_context *ctx, const char *interface, const char *name,
-                                bool typed_by_user, tnio_error **err) {
+                                bool typed_by_user, tnio_status status, tnio_error **err) {
     suggestion names = {.typed = name};
     const tnio_value *entry = NULL;
     for (cursor at = {0}; typed_by_user && (entry = next_entry(ctx, interface, &at, err));) {
@@ -206,12 +206,12 @@ static tnio_status fail_missing(const tnio_context *ctx, const char *interface, 
     }
     buffer_clear(&names.all);
     explain_search(ctx, &text);
-    return FAIL(err, TNIO_ERR_PLUGIN, "no plugin provides the %s \"%.100s\" (%s)",
-                noun_of(interface), name, buffer_text(&text));
+    return FAIL(err, status, "no plugin provides the %s \"%.100s\" (%s)", noun_of(interface), name,
+                buffer_text(&text));
 }
 
 static tnio_status find(tnio_context *ctx, const char *interface, const char *name, bool by_alias,
-                        const void **vtable, tnio_error **err) {
+                        tnio_status if_missing, const void **vtable, tnio_error **err) {
     SCOPED_LOCK(&ctx->lock);
     for (int loosely = 0; loosely <= by_alias; loosely++) {
         const tnio_value *entry = NULL;
@@ -228,19 +228,25 @@ static tnio_status find(tnio_context *ctx, const char *interface, const char *na
         }
         TRY(tnio_error_status(*err));
     }
-    return fail_missing(ctx, interface, name, by_alias, err);
+    return fail_missing(ctx, interface, name, by_alias, if_missing, err);
 }
 
 tnio_status tnio_context_find(tnio_context *ctx, const char *interface, const char *name,
                               const void **vtable, tnio_error **err) {
     ENTER_OUT(err, vtable, ctx && interface && name);
-    return find(ctx, interface, name, true, vtable, err);
+    return find(ctx, interface, name, true, TNIO_ERR_PLUGIN, vtable, err);
+}
+
+tnio_status registry_find_option(tnio_context *ctx, const char *interface, const char *name,
+                                 const void **vtable, tnio_error **err) {
+    *vtable = NULL;
+    return find(ctx, interface, name, true, TNIO_ERR_OPTION, vtable, err);
 }
 
 tnio_status registry_find_id(tnio_context *ctx, const char *interface, const char *id,
                              const void **vtable, tnio_error **err) {
     *vtable = NULL;
-    return find(ctx, interface, id, false, vtable, err);
+    return find(ctx, interface, id, false, TNIO_ERR_PLUGIN, vtable, err);
 }
 
 tnio_status registry_list(tnio_context *ctx, const char *interface, tnio_value **out,

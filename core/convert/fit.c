@@ -277,8 +277,8 @@ static tnio_status read_requests(fitting *self, tnio_error **err) {
                     order);
     }
     if (scalar) {
-        TRY(tnio_context_find(self->job->ctx, TNIO_SCALAR_INTERFACE, scalar,
-                              (const void **)&self->scalar, err));
+        TRY(registry_find_option(self->job->ctx, TNIO_SCALAR_INTERFACE, scalar,
+                                 (const void **)&self->scalar, err));
         if (!is_listed(self->can.scalars, self->scalar->id)) {
             return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s cannot hold %s numbers", self->target,
                         self->scalar->id);

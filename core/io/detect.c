@@ -112,7 +112,8 @@ static tnio_status fail_unrecognised(tnio_job *job, tnio_input *input, const tni
 }
 
 static tnio_status find_named(tnio_job *job, const char *name, tnio_error **err) {
-    TRY(tnio_context_find(job->ctx, TNIO_FORMAT_INTERFACE, name, (const void **)&job->format, err));
+    TRY((tnio_job_option(job, "format") ? registry_find_option : tnio_context_find)(
+        job->ctx, TNIO_FORMAT_INTERFACE, name, (const void **)&job->format, err));
     bool opening = job->when == TNIO_ON_OPEN;
     if (opening ? !job->format->open : !job->format->save) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "the format %s can only be %s", job->format->id,

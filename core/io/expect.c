@@ -69,7 +69,7 @@ tnio_status check_expectations(const tnio_job *job, const tnio_document *documen
     const void *scalar = NULL;
     SCOPED(symmetry, symmetry);
     TRY_AT(scalar_name
-               ? tnio_context_find(job->ctx, TNIO_SCALAR_INTERFACE, scalar_name, &scalar, err)
+               ? registry_find_option(job->ctx, TNIO_SCALAR_INTERFACE, scalar_name, &scalar, err)
                : TNIO_OK,
            err, "expect_scalar");
     TRY_AT(symmetry_name ? tnio_symmetry_parse(job->ctx, symmetry_name, &symmetry, err) : TNIO_OK,

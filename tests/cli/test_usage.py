@@ -50,6 +50,10 @@ def test_version(tnio, root):
         (["convert", STATE, "out", "--to="], "--to needs a value"),
         (["convert", STATE, "out", "-o", "sync"], "KEY=VALUE"),
         (["convert", STATE, "out", "-o", "ordr=row"], 'did you mean "order"?'),
+        (["convert", STATE, "out", "--to", "cbr"], 'did you mean "cbor"?'),
+        (["convert", STATE, "out", "-o", "scalar=f33"], 'scalar type "f33"'),
+        (["info", STATE, "-i", "format=cbr"], 'format "cbr"'),
+        (["info", STATE, "-i", "expect_scalar=f33"], 'scalar type "f33"'),
         (["convert", STATE, "out", "-o", "order=up"], 'takes row|column, not "up"'),
     ],
 )
@@ -68,7 +72,6 @@ def test_wrong_usage(tnio, args, cause):
         (["info", "\x1b[2J"], r"\x1b[2J: cannot open"),
         (["info", STATE, "--object", "psi"], "no object at /psi; it holds / (an MPS)"),
         (["info", STATE, "-i", "expect_symmetry=Z2"], "its symmetry is U1, but Z2 is expected"),
-        (["convert", STATE, "out", "--to", "cbr"], 'did you mean "cbor"?'),
         (["convert", STATE, "out", "-o", "scalar=f32"], "--lossy"),
         (["convert", STATE, "absent/out"], "in its directory: No such file"),
     ],
@@ -82,7 +85,13 @@ def test_plugins(tnio):
     plugins = json.loads(tnio("plugins", "--json"))["plugins"]
     ids = {entry["id"] for plugin in plugins for entry in plugin["provides"]}
     assert ids >= {"cbor", "ariadnetor", "dense", "tnio.u1", "tnio.zn", "f32", "c128"}
-    assert "-o chunk_size=" in tnio("plugins")
+    text = tnio("plugins")
+    assert "-o chunk_size=" in text
+    summaries = [entry["summary"] for plugin in plugins for entry in plugin["provides"]]
+    columns = {
+        line.index(s) for s in summaries for line in text.splitlines() if line.endswith(f"  {s}")
+    }
+    assert len(columns) == 1
 
 
 def test_a_state_passes_through_pipes(tnio):
