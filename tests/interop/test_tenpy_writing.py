@@ -9,7 +9,14 @@ import tenpy
 from tenpy.algorithms import dmrg, purification, tebd
 from tenpy.algorithms.exact_diag import ExactDiag
 from tenpy.linalg import np_conserved as npc
-from tenpy.models import Chain, CouplingMPOModel, FermiHubbardChain, MPOModel, SpinChain
+from tenpy.models import (
+    Chain,
+    CouplingMPOModel,
+    DipolarSpinChain,
+    FermiHubbardChain,
+    MPOModel,
+    SpinChain,
+)
 from tenpy.networks import site as sites
 from tenpy.networks.mps import MPS
 from tenpy.networks.purification_mps import PurificationMPS
@@ -210,6 +217,15 @@ def test_grouped_sites_keep_their_operators(tnio):
     got = via(tnio, "cbor", {"psi": psi})["psi"]
     assert type(got.sites[0]) is sites.Site
     np.testing.assert_allclose(got.expectation_value("Sz1"), psi.expectation_value("Sz1"))
+
+
+def test_loss_of_dipoles_is_noted(tnio):
+    model = DipolarSpinChain({"L": 4, "S": 1, "conserve": "dipole"})
+    psi = MPS.from_product_state(model.lat.mps_sites(), ["0.0"] * 4, unit_cell_width=4)
+    assert via(tnio, "cbor", psi)["psi"].chinfo.names == psi.chinfo.names
+    message = tnio.refuses("convert", "between", "a.h5", "--to", "tenpy", "--strict")
+    assert "DipolarChargeInfo becomes a plain ChargeInfo" in message
+    assert "dipole moments" in tnio.refuses("convert", save(psi.get_B(0)), "a.tnio", "--strict")
 
 
 CHOICES = ["None", "parity"]

@@ -5,6 +5,7 @@ import json
 import subprocess
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from itensor_files import dense_form, description
@@ -62,3 +63,15 @@ def test_repacking_changes_nothing(tnio, name, layout):
     subprocess.run(["h5repack", *layout, "in.h5", "out.h5"], check=True)
     assert Path("in.h5").read_bytes() != Path("out.h5").read_bytes()
     tnio("diff", "in.h5", "out.h5")
+
+
+@each_file
+def test_what_a_user_added_to_an_object_is_named(tnio, name):
+    unpack(name)
+    assert b"added" not in tnio.run("info", "in.h5").stderr
+    path = tnio.info("in.h5")["objects"][0]["path"]
+    with h5py.File("in.h5", "r+") as file:
+        file[path]["energy"] = -1.5
+        file[path].attrs["sweeps"] = 7
+    message = tnio.refuses("convert", "in.h5", "out.tnio", "--strict", "--object", path)
+    assert f"added inside {path}: energy, @sweeps" in message

@@ -320,3 +320,17 @@ def test_memory_holds_a_few_sites(tnio):
             file.tensor(path, indices, "Dense{T}", np.full(2 * 250 ** (len(indices) - 1), n + 0.5))
     tnio("convert", "in.h5", "out.h5", "--to", "itensor", capped=True)
     tnio("diff", "in.h5", "out.h5")
+
+
+def test_a_purification_keeps_its_physical_legs(tnio):
+    tnio("convert", source("tenpy/purification.h5.gz"), "out.h5", "--to", "itensor")
+    report = json.loads(tnio("overlap", "--json", "in.h5", "out.h5"))
+    assert report["fidelity"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("names", "is_moved"), [("N,2*Sz", True), ("N,Sz", False)])
+def test_a_new_order_of_charges_is_noted(tnio, names, is_moved):
+    options = ["-o", "site_type=none", "-o", f"charge_names={names}"]
+    notes = tnio.run("convert", source(HUBBARD), "out.h5", "--to", "itensor", *options).stderr
+    assert (b"they are now (2*Sz, N), the old (1, 0)" in notes) == is_moved
+    assert (b"sorts charges" in notes) == is_moved

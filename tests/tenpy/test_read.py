@@ -212,3 +212,20 @@ def test_what_the_model_cannot_mean_is_refused_by_name(tnio):
     with edited(ARRAY) as array:
         array["dtype"].attrs["name"] = "float128"
     assert "float128" in tnio.refuses("info", "in.h5")
+
+
+@pytest.mark.parametrize("name", [STATE, OPERATOR, ARRAY])
+def test_what_a_user_added_to_an_object_is_named(tnio, name):
+    with edited(name) as group:
+        group["energy"] = -1.5
+        group.attrs["sweeps"] = 7
+    done = tnio.run("convert", "in.h5", "out.tnio", "--object", place(name))
+    assert done.returncode == 0
+    assert f"added inside {place(name)}: energy, @sweeps\n" in done.stderr.decode()
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_tenpys_own_members_are_no_additions(tnio, name):
+    notes = tnio.run("info", unpack(name)).stderr.decode()
+    assert "added" not in notes
+    assert ("pipes become plain legs" in notes) == (name == ARRAY)

@@ -203,3 +203,9 @@ def test_infinite_state_needs_singular_values(tnio):
             forms[site] = "None"
             forms[site].attrs["type"] = "None"
     assert_refused(tnio, "in.h5", "only for a finite chain")
+
+
+def test_guesses_and_missing_channels_are_told(tnio):
+    notes = write(tnio, foreign("itensor/mpo_asym_xxz_L4.h5"))
+    assert "taken for TeNPy's SpinHalfSite" in notes and "make_U" in notes
+    assert write(tnio, unpack(OPERATOR)) == ""

@@ -77,11 +77,7 @@ static tnio_status gather_attribute(gathering *self, hid_t object, const char *o
 }
 
 static bool is_ignored(const gathering *self, const char *name) {
-    const char *const *ignored = self->encoding ? self->encoding->ignored : NULL;
-    while (ignored && *ignored && strcmp(*ignored, name) != 0) {
-        ignored++;
-    }
-    return ignored && *ignored;
+    return self->encoding && h5_is_one_of(name, self->encoding->ignored);
 }
 
 static tnio_status gather_attributes(gathering *self, hid_t object, const char *owner,

@@ -11,6 +11,13 @@ const char *const h5_signatures[] = {"0" SIGNATURE,       "512" SIGNATURE,
                                      "262144" SIGNATURE,  "524288" SIGNATURE,
                                      "1048576" SIGNATURE, NULL};
 
+bool h5_is_one_of(const char *word, const char *const *words) {
+    while (*words && strcmp(word, *words) != 0) {
+        words++;
+    }
+    return *words;
+}
+
 typedef struct survey {
     const h5_file *file;
     tnio_value *seen;    /* by identity: the path of an object, or null for another group */
@@ -180,11 +187,38 @@ tnio_status h5_count_objects(const h5_file *file, const h5_dialect *dialect, int
     return TNIO_OK;
 }
 
-static tnio_status read_found(h5_file *file, const char *path, h5_object_fn read_object, void *user,
+static tnio_status skip_additions(survey *self, const h5_dialect *dialect, hid_t group,
+                                  const char *path, tnio_error **err) {
+    enum { MAX_NAMED = 3 };
+    SCOPED_BUFFER(added);
+    int64_t count = 0;
+    for (int is_attribute = 0; is_attribute < 2; is_attribute++) {
+        SCOPED_BUFFER(names);
+        TRY((is_attribute ? h5_list_attributes : h5_list)(self->file, group, &names, err));
+        FOR_EACH_NAME(name, &names) {
+            SCOPED_BUFFER(key);
+            TRY(buffer_printf(&key, "%s%.100s", is_attribute ? "@" : "", name) ? TNIO_OK
+                                                                               : FAIL_MEMORY(err));
+            if (!dialect->owns(buffer_text(&key)) && count++ < MAX_NAMED) {
+                buffer_printf(&added, "%s%s", added.size ? ", " : "", buffer_text(&key));
+            }
+        }
+    }
+    if (count > MAX_NAMED) {
+        buffer_printf(&added, " and %" PRId64 " more", count - MAX_NAMED);
+    }
+    return count ? skip(self, err, "what was added inside %s: %s", path, buffer_text(&added))
+                 : TNIO_OK;
+}
+
+static tnio_status read_found(survey *self, h5_file *file, const h5_dialect *dialect,
+                              const char *path, h5_object_fn read_object, void *user,
                               tnio_error **err) {
     SCOPED_ID(group);
     TRY(h5_open(file, h5_file_id(file), path, &group, err));
     TRY_AT(read_object(user, file, group, path, err), err, "%s", path);
+    TRY_AT(dialect->owns ? skip_additions(self, dialect, group, path, err) : TNIO_OK, err, "%s",
+           path);
     return TNIO_OK;
 }
 
@@ -208,7 +242,7 @@ tnio_status h5_read_objects(tnio_job *job, h5_file *file, const h5_dialect *dial
         if (own != dialect) {
             TRY(skip(&found, err, "%s is in the format %s; choose it with --object", paths[i],
                      own->format->id));
-        } else if (read_found(file, paths[i], read_object, user, &failure) ==
+        } else if (read_found(&found, file, dialect, paths[i], read_object, user, &failure) ==
                    TNIO_ERR_UNSUPPORTED) {
             TRY(skip(&found, err, "%s", tnio_error_message(failure)));
         } else if (failure) {

@@ -10,8 +10,14 @@ typedef struct h5_dialect {
     /* Whether the group is one of the format's: an object, or something of its own that holds none
      * and is not worth entering. */
     tnio_status (*claims)(const h5_file *file, hid_t group, int32_t *claim, tnio_error **err);
+    /* Whether its library writes this member, or attribute ("@name"), into an object's group. NULL
+     * if the format checks that itself. */
+    bool (*owns)(const char *name);
 } h5_dialect;
 enum { H5_UNCLAIMED, H5_OBJECT, H5_OPAQUE };
+
+/* `words` ends with NULL. */
+bool h5_is_one_of(const char *word, const char *const *words);
 
 /* In plugin.c, in order of precedence. Ends with NULL. */
 extern const h5_dialect *const h5_dialects[];
@@ -28,7 +34,7 @@ typedef tnio_status (*h5_object_fn)(void *user, h5_file *file, hid_t group, cons
 /* Calls `read_object`, in a session, for each of the dialect's objects, in path order. With the
  * option "object" only the group that is or holds that path is read. Objects of other formats are
  * noted. So is an object that is a second link to another, and one that fails with
- * TNIO_ERR_UNSUPPORTED unless no other is read. */
+ * TNIO_ERR_UNSUPPORTED unless no other is read, and what a user added to an object's group. */
 tnio_status h5_read_objects(tnio_job *job, h5_file *file, const h5_dialect *dialect,
                             h5_object_fn read_object, void *user, tnio_error **err);
 /* The dialect's objects in the whole file. Needs a session. */

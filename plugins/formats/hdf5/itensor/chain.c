@@ -117,10 +117,36 @@ static void propose_roles(index_end *ends, int64_t count) {
     }
 }
 
+static bool has_tag(const itensor_index *index, const char *wanted) {
+    const char *tag = buffer_text(&index->tags);
+    while (*tag && compare_tags((const void *)&tag, (const void *)&wanted) != 0) {
+        tag += strcspn(tag, ",");
+        tag += strspn(tag, ",");
+    }
+    return *tag;
+}
+
+/* Open indices beside one that is tagged as a site, such as an ancilla, do not compete with it. */
+static void prefer_tagged_sites(chain_site *site) {
+    bool is_tagged = false;
+    for (int64_t axis = 0; axis < site->indices.rank; axis++) {
+        is_tagged |=
+            site->roles[axis] == TNIO_PHYSICAL && has_tag(&site->indices.items[axis], "Site");
+    }
+    for (int64_t axis = 0; is_tagged && axis < site->indices.rank; axis++) {
+        if (site->roles[axis] == TNIO_PHYSICAL && !has_tag(&site->indices.items[axis], "Site")) {
+            site->roles[axis] = TNIO_EXTRA;
+        }
+    }
+}
+
 /* Legs that compete for a role become extra. The two ends of a bond come to the same result. */
 static void settle_roles(chain_site *site, int32_t kind) {
     int64_t counts[TNIO_EXTRA + 1] = {0};
     int64_t open[2] = {0};
+    if (kind == TNIO_MPS) {
+        prefer_tagged_sites(site);
+    }
     for (int64_t axis = 0; axis < site->indices.rank; axis++) {
         if (site->roles[axis] == TNIO_PHYSICAL) {
             open[counts[TNIO_PHYSICAL] > 0] = axis;

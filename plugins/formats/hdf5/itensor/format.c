@@ -34,6 +34,13 @@ static tnio_status claims(const h5_file *file, hid_t group, int32_t *claim, tnio
     return TNIO_OK;
 }
 
+static bool owns(const char *name) {
+    static const char *const names[] = {"@type",  "@version", "inds", "storage", "store",
+                                        "length", "llim",     "rlim", NULL};
+    return h5_is_one_of(name, names) || strncmp(name, "MPS[", strlen("MPS[")) == 0 ||
+           strncmp(name, "MPO[", strlen("MPO[")) == 0;
+}
+
 static int32_t probe(tnio_job *job, tnio_input *input) {
     return h5_probe(job, input, &itensor_dialect);
 }
@@ -132,4 +139,4 @@ const tnio_format itensor_format = {
     .open = open_file,
     .save = itensor_save};
 
-const h5_dialect itensor_dialect = {&itensor_format, claims};
+const h5_dialect itensor_dialect = {&itensor_format, claims, owns};

@@ -85,11 +85,29 @@ static int compare_slots(const void *a, const void *b) {
     return strcmp(((const itensor_slot *)a)->name, ((const itensor_slot *)b)->name);
 }
 
+/* It matters on the way on to a library that knows charges by position. */
+static tnio_status note_order(const itensor_plan *self, tnio_error **err) {
+    SCOPED_BUFFER(names);
+    SCOPED_BUFFER(places);
+    bool is_moved = false;
+    for (int64_t i = 0; i < self->num_slots; i++) {
+        is_moved |= self->slots[i].kind != i;
+        buffer_printf(&names, "%s%s", i ? ", " : "", self->slots[i].name);
+        buffer_printf(&places, "%s%" PRId64, i ? ", " : "", self->slots[i].kind);
+    }
+    return is_moved
+               ? itensor_tell(self, err,
+                              "ITensor sorts charges by name, so they are now (%s), the old (%s)",
+                              buffer_text(&names), buffer_text(&places))
+               : TNIO_OK;
+}
+
 tnio_status itensor_plan_slots(itensor_plan *self, tnio_error **err) {
     for (int64_t i = 0; i < tnio_symmetry_num_kinds(self->symmetry); i++) {
         TRY(add_slot(self, i, err));
     }
     qsort(self->slots, (size_t)self->num_slots, sizeof *self->slots, compare_slots);
+    TRY(note_order(self, err));
     if (self->reader == FOR_JULIA || !has_wide_charges(self)) {
         return TNIO_OK;
     }

@@ -193,4 +193,4 @@ const tnio_format hdf5_format = {
     .save = native_save,
 };
 
-const h5_dialect hdf5_dialect = {&hdf5_format, claims};
+const h5_dialect hdf5_dialect = {&hdf5_format, claims, NULL};

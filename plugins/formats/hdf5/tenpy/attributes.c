@@ -3,13 +3,6 @@
 
 enum { MAX_ELEMENTS = 4096, MAX_BYTES = 1 << 17 }; /* of one member */
 
-static bool is_one_of(const buffer *word, const char *const *words) {
-    while (*words && strcmp(buffer_text(word), *words) != 0) {
-        words++;
-    }
-    return *words;
-}
-
 static tnio_status refuse(tnio_error **err) {
     return FAIL(err, TNIO_ERR_UNSUPPORTED, "it is not small, plain data");
 }
@@ -46,10 +39,10 @@ static tnio_status decode(const h5_file *file, hid_t node, tnio_value *value, tn
     if (strcmp(buffer_text(&type), "dtype") == 0) {
         return h5_attribute_value(file, node, "name", 1, value, err);
     }
-    if (is_one_of(&type, lists) && h5_is_group(node)) {
+    if (h5_is_one_of(buffer_text(&type), lists) && h5_is_group(node)) {
         return decode_list(file, node, value, err);
     }
-    return is_one_of(&type, not_plain) ? refuse(err) : TNIO_OK;
+    return h5_is_one_of(buffer_text(&type), not_plain) ? refuse(err) : TNIO_OK;
 }
 
 static const char *const bookkeeping[] = {"type", "len", "format", "class", "module", NULL};
@@ -186,5 +179,12 @@ tnio_status tenpy_describe_chain(tenpy_reader *self, hid_t chain, tnio_value *at
                                  tnio_error **err) {
     static const char *const fields[] = {"@class",          "@grouped",  "@transfermatrix_keep",
                                          "unit_cell_width", "max_range", NULL};
-    return describe(self, chain, fields, tnio_value_put(attributes, "tenpy", err), err);
+    static const char *const dipole_fields[] = {"charge_idcs", "dipole_idcs", "dipole_dims", NULL};
+    SCOPED_ID(charges);
+    tnio_value *own = tnio_value_put(attributes, "tenpy", err);
+    TRY(describe(self, chain, fields, own, err));
+    TRY(h5_open(self->file, chain, "chinfo", &charges, err));
+    return h5_has(self->file, charges, "dipole_idcs")
+               ? describe(self, charges, dipole_fields, tnio_value_put(own, "dipoles", err), err)
+               : TNIO_OK;
 }

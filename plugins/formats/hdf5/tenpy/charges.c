@@ -190,6 +190,7 @@ tnio_status tenpy_read_leg(tenpy_reader *self, hid_t group, const tenpy_charges 
         return FAIL(err, TNIO_ERR_CORRUPT, "its qconj is %" PRId64 ", not 1 or -1", sign);
     }
     TRY(tenpy_match_charges(self, group, charges, err));
+    self->has_pipe |= h5_has(self->file, group, "legs");
     TRY(read_table(self, group, charges->count, &table, err));
     dims = allocate_array(table.count, sizeof *dims);
     sectors->kept = allocate_array(table.count, sizeof *sectors->kept);

@@ -12,6 +12,20 @@ static tnio_status claims(const h5_file *file, hid_t group, int32_t *claim, tnio
     return TNIO_OK;
 }
 
+static bool owns(const char *name) {
+    static const char *const names[] = {
+        "@type", "@class", "@module", "chinfo",
+        /* Array */
+        "@block_inds_sorted", "@rank", "@shape", "block_inds", "blocks", "dtype", "labels", "legs",
+        "total_charge",
+        /* MPS and MPO */
+        "@L", "@explicit_plus_hc", "@grouped", "@max_bond_dimension", "@norm",
+        "@transfermatrix_keep", "boundary_condition", "canonical_form", "index_identity_left",
+        "index_identity_right", "max_range", "segment_boundaries", "singular_values", "sites",
+        "tensors", "unit_cell_width", NULL};
+    return h5_is_one_of(name, names);
+}
+
 static int32_t probe(tnio_job *job, tnio_input *input) {
     return h5_probe(job, input, &tenpy_dialect);
 }
@@ -25,7 +39,10 @@ static tnio_status read_object(void *user, h5_file *file, hid_t group, const cha
         SCOPED_CHARGES(charges);
         SCOPED(tensor, tensor);
         TRY(tenpy_read_charges(self, group, &charges, err));
+        self->has_pipe = false;
         TRY(tenpy_read_array(self, group, &charges, &tensor, err));
+        self->loses_pipes |= self->has_pipe;
+        self->loses_dipoles |= charges.is_dipolar;
         return tnio_document_add_tensor(self->document, path, tensor, err);
     }
     if (class == TENPY_OTHER_STATE) {
@@ -63,6 +80,11 @@ static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *do
         TRY(job_note(job, err, "skipped, as not small, plain data: \"%s\" of a site or chain",
                      reader.skipped));
     }
+    TRY(reader.loses_pipes
+            ? job_note(job, err, "an Array's pipes become plain legs, which cannot be split")
+            : TNIO_OK);
+    TRY(reader.loses_dipoles ? job_note(job, err, "an Array's dipole moments become plain charges")
+                             : TNIO_OK);
     return h5_read_results(job, reader.file, &tenpy_encoding, document, err);
 }
 
@@ -78,4 +100,4 @@ const tnio_format tenpy_format = {.struct_size = sizeof(tnio_format),
                                   .open = open_file,
                                   .save = tenpy_save};
 
-const h5_dialect tenpy_dialect = {&tenpy_format, claims};
+const h5_dialect tenpy_dialect = {&tenpy_format, claims, owns};

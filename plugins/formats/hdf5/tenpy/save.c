@@ -80,6 +80,8 @@ static tnio_status note_losses(tenpy_saver *self, const char *path, tnio_error *
          "the names of charges are left empty, so that they match any model's; the option "
          "charge_names sets them"},
         {TENPY_LOST_FERMION_COUNTS, "which charges count fermions is dropped"},
+        {TENPY_LOST_DIPOLES,
+         "its DipolarChargeInfo becomes a plain ChargeInfo, which a dipolar model does not accept"},
         {TENPY_LOST_SITE_CLASS, "its Sites cannot be rebuilt in full, and become plain ones"}};
     uint32_t lost = self->lost;
     self->lost = 0;
@@ -135,6 +137,9 @@ static tnio_status save_object(tenpy_saver *self, const tnio_document *document,
     /* An empty name equals any other, and a foreign one would not be the model's. */
     self->names_charges = !chain || tnio_value_get(tnio_chain_attributes(chain), "tenpy") ||
                           tnio_job_option(self->h5.job, "charge_names");
+    /* TeNPy 1.1.1 fails to load a DipolarChargeInfo, even from its own files. */
+    const tnio_value *own = tnio_value_get(tnio_chain_attributes(chain), "tenpy");
+    self->lost |= tnio_value_get(own, "dipoles") ? TENPY_LOST_DIPOLES : 0;
     TRY(tnio_value_set_map(self->shared, err));
     TRY(put_parents(self, path, err));
     TRY(chain ? tenpy_save_chain(self, path, chain, err)
@@ -186,11 +191,31 @@ static tnio_status finish_file(tenpy_saver *self, const tnio_value *results, tni
     return h5_file_finish(self->h5.file, err);
 }
 
+static void advise(const tenpy_saver *self, tnio_job *job) {
+    if (self->has_plain_sites) {
+        tnio_job_advise(job, "the charges do not say what the sites are, so TeNPy gets only the "
+                             "operators Id and JW by name; the option site chooses a class");
+    }
+    if (self->guessed_class.size) {
+        SCOPED_BUFFER(text);
+        buffer_printf(&text,
+                      "going by their charges, sites are taken for TeNPy's %s (the option site "
+                      "overrides this)",
+                      buffer_text(&self->guessed_class));
+        tnio_job_advise(job, buffer_text(&text));
+    }
+    if (self->lacks_channels) {
+        tnio_job_advise(job, "an operator has no IdL and IdR on its inner bonds, so TeNPy's make_U "
+                             "and plus_identity will fail; DMRG and expectation values work");
+    }
+}
+
 static void saver_clear(tenpy_saver *self) {
     h5_release(&self->text_type);
     h5_release(&self->bool_type);
     h5_writer_clear(&self->h5);
     tnio_value_free(self->shared);
+    buffer_clear(&self->guessed_class);
 }
 
 tnio_status tenpy_save(tnio_job *job, const tnio_document *document, tnio_output *output,
@@ -216,9 +241,6 @@ tnio_status tenpy_save(tnio_job *job, const tnio_document *document, tnio_output
         TRY(save_object(&self, prepared, i, err));
     }
     TRY(finish_file(&self, tnio_document_attributes(document), err));
-    if (self.has_plain_sites) {
-        tnio_job_advise(job, "the charges do not say what the sites are, so TeNPy gets only the "
-                             "operators Id and JW by name; the option site chooses a class");
-    }
+    advise(&self, job);
     return note_losses(&self, "/", err);
 }

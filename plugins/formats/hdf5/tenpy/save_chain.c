@@ -164,6 +164,7 @@ static tnio_status put_channels(tenpy_saver *self, hid_t group, const tnio_chain
         tenpy_item_name item = tenpy_item(bond);
         int64_t channels[2];
         tnio_chain_channels(chain, bond, &channels[0], &channels[1]);
+        self->lacks_channels |= bond > 0 && bond < length && channels[0] < 0 && channels[1] < 0;
         /* TeNPy starts from these two, even where the edge has only one index. */
         bool is_required = tnio_chain_boundary(chain) == TNIO_FINITE && bond == side * length;
         TRY(channels[side] >= 0 || is_required

@@ -340,6 +340,9 @@ tnio_status tenpy_put_site(tenpy_saver *self, tenpy_place at, const tnio_tensor 
     const char *class = tnio_job_option(self->h5.job, "site");
     if (strcmp(class, "auto") == 0) {
         TRY(given ? TNIO_OK : tenpy_standard_site(NULL, leg, site, err));
+        if (!given && text_member(site, "class") && self->guessed_class.size == 0) {
+            buffer_append_text(&self->guessed_class, text_member(site, "class"));
+        }
     } else {
         TRY(strcmp(class, "Site") == 0 ? tnio_value_set_null(site, err)
                                        : tenpy_standard_site(class, leg, site, err));

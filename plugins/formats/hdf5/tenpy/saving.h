@@ -12,7 +12,8 @@ enum {
     TENPY_LOST_LEG_NAMES = 1 << 1,
     TENPY_LOST_CHARGE_NAMES = 1 << 2,
     TENPY_LOST_FERMION_COUNTS = 1 << 3,
-    TENPY_LOST_SITE_CLASS = 1 << 4
+    TENPY_LOST_SITE_CLASS = 1 << 4,
+    TENPY_LOST_DIPOLES = 1 << 5
 };
 
 /* The state of one save. */
@@ -22,6 +23,8 @@ typedef struct tenpy_saver {
     tnio_value *shared;   /* the paths of the object's immutable parts, by their content */
     bool names_charges;   /* of the object being written */
     bool has_plain_sites; /* for want of knowing better */
+    buffer guessed_class; /* the first that was taken from the charges */
+    bool lacks_channels;  /* on an inner bond of an operator */
     uint32_t lost;
 } tenpy_saver;
 

@@ -10,8 +10,10 @@ typedef struct tenpy_reader {
     tnio_document *document;
     /* Hard links let a small file describe any amount, so structure and numbers are rationed. */
     int64_t steps_left, bytes_left;
-    tnio_value *sites;   /* attributes, by the identity of a Site */
-    const char *skipped; /* a member of a Site or chain that made no attribute */
+    tnio_value *sites;               /* attributes, by the identity of a Site */
+    const char *skipped;             /* a member of a Site or chain that made no attribute */
+    bool has_pipe;                   /* set by each LegPipe that is read */
+    bool loses_pipes, loses_dipoles; /* of an Array outside a chain */
 } tenpy_reader;
 
 /* ---- nodes.c: Python values ------------------------------------------------------------------ */
