@@ -1,2 +1,7 @@
 add_executable(bench-overlap overlap.c)
 target_link_libraries(bench-overlap PRIVATE tnio_mps tnio_support m)
+
+if(TARGET tnio_run)
+  add_executable(bench-flush flush.c)
+  target_link_libraries(bench-flush PRIVATE tnio_run tnio_support)
+endif()
