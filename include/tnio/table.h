@@ -21,6 +21,8 @@ typedef struct tnio_table {
     const char *const *types;
     const void *const *columns;
     const tnio_value *metadata; /* a map of text */
+    /* From decode: the rows that the file claims in all. The batches never add up to more. */
+    int64_t total_rows;
 } tnio_table;
 
 typedef tnio_status (*tnio_bytes_fn)(void *user, const void *data, int64_t size, tnio_error **err);

@@ -113,7 +113,9 @@ tnio_status check_finite(const char *name, const char *type, int64_t count, cons
 }
 
 tnio_status find_part_format(tnio_context *ctx, const tnio_table_format **out, tnio_error **err) {
-    return tnio_context_find(ctx, TNIO_TABLE_INTERFACE, PART_FORMAT, (const void **)out, err);
+    TRY_AT(tnio_context_find(ctx, TNIO_TABLE_INTERFACE, PART_FORMAT, (const void **)out, err), err,
+           "trajectories need the plugin " PART_FORMAT " (see docs/plugins.md)");
+    return TNIO_OK;
 }
 
 static tnio_status append_bytes(void *out, const void *data, int64_t size, tnio_error **err) {
@@ -135,8 +137,8 @@ tnio_status part_encode(const part_rules *rules, int64_t num_rows, const buffer 
         texts[count + i] = text_member(tnio_value_at(rules->columns, i), "type");
         columns[i] = values[i].data;
     }
-    tnio_table table = {sizeof table,  num_rows, count,          texts,
-                        texts + count, columns,  rules->metadata};
+    tnio_table table = {sizeof table,  num_rows, count,           texts,
+                        texts + count, columns,  rules->metadata, num_rows};
     return format->encode(&table, append_bytes, out, err);
 }
 
@@ -186,9 +188,10 @@ static tnio_status receive_rows(void *user, const tnio_table *rows, tnio_error *
     reading *self = user;
     TRY(check_head(self->rules, rows, err));
     self->num_rows += rows->num_rows;
-    int64_t held = self->num_rows + (self->into ? self->rows_before : 0);
+    int64_t held = self->into ? self->rows_before : 0;
     int64_t row_bytes = rows->num_columns * (self->into ? VALUE_BYTES : (int64_t)sizeof(cell));
-    if (held > tnio_context_limit(self->rules->ctx, "max_expanded_bytes") / row_bytes) {
+    if (rows->total_rows >
+        tnio_context_limit(self->rules->ctx, "max_expanded_bytes") / row_bytes - held) {
         return FAIL(err, TNIO_ERR_LIMIT, "its rows are past the limit max_expanded_bytes");
     }
     for (int64_t i = 0; i < rows->num_columns; i++) {

@@ -48,7 +48,7 @@ def saved(make_plugin, program):
 
 def test_the_commands_on_the_page_work(tnio, code_blocks, header_only):
     Path("torus.c").write_text(code_blocks("c")[0])
-    write_manifest, compile_and_list = code_blocks("sh")
+    write_manifest, compile_and_list = code_blocks("sh")[:2]
     env = {"PATH": f"{tnio.binary.parent}:{os.environ['PATH']}", "TNIO_SOURCE": header_only}
     output = subprocess.check_output(["sh", "-ec", compile_and_list + write_manifest], env=env)
     assert b"acme.torus" in output

@@ -3,27 +3,18 @@
 import io
 import json
 import os
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
+from sample_run import CONFIG, make_sample
 
-CONFIG = """\
-schema_version: tnio-config-v1
-run_id: chain
-conventions: {basis: z}
-model: {kind: heisenberg, num_sites: 10, coefficients: {J: 1}}
-solver: {backend: dmrg, dtype: f64}
-"""
 FIRST, SECOND = (f"run/checkpoints/step-00000000000{step}" for step in (1, 2))
 
 
 @pytest.fixture
 def state(tnio, build, data):
-    Path("chain.yaml").write_text(CONFIG)
-    tnio("convert", data / "ariadnetor/u1_f64_heisenberg_l10.mps", "psi.tnio")
-    subprocess.run([build / "tests/bin/make_run", "chain.yaml", "psi.tnio", "run"], check=True)
+    make_sample(tnio, build, data)
     return "psi.tnio"
 
 

@@ -1,10 +1,22 @@
 /* A run's trajectory across resumes: rows past the checkpoint are neither lost nor doubled. */
+#include <glob.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/run/rows.h"
 
 #define ROWS "run/trajectory"
+
+static int64_t syncs_until_kill;
+
+/* The libraries call this one. They sync before and after each change of a name, so these are the
+ * moments between the states of a directory. A kill loses no cached data, so nothing is synced. */
+__attribute__((visibility("default"))) int fsync(int fd) {
+    (void)fd;
+    return --syncs_until_kill == 0 ? raise(SIGKILL) : 0;
+}
 
 /* Gives the step of its checkpoint, or 0. */
 static uint64_t resume(tnio_run **run) {
@@ -22,13 +34,16 @@ static tnio_status open_rows(tnio_run *run, const char *columns, tnio_trajectory
     return tnio_error_status(error);
 }
 
+enum { ANY_STEP = 1000 };
+
 /* One job, which stops after `last`. Each step gets a part, and every third a checkpoint. */
 static void work(uint64_t resumes_at, uint64_t last, bool finish) {
     SCOPED(run, run);
     tnio_trajectory *rows = NULL;
-    assert_int_equal(resume(&run), resumes_at);
+    uint64_t saved = resume(&run);
+    assert_true(resumes_at == ANY_STEP || saved == resumes_at);
     OK(open_rows(run, STEP_COLUMNS, &rows));
-    for (uint64_t step = resumes_at + 1; step <= last; step++) {
+    for (uint64_t step = saved + 1; step <= last; step++) {
         append_step(rows, step);
         if (step % 3 == 0) {
             save_step(run, step);
@@ -158,6 +173,58 @@ static void a_run_has_one_trajectory(void **unused) {
     FAILS(open_rows(run, "step:u64", &rows), TNIO_ERR_MISMATCH, "its columns must be");
 }
 
+/* False if the job had fewer syncs than that, and finished. */
+static bool kill_job_at(int64_t sync) {
+    int status = 0;
+    pid_t child = fork();
+    if (child == 0) {
+        setenv("CMOCKA_TEST_ABORT", "1", 1);
+        syncs_until_kill = sync;
+        work(ANY_STEP, 7, true);
+        _exit(0);
+    }
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(status == 0 || (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL));
+    return status != 0;
+}
+
+static void expect_undisturbed_end(const char *new_name) {
+    glob_t parts;
+    work(ANY_STEP, 7, true);
+    assert_steps("run", "1 2 3 4 5 6 7", true);
+    assert_same_files(ROWS "/manifest.json", "undisturbed/trajectory/manifest.json");
+    assert_int_equal(glob(ROWS "/*.parquet", 0, NULL, &parts), 0);
+    assert_int_equal(parts.gl_pathc, 7);
+    globfree(&parts);
+    assert_int_equal(glob(ROWS "/.*tnio-tmp*", 0, NULL, &parts), GLOB_NOMATCH);
+    OK(tnio_audit(context, "run", NULL, OPTIONS("strict=true"), NULL, &error));
+    assert_int_equal(rename("run", new_name), 0);
+}
+
+static void a_kill_at_any_moment_changes_no_row(void **unused) {
+    (void)unused;
+    work(0, 7, true);
+    assert_int_equal(rename("run", "undisturbed"), 0);
+    /* The second round starts with a marker and two parts to set aside. */
+    for (int is_resumed = 0; is_resumed < 2; is_resumed++) {
+        int64_t sync = 0;
+        for (bool was_killed = true; was_killed;) {
+            char name[48];
+            if (is_resumed) {
+                work(0, 5, true);
+            }
+            was_killed = kill_job_at(++sync);
+            if (exists("run/config.json")) {
+                OK(tnio_audit(context, "run", NULL, NULL, NULL, &error));
+            }
+            (void)snprintf(name, sizeof name, "ended-%d-%d", is_resumed, (int)sync);
+            expect_undisturbed_end(name);
+        }
+        /* At least a part and a manifest for each of four steps, with two syncs each. */
+        assert_true(sync > 16);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(rows_past_the_checkpoint_are_set_aside),
@@ -168,6 +235,7 @@ int main(void) {
         TEST(a_save_without_the_trajectory_keeps_the_mark),
         TEST(missing_and_damaged_rows_are_reported),
         TEST(a_run_has_one_trajectory),
+        TEST(a_kill_at_any_moment_changes_no_row),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -235,8 +235,8 @@ void read_file(parquet::arrow::FileReader &file, tnio_rows_fn receive, void *use
 
     std::vector<const void *> columns(names.size());
     std::vector<std::vector<uint8_t>> flags(names.size());
-    tnio_table rows = {sizeof rows,    0,  schema->num_fields(), names.data(), types.data(),
-                       columns.data(), map};
+    tnio_table rows = {sizeof rows,    0,   schema->num_fields(), names.data(), types.data(),
+                       columns.data(), map, footer->num_rows()};
     int64_t total = 0;
     auto batches = take(file.GetRecordBatchReader());
     while (auto batch = take(batches->Next())) {
@@ -246,6 +246,9 @@ void read_file(parquet::arrow::FileReader &file, tnio_rows_fn receive, void *use
         }
         rows.num_rows = batch->num_rows();
         total += rows.num_rows;
+        if (total > rows.total_rows) {
+            throw std::runtime_error("it has more rows than its footer says");
+        }
         pass_on(receive(user, &rows, err));
     }
     if (total != footer->num_rows()) {
