@@ -26,8 +26,20 @@ enum {
     FLAG_LOSSY = 1 << 16,
     FLAG_WRITE_MANIFEST = 1 << 17,
     FLAG_PHYSICS = 1 << 18,
-    FLAG_ALLOW_NONE = 1 << 19
+    FLAG_ALLOW_NONE = 1 << 19,
+    FLAG_FORMAT = 1 << 20,
+    FLAG_WORKLOAD = 1 << 21,
+    FLAG_DIR = 1 << 22,
+    FLAG_ROUNDS = 1 << 23,
+    FLAG_SCALE = 1 << 24,
+    FLAG_SVG = 1 << 25,
+    FLAG_PEER = 1 << 26
 };
+
+typedef struct flag_argument {
+    int bit;
+    const char *text;
+} flag_argument;
 
 typedef struct invocation {
     tnio_context *ctx;
@@ -35,10 +47,9 @@ typedef struct invocation {
     tnio_options *open_options, *save_options;
     char **operands;
     int num_operands;
-    const char *objects[2]; /* the first and the last --object */
-    int num_objects;
-    bool saves_into_group; /* so the rest of the target is kept */
-    bool failed;           /* exit with EXIT_REFUSED, the reason being printed already */
+    const flag_argument *arguments; /* in the order given, ending with a zeroed one */
+    bool saves_into_group;          /* so the rest of the target is kept */
+    bool failed;                    /* exit with EXIT_REFUSED, the reason being printed already */
 } invocation;
 
 typedef struct command {
@@ -49,7 +60,11 @@ typedef struct command {
 } command;
 
 extern const command info_command, convert_command, verify_command, diff_command, overlap_command,
-    plot_command, plugins_command;
+    plot_command, bench_command, plugins_command;
+
+/* What a flag was given, or NULL. */
+const char *argument_at(const invocation *call, int bit, int64_t index);
+const char *last_argument(const invocation *call, int bit);
 
 /* Their names have two words. Ends with NULL. */
 extern const command *const run_commands[];
@@ -57,6 +72,12 @@ extern const command *const run_commands[];
  * is still to be verified as a document. */
 tnio_status verify_artifact(const invocation *call, const char *path, bool *is_done,
                             tnio_error **err);
+/* A checkpoint of `state` under a made-up configuration, for benchmarks. */
+tnio_status save_sample_checkpoint(const tnio_document *state, const char *path,
+                                   const tnio_options *options, tnio_error **err);
+
+/* Refuses a name that is not for SVG, or that would harm the input `source`. */
+tnio_status check_picture_target(const char *source, const char *target, tnio_error **err);
 
 /* Opens a path, or standard input for "-". */
 tnio_status open_operand(const invocation *call, const char *path, tnio_document **out,
@@ -72,9 +93,12 @@ void print_problem(const char *format, ...) __attribute__((format(printf, 1, 2))
 tnio_status print_json(const tnio_value *value, tnio_error **err);
 /* Prints notes, shows progress on a terminal, and lets a signal cancel the call cleanly. */
 void attach_terminal(tnio_options *options);
+/* A passing line, on a terminal only. */
+void show_status(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void clear_progress(void);
 /* Until end_if_interrupted, the first SIGINT, SIGTERM or SIGHUP cancels instead of killing. */
 void defer_interrupts(void);
+bool is_interrupted(void);
 void end_if_interrupted(void);
 /* Such as "1.5 MiB". */
 typedef struct size_text {

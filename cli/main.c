@@ -5,9 +5,9 @@
 
 #include "cli/cli.h"
 
-static const command *const commands[] = {&info_command,   &convert_command, &verify_command,
-                                          &diff_command,   &overlap_command, &plot_command,
-                                          &plugins_command};
+static const command *const commands[] = {&info_command,  &convert_command, &verify_command,
+                                          &diff_command,  &overlap_command, &plot_command,
+                                          &bench_command, &plugins_command};
 
 static const struct flag {
     int bit;
@@ -27,6 +27,13 @@ static const struct flag {
      "succeed, printing no path, if there is no checkpoint yet"},
     {FLAG_WRITE_MANIFEST, 0, "write-manifest", NULL,
      "write LIBRARY.json beside each plugin LIBRARY"},
+    {FLAG_FORMAT, 0, "format", "NAME[,KEY=VALUE]", "a format and its options; may be repeated"},
+    {FLAG_WORKLOAD, 0, "workload", "NAME", "large, mps or tiny; may be repeated"},
+    {FLAG_SCALE, 0, "scale", "FACTOR", "multiply the size of the built-in workloads"},
+    {FLAG_ROUNDS, 0, "rounds", "N", "how often to measure (default 5)"},
+    {FLAG_DIR, 0, "dir", "DIR", "where to write (default: the working directory)"},
+    {FLAG_PEER, 0, "peer", "PROGRAM", "add the contenders of another program"},
+    {FLAG_SVG, 0, "svg", "FILE", "also draw a chart"},
     {FLAG_CONFIG, 0, "config", "FILE", "a JSON or YAML configuration, instead of $TNIO_CONFIG"},
     {FLAG_HELP, 'h', "help", NULL, "print this help"},
 };
@@ -83,8 +90,6 @@ static tnio_status apply_flag(invocation *call, int bit, char *argument, tnio_er
     case FLAG_TO:
         return tnio_options_set(call->save_options, "format", argument, err);
     case FLAG_OBJECT:
-        call->objects[0] = call->num_objects++ ? call->objects[0] : argument;
-        call->objects[1] = argument;
         return tnio_options_set(call->open_options, "object", argument, err);
     case FLAG_OUTPUT_OPTION:
         call->saves_into_group |= strncmp(argument, "group=", strlen("group=")) == 0;
@@ -102,7 +107,8 @@ static tnio_status apply_flag(invocation *call, int bit, char *argument, tnio_er
 }
 
 static tnio_status parse(const command *self, int argc, char **argv, invocation *call,
-                         const char **config, tnio_error **err) {
+                         flag_argument *arguments, tnio_error **err) {
+    call->arguments = arguments;
     struct option long_options[COUNT_OF(flags) + 1] = {0};
     for (int64_t i = 0, count = 0; i < COUNT_OF(flags); i++) {
         if (takes(self, &flags[i])) {
@@ -132,7 +138,9 @@ static tnio_status parse(const command *self, int argc, char **argv, invocation 
         if (flag->argument && !*optarg) {
             return FAIL(err, TNIO_ERR_OPTION, "--%s needs a value", flag->name);
         }
-        *config = flag->bit == FLAG_CONFIG ? optarg : *config;
+        if (flag->argument) {
+            *arguments++ = (flag_argument){flag->bit, optarg};
+        }
         TRY(apply_flag(call, flag->bit, optarg, err));
     }
     call->operands = argv + optind;
@@ -146,6 +154,22 @@ static tnio_status parse(const command *self, int argc, char **argv, invocation 
                ? TNIO_OK
                : FAIL(err, TNIO_ERR_OPTION, "expected: tnio %s [OPTION]... %s", self->name,
                       self->operands);
+}
+
+const char *argument_at(const invocation *call, int bit, int64_t index) {
+    const flag_argument *given = call->arguments;
+    while (given->bit && (given->bit != bit || index-- > 0)) {
+        given++;
+    }
+    return given->text;
+}
+
+const char *last_argument(const invocation *call, int bit) {
+    const char *text = NULL;
+    for (const flag_argument *given = call->arguments; given->bit; given++) {
+        text = given->bit == bit ? given->text : text;
+    }
+    return text;
 }
 
 tnio_status open_operand(const invocation *call, const char *path, tnio_document **out,
@@ -186,15 +210,17 @@ static tnio_status run(const command *self, int argc, char **argv, bool *failed,
     attach_terminal(open_options);
     attach_terminal(save_options);
     invocation call = {.open_options = open_options, .save_options = save_options};
-    const char *config = NULL;
-    TRY(parse(self, argc, argv, &call, &config, err));
+    SCOPED_ARRAY(flag_argument, arguments);
+    arguments = allocate_array(argc, sizeof *arguments);
+    TRY(arguments ? parse(self, argc, argv, &call, arguments, err) : FAIL_MEMORY(err));
     if (call.flags & FLAG_HELP) {
         print_help(self);
         return TNIO_OK;
     }
     /* The build writes manifests, and must not depend on the user's configuration. */
-    TRY(call.flags & FLAG_WRITE_MANIFEST ? tnio_context_new_isolated(&ctx, err)
-                                         : tnio_context_new(config, &ctx, err));
+    TRY(call.flags & FLAG_WRITE_MANIFEST
+            ? tnio_context_new_isolated(&ctx, err)
+            : tnio_context_new(last_argument(&call, FLAG_CONFIG), &ctx, err));
     call.ctx = ctx;
     TRY(self->run(&call, err));
     *failed = call.failed;

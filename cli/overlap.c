@@ -8,9 +8,9 @@ static tnio_status open_state(const invocation *call, int which, tnio_document *
     SCOPED(document, whole);
     SCOPED_BUFFER(paths);
     const char *file = call->operands[which];
-    TRY(call->num_objects
-            ? tnio_options_set(call->open_options, "object", call->objects[which], err)
-            : TNIO_OK);
+    const char *object =
+        which ? last_argument(call, FLAG_OBJECT) : argument_at(call, FLAG_OBJECT, 0);
+    TRY(object ? tnio_options_set(call->open_options, "object", object, err) : TNIO_OK);
     TRY(open_operand(call, file, &whole, err));
     int64_t count = 0;
     int64_t found = 0;
@@ -21,9 +21,8 @@ static tnio_status open_state(const invocation *call, int which, tnio_document *
         }
     }
     if (count == 0) {
-        return call->num_objects ? FAIL(err, TNIO_ERR_MISMATCH, "%s: object %s is not an MPS", file,
-                                        call->objects[which])
-                                 : FAIL(err, TNIO_ERR_NOT_FOUND, "%s: it holds no MPS", file);
+        return object ? FAIL(err, TNIO_ERR_MISMATCH, "%s: object %s is not an MPS", file, object)
+                      : FAIL(err, TNIO_ERR_NOT_FOUND, "%s: it holds no MPS", file);
     }
     if (count > 1) {
         return FAIL(err, TNIO_ERR_MISMATCH,
@@ -53,7 +52,7 @@ static tnio_status run_overlap(invocation *call, tnio_error **err) {
     const char *first = call->operands[0];
     const char *second = call->operands[1];
     TRY(check_one_standard_input(call, err));
-    if (call->num_objects > 2) {
+    if (argument_at(call, FLAG_OBJECT, 2)) {
         return FAIL(err, TNIO_ERR_OPTION, "give --object once for both files, or once for each");
     }
     SCOPED(document, a);

@@ -58,6 +58,11 @@ static tnio_status check_suffix(const char *target, tnio_error **err) {
                       target);
 }
 
+tnio_status check_picture_target(const char *source, const char *target, tnio_error **err) {
+    TRY(check_input_survives(source, target, err));
+    return check_suffix(target, err);
+}
+
 static tnio_status draw(const invocation *call, const tnio_document *document, char **out,
                         tnio_error **err) {
     const char *source = call->operands[0];
@@ -87,8 +92,7 @@ static tnio_status run_plot(invocation *call, tnio_error **err) {
     SCOPED(document, document);
     SCOPED(output, output);
     SCOPED_ARRAY(char, svg);
-    TRY(check_input_survives(call->operands[0], target, err));
-    TRY(check_suffix(target, err));
+    TRY(check_picture_target(call->operands[0], target, err));
     TRY(open_operand(call, call->operands[0], &document, err));
     TRY(draw(call, document, &svg, err));
     TRY(strcmp(target, "-") == 0 ? tnio_output_to_fd(STDOUT_FILENO, "standard output", &output, err)

@@ -19,21 +19,23 @@ void clear_progress(void) {
     }
 }
 
-__attribute__((format(printf, 3, 0))) static void print_to(FILE *stream, const char *prefix,
-                                                           const char *format, va_list arguments) {
+__attribute__((format(printf, 4, 0))) static void print_to(FILE *stream, const char *prefix,
+                                                           const char *suffix, const char *format,
+                                                           va_list arguments) {
     SCOPED_BUFFER(text);
     SCOPED_BUFFER(printable);
     buffer_vprintf(&text, format, arguments);
     buffer_append_printable(&printable, buffer_text(&text));
     clear_progress();
-    (void)fprintf(stream, "%s%s\n", prefix,
-                  text.failed || printable.failed ? "out of memory" : buffer_text(&printable));
+    (void)fprintf(stream, "%s%s%s", prefix,
+                  text.failed || printable.failed ? "out of memory" : buffer_text(&printable),
+                  suffix);
 }
 
 void print_line(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    print_to(stdout, "", format, arguments);
+    print_to(stdout, "", "\n", format, arguments);
     va_end(arguments);
 }
 
@@ -41,8 +43,18 @@ void print_problem(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     (void)fflush(stdout);
-    print_to(stderr, "tnio: ", format, arguments);
+    print_to(stderr, "tnio: ", "\n", format, arguments);
     va_end(arguments);
+}
+
+void show_status(const char *format, ...) {
+    if (isatty(STDERR_FILENO)) {
+        va_list arguments;
+        va_start(arguments, format);
+        print_to(stderr, "", "", format, arguments);
+        va_end(arguments);
+        progress_shown = true;
+    }
 }
 
 tnio_status print_json(const tnio_value *value, tnio_error **err) {
@@ -99,7 +111,7 @@ static int32_t show_progress(void *user, int64_t done, int64_t total) {
             next_time = now + NEXT_PROGRESS_SECONDS;
         }
     }
-    return interrupted_by != 0;
+    return is_interrupted();
 }
 
 void attach_terminal(tnio_options *options) {
@@ -121,6 +133,10 @@ void defer_interrupts(void) {
             sigaction(interrupts[i], &action, NULL);
         }
     }
+}
+
+bool is_interrupted(void) {
+    return interrupted_by != 0;
 }
 
 void end_if_interrupted(void) {

@@ -1,4 +1,4 @@
-/* Stands in for ../run.c in a build without the module run. */
+/* Stands in for ../run.c and ../bench/checkpoint.c in a build without the module run. */
 #include "cli/cli.h"
 
 const command *const run_commands[] = {NULL};
@@ -8,4 +8,10 @@ tnio_status verify_artifact(const invocation *call, const char *path, bool *is_d
     (void)call, (void)path, (void)err;
     *is_done = false;
     return TNIO_OK;
+}
+
+tnio_status save_sample_checkpoint(const tnio_document *state, const char *path,
+                                   const tnio_options *options, tnio_error **err) {
+    (void)state, (void)path, (void)options;
+    return FAIL(err, TNIO_ERR_UNSUPPORTED, "this program was built without the module run");
 }

@@ -10,5 +10,7 @@
 tnio_status document_fit(tnio_job *job, const tnio_document *self,
                          const tnio_capabilities *capabilities, bool is_foreign,
                          tnio_document **out, tnio_error **err);
+/* Whether `self` was read from the format of another library than that of `target`. */
+bool comes_from_afar(const tnio_document *self, const tnio_format *target);
 
 #endif

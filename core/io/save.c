@@ -32,13 +32,12 @@ static tnio_status save(tnio_job *job, const tnio_document *document, tnio_outpu
     TRY(choose_output_format(job, output_given_path(output), err));
     TRY(job_read_options(job, false, err));
     const tnio_format *format = job->format;
-    bool is_foreign = document->format && document->format->capabilities &&
-                      strcmp(document->format->id, format->id) != 0;
     SCOPED(document, selected);
     SCOPED(document, fitted);
     TRY(document_select(document, tnio_job_option(job, "object"), &selected, err));
     TRY(check_numbers(selected, err));
-    TRY(document_fit(job, selected, format->capabilities, is_foreign, &fitted, err));
+    TRY(document_fit(job, selected, format->capabilities, comes_from_afar(document, format),
+                     &fitted, err));
     job->total = document_size(fitted);
     if (reads_in_order(format, selected, fitted)) {
         input_begin_pass(selected->pipe);

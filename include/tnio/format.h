@@ -336,7 +336,7 @@ TNIO_API tnio_status tnio_document_admit(tnio_document *self, const tnio_options
                                          tnio_document **out, tnio_error **err);
 /* A document that fits `capabilities`, as a save would hand to a format with them. It shares what
  * needs no change. Options are those of a save that reshape: "strict", "lossy", "scalar", "order".
- */
+ * With NULL `capabilities`, the option "format" names a format to fit, and adds its options. */
 TNIO_API tnio_status tnio_document_fit(const tnio_document *self,
                                        const tnio_capabilities *capabilities,
                                        const tnio_options *options, tnio_document **out,

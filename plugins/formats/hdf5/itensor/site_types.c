@@ -1,6 +1,7 @@
 /* ITensor's operators go by a site's tag and the position of each state, never by its charges. So
  * a site gets a tag only if its states are in that type's order. */
 #include "plugins/formats/hdf5/itensor/writing.h"
+#include "support/text.h"
 
 /* Larger sites are not compared with a type's charges. */
 enum { MAX_STATES = 256 };
@@ -146,7 +147,7 @@ static bool is_determined(const match *self, const tnio_symmetry *symmetry) {
 
 static const site_type *named_type(const tnio_job *job) {
     for (int64_t i = 0; i < COUNT_OF(types); i++) {
-        if (strcmp(types[i].tag, tnio_job_option(job, "site_type")) == 0) {
+        if (same_text(types[i].tag, tnio_job_option(job, "site_type"))) {
             return &types[i];
         }
     }
@@ -158,7 +159,7 @@ bool itensor_names_site_type(const tnio_job *job) {
 }
 
 static bool recognises(const tnio_job *job) {
-    return strcmp(tnio_job_option(job, "site_type"), "auto") == 0;
+    return same_text(tnio_job_option(job, "site_type"), "auto");
 }
 
 static match find_type(const tnio_job *job, const tnio_leg *leg) {

@@ -1,0 +1,17 @@
+/* Checks on what a benchmark loaded. A difference is TNIO_ERR_MISMATCH. */
+#ifndef TNIO_CLI_BENCH_COMPARE_H
+#define TNIO_CLI_BENCH_COMPARE_H
+
+#include <tnio/tnio.h>
+
+/* Structure, attributes and bits. */
+tnio_status check_same_document(const tnio_document *saved, const tnio_document *loaded,
+                                tnio_error **err);
+/* The bits of each block, as tnio_tensor_view_block gives them for `loaded`. */
+tnio_status check_same_blocks(const tnio_tensor *saved, const tnio_tensor *loaded,
+                              tnio_error **err);
+/* For a format that rearranges a document: the same numbers other than zero, in any places. */
+tnio_status check_same_numbers(const tnio_document *saved, const tnio_document *loaded,
+                               tnio_error **err);
+
+#endif
