@@ -261,6 +261,8 @@ static tnio_status fit_object(const fitting *self, object *original, tnio_docume
     TRY(reshape(&step, source, &fitted, err));
     TRY(take_plugin_steps(self, &step, &fitted, err));
     TRY(fit_scalars(self, &step, &fitted, err));
+    TRY(fitted.chain && (step.needs & TNIO_NEEDS_TRUE_FORM) ? test_form(&step, fitted.chain, err)
+                                                            : TNIO_OK);
     TRY(note_dropped(&step, dropped, err));
     return document_add(target, fitted, err);
 }

@@ -89,7 +89,10 @@ tnio_status dualise_left_edge(shaping *self, tnio_chain *chain, tnio_error **err
 /* Moves the charge of a closed left edge into the first site's flux. */
 tnio_status neutralise_left_edge(shaping *self, tnio_chain *chain, tnio_error **err);
 
-/* All that `needs` asks for, but scalar types. */
+/* Reads the sites, so it comes last. */
+tnio_status test_form(shaping *self, tnio_chain *chain, tnio_error **err);
+
+/* All that `needs` asks for, but scalar types and a true form. */
 tnio_status shape_chain(shaping *self, tnio_chain *chain, tnio_error **err);
 tnio_status shape_tensor(shaping *self, tnio_tensor **tensor, tnio_error **err);
 

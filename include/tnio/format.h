@@ -81,7 +81,8 @@ enum {
     TNIO_NEEDS_WHOLE_DENSE = 1 << 15,   /* a tensor without symmetry is exactly one block */
     TNIO_NEEDS_UNNAMED_SITES = 1 << 16, /* no names on the legs of a chain's sites */
     TNIO_NEEDS_LEFT_CHARGE = 1 << 17,   /* a state's charge is the label of a dual left edge */
-    TNIO_NEEDS_NEUTRAL_LEFT = 1 << 18   /* or else: a state's left edge has no charge */
+    TNIO_NEEDS_NEUTRAL_LEFT = 1 << 18,  /* or else: a state's left edge has no charge */
+    TNIO_NEEDS_TRUE_FORM = 1 << 19 /* a false canonical form is dropped; this one reads the sites */
 };
 
 typedef struct tnio_capabilities {

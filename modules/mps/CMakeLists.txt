@@ -1,4 +1,4 @@
-# The library links no BLAS. Its plugin does, and has its own hidden copy of the algorithms.
+# The library links no BLAS. Its plugin loads it, and has its own hidden copy of the algorithms.
 add_library(tnio_mps_algorithms STATIC canonical.c contract.c gram.c matrix.c site.c state.c)
 target_link_libraries(tnio_mps_algorithms PUBLIC tnio tnio_support m)
 
@@ -11,5 +11,12 @@ if(NOT LINEAR_ALGEBRA_FOUND)
   tnio_skip("the lapack plugin" "OpenBLAS or LAPACKE is missing (libopenblas-dev, liblapacke-dev)")
   return()
 endif()
+add_library(tnio_blas MODULE blas/kernels.c)
+target_link_libraries(tnio_blas PRIVATE tnio_mps_algorithms PkgConfig::LINEAR_ALGEBRA)
+
 file(GLOB sources CONFIGURE_DEPENDS lapack/*.c)
-tnio_add_plugin(lapack SOURCES ${sources} LIBRARIES tnio_mps_algorithms PkgConfig::LINEAR_ALGEBRA)
+tnio_add_plugin(lapack SOURCES ${sources}
+  LIBRARIES tnio_mps_algorithms Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_definitions(tnio_plugin_lapack PRIVATE
+  KERNELS_LIBRARY="$<TARGET_FILE_NAME:tnio_blas>")
+add_dependencies(tnio_plugin_lapack tnio_blas)

@@ -1,4 +1,4 @@
-/* The private interface between the module and the plugin that links BLAS and LAPACK. */
+/* The private interface between the module and the plugin that loads BLAS and LAPACK. */
 #ifndef TNIO_MPS_KERNELS_H
 #define TNIO_MPS_KERNELS_H
 
@@ -19,7 +19,8 @@ typedef enum product_form { A_B, ADJOINT_A_B, A_ADJOINT_B } product_form;
 
 /* The caller allocates every matrix. Below, k is the lesser of `a`'s sizes. */
 typedef struct kernels {
-    TNIO_VTABLE_HEAD;
+    /* Has BLAS take its own memory now, before the matrices can. */
+    tnio_status (*claim_buffers)(tnio_error **err);
     void (*add_product)(bool is_complex, product_form form, matrix a, matrix b, matrix sum);
     /* Leaves Q in the first k columns of `a`. `r` has k rows, and is zero on entry. */
     tnio_status (*qr)(bool is_complex, matrix a, matrix r, tnio_error **err);
@@ -27,5 +28,11 @@ typedef struct kernels {
     tnio_status (*svd)(bool is_complex, matrix a, matrix u, double *values, matrix v,
                        tnio_error **err);
 } kernels;
+
+typedef struct kernel_source {
+    TNIO_VTABLE_HEAD;
+    /* The kernels last as long as the process. Any thread may call it. */
+    tnio_status (*load)(const kernels **out, tnio_error **err);
+} kernel_source;
 
 #endif

@@ -5,8 +5,10 @@
 
 tnio_status algebra_start(algebra *self, tnio_job *job, bool is_complex, tnio_error **err) {
     *self = (algebra){.job = job, .is_complex = is_complex};
-    return tnio_context_find(tnio_job_context(job), KERNELS_INTERFACE, KERNELS_ID,
-                             (const void **)&self->kernels, err);
+    const kernel_source *source = NULL;
+    TRY(tnio_context_find(tnio_job_context(job), KERNELS_INTERFACE, KERNELS_ID,
+                          (const void **)&source, err));
+    return source->load(&self->kernels, err);
 }
 
 tnio_status algebra_admit(const algebra *self, double count, tnio_error **err) {

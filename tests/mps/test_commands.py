@@ -3,7 +3,9 @@
 import gzip
 import itertools
 import json
+import os
 import re
+import resource
 import shutil
 from pathlib import Path
 
@@ -161,3 +163,21 @@ def test_blas_is_loaded_only_to_calculate(tnio):
     assert not loads_blas("verify", POLARISED)
     assert not loads_blas("convert", POLARISED, "a.tnio")
     assert loads_blas("overlap", POLARISED, POLARISED)
+
+
+@pytest.mark.parametrize("threads", ["1", "2"])
+def test_a_tight_address_space_never_hangs(tnio, threads):
+    def run(mib, *args):
+        def cap():
+            resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
+            # Sanitizers reserve terabytes, so they only check the way that succeeds.
+            if not os.environ.get("TNIO_SANITIZE"):
+                resource.setrlimit(resource.RLIMIT_AS, (mib << 20, mib << 20))
+
+        return tnio.run(*args, env={"OPENBLAS_NUM_THREADS": threads}, preexec_fn=cap)
+
+    assert run(100, "plugins").returncode == 0
+    for mib in range(60, 460, 20):
+        done = run(mib, "overlap", POLARISED, POLARISED)
+        assert done.returncode == 0 or (done.returncode == 1 and b"ulimit -v" in done.stderr)
+    assert done.returncode == 0

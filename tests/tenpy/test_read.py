@@ -229,3 +229,14 @@ def test_tenpys_own_members_are_no_additions(tnio, name):
     notes = tnio.run("info", unpack(name)).stderr.decode()
     assert "added" not in notes
     assert ("pipes become plain legs" in notes) == (name == ARRAY)
+
+
+@pytest.mark.parametrize("target", ["ariadnetor", "itensor"])
+@pytest.mark.parametrize("factor", [1, 1.01])
+def test_a_false_form_does_not_reach_a_library_that_trusts_it(tnio, target, factor):
+    with edited("heisenberg_L10_sz") as group:
+        group["tensors/4/blocks/0"][...] *= factor
+    done = tnio.run("convert", "in.h5", "out", "--to", target)
+    assert (b"the isometry" in done.stderr) == (factor != 1)
+    assert (tnio.run("verify", "--physics", "in.h5").returncode == 0) == (factor == 1)
+    tnio("verify", "--physics", "out")

@@ -129,7 +129,8 @@ static const tnio_capabilities capabilities = {
     .needs = TNIO_NEEDS_ALL_BLOCKS | TNIO_NEEDS_SORTED_SECTORS | TNIO_NEEDS_ONE_SCALAR |
              TNIO_NEEDS_SITE_AXES | TNIO_NEEDS_NO_WEIGHTS | TNIO_NEEDS_NO_PREFACTOR,
     /* Its inner product of two states is 0 if their left edges differ. */
-    .prefers = TNIO_NEEDS_SITE_DIRECTIONS | TNIO_NEEDS_COLUMN_MAJOR | TNIO_NEEDS_NEUTRAL_LEFT,
+    .prefers = TNIO_NEEDS_SITE_DIRECTIONS | TNIO_NEEDS_COLUMN_MAJOR | TNIO_NEEDS_NEUTRAL_LEFT |
+               TNIO_NEEDS_TRUE_FORM,
     .scalars = ariadnetor_scalar_ids,
     .kinds = (const char *const[]){"tnio.u1", "tnio.zn(2)", NULL},
 };

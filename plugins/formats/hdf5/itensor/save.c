@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "plugins/formats/hdf5/itensor/writing.h"
+#include "support/isometry.h"
 #include "support/text.h"
 
 typedef struct saving {
@@ -202,7 +203,7 @@ static tnio_status test_gauge(const tnio_chain *chain, int64_t index, const tnio
     bool holds = true;
     if (is_left || index >= claim->right_start) {
         int64_t bond = tnio_chain_axis(chain, index, is_left ? TNIO_RIGHT : TNIO_LEFT);
-        TRY(itensor_is_isometry(loaded, bond, &holds, err));
+        TRY(test_isometry(loaded, bond, &holds, err));
     }
     if (!holds && is_left) {
         claim->left_end = index;

@@ -98,12 +98,6 @@ tnio_status itensor_plan_site_types(itensor_plan *self, tnio_error **err);
 int64_t itensor_order_of(const tnio_symmetry *kind);
 tnio_status itensor_plan_slots(itensor_plan *self, tnio_error **err);
 
-/* ---- isometry.c ------------------------------------------------------------------------------ */
-
-/* Whether a tensor in memory maps its axis `bond` (-1: a missing one) isometrically to the rest. */
-tnio_status itensor_is_isometry(const tnio_tensor *tensor, int64_t bond, bool *out,
-                                tnio_error **err);
-
 /* ---- plain_data.c ---------------------------------------------------------------------------- */
 
 /* Call it after the objects are written. The paths of what has no plain form, or no free place, are

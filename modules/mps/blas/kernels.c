@@ -125,10 +125,16 @@ static tnio_status svd(bool is_complex, matrix a, matrix u, double *values, matr
     return run(iterate, &self, err);
 }
 
-const kernels lapack_kernels = {.struct_size = sizeof lapack_kernels,
-                                .interface = KERNELS_INTERFACE,
-                                .id = KERNELS_ID,
-                                .summary = "BLAS and LAPACK for the module mps",
-                                .add_product = multiply,
-                                .qr = qr,
-                                .svd = svd};
+/* A long sum waits for every worker, which by then has its buffer. The update takes the caller's.
+ */
+static tnio_status claim_buffers(tnio_error **err) {
+    enum { LENGTH = 1 << 14 };
+    SCOPED_ARRAY(double, zeros);
+    zeros = allocate_array((int64_t)2 * LENGTH, sizeof *zeros);
+    TRY(zeros ? TNIO_OK : FAIL_MEMORY(err));
+    cblas_daxpy(LENGTH, 1, zeros, 1, zeros + LENGTH, 1);
+    cblas_dsyrk(CblasColMajor, CblasUpper, CblasNoTrans, 1, 1, 1, zeros, 1, 1, zeros + LENGTH, 1);
+    return TNIO_OK;
+}
+
+TNIO_API const kernels tnio_blas_kernels = {claim_buffers, multiply, qr, svd};

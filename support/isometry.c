@@ -1,10 +1,17 @@
-/* ITensor trusts llim and rlim, while a source's canonical form is only a claim. Testing
- * A^H A v = v for one generic vector v costs two passes over the numbers, and no matrix product. */
+/* Testing A^H A v = v for one generic vector v costs two passes over the numbers, and no matrix
+ * product. */
+#include "support/isometry.h"
+
 #include <complex.h>
+#include <math.h>
+#include <tnio/plugin.h>
 
-#include "plugins/formats/hdf5/itensor/writing.h"
+#include "support/buffer.h"
+#include "support/checked.h"
+#include "support/fail.h"
+#include "support/scoped.h"
 
-static const double tolerance = 1e-9;
+enum { STEP = 512, DOUBLE_PRECISION = 53 };
 
 /* The image A v may always have this many elements, and otherwise as many as A. */
 enum { SMALL_IMAGE = 1 << 22 };
@@ -34,7 +41,8 @@ static void probe_clear(probe *self) {
 /* Adds a block's share to A v or, going back, to A^H (A v). */
 static tnio_status apply_block(probe *self, int64_t block, bool goes_back, tnio_error **err) {
     int64_t rank = tnio_tensor_rank(self->tensor);
-    int64_t width = tnio_tensor_scalar_size(self->tensor) / (int64_t)sizeof(double);
+    const tnio_scalar_type *type = tnio_tensor_scalar_type(self->tensor);
+    bool is_row_major = tnio_tensor_order(self->tensor) == TNIO_ROW_MAJOR;
     const int64_t *key = NULL;
     const void *data = NULL;
     int64_t size = 0;
@@ -45,15 +53,20 @@ static tnio_status apply_block(probe *self, int64_t block, bool goes_back, tnio_
     for (int64_t axis = 0; axis < rank; axis++) {
         row += self->strides[axis] * self->starts[axis][key[axis]];
     }
-    const double *numbers = data;
-    for (int64_t i = 0; i < size / (int64_t)sizeof(double); i += width) {
-        double complex element = numbers[i] + (width == 2 ? numbers[i + 1] : 0) * I;
+    double complex numbers[STEP];
+    for (int64_t i = 0, count = size / type->size; i < count; i++) {
+        if (i % STEP == 0) {
+            type->to_pairs((const char *)data + i * type->size, min_i64(count - i, STEP),
+                           (double *)numbers);
+        }
+        double complex element = numbers[i % STEP];
         if (goes_back) {
             self->result[column] += conj(element) * self->image[row];
         } else {
             self->image[row] += element * self->vector[column];
         }
-        for (int64_t axis = 0; axis < rank; axis++) {
+        for (int64_t k = 0; k < rank; k++) {
+            int64_t axis = is_row_major ? rank - 1 - k : k;
             bool wraps = ++self->counter[axis] == self->shape[axis];
             int64_t step = wraps ? 1 - self->shape[axis] : 1;
             row += step * self->strides[axis];
@@ -96,8 +109,7 @@ static double squared(double complex value) {
     return creal(value) * creal(value) + cimag(value) * cimag(value);
 }
 
-tnio_status itensor_is_isometry(const tnio_tensor *tensor, int64_t bond, bool *out,
-                                tnio_error **err) {
+tnio_status test_isometry(const tnio_tensor *tensor, int64_t bond, bool *out, tnio_error **err) {
     __attribute__((cleanup(probe_clear))) probe self = {.tensor = tensor, .bond = bond};
     int64_t elements = tnio_tensor_size(tensor) / tnio_tensor_scalar_size(tensor);
     int64_t columns = bond < 0 ? 1 : tnio_leg_dim(tnio_tensor_leg(tensor, bond));
@@ -126,6 +138,8 @@ tnio_status itensor_is_isometry(const tnio_tensor *tensor, int64_t bond, bool *o
             TRY(apply_block(&self, block, pass == 1, err));
         }
     }
+    int64_t precision = tnio_tensor_scalar_type(tensor)->precision;
+    double tolerance = precision >= DOUBLE_PRECISION ? 1e-9 : exp2(-(double)precision / 2);
     *out = true;
     for (int64_t i = 0; i < columns; i++) {
         *out &= squared(self.result[i] - self.vector[i]) < tolerance * tolerance;
