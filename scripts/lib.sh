@@ -7,6 +7,8 @@ test_packages=(libcmocka-dev locales python3-pytest python3-numpy python3-cbor2 
   python3-h5py hdf5-tools unzip zip strace python3-pip)
 # For the parquet plugin, which links the libraries in its wheel, and for that plugin's tests.
 pyarrow_version=25.0.1
+# For the tests of verify_artifacts.py.
+blake3_version=1.0.8
 
 # Installs those of the given Debian packages that are missing. Without apt it only lists them.
 apt_install() {
@@ -59,23 +61,26 @@ configure() {
   cmake -S . -B "$directory" "${generator[@]}" --log-level=WARNING "$@" >/dev/null
 }
 
-# install_pyarrow PYTHON DIRECTORY
-install_pyarrow() {
+# install_wheel PYTHON DIRECTORY REQUIREMENT
+install_wheel() {
   [[ ! -d $2 ]] || return 0
-  echo "Installing pyarrow $pyarrow_version into $2"
+  echo "Installing $3 into $2"
   rm -rf "$2.partial"
   PIP_ROOT_USER_ACTION=ignore "$1" -m pip install --quiet --disable-pip-version-check --no-deps \
-    --only-binary :all: --target "$2.partial" "pyarrow==$pyarrow_version"
+    --only-binary :all: --target "$2.partial" "$3"
   mv "$2.partial" "$2"
 }
 
 # Debian's Python is the one that sees the packages above.
 configure_for_tests() {
   local python=/usr/bin/python3 pyarrow=$PWD/build-pyarrow/$pyarrow_version
+  local blake3=$PWD/build-blake3/$blake3_version
   apt_install "${build_packages[@]}" "${test_packages[@]}"
   command -v apt-get >/dev/null || python=python3
-  install_pyarrow "$python" "$pyarrow"
-  configure "$@" -DTNIO_BUILD_TESTS=ON -DTNIO_TEST_PYTHON="$python" -DTNIO_PYARROW="$pyarrow"
+  install_wheel "$python" "$pyarrow" "pyarrow==$pyarrow_version"
+  install_wheel "$python" "$blake3" "blake3==$blake3_version"
+  configure "$@" -DTNIO_BUILD_TESTS=ON -DTNIO_TEST_PYTHON="$python" -DTNIO_PYARROW="$pyarrow" \
+    -DTNIO_TEST_BLAKE3="$blake3"
 }
 
 build() {

@@ -59,6 +59,18 @@ tnio_status tnio_checkpoint_save(const tnio_document *state, const char *path,
         err);
 }
 
+static tnio_status check_stored_config(tnio_context *ctx, const folder *place, const char *checksum,
+                                       tnio_error **err) {
+    SCOPED_BINDING(stored);
+    SCOPED(error, differs);
+    TRY(binding_read(&stored, ctx, place, err));
+    return binding_check(&stored, checksum, ctx, place, &differs) == TNIO_OK
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_CORRUPT,
+                      "%s: " CONFIG_FILE " is not the configuration that " ENVELOPE_FILE " names",
+                      place->path);
+}
+
 tnio_status checkpoint_verify(checkpoint *self, tnio_job *job, const char *path,
                               const binding *config, tnio_error **err) {
     tnio_context *ctx = tnio_job_context(job);
@@ -77,6 +89,7 @@ tnio_status checkpoint_verify(checkpoint *self, tnio_job *job, const char *path,
                     place->path);
     }
     TRY(record_dialect(self->envelope)->verify_checkpoint(self, job, err));
+    TRY(folder_has(place, CONFIG_FILE) ? check_stored_config(ctx, place, checksum, err) : TNIO_OK);
     TRY(folder_has(place, MARK_FILE) ? record_read(ctx, place, MARK_FILE, MARK, &self->mark, err)
                                      : TNIO_OK);
     return binding_check(config, checksum, ctx, place, err);

@@ -115,9 +115,10 @@ tnio_status dataset_mark(const dataset *self, tnio_value **out, tnio_error **err
 
 tnio_status dataset_check_mark(const dataset *self, const tnio_value *mark, tnio_error **err) {
     int64_t count = int_member(mark, "parts");
+    int64_t present = min_i64(count, tnio_value_count(dataset_parts(self)));
     digest parts;
-    TRY(digest_parts(self, min_i64(count, tnio_value_count(dataset_parts(self))), &parts, err));
-    return !mark || equal_ignoring_case(parts.hex, text_member(mark, "checksum"))
+    TRY(digest_parts(self, present, &parts, err));
+    return !mark || (present == count && equal_ignoring_case(parts.hex, text_member(mark, "checksum")))
                ? TNIO_OK
                : FAIL(err, TNIO_ERR_CORRUPT,
                       "%s: it does not start with the %" PRId64

@@ -145,6 +145,9 @@ tnio_status own_open_state(const checkpoint *self, tnio_context *ctx, const tnio
     SCOPED(document, state);
     SCOPED(document, whole);
     TRY(folder_join(&self->place, text_member(bound, "path"), &path, err));
+    /* The name comes from a file, so an unknown one is a missing plugin, and not a wrong option. */
+    const void *plugin = NULL;
+    TRY_AT(tnio_context_find(ctx, TNIO_FORMAT_INTERFACE, format, &plugin, err), err, "%s", path);
     tnio_options_copy(options, &with_format, err);
     tnio_options_set(with_format, "format", format, err);
     TRY(tnio_open(ctx, path, with_format, &state, err));
