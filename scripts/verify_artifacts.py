@@ -262,7 +262,7 @@ CHACHA20 = where(
 
 
 def rng_state(value: Any, place: str) -> Any:
-    chacha20 = type(value) is dict and value.get("algorithm") == "chacha20"
+    chacha20 = type(value) is dict and str(value.get("algorithm")).lower() == "chacha20"
     return (CHACHA20 if chacha20 else fields(algorithm=NAME, state=free))(value, place)
 
 
@@ -459,7 +459,8 @@ QSLIB_MODEL = fields(
             first=SITE,
             second=SITE,
             channel=text(
-                "a channel", f"ising_zz|heisenberg_exchange|rydberg_density_density|generic:{VISIBLE}+"
+                "a channel",
+                f"ising_zz|heisenberg_exchange|rydberg_density_density|generic:{VISIBLE}+",
             ),
             name=(text("a word", f"{VISIBLE}+"), None),
             coefficient=FLOAT,
@@ -499,7 +500,9 @@ QSLIB_CONFIG = fields(
         rng_algorithm=one_of("chacha20"),
         seed_scheme=SEED_SCHEME,
         master_seed=SEED,
-        tolerances=where(map_of(TOLERANCE), "no key is blank", lambda v: all(re.search(VISIBLE, k) for k in v)),
+        tolerances=where(
+            map_of(TOLERANCE), "no key is blank", lambda v: all(re.search(VISIBLE, k) for k in v)
+        ),
         qslib_version=NAME,
         software_revision=NAME,
     ),

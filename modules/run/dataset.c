@@ -118,7 +118,8 @@ tnio_status dataset_check_mark(const dataset *self, const tnio_value *mark, tnio
     int64_t present = min_i64(count, tnio_value_count(dataset_parts(self)));
     digest parts;
     TRY(digest_parts(self, present, &parts, err));
-    return !mark || (present == count && equal_ignoring_case(parts.hex, text_member(mark, "checksum")))
+    return !mark || (present == count &&
+                     equal_ignoring_case(parts.hex, text_member(mark, "checksum")))
                ? TNIO_OK
                : FAIL(err, TNIO_ERR_CORRUPT,
                       "%s: it does not start with the %" PRId64

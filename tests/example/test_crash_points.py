@@ -20,7 +20,9 @@ CHANGES = re.compile("p?write|rename|unlink|link|mkdir|rmdir|f?truncate|fallocat
 
 def changing_calls(job, run):
     """Finish the run, and give each call as (name, how many of that name so far, its line)."""
-    job.run(run, under=["strace", "-f", "-y", "-o", "trace", "-e", "trace=%file,%desc"])
+    # With a status to wait for, strace keeps each call on one line, whatever other threads do.
+    filters = ["-e", "trace=%file,%desc", "-e", "status=successful,failed"]
+    job.run(run, under=["strace", "-f", "-y", "-o", "trace", *filters])
     lines = [
         re.match(r"(\d+) +(\w+)\((.*)", line) for line in Path("trace").read_text().splitlines()
     ]

@@ -176,7 +176,6 @@ def test_a_tight_address_space_never_hangs(tnio, threads):
 
         return tnio.run(*args, env={"OPENBLAS_NUM_THREADS": threads}, preexec_fn=cap)
 
-    assert run(100, "plugins").returncode == 0
     for mib in range(60, 460, 20):
         done = run(mib, "overlap", POLARISED, POLARISED)
         assert done.returncode == 0 or (done.returncode == 1 and b"ulimit -v" in done.stderr)

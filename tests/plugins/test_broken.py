@@ -121,7 +121,7 @@ def test_a_library_may_serve_two_major_versions(make_plugin, program, env):
 def test_a_format_with_a_core_of_its_own(tnio, make_plugin, program, env, root):
     make_plugin("plugins/acme.so", source=FORMAT_WITH_ITS_OWN_CORE, flags=[f"-I{root}/include"])
     program("save", "U1", env=env)
-    message = tnio.refuses("convert", "state.tnio", "out", "--to", "acme", env=env)
+    message = tnio.refuses("convert", "state.tnio", "out", "--to", "acme", env=env, status=2)
     assert "acme.so" in message and "another copy" in message
     tnio("convert", "state.tnio", "out", "--to", "dense", env=env)
 

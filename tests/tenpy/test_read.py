@@ -235,7 +235,8 @@ def test_tenpys_own_members_are_no_additions(tnio, name):
 @pytest.mark.parametrize("factor", [1, 1.01])
 def test_a_false_form_does_not_reach_a_library_that_trusts_it(tnio, target, factor):
     with edited("heisenberg_L10_sz") as group:
-        group["tensors/4/blocks/0"][...] *= factor
+        for block in group["tensors/4/blocks"].values():
+            block[...] *= factor
     done = tnio.run("convert", "in.h5", "out", "--to", target)
     assert (b"the isometry" in done.stderr) == (factor != 1)
     assert (tnio.run("verify", "--physics", "in.h5").returncode == 0) == (factor == 1)

@@ -39,7 +39,12 @@ def samples(tmp_path_factory):
         shutil.copy(ROOT / "tests/data/qslib/config.json", "qslib.json")
         shutil.copytree("qslib-artifacts", "artifacts", ignore=shutil.ignore_patterns("*.json"))
         Tnio()("run", "bind", "artifacts", "job.json")
-        command = [BUILD / "tests/bin/make_qslib_run", "qslib.json", "qslib-checkpoint", "qslib-run"]
+        command = [
+            BUILD / "tests/bin/make_qslib_run",
+            "qslib.json",
+            "qslib-checkpoint",
+            "qslib-run",
+        ]
         subprocess.run(command, check=True)
         shutil.copytree(sorted(Path("qslib-run/checkpoints").iterdir())[-1], "qslib-own-checkpoint")
     return directory

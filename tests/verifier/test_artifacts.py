@@ -9,7 +9,19 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from judges import (  # noqa: F401
-    KINDS, NEW, OLD, Job, checksum, disagreement, fresh, read, rebind, samples, script, verifier, write,
+    KINDS,
+    NEW,
+    OLD,
+    Job,
+    checksum,
+    disagreement,
+    fresh,
+    read,
+    rebind,
+    samples,
+    script,
+    verifier,
+    write,
 )
 
 pytestmark = pytest.mark.usefixtures("samples")
@@ -65,7 +77,9 @@ def test_each_file_damaged_in_each_way(tnio, copy, kind):
             damage(copy(kind) / name)
             # A run may be unfinished, and qslib's envelope binds its files without a manifest.
             unfinished = kind.endswith("run") and name.name == "COMPLETE"
-            enveloped = kind.startswith("qslib") and Path("copy", name.parent, "payload.bin").exists()
+            enveloped = (
+                kind.startswith("qslib") and Path("copy", name.parent, "payload.bin").exists()
+            )
             sound = how == "delete" and (unfinished or (enveloped and name.name == "manifest.json"))
             if found := disagreement(tnio, "copy", sound):
                 wrong.append(f"{how} {name}: {found}")
@@ -78,7 +92,11 @@ def edit(path, **changes):
 
 def unfinish(folder, parts=None):
     (folder / "COMPLETE").unlink()
-    edit(folder / "manifest.json", complete=False, parts=read(folder / "manifest.json")["parts"][:parts])
+    edit(
+        folder / "manifest.json",
+        complete=False,
+        parts=read(folder / "manifest.json")["parts"][:parts],
+    )
 
 
 def swap_parts(run):
@@ -98,15 +116,45 @@ def foreign(name):
 RUNS = {
     "unfinished": (True, lambda run: unfinish(run / "trajectory")),
     "rows past the checkpoint": (True, lambda run: shutil.rmtree(run / NEW)),
-    "no checkpoint yet": (True, lambda run: [shutil.rmtree(run / n) for n in (OLD, NEW, "trajectory")]),
-    "a trajectory just begun": (True, lambda run: [shutil.rmtree(run / n) for n in (OLD, NEW, "trajectory")] + [(run / "trajectory").mkdir()]),
-    "a mark past the last part": (False, lambda run: (edit(run / NEW / "trajectory.json", parts=4), rebind(run / NEW / "trajectory.json"))),
-    "a checkpoint with another's configuration": (False, lambda run: (edit(run / NEW / "config.json", application={}), rebind(run / NEW / "config.json"))),
+    "no checkpoint yet": (
+        True,
+        lambda run: [shutil.rmtree(run / n) for n in (OLD, NEW, "trajectory")],
+    ),
+    "a trajectory just begun": (
+        True,
+        lambda run: (
+            [shutil.rmtree(run / n) for n in (OLD, NEW, "trajectory")]
+            + [(run / "trajectory").mkdir()]
+        ),
+    ),
+    "a mark past the last part": (
+        False,
+        lambda run: (
+            edit(run / NEW / "trajectory.json", parts=4),
+            rebind(run / NEW / "trajectory.json"),
+        ),
+    ),
+    "a checkpoint with another's configuration": (
+        False,
+        lambda run: (
+            edit(run / NEW / "config.json", application={}),
+            rebind(run / NEW / "config.json"),
+        ),
+    ),
     "a temporary": (True, lambda run: (run / "checkpoints/.step-8.tnio-tmp-00000000").mkdir()),
     "another name": (True, lambda run: (run / "checkpoints/step-8").mkdir()),
-    "an unlisted part": (True, lambda run: (unfinish(run / "trajectory"), (run / "trajectory/part-000003.parquet").touch())),
+    "an unlisted part": (
+        True,
+        lambda run: (
+            unfinish(run / "trajectory"),
+            (run / "trajectory/part-000003.parquet").touch(),
+        ),
+    ),
     "an empty checkpoint": (False, lambda run: (run / "checkpoints/step-000000000008").mkdir()),
-    "a renamed checkpoint": (False, lambda run: (run / OLD).rename(run / "checkpoints/step-000000000005")),
+    "a renamed checkpoint": (
+        False,
+        lambda run: (run / OLD).rename(run / "checkpoints/step-000000000005"),
+    ),
     "rows that are lost": (False, lambda run: unfinish(run / "trajectory", 2)),
     "no trajectory": (False, lambda run: shutil.rmtree(run / "trajectory")),
     "parts in another order": (False, swap_parts),

@@ -104,7 +104,12 @@ FULL = {
         "kind": "ising",
         "num_sites": 2,
         "coefficients": {"J": 1, "\U0001f600": [0.5], "\uffff": -0.0},
-        "disorder": {"distribution": "box", "seed": 1, "realization_index": 2, "realized": {"h": [1]}},
+        "disorder": {
+            "distribution": "box",
+            "seed": 1,
+            "realization_index": 2,
+            "realized": {"h": [1]},
+        },
     },
     "solver": {
         "backend": "tebd",
@@ -131,7 +136,9 @@ def test_the_checksum_of_random_floats(tnio):
     numbers = [x for x in numbers if x - x == 0] + [5e-324, 1.7976931348623157e308]
     numbers += [m * 10.0**e for e in range(-8, 24) for m in (1, -1.5, draw.random())]
     model = FULL["model"] | {"coefficients": {"x": numbers}}
-    ours, theirs = verdicts(tnio, json.dumps(FULL | {"model": model, "application": {"x": numbers}}))
+    ours, theirs = verdicts(
+        tnio, json.dumps(FULL | {"model": model, "application": {"x": numbers}})
+    )
     assert ours and ours == theirs
 
 

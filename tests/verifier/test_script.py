@@ -24,7 +24,9 @@ def program(*arguments, bare):
     return done.returncode, done.stdout
 
 
-@pytest.mark.parametrize("size", [0, 1, 63, 64, 65, 1023, 1024, 1025, 2048, 2049, 3073, 8193, 31744])
+@pytest.mark.parametrize(
+    "size", [0, 1, 63, 64, 65, 1023, 1024, 1025, 2048, 2049, 3073, 8193, 31744]
+)
 def test_its_own_blake3_is_the_package_s(size):
     data = random.Random(size).randbytes(size)
     assert verifier.python_blake3(data) == verifier.BLAKE3.blake3(data).digest()
@@ -35,7 +37,10 @@ def test_it_names_the_parts_that_it_could_not_decode(run):
     status, output = program(run, bare=True)
     assert status == 3 and "PARTLY CHECKED" in output
     for part in read(run / "trajectory/manifest.json")["parts"]:
-        assert f"not checked: {run}/trajectory/{part['path']}: decoding its rows needs pyarrow" in output
+        assert (
+            f"not checked: {run}/trajectory/{part['path']}: decoding its rows needs pyarrow"
+            in output
+        )
 
 
 def test_it_names_a_file_that_is_too_large_to_hash_in_python(tnio, run):
