@@ -53,10 +53,18 @@ settings settings_read(const tnio_value *config, tnio_error **err) {
     settings job = {.seed = tnio_value_uint(tnio_value_get(rng, "seed"))};
 
     expect(physics, "kind", "heisenberg", err);
+    expect(tnio_value_get(config, "conventions"), "site_order", "row_major", err);
     expect(solver, "dtype", "f64", err);
     expect(rng, "algorithm", "chacha20", err);
     job.chain.num_sites = whole(physics, "num_sites", 2, MAX_SITES, err);
     job.chain.coupling = real(tnio_value_get(physics, "coefficients"), "J", -20, 20, err);
+    /* A term that the solver ignored would give the ground state of another model. */
+    if (tnio_value_count(tnio_value_get(physics, "coefficients")) != 1) {
+        refuse("coefficients", "J alone", err);
+    }
+    if (tnio_value_count(realized) != 1) {
+        refuse("realized", "h alone", err);
+    }
     if (tnio_value_count(fields) != job.chain.num_sites) {
         refuse("h", "a list with a field for each site", err);
     }
