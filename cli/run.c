@@ -212,6 +212,13 @@ tnio_status verify_artifact(const invocation *call, const char *path, bool *is_d
     }
     TRY(tnio_error_status(*err));
     print_audit(path, report);
+    bool has_state = tnio_value_get(report, "progress") ||
+                     tnio_value_count(tnio_value_get(report, "checkpoints")) > 0;
     *is_done = !(call->flags & (FLAG_PHYSICS | FLAG_OBJECT | FLAG_INPUT_OPTION));
+    /* A bound directory may be a state too, as tenet's are. */
+    if (!*is_done && !has_state && !same_text(text_member(report, "kind"), "manifest")) {
+        print_problem("note: %s: it holds no state to check further", path);
+        *is_done = true;
+    }
     return TNIO_OK;
 }

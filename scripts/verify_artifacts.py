@@ -851,6 +851,9 @@ class Audit:
                 self.bound_file(directory, entry)
                 with about(directory / entry["path"]):
                     self.part(directory / entry["path"], entry, manifest)
+        listed = {directory / entry["path"] for entry in manifest["parts"]}
+        for path in sorted(set(directory.glob("[!.]*.parquet")) - listed):
+            self.notes.append(f"{path}: the manifest does not list it")
         with about(directory / "COMPLETE"):
             if os.path.lexists(directory / "COMPLETE"):
                 require(manifest["complete"], "the manifest beside it is incomplete")
@@ -859,6 +862,8 @@ class Audit:
 
     def run(self, directory: Path) -> None:
         self.configuration(directory)
+        if os.path.lexists(directory / "manifest.json"):
+            self.notes.append(f"{directory}/manifest.json: it is no part of a run, and not checked")
         newest_mark = None
         for step, path in checkpoints_of(directory):
             with self.carrying_on():

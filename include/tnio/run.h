@@ -60,7 +60,8 @@ TNIO_API tnio_status tnio_checkpoint_open(tnio_context *ctx, const char *path,
 /* ---- Trajectories ---------------------------------------------------------------------------- */
 
 /* Creates a trajectory or continues one, as its only writer. `columns` is such as "step:u64,
- * energy:f64". The types are f32, f64, i32, i64, u64 and bool (one byte). */
+ * energy:f64". The types are f32, f64, i32, i64, u64 and bool (one byte). A run's own is refused:
+ * tnio_run_trajectory opens that. */
 TNIO_API tnio_status tnio_trajectory_open(tnio_context *ctx, const char *path,
                                           const tnio_value *config, const char *columns,
                                           const tnio_options *options, tnio_trajectory **out,
@@ -89,7 +90,8 @@ TNIO_API tnio_status tnio_trajectory_recover(tnio_context *ctx, const char *path
 
 /* Starts or resumes a run, as its only writer: a second one gets TNIO_ERR_BUSY. `progress` and
  * `state` are as from tnio_checkpoint_open, with the state loaded, or NULL if there is no
- * checkpoint yet. If there are some and none verifies, this fails rather than start again. */
+ * checkpoint yet. If there are some and none verifies, this fails rather than start again.
+ * `options` are those that tnio_load takes for every format, even on the first start. */
 TNIO_API tnio_status tnio_run_open(tnio_context *ctx, const char *path, const tnio_value *config,
                                    const tnio_options *options, tnio_run **out,
                                    tnio_value **progress, tnio_document **state, tnio_error **err);

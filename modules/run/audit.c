@@ -23,15 +23,20 @@ static tnio_status identify(audit *self, const char *kind, const char *checksum,
     return put_text(self->report, "config_checksum", checksum, err);
 }
 
-static tnio_status note_unbound(audit *self, const folder *place, const tnio_value *manifest,
-                                tnio_error **err) {
-    SCOPED(value, unbound);
-    TRY(manifest_find_unbound(place, NULL, manifest, &unbound, err));
+static tnio_status note_unchecked(audit *self, const folder *place, const tnio_value *unbound,
+                                  tnio_error **err) {
     int64_t count = tnio_value_count(unbound);
     return count ? job_note(self->job, err, "%s: not in its manifest, and not checked: %s%s",
                             place->path, tnio_value_text(tnio_value_at(unbound, 0)),
                             count > 1 ? " and others" : "")
                  : TNIO_OK;
+}
+
+static tnio_status note_unbound(audit *self, const folder *place, const tnio_value *manifest,
+                                tnio_error **err) {
+    SCOPED(value, unbound);
+    TRY(manifest_find_unbound(place, NULL, manifest, &unbound, err));
+    return note_unchecked(self, place, unbound, err);
 }
 
 static tnio_status audit_manifest(audit *self, const folder *place, const tnio_value *manifest,
@@ -108,6 +113,12 @@ static tnio_status audit_dataset(audit *self, dataset *stored, bool is_in_run, t
                      "%s: the marker " MARKER_FILE " is missing; `tnio run recover` publishes it",
                      stored->place.path));
     }
+    /* Before the end, a writer has such a file at each flush. */
+    if (has_marker) {
+        SCOPED(value, unlisted);
+        TRY(dataset_find_unlisted(stored, &unlisted, err));
+        TRY(note_unchecked(self, &stored->place, unlisted, err));
+    }
     put_bool(report, "complete", has_marker, err);
     put_int(report, "parts", tnio_value_count(dataset_parts(stored)), err);
     return format ? put_int(report, "rows", num_rows, err) : tnio_error_status(*err);
@@ -139,6 +150,10 @@ static tnio_status audit_run(audit *self, const folder *run, tnio_error **err) {
     self->config = own;
     own = (binding){0};
     TRY(identify(self, "run", self->config.checksum.hex, err));
+    if (folder_has(run, MANIFEST_FILE)) {
+        TRY(job_note(self->job, err,
+                     "%s/" MANIFEST_FILE ": it is no part of a run, and not checked", run->path));
+    }
     tnio_value *list = put_list(self->report, "checkpoints", err);
     TRY(list ? history_verify(self->job, run, &self->config, list, &newest, &self->verified, &first,
                               err)
@@ -193,6 +208,7 @@ tnio_status tnio_audit(tnio_context *ctx, const char *path, const tnio_value *co
     } else if (folder_has(&place, MANIFEST_FILE)) {
         TRY(audit_listed(&self, path, &place, err));
     } else {
+        TRY(check_may_be_run(&place, err));
         return FAIL(err, TNIO_ERR_FORMAT,
                     "%s: it is no run, and has neither " ENVELOPE_FILE " nor " MANIFEST_FILE, path);
     }

@@ -62,6 +62,27 @@ tnio_status dataset_verify(const dataset *self, tnio_job *job, tally *count, int
     return TNIO_OK;
 }
 
+tnio_status dataset_find_unlisted(const dataset *self, tnio_value **out, tnio_error **err) {
+    SCOPED(value, names);
+    SCOPED(value, listed);
+    TRY(folder_list(&self->place, &names, err));
+    tnio_value_new(out, err);
+    TRY(tnio_value_new(&listed, err));
+    for (int64_t i = 0; i < tnio_value_count(dataset_parts(self)); i++) {
+        TRY(put_bool(listed, text_member(tnio_value_at(dataset_parts(self), i), "path"), true,
+                     err));
+    }
+    for (int64_t i = 0; i < tnio_value_count(names); i++) {
+        const char *name = tnio_value_text(tnio_value_at(names, i));
+        const char *suffix = strrchr(name, '.');
+        if (name[0] != '.' && suffix && same_text(suffix, PART_SUFFIX) &&
+            !tnio_value_get(listed, name)) {
+            TRY(tnio_value_set_text(tnio_value_push(*out, err), name, err));
+        }
+    }
+    return TNIO_OK;
+}
+
 tnio_status dataset_find_marker(const dataset *self, bool *found, tnio_error **err) {
     *found = false;
     if (!folder_has(&self->place, MARKER_FILE)) {
@@ -127,23 +148,29 @@ tnio_status dataset_check_mark(const dataset *self, const tnio_value *mark, tnio
                       self->place.path, count);
 }
 
-static tnio_status open_place(const char *path, folder *out, tnio_error **err) {
+/* For a run, `config` becomes the one that its trajectory must belong to. */
+static tnio_status open_place(tnio_job *job, const char *path, folder *out, binding *config,
+                              tnio_error **err) {
     SCOPED_FOLDER(given);
     TRY(folder_open(path, false, &given, err));
-    return is_run(&given) ? folder_enter(&given, TRAJECTORY_DIRECTORY, false, out, err)
-                          : folder_open(path, false, out, err);
+    if (!is_run(&given)) {
+        return folder_open(path, false, out, err);
+    }
+    TRY(bind_reader_to_run(config, job, &given, err));
+    return folder_enter(&given, TRAJECTORY_DIRECTORY, false, out, err);
 }
 
 tnio_status tnio_trajectory_read(tnio_context *ctx, const char *path, const tnio_options *options,
                                  tnio_value **out, tnio_error **err) {
     ENTER_OUT(err, out, ctx && path);
     SCOPED_DATASET(self);
+    SCOPED_BINDING(config);
     SCOPED(job, job);
     SCOPED(value, result);
     bool is_complete = false;
     TRY(tnio_job_new(ctx, options, 0, &job, err));
-    TRY(open_place(path, &self.place, err));
-    TRY(dataset_read(&self, ctx, &(binding){0}, err));
+    TRY(open_place(job, path, &self.place, &config, err));
+    TRY(dataset_read(&self, ctx, &config, err));
     TRY(dataset_find_marker(&self, &is_complete, err));
     tnio_value_new(&result, err);
     put_bool(result, "complete", is_complete, err);
@@ -164,15 +191,16 @@ tnio_status tnio_trajectory_recover(tnio_context *ctx, const char *path,
                                     const tnio_options *options, tnio_error **err) {
     ENTER(err, ctx && path);
     SCOPED_DATASET(self);
+    SCOPED_BINDING(config);
     SCOPED(job, job);
     SCOPED_FD(lock);
     TRY(tnio_job_new(ctx, options, 0, &job, err));
-    TRY(open_place(path, &self.place, err));
+    TRY(open_place(job, path, &self.place, &config, err));
     /* Taking the lock creates a file, which must not be left in just any directory. */
     SCOPED(value, manifest);
     TRY(record_read(ctx, &self.place, MANIFEST_FILE, DATASET, &manifest, err));
     TRY(folder_lock(&self.place, job, &lock, err));
-    TRY(dataset_read(&self, ctx, &(binding){0}, err));
+    TRY(dataset_read(&self, ctx, &config, err));
     if (!dataset_is_finished(&self)) {
         return FAIL(err, TNIO_ERR_TRUNCATED,
                     "%s: its writer never finished it, so rows may be missing: resume the run",

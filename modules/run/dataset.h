@@ -6,6 +6,7 @@
 #include "modules/run/table.h"
 
 #define SUPERSEDED_DIRECTORY "superseded"
+#define PART_SUFFIX ".parquet"
 
 typedef struct dataset {
     folder place;
@@ -34,6 +35,8 @@ static inline bool dataset_is_finished(const dataset *self) {
 /* Checks the checksum of every part and, unless `num_rows` is NULL, decodes it as part_decode. */
 tnio_status dataset_verify(const dataset *self, tnio_job *job, tally *count, int64_t *num_rows,
                            tnio_value *into, tnio_error **err);
+/* The names that match *.parquet, and are not in the manifest. */
+tnio_status dataset_find_unlisted(const dataset *self, tnio_value **out, tnio_error **err);
 /* Whether the marker is there. A wrong one, or one that the manifest denies, is an error. */
 tnio_status dataset_find_marker(const dataset *self, bool *found, tnio_error **err);
 tnio_status dataset_publish_marker(const dataset *self, tnio_error **err);

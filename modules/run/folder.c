@@ -60,7 +60,11 @@ tnio_status folder_open(const char *path, bool create, folder *out, tnio_error *
     TRY(out->path ? TNIO_OK : FAIL_MEMORY(err));
     TRY_AT(create ? make_directory(out->path, err) : TNIO_OK, err, "%s", path);
     out->fd = open(path, DIRECTORY_FLAGS);
-    TRY_AT(out->fd < 0 ? tnio_error_set_errno(err, errno, "cannot open") : TNIO_OK, err, "%s",
+    int number = errno;
+    if (out->fd < 0 && number == ENOENT && readlink(out->path, &(char){0}, 1) > 0) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "%s: a symbolic link to a directory that is gone", path);
+    }
+    TRY_AT(out->fd < 0 ? tnio_error_set_errno(err, number, "cannot open") : TNIO_OK, err, "%s",
            path);
     return TNIO_OK;
 }
@@ -217,6 +221,30 @@ tnio_status folder_clean(const folder *self, const char *prefix, tnio_error **er
         TRY(is_leftover(name) && strncmp(name + 1, prefix, strlen(prefix)) == 0
                 ? delete_tree(self, name, err)
                 : TNIO_OK);
+    }
+    return TNIO_OK;
+}
+
+static bool is_same_file(int fd, const struct stat *named) {
+    struct stat held;
+    return fstat(fd, &held) == 0 && held.st_dev == named->st_dev && held.st_ino == named->st_ino;
+}
+
+tnio_status folder_check_held(const folder *self, int lock, tnio_error **err) {
+    struct stat named;
+    bool is_found = stat(self->path, &named) == 0;
+    if (!is_found && errno != ENOENT) {
+        return fail_on(self, ".", "cannot open", err);
+    }
+    if (!is_found || !is_same_file(self->fd, &named)) {
+        return FAIL(err, TNIO_ERR_IO, "%s: it was moved, deleted or replaced since it was opened%s",
+                    self->path, self->path[0] == '/' ? "" : ", or the working directory changed");
+    }
+    /* A lock file that was merely purged is no reason to stop. */
+    if (lock >= 0 && fstatat(self->fd, LOCK_FILE, &named, 0) == 0 && !is_same_file(lock, &named)) {
+        return FAIL(err, TNIO_ERR_BUSY,
+                    "%s: its " LOCK_FILE " was deleted, and another writer has taken over",
+                    self->path);
     }
     return TNIO_OK;
 }

@@ -52,5 +52,8 @@ bool is_leftover(const char *name);
 tnio_status folder_clean(const folder *self, const char *prefix, tnio_error **err);
 /* Makes the caller that writer, until `*fd` is closed or the process ends. */
 tnio_status folder_lock(const folder *self, tnio_job *job, int *fd, tnio_error **err);
+/* Writes go by path, so a writer first checks that the path still leads to its own directory, and
+ * that no other writer has replaced its `lock`, which may be -1. */
+tnio_status folder_check_held(const folder *self, int lock, tnio_error **err);
 
 #endif

@@ -1,5 +1,7 @@
 #include "modules/run/history.h"
 
+#include <unistd.h>
+
 #define STEP_PREFIX "step-"
 /* How often a reader starts again because the writer deleted what it was reading. */
 enum { MAX_RESCANS = 100 };
@@ -12,7 +14,55 @@ step_name name_of_step(uint64_t step) {
 
 bool is_run(const folder *place) {
     return !folder_has(place, ENVELOPE_FILE) && folder_has(place, CHECKPOINTS_DIRECTORY) &&
-           (folder_has(place, CONFIG_FILE) || folder_has(place, LOCK_FILE));
+           (folder_has(place, CONFIG_FILE) || !folder_has(place, MANIFEST_FILE));
+}
+
+static bool parse_step(const char *name, uint64_t *step) {
+    *step = strtoull(name + strcspn(name, "0123456789"), NULL, 10);
+    return same_text(name, name_of_step(*step).text);
+}
+
+tnio_status check_may_be_run(const folder *place, tnio_error **err) {
+    if (folder_has(place, ENVELOPE_FILE)) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s: it is a checkpoint, not a run", place->path);
+    }
+    /* A writer makes the checkpoints' directory before these, so they are looked for first. */
+    bool has_started =
+        folder_has(place, CONFIG_FILE) &&
+        (folder_has(place, LOCK_FILE) || folder_has(place, TRAJECTORY_DIRECTORY "/" MANIFEST_FILE));
+    if (is_run(place)) {
+        return TNIO_OK;
+    }
+    if (folder_has(place, MANIFEST_FILE)) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "%s: it has a " MANIFEST_FILE ", so it is a trajectory or a bound directory, "
+                    "not a run",
+                    place->path);
+    }
+    if (has_started) {
+        return FAIL(err, TNIO_ERR_CORRUPT,
+                    "%s: its directory " CHECKPOINTS_DIRECTORY " is gone; restore it, or make an "
+                    "empty one to start again",
+                    place->path);
+    }
+    SCOPED(value, names);
+    TRY(folder_list(place, &names, err));
+    for (int64_t i = 0; i < tnio_value_count(names); i++) {
+        if (parse_step(tnio_value_text(tnio_value_at(names, i)), &(uint64_t){0})) {
+            return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                        "%s: it holds checkpoints; a run is the directory above them", place->path);
+        }
+    }
+    return TNIO_OK;
+}
+
+tnio_status bind_to_run(binding *config, tnio_context *ctx, const folder *run, tnio_error **err) {
+    if (!folder_has(run, CONFIG_FILE)) {
+        return TNIO_OK;
+    }
+    SCOPED_BINDING(stored);
+    TRY(binding_read(config->config ? &stored : config, ctx, run, err));
+    return stored.config ? binding_check(config, stored.checksum.hex, ctx, run, err) : TNIO_OK;
 }
 
 static int by_step(const void *a, const void *b) {
@@ -28,9 +78,8 @@ tnio_status history_read(history *self, const folder *run, tnio_error **err) {
     self->steps = allocate_array(tnio_value_count(names), sizeof *self->steps);
     TRY(self->steps ? TNIO_OK : FAIL_MEMORY(err));
     for (int64_t i = 0; i < tnio_value_count(names); i++) {
-        const char *name = tnio_value_text(tnio_value_at(names, i));
-        uint64_t step = strtoull(name + strcspn(name, "0123456789"), NULL, 10);
-        if (same_text(name, name_of_step(step).text)) {
+        uint64_t step = 0;
+        if (parse_step(tnio_value_text(tnio_value_at(names, i)), &step)) {
             self->steps[self->count++] = step;
         }
     }
@@ -140,17 +189,26 @@ tnio_status history_verify(tnio_job *job, const folder *run, const binding *conf
     return TNIO_OK;
 }
 
-/* Without `config`, the checkpoints must belong to the run's own configuration, if it still has
- * one.
- */
-static tnio_status open_run(tnio_context *ctx, const char *path, const tnio_value *config,
-                            folder *run, binding *bound, tnio_error **err) {
+tnio_status bind_reader_to_run(binding *config, tnio_job *job, const folder *run,
+                               tnio_error **err) {
+    SCOPED(error, fault);
+    tnio_status status = bind_to_run(config, tnio_job_context(job), run, &fault);
+    if (is_damage(fault)) {
+        return job_note(job, err, "%s", tnio_error_message(fault));
+    }
+    *err = TAKE(fault);
+    return status;
+}
+
+static tnio_status open_run(tnio_job *job, const char *path, const tnio_value *config, folder *run,
+                            binding *bound, tnio_error **err) {
     TRY(binding_init(bound, config, err));
     TRY(folder_open(path, false, run, err));
+    TRY(check_may_be_run(run, err));
     if (!is_run(run)) {
         return FAIL(err, TNIO_ERR_NOT_FOUND, "%s: no run has started there", path);
     }
-    return config || !folder_has(run, CONFIG_FILE) ? TNIO_OK : binding_read(bound, ctx, run, err);
+    return bind_reader_to_run(bound, job, run, err);
 }
 
 tnio_status tnio_run_list(tnio_context *ctx, const char *path, const tnio_options *options,
@@ -164,7 +222,7 @@ tnio_status tnio_run_list(tnio_context *ctx, const char *path, const tnio_option
     SCOPED(error, fault);
     tnio_value_new(&list, err);
     TRY(tnio_job_new(ctx, options, 0, &job, err));
-    TRY(open_run(ctx, path, NULL, &run, &bound, err));
+    TRY(open_run(job, path, NULL, &run, &bound, err));
     TRY(history_verify(job, &run, &bound, list, &newest, &(tally){0}, &fault, err));
     *out = TAKE(list);
     return TNIO_OK;
@@ -186,12 +244,30 @@ tnio_status tnio_run_latest(tnio_context *ctx, const char *path, const tnio_valu
     SCOPED(job, job);
     SCOPED(value, entry);
     TRY(tnio_job_new(ctx, options, 0, &job, err));
-    TRY(open_run(ctx, path, config, &run, &bound, err));
+    TRY(open_run(job, path, config, &run, &bound, err));
     TRY(require_latest(job, &run, &bound, &latest, err));
     tnio_value_new(&entry, err);
     TRY(describe(&latest, uint_member(latest.progress, "step"), entry, err));
     *out = TAKE(entry);
     return TNIO_OK;
+}
+
+static tnio_status take_latest(tnio_job *job, const folder *run, const binding *config,
+                               const tnio_options *options, tnio_value **progress,
+                               tnio_document **state, tnio_error **err) {
+    for (int scans = 1;; scans++) {
+        SCOPED_CHECKPOINT(latest);
+        SCOPED(error, fault);
+        TRY(require_latest(job, run, config, &latest, err));
+        tnio_status status =
+            checkpoint_take(&latest, tnio_job_context(job), options, progress, state, &fault);
+        /* The writer may have deleted it since it was verified. */
+        if (status == TNIO_OK || status == TNIO_ERR_CANCELLED || scans == MAX_RESCANS ||
+            access(latest.place.path, F_OK) == 0) {
+            *err = TAKE(fault);
+            return status;
+        }
+    }
 }
 
 tnio_status tnio_checkpoint_open(tnio_context *ctx, const char *path, const tnio_value *config,
@@ -208,7 +284,10 @@ tnio_status tnio_checkpoint_open(tnio_context *ctx, const char *path, const tnio
     TRY(tnio_job_new(ctx, options, 0, &job, err));
     TRY(binding_init(&bound, config, err));
     TRY(folder_open(path, false, &place, err));
-    TRY(is_run(&place) ? require_latest(job, &place, &bound, &found, err)
-                       : checkpoint_verify(&found, job, path, &bound, err));
+    if (is_run(&place)) {
+        TRY(bind_reader_to_run(&bound, job, &place, err));
+        return take_latest(job, &place, &bound, options, progress, state, err);
+    }
+    TRY(checkpoint_verify(&found, job, path, &bound, err));
     return checkpoint_take(&found, ctx, options, progress, state, err);
 }

@@ -217,6 +217,12 @@ static tnio_status check_may_bind(tnio_context *ctx, const folder *place, tnio_e
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s: it is a checkpoint, which never changes",
                     place->path);
     }
+    if (folder_has(place, CONFIG_FILE) && folder_has(place, CHECKPOINTS_DIRECTORY)) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "%s: with " CONFIG_FILE " and " CHECKPOINTS_DIRECTORY " it is audited as a "
+                    "run, and no manifest would be checked; bind a directory above or below it",
+                    place->path);
+    }
     TRY_AT(folder_has(place, MANIFEST_FILE)
                ? record_read(ctx, place, MANIFEST_FILE, MANIFEST, &old, err)
                : TNIO_OK,

@@ -29,17 +29,17 @@ void tnio_run_free(tnio_run *self) {
     }
 }
 
-static tnio_status check_config(const tnio_run *self, tnio_error **err) {
-    if (folder_has(&self->place, ENVELOPE_FILE)) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s: it is a checkpoint, not a run",
-                    self->place.path);
+/* Otherwise an option for saving would work on the first start, and fail the first resume. */
+static tnio_status check_open_options(tnio_context *ctx, const tnio_options *options,
+                                      tnio_error **err) {
+    SCOPED(document, empty);
+    SCOPED(document, admitted);
+    SCOPED(error, fault);
+    TRY(tnio_document_new(ctx, &empty, err));
+    if (tnio_document_admit(empty, options, &admitted, &fault) == TNIO_ERR_OPTION) {
+        *err = TAKE(fault);
     }
-    if (!folder_has(&self->place, CONFIG_FILE)) {
-        return TNIO_OK;
-    }
-    SCOPED_BINDING(stored);
-    TRY(binding_read(&stored, self->ctx, &self->place, err));
-    return binding_check(&self->config, stored.checksum.hex, self->ctx, &self->place, err);
+    return tnio_error_status(*err);
 }
 
 /* The run will reach these steps again, and what is damaged may still be worth something. */
@@ -93,12 +93,14 @@ tnio_status tnio_run_open(tnio_context *ctx, const char *path, const tnio_value 
     TRY(self ? tnio_job_new(ctx, options, 0, &job, err) : FAIL_MEMORY(err));
     self->ctx = tnio_context_retain(ctx);
     TRY(binding_init(&self->config, config, err));
+    TRY_AT(check_open_options(ctx, options, err), err, "cannot open the run %s", path);
     TRY(folder_open(path, true, &self->place, err));
+    TRY(check_may_be_run(&self->place, err));
     /* Before the lock, so that a refusal leaves nothing, and under it, so that it holds. */
-    TRY(check_config(self, err));
-    TRY(folder_lock(&self->place, job, &self->lock, err));
-    TRY(check_config(self, err));
+    TRY(bind_to_run(&self->config, ctx, &self->place, err));
     TRY(folder_enter(&self->place, CHECKPOINTS_DIRECTORY, true, &self->checkpoints, err));
+    TRY(folder_lock(&self->place, job, &self->lock, err));
+    TRY(bind_to_run(&self->config, ctx, &self->place, err));
     TRY(resume(self, job, options, &found_progress, &found_state, err));
     TRY(folder_clean(&self->checkpoints, "", err));
     TRY(folder_clean(&self->place, CONFIG_FILE, err));
@@ -117,6 +119,13 @@ tnio_status tnio_run_keep_last(tnio_run *self, int64_t count, tnio_error **err) 
     return TNIO_OK;
 }
 
+static void advise_of_gap(const tnio_run *self, tnio_job *job, const char *cause, uint64_t step) {
+    SCOPED_BUFFER(text);
+    buffer_printf(&text, "%s: %s %" PRIu64 ", so rows before that may be missing", self->place.path,
+                  cause, step);
+    tnio_job_advise(job, buffer_text(&text));
+}
+
 static tnio_status open_trajectory(tnio_run *self, const char *columns, const tnio_options *options,
                                    tnio_error **err) {
     ENTER(err, self && columns);
@@ -127,9 +136,21 @@ static tnio_status open_trajectory(tnio_run *self, const char *columns, const tn
     SCOPED(trajectory, opened);
     SCOPED_ARRAY(char, path);
     TRY(tnio_job_new(self->ctx, options, 0, &job, err));
+    TRY(folder_check_held(&self->place, self->lock, err));
     TRY(folder_join(&self->place, TRAJECTORY_DIRECTORY, &path, err));
+    /* An empty one in its place would pass for a trajectory without rows. */
+    if (int_member(self->mark, "parts") > 0 &&
+        !folder_has(&self->place, TRAJECTORY_DIRECTORY "/" MANIFEST_FILE)) {
+        return FAIL(err, TNIO_ERR_CORRUPT,
+                    "%s: its " MANIFEST_FILE " is gone, so rows are missing: the newest "
+                    "checkpoint saw %" PRId64 " parts",
+                    path, int_member(self->mark, "parts"));
+    }
     TRY(trajectory_open(job, path, &self->config, columns, &opened, err));
     TRY(trajectory_rewind(opened, job, self->mark, err));
+    if (self->has_checkpoint && !self->mark) {
+        advise_of_gap(self, job, "there was no trajectory at step", self->last_step);
+    }
     self->trajectory = TAKE(opened);
     return TNIO_OK;
 }
@@ -165,6 +186,8 @@ tnio_status tnio_run_save(tnio_run *self, const tnio_document *state, const tnio
     SCOPED(job, job);
     SCOPED_ARRAY(char, path);
     TRY(tnio_job_new(self->ctx, options, 0, &job, err));
+    TRY(folder_check_held(&self->place, self->lock, err));
+    TRY(folder_check_held(&self->checkpoints, -1, err));
     if (self->trajectory) {
         TRY(tnio_trajectory_flush(self->trajectory, err));
         TRY(dataset_mark(trajectory_dataset(self->trajectory), &mark, err));
@@ -178,6 +201,9 @@ tnio_status tnio_run_save(tnio_run *self, const tnio_document *state, const tnio
                          path, err));
     self->has_checkpoint = true;
     self->last_step = step;
+    if (self->mark && !self->trajectory) {
+        advise_of_gap(self, job, "its trajectory was not open at step", step);
+    }
     /* The checkpoint is safe, so the run should go on. */
     SCOPED(error, fault);
     if (delete_old(self, &fault) != TNIO_OK) {

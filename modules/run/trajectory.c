@@ -1,9 +1,10 @@
 #include "modules/run/trajectory.h"
 
+#include <libgen.h>
+
 #include "modules/run/history.h"
 
 #define PART_PREFIX "part-"
-#define PART_SUFFIX ".parquet"
 
 struct tnio_trajectory {
     tnio_context *ctx;
@@ -54,16 +55,10 @@ static tnio_status supersede(const folder *place, const char *name, tnio_error *
 /* Whoever reads *.parquet must not find rows twice. `job` hears of each part, and may be NULL. */
 static tnio_status sweep_unlisted(const dataset *stored, tnio_job *job, tnio_error **err) {
     SCOPED(value, names);
-    SCOPED(value, listed);
-    TRY(folder_list(&stored->place, &names, err));
-    TRY(tnio_value_new(&listed, err));
-    for (int64_t i = 0; i < tnio_value_count(dataset_parts(stored)); i++) {
-        TRY(put_bool(listed, text_member(tnio_value_at(dataset_parts(stored), i), "path"), true,
-                     err));
-    }
+    TRY(dataset_find_unlisted(stored, &names, err));
     for (int64_t i = 0; i < tnio_value_count(names); i++) {
         const char *name = tnio_value_text(tnio_value_at(names, i));
-        if (!is_part_name(name) || tnio_value_get(listed, name)) {
+        if (!is_part_name(name)) {
             continue;
         }
         TRY(supersede(&stored->place, name, err));
@@ -94,12 +89,33 @@ tnio_status trajectory_check_columns(const tnio_trajectory *self, const char *co
     return check_same_columns(self->stored.place.path, self->stored.columns, wanted, err);
 }
 
+static tnio_status check_not_other_artifact(const folder *place, tnio_error **err) {
+    return is_run(place) || folder_has(place, ENVELOPE_FILE)
+               ? FAIL(err, TNIO_ERR_UNSUPPORTED, "%s: it is a %s, not a trajectory", place->path,
+                      is_run(place) ? "run" : "checkpoint")
+               : TNIO_OK;
+}
+
+/* Opened on its own, it would not be rewound to the checkpoint, and its rows would be doubled. */
+static tnio_status check_not_of_run(const char *path, tnio_error **err) {
+    SCOPED_ARRAY(char, parent);
+    SCOPED_ARRAY(char, name);
+    SCOPED_FOLDER(above);
+    SCOPED(error, unreadable);
+    parent = strdup(path);
+    name = strdup(path);
+    TRY(parent && name ? TNIO_OK : FAIL_MEMORY(err));
+    return same_text(basename(name), TRAJECTORY_DIRECTORY) &&
+                   folder_open(dirname(parent), false, &above, &unreadable) == TNIO_OK &&
+                   is_run(&above) && folder_has(&above, CONFIG_FILE)
+               ? FAIL(err, TNIO_ERR_UNSUPPORTED,
+                      "%s: it belongs to a run, so open it with tnio_run_trajectory", path)
+               : TNIO_OK;
+}
+
 /* The manifest is written first, so parts without one mean that it was lost. */
 static tnio_status check_may_create(const folder *place, tnio_error **err) {
     SCOPED(value, names);
-    if (is_run(place)) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s: it is a run, not a trajectory", place->path);
-    }
     TRY(folder_list(place, &names, err));
     for (int64_t i = 0; i < tnio_value_count(names); i++) {
         const char *name = tnio_value_text(tnio_value_at(names, i));
@@ -139,6 +155,8 @@ tnio_status trajectory_open(tnio_job *job, const char *path, const binding *conf
     self->ctx = tnio_context_retain(ctx);
     const folder *place = &self->stored.place;
     TRY(folder_open(path, true, &self->stored.place, err));
+    /* Taking the lock creates a file, which must not be left in another artifact. */
+    TRY(check_not_other_artifact(place, err));
     TRY(folder_lock(place, job, &self->lock, err));
     TRY(folder_has(place, MANIFEST_FILE) ? TNIO_OK : create(place, config, wanted, err));
     TRY(dataset_read(&self->stored, ctx, config, err));
@@ -160,6 +178,7 @@ tnio_status tnio_trajectory_open(tnio_context *ctx, const char *path, const tnio
     SCOPED(job, job);
     TRY(tnio_job_new(ctx, options, 0, &job, err));
     TRY(binding_init(&bound, config, err));
+    TRY(check_not_of_run(path, err));
     TRY(trajectory_open(job, path, &bound, columns, &self, err));
     TRY(sweep_unlisted(&self->stored, job, err));
     *out = TAKE(self);
@@ -271,6 +290,7 @@ tnio_status tnio_trajectory_append(tnio_trajectory *self, int64_t num_rows, int6
 
 tnio_status tnio_trajectory_flush(tnio_trajectory *self, tnio_error **err) {
     ENTER(err, self);
+    TRY(folder_check_held(&self->stored.place, self->lock, err));
     if (self->num_pending == 0) {
         return TNIO_OK;
     }

@@ -88,6 +88,31 @@ def test_bad_settings_are_named(tnio, key, value):
     assert not Path("run").exists()
 
 
+@pytest.mark.parametrize("key", ["coefficients", "realized", "site_order"])
+def test_physics_that_it_cannot_do_is_refused(tnio, key):
+    job = Job()
+    model = job.config["model"]
+    if key == "site_order":
+        job.config["conventions"] |= {key: "custom", "sites": [1, 0, *range(2, 8)]}
+    else:
+        (model | model["disorder"])[key]["Delta"] = 0.5
+    Path("job.json").write_text(json.dumps(job.config))
+    assert f'"{key}" must be' in job.run("run", status=1)
+
+
+def test_its_state_can_be_exported_while_it_deletes_checkpoints(tnio):
+    process = Job(steps=10**6, checkpoint_every=1, keep_last=1, max_bond=2).start("run")
+    try:
+        while not checkpoints("run"):
+            assert process.poll() is None
+        for _ in range(150):
+            done = tnio.run("convert", "run", "psi.npz")
+            assert done.returncode == 0, done.stderr
+    finally:
+        process.kill()
+        process.communicate()
+
+
 @pytest.mark.parametrize("format", ["itensor", "cbor\noptions: {scalar: c64, lossy: true}"])
 def test_a_state_that_its_format_changed_is_not_resumed(tnio, format):
     job = Job(format)

@@ -3,11 +3,12 @@
 import io
 import json
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
-from sample_run import CONFIG, make_sample
+from sample_run import CONFIG, make_run, make_sample
 
 FIRST, SECOND = (f"run/checkpoints/step-00000000000{step}" for step in (1, 2))
 
@@ -78,6 +79,49 @@ def test_a_first_start_is_told_from_a_lost_run(tnio, state):
     for path in (FIRST, SECOND):
         os.remove(f"{path}/state.tnio")
     assert "no checkpoint verifies" in tnio.refuses("run", "latest", "--allow-none", "run")
+
+
+def test_nothing_else_passes_for_a_first_start(tnio, state):
+    latest = ("run", "latest", "--allow-none")
+    assert "it is a checkpoint" in tnio.refuses(*latest, FIRST)
+    assert "the directory above" in tnio.refuses(*latest, "run/checkpoints")
+    assert "not a run" in tnio.refuses(*latest, "run/trajectory")
+    os.renames("run/checkpoints", "copy/checkpoints")
+    assert tnio(*latest, "copy") == SECOND.replace("run", "copy") + "\n"
+    assert "checkpoints is gone" in tnio.refuses(*latest, "run")
+    assert "checkpoints is gone" in tnio.refuses("verify", "run")
+    os.symlink("unmounted", "run/checkpoints")
+    assert "run/checkpoints: a symbolic link" in tnio.refuses(*latest, "run")
+    os.mkdir("run/unmounted")
+    assert tnio(*latest, "run", "chain.yaml") == ""
+    Path("other.yaml").write_text(CONFIG.replace("J: 1", "J: 2"))
+    assert "another configuration" in tnio.refuses(*latest, "run", "other.yaml")
+
+
+def test_a_run_gives_nothing_of_another_configuration(tnio, build, state):
+    Path("chain.yaml").write_text(CONFIG.replace("J: 1", "J: 2"))
+    make_run(build, "other", check=True)
+    shutil.copy("other/config.json", "run")
+    for words in (["info"], ["run", "rows"], ["run", "recover"]):
+        assert "another configuration" in tnio.refuses(*words, "run")
+
+
+def test_a_damaged_configuration_hides_no_results(tnio, state):
+    Path("run/config.json").write_text("")
+    for words in (["info"], ["run", "rows"], ["run", "list"], ["run", "latest"]):
+        done = tnio.run(*words, "run")
+        assert done.returncode == 0 and done.stdout and b"run/config.json" in done.stderr
+
+
+def test_verify_says_what_it_did_not_check(tnio, state):
+    assert "audited as a run" in tnio.refuses("run", "bind", "run", "chain.yaml")
+    shutil.copy(f"{FIRST}/manifest.json", "run")
+    shutil.copy("run/trajectory/part-000001.parquet", "run/trajectory/copy.parquet")
+    done = tnio.run("verify", "run")
+    assert done.returncode == 0
+    assert b"run/manifest.json" in done.stderr and b"not checked: copy.parquet" in done.stderr
+    done = tnio.run("verify", "--physics", "run/trajectory")
+    assert done.returncode == 0 and b"no state" in done.stderr
 
 
 def test_recover_publishes_the_marker(tnio, state):

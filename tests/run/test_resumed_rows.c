@@ -225,6 +225,67 @@ static void a_kill_at_any_moment_changes_no_row(void **unused) {
     }
 }
 
+static void a_lost_trajectory_is_not_replaced_by_an_empty_one(void **unused) {
+    (void)unused;
+    SCOPED(run, run);
+    tnio_trajectory *rows = NULL;
+    work(0, 3, false);
+    assert_int_equal(rename(ROWS, "lost"), 0);
+    resume(&run);
+    FAILS(open_rows(run, STEP_COLUMNS, &rows), TNIO_ERR_CORRUPT, "rows are missing");
+    assert_false(exists(ROWS));
+}
+
+static void gaps_in_the_rows_are_reported(void **unused) {
+    (void)unused;
+    SCOPED(run, run);
+    SCOPED(value, progress);
+    SCOPED(document, state);
+    resume(&run);
+    save_step(run, 1);
+    tnio_run_free(TAKE(run));
+    work(1, 3, false);
+    assert_contains(buffer_text(&notes), "run: there was no trajectory at step 1");
+    resume(&run);
+    progress = at_step(4);
+    state = state_of(4);
+    OK(tnio_run_save(run, state, progress, OPTIONS("strict=false"), &error));
+    assert_contains(buffer_text(&notes), "run: its trajectory was not open at step 4");
+}
+
+static void a_writer_adds_no_rows_to_the_run_that_replaced_its_own(void **unused) {
+    (void)unused;
+    SCOPED(run, run);
+    tnio_trajectory *rows = NULL;
+    resume(&run);
+    OK(open_rows(run, STEP_COLUMNS, &rows));
+    append_step(rows, 9);
+    assert_int_equal(rename("run", "moved"), 0);
+    work(0, 3, true);
+    FAILS(tnio_trajectory_flush(rows, &error), TNIO_ERR_IO, ROWS ": it was moved");
+    expect("1 2 3", true, 0);
+}
+
+static void one_artifact_is_not_written_as_another(void **unused) {
+    (void)unused;
+    SCOPED(run, run);
+    SCOPED(trajectory, rows);
+    SCOPED(value, config);
+    SCOPED(value, progress);
+    SCOPED(document, state);
+    work(0, 3, true);
+    config = sample_config(1);
+    FAILS(tnio_run_open(context, ROWS, config, NULL, &run, &progress, &state, &error),
+          TNIO_ERR_UNSUPPORTED, "not a run");
+    FAILS(tnio_trajectory_open(context, ROWS "/", config, STEP_COLUMNS, NULL, &rows, &error),
+          TNIO_ERR_UNSUPPORTED, "tnio_run_trajectory");
+    FAILS(tnio_trajectory_open(context, "run/checkpoints/step-000000000003", config, STEP_COLUMNS,
+                               NULL, &rows, &error),
+          TNIO_ERR_UNSUPPORTED, "it is a checkpoint");
+    assert_false(exists("run/checkpoints/step-000000000003/.lock"));
+    expect("1 2 3", true, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(rows_past_the_checkpoint_are_set_aside),
@@ -234,6 +295,10 @@ int main(void) {
         TEST(one_that_was_finished_at_the_checkpoint_stays_so_until_it_grows),
         TEST(a_save_without_the_trajectory_keeps_the_mark),
         TEST(missing_and_damaged_rows_are_reported),
+        TEST(a_lost_trajectory_is_not_replaced_by_an_empty_one),
+        TEST(gaps_in_the_rows_are_reported),
+        TEST(a_writer_adds_no_rows_to_the_run_that_replaced_its_own),
+        TEST(one_artifact_is_not_written_as_another),
         TEST(a_run_has_one_trajectory),
         TEST(a_kill_at_any_moment_changes_no_row),
     };

@@ -199,10 +199,58 @@ static void a_reader_follows_a_writer_that_deletes_what_it_reads(void **unused) 
     assert_int_equal(int_member(latest, "step"), 2);
 }
 
+static void options_for_saving_are_refused_on_the_first_start(void **unused) {
+    (void)unused;
+    SCOPED(run, run);
+    int64_t step = 0;
+    FAILS(resume(1, OPTIONS("sync=false"), &run, &step), TNIO_ERR_OPTION, "\"sync\"");
+    assert_false(exists("run"));
+    OK(resume(1, OPTIONS("format=npz", "object=/psi", "expect_scalar=f64"), &run, &step));
+}
+
+static void a_writer_stops_when_its_run_is_no_longer_its_own(void **unused) {
+    (void)unused;
+    SCOPED(run, run);
+    SCOPED(value, progress);
+    SCOPED(document, state);
+    int64_t step = 0;
+    progress = at_step(9);
+    state = state_of(9);
+    OK(resume(1, NULL, &run, &step));
+    OK(tnio_run_keep_last(run, 1, &error));
+    assert_int_equal(rename("run", "moved"), 0);
+    run_up_to(1, 0);
+    FAILS(tnio_run_save(run, state, progress, NULL, &error), TNIO_ERR_IO, "run: it was moved");
+    assert_int_equal(count_entries("run/checkpoints"), 2);
+
+    assert_int_equal(rename("run", "second"), 0);
+    assert_int_equal(rename("moved", "run"), 0);
+    assert_int_equal(unlink("run/.lock"), 0);
+    save_step(run, 1);
+    run_up_to(2, 0);
+    FAILS(tnio_run_save(run, state, progress, NULL, &error), TNIO_ERR_BUSY, "has taken over");
+    assert_true(exists(STEP(2)) && !exists(STEP(9)));
+}
+
+static void a_run_without_its_checkpoints_does_not_start_again(void **unused) {
+    (void)unused;
+    SCOPED(run, run);
+    int64_t step = 0;
+    run_up_to(1, 0);
+    assert_int_equal(rename("run/checkpoints", "purged"), 0);
+    FAILS(resume(1, NULL, &run, &step), TNIO_ERR_CORRUPT, "run: its directory checkpoints is gone");
+    assert_int_equal(mkdir("run/checkpoints", 0777), 0);
+    OK(resume(1, NULL, &run, &step));
+    assert_int_equal(step, -1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {TEST(a_run_resumes_from_its_newest_checkpoint),
                                        TEST(damaged_checkpoints_are_reported_and_kept),
                                        TEST(a_run_never_starts_again_by_itself),
+                                       TEST(a_run_without_its_checkpoints_does_not_start_again),
+                                       TEST(a_writer_stops_when_its_run_is_no_longer_its_own),
+                                       TEST(options_for_saving_are_refused_on_the_first_start),
                                        TEST(a_newer_version_is_not_passed_over),
                                        TEST(a_renamed_checkpoint_is_not_believed),
                                        TEST(another_configuration_is_refused),

@@ -43,6 +43,15 @@ def test_it_names_the_parts_that_it_could_not_decode(run):
         )
 
 
+def test_it_names_a_stray_part_and_a_stray_manifest(run):
+    shutil.copy(run / "trajectory/part-000000.parquet", run / "trajectory/copy.parquet")
+    shutil.copy(run / "trajectory/manifest.json", run)
+    status, output = program(run, bare=False)
+    assert status == 0
+    assert f"note: {run}/trajectory/copy.parquet" in output
+    assert f"note: {run}/manifest.json" in output
+
+
 def test_it_names_a_file_that_is_too_large_to_hash_in_python(tnio, run):
     Path("files").mkdir()
     Path("files/big").write_bytes(random.Random(1).randbytes(17 << 20))
