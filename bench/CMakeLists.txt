@@ -5,3 +5,6 @@ if(TARGET tnio_run)
   add_executable(bench-flush flush.c)
   target_link_libraries(bench-flush PRIVATE tnio_run tnio_support)
 endif()
+
+add_executable(bench-workload workload.c ../cli/bench/workloads.c)
+target_link_libraries(bench-workload PRIVATE tnio tnio_support m)

@@ -157,7 +157,8 @@ static void end(contender *self) {
 static tnio_status save(const contender *self, const char *path, bool is_durable, sample *result,
                         tnio_error **err) {
     const format_state *state = self->state;
-    const tnio_document *converted = state->converted.document;
+    /* What an export reads back as is no longer the workload's kind of object. */
+    const tnio_document *converted = state->format->open ? state->converted.document : NULL;
     tnio_options *options = converted ? state->own_options : state->save_options;
     if (state->is_checkpoint && !is_durable) {
         return TNIO_OK;
