@@ -48,6 +48,7 @@ static tnio_status take_steps(field *self, contender *runner, const char *direct
             self->stayed_cached = true;
             continue;
         }
+        recycle_memory(self->work->size * (which == STEP_COLD_LOAD ? 2 : which != STEP_MAP));
         TRY_AT(runner->type->take(runner, which, directory, &result, err), err, "%s",
                step_names[which].title);
         if (result.seconds > 0 && !buffer_append(&runner->samples[which], &result, sizeof result)) {

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -34,6 +35,18 @@ static int64_t read_peak(void) {
     const char *line = read(fd, text, sizeof text - 1) > 0 ? strstr(text, key) : NULL;
     close(fd);
     return line ? strtoll(line + strlen(key), NULL, 10) * 1024 : -1;
+}
+
+void recycle_memory(int64_t size) {
+    void *memory =
+        mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory != MAP_FAILED) {
+        madvise(memory, (size_t)size, MADV_HUGEPAGE);
+        for (int64_t at = 0, page = getpagesize(); at < size; at += page) {
+            ((volatile char *)memory)[at] = 1;
+        }
+        munmap(memory, (size_t)size);
+    }
 }
 
 sample meter_start(void) {

@@ -13,4 +13,8 @@ typedef struct sample {
 sample meter_start(void);
 sample meter_stop(sample start);
 
+/* Uses this much memory, and frees it. A hypervisor takes back pages that lie free for a while, and
+ * the next step would pay several times its own cost to get them again, or not, by chance. */
+void recycle_memory(int64_t size);
+
 #endif

@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "core/io/staging.h"
+#include "support/gather.h"
 
 enum {
     BUFFER_SIZE = 1 << 18,
-    DIRECT_SIZE = 1 << 15,    /* from here on, a system call is cheaper than a copy */
     RESERVE_SIZE = 1 << 20,   /* below this, reserving gains nothing */
     WRITE_BACK_SIZE = 1 << 23 /* the disk starts on each such stretch while we write the next */
 };
@@ -28,8 +28,7 @@ struct tnio_output {
     tnio_job *job;
     bool sync;
     bool must_not_reserve;
-    buffer pending; /* everything, for TO_MEMORY */
-    buffer parts;   /* of struct iovec, kept for its memory */
+    gatherer unwritten; /* for TO_MEMORY, everything is pending */
     int64_t position, reserved, written_back;
 };
 
@@ -90,8 +89,7 @@ static void release_files(tnio_output *self) {
 void tnio_output_free(tnio_output *self) {
     if (self) {
         release_files(self);
-        buffer_clear(&self->pending);
-        buffer_clear(&self->parts);
+        gatherer_clear(&self->unwritten);
         free(self->staging.target);
         free(self->name);
         free(self);
@@ -117,9 +115,9 @@ int64_t tnio_output_position(const tnio_output *self) {
 const void *tnio_output_data(const tnio_output *self, int64_t *size) {
     bool in_memory = self && self->destination == TO_MEMORY;
     if (size) {
-        *size = in_memory ? self->pending.size : 0;
+        *size = in_memory ? self->unwritten.pending.size : 0;
     }
-    return in_memory ? self->pending.data : NULL;
+    return in_memory ? self->unwritten.pending.data : NULL;
 }
 
 tnio_status output_begin(tnio_output *self, tnio_job *job, bool sync, tnio_error **err) {
@@ -176,20 +174,11 @@ tnio_status tnio_output_reserve(tnio_output *self, int64_t size, tnio_error **er
     return no_room ? FAIL_ERRNO(err, "cannot write") : TNIO_OK;
 }
 
-/* Writes what is pending, and then the parts. */
-static tnio_status write_through(tnio_output *self, int64_t count, const void *const *parts,
-                                 const int64_t *sizes, tnio_error **err) {
-    buffer_truncate(&self->parts, 0);
-    struct iovec *all = buffer_extend(&self->parts, (count + 1) * (int64_t)sizeof *all);
-    if (!all) {
-        return FAIL_MEMORY(err);
-    }
-    all[0] = (struct iovec){self->pending.data, (size_t)self->pending.size};
-    for (int64_t i = 0; i < count; i++) {
-        all[i + 1] = (struct iovec){(void *)parts[i], (size_t)sizes[i]};
-    }
-    TRY(write_fully(self->fd, all, count + 1, err));
-    buffer_truncate(&self->pending, 0);
+static tnio_status write_vectors(void *output, int64_t offset, struct iovec *vectors, int64_t count,
+                                 tnio_error **err) {
+    tnio_output *self = output;
+    (void)offset;
+    TRY(write_fully(self->fd, vectors, count, err));
     int64_t stretch = (self->position - self->written_back) & -(int64_t)WRITE_BACK_SIZE;
     if (self->sync && is_own_file(self) && stretch > 0) {
         /* Only a hint: the final fsync reports any failure. */
@@ -210,13 +199,12 @@ tnio_status tnio_output_write_parts(tnio_output *self, int64_t count, const void
         }
     }
     self->position += total;
-    if (self->destination == TO_MEMORY ||
-        (total < DIRECT_SIZE && self->pending.size + total <= BUFFER_SIZE)) {
+    if (self->destination == TO_MEMORY) {
         for (int64_t i = 0; i < count; i++) {
-            TRY(buffer_append(&self->pending, parts[i], sizes[i]) ? TNIO_OK : FAIL_MEMORY(err));
+            TRY(buffer_append(&self->unwritten.pending, parts[i], sizes[i]) ? TNIO_OK : FAIL_MEMORY(err));
         }
     } else {
-        TRY(write_through(self, count, parts, sizes, err));
+        TRY(gather_parts(&self->unwritten, count, parts, sizes, total, write_vectors, self, err));
     }
     return tnio_job_advance(self->job, total, err);
 }
@@ -260,7 +248,7 @@ static tnio_status finish(tnio_output *self, tnio_error **err) {
     TRY(self->scratch_path ? copy_scratch(self, err) : TNIO_OK);
     TRY(finish_member(self, err));
     if (self->usage == AS_BYTES && self->destination != TO_MEMORY) {
-        TRY(write_through(self, 0, NULL, NULL, err));
+        TRY(gather_flush(&self->unwritten, write_vectors, self, err));
     }
     if (!is_own_file(self)) {
         return TNIO_OK;
@@ -304,7 +292,7 @@ tnio_status output_end(tnio_output *self, tnio_error **err) {
         staging_commit(&self->staging, self->sync, err);
     }
     if (*err) {
-        buffer_clear(&self->pending);
+        buffer_clear(&self->unwritten.pending);
     }
     release_files(self);
     self->usage = ENDED;

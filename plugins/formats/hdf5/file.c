@@ -10,10 +10,12 @@ struct h5_file {
     atomic_long references;
     tnio_context *ctx;
     h5_backing backing;
-    hid_t id, links;
+    hid_t id, links, transfer;
     int64_t generation;     /* of those ids */
     bool met_external_link; /* since the last h5_fail */
 };
+
+enum { CONVERSION_BUFFER_SIZE = 1 << 14 };
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
@@ -55,8 +57,10 @@ static herr_t make_lists(h5_file *self, hid_t *access) {
     self->generation = h5_driver_generation();
     self->id = H5I_INVALID_HID;
     self->links = H5Pcreate(H5P_LINK_ACCESS);
+    self->transfer = H5Pcreate(H5P_DATASET_XFER);
     *access = H5Pcreate(H5P_FILE_ACCESS);
-    return H5Pset_elink_cb(self->links, refuse_external_link, self) < 0
+    return H5Pset_elink_cb(self->links, refuse_external_link, self) < 0 ||
+                   H5Pset_buffer(self->transfer, CONVERSION_BUFFER_SIZE, NULL, NULL) < 0
                ? -1
                : h5_driver_select(*access, &self->backing);
 }
@@ -158,6 +162,7 @@ void h5_file_release(void *self) {
         if (file->generation == h5_driver_generation()) {
             h5_close(&file->id);
             h5_close(&file->links);
+            h5_close(&file->transfer);
         }
         h5_backing_clear(&file->backing);
         tnio_input_free(file->backing.input);
@@ -184,6 +189,10 @@ int64_t h5_file_size(const h5_file *self) {
 
 hid_t h5_file_links(const h5_file *self) {
     return with_live_ids(self)->links;
+}
+
+hid_t h5_file_transfer(const h5_file *self, int64_t size) {
+    return size <= CONVERSION_BUFFER_SIZE ? with_live_ids(self)->transfer : H5P_DEFAULT;
 }
 
 typedef struct cause {

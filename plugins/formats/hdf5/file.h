@@ -57,6 +57,8 @@ tnio_input *h5_file_input(const h5_file *self);
 int64_t h5_file_size(const h5_file *self);
 /* A link access list that refuses to leave the file. */
 hid_t h5_file_links(const h5_file *self);
+/* The transfer list for `size` bytes. libhdf5's own clears a megabyte for each change of type. */
+hid_t h5_file_transfer(const h5_file *self, int64_t size);
 
 /* Fails with a printf-style action and the cause: a failure of the system if there was one, else
  * libhdf5's own. Call it straight after the call that failed, or use H5_TRY. */

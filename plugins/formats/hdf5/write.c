@@ -127,7 +127,8 @@ tnio_status h5_write_dataset(const h5_writer *self, hid_t parent, const char *na
     SCOPED_ID(own);
     hid_t *dataset = out ? out : &own;
     TRY(h5_create_dataset(self, parent, name, type, array, dataset, err));
-    H5_TRY(array->count ? H5Dwrite(*dataset, in_memory, H5S_ALL, H5S_ALL, H5P_DEFAULT, data) : 0,
+    hid_t transfer = h5_file_transfer(self->file, array->count * array->element_size);
+    H5_TRY(array->count ? H5Dwrite(*dataset, in_memory, H5S_ALL, H5S_ALL, transfer, data) : 0,
            self->file, err, "cannot write \"%s\"", name);
     return TNIO_OK;
 }

@@ -84,6 +84,7 @@ typedef struct claims {
     zip_reader *zip;
     const char *layout;
     bool packed;
+    const zip_member *last;
     buffer members; /* const zip_member * */
     buffer counts;  /* int64_t, for each tensor */
     buffer prefix;
@@ -117,7 +118,7 @@ static tnio_status admit_tensor(void *user, int64_t size, int64_t num_blocks, tn
             return FAIL_MEMORY(err);
         }
         const char *name = buffer_text(self->packed ? &self->prefix : &self->name);
-        const zip_member *member = zip_find(self->zip, name);
+        const zip_member *member = self->last = zip_find_next(self->zip, self->last, name);
         if (!member) {
             return FAIL(err, TNIO_ERR_CORRUPT, "member %s is missing", name);
         }

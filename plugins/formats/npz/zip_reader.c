@@ -14,12 +14,18 @@ enum { CENTRAL_HEADER_SIZE = 46, END_SIZE = 22, LOCATOR_SIZE = 20, ZIP64_END_SIZ
 enum { MAX_DEFLATE_RATIO = 1032 };
 enum { PROBED_NAME_SIZE = 64 };
 
+/* A part of the hash spares most looks at other members' names. */
+typedef struct slot {
+    uint32_t number; /* a member's index plus 1; 0 if the slot is empty */
+    uint32_t tag;
+} slot;
+
 struct zip_reader {
     atomic_llong references;
     tnio_input *input;
     buffer members;
     buffer names;
-    const zip_member **table; /* by the hash of the name, with linear probing */
+    slot *table; /* by the hash of the name, with linear probing */
     uint64_t mask;
 };
 
@@ -304,17 +310,19 @@ static tnio_status place_members(zip_reader *self, int64_t directory_start, tnio
 
 /* The slot that has this name, or the empty one where it belongs. The table's address seeds the
  * hash, so that names cannot be chosen to collide. */
-static const zip_member **find_slot(const zip_reader *self, const char *name) {
+static slot *find_slot(const zip_reader *self, const char *name, uint32_t *tag) {
     uint64_t hash = (uintptr_t)self->table;
     for (const char *c = name; *c; c++) {
         hash = (hash ^ (unsigned char)*c) * UINT64_C(0x9e3779b97f4a7c15);
         hash ^= hash >> 32;
     }
-    while (self->table[hash & self->mask] &&
-           strcmp(self->table[hash & self->mask]->name, name) != 0) {
-        hash++;
+    for (*tag = (uint32_t)(hash >> 32);; hash++) {
+        slot *at = &self->table[hash & self->mask];
+        if (!at->number ||
+            (at->tag == *tag && strcmp(zip_member_at(self, at->number - 1)->name, name) == 0)) {
+            return at;
+        }
     }
-    return &self->table[hash & self->mask];
 }
 
 static tnio_status index_names(zip_reader *self, tnio_error **err) {
@@ -323,17 +331,18 @@ static tnio_status index_names(zip_reader *self, tnio_error **err) {
         slots *= 2;
     }
     self->mask = (uint64_t)slots - 1;
-    self->table = allocate_array(slots, sizeof(zip_member *));
+    self->table = slots <= UINT32_MAX ? allocate_array(slots, sizeof(slot)) : NULL;
     if (!self->table) {
         return FAIL_MEMORY(err);
     }
     for (int64_t i = 0; i < zip_count(self); i++) {
         const zip_member *member = zip_member_at(self, i);
-        const zip_member **slot = find_slot(self, member->name);
-        if (*slot) {
+        uint32_t tag = 0;
+        slot *found = find_slot(self, member->name, &tag);
+        if (found->number) {
             return FAIL(err, TNIO_ERR_CORRUPT, "it has two members named %s", member->name);
         }
-        *slot = member;
+        *found = (slot){(uint32_t)i + 1, tag};
     }
     return TNIO_OK;
 }
@@ -382,7 +391,7 @@ void zip_free(zip_reader *self) {
         tnio_input_free(self->input);
         buffer_clear(&self->members);
         buffer_clear(&self->names);
-        free((void *)self->table);
+        free(self->table);
         free(self);
     }
 }
@@ -400,5 +409,12 @@ const zip_member *zip_member_at(const zip_reader *self, int64_t index) {
 }
 
 const zip_member *zip_find(const zip_reader *self, const char *name) {
-    return *find_slot(self, name);
+    int64_t number = find_slot(self, name, &(uint32_t){0})->number;
+    return number ? zip_member_at(self, number - 1) : NULL;
+}
+
+const zip_member *zip_find_next(const zip_reader *self, const zip_member *last, const char *name) {
+    bool follows = last && last + 1 - zip_member_at(self, 0) < zip_count(self) &&
+                   strcmp(last[1].name, name) == 0;
+    return follows ? last + 1 : zip_find(self, name);
 }

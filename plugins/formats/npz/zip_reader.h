@@ -51,6 +51,8 @@ int64_t zip_count(const zip_reader *self);
 const zip_member *zip_member_at(const zip_reader *self, int64_t index);
 /* NULL if there is none. Constant time. */
 const zip_member *zip_find(const zip_reader *self, const char *name);
+/* The same, and faster if it follows `last`, which may be NULL. */
+const zip_member *zip_find_next(const zip_reader *self, const zip_member *last, const char *name);
 
 /* Puts the member's name before the message of `*err`, unless `status`, the result, is TNIO_OK. */
 static inline tnio_status zip_blame(const zip_member *member, tnio_status status,

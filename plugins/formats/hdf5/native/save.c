@@ -3,15 +3,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
-#include <sys/uio.h>
 
 #include "plugins/formats/hdf5/native/writer.h"
 #include "support/bytes.h"
+#include "support/gather.h"
 #include "support/hash.h"
 #include "support/manifest.h"
 
-enum { MAX_VECTORS = 512, RESERVE_SIZE = 1 << 20, WRITE_BACK_SIZE = 1 << 23 };
+enum { RESERVE_SIZE = 1 << 20, WRITE_BACK_SIZE = 1 << 23 };
 
 /* One tensor on its way into its group. */
 typedef struct sink {
@@ -25,6 +26,7 @@ typedef struct sink {
     h5_array array; /* `offset` is -1 if it is compressed */
     int64_t hashed, written, written_back;
     XXH3_state_t *state;
+    gatherer *unwritten; /* one serves all tensors, for its memory */
     buffer chunk; /* what waits to be compressed */
 } sink;
 
@@ -72,27 +74,25 @@ static void hash_bytes(sink *self, const char *data, int64_t size) {
 }
 
 /* Straight into the space that libhdf5 has set aside, in gathered calls that it does not offer. */
-static tnio_status write_in_place(sink *self, int64_t count, const void *const *parts,
-                                  const int64_t *sizes, tnio_error **err) {
-    for (int64_t first = 0, skip = 0; first < count;) {
-        struct iovec vectors[MAX_VECTORS];
-        int used = (int)min_i64(count - first, MAX_VECTORS);
-        for (int i = 0; i < used; i++) {
-            int64_t done = i == 0 ? skip : 0;
-            vectors[i] =
-                (struct iovec){(char *)parts[first + i] + done, (size_t)(sizes[first + i] - done)};
+static tnio_status write_in_place(void *user, int64_t offset, struct iovec *vectors, int64_t count,
+                                  tnio_error **err) {
+    sink *self = user;
+    for (size_t taken = 0;;) {
+        for (; count > 0 && vectors->iov_len <= taken; vectors++, count--) {
+            taken -= vectors->iov_len;
         }
-        ssize_t taken =
-            pwritev(self->out->h5.fd, vectors, used, self->array.offset + self->written);
-        if (taken == 0 || (taken < 0 && errno != EINTR)) {
-            return tnio_error_set_errno(err, taken == 0 ? ENOSPC : errno, "cannot write");
+        if (count == 0) {
+            self->written = offset - self->array.offset;
+            return TNIO_OK;
         }
-        self->written += max_i64(taken, 0);
-        for (skip += max_i64(taken, 0); first < count && skip >= sizes[first]; first++) {
-            skip -= sizes[first];
+        *vectors = (struct iovec){(char *)vectors->iov_base + taken, vectors->iov_len - taken};
+        ssize_t result = pwritev(self->out->h5.fd, vectors, (int)min_i64(count, IOV_MAX), offset);
+        if (result == 0 || (result < 0 && errno != EINTR)) {
+            return tnio_error_set_errno(err, result == 0 ? ENOSPC : errno, "cannot write");
         }
+        taken = (size_t)max_i64(result, 0);
+        offset += (int64_t)taken;
     }
-    return TNIO_OK;
 }
 
 /* Lets the disk start early. Only a hint: the final fsync reports any failure. */
@@ -138,7 +138,11 @@ static tnio_status take_parts(void *user, int64_t count, const void *const *part
         TRY(self->array.offset < 0 ? compress_bytes(self, parts[i], sizes[i], err) : TNIO_OK);
     }
     if (self->array.offset >= 0) {
-        TRY(write_in_place(self, count, parts, sizes, err));
+        TRY(gather_parts(self->unwritten, count, parts, sizes, self->hashed - before, write_in_place,
+                         self, err));
+        TRY(self->hashed == packed_size(self)
+                ? gather_flush(self->unwritten, write_in_place, self, err)
+                : TNIO_OK);
         start_write_back(self);
     }
     return h5_writer_advance(&self->out->h5, self->hashed - before, err);
@@ -150,6 +154,7 @@ static tnio_status create_packed(sink *self, tnio_error **err) {
                           &self->dataset, err));
     haddr_t offset = H5Dget_offset(self->dataset);
     self->array.offset = offset == HADDR_UNDEF ? -1 : (int64_t)offset;
+    self->unwritten->offset = self->array.offset;
     return TNIO_OK;
 }
 
@@ -229,8 +234,8 @@ static tnio_status begin_tensor(sink *self, const tnio_tensor *tensor, const cha
 }
 
 static tnio_status write_tensor(const writer *out, const tnio_tensor *tensor, const char *path,
-                                uint64_t seed, tnio_error **err) {
-    __attribute__((cleanup(sink_clear))) sink self = {.out = out,
+                                uint64_t seed, gatherer *unwritten, tnio_error **err) {
+    __attribute__((cleanup(sink_clear))) sink self = {.out = out, .unwritten = unwritten,
                                                       .seed = seed,
                                                       .group = H5I_INVALID_HID,
                                                       .type = H5I_INVALID_HID,
@@ -286,12 +291,13 @@ tnio_status native_save(tnio_job *job, const tnio_document *document, tnio_outpu
     uint64_t checksum = XXH3_64bits(text, strlen(text));
 
     __attribute__((cleanup(writer_clear))) writer out = {0};
+    __attribute__((cleanup(gatherer_clear))) gatherer unwritten = {0};
     TRY(writer_begin(&out, job, output, err));
     TRY(write_description(&out, text, checksum, err));
     TRY(create_objects(&out, document, err));
     for (int64_t i = 0; i < count; i++) {
         TRY(write_tensor(&out, tensors[i], tnio_value_text(tnio_value_at(groups, i)),
-                         native_seed(checksum, i), err));
+                         native_seed(checksum, i), &unwritten, err));
         TRY(h5_writer_advance(&out.h5, 0, err));
     }
     return writer_finish(&out, err);
