@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Holds tnio to its speed targets, and prints them as a table. Exit status 1 if one is missed.
 
-REPORT is the output of `bench/peers --json`. What that lacks is measured now, in DIR.
+REPORT is the output of `bench/peers --json`. It gives the speed over the other libraries, and the
+rest is measured now, in DIR.
 """
 
 import argparse
@@ -21,6 +22,7 @@ BIN = Path(os.environ.get("TNIO_BUILD", Path(__file__).resolve().parent.parent /
 ROUNDS = 7
 MIB = 1 << 20
 PR_SET_THP_DISABLE = 41
+NATIVE = ("cbor", "npz", "hdf5", "checkpoint")
 WORKLOADS = ("large", "mps", "tiny")
 
 # The most time over the plain floor, on each workload.
@@ -64,30 +66,28 @@ def steps_of(workload: dict[str, Any]) -> Steps:
     return {entry["name"]: entry.get("steps", {}) for entry in workload["contenders"]}
 
 
-def from_report(report: dict[str, Any]) -> Iterator[Result]:
-    steps = {workload["name"]: steps_of(workload) for workload in report["workloads"]}
-    for (name, step), bounds in OVER_FLOOR.items():
-        for workload, most in zip(WORKLOADS, bounds, strict=True):
-            ratio = steps[workload][name][step]["over_floor"]
-            yield Result(f"`{name}` {step}, {workload}, over the floor", ratio, most)
-    for ours, theirs, step, workload, least in SPEED_UPS:
-        times = [steps[workload][name][step]["median"] for name in (theirs, ours)]
-        what = f"`{ours}` {step}, {workload}, speed over {theirs}"
-        yield Result(what, times[0] / times[1], least, True)
-    memory = max(
-        figures["memory"]
-        for workload in steps.values()
-        for name in ("cbor", "npz", "hdf5", "checkpoint")
-        for step, figures in workload[name].items()
-        if step.endswith("save")
-    )
-    yield Result("memory that a native save adds, MiB", memory / MIB, 32)
-
-
 def bench(*arguments: str, **options: Any) -> list[Steps]:
     command = [str(BIN / "tnio"), "bench", "--json", f"--rounds={ROUNDS}", *arguments]
     report = json.loads(subprocess.check_output(command, **options))
     return [steps_of(workload) for workload in report["workloads"]]
+
+
+def over_the_floor() -> Iterator[Result]:
+    runs = bench(*(f"--format={name}" for name in NATIVE))
+    for (name, step), bounds in OVER_FLOOR.items():
+        for workload, steps, most in zip(WORKLOADS, runs, bounds, strict=True):
+            ratio = steps[name][step]["over_floor"]
+            yield Result(f"`{name}` {step}, {workload}, over the floor", ratio, most)
+    saves = [steps[name]["durable_save"] for steps in runs for name in NATIVE]
+    yield Result("memory that a native save adds, MiB", max(x["memory"] for x in saves) / MIB, 32)
+
+
+def over_the_peers(report: dict[str, Any]) -> Iterator[Result]:
+    steps = {workload["name"]: steps_of(workload) for workload in report["workloads"]}
+    for ours, theirs, step, workload, least in SPEED_UPS:
+        times = [steps[workload][name][step]["median"] for name in (theirs, ours)]
+        what = f"`{ours}` {step}, {workload}, speed over {theirs}"
+        yield Result(what, times[0] / times[1], least, True)
 
 
 def make_workload(name: str, size: float, path: str) -> str:
@@ -171,7 +171,8 @@ def main() -> int:
         prefix="tnio-targets-", dir=Path(arguments.dir).resolve()
     ) as d:
         os.chdir(d)
-        for results in from_report(report), without_huge_pages(), on_a_large_chain(), tenfold():
+        groups = [over_the_floor(), without_huge_pages(), over_the_peers(report)]
+        for results in [*groups, on_a_large_chain(), tenfold()]:
             for result in results:
                 bound = f"{'≥' if result.is_least else '≤'} {result.bound}"
                 verdict = "" if result.holds() else "missed"

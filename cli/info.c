@@ -12,8 +12,10 @@ static void append_sectors(const tnio_value *leg, buffer *out) {
             buffer_printf(out, "  and %" PRId64 " more", tnio_value_count(labels) - i);
             break;
         }
-        buffer_printf(out, "  %s:%" PRId64, tnio_value_text(tnio_value_at(labels, i)),
-                      tnio_value_int(tnio_value_at(tnio_value_get(leg, "dims"), i)));
+        buffer_append_text(out, "  ");
+        buffer_append_text(out, tnio_value_text(tnio_value_at(labels, i)));
+        buffer_append_text(out, ":");
+        buffer_append_integer(out, tnio_value_int(tnio_value_at(tnio_value_get(leg, "dims"), i)));
     }
 }
 

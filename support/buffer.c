@@ -6,46 +6,46 @@
 
 #include "support/checked.h"
 
-void *buffer_extend(buffer *self, int64_t size) {
+bool buffer_grow(buffer *self, int64_t size) {
     int64_t end = 0;
     if (self->failed || size < 0 || !checked_add(self->size, size, &end) ||
         end >= PTRDIFF_MAX / 2) {
         self->failed = true;
-        return NULL;
+        return false;
     }
-    if (end >= self->capacity) {
-        int64_t capacity = max_i64(end + 1, max_i64(64, 2 * self->capacity));
-        void *grown = realloc(self->data, (size_t)capacity);
-        if (!grown) {
-            self->failed = true;
-            return NULL;
-        }
+    int64_t capacity = max_i64(end + 1, max_i64(64, 2 * self->capacity));
+    void *grown = realloc(self->data, (size_t)capacity);
+    self->failed = !grown;
+    if (grown) {
         self->data = grown;
         self->capacity = capacity;
     }
-    char *added = (char *)self->data + self->size;
-    added[size] = '\0';
-    self->size = end;
-    return added;
+    return !self->failed;
 }
 
-bool buffer_append(buffer *self, const void *data, int64_t size) {
-    void *added = buffer_extend(self, size);
-    if (added && size > 0) {
-        memcpy(added, data, (size_t)size);
+bool buffer_append_integer(buffer *self, int64_t value) {
+    char digits[20];
+    char *first = digits + sizeof digits;
+    uint64_t rest = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+    do {
+        *--first = (char)('0' + rest % 10);
+        rest /= 10;
+    } while (rest > 0);
+    if (value < 0) {
+        *--first = '-';
     }
-    return added != NULL;
-}
-
-bool buffer_append_text(buffer *self, const char *text) {
-    return buffer_append(self, text, (int64_t)strlen(text));
+    return buffer_append(self, first, digits + sizeof digits - first);
 }
 
 bool buffer_vprintf(buffer *self, const char *format, va_list arguments) {
+    char text[512];
     va_list again;
     va_copy(again, arguments);
-    int length = vsnprintf(NULL, 0, format, again);
+    int length = vsnprintf(text, sizeof text, format, again);
     va_end(again);
+    if (length < (int)sizeof text) {
+        return buffer_append(self, text, length);
+    }
     char *added = buffer_extend(self, length);
     return added && vsnprintf(added, (size_t)length + 1, format, arguments) == length;
 }

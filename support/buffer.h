@@ -7,6 +7,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 typedef struct buffer {
     void *data; /* always followed by a NUL */
@@ -15,10 +16,35 @@ typedef struct buffer {
     bool failed;
 } buffer;
 
+/* Makes room for `size` more bytes. */
+bool buffer_grow(buffer *self, int64_t size);
+
 /* Adds `size` bytes for the caller to fill; NULL on failure. Earlier pointers become invalid. */
-void *buffer_extend(buffer *self, int64_t size);
-bool buffer_append(buffer *self, const void *data, int64_t size);
-bool buffer_append_text(buffer *self, const char *text);
+static inline void *buffer_extend(buffer *self, int64_t size) {
+    bool fits = !self->failed && size >= 0 && size < self->capacity - self->size;
+    if (!fits && !buffer_grow(self, size)) {
+        return NULL;
+    }
+    char *added = (char *)self->data + self->size;
+    added[size] = '\0';
+    self->size += size;
+    return added;
+}
+
+static inline bool buffer_append(buffer *self, const void *data, int64_t size) {
+    void *added = buffer_extend(self, size);
+    if (added && size > 0) {
+        memcpy(added, data, (size_t)size);
+    }
+    return added != NULL;
+}
+
+static inline bool buffer_append_text(buffer *self, const char *text) {
+    return buffer_append(self, text, (int64_t)strlen(text));
+}
+
+/* For the names of 100,000 blocks or sectors, where printf would cost more than all the rest. */
+bool buffer_append_integer(buffer *self, int64_t value);
 bool buffer_printf(buffer *self, const char *format, ...) __attribute__((format(printf, 2, 3)));
 bool buffer_vprintf(buffer *self, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));

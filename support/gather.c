@@ -14,7 +14,8 @@ tnio_status gather_parts(gatherer *self, int64_t count, const void *const *parts
     int64_t skip = 0;
     if (due > 0) {
         buffer_truncate(&self->vectors, 0);
-        struct iovec *vectors = buffer_extend(&self->vectors, (count + 1) * (int64_t)sizeof *vectors);
+        struct iovec *vectors =
+            buffer_extend(&self->vectors, (count + 1) * (int64_t)sizeof *vectors);
         TRY(vectors ? TNIO_OK : FAIL_MEMORY(err));
         vectors[0] = (struct iovec){self->pending.data, (size_t)self->pending.size};
         for (int64_t left = due; left > 0; left -= skip, next++) {

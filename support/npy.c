@@ -7,22 +7,11 @@
 
 enum { ALIGNMENT = 64 };
 
-/* With 100,000 small arrays, printf would cost more than all the rest. */
-void npy_append_integer(buffer *out, int64_t value) {
-    char digits[20];
-    char *first = digits + sizeof digits;
-    do {
-        *--first = (char)('0' + value % 10);
-        value /= 10;
-    } while (value > 0);
-    buffer_append(out, first, digits + sizeof digits - first);
-}
-
 void npy_append_shape(buffer *out, int64_t rank, const int64_t *shape) {
     buffer_append_text(out, "(");
     for (int64_t axis = 0; axis < rank; axis++) {
         buffer_append_text(out, axis > 0 ? ", " : "");
-        npy_append_integer(out, shape[axis]);
+        buffer_append_integer(out, shape[axis]);
     }
     buffer_append_text(out, rank == 1 ? ",)" : ")");
 }

@@ -36,8 +36,7 @@ typedef struct npy_info {
 
 /* Parses the dictionary of a header, which has a NUL after its `size` bytes. */
 tnio_status npy_parse(const char *text, int64_t size, npy_info *out, tnio_error **err);
-/* Appends an integer that is not negative, and a shape as Python prints it. */
-void npy_append_integer(buffer *out, int64_t value);
+/* Appends a shape as Python prints it. */
 void npy_append_shape(buffer *out, int64_t rank, const int64_t *shape);
 
 #endif

@@ -201,7 +201,8 @@ tnio_status tnio_output_write_parts(tnio_output *self, int64_t count, const void
     self->position += total;
     if (self->destination == TO_MEMORY) {
         for (int64_t i = 0; i < count; i++) {
-            TRY(buffer_append(&self->unwritten.pending, parts[i], sizes[i]) ? TNIO_OK : FAIL_MEMORY(err));
+            TRY(buffer_append(&self->unwritten.pending, parts[i], sizes[i]) ? TNIO_OK
+                                                                            : FAIL_MEMORY(err));
         }
     } else {
         TRY(gather_parts(&self->unwritten, count, parts, sizes, total, write_vectors, self, err));

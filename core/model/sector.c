@@ -40,7 +40,8 @@ static void append_kind_text(const tnio_symmetry *kind, const int64_t *label, bu
         return;
     }
     for (int64_t i = 0; i < kind->width; i++) {
-        buffer_printf(out, "%s%" PRId64, i ? "," : kind->width > 1 ? "[" : "", label[i]);
+        buffer_append_text(out, i ? "," : kind->width > 1 ? "[" : "");
+        buffer_append_integer(out, label[i]);
     }
     buffer_append_text(out, kind->width > 1 ? "]" : "");
 }

@@ -235,7 +235,8 @@ TNIO_API tnio_status tnio_output_save_bytes(tnio_output *self, const void *data,
 
 /* Announces the total size before the first write. This is faster, and finds a full disk early. */
 TNIO_API tnio_status tnio_output_reserve(tnio_output *self, int64_t size, tnio_error **err);
-/* Small writes are buffered; large ones go to the system in one gathered call, but for their end. */
+/* Small writes are buffered; large ones go to the system in one gathered call, but for their end.
+ */
 TNIO_API tnio_status tnio_output_write(tnio_output *self, const void *data, int64_t size,
                                        tnio_error **err);
 TNIO_API tnio_status tnio_output_write_parts(tnio_output *self, int64_t count,

@@ -19,6 +19,14 @@ tnio_status apply_progress(const shape *rules, const tnio_value *progress, tnio_
     return blame_caller(shape_apply(rules, progress, out, &fault), "the progress", &fault, err);
 }
 
+/* Free values may pass a limit that only reading applies, and then no resume would work. */
+static tnio_status check_readable(tnio_context *ctx, const folder *place, tnio_error **err) {
+    SCOPED(value, envelope);
+    SCOPED_BINDING(config);
+    TRY(record_read(ctx, place, ENVELOPE_FILE, ENVELOPE, &envelope, err));
+    return binding_read(&config, ctx, place, err);
+}
+
 static tnio_status write_directory(draft content, const char *path, tnio_error **err) {
     struct stat old;
     if (lstat(path, &old) == 0) {
@@ -40,6 +48,7 @@ static tnio_status write_directory(draft content, const char *path, tnio_error *
     content.job = job;
     content.place = &place;
     TRY(content.config->dialect->write_checkpoint(&content, err));
+    TRY(check_readable(tnio_job_context(job), &place, err));
     return tnio_output_commit(output, err);
 }
 

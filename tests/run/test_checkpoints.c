@@ -50,6 +50,17 @@ static void a_format_that_would_not_give_the_state_back_is_refused(void **unused
     assert_int_equal(count_entries("."), 0);
 }
 
+static void progress_that_no_resume_could_read_is_refused(void **unused) {
+    (void)unused;
+    const char *progress = "{step: 0, controls: {a: [[[[[[1]]]]]]}}";
+    OK(tnio_context_set_limit(context, "max_nesting", 8, &error));
+    FAILS(save("a", progress, NULL), TNIO_ERR_LIMIT, "checkpoint.json");
+    assert_int_equal(count_entries("."), 0);
+    OK(tnio_context_set_limit(context, "max_nesting", 9, &error));
+    OK(save("a", progress, NULL));
+    OK(open_as("a", 1, NULL));
+}
+
 static void progress_is_kept_exactly(void **unused) {
     (void)unused;
     SCOPED(value, progress);
@@ -162,6 +173,7 @@ static void a_layout_that_changed_is_caught(void **unused) {
 int main(void) {
     const struct CMUnitTest tests[] = {TEST(the_state_comes_back_from_every_format),
                                        TEST(a_format_that_would_not_give_the_state_back_is_refused),
+                                       TEST(progress_that_no_resume_could_read_is_refused),
                                        TEST(progress_is_kept_exactly),
                                        TEST(a_generator_must_be_resumable),
                                        TEST(a_checkpoint_replaces_nothing),

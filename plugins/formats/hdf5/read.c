@@ -264,7 +264,8 @@ tnio_status h5_read_rows_as(const h5_file *file, hid_t dataset, const h5_array *
         TRY(h5_select_rows(file, dataset, array, first, count, &in_file, &in_memory, err));
     }
     H5_TRY(H5Dread(dataset, type, in_memory < 0 ? H5S_ALL : in_memory,
-                   in_file < 0 ? H5S_ALL : in_file, h5_file_transfer(file, array->count * array->element_size), data),
+                   in_file < 0 ? H5S_ALL : in_file,
+                   h5_file_transfer(file, array->count * array->element_size), data),
            file, err, "cannot read its numbers");
     return TNIO_OK;
 }

@@ -95,7 +95,7 @@ tnio_status array_add_text(zip_writer *zip, const char *name, char kind, const c
 bool array_name(buffer *out, const char *prefix, int64_t index) {
     buffer_truncate(out, 0);
     buffer_append_text(out, prefix);
-    npy_append_integer(out, index);
+    buffer_append_integer(out, index);
     return buffer_append_text(out, ".npy");
 }
 

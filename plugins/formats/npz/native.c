@@ -16,7 +16,7 @@ enum { NUMPY_1_MAX_RANK = 32 };
 static bool name_tensor(buffer *out, int64_t index, bool packed) {
     buffer_truncate(out, 0);
     buffer_append_text(out, "t");
-    npy_append_integer(out, index);
+    buffer_append_integer(out, index);
     return buffer_append_text(out, packed ? NATIVE_PACKED : NATIVE_BLOCK);
 }
 

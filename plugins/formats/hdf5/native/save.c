@@ -27,7 +27,7 @@ typedef struct sink {
     int64_t hashed, written, written_back;
     XXH3_state_t *state;
     gatherer *unwritten; /* one serves all tensors, for its memory */
-    buffer chunk; /* what waits to be compressed */
+    buffer chunk;        /* what waits to be compressed */
 } sink;
 
 static void sink_clear(sink *self) {
@@ -138,8 +138,8 @@ static tnio_status take_parts(void *user, int64_t count, const void *const *part
         TRY(self->array.offset < 0 ? compress_bytes(self, parts[i], sizes[i], err) : TNIO_OK);
     }
     if (self->array.offset >= 0) {
-        TRY(gather_parts(self->unwritten, count, parts, sizes, self->hashed - before, write_in_place,
-                         self, err));
+        TRY(gather_parts(self->unwritten, count, parts, sizes, self->hashed - before,
+                         write_in_place, self, err));
         TRY(self->hashed == packed_size(self)
                 ? gather_flush(self->unwritten, write_in_place, self, err)
                 : TNIO_OK);
@@ -235,7 +235,8 @@ static tnio_status begin_tensor(sink *self, const tnio_tensor *tensor, const cha
 
 static tnio_status write_tensor(const writer *out, const tnio_tensor *tensor, const char *path,
                                 uint64_t seed, gatherer *unwritten, tnio_error **err) {
-    __attribute__((cleanup(sink_clear))) sink self = {.out = out, .unwritten = unwritten,
+    __attribute__((cleanup(sink_clear))) sink self = {.out = out,
+                                                      .unwritten = unwritten,
                                                       .seed = seed,
                                                       .group = H5I_INVALID_HID,
                                                       .type = H5I_INVALID_HID,
