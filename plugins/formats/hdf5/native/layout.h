@@ -4,6 +4,9 @@
 
 #include "plugins/formats/hdf5/survey.h"
 
+/* Of packed datasets that have at least as many bytes. */
+enum { DATA_ALIGNMENT = 64 };
+
 #define MARK_NAME "tnio"
 #define MARK_TEXT "document"
 #define DESCRIPTION_NAME "description"

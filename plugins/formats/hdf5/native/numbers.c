@@ -30,9 +30,10 @@ typedef struct source {
 
     /* The rest is for the packed layout. */
     int64_t size, element_size, stretch;
-    int64_t offset;           /* in the file, or -1 if libhdf5 must read it */
-    int64_t window_size;      /* whole stretches, and no less than libhdf5 decompresses at once */
-    atomic_bool *seen_intact; /* for each stretch, in the mapping */
+    int64_t offset;             /* in the file, or -1 if libhdf5 must read it */
+    int64_t window_size;        /* whole stretches, and no less than libhdf5 decompresses at once */
+    atomic_bool *seen_intact;   /* for each stretch, in the mapping */
+    _Atomic(char *) small_copy; /* stands in for the mapping of what is too small to be aligned */
 } source;
 
 tnio_status store_new(h5_file *file, store **out, tnio_error **err) {
@@ -59,6 +60,7 @@ static void release_source(void *state) {
     free(self->path);
     free(self->checksums);
     free((void *)self->seen_intact);
+    free(self->small_copy);
     free(self);
 }
 
@@ -178,9 +180,25 @@ static tnio_status read_packed(void *state, const tnio_tensor *tensor, int64_t o
     return TNIO_OK;
 }
 
+static tnio_status map_small(source *self, const tnio_tensor *tensor, int64_t offset,
+                             const void **data, tnio_error **err) {
+    SCOPED_ARRAY(char, copy);
+    if (!self->small_copy) {
+        copy = aligned_alloc(DATA_ALIGNMENT, DATA_ALIGNMENT);
+        TRY(copy ? read_stretches(self, tensor, 0, self->size, copy, err) : FAIL_MEMORY(err));
+        copy =
+            atomic_compare_exchange_strong(&self->small_copy, &(char *){NULL}, copy) ? NULL : copy;
+    }
+    *data = self->small_copy + offset;
+    return TNIO_OK;
+}
+
 static tnio_status map_packed(void *state, const tnio_tensor *tensor, int64_t offset, int64_t size,
                               int32_t verified, const void **data, tnio_error **err) {
     const source *self = state;
+    if (self->size < DATA_ALIGNMENT) {
+        return map_small(state, tensor, offset, data, err);
+    }
     if (self->offset < 0 || self->offset % tnio_tensor_scalar_type(tensor)->swap_unit != 0) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
                     "\"%s\" is chunked or not aligned, so it cannot be mapped; load or read it",

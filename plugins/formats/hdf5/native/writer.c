@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-enum { DATA_ALIGNMENT = 64, COPY_STEP = 1 << 26, COPY_BUFFER_SIZE = 1 << 20 };
+enum { COPY_STEP = 1 << 26, COPY_BUFFER_SIZE = 1 << 20 };
 
 /* ---- Groups and datasets --------------------------------------------------------------------- */
 
@@ -149,9 +149,9 @@ static tnio_status make_home(writer *self, const char *path, bool created, tnio_
 
 /* ---- The file -------------------------------------------------------------------------------- */
 
-/* Small datasets too, so that every tensor can be mapped. */
+/* Aligning anything smaller would make libhdf5 search all the gaps that alignment has left. */
 static herr_t align_data(hid_t access) {
-    return H5Pset_alignment(access, 1, DATA_ALIGNMENT);
+    return H5Pset_alignment(access, DATA_ALIGNMENT, DATA_ALIGNMENT);
 }
 
 static tnio_status start_file(writer *self, const char *group, bool is_new, tnio_error **err) {
