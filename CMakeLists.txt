@@ -1,8 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
-project(tnio VERSION 0.1.0 LANGUAGES C)
+project(tnio VERSION 0.1.0 LANGUAGES C
+  DESCRIPTION "Save, load, verify and convert symmetric tensors and matrix product states")
 
 option(TNIO_BUILD_TESTS "Build the tests" OFF)
 option(TNIO_WERROR "Treat compiler warnings as errors" OFF)
+option(TNIO_REQUIRE_ALL "Fail if a plugin or module cannot be built" OFF)
+set(TNIO_STATIC_PLUGINS "" CACHE STRING "Also build a static library with these, such as cbor;u1")
 set(TNIO_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -30,18 +33,31 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+include(cmake/Libraries.cmake)
 include(cmake/Plugins.cmake)
 
 add_library(tnio_headers INTERFACE)
-target_include_directories(tnio_headers INTERFACE "${PROJECT_SOURCE_DIR}/include")
+target_include_directories(tnio_headers INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+  "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+set_target_properties(tnio_headers PROPERTIES EXPORT_NAME headers)
 
 add_subdirectory(support)
 add_subdirectory(core)
 tnio_add_subdirectories(modules/*)
 add_subdirectory(cli)
 tnio_add_subdirectories(plugins/*/*)
-add_subdirectory(examples)
-add_subdirectory(bench)
+if(TNIO_STATIC_PLUGINS)
+  include(cmake/Static.cmake)
+endif()
+include(cmake/Install.cmake)
+
+if(SKBUILD)
+  install(FILES python/_tnio_command.py DESTINATION "${SKBUILD_PLATLIB_DIR}")
+else()
+  add_subdirectory(python)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
+endif()
 
 if(TNIO_BUILD_TESTS)
   enable_testing()

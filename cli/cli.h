@@ -33,7 +33,8 @@ enum {
     FLAG_ROUNDS = 1 << 23,
     FLAG_SCALE = 1 << 24,
     FLAG_SVG = 1 << 25,
-    FLAG_PEER = 1 << 26
+    FLAG_PEER = 1 << 26,
+    FLAG_PARAMS = 1 << 27
 };
 
 typedef struct flag_argument {
@@ -48,7 +49,6 @@ typedef struct invocation {
     char **operands;
     int num_operands;
     const flag_argument *arguments; /* in the order given, ending with a zeroed one */
-    bool saves_into_group;          /* so the rest of the target is kept */
     bool failed;                    /* exit with EXIT_REFUSED, the reason being printed already */
 } invocation;
 
@@ -60,7 +60,8 @@ typedef struct command {
 } command;
 
 extern const command info_command, convert_command, verify_command, diff_command, overlap_command,
-    plot_command, bench_command, plugins_command;
+    plot_command, bench_command, plugins_command, plugins_check_command, completion_command,
+    manual_command;
 
 /* What a flag was given, or NULL. */
 const char *argument_at(const invocation *call, int bit, int64_t index);

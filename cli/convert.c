@@ -1,26 +1,6 @@
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
-
-/* Converting a file onto itself must not destroy what was never read from it. */
-static tnio_status check_in_place(const invocation *call, const tnio_document *document,
-                                  tnio_error **err) {
-    struct stat source;
-    struct stat target;
-    const tnio_format *format = format_of(call, document);
-    bool reads_a_part =
-        (call->flags & FLAG_OBJECT) || (format && (format->flags & TNIO_FORMAT_SHARES_FILES));
-    if (reads_a_part && !call->saves_into_group && stat(call->operands[0], &source) == 0 &&
-        stat(call->operands[1], &target) == 0 && source.st_dev == target.st_dev &&
-        source.st_ino == target.st_ino) {
-        return FAIL(err, TNIO_ERR_LOSSY,
-                    "%s: will not convert it onto itself, as whatever else it holds would be lost; "
-                    "write to another name",
-                    call->operands[1]);
-    }
-    return TNIO_OK;
-}
 
 static tnio_status run_convert(invocation *call, tnio_error **err) {
     const char *target = call->operands[1];
@@ -32,7 +12,7 @@ static tnio_status run_convert(invocation *call, tnio_error **err) {
     SCOPED(document, document);
     SCOPED(output, output);
     TRY(open_operand(call, call->operands[0], &document, err));
-    TRY(check_in_place(call, document, err));
+    TRY(tnio_options_set(call->save_options, "keep_source", "true", err));
     TRY(to_standard_output ? tnio_output_to_fd(STDOUT_FILENO, "standard output", &output, err)
                            : tnio_output_to_path(target, &output, err));
     defer_interrupts();

@@ -1,79 +1,9 @@
-/* Parses the arguments, prints help, and runs a command. */
+/* Parses the arguments, and runs a command. */
 #include <errno.h>
 #include <getopt.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
-
-static const command *const commands[] = {&info_command,  &convert_command, &verify_command,
-                                          &diff_command,  &overlap_command, &plot_command,
-                                          &bench_command, &plugins_command};
-
-static const struct flag {
-    int bit;
-    char letter;
-    const char *name, *argument, *help;
-} flags[] = {
-    {FLAG_JSON, 0, "json", NULL, "print JSON"},
-    {FLAG_TO, 0, "to", "FORMAT", "the format to write; `tnio plugins` lists them"},
-    {FLAG_OBJECT, 0, "object", "PATH", "take only the object at PATH, such as /psi"},
-    {FLAG_OUTPUT_OPTION, 'o', "option", "KEY=VALUE", "an option for writing; may be repeated"},
-    {FLAG_INPUT_OPTION, 'i', "input-option", "KEY=VALUE",
-     "an option for reading, such as expect_symmetry=U1"},
-    {FLAG_STRICT, 0, "strict", NULL, "refuse to lose or change anything"},
-    {FLAG_LOSSY, 0, "lossy", NULL, "allow numbers to be narrowed"},
-    {FLAG_PHYSICS, 0, "physics", NULL, "also check bonds, numbers and canonical forms"},
-    {FLAG_ALLOW_NONE, 0, "allow-none", NULL,
-     "succeed, printing no path, if there is no checkpoint yet"},
-    {FLAG_WRITE_MANIFEST, 0, "write-manifest", NULL,
-     "write LIBRARY.json beside each plugin LIBRARY"},
-    {FLAG_FORMAT, 0, "format", "NAME[,KEY=VALUE]", "a format and its options; may be repeated"},
-    {FLAG_WORKLOAD, 0, "workload", "NAME", "large, mps or tiny; may be repeated"},
-    {FLAG_SCALE, 0, "scale", "FACTOR", "multiply the size of the built-in workloads"},
-    {FLAG_ROUNDS, 0, "rounds", "N", "how often to measure (default 5)"},
-    {FLAG_DIR, 0, "dir", "DIR", "where to write (default: the working directory)"},
-    {FLAG_PEER, 0, "peer", "PROGRAM", "add the contenders of another program"},
-    {FLAG_SVG, 0, "svg", "FILE", "also draw a chart"},
-    {FLAG_CONFIG, 0, "config", "FILE", "a JSON or YAML configuration, instead of $TNIO_CONFIG"},
-    {FLAG_HELP, 'h', "help", NULL, "print this help"},
-};
-
-/* NULL after the last. */
-static const command *command_at(int64_t index) {
-    return index < COUNT_OF(commands) ? commands[index] : run_commands[index - COUNT_OF(commands)];
-}
-
-static bool takes(const command *self, const struct flag *flag) {
-    return (self->flags | FLAG_CONFIG | FLAG_HELP) & flag->bit;
-}
-
-static void print_overview(FILE *stream) {
-    (void)fputs(
-        "Usage: tnio COMMAND [OPTION]... [FILE]...\n\n"
-        "Saves, checks and converts symmetric tensors and matrix product states.\n\nCommands:\n",
-        stream);
-    for (int64_t i = 0; command_at(i); i++) {
-        (void)fprintf(stream, "  %-12s %s\n", command_at(i)->name, command_at(i)->summary);
-    }
-    (void)fputs("\n`tnio COMMAND --help` says more, and `tnio --version` gives the version.\n"
-                "A file is recognised by its content. \"-\" is standard input or output.\n"
-                "Exit status: 0 success; 1 bad data, a refusal or a difference; 2 wrong usage.\n",
-                stream);
-}
-
-static void print_help(const command *self) {
-    printf("Usage: tnio %s [OPTION]... %s\n\n%s\nOptions:\n", self->name, self->operands,
-           self->description);
-    for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
-        char spelling[64];
-        (void)snprintf(spelling, sizeof spelling, "%c%c%c --%s %s", flag->letter ? '-' : ' ',
-                       flag->letter ? flag->letter : ' ', flag->letter ? ',' : ' ', flag->name,
-                       flag->argument ? flag->argument : "");
-        if (takes(self, flag)) {
-            printf("  %-29s %s\n", spelling, flag->help);
-        }
-    }
-}
+#include "cli/help.h"
 
 static tnio_status set_pair(tnio_options *options, char *pair, tnio_error **err) {
     char *equals = strchr(pair, '=');
@@ -92,7 +22,6 @@ static tnio_status apply_flag(invocation *call, int bit, char *argument, tnio_er
     case FLAG_OBJECT:
         return tnio_options_set(call->open_options, "object", argument, err);
     case FLAG_OUTPUT_OPTION:
-        call->saves_into_group |= strncmp(argument, "group=", strlen("group=")) == 0;
         return set_pair(call->save_options, argument, err);
     case FLAG_INPUT_OPTION:
         return set_pair(call->open_options, argument, err);
@@ -109,8 +38,8 @@ static tnio_status apply_flag(invocation *call, int bit, char *argument, tnio_er
 static tnio_status parse(const command *self, int argc, char **argv, invocation *call,
                          flag_argument *arguments, tnio_error **err) {
     call->arguments = arguments;
-    struct option long_options[COUNT_OF(flags) + 1] = {0};
-    for (int64_t i = 0, count = 0; i < COUNT_OF(flags); i++) {
+    struct option long_options[NUM_FLAGS + 1] = {0};
+    for (int64_t i = 0, count = 0; i < NUM_FLAGS; i++) {
         if (takes(self, &flags[i])) {
             long_options[count++] =
                 (struct option){flags[i].name, flags[i].argument != NULL, NULL, flags[i].bit};
@@ -118,7 +47,7 @@ static tnio_status parse(const command *self, int argc, char **argv, invocation 
     }
     for (int code = 0; (code = getopt_long(argc, argv, ":ho:i:", long_options, NULL)) != -1;) {
         const struct flag *flag = flags;
-        while (flag < flags + COUNT_OF(flags) && flag->bit != code && flag->letter != code) {
+        while (flag < flags + NUM_FLAGS && flag->bit != code && flag->letter != code) {
             flag++;
         }
         if (code == ':') {
@@ -128,7 +57,7 @@ static tnio_status parse(const command *self, int argc, char **argv, invocation 
             return FAIL(err, TNIO_ERR_OPTION, "%.*s takes no value",
                         (int)strcspn(argv[optind - 1], "="), argv[optind - 1]);
         }
-        if (flag == flags + COUNT_OF(flags) || !takes(self, flag)) {
+        if (flag == flags + NUM_FLAGS || !takes(self, flag)) {
             int letter = code == '?' ? optopt : code;
             return letter > 0 && letter < FLAG_HELP
                        ? FAIL(err, TNIO_ERR_OPTION, "%s has no option -%c", self->name, letter)
@@ -217,8 +146,8 @@ static tnio_status run(const command *self, int argc, char **argv, bool *failed,
         print_help(self);
         return TNIO_OK;
     }
-    /* The build writes manifests, and must not depend on the user's configuration. */
-    TRY(call.flags & FLAG_WRITE_MANIFEST
+    /* The build runs these, and must not depend on the user's configuration. */
+    TRY((call.flags & FLAG_WRITE_MANIFEST) || self == &manual_command || self == &completion_command
             ? tnio_context_new_isolated(&ctx, err)
             : tnio_context_new(last_argument(&call, FLAG_CONFIG), &ctx, err));
     call.ctx = ctx;

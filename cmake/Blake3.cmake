@@ -27,5 +27,3 @@ list(TRANSFORM sources PREPEND "${TNIO_BLAKE3_SOURCE}/")
 add_library(tnio_blake3 STATIC ${sources})
 set_target_properties(tnio_blake3 PROPERTIES COMPILE_OPTIONS "-w;-O3")
 target_include_directories(tnio_blake3 SYSTEM PUBLIC "${TNIO_BLAKE3_SOURCE}")
-# The assembly's symbols are global, whatever the visibility.
-target_link_options(tnio_blake3 INTERFACE LINKER:--exclude-libs,libtnio_blake3.a)

@@ -6,16 +6,23 @@ function(tnio_add_plugin name)
   add_library(${target} MODULE ${plugin_SOURCES})
   target_link_libraries(${target} PRIVATE tnio_headers ${plugin_LIBRARIES})
   target_compile_definitions(${target} PRIVATE TNIO_PLUGIN_VERSION="${PROJECT_VERSION}")
-  set_target_properties(${target} PROPERTIES
+  target_link_options(${target} PRIVATE ${TNIO_EXPORTS})
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN/.."
     PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/tnio")
   add_custom_command(TARGET ${target} POST_BUILD
     COMMAND tnio_cli plugins --write-manifest $<TARGET_FILE:${target}> VERBATIM)
+  tnio_note_parts(${target} ${plugin_LIBRARIES})
+  install(TARGETS ${target} DESTINATION "${CMAKE_INSTALL_LIBDIR}/tnio")
+  install(FILES $<TARGET_FILE:${target}>.json DESTINATION "${CMAKE_INSTALL_LIBDIR}/tnio")
 endfunction()
 
 # Reports a part that cannot be built. The tests need every part, so with them it is an error.
 function(tnio_skip what reason)
   if(TNIO_BUILD_TESTS)
     message(FATAL_ERROR "The tests need ${what}, but ${reason}")
+  elseif(TNIO_REQUIRE_ALL)
+    message(FATAL_ERROR "Cannot build ${what}: ${reason}. To go without it, set "
+      "TNIO_REQUIRE_ALL=OFF; with pip, -Ccmake.define.TNIO_REQUIRE_ALL=OFF.")
   endif()
   message(WARNING "Not building ${what}: ${reason}")
 endfunction()

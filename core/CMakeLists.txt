@@ -1,10 +1,11 @@
-pkg_check_modules(FYAML REQUIRED IMPORTED_TARGET libfyaml)
+pkg_check_modules(FYAML IMPORTED_TARGET libfyaml)
+if(NOT FYAML_FOUND)
+  message(FATAL_ERROR "libfyaml is missing (libfyaml-dev); docs/install.md lists what is needed")
+endif()
 set(TNIO_DEFAULT_FORMAT cbor CACHE STRING "The format of a save that nothing else decides")
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
-add_library(tnio SHARED ${sources})
+tnio_add_library(tnio DESCRIPTION "${PROJECT_DESCRIPTION}" SOURCES ${sources}
+  LIBRARIES tnio_support PkgConfig::FYAML Threads::Threads ${CMAKE_DL_LIBS} m)
 target_compile_definitions(tnio PRIVATE DEFAULT_FORMAT="${TNIO_DEFAULT_FORMAT}")
-target_link_libraries(tnio PUBLIC tnio_headers
-  PRIVATE tnio_support PkgConfig::FYAML Threads::Threads ${CMAKE_DL_LIBS} m)
 target_link_options(tnio PRIVATE LINKER:-Bsymbolic-functions)
-set_target_properties(tnio PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)

@@ -6,3 +6,13 @@ if(TARGET tnio_run)
   add_executable(ground-state ${sources})
   target_link_libraries(ground-state PRIVATE tnio_run m)
 endif()
+
+# The others are projects of their own, which the tests build against an installation. This gives
+# them the same warnings and lint as the rest.
+if(TNIO_BUILD_TESTS)
+  enable_language(CXX)
+  file(GLOB sources CONFIGURE_DEPENDS plugins/*/*.c cpp/*.cpp)
+  add_library(standalone_examples OBJECT ${sources})
+  target_link_libraries(standalone_examples PRIVATE tnio_headers)
+  set_target_properties(standalone_examples PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)
+endif()

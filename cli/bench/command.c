@@ -1,9 +1,8 @@
 /* Turns the arguments of `tnio bench` into races. */
-#include <errno.h>
 #include <sys/prctl.h>
 
 #include "cli/bench/bench.h"
-#include "cli/bench/files.h"
+#include "cli/files.h"
 
 enum { DEFAULT_ROUNDS = 5, MAX_ROUNDS = 1000, MAX_SCALE = 100 };
 
@@ -185,12 +184,7 @@ static tnio_status measure_in_scratch(plan *self, tnio_error **err) {
     const char *parent = last_argument(self->call, FLAG_DIR);
     SCOPED_ARRAY(char, scratch);
     SCOPED_ARRAY(char, directory);
-    parent = parent ? parent : ".";
-    TRY(join_path(parent, "tnio-bench-XXXXXX", &scratch, err));
-    defer_interrupts();
-    TRY_AT(mkdtemp(scratch) ? TNIO_OK
-                            : tnio_error_set_errno(err, errno, "cannot create a directory in it"),
-           err, "%s", parent);
+    TRY(make_scratch_directory(parent ? parent : ".", &scratch, err));
     if (join_path(scratch, "files", &directory, err) == TNIO_OK) {
         self->directory = directory;
         measure_all(self, err);

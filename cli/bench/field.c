@@ -1,6 +1,6 @@
 /* Runs the rounds, and sums them up. */
 #include "cli/bench/bench.h"
-#include "cli/bench/files.h"
+#include "cli/files.h"
 
 const step_name step_names[NUM_STEPS] = {
     [STEP_SAVE] = {"save", "save"},  [STEP_DURABLE_SAVE] = {"durable_save", "durable save"},
@@ -43,7 +43,10 @@ static tnio_status take_steps(field *self, contender *runner, const char *direct
     TRY(runner->type->begin ? runner->type->begin(runner, err) : TNIO_OK);
     for (step which = 0; which < NUM_STEPS && !is_interrupted(); which++) {
         sample result = {0};
-        TRY(which <= STEP_DURABLE_SAVE ? renew_directory(directory, err) : TNIO_OK);
+        if (which <= STEP_DURABLE_SAVE) {
+            TRY(renew_directory(directory, err));
+            sync_file_system(directory);
+        }
         if (which == STEP_COLD_LOAD && !evict_tree(directory)) {
             self->stayed_cached = true;
             continue;

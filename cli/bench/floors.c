@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cli/bench/bench.h"
-#include "cli/bench/files.h"
+#include "cli/files.h"
 
 enum { PIECE_SIZE = 8 << 20, HUGE_PAGE = 2 << 20 };
 

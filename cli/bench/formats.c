@@ -1,7 +1,7 @@
 /* An installed format as a contender. */
 #include "cli/bench/bench.h"
-#include "cli/bench/compare.h"
-#include "cli/bench/files.h"
+#include "cli/compare.h"
+#include "cli/files.h"
 
 /* A format that needs more zeros than this, as a dense one does, could fill the disk. */
 enum { MAX_GROWTH = 4, HARMLESS_SIZE = 64 << 20 };

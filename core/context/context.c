@@ -97,12 +97,21 @@ __attribute__((constructor)) static void find_library_directory(void) {
     }
 }
 
-static tnio_status add_installed_directory(tnio_context *self, tnio_error **err) {
+__attribute__((weak)) const tnio_plugin *linked_plugin(int64_t index) {
+    (void)index;
+    return NULL;
+}
+
+/* A static library has no directory of its own: that would be its program's. */
+static tnio_status add_installed_plugins(tnio_context *self, tnio_error **err) {
     SCOPED_BUFFER(directory);
+    for (int64_t i = 0; linked_plugin(i); i++) {
+        TRY(registry_add_plugin(self, FROM_INSTALLATION, linked_plugin(i), err));
+    }
     if (!buffer_printf(&directory, "%s/tnio", library_directory)) {
         return FAIL_MEMORY(err);
     }
-    return library_directory[0]
+    return library_directory[0] && !linked_plugin(0)
                ? registry_add_directory(self, FROM_INSTALLATION, directory.data, err)
                : TNIO_OK;
 }
@@ -112,7 +121,7 @@ tnio_status tnio_context_new(const char *config, tnio_context **out, tnio_error 
     SCOPED(context, self);
     TRY(tnio_context_new_isolated(&self, err));
     TRY(add_environment_directories(self, err));
-    TRY(add_installed_directory(self, err));
+    TRY(add_installed_plugins(self, err));
     const char *from_environment = secure_getenv("TNIO_CONFIG");
     if (config) {
         TRY(config_load(self, config, err));

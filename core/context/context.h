@@ -35,6 +35,10 @@ tnio_status config_load(tnio_context *ctx, const char *path, tnio_error **err);
 
 tnio_status registry_add_directory(tnio_context *ctx, plugin_source source, const char *directory,
                                    tnio_error **err);
+tnio_status registry_add_plugin(tnio_context *ctx, plugin_source source, const tnio_plugin *plugin,
+                                tnio_error **err);
+/* The plugins of a static library, which replaces this function. NULL after the last. */
+const tnio_plugin *linked_plugin(int64_t index);
 void registry_clear(tnio_context *ctx);
 /* As tnio_context_find, but never by alias: for ids that come from files. */
 tnio_status registry_find_id(tnio_context *ctx, const char *interface, const char *id,

@@ -18,6 +18,7 @@ static const tnio_option *const core_options[] = {
     OPTION(TNIO_ON_OPEN, "expect_symmetry", "text", NULL),
     OPTION(TNIO_ON_OPEN, "any_gauge", "bool", "false"),
     OPTION(TNIO_ON_SAVE, "sync", "bool", "true"),
+    OPTION(TNIO_ON_SAVE, "keep_source", "bool", "false"),
     OPTION(TNIO_ON_SAVE, "lossy", "bool", "false"),
     OPTION(TNIO_ON_SAVE, "scalar", "text", NULL),
     OPTION(TNIO_ON_SAVE, "order", "row|column", NULL),

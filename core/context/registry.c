@@ -82,13 +82,18 @@ static library *add_library(place *self) {
     return added;
 }
 
+tnio_status registry_add_plugin(tnio_context *ctx, plugin_source source, const tnio_plugin *plugin,
+                                tnio_error **err) {
+    __attribute__((cleanup(clear_place))) place added = {.source = source, .scanned = true};
+    library *registered = add_library(&added);
+    TRY(registered ? library_register(registered, plugin, err) : FAIL_MEMORY(err));
+    return insert_place(ctx, &added, err);
+}
+
 tnio_status tnio_context_add_plugin(tnio_context *self, const tnio_plugin *plugin,
                                     tnio_error **err) {
     ENTER(err, self && plugin);
-    __attribute__((cleanup(clear_place))) place added = {.source = FROM_PROGRAM, .scanned = true};
-    library *registered = add_library(&added);
-    TRY(registered ? library_register(registered, plugin, err) : FAIL_MEMORY(err));
-    return insert_place(self, &added, err);
+    return registry_add_plugin(self, FROM_PROGRAM, plugin, err);
 }
 
 static tnio_status scan(place *self, tnio_error **err) {

@@ -43,6 +43,14 @@ static tnio_status new_input(const char *name, tnio_input **out, tnio_error **er
 
 DEFINE_RETAIN(input)
 
+void input_identify(tnio_input *self, uint64_t *device, uint64_t *inode) {
+    struct stat status;
+    if (!self->began_as_pipe && self->fd >= 0 && fstat(self->fd, &status) == 0) {
+        *device = status.st_dev;
+        *inode = status.st_ino;
+    }
+}
+
 void tnio_input_free(tnio_input *self) {
     if (!self || !drop_reference(&self->references)) {
         return;

@@ -5,6 +5,8 @@
 #include "core/io/system.h"
 
 const char *input_name(const tnio_input *self);
+/* Leaves both alone unless the input is a file or a directory. */
+void input_identify(tnio_input *self, uint64_t *device, uint64_t *inode);
 /* Refuses anything but a regular file, without waiting on a pipe. Errors do not name the file. */
 tnio_status input_open_regular(const char *path, tnio_input **out, tnio_error **err);
 /* Appends the first `size` bytes, or all if there are fewer. A pipe keeps them. */

@@ -28,6 +28,9 @@ static tnio_status open_input(tnio_job *job, tnio_input *input, tnio_document **
     SCOPED(document, selected);
     TRY(tnio_document_new(job->ctx, &whole, err));
     whole->format = job->format;
+    if (tnio_job_option(job, "object") || (job->format->flags & TNIO_FORMAT_SHARES_FILES)) {
+        input_identify(input, &whole->source_device, &whole->source_inode);
+    }
     int64_t search_steps = job->ctx->limits.max_search_steps;
     int64_t *outer_steps = share_search_steps(&search_steps);
     tnio_error_set(err, job->format->open(job, input, whole, err), NULL);

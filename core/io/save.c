@@ -1,4 +1,6 @@
 /* Saving documents. */
+#include <sys/stat.h>
+
 #include "core/convert/fit.h"
 #include "core/io/detect.h"
 #include "core/io/input.h"
@@ -26,11 +28,29 @@ static bool reads_in_order(const tnio_format *format, const tnio_document *sourc
     return format->flags & TNIO_FORMAT_WRITES_IN_ORDER;
 }
 
+/* Converting a file onto itself must not destroy what was never read from it. */
+static tnio_status check_source_is_kept(const tnio_job *job, const tnio_document *document,
+                                        const char *target, tnio_error **err) {
+    struct stat status;
+    bool is_at_risk = job_flag(job, "keep_source") && target && stat(target, &status) == 0 &&
+                      status.st_dev == document->source_device &&
+                      status.st_ino == document->source_inode;
+    for (const tnio_option *const *option = job->format->options; option && *option; option++) {
+        is_at_risk &=
+            !((*option)->when & TNIO_KEEPS_TARGET && tnio_job_option(job, (*option)->name));
+    }
+    return is_at_risk ? FAIL(err, TNIO_ERR_LOSSY,
+                             "will not convert it onto itself, as whatever else it holds would be "
+                             "lost; write to another name")
+                      : TNIO_OK;
+}
+
 static tnio_status save(tnio_job *job, const tnio_document *document, tnio_output *output,
                         tnio_error **err) {
     TRY(job_read_options(job, true, err));
     TRY(choose_output_format(job, output_given_path(output), err));
     TRY(job_read_options(job, false, err));
+    TRY(check_source_is_kept(job, document, tnio_output_target(output), err));
     const tnio_format *format = job->format;
     SCOPED(document, selected);
     SCOPED(document, fitted);

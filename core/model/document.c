@@ -178,6 +178,8 @@ tnio_status document_new_like(const tnio_document *self, tnio_document **out, tn
     TRY(tnio_document_new(self->ctx, &like, err));
     TRY(tnio_value_set_copy(&like->attributes, &self->attributes, err));
     like->format = self->format;
+    like->source_device = self->source_device;
+    like->source_inode = self->source_inode;
     like->pipe = tnio_input_retain(self->pipe);
     *out = TAKE(like);
     return TNIO_OK;

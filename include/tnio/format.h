@@ -29,11 +29,15 @@ typedef struct tnio_job tnio_job;
 
 /* ---- The vtable ------------------------------------------------------------------------------ */
 
-enum { TNIO_ON_OPEN = 1, TNIO_ON_SAVE = 2 };
+enum {
+    TNIO_ON_OPEN = 1,
+    TNIO_ON_SAVE = 2,
+    TNIO_KEEPS_TARGET = 4 /* given this option, a save keeps what else its target holds */
+};
 
 typedef struct tnio_option {
     uint32_t struct_size;
-    uint32_t when; /* TNIO_ON_OPEN, TNIO_ON_SAVE or both */
+    uint32_t when; /* TNIO_ON_OPEN, TNIO_ON_SAVE or both; maybe with TNIO_KEEPS_TARGET */
     const char *name;
     const char *values;        /* "bool", "text", a range such as "0..9", or choices: "a|b" */
     const char *default_value; /* may be NULL */

@@ -2,9 +2,9 @@
 add_library(tnio_mps_algorithms STATIC canonical.c contract.c gram.c matrix.c site.c state.c)
 target_link_libraries(tnio_mps_algorithms PUBLIC tnio tnio_support m)
 
-add_library(tnio_mps SHARED check.c match.c mps.c overlap.c)
-target_link_libraries(tnio_mps PUBLIC tnio PRIVATE tnio_mps_algorithms)
-set_target_properties(tnio_mps PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+tnio_add_library(tnio_mps DESCRIPTION "Overlaps and canonical forms of matrix product states"
+  SOURCES check.c match.c mps.c overlap.c
+  LIBRARIES tnio_mps_algorithms)
 
 pkg_check_modules(LINEAR_ALGEBRA IMPORTED_TARGET openblas lapacke)
 if(NOT LINEAR_ALGEBRA_FOUND)
@@ -13,6 +13,9 @@ if(NOT LINEAR_ALGEBRA_FOUND)
 endif()
 add_library(tnio_blas MODULE blas/kernels.c)
 target_link_libraries(tnio_blas PRIVATE tnio_mps_algorithms PkgConfig::LINEAR_ALGEBRA)
+target_link_options(tnio_blas PRIVATE ${TNIO_EXPORTS})
+set_target_properties(tnio_blas PROPERTIES INSTALL_RPATH "$ORIGIN")
+install(TARGETS tnio_blas DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 
 file(GLOB sources CONFIGURE_DEPENDS lapack/*.c)
 tnio_add_plugin(lapack SOURCES ${sources}

@@ -5,6 +5,6 @@ if(NOT TARGET tnio_blake3)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c */*.c)
-add_library(tnio_run SHARED ${sources})
-target_link_libraries(tnio_run PUBLIC tnio PRIVATE tnio_support tnio_blake3 Threads::Threads m)
-set_target_properties(tnio_run PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+tnio_add_library(tnio_run DESCRIPTION "Checkpoints and trajectories"
+  SOURCES ${sources}
+  LIBRARIES tnio_support tnio_blake3 Threads::Threads m)

@@ -8,3 +8,4 @@ set_target_properties(plugin_user two_cores PROPERTIES
 tnio_add_test(test_vtables.c)
 tnio_add_pytest(test_broken.py)
 tnio_add_pytest(test_finding.py)
+tnio_add_pytest(test_check.py)

@@ -175,7 +175,8 @@ static const tnio_option *const options[] = {
                          "one vector for each tensor, or a dataset for each block"},
     &(const tnio_option){sizeof(tnio_option), TNIO_ON_SAVE, "compress", "bool", "false",
                          "shuffle and deflate the datasets"},
-    &(const tnio_option){sizeof(tnio_option), TNIO_ON_OPEN | TNIO_ON_SAVE, GROUP_KEY, "text", NULL,
+    &(const tnio_option){sizeof(tnio_option), TNIO_ON_OPEN | TNIO_ON_SAVE | TNIO_KEEPS_TARGET,
+                         GROUP_KEY, "text", NULL,
                          "the document's group; a save keeps the rest of the file"},
     NULL};
 

@@ -1,4 +1,4 @@
-#include "cli/bench/compare.h"
+#include "cli/compare.h"
 
 #include "cli/cli.h"
 

@@ -1,6 +1,6 @@
-/* Checks on what a benchmark loaded. A difference is TNIO_ERR_MISMATCH. */
-#ifndef TNIO_CLI_BENCH_COMPARE_H
-#define TNIO_CLI_BENCH_COMPARE_H
+/* Checks on what a format gave back. A difference is TNIO_ERR_MISMATCH. */
+#ifndef TNIO_CLI_COMPARE_H
+#define TNIO_CLI_COMPARE_H
 
 #include <tnio/tnio.h>
 

@@ -1,4 +1,4 @@
-#include "cli/bench/files.h"
+#include "cli/files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -31,13 +31,28 @@ void remove_tree(const char *path) {
     nftw(path, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS);
 }
 
+tnio_status make_scratch_directory(const char *parent, char **out, tnio_error **err) {
+    TRY(join_path(parent, "tnio-scratch-XXXXXX", out, err));
+    defer_interrupts();
+    TRY_AT(mkdtemp(*out) ? TNIO_OK
+                         : tnio_error_set_errno(err, errno, "cannot create a directory in it"),
+           err, "%s", parent);
+    return TNIO_OK;
+}
+
 tnio_status renew_directory(const char *path, tnio_error **err) {
     remove_tree(path);
-    int fd = mkdir(path, 0700) == 0 ? open(path, O_DIRECTORY | O_CLOEXEC) : -1;
-    TRY_AT(fd < 0 ? tnio_error_set_errno(err, errno, "cannot create") : TNIO_OK, err, "%s", path);
-    syncfs(fd);
-    close(fd);
+    TRY_AT(mkdir(path, 0700) ? tnio_error_set_errno(err, errno, "cannot create") : TNIO_OK, err,
+           "%s", path);
     return TNIO_OK;
+}
+
+void sync_file_system(const char *directory) {
+    int fd = open(directory, O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0) {
+        syncfs(fd);
+        close(fd);
+    }
 }
 
 static int count_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {

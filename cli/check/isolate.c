@@ -1,0 +1,122 @@
+#include <dlfcn.h>
+#include <errno.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/check/check.h"
+
+enum { CPU_SECONDS = 10, IDLE_SECONDS = 60 };
+
+/* Shared with the child, and read once that has ended. */
+typedef struct outcome {
+    bool has_returned, has_failed, is_skipped;
+    char activity[1024];
+    char detail[1 << 20];
+} outcome;
+
+static outcome *shared;
+
+/* Each activity has its own allowance of time, so a slow machine is not taken for a hang. */
+void set_activity(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(shared->activity, sizeof shared->activity, format, arguments);
+    va_end(arguments);
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = CPU_SECONDS}, NULL);
+    alarm(IDLE_SECONDS);
+}
+
+void set_detail(const char *text) {
+    (void)snprintf(shared->detail, sizeof shared->detail, "%s", text);
+}
+
+tnio_status skip_check(const char *reason) {
+    shared->is_skipped = true;
+    set_detail(reason);
+    return TNIO_OK;
+}
+
+static tnio_status find_subject(subject *self, tnio_error **err) {
+    const tnio_plugin *(*entry)(void) = NULL;
+    void *library = dlopen(self->library, RTLD_NOW | RTLD_LOCAL);
+    *(void **)&entry = library ? dlsym(library, "tnio_plugin_v1") : NULL;
+    TRY(entry ? tnio_context_add_plugin(self->ctx, entry(), err)
+              : FAULT(err, "it cannot be loaded again"));
+    return tnio_context_find(self->ctx, self->interface, self->id, &self->vtable, err);
+}
+
+static _Noreturn void run_child(const check *which, subject *target, int output) {
+    tnio_error *fault = NULL;
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    dup2(output, STDOUT_FILENO);
+    dup2(output, STDERR_FILENO);
+    set_activity("loading the library");
+    if (!target->id || find_subject(target, &fault) == TNIO_OK) {
+        which->run(target, &fault);
+    }
+    if (fault) {
+        set_detail(tnio_error_message(fault));
+    }
+    (void)fflush(NULL);
+    shared->has_failed = fault != NULL;
+    shared->has_returned = true;
+    _exit(0);
+}
+
+static void explain(int status, int output, buffer *out) {
+    char printed[200] = "";
+    int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    if (signal == SIGPROF || signal == SIGALRM) {
+        buffer_printf(out, "it did not return from %s", shared->activity);
+    } else if (signal) {
+        buffer_printf(out, "it crashed (%s) on %s", strsignal(signal), shared->activity);
+    } else if (!shared->has_returned) {
+        buffer_printf(out, "it ended the program on %s; return an error instead", shared->activity);
+    } else if (shared->has_failed) {
+        buffer_append_text(out, shared->detail);
+    } else if (pread(output, printed, sizeof printed - 1, 0) > 0) {
+        buffer_printf(out, "it printed \"%.*s\", and a plugin must not print",
+                      (int)strcspn(printed, "\n"), printed);
+    }
+}
+
+static tnio_status wait_for_check(const check *which, subject *target, int output, tnio_value *out,
+                                  tnio_error **err) {
+    SCOPED_BUFFER(fault);
+    SCOPED_BUFFER(printable);
+    int status = 0;
+    (void)fflush(NULL);
+    pid_t child = fork();
+    if (child == 0) {
+        run_child(which, target, output);
+    }
+    while (child < 0 || waitpid(child, &status, 0) < 0) {
+        TRY(errno == EINTR ? TNIO_OK : tnio_error_set_errno(err, errno, "cannot run a check"));
+    }
+    TRY(is_interrupted() ? FAIL(err, TNIO_ERR_CANCELLED, "interrupted") : TNIO_OK);
+    explain(status, output, &fault);
+    buffer_append_printable(&printable, fault.size ? fault.data : shared->detail);
+    TRY(fault.failed || printable.failed ? FAIL_MEMORY(err) : TNIO_OK);
+    put_text(out, "name", which->name, err);
+    put_text(out, "result", fault.size ? "failed" : shared->is_skipped ? "skipped" : "passed", err);
+    return put_text(out, "detail", printable.size ? printable.data : NULL, err);
+}
+
+tnio_status run_isolated(const check *which, subject target, tnio_value *out, tnio_error **err) {
+    TRY(tnio_error_status(*err));
+    shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    TRY(shared == MAP_FAILED ? FAIL_MEMORY(err) : TNIO_OK);
+    int output = memfd_create("output", MFD_CLOEXEC);
+    if (output < 0) {
+        tnio_error_set_errno(err, errno, "cannot run a check");
+    } else {
+        wait_for_check(which, &target, output, out, err);
+        close(output);
+    }
+    munmap(TAKE(shared), sizeof(outcome));
+    return tnio_error_status(*err);
+}

@@ -1,0 +1,22 @@
+/* The tables of commands and flags, and the help that is printed from them. */
+#ifndef TNIO_CLI_HELP_H
+#define TNIO_CLI_HELP_H
+
+#include "cli/cli.h"
+
+struct flag {
+    int bit;
+    char letter;
+    const char *name, *argument, *help;
+};
+
+enum { NUM_FLAGS = 20 };
+extern const struct flag flags[NUM_FLAGS];
+
+/* NULL after the last. */
+const command *command_at(int64_t index);
+bool takes(const command *self, const struct flag *flag);
+void print_overview(FILE *stream);
+void print_help(const command *self);
+
+#endif

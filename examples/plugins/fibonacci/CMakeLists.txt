@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.25)
+project(fibonacci LANGUAGES C)
+enable_testing()
+
+find_package(tnio REQUIRED)
+tnio_add_plugin(fibonacci SOURCES fibonacci.c)
