@@ -1,0 +1,86 @@
+"""Save, load, verify and convert symmetric tensors and matrix product states."""
+
+from tnio._c import PREFIX, c
+from tnio._chain import Chain, Form
+from tnio._context import configure, plugins
+from tnio._document import Document
+from tnio._errors import (
+    ArgumentError,
+    BusyError,
+    ChecksumError,
+    ConfigError,
+    CorruptError,
+    Error,
+    FileError,
+    FormatError,
+    GaugeError,
+    LimitError,
+    LossyError,
+    MismatchError,
+    MissingFileError,
+    Note,
+    NotFoundError,
+    OptionError,
+    OutOfMemoryError,
+    PluginError,
+    TooLargeError,
+    TruncatedError,
+    UnsupportedError,
+    VersionError,
+)
+from tnio._files import convert, load, open, save, verify
+from tnio._overlap import Overlap, overlap
+from tnio._run import Run, list_checkpoints, read_trajectory
+from tnio._symmetry import Leg, Symmetry
+from tnio._tensor import Tensor
+from tnio.adapters import adopt, to_quimb, to_tenet, to_tenpy
+
+__version__: str = c.version()
+
+__all__ = [
+    "PREFIX",
+    "ArgumentError",
+    "BusyError",
+    "Chain",
+    "ChecksumError",
+    "ConfigError",
+    "CorruptError",
+    "Document",
+    "Error",
+    "FileError",
+    "Form",
+    "FormatError",
+    "GaugeError",
+    "Leg",
+    "LimitError",
+    "LossyError",
+    "MismatchError",
+    "MissingFileError",
+    "NotFoundError",
+    "Note",
+    "OptionError",
+    "OutOfMemoryError",
+    "Overlap",
+    "PluginError",
+    "Run",
+    "Symmetry",
+    "Tensor",
+    "TooLargeError",
+    "TruncatedError",
+    "UnsupportedError",
+    "VersionError",
+    "adopt",
+    "configure",
+    "convert",
+    "list_checkpoints",
+    "load",
+    "open",
+    "overlap",
+    "plugins",
+    "read_trajectory",
+    "save",
+    "to_quimb",
+    "to_tenet",
+    "to_tenpy",
+    "verify",
+]

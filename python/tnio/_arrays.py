@@ -1,0 +1,122 @@
+"""NumPy arrays from users' arrays, and on the C library's memory."""
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from tnio._c import c
+from tnio._context import context
+from tnio._errors import ArgumentError, PluginError, UnsupportedError
+
+Array = npt.NDArray[Any]
+
+
+class _ScalarType(ctypes.Structure):
+    """The start of tnio_scalar_type."""
+
+    _fields_ = [
+        ("size_and_flags", ctypes.c_uint32 * 2),
+        *((name, ctypes.c_char_p) for name in ("interface", "id", "alias", "summary")),
+        ("size", ctypes.c_int32),
+    ]
+
+
+def dtype_of(vtable: int) -> np.dtype[Any]:
+    """Raw bytes for a type that NumPy lacks."""
+    found = _ScalarType.from_address(vtable)
+    return np.dtype(found.alias.decode() if found.alias else f"V{found.size}")
+
+
+def _find_scalar(name: str) -> tuple[str, np.dtype[Any]]:
+    vtable = ctypes.c_void_p()
+    c.context_find(context(), "tnio.scalar/1", name, ctypes.byref(vtable))
+    address = vtable.value or 0
+    return _ScalarType.from_address(address).id.decode(), dtype_of(address)
+
+
+def is_array(value: Any) -> bool:
+    if hasattr(value, "__array__") or hasattr(value, "__dlpack__"):
+        return True
+    try:
+        memoryview(value)
+    except TypeError:
+        return False
+    return True
+
+
+def as_array(value: Any) -> Array:
+    """Without a copy, where the value allows that."""
+    if type(value) is np.ndarray:
+        return value
+    if isinstance(value, np.ma.MaskedArray) and value.mask.any():
+        raise UnsupportedError("a masked array would lose its mask; fill it first")
+    if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
+        return np.from_dlpack(value)
+    return np.asarray(memoryview(value) if isinstance(value, bytes) else value)
+
+
+def unify(arrays: Sequence[Array], scalar: str | None) -> tuple[str, str, list[Array]]:
+    """A scalar id, a memory order, and the arrays in both. Only those that differ are copied."""
+    dtypes = {array.dtype for array in arrays}
+    if scalar is None:
+        common = np.result_type(*dtypes) if dtypes else np.dtype(float)
+        try:
+            scalar, dtype = _find_scalar(common.str[1:])
+        except PluginError:
+            raise UnsupportedError(
+                f"no installed scalar type is NumPy's {common}; cast it, or name one as `scalar`"
+            ) from None
+    else:
+        scalar, dtype = _find_scalar(scalar)
+    is_raw = dtype.kind == "V"
+    for given in dtypes:
+        if is_raw and (
+            given.itemsize != dtype.itemsize or given.kind not in "Viu" or not given.isnative
+        ):
+            raise ArgumentError(
+                f"{scalar} takes raw bytes or integers of {dtype.itemsize} bytes, not {given}"
+            )
+        # NumPy calls a cast from int64 to float64 safe.
+        is_exact = np.can_cast(given, dtype) and not (
+            given.kind in "iu" and given.itemsize == 8 and dtype.kind in "fc"
+        )
+        if not is_raw and not is_exact:
+            raise ArgumentError(f"{scalar} cannot hold every {given}; cast the blocks yourself")
+    by_rows = all(array.flags.c_contiguous for array in arrays)
+    by_columns = not by_rows and all(array.flags.f_contiguous for array in arrays)
+    if is_raw:
+        arrays = [array.view(dtype) for array in arrays]
+    if by_columns:
+        return scalar, "F", [np.asarray(array, dtype, order="F") for array in arrays]
+    return scalar, "C", [np.asarray(array, dtype, order="C") for array in arrays]
+
+
+class _Memory:
+    def __init__(self, address: int, size: int, is_writable: bool, owner: object) -> None:
+        self.owner = owner
+        self.__array_interface__ = {
+            "version": 3,
+            "shape": (size,),
+            "typestr": "|u1",
+            "data": (address, not is_writable),
+        }
+
+
+def bytes_at(address: int | None, size: int, is_writable: bool, owner: object) -> Array:
+    """An array that keeps `owner` alive, as every view of it does."""
+    return np.asarray(_Memory(address or 0, size, is_writable, owner))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def format_size(size: float) -> str:
+    for unit in "bytes", "KiB", "MiB", "GiB":
+        if size < 1024:
+            return f"{size:.{unit != 'bytes':d}f} {unit}"
+        size /= 1024
+    return f"{size:.1f} TiB"

@@ -1,0 +1,179 @@
+"""Calls into the C libraries, whose signatures are read from the headers that come with them.
+
+`c.leg_new(...)` is `tnio_leg_new`. It takes text as str, raises what `err` would hold, and returns
+the pointer that `out` would receive.
+"""
+
+import ctypes
+import functools
+import operator
+import os
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, ClassVar, NoReturn, TypeVar
+
+from tnio._errors import ArgumentError, TooLargeError, exception
+
+PREFIX = Path(__file__).absolute().parent
+"""The installation inside the package, for `CMAKE_PREFIX_PATH`."""
+
+StrPath = str | os.PathLike[str]
+
+_HEADERS = {
+    "tnio": "tnio",
+    "format": "tnio",
+    "mps": "tnio_mps",
+    "plot": "tnio_plot",
+    "run": "tnio_run",
+}
+_TYPES: dict[str, Any] = {
+    "void": None,
+    "double": ctypes.c_double,
+    "int32_t": ctypes.c_int32,
+    "int64_t": ctypes.c_int64,
+    "uint64_t": ctypes.c_uint64,
+    "tnio_status": ctypes.c_int32,
+    "const char *": ctypes.c_char_p,
+}
+# Beside a busy thread, taking the GIL back costs milliseconds. So the calls that come by the
+# thousand keep it. None of them takes a lock, whose holder might wait for the GIL.
+_KEEPS_GIL = re.compile(r"(value_|leg_|sector_|tensor_(block|set_block|find_block))(?!free)")
+
+
+@functools.cache
+def _declarations(header: str) -> dict[str, tuple[str, str]]:
+    text = (PREFIX / "include" / "tnio" / f"{header}.h").read_text("utf-8")
+    found = re.findall(r"^TNIO_API ([^;(]*)\btnio_(\w+)\(([^;]*)\);", text, re.MULTILINE)
+    return {name: (result, parameters) for result, name, parameters in found}
+
+
+def _type_of(declaration: str) -> Any:
+    return _TYPES.get(declaration.strip(), ctypes.c_void_p)
+
+
+def _encode(value: Any) -> Any:
+    if isinstance(value, str) and "\0" in value:
+        raise ArgumentError(f"{value!r} holds a NUL")
+    return value.encode("utf-8", "surrogateescape") if isinstance(value, str) else value
+
+
+def c_path(path: StrPath) -> bytes:
+    encoded = os.fsencode(path)
+    if not encoded or b"\0" in encoded:
+        raise ArgumentError(f"{path!r} is no path")
+    return encoded
+
+
+def raise_error(error: ctypes.c_void_p) -> NoReturn:
+    status = c.status_name(c.error_status(error))
+    raised = exception(status, c.error_message(error), c.error_errno(error))
+    c.error_free(error)
+    raise raised
+
+
+@functools.cache
+def bare(name: str) -> tuple[Any, list[str]]:
+    """The function as C has it, and its parameters."""
+    header = next(header for header in _HEADERS if name in _declarations(header))
+    result, listed = _declarations(header)[name]
+    parameters = [] if listed == "void" else [part.strip() for part in listed.split(",")]
+    is_getter = not (name.endswith("_free") or listed.endswith("**err"))
+    loader = ctypes.PyDLL if is_getter or _KEEPS_GIL.match(name) else ctypes.CDLL
+    function = loader(str(PREFIX / "lib" / f"lib{_HEADERS[header]}.so.0"))[f"tnio_{name}"]
+    function.restype = _type_of(result)
+    function.argtypes = [_type_of(re.sub(r"\w+$", "", part)) for part in parameters]
+    return function, parameters
+
+
+def _bind(name: str) -> Callable[..., Any]:
+    function, parameters = bare(name)
+    can_fail = parameters[-1:] == ["tnio_error **err"]
+    has_out = can_fail and parameters[-2].endswith("**out")
+    has_text = ctypes.c_char_p in function.argtypes
+    gives_text = function.restype is ctypes.c_char_p
+
+    def call(*arguments: Any) -> Any:
+        out, error = ctypes.c_void_p(), ctypes.c_void_p()
+        outputs = [ctypes.byref(out)] * has_out + [ctypes.byref(error)] * can_fail
+        result = function(*(map(_encode, arguments) if has_text else arguments), *outputs)
+        if error:
+            raise_error(error)
+        if has_out:
+            return out.value
+        return result.decode("utf-8", "replace") if gives_text and result is not None else result
+
+    return call
+
+
+class _Library:
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        call = self.__dict__[name] = _bind(name)
+        return call
+
+
+c = _Library()
+
+
+def take_text(pointer: int) -> str:
+    text = ctypes.string_at(pointer).decode()
+    c.free(pointer)
+    return text
+
+
+def integer(value: Any) -> int:
+    """ctypes would wrap a larger one around."""
+    number = operator.index(value)
+    if not -(2**63) <= number < 2**63:
+        raise TooLargeError(f"{number} does not fit 64 bits")
+    return number
+
+
+def integers(values: Iterable[Any]) -> Any:
+    listed = [integer(value) for value in values]
+    return (ctypes.c_int64 * len(listed))(*listed)
+
+
+def read_integers(pointer: int | None, count: int) -> list[int]:
+    return list((ctypes.c_int64 * count).from_address(pointer)) if pointer else []
+
+
+def choose(what: str, value: Any, choices: tuple[Any, ...]) -> int:
+    if value not in choices:
+        raise ArgumentError(f"{what} must be one of {choices}, not {value!r}")
+    return choices.index(value)
+
+
+H = TypeVar("H", bound="Handle")
+
+
+class Handle:
+    """One reference to a C object. `_lender` keeps alive the memory that was lent to it."""
+
+    _type: ClassVar[str]
+    _as_parameter_: ctypes.c_void_p
+    _lender: Any = None
+    _release: Callable[[Any], None] | None = None
+
+    def _own(self, pointer: int | None, lender: Any = None) -> None:
+        self._as_parameter_, self._lender = ctypes.c_void_p(pointer), lender
+        # Held here, since the module may be gone when the interpreter finalises this.
+        self._release = bare(f"{self._type}_free")[0]
+
+    @classmethod
+    def _taking(cls: type[H], pointer: int, lender: Any = None) -> H:
+        self = cls.__new__(cls)
+        self._own(pointer, lender)
+        return self
+
+    @classmethod
+    def _sharing(cls: type[H], pointer: int, lender: Any = None) -> H:
+        return cls._taking(getattr(c, f"{cls._type}_retain")(pointer), lender)
+
+    def __del__(self) -> None:
+        release, self._release = self._release, None
+        if release is not None:
+            release(self._as_parameter_)
+
+    def __reduce__(self) -> Any:
+        raise TypeError(f"a {type(self).__name__} cannot be pickled or copied")

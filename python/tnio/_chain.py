@@ -1,0 +1,210 @@
+"""Matrix product states and operators."""
+
+import ctypes
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from tnio import _values
+from tnio._arrays import Array, count, format_size
+from tnio._c import c, choose, integer
+from tnio._context import Options
+from tnio._errors import ArgumentError
+from tnio._object import Object
+from tnio._symmetry import Symmetry, as_symmetry
+from tnio._tensor import Tensor
+
+Kind = Literal["mps", "mpo"]
+Boundary = Literal["finite", "infinite"]
+Role = Literal["left", "physical", "physical_in", "right", "extra"]
+
+_KINDS: tuple[Kind, ...] = ("mps", "mpo")
+_FIRST_KIND = 2
+_BOUNDARIES: tuple[Boundary, ...] = ("finite", "infinite")
+_ROLES: tuple[Role, ...] = ("left", "physical", "physical_in", "right", "extra")
+_FORMS = ("unknown", "left", "right", "mixed", "partial")
+
+
+class Form(NamedTuple):
+    """A claim about the stored sites. "mixed": left isometries before site `a`, and right ones
+    after it. "partial": left ones before `a`, and right ones from `b`."""
+
+    name: str = "unknown"
+    a: int = 0
+    b: int = 0
+
+
+def _as_tensor(value: Any) -> Tensor:
+    return value if isinstance(value, Tensor) else Tensor.from_dense(value)
+
+
+def _one_each(what: str, items: Sequence[Any] | None, length: int) -> list[Any]:
+    if items is not None and len(items) != length:
+        raise ArgumentError(f"{what} must have {length} entries, not {len(items)}")
+    return [None] * length if items is None else list(items)
+
+
+class Chain(Object):
+    """An MPS or MPO, as a sequence of its sites. Sites and weights may be given as plain arrays.
+
+    `roles` and `exponents` have an entry for each site, and `channels` one for each bond. `weights`
+    go by the bond's number, that of the site to its right. docs/model.md gives their meaning.
+    """
+
+    _type = "chain"
+
+    def __init__(
+        self,
+        sites: Sequence[Any],
+        *,
+        kind: Kind = "mps",
+        boundary: Boundary = "finite",
+        roles: Sequence[Sequence[Role]] | None = None,
+        form: Form | str = "unknown",
+        weights: Mapping[int, Any] | None = None,
+        exponents: Sequence[tuple[float, float]] | None = None,
+        prefactor: complex = 1,
+        channels: Sequence[tuple[int | None, int | None]] | None = None,
+        plus_hc: bool = False,
+        symmetry: Symmetry | str | None = None,
+        attributes: Mapping[str, Any] | None = None,
+    ) -> None:
+        tensors = [_as_tensor(site) for site in sites]
+        bonds = {integer(bond): _as_tensor(given) for bond, given in (weights or {}).items()}
+        group = as_symmetry(symmetry or (tensors[0].symmetry if tensors else "trivial"))
+        codes = (
+            _FIRST_KIND + choose("kind", kind, _KINDS),
+            choose("boundary", boundary, _BOUNDARIES),
+        )
+        self._own(c.chain_new(group, *codes), [*tensors, *bonds.values()])
+        self._given = {tensor._as_parameter_.value: tensor for tensor in self._lender}
+        for tensor, names in zip(tensors, _one_each("roles", roles, len(tensors)), strict=True):
+            listed = [choose("a role", name, _ROLES) for name in names or ()]
+            _one_each("a site's roles", names, c.tensor_rank(tensor))
+            c.chain_add_site(
+                self, tensor, None if names is None else (ctypes.c_int32 * len(listed))(*listed)
+            )
+        for bond, tensor in bonds.items():
+            c.chain_set_weights(self, bond, tensor)
+        for index, pair in enumerate(_one_each("exponents", exponents, len(tensors))):
+            if pair is not None:
+                c.chain_set_exponents(self, index, *map(float, pair))
+        for bond, pair in enumerate(_one_each("channels", channels, len(tensors) + 1)):
+            if pair is not None:
+                c.chain_set_channels(self, bond, *(-1 if i is None else integer(i) for i in pair))
+        if form == "mixed" or form == "partial":
+            raise ArgumentError(f"the form {form} needs its sites, as in Form('mixed', 3)")
+        name, a, b = Form(form) if isinstance(form, str) else Form(*form)
+        c.chain_set_form(self, choose("form", name, _FORMS), integer(a), integer(b))
+        c.chain_set_prefactor(self, complex(prefactor).real, complex(prefactor).imag)
+        if plus_hc:
+            c.chain_set_plus_hc(self, True)
+        _values.write_attributes(c.chain_attributes(self), attributes)
+
+    _given: Mapping[int | None, Tensor] = {}
+
+    def _part(self, pointer: int) -> Tensor:
+        if pointer in self._given:
+            return self._given[pointer]
+        tensor = Tensor._sharing(pointer, self._lender)
+        tensor._is_loaded = self._is_loaded
+        return tensor
+
+    def __len__(self) -> int:
+        return int(c.chain_num_sites(self))
+
+    def __getitem__(self, index: int) -> Tensor:
+        return self._part(c.chain_site(self, range(len(self))[integer(index)]))
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return (self[index] for index in range(len(self)))
+
+    @property
+    def kind(self) -> Kind:
+        return _KINDS[int(c.chain_kind(self)) - _FIRST_KIND]
+
+    @property
+    def boundary(self) -> Boundary:
+        return _BOUNDARIES[int(c.chain_boundary(self))]
+
+    @property
+    def roles(self) -> list[tuple[Role, ...]]:
+        def of_site(index: int) -> tuple[Role, ...]:
+            rank = c.tensor_rank(c.chain_site(self, index))
+            codes = (ctypes.c_int32 * rank).from_address(c.chain_roles(self, index) or 0)
+            return tuple(_ROLES[code] for code in codes)
+
+        return [of_site(index) for index in range(len(self))]
+
+    def _pair(self, getter: Any, of_type: Any, *arguments: int) -> tuple[Any, Any]:
+        a, b = of_type(), of_type()
+        getter(self, *arguments, ctypes.byref(a), ctypes.byref(b))
+        return a.value, b.value
+
+    @property
+    def form(self) -> Form:
+        return Form(
+            _FORMS[c.chain_form(self, None, None)], *self._pair(c.chain_form, ctypes.c_int64)
+        )
+
+    @property
+    def weights(self) -> dict[int, Tensor]:
+        found = {bond: c.chain_weights(self, bond) for bond in range(len(self))}
+        return {bond: self._part(pointer) for bond, pointer in found.items() if pointer}
+
+    @property
+    def exponents(self) -> list[tuple[float, float]]:
+        return [self._pair(c.chain_exponents, ctypes.c_double, i) for i in range(len(self))]
+
+    @property
+    def prefactor(self) -> complex:
+        return complex(*self._pair(c.chain_prefactor, ctypes.c_double))
+
+    @property
+    def channels(self) -> list[tuple[int | None, int | None]] | None:
+        pairs = [self._pair(c.chain_channels, ctypes.c_int64, i) for i in range(len(self) + 1)]
+        listed = [(None if a < 0 else a, None if b < 0 else b) for a, b in pairs]
+        return listed if self.kind == "mpo" else None
+
+    @property
+    def plus_hc(self) -> bool:
+        return bool(c.chain_plus_hc(self))
+
+    @property
+    def bond_dims(self) -> list[int]:
+        """Of the bond right of each site, without a finite chain's edge."""
+        bonds = len(self) - (self.boundary == "finite")
+        axes = ((i, c.chain_axis(self, i, _ROLES.index("right"))) for i in range(bonds))
+        return [
+            c.leg_dim(c.tensor_leg(c.chain_site(self, i), axis)) if axis >= 0 else 1
+            for i, axis in axes
+        ]
+
+    @property
+    def nbytes(self) -> int:
+        return sum(tensor.nbytes for tensor in [*self, *self.weights.values()])
+
+    def norm(self) -> float:
+        norm = ctypes.c_double()
+        with Options({}) as options:
+            c.mps_norm(self, options, ctypes.byref(norm))
+        return norm.value
+
+    def schmidt_values(self) -> list[Array]:
+        """Of each inner bond: normalised, and descending."""
+        with Options({}) as options:
+            return [np.array(bond) for bond in _values.take(c.mps_schmidt_values(self, options))]
+
+    def to_dense(self) -> list[Array]:
+        """A new array for each site, with the axes (left, physical, [physical in,] right). Their
+        plain product is the whole state or operator."""
+        return [site._assemble() for site in self._alone()._fit(format="dense").chain()]
+
+    def __repr__(self) -> str:
+        scalars = "/".join(sorted({site.scalar for site in self}))
+        return (
+            f"<Chain: {self.boundary} {self.kind.upper()} of {count(len(self), 'site')}, "
+            f"bond dimension up to {max(self.bond_dims, default=1)}, {self.symmetry.name}, "
+            f"{scalars or 'no numbers'}, {format_size(self.nbytes)}>"
+        )

@@ -1,0 +1,89 @@
+"""The process's context, and the options of a call."""
+
+import ctypes
+import inspect
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from tnio import _values
+from tnio._c import PREFIX, Handle, StrPath, c, c_path, integer
+from tnio._errors import Note
+
+
+class Context(Handle):
+    _type = "context"
+
+
+_current: Context | None = None
+
+
+def configure(
+    config: StrPath | None = None,
+    *,
+    plugin_dirs: Iterable[StrPath] = (),
+    limits: Mapping[str, int] | None = None,
+) -> None:
+    """Start afresh with these settings. Objects that exist keep the ones they were made with.
+
+    Without `config`, the file that TNIO_CONFIG names is read. TNIO_PLUGIN_PATH is read again.
+    """
+    global _current
+    if isinstance(plugin_dirs, str | os.PathLike):
+        raise TypeError("plugin_dirs is a list of directories")
+    new = Context._taking(c.context_new(None if config is None else c_path(config)))
+    for directory in plugin_dirs:
+        c.context_add_plugin_dir(new, c_path(directory))
+    for name, value in (limits or {}).items():
+        c.context_set_limit(new, name, integer(value))
+    _current = new
+
+
+def context() -> Context | None:
+    if _current is None:
+        configure()
+    return _current
+
+
+def plugins() -> dict[str, Any]:
+    """What `tnio plugins --json` prints."""
+    report: dict[str, Any] = _values.take(c.context_list_plugins(context()))
+    return report
+
+
+def warn(text: str) -> None:
+    """Blames the first caller outside the package."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_code.co_filename.startswith(f"{PREFIX}{os.sep}"):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(text, Note, stacklevel=level)
+
+
+def _spell(value: Any) -> str:
+    return ",".join(map(_spell, value)) if isinstance(value, list | tuple) else str(value)
+
+
+class Options(Handle):
+    """As a context manager, it turns the notes of the calls inside into warnings."""
+
+    _type = "options"
+
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self._own(c.options_new())
+        flat = dict(settings)
+        flat |= {f"gauge.{kind}": text for kind, text in (flat.pop("gauges", None) or {}).items()}
+        for key, value in flat.items():
+            if value is not None:
+                c.options_set(self, key, _spell(value))
+        notes: list[bytes] = []
+        callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p)
+        self._notes, self._on_note = notes, callback(lambda _, text: notes.append(text))
+        c.options_on_note(self, self._on_note, None)
+
+    def __enter__(self) -> "Options":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        while self._notes:
+            warn(self._notes.pop(0).decode("utf-8", "replace"))

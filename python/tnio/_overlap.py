@@ -1,0 +1,44 @@
+"""How alike two states are."""
+
+import os
+from typing import Any, NamedTuple
+
+from tnio import _files, _values
+from tnio._c import c
+from tnio._chain import Chain
+from tnio._context import Options
+from tnio._document import as_document
+from tnio._errors import MismatchError
+
+
+class Overlap(NamedTuple):
+    """As `tnio overlap --json` gives it. A number that fits no float is None."""
+
+    fidelity: float | None
+    overlap: complex | None
+    norm_a: float | None
+    norm_b: float | None
+    matched_by: str
+    log10_fidelity: float | None
+
+
+def _state(value: Any) -> Chain:
+    is_path = isinstance(value, str | os.PathLike)
+    document = _files.open(value, any_gauge=True) if is_path else as_document(value)
+    states = {p: x for p, x in document.items() if isinstance(x, Chain) and x.kind == "mps"}
+    if len(states) != 1:
+        where = os.fspath(value) if is_path else "the argument"
+        raise MismatchError(f"{where} must hold one MPS, and holds {list(states) or 'none'}")
+    return states.popitem()[1]
+
+
+def overlap(a: Any, b: Any, *, strict: bool | None = None, **options: Any) -> Overlap:
+    """Compare two finite MPS, each a path or anything that `save` takes.
+
+    Physical states are matched by charge. The options for charges and the basis change `b` first.
+    """
+    first, second = _state(a), _state(b)._alone()._fit(**options).chain()
+    with Options({"strict": strict}) as settings:
+        report = _values.take(c.mps_overlap(first, second, settings))
+    report["overlap"] = report["overlap"] and complex(*report["overlap"])
+    return Overlap(*map(report.get, Overlap._fields))

@@ -1,0 +1,194 @@
+"""Symmetries, their sectors, and legs."""
+
+import ctypes
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from tnio import _values
+from tnio._c import Handle, c, choose, integers, read_integers, take_text
+from tnio._context import context
+from tnio._errors import ArgumentError
+
+Label = int | tuple[int, ...]
+"""A sector: one integer if that is all that its symmetry has, else a tuple."""
+LabelLike = int | str | Sequence[int]
+Direction = Literal["out", "in"] | None
+
+_DIRECTIONS: tuple[Direction, ...] = (None, "out", "in")
+_DUAL = 4
+_CHARGE_NAME, _GAUGE = 1, 2
+
+
+class Symmetry(Handle):
+    """Such as Symmetry("U1 x Z2", charge_names=["Sz", "parity"]). The keywords have an entry for
+    each kind. A kind whose numbers depend on a convention, such as SU2, needs its gauge."""
+
+    _type = "symmetry"
+
+    def __init__(
+        self,
+        name: str = "trivial",
+        *,
+        charge_names: Sequence[str | None] | None = None,
+        gauges: Sequence[str | None] | None = None,
+        counts_fermions: Sequence[bool] | None = None,
+    ) -> None:
+        self._own(c.symmetry_parse(context(), name))
+        for key, code, texts in (
+            ("charge_names", _CHARGE_NAME, charge_names),
+            ("gauges", _GAUGE, gauges),
+        ):
+            for kind, text in self._pair(key, texts):
+                if text is not None:
+                    c.symmetry_set_property(kind, code, text)
+        for kind, counts in self._pair("counts_fermions", counts_fermions):
+            c.symmetry_set_counts_fermions(kind, bool(counts))
+
+    def _kinds(self) -> list[int]:
+        return [c.symmetry_kind(self, i) for i in range(c.symmetry_num_kinds(self))]
+
+    def _pair(self, key: str, values: Sequence[Any] | None) -> Iterable[tuple[int, Any]]:
+        if values is None:
+            return []
+        if isinstance(values, str) or len(values) != len(self._kinds()):
+            raise ArgumentError(f"{key} must be a list with an entry for each kind of {self.name}")
+        return zip(self._kinds(), values, strict=True)
+
+    @property
+    def name(self) -> str:
+        return str(c.symmetry_name(self))
+
+    @property
+    def charge_names(self) -> tuple[str | None, ...]:
+        return tuple(c.symmetry_property(kind, _CHARGE_NAME) for kind in self._kinds())
+
+    @property
+    def gauges(self) -> tuple[str | None, ...]:
+        return tuple(c.symmetry_property(kind, _GAUGE) for kind in self._kinds())
+
+    @property
+    def counts_fermions(self) -> tuple[bool, ...]:
+        return tuple(bool(c.symmetry_counts_fermions(kind)) for kind in self._kinds())
+
+    @property
+    def is_abelian(self) -> bool:
+        return bool(c.symmetry_is_abelian(self))
+
+    def spell(self, label: LabelLike) -> str:
+        """As the command prints it, such as "1/2" for the SU2 label 1."""
+        return take_text(c.sector_print(self, integers(self._integers(label))))
+
+    def _integers(self, label: LabelLike) -> list[Any]:
+        width = c.symmetry_width(self)
+        if isinstance(label, str):
+            parsed = (ctypes.c_int64 * width)()
+            c.sector_parse(self, label, parsed)
+            return list(parsed)
+        listed = list(label) if isinstance(label, Iterable) else [label]
+        if len(listed) != width:
+            raise ArgumentError(f"a sector of {self.name} has {width} integers, unlike {label!r}")
+        return listed
+
+    def _labels(self, pointer: int | None, count: int) -> list[Label]:
+        width = c.symmetry_width(self)
+        flat = read_integers(pointer, count * width)
+        return (
+            [*flat]
+            if width == 1
+            else [tuple(flat[i * width : (i + 1) * width]) for i in range(count)]
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Symmetry) and bool(c.symmetry_equal(self, other))
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __repr__(self) -> str:
+        given = {key: getattr(self, key) for key in ("charge_names", "gauges", "counts_fermions")}
+        extras = "".join(f", {key}={list(values)}" for key, values in given.items() if any(values))
+        return f"Symmetry({self.name!r}{extras})"
+
+
+def as_symmetry(symmetry: Symmetry | str) -> Symmetry:
+    return symmetry if isinstance(symmetry, Symmetry) else Symmetry(symmetry)
+
+
+class Leg(Handle):
+    """Such as Leg("U1", {-1: 2, 1: 3}, "in"). Sectors keep their order; as a list of (label,
+    dimension) they may repeat. A label may be given as text, such as "1/2"."""
+
+    _type = "leg"
+
+    def __init__(
+        self,
+        symmetry: Symmetry | str,
+        sectors: Mapping[Any, int] | Iterable[tuple[LabelLike, int]],
+        direction: Direction = "out",
+        *,
+        dual: bool = False,
+        name: str | int | None = None,
+        attributes: Mapping[str, Any] | None = None,
+    ) -> None:
+        symmetry = as_symmetry(symmetry)
+        pairs = list(sectors.items() if isinstance(sectors, Mapping) else sectors)
+        labels = integers(x for label, _ in pairs for x in symmetry._integers(label))
+        code = choose("direction", direction, _DIRECTIONS) + _DUAL * bool(dual)
+        self._own(c.leg_new(symmetry, code, len(pairs), labels, integers(dim for _, dim in pairs)))
+        if not isinstance(name, str | int | None) or isinstance(name, bool):
+            raise ArgumentError(f"a leg's name is a str or an int, unlike {name!r}")
+        _values.write(c.leg_name(self), name)
+        _values.write_attributes(c.leg_attributes(self), attributes)
+
+    @classmethod
+    def _from_tables(
+        cls, symmetry: Symmetry, direction: Direction, labels: Any, dims: Any, name: Any
+    ) -> "Leg":
+        """For adapters, which have arrays of the right shapes already."""
+        labels, dims = (np.ascontiguousarray(table, np.int64) for table in (labels, dims))
+        code = _DIRECTIONS.index(direction)
+        leg = cls._taking(c.leg_new(symmetry, code, len(dims), labels.ctypes, dims.ctypes))
+        _values.write(c.leg_name(leg), name)
+        return leg
+
+    @property
+    def symmetry(self) -> Symmetry:
+        return Symmetry._sharing(c.leg_symmetry(self))
+
+    @property
+    def labels(self) -> list[Label]:
+        return self.symmetry._labels(c.leg_labels(self), c.leg_num_sectors(self))
+
+    @property
+    def dims(self) -> list[int]:
+        return read_integers(c.leg_dims(self), c.leg_num_sectors(self))
+
+    @property
+    def dim(self) -> int:
+        return int(c.leg_dim(self))
+
+    @property
+    def direction(self) -> Direction:
+        return _DIRECTIONS[int(c.leg_direction(self))]
+
+    @property
+    def dual(self) -> bool:
+        return bool(c.leg_is_dual(self))
+
+    @property
+    def name(self) -> str | int | None:
+        name: str | int | None = _values.read(c.leg_name(self))
+        return name
+
+    @property
+    def attributes(self) -> Mapping[str, Any]:
+        return _values.attributes_of(c.leg_attributes(self))
+
+    def __repr__(self) -> str:
+        shown = [f"{label}:{dim}" for label, dim in zip(self.labels, self.dims[:8], strict=False)]
+        sectors = " ".join(shown + ["..."] * (len(self.dims) > 8)).replace("():", "")
+        name = None if self.name is None else repr(self.name)
+        parts = [name, self.direction, self.dual and "dual", f"dim {self.dim}"]
+        return f"<Leg {', '.join(part for part in parts if part)}, {self.symmetry.name}: {sectors}>"

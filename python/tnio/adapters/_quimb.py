@@ -1,0 +1,63 @@
+"""quimb's dense tensors and open chains."""
+
+from typing import Any
+
+import quimb.tensor as qtn
+
+from tnio._chain import Chain, Role
+from tnio._errors import UnsupportedError
+from tnio._tensor import Tensor
+
+
+def _roles(network: Any, index: int) -> list[Role]:
+    site = network[index]
+    if isinstance(network, qtn.MatrixProductState):
+        known: dict[str, Role] = {network.site_ind(index): "physical"}
+    else:
+        known = {network.upper_ind(index): "physical", network.lower_ind(index): "physical_in"}
+    if index > 0:
+        known |= dict.fromkeys(network[index - 1].inds, "left")
+    if index + 1 < network.L:
+        known |= dict.fromkeys(network[index + 1].inds, "right")
+    roles = [known[name] for name in site.inds if name in known]
+    if len(set(roles)) != site.ndim:
+        raise UnsupportedError(f"site {index} has indices that an open chain lacks: {site.inds}")
+    return roles
+
+
+def adopt(value: Any) -> Tensor | Chain:
+    if isinstance(value, qtn.Tensor):
+        return Tensor.from_dense(value.data, names=value.inds)
+    if isinstance(value, qtn.MatrixProductState | qtn.MatrixProductOperator):
+        if value.num_tensors != value.L or not all(
+            isinstance(value[i], qtn.Tensor) for i in range(value.L)
+        ):
+            raise UnsupportedError("each site of the chain must be one tensor; contract them first")
+        return Chain(
+            [value[index].data for index in range(value.L)],
+            kind="mps" if isinstance(value, qtn.MatrixProductState) else "mpo",
+            roles=[_roles(value, index) for index in range(value.L)],
+            prefactor=10.0**value.exponent,
+        )
+    if isinstance(value, qtn.TensorNetwork):
+        raise UnsupportedError(
+            f"of quimb's networks tnio takes MPS and MPO, not {type(value).__name__}"
+        )
+    return Tensor.from_dense(value)
+
+
+def export(value: Tensor | Chain) -> Any:
+    if isinstance(value, Tensor):
+        names = [leg.name for leg in value.legs]
+        are_usable = len({name for name in names if isinstance(name, str)}) == len(names)
+        return qtn.Tensor(
+            value.to_dense(), names if are_usable else [f"k{i}" for i in range(len(names))]
+        )
+    if value.boundary != "finite" or len(value) == 0:
+        raise UnsupportedError("quimb has no infinite or empty chain")
+    arrays = value.to_dense()
+    arrays[0] = arrays[0][0]
+    arrays[-1] = arrays[-1][..., 0]
+    if value.kind == "mps":
+        return qtn.MatrixProductState(arrays, shape="lpr")
+    return qtn.MatrixProductOperator(arrays, shape="ludr")

@@ -1,0 +1,154 @@
+"""Saving, loading, converting and comparing, and how they fail."""
+
+import errno
+import os
+import re
+import subprocess
+import sys
+import threading
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tnio
+
+
+def test_the_readmes_and_the_manuals_code_runs(root, heisenberg):
+    Path("heisenberg.mps").write_bytes(heisenberg.read_bytes())
+    names = {}
+    for page in "README.md", "docs/python.md":
+        blocks = re.findall(r"```python\n(.*?)```", (root / page).read_text(), re.DOTALL)
+        runnable = [block for block in blocks if "tenpy" not in block.lower()]
+        assert runnable
+        for block in runnable:
+            exec(block, names)
+    assert tnio.load("rho.tnio").to_dense()[1:, 1:].tolist() == [[1, 2], [3, 4]]
+
+
+def test_named_objects_come_back_as_a_document(matrix, command):
+    tnio.save(Path("a.h5"), {"run": {"m": matrix, "v": np.ones(2)}, "/w": matrix})
+    loaded = tnio.load(Path("a.h5"))
+    assert (loaded.format, list(loaded)) == ("hdf5", ["/run/m", "/run/v", "/w"])
+    assert "run/v" in loaded and "run" not in loaded and 3 not in loaded
+    assert tnio.load("a.h5", object="run/v").shape == (2,)
+    with pytest.raises(KeyError, match="/run/m"):
+        loaded["x"]
+    with pytest.raises(tnio.MismatchError, match="not a chain"):
+        loaded.chain("w")
+    tnio.save("b.npz", loaded)
+    command("diff", "a.h5", "b.npz")
+
+
+def test_a_name_that_is_not_utf8(matrix):
+    name = os.fsdecode(b"\xff.tnio")
+    tnio.save(name, matrix)
+    assert os.listdir(b".") == [b"\xff.tnio"] and tnio.load(name).shape == (3, 4)
+    for wrong in "", "a\0b":
+        with pytest.raises(ValueError, match="no path"):
+            tnio.save(wrong, matrix)
+    with pytest.raises(TypeError):
+        tnio.save(matrix, "a.tnio")
+
+
+def test_each_fault_has_its_exception(matrix):
+    tnio.save("a.tnio", matrix)
+    good = Path("a.tnio").read_bytes()
+    cases = {
+        tnio.TruncatedError: good[:-1],
+        tnio.ChecksumError: good[:-9] + b"x" + good[-8:],
+        tnio.FormatError: b"nothing known",
+    }
+    for error, content in cases.items():
+        Path("bad.tnio").write_bytes(content)
+        for read in tnio.load, tnio.verify, lambda x: tnio.open(x).tensor().blocks[1, 1]:
+            with pytest.raises(error, match="^bad.tnio: "):
+                read("bad.tnio")
+    with pytest.raises(FileNotFoundError, match="^missing: ") as caught:
+        tnio.load("missing")
+    assert caught.value.errno == errno.ENOENT
+    with pytest.raises(OSError) as caught:
+        tnio.save("/dev/full", matrix)
+    assert caught.value.errno == errno.ENOSPC
+    with pytest.raises(tnio.MismatchError):
+        tnio.load("a.tnio", expect_scalar="f32")
+    with pytest.raises(tnio.OptionError, match='did you mean "order"'):
+        tnio.save("b.tnio", matrix, ordr="row")
+    with pytest.raises(tnio.LossyError):
+        tnio.save("b.tnio", matrix, scalar="f32")
+
+
+def test_every_status_has_an_exception(root):
+    statuses = re.findall(r"TNIO_ERR_(\w+) =", (root / "include/tnio/tnio.h").read_text())
+    kinds = {name: type(tnio._errors.exception(name.lower(), "", 0)) for name in statuses}
+    # Nothing cancels a call from Python.
+    assert [name for name, kind in kinds.items() if kind is tnio.Error] == ["CANCELLED"]
+    assert all(kind.__name__ in tnio.__all__ for kind in kinds.values())
+
+
+def test_a_conversion_warns_of_what_it_changes(heisenberg):
+    with pytest.warns(tnio.Note) as notes:
+        tnio.convert(heisenberg, "a.h5", format="itensor", reader="julia")
+    assert {note.filename for note in notes} == {__file__}
+    result = tnio.overlap(heisenberg, tnio.load("a.h5"))
+    assert (result.fidelity, result.matched_by) == (pytest.approx(1), "charge")
+    assert result.overlap == pytest.approx(1)
+    with pytest.raises(tnio.LossyError):
+        tnio.convert(heisenberg, "b.h5", format="itensor", reader="julia", strict=True)
+    assert not Path("b.h5").exists()
+
+
+def test_an_overlap_takes_options_for_the_second_state():
+    up, down = (tnio.Chain([np.reshape(x, (1, 2, 1))]) for x in ([1.0, 0], [0, 1j]))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", tnio.Note)
+        assert tnio.overlap(up, down).overlap == 0
+        assert tnio.overlap(up, down, basis=[1, 0]).overlap == 1j
+    with pytest.raises(tnio.MismatchError, match="/a.*/b"):
+        tnio.overlap(up, {"a": up, "b": down})
+
+
+def test_a_conversion_spares_what_it_did_not_read(matrix):
+    tnio.save("a.npz", {"a": matrix, "b": matrix})
+    with pytest.raises(tnio.LossyError, match="onto itself"):
+        tnio.convert("a.npz", "a.npz", object="a")
+    tnio.convert("a.npz", "a.npz", compress=True)
+    assert list(tnio.open("a.npz")) == ["/a", "/b"]
+
+
+def test_configuration(matrix):
+    Path("tnio.yaml").write_bytes(b"\xef\xbb\xbfformat: npz\r\n")
+    tnio.configure("tnio.yaml")
+    tnio.save("a", matrix)
+    assert tnio.open("a").format == "npz"
+    tnio.configure(limits={"max_rank": 1})
+    with pytest.raises(tnio.LimitError, match="max_rank"):
+        tnio.load("a")
+    assert "cbor" in [plugin["name"] for plugin in tnio.plugins()["plugins"]]
+
+
+def test_other_threads_run_during_a_save_and_a_load():
+    """Each call blocks on the pipe until the other makes progress, so a held GIL is a deadlock."""
+    program = """if True:
+        import os, threading, numpy, tnio
+        os.mkfifo("pipe")
+        numbers = numpy.arange(1e6)
+        threading.Thread(target=tnio.save, args=("pipe", numbers)).start()
+        assert (tnio.load("pipe").to_dense() == numbers).all()
+    """
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=120)
+
+
+def test_threads_share_a_document(heisenberg):
+    psi, norms = tnio.open(heisenberg).chain(), []
+
+    def work(name):
+        tnio.save(name, psi, sync=False)
+        norms.append(tnio.load(name).norm())
+
+    threads = [threading.Thread(target=work, args=(f"{i}.h5",)) for i in range(4)]
+    for action in threading.Thread.start, threading.Thread.join:
+        for thread in threads:
+            action(thread)
+    assert norms == pytest.approx([1] * 4)

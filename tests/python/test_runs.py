@@ -1,0 +1,87 @@
+"""Checkpoints and trajectories."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tnio
+
+CONFIG = {
+    "schema_version": "tnio-config-v1",
+    "run_id": "test",
+    "conventions": {"basis": "z"},
+    "model": {"kind": "free", "num_sites": 2},
+    "solver": {"backend": "none", "dtype": "f64"},
+}
+COLUMNS = {"step": "u64", "energy": "f64"}
+
+
+def test_a_run_resumes_with_its_state_its_generator_and_its_rows(matrix, command):
+    generator = np.random.Generator(np.random.MT19937(1))
+    with tnio.Run("run", CONFIG, keep_last=2, columns=COLUMNS) as run:
+        assert run.state is None and run.progress is None
+        for step in 1, 2, 3:
+            run.append(step=step, energy=-step / 2)
+            rng = {"algorithm": "mt19937", "state": generator.bit_generator.state}
+            run.save(matrix, step, controls={"dt": 0.1}, rng=rng, format="npz")
+        run.append(step=4, energy=0)
+    assert [entry["step"] for entry in tnio.list_checkpoints("run")] == [2, 3]
+    Path("config.json").write_text(json.dumps(CONFIG))
+    with tnio.Run(Path("run"), Path("config.json"), columns=COLUMNS) as run:
+        assert repr(run) == "<Run run, resumed at step 3>"
+        assert run.progress["controls"] == {"dt": 0.1}
+        assert np.array_equal(run.state.to_dense(), matrix.to_dense())
+        resumed = np.random.Generator(np.random.MT19937())
+        resumed.bit_generator.state = run.progress["rng"]["state"]
+        assert resumed.random() == generator.random()
+        run.append(step=[4, 2**63], energy=np.array([1, 2], "f4"))
+        run.finish()
+    rows = {"step": [1, 2, 3, 4, 2**63], "energy": [-0.5, -1, -1.5, 1, 2]}
+    assert tnio.read_trajectory("run") == rows
+    command("verify", "run")
+    tnio.verify("run")
+    Path("run/trajectory/part-000000.parquet").write_bytes(b"")
+    with pytest.raises(tnio.CorruptError):
+        tnio.verify("run")
+
+
+def test_one_writer_and_one_configuration(matrix):
+    with tnio.Run("run", CONFIG) as run, pytest.raises(tnio.BusyError):
+        tnio.Run("run", CONFIG)
+    with pytest.raises(ValueError, match="closed"):
+        run.save(matrix, 1)
+    with pytest.raises(tnio.MismatchError, match="run_id"):
+        tnio.Run("run", CONFIG | {"run_id": "other"})
+    with pytest.raises(ValueError) as kept:
+        tnio.Run("run", CONFIG, keep_last=-1)
+    with tnio.Run("run", CONFIG) as run, pytest.raises(ValueError, match="without columns"):
+        run.append(step=1)
+    assert kept.traceback
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"step": 1},
+        {"step": -1, "energy": 0},
+        {"step": 1.5, "energy": 0},
+        {"step": 1, "energy": 1j},
+        {"step": 1, "energy": "1"},
+        {"step": [1, 2], "energy": [0.5]},
+        {"step": [[1]], "energy": [[0.5]]},
+    ],
+)
+def test_a_row_that_would_change_is_refused(row):
+    with tnio.Run("run", CONFIG, columns=COLUMNS) as run, pytest.raises(ValueError, match="column"):
+        run.append(**row)
+
+
+def test_a_damaged_checkpoint_is_passed_over_with_a_warning():
+    with tnio.Run("run", CONFIG) as run:
+        for step in 1, 2:
+            run.save({"v": np.full(2, step)}, step)
+    Path("run/checkpoints/step-000000000002/state.tnio").write_bytes(b"")
+    with pytest.warns(tnio.Note, match="000002"), tnio.Run("run", CONFIG) as run:
+        assert run.state["v"].to_dense().tolist() == [1, 1]
