@@ -5,8 +5,11 @@ build_packages=(build-essential cmake ninja-build pkg-config libfyaml-dev libcbo
   zlib1g-dev libdeflate-dev libhdf5-dev libopenblas-dev liblapacke-dev librust-blake3-dev)
 test_packages=(libcmocka-dev locales python3-pytest python3-numpy python3-cbor2 python3-xxhash
   python3-h5py hdf5-tools unzip zip strace python3-pip)
+# shellcheck disable=SC2034
+install_packages=(ccache dpkg-dev file gfortran git groff-base python3-venv)
 # For the parquet plugin, which links the libraries in its wheel, and for that plugin's tests.
 pyarrow_version=25.0.1
+pyarrow=$PWD/build-pyarrow/$pyarrow_version
 # For the tests of verify_artifacts.py.
 blake3_version=1.0.8
 
@@ -73,7 +76,7 @@ install_wheel() {
 
 # Debian's Python is the one that sees the packages above.
 configure_for_tests() {
-  local python=/usr/bin/python3 pyarrow=$PWD/build-pyarrow/$pyarrow_version
+  local python=/usr/bin/python3
   local blake3=$PWD/build-blake3/$blake3_version
   apt_install "${build_packages[@]}" "${test_packages[@]}"
   command -v apt-get >/dev/null || python=python3
