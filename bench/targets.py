@@ -47,7 +47,7 @@ SPEED_UPS = [
     ("tenpy", "TeNPy", "load", "mps", 3),
     ("ariadnetor", "ariadnetor (Rust)", "load", "mps", 2),
 ]
-TENFOLD = {"blocks": ("tiny", 0.3), "sectors": ("sectors", 30_000), "sites": ("sites", 1000)}
+TENFOLD = {"blocks": ("tiny", 0.3), "sectors": ("sectors", 30_000), "sites": ("sites", 500)}
 
 Steps = dict[str, dict[str, Any]]
 

@@ -8,7 +8,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -67,14 +67,14 @@ def take(contender: Contender, step: str, directory: Path) -> dict[str, Any]:
     return figures if is_same else {"error": "it gave other numbers than were saved"}
 
 
-def serve(state: Path) -> None:
+def serve(state: Path, contenders: Mapping[str, Callable[[Workload], Contender]]) -> None:
     # What a library prints must not reach the protocol.
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     workload = Workload(state)
     ready: dict[str, Contender] = {}
     listed = []
-    for name, prepare in CONTENDERS.items():
+    for name, prepare in contenders.items():
         try:
             ready[name] = prepare(workload)
             listed.append({"name": name})
@@ -94,4 +94,4 @@ def serve(state: Path) -> None:
 
 
 if __name__ == "__main__":
-    serve(Path(sys.argv[1]))
+    serve(Path(sys.argv[1]), CONTENDERS)
