@@ -52,7 +52,9 @@ def _type_of(declaration: str) -> Any:
     return _TYPES.get(declaration.strip(), ctypes.c_void_p)
 
 
-def _encode(value: Any) -> Any:
+def _encode(value: Any, parameter: str) -> Any:
+    if not isinstance(value, str | bytes | None):
+        raise TypeError(f"expected a str as the {parameter.rpartition('*')[2]}, not {value!r}")
     if isinstance(value, str) and "\0" in value:
         raise ArgumentError(f"{value!r} holds a NUL")
     return value.encode("utf-8", "surrogateescape") if isinstance(value, str) else value
@@ -90,13 +92,20 @@ def _bind(name: str) -> Callable[..., Any]:
     function, parameters = bare(name)
     can_fail = parameters[-1:] == ["tnio_error **err"]
     has_out = can_fail and parameters[-2].endswith("**out")
-    has_text = ctypes.c_char_p in function.argtypes
+    texts = [i for i, of_type in enumerate(function.argtypes) if of_type is ctypes.c_char_p]
+    inputs = len(parameters) - has_out - can_fail
     gives_text = function.restype is ctypes.c_char_p
 
     def call(*arguments: Any) -> Any:
+        # ctypes allows a surplus, which C would take for the address of an output.
+        if len(arguments) != inputs:
+            raise TypeError(f"tnio_{name} takes {inputs} arguments, not {len(arguments)}")
+        given = list(arguments)
+        for index in texts:
+            given[index] = _encode(given[index], parameters[index])
         out, error = ctypes.c_void_p(), ctypes.c_void_p()
         outputs = [ctypes.byref(out)] * has_out + [ctypes.byref(error)] * can_fail
-        result = function(*(map(_encode, arguments) if has_text else arguments), *outputs)
+        result = function(*given, *outputs)
         if error:
             raise_error(error)
         if has_out:

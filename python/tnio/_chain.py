@@ -45,6 +45,13 @@ def _one_each(what: str, items: Sequence[Any] | None, length: int) -> list[Any]:
     return [None] * length if items is None else list(items)
 
 
+def _channel(index: int | None) -> int:
+    # To C, -1 means none. To a Python programmer it means the last.
+    if index is not None and index < 0:
+        raise ArgumentError(f"a channel is None or counts from 0, unlike {index}")
+    return -1 if index is None else integer(index)
+
+
 class Chain(Object):
     """An MPS or MPO, as a sequence of its sites. Sites and weights may be given as plain arrays.
 
@@ -70,6 +77,8 @@ class Chain(Object):
         symmetry: Symmetry | str | None = None,
         attributes: Mapping[str, Any] | None = None,
     ) -> None:
+        if not isinstance(weights, Mapping | None):
+            raise TypeError("weights is a dict by the bond's number, such as {1: [0.8, 0.6]}")
         tensors = [_as_tensor(site) for site in sites]
         bonds = {integer(bond): _as_tensor(given) for bond, given in (weights or {}).items()}
         group = as_symmetry(symmetry or (tensors[0].symmetry if tensors else "trivial"))
@@ -89,10 +98,13 @@ class Chain(Object):
             c.chain_set_weights(self, bond, tensor)
         for index, pair in enumerate(_one_each("exponents", exponents, len(tensors))):
             if pair is not None:
-                c.chain_set_exponents(self, index, *map(float, pair))
+                left, right = _one_each("a site's exponents", pair, 2)
+                c.chain_set_exponents(self, index, float(left), float(right))
         for bond, pair in enumerate(_one_each("channels", channels, len(tensors) + 1)):
             if pair is not None:
-                c.chain_set_channels(self, bond, *(-1 if i is None else integer(i) for i in pair))
+                c.chain_set_channels(
+                    self, bond, *map(_channel, _one_each("a bond's channels", pair, 2))
+                )
         if form == "mixed" or form == "partial":
             raise ArgumentError(f"the form {form} needs its sites, as in Form('mixed', 3)")
         name, a, b = Form(form) if isinstance(form, str) else Form(*form)
@@ -115,7 +127,9 @@ class Chain(Object):
         return int(c.chain_num_sites(self))
 
     def __getitem__(self, index: int) -> Tensor:
-        return self._part(c.chain_site(self, range(len(self))[integer(index)]))
+        if not -len(self) <= integer(index) < len(self):
+            raise IndexError(f"there is no site {index} in a chain of {count(len(self), 'site')}")
+        return self._part(c.chain_site(self, integer(index) % len(self)))
 
     def __iter__(self) -> Iterator[Tensor]:
         return (self[index] for index in range(len(self)))

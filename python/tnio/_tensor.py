@@ -40,8 +40,11 @@ class Tensor(Object):
         symmetry: Symmetry | str | None = None,
         attributes: Mapping[str, Any] | None = None,
     ) -> None:
+        legs = list(legs)
         if not all(isinstance(leg, Leg) for leg in legs):
             raise TypeError("legs must be a list of tnio.Leg")
+        if not isinstance(blocks, Mapping) and not callable(blocks):
+            raise TypeError("blocks is a dict of arrays by key, or a function; see also from_dense")
         group = as_symmetry(symmetry or (legs[0].symmetry if legs else "trivial"))
         empty = Tensor._taking(
             c.tensor_new_sparse(*_structure(group, "f64", "C", legs, flux), 0, None)

@@ -101,7 +101,12 @@ def endless():
     return nested
 
 
+def one_site_operator(**fields):
+    return Chain([np.ones((2, 2, 2, 2))], kind="mpo", **fields)
+
+
 LEG = Leg("U1", {0: 2})
+SITE = np.ones((1, 2, 1))
 
 
 @pytest.mark.parametrize(
@@ -128,6 +133,14 @@ LEG = Leg("U1", {0: 2})
         (lambda: tnio.Document({}, {"a": 1j}), ValueError, "complex"),
         (lambda: tnio.Document({}, {"a": {1: 2}}), ValueError, "key 1"),
         (lambda: tnio.Document({}, {"a": endless()}), tnio.LimitError, "nested"),
+        (lambda: Symmetry(5), TypeError, "a str .* not 5"),
+        (lambda: Tensor.from_dense([1.0], scalar=np.float64), TypeError, "a str .*float64"),
+        (lambda: Tensor([LEG], np.ones(2)), TypeError, "from_dense"),
+        (lambda: Chain([SITE], weights=[[1.0]]), TypeError, "dict by the bond"),
+        (lambda: Chain([SITE], exponents=[(1,)]), ValueError, "2 entries"),
+        (lambda: Chain([SITE])[1], IndexError, "no site 1"),
+        (lambda: one_site_operator(channels=[(0, 7, 8)] * 2), ValueError, "2 entries"),
+        (lambda: one_site_operator(channels=[(0, -1)] * 2), ValueError, "unlike -1"),
         (lambda: copy.copy(LEG), TypeError, "copied"),
     ],
 )
