@@ -1,5 +1,6 @@
 """NumPy arrays from users' arrays, and on the C library's memory."""
 
+import contextlib
 import ctypes
 from collections.abc import Sequence
 from typing import Any
@@ -37,6 +38,17 @@ def _find_scalar(name: str) -> tuple[str, np.dtype[Any]]:
     return _ScalarType.from_address(address).id.decode(), dtype_of(address)
 
 
+def _scalar_for(given: np.dtype[Any]) -> tuple[str, np.dtype[Any]]:
+    with contextlib.suppress(PluginError):
+        scalar, dtype = _find_scalar(given.str[1:])
+        # NumPy's "f16" has 16 bytes, and ours 16 bits.
+        if dtype.itemsize == given.itemsize:
+            return scalar, dtype
+    raise UnsupportedError(
+        f"no installed scalar type is NumPy's {given}; cast it, or name one as `scalar`"
+    )
+
+
 def is_array(value: Any) -> bool:
     if hasattr(value, "__array__") or hasattr(value, "__dlpack__"):
         return True
@@ -63,12 +75,7 @@ def unify(arrays: Sequence[Array], scalar: str | None) -> tuple[str, str, list[A
     dtypes = {array.dtype for array in arrays}
     if scalar is None:
         common = np.result_type(*dtypes) if dtypes else np.dtype(float)
-        try:
-            scalar, dtype = _find_scalar(common.str[1:])
-        except PluginError:
-            raise UnsupportedError(
-                f"no installed scalar type is NumPy's {common}; cast it, or name one as `scalar`"
-            ) from None
+        scalar, dtype = _scalar_for(common)
     else:
         scalar, dtype = _find_scalar(scalar)
     is_raw = dtype.kind == "V"

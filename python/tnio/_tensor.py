@@ -214,14 +214,14 @@ class Blocks(Mapping[Key, Array]):
         tensor, index = self._tensor, self._find(key)
         if index < 0:
             raise NotFoundError(f"there is no block {key!r}; a key is a tuple of sector indices")
-        if tensor._lent is not None:
-            return tensor._lent[index].view()
         _, shape, offset, size = tensor._locate(index)
-        data = (
-            self._read(index, size)
-            if self._packed is None
-            else self._packed[offset : offset + size]
-        )
+        if tensor._lent is not None:
+            # Its owner may have changed its shape or type in place.
+            data = tensor._lent[index].ravel("K")
+        elif self._packed is not None:
+            data = self._packed[offset : offset + size]
+        else:
+            data = self._read(index, size)
         return data.view(self._dtype).reshape(shape, order="C" if self._by_rows else "F")
 
     def _read(self, index: int, size: int) -> Array:

@@ -69,6 +69,7 @@ def test_any_layout_keeps_its_numbers(given, name):
         (np.array([True]), tnio.UnsupportedError, "bool"),
         (np.array([{}]), tnio.UnsupportedError, "object"),
         (np.array(["text"]), tnio.UnsupportedError, "<U4"),
+        (np.ones(1, np.longdouble), tnio.UnsupportedError, "NumPy's float128"),
         (b"bytes", tnio.UnsupportedError, "uint8"),
         ({"psi": NUMBERS, "energy": -1.5}, TypeError, "attributes"),
         ({3: NUMBERS}, TypeError, "path"),
@@ -145,3 +146,12 @@ def test_the_file_is_closed_with_the_last_view(matrix):
     assert is_open() and block.item() == 7
     del block
     assert not is_open()
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_block_keeps_its_shape_when_the_lent_array_is_reshaped(order):
+    given = NUMBERS.copy(order)
+    tensor = tnio.adopt(given)
+    given.resize(4, 6, refcheck=False)
+    assert np.array_equal(tensor.blocks[0, 0, 0], NUMBERS)
+    assert np.shares_memory(tensor.blocks[0, 0, 0], given)
