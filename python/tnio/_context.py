@@ -3,6 +3,7 @@
 import ctypes
 import inspect
 import os
+import sys
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -77,9 +78,11 @@ class Options(Handle):
             if value is not None:
                 c.options_set(self, key, _spell(value))
         notes: list[bytes] = []
-        callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p)
-        self._notes, self._on_note = notes, callback(lambda _, text: notes.append(text))
-        c.options_on_note(self, self._on_note, None)
+        # Python code here would run signal handlers inside the C call, and ctypes would swallow
+        # their KeyboardInterrupt. So a builtin takes the notes, with the user pointer as its index.
+        callback = ctypes.CFUNCTYPE(None, ctypes.c_ssize_t, ctypes.c_char_p)
+        self._notes, self._on_note = notes, callback(notes.insert)
+        c.options_on_note(self, self._on_note, sys.maxsize)
 
     def __enter__(self) -> "Options":
         return self

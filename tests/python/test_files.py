@@ -1,6 +1,9 @@
 """Saving, loading, converting and comparing, and how they fail."""
 
+import _thread
 import errno
+import functools
+import operator
 import os
 import re
 import subprocess
@@ -152,3 +155,12 @@ def test_threads_share_a_document(heisenberg):
         for thread in threads:
             action(thread)
     assert norms == pytest.approx([1] * 4)
+
+
+def test_ctrl_c_is_not_lost_in_a_call_that_makes_a_note():
+    # Only builtins run between the signal and the note, as inside a C call.
+    options = tnio._context.Options({})
+    steps = [_thread.interrupt_main, functools.partial(options._on_note, 0, b"a note")]
+    with pytest.raises(KeyboardInterrupt):
+        list(map(operator.methodcaller("__call__"), steps))
+    assert options._notes == [b"a note"]
