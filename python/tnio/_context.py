@@ -8,6 +8,8 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from tnio import _values
 from tnio._c import PREFIX, Handle, StrPath, c, c_path, integer
 from tnio._errors import Note
@@ -62,7 +64,9 @@ def warn(text: str) -> None:
 
 
 def _spell(value: Any) -> str:
-    return ",".join(map(_spell, value)) if isinstance(value, list | tuple) else str(value)
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    return ",".join(map(_spell, value)) if isinstance(value, list | tuple | range) else str(value)
 
 
 class Options(Handle):

@@ -164,3 +164,10 @@ def test_ctrl_c_is_not_lost_in_a_call_that_makes_a_note():
     with pytest.raises(KeyboardInterrupt):
         list(map(operator.methodcaller("__call__"), steps))
     assert options._notes == [b"a note"]
+
+
+@pytest.mark.filterwarnings("ignore::tnio.Note")
+@pytest.mark.parametrize("basis", [np.array([1, 0]), range(1, -1, -1)])
+def test_an_option_may_be_an_array_or_a_range(basis):
+    tnio.save("a.tnio", tnio.Chain([np.array([[[1.0], [2.0]]])]), basis=basis)
+    assert tnio.load("a.tnio")[0].to_dense().ravel().tolist() == [2, 1]
