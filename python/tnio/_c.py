@@ -183,6 +183,7 @@ class Handle:
         release, self._release = self._release, None
         if release is not None:
             release(self._as_parameter_)
+            self._as_parameter_.value = None
 
     def __reduce__(self) -> Any:
         raise TypeError(f"a {type(self).__name__} cannot be pickled or copied")

@@ -23,9 +23,13 @@ _COLUMN_TYPES = {"f32": "f4", "f64": "f8", "i32": "i4", "i64": "i8", "u64": "u8"
 def _column(name: str, values: Any, of_type: str) -> Array:
     given = as_array(values)
     if given.dtype.kind in "biuf" and given.ndim <= 1:
-        with np.errstate(invalid="ignore"):
+        with np.errstate(invalid="ignore", over="ignore"):
             column = np.ascontiguousarray(given, _COLUMN_TYPES[of_type])
-        if column.dtype.kind == "f" or column.tolist() == given.ravel().tolist():
+        if column.dtype.kind == "f":
+            is_kept = np.array_equal(np.isinf(column), np.isinf(given.ravel()))
+        else:
+            is_kept = column.tolist() == given.ravel().tolist()
+        if is_kept:
             return column
     raise ArgumentError(f"the column {name} holds {of_type}, unlike {values!r}")
 
@@ -92,17 +96,17 @@ class Run(Handle):
             raise ArgumentError(f"the run {self._path} was opened without columns")
         return int(self._rows)
 
-    def append(self, **values: Any) -> None:
+    def append(self, /, **values: Any) -> None:
         """Add a row, or rows from arrays, to the trajectory. The next `save` makes them durable."""
         with self._lock, self._options:
-            rows = self._trajectory()
+            self._trajectory()
             if values.keys() != self._columns.keys():
                 raise ArgumentError(f"a row has the columns {', '.join(self._columns)}")
             arrays = [_column(name, values[name], kind) for name, kind in self._columns.items()]
             if len({len(array) for array in arrays}) != 1:
                 raise ArgumentError("the columns differ in length")
             pointers = (ctypes.c_void_p * len(arrays))(*(array.ctypes.data for array in arrays))
-            c.trajectory_append(rows, len(arrays[0]), len(arrays), pointers)
+            c.trajectory_append(self._trajectory(), len(arrays[0]), len(arrays), pointers)
 
     def save(
         self,
@@ -116,8 +120,9 @@ class Run(Handle):
         """Add a checkpoint of what `tnio.save` takes, with its options. Steps must rise."""
         progress = Value({"step": step, "controls": controls, "rng": rng})
         with self._lock, self._options, Options(options) as settings:
+            document = as_document(state)
             self._check_open()
-            c.run_save(self, as_document(state), progress, settings)
+            c.run_save(self, document, progress, settings)
 
     def finish(self) -> None:
         """Mark the trajectory complete."""

@@ -85,3 +85,28 @@ def test_a_damaged_checkpoint_is_passed_over_with_a_warning():
     Path("run/checkpoints/step-000000000002/state.tnio").write_bytes(b"")
     with pytest.warns(tnio.Note, match="000002"), tnio.Run("run", CONFIG) as run:
         assert run.state["v"].to_dense().tolist() == [1, 1]
+
+
+def test_a_float_is_rounded_to_its_column_but_does_not_overflow():
+    with tnio.Run("run", CONFIG, columns={"self": "f32"}) as run:
+        with pytest.raises(ValueError, match="f32"):
+            run.append(self=1e300)
+        run.append(self=[0.5 + 1e-12, np.inf])
+        run.finish()
+    assert tnio.read_trajectory("run") == {"self": [0.5, np.inf]}
+
+
+@pytest.mark.parametrize(
+    "write", [lambda run, x: run.save(x, 1), lambda run, x: run.append(step=1, energy=x)]
+)
+def test_a_run_that_is_closed_in_the_middle_of_a_call(write):
+    """As a handler of SIGTERM would do."""
+    run = tnio.Run("run", CONFIG, columns=COLUMNS)
+
+    class Closing:
+        def __array__(self, dtype=None, copy=None):
+            run.close()
+            return np.ones(1)
+
+    with pytest.raises(ValueError, match="closed"):
+        write(run, Closing())
