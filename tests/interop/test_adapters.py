@@ -159,6 +159,23 @@ def test_what_tnio_cannot_mean_of_quimb():
             package.adopt(live)
 
 
+@pytest.mark.parametrize("exponent", [-400.0, 400.0])
+def test_quimbs_exponent_becomes_neither_zero_nor_infinity(exponent):
+    psi = qtn.MPS_rand_state(4, 2, seed=1)
+    psi.exponent = np.float64(exponent)
+    with pytest.raises(package.TooLargeError, match="distribute_exponent"):
+        package.adopt(psi)
+    psi.distribute_exponent()
+    assert package.overlap(psi, qtn.MPS_rand_state(4, 2, seed=1)).fidelity == pytest.approx(1)
+
+
+@pytest.mark.parametrize("edges", [(2, 1), (1, 2)])
+def test_a_wide_edge_is_not_cut_off_for_quimb(edges):
+    chain = package.Chain([np.ones((edges[0], 2, 3)), np.ones((3, 2, edges[1]))])
+    with pytest.raises(package.UnsupportedError, match="edges"):
+        package.to_quimb(chain)
+
+
 def test_a_killed_dmrg_resumes_to_the_same_energy(tnio, root):
     def start(run):
         command = [sys.executable, root / "examples/python/resume_dmrg.py", run]

@@ -1,11 +1,12 @@
 """quimb's dense tensors and open chains."""
 
+import sys
 from typing import Any
 
 import quimb.tensor as qtn
 
 from tnio._chain import Chain, Role
-from tnio._errors import UnsupportedError
+from tnio._errors import TooLargeError, UnsupportedError
 from tnio._tensor import Tensor
 
 
@@ -33,6 +34,10 @@ def adopt(value: Any) -> Tensor | Chain:
             isinstance(value[i], qtn.Tensor) for i in range(value.L)
         ):
             raise UnsupportedError("each site of the chain must be one tensor; contract them first")
+        if not sys.float_info.min_10_exp <= value.exponent <= sys.float_info.max_10_exp:
+            raise TooLargeError(
+                f"the factor 10^{value.exponent} fits no float; call distribute_exponent() first"
+            )
         return Chain(
             [value[index].data for index in range(value.L)],
             kind="mps" if isinstance(value, qtn.MatrixProductState) else "mpo",
@@ -56,6 +61,9 @@ def export(value: Tensor | Chain) -> Any:
     if value.boundary != "finite" or len(value) == 0:
         raise UnsupportedError("quimb has no infinite or empty chain")
     arrays = value.to_dense()
+    edges = arrays[0].shape[0], arrays[-1].shape[-1]
+    if edges != (1, 1):
+        raise UnsupportedError(f"quimb's open chains have no edges, and these have sizes {edges}")
     arrays[0] = arrays[0][0]
     arrays[-1] = arrays[-1][..., 0]
     if value.kind == "mps":
