@@ -110,3 +110,13 @@ def test_a_run_that_is_closed_in_the_middle_of_a_call(write):
 
     with pytest.raises(ValueError, match="closed"):
         write(run, Closing())
+
+
+def test_numpys_default_generator_resumes_from_text(matrix):
+    generator, resumed = np.random.default_rng(1), np.random.default_rng()
+    rng = {"algorithm": "pcg64", "state": {"json": json.dumps(generator.bit_generator.state)}}
+    with tnio.Run("run", CONFIG) as run:
+        run.save(matrix, 1, rng=rng)
+    with tnio.Run("run", CONFIG) as run:
+        resumed.bit_generator.state = json.loads(run.progress["rng"]["state"]["json"])
+    assert resumed.random() == generator.random()
