@@ -186,6 +186,19 @@ class Leg(Handle):
     def attributes(self) -> Mapping[str, Any]:
         return _values.attributes_of(c.leg_attributes(self))
 
+    def _fields(self) -> tuple[Any, ...]:
+        return self.symmetry, self.direction, self.dual, self.name, *self.labels, *self.dims
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Leg)
+            and self._fields() == other._fields()
+            and self.attributes == other.attributes
+        )
+
+    def __hash__(self) -> int:
+        return hash(self._fields())
+
     def __repr__(self) -> str:
         shown = [f"{label}:{dim}" for label, dim in zip(self.labels, self.dims[:8], strict=False)]
         sectors = " ".join(shown + ["..."] * (len(self.dims) > 8)).replace("():", "")

@@ -215,6 +215,7 @@ class Blocks(Mapping[Key, Array]):
         if index < 0:
             raise NotFoundError(f"there is no block {key!r}; a key is a tuple of sector indices")
         _, shape, offset, size = tensor._locate(index)
+        data: Array
         if tensor._lent is not None:
             # Its owner may have changed its shape or type in place.
             data = tensor._lent[index].ravel("K")

@@ -168,3 +168,12 @@ def test_reprs(matrix, heisenberg):
     for shown in matrix, document.chain():
         assert ElementTree.fromstring(shown._repr_svg_()).tag.endswith("svg")
     assert tnio.adopt(np.empty(9 << 20))._repr_svg_() is None
+
+
+def test_legs_are_equal_if_all_their_fields_are(matrix):
+    assert matrix.legs == again(matrix).legs and len({*matrix.legs, *matrix.legs}) == 2
+    fields = {"symmetry": "U1", "sectors": {0: 2}}
+    changes = {"symmetry": "Z2", "sectors": {0: 1}, "direction": "in", "dual": True}
+    assert Leg(**fields) == LEG
+    for key, value in (changes | {"name": "a", "attributes": {"a": 1}}).items():
+        assert Leg(**fields | {key: value}) != LEG
