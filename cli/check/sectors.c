@@ -117,8 +117,8 @@ static tnio_status check_unit(const sample *self, tnio_error **err) {
     return TNIO_OK;
 }
 
-static tnio_status check_dual_of(const sample *self, const int64_t *a, tnio_error **err) {
-    label dual;
+static tnio_status check_involution(const sample *self, const int64_t *a, int64_t *dual,
+                                    tnio_error **err) {
     label again;
     TRY(take_dual(self, a, dual, err));
     TRY(take_dual(self, dual, again, err));
@@ -126,6 +126,12 @@ static tnio_status check_dual_of(const sample *self, const int64_t *a, tnio_erro
         return FAULT(err, "the dual of %s is %s, but the dual of that is %s", NAME(a), NAME(dual),
                      NAME(again));
     }
+    return TNIO_OK;
+}
+
+static tnio_status check_dual_of(const sample *self, const int64_t *a, tnio_error **err) {
+    label dual;
+    TRY(check_involution(self, a, dual, err));
     for (int64_t i = 0; i <= self->count; i++) {
         SCOPED_PRODUCT(outcomes);
         const int64_t *b = i ? label_at(self, i - 1) : dual;
@@ -348,7 +354,7 @@ static tnio_status check_extremes(const sample *self, tnio_error **err) {
         if (refusal(self, a)) {
             continue;
         }
-        TRY(take_dual(self, a, dual, err));
+        TRY(check_involution(self, a, dual, err));
         TRY(check_text_of(self, a, err));
         tnio_status status = fuse(self, a, a, 1, &outcomes, &fault);
         if (status != TNIO_ERR_OVERFLOW && status != TNIO_ERR_LIMIT) {

@@ -156,6 +156,11 @@ class Tensor(Object):
         """A new array, with zeros for what is absent. The symmetry must be bosonic and Abelian."""
         return self._alone()._fit(format="dense").tensor()._assemble()
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        if copy is False:
+            raise ArgumentError("a tensor's dense array is always a copy; its blocks are views")
+        return np.asarray(self.to_dense(), dtype)
+
     def _assemble(self) -> Array:
         whole = np.zeros(self.shape, self.dtype)
         edges = [np.cumsum([0, *leg.dims]) for leg in self.legs]

@@ -24,6 +24,7 @@ def test_a_tensor(matrix, command):
     assert list(loaded.blocks) == [(0, 0), (1, 1)] and (0, 1) not in loaded.blocks
     assert loaded.blocks.get((0, 1)) is None
     assert loaded.to_dense().tolist() == [[7, 0, 0, 0], [0, 0, 1, 2], [0, 3, 4, 5]]
+    assert np.array_equal(np.asarray(loaded, complex), loaded.to_dense())
     leg = loaded.legs[1]
     assert (leg.labels, leg.dims, leg.direction, leg.name) == ([-1, 1], [1, 3], "in", "b")
     assert command.info("a.tnio")["objects"][0]["legs"][1]["sectors"] == ["-1", "1"]
