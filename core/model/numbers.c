@@ -226,7 +226,7 @@ tnio_status tensor_read_range(const tnio_tensor *self, int64_t offset, int64_t s
 static tnio_status reorder_blocks(const tnio_tensor *self, int64_t first, int64_t end,
                                   int32_t order, char *data, tnio_error **err) {
     SCOPED_BUFFER(copy);
-    bool differs = order != TNIO_STORED_ORDER && order != self->order;
+    bool differs = data && order != TNIO_STORED_ORDER && order != self->order;
     for (int64_t block = first; differs && block < end; data += block_size(self, block++)) {
         int64_t shape[MAX_RANK];
         layout_shape(self->layout, block, shape);
