@@ -21,16 +21,6 @@ tnio_status join_path(const char *directory, const char *name, char **out, tnio_
     return *out ? TNIO_OK : FAIL_MEMORY(err);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-    (void)status, (void)type, (void)walk;
-    (void)remove(path);
-    return 0;
-}
-
-void remove_tree(const char *path) {
-    nftw(path, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS);
-}
-
 tnio_status make_scratch_directory(const char *parent, char **out, tnio_error **err) {
     TRY(join_path(parent, "tnio-scratch-XXXXXX", out, err));
     defer_interrupts();

@@ -3,13 +3,13 @@
 #define TNIO_CLI_FILES_H
 
 #include <stdbool.h>
-#include <tnio/tnio.h>
+
+#include "support/files.h"
 
 /* Free `*out`. */
 tnio_status join_path(const char *directory, const char *name, char **out, tnio_error **err);
 /* From here on an interrupt is deferred, so that the caller can remove it. Free `*out`. */
 tnio_status make_scratch_directory(const char *parent, char **out, tnio_error **err);
-void remove_tree(const char *path);
 /* Leaves an empty directory. */
 tnio_status renew_directory(const char *path, tnio_error **err);
 void sync_file_system(const char *directory);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "core/io/staging.h"
+#include "support/files.h"
 #include "support/gather.h"
 
 enum {
@@ -257,7 +258,7 @@ static tnio_status finish(tnio_output *self, tnio_error **err) {
     if (self->reserved > self->position && ftruncate(self->fd, self->position) != 0) {
         return FAIL_ERRNO(err, "cannot write");
     }
-    TRY(self->sync ? sync_fd(self->fd, err) : TNIO_OK);
+    TRY(self->sync ? sync_descriptor(self->fd, err) : TNIO_OK);
     /* Network file systems report failed writes as late as this. */
     int result = close(self->fd);
     self->fd = -1;

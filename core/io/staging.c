@@ -1,13 +1,14 @@
 #include "core/io/staging.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <limits.h>
 #include <linux/magic.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
+
+#include "support/files.h"
 
 enum { MAX_LINKS = 40, NAME_KEPT = 200, ATTEMPTS = 100 };
 
@@ -126,15 +127,6 @@ tnio_status staging_begin(staging *self, bool is_directory, int *fd, tnio_error 
     return TNIO_OK;
 }
 
-tnio_status sync_fd(int fd, tnio_error **err) {
-    int result = 0;
-    do {
-        result = fsync(fd);
-    } while (result != 0 && errno == EINTR);
-    /* EINVAL: this file system has nothing to sync, as some have for directories. */
-    return result == 0 || errno == EINVAL ? TNIO_OK : FAIL_ERRNO(err, "cannot sync");
-}
-
 static tnio_status sync_parent(staging *self, tnio_error **err) {
     char *name = self->target + directory_length(self->target);
     char first = *name;
@@ -145,7 +137,7 @@ static tnio_status sync_parent(staging *self, tnio_error **err) {
         /* A directory that we may write but not read cannot be synced. */
         return errno == EACCES ? TNIO_OK : FAIL_ERRNO(err, "cannot open its directory");
     }
-    tnio_status status = sync_fd(fd, err);
+    tnio_status status = sync_descriptor(fd, err);
     close(fd);
     return status;
 }
@@ -162,15 +154,9 @@ tnio_status staging_commit(staging *self, bool sync, tnio_error **err) {
     return TNIO_OK;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-    (void)status, (void)type, (void)walk;
-    (void)remove(path);
-    return 0;
-}
-
 void staging_discard(staging *self) {
     if (self->temporary && self->is_directory) {
-        nftw(self->temporary, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+        remove_tree(self->temporary);
     } else if (self->temporary) {
         unlink(self->temporary);
     }

@@ -21,6 +21,4 @@ tnio_status staging_commit(staging *self, bool sync, tnio_error **err);
 /* Removes a temporary that was not committed. */
 void staging_discard(staging *self);
 
-tnio_status sync_fd(int fd, tnio_error **err);
-
 #endif

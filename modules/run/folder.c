@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <limits.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -24,13 +23,6 @@ void close_fd(int *fd) {
         close(*fd);
     }
     *fd = -1;
-}
-
-tnio_status sync_descriptor(int fd, tnio_error **err) {
-    /* EINVAL: this file system has nothing to sync, as some have for directories. */
-    return TEMP_FAILURE_RETRY(fsync(fd)) == 0 || errno == EINVAL
-               ? TNIO_OK
-               : tnio_error_set_errno(err, errno, "cannot sync");
 }
 
 static tnio_status make_directory(const char *path, tnio_error **err) {
@@ -185,17 +177,11 @@ tnio_status folder_move(const folder *self, const char *name, const folder *targ
     return TNIO_OK;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-    (void)status, (void)type, (void)walk;
-    (void)remove(path);
-    return 0;
-}
-
 /* A failure is left for the next cleaning: NFS, for one, keeps a file that is still open. */
 static tnio_status delete_tree(const folder *self, const char *name, tnio_error **err) {
     SCOPED_ARRAY(char, path);
     TRY(folder_join(self, name, &path, err));
-    nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    remove_tree(path);
     return TNIO_OK;
 }
 

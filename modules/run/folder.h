@@ -3,6 +3,7 @@
 #define TNIO_RUN_FOLDER_H
 
 #include "modules/run/common.h"
+#include "support/files.h"
 
 typedef struct folder {
     int fd;
@@ -44,8 +45,6 @@ tnio_status folder_move(const folder *self, const char *name, const folder *targ
 /* A file or a whole tree. What cannot be deleted stays under a name that folder_clean knows. */
 tnio_status folder_remove(const folder *self, const char *name, tnio_error **err);
 
-/* Syncs the file or directory that `fd` has open. The error names no path. */
-tnio_status sync_descriptor(int fd, tnio_error **err);
 bool is_leftover(const char *name);
 /* Deletes the temporaries of killed saves to names that start with `prefix`. Only the one writer of
  * those may. */

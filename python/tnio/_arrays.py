@@ -38,7 +38,7 @@ def _find_scalar(name: str) -> tuple[str, np.dtype[Any]]:
     return _ScalarType.from_address(address).id.decode(), dtype_of(address)
 
 
-def _scalar_for(given: np.dtype[Any]) -> tuple[str, np.dtype[Any]]:
+def scalar_for(given: np.dtype[Any]) -> tuple[str, np.dtype[Any]]:
     with contextlib.suppress(PluginError):
         scalar, dtype = _find_scalar(given.str[1:])
         # NumPy's "f16" has 16 bytes, and ours 16 bits.
@@ -75,7 +75,7 @@ def unify(arrays: Sequence[Array], scalar: str | None) -> tuple[str, str, list[A
     dtypes = {array.dtype for array in arrays}
     if scalar is None:
         common = np.result_type(*dtypes) if dtypes else np.dtype(float)
-        scalar, dtype = _scalar_for(common)
+        scalar, dtype = scalar_for(common)
     else:
         scalar, dtype = _find_scalar(scalar)
     is_raw = dtype.kind == "V"

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tnio import _values
-from tnio._arrays import Array, as_array, bytes_at, count, dtype_of, format_size, unify
+from tnio._arrays import Array, as_array, bytes_at, count, dtype_of, format_size, scalar_for, unify
 from tnio._c import bare, c, integers, raise_error, read_integers
 from tnio._errors import ArgumentError, NotFoundError, UnsupportedError
 from tnio._object import Object
@@ -108,7 +108,7 @@ class Tensor(Object):
             Leg(trivial, [((), dim)] * (dim > 0), None, name=name)
             for dim, name in zip(array.shape, names, strict=True)
         ]
-        scalar = scalar or unify([np.empty(0, array.dtype)], None)[0]
+        scalar = scalar or scalar_for(array.dtype)[0]
         blocks = {(0,) * array.ndim: array} if array.size else {}
         return cls(legs, blocks, scalar=scalar, symmetry=trivial, attributes=attributes)
 

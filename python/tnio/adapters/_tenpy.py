@@ -12,7 +12,7 @@ from tenpy.networks.mps import MPS
 from tenpy.tools import hdf5_io
 
 from tnio import _values
-from tnio._arrays import unify
+from tnio._arrays import scalar_for
 from tnio._c import c
 from tnio._chain import Chain, Form, Role
 from tnio._context import warn
@@ -75,7 +75,7 @@ def _tensor(array: Any, symmetry: Symmetry) -> Tensor:
         )
     filled = [index for index, block in enumerate(array._data) if block.size]
     blocks = [array._data[index] for index in filled]
-    scalar = unify([np.empty(0, array.dtype)], None)[0]
+    scalar = scalar_for(array.dtype)[0]
     tensor = Tensor.__new__(Tensor)
     tensor._build(
         symmetry, legs, array.chinfo.make_valid(array.qtotal).tolist(), keys[filled], blocks, scalar

@@ -1,0 +1,12 @@
+/* Removing and syncing files. Errors name no path. */
+#ifndef TNIO_SUPPORT_FILES_H
+#define TNIO_SUPPORT_FILES_H
+
+#include <tnio/tnio.h>
+
+/* A file or a whole directory, without following links. What cannot be removed stays. */
+void remove_tree(const char *path);
+/* Syncs the file or directory that `fd` has open. */
+tnio_status sync_descriptor(int fd, tnio_error **err);
+
+#endif
