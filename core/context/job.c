@@ -29,6 +29,11 @@ static const tnio_option *const core_options[] = {
     OPTION(TNIO_ON_SAVE, "basis", "text", NULL),
     NULL};
 
+typedef struct attachment {
+    const char *name;
+    const void *data;
+} attachment;
+
 tnio_status tnio_options_new(tnio_options **out, tnio_error **err) {
     ENTER_OUT(err, out, true);
     *out = copy_array(&(tnio_options){.settings = EMBEDDED_VALUE(TNIO_MAP)}, 1, sizeof **out);
@@ -43,6 +48,10 @@ tnio_status tnio_options_copy(const tnio_options *self, tnio_options **out, tnio
         tnio_options_on_note(copy, self->on_note, self->note_user);
         tnio_options_on_progress(copy, self->on_progress, self->progress_user);
         TRY(tnio_value_set_copy(&copy->settings, &self->settings, err));
+        for (int64_t i = 0; i < BUFFER_COUNT(&self->attachments, attachment); i++) {
+            const attachment *held = (const attachment *)self->attachments.data + i;
+            TRY(tnio_options_attach(copy, held->name, held->data, err));
+        }
     }
     *out = TAKE(copy);
     return TNIO_OK;
@@ -51,6 +60,7 @@ tnio_status tnio_options_copy(const tnio_options *self, tnio_options **out, tnio
 void tnio_options_free(tnio_options *self) {
     if (self) {
         value_clear(&self->settings);
+        buffer_clear(&self->attachments);
         free(self);
     }
 }
@@ -78,6 +88,25 @@ void tnio_options_on_progress(tnio_options *self, tnio_progress_fn callback, voi
     }
 }
 
+tnio_status tnio_options_attach(tnio_options *self, const char *name, const void *data,
+                                tnio_error **err) {
+    ENTER(err, self && name);
+    bool added = buffer_append(&self->attachments, &(attachment){name, data}, sizeof(attachment));
+    self->attachments.failed = false;
+    return added ? TNIO_OK : FAIL_MEMORY(err);
+}
+
+const void *tnio_job_attachment(const tnio_job *job, const char *name) {
+    const buffer *all = job && job->options ? &job->options->attachments : NULL;
+    for (int64_t i = all ? BUFFER_COUNT(all, attachment) : 0; i-- > 0;) {
+        const attachment *held = (const attachment *)all->data + i;
+        if (same_text(held->name, name)) {
+            return held->data;
+        }
+    }
+    return NULL;
+}
+
 void job_clear(tnio_job *job) {
     value_clear(&job->settings);
 }
@@ -89,9 +118,13 @@ tnio_status tnio_job_new(tnio_context *ctx, const tnio_options *options, int64_t
     const char *strict = options ? text_member(&options->settings, "strict") : NULL;
     TRY(strict ? job_set(&job, "strict", strict, err) : TNIO_OK);
     job.total = total;
-    *out = copy_array(&job, 1, sizeof job);
+    return job_hand_over(&job, out, err);
+}
+
+tnio_status job_hand_over(tnio_job *job, tnio_job **out, tnio_error **err) {
+    *out = copy_array(job, 1, sizeof *job);
     TRY(*out ? TNIO_OK : FAIL_MEMORY(err));
-    job.settings = (tnio_value)EMBEDDED_VALUE(TNIO_MAP);
+    job->settings = (tnio_value)EMBEDDED_VALUE(TNIO_MAP);
     return TNIO_OK;
 }
 

@@ -10,6 +10,7 @@ struct tnio_options {
     void *note_user;
     tnio_progress_fn on_progress;
     void *progress_user;
+    buffer attachments;
 };
 
 struct tnio_job {
@@ -29,6 +30,8 @@ struct tnio_job {
                                                          .settings = EMBEDDED_VALUE(TNIO_MAP)}
 
 void job_clear(tnio_job *job);
+/* Moves a scoped job to the heap. */
+tnio_status job_hand_over(tnio_job *job, tnio_job **out, tnio_error **err);
 /* Checks one setting against the options of the core and of the job's format, and keeps it. */
 tnio_status job_set(tnio_job *job, const char *key, const char *value, tnio_error **err);
 /* job_set for the configuration's options and then the caller's. With `core_only`, those that the

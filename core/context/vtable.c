@@ -6,7 +6,7 @@
 _Static_assert(sizeof(tnio_vtable) == 40 && offsetof(tnio_plugin, core) == 32, "");
 _Static_assert(offsetof(tnio_sector_kind, parse) == 136, "");
 _Static_assert(offsetof(tnio_scalar_type, from_integers) == 88, "");
-_Static_assert(offsetof(tnio_format, save) == 80, "");
+_Static_assert(offsetof(tnio_format, save_share) == 88, "");
 _Static_assert(offsetof(tnio_capabilities, kinds) == 24 && offsetof(tnio_option, help) == 32, "");
 _Static_assert(offsetof(tnio_reader, release) == 32, "");
 #endif
@@ -45,6 +45,9 @@ static const char *check_format(const void *vtable) {
     }
     if (format->open && !format->probe && !format->signatures) {
         return "it needs signatures or the callback \"probe\" to recognise its files";
+    }
+    if (format->save_share && (!format->save || format->capabilities)) {
+        return "only a native format that has \"save\" may have \"save_share\"";
     }
     if (format->capabilities && !HAS_MEMBER(format->capabilities, tnio_capabilities, kinds)) {
         return "its capabilities lack their struct_size";

@@ -289,6 +289,11 @@ static tnio_status read_requests(fitting *self, tnio_error **err) {
     return TNIO_OK;
 }
 
+bool asks_to_reshape(const tnio_job *job) {
+    return tnio_job_option(job, "order") || tnio_job_option(job, "scalar") ||
+           tnio_job_option(job, "basis") || changes_charges(job);
+}
+
 tnio_status document_fit(tnio_job *job, const tnio_document *self,
                          const tnio_capabilities *capabilities, bool is_foreign,
                          tnio_document **out, tnio_error **err) {
@@ -301,8 +306,7 @@ tnio_status document_fit(tnio_job *job, const tnio_document *self,
                (size_t)min_i64(capabilities->struct_size, sizeof state.can));
     }
     TRY(read_requests(&state, err));
-    if (!capabilities && !state.can.needs && !state.scalar && !changes_charges(job) &&
-        !tnio_job_option(job, "basis")) {
+    if (!capabilities && !asks_to_reshape(job)) {
         return document_select(self, NULL, out, err);
     }
     if (!(state.can.holds & TNIO_HOLDS_MANY_OBJECTS)) {

@@ -12,5 +12,7 @@ tnio_status document_fit(tnio_job *job, const tnio_document *self,
                          tnio_document **out, tnio_error **err);
 /* Whether `self` was read from the format of another library than that of `target`. */
 bool comes_from_afar(const tnio_document *self, const tnio_format *target);
+/* Whether its options change objects, whatever the format. */
+bool asks_to_reshape(const tnio_job *job);
 
 #endif

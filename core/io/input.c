@@ -13,6 +13,9 @@ struct tnio_input {
     bool is_directory;
     bool began_as_pipe;
     const char *memory;
+    tnio_read_fn redirected;
+    void (*release)(void *state);
+    void *state;
 
     pthread_mutex_t lock; /* guards the rest, except `fd`, `base` and `size` of a file */
     int fd;
@@ -54,6 +57,9 @@ void input_identify(tnio_input *self, uint64_t *device, uint64_t *inode) {
 void tnio_input_free(tnio_input *self) {
     if (!self || !drop_reference(&self->references)) {
         return;
+    }
+    if (self->release) {
+        self->release(self->state);
     }
     if (self->mapping) {
         munmap(self->mapping, (size_t)(self->base + self->size));
@@ -133,6 +139,26 @@ tnio_status tnio_input_from_memory(const void *data, int64_t size, const char *n
     self->size = size;
     *out = TAKE(self);
     return TNIO_OK;
+}
+
+static tnio_status check_redirectable(const tnio_input *self, tnio_read_fn read, tnio_error **err) {
+    ENTER(err, self && read && !self->redirected);
+    return self->began_as_pipe || self->is_directory || self->memory
+               ? FAIL(err, TNIO_ERR_UNSUPPORTED, "%s: it is not a regular file", self->name)
+               : TNIO_OK;
+}
+
+tnio_status tnio_input_redirect(tnio_input *self, tnio_read_fn read, void (*release)(void *state),
+                                void *state, tnio_error **err) {
+    tnio_status status = check_redirectable(self, read, err);
+    if (status == TNIO_OK) {
+        self->redirected = read;
+        self->release = release;
+        self->state = state;
+    } else if (release) {
+        release(state);
+    }
+    return status;
 }
 
 const char *input_name(const tnio_input *self) {
@@ -336,7 +362,9 @@ tnio_status tnio_input_read(tnio_input *self, int64_t offset, void *data, int64_
     }
     TRY(check_holds(self->size, end, err));
     int64_t got = size;
-    if (!self->memory) {
+    if (self->redirected) {
+        TRY(tnio_error_set(err, self->redirected(self->state, offset, data, size, err), NULL));
+    } else if (!self->memory) {
         TRY(read_fully(self->fd, self->base + offset, data, size, &got, err));
     } else if (size > 0) {
         memcpy(data, self->memory + offset, (size_t)size);

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/context/job.h"
 #include "core/io/staging.h"
 #include "support/files.h"
 #include "support/gather.h"
@@ -304,7 +305,7 @@ tnio_status output_end(tnio_output *self, tnio_error **err) {
 
 tnio_status tnio_output_begin(tnio_output *self, tnio_job *job, tnio_error **err) {
     ENTER(err, self && job);
-    return output_begin(self, job, true, err);
+    return output_begin(self, job, job_flag(job, "sync"), err);
 }
 
 tnio_status tnio_output_commit(tnio_output *self, tnio_error **err) {

@@ -84,6 +84,28 @@ tnio_status tnio_save_to(const tnio_document *document, tnio_output *output,
     return TNIO_OK;
 }
 
+tnio_status tnio_job_new_shared(const tnio_document *document, const char *path,
+                                const tnio_options *options, tnio_job **out,
+                                const tnio_format **format, tnio_error **err) {
+    ENTER_OUT(err, out, document && path && format);
+    SCOPED_JOB(job, document->ctx, options, TNIO_ON_SAVE);
+    job.place = path;
+    TRY(job_read_options(&job, true, err));
+    TRY(choose_output_format(&job, path, err));
+    if (!job.format->save_share) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "the format %s cannot have several writers",
+                    job.format->id);
+    }
+    TRY(job_read_options(&job, false, err));
+    if (tnio_job_option(&job, "object") || asks_to_reshape(&job)) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "with several writers, no option may select or reshape objects");
+    }
+    job.place = NULL;
+    *format = job.format;
+    return job_hand_over(&job, out, err);
+}
+
 tnio_status tnio_output_save_bytes(tnio_output *self, const void *data, int64_t size,
                                    const tnio_options *options, tnio_error **err) {
     ENTER(err, self && size >= 0 && (data || size == 0));

@@ -135,24 +135,3 @@ tnio_status list_directory(const char *path, tnio_value **out, tnio_error **err)
     *out = TAKE(names);
     return TNIO_OK;
 }
-
-sigset_t guard_signals(void) {
-    static const int signals[] = {SIGPIPE, SIGXFSZ};
-    sigset_t blocked;
-    sigset_t before;
-    sigemptyset(&blocked);
-    pthread_sigmask(SIG_BLOCK, NULL, &before);
-    for (int64_t i = 0; i < COUNT_OF(signals); i++) {
-        if (!sigismember(&before, signals[i])) {
-            sigaddset(&blocked, signals[i]);
-        }
-    }
-    pthread_sigmask(SIG_BLOCK, &blocked, NULL);
-    return blocked;
-}
-
-void unguard_signals(sigset_t *blocked) {
-    while (sigtimedwait(blocked, NULL, &(struct timespec){0}) > 0 || errno == EINTR) {
-    }
-    pthread_sigmask(SIG_UNBLOCK, blocked, NULL);
-}

@@ -4,10 +4,10 @@
 #define TNIO_CORE_SYSTEM_H
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/uio.h>
 
 #include "core/base/base.h"
+#include "support/signals.h"
 
 #define FAIL_ERRNO(err, action) fail_errno(err, errno, action)
 
@@ -36,12 +36,5 @@ tnio_status create_scratch_file(int *fd, char **path, tnio_error **err);
 tnio_status absolute_path(const char *path, char **out, tnio_error **err);
 /* Sorted names, without "." and "..". One that is not UTF-8 is given in printable form. */
 tnio_status list_directory(const char *path, tnio_value **out, tnio_error **err);
-
-/* A write to a closed pipe or past a size limit raises a signal that ends the process. For the rest
- * of a scope that has GUARD_SIGNALS, it fails with an error instead. */
-sigset_t guard_signals(void);
-void unguard_signals(sigset_t *blocked);
-#define GUARD_SIGNALS()                                                                            \
-    __attribute__((cleanup(unguard_signals), unused)) sigset_t guard = guard_signals()
 
 #endif

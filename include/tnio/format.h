@@ -126,6 +126,19 @@ enum {
 
 enum { TNIO_PROBE_NO = 0, TNIO_PROBE_FALLBACK = 25, TNIO_PROBE_LIKELY = 50, TNIO_PROBE_SURE = 100 };
 
+/* What one of several writers of a file writes. The others may be threads or processes. */
+typedef struct tnio_share {
+    uint32_t struct_size;
+    int32_t has_frame; /* whether it takes the bytes that belong to no tensor, such as a header */
+    /* For each tensor of the document, in the order of tnio_document_list_tensors: one of the same
+     * structure that has its numbers, or NULL to leave it to another writer. NULL: none. */
+    const tnio_tensor *const *tensors;
+    /* Takes parts that follow each other from `offset` in the file. Offsets only ascend. */
+    tnio_status (*write)(void *user, int64_t offset, int64_t count, const void *const *parts,
+                         const int64_t *sizes, tnio_error **err);
+    void *user;
+} tnio_share;
+
 /* `alias` lists the suffixes that select the format for output, such as ".h5 .hdf5". */
 typedef struct tnio_format {
     TNIO_VTABLE_HEAD;
@@ -147,6 +160,11 @@ typedef struct tnio_format {
      */
     tnio_status (*save)(tnio_job *job, const tnio_document *document, tnio_output *output,
                         tnio_error **err);
+    /* Optional, for a native format whose offsets follow from structure alone. Writes one share of
+     * the bytes of `save`, reading no numbers of `document`, and gives the whole file's size. One
+     * frame and each tensor once make up every byte. */
+    tnio_status (*save_share)(tnio_job *job, const tnio_document *document, const tnio_share *share,
+                              int64_t *size, tnio_error **err);
 } tnio_format;
 
 /* ---- Steps of conversion that the core cannot take itself --------------------------------------
@@ -168,6 +186,12 @@ typedef struct tnio_step {
  * "strict" from its settings. `ctx` and `options` must outlive it. `total` is the bytes of work. */
 TNIO_API tnio_status tnio_job_new(tnio_context *ctx, const tnio_options *options, int64_t total,
                                   tnio_job **out, tnio_error **err);
+/* A job for tnio_format.save_share. It chooses `*format` and takes its options as a save of
+ * `document` to `path` would, but refuses a format without that callback, and options that select
+ * or reshape. `document` and `options` must outlive it. */
+TNIO_API tnio_status tnio_job_new_shared(const tnio_document *document, const char *path,
+                                         const tnio_options *options, tnio_job **out,
+                                         const tnio_format **format, tnio_error **err);
 TNIO_API void tnio_job_free(tnio_job *self);
 TNIO_API tnio_context *tnio_job_context(const tnio_job *job);
 /* The checked value of an option, else its default, else NULL. A bool is "true" or "false", a
@@ -181,6 +205,13 @@ TNIO_API void tnio_job_advise(tnio_job *job, const char *text);
 TNIO_API void tnio_job_expect(tnio_job *job, int64_t size);
 /* Counts bytes as done, and fails if the user cancels. tnio_output_write does this by itself. */
 TNIO_API tnio_status tnio_job_advance(tnio_job *job, int64_t size, tnio_error **err);
+
+/* Lends `data` to the module that defines `name`, for the calls that get these options or a copy.
+ * `name` is static. */
+TNIO_API tnio_status tnio_options_attach(tnio_options *self, const char *name, const void *data,
+                                         tnio_error **err);
+/* What is attached to the job's options under `name`, or NULL. */
+TNIO_API const void *tnio_job_attachment(const tnio_job *job, const char *name);
 
 /* Puts "`place`: " before the message of `*err`, if it is set, and returns its status. */
 TNIO_API tnio_status tnio_error_prefix(tnio_error **err, const char *place);
@@ -221,6 +252,14 @@ TNIO_API tnio_status tnio_input_map(tnio_input *self, int64_t offset, int64_t si
  * is copied to a temporary file, which lives as long as the input. */
 TNIO_API tnio_status tnio_input_path(tnio_input *self, const char **path, tnio_error **err);
 
+/* From now on `read` serves tnio_input_read for this regular file, with ranges that lie inside it.
+ * It may be called by many threads. Takes `state` over, and releases it even if this call fails. */
+typedef tnio_status (*tnio_read_fn)(void *state, int64_t offset, void *data, int64_t size,
+                                    tnio_error **err);
+TNIO_API tnio_status tnio_input_redirect(tnio_input *self, tnio_read_fn read,
+                                         void (*release)(void *state), void *state,
+                                         tnio_error **err);
+
 TNIO_API int32_t tnio_input_is_directory(const tnio_input *self);
 /* A sorted list of a directory's entries, hidden ones too. */
 TNIO_API tnio_status tnio_input_list(tnio_input *self, tnio_value **out, tnio_error **err);
@@ -258,8 +297,9 @@ TNIO_API tnio_status tnio_output_path(tnio_output *self, const char **path, int3
 /* Makes the output a directory, and gives its temporary path (borrowed). Whoever puts a file there
  * by name also syncs it. */
 TNIO_API tnio_status tnio_output_directory(tnio_output *self, const char **path, tnio_error **err);
-/* A module that fills an output itself does so between these two. The commit is atomic and durable;
- * without it, freeing the output removes what was written. `job` must last until then. */
+/* A module that fills an output itself does so between these two. The commit is atomic, and durable
+ * unless the job's "sync" is false. Without it, freeing the output removes what was written. `job`
+ * must last until then. */
 TNIO_API tnio_status tnio_output_begin(tnio_output *self, tnio_job *job, tnio_error **err);
 TNIO_API tnio_status tnio_output_commit(tnio_output *self, tnio_error **err);
 /* The path that the commit will replace, which may not exist yet. NULL for other outputs. */

@@ -4,7 +4,12 @@ if(NOT TARGET tnio_blake3)
   return()
 endif()
 
+# The module mpi uses this part too.
+add_library(tnio_digest STATIC digest.c)
+target_link_libraries(tnio_digest PUBLIC tnio_support tnio_blake3 Threads::Threads)
+
 file(GLOB sources CONFIGURE_DEPENDS *.c */*.c)
+list(FILTER sources EXCLUDE REGEX "/digest.c$")
 tnio_add_library(tnio_run DESCRIPTION "Checkpoints and trajectories"
   SOURCES ${sources}
-  LIBRARIES tnio_support tnio_blake3 Threads::Threads m)
+  LIBRARIES tnio_support tnio_digest m)

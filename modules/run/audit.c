@@ -66,7 +66,7 @@ static tnio_status check_opens(audit *self, checkpoint *found, tnio_error **err)
     SCOPED(error, fault);
     tnio_options_new(&options, err);
     TRY(tnio_options_set(options, "any_gauge", "true", err));
-    tnio_status status = checkpoint_take(found, self->ctx, options, NULL, &state, &fault);
+    tnio_status status = checkpoint_take(found, self->job, options, NULL, &state, &fault);
     if (status == TNIO_ERR_PLUGIN) {
         return job_note(self->job, err, "its checksums match, but the state was not opened: %s",
                         tnio_error_message(fault));

@@ -27,6 +27,13 @@ static tnio_status check_readable(tnio_context *ctx, const folder *place, tnio_e
     return binding_read(&config, ctx, place, err);
 }
 
+static tnio_status check_delegate(const tnio_job *job, const dialect *family, tnio_error **err) {
+    return family->has_ranges || !job_delegate(job)
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_UNSUPPORTED,
+                      "several processes cannot share a checkpoint of %s", family->name);
+}
+
 static tnio_status write_directory(draft content, const char *path, tnio_error **err) {
     struct stat old;
     if (lstat(path, &old) == 0) {
@@ -38,7 +45,8 @@ static tnio_status write_directory(draft content, const char *path, tnio_error *
     SCOPED(output, output);
     SCOPED_FOLDER(place);
     TRY(progress_step(content.progress, &step, err));
-    tnio_job_new(tnio_document_context(content.state), content.options, 0, &job, err);
+    TRY(tnio_job_new(tnio_document_context(content.state), content.options, 0, &job, err));
+    TRY(check_delegate(job, content.config->dialect, err));
     tnio_output_to_path(path, &output, err);
     tnio_output_begin(output, job, err);
     TRY(tnio_output_directory(output, &temporary, err));
@@ -104,9 +112,10 @@ tnio_status checkpoint_verify(checkpoint *self, tnio_job *job, const char *path,
     return binding_check(config, checksum, ctx, place, err);
 }
 
-tnio_status checkpoint_take(checkpoint *self, tnio_context *ctx, const tnio_options *options,
+tnio_status checkpoint_take(checkpoint *self, tnio_job *job, const tnio_options *options,
                             tnio_value **progress, tnio_document **state, tnio_error **err) {
-    TRY(record_dialect(self->envelope)->open_state(self, ctx, options, state, err));
+    TRY_AT(check_delegate(job, record_dialect(self->envelope), err), err, "%s", self->place.path);
+    TRY(record_dialect(self->envelope)->open_state(self, job, options, state, err));
     if (progress) {
         *progress = TAKE(self->progress);
     }

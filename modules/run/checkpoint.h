@@ -39,7 +39,7 @@ tnio_status checkpoint_write(draft content, const char *path, tnio_error **err);
 tnio_status checkpoint_verify(checkpoint *self, tnio_job *job, const char *path,
                               const binding *config, tnio_error **err);
 /* Hands over `progress`, if that is wanted, and opens the state. */
-tnio_status checkpoint_take(checkpoint *self, tnio_context *ctx, const tnio_options *options,
+tnio_status checkpoint_take(checkpoint *self, tnio_job *job, const tnio_options *options,
                             tnio_value **progress, tnio_document **state, tnio_error **err);
 void checkpoint_clear(checkpoint *self);
 

@@ -34,6 +34,11 @@ static inline tnio_status put_uint(tnio_value *map, const char *key, uint64_t va
     return tnio_value_set_uint(tnio_value_put(map, key, err), value, err);
 }
 
+/* NULL unless other processes share the state. */
+static inline const tnio_run_delegate *job_delegate(const tnio_job *job) {
+    return tnio_job_attachment(job, TNIO_RUN_DELEGATE);
+}
+
 /* Passes on the fault of a check on what the caller gave: that is no corrupt file. */
 static inline tnio_status blame_caller(tnio_status status, const char *what,
                                        tnio_error *const *fault, tnio_error **err) {

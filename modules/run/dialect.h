@@ -34,7 +34,7 @@ typedef struct dialect {
     tnio_status (*write_checkpoint)(const struct draft *draft, tnio_error **err);
     /* Checks all that the manifest, if there is one, has not, and sets `progress`. */
     tnio_status (*verify_checkpoint)(struct checkpoint *self, tnio_job *job, tnio_error **err);
-    tnio_status (*open_state)(const struct checkpoint *self, tnio_context *ctx,
+    tnio_status (*open_state)(const struct checkpoint *self, tnio_job *job,
                               const tnio_options *options, tnio_document **out, tnio_error **err);
 } dialect;
 

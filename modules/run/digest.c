@@ -14,7 +14,7 @@ enum {
 typedef struct hashing {
     int fd;
     int64_t count;
-    byte_range *ranges;
+    tnio_run_range *ranges;
     atomic_int_fast64_t next, unreported;
     atomic_int failure; /* an errno; ENODATA if the file ended early */
 } hashing;
@@ -37,7 +37,7 @@ digest digest_of(const void *data, int64_t size) {
 }
 
 /* Only the calling thread has a `job`, and reports for all. */
-static void hash_range(hashing *self, byte_range *range, char *piece, tnio_job *job,
+static void hash_range(hashing *self, tnio_run_range *range, char *piece, tnio_job *job,
                        tnio_error **err) {
     blake3_hasher hasher;
     blake3_hasher_init(&hasher);
@@ -55,7 +55,7 @@ static void hash_range(hashing *self, byte_range *range, char *piece, tnio_job *
             self->failure = ECANCELED;
         }
     }
-    range->digest = digest_finish(&hasher);
+    memcpy(range->checksum, digest_finish(&hasher).hex, sizeof range->checksum);
 }
 
 static void take_ranges(hashing *self, tnio_job *job, tnio_error **err) {
@@ -79,7 +79,7 @@ static int64_t usable_processors(void) {
     return sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : MAX_THREADS;
 }
 
-tnio_status digest_ranges(tnio_job *job, int fd, int64_t count, byte_range *ranges,
+tnio_status digest_ranges(tnio_job *job, int fd, int64_t count, tnio_run_range *ranges,
                           tnio_error **err) {
     hashing self = {.fd = fd, .count = count, .ranges = ranges};
     /* BLAKE3 notes the processor's features in a plain global, on its first use. */

@@ -13,13 +13,8 @@ typedef struct digest {
 digest digest_of(const void *data, int64_t size);
 digest digest_finish(const blake3_hasher *hasher);
 
-typedef struct byte_range {
-    int64_t offset, size;
-    digest digest;
-} byte_range;
-
-/* Fills in the digest of each range of an open file, on several threads. */
-tnio_status digest_ranges(tnio_job *job, int fd, int64_t count, byte_range *ranges,
+/* Fills in the checksum of each range of an open file, on several threads. */
+tnio_status digest_ranges(tnio_job *job, int fd, int64_t count, tnio_run_range *ranges,
                           tnio_error **err);
 
 #endif

@@ -259,8 +259,7 @@ static tnio_status take_latest(tnio_job *job, const folder *run, const binding *
         SCOPED_CHECKPOINT(latest);
         SCOPED(error, fault);
         TRY(require_latest(job, run, config, &latest, err));
-        tnio_status status =
-            checkpoint_take(&latest, tnio_job_context(job), options, progress, state, &fault);
+        tnio_status status = checkpoint_take(&latest, job, options, progress, state, &fault);
         /* The writer may have deleted it since it was verified. */
         if (status == TNIO_OK || status == TNIO_ERR_CANCELLED || scans == MAX_RESCANS ||
             access(latest.place.path, F_OK) == 0) {
@@ -289,5 +288,5 @@ tnio_status tnio_checkpoint_open(tnio_context *ctx, const char *path, const tnio
         return take_latest(job, &place, &bound, options, progress, state, err);
     }
     TRY(checkpoint_verify(&found, job, path, &bound, err));
-    return checkpoint_take(&found, ctx, options, progress, state, err);
+    return checkpoint_take(&found, job, options, progress, state, err);
 }

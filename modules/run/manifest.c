@@ -10,6 +10,18 @@ tnio_status entry_add(tnio_value *entries, const char *path, const buffer *conte
     return put_int(entry, "bytes", content->size, err);
 }
 
+tnio_status entry_set_ranges(tnio_value *entry, const tnio_run_range *ranges, int64_t count,
+                             tnio_error **err) {
+    put_int(entry, "bytes", ranges[count - 1].offset + ranges[count - 1].size, err);
+    for (int64_t i = 0; i < count; i++) {
+        tnio_value *range =
+            count > 1 ? tnio_value_push(tnio_value_put(entry, "ranges", err), err) : entry;
+        put_int(range, "bytes", ranges[i].size, err);
+        TRY(put_text(range, "checksum", ranges[i].checksum, err));
+    }
+    return TNIO_OK;
+}
+
 static tnio_status check_ranges(const tnio_value *entry, tnio_error **err) {
     const tnio_value *ranges = tnio_value_get(entry, "ranges");
     if (!ranges == !text_member(entry, "checksum")) {
@@ -48,9 +60,9 @@ static tnio_status check_length(const tnio_value *entry, int64_t size, tnio_erro
     return TNIO_OK;
 }
 
-static tnio_status check_digest(const byte_range *found, const tnio_value *bound,
+static tnio_status check_digest(const tnio_run_range *found, const tnio_value *bound,
                                 tnio_error **err) {
-    if (!equal_ignoring_case(found->digest.hex, text_member(bound, "checksum"))) {
+    if (!equal_ignoring_case(found->checksum, text_member(bound, "checksum"))) {
         return FAIL(err, TNIO_ERR_CHECKSUM,
                     "the BLAKE3 checksum of its %" PRId64 " bytes from offset %" PRId64
                     " is wrong: it changed after it was written",
@@ -59,20 +71,27 @@ static tnio_status check_digest(const byte_range *found, const tnio_value *bound
     return TNIO_OK;
 }
 
-static tnio_status verify_open_file(tnio_job *job, int fd, int64_t size, const tnio_value *entry,
-                                    tnio_error **err) {
+static tnio_status verify_open_file(tnio_job *job, const folder *place, int fd, int64_t size,
+                                    const tnio_value *entry, tnio_error **err) {
     TRY(check_length(entry, size, err));
     const tnio_value *listed = tnio_value_get(entry, "ranges");
     int64_t count = listed ? tnio_value_count(listed) : 1;
-    SCOPED_ARRAY(byte_range, ranges);
+    SCOPED_ARRAY(tnio_run_range, ranges);
     ranges = allocate_array(count, sizeof *ranges);
     TRY(ranges ? TNIO_OK : FAIL_MEMORY(err));
     for (int64_t i = 0, offset = 0; i < count; offset += ranges[i++].size) {
         ranges[i].offset = offset;
         ranges[i].size = listed ? int_member(tnio_value_at(listed, i), "bytes") : size;
     }
-    tnio_job_expect(job, size);
-    TRY(digest_ranges(job, fd, count, ranges, err));
+    const tnio_run_delegate *delegate = job_delegate(job);
+    if (delegate && count > 1) {
+        SCOPED_ARRAY(char, path);
+        TRY(folder_join(place, text_member(entry, "path"), &path, err));
+        TRY(delegate->hash(delegate->user, path, ranges, count, err));
+    } else {
+        tnio_job_expect(job, size);
+        TRY(digest_ranges(job, fd, count, ranges, err));
+    }
     for (int64_t i = 0; i < count; i++) {
         TRY(check_digest(&ranges[i], listed ? tnio_value_at(listed, i) : entry, err));
     }
@@ -85,7 +104,7 @@ tnio_status entry_verify(tnio_job *job, const folder *place, const tnio_value *e
     SCOPED_FD(fd);
     int64_t size = 0;
     TRY(folder_open_file(place, path, &fd, &size, err));
-    TRY_AT(verify_open_file(job, fd, size, entry, err), err, "%s/%s", place->path, path);
+    TRY_AT(verify_open_file(job, place, fd, size, entry, err), err, "%s/%s", place->path, path);
     count->files++;
     count->bytes += size;
     return TNIO_OK;
@@ -95,12 +114,13 @@ tnio_status entry_read(tnio_job *job, const folder *place, const tnio_value *ent
                        tally *count, tnio_error **err) {
     const char *path = text_member(entry, "path");
     SCOPED_FD(fd);
-    byte_range whole = {0};
+    tnio_run_range whole = {0};
     TRY(folder_open_file(place, path, &fd, &whole.size, err));
     TRY_AT(check_length(entry, whole.size, err), err, "%s/%s", place->path, path);
     int64_t start = out->size;
     TRY(folder_read(place, path, whole.size, out, err));
-    whole.digest = digest_of((const char *)out->data + start, out->size - start);
+    digest found = digest_of((const char *)out->data + start, out->size - start);
+    memcpy(whole.checksum, found.hex, sizeof whole.checksum);
     TRY_AT(check_digest(&whole, entry, err), err, "%s/%s", place->path, path);
     count->files++;
     count->bytes += whole.size;
@@ -114,21 +134,15 @@ static tnio_status bind_open_file(tnio_job *job, int fd, int64_t size, bool in_r
                        ? max_i64(LEAST_RANGE, (size / MOST_RANGES + LEAST_RANGE) & -LEAST_RANGE)
                        : max_i64(size, 1);
     int64_t count = max_i64((size + step - 1) / step, 1);
-    SCOPED_ARRAY(byte_range, ranges);
+    SCOPED_ARRAY(tnio_run_range, ranges);
     ranges = allocate_array(count, sizeof *ranges);
     TRY(ranges ? TNIO_OK : FAIL_MEMORY(err));
     for (int64_t i = 0; i < count; i++) {
-        ranges[i] = (byte_range){.offset = i * step, .size = min_i64(step, size - i * step)};
+        ranges[i] = (tnio_run_range){.offset = i * step, .size = min_i64(step, size - i * step)};
     }
     tnio_job_expect(job, size);
     TRY(digest_ranges(job, fd, count, ranges, err));
-    put_int(entry, "bytes", size, err);
-    for (int64_t i = 0; i < count; i++) {
-        tnio_value *range =
-            count > 1 ? tnio_value_push(tnio_value_put(entry, "ranges", err), err) : entry;
-        put_int(range, "bytes", ranges[i].size, err);
-        TRY(put_text(range, "checksum", ranges[i].digest.hex, err));
-    }
+    TRY(entry_set_ranges(entry, ranges, count, err));
     return sync_descriptor(fd, err);
 }
 

@@ -12,6 +12,9 @@ typedef struct tally {
 /* Appends the entry of content that is in memory to the list `entries`. */
 tnio_status entry_add(tnio_value *entries, const char *path, const buffer *content,
                       tnio_error **err);
+/* Binds an entry to one or more ranges that cover its file in order. */
+tnio_status entry_set_ranges(tnio_value *entry, const tnio_run_range *ranges, int64_t count,
+                             tnio_error **err);
 /* Checks one file. An entry without "bytes" binds the checksum alone. */
 tnio_status entry_verify(tnio_job *job, const folder *place, const tnio_value *entry, tally *count,
                          tnio_error **err);

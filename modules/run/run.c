@@ -68,9 +68,9 @@ static tnio_status resume(tnio_run *self, tnio_job *job, const tnio_options *opt
     self->has_checkpoint = true;
     self->last_step = uint_member(latest.progress, "step");
     self->mark = TAKE(latest.mark);
-    TRY(checkpoint_take(&latest, self->ctx, options, progress, state, err));
+    TRY(checkpoint_take(&latest, job, options, progress, state, err));
     /* Its directory will be deleted in time, so the numbers cannot stay there. */
-    TRY(tnio_document_load(*state, options, err));
+    TRY(job_delegate(job) ? TNIO_OK : tnio_document_load(*state, options, err));
     return set_newer_aside(self, err);
 }
 

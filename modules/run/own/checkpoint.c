@@ -49,16 +49,29 @@ static tnio_status open_structure(tnio_context *ctx, const char *path, const cha
     return tnio_open(ctx, path, options, out, err);
 }
 
-/* Opening what was saved shows that a resume can, and gives the format that the options chose. */
-static tnio_status save_state(const draft *content, const char **format, digest *layout,
-                              tnio_error **err) {
-    SCOPED_ARRAY(char, path);
+/* A delegate has hashed what it wrote, so `known` gets that entry, as yet without a path. */
+static tnio_status write_state(const draft *content, const char *path, tnio_value *known,
+                               tnio_error **err) {
+    const tnio_run_delegate *delegate = job_delegate(content->job);
+    if (delegate) {
+        SCOPED_ARRAY(tnio_run_range, ranges);
+        int64_t count = 0;
+        TRY(delegate->save(delegate->user, path, &ranges, &count, err));
+        return entry_set_ranges(tnio_value_push(known, err), ranges, count, err);
+    }
     SCOPED(options, options);
-    SCOPED(document, saved);
-    TRY(folder_join(content->place, STATE_STEM, &path, err));
     tnio_options_copy(content->options, &options, err);
     tnio_options_set(options, "sync", "true", err);
-    TRY(tnio_save(content->state, path, options, err));
+    return tnio_save(content->state, path, options, err);
+}
+
+/* Opening what was saved shows that a resume can, and gives the format that the options chose. */
+static tnio_status save_state(const draft *content, const char **format, digest *layout,
+                              tnio_value *known, tnio_error **err) {
+    SCOPED_ARRAY(char, path);
+    SCOPED(document, saved);
+    TRY(folder_join(content->place, STATE_STEM, &path, err));
+    TRY(write_state(content, path, known, err));
     TRY(open_structure(tnio_job_context(content->job), path, NULL, &saved, err));
     int64_t chains = 0;
     for (int64_t i = 0; i < tnio_document_num_objects(content->state); i++) {
@@ -92,18 +105,23 @@ tnio_status own_write_checkpoint(const draft *content, tnio_error **err) {
     digest layout;
     SCOPED_BUFFER(name);
     SCOPED(value, envelope);
+    SCOPED(value, known);
     TRY(binding_new_record(content->config, ENVELOPE, &envelope, err));
     TRY(put_text(envelope, "run_id", text_member(content->config->config, "run_id"), err));
     TRY(apply_progress(&own_progress, content->progress, tnio_value_put(envelope, "progress", err),
                        err));
-    TRY(save_state(content, &format, &layout, err));
+    tnio_value_new(&known, err);
+    TRY(tnio_value_set_list(known, err));
+    TRY(save_state(content, &format, &layout, known, err));
     TRY(name_state(content, format, &name, err));
+    TRY(tnio_value_count(known) ? put_text(tnio_value_at(known, 0), "path", name.data, err)
+                                : TNIO_OK);
     tnio_value *state = tnio_value_put(envelope, "state", err);
     put_text(state, "path", name.data, err);
     put_text(state, "format", format, err);
     TRY(put_text(state, "layout_fingerprint", layout.hex, err));
     TRY(record_write(content->place, ENVELOPE_FILE, envelope, err));
-    return manifest_write(content->job, content->place, content->config, NULL, err);
+    return manifest_write(content->job, content->place, content->config, known, err);
 }
 
 static tnio_status check_bound(const checkpoint *self, const char *name, tnio_error **err) {
@@ -136,10 +154,12 @@ static tnio_status has_layout(const tnio_document *state, const tnio_value *boun
     return TNIO_OK;
 }
 
-tnio_status own_open_state(const checkpoint *self, tnio_context *ctx, const tnio_options *options,
+tnio_status own_open_state(const checkpoint *self, tnio_job *job, const tnio_options *options,
                            tnio_document **out, tnio_error **err) {
     const tnio_value *bound = tnio_value_get(self->envelope, "state");
     const char *format = text_member(bound, "format");
+    const tnio_run_delegate *delegate = job_delegate(job);
+    tnio_context *ctx = tnio_job_context(job);
     SCOPED_ARRAY(char, path);
     SCOPED(options, with_format);
     SCOPED(document, state);
@@ -150,7 +170,9 @@ tnio_status own_open_state(const checkpoint *self, tnio_context *ctx, const tnio
     TRY_AT(tnio_context_find(ctx, TNIO_FORMAT_INTERFACE, format, &plugin, err), err, "%s", path);
     tnio_options_copy(options, &with_format, err);
     tnio_options_set(with_format, "format", format, err);
-    TRY(tnio_open(ctx, path, with_format, &state, err));
+    TRY(tnio_error_status(*err));
+    TRY(delegate ? delegate->open(delegate->user, path, &state, err)
+                 : tnio_open(ctx, path, with_format, &state, err));
     bool matches = false;
     TRY(has_layout(state, bound, &matches, err));
     /* The options may have selected a part. */

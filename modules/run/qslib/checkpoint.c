@@ -218,11 +218,11 @@ static tnio_status add_array(tnio_document *state, const folder *place, const tn
                : TNIO_OK;
 }
 
-tnio_status qslib_open_state(const checkpoint *self, tnio_context *ctx, const tnio_options *options,
+tnio_status qslib_open_state(const checkpoint *self, tnio_job *job, const tnio_options *options,
                              tnio_document **out, tnio_error **err) {
     const tnio_value *arrays = tnio_value_get(self->envelope, "arrays");
     SCOPED(document, state);
-    TRY(tnio_document_new(ctx, &state, err));
+    TRY(tnio_document_new(tnio_job_context(job), &state, err));
     for (int64_t i = 0; i < tnio_value_count(arrays); i++) {
         TRY(add_array(state, &self->place, tnio_value_at(arrays, i), err));
     }

@@ -35,7 +35,7 @@ tnio_status add_once(tnio_value *seen, const char *key, int64_t index, tnio_erro
 
 tnio_status qslib_write_checkpoint(const draft *content, tnio_error **err);
 tnio_status qslib_verify_checkpoint(checkpoint *self, tnio_job *job, tnio_error **err);
-tnio_status qslib_open_state(const checkpoint *self, tnio_context *ctx, const tnio_options *options,
+tnio_status qslib_open_state(const checkpoint *self, tnio_job *job, const tnio_options *options,
                              tnio_document **out, tnio_error **err);
 
 #endif

@@ -23,6 +23,7 @@ const tnio_format stream_format = {
     .options = (const tnio_option *const[]){&chunk_size_option, NULL},
     .open = stream_open,
     .save = stream_save,
+    .save_share = stream_save_share,
 };
 
 tnio_status stream_check_manifest_size(const tnio_job *job, uint64_t size, tnio_error **err) {

@@ -10,6 +10,8 @@ tnio_status stream_open(tnio_job *job, tnio_input *input, tnio_document *documen
                         tnio_error **err);
 tnio_status stream_save(tnio_job *job, const tnio_document *document, tnio_output *output,
                         tnio_error **err);
+tnio_status stream_save_share(tnio_job *job, const tnio_document *document, const tnio_share *share,
+                              int64_t *size, tnio_error **err);
 /* Refuses a manifest of more bytes than the context allows. */
 tnio_status stream_check_manifest_size(const tnio_job *job, uint64_t size, tnio_error **err);
 

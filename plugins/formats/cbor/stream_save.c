@@ -10,7 +10,8 @@
 #include "support/text.h"
 
 typedef struct writer {
-    tnio_output *output;
+    const tnio_share *share;
+    int64_t position;
     const layout *plan;
     XXH3_state_t *hash;
     const extent *tensor;
@@ -71,25 +72,84 @@ static void hash_part(writer *self, const char *bytes, int64_t size) {
     }
 }
 
+static tnio_status write_parts(writer *self, int64_t count, const void *const *parts,
+                               const int64_t *sizes, tnio_error **err) {
+    int64_t start = self->position;
+    for (int64_t i = 0; i < count; i++) {
+        self->position += sizes[i];
+    }
+    return self->share->write(self->share->user, start, count, parts, sizes, err);
+}
+
+static tnio_status write_bytes(writer *self, const void *data, int64_t size, tnio_error **err) {
+    return write_parts(self, 1, &data, &size, err);
+}
+
 static tnio_status write_batch(void *user, int64_t count, const void *const *parts,
                                const int64_t *sizes, tnio_error **err) {
     writer *self = user;
     for (int64_t i = 0; i < count; i++) {
         hash_part(self, parts[i], sizes[i]);
     }
-    return self->checksums.failed ? FAIL_MEMORY(err)
-                                  : tnio_output_write_parts(self->output, count, parts, sizes, err);
+    return self->checksums.failed ? FAIL_MEMORY(err) : write_parts(self, count, parts, sizes, err);
 }
 
 static tnio_status write_tensor(writer *self, const tnio_tensor *tensor, const extent *place,
                                 tnio_error **err) {
     static const char zeros[DATA_ALIGNMENT];
+    if (tnio_tensor_size(tensor) != place->size) {
+        return FAIL(err, TNIO_ERR_ARGUMENT, "a tensor of the share is not the document's size");
+    }
     self->tensor = place;
+    self->position = place->padding;
     buffer_truncate(&self->checksums, 0);
-    TRY(tnio_output_write(self->output, zeros, place->data - place->padding, err));
+    TRY(write_bytes(self, zeros, place->data - place->padding, err));
     TRY(tnio_tensor_stream(tensor, write_batch, self, err));
-    return tnio_output_write(self->output, buffer_text(&self->checksums), self->checksums.size,
-                             err);
+    return write_bytes(self, buffer_text(&self->checksums), self->checksums.size, err);
+}
+
+static tnio_status plan_file(const tnio_job *job, const tnio_document *document, layout *plan,
+                             buffer *header, tnio_error **err) {
+    SCOPED_ARRAY(tnio_tensor *, tensors);
+    int64_t count = 0;
+    parse_integer(tnio_job_option(job, LAYOUT_CHUNK_KEY), &plan->chunk_size);
+    TRY(build_header(job, document, plan, header, err));
+    TRY(tnio_document_list_tensors(document, &tensors, &count, err));
+    for (int64_t i = 0; i < count; i++) {
+        TRY(layout_add(plan, tnio_tensor_size(tensors[i]), err));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status write_share(const layout *plan, const buffer *header, const tnio_share *share,
+                               tnio_error **err) {
+    __attribute__((cleanup(writer_clear)))
+    writer self = {.share = share, .plan = plan, .hash = XXH3_createState()};
+    if (!self.hash) {
+        return FAIL_MEMORY(err);
+    }
+    TRY(share->has_frame ? write_bytes(&self, header->data, header->size, err) : TNIO_OK);
+    for (int64_t i = 0; share->tensors && i < BUFFER_COUNT(&plan->extents, extent); i++) {
+        const tnio_tensor *tensor = share->tensors[i];
+        TRY(tensor ? write_tensor(&self, tensor, layout_extent(plan, i), err) : TNIO_OK);
+    }
+    return TNIO_OK;
+}
+
+tnio_status stream_save_share(tnio_job *job, const tnio_document *document, const tnio_share *share,
+                              int64_t *size, tnio_error **err) {
+    SCOPED_LAYOUT(plan);
+    SCOPED_BUFFER(header);
+    TRY(plan_file(job, document, &plan, &header, err));
+    *size = plan.end;
+    return write_share(&plan, &header, share, err);
+}
+
+static tnio_status append_to_output(void *output, int64_t offset, int64_t count,
+                                    const void *const *parts, const int64_t *sizes,
+                                    tnio_error **err) {
+    (void)offset;
+    return tnio_output_write_parts(output, count, parts, sizes, err);
 }
 
 tnio_status stream_save(tnio_job *job, const tnio_document *document, tnio_output *output,
@@ -97,23 +157,13 @@ tnio_status stream_save(tnio_job *job, const tnio_document *document, tnio_outpu
     SCOPED_LAYOUT(plan);
     SCOPED_BUFFER(header);
     SCOPED_ARRAY(tnio_tensor *, tensors);
-    int64_t count = 0;
-    parse_integer(tnio_job_option(job, LAYOUT_CHUNK_KEY), &plan.chunk_size);
-    TRY(build_header(job, document, &plan, &header, err));
-    TRY(tnio_document_list_tensors(document, &tensors, &count, err));
-    for (int64_t i = 0; i < count; i++) {
-        TRY(layout_add(&plan, tnio_tensor_size(tensors[i]), err));
-    }
-
-    __attribute__((cleanup(writer_clear)))
-    writer self = {.output = output, .plan = &plan, .hash = XXH3_createState()};
-    if (!self.hash) {
-        return FAIL_MEMORY(err);
-    }
+    TRY(plan_file(job, document, &plan, &header, err));
+    TRY(tnio_document_list_tensors(document, &tensors, &(int64_t){0}, err));
     TRY(tnio_output_reserve(output, plan.end, err));
-    TRY(tnio_output_write(output, header.data, header.size, err));
-    for (int64_t i = 0; i < count; i++) {
-        TRY(write_tensor(&self, tensors[i], layout_extent(&plan, i), err));
-    }
-    return TNIO_OK;
+    tnio_share everything = {.struct_size = sizeof everything,
+                             .has_frame = true,
+                             .tensors = (const tnio_tensor *const *)tensors,
+                             .write = append_to_output,
+                             .user = output};
+    return write_share(&plan, &header, &everything, err);
 }

@@ -1,0 +1,13 @@
+#ifndef TNIO_SUPPORT_SIGNALS_H
+#define TNIO_SUPPORT_SIGNALS_H
+
+#include <signal.h>
+
+/* A write to a closed pipe or past a size limit raises a signal that ends the process. For the rest
+ * of a scope that has GUARD_SIGNALS, it fails with an error instead. */
+sigset_t guard_signals(void);
+void unguard_signals(sigset_t *blocked);
+#define GUARD_SIGNALS()                                                                            \
+    __attribute__((cleanup(unguard_signals), unused)) sigset_t guard = guard_signals()
+
+#endif
