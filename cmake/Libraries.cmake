@@ -4,24 +4,28 @@ file(WRITE "${PROJECT_BINARY_DIR}/exports.map" "{ global: tnio_*; local: *; };\n
 set(TNIO_EXPORTS "LINKER:--version-script=${PROJECT_BINARY_DIR}/exports.map")
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
-# tnio_add_library(NAME DESCRIPTION text SOURCES file... [LIBRARIES target...])
+# tnio_add_library(NAME DESCRIPTION text SOURCES file... [LIBRARIES target...] [BASE module]
+#                  [SHARED_ONLY])
 # Builds and installs the core (NAME tnio) or a module (tnio_NAME), with its pkg-config file.
+# SHARED_ONLY keeps it out of the static library.
 function(tnio_add_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 library "" "DESCRIPTION" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 library "SHARED_ONLY" "DESCRIPTION;BASE" "SOURCES;LIBRARIES")
   add_library(${name} SHARED ${library_SOURCES})
   string(REPLACE "tnio_" "" short_name ${name})
   if(name STREQUAL tnio)
     target_link_libraries(${name} PUBLIC tnio_headers)
   else()
-    target_link_libraries(${name} PUBLIC tnio)
-    set(requires tnio)
+    target_link_libraries(${name} PUBLIC tnio ${library_BASE})
+    string(JOIN " " requires tnio ${library_BASE})
   endif()
   target_link_libraries(${name} PRIVATE ${library_LIBRARIES})
   target_link_options(${name} PRIVATE ${TNIO_EXPORTS})
   set_target_properties(${name} PROPERTIES
     SOVERSION 0 EXPORT_NAME ${short_name} INSTALL_RPATH "$ORIGIN")
   tnio_note_parts(${name} ${library_LIBRARIES})
-  set_property(GLOBAL APPEND PROPERTY TNIO_LIBRARIES ${name})
+  if(NOT library_SHARED_ONLY)
+    set_property(GLOBAL APPEND PROPERTY TNIO_LIBRARIES ${name})
+  endif()
 
   if(SKBUILD)
     # A wheel has no links, and a copy would be a second core.

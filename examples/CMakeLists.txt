@@ -7,6 +7,11 @@ if(TARGET tnio_run)
   target_link_libraries(ground-state PRIVATE tnio_run m)
 endif()
 
+if(TARGET tnio_mpi)
+  add_executable(tnio-mpi-copy mpi_copy.c)
+  target_link_libraries(tnio-mpi-copy PRIVATE tnio_mpi)
+endif()
+
 # The others are projects of their own, which the tests build against an installation. This gives
 # them the same warnings and lint as the rest.
 if(TNIO_BUILD_TESTS)

@@ -5,6 +5,7 @@ build_packages=(build-essential cmake ninja-build pkg-config libfyaml-dev libcbo
   zlib1g-dev libdeflate-dev libhdf5-dev libopenblas-dev liblapacke-dev librust-blake3-dev)
 test_packages=(libcmocka-dev locales python3-pytest python3-numpy python3-cbor2 python3-xxhash
   python3-h5py hdf5-tools unzip zip strace python3-pip)
+mpi_packages=(mpi-default-dev mpi-default-bin)
 # shellcheck disable=SC2034
 install_packages=(ccache dpkg-dev file gfortran git groff-base python3-venv)
 # For the parquet plugin, which links the libraries in its wheel, and for that plugin's tests.
@@ -79,6 +80,7 @@ configure_for_tests() {
   local python=/usr/bin/python3
   local blake3=$PWD/build-blake3/$blake3_version
   apt_install "${build_packages[@]}" "${test_packages[@]}"
+  { command -v mpicc && command -v mpiexec; } >/dev/null || apt_install "${mpi_packages[@]}"
   command -v apt-get >/dev/null || python=python3
   install_wheel "$python" "$pyarrow" "pyarrow==$pyarrow_version"
   install_wheel "$python" "$blake3" "blake3==$blake3_version"

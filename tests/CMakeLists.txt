@@ -5,15 +5,20 @@ set(TNIO_TEST_PYTHON python3 CACHE STRING "A Python with pytest and NumPy")
 # crashes on a wrong guess. The libraries under libhdf5 have such blocks.
 set(asan_options ASAN_OPTIONS=intercept_tls_get_addr=0)
 
+# tnio_add_test_program(NAME SOURCES file... LIBRARIES target...): built into tests/bin.
+function(tnio_add_test_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 program "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${program_SOURCES})
+  target_link_libraries(${name} PRIVATE ${program_LIBRARIES})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+endfunction()
+
 # tnio_add_test(FILE.c [library...]): a cmocka program. It may use tests/support/ and TEST_DATA.
 function(tnio_add_test source)
   get_filename_component(area "${CMAKE_CURRENT_SOURCE_DIR}" NAME)
   get_filename_component(stem "${source}" NAME_WE)
   string(REGEX REPLACE "^test_" "${area}_" name "${stem}")
-  add_executable(test_${name} "${source}")
-  target_link_libraries(test_${name} PRIVATE tnio_test_support ${ARGN})
-  set_target_properties(test_${name} PROPERTIES
-    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+  tnio_add_test_program(test_${name} SOURCES "${source}" LIBRARIES tnio_test_support ${ARGN})
   add_test(NAME ${name} COMMAND test_${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${asan_options}")
 endfunction()

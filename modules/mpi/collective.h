@@ -1,0 +1,19 @@
+/* The collective save and open, for the public calls and for checkpoints. */
+#ifndef TNIO_MPI_COLLECTIVE_H
+#define TNIO_MPI_COLLECTIVE_H
+
+#include "modules/mpi/merge.h"
+
+/* Errors name no path. Unless `ranges` is NULL, it gets a tnio_run_range for each stretch that this
+ * rank wrote. */
+tnio_status save_together(const team *crew, const merged *content, const char *path,
+                          const tnio_options *options, buffer *ranges, tnio_error **err);
+/* Errors name the path. */
+tnio_status open_together(const team *crew, tnio_context *ctx, const char *path,
+                          const tnio_options *options, tnio_document **out, tnio_error **err);
+
+static inline bool is_list(int64_t count, tnio_tensor *const *tensors) {
+    return count == 0 || (count > 0 && tensors);
+}
+
+#endif
