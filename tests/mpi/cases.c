@@ -243,7 +243,8 @@ static void refuses_wrong_ownership(void) {
     mine = deal(whole, IN_RUNS, false);
     OK(tnio_mpi_skip_sites(tnio_document_chain_at(mine.document, 0), 1, &error));
     SAVE_FAILS(&mine, NULL, TNIO_ERR_MISMATCH, "no rank owns site 8 of /");
-    FAILS(tnio_save(mine.document, "alone.tnio", NULL, &error), TNIO_ERR_ARGUMENT, "not been given");
+    FAILS(tnio_save(mine.document, "alone.tnio", NULL, &error), TNIO_ERR_ARGUMENT,
+          "not been given");
     share_clear(&mine);
     mine = deal(whole, IN_RUNS, true);
     stranger = sample_tensor((sample){0});
