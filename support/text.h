@@ -16,6 +16,13 @@ static inline int by_text(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
+/* The order of a document's objects: part by part, so that what lies inside a path follows it. */
+static inline int compare_paths(const char *a, const char *b) {
+    for (; *a && *a == *b; a++, b++) {
+    }
+    return (*a == '/' ? 1 : (unsigned char)*a) - (*b == '/' ? 1 : (unsigned char)*b);
+}
+
 /* Decodes the character at the start of a NUL-terminated text. Returns its length, or 0 if it is
  * not valid UTF-8. */
 int utf8_decode(const char *text, uint32_t *character);

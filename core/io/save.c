@@ -101,6 +101,10 @@ tnio_status tnio_job_new_shared(const tnio_document *document, const char *path,
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
                     "with several writers, no option may select or reshape objects");
     }
+    if (job_flag(&job, "keep_source")) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "with several writers, keep_source cannot be checked");
+    }
     job.place = NULL;
     *format = job.format;
     return job_hand_over(&job, out, err);

@@ -63,13 +63,6 @@ tnio_status path_normalise(const char *path, buffer *out, tnio_error **err) {
                : TNIO_OK;
 }
 
-/* Part by part, so that whatever lies inside a path directly follows it. */
-static int compare_paths(const char *a, const char *b) {
-    for (; *a && *a == *b; a++, b++) {
-    }
-    return (*a == '/' ? 1 : (unsigned char)*a) - (*b == '/' ? 1 : (unsigned char)*b);
-}
-
 static int64_t first_not_before(const tnio_document *self, const char *path) {
     int64_t low = 0;
     for (int64_t high = document_length(self); low < high;) {

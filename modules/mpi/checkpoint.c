@@ -211,10 +211,12 @@ tnio_status tnio_mpi_checkpoint_open(MPI_Comm comm, tnio_context *ctx, const cha
     SCOPED_TASK(self, &crew, ctx);
     SCOPED(value, found);
     SCOPED(document, leaders);
+    int64_t asking = 0;
     TRY(team_check_same(&crew, path, "the path to open", err));
+    TRY(team_sum(&crew, progress != NULL, &asking, err));
     TRY(prepare(&self, options, err));
     if (crew.rank == 0) {
-        tnio_checkpoint_open(ctx, path, config, self.delegating, progress ? &found : NULL, &leaders,
+        tnio_checkpoint_open(ctx, path, config, self.delegating, asking ? &found : NULL, &leaders,
                              err);
     }
     TRY(finish(&self, err));

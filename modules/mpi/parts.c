@@ -1,6 +1,7 @@
 #include "modules/mpi/parts.h"
 
 #include "support/members.h"
+#include "support/text.h"
 
 #define STAND_IN "tnio.mpi.stand_in"
 
@@ -139,13 +140,25 @@ static tnio_status add_site(cutter *self, part added, const tnio_chain *chain, t
     return add_chain(self, added, single, err);
 }
 
+static tnio_status check_bare(const part *place, const tnio_chain *chain, tnio_error **err) {
+    double left = 0;
+    double right = 0;
+    SCOPED_BUFFER(name);
+    tnio_chain_exponents(chain, place->index, &left, &right);
+    return left == 0 && right == 0 && !tnio_chain_weights(chain, place->index)
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_ARGUMENT,
+                      "%s is a stand-in, so it can have no exponents, and no weights on its left",
+                      part_name(place, &name));
+}
+
 static tnio_status cut_chain(cutter *self, part place, const tnio_chain *chain, tnio_error **err) {
     place.num_sites = tnio_chain_num_sites(chain);
     place.kind = FRAME;
     TRY(add_frame(self, place, chain, err));
     place.kind = SITE;
     for (place.index = 0; place.index < place.num_sites; place.index++) {
-        TRY(is_stand_in(tnio_chain_site(chain, place.index)) ? TNIO_OK
+        TRY(is_stand_in(tnio_chain_site(chain, place.index)) ? check_bare(&place, chain, err)
                                                              : add_site(self, place, chain, err));
     }
     place.kind = WEIGHTS;
@@ -228,7 +241,7 @@ tnio_status part_restore(const part *self, tnio_context *ctx, tnio_document **ou
 static int by_place(const void *first, const void *second) {
     const part *a = first;
     const part *b = second;
-    int order = strcmp(a->path, b->path);
+    int order = compare_paths(a->path, b->path);
     order = order ? order : (int)a->kind - (int)b->kind;
     return order ? order : (a->index > b->index) - (a->index < b->index);
 }

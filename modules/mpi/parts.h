@@ -22,7 +22,7 @@ typedef struct part {
 } part;
 
 typedef struct part_list {
-    buffer items; /* sorted by path, kind and index */
+    buffer items; /* in the order of a document: by path, kind and index */
     bool owns_texts;
 } part_list;
 

@@ -21,6 +21,7 @@ typedef struct writer {
     tnio_job *job;
     const shared_file *file;
     bool sync;
+    int64_t written;
     int64_t start; /* of `pending` in the file */
     buffer pending;
     buffer *ranges; /* may be NULL */
@@ -64,6 +65,7 @@ static tnio_status flush(writer *self, tnio_error **err) {
     }
     TRY(file_write(self->file, self->start, self->pending.data, size, err));
     self->start += size;
+    self->written += size;
     buffer_truncate(&self->pending, 0);
     if (self->sync && self->start % WRITE_BACK_SIZE == 0) {
         /* Only a hint: the final sync reports any failure. */
@@ -145,6 +147,16 @@ static tnio_status create(tnio_job *job, const char *path, int64_t size, tnio_ou
     return no_room ? tnio_error_set_errno(err, errno, "cannot write") : TNIO_OK;
 }
 
+static tnio_status check_covered(const team *crew, int64_t written, int64_t size,
+                                 tnio_error **err) {
+    int64_t total = 0;
+    TRY(team_sum(crew, written, &total, err));
+    return total == size
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_PLUGIN,
+                      "the shares have %" PRId64 " bytes, but the file has %" PRId64, total, size);
+}
+
 tnio_status save_together(const team *crew, const merged *content, const char *path,
                           const tnio_options *options, buffer *ranges, tnio_error **err) {
     GUARD_SIGNALS();
@@ -173,7 +185,8 @@ tnio_status save_together(const team *crew, const merged *content, const char *p
     }
     /* Closed before the leader may remove it, which NFS would put off. */
     file_discard(&file);
-    if (team_agree(crew, err) == TNIO_OK && crew->rank == 0) {
+    if (team_agree(crew, err) == TNIO_OK &&
+        check_covered(crew, self.written, size, err) == TNIO_OK && crew->rank == 0) {
         tnio_output_commit(output, err);
     }
     tnio_output_free(TAKE(output));

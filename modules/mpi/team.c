@@ -107,9 +107,13 @@ tnio_status team_broadcast(const team *self, buffer *bytes, tnio_error **err) {
     return TNIO_OK;
 }
 
+tnio_status team_sum(const team *self, int64_t mine, int64_t *total, tnio_error **err) {
+    return check_sent(MPI_Allreduce(&mine, total, 1, MPI_INT64_T, MPI_SUM, self->comm), err);
+}
+
 tnio_status team_gather(const team *self, const buffer *mine, buffer *all, tnio_error **err) {
     int64_t total = 0;
-    TRY(check_sent(MPI_Allreduce(&mine->size, &total, 1, MPI_INT64_T, MPI_SUM, self->comm), err));
+    TRY(team_sum(self, mine->size, &total, err));
     if (total > INT_MAX) {
         set_error(err, TNIO_ERR_LIMIT, "the structure that the ranks exchange exceeds 2 GiB");
     }

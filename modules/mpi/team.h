@@ -29,6 +29,7 @@ tnio_status team_agree(const team *self, tnio_error **err);
 tnio_status team_follow(const team *self, tnio_error **err);
 /* Replaces the others' `bytes` by the leader's. */
 tnio_status team_broadcast(const team *self, buffer *bytes, tnio_error **err);
+tnio_status team_sum(const team *self, int64_t mine, int64_t *total, tnio_error **err);
 /* Fills the empty `all` with every rank's bytes, in the order of the ranks. */
 tnio_status team_gather(const team *self, const buffer *mine, buffer *all, tnio_error **err);
 /* Fails, naming `what`, unless `text` is the leader's on every rank. */

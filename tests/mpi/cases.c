@@ -61,6 +61,21 @@ static void check_every_dealing(tnio_document *whole, const tnio_options *option
     tnio_document_free(whole);
 }
 
+/* Their order in a document is not that of strcmp. The tensors differ only in their numbers. */
+static tnio_document *awkward_paths(void) {
+    static const char *const paths[] = {"/psi/a",   "/psi-old", "/psi.old", "/psi 2",
+                                        "/psi/a+b", "/psi0",    "/é"};
+    tnio_document *document = NULL;
+    OK(tnio_document_new(context, &document, &error));
+    for (uint64_t i = 0, seed = 1; i < COUNT_OF(paths); i++) {
+        SCOPED(tensor, tensor);
+        tensor = sample_tensor((sample){0});
+        fill_tensor(tensor, &seed, false);
+        OK(tnio_document_add_tensor(document, paths[i], tensor, &error));
+    }
+    return document;
+}
+
 static void saves_the_serial_bytes(void) {
     static const char *const symmetries[] = {"U1", "SU2", "trivial", "(U1 x Z2) x fZ2"};
     const tnio_options *quickly = OPTIONS("sync=false");
@@ -75,6 +90,7 @@ static void saves_the_serial_bytes(void) {
     }
     check_every_dealing(rich_document(), quickly);
     check_every_dealing(long_state(1), OPTIONS("sync=false", "chunk_size=4096"));
+    check_every_dealing(awkward_paths(), quickly);
     tnio_document *empty = NULL;
     OK(tnio_document_new(context, &empty, &error));
     check_every_dealing(empty, NULL);
@@ -212,6 +228,7 @@ static void shares_failures_to_write(void) {
     SAVE_FAILS(&mine, OPTIONS("format=npz"), TNIO_ERR_UNSUPPORTED,
                "npz cannot have several writers");
     SAVE_FAILS(&mine, OPTIONS("scalar=f32"), TNIO_ERR_UNSUPPORTED, "reshape");
+    SAVE_FAILS(&mine, OPTIONS("keep_source=true"), TNIO_ERR_UNSUPPORTED, "keep_source");
     ALL_FAIL(save(&mine, "/dev/null", NULL), TNIO_ERR_UNSUPPORTED, "regular file");
     ALL_FAIL(save(&mine, "absent/state.tnio", NULL), TNIO_ERR_NOT_FOUND, "absent/state.tnio");
     tnio_error_set(&error, rank == LAST ? TNIO_ERR_OVERFLOW : TNIO_OK, "the solver diverged");
@@ -243,6 +260,9 @@ static void refuses_wrong_ownership(void) {
     mine = deal(whole, IN_RUNS, false);
     OK(tnio_mpi_skip_sites(tnio_document_chain_at(mine.document, 0), 1, &error));
     SAVE_FAILS(&mine, NULL, TNIO_ERR_MISMATCH, "no rank owns site 8 of /");
+    OK(tnio_chain_set_exponents(tnio_document_chain_at(mine.document, 0), 8, rank == LAST, 0,
+                                &error));
+    SAVE_FAILS(&mine, NULL, TNIO_ERR_ARGUMENT, "site 8 of / is a stand-in");
     FAILS(tnio_save(mine.document, "alone.tnio", NULL, &error), TNIO_ERR_ARGUMENT,
           "not been given");
     share_clear(&mine);
@@ -348,8 +368,9 @@ static void writes_checkpoints(void) {
     ALL_FAIL(
         tnio_mpi_checkpoint_open(WORLD, context, "point", other, NULL, &found, &opened, &error),
         TNIO_ERR_MISMATCH, "point");
-    OK(tnio_mpi_checkpoint_open(WORLD, context, "point", config, NULL, &found, &opened, &error));
-    assert_int_equal(int_member(found, "step"), 8);
+    OK(tnio_mpi_checkpoint_open(WORLD, context, "point", config, NULL, rank == LAST ? &found : NULL,
+                                &opened, &error));
+    assert_int_equal(int_member(found, "step"), rank == LAST ? 8 : 0);
     assert_same_documents(whole, opened);
     tnio_document_free(TAKE(opened));
     ON_FIRST(flip_state("point"));

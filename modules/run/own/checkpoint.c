@@ -1,6 +1,8 @@
 /* tnio-checkpoint-v1: any document, in any format, bound by a manifest. */
 #include "modules/run/own/own.h"
 
+#include <sys/stat.h>
+
 #define STATE_STEM "state"
 
 static const shape state_file = {
@@ -49,6 +51,21 @@ static tnio_status open_structure(tnio_context *ctx, const char *path, const cha
     return tnio_open(ctx, path, options, out, err);
 }
 
+static tnio_status check_cover(const char *path, const tnio_run_range *ranges, int64_t count,
+                               tnio_error **err) {
+    struct stat status;
+    int64_t end = 0;
+    bool follow = count > 0;
+    for (int64_t i = 0; follow && i < count; i++) {
+        follow = ranges[i].offset == end && checked_add(end, ranges[i].size, &end);
+    }
+    TRY(stat(path, &status) == 0 ? TNIO_OK
+                                 : tnio_error_set_errno(err, errno, "cannot find the state"));
+    return follow && end == status.st_size
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_ARGUMENT, "the delegate's ranges do not cover the state");
+}
+
 /* A delegate has hashed what it wrote, so `known` gets that entry, as yet without a path. */
 static tnio_status write_state(const draft *content, const char *path, tnio_value *known,
                                tnio_error **err) {
@@ -57,6 +74,7 @@ static tnio_status write_state(const draft *content, const char *path, tnio_valu
         SCOPED_ARRAY(tnio_run_range, ranges);
         int64_t count = 0;
         TRY(delegate->save(delegate->user, path, &ranges, &count, err));
+        TRY(check_cover(path, ranges, count, err));
         return entry_set_ranges(tnio_value_push(known, err), ranges, count, err);
     }
     SCOPED(options, options);
