@@ -71,6 +71,9 @@ static inline void copy_integers(int64_t *target, const int64_t *source, int64_t
     }
 }
 
+/* Rebuilds an error that came from another process. */
+tnio_status error_set_exactly(tnio_error **err, tnio_status status, int32_t number,
+                              const char *message);
 void error_change_status(tnio_error **err, tnio_status from, tnio_status to);
 void error_clear(tnio_error **err);
 

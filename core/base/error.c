@@ -95,6 +95,14 @@ tnio_status tnio_error_prefix(tnio_error **err, const char *place) {
     return (*err)->status;
 }
 
+tnio_status error_set_exactly(tnio_error **err, tnio_status status, int32_t number,
+                              const char *message) {
+    if (!*err && tnio_error_set(err, status, message) != TNIO_OK && *err && *err != &no_memory) {
+        (*err)->number = number;
+    }
+    return tnio_error_status(*err);
+}
+
 void error_change_status(tnio_error **err, tnio_status from, tnio_status to) {
     if (*err && *err != &no_memory && (*err)->status == from) {
         (*err)->status = to;

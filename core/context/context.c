@@ -14,6 +14,7 @@ static const struct limit_field {
     {"max_blocks", offsetof(limits, max_blocks), 1 << 24, 1, 1 << 30},
     {"max_search_steps", offsetof(limits, max_search_steps), 1 << 24, 1, INT64_C(1) << 36},
     {"max_expanded_bytes", offsetof(limits, max_expanded_bytes), INT64_C(1) << 34, 0, INT64_MAX},
+    {"max_isolated_seconds", offsetof(limits, max_isolated_seconds), 3, 1, 1 << 24},
 };
 
 static int64_t *limit_at(const tnio_context *self, const struct limit_field *field) {

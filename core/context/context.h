@@ -13,6 +13,7 @@ typedef struct limits {
     int64_t max_blocks;
     int64_t max_search_steps;
     int64_t max_expanded_bytes;
+    int64_t max_isolated_seconds;
 } limits;
 
 /* Plugins are searched in this order. */

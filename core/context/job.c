@@ -13,6 +13,7 @@ static const tnio_option *const core_options[] = {
     OPTION(ALWAYS, "format", "text", NULL),
     OPTION(ALWAYS, "object", "text", NULL),
     OPTION(ALWAYS, "strict", "bool", "false"),
+    OPTION(ALWAYS, "isolate", "bool", "false"),
     OPTION(TNIO_ON_OPEN, "expect_scalar", "text", NULL),
     OPTION(TNIO_ON_OPEN, "expect_storage", "dense|block_sparse", NULL),
     OPTION(TNIO_ON_OPEN, "expect_symmetry", "text", NULL),

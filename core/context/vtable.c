@@ -6,7 +6,7 @@
 _Static_assert(sizeof(tnio_vtable) == 40 && offsetof(tnio_plugin, core) == 32, "");
 _Static_assert(offsetof(tnio_sector_kind, parse) == 136, "");
 _Static_assert(offsetof(tnio_scalar_type, from_integers) == 88, "");
-_Static_assert(offsetof(tnio_format, save_share) == 88, "");
+_Static_assert(offsetof(tnio_format, around_fork) == 96, "");
 _Static_assert(offsetof(tnio_capabilities, kinds) == 24 && offsetof(tnio_option, help) == 32, "");
 _Static_assert(offsetof(tnio_reader, release) == 32, "");
 #endif

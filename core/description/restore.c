@@ -270,7 +270,7 @@ static tnio_status restore_tensor(restorer *self, tnio_symmetry *symmetry, const
     SCOPED_LAYOUT(structure);
     TRY(layout_new(symmetry, legs.count, legs.items, flux, &structure, err));
     TRY(read_claim(map, &claimed, err));
-    TRY(self->admit(self->user, claimed.bytes, claimed.blocks, err));
+    TRY(self->admit ? self->admit(self->user, claimed.bytes, claimed.blocks, err) : TNIO_OK);
     TRY(restore_table(map, &claimed, structure, err));
     TRY(tensor_restore(structure, scalar, claimed.scalar_size, order, out, err));
     return restore_attributes(map, &(*out)->attributes, err);
@@ -373,7 +373,7 @@ static tnio_status restore_object(restorer *self, tnio_document *document, const
 
 tnio_status tnio_document_restore(tnio_document *self, const tnio_value *description,
                                   tnio_admit_fn admit, void *user, tnio_error **err) {
-    ENTER(err, self && document_length(self) == 0 && description && admit);
+    ENTER(err, self && document_length(self) == 0 && description);
     int64_t version = tnio_value_int(required(description, "version", TNIO_INT, err));
     if (version != DESCRIPTION_VERSION) {
         return FAIL(err, version > DESCRIPTION_VERSION ? TNIO_ERR_VERSION : TNIO_ERR_CORRUPT,

@@ -1,6 +1,7 @@
 #include "core/io/detect.h"
 
 #include "core/io/input.h"
+#include "core/isolation/isolate.h"
 
 /* A pipe is read no further than this to match a signature. */
 enum { PIPE_HEAD = 1 << 16, MAX_SIGNATURE = 64 };
@@ -70,7 +71,8 @@ static tnio_status probe(tnio_job *job, tnio_input *input, const char *id, bool 
         return TNIO_OK;
     }
     TRY(format->flags & TNIO_FORMAT_READS_PIPES ? TNIO_OK : input_spool(input, err));
-    int32_t confidence = format->probe ? format->probe(job, input) : TNIO_PROBE_SURE;
+    int32_t confidence =
+        format->probe && !must_isolate(job, format) ? format->probe(job, input) : TNIO_PROBE_SURE;
     if (confidence > best->confidence) {
         best->winner = format;
         best->confidence = confidence;

@@ -161,6 +161,16 @@ tnio_status tnio_input_redirect(tnio_input *self, tnio_read_fn read, void (*rele
     return status;
 }
 
+int input_descriptor(const tnio_input *self) {
+    return self->fd;
+}
+
+void input_forget_threads(tnio_input *self) {
+    pthread_mutex_init(&self->lock, NULL);
+    /* A redirection, as to MPI, need not survive a fork. The file itself is still there. */
+    self->redirected = NULL;
+}
+
 const char *input_name(const tnio_input *self) {
     return self->name;
 }

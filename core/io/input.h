@@ -5,6 +5,10 @@
 #include "core/io/system.h"
 
 const char *input_name(const tnio_input *self);
+/* -1 for memory. */
+int input_descriptor(const tnio_input *self);
+/* In the child of a fork, where a thread that held its lock no longer exists. */
+void input_forget_threads(tnio_input *self);
 /* Leaves both alone unless the input is a file or a directory. */
 void input_identify(tnio_input *self, uint64_t *device, uint64_t *inode);
 /* Refuses anything but a regular file, without waiting on a pipe. Errors do not name the file. */

@@ -2,6 +2,7 @@
 #include "core/io/detect.h"
 #include "core/io/expect.h"
 #include "core/io/input.h"
+#include "core/isolation/isolate.h"
 
 /* Numbers are read long after the open, so each tensor remembers what its errors should name. */
 static tnio_status remember_origins(tnio_document *document, tnio_input *input, tnio_error **err) {
@@ -19,18 +20,13 @@ static tnio_status remember_origins(tnio_document *document, tnio_input *input, 
     return TNIO_OK;
 }
 
-static tnio_status open_input(tnio_job *job, tnio_input *input, tnio_document **out,
-                              tnio_error **err) {
-    TRY(job_read_options(job, true, err));
-    TRY(detect_input_format(job, input, err));
+static tnio_status read_structure(tnio_job *job, tnio_input *input, tnio_document **out,
+                                  tnio_error **err) {
     TRY(job_read_options(job, false, err));
     SCOPED(document, whole);
     SCOPED(document, selected);
     TRY(tnio_document_new(job->ctx, &whole, err));
     whole->format = job->format;
-    if (tnio_job_option(job, "object") || (job->format->flags & TNIO_FORMAT_SHARES_FILES)) {
-        input_identify(input, &whole->source_device, &whole->source_inode);
-    }
     int64_t search_steps = job->ctx->limits.max_search_steps;
     int64_t *outer_steps = share_search_steps(&search_steps);
     tnio_error_set(err, job->format->open(job, input, whole, err), NULL);
@@ -39,8 +35,28 @@ static tnio_status open_input(tnio_job *job, tnio_input *input, tnio_document **
     TRY(tnio_error_status(*err));
     TRY(document_select(whole, tnio_job_option(job, "object"), &selected, err));
     TRY(check_expectations(job, selected, err));
-    TRY(remember_origins(selected, input, err));
     *out = TAKE(selected);
+    return TNIO_OK;
+}
+
+static tnio_status detect_and_read(tnio_job *job, tnio_input *input, tnio_document **out,
+                                   tnio_error **err) {
+    job->format = NULL;
+    TRY(detect_input_format(job, input, err));
+    return must_isolate(job, job->format) ? open_isolated(job, input, detect_and_read, out, err)
+                                          : read_structure(job, input, out, err);
+}
+
+static tnio_status open_input(tnio_job *job, tnio_input *input, tnio_document **out,
+                              tnio_error **err) {
+    SCOPED(document, document);
+    TRY(job_read_options(job, true, err));
+    TRY(detect_and_read(job, input, &document, err));
+    if (tnio_job_option(job, "object") || (job->format->flags & TNIO_FORMAT_SHARES_FILES)) {
+        input_identify(input, &document->source_device, &document->source_inode);
+    }
+    TRY(remember_origins(document, input, err));
+    *out = TAKE(document);
     return TNIO_OK;
 }
 

@@ -5,6 +5,7 @@
 #include "core/io/detect.h"
 #include "core/io/input.h"
 #include "core/io/output.h"
+#include "core/isolation/isolate.h"
 
 static tnio_status check_numbers(const tnio_document *document, tnio_error **err) {
     for (tensor_walk at = {.document = document}; walk_next(&at);) {
@@ -28,6 +29,15 @@ static bool reads_in_order(const tnio_format *format, const tnio_document *sourc
     return format->flags & TNIO_FORMAT_WRITES_IN_ORDER;
 }
 
+static bool keeps_target(const tnio_job *job) {
+    for (const tnio_option *const *option = job->format->options; option && *option; option++) {
+        if (((*option)->when & TNIO_KEEPS_TARGET) && tnio_job_option(job, (*option)->name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Converting a file onto itself must not destroy what was never read from it. */
 static tnio_status check_source_is_kept(const tnio_job *job, const tnio_document *document,
                                         const char *target, tnio_error **err) {
@@ -35,14 +45,11 @@ static tnio_status check_source_is_kept(const tnio_job *job, const tnio_document
     bool is_at_risk = job_flag(job, "keep_source") && target && stat(target, &status) == 0 &&
                       status.st_dev == document->source_device &&
                       status.st_ino == document->source_inode;
-    for (const tnio_option *const *option = job->format->options; option && *option; option++) {
-        is_at_risk &=
-            !((*option)->when & TNIO_KEEPS_TARGET && tnio_job_option(job, (*option)->name));
-    }
-    return is_at_risk ? FAIL(err, TNIO_ERR_LOSSY,
-                             "will not convert it onto itself, as whatever else it holds would be "
-                             "lost; write to another name")
-                      : TNIO_OK;
+    return is_at_risk && !keeps_target(job)
+               ? FAIL(err, TNIO_ERR_LOSSY,
+                      "will not convert it onto itself, as whatever else it holds would be "
+                      "lost; write to another name")
+               : TNIO_OK;
 }
 
 static tnio_status save(tnio_job *job, const tnio_document *document, tnio_output *output,
@@ -69,7 +76,9 @@ static tnio_status save(tnio_job *job, const tnio_document *document, tnio_outpu
     if (input_is_pipe(selected->pipe)) {
         output_forbid_reserving(output);
     }
-    tnio_error_set(err, format->save(job, fitted, output, err), NULL);
+    bool is_at_risk = must_isolate(job, format) && keeps_target(job) && tnio_output_target(output);
+    tnio_error_set(err, (is_at_risk ? save_isolated : format->save)(job, fitted, output, err),
+                   NULL);
     input_end_pass(selected->pipe, err);
     return output_end(output, err);
 }

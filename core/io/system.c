@@ -18,7 +18,7 @@ void restore_watched_job(tnio_job **outer) {
     watched_job = *outer;
 }
 
-static tnio_status check_not_cancelled(tnio_error **err) {
+tnio_status check_not_cancelled(tnio_error **err) {
     tnio_job *job = watched_job;
     CANCELLABLE(NULL); /* The callback may itself read files. */
     return job ? tnio_job_advance(job, 0, err) : TNIO_OK;

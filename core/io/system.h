@@ -22,6 +22,7 @@ tnio_job *watch_job(tnio_job *job);
 void restore_watched_job(tnio_job **outer);
 #define CANCELLABLE(job)                                                                           \
     __attribute__((cleanup(restore_watched_job), unused)) tnio_job *outer_job = watch_job(job)
+tnio_status check_not_cancelled(tnio_error **err);
 
 /* Reads until `size` bytes or the end. A negative `offset` reads at the descriptor's position. */
 tnio_status read_fully(int fd, int64_t offset, void *data, int64_t size, int64_t *got,

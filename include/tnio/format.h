@@ -121,8 +121,14 @@ enum {
     TNIO_FORMAT_READS_DIRECTORIES = 1 << 2,
     TNIO_FORMAT_HAS_CHECKSUMS = 1 << 3,
     /* A file may hold other data beside the document. */
-    TNIO_FORMAT_SHARES_FILES = 1 << 4
+    TNIO_FORMAT_SHARES_FILES = 1 << 4,
+    /* It uses a library that can crash or loop on a damaged file. Under the option "isolate", the
+     * core calls it in a child process to probe, open and read, and for a save that keeps its
+     * target. Such a save writes through tnio_output_path. */
+    TNIO_FORMAT_MAY_CRASH = 1 << 5
 };
+
+enum { TNIO_BEFORE_FORK, TNIO_IN_PARENT, TNIO_IN_CHILD };
 
 enum { TNIO_PROBE_NO = 0, TNIO_PROBE_FALLBACK = 25, TNIO_PROBE_LIKELY = 50, TNIO_PROBE_SURE = 100 };
 
@@ -165,6 +171,9 @@ typedef struct tnio_format {
      * frame and each tensor once make up every byte. */
     tnio_status (*save_share)(tnio_job *job, const tnio_document *document, const tnio_share *share,
                               int64_t *size, tnio_error **err);
+    /* Optional, with TNIO_FORMAT_MAY_CRASH: takes the plugin's locks before the core forks, and
+     * frees them in each process afterwards. */
+    void (*around_fork)(int32_t stage);
 } tnio_format;
 
 /* ---- Steps of conversion that the core cannot take itself --------------------------------------
@@ -372,7 +381,8 @@ TNIO_API tnio_status tnio_document_describe(const tnio_document *self, tnio_valu
  * anything is allocated for it. It refuses claims that the input is too small to hold. */
 typedef tnio_status (*tnio_admit_fn)(void *user, int64_t size, int64_t num_blocks,
                                      tnio_error **err);
-/* The inverse: fills an empty document with tensors that have no numbers yet. */
+/* The inverse: fills an empty document with tensors that have no numbers yet. `admit` is NULL for a
+ * description that can be trusted. */
 TNIO_API tnio_status tnio_document_restore(tnio_document *self, const tnio_value *description,
                                            tnio_admit_fn admit, void *user, tnio_error **err);
 

@@ -161,7 +161,7 @@ TNIO_API tnio_status tnio_context_list_plugins(tnio_context *self, tnio_value **
                                                tnio_error **err);
 
 /* The limits are "max_rank", "max_nesting", "max_manifest_bytes", "max_blocks",
- * "max_search_steps" and "max_expanded_bytes". */
+ * "max_search_steps", "max_expanded_bytes" and "max_isolated_seconds" (docs/options.md). */
 TNIO_API tnio_status tnio_context_set_limit(tnio_context *self, const char *name, int64_t value,
                                             tnio_error **err);
 TNIO_API int64_t tnio_context_limit(const tnio_context *self, const char *name);

@@ -219,11 +219,6 @@ void part_list_clear(part_list *self) {
     buffer_clear(&self->items);
 }
 
-static tnio_status admit_any(void *user, int64_t size, int64_t num_blocks, tnio_error **err) {
-    (void)user, (void)size, (void)num_blocks, (void)err;
-    return TNIO_OK;
-}
-
 tnio_status part_restore(const part *self, tnio_context *ctx, tnio_document **out,
                          tnio_error **err) {
     SCOPED(value, description);
@@ -231,7 +226,7 @@ tnio_status part_restore(const part *self, tnio_context *ctx, tnio_document **ou
     tnio_value_parse(ctx, self->text, (int64_t)strlen(self->text), TNIO_JSON_EXACT, &description,
                      err);
     tnio_document_new(ctx, out, err);
-    TRY_AT(tnio_document_restore(*out, description, admit_any, NULL, err), err, "%s",
+    TRY_AT(tnio_document_restore(*out, description, NULL, NULL, err), err, "%s",
            part_name(self, &name));
     return TNIO_OK;
 }

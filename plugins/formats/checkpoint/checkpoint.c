@@ -45,6 +45,7 @@ static tnio_status open_state(tnio_job *job, tnio_input *input, tnio_document *d
     /* The core checks gauges and expectations on what this gives it. */
     tnio_options_set(options, "any_gauge", "true", err);
     tnio_options_set(options, "strict", tnio_job_option(job, "strict"), err);
+    tnio_options_set(options, "isolate", tnio_job_option(job, "isolate"), err);
     TRY(object ? tnio_options_set(options, "object", object, err) : TNIO_OK);
     tnio_input_path(input, &path, err);
     TRY(tnio_checkpoint_open(tnio_job_context(job), path, NULL, options, NULL, &state, err));

@@ -25,6 +25,9 @@ h5_session h5_enter(void);
 void h5_leave(h5_session *session);
 #define H5_SESSION() __attribute__((cleanup(h5_leave), unused)) h5_session session = h5_enter()
 
+/* For tnio_format.around_fork. */
+void h5_around_fork(int32_t stage);
+
 /* Closes an id of any kind, unless it is negative. */
 void h5_close(hid_t *id);
 #define SCOPED_ID(name) __attribute__((cleanup(h5_close))) hid_t name = H5I_INVALID_HID

@@ -128,7 +128,7 @@ static const tnio_capabilities capabilities = {
 
 const tnio_format itensor_format = {
     .struct_size = sizeof(tnio_format),
-    .flags = TNIO_FORMAT_SHARES_FILES,
+    .flags = TNIO_FORMAT_SHARES_FILES | TNIO_FORMAT_MAY_CRASH,
     .interface = TNIO_FORMAT_INTERFACE,
     .id = "itensor",
     .summary = "ITensor's tensors, MPS and MPO in an HDF5 file",
@@ -137,6 +137,7 @@ const tnio_format itensor_format = {
     .capabilities = &capabilities,
     .probe = probe,
     .open = open_file,
-    .save = itensor_save};
+    .save = itensor_save,
+    .around_fork = h5_around_fork};
 
 const h5_dialect itensor_dialect = {&itensor_format, claims, owns};

@@ -182,7 +182,8 @@ static const tnio_option *const options[] = {
 
 const tnio_format hdf5_format = {
     .struct_size = sizeof(tnio_format),
-    .flags = TNIO_FORMAT_WRITES_IN_ORDER | TNIO_FORMAT_HAS_CHECKSUMS | TNIO_FORMAT_SHARES_FILES,
+    .flags = TNIO_FORMAT_WRITES_IN_ORDER | TNIO_FORMAT_HAS_CHECKSUMS | TNIO_FORMAT_SHARES_FILES |
+             TNIO_FORMAT_MAY_CRASH,
     .interface = TNIO_FORMAT_INTERFACE,
     .id = "hdf5",
     .alias = ".h5 .hdf5",
@@ -192,6 +193,7 @@ const tnio_format hdf5_format = {
     .probe = probe,
     .open = open_file,
     .save = native_save,
+    .around_fork = h5_around_fork,
 };
 
 const h5_dialect hdf5_dialect = {&hdf5_format, claims, NULL};

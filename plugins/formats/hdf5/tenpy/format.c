@@ -89,7 +89,7 @@ static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *do
 }
 
 const tnio_format tenpy_format = {.struct_size = sizeof(tnio_format),
-                                  .flags = TNIO_FORMAT_SHARES_FILES,
+                                  .flags = TNIO_FORMAT_SHARES_FILES | TNIO_FORMAT_MAY_CRASH,
                                   .interface = TNIO_FORMAT_INTERFACE,
                                   .id = "tenpy",
                                   .summary = "TeNPy's Arrays, MPS and MPO in an HDF5 file",
@@ -98,6 +98,7 @@ const tnio_format tenpy_format = {.struct_size = sizeof(tnio_format),
                                   .capabilities = &tenpy_capabilities,
                                   .probe = probe,
                                   .open = open_file,
-                                  .save = tenpy_save};
+                                  .save = tenpy_save,
+                                  .around_fork = h5_around_fork};
 
 const h5_dialect tenpy_dialect = {&tenpy_format, claims, owns};
