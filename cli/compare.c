@@ -32,7 +32,7 @@ tnio_status check_same_blocks(const tnio_tensor *saved, const tnio_tensor *loade
         tnio_tensor_block(saved, i, NULL, NULL, NULL, &sizes[0], err);
         tnio_tensor_block(loaded, i, NULL, NULL, NULL, &sizes[1], err);
         tnio_tensor_view_block(expected, i, 0, &data[0], err);
-        TRY(tnio_tensor_view_block(loaded, i, TNIO_UNVERIFIED, &data[1], err));
+        TRY(tnio_tensor_view_block(loaded, i, TNIO_VIEW_UNVERIFIED, &data[1], err));
         is_same = sizes[0] == sizes[1] && memcmp(data[0], data[1], (size_t)sizes[0]) == 0;
     }
     return is_same ? TNIO_OK

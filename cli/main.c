@@ -150,7 +150,7 @@ static tnio_status run(const command *self, int argc, char **argv, bool *failed,
     }
     /* The build runs these, and must not depend on the user's configuration. */
     TRY((call.flags & FLAG_WRITE_MANIFEST) || self == &manual_command || self == &completion_command
-            ? tnio_context_new_isolated(&ctx, err)
+            ? tnio_context_new_bare(&ctx, err)
             : tnio_context_new(last_argument(&call, FLAG_CONFIG), &ctx, err));
     call.ctx = ctx;
     TRY(self->run(&call, err));

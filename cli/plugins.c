@@ -2,11 +2,12 @@
 #include <limits.h>
 
 #include "cli/cli.h"
+#include "support/private.h"
 
 static tnio_status write_manifest(const char *library, tnio_error **err) {
     SCOPED_ARRAY(char, text);
     SCOPED_BUFFER(path);
-    TRY(tnio_plugin_manifest(library, &text, err));
+    TRY(tnio_private_plugin_manifest(library, &text, err));
     TRY(buffer_printf(&path, "%s.json", library) ? TNIO_OK : FAIL_MEMORY(err));
     FILE *file = fopen(path.data, "we");
     bool written = file && fprintf(file, "%s\n", text) > 0;

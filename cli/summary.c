@@ -39,9 +39,11 @@ static void summarise_symmetry(const tnio_symmetry *symmetry, tnio_value *out, t
         tnio_value *entry = tnio_value_push(kinds, err);
         put_text(entry, "id", tnio_symmetry_id(kind), err);
         put_text(entry, "name", tnio_symmetry_name(kind), err);
-        put_text(entry, "display_name", tnio_symmetry_property(kind, TNIO_DISPLAY_NAME), err);
-        put_text(entry, "charge_name", tnio_symmetry_property(kind, TNIO_CHARGE_NAME), err);
-        put_text(entry, "gauge", tnio_symmetry_property(kind, TNIO_GAUGE), err);
+        put_text(entry, "display_name", tnio_symmetry_property(kind, TNIO_PROPERTY_DISPLAY_NAME),
+                 err);
+        put_text(entry, "charge_name", tnio_symmetry_property(kind, TNIO_PROPERTY_CHARGE_NAME),
+                 err);
+        put_text(entry, "gauge", tnio_symmetry_property(kind, TNIO_PROPERTY_GAUGE), err);
         put_bool(entry, "counts_fermions", tnio_symmetry_counts_fermions(kind), err);
     }
 }
@@ -182,7 +184,7 @@ static tnio_status summarise_chain(const tnio_chain *chain, tnio_value *out, tni
     bool finite = tnio_chain_boundary(chain) == TNIO_FINITE;
     const char *scalar = NULL;
     put_text(out, "kind", tnio_chain_kind(chain) == TNIO_MPS ? "mps" : "mpo", err);
-    if (tnio_chain_scalar(chain, &scalar, NULL) != TNIO_OK) {
+    if (tnio_chain_common_scalar(chain, &scalar, NULL) != TNIO_OK) {
         scalar = "mixed";
     }
     tnio_value_put(out, "scalar", err);

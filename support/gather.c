@@ -47,3 +47,15 @@ void gatherer_clear(gatherer *self) {
     buffer_clear(&self->pending);
     buffer_clear(&self->vectors);
 }
+
+bool advance_vectors(struct iovec **vectors, int64_t *count, size_t written) {
+    struct iovec *first = *vectors;
+    for (; *count > 0 && first->iov_len <= written; first++, --*count) {
+        written -= first->iov_len;
+    }
+    if (*count > 0) {
+        *first = (struct iovec){(char *)first->iov_base + written, first->iov_len - written};
+    }
+    *vectors = first;
+    return *count > 0;
+}

@@ -26,4 +26,7 @@ tnio_status gather_parts(gatherer *self, int64_t count, const void *const *parts
 tnio_status gather_flush(gatherer *self, write_vectors_fn write, void *user, tnio_error **err);
 void gatherer_clear(gatherer *self);
 
+/* Drops the `written` bytes of a partial write, and tells whether any are left. */
+bool advance_vectors(struct iovec **vectors, int64_t *count, size_t written);
+
 #endif

@@ -3,6 +3,7 @@
 
 #include "cli/check/check.h"
 #include "cli/files.h"
+#include "support/private.h"
 
 static const struct interface {
     const char *name, *title;
@@ -42,7 +43,7 @@ static tnio_status check_loading(const subject *self, tnio_error **err) {
     SCOPED_ARRAY(char, line);
     SCOPED(value, manifest);
     SCOPED_BUFFER(path);
-    TRY(tnio_plugin_manifest(self->library, &text, err));
+    TRY(tnio_private_plugin_manifest(self->library, &text, err));
     tnio_value_parse(self->ctx, text, (int64_t)strlen(text), TNIO_JSON, &manifest, err);
     TRY(tnio_value_print(manifest, TNIO_JSON | TNIO_JSON_ASCII, &line, err));
     TRY(buffer_printf(&path, "%s.json", self->library) ? TNIO_OK : FAIL_MEMORY(err));

@@ -422,7 +422,7 @@ static tnio_status check_sample(const subject *target, tnio_symmetry *symmetry, 
     self.labels = labels = allocate_array(MOST_LABELS * self.width, sizeof *labels);
     TRY(labels ? collect_labels(&self, err) : FAIL_MEMORY(err));
     TRY(self.kind->gauges
-            ? tnio_symmetry_set_property(symmetry, TNIO_GAUGE, self.kind->gauges[0], err)
+            ? tnio_symmetry_set_property(symmetry, TNIO_PROPERTY_GAUGE, self.kind->gauges[0], err)
             : TNIO_OK);
     for (int64_t i = 0; rule.pair && i < self.count * self.count; i++) {
         TRY(rule.pair(&self, label_at(&self, i / self.count), label_at(&self, i % self.count),

@@ -55,7 +55,7 @@ tnio_status tnio_context_set_limit(tnio_context *self, const char *name, int64_t
     return TNIO_OK;
 }
 
-tnio_status tnio_context_new_isolated(tnio_context **out, tnio_error **err) {
+tnio_status tnio_context_new_bare(tnio_context **out, tnio_error **err) {
     ENTER_OUT(err, out, true);
     tnio_context *self = malloc(sizeof *self);
     if (!self) {
@@ -120,7 +120,7 @@ static tnio_status add_installed_plugins(tnio_context *self, tnio_error **err) {
 tnio_status tnio_context_new(const char *config, tnio_context **out, tnio_error **err) {
     ENTER_OUT(err, out, true);
     SCOPED(context, self);
-    TRY(tnio_context_new_isolated(&self, err));
+    TRY(tnio_context_new_bare(&self, err));
     TRY(add_environment_directories(self, err));
     TRY(add_installed_plugins(self, err));
     const char *from_environment = secure_getenv("TNIO_CONFIG");

@@ -1,6 +1,7 @@
 #include "core/context/job.h"
 
 #include "core/model/document.h"
+#include "support/private.h"
 
 #define GAUGE_PREFIX "gauge."
 enum { ALWAYS = TNIO_ON_OPEN | TNIO_ON_SAVE };
@@ -51,7 +52,7 @@ tnio_status tnio_options_copy(const tnio_options *self, tnio_options **out, tnio
         TRY(tnio_value_set_copy(&copy->settings, &self->settings, err));
         for (int64_t i = 0; i < BUFFER_COUNT(&self->attachments, attachment); i++) {
             const attachment *held = (const attachment *)self->attachments.data + i;
-            TRY(tnio_options_attach(copy, held->name, held->data, err));
+            TRY(tnio_private_options_attach(copy, held->name, held->data, err));
         }
     }
     *out = TAKE(copy);
@@ -89,15 +90,15 @@ void tnio_options_on_progress(tnio_options *self, tnio_progress_fn callback, voi
     }
 }
 
-tnio_status tnio_options_attach(tnio_options *self, const char *name, const void *data,
-                                tnio_error **err) {
+tnio_status tnio_private_options_attach(tnio_options *self, const char *name, const void *data,
+                                        tnio_error **err) {
     ENTER(err, self && name);
     bool added = buffer_append(&self->attachments, &(attachment){name, data}, sizeof(attachment));
     self->attachments.failed = false;
     return added ? TNIO_OK : FAIL_MEMORY(err);
 }
 
-const void *tnio_job_attachment(const tnio_job *job, const char *name) {
+const void *tnio_private_job_attachment(const tnio_job *job, const char *name) {
     const buffer *all = job && job->options ? &job->options->attachments : NULL;
     for (int64_t i = all ? BUFFER_COUNT(all, attachment) : 0; i-- > 0;) {
         const attachment *held = (const attachment *)all->data + i;
@@ -112,8 +113,8 @@ void job_clear(tnio_job *job) {
     value_clear(&job->settings);
 }
 
-tnio_status tnio_job_new(tnio_context *ctx, const tnio_options *options, int64_t total,
-                         tnio_job **out, tnio_error **err) {
+tnio_status tnio_private_job_new(tnio_context *ctx, const tnio_options *options, int64_t total,
+                                 tnio_job **out, tnio_error **err) {
     ENTER_OUT(err, out, ctx && total >= 0);
     SCOPED_JOB(job, ctx, options, TNIO_ON_SAVE);
     const char *strict = options ? text_member(&options->settings, "strict") : NULL;
@@ -129,7 +130,7 @@ tnio_status job_hand_over(tnio_job *job, tnio_job **out, tnio_error **err) {
     return TNIO_OK;
 }
 
-void tnio_job_free(tnio_job *self) {
+void tnio_private_job_free(tnio_job *self) {
     if (self) {
         job_clear(self);
         free(self);

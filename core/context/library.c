@@ -4,6 +4,7 @@
 #include <link.h>
 
 #include "core/io/input.h"
+#include "support/private.h"
 
 enum { MAX_PLUGIN_MANIFEST = 1 << 20, LAST_ABI_TRIED = 9 };
 
@@ -127,7 +128,7 @@ static tnio_status read_manifest(const char *path, tnio_value **out, tnio_error 
     TRY(input_read_all(file, MAX_PLUGIN_MANIFEST, &text, err));
     /* The user's limits are for data files, and must not disable plugins. */
     SCOPED(context, defaults);
-    TRY(tnio_context_new_isolated(&defaults, err));
+    TRY(tnio_context_new_bare(&defaults, err));
     TRY(tnio_value_parse(defaults, text.data, text.size, TNIO_JSON, &manifest, err));
     const tnio_value *entries = tnio_value_get(manifest, "provides");
     bool complete = tnio_value_type(entries) == TNIO_LIST;
@@ -260,7 +261,7 @@ void library_clear(library *self) {
     free(self->path);
 }
 
-tnio_status tnio_plugin_manifest(const char *path, char **out, tnio_error **err) {
+tnio_status tnio_private_plugin_manifest(const char *path, char **out, tnio_error **err) {
     ENTER_OUT(err, out, path);
     __attribute__((cleanup(library_clear))) library self = {0};
     TRY_AT(absolute_path(path, &self.path, err), err, "%s", path);

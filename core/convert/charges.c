@@ -32,7 +32,7 @@ static tnio_status fail_no_charge(const tnio_symmetry *symmetry, const char *tex
                                   tnio_error **err) {
     SCOPED_BUFFER(known);
     for (int64_t i = 0; i < symmetry->num_kinds; i++) {
-        const char *name = symmetry->kinds[i]->properties[TNIO_CHARGE_NAME];
+        const char *name = symmetry->kinds[i]->properties[TNIO_PROPERTY_CHARGE_NAME];
         buffer_printf(&known, "%s%" PRId64 " (%s%s%s)", i ? ", " : "", i, symmetry->kinds[i]->name,
                       name ? ", " : "", name ? name : "");
     }
@@ -45,7 +45,7 @@ static tnio_status find_charge(const tnio_symmetry *symmetry, const char *text, 
     for (int exact = 1; exact >= 0; exact--) {
         int64_t matches = 0;
         for (int64_t i = 0; i < symmetry->num_kinds; i++) {
-            const char *name = symmetry->kinds[i]->properties[TNIO_CHARGE_NAME];
+            const char *name = symmetry->kinds[i]->properties[TNIO_PROPERTY_CHARGE_NAME];
             if (name && (exact ? strcmp(name, text) == 0 : equal_ignoring_case(name, text))) {
                 *index = i;
                 matches++;
@@ -72,7 +72,7 @@ static tnio_status select_charges(charge_map *self, const tnio_symmetry *symmetr
         int64_t index = self->count;
         TRY(option ? find_charge(symmetry, chosen.items[self->count], &index, err) : TNIO_OK);
         charge_rule rule = {.kind = symmetry->kinds[index], .scale = 1, .divisor = 1};
-        rule.name = rule.kind->properties[TNIO_CHARGE_NAME];
+        rule.name = rule.kind->properties[TNIO_PROPERTY_CHARGE_NAME];
         for (int64_t i = 0; i < index; i++) {
             rule.offset += symmetry->kinds[i]->width;
         }
@@ -188,8 +188,8 @@ static tnio_status new_kind(const charge_rule *rule, tnio_symmetry **out, tnio_e
     TRY(tnio_symmetry_new(old->ctx, old->id, old->num_params, old->params, out, err));
     for (int32_t property = 0; property < NUM_PROPERTIES; property++) {
         TRY(tnio_symmetry_set_property(
-            *out, property, property == TNIO_CHARGE_NAME ? rule->name : old->properties[property],
-            err));
+            *out, property,
+            property == TNIO_PROPERTY_CHARGE_NAME ? rule->name : old->properties[property], err));
     }
     bool keeps_parity = rule->divisor == 1 && rule->scale % 2 != 0 && rule->shift % 2 == 0;
     return tnio_symmetry_set_counts_fermions(*out, old->counts_fermions && keeps_parity, err);

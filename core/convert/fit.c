@@ -78,8 +78,8 @@ static tnio_status check_holdable(const fitting *self, object *checked, tnio_err
 
 /* The TNIO_HOLDS_ bits of the names and attributes that it has. */
 static uint32_t symmetry_extras(const tnio_symmetry *self) {
-    uint32_t found = (self->properties[TNIO_DISPLAY_NAME] ? TNIO_HOLDS_DISPLAY_NAMES : 0) |
-                     (self->properties[TNIO_CHARGE_NAME] ? TNIO_HOLDS_CHARGE_NAMES : 0) |
+    uint32_t found = (self->properties[TNIO_PROPERTY_DISPLAY_NAME] ? TNIO_HOLDS_DISPLAY_NAMES : 0) |
+                     (self->properties[TNIO_PROPERTY_CHARGE_NAME] ? TNIO_HOLDS_CHARGE_NAMES : 0) |
                      (self->counts_fermions ? TNIO_HOLDS_FERMION_COUNTS : 0);
     for (int64_t i = 0; i < self->num_factors; i++) {
         found |= symmetry_extras(self->factors[i]);

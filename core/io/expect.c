@@ -9,7 +9,8 @@ static tnio_status check_gauge(const tnio_job *job, const tnio_symmetry *kind, t
         !tnio_value_get(tnio_value_get(&job->settings, "option_gauges"), kind->id)) {
         return TNIO_OK;
     }
-    const char *stored = kind->properties[TNIO_GAUGE] ? kind->properties[TNIO_GAUGE] : "";
+    const char *stored =
+        kind->properties[TNIO_PROPERTY_GAUGE] ? kind->properties[TNIO_PROPERTY_GAUGE] : "";
     const char *declared = text_member(tnio_value_get(&job->settings, "gauges"), kind->id);
     for (const char *const *known = kind->vtable->gauges; !declared && *known; known++) {
         if (strcmp(*known, stored) == 0) {

@@ -8,6 +8,7 @@
 #include "core/io/staging.h"
 #include "support/files.h"
 #include "support/gather.h"
+#include "support/private.h"
 
 enum {
     BUFFER_SIZE = 1 << 18,
@@ -224,7 +225,7 @@ tnio_status tnio_output_path(tnio_output *self, const char **path, int32_t *fd, 
     return TNIO_OK;
 }
 
-tnio_status tnio_output_directory(tnio_output *self, const char **path, tnio_error **err) {
+tnio_status tnio_private_output_directory(tnio_output *self, const char **path, tnio_error **err) {
     ENTER_OUT(err, path, self);
     TRY(use_as(self, AS_DIRECTORY, err));
     *path = self->staging.temporary;
@@ -256,7 +257,8 @@ static tnio_status finish(tnio_output *self, tnio_error **err) {
     if (!is_own_file(self)) {
         return TNIO_OK;
     }
-    if (self->reserved > self->position && ftruncate(self->fd, self->position) != 0) {
+    if (self->reserved > self->position &&
+        TEMP_FAILURE_RETRY(ftruncate(self->fd, self->position)) != 0) {
         return FAIL_ERRNO(err, "cannot write");
     }
     TRY(self->sync ? sync_descriptor(self->fd, err) : TNIO_OK);
@@ -303,12 +305,12 @@ tnio_status output_end(tnio_output *self, tnio_error **err) {
     return tnio_error_status(*err);
 }
 
-tnio_status tnio_output_begin(tnio_output *self, tnio_job *job, tnio_error **err) {
+tnio_status tnio_private_output_begin(tnio_output *self, tnio_job *job, tnio_error **err) {
     ENTER(err, self && job);
     return output_begin(self, job, job_flag(job, "sync"), err);
 }
 
-tnio_status tnio_output_commit(tnio_output *self, tnio_error **err) {
+tnio_status tnio_private_output_commit(tnio_output *self, tnio_error **err) {
     ENTER(err, self && self->job);
     GUARD_SIGNALS();
     return output_end(self, err);

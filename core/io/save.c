@@ -6,6 +6,7 @@
 #include "core/io/input.h"
 #include "core/io/output.h"
 #include "core/isolation/isolate.h"
+#include "support/private.h"
 
 static tnio_status check_numbers(const tnio_document *document, tnio_error **err) {
     for (tensor_walk at = {.document = document}; walk_next(&at);) {
@@ -93,9 +94,9 @@ tnio_status tnio_save_to(const tnio_document *document, tnio_output *output,
     return TNIO_OK;
 }
 
-tnio_status tnio_job_new_shared(const tnio_document *document, const char *path,
-                                const tnio_options *options, tnio_job **out,
-                                const tnio_format **format, tnio_error **err) {
+tnio_status tnio_private_job_new_shared(const tnio_document *document, const char *path,
+                                        const tnio_options *options, tnio_job **out,
+                                        const tnio_format **format, tnio_error **err) {
     ENTER_OUT(err, out, document && path && format);
     SCOPED_JOB(job, document->ctx, options, TNIO_ON_SAVE);
     job.place = path;

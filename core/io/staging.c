@@ -143,10 +143,8 @@ static tnio_status sync_parent(staging *self, tnio_error **err) {
 }
 
 tnio_status staging_commit(staging *self, bool sync, tnio_error **err) {
-    while (rename(self->temporary, self->target) != 0) {
-        if (errno != EINTR) {
-            return FAIL_ERRNO(err, "cannot rename the new version into place");
-        }
+    if (TEMP_FAILURE_RETRY(rename(self->temporary, self->target)) != 0) {
+        return FAIL_ERRNO(err, "cannot rename the new version into place");
     }
     free(TAKE(self->temporary));
     TRY_AT(sync ? sync_parent(self, err) : TNIO_OK, err,

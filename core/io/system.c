@@ -6,6 +6,8 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "support/gather.h"
+
 static _Thread_local tnio_job *watched_job;
 
 tnio_job *watch_job(tnio_job *job) {
@@ -52,16 +54,7 @@ tnio_status read_fully(int fd, int64_t offset, void *data, int64_t size, int64_t
 }
 
 tnio_status write_fully(int fd, struct iovec *parts, int64_t count, tnio_error **err) {
-    size_t written = 0;
-    for (;;) {
-        for (; count > 0 && parts->iov_len <= written; parts++, count--) {
-            written -= parts->iov_len;
-        }
-        if (count == 0) {
-            return TNIO_OK;
-        }
-        parts->iov_base = (char *)parts->iov_base + written;
-        parts->iov_len -= written;
+    for (size_t written = 0; advance_vectors(&parts, &count, written);) {
         TRY(check_not_cancelled(err));
         ssize_t result = writev(fd, parts, (int)min_i64(count, IOV_MAX));
         if (result == 0 || (result < 0 && !can_retry(fd, POLLOUT))) {
@@ -69,6 +62,7 @@ tnio_status write_fully(int fd, struct iovec *parts, int64_t count, tnio_error *
         }
         written = (size_t)max_i64(result, 0);
     }
+    return TNIO_OK;
 }
 
 const char *scratch_directory(void) {

@@ -293,7 +293,7 @@ tnio_status chain_scalar(const tnio_chain *self, const tnio_scalar_type **out, t
     return TNIO_OK;
 }
 
-tnio_status tnio_chain_scalar(const tnio_chain *self, const char **id, tnio_error **err) {
+tnio_status tnio_chain_common_scalar(const tnio_chain *self, const char **id, tnio_error **err) {
     ENTER_OUT(err, id, self);
     const char *first = tnio_tensor_scalar(tnio_chain_site(self, 0));
     bool uniform = true;

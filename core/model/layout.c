@@ -22,7 +22,7 @@ void layout_free(layout *self) {
 static tnio_status check_gauges_declared(const tnio_symmetry *symmetry, tnio_error **err) {
     for (int64_t i = 0; i < symmetry->num_kinds; i++) {
         const tnio_symmetry *kind = symmetry->kinds[i];
-        if (kind->vtable && kind->vtable->gauges && !kind->properties[TNIO_GAUGE]) {
+        if (kind->vtable && kind->vtable->gauges && !kind->properties[TNIO_PROPERTY_GAUGE]) {
             return FAIL(
                 err, TNIO_ERR_GAUGE,
                 "the numbers of a %s tensor depend on a convention, and no gauge is declared",

@@ -264,8 +264,8 @@ static tnio_status map_range(const tnio_tensor *self, int64_t offset, int64_t si
     bool swapped = !HOST_IS_LITTLE_ENDIAN && (reader->flags & TNIO_READER_LITTLE_ENDIAN);
     tnio_status status =
         reader->map && !swapped
-            ? reader->map(self->numbers.state, self, offset, size, !(flags & TNIO_UNVERIFIED), data,
-                          err)
+            ? reader->map(self->numbers.state, self, offset, size, !(flags & TNIO_VIEW_UNVERIFIED),
+                          data, err)
             : FAIL(err, TNIO_ERR_UNSUPPORTED, "these numbers cannot be mapped; load or read them");
     if (status != TNIO_OK) {
         *data = NULL;
@@ -275,7 +275,7 @@ static tnio_status map_range(const tnio_tensor *self, int64_t offset, int64_t si
 
 tnio_status tnio_tensor_view(const tnio_tensor *self, int32_t flags, const void **data,
                              tnio_error **err) {
-    ENTER_OUT(err, data, self && !(flags & ~TNIO_UNVERIFIED));
+    ENTER_OUT(err, data, self && !(flags & ~TNIO_VIEW_UNVERIFIED));
     TRY(tnio_tensor_check_plugins(self, err));
     TRY(tensor_check_numbers(self, err));
     if (self->size > 0 && self->numbers.reader) {
@@ -291,7 +291,7 @@ tnio_status tnio_tensor_view(const tnio_tensor *self, int32_t flags, const void 
 
 tnio_status tnio_tensor_view_block(const tnio_tensor *self, int64_t block, int32_t flags,
                                    const void **data, tnio_error **err) {
-    ENTER_OUT(err, data, self && !(flags & ~TNIO_UNVERIFIED));
+    ENTER_OUT(err, data, self && !(flags & ~TNIO_VIEW_UNVERIFIED));
     int64_t offset = 0;
     int64_t size = 0;
     TRY(tnio_tensor_block(self, block, NULL, NULL, &offset, &size, err));

@@ -4,7 +4,7 @@
 
 #include "core/context/context.h"
 
-enum { NUM_PROPERTIES = TNIO_GAUGE + 1 };
+enum { NUM_PROPERTIES = TNIO_PROPERTY_GAUGE + 1 };
 
 struct tnio_symmetry {
     references references;

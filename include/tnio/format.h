@@ -44,8 +44,7 @@ typedef struct tnio_option {
     const char *help;
 } tnio_option;
 
-/* What a format can hold. Objects that it cannot are refused, and the rest is dropped with a note.
- */
+/* What a format can hold. Other objects are refused, and other details dropped with a note. */
 enum {
     TNIO_HOLDS_TENSORS = 1 << 0,
     TNIO_HOLDS_MPS = 1 << 1,
@@ -99,8 +98,7 @@ typedef struct tnio_capabilities {
     uint32_t prefers;
     /* Scalar ids, ending with NULL; others are widened to the first that fits. NULL: any. */
     const char *const *scalars;
-    /* Sector kinds, each an id or an id with parameters: "tnio.zn(2)". Ends with NULL. NULL: any.
-     */
+    /* Sector kinds, each an id, maybe with parameters: "tnio.zn(2)". Ends with NULL. NULL: any. */
     const char *const *kinds;
     /* The ids of steps (see tnio_step) for each chain, ending with NULL. May be NULL. */
     const char *const *steps;
@@ -162,8 +160,7 @@ typedef struct tnio_format {
     tnio_status (*open)(tnio_job *job, tnio_input *input, tnio_document *document,
                         tnio_error **err);
     /* `document` already fits the capabilities. The core commits `output` afterwards. Refuse before
-     * the first write where possible, since a pipe cannot take bytes back. NULL if it only reads.
-     */
+     * the first write where possible, since a pipe cannot take bytes back. NULL: read only. */
     tnio_status (*save)(tnio_job *job, const tnio_document *document, tnio_output *output,
                         tnio_error **err);
     /* Optional, for a native format whose offsets follow from structure alone. Writes one share of
@@ -176,8 +173,7 @@ typedef struct tnio_format {
     void (*around_fork)(int32_t stage);
 } tnio_format;
 
-/* ---- Steps of conversion that the core cannot take itself --------------------------------------
- */
+/* ---- Steps of conversion that the core cannot take itself ----------------------------------- */
 
 #define TNIO_STEP_INTERFACE "tnio.step/1"
 
@@ -191,17 +187,6 @@ typedef struct tnio_step {
 
 /* ---- Jobs, errors and look-ups --------------------------------------------------------------- */
 
-/* A job for a module's own call, which reports through the callbacks of `options` and takes only
- * "strict" from its settings. `ctx` and `options` must outlive it. `total` is the bytes of work. */
-TNIO_API tnio_status tnio_job_new(tnio_context *ctx, const tnio_options *options, int64_t total,
-                                  tnio_job **out, tnio_error **err);
-/* A job for tnio_format.save_share. It chooses `*format` and takes its options as a save of
- * `document` to `path` would, but refuses a format without that callback, and options that select
- * or reshape. `document` and `options` must outlive it. */
-TNIO_API tnio_status tnio_job_new_shared(const tnio_document *document, const char *path,
-                                         const tnio_options *options, tnio_job **out,
-                                         const tnio_format **format, tnio_error **err);
-TNIO_API void tnio_job_free(tnio_job *self);
 TNIO_API tnio_context *tnio_job_context(const tnio_job *job);
 /* The checked value of an option, else its default, else NULL. A bool is "true" or "false", a
  * choice is spelled as declared, and "object" is a full path. */
@@ -215,13 +200,6 @@ TNIO_API void tnio_job_expect(tnio_job *job, int64_t size);
 /* Counts bytes as done, and fails if the user cancels. tnio_output_write does this by itself. */
 TNIO_API tnio_status tnio_job_advance(tnio_job *job, int64_t size, tnio_error **err);
 
-/* Lends `data` to the module that defines `name`, for the calls that get these options or a copy.
- * `name` is static. */
-TNIO_API tnio_status tnio_options_attach(tnio_options *self, const char *name, const void *data,
-                                         tnio_error **err);
-/* What is attached to the job's options under `name`, or NULL. */
-TNIO_API const void *tnio_job_attachment(const tnio_job *job, const char *name);
-
 /* Puts "`place`: " before the message of `*err`, if it is set, and returns its status. */
 TNIO_API tnio_status tnio_error_prefix(tnio_error **err, const char *place);
 /* TNIO_ERR_IO (or _NOT_FOUND, or _MEMORY) with the message "`action`: <strerror>". */
@@ -231,8 +209,6 @@ TNIO_API tnio_status tnio_error_set_errno(tnio_error **err, int32_t number, cons
  * long as the context. */
 TNIO_API tnio_status tnio_context_find(tnio_context *ctx, const char *interface, const char *name,
                                        const void **vtable, tnio_error **err);
-/* The text of the manifest that belongs beside a plugin library, as LIBRARY.json. */
-TNIO_API tnio_status tnio_plugin_manifest(const char *path, char **out, tnio_error **err);
 
 /* NULL if its plugin is missing. */
 TNIO_API const tnio_scalar_type *tnio_tensor_scalar_type(const tnio_tensor *self);
@@ -261,14 +237,6 @@ TNIO_API tnio_status tnio_input_map(tnio_input *self, int64_t offset, int64_t si
  * is copied to a temporary file, which lives as long as the input. */
 TNIO_API tnio_status tnio_input_path(tnio_input *self, const char **path, tnio_error **err);
 
-/* From now on `read` serves tnio_input_read for this regular file, with ranges that lie inside it.
- * It may be called by many threads. Takes `state` over, and releases it even if this call fails. */
-typedef tnio_status (*tnio_read_fn)(void *state, int64_t offset, void *data, int64_t size,
-                                    tnio_error **err);
-TNIO_API tnio_status tnio_input_redirect(tnio_input *self, tnio_read_fn read,
-                                         void (*release)(void *state), void *state,
-                                         tnio_error **err);
-
 TNIO_API int32_t tnio_input_is_directory(const tnio_input *self);
 /* A sorted list of a directory's entries, hidden ones too. */
 TNIO_API tnio_status tnio_input_list(tnio_input *self, tnio_value **out, tnio_error **err);
@@ -278,17 +246,11 @@ TNIO_API tnio_status tnio_input_member(tnio_input *self, const char *name, tnio_
 
 /* ---- Output ---------------------------------------------------------------------------------- */
 
-/* A whole save of plain bytes, such as a picture or a report: atomic and durable, as tnio_save is.
- * It is not for a format's `save`, and takes only the callbacks from `options`. */
-TNIO_API tnio_status tnio_output_save_bytes(tnio_output *self, const void *data, int64_t size,
-                                            const tnio_options *options, tnio_error **err);
-
 /* A save uses an output in one of three ways: it writes bytes, adds members, or takes a path. */
 
 /* Announces the total size before the first write. This is faster, and finds a full disk early. */
 TNIO_API tnio_status tnio_output_reserve(tnio_output *self, int64_t size, tnio_error **err);
-/* Small writes are buffered; large ones go to the system in one gathered call, but for their end.
- */
+/* Small writes are buffered; most of a large one goes to the system in one gathered call. */
 TNIO_API tnio_status tnio_output_write(tnio_output *self, const void *data, int64_t size,
                                        tnio_error **err);
 TNIO_API tnio_status tnio_output_write_parts(tnio_output *self, int64_t count,
@@ -303,14 +265,6 @@ TNIO_API tnio_status tnio_output_member(tnio_output *self, const char *name, tni
  * borrowed). Write it in place, without replacing it, and close it before `save` returns. */
 TNIO_API tnio_status tnio_output_path(tnio_output *self, const char **path, int32_t *fd,
                                       tnio_error **err);
-/* Makes the output a directory, and gives its temporary path (borrowed). Whoever puts a file there
- * by name also syncs it. */
-TNIO_API tnio_status tnio_output_directory(tnio_output *self, const char **path, tnio_error **err);
-/* A module that fills an output itself does so between these two. The commit is atomic, and durable
- * unless the job's "sync" is false. Without it, freeing the output removes what was written. `job`
- * must last until then. */
-TNIO_API tnio_status tnio_output_begin(tnio_output *self, tnio_job *job, tnio_error **err);
-TNIO_API tnio_status tnio_output_commit(tnio_output *self, tnio_error **err);
 /* The path that the commit will replace, which may not exist yet. NULL for other outputs. */
 TNIO_API const char *tnio_output_target(const tnio_output *self);
 
@@ -367,14 +321,12 @@ TNIO_API tnio_status tnio_tensor_measure(tnio_symmetry *symmetry, int64_t rank,
 
 /* ---- Whole documents ------------------------------------------------------------------------- */
 
-/* Every tensor (borrowed), object by object: a chain's sites, then its weights. tnio_free `*out`.
- */
+/* Every tensor (borrowed), object by object: a chain's sites, then weights. tnio_free `*out`. */
 TNIO_API tnio_status tnio_document_list_tensors(const tnio_document *self, tnio_tensor ***out,
                                                 int64_t *count, tnio_error **err);
 
 /* Everything but the numbers, in the canonical form that all native formats store
- * (docs/description.md). A format adds its own keys to the root, whose other keys it leaves alone.
- */
+ * (docs/description.md). A format may add keys to the root, and leaves the others alone. */
 TNIO_API tnio_status tnio_document_describe(const tnio_document *self, tnio_value **out,
                                             tnio_error **err);
 /* Called with what the description claims for each tensor, in the order of the list above, before
@@ -386,10 +338,6 @@ typedef tnio_status (*tnio_admit_fn)(void *user, int64_t size, int64_t num_block
 TNIO_API tnio_status tnio_document_restore(tnio_document *self, const tnio_value *description,
                                            tnio_admit_fn admit, void *user, tnio_error **err);
 
-/* For a module that has read a document itself: applies the options of an open, as tnio_open would.
- * It selects "object", and checks expectations and gauges. */
-TNIO_API tnio_status tnio_document_admit(tnio_document *self, const tnio_options *options,
-                                         tnio_document **out, tnio_error **err);
 /* A document that fits `capabilities`, as a save would hand to a format with them. It shares what
  * needs no change. Options are those of a save that reshape: "strict", "lossy", "scalar", "order".
  * With NULL `capabilities`, the option "format" names a format to fit, and adds its options. */

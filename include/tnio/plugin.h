@@ -82,8 +82,7 @@ typedef int32_t (*tnio_outcome_fn)(void *sink, const int64_t *label, int64_t mul
  * kind's parameters first, and only labels that `validate` passed. Those that return text give
  * NULL for success, or a static reason. Outputs never overlap inputs.
  *
- * `alias` is the stem of the kind's name, to which the core appends the parameters: "Z" for "Z3".
- */
+ * `alias` is the stem of the kind's name, to which the core adds the parameters: "Z" for "Z3". */
 typedef struct tnio_sector_kind {
     TNIO_VTABLE_HEAD;
     int64_t num_params;

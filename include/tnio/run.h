@@ -118,31 +118,6 @@ TNIO_API tnio_status tnio_run_latest(tnio_context *ctx, const char *path, const 
                                      const tnio_options *options, tnio_value **out,
                                      tnio_error **err);
 
-/* ---- States that several processes hold ------------------------------------------------------ */
-
-/* Attached to the options of a call above (tnio_options_attach), a delegate does all the work on
- * the state's numbers, and tnio_run_open does not load them. This is what mpi.h is built on. */
-#define TNIO_RUN_DELEGATE "tnio.run.delegate/1"
-
-typedef struct tnio_run_range {
-    int64_t offset, size;
-    char checksum[65]; /* BLAKE3, in hex */
-} tnio_run_range;
-
-/* Each `path` is that of the state's file. */
-typedef struct tnio_run_delegate {
-    uint32_t struct_size;
-    void *user;
-    /* Saves the state durably, and gives ranges that cover the file in order, from malloc. */
-    tnio_status (*save)(void *user, const char *path, tnio_run_range **ranges, int64_t *count,
-                        tnio_error **err);
-    /* Fills in the checksums. */
-    tnio_status (*hash)(void *user, const char *path, tnio_run_range *ranges, int64_t count,
-                        tnio_error **err);
-    /* As tnio_open. */
-    tnio_status (*open)(void *user, const char *path, tnio_document **out, tnio_error **err);
-} tnio_run_delegate;
-
 #ifdef __cplusplus
 }
 #endif

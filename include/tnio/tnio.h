@@ -145,7 +145,7 @@ TNIO_API tnio_status tnio_value_print(const tnio_value *self, int32_t flags, cha
 /* `config` names a JSON or YAML file. NULL means the one in TNIO_CONFIG, if that is set. */
 TNIO_API tnio_status tnio_context_new(const char *config, tnio_context **out, tnio_error **err);
 /* A context that ignores the environment and has only the plugins that it is given. */
-TNIO_API tnio_status tnio_context_new_isolated(tnio_context **out, tnio_error **err);
+TNIO_API tnio_status tnio_context_new_bare(tnio_context **out, tnio_error **err);
 TNIO_API tnio_context *tnio_context_retain(tnio_context *self);
 TNIO_API void tnio_context_free(tnio_context *self);
 
@@ -186,13 +186,12 @@ TNIO_API void tnio_symmetry_free(tnio_symmetry *self);
 
 /* Properties of a symmetry that is not a product. They are fixed once a leg, tensor or chain uses
  * it. A kind that has a gauge must be given one; "" records that the source did not say which. */
-enum { TNIO_DISPLAY_NAME, TNIO_CHARGE_NAME, TNIO_GAUGE };
+enum { TNIO_PROPERTY_DISPLAY_NAME, TNIO_PROPERTY_CHARGE_NAME, TNIO_PROPERTY_GAUGE };
 TNIO_API tnio_status tnio_symmetry_set_property(tnio_symmetry *self, int32_t property,
                                                 const char *text, tnio_error **err);
 /* NULL when it is not set. */
 TNIO_API const char *tnio_symmetry_property(const tnio_symmetry *self, int32_t property);
-/* Marks a bosonic charge whose odd values hold an odd number of fermions. No number depends on it.
- */
+/* Marks a bosonic charge that is odd for an odd number of fermions. No number depends on it. */
 TNIO_API tnio_status tnio_symmetry_set_counts_fermions(tnio_symmetry *self, int32_t value,
                                                        tnio_error **err);
 TNIO_API int32_t tnio_symmetry_counts_fermions(const tnio_symmetry *self);
@@ -335,7 +334,7 @@ TNIO_API tnio_status tnio_tensor_read_block(const tnio_tensor *self, int64_t blo
  * numbers. TNIO_ERR_UNSUPPORTED means that the format cannot be mapped: load or read instead. As
  * with any mapping, the file must not be truncated meanwhile; replacing it, as a save does, is
  * safe. */
-enum { TNIO_UNVERIFIED = 1 };
+enum { TNIO_VIEW_UNVERIFIED = 1 };
 TNIO_API tnio_status tnio_tensor_view(const tnio_tensor *self, int32_t flags, const void **data,
                                       tnio_error **err);
 TNIO_API tnio_status tnio_tensor_view_block(const tnio_tensor *self, int64_t block, int32_t flags,
@@ -403,7 +402,8 @@ TNIO_API tnio_tensor *tnio_chain_weights(const tnio_chain *self, int64_t bond);
 TNIO_API int32_t tnio_chain_plus_hc(const tnio_chain *self);
 TNIO_API tnio_value *tnio_chain_attributes(const tnio_chain *self);
 /* The narrowest scalar type that holds every site's numbers (borrowed); NULL without sites. */
-TNIO_API tnio_status tnio_chain_scalar(const tnio_chain *self, const char **id, tnio_error **err);
+TNIO_API tnio_status tnio_chain_common_scalar(const tnio_chain *self, const char **id,
+                                              tnio_error **err);
 /* TNIO_ERR_MISMATCH, naming the bond, unless the two ends of every bond can be contracted. */
 TNIO_API tnio_status tnio_chain_check_bonds(const tnio_chain *self, tnio_error **err);
 
@@ -468,7 +468,8 @@ TNIO_API tnio_status tnio_open(tnio_context *ctx, const char *path, const tnio_o
 TNIO_API tnio_status tnio_load(tnio_context *ctx, const char *path, const tnio_options *options,
                                tnio_document **out, tnio_error **err);
 
-/* These three take only the callbacks from `options`. */
+/* The next three take only the callbacks from `options`. */
+
 /* Brings all numbers into memory, verified. The file is then no longer needed. */
 TNIO_API tnio_status tnio_document_load(tnio_document *self, const tnio_options *options,
                                         tnio_error **err);
@@ -509,6 +510,10 @@ TNIO_API void tnio_output_free(tnio_output *self);
 TNIO_API const void *tnio_output_data(const tnio_output *self, int64_t *size);
 TNIO_API tnio_status tnio_save_to(const tnio_document *document, tnio_output *output,
                                   const tnio_options *options, tnio_error **err);
+/* A whole save of plain bytes, such as a picture or a report: atomic and durable, as tnio_save is.
+ * It takes only the callbacks from `options`. */
+TNIO_API tnio_status tnio_output_save_bytes(tnio_output *self, const void *data, int64_t size,
+                                            const tnio_options *options, tnio_error **err);
 
 #ifdef __cplusplus
 }

@@ -1,6 +1,7 @@
 /* The leader opens the file and records what it reads. The others open it from that record. */
 #include "modules/mpi/collective.h"
 #include "modules/mpi/file.h"
+#include "support/private.h"
 
 enum { HEADER_ALLOWANCE = 64 << 10 };
 
@@ -59,7 +60,7 @@ static tnio_status attach(shared_file *file, const char *path, tnio_input **inpu
     *out = copy_array(&(source){.file = *file, .lock = PTHREAD_MUTEX_INITIALIZER}, 1, sizeof **out);
     TRY(*out ? TNIO_OK : FAIL_MEMORY(err));
     *file = NO_FILE;
-    return tnio_input_redirect(*input, read_source, release_source, *out, err);
+    return tnio_private_input_redirect(*input, read_source, release_source, *out, err);
 }
 
 tnio_status open_together(const team *crew, tnio_context *ctx, const char *path,
@@ -106,8 +107,8 @@ static tnio_status load_each(int64_t count, tnio_tensor *const *tensors,
         TRY(tensors[i] ? TNIO_OK
                        : FAIL(err, TNIO_ERR_ARGUMENT, "tensor %" PRId64 " to load is NULL", i));
         TRY(job ? TNIO_OK
-                : tnio_job_new(tnio_symmetry_context(tnio_tensor_symmetry(tensors[i])), options, 0,
-                               &job, err));
+                : tnio_private_job_new(tnio_symmetry_context(tnio_tensor_symmetry(tensors[i])),
+                                       options, 0, &job, err));
         tnio_job_expect(job, tnio_tensor_size(tensors[i]));
     }
     for (int64_t i = 0; i < count; i++) {

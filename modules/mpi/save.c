@@ -5,7 +5,9 @@
 
 #include "modules/mpi/collective.h"
 #include "modules/mpi/file.h"
+#include "modules/run/delegate.h"
 #include "modules/run/digest.h"
+#include "support/private.h"
 #include "support/signals.h"
 #include "support/text.h"
 
@@ -140,7 +142,7 @@ static tnio_status create(tnio_job *job, const char *path, int64_t size, tnio_ou
     if (!tnio_output_target(*output)) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "the ranks can share only a regular file");
     }
-    tnio_output_begin(*output, job, err);
+    tnio_private_output_begin(*output, job, err);
     TRY(tnio_output_path(*output, temporary, &fd, err));
     bool no_room =
         fallocate(fd, 0, 0, size) != 0 && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG);
@@ -166,7 +168,8 @@ tnio_status save_together(const team *crew, const merged *content, const char *p
     const tnio_format *format = NULL;
     const char *temporary = NULL;
     int64_t size = 0;
-    AGREE(crew, tnio_job_new_shared(content->document, path, options, &job, &format, err), err);
+    AGREE(crew, tnio_private_job_new_shared(content->document, path, options, &job, &format, err),
+          err);
     TRY(plan(crew, job, format, content, &size, err));
     if (crew->rank == 0) {
         create(job, path, size, &output, &temporary, err);
@@ -187,7 +190,7 @@ tnio_status save_together(const team *crew, const merged *content, const char *p
     file_discard(&file);
     if (team_agree(crew, err) == TNIO_OK &&
         check_covered(crew, self.written, size, err) == TNIO_OK && crew->rank == 0) {
-        tnio_output_commit(output, err);
+        tnio_private_output_commit(output, err);
     }
     tnio_output_free(TAKE(output));
     return team_follow(crew, err);

@@ -8,7 +8,7 @@ static const tnio_symmetry *kind_of(const matching *self, int which, int64_t kin
 
 /* NULL if it has none. */
 static const char *charge_name(const tnio_symmetry *kind) {
-    const char *name = tnio_symmetry_property(kind, TNIO_CHARGE_NAME);
+    const char *name = tnio_symmetry_property(kind, TNIO_PROPERTY_CHARGE_NAME);
     return name && *name ? name : NULL;
 }
 

@@ -3,6 +3,7 @@
 #include <tnio/mps.h>
 
 #include "modules/plot/chain.h"
+#include "support/private.h"
 
 enum { MAX_MARKERS = 100 };
 
@@ -55,7 +56,7 @@ static tnio_status measure(const tnio_chain *chain, bond_axis axis, const tnio_o
     SCOPED(value, spectra);
     SCOPED(job, job);
     TRY(is_finite ? tnio_mps_schmidt_values(chain, options, &spectra, err)
-                  : tnio_job_new(tnio_symmetry_context(symmetry), options, 0, &job, err));
+                  : tnio_private_job_new(tnio_symmetry_context(symmetry), options, 0, &job, err));
     for (int64_t bond = 1; bond <= axis.bonds; bond++) {
         SCOPED_BUFFER(values);
         const tnio_value *spectrum = tnio_value_at(spectra, bond - 1);

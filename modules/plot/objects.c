@@ -56,7 +56,7 @@ svg_phrase charge_names(const tnio_symmetry *symmetry) {
     svg_phrase names = {""};
     for (int64_t i = 0; i < kinds; i++) {
         const tnio_symmetry *kind = tnio_symmetry_kind(symmetry, i);
-        const char *name = tnio_symmetry_property(kind, TNIO_CHARGE_NAME);
+        const char *name = tnio_symmetry_property(kind, TNIO_PROPERTY_CHARGE_NAME);
         names = svg_format("%s%s%s", names.text, i ? ", " : "",
                            name && *name ? name : tnio_symmetry_name(kind));
     }

@@ -1,6 +1,7 @@
 #include "modules/run/dataset.h"
 
 #include "modules/run/history.h"
+#include "support/private.h"
 
 enum { LONGEST_MARKER = 4096 };
 
@@ -168,7 +169,7 @@ tnio_status tnio_trajectory_read(tnio_context *ctx, const char *path, const tnio
     SCOPED(job, job);
     SCOPED(value, result);
     bool is_complete = false;
-    TRY(tnio_job_new(ctx, options, 0, &job, err));
+    TRY(tnio_private_job_new(ctx, options, 0, &job, err));
     TRY(open_place(job, path, &self.place, &config, err));
     TRY(dataset_read(&self, ctx, &config, err));
     TRY(dataset_find_marker(&self, &is_complete, err));
@@ -194,7 +195,7 @@ tnio_status tnio_trajectory_recover(tnio_context *ctx, const char *path,
     SCOPED_BINDING(config);
     SCOPED(job, job);
     SCOPED_FD(lock);
-    TRY(tnio_job_new(ctx, options, 0, &job, err));
+    TRY(tnio_private_job_new(ctx, options, 0, &job, err));
     TRY(open_place(job, path, &self.place, &config, err));
     /* Taking the lock creates a file, which must not be left in just any directory. */
     SCOPED(value, manifest);

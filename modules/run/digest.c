@@ -6,6 +6,8 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "modules/run/delegate.h"
+
 enum {
     PIECE_SIZE = 256 << 10, /* read at once, and hashed while it is in the processor's cache */
     MAX_THREADS = 8

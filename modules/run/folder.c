@@ -169,7 +169,7 @@ tnio_status folder_write(const folder *self, const char *name, const buffer *con
 
 tnio_status folder_move(const folder *self, const char *name, const folder *target,
                         const char *new_name, tnio_error **err) {
-    if (renameat(self->fd, name, target->fd, new_name) != 0) {
+    if (TEMP_FAILURE_RETRY(renameat(self->fd, name, target->fd, new_name)) != 0) {
         return fail_on(self, name, "cannot move", err);
     }
     TRY_AT(sync_descriptor(target->fd, err), err, "%s", target->path);

@@ -3,6 +3,7 @@
 #define TNIO_RUN_MANIFEST_H
 
 #include "modules/run/binding.h"
+#include "modules/run/delegate.h"
 
 /* What has been verified. */
 typedef struct tally {

@@ -1,6 +1,7 @@
 /* The one writer of a run. */
 #include "modules/run/history.h"
 #include "modules/run/trajectory.h"
+#include "support/private.h"
 
 enum { MAX_SET_ASIDE = 1000 };
 
@@ -36,7 +37,7 @@ static tnio_status check_open_options(tnio_context *ctx, const tnio_options *opt
     SCOPED(document, admitted);
     SCOPED(error, fault);
     TRY(tnio_document_new(ctx, &empty, err));
-    if (tnio_document_admit(empty, options, &admitted, &fault) == TNIO_ERR_OPTION) {
+    if (tnio_private_document_admit(empty, options, &admitted, &fault) == TNIO_ERR_OPTION) {
         *err = TAKE(fault);
     }
     return tnio_error_status(*err);
@@ -90,7 +91,7 @@ tnio_status tnio_run_open(tnio_context *ctx, const char *path, const tnio_value 
     SCOPED(document, found_state);
     self = copy_array(&(tnio_run){.place = NO_FOLDER, .checkpoints = NO_FOLDER, .lock = -1}, 1,
                       sizeof *self);
-    TRY(self ? tnio_job_new(ctx, options, 0, &job, err) : FAIL_MEMORY(err));
+    TRY(self ? tnio_private_job_new(ctx, options, 0, &job, err) : FAIL_MEMORY(err));
     self->ctx = tnio_context_retain(ctx);
     TRY(binding_init(&self->config, config, err));
     TRY_AT(check_open_options(ctx, options, err), err, "cannot open the run %s", path);
@@ -135,7 +136,7 @@ static tnio_status open_trajectory(tnio_run *self, const char *columns, const tn
     SCOPED(job, job);
     SCOPED(trajectory, opened);
     SCOPED_ARRAY(char, path);
-    TRY(tnio_job_new(self->ctx, options, 0, &job, err));
+    TRY(tnio_private_job_new(self->ctx, options, 0, &job, err));
     TRY(folder_check_held(&self->place, self->lock, err));
     TRY(folder_join(&self->place, TRAJECTORY_DIRECTORY, &path, err));
     /* An empty one in its place would pass for a trajectory without rows. */
@@ -185,7 +186,7 @@ tnio_status tnio_run_save(tnio_run *self, const tnio_document *state, const tnio
     SCOPED(value, mark);
     SCOPED(job, job);
     SCOPED_ARRAY(char, path);
-    TRY(tnio_job_new(self->ctx, options, 0, &job, err));
+    TRY(tnio_private_job_new(self->ctx, options, 0, &job, err));
     TRY(folder_check_held(&self->place, self->lock, err));
     TRY(folder_check_held(&self->checkpoints, -1, err));
     if (self->trajectory) {

@@ -3,6 +3,7 @@
 #include <libgen.h>
 
 #include "modules/run/history.h"
+#include "support/private.h"
 
 #define PART_PREFIX "part-"
 
@@ -176,7 +177,7 @@ tnio_status tnio_trajectory_open(tnio_context *ctx, const char *path, const tnio
     SCOPED_BINDING(bound);
     SCOPED(trajectory, self);
     SCOPED(job, job);
-    TRY(tnio_job_new(ctx, options, 0, &job, err));
+    TRY(tnio_private_job_new(ctx, options, 0, &job, err));
     TRY(binding_init(&bound, config, err));
     TRY(check_not_of_run(path, err));
     TRY(trajectory_open(job, path, &bound, columns, &self, err));
@@ -330,7 +331,7 @@ tnio_status tnio_trajectory_finish(tnio_trajectory *self, tnio_error **err) {
     SCOPED(job, job);
     SCOPED(value, manifest);
     TRY(tnio_trajectory_flush(self, err));
-    TRY(tnio_job_new(self->ctx, NULL, 0, &job, err));
+    TRY(tnio_private_job_new(self->ctx, NULL, 0, &job, err));
     TRY(sweep_unlisted(stored, NULL, err));
     TRY(dataset_verify(stored, job, &(tally){0}, &(int64_t){0}, NULL, err));
     TRY(draft_manifest(stored, INT64_MAX, true, &manifest, err));

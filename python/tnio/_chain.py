@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 
@@ -126,7 +126,13 @@ class Chain(Object):
     def __len__(self) -> int:
         return int(c.chain_num_sites(self))
 
-    def __getitem__(self, index: int) -> Tensor:
+    @overload
+    def __getitem__(self, index: int) -> Tensor: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Tensor]: ...
+    def __getitem__(self, index: int | slice) -> Tensor | list[Tensor]:
+        if isinstance(index, slice):
+            return [self[site] for site in range(len(self))[index]]
         if not -len(self) <= integer(index) < len(self):
             raise IndexError(f"there is no site {index} in a chain of {count(len(self), 'site')}")
         return self._part(c.chain_site(self, integer(index) % len(self)))

@@ -219,7 +219,7 @@ static void damage_costs_only_the_blocks_in_its_chunk(void **state) {
             OK(read_block(block, &error));
             OK(view_block(block, 0, &error));
         }
-        assert_int_equal(view_block(block, TNIO_UNVERIFIED, &error),
+        assert_int_equal(view_block(block, TNIO_VIEW_UNVERIFIED, &error),
                          block == 2500 / BLOCK_SIZE ? TNIO_ERR_MISMATCH : TNIO_OK);
     }
 }

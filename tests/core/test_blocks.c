@@ -176,7 +176,7 @@ static void bad_legs_are_refused(void **state) {
     OK(tnio_leg_new(z2, TNIO_OUT, 1, one, one, &leg, &error));
     FAILS(tnio_tensor_new(u1, "f64", TNIO_ROW_MAJOR, 1, &leg, NULL, &tensor, &error),
           TNIO_ERR_ARGUMENT, "leg 0");
-    FAILS(tnio_symmetry_set_property(z2, TNIO_CHARGE_NAME, "P", &error), TNIO_ERR_ARGUMENT,
+    FAILS(tnio_symmetry_set_property(z2, TNIO_PROPERTY_CHARGE_NAME, "P", &error), TNIO_ERR_ARGUMENT,
           "before using it");
 }
 

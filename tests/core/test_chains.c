@@ -38,10 +38,10 @@ static void the_scalar_of_a_chain_holds_all_its_sites(void **state) {
     const char *id = NULL;
     chain = sample_chain((sample){.scalar = "f64"});
     complex_site = sample_tensor((sample){.scalar = "c64"});
-    OK(tnio_chain_scalar(chain, &id, &error));
+    OK(tnio_chain_common_scalar(chain, &id, &error));
     assert_string_equal(id, "f64");
     OK(tnio_chain_add_site(chain, complex_site, NULL, &error));
-    OK(tnio_chain_scalar(chain, &id, &error));
+    OK(tnio_chain_common_scalar(chain, &id, &error));
     assert_string_equal(id, "c128");
 }
 

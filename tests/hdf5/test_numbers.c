@@ -22,7 +22,7 @@ static void views_are_aligned_and_verified(void **state) {
     write_file("a.h5", bytes.data, bytes.size);
     OK(tnio_open(context, "a.h5", NULL, &opened, &error));
     const tnio_tensor *damaged = tnio_document_tensor_at(opened, 0);
-    OK(tnio_tensor_view(damaged, TNIO_UNVERIFIED, &mapped, &error));
+    OK(tnio_tensor_view(damaged, TNIO_VIEW_UNVERIFIED, &mapped, &error));
     FAILS(tnio_tensor_view(damaged, 0, &mapped, &error), TNIO_ERR_CHECKSUM, "/objects/data");
 }
 

@@ -87,7 +87,7 @@ def test_libraries_export_only_their_interface(tree, home):
     assert len(found) > 15
     for library in found:
         names = set(run("nm", "-Dj", "--defined-only", library).split())
-        assert names and names <= declared | {"tnio_blas_kernels"}, library
+        assert names and all(x in declared or x.startswith("tnio_private_") for x in names), library
         assert str(home) not in run("readelf", "--dynamic", library), library
     assert "soname: [libtnio.so.0]" in run("readelf", "--dynamic", libraries(tree) / "libtnio.so")
     names = run("nm", "-gj", "--defined-only", libraries(tree) / "libtnio_static.a").split()

@@ -94,8 +94,8 @@ static tnio_chain *build(lone_site spec) {
     int64_t flux[MAX_LABEL];
     symmetry = sample_symmetry(spec.symmetry);
     for (int64_t i = 0; i < 2 && spec.names[i]; i++) {
-        tnio_symmetry_set_property(tnio_symmetry_kind(symmetry, i), TNIO_CHARGE_NAME, spec.names[i],
-                                   &error);
+        tnio_symmetry_set_property(tnio_symmetry_kind(symmetry, i), TNIO_PROPERTY_CHARGE_NAME,
+                                   spec.names[i], &error);
     }
     OK(tnio_leg_new(symmetry, spec.direction, 2, spec.labels, (int64_t[]){1, 1}, &leg, &error));
     index_charge(leg, spec.occupied, flux);

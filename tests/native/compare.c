@@ -44,7 +44,8 @@ static void compare_symmetries(const tnio_symmetry *a, const tnio_symmetry *b) {
     SAME_INT(tnio_symmetry_num_factors);
     SAME_INT(tnio_symmetry_num_params);
     SAME_INTS(tnio_symmetry_params, tnio_symmetry_num_params(a));
-    for (int32_t property = TNIO_DISPLAY_NAME; property <= TNIO_GAUGE; property++) {
+    for (int32_t property = TNIO_PROPERTY_DISPLAY_NAME; property <= TNIO_PROPERTY_GAUGE;
+         property++) {
         compare_texts(tnio_symmetry_property(a, property), tnio_symmetry_property(b, property));
     }
     for (int64_t i = 0; i < tnio_symmetry_num_factors(a); i++) {

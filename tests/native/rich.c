@@ -68,8 +68,8 @@ static void add_irregular_tensors(tnio_document *document) {
     SCOPED(symmetry, u1);
     SCOPED_LEGS(legs);
     u1 = sample_symmetry("U1");
-    OK(tnio_symmetry_set_property(u1, TNIO_DISPLAY_NAME, "particles", &error));
-    OK(tnio_symmetry_set_property(u1, TNIO_CHARGE_NAME, "N\u2191", &error));
+    OK(tnio_symmetry_set_property(u1, TNIO_PROPERTY_DISPLAY_NAME, "particles", &error));
+    OK(tnio_symmetry_set_property(u1, TNIO_PROPERTY_CHARGE_NAME, "N\u2191", &error));
     OK(tnio_symmetry_set_counts_fermions(u1, 1, &error));
     assert_non_null(leg_list_allocate(&legs, 3));
     OK(tnio_leg_new(u1, TNIO_OUT, 5, labels, dims, &legs.items[0], &error));

@@ -12,7 +12,7 @@ static tnio_status save_in_gauge(const char *gauge, const char *format_setting) 
     void *data = NULL;
     const tnio_options *options = OPTIONS(format_setting, "sync=false");
     tnio_symmetry_parse(context, "U1 x SU2", &symmetry, &error);
-    tnio_symmetry_set_property(tnio_symmetry_kind(symmetry, 1), TNIO_GAUGE, gauge, &error);
+    tnio_symmetry_set_property(tnio_symmetry_kind(symmetry, 1), TNIO_PROPERTY_GAUGE, gauge, &error);
     tnio_tensor_new(symmetry, "f64", TNIO_ROW_MAJOR, 0, NULL, NULL, &tensor, &error);
     tnio_tensor_allocate(tensor, &data, &error);
     tnio_document_new(context, &document, &error);
@@ -25,8 +25,8 @@ static tnio_status load_expecting(const tnio_options *options, const char *gauge
     tnio_status status = tnio_load(context, "file", options, &document, &error);
     if (status == TNIO_OK) {
         const tnio_symmetry *symmetry = tnio_tensor_symmetry(tnio_document_tensor_at(document, 0));
-        assert_string_equal(tnio_symmetry_property(tnio_symmetry_kind(symmetry, 1), TNIO_GAUGE),
-                            gauge);
+        assert_string_equal(
+            tnio_symmetry_property(tnio_symmetry_kind(symmetry, 1), TNIO_PROPERTY_GAUGE), gauge);
     }
     return status;
 }

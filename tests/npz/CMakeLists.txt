@@ -1,8 +1,5 @@
 foreach(program write_archive write_document)
-  add_executable(${program} ${program}.c)
-  target_link_libraries(${program} PRIVATE tnio_npz_framing)
-  set_target_properties(${program} PROPERTIES
-    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+  tnio_add_test_program(${program} SOURCES ${program}.c LIBRARIES tnio_npz_framing)
 endforeach()
 
 tnio_add_test(test_dense.c)

@@ -125,7 +125,7 @@ static void a_part_of_a_member_is_checked_by_the_whole(void **state) {
     const void *data = NULL;
     int64_t size = 0;
     OK(tnio_tensor_block(tensor, 0, NULL, NULL, NULL, &size, &error));
-    OK(tnio_tensor_view_block(tensor, 0, TNIO_UNVERIFIED, &data, &error));
+    OK(tnio_tensor_view_block(tensor, 0, TNIO_VIEW_UNVERIFIED, &data, &error));
     FAILS(tnio_tensor_view_block(tensor, 0, 0, &data, &error), TNIO_ERR_CHECKSUM, "t0/packed.npy");
     FAILS(tnio_tensor_read_block(tensor, 0, TNIO_STORED_ORDER, buffer_extend(&block, size), size,
                                  &error),

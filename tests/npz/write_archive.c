@@ -95,7 +95,7 @@ int main(int argc, char **argv) {
     SCOPED(document, document);
     SCOPED(options, options);
     SCOPED(output, output);
-    tnio_context_new_isolated(&ctx, &err);
+    tnio_context_new_bare(&ctx, &err);
     tnio_context_add_plugin(ctx, tnio_plugin_v1(), &err);
     tnio_document_new(ctx, &document, &err);
     tnio_options_new(&options, &err);

@@ -109,16 +109,16 @@ static void a_registered_plugin_replaces_a_bundled_one(void **state) {
 
 static void an_isolated_context_has_only_what_it_is_given(void **state) {
     (void)state;
-    SCOPED(context, isolated);
+    SCOPED(context, bare);
     const void *found = NULL;
     setenv("TNIO_PLUGIN_PATH", TEST_BUILD "/lib/tnio", 1);
-    OK(tnio_context_new_isolated(&isolated, &error));
-    OK(add_to(isolated, &bits, NULL));
-    OK(tnio_context_find(isolated, TNIO_SECTOR_INTERFACE, "acme.bits", &found, &error));
-    FAILS(tnio_context_find(isolated, TNIO_SECTOR_INTERFACE, "tnio.u1", &found, &error),
+    OK(tnio_context_new_bare(&bare, &error));
+    OK(add_to(bare, &bits, NULL));
+    OK(tnio_context_find(bare, TNIO_SECTOR_INTERFACE, "acme.bits", &found, &error));
+    FAILS(tnio_context_find(bare, TNIO_SECTOR_INTERFACE, "tnio.u1", &found, &error),
           TNIO_ERR_PLUGIN, "tnio.u1");
-    OK(tnio_context_add_plugin_dir(isolated, TEST_BUILD "/lib/tnio", &error));
-    OK(tnio_context_find(isolated, TNIO_SECTOR_INTERFACE, "tnio.u1", &found, &error));
+    OK(tnio_context_add_plugin_dir(bare, TEST_BUILD "/lib/tnio", &error));
+    OK(tnio_context_find(bare, TNIO_SECTOR_INTERFACE, "tnio.u1", &found, &error));
 }
 
 /* A table's head is checked when it is registered, and the rest when it is first used. */
@@ -127,10 +127,10 @@ static tnio_status register_and_find(const void *vtable) {
     const void *vtables[] = {vtable, NULL};
     const tnio_plugin plugin = {sizeof plugin, 0, "acme", "1", vtables, tnio_core_identity};
     const void *found = NULL;
-    SCOPED(context, isolated);
-    OK(tnio_context_new_isolated(&isolated, &error));
-    TRY(tnio_context_add_plugin(isolated, &plugin, &error));
-    return tnio_context_find(isolated, head->interface, head->id, &found, &error);
+    SCOPED(context, bare);
+    OK(tnio_context_new_bare(&bare, &error));
+    TRY(tnio_context_add_plugin(bare, &plugin, &error));
+    return tnio_context_find(bare, head->interface, head->id, &found, &error);
 }
 
 /* Tries a copy of `good` that is spoilt by `change`, which calls it `bad`. */

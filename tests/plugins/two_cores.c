@@ -12,7 +12,7 @@ static void report(void *core, const char *directory, const char *interface, con
     tnio_context *ctx = NULL;
     tnio_error *err = NULL;
     const void *vtable = NULL;
-    CALL(tnio_context_new_isolated, &ctx, &err);
+    CALL(tnio_context_new_bare, &ctx, &err);
     CALL(tnio_context_add_plugin_dir, ctx, directory, &err);
     CALL(tnio_context_find, ctx, interface, id, &vtable, &err);
     puts(err ? CALL(tnio_error_message, err) : "found");

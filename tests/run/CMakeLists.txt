@@ -7,14 +7,10 @@ foreach(test IN LISTS tests)
 endforeach()
 tnio_use_comma_locale(test_run_records)
 
-add_executable(make_run make_run.c)
-target_link_libraries(make_run PRIVATE tnio_run)
-set_target_properties(make_run PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+tnio_add_test_program(make_run SOURCES make_run.c LIBRARIES tnio_run)
 tnio_add_pytest(test_commands.py)
 
-add_executable(decode_parts decode_parts.c)
-target_link_libraries(decode_parts PRIVATE tnio tnio_support)
-set_target_properties(decode_parts PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+tnio_add_test_program(decode_parts SOURCES decode_parts.c LIBRARIES tnio tnio_support)
 tnio_add_pytest(test_parquet.py)
 tnio_add_pytest(test_parquet_loading.py)
 set_property(TEST run_py_parquet run_py_parquet_loading APPEND PROPERTY

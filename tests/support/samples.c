@@ -39,7 +39,7 @@ tnio_symmetry *sample_symmetry(const char *text) {
                              &error));
         const char *const *gauges = ((const tnio_sector_kind *)found)->gauges;
         if (gauges) {
-            OK(tnio_symmetry_set_property(kind, TNIO_GAUGE, gauges[0], &error));
+            OK(tnio_symmetry_set_property(kind, TNIO_PROPERTY_GAUGE, gauges[0], &error));
         }
     }
     return symmetry;

@@ -48,8 +48,10 @@ static void test_refuses_two_gauges_of_one_kind(void **state) {
     (void)state;
     SCOPED(symmetry, symmetry);
     OK(tnio_symmetry_parse(context, "SU2 x SU2", &symmetry, &error));
-    OK(tnio_symmetry_set_property(tnio_symmetry_kind(symmetry, 0), TNIO_GAUGE, "one", &error));
-    OK(tnio_symmetry_set_property(tnio_symmetry_kind(symmetry, 1), TNIO_GAUGE, "two", &error));
+    OK(tnio_symmetry_set_property(tnio_symmetry_kind(symmetry, 0), TNIO_PROPERTY_GAUGE, "one",
+                                  &error));
+    OK(tnio_symmetry_set_property(tnio_symmetry_kind(symmetry, 1), TNIO_PROPERTY_GAUGE, "two",
+                                  &error));
     SCOPED(document, document);
     document = unit_document(symmetry, 1);
     expect_refusal(document, TNIO_ERR_GAUGE, "the gauges \"one\" and \"two\"");

@@ -6,7 +6,4 @@ foreach(name artifacts records script)
     ENVIRONMENT "PYTHONPATH=${TNIO_PYARROW}:${TNIO_TEST_BLAKE3}")
 endforeach()
 
-add_executable(make_qslib_run make_qslib_run.c)
-target_link_libraries(make_qslib_run PRIVATE tnio_run)
-set_target_properties(make_qslib_run PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+tnio_add_test_program(make_qslib_run SOURCES make_qslib_run.c LIBRARIES tnio_run)

@@ -63,7 +63,7 @@ static tnio_status open_library(tnio_error **err) {
             ? TNIO_OK
             : FAIL_MEMORY(err));
     void *library = dlopen(path.data, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    const kernels *found = library ? dlsym(library, "tnio_blas_kernels") : NULL;
+    const kernels *found = library ? dlsym(library, "tnio_private_blas_kernels") : NULL;
     TRY(found ? found->claim_buffers(err)
               : FAIL(err, TNIO_ERR_PLUGIN, "BLAS and LAPACK cannot be loaded: %s", dlerror()));
     loaded = found;

@@ -3,6 +3,8 @@
 
 #include <sys/stat.h>
 
+#include "modules/run/delegate.h"
+
 #define STATE_STEM "state"
 
 static const shape state_file = {

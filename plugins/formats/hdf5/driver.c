@@ -177,7 +177,7 @@ static herr_t truncate_file(H5FD_t *file, hid_t transfer, hbool_t closing) {
     h5_backing *self = ((driven_file *)file)->backing;
     if (!self->input) {
         self->size = (int64_t)((driven_file *)file)->allocated_end;
-        if (!self->failure && ftruncate(self->fd, self->size) != 0) {
+        if (!self->failure && TEMP_FAILURE_RETRY(ftruncate(self->fd, self->size)) != 0) {
             tnio_error_set_errno(&self->failure, errno, "cannot write");
         }
     }

@@ -88,10 +88,12 @@ static tnio_status read_kind(const tenet_reading *self, const tenet_provider *pr
     TRY(tnio_symmetry_new(tnio_job_context(self->job), provider->id, n || provider->modulus,
                           &parameter, &kind, err));
     if (name && strcmp(tnio_value_text(name), provider->kind) != 0) {
-        TRY(tnio_symmetry_set_property(kind, TNIO_DISPLAY_NAME, tnio_value_text(name), err));
+        TRY(tnio_symmetry_set_property(kind, TNIO_PROPERTY_DISPLAY_NAME, tnio_value_text(name),
+                                       err));
     }
     if (provider->has_gauge) {
-        TRY(tnio_symmetry_set_property(kind, TNIO_GAUGE, gauge_in(self->gauges, provider), err));
+        TRY(tnio_symmetry_set_property(kind, TNIO_PROPERTY_GAUGE, gauge_in(self->gauges, provider),
+                                       err));
     }
     *out = TAKE(kind);
     return TNIO_OK;

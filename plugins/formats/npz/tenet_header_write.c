@@ -31,7 +31,7 @@ static tnio_status find_gauge(const tnio_symmetry *symmetry, const tenet_provide
         if (tenet_provider_of(kind) != provider) {
             continue;
         }
-        const char *gauge = tnio_symmetry_property(kind, TNIO_GAUGE);
+        const char *gauge = tnio_symmetry_property(kind, TNIO_PROPERTY_GAUGE);
         gauge = gauge ? gauge : "";
         if (*out && strcmp(*out, gauge) != 0) {
             return FAIL(err, TNIO_ERR_GAUGE,
@@ -59,7 +59,7 @@ static tnio_status describe_provider(const tnio_symmetry *symmetry, tnio_value *
     const tenet_provider *provider = tenet_provider_of(symmetry);
     TRY(put_text(out, "kind", provider ? provider->kind : TENET_PRODUCT, err));
     if (provider) {
-        const char *name = tnio_symmetry_property(symmetry, TNIO_DISPLAY_NAME);
+        const char *name = tnio_symmetry_property(symmetry, TNIO_PROPERTY_DISPLAY_NAME);
         TRY(provider->has_n ? put_int(out, "n", tnio_symmetry_params(symmetry)[0], err) : TNIO_OK);
         return put_text(out, "name", name ? name : provider->kind, err);
     }

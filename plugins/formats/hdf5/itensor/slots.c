@@ -31,7 +31,7 @@ static void spell_name(const itensor_plan *self, const char *wanted, int64_t lim
 
 static tnio_status add_slot(itensor_plan *self, int64_t place, tnio_error **err) {
     const tnio_symmetry *kind = tnio_symmetry_kind(self->symmetry, place);
-    const char *given = tnio_symmetry_property(kind, TNIO_CHARGE_NAME);
+    const char *given = tnio_symmetry_property(kind, TNIO_PROPERTY_CHARGE_NAME);
     const char *custom = self->customs[place].name;
     bool is_chosen = given && tnio_job_option(self->job, "charge_names");
     bool counts_fermions =

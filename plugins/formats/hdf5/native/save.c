@@ -77,15 +77,7 @@ static void hash_bytes(sink *self, const char *data, int64_t size) {
 static tnio_status write_in_place(void *user, int64_t offset, struct iovec *vectors, int64_t count,
                                   tnio_error **err) {
     sink *self = user;
-    for (size_t taken = 0;;) {
-        for (; count > 0 && vectors->iov_len <= taken; vectors++, count--) {
-            taken -= vectors->iov_len;
-        }
-        if (count == 0) {
-            self->written = offset - self->array.offset;
-            return TNIO_OK;
-        }
-        *vectors = (struct iovec){(char *)vectors->iov_base + taken, vectors->iov_len - taken};
+    for (size_t taken = 0; advance_vectors(&vectors, &count, taken);) {
         ssize_t result = pwritev(self->out->h5.fd, vectors, (int)min_i64(count, IOV_MAX), offset);
         if (result == 0 || (result < 0 && errno != EINTR)) {
             return tnio_error_set_errno(err, result == 0 ? ENOSPC : errno, "cannot write");
@@ -93,6 +85,8 @@ static tnio_status write_in_place(void *user, int64_t offset, struct iovec *vect
         taken = (size_t)max_i64(result, 0);
         offset += (int64_t)taken;
     }
+    self->written = offset - self->array.offset;
+    return TNIO_OK;
 }
 
 /* Lets the disk start early. Only a hint: the final fsync reports any failure. */

@@ -39,8 +39,9 @@ static tnio_status make_kinds(tenpy_reader *self, hid_t group, const tenpy_charg
         TRY_AT(names.length ? tenpy_item_value(self->file, names.group, i, name, err) : TNIO_OK,
                err, "\"names\"");
         const char *text = tnio_value_text(name);
-        TRY(text && *text ? tnio_symmetry_set_property(kinds[i], TNIO_CHARGE_NAME, text, err)
-                          : TNIO_OK);
+        TRY(text && *text
+                ? tnio_symmetry_set_property(kinds[i], TNIO_PROPERTY_CHARGE_NAME, text, err)
+                : TNIO_OK);
     }
     return TNIO_OK;
 }

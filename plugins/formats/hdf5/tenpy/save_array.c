@@ -36,7 +36,7 @@ tnio_status tenpy_put_charges(tenpy_saver *self, hid_t owner, const tnio_symmetr
     TRY(tenpy_put_list(self, PLACE(group, "names"), "list", count, &names, err));
     for (int64_t i = 0; i < count; i++) {
         const char *name =
-            tnio_symmetry_property(tnio_symmetry_kind(symmetry, i), TNIO_CHARGE_NAME);
+            tnio_symmetry_property(tnio_symmetry_kind(symmetry, i), TNIO_PROPERTY_CHARGE_NAME);
         self->lost |= name && !self->names_charges ? TENPY_LOST_CHARGE_NAMES : 0;
         moduli[i] = tenpy_modulus(symmetry, i);
         TRY(tenpy_put_text(self, PLACE(names, tenpy_item(i).text),
