@@ -11,6 +11,8 @@ int input_descriptor(const tnio_input *self);
 void input_forget_threads(tnio_input *self);
 /* Leaves both alone unless the input is a file or a directory. */
 void input_identify(tnio_input *self, uint64_t *device, uint64_t *inode);
+/* The size of a file, or of all the files below a directory. -1 for a pipe. */
+int64_t input_stored_bytes(tnio_input *self);
 /* Refuses anything but a regular file, without waiting on a pipe. Errors do not name the file. */
 tnio_status input_open_regular(const char *path, tnio_input **out, tnio_error **err);
 /* Appends the first `size` bytes, or all if there are fewer. A pipe keeps them. */

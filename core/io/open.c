@@ -21,6 +21,25 @@ static tnio_status remember_origins(tnio_document *document, tnio_input *input, 
     return TNIO_OK;
 }
 
+/* Compression, or parts that are stored once and used often, let a small file stand for many bytes.
+ * Real numbers hardly compress, so the allowance lets through a real file of any size. */
+static tnio_status check_expansion(tnio_document *document, tnio_input *input, tnio_error **err) {
+    enum { ALLOWED_RATIO = 16 };
+    int64_t limit = document->ctx->limits.max_expanded_bytes;
+    int64_t total = 0;
+    for (tensor_walk at = {.document = document}; walk_next(&at);) {
+        total += min_i64(at.tensor->size, INT64_MAX - total);
+    }
+    int64_t stored = total > limit ? input_stored_bytes(input) : -1;
+    if (stored < 0 || (total - limit) / ALLOWED_RATIO <= stored) {
+        return TNIO_OK;
+    }
+    return FAIL(err, TNIO_ERR_LIMIT,
+                "its %" PRId64 " bytes would expand to %" PRId64
+                ", past the limit max_expanded_bytes = %" PRId64,
+                stored, total, limit);
+}
+
 static tnio_status read_structure(tnio_job *job, tnio_input *input, tnio_document **out,
                                   tnio_error **err) {
     TRY(job_read_options(job, false, err));
@@ -35,6 +54,7 @@ static tnio_status read_structure(tnio_job *job, tnio_input *input, tnio_documen
     error_change_status(err, TNIO_ERR_ARGUMENT, TNIO_ERR_CORRUPT);
     TRY(tnio_error_status(*err));
     TRY(document_select(whole, tnio_job_option(job, "object"), &selected, err));
+    TRY(check_expansion(selected, input, err));
     TRY(check_expectations(job, selected, err));
     *out = TAKE(selected);
     return TNIO_OK;

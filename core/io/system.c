@@ -2,8 +2,10 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <fts.h>
 #include <limits.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "support/gather.h"
@@ -128,4 +130,18 @@ tnio_status list_directory(const char *path, tnio_value **out, tnio_error **err)
     TRY(tnio_error_status(*err));
     *out = TAKE(names);
     return TNIO_OK;
+}
+
+int64_t tree_size(char *path) {
+    int64_t total = 0;
+    FTS *tree = fts_open((char *[]){path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
+    for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
+        if (entry->fts_info == FTS_F) {
+            total += min_i64(entry->fts_statp->st_size, INT64_MAX - total);
+        }
+    }
+    if (tree) {
+        fts_close(tree);
+    }
+    return total;
 }

@@ -37,5 +37,7 @@ tnio_status create_scratch_file(int *fd, char **path, tnio_error **err);
 tnio_status absolute_path(const char *path, char **out, tnio_error **err);
 /* Sorted names, without "." and "..". One that is not UTF-8 is given in printable form. */
 tnio_status list_directory(const char *path, tnio_value **out, tnio_error **err);
+/* The bytes of the files below a directory, as far as they can be found. */
+int64_t tree_size(char *path);
 
 #endif

@@ -70,6 +70,8 @@ def test_a_state_with_weights():
     assert np.allclose(np.tensordot(*psi.to_dense(), 1).squeeze(), [[1.2j, 0], [0, 1.6j]])
     assert psi.norm() == pytest.approx(2)
     assert np.allclose(psi.schmidt_values(), [[0.8, 0.6]])
+    assert [site.shape for site in psi[::-1]] == [(2, 2, 1), (2, 2)]
+    assert psi[2:] == []
     with pytest.raises(IndexError):
         psi[2]
 
