@@ -29,6 +29,15 @@
 #define FAIL(err, status, ...) (set_error(err, status, __VA_ARGS__), (tnio_status)(status))
 #define FAIL_MEMORY(err) FAIL(err, TNIO_ERR_MEMORY, "out of memory")
 
+/* Moves `*failure`, which may be NULL, to `*err` unless that is set. It keeps its errno. */
+static inline tnio_status pass_error(tnio_error **err, tnio_error **failure) {
+    if (!*err) {
+        *err = *failure;
+        *failure = NULL;
+    }
+    return tnio_error_status(*err);
+}
+
 void set_error(tnio_error **err, tnio_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 void fail_at(tnio_error **err, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -1,21 +1,39 @@
 #include "support/files.h"
 
+#include <dirent.h>
 #include <errno.h>
-#include <ftw.h>
-#include <stdio.h>
+#include <fcntl.h>
+#include <stdalign.h>
+#include <string.h>
 #include <tnio/format.h>
 #include <unistd.h>
 
-enum { OPEN_DIRECTORIES = 4 };
+enum { MAX_DEPTH = 64, LISTING_SIZE = 1024 };
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-    (void)status, (void)type, (void)walk;
-    (void)remove(path);
-    return 0;
+/* nftw and opendir allocate, and this must work when memory has run out. */
+static void remove_at(int parent, const char *name, int depth) {
+    int fd = openat(parent, name, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    alignas(struct dirent64) char listing[LISTING_SIZE];
+    for (ssize_t size = 0;
+         fd >= 0 && depth < MAX_DEPTH && (size = getdents64(fd, listing, sizeof listing)) > 0;) {
+        for (ssize_t at = 0; at < size;) {
+            const struct dirent64 *entry = (const void *)(listing + at);
+            if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) {
+                remove_at(fd, entry->d_name, depth + 1);
+            }
+            at += entry->d_reclen;
+        }
+    }
+    if (fd >= 0) {
+        close(fd);
+    }
+    if (fd >= 0 || unlinkat(parent, name, 0) != 0) {
+        unlinkat(parent, name, AT_REMOVEDIR);
+    }
 }
 
 void remove_tree(const char *path) {
-    nftw(path, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS);
+    remove_at(AT_FDCWD, path, 0);
 }
 
 tnio_status sync_descriptor(int fd, tnio_error **err) {

@@ -74,6 +74,9 @@ static inline void copy_integers(int64_t *target, const int64_t *source, int64_t
 /* Rebuilds an error that came from another process. */
 tnio_status error_set_exactly(tnio_error **err, tnio_status status, int32_t number,
                               const char *message);
+/* The errno of this thread's last error that came from the system and not from what an input holds,
+ * since the last call. 0 if there was none. */
+int32_t take_system_failure(void);
 void error_change_status(tnio_error **err, tnio_status from, tnio_status to);
 void error_clear(tnio_error **err);
 

@@ -11,6 +11,14 @@ struct tnio_error {
 /* Stands in when there is no memory for an error. Never changed or freed. */
 static tnio_error no_memory = {TNIO_ERR_MEMORY, ENOMEM, "out of memory"};
 
+static _Thread_local int32_t last_system_failure;
+
+int32_t take_system_failure(void) {
+    int32_t number = last_system_failure;
+    last_system_failure = 0;
+    return number;
+}
+
 const char *tnio_version(void) {
     return TNIO_VERSION;
 }
@@ -51,6 +59,9 @@ const char *tnio_status_name(tnio_status status) {
 }
 
 tnio_status tnio_error_set(tnio_error **err, tnio_status status, const char *message) {
+    if (status == TNIO_ERR_MEMORY) {
+        last_system_failure = ENOMEM;
+    }
     if (!err || status == TNIO_OK) {
         return status;
     }
@@ -64,6 +75,7 @@ tnio_status tnio_error_set(tnio_error **err, tnio_status status, const char *mes
     if (!*err) {
         free(made.message);
         *err = &no_memory;
+        last_system_failure = ENOMEM;
     }
     return (*err)->status;
 }
@@ -72,6 +84,9 @@ tnio_status tnio_error_set_errno(tnio_error **err, int32_t number, const char *a
     ENTER(err, action);
     tnio_status status = number == ENOMEM ? TNIO_ERR_MEMORY : TNIO_ERR_IO;
     char reason[128];
+    if (number != ENOENT && number != ENOTDIR && number != EISDIR) {
+        last_system_failure = number;
+    }
     set_error(err, number == ENOENT ? TNIO_ERR_NOT_FOUND : status, "%s: %s", action,
               strerror_r(number, reason, sizeof reason));
     if (*err != &no_memory) {

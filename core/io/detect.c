@@ -71,8 +71,12 @@ static tnio_status probe(tnio_job *job, tnio_input *input, const char *id, bool 
         return TNIO_OK;
     }
     TRY(format->flags & TNIO_FORMAT_READS_PIPES ? TNIO_OK : input_spool(input, err));
+    take_system_failure();
     int32_t confidence =
         format->probe && !must_isolate(job, format) ? format->probe(job, input) : TNIO_PROBE_SURE;
+    /* A probe that could not look has no opinion, and another format might misread the input. */
+    int32_t failure = take_system_failure();
+    TRY(failure ? fail_errno(err, failure, "cannot find out its format") : TNIO_OK);
     if (confidence > best->confidence) {
         best->winner = format;
         best->confidence = confidence;

@@ -10,6 +10,8 @@
 
 #include "support/files.h"
 
+#define TEMPORARY_MARK ".tnio-tmp-"
+
 enum { MAX_LINKS = 40, NAME_KEPT = 200, ATTEMPTS = 100 };
 
 static int directory_length(const char *absolute) {
@@ -86,8 +88,8 @@ static tnio_status create_temporary(staging *self, mode_t mode, int *fd, tnio_er
             unique = (uint32_t)mix_hash((uint64_t)getpid(), (uint64_t)attempt);
         }
         SCOPED_BUFFER(name);
-        if (!buffer_printf(&name, "%.*s.%.*s.tnio-tmp-%08x", length, self->target, NAME_KEPT,
-                           self->target + length, unique)) {
+        if (!buffer_printf(&name, "%.*s.%.*s" TEMPORARY_MARK "%08x", length, self->target,
+                           NAME_KEPT, self->target + length, unique)) {
             return FAIL_MEMORY(err);
         }
         int result = self->is_directory
@@ -147,9 +149,12 @@ tnio_status staging_commit(staging *self, bool sync, tnio_error **err) {
         return FAIL_ERRNO(err, "cannot rename the new version into place");
     }
     free(TAKE(self->temporary));
-    TRY_AT(sync ? sync_parent(self, err) : TNIO_OK, err,
-           "saved whole, but it may not survive a crash");
-    return TNIO_OK;
+    tnio_status status = sync ? sync_parent(self, err) : TNIO_OK;
+    /* A file in a directory that is itself being staged will be discarded with it. */
+    if (status != TNIO_OK && !strstr(self->target, TEMPORARY_MARK)) {
+        fail_at(err, "saved whole, but it may not survive a crash");
+    }
+    return status;
 }
 
 void staging_discard(staging *self) {

@@ -153,7 +153,8 @@ typedef struct tnio_format {
     /* NULL makes the format native: it holds any document, losslessly and deterministically. */
     const tnio_capabilities *capabilities;
 
-    /* The highest confidence wins. NULL: a matching signature is TNIO_PROBE_SURE. */
+    /* The highest confidence wins. NULL: a matching signature is TNIO_PROBE_SURE. A probe ignores
+     * its errors; the core sees those of memory and I/O, and fails the open. */
     int32_t (*probe)(tnio_job *job, tnio_input *input);
     /* Adds the input's objects to the empty `document`, each tensor with a reader. It may leave out
      * those that the option "object" does not name. NULL for a format that only writes. */

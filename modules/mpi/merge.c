@@ -106,8 +106,7 @@ static tnio_status check_bond(const tnio_chain *chain, const part *site, tnio_er
                     ": the bond has other sectors, dimensions or directions at its two ends",
                     site->index, site->path, before);
     }
-    *err = TAKE(fault);
-    return tnio_error_status(*err);
+    return pass_error(err, &fault);
 }
 
 static tnio_status check_borders(const tnio_document *whole, const part_list *mine,

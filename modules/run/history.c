@@ -122,8 +122,7 @@ static tnio_status scan_for_latest(tnio_job *job, const folder *run, const bindi
         }
         checkpoint_clear(out);
         if (!is_damage(fault)) {
-            *err = TAKE(fault);
-            return tnio_error_status(*err);
+            return pass_error(err, &fault);
         }
         if (has_vanished(&all, all.steps[i])) {
             *again = true;

@@ -1,2 +1,14 @@
 add_library(tnio_test_failing_calls OBJECT calls.c)
 target_link_libraries(tnio_test_failing_calls PUBLIC tnio_support ${CMAKE_DL_LIBS})
+
+add_library(tnio_test_sweep OBJECT allocations.c sweep.c)
+target_link_libraries(tnio_test_sweep PUBLIC tnio_test_support)
+set(sweep tnio_test_sweep tnio_test_failing_calls)
+tnio_add_test(test_formats.c ${sweep} tnio_test_rich)
+tnio_add_test(test_first_use.c ${sweep})
+tnio_add_test(test_runs.c ${sweep} tnio_test_runs)
+# They make and remove files by the hundred thousand.
+set_property(TEST faults_formats faults_runs APPEND PROPERTY ENVIRONMENT TMPDIR=/dev/shm)
+
+tnio_add_test(test_planted_links.c)
+tnio_add_pytest(test_commit_order.py)

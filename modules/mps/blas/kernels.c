@@ -118,8 +118,9 @@ static tnio_status svd(bool is_complex, matrix a, matrix u, double *values, matr
     /* The fast method fails to converge on a few matrices that the slow one can take. */
     SCOPED(error, failure);
     matrix_copy(&with, a, self.a);
-    if (run(divide_and_conquer, &self, &failure) == TNIO_OK) {
-        return TNIO_OK;
+    if (run(divide_and_conquer, &self, &failure) == TNIO_OK ||
+        tnio_error_status(failure) == TNIO_ERR_MEMORY) {
+        return pass_error(err, &failure);
     }
     matrix_copy(&with, a, self.a);
     return run(iterate, &self, err);

@@ -40,6 +40,7 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t
     h5_backing *const *backing = H5Pget_driver_info(access);
     driven_file *self = backing ? allocate_array(1, sizeof *self) : NULL;
     if (!self) {
+        (void)FAIL_MEMORY(backing ? &(*backing)->failure : NULL);
         return NULL;
     }
     self->backing = *backing;

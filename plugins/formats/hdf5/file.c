@@ -11,6 +11,7 @@ struct h5_file {
     tnio_context *ctx;
     h5_backing backing;
     hid_t id, links, transfer;
+    tnio_error *deferred;
     int64_t generation;     /* of those ids */
     bool met_external_link; /* since the last h5_fail */
 };
@@ -23,6 +24,7 @@ h5_session h5_enter(void) {
     h5_session self = {0};
     unsigned is_current_api = 0;
     pthread_mutex_lock(&lock);
+    errno = 0;
     /* A handler that was set through the 1.6 API cannot be put back, so it stays. */
     self.silenced = H5Eauto_is_v2(H5E_DEFAULT, &is_current_api) >= 0 && is_current_api &&
                     H5Eget_auto2(H5E_DEFAULT, &self.handler, &self.handler_data) >= 0 &&
@@ -145,7 +147,7 @@ tnio_status h5_file_write(tnio_context *ctx, int fd, herr_t (*tune)(hid_t access
 }
 
 tnio_status h5_file_check(const h5_file *self, tnio_error **err) {
-    const tnio_error *failure = self->backing.failure;
+    const tnio_error *failure = self->backing.failure ? self->backing.failure : self->deferred;
     if (failure && tnio_error_errno(failure)) {
         return tnio_error_set_errno(err, tnio_error_errno(failure),
                                     self->backing.input ? "cannot read" : "cannot write");
@@ -176,6 +178,7 @@ void h5_file_release(void *self) {
             h5_close(&file->transfer);
         }
         h5_backing_clear(&file->backing);
+        tnio_error_free(file->deferred);
         tnio_input_free(file->backing.input);
         tnio_context_free(file->ctx);
         free(file);
@@ -209,6 +212,7 @@ hid_t h5_file_transfer(const h5_file *self, int64_t size) {
 typedef struct cause {
     buffer text;
     tnio_status status;
+    bool lacked_memory;
 } cause;
 
 static herr_t keep_cause(unsigned depth, const H5E_error2_t *entry, void *found) {
@@ -217,7 +221,9 @@ static herr_t keep_cause(unsigned depth, const H5E_error2_t *entry, void *found)
     if (depth == 0) {
         buffer_append_text(&self->text, text);
     }
-    if (entry->min_num == H5E_TRUNCATED) {
+    if (self->lacked_memory && strstr(text, "flate")) {
+        self->status = TNIO_ERR_MEMORY; /* The filter gives one text for all of zlib's errors. */
+    } else if (entry->min_num == H5E_TRUNCATED) {
         self->status = TNIO_ERR_TRUNCATED;
     } else if (entry->min_num != H5E_NOTFOUND &&
                (strstr(text, "checksum") || strstr(text, "Fletcher32"))) {
@@ -226,8 +232,21 @@ static herr_t keep_cause(unsigned depth, const H5E_error2_t *entry, void *found)
     return 0;
 }
 
+static void silence(void) {
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
+/* libhdf5 loses track of some memory when it cannot load an object, and its own exit handler, which
+ * runs after this one, would print a line about that. */
+static void arrange_silent_exit(void) {
+    (void)atexit(silence);
+}
+
 tnio_status h5_fail(const h5_file *file, tnio_error **err, const char *format, ...) {
-    cause found = {.status = file->backing.input ? TNIO_ERR_CORRUPT : TNIO_ERR_IO};
+    cause found = {.status = file->backing.input ? TNIO_ERR_CORRUPT : TNIO_ERR_IO,
+                   .lacked_memory = errno == ENOMEM};
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, arrange_silent_exit);
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_cause, &found);
     h5_file *changed = (h5_file *)file;
     if (file->met_external_link) {
@@ -248,4 +267,12 @@ tnio_status h5_fail(const h5_file *file, tnio_error **err, const char *format, .
     tnio_status status = tnio_error_prefix(err, found.text.data);
     buffer_clear(&found.text);
     return status;
+}
+
+void h5_defer_failure(const h5_file *file, const char *name) {
+    SCOPED(error, failure);
+    tnio_status status = h5_fail(file, &failure, "cannot look for \"%s\"", name);
+    if (file->backing.input && status != TNIO_ERR_CORRUPT && status != TNIO_ERR_UNSUPPORTED) {
+        pass_error(&((h5_file *)file)->deferred, &failure);
+    }
 }

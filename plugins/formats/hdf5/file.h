@@ -40,7 +40,7 @@ tnio_status h5_file_open(tnio_context *ctx, tnio_input *input, h5_file **out, tn
  * objects have the 1.8 format, and the root no times. `tune` may adjust the access list. */
 tnio_status h5_file_write(tnio_context *ctx, int fd, herr_t (*tune)(hid_t access), h5_file **out,
                           tnio_error **err);
-/* A failed write shows only here, so check between objects. */
+/* A failed write or look-up shows only here, so check between objects and at the end. */
 tnio_status h5_file_check(const h5_file *self, tnio_error **err);
 /* Closes a file being written, and checks it. Every id in it must be closed first. */
 tnio_status h5_file_finish(h5_file *self, tnio_error **err);
@@ -67,6 +67,9 @@ hid_t h5_file_transfer(const h5_file *self, int64_t size);
  * libhdf5's own. Call it straight after the call that failed, or use H5_TRY. */
 tnio_status h5_fail(const h5_file *file, tnio_error **err, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+/* For a look-up of `name` that just failed and counts as "absent": keeps the cause for
+ * h5_file_check if it is damage or the system's, and not the want of a parent group. */
+void h5_defer_failure(const h5_file *file, const char *name);
 #define H5_TRY(call, file, err, ...)                                                               \
     do {                                                                                           \
         if ((call) < 0) {                                                                          \

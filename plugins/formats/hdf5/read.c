@@ -9,7 +9,11 @@
 enum { ALWAYS_PLAUSIBLE = 1 << 16 };
 
 bool h5_has(const h5_file *file, hid_t parent, const char *name) {
-    return H5Lexists(parent, name, h5_file_links(file)) > 0;
+    htri_t exists = H5Lexists(parent, name, h5_file_links(file));
+    if (exists < 0) {
+        h5_defer_failure(file, name);
+    }
+    return exists > 0;
 }
 
 tnio_status h5_open(const h5_file *file, hid_t parent, const char *name, hid_t *out,
@@ -23,8 +27,8 @@ tnio_status h5_open(const h5_file *file, hid_t parent, const char *name, hid_t *
     if (status == TNIO_ERR_CORRUPT && H5Lexists(parent, name, h5_file_links(file)) == 0) {
         return FAIL(err, TNIO_ERR_CORRUPT, "\"%s\" is missing", name);
     }
-    return FAIL(err, status == TNIO_OK ? TNIO_ERR_CORRUPT : status, "%s",
-                tnio_error_message(failure));
+    pass_error(err, &failure);
+    return status == TNIO_OK ? TNIO_ERR_CORRUPT : status;
 }
 
 bool h5_is_group(hid_t object) {

@@ -5,7 +5,7 @@
 
 #include "plugins/formats/hdf5/file.h"
 
-/* `name` is one link, or for h5_open any path. */
+/* `name` is one link, or for h5_open any path. If h5_has cannot look, h5_file_check fails. */
 bool h5_has(const h5_file *file, hid_t parent, const char *name);
 /* Follows hard and soft links, and refuses external ones. */
 tnio_status h5_open(const h5_file *file, hid_t parent, const char *name, hid_t *out,

@@ -246,12 +246,12 @@ tnio_status h5_read_objects(tnio_job *job, h5_file *file, const h5_dialect *dial
                    TNIO_ERR_UNSUPPORTED) {
             TRY(skip(&found, err, "%s", tnio_error_message(failure)));
         } else if (failure) {
-            *err = TAKE(failure);
-            return tnio_error_status(*err);
+            return pass_error(err, &failure);
         } else {
             read++;
         }
     }
+    TRY(h5_file_check(file, err));
     SCOPED_BUFFER(reasons);
     for (int64_t i = 0; i < tnio_value_count(found.skipped); i++) {
         const char *reason = tnio_value_text(tnio_value_at(found.skipped, i));

@@ -164,7 +164,7 @@ tnio_status h5_attribute_text(const h5_file *file, hid_t object, const char *nam
     TRY(tnio_value_new(&value, err));
     tnio_status status = h5_attribute_value(file, object, name, 1, value, &failure);
     if (status != TNIO_OK && status != TNIO_ERR_UNSUPPORTED) {
-        return FAIL(err, status, "%s", tnio_error_message(failure));
+        return pass_error(err, &failure);
     }
     buffer_truncate(out, 0);
     return buffer_append_text(out, tnio_value_text(value) ? tnio_value_text(value) : "")

@@ -64,7 +64,7 @@ static tnio_status read_named(opening *self, const char *path, tnio_error **err)
     if (status == TNIO_ERR_CORRUPT && !h5_has(file, h5_file_id(file), path)) {
         return FAIL(err, TNIO_ERR_NOT_FOUND, "there is no group %s", path);
     }
-    TRY(tnio_error_set(err, status, tnio_error_message(failure)));
+    TRY(pass_error(err, &failure));
     TRY(h5_is_group(group) ? native_is_marked(file, group, &marked, err) : TNIO_OK);
     if (!marked) {
         return FAIL(err, TNIO_ERR_MISMATCH, "%s is not a tnio document", path);

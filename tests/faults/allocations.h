@@ -1,0 +1,14 @@
+/* Makes allocations fail. A program that links this replaces the allocator for all its libraries.
+ * libfyaml, libhdf5 and Arrow are spared, as they do not survive it. */
+#ifndef TNIO_TESTS_ALLOCATIONS_H
+#define TNIO_TESTS_ALLOCATIONS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Lets `skipped` allocations pass, and fails the next one, or with `lasts` all from there. */
+void fail_allocation(int64_t skipped, bool lasts);
+/* Ends that, and tells whether any failed. */
+bool stop_failing_allocations(void);
+
+#endif
