@@ -13,13 +13,14 @@ BUILD = Path(os.environ.get("TNIO_BUILD", ROOT / "build"))
 SANITIZED = bool(os.environ.get("TNIO_SANITIZE"))
 
 
-def cap_resources():
-    resource.setrlimit(resource.RLIMIT_CPU, (1, 1))
-    resource.setrlimit(resource.RLIMIT_AS, (64 << 20, 64 << 20))
+def cap_resources(seconds=1, size=64 << 20):
+    resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
+    resource.setrlimit(resource.RLIMIT_AS, (size, size))
 
 
 class Tnio:
-    """Runs the command. `capped=True` allows it one CPU second and 64 MiB of address space."""
+    """Runs the command. `capped=True` allows it one CPU second and 64 MiB of address space, and
+    `capped=(seconds, bytes)` that much."""
 
     binary = BUILD / "bin" / "tnio"
 
@@ -27,7 +28,7 @@ class Tnio:
         clean = {k: v for k, v in os.environ.items() if not k.startswith("TNIO_")}
         # Sanitizers reserve terabytes of address space, so only plain builds can be capped.
         if capped and not SANITIZED:
-            options["preexec_fn"] = cap_resources
+            options["preexec_fn"] = lambda: cap_resources(*(() if capped is True else capped))
         options.setdefault("stdout", subprocess.PIPE)
         options.setdefault("stderr", subprocess.PIPE)
         return subprocess.run(

@@ -1,0 +1,66 @@
+"""One changed byte makes libhdf5 1.10.8 crash or loop. Another version may refuse the file."""
+
+import gzip
+import os
+from pathlib import Path
+
+import h5py
+import pytest
+
+CRASHES = [("array_flat_legs", 2317, 255), ("array_pipe_missing_blocks", 3524, 4)]
+LOOP = ("array_flat_legs", 10391, 255)
+IS_KNOWN_VERSION = h5py.version.hdf5_version == "1.10.8"
+
+
+def damage(data, name, offset, value):
+    content = bytearray(gzip.decompress((data / "tenpy" / f"{name}.h5.gz").read_bytes()))
+    content[offset] = value
+    Path("damaged.h5").write_bytes(content)
+
+
+def refusal(tnio, *arguments, **options):
+    """Under a sanitizer, the child's crash would otherwise be reported as a finding."""
+    env = {"ASAN_OPTIONS": "handle_segv=0:intercept_tls_get_addr=0"}
+    message = tnio.refuses(*arguments, env=env, **options)
+    assert os.listdir() == ["damaged.h5"]
+    return message
+
+
+@pytest.mark.parametrize("case", CRASHES)
+@pytest.mark.parametrize(
+    "command",
+    [
+        "info damaged.h5",
+        "verify damaged.h5",
+        "convert damaged.h5 out.tnio",
+        "diff damaged.h5 damaged.h5",
+        "overlap damaged.h5 damaged.h5",
+        "plot damaged.h5 out.svg",
+    ],
+)
+def test_a_crash_becomes_a_message(tnio, data, case, command):
+    damage(data, *case)
+    message = refusal(tnio, *command.split())
+    assert "damaged.h5" in message
+    assert "the library that reads it crashed" in message or not IS_KNOWN_VERSION
+
+
+def test_a_crash_on_a_pipe(tnio, data):
+    damage(data, *CRASHES[0])
+    message = refusal(tnio, "info", "-", input=Path("damaged.h5").read_bytes())
+    assert "crashed" in message or not IS_KNOWN_VERSION
+
+
+def test_a_loop_becomes_a_message(tnio, data):
+    damage(data, *LOOP)
+    message = refusal(tnio, "verify", "damaged.h5")
+    assert "max_isolated_seconds" in message or not IS_KNOWN_VERSION
+
+
+@pytest.mark.parametrize("case", CRASHES)
+def test_a_damaged_target_stays_as_it_is(tnio, data, case):
+    damage(data, *case)
+    before = Path("damaged.h5").read_bytes()
+    source = data / "ariadnetor/u1_f64_heisenberg_l10.mps"
+    assert "damaged.h5" in refusal(tnio, "convert", source, "damaged.h5", "-o", "group=/")
+    assert Path("damaged.h5").read_bytes() == before

@@ -1,0 +1,1 @@
+tnio_add_pytest(test_limits.py)
