@@ -3,6 +3,7 @@ project(tnio VERSION 0.1.0 LANGUAGES C
   DESCRIPTION "Save, load, verify and convert symmetric tensors and matrix product states")
 
 option(TNIO_BUILD_TESTS "Build the tests" OFF)
+set(TNIO_TEST_AREAS "" CACHE STRING "Only these directories of tests/, such as core;cbor")
 option(TNIO_WERROR "Treat compiler warnings as errors" OFF)
 option(TNIO_REQUIRE_ALL "Fail if a plugin or module cannot be built" OFF)
 set(TNIO_STATIC_PLUGINS "" CACHE STRING "Also build a static library with these, such as cbor;u1")

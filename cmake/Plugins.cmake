@@ -16,9 +16,9 @@ function(tnio_add_plugin name)
   install(FILES $<TARGET_FILE:${target}>.json DESTINATION "${CMAKE_INSTALL_LIBDIR}/tnio")
 endfunction()
 
-# Reports a part that cannot be built. The tests need every part, so with them it is an error.
+# Reports a part that cannot be built. The whole of the tests need every part.
 function(tnio_skip what reason)
-  if(TNIO_BUILD_TESTS)
+  if(TNIO_BUILD_TESTS AND NOT TNIO_TEST_AREAS)
     message(FATAL_ERROR "The tests need ${what}, but ${reason}")
   elseif(TNIO_REQUIRE_ALL)
     message(FATAL_ERROR "Cannot build ${what}: ${reason}. To go without it, set "

@@ -14,7 +14,7 @@ endif()
 
 # The others are projects of their own, which the tests build against an installation. This gives
 # them the same warnings and lint as the rest.
-if(TNIO_BUILD_TESTS)
+if(TNIO_BUILD_TESTS AND NOT TNIO_TEST_AREAS)
   enable_language(CXX)
   file(GLOB sources CONFIGURE_DEPENDS plugins/*/*.c cpp/*.cpp)
   add_library(standalone_examples OBJECT ${sources})

@@ -88,6 +88,12 @@ configure_for_tests() {
     -DTNIO_TEST_BLAKE3="$blake3"
 }
 
+# With -DTNIO_TEST_AREAS. What is left out on purpose needs no warning.
+configure_part_for_tests() {
+  apt_install libcmocka-dev locales
+  configure "$@" -DTNIO_BUILD_TESTS=ON -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON --log-level=ERROR
+}
+
 build() {
   cmake --build "$1" --parallel "$(nproc)"
 }

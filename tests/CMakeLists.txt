@@ -24,8 +24,11 @@ function(tnio_add_test source)
 endfunction()
 
 # tnio_add_pytest(FILE.py [SLOW]): tests of the command line, with the fixtures of conftest.py.
-# Slow ones exist only for `ctest -C slow -L slow`.
+# Slow ones exist only for `ctest -C slow -L slow`, and none for another machine.
 function(tnio_add_pytest source)
+  if(CMAKE_CROSSCOMPILING)
+    return()
+  endif()
   get_filename_component(area "${CMAKE_CURRENT_SOURCE_DIR}" NAME)
   get_filename_component(stem "${source}" NAME_WE)
   string(REGEX REPLACE "^test_" "${area}_py_" name "${stem}")
@@ -49,4 +52,10 @@ function(tnio_use_comma_locale target)
   target_compile_definitions(${target} PRIVATE TEST_LOCALES="${locales}")
 endfunction()
 
-tnio_add_subdirectories(*)
+if(TNIO_TEST_AREAS)
+  foreach(area support ${TNIO_TEST_AREAS})
+    add_subdirectory(${area})
+  endforeach()
+else()
+  tnio_add_subdirectories(*)
+endif()

@@ -331,9 +331,9 @@ TNIO_API tnio_status tnio_tensor_read_block(const tnio_tensor *self, int64_t blo
                                             void *data, int64_t size, tnio_error **err);
 /* Point at numbers without copying them: in memory if the tensor is loaded, else in a read-only
  * mapping of its file. The pointer is valid until the tensor is freed, loaded or given other
- * numbers. TNIO_ERR_UNSUPPORTED means that the format cannot be mapped: load or read instead. As
- * with any mapping, the file must not be truncated meanwhile; replacing it, as a save does, is
- * safe. */
+ * numbers. TNIO_ERR_UNSUPPORTED means that the bytes cannot be used where they lie, as when they
+ * are compressed or the host is big-endian: load or read instead. As with any mapping, the file
+ * must not be truncated meanwhile; replacing it, as a save does, is safe. */
 enum { TNIO_VIEW_UNVERIFIED = 1 };
 TNIO_API tnio_status tnio_tensor_view(const tnio_tensor *self, int32_t flags, const void **data,
                                       tnio_error **err);

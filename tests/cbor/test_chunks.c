@@ -67,10 +67,11 @@ static tnio_status open_and_use(buffer *bytes, bool piped, use_fn use) {
     return status;
 }
 
-enum { NUM_WAYS = 5 };
+/* A big-endian host cannot use the bytes where they lie, so it has no views of files. */
+enum { NUM_WAYS = HOST_IS_LITTLE_ENDIAN ? 5 : 4 };
 
 static int count_acceptances(buffer *bytes) {
-    static const use_fn uses[NUM_WAYS] = {load, load, verify, verify, view};
+    static const use_fn uses[] = {load, load, verify, verify, view};
     int accepted = 0;
     for (int way = 0; way < NUM_WAYS; way++) {
         accepted += open_and_use(bytes, way % 2 == 1, uses[way]) == TNIO_OK;
@@ -200,6 +201,9 @@ static tnio_status read_block(int64_t block, tnio_error **err) {
 
 static tnio_status view_block(int64_t block, int32_t flags, tnio_error **err) {
     const void *got = NULL;
+    if (!HOST_IS_LITTLE_ENDIAN) {
+        return read_block(block, err);
+    }
     tnio_status status = tnio_tensor_view_block(file.tensor, block, flags, &got, err);
     return status == TNIO_OK && memcmp(got, file.numbers[block], BLOCK_SIZE) != 0
                ? TNIO_ERR_MISMATCH
@@ -219,8 +223,10 @@ static void damage_costs_only_the_blocks_in_its_chunk(void **state) {
             OK(read_block(block, &error));
             OK(view_block(block, 0, &error));
         }
-        assert_int_equal(view_block(block, TNIO_VIEW_UNVERIFIED, &error),
-                         block == 2500 / BLOCK_SIZE ? TNIO_ERR_MISMATCH : TNIO_OK);
+        if (HOST_IS_LITTLE_ENDIAN) {
+            assert_int_equal(view_block(block, TNIO_VIEW_UNVERIFIED, &error),
+                             block == 2500 / BLOCK_SIZE ? TNIO_ERR_MISMATCH : TNIO_OK);
+        }
     }
 }
 
@@ -277,7 +283,12 @@ static void a_mapping_is_aligned_and_outlives_a_save(void **state) {
     SCOPED(document, empty);
     const void *data = NULL;
     OK(tnio_open(context, "file.tnio", NULL, &opened, &error));
-    OK(tnio_tensor_view(tnio_document_tensor_at(opened, 0), 0, &data, &error));
+    tnio_status status = tnio_tensor_view(tnio_document_tensor_at(opened, 0), 0, &data, &error);
+    if (!HOST_IS_LITTLE_ENDIAN) {
+        FAILS(status, TNIO_ERR_UNSUPPORTED, "cannot be mapped");
+        return;
+    }
+    OK(status);
     OK(tnio_document_new(context, &empty, &error));
     OK(tnio_save(empty, "file.tnio", OPTIONS("sync=false"), &error));
     assert_int_equal((uintptr_t)data % 64, 0);

@@ -114,3 +114,11 @@ REPLACE(mmap64, (void *at, size_t size, int protection, int flags, int fd, off_t
     void *(*real)(void *, size_t, int, int, int, off_t) = dlsym(RTLD_NEXT, "mmap64");
     return FAILS_NOW() ? MAP_FAILED : real(at, size, protection, flags, fd, offset);
 }
+
+/* The loader's memory is no leak, but LeakSanitizer knows it by the caller, which is now this file.
+ * libhdf5 loses some when it cannot read an object. */
+__attribute__((visibility("default"))) const char *
+leaks_of_others(void) __asm__("__lsan_default_suppressions");
+const char *leaks_of_others(void) {
+    return "leak:_dl_map_object_deps\nleak:libhdf5\n";
+}

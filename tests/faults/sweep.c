@@ -77,12 +77,21 @@ static bool inject(const operation *self, const fault_rule *fault, int64_t index
     return was_hit;
 }
 
+/* A sanitizer makes the whole sweep take minutes, so there it must be asked for. And what
+ * follows the first failure differs little from one allocation to the next. */
+static int stride_of(const fault_rule *fault) {
+    int stride = fault->call == NO_CALL && fault->lasts ? 7 : 1;
+#ifdef __SANITIZE_ADDRESS__
+    stride *= getenv("TNIO_TEST_EVERY_FAULT") ? 1 : 13;
+#endif
+    return stride;
+}
+
 void sweep(const operation *self, int kinds) {
     int64_t counts[READS + 1] = {0};
     int64_t wrong = 0;
     for (const fault_rule *fault = faults; fault < faults + COUNT_OF(faults); fault++) {
-        /* What follows the first failure differs little from one allocation to the next. */
-        int stride = fault->call == NO_CALL && fault->lasts ? 7 : 1;
+        int stride = stride_of(fault);
         for (int64_t i = 0; (fault->kind & kinds) && inject(self, fault, i, &wrong); i += stride) {
             counts[fault->kind]++;
         }

@@ -86,13 +86,7 @@ def test_block_count_by_default(tnio):
 def test_search_steps(tnio):
     # Sums of even charges modulo 2^40 are never odd, which no bound on their size can tell.
     item = tensor([leg("out", [0], [1])]) | {"flux": [41], "blocks": 0, "bytes": 0}
-    item["symmetry"] = {
-        "id": "tnio.zn",
-        "params": [2**40],
-        "name": "Z",
-        "width": 1,
-        "abelian": True,
-    }
+    item["symmetry"] |= {"id": "tnio.zn", "params": [2**40], "name": "Z"}
     item["legs"] = [leg("out", [0, 2 * 3**axis % 2**40], [1, 1]) for axis in range(60)]
     assert "max_search_steps" in tnio.refuses("verify", save(item), capped=(5, 1024 * MIB))
     small = limit(max_search_steps=1000)
@@ -122,13 +116,10 @@ def test_decompression(tnio, name):
 
 def test_decompression_by_default(tnio):
     count = 18 << 10
-    header = raw_npy(
-        f"{{'descr': '<f8', 'fortran_order': False, 'shape': ({count * MIB // 8},)}}\n"
-    )
+    header = raw_npy(str({"descr": "<f8", "fortran_order": False, "shape": (count * MIB // 8,)}))
     packer = zlib.compressobj(9, wbits=-15)
-    start, piece = (
-        packer.compress(x) + packer.flush(zlib.Z_FULL_FLUSH) for x in (header, bytes(MIB))
-    )
+    start = packer.compress(header) + packer.flush(zlib.Z_FULL_FLUSH)
+    piece = packer.compress(bytes(MIB)) + packer.flush(zlib.Z_FULL_FLUSH)
     stream = start + piece * count + packer.flush()
     path = forge("bomb.npz", [("a.npy", stream, {"size": len(header) + count * MIB})])
     # The stream is deflated already, so only the two fields that say so are left to set.

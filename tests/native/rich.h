@@ -4,7 +4,7 @@
 
 #include "tests/support/harness.h"
 
-/* Always the same one. The caller frees it. */
+/* Always the same one, since the golden files hold it. The caller frees it. */
 tnio_document *rich_document(void);
 
 #endif

@@ -1,4 +1,5 @@
 /* The npz format through the API: damage, parts of members, mappings and threads. */
+#include "support/bytes.h"
 #include "tests/support/samples.h"
 
 static const char *const variants[][2] = {{"layout=blocks", "compress=false"},
@@ -96,9 +97,9 @@ static void stored_members_are_mapped(void **state) {
         OK(tnio_open(context, "file.npz", NULL, &opened, &error));
         const tnio_tensor *tensor = tnio_document_tensor_at(opened, 0);
         const void *data = NULL;
-        if (i >= DEFLATED) {
+        if (i >= DEFLATED || !HOST_IS_LITTLE_ENDIAN) {
             FAILS(tnio_tensor_view_block(tensor, 0, 0, &data, &error), TNIO_ERR_UNSUPPORTED,
-                  "compressed");
+                  HOST_IS_LITTLE_ENDIAN ? "compressed" : "cannot be mapped");
             continue;
         }
         for (int64_t block = 0; block < tnio_tensor_num_blocks(tensor); block++) {
@@ -125,8 +126,11 @@ static void a_part_of_a_member_is_checked_by_the_whole(void **state) {
     const void *data = NULL;
     int64_t size = 0;
     OK(tnio_tensor_block(tensor, 0, NULL, NULL, NULL, &size, &error));
-    OK(tnio_tensor_view_block(tensor, 0, TNIO_VIEW_UNVERIFIED, &data, &error));
-    FAILS(tnio_tensor_view_block(tensor, 0, 0, &data, &error), TNIO_ERR_CHECKSUM, "t0/packed.npy");
+    if (HOST_IS_LITTLE_ENDIAN) {
+        OK(tnio_tensor_view_block(tensor, 0, TNIO_VIEW_UNVERIFIED, &data, &error));
+        FAILS(tnio_tensor_view_block(tensor, 0, 0, &data, &error), TNIO_ERR_CHECKSUM,
+              "t0/packed.npy");
+    }
     FAILS(tnio_tensor_read_block(tensor, 0, TNIO_STORED_ORDER, buffer_extend(&block, size), size,
                                  &error),
           TNIO_ERR_CHECKSUM, "t0/packed.npy");

@@ -1,5 +1,7 @@
 #include "tests/support/samples.h"
 
+#include "support/bytes.h"
+
 enum { MAX_WIDTH = 8, MAX_SECTORS = 6 };
 
 /* The sectors of one leg, in ascending order. */
@@ -61,6 +63,9 @@ void fill_tensor(tnio_tensor *tensor, uint64_t *state, bool raw_bits) {
             }
             type->from_pairs(pair, 1, bytes + at);
         }
+    }
+    if (raw_bits && !HOST_IS_LITTLE_ENDIAN) {
+        swap_bytes(bytes, tnio_tensor_size(tensor), type->swap_unit);
     }
 }
 

@@ -1,4 +1,5 @@
-/* Seeded sample objects, whose numbers are in memory of their own. The caller frees them. */
+/* Seeded sample objects, whose numbers are in memory of their own. The caller frees them. The
+ * golden files hold some, so a seed must keep giving the same object. */
 #ifndef TNIO_TESTS_SAMPLES_H
 #define TNIO_TESTS_SAMPLES_H
 
