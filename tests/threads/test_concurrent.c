@@ -194,11 +194,25 @@ static tnio_status save_checkpoint(int thread, tnio_error **err) {
     return require_same(shared, opened, err);
 }
 
+/* Large enough for the library to hash it on threads of its own. */
+static tnio_document *large_vector(void) {
+    SCOPED(symmetry, trivial);
+    SCOPED(leg, leg);
+    SCOPED(tensor, tensor);
+    tnio_document *document = NULL;
+    void *zeros = NULL;
+    trivial = sample_symmetry("trivial");
+    tnio_leg_new(trivial, TNIO_OUT, 1, NULL, &(int64_t){5 << 19}, &leg, &error);
+    tnio_tensor_new(trivial, "f64", TNIO_ROW_MAJOR, 1, &leg, NULL, &tensor, &error);
+    tnio_tensor_allocate(tensor, &zeros, &error);
+    tnio_document_new(context, &document, &error);
+    OK(tnio_document_add_tensor(document, "/", tensor, &error));
+    return document;
+}
+
 static void checkpoints(void **state) {
     (void)state;
-    /* Large enough for the library to hash it on threads of its own. */
-    shared = sample_document((sample){.max_dim = 1500, .raw_bits = true});
-    assert_true(tnio_tensor_size(tnio_document_tensor_at(shared, 0)) > 16 << 20);
+    shared = large_vector();
     config = sample_config(1);
     progress = at_step(1);
     run_together(save_checkpoint);
