@@ -4,7 +4,7 @@
 build_packages=(build-essential cmake ninja-build pkg-config libfyaml-dev libcbor-dev libxxhash-dev
   zlib1g-dev libdeflate-dev libhdf5-dev libopenblas-dev liblapacke-dev librust-blake3-dev)
 test_packages=(libcmocka-dev locales python3-pytest python3-numpy python3-cbor2 python3-xxhash
-  python3-h5py hdf5-tools unzip zip strace python3-pip)
+  python3-h5py hdf5-tools unzip zip strace python3-pip abigail-tools)
 mpi_packages=(mpi-default-dev mpi-default-bin)
 # shellcheck disable=SC2034
 install_packages=(ccache dpkg-dev file gfortran git groff-base python3-venv)

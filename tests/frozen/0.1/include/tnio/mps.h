@@ -1,0 +1,56 @@
+/* The module `mps`: measurements on finite matrix product states. Link libtnio_mps.
+ *
+ * These work block by block and site by site, in double precision, and never form the full state.
+ * Bond weights and the prefactor are part of a state. They need a bosonic Abelian or trivial
+ * symmetry, and give TNIO_ERR_UNSUPPORTED for any other. BLAS and LAPACK are loaded, from a plugin,
+ * when they are first needed.
+ *
+ * The rules of tnio.h apply. Chains are only read. `options` gives callbacks and "strict". */
+#ifndef TNIO_MPS_H
+#define TNIO_MPS_H
+
+#include <tnio/tnio.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+TNIO_API tnio_status tnio_mps_norm(const tnio_chain *self, const tnio_options *options,
+                                   double *norm, tnio_error **err);
+
+/* Compares two states, which may differ in symmetry, conventions and the order of their bases.
+ * Reports {"overlap": [real, imaginary] of <a|b>, "fidelity": |<a|b>|^2 / (<a|a> <b|b>), "norm_a",
+ * "norm_b", "matched_by": "charge", "charge_then_order" or "order"}. All but "charge" come with a
+ * note. A number that fits no double is null; "log10_fidelity", "log10_norm_a" and "log10_norm_b"
+ * give it then. */
+TNIO_API tnio_status tnio_mps_overlap(const tnio_chain *a, const tnio_chain *b,
+                                      const tnio_options *options, tnio_value **out,
+                                      tnio_error **err);
+
+/* Checks that bonds agree, numbers are finite, and claimed forms and Schmidt values are true. It
+ * takes objects of any kind and symmetry, and a failed check is no error. Reports a list with, for
+ * each object, {"path", "ok", "checks": [{"name", "result", "detail"}]}, and "norm" and
+ * "log10_norm" where it could compute them. A result is "passed", "failed" or "skipped". */
+TNIO_API tnio_status tnio_mps_check(const tnio_document *self, const tnio_options *options,
+                                    tnio_value **out, tnio_error **err);
+
+/* How far a stored site is from a left (`side` TNIO_LEFT) or right (TNIO_RIGHT) isometry: the
+ * largest magnitude in its Gram matrix less the identity. */
+TNIO_API tnio_status tnio_mps_isometry_error(const tnio_chain *self, int64_t index, int32_t side,
+                                             double *error, tnio_error **err);
+
+/* The same state in Schmidt form, in memory. Every site is a right isometry with the exponents
+ * (0, 1), the axes (left, physical, right) and the directions (out, out, in). Every inner bond has
+ * its normalised Schmidt values as f64 weights, in the order of its indices. The prefactor is the
+ * norm. Physical legs and attributes are kept. */
+TNIO_API tnio_status tnio_mps_canonicalize(const tnio_chain *self, const tnio_options *options,
+                                           tnio_chain **out, tnio_error **err);
+
+/* A list with one list for each inner bond: its normalised Schmidt values, descending. */
+TNIO_API tnio_status tnio_mps_schmidt_values(const tnio_chain *self, const tnio_options *options,
+                                             tnio_value **out, tnio_error **err);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

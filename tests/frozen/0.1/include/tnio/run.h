@@ -1,0 +1,124 @@
+/* The module `run`: configurations, manifests, checkpoints and trajectories that survive a killed
+ * job (docs/runs.md). Link libtnio_run.
+ *
+ * The rules of tnio.h apply. Whatever is written is atomic and durable. A configuration's
+ * "schema_version" decides whether the artifacts that belong to it are tnio's or qslib's. Unless a
+ * call says more, `options` gives callbacks and "strict". */
+#ifndef TNIO_RUN_H
+#define TNIO_RUN_H
+
+#include <tnio/tnio.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct tnio_run tnio_run;
+typedef struct tnio_trajectory tnio_trajectory;
+
+/* ---- Records: configurations, and any other JSON document with a "schema_version" ------------ */
+
+/* Each call checks the record against its schema. Loading fills in the defaults. A name that ends
+ * in ".json" is read as JSON, and any other as YAML. */
+TNIO_API tnio_status tnio_record_load(tnio_context *ctx, const char *path, tnio_value **out,
+                                      tnio_error **err);
+/* Writes the canonical JSON text, which is the same however the record was typed. */
+TNIO_API tnio_status tnio_record_save(const tnio_value *record, const char *path, tnio_error **err);
+/* BLAKE3 of that text, as 64 hex digits. */
+TNIO_API tnio_status tnio_record_checksum(const tnio_value *record, char **out, tnio_error **err);
+
+/* ---- Manifests and audits -------------------------------------------------------------------- */
+
+/* Syncs every file below `directory`, and binds them all to `config` in its manifest.json. */
+TNIO_API tnio_status tnio_manifest_write(tnio_context *ctx, const char *directory,
+                                         const tnio_value *config, const tnio_options *options,
+                                         tnio_error **err);
+
+/* Checks every byte of a run, a checkpoint, a trajectory or a directory with a manifest, and writes
+ * nothing. It fails with the first fault, and passes further ones on as notes. TNIO_ERR_FORMAT
+ * means that `path` is none of these. `config` and `out` may be NULL. Reports {"kind",
+ * "config_checksum", "files", "bytes"}, and the keys of that kind (docs/runs.md). */
+TNIO_API tnio_status tnio_audit(tnio_context *ctx, const char *path, const tnio_value *config,
+                                const tnio_options *options, tnio_value **out, tnio_error **err);
+
+/* ---- Checkpoints ----------------------------------------------------------------------------- */
+
+/* `progress` is a map: "step" (required), "rng", and the solver's own "controls". `options` are
+ * those of tnio_save for `state`. The new directory `path` must not exist. */
+TNIO_API tnio_status tnio_checkpoint_save(const tnio_document *state, const char *path,
+                                          const tnio_value *config, const tnio_value *progress,
+                                          const tnio_options *options, tnio_error **err);
+/* Verifies every checksum, and then opens the state as tnio_open does, with these `options`. `path`
+ * is a checkpoint, or a run: then its newest checkpoint that verifies, with a note for each one
+ * that is passed over. A checkpoint of another configuration is TNIO_ERR_MISMATCH. To take the
+ * state alone from any, pass NULL for `config` and `progress`, or give `path` to tnio_load. */
+TNIO_API tnio_status tnio_checkpoint_open(tnio_context *ctx, const char *path,
+                                          const tnio_value *config, const tnio_options *options,
+                                          tnio_value **progress, tnio_document **state,
+                                          tnio_error **err);
+
+/* ---- Trajectories ---------------------------------------------------------------------------- */
+
+/* Creates a trajectory or continues one, as its only writer. `columns` is such as "step:u64,
+ * energy:f64". The types are f32, f64, i32, i64, u64 and bool (one byte). A run's own is refused:
+ * tnio_run_trajectory opens that. */
+TNIO_API tnio_status tnio_trajectory_open(tnio_context *ctx, const char *path,
+                                          const tnio_value *config, const char *columns,
+                                          const tnio_options *options, tnio_trajectory **out,
+                                          tnio_error **err);
+/* Forgets rows that were not flushed. */
+TNIO_API void tnio_trajectory_free(tnio_trajectory *self);
+/* Copies `num_rows` values from each of `num_columns` arrays. */
+TNIO_API tnio_status tnio_trajectory_append(tnio_trajectory *self, int64_t num_rows,
+                                            int64_t num_columns, const void *const *columns,
+                                            tnio_error **err);
+/* Makes the rows so far durable, as a new part. */
+TNIO_API tnio_status tnio_trajectory_flush(tnio_trajectory *self, tnio_error **err);
+/* Flushes, verifies every part, and marks the trajectory complete. It then takes no more rows. */
+TNIO_API tnio_status tnio_trajectory_finish(tnio_trajectory *self, tnio_error **err);
+
+/* In these two, `path` is a trajectory or a run that has one. */
+/* The flushed rows, verified: {"complete": bool, "rows": count, "columns": {name: [values]}}. */
+TNIO_API tnio_status tnio_trajectory_read(tnio_context *ctx, const char *path,
+                                          const tnio_options *options, tnio_value **out,
+                                          tnio_error **err);
+/* Publishes the marker of a trajectory whose finish was interrupted, if every part verifies. */
+TNIO_API tnio_status tnio_trajectory_recover(tnio_context *ctx, const char *path,
+                                             const tnio_options *options, tnio_error **err);
+
+/* ---- Runs: a configuration, its checkpoints and its trajectory in one directory -------------- */
+
+/* Starts or resumes a run, as its only writer: a second one gets TNIO_ERR_BUSY. `progress` and
+ * `state` are as from tnio_checkpoint_open, with the state loaded, or NULL if there is no
+ * checkpoint yet. If there are some and none verifies, this fails rather than start again.
+ * `options` are those that tnio_load takes for every format, even on the first start. */
+TNIO_API tnio_status tnio_run_open(tnio_context *ctx, const char *path, const tnio_value *config,
+                                   const tnio_options *options, tnio_run **out,
+                                   tnio_value **progress, tnio_document **state, tnio_error **err);
+TNIO_API void tnio_run_free(tnio_run *self);
+/* After each save, deletes all but the newest `count` checkpoints. 0, the default, keeps all. */
+TNIO_API tnio_status tnio_run_keep_last(tnio_run *self, int64_t count, tnio_error **err);
+/* The run's trajectory (borrowed), as it was at the newest checkpoint. Rows that were flushed after
+ * that are set aside, with a note. A complete one stays so unless it loses rows or gains some. */
+TNIO_API tnio_trajectory *tnio_run_trajectory(tnio_run *self, const char *columns,
+                                              const tnio_options *options, tnio_error **err);
+/* Flushes the trajectory, and adds a checkpoint as tnio_checkpoint_save does. Steps must rise. */
+TNIO_API tnio_status tnio_run_save(tnio_run *self, const tnio_document *state,
+                                   const tnio_value *progress, const tnio_options *options,
+                                   tnio_error **err);
+
+/* These only read, and may be called while a writer is at work. */
+/* Verifies each checkpoint, oldest first: [{"path", "step", "bytes", "error"}]. A good one has no
+ * "error". */
+TNIO_API tnio_status tnio_run_list(tnio_context *ctx, const char *path, const tnio_options *options,
+                                   tnio_value **out, tnio_error **err);
+/* The entry of the newest one that verifies, with a note for each that is passed over.
+ * TNIO_ERR_NOT_FOUND means that there is no checkpoint yet. `config` may be NULL. */
+TNIO_API tnio_status tnio_run_latest(tnio_context *ctx, const char *path, const tnio_value *config,
+                                     const tnio_options *options, tnio_value **out,
+                                     tnio_error **err);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,46 @@
+/* Table formats: the plugins that store the parts of a trajectory (run.h). The rules of tnio.h and
+ * plugin.h apply. In callbacks `err` is never NULL; give the cause alone. */
+#ifndef TNIO_TABLE_H
+#define TNIO_TABLE_H
+
+#include <tnio/format.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TNIO_TABLE_INTERFACE "tnio.table/1"
+
+/* Columns of equal length, without nulls. All of it is borrowed. */
+typedef struct tnio_table {
+    uint32_t struct_size;
+    int64_t num_rows;
+    int64_t num_columns;
+    const char *const *names;
+    /* "f32", "f64", "i32", "i64", "u64" or "bool", which is one byte that is 0 or 1. */
+    const char *const *types;
+    const void *const *columns;
+    const tnio_value *metadata; /* a map of text */
+    /* From decode: the rows that the file claims in all. The batches never add up to more. */
+    int64_t total_rows;
+} tnio_table;
+
+typedef tnio_status (*tnio_bytes_fn)(void *user, const void *data, int64_t size, tnio_error **err);
+typedef tnio_status (*tnio_rows_fn)(void *user, const tnio_table *rows, tnio_error **err);
+
+/* Both calls may run on several threads at once. */
+typedef struct tnio_table_format {
+    TNIO_VTABLE_HEAD;
+    /* Passes the bytes of a file to `write`, in order. The same table gives the same bytes. */
+    tnio_status (*encode)(const tnio_table *table, tnio_bytes_fn write, void *user,
+                          tnio_error **err);
+    /* Passes a file's rows to `receive` in batches of bounded size: at least one, which may be
+     * empty. A null, or a column of another type, is TNIO_ERR_CORRUPT. */
+    tnio_status (*decode)(const void *data, int64_t size, tnio_rows_fn receive, void *user,
+                          tnio_error **err);
+} tnio_table_format;
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,86 @@
+"""Whatever a release offered is still there, and what was built against it still works."""
+
+import lzma
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from surface import LIBRARIES, constants, output, public_names, struct_members
+
+HERE = Path(__file__).resolve().parent
+pytestmark = pytest.mark.parametrize("release", sorted(HERE.glob("[0-9]*")), ids=lambda x: x.name)
+
+
+def compare_abi(baseline, library, root):
+    Path("baseline.xml").write_text(baseline)
+    command = ["abidiff", "--no-added-syms", "--no-architecture", "--fail-no-debug-info"]
+    command += ["--suppressions", HERE / "private.abignore", "--drop-private-types"]
+    command += ["--headers-dir2", root / "include/tnio", "baseline.xml", library]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def baseline_of(release, name):
+    return lzma.decompress((release / f"abi/{name}.xml.xz").read_bytes()).decode()
+
+
+@pytest.mark.parametrize("name", LIBRARIES)
+def test_the_abi(tnio, release, build, root, name):
+    done = compare_abi(baseline_of(release, name), build / f"lib/lib{name}.so", root)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_comparison_sees_a_changed_parameter(tnio, release, build, root):
+    before, function, after = baseline_of(release, "tnio").rpartition(
+        "<function-decl name='tnio_save'"
+    )
+    start = after.index("<parameter ")
+    changed = before + function + after[:start] + after[after.index("/>", start) + 2 :]
+    done = compare_abi(changed, build / "lib/libtnio.so", root)
+    assert done.returncode == 4 and "tnio_save(" in done.stdout
+
+
+def test_constants_keep_their_values(release, root, tmp_path):
+    frozen = constants(release / "include", tmp_path)
+    assert "TNIO_ERR_CHECKSUM 8" in frozen
+    assert frozen - constants(root / "include", tmp_path) == set()
+
+
+def test_structs_only_grow_at_their_end(release, root):
+    frozen, current = struct_members(release / "include"), struct_members(root / "include")
+    assert len(frozen["tnio_format"]) > 5 and current["head"] == frozen["head"]
+    assert {name: current[name][: len(members)] for name, members in frozen.items()} == frozen
+
+
+def test_flags_keys_and_python_names_stay(tnio, release):
+    frozen = set((release / "names.txt").read_text().splitlines())
+    assert len(frozen) > 100
+    assert frozen - public_names(tnio.binary, release / "files") == set()
+
+
+@pytest.fixture
+def plugins(tnio, release, build):
+    """Built from the release's headers, and found through the manifests that it wrote."""
+    shutil.copytree(build / "tests/frozen" / release.name, "plugins")
+    for manifest in release.glob("programs/*.json"):
+        shutil.copy(manifest, "plugins")
+    return {"TNIO_PLUGIN_PATH": str(Path("plugins").absolute())}
+
+
+@pytest.mark.parametrize("name", ["fibonacci", "q15", "flat"])
+def test_an_old_plugin_passes_its_checks(tnio, plugins, name):
+    assert "FAILED" not in tnio("plugins", "check", f"plugins/{name}.so")
+
+
+def test_old_plugins_read_and_write_their_files(tnio, release, plugins):
+    source = release / "files/plugins.flat"
+    [tensor] = tnio.info(source, env=plugins)["objects"]
+    assert (tensor["symmetry"], tensor["num_blocks"]) == (["Fib"], 2)
+    assert "missing_plugin" not in tensor
+    tnio("convert", source, "copy.tnio", env=plugins)
+    tnio("convert", "copy.tnio", "again.flat", env=plugins)
+    assert Path("again.flat").read_bytes() == source.read_bytes()
+
+
+def test_an_old_program_runs(plugins):
+    assert "[[1, 2], [3, 4]]" in output(f"{plugins['TNIO_PLUGIN_PATH']}/save_and_load", "rho.tnio")
