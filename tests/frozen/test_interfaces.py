@@ -4,19 +4,19 @@ import lzma
 import shutil
 import subprocess
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
-from surface import LIBRARIES, constants, output, public_names, struct_members
+from surface import LIBRARIES, conflicts, constants, output, public_names, struct_members
 
 HERE = Path(__file__).resolve().parent
 pytestmark = pytest.mark.parametrize("release", sorted(HERE.glob("[0-9]*")), ids=lambda x: x.name)
 
 
-def compare_abi(baseline, library, root):
+def compare_abi(baseline, library):
     Path("baseline.xml").write_text(baseline)
     command = ["abidiff", "--no-added-syms", "--no-architecture", "--fail-no-debug-info"]
-    command += ["--suppressions", HERE / "private.abignore", "--drop-private-types"]
-    command += ["--headers-dir2", root / "include/tnio", "baseline.xml", library]
+    command += ["--suppressions", HERE / "allowed.abignore", "baseline.xml", library]
     return subprocess.run(command, capture_output=True, text=True)
 
 
@@ -25,19 +25,39 @@ def baseline_of(release, name):
 
 
 @pytest.mark.parametrize("name", LIBRARIES)
-def test_the_abi(tnio, release, build, root, name):
-    done = compare_abi(baseline_of(release, name), build / f"lib/lib{name}.so", root)
+def test_the_abi(tnio, release, build, name):
+    done = compare_abi(baseline_of(release, name), build / f"lib/lib{name}.so")
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_the_comparison_sees_a_changed_parameter(tnio, release, build, root):
-    before, function, after = baseline_of(release, "tnio").rpartition(
-        "<function-decl name='tnio_save'"
-    )
-    start = after.index("<parameter ")
-    changed = before + function + after[:start] + after[after.index("/>", start) + 2 :]
-    done = compare_abi(changed, build / "lib/libtnio.so", root)
-    assert done.returncode == 4 and "tnio_save(" in done.stdout
+@pytest.mark.parametrize(
+    ("function", "change"),
+    [
+        ("tnio_save", lambda types: types[1:]),
+        ("tnio_tensor_set_reader", lambda types: [types[1], types[0], *types[2:]]),
+        ("tnio_value_set_int", lambda types: [types[0], types[-1], *types[2:]]),
+    ],
+)
+def test_the_comparison_sees_a_change(tnio, release, build, function, change):
+    """The last of the types is that of the result, a 32-bit status."""
+    tree = ElementTree.fromstring(baseline_of(release, "tnio"))
+    for declaration in tree.iterfind(f".//function-decl[@name='{function}']"):
+        types = change([part.get("type-id") for part in declaration])
+        del declaration[: len(declaration) - len(types)]
+        for part, identity in zip(declaration, types, strict=True):
+            part.set("type-id", identity)
+    done = compare_abi(ElementTree.tostring(tree, "unicode"), build / "lib/libtnio.so")
+    assert done.returncode == 4 and f"{function}(" in done.stdout
+
+
+def test_declarations_keep_their_types(release, root, tmp_path):
+    """abidiff takes one opaque handle for another, and overlooks callbacks."""
+    assert conflicts(release / "include", root / "include") == ""
+    header = shutil.copytree(release / "include", tmp_path / "include") / "tnio/tnio.h"
+    text = header.read_text().replace("int64_t done", "int32_t done")
+    header.write_text(text.replace("tnio_open_from(tnio_context", "tnio_open_from(tnio_input"))
+    complaints = conflicts(header.parents[1], root / "include")
+    assert "tnio_progress_fn" in complaints and "tnio_open_from" in complaints
 
 
 def test_constants_keep_their_values(release, root, tmp_path):
@@ -54,7 +74,7 @@ def test_structs_only_grow_at_their_end(release, root):
 
 def test_flags_keys_and_python_names_stay(tnio, release):
     frozen = set((release / "names.txt").read_text().splitlines())
-    assert len(frozen) > 100
+    assert {"option hdf5 group", "option open isolate", "flag convert -o"} <= frozen
     assert frozen - public_names(tnio.binary, release / "files") == set()
 
 
