@@ -1,5 +1,6 @@
 /* Parses the arguments, and runs a command. */
 #include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <unistd.h>
 
@@ -222,7 +223,17 @@ static int dispatch(int argc, char **argv) {
     return status != TNIO_OK || failed ? EXIT_REFUSED : EXIT_SUCCESS;
 }
 
+/* A file would otherwise take a closed stream's number, and get its text. Using one still fails. */
+static void occupy_closed_streams(void) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0) {
+            (void)open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+        }
+    }
+}
+
 int main(int argc, char **argv) {
+    occupy_closed_streams();
     int status = dispatch(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         print_problem("cannot write to standard output: %s", strerror(errno));

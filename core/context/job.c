@@ -246,6 +246,8 @@ const char *default_format(const tnio_context *ctx) {
 static tnio_status read_configured_options(tnio_job *job, tnio_error **err) {
     if (job->when == TNIO_ON_OPEN) {
         const tnio_value *gauges = tnio_value_get(&job->ctx->config, "gauges");
+        const char *isolate = text_member(tnio_value_get(&job->ctx->config, "options"), "isolate");
+        TRY(isolate ? job_set(job, "isolate", isolate, err) : TNIO_OK);
         return gauges ? put_copy(&job->settings, "gauges", gauges, err) : TNIO_OK;
     }
     /* They belong to the default format; any other takes only those that are the core's. */

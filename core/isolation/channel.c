@@ -41,32 +41,54 @@ static void end_at_once(void) {
     _exit(EXIT_FAILURE);
 }
 
+/* Set only in a child. */
+static volatile sig_atomic_t parent_id, seconds_left;
+
+/* Comes after each second of processor time. A child that loops would not see its socket close. */
+static void tick(int number) {
+    if (getppid() != parent_id) {
+        end_at_once();
+    }
+    if (--seconds_left <= 0) {
+        (void)signal(number, SIG_DFL);
+        (void)raise(number);
+    }
+}
+
 /* The program's files, locks, handlers and signals are not the child's. It ends with its socket. */
-static void become_child(int socket, int kept_fd, sigset_t blocked) {
-    static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS, SIGPROF};
+static void become_child(const channel *self, int kept_fd, sigset_t blocked) {
+    static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS, SIGALRM};
     for (int64_t i = 0; i < COUNT_OF(fatal); i++) {
         (void)signal(fatal[i], SIG_DFL);
         sigdelset(&blocked, fatal[i]);
     }
+    sigaction(SIGPROF, &(struct sigaction){.sa_handler = tick, .sa_flags = SA_RESTART}, NULL);
+    sigdelset(&blocked, SIGPROF);
     pthread_sigmask(SIG_SETMASK, &blocked, NULL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     (void)atexit(end_at_once);
-    close_others(socket, kept_fd);
+    close_others(self->socket, kept_fd);
+}
+
+static void tell_format(const tnio_job *job, int32_t stage) {
+    if (job->format->around_fork) {
+        job->format->around_fork(stage);
+    }
 }
 
 /* No other thread may be inside the format's library or the registry, which the child goes on
  * using. */
 static pid_t fork_at_rest(const tnio_job *job) {
-    void (*tell)(int32_t) = job->format->around_fork;
-    if (tell) {
-        tell(TNIO_BEFORE_FORK);
-    }
+    pid_t parent = getpid();
+    tell_format(job, TNIO_BEFORE_FORK);
     pthread_mutex_lock(&job->ctx->lock);
     pid_t child = fork();
     int number = errno;
     pthread_mutex_unlock(&job->ctx->lock);
-    if (tell) {
-        tell(child == 0 ? TNIO_IN_CHILD : TNIO_IN_PARENT);
+    if (child == 0) {
+        parent_id = parent;
+    } else {
+        tell_format(job, TNIO_IN_PARENT);
     }
     errno = number;
     return child;
@@ -97,7 +119,11 @@ tnio_status channel_start(const tnio_job *job, int kept_fd, int64_t file_size, c
     self->socket = ends[self->child == 0];
     close(ends[self->child != 0]);
     if (self->child == 0) {
-        become_child(self->socket, kept_fd, all);
+        become_child(self, kept_fd, all);
+        /* A lock that another thread held at the fork is never freed here. */
+        alarm((unsigned)job->ctx->limits.max_isolated_seconds);
+        tell_format(job, TNIO_IN_CHILD);
+        alarm(0);
     } else {
         pthread_sigmask(SIG_SETMASK, &before, NULL);
     }
@@ -140,7 +166,8 @@ void channel_release(channel *self) {
 void channel_allow(channel *self, int64_t size) {
     self->seconds = self->least_seconds + size / BYTES_PER_SECOND;
     if (self->child == 0) {
-        setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = (time_t)self->seconds}, NULL);
+        seconds_left = (sig_atomic_t)min_i64(self->seconds, SIG_ATOMIC_MAX);
+        setitimer(ITIMER_PROF, &(struct itimerval){{.tv_sec = 1}, {.tv_sec = 1}}, NULL);
     }
 }
 
@@ -174,13 +201,6 @@ tnio_status channel_reject(channel *self, tnio_error **err) {
     return channel_abandon(self, err);
 }
 
-static tnio_status fail_too_long(const channel *self, tnio_error **err) {
-    return FAIL(err, TNIO_ERR_LIMIT,
-                "it is probably damaged: the library that reads it did not finish in %" PRId64
-                " s of processor time (see max_isolated_seconds)",
-                self->seconds);
-}
-
 static tnio_status explain_end(channel *self, tnio_error **err) {
     if (self->child == 0) {
         _exit(EXIT_SUCCESS);
@@ -189,7 +209,13 @@ static tnio_status explain_end(channel *self, tnio_error **err) {
     int status = end_child(self);
     int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     if (signal == SIGPROF) {
-        fail_too_long(self, &self->failure);
+        set_error(&self->failure, TNIO_ERR_LIMIT,
+                  "it is probably damaged: the library that reads it did not finish in %" PRId64
+                  " s of processor time (see max_isolated_seconds)",
+                  self->seconds);
+    } else if (signal == SIGALRM) {
+        set_error(&self->failure, TNIO_ERR_BUSY,
+                  "cannot isolate the library that reads it while another thread uses that");
     } else if (signal == SIGKILL) {
         set_error(&self->failure, TNIO_ERR_MEMORY,
                   "the process that reads it was killed, perhaps for want of memory");
@@ -202,14 +228,22 @@ static tnio_status explain_end(channel *self, tnio_error **err) {
 }
 
 /* Polls are counted, and no clock is read, so that the time of a suspended job does not count. */
+static tnio_status check_patience(const channel *self, int64_t polls, tnio_error **err) {
+    TRY(check_not_cancelled(err));
+    return polls / POLLS_PER_SECOND / PATIENCE < self->seconds
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_LIMIT,
+                      "the process that reads it gave no answer for %" PRId64
+                      " s (see max_isolated_seconds)",
+                      polls / POLLS_PER_SECOND);
+}
+
 static tnio_status await(channel *self, short event, tnio_error **err) {
     bool is_child = self->child == 0;
     for (int64_t polls = 0; poll(&(struct pollfd){.fd = self->socket, .events = event}, 1,
                                  is_child ? -1 : 1000 / POLLS_PER_SECOND) <= 0;
          polls++) {
-        if (!is_child &&
-            (check_not_cancelled(err) != TNIO_OK ||
-             (polls / POLLS_PER_SECOND / PATIENCE >= self->seconds && fail_too_long(self, err)))) {
+        if (!is_child && check_patience(self, polls, err) != TNIO_OK) {
             return channel_abandon(self, err);
         }
     }

@@ -110,8 +110,10 @@ tnio_status save_isolated(tnio_job *job, const tnio_document *document, tnio_out
     SCOPED_BUFFER(nothing);
     struct stat old = {0};
     int32_t fd = -1;
+    if (stat(tnio_output_target(output), &old) != 0 && errno == ENOENT) {
+        return job->format->save(job, document, output, err);
+    }
     TRY(tnio_output_path(output, &(const char *){NULL}, &fd, err));
-    (void)stat(tnio_output_target(output), &old);
     TRY(channel_start(job, fd, old.st_size + min_i64(document_size(document), INT64_MAX / 2), &link,
                       err));
     if (link->child == 0) {

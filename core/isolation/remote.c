@@ -1,5 +1,7 @@
 #include "core/isolation/remote.h"
 
+#include "core/io/system.h"
+
 enum { MOST_TEXT = 1 << 24, READS_BLOCKS = 1 << 4, HABIT_BASE = '@' };
 enum { KEPT_FLAGS = TNIO_READER_WHOLE | TNIO_READER_LOADS_WHOLE };
 
@@ -8,8 +10,10 @@ static void send_note(void *link, const char *text) {
     channel_send(link, (message){MESSAGE_NOTE, .size = (int64_t)strlen(text)}, text, &unseen);
 }
 
+/* Whoever reports progress is not stuck in a library, so its time starts afresh. */
 static int32_t send_progress(void *link, int64_t done, int64_t total) {
     SCOPED(error, unseen);
+    channel_allow(link, 0);
     return channel_send(link, (message){MESSAGE_PROGRESS, .first = done, .second = total}, NULL,
                         &unseen);
 }
@@ -17,7 +21,7 @@ static int32_t send_progress(void *link, int64_t done, int64_t total) {
 void remote_report(channel *link, tnio_job *job, tnio_options *storage) {
     *storage = *job->options;
     tnio_options_on_note(storage, send_note, link);
-    tnio_options_on_progress(storage, job->options->on_progress ? send_progress : NULL, link);
+    tnio_options_on_progress(storage, send_progress, link);
     job->options = storage;
 }
 
@@ -146,6 +150,7 @@ static tnio_status read_range(void *state, const tnio_tensor *tensor, int64_t of
     channel *link = self->link;
     message head;
     TRY(channel_check_owner(link, err));
+    TRY(check_not_cancelled(err));
     SCOPED_LOCK(&link->lock);
     if (link->child != 0) {
         channel_allow(link, tensor->size);

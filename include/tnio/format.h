@@ -170,7 +170,8 @@ typedef struct tnio_format {
     tnio_status (*save_share)(tnio_job *job, const tnio_document *document, const tnio_share *share,
                               int64_t *size, tnio_error **err);
     /* Optional, with TNIO_FORMAT_MAY_CRASH: takes the plugin's locks before the core forks, and
-     * frees them in each process afterwards. */
+     * frees them in each process afterwards. If it hangs in the child, as on a lock that another
+     * thread held, the call fails with TNIO_ERR_BUSY. */
     void (*around_fork)(int32_t stage);
 } tnio_format;
 

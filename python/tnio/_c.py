@@ -69,9 +69,10 @@ def c_path(path: StrPath) -> bytes:
 
 def raise_error(error: ctypes.c_void_p) -> NoReturn:
     status = c.status_name(c.error_status(error))
-    raised = exception(status, c.error_message(error), c.error_errno(error))
+    message, number = c.error_message(error), c.error_errno(error)
     c.error_free(error)
-    raise raised
+    # In a variable it would form a cycle with this frame, which would keep the callers' states.
+    raise exception(status, message, number)
 
 
 @functools.cache

@@ -48,12 +48,14 @@ def convert(
     format: str | None = None,
     object: str | None = None,
     strict: bool | None = None,
+    isolate: bool | None = None,
     input_options: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> None:
     """As `tnio convert`: in the memory of a few tensors, and with any gauge carried along."""
-    reading = {"any_gauge": True, "object": object, "strict": strict, **(input_options or {})}
-    writing = {"keep_source": True, "strict": strict, **options}
+    both = {"strict": strict, "isolate": isolate}
+    reading = {"any_gauge": True, "object": object, **both, **(input_options or {})}
+    writing = {"keep_source": True, **both, **options}
     save(target, open(source, **reading), format=format, **writing)
 
 

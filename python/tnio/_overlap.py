@@ -22,9 +22,11 @@ class Overlap(NamedTuple):
     log10_fidelity: float | None
 
 
-def _state(value: Any) -> Chain:
+def _state(value: Any, isolate: bool | None) -> Chain:
     is_path = isinstance(value, str | os.PathLike)
-    document = _files.open(value, any_gauge=True) if is_path else as_document(value)
+    document = (
+        _files.open(value, any_gauge=True, isolate=isolate) if is_path else as_document(value)
+    )
     states = {p: x for p, x in document.items() if isinstance(x, Chain) and x.kind == "mps"}
     if len(states) != 1:
         where = os.fspath(value) if is_path else "the argument"
@@ -32,12 +34,14 @@ def _state(value: Any) -> Chain:
     return states.popitem()[1]
 
 
-def overlap(a: Any, b: Any, *, strict: bool | None = None, **options: Any) -> Overlap:
+def overlap(
+    a: Any, b: Any, *, strict: bool | None = None, isolate: bool | None = None, **options: Any
+) -> Overlap:
     """Compare two finite MPS, each a path or anything that `save` takes.
 
     Physical states are matched by charge. The options for charges and the basis change `b` first.
     """
-    first, second = _state(a), _state(b)._alone()._fit(**options).chain()
+    first, second = _state(a, isolate), _state(b, isolate)._alone()._fit(**options).chain()
     with Options({"strict": strict}) as settings:
         report = _values.take(c.mps_overlap(first, second, settings))
     report["overlap"] = report["overlap"] and complex(*report["overlap"])

@@ -3,7 +3,9 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "support/fail.h"
@@ -63,7 +65,18 @@ static tnio_status save_risky(tnio_job *job, const tnio_document *document, tnio
     TRY(tnio_output_path(output, &(const char *){NULL}, &fd, err));
     TRY(write(fd, "half", 4) == 4 ? TNIO_OK : TNIO_ERR_IO);
     misbehave(tnio_job_option(job, "beside"));
+    while (same_text(tnio_job_option(job, "beside"), "work") && clock() < CLOCKS_PER_SEC * 5 / 4) {
+        TRY(tnio_job_advance(job, 0, err));
+    }
     return TNIO_OK;
+}
+
+static bool is_lock_lost;
+
+static void around_fork(int32_t stage) {
+    while (stage == TNIO_IN_CHILD && is_lock_lost) {
+        pause();
+    }
 }
 
 static const tnio_format risky = {
@@ -79,7 +92,8 @@ static const tnio_format risky = {
                                      NULL},
     .probe = probe,
     .open = open_risky,
-    .save = save_risky};
+    .save = save_risky,
+    .around_fork = around_fork};
 
 static void add_risky_format(void) {
     static const void *const vtables[] = {&risky, NULL};
@@ -149,6 +163,57 @@ static void keeps_the_target_when_a_save_crashes(void **state) {
     assert_no_child();
 }
 
+static void lets_a_save_take_long_while_it_advances(void **state) {
+    (void)state;
+    SCOPED(document, document);
+    add_risky_format();
+    document = sample_document((sample){0});
+    write_file("file", "old", 3);
+    OK(tnio_save(document, "file", OPTIONS("isolate=true", "format=risky", "beside=work"), &error));
+}
+
+static void blames_a_lost_lock_and_not_the_file(void **state) {
+    (void)state;
+    add_risky_format();
+    is_lock_lost = true;
+    tnio_status status = load_text("RISKY fine", OPTIONS("isolate=true"));
+    is_lock_lost = false;
+    FAILS(status, TNIO_ERR_BUSY, "another thread");
+    assert_no_child();
+}
+
+static void die(void *user, const char *note) {
+    (void)user, (void)note;
+    (void)raise(SIGKILL);
+}
+
+static void leaves_no_looping_orphan(void **state) {
+    (void)state;
+    int statuses[2] = {0};
+    add_risky_format();
+    OK(tnio_context_set_limit(context, "max_isolated_seconds", 30, &error));
+    assert_int_equal(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
+    pid_t program = fork();
+    if (program == 0) {
+        tnio_options *options = OPTIONS("isolate=true");
+        tnio_options_on_note(options, die, NULL);
+        _exit(load_text("RISKY open loop", options));
+    }
+    assert_int_equal(waitpid(program, &statuses[0], 0), program);
+    assert_true(wait(&statuses[1]) > 0);
+    assert_true(WIFSIGNALED(statuses[0]) && WIFEXITED(statuses[1]));
+}
+
+static void follows_the_configuration(void **state) {
+    (void)state;
+    const char *text = "options: {isolate: true}";
+    write_file("tnio.yaml", text, (int64_t)strlen(text));
+    tnio_context_free(context);
+    OK(tnio_context_new("tnio.yaml", &context, &error));
+    add_risky_format();
+    FAILS(load_text("RISKY open crash", NULL), TNIO_ERR_CORRUPT, "crashed");
+}
+
 static void gives_the_same_hdf5_documents_and_files(void **state) {
     (void)state;
     const char *const layouts[] = {"layout=packed", "layout=blocks"};
@@ -208,6 +273,10 @@ int main(void) {
     const struct CMUnitTest tests[] = {TEST(turns_misbehaviour_into_errors),
                                        TEST(can_be_cancelled_in_a_loop),
                                        TEST(keeps_the_target_when_a_save_crashes),
+                                       TEST(lets_a_save_take_long_while_it_advances),
+                                       TEST(blames_a_lost_lock_and_not_the_file),
+                                       TEST(leaves_no_looping_orphan),
+                                       TEST(follows_the_configuration),
                                        TEST(gives_the_same_hdf5_documents_and_files),
                                        TEST(leaves_the_program_its_files_and_its_forks),
                                        TEST(starts_no_process_for_other_formats)};

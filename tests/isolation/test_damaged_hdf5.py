@@ -64,3 +64,14 @@ def test_a_damaged_target_stays_as_it_is(tnio, data, case):
     source = data / "ariadnetor/u1_f64_heisenberg_l10.mps"
     assert "damaged.h5" in refusal(tnio, "convert", source, "damaged.h5", "-o", "group=/")
     assert Path("damaged.h5").read_bytes() == before
+
+
+@pytest.mark.parametrize("closed", [(0, 2), (1, 2), (0, 1, 2)])
+@pytest.mark.parametrize("isolate", ["true", "false"])
+def test_notes_for_a_closed_stream_go_nowhere(tnio, data, closed, isolate):
+    source = gzip.decompress((data / "tenpy/heisenberg_L10_sz.h5.gz").read_bytes())
+    Path("in.h5").write_bytes(source)
+    command = ["convert", "--to", "itensor", "-i", f"isolate={isolate}", "in.h5"]
+    assert b"note" in tnio.run(*command, "expected").stderr
+    tnio(*command, "out", preexec_fn=lambda: [os.close(fd) for fd in closed])
+    assert Path("out").read_bytes() == Path("expected").read_bytes()

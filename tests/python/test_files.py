@@ -3,9 +3,11 @@
 import _thread
 import errno
 import functools
+import gc
 import operator
 import os
 import re
+import resource
 import subprocess
 import sys
 import threading
@@ -171,3 +173,29 @@ def test_ctrl_c_is_not_lost_in_a_call_that_makes_a_note():
 def test_an_option_may_be_an_array_or_a_range(basis):
     tnio.save("a.tnio", tnio.Chain([np.array([[[1.0], [2.0]]])]), basis=basis)
     assert tnio.load("a.tnio")[0].to_dense().ravel().tolist() == [2, 1]
+
+
+@pytest.mark.parametrize("call", [tnio.load, tnio.verify, tnio.convert, tnio.overlap])
+def test_isolate_reaches_every_file_that_is_read(heisenberg, call):
+    tnio.convert(heisenberg, "psi.h5")
+    paths = ["psi.h5", "psi.h5" if call is tnio.overlap else "out.tnio"]
+    paths = paths[: 2 if call in (tnio.convert, tnio.overlap) else 1]
+
+    def faults_of_children(isolate):
+        before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
+        call(*paths, isolate=isolate)
+        return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt - before
+
+    assert faults_of_children(False) == 0 < faults_of_children(True)
+
+
+def test_a_file_is_closed_without_the_garbage_collector(heisenberg):
+    gc.collect()
+    gc.disable()
+    try:
+        before = os.listdir("/proc/self/fd")
+        assert len(tnio.open(heisenberg)["/"]) == 10
+        tnio.overlap(heisenberg, heisenberg)
+        assert os.listdir("/proc/self/fd") == before
+    finally:
+        gc.enable()

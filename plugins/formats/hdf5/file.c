@@ -40,14 +40,17 @@ void h5_leave(h5_session *session) {
     pthread_mutex_unlock(&lock);
 }
 
+/* H5open passes through libhdf5's own lock, which the host's threads take without ours. */
 void h5_around_fork(int32_t stage) {
     if (stage == TNIO_BEFORE_FORK) {
         pthread_mutex_lock(&lock);
+        H5open();
     } else if (stage == TNIO_IN_PARENT) {
         pthread_mutex_unlock(&lock);
     } else {
         /* A recursive lock knows its owner by an id, which the fork has changed. */
         lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+        H5open();
     }
 }
 
