@@ -74,10 +74,10 @@ static tnio_status serve_read(channel *link, server *self, const message *reques
     const tnio_tensor *tensor =
         in_range(request->first, self->count) ? self->tensors[request->first] : NULL;
     int64_t size = request->third;
-    TRY(tensor && in_range(request->second, tensor->size) &&
-                in_range(size - 1, tensor->size - request->second)
-            ? TNIO_OK
-            : channel_reject(link, err));
+    if (!tensor || !in_range(request->second, tensor->size) ||
+        !in_range(size - 1, tensor->size - request->second)) {
+        return channel_reject(link, err);
+    }
     SCOPED(error, fault);
     if (link->child == 0) {
         channel_allow(link, tensor->size);
