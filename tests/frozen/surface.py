@@ -70,8 +70,10 @@ def json_names(binary, files, scratch):
         ("run rows", files / "run"),
     ]:
         report = json.loads(output(binary, *command.split(), "--json", *arguments))
-        # Not every file system can drop its cache.
-        yield from (x for x in keys_of(report, f"json {command} ") if "cold_load" not in x)
+        # Not every system can drop its cache, or tell the peak of memory.
+        yield from (
+            x for x in keys_of(report, f"json {command} ") if not re.search("cold_load|memory", x)
+        )
 
 
 def function_names(name, value):
