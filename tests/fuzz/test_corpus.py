@@ -16,7 +16,7 @@ def test_replay(build, tmp_path, target):
     with tarfile.open(HERE / "corpus" / f"{target}.tar.xz") as archive:
         archive.extractall(tmp_path)
     inputs = [*sorted(tmp_path.iterdir()), *sorted(HERE.glob(f"findings/{target}-*"))]
-    assert len(inputs) > 50
+    assert len(inputs) > (90 if target == "npy" else 100)  # NPY headers have few paths
     done = subprocess.run(
         [build / "tests/bin/fuzz_replay", *inputs],
         env=os.environ | {"TNIO_FUZZ_TARGET": target},
