@@ -1,8 +1,8 @@
 # Plumbing on top of libc and the public API. Each library that uses it gets its own hidden copy.
-add_library(tnio_support STATIC buffer.c fail.c files.c gather.c isometry.c manifest.c npy.c
-  npy_parse.c signals.c suggestion.c text.c)
+add_library(tnio_support STATIC buffer.c fail.c files.c gather.c isometry.c lock.c manifest.c
+  npy.c npy_parse.c signals.c suggestion.c text.c)
 target_include_directories(tnio_support PUBLIC "${PROJECT_SOURCE_DIR}")
-target_link_libraries(tnio_support PUBLIC tnio_headers)
+target_link_libraries(tnio_support PUBLIC tnio_headers Threads::Threads)
 
 # For those that include hash.h. There is no such target without xxHash.
 pkg_check_modules(XXHASH IMPORTED_TARGET GLOBAL libxxhash>=0.8)
