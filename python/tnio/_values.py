@@ -3,13 +3,13 @@
 import json
 import struct
 from collections.abc import Mapping
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
 from tnio._c import Handle, c, integer, take_text
 from tnio._errors import ArgumentError, LimitError
+from tnio._frozen import freeze
 
 _JSON_EXACT = 1
 _MOST_NESTING = 500
@@ -30,8 +30,8 @@ def take(pointer: int) -> Any:
 
 
 def attributes_of(value: int) -> Mapping[str, Any]:
-    """Read-only, since a change to this copy would not be saved."""
-    return MappingProxyType(read(value))
+    """Read-only at every depth, since a change to this copy would not be saved."""
+    return freeze(read(value))
 
 
 def write(target: Any, data: Any, depth: int = 0) -> None:

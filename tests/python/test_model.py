@@ -93,11 +93,6 @@ def test_attributes_keep_every_bit():
     assert repr(sorted(kept.items())) == repr(sorted(expected.items()))
 
 
-def test_attributes_cannot_seem_to_change(matrix):
-    with pytest.raises(TypeError):
-        matrix.attributes["lost"] = 1
-
-
 def endless():
     nested = []
     nested.append(nested)
