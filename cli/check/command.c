@@ -25,12 +25,15 @@ static tnio_status compare_manifest(const subject *self, const char *path, const
                                     tnio_error **err) {
     SCOPED(input, input);
     SCOPED(value, stored);
-    const void *text = NULL;
+    SCOPED_ARRAY(char, text);
     if (tnio_input_from_path(path, &input, NULL) == TNIO_ERR_NOT_FOUND) {
         return TNIO_OK;
     }
-    tnio_input_map(input, 0, tnio_input_size(input), &text, NULL);
-    tnio_value_parse(self->ctx, text, tnio_input_size(input), TNIO_JSON, &stored, NULL);
+    int64_t size = tnio_input_size(input);
+    text = allocate_array(size, 1);
+    if (tnio_input_read(input, 0, text, size, NULL) == TNIO_OK) {
+        tnio_value_parse(self->ctx, text, size, TNIO_JSON, &stored, NULL);
+    }
     return stored && tnio_value_equal(stored, fresh)
                ? TNIO_OK
                : FAULT(err, "its manifest is stale; run `tnio plugins --write-manifest %s`",

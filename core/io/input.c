@@ -1,10 +1,10 @@
 #include "core/io/input.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/io/mapping.h"
 #include "support/private.h"
 
 enum { COPY_STEP = 1 << 18 };
@@ -25,7 +25,7 @@ struct tnio_input {
     int64_t size; /* -1 while it is a pipe */
     char *path;
     bool owns_path; /* a temporary copy, removed at the end */
-    void *mapping;
+    mappings views;
 
     buffer head;      /* the start of a pipe, which can be read again */
     int64_t consumed; /* from the pipe */
@@ -63,9 +63,7 @@ void tnio_input_free(tnio_input *self) {
     if (self->release) {
         self->release(self->state);
     }
-    if (self->mapping) {
-        munmap(self->mapping, (size_t)(self->base + self->size));
-    }
+    mappings_clear(&self->views);
     if (self->fd >= 0) {
         close(self->fd);
     }
@@ -386,8 +384,7 @@ tnio_status tnio_input_read(tnio_input *self, int64_t offset, void *data, int64_
     } else if (size > 0) {
         memcpy(data, self->memory + offset, (size_t)size);
     }
-    return got == size ? TNIO_OK
-                       : FAIL(err, TNIO_ERR_TRUNCATED, "it was truncated after it was opened");
+    return got == size ? TNIO_OK : fail_shrunk(err);
 }
 
 tnio_status input_peek(tnio_input *self, int64_t size, buffer *out, tnio_error **err) {
@@ -437,20 +434,11 @@ tnio_status tnio_input_map(tnio_input *self, int64_t offset, int64_t size, const
     TRY(input_spool(self, err));
     TRY(tnio_input_require(self, end, err));
     SCOPED_LOCK(&self->lock);
-    if (self->memory || self->size == 0) {
+    if (self->memory || size == 0) {
         *data = self->memory ? self->memory + offset : "";
         return TNIO_OK;
     }
-    if (!self->mapping) {
-        void *mapping =
-            mmap(NULL, (size_t)(self->base + self->size), PROT_READ, MAP_SHARED, self->fd, 0);
-        if (mapping == MAP_FAILED) {
-            return FAIL_ERRNO(err, "cannot map");
-        }
-        self->mapping = mapping;
-    }
-    *data = (const char *)self->mapping + self->base + offset;
-    return TNIO_OK;
+    return mappings_view(&self->views, self->fd, self->base + offset, self->base + end, data, err);
 }
 
 int32_t tnio_input_is_directory(const tnio_input *self) {

@@ -232,7 +232,9 @@ TNIO_API tnio_status tnio_input_expect_size(tnio_input *self, int64_t size, tnio
  * Before that pass, as in `open`, reading past what tnio_input_require covered spools it. */
 TNIO_API tnio_status tnio_input_read(tnio_input *self, int64_t offset, void *data, int64_t size,
                                      tnio_error **err);
-/* A read-only view that lives as long as the input. */
+/* A read-only view that lives as long as the input: a mapping, or a copy if the system refuses one.
+ * Each call checks that the file still has the range. It is for tnio_reader.map: whatever copies or
+ * parses should read, which no later truncation can turn into SIGBUS. */
 TNIO_API tnio_status tnio_input_map(tnio_input *self, int64_t offset, int64_t size,
                                     const void **data, tnio_error **err);
 /* A path (borrowed) to these bytes, for libraries that open files by name. An input that has none

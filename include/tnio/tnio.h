@@ -330,10 +330,11 @@ TNIO_API tnio_status tnio_tensor_read(const tnio_tensor *self, int32_t order, vo
 TNIO_API tnio_status tnio_tensor_read_block(const tnio_tensor *self, int64_t block, int32_t order,
                                             void *data, int64_t size, tnio_error **err);
 /* Point at numbers without copying them: in memory if the tensor is loaded, else in a read-only
- * mapping of its file. The pointer is valid until the tensor is freed, loaded or given other
- * numbers. TNIO_ERR_UNSUPPORTED means that the bytes cannot be used where they lie, as when they
- * are compressed or the host is big-endian: load or read instead. As with any mapping, the file
- * must not be truncated meanwhile; replacing it, as a save does, is safe. */
+ * mapping of its part of the file, which is read instead if the system refuses that. The pointer is
+ * valid until the tensor is freed, loaded or given other numbers. TNIO_ERR_UNSUPPORTED means that
+ * the bytes cannot be used where they lie, as when they are compressed or the host is big-endian:
+ * load or read instead. A file that has lost them gives TNIO_ERR_TRUNCATED. As with any mapping, it
+ * must not lose them while you use the pointer; replacing it, as a save does, is safe. */
 enum { TNIO_VIEW_UNVERIFIED = 1 };
 TNIO_API tnio_status tnio_tensor_view(const tnio_tensor *self, int32_t flags, const void **data,
                                       tnio_error **err);

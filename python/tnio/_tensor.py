@@ -10,7 +10,7 @@ import numpy as np
 from tnio import _values
 from tnio._arrays import Array, as_array, bytes_at, count, dtype_of, format_size, scalar_for, unify
 from tnio._c import bare, c, integers, raise_error, read_integers
-from tnio._errors import ArgumentError, NotFoundError, UnsupportedError
+from tnio._errors import ArgumentError, NotFoundError, OutOfMemoryError, UnsupportedError
 from tnio._object import Object
 from tnio._symmetry import Label, LabelLike, Leg, Symmetry, as_symmetry
 
@@ -162,9 +162,14 @@ class Tensor(Object):
         return np.asarray(self.to_dense(), dtype)
 
     def _assemble(self) -> Array:
+        """It reads, since a mapping would kill the process if the file shrank meanwhile."""
         whole = np.zeros(self.shape, self.dtype)
+        is_one_block = c.tensor_num_blocks(self) == 1 and self.nbytes == whole.nbytes
+        if is_one_block and c.tensor_order(self) == _ORDERS["C"]:
+            c.tensor_read(self, 0, whole.ctypes, whole.nbytes)
+            return whole
         edges = [np.cumsum([0, *leg.dims]) for leg in self.legs]
-        for key, block in self.blocks.items():
+        for key, block in self.load().blocks.items():
             whole[tuple(slice(*at[i : i + 2]) for at, i in zip(edges, key, strict=True))] = block
         return whole
 
@@ -235,7 +240,8 @@ class Blocks(Mapping[Key, Array]):
             data = ctypes.c_void_p()
             c.tensor_view_block(self._tensor, index, 0, ctypes.byref(data))
             return bytes_at(data.value, size, False, self._tensor)
-        except UnsupportedError:
+        except (UnsupportedError, OutOfMemoryError):
+            # A view may need room for the whole tensor, and a copy only for the block.
             copy = np.empty(size, np.uint8)
         c.tensor_read_block(self._tensor, index, 0, copy.ctypes, size)
         copy.flags.writeable = False

@@ -6,6 +6,7 @@ target_link_libraries(tnio_test_sweep PUBLIC tnio_test_support)
 set(sweep tnio_test_sweep tnio_test_failing_calls)
 tnio_add_test(test_formats.c ${sweep} tnio_test_rich)
 tnio_add_test(test_first_use.c ${sweep})
+tnio_add_test(test_views.c ${sweep})
 tnio_add_test(test_runs.c ${sweep} tnio_test_runs)
 # They make and remove files by the hundred thousand.
 set_property(TEST faults_formats faults_runs APPEND PROPERTY ENVIRONMENT TMPDIR=/dev/shm)

@@ -14,6 +14,8 @@ enum { MAX_FRAMES = 12 };
 static atomic_bool is_failing;
 static atomic_int_fast64_t countdown;
 static bool is_lasting;
+static atomic_int refusal;
+static atomic_int_fast64_t refused;
 
 void fail_allocation(int64_t skipped, bool lasts) {
     backtrace(&(void *){NULL}, 1); /* Its first call allocates. */
@@ -25,6 +27,11 @@ void fail_allocation(int64_t skipped, bool lasts) {
 bool stop_failing_allocations(void) {
     is_failing = false;
     return countdown < 0;
+}
+
+int64_t refuse_file_mappings(int number) {
+    refusal = number;
+    return atomic_exchange(&refused, 0);
 }
 
 static const char *library_of(void *address) {
@@ -112,6 +119,11 @@ REPLACE(strndup, (const char *text, size_t most)) {
 
 REPLACE(mmap64, (void *at, size_t size, int protection, int flags, int fd, off_t offset)) {
     void *(*real)(void *, size_t, int, int, int, off_t) = dlsym(RTLD_NEXT, "mmap64");
+    if (fd >= 0 && refusal) {
+        refused++;
+        errno = refusal;
+        return MAP_FAILED;
+    }
     return FAILS_NOW() ? MAP_FAILED : real(at, size, protection, flags, fd, offset);
 }
 

@@ -10,5 +10,8 @@
 void fail_allocation(int64_t skipped, bool lasts);
 /* Ends that, and tells whether any failed. */
 bool stop_failing_allocations(void);
+/* From now on each mmap of a file fails with this errno, unless it is 0. Returns how many were
+ * refused since the last call. */
+int64_t refuse_file_mappings(int number);
 
 #endif

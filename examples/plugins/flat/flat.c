@@ -93,7 +93,6 @@ static tnio_status attach_readers(tnio_document *document, place next, tnio_erro
 static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *document,
                              tnio_error **err) {
     char head[HEAD_SIZE + 1] = "";
-    const void *text = NULL;
     tnio_value *description = NULL;
     tnio_input_read(input, 0, head, HEAD_SIZE, err);
     if (strspn(head + MAGIC_SIZE, "0123456789") != HEAD_SIZE - MAGIC_SIZE) {
@@ -102,8 +101,14 @@ static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *do
     int64_t length = strtoll(head + MAGIC_SIZE, NULL, 10);
     place start = {input, HEAD_SIZE + length};
     place end = start;
-    tnio_input_map(input, HEAD_SIZE, length, &text, err);
+    /* A length that the file only claims must cost no memory. */
+    char *text = tnio_input_require(input, start.offset, err) ? NULL : malloc((size_t)length + 1);
+    if (!text) {
+        return tnio_error_set(err, TNIO_ERR_MEMORY, "out of memory");
+    }
+    tnio_input_read(input, HEAD_SIZE, text, length, err);
     tnio_value_parse(tnio_job_context(job), text, length, TNIO_JSON_EXACT, &description, err);
+    free(text);
     tnio_document_restore(document, description, admit, &end, err);
     tnio_value_free(description);
     tnio_input_expect_size(input, end.offset, err);
