@@ -1,8 +1,8 @@
 #include "core/context/library.h"
 
 #include <dlfcn.h>
-#include <link.h>
 
+#include "core/context/linking.h"
 #include "core/io/input.h"
 #include "support/private.h"
 
@@ -41,35 +41,9 @@ static tnio_status check_plugin(const tnio_plugin *plugin, tnio_error **err) {
     return TNIO_OK;
 }
 
-/* The loader maps segments without looking at the file's size, and dies of SIGBUS if a copy was
- * cut short. Whatever else is wrong with the file, it reports by itself. */
-static tnio_status check_not_truncated(const char *path, tnio_error **err) {
-    SCOPED(input, file);
-    TRY(input_open_regular(path, &file, err));
-    ElfW(Ehdr) header;
-    if (tnio_input_read(file, 0, &header, sizeof header, NULL) != TNIO_OK ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phentsize != sizeof(ElfW(Phdr))) {
-        return TNIO_OK;
-    }
-    uint64_t size = (uint64_t)tnio_input_size(file);
-    for (size_t i = 0; i < header.e_phnum; i++) {
-        ElfW(Phdr) segment;
-        int64_t offset = (int64_t)(header.e_phoff + i * sizeof segment);
-        if (tnio_input_read(file, offset, &segment, sizeof segment, NULL) != TNIO_OK ||
-            segment.p_offset > size || segment.p_filesz > size - segment.p_offset) {
-            return FAIL(err, TNIO_ERR_PLUGIN, "the library is truncated");
-        }
-    }
-    return TNIO_OK;
-}
-
 static tnio_status open_plugin(const char *path, const tnio_plugin **out, tnio_error **err) {
-    TRY(check_not_truncated(path, err));
-    /* Never closed: a plugin's dependencies may leave exit handlers and threads behind. */
-    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    if (!handle) {
-        return FAIL(err, TNIO_ERR_PLUGIN, "it cannot be loaded: %s", dlerror());
-    }
+    void *handle = NULL;
+    TRY(link_library(path, &handle, err));
     const tnio_plugin *(*entry)(void) = NULL;
     *(void **)&entry = dlsym(handle, "tnio_plugin_v1");
     for (int major = 2; !entry && major <= LAST_ABI_TRIED; major++) {

@@ -11,9 +11,11 @@ if(NOT LINEAR_ALGEBRA_FOUND)
   tnio_skip("the lapack plugin" "OpenBLAS or LAPACKE is missing (libopenblas-dev, liblapacke-dev)")
   return()
 endif()
-add_library(tnio_blas MODULE blas/kernels.c)
-target_link_libraries(tnio_blas PRIVATE tnio_mps_algorithms PkgConfig::LINEAR_ALGEBRA)
-target_link_options(tnio_blas PRIVATE ${TNIO_EXPORTS})
+add_library(tnio_blas MODULE blas/heap.c blas/kernels.c)
+target_link_libraries(tnio_blas PRIVATE tnio_mps_algorithms PkgConfig::LINEAR_ALGEBRA
+  ${CMAKE_DL_LIBS})
+target_link_options(tnio_blas PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/blas/exports.map")
 set_target_properties(tnio_blas PROPERTIES INSTALL_RPATH "$ORIGIN")
 install(TARGETS tnio_blas DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 

@@ -87,6 +87,9 @@ def test_libraries_export_only_their_interface(tree, home):
     assert len(found) > 15
     for library in found:
         names = set(run("nm", "-Dj", "--defined-only", library).split())
+        if library.name == "libtnio_blas.so":
+            # No program links it, and these lead to the program's allocator.
+            names = {x for x in names if not re.search("alloc$|memalign$|^free$", x)}
         assert names and all(x in declared or x.startswith("tnio_private_") for x in names), library
         assert str(home) not in run("readelf", "--dynamic", library), library
     assert "soname: [libtnio.so.0]" in run("readelf", "--dynamic", libraries(tree) / "libtnio.so")

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "modules/mps/lapack/rival.h"
 #include "modules/mps/matrix.h"
 
 /* In MiB. The code is that of OpenBLAS, LAPACKE and the Fortran runtime. */
@@ -62,10 +63,13 @@ static tnio_status open_library(tnio_error **err) {
                       KERNELS_LIBRARY)
             ? TNIO_OK
             : FAIL_MEMORY(err));
-    void *library = dlopen(path.data, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    const kernels *found = library ? dlsym(library, "tnio_private_blas_kernels") : NULL;
-    TRY(found ? found->claim_buffers(err)
-              : FAIL(err, TNIO_ERR_PLUGIN, "BLAS and LAPACK cannot be loaded: %s", dlerror()));
+    void *library = NULL;
+    TRY(open_apart(path.data, &library, err));
+    const kernels *found = dlsym(library, KERNELS_SYMBOL);
+    if (!found) {
+        return FAIL(err, TNIO_ERR_PLUGIN, "%s has no kernels", buffer_text(&path));
+    }
+    TRY(found->claim_buffers(err));
     loaded = found;
     return TNIO_OK;
 }

@@ -1,0 +1,107 @@
+#include "modules/mps/lapack/rival.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdio.h>
+
+#include "modules/mps/matrix.h"
+#include "support/bytes.h"
+
+/* A program that links BLAS statically has only the routines that it uses. So these are the ones
+ * that the kernels call, and those that LAPACK calls for them and a program is likely to have. */
+static void *find_rival(void) {
+    static const char *const routines[] = {
+        "dgemm",  "zgemm",  "xerbla", "lsame",  "ilaenv", "daxpy",  "zaxpy",  "dsyrk",  "ddot",
+        "zdotc",  "dnrm2",  "dznrm2", "dscal",  "zscal",  "zdscal", "dcopy",  "zcopy",  "dswap",
+        "zswap",  "drot",   "zdrot",  "idamax", "dgemv",  "zgemv",  "dger",   "zgerc",  "dtrmm",
+        "ztrmm",  "dtrmv",  "ztrmv",  "dgeqrf", "zgeqrf", "dorgqr", "zungqr", "dgesdd", "zgesdd",
+        "dgesvd", "zgesvd", "dlacpy", "zlacpy", "dlaset", "zlaset", "dlange", "zlange"};
+    static const char *const spellings[][2] = {{"", "_"}, {"cblas_", ""}, {"LAPACKE_", "_work"}};
+    for (int64_t i = 0; i < COUNT_OF(routines); i++) {
+        for (int64_t k = 0; k < COUNT_OF(spellings); k++) {
+            char name[32];
+            (void)snprintf(name, sizeof name, "%s%s%s", spellings[k][0], routines[i],
+                           spellings[k][1]);
+            void *found = dlsym(RTLD_DEFAULT, name);
+            if (found) {
+                return found;
+            }
+        }
+    }
+    return NULL;
+}
+
+static const char *file_of(const void *address) {
+    Dl_info info;
+    void *found = NULL;
+    return dladdr1(address, &info, &found, RTLD_DL_LINKMAP) ? ((struct link_map *)found)->l_name
+                                                            : "";
+}
+
+/* A dot product whose length is 1 at one width of integers, and nothing at the other. */
+static bool has_32_bits(void *dot_product) {
+    const int32_t length[2] = {HOST_IS_LITTLE_ENDIAN, HOST_IS_LITTLE_ENDIAN ? -1 : 1};
+    const int64_t step = 1;
+    const double one = 1;
+    double (*ddot)(const void *, const double *, const void *, const double *, const void *) = NULL;
+    *(void **)&ddot = dot_product;
+    return (ddot(length, &one, &step, &one, &step) != 0) == HOST_IS_LITTLE_ENDIAN;
+}
+
+static bool program_has_32_bits(void) {
+    void *dot_product = dlsym(RTLD_DEFAULT, "ddot_");
+    return dot_product && has_32_bits(dot_product);
+}
+
+static int stop_at_either(struct dl_phdr_info *info, size_t size, void *pair) {
+    (void)size;
+    const char *const *files = pair;
+    return info->dlpi_name == files[0] ? 1 : -(info->dlpi_name == files[1]);
+}
+
+static bool was_loaded_before(const void *first, const void *second) {
+    const char *files[] = {file_of(first), file_of(second)};
+    return files[0] != files[1] && dl_iterate_phdr(stop_at_either, (void *)files) > 0;
+}
+
+/* What someone else loaded after the rival is bound to it already. */
+static bool is_bound_to(const void *rival, void *library) {
+    static const char *const names[] = {"cblas_dgemm", "dgesdd_", "LAPACKE_dgesdd_work"};
+    const void *own = dlsym(library, KERNELS_SYMBOL);
+    for (int64_t i = 0; i < COUNT_OF(names); i++) {
+        const void *used = dlsym(library, names[i]);
+        if (was_loaded_before(rival, used) && was_loaded_before(used, own)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static tnio_status refuse(const void *rival, const char *reason, tnio_error **err) {
+    const char *file = file_of(rival);
+    return FAIL(err, TNIO_ERR_PLUGIN,
+                "the BLAS in %s does not have the 32-bit integers (LP64) that tnio needs, and %s",
+                *file ? file : "this program", reason);
+}
+
+tnio_status open_apart(const char *path, void **library, tnio_error **err) {
+    void *rival = find_rival();
+    bool is_sanitized = dlsym(RTLD_DEFAULT, "__interceptor_dlopen") != NULL;
+    bool is_harmful = rival && !program_has_32_bits();
+    if (is_harmful && is_sanitized) {
+        return refuse(rival, "a sanitizer forbids keeping the two apart", err);
+    }
+    int depth = rival && !is_sanitized ? RTLD_DEEPBIND : 0;
+    *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE | depth);
+    if (!*library) {
+        return FAIL(err, TNIO_ERR_PLUGIN, "BLAS and LAPACK cannot be loaded: %s", dlerror());
+    }
+    void *dot_product = dlsym(*library, "ddot_");
+    if (is_harmful && is_bound_to(rival, *library)) {
+        return refuse(rival, "this program has mixed it with tnio's; load only one of them", err);
+    }
+    if (dot_product && !has_32_bits(dot_product)) {
+        return refuse(dot_product, "it takes the place of tnio's, whose name it has", err);
+    }
+    return TNIO_OK;
+}
