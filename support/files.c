@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdalign.h>
+#include <stdbool.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <tnio/format.h>
 #include <unistd.h>
 
@@ -36,9 +38,23 @@ void remove_tree(const char *path) {
     remove_at(AT_FDCWD, path, 0);
 }
 
+/* What file systems answer that cannot sync a directory. A failing or full disk gives others. */
+static bool is_refusal(int number) {
+    enum { KERNEL_ENOTSUPP = 524 };
+    return number == EOPNOTSUPP || number == KERNEL_ENOTSUPP || number == ENOSYS ||
+           number == ENOTTY || number == EBADF || number == EISDIR || number == EACCES ||
+           number == EPERM || number == EROFS;
+}
+
 tnio_status sync_descriptor(int fd, tnio_error **err) {
-    /* EINVAL: this file system has nothing to sync, as some have for directories. */
-    return TEMP_FAILURE_RETRY(fsync(fd)) == 0 || errno == EINVAL
-               ? TNIO_OK
-               : tnio_error_set_errno(err, errno, "cannot sync");
+    /* EINVAL: there is nothing to sync. */
+    if (TEMP_FAILURE_RETRY(fsync(fd)) == 0 || errno == EINVAL) {
+        return TNIO_OK;
+    }
+    int number = errno;
+    struct stat status;
+    if (is_refusal(number) && fstat(fd, &status) == 0 && S_ISDIR(status.st_mode)) {
+        return TNIO_OK;
+    }
+    return tnio_error_set_errno(err, number, "cannot sync");
 }

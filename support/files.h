@@ -6,7 +6,8 @@
 
 /* A file or a whole directory, without following links. What cannot be removed stays. */
 void remove_tree(const char *path);
-/* Syncs the file or directory that `fd` has open. */
+/* Syncs the file or directory that `fd` has open. It is no error that a file system cannot sync
+ * directories. */
 tnio_status sync_descriptor(int fd, tnio_error **err);
 
 #endif
