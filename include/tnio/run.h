@@ -91,15 +91,17 @@ TNIO_API tnio_status tnio_trajectory_recover(tnio_context *ctx, const char *path
 /* Starts or resumes a run, as its only writer: a second one gets TNIO_ERR_BUSY. `progress` and
  * `state` are as from tnio_checkpoint_open, with the state loaded, or NULL if there is no
  * checkpoint yet. If there are some and none verifies, this fails rather than start again.
- * `options` are those that tnio_load takes for every format, even on the first start. */
+ * `options` are those that tnio_load takes for every format, even on the first start. A
+ * finished run does not change until something is added. A forked child does not hold the run. */
 TNIO_API tnio_status tnio_run_open(tnio_context *ctx, const char *path, const tnio_value *config,
                                    const tnio_options *options, tnio_run **out,
                                    tnio_value **progress, tnio_document **state, tnio_error **err);
 TNIO_API void tnio_run_free(tnio_run *self);
-/* After each save, deletes all but the newest `count` checkpoints. 0, the default, keeps all. */
+/* After each save, deletes all but the newest `count` good checkpoints. 0, the default, keeps
+ * all. */
 TNIO_API tnio_status tnio_run_keep_last(tnio_run *self, int64_t count, tnio_error **err);
 /* The run's trajectory (borrowed), as it was at the newest checkpoint. Rows that were flushed after
- * that are set aside, with a note. A complete one stays so unless it loses rows or gains some. */
+ * that are set aside, with a note. A complete one stays as it is until new rows are flushed. */
 TNIO_API tnio_trajectory *tnio_run_trajectory(tnio_run *self, const char *columns,
                                               const tnio_options *options, tnio_error **err);
 /* Flushes the trajectory, and adds a checkpoint as tnio_checkpoint_save does. Steps must rise. */

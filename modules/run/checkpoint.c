@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "modules/run/writer.h"
 #include "support/private.h"
 
 tnio_status progress_step(const tnio_value *progress, uint64_t *step, tnio_error **err) {
@@ -59,6 +60,9 @@ static tnio_status write_directory(draft content, const char *path, tnio_error *
     content.place = &place;
     TRY(content.config->dialect->write_checkpoint(&content, err));
     TRY(check_readable(tnio_job_context(job), &place, err));
+    if (content.writer) {
+        TRY(writer_check(content.writer, err));
+    }
     return tnio_private_output_commit(output, err);
 }
 

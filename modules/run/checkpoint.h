@@ -8,8 +8,9 @@
 typedef struct draft {
     const binding *config;
     const tnio_document *state;
-    const tnio_value *progress; /* as the caller gave it; only "step" is checked */
-    const tnio_value *mark;     /* of the run's trajectory; may be NULL */
+    const tnio_value *progress;  /* as the caller gave it; only "step" is checked */
+    const tnio_value *mark;      /* of the run's trajectory; may be NULL */
+    const struct writer *writer; /* of the run; may be NULL */
     const tnio_options *options;
     tnio_job *job;
     const folder *place; /* already holds CONFIG_FILE and MARK_FILE */

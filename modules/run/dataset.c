@@ -38,6 +38,32 @@ void dataset_clear(dataset *self) {
     *self = NO_DATASET;
 }
 
+static tnio_status is_current(void *owner, bool *out, tnio_error **err) {
+    const dataset *self = owner;
+    if (!self->manifest) {
+        *out = !folder_has(&self->place, MANIFEST_FILE);
+        return TNIO_OK;
+    }
+    SCOPED(value, stored);
+    TRY(record_read(self->rules.ctx, &self->place, MANIFEST_FILE, DATASET, &stored, err));
+    *out = tnio_value_equal(stored, self->manifest);
+    return TNIO_OK;
+}
+
+static tnio_status clean(void *owner, tnio_error **err) {
+    return folder_clean(&((const dataset *)owner)->place, "", err);
+}
+
+tnio_status dataset_open_writer(dataset *self, writer *outer, tnio_job *job, writer *out,
+                                tnio_error **err) {
+    static const writer_duties duties = {.is_current = is_current, .clean = clean};
+    out->place = &self->place;
+    out->duties = &duties;
+    out->owner = self;
+    out->outer = outer;
+    return writer_open(out, folder_has(&self->place, MARKER_FILE), job, err);
+}
+
 static tnio_status decode_part(const dataset *self, const tnio_value *entry, const buffer *file,
                                int64_t *num_rows, tnio_value *into, tnio_error **err) {
     int64_t before = *num_rows;
@@ -126,12 +152,12 @@ static tnio_status digest_parts(const dataset *self, int64_t count, digest *out,
     return text.failed ? FAIL_MEMORY(err) : TNIO_OK;
 }
 
-tnio_status dataset_mark(const dataset *self, tnio_value **out, tnio_error **err) {
+tnio_status dataset_mark(const dataset *self, int64_t count, tnio_value **out, tnio_error **err) {
     digest parts;
-    TRY(digest_parts(self, tnio_value_count(dataset_parts(self)), &parts, err));
+    TRY(digest_parts(self, count, &parts, err));
     tnio_value_new(out, err);
     put_text(*out, "schema_version", MARK_VERSION, err);
-    put_int(*out, "parts", tnio_value_count(dataset_parts(self)), err);
+    put_int(*out, "parts", count, err);
     return put_text(*out, "checksum", parts.hex, err);
 }
 
@@ -149,16 +175,15 @@ tnio_status dataset_check_mark(const dataset *self, const tnio_value *mark, tnio
                       self->place.path, count);
 }
 
-/* For a run, `config` becomes the one that its trajectory must belong to. */
-static tnio_status open_place(tnio_job *job, const char *path, folder *out, binding *config,
-                              tnio_error **err) {
+tnio_status dataset_find(dataset *self, tnio_job *job, const char *path, binding *config,
+                         tnio_error **err) {
     SCOPED_FOLDER(given);
     TRY(folder_open(path, false, &given, err));
     if (!is_run(&given)) {
-        return folder_open(path, false, out, err);
+        return folder_open(path, false, &self->place, err);
     }
     TRY(bind_reader_to_run(config, job, &given, err));
-    return folder_enter(&given, TRAJECTORY_DIRECTORY, false, out, err);
+    return folder_enter(&given, TRAJECTORY_DIRECTORY, false, &self->place, err);
 }
 
 tnio_status tnio_trajectory_read(tnio_context *ctx, const char *path, const tnio_options *options,
@@ -170,7 +195,7 @@ tnio_status tnio_trajectory_read(tnio_context *ctx, const char *path, const tnio
     SCOPED(value, result);
     bool is_complete = false;
     TRY(tnio_private_job_new(ctx, options, 0, &job, err));
-    TRY(open_place(job, path, &self.place, &config, err));
+    TRY(dataset_find(&self, job, path, &config, err));
     TRY(dataset_read(&self, ctx, &config, err));
     TRY(dataset_find_marker(&self, &is_complete, err));
     tnio_value_new(&result, err);
@@ -186,28 +211,4 @@ tnio_status tnio_trajectory_read(tnio_context *ctx, const char *path, const tnio
     TRY(put_int(result, "rows", num_rows, err));
     *out = TAKE(result);
     return TNIO_OK;
-}
-
-tnio_status tnio_trajectory_recover(tnio_context *ctx, const char *path,
-                                    const tnio_options *options, tnio_error **err) {
-    ENTER(err, ctx && path);
-    SCOPED_DATASET(self);
-    SCOPED_BINDING(config);
-    SCOPED(job, job);
-    SCOPED_FD(lock);
-    TRY(tnio_private_job_new(ctx, options, 0, &job, err));
-    TRY(open_place(job, path, &self.place, &config, err));
-    /* Taking the lock creates a file, which must not be left in just any directory. */
-    SCOPED(value, manifest);
-    TRY(record_read(ctx, &self.place, MANIFEST_FILE, DATASET, &manifest, err));
-    TRY(folder_lock(&self.place, job, &lock, err));
-    TRY(dataset_read(&self, ctx, &config, err));
-    if (!dataset_is_finished(&self)) {
-        return FAIL(err, TNIO_ERR_TRUNCATED,
-                    "%s: its writer never finished it, so rows may be missing: resume the run",
-                    self.place.path);
-    }
-    TRY(dataset_verify(&self, job, &(tally){0}, &(int64_t){0}, NULL, err));
-    TRY(folder_clean(&self.place, "", err));
-    return dataset_publish_marker(&self, err);
 }

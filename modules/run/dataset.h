@@ -4,6 +4,7 @@
 
 #include "modules/run/manifest.h"
 #include "modules/run/table.h"
+#include "modules/run/writer.h"
 
 #define SUPERSEDED_DIRECTORY "superseded"
 #define PART_SUFFIX ".parquet"
@@ -19,9 +20,15 @@ typedef struct dataset {
 #define NO_DATASET ((dataset){.place.fd = -1})
 #define SCOPED_DATASET(name) __attribute__((cleanup(dataset_clear))) dataset name = NO_DATASET
 
+/* Opens `place` at a trajectory or in a run. For a run, `config` becomes the run's. */
+tnio_status dataset_find(dataset *self, tnio_job *job, const char *path, binding *config,
+                         tnio_error **err);
 /* Reads the manifest of `place`, which is open, and checks that it belongs to `config`. */
 tnio_status dataset_read(dataset *self, tnio_context *ctx, const binding *config, tnio_error **err);
 void dataset_clear(dataset *self);
+/* Makes `out` the writer of `place`, which is open. `outer` may be NULL. */
+tnio_status dataset_open_writer(dataset *self, writer *outer, tnio_job *job, writer *out,
+                                tnio_error **err);
 
 static inline const tnio_value *dataset_parts(const dataset *self) {
     return tnio_value_get(self->manifest, "parts");
@@ -41,8 +48,8 @@ tnio_status dataset_find_unlisted(const dataset *self, tnio_value **out, tnio_er
 tnio_status dataset_find_marker(const dataset *self, bool *found, tnio_error **err);
 tnio_status dataset_publish_marker(const dataset *self, tnio_error **err);
 
-/* A mark tells a checkpoint's successor which parts there were. */
-tnio_status dataset_mark(const dataset *self, tnio_value **out, tnio_error **err);
+/* A mark tells a checkpoint's successor which parts there were: the first `count`. */
+tnio_status dataset_mark(const dataset *self, int64_t count, tnio_value **out, tnio_error **err);
 /* Fails unless the dataset starts with those parts. A NULL `mark` has none. */
 tnio_status dataset_check_mark(const dataset *self, const tnio_value *mark, tnio_error **err);
 

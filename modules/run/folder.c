@@ -3,16 +3,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
+
+#include "modules/run/writer.h"
 
 /* The core's temporaries are ".NAME.tnio-tmp-XXXXXXXX". */
 #define TEMPORARY_TAG ".tnio-tmp-"
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 
-static tnio_status fail_on(const folder *self, const char *name, const char *action,
-                           tnio_error **err) {
+tnio_status folder_fail(const folder *self, const char *name, const char *action,
+                        tnio_error **err) {
     tnio_status status = tnio_error_set_errno(err, errno, action);
     fail_at(err, "%s/%s", self->path, name);
     return status == TNIO_OK ? TNIO_ERR_IO : status;
@@ -78,6 +78,7 @@ tnio_status folder_enter(const folder *self, const char *name, bool create, fold
 void folder_close(folder *self) {
     close_fd(&self->fd);
     free(TAKE(self->path));
+    free(TAKE(self->absolute));
 }
 
 bool folder_has(const folder *self, const char *name) {
@@ -95,7 +96,7 @@ tnio_status folder_list(const folder *self, tnio_value **out, tnio_error **err) 
 tnio_status folder_walk(const folder *self, const char *name, tnio_value *out, tnio_error **err) {
     struct stat status;
     if (name && fstatat(self->fd, name, &status, AT_SYMLINK_NOFOLLOW) != 0) {
-        return fail_on(self, name, "cannot open", err);
+        return folder_fail(self, name, "cannot open", err);
     }
     if (name && !S_ISDIR(status.st_mode)) {
         return tnio_value_set_text(tnio_value_push(out, err), name, err);
@@ -131,7 +132,7 @@ tnio_status folder_open_file(const folder *self, const char *path, int *fd, int6
                         self->path, path);
         }
         if (*fd < 0 || fstat(*fd, &status) != 0) {
-            return fail_on(self, path, "cannot open", err);
+            return folder_fail(self, path, "cannot open", err);
         }
         if (rest ? !S_ISDIR(status.st_mode) : !S_ISREG(status.st_mode)) {
             return FAIL(err, TNIO_ERR_CORRUPT, "%s/%s: not a regular file", self->path, path);
@@ -158,19 +159,71 @@ tnio_status folder_read(const folder *self, const char *path, int64_t limit, buf
     return TNIO_OK;
 }
 
+static tnio_status check_writer(const folder *self, tnio_error **err) {
+    return self->writer ? writer_check(self->writer, err) : TNIO_OK;
+}
+
+typedef struct watch {
+    const folder *place;
+    tnio_error *fault;
+} watch;
+
+/* A save reports its progress for the last time between its sync and its rename. */
+static int32_t watch_writer(void *user, int64_t done, int64_t total) {
+    (void)done, (void)total;
+    watch *self = user;
+    return self->fault || check_writer(self->place, &self->fault) != TNIO_OK;
+}
+
 tnio_status folder_write(const folder *self, const char *name, const buffer *content,
                          tnio_error **err) {
     SCOPED_ARRAY(char, path);
     SCOPED(output, output);
     TRY(content->failed ? FAIL_MEMORY(err) : folder_join(self, name, &path, err));
     TRY(tnio_output_to_path(path, &output, err));
-    return tnio_output_save_bytes(output, content->data, content->size, NULL, err);
+    SCOPED(options, options);
+    SCOPED(error, fault);
+    watch watching = {self, NULL};
+    TRY(tnio_options_new(&options, err));
+    tnio_options_on_progress(options, watch_writer, &watching);
+    if (tnio_output_save_bytes(output, content->data, content->size, options, &fault) == TNIO_OK) {
+        return TNIO_OK;
+    }
+    return pass_error(err, watching.fault ? &watching.fault : &fault);
+}
+
+/* `source` is a way to `name`. */
+static tnio_status rename_checked(const folder *self, const char *name, const char *source,
+                                  const folder *target, const char *new_name, tnio_error **err) {
+    TRY(check_writer(self, err));
+    if (TEMP_FAILURE_RETRY(renameat(self->fd, source, target->fd, new_name)) != 0) {
+        return folder_fail(self, name, "cannot move", err);
+    }
+    return TNIO_OK;
+}
+
+/* After the check, a successor may put a file of its own at `name`. It first deletes all
+ * temporaries, though, so a path that leads through one then leads nowhere. */
+static tnio_status rename_through_gate(const folder *self, const char *name, const folder *target,
+                                       const char *new_name, tnio_error **err) {
+    char gate[48];
+    char source[PATH_MAX];
+    (void)snprintf(gate, sizeof gate, ".gate" TEMPORARY_TAG "%016" PRIx64, self->writer->id);
+    (void)snprintf(source, sizeof source, "%s/../%s", gate, name);
+    if (mkdirat(self->fd, gate, 0777) != 0 && errno != EEXIST) {
+        return folder_fail(self, gate, "cannot create the directory", err);
+    }
+    tnio_status status = rename_checked(self, name, source, target, new_name, err);
+    unlinkat(self->fd, gate, AT_REMOVEDIR);
+    return status;
 }
 
 tnio_status folder_move(const folder *self, const char *name, const folder *target,
                         const char *new_name, tnio_error **err) {
-    if (TEMP_FAILURE_RETRY(renameat(self->fd, name, target->fd, new_name)) != 0) {
-        return fail_on(self, name, "cannot move", err);
+    if (self->writer && self->writer->lacks_locks) {
+        TRY(rename_through_gate(self, name, target, new_name, err));
+    } else {
+        TRY(rename_checked(self, name, name, target, new_name, err));
     }
     TRY_AT(sync_descriptor(target->fd, err), err, "%s", target->path);
     TRY_AT(target == self ? TNIO_OK : sync_descriptor(self->fd, err), err, "%s", self->path);
@@ -185,12 +238,16 @@ static tnio_status delete_tree(const folder *self, const char *name, tnio_error 
     return TNIO_OK;
 }
 
-tnio_status folder_remove(const folder *self, const char *name, tnio_error **err) {
-    char temporary[NAME_MAX + 1];
+static void name_temporary(const folder *self, const char *name, char out[NAME_MAX + 1]) {
     unsigned number = 0;
     do {
-        (void)snprintf(temporary, sizeof temporary, ".%.200s" TEMPORARY_TAG "%08x", name, number);
-    } while (++number < 100 && folder_has(self, temporary));
+        (void)snprintf(out, NAME_MAX + 1, ".%.200s" TEMPORARY_TAG "%08x", name, number);
+    } while (++number < 100 && folder_has(self, out));
+}
+
+tnio_status folder_remove(const folder *self, const char *name, tnio_error **err) {
+    char temporary[NAME_MAX + 1];
+    name_temporary(self, name, temporary);
     TRY(folder_move(self, name, self, temporary, err));
     return delete_tree(self, temporary, err);
 }
@@ -199,64 +256,68 @@ bool is_leftover(const char *name) {
     return name[0] == '.' && strstr(name, TEMPORARY_TAG);
 }
 
+static tnio_status delete_leftover(const folder *self, const char *name, tnio_error **err) {
+    if (unlinkat(self->fd, name, 0) == 0) {
+        return TNIO_OK;
+    }
+    /* Its writer may be alive, and must not publish a directory that is half deleted. */
+    char temporary[NAME_MAX + 1];
+    name_temporary(self, "old", temporary);
+    bool is_moved = TEMP_FAILURE_RETRY(renameat(self->fd, name, self->fd, temporary)) == 0;
+    return delete_tree(self, is_moved ? temporary : name, err);
+}
+
 tnio_status folder_clean(const folder *self, const char *prefix, tnio_error **err) {
     SCOPED(value, names);
     TRY(folder_list(self, &names, err));
+    TRY(check_writer(self, err));
     for (int64_t i = 0; i < tnio_value_count(names); i++) {
         const char *name = tnio_value_text(tnio_value_at(names, i));
-        TRY(is_leftover(name) && strncmp(name + 1, prefix, strlen(prefix)) == 0
-                ? delete_tree(self, name, err)
-                : TNIO_OK);
+        if (is_leftover(name) && strncmp(name + 1, prefix, strlen(prefix)) == 0) {
+            TRY(delete_leftover(self, name, err));
+        }
     }
     return TNIO_OK;
 }
 
-static bool is_same_file(int fd, const struct stat *named) {
+bool is_same_file(int fd, const struct stat *other) {
     struct stat held;
-    return fstat(fd, &held) == 0 && held.st_dev == named->st_dev && held.st_ino == named->st_ino;
+    return fstat(fd, &held) == 0 && held.st_dev == other->st_dev && held.st_ino == other->st_ino;
 }
 
-tnio_status folder_check_held(const folder *self, int lock, tnio_error **err) {
+tnio_status folder_guard(folder *self, const struct writer *guard, tnio_error **err) {
+    char here[PATH_MAX];
+    self->writer = guard;
+    if (self->path[0] == '/' || !getcwd(here, sizeof here)) {
+        return TNIO_OK;
+    }
+    buffer path = {0};
+    buffer_printf(&path, "%s/%s", here, self->path);
+    self->absolute = buffer_take(&path);
+    return self->absolute ? TNIO_OK : FAIL_MEMORY(err);
+}
+
+static bool leads_to(const char *path, const folder *self) {
+    struct stat named;
+    return stat(path, &named) == 0 && is_same_file(self->fd, &named);
+}
+
+void folder_follow(folder *self) {
+    if (self->absolute && !leads_to(self->path, self) && leads_to(self->absolute, self)) {
+        free(self->path);
+        self->path = TAKE(self->absolute);
+    }
+}
+
+tnio_status folder_check_in_place(const folder *self, tnio_error **err) {
     struct stat named;
     bool is_found = stat(self->path, &named) == 0;
     if (!is_found && errno != ENOENT) {
-        return fail_on(self, ".", "cannot open", err);
+        return folder_fail(self, ".", "cannot open", err);
     }
     if (!is_found || !is_same_file(self->fd, &named)) {
-        return FAIL(err, TNIO_ERR_IO, "%s: it was moved, deleted or replaced since it was opened%s",
-                    self->path, self->path[0] == '/' ? "" : ", or the working directory changed");
-    }
-    /* A lock file that was merely purged is no reason to stop. */
-    if (lock >= 0 && fstatat(self->fd, LOCK_FILE, &named, 0) == 0 && !is_same_file(lock, &named)) {
-        return FAIL(err, TNIO_ERR_BUSY,
-                    "%s: its " LOCK_FILE " was deleted, and another writer has taken over",
+        return FAIL(err, TNIO_ERR_IO, "%s: it was moved, deleted or replaced since it was opened",
                     self->path);
     }
     return TNIO_OK;
-}
-
-tnio_status folder_lock(const folder *self, tnio_job *job, int *fd, tnio_error **err) {
-    char holder[HOST_NAME_MAX + 40] = "";
-    *fd = openat(self->fd, LOCK_FILE, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-    TRY(*fd < 0 ? fail_on(self, LOCK_FILE, "cannot open", err) : TNIO_OK);
-    if (flock(*fd, LOCK_EX | LOCK_NB) == 0) {
-        char host[HOST_NAME_MAX + 1] = "";
-        gethostname(host, sizeof host - 1);
-        /* Only for the message below, so a failure does no harm. */
-        if (ftruncate(*fd, 0) == 0) {
-            (void)dprintf(*fd, "process %d on %s\n", (int)getpid(), host);
-        }
-        return TNIO_OK;
-    }
-    if (errno == EWOULDBLOCK) {
-        bool is_known = read(*fd, holder, sizeof holder - 1) > 0;
-        return FAIL(err, TNIO_ERR_BUSY, "%s: another writer is at work there (%.*s)", self->path,
-                    is_known ? (int)strcspn(holder, "\n") : INT_MAX,
-                    is_known ? holder : "just starting");
-    }
-    /* Lustre answers so unless it is mounted with locks. */
-    return errno == ENOSYS || errno == EOPNOTSUPP
-               ? job_note(job, err, "%s: its file system has no locks to keep a second writer out",
-                          self->path)
-               : fail_on(self, LOCK_FILE, "cannot lock", err);
 }

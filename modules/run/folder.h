@@ -2,12 +2,16 @@
 #ifndef TNIO_RUN_FOLDER_H
 #define TNIO_RUN_FOLDER_H
 
+#include <sys/stat.h>
+
 #include "modules/run/common.h"
 #include "support/files.h"
 
 typedef struct folder {
     int fd;
     char *path;
+    char *absolute;              /* of a guarded folder whose path is relative */
+    const struct writer *writer; /* is checked before each change; may be NULL */
 } folder;
 
 #define NO_FOLDER ((folder){.fd = -1})
@@ -15,6 +19,7 @@ typedef struct folder {
 #define SCOPED_FD(name) __attribute__((cleanup(close_fd))) int name = -1
 
 void close_fd(int *fd);
+bool is_same_file(int fd, const struct stat *other);
 
 /* With `create`, missing directories along `path` are made, durably. */
 tnio_status folder_open(const char *path, bool create, folder *out, tnio_error **err);
@@ -22,6 +27,8 @@ tnio_status folder_enter(const folder *self, const char *name, bool create, fold
                          tnio_error **err);
 void folder_close(folder *self);
 tnio_status folder_join(const folder *self, const char *name, char **out, tnio_error **err);
+/* An error from errno, about the entry `name`. */
+tnio_status folder_fail(const folder *self, const char *name, const char *action, tnio_error **err);
 /* False only if it is certain that there is no such entry. */
 bool folder_has(const folder *self, const char *name);
 /* Sorted names. */
@@ -49,10 +56,12 @@ bool is_leftover(const char *name);
 /* Deletes the temporaries of killed saves to names that start with `prefix`. Only the one writer of
  * those may. */
 tnio_status folder_clean(const folder *self, const char *prefix, tnio_error **err);
-/* Makes the caller that writer, until `*fd` is closed or the process ends. */
-tnio_status folder_lock(const folder *self, tnio_job *job, int *fd, tnio_error **err);
-/* Writes go by path, so a writer first checks that the path still leads to its own directory, and
- * that no other writer has replaced its `lock`, which may be -1. */
-tnio_status folder_check_held(const folder *self, int lock, tnio_error **err);
+
+/* From now on `guard` is checked before each change, and folder_follow works. */
+tnio_status folder_guard(folder *self, const struct writer *guard, tnio_error **err);
+/* Makes a relative path absolute, if the working directory has changed. */
+void folder_follow(folder *self);
+/* Writes go by path, so a writer first checks that the path still leads to its own directory. */
+tnio_status folder_check_in_place(const folder *self, tnio_error **err);
 
 #endif

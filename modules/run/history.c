@@ -95,8 +95,8 @@ void history_clear(history *self) {
     self->count = 0;
 }
 
-static tnio_status verify_step(const history *self, uint64_t step, tnio_job *job,
-                               const binding *config, checkpoint *out, tnio_error **err) {
+tnio_status history_verify_step(const history *self, uint64_t step, tnio_job *job,
+                                const binding *config, checkpoint *out, tnio_error **err) {
     SCOPED_ARRAY(char, path);
     TRY(folder_join(&self->place, name_of_step(step).text, &path, err));
     TRY(checkpoint_verify(out, job, path, config, err));
@@ -117,7 +117,7 @@ static tnio_status scan_for_latest(tnio_job *job, const folder *run, const bindi
     TRY(history_read(&all, run, err));
     for (int64_t i = all.count - 1; i >= 0; i--) {
         SCOPED(error, fault);
-        if (verify_step(&all, all.steps[i], job, config, out, &fault) == TNIO_OK) {
+        if (history_verify_step(&all, all.steps[i], job, config, out, &fault) == TNIO_OK) {
             return TNIO_OK;
         }
         checkpoint_clear(out);
@@ -166,7 +166,7 @@ tnio_status history_verify(tnio_job *job, const folder *run, const binding *conf
     for (int64_t i = 0; i < all.count; i++) {
         SCOPED_CHECKPOINT(one);
         SCOPED(error, problem);
-        tnio_status status = verify_step(&all, all.steps[i], job, config, &one, &problem);
+        tnio_status status = history_verify_step(&all, all.steps[i], job, config, &one, &problem);
         if (status == TNIO_ERR_CANCELLED || status == TNIO_ERR_MEMORY) {
             *err = TAKE(problem);
             return status;

@@ -29,6 +29,8 @@ typedef struct history {
 
 tnio_status history_read(history *self, const folder *run, tnio_error **err);
 void history_clear(history *self);
+tnio_status history_verify_step(const history *self, uint64_t step, tnio_job *job,
+                                const binding *config, checkpoint *out, tnio_error **err);
 
 /* The newest checkpoint that verifies, with a note for each that is passed over. `out` keeps a NULL
  * envelope if the run has no checkpoint at all. */

@@ -1,16 +1,15 @@
 /* The one writer of a run. */
-#include "modules/run/history.h"
+#include "modules/run/retention.h"
 #include "modules/run/trajectory.h"
 #include "support/private.h"
-
-enum { MAX_SET_ASIDE = 1000 };
 
 struct tnio_run {
     tnio_context *ctx;
     binding config;
     folder place, checkpoints;
-    int lock;
-    int64_t keep;
+    writer writer;
+    retention kept;
+    step_name newest; /* of the directories, good or not; empty if there is none */
     bool has_checkpoint;
     uint64_t last_step;
     tnio_value *mark; /* of the newest checkpoint; may be NULL */
@@ -24,7 +23,8 @@ void tnio_run_free(tnio_run *self) {
         binding_clear(&self->config);
         folder_close(&self->checkpoints);
         folder_close(&self->place);
-        close_fd(&self->lock);
+        writer_close(&self->writer);
+        tnio_value_free(self->kept.verified);
         tnio_context_free(self->ctx);
         free(self);
     }
@@ -43,25 +43,47 @@ static tnio_status check_open_options(tnio_context *ctx, const tnio_options *opt
     return tnio_error_status(*err);
 }
 
-/* The run will reach these steps again, and what is damaged may still be worth something. */
-static tnio_status set_newer_aside(const tnio_run *self, tnio_error **err) {
+static tnio_status find_newest(const tnio_run *self, step_name *out, tnio_error **err) {
     SCOPED_HISTORY(all);
     TRY(history_read(&all, &self->place, err));
-    for (int64_t i = all.count - 1; i >= 0 && all.steps[i] > self->last_step; i--) {
-        step_name name = name_of_step(all.steps[i]);
-        char aside[64];
-        int number = 0;
-        do {
-            (void)snprintf(aside, sizeof aside, "damaged-%d-%s", ++number, name.text);
-        } while (number < MAX_SET_ASIDE && folder_has(&all.place, aside));
-        TRY(folder_move(&all.place, name.text, &all.place, aside, err));
-    }
+    *out = all.count > 0 ? name_of_step(all.steps[all.count - 1]) : (step_name){""};
     return TNIO_OK;
 }
+
+static tnio_status is_current(void *owner, bool *out, tnio_error **err) {
+    tnio_run *self = owner;
+    step_name newest;
+    TRY(bind_to_run(&self->config, self->ctx, &self->place, err));
+    TRY(find_newest(self, &newest, err));
+    *out = same_text(newest.text, self->newest.text);
+    return TNIO_OK;
+}
+
+static tnio_status clean(void *owner, tnio_error **err) {
+    tnio_run *self = owner;
+    folder_follow(&self->checkpoints);
+    TRY(folder_clean(&self->checkpoints, "", err));
+    return folder_clean(&self->place, CONFIG_FILE, err);
+}
+
+static tnio_status prepare(void *owner, tnio_error **err) {
+    tnio_run *self = owner;
+    if (self->has_checkpoint) {
+        TRY(set_newer_aside(&self->place, self->last_step, err));
+        self->newest = name_of_step(self->last_step);
+    }
+    if (folder_has(&self->place, CONFIG_FILE)) {
+        return TNIO_OK;
+    }
+    return record_write(&self->place, CONFIG_FILE, self->config.config, err);
+}
+
+static const writer_duties duties = {is_current, clean, prepare};
 
 static tnio_status resume(tnio_run *self, tnio_job *job, const tnio_options *options,
                           tnio_value **progress, tnio_document **state, tnio_error **err) {
     SCOPED_CHECKPOINT(latest);
+    TRY(find_newest(self, &self->newest, err));
     TRY(history_find_latest(job, &self->place, &self->config, &latest, err));
     if (!latest.envelope) {
         return TNIO_OK;
@@ -71,8 +93,11 @@ static tnio_status resume(tnio_run *self, tnio_job *job, const tnio_options *opt
     self->mark = TAKE(latest.mark);
     TRY(checkpoint_take(&latest, job, options, progress, state, err));
     /* Its directory will be deleted in time, so the numbers cannot stay there. */
-    TRY(job_delegate(job) ? TNIO_OK : tnio_document_load(*state, options, err));
-    return set_newer_aside(self, err);
+    return job_delegate(job) ? TNIO_OK : tnio_document_load(*state, options, err);
+}
+
+static bool is_finished(const tnio_run *self) {
+    return folder_has(&self->place, TRAJECTORY_DIRECTORY "/" MARKER_FILE);
 }
 
 tnio_status tnio_run_open(tnio_context *ctx, const char *path, const tnio_value *config,
@@ -89,8 +114,9 @@ tnio_status tnio_run_open(tnio_context *ctx, const char *path, const tnio_value 
     SCOPED(job, job);
     SCOPED(value, found_progress);
     SCOPED(document, found_state);
-    self = copy_array(&(tnio_run){.place = NO_FOLDER, .checkpoints = NO_FOLDER, .lock = -1}, 1,
-                      sizeof *self);
+    self =
+        copy_array(&(tnio_run){.place = NO_FOLDER, .checkpoints = NO_FOLDER, .writer = NO_WRITER},
+                   1, sizeof *self);
     TRY(self ? tnio_private_job_new(ctx, options, 0, &job, err) : FAIL_MEMORY(err));
     self->ctx = tnio_context_retain(ctx);
     TRY(binding_init(&self->config, config, err));
@@ -100,14 +126,16 @@ tnio_status tnio_run_open(tnio_context *ctx, const char *path, const tnio_value 
     /* Before the lock, so that a refusal leaves nothing, and under it, so that it holds. */
     TRY(bind_to_run(&self->config, ctx, &self->place, err));
     TRY(folder_enter(&self->place, CHECKPOINTS_DIRECTORY, true, &self->checkpoints, err));
-    TRY(folder_lock(&self->place, job, &self->lock, err));
+    TRY(folder_guard(&self->checkpoints, &self->writer, err));
+    self->writer.place = &self->place;
+    self->writer.duties = &duties;
+    self->writer.owner = self;
+    TRY(writer_open(&self->writer, is_finished(self), job, err));
     TRY(bind_to_run(&self->config, ctx, &self->place, err));
     TRY(resume(self, job, options, &found_progress, &found_state, err));
-    TRY(folder_clean(&self->checkpoints, "", err));
-    TRY(folder_clean(&self->place, CONFIG_FILE, err));
-    TRY(folder_has(&self->place, CONFIG_FILE)
-            ? TNIO_OK
-            : record_write(&self->place, CONFIG_FILE, self->config.config, err));
+    if (!is_finished(self)) {
+        TRY(writer_explain(&self->writer, writer_begin(&self->writer, err), err));
+    }
     *out = TAKE(self);
     *progress = TAKE(found_progress);
     *state = TAKE(found_state);
@@ -116,7 +144,7 @@ tnio_status tnio_run_open(tnio_context *ctx, const char *path, const tnio_value 
 
 tnio_status tnio_run_keep_last(tnio_run *self, int64_t count, tnio_error **err) {
     ENTER(err, self && count >= 0);
-    self->keep = count;
+    self->kept.count = count;
     return TNIO_OK;
 }
 
@@ -137,7 +165,7 @@ static tnio_status open_trajectory(tnio_run *self, const char *columns, const tn
     SCOPED(trajectory, opened);
     SCOPED_ARRAY(char, path);
     TRY(tnio_private_job_new(self->ctx, options, 0, &job, err));
-    TRY(folder_check_held(&self->place, self->lock, err));
+    TRY(writer_confirm(&self->writer, err));
     TRY(folder_join(&self->place, TRAJECTORY_DIRECTORY, &path, err));
     /* An empty one in its place would pass for a trajectory without rows. */
     if (int_member(self->mark, "parts") > 0 &&
@@ -147,8 +175,12 @@ static tnio_status open_trajectory(tnio_run *self, const char *columns, const tn
                     "checkpoint saw %" PRId64 " parts",
                     path, int_member(self->mark, "parts"));
     }
-    TRY(trajectory_open(job, path, &self->config, columns, &opened, err));
-    TRY(trajectory_rewind(opened, job, self->mark, err));
+    tnio_status status =
+        trajectory_open(job, path, &self->config, columns, &self->writer, &opened, err);
+    if (status == TNIO_OK) {
+        status = trajectory_rewind(opened, job, self->mark, err);
+    }
+    TRY(writer_explain(&self->writer, status, err));
     if (self->has_checkpoint && !self->mark) {
         advise_of_gap(self, job, "there was no trajectory at step", self->last_step);
     }
@@ -159,18 +191,6 @@ static tnio_status open_trajectory(tnio_run *self, const char *columns, const tn
 tnio_trajectory *tnio_run_trajectory(tnio_run *self, const char *columns,
                                      const tnio_options *options, tnio_error **err) {
     return open_trajectory(self, columns, options, err) == TNIO_OK ? self->trajectory : NULL;
-}
-
-static tnio_status delete_old(const tnio_run *self, tnio_error **err) {
-    SCOPED_HISTORY(all);
-    TRY(self->keep > 0 ? history_read(&all, &self->place, err) : TNIO_OK);
-    while (all.count > 0 && all.steps[all.count - 1] > self->last_step) {
-        all.count--;
-    }
-    for (int64_t i = 0; i < all.count - self->keep; i++) {
-        TRY(folder_remove(&all.place, name_of_step(all.steps[i]).text, err));
-    }
-    return TNIO_OK;
 }
 
 tnio_status tnio_run_save(tnio_run *self, const tnio_document *state, const tnio_value *progress,
@@ -187,19 +207,22 @@ tnio_status tnio_run_save(tnio_run *self, const tnio_document *state, const tnio
     SCOPED(job, job);
     SCOPED_ARRAY(char, path);
     TRY(tnio_private_job_new(self->ctx, options, 0, &job, err));
-    TRY(folder_check_held(&self->place, self->lock, err));
-    TRY(folder_check_held(&self->checkpoints, -1, err));
+    TRY(writer_confirm(&self->writer, err));
+    folder_follow(&self->checkpoints);
+    TRY(folder_check_in_place(&self->checkpoints, err));
     if (self->trajectory) {
-        TRY(tnio_trajectory_flush(self->trajectory, err));
-        TRY(dataset_mark(trajectory_dataset(self->trajectory), &mark, err));
+        TRY(trajectory_mark(self->trajectory, &mark, err));
     }
+    TRY(writer_begin(&self->writer, err));
     TRY(folder_join(&self->checkpoints, name_of_step(step).text, &path, err));
-    TRY(checkpoint_write((draft){.config = &self->config,
-                                 .state = state,
-                                 .progress = progress,
-                                 .mark = mark ? mark : self->mark,
-                                 .options = options},
-                         path, err));
+    draft content = {.config = &self->config,
+                     .state = state,
+                     .progress = progress,
+                     .mark = mark ? mark : self->mark,
+                     .writer = &self->writer,
+                     .options = options};
+    TRY(writer_explain(&self->writer, checkpoint_write(content, path, err), err));
+    self->newest = name_of_step(step);
     self->has_checkpoint = true;
     self->last_step = step;
     if (self->mark && !self->trajectory) {
@@ -207,7 +230,7 @@ tnio_status tnio_run_save(tnio_run *self, const tnio_document *state, const tnio
     }
     /* The checkpoint is safe, so the run should go on. */
     SCOPED(error, fault);
-    if (delete_old(self, &fault) != TNIO_OK) {
+    if (delete_old(&self->kept, job, &self->place, &self->config, step, &fault) != TNIO_OK) {
         tnio_job_advise(job, tnio_error_message(fault));
     }
     return TNIO_OK;

@@ -10,7 +10,9 @@
 struct tnio_trajectory {
     tnio_context *ctx;
     dataset stored;
-    int lock;
+    writer writer;
+    /* The parts at the end of a finished trajectory that the job may compute again. */
+    int64_t num_ahead;
     int64_t num_pending;
     buffer *pending; /* one for each column */
     bool is_resumed; /* by a run, and not finished since: it takes rows even if it is complete */
@@ -24,14 +26,14 @@ void tnio_trajectory_free(tnio_trajectory *self) {
         }
         free(self->pending);
         dataset_clear(&self->stored);
-        close_fd(&self->lock);
+        writer_close(&self->writer);
         tnio_context_free(self->ctx);
         free(self);
     }
 }
 
-const dataset *trajectory_dataset(const tnio_trajectory *self) {
-    return &self->stored;
+static int64_t count_kept(const tnio_trajectory *self) {
+    return tnio_value_count(dataset_parts(&self->stored)) - self->num_ahead;
 }
 
 static bool is_part_name(const char *name) {
@@ -140,7 +142,8 @@ static tnio_status create(const folder *place, const binding *config, const tnio
 }
 
 tnio_status trajectory_open(tnio_job *job, const char *path, const binding *config,
-                            const char *columns, tnio_trajectory **out, tnio_error **err) {
+                            const char *columns, writer *run, tnio_trajectory **out,
+                            tnio_error **err) {
     tnio_context *ctx = tnio_job_context(job);
     const tnio_table_format *format = NULL;
     SCOPED(value, wanted);
@@ -151,19 +154,22 @@ tnio_status trajectory_open(tnio_job *job, const char *path, const binding *conf
     /* Now, and not at the first flush, which may be hours away. */
     TRY_AT(find_part_format(ctx, &format, err), err, "%s", path);
     SCOPED(trajectory, self);
-    self = copy_array(&(tnio_trajectory){.stored = NO_DATASET, .lock = -1}, 1, sizeof *self);
+    self =
+        copy_array(&(tnio_trajectory){.stored = NO_DATASET, .writer = NO_WRITER}, 1, sizeof *self);
     TRY(self ? TNIO_OK : FAIL_MEMORY(err));
     self->ctx = tnio_context_retain(ctx);
     const folder *place = &self->stored.place;
     TRY(folder_open(path, true, &self->stored.place, err));
     /* Taking the lock creates a file, which must not be left in another artifact. */
     TRY(check_not_other_artifact(place, err));
-    TRY(folder_lock(place, job, &self->lock, err));
-    TRY(folder_has(place, MANIFEST_FILE) ? TNIO_OK : create(place, config, wanted, err));
+    TRY(dataset_open_writer(&self->stored, run, job, &self->writer, err));
+    if (!folder_has(place, MANIFEST_FILE)) {
+        TRY(writer_begin(&self->writer, err));
+        TRY(create(place, config, wanted, err));
+    }
     TRY(dataset_read(&self->stored, ctx, config, err));
     TRY(check_same_columns(path, self->stored.columns, wanted, err));
     TRY(dataset_find_marker(&self->stored, &(bool){false}, err));
-    TRY(folder_clean(place, "", err));
     self->pending = allocate_array(tnio_value_count(wanted), sizeof *self->pending);
     TRY(self->pending ? TNIO_OK : FAIL_MEMORY(err));
     *out = TAKE(self);
@@ -180,8 +186,11 @@ tnio_status tnio_trajectory_open(tnio_context *ctx, const char *path, const tnio
     TRY(tnio_private_job_new(ctx, options, 0, &job, err));
     TRY(binding_init(&bound, config, err));
     TRY(check_not_of_run(path, err));
-    TRY(trajectory_open(job, path, &bound, columns, &self, err));
-    TRY(sweep_unlisted(&self->stored, job, err));
+    TRY(trajectory_open(job, path, &bound, columns, NULL, &self, err));
+    if (!dataset_is_finished(&self->stored)) {
+        TRY(writer_begin(&self->writer, err));
+        TRY(sweep_unlisted(&self->stored, job, err));
+    }
     *out = TAKE(self);
     return TNIO_OK;
 }
@@ -213,23 +222,38 @@ static tnio_status commit_manifest(dataset *stored, tnio_value **manifest, tnio_
     return TNIO_OK;
 }
 
+/* Leaves it unfinished, without the parts that were ahead. */
+static tnio_status reopen(tnio_trajectory *self, tnio_error **err) {
+    SCOPED(value, manifest);
+    TRY(draft_manifest(&self->stored, count_kept(self), false, &manifest, err));
+    self->has_stray = true;
+    TRY(commit_manifest(&self->stored, &manifest, err));
+    self->num_ahead = 0;
+    TRY(sweep_unlisted(&self->stored, NULL, err));
+    self->has_stray = false;
+    return TNIO_OK;
+}
+
 tnio_status trajectory_rewind(tnio_trajectory *self, tnio_job *job, const tnio_value *mark,
                               tnio_error **err) {
     dataset *stored = &self->stored;
     TRY(dataset_check_mark(stored, mark, err));
-    TRY(sweep_unlisted(stored, job, err));
-    int64_t kept = int_member(mark, "parts");
-    int64_t later = tnio_value_count(dataset_parts(stored)) - kept;
+    int64_t later = tnio_value_count(dataset_parts(stored)) - int_member(mark, "parts");
+    bool is_finished = dataset_is_finished(stored);
+    self->num_ahead = later;
+    if (!is_finished) {
+        TRY(writer_begin(&self->writer, err));
+        TRY(sweep_unlisted(stored, job, err));
+        if (later > 0) {
+            TRY(reopen(self, err));
+        }
+    }
     if (later > 0) {
-        SCOPED(value, manifest);
         SCOPED_BUFFER(text);
-        TRY(draft_manifest(stored, kept, false, &manifest, err));
-        TRY(commit_manifest(stored, &manifest, err));
-        TRY(sweep_unlisted(stored, NULL, err));
-        buffer_printf(&text,
-                      "%s: the rows after the checkpoint (%" PRId64
-                      " of its parts) are now in " SUPERSEDED_DIRECTORY "/",
-                      stored->place.path, later);
+        buffer_printf(&text, "%s: the rows after the checkpoint (%" PRId64 " of its parts) %s",
+                      stored->place.path, later,
+                      is_finished ? "will move to " SUPERSEDED_DIRECTORY "/ if rows are added"
+                                  : "are now in " SUPERSEDED_DIRECTORY "/");
         tnio_job_advise(job, buffer_text(&text));
     }
     self->is_resumed = true;
@@ -289,13 +313,12 @@ tnio_status tnio_trajectory_append(tnio_trajectory *self, int64_t num_rows, int6
     return TNIO_OK;
 }
 
-tnio_status tnio_trajectory_flush(tnio_trajectory *self, tnio_error **err) {
-    ENTER(err, self);
-    TRY(folder_check_held(&self->stored.place, self->lock, err));
-    if (self->num_pending == 0) {
-        return TNIO_OK;
-    }
+static tnio_status add_part(tnio_trajectory *self, tnio_error **err) {
     dataset *stored = &self->stored;
+    /* First, so that no kill leaves a complete trajectory with a part that it does not list. */
+    if (dataset_is_finished(stored)) {
+        TRY(reopen(self, err));
+    }
     int64_t count = tnio_value_count(dataset_parts(stored));
     int64_t number = count;
     char name[48];
@@ -325,17 +348,70 @@ tnio_status tnio_trajectory_flush(tnio_trajectory *self, tnio_error **err) {
     return TNIO_OK;
 }
 
+tnio_status tnio_trajectory_flush(tnio_trajectory *self, tnio_error **err) {
+    ENTER(err, self);
+    if (self->num_pending == 0) {
+        return writer_confirm(&self->writer, err);
+    }
+    TRY(writer_begin(&self->writer, err));
+    return writer_explain(&self->writer, add_part(self, err), err);
+}
+
+tnio_status trajectory_mark(tnio_trajectory *self, tnio_value **out, tnio_error **err) {
+    TRY(tnio_trajectory_flush(self, err));
+    return dataset_mark(&self->stored, count_kept(self), out, err);
+}
+
+/* Verifies every part, and does what is left to do of finishing. */
+static tnio_status complete(dataset *stored, writer *author, tnio_job *job, tnio_error **err) {
+    SCOPED(error, wrong_marker);
+    bool has_marker = false;
+    TRY(dataset_verify(stored, job, &(tally){0}, &(int64_t){0}, NULL, err));
+    if (dataset_find_marker(stored, &has_marker, &wrong_marker) == TNIO_OK && has_marker) {
+        return TNIO_OK;
+    }
+    if (wrong_marker && !is_damage(wrong_marker)) {
+        return pass_error(err, &wrong_marker);
+    }
+    TRY(writer_begin(author, err));
+    TRY(sweep_unlisted(stored, NULL, err));
+    if (!dataset_is_finished(stored)) {
+        SCOPED(value, manifest);
+        TRY(draft_manifest(stored, INT64_MAX, true, &manifest, err));
+        TRY(commit_manifest(stored, &manifest, err));
+    }
+    return dataset_publish_marker(stored, err);
+}
+
 tnio_status tnio_trajectory_finish(tnio_trajectory *self, tnio_error **err) {
     ENTER(err, self);
-    dataset *stored = &self->stored;
     SCOPED(job, job);
-    SCOPED(value, manifest);
     TRY(tnio_trajectory_flush(self, err));
     TRY(tnio_private_job_new(self->ctx, NULL, 0, &job, err));
-    TRY(sweep_unlisted(stored, NULL, err));
-    TRY(dataset_verify(stored, job, &(tally){0}, &(int64_t){0}, NULL, err));
-    TRY(draft_manifest(stored, INT64_MAX, true, &manifest, err));
-    TRY(commit_manifest(stored, &manifest, err));
+    TRY(writer_explain(&self->writer, complete(&self->stored, &self->writer, job, err), err));
     self->is_resumed = false;
-    return dataset_publish_marker(stored, err);
+    self->num_ahead = 0;
+    return TNIO_OK;
+}
+
+tnio_status tnio_trajectory_recover(tnio_context *ctx, const char *path,
+                                    const tnio_options *options, tnio_error **err) {
+    ENTER(err, ctx && path);
+    SCOPED_DATASET(stored);
+    SCOPED_WRITER(author);
+    SCOPED_BINDING(config);
+    SCOPED(job, job);
+    TRY(tnio_private_job_new(ctx, options, 0, &job, err));
+    TRY(dataset_find(&stored, job, path, &config, err));
+    /* Taking the lock creates a file, which must not be left in just any directory. */
+    SCOPED(value, manifest);
+    TRY(record_read(ctx, &stored.place, MANIFEST_FILE, DATASET, &manifest, err));
+    TRY(dataset_open_writer(&stored, NULL, job, &author, err));
+    TRY(dataset_read(&stored, ctx, &config, err));
+    if (!dataset_is_finished(&stored)) {
+        return FAIL(err, TNIO_ERR_TRUNCATED,
+                    "%s: its writer never finished it, so rows may be missing: resume the run",
+                    stored.place.path);
+    }
+    return complete(&stored, &author, job, err);
 }

@@ -8,6 +8,7 @@ tnio_add_test(test_formats.c ${sweep} tnio_test_rich)
 tnio_add_test(test_first_use.c ${sweep})
 tnio_add_test(test_views.c ${sweep})
 tnio_add_test(test_runs.c ${sweep} tnio_test_runs)
+tnio_add_test(test_without_locks.c tnio_test_failing_calls tnio_test_runs)
 # They make and remove files by the hundred thousand.
 set_property(TEST faults_formats faults_runs APPEND PROPERTY ENVIRONMENT TMPDIR=/dev/shm)
 

@@ -2,10 +2,13 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -26,6 +29,16 @@ bool stop_failing_calls(void) {
     return countdown < 0;
 }
 
+static _Atomic call interrupted;
+static int64_t calls_to_interruption;
+static void (*interruption)(void);
+
+void interrupt_call(call kind, int64_t skipped, void (*action)(void)) {
+    calls_to_interruption = skipped;
+    interruption = action;
+    interrupted = kind;
+}
+
 static bool is_in_working_directory(int fd) {
     char name[32];
     char here[PATH_MAX];
@@ -40,6 +53,9 @@ static bool is_in_working_directory(int fd) {
 
 /* The effect on this call, or 0. `fd` is -1 for calls that take none. */
 static int effect_on(call kind, int fd) {
+    if (kind == interrupted && calls_to_interruption-- == 0) {
+        interruption();
+    }
     if (kind != failing || (fd != -1 && !is_in_working_directory(fd))) {
         return 0;
     }
@@ -103,9 +119,26 @@ REPLACE(int, fallocate64, CALL_RESERVE, fd, (int fd, int mode, int64_t offset, i
 REPLACE(int, ftruncate64, CALL_RESERVE, fd, (int fd, int64_t size), , (fd, size))
 /* No test cuts the power, so a sync that passes need not wait for the disk. */
 __attribute__((visibility("default"))) int fsync(int fd) {
-    int effect = effect_on(CALL_SYNC, fd);
+    struct stat status;
+    bool is_directory = fstat(fd, &status) == 0 && S_ISDIR(status.st_mode);
+    int effect = effect_on(CALL_SYNC, fd) +
+                 effect_on(is_directory ? CALL_SYNC_DIRECTORY : CALL_SYNC_FILE, fd);
     errno = effect ? effect : errno;
     return effect ? -1 : 0;
+}
+REPLACE(int, flock, CALL_LOCK, fd, (int fd, int operation), , (fd, operation))
+__attribute__((visibility("default"))) int replaced_fcntl(int fd, int command,
+                                                          ...) __asm__("fcntl64");
+int replaced_fcntl(int fd, int command, ...) {
+    static void *_Atomic real;
+    real = real ? real : dlsym(RTLD_NEXT, "fcntl64");
+    va_list rest;
+    va_start(rest, command);
+    void *argument = va_arg(rest, void *);
+    va_end(rest);
+    int effect = command == F_OFD_SETLK || command == F_OFD_GETLK ? effect_on(CALL_LOCK, fd) : 0;
+    errno = effect ? effect : errno;
+    return effect ? -1 : ((int (*)(int, int, ...))real)(fd, command, argument);
 }
 REPLACE(int, rename, CALL_RENAME, -1, (const char *from, const char *to), , (from, to))
 REPLACE(int, renameat, CALL_RENAME, -1, (int from_fd, const char *from, int to_fd, const char *to),

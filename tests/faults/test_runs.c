@@ -154,6 +154,64 @@ static void a_step_of_a_run(void **state) {
           ALLOCATIONS | WRITES);
 }
 
+/* It was finished one row after its checkpoint. */
+static void reopen_finished_run(void) {
+    run_to_step_1();
+    append_step(rows, 7);
+    OK(tnio_trajectory_finish(rows, &error));
+    close_run();
+    OK(open_run());
+    rows = tnio_run_trajectory(run, STEP_COLUMNS, NULL, &error);
+}
+
+/* Whatever became of the first attempt, a second one gives the same rows. */
+static void check_extended(const tnio_error *failure) {
+    close_run();
+    OK(open_run());
+    rows = tnio_run_trajectory(run, STEP_COLUMNS, NULL, &error);
+    if (int_member(resumed_progress, "step") == 1) {
+        assert_non_null(failure);
+        OK(save_step_2());
+    }
+    close_run();
+    assert_steps("saved/target", "1 2", false);
+    assert_true(count_entries("saved/target/trajectory/superseded") > 0);
+}
+
+static void extending_a_finished_run(void **state) {
+    (void)state;
+    sweep(&(operation){"extend a finished run", "saved/target", reopen_finished_run, save_step_2,
+                       check_extended},
+          ALLOCATIONS | WRITES);
+}
+
+static void keep_two_of_steps_0_and_1(void) {
+    empty_the_target();
+    OK(open_run());
+    OK(tnio_run_keep_last(run, 2, &error));
+    OK(tnio_run_save(run, states[0], progress[0], NULL, &error));
+    OK(tnio_run_save(run, states[1], progress[1], NULL, &error));
+}
+
+static tnio_status save_state_2(void) {
+    return tnio_run_save(run, states[2], progress[2], noting, &error);
+}
+
+static void check_two_are_left(const tnio_error *failure) {
+    SCOPED(value, list);
+    close_run();
+    OK(tnio_run_list(context, "saved/target", NULL, &list, &error));
+    assert_true(tnio_value_count(list) >= 2);
+    assert_true(failure || stored_step("saved/target") == 2);
+}
+
+static void deleting_old_checkpoints(void **state) {
+    (void)state;
+    sweep(&(operation){"keep two checkpoints", "saved/target", keep_two_of_steps_0_and_1,
+                       save_state_2, check_two_are_left},
+          ALLOCATIONS);
+}
+
 static tnio_status finish_rows(void) {
     try_step(rows, 2);
     return tnio_trajectory_finish(rows, &error);
@@ -204,8 +262,13 @@ static void resuming_a_run(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        RUN_TEST(a_checkpoint),   RUN_TEST(starting_a_run),         RUN_TEST(a_step_of_a_run),
-        RUN_TEST(resuming_a_run), RUN_TEST(finishing_a_trajectory),
+        RUN_TEST(a_checkpoint),
+        RUN_TEST(starting_a_run),
+        RUN_TEST(a_step_of_a_run),
+        RUN_TEST(resuming_a_run),
+        RUN_TEST(finishing_a_trajectory),
+        RUN_TEST(extending_a_finished_run),
+        RUN_TEST(deleting_old_checkpoints),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

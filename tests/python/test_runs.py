@@ -1,6 +1,7 @@
 """Checkpoints and trajectories."""
 
 import json
+import multiprocessing
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +60,25 @@ def test_one_writer_and_one_configuration(matrix):
     with tnio.Run("run", CONFIG) as run, pytest.raises(ValueError, match="without columns"):
         run.append(step=1)
     assert kept.traceback
+
+
+def test_a_pool_of_workers_does_not_keep_the_run_locked(matrix):
+    with tnio.Run("run", CONFIG, columns=COLUMNS) as run:
+        pool = multiprocessing.get_context("fork").Pool(1)
+        run.save(matrix, 1)
+    with pool, tnio.Run("run", CONFIG, columns=COLUMNS) as run:
+        assert run.progress["step"] == 1
+
+
+def test_looking_at_a_finished_run_keeps_its_last_rows(matrix):
+    with tnio.Run("run", CONFIG, columns=COLUMNS) as run:
+        run.save(matrix, 1)
+        run.append(step=2, energy=0)
+        run.finish()
+    with pytest.warns(tnio.Note, match="if rows are added"):
+        tnio.Run("run", CONFIG, columns=COLUMNS).close()
+    assert tnio.read_trajectory("run")["step"] == [2]
+    assert Path("run/trajectory/COMPLETE").exists()
 
 
 @pytest.mark.parametrize(

@@ -96,13 +96,73 @@ static void a_damaged_checkpoint_takes_its_rows_with_it(void **unused) {
     expect("1 2 3 4 5 6 7", true, 4);
 }
 
-static void a_trajectory_that_was_finished_after_the_checkpoint_is_reopened(void **unused) {
+static void describe_run(buffer *out) {
+    describe_files("run", out);
+    describe_files("run/checkpoints", out);
+    describe_files(ROWS, out);
+}
+
+static void opening_a_finished_run_changes_nothing(void **unused) {
     (void)unused;
-    work(0, 4, true);
+    SCOPED_BUFFER(before);
+    SCOPED_BUFFER(after);
+    work(0, 7, true);
+    flip_bit("run/checkpoints/step-000000000006/trajectory.json", -5);
+    write_text("run/checkpoints/.step-000000000009.tnio-tmp-0badf00d", "half");
+    describe_run(&before);
+    read_file("run/.lock", &before);
     work(3, 3, false);
-    expect("1 2 3", false, 1);
-    work(3, 4, true);
-    expect("1 2 3 4", true, 1);
+    assert_contains(buffer_text(&notes), "(4 of its parts) will move to superseded/ if rows are");
+    work(3, 3, true);
+    OK(tnio_trajectory_recover(context, "run", NULL, &error));
+    describe_run(&after);
+    read_file("run/.lock", &after);
+    assert_string_equal(buffer_text(&before), buffer_text(&after));
+    work(3, 6, true);
+    expect("1 2 3 4 5 6", true, 4);
+    assert_true(exists("run/checkpoints/damaged-1-step-000000000006"));
+    assert_false(exists("run/checkpoints/.step-000000000009.tnio-tmp-0badf00d"));
+}
+
+static void a_finished_run_without_a_checkpoint_keeps_its_rows(void **unused) {
+    (void)unused;
+    work(0, 2, true);
+    work(0, 0, false);
+    expect("1 2", true, 0);
+    work(0, 1, false);
+    expect("1", false, 2);
+}
+
+static void a_checkpoint_alone_neither_drops_nor_doubles_finished_rows(void **unused) {
+    (void)unused;
+    SCOPED(run, run);
+    tnio_trajectory *rows = NULL;
+    work(0, 5, true);
+    resume(&run);
+    OK(open_rows(run, STEP_COLUMNS, &rows));
+    save_step(run, 4);
+    tnio_run_free(TAKE(run));
+    expect("1 2 3 4 5", true, 0);
+    work(4, 5, true);
+    expect("1 2 3 5", true, 2);
+}
+
+static void a_writer_follows_its_run_after_chdir(void **unused) {
+    (void)unused;
+    SCOPED(run, run);
+    tnio_trajectory *rows = NULL;
+    resume(&run);
+    OK(open_rows(run, STEP_COLUMNS, &rows));
+    OK(tnio_run_keep_last(run, 1, &error));
+    assert_int_equal(chdir("run/checkpoints"), 0);
+    for (uint64_t step = 1; step <= 2; step++) {
+        append_step(rows, step);
+        save_step(run, step);
+    }
+    OK(tnio_trajectory_finish(rows, &error));
+    assert_int_equal(count_entries("."), 1);
+    assert_int_equal(chdir("../.."), 0);
+    expect("1 2", true, 0);
 }
 
 static void one_that_was_finished_at_the_checkpoint_stays_so_until_it_grows(void **unused) {
@@ -291,7 +351,10 @@ int main(void) {
         TEST(rows_past_the_checkpoint_are_set_aside),
         TEST(without_a_checkpoint_all_rows_are_set_aside),
         TEST(a_damaged_checkpoint_takes_its_rows_with_it),
-        TEST(a_trajectory_that_was_finished_after_the_checkpoint_is_reopened),
+        TEST(opening_a_finished_run_changes_nothing),
+        TEST(a_finished_run_without_a_checkpoint_keeps_its_rows),
+        TEST(a_checkpoint_alone_neither_drops_nor_doubles_finished_rows),
+        TEST(a_writer_follows_its_run_after_chdir),
         TEST(one_that_was_finished_at_the_checkpoint_stays_so_until_it_grows),
         TEST(a_save_without_the_trajectory_keeps_the_mark),
         TEST(missing_and_damaged_rows_are_reported),

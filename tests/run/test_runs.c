@@ -147,6 +147,30 @@ static void old_checkpoints_go_only_after_the_new_one_is_whole(void **unused) {
     assert_int_equal(count_entries("run/checkpoints"), 1);
 }
 
+static void a_damaged_checkpoint_does_not_count_among_the_kept(void **unused) {
+    (void)unused;
+    SCOPED(run, run);
+    SCOPED(value, progress);
+    SCOPED(document, state);
+    int64_t step = 0;
+    run_up_to(2, 3);
+    OK(resume(1, NULL, &run, &step));
+    OK(tnio_run_keep_last(run, 3, &error));
+    save_step(run, 3);
+    /* That save has verified step 2. */
+    assert_int_equal(truncate(STEP(2) "/state.tnio", 10), 0);
+    progress = at_step(4);
+    state = state_of(4);
+    OK(tnio_run_save(run, state, progress, OPTIONS("strict=false"), &error));
+    assert_contains(buffer_text(&notes), "set step 2 aside: " STEP(2) "/state.tnio");
+    assert_true(exists(STEP(1)) && exists("run/checkpoints/damaged-1-step-000000000002"));
+    flip_bit(STEP(4) "/state.tnio", -20);
+    save_step(run, 5);
+    assert_true(exists(STEP(1)) && exists(STEP(3)) && !exists(STEP(4)));
+    save_step(run, 6);
+    assert_false(exists(STEP(1)));
+}
+
 static void a_second_writer_is_told_who_the_first_is(void **unused) {
     (void)unused;
     SCOPED(run, first);
@@ -255,6 +279,7 @@ int main(void) {
                                        TEST(a_renamed_checkpoint_is_not_believed),
                                        TEST(another_configuration_is_refused),
                                        TEST(old_checkpoints_go_only_after_the_new_one_is_whole),
+                                       TEST(a_damaged_checkpoint_does_not_count_among_the_kept),
                                        TEST(a_second_writer_is_told_who_the_first_is),
                                        TEST(only_our_own_leftovers_are_cleaned_up),
                                        TEST(a_reader_follows_a_writer_that_deletes_what_it_reads)};
