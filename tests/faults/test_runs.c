@@ -18,6 +18,8 @@ static int set_up(void **state) {
         progress[step] = at_step(step);
         states[step] = sample_document((sample){.max_dim = 1, .seed = step});
     }
+    /* Loading a plugin is swept in test_first_use.c. */
+    OK(tnio_context_find(context, TNIO_FORMAT_INTERFACE, "cbor", &(const void *){NULL}, &error));
     return failed;
 }
 
