@@ -34,7 +34,8 @@ enum {
     FLAG_SCALE = 1 << 24,
     FLAG_SVG = 1 << 25,
     FLAG_PEER = 1 << 26,
-    FLAG_PARAMS = 1 << 27
+    FLAG_PARAMS = 1 << 27,
+    FLAG_OVERWRITE = 1 << 28
 };
 
 typedef struct flag_argument {

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "support/private.h"
 
 static tnio_status run_convert(invocation *call, tnio_error **err) {
     const char *target = call->operands[1];
@@ -12,7 +13,7 @@ static tnio_status run_convert(invocation *call, tnio_error **err) {
     SCOPED(document, document);
     SCOPED(output, output);
     TRY(open_operand(call, call->operands[0], &document, err));
-    TRY(tnio_options_set(call->save_options, "keep_source", "true", err));
+    TRY(tnio_private_check_suffix(call->ctx, call->operands[0], target, call->save_options, err));
     TRY(to_standard_output ? tnio_output_to_fd(STDOUT_FILENO, "standard output", &output, err)
                            : tnio_output_to_path(target, &output, err));
     defer_interrupts();
@@ -25,7 +26,8 @@ const command convert_command = {
     .summary = "write a file in another format",
     .description =
         "Writes what IN holds to OUT. The format is --to, else that of OUT's suffix, else the\n"
-        "configured one, else cbor. OUT is replaced only when the new version is whole.\n\n"
+        "configured one, else cbor. OUT is replaced only when the new version is whole,\n"
+        "and not if it holds other data that would be lost.\n\n"
         "The state never changes. What else is lost or changed is printed as a note, and what\n"
         "the target cannot mean is refused.\n\n"
         "Options of every format (`tnio plugins` lists each format's own):\n"
@@ -44,5 +46,5 @@ const command convert_command = {
     .least_operands = 2,
     .most_operands = 2,
     .flags =
-        FLAG_TO | FLAG_OBJECT | FLAG_OUTPUT_OPTION | FLAG_INPUT_OPTION | FLAG_STRICT | FLAG_LOSSY,
+        FLAG_TO | FLAG_OBJECT | FLAG_OUTPUT_OPTION | FLAG_INPUT_OPTION | FLAG_STRICT | FLAG_LOSSY | FLAG_OVERWRITE,
     .run = run_convert};

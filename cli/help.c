@@ -15,6 +15,7 @@ const struct flag flags[NUM_FLAGS] = {
      "an option for reading, such as expect_symmetry=U1"},
     {FLAG_STRICT, 0, "strict", NULL, "refuse to lose or change anything"},
     {FLAG_LOSSY, 0, "lossy", NULL, "allow numbers to be narrowed"},
+    {FLAG_OVERWRITE, 0, "overwrite", NULL, "replace OUT even if other data is lost with it"},
     {FLAG_PHYSICS, 0, "physics", NULL, "also check bonds, numbers and canonical forms"},
     {FLAG_ALLOW_NONE, 0, "allow-none", NULL,
      "succeed, printing no path, if there is no checkpoint yet"},

@@ -10,7 +10,7 @@ struct flag {
     const char *name, *argument, *help;
 };
 
-enum { NUM_FLAGS = 20 };
+enum { NUM_FLAGS = 21 };
 extern const struct flag flags[NUM_FLAGS];
 
 /* NULL after the last. */

@@ -29,6 +29,8 @@ static tnio_status apply_flag(invocation *call, int bit, char *argument, tnio_er
     case FLAG_STRICT:
         TRY(tnio_options_set(call->open_options, "strict", "true", err));
         return tnio_options_set(call->save_options, "strict", "true", err);
+    case FLAG_OVERWRITE:
+        return tnio_options_set(call->save_options, "overwrite", "true", err);
     case FLAG_LOSSY:
         return tnio_options_set(call->save_options, "lossy", "true", err);
     default:
@@ -137,8 +139,6 @@ static tnio_status run(const command *self, int argc, char **argv, bool *failed,
     TRY(tnio_options_new(&save_options, err));
     /* No command interprets reduced coefficients, so any gauge is carried along. */
     TRY(tnio_options_set(open_options, "any_gauge", "true", err));
-    TRY(tnio_options_set(open_options, "isolate", "true", err));
-    TRY(tnio_options_set(save_options, "isolate", "true", err));
     attach_terminal(open_options);
     attach_terminal(save_options);
     invocation call = {.open_options = open_options, .save_options = save_options};

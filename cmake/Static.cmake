@@ -18,10 +18,15 @@ list(REMOVE_DUPLICATES parts)
 
 file(CONFIGURE OUTPUT "${directory}/linked.c" CONTENT [[
 #include "core/context/context.h"
+#include "support/private.h"
 @declarations@
 const tnio_plugin *linked_plugin(int64_t index) {
     static const tnio_plugin *(*const entries[])(void) = {@entries@};
     return index < COUNT_OF(entries) ? entries[index]() : NULL;
+}
+/* glibc passes the arguments. This comes before the program's own constructors. */
+__attribute__((constructor(101))) static void serve_as_helper(int argc, char **argv) {
+    tnio_private_helper_main(argc, argv);
 }
 ]] @ONLY)
 add_library(tnio_linked OBJECT "${directory}/linked.c")

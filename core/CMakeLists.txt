@@ -9,3 +9,10 @@ tnio_add_library(tnio DESCRIPTION "${PROJECT_DESCRIPTION}" SOURCES ${sources}
   LIBRARIES tnio_support PkgConfig::FYAML Threads::Threads ${CMAKE_DL_LIBS} m)
 target_compile_definitions(tnio PRIVATE DEFAULT_FORMAT="${TNIO_DEFAULT_FORMAT}")
 target_link_options(tnio PRIVATE LINKER:-Bsymbolic-functions)
+
+# The library finds it beside the plugins.
+add_executable(tnio_helper helper.c)
+target_link_libraries(tnio_helper PRIVATE tnio tnio_support)
+set_target_properties(tnio_helper PROPERTIES OUTPUT_NAME tnio-helper INSTALL_RPATH "$ORIGIN/.."
+  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/tnio")
+install(TARGETS tnio_helper DESTINATION "${CMAKE_INSTALL_LIBDIR}/tnio")

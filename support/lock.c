@@ -13,24 +13,15 @@ static pthread_mutex_t list_mutex = PTHREAD_MUTEX_INITIALIZER;
 static file_lock *open_locks;
 static int watch_errno;
 
-static void before_fork(void) {
-    pthread_mutex_lock(&list_mutex);
-}
-
-static void after_fork(void) {
-    pthread_mutex_unlock(&list_mutex);
-}
-
 static void after_fork_in_child(void) {
     for (; open_locks; open_locks = open_locks->next) {
         close(open_locks->fd);
         open_locks->fd = -1;
     }
-    after_fork();
 }
 
 static void watch_forks(void) {
-    watch_errno = pthread_atfork(before_fork, after_fork, after_fork_in_child);
+    watch_errno = pthread_atfork(NULL, NULL, after_fork_in_child);
 }
 
 static bool open_listed(file_lock *self, int directory, const char *name, int flags, mode_t mode) {

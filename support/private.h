@@ -44,12 +44,24 @@ TNIO_API tnio_status tnio_private_output_directory(tnio_output *self, const char
  * unless the job's "sync" is false. Without it, freeing the output removes what was written. `job`
  * must last until then. */
 TNIO_API tnio_status tnio_private_output_begin(tnio_output *self, tnio_job *job, tnio_error **err);
+/* For a job of tnio_private_job_new_shared: refuses to destroy other data, as tnio_save does. */
+TNIO_API tnio_status tnio_private_output_guard(tnio_output *self, const tnio_document *document,
+                                               tnio_error **err);
 TNIO_API tnio_status tnio_private_output_commit(tnio_output *self, tnio_error **err);
 
 /* For a module that has read a document itself: applies the options of an open, as tnio_open would.
  * It selects "object", and checks expectations and gauges. */
 TNIO_API tnio_status tnio_private_document_admit(tnio_document *self, const tnio_options *options,
                                                  tnio_document **out, tnio_error **err);
+
+/* For a command line, where a pattern such as *.tnio can make an input the target. Refuses a target
+ * that exists and is neither named like a file of the format that `options` choose, nor one. */
+TNIO_API tnio_status tnio_private_check_suffix(tnio_context *ctx, const char *source,
+                                               const char *target, const tnio_options *options,
+                                               tnio_error **err);
+
+/* Does not return if these are the arguments with which libtnio starts its helper. */
+TNIO_API void tnio_private_helper_main(int32_t argc, char **argv);
 
 /* The text of the manifest that belongs beside a plugin library, as LIBRARY.json. */
 TNIO_API tnio_status tnio_private_plugin_manifest(const char *path, char **out, tnio_error **err);

@@ -11,6 +11,8 @@
 #include <string.h>
 #include <tnio/format.h>
 
+#include "support/forks.h"
+
 #define DEFINE_SCOPED(type)                                                                        \
     static inline void scoped_##type(tnio_##type **variable) {                                     \
         tnio_##type##_free(*variable);                                                             \
@@ -43,17 +45,24 @@ static inline void scoped_array(void *variable) {
 #define SCOPED_ARRAY(type, name) __attribute__((cleanup(scoped_array))) type *name = NULL
 #define TAKE(variable) ((__typeof__(variable))take_pointer(&(variable)))
 
-static inline pthread_mutex_t *scoped_lock(pthread_mutex_t *mutex) {
+static inline pthread_mutex_t *lock_mutex(pthread_mutex_t *mutex) {
+    hold_forks();
     pthread_mutex_lock(mutex);
     return mutex;
 }
 
-static inline void scoped_unlock(pthread_mutex_t **mutex) {
-    pthread_mutex_unlock(*mutex);
+static inline void unlock_mutex(pthread_mutex_t *mutex) {
+    pthread_mutex_unlock(mutex);
+    allow_forks();
 }
 
+static inline void scoped_unlock(pthread_mutex_t **mutex) {
+    unlock_mutex(*mutex);
+}
+
+/* A fork by another thread waits for the end of the scope. */
 #define SCOPED_LOCK(mutex)                                                                         \
-    __attribute__((cleanup(scoped_unlock), unused)) pthread_mutex_t *held_lock = scoped_lock(mutex)
+    __attribute__((cleanup(scoped_unlock), unused)) pthread_mutex_t *held_lock = lock_mutex(mutex)
 
 /* The legs of a tensor under construction, in a zeroed array that owns them. */
 typedef struct leg_list {

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <sys/auxv.h>
 
 static const struct limit_field {
     const char *name;
@@ -55,6 +56,11 @@ tnio_status tnio_context_set_limit(tnio_context *self, const char *name, int64_t
     return TNIO_OK;
 }
 
+int64_t next_context_serial(void) {
+    static atomic_llong last;
+    return ++last;
+}
+
 tnio_status tnio_context_new_bare(tnio_context **out, tnio_error **err) {
     ENTER_OUT(err, out, true);
     tnio_context *self = malloc(sizeof *self);
@@ -62,7 +68,7 @@ tnio_status tnio_context_new_bare(tnio_context **out, tnio_error **err) {
         return FAIL_MEMORY(err);
     }
     *self = (tnio_context){
-        .references = 1, .config = EMBEDDED_VALUE(TNIO_MAP), .lock = PTHREAD_MUTEX_INITIALIZER};
+        .references = 1, .serial = next_context_serial(), .config = EMBEDDED_VALUE(TNIO_MAP), .lock = PTHREAD_MUTEX_INITIALIZER};
     for (int64_t i = 0; i < COUNT_OF(limit_fields); i++) {
         *limit_at(self, &limit_fields[i]) = limit_fields[i].initial;
     }
@@ -103,12 +109,41 @@ __attribute__((weak)) const tnio_plugin *linked_plugin(int64_t index) {
     return NULL;
 }
 
+tnio_status add_linked_plugins(tnio_context *ctx, tnio_error **err) {
+    for (int64_t i = 0; linked_plugin(i); i++) {
+        TRY(registry_add_plugin(ctx, FROM_INSTALLATION, linked_plugin(i), err));
+    }
+    return TNIO_OK;
+}
+
+static bool is_part_of_the_executable(void) {
+    Dl_info ours = {0};
+    Dl_info programs = {0};
+    dladdr(library_directory, &ours);
+    dladdr((const void *)getauxval(AT_PHDR), &programs); // NOLINT(performance-no-int-to-ptr)
+    return ours.dli_fbase == programs.dli_fbase;
+}
+
+/* A program with the static library in it turns into the helper before its `main` runs. */
+tnio_status find_helper_program(const char *name, char **out, tnio_error **err) {
+    buffer path = {0};
+    if (!linked_plugin(0)) {
+        buffer_printf(&path, "%s/tnio/%s", library_directory, name);
+    } else if (is_part_of_the_executable() && !getauxval(AT_SECURE)) {
+        buffer_append_text(&path, "/proc/self/exe");
+    } else {
+        return FAIL(err, TNIO_ERR_PLUGIN,
+                    "libtnio_static has no helper to read it in safety when it is part of a shared "
+                    "library or a privileged program (isolate=false goes without)");
+    }
+    *out = buffer_take(&path);
+    return *out ? TNIO_OK : FAIL_MEMORY(err);
+}
+
 /* A static library has no directory of its own: that would be its program's. */
 static tnio_status add_installed_plugins(tnio_context *self, tnio_error **err) {
     SCOPED_BUFFER(directory);
-    for (int64_t i = 0; linked_plugin(i); i++) {
-        TRY(registry_add_plugin(self, FROM_INSTALLATION, linked_plugin(i), err));
-    }
+    TRY(add_linked_plugins(self, err));
     if (!buffer_printf(&directory, "%s/tnio", library_directory)) {
         return FAIL_MEMORY(err);
     }

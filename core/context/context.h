@@ -26,12 +26,16 @@ typedef enum plugin_source {
 
 struct tnio_context {
     references references;
+    atomic_llong serial; /* unlike any other context's, and new when `places` changes */
     limits limits;
     tnio_value config;    /* as checked by config_load, or empty */
     pthread_mutex_t lock; /* guards `places` and all below it */
     buffer places;        /* of `place`, in search order */
 };
 
+int64_t next_context_serial(void);
+/* The path, to be freed, of a program that serves as the helper called `name`. */
+tnio_status find_helper_program(const char *name, char **out, tnio_error **err);
 tnio_status config_load(tnio_context *ctx, const char *path, tnio_error **err);
 
 tnio_status registry_add_directory(tnio_context *ctx, plugin_source source, const char *directory,
@@ -40,6 +44,13 @@ tnio_status registry_add_plugin(tnio_context *ctx, plugin_source source, const t
                                 tnio_error **err);
 /* The plugins of a static library, which replaces this function. NULL after the last. */
 const tnio_plugin *linked_plugin(int64_t index);
+tnio_status add_linked_plugins(tnio_context *ctx, tnio_error **err);
+/* In search order. `visit` must not use the registry. */
+void registry_each_directory(tnio_context *ctx,
+                             void (*visit)(void *user, plugin_source source, const char *directory),
+                             void *user);
+/* Whether the vtable with that id is one that the program has registered itself. */
+bool registry_is_programs(tnio_context *ctx, const char *interface, const char *id);
 void registry_clear(tnio_context *ctx);
 /* As tnio_context_find, but never by alias: for ids that come from files. */
 tnio_status registry_find_id(tnio_context *ctx, const char *interface, const char *id,

@@ -14,13 +14,14 @@ static const tnio_option *const core_options[] = {
     OPTION(ALWAYS, "format", "text", NULL),
     OPTION(ALWAYS, "object", "text", NULL),
     OPTION(ALWAYS, "strict", "bool", "false"),
-    OPTION(ALWAYS, "isolate", "bool", "false"),
+    OPTION(ALWAYS, "isolate", "bool", "true"),
     OPTION(TNIO_ON_OPEN, "expect_scalar", "text", NULL),
     OPTION(TNIO_ON_OPEN, "expect_storage", "dense|block_sparse", NULL),
     OPTION(TNIO_ON_OPEN, "expect_symmetry", "text", NULL),
     OPTION(TNIO_ON_OPEN, "any_gauge", "bool", "false"),
     OPTION(TNIO_ON_SAVE, "sync", "bool", "true"),
-    OPTION(TNIO_ON_SAVE, "keep_source", "bool", "false"),
+    OPTION(TNIO_ON_SAVE, "overwrite", "bool", "false"),
+    OPTION(TNIO_ON_SAVE, "keep_source", "bool", "true"),
     OPTION(TNIO_ON_SAVE, "lossy", "bool", "false"),
     OPTION(TNIO_ON_SAVE, "scalar", "text", NULL),
     OPTION(TNIO_ON_SAVE, "order", "row|column", NULL),
@@ -111,6 +112,7 @@ const void *tnio_private_job_attachment(const tnio_job *job, const char *name) {
 
 void job_clear(tnio_job *job) {
     value_clear(&job->settings);
+    free(TAKE(job->first_loss));
 }
 
 tnio_status tnio_private_job_new(tnio_context *ctx, const tnio_options *options, int64_t total,
@@ -127,6 +129,7 @@ tnio_status job_hand_over(tnio_job *job, tnio_job **out, tnio_error **err) {
     *out = copy_array(job, 1, sizeof *job);
     TRY(*out ? TNIO_OK : FAIL_MEMORY(err));
     job->settings = (tnio_value)EMBEDDED_VALUE(TNIO_MAP);
+    job->first_loss = NULL;
     return TNIO_OK;
 }
 
@@ -295,16 +298,32 @@ bool job_flag(const tnio_job *job, const char *name) {
     return same_text(tnio_job_option(job, name), "true");
 }
 
+static const char lost_note[] = "a note was lost: out of memory";
+
 void tnio_job_advise(tnio_job *job, const char *text) {
-    if (job && text && job->options && job->options->on_note) {
-        SCOPED_BUFFER(line);
-        if (job->place) {
-            buffer_append_printable(&line, job->place);
-            buffer_append_text(&line, ": ");
-        }
-        buffer_append_printable(&line, text);
-        job->options->on_note(job->options->note_user,
-                              line.failed ? "a note was lost: out of memory" : buffer_text(&line));
+    if (!job || !text || !job->options || !job->options->on_note) {
+        return;
+    }
+    if (job->held_notes) {
+        buffer_append(job->held_notes, text, (int64_t)strlen(text) + 1);
+        return;
+    }
+    SCOPED_BUFFER(line);
+    if (job->place) {
+        buffer_append_printable(&line, job->place);
+        buffer_append_text(&line, ": ");
+    }
+    buffer_append_printable(&line, text);
+    job->options->on_note(job->options->note_user, line.failed ? lost_note : buffer_text(&line));
+}
+
+void job_release_notes(tnio_job *job) {
+    const buffer *held = TAKE(job->held_notes);
+    for (int64_t at = 0; at < held->size; at += (int64_t)strlen(buffer_text(held) + at) + 1) {
+        tnio_job_advise(job, buffer_text(held) + at);
+    }
+    if (held->failed) {
+        tnio_job_advise(job, lost_note);
     }
 }
 
@@ -312,6 +331,12 @@ tnio_status tnio_job_note(tnio_job *job, const char *text, tnio_error **err) {
     ENTER(err, job && text);
     if (job_flag(job, "strict")) {
         return FAIL(err, TNIO_ERR_LOSSY, "refused by \"strict\": %s", text);
+    }
+    if (!job->first_loss && job->when == TNIO_ON_OPEN) {
+        job->first_loss = strdup(text);
+        if (!job->first_loss) {
+            return FAIL_MEMORY(err);
+        }
     }
     tnio_job_advise(job, text);
     return TNIO_OK;

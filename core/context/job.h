@@ -21,6 +21,8 @@ struct tnio_job {
     tnio_value settings;         /* checked, in their canonical spelling */
     const char *place;           /* put before notes; may be NULL */
     int64_t done, total;
+    char *first_loss;   /* the text of the first tnio_job_note */
+    buffer *held_notes; /* if set, notes wait here, each with its NUL */
 };
 
 #define SCOPED_JOB(name, context, given, occasion)                                                 \
@@ -30,6 +32,8 @@ struct tnio_job {
                                                          .settings = EMBEDDED_VALUE(TNIO_MAP)}
 
 void job_clear(tnio_job *job);
+/* Gives the notes that were held, and holds no more. */
+void job_release_notes(tnio_job *job);
 /* Moves a scoped job to the heap. */
 tnio_status job_hand_over(tnio_job *job, tnio_job **out, tnio_error **err);
 /* Checks one setting against the options of the core and of the job's format, and keeps it. */

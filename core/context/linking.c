@@ -245,6 +245,10 @@ tnio_status link_library(const char *path, void **handle, tnio_error **err) {
     }
     int flags = FLAGS;
     TRY(choose_flags(&wanted, &flags, err));
+    errno = 0;
     *handle = dlopen(path, flags);
+    if (!*handle && errno == ENOMEM) {
+        return FAIL_MEMORY(err);
+    }
     return *handle ? TNIO_OK : FAIL(err, TNIO_ERR_PLUGIN, "it cannot be loaded: %s", dlerror());
 }

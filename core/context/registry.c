@@ -53,7 +53,19 @@ static tnio_status insert_place(tnio_context *ctx, place *added, tnio_error **er
     }
     *at = *added;
     *added = (place){0};
+    ctx->serial = next_context_serial();
     return TNIO_OK;
+}
+
+void registry_each_directory(tnio_context *ctx,
+                             void (*visit)(void *user, plugin_source source, const char *directory),
+                             void *user) {
+    SCOPED_LOCK(&ctx->lock);
+    for (int64_t i = 0; place_at(ctx, i); i++) {
+        if (place_at(ctx, i)->directory) {
+            visit(user, place_at(ctx, i)->source, place_at(ctx, i)->directory);
+        }
+    }
 }
 
 tnio_status registry_add_directory(tnio_context *ctx, plugin_source source, const char *directory,
@@ -144,6 +156,18 @@ static const tnio_value *next_entry(const tnio_context *ctx, const char *interfa
             return entry;
         }
     }
+}
+
+bool registry_is_programs(tnio_context *ctx, const char *interface, const char *id) {
+    SCOPED_LOCK(&ctx->lock);
+    SCOPED(error, ignored);
+    const tnio_value *entry = NULL;
+    for (cursor at = {0}; (entry = next_entry(ctx, interface, &at, &ignored));) {
+        if (same_text(text_member(entry, "id"), id)) {
+            return place_at(ctx, at.place)->source == FROM_PROGRAM;
+        }
+    }
+    return false;
 }
 
 bool alias_matches(const char *aliases, const char *name) {

@@ -2,6 +2,7 @@
 
 #include "core/io/input.h"
 #include "core/isolation/isolate.h"
+#include "support/private.h"
 
 /* A pipe is read no further than this to match a signature. */
 enum { PIPE_HEAD = 1 << 16, MAX_SIGNATURE = 64 };
@@ -58,6 +59,15 @@ static void contest_clear(contest *self) {
     buffer_clear(&self->declined);
 }
 
+tnio_status probe_here(tnio_job *job, const tnio_format *format, tnio_input *input,
+                       int32_t *confidence, tnio_error **err) {
+    take_system_failure();
+    *confidence = format->probe(job, input);
+    /* A probe that could not look has no opinion, and another format might misread the input. */
+    int32_t failure = take_system_failure();
+    return failure ? fail_errno(err, failure, "cannot find out its format") : TNIO_OK;
+}
+
 static tnio_status probe(tnio_job *job, tnio_input *input, const char *id, bool first_round,
                          contest *best, tnio_error **err) {
     const tnio_format *format = NULL;
@@ -71,12 +81,11 @@ static tnio_status probe(tnio_job *job, tnio_input *input, const char *id, bool 
         return TNIO_OK;
     }
     TRY(format->flags & TNIO_FORMAT_READS_PIPES ? TNIO_OK : input_spool(input, err));
-    take_system_failure();
-    int32_t confidence =
-        format->probe && !must_isolate(job, format) ? format->probe(job, input) : TNIO_PROBE_SURE;
-    /* A probe that could not look has no opinion, and another format might misread the input. */
-    int32_t failure = take_system_failure();
-    TRY(failure ? fail_errno(err, failure, "cannot find out its format") : TNIO_OK);
+    int32_t confidence = TNIO_PROBE_SURE;
+    if (format->probe) {
+        TRY((must_isolate(job, format) ? probe_isolated : probe_here)(job, format, input,
+                                                                      &confidence, err));
+    }
     if (confidence > best->confidence) {
         best->winner = format;
         best->confidence = confidence;
@@ -149,16 +158,50 @@ tnio_status detect_input_format(tnio_job *job, tnio_input *input, tnio_error **e
     return job->format ? TNIO_OK : fail_unrecognised(job, input, formats, &best, err);
 }
 
+tnio_status find_lister(tnio_context *ctx, tnio_input *input, const tnio_format **out,
+                        tnio_error **err) {
+    SCOPED(value, formats);
+    *out = NULL;
+    TRY(registry_list(ctx, TNIO_FORMAT_INTERFACE, &formats, err));
+    for (int64_t i = 0; !*out && i < tnio_value_count(formats); i++) {
+        const tnio_value *entry = tnio_value_at(formats, i);
+        const tnio_format *format = NULL;
+        bool candidate = false;
+        if (int_member(entry, "flags") & TNIO_FORMAT_SHARES_FILES) {
+            TRY(is_candidate(entry, input, true, &candidate, err));
+        }
+        if (candidate) {
+            TRY(registry_find_id(ctx, TNIO_FORMAT_INTERFACE, tnio_value_key(formats, i),
+                                 (const void **)&format, err));
+            *out = format->list_members ? format : NULL;
+        }
+    }
+    return TNIO_OK;
+}
+
+/* With its dot, or NULL. */
+static const char *suffix_of(const char *path) {
+    const char *suffix = path ? strrchr(path, '.') : NULL;
+    return suffix && suffix[1] && !strchr(suffix, '/') ? suffix : NULL;
+}
+
+/* The manifest entry of the first format that has `suffix`, or NULL. */
+static const tnio_value *owner_of(const tnio_value *formats, const char *suffix) {
+    for (int64_t i = 0; i < tnio_value_count(formats); i++) {
+        if (alias_matches(text_member(tnio_value_at(formats, i), "alias"), suffix)) {
+            return tnio_value_at(formats, i);
+        }
+    }
+    return NULL;
+}
+
 tnio_status choose_output_format(tnio_job *job, const char *path, tnio_error **err) {
     const char *name = tnio_job_option(job, "format");
-    const char *suffix = path ? strrchr(path, '.') : NULL;
-    suffix = suffix && suffix[1] && !strchr(suffix, '/') ? suffix : NULL;
+    const char *suffix = suffix_of(path);
     SCOPED(value, formats);
-    TRY(suffix && !name ? registry_list(job->ctx, TNIO_FORMAT_INTERFACE, &formats, err) : TNIO_OK);
-    for (int64_t i = 0; !name && i < tnio_value_count(formats); i++) {
-        if (alias_matches(text_member(tnio_value_at(formats, i), "alias"), suffix)) {
-            name = tnio_value_key(formats, i);
-        }
+    if (suffix && !name) {
+        TRY(registry_list(job->ctx, TNIO_FORMAT_INTERFACE, &formats, err));
+        name = text_member(owner_of(formats, suffix), "id");
     }
     TRY(find_named(job, name ? name : default_format(job->ctx), err));
     if (suffix && !name && !tnio_value_get(&job->ctx->config, "format")) {
@@ -168,4 +211,46 @@ tnio_status choose_output_format(tnio_job *job, const char *path, tnio_error **e
         tnio_job_advise(job, text.data);
     }
     return TNIO_OK;
+}
+
+/* A format may have its own suffixes and those of its container, which has its signatures. A suffix
+ * of no format's is suspect only if the source has it too. */
+static bool suits(const tnio_value *formats, const tnio_value *format, const char *suffix,
+                  const char *source_suffix) {
+    const tnio_value *owner = owner_of(formats, suffix);
+    if (!owner) {
+        return !source_suffix || !equal_ignoring_case(suffix, source_suffix);
+    }
+    const tnio_value *signatures = tnio_value_get(format, "signatures");
+    return alias_matches(text_member(format, "alias"), suffix) ||
+           (signatures && tnio_value_equal(signatures, tnio_value_get(owner, "signatures")));
+}
+
+tnio_status tnio_private_check_suffix(tnio_context *ctx, const char *source, const char *target,
+                                      const tnio_options *options, tnio_error **err) {
+    ENTER(err, ctx && source && target);
+    tnio_options silent = {.settings = options ? options->settings : EMBEDDED_VALUE(TNIO_MAP)};
+    SCOPED_JOB(job, ctx, &silent, TNIO_ON_SAVE);
+    SCOPED(input, old);
+    SCOPED(value, formats);
+    SCOPED(error, left_to_the_save);
+    const char *suffix = suffix_of(target);
+    struct stat status;
+    if (!suffix || stat(target, &status) != 0 || !S_ISREG(status.st_mode) ||
+        input_open_regular(target, &old, &left_to_the_save) ||
+        job_read_options(&job, true, &left_to_the_save) ||
+        choose_output_format(&job, target, &left_to_the_save) ||
+        job_read_options(&job, false, &left_to_the_save) || job_flag(&job, "overwrite")) {
+        return TNIO_OK;
+    }
+    TRY(registry_list(ctx, TNIO_FORMAT_INTERFACE, &formats, err));
+    const tnio_value *format = tnio_value_get(formats, job.format->id);
+    bool is_earlier_output = false;
+    TRY(is_candidate(format, old, true, &is_earlier_output, err));
+    return is_earlier_output || suits(formats, format, suffix, suffix_of(source))
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_LOSSY,
+                      "cannot save %s: it exists and would be lost, and %s is no suffix for the "
+                      "format %s; if it is meant as the output, replace it with --overwrite",
+                      target, suffix, job.format->id);
 }

@@ -1,6 +1,7 @@
 #include "core/io/input.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -33,6 +34,25 @@ struct tnio_input {
     bool one_pass;
 };
 
+/* A fork does not wait for a pipe, whose writer may be the very process that it is to start. */
+static tnio_input *lock_input(tnio_input *self) {
+    if (!self->began_as_pipe) {
+        hold_forks();
+    }
+    pthread_mutex_lock(&self->lock);
+    return self;
+}
+
+static void unlock_input(tnio_input **self) {
+    pthread_mutex_unlock(&(*self)->lock);
+    if (!(*self)->began_as_pipe) {
+        allow_forks();
+    }
+}
+
+#define LOCK_INPUT(self)                                                                           \
+    __attribute__((cleanup(unlock_input), unused)) tnio_input *locked = lock_input(self)
+
 static tnio_status new_input(const char *name, tnio_input **out, tnio_error **err) {
     *out = allocate_array(1, sizeof **out);
     if (*out) {
@@ -48,12 +68,10 @@ static tnio_status new_input(const char *name, tnio_input **out, tnio_error **er
 
 DEFINE_RETAIN(input)
 
-void input_identify(tnio_input *self, uint64_t *device, uint64_t *inode) {
-    struct stat status;
-    if (!self->began_as_pipe && self->fd >= 0 && fstat(self->fd, &status) == 0) {
-        *device = status.st_dev;
-        *inode = status.st_ino;
-    }
+bool input_identify(tnio_input *self, struct stat *status, const char **path) {
+    LOCK_INPUT(self);
+    *path = self->owns_path ? NULL : self->path;
+    return !self->began_as_pipe && !self->memory && fstat(self->fd, status) == 0;
 }
 
 void tnio_input_free(tnio_input *self) {
@@ -162,16 +180,6 @@ tnio_status tnio_private_input_redirect(tnio_input *self, tnio_read_fn read,
     return status;
 }
 
-int input_descriptor(const tnio_input *self) {
-    return self->fd;
-}
-
-void input_forget_threads(tnio_input *self) {
-    pthread_mutex_init(&self->lock, NULL);
-    /* A redirection, as to MPI, need not survive a fork. The file itself is still there. */
-    self->redirected = NULL;
-}
-
 const char *input_name(const tnio_input *self) {
     return self->name;
 }
@@ -180,7 +188,7 @@ int64_t tnio_input_size(const tnio_input *self) {
     if (!self) {
         return 0;
     }
-    SCOPED_LOCK((pthread_mutex_t *)&self->lock);
+    LOCK_INPUT((tnio_input *)self);
     return self->size;
 }
 
@@ -302,15 +310,53 @@ tnio_status input_spool(tnio_input *self, tnio_error **err) {
     if (!self || !self->began_as_pipe) {
         return TNIO_OK;
     }
-    SCOPED_LOCK(&self->lock);
+    LOCK_INPUT(self);
     return self->size < 0 ? copy_to_scratch(self, false, err) : TNIO_OK;
 }
 
 tnio_status tnio_input_path(tnio_input *self, const char **path, tnio_error **err) {
     ENTER_OUT(err, path, self);
-    SCOPED_LOCK(&self->lock);
+    LOCK_INPUT(self);
     TRY(self->path ? TNIO_OK : copy_to_scratch(self, true, err));
     *path = self->path;
+    return TNIO_OK;
+}
+
+static tnio_status copy_to_shared_memory(tnio_input *self, tnio_error **err) {
+    CANCELLABLE(NULL);
+    GUARD_SIGNALS();
+    int fd = memfd_create("tnio", MFD_CLOEXEC);
+    if (fd < 0) {
+        return FAIL_ERRNO(err, "cannot share it with the process that reads it");
+    }
+    if (write_fully(fd, &(struct iovec){(void *)self->memory, (size_t)self->size}, 1, err)) {
+        close(fd);
+        return tnio_error_prefix(err, "its copy in memory");
+    }
+    self->fd = fd;
+    return TNIO_OK;
+}
+
+tnio_status input_share(tnio_input *self, input_place *out, tnio_error **err) {
+    TRY(input_spool(self, err));
+    LOCK_INPUT(self);
+    if (self->fd < 0) {
+        TRY(copy_to_shared_memory(self, err));
+    }
+    *out = (input_place){self->fd, self->path, self->base, self->size};
+    return TNIO_OK;
+}
+
+tnio_status input_from_place(const input_place *place, tnio_input **out, tnio_error **err) {
+    SCOPED(input, self);
+    TRY(new_input(place->path, &self, err));
+    TRY(adopt_fd(self, fcntl(place->fd, F_DUPFD_CLOEXEC, 0), err));
+    self->base = place->base;
+    self->size = place->size;
+    if (*place->path) {
+        TRY(absolute_path(place->path, &self->path, err));
+    }
+    *out = TAKE(self);
     return TNIO_OK;
 }
 
@@ -319,7 +365,7 @@ static tnio_status available_size(tnio_input *self, int64_t wanted, int64_t *siz
     if (self->is_directory) {
         return fail_errno(err, EISDIR, "cannot read");
     }
-    SCOPED_LOCK(&self->lock);
+    LOCK_INPUT(self);
     TRY(self->size < 0 ? fill_head(self, wanted, err) : TNIO_OK);
     *size = self->size < 0 ? self->consumed : self->size;
     return TNIO_OK;
@@ -334,7 +380,7 @@ tnio_status tnio_input_require(tnio_input *self, int64_t size, tnio_error **err)
 
 tnio_status tnio_input_expect_size(tnio_input *self, int64_t size, tnio_error **err) {
     ENTER(err, self && size >= 0 && !self->is_directory);
-    SCOPED_LOCK(&self->lock);
+    LOCK_INPUT(self);
     self->expected_size = size;
     return check_exact(self->size < 0 ? max_i64(size, self->consumed) : self->size, size, err);
 }
@@ -369,7 +415,7 @@ tnio_status tnio_input_read(tnio_input *self, int64_t offset, void *data, int64_
         return fail_errno(err, EISDIR, "cannot read");
     }
     if (self->began_as_pipe) {
-        SCOPED_LOCK(&self->lock);
+        LOCK_INPUT(self);
         if (self->size < 0 && (self->one_pass || end <= self->head.size || size == 0)) {
             return read_pipe(self, offset, data, size, err);
         }
@@ -404,7 +450,7 @@ tnio_status input_read_all(tnio_input *self, int64_t max_size, buffer *out, tnio
 
 void input_begin_pass(tnio_input *self) {
     if (self && self->began_as_pipe) {
-        SCOPED_LOCK(&self->lock);
+        LOCK_INPUT(self);
         self->one_pass = true;
     }
 }
@@ -415,7 +461,7 @@ tnio_status input_end_pass(tnio_input *self, tnio_error **err) {
     if (!input_is_pipe(self) || (status != TNIO_OK && status != TNIO_ERR_MEMORY)) {
         return status;
     }
-    SCOPED_LOCK(&self->lock);
+    LOCK_INPUT(self);
     SCOPED(error, ending);
     if (in_range(self->expected_size, INT64_MAX) &&
         (copy_on(self, &self->consumed, self->expected_size + 1, -1, &ending) ||
@@ -433,7 +479,7 @@ tnio_status tnio_input_map(tnio_input *self, int64_t offset, int64_t size, const
     ENTER_OUT(err, data, self && offset >= 0 && size >= 0 && checked_add(offset, size, &end));
     TRY(input_spool(self, err));
     TRY(tnio_input_require(self, end, err));
-    SCOPED_LOCK(&self->lock);
+    LOCK_INPUT(self);
     if (self->memory || size == 0) {
         *data = self->memory ? self->memory + offset : "";
         return TNIO_OK;

@@ -5,12 +5,20 @@
 #include "core/io/system.h"
 
 const char *input_name(const tnio_input *self);
-/* -1 for memory. */
-int input_descriptor(const tnio_input *self);
-/* In the child of a fork, where a thread that held its lock no longer exists. */
-void input_forget_threads(tnio_input *self);
-/* Leaves both alone unless the input is a file or a directory. */
-void input_identify(tnio_input *self, uint64_t *device, uint64_t *inode);
+/* False unless the input is a file or a directory. `*path` is borrowed, and may be NULL. */
+bool input_identify(tnio_input *self, struct stat *status, const char **path);
+
+/* Where another process finds an input's bytes. */
+typedef struct input_place {
+    int fd;
+    const char *path; /* may be NULL or empty */
+    int64_t base, size;
+} input_place;
+
+/* What it gives is borrowed. A pipe or memory is copied first. */
+tnio_status input_share(tnio_input *self, input_place *out, tnio_error **err);
+tnio_status input_from_place(const input_place *place, tnio_input **out, tnio_error **err);
+
 /* The size of a file, or of all the files below a directory. -1 for a pipe. */
 int64_t input_stored_bytes(tnio_input *self);
 /* Refuses anything but a regular file, without waiting on a pipe. Errors do not name the file. */

@@ -1,4 +1,6 @@
 /* Opening a document, which reads its structure alone. */
+#include "core/io/open.h"
+
 #include "core/io/detect.h"
 #include "core/io/expect.h"
 #include "core/io/input.h"
@@ -12,11 +14,11 @@ static tnio_status remember_origins(tnio_document *document, tnio_input *input, 
         buffer origin = {0};
         buffer_printf(&origin, "%s: ", input_name(input));
         walk_append_place(&at, &origin);
-        numbers *source = &at.tensor->numbers;
-        free(source->origin);
-        source->origin = buffer_take(&origin);
-        source->from_pipe = document->pipe != NULL;
-        TRY(source->origin ? TNIO_OK : FAIL_MEMORY(err));
+        numbers *held = &at.tensor->numbers;
+        free(held->origin);
+        held->origin = buffer_take(&origin);
+        held->from_pipe = document->pipe != NULL;
+        TRY(held->origin ? TNIO_OK : FAIL_MEMORY(err));
     }
     return TNIO_OK;
 }
@@ -40,44 +42,73 @@ static tnio_status check_expansion(tnio_document *document, tnio_input *input, t
                 stored, total, limit);
 }
 
-static tnio_status read_structure(tnio_job *job, tnio_input *input, tnio_document **out,
-                                  tnio_error **err) {
-    TRY(job_read_options(job, false, err));
+static tnio_status remember_source(const tnio_job *job, tnio_document *document, tnio_input *input,
+                                   tnio_error **err) {
+    struct stat status;
+    const char *path = NULL;
+    if (!input_identify(input, &status, &path)) {
+        return TNIO_OK;
+    }
+    const char *only = tnio_job_option(job, "object");
+    file_source *self = document->source = malloc(sizeof *self);
+    if (!self) {
+        return FAIL_MEMORY(err);
+    }
+    *self = (file_source){.references = 1,
+                     .path = path ? strdup(path) : NULL,
+                     .status = status,
+                     .object = only ? strdup(only) : NULL,
+                     .loss = job->first_loss ? strdup(job->first_loss) : NULL,
+                     .has_attributes = tnio_value_count(&document->attributes) > 0,
+                     .is_one_unnamed = document_length(document) == 1 &&
+                                       same_text(document_object(document, 0)->path, "/")};
+    if (!self->path != !path || !self->object != !only || !self->loss != !job->first_loss) {
+        return FAIL_MEMORY(err);
+    }
+    for (tensor_walk at = {.document = document}; walk_next(&at);) {
+        tensor_set_source(at.tensor, self);
+    }
+    return TNIO_OK;
+}
+
+tnio_status open_here(tnio_job *job, tnio_input *input, tnio_document **out, tnio_error **err) {
     SCOPED(document, whole);
-    SCOPED(document, selected);
     TRY(tnio_document_new(job->ctx, &whole, err));
-    whole->format = job->format;
     int64_t search_steps = job->ctx->limits.max_search_steps;
     int64_t *outer_steps = share_search_steps(&search_steps);
     tnio_error_set(err, job->format->open(job, input, whole, err), NULL);
     share_search_steps(outer_steps);
     error_change_status(err, TNIO_ERR_ARGUMENT, TNIO_ERR_CORRUPT);
     TRY(tnio_error_status(*err));
-    TRY(document_select(whole, tnio_job_option(job, "object"), &selected, err));
-    TRY(check_expansion(selected, input, err));
-    TRY(check_expectations(job, selected, err));
-    *out = TAKE(selected);
+    *out = TAKE(whole);
     return TNIO_OK;
 }
 
-static tnio_status detect_and_read(tnio_job *job, tnio_input *input, tnio_document **out,
-                                   tnio_error **err) {
-    job->format = NULL;
-    TRY(detect_input_format(job, input, err));
-    return must_isolate(job, job->format) ? open_isolated(job, input, detect_and_read, out, err)
-                                          : read_structure(job, input, out, err);
+/* Notes wait until the format has let go of its locks, and an open that is repeated gives them once.
+ */
+static tnio_status open_whole(tnio_job *job, tnio_input *input, tnio_document **out,
+                              tnio_error **err) {
+    SCOPED_BUFFER(notes);
+    job->held_notes = &notes;
+    (must_isolate(job, job->format) ? open_isolated : open_here)(job, input, out, err);
+    job_release_notes(job);
+    return tnio_error_status(*err);
 }
 
-static tnio_status open_input(tnio_job *job, tnio_input *input, tnio_document **out,
-                              tnio_error **err) {
-    SCOPED(document, document);
+tnio_status open_input(tnio_job *job, tnio_input *input, tnio_document **out, tnio_error **err) {
+    SCOPED(document, whole);
+    SCOPED(document, selected);
     TRY(job_read_options(job, true, err));
-    TRY(detect_and_read(job, input, &document, err));
-    if (tnio_job_option(job, "object") || (job->format->flags & TNIO_FORMAT_SHARES_FILES)) {
-        input_identify(input, &document->source_device, &document->source_inode);
-    }
-    TRY(remember_origins(document, input, err));
-    *out = TAKE(document);
+    TRY(detect_input_format(job, input, err));
+    TRY(job_read_options(job, false, err));
+    TRY(open_whole(job, input, &whole, err));
+    whole->format = job->format;
+    TRY(document_select(whole, tnio_job_option(job, "object"), &selected, err));
+    TRY(check_expansion(selected, input, err));
+    TRY(check_expectations(job, selected, err));
+    TRY(remember_source(job, selected, input, err));
+    TRY(remember_origins(selected, input, err));
+    *out = TAKE(selected);
     return TNIO_OK;
 }
 

@@ -4,8 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/context/job.h"
-#include "core/io/staging.h"
+#include "core/io/guard.h"
 #include "support/files.h"
 #include "support/gather.h"
 #include "support/private.h"
@@ -25,6 +24,7 @@ struct tnio_output {
     char *name;
     int fd;
     staging staging;    /* TO_FILE only */
+    save_guard guard;
     char *scratch_path; /* BY_PATH to anything but a file: written here, and copied at the end */
     int scratch_fd;
     tnio_output *member;
@@ -86,6 +86,7 @@ static void release_files(tnio_output *self) {
         unlink(self->scratch_path);
         free(TAKE(self->scratch_path));
     }
+    guard_clear(&self->guard);
     staging_discard(&self->staging);
 }
 
@@ -130,6 +131,26 @@ tnio_status output_begin(tnio_output *self, tnio_job *job, bool sync, tnio_error
     self->usage = UNUSED;
     self->job = job;
     self->sync = sync;
+    return self->destination == TO_FILE ? staging_take_turn(&self->staging, err) : TNIO_OK;
+}
+
+tnio_status output_guard(tnio_output *self, const tnio_document *document, tnio_error **err) {
+    return self->destination == TO_FILE
+               ? guard_begin(&self->guard, self->job, document, &self->staging, err)
+               : TNIO_OK;
+}
+
+tnio_status output_borrow(tnio_job *job, int fd, const char *path, const char *target,
+                          tnio_output **out, tnio_error **err) {
+    SCOPED(output, self);
+    TRY(new_output(TO_FD, path, fd, &self, err));
+    self->usage = BY_PATH;
+    self->job = job;
+    self->staging.target = strdup(target);
+    if (!self->staging.target) {
+        return FAIL_MEMORY(err);
+    }
+    *out = TAKE(self);
     return TNIO_OK;
 }
 
@@ -220,7 +241,8 @@ tnio_status tnio_output_write(tnio_output *self, const void *data, int64_t size,
 tnio_status tnio_output_path(tnio_output *self, const char **path, int32_t *fd, tnio_error **err) {
     ENTER_OUT(err, path, self && fd);
     TRY(use_as(self, BY_PATH, err));
-    *path = self->scratch_path ? self->scratch_path : self->staging.temporary;
+    const char *own = self->destination == TO_FILE ? self->staging.temporary : self->name;
+    *path = self->scratch_path ? self->scratch_path : own;
     *fd = self->scratch_path ? self->scratch_fd : self->fd;
     return TNIO_OK;
 }
@@ -284,8 +306,8 @@ tnio_status tnio_output_member(tnio_output *self, const char *name, tnio_output 
     TRY(output_begin(self->member, self->job, self->sync, err));
     self->member->usage = AS_BYTES;
     self->member->must_not_reserve = self->must_not_reserve;
-    self->member->fd = openat(self->fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    TRY_AT(self->member->fd < 0 ? FAIL_ERRNO(err, "cannot create") : TNIO_OK, err, "%s", name);
+    TRY_AT(staging_add_member(&self->staging, self->fd, name, &self->member->fd, err), err, "%s",
+           name);
     *member = self->member;
     return TNIO_OK;
 }
@@ -293,6 +315,7 @@ tnio_status tnio_output_member(tnio_output *self, const char *name, tnio_output 
 tnio_status output_end(tnio_output *self, tnio_error **err) {
     /* The sync may take long, so there is a last chance to cancel after it. */
     if (!*err && finish(self, err) == TNIO_OK && self->destination == TO_FILE &&
+        guard_compare(&self->guard, self->job, self->staging.temporary, err) == TNIO_OK &&
         tnio_job_advance(self->job, 0, err) == TNIO_OK) {
         staging_commit(&self->staging, self->sync, err);
     }
@@ -307,7 +330,15 @@ tnio_status output_end(tnio_output *self, tnio_error **err) {
 
 tnio_status tnio_private_output_begin(tnio_output *self, tnio_job *job, tnio_error **err) {
     ENTER(err, self && job);
+    CANCELLABLE(job);
+    GUARD_SIGNALS();
     return output_begin(self, job, job_flag(job, "sync"), err);
+}
+
+tnio_status tnio_private_output_guard(tnio_output *self, const tnio_document *document,
+                                      tnio_error **err) {
+    ENTER(err, self && self->job && self->job->format && document);
+    return output_guard(self, document, err);
 }
 
 tnio_status tnio_private_output_commit(tnio_output *self, tnio_error **err) {

@@ -1,8 +1,7 @@
 /* Saving documents. */
-#include <sys/stat.h>
-
 #include "core/convert/fit.h"
 #include "core/io/detect.h"
+#include "core/io/guard.h"
 #include "core/io/input.h"
 #include "core/io/output.h"
 #include "core/isolation/isolate.h"
@@ -30,27 +29,17 @@ static bool reads_in_order(const tnio_format *format, const tnio_document *sourc
     return format->flags & TNIO_FORMAT_WRITES_IN_ORDER;
 }
 
-static bool keeps_target(const tnio_job *job) {
-    for (const tnio_option *const *option = job->format->options; option && *option; option++) {
-        if (((*option)->when & TNIO_KEEPS_TARGET) && tnio_job_option(job, (*option)->name)) {
-            return true;
-        }
+static tnio_status write_guarded(tnio_job *job, const tnio_document *selected,
+                                 const tnio_document *fitted, tnio_output *output,
+                                 tnio_error **err) {
+    TRY(output_guard(output, selected, err));
+    if (input_is_pipe(selected->pipe)) {
+        output_forbid_reserving(output);
     }
-    return false;
-}
-
-/* Converting a file onto itself must not destroy what was never read from it. */
-static tnio_status check_source_is_kept(const tnio_job *job, const tnio_document *document,
-                                        const char *target, tnio_error **err) {
-    struct stat status;
-    bool is_at_risk = job_flag(job, "keep_source") && target && stat(target, &status) == 0 &&
-                      status.st_dev == document->source_device &&
-                      status.st_ino == document->source_inode;
-    return is_at_risk && !keeps_target(job)
-               ? FAIL(err, TNIO_ERR_LOSSY,
-                      "will not convert it onto itself, as whatever else it holds would be "
-                      "lost; write to another name")
-               : TNIO_OK;
+    bool parses_target = keeps_target(job) && tnio_output_target(output);
+    return parses_target && must_isolate(job, job->format)
+               ? save_isolated(job, fitted, output, err)
+               : job->format->save(job, fitted, output, err);
 }
 
 static tnio_status save(tnio_job *job, const tnio_document *document, tnio_output *output,
@@ -58,7 +47,6 @@ static tnio_status save(tnio_job *job, const tnio_document *document, tnio_outpu
     TRY(job_read_options(job, true, err));
     TRY(choose_output_format(job, output_given_path(output), err));
     TRY(job_read_options(job, false, err));
-    TRY(check_source_is_kept(job, document, tnio_output_target(output), err));
     const tnio_format *format = job->format;
     SCOPED(document, selected);
     SCOPED(document, fitted);
@@ -74,12 +62,7 @@ static tnio_status save(tnio_job *job, const tnio_document *document, tnio_outpu
     }
     GUARD_SIGNALS();
     TRY(output_begin(output, job, job_flag(job, "sync"), err));
-    if (input_is_pipe(selected->pipe)) {
-        output_forbid_reserving(output);
-    }
-    bool is_at_risk = must_isolate(job, format) && keeps_target(job) && tnio_output_target(output);
-    tnio_error_set(err, (is_at_risk ? save_isolated : format->save)(job, fitted, output, err),
-                   NULL);
+    tnio_error_set(err, write_guarded(job, selected, fitted, output, err), NULL);
     input_end_pass(selected->pipe, err);
     return output_end(output, err);
 }
@@ -111,10 +94,6 @@ tnio_status tnio_private_job_new_shared(const tnio_document *document, const cha
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
                     "with several writers, no option may select or reshape objects");
     }
-    if (job_flag(&job, "keep_source")) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED,
-                    "with several writers, keep_source cannot be checked");
-    }
     job.place = NULL;
     *format = job.format;
     return job_hand_over(&job, out, err);
@@ -125,8 +104,9 @@ tnio_status tnio_output_save_bytes(tnio_output *self, const void *data, int64_t 
     ENTER(err, self && size >= 0 && (data || size == 0));
     SCOPED_JOB(job, NULL, options, TNIO_ON_SAVE);
     job.total = size;
+    CANCELLABLE(&job);
     GUARD_SIGNALS();
-    TRY(output_begin(self, &job, true, err));
+    TRY_AT(output_begin(self, &job, true, err), err, "cannot save %s", output_name(self));
     tnio_output_write(self, data, size, err);
     TRY_AT(output_end(self, err), err, "cannot save %s", output_name(self));
     return TNIO_OK;

@@ -3,20 +3,14 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "core/io/permissions.h"
 #include "support/files.h"
 
-#define TEMPORARY_MARK ".tnio-tmp-"
-
-enum { MAX_LINKS = 40, NAME_KEPT = 200, ATTEMPTS = 100 };
-
-static int directory_length(const char *absolute) {
-    return (int)(strrchr(absolute, '/') + 1 - absolute);
-}
+enum { MAX_LINKS = 40, ATTEMPTS = 100 };
 
 /* The links in /proc stand for open files, whatever their text says. */
 static bool is_descriptor_link(const char *path) {
@@ -64,9 +58,14 @@ tnio_status staging_init(staging *self, const char *path, tnio_error **err) {
     return follow_links(self, err);
 }
 
-static tnio_status check_replaceable(const staging *self, const struct stat *old,
-                                     tnio_error **err) {
-    if (!S_ISDIR(old->st_mode) != !self->is_directory) {
+tnio_status staging_take_turn(staging *self, tnio_error **err) {
+    TRY(turn_take(&self->turn, self->target, err));
+    self->exists = stat(self->target, &self->old) == 0;
+    return self->exists || errno == ENOENT ? TNIO_OK : FAIL_ERRNO(err, "cannot create");
+}
+
+static tnio_status check_replaceable(staging *self, tnio_error **err) {
+    if (!S_ISDIR(self->old.st_mode) != !self->is_directory) {
         return self->is_directory
                    ? fail_errno(err, ENOTDIR, "this format writes a directory, and a file is there")
                    : fail_errno(err, EISDIR, "cannot write");
@@ -77,26 +76,25 @@ static tnio_status check_replaceable(const staging *self, const struct stat *old
     }
     SCOPED(value, names);
     TRY(self->is_directory ? list_directory(self->target, &names, err) : TNIO_OK);
-    return tnio_value_count(names) == 0 ? TNIO_OK : fail_errno(err, ENOTEMPTY, "will not replace");
+    if (tnio_value_count(names) == 0) {
+        return TNIO_OK;
+    }
+    if (!self->replaces_directory) {
+        return fail_errno(err, ENOTEMPTY, "will not replace");
+    }
+    self->old_member = strdup(tnio_value_text(tnio_value_at(names, tnio_value_count(names) - 1)));
+    return self->old_member ? TNIO_OK : FAIL_MEMORY(err);
 }
 
 static tnio_status create_temporary(staging *self, mode_t mode, int *fd, tnio_error **err) {
-    int length = directory_length(self->target);
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        uint32_t unique = 0;
-        if (getrandom(&unique, sizeof unique, GRND_NONBLOCK) < 0) {
-            unique = (uint32_t)mix_hash((uint64_t)getpid(), (uint64_t)attempt);
-        }
-        SCOPED_BUFFER(name);
-        if (!buffer_printf(&name, "%.*s.%.*s" TEMPORARY_MARK "%08x", length, self->target,
-                           NAME_KEPT, self->target + length, unique)) {
-            return FAIL_MEMORY(err);
-        }
+        SCOPED_ARRAY(char, name);
+        TRY(turn_name_temporary(&self->turn, attempt > 0, &name, err));
         int result = self->is_directory
-                         ? mkdir(name.data, mode)
-                         : open(name.data, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode & 0666);
+                         ? mkdir(name, mode)
+                         : open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode & 0666);
         if (result >= 0) {
-            self->temporary = TAKE(name.data);
+            self->temporary = TAKE(name);
             *fd = self->is_directory ? open(self->temporary, O_DIRECTORY | O_CLOEXEC) : result;
             return *fd < 0 ? FAIL_ERRNO(err, "cannot create") : TNIO_OK;
         }
@@ -112,21 +110,40 @@ tnio_status staging_begin(staging *self, bool is_directory, int *fd, tnio_error 
     if (self->must_be_directory && !is_directory) {
         return fail_errno(err, EISDIR, "cannot write");
     }
-    struct stat old;
-    if (stat(self->target, &old) != 0) {
-        return errno == ENOENT ? create_temporary(self, 0777, fd, err)
-                               : FAIL_ERRNO(err, "cannot create");
+    if (!self->exists) {
+        return create_temporary(self, 0777, fd, err);
     }
-    TRY(check_replaceable(self, &old, err));
+    TRY(check_replaceable(self, err));
     TRY(create_temporary(self, 0700, fd, err));
-    /* Only root may keep the owner, and some file systems have no modes, so these may fail. The
-     * group's rights must not pass to another group, though. */
-    mode_t mode = old.st_mode & 07777;
-    if (fchown(*fd, old.st_uid, old.st_gid) != 0 && fchown(*fd, (uid_t)-1, old.st_gid) != 0) {
-        mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3;
+    return inherit_permissions(*fd, self->target, &self->old, err);
+}
+
+/* The old member of that name, or else another. `path` stays empty if there is none. */
+static void find_old_member(const staging *self, const char *name, buffer *path, struct stat *old) {
+    const char *names[] = {name, self->old_member};
+    for (int64_t i = 0; self->old_member && i < COUNT_OF(names); i++) {
+        if (buffer_printf(path, "%s/%s", self->target, names[i]) && stat(path->data, old) == 0 &&
+            S_ISREG(old->st_mode)) {
+            return;
+        }
+        buffer_truncate(path, 0);
     }
-    fchmod(*fd, mode);
-    return TNIO_OK;
+}
+
+tnio_status staging_add_member(const staging *self, int directory, const char *name, int *fd,
+                               tnio_error **err) {
+    SCOPED_BUFFER(old_path);
+    struct stat old;
+    find_old_member(self, name, &old_path, &old);
+    if (old_path.failed) {
+        return FAIL_MEMORY(err);
+    }
+    *fd = openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                 old_path.size ? 0600 : 0666);
+    if (*fd < 0) {
+        return FAIL_ERRNO(err, "cannot create");
+    }
+    return old_path.size ? inherit_permissions(*fd, old_path.data, &old, err) : TNIO_OK;
 }
 
 static tnio_status sync_parent(staging *self, tnio_error **err) {
@@ -144,11 +161,57 @@ static tnio_status sync_parent(staging *self, tnio_error **err) {
     return status;
 }
 
-tnio_status staging_commit(staging *self, bool sync, tnio_error **err) {
-    if (TEMP_FAILURE_RETRY(rename(self->temporary, self->target)) != 0) {
-        return FAIL_ERRNO(err, "cannot rename the new version into place");
+static tnio_status fail_to_rename(tnio_error **err) {
+    return FAIL_ERRNO(err, "cannot rename the new version into place");
+}
+
+/* Leaves the old directory as the temporary. Where the two cannot be swapped at once, it waits
+ * under a name that nothing removes, in case we are killed. */
+static tnio_status swap_directories(staging *self, tnio_error **err) {
+    if (TEMP_FAILURE_RETRY(
+            renameat2(AT_FDCWD, self->temporary, AT_FDCWD, self->target, RENAME_EXCHANGE)) == 0) {
+        return TNIO_OK;
     }
-    free(TAKE(self->temporary));
+    SCOPED_BUFFER(aside);
+    if (!buffer_printf(&aside, "%s.old-%08x", self->target, self->turn.unique)) {
+        return FAIL_MEMORY(err);
+    }
+    if (TEMP_FAILURE_RETRY(rename(self->target, aside.data)) != 0) {
+        return fail_to_rename(err);
+    }
+    if (TEMP_FAILURE_RETRY(rename(self->temporary, self->target)) != 0) {
+        fail_to_rename(err);
+        if (TEMP_FAILURE_RETRY(rename(aside.data, self->target)) != 0) {
+            fail_at(err, "the old version is now %s", buffer_text(&aside));
+        }
+        return tnio_error_status(*err);
+    }
+    free(self->temporary);
+    self->temporary = buffer_take(&aside);
+    return TNIO_OK;
+}
+
+/* Not every writer takes turns with us. */
+static tnio_status check_unchanged(const staging *self, tnio_error **err) {
+    struct stat now;
+    bool exists = stat(self->target, &now) == 0;
+    return exists == self->exists && (!exists || is_unchanged(&self->old, &now))
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_BUSY, "another program changed it during the save");
+}
+
+tnio_status staging_commit(staging *self, bool sync, tnio_error **err) {
+    TRY(turn_check(&self->turn, err));
+    if (self->must_be_unchanged) {
+        TRY(check_unchanged(self, err));
+    }
+    if (self->old_member) {
+        TRY(swap_directories(self, err));
+    } else if (TEMP_FAILURE_RETRY(rename(self->temporary, self->target)) == 0) {
+        free(TAKE(self->temporary));
+    } else {
+        return fail_to_rename(err);
+    }
     tnio_status status = sync ? sync_parent(self, err) : TNIO_OK;
     /* A file in a directory that is itself being staged will be discarded with it. */
     if (status != TNIO_OK && !strstr(self->target, TEMPORARY_MARK)) {
@@ -164,4 +227,6 @@ void staging_discard(staging *self) {
         unlink(self->temporary);
     }
     free(TAKE(self->temporary));
+    free(TAKE(self->old_member));
+    turn_end(&self->turn);
 }

@@ -99,6 +99,19 @@ tnio_status absolute_path(const char *path, char **out, tnio_error **err) {
     return *out ? TNIO_OK : FAIL_MEMORY(err);
 }
 
+int directory_length(const char *absolute) {
+    return (int)(strrchr(absolute, '/') + 1 - absolute);
+}
+
+bool is_same_file(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+bool is_unchanged(const struct stat *a, const struct stat *b) {
+    return is_same_file(a, b) && a->st_size == b->st_size && a->st_mtime == b->st_mtime &&
+           a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
 static int is_not_dots(const struct dirent *entry) {
     return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
 }

@@ -4,6 +4,7 @@
 #define TNIO_CORE_SYSTEM_H
 
 #include <errno.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 
 #include "core/base/base.h"
@@ -35,6 +36,11 @@ const char *scratch_directory(void);
 tnio_status create_scratch_file(int *fd, char **path, tnio_error **err);
 /* Without resolving links, so it also works for what does not exist. */
 tnio_status absolute_path(const char *path, char **out, tnio_error **err);
+/* Of an absolute path: up to and with its last slash. */
+int directory_length(const char *absolute);
+bool is_same_file(const struct stat *a, const struct stat *b);
+/* The same file, with no sign of a write in between. */
+bool is_unchanged(const struct stat *a, const struct stat *b);
 /* Sorted names, without "." and "..". One that is not UTF-8 is given in printable form. */
 tnio_status list_directory(const char *path, tnio_value **out, tnio_error **err);
 /* The bytes of the files below a directory, as far as they can be found. */

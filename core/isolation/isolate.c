@@ -1,123 +1,85 @@
 #include "core/isolation/isolate.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include "core/io/input.h"
-#include "core/isolation/remote.h"
+#include "core/io/system.h"
+#include "core/isolation/request.h"
+#include "core/isolation/serve.h"
 
-/* Set only in a child, which has one thread. */
-static bool is_child;
-
+/* A format that the program has registered exists in no other program. */
 bool must_isolate(const tnio_job *job, const tnio_format *format) {
-    return !is_child && (format->flags & TNIO_FORMAT_MAY_CRASH) && job_flag(job, "isolate");
+    return (format->flags & TNIO_FORMAT_MAY_CRASH) && job_flag(job, "isolate") && !is_helper() &&
+           !registry_is_programs(job->ctx, TNIO_FORMAT_INTERFACE, format->id);
 }
 
-/* The format's id, a habit for each tensor and the description, with a NUL between them. */
-static tnio_status summarise(const tnio_document *document, buffer *out, tnio_error **err) {
-    SCOPED(value, description);
-    SCOPED_ARRAY(char, text);
-    tnio_document_describe(document, &description, err);
-    TRY(tnio_value_print(description, TNIO_JSON_EXACT, &text, err));
-    buffer_append(out, document->format->id, (int64_t)strlen(document->format->id) + 1);
+typedef struct question {
+    const request *asked;
+    tnio_job *job;
+    buffer *answer;
+} question;
+
+static tnio_status put_question(helper *worker, void *user, tnio_error **err) {
+    const question *self = user;
+    return request_make(self->asked, worker, self->job, NULL, self->answer, err);
+}
+
+static tnio_status ask_about(message_kind kind, tnio_job *job, const tnio_format *format,
+                             tnio_input *input, buffer *answer, tnio_error **err) {
+    SCOPED_REQUEST(asked);
+    TRY(request_begin(&asked, kind, job, format, err));
+    TRY(request_add_input(&asked, job, input, err));
+    return with_helper(0, put_question, &(question){&asked, job, answer}, err);
+}
+
+tnio_status probe_isolated(tnio_job *job, const tnio_format *format, tnio_input *input,
+                           int32_t *confidence, tnio_error **err) {
+    SCOPED_BUFFER(answer);
+    TRY(ask_about(MESSAGE_PROBE, job, format, input, &answer, err));
+    wire in = {.bytes = &answer};
+    *confidence = (int32_t)wire_take_int(&in);
+    return wire_check(&in, err);
+}
+
+tnio_status list_isolated(tnio_job *job, const tnio_format *format, tnio_input *input,
+                          tnio_value *names, tnio_error **err) {
+    SCOPED_BUFFER(answer);
+    TRY(ask_about(MESSAGE_LIST, job, format, input, &answer, err));
+    return wire_take_value(&(wire){.bytes = &answer}, names, err);
+}
+
+static tnio_status add_save(request *asked, const tnio_document *document, tnio_output *output,
+                            tnio_error **err) {
+    const char *path = NULL;
+    TRY(tnio_output_path(output, &path, &asked->fd, err));
+    wire_put_text(&asked->bytes, path);
+    wire_put_text(&asked->bytes, tnio_output_target(output));
+    TRY(remote_put_document(&asked->bytes, document, err));
     for (tensor_walk at = {.document = document}; walk_next(&at);) {
-        buffer_append(out, &(char){remote_habit(at.tensor)}, 1);
+        wire_put_int(&asked->bytes, remote_habit(at.tensor));
+        wire_put_int(&asked->bytes, tnio_tensor_check_plugins(at.tensor, NULL) == TNIO_OK);
     }
-    buffer_append(out, "", 1);
-    return buffer_append_text(out, text) ? TNIO_OK : FAIL_MEMORY(err);
-}
-
-static _Noreturn void open_in_child(channel *link, tnio_job *job, tnio_input *input, open_fn open) {
-    tnio_options reporting;
-    tnio_error *fault = NULL;
-    tnio_error *unseen = NULL;
-    tnio_document *document = NULL;
-    is_child = true;
-    watch_job(NULL);
-    input_forget_threads(input);
-    remote_report(link, job, &reporting);
-    {
-        SCOPED_BUFFER(summary);
-        (void)(open(job, input, &document, &fault) == TNIO_OK &&
-               summarise(document, &summary, &fault));
-        remote_answer(link, &fault, summary.data, summary.size, &unseen);
-    }
-    remote_await(link, NULL, document, NULL, &unseen);
-    _exit(EXIT_SUCCESS);
-}
-
-static tnio_status restore(channel *link, tnio_job *job, const buffer *summary, tnio_document **out,
-                           tnio_error **err) {
-    const char *id = buffer_text(summary);
-    const char *end = id + summary->size;
-    const char *habits = id + strlen(id) + 1;
-    TRY(habits < end && habits + strlen(habits) < end ? TNIO_OK : channel_reject(link, err));
-    const char *text = habits + strlen(habits) + 1;
-    SCOPED(value, description);
-    SCOPED(document, document);
-    TRY(registry_find_id(job->ctx, TNIO_FORMAT_INTERFACE, id, (const void **)&job->format, err));
-    tnio_value_parse(job->ctx, text, end - text, TNIO_JSON_EXACT, &description, err);
-    tnio_document_new(job->ctx, &document, err);
-    TRY(tnio_document_restore(document, description, NULL, NULL, err));
-    document->format = job->format;
-    int64_t index = 0;
-    for (tensor_walk at = {.document = document}; walk_next(&at); index++) {
-        TRY(habits[index] ? remote_attach(link, at.tensor, index, habits[index], err)
-                          : channel_reject(link, err));
-    }
-    *out = TAKE(document);
-    return TNIO_OK;
-}
-
-tnio_status open_isolated(tnio_job *job, tnio_input *input, open_fn open, tnio_document **out,
-                          tnio_error **err) {
-    SCOPED_CHANNEL(link);
-    SCOPED_BUFFER(summary);
-    TRY(input_spool(input, err));
-    TRY(channel_start(job, input_descriptor(input), tnio_input_size(input), &link, err));
-    if (link->child == 0) {
-        open_in_child(link, job, input, open);
-    }
-    TRY(remote_await(link, job, NULL, &summary, err));
-    return restore(link, job, &summary, out, err);
-}
-
-static _Noreturn void save_in_child(channel *link, tnio_job *job, const tnio_document *document,
-                                    tnio_output *output) {
-    tnio_options reporting;
-    tnio_error *fault = NULL;
-    int64_t index = 0;
-    is_child = true;
-    watch_job(NULL);
-    remote_report(link, job, &reporting);
-    for (tensor_walk at = {.document = document}; walk_next(&at); index++) {
-        if (at.tensor->numbers.reader) {
-            char habit = remote_habit(at.tensor);
-            /* Forgotten and not released: what it holds is the parent's. */
-            at.tensor->numbers = (numbers){0};
-            remote_attach(link, at.tensor, index, habit, &fault);
-        }
-    }
-    tnio_error_set(&fault, fault ? TNIO_OK : job->format->save(job, document, output, &fault),
-                   NULL);
-    remote_answer(link, &fault, NULL, 0, &(tnio_error *){NULL});
-    _exit(EXIT_SUCCESS);
+    return asked->bytes.failed ? FAIL_MEMORY(err) : TNIO_OK;
 }
 
 tnio_status save_isolated(tnio_job *job, const tnio_document *document, tnio_output *output,
                           tnio_error **err) {
-    SCOPED_CHANNEL(link);
-    SCOPED_BUFFER(nothing);
+    SCOPED_REQUEST(asked);
+    SCOPED_HELPER(worker);
+    SCOPED_BUFFER(answer);
     struct stat old = {0};
-    int32_t fd = -1;
     if (stat(tnio_output_target(output), &old) != 0 && errno == ENOENT) {
         return job->format->save(job, document, output, err);
     }
-    TRY(tnio_output_path(output, &(const char *){NULL}, &fd, err));
-    TRY(channel_start(job, fd, old.st_size + min_i64(document_size(document), INT64_MAX / 2), &link,
-                      err));
-    if (link->child == 0) {
-        save_in_child(link, job, document, output);
+    TRY(request_begin(&asked, MESSAGE_SAVE, job, job->format, err));
+    TRY(add_save(&asked, document, output, err));
+    asked.head.seconds =
+        remote_seconds(job->ctx, old.st_size + min_i64(document_size(document), INT64_MAX / 2));
+    TRY(pool_take(0, false, &worker, err));
+    if (request_make(&asked, worker, job, document, &answer, err) != TNIO_OK) {
+        /* Its library may not have been able to close the file. */
+        return channel_abandon(&worker->link, err);
     }
-    return remote_await(link, job, document, &nothing, err);
+    bool is_saved = wire_take_int(&(wire){.bytes = &answer});
+    /* Otherwise the document needs a plugin that only this program has. */
+    return is_saved ? TNIO_OK : job->format->save(job, document, output, err);
 }

@@ -120,9 +120,10 @@ enum {
     TNIO_FORMAT_HAS_CHECKSUMS = 1 << 3,
     /* A file may hold other data beside the document. */
     TNIO_FORMAT_SHARES_FILES = 1 << 4,
-    /* It uses a library that can crash or loop on a damaged file. Under the option "isolate", the
-     * core calls it in a child process to probe, open and read, and for a save that keeps its
-     * target. Such a save writes through tnio_output_path. */
+    /* It uses a library that can crash or loop on a damaged file. Unless the option "isolate" is
+     * false, a helper program loads the plugin to probe, open, list and read, and for a save that
+     * keeps its target. Such a save writes through tnio_output_path. A format that the program
+     * registers itself always runs in the program. */
     TNIO_FORMAT_MAY_CRASH = 1 << 5
 };
 
@@ -169,10 +170,21 @@ typedef struct tnio_format {
      * frame and each tensor once make up every byte. */
     tnio_status (*save_share)(tnio_job *job, const tnio_document *document, const tnio_share *share,
                               int64_t *size, tnio_error **err);
-    /* Optional, with TNIO_FORMAT_MAY_CRASH: takes the plugin's locks before the core forks, and
-     * frees them in each process afterwards. If it hangs in the child, as on a lock that another
-     * thread held, the call fails with TNIO_ERR_BUSY. */
+    /* Never called, as the core does not fork. */
     void (*around_fork)(int32_t stage);
+    /* Optional, with TNIO_FORMAT_MAY_CRASH. Gives `tensor` a reader for the `location` that a
+     * reader's `locate` gave in the helper. It runs in the program, so neither may use the library
+     * that can crash, or trust the location. */
+    tnio_status (*attach)(tnio_input *input, const tnio_value *location, tnio_tensor *tensor,
+                          tnio_error **err);
+    /* Optional. Puts a key into the map `names` for each part of `input` that is data in its own
+     * right, parents first. A save that would lose one is refused.
+     * - With TNIO_FORMAT_SHARES_FILES, it is asked about any target that has a signature of this
+     *   format, and then about the new file. A native document that fills its file has no parts.
+     * - With TNIO_FORMAT_READS_DIRECTORIES, it is asked about a directory that this format is to
+     *   replace. It lists what is not the format's own, or gives TNIO_ERR_FORMAT if nothing is. */
+    tnio_status (*list_members)(tnio_job *job, tnio_input *input, tnio_value *names,
+                                tnio_error **err);
 } tnio_format;
 
 /* ---- Steps of conversion that the core cannot take itself ----------------------------------- */
@@ -277,7 +289,8 @@ TNIO_API const char *tnio_output_target(const tnio_output *self);
 enum {
     TNIO_READER_LITTLE_ENDIAN = 1 << 0, /* it gives little-endian bytes, whatever the host */
     TNIO_READER_WHOLE = 1 << 1,         /* `read` is only asked for the whole tensor */
-    TNIO_READER_LOADS_WHOLE = 1 << 2    /* a load asks for it whole, since parts cost more */
+    TNIO_READER_LOADS_WHOLE = 1 << 2,   /* a load asks for it whole, since parts cost more */
+    TNIO_READER_LOCATES_SLOWLY = 1 << 3 /* `locate` waits for the first read, so there are no views */
 };
 
 /* Reads a tensor's numbers on demand, verifying what it reads. It has `read` or `read_block`.
@@ -295,6 +308,10 @@ typedef struct tnio_reader {
     tnio_status (*map)(void *state, const tnio_tensor *tensor, int64_t offset, int64_t size,
                        int32_t verify, const void **data, tnio_error **err);
     void (*release)(void *state);
+    /* Optional: says where the numbers lie, for tnio_format.attach. If it fails or leaves the
+     * location null, they are copied from the helper. */
+    tnio_status (*locate)(void *state, const tnio_tensor *tensor, tnio_value *location,
+                          tnio_error **err);
 } tnio_reader;
 
 /* `reader` is static. Takes `state` over, and releases it even if this call fails or `*err` is set.

@@ -135,7 +135,7 @@ static tnio_status plan(const team *crew, tnio_job *job, const tnio_format *form
     return team_check_same(crew, summary, "its options or configuration", err);
 }
 
-static tnio_status create(tnio_job *job, const char *path, int64_t size, tnio_output **output,
+static tnio_status create(tnio_job *job, const tnio_document *document, const char *path, int64_t size, tnio_output **output,
                           const char **temporary, tnio_error **err) {
     int32_t fd = -1;
     TRY(tnio_output_to_path(path, output, err));
@@ -143,6 +143,7 @@ static tnio_status create(tnio_job *job, const char *path, int64_t size, tnio_ou
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "the ranks can share only a regular file");
     }
     tnio_private_output_begin(*output, job, err);
+    tnio_private_output_guard(*output, document, err);
     TRY(tnio_output_path(*output, temporary, &fd, err));
     bool no_room =
         fallocate(fd, 0, 0, size) != 0 && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG);
@@ -172,7 +173,7 @@ tnio_status save_together(const team *crew, const merged *content, const char *p
           err);
     TRY(plan(crew, job, format, content, &size, err));
     if (crew->rank == 0) {
-        create(job, path, size, &output, &temporary, err);
+        create(job, content->document, path, size, &output, &temporary, err);
     }
     TRY(team_follow(crew, err));
     TRY(file_open(crew, temporary, true, &file, err));

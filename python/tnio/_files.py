@@ -55,8 +55,7 @@ def convert(
     """As `tnio convert`: in the memory of a few tensors, and with any gauge carried along."""
     both = {"strict": strict, "isolate": isolate}
     reading = {"any_gauge": True, "object": object, **both, **(input_options or {})}
-    writing = {"keep_source": True, **both, **options}
-    save(target, open(source, **reading), format=format, **writing)
+    save(target, open(source, **reading), format=format, **both, **options)
 
 
 def verify(path: StrPath, **options: Any) -> None:

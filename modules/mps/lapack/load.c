@@ -75,10 +75,10 @@ static tnio_status open_library(tnio_error **err) {
 }
 
 static tnio_status load(const kernels **out, tnio_error **err) {
-    pthread_mutex_lock(&lock);
+    lock_mutex(&lock);
     tnio_status status = loaded ? TNIO_OK : open_library(err);
     *out = loaded;
-    pthread_mutex_unlock(&lock);
+    unlock_mutex(&lock);
     return status;
 }
 

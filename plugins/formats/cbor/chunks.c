@@ -133,7 +133,7 @@ static tnio_status read_chunks(const source *self, int64_t first, int64_t end, c
 static bool copy_from_cache(shared_file *self, int64_t number, int64_t skip, int64_t size,
                             char *target) {
     bool found = false;
-    pthread_mutex_lock(&self->lock);
+    lock_mutex(&self->lock);
     for (cached_chunk *slot = self->cache; !found && slot < self->cache + CACHE_SLOTS; slot++) {
         found = slot->bytes && slot->number == number;
         if (found) {
@@ -141,13 +141,13 @@ static bool copy_from_cache(shared_file *self, int64_t number, int64_t skip, int
             slot->last_use = ++self->clock;
         }
     }
-    pthread_mutex_unlock(&self->lock);
+    unlock_mutex(&self->lock);
     return found;
 }
 
 /* Takes `bytes` over, in place of the chunk that was used longest ago. */
 static void add_to_cache(shared_file *self, int64_t number, char *bytes) {
-    pthread_mutex_lock(&self->lock);
+    lock_mutex(&self->lock);
     cached_chunk *oldest = self->cache;
     for (cached_chunk *slot = self->cache; slot < self->cache + CACHE_SLOTS; slot++) {
         oldest = slot->last_use < oldest->last_use ? slot : oldest;
@@ -156,7 +156,7 @@ static void add_to_cache(shared_file *self, int64_t number, char *bytes) {
     oldest->bytes = bytes;
     oldest->number = number;
     oldest->last_use = ++self->clock;
-    pthread_mutex_unlock(&self->lock);
+    unlock_mutex(&self->lock);
 }
 
 static tnio_status read_inside_chunk(const source *self, int64_t chunk, int64_t skip, int64_t size,
@@ -201,14 +201,14 @@ static tnio_status read_range(void *state, const tnio_tensor *tensor, int64_t of
 /* ---- Mapping --------------------------------------------------------------------------------- */
 
 static bool was_seen_intact(shared_file *self, int64_t number) {
-    pthread_mutex_lock(&self->lock);
+    lock_mutex(&self->lock);
     bool seen = self->seen_intact && self->seen_intact[number];
-    pthread_mutex_unlock(&self->lock);
+    unlock_mutex(&self->lock);
     return seen;
 }
 
 static tnio_status mark_intact(shared_file *self, int64_t number, tnio_error **err) {
-    pthread_mutex_lock(&self->lock);
+    lock_mutex(&self->lock);
     if (!self->seen_intact) {
         self->seen_intact = allocate_array(self->plan.num_chunks, sizeof(bool));
     }
@@ -216,7 +216,7 @@ static tnio_status mark_intact(shared_file *self, int64_t number, tnio_error **e
     if (allocated) {
         self->seen_intact[number] = true;
     }
-    pthread_mutex_unlock(&self->lock);
+    unlock_mutex(&self->lock);
     return allocated ? TNIO_OK : FAIL_MEMORY(err);
 }
 

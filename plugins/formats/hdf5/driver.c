@@ -154,6 +154,9 @@ static herr_t write_bytes(H5FD_t *file, H5FD_mem_t type, hid_t transfer, haddr_t
                           size_t size, const void *data) {
     (void)transfer;
     h5_backing *self = ((driven_file *)file)->backing;
+    if (self->writer != getpid()) {
+        return 0;
+    }
     for (size_t done = 0; done < size && !self->failure;) {
         ssize_t count =
             pwrite(self->fd, (const char *)data + done, size - done, (off_t)(address + done));
@@ -176,7 +179,7 @@ static herr_t write_bytes(H5FD_t *file, H5FD_mem_t type, hid_t transfer, haddr_t
 static herr_t truncate_file(H5FD_t *file, hid_t transfer, hbool_t closing) {
     (void)transfer, (void)closing;
     h5_backing *self = ((driven_file *)file)->backing;
-    if (!self->input) {
+    if (self->writer == getpid()) {
         self->size = (int64_t)((driven_file *)file)->allocated_end;
         if (!self->failure && TEMP_FAILURE_RETRY(ftruncate(self->fd, self->size)) != 0) {
             tnio_error_set_errno(&self->failure, errno, "cannot write");

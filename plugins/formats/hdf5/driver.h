@@ -17,6 +17,8 @@ typedef struct h5_backing {
     int64_t size;
     tnio_error *failure; /* of the first read or write that failed */
     buffer unwritten;    /* metadata from after a failed write, which libhdf5 may read again */
+    /* libhdf5 flushes every open file at exit, in a forked child too. Only this process writes. */
+    pid_t writer;
 } h5_backing;
 
 /* Makes an access list use the driver. Needs a session. */

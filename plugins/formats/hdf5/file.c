@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "plugins/formats/hdf5/driver.h"
 
@@ -18,12 +19,15 @@ struct h5_file {
 
 enum { CONVERSION_BUFFER_SIZE = 1 << 14 };
 
-static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local int sessions;
 
 h5_session h5_enter(void) {
     h5_session self = {0};
     unsigned is_current_api = 0;
-    pthread_mutex_lock(&lock);
+    if (sessions++ == 0) {
+        lock_mutex(&lock);
+    }
     errno = 0;
     /* A handler that was set through the 1.6 API cannot be put back, so it stays. */
     self.silenced = H5Eauto_is_v2(H5E_DEFAULT, &is_current_api) >= 0 && is_current_api &&
@@ -37,20 +41,8 @@ void h5_leave(h5_session *session) {
     if (session->silenced) {
         H5Eset_auto2(H5E_DEFAULT, session->handler, session->handler_data);
     }
-    pthread_mutex_unlock(&lock);
-}
-
-/* H5open passes through libhdf5's own lock, which the host's threads take without ours. */
-void h5_around_fork(int32_t stage) {
-    if (stage == TNIO_BEFORE_FORK) {
-        pthread_mutex_lock(&lock);
-        H5open();
-    } else if (stage == TNIO_IN_PARENT) {
-        pthread_mutex_unlock(&lock);
-    } else {
-        /* A recursive lock knows its owner by an id, which the fork has changed. */
-        lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-        H5open();
+    if (--sessions == 0) {
+        unlock_mutex(&lock);
     }
 }
 
@@ -126,7 +118,7 @@ tnio_status h5_file_write(tnio_context *ctx, int fd, herr_t (*tune)(hid_t access
     if (fstat(fd, &status) != 0) {
         return tnio_error_set_errno(err, errno, "cannot write");
     }
-    TRY(new_file(ctx, (h5_backing){.fd = fd, .size = status.st_size}, &self, &access, err));
+    TRY(new_file(ctx, (h5_backing){.fd = fd, .writer = getpid(), .size = status.st_size}, &self, &access, err));
     creation = H5Pcreate(H5P_FILE_CREATE);
     H5_TRY(H5Pset_obj_track_times(creation, false), self, err, "cannot start HDF5");
     /* An existing file may be in a later format already. */

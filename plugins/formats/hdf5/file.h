@@ -3,7 +3,7 @@
  * Every call into libhdf5, and to any h5_ function but those that open, retain or release a file,
  * happens inside H5_SESSION. That holds this plugin's lock, as libhdf5 need not be thread-safe, and
  * keeps it from printing. The lock cannot cover the host's own calls. Declare a session before the
- * ids that it closes. Sessions nest. */
+ * ids that it closes. Sessions nest. A fork waits for them, so none may call the host's code. */
 #ifndef TNIO_HDF5_FILE_H
 #define TNIO_HDF5_FILE_H
 
@@ -24,9 +24,6 @@ typedef struct h5_session {
 h5_session h5_enter(void);
 void h5_leave(h5_session *session);
 #define H5_SESSION() __attribute__((cleanup(h5_leave), unused)) h5_session session = h5_enter()
-
-/* For tnio_format.around_fork. */
-void h5_around_fork(int32_t stage);
 
 /* Closes an id of any kind, unless it is negative. */
 void h5_close(hid_t *id);

@@ -148,12 +148,11 @@ static tnio_status gather_member(gathering *self, hid_t group, const char *name,
 
 static tnio_status gather_group(gathering *self, hid_t group, int depth, tnio_value *map,
                                 tnio_error **err) {
-    for (const h5_dialect *const *dialect = h5_dialects; *dialect; dialect++) {
-        int32_t claim = H5_UNCLAIMED;
-        TRY((*dialect)->claims(self->file, group, &claim, err));
-        if (claim != H5_UNCLAIMED) {
-            return claim == H5_OBJECT ? TNIO_OK : refuse(err);
-        }
+    const h5_dialect *dialect = NULL;
+    int32_t claim = H5_UNCLAIMED;
+    TRY(h5_classify(self->file, group, &dialect, &claim, err));
+    if (dialect) {
+        return claim == H5_OBJECT ? TNIO_OK : refuse(err);
     }
     h5_identity identity;
     SCOPED_BUFFER(names);

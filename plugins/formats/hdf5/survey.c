@@ -47,7 +47,6 @@ __attribute__((format(printf, 3, 4))) static tnio_status skip(survey *self, tnio
                : tnio_value_set_text(tnio_value_push(self->skipped, err), printable.data, err);
 }
 
-/* Gives the first dialect that claims the group. */
 static tnio_status classify(const h5_file *file, hid_t group, int64_t *dialect, int32_t *claim,
                             tnio_error **err) {
     *claim = H5_UNCLAIMED;
@@ -57,6 +56,14 @@ static tnio_status classify(const h5_file *file, hid_t group, int64_t *dialect, 
             break;
         }
     }
+    return TNIO_OK;
+}
+
+tnio_status h5_classify(const h5_file *file, hid_t group, const h5_dialect **dialect,
+                        int32_t *claim, tnio_error **err) {
+    int64_t index = 0;
+    TRY(classify(file, group, &index, claim, err));
+    *dialect = h5_dialects[index];
     return TNIO_OK;
 }
 

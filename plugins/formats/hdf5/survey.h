@@ -24,6 +24,10 @@ extern const h5_dialect *const h5_dialects[];
 /* At every offset where HDF5 allows its signature, up to a user block of 1 MiB. */
 extern const char *const h5_signatures[];
 
+/* The first dialect that claims the group, or NULL. Needs a session. */
+tnio_status h5_classify(const h5_file *file, hid_t group, const h5_dialect **dialect,
+                        int32_t *claim, tnio_error **err);
+
 /* A format's `probe`. It wins if it has the object that the option "object" names, or else if it
  * is the first with any. A file with none goes to the first format, which says so. */
 int32_t h5_probe(tnio_job *job, tnio_input *input, const h5_dialect *dialect);

@@ -5,6 +5,7 @@
 
 #include "plugins/formats/npz/formats.h"
 #include "support/fail.h"
+#include "support/members.h"
 
 const tenet_provider tenet_providers[] = {
     {.kind = "Trivial"},
@@ -90,6 +91,33 @@ static int32_t probe(tnio_job *job, tnio_input *input) {
     return tenet_probe_file(tnio_job_context(job), input);
 }
 
+/* Sites are numbered without a gap, so another number is someone's own file. */
+static tnio_status list_members(tnio_job *job, tnio_input *directory, tnio_value *names,
+                                tnio_error **err) {
+    (void)job;
+    SCOPED(value, entries);
+    int64_t num_sites = 0;
+    TRY(tnio_input_list(directory, &entries, err));
+    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
+        TRY(put_bool(names, tnio_value_text(tnio_value_at(entries, i)), true, err));
+    }
+    if (!tnio_value_get(names, TENET_CHAIN_FILE)) {
+        return FAIL(err, TNIO_ERR_FORMAT, "it has no " TENET_CHAIN_FILE);
+    }
+    while (tnio_value_get(names, tenet_site_name(num_sites).text)) {
+        num_sites++;
+    }
+    TRY(tnio_value_set_map(names, err));
+    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
+        const char *name = tnio_value_text(tnio_value_at(entries, i));
+        if (strcmp(name, TENET_CHAIN_FILE) != 0 &&
+            tenet_number_of(name, tenet_site_name, num_sites) < 0) {
+            TRY(put_bool(names, name, true, err));
+        }
+    }
+    return TNIO_OK;
+}
+
 static tnio_status open_input(tnio_job *job, tnio_input *input, tnio_document *document,
                               tnio_error **err) {
     __attribute__((cleanup(tenet_reading_clear))) tenet_reading reading = {.job = job};
@@ -131,4 +159,5 @@ const tnio_format tenet_format = {
     .probe = probe,
     .open = open_input,
     .save = tenet_save,
+    .list_members = list_members,
 };

@@ -1,3 +1,4 @@
+#include "plugins/formats/hdf5/extents.h"
 #include "plugins/formats/hdf5/itensor/itensor.h"
 #include "plugins/formats/hdf5/itensor/writing.h"
 #include "plugins/formats/hdf5/results.h"
@@ -138,6 +139,6 @@ const tnio_format itensor_format = {
     .probe = probe,
     .open = open_file,
     .save = itensor_save,
-    .around_fork = h5_around_fork};
+    .attach = h5_attach_extents};
 
 const h5_dialect itensor_dialect = {&itensor_format, claims, owns};

@@ -1,4 +1,5 @@
 /* Readers of a tensor's "data". All places and sizes here are in bytes. */
+#include "plugins/formats/hdf5/extents.h"
 #include "plugins/formats/hdf5/itensor/itensor.h"
 
 /* Blocks that are neighbours both in the packed bytes and in the data. */
@@ -29,24 +30,6 @@ static tnio_status read_rows(const numbers *self, int64_t first, int64_t count, 
     TRY_AT(
         h5_read_rows(self->file, dataset, &self->array, first, count, self->array.code, data, err),
         err, "%s", buffer_text(&self->path));
-    return TNIO_OK;
-}
-
-static tnio_status read_in_place(void *state, const tnio_tensor *tensor, int64_t offset,
-                                 int64_t size, void *data, tnio_error **err) {
-    (void)tensor;
-    const numbers *self = state;
-    const run *at = self->runs.data;
-    for (int64_t count = BUFFER_COUNT(&self->runs, run); count > 1; count -= count / 2) {
-        at += at[count / 2].packed <= offset ? count / 2 : 0;
-    }
-    for (int64_t done = 0; done < size; at++) {
-        int64_t skipped = offset + done - at->packed;
-        int64_t part = min_i64(at->size - skipped, size - done);
-        TRY(tnio_input_read(h5_file_input(self->file), self->array.offset + at->stored + skipped,
-                            (char *)data + done, part, err));
-        done += part;
-    }
     return TNIO_OK;
 }
 
@@ -92,8 +75,6 @@ static tnio_status read_diagonal(void *state, const tnio_tensor *tensor, int64_t
     return TNIO_OK;
 }
 
-static const tnio_reader in_place_reader = {
-    .struct_size = sizeof(tnio_reader), .read = read_in_place, .release = release};
 static const tnio_reader whole_reader = {.struct_size = sizeof(tnio_reader),
                                          .flags = TNIO_READER_WHOLE,
                                          .read = read_whole,
@@ -118,8 +99,24 @@ static tnio_status attach(numbers *self, const tnio_reader *reader, tnio_tensor 
     return tnio_tensor_set_reader(tensor, reader, self, err);
 }
 
+static tnio_status attach_in_place(const h5_file *file, int64_t offset, const int64_t *starts,
+                                   tnio_tensor *tensor, tnio_error **err) {
+    SCOPED(value, location);
+    TRY(tnio_value_new(&location, err));
+    for (int64_t block = 0; block < tnio_tensor_num_blocks(tensor); block++) {
+        int64_t size = 0;
+        TRY(tnio_tensor_block(tensor, block, NULL, NULL, NULL, &size, err));
+        TRY(h5_add_extent(location, offset + starts[block] * tnio_tensor_scalar_size(tensor), size,
+                          err));
+    }
+    return h5_attach_extents(h5_file_input(file), location, tensor, err);
+}
+
 tnio_status itensor_attach_blocks(h5_file *file, const itensor_data *data, const int64_t *starts,
                                   tnio_tensor *tensor, tnio_error **err) {
+    if (data->array.offset >= 0) {
+        return attach_in_place(file, data->array.offset, starts, tensor, err);
+    }
     numbers *self = new_numbers(file, data);
     if (!self) {
         return FAIL_MEMORY(err);
@@ -135,7 +132,7 @@ tnio_status itensor_attach_blocks(h5_file *file, const itensor_data *data, const
         open.size += next.size;
     }
     buffer_append(&self->runs, &open, sizeof open);
-    return attach(self, data->array.offset >= 0 ? &in_place_reader : &whole_reader, tensor, err);
+    return attach(self, &whole_reader, tensor, err);
 }
 
 tnio_status itensor_attach_diagonal(h5_file *file, const itensor_data *data, int64_t length,

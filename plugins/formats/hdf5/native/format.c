@@ -1,4 +1,5 @@
 /* The format `hdf5`, and the paths that the documents of a file get (docs/format-hdf5.md). */
+#include "plugins/formats/hdf5/members.h"
 #include "plugins/formats/hdf5/native/restore.h"
 #include "plugins/formats/hdf5/native/save.h"
 
@@ -193,7 +194,8 @@ const tnio_format hdf5_format = {
     .probe = probe,
     .open = open_file,
     .save = native_save,
-    .around_fork = h5_around_fork,
+    .attach = native_attach,
+    .list_members = h5_list_members,
 };
 
 const h5_dialect hdf5_dialect = {&hdf5_format, claims, NULL};

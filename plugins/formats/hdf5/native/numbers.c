@@ -15,7 +15,8 @@ typedef struct window {
 
 struct store {
     atomic_long references;
-    h5_file *file;
+    h5_file *file; /* NULL where a helper has located the numbers */
+    tnio_input *input;
     int64_t num_sources;
     _Atomic(window *) last; /* a thread takes it out to use it */
 };
@@ -27,6 +28,7 @@ typedef struct source {
     uint64_t seed;
     uint64_t *checksums;
     int64_t num_checksums;
+    int64_t *block_offsets; /* in the file, where a helper has located the blocks */
 
     /* The rest is for the packed layout. */
     int64_t size, element_size, stretch;
@@ -36,19 +38,25 @@ typedef struct source {
     _Atomic(char *) small_copy; /* stands in for the mapping of what is too small to be aligned */
 } source;
 
-tnio_status store_new(h5_file *file, store **out, tnio_error **err) {
-    store *self = *out = allocate_array(1, sizeof *self);
-    if (!self) {
-        return FAIL_MEMORY(err);
+static store *allocate_store(h5_file *file, tnio_input *input) {
+    store *self = allocate_array(1, sizeof *self);
+    if (self) {
+        self->references = 1;
+        self->file = file ? h5_file_retain(file) : NULL;
+        self->input = tnio_input_retain(input);
     }
-    self->references = 1;
-    self->file = h5_file_retain(file);
-    return TNIO_OK;
+    return self;
+}
+
+tnio_status store_new(h5_file *file, store **out, tnio_error **err) {
+    *out = allocate_store(file, h5_file_input(file));
+    return *out ? TNIO_OK : FAIL_MEMORY(err);
 }
 
 void store_release(store *self) {
     if (self && atomic_fetch_sub(&self->references, 1) == 1) {
         h5_file_release(self->file);
+        tnio_input_free(self->input);
         free(self->last);
         free(self);
     }
@@ -59,6 +67,7 @@ static void release_source(void *state) {
     store_release(self->shared);
     free(self->path);
     free(self->checksums);
+    free(self->block_offsets);
     free((void *)self->seen_intact);
     free(self->small_copy);
     free(self);
@@ -136,7 +145,7 @@ static tnio_status read_stretches(const source *self, const tnio_tensor *tensor,
         TRY(read_with_libhdf5(self, tensor, start, end, target, err));
         return verify(self, start, end, target, err);
     }
-    tnio_input *input = h5_file_input(self->shared->file);
+    tnio_input *input = self->shared->input;
     for (int64_t at = start, size = 0; at < end; at += size, target += size) {
         size = min_i64(STRETCHES_PER_READ * self->stretch, end - at);
         TRY(tnio_input_read(input, self->offset + at, target, size, err));
@@ -205,7 +214,7 @@ static tnio_status map_packed(void *state, const tnio_tensor *tensor, int64_t of
                     self->path);
     }
     const void *mapped = NULL;
-    TRY(tnio_input_map(h5_file_input(self->shared->file), self->offset, self->size, &mapped, err));
+    TRY(tnio_input_map(self->shared->input, self->offset, self->size, &mapped, err));
     const char *packed = mapped;
     for (int64_t i = offset / self->stretch; verified && i * self->stretch < offset + size; i++) {
         int64_t start = i * self->stretch;
@@ -223,13 +232,20 @@ static int64_t stretches_in(const source *self, int64_t size) {
     return size / self->stretch + (size % self->stretch != 0);
 }
 
-static tnio_status locate_packed(source *self, const tnio_tensor *tensor, tnio_error **err) {
+static tnio_status measure_packed(source *self, const tnio_tensor *tensor, tnio_error **err) {
+    self->size = tnio_tensor_size(tensor);
+    self->element_size = tnio_tensor_scalar_size(tensor);
+    self->window_size = self->stretch = native_stretch(self->element_size);
+    self->num_checksums = stretches_in(self, self->size);
+    self->seen_intact = allocate_array(self->num_checksums, sizeof *self->seen_intact);
+    return self->seen_intact ? TNIO_OK : FAIL_MEMORY(err);
+}
+
+static tnio_status find_packed(source *self, const tnio_tensor *tensor, tnio_error **err) {
     SCOPED_ID(dataset);
     SCOPED_ID(creation);
     h5_array array;
-    self->size = tnio_tensor_size(tensor);
-    self->element_size = tnio_tensor_scalar_size(tensor);
-    self->stretch = native_stretch(self->element_size);
+    TRY(measure_packed(self, tensor, err));
     TRY(open_packed(self, tensor, &dataset, &array, err));
     hsize_t chunk = 1;
     creation = array.offset < 0 ? H5Dget_create_plist(dataset) : H5I_INVALID_HID;
@@ -239,9 +255,7 @@ static tnio_status locate_packed(source *self, const tnio_tensor *tensor, tnio_e
     int64_t at_once = max_i64(min_i64((int64_t)chunk, array.count), 1) * self->element_size;
     self->offset = array.offset;
     self->window_size = stretches_in(self, at_once) * self->stretch;
-    self->num_checksums = stretches_in(self, self->size);
-    self->seen_intact = allocate_array(self->num_checksums, sizeof *self->seen_intact);
-    return self->seen_intact ? TNIO_OK : FAIL_MEMORY(err);
+    return TNIO_OK;
 }
 
 /* ---- A dataset for each block ---------------------------------------------------------------- */
@@ -260,29 +274,48 @@ static tnio_status check_shape(const tnio_tensor *tensor, int64_t block, const h
     return TNIO_OK;
 }
 
+/* The block's dataset, which may have at most `room` bytes. */
+static tnio_status open_block(const source *self, const tnio_tensor *tensor, int64_t block,
+                              int64_t room, hid_t *dataset, h5_array *array, tnio_error **err) {
+    SCOPED_BUFFER(path);
+    if (!buffer_printf(&path, "%s/%" PRId64, self->path, block)) {
+        return FAIL_MEMORY(err);
+    }
+    TRY(open_numbers(self->shared->file, path.data, tensor, dataset, array, err));
+    TRY_AT(check_shape(tensor, block, array, room, err), err, "\"%s\"", buffer_text(&path));
+    return TNIO_OK;
+}
+
+static tnio_status read_row_major(const source *self, const tnio_tensor *tensor, int64_t block,
+                                  int64_t room, h5_array *array, void *data, tnio_error **err) {
+    if (self->block_offsets) {
+        TRY(native_block_array(tensor, block, array, err));
+        return tnio_input_read(self->shared->input, self->block_offsets[block], data, room, err);
+    }
+    H5_SESSION();
+    SCOPED_ID(dataset);
+    TRY(open_block(self, tensor, block, room, &dataset, array, err));
+    return read_rows(self->shared->file, dataset, array, 0, array->rank ? array->shape[0] : 1, data,
+                     err);
+}
+
 /* Reads a block of at most `*size` bytes into the tensor's order, and gives its size. */
 static tnio_status read_dataset(const source *self, const tnio_tensor *tensor, int64_t block,
                                 int64_t *size, void *data, tnio_error **err) {
-    H5_SESSION();
-    SCOPED_ID(dataset);
-    SCOPED_BUFFER(path);
-    SCOPED_BUFFER(row_major);
-    h5_array array;
-    const h5_file *file = self->shared->file;
-    TRY(buffer_printf(&path, "%s/%" PRId64, self->path, block) ? TNIO_OK : FAIL_MEMORY(err));
-    TRY(open_numbers(file, path.data, tensor, &dataset, &array, err));
-    TRY_AT(check_shape(tensor, block, &array, *size, err), err, "\"%s\"", buffer_text(&path));
+    SCOPED_ARRAY(char, row_major);
+    h5_array array = {0};
+    TRY(read_row_major(self, tensor, block, *size, &array, data, err));
     *size = array.count * array.element_size;
-    bool reorders = array.rank > 1 && tnio_tensor_order(tensor) == TNIO_COLUMN_MAJOR;
-    void *target = reorders ? buffer_extend(&row_major, *size) : data;
-    TRY(target ? read_rows(file, dataset, &array, 0, array.rank ? array.shape[0] : 1, target, err)
-               : FAIL_MEMORY(err));
-    if (!is_intact(self, block, target, *size)) {
-        return FAIL(err, TNIO_ERR_CHECKSUM, "\"%s\" does not match its checksum",
-                    buffer_text(&path));
+    if (!is_intact(self, block, data, *size)) {
+        return FAIL(err, TNIO_ERR_CHECKSUM, "\"%s/%" PRId64 "\" does not match its checksum",
+                    self->path, block);
     }
-    if (reorders) {
-        tnio_block_reorder(array.rank, array.shape, array.element_size, TNIO_ROW_MAJOR, target,
+    if (array.rank > 1 && tnio_tensor_order(tensor) == TNIO_COLUMN_MAJOR) {
+        row_major = copy_array(data, *size, 1);
+        if (!row_major) {
+            return FAIL_MEMORY(err);
+        }
+        tnio_block_reorder(array.rank, array.shape, array.element_size, TNIO_ROW_MAJOR, row_major,
                            data);
     }
     return TNIO_OK;
@@ -307,17 +340,54 @@ static tnio_status read_all_blocks(void *state, const tnio_tensor *tensor, int64
                : FAIL(err, TNIO_ERR_CORRUPT, "\"%s\" has fewer numbers than described", self->path);
 }
 
+/* ---- Locations, for a reader in another process ---------------------------------------------- */
+
+static tnio_status put_checksums(const source *self, tnio_value *location, tnio_error **err) {
+    put_text(location, "path", self->path, err);
+    put_int(location, "seed", (int64_t)self->seed, err);
+    return put_ints(location, "checksums", self->num_checksums, (const int64_t *)self->checksums,
+                    err);
+}
+
+static tnio_status locate_packed(void *state, const tnio_tensor *tensor, tnio_value *location,
+                                 tnio_error **err) {
+    (void)tensor;
+    const source *self = state;
+    if (self->offset < 0 && self->size > 0) {
+        return TNIO_OK;
+    }
+    put_int(location, "offset", max_i64(self->offset, 0), err);
+    return put_checksums(self, location, err);
+}
+
+static tnio_status locate_blocks(void *state, const tnio_tensor *tensor, tnio_value *location,
+                                 tnio_error **err) {
+    H5_SESSION();
+    const source *self = state;
+    tnio_value *offsets = put_list(location, "blocks", err);
+    for (int64_t block = 0; block < self->num_checksums; block++) {
+        SCOPED_ID(dataset);
+        h5_array array = {0};
+        TRY(open_block(self, tensor, block, INT64_MAX, &dataset, &array, err));
+        if (array.offset < 0) {
+            return tnio_value_set_null(location, err);
+        }
+        TRY(tnio_value_set_int(tnio_value_push(offsets, err), array.offset, err));
+    }
+    return put_checksums(self, location, err);
+}
+
 /* ---- Attaching ------------------------------------------------------------------------------- */
 
 static const tnio_reader packed_reader = {.struct_size = sizeof(tnio_reader),
                                           .flags = TNIO_READER_LITTLE_ENDIAN,
                                           .read = read_packed,
                                           .map = map_packed,
-                                          .release = release_source};
+                                          .release = release_source, .locate = locate_packed};
 static const tnio_reader block_reader = {.struct_size = sizeof(tnio_reader),
-                                         .flags = TNIO_READER_LITTLE_ENDIAN,
+                                         .flags = TNIO_READER_LITTLE_ENDIAN | TNIO_READER_LOCATES_SLOWLY,
                                          .read_block = read_block,
-                                         .release = release_source};
+                                         .release = release_source, .locate = locate_blocks};
 static const tnio_reader blind_reader = {.struct_size = sizeof(tnio_reader),
                                          .flags = TNIO_READER_LITTLE_ENDIAN | TNIO_READER_WHOLE,
                                          .read = read_all_blocks,
@@ -343,7 +413,7 @@ static tnio_status fill_source(source *self, const stored_tensor *stored, const 
     buffer_printf(&path, "%s/%s", stored->path, stored->packed ? DATA_NAME : BLOCKS_NAME);
     self->path = buffer_take(&path);
     TRY(self->path ? TNIO_OK : FAIL_MEMORY(err));
-    TRY(stored->packed ? locate_packed(self, tensor, err) : TNIO_OK);
+    TRY(stored->packed ? find_packed(self, tensor, err) : TNIO_OK);
     TRY(h5_open(self->shared->file, stored->group, CHECKSUMS_NAME, &dataset, err));
     TRY_AT(read_checksums(self, dataset, err), err, "\"" CHECKSUMS_NAME "\"");
     return TNIO_OK;
@@ -364,4 +434,54 @@ tnio_status store_attach(store *self, const stored_tensor *stored, tnio_tensor *
     const tnio_reader *by_blocks = knows_blocks ? &block_reader : &blind_reader;
     fill_source(added, stored, tensor, err);
     return tnio_tensor_set_reader(tensor, stored->packed ? &packed_reader : by_blocks, added, err);
+}
+
+/* To be freed. NULL unless the list has `count` items, and there is memory for them. */
+static int64_t *take_integers(const tnio_value *list, int64_t count, tnio_error **err) {
+    if (tnio_value_count(list) != count) {
+        set_error(err, TNIO_ERR_CORRUPT, "the places of its numbers make no sense");
+        return NULL;
+    }
+    int64_t *items = allocate_array(count, sizeof *items);
+    if (!items) {
+        (void)FAIL_MEMORY(err);
+    }
+    for (int64_t i = 0; items && i < count; i++) {
+        items[i] = tnio_value_int(tnio_value_at(list, i));
+    }
+    return items;
+}
+
+static tnio_status fill_located(source *self, const tnio_value *location, const tnio_tensor *tensor,
+                                tnio_error **err) {
+    const char *path = text_member(location, "path");
+    const tnio_value *blocks = tnio_value_get(location, "blocks");
+    self->path = strdup(path ? path : "");
+    self->seed = (uint64_t)int_member(location, "seed");
+    self->offset = min_i64(max_i64(int_member(location, "offset"), 0),
+                           INT64_MAX - tnio_tensor_size(tensor));
+    if (!self->shared || !self->path) {
+        return FAIL_MEMORY(err);
+    }
+    if (blocks) {
+        self->num_checksums = tnio_tensor_num_blocks(tensor);
+        self->block_offsets = take_integers(blocks, self->num_checksums, err);
+    } else {
+        TRY(measure_packed(self, tensor, err));
+    }
+    self->checksums =
+        (uint64_t *)take_integers(tnio_value_get(location, "checksums"), self->num_checksums, err);
+    return tnio_error_status(*err);
+}
+
+tnio_status native_attach(tnio_input *input, const tnio_value *location, tnio_tensor *tensor,
+                          tnio_error **err) {
+    source *added = allocate_array(1, sizeof *added);
+    if (!added) {
+        return FAIL_MEMORY(err);
+    }
+    added->shared = allocate_store(NULL, input);
+    fill_located(added, location, tensor, err);
+    return tnio_tensor_set_reader(tensor, added->block_offsets ? &block_reader : &packed_reader,
+                                  added, err);
 }

@@ -22,5 +22,8 @@ typedef struct stored_tensor {
 /* Reads the checksums, and gives the tensor a reader that retains the store. Needs a session. */
 tnio_status store_attach(store *self, const stored_tensor *stored, tnio_tensor *tensor,
                          tnio_error **err);
+/* For tnio_format.attach. */
+tnio_status native_attach(tnio_input *input, const tnio_value *location, tnio_tensor *tensor,
+                          tnio_error **err);
 
 #endif

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "plugins/formats/hdf5/members.h"
+
 enum { COPY_STEP = 1 << 26, COPY_BUFFER_SIZE = 1 << 20 };
 
 /* ---- Groups and datasets --------------------------------------------------------------------- */
@@ -86,23 +88,23 @@ static tnio_status copy_target(const writer *self, const char *target, int64_t *
         return errno == ENOENT ? TNIO_OK
                                : tnio_error_set_errno(err, errno, "cannot read the existing file");
     }
-    tnio_status status = copy_contents(self, from, size, err);
+    SCOPED(input, old);
+    if (tnio_input_from_fd(from, target, &old, err) == TNIO_OK &&
+        h5_check_closed(old, err) == TNIO_OK) {
+        copy_contents(self, from, size, err);
+    }
     close(from);
-    return status;
+    return tnio_error_status(*err);
 }
 
 /* A document in there would not be found again, and would be lost with the object around it. */
 static tnio_status refuse_inside_object(const writer *self, const char *path, int length,
                                         tnio_error **err) {
-    for (const h5_dialect *const *dialect = h5_dialects; *dialect; dialect++) {
-        int32_t claim = H5_UNCLAIMED;
-        TRY((*dialect)->claims(self->h5.file, self->home, &claim, err));
-        if (claim != H5_UNCLAIMED) {
-            return FAIL(err, TNIO_ERR_MISMATCH, "it would lie inside the %s at %.*s",
-                        *dialect == &hdf5_dialect ? "tnio document" : "object", length, path);
-        }
-    }
-    return TNIO_OK;
+    const h5_dialect *dialect = NULL;
+    TRY(h5_classify(self->h5.file, self->home, &dialect, &(int32_t){0}, err));
+    return dialect ? FAIL(err, TNIO_ERR_MISMATCH, "it would lie inside the %s at %.*s",
+                          dialect == &hdf5_dialect ? "tnio document" : "object", length, path)
+                   : TNIO_OK;
 }
 
 /* What the user has added beside the document's two members stays. */

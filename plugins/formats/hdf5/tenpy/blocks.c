@@ -1,6 +1,7 @@
 /* Reads a tensor's numbers from a list with a dataset per block. */
 #include <math.h>
 
+#include "plugins/formats/hdf5/extents.h"
 #include "plugins/formats/hdf5/tenpy/tenpy.h"
 
 typedef struct block_source {
@@ -96,6 +97,30 @@ static tnio_status read_cast(const h5_file *file, hid_t dataset, const h5_array 
                       array->code, type->id);
 }
 
+static tnio_status open_list(const block_source *self, hid_t *list, tnio_error **err) {
+    H5_TRY(*list = H5Rdereference2(h5_file_id(self->file), H5P_DEFAULT, H5R_OBJECT, &self->list),
+           self->file, err, "cannot open its list");
+    return TNIO_OK;
+}
+
+static tnio_status locate(void *state, const tnio_tensor *tensor, tnio_value *location,
+                          tnio_error **err) {
+    H5_SESSION();
+    SCOPED_ID(list);
+    const block_source *self = state;
+    TRY(open_list(self, &list, err));
+    for (int64_t block = 0; block < tnio_tensor_num_blocks(tensor); block++) {
+        SCOPED_ID(dataset);
+        h5_array array;
+        TRY(open_block(self->file, list, self->items[block], tensor, block, &dataset, &array, err));
+        if (array.offset < 0 || !has_type(&array, tnio_tensor_scalar_type(tensor))) {
+            return tnio_value_set_null(location, err);
+        }
+        TRY(h5_add_extent(location, array.offset, array.count * array.element_size, err));
+    }
+    return TNIO_OK;
+}
+
 /* Reads the block, unless it can give an `offset` from which to do so without holding the lock. */
 static tnio_status read_or_locate(const block_source *self, const tnio_tensor *tensor,
                                   int64_t block, void *data, int64_t *offset, tnio_error **err) {
@@ -104,8 +129,7 @@ static tnio_status read_or_locate(const block_source *self, const tnio_tensor *t
     SCOPED_ID(dataset);
     h5_array array;
     const tnio_scalar_type *type = tnio_tensor_scalar_type(tensor);
-    H5_TRY(list = H5Rdereference2(h5_file_id(self->file), H5P_DEFAULT, H5R_OBJECT, &self->list),
-           self->file, err, "cannot open its list");
+    TRY(open_list(self, &list, err));
     TRY(open_block(self->file, list, self->items[block], tensor, block, &dataset, &array, err));
     if (!has_type(&array, type)) {
         return read_cast(self->file, dataset, &array, type, data, err);
@@ -139,7 +163,7 @@ static tnio_status check_blocks(tenpy_reader *self, const tnio_tensor *tensor, h
 tnio_status tenpy_attach_blocks(tenpy_reader *self, tnio_tensor *tensor, hid_t list,
                                 const int64_t *items, bool check_now, tnio_error **err) {
     static const tnio_reader reader = {
-        .struct_size = sizeof reader, .read_block = read_block, .release = release};
+        .struct_size = sizeof reader, .flags = TNIO_READER_LOCATES_SLOWLY, .read_block = read_block, .release = release, .locate = locate};
     /* No one should allocate more than the file's size on the word of the legs alone. */
     int64_t size = tnio_tensor_size(tensor);
     TRY(check_now || size > h5_file_size(self->file) ? check_blocks(self, tensor, list, items, err)

@@ -1,3 +1,4 @@
+#include "plugins/formats/hdf5/extents.h"
 #include "plugins/formats/hdf5/tenpy/saving.h"
 
 extern const h5_dialect tenpy_dialect;
@@ -99,6 +100,6 @@ const tnio_format tenpy_format = {.struct_size = sizeof(tnio_format),
                                   .probe = probe,
                                   .open = open_file,
                                   .save = tenpy_save,
-                                  .around_fork = h5_around_fork};
+                                  .attach = h5_attach_extents};
 
 const h5_dialect tenpy_dialect = {&tenpy_format, claims, owns};

@@ -1,0 +1,10 @@
+/* Keeps fork from copying a lock that another thread holds, which no one would free in the child.
+ * Between these two calls, a fork by another thread waits. They nest. Do not call the program's
+ * callbacks meanwhile: those may need a lock of the thread that forks, such as Python's. */
+#ifndef TNIO_SUPPORT_FORKS_H
+#define TNIO_SUPPORT_FORKS_H
+
+void hold_forks(void);
+void allow_forks(void);
+
+#endif
