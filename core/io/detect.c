@@ -213,7 +213,7 @@ tnio_status choose_output_format(tnio_job *job, const char *path, tnio_error **e
     return TNIO_OK;
 }
 
-/* A format may have its own suffixes and those of its container, which has its signatures. A suffix
+/* A format may have its own suffixes and those of its container, which has its signature. A suffix
  * of no format's is suspect only if the source has it too. */
 static bool suits(const tnio_value *formats, const tnio_value *format, const char *suffix,
                   const char *source_suffix) {
@@ -221,9 +221,10 @@ static bool suits(const tnio_value *formats, const tnio_value *format, const cha
     if (!owner) {
         return !source_suffix || !equal_ignoring_case(suffix, source_suffix);
     }
-    const tnio_value *signatures = tnio_value_get(format, "signatures");
+    const tnio_value *signature = tnio_value_at(tnio_value_get(format, "signatures"), 0);
     return alias_matches(text_member(format, "alias"), suffix) ||
-           (signatures && tnio_value_equal(signatures, tnio_value_get(owner, "signatures")));
+           (signature &&
+            tnio_value_equal(signature, tnio_value_at(tnio_value_get(owner, "signatures"), 0)));
 }
 
 tnio_status tnio_private_check_suffix(tnio_context *ctx, const char *source, const char *target,

@@ -131,7 +131,10 @@ tnio_status output_begin(tnio_output *self, tnio_job *job, bool sync, tnio_error
     self->usage = UNUSED;
     self->job = job;
     self->sync = sync;
-    return self->destination == TO_FILE ? staging_take_turn(&self->staging, err) : TNIO_OK;
+    if (self->destination == TO_FILE && staging_take_turn(&self->staging, err) != TNIO_OK) {
+        return output_end(self, err);
+    }
+    return TNIO_OK;
 }
 
 tnio_status output_guard(tnio_output *self, const tnio_document *document, tnio_error **err) {

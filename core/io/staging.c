@@ -172,6 +172,9 @@ static tnio_status swap_directories(staging *self, tnio_error **err) {
             renameat2(AT_FDCWD, self->temporary, AT_FDCWD, self->target, RENAME_EXCHANGE)) == 0) {
         return TNIO_OK;
     }
+    if (errno == EIO || errno == ENOSPC) {
+        return fail_to_rename(err);
+    }
     SCOPED_BUFFER(aside);
     if (!buffer_printf(&aside, "%s.old-%08x", self->target, self->turn.unique)) {
         return FAIL_MEMORY(err);

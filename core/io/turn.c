@@ -128,14 +128,16 @@ static void sweep_entry(const char *directory, const char *name) {
 
 /* A killed job may never save under the same name again. Listing is slow, so it is rationed. */
 static void sweep(const char *target, int length) {
-    static _Atomic(uint64_t) swept[16];
+    static _Atomic(uint64_t) stamps[16]; /* a directory's hash plus the time of its last sweep */
     uint64_t hash = hash_text(target, (size_t)length);
-    uint64_t stamp = hash + (uint64_t)time(NULL) / SWEEP_PERIOD;
+    uint64_t stamp = hash + (uint64_t)time(NULL);
+    _Atomic(uint64_t) *last = &stamps[hash % COUNT_OF(stamps)];
     char directory[PATH_MAX];
     struct stat status;
-    if (atomic_exchange(&swept[hash % COUNT_OF(swept)], stamp) == stamp) {
+    if (stamp - *last < SWEEP_PERIOD) {
         return;
     }
+    *last = stamp;
     (void)snprintf(directory, sizeof directory, "%.*s", length, target);
     bool is_small = stat(directory, &status) == 0 && status.st_size <= LARGEST_SWEPT;
     DIR *entries = is_small ? opendir(directory) : NULL;
@@ -188,6 +190,10 @@ tnio_status turn_take(turn *self, const char *target, tnio_error **err) {
     self->prefix = claim ? strndup(claim, strlen(claim) - strlen(CLAIM_END)) : NULL;
     if (!self->prefix) {
         return FAIL_MEMORY(err);
+    }
+    /* No one else writes into a directory that is itself being staged. */
+    if (strstr(target, TEMPORARY_MARK)) {
+        return sign(self, err);
     }
     sweep(target, length);
     watch progress = {0};

@@ -144,7 +144,8 @@ typedef struct tnio_share {
     void *user;
 } tnio_share;
 
-/* `alias` lists the suffixes that select the format for output, such as ".h5 .hdf5". */
+/* `alias` lists the format's suffixes, such as ".h5 .hdf5". The first format with an output's suffix
+ * writes it. */
 typedef struct tnio_format {
     TNIO_VTABLE_HEAD;
     /* Byte strings, one of which every input has: "offset:hex", such as "0:504b0304". Ends with

@@ -148,11 +148,12 @@ def test_a_signal_while_the_input_stalls(tnio, target, large, number):
     with start(tnio, "convert", "-", target, stdin=subprocess.PIPE) as process:
         process.stdin.write(large.read_bytes()[:-1000])
         process.stdin.flush()
-        wait_until(lambda: len(os.listdir("saved")) == 2)
+        wait_until(lambda: len(os.listdir("saved")) == 3)
         stop(process, number)
     if number == signal.SIGKILL:
-        (left,) = target.parent.glob(".psi.tnio.tnio-tmp-*")
-        left.unlink()
+        assert len(os.listdir("saved")) == 3
+        tnio("convert", STATE, "saved/other")
+        Path("saved/other").unlink()
     assert_untouched(target)
 
 

@@ -34,7 +34,7 @@ def test_what_chooses_the_format(tnio):
     assert written("out") == "ariadnetor"
     assert written("out", "--config", config("empty.yaml", "")) == "cbor"
     assert written("out.tnio") == "cbor"
-    assert written("out.tnio", "--to", "ariadnetor") == "ariadnetor"
+    assert written("out.tnio", "--to", "ariadnetor", "--overwrite") == "ariadnetor"
 
 
 def test_the_command_line_overrides_an_option(tnio):

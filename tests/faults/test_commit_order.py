@@ -41,7 +41,7 @@ def assert_durable(calls):
     """Nothing gets its final name before it is synced, and nothing is unsynced at the end."""
     unsynced, renames = set(), 0
     for name, paths in calls:
-        if paths[0].name in ("lock", ".lock"):
+        if paths[0].name in ("lock", ".lock") or paths[0].name.endswith(".tnio-tmp-lock"):
             continue
         if name == "fsync":
             unsynced.discard(paths[0])

@@ -11,7 +11,7 @@
 
 static struct {
     tnio_document *document;
-    tnio_options *options;
+    tnio_options *options, *load_options;
     tnio_document *expected; /* what a clean save gives back */
     tnio_document *loaded;
     bool is_directory;
@@ -47,7 +47,7 @@ static void check_target(const tnio_error *failure) {
 }
 
 static tnio_status load(void) {
-    return tnio_load(context, TARGET, NULL, &subject.loaded, &error);
+    return tnio_load(context, TARGET, subject.load_options, &subject.loaded, &error);
 }
 
 static void check_loaded(const tnio_error *failure) {
@@ -87,6 +87,15 @@ static bool sweep_document(const char *name, tnio_document *document, tnio_optio
     sweep(&(operation){saving.data, TARGET, restore_target, save, check_target},
           ALLOCATIONS | WRITES);
     sweep(&(operation){loading.data, TARGET, NULL, load, check_loaded}, ALLOCATIONS | READS);
+    const void *format = NULL;
+    OK(tnio_context_find(context, TNIO_FORMAT_INTERFACE, tnio_document_format(expected), &format,
+                         &error));
+    if (((const tnio_format *)format)->flags & TNIO_FORMAT_MAY_CRASH) {
+        /* Faults reach only this process. */
+        subject.load_options = OPTIONS("isolate=false");
+        sweep(&(operation){loading.data, TARGET, NULL, load, check_loaded}, ALLOCATIONS | READS);
+        subject.load_options = NULL;
+    }
     buffer_clear(&subject.old);
     return true;
 }
@@ -164,6 +173,9 @@ static void a_group_in_an_existing_file(void **state) {
     OK(tnio_save(first, "first.h5", OPTIONS("group=/first"), &error));
     read_file("first.h5", &subject.old);
     assert_true(sweep_document("hdf5, group", matrix(3), OPTIONS("format=hdf5", "group=/second")));
+    read_file("first.h5", &subject.old);
+    assert_true(sweep_document("hdf5, group, not isolated", matrix(3),
+                               OPTIONS("format=hdf5", "group=/second", "isolate=false")));
 }
 
 int main(void) {

@@ -10,35 +10,35 @@ import pytest
 from hdf5_files import STATE, every_variant, large_arrays
 
 
-def read_and_add(tnio, locking):
-    env = {"HDF5_USE_FILE_LOCKING": locking} if locking else {}
-    tnio("diff", STATE, "run.h5", env=env)
-    tnio("convert", STATE, "run.h5", "-o", "group=/second", env=env)
-    assert len(tnio.info("run.h5", env=env)["objects"]) == 2
-
-
 @pytest.mark.parametrize("locking", [None, "TRUE", "FALSE", "BEST_EFFORT"])
-def test_a_lock_does_not_matter(tnio, locking):
-    tnio("convert", STATE, "run.h5", "-o", "group=/first")
+def test_a_writers_lock_stops_saves_and_not_reads(tnio, locking):
+    env = {"HDF5_USE_FILE_LOCKING": locking} if locking else {}
+    add = ("convert", STATE, "run.h5", "-o", "group=/psi")
+    tnio(*add)
     with open("run.h5") as held:
         fcntl.flock(held, fcntl.LOCK_EX)
-        read_and_add(tnio, locking)
+        tnio("diff", STATE, "run.h5", env=env)
+        assert "open for writing" in tnio.refuses(*add, env=env)
+        assert "open for writing" in tnio.refuses(*add[:3], "--overwrite", env=env)
+        fcntl.flock(held, fcntl.LOCK_SH)
+        tnio(*add, env=env)
 
 
+@pytest.mark.parametrize("locking", [True, False])
 @pytest.mark.parametrize("libver", ["earliest", "latest"])
-def test_a_file_that_h5py_has_open_for_writing(tnio, libver):
-    h5py.File("run.h5", "w", libver=libver).close()
-    tnio("convert", STATE, "run.h5", "-o", "group=/first")
-    with h5py.File("run.h5", "r+", libver=libver) as held:
+@pytest.mark.parametrize("user_block", [0, 1024])
+@pytest.mark.parametrize("group", [(), ("-o", "group=/new")], ids=["whole", "group"])
+def test_a_file_that_h5py_has_open_for_writing(tnio, libver, locking, user_block, group):
+    with h5py.File("run.h5", "w", libver=libver, locking=locking, userblock_size=user_block) as held:
+        assert "open for writing" in tnio.refuses("convert", STATE, "run.h5", *group)
         held["energy"] = 1.5
-        held.flush()
-        read_and_add(tnio, "TRUE")
+    tnio("convert", STATE, "run.h5", "-o", "group=/new")
     with h5py.File("run.h5") as file:
         assert file["energy"][()] == 1.5
 
 
 @every_variant
-@pytest.mark.parametrize("group", [(), ("-o", "group=/new")], ids=["whole", "group"])
+@pytest.mark.parametrize("group", [("--overwrite",), ("-o", "group=/new")], ids=["whole", "group"])
 @pytest.mark.parametrize("source", [STATE, "large.npz"], ids=["metadata", "numbers"])
 def test_a_full_disk_keeps_the_old_file(tnio, variant, group, source):
     large_arrays()

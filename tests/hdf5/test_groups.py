@@ -136,12 +136,12 @@ def test_converting_in_place_cannot_destroy_the_rest(tnio):
     user_file()
     save(tnio, STATE, "/state")
     before = Path("run.h5").read_bytes()
-    assert "onto itself" in tnio.refuses("convert", "run.h5", "./run.h5", "-o", "compress=true")
+    assert "would be lost" in tnio.refuses("convert", "run.h5", "./run.h5", "-o", "compress=true")
     assert Path("run.h5").read_bytes() == before
     save(tnio, "run.h5", "/copy", "-i", "group=/state")
     assert paths(tnio) == ["/copy", "/state"]
     np.savez("two.npz", a=np.ones(2), b=np.ones(3))
-    assert "onto itself" in tnio.refuses("convert", "two.npz", "two.npz", "--object", "a")
+    assert "would be lost: /b" in tnio.refuses("convert", "two.npz", "two.npz", "--object", "a")
 
 
 def test_a_soft_link_cannot_lead_into_a_document(tnio):

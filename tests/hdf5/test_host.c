@@ -5,6 +5,8 @@
 
 #include "tests/support/samples.h"
 
+#define HERE "isolate=false"
+
 /* Saves and loads, and makes libhdf5 fail in both. Nothing may be printed meanwhile. */
 static void use_tnio(void) {
     SCOPED(document, document);
@@ -18,10 +20,10 @@ static void use_tnio(void) {
     int kept = dup(STDERR_FILENO);
     int log = creat("printed", 0600);
     dup2(log, STDERR_FILENO);
-    tnio_save(document, "state.h5", OPTIONS("layout=blocks", "group=/psi"), &error);
-    tnio_load(context, "state.h5", NULL, &loaded, &error);
-    tnio_load(context, "broken.h5", NULL, &none, &unread);
-    tnio_save(document, "broken.h5", OPTIONS("group=/psi"), &unwritten);
+    tnio_save(document, "state.h5", OPTIONS(HERE, "layout=blocks", "group=/psi"), &error);
+    tnio_load(context, "state.h5", OPTIONS(HERE), &loaded, &error);
+    tnio_load(context, "broken.h5", OPTIONS(HERE), &none, &unread);
+    tnio_save(document, "broken.h5", OPTIONS(HERE, "group=/psi"), &unwritten);
     dup2(kept, STDERR_FILENO);
     close(kept);
     close(log);
@@ -55,8 +57,9 @@ static void it_may_have_the_same_file_open(void **state) {
     use_tnio();
     hid_t file = H5Fopen("state.h5", H5F_ACC_RDWR, H5P_DEFAULT);
     hid_t group = H5Gopen2(file, "psi", H5P_DEFAULT);
-    OK(tnio_load(context, "state.h5", NULL, &loaded, &error));
-    use_tnio();
+    OK(tnio_load(context, "state.h5", OPTIONS(HERE), &loaded, &error));
+    FAILS(tnio_save(loaded, "state.h5", OPTIONS(HERE, "group=/psi"), &error), TNIO_ERR_BUSY,
+          "open for writing");
     assert_int_equal(H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_ALL), 2);
     assert_true(H5Lexists(group, "description", H5P_DEFAULT) > 0);
     assert_true(H5Gclose(group) >= 0 && H5Fclose(file) >= 0);
@@ -75,7 +78,7 @@ static void it_may_shut_libhdf5_down_under_an_open_document(void **state) {
     SCOPED(document, opened);
     use_tnio();
     assert_true(H5close() >= 0);
-    OK(tnio_open(context, "state.h5", OPTIONS("format=hdf5"), &opened, &error));
+    OK(tnio_open(context, "state.h5", OPTIONS(HERE, "format=hdf5"), &opened, &error));
     assert_true(H5close() >= 0);
     hid_t file = H5Fcreate("own.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
     OK(tnio_document_verify(opened, NULL, &error));
@@ -88,7 +91,7 @@ static void *load_and_linger(void *barrier) {
     tnio_document *loaded = NULL;
     tnio_error *failure = NULL;
     tnio_context_new(NULL, &own, &failure);
-    tnio_load(own, "state.h5", NULL, &loaded, &failure);
+    tnio_load(own, "state.h5", OPTIONS(HERE), &loaded, &failure);
     tnio_document_free(loaded);
     tnio_context_free(own);
     pthread_barrier_wait(barrier);

@@ -228,7 +228,12 @@ static void shares_failures_to_write(void) {
     SAVE_FAILS(&mine, OPTIONS("format=npz"), TNIO_ERR_UNSUPPORTED,
                "npz cannot have several writers");
     SAVE_FAILS(&mine, OPTIONS("scalar=f32"), TNIO_ERR_UNSUPPORTED, "reshape");
-    SAVE_FAILS(&mine, OPTIONS("keep_source=true"), TNIO_ERR_UNSUPPORTED, "keep_source");
+    /* Every rank also reads HDF5, through a helper of its own. */
+    SCOPED(document, group);
+    ON_FIRST(OK(tnio_save(whole, "shared.h5", OPTIONS("group=/kept"), &error)));
+    ALL_FAIL(save(&mine, "shared.h5", OPTIONS("format=cbor")), TNIO_ERR_LOSSY, "/kept");
+    OK(tnio_load(context, "shared.h5", NULL, &group, &error));
+    assert_same_documents(whole, group);
     ALL_FAIL(save(&mine, "/dev/null", NULL), TNIO_ERR_UNSUPPORTED, "regular file");
     ALL_FAIL(save(&mine, "absent/state.tnio", NULL), TNIO_ERR_NOT_FOUND, "absent/state.tnio");
     tnio_error_set(&error, rank == LAST ? TNIO_ERR_OVERFLOW : TNIO_OK, "the solver diverged");

@@ -28,11 +28,13 @@ def test_a_run_restarts_on_any_number_of_ranks(tnio, root):
 
 
 @pytest.mark.parametrize("victim", [0, 2])
-def test_a_killed_rank_leaves_the_old_file(tnio, victim):
+def test_a_killed_rank_leaves_the_old_file(tnio, data, victim):
     Path("state.tnio").write_text("the old file")
     assert launch(3, CASES, "die", victim).returncode != 0
     assert Path("state.tnio").read_text() == "the old file"
-    assert len(list(Path().glob(".state.tnio.tnio-tmp-*"))) == 1
+    assert list(Path().glob(".state.tnio.tnio-tmp-*"))
+    tnio("convert", data / "ariadnetor/u1_f64_heisenberg_l10.mps", "state.tnio")
+    assert not list(Path().glob(".state.tnio.tnio-tmp-*"))
 
 
 @pytest.mark.parametrize("victim", [0, 2])

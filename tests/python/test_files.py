@@ -7,7 +7,6 @@ import gc
 import operator
 import os
 import re
-import resource
 import subprocess
 import sys
 import threading
@@ -116,7 +115,7 @@ def test_an_overlap_takes_options_for_the_second_state():
 
 def test_a_conversion_spares_what_it_did_not_read(matrix):
     tnio.save("a.npz", {"a": matrix, "b": matrix})
-    with pytest.raises(tnio.LossyError, match="onto itself"):
+    with pytest.raises(tnio.LossyError, match="would be lost: /b"):
         tnio.convert("a.npz", "a.npz", object="a")
     tnio.convert("a.npz", "a.npz", compress=True)
     assert list(tnio.open("a.npz")) == ["/a", "/b"]
@@ -181,12 +180,12 @@ def test_isolate_reaches_every_file_that_is_read(heisenberg, call):
     paths = ["psi.h5", "psi.h5" if call is tnio.overlap else "out.tnio"]
     paths = paths[: 2 if call in (tnio.convert, tnio.overlap) else 1]
 
-    def faults_of_children(isolate):
-        before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
-        call(*paths, isolate=isolate)
-        return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt - before
+    def starts_a_helper(options):
+        code = f"import tnio; tnio.{call.__name__}(*{paths}, **{options})"
+        command = ["strace", "-f", "-e", "trace=execve", sys.executable, "-c", code]
+        return b"tnio-helper" in subprocess.run(command, capture_output=True, check=True).stderr
 
-    assert faults_of_children(False) == 0 < faults_of_children(True)
+    assert starts_a_helper({}) and not starts_a_helper({"isolate": False})
 
 
 def test_a_file_is_closed_without_the_garbage_collector(heisenberg):

@@ -19,15 +19,12 @@ struct h5_file {
 
 enum { CONVERSION_BUFFER_SIZE = 1 << 14 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local int sessions;
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 h5_session h5_enter(void) {
     h5_session self = {0};
     unsigned is_current_api = 0;
-    if (sessions++ == 0) {
-        lock_mutex(&lock);
-    }
+    lock_mutex(&lock);
     errno = 0;
     /* A handler that was set through the 1.6 API cannot be put back, so it stays. */
     self.silenced = H5Eauto_is_v2(H5E_DEFAULT, &is_current_api) >= 0 && is_current_api &&
@@ -41,9 +38,7 @@ void h5_leave(h5_session *session) {
     if (session->silenced) {
         H5Eset_auto2(H5E_DEFAULT, session->handler, session->handler_data);
     }
-    if (--sessions == 0) {
-        unlock_mutex(&lock);
-    }
+    unlock_mutex(&lock);
 }
 
 void h5_close(hid_t *id) {

@@ -112,6 +112,7 @@ const tnio_format dense_format = {
     .flags = TNIO_FORMAT_WRITES_IN_ORDER,
     .interface = TNIO_FORMAT_INTERFACE,
     .id = "dense",
+    .alias = ".npz", /* which selects npz, as that comes first */
     .summary = "plain NumPy arrays in an npz file, for export",
     .options = (const tnio_option *const[]){&npz_compress_option, NULL},
     .capabilities = &capabilities,

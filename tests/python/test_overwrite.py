@@ -1,0 +1,163 @@
+"""A save never takes other data with it."""
+
+import gzip
+import os
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+import tnio
+
+pytestmark = pytest.mark.filterwarnings("ignore::tnio.Note")
+EYE = np.eye(2)
+
+
+def refuses(path, value, lost, **options):
+    """The save is refused for `lost` and changes nothing, and `overwrite` lets it through."""
+    before, entries = Path(path).read_bytes(), sorted(os.listdir())
+    with pytest.raises(tnio.LossyError, match=f"cannot save {path}: .*{lost}.*overwrite"):
+        tnio.save(path, value, **options)
+    assert (Path(path).read_bytes(), sorted(os.listdir())) == (before, entries)
+    tnio.save(path, value, overwrite=True, **options)
+    tnio.save(path, value, **options)
+
+
+@pytest.mark.parametrize("format", ["hdf5", "tenpy", "itensor", "cbor", "npz"])
+def test_a_users_hdf5_file(format):
+    with h5py.File("u.h5", "w") as file:
+        file["sweeps/energy"] = np.arange(3.0)
+        file.attrs["model"] = "ising"
+    refuses("u.h5", {"psi": EYE}, "/@model, /sweeps;", format=format)
+
+
+@pytest.mark.parametrize("format", ["hdf5", "tenpy", "itensor"])
+@pytest.mark.parametrize("added", ["energy", "notes/energy"])
+def test_what_a_user_added_to_our_file(format, added):
+    tnio.save("u.h5", {"psi": EYE}, format=format)
+    with h5py.File("u.h5", "a") as file:
+        file[added] = -4.25
+    refuses("u.h5", {"psi": EYE}, "/" + added.split("/")[0], format=format)
+
+
+@pytest.mark.parametrize("format", ["tenpy", "itensor"])
+def test_objects_of_other_libraries_and_what_was_added_inside(format):
+    tnio.save("u.h5", {"a/psi": EYE, "a/phi": EYE}, format=format)
+    refuses("u.h5", {"a/psi": EYE}, "/a/phi", format=format)
+    with h5py.File("u.h5", "a") as file:
+        file["a/psi"].attrs["chi"] = 64
+    refuses("u.h5", {"a/psi": EYE}, "/a/psi@chi", format=format)
+
+
+def test_a_forgotten_group():
+    for i in range(8):
+        tnio.save("g.h5", EYE, group=f"/sweep{i}")
+    refuses("g.h5", tnio.load("g.h5", group="/sweep1"), "/sweep4 and 3 more.*option group")
+
+
+def test_an_hdf5_file_that_cannot_be_read():
+    tnio.save("u.h5", EYE)
+    os.truncate("u.h5", 500)
+    with pytest.raises(tnio.Error, match="cannot tell what the existing file would lose"):
+        tnio.save("u.h5", EYE)
+    tnio.save("u.h5", EYE, overwrite=True)
+
+
+@pytest.mark.parametrize("format", ["cbor", "npz", "hdf5", "ariadnetor", "tenpy", "itensor", "tenet"])
+def test_ones_own_earlier_output(heisenberg, format):
+    long, short = tnio.load(heisenberg), tnio.Chain([np.ones((1, 2, 1))] * 2)
+    for chain in long, long, short:
+        tnio.save("out", chain, format=format)
+    tnio.convert("out", "out", format=format)
+    tnio.save("out", tnio.load("out"), format=format)
+    assert len(next(iter(tnio.open("out").values()))) == 2
+    assert os.listdir() == ["out"]
+
+
+def test_a_native_document_may_shrink_on_purpose():
+    tnio.save("a.h5", {"a": EYE, "b": EYE})
+    tnio.save("a.h5", {"a": tnio.load("a.h5")["a"]})
+    assert list(tnio.open("a.h5")) == ["/a"]
+
+
+def test_a_tenet_directory_with_other_files(heisenberg):
+    psi = tnio.load(heisenberg)
+    tnio.save("psi", psi, format="tenet")
+    for name in "notes.txt", "011.npz":
+        Path("psi", name).write_text("mine")
+    with pytest.raises(tnio.LossyError, match=r"011\.npz, notes\.txt"):
+        tnio.save("psi", psi, format="tenet")
+    tnio.save("psi", psi, format="tenet", overwrite=True)
+    assert len(os.listdir("psi")) == 11
+
+
+def test_no_option_replaces_any_other_directory(heisenberg):
+    Path("home").mkdir()
+    Path("home/thesis.tex").write_text("mine")
+    with pytest.raises(OSError, match="will not replace"):
+        tnio.save("home", tnio.load(heisenberg), format="tenet", overwrite=True)
+    assert os.listdir("home") == ["thesis.tex"]
+
+
+@pytest.mark.parametrize("name", ["a.tnio", "a.npz", "a.h5"])
+def test_one_object_over_its_source(name):
+    tnio.save(name, {"a": EYE, "b": EYE})
+    a = tnio.load(name, object="a")
+    tnio.save(name, {"a": a, "b": 2 * EYE})
+    os.symlink(name, "link")
+    refuses("link", {"a": a, "c": EYE}, "/b")
+
+
+def test_one_object_over_its_group():
+    tnio.save("a.h5", {"a": EYE, "b": EYE}, group="/g")
+    a = tnio.load("a.h5", group="/g", object="a")
+    tnio.save("a.h5", a, group="/copy")
+    refuses("a.h5", {"a": a}, "/b", group="/g")
+
+
+def test_skipped_members():
+    np.savez("z.npz", a=EYE, mask=np.array([True, False]))
+    refuses("z.npz", tnio.load("z.npz"), "mask")
+
+
+def test_what_tenpy_saved_beside_a_state(data):
+    Path("r.h5").write_bytes(gzip.decompress((data / "tenpy/heisenberg_L10_sz.h5.gz").read_bytes()))
+    with h5py.File("r.h5", "a") as file:
+        file["measurements"] = np.arange(5000.0)
+    refuses("r.h5", tnio.load("r.h5"), "measurements", format="tenpy")
+
+
+@pytest.mark.parametrize("path", ["/", "/psi"])
+def test_attributes_that_were_never_seen(path):
+    tnio.save("d.tnio", tnio.Document({path: EYE}, {"energy": -4.2}))
+    loaded = tnio.load("d.tnio")
+    refuses("d.tnio", loaded if path == "/" else dict(loaded), "attribute energy")
+
+
+def test_attributes_may_be_changed_on_purpose():
+    tnio.save("d.tnio", tnio.Document({"psi": EYE}, {"energy": -4.2, "old": 1}))
+    tnio.save("d.tnio", tnio.Document(dict(tnio.load("d.tnio")), {"energy": -4.3}))
+    assert tnio.open("d.tnio").attributes == {"energy": -4.3}
+
+
+def test_a_wildcard_on_the_command_line(command):
+    for suffix in ".tnio", ".dat":
+        first, second = "a" + suffix, "b" + suffix
+        tnio.save(first, EYE)
+        tnio.save(second, 2 * EYE)
+        message = command.refuses("convert", first, second, "--to", "npz")
+        assert second in message and "--overwrite" in message
+        assert tnio.load(second).to_dense()[0, 0] == 2
+        command("convert", first, second, "--to", "npz", "--overwrite")
+        command("convert", first, second, "--to", "npz")
+
+
+@pytest.mark.parametrize(
+    "name, format", [("b.npz", "dense"), ("b.npz", "tenet"), ("b.H5", "tenpy"), ("b", "npz")]
+)
+def test_suffixes_that_a_format_can_have(command, name, format):
+    tnio.save("a.tnio", EYE)
+    Path(name).write_text("old")
+    command("convert", "a.tnio", name, "--to", format)
+    assert Path(name).read_bytes() != b"old"
