@@ -45,6 +45,6 @@ const command convert_command = {
         "  tnio convert psi.tnio psi.npz --to dense\n",
     .least_operands = 2,
     .most_operands = 2,
-    .flags =
-        FLAG_TO | FLAG_OBJECT | FLAG_OUTPUT_OPTION | FLAG_INPUT_OPTION | FLAG_STRICT | FLAG_LOSSY | FLAG_OVERWRITE,
+    .flags = FLAG_TO | FLAG_OBJECT | FLAG_OUTPUT_OPTION | FLAG_INPUT_OPTION | FLAG_STRICT |
+             FLAG_LOSSY | FLAG_OVERWRITE,
     .run = run_convert};

@@ -67,8 +67,10 @@ tnio_status tnio_context_new_bare(tnio_context **out, tnio_error **err) {
     if (!self) {
         return FAIL_MEMORY(err);
     }
-    *self = (tnio_context){
-        .references = 1, .serial = next_context_serial(), .config = EMBEDDED_VALUE(TNIO_MAP), .lock = PTHREAD_MUTEX_INITIALIZER};
+    *self = (tnio_context){.references = 1,
+                           .serial = next_context_serial(),
+                           .config = EMBEDDED_VALUE(TNIO_MAP),
+                           .lock = PTHREAD_MUTEX_INITIALIZER};
     for (int64_t i = 0; i < COUNT_OF(limit_fields); i++) {
         *limit_at(self, &limit_fields[i]) = limit_fields[i].initial;
     }

@@ -61,8 +61,9 @@ static tnio_status refuse_losses(losses *self, const char *why, const tnio_forma
         buffer_printf(&adding, " add to it with the option %s of the format %s,", keeping->name,
                       adder->id);
     }
-    return FAIL(err, TNIO_ERR_LOSSY, "%s would be lost: %s; save under another name,%s or " OVERWRITE,
-                why, buffer_text(&self->names), buffer_text(&adding));
+    return FAIL(err, TNIO_ERR_LOSSY,
+                "%s would be lost: %s; save under another name,%s or " OVERWRITE, why,
+                buffer_text(&self->names), buffer_text(&adding));
 }
 
 static tnio_status fail_unreadable(tnio_error **failure, tnio_error **err) {
@@ -93,7 +94,8 @@ static bool may_be_partial(const file_source *self, const tnio_document *documen
            (self->has_attributes && document->source != self && is_unaware);
 }
 
-static const file_source *find_partial_source(const tnio_document *document, const struct stat *target) {
+static const file_source *find_partial_source(const tnio_document *document,
+                                              const struct stat *target) {
     const file_source *last = NULL;
     for (tensor_walk at = {.document = document}; walk_next(&at); last = at.tensor->source) {
         const file_source *each = at.tensor->source;
@@ -177,7 +179,8 @@ static tnio_status list_members(tnio_job *job, const tnio_format *lister, tnio_i
 }
 
 /* Members inside one that is lost are not named again. `kept` may be NULL. */
-static tnio_status refuse_missing(const save_guard *self, const tnio_value *kept, tnio_error **err) {
+static tnio_status refuse_missing(const save_guard *self, const tnio_value *kept,
+                                  tnio_error **err) {
     __attribute__((cleanup(losses_clear))) losses lost = {0};
     const char *last = NULL;
     for (int64_t i = 0; i < tnio_value_count(self->members); i++) {
@@ -197,13 +200,14 @@ static tnio_status lock_out_writers(save_guard *self, const char *target, tnio_e
     lock_result result = file_lock_open(&self->lock, AT_FDCWD, target, O_RDONLY | O_NONBLOCK, 0,
                                         LOCK_SHARED | LOCK_WITH_FLOCK);
     self->has_lock = true;
-    return result == LOCK_BUSY
-               ? FAIL(err, TNIO_ERR_BUSY,
-                      "a program has it open for writing; close it there, or save under another name")
-               : TNIO_OK;
+    return result == LOCK_BUSY ? FAIL(err, TNIO_ERR_BUSY,
+                                      "a program has it open for writing; close it there, or save "
+                                      "under another name")
+                               : TNIO_OK;
 }
 
-static tnio_status guard_file(save_guard *self, tnio_job *job, const char *target, tnio_error **err) {
+static tnio_status guard_file(save_guard *self, tnio_job *job, const char *target,
+                              tnio_error **err) {
     SCOPED(input, input);
     SCOPED(error, failure);
     bool may_overwrite = job_flag(job, "overwrite");
@@ -227,7 +231,8 @@ static tnio_status guard_file(save_guard *self, tnio_job *job, const char *targe
 }
 
 /* Only a directory that the format knows as its own may be replaced, whatever the options. */
-static tnio_status guard_directory(save_guard *self, tnio_job *job, staging *place, tnio_error **err) {
+static tnio_status guard_directory(save_guard *self, tnio_job *job, staging *place,
+                                   tnio_error **err) {
     SCOPED(input, input);
     SCOPED(error, failure);
     if (!job->format->list_members || !(job->format->flags & TNIO_FORMAT_READS_DIRECTORIES)) {
@@ -244,8 +249,8 @@ static tnio_status guard_directory(save_guard *self, tnio_job *job, staging *pla
     return job_flag(job, "overwrite") ? TNIO_OK : refuse_missing(self, NULL, err);
 }
 
-tnio_status guard_begin(save_guard *self, tnio_job *job, const tnio_document *document, staging *place,
-                        tnio_error **err) {
+tnio_status guard_begin(save_guard *self, tnio_job *job, const tnio_document *document,
+                        staging *place, tnio_error **err) {
     if (place->exists) {
         TRY(S_ISDIR(place->old.st_mode) ? guard_directory(self, job, place, err)
                                         : guard_file(self, job, place->target, err));
@@ -257,7 +262,8 @@ tnio_status guard_begin(save_guard *self, tnio_job *job, const tnio_document *do
     return check_source_is_kept(job, document, place->target, &place->old, err);
 }
 
-tnio_status guard_compare(const save_guard *self, tnio_job *job, const char *path, tnio_error **err) {
+tnio_status guard_compare(const save_guard *self, tnio_job *job, const char *path,
+                          tnio_error **err) {
     if (!self->lister || tnio_value_count(self->members) == 0) {
         return TNIO_OK;
     }

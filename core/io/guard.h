@@ -16,10 +16,11 @@ typedef struct save_guard {
 /* Whether the job's options make its format keep what else the target holds. */
 bool keeps_target(const tnio_job *job);
 /* For a target whose turn is taken, before anything is written. `document` will be saved there. */
-tnio_status guard_begin(save_guard *self, tnio_job *job, const tnio_document *document, staging *place,
-                        tnio_error **err);
+tnio_status guard_begin(save_guard *self, tnio_job *job, const tnio_document *document,
+                        staging *place, tnio_error **err);
 /* For the whole new file at `path`, before it replaces the target. */
-tnio_status guard_compare(const save_guard *self, tnio_job *job, const char *path, tnio_error **err);
+tnio_status guard_compare(const save_guard *self, tnio_job *job, const char *path,
+                          tnio_error **err);
 void guard_clear(save_guard *self);
 
 #endif

@@ -55,13 +55,13 @@ static tnio_status remember_source(const tnio_job *job, tnio_document *document,
         return FAIL_MEMORY(err);
     }
     *self = (file_source){.references = 1,
-                     .path = path ? strdup(path) : NULL,
-                     .status = status,
-                     .object = only ? strdup(only) : NULL,
-                     .loss = job->first_loss ? strdup(job->first_loss) : NULL,
-                     .has_attributes = tnio_value_count(&document->attributes) > 0,
-                     .is_one_unnamed = document_length(document) == 1 &&
-                                       same_text(document_object(document, 0)->path, "/")};
+                          .path = path ? strdup(path) : NULL,
+                          .status = status,
+                          .object = only ? strdup(only) : NULL,
+                          .loss = job->first_loss ? strdup(job->first_loss) : NULL,
+                          .has_attributes = tnio_value_count(&document->attributes) > 0,
+                          .is_one_unnamed = document_length(document) == 1 &&
+                                            same_text(document_object(document, 0)->path, "/")};
     if (!self->path != !path || !self->object != !only || !self->loss != !job->first_loss) {
         return FAIL_MEMORY(err);
     }
@@ -84,7 +84,8 @@ tnio_status open_here(tnio_job *job, tnio_input *input, tnio_document **out, tni
     return TNIO_OK;
 }
 
-/* Notes wait until the format has let go of its locks, and an open that is repeated gives them once.
+/* Notes wait until the format has let go of its locks, and an open that is repeated gives them
+ * once.
  */
 static tnio_status open_whole(tnio_job *job, tnio_input *input, tnio_document **out,
                               tnio_error **err) {

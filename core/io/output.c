@@ -23,7 +23,7 @@ struct tnio_output {
     usage usage;
     char *name;
     int fd;
-    staging staging;    /* TO_FILE only */
+    staging staging; /* TO_FILE only */
     save_guard guard;
     char *scratch_path; /* BY_PATH to anything but a file: written here, and copied at the end */
     int scratch_fd;
@@ -183,6 +183,10 @@ static tnio_status use_as(tnio_output *self, usage wanted, tnio_error **err) {
 
 static bool is_own_file(const tnio_output *self) {
     return self->destination == TO_FILE || self->destination == TO_MEMBER;
+}
+
+void output_skip_turn(tnio_output *self) {
+    self->staging.skips_turn = true;
 }
 
 void output_forbid_reserving(tnio_output *self) {

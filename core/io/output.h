@@ -7,6 +7,8 @@
 const char *output_name(const tnio_output *self);
 /* The path as the caller gave it, or NULL. */
 const char *output_given_path(const tnio_output *self);
+/* Before output_begin, for bytes that are written at once and owe nothing to the target. */
+void output_skip_turn(tnio_output *self);
 /* Waits for other saves to its path. Fails if the output has been used before. `job` counts the
  * bytes, until output_end. */
 tnio_status output_begin(tnio_output *self, tnio_job *job, bool sync, tnio_error **err);

@@ -85,7 +85,8 @@ tnio_status inherit_permissions(int fd, const char *old_path, const struct stat 
     if (!room) {
         return FAIL_MEMORY(err);
     }
-    inheritance self = {.fd = fd, .old_path = old_path, .mode = old->st_mode & 07777, .value = room};
+    inheritance self = {
+        .fd = fd, .old_path = old_path, .mode = old->st_mode & 07777, .value = room};
     copy_labels(&self, room + XATTR_SIZE_MAX);
     /* Only root may keep the owner, and some file systems have no modes, so these may fail. */
     self.keeps_group =

@@ -104,8 +104,8 @@ tnio_status tnio_output_save_bytes(tnio_output *self, const void *data, int64_t 
     ENTER(err, self && size >= 0 && (data || size == 0));
     SCOPED_JOB(job, NULL, options, TNIO_ON_SAVE);
     job.total = size;
-    CANCELLABLE(&job);
     GUARD_SIGNALS();
+    output_skip_turn(self);
     TRY_AT(output_begin(self, &job, true, err), err, "cannot save %s", output_name(self));
     tnio_output_write(self, data, size, err);
     TRY_AT(output_end(self, err), err, "cannot save %s", output_name(self));

@@ -59,7 +59,7 @@ tnio_status staging_init(staging *self, const char *path, tnio_error **err) {
 }
 
 tnio_status staging_take_turn(staging *self, tnio_error **err) {
-    TRY(turn_take(&self->turn, self->target, err));
+    TRY((self->skips_turn ? turn_skip : turn_take)(&self->turn, self->target, err));
     self->exists = stat(self->target, &self->old) == 0;
     return self->exists || errno == ENOENT ? TNIO_OK : FAIL_ERRNO(err, "cannot create");
 }

@@ -13,6 +13,7 @@ typedef struct staging {
     bool is_descriptor;     /* such as /dev/stdout: a file that is open, and cannot be replaced */
 
     turn turn;
+    bool skips_turn;
     bool exists; /* the target, when the turn was taken */
     struct stat old;
     bool replaces_directory; /* even one that is not empty */

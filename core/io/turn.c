@@ -180,22 +180,28 @@ static tnio_status try_claim(turn *self, char **claim, tnio_error **err) {
     return TNIO_OK;
 }
 
-tnio_status turn_take(turn *self, const char *target, tnio_error **err) {
+tnio_status turn_skip(turn *self, const char *target, tnio_error **err) {
     int length = directory_length(target);
+    buffer prefix = {0};
+    buffer_printf(&prefix, "%.*s.%.*s" TEMPORARY_MARK, length, target, NAME_KEPT, target + length);
+    self->prefix = buffer_take(&prefix);
+    return self->prefix ? sign(self, err) : FAIL_MEMORY(err);
+}
+
+tnio_status turn_take(turn *self, const char *target, tnio_error **err) {
     SCOPED_BUFFER(text);
     SCOPED_ARRAY(char, claim);
-    buffer_printf(&text, "%.*s.%.*s" TEMPORARY_MARK CLAIM_END, length, target, NAME_KEPT,
-                  target + length);
-    claim = buffer_take(&text);
-    self->prefix = claim ? strndup(claim, strlen(claim) - strlen(CLAIM_END)) : NULL;
-    if (!self->prefix) {
-        return FAIL_MEMORY(err);
-    }
+    TRY(turn_skip(self, target, err));
     /* No one else writes into a directory that is itself being staged. */
     if (strstr(target, TEMPORARY_MARK)) {
-        return sign(self, err);
+        return TNIO_OK;
     }
-    sweep(target, length);
+    buffer_printf(&text, "%s" CLAIM_END, self->prefix);
+    claim = buffer_take(&text);
+    if (!claim) {
+        return FAIL_MEMORY(err);
+    }
+    sweep(target, directory_length(target));
     watch progress = {0};
     for (int pause = 1;; pause += pause < LONGEST_PAUSE_MS ? pause : 0) {
         TRY(try_claim(self, &claim, err));

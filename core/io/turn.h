@@ -20,6 +20,8 @@ typedef struct turn {
 /* Waits as long as another save makes progress, or until the thread's CANCELLABLE job stops it. It
  * also removes what killed saves have left in the directory. `target` is absolute. */
 tnio_status turn_take(turn *self, const char *target, tnio_error **err);
+/* Instead, for a save that need not wait for others. */
+tnio_status turn_skip(turn *self, const char *target, tnio_error **err);
 /* The name for the temporary, to be freed. With `is_taken`, a new one in place of the last. */
 tnio_status turn_name_temporary(turn *self, bool is_taken, char **out, tnio_error **err);
 /* Fails if another save has taken us for dead. */

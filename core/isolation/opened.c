@@ -104,9 +104,9 @@ static tnio_status ask(const proxy *self, const tnio_tensor *tensor, errand work
     work.file = self->file;
     work.request.first = self->base.index;
     work.request.file = self->file->opening.head.file;
-    work.request.seconds =
-        self->file->opening.head.seconds + remote_seconds(self->file->ctx, tensor->size) -
-        remote_seconds(self->file->ctx, 0);
+    work.request.seconds = self->file->opening.head.seconds +
+                           remote_seconds(self->file->ctx, tensor->size) -
+                           remote_seconds(self->file->ctx, 0);
     return with_helper(work.request.file, run_errand, &work, err);
 }
 

@@ -18,7 +18,7 @@ struct tnio_document {
     tnio_value attributes;
     const tnio_format *format; /* that it was opened from, or NULL */
     tnio_input *pipe;          /* that its tensors read from, or NULL */
-    file_source *source;            /* NULL unless it was opened from a file */
+    file_source *source;       /* NULL unless it was opened from a file */
 };
 
 static inline int64_t document_length(const tnio_document *self) {

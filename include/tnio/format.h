@@ -144,8 +144,8 @@ typedef struct tnio_share {
     void *user;
 } tnio_share;
 
-/* `alias` lists the format's suffixes, such as ".h5 .hdf5". The first format with an output's suffix
- * writes it. */
+/* `alias` lists the format's suffixes, such as ".h5 .hdf5". The first format with an output's
+ * suffix writes it. */
 typedef struct tnio_format {
     TNIO_VTABLE_HEAD;
     /* Byte strings, one of which every input has: "offset:hex", such as "0:504b0304". Ends with
@@ -291,7 +291,8 @@ enum {
     TNIO_READER_LITTLE_ENDIAN = 1 << 0, /* it gives little-endian bytes, whatever the host */
     TNIO_READER_WHOLE = 1 << 1,         /* `read` is only asked for the whole tensor */
     TNIO_READER_LOADS_WHOLE = 1 << 2,   /* a load asks for it whole, since parts cost more */
-    TNIO_READER_LOCATES_SLOWLY = 1 << 3 /* `locate` waits for the first read, so there are no views */
+    TNIO_READER_LOCATES_SLOWLY = 1
+                                 << 3 /* `locate` waits for the first read, so there are no views */
 };
 
 /* Reads a tensor's numbers on demand, verifying what it reads. It has `read` or `read_block`.

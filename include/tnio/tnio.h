@@ -459,7 +459,8 @@ TNIO_API void tnio_options_on_progress(tnio_options *self, tnio_progress_fn call
 
 /* Atomic and durable: after a failure or a crash, a file at `path` is the old one or the new one,
  * whole. Devices and pipes are written directly. The format is the option "format", else the
- * suffix's, else the configured one, else cbor. */
+ * suffix's, else the configured one, else cbor. Saves to one path take turns. Without the option
+ * "overwrite", one that would destroy other data in the file gives TNIO_ERR_LOSSY. */
 TNIO_API tnio_status tnio_save(const tnio_document *document, const char *path,
                                const tnio_options *options, tnio_error **err);
 /* Reads structure only; numbers are read when asked for. The format is recognised by content. */

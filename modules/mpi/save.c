@@ -135,8 +135,9 @@ static tnio_status plan(const team *crew, tnio_job *job, const tnio_format *form
     return team_check_same(crew, summary, "its options or configuration", err);
 }
 
-static tnio_status create(tnio_job *job, const tnio_document *document, const char *path, int64_t size, tnio_output **output,
-                          const char **temporary, tnio_error **err) {
+static tnio_status create(tnio_job *job, const tnio_document *document, const char *path,
+                          int64_t size, tnio_output **output, const char **temporary,
+                          tnio_error **err) {
     int32_t fd = -1;
     TRY(tnio_output_to_path(path, output, err));
     if (!tnio_output_target(*output)) {

@@ -16,6 +16,7 @@ def save(path: StrPath, value: Any, *, format: str | None = None, **options: Any
     """Save a Document, a dict of objects, or one object of any kind that `adopt` takes.
 
     The save is atomic and durable. Without `format`, the suffix or the configuration decides.
+    One that would destroy other data in the file raises LossyError, unless `overwrite=True`.
     """
     with Options({**options, "format": format}) as settings:
         c.save(as_document(value), c_path(path), settings)

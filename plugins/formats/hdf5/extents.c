@@ -13,8 +13,8 @@ typedef struct extents {
 tnio_status h5_add_extent(tnio_value *location, int64_t offset, int64_t size, tnio_error **err) {
     int64_t count = tnio_value_count(location);
     tnio_value *last_size = tnio_value_at(location, count - 1);
-    if (last_size && offset - tnio_value_int(last_size) ==
-                         tnio_value_int(tnio_value_at(location, count - 2))) {
+    if (last_size &&
+        offset - tnio_value_int(last_size) == tnio_value_int(tnio_value_at(location, count - 2))) {
         return tnio_value_set_int(last_size, tnio_value_int(last_size) + size, err);
     }
     tnio_value_set_int(tnio_value_push(location, err), offset, err);

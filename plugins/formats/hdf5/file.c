@@ -113,7 +113,8 @@ tnio_status h5_file_write(tnio_context *ctx, int fd, herr_t (*tune)(hid_t access
     if (fstat(fd, &status) != 0) {
         return tnio_error_set_errno(err, errno, "cannot write");
     }
-    TRY(new_file(ctx, (h5_backing){.fd = fd, .writer = getpid(), .size = status.st_size}, &self, &access, err));
+    TRY(new_file(ctx, (h5_backing){.fd = fd, .writer = getpid(), .size = status.st_size}, &self,
+                 &access, err));
     creation = H5Pcreate(H5P_FILE_CREATE);
     H5_TRY(H5Pset_obj_track_times(creation, false), self, err, "cannot start HDF5");
     /* An existing file may be in a later format already. */

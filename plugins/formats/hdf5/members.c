@@ -46,8 +46,8 @@ static tnio_status add_path(listing *self, const char *ending, tnio_error **err)
 }
 
 static bool is_natives(const char *name) {
-    return h5_is_one_of(
-        name, (const char *const[]){"@" MARK_NAME, DESCRIPTION_NAME, OBJECTS_NAME, NULL});
+    return h5_is_one_of(name,
+                        (const char *const[]){"@" MARK_NAME, DESCRIPTION_NAME, OBJECTS_NAME, NULL});
 }
 
 /* With these TeNPy says what kind of value a node is. */

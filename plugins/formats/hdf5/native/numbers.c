@@ -383,11 +383,14 @@ static const tnio_reader packed_reader = {.struct_size = sizeof(tnio_reader),
                                           .flags = TNIO_READER_LITTLE_ENDIAN,
                                           .read = read_packed,
                                           .map = map_packed,
-                                          .release = release_source, .locate = locate_packed};
+                                          .release = release_source,
+                                          .locate = locate_packed};
 static const tnio_reader block_reader = {.struct_size = sizeof(tnio_reader),
-                                         .flags = TNIO_READER_LITTLE_ENDIAN | TNIO_READER_LOCATES_SLOWLY,
+                                         .flags =
+                                             TNIO_READER_LITTLE_ENDIAN | TNIO_READER_LOCATES_SLOWLY,
                                          .read_block = read_block,
-                                         .release = release_source, .locate = locate_blocks};
+                                         .release = release_source,
+                                         .locate = locate_blocks};
 static const tnio_reader blind_reader = {.struct_size = sizeof(tnio_reader),
                                          .flags = TNIO_READER_LITTLE_ENDIAN | TNIO_READER_WHOLE,
                                          .read = read_all_blocks,
@@ -458,8 +461,8 @@ static tnio_status fill_located(source *self, const tnio_value *location, const 
     const tnio_value *blocks = tnio_value_get(location, "blocks");
     self->path = strdup(path ? path : "");
     self->seed = (uint64_t)int_member(location, "seed");
-    self->offset = min_i64(max_i64(int_member(location, "offset"), 0),
-                           INT64_MAX - tnio_tensor_size(tensor));
+    self->offset =
+        min_i64(max_i64(int_member(location, "offset"), 0), INT64_MAX - tnio_tensor_size(tensor));
     if (!self->shared || !self->path) {
         return FAIL_MEMORY(err);
     }

@@ -162,8 +162,11 @@ static tnio_status check_blocks(tenpy_reader *self, const tnio_tensor *tensor, h
 
 tnio_status tenpy_attach_blocks(tenpy_reader *self, tnio_tensor *tensor, hid_t list,
                                 const int64_t *items, bool check_now, tnio_error **err) {
-    static const tnio_reader reader = {
-        .struct_size = sizeof reader, .flags = TNIO_READER_LOCATES_SLOWLY, .read_block = read_block, .release = release, .locate = locate};
+    static const tnio_reader reader = {.struct_size = sizeof reader,
+                                       .flags = TNIO_READER_LOCATES_SLOWLY,
+                                       .read_block = read_block,
+                                       .release = release,
+                                       .locate = locate};
     /* No one should allocate more than the file's size on the word of the legs alone. */
     int64_t size = tnio_tensor_size(tensor);
     TRY(check_now || size > h5_file_size(self->file) ? check_blocks(self, tensor, list, items, err)
