@@ -29,7 +29,9 @@ def test_a_writers_lock_stops_saves_and_not_reads(tnio, locking):
 @pytest.mark.parametrize("user_block", [0, 1024])
 @pytest.mark.parametrize("group", [(), ("-o", "group=/new")], ids=["whole", "group"])
 def test_a_file_that_h5py_has_open_for_writing(tnio, libver, locking, user_block, group):
-    with h5py.File("run.h5", "w", libver=libver, locking=locking, userblock_size=user_block) as held:
+    with h5py.File(
+        "run.h5", "w", libver=libver, locking=locking, userblock_size=user_block
+    ) as held:
         assert "open for writing" in tnio.refuses("convert", STATE, "run.h5", *group)
         held["energy"] = 1.5
     tnio("convert", STATE, "run.h5", "-o", "group=/new")

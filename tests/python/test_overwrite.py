@@ -64,7 +64,9 @@ def test_an_hdf5_file_that_cannot_be_read():
     tnio.save("u.h5", EYE, overwrite=True)
 
 
-@pytest.mark.parametrize("format", ["cbor", "npz", "hdf5", "ariadnetor", "tenpy", "itensor", "tenet"])
+@pytest.mark.parametrize(
+    "format", ["cbor", "npz", "hdf5", "ariadnetor", "tenpy", "itensor", "tenet"]
+)
 def test_ones_own_earlier_output(heisenberg, format):
     long, short = tnio.load(heisenberg), tnio.Chain([np.ones((1, 2, 1))] * 2)
     for chain in long, long, short:
