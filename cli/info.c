@@ -62,6 +62,25 @@ static void print_symmetry(const tnio_value *object) {
     }
 }
 
+static void append_basis(const tnio_value *leg, buffer *out) {
+    const tnio_value *basis = tnio_value_get(leg, "basis");
+    const tnio_value *states = tnio_value_get(basis, "states");
+    if (!basis) {
+        return;
+    }
+    buffer_printf(out, "  %s (", text_member(basis, "kind"));
+    int64_t start = out->size;
+    for (int64_t i = 0; i < tnio_value_count(states); i++) {
+        bool fits = out->size - start <= MAX_SECTORS_WIDTH;
+        buffer_printf(out, "%s%s", i ? ", " : "",
+                      fits ? tnio_value_text(tnio_value_at(states, i)) : "...");
+        if (!fits) {
+            break;
+        }
+    }
+    buffer_append_text(out, ")");
+}
+
 static void print_storage(const tnio_value *object) {
     const char *order = text_member(object, "order");
     int64_t blocks = int_member(object, "num_blocks");
@@ -97,6 +116,7 @@ static tnio_status print_tensor(const tnio_value *object, bool has_charges, tnio
         if (has_charges) {
             append_sectors(leg, &line);
         }
+        append_basis(leg, &line);
         print_line("%s", buffer_text(&line));
     }
     return TNIO_OK;
@@ -149,6 +169,7 @@ static void print_legs(const tnio_value *legs, const char *heading, bool has_cha
         if (has_charges) {
             append_sectors(leg, &sectors);
         }
+        append_basis(leg, &sectors);
         print_line("    %-16s %7" PRId64 "%s", buffer_text(&range), int_member(leg, "dim"),
                    buffer_text(&sectors));
     }

@@ -60,6 +60,19 @@ static tnio_status put_missing_plugin(const tnio_tensor *tensor, tnio_value *out
     return put_text(out, "missing_plugin", is_first ? tnio_error_message(missing) : NULL, err);
 }
 
+static tnio_status put_basis(tnio_value *out, const tnio_basis *basis, tnio_error **err) {
+    if (!basis) {
+        return TNIO_OK;
+    }
+    tnio_value *map = tnio_value_put(out, "basis", err);
+    put_text(map, "kind", tnio_basis_kind(basis), err);
+    tnio_value *states = put_list(map, "states", err);
+    for (int64_t i = 0; i < tnio_basis_dim(basis); i++) {
+        tnio_value_set_text(tnio_value_push(states, err), tnio_basis_state(basis, i), err);
+    }
+    return tnio_error_status(*err);
+}
+
 static tnio_status summarise_tensor(const tnio_tensor *tensor, tnio_value *out, tnio_error **err) {
     static const char *const directions[] = {"none", "out", "in"};
     put_text(out, "kind", "tensor", err);
@@ -80,6 +93,7 @@ static tnio_status summarise_tensor(const tnio_tensor *tensor, tnio_value *out, 
         put_text(entry, "direction", directions[tnio_leg_direction(leg)], err);
         put_bool(entry, "dual", tnio_leg_is_dual(leg), err);
         TRY(summarise_sectors(leg, entry, err));
+        TRY(put_basis(entry, tnio_leg_basis(leg), err));
         put_attributes(entry, tnio_leg_attributes(leg), err);
     }
     put_attributes(out, tnio_tensor_attributes(tensor), err);
@@ -151,7 +165,15 @@ static tnio_status summarise_legs(const tnio_chain *chain, int32_t role, int64_t
     }
     list = put_list(out, key, err);
     for (int64_t i = 0; i < count; i++) {
-        TRY(summarise_sectors(leg_of(chain, i, role), tnio_value_push(list, err), err));
+        const tnio_leg *leg = leg_of(chain, i, role);
+        tnio_value *entry = tnio_value_push(list, err);
+        SCOPED(basis, basis);
+        int32_t certainty = 0;
+        TRY(summarise_sectors(leg, entry, err));
+        if (leg && role == TNIO_PHYSICAL) {
+            TRY(tnio_leg_find_basis(leg, NULL, 0, &certainty, &basis, err));
+        }
+        TRY(put_basis(entry, certainty >= TNIO_BASIS_IMPLIED ? basis : NULL, err));
     }
     return tnio_error_status(*err);
 }

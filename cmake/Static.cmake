@@ -5,6 +5,9 @@ set(directory "${PROJECT_BINARY_DIR}/static")
 set(declarations "")
 set(entries "")
 get_property(parts GLOBAL PROPERTY TNIO_LIBRARIES)
+# Without it, sites would lose their bases.
+list(APPEND TNIO_STATIC_PLUGINS peers)
+list(REMOVE_DUPLICATES TNIO_STATIC_PLUGINS)
 foreach(name IN LISTS TNIO_STATIC_PLUGINS)
   if(name MATCHES "^(lapack|parquet)$" OR NOT TARGET tnio_plugin_${name})
     message(FATAL_ERROR "TNIO_STATIC_PLUGINS: \"${name}\" is not a plugin of this build, or is "

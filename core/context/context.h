@@ -55,6 +55,9 @@ void registry_clear(tnio_context *ctx);
 /* As tnio_context_find, but never by alias: for ids that come from files. */
 tnio_status registry_find_id(tnio_context *ctx, const char *interface, const char *id,
                              const void **vtable, tnio_error **err);
+/* The same, but gives NULL if no plugin has that id. */
+tnio_status registry_find_if_any(tnio_context *ctx, const char *interface, const char *id,
+                                 const void **vtable, tnio_error **err);
 /* As tnio_context_find, for an option's value: a name that nothing has is TNIO_ERR_OPTION. */
 tnio_status registry_find_option(tnio_context *ctx, const char *interface, const char *name,
                                  const void **vtable, tnio_error **err);

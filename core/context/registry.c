@@ -257,7 +257,7 @@ static tnio_status find(tnio_context *ctx, const char *interface, const char *na
         }
         TRY(tnio_error_status(*err));
     }
-    return fail_missing(ctx, interface, name, by_alias, if_missing, err);
+    return if_missing ? fail_missing(ctx, interface, name, by_alias, if_missing, err) : TNIO_OK;
 }
 
 tnio_status tnio_context_find(tnio_context *ctx, const char *interface, const char *name,
@@ -276,6 +276,12 @@ tnio_status registry_find_id(tnio_context *ctx, const char *interface, const cha
                              const void **vtable, tnio_error **err) {
     *vtable = NULL;
     return find(ctx, interface, id, false, TNIO_ERR_PLUGIN, vtable, err);
+}
+
+tnio_status registry_find_if_any(tnio_context *ctx, const char *interface, const char *id,
+                                 const void **vtable, tnio_error **err) {
+    *vtable = NULL;
+    return find(ctx, interface, id, false, TNIO_OK, vtable, err);
 }
 
 tnio_status registry_list(tnio_context *ctx, const char *interface, tnio_value **out,

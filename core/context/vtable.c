@@ -64,6 +64,13 @@ static const char *check_step(const void *vtable) {
     return ((const tnio_step *)vtable)->apply ? NULL : "it lacks the required callback \"apply\"";
 }
 
+static const char *check_attribute(const void *vtable) {
+    const tnio_attribute *attribute = vtable;
+    return attribute->basis && attribute->is_routine
+               ? NULL
+               : "it lacks the required callback \"basis\" or \"is_routine\"";
+}
+
 tnio_status vtable_adopt(const tnio_vtable *vtable, tnio_vtable **copy, tnio_error **err) {
     static const struct {
         const char *interface;
@@ -72,7 +79,8 @@ tnio_status vtable_adopt(const tnio_vtable *vtable, tnio_vtable **copy, tnio_err
     } known[] = {{TNIO_SECTOR_INTERFACE, sizeof(tnio_sector_kind), check_sector_kind},
                  {TNIO_SCALAR_INTERFACE, sizeof(tnio_scalar_type), check_scalar_type},
                  {TNIO_FORMAT_INTERFACE, sizeof(tnio_format), check_format},
-                 {TNIO_STEP_INTERFACE, sizeof(tnio_step), check_step}};
+                 {TNIO_STEP_INTERFACE, sizeof(tnio_step), check_step},
+{TNIO_ATTRIBUTE_INTERFACE, sizeof(tnio_attribute), check_attribute}};
     *copy = NULL;
     for (int64_t i = 0; i < COUNT_OF(known); i++) {
         if (strcmp(vtable->interface, known[i].interface) != 0) {

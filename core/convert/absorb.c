@@ -82,7 +82,6 @@ static tnio_status invert_matrices(shaping *self, tnio_chain *chain, tnio_error 
 tnio_status absorb_weights(shaping *self, tnio_chain *chain, tnio_error **err) {
     TRY(invert_matrices(self, chain, err));
     bool bonds_agree = false;
-    bool had_weights = false;
     for (int64_t bond = 0; bond < chain_length(chain); bond++) {
         site *right = chain_site(chain, bond);
         double exponent = chain_missing_exponent(chain, bond);
@@ -94,16 +93,12 @@ tnio_status absorb_weights(shaping *self, tnio_chain *chain, tnio_error **err) {
             TRY_AT(absorb_bond(self, chain, bond, err), err,
                    "cannot absorb the weights of bond %" PRId64, bond);
         }
-        had_weights |= right->weights != NULL;
         shaping_replace(self, &right->weights, NULL);
     }
     for (int64_t i = 0; i < chain_length(chain); i++) {
         chain_site(chain, i)->left_exponent = chain_site(chain, i)->right_exponent = 0;
     }
-    return had_weights && !(self->needs & TNIO_NEEDS_DENSE)
-               ? shaping_note(self, err,
-                              "the bond weights (Schmidt values) are now inside the sites")
-               : TNIO_OK;
+    return TNIO_OK;
 }
 
 tnio_status absorb_prefactor(shaping *self, tnio_chain *chain, tnio_error **err) {

@@ -1,10 +1,7 @@
 /* The order of physical states: the option "basis", and the order that a format's library has. */
 #include "core/convert/lists.h"
 #include "core/convert/steps.h"
-
-static bool is_physical(int32_t role) {
-    return role == TNIO_PHYSICAL || role == TNIO_PHYSICAL_IN;
-}
+#include "core/model/basis.h"
 
 static tnio_status check_permutation(const int64_t *indices, int64_t count, bool *valid,
                                      tnio_error **err) {
@@ -56,10 +53,10 @@ static tnio_status permute_site(shaping *self, site *at, const char *text, bool 
         return TNIO_OK;
     }
     TRY(shaping_apply(self, &edit, &at->tensor, err));
-    *had_attributes |= clear_attributes(&at->tensor->attributes);
+    *had_attributes |= clear_attributes(self, &at->tensor->attributes);
     for (int64_t axis = 0; axis < edit.rank; axis++) {
         *had_attributes |= is_physical(at->roles[axis]) &&
-                           clear_attributes(&at->tensor->layout->legs[axis]->attributes);
+                           clear_attributes(self, &at->tensor->layout->legs[axis]->attributes);
     }
     return TNIO_OK;
 }
@@ -93,21 +90,96 @@ tnio_status change_basis(shaping *self, tnio_chain *chain, tnio_error **err) {
                           : TNIO_OK;
 }
 
+static tnio_status require_permutation(const shaping *self, const int64_t *order, int64_t count,
+                                       tnio_error **err) {
+    bool valid = false;
+    TRY(check_permutation(order, count, &valid, err));
+    return valid ? TNIO_OK
+                 : FAIL(err, TNIO_ERR_PLUGIN, "the order_basis of %s gave no permutation",
+                        self->target);
+}
+
+static tnio_status order_sectors(const shaping *self, tensor_edit *edit, int64_t axis,
+                                 tnio_error **err) {
+    SCOPED_ARRAY(int64_t, order);
+    order = allocate_array(edit->axes[axis].count, sizeof *order);
+    if (!order) {
+        return FAIL_MEMORY(err);
+    }
+    if (!self->order_basis(self->job, edit->source, axis, order)) {
+        return TNIO_OK;
+    }
+    TRY(require_permutation(self, order, edit->axes[axis].count, err));
+    return edit_order_axis(edit, &edit->axes[axis], order, err);
+}
+
+/* Orders `axis` as the format wants the states of `model`, which has its dimension. */
+static tnio_status order_states(const shaping *self, tensor_edit *edit, int64_t axis, int64_t model,
+                                tnio_error **err) {
+    SCOPED_ARRAY(int64_t, order);
+    int64_t dim = edit->source->layout->legs[axis]->dim;
+    if (dim == 0 || dim > MAX_BASIS_DIM) {
+        return TNIO_OK;
+    }
+    order = allocate_array(dim, sizeof *order);
+    if (!order) {
+        return FAIL_MEMORY(err);
+    }
+    order[0] = -1;
+    TRY(tnio_error_set(err, self->order_states(self->job, edit->source, model, order, err), NULL));
+    if (order[0] < 0) {
+        return TNIO_OK;
+    }
+    TRY(require_permutation(self, order, dim, err));
+    return edit_permute_indices(edit, &edit->axes[axis], order, err);
+}
+
+/* An operator's input that says nothing itself has the states of the output that it mirrors. */
+static int64_t model_of(const layout *structure, const int32_t *roles, int64_t axis) {
+    for (int64_t out = 0; roles[axis] == TNIO_PHYSICAL_IN && out < structure->rank; out++) {
+        if (roles[out] == TNIO_PHYSICAL && !structure->legs[axis]->basis &&
+            leg_contracts_with(structure->legs[out], structure->legs[axis])) {
+            return out;
+        }
+    }
+    return axis;
+}
+
 tnio_status order_basis(const shaping *self, const int32_t *roles, tensor_edit *edit,
                         tnio_error **err) {
-    for (int64_t i = 0; i < edit->rank; i++) {
-        axis_edit *axis = &edit->axes[i];
-        SCOPED_ARRAY(int64_t, order);
-        order = allocate_array(axis->count, sizeof *order);
-        TRY(order ? TNIO_OK : FAIL_MEMORY(err));
-        if (!is_physical(roles[i]) || !self->order_basis(self->job, edit->source, i, order)) {
-            continue;
+    for (int64_t axis = 0; axis < edit->rank; axis++) {
+        if (is_physical(roles[axis]) && self->order_states) {
+            TRY(order_states(self, edit, axis, model_of(edit->source->layout, roles, axis), err));
+        } else if (is_physical(roles[axis])) {
+            TRY(order_sectors(self, edit, axis, err));
         }
-        bool valid = false;
-        TRY(check_permutation(order, axis->count, &valid, err));
-        TRY(valid ? edit_order_axis(edit, axis, order, err)
-                  : FAIL(err, TNIO_ERR_PLUGIN, "the order_basis of %s gave no permutation",
-                         self->target));
     }
     return TNIO_OK;
+}
+
+tnio_status knows_states(const tnio_leg *leg, bool *knows, tnio_error **err) {
+    SCOPED(basis, basis);
+    int32_t certainty = 0;
+    TRY(tnio_leg_find_basis(leg, NULL, 0, &certainty, &basis, err));
+    *knows = certainty >= TNIO_BASIS_IMPLIED;
+    return TNIO_OK;
+}
+
+tnio_status find_lost_basis(const shaping *self, const tnio_chain *chain, buffer *out,
+                            bool *are_all_implied, tnio_error **err) {
+    *are_all_implied = chain_length(chain) > 0;
+    for (int64_t i = 0; out->size == 0 && i < chain_length(chain); i++) {
+        const tnio_leg *leg = chain_leg(chain, i, TNIO_PHYSICAL);
+        SCOPED(basis, implied);
+        if (leg) {
+            TRY(basis_implied(leg, self->holds, &implied, err));
+        }
+        bool is_lost = leg && leg->basis && !tnio_basis_equal(leg->basis, implied);
+        *are_all_implied &= implied && !is_lost;
+        if (is_lost) {
+            buffer_printf(out, "what its sites are, such as site %" PRId64 ", now ", i);
+            basis_append_text(leg->basis, out);
+        }
+    }
+    return out->failed ? FAIL_MEMORY(err) : TNIO_OK;
 }

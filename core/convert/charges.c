@@ -310,6 +310,7 @@ static tnio_status map_tensor(shaping *self, const charge_map *map, const int32_
     for (int64_t axis = 0; axis < (*slot)->layout->rank; axis++) {
         TRY(edit_keep_axis(&edit, axis, err));
         edit.axes[axis].merge = map->drops;
+        edit.axes[axis].keeps_implied_basis = map->drops && roles && is_physical(roles[axis]);
     }
     for (int64_t i = 0, column = 0; i < map->count; column += map->rules[i++].kind->width) {
         if (keeps_values(&map->rules[i])) {
@@ -328,7 +329,7 @@ static tnio_status map_chain(shaping *self, const charge_map *map, tnio_chain *c
     for (int64_t i = 0; i < chain_length(chain); i++) {
         site *at = chain_site(chain, i);
         TRY_AT(map_tensor(self, map, at->roles, &at->tensor, err), err, "site %" PRId64, i);
-        had_attributes |= map->relabels && clear_attributes(&at->tensor->attributes);
+        had_attributes |= map->relabels && clear_attributes(self, &at->tensor->attributes);
         if (tnio_tensor_rank(at->weights) == 2) {
             TRY_AT(map_tensor(self, map, matrix_roles, &at->weights, err), err,
                    "the weights of bond %" PRId64, i);

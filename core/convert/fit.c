@@ -87,22 +87,31 @@ static uint32_t symmetry_extras(const tnio_symmetry *self) {
     return found;
 }
 
-static uint32_t object_extras(object *self) {
+/* `routine` gets those of them that no one would miss. */
+static uint32_t object_extras(object *self, uint32_t *routine) {
+    tnio_context *ctx = object_symmetry(self)->ctx;
     uint32_t found =
         symmetry_extras(object_symmetry(self)) | (self->path[1] ? TNIO_HOLDS_PATHS : 0);
     int64_t attributes = tnio_value_count(tnio_chain_attributes(self->chain));
+    bool matter = tnio_attributes_matter(ctx, tnio_chain_attributes(self->chain), NULL);
     for (int64_t i = 0; i < count_parts(self); i++) {
         const tnio_tensor *tensor = *part_at(self, i);
         attributes += tnio_value_count(&tensor->attributes);
+        matter = matter || tnio_attributes_matter(ctx, &tensor->attributes, NULL);
         for (int64_t axis = 0; axis < tensor->layout->rank; axis++) {
-            attributes += tnio_value_count(&tensor->layout->legs[axis]->attributes);
-            found |= tensor->layout->legs[axis]->name.type != TNIO_NULL ? TNIO_HOLDS_LEG_NAMES : 0;
+            const tnio_leg *leg = tensor->layout->legs[axis];
+            attributes += tnio_value_count(&leg->attributes);
+            matter = matter || tnio_attributes_matter(ctx, &leg->attributes, NULL);
+            found |= leg->name.type != TNIO_NULL ? TNIO_HOLDS_LEG_NAMES : 0;
         }
     }
+    *routine = (matter ? 0 : TNIO_HOLDS_ATTRIBUTES) |
+               (self->chain && !has_telling_names(self->chain) ? TNIO_HOLDS_LEG_NAMES : 0);
     return found | (attributes ? TNIO_HOLDS_ATTRIBUTES : 0);
 }
 
-static tnio_status note_dropped(shaping *step, uint32_t dropped, tnio_error **err) {
+static tnio_status note_dropped(shaping *step, const tnio_chain *chain, uint32_t dropped,
+ tnio_error **err) {
     static const struct {
         uint32_t bit;
         const char *name;
@@ -113,14 +122,25 @@ static tnio_status note_dropped(shaping *step, uint32_t dropped, tnio_error **er
                   {TNIO_HOLDS_CHARGE_NAMES, "the names of charges"},
                   {TNIO_HOLDS_FERMION_COUNTS, "which charges count fermions"}};
     SCOPED_BUFFER(list);
+    SCOPED_BUFFER(basis);
+    bool are_sites_implied = false;
+    if (chain && !(step->holds & TNIO_HOLDS_BASES) && !(step->needs & TNIO_NEEDS_DENSE)) {
+        TRY(find_lost_basis(step, chain, &basis, &are_sites_implied, err));
+    }
+    /* The values of such charges say what they count. */
+    if (are_sites_implied) {
+        dropped &= ~(uint32_t)(TNIO_HOLDS_CHARGE_NAMES | TNIO_HOLDS_FERMION_COUNTS);
+    }
     for (int64_t i = 0; i < COUNT_OF(extras); i++) {
         if (dropped & extras[i].bit) {
             buffer_printf(&list, "%s%s", list.size ? ", " : "", extras[i].name);
         }
     }
-    return dropped ? shaping_note(step, err, "dropped, as %s cannot hold them: %s", step->target,
-                                  buffer_text(&list))
-                   : TNIO_OK;
+    buffer_printf(&list, "%s%s", list.size && basis.size ? ", " : "", buffer_text(&basis));
+    return dropped || basis.size
+               ? shaping_note(step, err, "dropped, as %s cannot hold them: %s", step->target,
+                              buffer_text(&list))
+               : TNIO_OK;
 }
 
 static tnio_status reshape(shaping *step, const object *source, object *out, tnio_error **err) {
@@ -239,13 +259,18 @@ static tnio_status fit_object(const fitting *self, object *original, tnio_docume
                     .holds = self->can.holds,
                     .needs = self->can.needs,
                     .order_basis =
-                        tnio_job_option(self->job, "basis") ? NULL : self->can.order_basis};
+                        tnio_job_option(self->job, "basis") ? NULL : self->can.order_basis,
+                    .order_states = self->can.order_states};
     __attribute__((cleanup(object_clear))) object relabelled = {.path = original->path};
     object *source = &relabelled;
     TRY(relabel(&step, original, source, err));
     TRY(check_holdable(self, source, err));
-    uint32_t extras =
-        object_extras(source) | (tnio_value_count(&target->attributes) ? TNIO_HOLDS_ATTRIBUTES : 0);
+    uint32_t routine = 0;
+    uint32_t extras = object_extras(source, &routine);
+    if (tnio_value_count(&target->attributes) > 0) {
+        extras |= TNIO_HOLDS_ATTRIBUTES;
+        routine &= ~(uint32_t)TNIO_HOLDS_ATTRIBUTES;
+    }
     /* Numbers without any of these are what a dense export is for. */
     uint32_t dropped = self->can.needs & TNIO_NEEDS_DENSE ? 0 : extras & ~self->can.holds;
     __attribute__((cleanup(object_clear))) object fitted = {.path = source->path};
@@ -263,7 +288,7 @@ static tnio_status fit_object(const fitting *self, object *original, tnio_docume
     TRY(fit_scalars(self, &step, &fitted, err));
     TRY(fitted.chain && (step.needs & TNIO_NEEDS_TRUE_FORM) ? test_form(&step, fitted.chain, err)
                                                             : TNIO_OK);
-    TRY(note_dropped(&step, dropped, err));
+    TRY(note_dropped(&step, fitted.chain, dropped & ~routine, err));
     return document_add(target, fitted, err);
 }
 

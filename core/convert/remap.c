@@ -2,6 +2,7 @@
 #include "core/convert/remap.h"
 
 #include "core/convert/derived.h"
+#include "core/model/basis.h"
 #include "core/model/strided.h"
 
 /* Where a piece goes. */
@@ -21,6 +22,36 @@ typedef struct plan {
 
 static int compare_moves(const void *a, const void *b) {
     return compare_integers(&((const move *)a)->sector, &((const move *)b)->sector, 2);
+}
+
+/* States follow their indices. A leg that is cut or padded is no whole site any more. */
+static tnio_status carry_basis(const axis_edit *axis, const tnio_leg *old, tnio_leg *leg,
+                               tnio_error **err) {
+    SCOPED(basis, basis);
+    SCOPED_ARRAY(int64_t, starts);
+    SCOPED_ARRAY(int64_t, indices);
+    basis = tnio_basis_retain(old->basis);
+    if (!basis && axis->keeps_implied_basis) {
+        TRY(basis_implied(old, UINT32_MAX, &basis, err));
+    }
+    if (!basis || leg->dim != old->dim) {
+        return TNIO_OK;
+    }
+    starts = allocate_array(old->num_sectors, sizeof *starts);
+    indices = allocate_array(old->dim, sizeof *indices);
+    if (!starts || !indices) {
+        return FAIL_MEMORY(err);
+    }
+    for (int64_t sector = 1; sector < old->num_sectors; sector++) {
+        starts[sector] = starts[sector - 1] + old->dims[sector - 1];
+    }
+    for (int64_t i = 0, index = 0; i < axis->count; i++) {
+        const piece *part = &axis->pieces[i];
+        for (int64_t k = 0; k < part->length; k++) {
+            indices[index++] = starts[part->sector] + part->start + k;
+        }
+    }
+    return basis_permuted(basis, indices, &leg->basis, err);
 }
 
 static tnio_status plan_axis(const tensor_edit *edit, int64_t index, plan *out, tnio_leg **leg,
@@ -52,8 +83,14 @@ static tnio_status plan_axis(const tensor_edit *edit, int64_t index, plan *out, 
     out->axes[index].end = first + axis->count;
     TRY(tnio_leg_new(edit->symmetry, axis->direction, sectors, labels, dims, leg, err));
     const tnio_leg *old = tnio_tensor_leg(edit->source, axis->source_axis);
-    TRY(old && !edit->drop_names ? tnio_value_set_copy(&(*leg)->name, &old->name, err) : TNIO_OK);
-    return old ? tnio_value_set_copy(&(*leg)->attributes, &old->attributes, err) : TNIO_OK;
+    if (!old) {
+        return TNIO_OK;
+    }
+    if (!edit->drop_names) {
+        TRY(tnio_value_set_copy(&(*leg)->name, &old->name, err));
+    }
+    TRY(carry_basis(axis, old, *leg, err));
+    return tnio_value_set_copy(&(*leg)->attributes, &old->attributes, err);
 }
 
 /* Steps through the boxes that one source block is cut into. */

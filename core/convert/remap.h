@@ -21,6 +21,7 @@ typedef struct axis_edit {
     piece *pieces;   /* in their new order */
     int64_t *labels; /* one for each piece */
     bool merge;      /* neighbours with one label become one sector */
+    bool keeps_implied_basis; /* which the new labels may not imply any more */
 } axis_edit;
 
 /* Source axes that no edit names must have dimension 1. */

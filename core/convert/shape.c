@@ -276,7 +276,11 @@ static tnio_status report_permutations(shaping *self, const tnio_chain *chain, i
     for (int64_t axis = 0; axis < edit->rank; axis++) {
         int32_t role = chain_site(chain, index)->roles[axis];
         SCOPED_BUFFER(indices);
-        if ((is_bond(role) && !is_open_edge(chain, index, role)) ||
+        bool is_known = false;
+        if (is_physical(role)) {
+            TRY(knows_states(chain_leg(chain, index, role), &is_known, err));
+        }
+        if (is_known || (is_bond(role) && !is_open_edge(chain, index, role)) ||
             !edit_permutes(edit, &edit->axes[axis], &indices)) {
             continue;
         }
@@ -352,15 +356,12 @@ static tnio_status shape_sites(shaping *self, tnio_chain *chain, site_pass pass,
 }
 
 static tnio_status drop_leg_names(shaping *self, tnio_chain *chain, tnio_error **err) {
-    bool had_names = false;
+    bool had_names = has_telling_names(chain);
     for (int64_t i = 0; i < chain_length(chain); i++) {
         tnio_tensor **slot = &chain_site(chain, i)->tensor;
         SCOPED_EDIT(edit);
         TRY(edit_identity(&edit, *slot, err));
         edit.drop_names = true;
-        for (int64_t axis = 0; axis < edit.rank; axis++) {
-            had_names |= (*slot)->layout->legs[axis]->name.type != TNIO_NULL;
-        }
         TRY(shaping_apply(self, &edit, slot, err));
     }
     return had_names ? shaping_note(self, err,
@@ -399,7 +400,9 @@ tnio_status shape_chain(shaping *self, tnio_chain *chain, tnio_error **err) {
     TRY(clears_left ? neutralise_left_edge(self, chain, err) : TNIO_OK);
     TRY(needs & TNIO_NEEDS_NO_EDGES ? drop_edges(self, chain, err) : TNIO_OK);
     TRY(shape_sites(self, chain, must_turn_bonds(self, chain) ? TURN_BONDS : KEEP_BONDS, err));
-    TRY(self->order_basis ? shape_sites(self, chain, ORDER_BASIS, err) : TNIO_OK);
+    if (self->order_basis || self->order_states) {
+        TRY(shape_sites(self, chain, ORDER_BASIS, err));
+    }
     TRY(charges_left ? dualise_left_edge(self, chain, err) : TNIO_OK);
     return needs & TNIO_NEEDS_UNNAMED_SITES ? drop_leg_names(self, chain, err) : TNIO_OK;
 }

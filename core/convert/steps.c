@@ -35,8 +35,23 @@ tnio_status shaping_apply(shaping *self, const tensor_edit *edit, tnio_tensor **
     return TNIO_OK;
 }
 
-bool clear_attributes(tnio_value *attributes) {
-    bool had_any = tnio_value_count(attributes) > 0;
+bool has_telling_names(const tnio_chain *chain) {
+    const tnio_value *names[TNIO_EXTRA + 1] = {NULL};
+    bool differ = false;
+    for (int64_t i = 0; i < chain_length(chain); i++) {
+        const site *at = chain_site(chain, i);
+        for (int64_t axis = 0; axis < at->tensor->layout->rank; axis++) {
+            const tnio_value *name = &at->tensor->layout->legs[axis]->name;
+            const tnio_value **first = &names[at->roles[axis]];
+            *first = *first ? *first : name;
+            differ |= !tnio_value_equal(*first, name);
+        }
+    }
+    return differ;
+}
+
+bool clear_attributes(const shaping *self, tnio_value *attributes) {
+    bool had_any = tnio_attributes_matter(self->job->ctx, attributes, NULL);
     value_clear(attributes);
     *attributes = EMBEDDED_VALUE(TNIO_MAP);
     return had_any;

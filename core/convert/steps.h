@@ -17,6 +17,7 @@ typedef struct shaping {
     uint32_t holds, needs;
     uint32_t preferred; /* those of `needs` that the format can do without */
     int32_t (*order_basis)(const tnio_job *, const tnio_tensor *, int64_t, int64_t *);
+    tnio_status (*order_states)(tnio_job *, const tnio_tensor *, int64_t, int64_t *, tnio_error **);
     bool changed;
 } shaping;
 
@@ -26,6 +27,10 @@ static inline bool has_plain_charges(const tnio_symmetry *symmetry) {
 
 static inline bool is_bond(int32_t role) {
     return role == TNIO_LEFT || role == TNIO_RIGHT;
+}
+
+static inline bool is_physical(int32_t role) {
+    return role == TNIO_PHYSICAL || role == TNIO_PHYSICAL_IN;
 }
 
 /* The direction of a role in the standard convention. */
@@ -43,8 +48,10 @@ void shaping_replace(shaping *self, tnio_tensor **slot, tnio_tensor *tensor);
 tnio_status shaping_apply(shaping *self, const tensor_edit *edit, tnio_tensor **slot,
                           tnio_error **err);
 
-/* Empties a map, and returns whether it had members. */
-bool clear_attributes(tnio_value *attributes);
+/* Empties a map, and returns whether that is worth a note. */
+bool clear_attributes(const shaping *self, tnio_value *attributes);
+/* Whether the names of a chain's legs say more than their roles: some differ from site to site. */
+bool has_telling_names(const tnio_chain *chain);
 /* Runs a plugin's step. The result may be `chain` itself, retained. */
 tnio_status shaping_call(const shaping *self, const char *id, tnio_chain *chain, tnio_chain **out,
                          tnio_error **err);
@@ -56,6 +63,12 @@ tnio_status change_basis(shaping *self, tnio_chain *chain, tnio_error **err);
 /* Puts the physical axes of a site's edit into the format's order. */
 tnio_status order_basis(const shaping *self, const int32_t *roles, tensor_edit *edit,
                         tnio_error **err);
+
+/* Whether the leg or its charges say which state each index is, so that their order is no news. */
+tnio_status knows_states(const tnio_leg *leg, bool *knows, tnio_error **err);
+/* Appends the first basis of the chain that the target cannot hold, nor imply by its charges. */
+tnio_status find_lost_basis(const shaping *self, const tnio_chain *chain, buffer *out,
+                            bool *are_all_implied, tnio_error **err);
 
 tnio_status absorb_weights(shaping *self, tnio_chain *chain, tnio_error **err);
 tnio_status absorb_prefactor(shaping *self, tnio_chain *chain, tnio_error **err);

@@ -164,6 +164,23 @@ static tnio_status restore_symmetry(tnio_context *ctx, const tnio_value *map, tn
     return TNIO_OK;
 }
 
+static tnio_status restore_basis(const tnio_value *map, tnio_leg *leg, tnio_error **err) {
+    SCOPED_ARRAY(const char *, names);
+    SCOPED(basis, basis);
+    TRY(check_map(map, err));
+    const char *kind = tnio_value_text(required(map, "kind", TNIO_TEXT, err));
+    const tnio_value *states = required(map, "states", TNIO_LIST, err);
+    names = allocate_array(tnio_value_count(states), sizeof *names);
+    if (!names) {
+        return FAIL_MEMORY(err);
+    }
+    for (int64_t i = 0; i < tnio_value_count(states); i++) {
+        names[i] = tnio_value_text(tnio_value_at(states, i));
+    }
+    TRY(tnio_basis_new(kind, tnio_value_count(states), names, &basis, err));
+    return tnio_leg_set_basis(leg, basis, err);
+}
+
 /* `implied` gives the sectors if the description leaves them out; it may be NULL. */
 static tnio_status restore_leg(tnio_symmetry *symmetry, const tnio_value *map,
                                const tnio_leg *implied, tnio_leg **out, tnio_error **err) {
@@ -188,6 +205,9 @@ static tnio_status restore_leg(tnio_symmetry *symmetry, const tnio_value *map,
         name = optional(map, "name", TNIO_TEXT, err);
     }
     TRY(name ? tnio_value_set_copy(&(*out)->name, name, err) : TNIO_OK);
+    if (tnio_value_get(map, "basis")) {
+        TRY_AT(restore_basis(tnio_value_get(map, "basis"), *out, err), err, "basis");
+    }
     return restore_attributes(map, &(*out)->attributes, err);
 }
 

@@ -107,6 +107,11 @@ tnio_status open_input(tnio_job *job, tnio_input *input, tnio_document **out, tn
     TRY(document_select(whole, tnio_job_option(job, "object"), &selected, err));
     TRY(check_expansion(selected, input, err));
     TRY(check_expectations(job, selected, err));
+    for (int64_t i = 0; i < document_length(selected); i++) {
+        if (document_object(selected, i)->chain) {
+            TRY(tnio_chain_read_bases(document_object(selected, i)->chain, err));
+        }
+    }
     TRY(remember_source(job, selected, input, err));
     TRY(remember_origins(selected, input, err));
     *out = TAKE(selected);

@@ -50,12 +50,34 @@ DEFINE_RETAIN(leg)
 void tnio_leg_free(tnio_leg *self) {
     if (self && drop_reference(&self->references)) {
         tnio_symmetry_free(self->symmetry);
+        tnio_basis_free(self->basis);
         value_clear(&self->name);
         value_clear(&self->attributes);
         free(self->labels);
         free(self->dims);
         free(self);
     }
+}
+
+tnio_status tnio_leg_set_basis(tnio_leg *self, tnio_basis *basis, tnio_error **err) {
+    ENTER(err, self);
+    if (basis && !self->symmetry->is_abelian) {
+        return FAIL(err, TNIO_ERR_ARGUMENT, "a %s leg counts multiplets, so it has no basis",
+                    self->symmetry->name);
+    }
+    if (basis && tnio_basis_dim(basis) != self->dim) {
+        return FAIL(err, TNIO_ERR_ARGUMENT,
+                    "the basis has %" PRId64 " states, and the leg %" PRId64, tnio_basis_dim(basis),
+                    self->dim);
+    }
+    tnio_basis_retain(basis);
+    tnio_basis_free(self->basis);
+    self->basis = basis;
+    return TNIO_OK;
+}
+
+tnio_basis *tnio_leg_basis(const tnio_leg *self) {
+    return self ? self->basis : NULL;
 }
 
 void leg_charge(const tnio_leg *self, int64_t sector, int64_t *out) {

@@ -76,6 +76,7 @@ struct tnio_leg {
     int64_t num_sectors, dim;
     int64_t *labels, *dims;
     tnio_value name, attributes;
+    tnio_basis *basis; /* may be NULL */
 };
 
 static inline const int64_t *leg_label(const tnio_leg *self, int64_t sector) {

@@ -60,7 +60,8 @@ enum {
     TNIO_HOLDS_LEG_NAMES = 1 << 11,
     TNIO_HOLDS_DISPLAY_NAMES = 1 << 12,
     TNIO_HOLDS_CHARGE_NAMES = 1 << 13,
-    TNIO_HOLDS_FERMION_COUNTS = 1 << 14
+    TNIO_HOLDS_FERMION_COUNTS = 1 << 14,
+    TNIO_HOLDS_BASES = 1 << 15 /* the format itself notes those that it cannot keep */
 };
 
 /* The shape in which a format wants its objects. The core gets them there without changing the
@@ -108,6 +109,11 @@ typedef struct tnio_capabilities {
      * if the user gave the option "basis". */
     int32_t (*order_basis)(const tnio_job *job, const tnio_tensor *site, int64_t axis,
                            int64_t *order);
+    /* Optional, in its place: the same state by state, as tnio_leg_find_basis tells them apart. It
+     * is asked even with the option "basis". It puts every index of the leg into `order`, or leaves
+     * order[0] at -1 to leave the leg alone. */
+    tnio_status (*order_states)(tnio_job *job, const tnio_tensor *site, int64_t axis,
+                                int64_t *order, tnio_error **err);
 } tnio_capabilities;
 
 enum {
@@ -199,6 +205,25 @@ typedef struct tnio_step {
      * itself, retained, if there is nothing to do. */
     tnio_status (*apply)(tnio_job *job, tnio_chain *chain, tnio_chain **out, tnio_error **err);
 } tnio_step;
+
+/* ---- Attributes that hold another library's own description --------------------------------- */
+
+#define TNIO_ATTRIBUTE_INTERFACE "tnio.attribute/1"
+
+/* `id` is the attribute's key. Its value comes from a file, and may be anything. */
+typedef struct tnio_attribute {
+    TNIO_VTABLE_HEAD;
+    /* For the attribute of a physical leg or of its site. Leaves `*out` NULL if it names no basis. */
+    tnio_status (*basis)(const tnio_value *value, const tnio_leg *leg, tnio_basis **out,
+                         tnio_error **err);
+    /* Whether it holds only what the basis says too, or what no one would miss. */
+    int32_t (*is_routine)(const tnio_value *value);
+} tnio_attribute;
+
+/* Whether to lose these attributes is worth a note. The key `kept` does not count; it may be NULL.
+ */
+TNIO_API int32_t tnio_attributes_matter(tnio_context *ctx, const tnio_value *attributes,
+                                        const char *kept);
 
 /* ---- Jobs, errors and look-ups --------------------------------------------------------------- */
 

@@ -30,6 +30,7 @@ typedef struct tnio_value tnio_value;
 typedef struct tnio_context tnio_context;
 typedef struct tnio_options tnio_options;
 typedef struct tnio_symmetry tnio_symmetry;
+typedef struct tnio_basis tnio_basis;
 typedef struct tnio_leg tnio_leg;
 typedef struct tnio_tensor tnio_tensor;
 typedef struct tnio_chain tnio_chain;
@@ -266,6 +267,49 @@ TNIO_API int64_t tnio_leg_dim(const tnio_leg *self);
 TNIO_API tnio_value *tnio_leg_name(const tnio_leg *self);
 TNIO_API tnio_value *tnio_leg_attributes(const tnio_leg *self);
 
+/* ---- Local bases: what kind of site a physical leg is, and which state each index is --------- */
+
+/* `kind` is "spin", "fermion", "electron", "tj", "boson", "qubit", "clock" or a name of your own.
+ * `states` names the state of each index (docs/model.md), and is copied. For a built-in kind it may
+ * be NULL, for the standard order. A basis never changes, and has at most 65,536 states. */
+TNIO_API tnio_status tnio_basis_new(const char *kind, int64_t dim, const char *const *states,
+                                    tnio_basis **out, tnio_error **err);
+TNIO_API tnio_basis *tnio_basis_retain(tnio_basis *self);
+TNIO_API void tnio_basis_free(tnio_basis *self);
+TNIO_API const char *tnio_basis_kind(const tnio_basis *self);
+TNIO_API int64_t tnio_basis_dim(const tnio_basis *self);
+TNIO_API const char *tnio_basis_state(const tnio_basis *self, int64_t index);
+/* The state's place in the standard order, which for your own kind is that of the names' bytes. */
+TNIO_API int64_t tnio_basis_number(const tnio_basis *self, int64_t index);
+TNIO_API int32_t tnio_basis_equal(const tnio_basis *a, const tnio_basis *b);
+
+/* Quanta are particles, a spin's steps up from its lowest state, or a clock's position. */
+enum { TNIO_COUNTS_OTHER, TNIO_COUNTS_NOTHING, TNIO_COUNTS_QUANTA, TNIO_COUNTS_TWICE_SZ };
+/* How much of `what` the state has. */
+TNIO_API int64_t tnio_basis_count(const tnio_basis *self, int64_t index, int32_t what);
+/* What one kind of the leg's symmetry counts on these states, modulo its order if it has one. */
+TNIO_API int32_t tnio_leg_charge_counts(const tnio_leg *self, const tnio_basis *basis,
+                                        int64_t charge);
+
+/* Changes the leg in place, and retains `basis`, which may be NULL. The symmetry must be Abelian. */
+TNIO_API tnio_status tnio_leg_set_basis(tnio_leg *self, tnio_basis *basis, tnio_error **err);
+/* The one that was set (borrowed), or NULL. */
+TNIO_API tnio_basis *tnio_leg_basis(const tnio_leg *self);
+
+/* How sure a basis is, from the least. */
+enum {
+    TNIO_BASIS_UNEXPLAINED, /* the charges are not those of the kind, so the order is as stored */
+    TNIO_BASIS_TIED,        /* states of equal charge are taken to lie in the standard order */
+    TNIO_BASIS_IMPLIED,     /* the charges tell all states apart */
+    TNIO_BASIS_KNOWN        /* the leg says so */
+};
+enum { TNIO_BASIS_REVERSED = 1 }; /* tied states lie in the reverse of the standard order */
+
+/* The basis of a physical leg: its own, else the one that its charges stand for, else NULL. Given a
+ * built-in `kind`, it reads the leg as such a site instead; a spin 1/2 and a qubit are alike. */
+TNIO_API tnio_status tnio_leg_find_basis(const tnio_leg *self, const char *kind, int32_t flags,
+                                         int32_t *certainty, tnio_basis **out, tnio_error **err);
+
 /* ---- Tensors --------------------------------------------------------------------------------- */
 
 /* A block's key is tnio_tensor_key_width() integers: a sector index per leg and, if the symmetry
@@ -354,6 +398,9 @@ enum { TNIO_FORM_UNKNOWN, TNIO_FORM_LEFT, TNIO_FORM_RIGHT, TNIO_FORM_MIXED, TNIO
 
 TNIO_API tnio_status tnio_chain_new(tnio_symmetry *symmetry, int32_t kind, int32_t boundary,
                                     tnio_chain **out, tnio_error **err);
+/* Gives each physical leg that has no basis the one that its attributes or its site's describe, such
+ * as TeNPy's or ITensor's. It changes those legs in place. Every open does this. */
+TNIO_API tnio_status tnio_chain_read_bases(tnio_chain *self, tnio_error **err);
 /* A chain that can be changed on its own, and shares its tensors with `self`. */
 TNIO_API tnio_status tnio_chain_copy(const tnio_chain *self, tnio_chain **out, tnio_error **err);
 TNIO_API tnio_chain *tnio_chain_retain(tnio_chain *self);

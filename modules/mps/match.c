@@ -1,5 +1,6 @@
 #include "modules/mps/match.h"
 
+#include "modules/mps/bases.h"
 #include "support/text.h"
 
 static const tnio_symmetry *kind_of(const matching *self, int which, int64_t kind) {
@@ -205,6 +206,40 @@ static tnio_status compare_sites(matching *self, int64_t index, tnio_error **err
     return TNIO_OK;
 }
 
+/* For a site whose states the charges tell apart, so that each sector is one index. */
+static tnio_status charges_agree(const matching *self, int64_t index, const tnio_basis *of_a,
+                                 const tnio_basis *of_b, bool *agree, tnio_error **err) {
+    SCOPED_SORTED(a);
+    SCOPED_SORTED(b);
+    for (int which = 0; which < 2; which++) {
+        int64_t axis = tnio_chain_axis(self->states[which], index, TNIO_PHYSICAL);
+        TRY(sort_leg(self, which, leg_at(self, which, index, axis), which ? &b : &a, err));
+    }
+    for (int64_t i = 0; i < tnio_basis_dim(of_a); i++) {
+        *agree &= tnio_basis_number(of_a, a.order[i]) == tnio_basis_number(of_b, b.order[i]);
+    }
+    return TNIO_OK;
+}
+
+/* Bases overrule charges. Where both say the same, the charges serve, as they need no copy. */
+static tnio_status consult_bases(matching *self, tnio_error **err) {
+    bool agree = self->physical == BY_CHARGE;
+    for (int64_t i = 0; i < tnio_chain_num_sites(self->states[0]); i++) {
+        SCOPED(basis, a);
+        SCOPED(basis, b);
+        TRY(shared_bases(self->states, i, &a, &b, err));
+        if (!a) {
+            return TNIO_OK;
+        }
+        if (agree) {
+            TRY(charges_agree(self, i, a, b, &agree, err));
+        }
+    }
+    self->has_bases = true;
+    self->physical = agree ? BY_CHARGE : BY_BASIS;
+    return TNIO_OK;
+}
+
 static void advise_of_conventions(const matching *self, tnio_job *job) {
     for (int64_t i = 0; i < self->num_charges; i++) {
         const tnio_symmetry *a = kind_of(self, 0, self->kinds[0][i]);
@@ -227,7 +262,7 @@ static tnio_status note_order(const matching *self, tnio_job *job, match_kind ki
     if (kind == BY_CHARGE_THEN_ORDER) {
         return job_note(job, err, "%s of equal charge are matched in stored order", what);
     }
-    return kind == BY_CHARGE ? TNIO_OK
+    return kind <= BY_BASIS ? TNIO_OK
            : self->num_charges > 0
                ? job_note(job, err, "%s are matched in stored order, as their charges differ", what)
                : job_note(job, err,
@@ -237,13 +272,13 @@ static tnio_status note_order(const matching *self, tnio_job *job, match_kind ki
                           tnio_symmetry_name(tnio_chain_symmetry(self->states[1])));
 }
 
-tnio_status matching_start(matching *self, tnio_job *job, const tnio_chain *a, const tnio_chain *b,
+tnio_status matching_start(matching *self, tnio_job *job, tnio_chain **a, tnio_chain **b,
                            tnio_error **err) {
-    *self = (matching){.states = {a, b}, .is_reversed = {true, true}};
-    int64_t length = tnio_chain_num_sites(a);
-    if (length != tnio_chain_num_sites(b)) {
+    *self = (matching){.states = {*a, *b}, .is_reversed = {true, true}};
+    int64_t length = tnio_chain_num_sites(*a);
+    if (length != tnio_chain_num_sites(*b)) {
         return FAIL(err, TNIO_ERR_MISMATCH, "they have %" PRId64 " and %" PRId64 " sites", length,
-                    tnio_chain_num_sites(b));
+                    tnio_chain_num_sites(*b));
     }
     for (int which = 0; which < 2; which++) {
         for (int64_t i = 0; i < length; i++) {
@@ -255,7 +290,12 @@ tnio_status matching_start(matching *self, tnio_job *job, const tnio_chain *a, c
     for (int64_t i = 0; i < length; i++) {
         TRY_AT(compare_sites(self, i, err), err, "site %" PRId64, i);
     }
-    if (self->physical != BY_ORDER) {
+    TRY(consult_bases(self, err));
+    for (int which = 0; self->physical == BY_BASIS && which < 2; which++) {
+        TRY(order_by_basis(which ? b : a, err));
+        self->states[which] = which ? *b : *a;
+    }
+    if (self->physical != BY_ORDER && !self->has_bases) {
         advise_of_conventions(self, job);
     }
     TRY(note_order(self, job, self->physical, "physical states", err));
@@ -263,7 +303,7 @@ tnio_status matching_start(matching *self, tnio_job *job, const tnio_chain *a, c
 }
 
 const char *matching_name(const matching *self) {
-    static const char *const names[] = {"charge", "charge_then_order", "order"};
+    static const char *const names[] = {"charge", "basis", "charge_then_order", "order"};
     return names[max_i64(self->physical, self->others)];
 }
 
@@ -280,7 +320,8 @@ tnio_status matching_read(const matching *self, const algebra *with, int which, 
     TRY(starts ? TNIO_OK : FAIL_MEMORY(err));
     for (int64_t i = 0, used = 0; i < axes.num_open; i++) {
         bool is_physical = tnio_chain_roles(state, index)[axes.open[i]] == TNIO_PHYSICAL;
-        if ((is_physical ? self->physical : self->others) == BY_ORDER || self->num_charges == 0) {
+        match_kind kind = is_physical ? self->physical : self->others;
+        if (kind == BY_ORDER || kind == BY_BASIS || self->num_charges == 0) {
             continue;
         }
         SCOPED_SORTED(sorted);

@@ -5,7 +5,7 @@
 #include "modules/mps/state.h"
 
 /* From the most certain to the least. */
-typedef enum match_kind { BY_CHARGE, BY_CHARGE_THEN_ORDER, BY_ORDER } match_kind;
+typedef enum match_kind { BY_CHARGE, BY_BASIS, BY_CHARGE_THEN_ORDER, BY_ORDER } match_kind;
 
 typedef struct matching {
     const tnio_chain *states[2];
@@ -13,11 +13,13 @@ typedef struct matching {
     /* The charges that both have, as kinds of each one's symmetry. */
     int64_t num_charges;
     int64_t kinds[2][TNIO_MAX_LABEL_WIDTH];
+    bool has_bases;              /* at every site, and with the same states */
     match_kind physical, others; /* the others are extra legs and wide edges */
 } matching;
 
-/* Reads no number. Refuses states whose legs differ in size, and notes each guess. */
-tnio_status matching_start(matching *self, tnio_job *job, const tnio_chain *a, const tnio_chain *b,
+/* Reads no number. Refuses states whose legs differ in size, and notes each guess. It may replace
+ * either state by the same with its physical states in another order. */
+tnio_status matching_start(matching *self, tnio_job *job, tnio_chain **a, tnio_chain **b,
                            tnio_error **err);
 const char *matching_name(const matching *self);
 /* As read_scaled_site, with the states numbered alike for both values of `which`. */

@@ -52,7 +52,7 @@ tnio_status report_overlap(tnio_job *job, const tnio_chain *a, const tnio_chain 
     products found;
     TRY_AT(plain_state(a, &bra, err), err, "%s", PLACES[0]);
     TRY_AT(plain_state(b, &ket, err), err, "%s", PLACES[1]);
-    TRY(matching_start(&match, job, bra, ket, err));
+    TRY(matching_start(&match, job, &bra, &ket, err));
     TRY(contract(job, &match, &found, err));
     scaled overlap = found.overlap;
     scaled norms = scaled_product(found.norms[0], found.norms[1]);

@@ -31,7 +31,7 @@ from tnio._errors import (
 from tnio._files import convert, load, open, save, verify
 from tnio._overlap import Overlap, overlap
 from tnio._run import Run, list_checkpoints, read_trajectory
-from tnio._symmetry import Leg, Symmetry
+from tnio._symmetry import Basis, Leg, Symmetry
 from tnio._tensor import Tensor
 from tnio.adapters import adopt, to_quimb, to_tenet, to_tenpy
 
@@ -40,6 +40,7 @@ __version__: str = c.version()
 __all__ = [
     "PREFIX",
     "ArgumentError",
+    "Basis",
     "BusyError",
     "Chain",
     "ChecksumError",

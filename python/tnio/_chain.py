@@ -1,6 +1,7 @@
 """Matrix product states and operators."""
 
 import ctypes
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, overload
 
@@ -12,7 +13,7 @@ from tnio._c import c, choose, integer
 from tnio._context import Options
 from tnio._errors import ArgumentError
 from tnio._object import Object
-from tnio._symmetry import Symmetry, as_symmetry
+from tnio._symmetry import Basis, Leg, _read_basis, Symmetry, as_symmetry
 from tnio._tensor import Tensor
 
 Kind = Literal["mps", "mpo"]
@@ -57,6 +58,7 @@ class Chain(Object):
 
     `roles` and `exponents` have an entry for each site, and `channels` one for each bond. `weights`
     go by the bond's number, that of the site to its right. docs/model.md gives their meaning.
+    `basis` is that of every site given as a plain array; a Tensor has its own, on its legs.
     """
 
     _type = "chain"
@@ -75,10 +77,12 @@ class Chain(Object):
         channels: Sequence[tuple[int | None, int | None]] | None = None,
         plus_hc: bool = False,
         symmetry: Symmetry | str | None = None,
+        basis: Basis | str | None = None,
         attributes: Mapping[str, Any] | None = None,
     ) -> None:
         if not isinstance(weights, Mapping | None):
             raise TypeError("weights is a dict by the bond's number, such as {1: [0.8, 0.6]}")
+        sites = list(sites)
         tensors = [_as_tensor(site) for site in sites]
         bonds = {integer(bond): _as_tensor(given) for bond, given in (weights or {}).items()}
         group = as_symmetry(symmetry or (tensors[0].symmetry if tensors else "trivial"))
@@ -94,6 +98,11 @@ class Chain(Object):
             c.chain_add_site(
                 self, tensor, None if names is None else (ctypes.c_int32 * len(listed))(*listed)
             )
+        for index, site in enumerate(sites if basis is not None else ()):
+            if isinstance(site, Tensor):
+                raise ArgumentError("basis is for plain arrays; give a Tensor's to its Leg")
+            for leg in self._physical_legs(index):
+                leg._set_basis(basis or "")
         for bond, tensor in bonds.items():
             c.chain_set_weights(self, bond, tensor)
         for index, pair in enumerate(_one_each("exponents", exponents, len(tensors))):
@@ -156,6 +165,28 @@ class Chain(Object):
             return tuple(_ROLES[code] for code in codes)
 
         return [of_site(index) for index in range(len(self))]
+
+    def _physical_legs(self, index: int) -> list[Leg]:
+        """The output, and then an operator's input."""
+        axes = (c.chain_axis(self, index, _ROLES.index(r)) for r in ("physical", "physical_in"))
+        return [Leg._sharing(c.tensor_leg(c.chain_site(self, index), a)) for a in axes if a >= 0]
+
+    @property
+    def bases(self) -> list[Basis | None]:
+        """Of each site: that of its physical leg, else the one that its charges imply."""
+        legs = (self._physical_legs(index) for index in range(len(self)))
+        found = (own[0]._certain_basis() if own else None for own in legs)
+        return [basis and _read_basis(basis) for basis in found]
+
+    def _standard_orders(self, index: int) -> list[list[int]]:
+        """For each physical leg of a site, its indices in the standard order of their states."""
+        orders: list[list[int]] = []
+        for leg in self._physical_legs(index):
+            basis = leg._certain_basis()
+            mirrors = orders and not leg.basis and leg.dim == len(orders[0])
+            number = functools.partial(c.basis_number, basis) if basis else int
+            orders.append(orders[0] if mirrors else sorted(range(leg.dim), key=number))
+        return orders
 
     def _pair(self, getter: Any, of_type: Any, *arguments: int) -> tuple[Any, Any]:
         a, b = of_type(), of_type()

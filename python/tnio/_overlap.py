@@ -39,7 +39,8 @@ def overlap(
 ) -> Overlap:
     """Compare two finite MPS, each a path or anything that `save` takes.
 
-    Physical states are matched by charge. The options for charges and the basis change `b` first.
+    Physical states are matched by their bases, else by charge. The options for charges and the
+    basis change `b` first.
     """
     first, second = _state(a, isolate), _state(b, isolate)._alone()._fit(**options).chain()
     with Options({"strict": strict}) as settings:

@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,7 @@ Direction = Literal["out", "in"] | None
 
 _DIRECTIONS: tuple[Direction, ...] = (None, "out", "in")
 _DUAL = 4
+_IMPLIED = 2
 _CHARGE_NAME, _GAUGE = 1, 2
 
 
@@ -116,6 +117,23 @@ def as_symmetry(symmetry: Symmetry | str) -> Symmetry:
     return symmetry if isinstance(symmetry, Symmetry) else Symmetry(symmetry)
 
 
+class Basis(NamedTuple):
+    """What kind of site a physical leg is, and which state each index is: Basis("spin", ("down",
+    "up")). A built-in kind's name alone stands for its standard order; see docs/model.md."""
+
+    kind: str
+    states: tuple[str, ...]
+
+
+class _Basis(Handle):
+    _type = "basis"
+
+
+def _read_basis(pointer: Any) -> Basis:
+    states = (c.basis_state(pointer, i) for i in range(c.basis_dim(pointer)))
+    return Basis(c.basis_kind(pointer), tuple(states))
+
+
 class Leg(Handle):
     """Such as Leg("U1", {-1: 2, 1: 3}, "in"). Sectors keep their order; as a list of (label,
     dimension) they may repeat. A label may be given as text, such as "1/2"."""
@@ -130,6 +148,7 @@ class Leg(Handle):
         *,
         dual: bool = False,
         name: str | int | None = None,
+        basis: Basis | str | None = None,
         attributes: Mapping[str, Any] | None = None,
     ) -> None:
         symmetry = as_symmetry(symmetry)
@@ -141,6 +160,25 @@ class Leg(Handle):
             raise ArgumentError(f"a leg's name is a str or an int, unlike {name!r}")
         _values.write(c.leg_name(self), name)
         _values.write_attributes(c.leg_attributes(self), attributes)
+        if basis is not None:
+            self._set_basis(basis)
+
+    def _set_basis(self, basis: Basis | str) -> None:
+        if isinstance(basis, str):
+            made = c.basis_new(basis, self.dim, None)
+        else:
+            kind, states = basis
+            texts = [str(state).encode() for state in states]
+            if isinstance(states, str) or any(b"\0" in text for text in texts):
+                raise ArgumentError(f"states is a list of names, unlike {states!r}")
+            made = c.basis_new(kind, len(texts), (ctypes.c_char_p * len(texts))(*texts))
+        c.leg_set_basis(self, _Basis._taking(made))
+
+    def _certain_basis(self) -> _Basis | None:
+        """For a physical leg: its own, else the one that its charges leave no doubt about."""
+        certainty = ctypes.c_int32()
+        found = _Basis._taking(c.leg_find_basis(self, None, 0, ctypes.byref(certainty)))
+        return found if certainty.value >= _IMPLIED else None
 
     @classmethod
     def _from_tables(
@@ -186,8 +224,14 @@ class Leg(Handle):
     def attributes(self) -> Mapping[str, Any]:
         return _values.attributes_of(c.leg_attributes(self))
 
+    @property
+    def basis(self) -> Basis | None:
+        pointer = c.leg_basis(self)
+        return _read_basis(pointer) if pointer else None
+
     def _fields(self) -> tuple[Any, ...]:
-        return self.symmetry, self.direction, self.dual, self.name, *self.labels, *self.dims
+        sectors = *self.labels, *self.dims
+        return self.symmetry, self.direction, self.dual, self.name, self.basis, *sectors
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -204,4 +248,5 @@ class Leg(Handle):
         sectors = " ".join(shown + ["..."] * (len(self.dims) > 8)).replace("():", "")
         name = None if self.name is None else repr(self.name)
         parts = [name, self.direction, self.dual and "dual", f"dim {self.dim}"]
+        parts.append(self.basis and self.basis.kind)
         return f"<Leg {', '.join(part for part in parts if part)}, {self.symmetry.name}: {sectors}>"

@@ -64,6 +64,9 @@ def export(value: Tensor | Chain) -> Any:
     edges = arrays[0].shape[0], arrays[-1].shape[-1]
     if edges != (1, 1):
         raise UnsupportedError(f"quimb's open chains have no edges, and these have sizes {edges}")
+    for index, array in enumerate(arrays):
+        for axis, order in enumerate(value._standard_orders(index), 1):
+            arrays[index] = array = array if order == sorted(order) else array.take(order, axis)
     arrays[0] = arrays[0][0]
     arrays[-1] = arrays[-1][..., 0]
     if value.kind == "mps":

@@ -172,13 +172,15 @@ def _chain(live: Any) -> Chain:
             for key in ("charge_idcs", "dipole_idcs", "dipole_dims")
         }
     known: dict[str, Role] = _ROLES if is_state else {**_ROLES, "p*": "physical_in"}
-    return Chain(
+    chain = Chain(
         tensors,
         boundary=live.bc,
         roles=[[known.get(label, "extra") for label in array._labels] for array in arrays],
         attributes={"tenpy": own},
         **(_state_fields(live, symmetry) if is_state else _operator_fields(live)),
     )
+    c.chain_read_bases(chain)
+    return chain
 
 
 def adopt(value: Any) -> Tensor | Chain:

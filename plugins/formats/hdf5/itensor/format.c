@@ -118,14 +118,14 @@ static const tnio_capabilities capabilities = {
     .struct_size = sizeof(tnio_capabilities),
     .holds = TNIO_HOLDS_TENSORS | TNIO_HOLDS_MPS | TNIO_HOLDS_MPO | TNIO_HOLDS_MANY_OBJECTS |
              TNIO_HOLDS_PATHS | TNIO_HOLDS_ATTRIBUTES | TNIO_HOLDS_CHARGE_NAMES |
-             TNIO_HOLDS_FERMION_COUNTS,
+             TNIO_HOLDS_FERMION_COUNTS | TNIO_HOLDS_BASES,
     .needs = TNIO_NEEDS_COLUMN_MAJOR | TNIO_NEEDS_AGREEING_BONDS | TNIO_NEEDS_PAIRED_BONDS |
              TNIO_NEEDS_NO_EDGES | TNIO_NEEDS_NO_WEIGHTS | TNIO_NEEDS_NO_PREFACTOR |
              TNIO_NEEDS_CLOSED_MPO | TNIO_NEEDS_WHOLE_DENSE,
     .prefers = TNIO_NEEDS_SITE_DIRECTIONS,
     .scalars = (const char *const[]){"f64", "c128", NULL},
     .kinds = (const char *const[]){"tnio.u1", "tnio.zn", NULL},
-    .order_basis = itensor_order_basis};
+    .order_states = itensor_order_states};
 
 const tnio_format itensor_format = {
     .struct_size = sizeof(tnio_format),

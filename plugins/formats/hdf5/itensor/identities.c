@@ -209,7 +209,7 @@ static tnio_status make_identity(const itensor_plan *self, int64_t part, int64_t
     if (class != EXTRAS && number <= MAX_TAGGED_NUMBER) {
         buffer_printf(&identity->tags, ",%s=%" PRId64, class == SITES ? "n" : "l", number);
     }
-    if (class == SITES && at->site_tag) {
+    if (class == SITES && *at->site_tag) {
         buffer_printf(&identity->tags, ",%s", at->site_tag);
     }
     buffer_printf(&seed, "%d %" PRId64 " %" PRId64 " %s", (int)class, number,

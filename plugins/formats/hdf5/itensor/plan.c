@@ -30,21 +30,22 @@ tnio_status itensor_tell(const itensor_plan *self, tnio_error **err, const char 
     return tnio_job_note(self->job, buffer_text(&printable), err);
 }
 
-static bool has_foreign_attributes(const tnio_tensor *tensor) {
-    bool found = tnio_value_count(tnio_tensor_attributes(tensor)) > 0;
+static bool has_foreign_attributes(tnio_context *ctx, const tnio_tensor *tensor) {
+    bool found = tnio_attributes_matter(ctx, tnio_tensor_attributes(tensor), NULL);
     for (int64_t axis = 0; axis < tnio_tensor_rank(tensor); axis++) {
-        const tnio_value *attributes = tnio_leg_attributes(tnio_tensor_leg(tensor, axis));
-        found |= tnio_value_count(attributes) > (tnio_value_get(attributes, "itensor") != NULL);
+        found |= tnio_attributes_matter(ctx, tnio_leg_attributes(tnio_tensor_leg(tensor, axis)),
+                                        "itensor") != 0;
     }
     return found;
 }
 
 static tnio_status note_losses(const itensor_plan *self, tnio_error **err) {
-    bool has_attributes = tnio_value_count(tnio_chain_attributes(self->chain)) > 0;
+    tnio_context *ctx = tnio_job_context(self->job);
+    bool has_attributes = tnio_attributes_matter(ctx, tnio_chain_attributes(self->chain), NULL);
     bool loses_flux = false;
     for (int64_t i = 0; i < self->num_parts; i++) {
         const tnio_tensor *tensor = self->parts[i].tensor;
-        has_attributes |= has_foreign_attributes(tensor);
+        has_attributes |= has_foreign_attributes(ctx, tensor);
         loses_flux |= tnio_tensor_num_blocks(tensor) == 0 && itensor_has_flux(&self->parts[i]);
     }
     if (!self->chain && self->num_slots > 0 && tnio_tensor_rank(self->parts[0].tensor) == 0) {

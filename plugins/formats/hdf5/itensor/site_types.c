@@ -1,151 +1,20 @@
 /* ITensor's operators go by a site's tag and the position of each state, never by its charges. So
- * a site gets a tag only if its states are in that type's order. */
+ * a site gets a tag only if its states are in the standard order, which is ITensor's. */
+#include <stdio.h>
+
 #include "plugins/formats/hdf5/itensor/writing.h"
 #include "support/text.h"
 
-/* Larger sites are not compared with a type's charges. */
-enum { MAX_STATES = 256 };
+/* A spin's tag is made from its dimension. */
+static const struct site_type {
+    const char *tag, *kind;
+    int64_t dim; /* 0: any that the kind has */
+} types[] = {{"S=1/2", "spin", 2},        {"S=1", "spin", 3},      {"S=3/2", "spin", 4},
+             {"S=2", "spin", 5},          {"tJ", "tj", 3},         {"Fermion", "fermion", 2},
+             {"Electron", "electron", 4}, {"Boson", "boson", 0},   {"Qubit", "qubit", 2},
+             {"Clock,Qudit", "clock", 0}};
 
-typedef enum family { SPINS, FERMIONS, BOSONS } family;
-typedef enum quantity { TWICE_SZ, NUMBER, PARITY } quantity;
-
-typedef struct site_type {
-    const char *tag;
-    family family;
-    int64_t dim; /* 0: any */
-} site_type;
-
-/* Fermions have the first `dim` of the states empty, up, down and both. */
-static const site_type types[] = {
-    {"S=1/2", SPINS, 2},      {"S=1", SPINS, 3},         {"S=3/2", SPINS, 4},
-    {"S=2", SPINS, 5},        {"Electron", FERMIONS, 4}, {"tJ", FERMIONS, 3},
-    {"Fermion", FERMIONS, 2}, {"Boson", BOSONS, 0},      {"Qubit", BOSONS, 2}};
-
-typedef struct match {
-    const site_type *type;
-    bool is_placed; /* the charges say which sector holds each state */
-    bool is_exact;  /* and they have the type's own values */
-    quantity quantities[QN_SLOTS];
-    int64_t dim;
-    int64_t sectors[MAX_STATES]; /* of each state */
-} match;
-
-static bool has_quantity(const site_type *type, quantity counted) {
-    switch (type->family) {
-    case SPINS:
-        return counted == TWICE_SZ || (counted == PARITY && type->dim == 2);
-    case FERMIONS:
-        return counted != TWICE_SZ || type->dim > 2;
-    default:
-        return counted != TWICE_SZ;
-    }
-}
-
-static int64_t charge_of(const site_type *type, quantity counted, int64_t state) {
-    if (type->family == SPINS) {
-        return counted == TWICE_SZ ? type->dim - 1 - 2 * state : 1 - state;
-    }
-    int64_t number = type->family == FERMIONS ? (state + 1) / 2 : state;
-    return counted == NUMBER   ? number
-           : counted == PARITY ? number % 2
-                               : (state == 1) - (state == 2);
-}
-
-static bool place_states(match *self, const tnio_leg *leg) {
-    int64_t width = tnio_symmetry_width(tnio_leg_symmetry(leg));
-    int64_t count = tnio_leg_num_sectors(leg);
-    int64_t used[MAX_STATES] = {0};
-    for (int64_t state = 0; state < self->dim; state++) {
-        int64_t label[QN_SLOTS] = {0};
-        for (int64_t i = 0; i < width; i++) {
-            label[i] = charge_of(self->type, self->quantities[i], state);
-        }
-        int64_t at = 0;
-        while (at < count && (used[at] == tnio_leg_dims(leg)[at] ||
-                              memcmp(tnio_leg_labels(leg) + at * width, label,
-                                     (size_t)width * sizeof *label) != 0)) {
-            at++;
-        }
-        if (at == count) {
-            return false;
-        }
-        used[at]++;
-        self->sectors[state] = at;
-    }
-    return true;
-}
-
-/* The U(1) charge at `spin_place`, if any, is taken for the spin and another for the number. */
-static bool assign_quantities(match *self, const tnio_symmetry *symmetry, int64_t spin_place) {
-    bool is_taken[PARITY + 1] = {false};
-    for (int64_t i = 0; i < tnio_symmetry_num_kinds(symmetry); i++) {
-        int64_t order = itensor_order_of(tnio_symmetry_kind(symmetry, i));
-        quantity counted = order == 2 ? PARITY : i == spin_place ? TWICE_SZ : NUMBER;
-        if (order > 2 || is_taken[counted] || !has_quantity(self->type, counted)) {
-            return false;
-        }
-        is_taken[counted] = true;
-        self->quantities[i] = counted;
-    }
-    return true;
-}
-
-/* A single U(1) charge in other units, such as 0 and 1 for a spin, still orders a ladder. */
-static bool place_by_size(match *self, const tnio_leg *leg) {
-    const tnio_symmetry *symmetry = tnio_leg_symmetry(leg);
-    const int64_t *labels = tnio_leg_labels(leg);
-    if (tnio_symmetry_num_kinds(symmetry) != 1 ||
-        itensor_order_of(tnio_symmetry_kind(symmetry, 0)) != 1 ||
-        tnio_leg_num_sectors(leg) != self->dim ||
-        (self->type->family == FERMIONS && self->dim > 2)) {
-        return false;
-    }
-    for (int64_t sector = 0; sector < self->dim; sector++) {
-        int64_t below = 0;
-        for (int64_t other = 0; other < self->dim; other++) {
-            if (other != sector && labels[other] == labels[sector]) {
-                return false;
-            }
-            below += labels[other] < labels[sector];
-        }
-        self->sectors[self->type->family == SPINS ? self->dim - 1 - below : below] = sector;
-    }
-    return true;
-}
-
-static bool fits(const site_type *type, int64_t dim) {
-    return type->dim == 0 || type->dim == dim;
-}
-
-static match compare(const site_type *type, const tnio_leg *leg) {
-    const tnio_symmetry *symmetry = tnio_leg_symmetry(leg);
-    int64_t count = tnio_symmetry_num_kinds(symmetry);
-    match result = {.type = type, .dim = tnio_leg_dim(leg)};
-    if (!fits(type, result.dim) || result.dim > MAX_STATES || count < 1 || count > QN_SLOTS) {
-        return result;
-    }
-    for (int64_t place = -1; place < count && !result.is_exact; place++) {
-        result.is_exact = assign_quantities(&result, symmetry, place) && place_states(&result, leg);
-    }
-    result.is_placed = result.is_exact || place_by_size(&result, leg);
-    return result;
-}
-
-/* Whether no other common site has these charges, and they tell all its states apart. */
-static bool is_determined(const match *self, const tnio_symmetry *symmetry) {
-    bool has[PARITY + 1] = {false};
-    bool counts_fermions = false;
-    for (int64_t i = 0; self->is_exact && i < tnio_symmetry_num_kinds(symmetry); i++) {
-        has[self->quantities[i]] = true;
-        counts_fermions |= tnio_symmetry_counts_fermions(tnio_symmetry_kind(symmetry, i)) != 0;
-    }
-    if (self->type->family == FERMIONS) {
-        return self->type->dim == 2 ? counts_fermions : has[TWICE_SZ] && has[NUMBER];
-    }
-    return has[TWICE_SZ];
-}
-
-static const site_type *named_type(const tnio_job *job) {
+static const struct site_type *named_type(const tnio_job *job) {
     for (int64_t i = 0; i < COUNT_OF(types); i++) {
         if (same_text(types[i].tag, tnio_job_option(job, "site_type"))) {
             return &types[i];
@@ -158,96 +27,111 @@ bool itensor_names_site_type(const tnio_job *job) {
     return named_type(job) != NULL;
 }
 
-static bool recognises(const tnio_job *job) {
-    return same_text(tnio_job_option(job, "site_type"), "auto");
-}
-
-static match find_type(const tnio_job *job, const tnio_leg *leg) {
-    if (named_type(job)) {
-        return compare(named_type(job), leg);
-    }
-    for (int64_t i = 0; recognises(job) && i < COUNT_OF(types); i++) {
-        match found = compare(&types[i], leg);
-        if (is_determined(&found, tnio_leg_symmetry(leg))) {
-            return found;
+static const struct site_type *type_of(const tnio_basis *basis) {
+    for (int64_t i = 0; i < COUNT_OF(types); i++) {
+        if (same_text(types[i].kind, tnio_basis_kind(basis))) {
+            return &types[i];
         }
     }
-    return (match){0};
+    return NULL;
 }
 
-static bool is_in_order(const match *self) {
-    for (int64_t state = 1; state < self->dim; state++) {
-        if (self->sectors[state] < self->sectors[state - 1]) {
+/* NULL if the site gets no type. */
+static tnio_status find_basis(const tnio_job *job, const tnio_leg *leg, int32_t *certainty,
+                              tnio_basis **out, tnio_error **err) {
+    const struct site_type *named = named_type(job);
+    if (named && named->dim && named->dim != tnio_leg_dim(leg)) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "it has %" PRId64 " states, and %s has %" PRId64,
+                    tnio_leg_dim(leg), named->tag, named->dim);
+    }
+    if (same_text(tnio_job_option(job, "site_type"), "none")) {
+        return TNIO_OK;
+    }
+    TRY(tnio_leg_find_basis(leg, named ? named->kind : NULL, 0, certainty, out, err));
+    if (!type_of(*out)) {
+        tnio_basis_free(TAKE(*out));
+    }
+    return TNIO_OK;
+}
+
+static bool is_in_order(const tnio_basis *basis) {
+    for (int64_t i = 0; i < tnio_basis_dim(basis); i++) {
+        if (tnio_basis_number(basis, i) != i) {
             return false;
         }
     }
     return true;
 }
 
-int32_t itensor_order_basis(const tnio_job *job, const tnio_tensor *site, int64_t axis,
-                            int64_t *order) {
+tnio_status itensor_order_states(tnio_job *job, const tnio_tensor *site, int64_t axis,
+                                 int64_t *order, tnio_error **err) {
     const tnio_leg *leg = tnio_tensor_leg(site, axis);
-    match found = find_type(job, leg);
-    if (!found.is_placed || is_in_order(&found) ||
-        (itensor_has_identity(leg) && !named_type(job))) {
-        return 0;
+    SCOPED(basis, basis);
+    int32_t certainty = 0;
+    TRY(find_basis(job, leg, &certainty, &basis, err));
+    /* The user's order, and that of ITensor's own index, count for more than charges. */
+    bool is_given = tnio_job_option(job, "basis") || (itensor_has_identity(leg) && !named_type(job));
+    if (is_in_order(basis) || (is_given && certainty != TNIO_BASIS_KNOWN)) {
+        return TNIO_OK;
     }
-    int64_t count = 0;
-    for (int64_t state = 0; state < found.dim; state++) {
-        if (state == 0 || found.sectors[state] != found.sectors[state - 1]) {
-            /* One sector holds states that ITensor keeps apart. */
-            if (count == tnio_leg_num_sectors(leg)) {
-                return 0;
-            }
-            order[count++] = found.sectors[state];
-        }
+    for (int64_t i = 0; i < tnio_basis_dim(basis); i++) {
+        order[tnio_basis_number(basis, i)] = i;
     }
-    return 1;
+    return TNIO_OK;
 }
 
-static const char *tag_of(const site_type *type, itensor_reader reader) {
-    return reader != FOR_JULIA && strcmp(type->tag, "Electron") == 0 ? "Elec" : type->tag;
+static void spell_tag(const itensor_plan *self, const tnio_basis *basis, itensor_part *part) {
+    int64_t dim = tnio_basis_dim(basis);
+    const char *tag = type_of(basis)->tag;
+    if (same_text(tnio_basis_kind(basis), "spin")) {
+        (void)snprintf(part->site_tag, sizeof part->site_tag, "S=%d%s",
+                       (int)(dim % 2 ? dim / 2 : dim - 1), dim % 2 ? "" : "/2");
+    } else {
+        (void)snprintf(part->site_tag, sizeof part->site_tag, "%s",
+                       self->reader != FOR_JULIA && same_text(tag, "Electron") ? "Elec" : tag);
+    }
 }
 
-static const char *name_of(const site_type *type, quantity counted, itensor_reader reader) {
-    if (counted == TWICE_SZ) {
-        return "Sz";
+static bool has_fermions(const tnio_basis *basis) {
+    const char *kind = tnio_basis_kind(basis);
+    return same_text(kind, "fermion") || same_text(kind, "electron") || same_text(kind, "tj");
+}
+
+/* What ITensor's own sites call a charge of this order that counts `what`, or NULL. */
+static const char *name_of(const tnio_basis *basis, int32_t what, int64_t order,
+                           itensor_reader reader) {
+    bool is_spin = same_text(tnio_basis_kind(basis), "spin");
+    if (what == TNIO_COUNTS_TWICE_SZ) {
+        return order == 1 ? "Sz" : NULL;
     }
-    if (type->family == FERMIONS) {
-        return counted == NUMBER ? "Nf" : reader == FOR_JULIA ? "NfParity" : "Pf";
+    if (what != TNIO_COUNTS_QUANTA || order > 2 || (is_spin && order == 1)) {
+        return NULL;
     }
-    if (counted == NUMBER) {
+    if (has_fermions(basis)) {
+        return order == 1 ? "Nf" : reader == FOR_JULIA ? "NfParity" : "Pf";
+    }
+    if (order == 1) {
         return reader == FOR_CPP ? "Nb" : "Number";
     }
-    return type->family == SPINS && reader == FOR_JULIA ? "SzParity" : "Parity";
+    return is_spin && reader == FOR_JULIA ? "SzParity" : "Parity";
 }
 
-/* A charge takes its customary name only if every site agrees on it. */
-static void agree_on_names(itensor_plan *self, int64_t site, const match *found) {
+/* A charge takes its customary name only if every site that has any of it agrees. */
+static void agree_on_names(itensor_plan *self, const tnio_leg *leg, const tnio_basis *basis,
+                           bool *is_disputed) {
     for (int64_t i = 0; i < tnio_symmetry_num_kinds(self->symmetry); i++) {
-        const char *name =
-            found->is_exact ? name_of(found->type, found->quantities[i], self->reader) : NULL;
-        const char *before = self->customs[i].name;
-        bool agrees = name && (site == 0 || (before && strcmp(before, name) == 0));
-        self->customs[i].name = agrees ? name : NULL;
-        self->customs[i].counts_fermions =
-            agrees && found->type->family == FERMIONS && found->quantities[i] != TWICE_SZ;
-    }
-}
-
-/* Whether the charges leave the order of some states open. */
-static bool is_open(const match *self, const tnio_leg *leg) {
-    int64_t width = tnio_symmetry_width(tnio_leg_symmetry(leg));
-    for (int64_t state = 0; self->is_placed && state < self->dim; state++) {
-        for (int64_t other = 0; other < state; other++) {
-            if (memcmp(tnio_leg_labels(leg) + self->sectors[state] * width,
-                       tnio_leg_labels(leg) + self->sectors[other] * width,
-                       (size_t)width * sizeof(int64_t)) == 0) {
-                return true;
-            }
+        int32_t what = tnio_leg_charge_counts(leg, basis, i);
+        if (what == TNIO_COUNTS_NOTHING) {
+            continue;
         }
+        const char *name = name_of(
+            basis, what, itensor_order_of(tnio_symmetry_kind(self->symmetry, i)), self->reader);
+        const char *before = self->customs[i].name;
+        is_disputed[i] |= !name || (before && !same_text(before, name));
+        self->customs[i].name = is_disputed[i] ? NULL : name;
+        self->customs[i].counts_fermions =
+            !is_disputed[i] && has_fermions(basis) && what == TNIO_COUNTS_QUANTA;
     }
-    return !self->is_placed;
 }
 
 /* The physical leg, if it points out, and an operator's input mirrors it. */
@@ -265,75 +149,60 @@ static const tnio_leg *ket_leg(const tnio_chain *chain, int64_t index) {
                : NULL;
 }
 
-static tnio_status check_named(const itensor_plan *self, const tnio_leg *leg, const match *found,
-                               tnio_error **err) {
-    const site_type *type = named_type(self->job);
-    if (!leg) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED, "its physical legs are not those of a %s site",
-                    type->tag);
-    }
-    if (!fits(type, found->dim)) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED, "it has %" PRId64 " states, and %s has %" PRId64,
-                    found->dim, type->tag, type->dim);
-    }
-    if (found->is_placed && !is_in_order(found) && !tnio_job_option(self->job, "basis")) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED,
-                    "states of one charge lie apart in %s; give their order with the option basis",
-                    type->tag);
-    }
-    return TNIO_OK;
-}
+/* What the sites of a chain have in common. */
+typedef struct findings {
+    bool is_disputed[QN_SLOTS];
+    bool has_untyped;
+    const char *tied_tag;  /* of a site whose order is a guess */
+    const char *lost_kind; /* of a basis that no tag stands for */
+} findings;
 
-static tnio_status report(const itensor_plan *self, const bool *seen, bool has_untyped,
-                          tnio_error **err) {
-    for (int64_t i = 0; !named_type(self->job) && i < COUNT_OF(types); i++) {
-        TRY(seen[i] ? itensor_tell(self, err,
-                                   "going by their charges, sites are taken for ITensor's %s (the "
-                                   "option site_type overrides this)",
-                                   types[i].tag)
-                    : TNIO_OK);
+static tnio_status plan_site(itensor_plan *self, int64_t index, findings *found, tnio_error **err) {
+    const struct site_type *named = named_type(self->job);
+    const tnio_leg *leg = ket_leg(self->chain, index);
+    SCOPED(basis, basis);
+    int32_t certainty = 0;
+    if (leg) {
+        TRY(find_basis(self->job, leg, &certainty, &basis, err));
+    } else if (named) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "its physical legs are not those of a %s site",
+                    named->tag);
     }
-    for (int64_t i = 0; self->reader == FOR_BOTH && i < COUNT_OF(types); i++) {
-        if (seen[i] && tag_of(&types[i], FOR_BOTH) != types[i].tag) {
-            itensor_tell(self, NULL,
-                         "the sites have C++'s tag %s; Julia's operators need %s, which the option "
-                         "reader=julia writes",
-                         tag_of(&types[i], FOR_BOTH), types[i].tag);
-        }
+    bool is_typed = basis && (named || is_in_order(basis));
+    if (is_typed) {
+        spell_tag(self, basis, &self->parts[index]);
     }
-    if (has_untyped && recognises(self->job)) {
-        itensor_tell(self, NULL,
-                     "the charges do not tell the site type, which ITensor's operators need; name "
-                     "it with the option site_type");
+    agree_on_names(self, leg, is_typed && is_in_order(basis) ? basis : NULL, found->is_disputed);
+    found->has_untyped |= !is_typed;
+    if (is_typed && certainty < TNIO_BASIS_IMPLIED) {
+        found->tied_tag = self->parts[index].site_tag;
+    }
+    if (tnio_leg_basis(leg) && (!is_typed || certainty != TNIO_BASIS_KNOWN)) {
+        found->lost_kind = tnio_basis_kind(tnio_leg_basis(leg));
     }
     return TNIO_OK;
 }
 
 tnio_status itensor_plan_site_types(itensor_plan *self, tnio_error **err) {
-    bool is_named = named_type(self->job) != NULL;
-    bool seen[COUNT_OF(types)] = {false};
-    bool has_untyped = false;
-    bool has_open_order = false;
+    findings found = {0};
+    bool is_auto = same_text(tnio_job_option(self->job, "site_type"), "auto");
     for (int64_t i = 0; i < self->num_parts; i++) {
-        const tnio_leg *leg = ket_leg(self->chain, i);
-        match found = leg ? find_type(self->job, leg) : (match){0};
-        if (is_named) {
-            TRY_AT(check_named(self, leg, &found, err), err, "site %" PRId64, i);
-            has_open_order |= is_open(&found, leg);
-        }
-        found.is_exact = found.is_exact && is_in_order(&found);
-        agree_on_names(self, i, &found);
-        if (found.type && (is_named || found.is_exact)) {
-            self->parts[i].site_tag = tag_of(found.type, self->reader);
-            seen[found.type - types] = true;
-        }
-        has_untyped |= !self->parts[i].site_tag;
+        TRY_AT(plan_site(self, i, &found, err), err, "site %" PRId64, i);
     }
-    if (has_open_order && !tnio_job_option(self->job, "basis")) {
-        TRY(itensor_tell(self, err,
-                         "the charges do not tell all states of %s apart, so their stored order is "
-                         "taken for ITensor's (the option basis changes it)",
-                         tnio_job_option(self->job, "site_type")));
+    if (found.lost_kind && (is_auto || named_type(self->job))) {
+        return itensor_tell(self, err, "no tag says that its sites are of the kind %.40s",
+                            found.lost_kind);
     }
-    return report(self, seen, has_untyped, err);
+    if (found.tied_tag && !tnio_job_option(self->job, "basis")) {
+        return itensor_tell(self, err,
+                            "the charges do not tell all states of %s apart, so their stored order "
+                            "is taken for ITensor's (the option basis changes it)",
+                            found.tied_tag);
+    }
+    if (found.has_untyped && is_auto) {
+        itensor_tell(self, NULL,
+                     "the charges do not tell the site type, which ITensor's operators need; name "
+                     "it with the option site_type");
+    }
+    return TNIO_OK;
 }

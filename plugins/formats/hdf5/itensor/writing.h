@@ -25,7 +25,7 @@ typedef struct itensor_identity {
 
 typedef struct itensor_part {
     const tnio_tensor *tensor;
-    const char *site_tag; /* or NULL */
+    char site_tag[JULIA_NAME_LIMIT + 1]; /* may be empty */
     itensor_identity *identities;
     int64_t flux[QN_SLOTS]; /* as written */
 } itensor_part;
@@ -86,8 +86,8 @@ bool itensor_has_flux(const itensor_part *part);
 
 #define ITENSOR_SITE_TYPES "S=1/2|S=1|S=3/2|S=2|Electron|tJ|Fermion|Boson|Qubit"
 
-int32_t itensor_order_basis(const tnio_job *job, const tnio_tensor *site, int64_t axis,
-                            int64_t *order);
+tnio_status itensor_order_states(tnio_job *job, const tnio_tensor *site, int64_t axis,
+                                 int64_t *order, tnio_error **err);
 bool itensor_names_site_type(const tnio_job *job);
 /* Sets the parts' `site_tag` and the plan's `customs`. */
 tnio_status itensor_plan_site_types(itensor_plan *self, tnio_error **err);

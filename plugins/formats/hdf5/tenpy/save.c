@@ -3,28 +3,6 @@
 
 /* ---- What the core does first ---------------------------------------------------------------- */
 
-static int compare_sectors(const void *a, const void *b, void *leg) {
-    int64_t first = *(const int64_t *)a;
-    int64_t second = *(const int64_t *)b;
-    int64_t width = tnio_symmetry_width(tnio_leg_symmetry(leg));
-    const int64_t *labels = tnio_leg_labels(leg);
-    int order =
-        width ? tenpy_compare_charges(labels + first * width, labels + second * width, width) : 0;
-    return order ? order : (first > second) - (first < second);
-}
-
-/* A site from TeNPy has the order of its model already, which need not be sorted. */
-static int32_t order_basis(const tnio_job *job, const tnio_tensor *site, int64_t axis,
-                           int64_t *order) {
-    (void)job;
-    tnio_leg *leg = tnio_tensor_leg(site, axis);
-    for (int64_t k = 0; k < tnio_leg_num_sectors(leg); k++) {
-        order[k] = k;
-    }
-    qsort_r(order, (size_t)tnio_leg_num_sectors(leg), sizeof *order, compare_sectors, leg);
-    return !tnio_value_get(tnio_tensor_attributes(site), "tenpy");
-}
-
 static const char *const scalars[] = {"f32", "f64", "c64", "c128", "i32", "i64", NULL};
 static const char *const kinds[] = {"tnio.u1", "tnio.zn", NULL};
 static const char *const steps[] = {"tenpy.forms", NULL};
@@ -33,18 +11,19 @@ const tnio_capabilities tenpy_capabilities = {
     .struct_size = sizeof(tnio_capabilities),
     .holds = TNIO_HOLDS_TENSORS | TNIO_HOLDS_MPS | TNIO_HOLDS_MPO | TNIO_HOLDS_INFINITE |
              TNIO_HOLDS_MANY_OBJECTS | TNIO_HOLDS_PATHS | TNIO_HOLDS_ATTRIBUTES |
-             TNIO_HOLDS_LEG_NAMES | TNIO_HOLDS_CHARGE_NAMES | TNIO_HOLDS_FERMION_COUNTS,
+             TNIO_HOLDS_LEG_NAMES | TNIO_HOLDS_CHARGE_NAMES | TNIO_HOLDS_FERMION_COUNTS | TNIO_HOLDS_BASES,
     .needs = TNIO_NEEDS_ROW_MAJOR | TNIO_NEEDS_SITE_DIRECTIONS | TNIO_NEEDS_AGREEING_BONDS,
     .scalars = scalars,
     .kinds = kinds,
     .steps = steps,
-    .order_basis = order_basis};
+    .order_states = tenpy_order_states};
 
 static const tnio_option site_option = {
     sizeof(tnio_option),
     TNIO_ON_SAVE,
     "site",
-    "auto|Site|SpinHalfSite|SpinSite|FermionSite|SpinHalfFermionSite|BosonSite",
+    "auto|Site|SpinHalfSite|SpinSite|FermionSite|SpinHalfFermionSite|SpinHalfHoleSite|BosonSite|"
+"ClockSite",
     "auto",
     "the class of a chain's Sites, which gives TeNPy its operators by name"};
 const tnio_option *const tenpy_options[] = {&site_option, NULL};
@@ -82,8 +61,11 @@ static tnio_status note_losses(tenpy_saver *self, const char *path, tnio_error *
         {TENPY_LOST_FERMION_COUNTS, "which charges count fermions is dropped"},
         {TENPY_LOST_DIPOLES,
          "its DipolarChargeInfo becomes a plain ChargeInfo, which a dipolar model does not accept"},
-        {TENPY_LOST_SITE_CLASS, "its Sites cannot be rebuilt in full, and become plain ones"}};
-    uint32_t lost = self->lost;
+        {TENPY_LOST_SITE_CLASS, "its Sites cannot be rebuilt in full, and become plain ones"},
+        {TENPY_LOST_BASIS, "its Sites do not say what kind the sites were"}};
+    /* The name of a charge that the Sites explain adds nothing. */
+    uint32_t lost = self->lost & (self->has_unknown_charge ? ~0U : ~(uint32_t)TENPY_LOST_CHARGE_NAMES);
+    self->has_unknown_charge = false;
     self->lost = 0;
     for (int64_t i = 0; i < COUNT_OF(losses); i++) {
         if (lost & losses[i].bit) {
@@ -196,12 +178,12 @@ static void advise(const tenpy_saver *self, tnio_job *job) {
         tnio_job_advise(job, "the charges do not say what the sites are, so TeNPy gets only the "
                              "operators Id and JW by name; the option site chooses a class");
     }
-    if (self->guessed_class.size) {
+    if (self->guessed_site.size) {
         SCOPED_BUFFER(text);
         buffer_printf(&text,
-                      "going by their charges, sites are taken for TeNPy's %s (the option site "
-                      "overrides this)",
-                      buffer_text(&self->guessed_class));
+                      "the charges do not tell all states of %s apart, so their stored order is "
+                      "taken for TeNPy's (the option basis changes it)",
+                      buffer_text(&self->guessed_site));
         tnio_job_advise(job, buffer_text(&text));
     }
     if (self->lacks_channels) {
@@ -215,7 +197,7 @@ static void saver_clear(tenpy_saver *self) {
     h5_release(&self->bool_type);
     h5_writer_clear(&self->h5);
     tnio_value_free(self->shared);
-    buffer_clear(&self->guessed_class);
+    buffer_clear(&self->guessed_site);
 }
 
 tnio_status tenpy_save(tnio_job *job, const tnio_document *document, tnio_output *output,

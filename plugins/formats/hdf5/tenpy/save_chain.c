@@ -184,8 +184,8 @@ static tnio_status put_operator(tenpy_saver *self, hid_t group, const tnio_chain
     return tenpy_put_value(self, PLACE(group, "max_range"), range, err);
 }
 
-static bool has_other_attributes(const tnio_value *attributes) {
-    return tnio_value_count(attributes) > (tnio_value_get(attributes, "tenpy") != NULL);
+static bool has_other_attributes(const tenpy_saver *self, const tnio_value *attributes) {
+    return tnio_attributes_matter(tnio_job_context(self->h5.job), attributes, "tenpy");
 }
 
 static tnio_status put_sites(tenpy_saver *self, hid_t group, const tnio_chain *chain,
@@ -199,7 +199,7 @@ static tnio_status put_sites(tenpy_saver *self, hid_t group, const tnio_chain *c
     for (int64_t i = 0; i < length; i++) {
         const tnio_tensor *tensor = tnio_chain_site(chain, i);
         self->lost |=
-            has_other_attributes(tnio_tensor_attributes(tensor)) ? TENPY_LOST_ATTRIBUTES : 0;
+            has_other_attributes(self, tnio_tensor_attributes(tensor)) ? TENPY_LOST_ATTRIBUTES : 0;
         widest = max_i64(widest, tnio_leg_dim(leg_of(chain, i, TNIO_LEFT)));
         TRY_AT(tenpy_put_site(self, PLACE(sites, tenpy_item(i).text), tensor,
                               leg_of(chain, i, TNIO_PHYSICAL), err),
@@ -215,7 +215,7 @@ static tnio_status put_structure(tenpy_saver *self, const char *path, const tnio
     SCOPED_ID(group);
     tenpy_place at = PLACE(h5_file_id(self->h5.file), path);
     bool is_state = tnio_chain_kind(chain) == TNIO_MPS;
-    self->lost |= has_other_attributes(tnio_chain_attributes(chain)) ? TENPY_LOST_ATTRIBUTES : 0;
+    self->lost |= has_other_attributes(self, tnio_chain_attributes(chain)) ? TENPY_LOST_ATTRIBUTES : 0;
     TRY(!is_state ? tenpy_put_instance(self, at, "tenpy.networks.mpo", "MPO", &group, err)
         : is_purification(chain)
             ? tenpy_put_instance(self, at, "tenpy.networks.purification_mps", "PurificationMPS",

@@ -2,11 +2,9 @@
 #include <math.h>
 
 #include "plugins/formats/hdf5/tenpy/saving.h"
+#include "support/text.h"
 
-/* The classes that hold nothing but operators, labels and the parameters below. */
-static const char *const known_classes[] = {"Site",        "SpinHalfSite",        "SpinSite",
-                                            "FermionSite", "SpinHalfFermionSite", "BosonSite",
-                                            "ClockSite",   "SpinHalfHoleSite",    NULL};
+/* TeNPy's own classes hold nothing but operators, labels and these. */
 static const char *const parameters[] = {"conserve", "cons_N", "cons_Sz", "filling", "S",
                                          "Nmax",     "q",      "n_sites", "labels",  NULL};
 
@@ -247,13 +245,8 @@ static bool describes(const tnio_value *site, const site_basis *basis) {
 }
 
 static bool has_known_class(const tnio_value *site) {
-    const char *module = text_member(site, "module");
-    const char *class = text_member(site, "class");
-    bool is_known = false;
-    for (const char *const *name = known_classes; class && *name; name++) {
-        is_known |= strcmp(class, *name) == 0;
-    }
-    return is_known && module && strcmp(module, TENPY_SITE_MODULE) == 0;
+    return tenpy_site_named(text_member(site, "class")) != NO_SITE &&
+           same_text(text_member(site, "module"), TENPY_SITE_MODULE);
 }
 
 /* Gives `site` every member that TeNPy expects. */
@@ -316,6 +309,39 @@ static tnio_status put_fermions(tenpy_saver *self, hid_t group, const tnio_value
                       : TNIO_OK;
 }
 
+/* Describes the Site of a leg that has none of its own. `site` stays null if nothing is known. */
+static tnio_status describe_site(tenpy_saver *self, const tnio_leg *leg, tnio_value *site,
+                                 tnio_error **err) {
+    SCOPED_SITE_CHOICE(choice);
+    const tnio_job *job = self->h5.job;
+    bool is_auto = same_text(tnio_job_option(job, "site"), "auto");
+    TRY(tenpy_choose_site(job, leg, &choice, err));
+    for (int64_t i = 0; i < tnio_symmetry_num_kinds(tnio_leg_symmetry(leg)); i++) {
+        self->has_unknown_charge |= tnio_leg_charge_counts(leg, choice.basis, i) == TNIO_COUNTS_OTHER;
+    }
+    if (choice.class == PLAIN_SITE) {
+        self->has_plain_sites |= is_auto && !choice.basis;
+        self->lost |= choice.basis && !same_text(tnio_basis_kind(choice.basis), "Site")
+                          ? TENPY_LOST_BASIS
+                          : 0;
+        if (choice.basis) {
+            TRY(derive_parities(self, tnio_leg_symmetry(leg), site, err));
+        }
+        for (int64_t i = 0; i < tnio_basis_dim(choice.basis); i++) {
+            TRY(put_int(tnio_value_put(site, "state_labels", err), tnio_basis_state(choice.basis, i),
+                        i, err));
+        }
+        return TNIO_OK;
+    }
+    if (choice.certainty == TNIO_BASIS_TIED && !tnio_job_option(job, "basis") &&
+        self->guessed_site.size == 0) {
+        buffer_append_text(&self->guessed_site, tenpy_site_name(choice.class));
+    }
+    self->lost |=
+        tnio_leg_basis(leg) && choice.certainty != TNIO_BASIS_KNOWN ? TENPY_LOST_BASIS : 0;
+    return tenpy_standard_site(&choice, leg, site, err);
+}
+
 tnio_status tenpy_put_site(tenpy_saver *self, tenpy_place at, const tnio_tensor *tensor,
                            const tnio_leg *leg, tnio_error **err) {
     static const char *const members[] = {"state_labels",     "perm", "JW_exponent", "hc_ops",
@@ -325,29 +351,28 @@ tnio_status tenpy_put_site(tenpy_saver *self, tenpy_place at, const tnio_tensor 
     SCOPED_ARRAY(char, text);
     SCOPED_BUFFER(content);
     SCOPED_ID(group);
-    const tnio_value *given = tnio_value_get(tnio_tensor_attributes(tensor), "tenpy");
+    const tnio_value *given = NULL;
     bool linked = false;
     TRY(tnio_value_new(&site, err));
-    TRY(given ? tnio_value_set_copy(site, given, err) : TNIO_OK);
+    TRY(tenpy_own_site(self->h5.job, tensor, leg, &given, err));
+    if (given) {
+        TRY(tnio_value_set_copy(site, given, err));
+    }
     TRY(tnio_value_print(site, TNIO_JSON, &text, err));
     buffer_printf(&content, "Site %s ", text);
     tenpy_spell_leg(leg, &content);
+    const tnio_basis *own = tnio_leg_basis(leg);
+    for (int64_t i = 0; i < tnio_basis_dim(own); i++) {
+        buffer_printf(&content, "\n%s\n%s", tnio_basis_kind(own), tnio_basis_state(own, i));
+    }
     TRY(tenpy_share(self, at, &content, &linked, err));
     if (linked) {
         return TNIO_OK;
     }
     TRY(basis_start(&basis, leg, err));
-    const char *class = tnio_job_option(self->h5.job, "site");
-    if (strcmp(class, "auto") == 0) {
-        TRY(given ? TNIO_OK : tenpy_standard_site(NULL, leg, site, err));
-        if (!given && text_member(site, "class") && self->guessed_class.size == 0) {
-            buffer_append_text(&self->guessed_class, text_member(site, "class"));
-        }
-    } else {
-        TRY(strcmp(class, "Site") == 0 ? tnio_value_set_null(site, err)
-                                       : tenpy_standard_site(class, leg, site, err));
+    if (!given) {
+        TRY(describe_site(self, leg, site, err));
     }
-    self->has_plain_sites |= strcmp(class, "auto") == 0 && tnio_value_type(site) == TNIO_NULL;
     TRY(complete(self, &basis, site, err));
     TRY(tenpy_put_instance(self, at, TENPY_SITE_MODULE, text_member(site, "class"), &group, err));
     TRY(tenpy_set_text(self, group, "format", "simple_dict", err));

@@ -13,7 +13,8 @@ enum {
     TENPY_LOST_CHARGE_NAMES = 1 << 2,
     TENPY_LOST_FERMION_COUNTS = 1 << 3,
     TENPY_LOST_SITE_CLASS = 1 << 4,
-    TENPY_LOST_DIPOLES = 1 << 5
+    TENPY_LOST_DIPOLES = 1 << 5,
+    TENPY_LOST_BASIS = 1 << 6
 };
 
 /* The state of one save. */
@@ -23,7 +24,8 @@ typedef struct tenpy_saver {
     tnio_value *shared;   /* the paths of the object's immutable parts, by their content */
     bool names_charges;   /* of the object being written */
     bool has_plain_sites; /* for want of knowing better */
-    buffer guessed_class; /* the first that was taken from the charges */
+    buffer guessed_site;  /* the first whose order of states is a guess */
+    bool has_unknown_charge; /* in the object being written: one that no basis explains */
     bool lacks_channels;  /* on an inner bond of an operator */
     uint32_t lost;
 } tenpy_saver;
@@ -86,14 +88,43 @@ tnio_status tenpy_put_array(tenpy_saver *self, tenpy_place at, const tnio_tensor
 tnio_status tenpy_save_array(tenpy_saver *self, const char *path, const tnio_tensor *tensor,
                              const char *const *labels, tnio_error **err);
 
+/* ---- site_classes.c, which needs no session -------------------------------------------------- */
+
+/* Those with fermions come last. */
+typedef enum tenpy_site_class {
+    PLAIN_SITE, SPIN_HALF_SITE, SPIN_SITE, BOSON_SITE, CLOCK_SITE, FERMION_SITE, ELECTRON_SITE,
+    HOLE_SITE, NO_SITE
+} tenpy_site_class;
+
+const char *tenpy_site_name(tenpy_site_class class);
+tenpy_site_class tenpy_site_named(const char *name);
+
+typedef struct tenpy_site_choice {
+    tenpy_site_class class;
+    tnio_basis *basis; /* NULL for a plain Site whose states have no names */
+    int32_t certainty;
+} tenpy_site_choice;
+
+void tenpy_site_choice_clear(tenpy_site_choice *self);
+#define SCOPED_SITE_CHOICE(name)                                                                   \
+    __attribute__((cleanup(tenpy_site_choice_clear))) tenpy_site_choice name = {0}
+
+/* By the option "site", else by the leg's basis or charges. */
+tnio_status tenpy_choose_site(const tnio_job *job, const tnio_leg *leg, tenpy_site_choice *out,
+                              tnio_error **err);
+/* The Site that the tensor came with, if that is to be written and still describes `leg`; or NULL. */
+tnio_status tenpy_own_site(const tnio_job *job, const tnio_tensor *site, const tnio_leg *leg,
+                           const tnio_value **out, tnio_error **err);
+tnio_status tenpy_order_states(tnio_job *job, const tnio_tensor *site, int64_t axis, int64_t *order,
+                               tnio_error **err);
+
 /* ---- standard_sites.c, save_site.c and save_chain.c ------------------------------------------ */
 
 #define TENPY_SITE_MODULE "tenpy.networks.site"
 
-/* Describes the Site of this class on the leg, as the reader would. With a NULL `class` it goes by
- * the charges, and leaves `out` alone unless they are those of a spin or of fermions. */
-tnio_status tenpy_standard_site(const char *class, const tnio_leg *leg, tnio_value *out,
-                                tnio_error **err);
+/* Describes a Site of any class but the plain one, as the reader would. */
+tnio_status tenpy_standard_site(const tenpy_site_choice *choice, const tnio_leg *leg,
+                                tnio_value *out, tnio_error **err);
 
 /* The Site of a tensor whose physical leg is `leg`. */
 tnio_status tenpy_put_site(tenpy_saver *self, tenpy_place at, const tnio_tensor *tensor,

@@ -1,101 +1,42 @@
-/* TeNPy's spins, bosons and fermions, described as the attributes of a site would describe them.
- * States are numbered in their class's conventional order. */
+/* TeNPy's own Sites, described as the attributes of a site would describe them. States go by their
+ * numbers in the basis. */
 #include <complex.h>
 #include <math.h>
 
 #include "plugins/formats/hdf5/tenpy/saving.h"
-
-typedef enum site_class { SPIN_HALF, SPIN, FERMION, ELECTRON, BOSON, NUM_CLASSES } site_class;
-static const char *const class_names[] = {"SpinHalfSite", "SpinSite", "FermionSite",
-                                          "SpinHalfFermionSite", "BosonSite"};
+#include "support/text.h"
 
 enum { EMPTY, UP, DOWN, FULL }; /* an electron's states */
 enum { NOT_CONSERVED = -1 };
 
 typedef struct standard_site {
-    site_class class;
+    tenpy_site_class class;
     const tnio_leg *leg;
+    const tnio_basis *basis;
     int64_t dim;
-    int64_t number, spin; /* which of the symmetry's charges each is */
-    int64_t *stored;      /* each state's index on the leg */
+    int64_t *stored;  /* each state's index on the leg */
+    int64_t *sectors; /* of each index */
     tnio_value *out;
     tnio_error **err; /* checked once, at the end */
 } standard_site;
 
-/* ---- Finding the states on a leg ------------------------------------------------------------- */
+static int64_t count_of(const standard_site *self, int64_t state, int32_t what) {
+    return tnio_basis_count(self->basis, self->stored[state], what);
+}
+
+/* The first charge that counts `what`. TNIO_COUNTS_OTHER stands for anything at all. */
+static int64_t find_charge(const standard_site *self, int32_t what) {
+    for (int64_t i = 0; i < tnio_symmetry_num_kinds(tnio_leg_symmetry(self->leg)); i++) {
+        int32_t counts = tnio_leg_charge_counts(self->leg, self->basis, i);
+        if (what == TNIO_COUNTS_OTHER ? counts != TNIO_COUNTS_NOTHING : counts == what) {
+            return i;
+        }
+    }
+    return NOT_CONSERVED;
+}
 
 static int64_t modulus_of(const standard_site *self, int64_t charge) {
     return charge == NOT_CONSERVED ? 0 : tenpy_modulus(tnio_leg_symmetry(self->leg), charge);
-}
-
-/* Particles, or steps up from the lowest spin. */
-static int64_t quanta_of(const standard_site *self, int64_t state) {
-    return self->class == SPIN_HALF ? 1 - state : self->class == ELECTRON ? (state + 1) / 2 : state;
-}
-
-static bool has_label(const standard_site *self, int64_t state, const int64_t *label) {
-    int64_t quanta = quanta_of(self, state);
-    int64_t number = modulus_of(self, self->number) == 1 ? quanta : quanta % 2;
-    int64_t spin = modulus_of(self, self->spin) == 1 ? 2 * quanta - (self->dim - 1) : quanta % 2;
-    if (self->class == ELECTRON) {
-        spin = state == UP ? 1 : state != DOWN ? 0 : modulus_of(self, self->spin) == 1 ? -1 : 3;
-    }
-    return (self->number == NOT_CONSERVED || label[self->number] == number) &&
-           (self->spin == NOT_CONSERVED || label[self->spin] == spin);
-}
-
-/* States of equal charge keep their order, as when TeNPy sorts them. */
-static bool place_states(standard_site *self, int64_t number, int64_t spin) {
-    int64_t width = tnio_symmetry_width(tnio_leg_symmetry(self->leg));
-    self->number = number;
-    self->spin = spin;
-    int64_t spin_modulus = modulus_of(self, spin);
-    if (modulus_of(self, number) > 2 ||
-        (spin_modulus > 1 && spin_modulus != (self->class == ELECTRON ? 4 : 2))) {
-        return false;
-    }
-    memset(self->stored, -1, (size_t)self->dim * sizeof *self->stored);
-    for (int64_t k = 0, index = 0; k < tnio_leg_num_sectors(self->leg); k++) {
-        const int64_t *label = width ? tnio_leg_labels(self->leg) + k * width : &(int64_t){0};
-        int64_t end = index + tnio_leg_dims(self->leg)[k];
-        for (int64_t state = 0; state < self->dim && index < end; state++) {
-            if (self->stored[state] < 0 && has_label(self, state, label)) {
-                self->stored[state] = index++;
-            }
-        }
-        if (index < end) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool fits(standard_site *self, site_class class) {
-    int64_t count = tnio_symmetry_num_kinds(tnio_leg_symmetry(self->leg));
-    int64_t first = count ? 0 : NOT_CONSERVED;
-    int64_t dim = class == ELECTRON ? 4 : class == SPIN || class == BOSON ? self->dim : 2;
-    self->class = class;
-    if (self->dim != dim || dim < 2) {
-        return false;
-    }
-    if (count > 1) {
-        return class == ELECTRON && count == 2 && place_states(self, 0, 1);
-    }
-    return (class >= FERMION && place_states(self, first, NOT_CONSERVED)) ||
-           ((class <= SPIN || class == ELECTRON) && place_states(self, NOT_CONSERVED, first));
-}
-
-/* Only charges that are known to count fermions, or those of a spin, say what a site is. */
-static bool recognise(standard_site *self) {
-    const tnio_symmetry *symmetry = tnio_leg_symmetry(self->leg);
-    int64_t count = tnio_symmetry_num_kinds(symmetry);
-    if (count > 0 && tnio_symmetry_counts_fermions(tnio_symmetry_kind(symmetry, 0))) {
-        return !(count > 1 && tnio_symmetry_counts_fermions(tnio_symmetry_kind(symmetry, 1))) &&
-               (fits(self, FERMION) || fits(self, ELECTRON)) && self->number == 0 &&
-               (self->dim == 2 || modulus_of(self, 0) == 1 || count == 2);
-    }
-    return count == 1 && tenpy_modulus(symmetry, 0) == 1 &&
-           (fits(self, SPIN_HALF) || fits(self, SPIN));
 }
 
 /* ---- Their labels and operators -------------------------------------------------------------- */
@@ -140,51 +81,72 @@ static void add_diagonal(const standard_site *self, const char *name, int64_t st
     add_pair(self, name, name, state, state, value);
 }
 
-static void add_conserved(const standard_site *self, const char *key, int64_t charge,
+static void add_conserved(const standard_site *self, const char *key, int32_t what,
                           const char *name) {
-    int64_t modulus = modulus_of(self, charge);
+    int64_t modulus = modulus_of(self, find_charge(self, what));
     put_text(self->out, key, modulus == 0 ? "None" : modulus == 1 ? name : "parity", self->err);
 }
 
 static void add_spin_flip(const standard_site *self, int64_t upper, int64_t lower, double size) {
     add_pair(self, "Sp", "Sm", upper, lower, size);
-    if (modulus_of(self, self->spin) != 1) {
-        add_pair(self, "Sx", "Sx", upper, lower, size / 2);
-        add_pair(self, "Sy", "Sy", upper, lower, -I * size / 2);
-        if (self->class == SPIN_HALF) {
-            add_pair(self, "Sigmax", "Sigmax", upper, lower, size);
-            add_pair(self, "Sigmay", "Sigmay", upper, lower, -I * size);
-        }
+    add_pair(self, "Sx", "Sx", upper, lower, size / 2);
+    add_pair(self, "Sy", "Sy", upper, lower, -I * size / 2);
+    if (self->class == SPIN_HALF_SITE) {
+        add_pair(self, "Sigmax", "Sigmax", upper, lower, size);
+        add_pair(self, "Sigmay", "Sigmay", upper, lower, -I * size);
     }
 }
 
+/* A qubit also keeps its own labels. */
 static void describe_spin(const standard_site *self) {
     int64_t top = self->dim - 1;
-    /* With either numbering of the states, quanta_of is its own inverse. */
-    for (int64_t n = 0; n <= top; n++) {
+    for (int64_t state = top; state >= 0; state--) {
         SCOPED_BUFFER(label);
-        int64_t twice = 2 * n - top;
+        int64_t twice = top - 2 * state;
         buffer_printf(&label, "%s%lld.%d", twice < 0 ? "-" : "", llabs(twice) / 2, top % 2 ? 5 : 0);
-        add_label(self, buffer_text(&label), quanta_of(self, n));
-        add_diagonal(self, "Sz", quanta_of(self, n), (double)twice / 2);
-        if (self->class == SPIN_HALF) {
-            add_diagonal(self, "Sigmaz", quanta_of(self, n), (double)twice);
+        add_label(self, buffer_text(&label), state);
+        add_diagonal(self, "Sz", state, (double)twice / 2);
+        if (self->class == SPIN_HALF_SITE) {
+            add_diagonal(self, "Sigmaz", state, (double)twice);
         }
-        if (n < top) {
-            add_spin_flip(self, quanta_of(self, n + 1), quanta_of(self, n),
-                          sqrt((double)((n + 1) * (top - n))));
+        if (state > 0) {
+            add_spin_flip(self, state - 1, state, sqrt((double)((top - state + 1) * state)));
+        }
+        if (same_text(tnio_basis_kind(self->basis), "qubit")) {
+            add_label(self, tenpy_item(state).text, state);
         }
     }
-    add_label(self, "down", quanta_of(self, 0));
-    add_label(self, "up", quanta_of(self, top));
-    add_conserved(self, "conserve", self->spin, "Sz");
-    if (self->class == SPIN) {
+    add_label(self, "down", top);
+    add_label(self, "up", 0);
+    add_conserved(self, "conserve", TNIO_COUNTS_OTHER, "Sz");
+    if (self->class == SPIN_SITE) {
         put_float(self->out, "S", (double)top / 2, self->err);
     }
 }
 
+static void describe_clock(const standard_site *self) {
+    bool conserves = find_charge(self, TNIO_COUNTS_OTHER) != NOT_CONSERVED;
+    for (int64_t n = 0; n < self->dim; n++) {
+        double complex phase = cexp(2 * M_PI * I * (double)n / (double)self->dim);
+        add_label(self, tenpy_item(n).text, n);
+        add_pair(self, "X", "Xhc", n, (n + 1) % self->dim, 1);
+        add_pair(self, "Z", "Zhc", n, n, phase);
+        add_entry(self, "Zhc", n, n, conj(phase));
+        if (!conserves) {
+            add_pair(self, "Xphc", "Xphc", n, (n + 1) % self->dim, self->dim == 2 ? 2 : 1);
+            add_diagonal(self, "Zphc", n, 2 * creal(phase));
+        }
+    }
+    add_label(self, "up", 0);
+    if (self->dim % 2 == 0) {
+        add_label(self, "down", self->dim / 2);
+    }
+    put_text(self->out, "conserve", conserves ? "Z" : "None", self->err);
+    put_int(self->out, "q", self->dim, self->err);
+}
+
 static void describe_mode(const standard_site *self) {
-    bool is_boson = self->class == BOSON;
+    bool is_boson = self->class == BOSON_SITE;
     double filling = is_boson ? 0 : 0.5;
     for (int64_t n = 0; n < self->dim; n++) {
         double number = (double)n;
@@ -204,48 +166,98 @@ static void describe_mode(const standard_site *self) {
         add_label(self, "vac", 0);
         put_int(self->out, "Nmax", self->dim - 1, self->err);
     }
-    add_conserved(self, "conserve", self->number, "N");
+    add_conserved(self, "conserve", TNIO_COUNTS_OTHER, "N");
     put_float(self->out, "filling", filling, self->err);
 }
 
 static void describe_electron(const standard_site *self) {
-    static const char *const labels[] = {"empty", "up", "down", "full"};
-    for (int64_t state = EMPTY; state <= FULL; state++) {
+    for (int64_t state = EMPTY; state < self->dim; state++) {
         double up = state == UP || state == FULL;
         double down = state >= DOWN;
-        add_label(self, labels[state], state);
+        add_label(self, tnio_basis_state(self->basis, self->stored[state]), state);
         add_diagonal(self, "Nu", state, up);
         add_diagonal(self, "Nd", state, down);
         add_diagonal(self, "Ntot", state, up + down);
-        add_diagonal(self, "NuNd", state, up * down);
         add_diagonal(self, "dN", state, up + down - 1);
         add_diagonal(self, "Sz", state, (up - down) / 2);
         add_diagonal(self, "JWu", state, 1 - 2 * up);
         add_diagonal(self, "JWd", state, 1 - 2 * down);
     }
     add_pair(self, "Cu", "Cdu", EMPTY, UP, 1);
-    add_pair(self, "Cu", "Cdu", DOWN, FULL, 1);
     add_pair(self, "Cd", "Cdd", EMPTY, DOWN, 1);
-    add_pair(self, "Cd", "Cdd", UP, FULL, -1); /* it passes the up electron */
+    if (self->class == ELECTRON_SITE) {
+        add_diagonal(self, "NuNd", FULL, 1);
+        add_pair(self, "Cu", "Cdu", DOWN, FULL, 1);
+        add_pair(self, "Cd", "Cdd", UP, FULL, -1); /* it passes the up electron */
+    }
     add_spin_flip(self, UP, DOWN, 1);
-    add_conserved(self, "cons_N", self->number, "N");
-    add_conserved(self, "cons_Sz", self->spin, "Sz");
+    add_conserved(self, "cons_N", TNIO_COUNTS_QUANTA, "N");
+    add_conserved(self, "cons_Sz", TNIO_COUNTS_TWICE_SZ, "Sz");
     put_float(self->out, "filling", 1, self->err);
+}
+
+/* What an operator's entry adds to the charges. */
+static void find_transfer(const standard_site *self, const tnio_value *entry, int64_t *out) {
+    const tnio_symmetry *symmetry = tnio_leg_symmetry(self->leg);
+    const int64_t *ends[2];
+    for (int side = 0; side < 2; side++) {
+        int64_t sector = self->sectors[tnio_value_int(tnio_value_at(entry, side))];
+        ends[side] = tnio_leg_labels(self->leg) + sector * tnio_symmetry_width(symmetry);
+    }
+    tnio_sector_dual(symmetry, ends[1], out, self->err);
+    tnio_sector_add(symmetry, ends[0], out, out, self->err);
+}
+
+/* Such as Sx where Sz is conserved. */
+static void drop_forbidden_operators(const standard_site *self) {
+    int64_t width = tnio_symmetry_width(tnio_leg_symmetry(self->leg));
+    tnio_value *operators = member(self, "operators");
+    for (int64_t i = tnio_value_count(operators); width > 0 && !*self->err && i-- > 0;) {
+        const tnio_value *entries = tnio_value_at(operators, i);
+        int64_t transfers[2][TNIO_MAX_LABEL_WIDTH];
+        bool is_allowed = true;
+        for (int64_t k = 0; is_allowed && k < tnio_value_count(entries); k++) {
+            find_transfer(self, tnio_value_at(entries, k), transfers[k > 0]);
+            is_allowed = k == 0 || tenpy_compare_charges(transfers[0], transfers[1], width) == 0;
+        }
+        if (!is_allowed) {
+            tnio_value_remove(tnio_value_get(self->out, "hc_ops"), tnio_value_key(operators, i));
+            tnio_value_remove(operators, tnio_value_key(operators, i));
+        }
+    }
+}
+
+/* A site without fermions agrees with the others of its chain on the charges that it lacks. */
+static void describe_parities(const standard_site *self, bool has_fermions) {
+    const tnio_symmetry *symmetry = tnio_leg_symmetry(self->leg);
+    int64_t number = find_charge(self, TNIO_COUNTS_QUANTA);
+    int64_t modulus = modulus_of(self, number);
+    int64_t parities[TNIO_MAX_LABEL_WIDTH];
+    if (has_fermions && (modulus == 0 || (modulus > 1 && modulus % 2 != 0))) {
+        return;
+    }
+    for (int64_t i = 0; i < tnio_symmetry_num_kinds(symmetry); i++) {
+        bool is_others = tnio_symmetry_counts_fermions(tnio_symmetry_kind(symmetry, i)) &&
+                         tnio_leg_charge_counts(self->leg, self->basis, i) == TNIO_COUNTS_NOTHING;
+        parities[i] = (has_fermions && i == number) || is_others;
+    }
+    put_ints(self->out, "charge_to_JW_parity", tnio_symmetry_num_kinds(symmetry), parities,
+             self->err);
 }
 
 static void describe_statistics(const standard_site *self) {
     static const char *const odd[] = {"JW", "C", "Cd", "Cu", "Cdu", "Cdd", "JWu", "JWd"};
-    bool has_fermions = self->class == FERMION || self->class == ELECTRON;
+    bool has_fermions = self->class >= FERMION_SITE;
     for (int64_t state = 0; state < self->dim; state++) {
         tnio_value_push(member(self, "perm"), self->err);
         tnio_value_push(member(self, "JW_exponent"), self->err);
     }
     for (int64_t state = 0; state < self->dim; state++) {
-        bool is_odd = has_fermions && quanta_of(self, state) % 2;
+        bool is_odd = has_fermions && count_of(self, state, TNIO_COUNTS_QUANTA) % 2;
         int64_t index = self->stored[state];
         add_diagonal(self, "Id", state, 1);
         add_diagonal(self, "JW", state, is_odd ? -1 : 1);
-        tnio_value_set_int(tnio_value_at(member(self, "perm"), index), state, self->err);
+        tnio_value_set_int(tnio_value_at(member(self, "perm"), index), self->class == SPIN_SITE ? self->dim - 1 - state : state, self->err);
         tnio_value_set_float(tnio_value_at(member(self, "JW_exponent"), index), is_odd, self->err);
     }
     for (int64_t i = 0; i < COUNT_OF(odd); i++) {
@@ -254,37 +266,35 @@ static void describe_statistics(const standard_site *self) {
                                 self->err);
         }
     }
-    if (!has_fermions || self->number != NOT_CONSERVED) {
-        put_ints(self->out, "charge_to_JW_parity",
-                 tnio_symmetry_num_kinds(tnio_leg_symmetry(self->leg)),
-                 (int64_t[]){has_fermions, 0}, self->err);
-    }
+    describe_parities(self, has_fermions);
 }
 
-tnio_status tenpy_standard_site(const char *class, const tnio_leg *leg, tnio_value *out,
-                                tnio_error **err) {
-    enum { MAX_DIM = 1024 }; /* placing the states is quadratic */
-    int64_t stored[MAX_DIM];
-    standard_site self = {
-        .leg = leg, .dim = tnio_leg_dim(leg), .stored = stored, .out = out, .err = err};
-    bool found = self.dim <= MAX_DIM && !class && recognise(&self);
-    for (site_class i = 0; self.dim <= MAX_DIM && class && i < NUM_CLASSES; i++) {
-        found |= strcmp(class, class_names[i]) == 0 && fits(&self, i);
+tnio_status tenpy_standard_site(const tenpy_site_choice *choice, const tnio_leg *leg,
+                                tnio_value *out, tnio_error **err) {
+    int64_t dim = tnio_leg_dim(leg);
+    SCOPED_ARRAY(int64_t, room);
+    room = allocate_array(2 * dim, sizeof *room);
+    if (!room) {
+        return FAIL_MEMORY(err);
     }
-    if (!found) {
-        return class ? FAIL(err, TNIO_ERR_UNSUPPORTED,
-                            "no %s has the charges and the dimension of its physical leg; the "
-                            "options charges, charge_scales and charge_shifts change charges",
-                            class)
-                     : TNIO_OK;
+    standard_site self = {choice->class, leg, choice->basis, dim, room, room + dim, out, err};
+    for (int64_t sector = 0, index = 0; sector < tnio_leg_num_sectors(leg); sector++) {
+        for (int64_t k = 0; k < tnio_leg_dims(leg)[sector]; k++, index++) {
+            self.stored[tnio_basis_number(self.basis, index)] = index;
+            self.sectors[index] = sector;
+        }
     }
     tnio_value_set_map(out, err);
-    put_text(out, "class", class_names[self.class], err);
+    put_text(out, "class", tenpy_site_name(self.class), err);
     put_text(out, "module", TENPY_SITE_MODULE, err);
     put_bool(out, "used_sort_charge", true, err);
-    (self.class <= SPIN       ? describe_spin
-     : self.class == ELECTRON ? describe_electron
-                              : describe_mode)(&self);
+    static void (*const describe[])(const standard_site *self) = {
+        [SPIN_HALF_SITE] = describe_spin, [SPIN_SITE] = describe_spin,
+        [BOSON_SITE] = describe_mode,     [CLOCK_SITE] = describe_clock,
+        [FERMION_SITE] = describe_mode,   [ELECTRON_SITE] = describe_electron,
+        [HOLE_SITE] = describe_electron};
+    describe[self.class](&self);
+    drop_forbidden_operators(&self);
     describe_statistics(&self);
     return tnio_error_status(*err);
 }

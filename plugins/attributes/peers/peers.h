@@ -1,0 +1,20 @@
+/* What the attributes that TeNPy's and ITensor's readers leave say about sites. It needs no HDF5,
+ * since native files hold those attributes too. */
+#ifndef TNIO_PEERS_H
+#define TNIO_PEERS_H
+
+#include "support/fail.h"
+#include "support/members.h"
+#include "support/scoped.h"
+#include "support/text.h"
+
+/* No real site is larger, and a tag must not make a small file cost much memory. */
+enum { MAX_STATES = 4096 };
+
+extern const tnio_attribute tenpy_attribute, itensor_attribute;
+
+/* As tnio_basis_new, but leaves `*out` NULL if the states or their number do not fit the kind. */
+tnio_status try_basis(const char *kind, int64_t dim, const char *const *states, tnio_basis **out,
+                      tnio_error **err);
+
+#endif

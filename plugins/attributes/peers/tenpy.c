@@ -1,0 +1,130 @@
+/* A TeNPy Site is known by its labels, so that a subclass is known too. */
+#include "plugins/attributes/peers/peers.h"
+#include "support/buffer.h"
+
+static bool is_one_of(const char *word, const char *const *words) {
+    while (*words && !same_text(word, *words)) {
+        words++;
+    }
+    return *words;
+}
+
+/* Gives each state the first of its labels, by their bytes, that `is_usable` takes. False if a
+ * state has none. */
+static bool name_states(const tnio_value *labels, bool (*is_usable)(const char *label), int64_t dim,
+                        const char **names) {
+    memset((void *)names, 0, (size_t)dim * sizeof *names);
+    int64_t named = 0;
+    for (int64_t i = 0; tnio_value_key(labels, i); i++) {
+        const char *label = tnio_value_key(labels, i);
+        const tnio_value *value = tnio_value_at(labels, i);
+        int64_t index = tnio_value_type(value) == TNIO_INT ? tnio_value_int(value) : -1;
+        if (index >= 0 && index < dim && is_usable(label)) {
+            named += !names[index];
+            names[index] = names[index] && strcmp(names[index], label) < 0 ? names[index] : label;
+        }
+    }
+    return named == dim;
+}
+
+static bool is_any(const char *label) {
+    return *label;
+}
+
+static bool is_word(const char *label) {
+    return is_one_of(label, (const char *const[]){"empty", "up", "down", "full", NULL});
+}
+
+static bool is_count(const char *label) {
+    return *label && !label[strspn(label, "0123456789")];
+}
+
+static bool is_decimal(const char *label) {
+    return strchr(label, '.') && !label[strspn(label, "-.0123456789")];
+}
+
+static bool has_fermions(const tnio_value *site) {
+    const tnio_value *exponents = tnio_value_get(site, "JW_exponent");
+    bool found = false;
+    for (int64_t i = 0; i < tnio_value_count(exponents); i++) {
+        found |= tnio_value_float(tnio_value_at(exponents, i)) != 0;
+    }
+    /* Older releases have no exponents. */
+    const char *class = text_member(site, "class");
+    return found || (!exponents && class && (strstr(class, "Fermion") || strstr(class, "Hole")));
+}
+
+static tnio_status basis(const tnio_value *site, const tnio_leg *leg, tnio_basis **out,
+                         tnio_error **err) {
+    const tnio_value *labels = tnio_value_get(site, "state_labels");
+    const char *class = text_member(site, "class");
+    int64_t dim = tnio_leg_dim(leg);
+    if (dim > tnio_value_count(labels)) {
+        return TNIO_OK;
+    }
+    bool is_fermionic = has_fermions(site);
+    bool is_clock = tnio_value_get(site, "q") != NULL;
+    const struct {
+        const char *kind;
+        bool (*is_usable)(const char *label);
+        bool applies;
+    } readings[] = {{"fermion", is_word, is_fermionic},
+                    {"electron", is_word, is_fermionic},
+                    {"tj", is_word, is_fermionic},
+                    {"clock", is_count, is_clock},
+                    {"boson", is_count, tnio_value_get(labels, "vac") != NULL},
+                    {"qubit", is_count, !is_clock && tnio_value_get(labels, "0.5")},
+                    {"spin", is_decimal, !is_fermionic},
+                    {"spin", is_word, !is_fermionic && dim == 2},
+                    {class ? class : "Site", is_any, true}};
+    SCOPED_ARRAY(const char *, names);
+    names = allocate_array(dim, sizeof *names);
+    if (!names) {
+        return FAIL_MEMORY(err);
+    }
+    for (size_t i = 0; !*out && i < sizeof readings / sizeof *readings; i++) {
+        if (readings[i].applies && name_states(labels, readings[i].is_usable, dim, names)) {
+            TRY(try_basis(readings[i].kind, dim, names, out, err));
+        }
+    }
+    return TNIO_OK;
+}
+
+/* Whether the writer would build the same Site from the basis alone. */
+static bool is_standard_site(const tnio_value *site) {
+    static const struct {
+        const char *class;
+        double filling;
+    } classes[] = {{"Site", 0},          {"SpinHalfSite", 0},        {"SpinSite", 0},
+                   {"FermionSite", 0.5}, {"SpinHalfFermionSite", 1}, {"SpinHalfHoleSite", 1},
+                   {"BosonSite", 0},     {"ClockSite", 0}};
+    static const char *const operators[] = {
+        "Id",  "JW", "Sx",  "Sy",   "Sz", "Sp",   "Sm",   "Sigmax", "Sigmay", "Sigmaz", "C",
+        "Cd",  "Cu", "Cdu", "Cdd",  "N",  "Nu",   "Nd",   "Ntot",   "NuNd",   "dN",     "dNdN",
+        "JWu", "JWd", "B",  "Bd",   "NN", "P",    "X",    "Xhc",    "Xphc",   "Z",      "Zhc",
+        "Zphc", NULL};
+    const tnio_value *own = tnio_value_get(site, "operators");
+    bool is_plain = same_text(text_member(site, "class"), "Site");
+    bool is_standard = false;
+    for (size_t i = 0; i < sizeof classes / sizeof *classes; i++) {
+        is_standard |= same_text(text_member(site, "class"), classes[i].class) &&
+                       tnio_value_float(tnio_value_get(site, "filling")) == classes[i].filling;
+    }
+    for (int64_t i = 0; i < tnio_value_count(own); i++) {
+        is_standard &= is_one_of(tnio_value_key(own, i), operators);
+    }
+    return is_standard && (!is_plain || tnio_value_count(own) <= 2);
+}
+
+static int32_t is_routine(const tnio_value *value) {
+    bool is_chain = tnio_value_get(value, "grouped") != NULL;
+    return is_chain ? int_member(value, "grouped") == 1 && !tnio_value_get(value, "dipoles")
+                    : is_standard_site(value);
+}
+
+const tnio_attribute tenpy_attribute = {.struct_size = sizeof tenpy_attribute,
+                                        .interface = TNIO_ATTRIBUTE_INTERFACE,
+                                        .id = "tenpy",
+                                        .summary = "the local basis from a TeNPy Site's labels",
+                                        .basis = basis,
+                                        .is_routine = is_routine};
