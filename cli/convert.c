@@ -13,7 +13,7 @@ static tnio_status run_convert(invocation *call, tnio_error **err) {
     SCOPED(document, document);
     SCOPED(output, output);
     TRY(open_operand(call, call->operands[0], &document, err));
-    TRY(tnio_private_check_suffix(call->ctx, call->operands[0], target, call->save_options, err));
+    TRY(tnio_private_check_suffix(call->ctx, target, call->save_options, err));
     TRY(to_standard_output ? tnio_output_to_fd(STDOUT_FILENO, "standard output", &output, err)
                            : tnio_output_to_path(target, &output, err));
     defer_interrupts();

@@ -5,12 +5,12 @@
 #include <stdbool.h>
 #include <time.h>
 
-/* Before glibc 2.36, a library that registers fork handlers while we load it waits for the fork. */
 enum { LONGEST_WAIT_SECONDS = 30 };
 
 #define OPEN_GATE ((pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP)
 
 static pthread_rwlock_t gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+static atomic_bool is_wait_limited;
 static _Atomic(pthread_t) closer; /* the thread that forks, while it has the gate */
 
 /* How deep a thread is in hold_forks. A thread-local variable in a plugin would end the process if
@@ -41,12 +41,19 @@ void allow_forks(void) {
     }
 }
 
+void limit_fork_waits(void) {
+    is_wait_limited = true;
+}
+
 static void before_fork(void) {
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += LONGEST_WAIT_SECONDS;
-    if (depth() == 0 && pthread_rwlock_timedwrlock(&gate, &deadline) == 0) {
-        closer = pthread_self();
+    for (bool goes_on = depth() == 0; goes_on; goes_on = !is_wait_limited) {
+        struct timespec deadline;
+        clock_gettime(CLOCK_REALTIME, &deadline);
+        deadline.tv_sec += LONGEST_WAIT_SECONDS;
+        if (pthread_rwlock_timedwrlock(&gate, &deadline) == 0) {
+            closer = pthread_self();
+            return;
+        }
     }
 }
 

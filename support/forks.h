@@ -6,5 +6,8 @@
 
 void hold_forks(void);
 void allow_forks(void);
+/* Call it before loading a library while forks are held. Before glibc 2.36, one that registers fork
+ * handlers as it loads waits for the fork, which must then give up waiting for us. */
+void limit_fork_waits(void);
 
 #endif

@@ -56,9 +56,8 @@ TNIO_API tnio_status tnio_private_document_admit(tnio_document *self, const tnio
 
 /* For a command line, where a pattern such as *.tnio can make an input the target. Refuses a target
  * that exists and is neither named like a file of the format that `options` choose, nor one. */
-TNIO_API tnio_status tnio_private_check_suffix(tnio_context *ctx, const char *source,
-                                               const char *target, const tnio_options *options,
-                                               tnio_error **err);
+TNIO_API tnio_status tnio_private_check_suffix(tnio_context *ctx, const char *target,
+                                               const tnio_options *options, tnio_error **err);
 
 /* Does not return if these are the arguments with which libtnio starts its helper. */
 TNIO_API void tnio_private_helper_main(int32_t argc, char **argv);

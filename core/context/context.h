@@ -29,7 +29,8 @@ struct tnio_context {
     atomic_llong serial; /* unlike any other context's, and new when `places` changes */
     limits limits;
     tnio_value config;    /* as checked by config_load, or empty */
-    pthread_mutex_t lock; /* guards `places` and all below it */
+    pthread_mutex_t lock; /* guards the rest */
+    tnio_value reads;     /* see core/io/reads.h */
     buffer places;        /* of `place`, in search order */
 };
 

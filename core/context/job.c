@@ -332,7 +332,7 @@ tnio_status tnio_job_note(tnio_job *job, const char *text, tnio_error **err) {
     if (job_flag(job, "strict")) {
         return FAIL(err, TNIO_ERR_LOSSY, "refused by \"strict\": %s", text);
     }
-    if (!job->first_loss && job->when == TNIO_ON_OPEN) {
+    if (!job->first_loss) {
         job->first_loss = strdup(text);
         if (!job->first_loss) {
             return FAIL_MEMORY(err);

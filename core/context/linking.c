@@ -245,6 +245,7 @@ tnio_status link_library(const char *path, void **handle, tnio_error **err) {
     }
     int flags = FLAGS;
     TRY(choose_flags(&wanted, &flags, err));
+    limit_fork_waits();
     errno = 0;
     *handle = dlopen(path, flags);
     if (!*handle && errno == ENOMEM) {

@@ -80,7 +80,7 @@ tnio_status vtable_adopt(const tnio_vtable *vtable, tnio_vtable **copy, tnio_err
                  {TNIO_SCALAR_INTERFACE, sizeof(tnio_scalar_type), check_scalar_type},
                  {TNIO_FORMAT_INTERFACE, sizeof(tnio_format), check_format},
                  {TNIO_STEP_INTERFACE, sizeof(tnio_step), check_step},
-{TNIO_ATTRIBUTE_INTERFACE, sizeof(tnio_attribute), check_attribute}};
+                 {TNIO_ATTRIBUTE_INTERFACE, sizeof(tnio_attribute), check_attribute}};
     *copy = NULL;
     for (int64_t i = 0; i < COUNT_OF(known); i++) {
         if (strcmp(vtable->interface, known[i].interface) != 0) {

@@ -1,7 +1,7 @@
 /* The order of physical states: the option "basis", and the order that a format's library has. */
+#include "core/model/basis.h"
 #include "core/convert/lists.h"
 #include "core/convert/steps.h"
-#include "core/model/basis.h"
 
 static tnio_status check_permutation(const int64_t *indices, int64_t count, bool *valid,
                                      tnio_error **err) {

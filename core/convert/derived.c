@@ -44,7 +44,6 @@ tnio_status derive_tensor(layout *structure, const tnio_scalar_type *scalar, int
                     " bytes, past the limit max_expanded_bytes = %" PRId64,
                     result->size, limit);
     }
-    tensor_set_source(result, how.first->source);
     TRY(tnio_value_set_copy(&result->attributes, &how.first->attributes, err));
     *out = TAKE(result);
     return TNIO_OK;

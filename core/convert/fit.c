@@ -111,7 +111,7 @@ static uint32_t object_extras(object *self, uint32_t *routine) {
 }
 
 static tnio_status note_dropped(shaping *step, const tnio_chain *chain, uint32_t dropped,
- tnio_error **err) {
+                                tnio_error **err) {
     static const struct {
         uint32_t bit;
         const char *name;
@@ -137,10 +137,9 @@ static tnio_status note_dropped(shaping *step, const tnio_chain *chain, uint32_t
         }
     }
     buffer_printf(&list, "%s%s", list.size && basis.size ? ", " : "", buffer_text(&basis));
-    return dropped || basis.size
-               ? shaping_note(step, err, "dropped, as %s cannot hold them: %s", step->target,
-                              buffer_text(&list))
-               : TNIO_OK;
+    return dropped || basis.size ? shaping_note(step, err, "dropped, as %s cannot hold them: %s",
+                                                step->target, buffer_text(&list))
+                                 : TNIO_OK;
 }
 
 static tnio_status reshape(shaping *step, const object *source, object *out, tnio_error **err) {

@@ -18,9 +18,9 @@ typedef struct axis_edit {
     int64_t source_axis; /* NO_SOURCE for a new axis of dimension 1 */
     int32_t direction;   /* with TNIO_DUAL */
     int64_t count;
-    piece *pieces;   /* in their new order */
-    int64_t *labels; /* one for each piece */
-    bool merge;      /* neighbours with one label become one sector */
+    piece *pieces;            /* in their new order */
+    int64_t *labels;          /* one for each piece */
+    bool merge;               /* neighbours with one label become one sector */
     bool keeps_implied_basis; /* which the new labels may not imply any more */
 } axis_edit;
 

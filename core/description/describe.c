@@ -77,7 +77,8 @@ static tnio_status describe_leg(const tnio_leg *self, bool with_sectors, tnio_va
         put_text(basis, "kind", tnio_basis_kind(self->basis), err);
         tnio_value *states = put_list(basis, "states", err);
         for (int64_t i = 0; i < self->dim; i++) {
-            tnio_value_set_text(tnio_value_push(states, err), tnio_basis_state(self->basis, i), err);
+            tnio_value_set_text(tnio_value_push(states, err), tnio_basis_state(self->basis, i),
+                                err);
         }
     }
     return put_attributes(out, &self->attributes, err);

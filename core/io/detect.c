@@ -2,7 +2,6 @@
 
 #include "core/io/input.h"
 #include "core/isolation/isolate.h"
-#include "support/private.h"
 
 /* A pipe is read no further than this to match a signature. */
 enum { PIPE_HEAD = 1 << 16, MAX_SIGNATURE = 64 };
@@ -45,6 +44,11 @@ static tnio_status is_candidate(const tnio_value *entry, tnio_input *input, bool
         TRY(match_signature(input, tnio_value_text(tnio_value_at(signatures, i)), candidate, err));
     }
     return TNIO_OK;
+}
+
+tnio_status has_signature_of(const tnio_value *entry, tnio_input *input, bool *has,
+                             tnio_error **err) {
+    return is_candidate(entry, input, true, has, err);
 }
 
 typedef struct contest {
@@ -168,7 +172,7 @@ tnio_status find_lister(tnio_context *ctx, tnio_input *input, const tnio_format 
         const tnio_format *format = NULL;
         bool candidate = false;
         if (int_member(entry, "flags") & TNIO_FORMAT_SHARES_FILES) {
-            TRY(is_candidate(entry, input, true, &candidate, err));
+            TRY(has_signature_of(entry, input, &candidate, err));
         }
         if (candidate) {
             TRY(registry_find_id(ctx, TNIO_FORMAT_INTERFACE, tnio_value_key(formats, i),
@@ -179,14 +183,12 @@ tnio_status find_lister(tnio_context *ctx, tnio_input *input, const tnio_format 
     return TNIO_OK;
 }
 
-/* With its dot, or NULL. */
-static const char *suffix_of(const char *path) {
+const char *suffix_of(const char *path) {
     const char *suffix = path ? strrchr(path, '.') : NULL;
     return suffix && suffix[1] && !strchr(suffix, '/') ? suffix : NULL;
 }
 
-/* The manifest entry of the first format that has `suffix`, or NULL. */
-static const tnio_value *owner_of(const tnio_value *formats, const char *suffix) {
+const tnio_value *suffix_owner(const tnio_value *formats, const char *suffix) {
     for (int64_t i = 0; i < tnio_value_count(formats); i++) {
         if (alias_matches(text_member(tnio_value_at(formats, i), "alias"), suffix)) {
             return tnio_value_at(formats, i);
@@ -201,7 +203,7 @@ tnio_status choose_output_format(tnio_job *job, const char *path, tnio_error **e
     SCOPED(value, formats);
     if (suffix && !name) {
         TRY(registry_list(job->ctx, TNIO_FORMAT_INTERFACE, &formats, err));
-        name = text_member(owner_of(formats, suffix), "id");
+        name = text_member(suffix_owner(formats, suffix), "id");
     }
     TRY(find_named(job, name ? name : default_format(job->ctx), err));
     if (suffix && !name && !tnio_value_get(&job->ctx->config, "format")) {
@@ -211,47 +213,4 @@ tnio_status choose_output_format(tnio_job *job, const char *path, tnio_error **e
         tnio_job_advise(job, text.data);
     }
     return TNIO_OK;
-}
-
-/* A format may have its own suffixes and those of its container, which has its signature. A suffix
- * of no format's is suspect only if the source has it too. */
-static bool suits(const tnio_value *formats, const tnio_value *format, const char *suffix,
-                  const char *source_suffix) {
-    const tnio_value *owner = owner_of(formats, suffix);
-    if (!owner) {
-        return !source_suffix || !equal_ignoring_case(suffix, source_suffix);
-    }
-    const tnio_value *signature = tnio_value_at(tnio_value_get(format, "signatures"), 0);
-    return alias_matches(text_member(format, "alias"), suffix) ||
-           (signature &&
-            tnio_value_equal(signature, tnio_value_at(tnio_value_get(owner, "signatures"), 0)));
-}
-
-tnio_status tnio_private_check_suffix(tnio_context *ctx, const char *source, const char *target,
-                                      const tnio_options *options, tnio_error **err) {
-    ENTER(err, ctx && source && target);
-    tnio_options silent = {.settings = options ? options->settings : EMBEDDED_VALUE(TNIO_MAP)};
-    SCOPED_JOB(job, ctx, &silent, TNIO_ON_SAVE);
-    SCOPED(input, old);
-    SCOPED(value, formats);
-    SCOPED(error, left_to_the_save);
-    const char *suffix = suffix_of(target);
-    struct stat status;
-    if (!suffix || stat(target, &status) != 0 || !S_ISREG(status.st_mode) ||
-        input_open_regular(target, &old, &left_to_the_save) ||
-        job_read_options(&job, true, &left_to_the_save) ||
-        choose_output_format(&job, target, &left_to_the_save) ||
-        job_read_options(&job, false, &left_to_the_save) || job_flag(&job, "overwrite")) {
-        return TNIO_OK;
-    }
-    TRY(registry_list(ctx, TNIO_FORMAT_INTERFACE, &formats, err));
-    const tnio_value *format = tnio_value_get(formats, job.format->id);
-    bool is_earlier_output = false;
-    TRY(is_candidate(format, old, true, &is_earlier_output, err));
-    return is_earlier_output || suits(formats, format, suffix, suffix_of(source))
-               ? TNIO_OK
-               : FAIL(err, TNIO_ERR_LOSSY,
-                      "cannot save %s: it exists and would be lost, and %s is no suffix for the "
-                      "format %s; if it is meant as the output, replace it with --overwrite",
-                      target, suffix, job.format->id);
 }

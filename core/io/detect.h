@@ -15,4 +15,11 @@ tnio_status find_lister(tnio_context *ctx, tnio_input *input, const tnio_format 
 /* Sets it from the option, else the suffix of `path` (which may be NULL), else the default. */
 tnio_status choose_output_format(tnio_job *job, const char *path, tnio_error **err);
 
+/* With its dot, or NULL. */
+const char *suffix_of(const char *path);
+/* These two take the manifest entries of registry_list. The first format with `suffix`, or NULL. */
+const tnio_value *suffix_owner(const tnio_value *formats, const char *suffix);
+tnio_status has_signature_of(const tnio_value *entry, tnio_input *input, bool *has,
+                             tnio_error **err);
+
 #endif

@@ -5,6 +5,7 @@
 #include "core/io/detect.h"
 #include "core/io/input.h"
 #include "core/io/open.h"
+#include "core/io/reads.h"
 #include "core/isolation/isolate.h"
 #include "core/model/document.h"
 
@@ -26,15 +27,6 @@ static void add_loss(losses *self, const char *kind, const char *name) {
     if (self->count++ < MAX_NAMED) {
         buffer_printf(&self->names, "%s%s%.300s", self->names.size ? ", " : "", kind, name);
     }
-}
-
-static const tnio_option *keeping_option(const tnio_format *format) {
-    for (const tnio_option *const *option = format->options; option && *option; option++) {
-        if ((*option)->when & TNIO_KEEPS_TARGET) {
-            return *option;
-        }
-    }
-    return NULL;
 }
 
 bool keeps_target(const tnio_job *job) {
@@ -69,7 +61,7 @@ static tnio_status refuse_losses(losses *self, const char *why, const tnio_forma
 static tnio_status fail_unreadable(tnio_error **failure, tnio_error **err) {
     tnio_status status = tnio_error_status(*failure);
     if (status == TNIO_ERR_MEMORY || status == TNIO_ERR_CANCELLED || status == TNIO_ERR_BUSY ||
-        status == TNIO_ERR_IO) {
+        (status == TNIO_ERR_IO && tnio_error_errno(*failure) != EACCES)) {
         return pass_error(err, failure);
     }
     return FAIL(err, status,
@@ -79,32 +71,6 @@ static tnio_status fail_unreadable(tnio_error **failure, tnio_error **err) {
 }
 
 /* ---- The file that the objects came from ----------------------------------------------------- */
-
-/* An inode alone is no proof, as that of a deleted file is soon used again. */
-static bool came_from(const file_source *self, const struct stat *target) {
-    struct stat now;
-    return is_unchanged(&self->status, target) ||
-           (self->path && stat(self->path, &now) == 0 && is_same_file(&now, target));
-}
-
-/* Whoever builds a new document of what was read may not know that there were attributes. */
-static bool may_be_partial(const file_source *self, const tnio_document *document) {
-    bool is_unaware = self->is_one_unnamed || tnio_value_count(&document->attributes) == 0;
-    return self->object || self->loss ||
-           (self->has_attributes && document->source != self && is_unaware);
-}
-
-static const file_source *find_partial_source(const tnio_document *document,
-                                              const struct stat *target) {
-    const file_source *last = NULL;
-    for (tensor_walk at = {.document = document}; walk_next(&at); last = at.tensor->source) {
-        const file_source *each = at.tensor->source;
-        if (each && each != last && may_be_partial(each, document) && came_from(each, target)) {
-            return each;
-        }
-    }
-    return NULL;
-}
 
 /* Opens all that the save would replace. */
 static tnio_status open_replaced(const tnio_job *job, tnio_input *target, tnio_document **out,
@@ -124,18 +90,21 @@ static tnio_status open_replaced(const tnio_job *job, tnio_input *target, tnio_d
     return TNIO_OK;
 }
 
-static void find_unsaved(const tnio_document *old, const tnio_document *document,
-                         const file_source *read, losses *lost) {
-    for (int64_t i = 0; i < document_length(old); i++) {
+/* What was read may be saved under another name, or dropped on purpose. */
+static void find_unsaved_objects(const tnio_document *old, const tnio_document *document,
+                                 const tnio_value *read_paths, losses *lost) {
+    for (int64_t i = 0; read_paths && i < document_length(old); i++) {
         const char *path = document_object(old, i)->path;
-        /* What was read may be saved under another name, or dropped on purpose. */
-        bool was_read = !read->object || same_text(path, read->object);
-        if (!was_read && !tnio_document_tensor(document, path, NULL) &&
+        if (!tnio_value_get(read_paths, path) && !tnio_document_tensor(document, path, NULL) &&
             !tnio_document_chain(document, path, NULL)) {
             add_loss(lost, "", path);
         }
     }
-    for (int64_t i = 0; document->source != read && i < tnio_value_count(&old->attributes); i++) {
+}
+
+static void find_unsaved_attributes(const tnio_document *old, const tnio_document *document,
+                                    losses *lost) {
+    for (int64_t i = 0; i < tnio_value_count(&old->attributes); i++) {
         const char *key = tnio_value_key(&old->attributes, i);
         if (!tnio_value_get(&document->attributes, key)) {
             add_loss(lost, "the document's attribute ", key);
@@ -143,11 +112,23 @@ static void find_unsaved(const tnio_document *old, const tnio_document *document
     }
 }
 
-static tnio_status check_source_is_kept(const tnio_job *job, const tnio_document *document,
-                                        const char *target, const struct stat *status,
+static tnio_status check_source_is_kept(const save_guard *self, const tnio_job *job,
+                                        const tnio_document *document, const staging *place,
                                         tnio_error **err) {
-    const file_source *read = find_partial_source(document, status);
-    if (!read) {
+    SCOPED(value, read);
+    TRY(tnio_value_new(&read, err));
+    TRY(reads_recall(job, place->target, &place->old, read, err));
+    if (self->is_in_place && tnio_job_option(job, "object")) {
+        TRY(put_bool(tnio_value_put(read, "objects", err), tnio_job_option(job, "object"), true,
+                     err));
+    }
+    const tnio_value *read_paths = tnio_value_get(read, "objects");
+    const char *skipped = keeps_target(job) ? NULL : text_member(read, "loss");
+    /* A new document with attributes of its own may drop old ones, if its maker has seen those. */
+    bool may_miss_attributes =
+        tnio_value_type(read) != TNIO_NULL && !self->is_in_place &&
+        (read_paths || int_member(read, "hidden") || tnio_value_count(&document->attributes) == 0);
+    if (!read_paths && !skipped && !may_miss_attributes) {
         return TNIO_OK;
     }
     __attribute__((cleanup(losses_clear))) losses lost = {0};
@@ -155,17 +136,30 @@ static tnio_status check_source_is_kept(const tnio_job *job, const tnio_document
     SCOPED(document, old);
     SCOPED(error, failure);
     SCOPED_ARRAY(char, loss);
-    tnio_input_from_path(target, &input, &failure);
+    tnio_input_from_path(place->target, &input, &failure);
     if (failure || open_replaced(job, input, &old, &loss, &failure) != TNIO_OK) {
         bool is_new_part = keeps_target(job) && tnio_error_status(failure) == TNIO_ERR_NOT_FOUND;
         return is_new_part ? TNIO_OK : fail_unreadable(&failure, err);
     }
-    find_unsaved(old, document, read, &lost);
-    const char *skipped = read->loss && is_unchanged(&read->status, status) ? read->loss : loss;
-    if (skipped && !keeps_target(job)) {
-        add_loss(&lost, "", skipped);
+    find_unsaved_objects(old, document, read_paths, &lost);
+    if (may_miss_attributes) {
+        find_unsaved_attributes(old, document, &lost);
+    }
+    if (!keeps_target(job) && (skipped || loss)) {
+        add_loss(&lost, "", skipped ? skipped : loss);
     }
     return refuse_losses(&lost, "what was not read from it", NULL, err);
+}
+
+/* A conversion may lose something as long as its source remains. */
+static tnio_status check_nothing_is_dropped(const tnio_job *job, tnio_error **err) {
+    __attribute__((cleanup(losses_clear))) losses lost = {0};
+    if (!job->format->open) {
+        add_loss(&lost, "tnio cannot read back the format ", job->format->id);
+    } else if (job->first_loss) {
+        add_loss(&lost, "", job->first_loss);
+    }
+    return refuse_losses(&lost, "it is the source, and some of it", NULL, err);
 }
 
 /* ---- Members of the target ------------------------------------------------------------------- */
@@ -187,8 +181,9 @@ static tnio_status refuse_missing(const save_guard *self, const tnio_value *kept
         const char *name = tnio_value_key(self->members, i);
         bool is_inside = last && strncmp(name, last, strlen(last)) == 0 &&
                          (name[strlen(last)] == '/' || name[strlen(last)] == '@');
-        if (!is_inside && !tnio_value_get(kept, name)) {
-            add_loss(&lost, "", name);
+        if (!is_inside &&
+            !tnio_value_equal(tnio_value_get(kept, name), tnio_value_at(self->members, i))) {
+            add_loss(&lost, same_text(name, "/") ? "the object at " : "", name);
             last = name;
         }
     }
@@ -225,9 +220,8 @@ static tnio_status guard_file(save_guard *self, tnio_job *job, const char *targe
         return fail_unreadable(&failure, err);
     }
     /* A native document alone has no members, so there is no need to write it first. */
-    return job->format == self->lister && !job->format->capabilities
-               ? refuse_missing(self, NULL, err)
-               : TNIO_OK;
+    bool is_native = !job->format->capabilities;
+    return job->format == self->lister && is_native ? refuse_missing(self, NULL, err) : TNIO_OK;
 }
 
 /* Only a directory that the format knows as its own may be replaced, whatever the options. */
@@ -259,11 +253,15 @@ tnio_status guard_begin(save_guard *self, tnio_job *job, const tnio_document *do
     if (!place->exists || job_flag(job, "overwrite") || !job_flag(job, "keep_source")) {
         return TNIO_OK;
     }
-    return check_source_is_kept(job, document, place->target, &place->old, err);
+    self->is_in_place = !keeps_target(job) && is_unchanged(&document->source, &place->old);
+    return check_source_is_kept(self, job, document, place, err);
 }
 
 tnio_status guard_compare(const save_guard *self, tnio_job *job, const char *path,
                           tnio_error **err) {
+    if (self->is_in_place) {
+        TRY(check_nothing_is_dropped(job, err));
+    }
     if (!self->lister || tnio_value_count(self->members) == 0) {
         return TNIO_OK;
     }

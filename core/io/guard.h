@@ -11,6 +11,7 @@ typedef struct save_guard {
     file_lock lock;            /* keeps the libraries that share the target from writing to it */
     const tnio_format *lister; /* that knows the target's members */
     tnio_value *members;       /* which the new file must have too */
+    bool is_in_place;          /* the document was opened from the target */
 } save_guard;
 
 /* Whether the job's options make its format keep what else the target holds. */

@@ -4,6 +4,7 @@
 #include "core/io/detect.h"
 #include "core/io/expect.h"
 #include "core/io/input.h"
+#include "core/io/reads.h"
 #include "core/isolation/isolate.h"
 #include "support/private.h"
 
@@ -49,26 +50,8 @@ static tnio_status remember_source(const tnio_job *job, tnio_document *document,
     if (!input_identify(input, &status, &path)) {
         return TNIO_OK;
     }
-    const char *only = tnio_job_option(job, "object");
-    file_source *self = document->source = malloc(sizeof *self);
-    if (!self) {
-        return FAIL_MEMORY(err);
-    }
-    *self = (file_source){.references = 1,
-                          .path = path ? strdup(path) : NULL,
-                          .status = status,
-                          .object = only ? strdup(only) : NULL,
-                          .loss = job->first_loss ? strdup(job->first_loss) : NULL,
-                          .has_attributes = tnio_value_count(&document->attributes) > 0,
-                          .is_one_unnamed = document_length(document) == 1 &&
-                                            same_text(document_object(document, 0)->path, "/")};
-    if (!self->path != !path || !self->object != !only || !self->loss != !job->first_loss) {
-        return FAIL_MEMORY(err);
-    }
-    for (tensor_walk at = {.document = document}; walk_next(&at);) {
-        tensor_set_source(at.tensor, self);
-    }
-    return TNIO_OK;
+    document->source = status;
+    return reads_remember(job, document, path, &status, err);
 }
 
 tnio_status open_here(tnio_job *job, tnio_input *input, tnio_document **out, tnio_error **err) {

@@ -138,6 +138,9 @@ tnio_status staging_add_member(const staging *self, int directory, const char *n
     if (old_path.failed) {
         return FAIL_MEMORY(err);
     }
+    if (old_path.size && faccessat(AT_FDCWD, old_path.data, W_OK, AT_EACCESS) != 0) {
+        return FAIL_ERRNO(err, "cannot replace");
+    }
     *fd = openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                  old_path.size ? 0600 : 0666);
     if (*fd < 0) {

@@ -78,6 +78,10 @@ static verdict examine(const char *claim, time_t patience, watch *progress) {
     SCOPED_FILE_LOCK(lock);
     lock_result locking =
         file_lock_open(&lock, AT_FDCWD, claim, O_RDWR | O_NOFOLLOW | O_NONBLOCK, 0, LOCK_EXCLUSIVE);
+    if (locking == LOCK_FAILED && errno == EACCES) {
+        locking = file_lock_open(&lock, AT_FDCWD, claim, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, 0,
+                                 LOCK_SHARED);
+    }
     struct stat status;
     if (lstat(claim, &status) != 0 || (lock.fd >= 0 && !is_named(lock.fd, claim))) {
         return IS_GONE;
@@ -175,6 +179,8 @@ static tnio_status try_claim(turn *self, char **claim, tnio_error **err) {
         unlink(*claim);
         file_lock_close(&self->lock);
     } else {
+        /* Other users must be able to see that we are alive. It holds nothing of the file's. */
+        fchmod(self->lock.fd, 0644);
         self->claim = TAKE(*claim);
     }
     return TNIO_OK;

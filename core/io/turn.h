@@ -5,9 +5,8 @@
 #define TNIO_CORE_TURN_H
 
 #include "core/io/system.h"
+#include "support/files.h"
 #include "support/lock.h"
-
-#define TEMPORARY_MARK ".tnio-tmp-"
 
 /* It starts zeroed, and must not be moved once it is taken. */
 typedef struct turn {

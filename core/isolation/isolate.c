@@ -52,7 +52,13 @@ static tnio_status add_save(request *asked, const tnio_document *document, tnio_
     const char *path = NULL;
     TRY(tnio_output_path(output, &path, &asked->fd, err));
     wire_put_text(&asked->bytes, path);
-    wire_put_text(&asked->bytes, tnio_output_target(output));
+    /* A path through /proc/self would lead the helper elsewhere. */
+    SCOPED_ARRAY(char, target);
+    target = realpath(tnio_output_target(output), NULL);
+    if (!target) {
+        return FAIL_ERRNO(err, "cannot read the existing file");
+    }
+    wire_put_text(&asked->bytes, target);
     TRY(remote_put_document(&asked->bytes, document, err));
     for (tensor_walk at = {.document = document}; walk_next(&at);) {
         wire_put_int(&asked->bytes, remote_habit(at.tensor));

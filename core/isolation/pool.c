@@ -15,9 +15,18 @@ enum { MAX_IDLE = 16 };
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards all but the helpers' channels */
 static helper *helpers;
 
+/* A daemon closes all its descriptors, and then the number may be one of its own files. */
+static void check_socket(helper *self) {
+    struct stat now;
+    if (fstat(self->link.socket, &now) != 0 || !is_same_file(&now, &self->socket_status)) {
+        self->link.socket = -1;
+    }
+}
+
 /* A forked child starts its own. The parent's stay in the list, busy for good. */
 static void disown_helpers(void) {
     for (helper *each = helpers; each; each = each->next) {
+        check_socket(each);
         if (each->link.socket >= 0) {
             close(each->link.socket);
         }
@@ -112,6 +121,7 @@ static tnio_status add_helper(helper **out, tnio_error **err) {
         .is_fresh = true, .is_busy = true, .user = geteuid(), .group = getegid(), .next = helpers};
     TRY_AT(start(program, &self->link, err), err,
            "cannot start %s, which reads it in safety (isolate=false goes without)", program);
+    fstat(self->link.socket, &self->socket_status);
     *out = helpers = TAKE(self);
     return TNIO_OK;
 }
@@ -166,6 +176,7 @@ void pool_forget(int64_t file) {
             *found = -file;
         }
         if (found && !each->is_busy) {
+            check_socket(each);
             forget_unwanted(each);
         }
     }
@@ -174,7 +185,8 @@ void pool_forget(int64_t file) {
 /* ---- Lending --------------------------------------------------------------------------------- */
 
 /* An idle helper is silent unless it has died. One with other rights than ours must not serve. */
-static bool is_usable(const helper *self) {
+static bool is_usable(helper *self) {
+    check_socket(self);
     return self->link.socket >= 0 && self->user == geteuid() && self->group == getegid() &&
            poll(&(struct pollfd){.fd = self->link.socket, .events = POLLIN}, 1, 0) <= 0;
 }

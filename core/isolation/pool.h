@@ -3,7 +3,7 @@
 #ifndef TNIO_CORE_POOL_H
 #define TNIO_CORE_POOL_H
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include "core/isolation/channel.h"
 
@@ -13,6 +13,7 @@ typedef struct helper {
 
     /* The rest is the pool's. */
     bool is_busy;
+    struct stat socket_status;
     uid_t user;
     gid_t group;
     buffer files; /* int64_t: those that it keeps, negated once they are to be forgotten */

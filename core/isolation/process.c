@@ -98,6 +98,14 @@ static void offer_to_die_first(void) {
     }
 }
 
+/* The program may raise its own limit after it has started us. */
+static void allow_many_files(void) {
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    }
+}
+
 void tnio_private_helper_main(int32_t argc, char **argv) {
     if (argc != 2 || strcmp(argv[0], HELPER_NAME) != 0 || getauxval(AT_SECURE)) {
         return;
@@ -112,6 +120,7 @@ void tnio_private_helper_main(int32_t argc, char **argv) {
     }
     has_become_helper = true;
     offer_to_die_first();
+    allow_many_files();
     watch_self();
     serve();
 }

@@ -201,10 +201,10 @@ static tnio_status find_named(placing *found, int32_t *certainty, tnio_basis **o
         *certainty = TNIO_BASIS_KNOWN;
         return leg->basis->kind == found->kind
                    ? (*out = tnio_basis_retain(leg->basis), TNIO_OK)
-                   : basis_numbered(found->kind, 2,
-                                    (int64_t[]){leg->basis->states[0].number,
-                                                leg->basis->states[1].number},
-                                    out, err);
+                   : basis_numbered(
+                         found->kind, 2,
+                         (int64_t[]){leg->basis->states[0].number, leg->basis->states[1].number},
+                         out, err);
     }
     if (!place_by_charges(found) && !place_by_size(found)) {
         *certainty = TNIO_BASIS_UNEXPLAINED;

@@ -24,7 +24,6 @@ void tnio_document_free(tnio_document *self) {
         }
         buffer_clear(&self->objects);
         value_clear(&self->attributes);
-        source_release(self->source);
         tnio_input_free(self->pipe);
         tnio_context_free(self->ctx);
         free(self);
@@ -172,7 +171,7 @@ tnio_status document_new_like(const tnio_document *self, tnio_document **out, tn
     TRY(tnio_document_new(self->ctx, &like, err));
     TRY(tnio_value_set_copy(&like->attributes, &self->attributes, err));
     like->format = self->format;
-    like->source = source_retain(self->source);
+    like->source = self->source;
     like->pipe = tnio_input_retain(self->pipe);
     *out = TAKE(like);
     return TNIO_OK;

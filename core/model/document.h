@@ -2,6 +2,8 @@
 #ifndef TNIO_CORE_DOCUMENT_H
 #define TNIO_CORE_DOCUMENT_H
 
+#include <sys/stat.h>
+
 #include "core/model/chain.h"
 
 /* Has a tensor or a chain. */
@@ -18,7 +20,7 @@ struct tnio_document {
     tnio_value attributes;
     const tnio_format *format; /* that it was opened from, or NULL */
     tnio_input *pipe;          /* that its tensors read from, or NULL */
-    file_source *source;       /* NULL unless it was opened from a file */
+    struct stat source;        /* the file that it was opened from, or zeros */
 };
 
 static inline int64_t document_length(const tnio_document *self) {

@@ -335,7 +335,6 @@ tnio_status tnio_tensor_fetch(const tnio_tensor *self, tnio_tensor **out, tnio_e
     SCOPED(tensor, copy);
     void *data = NULL;
     TRY(tensor_new(self->layout, self->scalar, self->order, &copy, err));
-    tensor_set_source(copy, self->source);
     TRY(tnio_value_set_copy(&copy->attributes, &self->attributes, err));
     TRY(blame_origin(self, tnio_tensor_allocate(copy, &data, err), err));
     TRY(tensor_read_range(self, 0, self->size, data, err));

@@ -89,17 +89,10 @@ tnio_status tnio_tensor_new_sparse(tnio_symmetry *symmetry, const char *scalar, 
 
 DEFINE_RETAIN(tensor)
 
-void tensor_set_source(tnio_tensor *self, file_source *from) {
-    source_retain(from);
-    source_release(self->source);
-    self->source = from;
-}
-
 void tnio_tensor_free(tnio_tensor *self) {
     if (self && drop_reference(&self->references)) {
         numbers_clear(&self->numbers);
         value_clear(&self->attributes);
-        source_release(self->source);
         layout_free(self->layout);
         free(self->scalar_id);
         free(self->missing_plugin);

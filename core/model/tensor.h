@@ -4,7 +4,6 @@
 
 #include "core/model/arena.h"
 #include "core/model/layout.h"
-#include "core/model/source.h"
 
 /* At most one of `packed`, `blocks` and `reader` is set. */
 typedef struct numbers {
@@ -27,7 +26,6 @@ struct tnio_tensor {
     int32_t order;
     tnio_value attributes;
     numbers numbers;
-    file_source *source; /* of the tensor, or of the one that it was made from; may be NULL */
 };
 
 tnio_status tensor_new(layout *structure, const tnio_scalar_type *scalar, int32_t order,
@@ -35,8 +33,6 @@ tnio_status tensor_new(layout *structure, const tnio_scalar_type *scalar, int32_
 /* For a scalar type that a file names, whose plugin may be missing. */
 tnio_status tensor_restore(layout *structure, const char *scalar_id, int64_t scalar_size,
                            int32_t order, tnio_tensor **out, tnio_error **err);
-
-void tensor_set_source(tnio_tensor *self, file_source *from);
 
 void numbers_clear(numbers *self);
 /* Fails, naming a block, if any has not been given its numbers. */

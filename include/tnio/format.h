@@ -185,7 +185,8 @@ typedef struct tnio_format {
     tnio_status (*attach)(tnio_input *input, const tnio_value *location, tnio_tensor *tensor,
                           tnio_error **err);
     /* Optional. Puts a key into the map `names` for each part of `input` that is data in its own
-     * right, parents first. A save that would lose one is refused.
+     * right, parents first, with a value that tells its sort. A save is refused unless the new file
+     * has each key with an equal value.
      * - With TNIO_FORMAT_SHARES_FILES, it is asked about any target that has a signature of this
      *   format, and then about the new file. A native document that fills its file has no parts.
      * - With TNIO_FORMAT_READS_DIRECTORIES, it is asked about a directory that this format is to
@@ -213,7 +214,8 @@ typedef struct tnio_step {
 /* `id` is the attribute's key. Its value comes from a file, and may be anything. */
 typedef struct tnio_attribute {
     TNIO_VTABLE_HEAD;
-    /* For the attribute of a physical leg or of its site. Leaves `*out` NULL if it names no basis. */
+    /* For the attribute of a physical leg or of its site. Leaves `*out` NULL if it names no basis.
+     */
     tnio_status (*basis)(const tnio_value *value, const tnio_leg *leg, tnio_basis **out,
                          tnio_error **err);
     /* Whether it holds only what the basis says too, or what no one would miss. */

@@ -20,9 +20,9 @@ TNIO_API tnio_status tnio_mps_norm(const tnio_chain *self, const tnio_options *o
 
 /* Compares two states, which may differ in symmetry, conventions and the order of their bases.
  * Reports {"overlap": [real, imaginary] of <a|b>, "fidelity": |<a|b>|^2 / (<a|a> <b|b>), "norm_a",
- * "norm_b", "matched_by": "basis", "charge", "charge_then_order" or "order"}. The last two come with
- * a note. A number that fits no double is null; "log10_fidelity", "log10_norm_a" and "log10_norm_b"
- * give it then. */
+ * "norm_b", "matched_by": "basis", "charge", "charge_then_order" or "order"}. The last two come
+ * with a note. A number that fits no double is null; "log10_fidelity", "log10_norm_a" and
+ * "log10_norm_b" give it then. */
 TNIO_API tnio_status tnio_mps_overlap(const tnio_chain *a, const tnio_chain *b,
                                       const tnio_options *options, tnio_value **out,
                                       tnio_error **err);

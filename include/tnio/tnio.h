@@ -291,7 +291,8 @@ TNIO_API int64_t tnio_basis_count(const tnio_basis *self, int64_t index, int32_t
 TNIO_API int32_t tnio_leg_charge_counts(const tnio_leg *self, const tnio_basis *basis,
                                         int64_t charge);
 
-/* Changes the leg in place, and retains `basis`, which may be NULL. The symmetry must be Abelian. */
+/* Changes the leg in place, and retains `basis`, which may be NULL. The symmetry must be Abelian.
+ */
 TNIO_API tnio_status tnio_leg_set_basis(tnio_leg *self, tnio_basis *basis, tnio_error **err);
 /* The one that was set (borrowed), or NULL. */
 TNIO_API tnio_basis *tnio_leg_basis(const tnio_leg *self);
@@ -398,8 +399,8 @@ enum { TNIO_FORM_UNKNOWN, TNIO_FORM_LEFT, TNIO_FORM_RIGHT, TNIO_FORM_MIXED, TNIO
 
 TNIO_API tnio_status tnio_chain_new(tnio_symmetry *symmetry, int32_t kind, int32_t boundary,
                                     tnio_chain **out, tnio_error **err);
-/* Gives each physical leg that has no basis the one that its attributes or its site's describe, such
- * as TeNPy's or ITensor's. It changes those legs in place. Every open does this. */
+/* Gives each physical leg that has no basis the one that its attributes or its site's describe,
+ * such as TeNPy's or ITensor's. It changes those legs in place. Every open does this. */
 TNIO_API tnio_status tnio_chain_read_bases(tnio_chain *self, tnio_error **err);
 /* A chain that can be changed on its own, and shares its tensors with `self`. */
 TNIO_API tnio_status tnio_chain_copy(const tnio_chain *self, tnio_chain **out, tnio_error **err);

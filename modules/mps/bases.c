@@ -2,8 +2,8 @@
 
 #include "support/text.h"
 
-static tnio_status certain_basis(const tnio_chain *state, int64_t index,
-                                 tnio_basis **out, tnio_error **err) {
+static tnio_status certain_basis(const tnio_chain *state, int64_t index, tnio_basis **out,
+                                 tnio_error **err) {
     int32_t certainty = 0;
     const tnio_leg *leg = tnio_tensor_leg(tnio_chain_site(state, index),
                                           tnio_chain_axis(state, index, TNIO_PHYSICAL));

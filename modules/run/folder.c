@@ -6,9 +6,8 @@
 #include <unistd.h>
 
 #include "modules/run/writer.h"
+#include "support/files.h"
 
-/* The core's temporaries are ".NAME.tnio-tmp-XXXXXXXX". */
-#define TEMPORARY_TAG ".tnio-tmp-"
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 
 tnio_status folder_fail(const folder *self, const char *name, const char *action,
@@ -208,7 +207,7 @@ static tnio_status rename_through_gate(const folder *self, const char *name, con
                                        const char *new_name, tnio_error **err) {
     char gate[48];
     char source[PATH_MAX];
-    (void)snprintf(gate, sizeof gate, ".gate" TEMPORARY_TAG "%016" PRIx64, self->writer->id);
+    (void)snprintf(gate, sizeof gate, ".gate" TEMPORARY_MARK "%016" PRIx64, self->writer->id);
     (void)snprintf(source, sizeof source, "%s/../%s", gate, name);
     if (mkdirat(self->fd, gate, 0777) != 0 && errno != EEXIST) {
         return folder_fail(self, gate, "cannot create the directory", err);
@@ -241,7 +240,7 @@ static tnio_status delete_tree(const folder *self, const char *name, tnio_error 
 static void name_temporary(const folder *self, const char *name, char out[NAME_MAX + 1]) {
     unsigned number = 0;
     do {
-        (void)snprintf(out, NAME_MAX + 1, ".%.200s" TEMPORARY_TAG "%08x", name, number);
+        (void)snprintf(out, NAME_MAX + 1, ".%.200s" TEMPORARY_MARK "%08x", name, number);
     } while (++number < 100 && folder_has(self, out));
 }
 
@@ -253,7 +252,7 @@ tnio_status folder_remove(const folder *self, const char *name, tnio_error **err
 }
 
 bool is_leftover(const char *name) {
-    return name[0] == '.' && strstr(name, TEMPORARY_TAG);
+    return name[0] == '.' && strstr(name, TEMPORARY_MARK);
 }
 
 static tnio_status delete_leftover(const folder *self, const char *name, tnio_error **err) {
@@ -280,7 +279,7 @@ tnio_status folder_clean(const folder *self, const char *prefix, tnio_error **er
     return TNIO_OK;
 }
 
-bool is_same_file(int fd, const struct stat *other) {
+bool is_open_as(int fd, const struct stat *other) {
     struct stat held;
     return fstat(fd, &held) == 0 && held.st_dev == other->st_dev && held.st_ino == other->st_ino;
 }
@@ -299,7 +298,7 @@ tnio_status folder_guard(folder *self, const struct writer *guard, tnio_error **
 
 static bool leads_to(const char *path, const folder *self) {
     struct stat named;
-    return stat(path, &named) == 0 && is_same_file(self->fd, &named);
+    return stat(path, &named) == 0 && is_open_as(self->fd, &named);
 }
 
 void folder_follow(folder *self) {
@@ -315,7 +314,7 @@ tnio_status folder_check_in_place(const folder *self, tnio_error **err) {
     if (!is_found && errno != ENOENT) {
         return folder_fail(self, ".", "cannot open", err);
     }
-    if (!is_found || !is_same_file(self->fd, &named)) {
+    if (!is_found || !is_open_as(self->fd, &named)) {
         return FAIL(err, TNIO_ERR_IO, "%s: it was moved, deleted or replaced since it was opened",
                     self->path);
     }

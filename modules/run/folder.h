@@ -19,7 +19,7 @@ typedef struct folder {
 #define SCOPED_FD(name) __attribute__((cleanup(close_fd))) int name = -1
 
 void close_fd(int *fd);
-bool is_same_file(int fd, const struct stat *other);
+bool is_open_as(int fd, const struct stat *other);
 
 /* With `create`, missing directories along `path` are made, durably. */
 tnio_status folder_open(const char *path, bool create, folder *out, tnio_error **err);

@@ -105,7 +105,7 @@ static tnio_status check_signature(const writer *self, tnio_error **err) {
         return errno == ENOENT ? TNIO_OK : folder_fail(self->place, LOCK_FILE, "cannot open", err);
     }
     struct stat status;
-    if (fstat(named, &status) != 0 || !is_same_file(self->lock.fd, &status)) {
+    if (fstat(named, &status) != 0 || !is_open_as(self->lock.fd, &status)) {
         return FAIL(err, TNIO_ERR_BUSY,
                     "%s: its " LOCK_FILE " was deleted, and another writer has taken over",
                     self->place->path);

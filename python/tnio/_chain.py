@@ -176,7 +176,7 @@ class Chain(Object):
         """Of each site: that of its physical leg, else the one that its charges imply."""
         legs = (self._physical_legs(index) for index in range(len(self)))
         found = (own[0]._certain_basis() if own else None for own in legs)
-        return [basis and _read_basis(basis) for basis in found]
+        return [_read_basis(basis) if basis else None for basis in found]
 
     def _standard_orders(self, index: int) -> list[list[int]]:
         """For each physical leg of a site, its indices in the standard order of their states."""

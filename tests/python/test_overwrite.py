@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 from pathlib import Path
 
 import h5py
@@ -48,6 +49,50 @@ def test_objects_of_other_libraries_and_what_was_added_inside(format):
     with h5py.File("u.h5", "a") as file:
         file["a/psi"].attrs["chi"] = 64
     refuses("u.h5", {"a/psi": EYE}, "/a/psi@chi", format=format)
+
+
+@pytest.mark.parametrize("options", [{}, {"group": "/g"}])
+@pytest.mark.parametrize("layout", ["packed", "blocks"])
+def test_what_a_user_added_among_native_objects(options, layout):
+    home = options.get("group", "") + "/objects"
+    for lost in "objects/Sz", "objects/psi@energy":
+        tnio.save("u.h5", {"psi": EYE, "data": EYE}, layout=layout, **options)
+        with h5py.File("u.h5", "a") as file:
+            (file[home + "/psi"].attrs if "@" in lost else file[home])[re.split("[/@]", lost)[-1]] = 1
+        refuses("u.h5", {"psi": EYE}, lost, **options)
+
+
+def test_a_member_of_the_same_name_and_another_sort():
+    with h5py.File("u.h5", "w", userblock_size=1 << 22) as file:
+        file["psi"] = np.arange(4.0)
+    refuses("u.h5", {"psi": EYE}, "/psi", format="tenpy")
+    tnio.save("g.h5", {"a": EYE, "b": EYE}, group="/psi")
+    refuses("g.h5", {"psi": EYE}, "/psi", format="itensor")
+
+
+def test_a_users_attribute_with_a_name_like_tenpys():
+    with h5py.File("u.h5", "w") as file:
+        file.attrs["type"] = "quench"
+    refuses("u.h5", EYE, "@type")
+
+
+@pytest.mark.parametrize("format", ["tenpy", "itensor"])
+def test_plain_data_may_change_its_shape(format):
+    for value in [{"a": 1}, {"a": 2}], [{"a": 1}], ["x", "y"], [1.0, None], [1.0, 2.0]:
+        data = {"v": value if format == "tenpy" else [1.0] * len(value), "empty": {}}
+        tnio.save("u.h5", tnio.Document({"psi": EYE}, data), format=format)
+    tnio.save("u.h5", tnio.open("u.h5"), format=format)
+    assert tnio.open("u.h5").attributes["v"][0] == 1
+
+
+def test_a_path_that_means_another_file_to_the_helper():
+    with h5py.File("u.h5", "w") as file:
+        file["mine"] = 1.5
+    directory = os.open(".", os.O_RDONLY)
+    tnio.save(f"/proc/self/fd/{directory}/u.h5", EYE, group="/g")
+    os.close(directory)
+    with h5py.File("u.h5") as file:
+        assert list(file) == ["g", "mine"]
 
 
 def test_a_forgotten_group():
@@ -105,15 +150,29 @@ def test_no_option_replaces_any_other_directory(heisenberg):
 @pytest.mark.parametrize("name", ["a.tnio", "a.npz", "a.h5"])
 def test_one_object_over_its_source(name):
     tnio.save(name, {"a": EYE, "b": EYE})
-    a = tnio.load(name, object="a")
-    tnio.save(name, {"a": a, "b": 2 * EYE})
+    tnio.save(name, {"x": tnio.load(name, object="a"), "y": tnio.load(name, object="b")})
+    through_numpy = 2 * tnio.load(name, object="x").to_dense()
     os.symlink(name, "link")
-    refuses("link", {"a": a, "c": EYE}, "/b")
+    refuses("link", {"x": through_numpy}, "/y")
+
+
+@pytest.mark.parametrize(
+    "options, lost",
+    [
+        ({"object": "a"}, "/b"),
+        ({"format": "dense"}, "cannot read back"),
+        ({"format": "itensor"}, "cannot hold"),
+    ],
+)
+def test_a_conversion_in_place_drops_nothing(options, lost):
+    tnio.save("a", {"a": tnio.Tensor.from_dense(EYE, attributes={"energy": -4.2}), "b": EYE})
+    refuses("a", tnio.open("a"), lost, **options)
 
 
 def test_one_object_over_its_group():
     tnio.save("a.h5", {"a": EYE, "b": EYE}, group="/g")
     a = tnio.load("a.h5", group="/g", object="a")
+    tnio.save("a.h5", {"c": EYE}, group="/copy")
     tnio.save("a.h5", a, group="/copy")
     refuses("a.h5", {"a": a}, "/b", group="/g")
 
@@ -144,7 +203,7 @@ def test_attributes_may_be_changed_on_purpose():
 
 
 def test_a_wildcard_on_the_command_line(command):
-    for suffix in ".tnio", ".dat":
+    for suffix in ".tnio", ".py":
         first, second = "a" + suffix, "b" + suffix
         tnio.save(first, EYE)
         tnio.save(second, 2 * EYE)
@@ -153,6 +212,7 @@ def test_a_wildcard_on_the_command_line(command):
         assert tnio.load(second).to_dense()[0, 0] == 2
         command("convert", first, second, "--to", "npz", "--overwrite")
         command("convert", first, second, "--to", "npz")
+        command("convert", first, second, "--to", "dense")
 
 
 @pytest.mark.parametrize(

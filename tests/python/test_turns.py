@@ -92,6 +92,20 @@ def test_a_copy_of_a_file_that_was_being_written():
     subprocess.run([sys.executable, "-c", code + "except tnio.Error: pass"], check=True)
 
 
+def test_a_daemon_that_closes_every_descriptor():
+    tnio.save("a.h5", np.eye(2))
+    code = """
+import os, tnio
+tnio.load("a.h5")
+os.closerange(3, 1000)
+logs = [open(f"log{i}", "w") for i in range(9)]
+tnio.load("a.h5")
+for log in logs:
+    print("mine", file=log, flush=True)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 FORK_WHILE_SAVING = """
 import ctypes, os, signal, sys, threading, tnio
 psi = tnio.open(sys.argv[1])

@@ -22,10 +22,10 @@ static tnio_status basis(const tnio_value *value, const tnio_leg *leg, tnio_basi
     const struct {
         const char *tag, *kind;
         int64_t dim; /* 0: any that the kind has */
-    } types[] = {{spin, "spin", 0},       {"S=½", "spin", 2},        {"SpinHalf", "spin", 2},
-                 {"SpinOne", "spin", 3},  {"Fermion", "fermion", 0}, {"Electron", "electron", 0},
+    } types[] = {{spin, "spin", 0},       {"S=½", "spin", 2},         {"SpinHalf", "spin", 2},
+                 {"SpinOne", "spin", 3},  {"Fermion", "fermion", 0},  {"Electron", "electron", 0},
                  {"Elec", "electron", 0}, {"Hubbard", "electron", 0}, {"tJ", "tj", 0},
-                 {"Qubit", "qubit", 0},   {"Clock", "clock", 0},     {"Z3", "clock", 3},
+                 {"Qubit", "qubit", 0},   {"Clock", "clock", 0},      {"Z3", "clock", 3},
                  {"Boson", "boson", 0},   {"Qudit", "boson", 0}};
     const char *tags = text_member(value, "tags");
     for (size_t i = 0; tags && !*out && i < sizeof types / sizeof *types; i++) {

@@ -95,14 +95,18 @@ static bool is_standard_site(const tnio_value *site) {
     static const struct {
         const char *class;
         double filling;
-    } classes[] = {{"Site", 0},          {"SpinHalfSite", 0},        {"SpinSite", 0},
-                   {"FermionSite", 0.5}, {"SpinHalfFermionSite", 1}, {"SpinHalfHoleSite", 1},
-                   {"BosonSite", 0},     {"ClockSite", 0}};
+    } classes[] = {{"Site", 0},
+                   {"SpinHalfSite", 0},
+                   {"SpinSite", 0},
+                   {"FermionSite", 0.5},
+                   {"SpinHalfFermionSite", 1},
+                   {"SpinHalfHoleSite", 1},
+                   {"BosonSite", 0},
+                   {"ClockSite", 0}};
     static const char *const operators[] = {
-        "Id",  "JW", "Sx",  "Sy",   "Sz", "Sp",   "Sm",   "Sigmax", "Sigmay", "Sigmaz", "C",
-        "Cd",  "Cu", "Cdu", "Cdd",  "N",  "Nu",   "Nd",   "Ntot",   "NuNd",   "dN",     "dNdN",
-        "JWu", "JWd", "B",  "Bd",   "NN", "P",    "X",    "Xhc",    "Xphc",   "Z",      "Zhc",
-        "Zphc", NULL};
+        "Id", "JW",  "Sx",  "Sy", "Sz", "Sp",  "Sm",   "Sigmax", "Sigmay", "Sigmaz", "C",   "Cd",
+        "Cu", "Cdu", "Cdd", "N",  "Nu", "Nd",  "Ntot", "NuNd",   "dN",     "dNdN",   "JWu", "JWd",
+        "B",  "Bd",  "NN",  "P",  "X",  "Xhc", "Xphc", "Z",      "Zhc",    "Zphc",   NULL};
     const tnio_value *own = tnio_value_get(site, "operators");
     bool is_plain = same_text(text_member(site, "class"), "Site");
     bool is_standard = false;

@@ -10,5 +10,8 @@ tnio_status h5_check_closed(tnio_input *input, tnio_error **err);
 /* For tnio_format.list_members: paths, and attributes as "path@name". An object of any dialect is
  * one member, and whatever a user has added to its group another. */
 tnio_status h5_list_members(tnio_job *job, tnio_input *input, tnio_value *names, tnio_error **err);
+/* Refuses if a user has put something among the objects of this native document. Needs a session.
+ */
+tnio_status h5_check_no_additions(const h5_file *file, hid_t document, tnio_error **err);
 
 #endif

@@ -3,13 +3,17 @@
 #include "support/text.h"
 
 #define SIGNATURE ":894844460d0a1a0a"
-const char *const h5_signatures[] = {"0" SIGNATURE,       "512" SIGNATURE,
-                                     "1024" SIGNATURE,    "2048" SIGNATURE,
-                                     "4096" SIGNATURE,    "8192" SIGNATURE,
-                                     "16384" SIGNATURE,   "32768" SIGNATURE,
-                                     "65536" SIGNATURE,   "131072" SIGNATURE,
-                                     "262144" SIGNATURE,  "524288" SIGNATURE,
-                                     "1048576" SIGNATURE, NULL};
+const char *const h5_signatures[] = {"0" SIGNATURE,         "512" SIGNATURE,
+                                     "1024" SIGNATURE,      "2048" SIGNATURE,
+                                     "4096" SIGNATURE,      "8192" SIGNATURE,
+                                     "16384" SIGNATURE,     "32768" SIGNATURE,
+                                     "65536" SIGNATURE,     "131072" SIGNATURE,
+                                     "262144" SIGNATURE,    "524288" SIGNATURE,
+                                     "1048576" SIGNATURE,   "2097152" SIGNATURE,
+                                     "4194304" SIGNATURE,   "8388608" SIGNATURE,
+                                     "16777216" SIGNATURE,  "33554432" SIGNATURE,
+                                     "67108864" SIGNATURE,  "134217728" SIGNATURE,
+                                     "268435456" SIGNATURE, NULL};
 
 bool h5_is_one_of(const char *word, const char *const *words) {
     while (*words && strcmp(word, *words) != 0) {

@@ -21,7 +21,7 @@ bool h5_is_one_of(const char *word, const char *const *words);
 
 /* In plugin.c, in order of precedence. Ends with NULL. */
 extern const h5_dialect *const h5_dialects[];
-/* At every offset where HDF5 allows its signature, up to a user block of 1 MiB. */
+/* At every offset where HDF5 allows its signature, up to a user block of 256 MiB. */
 extern const char *const h5_signatures[];
 
 /* The first dialect that claims the group, or NULL. Needs a session. */

@@ -9,9 +9,9 @@
 static const struct site_type {
     const char *tag, *kind;
     int64_t dim; /* 0: any that the kind has */
-} types[] = {{"S=1/2", "spin", 2},        {"S=1", "spin", 3},      {"S=3/2", "spin", 4},
-             {"S=2", "spin", 5},          {"tJ", "tj", 3},         {"Fermion", "fermion", 2},
-             {"Electron", "electron", 4}, {"Boson", "boson", 0},   {"Qubit", "qubit", 2},
+} types[] = {{"S=1/2", "spin", 2},        {"S=1", "spin", 3},    {"S=3/2", "spin", 4},
+             {"S=2", "spin", 5},          {"tJ", "tj", 3},       {"Fermion", "fermion", 2},
+             {"Electron", "electron", 4}, {"Boson", "boson", 0}, {"Qubit", "qubit", 2},
              {"Clock,Qudit", "clock", 0}};
 
 static const struct site_type *named_type(const tnio_job *job) {
@@ -70,7 +70,8 @@ tnio_status itensor_order_states(tnio_job *job, const tnio_tensor *site, int64_t
     int32_t certainty = 0;
     TRY(find_basis(job, leg, &certainty, &basis, err));
     /* The user's order, and that of ITensor's own index, count for more than charges. */
-    bool is_given = tnio_job_option(job, "basis") || (itensor_has_identity(leg) && !named_type(job));
+    bool is_given =
+        tnio_job_option(job, "basis") || (itensor_has_identity(leg) && !named_type(job));
     if (is_in_order(basis) || (is_given && certainty != TNIO_BASIS_KNOWN)) {
         return TNIO_OK;
     }

@@ -116,6 +116,9 @@ static tnio_status empty_home(const writer *self, tnio_error **err) {
         return FAIL(err, TNIO_ERR_MISMATCH,
                     "it exists and is not a tnio document, so it is not replaced");
     }
+    if (strcmp(tnio_job_option(self->h5.job, "overwrite"), "true") != 0) {
+        TRY(h5_check_no_additions(self->h5.file, self->home, err));
+    }
     for (int64_t i = 0; i < COUNT_OF(members); i++) {
         if (h5_has(self->h5.file, self->home, members[i])) {
             H5_TRY(H5Ldelete(self->home, members[i], h5_file_links(self->h5.file)), self->h5.file,

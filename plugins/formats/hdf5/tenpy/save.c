@@ -11,7 +11,8 @@ const tnio_capabilities tenpy_capabilities = {
     .struct_size = sizeof(tnio_capabilities),
     .holds = TNIO_HOLDS_TENSORS | TNIO_HOLDS_MPS | TNIO_HOLDS_MPO | TNIO_HOLDS_INFINITE |
              TNIO_HOLDS_MANY_OBJECTS | TNIO_HOLDS_PATHS | TNIO_HOLDS_ATTRIBUTES |
-             TNIO_HOLDS_LEG_NAMES | TNIO_HOLDS_CHARGE_NAMES | TNIO_HOLDS_FERMION_COUNTS | TNIO_HOLDS_BASES,
+             TNIO_HOLDS_LEG_NAMES | TNIO_HOLDS_CHARGE_NAMES | TNIO_HOLDS_FERMION_COUNTS |
+             TNIO_HOLDS_BASES,
     .needs = TNIO_NEEDS_ROW_MAJOR | TNIO_NEEDS_SITE_DIRECTIONS | TNIO_NEEDS_AGREEING_BONDS,
     .scalars = scalars,
     .kinds = kinds,
@@ -23,7 +24,7 @@ static const tnio_option site_option = {
     TNIO_ON_SAVE,
     "site",
     "auto|Site|SpinHalfSite|SpinSite|FermionSite|SpinHalfFermionSite|SpinHalfHoleSite|BosonSite|"
-"ClockSite",
+    "ClockSite",
     "auto",
     "the class of a chain's Sites, which gives TeNPy its operators by name"};
 const tnio_option *const tenpy_options[] = {&site_option, NULL};
@@ -64,7 +65,8 @@ static tnio_status note_losses(tenpy_saver *self, const char *path, tnio_error *
         {TENPY_LOST_SITE_CLASS, "its Sites cannot be rebuilt in full, and become plain ones"},
         {TENPY_LOST_BASIS, "its Sites do not say what kind the sites were"}};
     /* The name of a charge that the Sites explain adds nothing. */
-    uint32_t lost = self->lost & (self->has_unknown_charge ? ~0U : ~(uint32_t)TENPY_LOST_CHARGE_NAMES);
+    uint32_t lost =
+        self->lost & (self->has_unknown_charge ? ~0U : ~(uint32_t)TENPY_LOST_CHARGE_NAMES);
     self->has_unknown_charge = false;
     self->lost = 0;
     for (int64_t i = 0; i < COUNT_OF(losses); i++) {

@@ -215,7 +215,8 @@ static tnio_status put_structure(tenpy_saver *self, const char *path, const tnio
     SCOPED_ID(group);
     tenpy_place at = PLACE(h5_file_id(self->h5.file), path);
     bool is_state = tnio_chain_kind(chain) == TNIO_MPS;
-    self->lost |= has_other_attributes(self, tnio_chain_attributes(chain)) ? TENPY_LOST_ATTRIBUTES : 0;
+    self->lost |=
+        has_other_attributes(self, tnio_chain_attributes(chain)) ? TENPY_LOST_ATTRIBUTES : 0;
     TRY(!is_state ? tenpy_put_instance(self, at, "tenpy.networks.mpo", "MPO", &group, err)
         : is_purification(chain)
             ? tenpy_put_instance(self, at, "tenpy.networks.purification_mps", "PurificationMPS",

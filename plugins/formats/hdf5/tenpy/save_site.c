@@ -317,7 +317,8 @@ static tnio_status describe_site(tenpy_saver *self, const tnio_leg *leg, tnio_va
     bool is_auto = same_text(tnio_job_option(job, "site"), "auto");
     TRY(tenpy_choose_site(job, leg, &choice, err));
     for (int64_t i = 0; i < tnio_symmetry_num_kinds(tnio_leg_symmetry(leg)); i++) {
-        self->has_unknown_charge |= tnio_leg_charge_counts(leg, choice.basis, i) == TNIO_COUNTS_OTHER;
+        self->has_unknown_charge |=
+            tnio_leg_charge_counts(leg, choice.basis, i) == TNIO_COUNTS_OTHER;
     }
     if (choice.class == PLAIN_SITE) {
         self->has_plain_sites |= is_auto && !choice.basis;
@@ -328,8 +329,8 @@ static tnio_status describe_site(tenpy_saver *self, const tnio_leg *leg, tnio_va
             TRY(derive_parities(self, tnio_leg_symmetry(leg), site, err));
         }
         for (int64_t i = 0; i < tnio_basis_dim(choice.basis); i++) {
-            TRY(put_int(tnio_value_put(site, "state_labels", err), tnio_basis_state(choice.basis, i),
-                        i, err));
+            TRY(put_int(tnio_value_put(site, "state_labels", err),
+                        tnio_basis_state(choice.basis, i), i, err));
         }
         return TNIO_OK;
     }

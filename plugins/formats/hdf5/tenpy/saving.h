@@ -21,12 +21,12 @@ enum {
 typedef struct tenpy_saver {
     h5_writer h5;
     hid_t text_type, bool_type;
-    tnio_value *shared;   /* the paths of the object's immutable parts, by their content */
-    bool names_charges;   /* of the object being written */
-    bool has_plain_sites; /* for want of knowing better */
-    buffer guessed_site;  /* the first whose order of states is a guess */
+    tnio_value *shared;      /* the paths of the object's immutable parts, by their content */
+    bool names_charges;      /* of the object being written */
+    bool has_plain_sites;    /* for want of knowing better */
+    buffer guessed_site;     /* the first whose order of states is a guess */
     bool has_unknown_charge; /* in the object being written: one that no basis explains */
-    bool lacks_channels;  /* on an inner bond of an operator */
+    bool lacks_channels;     /* on an inner bond of an operator */
     uint32_t lost;
 } tenpy_saver;
 
@@ -92,8 +92,15 @@ tnio_status tenpy_save_array(tenpy_saver *self, const char *path, const tnio_ten
 
 /* Those with fermions come last. */
 typedef enum tenpy_site_class {
-    PLAIN_SITE, SPIN_HALF_SITE, SPIN_SITE, BOSON_SITE, CLOCK_SITE, FERMION_SITE, ELECTRON_SITE,
-    HOLE_SITE, NO_SITE
+    PLAIN_SITE,
+    SPIN_HALF_SITE,
+    SPIN_SITE,
+    BOSON_SITE,
+    CLOCK_SITE,
+    FERMION_SITE,
+    ELECTRON_SITE,
+    HOLE_SITE,
+    NO_SITE
 } tenpy_site_class;
 
 const char *tenpy_site_name(tenpy_site_class class);
@@ -112,7 +119,8 @@ void tenpy_site_choice_clear(tenpy_site_choice *self);
 /* By the option "site", else by the leg's basis or charges. */
 tnio_status tenpy_choose_site(const tnio_job *job, const tnio_leg *leg, tenpy_site_choice *out,
                               tnio_error **err);
-/* The Site that the tensor came with, if that is to be written and still describes `leg`; or NULL. */
+/* The Site that the tensor came with, if that is to be written and still describes `leg`; or NULL.
+ */
 tnio_status tenpy_own_site(const tnio_job *job, const tnio_tensor *site, const tnio_leg *leg,
                            const tnio_value **out, tnio_error **err);
 tnio_status tenpy_order_states(tnio_job *job, const tnio_tensor *site, int64_t axis, int64_t *order,

@@ -257,7 +257,8 @@ static void describe_statistics(const standard_site *self) {
         int64_t index = self->stored[state];
         add_diagonal(self, "Id", state, 1);
         add_diagonal(self, "JW", state, is_odd ? -1 : 1);
-        tnio_value_set_int(tnio_value_at(member(self, "perm"), index), self->class == SPIN_SITE ? self->dim - 1 - state : state, self->err);
+        tnio_value_set_int(tnio_value_at(member(self, "perm"), index),
+                           self->class == SPIN_SITE ? self->dim - 1 - state : state, self->err);
         tnio_value_set_float(tnio_value_at(member(self, "JW_exponent"), index), is_odd, self->err);
     }
     for (int64_t i = 0; i < COUNT_OF(odd); i++) {
