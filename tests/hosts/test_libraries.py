@@ -26,6 +26,9 @@ HDF5 += "long H5P_CLS_FILE_ACCESS_ID_g;"
 WIDE_BLAS = aborting("cblas_dgemm", "cblas_daxpy", "dgemm_", "dgesdd_") + dot_product("long long")
 ONE_ROUTINE = aborting("dgeqrf_")
 NARROW_BLAS = dot_product("int")
+# Like NumPy's, these have no routine under its usual name. A build for one CPU has no `gotoblas`.
+ONE_CPU_OPENBLAS = aborting("scipy_dgemm_", "blas_memory_alloc", "exec_blas")
+RENAMED_OPENBLAS = ONE_CPU_OPENBLAS + "void *gotoblas; void gotoblas_init(void) { abort(); }"
 # Its memory and libc's cannot be freed by the other.
 ALLOCATOR = """#include <stdlib.h>
 #include <string.h>
@@ -191,3 +194,40 @@ def test_a_wide_blas_under_the_name_of_ours_is_refused(host, our_blas):
     twin = compile_c("libtwin.so", source, "-shared", f"-Wl,-soname,{Path(our_blas).name}")
     printed = host("local", twin, "calculate")
     assert printed.startswith("plugin: ") and "libtwin.so does not have the 32-bit" in printed
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("source", [RENAMED_OPENBLAS, ONE_CPU_OPENBLAS], ids=["any CPU", "one CPU"])
+def test_a_renamed_openblas_is_not_called(host, numbers, source, way):
+    assert host("calculate", source=source, way=way) == numbers
+
+
+def test_a_renamed_openblas_beside_another_allocator(host, numbers):
+    assert host("calculate", source=ALLOCATOR + RENAMED_OPENBLAS, way="preloaded") == numbers
+
+
+@pytest.mark.parametrize("scope", ["local", "global"])
+def test_a_renamed_openblas_may_come_after_ours(host, numbers, our_blas, scope):
+    other = compile_c("libother.so", RENAMED_OPENBLAS, "-shared")
+    assert host(scope, our_blas, "global", other, "calculate") == numbers
+
+
+@pytest.mark.parametrize("scope", ["local", "global"])
+@pytest.mark.parametrize("routines", ["", NARROW_BLAS], ids=["renamed", "usual names"])
+def test_our_blas_is_refused_once_it_is_bound_to_another_copy(host, our_blas, routines, scope):
+    # Ours can start and stop with this one, but any calculation crashes.
+    source = "void *gotoblas; void gotoblas_init(void) {} void gotoblas_quit(void) {}" + routines
+    printed = host(scope, our_blas, "calculate", source=source)
+    assert printed.startswith("plugin: ") and "libown.so is a second copy of OpenBLAS" in printed
+
+
+def test_a_sanitizer_forbids_a_renamed_openblas(host):
+    printed = host("calculate", source=RENAMED_OPENBLAS, flags=["-fsanitize=address"])
+    assert printed.startswith("plugin: ") and "sanitizer" in printed
+    assert "libown.so is a second copy of OpenBLAS" in printed
+
+
+@pytest.mark.parametrize("flags", [[], ["-fsanitize=address"]])
+def test_our_own_openblas_is_no_second_copy(host, numbers, build, our_blas, flags):
+    lapacke = needed_by(build / "lib/libtnio_blas.so", "liblapacke")
+    assert host("calculate", flags=[*flags, "-Wl,--no-as-needed", our_blas, lapacke]) == numbers

@@ -31,6 +31,21 @@ static void *find_rival(void) {
     return NULL;
 }
 
+/* Every OpenBLAS exports its insides, also one that renames the routines, as NumPy's does. Two
+ * copies that share them crash. */
+static const char *const insides[] = {"gotoblas", "blas_memory_alloc"};
+
+/* An OpenBLAS whose names come first for the loader. It may be ours. */
+static void *find_copy(void) {
+    for (int64_t i = 0; i < COUNT_OF(insides); i++) {
+        void *found = dlsym(RTLD_DEFAULT, insides[i]);
+        if (found) {
+            return found;
+        }
+    }
+    return NULL;
+}
+
 static const char *file_of(const void *address) {
     Dl_info info;
     void *found = NULL;
@@ -51,6 +66,17 @@ static bool has_32_bits(void *dot_product) {
 static bool program_has_32_bits(void) {
     void *dot_product = dlsym(RTLD_DEFAULT, "ddot_");
     return dot_product && has_32_bits(dot_product);
+}
+
+/* A copy with the usual names takes all our calls, so it does not mix with ours. */
+static bool has_usual_names(const void *copy) {
+    void *library = dlopen(file_of(copy), RTLD_LAZY | RTLD_NOLOAD);
+    if (!library) {
+        return false;
+    }
+    bool has_them = dlsym(library, "ddot_") != NULL;
+    dlclose(library);
+    return has_them;
 }
 
 static int stop_at_either(struct dl_phdr_info *info, size_t size, void *pair) {
@@ -77,31 +103,55 @@ static bool is_bound_to(const void *rival, void *library) {
     return false;
 }
 
-static tnio_status refuse(const void *rival, const char *reason, tnio_error **err) {
-    const char *file = file_of(rival);
-    return FAIL(err, TNIO_ERR_PLUGIN,
-                "the BLAS in %s does not have the 32-bit integers (LP64) that tnio needs, and %s",
-                *file ? file : "this program", reason);
+/* Another OpenBLAS whose insides ours is bound to already. */
+static const void *find_mixed_copy(void *library) {
+    for (int64_t i = 0; i < COUNT_OF(insides); i++) {
+        const void *theirs = dlsym(RTLD_DEFAULT, insides[i]);
+        const void *ours = dlsym(library, insides[i]);
+        if (theirs && ours && theirs != ours && is_bound_to(theirs, library)) {
+            return theirs;
+        }
+    }
+    return NULL;
 }
 
+static tnio_status refuse(const void *rival, const char *fault, const char *reason,
+                          tnio_error **err) {
+    const char *file = file_of(rival);
+    return FAIL(err, TNIO_ERR_PLUGIN, "the BLAS in %s %s, and %s", *file ? file : "this program",
+                fault, reason);
+}
+
+/* Copies are checked before widths, since even a dot product may crash in a mixed OpenBLAS. */
 tnio_status open_apart(const char *path, void **library, tnio_error **err) {
+    static const char wide[] = "does not have the 32-bit integers (LP64) that tnio needs";
+    static const char second[] = "is a second copy of OpenBLAS";
+    static const char forbidden[] = "a sanitizer forbids keeping the two apart";
+    static const char mixed[] = "this program has mixed it with tnio's; load only one of them";
     void *rival = find_rival();
+    void *copy = find_copy();
     bool is_sanitized = dlsym(RTLD_DEFAULT, "__interceptor_dlopen") != NULL;
-    bool is_harmful = rival && !program_has_32_bits();
-    if (is_harmful && is_sanitized) {
-        return refuse(rival, "a sanitizer forbids keeping the two apart", err);
+    if (is_sanitized && copy && !has_usual_names(copy)) {
+        return refuse(copy, second, forbidden, err);
     }
-    int depth = rival && !is_sanitized ? RTLD_DEEPBIND : 0;
-    *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE | depth);
+    if (is_sanitized && rival && !program_has_32_bits()) {
+        return refuse(rival, wide, forbidden, err);
+    }
+    bool is_deep = (rival || copy) && !is_sanitized;
+    *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE | (is_deep ? RTLD_DEEPBIND : 0));
     if (!*library) {
         return FAIL(err, TNIO_ERR_PLUGIN, "BLAS and LAPACK cannot be loaded: %s", dlerror());
     }
-    void *dot_product = dlsym(*library, "ddot_");
-    if (is_harmful && is_bound_to(rival, *library)) {
-        return refuse(rival, "this program has mixed it with tnio's; load only one of them", err);
+    const void *mixed_copy = is_deep ? find_mixed_copy(*library) : NULL;
+    if (mixed_copy) {
+        return refuse(mixed_copy, second, mixed, err);
     }
+    if (rival && is_bound_to(rival, *library) && !program_has_32_bits()) {
+        return refuse(rival, wide, mixed, err);
+    }
+    void *dot_product = dlsym(*library, "ddot_");
     if (dot_product && !has_32_bits(dot_product)) {
-        return refuse(dot_product, "it takes the place of tnio's, whose name it has", err);
+        return refuse(dot_product, wide, "it takes the place of tnio's, whose name it has", err);
     }
     return TNIO_OK;
 }

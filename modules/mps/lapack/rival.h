@@ -1,5 +1,5 @@
 /* Keeps our BLAS apart from one that the program has. Its names come first for the loader, and if
- * its integers have 64 bits, a call with ours crashes. */
+ * its integers have 64 bits or it is another copy of OpenBLAS, a call with ours crashes. */
 #ifndef TNIO_MPS_RIVAL_H
 #define TNIO_MPS_RIVAL_H
 
