@@ -1,5 +1,5 @@
 """Dicts and lists that refuse every edit. They are real ones, so they compare and go to JSON as
-plain ones do, and their copies and pickles are plain."""
+plain ones do, and their copies, their pickles and what TeNPy saves of them are plain."""
 
 import copy
 from typing import Any, NoReturn
@@ -17,6 +17,13 @@ def _thaw(self: Any) -> Any:
     return copy.deepcopy(self)
 
 
+def _mark_plain(group: Any, kind: str) -> None:
+    """TeNPy has named our class in the group, and would need it to load the file. Without a
+    `save_hdf5` it falls back to `__reduce__`, whose items it loses."""
+    group.attrs["type"] = kind
+    del group.attrs["class"], group.attrs["module"]
+
+
 class FrozenDict(dict[str, Any]):
     __slots__ = ()
     __setitem__ = __delitem__ = __ior__ = _refuse
@@ -25,6 +32,9 @@ class FrozenDict(dict[str, Any]):
 
     def __reduce__(self) -> Any:
         return dict, (), None, None, iter(self.items())
+
+    def save_hdf5(self, saver: Any, group: Any, path: str) -> None:
+        _mark_plain(group, saver.save_dict_content(self, group, path))
 
 
 class FrozenList(list[Any]):
@@ -35,6 +45,10 @@ class FrozenList(list[Any]):
 
     def __reduce__(self) -> Any:
         return list, (), None, iter(self)
+
+    def save_hdf5(self, saver: Any, group: Any, path: str) -> None:
+        saver.save_iterable_content(self, group, path)
+        _mark_plain(group, "list")
 
 
 def freeze(data: dict[str, Any]) -> FrozenDict:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import warnings
 
+import h5py
 import numpy as np
 import pytest
 import quimb.tensor as qtn
@@ -174,6 +175,24 @@ def test_a_wide_edge_is_not_cut_off_for_quimb(edges):
     chain = package.Chain([np.ones((edges[0], 2, 3)), np.ones((3, 2, edges[1]))])
     with pytest.raises(package.UnsupportedError, match="edges"):
         package.to_quimb(chain)
+
+
+def marks_in(path):
+    with h5py.File(path) as file:
+        marks = {"/": dict(file.attrs)}
+        file.visititems(lambda name, member: marks.update({name: dict(member.attrs)}))
+    return marks
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("wrap", [lambda x: x, lambda x: {"p": x["p"], "grid": x["grid"]}])
+def test_tenpy_saves_attributes_as_plain_data(wrap):
+    plain = {"p": {"U": 1.5, "terms": [{"a/b": None}, {}, []]}, "grid": [[1, 2], ["x"]]}
+    package.save("a.tnio", package.Document({"x": np.ones(2)}, plain))
+    hdf5_io.save(wrap(package.open("a.tnio").attributes), "frozen.h5")
+    hdf5_io.save(plain, "plain.h5")
+    assert hdf5_io.load("frozen.h5") == plain
+    assert marks_in("frozen.h5") == marks_in("plain.h5")
 
 
 def test_a_killed_dmrg_resumes_to_the_same_energy(tnio, root):

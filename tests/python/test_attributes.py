@@ -72,6 +72,16 @@ def test_they_are_plain_data_to_a_reader(owner):
     assert OWNERS[owner](attributes).attributes == PLAIN
 
 
+def test_numpy_saves_them_as_plain_data():
+    attributes = OWNERS["document"](GIVEN).attributes
+    np.savez("a.npz", **attributes)
+    with np.load("a.npz", allow_pickle=True) as saved:
+        params = saved["params"].item()
+        assert np.array_equal(saved["grid"], np.eye(2))
+    assert params == PLAIN["params"]
+    assert {type(part) for part in containers(params)} == {dict, list}
+
+
 @pytest.mark.parametrize(
     "duplicate",
     [copy.copy, copy.deepcopy, lambda x: x.copy(), lambda x: pickle.loads(pickle.dumps(x))],
