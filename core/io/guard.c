@@ -90,16 +90,27 @@ static tnio_status open_replaced(const tnio_job *job, tnio_input *target, tnio_d
     return TNIO_OK;
 }
 
+static bool has_object(const tnio_document *document, const char *path) {
+    return tnio_document_tensor(document, path, NULL) || tnio_document_chain(document, path, NULL);
+}
+
 /* What was read may be saved under another name, or dropped on purpose. */
 static void find_unsaved_objects(const tnio_document *old, const tnio_document *document,
                                  const tnio_value *read_paths, losses *lost) {
     for (int64_t i = 0; read_paths && i < document_length(old); i++) {
         const char *path = document_object(old, i)->path;
-        if (!tnio_value_get(read_paths, path) && !tnio_document_tensor(document, path, NULL) &&
-            !tnio_document_chain(document, path, NULL)) {
+        if (!tnio_value_get(read_paths, path) && !has_object(document, path)) {
             add_loss(lost, "", path);
         }
     }
+}
+
+static bool has_every_object(const tnio_document *document, const tnio_document *old) {
+    bool has_all = true;
+    for (int64_t i = 0; has_all && i < document_length(old); i++) {
+        has_all = has_object(document, document_object(old, i)->path);
+    }
+    return has_all;
 }
 
 static void find_unsaved_attributes(const tnio_document *old, const tnio_document *document,
@@ -124,10 +135,9 @@ static tnio_status check_source_is_kept(const save_guard *self, const tnio_job *
     }
     const tnio_value *read_paths = tnio_value_get(read, "objects");
     const char *skipped = keeps_target(job) ? NULL : text_member(read, "loss");
-    /* A new document with attributes of its own may drop old ones, if its maker has seen those. */
-    bool may_miss_attributes =
-        tnio_value_type(read) != TNIO_NULL && !self->is_in_place &&
-        (read_paths || int_member(read, "hidden") || tnio_value_count(&document->attributes) == 0);
+    bool was_unseen = read_paths || int_member(read, "hidden");
+    bool may_miss_attributes = tnio_value_type(read) != TNIO_NULL && !self->is_in_place &&
+                               (was_unseen || tnio_value_count(&document->attributes) == 0);
     if (!read_paths && !skipped && !may_miss_attributes) {
         return TNIO_OK;
     }
@@ -142,7 +152,8 @@ static tnio_status check_source_is_kept(const save_guard *self, const tnio_job *
         return is_new_part ? TNIO_OK : fail_unreadable(&failure, err);
     }
     find_unsaved_objects(old, document, read_paths, &lost);
-    if (may_miss_attributes) {
+    /* The same objects without any attributes have most likely been through a plain dict. */
+    if (may_miss_attributes && (was_unseen || has_every_object(document, old))) {
         find_unsaved_attributes(old, document, &lost);
     }
     if (!keeps_target(job) && (skipped || loss)) {
