@@ -102,6 +102,8 @@ static tnio_status print_tensor(const tnio_value *object, bool has_charges, tnio
     return TNIO_OK;
 }
 
+static const double DECADES_PER_BIT = 0.30102999566398120;
+
 static void print_form(const tnio_value *object) {
     SCOPED_BUFFER(line);
     buffer_append_text(&line, text_member(object, "form"));
@@ -118,9 +120,14 @@ static void print_form(const tnio_value *object) {
                       int_member(object, "weighted_bonds"),
                       int_member(object, "weighted_bonds") == 1 ? "" : "s");
     }
-    double real = tnio_value_float(tnio_value_at(tnio_value_get(object, "prefactor"), 0));
-    double imaginary = tnio_value_float(tnio_value_at(tnio_value_get(object, "prefactor"), 1));
-    if (real != 1 || imaginary != 0) {
+    int64_t exponent = int_member(object, "prefactor_exponent");
+    const tnio_value *pair = tnio_value_get(object, exponent ? "prefactor_mantissa" : "prefactor");
+    double real = tnio_value_float(tnio_value_at(pair, 0));
+    double imaginary = tnio_value_float(tnio_value_at(pair, 1));
+    if (exponent != 0) {
+        buffer_printf(&line, "; prefactor (%.12g%+.12gi) * 2^%" PRId64 ", about 10^%.0f", real,
+                      imaginary, exponent, (double)exponent * DECADES_PER_BIT);
+    } else if (real != 1 || imaginary != 0) {
         buffer_printf(&line, imaginary != 0 ? "; prefactor %.12g%+.12gi" : "; prefactor %.12g",
                       real, imaginary);
     }

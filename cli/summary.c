@@ -131,8 +131,13 @@ static void summarise_form(const tnio_chain *chain, tnio_value *out, tnio_error 
         put_int(out, "right_start", b, err);
     }
     double prefactor[2];
-    tnio_chain_prefactor(chain, &prefactor[0], &prefactor[1]);
-    tnio_value *pair = put_list(out, "prefactor", err);
+    int64_t exponent = 0;
+    tnio_chain_scaled_prefactor(chain, &prefactor[0], &prefactor[1], &exponent);
+    if (exponent != 0) {
+        tnio_value_set_null(tnio_value_put(out, "prefactor", err), err);
+        put_int(out, "prefactor_exponent", exponent, err);
+    }
+    tnio_value *pair = put_list(out, exponent != 0 ? "prefactor_mantissa" : "prefactor", err);
     tnio_value_set_float(tnio_value_push(pair, err), prefactor[0], err);
     tnio_value_set_float(tnio_value_push(pair, err), prefactor[1], err);
     if (tnio_chain_kind(chain) == TNIO_MPO) {

@@ -3,8 +3,7 @@
 #include "core/convert/steps.h"
 #include "support/form.h"
 
-/* Replaces a site, which is then no isometry. */
-static void rescale_site(shaping *self, tnio_chain *chain, int64_t index, tnio_tensor *tensor) {
+void replace_scaled_site(shaping *self, tnio_chain *chain, int64_t index, tnio_tensor *tensor) {
     int64_t left_end = 0;
     int64_t right_start = 0;
     claimed_isometries(chain, &left_end, &right_start);
@@ -43,17 +42,17 @@ static tnio_status absorb_bond(shaping *self, tnio_chain *chain, int64_t bond, t
     tnio_tensor *product = NULL;
     TRY(chain_leg(chain, bond, TNIO_LEFT) ? TNIO_OK : standardise_site(self, chain, bond, err));
     if (right->weights->layout->rank == 1) {
-        TRY(weigh_axis(right->tensor, tnio_chain_axis(chain, bond, TNIO_LEFT), right->weights,
-                       exponent, &product, err));
-    } else if (exponent != 1) {
+        return absorb_vector(self, chain, bond, err);
+    }
+    if (exponent != 1) {
         return FAIL(
             err, TNIO_ERR_UNSUPPORTED,
             "they are a matrix, as in the middle of a sweep, and the state needs its power %g",
             exponent);
-    } else {
-        TRY(multiply_site(self, chain, bond, &product, err));
     }
-    rescale_site(self, chain, bond, product);
+    TRY(level_matrix(self, chain, bond, err));
+    TRY(multiply_site(self, chain, bond, &product, err));
+    replace_scaled_site(self, chain, bond, product);
     return TNIO_OK;
 }
 
@@ -68,6 +67,8 @@ static tnio_status invert_matrices(shaping *self, tnio_chain *chain, tnio_error 
     if (needed) {
         TRY_AT(shaping_call(self, "tnio.invert_weights", chain, &inverted, err), err,
                "cannot invert the matrices on its bonds");
+        TRY(tnio_chain_set_scaled_prefactor(chain, inverted->prefactor[0], inverted->prefactor[1],
+                                            inverted->prefactor_exponent, err));
     }
     for (int64_t i = 0; needed && i < chain_length(chain); i++) {
         const site *from = chain_site(inverted, i);
@@ -104,22 +105,6 @@ tnio_status absorb_weights(shaping *self, tnio_chain *chain, tnio_error **err) {
                ? shaping_note(self, err,
                               "the bond weights (Schmidt values) are now inside the sites")
                : TNIO_OK;
-}
-
-tnio_status absorb_prefactor(shaping *self, tnio_chain *chain, tnio_error **err) {
-    if (!chain_has_prefactor(chain)) {
-        return TNIO_OK;
-    }
-    if (chain_length(chain) == 0) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED, "it has a prefactor, and no site to put it in");
-    }
-    int64_t center = 0;
-    claimed_isometries(chain, &center, &(int64_t){0});
-    center = min_i64(center, chain_length(chain) - 1);
-    tnio_tensor *scaled = NULL;
-    TRY(scale_tensor(chain_site(chain, center)->tensor, chain->prefactor, &scaled, err));
-    rescale_site(self, chain, center, scaled);
-    return tnio_chain_set_prefactor(chain, 1, 0, err);
 }
 
 bool is_open_mpo(const tnio_chain *chain) {

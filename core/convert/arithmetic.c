@@ -1,8 +1,9 @@
 /* The few sums and products that reshaping needs. They work on any scalar type, through pairs of
  * doubles, a block at a time. */
-#include <math.h>
+#include <float.h>
 
 #include "core/convert/derived.h"
+#include "core/convert/range.h"
 #include "core/model/scalar.h"
 #include "core/model/strided.h"
 
@@ -24,11 +25,23 @@ static tnio_status store(const tnio_tensor *result, const pair *values, int64_t 
     return scalar_from_pairs(result->scalar, (const double *)values, count, target, err);
 }
 
-static tnio_status result_type(const tnio_tensor *a, const tnio_tensor *b, int32_t least_class,
-                               const tnio_scalar_type **out, tnio_error **err) {
-    TRY(tnio_tensor_check_plugins(a, err));
-    TRY(tnio_tensor_check_plugins(b, err));
-    return scalar_common(a->layout->symmetry->ctx, a->scalar, b->scalar, least_class, out, err);
+static bool is_finite(pair x) {
+    return fabs(x.re) <= DBL_MAX && fabs(x.im) <= DBL_MAX;
+}
+
+static tnio_status fail_overflow(const tnio_tensor *result, tnio_error **err) {
+    return FAIL(err, TNIO_ERR_OVERFLOW, "a number lies outside the range of %s", result->scalar_id);
+}
+
+static bool is_all_zero(const tnio_scalar_type *type, const char *data, int64_t size) {
+    for (int64_t done = 0; done < size; done += type->size) {
+        pair value;
+        type->to_pairs(data + done, 1, (double *)&value);
+        if (value.re != 0 || value.im != 0) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static tnio_status compute_cast(const void *settings, const tnio_tensor *source,
@@ -40,6 +53,13 @@ static tnio_status compute_cast(const void *settings, const tnio_tensor *source,
                                 data + block_offset(result, block),
                                 block_size(source, block) / source->scalar_size, err),
                err, "block %" PRId64, block);
+    }
+    bool vanishes = is_all_zero(result->scalar, data, result->size);
+    for (int64_t block = 0; vanishes && block < source->layout->num_blocks; block++) {
+        if (!is_all_zero(source->scalar, block_data(source, block), block_size(source, block))) {
+            return FAIL(err, TNIO_ERR_OVERFLOW, "as %s, all numbers of a tensor would be zero",
+                        result->scalar_id);
+        }
     }
     return TNIO_OK;
 }
@@ -55,18 +75,46 @@ tnio_status cast_tensor(const tnio_tensor *source, const tnio_scalar_type *to, t
                          (derivation){compute_cast, source, NULL, NULL}, out, err);
 }
 
+typedef struct multiplier {
+    scaled exact;
+    pair plain;
+    bool is_plain; /* whether `plain` has its value */
+} multiplier;
+
+typedef struct factor_list {
+    int64_t axis, bonds[2], count;
+    multiplier items[];
+} factor_list;
+
+/* Only the last step can leave the range of a double. */
+static pair times_scaled(pair x, scaled by) {
+    scaled own = scaled_of(x.re, x.im, 0);
+    pair product =
+        times((pair){creal(own.value), cimag(own.value)}, (pair){creal(by.value), cimag(by.value)});
+    return (pair){scale_by(product.re, own.exponent + by.exponent),
+                  scale_by(product.im, own.exponent + by.exponent)};
+}
+
 /* Element i of the block is multiplied by factors[i / stride % period]. */
-static tnio_status scale_block(const tnio_tensor *source, int64_t block, const pair *factors,
+static tnio_status scale_block(const tnio_tensor *source, int64_t block, const multiplier *factors,
                                int64_t stride, int64_t period, const tnio_tensor *result,
-                               char *data, tnio_error **err) {
+                               char *data, bool *underflows, tnio_error **err) {
     int64_t count = block_size(source, block) / source->scalar_size;
+    double least = fmax(scale_by(1, span_of_type(result->scalar).low), DBL_MIN);
     for (int64_t done = 0, index = 0, left = stride; done < count; done += STEP) {
         pair values[STEP];
         int64_t step = min_i64(count - done, STEP);
         source->scalar->to_pairs(block_data(source, block) + done * source->scalar_size, step,
                                  (double *)values);
         for (int64_t i = 0; i < step; i++) {
-            values[i] = times(values[i], factors[index]);
+            const multiplier *by = &factors[index];
+            pair x = values[i];
+            values[i] = by->is_plain ? times(x, by->plain) : times_scaled(x, by->exact);
+            if (!is_finite(values[i]) && is_finite(x) && isfinite(cabs(by->exact.value))) {
+                return fail_overflow(result, err);
+            }
+            *underflows |=
+                fabs(values[i].re) + fabs(values[i].im) < least && (x.re != 0 || x.im != 0);
             if (--left == 0) {
                 left = stride;
                 index = index + 1 == period ? 0 : index + 1;
@@ -78,97 +126,78 @@ static tnio_status scale_block(const tnio_tensor *source, int64_t block, const p
     return TNIO_OK;
 }
 
-static tnio_status compute_scaled(const void *factor, const tnio_tensor *source,
+static tnio_status check_bonds_survive(const factor_list *how, const tnio_tensor *source,
+                                       const tnio_tensor *result, tnio_error **err) {
+    SCOPED_ARRAY(int64_t, powers);
+    powers = allocate_array(how->count, sizeof *powers);
+    if (!powers) {
+        return FAIL_MEMORY(err);
+    }
+    for (int64_t i = 0; i < how->count; i++) {
+        scaled own = how->items[i].exact;
+        powers[i] = own.value == 0 ? NO_EXPONENT : own.exponent;
+    }
+    for (int64_t i = 0; i < COUNT_OF(how->bonds); i++) {
+        TRY(check_no_index_vanishes(source, (axis_powers){how->axis, powers}, how->bonds[i],
+                                    result->scalar, err));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status compute_scaled(const void *settings, const tnio_tensor *source,
                                   const tnio_tensor *unused, const tnio_tensor *result, char *data,
                                   tnio_error **err) {
     (void)unused;
-    for (int64_t block = 0; block < source->layout->num_blocks; block++) {
-        TRY(scale_block(source, block, factor, INT64_MAX, 1, result, data, err));
-    }
-    return TNIO_OK;
-}
-
-tnio_status scale_tensor(const tnio_tensor *source, const double factor[2], tnio_tensor **out,
-                         tnio_error **err) {
-    const tnio_scalar_type *type = NULL;
-    TRY(result_type(source, source, factor[1] != 0 ? TNIO_COMPLEX : TNIO_REAL, &type, err));
-    pair *settings = copy_array(&(pair){factor[0], factor[1]}, 1, sizeof(pair));
-    TRY(settings ? TNIO_OK : FAIL_MEMORY(err));
-    return derive_tensor(source->layout, type, source->order,
-                         (derivation){compute_scaled, source, NULL, settings}, out, err);
-}
-
-typedef struct weighing {
-    int64_t axis;
-    double exponent;
-} weighing;
-
-/* The first index of each sector. */
-static int64_t *sector_starts(const tnio_leg *leg) {
-    int64_t *starts = allocate_array(leg->num_sectors, sizeof *starts);
-    for (int64_t i = 1; starts && i < leg->num_sectors; i++) {
-        starts[i] = starts[i - 1] + leg->dims[i - 1];
-    }
-    return starts;
-}
-
-static tnio_status read_powers(const tnio_tensor *weights, double exponent, pair *out,
-                               tnio_error **err) {
-    const layout *vector = weights->layout;
+    const factor_list *how = settings;
     SCOPED_ARRAY(int64_t, starts);
-    starts = sector_starts(vector->legs[0]);
-    TRY(starts ? TNIO_OK : FAIL_MEMORY(err));
-    for (int64_t block = 0; block < vector->num_blocks; block++) {
-        int64_t sector = layout_key(vector, block)[0];
-        weights->scalar->to_pairs(block_data(weights, block), vector->legs[0]->dims[sector],
-                                  (double *)(out + starts[sector]));
+    starts = how->axis >= 0 ? sector_starts(source->layout->legs[how->axis]) : NULL;
+    if (how->axis >= 0 && !starts) {
+        return FAIL_MEMORY(err);
     }
-    for (int64_t i = 0; exponent != 1 && i < vector->legs[0]->dim; i++) {
-        if (out[i].im != 0 || (out[i].re < 0 && exponent != floor(exponent))) {
-            return FAIL(err, TNIO_ERR_UNSUPPORTED,
-                        "weight %" PRId64 " is negative or complex, so it has no power %g", i,
-                        exponent);
+    bool underflows = false;
+    for (int64_t block = 0; block < source->layout->num_blocks; block++) {
+        const multiplier *own = how->items;
+        int64_t stride = INT64_MAX;
+        int64_t period = 1;
+        if (starts) {
+            int64_t shape[MAX_RANK];
+            int64_t strides[MAX_RANK];
+            layout_shape(source->layout, block, shape);
+            packed_strides(source->layout->rank, shape, source->order, strides);
+            own += starts[layout_key(source->layout, block)[how->axis]];
+            stride = strides[how->axis];
+            period = shape[how->axis];
         }
-        out[i].re = out[i].re == 0 ? 0 : pow(out[i].re, exponent);
+        TRY(scale_block(source, block, own, stride, period, result, data, &underflows, err));
     }
-    return TNIO_OK;
+    return underflows ? check_bonds_survive(how, source, result, err) : TNIO_OK;
 }
 
-static tnio_status compute_weighed(const void *settings, const tnio_tensor *source,
-                                   const tnio_tensor *weights, const tnio_tensor *result,
-                                   char *data, tnio_error **err) {
-    const weighing *how = settings;
-    const tnio_leg *leg = source->layout->legs[how->axis];
-    SCOPED_ARRAY(pair, factors);
-    SCOPED_ARRAY(int64_t, starts);
-    factors = allocate_array(leg->dim, sizeof *factors);
-    starts = sector_starts(leg);
-    TRY(factors && starts ? read_powers(weights, how->exponent, factors, err) : FAIL_MEMORY(err));
-    for (int64_t block = 0; block < source->layout->num_blocks; block++) {
-        int64_t shape[MAX_RANK];
-        int64_t strides[MAX_RANK];
-        layout_shape(source->layout, block, shape);
-        packed_strides(source->layout->rank, shape, source->order, strides);
-        const pair *own = factors + starts[layout_key(source->layout, block)[how->axis]];
-        TRY(scale_block(source, block, own, strides[how->axis], shape[how->axis], result, data,
-                        err));
+tnio_status scale_tensor(const tnio_tensor *source, scaling how, tnio_tensor **out,
+                         tnio_error **err) {
+    int64_t count = how.axis < 0 ? 1 : source->layout->legs[how.axis]->dim;
+    SCOPED_ARRAY(factor_list, list);
+    TRY(tnio_tensor_check_plugins(source, err));
+    list = allocate_array((int64_t)sizeof *list + count * (int64_t)sizeof(multiplier), 1);
+    if (!list) {
+        return FAIL_MEMORY(err);
     }
-    return TNIO_OK;
-}
-
-static tnio_status derive_on_axis(layout *structure, derivation how, weighing settings,
-                                  tnio_tensor **out, tnio_error **err) {
+    *list = (factor_list){how.axis, {how.bonds[0], how.bonds[1]}, count};
+    bool is_complex = false;
+    for (int64_t i = 0; i < count; i++) {
+        scaled own = how.factors[i];
+        list->items[i] = (multiplier){
+            own,
+            {scale_by(creal(own.value), own.exponent), scale_by(cimag(own.value), own.exponent)},
+            llabs(own.exponent) < DBL_MAX_EXP - DBL_MANT_DIG};
+        is_complex |= cimag(own.value) != 0;
+    }
     const tnio_scalar_type *type = NULL;
-    TRY(result_type(how.first, how.second, TNIO_REAL, &type, err));
-    how.settings = copy_array(&settings, 1, sizeof settings);
-    return how.settings ? derive_tensor(structure, type, how.first->order, how, out, err)
-                        : FAIL_MEMORY(err);
-}
-
-tnio_status weigh_axis(const tnio_tensor *source, int64_t axis, const tnio_tensor *weights,
-                       double exponent, tnio_tensor **out, tnio_error **err) {
-    return derive_on_axis(source->layout, (derivation){compute_weighed, source, weights, NULL},
-                          (weighing){axis, exponent}, out, err);
+    TRY(scalar_common(source->layout->symmetry->ctx, source->scalar,
+                      how.least ? how.least : source->scalar, is_complex ? TNIO_COMPLEX : TNIO_REAL,
+                      &type, err));
+    return derive_tensor(source->layout, type, source->order,
+                         (derivation){compute_scaled, source, NULL, TAKE(list)}, out, err);
 }
 
 static tnio_status block_as_pairs(const tnio_tensor *tensor, int64_t block, buffer *out,
@@ -212,10 +241,25 @@ static tnio_status add_product(const tnio_tensor *matrix, int64_t factor, const 
     return TNIO_OK;
 }
 
+/* Refuses a product in which a term could overflow, or all terms of a row underflow. */
+static tnio_status check_product(const tnio_tensor *source, int64_t axis, const tnio_tensor *matrix,
+                                 const tnio_tensor *result, tnio_error **err) {
+    int64_t inner = matrix->layout->legs[1]->dim;
+    SCOPED_ARRAY(span, terms);
+    SCOPED_ARRAY(int64_t, peaks);
+    TRY(measure_peaks(source, axis, &peaks, err));
+    TRY(measure_spans(matrix, (axis_powers){1, peaks}, -1, &terms, err));
+    if (terms[0].high > DBL_MAX_EXP - 2 - ilogb((double)inner + 1)) {
+        return fail_overflow(result, err);
+    }
+    return check_no_index_vanishes(matrix, (axis_powers){1, peaks}, 0, result->scalar, err);
+}
+
 static tnio_status compute_product(const void *settings, const tnio_tensor *source,
                                    const tnio_tensor *matrix, const tnio_tensor *result, char *data,
                                    tnio_error **err) {
-    int64_t axis = ((const weighing *)settings)->axis;
+    int64_t axis = *(const int64_t *)settings;
+    TRY(check_product(source, axis, matrix, result, err));
     for (int64_t block = 0; block < result->layout->num_blocks; block++) {
         int64_t count = block_size(result, block) / result->scalar_size;
         int64_t key[MAX_RANK];
@@ -247,8 +291,13 @@ tnio_status multiply_axis(const tnio_tensor *source, int64_t axis, const tnio_te
     TRY(tnio_sector_add(old->symmetry, old->flux, matrix->layout->flux, flux, err));
     TRY(layout_new(old->symmetry, old->rank, legs, flux, &structure, err));
     TRY(layout_set_all_blocks(structure, INT64_MAX, err));
-    return derive_on_axis(structure, (derivation){compute_product, source, matrix, NULL},
-                          (weighing){axis, 1}, out, err);
+    const tnio_scalar_type *type = NULL;
+    TRY(tnio_tensor_check_plugins(source, err));
+    TRY(tnio_tensor_check_plugins(matrix, err));
+    TRY(scalar_common(old->symmetry->ctx, source->scalar, matrix->scalar, TNIO_REAL, &type, err));
+    derivation how = {compute_product, source, matrix, copy_array(&axis, 1, sizeof axis)};
+    return how.settings ? derive_tensor(structure, type, source->order, how, out, err)
+                        : FAIL_MEMORY(err);
 }
 
 static tnio_status compute_sum(const void *settings, const tnio_tensor *a, const tnio_tensor *b,
@@ -262,7 +311,11 @@ static tnio_status compute_sum(const void *settings, const tnio_tensor *a, const
         pair *x = first.data;
         const pair *y = second.data;
         for (int64_t i = 0; i < BUFFER_COUNT(&first, pair); i++) {
-            x[i] = (pair){x[i].re + y[i].re, x[i].im - y[i].im};
+            pair sum = {x[i].re + y[i].re, x[i].im - y[i].im};
+            if (!is_finite(sum) && is_finite(x[i]) && is_finite(y[i])) {
+                return fail_overflow(result, err);
+            }
+            x[i] = sum;
         }
         TRY(store(result, x, BUFFER_COUNT(&first, pair), data + block_offset(result, block), err));
     }

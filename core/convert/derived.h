@@ -3,6 +3,7 @@
 #define TNIO_CORE_DERIVED_H
 
 #include "core/model/tensor.h"
+#include "support/scaled.h"
 
 typedef struct derivation {
     /* Fills `data`, which is zeroed. The sources are in memory; `second` may be NULL. */
@@ -18,15 +19,20 @@ typedef struct derivation {
 tnio_status derive_tensor(layout *structure, const tnio_scalar_type *scalar, int32_t order,
                           derivation how, tnio_tensor **out, tnio_error **err);
 
-/* These give the source itself where nothing changes. */
+/* It gives the source itself where nothing changes. Reading fails if all numbers become zero. */
 tnio_status cast_tensor(const tnio_tensor *source, const tnio_scalar_type *to, tnio_tensor **out,
                         tnio_error **err);
-tnio_status scale_tensor(const tnio_tensor *source, const double factor[2], tnio_tensor **out,
+
+typedef struct scaling {
+    int64_t axis;
+    const scaled *factors;         /* one for each index of the axis, or one if that is negative */
+    const tnio_scalar_type *least; /* which the result's type holds; may be NULL */
+    int64_t bonds[2];              /* axes on which no index may vanish, or -1 */
+} scaling;
+
+/* Reading the results of these three fails if numbers leave the range of their type. */
+tnio_status scale_tensor(const tnio_tensor *source, scaling how, tnio_tensor **out,
                          tnio_error **err);
-/* Multiplies index i of `axis` by weights[i]^exponent. Zero weights give zero, as in a
- * pseudo-inverse. */
-tnio_status weigh_axis(const tnio_tensor *source, int64_t axis, const tnio_tensor *weights,
-                       double exponent, tnio_tensor **out, tnio_error **err);
 /* Contracts the matrix's second leg with `axis`, which becomes its first. Bosonic Abelian only. */
 tnio_status multiply_axis(const tnio_tensor *source, int64_t axis, const tnio_tensor *matrix,
                           tnio_tensor **out, tnio_error **err);

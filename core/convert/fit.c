@@ -238,6 +238,7 @@ static tnio_status fit_object(const fitting *self, object *original, tnio_docume
                     .target = self->target,
                     .holds = self->can.holds,
                     .needs = self->can.needs,
+                    .scalar = self->scalar,
                     .order_basis =
                         tnio_job_option(self->job, "basis") ? NULL : self->can.order_basis};
     __attribute__((cleanup(object_clear))) object relabelled = {.path = original->path};

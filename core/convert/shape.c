@@ -390,9 +390,10 @@ tnio_status shape_chain(shaping *self, tnio_chain *chain, tnio_error **err) {
     TRY((needs & TNIO_NEEDS_NO_WEIGHTS) || changes_bonds ? absorb_weights(self, chain, err)
                                                          : TNIO_OK);
     TRY(closes ? close_edges(self, chain, err) : TNIO_OK);
-    TRY((needs & TNIO_NEEDS_NO_PREFACTOR) || (closes && chain->plus_hc)
-            ? absorb_prefactor(self, chain, err)
-            : TNIO_OK);
+    if ((needs & TNIO_NEEDS_NO_PREFACTOR) || (closes && chain->plus_hc) ||
+        (chain->prefactor_exponent != 0 && !(self->holds & TNIO_HOLDS_SCALED_PREFACTOR))) {
+        TRY(absorb_prefactor(self, chain, err));
+    }
     TRY(needs & TNIO_NEEDS_DENSE ? make_dense(self, chain, err) : TNIO_OK);
     TRY(closes && chain->plus_hc ? add_hermitian_conjugate(self, chain, err) : TNIO_OK);
     TRY(moves_flux ? move_flux_to_edge(self, chain, err) : TNIO_OK);

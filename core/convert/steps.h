@@ -17,12 +17,9 @@ typedef struct shaping {
     uint32_t holds, needs;
     uint32_t preferred; /* those of `needs` that the format can do without */
     int32_t (*order_basis)(const tnio_job *, const tnio_tensor *, int64_t, int64_t *);
+    const tnio_scalar_type *scalar; /* that the user asks for, or NULL */
     bool changed;
 } shaping;
-
-static inline bool has_plain_charges(const tnio_symmetry *symmetry) {
-    return symmetry->is_abelian && !symmetry->is_fermionic;
-}
 
 static inline bool is_bond(int32_t role) {
     return role == TNIO_LEFT || role == TNIO_RIGHT;
@@ -57,6 +54,15 @@ tnio_status change_basis(shaping *self, tnio_chain *chain, tnio_error **err);
 tnio_status order_basis(const shaping *self, const int32_t *roles, tensor_edit *edit,
                         tnio_error **err);
 
+/* Replaces a site, which is then no isometry, and takes `tensor` over. */
+void replace_scaled_site(shaping *self, tnio_chain *chain, int64_t index, tnio_tensor *tensor);
+/* Multiplies the missing power of a vector of weights into the site after its bond. What that has
+ * no room for goes to the prefactor and to the site before. */
+tnio_status absorb_vector(shaping *self, tnio_chain *chain, int64_t bond, tnio_error **err);
+/* Scales a matrix of weights against the prefactor, if its product with the site would be extreme.
+ * The bond's ends must agree. */
+tnio_status level_matrix(shaping *self, tnio_chain *chain, int64_t bond, tnio_error **err);
+/* It may change the prefactor. */
 tnio_status absorb_weights(shaping *self, tnio_chain *chain, tnio_error **err);
 tnio_status absorb_prefactor(shaping *self, tnio_chain *chain, tnio_error **err);
 /* Whether it has channels, a wide edge or an implied conjugate. */

@@ -163,6 +163,9 @@ static tnio_status describe_chain(const tnio_chain *self, bool for_comparing, tn
     if (chain_has_prefactor(self) || signbit(self->prefactor[1])) {
         put_pair(out, "prefactor", self->prefactor[0], self->prefactor[1], err);
     }
+    if (self->prefactor_exponent != 0) {
+        put_int(out, "!prefactor_exponent", self->prefactor_exponent, err);
+    }
     describe_channels(self, "id_left", offsetof(channels, id_left), out, err);
     describe_channels(self, "id_right", offsetof(channels, id_right), out, err);
     put_flag(out, "plus_hc", self->plus_hc, err);

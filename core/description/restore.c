@@ -90,20 +90,25 @@ static void read_pair(const tnio_value *map, const char *key, double *pair, tnio
     }
 }
 
-static tnio_status check_map(const tnio_value *map, tnio_error **err) {
+/* `known` lists the required keys that the map may have, with spaces between. */
+static tnio_status check_map_with(const tnio_value *map, const char *known, tnio_error **err) {
     TRY(tnio_error_status(*err));
     if (tnio_value_type(map) != TNIO_MAP) {
         return FAIL(err, TNIO_ERR_CORRUPT, "expected a map, not %s",
                     value_type_name(tnio_value_type(map)));
     }
     for (int64_t i = 0; i < tnio_value_count(map); i++) {
-        if (tnio_value_key(map, i)[0] == '!') {
+        if (tnio_value_key(map, i)[0] == '!' && !alias_matches(known, tnio_value_key(map, i))) {
             return FAIL(err, TNIO_ERR_VERSION,
                         "it needs a newer tnio: the required key \"%.60s\" is unknown",
                         tnio_value_key(map, i));
         }
     }
     return TNIO_OK;
+}
+
+static tnio_status check_map(const tnio_value *map, tnio_error **err) {
+    return check_map_with(map, "", err);
 }
 
 static tnio_status restore_attributes(const tnio_value *map, tnio_value *out, tnio_error **err) {
@@ -344,7 +349,10 @@ static tnio_status restore_chain(restorer *self, tnio_symmetry *symmetry, int32_
     const tnio_value *sites = required(map, "sites", TNIO_LIST, err);
     const tnio_value *weights = optional(map, "weights", TNIO_LIST, err);
     TRY(tnio_chain_new(symmetry, kind, boundary, out, err));
-    read_pair(map, "prefactor", (*out)->prefactor, err);
+    double prefactor[2] = {1, 0};
+    read_pair(map, "prefactor", prefactor, err);
+    int64_t exponent = tnio_value_int(optional(map, "!prefactor_exponent", TNIO_INT, err));
+    TRY(tnio_chain_set_scaled_prefactor(*out, prefactor[0], prefactor[1], exponent, err));
     TRY(tnio_chain_set_form(*out, form, a, b, err));
     for (int64_t i = 0; i < tnio_value_count(sites); i++) {
         TRY_AT(restore_site(self, *out, tnio_value_at(sites, i), err), err, "site %" PRId64, i);
@@ -387,7 +395,7 @@ tnio_status tnio_document_restore(tnio_document *self, const tnio_value *descrip
     restorer state = {self->ctx, admit, user};
     for (int64_t i = 0; i < tnio_value_count(objects); i++) {
         const tnio_value *map = tnio_value_at(objects, i);
-        TRY_AT(check_map(map, err), err, "object %" PRId64, i);
+        TRY_AT(check_map_with(map, "!prefactor_exponent", err), err, "object %" PRId64, i);
         const char *path = tnio_value_text(required(map, "path", TNIO_TEXT, err));
         TRY_AT(tnio_error_status(*err), err, "object %" PRId64, i);
         TRY_AT(restore_object(&state, self, path, map, err), err, "object %s", path);

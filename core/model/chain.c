@@ -1,8 +1,9 @@
 #include "core/model/chain.h"
 
-#include <math.h>
+#include <float.h>
 
 #include "core/model/scalar.h"
+#include "support/scaled.h"
 
 tnio_status tnio_chain_new(tnio_symmetry *symmetry, int32_t kind, int32_t boundary,
                            tnio_chain **out, tnio_error **err) {
@@ -110,6 +111,7 @@ tnio_status tnio_chain_copy(const tnio_chain *self, tnio_chain **out, tnio_error
         tnio_tensor_retain(original.weights);
     }
     memcpy(copy->prefactor, self->prefactor, sizeof copy->prefactor);
+    copy->prefactor_exponent = self->prefactor_exponent;
     copy->plus_hc = self->plus_hc;
     copy->last_channels = self->last_channels;
     *out = TAKE(copy);
@@ -177,14 +179,31 @@ tnio_status tnio_chain_set_exponents(tnio_chain *self, int64_t index, double lef
 
 tnio_status tnio_chain_set_prefactor(tnio_chain *self, double real, double imaginary,
                                      tnio_error **err) {
+    return tnio_chain_set_scaled_prefactor(self, real, imaginary, 0, err);
+}
+
+tnio_status tnio_chain_set_scaled_prefactor(tnio_chain *self, double real, double imaginary,
+                                            int64_t exponent, tnio_error **err) {
     ENTER(err, self);
+    const int64_t most = INT64_C(1) << DBL_MANT_DIG;
+    if (exponent != 0) {
+        /* One value has one form, so that equal chains give equal files. */
+        scaled own = scaled_of(real, imaginary, max_i64(-2 * most, min_i64(exponent, 2 * most)));
+        if (llabs(own.exponent) > most) {
+            return FAIL(err, TNIO_ERR_OVERFLOW, "the exponent of its prefactor is beyond 2^53");
+        }
+        exponent = own.exponent < DBL_MIN_EXP || own.exponent > DBL_MAX_EXP ? own.exponent : 0;
+        real = scale_by(creal(own.value), own.exponent - exponent);
+        imaginary = scale_by(cimag(own.value), own.exponent - exponent);
+    }
     self->prefactor[0] = real;
     self->prefactor[1] = imaginary;
+    self->prefactor_exponent = exponent;
     return TNIO_OK;
 }
 
 bool chain_has_prefactor(const tnio_chain *self) {
-    return self->prefactor[0] != 1 || self->prefactor[1] != 0;
+    return self->prefactor[0] != 1 || self->prefactor[1] != 0 || self->prefactor_exponent != 0;
 }
 
 channels *chain_channels(const tnio_chain *self, int64_t bond) {
@@ -264,8 +283,18 @@ void tnio_chain_exponents(const tnio_chain *self, int64_t index, double *left, d
 }
 
 void tnio_chain_prefactor(const tnio_chain *self, double *real, double *imaginary) {
+    tnio_chain_scaled_prefactor(self, real, imaginary, NULL);
+    if (self && self->prefactor_exponent != 0) {
+        GIVE(real, NAN);
+        GIVE(imaginary, NAN);
+    }
+}
+
+void tnio_chain_scaled_prefactor(const tnio_chain *self, double *real, double *imaginary,
+                                 int64_t *exponent) {
     GIVE(real, self ? self->prefactor[0] : 0);
     GIVE(imaginary, self ? self->prefactor[1] : 0);
+    GIVE(exponent, self ? self->prefactor_exponent : 0);
 }
 
 void tnio_chain_channels(const tnio_chain *self, int64_t bond, int64_t *id_left,
@@ -311,10 +340,17 @@ double chain_missing_exponent(const tnio_chain *self, int64_t bond) {
     return 1 - before->right_exponent - chain_site(self, bond)->left_exponent;
 }
 
+/* Only with plain charges is a dual leg the same as a reversed one. Otherwise a map with signs lies
+ * between the two, and no chain says which. */
+static bool are_turned_alike(const tnio_leg *a, const tnio_leg *b, bool are_opposite) {
+    return has_plain_charges(a->symmetry) ||
+           (a->is_dual == b->is_dual && (a->direction != b->direction) == are_opposite);
+}
+
 /* A missing leg is one index without charge. */
 static bool ends_agree(const tnio_leg *a, const tnio_leg *b) {
     if (a && b) {
-        return leg_contracts_with(a, b);
+        return leg_contracts_with(a, b) && are_turned_alike(a, b, true);
     }
     const tnio_leg *only = a ? a : b;
     return !only || (only->dim == 1 && sector_is_unit(only->symmetry, only->labels));
@@ -333,7 +369,8 @@ static bool bond_agrees(const tnio_chain *self, int64_t bond) {
         return ends_agree(before, legs[0]) && ends_agree(legs[1], after);
     }
     /* The inverse has the matrix's legs, swapped and conjugated. */
-    return before && after && before->dim == legs[1]->dim && after->dim == legs[0]->dim;
+    return before && after && before->dim == legs[1]->dim && after->dim == legs[0]->dim &&
+           are_turned_alike(before, legs[1], false) && are_turned_alike(after, legs[0], false);
 }
 
 tnio_status tnio_chain_check_bonds(const tnio_chain *self, tnio_error **err) {
@@ -343,9 +380,9 @@ tnio_status tnio_chain_check_bonds(const tnio_chain *self, tnio_error **err) {
         if (!bond_agrees(self, bond)) {
             return FAIL(err, TNIO_ERR_MISMATCH,
                         "the bond between sites %" PRId64 " and %" PRId64
-                        " has other sectors, dimensions or "
-                        "directions at its two ends",
-                        (bond ? bond : chain_length(self)) - 1, bond);
+                        " has other sectors, dimensions or directions at its two ends%s",
+                        (bond ? bond : chain_length(self)) - 1, bond,
+                        has_plain_charges(self->symmetry) ? "" : ", or is dual at one end only");
         }
     }
     return TNIO_OK;

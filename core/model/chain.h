@@ -23,11 +23,16 @@ struct tnio_chain {
     int32_t kind, boundary, form;
     int64_t form_a, form_b;
     double prefactor[2];
+    int64_t prefactor_exponent; /* of two; 0 unless the prefactor fits no double */
     bool plus_hc;
     buffer sites;
     channels last_channels;
     tnio_value attributes;
 };
+
+static inline bool has_plain_charges(const tnio_symmetry *symmetry) {
+    return symmetry->is_abelian && !symmetry->is_fermionic;
+}
 
 static inline int64_t chain_length(const tnio_chain *self) {
     return BUFFER_COUNT(&self->sites, site);

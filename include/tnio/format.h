@@ -60,11 +60,13 @@ enum {
     TNIO_HOLDS_LEG_NAMES = 1 << 11,
     TNIO_HOLDS_DISPLAY_NAMES = 1 << 12,
     TNIO_HOLDS_CHARGE_NAMES = 1 << 13,
-    TNIO_HOLDS_FERMION_COUNTS = 1 << 14
+    TNIO_HOLDS_FERMION_COUNTS = 1 << 14,
+    /* Without it, a prefactor that fits no double goes into the sites. */
+    TNIO_HOLDS_SCALED_PREFACTOR = 1 << 16
 };
 
 /* The shape in which a format wants its objects. The core gets them there without changing the
- * state, reading no number until the format asks for it. */
+ * state. It reads no site until the format asks for it, unless an extreme factor must go in. */
 enum {
     TNIO_NEEDS_ALL_BLOCKS = 1 << 0,     /* absent blocks are filled with zeros */
     TNIO_NEEDS_SORTED_SECTORS = 1 << 1, /* strictly ascending on every leg */

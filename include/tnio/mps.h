@@ -15,8 +15,12 @@
 extern "C" {
 #endif
 
+/* TNIO_ERR_OVERFLOW if the norm fits no double. */
 TNIO_API tnio_status tnio_mps_norm(const tnio_chain *self, const tnio_options *options,
                                    double *norm, tnio_error **err);
+/* For a norm of any size. It is minus infinity for the zero state. */
+TNIO_API tnio_status tnio_mps_log10_norm(const tnio_chain *self, const tnio_options *options,
+                                         double *logarithm, tnio_error **err);
 
 /* Compares two states, which may differ in symmetry, conventions and the order of their bases.
  * Reports {"overlap": [real, imaginary] of <a|b>, "fidelity": |<a|b>|^2 / (<a|a> <b|b>), "norm_a",
@@ -42,7 +46,7 @@ TNIO_API tnio_status tnio_mps_isometry_error(const tnio_chain *self, int64_t ind
 /* The same state in Schmidt form, in memory. Every site is a right isometry with the exponents
  * (0, 1), the axes (left, physical, right) and the directions (out, out, in). Every inner bond has
  * its normalised Schmidt values as f64 weights, in the order of its indices. The prefactor is the
- * norm. Physical legs and attributes are kept. */
+ * norm, whatever its size. Physical legs and attributes are kept. */
 TNIO_API tnio_status tnio_mps_canonicalize(const tnio_chain *self, const tnio_options *options,
                                            tnio_chain **out, tnio_error **err);
 

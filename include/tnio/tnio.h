@@ -377,6 +377,11 @@ TNIO_API tnio_status tnio_chain_set_exponents(tnio_chain *self, int64_t index, d
                                               double right, tnio_error **err);
 TNIO_API tnio_status tnio_chain_set_prefactor(tnio_chain *self, double real, double imaginary,
                                               tnio_error **err);
+/* The prefactor (real + i imaginary) * 2^exponent, which may lie outside the range of a double.
+ * TNIO_ERR_OVERFLOW for an exponent beyond +-2^53. */
+TNIO_API tnio_status tnio_chain_set_scaled_prefactor(tnio_chain *self, double real,
+                                                     double imaginary, int64_t exponent,
+                                                     tnio_error **err);
 /* The indices on an MPO's bond (0 to the number of sites) that mean "no term begun" and "term
  * finished", or -1. A finite operator is the element [id_left of bond 0, id_right of the last]. */
 TNIO_API tnio_status tnio_chain_set_channels(tnio_chain *self, int64_t bond, int64_t id_left,
@@ -396,7 +401,12 @@ TNIO_API int64_t tnio_chain_axis(const tnio_chain *self, int64_t index, int32_t 
 TNIO_API int32_t tnio_chain_form(const tnio_chain *self, int64_t *a, int64_t *b);
 TNIO_API void tnio_chain_exponents(const tnio_chain *self, int64_t index, double *left,
                                    double *right);
+/* Both parts are NaN if the prefactor fits no double. */
 TNIO_API void tnio_chain_prefactor(const tnio_chain *self, double *real, double *imaginary);
+/* The exponent is 0 if the prefactor fits a double. Otherwise the larger part has a magnitude of at
+ * least 1/2 and below 1. */
+TNIO_API void tnio_chain_scaled_prefactor(const tnio_chain *self, double *real, double *imaginary,
+                                          int64_t *exponent);
 TNIO_API void tnio_chain_channels(const tnio_chain *self, int64_t bond, int64_t *id_left,
                                   int64_t *id_right);
 TNIO_API tnio_tensor *tnio_chain_weights(const tnio_chain *self, int64_t bond);

@@ -114,11 +114,12 @@ static tnio_status add_frame(cutter *self, part added, const tnio_chain *chain, 
     int64_t b = 0;
     double real = 0;
     double imaginary = 0;
+    int64_t exponent = 0;
     int32_t form = tnio_chain_form(chain, &a, &b);
-    tnio_chain_prefactor(chain, &real, &imaginary);
+    tnio_chain_scaled_prefactor(chain, &real, &imaginary, &exponent);
     new_like(chain, &frame, err);
     tnio_chain_set_form(frame, form, a, b, err);
-    tnio_chain_set_prefactor(frame, real, imaginary, err);
+    tnio_chain_set_scaled_prefactor(frame, real, imaginary, exponent, err);
     tnio_chain_set_plus_hc(frame, tnio_chain_plus_hc(chain), err);
     TRY(tnio_value_set_copy(tnio_chain_attributes(frame), tnio_chain_attributes(chain), err));
     added.is_sent = added.num_sites == 0 || owns(self, tnio_chain_site(chain, 0));

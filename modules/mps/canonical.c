@@ -34,19 +34,19 @@ static void sweep_clear(sweep *self) {
 
 /* Multiplies the carry into one side of a site. Groups that it lacks are zero, and go. */
 static tnio_status absorb_carry(sweep *self, slices *site, int32_t side, tnio_error **err) {
-    SCOPED_SLICES(product);
+    SCOPED_BUFFER(terms);
     for (int64_t i = 0; i < slices_count(site); i++) {
-        slice at = *slices_at(site, i);
-        const slice *carried = slices_find(&self->carry, side == TNIO_LEFT ? at.left : at.right, 0);
-        if (carried) {
-            matrix a = side == TNIO_LEFT ? carried->numbers : at.numbers;
-            matrix b = side == TNIO_LEFT ? at.numbers : carried->numbers;
-            at.numbers = (matrix){.rows = a.rows, .columns = b.columns};
-            TRY(slices_add(&self->with, &product, at, err));
-            add_product(&self->with, A_B, a, b, slices_last(&product));
+        const slice *at = slices_at(site, i);
+        int64_t group = side == TNIO_LEFT ? at->left : at->right;
+        int64_t end = slices_seek(&self->carry, group + 1, 0);
+        for (int64_t k = slices_seek(&self->carry, group, 0); k < end; k++) {
+            const slice *carried = slices_at(&self->carry, k);
+            term next = {at->left, at->state, at->right, side == TNIO_LEFT ? carried : at,
+                         side == TNIO_LEFT ? at : carried};
+            buffer_append(&terms, &next, sizeof next);
         }
     }
-    slices_move(site, &product);
+    TRY(sum_terms(&self->with, A_B, &terms, site, err));
     slices_clear(&self->carry);
     return TNIO_OK;
 }
@@ -109,22 +109,98 @@ static tnio_status stack_split(const algebra *with, const stack *self, matrix wh
     return TNIO_OK;
 }
 
+static bool is_zero_column(const algebra *with, matrix self, int64_t column) {
+    const double *numbers = matrix_at(with, self, 0, column);
+    for (int64_t i = 0; i < self.rows * number_width(with); i++) {
+        if (numbers[i] != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Gives `flat` a run that shares its right group, with one slice in each place. Each column is
+ * taken in its highest layer, which goes to `tops`. That loses nothing that counts, as a QR
+ * decomposition treats each column by its own size. */
+static tnio_status flatten(const algebra *with, const stack *run, int64_t *tops, slices *flat,
+                           tnio_error **err) {
+    int64_t columns = slices_at(run->site, run->first)->numbers.columns;
+    for (int64_t column = 0; column < columns; column++) {
+        tops[column] = INT64_MIN;
+        for (int64_t i = run->first; i < run->end; i++) {
+            const slice *at = slices_at(run->site, i);
+            if (at->layer > tops[column] && !is_zero_column(with, at->numbers, column)) {
+                tops[column] = at->layer;
+            }
+        }
+    }
+    for (int64_t i = run->first; i < run->end; i++) {
+        const slice *at = slices_at(run->site, i);
+        if (i == run->first || at->left != at[-1].left || at->state != at[-1].state) {
+            slice zeros = {at->left, at->state, at->right,
+                           .numbers = {.rows = at->numbers.rows, .columns = columns}};
+            TRY(slices_add(with, flat, zeros, err));
+        }
+        for (int64_t column = 0; column < columns; column++) {
+            double factor =
+                at->layer > tops[column] ? 0 : scale_by(1, LAYER_BITS * (at->layer - tops[column]));
+            const double *from = matrix_at(with, at->numbers, 0, column);
+            double *to = matrix_at(with, slices_last(flat), 0, column);
+            for (int64_t k = 0; k < at->numbers.rows * number_width(with); k++) {
+                to[k] += factor * from[k];
+            }
+        }
+    }
+    return TNIO_OK;
+}
+
+/* Puts each column of `r` into the carry, in its own layer. */
+static tnio_status carry_columns(sweep *self, int64_t group, matrix r, const int64_t *layers,
+                                 tnio_error **err) {
+    int64_t first = slices_count(&self->carry);
+    for (int64_t column = 0; column < r.columns; column++) {
+        matrix to = {0};
+        if (layers[column] != INT64_MIN) {
+            slice like = {group, .numbers = r, .layer = layers[column]};
+            TRY(find_layer(&self->with, &self->carry, first, like, &to, err));
+            matrix_copy(&self->with, matrix_view(&self->with, r, 0, column, r.rows, 1),
+                        matrix_view(&self->with, to, 0, column, r.rows, 1));
+        }
+    }
+    return TNIO_OK;
+}
+
+static tnio_status decompose(sweep *self, const stack *layered, slices *isometry,
+                             tnio_error **err) {
+    const algebra *with = &self->with;
+    const slice *first = slices_at(layered->site, layered->first);
+    SCOPED_ARRAY(int64_t, layers);
+    SCOPED_SLICES(flat);
+    SCOPED_MATRIX(whole);
+    SCOPED_MATRIX(r);
+    layers = allocate_array(first->numbers.columns, sizeof *layers);
+    if (!layers) {
+        return FAIL_MEMORY(err);
+    }
+    TRY(flatten(with, layered, layers, &flat, err));
+    stack run = {&flat, true, 0, slices_count(&flat)};
+    TRY(stack_join(with, &run, &whole, err));
+    TRY(matrix_new(with, min_i64(whole.rows, whole.columns), whole.columns, &r, err));
+    TRY(with->kernels->qr(with->is_complex, whole, r, err));
+    TRY(carry_columns(self, first->right, r, layers, err));
+    return stack_split(with, &run, matrix_view(with, whole, 0, 0, whole.rows, r.rows), isometry,
+                       err);
+}
+
 static tnio_status make_left_isometry(sweep *self, int64_t index, tnio_error **err) {
     const algebra *with = &self->with;
     SCOPED_SLICES(site);
     TRY(read_scaled_site(with, self->state, index, NULL, &site, &self->norm.exponent, err));
     TRY(absorb_carry(self, &site, TNIO_LEFT, err));
+    TRY(slices_rescale(with, &site, &self->norm.exponent, err));
     slices_sort_by_right(&site);
     for (stack run = {&site, true, 0, 0}; next_stack(&run);) {
-        SCOPED_MATRIX(whole);
-        TRY(stack_join(with, &run, &whole, err));
-        int64_t rank = min_i64(whole.rows, whole.columns);
-        slice r = {.left = shared_group(&run, run.first),
-                   .numbers = {.rows = rank, .columns = whole.columns}};
-        TRY(slices_add(with, &self->carry, r, err));
-        TRY(with->kernels->qr(with->is_complex, whole, slices_last(&self->carry), err));
-        TRY(stack_split(with, &run, matrix_view(with, whole, 0, 0, whole.rows, rank),
-                        &self->sites[index], err));
+        TRY(decompose(self, &run, &self->sites[index], err));
     }
     slices_sort(&self->sites[index]);
     return slices_rescale(with, &self->carry, &self->norm.exponent, err);
@@ -161,16 +237,15 @@ static tnio_status make_right_isometry(sweep *self, int64_t index, tnio_error **
 
 /* The last carry is a single number. Its size is the norm, and its phase stays in the sites. */
 static tnio_status take_norm(sweep *self, tnio_error **err) {
-    double *number = slices_count(&self->carry) ? slices_last(&self->carry).data : NULL;
-    double size = number ? hypot(number[0], self->with.is_complex ? number[1] : 0) : 0;
-    if (!number || size == 0) {
+    scaled last = only_number(&self->with, &self->carry, self->norm.exponent);
+    double size = cabs(last.value);
+    if (size == 0) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "the state is zero, so it has no Schmidt values");
     }
-    for (int64_t i = 0; i < number_width(&self->with); i++) {
-        number[i] /= size;
-    }
-    self->norm.value = size;
-    return TNIO_OK;
+    self->norm = (scaled){size, last.exponent};
+    double phase[] = {creal(last.value) / size, cimag(last.value) / size};
+    slices_clear(&self->carry);
+    return slices_add(&self->with, &self->carry, (slice){.numbers = {1, 1, 1, phase}}, err);
 }
 
 static tnio_status run_sweeps(sweep *self, tnio_job *job, const tnio_chain *chain,
@@ -182,7 +257,7 @@ static tnio_status run_sweeps(sweep *self, tnio_job *job, const tnio_chain *chai
     self->values = allocate_array(length, sizeof(slices));
     TRY(self->sites && self->values ? TNIO_OK : FAIL_MEMORY(err));
     self->length = length;
-    self->norm = prefactor_of(chain);
+    self->norm = prefactor_of(self->state);
     double prefactor[] = {creal(self->norm.value), cimag(self->norm.value)};
     TRY(slices_add(&self->with, &self->carry, (slice){.numbers = {1, 1, 1, prefactor}}, err));
     for (int64_t i = 0; i < length; i++) {
@@ -320,12 +395,6 @@ tnio_status schmidt_form(tnio_job *job, const tnio_chain *chain, tnio_chain **ou
     SCOPED_SWEEP(self);
     SCOPED(chain, result);
     TRY(run_sweeps(&self, job, chain, err));
-    double norm = scale_by(creal(self.norm.value), self.norm.exponent);
-    if (!isnormal(norm)) {
-        TRY(job_note(job, err, "the state is normalised, since its norm 10^%.6f fits no double",
-                     scaled_log10(self.norm)));
-        norm = 1;
-    }
     TRY(tnio_chain_new(tnio_chain_symmetry(chain), TNIO_MPS, TNIO_FINITE, &result, err));
     for (int64_t i = 0; i < self.length; i++) {
         TRY(add_site(&self, i, result, err));
@@ -333,7 +402,8 @@ tnio_status schmidt_form(tnio_job *job, const tnio_chain *chain, tnio_chain **ou
     }
     bool has_wide_edge = tnio_leg_dim(tnio_tensor_leg(tnio_chain_site(result, 0), 0)) > 1;
     TRY(tnio_chain_set_form(result, has_wide_edge ? TNIO_FORM_MIXED : TNIO_FORM_RIGHT, 0, 0, err));
-    TRY(tnio_chain_set_prefactor(result, norm, 0, err));
+    TRY(tnio_chain_set_scaled_prefactor(result, creal(self.norm.value), 0, self.norm.exponent,
+                                        err));
     TRY(tnio_value_set_copy(tnio_chain_attributes(result), tnio_chain_attributes(chain), err));
     *out = TAKE(result);
     return TNIO_OK;

@@ -164,11 +164,10 @@ static tnio_status check_schmidt_values(inspection *self, buffer *detail, tnio_e
 
 static tnio_status measure_norm(inspection *self, buffer *detail, tnio_error **err) {
     (void)detail;
-    scaled sites;
+    scaled norm;
     TRY(require_sound(self, err));
-    TRY(norm_of_sites(self->job, self->chain, &sites, err));
-    return put_magnitude(self->report, "norm", scaled_product(sites, prefactor_of(self->chain)),
-                         err);
+    TRY(norm_of_state(self->job, self->chain, &norm, err));
+    return put_magnitude(self->report, "norm", norm, err);
 }
 
 static tnio_status run_check(inspection *self, const char *name, check run, tnio_error **err) {

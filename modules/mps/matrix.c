@@ -1,8 +1,5 @@
 #include "modules/mps/matrix.h"
 
-#include <float.h>
-#include <math.h>
-
 tnio_status algebra_start(algebra *self, tnio_job *job, bool is_complex, tnio_error **err) {
     *self = (algebra){.job = job, .is_complex = is_complex};
     const kernel_source *source = NULL;
@@ -94,9 +91,18 @@ static int compare_left(const void *first, const void *second) {
     return a->left != b->left ? compare(a->left, b->left) : compare(a->state, b->state);
 }
 
+int compare_slices(const void *first, const void *second) {
+    const slice *a = first;
+    const slice *b = second;
+    int order = compare_left(a, b);
+    return order                  ? order
+           : a->right != b->right ? compare(a->right, b->right)
+                                  : compare(a->layer, b->layer);
+}
+
 static int compare_right(const void *first, const void *second) {
     int order = compare(((const slice *)first)->right, ((const slice *)second)->right);
-    return order ? order : compare_left(first, second);
+    return order ? order : compare_slices(first, second);
 }
 
 static void sort_by(slices *self, int (*order)(const void *, const void *)) {
@@ -106,7 +112,7 @@ static void sort_by(slices *self, int (*order)(const void *, const void *)) {
 }
 
 void slices_sort(slices *self) {
-    sort_by(self, compare_left);
+    sort_by(self, compare_slices);
 }
 
 void slices_sort_by_right(slices *self) {
@@ -130,38 +136,6 @@ const slice *slices_find(const slices *self, int64_t left, int64_t state) {
     int64_t index = slices_seek(self, left, state);
     const slice *found = index < slices_count(self) ? slices_at(self, index) : NULL;
     return found && found->left == left && found->state == state ? found : NULL;
-}
-
-static int64_t count_doubles(const algebra *with, matrix self) {
-    return self.rows * self.columns * number_width(with);
-}
-
-tnio_status slices_rescale(const algebra *with, slices *self, int64_t *exponent, tnio_error **err) {
-    double largest = 0;
-    bool is_finite = true;
-    for (int64_t k = 0; k < slices_count(self); k++) {
-        matrix numbers = slices_at(self, k)->numbers;
-        for (int64_t i = 0; i < count_doubles(with, numbers); i++) {
-            double size = fabs(numbers.data[i]);
-            is_finite &= size <= DBL_MAX;
-            largest = size > largest ? size : largest;
-        }
-    }
-    if (!is_finite) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED, "it holds a number that is not finite");
-    }
-    int power = 0;
-    frexp(largest, &power);
-    power = (int)max_i64(power, DBL_MIN_EXP);
-    double factor = ldexp(1, -power);
-    for (int64_t k = 0; power != 0 && k < slices_count(self); k++) {
-        matrix numbers = slices_at(self, k)->numbers;
-        for (int64_t i = 0; i < count_doubles(with, numbers); i++) {
-            numbers.data[i] *= factor;
-        }
-    }
-    *exponent += power;
-    return TNIO_OK;
 }
 
 void slices_clear(slices *self) {

@@ -63,6 +63,7 @@ void factors_clear(factors *self);
 typedef struct slice {
     int64_t left, state, right;
     matrix numbers;
+    int64_t layer; /* see layers.h */
 } slice;
 
 /* Owns its slices. Those that are absent are zero. */
@@ -85,16 +86,14 @@ static inline matrix slices_last(const slices *self) {
     return slices_at(self, slices_count(self) - 1)->numbers;
 }
 
-/* By (left, state), which the look-ups need, or by (right, left, state). */
+int compare_slices(const void *first, const void *second);
+/* By (left, state, right, layer), which the look-ups need, or by the right group first. */
 void slices_sort(slices *self);
 void slices_sort_by_right(slices *self);
 /* The first index that is not before (left, state). */
 int64_t slices_seek(const slices *self, int64_t left, int64_t state);
-/* NULL if it is absent. */
+/* The first slice at (left, state), or NULL. */
 const slice *slices_find(const slices *self, int64_t left, int64_t state);
-/* Divides by the power of two that brings the largest magnitude near 1, and adds that power to
- * `*exponent`. Refuses numbers that are not finite. */
-tnio_status slices_rescale(const algebra *with, slices *self, int64_t *exponent, tnio_error **err);
 void slices_clear(slices *self);
 /* Clears `self`, and empties `from` into it. */
 void slices_move(slices *self, slices *from);

@@ -13,18 +13,31 @@ static tnio_status start_job(const tnio_chain *chain, const tnio_options *option
                                 out, err);
 }
 
+static tnio_status measure_norm(const tnio_chain *chain, const tnio_options *options, scaled *out,
+                                tnio_error **err) {
+    SCOPED(job, job);
+    TRY(start_job(chain, options, chain_size(chain), &job, err));
+    return norm_of_state(job, chain, out, err);
+}
+
 tnio_status tnio_mps_norm(const tnio_chain *self, const tnio_options *options, double *norm,
                           tnio_error **err) {
     ENTER(err, self && norm);
-    SCOPED(job, job);
-    scaled sites;
-    TRY(start_job(self, options, chain_size(self), &job, err));
-    TRY(norm_of_sites(job, self, &sites, err));
-    scaled whole = scaled_product(sites, prefactor_of(self));
+    scaled whole;
+    TRY(measure_norm(self, options, &whole, err));
     *norm = scale_by(cabs(whole.value), whole.exponent);
     return scaled_fits(whole) ? TNIO_OK
                               : FAIL(err, TNIO_ERR_OVERFLOW, "its norm 10^%.6f fits no double",
                                      scaled_log10(whole));
+}
+
+tnio_status tnio_mps_log10_norm(const tnio_chain *self, const tnio_options *options,
+                                double *logarithm, tnio_error **err) {
+    ENTER(err, self && logarithm);
+    scaled whole;
+    TRY(measure_norm(self, options, &whole, err));
+    *logarithm = scaled_log10(whole);
+    return TNIO_OK;
 }
 
 tnio_status tnio_mps_overlap(const tnio_chain *a, const tnio_chain *b, const tnio_options *options,

@@ -197,8 +197,8 @@ static tnio_status allocate_slices(const algebra *with, const placement *self, s
         for (int64_t own = 0; own < block.num_states; own++) {
             slice next = {block.left.group, place_state(self, &block, own, &(int64_t){0}),
                           block.right.group,
-                          (matrix){.rows = self->left.groups[block.left.group].dim,
-                                   .columns = self->right.groups[block.right.group].dim}};
+                          .numbers = {.rows = self->left.groups[block.left.group].dim,
+                                      .columns = self->right.groups[block.right.group].dim}};
             TRY(buffer_append(&wanted.items, &next, sizeof next) ? TNIO_OK : FAIL_MEMORY(err));
         }
     }

@@ -6,10 +6,6 @@
 
 #include "support/members.h"
 
-double scale_by(double value, int64_t exponent) {
-    return ldexp(value, (int)max_i64(INT16_MIN, min_i64(exponent, INT16_MAX)));
-}
-
 scaled scaled_root(scaled square) {
     int64_t odd = square.exponent & 1;
     return (scaled){sqrt(fmax(creal(square.value), 0) * (odd ? 2 : 1)),
@@ -35,15 +31,6 @@ tnio_status put_magnitude(tnio_value *map, const char *key, scaled self, tnio_er
     (void)snprintf(logarithm, sizeof logarithm, "log10_%s", key);
     TRY(put_if(map, key, scaled_fits(self), scale_by(cabs(self.value), self.exponent), err));
     return put_if(map, logarithm, self.value != 0, scaled_log10(self), err);
-}
-
-scaled prefactor_of(const tnio_chain *chain) {
-    double real = 0;
-    double imaginary = 0;
-    int exponent = 0;
-    tnio_chain_prefactor(chain, &real, &imaginary);
-    frexp(fmax(fabs(real), fabs(imaginary)), &exponent);
-    return (scaled){ldexp(real, -exponent) + I * ldexp(imaginary, -exponent), exponent};
 }
 
 tnio_status require_plain_charges(const tnio_chain *chain, tnio_error **err) {

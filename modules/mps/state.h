@@ -2,18 +2,9 @@
 #ifndef TNIO_MPS_STATE_H
 #define TNIO_MPS_STATE_H
 
-#include <complex.h>
-
+#include "modules/mps/layers.h"
 #include "modules/mps/site.h"
 
-/* value * 2^exponent, since the norm of a long chain need not fit a double. */
-typedef struct scaled {
-    double complex value;
-    int64_t exponent;
-} scaled;
-
-/* Infinite or zero outside the range of a double. */
-double scale_by(double value, int64_t exponent);
 static inline scaled scaled_product(scaled a, scaled b) {
     return (scaled){a.value * b.value, a.exponent + b.exponent};
 }
@@ -25,7 +16,6 @@ bool scaled_fits(scaled self);
 /* Puts the magnitude as `key`, or null if it fits no double, and its logarithm as log10_`key`, or
  * null if it is zero. */
 tnio_status put_magnitude(tnio_value *map, const char *key, scaled self, tnio_error **err);
-scaled prefactor_of(const tnio_chain *chain);
 
 /* Refuses a symmetry that is fermionic or not Abelian. */
 tnio_status require_plain_charges(const tnio_chain *chain, tnio_error **err);
@@ -42,7 +32,7 @@ double weights_tolerance(const tnio_chain *chain);
 
 /* Refuses all but a finite MPS with plain charges whose bonds agree. */
 tnio_status require_state(const tnio_chain *chain, tnio_error **err);
-/* The same, and gives the state with its weights inside its sites. No number is read yet. */
+/* The same, and gives the state with its weights inside its sites. Its prefactor may differ. */
 tnio_status plain_state(const tnio_chain *chain, tnio_chain **out, tnio_error **err);
 /* Reads a site of a plain state, and rescales it into `*exponent`. `axes` have open edges; NULL
  * stands for the stored order. */
@@ -65,8 +55,7 @@ tnio_status environment_extend(const algebra *with, environment *self, const sli
                                const slices *ket, tnio_error **err);
 /* After the last site. */
 scaled environment_value(const algebra *with, const environment *self);
-/* Of any state, without its prefactor. */
-tnio_status norm_of_sites(tnio_job *job, const tnio_chain *chain, scaled *out, tnio_error **err);
+tnio_status norm_of_state(tnio_job *job, const tnio_chain *chain, scaled *out, tnio_error **err);
 
 /* The largest magnitude in a stored site's Gram matrix less the identity. */
 tnio_status isometry_error(tnio_job *job, const tnio_chain *chain, int64_t index, int32_t side,

@@ -1,7 +1,9 @@
 """Matrix product states and operators."""
 
 import ctypes
+import math
 from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
 from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
@@ -10,7 +12,7 @@ from tnio import _values
 from tnio._arrays import Array, count, format_size
 from tnio._c import c, choose, integer
 from tnio._context import Options
-from tnio._errors import ArgumentError
+from tnio._errors import ArgumentError, TooLargeError
 from tnio._object import Object
 from tnio._symmetry import Symmetry, as_symmetry
 from tnio._tensor import Tensor
@@ -52,11 +54,26 @@ def _channel(index: int | None) -> int:
     return -1 if index is None else integer(index)
 
 
+def _split(number: Any) -> tuple[complex, int]:
+    """A mantissa and an exponent of two. An int, Decimal or longdouble may fit no float."""
+    try:
+        parts = [Fraction(*part.as_integer_ratio()) for part in (number.real, number.imag)]
+    except (AttributeError, OverflowError, ValueError):
+        return complex(number), 0
+    size = max(map(abs, parts))
+    exponent = size.numerator.bit_length() - size.denominator.bit_length()
+    if isinstance(number, float | complex) or abs(exponent) < 1000:
+        return complex(number), 0
+    real, imaginary = (float(part / Fraction(2) ** exponent) for part in parts)
+    return complex(real, imaginary), exponent
+
+
 class Chain(Object):
     """An MPS or MPO, as a sequence of its sites. Sites and weights may be given as plain arrays.
 
     `roles` and `exponents` have an entry for each site, and `channels` one for each bond. `weights`
     go by the bond's number, that of the site to its right. docs/model.md gives their meaning.
+    The whole is multiplied by `prefactor * 2**prefactor_exponent`, which need not fit a float.
     """
 
     _type = "chain"
@@ -72,6 +89,7 @@ class Chain(Object):
         weights: Mapping[int, Any] | None = None,
         exponents: Sequence[tuple[float, float]] | None = None,
         prefactor: complex = 1,
+        prefactor_exponent: int = 0,
         channels: Sequence[tuple[int | None, int | None]] | None = None,
         plus_hc: bool = False,
         symmetry: Symmetry | str | None = None,
@@ -109,7 +127,9 @@ class Chain(Object):
             raise ArgumentError(f"the form {form} needs its sites, as in Form('mixed', 3)")
         name, a, b = Form(form) if isinstance(form, str) else Form(*form)
         c.chain_set_form(self, choose("form", name, _FORMS), integer(a), integer(b))
-        c.chain_set_prefactor(self, complex(prefactor).real, complex(prefactor).imag)
+        mantissa, exponent = _split(prefactor)
+        exponent = integer(exponent + integer(prefactor_exponent))
+        c.chain_set_scaled_prefactor(self, mantissa.real, mantissa.imag, exponent)
         if plus_hc:
             c.chain_set_plus_hc(self, True)
         _values.write_attributes(c.chain_attributes(self), attributes)
@@ -179,7 +199,26 @@ class Chain(Object):
 
     @property
     def prefactor(self) -> complex:
-        return complex(*self._pair(c.chain_prefactor, ctypes.c_double))
+        """Raises TooLargeError if it fits no float."""
+        mantissa, exponent = self.scaled_prefactor
+        if exponent:
+            raise TooLargeError(
+                f"the prefactor of about 10^{exponent * math.log10(2):.0f} fits no float; "
+                "scaled_prefactor gives it"
+            )
+        return mantissa
+
+    @property
+    def scaled_prefactor(self) -> tuple[complex, int]:
+        """(m, e) for the prefactor m * 2**e. If that fits a float, e is 0."""
+        real, imaginary, exponent = ctypes.c_double(), ctypes.c_double(), ctypes.c_int64()
+        c.chain_scaled_prefactor(self, *map(ctypes.byref, (real, imaginary, exponent)))
+        return complex(real.value, imaginary.value), exponent.value
+
+    def _with_prefactor(self, prefactor: complex) -> "Chain":
+        copy = Chain._taking(c.chain_copy(self), self)
+        c.chain_set_prefactor(copy, prefactor.real, prefactor.imag)
+        return copy
 
     @property
     def channels(self) -> list[tuple[int | None, int | None]] | None:
@@ -205,11 +244,19 @@ class Chain(Object):
     def nbytes(self) -> int:
         return sum(tensor.nbytes for tensor in [*self, *self.weights.values()])
 
-    def norm(self) -> float:
-        norm = ctypes.c_double()
+    def _measure(self, function: Any) -> float:
+        result = ctypes.c_double()
         with Options({}) as options:
-            c.mps_norm(self, options, ctypes.byref(norm))
-        return norm.value
+            function(self, options, ctypes.byref(result))
+        return result.value
+
+    def norm(self) -> float:
+        """Raises TooLargeError if it fits no float."""
+        return self._measure(c.mps_norm)
+
+    def log10_norm(self) -> float:
+        """For a norm of any size."""
+        return self._measure(c.mps_log10_norm)
 
     def schmidt_values(self) -> list[Array]:
         """Of each inner bond: normalised, and descending."""
@@ -223,8 +270,10 @@ class Chain(Object):
 
     def __repr__(self) -> str:
         scalars = "/".join(sorted({site.scalar for site in self}))
+        exponent = self.scaled_prefactor[1]
+        scale = f", prefactor about 10^{exponent * math.log10(2):.0f}" if exponent else ""
         return (
             f"<Chain: {self.boundary} {self.kind.upper()} of {count(len(self), 'site')}, "
             f"bond dimension up to {max(self.bond_dims, default=1)}, {self.symmetry.name}, "
-            f"{scalars or 'no numbers'}, {format_size(self.nbytes)}>"
+            f"{scalars or 'no numbers'}, {format_size(self.nbytes)}{scale}>"
         )

@@ -159,14 +159,16 @@ def test_what_tnio_cannot_mean_of_quimb():
             package.adopt(live)
 
 
-@pytest.mark.parametrize("exponent", [-400.0, 400.0])
-def test_quimbs_exponent_becomes_neither_zero_nor_infinity(exponent):
-    psi = qtn.MPS_rand_state(4, 2, seed=1)
-    psi.exponent = np.float64(exponent)
-    with pytest.raises(package.TooLargeError, match="distribute_exponent"):
-        package.adopt(psi)
-    psi.distribute_exponent()
-    assert package.overlap(psi, qtn.MPS_rand_state(4, 2, seed=1)).fidelity == pytest.approx(1)
+@pytest.mark.parametrize("dtype", ["complex64", "float64"])
+@pytest.mark.parametrize("exponent", [-7000.25, -400.0, 200.5, 400.0])
+def test_quimbs_exponent_goes_both_ways(tnio, dtype, exponent):
+    psi = qtn.MPS_rand_state(4, 2, dtype=dtype, seed=1)
+    psi.exponent = np.float32(exponent)
+    package.save("a.tnio", psi)
+    assert package.load("a.tnio").log10_norm() == pytest.approx(exponent, abs=1e-5)
+    back = package.to_quimb(package.load("a.tnio"))
+    assert back.exponent == pytest.approx(exponent, rel=1e-14)
+    assert all(map(np.array_equal, back.arrays, psi.permute_arrays("lpr") or psi.arrays))
 
 
 @pytest.mark.parametrize("edges", [(2, 1), (1, 2)])

@@ -89,6 +89,9 @@ static void saves_the_serial_bytes(void) {
                             quickly);
     }
     check_every_dealing(rich_document(), quickly);
+    tnio_document *huge = sample_document((sample){.kind = TNIO_MPS});
+    OK(tnio_chain_set_scaled_prefactor(tnio_document_chain_at(huge, 0), 3, 1, 5000, &error));
+    check_every_dealing(huge, quickly);
     check_every_dealing(long_state(1), OPTIONS("sync=false", "chunk_size=4096"));
     check_every_dealing(awkward_paths(), quickly);
     tnio_document *empty = NULL;
@@ -302,6 +305,10 @@ static void refuses_disagreement(void) {
     tnio_document *whole = state_of(1);
     OK(tnio_chain_set_prefactor(tnio_document_chain_at(whole, 0), is_odd ? 2 : 3, 0, &error));
     check_disagreement(whole, false, "the chain / is not as on rank 0: they differ in prefactor");
+    whole = state_of(1);
+    OK(tnio_chain_set_scaled_prefactor(tnio_document_chain_at(whole, 0), 1, 0, 5000 + is_odd,
+                                       &error));
+    check_disagreement(whole, false, "they differ in !prefactor_exponent");
     whole = state_of(1);
     OK(put_int(tnio_document_attributes(whole), "sweep", is_odd, &error));
     check_disagreement(whole, true, "differ in attributes.sweep");

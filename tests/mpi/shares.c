@@ -23,11 +23,12 @@ static tnio_chain *empty_copy(const tnio_chain *whole) {
     double real = 0;
     double imaginary = 0;
     int32_t form = tnio_chain_form(whole, &a, &b);
-    tnio_chain_prefactor(whole, &real, &imaginary);
+    int64_t exponent = 0;
+    tnio_chain_scaled_prefactor(whole, &real, &imaginary, &exponent);
     tnio_chain_new(tnio_chain_symmetry(whole), tnio_chain_kind(whole), tnio_chain_boundary(whole),
                    &chain, &error);
     tnio_chain_set_form(chain, form, a, b, &error);
-    tnio_chain_set_prefactor(chain, real, imaginary, &error);
+    tnio_chain_set_scaled_prefactor(chain, real, imaginary, exponent, &error);
     tnio_chain_set_plus_hc(chain, tnio_chain_plus_hc(whole), &error);
     OK(tnio_value_set_copy(tnio_chain_attributes(chain), tnio_chain_attributes(whole), &error));
     return chain;

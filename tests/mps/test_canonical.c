@@ -215,12 +215,11 @@ static void a_norm_may_leave_the_range_of_a_double(void **state) {
         double norm = 0;
         chain = product_state(50, 0.6 * pow(10, power), 0.8 * pow(10, power));
         FAILS(tnio_mps_norm(chain, NULL, &norm, &error), TNIO_ERR_OVERFLOW, "15000.000000 fits no");
-        FAILS(tnio_mps_canonicalize(chain, OPTIONS("strict=true"), &canonical, &error),
-              TNIO_ERR_LOSSY, "the state is normalised");
-        OK(tnio_mps_canonicalize(chain, NULL, &canonical, &error));
+        OK(tnio_mps_canonicalize(chain, OPTIONS("strict=true"), &canonical, &error));
+        OK(tnio_mps_log10_norm(canonical, NULL, &norm, &error));
+        NEAR(norm, 50 * power, 1e-9);
+        OK(tnio_chain_set_prefactor(canonical, 1, 0, &error));
         assert_schmidt_form(canonical);
-        OK(tnio_mps_norm(canonical, NULL, &norm, &error));
-        NEAR(norm, 1, 1e-12);
     }
 }
 

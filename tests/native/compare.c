@@ -138,8 +138,10 @@ static void compare_chains(const tnio_chain *a, const tnio_chain *b) {
                      tnio_chain_form(b, &marks[1][0], &marks[1][1]));
     compare_integers(marks[0], marks[1], 2);
     double prefactors[2][2];
-    tnio_chain_prefactor(a, &prefactors[0][0], &prefactors[0][1]);
-    tnio_chain_prefactor(b, &prefactors[1][0], &prefactors[1][1]);
+    int64_t powers[2];
+    tnio_chain_scaled_prefactor(a, &prefactors[0][0], &prefactors[0][1], &powers[0]);
+    tnio_chain_scaled_prefactor(b, &prefactors[1][0], &prefactors[1][1], &powers[1]);
+    assert_int_equal(powers[0], powers[1]);
     assert_memory_equal(prefactors[0], prefactors[1], sizeof prefactors[0]);
     for (int64_t site = 0; site < tnio_chain_num_sites(a); site++) {
         compare_sites(a, b, site);

@@ -4,10 +4,54 @@
 
 #include "modules/mps/state.h"
 
-/* Appends the pseudo-inverse of `part` times 2^-exponent. The largest of all parts is near 1. */
-static tnio_status add_inverse(const algebra *with, const slice *part, int64_t exponent,
-                               slices *out, tnio_error **err) {
-    matrix numbers = part->numbers;
+/* A row or column so far below the largest is taken at its own size. The cut-off of the
+ * pseudo-inverse would drop it, though the sites may make it large again. */
+enum { FAR_BELOW = 40 };
+
+/* The powers of two by which the rows and the columns of a part are divided. */
+typedef struct leveling {
+    int64_t *powers[2];
+} leveling;
+
+static void leveling_clear(leveling *self) {
+    free(self->powers[0]);
+    free(self->powers[1]);
+}
+
+static int64_t power_at(const leveling *self, int64_t row, int64_t column) {
+    return self->powers[0][row] + self->powers[1][column];
+}
+
+/* Sets the powers of the rows (`side` 0), and then those of the columns. */
+static tnio_status level_lines(const algebra *with, matrix numbers, int side, leveling *self,
+                               tnio_error **err) {
+    int64_t sizes[] = {numbers.rows, numbers.columns};
+    int64_t *peaks = self->powers[side] = allocate_array(sizes[side], sizeof *peaks);
+    if (!peaks) {
+        return FAIL_MEMORY(err);
+    }
+    int64_t top = INT32_MIN;
+    for (int64_t line = 0; line < sizes[side]; line++) {
+        peaks[line] = INT32_MIN;
+        for (int64_t i = 0; i < sizes[!side]; i++) {
+            const double *number = matrix_at(with, numbers, side ? i : line, side ? line : i);
+            scaled own = scaled_of(number[0], with->is_complex ? number[1] : 0,
+                                   side ? -self->powers[0][i] : 0);
+            if (!isfinite(cabs(own.value))) {
+                return FAIL(err, TNIO_ERR_UNSUPPORTED, "it holds a number that is not finite");
+            }
+            peaks[line] = own.value == 0 ? peaks[line] : max_i64(peaks[line], own.exponent);
+        }
+        top = max_i64(top, peaks[line]);
+    }
+    for (int64_t line = 0; line < sizes[side]; line++) {
+        peaks[line] = peaks[line] > INT32_MIN && peaks[line] < top - FAR_BELOW ? peaks[line] : top;
+    }
+    return TNIO_OK;
+}
+
+static tnio_status pseudo_invert(const algebra *with, matrix numbers, matrix *out,
+                                 tnio_error **err) {
     SCOPED_FACTORS(svd);
     SCOPED_MATRIX(diagonal);
     SCOPED_MATRIX(half);
@@ -15,15 +59,47 @@ static tnio_status add_inverse(const algebra *with, const slice *part, int64_t e
     int64_t count = svd.v.rows;
     TRY(matrix_new(with, count, count, &diagonal, err));
     TRY(matrix_new(with, count, numbers.rows, &half, err));
+    TRY(matrix_new(with, numbers.columns, numbers.rows, out, err));
     for (int64_t i = 0; i < count && svd.values[i] > DBL_EPSILON * svd.values[0]; i++) {
-        matrix_at(with, diagonal, i, i)[0] = scale_by(1 / svd.values[i], -exponent);
+        matrix_at(with, diagonal, i, i)[0] = 1 / svd.values[i];
     }
     add_product(with, A_ADJOINT_B, diagonal, svd.u, half);
-    slice inverse = {part->right, 0, part->left,
-                     (matrix){.rows = numbers.columns, .columns = numbers.rows}};
-    TRY(slices_add(with, out, inverse, err));
-    add_product(with, ADJOINT_A_B, svd.v, half, slices_last(out));
+    add_product(with, ADJOINT_A_B, svd.v, half, *out);
     return TNIO_OK;
+}
+
+/* Appends the pseudo-inverse of `part` times 2^shift. It overwrites `part`. */
+static tnio_status add_inverse(const algebra *with, const slice *part, int64_t shift, slices *out,
+                               tnio_error **err) {
+    matrix numbers = part->numbers;
+    __attribute__((cleanup(leveling_clear))) leveling level = {0};
+    SCOPED_MATRIX(inverse);
+    TRY(level_lines(with, numbers, 0, &level, err));
+    TRY(level_lines(with, numbers, 1, &level, err));
+    for (int64_t column = 0; column < numbers.columns; column++) {
+        for (int64_t i = 0; i < numbers.rows * number_width(with); i++) {
+            double *number = matrix_at(with, numbers, 0, column) + i;
+            *number = scale_by(*number, -power_at(&level, i >> with->is_complex, column));
+        }
+    }
+    TRY(pseudo_invert(with, numbers, &inverse, err));
+    for (int64_t row = 0; row < numbers.rows; row++) {
+        for (int64_t i = 0; i < numbers.columns * number_width(with); i++) {
+            double *number = matrix_at(with, inverse, 0, row) + i;
+            *number = scale_by(*number, shift - power_at(&level, row, i >> with->is_complex));
+            if (!isfinite(*number)) {
+                return FAIL(err, TNIO_ERR_OVERFLOW, "its inverse lies outside the range of f64");
+            }
+        }
+    }
+    return slices_add(with, out, (slice){part->right, 0, part->left, .numbers = inverse}, err);
+}
+
+/* The power of two that centres the inverse in the range of a double, if it needs that. */
+static int64_t choose_shift(const algebra *with, const slices *parts) {
+    extent all = slices_extent(with, parts);
+    bool is_extreme = all.low <= all.high && max_i64(-all.low, all.high) > DBL_MAX_EXP / 2;
+    return is_extreme ? (all.low + all.high) / 2 : 0;
 }
 
 static tnio_status turn_leg(const tnio_leg *leg, tnio_leg **out, tnio_error **err) {
@@ -34,20 +110,20 @@ static tnio_status turn_leg(const tnio_leg *leg, tnio_leg **out, tnio_error **er
                     tnio_leg_labels(leg), false, tnio_leg_dims(leg), out, err);
 }
 
+/* Gives the inverse times 2^`*shift`. */
 static tnio_status invert(tnio_job *job, const tnio_tensor *weights, tnio_tensor **out,
-                          tnio_error **err) {
+                          int64_t *shift, tnio_error **err) {
     static const site_axes axes = {.left = 0, .right = 1};
     algebra with;
-    int64_t exponent = 0;
     int64_t flux[TNIO_MAX_LABEL_WIDTH];
     SCOPED_SLICES(parts);
     SCOPED_SLICES(inverse);
     SCOPED_LEGS(legs);
     TRY(algebra_start(&with, job, is_complex_tensor(weights), err));
     TRY(site_read(&with, weights, &axes, &parts, err));
-    TRY(slices_rescale(&with, &parts, &exponent, err));
+    *shift = choose_shift(&with, &parts);
     for (int64_t i = 0; i < slices_count(&parts); i++) {
-        TRY(add_inverse(&with, slices_at(&parts, i), exponent, &inverse, err));
+        TRY(add_inverse(&with, slices_at(&parts, i), *shift, &inverse, err));
     }
     slices_sort(&inverse);
     TRY(leg_list_allocate(&legs, 2) ? TNIO_OK : FAIL_MEMORY(err));
@@ -71,8 +147,10 @@ static tnio_status apply(tnio_job *job, tnio_chain *chain, tnio_chain **out, tni
             continue;
         }
         SCOPED(tensor, inverse);
+        int64_t shift = 0;
         TRY(require_plain_charges(chain, err));
-        TRY_AT(invert(job, weights, &inverse, err), err, "bond %" PRId64, i);
+        TRY_AT(invert(job, weights, &inverse, &shift, err), err, "bond %" PRId64, i);
+        TRY(shift_prefactor(result, -shift, err));
         TRY(tnio_chain_set_weights(result, i, inverse, err));
         int64_t before = (i ? i : length) - 1;
         double other = 0;

@@ -63,8 +63,12 @@ static tnio_status find_fault(tnio_job *job, tnio_job *quiet, const tnio_chain *
     scaled norm = {0};
     TRY(check_weights(quiet, chain, &weights, err));
     /* Each site's check is blind to the indices of tiny weights, and the norm is not. */
-    TRY(weights.least > 0 && weights.error <= tolerance ? norm_of_sites(quiet, chain, &norm, err)
-                                                        : TNIO_OK);
+    if (weights.least > 0 && weights.error <= tolerance) {
+        SCOPED(chain, sites);
+        TRY(tnio_chain_copy(chain, &sites, err));
+        TRY(tnio_chain_set_prefactor(sites, 1, 0, err));
+        TRY(norm_of_state(quiet, sites, &norm, err));
+    }
     double error = fmax(weights.error, fabs(scale_by(creal(norm.value), norm.exponent) - 1));
     if (error <= tolerance) {
         advise_of_error(job, chain, error);

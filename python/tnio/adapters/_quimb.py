@@ -1,6 +1,8 @@
 """quimb's dense tensors and open chains."""
 
+import math
 import sys
+from fractions import Fraction
 from typing import Any
 
 import quimb.tensor as qtn
@@ -8,6 +10,31 @@ import quimb.tensor as qtn
 from tnio._chain import Chain, Role
 from tnio._errors import TooLargeError, UnsupportedError
 from tnio._tensor import Tensor
+
+_LOG2_OF_10 = Fraction("3.3219280948873623478703194294893901758648")
+
+
+def _power_of_ten(power: float) -> tuple[float, int]:
+    """As a mantissa and an exponent of two."""
+    if not math.isfinite(power):
+        raise TooLargeError(f"the chain's factor is 10^{power}")
+    if sys.float_info.min_10_exp <= power <= sys.float_info.max_10_exp:
+        return 10.0**power, 0
+    whole, rest = divmod(Fraction(power) * _LOG2_OF_10, 1)
+    return 2.0 ** float(rest), whole
+
+
+def _strip_exponent(chain: Chain) -> tuple[Chain, float]:
+    """Takes out a prefactor whose square the sites' type cannot hold, as quimb's power of ten."""
+    mantissa, exponent = chain.scaled_prefactor
+    size = max(abs(mantissa.real), abs(mantissa.imag))
+    if not 0 < size < math.inf:
+        return chain, 0.0
+    power = math.log10(size) + float(exponent / _LOG2_OF_10)
+    is_double = all(site.scalar in ("f64", "c128") for site in chain)
+    if abs(power) < (150 if is_double else 15):
+        return chain, 0.0
+    return chain._with_prefactor(complex(mantissa.real / size, mantissa.imag / size)), power
 
 
 def _roles(network: Any, index: int) -> list[Role]:
@@ -34,15 +61,13 @@ def adopt(value: Any) -> Tensor | Chain:
             isinstance(value[i], qtn.Tensor) for i in range(value.L)
         ):
             raise UnsupportedError("each site of the chain must be one tensor; contract them first")
-        if not sys.float_info.min_10_exp <= value.exponent <= sys.float_info.max_10_exp:
-            raise TooLargeError(
-                f"the factor 10^{value.exponent} fits no float; call distribute_exponent() first"
-            )
+        mantissa, exponent = _power_of_ten(float(value.exponent))
         return Chain(
             [value[index].data for index in range(value.L)],
             kind="mps" if isinstance(value, qtn.MatrixProductState) else "mpo",
             roles=[_roles(value, index) for index in range(value.L)],
-            prefactor=10.0**value.exponent,
+            prefactor=mantissa,
+            prefactor_exponent=exponent,
         )
     if isinstance(value, qtn.TensorNetwork):
         raise UnsupportedError(
@@ -60,6 +85,7 @@ def export(value: Tensor | Chain) -> Any:
         )
     if value.boundary != "finite" or len(value) == 0:
         raise UnsupportedError("quimb has no infinite or empty chain")
+    value, exponent = _strip_exponent(value)
     arrays = value.to_dense()
     edges = arrays[0].shape[0], arrays[-1].shape[-1]
     if edges != (1, 1):
@@ -67,5 +93,8 @@ def export(value: Tensor | Chain) -> Any:
     arrays[0] = arrays[0][0]
     arrays[-1] = arrays[-1][..., 0]
     if value.kind == "mps":
-        return qtn.MatrixProductState(arrays, shape="lpr")
-    return qtn.MatrixProductOperator(arrays, shape="ludr")
+        network = qtn.MatrixProductState(arrays, shape="lpr")
+    else:
+        network = qtn.MatrixProductOperator(arrays, shape="ludr")
+    network.exponent = exponent
+    return network

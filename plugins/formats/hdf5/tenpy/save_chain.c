@@ -30,8 +30,9 @@ static bool has_tenpys_axes(const tnio_chain *chain) {
 static bool has_factors(const tnio_chain *chain) {
     double real = 0;
     double imaginary = 0;
-    tnio_chain_prefactor(chain, &real, &imaginary);
-    bool found = real != 1 || imaginary != 0;
+    int64_t exponent = 0;
+    tnio_chain_scaled_prefactor(chain, &real, &imaginary, &exponent);
+    bool found = real != 1 || imaginary != 0 || exponent != 0;
     for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
         found |= tnio_chain_weights(chain, i) != NULL;
     }
