@@ -9,9 +9,6 @@ enum { STEP = 512 };
 /* A factor's mantissa may add a bit to a number or take one away, and so may rounding. */
 enum { MARGIN = 2 };
 
-/* To lose so many bits is mere rounding, which narrow types do all the time. */
-enum { ROUNDED_BITS = 5 };
-
 span span_room(span sizes, const tnio_scalar_type *type) {
     span range = span_of_type(type);
     if (span_is_empty(sizes)) {

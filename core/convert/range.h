@@ -7,6 +7,9 @@
 /* Magnitudes are known by their exponent e, as frexp gives it: 2^(e-1) <= x < 2^e. */
 #define NO_EXPONENT INT64_MIN
 
+/* To lose so many bits is mere rounding, which narrow types do all the time. */
+enum { ROUNDED_BITS = 5 };
+
 /* The least and the greatest exponent of some finite numbers other than zero. */
 typedef struct span {
     int64_t low, high;

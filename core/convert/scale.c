@@ -27,6 +27,13 @@ static tnio_status product_type(const tnio_tensor *site_tensor, const tnio_scala
                          other ? other : site_tensor->scalar, TNIO_REAL, out, err);
 }
 
+/* Makes `*type` one that also holds f64. */
+static tnio_status widen(const shaping *self, const tnio_scalar_type **type, tnio_error **err) {
+    const tnio_scalar_type *wide = NULL;
+    TRY(registry_find_id(self->job->ctx, TNIO_SCALAR_INTERFACE, "f64", (const void **)&wide, err));
+    return scalar_common(self->job->ctx, *type, wide, TNIO_REAL, type, err);
+}
+
 static tnio_status measure_whole(const tnio_tensor *tensor, span *out, tnio_error **err) {
     SCOPED_ARRAY(span, spans);
     TRY(measure_spans(tensor, (axis_powers){0}, -1, &spans, err));
@@ -249,7 +256,7 @@ static int64_t excess_of(const weighing *how, int64_t index) {
 static bool has_excess(const weighing *how) {
     bool found = false;
     for (int64_t i = 0; i < how->dim; i++) {
-        found |= excess_of(how, i) != 0;
+        found |= excess_of(how, i) > 0 || excess_of(how, i) < -ROUNDED_BITS;
     }
     return found;
 }
@@ -326,30 +333,51 @@ tnio_status absorb_vector(shaping *self, tnio_chain *chain, int64_t bond, tnio_e
     if (rows && has_excess(&how)) {
         TRY(move_to_left(self, chain, &how, err));
     }
+    if (rows && has_excess(&how)) {
+        TRY(widen(self, &how.type, err));
+    }
     return scale_site(self, chain, bond, TNIO_LEFT, factors, how.type, err);
+}
+
+/* The span of the largest terms of the rows of a matrix times a site. */
+static tnio_status measure_terms(const tnio_tensor *matrix, const tnio_tensor *tensor, int64_t axis,
+                                 span *largest, tnio_error **err) {
+    SCOPED_ARRAY(int64_t, peaks);
+    SCOPED_ARRAY(span, rows);
+    TRY(measure_peaks(tensor, axis, &peaks, err));
+    TRY(measure_spans(matrix, (axis_powers){1, peaks}, 0, &rows, err));
+    *largest = EMPTY_SPAN;
+    for (int64_t i = 0; i < matrix->layout->legs[0]->dim; i++) {
+        if (!span_is_empty(rows[i])) {
+            *largest = span_join(*largest, (span){rows[i].high, rows[i].high});
+        }
+    }
+    return TNIO_OK;
 }
 
 tnio_status level_matrix(shaping *self, tnio_chain *chain, int64_t bond, tnio_error **err) {
     site *right = chain_site(chain, bond);
     const tnio_scalar_type *type = NULL;
-    span sizes;
-    span products = EMPTY_SPAN;
-    SCOPED_ARRAY(int64_t, peaks);
-    SCOPED_ARRAY(span, rows);
-    TRY(measure_whole(right->weights, &sizes, err));
-    TRY(product_type(right->tensor, right->weights->scalar, &type, err));
-    TRY(measure_peaks(right->tensor, tnio_chain_axis(chain, bond, TNIO_LEFT), &peaks, err));
-    TRY(measure_spans(right->weights, (axis_powers){1, peaks}, 0, &rows, err));
-    for (int64_t i = 0; i < right->weights->layout->legs[0]->dim; i++) {
-        if (!span_is_empty(rows[i])) {
-            products = span_join(products, (span){rows[i].high, rows[i].high});
-        }
-    }
-    if (span_is_empty(products) ||
-        !(is_extreme(products.low, type) || is_extreme(products.high, type))) {
+    SCOPED(tensor, loaded);
+    span of_matrix;
+    span of_site;
+    span terms;
+    TRY(tnio_tensor_fetch(right->tensor, &loaded, err));
+    TRY(measure_whole(right->weights, &of_matrix, err));
+    TRY(measure_whole(loaded, &of_site, err));
+    TRY(measure_terms(right->weights, loaded, tnio_chain_axis(chain, bond, TNIO_LEFT), &terms,
+                      err));
+    TRY(product_type(loaded, right->weights->scalar, &type, err));
+    if (span_is_empty(terms)) {
         return TNIO_OK;
     }
-    int64_t power = clamp(-(products.low + products.high) / 2, span_room(sizes, type));
+    int64_t power = is_extreme(terms.low, type) || is_extreme(terms.high, type)
+                        ? clamp(-(terms.low + terms.high) / 2, span_room(of_matrix, type))
+                        : 0;
+    if (of_matrix.low + of_site.low + power < span_of_type(type).low - ROUNDED_BITS ||
+        is_extreme(terms.high + power, type)) {
+        TRY(widen(self, &type, err));
+    }
     scaling how = {.axis = -1, .factors = &(scaled){1, power}, .least = type, .bonds = {0, 1}};
     tnio_tensor *level = NULL;
     TRY(scale_tensor(right->weights, how, &level, err));

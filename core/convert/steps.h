@@ -57,10 +57,10 @@ tnio_status order_basis(const shaping *self, const int32_t *roles, tensor_edit *
 /* Replaces a site, which is then no isometry, and takes `tensor` over. */
 void replace_scaled_site(shaping *self, tnio_chain *chain, int64_t index, tnio_tensor *tensor);
 /* Multiplies the missing power of a vector of weights into the site after its bond. What that has
- * no room for goes to the prefactor and to the site before. */
+ * no room for goes to the prefactor and to the site before, or else the type is widened. */
 tnio_status absorb_vector(shaping *self, tnio_chain *chain, int64_t bond, tnio_error **err);
-/* Scales a matrix of weights against the prefactor, if its product with the site would be extreme.
- * The bond's ends must agree. */
+/* Scales a matrix of weights against the prefactor, or widens it, if its product with the site
+ * would be extreme. The bond's ends must agree. */
 tnio_status level_matrix(shaping *self, tnio_chain *chain, int64_t bond, tnio_error **err);
 /* It may change the prefactor. */
 tnio_status absorb_weights(shaping *self, tnio_chain *chain, tnio_error **err);

@@ -15,6 +15,7 @@ typedef struct sweep {
     /* What the last decomposition left over for the next site: one slice for each group. */
     slices carry;
     scaled norm;
+    square check; /* of the sites as read, for its noise */
     /* For each bond, the Schmidt values of each group, as a real column. */
     slices *values;
 } sweep;
@@ -27,6 +28,7 @@ static void sweep_clear(sweep *self) {
     free(self->sites);
     free(self->values);
     slices_clear(&self->carry);
+    square_clear(&self->check);
     tnio_chain_free(self->state);
 }
 
@@ -195,7 +197,12 @@ static tnio_status decompose(sweep *self, const stack *layered, slices *isometry
 static tnio_status make_left_isometry(sweep *self, int64_t index, tnio_error **err) {
     const algebra *with = &self->with;
     SCOPED_SLICES(site);
-    TRY(read_scaled_site(with, self->state, index, NULL, &site, &self->norm.exponent, err));
+    int64_t exponent = 0;
+    TRY(read_scaled_site(with, self->state, index, NULL, &site, &exponent, err));
+    TRY(square_extend(with, &self->check, &site, err));
+    self->norm.exponent += exponent;
+    self->check.value.exponent += 2 * exponent;
+    self->check.noise.exponent += 2 * exponent;
     TRY(absorb_carry(self, &site, TNIO_LEFT, err));
     TRY(slices_rescale(with, &site, &self->norm.exponent, err));
     slices_sort_by_right(&site);
@@ -238,6 +245,8 @@ static tnio_status make_right_isometry(sweep *self, int64_t index, tnio_error **
 /* The last carry is a single number. Its size is the norm, and its phase stays in the sites. */
 static tnio_status take_norm(sweep *self, tnio_error **err) {
     scaled last = only_number(&self->with, &self->carry, self->norm.exponent);
+    TRY(check_noise(&self->with, &self->check, last, 1, err));
+    last = scaled_product(last, prefactor_of(self->state));
     double size = cabs(last.value);
     if (size == 0) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "the state is zero, so it has no Schmidt values");
@@ -257,9 +266,9 @@ static tnio_status run_sweeps(sweep *self, tnio_job *job, const tnio_chain *chai
     self->values = allocate_array(length, sizeof(slices));
     TRY(self->sites && self->values ? TNIO_OK : FAIL_MEMORY(err));
     self->length = length;
-    self->norm = prefactor_of(self->state);
-    double prefactor[] = {creal(self->norm.value), cimag(self->norm.value)};
-    TRY(slices_add(&self->with, &self->carry, (slice){.numbers = {1, 1, 1, prefactor}}, err));
+    TRY(environment_start(&self->with, &self->check.value, err));
+    TRY(slices_add(&self->with, &self->carry, (slice){.numbers = {1, 1, 1, (double[]){1, 0}}},
+                   err));
     for (int64_t i = 0; i < length; i++) {
         TRY(make_left_isometry(self, i, err));
     }

@@ -1,5 +1,10 @@
 /* Contracts two states from the left, one site at a time. */
+#include <float.h>
+
 #include "modules/mps/state.h"
+
+/* The relative error past which a result is refused. Its estimate is on the high side. */
+static const double MOST_ERROR = 1e-5;
 
 void environment_clear(environment *self) {
     slices_clear(&self->parts);
@@ -44,20 +49,53 @@ scaled environment_value(const algebra *with, const environment *self) {
     return only_number(with, &self->parts, self->exponent);
 }
 
+void square_clear(square *self) {
+    environment_clear(&self->value);
+    environment_clear(&self->noise);
+}
+
+tnio_status square_extend(const algebra *with, square *self, const slices *site, tnio_error **err) {
+    environment *noise = &self->noise;
+    if (!self->ignores_noise) {
+        TRY(add_diagonal(with, &noise->parts, &self->value.parts,
+                         self->value.exponent - noise->exponent, err));
+        TRY(slices_rescale(with, &noise->parts, &noise->exponent, err));
+        TRY(environment_extend(with, noise, site, site, err));
+    }
+    return environment_extend(with, &self->value, site, site, err);
+}
+
+tnio_status check_noise(const algebra *with, const square *self, scaled norm, int degree,
+                        tnio_error **err) {
+    scaled noise = environment_value(with, &self->noise);
+    if (noise.value == 0 || degree * (scaled_log10(noise) / 2 - scaled_log10(norm)) <=
+                                log10(MOST_ERROR / DBL_EPSILON)) {
+        return TNIO_OK;
+    }
+    return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                "its sites cancel each other so far that its norm is lost in rounding");
+}
+
+tnio_status square_root(const algebra *with, const square *self, scaled *out, tnio_error **err) {
+    *out = scaled_root(environment_value(with, &self->value));
+    return check_noise(with, self, *out, 2, err);
+}
+
 tnio_status norm_of_state(tnio_job *job, const tnio_chain *chain, scaled *out, tnio_error **err) {
     SCOPED(chain, state);
-    SCOPED_ENVIRONMENT(square);
+    SCOPED_SQUARE(sum);
     algebra with;
     int64_t exponent = 0;
     TRY(plain_state(chain, &state, err));
     TRY(algebra_start(&with, job, is_complex_chain(state), err));
-    TRY(environment_start(&with, &square, err));
+    TRY(environment_start(&with, &sum.value, err));
     for (int64_t i = 0; i < tnio_chain_num_sites(state); i++) {
         SCOPED_SLICES(site);
         TRY(read_scaled_site(&with, state, i, NULL, &site, &exponent, err));
-        TRY(environment_extend(&with, &square, &site, &site, err));
+        TRY(square_extend(&with, &sum, &site, err));
     }
-    *out = scaled_product(scaled_root(environment_value(&with, &square)), prefactor_of(state));
+    TRY(square_root(&with, &sum, out, err));
+    *out = scaled_product(*out, prefactor_of(state));
     out->exponent += exponent;
     return TNIO_OK;
 }

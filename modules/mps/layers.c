@@ -71,16 +71,24 @@ static int64_t layer_of(int64_t exponent) {
     return above / LAYER_BITS - (above % LAYER_BITS < 0);
 }
 
+static bool share_place(const slice *a, const slice *b) {
+    return a->left == b->left && a->state == b->state && a->right == b->right;
+}
+
 tnio_status find_layer(const algebra *with, slices *self, int64_t first, slice like, matrix *out,
                        tnio_error **err) {
     int64_t found = first;
-    while (found < slices_count(self) && slices_at(self, found)->layer != like.layer) {
+    while (found < slices_count(self) && compare_slices(slices_at(self, found), &like) != 0) {
         found++;
     }
     if (found == slices_count(self)) {
         double size = (double)like.numbers.rows * (double)like.numbers.columns;
+        double layers = 1;
+        for (int64_t i = first; i < found; i++) {
+            layers += share_place(slices_at(self, i), &like);
+        }
         like.numbers.data = NULL;
-        TRY(algebra_admit(with, (double)(found - first + 1) * size, err));
+        TRY(algebra_admit(with, layers * size, err));
         TRY(slices_add(with, self, like, err));
     }
     *out = slices_at(self, found)->numbers;
@@ -105,10 +113,6 @@ static tnio_status deal_to_layers(const algebra *with, const slice *run, int64_t
         to.data[element] = scale_by(creal(sum.value), sum.exponent - shift - LAYER_BITS * layer);
     }
     return TNIO_OK;
-}
-
-static bool share_place(const slice *a, const slice *b) {
-    return a->left == b->left && a->state == b->state && a->right == b->right;
 }
 
 static tnio_status rebuild_layers(const algebra *with, slices *self, int64_t shift,
@@ -151,6 +155,25 @@ tnio_status slices_rescale(const algebra *with, slices *self, int64_t *exponent,
     }
     for (int64_t i = 0; i < slices_count(self); i++) {
         shift_slice(with, slices_at(self, i), -shift);
+    }
+    return TNIO_OK;
+}
+
+tnio_status add_diagonal(const algebra *with, slices *self, const slices *from, int64_t shift,
+                         tnio_error **err) {
+    for (int64_t k = 0; k < slices_count(from); k++) {
+        slice like = *slices_at(from, k);
+        int64_t offset = shift + LAYER_BITS * like.layer;
+        for (int64_t i = 0; like.left == like.state && i < like.numbers.rows; i++) {
+            scaled size = scaled_of(fabs(matrix_at(with, like.numbers, i, i)[0]), 0, offset);
+            if (size.value != 0) {
+                matrix to = {0};
+                like.layer = layer_of(size.exponent);
+                TRY(find_layer(with, self, 0, like, &to, err));
+                matrix_at(with, to, i, i)[0] +=
+                    scale_by(creal(size.value), size.exponent - LAYER_BITS * like.layer);
+            }
+        }
     }
     return TNIO_OK;
 }

@@ -21,10 +21,13 @@ extent slices_extent(const algebra *with, const slices *self);
 /* Makes the slices fit for a product, and sorts them. They are divided by a power of two, which is
  * added to `*exponent`. Refuses numbers that are not finite. */
 tnio_status slices_rescale(const algebra *with, slices *self, int64_t *exponent, tnio_error **err);
-/* The numbers of the slice from `first` on that has the layer of `like`. If there is none, zeros of
- * that place and shape are appended. */
+/* The numbers of the slice from `first` on that has the place and layer of `like`. If there is
+ * none, zeros of that shape are appended. */
 tnio_status find_layer(const algebra *with, slices *self, int64_t first, slice like, matrix *out,
                        tnio_error **err);
+/* Adds 2^shift times the magnitudes on the diagonal of an environment's parts. */
+tnio_status add_diagonal(const algebra *with, slices *self, const slices *from, int64_t shift,
+                         tnio_error **err);
 /* The value of rescaled slices that hold one number between them, times 2^exponent. */
 scaled only_number(const algebra *with, const slices *self, int64_t exponent);
 

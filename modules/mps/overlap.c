@@ -8,32 +8,48 @@ typedef struct products {
     scaled overlap, norms[2];
 } products;
 
+/* On wider bonds, following the noise would slow every overlap down by two thirds. */
+enum { WIDEST_CHECKED_BOND = 32 };
+
+static bool has_wide_bond(const tnio_chain *state) {
+    bool found = false;
+    for (int64_t i = 1; i < tnio_chain_num_sites(state); i++) {
+        int64_t axis = tnio_chain_axis(state, i, TNIO_LEFT);
+        found |=
+            tnio_leg_dim(tnio_tensor_leg(tnio_chain_site(state, i), axis)) > WIDEST_CHECKED_BOND;
+    }
+    return found;
+}
+
 static tnio_status contract(tnio_job *job, const matching *match, products *out, tnio_error **err) {
     algebra with;
     int64_t exponents[2] = {0};
-    SCOPED_ENVIRONMENT(aa);
+    SCOPED_SQUARE(aa);
     SCOPED_ENVIRONMENT(ab);
-    SCOPED_ENVIRONMENT(bb);
+    SCOPED_SQUARE(bb);
     TRY(algebra_start(
         &with, job, is_complex_chain(match->states[0]) || is_complex_chain(match->states[1]), err));
-    TRY(environment_start(&with, &aa, err));
+    aa.ignores_noise = has_wide_bond(match->states[0]);
+    TRY(environment_start(&with, &aa.value, err));
     TRY(environment_start(&with, &ab, err));
-    TRY(environment_start(&with, &bb, err));
+    bb.ignores_noise = has_wide_bond(match->states[1]);
+    TRY(environment_start(&with, &bb.value, err));
     for (int64_t i = 0; i < tnio_chain_num_sites(match->states[0]); i++) {
         SCOPED_SLICES(a);
         SCOPED_SLICES(b);
         TRY_AT(matching_read(match, &with, 0, i, &a, &exponents[0], err), err, "%s", PLACES[0]);
         TRY_AT(matching_read(match, &with, 1, i, &b, &exponents[1], err), err, "%s", PLACES[1]);
-        TRY(environment_extend(&with, &aa, &a, &a, err));
+        TRY(square_extend(&with, &aa, &a, err));
         TRY(environment_extend(&with, &ab, &a, &b, err));
-        TRY(environment_extend(&with, &bb, &b, &b, err));
+        TRY(square_extend(&with, &bb, &b, err));
     }
     out->overlap = environment_value(&with, &ab);
     for (int which = 0; which < 2; which++) {
         scaled factor = prefactor_of(match->states[which]);
         factor.exponent += exponents[which];
-        out->norms[which] =
-            scaled_product(scaled_root(environment_value(&with, which ? &bb : &aa)), factor);
+        scaled sites;
+        TRY_AT(square_root(&with, which ? &bb : &aa, &sites, err), err, "%s", PLACES[which]);
+        out->norms[which] = scaled_product(sites, factor);
         factor.value = which ? factor.value : conj(factor.value);
         out->overlap = scaled_product(out->overlap, factor);
         if (out->norms[which].value == 0) {

@@ -6,10 +6,9 @@
 
 #include "support/members.h"
 
-scaled scaled_root(scaled square) {
-    int64_t odd = square.exponent & 1;
-    return (scaled){sqrt(fmax(creal(square.value), 0) * (odd ? 2 : 1)),
-                    (square.exponent - odd) / 2};
+scaled scaled_root(scaled self) {
+    int64_t odd = self.exponent & 1;
+    return (scaled){sqrt(fmax(creal(self.value), 0) * (odd ? 2 : 1)), (self.exponent - odd) / 2};
 }
 
 double scaled_log10(scaled self) {

@@ -9,7 +9,7 @@ static inline scaled scaled_product(scaled a, scaled b) {
     return (scaled){a.value * b.value, a.exponent + b.exponent};
 }
 /* The root of a squared norm. */
-scaled scaled_root(scaled square);
+scaled scaled_root(scaled self);
 double scaled_log10(scaled self);
 /* Whether it is zero, or its magnitude is a normal double. */
 bool scaled_fits(scaled self);
@@ -55,6 +55,25 @@ tnio_status environment_extend(const algebra *with, environment *self, const sli
                                const slices *ket, tnio_error **err);
 /* After the last site. */
 scaled environment_value(const algebra *with, const environment *self);
+
+/* The squared norm of the first sites of a plain state. Beside it goes what rounding may have done
+ * to it, in units of the precision: each bond's diagonal, as the later sites magnify it. That is
+ * far larger if the state is a small difference of large terms, or a gauge mixes unequal branches.
+ */
+typedef struct square {
+    environment value, noise;
+    bool ignores_noise; /* which halves the work */
+} square;
+
+void square_clear(square *self);
+#define SCOPED_SQUARE(name) __attribute__((cleanup(square_clear))) square name = {0}
+tnio_status square_extend(const algebra *with, square *self, const slices *site, tnio_error **err);
+/* Refuses a `norm` of the sites that is lost in the noise. It was found in numbers that hold the
+ * state to the power `degree`: 2 in an environment, 1 in a QR decomposition. */
+tnio_status check_noise(const algebra *with, const square *self, scaled norm, int degree,
+                        tnio_error **err);
+/* After the last site. */
+tnio_status square_root(const algebra *with, const square *self, scaled *out, tnio_error **err);
 tnio_status norm_of_state(tnio_job *job, const tnio_chain *chain, scaled *out, tnio_error **err);
 
 /* The largest magnitude in a stored site's Gram matrix less the identity. */

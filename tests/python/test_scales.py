@@ -118,6 +118,25 @@ def test_no_branch_of_a_long_chain_vanishes(step):
         assert package.overlap(basis_state(2400, index), state).fidelity == pytest.approx(0.5)
 
 
+@pytest.mark.parametrize("half", [3, 12, 20, 30, 60, 700])
+@pytest.mark.parametrize("step", [0.5, 2.0])
+def test_branches_that_a_gauge_mixes_are_right_or_refused(half, step):
+    sites = cat([1] * 2 * half, [step] * half + [1 / step] * half).to_dense()
+    gauge = np.array([[1.0, 1], [1, -1]])
+    sites[:-1] = [site @ gauge for site in sites[:-1]]
+    sites[1:] = [np.tensordot(gauge / 2, site, 1) for site in sites[1:]]
+    state, zeros = Chain(sites), basis_state(2 * half, 0)
+    for measure in (
+        lambda: state.norm() ** -2,
+        lambda: package.overlap(zeros, state).fidelity,
+        lambda: np.array(state.schmidt_values()) ** 2,
+    ):
+        try:
+            assert measure() == pytest.approx(0.5, rel=1e-5)
+        except package.UnsupportedError as refusal:
+            assert half > 12 and "lost in rounding" in str(refusal)
+
+
 def test_a_tiny_overlap_keeps_its_logarithm():
     found = package.overlap(basis_state(3000, 1), cat([1] * 3000, [0.5] * 3000))
     assert found.fidelity is None
@@ -228,7 +247,10 @@ def test_weights_of_any_size_and_power_are_absorbed(tnio, seed):
     left = np.clip(rng.integers(-info.maxexp, info.maxexp, 3), undone // 2 - 2 * 8, undone // 2)
     extra = int(rng.integers(-info.maxexp // 3, info.maxexp // 3))
     chain = Chain(
-        [shifted(sites[0], left - extra), shifted(sites[1], (undone - left + extra)[:, None, None])],
+        [
+            shifted(sites[0], left - extra),
+            shifted(sites[1], (undone - left + extra)[:, None, None]),
+        ],
         weights={1: np.ldexp(np.ones(3, info.dtype), powers)},
         exponents=[(0, held[0]), (held[1], 0)],
     )
@@ -247,6 +269,14 @@ def test_weights_that_no_site_can_take_go_to_the_prefactor(weights, power):
     )
     assert_same(Chain(sites), chain)
     assert_same(Chain(sites), Chain(chain.to_dense()))
+
+
+@pytest.mark.parametrize("shape", [np.array, np.diag])
+def test_a_narrow_site_is_widened_if_nothing_else_has_room(shape):
+    site = np.array([[1e-36, 1], [1, 1e-36]], "f4")
+    weights = shape(np.array([1e-20, 1], "f4"))
+    first, second = Chain([site[None], site[..., None]], weights={1: weights}).to_dense()
+    assert first[0, 0, 0] * second[0, 0, 0] == pytest.approx(1e-92, rel=1e-5, abs=0)
 
 
 def test_the_site_before_a_bond_takes_what_the_next_cannot():
