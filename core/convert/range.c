@@ -71,11 +71,22 @@ static int64_t count_spans(const tnio_tensor *tensor, int64_t axis) {
     return axis < 0 ? 1 : tensor->layout->legs[axis]->dim;
 }
 
+tnio_status admit_indices(const tnio_tensor *tensor, int64_t count, tnio_error **err) {
+    int64_t limit = tensor->layout->symmetry->ctx->limits.max_expanded_bytes;
+    if (count > tensor->layout->num_elements + 1 && count > limit / (int64_t)sizeof(span)) {
+        return FAIL(err, TNIO_ERR_LIMIT,
+                    "a leg of %" PRId64 " indices is past the limit max_expanded_bytes = %" PRId64,
+                    count, limit);
+    }
+    return TNIO_OK;
+}
+
 tnio_status measure_spans(const tnio_tensor *tensor, axis_powers scaling, int64_t axis, span **out,
                           tnio_error **err) {
     SCOPED(tensor, loaded);
     SCOPED_ARRAY(int64_t, scaled_starts);
     SCOPED_ARRAY(int64_t, kept_starts);
+    TRY(admit_indices(tensor, count_spans(tensor, axis), err));
     TRY(tnio_tensor_fetch(tensor, &loaded, err));
     bool has_axis = scaling.powers && scaling.axis >= 0;
     scaled_starts = has_axis ? sector_starts(tensor->layout->legs[scaling.axis]) : NULL;

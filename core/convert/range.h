@@ -40,6 +40,8 @@ typedef struct axis_powers {
     const int64_t *powers; /* NULL changes nothing */
 } axis_powers;
 
+/* Refuses to keep something for each index of a huge leg that the tensor has few numbers for. */
+tnio_status admit_indices(const tnio_tensor *tensor, int64_t count, tnio_error **err);
 /* Allocates one span for each index of `axis`, or one for the whole tensor if that is negative. */
 tnio_status measure_spans(const tnio_tensor *tensor, axis_powers scaling, int64_t axis, span **out,
                           tnio_error **err);

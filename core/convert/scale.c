@@ -80,7 +80,8 @@ static tnio_status find_room(const shaping *self, const tnio_tensor *tensor,
     TRY(final_type(self, tensor, least, &type, err));
     span kept = own->sizes;
     /* A lossy cast owes nothing to numbers that it would flush anyway. */
-    if (type == self->scalar && !span_is_empty(kept) && kept.low < span_of_type(type).low) {
+    if (self->scalar && type == self->scalar && !span_is_empty(kept) &&
+        kept.low < span_of_type(type).low) {
         kept.low = max_i64(kept.low, kept.high - type->precision / 2);
     }
     own->room = span_room(kept, type);
@@ -310,9 +311,7 @@ tnio_status absorb_vector(shaping *self, tnio_chain *chain, int64_t bond, tnio_e
     weighing how = {.bond = bond, .dim = right->weights->layout->legs[0]->dim};
     TRY(tnio_tensor_check_plugins(right->weights, err));
     TRY(product_type(right->tensor, right->weights->scalar, &how.type, err));
-    if (how.dim > self->job->ctx->limits.max_expanded_bytes / (int64_t)sizeof *factors) {
-        return FAIL(err, TNIO_ERR_LIMIT, "they are past the limit max_expanded_bytes");
-    }
+    TRY(admit_indices(right->weights, how.dim, err));
     how.factors = factors = allocate_array(how.dim, sizeof *factors);
     if (!factors) {
         return FAIL_MEMORY(err);

@@ -212,7 +212,9 @@ class Chain(Object):
     def scaled_prefactor(self) -> tuple[complex, int]:
         """(m, e) for the prefactor m * 2**e. If that fits a float, e is 0."""
         real, imaginary, exponent = ctypes.c_double(), ctypes.c_double(), ctypes.c_int64()
-        c.chain_scaled_prefactor(self, *map(ctypes.byref, (real, imaginary, exponent)))
+        c.chain_scaled_prefactor(
+            self, ctypes.byref(real), ctypes.byref(imaginary), ctypes.byref(exponent)
+        )
         return complex(real.value, imaginary.value), exponent.value
 
     def _with_prefactor(self, prefactor: complex) -> "Chain":

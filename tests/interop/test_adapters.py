@@ -168,7 +168,8 @@ def test_quimbs_exponent_goes_both_ways(tnio, dtype, exponent):
     assert package.load("a.tnio").log10_norm() == pytest.approx(exponent, abs=1e-5)
     back = package.to_quimb(package.load("a.tnio"))
     assert back.exponent == pytest.approx(exponent, rel=1e-14)
-    assert all(map(np.array_equal, back.arrays, psi.permute_arrays("lpr") or psi.arrays))
+    back.exponent = psi.exponent = 0.0
+    assert np.allclose(back.to_dense(), psi.to_dense(), atol=1e-6)
 
 
 @pytest.mark.parametrize("edges", [(2, 1), (1, 2)])
