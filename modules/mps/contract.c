@@ -1,5 +1,10 @@
 /* Contracts two states from the left, one site at a time. */
+#include <float.h>
+
 #include "modules/mps/state.h"
+
+/* The relative error past which a result is refused. Its estimate is on the high side. */
+static const double MOST_ERROR = 1e-5;
 
 void environment_clear(environment *self) {
     slices_clear(&self->parts);
@@ -9,89 +14,88 @@ tnio_status environment_start(const algebra *with, environment *self, tnio_error
     return slices_add(with, &self->parts, (slice){.numbers = {1, 1, 1, (double[]){1, 0}}}, err);
 }
 
-/* bra^dagger * part * ket, which adds to one slice of the next environment. */
-typedef struct term {
-    const slice *bra, *part, *ket;
-} term;
-
-static int compare_targets(const term *a, const term *b) {
-    int64_t difference = a->bra->right != b->bra->right ? a->bra->right - b->bra->right
-                                                        : a->ket->right - b->ket->right;
-    return (difference > 0) - (difference < 0);
-}
-
-/* The order is total, so that sums round alike on every run. */
-static int compare_terms(const void *first, const void *second) {
-    const term *a = first;
-    const term *b = second;
-    int order = compare_targets(a, b);
-    order = order ? order : (a->part > b->part) - (a->part < b->part);
-    return order ? order : (a->bra > b->bra) - (a->bra < b->bra);
-}
-
-static void list_terms(const slices *parts, const slices *bra, const slices *ket, buffer *out) {
-    for (int64_t i = 0; i < slices_count(parts); i++) {
-        const slice *part = slices_at(parts, i);
-        int64_t end = slices_seek(bra, part->left + 1, 0);
-        for (int64_t k = slices_seek(bra, part->left, 0); k < end; k++) {
-            int64_t state = slices_at(bra, k)->state;
-            term next = {slices_at(bra, k), part, slices_find(ket, part->state, state)};
-            if (next.ket) {
-                buffer_append(out, &next, sizeof next);
-            }
-        }
-    }
-    if (out->size) {
-        qsort(out->data, (size_t)BUFFER_COUNT(out, term), sizeof(term), compare_terms);
-    }
-}
-
 tnio_status environment_extend(const algebra *with, environment *self, const slices *bra,
                                const slices *ket, tnio_error **err) {
     SCOPED_BUFFER(terms);
-    SCOPED_SLICES(next);
-    list_terms(&self->parts, bra, ket, &terms);
-    TRY(terms.failed ? FAIL_MEMORY(err) : TNIO_OK);
-    for (int64_t i = 0; i < BUFFER_COUNT(&terms, term); i++) {
-        const term *at = (const term *)terms.data + i;
-        matrix a = at->bra->numbers;
-        matrix b = at->ket->numbers;
-        if (i == 0 || compare_targets(at - 1, at) != 0) {
-            slice sum = {at->bra->right, at->ket->right, 0,
-                         (matrix){.rows = a.columns, .columns = b.columns}};
-            TRY(slices_add(with, &next, sum, err));
+    SCOPED_SLICES(half);
+    for (int64_t i = 0; i < slices_count(&self->parts); i++) {
+        const slice *part = slices_at(&self->parts, i);
+        int64_t end = slices_seek(ket, part->state + 1, 0);
+        for (int64_t k = slices_seek(ket, part->state, 0); k < end; k++) {
+            const slice *at = slices_at(ket, k);
+            if (slices_find(bra, part->left, at->state)) {
+                term next = {part->left, at->state, at->right, part, at};
+                buffer_append(&terms, &next, sizeof next);
+            }
         }
-        SCOPED_MATRIX(half);
-        TRY(matrix_new(with, a.rows, b.columns, &half, err));
-        add_product(with, A_B, at->part->numbers, b, half);
-        add_product(with, ADJOINT_A_B, a, half, slices_last(&next));
     }
-    slices_move(&self->parts, &next);
+    TRY(sum_terms(with, A_B, &terms, &half, err));
+    slices_clear(&self->parts);
+    TRY(slices_rescale(with, &half, &self->exponent, err));
+    buffer_truncate(&terms, 0);
+    for (int64_t i = 0; i < slices_count(&half); i++) {
+        const slice *at = slices_at(&half, i);
+        int64_t end = slices_seek(bra, at->left, at->state + 1);
+        for (int64_t k = slices_seek(bra, at->left, at->state); k < end; k++) {
+            term next = {slices_at(bra, k)->right, at->right, 0, slices_at(bra, k), at};
+            buffer_append(&terms, &next, sizeof next);
+        }
+    }
+    TRY(sum_terms(with, ADJOINT_A_B, &terms, &self->parts, err));
     return slices_rescale(with, &self->parts, &self->exponent, err);
 }
 
 scaled environment_value(const algebra *with, const environment *self) {
-    if (slices_count(&self->parts) == 0) {
-        return (scaled){0};
-    }
-    const double *number = slices_last(&self->parts).data;
-    return (scaled){number[0] + I * (with->is_complex ? number[1] : 0), self->exponent};
+    return only_number(with, &self->parts, self->exponent);
 }
 
-tnio_status norm_of_sites(tnio_job *job, const tnio_chain *chain, scaled *out, tnio_error **err) {
+void square_clear(square *self) {
+    environment_clear(&self->value);
+    environment_clear(&self->noise);
+}
+
+tnio_status square_extend(const algebra *with, square *self, const slices *site, tnio_error **err) {
+    environment *noise = &self->noise;
+    if (!self->ignores_noise) {
+        TRY(add_diagonal(with, &noise->parts, &self->value.parts,
+                         self->value.exponent - noise->exponent, err));
+        TRY(slices_rescale(with, &noise->parts, &noise->exponent, err));
+        TRY(environment_extend(with, noise, site, site, err));
+    }
+    return environment_extend(with, &self->value, site, site, err);
+}
+
+tnio_status check_noise(const algebra *with, const square *self, scaled norm, int degree,
+                        tnio_error **err) {
+    scaled noise = environment_value(with, &self->noise);
+    if (noise.value == 0 || degree * (scaled_log10(noise) / 2 - scaled_log10(norm)) <=
+                                log10(MOST_ERROR / DBL_EPSILON)) {
+        return TNIO_OK;
+    }
+    return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                "its sites cancel each other so far that its norm is lost in rounding");
+}
+
+tnio_status square_root(const algebra *with, const square *self, scaled *out, tnio_error **err) {
+    *out = scaled_root(environment_value(with, &self->value));
+    return check_noise(with, self, *out, 2, err);
+}
+
+tnio_status norm_of_state(tnio_job *job, const tnio_chain *chain, scaled *out, tnio_error **err) {
     SCOPED(chain, state);
-    SCOPED_ENVIRONMENT(square);
+    SCOPED_SQUARE(sum);
     algebra with;
     int64_t exponent = 0;
     TRY(plain_state(chain, &state, err));
     TRY(algebra_start(&with, job, is_complex_chain(state), err));
-    TRY(environment_start(&with, &square, err));
+    TRY(environment_start(&with, &sum.value, err));
     for (int64_t i = 0; i < tnio_chain_num_sites(state); i++) {
         SCOPED_SLICES(site);
         TRY(read_scaled_site(&with, state, i, NULL, &site, &exponent, err));
-        TRY(environment_extend(&with, &square, &site, &site, err));
+        TRY(square_extend(&with, &sum, &site, err));
     }
-    *out = scaled_root(environment_value(&with, &square));
+    TRY(square_root(&with, &sum, out, err));
+    *out = scaled_product(*out, prefactor_of(state));
     out->exponent += exponent;
     return TNIO_OK;
 }
