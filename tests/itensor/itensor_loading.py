@@ -1,11 +1,17 @@
 """Loads files without tnio, asserting what the readers of C++ ITensor and ITensors.jl need."""
 
+import gzip
 import json
 from dataclasses import dataclass
+from pathlib import Path
 
 import h5py
 import numpy as np
 from itensor_files import Index
+
+DATA = Path(__file__).resolve().parent.parent / "data"
+# Julia takes any pairs for ComplexF64.
+ELEMENTS = {"<f8": "Float64", "<f4": "Float32", "<c8": "ComplexF32"}
 
 
 def text(owner, name, charset):
@@ -31,10 +37,11 @@ def typed(group, kind):
 
 def load_qn(group):
     typed(group, "QN")
-    columns = text(group, "names", "ascii"), integers(group, "vals", 1), integers(group, "mods", 1)
+    charset = "ascii" if all(name.isascii() for name in group["names"][()].tolist()) else "utf8"
+    columns = text(group, "names", charset), integers(group, "vals", 1), integers(group, "mods", 1)
     slots = list(zip(*columns, strict=True))
     used = [slot for slot in slots if slot != ("", 0, 0)]
-    assert len(slots) == 4 and all(name and modulus for name, _, modulus in used)
+    assert len(slots) == 4 and all(modulus for _, _, modulus in used)
     assert [name for name, _, _ in used] == sorted({name for name, _, _ in used})
     assert all(abs(modulus) == 1 or 0 <= value < abs(modulus) for _, value, modulus in used)
     return used
@@ -42,7 +49,7 @@ def load_qn(group):
 
 def load_index(group):
     tags = typed(typed(group, "Index")["tags"], "TagSet")
-    assert integers(tags, "plev") == integers(group, "plev")
+    assert "plev" not in tags or integers(tags, "plev") == integers(group, "plev")
     space = integers(group, "dim")
     if text(group.attrs, "space_type", "ascii") == "QNBlocks":
         blocks = typed(group["space"], "QNBlocks")
@@ -52,7 +59,7 @@ def load_index(group):
     identity = integers(group, "id", code="<u8")
     assert identity != 0
     return Index(
-        identity, space, integers(group, "dir"), text(tags, "tags", "utf8"), integers(tags, "plev")
+        identity, space, integers(group, "dir"), text(tags, "tags", "utf8"), integers(group, "plev")
     )
 
 
@@ -78,10 +85,12 @@ def load_tensor(group):
     shape = [sum(index.dims) for index in indices]
     storage = group["storage"]
     data = storage["data"][()]
-    is_complex = "__complex__" in storage["data"].attrs
-    assert (data.dtype.str, data.shape[1:]) == ("<f8", (2,) if is_complex else ())
-    data = data.view(complex).ravel() if is_complex else data
-    scalar = "ComplexF64" if is_complex else "Float64"
+    if "__complex__" in storage["data"].attrs:
+        assert (data.dtype.str, data.shape[1:]) == ("<f8", (2,))
+        data, scalar = data.view(complex).ravel(), "ComplexF64"
+    else:
+        assert data.ndim == 1
+        scalar = ELEMENTS[data.dtype.str]
     if not any(index.has_qns for index in indices):
         typed(storage, f"Dense{{{scalar}}}")
         return Tensor(indices, data.reshape(shape, order="F"), {})
@@ -133,6 +142,24 @@ def load(name, path="psi"):
         return Chain(sites, integers(typed(group, kind), "llim"), integers(group, "rlim"))
 
 
+def loads_in_cpp(name):
+    """False if C++ throws at the first index. Otherwise it must get everything right."""
+    found = members(name)
+    tags = {key: value for key, (_, _, value) in found.items() if key.endswith("tags/tags")}
+    (loads,) = {key.removesuffix("tags") + "plev" in found for key in tags}
+    if not loads:
+        return False
+    assert all(len(tag) <= 7 and not tag.isdigit() for each in tags.values() for tag in each)
+    for key, (_, _, value) in found.items():
+        if key.endswith("/names"):
+            moduli = found[key.removesuffix("names") + "mods"][2]
+            used = [name for name, modulus in zip(value, moduli, strict=True) if modulus]
+            assert value[4 - len(used) :] == used and len({name[:7] for name in used}) == len(used)
+            assert all(name and name.isascii() and b"," not in name for name in used)
+        assert not key.endswith("storage@type") or value.endswith(b"64}")
+    return True
+
+
 def members(name, path="/"):
     """Every dataset and attribute below `path`, with its HDF5 type and value."""
     found = {}
@@ -161,6 +188,19 @@ def save(tnio, source, *options, target="out.h5"):
     done = tnio.run("convert", source, target, "--to", "itensor", *words)
     assert done.returncode == 0, done.stderr.decode()
     return done.stderr.decode()
+
+
+def source(name, target="in.h5"):
+    if not name.endswith(".gz"):
+        return DATA / name
+    Path(target).write_bytes(gzip.decompress((DATA / name).read_bytes()))
+    return target
+
+
+def refusal(tnio, name, *options):
+    message = tnio.refuses("convert", name, "refused.h5", "--to", "itensor", *options)
+    assert not list(Path().glob("*refused*"))
+    return message
 
 
 def edited(tnio, source, edit):

@@ -233,7 +233,6 @@ def test_unusual_legs_are_kept_but_not_exported(tnio, kind, sites, expected):
     with Writer("in.h5") as file:
         file.dense_chain("x", kind, sites)
     assert roles(tnio) == expected
-    assert b"kept as extra legs" in tnio.run("info", "in.h5").stderr
     assert "neither bonds nor physical" in tnio.refuses("convert", "in.h5", "o", "--to", "dense")
 
 

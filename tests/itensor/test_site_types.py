@@ -32,8 +32,8 @@ ELECTRON = ["Nf=0/-1 Sz=0/1", "Nf=1/-1 Sz=1/1", "Nf=1/-1 Sz=-1/1", "Nf=2/-1 Sz=0
     [
         ([[-1], [1]], [], "S=1/2", [1, 0], ["Sz=1/1", "Sz=-1/1"]),
         ([[0], [-2], [2]], [], "S=1", [2, 0, 1], ["Sz=2/1", "Sz=0/1", "Sz=-2/1"]),
-        ([[1, -1], [0, 0], [2, 0], [1, 1]], [], "Elec", [1, 3, 0, 2], ELECTRON),
-        ([[-1, 1], [0, 0], [0, 2], [1, 1]], ["reader=julia"], "Electron", [1, 3, 0, 2], ELECTRON),
+        ([[1, -1], [0, 0], [2, 0], [1, 1]], [], "Electron", [1, 3, 0, 2], ELECTRON),
+        ([[-1, 1], [0, 0], [0, 2], [1, 1]], ["reader=cpp"], "Elec", [1, 3, 0, 2], ELECTRON),
         ([[1, -1], [0, 0], [1, 1]], [], "tJ", [1, 2, 0], ELECTRON[:3]),
         ([[1], [0]], ["site_type=Fermion"], "Fermion", [1, 0], ["Nf=0/-1", "Nf=1/-1"]),
         ([[1], [0]], ["site_type=boson"], "Boson", [1, 0], ["Number=0/1", "Number=1/1"]),
@@ -74,7 +74,7 @@ def test_states_of_one_sector_that_lie_apart_need_a_basis(tnio):
     command = ["convert", name, "out.h5", "--to", "itensor", "-o", "site_type=Electron"]
     assert "give their order with the option basis" in tnio.refuses(*command)
     tnio(*command, "-o", "basis=0,2,3,1")
-    assert described(load("out.h5").physical[0]) == ["Pf=0/-2", "Pf=1/-2", "Pf=0/-2"]
+    assert described(load("out.h5").physical[0]) == [f"NfParity={n}/-2" for n in (0, 1, 0)]
     assert_array_equal(load("out.h5").array, amplitudes[np.ix_([0, 2, 3, 1], [0, 2, 3, 1])])
 
 
@@ -84,7 +84,7 @@ def test_a_type_of_another_dimension_is_refused(tnio):
     assert "site 0: it has 2 states, and S=1 has 3" in message
 
 
-@pytest.mark.parametrize(("reader", "arrow"), [("both", 1), ("julia", 0)])
+@pytest.mark.parametrize(("reader", "arrow"), [("both", 0), ("julia", 0), ("cpp", 1)])
 def test_sites_without_charges_take_the_named_type(tnio, data, reader, arrow):
     name = data / "ariadnetor/dense_f64_col_unknown.mps"
     assert "stored order is taken" in save(tnio, name, "site_type=Boson", f"reader={reader}")

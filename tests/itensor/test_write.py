@@ -1,6 +1,5 @@
 """Tensors and chains of every library, written for ITensor."""
 
-import gzip
 import json
 from dataclasses import replace
 from itertools import cycle
@@ -10,10 +9,19 @@ import h5py
 import numpy as np
 import pytest
 from itensor_files import Index, Writer, allowed_blocks, dense_form, u1
-from itensor_loading import anonymous, edited, load, members, save
+from itensor_loading import (
+    DATA,
+    anonymous,
+    edited,
+    load,
+    loads_in_cpp,
+    members,
+    refusal,
+    save,
+    source,
+)
 from numpy.testing import assert_allclose, assert_array_equal
 
-DATA = Path(__file__).resolve().parent.parent / "data"
 OWN = sorted(path.name for path in (DATA / "itensor").glob("*.h5.gz"))
 CHAINS = [
     "ariadnetor/dense_c128_single_site.mps",
@@ -36,45 +44,38 @@ HUBBARD = "tenpy/hubbard_L5_n_sz_compact.h5.gz"
 S1, S2, BOND = Index(1, 2, 1, "Site,n=1"), Index(2, 2, 1, "Site,n=2"), Index(3, 2, 1, "Link")
 
 
-def source(name, target="in.h5"):
-    if not name.endswith(".gz"):
-        return DATA / name
-    Path(target).write_bytes(gzip.decompress((DATA / name).read_bytes()))
-    return target
-
-
-def refusal(tnio, name, *options):
-    message = tnio.refuses("convert", name, "refused.h5", "--to", "itensor", *options)
-    assert not list(Path().glob("*refused*"))
-    return message
-
-
 @pytest.mark.parametrize(("name", "native"), list(zip(OWN, cycle(["tnio", "npz", "hdf5"]))))
 def test_a_round_trip_keeps_everything(tnio, name, native):
     tnio("convert", source(f"itensor/{name}"), f"via.{native}", "--strict")
-    tnio("convert", f"via.{native}", "out.h5", "--to", "itensor", "--strict")
+    tnio("convert", f"via.{native}", "out.h5", "--to", "itensor", "--strict", "-o", "reader=cpp")
     tnio("diff", "in.h5", "out.h5")
     before, after = members("in.h5"), members("out.h5")
     assert before.keys() == after.keys()
-    # These two have QNs with missing or repeated names, which come back regular.
-    irregular = "QN[" if name.startswith(("mpo", "tensor_qn_resaved")) else "none"
-    assert [key for key in before if before[key] != after[key] and irregular not in key] == []
+    # C++ saves the unused slots of a QN last, and needs them first.
+    assert [key for key in before if before[key] != after[key] and "QN[" not in key] == []
+    assert loads_in_cpp("out.h5")
 
 
 @pytest.mark.parametrize(
     "name",
     ["array_flat_legs", "hubbard_L5_n_sz_compact", "mpo_xxz_L5", "tebd_L6_complex_unsorted_norm"],
 )
-def test_the_output_is_what_cpp_saved_after_loading_it(tnio, name):
-    save(tnio, source(f"tenpy/{name}.h5.gz"))
-    theirs = source(f"itensor/resaved/{name}.h5.gz", "theirs.h5")
-    (found,) = tnio.info(theirs)["objects"]
-    assert members("out.h5", found["path"]) == members(theirs, found["path"])
+def test_the_output_for_cpp_is_what_it_saved_but_for_the_order_of_slots(tnio, name):
+    save(tnio, source(f"tenpy/{name}.h5.gz"), "reader=cpp")
+    resaved = source(f"itensor/resaved/{name}.h5.gz", "theirs.h5")
+    (found,) = tnio.info(resaved)["objects"]
+    ours, theirs = members("out.h5", found["path"]), members(resaved, found["path"])
+    for key, (kind, shape, slots) in ours.items():
+        if key.endswith(("/names", "/vals", "/mods")):
+            unused = theirs[key[: key.rindex("/")] + "/mods"][2].count(0)
+            ours[key] = kind, shape, slots[unused:] + slots[:unused]
+    assert ours == theirs
 
 
 def is_isometry(array, axis):
     matrix = np.moveaxis(array, axis, -1).reshape(-1, array.shape[axis])
-    return np.allclose(matrix.conj().T @ matrix, np.eye(matrix.shape[1]), rtol=0, atol=1e-9)
+    tolerance = 1e4 * np.finfo(array.dtype).eps
+    return np.allclose(matrix.conj().T @ matrix, np.eye(matrix.shape[1]), rtol=0, atol=tolerance)
 
 
 @pytest.mark.parametrize("name", CHAINS)
@@ -82,7 +83,9 @@ def test_a_state_keeps_its_amplitudes_and_gets_a_true_center(tnio, name):
     save(tnio, source(name), "site_type=none")
     chain = load("out.h5")
     expected = dense_form(tnio, source(name), "-o", "scalar=c128")
-    assert_allclose(chain.array, expected, atol=1e-12 * np.abs(expected).max())
+    assert_allclose(
+        chain.array, expected, atol=1e3 * np.finfo(chain.array.dtype).eps * np.abs(expected).max()
+    )
     assert 0 <= chain.llim < chain.rlim - 1 <= len(chain.sites)
     assert all(is_isometry(site.array, -1) for site in chain.sites[: chain.llim])
     assert all(is_isometry(site.array, 0) for site in chain.sites[chain.rlim - 1 :])
@@ -125,9 +128,8 @@ def test_a_flux_that_cannot_move_lies_between_the_limits(tnio):
 def test_a_false_canonical_form_is_cut_back(tnio, site, limits):
     with h5py.File(source("itensor/xxz_complex_L4.h5.gz"), "r+") as file:
         file[f"psi/MPS[{site}]/storage/data"][0] *= 1.001
-    notes = save(tnio, "in.h5")
+    assert save(tnio, "in.h5") == ""
     assert (load("out.h5").llim, load("out.h5").rlim) == limits
-    assert ("not every site is the isometry" in notes) == (site > 1)
 
 
 def test_a_state_and_an_operator_share_their_site_indices(tnio):
@@ -164,37 +166,10 @@ def test_a_julia_file_becomes_one_that_cpp_reads(tnio, dialect):
     indices = [big, big.prime().dag()]
     with Writer("in.h5", dialect) as file:
         array = file.sparse("a/T", indices, list(allowed_blocks(indices, {}))[::-1], "c8", gap=2)
-    save(tnio, "in.h5")
+    save(tnio, "in.h5", "reader=cpp")
+    assert loads_in_cpp("out.h5")
     assert load("out.h5", "a/T").indices == indices
     assert_array_equal(load("out.h5", "a/T").array, array)
-
-
-@pytest.mark.parametrize(
-    ("reader", "names"),
-    [("both", "Nf Sz . ."), ("julia", "Nf Sz . ."), ("cpp", ". . Nf Sz")],
-)
-def test_the_slots_suit_the_reader(tnio, reader, names):
-    notes = save(tnio, source(HUBBARD), f"reader={reader}")
-    with h5py.File("out.h5") as file:
-        stored = file["psi/MPS[1]/inds/index_1/space/QN[1]/names"][()]
-    assert " ".join(name.decode() or "." for name in stored) == names
-    assert ("not conserve the charges" in notes) == (reader == "both")
-
-
-@pytest.mark.parametrize(
-    ("reader", "tags", "note"),
-    [
-        ("julia", "Electron,αβγδε", ""),
-        ("both", "Electron,αβγδε", "too long for C++"),
-        ("cpp", "Elec,αβγ", "cut to the 7 bytes"),
-    ],
-)
-def test_long_tags(tnio, reader, tags, note):
-    with Writer("in.h5") as file:
-        file.dense("T", [replace(S1, tags="Electron,αβγδε")])
-    notes = save(tnio, "in.h5", f"reader={reader}")
-    assert note in notes and bool(notes) == bool(note)
-    assert load("out.h5", "T").indices[0].tags == tags
 
 
 def test_indices_that_would_collide_get_new_ids(tnio):
@@ -212,35 +187,12 @@ def test_an_index_with_other_sectors_gets_another_id(tnio):
     assert not {index.id for index in before} & {index.id for index in load("out.h5").physical}
 
 
-@pytest.mark.parametrize(
-    ("reader", "given", "names"),
-    [
-        ("both", "particle number,particle spin", ["Q2", "particl"]),
-        ("julia", "particle number,particle spin", ["particle number", "particle spin"]),
-        ("both", "σz,", ["Q2", "z"]),
-    ],
-)
-def test_charge_names_are_made_to_fit(tnio, reader, given, names):
-    notes = save(
-        tnio, source(HUBBARD), f"reader={reader}", f"charge_names={given}", "site_type=none"
-    )
-    assert [name for name, _, _ in load("out.h5").physical[0].space[0][0]] == names
-    assert ("is now called" in notes) == (reader == "both")
-
-
-def test_charges_beyond_32_bits(tnio):
-    with Writer("in.h5") as file:
-        file.sparse("T", [Index(1, u1((2**31, 1)))], [(0,)])
-    assert "32 bits" in refusal(tnio, "in.h5", "-o", "reader=cpp")
-    assert "only Julia" in refusal(tnio, "in.h5", "--strict")
-    assert save(tnio, "in.h5", "reader=julia") == ""
-
-
 def test_five_charges_are_refused_until_one_is_dropped(tnio):
     with Writer("in.h5") as file:
         file.sparse("T", [Index(1, [([(name, 1, 1)], 1) for name in "ABCDE"])], [(0,)])
     assert "5 charges, and ITensor holds 4" in refusal(tnio, "in.h5")
-    assert "not conserve" not in save(tnio, "in.h5", "charges=A,B,C,D")
+    save(tnio, "in.h5", "charges=A,B,C,D")
+    assert loads_in_cpp("out.h5")
 
 
 @pytest.mark.parametrize("tags", ["a,b,c,d,e", "x" * 17])
@@ -326,11 +278,3 @@ def test_a_purification_keeps_its_physical_legs(tnio):
     tnio("convert", source("tenpy/purification.h5.gz"), "out.h5", "--to", "itensor")
     report = json.loads(tnio("overlap", "--json", "in.h5", "out.h5"))
     assert report["fidelity"] == pytest.approx(1)
-
-
-@pytest.mark.parametrize(("names", "is_moved"), [("N,2*Sz", True), ("N,Sz", False)])
-def test_a_new_order_of_charges_is_noted(tnio, names, is_moved):
-    options = ["-o", "site_type=none", "-o", f"charge_names={names}"]
-    notes = tnio.run("convert", source(HUBBARD), "out.h5", "--to", "itensor", *options).stderr
-    assert (b"they are now (2*Sz, N), the old (1, 0)" in notes) == is_moved
-    assert (b"sorts charges" in notes) == is_moved

@@ -1,5 +1,6 @@
 /* ITensor takes a chain's total charge from the sites between llim and rlim alone, and C++ checks
- * that bonds point away from them. Both only take other labels on the bonds. */
+ * that bonds point away from them. Relabelling the bonds meets both demands, and changes no number.
+ */
 #include "plugins/formats/hdf5/itensor/writing.h"
 
 /* One site always stays unclaimed, since ITensor's algorithms need a centre. */
@@ -69,6 +70,22 @@ const tnio_leg *itensor_leg(const itensor_part *part, int64_t axis) {
 
 bool itensor_has_flux(const itensor_part *part) {
     return memcmp(part->flux, (const int64_t[QN_SLOTS]){0}, sizeof part->flux) != 0;
+}
+
+static bool points_out(const itensor_plan *self, int64_t site, int32_t side) {
+    int64_t axis = tnio_chain_axis(self->chain, site, side);
+    return axis >= 0 && tnio_leg_direction(itensor_leg(&self->parts[site], axis)) == TNIO_OUT;
+}
+
+void itensor_require_outward_bonds(itensor_plan *self) {
+    for (int64_t i = 0; i < self->num_parts; i++) {
+        if (points_out(self, i, TNIO_RIGHT)) {
+            self->gauge.left_end = min_i64(self->gauge.left_end, i);
+        }
+        if (points_out(self, i, TNIO_LEFT)) {
+            self->gauge.right_start = max_i64(self->gauge.right_start, i + 1);
+        }
+    }
 }
 
 tnio_status itensor_plan_center(itensor_plan *self, tnio_error **err) {

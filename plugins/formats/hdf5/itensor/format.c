@@ -36,8 +36,8 @@ static tnio_status claims(const h5_file *file, hid_t group, int32_t *claim, tnio
 }
 
 static bool owns(const char *name) {
-    static const char *const names[] = {"@type",  "@version", "inds", "storage", "store",
-                                        "length", "llim",     "rlim", NULL};
+    static const char *const names[] = {"@type",  "@version", "inds", "storage",        "store",
+                                        "length", "llim",     "rlim", "@fermion_signs", NULL};
     return h5_is_one_of(name, names) || strncmp(name, "MPS[", strlen("MPS[")) == 0 ||
            strncmp(name, "MPO[", strlen("MPO[")) == 0;
 }
@@ -50,7 +50,13 @@ typedef struct opening {
     tnio_job *job;
     itensor_source source;
     tnio_document *document;
+    int64_t num_doubtful; /* chains that would differ with automatic signs */
+    buffer first_doubtful;
 } opening;
+
+static void opening_clear(opening *self) {
+    buffer_clear(&self->first_doubtful);
+}
 
 static tnio_status read_tensor(opening *self, hid_t group, const char *path, tnio_error **err) {
     __attribute__((cleanup(itensor_charges_clear))) itensor_charges charges = {0};
@@ -59,20 +65,51 @@ static tnio_status read_tensor(opening *self, hid_t group, const char *path, tni
     TRY(itensor_read_indices(&self->source, group, &charges, &indices, err));
     TRY(itensor_build_symmetry(h5_file_context(self->source.file), &charges, err));
     TRY(itensor_build_tensor(&self->source, group, path, &indices, &charges, &tensor, err));
+    if (itensor_asks_automatic_signs(self->job) &&
+        itensor_has_odd_sector(itensor_fermionic_charges(charges.symmetry), tensor)) {
+        TRY(itensor_check_signs(NULL, err));
+    }
     return tnio_document_add_tensor(self->document, path, tensor, err);
 }
 
-static void advise_of_extra_legs(tnio_job *job, const tnio_chain *chain, const char *path) {
-    for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
-        if (tnio_chain_axis(chain, i, TNIO_EXTRA) >= 0) {
-            SCOPED_BUFFER(text);
-            buffer_append_printable(&text, path);
-            buffer_append_text(&text, " has indices that are not one bond to each neighbour and "
-                                      "the usual physical ones; they are kept as extra legs");
-            tnio_job_advise(job, buffer_text(&text));
-            return;
-        }
+/* The mode is the user's, else the one that a save recorded. Failing both, the chain is taken as
+ * plain, which is certain only if it has the form of C++. */
+static tnio_status settle_signs(opening *self, hid_t group, const char *path, tnio_chain **chain,
+                                tnio_error **err) {
+    SCOPED_BUFFER(recorded);
+    const char *mode = tnio_job_option(self->job, ITENSOR_SIGNS);
+    if (!mode) {
+        TRY(h5_attribute_text(self->source.file, group, ITENSOR_SIGNS, &recorded, err));
+        mode = buffer_text(&recorded);
     }
+    if (strcmp(mode, "automatic") == 0) {
+        SCOPED(chain, stored);
+        stored = TAKE(*chain);
+        return itensor_sign_chain(stored, chain, err);
+    }
+    if (*mode && strcmp(mode, "plain") != 0) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "its fermion signs \"%.80s\" are unknown", mode);
+    }
+    bool matters = false;
+    if (!*mode && !self->source.met_cpp_tags) {
+        TRY(itensor_signs_matter(*chain, &matters, err));
+    }
+    if (matters && self->num_doubtful++ == 0) {
+        buffer_append_printable(&self->first_doubtful, path);
+    }
+    return TNIO_OK;
+}
+
+static void advise_of_signs(const opening *self) {
+    SCOPED_BUFFER(text);
+    buffer_append_text(&text, buffer_text(&self->first_doubtful));
+    if (self->num_doubtful > 1) {
+        buffer_printf(&text, " and %" PRId64 " more", self->num_doubtful - 1);
+    }
+    buffer_append_text(&text, ": read with plain fermion signs; if Julia ran with "
+                              "enable_auto_fermion(), that is wrong, and it needs the input option "
+                              "fermion_signs=automatic");
+    tnio_job_advise(self->job, buffer_text(&text));
 }
 
 static tnio_status read_object(void *user, h5_file *file, hid_t group, const char *path,
@@ -84,8 +121,11 @@ static tnio_status read_object(void *user, h5_file *file, hid_t group, const cha
     if (strcmp(buffer_text(&type), "ITensor") == 0) {
         return read_tensor(self, group, path, err);
     }
+    self->source.met_cpp_tags = false;
     TRY(itensor_read_chain(&self->source, group, path, buffer_text(&type), &chain, err));
-    advise_of_extra_legs(self->job, chain, path);
+    if (itensor_has_odd_site(itensor_fermionic_charges(tnio_chain_symmetry(chain)), chain)) {
+        TRY(settle_signs(self, group, path, &chain, err));
+    }
     return tnio_document_add_chain(self->document, path, chain, err);
 }
 
@@ -93,8 +133,12 @@ static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *do
                              tnio_error **err) {
     SCOPED_FILE(file);
     TRY(h5_file_open(tnio_job_context(job), input, &file, err));
-    opening self = {job, itensor_source_of(file), document};
+    __attribute__((cleanup(opening_clear)))
+    opening self = {.job = job, .source = itensor_source_of(file), .document = document};
     TRY(h5_read_objects(job, file, &itensor_dialect, read_object, &self, err));
+    if (self.num_doubtful > 0) {
+        advise_of_signs(&self);
+    }
     return h5_read_results(job, file, NULL, document, err);
 }
 
@@ -104,7 +148,13 @@ static const tnio_option reader_option = {
     .name = "reader",
     .values = "both|julia|cpp",
     .default_value = "both",
-    .help = "the library that will read the file, where the two differ"};
+    .help = "the library that will read the file; C++ needs cpp for most states with charges"};
+static const tnio_option signs_option = {
+    .struct_size = sizeof(tnio_option),
+    .when = TNIO_ON_OPEN | TNIO_ON_SAVE,
+    .name = ITENSOR_SIGNS,
+    .values = "plain|automatic",
+    .help = "whether the file is for Julia's enable_auto_fermion(); plain unless it says so"};
 static const tnio_option site_type_option = {
     .struct_size = sizeof(tnio_option),
     .when = TNIO_ON_SAVE,
@@ -123,7 +173,7 @@ static const tnio_capabilities capabilities = {
              TNIO_NEEDS_NO_EDGES | TNIO_NEEDS_NO_WEIGHTS | TNIO_NEEDS_NO_PREFACTOR |
              TNIO_NEEDS_CLOSED_MPO | TNIO_NEEDS_WHOLE_DENSE,
     .prefers = TNIO_NEEDS_SITE_DIRECTIONS,
-    .scalars = (const char *const[]){"f64", "c128", NULL},
+    .scalars = (const char *const[]){"f64", "c128", "f32", "c64", NULL},
     .kinds = (const char *const[]){"tnio.u1", "tnio.zn", NULL},
     .order_basis = itensor_order_basis};
 
@@ -134,7 +184,7 @@ const tnio_format itensor_format = {
     .id = "itensor",
     .summary = "ITensor's tensors, MPS and MPO in an HDF5 file",
     .signatures = h5_signatures,
-    .options = (const tnio_option *const[]){&reader_option, &site_type_option, NULL},
+    .options = (const tnio_option *const[]){&reader_option, &site_type_option, &signs_option, NULL},
     .capabilities = &capabilities,
     .probe = probe,
     .open = open_file,

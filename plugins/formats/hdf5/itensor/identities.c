@@ -5,6 +5,7 @@
 
 /* Numbers up to this fit a tag such as "n=12345" in C++. */
 enum { MAX_TAGGED_NUMBER = 99999 };
+enum { ELECTRON_STATES = 4 };
 
 typedef enum leg_class { SITES, BONDS, EXTRAS, NUM_CLASSES } leg_class;
 
@@ -18,7 +19,7 @@ typedef struct leg_end {
 typedef struct keeping {
     buffer ends;
     bool has_any[NUM_CLASSES], is_broken[NUM_CLASSES];
-    bool has_long_tags;
+    bool has_cut_tags;
 } keeping;
 
 static void keeping_clear(keeping *self) {
@@ -58,19 +59,31 @@ static bool is_continuation(char byte) {
     return ((unsigned char)byte & 0xC0U) == 0x80U;
 }
 
-static int64_t cut_for_cpp(const char *tag, int64_t size) {
-    if (size == (int64_t)strlen("Electron") && memcmp(tag, "Electron", (size_t)size) == 0) {
-        return (int64_t)strlen("Elec");
-    }
-    int64_t kept = min_i64(size, CPP_NAME_LIMIT);
-    while (is_continuation(tag[kept])) {
-        kept--;
-    }
-    return kept;
+static bool is_tag(const char *tag, int64_t size, const char *name) {
+    return size == (int64_t)strlen(name) && memcmp(tag, name, (size_t)size) == 0;
 }
 
-static tnio_status copy_tags(const itensor_plan *plan, keeping *self, const char *text, buffer *out,
-                             tnio_error **err) {
+/* The two libraries have different tags for an electron's site, and Julia's operators need theirs.
+ */
+static void append_tag(const itensor_plan *plan, keeping *self, const tnio_leg *leg,
+                       const char *tag, int64_t size, buffer *out) {
+    bool is_electron = is_tag(tag, size, "Electron") ||
+                       (is_tag(tag, size, "Elec") && tnio_leg_dim(leg) == ELECTRON_STATES);
+    if (is_electron) {
+        buffer_append_text(out, plan->reader == FOR_CPP ? "Elec" : "Electron");
+        return;
+    }
+    int64_t kept = plan->reader == FOR_CPP ? min_i64(size, CPP_NAME_LIMIT) : size;
+    while (kept > 0 && is_continuation(tag[kept])) {
+        kept--;
+    }
+    self->has_cut_tags |= kept < size;
+    buffer_append(out, tag, kept);
+}
+
+static tnio_status copy_tags(const itensor_plan *plan, keeping *self, const tnio_leg *leg,
+                             buffer *out, tnio_error **err) {
+    const char *text = text_member(stored_identity(leg), "tags");
     int64_t count = 0;
     for (const char *tag = text + strspn(text, ","); *tag; tag += strspn(tag, ",")) {
         int64_t size = (int64_t)strcspn(tag, ",");
@@ -83,9 +96,8 @@ static tnio_status copy_tags(const itensor_plan *plan, keeping *self, const char
                         "the tags \"%.80s\" pass ITensor's limit of %d tags of %d characters", text,
                         MAX_TAGS, JULIA_NAME_LIMIT);
         }
-        self->has_long_tags |= size > CPP_NAME_LIMIT;
         buffer_append_text(out, count > 1 ? "," : "");
-        buffer_append(out, tag, plan->reader == FOR_CPP ? cut_for_cpp(tag, size) : size);
+        append_tag(plan, self, leg, tag, size, out);
         tag += size;
     }
     return out->failed ? FAIL_MEMORY(err) : TNIO_OK;
@@ -107,7 +119,7 @@ static tnio_status take_identity(itensor_plan *plan, keeping *self, int64_t part
     identity->id = tnio_value_uint(tnio_value_get(own, "id"));
     identity->plev = int_member(own, "plev");
     identity->dir = (dir > 0) - (dir < 0);
-    TRY(copy_tags(plan, self, text_member(own, "tags"), &identity->tags, err));
+    TRY(copy_tags(plan, self, leg, &identity->tags, err));
     leg_end *end = buffer_extend(&self->ends, sizeof *end);
     if (!end) {
         return FAIL_MEMORY(err);
@@ -181,15 +193,11 @@ tnio_status itensor_keep_identities(itensor_plan *self, tnio_error **err) {
     self->keeps_sites = !state.is_broken[SITES] && !itensor_names_site_type(self->job);
     self->keeps_bonds = !state.is_broken[BONDS];
     self->keeps_extras = !state.is_broken[EXTRAS];
-    if (state.has_long_tags && self->reader == FOR_BOTH) {
-        itensor_tell(self, NULL,
-                     "it keeps tags that are too long for C++ ITensor; the option reader=cpp "
-                     "shortens them");
+    if (state.has_cut_tags) {
+        return itensor_tell(self, err, "tags are cut to the %d bytes of C++ ITensor",
+                            CPP_NAME_LIMIT);
     }
-    return state.has_long_tags && self->reader == FOR_CPP
-               ? itensor_tell(self, err, "tags are cut to the %d bytes of C++ ITensor",
-                              CPP_NAME_LIMIT)
-               : TNIO_OK;
+    return TNIO_OK;
 }
 
 /* A site's id depends only on its number and space, so that the states and operators of one
@@ -224,7 +232,7 @@ static tnio_status make_identity(const itensor_plan *self, int64_t part, int64_t
     }
     identity->id = XXH3_64bits(seed.data, (size_t)seed.size) | 1U; /* C++ takes 0 for no index */
     identity->plev = role == TNIO_PHYSICAL && tnio_chain_kind(self->chain) == TNIO_MPO;
-    identity->dir = self->reader != FOR_JULIA; /* of a plain index, as each library has it */
+    identity->dir = self->reader == FOR_CPP; /* of a plain index; C++ turns Julia's 0 into 1 */
     return seed.failed || identity->tags.failed ? FAIL_MEMORY(err) : TNIO_OK;
 }
 

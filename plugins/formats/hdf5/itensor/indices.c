@@ -85,6 +85,7 @@ static tnio_status read_identity(itensor_source *source, hid_t group, itensor_in
     out->id = tnio_value_uint(id);
     TRY(itensor_read_integer(source, group, "plev", &out->plev, err));
     TRY(itensor_open_group(source, group, "tags", &tag_set, err));
+    source->met_cpp_tags |= h5_has(source->file, tag_set, "plev");
     TRY_AT(itensor_read_value(source, tag_set, "tags", 1, &tags, err), err, "tags");
     if (!tnio_value_text(tags)) {
         return FAIL(err, TNIO_ERR_CORRUPT, "\"tags\" is not text");

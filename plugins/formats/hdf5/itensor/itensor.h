@@ -9,8 +9,9 @@
 
 typedef struct itensor_source {
     h5_file *file;
-    int64_t budget;   /* bytes left to visit, which only links to one part can use up */
-    int64_t expanded; /* bytes of the diagonal tensors so far */
+    int64_t budget;    /* bytes left to visit, which only links to one part can use up */
+    int64_t expanded;  /* bytes of the diagonal tensors so far */
+    bool met_cpp_tags; /* an index had "tags/plev", which C++ needs and Julia never writes */
 } itensor_source;
 
 itensor_source itensor_source_of(h5_file *file);

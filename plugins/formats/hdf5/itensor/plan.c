@@ -10,6 +10,7 @@ void itensor_plan_clear(itensor_plan *self) {
             tnio_leg_free(part->identities[axis].relabelled);
         }
         free(part->identities);
+        tnio_tensor_free(part->with_signs);
     }
     free(self->parts);
 }
@@ -76,19 +77,50 @@ static tnio_status list_parts(itensor_plan *self, const tnio_tensor *lone, tnio_
     return TNIO_OK;
 }
 
+/* The signs depend on the bonds and fluxes as they are written. */
+static tnio_status sign_parts(itensor_plan *self, uint32_t fermionic, tnio_error **err) {
+    itensor_sign_rule rule = {.fermionic = fermionic};
+    for (int64_t i = self->num_parts - 1; i >= 0; i--) {
+        itensor_part *part = &self->parts[i];
+        for (int32_t role = TNIO_LEFT; role <= TNIO_RIGHT; role++) {
+            rule.axes[role] = tnio_chain_axis(self->chain, i, role);
+            rule.legs[role] = rule.axes[role] < 0 ? NULL : itensor_leg(part, rule.axes[role]);
+        }
+        TRY(itensor_sign_site(&rule, tnio_chain_site(self->chain, i), &part->with_signs, err));
+        rule.is_rest_odd ^= itensor_is_odd(fermionic, part->flux);
+    }
+    return TNIO_OK;
+}
+
+static tnio_status plan_signs(itensor_plan *self, tnio_error **err) {
+    uint32_t fermionic = 0;
+    for (const itensor_slot *slot = self->slots; slot < self->slots + self->num_slots; slot++) {
+        fermionic |= (uint32_t)(slot->modulus < 0) << slot->kind;
+    }
+    self->has_fermions = self->chain ? itensor_has_odd_site(fermionic, self->chain)
+                                     : itensor_has_odd_sector(fermionic, self->parts->tensor);
+    self->has_automatic_signs = self->has_fermions && itensor_asks_automatic_signs(self->job);
+    if (!self->has_automatic_signs) {
+        return TNIO_OK;
+    }
+    TRY(itensor_check_signs(self->chain, err));
+    /* In this mode, closing an isometry against the arrow of its bond leaves a sign on odd states.
+     */
+    itensor_require_outward_bonds(self);
+    return sign_parts(self, fermionic, err);
+}
+
 static const char *customary_path(const tnio_chain *chain) {
     return !chain ? "/T" : tnio_chain_kind(chain) == TNIO_MPS ? "/psi" : "/H";
 }
 
 tnio_status itensor_plan_object(tnio_job *job, const tnio_document *document, int64_t index,
                                 itensor_plan *out, tnio_error **err) {
-    const char *reader = tnio_job_option(job, "reader");
     const char *path = tnio_document_path(document, index);
     const tnio_tensor *lone = tnio_document_tensor_at(document, index);
     out->job = job;
-    out->reader = strcmp(reader, "julia") == 0 ? FOR_JULIA
-                  : strcmp(reader, "cpp") == 0 ? FOR_CPP
-                                               : FOR_BOTH;
+    /* What is written for Julia also loads in C++ wherever it can, so "both" is the same. */
+    out->reader = strcmp(tnio_job_option(job, "reader"), "cpp") == 0 ? FOR_CPP : FOR_JULIA;
     out->chain = tnio_document_chain_at(document, index);
     out->path = path[1] ? path : customary_path(out->chain);
     out->symmetry = lone ? tnio_tensor_symmetry(lone) : tnio_chain_symmetry(out->chain);
@@ -104,5 +136,7 @@ tnio_status itensor_plan_object(tnio_job *job, const tnio_document *document, in
     TRY(out->chain ? itensor_plan_center(out, err) : TNIO_OK);
     TRY(itensor_plan_slots(out, err));
     TRY(itensor_make_identities(out, err));
+    TRY(plan_signs(out, err));
+    TRY(itensor_plan_readers(out, err));
     return note_losses(out, err);
 }

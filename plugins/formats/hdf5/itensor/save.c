@@ -35,26 +35,36 @@ static tnio_status write_integers(const saving *self, hid_t group, const char *n
     return h5_write_numbers(self->writer, group, name, "i8", 1, &count, values, NULL, err);
 }
 
+static bool is_ascii(const char *text) {
+    while (*text && (unsigned char)*text < 0x80U) {
+        text++;
+    }
+    return !*text;
+}
+
 /* Julia needs the unused slots last. C++ keeps the charges only if they come first. */
 static tnio_status write_qn(const saving *self, hid_t space, const char *name, const int64_t *label,
                             tnio_error **err) {
-    const itensor_plan *plan = self->plan;
-    int64_t first = plan->reader == FOR_CPP ? QN_SLOTS - plan->num_slots : 0;
+    const itensor_slot *slots = self->plan->slots;
+    int64_t count = self->plan->num_slots;
+    int64_t first = self->plan->reader == FOR_CPP ? QN_SLOTS - count : 0;
     int64_t values[QN_SLOTS] = {0};
     int64_t moduli[QN_SLOTS] = {0};
-    char names[QN_SLOTS * sizeof plan->slots->name] = {0};
+    char names[QN_SLOTS * sizeof slots->name] = {0};
     size_t size = 1;
-    for (int64_t i = 0; i < plan->num_slots; i++) {
-        size = (size_t)max_i64((int64_t)size, (int64_t)strlen(plan->slots[i].name) + 1);
+    H5T_cset_t characters = H5T_CSET_ASCII;
+    for (int64_t i = 0; i < count; i++) {
+        size = (size_t)max_i64((int64_t)size, (int64_t)strlen(slots[i].name) + 1);
+        characters = is_ascii(slots[i].name) ? characters : H5T_CSET_UTF8;
     }
-    for (int64_t i = 0; i < plan->num_slots; i++) {
-        memcpy(names + (size_t)(first + i) * size, plan->slots[i].name, size);
-        values[first + i] = label[plan->slots[i].kind];
-        moduli[first + i] = plan->slots[i].modulus;
+    for (int64_t i = 0; i < count; i++) {
+        memcpy(names + (size_t)(first + i) * size, slots[i].name, size);
+        values[first + i] = label[slots[i].kind];
+        moduli[first + i] = slots[i].modulus;
     }
     SCOPED_ID(group);
     SCOPED_ID(type);
-    type = h5_text_type(size, H5T_CSET_ASCII);
+    type = h5_text_type(size, characters);
     TRY(create_object(self, space, name, "QN", &group, err));
     TRY(h5_write_dataset(self->writer, group, "names", type, type,
                          &(h5_array){.rank = 1, .shape = {QN_SLOTS}, .count = QN_SLOTS}, names,
@@ -92,7 +102,11 @@ static tnio_status write_index(const saving *self, hid_t set, const char *name, 
     TRY(write_integer(self, group, "dir", has_qns ? arrow : identity->dir, err));
     TRY(write_integer(self, group, "plev", identity->plev, err));
     TRY(create_object(self, group, "tags", "TagSet", &tags, err));
-    TRY(write_integer(self, tags, "plev", identity->plev, err));
+    /* Without this member C++ throws before it parses a tag or a QN, as it does on Julia's files.
+     */
+    if (!self->plan->is_julia_only) {
+        TRY(write_integer(self, tags, "plev", identity->plev, err));
+    }
     type = h5_text_type((size_t)identity->tags.size + 1, H5T_CSET_UTF8);
     TRY(h5_write_text(self->writer, tags, "tags", type, buffer_text(&identity->tags), NULL, err));
     return has_qns ? write_space(self, group, leg, err) : TNIO_OK;
@@ -158,26 +172,62 @@ static tnio_status write_offsets(const saving *self, hid_t storage, const tnio_t
     return write_integers(self, storage, "offsets", offsets, count * (rank + 1), err);
 }
 
-static tnio_status write_storage(const saving *self, hid_t parent, const tnio_tensor *tensor,
-                                 const block_entry *blocks, tnio_error **err) {
-    static const char *const types[2][2] = {{"Dense{Float64}", "Dense{ComplexF64}"},
-                                            {"BlockSparse{Float64}", "BlockSparse{ComplexF64}"}};
-    bool is_sparse = self->plan->num_slots > 0;
-    bool is_complex = strcmp(tnio_tensor_scalar(tensor), "c128") == 0;
-    h5_array array = {.rank = is_complex ? 2 : 1,
-                      .shape = {tnio_tensor_size(tensor) / tnio_tensor_scalar_size(tensor), 2},
-                      .count = tnio_tensor_size(tensor) / (int64_t)sizeof(double)};
-    SCOPED_ID(storage);
+typedef struct number_form {
+    const char *scalar, *element;
+    const char *in_memory, *stored; /* NumPy codes */
+    bool is_pair;                   /* a complex number as two real ones */
+} number_form;
+
+/* Julia takes any pairs for ComplexF64, so ComplexF32 has Julia's own compound type. */
+static const number_form *find_form(const itensor_plan *plan, const tnio_tensor *tensor) {
+    static const number_form forms[] = {{"f64", "Float64", "f8", "f8", false},
+                                        {"c128", "ComplexF64", "f8", "f8", true},
+                                        {"f32", "Float32", "f4", "f4", false},
+                                        {"c64", "ComplexF32", "c8", "c8", false}};
+    static const number_form widened[] = {{"f32", "Float64", "f4", "f8", false},
+                                          {"c64", "ComplexF64", "f4", "f8", true}};
+    bool widens = plan->reader == FOR_CPP && itensor_is_single_precision(tensor);
+    const number_form *form = widens ? widened : forms;
+    while (strcmp(form->scalar, tnio_tensor_scalar(tensor)) != 0) {
+        form++;
+    }
+    return form;
+}
+
+static tnio_status write_data(const saving *self, hid_t storage, const tnio_tensor *tensor,
+                              const block_entry *blocks, tnio_error **err) {
+    const number_form *form = find_form(self->plan, tensor);
+    int64_t count = tnio_tensor_size(tensor) / tnio_tensor_scalar_size(tensor);
+    h5_array array = {
+        .rank = 1 + form->is_pair, .shape = {count, 2}, .count = count * (1 + form->is_pair)};
+    SCOPED_ID(stored);
+    SCOPED_ID(in_memory);
     SCOPED_ID(data);
-    TRY(create_object(self, parent, "storage", types[is_sparse][is_complex], &storage, err));
-    TRY(is_sparse ? write_offsets(self, storage, tensor, blocks, err) : TNIO_OK);
-    TRY(h5_create_dataset(self->writer, storage, "data", H5T_IEEE_F64LE, &array, &data, err));
-    TRY(is_complex ? set_text(self, data, "__complex__", "1", H5T_CSET_ASCII, err) : TNIO_OK);
+    stored = h5_stored_type(form->stored);
+    in_memory = h5_type_of_code(form->in_memory);
+    TRY(h5_create_dataset(self->writer, storage, "data", stored, &array, &data, err));
+    if (form->is_pair) {
+        TRY(set_text(self, data, "__complex__", "1", H5T_CSET_ASCII, err));
+    }
     for (int64_t i = 0, start = 0; i < tnio_tensor_num_blocks(tensor); start += blocks[i++].count) {
-        TRY(h5_write_rows(self->writer, data, &array, start, blocks[i].count, H5T_NATIVE_DOUBLE,
+        TRY(h5_write_rows(self->writer, data, &array, start, blocks[i].count, in_memory,
                           blocks[i].data, err));
     }
     return TNIO_OK;
+}
+
+static tnio_status write_storage(const saving *self, hid_t parent, const tnio_tensor *tensor,
+                                 const block_entry *blocks, tnio_error **err) {
+    bool is_sparse = self->plan->num_slots > 0;
+    char type[32];
+    SCOPED_ID(storage);
+    (void)snprintf(type, sizeof type, "%s{%s}", is_sparse ? "BlockSparse" : "Dense",
+                   find_form(self->plan, tensor)->element);
+    TRY(create_object(self, parent, "storage", type, &storage, err));
+    if (is_sparse) {
+        TRY(write_offsets(self, storage, tensor, blocks, err));
+    }
+    return write_data(self, storage, tensor, blocks, err);
 }
 
 /* `loaded` is the part's tensor, in memory. */
@@ -216,25 +266,24 @@ static tnio_status test_gauge(const tnio_chain *chain, int64_t index, const tnio
 static tnio_status write_chain(const saving *self, hid_t root, tnio_error **err) {
     const itensor_plan *plan = self->plan;
     const char *type = tnio_chain_kind(plan->chain) == TNIO_MPS ? "MPS" : "MPO";
-    const itensor_gauge claimed = plan->gauge;
-    itensor_gauge tested = claimed;
+    itensor_gauge tested = plan->gauge;
     HELD_ID(group);
     TRY(create_object(self, root, plan->path + 1, type, &group, err));
     for (int64_t i = 0; i < plan->num_parts; i++) {
+        const itensor_part *part = &plan->parts[i];
         char name[32];
         SCOPED(tensor, loaded);
         (void)snprintf(name, sizeof name, "%s[%" PRId64 "]", type, i + 1);
-        TRY(tnio_tensor_fetch(plan->parts[i].tensor, &loaded, err));
+        TRY(tnio_tensor_fetch(part->with_signs ? part->with_signs : part->tensor, &loaded, err));
         TRY(test_gauge(plan->chain, i, loaded, &tested, err));
-        TRY(write_tensor(self, group, name, &plan->parts[i], loaded, err));
-    }
-    if (tested.left_end != claimed.left_end || tested.right_start != claimed.right_start) {
-        itensor_tell(plan, NULL,
-                     "not every site is the isometry that its canonical form claims, so llim is "
-                     "%" PRId64 " and rlim %" PRId64,
-                     tested.left_end, tested.right_start + 1);
+        TRY(write_tensor(self, group, name, part, loaded, err));
     }
     H5_SESSION();
+    /* Both libraries ignore this attribute. What C++ can load needs none, as it is always plain. */
+    if (plan->has_fermions && plan->is_julia_only) {
+        TRY(set_text(self, group, ITENSOR_SIGNS, plan->has_automatic_signs ? "automatic" : "plain",
+                     H5T_CSET_ASCII, err));
+    }
     TRY(write_integer(self, group, "length", plan->num_parts, err));
     TRY(write_integer(self, group, "llim", tested.left_end, err));
     return write_integer(self, group, "rlim", tested.right_start + 1, err);
@@ -297,15 +346,18 @@ static void plan_list_clear(plan_list *self) {
     free(self->items);
 }
 
-/* No order of the slots serves both libraries: see write_qn. */
-static void advise_of_slots(tnio_job *job, const plan_list *plans) {
-    for (const itensor_plan *plan = plans->items; plan < plans->items + plans->count; plan++) {
-        if (plan->reader == FOR_BOTH && plan->num_slots > 0 && plan->num_slots < QN_SLOTS) {
-            tnio_job_advise(job, "C++ ITensor will load the numbers but not conserve the charges, "
-                                 "as with its own files; the option reader=cpp avoids that");
-            return;
+static tnio_status check_automatic_signs(const plan_list *plans, tnio_error **err) {
+    if (plans->items->reader == FOR_CPP) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "C++ ITensor has no automatic fermion signs");
+    }
+    for (int64_t i = 0; i < plans->count; i++) {
+        if (plans->items[i].has_fermions) {
+            return TNIO_OK;
         }
     }
+    return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                "automatic fermion signs need a charge that counts fermions, and none is known to; "
+                "if there is one, the option site_type marks it");
 }
 
 tnio_status itensor_save(tnio_job *job, const tnio_document *document, tnio_output *output,
@@ -325,7 +377,9 @@ tnio_status itensor_save(tnio_job *job, const tnio_document *document, tnio_outp
                 err, path[1] && tnio_error_status(*err) != TNIO_ERR_LOSSY ? path : NULL);
         }
     }
-    advise_of_slots(job, &plans);
+    if (itensor_asks_automatic_signs(job)) {
+        TRY(check_automatic_signs(&plans, err));
+    }
     SCOPED_WRITER(writer);
     TRY(h5_writer_begin(&writer, job, output, err));
     TRY(h5_writer_open(&writer, NULL, err));

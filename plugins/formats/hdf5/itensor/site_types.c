@@ -293,14 +293,6 @@ static tnio_status report(const itensor_plan *self, const bool *seen, bool has_u
                                    types[i].tag)
                     : TNIO_OK);
     }
-    for (int64_t i = 0; self->reader == FOR_BOTH && i < COUNT_OF(types); i++) {
-        if (seen[i] && tag_of(&types[i], FOR_BOTH) != types[i].tag) {
-            itensor_tell(self, NULL,
-                         "the sites have C++'s tag %s; Julia's operators need %s, which the option "
-                         "reader=julia writes",
-                         tag_of(&types[i], FOR_BOTH), types[i].tag);
-        }
-    }
     if (has_untyped && recognises(self->job)) {
         itensor_tell(self, NULL,
                      "the charges do not tell the site type, which ITensor's operators need; name "

@@ -3,15 +3,18 @@
 #ifndef TNIO_HDF5_ITENSOR_WRITING_H
 #define TNIO_HDF5_ITENSOR_WRITING_H
 
+#include "plugins/formats/hdf5/itensor/signs.h"
 #include "plugins/formats/hdf5/write.h"
 
 /* A QN has four slots and an index four tags. C++ counts a name's bytes, Julia its characters. */
 enum { QN_SLOTS = 4, MAX_TAGS = 4, CPP_NAME_LIMIT = 7, JULIA_NAME_LIMIT = 16 };
+/* Julia's characters have 16 bits, which UTF-8 spells in up to three bytes. */
+enum { JULIA_LAST_CHARACTER = 0xFFFF, MAX_QN_NAME_SIZE = 3 * JULIA_NAME_LIMIT };
 
-typedef enum itensor_reader { FOR_BOTH, FOR_JULIA, FOR_CPP } itensor_reader;
+typedef enum itensor_reader { FOR_JULIA, FOR_CPP } itensor_reader;
 
 typedef struct itensor_slot {
-    char name[JULIA_NAME_LIMIT + 1];
+    char name[MAX_QN_NAME_SIZE + 1];
     int64_t modulus;
     int64_t kind; /* its place in a label */
 } itensor_slot;
@@ -25,7 +28,8 @@ typedef struct itensor_identity {
 
 typedef struct itensor_part {
     const tnio_tensor *tensor;
-    const char *site_tag; /* or NULL */
+    tnio_tensor *with_signs; /* what is written under automatic signs, or NULL */
+    const char *site_tag;    /* or NULL */
     itensor_identity *identities;
     int64_t flux[QN_SLOTS]; /* as written */
 } itensor_part;
@@ -52,6 +56,8 @@ typedef struct itensor_plan {
     } customs[QN_SLOTS];
     int64_t num_slots;
     itensor_slot slots[QN_SLOTS]; /* sorted by name */
+    bool has_fermions, has_automatic_signs;
+    bool is_julia_only; /* C++ would get it wrong, so it must not load there */
 } itensor_plan;
 
 /* ---- plan.c ---------------------------------------------------------------------------------- */
@@ -78,6 +84,8 @@ tnio_status itensor_make_identities(itensor_plan *self, tnio_error **err);
 
 /* Sets a chain's `gauge`, and gathers its flux at the centre unless it keeps its bonds. */
 tnio_status itensor_plan_center(itensor_plan *self, tnio_error **err);
+/* Cuts `gauge` back to the sites whose bonds point away from the centre. */
+void itensor_require_outward_bonds(itensor_plan *self);
 /* The leg as it is written. */
 const tnio_leg *itensor_leg(const itensor_part *part, int64_t axis);
 bool itensor_has_flux(const itensor_part *part);
@@ -96,7 +104,14 @@ tnio_status itensor_plan_site_types(itensor_plan *self, tnio_error **err);
 
 /* 1 for U(1). */
 int64_t itensor_order_of(const tnio_symmetry *kind);
+bool itensor_suits_cpp_name(uint32_t character);
 tnio_status itensor_plan_slots(itensor_plan *self, tnio_error **err);
+
+/* ---- readers.c ------------------------------------------------------------------------------- */
+
+bool itensor_is_single_precision(const tnio_tensor *tensor);
+/* Sets `is_julia_only`, once all else is planned. */
+tnio_status itensor_plan_readers(itensor_plan *self, tnio_error **err);
 
 /* ---- plain_data.c ---------------------------------------------------------------------------- */
 
