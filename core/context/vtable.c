@@ -66,9 +66,7 @@ static const char *check_step(const void *vtable) {
 
 static const char *check_attribute(const void *vtable) {
     const tnio_attribute *attribute = vtable;
-    return attribute->basis && attribute->is_routine
-               ? NULL
-               : "it lacks the required callback \"basis\" or \"is_routine\"";
+    return attribute->is_routine ? NULL : "it lacks is_routine";
 }
 
 tnio_status vtable_adopt(const tnio_vtable *vtable, tnio_vtable **copy, tnio_error **err) {

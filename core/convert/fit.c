@@ -105,7 +105,9 @@ static uint32_t object_extras(object *self, uint32_t *routine) {
             found |= leg->name.type != TNIO_NULL ? TNIO_HOLDS_LEG_NAMES : 0;
         }
     }
-    *routine = (matter ? 0 : TNIO_HOLDS_ATTRIBUTES) |
+    /* A state without a path gets this one back from the formats that need one. */
+    bool has_usual_path = object_kind(self) == TNIO_MPS && strcmp(self->path, "/psi") == 0;
+    *routine = (matter ? 0 : TNIO_HOLDS_ATTRIBUTES) | (has_usual_path ? TNIO_HOLDS_PATHS : 0) |
                (self->chain && !has_telling_names(self->chain) ? TNIO_HOLDS_LEG_NAMES : 0);
     return found | (attributes ? TNIO_HOLDS_ATTRIBUTES : 0);
 }

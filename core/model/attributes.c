@@ -25,7 +25,7 @@ static tnio_status read_basis(tnio_leg *leg, const tnio_value *attributes, tnio_
         const tnio_attribute *reader = NULL;
         SCOPED(basis, found);
         TRY(find_reader(leg->symmetry->ctx, tnio_value_key(attributes, i), &reader, err));
-        if (reader) {
+        if (reader && reader->basis) {
             TRY(tnio_error_set(err, reader->basis(tnio_value_at(attributes, i), leg, &found, err),
                                NULL));
             TRY(tnio_leg_set_basis(leg, found, err));

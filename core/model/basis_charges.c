@@ -155,7 +155,7 @@ static bool is_telling(const placing *self, uint32_t holds) {
         bool counts_fermions =
             kind->is_fermionic || (kind->counts_fermions && (holds & TNIO_HOLDS_FERMION_COUNTS));
         if (self->readings[i] == TNIO_COUNTS_TWICE_SZ && self->moduli[i] == 0) {
-            if (counts_fermions || !may_be_called_sz(kind, holds)) {
+            if (counts_fermions || (self->kind == SPIN && !may_be_called_sz(kind, holds))) {
                 return false;
             }
             has_spin = true;

@@ -217,7 +217,7 @@ typedef struct tnio_step {
 typedef struct tnio_attribute {
     TNIO_VTABLE_HEAD;
     /* For the attribute of a physical leg or of its site. Leaves `*out` NULL if it names no basis.
-     */
+     * May be NULL. */
     tnio_status (*basis)(const tnio_value *value, const tnio_leg *leg, tnio_basis **out,
                          tnio_error **err);
     /* Whether it holds only what the basis says too, or what no one would miss. */

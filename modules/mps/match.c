@@ -224,6 +224,7 @@ static tnio_status charges_agree(const matching *self, int64_t index, const tnio
 /* Bases overrule charges. Where both say the same, the charges serve, as they need no copy. */
 static tnio_status consult_bases(matching *self, tnio_error **err) {
     bool agree = self->physical == BY_CHARGE;
+    bool are_stated = true;
     for (int64_t i = 0; i < tnio_chain_num_sites(self->states[0]); i++) {
         SCOPED(basis, a);
         SCOPED(basis, b);
@@ -234,8 +235,12 @@ static tnio_status consult_bases(matching *self, tnio_error **err) {
         if (agree) {
             TRY(charges_agree(self, i, a, b, &agree, err));
         }
+        for (int which = 0; which < 2; which++) {
+            int64_t axis = tnio_chain_axis(self->states[which], i, TNIO_PHYSICAL);
+            are_stated &= tnio_leg_basis(leg_at(self, which, i, axis)) != NULL;
+        }
     }
-    self->has_bases = true;
+    self->has_bases = are_stated;
     self->physical = agree ? BY_CHARGE : BY_BASIS;
     return TNIO_OK;
 }

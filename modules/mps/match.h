@@ -13,7 +13,7 @@ typedef struct matching {
     /* The charges that both have, as kinds of each one's symmetry. */
     int64_t num_charges;
     int64_t kinds[2][TNIO_MAX_LABEL_WIDTH];
-    bool has_bases;              /* at every site, and with the same states */
+    bool has_bases;              /* on the legs of every site, and with the same states */
     match_kind physical, others; /* the others are extra legs and wide edges */
 } matching;
 

@@ -92,11 +92,17 @@ static void bond_sectors_are_sorted_and_merged(void **state) {
     assert_state_is_kept(document, NULL, 0);
 }
 
-static void a_sorted_physical_basis_is_noted(void **state) {
+static void sorting_unknown_states_is_noted(void **state) {
     (void)state;
     static const space up_first = {{1, -1}, {1, 1}};
+    static const space unknown = {{2, -2}, {1, 1}};
+    static const space wide = {{-2, 2}, {2, 3}};
+    SCOPED(document, spins);
     SCOPED(document, document);
-    document = TWO_SITES({.legs = {&edge, &up_first, &bond}}, {.legs = {&bond, &up_first, &edge}});
+    spins = TWO_SITES({.legs = {&edge, &up_first, &bond}}, {.legs = {&bond, &up_first, &edge}});
+    assert_state_is_kept(spins, NULL, 1);
+    assert_string_equal(buffer_text(&notes), "");
+    document = TWO_SITES({.legs = {&edge, &unknown, &wide}}, {.legs = {&wide, &unknown, &edge}});
     assert_state_is_kept(document, NULL, 1);
     assert_contains(buffer_text(&notes), "physical");
     FAILS(tnio_save(document, "strict.mps", OPTIONS("strict=true"), &error), TNIO_ERR_LOSSY,
@@ -309,7 +315,7 @@ static void too_many_combinations_are_refused(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {TEST(bond_sectors_are_sorted_and_merged),
-                                       TEST(a_sorted_physical_basis_is_noted),
+                                       TEST(sorting_unknown_states_is_noted),
                                        TEST(absent_blocks_become_zeros),
                                        TEST(dual_legs_become_plain),
                                        TEST(mixed_scalars_are_widened),

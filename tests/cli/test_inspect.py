@@ -16,7 +16,7 @@ def test_info_shows_a_state(tnio):
         "total charge 0",
         "form mixed, center at site 0",
         "physical, at site dim sector:dim",
-        "0 to 9 2 -1:1 1:1",
+        "0 to 9 2 -1:1 1:1 spin (down, up)",
     ]
     assert "4 32 -5:1 -3:5 -1:10 1:10 3:5 5:1" in lines
 

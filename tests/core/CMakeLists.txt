@@ -1,4 +1,4 @@
-foreach(area blocks bytes chains documents numbers values)
+foreach(area bases blocks bytes chains documents numbers values)
   tnio_add_test(test_${area}.c)
 endforeach()
 add_test(NAME core_example COMMAND save-and-load "${CMAKE_CURRENT_BINARY_DIR}/rho.tnio")

@@ -57,8 +57,8 @@ def test_state_and_charges_are_kept(tnio, name, target):
 
 
 @pytest.mark.parametrize("target", READERS)
-def test_a_reversed_basis_is_caught(tnio, target):
+def test_opposite_charges_flip_only_what_has_no_basis(tnio, target):
     origin, path = source("tenpy/tebd_L6_complex_unsorted_norm.h5.gz")
     tnio("convert", path, "out", "--to", target, "-o", "charge_scales=-1")
     assert not is_same_state(read(target, "out"), read(origin, path))
-    assert fidelity(tnio, path, "out") < 0.9
+    assert (fidelity(tnio, path, "out") > 0.9) == (target in ("tenpy", "itensor"))

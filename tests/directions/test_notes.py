@@ -30,17 +30,26 @@ def refusal(tnio, path, target, *options):
 
 
 @pytest.mark.parametrize(("name", "target"), DIRECTIONS)
-def test_notes_tell_the_whole_permutation(tnio, name, target):
-    origin, path = source(name)
-    notes = notes_of(tnio, path, "out", "--to", target)
+def test_an_ordinary_conversion_has_one_note_at_most(tnio, name, target):
+    notes = notes_of(tnio, source(name)[1], "out", "--to", target).splitlines()
+    # Sites of no known kind are sorted for TeNPy, and get no operators there.
+    is_unknown = name.startswith("ariadnetor/u1z2") and target == "tenpy"
+    assert len(notes) <= 1 + is_unknown, notes
+
+
+@pytest.mark.parametrize("target", ["tenet", "tenpy"])
+def test_a_note_tells_the_whole_permutation_of_unknown_states(tnio, target):
+    origin, path = source("ariadnetor/u1z2_f64_bothorders_partial.mps")
+    options = ["-o", "charge_scales=-1,1"]
+    notes = notes_of(tnio, path, "out", "--to", target, *options)
     expected = read(origin, path)[0]
     orders = PERMUTATION.findall(notes)
     for first, last, order in orders:
         for site in range(int(first), int(last) + 1):
             expected = expected.take([int(k) for k in order.split(",")], site)
+    assert orders
     np.testing.assert_allclose(read(target, "out")[0], expected, atol=1e-12)
-    if orders:
-        assert 'refused by "strict"' in refusal(tnio, path, target, "--strict")
+    assert 'refused by "strict"' in refusal(tnio, path, target, "--strict", *options)
 
 
 @pytest.mark.parametrize(
@@ -54,11 +63,11 @@ def test_strict_allows_moving_charge_between_sites_and_edges(tnio, name, target)
     assert notes_of(tnio, source(name)[1], "out", "--to", target, "--strict") == ""
 
 
-@pytest.mark.parametrize("target", ["ariadnetor", "tenet", "itensor"])
-def test_schmidt_values_do_not_vanish_silently(tnio, target):
-    path = source("tenpy/hubbard_L5_n_sz_compact.h5.gz")[1]
-    assert "Schmidt values" in notes_of(tnio, path, "out", "--to", target)
-    assert "Schmidt values" in refusal(tnio, path, target, "--strict")
+@pytest.mark.parametrize("target", ["ariadnetor", "tenet"])
+def test_strict_refuses_to_drop_the_basis(tnio, target):
+    path = source("tenpy/ising_L7_parity_mixed_forms.h5.gz")[1]
+    assert "what its sites are" in notes_of(tnio, path, "out", "--to", target)
+    assert "what its sites are" in refusal(tnio, path, target, "--strict")
 
 
 @pytest.mark.parametrize("target", ["ariadnetor", "tenet", "tenpy"])

@@ -35,7 +35,6 @@ FILES = {
     "mpi": {"heisenberg.mps": ARIADNETOR},
     "mps": {"tenpy.h5": TENPY, "itensor.h5": ITENSOR},
     "plot": {"psi.h5": TENPY, "run.h5": ITENSOR},
-    "robustness": {"results.h5": TENPY},
     "runs": {"chain.yaml": "../../examples/ground_state/heisenberg.yaml"},
 }
 TESTED_ELSEWHERE = {

@@ -9,7 +9,8 @@ from numpy.testing import assert_array_equal
 
 def two_sites(tnio, states, moduli=(1, 1), dims=None):
     """A state of another library whose sites have these charges, and its amplitudes."""
-    qns = [list(zip("ab", state, moduli, strict=False)) for state in states]
+    names = "ab" if len(states[0]) > 1 else "m"
+    qns = [list(zip(names, state, moduli, strict=False)) for state in states]
     space = list(zip(qns, dims or [1] * len(qns), strict=True))
     one, two, bond = Index(1, space), Index(2, space), Index(3, space)
     keys = list(allowed_blocks([one, bond.dag()], {}))
@@ -37,10 +38,10 @@ ELECTRON = ["Nf=0/-1 Sz=0/1", "Nf=1/-1 Sz=1/1", "Nf=1/-1 Sz=-1/1", "Nf=2/-1 Sz=0
         ([[1, -1], [0, 0], [1, 1]], [], "tJ", [1, 2, 0], ELECTRON[:3]),
         ([[1], [0]], ["site_type=Fermion"], "Fermion", [1, 0], ["Nf=0/-1", "Nf=1/-1"]),
         ([[1], [0]], ["site_type=boson"], "Boson", [1, 0], ["Number=0/1", "Number=1/1"]),
-        ([[0], [1]], ["site_type=S=1/2"], "S=1/2", [1, 0], ["a=1/1", "a=0/1"]),
-        ([[-1], [1]], ["site_type=none"], "", [0, 1], ["a=-1/1", "a=1/1"]),
-        ([[-1], [1]], ["basis=0,1"], "", [0, 1], ["a=-1/1", "a=1/1"]),
-        ([[1], [0]], [], "", [0, 1], ["a=1/1", "a=0/1"]),
+        ([[0], [1]], ["site_type=S=1/2"], "S=1/2", [1, 0], ["m=1/1", "m=0/1"]),
+        ([[-1], [1]], ["site_type=none"], "", [0, 1], ["m=-1/1", "m=1/1"]),
+        ([[-1], [1]], ["basis=0,1"], "", [0, 1], ["m=-1/1", "m=1/1"]),
+        ([[1], [0]], [], "", [0, 1], ["m=1/1", "m=0/1"]),
     ],
 )
 def test_states_come_in_the_order_of_the_type(tnio, states, options, tag, order, sectors):
@@ -56,6 +57,11 @@ def test_states_come_in_the_order_of_the_type(tnio, states, options, tag, order,
     )
 
 
+def test_a_charge_of_another_name_makes_no_spins(tnio):
+    tnio("convert", two_sites(tnio, [[-1], [1]])[0], "q.tnio", "-o", "charge_names=Q")
+    assert "name it with the option site_type" in save(tnio, "q.tnio")
+
+
 def test_a_charge_that_counts_fermions_makes_fermion_sites(tnio):
     save(tnio, two_sites(tnio, [[0], [1]], [-1])[0])
     assert load("out.h5").physical[0].tags == "Site,n=1,Fermion"
@@ -69,11 +75,11 @@ def test_an_order_that_the_charges_leave_open_is_noted(tnio):
     assert "do not tell" not in save(tnio, name, "site_type=Electron", "basis=0,2,1,3")
 
 
-def test_states_of_one_sector_that_lie_apart_need_a_basis(tnio):
+def test_states_of_one_sector_may_lie_apart(tnio):
     name, amplitudes = two_sites(tnio, [[0], [1]], [2], dims=[2, 2])
-    command = ["convert", name, "out.h5", "--to", "itensor", "-o", "site_type=Electron"]
-    assert "give their order with the option basis" in tnio.refuses(*command)
-    tnio(*command, "-o", "basis=0,2,3,1")
+    assert "do not tell all states of Electron apart" in save(tnio, name, "site_type=Electron")
+    assert_array_equal(load("out.h5").array, amplitudes[np.ix_([0, 2, 3, 1], [0, 2, 3, 1])])
+    assert save(tnio, name, "site_type=Electron", "basis=0,2,3,1") == ""
     assert described(load("out.h5").physical[0]) == [f"NfParity={n}/-2" for n in (0, 1, 0)]
     assert_array_equal(load("out.h5").array, amplitudes[np.ix_([0, 2, 3, 1], [0, 2, 3, 1])])
 

@@ -165,7 +165,7 @@ static void stale_weights_are_replaced(void **state) {
     flat = dense_tensor(1, &dim, equal);
     OK(tnio_chain_set_weights(chain, 2, flat, &error));
     fixed = with_step(chain, 0, OPTIONS("strict=true"));
-    assert_contains(buffer_text(&notes), "its weights are not the positive Schmidt values");
+    assert_contains(buffer_text(&notes), "they are not the positive Schmidt values");
     assert_schmidt_form(fixed);
     assert_same_state(chain, fixed, 1e-12);
 }

@@ -74,7 +74,7 @@ def test_stored_order_is_a_last_resort(tnio):
 
 
 @pytest.mark.parametrize(
-    "charges, matched_by", [("Sz,Nf", "charge"), ("Nf", "charge_then_order"), ("none", "order")]
+    "charges, matched_by", [("Sz,Nf", "charge"), ("Nf", "basis"), ("none", "basis")]
 )
 def test_charges_are_paired_by_name(tnio, charges, matched_by):
     tnio("convert", file(HUBBARD), "b.tnio", "-o", f"charges={charges}")

@@ -92,14 +92,16 @@ def test_every_status_has_an_exception(root):
 
 
 def test_a_conversion_warns_of_what_it_changes(heisenberg):
+    state = tnio.load(heisenberg)
+    tnio.save("noted.tnio", tnio.Chain(list(state), attributes={"energy": -4.258}))
     with pytest.warns(tnio.Note) as notes:
-        tnio.convert(heisenberg, "a.h5", format="itensor", reader="julia")
+        tnio.convert("noted.tnio", "a.h5", format="itensor", reader="julia")
     assert {note.filename for note in notes} == {__file__}
     result = tnio.overlap(heisenberg, tnio.load("a.h5"))
     assert (result.fidelity, result.matched_by) == (pytest.approx(1), "charge")
     assert result.overlap == pytest.approx(1)
     with pytest.raises(tnio.LossyError):
-        tnio.convert(heisenberg, "b.h5", format="itensor", reader="julia", strict=True)
+        tnio.convert("noted.tnio", "b.h5", format="itensor", reader="julia", strict=True)
     assert not Path("b.h5").exists()
 
 

@@ -160,7 +160,7 @@ def test_one_object_over_its_source(name):
     "options, lost",
     [
         ({"object": "a"}, "/b"),
-        ({"format": "dense"}, "cannot read back"),
+        ({"format": "dense", "object": "a"}, "/b"),
         ({"format": "itensor"}, "cannot hold"),
     ],
 )

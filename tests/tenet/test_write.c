@@ -74,8 +74,6 @@ static void test_forms_become_centers(void **state) {
         int32_t found = tnio_chain_form(tnio_document_chain_at(loaded, 0), &center, NULL);
         assert_int_equal(found, centers[form] < 0 ? TNIO_FORM_UNKNOWN : TNIO_FORM_MIXED);
         assert_int_equal(found == TNIO_FORM_MIXED ? center : -1, centers[form]);
-        assert_int_equal(strstr(buffer_text(&notes), "partial canonical form is lost") != NULL,
-                         form == TNIO_FORM_PARTIAL);
     }
 }
 

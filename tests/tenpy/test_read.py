@@ -238,6 +238,6 @@ def test_a_false_form_does_not_reach_a_library_that_trusts_it(tnio, target, fact
         for block in group["tensors/4/blocks"].values():
             block[...] *= factor
     done = tnio.run("convert", "in.h5", "out", "--to", target)
-    assert (b"the isometry" in done.stderr) == (factor != 1)
+    assert (b"the isometry" in done.stderr) == (factor != 1 and target == "ariadnetor")
     assert (tnio.run("verify", "--physics", "in.h5").returncode == 0) == (factor == 1)
     tnio("verify", "--physics", "out")

@@ -78,8 +78,7 @@ def test_old_infinite_file_gets_the_new_layout(tnio):
 
 def test_foreign_state_gets_true_singular_values_and_tenpys_basis(tnio):
     source = foreign("itensor/hubbard_nf_sz_L4.h5")
-    notes = write(tnio, source)
-    assert "now the old (2, 0, 3, 1)" in notes and "names of charges are left empty" in notes
+    assert write(tnio, source, "--strict") == ""
     order = [2, 0, 3, 1]
     wanted = full_array(tnio, source, place(tnio, source))[np.ix_(*[order] * 4)]
     assert_close(full_array(tnio, "out.h5", place(tnio)), wanted)
@@ -115,8 +114,13 @@ def test_sites_follow_a_basis_of_the_users(tnio):
         assert site["state_labels/up"][()] == 0
 
 
+def test_an_order_that_the_charges_leave_open_is_noted(tnio):
+    tnio("convert", unpack(HUBBARD), "n", "--to", "tenet", "-o", "charges=N")
+    assert "stored order" in write(tnio, "n", "-o", "site=SpinHalfFermionSite")
+
+
 def test_site_is_not_guessed_without_charges(tnio):
-    assert "the option site" in write(tnio, foreign("itensor/ising_dense_L8.h5"))
+    assert "the option site" in write(tnio, foreign("ariadnetor/dense_f64_col_unknown.mps"))
     with h5py.File("out.h5") as file:
         assert file[place(tnio)]["sites/0"].attrs["class"] == "Site"
 
@@ -179,8 +183,7 @@ def assert_refused(tnio, source, cause, *options):
         ("tenet/su2_f64_rank2.npz", "not Abelian", []),
         ("tenet/fz2_f64_rank4.npz", "fermionic", []),
         ("ariadnetor/dense_f64_nonfinite.mps", "not finite", []),
-        ("itensor/xxz_complex_L4.h5", "no BosonSite has", ["-o", "site=BosonSite"]),
-        ("itensor/xxz_complex_L4.h5", "sorted by charge", ["--strict"]),
+        ("itensor/xxz_complex_L4.h5", "no SpinHalfHoleSite has", ["-o", "site=SpinHalfHoleSite"]),
         ("itensor/xxz_complex_L4.h5", "column-major", ["-o", "order=column"]),
     ],
 )
@@ -205,7 +208,7 @@ def test_infinite_state_needs_singular_values(tnio):
     assert_refused(tnio, "in.h5", "only for a finite chain")
 
 
-def test_guesses_and_missing_channels_are_told(tnio):
+def test_missing_channels_are_told(tnio):
     notes = write(tnio, foreign("itensor/mpo_asym_xxz_L4.h5"))
-    assert "taken for TeNPy's SpinHalfSite" in notes and "make_U" in notes
+    assert "make_U" in notes
     assert write(tnio, unpack(OPERATOR)) == ""

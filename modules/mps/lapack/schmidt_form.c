@@ -48,16 +48,9 @@ static tnio_status check_infinite(tnio_job *job, tnio_job *quiet, const tnio_cha
     return TNIO_OK;
 }
 
-/* Leaves `*fault` NULL if a finite chain can stay as it is. */
-static tnio_status find_fault(tnio_job *job, tnio_job *quiet, const tnio_chain *chain,
-                              const char **fault, tnio_error **err) {
-    *fault = !has_weight_vectors(chain)              ? "it has no Schmidt values of its own"
-             : !has_named_forms(chain)               ? "it holds unusual powers of its weights"
-             : cimag(prefactor_of(chain).value) != 0 ? "its prefactor is complex"
-                                                     : NULL;
-    if (*fault) {
-        return TNIO_OK;
-    }
+/* For a finite chain that claims to have Schmidt values. */
+static tnio_status test_weights(tnio_job *job, tnio_job *quiet, const tnio_chain *chain,
+                                bool *are_true, tnio_error **err) {
     double tolerance = weights_tolerance(chain);
     weights_report weights;
     scaled norm = {0};
@@ -70,32 +63,33 @@ static tnio_status find_fault(tnio_job *job, tnio_job *quiet, const tnio_chain *
         TRY(norm_of_state(quiet, sites, &norm, err));
     }
     double error = fmax(weights.error, fabs(scale_by(creal(norm.value), norm.exponent) - 1));
-    if (error <= tolerance) {
+    *are_true = error <= tolerance;
+    if (*are_true) {
         advise_of_error(job, chain, error);
     } else {
-        *fault = "its weights are not the positive Schmidt values of normalised sites";
+        tnio_job_advise(job, "its weights are computed anew, as they are not the positive Schmidt "
+                             "values of normalised sites");
     }
     return TNIO_OK;
 }
 
 static tnio_status apply(tnio_job *job, tnio_chain *chain, tnio_chain **out, tnio_error **err) {
     SCOPED(job, quiet);
-    const char *fault = NULL;
+    bool stays = true;
     TRY(tnio_private_job_new(tnio_job_context(job), NULL, 0, &quiet, err));
     if (tnio_chain_kind(chain) == TNIO_MPS && tnio_chain_boundary(chain) == TNIO_INFINITE) {
         TRY(check_infinite(job, quiet, chain, err));
     } else if (tnio_chain_kind(chain) == TNIO_MPS) {
         TRY(require_state(chain, err));
-        TRY(find_fault(job, quiet, chain, &fault, err));
+        stays = has_weight_vectors(chain) && has_named_forms(chain) &&
+                cimag(prefactor_of(chain).value) == 0;
+        TRY(stays ? test_weights(job, quiet, chain, &stays, err) : TNIO_OK);
     }
-    if (!fault) {
+    if (stays) {
         *out = tnio_chain_retain(chain);
         return TNIO_OK;
     }
-    SCOPED_BUFFER(text);
     TRY_AT(schmidt_form(job, chain, out, err), err, "cannot compute its Schmidt values");
-    buffer_printf(&text, "the state is brought into right-canonical form, as %s", fault);
-    tnio_job_advise(job, buffer_text(&text));
     return TNIO_OK;
 }
 

@@ -3,15 +3,31 @@
 
 #include "plugins/attributes/peers/peers.h"
 
-static bool has_tag(const char *tags, const char *wanted) {
-    for (size_t length = 0; *tags; tags += length + (tags[length] == ',')) {
-        length = strcspn(tags, ",");
-        if (length == strlen(wanted) && strncmp(tags, wanted, length) == 0) {
-            return true;
-        }
-    }
-    return false;
+static bool is_tag(const char *tag, const char *wanted) {
+    return strcspn(tag, ",") == strlen(wanted) && strncmp(tag, wanted, strlen(wanted)) == 0;
 }
+
+static const char *next_tag(const char *tag) {
+    tag += strcspn(tag, ",");
+    return tag + (*tag == ',');
+}
+
+static bool has_tag(const char *tags, const char *wanted) {
+    while (*tags && !is_tag(tags, wanted)) {
+        tags = next_tag(tags);
+    }
+    return *tags;
+}
+
+/* Besides S=1/2, S=1 and so on. */
+static const struct {
+    const char *tag, *kind;
+    int64_t dim; /* 0: any that the kind has */
+} types[] = {{"S=½", "spin", 2},         {"SpinHalf", "spin", 2},     {"SpinOne", "spin", 3},
+             {"Fermion", "fermion", 0},  {"Electron", "electron", 0}, {"Elec", "electron", 0},
+             {"Hubbard", "electron", 0}, {"tJ", "tj", 0},             {"Qubit", "qubit", 0},
+             {"Clock", "clock", 0},      {"Z3", "clock", 3},          {"Boson", "boson", 0},
+             {"Qudit", "boson", 0}};
 
 static tnio_status basis(const tnio_value *value, const tnio_leg *leg, tnio_basis **out,
                          tnio_error **err) {
@@ -19,16 +35,9 @@ static tnio_status basis(const tnio_value *value, const tnio_leg *leg, tnio_basi
     char spin[32];
     (void)snprintf(spin, sizeof spin, dim % 2 ? "S=%" PRId64 : "S=%" PRId64 "/2",
                    dim % 2 ? dim / 2 : dim - 1);
-    const struct {
-        const char *tag, *kind;
-        int64_t dim; /* 0: any that the kind has */
-    } types[] = {{spin, "spin", 0},       {"S=½", "spin", 2},         {"SpinHalf", "spin", 2},
-                 {"SpinOne", "spin", 3},  {"Fermion", "fermion", 0},  {"Electron", "electron", 0},
-                 {"Elec", "electron", 0}, {"Hubbard", "electron", 0}, {"tJ", "tj", 0},
-                 {"Qubit", "qubit", 0},   {"Clock", "clock", 0},      {"Z3", "clock", 3},
-                 {"Boson", "boson", 0},   {"Qudit", "boson", 0}};
     const char *tags = text_member(value, "tags");
-    for (size_t i = 0; tags && !*out && i < sizeof types / sizeof *types; i++) {
+    TRY(tags && has_tag(tags, spin) ? try_basis("spin", dim, NULL, out, err) : TNIO_OK);
+    for (int64_t i = 0; tags && !*out && i < COUNT_OF(types); i++) {
         if (has_tag(tags, types[i].tag) && (!types[i].dim || types[i].dim == dim)) {
             TRY(try_basis(types[i].kind, dim, NULL, out, err));
         }
@@ -36,9 +45,24 @@ static tnio_status basis(const tnio_value *value, const tnio_leg *leg, tnio_basi
     return TNIO_OK;
 }
 
-/* An index's id means nothing outside ITensor. */
+static bool is_site_tag(const char *tag) {
+    bool found = is_tag(tag, "Site") || strncmp(tag, "n=", 2) == 0 || strncmp(tag, "S=", 2) == 0;
+    for (int64_t i = 0; i < COUNT_OF(types); i++) {
+        found |= is_tag(tag, types[i].tag);
+    }
+    return found;
+}
+
+/* An index's id means nothing outside ITensor, and its algorithms make up the tags of bonds. */
 static int32_t is_routine(const tnio_value *value) {
-    return text_member(value, "tags") != NULL;
+    const char *tags = text_member(value, "tags");
+    if (!tags || has_tag(tags, "Link")) {
+        return tags != NULL;
+    }
+    while (*tags && is_site_tag(tags)) {
+        tags = next_tag(tags);
+    }
+    return !*tags;
 }
 
 const tnio_attribute itensor_attribute = {.struct_size = sizeof itensor_attribute,

@@ -3,6 +3,7 @@
 #ifndef TNIO_PEERS_H
 #define TNIO_PEERS_H
 
+#include "support/checked.h"
 #include "support/fail.h"
 #include "support/members.h"
 #include "support/scoped.h"

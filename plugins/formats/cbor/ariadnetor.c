@@ -124,8 +124,7 @@ tnio_status ariadnetor_check_legs(const ariadnetor_charges *charges, int64_t ran
 
 static const tnio_capabilities capabilities = {
     .struct_size = sizeof(tnio_capabilities),
-    /* Attributes reach the writer for the sake of ARIADNETOR_SCALAR_ATTRIBUTE alone. */
-    .holds = TNIO_HOLDS_MPS | TNIO_HOLDS_RAW_SITES | TNIO_HOLDS_ATTRIBUTES,
+    .holds = TNIO_HOLDS_MPS | TNIO_HOLDS_RAW_SITES,
     .needs = TNIO_NEEDS_ALL_BLOCKS | TNIO_NEEDS_SORTED_SECTORS | TNIO_NEEDS_ONE_SCALAR |
              TNIO_NEEDS_SITE_AXES | TNIO_NEEDS_NO_WEIGHTS | TNIO_NEEDS_NO_PREFACTOR,
     /* Its inner product of two states is 0 if their left edges differ. */

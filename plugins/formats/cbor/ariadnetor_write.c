@@ -18,7 +18,6 @@ typedef struct writing {
     int64_t data_size;
     bool regrouped; /* the symmetry was not made of pairs alone */
     bool has_row_major;
-    bool has_attributes;
 } writing;
 
 /* ---- Sites ----------------------------------------------------------------------------------- */
@@ -68,7 +67,6 @@ static tnio_status describe_body(writing *self, const tnio_tensor *site, tnio_va
     }
     for (int64_t axis = 0; axis < legs.count; axis++) {
         const tnio_leg *leg = legs.items[axis] = tnio_leg_retain(tnio_tensor_leg(site, axis));
-        self->has_attributes |= tnio_value_count(tnio_leg_attributes(leg)) > 0;
         tnio_value *entry = tnio_value_push(list, err);
         TRY_AT(sparse ? describe_sparse_leg(self, leg, entry, err)
                       : tnio_value_set_int(entry, tnio_leg_dim(leg), err),
@@ -80,7 +78,6 @@ static tnio_status describe_body(writing *self, const tnio_tensor *site, tnio_va
 static tnio_status describe_site(writing *self, const tnio_tensor *site, tnio_value *out,
                                  tnio_error **err) {
     self->has_row_major |= tnio_tensor_order(site) == TNIO_ROW_MAJOR;
-    self->has_attributes |= tnio_value_count(tnio_tensor_attributes(site)) > 0;
     if (!checked_add(self->data_size, tnio_tensor_size(site), &self->data_size)) {
         return FAIL(err, TNIO_ERR_OVERFLOW, "the end of its numbers overflows 63 bits");
     }
@@ -141,16 +138,13 @@ static tnio_status describe_form(const tnio_chain *chain, tnio_value *out, tnio_
 
 static void choose_scalar(writing *self) {
     const tnio_value *attributes = tnio_chain_attributes(self->chain);
-    int64_t others = tnio_value_count(attributes);
     const char *id = tnio_tensor_scalar(tnio_chain_site(self->chain, 0));
     if (!id) {
         id = text_member(attributes, ARIADNETOR_SCALAR_ATTRIBUTE);
         bool known = ariadnetor_find_name(ariadnetor_scalar_ids, id) >= 0;
-        others -= known;
         id = known ? id : "f64";
     }
     self->scalar = ariadnetor_find_name(ariadnetor_scalar_ids, id);
-    self->has_attributes |= others > 0;
 }
 
 static tnio_status describe_chain(writing *self, tnio_value *out, tnio_error **err) {
@@ -176,9 +170,6 @@ static tnio_status report(const writing *self, tnio_job *job, tnio_error **err) 
     if (self->regrouped) {
         TRY(job_note(job, err, "the symmetry %s becomes left-nested pairs without trivial factors",
                      tnio_symmetry_name(tnio_chain_symmetry(self->chain))));
-    }
-    if (self->has_attributes) {
-        TRY(tnio_job_note(job, "attributes are dropped: ariadnetor has none", err));
     }
     if (self->has_row_major && self->charges.count > 0) {
         tnio_job_advise(job, "ariadnetor loads row-major block-sparse sites, but its DMRG needs "
@@ -212,8 +203,7 @@ static tnio_status write_parts(void *output, int64_t count, const void *const *p
 
 tnio_status ariadnetor_save(tnio_job *job, const tnio_document *document, tnio_output *output,
                             tnio_error **err) {
-    writing self = {.chain = tnio_document_chain(document, NULL, err),
-                    .has_attributes = tnio_value_count(tnio_document_attributes(document)) > 0};
+    writing self = {.chain = tnio_document_chain(document, NULL, err)};
     if (!self.chain) {
         return tnio_error_status(*err);
     }

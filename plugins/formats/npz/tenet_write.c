@@ -64,10 +64,7 @@ static tnio_status find_center(tnio_job *job, const tnio_chain *chain, int64_t *
         return job_note(job, err, "the center %" PRId64 " is dropped: it is not one of the sites",
                         site);
     }
-    return form == TNIO_FORM_PARTIAL
-               ? tnio_job_note(job, "the partial canonical form is lost: tenet has only a center",
-                               err)
-               : TNIO_OK;
+    return TNIO_OK;
 }
 
 static tnio_status write_summary(tnio_job *job, const tnio_chain *chain, tnio_output *output,

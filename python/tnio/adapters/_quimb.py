@@ -12,6 +12,21 @@ from tnio._errors import TooLargeError, UnsupportedError
 from tnio._tensor import Tensor
 
 _LOG2_OF_10 = Fraction("3.3219280948873623478703194294893901758648")
+_STANDARD_KINDS = ("spin", "fermion", "electron", "tj", "boson", "qubit", "clock")
+
+
+def _basis_tag(kind: str, dim: int) -> str:
+    """quimb knows no kinds of site, but its tags last, so one of them brings the basis back."""
+    return f"basis={kind}({dim})"
+
+
+def _read_basis_tags(network: Any, chain: Chain) -> None:
+    for index in range(len(chain)):
+        for leg in chain._physical_legs(index):
+            tags = network[index].tags
+            kinds = [kind for kind in _STANDARD_KINDS if _basis_tag(kind, leg.dim) in tags]
+            if len(kinds) == 1:
+                leg._set_basis(kinds[0])
 
 
 def _power_of_ten(power: float) -> tuple[float, int]:
@@ -62,13 +77,15 @@ def adopt(value: Any) -> Tensor | Chain:
         ):
             raise UnsupportedError("each site of the chain must be one tensor; contract them first")
         mantissa, exponent = _power_of_ten(float(value.exponent))
-        return Chain(
+        chain = Chain(
             [value[index].data for index in range(value.L)],
             kind="mps" if isinstance(value, qtn.MatrixProductState) else "mpo",
             roles=[_roles(value, index) for index in range(value.L)],
             prefactor=mantissa,
             prefactor_exponent=exponent,
         )
+        _read_basis_tags(value, chain)
+        return chain
     if isinstance(value, qtn.TensorNetwork):
         raise UnsupportedError(
             f"of quimb's networks tnio takes MPS and MPO, not {type(value).__name__}"
@@ -100,4 +117,7 @@ def export(value: Tensor | Chain) -> Any:
     else:
         network = qtn.MatrixProductOperator(arrays, shape="ludr")
     network.exponent = exponent
+    for index, basis in enumerate(value.bases):
+        if basis and basis.kind in _STANDARD_KINDS:
+            network[index].add_tag(_basis_tag(basis.kind, len(basis.states)))
     return network

@@ -84,7 +84,7 @@ fn transfer_with_scalar<T: ScalarCodec>(task: &Task, symmetry: Option<SectorTag>
             }
         )*};
     }
-    try_sectors!(U1, Z2, (U1, U1), (U1, Z2), ((U1, Z2), U1), (U1, (Z2, U1)));
+    try_sectors!(U1, Z2, (U1, U1), (U1, Z2), (Z2, U1), (Z2, Z2), ((U1, Z2), U1), (U1, (Z2, U1)));
     Err(format!("this program is not compiled for {symmetry:?}").into())
 }
 

@@ -1,0 +1,143 @@
+"""Every kind of site, under every choice of charges, measures the same after each library."""
+
+import warnings
+from functools import reduce
+
+import h5py
+import numpy as np
+import pytest
+import quimb
+from ariadnetor_peer import Peer
+from named_states import CASES, spin
+from numpy.testing import assert_allclose
+from tenet.network import MPS as TenetMPS
+from tenpy.tools import hdf5_io
+
+import tnio as package
+
+pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.usefixtures("tnio")]
+SEED = 20
+
+
+@pytest.fixture(params=CASES)
+def case(request):
+    """Saves the state as in.h5. Gives its kind, TeNPy's state, and a check of measured values."""
+    kind, site = CASES[request.param]
+    psi = kind.tenpy_state(site, SEED)
+    hdf5_io.save({"psi": psi}, "in.h5")
+    expected = kind.values(kind.vector(SEED))
+    return kind, psi, lambda found: assert_allclose(found, expected, atol=1e-12)
+
+
+def convert(source, target, format, **options):
+    """Gives the notes."""
+    with warnings.catch_warnings(record=True) as notes:
+        warnings.simplefilter("always")
+        package.convert(source, target, format=format, **options)
+    return [str(note.message) for note in notes]
+
+
+def back_in_tenpy(source, **options):
+    notes = convert(source, "back.h5", "tenpy", **options)
+    return hdf5_io.load("back.h5")["psi"], notes
+
+
+def test_tenpy_agrees_with_the_named_values(case):
+    kind, psi, check = case
+    check(kind.tenpy_values(psi))
+    assert np.abs(np.imag(kind.tenpy_values(psi))).max() > 0.01
+
+
+@pytest.mark.parametrize("format", ["cbor", "npz", "hdf5"])
+def test_native_formats(case, format):
+    kind, psi, check = case
+    assert convert("in.h5", "between", format) == []
+    assert {basis.kind for basis in package.load("between")["psi"].bases} == {kind.name}
+    check(kind.tenpy_values(back_in_tenpy("between")[0]))
+
+
+@pytest.mark.parametrize("options", [{}, {"reader": "cpp"}])
+def test_itensor_gets_the_tag_and_the_order_that_its_operators_go_by(case, options):
+    kind, _, check = case
+    notes = convert("in.h5", "it.h5", "itensor", **options)
+    assert notes == [] or (options and len(notes) == 1 and "is now called" in notes[0])
+    with h5py.File("it.h5") as file:
+        indices = file["psi/MPS[1]/inds"]
+        tags = [indices[name]["tags/tags"].asstr()[()] for name in indices if name != "length"]
+    wanted = "Elec" if options and kind.tag == "Electron" else kind.tag
+    assert any({"Site", wanted} <= set(text.split(",")) for text in tags)
+    arrays = package.load("it.h5")["psi"].to_dense()
+    check(kind.values(reduce(lambda a, b: np.tensordot(a, b, 1), arrays)[0, ..., 0]))
+    back, notes = back_in_tenpy("it.h5")
+    check(kind.tenpy_values(back))
+    assert notes == []
+
+
+def test_quimb(case):
+    kind, psi, check = case
+    state = package.to_quimb(psi)
+    found = []
+    for term in kind.terms():
+        ket = state.copy()
+        for site, matrix in kind.matrices(term).items():
+            ket.gate_(matrix, site, contract=True)
+        found.append(state.H @ ket)
+    check(found)
+    if kind.name == "spin":
+        sz = quimb.spin_operator("Z", S=(len(kind.states) - 1) / 2)
+        assert state.H @ state.gate(sz, 0, contract=True) == pytest.approx(found[0])
+    state.compress()
+    check(kind.tenpy_values(package.to_tenpy(state)))
+
+
+def resave_with_tenet(build, path):
+    TenetMPS.load(path).save("resaved")
+
+
+def resave_with_ariadnetor(build, path):
+    chain = Peer(build).load(path)
+    Peer(build).save("resaved", chain["sector_type"], chain["scalar_type"], chain["sites"])
+
+
+@pytest.mark.parametrize(
+    "format, resave", [("tenet", resave_with_tenet), ("ariadnetor", resave_with_ariadnetor)]
+)
+def test_a_library_without_kinds_of_site(case, build, format, resave):
+    """What its charges cannot say is told on the way there, and named on the way back."""
+    kind, psi, check = case
+    try:
+        notes = convert("in.h5", "there", format)
+    except package.UnsupportedError as refusal:
+        assert "cannot hold the symmetry Z" in str(refusal)
+        assert set(psi.chinfo.mod) - {1, 2}
+        return
+    resave(build, "there")
+    back, _ = back_in_tenpy("resaved")
+    if notes:
+        assert len(notes) == 1 and "what its sites are" in notes[0]
+        back, _ = back_in_tenpy("resaved", site=type(psi.sites[0]).__name__)
+    check(kind.tenpy_values(back))
+
+
+def test_dropping_charges(case):
+    kind, psi, check = case
+    check(kind.tenpy_values(package.to_tenpy(psi, charges="none")))
+
+
+def test_overlap_with_every_other_choice_of_charges(case):
+    kind, psi, _ = case
+    expected = np.vdot(kind.vector(SEED), kind.vector(SEED + 1))
+    for other, site in CASES.values():
+        if other.tag == kind.tag:
+            found = package.overlap(psi, other.tenpy_state(site, SEED + 1), strict=True)
+            assert abs(found.overlap) == pytest.approx(abs(expected), abs=1e-12)
+
+
+@pytest.mark.parametrize("format", ["cbor", "itensor"])
+def test_a_qubits_zero_is_up(format):
+    kind = spin(2)
+    source = package.adopt(kind.tenpy_state(CASES["SpinHalfSite-None-True"][1], SEED))
+    package.save("q", package.Chain(source.to_dense(), basis="qubit"), format=format)
+    back = back_in_tenpy("q")[0]
+    assert_allclose(kind.tenpy_values(back), kind.values(kind.vector(SEED)), atol=1e-12)
+    assert package.load("back.h5")["psi"].bases[0] == ("qubit", ("0", "1"))
