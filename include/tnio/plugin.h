@@ -16,7 +16,7 @@
 extern "C" {
 #endif
 
-#define TNIO_ABI_MINOR 0
+#define TNIO_ABI_MINOR 1
 
 /* The members that every vtable, of any interface, starts with:
  *   interface  TNIO_SECTOR_INTERFACE, TNIO_SCALAR_INTERFACE, TNIO_FORMAT_INTERFACE or another

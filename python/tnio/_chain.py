@@ -15,7 +15,7 @@ from tnio._c import c, choose, integer
 from tnio._context import Options
 from tnio._errors import ArgumentError, TooLargeError
 from tnio._object import Object
-from tnio._symmetry import Basis, Leg, _read_basis, Symmetry, as_symmetry
+from tnio._symmetry import Basis, Leg, Symmetry, _read_basis, as_symmetry
 from tnio._tensor import Tensor
 
 Kind = Literal["mps", "mpo"]

@@ -90,9 +90,8 @@ static void charges_imply_a_basis_only_without_doubt(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {TEST(kinds_have_a_standard_order),
-                                       TEST(states_are_known_by_name),
-                                       TEST(a_basis_that_cannot_be_is_refused),
-                                       TEST(charges_imply_a_basis_only_without_doubt)};
+    const struct CMUnitTest tests[] = {
+        TEST(kinds_have_a_standard_order), TEST(states_are_known_by_name),
+        TEST(a_basis_that_cannot_be_is_refused), TEST(charges_imply_a_basis_only_without_doubt)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

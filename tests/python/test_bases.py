@@ -93,5 +93,5 @@ def test_dense_keeps_the_stored_order():
 def test_a_basis_must_fit_its_leg():
     with pytest.raises(tnio.ArgumentError, match="dimension 2"):
         product([1.0, 0], "electron")
-    with pytest.raises(tnio.Error, match="Abelian"):
+    with pytest.raises(tnio.Error, match="multiplets"):
         tnio.Leg("SU2", {"1/2": 2}, basis="spin")

@@ -23,10 +23,12 @@ static bool has_tag(const char *tags, const char *wanted) {
 static const struct {
     const char *tag, *kind;
     int64_t dim; /* 0: any that the kind has */
-} types[] = {{"S=½", "spin", 2},         {"SpinHalf", "spin", 2},     {"SpinOne", "spin", 3},
-             {"Fermion", "fermion", 0},  {"Electron", "electron", 0}, {"Elec", "electron", 0},
-             {"Hubbard", "electron", 0}, {"tJ", "tj", 0},             {"Qubit", "qubit", 0},
-             {"Clock", "clock", 0},      {"Z3", "clock", 3},          {"Boson", "boson", 0},
+} types[] = {{"S=½", "spin", 2},          {"SpinHalf", "spin", 2},
+             {"SpinOne", "spin", 3},      {"Fermion", "fermion", 0},
+             {"Electron", "electron", 0}, {"Elec", "electron", 0},
+             {"Hubbard", "electron", 0},  {"tJ", "tj", 0},
+             {"Qubit", "qubit", 0},       {"Clock", "clock", 0},
+             {"Z3", "clock", 3},          {"Boson", "boson", 0},
              {"Qudit", "boson", 0}};
 
 static tnio_status basis(const tnio_value *value, const tnio_leg *leg, tnio_basis **out,

@@ -108,7 +108,11 @@ static bool is_standard_site(const tnio_value *site) {
         "Cu", "Cdu", "Cdd", "N",  "Nu", "Nd",  "Ntot", "NuNd",   "dN",     "dNdN",   "JWu", "JWd",
         "B",  "Bd",  "NN",  "P",  "X",  "Xhc", "Xphc", "Z",      "Zhc",    "Zphc",   NULL};
     const tnio_value *own = tnio_value_get(site, "operators");
-    bool is_plain = same_text(text_member(site, "class"), "Site");
+    const tnio_value *labels = tnio_value_get(site, "state_labels");
+    /* XXZChain builds its spins as plain Sites. */
+    bool is_spin = tnio_value_count(labels) == 2 && tnio_value_get(labels, "up") &&
+                   tnio_value_get(labels, "down");
+    bool is_plain = same_text(text_member(site, "class"), "Site") && !is_spin;
     bool is_standard = false;
     for (size_t i = 0; i < sizeof classes / sizeof *classes; i++) {
         is_standard |= same_text(text_member(site, "class"), classes[i].class) &&

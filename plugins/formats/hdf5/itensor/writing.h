@@ -28,7 +28,7 @@ typedef struct itensor_identity {
 
 typedef struct itensor_part {
     const tnio_tensor *tensor;
-    tnio_tensor *with_signs; /* what is written under automatic signs, or NULL */
+    tnio_tensor *with_signs;             /* what is written under automatic signs, or NULL */
     char site_tag[JULIA_NAME_LIMIT + 1]; /* may be empty */
     itensor_identity *identities;
     int64_t flux[QN_SLOTS]; /* as written */

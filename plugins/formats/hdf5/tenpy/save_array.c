@@ -125,7 +125,10 @@ static tnio_status put_legs(tenpy_saver *self, hid_t group, const tnio_tensor *t
                           (tnio_value_text(name) && labels[axis] &&
                            strcmp(tnio_value_text(name), labels[axis]) == 0);
         self->lost |= keeps_name ? 0 : TENPY_LOST_LEG_NAMES;
-        self->lost |= tnio_attributes_matter(tnio_job_context(self->h5.job), tnio_leg_attributes(leg), NULL) ? TENPY_LOST_ATTRIBUTES : 0;
+        self->lost |=
+            tnio_attributes_matter(tnio_job_context(self->h5.job), tnio_leg_attributes(leg), NULL)
+                ? TENPY_LOST_ATTRIBUTES
+                : 0;
         shape[axis] = tnio_leg_dim(leg);
         TRY(tenpy_put_leg(self, PLACE(legs, tenpy_item(axis).text), leg, err));
         TRY(tenpy_put_text(self, PLACE(names, tenpy_item(axis).text), labels[axis], err));
