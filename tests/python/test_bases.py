@@ -49,7 +49,8 @@ def test_native_formats_store_it(name):
 
 
 @pytest.mark.parametrize(
-    "name, states", [("0.1_from_tenpy.tnio", ("down", "up")), ("0.1_from_itensor.npz", ("up", "down"))]
+    "name, states",
+    [("0.1_from_tenpy.tnio", ("down", "up")), ("0.1_from_itensor.npz", ("up", "down"))],
 )
 def test_files_of_the_first_release_get_it_from_their_attributes(data, name, states):
     assert set(tnio.load(data / "released" / name)["psi"].bases) == {("spin", states)}

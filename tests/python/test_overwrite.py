@@ -58,7 +58,8 @@ def test_what_a_user_added_among_native_objects(options, layout):
     for lost in "objects/Sz", "objects/psi@energy":
         tnio.save("u.h5", {"psi": EYE, "data": EYE}, layout=layout, **options)
         with h5py.File("u.h5", "a") as file:
-            (file[home + "/psi"].attrs if "@" in lost else file[home])[re.split("[/@]", lost)[-1]] = 1
+            owner = file[home + "/psi"].attrs if "@" in lost else file[home]
+            owner[re.split("[/@]", lost)[-1]] = 1
         refuses("u.h5", {"psi": EYE}, lost, **options)
 
 
