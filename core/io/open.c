@@ -74,9 +74,10 @@ static tnio_status open_whole(tnio_job *job, tnio_input *input, tnio_document **
                               tnio_error **err) {
     SCOPED_BUFFER(notes);
     job->held_notes = &notes;
-    (must_isolate(job, job->format) ? open_isolated : open_here)(job, input, out, err);
+    tnio_status status = must_isolate(job, job->format) ? open_isolated(job, input, out, err)
+                                                        : open_here(job, input, out, err);
     job_release_notes(job);
-    return tnio_error_status(*err);
+    return status;
 }
 
 tnio_status open_input(tnio_job *job, tnio_input *input, tnio_document **out, tnio_error **err) {

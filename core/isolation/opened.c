@@ -113,7 +113,7 @@ static tnio_status ask(const proxy *self, const tnio_tensor *tensor, errand work
 static tnio_status locate(proxy *self, const tnio_tensor *tensor, tnio_error **err) {
     SCOPED_BUFFER(answer);
     SCOPED(tensor, twin);
-    TRY(ask(self, tensor, (errand){.request = {MESSAGE_LOCATE}, .answer = &answer}, err));
+    TRY(ask(self, tensor, (errand){.request = {.kind = MESSAGE_LOCATE}, .answer = &answer}, err));
     TRY(tensor_new(tensor->layout, tensor->scalar, tensor->order, &twin, err));
     TRY(attach_location(self->file, &(wire){.bytes = &answer}, twin, err));
     if (twin->numbers.reader &&

@@ -5,13 +5,13 @@ static const struct {
     const char *name;
     int64_t dim; /* 0: any from 2 */
     const char *states[4];
-} kinds[] = {[SPIN] = {"spin"},
+} kinds[] = {[SPIN] = {.name = "spin"},
              [FERMION] = {"fermion", 2, {"empty", "full"}},
              [ELECTRON] = {"electron", 4, {"empty", "up", "down", "full"}},
              [TJ] = {"tj", 3, {"empty", "up", "down"}},
-             [BOSON] = {"boson"},
-             [QUBIT] = {"qubit", 2},
-             [CLOCK] = {"clock"}};
+             [BOSON] = {.name = "boson"},
+             [QUBIT] = {.name = "qubit", .dim = 2},
+             [CLOCK] = {.name = "clock"}};
 
 site_kind site_kind_named(const char *name) {
     site_kind kind = 0;
@@ -101,7 +101,7 @@ static tnio_status allocate_basis(site_kind kind, const char *name, int64_t dim,
 
 static void set_state(tnio_basis *self, int64_t index, int64_t number, const char *users_name) {
     self->states[index] = (basis_state){number, self->text.size};
-    if (self->kind == USERS_KIND) {
+    if (users_name && self->kind == USERS_KIND) {
         buffer_append_text(&self->text, users_name);
     } else {
         append_name(self->kind, self->dim, number, &self->text);
