@@ -134,9 +134,11 @@ static tnio_status order_states(const shaping *self, tensor_edit *edit, int64_t 
     return edit_permute_indices(edit, &edit->axes[axis], order, err);
 }
 
-/* An operator's input that says nothing itself has the states of the output that it mirrors. */
+/* An operator's input or a purification's ancilla that says nothing itself has the states of the
+ * physical leg that it mirrors. */
 static int64_t model_of(const layout *structure, const int32_t *roles, int64_t axis) {
-    for (int64_t out = 0; roles[axis] == TNIO_PHYSICAL_IN && out < structure->rank; out++) {
+    bool may_mirror = roles[axis] == TNIO_PHYSICAL_IN || roles[axis] == TNIO_EXTRA;
+    for (int64_t out = 0; may_mirror && out < structure->rank; out++) {
         if (roles[out] == TNIO_PHYSICAL && !structure->legs[axis]->basis &&
             leg_contracts_with(structure->legs[out], structure->legs[axis])) {
             return out;
@@ -148,8 +150,9 @@ static int64_t model_of(const layout *structure, const int32_t *roles, int64_t a
 tnio_status order_basis(const shaping *self, const int32_t *roles, tensor_edit *edit,
                         tnio_error **err) {
     for (int64_t axis = 0; axis < edit->rank; axis++) {
-        if (is_physical(roles[axis]) && self->order_states) {
-            TRY(order_states(self, edit, axis, model_of(edit->source->layout, roles, axis), err));
+        int64_t model = model_of(edit->source->layout, roles, axis);
+        if (is_physical(roles[model]) && self->order_states) {
+            TRY(order_states(self, edit, axis, model, err));
         } else if (is_physical(roles[axis])) {
             TRY(order_sectors(self, edit, axis, err));
         }

@@ -107,13 +107,27 @@ static uint32_t object_extras(object *self, uint32_t *routine) {
     }
     /* A state without a path gets this one back from the formats that need one. */
     bool has_usual_path = object_kind(self) == TNIO_MPS && strcmp(self->path, "/psi") == 0;
+    /* On a lone tensor, ITensor's tags and primes are all that tells its legs apart. */
+    matter |= !self->chain;
     *routine = (matter ? 0 : TNIO_HOLDS_ATTRIBUTES) | (has_usual_path ? TNIO_HOLDS_PATHS : 0) |
                (self->chain && !has_telling_names(self->chain) ? TNIO_HOLDS_LEG_NAMES : 0);
     return found | (attributes ? TNIO_HOLDS_ATTRIBUTES : 0);
 }
 
-static tnio_status note_dropped(shaping *step, const tnio_chain *chain, uint32_t dropped,
-                                tnio_error **err) {
+/* Whether a leg that is not a chain's physical one has a basis. Other libraries have none there. */
+static bool has_stray_basis(object *self) {
+    bool found = false;
+    for (int64_t i = 0; i < count_parts(self); i++) {
+        const layout *structure = (*part_at(self, i))->layout;
+        for (int64_t axis = 0; axis < structure->rank; axis++) {
+            found |= structure->legs[axis]->basis &&
+                     !(self->chain && is_physical(chain_site(self->chain, i)->roles[axis]));
+        }
+    }
+    return found;
+}
+
+static tnio_status note_dropped(shaping *step, object *fitted, uint32_t dropped, tnio_error **err) {
     static const struct {
         uint32_t bit;
         const char *name;
@@ -122,10 +136,15 @@ static tnio_status note_dropped(shaping *step, const tnio_chain *chain, uint32_t
                   {TNIO_HOLDS_LEG_NAMES, "the names of legs"},
                   {TNIO_HOLDS_DISPLAY_NAMES, "the display names of symmetries"},
                   {TNIO_HOLDS_CHARGE_NAMES, "the names of charges"},
-                  {TNIO_HOLDS_FERMION_COUNTS, "which charges count fermions"}};
+                  {TNIO_HOLDS_FERMION_COUNTS, "which charges count fermions"},
+                  {TNIO_HOLDS_BASES, "the bases of legs that are no sites"}};
     SCOPED_BUFFER(list);
     SCOPED_BUFFER(basis);
+    const tnio_chain *chain = fitted->chain;
     bool are_sites_implied = false;
+    if (step->holds != UINT32_MAX && !(step->needs & TNIO_NEEDS_DENSE) && has_stray_basis(fitted)) {
+        dropped |= TNIO_HOLDS_BASES;
+    }
     if (chain && !(step->holds & TNIO_HOLDS_BASES) && !(step->needs & TNIO_NEEDS_DENSE)) {
         TRY(find_lost_basis(step, chain, &basis, &are_sites_implied, err));
     }
@@ -290,7 +309,7 @@ static tnio_status fit_object(const fitting *self, object *original, tnio_docume
     TRY(fit_scalars(self, &step, &fitted, err));
     TRY(fitted.chain && (step.needs & TNIO_NEEDS_TRUE_FORM) ? test_form(&step, fitted.chain, err)
                                                             : TNIO_OK);
-    TRY(note_dropped(&step, fitted.chain, dropped & ~routine, err));
+    TRY(note_dropped(&step, &fitted, dropped & ~routine, err));
     return document_add(target, fitted, err);
 }
 

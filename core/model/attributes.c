@@ -1,6 +1,8 @@
 /* Attributes in which another library's reader has kept that library's own description. */
 #include "core/model/chain.h"
 
+enum { FREE_STATES = 64 };
+
 static tnio_status find_reader(tnio_context *ctx, const char *key, const tnio_attribute **out,
                                tnio_error **err) {
     return registry_find_if_any(ctx, TNIO_ATTRIBUTE_INTERFACE, key, (const void **)out, err);
@@ -40,7 +42,8 @@ tnio_status tnio_chain_read_bases(tnio_chain *self, tnio_error **err) {
         const tnio_tensor *tensor = chain_site(self, i)->tensor;
         for (int32_t role = TNIO_PHYSICAL; role <= TNIO_PHYSICAL_IN; role++) {
             tnio_leg *leg = chain_leg(self, i, role);
-            if (leg) {
+            /* A basis costs memory for each state, so it must be one that the file pays for. */
+            if (leg && leg->dim <= FREE_STATES + leg->num_sectors + tnio_tensor_size(tensor)) {
                 TRY(read_basis(leg, &leg->attributes, err));
                 TRY(read_basis(leg, &tensor->attributes, err));
             }

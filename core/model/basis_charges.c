@@ -1,8 +1,9 @@
 /* What the charges of a leg say about its states. */
 #include "core/model/basis.h"
+#include "support/text.h"
 
 /* Placing states is quadratic, and tried for every reading of every charge. */
-enum { MAX_PLACED = 1024, MAX_CHARGES = 4, NUM_READINGS = 3 };
+enum { MAX_PLACED = 1024, MAX_GUESSED = 32, MAX_CHARGES = 4, NUM_READINGS = 3 };
 
 /* 0 for the integers, and -1 if the labels are no integers modulo anything. */
 static int64_t modulus_of(const tnio_symmetry *kind) {
@@ -139,10 +140,18 @@ static bool place_by_size(placing *self) {
     return true;
 }
 
-static bool may_be_called_sz(const tnio_symmetry *kind, uint32_t holds) {
+/* Whether its name, if it has one, is a usual one for what it seems to count. */
+static bool has_usual_name(const tnio_symmetry *kind, int32_t what, uint32_t holds) {
+    static const char *const numbers[] = {"N", "Nf", "Ne", "Ntot"};
     const char *name =
         holds & TNIO_HOLDS_CHARGE_NAMES ? kind->properties[TNIO_PROPERTY_CHARGE_NAME] : NULL;
-    return !name || !*name || strpbrk(name, "SsZzMm");
+    bool is_usual = !name || !*name;
+    for (int64_t i = 0; !is_usual && what == TNIO_COUNTS_QUANTA && i < COUNT_OF(numbers); i++) {
+        is_usual = equal_ignoring_case(name, numbers[i]);
+    }
+    return is_usual || (what == TNIO_COUNTS_TWICE_SZ &&
+                        (strcasestr(name, "sz") || strcasestr(name, "s_z") ||
+                         strcasestr(name, "spin") || equal_ignoring_case(name, "m")));
 }
 
 /* Whether no other common site has these charges. */
@@ -155,12 +164,13 @@ static bool is_telling(const placing *self, uint32_t holds) {
         bool counts_fermions =
             kind->is_fermionic || (kind->counts_fermions && (holds & TNIO_HOLDS_FERMION_COUNTS));
         if (self->readings[i] == TNIO_COUNTS_TWICE_SZ && self->moduli[i] == 0) {
-            if (counts_fermions || (self->kind == SPIN && !may_be_called_sz(kind, holds))) {
+            if (counts_fermions || !has_usual_name(kind, TNIO_COUNTS_TWICE_SZ, holds)) {
                 return false;
             }
             has_spin = true;
         }
-        has_number |= self->readings[i] == TNIO_COUNTS_QUANTA && self->moduli[i] == 0;
+        has_number |= self->readings[i] == TNIO_COUNTS_QUANTA && self->moduli[i] == 0 &&
+                      (counts_fermions || has_usual_name(kind, TNIO_COUNTS_QUANTA, holds));
         has_fermions |= self->readings[i] == TNIO_COUNTS_QUANTA && counts_fermions;
     }
     if (self->kind == SPIN || self->kind == FERMION) {
@@ -170,6 +180,12 @@ static bool is_telling(const placing *self, uint32_t holds) {
 }
 
 static bool recognise(placing *self, uint32_t holds) {
+    const tnio_leg *leg = self->leg;
+    /* The labels of a leg that counts negatively may be meant either way. */
+    if ((tnio_leg_direction(leg) == TNIO_IN) != (tnio_leg_is_dual(leg) != 0) ||
+        (leg->symmetry->width > 1 && leg->dim > MAX_GUESSED)) {
+        return false;
+    }
     for (self->kind = SPIN; self->leg->symmetry->width > 0 && self->kind <= TJ; self->kind++) {
         if (site_kind_has_dim(self->kind, self->leg->dim) && place_by_charges(self) &&
             is_telling(self, holds)) {

@@ -61,7 +61,7 @@ enum {
     TNIO_HOLDS_DISPLAY_NAMES = 1 << 12,
     TNIO_HOLDS_CHARGE_NAMES = 1 << 13,
     TNIO_HOLDS_FERMION_COUNTS = 1 << 14,
-    TNIO_HOLDS_BASES = 1 << 15, /* the format itself notes those that it cannot keep */
+    TNIO_HOLDS_BASES = 1 << 15, /* of physical legs; the format notes those that it cannot keep */
     /* Without it, a prefactor that fits no double goes into the sites. */
     TNIO_HOLDS_SCALED_PREFACTOR = 1 << 16
 };

@@ -206,42 +206,70 @@ static tnio_status compare_sites(matching *self, int64_t index, tnio_error **err
     return TNIO_OK;
 }
 
-/* For a site whose states the charges tell apart, so that each sector is one index. */
-static tnio_status charges_agree(const matching *self, int64_t index, const tnio_basis *of_a,
-                                 const tnio_basis *of_b, bool *agree, tnio_error **err) {
-    SCOPED_SORTED(a);
-    SCOPED_SORTED(b);
-    for (int which = 0; which < 2; which++) {
-        int64_t axis = tnio_chain_axis(self->states[which], index, TNIO_PHYSICAL);
-        TRY(sort_leg(self, which, leg_at(self, which, index, axis), which ? &b : &a, err));
+/* The standard numbers of a site's states, in the order in which they are matched without bases. */
+static tnio_status list_numbers(const matching *self, int which, int64_t index,
+                                const tnio_basis *basis, int64_t *numbers, tnio_error **err) {
+    SCOPED_SORTED(sorted);
+    SCOPED_ARRAY(int64_t, starts);
+    int64_t axis = tnio_chain_axis(self->states[which], index, TNIO_PHYSICAL);
+    const tnio_leg *leg = leg_at(self, which, index, axis);
+    int64_t count = tnio_leg_num_sectors(leg);
+    starts = allocate_array(count + 1, sizeof *starts);
+    TRY(starts ? sort_leg(self, which, leg, &sorted, err) : FAIL_MEMORY(err));
+    for (int64_t i = 0; i < count; i++) {
+        starts[i + 1] = starts[i] + tnio_leg_dims(leg)[i];
     }
-    for (int64_t i = 0; i < tnio_basis_dim(of_a); i++) {
-        *agree &= tnio_basis_number(of_a, a.order[i]) == tnio_basis_number(of_b, b.order[i]);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t sector = self->physical == BY_ORDER ? i : sorted.order[i];
+        for (int64_t state = starts[sector]; state < starts[sector + 1]; state++) {
+            *numbers++ = tnio_basis_number(basis, state);
+        }
     }
+    return TNIO_OK;
+}
+
+static tnio_status agrees_with_bases(const matching *self, int64_t index, const tnio_basis *of_a,
+                                     const tnio_basis *of_b, bool *agrees, tnio_error **err) {
+    SCOPED_ARRAY(int64_t, numbers);
+    int64_t dim = tnio_basis_dim(of_a);
+    numbers = allocate_array(2 * dim, sizeof *numbers);
+    if (!numbers) {
+        return FAIL_MEMORY(err);
+    }
+    TRY(list_numbers(self, 0, index, of_a, numbers, err));
+    TRY(list_numbers(self, 1, index, of_b, numbers + dim, err));
+    *agrees = memcmp(numbers, numbers + dim, (size_t)dim * sizeof *numbers) == 0;
     return TNIO_OK;
 }
 
 /* Bases overrule charges. Where both say the same, the charges serve, as they need no copy. */
 static tnio_status consult_bases(matching *self, tnio_error **err) {
-    bool agree = self->physical == BY_CHARGE;
+    int64_t unnamed = -1;
+    int64_t disputed = -1;
     bool are_stated = true;
     for (int64_t i = 0; i < tnio_chain_num_sites(self->states[0]); i++) {
         SCOPED(basis, a);
         SCOPED(basis, b);
+        bool agrees = true;
         TRY(shared_bases(self->states, i, &a, &b, err));
-        if (!a) {
-            return TNIO_OK;
-        }
-        if (agree) {
-            TRY(charges_agree(self, i, a, b, &agree, err));
-        }
+        TRY(a ? agrees_with_bases(self, i, a, b, &agrees, err) : TNIO_OK);
+        unnamed = a ? unnamed : i;
+        disputed = agrees ? disputed : i;
         for (int which = 0; which < 2; which++) {
             int64_t axis = tnio_chain_axis(self->states[which], i, TNIO_PHYSICAL);
             are_stated &= tnio_leg_basis(leg_at(self, which, i, axis)) != NULL;
         }
     }
-    self->has_bases = are_stated;
-    self->physical = agree ? BY_CHARGE : BY_BASIS;
+    if (unnamed >= 0 && disputed >= 0) {
+        return FAIL(err, TNIO_ERR_MISMATCH,
+                    "they list the states of site %" PRId64 " in different orders, and do not name "
+                    "the same states on site %" PRId64 "; give the order with the option basis",
+                    disputed, unnamed);
+    }
+    if (unnamed < 0) {
+        self->has_bases = are_stated;
+        self->physical = self->physical == BY_CHARGE && disputed < 0 ? BY_CHARGE : BY_BASIS;
+    }
     return TNIO_OK;
 }
 

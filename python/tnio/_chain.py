@@ -15,7 +15,7 @@ from tnio._c import c, choose, integer
 from tnio._context import Options
 from tnio._errors import ArgumentError, TooLargeError
 from tnio._object import Object
-from tnio._symmetry import Basis, Leg, Symmetry, _read_basis, as_symmetry
+from tnio._symmetry import STANDARD_KINDS, Basis, Leg, Symmetry, _read_basis, as_symmetry
 from tnio._tensor import Tensor
 
 Kind = Literal["mps", "mpo"]
@@ -199,12 +199,13 @@ class Chain(Object):
         return [_read_basis(basis) if basis else None for basis in found]
 
     def _standard_orders(self, index: int) -> list[list[int]]:
-        """For each physical leg of a site, its indices in the standard order of their states."""
+        """For each physical leg of a site, its indices in their standard order, if any."""
         orders: list[list[int]] = []
         for leg in self._physical_legs(index):
             basis = leg._certain_basis()
             mirrors = orders and not leg.basis and leg.dim == len(orders[0])
-            number = functools.partial(c.basis_number, basis) if basis else int
+            has_order = basis and c.basis_kind(basis) in STANDARD_KINDS
+            number = functools.partial(c.basis_number, basis) if has_order else int
             orders.append(orders[0] if mirrors else sorted(range(leg.dim), key=number))
         return orders
 

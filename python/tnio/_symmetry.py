@@ -117,6 +117,9 @@ def as_symmetry(symmetry: Symmetry | str) -> Symmetry:
     return symmetry if isinstance(symmetry, Symmetry) else Symmetry(symmetry)
 
 
+STANDARD_KINDS = ("spin", "fermion", "electron", "tj", "boson", "qubit", "clock")
+
+
 class Basis(NamedTuple):
     """What kind of site a physical leg is, and which state each index is: Basis("spin", ("down",
     "up")). A built-in kind's name alone stands for its standard order; see docs/model.md."""

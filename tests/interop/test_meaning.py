@@ -11,6 +11,10 @@ from ariadnetor_peer import Peer
 from named_states import CASES, spin
 from numpy.testing import assert_allclose
 from tenet.network import MPS as TenetMPS
+from tenpy.linalg.charges import LegCharge
+from tenpy.networks.mps import MPS
+from tenpy.networks.purification_mps import PurificationMPS
+from tenpy.networks.site import Site, SpinHalfSite
 from tenpy.tools import hdf5_io
 
 import tnio as package
@@ -141,3 +145,33 @@ def test_a_qubits_zero_is_up(format):
     back = back_in_tenpy("q")[0]
     assert_allclose(kind.tenpy_values(back), kind.values(kind.vector(SEED)), atol=1e-12)
     assert package.load("back.h5")["psi"].bases[0] == ("qubit", ("0", "1"))
+
+
+def test_quimb_keeps_the_order_of_a_users_states():
+    site = Site(LegCharge.from_trivial(2), ["g", "e"])
+    psi = MPS.from_product_state([site] * 2, ["g"] * 2, unit_cell_width=2)
+    assert package.to_quimb(psi).to_dense()[0] == 1
+
+
+def test_an_ancilla_follows_its_site():
+    def infinite_temperature(conserve):
+        return PurificationMPS.from_infiniteT([SpinHalfSite(conserve)] * 2, unit_cell_width=2)
+
+    found = package.to_tenpy(infinite_temperature("Sz"), charges="none")
+    assert found.overlap(infinite_temperature(None)) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda site: site.add_op("N", np.diag([0.0, 1]), hc="N"),
+        lambda site: (site.remove_op("Sz"), site.add_op("Sz", np.diag([1.0, -1]), hc="Sz")),
+        lambda site: site.state_labels.update(excited=0),
+    ],
+)
+def test_strict_refuses_to_drop_what_a_user_gave_a_site(edit):
+    site = SpinHalfSite(None)
+    edit(site)
+    psi = MPS.from_product_state([site] * 2, ["up"] * 2, unit_cell_width=2)
+    with pytest.raises(package.LossyError, match="attributes"):
+        package.save("it.h5", psi, format="itensor", strict=True)

@@ -18,7 +18,10 @@ def two_sites(tnio, states, moduli=(1, 1), dims=None):
         first, second = file.chain("psi", "MPS", 2)
         left = file.sparse(first, [one, bond.dag()], keys)
         right = file.sparse(second, [bond, two], [(0, len(states) - 1), (len(states) - 1, 0)])
-    return anonymous(tnio, "in.h5"), left @ right
+    name = anonymous(tnio, "in.h5")
+    if len(names) > 1:
+        tnio("convert", name, "unnamed.tnio", "-o", "charge_names=,")
+    return "unnamed.tnio" if len(names) > 1 else name, left @ right
 
 
 def described(index):
@@ -57,8 +60,11 @@ def test_states_come_in_the_order_of_the_type(tnio, states, options, tag, order,
     )
 
 
-def test_a_charge_of_another_name_makes_no_spins(tnio):
-    tnio("convert", two_sites(tnio, [[-1], [1]])[0], "q.tnio", "-o", "charge_names=Q")
+@pytest.mark.parametrize(
+    ("states", "names"), [([[-1], [1]], "Q"), ([[0, 0], [1, 1], [1, -1], [2, 0]], "Nb,Imb")]
+)
+def test_charges_of_other_names_make_no_spins_or_fermions(tnio, states, names):
+    tnio("convert", two_sites(tnio, states)[0], "q.tnio", "-o", f"charge_names={names}")
     assert "name it with the option site_type" in save(tnio, "q.tnio")
 
 

@@ -85,6 +85,35 @@ def test_sites_of_different_kinds_are_not_matched_silently():
         tnio.overlap(product([1.0, 0], "spin"), product([1.0, 0], "fermion"), strict=True)
 
 
+def test_a_site_without_a_basis_does_not_hide_the_others():
+    def state(states):
+        legs = [tnio.Leg("trivial", {(): 2}, basis=tnio.Basis("spin", states))]
+        first = tnio.Tensor(legs, {(0,): [1.0, 0]})
+        return tnio.Chain([first, np.ones(2)], roles=[["physical"]] * 2)
+
+    with pytest.raises(tnio.MismatchError, match="site 0 in different orders"):
+        tnio.overlap(state(("up", "down")), state(("down", "up")))
+
+
+@pytest.mark.filterwarnings("ignore::tnio.Note")
+def test_a_leg_that_counts_negatively_implies_nothing():
+    def site(direction, occupied):
+        leg = tnio.Leg("U1", {-1: 1, 1: 1}, direction)
+        return tnio.Tensor([leg], {(occupied,): [1.0]}, flux=1)
+
+    mixed = tnio.Chain([site("out", 1), site("in", 0)], roles=[["physical"]] * 2)
+    assert mixed.bases == [("spin", ("down", "up")), None]
+    tnio.save("a.h5", mixed, format="tenpy")
+    assert tnio.overlap(mixed, "a.h5").fidelity == pytest.approx(1)
+
+
+@pytest.mark.parametrize("format", ["tenpy", "itensor", "tenet"])
+def test_strict_refuses_to_drop_the_basis_of_a_lone_tensor(format):
+    leg = tnio.Leg("U1", {0: 2}, basis="spin")
+    with pytest.raises(tnio.LossyError, match="bases of legs"):
+        tnio.save("a", tnio.Tensor([leg], {(0,): [1.0, 2]}), format=format, strict=True)
+
+
 def test_dense_keeps_the_stored_order():
     tnio.save("a.npz", product([1.0, 2], tnio.Basis("spin", ("down", "up"))), format="dense")
     with np.load("a.npz") as arrays:

@@ -2,11 +2,16 @@
 #include "plugins/attributes/peers/peers.h"
 #include "support/buffer.h"
 
-static bool is_one_of(const char *word, const char *const *words) {
-    while (*words && !same_text(word, *words)) {
-        words++;
+/* `list` has a space between its words. */
+static bool is_listed(const char *word, const char *list) {
+    size_t size = word ? strlen(word) : 0;
+    for (const char *at = list; size > 0 && !strchr(word, ' ') && (at = strstr(at, word));
+         at += size) {
+        if ((at == list || at[-1] == ' ') && (at[size] == ' ' || !at[size])) {
+            return true;
+        }
     }
-    return *words;
+    return false;
 }
 
 /* Gives each state the first of its labels, by their bytes, that `is_usable` takes. False if a
@@ -32,7 +37,7 @@ static bool is_any(const char *label) {
 }
 
 static bool is_word(const char *label) {
-    return is_one_of(label, (const char *const[]){"empty", "up", "down", "full", NULL});
+    return is_listed(label, "empty up down full");
 }
 
 static bool is_count(const char *label) {
@@ -90,38 +95,63 @@ static tnio_status basis(const tnio_value *site, const tnio_leg *leg, tnio_basis
     return TNIO_OK;
 }
 
+static bool has_standard_labels(const tnio_value *labels) {
+    bool are_standard = true;
+    for (int64_t i = 0; tnio_value_key(labels, i); i++) {
+        const char *label = tnio_value_key(labels, i);
+        are_standard &=
+            is_word(label) || is_count(label) || is_decimal(label) || strcmp(label, "vac") == 0;
+    }
+    return are_standard;
+}
+
+/* Some models make Sz a Pauli matrix. */
+static bool has_standard_sz(const tnio_value *site) {
+    const tnio_value *entries = tnio_value_get(tnio_value_get(site, "operators"), "Sz");
+    const tnio_value *spin = tnio_value_get(site, "S");
+    double largest = 0;
+    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
+        double entry = tnio_value_float(tnio_value_at(tnio_value_at(entries, i), 2));
+        largest = entry > largest ? entry : largest;
+    }
+    return !entries || largest == (spin ? tnio_value_float(spin) : 0.5);
+}
+
 /* Whether the writer would build the same Site from the basis alone. */
 static bool is_standard_site(const tnio_value *site) {
     static const struct {
         const char *class;
         double filling;
-    } classes[] = {{"Site", 0},
-                   {"SpinHalfSite", 0},
-                   {"SpinSite", 0},
-                   {"FermionSite", 0.5},
-                   {"SpinHalfFermionSite", 1},
-                   {"SpinHalfHoleSite", 1},
-                   {"BosonSite", 0},
-                   {"ClockSite", 0}};
-    static const char *const operators[] = {
-        "Id", "JW",  "Sx",  "Sy", "Sz", "Sp",  "Sm",   "Sigmax", "Sigmay", "Sigmaz", "C",   "Cd",
-        "Cu", "Cdu", "Cdd", "N",  "Nu", "Nd",  "Ntot", "NuNd",   "dN",     "dNdN",   "JWu", "JWd",
-        "B",  "Bd",  "NN",  "P",  "X",  "Xhc", "Xphc", "Z",      "Zhc",    "Zphc",   NULL};
+        const char *operators;
+    } classes[] = {
+        {"Site", 0, ""},
+        {"SpinHalfSite", 0, "Sx Sy Sz Sp Sm Sigmax Sigmay Sigmaz"},
+        {"SpinSite", 0, "Sx Sy Sz Sp Sm Sigmax Sigmay Sigmaz"},
+        {"FermionSite", 0.5, "C Cd N dN dNdN"},
+        {"SpinHalfFermionSite", 1, "Cu Cdu Cd Cdd JWu JWd Nu Nd Ntot NuNd dN Sx Sy Sz Sp Sm"},
+        {"SpinHalfHoleSite", 1, "Cu Cdu Cd Cdd JWu JWd Nu Nd Ntot dN Sx Sy Sz Sp Sm"},
+        {"BosonSite", 0, "B Bd N NN dN dNdN P"},
+        {"ClockSite", 0, "X Xhc Xphc Z Zhc Zphc"}};
     const tnio_value *own = tnio_value_get(site, "operators");
     const tnio_value *labels = tnio_value_get(site, "state_labels");
+    const char *class = text_member(site, "class");
     /* XXZChain builds its spins as plain Sites. */
-    bool is_spin = tnio_value_count(labels) == 2 && tnio_value_get(labels, "up") &&
-                   tnio_value_get(labels, "down");
-    bool is_plain = same_text(text_member(site, "class"), "Site") && !is_spin;
-    bool is_standard = false;
-    for (size_t i = 0; i < sizeof classes / sizeof *classes; i++) {
-        is_standard |= same_text(text_member(site, "class"), classes[i].class) &&
-                       tnio_value_float(tnio_value_get(site, "filling")) == classes[i].filling;
+    if (same_text(class, "Site") && tnio_value_count(labels) == 2 && tnio_value_get(labels, "up") &&
+        tnio_value_get(labels, "down")) {
+        class = "SpinHalfSite";
     }
-    for (int64_t i = 0; i < tnio_value_count(own); i++) {
-        is_standard &= is_one_of(tnio_value_key(own, i), operators);
+    int64_t found = 0;
+    while (found < COUNT_OF(classes) && !same_text(class, classes[found].class)) {
+        found++;
     }
-    return is_standard && (!is_plain || tnio_value_count(own) <= 2);
+    bool is_standard = found < COUNT_OF(classes) && has_standard_sz(site) &&
+                       tnio_value_float(tnio_value_get(site, "filling")) == classes[found].filling;
+    for (int64_t i = 0; is_standard && i < tnio_value_count(own); i++) {
+        const char *name = tnio_value_key(own, i);
+        is_standard = is_listed(name, "Id JW") || is_listed(name, classes[found].operators);
+    }
+    /* A plain Site's labels are its basis. */
+    return is_standard && (same_text(class, "Site") || has_standard_labels(labels));
 }
 
 static int32_t is_routine(const tnio_value *value) {

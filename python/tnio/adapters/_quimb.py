@@ -9,10 +9,10 @@ import quimb.tensor as qtn
 
 from tnio._chain import Chain, Role
 from tnio._errors import TooLargeError, UnsupportedError
+from tnio._symmetry import STANDARD_KINDS
 from tnio._tensor import Tensor
 
 _LOG2_OF_10 = Fraction("3.3219280948873623478703194294893901758648")
-_STANDARD_KINDS = ("spin", "fermion", "electron", "tj", "boson", "qubit", "clock")
 
 
 def _basis_tag(kind: str, dim: int) -> str:
@@ -24,7 +24,7 @@ def _read_basis_tags(network: Any, chain: Chain) -> None:
     for index in range(len(chain)):
         for leg in chain._physical_legs(index):
             tags = network[index].tags
-            kinds = [kind for kind in _STANDARD_KINDS if _basis_tag(kind, leg.dim) in tags]
+            kinds = [kind for kind in STANDARD_KINDS if _basis_tag(kind, leg.dim) in tags]
             if len(kinds) == 1:
                 leg._set_basis(kinds[0])
 
@@ -118,6 +118,6 @@ def export(value: Tensor | Chain) -> Any:
         network = qtn.MatrixProductOperator(arrays, shape="ludr")
     network.exponent = exponent
     for index, basis in enumerate(value.bases):
-        if basis and basis.kind in _STANDARD_KINDS:
+        if basis and basis.kind in STANDARD_KINDS:
             network[index].add_tag(_basis_tag(basis.kind, len(basis.states)))
     return network

@@ -89,6 +89,9 @@ static tnio_status save_tensor(tenpy_saver *self, const char *path, const tnio_t
             is_label = !labels[other] || strcmp(labels[other], name) != 0;
         }
         labels[axis] = is_label ? name : NULL;
+        self->lost |= tnio_value_count(tnio_leg_attributes(tnio_tensor_leg(tensor, axis)))
+                          ? TENPY_LOST_ATTRIBUTES
+                          : 0;
     }
     const tnio_symmetry *symmetry = tnio_tensor_symmetry(tensor);
     for (int64_t i = 0; i < tnio_symmetry_num_kinds(symmetry); i++) {
