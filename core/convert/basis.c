@@ -53,10 +53,11 @@ static tnio_status permute_site(shaping *self, site *at, const char *text, bool 
         return TNIO_OK;
     }
     TRY(shaping_apply(self, &edit, &at->tensor, err));
-    *had_attributes |= clear_attributes(self, &at->tensor->attributes);
+    TRY(clear_attributes(self, &at->tensor->attributes, had_attributes, err));
     for (int64_t axis = 0; axis < edit.rank; axis++) {
-        *had_attributes |= is_physical(at->roles[axis]) &&
-                           clear_attributes(self, &at->tensor->layout->legs[axis]->attributes);
+        tnio_value *attributes = &at->tensor->layout->legs[axis]->attributes;
+        TRY(is_physical(at->roles[axis]) ? clear_attributes(self, attributes, had_attributes, err)
+                                         : TNIO_OK);
     }
     return TNIO_OK;
 }

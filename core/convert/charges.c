@@ -329,7 +329,8 @@ static tnio_status map_chain(shaping *self, const charge_map *map, tnio_chain *c
     for (int64_t i = 0; i < chain_length(chain); i++) {
         site *at = chain_site(chain, i);
         TRY_AT(map_tensor(self, map, at->roles, &at->tensor, err), err, "site %" PRId64, i);
-        had_attributes |= map->relabels && clear_attributes(self, &at->tensor->attributes);
+        TRY(map->relabels ? clear_attributes(self, &at->tensor->attributes, &had_attributes, err)
+                          : TNIO_OK);
         if (tnio_tensor_rank(at->weights) == 2) {
             TRY_AT(map_tensor(self, map, matrix_roles, &at->weights, err), err,
                    "the weights of bond %" PRId64, i);

@@ -50,11 +50,23 @@ bool has_telling_names(const tnio_chain *chain) {
     return differ;
 }
 
-bool clear_attributes(const shaping *self, tnio_value *attributes) {
-    bool had_any = tnio_attributes_matter(self->job->ctx, attributes, NULL);
-    value_clear(attributes);
-    *attributes = EMBEDDED_VALUE(TNIO_MAP);
-    return had_any;
+tnio_status clear_attributes(const shaping *self, tnio_value *attributes, bool *had_any,
+                             tnio_error **err) {
+    SCOPED(value, kept);
+    *had_any |= tnio_attributes_matter(self->job->ctx, attributes, NULL) != 0;
+    TRY(tnio_value_new(&kept, err));
+    TRY(tnio_value_set_map(kept, err));
+    for (int64_t i = 0; tnio_value_key(attributes, i); i++) {
+        const char *key = tnio_value_key(attributes, i);
+        const tnio_attribute *reader = NULL;
+        TRY(registry_find_if_any(self->job->ctx, TNIO_ATTRIBUTE_INTERFACE, key,
+                                 (const void **)&reader, err));
+        const char *name = reader ? reader->lasting_key : NULL;
+        const tnio_value *lasting =
+            name ? tnio_value_get(tnio_value_at(attributes, i), name) : NULL;
+        TRY(lasting ? put_copy(tnio_value_put(kept, key, err), name, lasting, err) : TNIO_OK);
+    }
+    return tnio_value_set_copy(attributes, kept, err);
 }
 
 tnio_status shaping_call(const shaping *self, const char *id, tnio_chain *chain, tnio_chain **out,

@@ -45,8 +45,10 @@ void shaping_replace(shaping *self, tnio_tensor **slot, tnio_tensor *tensor);
 tnio_status shaping_apply(shaping *self, const tensor_edit *edit, tnio_tensor **slot,
                           tnio_error **err);
 
-/* Empties a map, and returns whether that is worth a note. */
-bool clear_attributes(const shaping *self, tnio_value *attributes);
+/* Takes from a map all that may describe the old charges or order of states. Sets `*had_any` if
+ * that is worth a note. */
+tnio_status clear_attributes(const shaping *self, tnio_value *attributes, bool *had_any,
+                             tnio_error **err);
 /* Whether the names of a chain's legs say more than their roles: some differ from site to site. */
 bool has_telling_names(const tnio_chain *chain);
 /* Runs a plugin's step. The result may be `chain` itself, retained. */

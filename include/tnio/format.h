@@ -222,6 +222,9 @@ typedef struct tnio_attribute {
                          tnio_error **err);
     /* Whether it holds only what the basis says too, or what no one would miss. */
     int32_t (*is_routine)(const tnio_value *value);
+    /* The one key of its map that stays true when charges or the order of states change, or NULL.
+     */
+    const char *lasting_key;
 } tnio_attribute;
 
 /* Whether to lose these attributes is worth a note. The key `kept` does not count; it may be NULL.

@@ -12,6 +12,7 @@ from named_states import CASES, spin
 from numpy.testing import assert_allclose
 from tenet.network import MPS as TenetMPS
 from tenpy.linalg.charges import LegCharge
+from tenpy.models import SpinChain
 from tenpy.networks.mps import MPS
 from tenpy.networks.purification_mps import PurificationMPS
 from tenpy.networks.site import Site, SpinHalfSite
@@ -74,7 +75,8 @@ def test_itensor_gets_the_tag_and_the_order_that_its_operators_go_by(case, optio
     check(kind.values(reduce(lambda a, b: np.tensordot(a, b, 1), arrays)[0, ..., 0]))
     back, notes = back_in_tenpy("it.h5")
     check(kind.tenpy_values(back))
-    assert notes == []
+    is_ambiguous = kind.tag == "S=1/2" and back.chinfo.qnumber == 0
+    assert ["site=SpinSite" in note for note in notes] == [True] * is_ambiguous
 
 
 def test_quimb(case):
@@ -125,7 +127,9 @@ def test_a_library_without_kinds_of_site(case, build, format, resave):
 
 def test_dropping_charges(case):
     kind, psi, check = case
-    check(kind.tenpy_values(package.to_tenpy(psi, charges="none")))
+    back = package.to_tenpy(psi, charges="none")
+    check(kind.tenpy_values(back))
+    assert type(back.sites[0]) is type(psi.sites[0])
 
 
 def test_overlap_with_every_other_choice_of_charges(case):
@@ -145,6 +149,28 @@ def test_a_qubits_zero_is_up(format):
     back = back_in_tenpy("q")[0]
     assert_allclose(kind.tenpy_values(back), kind.values(kind.vector(SEED)), atol=1e-12)
     assert package.load("back.h5")["psi"].bases[0] == ("qubit", ("0", "1"))
+
+
+def field_energy(psi, conserve):
+    model = SpinChain({"L": psi.L, "Jx": 0, "Jy": 0, "Jz": 0, "hz": -1, "conserve": conserve})
+    return model.H_MPO.expectation_value(psi)
+
+
+def test_spin_chain_without_charges_measures_its_own_state():
+    sites = SpinChain({"L": 4, "conserve": "Sz"}).lat.mps_sites()
+    psi = MPS.from_product_state(sites, ["up", "up", "up", "down"], unit_cell_width=4)
+    assert field_energy(package.to_tenpy(psi, charges="none"), None) == pytest.approx(1)
+    package.save("it.h5", psi, format="itensor", charges="none")
+    assert field_energy(back_in_tenpy("it.h5", site="SpinSite")[0], None) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("symmetry, conserve", [("Z2", "parity"), ("U1", "Sz")])
+def test_qubits_with_charges_suit_tenpys_models(symmetry, conserve):
+    leg = package.Leg(symmetry, {0: 1, 1: 1}, basis="qubit")
+    sites = [package.Tensor([leg], {(bit,): [1.0]}, flux=bit) for bit in (0, 0, 0, 1)]
+    package.save("q", package.Chain(sites, roles=[["physical"]] * 4))
+    back, notes = back_in_tenpy("q")
+    assert (field_energy(back, conserve), notes) == (pytest.approx(1), [])
 
 
 def test_quimb_keeps_the_order_of_a_users_states():

@@ -111,8 +111,11 @@ static bool has_standard_sz(const tnio_value *site) {
     const tnio_value *spin = tnio_value_get(site, "S");
     double largest = 0;
     for (int64_t i = 0; i < tnio_value_count(entries); i++) {
-        double entry = tnio_value_float(tnio_value_at(tnio_value_at(entries, i), 2));
-        largest = entry > largest ? entry : largest;
+        const tnio_value *entry = tnio_value_at(entries, i);
+        bool is_diagonal =
+            tnio_value_int(tnio_value_at(entry, 0)) == tnio_value_int(tnio_value_at(entry, 1));
+        double value = is_diagonal ? tnio_value_float(tnio_value_at(entry, 2)) : 0;
+        largest = value > largest ? value : largest;
     }
     return !entries || largest == (spin ? tnio_value_float(spin) : 0.5);
 }
@@ -156,6 +159,9 @@ static bool is_standard_site(const tnio_value *site) {
 
 static int32_t is_routine(const tnio_value *value) {
     bool is_chain = tnio_value_get(value, "grouped") != NULL;
+    if (tnio_value_count(value) == 1 && text_member(value, "class")) {
+        return true;
+    }
     return is_chain ? int_member(value, "grouped") == 1 && !tnio_value_get(value, "dipoles")
                     : is_standard_site(value);
 }
@@ -165,4 +171,5 @@ const tnio_attribute tenpy_attribute = {.struct_size = sizeof tenpy_attribute,
                                         .id = "tenpy",
                                         .summary = "the local basis from a TeNPy Site's labels",
                                         .basis = basis,
-                                        .is_routine = is_routine};
+                                        .is_routine = is_routine,
+                                        .lasting_key = "class"};

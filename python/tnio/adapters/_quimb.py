@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections import Counter
 from fractions import Fraction
 from typing import Any
 
@@ -18,6 +19,16 @@ _LOG2_OF_10 = Fraction("3.3219280948873623478703194294893901758648")
 def _basis_tag(kind: str, dim: int) -> str:
     """quimb knows no kinds of site, but its tags last, so one of them brings the basis back."""
     return f"basis={kind}({dim})"
+
+
+def _add_basis_tags(chain: Chain, network: Any) -> None:
+    bases = chain.bases
+    sites = {(basis.kind, len(basis.states)) for basis in bases if basis}
+    # quimb's swaps leave tags in place, so only its dimension can tell that a site has moved.
+    kinds_by_dim = Counter(dim for _, dim in sites)
+    for index, basis in enumerate(bases):
+        if basis and basis.kind in STANDARD_KINDS and kinds_by_dim[len(basis.states)] == 1:
+            network[index].add_tag(_basis_tag(basis.kind, len(basis.states)))
 
 
 def _read_basis_tags(network: Any, chain: Chain) -> None:
@@ -117,7 +128,5 @@ def export(value: Tensor | Chain) -> Any:
     else:
         network = qtn.MatrixProductOperator(arrays, shape="ludr")
     network.exponent = exponent
-    for index, basis in enumerate(value.bases):
-        if basis and basis.kind in STANDARD_KINDS:
-            network[index].add_tag(_basis_tag(basis.kind, len(basis.states)))
+    _add_basis_tags(value, network)
     return network

@@ -5,7 +5,7 @@
 
 static const char *const scalars[] = {"f32", "f64", "c64", "c128", "i32", "i64", NULL};
 static const char *const kinds[] = {"tnio.u1", "tnio.zn", NULL};
-static const char *const steps[] = {"tenpy.forms", NULL};
+static const char *const steps[] = {"tenpy.qubits", "tenpy.forms", NULL};
 
 const tnio_capabilities tenpy_capabilities = {
     .struct_size = sizeof(tnio_capabilities),
@@ -182,6 +182,11 @@ static void advise(const tenpy_saver *self, tnio_job *job) {
     if (self->has_plain_sites) {
         tnio_job_advise(job, "the charges do not say what the sites are, so TeNPy gets only the "
                              "operators Id and JW by name; the option site chooses a class");
+    }
+    if (self->has_ambiguous_spins) {
+        tnio_job_advise(job,
+                        "its spins are SpinHalfSites (up, down), as in TFIChain and XXZChain; "
+                        "SpinChain and SpinModel without charges need the option site=SpinSite");
     }
     if (self->guessed_site.size) {
         SCOPED_BUFFER(text);

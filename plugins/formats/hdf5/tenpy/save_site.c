@@ -310,13 +310,14 @@ static tnio_status put_fermions(tenpy_saver *self, hid_t group, const tnio_value
 }
 
 /* Describes the Site of a leg that has none of its own. `site` stays null if nothing is known. */
-static tnio_status describe_site(tenpy_saver *self, const tnio_leg *leg, tnio_value *site,
-                                 tnio_error **err) {
+static tnio_status describe_site(tenpy_saver *self, const tnio_tensor *tensor, const tnio_leg *leg,
+                                 tnio_value *site, tnio_error **err) {
     SCOPED_SITE_CHOICE(choice);
     const tnio_job *job = self->h5.job;
     bool is_auto = same_text(tnio_job_option(job, "site"), "auto");
-    TRY(tenpy_choose_site(job, leg, &choice, err));
-    for (int64_t i = 0; i < tnio_symmetry_num_kinds(tnio_leg_symmetry(leg)); i++) {
+    TRY(tenpy_choose_site(job, tensor, leg, &choice, err));
+    bool is_qubit = same_text(tnio_basis_kind(choice.basis), "qubit");
+    for (int64_t i = 0; !is_qubit && i < tnio_symmetry_num_kinds(tnio_leg_symmetry(leg)); i++) {
         self->has_unknown_charge |=
             tnio_leg_charge_counts(leg, choice.basis, i) == TNIO_COUNTS_OTHER;
     }
@@ -338,6 +339,8 @@ static tnio_status describe_site(tenpy_saver *self, const tnio_leg *leg, tnio_va
         self->guessed_site.size == 0) {
         buffer_append_text(&self->guessed_site, tenpy_site_name(choice.class));
     }
+    self->has_ambiguous_spins |= is_auto && choice.class == SPIN_HALF_SITE &&
+                                 tnio_leg_num_sectors(leg) == 1 && !tenpy_former_class(tensor);
     self->lost |=
         tnio_leg_basis(leg) && choice.certainty != TNIO_BASIS_KNOWN ? TENPY_LOST_BASIS : 0;
     return tenpy_standard_site(&choice, leg, site, err);
@@ -360,7 +363,8 @@ tnio_status tenpy_put_site(tenpy_saver *self, tenpy_place at, const tnio_tensor 
         TRY(tnio_value_set_copy(site, given, err));
     }
     TRY(tnio_value_print(site, TNIO_JSON, &text, err));
-    buffer_printf(&content, "Site %s ", text);
+    const char *former = tenpy_former_class(tensor);
+    buffer_printf(&content, "Site %s %s ", text, former ? former : "");
     tenpy_spell_leg(leg, &content);
     const tnio_basis *own = tnio_leg_basis(leg);
     for (int64_t i = 0; i < tnio_basis_dim(own); i++) {
@@ -372,7 +376,7 @@ tnio_status tenpy_put_site(tenpy_saver *self, tenpy_place at, const tnio_tensor 
     }
     TRY(basis_start(&basis, leg, err));
     if (!given) {
-        TRY(describe_site(self, leg, site, err));
+        TRY(describe_site(self, tensor, leg, site, err));
     }
     TRY(complete(self, &basis, site, err));
     TRY(tenpy_put_instance(self, at, TENPY_SITE_MODULE, text_member(site, "class"), &group, err));

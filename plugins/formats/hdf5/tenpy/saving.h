@@ -21,12 +21,13 @@ enum {
 typedef struct tenpy_saver {
     h5_writer h5;
     hid_t text_type, bool_type;
-    tnio_value *shared;      /* the paths of the object's immutable parts, by their content */
-    bool names_charges;      /* of the object being written */
-    bool has_plain_sites;    /* for want of knowing better */
-    buffer guessed_site;     /* the first whose order of states is a guess */
-    bool has_unknown_charge; /* in the object being written: one that no basis explains */
-    bool lacks_channels;     /* on an inner bond of an operator */
+    tnio_value *shared;       /* the paths of the object's immutable parts, by their content */
+    bool names_charges;       /* of the object being written */
+    bool has_plain_sites;     /* for want of knowing better */
+    bool has_ambiguous_spins; /* which one model lists up first, and another down first */
+    buffer guessed_site;      /* the first whose order of states is a guess */
+    bool has_unknown_charge;  /* in the object being written: one that no basis explains */
+    bool lacks_channels;      /* on an inner bond of an operator */
     uint32_t lost;
 } tenpy_saver;
 
@@ -116,9 +117,11 @@ void tenpy_site_choice_clear(tenpy_site_choice *self);
 #define SCOPED_SITE_CHOICE(name)                                                                   \
     __attribute__((cleanup(tenpy_site_choice_clear))) tenpy_site_choice name = {0}
 
+/* The class of the Site that the tensor came with, or NULL. */
+const char *tenpy_former_class(const tnio_tensor *site);
 /* By the option "site", else by the leg's basis or charges. */
-tnio_status tenpy_choose_site(const tnio_job *job, const tnio_leg *leg, tenpy_site_choice *out,
-                              tnio_error **err);
+tnio_status tenpy_choose_site(const tnio_job *job, const tnio_tensor *site, const tnio_leg *leg,
+                              tenpy_site_choice *out, tnio_error **err);
 /* The Site that the tensor came with, if that is to be written and still describes `leg`; or NULL.
  */
 tnio_status tenpy_own_site(const tnio_job *job, const tnio_tensor *site, const tnio_leg *leg,

@@ -42,8 +42,12 @@ void tenpy_site_choice_clear(tenpy_site_choice *self) {
     tnio_basis_free(TAKE(self->basis));
 }
 
-tnio_status tenpy_choose_site(const tnio_job *job, const tnio_leg *leg, tenpy_site_choice *out,
-                              tnio_error **err) {
+const char *tenpy_former_class(const tnio_tensor *site) {
+    return text_member(tnio_value_get(tnio_tensor_attributes(site), "tenpy"), "class");
+}
+
+tnio_status tenpy_choose_site(const tnio_job *job, const tnio_tensor *site, const tnio_leg *leg,
+                              tenpy_site_choice *out, tnio_error **err) {
     out->class = tenpy_site_named(tnio_job_option(job, "site"));
     if (out->class == PLAIN_SITE) {
         return TNIO_OK;
@@ -51,6 +55,10 @@ tnio_status tenpy_choose_site(const tnio_job *job, const tnio_leg *leg, tenpy_si
     if (out->class == NO_SITE) {
         TRY(tnio_leg_find_basis(leg, NULL, 0, &out->certainty, &out->basis, err));
         out->class = class_of(out->basis);
+        if (out->class == SPIN_HALF_SITE && same_text(tnio_basis_kind(out->basis), "spin") &&
+            tenpy_site_named(tenpy_former_class(site)) == SPIN_SITE) {
+            out->class = SPIN_SITE;
+        }
         return TNIO_OK;
     }
     SCOPED(error, misfit);
@@ -74,7 +82,8 @@ tnio_status tenpy_own_site(const tnio_job *job, const tnio_tensor *site, const t
     const tnio_value *given = tnio_value_get(tnio_tensor_attributes(site), "tenpy");
     const tnio_attribute *reader = NULL;
     SCOPED(basis, described);
-    *out = same_text(tnio_job_option(job, "site"), "auto") ? given : NULL;
+    bool is_only_a_class = tnio_value_count(given) == 1 && tenpy_former_class(site);
+    *out = same_text(tnio_job_option(job, "site"), "auto") && !is_only_a_class ? given : NULL;
     if (!*out || !tnio_leg_basis(leg)) {
         return TNIO_OK;
     }
@@ -115,7 +124,7 @@ tnio_status tenpy_order_states(tnio_job *job, const tnio_tensor *site, int64_t a
     if (own || tnio_job_option(job, "basis")) {
         return TNIO_OK;
     }
-    TRY(tenpy_choose_site(job, leg, &choice, err));
+    TRY(tenpy_choose_site(job, site, leg, &choice, err));
     labels = allocate_array(tnio_leg_dim(leg), sizeof *labels);
     if (!labels) {
         return FAIL_MEMORY(err);
