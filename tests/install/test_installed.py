@@ -60,8 +60,9 @@ USES = {
 EACH_OTHERS_FILES = """
 assert pq.read_table("run/trajectory/part-000000.parquet")["x"].to_pylist() == [1.5]
 assert "objects" in h5py.File("run/checkpoints/step-000000000001/state.h5")
-tnio.save("own.h5", tnio.load("run"), group="/psi")
 assert own["x"][1] == 2
+own.close()
+tnio.save("own.h5", tnio.load("run"), group="/psi")
 print(tnio.read_trajectory("run"), len(tnio.load("own.h5")))
 """
 
@@ -113,7 +114,7 @@ def test_the_static_command_is_one_file(tree):
     plugins = json.loads(run(tnio, "plugins", "--json"))
     assert plugins["directories"] == []
     names = [plugin["name"] for plugin in plugins["plugins"]]
-    assert names == ["cbor", "npz", "hdf5", "checkpoint", "u1", "ieee"]
+    assert names == ["cbor", "npz", "hdf5", "checkpoint", "u1", "ieee", "peers"]
     run(tnio, "convert", "psi.mps", "psi.h5")
     run(tnio, "convert", "psi.h5", "psi.npz")
     run(tnio, "convert", "psi.npz", "again.mps")

@@ -71,7 +71,8 @@ def test_a_damaged_target_stays_as_it_is(tnio, data, case):
 def test_notes_for_a_closed_stream_go_nowhere(tnio, data, closed, isolate):
     source = gzip.decompress((data / "tenpy/heisenberg_L10_sz.h5.gz").read_bytes())
     Path("in.h5").write_bytes(source)
-    command = ["convert", "--to", "itensor", "-i", f"isolate={isolate}", "in.h5"]
+    command = ["convert", "--to", "itensor", "-o", "charges=none", "-o", "site_type=boson"]
+    command += ["-i", f"isolate={isolate}", "in.h5"]
     assert b"note" in tnio.run(*command, "expected").stderr
     tnio(*command, "out", preexec_fn=lambda: [os.close(fd) for fd in closed])
     assert Path("out").read_bytes() == Path("expected").read_bytes()
