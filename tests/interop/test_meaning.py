@@ -75,8 +75,7 @@ def test_itensor_gets_the_tag_and_the_order_that_its_operators_go_by(case, optio
     check(kind.values(reduce(lambda a, b: np.tensordot(a, b, 1), arrays)[0, ..., 0]))
     back, notes = back_in_tenpy("it.h5")
     check(kind.tenpy_values(back))
-    is_ambiguous = kind.tag == "S=1/2" and back.chinfo.qnumber == 0
-    assert ["site=SpinSite" in note for note in notes] == [True] * is_ambiguous
+    assert notes == []
 
 
 def test_quimb(case):
@@ -161,6 +160,12 @@ def test_spin_chain_without_charges_measures_its_own_state():
     psi = MPS.from_product_state(sites, ["up", "up", "up", "down"], unit_cell_width=4)
     assert field_energy(package.to_tenpy(psi, charges="none"), None) == pytest.approx(1)
     package.save("it.h5", psi, format="itensor", charges="none")
+    assert field_energy(back_in_tenpy("it.h5")[0], None) == pytest.approx(1)
+    assert field_energy(package.to_tenpy(package.to_quimb(psi)), None) == pytest.approx(1)
+    with h5py.File("it.h5", "a") as file:
+        del file["psi"].attrs["tenpy_site"]
+    [note] = back_in_tenpy("it.h5")[1]
+    assert "site=SpinSite" in note
     assert field_energy(back_in_tenpy("it.h5", site="SpinSite")[0], None) == pytest.approx(1)
 
 

@@ -248,7 +248,7 @@ def test_standard_sites_are_tenpys(tnio, site):
 def test_plain_site_knows_its_fermions(tnio):
     site = sites.SpinHalfHoleSite()
     psi = MPS.from_product_state([site] * 2, ["up", "empty"], unit_cell_width=2)
-    got = via(tnio, "itensor", psi)["psi"].sites[0]
+    got = via(tnio, "itensor", psi, "-o", "site=Site")["psi"].sites[0]
     assert got.opnames == {"Id", "JW"} and got.charge_to_JW_parity.tolist() == [1, 0]
     assert got.JW == site.JW
 

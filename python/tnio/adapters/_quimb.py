@@ -14,6 +14,8 @@ from tnio._symmetry import STANDARD_KINDS
 from tnio._tensor import Tensor
 
 _LOG2_OF_10 = Fraction("3.3219280948873623478703194294893901758648")
+# Without charges, these two of TeNPy list a spin 1/2 in opposite orders.
+_SPIN_CLASSES = ("SpinHalfSite", "SpinSite")
 
 
 def _basis_tag(kind: str, dim: int) -> str:
@@ -29,6 +31,15 @@ def _add_basis_tags(chain: Chain, network: Any) -> None:
     for index, basis in enumerate(bases):
         if basis and basis.kind in STANDARD_KINDS and kinds_by_dim[len(basis.states)] == 1:
             network[index].add_tag(_basis_tag(basis.kind, len(basis.states)))
+            site = chain[index].attributes.get("tenpy")
+            if isinstance(site, dict) and site.get("class") in _SPIN_CLASSES:
+                network[index].add_tag(f"tenpy={site['class']}")
+
+
+def _adopt_site(site: Any) -> Tensor:
+    classes = [name for name in _SPIN_CLASSES if f"tenpy={name}" in site.tags]
+    attributes = {"tenpy": {"class": classes[0]}} if len(classes) == 1 else None
+    return Tensor.from_dense(site.data, attributes=attributes)
 
 
 def _read_basis_tags(network: Any, chain: Chain) -> None:
@@ -89,7 +100,7 @@ def adopt(value: Any) -> Tensor | Chain:
             raise UnsupportedError("each site of the chain must be one tensor; contract them first")
         mantissa, exponent = _power_of_ten(float(value.exponent))
         chain = Chain(
-            [value[index].data for index in range(value.L)],
+            [_adopt_site(value[index]) for index in range(value.L)],
             kind="mps" if isinstance(value, qtn.MatrixProductState) else "mpo",
             roles=[_roles(value, index) for index in range(value.L)],
             prefactor=mantissa,

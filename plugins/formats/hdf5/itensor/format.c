@@ -1,5 +1,6 @@
 #include "plugins/formats/hdf5/extents.h"
 #include "plugins/formats/hdf5/itensor/itensor.h"
+#include "plugins/formats/hdf5/itensor/spin_class.h"
 #include "plugins/formats/hdf5/itensor/writing.h"
 #include "plugins/formats/hdf5/results.h"
 #include "support/text.h"
@@ -36,8 +37,9 @@ static tnio_status claims(const h5_file *file, hid_t group, int32_t *claim, tnio
 }
 
 static bool owns(const char *name) {
-    static const char *const names[] = {"@type",  "@version", "inds", "storage",        "store",
-                                        "length", "llim",     "rlim", "@fermion_signs", NULL};
+    static const char *const names[] = {"@type",          "@version",    "inds", "storage",
+                                        "store",          "length",      "llim", "rlim",
+                                        "@fermion_signs", "@tenpy_site", NULL};
     return h5_is_one_of(name, names) || strncmp(name, "MPS[", strlen("MPS[")) == 0 ||
            strncmp(name, "MPO[", strlen("MPO[")) == 0;
 }
@@ -123,6 +125,9 @@ static tnio_status read_object(void *user, h5_file *file, hid_t group, const cha
     }
     self->source.met_cpp_tags = false;
     TRY(itensor_read_chain(&self->source, group, path, buffer_text(&type), &chain, err));
+    SCOPED_BUFFER(class);
+    TRY(h5_attribute_text(file, group, ITENSOR_SPIN_CLASS, &class, err));
+    TRY(itensor_restore_spin_class(chain, buffer_text(&class), err));
     if (itensor_has_odd_site(itensor_fermionic_charges(tnio_chain_symmetry(chain)), chain)) {
         TRY(settle_signs(self, group, path, &chain, err));
     }

@@ -1,6 +1,7 @@
 /* Writes groups as C++ ITensor does, since Julia reads those and C++ reads no others. */
 #include <stdio.h>
 
+#include "plugins/formats/hdf5/itensor/spin_class.h"
 #include "plugins/formats/hdf5/itensor/writing.h"
 #include "support/isometry.h"
 #include "support/text.h"
@@ -284,6 +285,8 @@ static tnio_status write_chain(const saving *self, hid_t root, tnio_error **err)
         TRY(set_text(self, group, ITENSOR_SIGNS, plan->has_automatic_signs ? "automatic" : "plain",
                      H5T_CSET_ASCII, err));
     }
+    const char *class = itensor_spin_class(plan->chain);
+    TRY(class ? set_text(self, group, ITENSOR_SPIN_CLASS, class, H5T_CSET_ASCII, err) : TNIO_OK);
     TRY(write_integer(self, group, "length", plan->num_parts, err));
     TRY(write_integer(self, group, "llim", tested.left_end, err));
     return write_integer(self, group, "rlim", tested.right_start + 1, err);
