@@ -19,8 +19,8 @@ def damage(data, name, offset, value):
 
 
 def refusal(tnio, *arguments, **options):
-    """Under a sanitizer, the child's crash would otherwise be reported as a finding."""
-    env = {"ASAN_OPTIONS": "handle_segv=0:intercept_tls_get_addr=0"}
+    """A sanitizer must end the helper with a signal, as the crash that it forestalls would."""
+    env = {"ASAN_OPTIONS": "handle_segv=0:abort_on_error=1:intercept_tls_get_addr=0"}
     message = tnio.refuses(*arguments, env=env, **options)
     assert os.listdir() == ["damaged.h5"]
     return message
