@@ -60,19 +60,6 @@ static tnio_status put_missing_plugin(const tnio_tensor *tensor, tnio_value *out
     return put_text(out, "missing_plugin", is_first ? tnio_error_message(missing) : NULL, err);
 }
 
-static tnio_status put_basis(tnio_value *out, const tnio_basis *basis, tnio_error **err) {
-    if (!basis) {
-        return TNIO_OK;
-    }
-    tnio_value *map = tnio_value_put(out, "basis", err);
-    put_text(map, "kind", tnio_basis_kind(basis), err);
-    tnio_value *states = put_list(map, "states", err);
-    for (int64_t i = 0; i < tnio_basis_dim(basis); i++) {
-        tnio_value_set_text(tnio_value_push(states, err), tnio_basis_state(basis, i), err);
-    }
-    return tnio_error_status(*err);
-}
-
 static tnio_status summarise_tensor(const tnio_tensor *tensor, tnio_value *out, tnio_error **err) {
     static const char *const directions[] = {"none", "out", "in"};
     put_text(out, "kind", "tensor", err);

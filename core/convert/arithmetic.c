@@ -156,19 +156,9 @@ static tnio_status compute_scaled(const void *settings, const tnio_tensor *sourc
     }
     bool underflows = false;
     for (int64_t block = 0; block < source->layout->num_blocks; block++) {
-        const multiplier *own = how->items;
-        int64_t stride = INT64_MAX;
-        int64_t period = 1;
-        if (starts) {
-            int64_t shape[MAX_RANK];
-            int64_t strides[MAX_RANK];
-            layout_shape(source->layout, block, shape);
-            packed_strides(source->layout->rank, shape, source->order, strides);
-            own += starts[layout_key(source->layout, block)[how->axis]];
-            stride = strides[how->axis];
-            period = shape[how->axis];
-        }
-        TRY(scale_block(source, block, own, stride, period, result, data, &underflows, err));
+        axis_place at = place_axis(source, block, how->axis, starts);
+        TRY(scale_block(source, block, how->items + at.start, at.stride, at.period, result, data,
+                        &underflows, err));
     }
     return underflows ? check_bonds_survive(how, source, result, err) : TNIO_OK;
 }

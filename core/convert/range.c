@@ -26,15 +26,10 @@ int64_t *sector_starts(const tnio_leg *leg) {
     return starts;
 }
 
-/* Element i of a block has the index start + i / stride % period on an axis. */
-typedef struct axis_place {
-    int64_t start, stride, period;
-} axis_place;
-
-static axis_place place_axis(const tnio_tensor *tensor, int64_t block, int64_t axis,
-                             const int64_t *starts) {
+axis_place place_axis(const tnio_tensor *tensor, int64_t block, int64_t axis,
+                      const int64_t *starts) {
     if (!starts) {
-        return (axis_place){0, 1, 1};
+        return (axis_place){0, INT64_MAX, 1};
     }
     int64_t shape[MAX_RANK];
     int64_t strides[MAX_RANK];

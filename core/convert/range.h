@@ -56,4 +56,13 @@ tnio_status check_no_index_vanishes(const tnio_tensor *tensor, axis_powers scali
 /* The first index of each sector. NULL without memory. */
 int64_t *sector_starts(const tnio_leg *leg);
 
+/* Element i of a block has the index start + i / stride % period on an axis. */
+typedef struct axis_place {
+    int64_t start, stride, period;
+} axis_place;
+
+/* `starts` are those of the axis. Without them, every element has the index 0. */
+axis_place place_axis(const tnio_tensor *tensor, int64_t block, int64_t axis,
+                      const int64_t *starts);
+
 #endif

@@ -2,6 +2,7 @@
 #include "core/convert/remap.h"
 
 #include "core/convert/derived.h"
+#include "core/convert/range.h"
 #include "core/model/basis.h"
 #include "core/model/strided.h"
 
@@ -37,13 +38,10 @@ static tnio_status carry_basis(const axis_edit *axis, const tnio_leg *old, tnio_
     if (!basis || leg->dim != old->dim) {
         return TNIO_OK;
     }
-    starts = allocate_array(old->num_sectors, sizeof *starts);
+    starts = sector_starts(old);
     indices = allocate_array(old->dim, sizeof *indices);
     if (!starts || !indices) {
         return FAIL_MEMORY(err);
-    }
-    for (int64_t sector = 1; sector < old->num_sectors; sector++) {
-        starts[sector] = starts[sector - 1] + old->dims[sector - 1];
     }
     for (int64_t i = 0, index = 0; i < axis->count; i++) {
         const piece *part = &axis->pieces[i];

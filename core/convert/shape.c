@@ -277,11 +277,13 @@ static tnio_status report_permutations(shaping *self, const tnio_chain *chain, i
         int32_t role = chain_site(chain, index)->roles[axis];
         SCOPED_BUFFER(indices);
         bool is_known = false;
-        if (is_physical(role)) {
-            TRY(knows_states(chain_leg(chain, index, role), &is_known, err));
-        }
-        if (is_known || (is_bond(role) && !is_open_edge(chain, index, role)) ||
+        if ((is_bond(role) && !is_open_edge(chain, index, role)) ||
             !edit_permutes(edit, &edit->axes[axis], &indices)) {
+            continue;
+        }
+        TRY(is_physical(role) ? knows_states(chain_leg(chain, index, role), &is_known, err)
+                              : TNIO_OK);
+        if (is_known) {
             continue;
         }
         if (is_bond(role)) {

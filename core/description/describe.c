@@ -72,15 +72,7 @@ static tnio_status describe_leg(const tnio_leg *self, bool with_sectors, tnio_va
         put_ints(out, "labels", self->num_sectors * self->symmetry->width, self->labels, err);
         put_ints(out, "dims", self->num_sectors, self->dims, err);
     }
-    if (self->basis) {
-        tnio_value *basis = tnio_value_put(out, "basis", err);
-        put_text(basis, "kind", tnio_basis_kind(self->basis), err);
-        tnio_value *states = put_list(basis, "states", err);
-        for (int64_t i = 0; i < self->dim; i++) {
-            tnio_value_set_text(tnio_value_push(states, err), tnio_basis_state(self->basis, i),
-                                err);
-        }
-    }
+    put_basis(out, self->basis, err);
     return put_attributes(out, &self->attributes, err);
 }
 

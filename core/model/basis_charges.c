@@ -182,8 +182,7 @@ static bool is_telling(const placing *self, uint32_t holds) {
 static bool recognise(placing *self, uint32_t holds) {
     const tnio_leg *leg = self->leg;
     /* The labels of a leg that counts negatively may be meant either way. */
-    if ((tnio_leg_direction(leg) == TNIO_IN) != (tnio_leg_is_dual(leg) != 0) ||
-        (leg->symmetry->width > 1 && leg->dim > MAX_GUESSED)) {
+    if (leg_is_negative(leg) || (leg->symmetry->width > 1 && leg->dim > MAX_GUESSED)) {
         return false;
     }
     for (self->kind = SPIN; self->leg->symmetry->width > 0 && self->kind <= TJ; self->kind++) {

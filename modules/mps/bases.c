@@ -1,5 +1,6 @@
 #include "modules/mps/bases.h"
 
+#include "support/fit.h"
 #include "support/text.h"
 
 static tnio_status certain_basis(const tnio_chain *state, int64_t index, tnio_basis **out,
@@ -67,12 +68,7 @@ static tnio_status standard_order(tnio_job *job, const tnio_tensor *site, int64_
 tnio_status order_by_basis(tnio_chain **state, tnio_error **err) {
     static const tnio_capabilities ordered = {
         .struct_size = sizeof ordered, .holds = UINT32_MAX, .order_states = standard_order};
-    SCOPED(document, document);
-    SCOPED(document, fitted);
-    TRY(tnio_document_new(tnio_symmetry_context(tnio_chain_symmetry(*state)), &document, err));
-    TRY(tnio_document_add_chain(document, "/", *state, err));
-    TRY(tnio_document_fit(document, &ordered, NULL, &fitted, err));
-    tnio_chain_free(*state);
-    *state = tnio_chain_retain(tnio_document_chain_at(fitted, 0));
-    return TNIO_OK;
+    SCOPED(chain, stored);
+    stored = TAKE(*state);
+    return fit_chain(stored, &ordered, NULL, state, err);
 }

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "support/fit.h"
 #include "support/members.h"
 
 scaled scaled_root(scaled self) {
@@ -112,13 +113,8 @@ tnio_status require_state(const tnio_chain *chain, tnio_error **err) {
 tnio_status plain_state(const tnio_chain *chain, tnio_chain **out, tnio_error **err) {
     static const tnio_capabilities plain = {
         .struct_size = sizeof plain, .holds = UINT32_MAX, .needs = TNIO_NEEDS_NO_WEIGHTS};
-    SCOPED(document, document);
-    SCOPED(document, fitted);
     TRY(require_state(chain, err));
-    TRY(tnio_document_new(tnio_symmetry_context(tnio_chain_symmetry(chain)), &document, err));
-    TRY(tnio_document_add_chain(document, "/", (tnio_chain *)chain, err));
-    TRY(tnio_document_fit(document, &plain, NULL, &fitted, err));
-    *out = tnio_chain_retain(tnio_document_chain_at(fitted, 0));
+    TRY(fit_chain(chain, &plain, NULL, out, err));
     return tnio_chain_check_bonds(*out, err);
 }
 

@@ -1,6 +1,7 @@
 /* A qubit's charge counts its ones, and that of TeNPy's spin counts its ups, which are the zeros.
  * With a parity the two legs would look alike, and a model would flip every spin. */
 #include "plugins/formats/hdf5/tenpy/saving.h"
+#include "support/fit.h"
 #include "support/text.h"
 
 static bool counts_ones(const tnio_chain *chain) {
@@ -26,16 +27,10 @@ static tnio_status apply(tnio_job *job, tnio_chain *chain, tnio_chain **out, tni
         return TNIO_OK;
     }
     SCOPED(options, options);
-    SCOPED(document, document);
-    SCOPED(document, fitted);
     tnio_options_new(&options, err);
     tnio_options_set(options, "charge_scales", modulus == 1 ? "-2" : "1", err);
-    tnio_options_set(options, "charge_shifts", "1", err);
-    tnio_document_new(tnio_job_context(job), &document, err);
-    tnio_document_add_chain(document, "/", chain, err);
-    TRY(tnio_document_fit(document, &anything, options, &fitted, err));
-    *out = tnio_chain_retain(tnio_document_chain_at(fitted, 0));
-    return TNIO_OK;
+    TRY(tnio_options_set(options, "charge_shifts", "1", err));
+    return fit_chain(chain, &anything, options, out, err);
 }
 
 const tnio_step tenpy_qubits_step = {.struct_size = sizeof tenpy_qubits_step,

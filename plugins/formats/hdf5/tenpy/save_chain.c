@@ -1,5 +1,6 @@
 /* MPS and MPO. */
 #include "plugins/formats/hdf5/tenpy/saving.h"
+#include "support/fit.h"
 
 static const tnio_leg *leg_of(const tnio_chain *chain, int64_t index, int32_t role) {
     return tnio_tensor_leg(tnio_chain_site(chain, index), tnio_chain_axis(chain, index, role));
@@ -43,13 +44,7 @@ static tnio_status reshape(tnio_chain *chain, uint32_t needs, tnio_chain **out, 
     tnio_capabilities wanted = {.struct_size = sizeof wanted,
                                 .holds = tenpy_capabilities.holds,
                                 .needs = tenpy_capabilities.needs | needs};
-    SCOPED(document, document);
-    SCOPED(document, fitted);
-    TRY(tnio_document_new(tnio_symmetry_context(tnio_chain_symmetry(chain)), &document, err));
-    TRY(tnio_document_add_chain(document, "/", chain, err));
-    TRY(tnio_document_fit(document, &wanted, NULL, &fitted, err));
-    *out = tnio_chain_retain(tnio_document_chain_at(fitted, 0));
-    return TNIO_OK;
+    return fit_chain(chain, &wanted, NULL, out, err);
 }
 
 static tnio_status check_site(const tnio_chain *chain, int64_t index, tnio_error **err) {
