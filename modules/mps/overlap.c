@@ -1,5 +1,7 @@
 /* The overlap and both norms, in one pass over the sites. */
 #include "modules/mps/match.h"
+#include "support/fit.h"
+#include "support/form.h"
 #include "support/members.h"
 
 static const char *const PLACES[] = {"the first state", "the second state"};
@@ -8,17 +10,36 @@ typedef struct products {
     scaled overlap, norms[2];
 } products;
 
-/* On wider bonds, following the noise would slow every overlap down by two thirds. */
-enum { WIDEST_CHECKED_BOND = 32 };
+/* Up to this, following the noise costs less than reading the sites once more. */
+enum { WIDEST_CHEAP_BOND = 32 };
 
 static bool has_wide_bond(const tnio_chain *state) {
     bool found = false;
     for (int64_t i = 1; i < tnio_chain_num_sites(state); i++) {
         int64_t axis = tnio_chain_axis(state, i, TNIO_LEFT);
-        found |=
-            tnio_leg_dim(tnio_tensor_leg(tnio_chain_site(state, i), axis)) > WIDEST_CHECKED_BOND;
+        found |= tnio_leg_dim(tnio_tensor_leg(tnio_chain_site(state, i), axis)) > WIDEST_CHEAP_BOND;
     }
     return found;
+}
+
+static bool has_one_center(const tnio_chain *state) {
+    int64_t left_end = 0;
+    int64_t right_start = 0;
+    claimed_isometries(state, &left_end, &right_start);
+    return right_start - left_end <= 1;
+}
+
+/* Nothing cancels in the norm of a state whose sites are isometries around one center. */
+static tnio_status start_square(const algebra *with, const tnio_chain *state, square *out,
+                                tnio_error **err) {
+    static const tnio_capabilities true_form = {
+        .struct_size = sizeof true_form, .holds = UINT32_MAX, .needs = TNIO_NEEDS_TRUE_FORM};
+    if (has_wide_bond(state) && has_one_center(state)) {
+        SCOPED(chain, tested);
+        TRY(fit_chain(state, &true_form, NULL, &tested, err));
+        out->ignores_noise = has_one_center(tested);
+    }
+    return environment_start(with, &out->value, err);
 }
 
 static tnio_status contract(tnio_job *job, const matching *match, products *out, tnio_error **err) {
@@ -29,11 +50,9 @@ static tnio_status contract(tnio_job *job, const matching *match, products *out,
     SCOPED_SQUARE(bb);
     TRY(algebra_start(
         &with, job, is_complex_chain(match->states[0]) || is_complex_chain(match->states[1]), err));
-    aa.ignores_noise = has_wide_bond(match->states[0]);
-    TRY(environment_start(&with, &aa.value, err));
+    TRY_AT(start_square(&with, match->states[0], &aa, err), err, "%s", PLACES[0]);
+    TRY_AT(start_square(&with, match->states[1], &bb, err), err, "%s", PLACES[1]);
     TRY(environment_start(&with, &ab, err));
-    bb.ignores_noise = has_wide_bond(match->states[1]);
-    TRY(environment_start(&with, &bb.value, err));
     for (int64_t i = 0; i < tnio_chain_num_sites(match->states[0]); i++) {
         SCOPED_SLICES(a);
         SCOPED_SLICES(b);

@@ -15,7 +15,7 @@ from tenpy.linalg.charges import LegCharge
 from tenpy.models import SpinChain
 from tenpy.networks.mps import MPS
 from tenpy.networks.purification_mps import PurificationMPS
-from tenpy.networks.site import Site, SpinHalfSite
+from tenpy.networks.site import BosonSite, Site, SpinHalfSite
 from tenpy.tools import hdf5_io
 
 import tnio as package
@@ -182,6 +182,18 @@ def test_quimb_keeps_the_order_of_a_users_states():
     site = Site(LegCharge.from_trivial(2), ["g", "e"])
     psi = MPS.from_product_state([site] * 2, ["g"] * 2, unit_cell_width=2)
     assert package.to_quimb(psi).to_dense()[0] == 1
+
+
+def test_quimb_tells_of_a_filling_that_it_drops():
+    def state(filling):
+        site = BosonSite(2, filling=filling)
+        return MPS.from_product_state([site] * 2, ["1"] * 2, unit_cell_width=2)
+
+    with pytest.warns(package.Note, match="attributes of its sites"):
+        package.to_quimb(state(0.5))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", package.Note)
+        package.to_quimb(state(0))
 
 
 def test_an_ancilla_follows_its_site():

@@ -137,6 +137,18 @@ def test_branches_that_a_gauge_mixes_are_right_or_refused(half, step):
             assert half > 12 and "lost in rounding" in str(refusal)
 
 
+@pytest.mark.parametrize("form", ["unknown", "right"])
+def test_a_wide_bond_or_a_false_form_does_not_hide_cancellation(form):
+    sites = cat([1] * 60, [2.0] * 30 + [0.5] * 30).to_dense()
+    gauge = np.array([[1.0, 1], [1, -1]])
+    sites[:-1] = [site @ gauge for site in sites[:-1]]
+    sites[1:] = [np.tensordot(gauge / 2, site, 1) for site in sites[1:]]
+    sites[0] = np.pad(sites[0], [(0, 0), (0, 0), (0, 40)])
+    sites[1] = np.pad(sites[1], [(0, 40), (0, 0), (0, 0)])
+    with pytest.raises(package.UnsupportedError, match="lost in rounding"):
+        package.overlap(basis_state(60, 0), Chain(sites, form=form))
+
+
 def test_a_tiny_overlap_keeps_its_logarithm():
     found = package.overlap(basis_state(3000, 1), cat([1] * 3000, [0.5] * 3000))
     assert found.fidelity is None

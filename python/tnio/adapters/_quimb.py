@@ -8,7 +8,9 @@ from typing import Any
 
 import quimb.tensor as qtn
 
+from tnio._c import c
 from tnio._chain import Chain, Role
+from tnio._context import context, warn
 from tnio._errors import TooLargeError, UnsupportedError
 from tnio._symmetry import STANDARD_KINDS
 from tnio._tensor import Tensor
@@ -34,6 +36,12 @@ def _add_basis_tags(chain: Chain, network: Any) -> None:
             site = chain[index].attributes.get("tenpy")
             if isinstance(site, dict) and site.get("class") in _SPIN_CLASSES:
                 network[index].add_tag(f"tenpy={site['class']}")
+
+
+def _note_lost_sites(chain: Chain) -> None:
+    """The tags bring back a standard site, whose operators may differ from these."""
+    if any(c.attributes_matter(context(), c.tensor_attributes(site), None) for site in chain):
+        warn("dropped, as quimb cannot hold them: the attributes of its sites")
 
 
 def _adopt_site(site: Any) -> Tensor:
@@ -140,4 +148,5 @@ def export(value: Tensor | Chain) -> Any:
         network = qtn.MatrixProductOperator(arrays, shape="ludr")
     network.exponent = exponent
     _add_basis_tags(value, network)
+    _note_lost_sites(value)
     return network
