@@ -12,4 +12,4 @@ file(GLOB sources CONFIGURE_DEPENDS *.c */*.c)
 list(FILTER sources EXCLUDE REGEX "/digest.c$")
 tnio_add_library(tnio_run DESCRIPTION "Checkpoints and trajectories"
   SOURCES ${sources}
-  LIBRARIES tnio_support tnio_digest m)
+  LIBRARIES tnio_support tnio_digest tnio_npy m)

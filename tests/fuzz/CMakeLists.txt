@@ -1,6 +1,6 @@
 find_package(ZLIB REQUIRED)
 add_library(tnio_fuzz_targets OBJECT archives.c entry.c exercise.c records.c streams.c)
-target_link_libraries(tnio_fuzz_targets PUBLIC tnio_run tnio_digest tnio_hash ZLIB::ZLIB)
+target_link_libraries(tnio_fuzz_targets PUBLIC tnio_run tnio_digest tnio_hash tnio_npy ZLIB::ZLIB)
 
 if(TNIO_BUILD_TESTS)
   tnio_add_test_program(fuzz_replay SOURCES replay.c LIBRARIES tnio_fuzz_targets)

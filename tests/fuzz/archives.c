@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <zlib.h>
 
-#include "support/npy.h"
+#include "plugins/formats/npz/npy/header.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { LOCAL_SIZE = 30, CENTRAL_SIZE = 46, MOST_BLOCKS = 200 };

@@ -7,10 +7,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "plugins/formats/npz/zip_writer.h"
+#include "plugins/formats/npz/npy/header.h"
+#include "plugins/formats/npz/zip/writer.h"
 #include "support/checked.h"
 #include "support/fail.h"
-#include "support/npy.h"
 #include "support/scoped.h"
 
 enum { PERIOD = 1 << 20 };

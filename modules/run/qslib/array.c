@@ -1,7 +1,7 @@
 #include "modules/run/qslib/array.h"
 
+#include "plugins/formats/npz/npy/header.h"
 #include "support/bytes.h"
-#include "support/npy.h"
 #include "support/private.h"
 
 enum {

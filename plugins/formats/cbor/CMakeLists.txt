@@ -4,17 +4,6 @@ if(NOT CBOR_FOUND OR NOT TARGET tnio_hash)
   return()
 endif()
 
-tnio_add_plugin(cbor
-  SOURCES
-    ariadnetor.c
-    ariadnetor_numbers.c
-    ariadnetor_read.c
-    ariadnetor_write.c
-    chunks.c
-    codec.c
-    layout.c
-    plugin.c
-    stream.c
-    stream_open.c
-    stream_save.c
+file(GLOB sources CONFIGURE_DEPENDS *.c */*.c)
+tnio_add_plugin(cbor SOURCES ${sources}
   LIBRARIES tnio tnio_support PkgConfig::CBOR tnio_hash Threads::Threads)

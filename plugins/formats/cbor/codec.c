@@ -1,4 +1,4 @@
-#include "codec.h"
+#include "plugins/formats/cbor/codec.h"
 
 #include <cbor.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "plugins/formats/hdf5/survey.h"
+#include "plugins/formats/hdf5/common/survey.h"
 
 extern const tnio_format hdf5_format, tenpy_format, itensor_format;
 extern const tnio_step tenpy_forms_step, tenpy_qubits_step;

@@ -1,8 +1,8 @@
-#include "plugins/formats/hdf5/extents.h"
+#include "plugins/formats/hdf5/common/extents.h"
+#include "plugins/formats/hdf5/common/results.h"
 #include "plugins/formats/hdf5/itensor/itensor.h"
 #include "plugins/formats/hdf5/itensor/spin_class.h"
 #include "plugins/formats/hdf5/itensor/writing.h"
-#include "plugins/formats/hdf5/results.h"
 #include "support/text.h"
 
 extern const h5_dialect itensor_dialect;

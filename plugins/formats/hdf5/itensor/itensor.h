@@ -3,7 +3,7 @@
 #ifndef TNIO_HDF5_ITENSOR_H
 #define TNIO_HDF5_ITENSOR_H
 
-#include "plugins/formats/hdf5/read.h"
+#include "plugins/formats/hdf5/common/read.h"
 
 /* ---- members.c: reading within a budget ------------------------------------------------------ */
 

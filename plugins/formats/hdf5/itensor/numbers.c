@@ -1,5 +1,5 @@
 /* Readers of a tensor's "data". All places and sizes here are in bytes. */
-#include "plugins/formats/hdf5/extents.h"
+#include "plugins/formats/hdf5/common/extents.h"
 #include "plugins/formats/hdf5/itensor/itensor.h"
 
 /* Blocks that are neighbours both in the packed bytes and in the data. */

@@ -3,8 +3,8 @@
 #ifndef TNIO_HDF5_ITENSOR_WRITING_H
 #define TNIO_HDF5_ITENSOR_WRITING_H
 
+#include "plugins/formats/hdf5/common/write.h"
 #include "plugins/formats/hdf5/itensor/signs.h"
-#include "plugins/formats/hdf5/write.h"
 
 /* A QN has four slots and an index four tags. C++ counts a name's bytes, Julia its characters. */
 enum { QN_SLOTS = 4, MAX_TAGS = 4, CPP_NAME_LIMIT = 7, JULIA_NAME_LIMIT = 16 };

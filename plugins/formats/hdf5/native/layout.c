@@ -1,6 +1,6 @@
 #include "plugins/formats/hdf5/native/layout.h"
 
-#include "plugins/formats/hdf5/write.h"
+#include "plugins/formats/hdf5/common/write.h"
 #include "support/text.h"
 
 tnio_status native_is_marked(const h5_file *file, hid_t group, bool *marked, tnio_error **err) {

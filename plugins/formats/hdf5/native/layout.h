@@ -2,7 +2,7 @@
 #ifndef TNIO_HDF5_NATIVE_LAYOUT_H
 #define TNIO_HDF5_NATIVE_LAYOUT_H
 
-#include "plugins/formats/hdf5/survey.h"
+#include "plugins/formats/hdf5/common/survey.h"
 
 /* Of packed datasets that have at least as many bytes. */
 enum { DATA_ALIGNMENT = 64 };

@@ -2,8 +2,8 @@
 #ifndef TNIO_HDF5_NATIVE_WRITER_H
 #define TNIO_HDF5_NATIVE_WRITER_H
 
+#include "plugins/formats/hdf5/common/write.h"
 #include "plugins/formats/hdf5/native/layout.h"
-#include "plugins/formats/hdf5/write.h"
 
 typedef struct writer {
     h5_writer h5;

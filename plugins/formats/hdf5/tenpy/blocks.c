@@ -1,7 +1,7 @@
 /* Reads a tensor's numbers from a list with a dataset per block. */
 #include <math.h>
 
-#include "plugins/formats/hdf5/extents.h"
+#include "plugins/formats/hdf5/common/extents.h"
 #include "plugins/formats/hdf5/tenpy/tenpy.h"
 
 typedef struct block_source {

@@ -1,4 +1,4 @@
-#include "plugins/formats/hdf5/extents.h"
+#include "plugins/formats/hdf5/common/extents.h"
 #include "plugins/formats/hdf5/tenpy/saving.h"
 
 extern const h5_dialect tenpy_dialect;

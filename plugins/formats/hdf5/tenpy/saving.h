@@ -3,8 +3,8 @@
 #ifndef TNIO_HDF5_TENPY_SAVING_H
 #define TNIO_HDF5_TENPY_SAVING_H
 
+#include "plugins/formats/hdf5/common/write.h"
 #include "plugins/formats/hdf5/tenpy/tenpy.h"
-#include "plugins/formats/hdf5/write.h"
 
 /* What an object loses. Notes call the host, so they wait until the session has ended. */
 enum {

@@ -2,7 +2,7 @@
 #ifndef TNIO_HDF5_TENPY_H
 #define TNIO_HDF5_TENPY_H
 
-#include "plugins/formats/hdf5/results.h"
+#include "plugins/formats/hdf5/common/results.h"
 
 /* The state of one open. */
 typedef struct tenpy_reader {

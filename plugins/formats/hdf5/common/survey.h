@@ -1,0 +1,48 @@
+/* Finds the objects of this plugin's formats in a file, at any depth among unrelated data. One walk
+ * knows all formats, so that none descends into another's thousands of datasets. */
+#ifndef TNIO_HDF5_SURVEY_H
+#define TNIO_HDF5_SURVEY_H
+
+#include "plugins/formats/hdf5/common/read.h"
+
+typedef struct h5_dialect {
+    const tnio_format *format;
+    /* Whether the group is one of the format's: an object, or something of its own that holds none
+     * and is not worth entering. */
+    tnio_status (*claims)(const h5_file *file, hid_t group, int32_t *claim, tnio_error **err);
+    /* Whether its library writes this member, or attribute ("@name"), into an object's group. NULL
+     * if the format checks that itself. */
+    bool (*owns)(const char *name);
+} h5_dialect;
+enum { H5_UNCLAIMED, H5_OBJECT, H5_OPAQUE };
+
+/* `words` ends with NULL. */
+bool h5_is_one_of(const char *word, const char *const *words);
+
+/* In plugin.c, in order of precedence. Ends with NULL. */
+extern const h5_dialect *const h5_dialects[];
+/* At every offset where HDF5 allows its signature, up to a user block of 256 MiB. */
+extern const char *const h5_signatures[];
+
+/* The first dialect that claims the group, or NULL. Needs a session. */
+tnio_status h5_classify(const h5_file *file, hid_t group, const h5_dialect **dialect,
+                        int32_t *claim, tnio_error **err);
+
+/* A format's `probe`. It wins if it has the object that the option "object" names, or else if it
+ * is the first with any. A file with none goes to the first format, which says so. */
+int32_t h5_probe(tnio_job *job, tnio_input *input, const h5_dialect *dialect);
+
+/* Adds the object in `group` to the document. `path` is its place in the file. */
+typedef tnio_status (*h5_object_fn)(void *user, h5_file *file, hid_t group, const char *path,
+                                    tnio_error **err);
+/* Calls `read_object`, in a session, for each of the dialect's objects, in path order. With the
+ * option "object" only the group that is or holds that path is read. Objects of other formats are
+ * noted. So is an object that is a second link to another, and one that fails with
+ * TNIO_ERR_UNSUPPORTED unless no other is read, and what a user added to an object's group. */
+tnio_status h5_read_objects(tnio_job *job, h5_file *file, const h5_dialect *dialect,
+                            h5_object_fn read_object, void *user, tnio_error **err);
+/* The dialect's objects in the whole file. Needs a session. */
+tnio_status h5_count_objects(const h5_file *file, const h5_dialect *dialect, int64_t *count,
+                             tnio_error **err);
+
+#endif

@@ -1,0 +1,71 @@
+/* NumPy arrays as members of an archive. Numbers are little-endian here, whatever the host, so a
+ * tnio_reader on top of this has TNIO_READER_LITTLE_ENDIAN. Errors name the member. */
+#ifndef TNIO_NPZ_ARRAYS_H
+#define TNIO_NPZ_ARRAYS_H
+
+#include "plugins/formats/npz/npy/header.h"
+#include "plugins/formats/npz/zip/reader.h"
+#include "plugins/formats/npz/zip/writer.h"
+
+typedef struct array_spec {
+    const tnio_scalar_type *type; /* one without a NumPy code is stored as raw bytes, "V2" */
+    int32_t order;                /* TNIO_ROW_MAJOR or TNIO_COLUMN_MAJOR */
+    int64_t rank;
+    const int64_t *shape;
+} array_spec;
+
+/* The code under which a type is stored. The result is static, or `room`. */
+const char *array_code(const tnio_scalar_type *type, char room[NPY_CODE_SIZE]);
+
+/* ---- Reading --------------------------------------------------------------------------------- */
+
+/* Reads a member's NPY header, and checks that the data fill the rest of the member exactly. The
+ * cursor is left at the data. Object and structured arrays are TNIO_ERR_UNSUPPORTED. */
+tnio_status array_read_info(zip_cursor *cursor, const zip_member *member, npy_info *out,
+                            tnio_error **err);
+/* The scalar type for an array's code. TNIO_ERR_UNSUPPORTED if no plugin has it. */
+tnio_status array_find_type(tnio_context *ctx, const npy_info *info, const tnio_scalar_type **out,
+                            tnio_error **err);
+/* Refuses another type or shape than `expected`'s. */
+tnio_status array_check(const zip_member *member, const npy_info *info, const array_spec *expected,
+                        tnio_error **err);
+/* After array_read_info, fills `data` in `order` and checks the CRC. */
+tnio_status array_read_data(zip_cursor *cursor, const npy_info *info, int32_t order, void *data,
+                            tnio_error **err);
+/* Whether the data are stored as array_read_data would give them. */
+bool array_is_verbatim(const npy_info *info, int32_t order);
+/* array_read_info, array_check and array_read_data. */
+tnio_status array_read(zip_cursor *cursor, const zip_member *member, const array_spec *expected,
+                       void *data, tnio_error **err);
+
+enum { ARRAY_UNICODE = 'U', ARRAY_BYTES = 'S' };
+/* Replaces `out` with the text, as UTF-8 without trailing NULs, of an array of this `kind` and the
+ * shape (). The limit max_manifest_bytes applies. */
+tnio_status array_read_text(const tnio_context *ctx, zip_cursor *cursor, const zip_member *member,
+                            char kind, buffer *out, tnio_error **err);
+
+/* Gives `tensor` a reader that reads ranges, batches neighbours and maps. Block i is `members[i]`,
+ * with the block's shape, in either memory order and byte order. With `packed`, `members[0]` is a
+ * vector of all the packed bytes. `members` is copied and `zip` retained. Members that are too
+ * small are refused now, and other differences when they are read. */
+tnio_status array_attach(tnio_tensor *tensor, zip_reader *zip, int64_t count,
+                         const zip_member *const *members, bool packed, tnio_error **err);
+
+/* ---- Writing, within a zip_members_fn -------------------------------------------------------- */
+
+/* `data` is in the host's byte order. It is not touched in the run that only measures. */
+tnio_status array_add(zip_writer *zip, const char *name, const array_spec *spec, const void *data,
+                      tnio_error **err);
+/* `text` is valid UTF-8, and not empty. */
+tnio_status array_add_text(zip_writer *zip, const char *name, char kind, const char *text,
+                           tnio_error **err);
+/* Adds block i as "<prefix>i.npy". The tensor is read once, whole. */
+tnio_status array_add_blocks(zip_writer *zip, const char *prefix, const tnio_tensor *tensor,
+                             tnio_error **err);
+/* Adds the packed bytes as one vector. */
+tnio_status array_add_packed(zip_writer *zip, const char *name, const tnio_tensor *tensor,
+                             tnio_error **err);
+/* Replaces `out` with "<prefix><index>.npy", faster than printf does. False if memory ran out. */
+bool array_name(buffer *out, const char *prefix, int64_t index);
+
+#endif

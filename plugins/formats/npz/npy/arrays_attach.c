@@ -1,0 +1,243 @@
+/* The reader of a tensor whose numbers are members of an archive.
+ *
+ * A CRC covers a whole member, so the first read of a part of one checks all of it. Later parts
+ * come straight from the input if the member is stored as it is wanted, else from a decoded copy.
+ */
+#include "plugins/formats/npz/npy/arrays.h"
+#include "support/checked.h"
+#include "support/fail.h"
+#include "support/scoped.h"
+
+typedef struct piece {
+    const zip_member *member;
+    int64_t offset;   /* in the tensor's packed bytes */
+    int64_t position; /* of its checked, verbatim data in the input; 0 until that is known */
+} piece;
+
+typedef struct source {
+    zip_reader *zip;
+    bool packed;
+    bool has_plugins;
+    int64_t count;
+    pthread_mutex_t lock; /* guards the copy and the positions */
+    buffer copy;
+    const piece *copied;
+    piece pieces[]; /* and one more, for the offset of the end */
+} source;
+
+static void release(void *state) {
+    source *self = state;
+    zip_free(self->zip);
+    pthread_mutex_destroy(&self->lock);
+    buffer_clear(&self->copy);
+    free(self);
+}
+
+static int64_t size_of(const piece *self) {
+    return self[1].offset - self->offset;
+}
+
+static piece *piece_at(source *self, int64_t offset) {
+    int64_t low = 0;
+    for (int64_t high = self->count; high - low > 1;) {
+        int64_t middle = low + (high - low) / 2;
+        *(self->pieces[middle].offset <= offset ? &low : &high) = middle;
+    }
+    return &self->pieces[low];
+}
+
+/* Reads and checks the header, leaving the cursor at the data. */
+static tnio_status begin(const source *self, const tnio_tensor *tensor, const piece *wanted,
+                         zip_cursor *cursor, npy_info *info, tnio_error **err) {
+    TRY(array_read_info(cursor, wanted->member, info, err));
+    if (!self->has_plugins) {
+        bool fits = info->item_size == tnio_tensor_scalar_size(tensor) &&
+                    info->data_size == size_of(wanted);
+        return fits ? TNIO_OK
+                    : FAIL(err, TNIO_ERR_CORRUPT, "member %s does not have the described size",
+                           wanted->member->name);
+    }
+    int64_t shape[NPY_MAX_RANK];
+    array_spec spec = {.type = tnio_tensor_scalar_type(tensor), .rank = 1, .shape = shape};
+    if (self->packed) {
+        shape[0] = size_of(wanted) / spec.type->size;
+    } else {
+        spec.rank = tnio_tensor_rank(tensor);
+        TRY(tnio_tensor_block(tensor, wanted - self->pieces, NULL, shape, NULL, NULL, err));
+    }
+    return array_check(wanted->member, info, &spec, err);
+}
+
+static bool lies_verbatim(const piece *self, const npy_info *info, const tnio_tensor *tensor) {
+    return !self->member->deflated && array_is_verbatim(info, tnio_tensor_order(tensor));
+}
+
+static tnio_status check_in_place(piece *self, zip_cursor *cursor, tnio_error **err) {
+    int64_t position = zip_position(cursor);
+    TRY(zip_blame(self->member, zip_finish(cursor, err), err));
+    self->position = position;
+    return TNIO_OK;
+}
+
+/* Gives the piece a position, or makes it the copied one. */
+static tnio_status prepare(source *self, const tnio_tensor *tensor, piece *wanted,
+                           zip_cursor *cursor, tnio_error **err) {
+    npy_info info;
+    TRY(begin(self, tensor, wanted, cursor, &info, err));
+    if (lies_verbatim(wanted, &info, tensor)) {
+        return check_in_place(wanted, cursor, err);
+    }
+    self->copied = NULL;
+    buffer_clear(&self->copy);
+    void *room = buffer_extend(&self->copy, info.data_size);
+    TRY(room ? array_read_data(cursor, &info, tnio_tensor_order(tensor), room, err)
+             : FAIL_MEMORY(err));
+    self->copied = wanted;
+    return TNIO_OK;
+}
+
+/* Copies a part of a piece to `data`, unless it can give the piece's `position` instead. */
+static tnio_status copy_or_locate(source *self, const tnio_tensor *tensor, piece *wanted,
+                                  zip_cursor *cursor, int64_t skip, int64_t size, void *data,
+                                  int64_t *position, tnio_error **err) {
+    SCOPED_LOCK(&self->lock);
+    if (wanted->position == 0 && self->copied != wanted) {
+        TRY(prepare(self, tensor, wanted, cursor, err));
+    }
+    *position = wanted->position;
+    if (*position == 0) {
+        memcpy(data, (const char *)self->copy.data + skip, (size_t)size);
+        /* So a pass over a document holds one member at a time. */
+        if (skip + size == size_of(wanted)) {
+            self->copied = NULL;
+            buffer_clear(&self->copy);
+        }
+    }
+    return TNIO_OK;
+}
+
+static tnio_status read_piece(source *self, const tnio_tensor *tensor, piece *wanted,
+                              zip_cursor *cursor, int64_t skip, int64_t size, void *data,
+                              tnio_error **err) {
+    if (size == size_of(wanted)) {
+        npy_info info;
+        TRY(begin(self, tensor, wanted, cursor, &info, err));
+        return array_read_data(cursor, &info, tnio_tensor_order(tensor), data, err);
+    }
+    int64_t position = 0;
+    TRY(copy_or_locate(self, tensor, wanted, cursor, skip, size, data, &position, err));
+    return position > 0 ? tnio_input_read(zip_input(self->zip), position + skip, data, size, err)
+                        : TNIO_OK;
+}
+
+static tnio_status read_range(void *state, const tnio_tensor *tensor, int64_t offset, int64_t size,
+                              void *data, tnio_error **err) {
+    source *self = state;
+    SCOPED_ZIP_CURSOR(cursor, self->zip);
+    piece *next = piece_at(self, offset);
+    for (int64_t done = 0; done < size; next++) {
+        int64_t skip = offset + done - next->offset;
+        int64_t part = min_i64(size_of(next) - skip, size - done);
+        TRY(read_piece(self, tensor, next, &cursor, skip, part, (char *)data + done, err));
+        done += part;
+    }
+    return TNIO_OK;
+}
+
+static tnio_status fail_unmappable(const piece *self, const char *reason, tnio_error **err) {
+    set_error(err, TNIO_ERR_UNSUPPORTED, "it cannot be mapped, as %s; load or read it", reason);
+    return zip_blame(self->member, TNIO_ERR_UNSUPPORTED, err);
+}
+
+static tnio_status locate(source *self, const tnio_tensor *tensor, piece *wanted, bool verify,
+                          int64_t *position, tnio_error **err) {
+    SCOPED_LOCK(&self->lock);
+    *position = wanted->position;
+    if (*position > 0) {
+        return TNIO_OK;
+    }
+    SCOPED_ZIP_CURSOR(cursor, self->zip);
+    npy_info info;
+    TRY(begin(self, tensor, wanted, &cursor, &info, err));
+    if (!lies_verbatim(wanted, &info, tensor)) {
+        return fail_unmappable(wanted, "it is compressed, big-endian or in the other order", err);
+    }
+    *position = zip_position(&cursor);
+    return verify ? check_in_place(wanted, &cursor, err) : TNIO_OK;
+}
+
+static tnio_status map_range(void *state, const tnio_tensor *tensor, int64_t offset, int64_t size,
+                             int32_t verify, const void **data, tnio_error **err) {
+    source *self = state;
+    piece *wanted = piece_at(self, offset);
+    int64_t skip = offset - wanted->offset;
+    if (size > size_of(wanted) - skip) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "its blocks are separate members; view them one by one");
+    }
+    int64_t position = 0;
+    TRY(locate(self, tensor, wanted, verify, &position, err));
+    TRY(tnio_input_map(zip_input(self->zip), position + skip, size, data, err));
+    return (uintptr_t)*data % (uintptr_t)tnio_tensor_scalar_type(tensor)->swap_unit == 0
+               ? TNIO_OK
+               : fail_unmappable(wanted, "it is not aligned", err);
+}
+
+/* Without its plugins a tensor does not know its blocks, so the members' headers must tell. */
+static tnio_status measure_piece(const source *self, const tnio_tensor *tensor, int64_t index,
+                                 zip_cursor *cursor, int64_t *size, tnio_error **err) {
+    if (self->packed) {
+        *size = tnio_tensor_size(tensor);
+        return TNIO_OK;
+    }
+    if (self->has_plugins) {
+        return tnio_tensor_block(tensor, index, NULL, NULL, NULL, size, err);
+    }
+    npy_info info;
+    TRY(array_read_info(cursor, self->pieces[index].member, &info, err));
+    *size = info.data_size;
+    return TNIO_OK;
+}
+
+static tnio_status place_pieces(source *self, const tnio_tensor *tensor,
+                                const zip_member *const *members, tnio_error **err) {
+    SCOPED_ZIP_CURSOR(cursor, self->zip);
+    for (int64_t i = 0; i < self->count; i++) {
+        piece *next = &self->pieces[i];
+        int64_t size = 0;
+        next->member = members[i];
+        TRY(measure_piece(self, tensor, i, &cursor, &size, err));
+        if (size > next->member->size || !checked_add(next->offset, size, &next[1].offset)) {
+            return FAIL(err, TNIO_ERR_CORRUPT,
+                        "member %s has %" PRId64 " bytes, too few for the %" PRId64
+                        " that its type and shape should have",
+                        next->member->name, next->member->size, size);
+        }
+    }
+    int64_t total = self->pieces[self->count].offset;
+    return total == tnio_tensor_size(tensor)
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_CORRUPT,
+                      "the members of a tensor hold %" PRId64 " bytes instead of %" PRId64, total,
+                      tnio_tensor_size(tensor));
+}
+
+tnio_status array_attach(tnio_tensor *tensor, zip_reader *zip, int64_t count,
+                         const zip_member *const *members, bool packed, tnio_error **err) {
+    static const tnio_reader reader = {.struct_size = sizeof reader,
+                                       .flags = TNIO_READER_LITTLE_ENDIAN | TNIO_READER_LOADS_WHOLE,
+                                       .read = read_range,
+                                       .map = map_range,
+                                       .release = release};
+    source *self = calloc(1, sizeof *self + ((size_t)count + 1) * sizeof(piece));
+    if (!self) {
+        return FAIL_MEMORY(err);
+    }
+    *self = (source){.zip = zip_retain(zip),
+                     .packed = packed,
+                     .has_plugins = tnio_tensor_check_plugins(tensor, NULL) == TNIO_OK,
+                     .count = count,
+                     .lock = PTHREAD_MUTEX_INITIALIZER};
+    place_pieces(self, tensor, members, err);
+    return tnio_tensor_set_reader(tensor, &reader, self, err);
+}

@@ -1,0 +1,137 @@
+/* Adds arrays to an archive. */
+#include <stdio.h>
+
+#include "plugins/formats/npz/npy/arrays.h"
+#include "support/bytes.h"
+#include "support/checked.h"
+#include "support/fail.h"
+#include "support/scoped.h"
+#include "support/text.h"
+
+/* One serves many arrays in turn, to spare allocations. */
+typedef struct content {
+    buffer header;
+    buffer converted;
+    const void *data; /* little-endian */
+    int64_t size;
+    const tnio_tensor *tensor; /* instead of `data` */
+} content;
+
+static void content_clear(content *self) {
+    buffer_clear(&self->header);
+    buffer_clear(&self->converted);
+}
+
+#define SCOPED_CONTENT(name) __attribute__((cleanup(content_clear))) content name = {0}
+
+static tnio_status pass_content(void *source, tnio_consume_fn consume, void *user,
+                                tnio_error **err) {
+    const content *self = source;
+    const void *parts[] = {self->header.data, self->data};
+    const int64_t sizes[] = {self->header.size, self->size};
+    TRY(consume(user, self->tensor ? 1 : 2, parts, sizes, err));
+    return self->tensor ? tnio_tensor_stream(self->tensor, consume, user, err) : TNIO_OK;
+}
+
+static tnio_status add_content(zip_writer *zip, const char *name, const npy_header *header,
+                               content *self, tnio_error **err) {
+    TRY(npy_write_header(header, &self->header, err));
+    int64_t size = 0;
+    if (!checked_add(self->header.size, self->size, &size)) {
+        return FAIL(err, TNIO_ERR_OVERFLOW, "the size of member %s overflows 64 bits", name);
+    }
+    return zip_add(zip, name, size, pass_content, self, err);
+}
+
+static tnio_status add_numbers(zip_writer *zip, const char *name, const array_spec *spec,
+                               content *self, tnio_error **err) {
+    if (!HOST_IS_LITTLE_ENDIAN && !self->tensor && !zip_is_measuring(zip)) {
+        buffer_truncate(&self->converted, 0);
+        TRY(buffer_append(&self->converted, self->data, self->size) ? TNIO_OK : FAIL_MEMORY(err));
+        swap_bytes(self->converted.data, self->size, spec->type->swap_unit);
+        self->data = self->converted.data;
+    }
+    char room[NPY_CODE_SIZE];
+    npy_header header = {array_code(spec->type, room), spec->order, spec->rank, spec->shape};
+    return add_content(zip, name, &header, self, err);
+}
+
+tnio_status array_add(zip_writer *zip, const char *name, const array_spec *spec, const void *data,
+                      tnio_error **err) {
+    SCOPED_CONTENT(array);
+    array.data = data;
+    array.size = spec->type->size;
+    for (int64_t axis = 0; axis < spec->rank; axis++) {
+        if (!checked_mul(array.size, spec->shape[axis], &array.size)) {
+            return FAIL(err, TNIO_ERR_OVERFLOW, "the shape of member %s overflows 64 bits", name);
+        }
+    }
+    return add_numbers(zip, name, spec, &array, err);
+}
+
+static bool append_utf32(buffer *out, const char *text) {
+    uint32_t point = 0;
+    for (int length = 0; *text && (length = utf8_decode(text, &point)) > 0; text += length) {
+        unsigned char bytes[4];
+        store_le(bytes, point, sizeof bytes);
+        buffer_append(out, bytes, sizeof bytes);
+    }
+    return !out->failed;
+}
+
+tnio_status array_add_text(zip_writer *zip, const char *name, char kind, const char *text,
+                           tnio_error **err) {
+    SCOPED_CONTENT(array);
+    bool wide = kind == ARRAY_UNICODE;
+    TRY(!wide || append_utf32(&array.converted, text) ? TNIO_OK : FAIL_MEMORY(err));
+    array.data = wide ? array.converted.data : text;
+    array.size = wide ? array.converted.size : (int64_t)strlen(text);
+    char code[NPY_CODE_SIZE];
+    (void)snprintf(code, sizeof code, "%c%" PRId64, kind, array.size / (wide ? 4 : 1));
+    return add_content(zip, name, &(npy_header){.code = code, .order = TNIO_ROW_MAJOR}, &array,
+                       err);
+}
+
+bool array_name(buffer *out, const char *prefix, int64_t index) {
+    buffer_truncate(out, 0);
+    buffer_append_text(out, prefix);
+    buffer_append_integer(out, index);
+    return buffer_append_text(out, ".npy");
+}
+
+/* Leaves `*out` NULL in the run that only measures. */
+static tnio_status fetch(const zip_writer *zip, const tnio_tensor *tensor, tnio_tensor **out,
+                         tnio_error **err) {
+    return zip_is_measuring(zip) ? tnio_tensor_check_plugins(tensor, err)
+                                 : tnio_tensor_fetch(tensor, out, err);
+}
+
+tnio_status array_add_blocks(zip_writer *zip, const char *prefix, const tnio_tensor *tensor,
+                             tnio_error **err) {
+    SCOPED(tensor, fetched);
+    SCOPED_CONTENT(array);
+    SCOPED_BUFFER(name);
+    TRY(fetch(zip, tensor, &fetched, err));
+    int64_t shape[NPY_MAX_RANK];
+    array_spec spec = {tnio_tensor_scalar_type(tensor), tnio_tensor_order(tensor),
+                       tnio_tensor_rank(tensor), shape};
+    for (int64_t block = 0, count = tnio_tensor_num_blocks(tensor); block < count; block++) {
+        TRY(array_name(&name, prefix, block) ? TNIO_OK : FAIL_MEMORY(err));
+        TRY(tnio_tensor_block(tensor, block, NULL, shape, NULL, &array.size, err));
+        TRY(fetched ? tnio_tensor_view_block(fetched, block, 0, &array.data, err) : TNIO_OK);
+        TRY(add_numbers(zip, name.data, &spec, &array, err));
+    }
+    return TNIO_OK;
+}
+
+tnio_status array_add_packed(zip_writer *zip, const char *name, const tnio_tensor *tensor,
+                             tnio_error **err) {
+    SCOPED(tensor, fetched);
+    SCOPED_CONTENT(array);
+    TRY(fetch(zip, tensor, &fetched, err));
+    array.tensor = fetched;
+    array.size = tnio_tensor_size(tensor);
+    int64_t length = array.size / tnio_tensor_scalar_size(tensor);
+    array_spec spec = {tnio_tensor_scalar_type(tensor), TNIO_ROW_MAJOR, 1, &length};
+    return add_numbers(zip, name, &spec, &array, err);
+}

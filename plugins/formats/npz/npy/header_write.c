@@ -1,0 +1,56 @@
+#include "plugins/formats/npz/npy/header.h"
+
+#include <string.h>
+
+#include "support/bytes.h"
+#include "support/fail.h"
+
+enum { ALIGNMENT = 64 };
+
+void npy_append_shape(buffer *out, int64_t rank, const int64_t *shape) {
+    buffer_append_text(out, "(");
+    for (int64_t axis = 0; axis < rank; axis++) {
+        buffer_append_text(out, axis > 0 ? ", " : "");
+        buffer_append_integer(out, shape[axis]);
+    }
+    buffer_append_text(out, rank == 1 ? ",)" : ")");
+}
+
+static void append_dictionary(buffer *out, const npy_header *header) {
+    buffer_append_text(out, "{'descr': '<");
+    buffer_append_text(out, header->code);
+    buffer_append_text(out, "', 'fortran_order': ");
+    buffer_append_text(out, header->order == TNIO_COLUMN_MAJOR ? "True" : "False");
+    buffer_append_text(out, ", 'shape': ");
+    npy_append_shape(out, header->rank, header->shape);
+    buffer_append_text(out, ", }");
+}
+
+/* Version 1 has two bytes for the length, and version 2 has four. False if they are too few. */
+static bool write_version(const npy_header *header, int version, buffer *out) {
+    int width = 2 * version;
+    buffer_truncate(out, 0);
+    buffer_extend(out, NPY_LENGTH_OFFSET + width);
+    append_dictionary(out, header);
+    int64_t padding = ALIGNMENT - out->size % ALIGNMENT;
+    char *tail = buffer_extend(out, padding);
+    int64_t length = out->size - NPY_LENGTH_OFFSET - width;
+    if (!tail || length >> (8 * width) != 0) {
+        return false;
+    }
+    memset(tail, ' ', (size_t)padding - 1);
+    tail[padding - 1] = '\n';
+    unsigned char *head = out->data;
+    memcpy(head, NPY_MAGIC, NPY_MAGIC_SIZE);
+    store_le(head + NPY_MAGIC_SIZE, (uint64_t)version, 2);
+    store_le(head + NPY_LENGTH_OFFSET, (uint64_t)length, width);
+    return true;
+}
+
+tnio_status npy_write_header(const npy_header *header, buffer *out, tnio_error **err) {
+    if (write_version(header, 1, out) || write_version(header, 2, out)) {
+        return TNIO_OK;
+    }
+    return out->failed ? FAIL_MEMORY(err)
+                       : FAIL(err, TNIO_ERR_UNSUPPORTED, "an NPY header cannot pass 4 GiB");
+}

@@ -1,0 +1,141 @@
+/* Reads an MPS directory: mps.json and one tensor file per site. */
+#include "plugins/formats/npz/tenet/tenet.h"
+
+#include "support/buffer.h"
+#include "support/fail.h"
+
+static tnio_status parse_file(tnio_context *ctx, tnio_input *file, tnio_value **out,
+                              tnio_error **err) {
+    int64_t size = tnio_input_size(file);
+    int64_t limit = tnio_context_limit(ctx, "max_manifest_bytes");
+    if (size > limit) {
+        return FAIL(err, TNIO_ERR_LIMIT,
+                    "it has %" PRId64 " bytes (max_manifest_bytes is %" PRId64 ")", size, limit);
+    }
+    SCOPED_BUFFER(text);
+    TRY(buffer_extend(&text, size) ? tnio_input_read(file, 0, text.data, size, err)
+                                   : FAIL_MEMORY(err));
+    return tnio_value_parse(ctx, text.data, size, TNIO_JSON, out, err);
+}
+
+/* `*center` is -1 where none is claimed. */
+static tnio_status read_summary(tenet_reading *self, tnio_input *file, int64_t *num_sites,
+                                int64_t *center, tnio_error **err) {
+    SCOPED(value, root);
+    const tnio_value *count = NULL;
+    TRY(parse_file(tnio_job_context(self->job), file, &root, err));
+    TRY(tenet_check_version(root, err));
+    TRY(tenet_require(root, "n_sites", TNIO_INT, &count, err));
+    *num_sites = tnio_value_int(count);
+    if (*num_sites < 0) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "\"n_sites\" is negative");
+    }
+    const tnio_value *claim = tnio_value_get(root, "center");
+    *center = -1;
+    if (!claim || tnio_value_type(claim) != TNIO_NULL) {
+        TRY(tenet_require(root, "center", TNIO_INT, &claim, err));
+        *center = tnio_value_int(claim);
+        if (*center < 0 || *center >= *num_sites) {
+            return FAIL(err, TNIO_ERR_CORRUPT,
+                        "the center %" PRId64 " is not one of the %" PRId64 " sites", *center,
+                        *num_sites);
+        }
+    }
+    return tenet_note_other_keys(self, root, TENET_CHAIN_FILE,
+                                 TENET_KEYS("format", "n_sites", "center"), err);
+}
+
+/* `entries` has too few sites, so one of the first that many numbers is absent. */
+static tnio_status name_missing_file(const tnio_value *entries, int64_t num_sites,
+                                     tnio_error **err) {
+    int64_t count = tnio_value_count(entries);
+    SCOPED_ARRAY(bool, present);
+    present = allocate_array(count, sizeof *present);
+    if (!present) {
+        return FAIL_MEMORY(err);
+    }
+    for (int64_t i = 0; i < count; i++) {
+        const char *name = tnio_value_text(tnio_value_at(entries, i));
+        int64_t site = tenet_number_of(name, tenet_site_name, count);
+        if (site >= 0) {
+            present[site] = true;
+        }
+    }
+    int64_t missing = 0;
+    while (missing + 1 < count && present[missing]) {
+        missing++;
+    }
+    return FAIL(err, TNIO_ERR_CORRUPT,
+                "the file %s is missing: " TENET_CHAIN_FILE " has %" PRId64 " sites",
+                tenet_site_name(missing).text, num_sites);
+}
+
+static tnio_status check_files(tnio_input *directory, int64_t num_sites, tnio_error **err) {
+    SCOPED(value, entries);
+    TRY(tnio_input_list(directory, &entries, err));
+    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
+        const char *name = tnio_value_text(tnio_value_at(entries, i));
+        if (strcmp(name, TENET_CHAIN_FILE) != 0 &&
+            tenet_number_of(name, tenet_site_name, num_sites) < 0) {
+            return FAIL(err, TNIO_ERR_CORRUPT,
+                        "unexpected file \"%s\": tenet allows only " TENET_CHAIN_FILE
+                        " and its %" PRId64 " sites",
+                        name, num_sites);
+        }
+    }
+    return tnio_value_count(entries) > num_sites ? TNIO_OK
+                                                 : name_missing_file(entries, num_sites, err);
+}
+
+static bool same_integers(const int64_t *a, const int64_t *b, int64_t count) {
+    return memcmp(a, b, (size_t)count * sizeof *a) == 0;
+}
+
+static bool same_space(const tnio_leg *a, const tnio_leg *b) {
+    int64_t count = tnio_leg_num_sectors(a);
+    return count == tnio_leg_num_sectors(b) &&
+           same_integers(tnio_leg_dims(a), tnio_leg_dims(b), count) &&
+           same_integers(tnio_leg_labels(a), tnio_leg_labels(b),
+                         count * tnio_symmetry_width(tnio_leg_symmetry(a)));
+}
+
+static tnio_status add_site(tenet_reading *self, tenet_sites *sites, int64_t index,
+                            tnio_chain **chain, tnio_error **err) {
+    SCOPED(tensor, site);
+    TRY(tenet_sites_read(sites, self, index, &site, err));
+    if (index == 0) {
+        TRY(tnio_chain_new(self->symmetry, TNIO_MPS, TNIO_FINITE, chain, err));
+    } else if (!same_space(tnio_tensor_leg(tnio_chain_site(*chain, index - 1), TENET_SITE_RANK - 1),
+                           tnio_tensor_leg(site, 0))) {
+        return FAIL(err, TNIO_ERR_CORRUPT,
+                    "the bond between sites %" PRId64 " and %" PRId64
+                    " has other sectors or degeneracies at its two ends",
+                    index - 1, index);
+    }
+    return tnio_chain_add_site(*chain, site, NULL, err);
+}
+
+tnio_status tenet_open_chain(tenet_reading *self, tnio_input *directory, tnio_chain **out,
+                             tnio_error **err) {
+    SCOPED(input, summary);
+    SCOPED(chain, chain);
+    int64_t num_sites = 0;
+    int64_t center = 0;
+    TRY(tnio_input_member(directory, TENET_CHAIN_FILE, &summary, err));
+    TRY_AT(read_summary(self, summary, &num_sites, &center, err), err, TENET_CHAIN_FILE);
+    TRY(check_files(directory, num_sites, err));
+    if (num_sites == 0) {
+        TRY(tnio_symmetry_new(tnio_job_context(self->job), NULL, 0, NULL, &self->symmetry, err));
+        return tnio_chain_new(self->symmetry, TNIO_MPS, TNIO_FINITE, out, err);
+    }
+    tenet_sites *sites = NULL;
+    tnio_status status = tenet_sites_new(directory, &sites, err);
+    for (int64_t i = 0; i < num_sites && status == TNIO_OK; i++) {
+        status = add_site(self, sites, i, &chain, err);
+    }
+    tenet_sites_free(sites);
+    TRY(status);
+    TRY(center < 0 ? TNIO_OK : tnio_chain_set_form(chain, TNIO_FORM_MIXED, center, 0, err));
+    *out = TAKE(chain);
+    return TNIO_OK;
+}

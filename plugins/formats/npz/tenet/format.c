@@ -1,0 +1,163 @@
+/* The vtable of the tenet format, and its vocabulary. */
+#include "plugins/formats/npz/tenet/tenet.h"
+
+#include <stdio.h>
+
+#include "plugins/formats/npz/formats.h"
+#include "support/fail.h"
+#include "support/members.h"
+
+const tenet_provider tenet_providers[] = {
+    {.kind = "Trivial"},
+    {.kind = "U1", .id = "tnio.u1"},
+    {.kind = "Z2", .id = "tnio.zn", .modulus = 2},
+    {.kind = "fZ2", .id = "tnio.fz2", .has_gauge = true},
+    {.kind = "SU2", .id = "tnio.su2", .has_gauge = true},
+    {.kind = "SUN", .id = "tnio.sun", .has_n = true, .has_gauge = true},
+    {0},
+};
+
+const tenet_provider *tenet_provider_named(const char *kind) {
+    for (const tenet_provider *provider = tenet_providers; kind && provider->kind; provider++) {
+        if (strcmp(provider->kind, kind) == 0) {
+            return provider;
+        }
+    }
+    return NULL;
+}
+
+const tenet_provider *tenet_provider_of(const tnio_symmetry *symmetry) {
+    const char *id = tnio_symmetry_id(symmetry);
+    if (!id) {
+        return tnio_symmetry_num_factors(symmetry) ? NULL : tenet_providers;
+    }
+    for (const tenet_provider *provider = tenet_providers; provider->kind; provider++) {
+        if (provider->id && strcmp(provider->id, id) == 0) {
+            return provider;
+        }
+    }
+    return NULL;
+}
+
+tnio_status tenet_known_gauges(tnio_context *ctx, const tenet_provider *provider,
+                               const char *const **out, tnio_error **err) {
+    static const char *const none[] = {NULL};
+    const void *found = NULL;
+    TRY(tnio_context_find(ctx, TNIO_SECTOR_INTERFACE, provider->id, &found, err));
+    const tnio_sector_kind *kind = found;
+    *out = kind->gauges ? kind->gauges : none;
+    return TNIO_OK;
+}
+
+bool tenet_is_listed(const char *const *list, const char *text) {
+    while (*list && strcmp(*list, text) != 0) {
+        list++;
+    }
+    return *list != NULL;
+}
+
+tenet_name tenet_block_name(int64_t member) {
+    tenet_name name;
+    (void)snprintf(name.text, sizeof name.text, "b%" PRId64 ".npy", member);
+    return name;
+}
+
+tenet_name tenet_site_name(int64_t site) {
+    tenet_name name;
+    (void)snprintf(name.text, sizeof name.text, "%03" PRId64 ".npz", site);
+    return name;
+}
+
+int64_t tenet_number_of(const char *name, tenet_name (*make)(int64_t), int64_t count) {
+    int64_t number = strtoll(name + strcspn(name, "0123456789"), NULL, 10);
+    return number < count && strcmp(make(number).text, name) == 0 ? number : -1;
+}
+
+static bool is_chain_directory(tnio_input *directory) {
+    SCOPED(value, entries);
+    tnio_input_list(directory, &entries, NULL);
+    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
+        if (strcmp(tnio_value_text(tnio_value_at(entries, i)), TENET_CHAIN_FILE) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static int32_t probe(tnio_job *job, tnio_input *input) {
+    if (tnio_input_is_directory(input)) {
+        return is_chain_directory(input) ? TNIO_PROBE_SURE : TNIO_PROBE_NO;
+    }
+    return tenet_probe_file(tnio_job_context(job), input);
+}
+
+/* Sites are numbered without a gap, so another number is someone's own file. */
+static tnio_status list_members(tnio_job *job, tnio_input *directory, tnio_value *names,
+                                tnio_error **err) {
+    (void)job;
+    SCOPED(value, entries);
+    int64_t num_sites = 0;
+    TRY(tnio_input_list(directory, &entries, err));
+    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
+        TRY(put_bool(names, tnio_value_text(tnio_value_at(entries, i)), true, err));
+    }
+    if (!tnio_value_get(names, TENET_CHAIN_FILE)) {
+        return FAIL(err, TNIO_ERR_FORMAT, "it has no " TENET_CHAIN_FILE);
+    }
+    while (tnio_value_get(names, tenet_site_name(num_sites).text)) {
+        num_sites++;
+    }
+    TRY(tnio_value_set_map(names, err));
+    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
+        const char *name = tnio_value_text(tnio_value_at(entries, i));
+        if (strcmp(name, TENET_CHAIN_FILE) != 0 &&
+            tenet_number_of(name, tenet_site_name, num_sites) < 0) {
+            TRY(put_bool(names, name, true, err));
+        }
+    }
+    return TNIO_OK;
+}
+
+static tnio_status open_input(tnio_job *job, tnio_input *input, tnio_document *document,
+                              tnio_error **err) {
+    __attribute__((cleanup(tenet_reading_clear))) tenet_reading reading = {.job = job};
+    if (tnio_input_is_directory(input)) {
+        SCOPED(chain, chain);
+        TRY(tenet_open_chain(&reading, input, &chain, err));
+        return tnio_document_add_chain(document, "/", chain, err);
+    }
+    SCOPED(tensor, tensor);
+    SCOPED_ZIP(zip);
+    TRY(zip_open(input, &zip, err));
+    TRY(tenet_read_tensor(&reading, zip, &tensor, err));
+    return tnio_document_add_tensor(document, "/", tensor, err);
+}
+
+static const tnio_capabilities capabilities = {
+    .struct_size = sizeof capabilities,
+    .holds = TNIO_HOLDS_TENSORS | TNIO_HOLDS_MPS | TNIO_HOLDS_NON_ABELIAN | TNIO_HOLDS_FERMIONIC |
+             TNIO_HOLDS_DUAL_LEGS | TNIO_HOLDS_LEG_NAMES | TNIO_HOLDS_DISPLAY_NAMES,
+    .needs = TNIO_NEEDS_ALL_BLOCKS | TNIO_NEEDS_SORTED_SECTORS | TNIO_NEEDS_NO_FLUX |
+             TNIO_NEEDS_SITE_AXES | TNIO_NEEDS_SITE_DIRECTIONS | TNIO_NEEDS_AGREEING_BONDS |
+             TNIO_NEEDS_NO_WEIGHTS | TNIO_NEEDS_NO_PREFACTOR,
+    /* tenet compares legs by their names too, and two states only if their edges are equal. */
+    .prefers = TNIO_NEEDS_UNNAMED_SITES | TNIO_NEEDS_LEFT_CHARGE,
+    .scalars = (const char *const[]){"f32", "f64", "c64", "c128", "f16", "i32", "i64", NULL},
+    .kinds =
+        (const char *const[]){"tnio.u1", "tnio.zn(2)", "tnio.fz2", "tnio.su2", "tnio.sun", NULL},
+};
+
+const tnio_format tenet_format = {
+    .struct_size = sizeof tenet_format,
+    .flags = TNIO_FORMAT_READS_DIRECTORIES | TNIO_FORMAT_HAS_CHECKSUMS,
+    .interface = TNIO_FORMAT_INTERFACE,
+    .id = "tenet",
+    .summary = "one tensor (a file) or one MPS (a directory), as the Python library tenet saves it",
+    .signatures = (const char *const[]){"0:504b0304", NULL},
+    .options = (const tnio_option *const[]){&npz_compress_option, NULL},
+    .capabilities = &capabilities,
+    .probe = probe,
+    .open = open_input,
+    .save = tenet_save,
+    .list_members = list_members,
+};

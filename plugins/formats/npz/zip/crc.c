@@ -1,0 +1,14 @@
+#include "plugins/formats/npz/zip/zip.h"
+
+#ifdef HAVE_LIBDEFLATE
+#include <libdeflate.h>
+#define UPDATE_CRC libdeflate_crc32
+#else
+#include <zlib.h>
+#define UPDATE_CRC (uint32_t) crc32_z
+#endif
+
+uint32_t zip_crc(uint32_t crc, const void *data, int64_t size) {
+    /* Both libraries start afresh when given NULL, which an empty part may be. */
+    return size > 0 ? UPDATE_CRC(crc, data, (size_t)size) : crc;
+}
