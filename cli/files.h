@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "support/files.h"
+#include "support/system/files.h"
 
 /* Free `*out`. */
 tnio_status join_path(const char *directory, const char *name, char **out, tnio_error **err);

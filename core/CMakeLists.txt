@@ -4,7 +4,7 @@ if(NOT FYAML_FOUND)
 endif()
 set(TNIO_DEFAULT_FORMAT cbor CACHE STRING "The format of a save that nothing else decides")
 
-file(GLOB sources CONFIGURE_DEPENDS */*.c)
+file(GLOB sources CONFIGURE_DEPENDS */*.c operations/isolation/*.c)
 tnio_add_library(tnio DESCRIPTION "${PROJECT_DESCRIPTION}" SOURCES ${sources}
   LIBRARIES tnio_support PkgConfig::FYAML Threads::Threads ${CMAKE_DL_LIBS} m)
 target_compile_definitions(tnio PRIVATE DEFAULT_FORMAT="${TNIO_DEFAULT_FORMAT}")

@@ -1,6 +1,6 @@
 # Plumbing on top of libc and the public API. Each library that uses it gets its own hidden copy.
-add_library(tnio_support STATIC buffer.c fail.c files.c forks.c gather.c isometry.c lock.c manifest.c
-  signals.c suggestion.c text.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c system/*.c)
+add_library(tnio_support STATIC ${sources})
 target_include_directories(tnio_support PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(tnio_support PUBLIC tnio_headers Threads::Threads)
 

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <tnio/format.h>
 
-#include "support/forks.h"
+#include "support/system/forks.h"
 
 #define DEFINE_SCOPED(type)                                                                        \
     static inline void scoped_##type(tnio_##type **variable) {                                     \

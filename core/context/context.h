@@ -30,7 +30,7 @@ struct tnio_context {
     limits limits;
     tnio_value config;    /* as checked by config_load, or empty */
     pthread_mutex_t lock; /* guards the rest */
-    tnio_value reads;     /* see core/io/reads.h */
+    tnio_value reads;     /* see core/operations/reads.h */
     buffer places;        /* of `place`, in search order */
 };
 

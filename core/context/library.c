@@ -2,8 +2,8 @@
 
 #include <dlfcn.h>
 
+#include "core/bytes/input.h"
 #include "core/context/linking.h"
-#include "core/io/input.h"
 #include "support/private.h"
 
 enum { MAX_PLUGIN_MANIFEST = 1 << 20, LAST_ABI_TRIED = 9 };

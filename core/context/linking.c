@@ -8,7 +8,7 @@
 #include <gnu/lib-names.h>
 #include <link.h>
 
-#include "core/io/input.h"
+#include "core/bytes/input.h"
 
 enum { FLAGS = RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE };
 

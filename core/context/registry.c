@@ -1,6 +1,6 @@
 /* Finds plugins: the places to search, in order, each scanned when a look-up first reaches it. */
+#include "core/bytes/input.h"
 #include "core/context/library.h"
-#include "core/io/input.h"
 
 typedef struct place {
     plugin_source source;

@@ -2,7 +2,7 @@
 #ifndef TNIO_CORE_FIT_H
 #define TNIO_CORE_FIT_H
 
-#include "core/context/job.h"
+#include "core/base/job.h"
 #include "core/model/document.h"
 
 /* NULL capabilities hold anything, so only the job's options apply. With `is_foreign`, the

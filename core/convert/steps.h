@@ -3,7 +3,7 @@
 #ifndef TNIO_CORE_STEPS_H
 #define TNIO_CORE_STEPS_H
 
-#include "core/context/job.h"
+#include "core/base/job.h"
 #include "core/convert/remap.h"
 #include "core/model/chain.h"
 #include "core/model/document.h"

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "support/files.h"
+#include "support/system/files.h"
 
 /* What the other ranks must find. Inode numbers may differ between nodes. */
 typedef struct identity {

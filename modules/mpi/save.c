@@ -8,7 +8,7 @@
 #include "modules/run/delegate.h"
 #include "modules/run/digest.h"
 #include "support/private.h"
-#include "support/signals.h"
+#include "support/system/signals.h"
 #include "support/text.h"
 
 enum {

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "modules/run/writer.h"
-#include "support/files.h"
+#include "support/system/files.h"
 
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "modules/run/common.h"
-#include "support/files.h"
+#include "support/system/files.h"
 
 typedef struct folder {
     int fd;

@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "support/signals.h"
+#include "support/system/signals.h"
 
 #define LOCK_FILE_FLAGS (O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 

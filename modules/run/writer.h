@@ -11,7 +11,7 @@
 #include <limits.h>
 
 #include "modules/run/folder.h"
-#include "support/lock.h"
+#include "support/system/lock.h"
 
 /* What the owner of a writer does to take the folder over. */
 typedef struct writer_duties {

@@ -1,7 +1,7 @@
 /* Every format's saves and loads, under each fault. */
 #include <sys/stat.h>
 
-#include "support/files.h"
+#include "support/system/files.h"
 #include "tests/faults/sweep.h"
 #include "tests/native/rich.h"
 #include "tests/support/installed.h"

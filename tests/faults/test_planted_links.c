@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "support/files.h"
+#include "support/system/files.h"
 #include "tests/support/installed.h"
 #include "tests/support/samples.h"
 

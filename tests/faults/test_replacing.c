@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "support/files.h"
+#include "support/system/files.h"
 #include "tests/faults/calls.h"
 #include "tests/faults/sweep.h"
 #include "tests/support/samples.h"

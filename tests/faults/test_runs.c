@@ -1,7 +1,7 @@
 /* Checkpoints, runs and trajectories, under each fault. */
 #include <sys/stat.h>
 
-#include "support/files.h"
+#include "support/system/files.h"
 #include "tests/faults/sweep.h"
 #include "tests/run/rows.h"
 

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <glob.h>
 
-#include "support/files.h"
+#include "support/system/files.h"
 #include "tests/faults/calls.h"
 #include "tests/run/rows.h"
 

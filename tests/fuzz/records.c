@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "modules/run/digest.h"
-#include "support/files.h"
+#include "support/system/files.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Tells whether a configuration with this text would look for plugins outside the scratch

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "support/lock.h"
+#include "support/system/lock.h"
 #include "tests/run/rows.h"
 
 static enum {

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "support/fail.h"
-#include "support/files.h"
+#include "support/system/files.h"
 #include "tests/run/runs.h"
 
 enum { THREADS = 4, ROUNDS = 8, NAME_SIZE = 64 };

@@ -8,9 +8,9 @@
 
 #include "plugins/formats/hdf5/native/writer.h"
 #include "support/bytes.h"
-#include "support/gather.h"
 #include "support/hash.h"
 #include "support/manifest.h"
+#include "support/system/gather.h"
 
 enum { RESERVE_SIZE = 1 << 20, WRITE_BACK_SIZE = 1 << 23 };
 

@@ -1,0 +1,355 @@
+#include "core/bytes/output.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/operations/guard.h"
+#include "support/private.h"
+#include "support/system/files.h"
+#include "support/system/gather.h"
+
+enum {
+    BUFFER_SIZE = 1 << 18,
+    RESERVE_SIZE = 1 << 20,   /* below this, reserving gains nothing */
+    WRITE_BACK_SIZE = 1 << 23 /* the disk starts on each such stretch while we write the next */
+};
+
+typedef enum destination { TO_FILE, TO_DEVICE, TO_FD, TO_MEMORY, TO_MEMBER } destination;
+typedef enum usage { NEW, UNUSED, AS_BYTES, AS_DIRECTORY, BY_PATH, ENDED } usage;
+
+struct tnio_output {
+    destination destination;
+    usage usage;
+    char *name;
+    int fd;
+    staging staging; /* TO_FILE only */
+    save_guard guard;
+    char *scratch_path; /* BY_PATH to anything but a file: written here, and copied at the end */
+    int scratch_fd;
+    tnio_output *member;
+    tnio_job *job;
+    bool sync;
+    bool must_not_reserve;
+    gatherer unwritten; /* for TO_MEMORY, everything is pending */
+    int64_t position, reserved, written_back;
+};
+
+static tnio_status new_output(destination kind, const char *name, int fd, tnio_output **out,
+                              tnio_error **err) {
+    SCOPED(output, self);
+    self = copy_array(&(tnio_output){.destination = kind, .fd = fd}, 1, sizeof *self);
+    if (self) {
+        self->name = strdup(name);
+    }
+    if (!self || !self->name) {
+        return FAIL_MEMORY(err);
+    }
+    *out = TAKE(self);
+    return TNIO_OK;
+}
+
+tnio_status tnio_output_to_path(const char *path, tnio_output **out, tnio_error **err) {
+    ENTER_OUT(err, out, path && *path);
+    struct stat old;
+    /* A device or a named pipe must be written to, not replaced. */
+    bool is_device = stat(path, &old) == 0 && !S_ISREG(old.st_mode) && !S_ISDIR(old.st_mode);
+    SCOPED(output, self);
+    TRY(new_output(is_device ? TO_DEVICE : TO_FILE, path, -1, &self, err));
+    TRY_AT(is_device ? TNIO_OK : staging_init(&self->staging, path, err), err, "%s", path);
+    if (self->staging.is_descriptor) {
+        self->destination = TO_DEVICE;
+        free(TAKE(self->staging.target));
+    }
+    *out = TAKE(self);
+    return TNIO_OK;
+}
+
+tnio_status tnio_output_to_fd(int32_t fd, const char *name, tnio_output **out, tnio_error **err) {
+    ENTER_OUT(err, out, fd >= 0);
+    return new_output(TO_FD, name ? name : "<descriptor>", fd, out, err);
+}
+
+tnio_status tnio_output_to_memory(tnio_output **out, tnio_error **err) {
+    ENTER_OUT(err, out, true);
+    return new_output(TO_MEMORY, "<memory>", -1, out, err);
+}
+
+static void release_files(tnio_output *self) {
+    tnio_output_free(TAKE(self->member));
+    if (self->fd >= 0 && self->destination != TO_FD) {
+        close(self->fd);
+    }
+    self->fd = -1;
+    if (self->scratch_path) {
+        close(self->scratch_fd);
+        unlink(self->scratch_path);
+        free(TAKE(self->scratch_path));
+    }
+    guard_clear(&self->guard);
+    staging_discard(&self->staging);
+}
+
+void tnio_output_free(tnio_output *self) {
+    if (self) {
+        release_files(self);
+        gatherer_clear(&self->unwritten);
+        free(self->staging.target);
+        free(self->name);
+        free(self);
+    }
+}
+
+const char *output_name(const tnio_output *self) {
+    return self->name;
+}
+
+const char *output_given_path(const tnio_output *self) {
+    return self->destination == TO_FILE || self->destination == TO_DEVICE ? self->name : NULL;
+}
+
+const char *tnio_output_target(const tnio_output *self) {
+    return self ? self->staging.target : NULL;
+}
+
+int64_t tnio_output_position(const tnio_output *self) {
+    return self ? self->position : 0;
+}
+
+const void *tnio_output_data(const tnio_output *self, int64_t *size) {
+    bool in_memory = self && self->destination == TO_MEMORY;
+    if (size) {
+        *size = in_memory ? self->unwritten.pending.size : 0;
+    }
+    return in_memory ? self->unwritten.pending.data : NULL;
+}
+
+tnio_status output_begin(tnio_output *self, tnio_job *job, bool sync, tnio_error **err) {
+    if (self->usage != NEW) {
+        return FAIL(err, TNIO_ERR_ARGUMENT, "an output takes only one save");
+    }
+    self->usage = UNUSED;
+    self->job = job;
+    self->sync = sync;
+    if (self->destination == TO_FILE && staging_take_turn(&self->staging, err) != TNIO_OK) {
+        return output_end(self, err);
+    }
+    return TNIO_OK;
+}
+
+tnio_status output_guard(tnio_output *self, const tnio_document *document, tnio_error **err) {
+    return self->destination == TO_FILE
+               ? guard_begin(&self->guard, self->job, document, &self->staging, err)
+               : TNIO_OK;
+}
+
+tnio_status output_borrow(tnio_job *job, int fd, const char *path, const char *target,
+                          tnio_output **out, tnio_error **err) {
+    SCOPED(output, self);
+    TRY(new_output(TO_FD, path, fd, &self, err));
+    self->usage = BY_PATH;
+    self->job = job;
+    self->staging.target = strdup(target);
+    if (!self->staging.target) {
+        return FAIL_MEMORY(err);
+    }
+    *out = TAKE(self);
+    return TNIO_OK;
+}
+
+static tnio_status use_as(tnio_output *self, usage wanted, tnio_error **err) {
+    if (self->usage == wanted) {
+        return TNIO_OK;
+    }
+    if (self->usage != UNUSED) {
+        return FAIL(err, TNIO_ERR_ARGUMENT, "an output is used in one way, and only inside a save");
+    }
+    if (self->destination == TO_FILE) {
+        TRY(staging_begin(&self->staging, wanted == AS_DIRECTORY, &self->fd, err));
+    } else if (wanted == AS_DIRECTORY) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "this format writes a directory, so it needs a path");
+    } else if (wanted == BY_PATH) {
+        TRY(create_scratch_file(&self->scratch_fd, &self->scratch_path, err));
+    } else if (self->destination == TO_DEVICE) {
+        /* Reopening a descriptor loses its position, and what it holds must stay. */
+        int append = self->staging.is_descriptor ? O_APPEND : 0;
+        self->fd = open(self->name, O_WRONLY | O_CLOEXEC | O_NOCTTY | append);
+        TRY(self->fd < 0 ? FAIL_ERRNO(err, "cannot open") : TNIO_OK);
+    }
+    self->usage = wanted;
+    return TNIO_OK;
+}
+
+static bool is_own_file(const tnio_output *self) {
+    return self->destination == TO_FILE || self->destination == TO_MEMBER;
+}
+
+void output_skip_turn(tnio_output *self) {
+    self->staging.skips_turn = true;
+}
+
+void output_forbid_reserving(tnio_output *self) {
+    self->must_not_reserve = true;
+}
+
+tnio_status tnio_output_reserve(tnio_output *self, int64_t size, tnio_error **err) {
+    ENTER(err, self && size >= 0);
+    TRY(use_as(self, AS_BYTES, err));
+    if (!is_own_file(self) || size < RESERVE_SIZE || self->must_not_reserve) {
+        return TNIO_OK;
+    }
+    self->reserved = max_i64(self->reserved, size);
+    bool no_room = fallocate(self->fd, 0, 0, size) != 0 &&
+                   (errno == ENOSPC || errno == EDQUOT || errno == EFBIG);
+    return no_room ? FAIL_ERRNO(err, "cannot write") : TNIO_OK;
+}
+
+static tnio_status write_vectors(void *output, int64_t offset, struct iovec *vectors, int64_t count,
+                                 tnio_error **err) {
+    tnio_output *self = output;
+    (void)offset;
+    TRY(write_fully(self->fd, vectors, count, err));
+    int64_t stretch = (self->position - self->written_back) & -(int64_t)WRITE_BACK_SIZE;
+    if (self->sync && is_own_file(self) && stretch > 0) {
+        /* Only a hint: the final fsync reports any failure. */
+        sync_file_range(self->fd, self->written_back, stretch, SYNC_FILE_RANGE_WRITE);
+        self->written_back += stretch;
+    }
+    return TNIO_OK;
+}
+
+tnio_status tnio_output_write_parts(tnio_output *self, int64_t count, const void *const *parts,
+                                    const int64_t *sizes, tnio_error **err) {
+    ENTER(err, self && count >= 0 && (count == 0 || (parts && sizes)));
+    TRY(use_as(self, AS_BYTES, err));
+    int64_t total = 0;
+    for (int64_t i = 0; i < count; i++) {
+        if (sizes[i] < 0 || (sizes[i] > 0 && !parts[i]) || !checked_add(total, sizes[i], &total)) {
+            return FAIL(err, TNIO_ERR_ARGUMENT, "a part to write is NULL or has a bad size");
+        }
+    }
+    self->position += total;
+    if (self->destination == TO_MEMORY) {
+        for (int64_t i = 0; i < count; i++) {
+            TRY(buffer_append(&self->unwritten.pending, parts[i], sizes[i]) ? TNIO_OK
+                                                                            : FAIL_MEMORY(err));
+        }
+    } else {
+        TRY(gather_parts(&self->unwritten, count, parts, sizes, total, write_vectors, self, err));
+    }
+    return tnio_job_advance(self->job, total, err);
+}
+
+tnio_status tnio_output_write(tnio_output *self, const void *data, int64_t size, tnio_error **err) {
+    return tnio_output_write_parts(self, 1, &data, &size, err);
+}
+
+tnio_status tnio_output_path(tnio_output *self, const char **path, int32_t *fd, tnio_error **err) {
+    ENTER_OUT(err, path, self && fd);
+    TRY(use_as(self, BY_PATH, err));
+    const char *own = self->destination == TO_FILE ? self->staging.temporary : self->name;
+    *path = self->scratch_path ? self->scratch_path : own;
+    *fd = self->scratch_path ? self->scratch_fd : self->fd;
+    return TNIO_OK;
+}
+
+tnio_status tnio_private_output_directory(tnio_output *self, const char **path, tnio_error **err) {
+    ENTER_OUT(err, path, self);
+    TRY(use_as(self, AS_DIRECTORY, err));
+    *path = self->staging.temporary;
+    return TNIO_OK;
+}
+
+static tnio_status copy_scratch(tnio_output *self, tnio_error **err) {
+    SCOPED_ARRAY(char, piece);
+    piece = allocate_array(BUFFER_SIZE, 1);
+    self->usage = UNUSED;
+    for (int64_t got = BUFFER_SIZE; got == BUFFER_SIZE;) {
+        TRY(piece ? read_fully(self->scratch_fd, self->position, piece, BUFFER_SIZE, &got, err)
+                  : FAIL_MEMORY(err));
+        TRY(tnio_output_write(self, piece, got, err));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status finish_member(tnio_output *self, tnio_error **err);
+
+/* Brings everything to the system, and for files of our own to the disk, and closes them. */
+static tnio_status finish(tnio_output *self, tnio_error **err) {
+    TRY(self->usage == UNUSED ? use_as(self, AS_BYTES, err) : TNIO_OK);
+    TRY(self->scratch_path ? copy_scratch(self, err) : TNIO_OK);
+    TRY(finish_member(self, err));
+    if (self->usage == AS_BYTES && self->destination != TO_MEMORY) {
+        TRY(gather_flush(&self->unwritten, write_vectors, self, err));
+    }
+    if (!is_own_file(self)) {
+        return TNIO_OK;
+    }
+    if (self->reserved > self->position &&
+        TEMP_FAILURE_RETRY(ftruncate(self->fd, self->position)) != 0) {
+        return FAIL_ERRNO(err, "cannot write");
+    }
+    TRY(self->sync ? sync_descriptor(self->fd, err) : TNIO_OK);
+    /* Network file systems report failed writes as late as this. */
+    int result = close(self->fd);
+    self->fd = -1;
+    return result == 0 || errno == EINTR ? TNIO_OK : FAIL_ERRNO(err, "cannot write");
+}
+
+static tnio_status finish_member(tnio_output *self, tnio_error **err) {
+    SCOPED(output, member);
+    member = TAKE(self->member);
+    TRY_AT(member ? finish(member, err) : TNIO_OK, err, "%s", member->name);
+    return TNIO_OK;
+}
+
+tnio_status tnio_output_member(tnio_output *self, const char *name, tnio_output **member,
+                               tnio_error **err) {
+    ENTER_OUT(err, member, self && name && !strchr(name, '/'));
+    TRY(use_as(self, AS_DIRECTORY, err));
+    TRY(finish_member(self, err));
+    TRY(new_output(TO_MEMBER, name, -1, &self->member, err));
+    TRY(output_begin(self->member, self->job, self->sync, err));
+    self->member->usage = AS_BYTES;
+    self->member->must_not_reserve = self->must_not_reserve;
+    TRY_AT(staging_add_member(&self->staging, self->fd, name, &self->member->fd, err), err, "%s",
+           name);
+    *member = self->member;
+    return TNIO_OK;
+}
+
+tnio_status output_end(tnio_output *self, tnio_error **err) {
+    /* The sync may take long, so there is a last chance to cancel after it. */
+    if (!*err && finish(self, err) == TNIO_OK && self->destination == TO_FILE &&
+        guard_compare(&self->guard, self->job, self->staging.temporary, err) == TNIO_OK &&
+        tnio_job_advance(self->job, 0, err) == TNIO_OK) {
+        staging_commit(&self->staging, self->sync, err);
+    }
+    if (*err) {
+        buffer_clear(&self->unwritten.pending);
+    }
+    release_files(self);
+    self->usage = ENDED;
+    self->job = NULL;
+    return tnio_error_status(*err);
+}
+
+tnio_status tnio_private_output_begin(tnio_output *self, tnio_job *job, tnio_error **err) {
+    ENTER(err, self && job);
+    CANCELLABLE(job);
+    GUARD_SIGNALS();
+    return output_begin(self, job, job_flag(job, "sync"), err);
+}
+
+tnio_status tnio_private_output_guard(tnio_output *self, const tnio_document *document,
+                                      tnio_error **err) {
+    ENTER(err, self && self->job && self->job->format && document);
+    return output_guard(self, document, err);
+}
+
+tnio_status tnio_private_output_commit(tnio_output *self, tnio_error **err) {
+    ENTER(err, self && self->job);
+    GUARD_SIGNALS();
+    return output_end(self, err);
+}

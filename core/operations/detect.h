@@ -1,0 +1,25 @@
+/* Choosing a format. Only the libraries of formats that might fit are loaded. */
+#ifndef TNIO_CORE_DETECT_H
+#define TNIO_CORE_DETECT_H
+
+#include "core/base/job.h"
+
+/* Sets the job's format from the option "format", else from the input's content. */
+tnio_status detect_input_format(tnio_job *job, tnio_input *input, tnio_error **err);
+/* Calls the format's probe in this process. */
+tnio_status probe_here(tnio_job *job, const tnio_format *format, tnio_input *input,
+                       int32_t *confidence, tnio_error **err);
+/* The format that can list the members of this file, if it is of a kind that is shared; or NULL. */
+tnio_status find_lister(tnio_context *ctx, tnio_input *input, const tnio_format **out,
+                        tnio_error **err);
+/* Sets it from the option, else the suffix of `path` (which may be NULL), else the default. */
+tnio_status choose_output_format(tnio_job *job, const char *path, tnio_error **err);
+
+/* With its dot, or NULL. */
+const char *suffix_of(const char *path);
+/* These two take the manifest entries of registry_list. The first format with `suffix`, or NULL. */
+const tnio_value *suffix_owner(const tnio_value *formats, const char *suffix);
+tnio_status has_signature_of(const tnio_value *entry, tnio_input *input, bool *has,
+                             tnio_error **err);
+
+#endif

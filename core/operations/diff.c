@@ -1,0 +1,354 @@
+/* Compares two documents. Structure is compared through descriptions, so no field can be missed. */
+#include "core/base/job.h"
+#include "core/bytes/input.h"
+#include "core/description/description.h"
+
+enum { COMPARE_STEP = 1 << 19, SHOWN_LENGTH = 200 };
+
+typedef struct comparison {
+    tnio_job *job;
+    int64_t count;
+    buffer place;
+    const tnio_symmetry *symmetry; /* of both objects, if they have the same kinds */
+} comparison;
+
+static tnio_status report(comparison *self, const char *first, const char *second,
+                          tnio_error **err) {
+    SCOPED_BUFFER(line);
+    self->count++;
+    buffer_printf(&line, "%s: %s vs %s", buffer_text(&self->place), first, second);
+    TRY(line.failed || self->place.failed ? FAIL_MEMORY(err) : TNIO_OK);
+    tnio_job_advise(self->job, line.data);
+    return TNIO_OK;
+}
+
+static tnio_status show_value(const tnio_value *value, buffer *out, tnio_error **err) {
+    SCOPED_ARRAY(char, text);
+    TRY(value ? tnio_value_print(value, TNIO_JSON, &text, err) : TNIO_OK);
+    return buffer_append_text(out, text ? text : "(not set)") ? TNIO_OK : FAIL_MEMORY(err);
+}
+
+static int64_t character_start(const char *text, int64_t at) {
+    while (at > 0 && (text[at] & 0xc0) == 0x80) {
+        at--;
+    }
+    return at;
+}
+
+static void append_excerpt(const buffer *whole, int64_t start, buffer *out) {
+    const char *text = buffer_text(whole);
+    int64_t end = character_start(text, min_i64(start + SHOWN_LENGTH, whole->size));
+    buffer_printf(out, "%s%.*s%s", start ? "..." : "", (int)(end - start), text + start,
+                  end < whole->size ? "..." : "");
+}
+
+static tnio_status report_values(comparison *self, const tnio_value *a, const tnio_value *b,
+                                 tnio_error **err) {
+    SCOPED_BUFFER(first);
+    SCOPED_BUFFER(second);
+    TRY(show_value(a, &first, err));
+    TRY(show_value(b, &second, err));
+    /* Long values are cut around the place where they part. */
+    int64_t same = 0;
+    while (same < first.size && buffer_text(&first)[same] == buffer_text(&second)[same]) {
+        same++;
+    }
+    int64_t start =
+        same < SHOWN_LENGTH * 3 / 4 ? 0 : character_start(first.data, same - SHOWN_LENGTH / 4);
+    SCOPED_BUFFER(first_excerpt);
+    SCOPED_BUFFER(second_excerpt);
+    append_excerpt(&first, start, &first_excerpt);
+    append_excerpt(&second, start, &second_excerpt);
+    return report(self, buffer_text(&first_excerpt), buffer_text(&second_excerpt), err);
+}
+
+/* Names the first sector whose label differs. */
+static tnio_status report_labels(comparison *self, const tnio_value *a, const tnio_value *b,
+                                 tnio_error **err) {
+    int64_t width = self->symmetry->width;
+    int64_t at = 0;
+    while (tnio_value_equal(tnio_value_at(a, at), tnio_value_at(b, at))) {
+        at++;
+    }
+    buffer texts[2] = {0};
+    for (int side = 0; side < 2; side++) {
+        int64_t label[TNIO_MAX_LABEL_WIDTH];
+        for (int64_t i = 0; i < width; i++) {
+            label[i] = tnio_value_int(tnio_value_at(side ? b : a, at - at % width + i));
+        }
+        sector_append_text(self->symmetry, label, &texts[side]);
+    }
+    buffer_printf(&self->place, ", label of sector %" PRId64, at / width);
+    tnio_status status = report(self, buffer_text(&texts[0]), buffer_text(&texts[1]), err);
+    buffer_clear(&texts[0]);
+    buffer_clear(&texts[1]);
+    return status;
+}
+
+static tnio_status compare_values(comparison *self, const char *key, const tnio_value *a,
+                                  const tnio_value *b, bool is_user_data, tnio_error **err);
+
+static tnio_status compare_maps(comparison *self, const tnio_value *a, const tnio_value *b,
+                                bool is_user_data, tnio_error **err) {
+    int64_t count_before = self->count;
+    for (int64_t i = 0; i < tnio_value_count(a) + tnio_value_count(b); i++) {
+        bool from_a = i < tnio_value_count(a);
+        const char *key =
+            from_a ? tnio_value_key(a, i) : tnio_value_key(b, i - tnio_value_count(a));
+        /* These follow from the keys before them, so they only matter if those agree. */
+        bool is_derived = !is_user_data && alias_matches("scalar_size keys bytes layout", key);
+        if ((from_a || !tnio_value_get(a, key)) && !(is_derived && self->count > count_before)) {
+            TRY(compare_values(self, key, tnio_value_get(a, key), tnio_value_get(b, key),
+                               is_user_data, err));
+        }
+    }
+    return TNIO_OK;
+}
+
+static const char *item_name(const char *key) {
+    static const char *const names[][2] = {{"sites", "site"},
+                                           {"legs", "leg"},
+                                           {"factors", "factor"},
+                                           {"dims", "dimension of sector"},
+                                           {"weights", "weights number"}};
+    for (int64_t i = 0; i < COUNT_OF(names); i++) {
+        if (same_text(key, names[i][0])) {
+            return names[i][1];
+        }
+    }
+    return NULL;
+}
+
+static tnio_status compare_items(comparison *self, const char *name, const tnio_value *a,
+                                 const tnio_value *b, bool is_user_data, tnio_error **err) {
+    int64_t length = self->place.size;
+    for (int64_t i = 0; i < tnio_value_count(a); i++) {
+        buffer_truncate(&self->place, length);
+        if (name) {
+            buffer_printf(&self->place, ", %s %" PRId64, name, i);
+        } else {
+            buffer_printf(&self->place, "[%" PRId64 "]", i);
+        }
+        TRY(compare_values(self, NULL, tnio_value_at(a, i), tnio_value_at(b, i), is_user_data,
+                           err));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status compare_unequal(comparison *self, const char *key, const tnio_value *a,
+                                   const tnio_value *b, bool is_user_data, tnio_error **err) {
+    bool are_lists = tnio_value_type(a) == TNIO_LIST && tnio_value_type(b) == TNIO_LIST;
+    bool same_length = are_lists && tnio_value_count(a) == tnio_value_count(b);
+    const char *name = is_user_data ? NULL : item_name(key);
+    if (!is_user_data && same_text(key, "labels") && are_lists && self->symmetry &&
+        self->symmetry->width) {
+        return same_length ? report_labels(self, a, b, err) : TNIO_OK;
+    }
+    if (name && same_length) {
+        return compare_items(self, name, a, b, false, err);
+    }
+    if (name && are_lists && !same_text(key, "dims")) {
+        char counts[2][24];
+        (void)snprintf(counts[0], sizeof counts[0], "%" PRId64, tnio_value_count(a));
+        (void)snprintf(counts[1], sizeof counts[1], "%" PRId64, tnio_value_count(b));
+        buffer_printf(&self->place, ", number of %s", key);
+        return report(self, counts[0], counts[1], err);
+    }
+    buffer_printf(&self->place, "%s%s", !key ? "" : is_user_data ? "." : ", ", key ? key : "");
+    bool enters_attributes = !is_user_data && same_text(key, "attributes");
+    if (enters_attributes || (tnio_value_type(a) == TNIO_MAP && tnio_value_type(b) == TNIO_MAP)) {
+        return compare_maps(self, a, b, is_user_data || enters_attributes, err);
+    }
+    return same_length && is_user_data ? compare_items(self, NULL, a, b, true, err)
+                                       : report_values(self, a, b, err);
+}
+
+/* Either may be NULL. `key` is NULL for the item of a list. */
+static tnio_status compare_values(comparison *self, const char *key, const tnio_value *a,
+                                  const tnio_value *b, bool is_user_data, tnio_error **err) {
+    int64_t length = self->place.size;
+    TRY(tnio_value_equal(a, b) ? TNIO_OK : compare_unequal(self, key, a, b, is_user_data, err));
+    buffer_truncate(&self->place, length);
+    return TNIO_OK;
+}
+
+static void append_element(const tnio_tensor *tensor, int64_t element, buffer *out) {
+    const layout *structure = tensor->layout;
+    int64_t block = 0;
+    while (structure->offsets && structure->offsets[block + 1] <= element) {
+        block++;
+    }
+    if (!structure->offsets) {
+        buffer_printf(out, ", element %" PRId64, element);
+        return;
+    }
+    int64_t shape[MAX_RANK];
+    int64_t index[MAX_RANK];
+    layout_shape(structure, block, shape);
+    element -= structure->offsets[block];
+    for (int64_t i = 0; i < structure->rank; i++) {
+        int64_t axis = tensor->order == TNIO_COLUMN_MAJOR ? i : structure->rank - 1 - i;
+        index[axis] = element % shape[axis];
+        element /= shape[axis];
+    }
+    buffer_printf(out, ", block %" PRId64, block);
+    for (int64_t axis = 0; structure->symmetry->num_kinds && axis < structure->rank; axis++) {
+        buffer_append_text(out, axis ? ", " : " with sectors ");
+        sector_append_text(structure->symmetry,
+                           leg_label(structure->legs[axis], layout_key(structure, block)[axis]),
+                           out);
+    }
+    buffer_append_text(out, ", element [");
+    for (int64_t axis = 0; axis < structure->rank; axis++) {
+        buffer_printf(out, "%s%" PRId64, axis ? ", " : "", index[axis]);
+    }
+    buffer_append_text(out, "]");
+}
+
+static tnio_status show_number(const tnio_tensor *tensor, const char *bytes, buffer *out,
+                               tnio_error **err) {
+    double pair[2] = {0, 0};
+    if (tensor->scalar) {
+        tensor->scalar->to_pairs(bytes, 1, pair);
+        TRY(show_value(&(tnio_value){.type = TNIO_FLOAT, .real = pair[0]}, out, err));
+    }
+    if (tensor->scalar && tensor->scalar->number_class == TNIO_COMPLEX) {
+        buffer_append_text(out, " + ");
+        TRY(show_value(&(tnio_value){.type = TNIO_FLOAT, .real = pair[1]}, out, err));
+        buffer_append_text(out, "i");
+    }
+    for (int64_t i = 0; i < tensor->scalar_size; i++) {
+        buffer_printf(out, "%s%02x", i ? "" : " (bytes ", (unsigned char)bytes[i]);
+    }
+    buffer_append_text(out, ")");
+    return TNIO_OK;
+}
+
+/* The piece of a tensor that was read last. Each side reads in the steps that suit its source. */
+typedef struct window {
+    const tnio_tensor *tensor;
+    arena *memory;
+    int64_t start, end, capacity;
+} window;
+
+static void window_clear(window *self) {
+    arena_release(self->memory);
+}
+
+static tnio_status window_reach(window *self, int64_t offset, tnio_error **err) {
+    if (self->memory && offset < self->end) {
+        return TNIO_OK;
+    }
+    self->start = offset;
+    self->end = tensor_piece_end(self->tensor, offset, COMPARE_STEP);
+    if (!self->memory || self->end - offset > self->capacity) {
+        self->capacity = self->end - offset;
+        arena_release(TAKE(self->memory));
+        TRY(arena_new(self->capacity, &self->memory, err));
+    }
+    return tensor_read_range(self->tensor, offset, self->end - offset, self->memory->data, err);
+}
+
+static tnio_status compare_numbers(comparison *self, const tnio_tensor *a, const tnio_tensor *b,
+                                   tnio_error **err) {
+    if (!a || !b || a->size != b->size || a->order != b->order ||
+        a->scalar_size != b->scalar_size || !same_text(a->scalar_id, b->scalar_id) ||
+        a->layout->fingerprint != b->layout->fingerprint) {
+        return TNIO_OK; /* The structure has been reported. */
+    }
+    __attribute__((cleanup(window_clear))) window first = {.tensor = a};
+    __attribute__((cleanup(window_clear))) window second = {.tensor = b};
+    SCOPED_BUFFER(shown_a);
+    SCOPED_BUFFER(shown_b);
+    int64_t differing = 0;
+    for (int64_t at = 0, size = 0; at < a->size; at += size) {
+        TRY(window_reach(&first, at, err));
+        TRY(window_reach(&second, at, err));
+        size = min_i64(first.end, second.end) - at;
+        const char *x = first.memory->data + at - first.start;
+        const char *y = second.memory->data + at - second.start;
+        for (int64_t i = memcmp(x, y, (size_t)size) == 0 ? size : 0; i < size;
+             i += a->scalar_size) {
+            if (memcmp(x + i, y + i, (size_t)a->scalar_size) != 0 && differing++ == 0) {
+                append_element(a, (at + i) / a->scalar_size, &self->place);
+                TRY(show_number(a, x + i, &shown_a, err));
+                TRY(show_number(b, y + i, &shown_b, err));
+            }
+        }
+        TRY(tnio_job_advance(self->job, size, err));
+    }
+    if (differing > 1) {
+        buffer_printf(&shown_b, "; %" PRId64 " more numbers of this tensor differ", differing - 1);
+    }
+    return differing ? report(self, buffer_text(&shown_a), buffer_text(&shown_b), err) : TNIO_OK;
+}
+
+static tnio_status compare_objects(comparison *self, const object *a, const object *b,
+                                   tnio_error **err) {
+    SCOPED(value, first);
+    SCOPED(value, second);
+    TRY(tnio_value_new(&first, err));
+    TRY(tnio_value_new(&second, err));
+    TRY(describe_object(a, true, first, err));
+    TRY(describe_object(b, true, second, err));
+    self->symmetry =
+        symmetry_same_kinds(object_symmetry(a), object_symmetry(b)) ? object_symmetry(a) : NULL;
+    if (object_kind(a) != object_kind(b)) {
+        return report(self, kind_phrase(object_kind(a)), kind_phrase(object_kind(b)), err);
+    }
+    TRY(compare_maps(self, first, second, false, err));
+    TRY(compare_numbers(self, a->tensor, b->tensor, err));
+    int64_t length = self->place.size;
+    int64_t sites = tnio_chain_num_sites(a->chain);
+    for (int64_t i = 0; i < 2 * sites; i++) {
+        tnio_tensor *(*part)(const tnio_chain *, int64_t) =
+            i < sites ? tnio_chain_site : tnio_chain_weights;
+        buffer_truncate(&self->place, length);
+        buffer_printf(&self->place, ", %s %" PRId64, i < sites ? "site" : "weights of bond",
+                      i % sites);
+        TRY(compare_numbers(self, part(a->chain, i % sites), part(b->chain, i % sites), err));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status compare_documents(comparison *self, const tnio_document *a,
+                                     const tnio_document *b, tnio_error **err) {
+    buffer_append_text(&self->place, "document, attributes");
+    TRY(compare_maps(self, &a->attributes, &b->attributes, true, err));
+    /* Two lone objects are compared even if their paths differ. */
+    bool lone = document_length(a) == 1 && document_length(b) == 1;
+    for (int64_t i = 0; i < document_length(a) + (lone ? 0 : document_length(b)); i++) {
+        bool from_a = i < document_length(a);
+        const object *own =
+            from_a ? document_object(a, i) : document_object(b, i - document_length(a));
+        const object *other = NULL;
+        SCOPED(error, absence);
+        if (document_find(from_a ? b : a, lone ? NULL : own->path, &other, &absence) ==
+            TNIO_ERR_MEMORY) {
+            return FAIL_MEMORY(err);
+        }
+        buffer_truncate(&self->place, 0);
+        buffer_printf(&self->place, "object %s", own->path);
+        if (!other) {
+            TRY(report(self, from_a ? "present" : "missing", from_a ? "missing" : "present", err));
+        } else if (from_a) {
+            TRY(compare_objects(self, own, other, err));
+        }
+    }
+    return TNIO_OK;
+}
+
+tnio_status tnio_document_diff(const tnio_document *a, const tnio_document *b,
+                               const tnio_options *options, int64_t *count, tnio_error **err) {
+    ENTER(err, a && b && count);
+    SCOPED_JOB(job, a->ctx, options, 0);
+    CANCELLABLE(&job);
+    TRY_AT(input_spool(a->pipe, err), err, "%s", input_name(a->pipe));
+    TRY_AT(input_spool(b->pipe, err), err, "%s", input_name(b->pipe));
+    job.total = document_size(a);
+    comparison self = {.job = &job};
+    tnio_status status = compare_documents(&self, a, b, err);
+    buffer_clear(&self.place);
+    *count = self.count;
+    return status;
+}

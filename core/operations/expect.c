@@ -1,0 +1,83 @@
+#include "core/operations/expect.h"
+
+static tnio_status check_gauge(const tnio_job *job, const tnio_symmetry *kind, tnio_error **err) {
+    if (!kind->vtable || !kind->vtable->gauges) {
+        return TNIO_OK;
+    }
+    /* An option that asks for a check must not be ignored. */
+    if (job_flag(job, "any_gauge") &&
+        !tnio_value_get(tnio_value_get(&job->settings, "option_gauges"), kind->id)) {
+        return TNIO_OK;
+    }
+    const char *stored =
+        kind->properties[TNIO_PROPERTY_GAUGE] ? kind->properties[TNIO_PROPERTY_GAUGE] : "";
+    const char *declared = text_member(tnio_value_get(&job->settings, "gauges"), kind->id);
+    for (const char *const *known = kind->vtable->gauges; !declared && *known; known++) {
+        if (strcmp(*known, stored) == 0) {
+            return TNIO_OK;
+        }
+    }
+    if (same_text(declared, stored)) {
+        return TNIO_OK;
+    }
+    return FAIL(err, TNIO_ERR_GAUGE,
+                "its %s numbers are in the gauge \"%s\"%s, but %s \"%s\"; the option gauge.%s "
+                "declares the one that a program uses",
+                kind->name, stored, *stored ? "" : " (none was recorded)",
+                declared ? "the reader declares" : "the plugin knows",
+                declared ? declared : kind->vtable->gauges[0], kind->id);
+}
+
+static tnio_status check_scalar(const object *self, const tnio_scalar_type *expected,
+                                tnio_error **err) {
+    int64_t count = self->chain ? chain_length(self->chain) : 1;
+    for (int64_t i = 0; expected && i < count; i++) {
+        const char *found =
+            (self->chain ? chain_site(self->chain, i)->tensor : self->tensor)->scalar_id;
+        if (strcmp(found, expected->id) != 0) {
+            return FAIL(err, TNIO_ERR_MISMATCH, "it holds %s numbers, but %s is expected", found,
+                        expected->id);
+        }
+    }
+    return TNIO_OK;
+}
+
+static tnio_status check_object(const tnio_job *job, const object *self,
+                                const tnio_scalar_type *scalar, const tnio_symmetry *symmetry,
+                                tnio_error **err) {
+    const tnio_symmetry *found = object_symmetry(self);
+    const char *expected_storage = tnio_job_option(job, "expect_storage");
+    const char *storage = found->num_kinds ? "block_sparse" : "dense";
+    TRY(check_scalar(self, scalar, err));
+    if (expected_storage && strcmp(expected_storage, storage) != 0) {
+        return FAIL(err, TNIO_ERR_MISMATCH, "its storage is %s, but %s is expected", storage,
+                    expected_storage);
+    }
+    if (symmetry && !symmetry_same_kinds(found, symmetry)) {
+        return FAIL(err, TNIO_ERR_MISMATCH, "its symmetry is %s, but %s is expected", found->name,
+                    symmetry->name);
+    }
+    for (int64_t i = 0; i < found->num_kinds; i++) {
+        TRY(check_gauge(job, found->kinds[i], err));
+    }
+    return TNIO_OK;
+}
+
+tnio_status check_expectations(const tnio_job *job, const tnio_document *document,
+                               tnio_error **err) {
+    const char *scalar_name = tnio_job_option(job, "expect_scalar");
+    const char *symmetry_name = tnio_job_option(job, "expect_symmetry");
+    const void *scalar = NULL;
+    SCOPED(symmetry, symmetry);
+    TRY_AT(scalar_name
+               ? registry_find_option(job->ctx, TNIO_SCALAR_INTERFACE, scalar_name, &scalar, err)
+               : TNIO_OK,
+           err, "expect_scalar");
+    TRY_AT(symmetry_name ? tnio_symmetry_parse(job->ctx, symmetry_name, &symmetry, err) : TNIO_OK,
+           err, "expect_symmetry");
+    for (int64_t i = 0; i < document_length(document); i++) {
+        const object *checked = document_object(document, i);
+        TRY_AT(check_object(job, checked, scalar, symmetry, err), err, "object %s", checked->path);
+    }
+    return TNIO_OK;
+}

@@ -1,0 +1,11 @@
+/* Checks what was opened against what the caller expects, before any number is read. */
+#ifndef TNIO_CORE_EXPECT_H
+#define TNIO_CORE_EXPECT_H
+
+#include "core/base/job.h"
+#include "core/model/document.h"
+
+tnio_status check_expectations(const tnio_job *job, const tnio_document *document,
+                               tnio_error **err);
+
+#endif

@@ -1,0 +1,243 @@
+#include "core/operations/isolation/pool.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "core/bytes/system.h"
+#include "core/context/context.h"
+
+enum { MAX_IDLE = 16 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards all but the helpers' channels */
+static helper *helpers;
+
+/* A daemon closes all its descriptors, and then the number may be one of its own files. */
+static void check_socket(helper *self) {
+    struct stat now;
+    if (fstat(self->link.socket, &now) != 0 || !is_same_file(&now, &self->socket_status)) {
+        self->link.socket = -1;
+    }
+}
+
+/* A forked child starts its own. The parent's stay in the list, busy for good. */
+static void disown_helpers(void) {
+    for (helper *each = helpers; each; each = each->next) {
+        check_socket(each);
+        if (each->link.socket >= 0) {
+            close(each->link.socket);
+        }
+        each->link.socket = -1;
+        each->is_busy = true;
+    }
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, disown_helpers);
+}
+
+/* ---- Starting -------------------------------------------------------------------------------- */
+
+/* A program that has closed a standard stream must not print into the socket. */
+static int move_up(int fd) {
+    int moved = fcntl(fd, F_DUPFD_CLOEXEC, HELPER_SOCKET + 1);
+    close(fd);
+    return moved;
+}
+
+/* Gives an errno. All signals are blocked, as those for the whole job are the program's to handle.
+ */
+static int spawn(const char *program, int socket, pid_t *child) {
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t all;
+    sigfillset(&all);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &all);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    posix_spawn_file_actions_init(&actions);
+    int number = posix_spawn_file_actions_adddup2(&actions, socket, HELPER_SOCKET);
+    for (int fd = 0; number == 0 && fd <= STDERR_FILENO; fd++) {
+        number = posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+    }
+    if (number == 0) {
+        number = posix_spawn(child, program, &actions, &attributes,
+                             (char *[]){HELPER_NAME, PROTOCOL, NULL}, environ);
+    }
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return number;
+}
+
+/* What is started leaves at once, and its child serves. So the program's own `wait` is not held up.
+ */
+static tnio_status run(const char *program, int socket, tnio_error **err) {
+    pid_t child = 0;
+    int status = 0;
+    int number = spawn(program, socket, &child);
+    if (number == ENOMEM) {
+        return FAIL_MEMORY(err);
+    }
+    if (number != 0) {
+        return FAIL(err, TNIO_ERR_PLUGIN, "%s", strerror(number));
+    }
+    TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+    if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_OTHER_PROTOCOL) {
+        return FAIL(err, TNIO_ERR_PLUGIN, "it belongs to another release of tnio");
+    }
+    return status == 0 ? TNIO_OK : FAIL(err, TNIO_ERR_PLUGIN, "it failed at once");
+}
+
+static tnio_status start(const char *program, channel *link, tnio_error **err) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+        return FAIL_ERRNO(err, "cannot make a socket");
+    }
+    link->socket = move_up(ends[0]);
+    int other = move_up(ends[1]);
+    if (link->socket < 0 || other < 0) {
+        fail_errno(err, EMFILE, "cannot make a socket");
+    } else {
+        run(program, other, err);
+    }
+    if (other >= 0) {
+        close(other);
+    }
+    return *err ? channel_abandon(link, err) : TNIO_OK;
+}
+
+static tnio_status add_helper(helper **out, tnio_error **err) {
+    SCOPED_ARRAY(char, program);
+    SCOPED_ARRAY(helper, self);
+    TRY(find_helper_program(HELPER_NAME, &program, err));
+    self = malloc(sizeof *self);
+    if (!self) {
+        return FAIL_MEMORY(err);
+    }
+    *self = (helper){
+        .is_fresh = true, .is_busy = true, .user = geteuid(), .group = getegid(), .next = helpers};
+    TRY_AT(start(program, &self->link, err), err,
+           "cannot start %s, which reads it in safety (isolate=false goes without)", program);
+    fstat(self->link.socket, &self->socket_status);
+    *out = helpers = TAKE(self);
+    return TNIO_OK;
+}
+
+/* ---- Files ----------------------------------------------------------------------------------- */
+
+static int64_t *find_file(const helper *self, int64_t file) {
+    int64_t *files = self->files.data;
+    for (int64_t i = BUFFER_COUNT(&self->files, int64_t); i-- > 0;) {
+        if (files[i] == file) {
+            return &files[i];
+        }
+    }
+    return NULL;
+}
+
+bool helper_keeps(const helper *self, int64_t file) {
+    SCOPED_LOCK(&lock);
+    return find_file(self, file) != NULL;
+}
+
+tnio_status helper_keep(helper *self, int64_t file, tnio_error **err) {
+    SCOPED_LOCK(&lock);
+    if (!buffer_append(&self->files, &file, sizeof file)) {
+        (void)FAIL_MEMORY(err);
+        return channel_abandon(&self->link, err);
+    }
+    return TNIO_OK;
+}
+
+static void forget_unwanted(helper *self) {
+    CANCELLABLE(NULL);
+    int64_t *files = self->files.data;
+    int64_t kept = 0;
+    for (int64_t i = 0; i < BUFFER_COUNT(&self->files, int64_t); i++) {
+        SCOPED(error, ignored);
+        if (files[i] > 0) {
+            files[kept++] = files[i];
+        } else if (self->link.socket >= 0) {
+            channel_send(&self->link, (message){MESSAGE_FORGET, .file = -files[i]}, NULL, -1,
+                         &ignored);
+        }
+    }
+    buffer_truncate(&self->files, kept * (int64_t)sizeof *files);
+}
+
+void pool_forget(int64_t file) {
+    SCOPED_LOCK(&lock);
+    for (helper *each = helpers; each; each = each->next) {
+        int64_t *found = find_file(each, file);
+        if (found) {
+            *found = -file;
+        }
+        if (found && !each->is_busy) {
+            check_socket(each);
+            forget_unwanted(each);
+        }
+    }
+}
+
+/* ---- Lending --------------------------------------------------------------------------------- */
+
+/* An idle helper is silent unless it has died. One with other rights than ours must not serve. */
+static bool is_usable(helper *self) {
+    check_socket(self);
+    return self->link.socket >= 0 && self->user == geteuid() && self->group == getegid() &&
+           poll(&(struct pollfd){.fd = self->link.socket, .events = POLLIN}, 1, 0) <= 0;
+}
+
+/* Keeps at most `room` idle helpers. */
+static void end_useless(int room) {
+    for (helper **place = &helpers; *place;) {
+        helper *each = *place;
+        if (each->is_busy || (is_usable(each) && room-- > 0)) {
+            place = &each->next;
+            continue;
+        }
+        *place = each->next;
+        channel_close(&each->link);
+        buffer_clear(&each->files);
+        free(each);
+    }
+}
+
+__attribute__((destructor)) static void end_helpers(void) {
+    if (pthread_mutex_trylock(&lock) == 0) {
+        end_useless(0);
+        pthread_mutex_unlock(&lock);
+    }
+}
+
+tnio_status pool_take(int64_t file, bool must_be_fresh, helper **out, tnio_error **err) {
+    SCOPED_LOCK(&lock);
+    end_useless(MAX_IDLE);
+    helper *best = NULL;
+    for (helper *each = helpers; each && !must_be_fresh; each = each->next) {
+        if (!each->is_busy && (!best || find_file(each, file))) {
+            best = each;
+        }
+    }
+    if (!best) {
+        return add_helper(out, err);
+    }
+    best->is_busy = true;
+    *out = best;
+    return TNIO_OK;
+}
+
+void pool_give_back(helper **self) {
+    if (*self) {
+        SCOPED_LOCK(&lock);
+        forget_unwanted(*self);
+        (*self)->is_fresh = (*self)->is_busy = false;
+        if ((*self)->link.socket < 0) {
+            end_useless(MAX_IDLE);
+        }
+    }
+    *self = NULL;
+}

@@ -1,0 +1,35 @@
+/* The helper programs of this process. One is started, without a fork, only when all others are
+ * busy, and serves until the process ends or it fails. Safe from many threads, and across forks. */
+#ifndef TNIO_CORE_POOL_H
+#define TNIO_CORE_POOL_H
+
+#include <sys/stat.h>
+
+#include "core/operations/isolation/channel.h"
+
+typedef struct helper {
+    channel link;
+    bool is_fresh; /* no earlier call can have harmed it */
+
+    /* The rest is the pool's. */
+    bool is_busy;
+    struct stat socket_status;
+    uid_t user;
+    gid_t group;
+    buffer files; /* int64_t: those that it keeps, negated once they are to be forgotten */
+    struct helper *next;
+} helper;
+
+/* Lends a helper to this thread: if possible one that keeps `file`, which may be 0. */
+tnio_status pool_take(int64_t file, bool must_be_fresh, helper **out, tnio_error **err);
+/* Ends it if its channel is closed. `*self` may be NULL. */
+void pool_give_back(helper **self);
+#define SCOPED_HELPER(name) __attribute__((cleanup(pool_give_back))) helper *name = NULL
+
+/* Files are documents that a helper has open, under positive numbers. */
+bool helper_keeps(const helper *self, int64_t file);
+tnio_status helper_keep(helper *self, int64_t file, tnio_error **err);
+/* Every helper closes it, as soon as it is idle. */
+void pool_forget(int64_t file);
+
+#endif
