@@ -18,6 +18,16 @@
  * bound recursion. */
 enum { MAX_RANK = 128, MAX_NESTING = 1000 };
 
+typedef struct limits {
+    int64_t max_rank;
+    int64_t max_nesting;
+    int64_t max_manifest_bytes;
+    int64_t max_blocks;
+    int64_t max_search_steps;
+    int64_t max_expanded_bytes;
+    int64_t max_isolated_seconds;
+} limits;
+
 /* Whether a struct that a plugin made is large enough to have `member`. */
 #define HAS_MEMBER(pointer, type, member)                                                          \
     ((pointer)->struct_size >= offsetof(type, member) + sizeof(void *))

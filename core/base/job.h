@@ -2,7 +2,7 @@
 #ifndef TNIO_CORE_JOB_H
 #define TNIO_CORE_JOB_H
 
-#include "core/context/context.h"
+#include "core/base/value.h"
 
 struct tnio_options {
     tnio_value settings; /* a map of text */
@@ -36,17 +36,8 @@ void job_clear(tnio_job *job);
 void job_release_notes(tnio_job *job);
 /* Moves a scoped job to the heap. */
 tnio_status job_hand_over(tnio_job *job, tnio_job **out, tnio_error **err);
-/* Checks one setting against the options of the core and of the job's format, and keeps it. */
-tnio_status job_set(tnio_job *job, const char *key, const char *value, tnio_error **err);
-/* job_set for the configuration's options and then the caller's. With `core_only`, those that the
- * core does not know are left for a second call, once the format is known. */
-tnio_status job_read_options(tnio_job *job, bool core_only, tnio_error **err);
-bool job_has_option(const tnio_job *job, const char *name);
+/* The option called `name`. Every other one that applies is offered to `others`, if given. */
+const tnio_option *job_find_option(const tnio_job *job, const char *name, suggestion *others);
 bool job_flag(const tnio_job *job, const char *name);
-/* The configured format, else the built-in default. */
-const char *default_format(const tnio_context *ctx);
-/* Looks up the sector kind that a user names by its id, alias or name, to declare a gauge. */
-tnio_status find_gauged_kind(tnio_context *ctx, const char *name, const tnio_sector_kind **kind,
-                             tnio_error **err);
 
 #endif

@@ -25,6 +25,9 @@ struct tnio_value {
 void value_clear(tnio_value *self);
 /* A deep copy in which the keys of every map are sorted. */
 tnio_status value_set_sorted_copy(tnio_value *self, const tnio_value *other, tnio_error **err);
+/* As tnio_value_parse. */
+tnio_status value_parse(const char *text, int64_t size, int32_t flags, const limits *most,
+                        tnio_value **out, tnio_error **err);
 /* The lists and maps on the longest way down, itself included. */
 int64_t value_nesting(const tnio_value *self);
 /* Such as "a list", for messages. */

@@ -334,10 +334,9 @@ static void stop_parser(parser *self) {
     buffer_clear(&self->folds);
 }
 
-tnio_status tnio_value_parse(const tnio_context *ctx, const char *text, int64_t size, int32_t flags,
-                             tnio_value **out, tnio_error **err) {
-    ENTER_OUT(err, out, ctx && size >= 0 && (text || size == 0) && in_range(flags, 16));
-    int64_t max_size = min_i64(tnio_context_limit(ctx, "max_manifest_bytes"), INT32_MAX / 2);
+tnio_status value_parse(const char *text, int64_t size, int32_t flags, const limits *most,
+                        tnio_value **out, tnio_error **err) {
+    int64_t max_size = min_i64(most->max_manifest_bytes, INT32_MAX / 2);
     if (size > max_size) {
         return FAIL(err, TNIO_ERR_LIMIT,
                     "%" PRId64 " bytes of text pass the limit max_manifest_bytes = %" PRId64, size,
@@ -351,10 +350,7 @@ tnio_status tnio_value_parse(const tnio_context *ctx, const char *text, int64_t 
     SCOPED(value, root);
     TRY(tnio_value_new(&root, err));
     __attribute__((cleanup(stop_parser)))
-    parser self = {.flags = flags,
-                   .max_nesting = tnio_context_limit(ctx, "max_nesting"),
-                   .line = 1,
-                   .column = 1};
+    parser self = {.flags = flags, .max_nesting = most->max_nesting, .line = 1, .column = 1};
     TRY((flags & TNIO_YAML) || fold_json(&self, &terminated) ? TNIO_OK : FAIL_MEMORY(err));
     TRY(start_parser(&self, terminated.data, terminated.size) ? read_stream(&self, root, err)
                                                               : FAIL_MEMORY(err));

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/operations/guard.h"
+#include "core/base/job.h"
 #include "support/private.h"
 #include "support/system/files.h"
 #include "support/system/gather.h"
@@ -24,7 +24,7 @@ struct tnio_output {
     char *name;
     int fd;
     staging staging; /* TO_FILE only */
-    save_guard guard;
+    commit_check check;
     char *scratch_path; /* BY_PATH to anything but a file: written here, and copied at the end */
     int scratch_fd;
     tnio_output *member;
@@ -86,7 +86,9 @@ static void release_files(tnio_output *self) {
         unlink(self->scratch_path);
         free(TAKE(self->scratch_path));
     }
-    guard_clear(&self->guard);
+    if (self->check.state) {
+        self->check.release(TAKE(self->check.state));
+    }
     staging_discard(&self->staging);
 }
 
@@ -137,10 +139,16 @@ tnio_status output_begin(tnio_output *self, tnio_job *job, bool sync, tnio_error
     return TNIO_OK;
 }
 
-tnio_status output_guard(tnio_output *self, const tnio_document *document, tnio_error **err) {
-    return self->destination == TO_FILE
-               ? guard_begin(&self->guard, self->job, document, &self->staging, err)
-               : TNIO_OK;
+tnio_job *output_job(const tnio_output *self) {
+    return self->job;
+}
+
+staging *output_staging(tnio_output *self) {
+    return self->destination == TO_FILE ? &self->staging : NULL;
+}
+
+void output_set_check(tnio_output *self, commit_check check) {
+    self->check = check;
 }
 
 tnio_status output_borrow(tnio_job *job, int fd, const char *path, const char *target,
@@ -319,12 +327,18 @@ tnio_status tnio_output_member(tnio_output *self, const char *name, tnio_output 
     return TNIO_OK;
 }
 
-tnio_status output_end(tnio_output *self, tnio_error **err) {
+static tnio_status commit(tnio_output *self, tnio_error **err) {
+    if (self->check.state) {
+        TRY(self->check.run(self->check.state, self->job, self->staging.temporary, err));
+    }
     /* The sync may take long, so there is a last chance to cancel after it. */
-    if (!*err && finish(self, err) == TNIO_OK && self->destination == TO_FILE &&
-        guard_compare(&self->guard, self->job, self->staging.temporary, err) == TNIO_OK &&
-        tnio_job_advance(self->job, 0, err) == TNIO_OK) {
-        staging_commit(&self->staging, self->sync, err);
+    TRY(tnio_job_advance(self->job, 0, err));
+    return staging_commit(&self->staging, self->sync, err);
+}
+
+tnio_status output_end(tnio_output *self, tnio_error **err) {
+    if (!*err && finish(self, err) == TNIO_OK && self->destination == TO_FILE) {
+        commit(self, err);
     }
     if (*err) {
         buffer_clear(&self->unwritten.pending);
@@ -340,12 +354,6 @@ tnio_status tnio_private_output_begin(tnio_output *self, tnio_job *job, tnio_err
     CANCELLABLE(job);
     GUARD_SIGNALS();
     return output_begin(self, job, job_flag(job, "sync"), err);
-}
-
-tnio_status tnio_private_output_guard(tnio_output *self, const tnio_document *document,
-                                      tnio_error **err) {
-    ENTER(err, self && self->job && self->job->format && document);
-    return output_guard(self, document, err);
 }
 
 tnio_status tnio_private_output_commit(tnio_output *self, tnio_error **err) {

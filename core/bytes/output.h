@@ -2,7 +2,7 @@
 #ifndef TNIO_CORE_OUTPUT_H
 #define TNIO_CORE_OUTPUT_H
 
-#include "core/bytes/system.h"
+#include "core/bytes/staging.h"
 
 const char *output_name(const tnio_output *self);
 /* The path as the caller gave it, or NULL. */
@@ -12,8 +12,20 @@ void output_skip_turn(tnio_output *self);
 /* Waits for other saves to its path. Fails if the output has been used before. `job` counts the
  * bytes, until output_end. */
 tnio_status output_begin(tnio_output *self, tnio_job *job, bool sync, tnio_error **err);
-/* From now until the commit, refuses to let the save of `document` destroy other data. */
-tnio_status output_guard(tnio_output *self, const tnio_document *document, tnio_error **err);
+/* NULL outside a save. */
+tnio_job *output_job(const tnio_output *self);
+/* NULL unless the save will replace a path. */
+staging *output_staging(tnio_output *self);
+
+/* May refuse the whole new file at `path`, just before that replaces the target. */
+typedef struct commit_check {
+    tnio_status (*run)(void *state, tnio_job *job, const char *path, tnio_error **err);
+    void (*release)(void *state);
+    void *state;
+} commit_check;
+
+/* At most once. The output releases the check when the save ends. */
+void output_set_check(tnio_output *self, commit_check check);
 /* In a helper: the file that tnio_output_path gave the program, which commits it. */
 tnio_status output_borrow(tnio_job *job, int fd, const char *path, const char *target,
                           tnio_output **out, tnio_error **err);

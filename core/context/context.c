@@ -155,20 +155,15 @@ static tnio_status add_installed_plugins(tnio_context *self, tnio_error **err) {
                : TNIO_OK;
 }
 
-tnio_status tnio_context_new(const char *config, tnio_context **out, tnio_error **err) {
-    ENTER_OUT(err, out, true);
-    SCOPED(context, self);
-    TRY(tnio_context_new_bare(&self, err));
+tnio_status add_default_plugins(tnio_context *self, tnio_error **err) {
     TRY(add_environment_directories(self, err));
-    TRY(add_installed_plugins(self, err));
-    const char *from_environment = secure_getenv("TNIO_CONFIG");
-    if (config) {
-        TRY(config_load(self, config, err));
-    } else if (from_environment && *from_environment) {
-        TRY_AT(config_load(self, from_environment, err), err, "TNIO_CONFIG");
-    }
-    *out = TAKE(self);
-    return TNIO_OK;
+    return add_installed_plugins(self, err);
+}
+
+tnio_status tnio_value_parse(const tnio_context *ctx, const char *text, int64_t size, int32_t flags,
+                             tnio_value **out, tnio_error **err) {
+    ENTER_OUT(err, out, ctx && size >= 0 && (text || size == 0) && in_range(flags, 16));
+    return value_parse(text, size, flags, &ctx->limits, out, err);
 }
 
 DEFINE_RETAIN(context)

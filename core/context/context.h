@@ -6,16 +6,6 @@
 
 #include "core/base/value.h"
 
-typedef struct limits {
-    int64_t max_rank;
-    int64_t max_nesting;
-    int64_t max_manifest_bytes;
-    int64_t max_blocks;
-    int64_t max_search_steps;
-    int64_t max_expanded_bytes;
-    int64_t max_isolated_seconds;
-} limits;
-
 /* Plugins are searched in this order. */
 typedef enum plugin_source {
     FROM_PROGRAM,
@@ -28,7 +18,7 @@ struct tnio_context {
     references references;
     atomic_llong serial; /* unlike any other context's, and new when `places` changes */
     limits limits;
-    tnio_value config;    /* as checked by config_load, or empty */
+    tnio_value config;    /* the checked configuration, or empty */
     pthread_mutex_t lock; /* guards the rest */
     tnio_value reads;     /* see core/operations/reads.h */
     buffer places;        /* of `place`, in search order */
@@ -37,7 +27,8 @@ struct tnio_context {
 int64_t next_context_serial(void);
 /* The path, to be freed, of a program that serves as the helper called `name`. */
 tnio_status find_helper_program(const char *name, char **out, tnio_error **err);
-tnio_status config_load(tnio_context *ctx, const char *path, tnio_error **err);
+/* Those of TNIO_PLUGIN_PATH and of the installation. */
+tnio_status add_default_plugins(tnio_context *self, tnio_error **err);
 
 tnio_status registry_add_directory(tnio_context *ctx, plugin_source source, const char *directory,
                                    tnio_error **err);

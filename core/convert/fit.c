@@ -375,20 +375,3 @@ tnio_status document_fit(tnio_job *job, const tnio_document *self,
 bool comes_from_afar(const tnio_document *self, const tnio_format *target) {
     return self->format && self->format->capabilities && strcmp(self->format->id, target->id) != 0;
 }
-
-tnio_status tnio_document_fit(const tnio_document *self, const tnio_capabilities *capabilities,
-                              const tnio_options *options, tnio_document **out, tnio_error **err) {
-    ENTER_OUT(err, out,
-              self && (!capabilities || HAS_MEMBER(capabilities, tnio_capabilities, kinds)));
-    SCOPED_JOB(job, self->ctx, options, TNIO_ON_SAVE);
-    SCOPED(document, selected);
-    TRY(job_read_options(&job, true, err));
-    const char *name = capabilities ? NULL : tnio_job_option(&job, "format");
-    TRY(name ? tnio_context_find(self->ctx, TNIO_FORMAT_INTERFACE, name, (const void **)&job.format,
-                                 err)
-             : TNIO_OK);
-    TRY(job_read_options(&job, false, err));
-    TRY(document_select(self, tnio_job_option(&job, "object"), &selected, err));
-    return document_fit(&job, selected, job.format ? job.format->capabilities : capabilities,
-                        !job.format || comes_from_afar(self, job.format), out, err);
-}

@@ -41,8 +41,6 @@ static inline int32_t object_kind(const object *self) {
 
 /* Such as "an MPS". */
 const char *kind_phrase(int32_t kind);
-/* Appends the full form of a path that may lack its first slash or have a last one. */
-tnio_status path_normalise(const char *path, buffer *out, tnio_error **err);
 /* Retains the object's tensor or chain, and copies its path. */
 tnio_status document_add(tnio_document *self, object added, tnio_error **err);
 /* Fails with a list of what the document has. A NULL `path` means the only object. */

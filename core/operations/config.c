@@ -1,18 +1,18 @@
 /* The configuration file (docs/options.md). Everything is checked when it is read, so that a
  * mistake shows at the start of a job and not at its first save. */
-#include "core/base/job.h"
 #include "core/bytes/input.h"
+#include "core/operations/settings.h"
 
 enum { MAX_CONFIG_BYTES = 1 << 20 };
 
-typedef struct config {
+typedef struct reading {
     tnio_context *ctx;
     const char *path;
     const tnio_value *culprit; /* where a failure is reported */
     const tnio_format *format;
-} config;
+} reading;
 
-static tnio_status expect_type(config *self, const char *what, const tnio_value *value,
+static tnio_status expect_type(reading *self, const char *what, const tnio_value *value,
                                int32_t type, tnio_error **err) {
     self->culprit = value;
     bool left_empty = value->type == TNIO_NULL && type >= TNIO_LIST;
@@ -22,7 +22,7 @@ static tnio_status expect_type(config *self, const char *what, const tnio_value 
                       value_type_name(value->type));
 }
 
-static tnio_status read_plugin_dirs(config *self, const tnio_value *list, tnio_error **err) {
+static tnio_status read_plugin_dirs(reading *self, const tnio_value *list, tnio_error **err) {
     TRY(expect_type(self, "\"plugin_dirs\"", list, TNIO_LIST, err));
     const char *last_slash = strrchr(self->path, '/');
     for (int64_t i = 0; i < tnio_value_count(list); i++) {
@@ -47,7 +47,7 @@ static tnio_status read_plugin_dirs(config *self, const tnio_value *list, tnio_e
     return TNIO_OK;
 }
 
-static tnio_status read_limits(config *self, const tnio_value *map, tnio_error **err) {
+static tnio_status read_limits(reading *self, const tnio_value *map, tnio_error **err) {
     TRY(expect_type(self, "\"limits\"", map, TNIO_MAP, err));
     for (int64_t i = 0; i < tnio_value_count(map); i++) {
         const tnio_value *limit = tnio_value_at(map, i);
@@ -61,20 +61,20 @@ static tnio_status read_limits(config *self, const tnio_value *map, tnio_error *
     return TNIO_OK;
 }
 
-static tnio_status find_format(config *self, const char *name, tnio_error **err) {
+static tnio_status find_format(reading *self, const char *name, tnio_error **err) {
     TRY(tnio_context_find(self->ctx, TNIO_FORMAT_INTERFACE, name, (const void **)&self->format,
                           err));
     return self->format->save ? TNIO_OK
                               : FAIL(err, TNIO_ERR_CONFIG, "the format %s can only be read", name);
 }
 
-static tnio_status read_format(config *self, const tnio_value *name, tnio_error **err) {
+static tnio_status read_format(reading *self, const tnio_value *name, tnio_error **err) {
     TRY(expect_type(self, "\"format\"", name, TNIO_TEXT, err));
     TRY(find_format(self, name->text, err));
     return put_text(&self->ctx->config, "format", self->format->id, err);
 }
 
-static tnio_status read_options(config *self, const tnio_value *map, tnio_error **err) {
+static tnio_status read_options(reading *self, const tnio_value *map, tnio_error **err) {
     TRY(expect_type(self, "\"options\"", map, TNIO_MAP, err));
     TRY(self->format ? TNIO_OK : find_format(self, default_format(self->ctx), err));
     SCOPED_JOB(job, self->ctx, NULL, TNIO_ON_SAVE);
@@ -101,7 +101,7 @@ static tnio_status read_options(config *self, const tnio_value *map, tnio_error 
     return put_copy(&self->ctx->config, "options", &job.settings, err);
 }
 
-static tnio_status read_gauges(config *self, const tnio_value *map, tnio_error **err) {
+static tnio_status read_gauges(reading *self, const tnio_value *map, tnio_error **err) {
     TRY(expect_type(self, "\"gauges\"", map, TNIO_MAP, err));
     for (int64_t i = 0; i < tnio_value_count(map); i++) {
         const tnio_value *gauge = tnio_value_at(map, i);
@@ -120,7 +120,7 @@ static tnio_status read_gauges(config *self, const tnio_value *map, tnio_error *
 /* In the order in which they depend on each other. */
 static const struct {
     const char *key;
-    tnio_status (*read)(config *self, const tnio_value *value, tnio_error **err);
+    tnio_status (*read)(reading *self, const tnio_value *value, tnio_error **err);
 } sections[] = {{"plugin_dirs", read_plugin_dirs},
                 {"format", read_format},
                 {"options", read_options},
@@ -139,7 +139,7 @@ static tnio_status check_key(tnio_context *ctx, const char *key, tnio_error **er
     SCOPED_JOB(save, ctx, NULL, TNIO_ON_SAVE);
     tnio_context_find(ctx, TNIO_FORMAT_INTERFACE, default_format(ctx), (const void **)&save.format,
                       NULL);
-    bool is_option = job_has_option(&save, key);
+    bool is_option = job_find_option(&save, key, NULL) != NULL;
     if (is_option || tnio_context_limit(ctx, key) > 0) {
         buffer_clear(&keys.all);
         return FAIL(err, TNIO_ERR_CONFIG, "\"%s\" belongs inside \"%s\"; is it indented?", key,
@@ -148,7 +148,7 @@ static tnio_status check_key(tnio_context *ctx, const char *key, tnio_error **er
     return suggestion_fail(&keys, TNIO_ERR_CONFIG, "key", err);
 }
 
-static tnio_status read_sections(config *self, const tnio_value *root, tnio_error **err) {
+static tnio_status read_sections(reading *self, const tnio_value *root, tnio_error **err) {
     TRY(expect_type(self, "the configuration (lines such as \"format: NAME\", with the space)",
                     root, TNIO_MAP, err));
     for (int64_t i = 0; i < tnio_value_count(root); i++) {
@@ -168,7 +168,7 @@ static tnio_status read_text(tnio_context *ctx, const buffer *text, const char *
     const char *suffix = strrchr(path, '.');
     int32_t syntax = suffix && equal_ignoring_case(suffix, ".json") ? TNIO_JSON : TNIO_YAML;
     TRY(tnio_value_parse(ctx, text->data, text->size, syntax, &root, err));
-    config self = {.ctx = ctx, .path = path, .culprit = root};
+    reading self = {.ctx = ctx, .path = path, .culprit = root};
     TRY_AT(read_sections(&self, root, err), err, "line %u, column %u", self.culprit->line,
            self.culprit->column);
     return TNIO_OK;
@@ -206,7 +206,7 @@ static tnio_status read_config(tnio_context *ctx, tnio_input *file, const char *
     return tnio_error_status(*err);
 }
 
-tnio_status config_load(tnio_context *ctx, const char *path, tnio_error **err) {
+static tnio_status config_load(tnio_context *ctx, const char *path, tnio_error **err) {
     SCOPED(input, file);
     TRY(tnio_input_from_path(path, &file, err));
     tnio_status status = read_config(ctx, file, path, err);
@@ -214,4 +214,19 @@ tnio_status config_load(tnio_context *ctx, const char *path, tnio_error **err) {
         error_change_status(err, status, TNIO_ERR_CONFIG);
     }
     return tnio_error_prefix(err, path);
+}
+
+tnio_status tnio_context_new(const char *config, tnio_context **out, tnio_error **err) {
+    ENTER_OUT(err, out, true);
+    SCOPED(context, self);
+    TRY(tnio_context_new_bare(&self, err));
+    TRY(add_default_plugins(self, err));
+    const char *from_environment = secure_getenv("TNIO_CONFIG");
+    if (config) {
+        TRY(config_load(self, config, err));
+    } else if (from_environment && *from_environment) {
+        TRY_AT(config_load(self, from_environment, err), err, "TNIO_CONFIG");
+    }
+    *out = TAKE(self);
+    return TNIO_OK;
 }

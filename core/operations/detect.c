@@ -63,15 +63,6 @@ static void contest_clear(contest *self) {
     buffer_clear(&self->declined);
 }
 
-tnio_status probe_here(tnio_job *job, const tnio_format *format, tnio_input *input,
-                       int32_t *confidence, tnio_error **err) {
-    take_system_failure();
-    *confidence = format->probe(job, input);
-    /* A probe that could not look has no opinion, and another format might misread the input. */
-    int32_t failure = take_system_failure();
-    return failure ? fail_errno(err, failure, "cannot find out its format") : TNIO_OK;
-}
-
 static tnio_status probe(tnio_job *job, tnio_input *input, const char *id, bool first_round,
                          contest *best, tnio_error **err) {
     const tnio_format *format = NULL;

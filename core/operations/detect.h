@@ -2,13 +2,10 @@
 #ifndef TNIO_CORE_DETECT_H
 #define TNIO_CORE_DETECT_H
 
-#include "core/base/job.h"
+#include "core/operations/settings.h"
 
 /* Sets the job's format from the option "format", else from the input's content. */
 tnio_status detect_input_format(tnio_job *job, tnio_input *input, tnio_error **err);
-/* Calls the format's probe in this process. */
-tnio_status probe_here(tnio_job *job, const tnio_format *format, tnio_input *input,
-                       int32_t *confidence, tnio_error **err);
 /* The format that can list the members of this file, if it is of a kind that is shared; or NULL. */
 tnio_status find_lister(tnio_context *ctx, tnio_input *input, const tnio_format **out,
                         tnio_error **err);

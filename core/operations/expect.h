@@ -2,8 +2,8 @@
 #ifndef TNIO_CORE_EXPECT_H
 #define TNIO_CORE_EXPECT_H
 
-#include "core/base/job.h"
 #include "core/model/document.h"
+#include "core/operations/settings.h"
 
 tnio_status check_expectations(const tnio_job *job, const tnio_document *document,
                                tnio_error **err);

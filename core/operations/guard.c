@@ -3,13 +3,23 @@
 #include <fcntl.h>
 
 #include "core/bytes/input.h"
+#include "core/bytes/output.h"
 #include "core/model/document.h"
 #include "core/operations/detect.h"
 #include "core/operations/isolation/isolate.h"
 #include "core/operations/open.h"
 #include "core/operations/reads.h"
+#include "support/private.h"
 
 #define OVERWRITE "set overwrite (--overwrite) to replace it"
+
+typedef struct save_guard {
+    bool has_lock;
+    file_lock lock;            /* keeps the libraries that share the target from writing to it */
+    const tnio_format *lister; /* that knows the target's members */
+    tnio_value *members;       /* which the new file must have too */
+    bool is_in_place;          /* the document was opened from the target */
+} save_guard;
 
 /* What a save would destroy. */
 typedef struct losses {
@@ -254,8 +264,8 @@ static tnio_status guard_directory(save_guard *self, tnio_job *job, staging *pla
     return job_flag(job, "overwrite") ? TNIO_OK : refuse_missing(self, NULL, err);
 }
 
-tnio_status guard_begin(save_guard *self, tnio_job *job, const tnio_document *document,
-                        staging *place, tnio_error **err) {
+static tnio_status guard_begin(save_guard *self, tnio_job *job, const tnio_document *document,
+                               staging *place, tnio_error **err) {
     if (place->exists) {
         TRY(S_ISDIR(place->old.st_mode) ? guard_directory(self, job, place, err)
                                         : guard_file(self, job, place->target, err));
@@ -268,8 +278,8 @@ tnio_status guard_begin(save_guard *self, tnio_job *job, const tnio_document *do
     return check_source_is_kept(self, job, document, place, err);
 }
 
-tnio_status guard_compare(const save_guard *self, tnio_job *job, const char *path,
-                          tnio_error **err) {
+static tnio_status guard_compare(void *state, tnio_job *job, const char *path, tnio_error **err) {
+    const save_guard *self = state;
     if (self->is_in_place) {
         TRY(check_nothing_is_dropped(job, err));
     }
@@ -287,10 +297,27 @@ tnio_status guard_compare(const save_guard *self, tnio_job *job, const char *pat
     return refuse_missing(self, kept, err);
 }
 
-void guard_clear(save_guard *self) {
+static void guard_free(void *state) {
+    save_guard *self = state;
     if (self->has_lock) {
         file_lock_close(&self->lock);
     }
     tnio_value_free(self->members);
-    *self = (save_guard){0};
+    free(self);
+}
+
+tnio_status tnio_private_output_guard(tnio_output *self, const tnio_document *document,
+                                      tnio_error **err) {
+    ENTER(err, self && document);
+    tnio_job *job = output_job(self);
+    if (!job || !job->format) {
+        return FAIL(err, TNIO_ERR_ARGUMENT, "the output has not begun a save in a known format");
+    }
+    if (!output_staging(self)) {
+        return TNIO_OK;
+    }
+    save_guard *guard = allocate_array(1, sizeof *guard);
+    TRY(guard ? TNIO_OK : FAIL_MEMORY(err));
+    output_set_check(self, (commit_check){guard_compare, guard_free, guard});
+    return guard_begin(guard, job, document, output_staging(self), err);
 }

@@ -4,8 +4,6 @@
 
 #include "core/base/job.h"
 
-/* What the `open` of the job's format gives in this process, unchecked. */
-tnio_status open_here(tnio_job *job, tnio_input *input, tnio_document **out, tnio_error **err);
 /* As tnio_open_from, with a job that stays the caller's. */
 tnio_status open_input(tnio_job *job, tnio_input *input, tnio_document **out, tnio_error **err);
 

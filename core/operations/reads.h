@@ -5,7 +5,7 @@
 
 #include <sys/stat.h>
 
-#include "core/base/job.h"
+#include "core/operations/settings.h"
 
 /* The option by which the format reads or writes one part of a file, or NULL. */
 const tnio_option *keeping_option(const tnio_format *format);

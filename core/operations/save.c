@@ -32,7 +32,7 @@ static bool reads_in_order(const tnio_format *format, const tnio_document *sourc
 static tnio_status write_guarded(tnio_job *job, const tnio_document *selected,
                                  const tnio_document *fitted, tnio_output *output,
                                  tnio_error **err) {
-    TRY(output_guard(output, selected, err));
+    TRY(tnio_private_output_guard(output, selected, err));
     if (input_is_pipe(selected->pipe)) {
         output_forbid_reserving(output);
     }
@@ -118,4 +118,21 @@ tnio_status tnio_save(const tnio_document *document, const char *path, const tni
     SCOPED(output, output);
     TRY(tnio_output_to_path(path, &output, err));
     return tnio_save_to(document, output, options, err);
+}
+
+tnio_status tnio_document_fit(const tnio_document *self, const tnio_capabilities *capabilities,
+                              const tnio_options *options, tnio_document **out, tnio_error **err) {
+    ENTER_OUT(err, out,
+              self && (!capabilities || HAS_MEMBER(capabilities, tnio_capabilities, kinds)));
+    SCOPED_JOB(job, self->ctx, options, TNIO_ON_SAVE);
+    SCOPED(document, selected);
+    TRY(job_read_options(&job, true, err));
+    const char *name = capabilities ? NULL : tnio_job_option(&job, "format");
+    TRY(name ? tnio_context_find(self->ctx, TNIO_FORMAT_INTERFACE, name, (const void **)&job.format,
+                                 err)
+             : TNIO_OK);
+    TRY(job_read_options(&job, false, err));
+    TRY(document_select(self, tnio_job_option(&job, "object"), &selected, err));
+    return document_fit(&job, selected, job.format ? job.format->capabilities : capabilities,
+                        !job.format || comes_from_afar(self, job.format), out, err);
 }

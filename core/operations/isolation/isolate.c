@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 
 #include "core/bytes/system.h"
+#include "core/operations/isolation/process.h"
 #include "core/operations/isolation/request.h"
-#include "core/operations/isolation/serve.h"
 
 /* A format that the program has registered exists in no other program. */
 bool must_isolate(const tnio_job *job, const tnio_format *format) {

@@ -3,7 +3,7 @@
 #ifndef TNIO_CORE_ISOLATE_H
 #define TNIO_CORE_ISOLATE_H
 
-#include "core/base/job.h"
+#include "core/operations/isolation/here.h"
 
 /* Whether the job must not let `format` parse a file in this process. */
 bool must_isolate(const tnio_job *job, const tnio_format *format);

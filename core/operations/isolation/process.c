@@ -1,4 +1,5 @@
-/* The life of a helper's process: it keeps nothing of the program's, and says why it dies. */
+#include "core/operations/isolation/process.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -12,8 +13,6 @@
 #include <unistd.h>
 
 #include "core/operations/isolation/channel.h"
-#include "core/operations/isolation/serve.h"
-#include "support/private.h"
 
 enum { TICKS_PER_SECOND = 4, HANDLER_STACK_SIZE = 1 << 17 };
 
@@ -106,9 +105,9 @@ static void allow_many_files(void) {
     }
 }
 
-void tnio_private_helper_main(int32_t argc, char **argv) {
+bool become_helper(int32_t argc, char **argv) {
     if (argc != 2 || strcmp(argv[0], HELPER_NAME) != 0 || getauxval(AT_SECURE)) {
-        return;
+        return false;
     }
     if (strcmp(argv[1], PROTOCOL) != 0) {
         _exit(EXIT_OTHER_PROTOCOL);
@@ -122,5 +121,5 @@ void tnio_private_helper_main(int32_t argc, char **argv) {
     offer_to_die_first();
     allow_many_files();
     watch_self();
-    serve();
+    return true;
 }

@@ -1,11 +1,11 @@
-#include "core/operations/isolation/serve.h"
-
+/* Inside the helper: answers requests until the program is gone. */
 #include <unistd.h>
 
 #include "core/bytes/output.h"
-#include "core/operations/detect.h"
+#include "core/operations/isolation/here.h"
+#include "core/operations/isolation/process.h"
 #include "core/operations/isolation/request.h"
-#include "core/operations/open.h"
+#include "support/private.h"
 
 typedef struct kept_file {
     int64_t number;
@@ -201,7 +201,10 @@ static void serve_request(buffer *piece) {
     remote_answer(&link_up, &fault, &answer, UNSEEN);
 }
 
-_Noreturn void serve(void) {
+void tnio_private_helper_main(int32_t argc, char **argv) {
+    if (!become_helper(argc, argv)) {
+        return;
+    }
     for (buffer piece = {0};;) {
         serve_request(&piece);
     }
