@@ -43,12 +43,12 @@ static tnio_status save_state(tnio_symmetry *symmetry, const char *path, tnio_er
     SCOPED(document, document);
     int64_t count = 0;
     numbers = allocate_array((int64_t)2 * BOND_DIM * BOND_DIM, sizeof *numbers);
-    TRY(numbers ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(numbers, err);
     TRY(tnio_chain_new(symmetry, TNIO_MPS, TNIO_FINITE, &chain, err));
     for (int64_t i = 0; i < SITES; i++) {
         SCOPED_LEGS(legs);
         SCOPED(tensor, site);
-        TRY(leg_list_allocate(&legs, 3) ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(leg_list_allocate(&legs, 3), err);
         bond_leg(symmetry, i, TNIO_OUT, &legs.items[0], err);
         tnio_leg_new(symmetry, TNIO_OUT, 2, (int64_t[]){-1, 1}, (int64_t[]){1, 1}, &legs.items[1],
                      err);

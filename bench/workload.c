@@ -19,7 +19,7 @@ static tnio_status new_tensor(tnio_symmetry *symmetry, int64_t sectors, tnio_leg
     void *numbers = NULL;
     labels = allocate_array(sectors, sizeof *labels);
     dims = allocate_array(sectors, sizeof *dims);
-    TRY(labels && dims ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(labels && dims, err);
     for (int64_t i = 0; i < sectors; i++) {
         labels[i] = i;
         dims[i] = DIM;

@@ -14,8 +14,11 @@ static tnio_status run_convert(invocation *call, tnio_error **err) {
     SCOPED(output, output);
     TRY(open_operand(call, call->operands[0], &document, err));
     TRY(tnio_private_check_suffix(call->ctx, target, call->save_options, err));
-    TRY(to_standard_output ? tnio_output_to_fd(STDOUT_FILENO, "standard output", &output, err)
-                           : tnio_output_to_path(target, &output, err));
+    if (to_standard_output) {
+        TRY(tnio_output_to_fd(STDOUT_FILENO, "standard output", &output, err));
+    } else {
+        TRY(tnio_output_to_path(target, &output, err));
+    }
     defer_interrupts();
     return tnio_save_to(document, output, call->save_options, err);
 }

@@ -24,16 +24,18 @@ tnio_status join_path(const char *directory, const char *name, char **out, tnio_
 tnio_status make_scratch_directory(const char *parent, char **out, tnio_error **err) {
     TRY(join_path(parent, "tnio-scratch-XXXXXX", out, err));
     defer_interrupts();
-    TRY_AT(mkdtemp(*out) ? TNIO_OK
-                         : tnio_error_set_errno(err, errno, "cannot create a directory in it"),
-           err, "%s", parent);
+    if (!mkdtemp(*out)) {
+        TRY_AT(tnio_error_set_errno(err, errno, "cannot create a directory in it"), err, "%s",
+               parent);
+    }
     return TNIO_OK;
 }
 
 tnio_status renew_directory(const char *path, tnio_error **err) {
     remove_tree(path);
-    TRY_AT(mkdir(path, 0700) ? tnio_error_set_errno(err, errno, "cannot create") : TNIO_OK, err,
-           "%s", path);
+    if (mkdir(path, 0700)) {
+        TRY_AT(tnio_error_set_errno(err, errno, "cannot create"), err, "%s", path);
+    }
     return TNIO_OK;
 }
 

@@ -80,7 +80,9 @@ static tnio_status parse(const command *self, int argc, char **argv, invocation 
     bool fits =
         call->num_operands >= self->least_operands && call->num_operands <= self->most_operands;
     for (int i = 0; i < call->num_operands; i++) {
-        TRY(call->operands[i][0] ? TNIO_OK : FAIL(err, TNIO_ERR_OPTION, "a file name is empty"));
+        if (!call->operands[i][0]) {
+            return FAIL(err, TNIO_ERR_OPTION, "a file name is empty");
+        }
     }
     return fits || (call->flags & FLAG_HELP)
                ? TNIO_OK
@@ -144,15 +146,19 @@ static tnio_status run(const command *self, int argc, char **argv, bool *failed,
     invocation call = {.open_options = open_options, .save_options = save_options};
     SCOPED_ARRAY(flag_argument, arguments);
     arguments = allocate_array(argc, sizeof *arguments);
-    TRY(arguments ? parse(self, argc, argv, &call, arguments, err) : FAIL_MEMORY(err));
+    TRY_MEMORY(arguments, err);
+    TRY(parse(self, argc, argv, &call, arguments, err));
     if (call.flags & FLAG_HELP) {
         print_help(self);
         return TNIO_OK;
     }
     /* The build runs these, and must not depend on the user's configuration. */
-    TRY((call.flags & FLAG_WRITE_MANIFEST) || self == &manual_command || self == &completion_command
-            ? tnio_context_new_bare(&ctx, err)
-            : tnio_context_new(last_argument(&call, FLAG_CONFIG), &ctx, err));
+    if ((call.flags & FLAG_WRITE_MANIFEST) || self == &manual_command ||
+        self == &completion_command) {
+        TRY(tnio_context_new_bare(&ctx, err));
+    } else {
+        TRY(tnio_context_new(last_argument(&call, FLAG_CONFIG), &ctx, err));
+    }
     call.ctx = ctx;
     TRY(self->run(&call, err));
     *failed = call.failed;

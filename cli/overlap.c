@@ -10,7 +10,9 @@ static tnio_status open_state(const invocation *call, int which, tnio_document *
     const char *file = call->operands[which];
     const char *object =
         which ? last_argument(call, FLAG_OBJECT) : argument_at(call, FLAG_OBJECT, 0);
-    TRY(object ? tnio_options_set(call->open_options, "object", object, err) : TNIO_OK);
+    if (object) {
+        TRY(tnio_options_set(call->open_options, "object", object, err));
+    }
     TRY(open_operand(call, file, &whole, err));
     int64_t count = 0;
     int64_t found = 0;

@@ -77,10 +77,9 @@ static tnio_status draw(const invocation *call, const tnio_document *document, c
     SCOPED_BUFFER(title);
     name = strdup(strcmp(source, "-") == 0 ? "standard input" : source);
     const char *path = tnio_document_path(document, 0);
-    TRY(name && buffer_printf(&title, "%s%s%s", basename(name), path[1] ? ": " : "",
-                              path[1] ? path : "")
-            ? TNIO_OK
-            : FAIL_MEMORY(err));
+    TRY_MEMORY(name && buffer_printf(&title, "%s%s%s", basename(name), path[1] ? ": " : "",
+                                     path[1] ? path : ""),
+               err);
     const tnio_chain *chain = tnio_document_chain_at(document, 0);
     return chain ? tnio_plot_chain(chain, title.data, call->open_options, out, err)
                  : tnio_plot_tensor(tnio_document_tensor_at(document, 0), title.data,
@@ -95,8 +94,11 @@ static tnio_status run_plot(invocation *call, tnio_error **err) {
     TRY(check_picture_target(call->operands[0], target, err));
     TRY(open_operand(call, call->operands[0], &document, err));
     TRY(draw(call, document, &svg, err));
-    TRY(strcmp(target, "-") == 0 ? tnio_output_to_fd(STDOUT_FILENO, "standard output", &output, err)
-                                 : tnio_output_to_path(target, &output, err));
+    if (strcmp(target, "-") == 0) {
+        TRY(tnio_output_to_fd(STDOUT_FILENO, "standard output", &output, err));
+    } else {
+        TRY(tnio_output_to_path(target, &output, err));
+    }
     defer_interrupts();
     return tnio_output_save_bytes(output, svg, (int64_t)strlen(svg), call->save_options, err);
 }

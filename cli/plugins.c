@@ -8,7 +8,7 @@ static tnio_status write_manifest(const char *library, tnio_error **err) {
     SCOPED_ARRAY(char, text);
     SCOPED_BUFFER(path);
     TRY(tnio_private_plugin_manifest(library, &text, err));
-    TRY(buffer_printf(&path, "%s.json", library) ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(buffer_printf(&path, "%s.json", library), err);
     FILE *file = fopen(path.data, "we");
     bool written = file && fprintf(file, "%s\n", text) > 0;
     return file && fclose(file) == 0 && written ? TNIO_OK

@@ -32,8 +32,9 @@ static tnio_status run_list(invocation *call, tnio_error **err) {
 static tnio_status run_latest(invocation *call, tnio_error **err) {
     SCOPED(value, config);
     SCOPED(value, latest);
-    TRY(call->num_operands > 1 ? tnio_record_load(call->ctx, call->operands[1], &config, err)
-                               : TNIO_OK);
+    if (call->num_operands > 1) {
+        TRY(tnio_record_load(call->ctx, call->operands[1], &config, err));
+    }
     tnio_status status =
         tnio_run_latest(call->ctx, call->operands[0], config, call->open_options, &latest, err);
     if (status == TNIO_ERR_NOT_FOUND && (call->flags & FLAG_ALLOW_NONE)) {
@@ -81,7 +82,7 @@ static tnio_status run_rows(invocation *call, tnio_error **err) {
                 buffer_append_text(&line, text);
             }
         }
-        TRY(line.failed ? FAIL_MEMORY(err) : TNIO_OK);
+        TRY_MEMORY(!line.failed, err);
         print_line("%s", buffer_text(&line));
     }
     if (!int_member(table, "complete")) {
@@ -197,7 +198,9 @@ tnio_status verify_artifact(const invocation *call, const char *path, bool *is_d
     if (S_ISREG(status.st_mode) && has_record_suffix(path)) {
         SCOPED(document, document);
         *is_done = tnio_open(call->ctx, path, NULL, &document, NULL) == TNIO_ERR_FORMAT;
-        TRY(*is_done ? tnio_record_load(call->ctx, path, &report, err) : TNIO_OK);
+        if (*is_done) {
+            TRY(tnio_record_load(call->ctx, path, &report, err));
+        }
         if (report) {
             print_line("%s: ok (a valid %s; no file that it names was checked)", path,
                        text_member(report, "schema_version"));

@@ -227,8 +227,11 @@ tnio_status summarise_document(const tnio_document *document, tnio_value *out, t
         tnio_value *entry = tnio_value_push(objects, err);
         const tnio_chain *chain = tnio_document_chain_at(document, i);
         put_text(entry, "path", tnio_document_path(document, i), err);
-        TRY(chain ? summarise_chain(chain, entry, err)
-                  : summarise_tensor(tnio_document_tensor_at(document, i), entry, err));
+        if (chain) {
+            TRY(summarise_chain(chain, entry, err));
+        } else {
+            TRY(summarise_tensor(tnio_document_tensor_at(document, i), entry, err));
+        }
     }
     return tnio_error_status(*err);
 }

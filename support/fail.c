@@ -1,6 +1,7 @@
 #include "support/fail.h"
 
 #include "support/buffer.h"
+#include "support/enter.h"
 
 #define FORMAT_INTO(text, format)                                                                  \
     do {                                                                                           \
@@ -28,4 +29,12 @@ tnio_status job_note(tnio_job *job, tnio_error **err, const char *format, ...) {
     SCOPED_BUFFER(text);
     FORMAT_INTO(text, format);
     return text.failed ? FAIL_MEMORY(err) : tnio_job_note(job, buffer_text(&text), err);
+}
+
+tnio_status fail_null(const char *function, const char *names, int64_t index, tnio_error **err) {
+    for (int64_t i = 0; i < index; i++) {
+        names = strchr(names, ',') + strlen(", ");
+    }
+    return FAIL(err, TNIO_ERR_ARGUMENT, "%s was given NULL for `%.*s`", function,
+                (int)strcspn(names, ","), names);
 }

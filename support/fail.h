@@ -29,6 +29,14 @@
 #define FAIL(err, status, ...) (set_error(err, status, __VA_ARGS__), (tnio_status)(status))
 #define FAIL_MEMORY(err) FAIL(err, TNIO_ERR_MEMORY, "out of memory")
 
+/* Returns "out of memory" from the calling function unless the allocation has `succeeded`. */
+#define TRY_MEMORY(succeeded, err)                                                                 \
+    do {                                                                                           \
+        if (!(succeeded)) {                                                                        \
+            return FAIL_MEMORY(err);                                                               \
+        }                                                                                          \
+    } while (0)
+
 /* Moves `*failure`, which may be NULL, to `*err` unless that is set. It keeps its errno. */
 static inline tnio_status pass_error(tnio_error **err, tnio_error **failure) {
     if (!*err) {

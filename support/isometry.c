@@ -86,16 +86,12 @@ static tnio_status lay_out(probe *self, tnio_error **err) {
     self->shape = allocate_array(rank, sizeof *self->shape);
     self->counter = allocate_array(rank, sizeof *self->counter);
     self->starts = (int64_t **)allocate_array(rank, sizeof *self->starts);
-    if (!self->strides || !self->shape || !self->counter || !self->starts) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self->strides && self->shape && self->counter && self->starts, err);
     for (int64_t axis = 0, stride = 1; axis < rank; axis++) {
         const tnio_leg *leg = tnio_tensor_leg(self->tensor, axis);
         int64_t *starts = allocate_array(tnio_leg_num_sectors(leg), sizeof *starts);
         self->starts[axis] = starts;
-        if (!starts) {
-            return FAIL_MEMORY(err);
-        }
+        TRY_MEMORY(starts, err);
         for (int64_t sector = 1; sector < tnio_leg_num_sectors(leg); sector++) {
             starts[sector] = starts[sector - 1] + tnio_leg_dims(leg)[sector - 1];
         }
@@ -127,9 +123,7 @@ tnio_status test_isometry(const tnio_tensor *tensor, int64_t bond, bool *out, tn
     self.vector = allocate_array(columns, sizeof *self.vector);
     self.result = allocate_array(columns, sizeof *self.result);
     self.image = allocate_array(rows, sizeof *self.image);
-    if (!self.vector || !self.result || !self.image) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self.vector && self.result && self.image, err);
     for (int64_t i = 0; i < columns; i++) {
         self.vector[i] = cexp((double)i * (double)i * I);
     }

@@ -123,11 +123,15 @@ static tnio_status measure(const plan *self, const workload *work, tnio_error **
     }
     TRY(renew_directory(self->directory, err));
     TRY(add_floors(&race, err));
-    TRY(call->flags & FLAG_FORMAT ? TNIO_OK : enter_installed_formats(call->ctx, &race, err));
+    if (!(call->flags & FLAG_FORMAT)) {
+        TRY(enter_installed_formats(call->ctx, &race, err));
+    }
     for (int64_t i = 0; (choice = argument_at(call, FLAG_FORMAT, i)); i++) {
         TRY(enter_format(&race, choice, err));
     }
-    TRY(call->flags & FLAG_PEER ? enter_peers(call, &race, err) : TNIO_OK);
+    if (call->flags & FLAG_PEER) {
+        TRY(enter_peers(call, &race, err));
+    }
     TRY(field_race(&race, self->rounds, err));
     tnio_value *entry = tnio_value_push(tnio_value_get(self->report, "workloads"), err);
     TRY(field_report(&race, entry, err));
@@ -206,7 +210,9 @@ static tnio_status run_bench(invocation *call, tnio_error **err) {
     put_huge_pages(report, err);
     put_list(report, "workloads", err);
     TRY(measure_in_scratch(&self, err));
-    TRY(call->flags & FLAG_JSON ? print_json(report, err) : TNIO_OK);
+    if (call->flags & FLAG_JSON) {
+        TRY(print_json(report, err));
+    }
     if (!(call->flags & FLAG_SVG)) {
         return TNIO_OK;
     }

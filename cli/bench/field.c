@@ -40,7 +40,9 @@ void field_clear(field *self) {
 
 static tnio_status take_steps(field *self, contender *runner, const char *directory,
                               tnio_error **err) {
-    TRY(runner->type->begin ? runner->type->begin(runner, err) : TNIO_OK);
+    if (runner->type->begin) {
+        TRY(runner->type->begin(runner, err));
+    }
     for (step which = 0; which < NUM_STEPS && !is_interrupted(); which++) {
         sample result = {0};
         if (which <= STEP_DURABLE_SAVE) {
@@ -81,7 +83,7 @@ tnio_status field_race(field *self, int64_t rounds, tnio_error **err) {
     SCOPED_ARRAY(int64_t, order);
     TRY(join_path(self->directory, "trial", &directory, err));
     order = allocate_array(count, sizeof *order);
-    TRY(order ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(order, err);
     for (int64_t round = 1; round <= rounds; round++) {
         for (int64_t i = 0; i < count; i++) {
             int64_t other = nrand48(seed) % (i + 1);
@@ -95,7 +97,9 @@ tnio_status field_race(field *self, int64_t rounds, tnio_error **err) {
                             rounds, runner->name);
                 run_trial(self, runner, directory);
             }
-            TRY(is_interrupted() ? FAIL(err, TNIO_ERR_CANCELLED, "interrupted") : TNIO_OK);
+            if (is_interrupted()) {
+                return FAIL(err, TNIO_ERR_CANCELLED, "interrupted");
+            }
         }
     }
     return TNIO_OK;
@@ -113,7 +117,7 @@ static tnio_status report_step(const buffer *taken, const tnio_value *floor, tni
     int64_t count = BUFFER_COUNT(taken, sample);
     int64_t memory = -1;
     sorted = copy_array(taken->data, count, sizeof *sorted);
-    TRY(sorted ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(sorted, err);
     tnio_value *list = put_list(out, "samples", err);
     for (int64_t i = 0; i < count; i++) {
         tnio_value_set_float(tnio_value_push(list, err), sorted[i].seconds, err);

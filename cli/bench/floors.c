@@ -20,7 +20,7 @@ static tnio_status begin(contender *self, tnio_error **err) {
     const workload *work = self->work;
     const tnio_tensor *site = middle_site(work->document);
     state->bytes = malloc((size_t)work->size);
-    TRY(state->bytes ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(state->bytes, err);
     for (int64_t i = 0, at = 0; i < work->num_tensors; i++) {
         int64_t size = tnio_tensor_size(work->tensors[i]);
         TRY(tnio_tensor_read(work->tensors[i], TNIO_STORED_ORDER, state->bytes + at, size, err));
@@ -108,7 +108,9 @@ static tnio_status load(const floor_state *self, const char *path, bool is_mappe
     if (base != MAP_FAILED) {
         munmap(base, length);
     }
-    TRY(is_read ? TNIO_OK : tnio_error_set_errno(err, number, "cannot read"));
+    if (!is_read) {
+        TRY(tnio_error_set_errno(err, number, "cannot read"));
+    }
     return is_same ? TNIO_OK : FAIL(err, TNIO_ERR_MISMATCH, "it gave other bytes than were saved");
 }
 

@@ -55,24 +55,30 @@ static tnio_status parse_choice(format_state *self, tnio_context *ctx, const cha
     SCOPED_ARRAY(char, text);
     text = strdup(choice);
     char *rest = text;
-    TRY(text ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(text, err);
     tnio_options_new(&self->save_options, err);
     tnio_options_new(&self->own_options, err);
     tnio_options_new(&self->open_options, err);
     TRY(tnio_options_set(self->open_options, "any_gauge", "true", err));
     TRY(choose_format(self, ctx, strsep(&rest, ","), err));
     self->is_checkpoint = same_text(self->format->id, "checkpoint");
-    TRY(self->is_checkpoint ? choose_format(self, ctx, "cbor", err) : TNIO_OK);
+    if (self->is_checkpoint) {
+        TRY(choose_format(self, ctx, "cbor", err));
+    }
     while (rest) {
         char *value = strsep(&rest, ",");
         const char *key = strsep(&value, "=");
         if (!value) {
             return FAIL(err, TNIO_ERR_OPTION, "\"%s\" is not of the form KEY=VALUE", key);
         }
-        TRY(same_text(key, "format") ? choose_format(self, ctx, value, err)
-                                     : tnio_options_set(self->save_options, key, value, err));
-        TRY(is_own_option(self->format, key) ? tnio_options_set(self->own_options, key, value, err)
-                                             : TNIO_OK);
+        if (same_text(key, "format")) {
+            TRY(choose_format(self, ctx, value, err));
+        } else {
+            TRY(tnio_options_set(self->save_options, key, value, err));
+        }
+        if (is_own_option(self->format, key)) {
+            TRY(tnio_options_set(self->own_options, key, value, err));
+        }
     }
     return TNIO_OK;
 }
@@ -128,7 +134,9 @@ static tnio_status rehearse(contender *self, const char *path, tnio_error **err)
     TRY(tnio_document_fit(document, NULL, state->save_options, &fitted, err));
     TRY(check_growth(self, fitted, err));
     TRY(save_as(state, document, path, state->save_options, err));
-    TRY(state->is_checkpoint ? TNIO_OK : choose_detection(state, ctx, path, err));
+    if (!state->is_checkpoint) {
+        TRY(choose_detection(state, ctx, path, err));
+    }
     TRY(tnio_load(ctx, path, state->open_options, &loaded, err));
     if (!state->format->capabilities) {
         remove_tree(path);
@@ -245,10 +253,9 @@ tnio_status add_format(field *self, const char *choice, tnio_error **err) {
     SCOPED_BUFFER(path);
     SCOPED(error, problem);
     TRY(field_add(self, &type, choice, allocate_array(1, sizeof(format_state)), &added, err));
-    if (!buffer_printf(&path, "%s/%" PRId64, self->directory,
-                       BUFFER_COUNT(&self->contenders, contender))) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(buffer_printf(&path, "%s/%" PRId64, self->directory,
+                             BUFFER_COUNT(&self->contenders, contender)),
+               err);
     tnio_context *ctx = tnio_document_context(self->work->document);
     /* A broken plugin must not stop the others. */
     if (parse_choice(added->state, ctx, choice, &problem) != TNIO_OK) {

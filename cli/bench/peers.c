@@ -100,7 +100,9 @@ static tnio_status add_listed(field *self, peer *program, tnio_error **err) {
         const char *name = text_member(tnio_value_at(list, i), "name");
         const char *skipped = text_member(tnio_value_at(list, i), "skipped");
         contender *added = NULL;
-        TRY(name ? TNIO_OK : FAIL(err, TNIO_ERR_CORRUPT, "a contender has no \"name\""));
+        if (!name) {
+            return FAIL(err, TNIO_ERR_CORRUPT, "a contender has no \"name\"");
+        }
         program->references++;
         TRY(field_add(self, &type, name, program, &added, err));
         if (skipped) {
@@ -114,7 +116,7 @@ static tnio_status add_listed(field *self, peer *program, tnio_error **err) {
 
 tnio_status add_peers(field *self, const char *program, const char *state_file, tnio_error **err) {
     peer *started = copy_array(&(peer){.references = 1}, 1, sizeof *started);
-    TRY(started ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(started, err);
     if (start(started, program, state_file, err) == TNIO_OK) {
         add_listed(self, started, err);
     }

@@ -37,12 +37,14 @@ static void fill_block(double *numbers, int64_t count, int64_t columns, unsigned
 static tnio_status allocate_blocks(tnio_tensor *tensor, unsigned short seed[3], tnio_error **err) {
     SCOPED(tensor, old);
     SCOPED_ARRAY(int64_t, shape);
-    TRY(seed ? TNIO_OK : tnio_tensor_fetch(tensor, &old, err));
+    if (!seed) {
+        TRY(tnio_tensor_fetch(tensor, &old, err));
+    }
     int64_t count = tnio_tensor_num_blocks(tensor);
     int64_t size = 0;
     shape = allocate_array(tnio_tensor_rank(tensor), sizeof *shape);
     void **blocks = shape ? allocate_array(count + 1, sizeof *blocks) : NULL;
-    TRY(blocks ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(blocks, err);
     for (int64_t i = 0; i < count && !tnio_tensor_block(tensor, i, NULL, shape, NULL, &size, err);
          i++) {
         blocks[i] = malloc((size_t)size);
@@ -93,7 +95,7 @@ static tnio_status add_fusion_tensor(tnio_document *document, double side, int64
     int64_t count = max_i64(llround(side), 1);
     labels = allocate_array(2 * count, sizeof *labels);
     dims = allocate_array(2 * count, sizeof *dims);
-    TRY(labels && dims && leg_list_allocate(&legs, 3) ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(labels && dims && leg_list_allocate(&legs, 3), err);
     for (int64_t i = 0; i < 2 * count; i++) {
         labels[i] = i;
         dims[i] = choices[i % num_choices];
@@ -149,7 +151,7 @@ static tnio_status add_hubbard_chain(tnio_document *document, double peak, tnio_
     for (int64_t i = 0; i < SITES; i++) {
         SCOPED_LEGS(legs);
         SCOPED(tensor, site);
-        TRY(leg_list_allocate(&legs, 3) ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(leg_list_allocate(&legs, 3), err);
         new_bond(symmetry, i, peak, TNIO_OUT, &legs.items[0], err);
         tnio_leg_new(symmetry, TNIO_OUT, 4, (int64_t[]){0, 0, 1, -1, 1, 1, 2, 0},
                      (int64_t[]){1, 1, 1, 1}, &legs.items[1], err);

@@ -49,7 +49,7 @@ static tnio_status check_loading(const subject *self, tnio_error **err) {
     TRY(tnio_private_plugin_manifest(self->library, &text, err));
     tnio_value_parse(self->ctx, text, (int64_t)strlen(text), TNIO_JSON, &manifest, err);
     TRY(tnio_value_print(manifest, TNIO_JSON | TNIO_JSON_ASCII, &line, err));
-    TRY(buffer_printf(&path, "%s.json", self->library) ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(buffer_printf(&path, "%s.json", self->library), err);
     set_detail(line);
     return compare_manifest(self, path.data, manifest, err);
 }
@@ -119,7 +119,9 @@ static tnio_status run_check(invocation *call, tnio_error **err) {
     const char *parent = getenv("TMPDIR");
     /* The loader would search its own directories for a name without a slash. */
     bool is_bare = !strchr(call->operands[0], '/');
-    TRY(is_bare ? join_path(".", call->operands[0], &library, err) : TNIO_OK);
+    if (is_bare) {
+        TRY(join_path(".", call->operands[0], &library, err));
+    }
     TRY(tnio_value_new(&report, err));
     TRY(make_scratch_directory(parent && *parent ? parent : "/tmp", &scratch, err));
     if (join_path(scratch, "files", &directory, err) == TNIO_OK) {

@@ -45,7 +45,7 @@ static tnio_status add_chain(tnio_document *document, const char *path, tnio_sym
         SCOPED_LEGS(legs);
         SCOPED(tensor, site);
         int64_t rank = kind == TNIO_MPS ? 3 : 4;
-        TRY(leg_list_allocate(&legs, rank) ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(leg_list_allocate(&legs, rank), err);
         for (int64_t axis = 0; axis < rank; axis++) {
             bool is_bond = axis == 0 || axis == rank - 1;
             bool is_neutral = is_bond && (kind == TNIO_MPO || (axis == 0) == (index == 0));

@@ -31,7 +31,11 @@ static tnio_status save(const subject *self, const tnio_document *document, cons
 static tnio_status open_file(const subject *self, const char *path, bool is_named,
                              tnio_document **out, tnio_error **err) {
     SCOPED(options, options);
-    TRY(is_named ? format_options(self->id, &options, err) : tnio_options_new(&options, err));
+    if (is_named) {
+        TRY(format_options(self->id, &options, err));
+    } else {
+        TRY(tnio_options_new(&options, err));
+    }
     tnio_options_set(options, "any_gauge", "true", err);
     return tnio_open(self->ctx, path, options, out, err);
 }
@@ -119,7 +123,7 @@ static tnio_status check_block(const tnio_tensor *lazy, const tnio_tensor *loade
     int64_t size = 0;
     tnio_tensor_block(loaded, block, NULL, NULL, NULL, &size, err);
     TRY(tnio_tensor_view_block(loaded, block, 0, &expected, err));
-    TRY(buffer_extend(&read, size) ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(buffer_extend(&read, size), err);
     TRY(tnio_tensor_read_block(lazy, block, TNIO_STORED_ORDER, read.data, size, err));
     if (memcmp(read.data, expected, (size_t)size) != 0) {
         return FAULT(err,
@@ -225,9 +229,11 @@ static tnio_status check_damage(const specimen *self, bool cuts, tnio_error **er
         TRY(join_path(self->path, name, &source, err));
         TRY(join_path(copy, name, &part, err));
         TRY(read_file(source, &bytes, err));
-        TRY_AT(i < count ? write_file(part, bytes.data, bytes.size, err)
-                         : check_damage_to(self, copy, part, &bytes, cuts, err),
-               err, "%s", name);
+        if (i < count) {
+            TRY_AT(write_file(part, bytes.data, bytes.size, err), err, "%s", name);
+        } else {
+            TRY_AT(check_damage_to(self, copy, part, &bytes, cuts, err), err, "%s", name);
+        }
     }
     return TNIO_OK;
 }
@@ -263,8 +269,9 @@ static tnio_status check_written(const subject *self, specimen_check run, int64_
             ++*count;
             TRY_AT(save(self, document, path, err), err, "%s, which its `capabilities` allow",
                    name);
-            TRY_AT(run ? run(&(specimen){self, format, name, path, document}, err) : TNIO_OK, err,
-                   "%s", name);
+            if (run) {
+                TRY_AT(run(&(specimen){self, format, name, path, document}, err), err, "%s", name);
+            }
         }
     }
     return TNIO_OK;

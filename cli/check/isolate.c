@@ -44,8 +44,10 @@ static tnio_status find_subject(subject *self, tnio_error **err) {
     const tnio_plugin *(*entry)(void) = NULL;
     void *library = dlopen(self->library, RTLD_NOW | RTLD_LOCAL);
     *(void **)&entry = library ? dlsym(library, "tnio_plugin_v1") : NULL;
-    TRY(entry ? tnio_context_add_plugin(self->ctx, entry(), err)
-              : FAULT(err, "it cannot be loaded again"));
+    if (!entry) {
+        return FAULT(err, "it cannot be loaded again");
+    }
+    TRY(tnio_context_add_plugin(self->ctx, entry(), err));
     return tnio_context_find(self->ctx, self->interface, self->id, &self->vtable, err);
 }
 
@@ -95,12 +97,16 @@ static tnio_status wait_for_check(const check *which, subject *target, int outpu
         run_child(which, target, output);
     }
     while (child < 0 || waitpid(child, &status, 0) < 0) {
-        TRY(errno == EINTR ? TNIO_OK : tnio_error_set_errno(err, errno, "cannot run a check"));
+        if (errno != EINTR) {
+            TRY(tnio_error_set_errno(err, errno, "cannot run a check"));
+        }
     }
-    TRY(is_interrupted() ? FAIL(err, TNIO_ERR_CANCELLED, "interrupted") : TNIO_OK);
+    if (is_interrupted()) {
+        return FAIL(err, TNIO_ERR_CANCELLED, "interrupted");
+    }
     explain(status, output, &fault);
     buffer_append_printable(&printable, fault.size ? fault.data : shared->detail);
-    TRY(fault.failed || printable.failed ? FAIL_MEMORY(err) : TNIO_OK);
+    TRY_MEMORY(!fault.failed && !printable.failed, err);
     put_text(out, "name", which->name, err);
     put_text(out, "result", fault.size ? "failed" : shared->is_skipped ? "skipped" : "passed", err);
     return put_text(out, "detail", printable.size ? printable.data : NULL, err);
@@ -109,7 +115,7 @@ static tnio_status wait_for_check(const check *which, subject *target, int outpu
 tnio_status run_isolated(const check *which, subject target, tnio_value *out, tnio_error **err) {
     TRY(tnio_error_status(*err));
     shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    TRY(shared == MAP_FAILED ? FAIL_MEMORY(err) : TNIO_OK);
+    TRY_MEMORY(shared != MAP_FAILED, err);
     int output = memfd_create("output", MFD_CLOEXEC);
     if (output < 0) {
         tnio_error_set_errno(err, errno, "cannot run a check");

@@ -39,9 +39,9 @@ static tnio_status pass_through(const tnio_scalar_type *type, const double in[2]
     memset(&stored, GUARD, sizeof stored);
     set_activity("`from_pairs` for %.17g, at an odd address", in[0]);
     *outside = type->from_pairs(in, 1, stored.bytes + 1);
-    TRY(is_guarded(type, &stored)
-            ? TNIO_OK
-            : FAULT(err, "`from_pairs` writes more than the %d bytes of `size`", type->size));
+    if (!is_guarded(type, &stored)) {
+        return FAULT(err, "`from_pairs` writes more than the %d bytes of `size`", type->size);
+    }
     return decode(type, &stored, out, err);
 }
 
@@ -80,8 +80,9 @@ static tnio_status check_holds_claims(const subject *self, tnio_error **err) {
         const char *why = "by the claims of `precision`, `min_exponent` and `max_exponent`";
         TRY(require_result(type, power, power, why, err));
         TRY(require_result(type, full, full, why, err));
-        TRY(type->number_class == TNIO_UNSIGNED ? TNIO_OK
-                                                : require_result(type, -full, -full, why, err));
+        if (type->number_class != TNIO_UNSIGNED) {
+            TRY(require_result(type, -full, -full, why, err));
+        }
     }
     return least <= most ? TNIO_OK
                          : FAULT(err, "`precision` is more than `max_exponent` - `min_exponent`");

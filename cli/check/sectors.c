@@ -76,7 +76,9 @@ static tnio_status fuse(const sample *self, const int64_t *a, const int64_t *b, 
     set_activity("fusing %s and %s", NAME(a), NAME(b));
     TRY_AT(tnio_sector_fuse(self->symmetry, a, b, &rows, &count, err), err, "%s x %s", NAME(a),
            NAME(b));
-    TRY(count ? TNIO_OK : FAULT(err, "%s x %s has no outcome", NAME(a), NAME(b)));
+    if (!count) {
+        return FAULT(err, "%s x %s has no outcome", NAME(a), NAME(b));
+    }
     for (int64_t *row = rows; row < rows + count * (self->width + 1); row += self->width + 1) {
         if (refusal(self, row)) {
             return FAULT(err, "%s x %s gives %s, which `validate` refuses: %s", NAME(a), NAME(b),
@@ -294,7 +296,7 @@ static tnio_status check_printing(const sample *self, const int64_t *a, const ch
     for (int64_t capacity = 1; capacity <= length + 1; capacity++) {
         SCOPED_BUFFER(room);
         char *cut = buffer_extend(&room, length + 2);
-        TRY(cut ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(cut, err);
         memset(cut, '#', (size_t)room.size);
         if (self->kind->print(self->params, a, cut, capacity) != length || cut[capacity] != '#' ||
             cut[capacity - 1] != '\0') {
@@ -313,7 +315,9 @@ static tnio_status check_text_of(const sample *self, const int64_t *a, tnio_erro
     label parsed;
     set_activity("printing and parsing %s", NAME(a));
     TRY(tnio_sector_print(self->symmetry, a, &text, err));
-    TRY(self->kind->print ? check_printing(self, a, text, err) : TNIO_OK);
+    if (self->kind->print) {
+        TRY(check_printing(self, a, text, err));
+    }
     if (tnio_sector_parse(self->symmetry, text, parsed, &refused) != TNIO_OK) {
         return FAULT(err, "%s is printed as \"%s\", which does not parse: %s", NAME(a), text,
                      tnio_error_message(refused));
@@ -420,10 +424,11 @@ static tnio_status check_sample(const subject *target, tnio_symmetry *symmetry, 
                    .params = tnio_symmetry_params(symmetry),
                    .width = tnio_symmetry_width(symmetry)};
     self.labels = labels = allocate_array(MOST_LABELS * self.width, sizeof *labels);
-    TRY(labels ? collect_labels(&self, err) : FAIL_MEMORY(err));
-    TRY(self.kind->gauges
-            ? tnio_symmetry_set_property(symmetry, TNIO_PROPERTY_GAUGE, self.kind->gauges[0], err)
-            : TNIO_OK);
+    TRY_MEMORY(labels, err);
+    TRY(collect_labels(&self, err));
+    if (self.kind->gauges) {
+        TRY(tnio_symmetry_set_property(symmetry, TNIO_PROPERTY_GAUGE, self.kind->gauges[0], err));
+    }
     for (int64_t i = 0; rule.pair && i < self.count * self.count; i++) {
         TRY(rule.pair(&self, label_at(&self, i / self.count), label_at(&self, i % self.count),
                       err));
@@ -444,13 +449,17 @@ static tnio_status check_axiom(const subject *self, axiom rule, tnio_error **err
         for (int64_t i = 0; !given && i < kind->num_params; i++) {
             buffer_printf(&text, "%s%" PRId64, i ? "," : "", first + i);
         }
-        TRY(buffer_append_text(&text, kind->num_params ? ")" : "") ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(buffer_append_text(&text, kind->num_params ? ")" : ""), err);
         set_activity("`configure` for %s", buffer_text(&text));
         tnio_error_free(TAKE(refused));
         if (tnio_symmetry_parse(self->ctx, text.data, &symmetry, &refused) == TNIO_OK) {
             has_any = true;
             check_sample(self, symmetry, rule, err);
-            TRY(kind->num_params ? tnio_error_prefix(err, text.data) : tnio_error_status(*err));
+            if (kind->num_params) {
+                TRY(tnio_error_prefix(err, text.data));
+            } else {
+                TRY(tnio_error_status(*err));
+            }
         }
     }
     return has_any ? TNIO_OK

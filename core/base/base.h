@@ -34,18 +34,9 @@ typedef struct limits {
 
 typedef atomic_long references;
 
-#define DEFINE_RETAIN(type)                                                                        \
-    tnio_##type *tnio_##type##_retain(tnio_##type *self) {                                         \
-        if (self) {                                                                                \
-            atomic_fetch_add(&self->references, 1);                                                \
-        }                                                                                          \
-        return self;                                                                               \
-    }
-
-#define DEFINE_GETTER(result, type, name, expression)                                              \
-    result tnio_##type##_##name(const tnio_##type *self) {                                         \
-        return self ? (expression) : 0;                                                            \
-    }
+static inline void add_reference(references *count) {
+    atomic_fetch_add(count, 1);
+}
 
 /* Whether that was the last reference. */
 static inline bool drop_reference(references *count) {

@@ -37,7 +37,7 @@ void job_clear(tnio_job *job) {
 
 tnio_status job_hand_over(tnio_job *job, tnio_job **out, tnio_error **err) {
     *out = copy_array(job, 1, sizeof *job);
-    TRY(*out ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(*out, err);
     job->settings = (tnio_value)EMBEDDED_VALUE(TNIO_MAP);
     job->first_loss = NULL;
     return TNIO_OK;
@@ -115,15 +115,13 @@ void job_release_notes(tnio_job *job) {
 }
 
 tnio_status tnio_job_note(tnio_job *job, const char *text, tnio_error **err) {
-    ENTER(err, job && text);
+    ENTER(err, job, text);
     if (job_flag(job, "strict")) {
         return FAIL(err, TNIO_ERR_LOSSY, "refused by \"strict\": %s", text);
     }
     if (!job->first_loss) {
         job->first_loss = strdup(text);
-        if (!job->first_loss) {
-            return FAIL_MEMORY(err);
-        }
+        TRY_MEMORY(job->first_loss, err);
     }
     tnio_job_advise(job, text);
     return TNIO_OK;
@@ -136,7 +134,8 @@ void tnio_job_expect(tnio_job *job, int64_t size) {
 }
 
 tnio_status tnio_job_advance(tnio_job *job, int64_t size, tnio_error **err) {
-    ENTER(err, job && size >= 0);
+    ENTER(err, job);
+    TRY(check_count("size", size, err));
     const tnio_options *options = job->options;
     job->done += min_i64(size, job->total - job->done);
     if (options && options->on_progress &&

@@ -8,13 +8,13 @@ typedef struct attachment {
 } attachment;
 
 tnio_status tnio_options_new(tnio_options **out, tnio_error **err) {
-    ENTER_OUT(err, out, true);
+    ENTER_OUT(err, out);
     *out = copy_array(&(tnio_options){.settings = EMBEDDED_VALUE(TNIO_MAP)}, 1, sizeof **out);
     return *out ? TNIO_OK : FAIL_MEMORY(err);
 }
 
 tnio_status tnio_options_copy(const tnio_options *self, tnio_options **out, tnio_error **err) {
-    ENTER_OUT(err, out, true);
+    ENTER_OUT(err, out);
     SCOPED(options, copy);
     TRY(tnio_options_new(&copy, err));
     if (self) {
@@ -40,7 +40,7 @@ void tnio_options_free(tnio_options *self) {
 
 tnio_status tnio_options_set(tnio_options *self, const char *key, const char *value,
                              tnio_error **err) {
-    ENTER(err, self && key && value);
+    ENTER(err, self, key, value);
     if (put_text(&self->settings, key, value, err) != TNIO_OK) {
         tnio_value_remove(&self->settings, key);
     }
@@ -63,7 +63,7 @@ void tnio_options_on_progress(tnio_options *self, tnio_progress_fn callback, voi
 
 tnio_status tnio_private_options_attach(tnio_options *self, const char *name, const void *data,
                                         tnio_error **err) {
-    ENTER(err, self && name);
+    ENTER(err, self, name);
     bool added = buffer_append(&self->attachments, &(attachment){name, data}, sizeof(attachment));
     self->attachments.failed = false;
     return added ? TNIO_OK : FAIL_MEMORY(err);

@@ -22,9 +22,9 @@ tnio_status path_normalise(const char *path, buffer *out, tnio_error **err) {
     const char *inner = path + (path[0] == '/');
     size_t length = strlen(inner);
     buffer_append_text(out, "/");
-    if (!buffer_append(out, inner, (int64_t)(length - (length > 1 && inner[length - 1] == '/')))) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(
+        buffer_append(out, inner, (int64_t)(length - (length > 1 && inner[length - 1] == '/'))),
+        err);
     const char *fault = path_fault(out->data);
     return fault
                ? FAIL(err, TNIO_ERR_ARGUMENT, "\"%.200s\" is not an object's path: %s", path, fault)

@@ -32,7 +32,7 @@ void value_clear(tnio_value *self) {
 }
 
 tnio_status tnio_value_new(tnio_value **out, tnio_error **err) {
-    ENTER_OUT(err, out, true);
+    ENTER_OUT(err, out);
     *out = calloc(1, sizeof **out);
     return *out ? TNIO_OK : FAIL_MEMORY(err);
 }
@@ -48,9 +48,7 @@ static tnio_status set_bits(tnio_value *self, unsigned type, uint64_t bits, tnio
     if (err && *err) {
         return tnio_error_status(*err);
     }
-    if (!self) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "the value to set is NULL");
-    }
+    REQUIRE(self, err, "the value to set is NULL");
     value_clear(self);
     self->type = type & 15U;
     self->bits = bits;
@@ -86,15 +84,13 @@ tnio_status tnio_value_set_map(tnio_value *self, tnio_error **err) {
 }
 
 static tnio_status copy_text(const char *text, char **out, tnio_error **err) {
-    if (!utf8_is_valid(text)) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "the text \"%.60s\" is not valid UTF-8", text);
-    }
+    REQUIRE(utf8_is_valid(text), err, "the text \"%.60s\" is not valid UTF-8", text);
     *out = strdup(text);
     return *out ? TNIO_OK : FAIL_MEMORY(err);
 }
 
 tnio_status tnio_value_set_text(tnio_value *self, const char *text, tnio_error **err) {
-    ENTER(err, self && text);
+    ENTER(err, self, text);
     char *copy = NULL;
     TRY(copy_text(text, &copy, err));
     value_clear(self);
@@ -105,7 +101,8 @@ tnio_status tnio_value_set_text(tnio_value *self, const char *text, tnio_error *
 
 tnio_status tnio_value_set_ints(tnio_value *self, int64_t count, const int64_t *values,
                                 tnio_error **err) {
-    ENTER(err, self && count >= 0 && (values || count == 0));
+    ENTER(err, self);
+    TRY(check_array("values", values, count, err));
     TRY(tnio_value_set_list(self, err));
     for (int64_t i = 0; i < count; i++) {
         TRY(tnio_value_set_int(tnio_value_push(self, err), values[i], err));
@@ -318,9 +315,7 @@ static tnio_status copy_into(tnio_value *self, const tnio_value *other, bool sor
     SCOPED_ARRAY(char *, keys);
     if (held && held->keys) {
         keys = copy_array(held->keys, held->count, sizeof *keys);
-        if (!keys) {
-            return FAIL_MEMORY(err);
-        }
+        TRY_MEMORY(keys, err);
         qsort(keys, sort ? (size_t)held->count : 0, sizeof *keys, by_text);
     }
     for (int64_t i = 0; held && i < held->count; i++) {
@@ -333,7 +328,7 @@ static tnio_status copy_into(tnio_value *self, const tnio_value *other, bool sor
 /* Copies aside first, because one of the two may lie inside the other. */
 static tnio_status set_copy(tnio_value *self, const tnio_value *other, bool sort,
                             tnio_error **err) {
-    ENTER(err, self && other);
+    ENTER(err, self, other);
     tnio_value copy = {.depth = self->depth};
     tnio_status status = copy_into(&copy, other, sort, err);
     value_clear(status == TNIO_OK ? self : &copy);

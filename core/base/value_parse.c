@@ -86,9 +86,7 @@ static tnio_status read_text(parser *self, tnio_error **err) {
     struct fy_token *token = self->event->scalar.value;
     const char *text = token ? fy_token_get_text(token, &length) : "";
     buffer_truncate(&self->text, 0);
-    if (!text || !buffer_append(&self->text, text, (int64_t)length)) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(text && buffer_append(&self->text, text, (int64_t)length), err);
     if (strlen(self->text.data) != length || !utf8_is_valid(self->text.data)) {
         return FAIL_HERE(self, err, TNIO_ERR_CORRUPT, "%s", "text has a NUL or is not valid UTF-8");
     }
@@ -144,7 +142,9 @@ static tnio_status read_scalar(parser *self, tnio_value *out, tnio_error **err) 
 static tnio_status read_float_bits(parser *self, tnio_value *out, tnio_error **err) {
     TRY(advance(self, err));
     bool is_scalar = self->event->type == FYET_SCALAR;
-    TRY(is_scalar ? read_text(self, err) : TNIO_OK);
+    if (is_scalar) {
+        TRY(read_text(self, err));
+    }
     bool is_hex = self->text.size == 16 && strspn(self->text.data, "0123456789abcdef") == 16;
     tnio_value number = {.bits = strtoull(self->text.data, NULL, 16)};
     TRY(advance(self, err));
@@ -343,17 +343,15 @@ tnio_status value_parse(const char *text, int64_t size, int32_t flags, const lim
                     max_size);
     }
     SCOPED_BUFFER(terminated);
-    if (!buffer_append(&terminated, text, size)) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(buffer_append(&terminated, text, size), err);
     TRY(check_encoding(terminated.data, size, err));
     SCOPED(value, root);
     TRY(tnio_value_new(&root, err));
     __attribute__((cleanup(stop_parser)))
     parser self = {.flags = flags, .max_nesting = most->max_nesting, .line = 1, .column = 1};
-    TRY((flags & TNIO_YAML) || fold_json(&self, &terminated) ? TNIO_OK : FAIL_MEMORY(err));
-    TRY(start_parser(&self, terminated.data, terminated.size) ? read_stream(&self, root, err)
-                                                              : FAIL_MEMORY(err));
+    TRY_MEMORY((flags & TNIO_YAML) || fold_json(&self, &terminated), err);
+    TRY_MEMORY(start_parser(&self, terminated.data, terminated.size), err);
+    TRY(read_stream(&self, root, err));
     *out = TAKE(root);
     return TNIO_OK;
 }

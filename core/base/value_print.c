@@ -101,11 +101,10 @@ static void print_value(buffer *out, const tnio_value *value, int32_t flags, int
 }
 
 tnio_status tnio_value_print(const tnio_value *self, int32_t flags, char **out, tnio_error **err) {
-    ENTER_OUT(err, out, self && in_range(flags, TNIO_YAML));
+    ENTER_OUT(err, out, self);
+    TRY(check_constant("flags", flags, TNIO_YAML - 1, err));
     locale_t c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!c_locale) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(c_locale, err);
     locale_t hosts_locale = uselocale(c_locale);
     buffer text = {0};
     print_value(&text, self, flags, 0);

@@ -66,7 +66,12 @@ static tnio_status new_input(const char *name, tnio_input **out, tnio_error **er
     return *out && (*out)->name ? TNIO_OK : FAIL_MEMORY(err);
 }
 
-DEFINE_RETAIN(input)
+tnio_input *tnio_input_retain(tnio_input *self) {
+    if (self) {
+        add_reference(&self->references);
+    }
+    return self;
+}
 
 bool input_identify(tnio_input *self, struct stat *status, const char **path) {
     LOCK_INPUT(self);
@@ -115,7 +120,9 @@ static tnio_status open_path(const char *path, int flags, tnio_input **out, tnio
     SCOPED(input, self);
     TRY(new_input(path, &self, err));
     TRY(adopt_fd(self, open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | flags), err));
-    TRY(self->began_as_pipe ? TNIO_OK : absolute_path(path, &self->path, err));
+    if (!self->began_as_pipe) {
+        TRY(absolute_path(path, &self->path, err));
+    }
     *out = TAKE(self);
     return TNIO_OK;
 }
@@ -137,20 +144,19 @@ tnio_status input_open_regular(const char *path, tnio_input **out, tnio_error **
 }
 
 tnio_status tnio_input_from_fd(int32_t fd, const char *name, tnio_input **out, tnio_error **err) {
-    ENTER_OUT(err, out, true);
+    ENTER_OUT(err, out);
     SCOPED(input, self);
     TRY(new_input(name ? name : "<descriptor>", &self, err));
     TRY_AT(adopt_fd(self, fcntl(fd, F_DUPFD_CLOEXEC, 0), err), err, "%s", self->name);
-    if (self->is_directory) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "%s: open a directory by its path", self->name);
-    }
+    REQUIRE(!self->is_directory, err, "%s: open a directory by its path", self->name);
     *out = TAKE(self);
     return TNIO_OK;
 }
 
 tnio_status tnio_input_from_memory(const void *data, int64_t size, const char *name,
                                    tnio_input **out, tnio_error **err) {
-    ENTER_OUT(err, out, size >= 0 && (data || size == 0));
+    ENTER_OUT(err, out);
+    TRY(check_array("data", data, size, err));
     SCOPED(input, self);
     TRY(new_input(name ? name : "<memory>", &self, err));
     self->memory = data ? data : "";
@@ -160,7 +166,8 @@ tnio_status tnio_input_from_memory(const void *data, int64_t size, const char *n
 }
 
 static tnio_status check_redirectable(const tnio_input *self, tnio_read_fn read, tnio_error **err) {
-    ENTER(err, self && read && !self->redirected);
+    ENTER(err, self, read);
+    REQUIRE(!self->redirected, err, "%s is redirected already", self->name);
     return self->began_as_pipe || self->is_directory || self->memory
                ? FAIL(err, TNIO_ERR_UNSUPPORTED, "%s: it is not a regular file", self->name)
                : TNIO_OK;
@@ -253,12 +260,12 @@ static tnio_status copy_on(tnio_input *self, int64_t *position, int64_t end, int
     for (int64_t got = 1; got > 0 && *position < end; *position += got) {
         int64_t wanted = min_i64(end - *position, COPY_STEP);
         buffer_truncate(&piece, 0);
-        if (!buffer_extend(&piece, wanted)) {
-            return FAIL_MEMORY(err);
-        }
+        TRY_MEMORY(buffer_extend(&piece, wanted), err);
         int64_t offset = self->size < 0 ? -1 : self->base + *position;
         TRY(read_fully(self->fd, offset, piece.data, wanted, &got, err));
-        TRY(target < 0 ? TNIO_OK : write_copy(target, piece.data, got, err));
+        if (target >= 0) {
+            TRY(write_copy(target, piece.data, got, err));
+        }
     }
     return TNIO_OK;
 }
@@ -317,7 +324,9 @@ tnio_status input_spool(tnio_input *self, tnio_error **err) {
 tnio_status tnio_input_path(tnio_input *self, const char **path, tnio_error **err) {
     ENTER_OUT(err, path, self);
     LOCK_INPUT(self);
-    TRY(self->path ? TNIO_OK : copy_to_scratch(self, true, err));
+    if (!self->path) {
+        TRY(copy_to_scratch(self, true, err));
+    }
     *path = self->path;
     return TNIO_OK;
 }
@@ -366,20 +375,25 @@ static tnio_status available_size(tnio_input *self, int64_t wanted, int64_t *siz
         return fail_errno(err, EISDIR, "cannot read");
     }
     LOCK_INPUT(self);
-    TRY(self->size < 0 ? fill_head(self, wanted, err) : TNIO_OK);
+    if (self->size < 0) {
+        TRY(fill_head(self, wanted, err));
+    }
     *size = self->size < 0 ? self->consumed : self->size;
     return TNIO_OK;
 }
 
 tnio_status tnio_input_require(tnio_input *self, int64_t size, tnio_error **err) {
-    ENTER(err, self && size >= 0);
+    ENTER(err, self);
+    TRY(check_count("size", size, err));
     int64_t available = 0;
     TRY(available_size(self, size, &available, err));
     return check_holds(available, size, err);
 }
 
 tnio_status tnio_input_expect_size(tnio_input *self, int64_t size, tnio_error **err) {
-    ENTER(err, self && size >= 0 && !self->is_directory);
+    ENTER(err, self);
+    TRY(check_count("size", size, err));
+    REQUIRE(!self->is_directory, err, "it is a directory, not a file");
     LOCK_INPUT(self);
     self->expected_size = size;
     return check_exact(self->size < 0 ? max_i64(size, self->consumed) : self->size, size, err);
@@ -407,7 +421,9 @@ static tnio_status read_pipe(tnio_input *self, int64_t offset, char *data, int64
 tnio_status tnio_input_read(tnio_input *self, int64_t offset, void *data, int64_t size,
                             tnio_error **err) {
     int64_t end = 0;
-    ENTER(err, self && offset >= 0 && size >= 0 && (data || size == 0));
+    ENTER(err, self);
+    TRY(check_count("offset", offset, err));
+    TRY(check_array("data", data, size, err));
     if (!checked_add(offset, size, &end)) {
         return FAIL(err, TNIO_ERR_OVERFLOW, "an offset does not fit 64 bits");
     }
@@ -419,7 +435,9 @@ tnio_status tnio_input_read(tnio_input *self, int64_t offset, void *data, int64_
         if (self->size < 0 && (self->one_pass || end <= self->head.size || size == 0)) {
             return read_pipe(self, offset, data, size, err);
         }
-        TRY(self->size < 0 ? copy_to_scratch(self, false, err) : TNIO_OK);
+        if (self->size < 0) {
+            TRY(copy_to_scratch(self, false, err));
+        }
     }
     TRY(check_holds(self->size, end, err));
     int64_t got = size;
@@ -476,7 +494,10 @@ tnio_status input_end_pass(tnio_input *self, tnio_error **err) {
 tnio_status tnio_input_map(tnio_input *self, int64_t offset, int64_t size, const void **data,
                            tnio_error **err) {
     int64_t end = 0;
-    ENTER_OUT(err, data, self && offset >= 0 && size >= 0 && checked_add(offset, size, &end));
+    ENTER_OUT(err, data, self);
+    TRY(check_count("offset", offset, err));
+    TRY(check_count("size", size, err));
+    REQUIRE(checked_add(offset, size, &end), err, "the end of the range overflows 64 bits");
     TRY(input_spool(self, err));
     TRY(tnio_input_require(self, end, err));
     LOCK_INPUT(self);
@@ -492,17 +513,18 @@ int32_t tnio_input_is_directory(const tnio_input *self) {
 }
 
 tnio_status tnio_input_list(tnio_input *self, tnio_value **out, tnio_error **err) {
-    ENTER_OUT(err, out, self && self->is_directory);
+    ENTER_OUT(err, out, self);
+    REQUIRE(self->is_directory, err, "%s is not a directory", self->name);
     return list_directory(self->path, out, err);
 }
 
 tnio_status tnio_input_member(tnio_input *self, const char *name, tnio_input **out,
                               tnio_error **err) {
-    ENTER_OUT(err, out, self && self->is_directory && name && !strchr(name, '/'));
+    ENTER_OUT(err, out, self, name);
+    REQUIRE(self->is_directory, err, "%s is not a directory", self->name);
+    REQUIRE(!strchr(name, '/'), err, "the member's name \"%s\" has a slash", name);
     SCOPED_BUFFER(path);
-    if (!buffer_printf(&path, "%s/%s", self->path, name)) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(buffer_printf(&path, "%s/%s", self->path, name), err);
     TRY_AT(input_open_regular(path.data, out, err), err, "%s", name);
     return TNIO_OK;
 }

@@ -135,9 +135,7 @@ tnio_status mappings_view(mappings *self, int fd, int64_t start, int64_t end, co
     int64_t before = count_up_to(self, start);
     region found = before > 0 ? ((const region *)self->index.data)[before - 1] : (region){0};
     if (found.end < end) {
-        if (!reserve_region(&self->regions) || !reserve_region(&self->index)) {
-            return FAIL_MEMORY(err);
-        }
+        TRY_MEMORY(reserve_region(&self->regions) && reserve_region(&self->index), err);
         region wanted = {.start = start, .end = end};
         region room = room_around(self, wanted, status.st_size);
         if (!map_region(self, fd, wanted, room, &found)) {

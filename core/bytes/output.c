@@ -42,21 +42,22 @@ static tnio_status new_output(destination kind, const char *name, int fd, tnio_o
     if (self) {
         self->name = strdup(name);
     }
-    if (!self || !self->name) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self && self->name, err);
     *out = TAKE(self);
     return TNIO_OK;
 }
 
 tnio_status tnio_output_to_path(const char *path, tnio_output **out, tnio_error **err) {
-    ENTER_OUT(err, out, path && *path);
+    ENTER_OUT(err, out, path);
+    TRY(check_file_name(path, err));
     struct stat old;
     /* A device or a named pipe must be written to, not replaced. */
     bool is_device = stat(path, &old) == 0 && !S_ISREG(old.st_mode) && !S_ISDIR(old.st_mode);
     SCOPED(output, self);
     TRY(new_output(is_device ? TO_DEVICE : TO_FILE, path, -1, &self, err));
-    TRY_AT(is_device ? TNIO_OK : staging_init(&self->staging, path, err), err, "%s", path);
+    if (!is_device) {
+        TRY_AT(staging_init(&self->staging, path, err), err, "%s", path);
+    }
     if (self->staging.is_descriptor) {
         self->destination = TO_DEVICE;
         free(TAKE(self->staging.target));
@@ -66,12 +67,13 @@ tnio_status tnio_output_to_path(const char *path, tnio_output **out, tnio_error 
 }
 
 tnio_status tnio_output_to_fd(int32_t fd, const char *name, tnio_output **out, tnio_error **err) {
-    ENTER_OUT(err, out, fd >= 0);
+    ENTER_OUT(err, out);
+    TRY(check_count("fd", fd, err));
     return new_output(TO_FD, name ? name : "<descriptor>", fd, out, err);
 }
 
 tnio_status tnio_output_to_memory(tnio_output **out, tnio_error **err) {
-    ENTER_OUT(err, out, true);
+    ENTER_OUT(err, out);
     return new_output(TO_MEMORY, "<memory>", -1, out, err);
 }
 
@@ -127,9 +129,7 @@ const void *tnio_output_data(const tnio_output *self, int64_t *size) {
 }
 
 tnio_status output_begin(tnio_output *self, tnio_job *job, bool sync, tnio_error **err) {
-    if (self->usage != NEW) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "an output takes only one save");
-    }
+    REQUIRE(self->usage == NEW, err, "an output takes only one save");
     self->usage = UNUSED;
     self->job = job;
     self->sync = sync;
@@ -158,9 +158,7 @@ tnio_status output_borrow(tnio_job *job, int fd, const char *path, const char *t
     self->usage = BY_PATH;
     self->job = job;
     self->staging.target = strdup(target);
-    if (!self->staging.target) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self->staging.target, err);
     *out = TAKE(self);
     return TNIO_OK;
 }
@@ -169,9 +167,7 @@ static tnio_status use_as(tnio_output *self, usage wanted, tnio_error **err) {
     if (self->usage == wanted) {
         return TNIO_OK;
     }
-    if (self->usage != UNUSED) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "an output is used in one way, and only inside a save");
-    }
+    REQUIRE(self->usage == UNUSED, err, "an output is used in one way, and only inside a save");
     if (self->destination == TO_FILE) {
         TRY(staging_begin(&self->staging, wanted == AS_DIRECTORY, &self->fd, err));
     } else if (wanted == AS_DIRECTORY) {
@@ -183,7 +179,9 @@ static tnio_status use_as(tnio_output *self, usage wanted, tnio_error **err) {
         /* Reopening a descriptor loses its position, and what it holds must stay. */
         int append = self->staging.is_descriptor ? O_APPEND : 0;
         self->fd = open(self->name, O_WRONLY | O_CLOEXEC | O_NOCTTY | append);
-        TRY(self->fd < 0 ? FAIL_ERRNO(err, "cannot open") : TNIO_OK);
+        if (self->fd < 0) {
+            return FAIL_ERRNO(err, "cannot open");
+        }
     }
     self->usage = wanted;
     return TNIO_OK;
@@ -202,7 +200,8 @@ void output_forbid_reserving(tnio_output *self) {
 }
 
 tnio_status tnio_output_reserve(tnio_output *self, int64_t size, tnio_error **err) {
-    ENTER(err, self && size >= 0);
+    ENTER(err, self);
+    TRY(check_count("size", size, err));
     TRY(use_as(self, AS_BYTES, err));
     if (!is_own_file(self) || size < RESERVE_SIZE || self->must_not_reserve) {
         return TNIO_OK;
@@ -229,7 +228,9 @@ static tnio_status write_vectors(void *output, int64_t offset, struct iovec *vec
 
 tnio_status tnio_output_write_parts(tnio_output *self, int64_t count, const void *const *parts,
                                     const int64_t *sizes, tnio_error **err) {
-    ENTER(err, self && count >= 0 && (count == 0 || (parts && sizes)));
+    ENTER(err, self);
+    TRY(check_array("parts", parts, count, err));
+    TRY(check_array("sizes", sizes, count, err));
     TRY(use_as(self, AS_BYTES, err));
     int64_t total = 0;
     for (int64_t i = 0; i < count; i++) {
@@ -240,8 +241,7 @@ tnio_status tnio_output_write_parts(tnio_output *self, int64_t count, const void
     self->position += total;
     if (self->destination == TO_MEMORY) {
         for (int64_t i = 0; i < count; i++) {
-            TRY(buffer_append(&self->unwritten.pending, parts[i], sizes[i]) ? TNIO_OK
-                                                                            : FAIL_MEMORY(err));
+            TRY_MEMORY(buffer_append(&self->unwritten.pending, parts[i], sizes[i]), err);
         }
     } else {
         TRY(gather_parts(&self->unwritten, count, parts, sizes, total, write_vectors, self, err));
@@ -254,7 +254,7 @@ tnio_status tnio_output_write(tnio_output *self, const void *data, int64_t size,
 }
 
 tnio_status tnio_output_path(tnio_output *self, const char **path, int32_t *fd, tnio_error **err) {
-    ENTER_OUT(err, path, self && fd);
+    ENTER_OUT(err, path, self, fd);
     TRY(use_as(self, BY_PATH, err));
     const char *own = self->destination == TO_FILE ? self->staging.temporary : self->name;
     *path = self->scratch_path ? self->scratch_path : own;
@@ -274,8 +274,8 @@ static tnio_status copy_scratch(tnio_output *self, tnio_error **err) {
     piece = allocate_array(BUFFER_SIZE, 1);
     self->usage = UNUSED;
     for (int64_t got = BUFFER_SIZE; got == BUFFER_SIZE;) {
-        TRY(piece ? read_fully(self->scratch_fd, self->position, piece, BUFFER_SIZE, &got, err)
-                  : FAIL_MEMORY(err));
+        TRY_MEMORY(piece, err);
+        TRY(read_fully(self->scratch_fd, self->position, piece, BUFFER_SIZE, &got, err));
         TRY(tnio_output_write(self, piece, got, err));
     }
     return TNIO_OK;
@@ -285,8 +285,12 @@ static tnio_status finish_member(tnio_output *self, tnio_error **err);
 
 /* Brings everything to the system, and for files of our own to the disk, and closes them. */
 static tnio_status finish(tnio_output *self, tnio_error **err) {
-    TRY(self->usage == UNUSED ? use_as(self, AS_BYTES, err) : TNIO_OK);
-    TRY(self->scratch_path ? copy_scratch(self, err) : TNIO_OK);
+    if (self->usage == UNUSED) {
+        TRY(use_as(self, AS_BYTES, err));
+    }
+    if (self->scratch_path) {
+        TRY(copy_scratch(self, err));
+    }
     TRY(finish_member(self, err));
     if (self->usage == AS_BYTES && self->destination != TO_MEMORY) {
         TRY(gather_flush(&self->unwritten, write_vectors, self, err));
@@ -298,7 +302,9 @@ static tnio_status finish(tnio_output *self, tnio_error **err) {
         TEMP_FAILURE_RETRY(ftruncate(self->fd, self->position)) != 0) {
         return FAIL_ERRNO(err, "cannot write");
     }
-    TRY(self->sync ? sync_descriptor(self->fd, err) : TNIO_OK);
+    if (self->sync) {
+        TRY(sync_descriptor(self->fd, err));
+    }
     /* Network file systems report failed writes as late as this. */
     int result = close(self->fd);
     self->fd = -1;
@@ -308,13 +314,16 @@ static tnio_status finish(tnio_output *self, tnio_error **err) {
 static tnio_status finish_member(tnio_output *self, tnio_error **err) {
     SCOPED(output, member);
     member = TAKE(self->member);
-    TRY_AT(member ? finish(member, err) : TNIO_OK, err, "%s", member->name);
+    if (member) {
+        TRY_AT(finish(member, err), err, "%s", member->name);
+    }
     return TNIO_OK;
 }
 
 tnio_status tnio_output_member(tnio_output *self, const char *name, tnio_output **member,
                                tnio_error **err) {
-    ENTER_OUT(err, member, self && name && !strchr(name, '/'));
+    ENTER_OUT(err, member, self, name);
+    REQUIRE(!strchr(name, '/'), err, "the member's name \"%s\" has a slash", name);
     TRY(use_as(self, AS_DIRECTORY, err));
     TRY(finish_member(self, err));
     TRY(new_output(TO_MEMBER, name, -1, &self->member, err));
@@ -350,14 +359,15 @@ tnio_status output_end(tnio_output *self, tnio_error **err) {
 }
 
 tnio_status tnio_private_output_begin(tnio_output *self, tnio_job *job, tnio_error **err) {
-    ENTER(err, self && job);
+    ENTER(err, self, job);
     CANCELLABLE(job);
     GUARD_SIGNALS();
     return output_begin(self, job, job_flag(job, "sync"), err);
 }
 
 tnio_status tnio_private_output_commit(tnio_output *self, tnio_error **err) {
-    ENTER(err, self && self->job);
+    ENTER(err, self);
+    REQUIRE(self->job, err, "the output has not begun a save");
     GUARD_SIGNALS();
     return output_end(self, err);
 }

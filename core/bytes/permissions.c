@@ -82,9 +82,7 @@ tnio_status inherit_permissions(int fd, const char *old_path, const struct stat 
                                 tnio_error **err) {
     SCOPED_ARRAY(char, room);
     room = malloc(XATTR_SIZE_MAX + XATTR_LIST_MAX);
-    if (!room) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(room, err);
     inheritance self = {
         .fd = fd, .old_path = old_path, .mode = old->st_mode & 07777, .value = room};
     copy_labels(&self, room + XATTR_SIZE_MAX);

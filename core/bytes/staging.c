@@ -46,9 +46,7 @@ static tnio_status follow_links(staging *self, tnio_error **err) {
         buffer_append(&next, link, length);
         free(*path);
         *path = buffer_take(&next);
-        if (!*path) {
-            return FAIL_MEMORY(err);
-        }
+        TRY_MEMORY(*path, err);
     }
     return fail_errno(err, ELOOP, "cannot create");
 }
@@ -59,7 +57,11 @@ tnio_status staging_init(staging *self, const char *path, tnio_error **err) {
 }
 
 tnio_status staging_take_turn(staging *self, tnio_error **err) {
-    TRY((self->skips_turn ? turn_skip : turn_take)(&self->turn, self->target, err));
+    if (self->skips_turn) {
+        TRY(turn_skip(&self->turn, self->target, err));
+    } else {
+        TRY(turn_take(&self->turn, self->target, err));
+    }
     self->exists = stat(self->target, &self->old) == 0;
     return self->exists || errno == ENOENT ? TNIO_OK : FAIL_ERRNO(err, "cannot create");
 }
@@ -75,7 +77,9 @@ static tnio_status check_replaceable(staging *self, tnio_error **err) {
         return FAIL_ERRNO(err, "cannot replace");
     }
     SCOPED(value, names);
-    TRY(self->is_directory ? list_directory(self->target, &names, err) : TNIO_OK);
+    if (self->is_directory) {
+        TRY(list_directory(self->target, &names, err));
+    }
     if (tnio_value_count(names) == 0) {
         return TNIO_OK;
     }
@@ -135,9 +139,7 @@ tnio_status staging_add_member(const staging *self, int directory, const char *n
     SCOPED_BUFFER(old_path);
     struct stat old;
     find_old_member(self, name, &old_path, &old);
-    if (old_path.failed) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(!old_path.failed, err);
     if (old_path.size && faccessat(AT_FDCWD, old_path.data, W_OK, AT_EACCESS) != 0) {
         return FAIL_ERRNO(err, "cannot replace");
     }
@@ -179,9 +181,7 @@ static tnio_status swap_directories(staging *self, tnio_error **err) {
         return fail_to_rename(err);
     }
     SCOPED_BUFFER(aside);
-    if (!buffer_printf(&aside, "%s.old-%08x", self->target, self->turn.unique)) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(buffer_printf(&aside, "%s.old-%08x", self->target, self->turn.unique), err);
     if (TEMP_FAILURE_RETRY(rename(self->target, aside.data)) != 0) {
         return fail_to_rename(err);
     }

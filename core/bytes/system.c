@@ -39,7 +39,9 @@ static bool can_retry(int fd, short event) {
 tnio_status read_fully(int fd, int64_t offset, void *data, int64_t size, int64_t *got,
                        tnio_error **err) {
     for (*got = 0; *got < size;) {
-        TRY(offset < 0 ? check_not_cancelled(err) : TNIO_OK);
+        if (offset < 0) {
+            TRY(check_not_cancelled(err));
+        }
         char *target = (char *)data + *got;
         size_t wanted = (size_t)min_i64(size - *got, 1 << 30);
         ssize_t count =
@@ -75,12 +77,11 @@ const char *scratch_directory(void) {
 tnio_status create_scratch_file(int *fd, char **path, tnio_error **err) {
     const char *directory = scratch_directory();
     SCOPED_BUFFER(name);
-    if (!buffer_printf(&name, "%s/tnio-XXXXXX", directory)) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(buffer_printf(&name, "%s/tnio-XXXXXX", directory), err);
     *fd = mkostemp(name.data, O_CLOEXEC);
-    TRY_AT(*fd < 0 ? FAIL_ERRNO(err, "cannot create a temporary file") : TNIO_OK, err, "%s",
-           directory);
+    if (*fd < 0) {
+        TRY_AT(FAIL_ERRNO(err, "cannot create a temporary file"), err, "%s", directory);
+    }
     *path = buffer_take(&name);
     return TNIO_OK;
 }

@@ -204,9 +204,7 @@ tnio_status turn_take(turn *self, const char *target, tnio_error **err) {
     }
     buffer_printf(&text, "%s" CLAIM_END, self->prefix);
     claim = buffer_take(&text);
-    if (!claim) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(claim, err);
     sweep(target, directory_length(target));
     watch progress = {0};
     for (int pause = 1;; pause += pause < LONGEST_PAUSE_MS ? pause : 0) {

@@ -38,7 +38,7 @@ int64_t tnio_context_limit(const tnio_context *self, const char *name) {
 
 tnio_status tnio_context_set_limit(tnio_context *self, const char *name, int64_t value,
                                    tnio_error **err) {
-    ENTER(err, self && name);
+    ENTER(err, self, name);
     const struct limit_field *field = find_limit(name);
     if (!field) {
         suggestion names = {.typed = name};
@@ -62,11 +62,9 @@ int64_t next_context_serial(void) {
 }
 
 tnio_status tnio_context_new_bare(tnio_context **out, tnio_error **err) {
-    ENTER_OUT(err, out, true);
+    ENTER_OUT(err, out);
     tnio_context *self = malloc(sizeof *self);
-    if (!self) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self, err);
     *self = (tnio_context){.references = 1,
                            .serial = next_context_serial(),
                            .config = EMBEDDED_VALUE(TNIO_MAP),
@@ -85,11 +83,11 @@ static tnio_status add_environment_directories(tnio_context *self, tnio_error **
         size_t length = strcspn(list, ":");
         SCOPED_ARRAY(char, directory);
         directory = strndup(list, length);
-        if (!directory) {
-            return FAIL_MEMORY(err);
-        }
+        TRY_MEMORY(directory, err);
         /* Unlike in PATH, an empty entry does not mean the working directory. */
-        TRY(length ? registry_add_directory(self, FROM_ENVIRONMENT, directory, err) : TNIO_OK);
+        if (length) {
+            TRY(registry_add_directory(self, FROM_ENVIRONMENT, directory, err));
+        }
         list += length + (list[length] == ':');
     }
     return TNIO_OK;
@@ -147,9 +145,7 @@ tnio_status find_helper_program(const char *name, char **out, tnio_error **err) 
 static tnio_status add_installed_plugins(tnio_context *self, tnio_error **err) {
     SCOPED_BUFFER(directory);
     TRY(add_linked_plugins(self, err));
-    if (!buffer_printf(&directory, "%s/tnio", library_directory)) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(buffer_printf(&directory, "%s/tnio", library_directory), err);
     return library_directory[0] && !linked_plugin(0)
                ? registry_add_directory(self, FROM_INSTALLATION, directory.data, err)
                : TNIO_OK;
@@ -162,11 +158,18 @@ tnio_status add_default_plugins(tnio_context *self, tnio_error **err) {
 
 tnio_status tnio_value_parse(const tnio_context *ctx, const char *text, int64_t size, int32_t flags,
                              tnio_value **out, tnio_error **err) {
-    ENTER_OUT(err, out, ctx && size >= 0 && (text || size == 0) && in_range(flags, 16));
+    ENTER_OUT(err, out, ctx);
+    TRY(check_array("text", text, size, err));
+    TRY(check_constant("flags", flags, 2 * TNIO_YAML - 1, err));
     return value_parse(text, size, flags, &ctx->limits, out, err);
 }
 
-DEFINE_RETAIN(context)
+tnio_context *tnio_context_retain(tnio_context *self) {
+    if (self) {
+        add_reference(&self->references);
+    }
+    return self;
+}
 
 void tnio_context_free(tnio_context *self) {
     if (self && drop_reference(&self->references)) {

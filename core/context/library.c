@@ -129,9 +129,7 @@ static tnio_status pass_on_memory_error(library *self, tnio_error **err) {
 tnio_status library_discover(library *self, const char *path, tnio_error **err) {
     SCOPED_BUFFER(manifest_path);
     self->path = strdup(path);
-    if (!self->path || !buffer_printf(&manifest_path, "%s.json", path)) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self->path && buffer_printf(&manifest_path, "%s.json", path), err);
     if (read_manifest(manifest_path.data, &self->manifest, &self->fault) == TNIO_ERR_NOT_FOUND) {
         error_clear(&self->fault);
         if (open_plugin(path, &self->plugin, &self->fault) == TNIO_OK) {

@@ -77,12 +77,11 @@ tnio_status registry_add_directory(tnio_context *ctx, plugin_source source, cons
 
 tnio_status tnio_context_add_plugin_dir(tnio_context *self, const char *directory,
                                         tnio_error **err) {
-    ENTER(err, self && directory && *directory);
+    ENTER(err, self, directory);
+    TRY(check_file_name(directory, err));
     SCOPED(input, opened);
     TRY(tnio_input_from_path(directory, &opened, err));
-    if (!tnio_input_is_directory(opened)) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "%s: not a directory", directory);
-    }
+    REQUIRE(tnio_input_is_directory(opened), err, "%s: not a directory", directory);
     return registry_add_directory(self, FROM_SETTINGS, directory, err);
 }
 
@@ -98,13 +97,14 @@ tnio_status registry_add_plugin(tnio_context *ctx, plugin_source source, const t
                                 tnio_error **err) {
     __attribute__((cleanup(clear_place))) place added = {.source = source, .scanned = true};
     library *registered = add_library(&added);
-    TRY(registered ? library_register(registered, plugin, err) : FAIL_MEMORY(err));
+    TRY_MEMORY(registered, err);
+    TRY(library_register(registered, plugin, err));
     return insert_place(ctx, &added, err);
 }
 
 tnio_status tnio_context_add_plugin(tnio_context *self, const tnio_plugin *plugin,
                                     tnio_error **err) {
-    ENTER(err, self && plugin);
+    ENTER(err, self, plugin);
     return registry_add_plugin(self, FROM_PROGRAM, plugin, err);
 }
 
@@ -121,9 +121,7 @@ static tnio_status scan(place *self, tnio_error **err) {
         }
         SCOPED_BUFFER(path);
         library *found = add_library(self);
-        if (!found || !buffer_printf(&path, "%s/%s", self->directory, name)) {
-            return FAIL_MEMORY(err);
-        }
+        TRY_MEMORY(found && buffer_printf(&path, "%s/%s", self->directory, name), err);
         TRY(library_discover(found, path.data, err));
     }
     self->scanned = true;
@@ -262,7 +260,7 @@ static tnio_status find(tnio_context *ctx, const char *interface, const char *na
 
 tnio_status tnio_context_find(tnio_context *ctx, const char *interface, const char *name,
                               const void **vtable, tnio_error **err) {
-    ENTER_OUT(err, vtable, ctx && interface && name);
+    ENTER_OUT(err, vtable, ctx, interface, name);
     return find(ctx, interface, name, true, TNIO_ERR_PLUGIN, vtable, err);
 }
 
@@ -292,7 +290,9 @@ tnio_status registry_list(tnio_context *ctx, const char *interface, tnio_value *
     const tnio_value *entry = NULL;
     for (cursor at = {0}; (entry = next_entry(ctx, interface, &at, err));) {
         const char *id = text_member(entry, "id");
-        TRY(tnio_value_get(by_id, id) ? TNIO_OK : put_copy(by_id, id, entry, err));
+        if (!tnio_value_get(by_id, id)) {
+            TRY(put_copy(by_id, id, entry, err));
+        }
     }
     TRY(tnio_error_status(*err));
     *out = TAKE(by_id);
@@ -331,7 +331,9 @@ tnio_status tnio_context_list_plugins(tnio_context *self, tnio_value **out, tnio
     tnio_value *list = put_list(report, "directories", err);
     for (int64_t i = 0; place_at(self, i); i++) {
         const char *directory = place_at(self, i)->directory;
-        TRY(directory ? set_path(tnio_value_push(list, err), directory, err) : TNIO_OK);
+        if (directory) {
+            TRY(set_path(tnio_value_push(list, err), directory, err));
+        }
     }
     list = put_list(report, "plugins", err);
     for (cursor at = {0}; next_library(self, &at, err);) {

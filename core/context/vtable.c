@@ -86,9 +86,7 @@ tnio_status vtable_adopt(const tnio_vtable *vtable, tnio_vtable **copy, tnio_err
         }
         SCOPED_ARRAY(tnio_vtable, adopted);
         adopted = allocate_array(1, (int64_t)known[i].size);
-        if (!adopted) {
-            return FAIL_MEMORY(err);
-        }
+        TRY_MEMORY(adopted, err);
         memcpy(adopted, vtable, (size_t)min_i64(vtable->struct_size, (int64_t)known[i].size));
         const char *reason = known[i].check(adopted);
         if (reason) {

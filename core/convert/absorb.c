@@ -40,7 +40,9 @@ static tnio_status absorb_bond(shaping *self, tnio_chain *chain, int64_t bond, t
     const site *right = chain_site(chain, bond);
     double exponent = chain_missing_exponent(chain, bond);
     tnio_tensor *product = NULL;
-    TRY(chain_leg(chain, bond, TNIO_LEFT) ? TNIO_OK : standardise_site(self, chain, bond, err));
+    if (!chain_leg(chain, bond, TNIO_LEFT)) {
+        TRY(standardise_site(self, chain, bond, err));
+    }
     if (right->weights->layout->rank == 1) {
         return absorb_vector(self, chain, bond, err);
     }

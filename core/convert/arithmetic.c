@@ -130,9 +130,7 @@ static tnio_status check_bonds_survive(const factor_list *how, const tnio_tensor
                                        const tnio_tensor *result, tnio_error **err) {
     SCOPED_ARRAY(int64_t, powers);
     powers = allocate_array(how->count, sizeof *powers);
-    if (!powers) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(powers, err);
     for (int64_t i = 0; i < how->count; i++) {
         scaled own = how->items[i].exact;
         powers[i] = own.value == 0 ? NO_EXPONENT : own.exponent;
@@ -151,9 +149,7 @@ static tnio_status compute_scaled(const void *settings, const tnio_tensor *sourc
     const factor_list *how = settings;
     SCOPED_ARRAY(int64_t, starts);
     starts = how->axis >= 0 ? sector_starts(source->layout->legs[how->axis]) : NULL;
-    if (how->axis >= 0 && !starts) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(how->axis < 0 || starts, err);
     bool underflows = false;
     for (int64_t block = 0; block < source->layout->num_blocks; block++) {
         axis_place at = place_axis(source, block, how->axis, starts);
@@ -169,9 +165,7 @@ tnio_status scale_tensor(const tnio_tensor *source, scaling how, tnio_tensor **o
     SCOPED_ARRAY(factor_list, list);
     TRY(tnio_tensor_check_plugins(source, err));
     list = allocate_array((int64_t)sizeof *list + count * (int64_t)sizeof(multiplier), 1);
-    if (!list) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(list, err);
     *list = (factor_list){how.axis, {how.bonds[0], how.bonds[1]}, count};
     bool is_complex = false;
     for (int64_t i = 0; i < count; i++) {
@@ -194,7 +188,7 @@ static tnio_status block_as_pairs(const tnio_tensor *tensor, int64_t block, buff
                                   tnio_error **err) {
     int64_t count = block_size(tensor, block) / tensor->scalar_size;
     buffer_truncate(out, 0);
-    TRY(buffer_extend(out, count * (int64_t)sizeof(pair)) ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(buffer_extend(out, count * (int64_t)sizeof(pair)), err);
     tensor->scalar->to_pairs(block_data(tensor, block), count, out->data);
     return TNIO_OK;
 }
@@ -257,13 +251,15 @@ static tnio_status compute_product(const void *settings, const tnio_tensor *sour
         int64_t row = key[axis];
         SCOPED_ARRAY(pair, sum);
         sum = allocate_array(count, sizeof *sum);
-        TRY(sum ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(sum, err);
         int64_t first = layout_first_from(matrix->layout, (const int64_t[]){row, 0});
         for (int64_t i = first;
              i < matrix->layout->num_blocks && layout_key(matrix->layout, i)[0] == row; i++) {
             key[axis] = layout_key(matrix->layout, i)[1];
             int64_t found = layout_find(source->layout, key);
-            TRY(found < 0 ? TNIO_OK : add_product(matrix, i, source, found, axis, sum, err));
+            if (found >= 0) {
+                TRY(add_product(matrix, i, source, found, axis, sum, err));
+            }
         }
         TRY(store(result, sum, count, data + block_offset(result, block), err));
     }

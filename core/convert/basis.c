@@ -7,7 +7,7 @@ static tnio_status check_permutation(const int64_t *indices, int64_t count, bool
                                      tnio_error **err) {
     SCOPED_ARRAY(bool, seen);
     seen = allocate_array(count, sizeof *seen);
-    TRY(seen ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(seen, err);
     *valid = true;
     for (int64_t i = 0; *valid && i < count; i++) {
         *valid = in_range(indices[i], count) && !seen[indices[i]];
@@ -23,14 +23,16 @@ static tnio_status permute_leg(const tensor_edit *edit, axis_edit *axis, const c
     SCOPED_ARRAY(int64_t, indices);
     TRY(text_list_split(&items, text, ',', err));
     indices = allocate_array(items.count, sizeof *indices);
-    TRY(indices ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(indices, err);
     bool valid = items.count == dim;
     bool is_identity = true;
     for (int64_t i = 0; valid && i < items.count; i++) {
         valid = parse_integer(items.items[i], &indices[i]);
         is_identity &= indices[i] == i;
     }
-    TRY(valid ? check_permutation(indices, dim, &valid, err) : TNIO_OK);
+    if (valid) {
+        TRY(check_permutation(indices, dim, &valid, err));
+    }
     if (!valid) {
         return FAIL(err, TNIO_ERR_OPTION,
                     "basis: \"%s\" does not list each of its %" PRId64 " states once, from 0", text,
@@ -46,8 +48,9 @@ static tnio_status permute_site(shaping *self, site *at, const char *text, bool 
     TRY(edit_identity(&edit, at->tensor, err));
     bool moved = false;
     for (int64_t axis = 0; axis < edit.rank; axis++) {
-        TRY(is_physical(at->roles[axis]) ? permute_leg(&edit, &edit.axes[axis], text, &moved, err)
-                                         : TNIO_OK);
+        if (is_physical(at->roles[axis])) {
+            TRY(permute_leg(&edit, &edit.axes[axis], text, &moved, err));
+        }
     }
     if (!moved) {
         return TNIO_OK;
@@ -56,8 +59,9 @@ static tnio_status permute_site(shaping *self, site *at, const char *text, bool 
     TRY(clear_attributes(self, &at->tensor->attributes, had_attributes, err));
     for (int64_t axis = 0; axis < edit.rank; axis++) {
         tnio_value *attributes = &at->tensor->layout->legs[axis]->attributes;
-        TRY(is_physical(at->roles[axis]) ? clear_attributes(self, attributes, had_attributes, err)
-                                         : TNIO_OK);
+        if (is_physical(at->roles[axis])) {
+            TRY(clear_attributes(self, attributes, had_attributes, err));
+        }
     }
     return TNIO_OK;
 }
@@ -79,11 +83,14 @@ tnio_status change_basis(shaping *self, tnio_chain *chain, tnio_error **err) {
     }
     bool had_attributes = false;
     for (int64_t i = 0; i < chain_length(chain); i++) {
-        TRY_AT(tnio_chain_axis(chain, i, TNIO_PHYSICAL) < 0
-                   ? FAIL(err, TNIO_ERR_UNSUPPORTED, "basis: it lacks a physical leg")
-                   : permute_site(self, chain_site(chain, i), pattern.items[i % pattern.count],
-                                  &had_attributes, err),
-               err, "site %" PRId64, i);
+        if (tnio_chain_axis(chain, i, TNIO_PHYSICAL) < 0) {
+            TRY_AT(FAIL(err, TNIO_ERR_UNSUPPORTED, "basis: it lacks a physical leg"), err,
+                   "site %" PRId64, i);
+        } else {
+            TRY_AT(permute_site(self, chain_site(chain, i), pattern.items[i % pattern.count],
+                                &had_attributes, err),
+                   err, "site %" PRId64, i);
+        }
     }
     return had_attributes ? shaping_note(self, err,
                                          "the attributes of the sites and their physical legs are "
@@ -104,9 +111,7 @@ static tnio_status order_sectors(const shaping *self, tensor_edit *edit, int64_t
                                  tnio_error **err) {
     SCOPED_ARRAY(int64_t, order);
     order = allocate_array(edit->axes[axis].count, sizeof *order);
-    if (!order) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(order, err);
     if (!self->order_basis(self->job, edit->source, axis, order)) {
         return TNIO_OK;
     }
@@ -123,9 +128,7 @@ static tnio_status order_states(const shaping *self, tensor_edit *edit, int64_t 
         return TNIO_OK;
     }
     order = allocate_array(dim, sizeof *order);
-    if (!order) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(order, err);
     order[0] = -1;
     TRY(tnio_error_set(err, self->order_states(self->job, edit->source, model, order, err), NULL));
     if (order[0] < 0) {

@@ -63,14 +63,17 @@ static tnio_status find_charge(const tnio_symmetry *symmetry, const char *text, 
 static tnio_status select_charges(charge_map *self, const tnio_symmetry *symmetry,
                                   const char *option, tnio_error **err) {
     SCOPED_TEXT_LIST(chosen);
-    TRY(option && !equal_ignoring_case(option, "none") ? text_list_split(&chosen, option, ',', err)
-                                                       : TNIO_OK);
+    if (option && !equal_ignoring_case(option, "none")) {
+        TRY(text_list_split(&chosen, option, ',', err));
+    }
     int64_t count = option ? chosen.count : symmetry->num_kinds;
     self->rules = allocate_array(count, sizeof *self->rules);
-    TRY(self->rules ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(self->rules, err);
     for (; self->count < count; self->count++) {
         int64_t index = self->count;
-        TRY(option ? find_charge(symmetry, chosen.items[self->count], &index, err) : TNIO_OK);
+        if (option) {
+            TRY(find_charge(symmetry, chosen.items[self->count], &index, err));
+        }
         charge_rule rule = {.kind = symmetry->kinds[index], .scale = 1, .divisor = 1};
         rule.name = rule.kind->properties[TNIO_PROPERTY_CHARGE_NAME];
         for (int64_t i = 0; i < index; i++) {
@@ -91,7 +94,9 @@ static tnio_status select_charges(charge_map *self, const tnio_symmetry *symmetr
 
 static tnio_status split_per_charge(const charge_map *self, const char *option, text_list *out,
                                     tnio_error **err) {
-    TRY(option ? text_list_split(out, option, ',', err) : TNIO_OK);
+    if (option) {
+        TRY(text_list_split(out, option, ',', err));
+    }
     return !option || out->count == self->count
                ? TNIO_OK
                : FAIL(err, TNIO_ERR_OPTION,
@@ -221,7 +226,7 @@ static tnio_status new_symmetry(const tnio_symmetry *shape, int64_t count, const
     }
     __attribute__((cleanup(factors_clear)))
     factor_list factors = {allocate_array(count, sizeof(tnio_symmetry *)), count};
-    TRY(factors.items ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(factors.items, err);
     for (int64_t i = 0; i < count; i++) {
         TRY(new_symmetry(shape ? shape->factors[i] : NULL, 1, next, &factors.items[i], err));
     }
@@ -231,10 +236,16 @@ static tnio_status new_symmetry(const tnio_symmetry *shape, int64_t count, const
 /* Adds `factor` times `label` to `*sum`, by the kind's own rule. */
 static tnio_status add_multiple(const tnio_symmetry *kind, int64_t factor, int64_t label,
                                 int64_t *sum, tnio_error **err) {
-    TRY(factor < 0 ? tnio_sector_dual(kind, &label, &label, err) : TNIO_OK);
+    if (factor < 0) {
+        TRY(tnio_sector_dual(kind, &label, &label, err));
+    }
     for (int64_t rest = factor < 0 ? -factor : factor; rest; rest /= 2) {
-        TRY(rest % 2 ? tnio_sector_add(kind, sum, &label, sum, err) : TNIO_OK);
-        TRY(rest > 1 ? tnio_sector_add(kind, &label, &label, &label, err) : TNIO_OK);
+        if (rest % 2) {
+            TRY(tnio_sector_add(kind, sum, &label, sum, err));
+        }
+        if (rest > 1) {
+            TRY(tnio_sector_add(kind, &label, &label, &label, err));
+        }
     }
     return TNIO_OK;
 }
@@ -274,8 +285,9 @@ static tnio_status apply_formula(const charge_rule *rule, int64_t column, const 
     for (int64_t axis = 0; axis < old->rank; axis++) {
         const tnio_leg *leg = old->legs[axis];
         int64_t shift = rule->shift;
-        TRY(roles && is_bond(roles[axis]) ? bond_shift(rule, leg, roles[axis], &shift, err)
-                                          : TNIO_OK);
+        if (roles && is_bond(roles[axis])) {
+            TRY(bond_shift(rule, leg, roles[axis], &shift, err));
+        }
         TRY(add_multiple(rule->kind, leg_is_negative(leg) ? -shift : shift, 1, flux, err));
         for (int64_t k = 0; k < leg->num_sectors; k++) {
             int64_t before = leg_label(leg, k)[rule->offset];
@@ -329,8 +341,9 @@ static tnio_status map_chain(shaping *self, const charge_map *map, tnio_chain *c
     for (int64_t i = 0; i < chain_length(chain); i++) {
         site *at = chain_site(chain, i);
         TRY_AT(map_tensor(self, map, at->roles, &at->tensor, err), err, "site %" PRId64, i);
-        TRY(map->relabels ? clear_attributes(self, &at->tensor->attributes, &had_attributes, err)
-                          : TNIO_OK);
+        if (map->relabels) {
+            TRY(clear_attributes(self, &at->tensor->attributes, &had_attributes, err));
+        }
         if (tnio_tensor_rank(at->weights) == 2) {
             TRY_AT(map_tensor(self, map, matrix_roles, &at->weights, err), err,
                    "the weights of bond %" PRId64, i);
@@ -357,9 +370,12 @@ tnio_status change_charges(shaping *self, object *changed, tnio_error **err) {
     if (old->num_kinds == 0) {
         return TNIO_OK;
     }
-    TRY(map.count == 0 ? tnio_symmetry_new(old->ctx, NULL, 0, NULL, &map.symmetry, err)
-                       : new_symmetry(tnio_job_option(self->job, "charges") ? NULL : old, map.count,
-                                      &next, &map.symmetry, err));
+    if (map.count == 0) {
+        TRY(tnio_symmetry_new(old->ctx, NULL, 0, NULL, &map.symmetry, err));
+    } else {
+        TRY(new_symmetry(tnio_job_option(self->job, "charges") ? NULL : old, map.count, &next,
+                         &map.symmetry, err));
+    }
     return changed->chain ? map_chain(self, &map, changed->chain, err)
                           : map_tensor(self, &map, NULL, &changed->tensor, err);
 }

@@ -7,7 +7,9 @@ static tnio_status read_derived(void *state, const tnio_tensor *tensor, int64_t 
     SCOPED(tensor, first);
     SCOPED(tensor, second);
     TRY(tnio_tensor_fetch(how->first, &first, err));
-    TRY(how->second ? tnio_tensor_fetch(how->second, &second, err) : TNIO_OK);
+    if (how->second) {
+        TRY(tnio_tensor_fetch(how->second, &second, err));
+    }
     memset(data, 0, (size_t)size);
     how->compute(how->settings, first, second, tensor, data, err);
     return tnio_error_prefix(err, how->first->numbers.origin);

@@ -113,7 +113,7 @@ static tnio_status rebuild_axis(const tensor_edit *self, axis_edit *axis, const 
     SCOPED_ARRAY(int64_t, labels);
     pieces = allocate_array(count, sizeof *pieces);
     labels = allocate_array(count * width, sizeof *labels);
-    TRY(pieces && labels ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(pieces && labels, err);
     for (int64_t i = 0; i < count; i++) {
         const axis_edit *from = i < first->count ? first : second;
         int64_t index = indices ? indices[i] : i < first->count ? i : i - first->count;
@@ -132,7 +132,7 @@ static tnio_status rebuild_axis(const tensor_edit *self, axis_edit *axis, const 
 tnio_status edit_sort_axis(const tensor_edit *self, axis_edit *axis, tnio_error **err) {
     SCOPED_ARRAY(int64_t, indices);
     indices = allocate_array(axis->count, sizeof *indices);
-    TRY(indices ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(indices, err);
     for (int64_t i = 0; i < axis->count; i++) {
         indices[i] = i;
     }
@@ -154,7 +154,7 @@ tnio_status edit_permute_indices(const tensor_edit *self, axis_edit *axis, const
     free(axis->labels);
     axis->pieces = allocate_array(leg->dim, sizeof(piece));
     axis->labels = allocate_array(leg->dim * width, sizeof(int64_t));
-    TRY(axis->pieces && axis->labels ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(axis->pieces && axis->labels, err);
     axis->count = 0;
     for (int64_t sector = 0; sector < leg->num_sectors; sector++) {
         for (int64_t k = 0; k < leg->dims[sector]; k++) {

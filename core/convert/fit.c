@@ -42,7 +42,7 @@ static tnio_status check_kind(const fitting *self, const tnio_symmetry *kind, tn
         buffer_printf(&spelling, "%s%" PRId64 "%s", i ? "," : "(", kind->params[i],
                       i + 1 < kind->num_params ? "" : ")");
     }
-    TRY(spelling.failed ? FAIL_MEMORY(err) : TNIO_OK);
+    TRY_MEMORY(!spelling.failed, err);
     const char *reason = NULL;
     if (!kind->is_abelian && !(self->can.holds & TNIO_HOLDS_NON_ABELIAN)) {
         reason = ", which is not Abelian";
@@ -243,7 +243,9 @@ static tnio_status fit_scalars(const fitting *self, shaping *step, object *fitte
     /* Weights keep their own type, usually a real one, if the format has it. */
     for (int64_t i = 0; fitted->chain && i < chain_length(fitted->chain); i++) {
         tnio_tensor **weights = &chain_site(fitted->chain, i)->weights;
-        TRY(*weights ? fit_scalar(self, step, NULL, checked, weights, err) : TNIO_OK);
+        if (*weights) {
+            TRY(fit_scalar(self, step, NULL, checked, weights, err));
+        }
     }
     return TNIO_OK;
 }
@@ -255,8 +257,12 @@ static tnio_status relabel(shaping *step, object *source, object *out, tnio_erro
     }
     TRY(symmetry_check_plugins(object_symmetry(source), err));
     out->tensor = tnio_tensor_retain(source->tensor);
-    TRY(source->chain ? tnio_chain_copy(source->chain, &out->chain, err) : TNIO_OK);
-    TRY(tnio_job_option(step->job, "basis") ? change_basis(step, out->chain, err) : TNIO_OK);
+    if (source->chain) {
+        TRY(tnio_chain_copy(source->chain, &out->chain, err));
+    }
+    if (tnio_job_option(step->job, "basis")) {
+        TRY(change_basis(step, out->chain, err));
+    }
     return changes_charges(step->job) ? change_charges(step, out, err) : TNIO_OK;
 }
 
@@ -265,8 +271,9 @@ static tnio_status take_plugin_steps(const fitting *self, shaping *step, object 
     for (const char *const *id = self->can.steps; fitted->chain && id && *id; id++) {
         SCOPED(chain, result);
         TRY(shaping_call(step, *id, fitted->chain, &result, err));
-        TRY(result == fitted->chain ? TNIO_OK
-                                    : reshape(step, &(object){.chain = result}, fitted, err));
+        if (result != fitted->chain) {
+            TRY(reshape(step, &(object){.chain = result}, fitted, err));
+        }
     }
     return TNIO_OK;
 }
@@ -307,8 +314,9 @@ static tnio_status fit_object(const fitting *self, object *original, tnio_docume
     TRY(reshape(&step, source, &fitted, err));
     TRY(take_plugin_steps(self, &step, &fitted, err));
     TRY(fit_scalars(self, &step, &fitted, err));
-    TRY(fitted.chain && (step.needs & TNIO_NEEDS_TRUE_FORM) ? test_form(&step, fitted.chain, err)
-                                                            : TNIO_OK);
+    if (fitted.chain && (step.needs & TNIO_NEEDS_TRUE_FORM)) {
+        TRY(test_form(&step, fitted.chain, err));
+    }
     TRY(note_dropped(&step, &fitted, dropped & ~routine, err));
     return document_add(target, fitted, err);
 }

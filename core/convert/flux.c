@@ -134,7 +134,9 @@ static tnio_status drop_edge(shaping *self, tnio_chain *chain, int64_t index, in
     edit_begin(&edit, at->tensor, chain->symmetry);
     TRY(take_from_flux(&edit, edge, err));
     for (int64_t axis = 0; axis < at->tensor->layout->rank; axis++) {
-        TRY(axis == dropped ? TNIO_OK : edit_keep_axis(&edit, axis, err));
+        if (axis != dropped) {
+            TRY(edit_keep_axis(&edit, axis, err));
+        }
     }
     TRY(shaping_apply(self, &edit, &at->tensor, err));
     memmove(at->roles + dropped, at->roles + dropped + 1,
@@ -182,7 +184,9 @@ tnio_status reverse_if_inverted(shaping *self, tnio_chain *chain, tnio_error **e
     for (int64_t i = 0; i < chain_length(chain); i++) {
         site *at = chain_site(chain, i);
         TRY(reverse_arrows(self, &at->tensor, err));
-        TRY(tnio_tensor_rank(at->weights) == 2 ? reverse_arrows(self, &at->weights, err) : TNIO_OK);
+        if (tnio_tensor_rank(at->weights) == 2) {
+            TRY(reverse_arrows(self, &at->weights, err));
+        }
     }
     return shaping_note(self, err,
                         "its physical legs point the wrong way, so all arrows and fluxes are "

@@ -11,7 +11,7 @@ static char *trim(char *text) {
 tnio_status text_list_split(text_list *self, const char *text, char separator, tnio_error **err) {
     self->text = strdup(text);
     self->items = allocate_array((int64_t)strlen(text) + 1, sizeof *self->items);
-    TRY(self->text && self->items ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(self->text && self->items, err);
     for (char *rest = self->text; rest;) {
         self->items[self->count++] = trim(strsep(&rest, (char[]){separator, '\0'}));
     }

@@ -87,9 +87,7 @@ tnio_status measure_spans(const tnio_tensor *tensor, axis_powers scaling, int64_
     scaled_starts = has_axis ? sector_starts(tensor->layout->legs[scaling.axis]) : NULL;
     kept_starts = axis >= 0 ? sector_starts(tensor->layout->legs[axis]) : NULL;
     *out = allocate_array(count_spans(tensor, axis), sizeof **out);
-    if (!*out || (has_axis && !scaled_starts) || (axis >= 0 && !kept_starts)) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(*out && (!has_axis || scaled_starts) && (axis < 0 || kept_starts), err);
     for (int64_t i = 0; i < count_spans(tensor, axis); i++) {
         (*out)[i] = EMPTY_SPAN;
     }
@@ -106,9 +104,7 @@ tnio_status measure_peaks(const tnio_tensor *tensor, int64_t axis, int64_t **out
     SCOPED_ARRAY(span, spans);
     TRY(measure_spans(tensor, (axis_powers){0}, axis, &spans, err));
     *out = allocate_array(count_spans(tensor, axis), sizeof **out);
-    if (!*out) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(*out, err);
     for (int64_t i = 0; i < count_spans(tensor, axis); i++) {
         (*out)[i] = spans[i].high;
     }

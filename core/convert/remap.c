@@ -40,9 +40,7 @@ static tnio_status carry_basis(const axis_edit *axis, const tnio_leg *old, tnio_
     }
     starts = sector_starts(old);
     indices = allocate_array(old->dim, sizeof *indices);
-    if (!starts || !indices) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(starts && indices, err);
     for (int64_t i = 0, index = 0; i < axis->count; i++) {
         const piece *part = &axis->pieces[i];
         for (int64_t k = 0; k < part->length; k++) {
@@ -60,7 +58,7 @@ static tnio_status plan_axis(const tensor_edit *edit, int64_t index, plan *out, 
     SCOPED_ARRAY(int64_t, dims);
     labels = allocate_array(axis->count * width, sizeof *labels);
     dims = allocate_array(axis->count, sizeof *dims);
-    TRY(labels && dims ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(labels && dims, err);
     int64_t first = index ? out->axes[index - 1].end : 0;
     int64_t sectors = 0;
     for (int64_t i = 0; i < axis->count; i++) {
@@ -172,7 +170,7 @@ static tnio_status move_numbers(const void *settings, const tnio_tensor *source,
     (void)unused;
     SCOPED_ARRAY(int64_t, key);
     key = allocate_array(result->layout->key_width, sizeof *key);
-    TRY(key ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(key, err);
     box_walk box = {.plan = settings};
     for (int64_t block = 0; block < source->layout->num_blocks; block++) {
         for (bool more = first_box(&box, layout_key(source->layout, block)); more;
@@ -202,7 +200,7 @@ static tnio_status set_touched_blocks(const plan *moves, const layout *source, l
         for (bool more = first_box(&box, layout_key(source, block)); more;
              more = next_box(&box), count++) {
             int64_t *key = buffer_extend(&list, width * (int64_t)sizeof *key);
-            TRY(key ? TNIO_OK : FAIL_MEMORY(err));
+            TRY_MEMORY(key, err);
             box_key(&box, source, block, target, key);
         }
     }
@@ -246,7 +244,7 @@ tnio_status edit_apply(const tensor_edit *self, tnio_tensor **out, tnio_error **
     moves = allocate_array((int64_t)(sizeof *moves + (size_t)count * sizeof(move) +
                                      (size_t)self->rank * sizeof *moves->axes),
                            1);
-    TRY(moves && leg_list_allocate(&legs, self->rank) ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(moves && leg_list_allocate(&legs, self->rank), err);
     moves->rank = self->rank;
     moves->axes = (void *)(moves->moves + count);
     for (int64_t i = 0; i < self->rank; i++) {
@@ -254,8 +252,11 @@ tnio_status edit_apply(const tensor_edit *self, tnio_tensor **out, tnio_error **
     }
     SCOPED_LAYOUT(structure);
     TRY(layout_new(self->symmetry, self->rank, legs.items, self->flux, &structure, err));
-    TRY(self->fill_blocks ? layout_set_all_blocks(structure, INT64_MAX, err)
-                          : set_touched_blocks(moves, self->source->layout, structure, err));
+    if (self->fill_blocks) {
+        TRY(layout_set_all_blocks(structure, INT64_MAX, err));
+    } else {
+        TRY(set_touched_blocks(moves, self->source->layout, structure, err));
+    }
     return derive_tensor(structure, self->source->scalar, self->order,
                          (derivation){move_numbers, self->source, NULL, TAKE(moves)}, out, err);
 }

@@ -169,9 +169,7 @@ tnio_status absorb_prefactor(shaping *self, tnio_chain *chain, tnio_error **err)
     if (!fits) {
         SCOPED_ARRAY(share, shares);
         shares = allocate_array(length, sizeof *shares);
-        if (!shares) {
-            return FAIL_MEMORY(err);
-        }
+        TRY_MEMORY(shares, err);
         TRY(spread(self, chain, factor.exponent, shares, &least, err));
         factor.exponent = shares[center].power;
         for (int64_t i = 0; i < length; i++) {
@@ -227,9 +225,7 @@ static tnio_status read_powers(const tnio_tensor *weights, double power, scaled 
     SCOPED_ARRAY(int64_t, starts);
     TRY(tnio_tensor_fetch(weights, &loaded, err));
     starts = sector_starts(leg);
-    if (!starts) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(starts, err);
     for (int64_t block = 0; block < weights->layout->num_blocks; block++) {
         int64_t sector = layout_key(weights->layout, block)[0];
         for (int64_t i = 0; i < leg->dims[sector]; i++) {
@@ -294,9 +290,7 @@ static tnio_status move_to_left(shaping *self, tnio_chain *chain, const weighing
     TRY(product_type(tensor, how->type, &type, err));
     TRY(measure_spans(tensor, (axis_powers){0}, axis, &columns, err));
     moved = allocate_array(how->dim, sizeof *moved);
-    if (!moved) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(moved, err);
     for (int64_t i = 0; i < how->dim; i++) {
         moved[i] = (scaled){1, clamp(excess_of(how, i), span_room(columns[i], type))};
         how->factors[i].exponent -= moved[i].exponent;
@@ -313,9 +307,7 @@ tnio_status absorb_vector(shaping *self, tnio_chain *chain, int64_t bond, tnio_e
     TRY(product_type(right->tensor, right->weights->scalar, &how.type, err));
     TRY(admit_indices(right->weights, how.dim, err));
     how.factors = factors = allocate_array(how.dim, sizeof *factors);
-    if (!factors) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(factors, err);
     TRY(read_powers(right->weights, chain_missing_exponent(chain, bond), factors, err));
     bool are_ordinary = true;
     for (int64_t i = 0; i < how.dim; i++) {

@@ -34,12 +34,16 @@ tnio_status standardise_site(shaping *self, tnio_chain *chain, int64_t index, tn
         if (axis < 0 && roles[i] != TNIO_LEFT && roles[i] != TNIO_RIGHT) {
             return FAIL(err, TNIO_ERR_UNSUPPORTED, "it lacks a physical leg");
         }
-        TRY(axis < 0 ? edit_pad_axis(&edit, roles[i] == TNIO_LEFT ? TNIO_OUT : TNIO_IN, err)
-                     : edit_keep_axis(&edit, axis, err));
+        if (axis < 0) {
+            TRY(edit_pad_axis(&edit, roles[i] == TNIO_LEFT ? TNIO_OUT : TNIO_IN, err));
+        } else {
+            TRY(edit_keep_axis(&edit, axis, err));
+        }
     }
     SCOPED_ARRAY(int32_t, copy);
     copy = copy_array(roles, rank, sizeof *roles);
-    TRY(copy ? shaping_apply(self, &edit, &at->tensor, err) : FAIL_MEMORY(err));
+    TRY_MEMORY(copy, err);
+    TRY(shaping_apply(self, &edit, &at->tensor, err));
     free(at->roles);
     at->roles = TAKE(copy);
     return TNIO_OK;
@@ -201,9 +205,9 @@ static tnio_status finish_edit(const shaping *self, tensor_edit *edit, tnio_erro
 
 static tnio_status set_direction(const shaping *self, tensor_edit *edit, int64_t axis,
                                  int32_t direction, tnio_error **err) {
-    TRY(edit->axes[axis].direction == direction
-            ? TNIO_OK
-            : require_plain_charges(self, edit->symmetry, "another direction on a leg", err));
+    if (edit->axes[axis].direction != direction) {
+        TRY(require_plain_charges(self, edit->symmetry, "another direction on a leg", err));
+    }
     edit->axes[axis].direction = direction;
     return TNIO_OK;
 }
@@ -248,7 +252,7 @@ static tnio_status extend_run(shaping *self, permutation_run *run, int64_t index
                              run->first, run->last, buffer_text(&run->text)));
         }
         buffer_truncate(&run->text, 0);
-        TRY(buffer_append_text(&run->text, text) ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(buffer_append_text(&run->text, text), err);
         run->first = index;
     }
     run->last = index;
@@ -281,8 +285,9 @@ static tnio_status report_permutations(shaping *self, const tnio_chain *chain, i
             !edit_permutes(edit, &edit->axes[axis], &indices)) {
             continue;
         }
-        TRY(is_physical(role) ? knows_states(chain_leg(chain, index, role), &is_known, err)
-                              : TNIO_OK);
+        if (is_physical(role)) {
+            TRY(knows_states(chain_leg(chain, index, role), &is_known, err));
+        }
         if (is_known) {
             continue;
         }
@@ -327,11 +332,17 @@ static tnio_status shape_site(shaping *self, tnio_chain *chain, int64_t index, s
     site *at = chain_site(chain, index);
     SCOPED_EDIT(edit);
     TRY(edit_identity(&edit, at->tensor, err));
-    TRY(pass == TURN_BONDS ? turn_bonds(self, chain, &edit, index, err) : TNIO_OK);
-    TRY(pass == ORDER_BASIS ? order_basis(self, at->roles, &edit, err) : TNIO_OK);
+    if (pass == TURN_BONDS) {
+        TRY(turn_bonds(self, chain, &edit, index, err));
+    }
+    if (pass == ORDER_BASIS) {
+        TRY(order_basis(self, at->roles, &edit, err));
+    }
     for (int64_t axis = 0; axis < edit.rank; axis++) {
         int32_t role = at->roles[axis];
-        TRY(is_bond(role) ? TNIO_OK : direct_physical(self, &edit, axis, role, err));
+        if (!is_bond(role)) {
+            TRY(direct_physical(self, &edit, axis, role, err));
+        }
     }
     TRY(finish_edit(self, &edit, err));
     TRY(check_conjugate_pairs(chain, index, &edit, err));
@@ -351,8 +362,9 @@ static tnio_status shape_sites(shaping *self, tnio_chain *chain, site_pass pass,
         TRY(extend_run(self, &run, i, buffer_text(&permutation), err));
         /* Weights that are still here need no sorting and have no flux. */
         tnio_tensor **weights = &chain_site(chain, i)->weights;
-        TRY_AT(*weights ? shape_tensor(self, weights, err) : TNIO_OK, err,
-               "the weights of bond %" PRId64, i);
+        if (*weights) {
+            TRY_AT(shape_tensor(self, weights, err), err, "the weights of bond %" PRId64, i);
+        }
     }
     return extend_run(self, &run, 0, "", err);
 }
@@ -375,10 +387,16 @@ static tnio_status drop_leg_names(shaping *self, tnio_chain *chain, tnio_error *
 
 tnio_status shape_chain(shaping *self, tnio_chain *chain, tnio_error **err) {
     uint32_t needs = self->needs;
-    TRY(needs & TNIO_NEEDS_SITE_DIRECTIONS ? reverse_if_inverted(self, chain, err) : TNIO_OK);
+    if (needs & TNIO_NEEDS_SITE_DIRECTIONS) {
+        TRY(reverse_if_inverted(self, chain, err));
+    }
     bool closes = (needs & TNIO_NEEDS_CLOSED_MPO) && is_open_mpo(chain);
-    TRY(needs & TNIO_NEEDS_AGREEING_BONDS ? tnio_chain_check_bonds(chain, err) : TNIO_OK);
-    TRY((needs & TNIO_NEEDS_SITE_AXES) || closes ? standardise_axes(self, chain, err) : TNIO_OK);
+    if (needs & TNIO_NEEDS_AGREEING_BONDS) {
+        TRY(tnio_chain_check_bonds(chain, err));
+    }
+    if ((needs & TNIO_NEEDS_SITE_AXES) || closes) {
+        TRY(standardise_axes(self, chain, err));
+    }
     bool charges_left = needs & TNIO_NEEDS_LEFT_CHARGE;
     bool moves_flux = ((needs & TNIO_NEEDS_NO_FLUX) && has_flux(chain)) ||
                       (charges_left && has_closed_edges(chain) &&
@@ -390,23 +408,38 @@ tnio_status shape_chain(shaping *self, tnio_chain *chain, tnio_error **err) {
     bool changes_bonds = closes || moves_flux || clears_left || (needs & TNIO_NEEDS_DENSE) ||
                          must_sort_bonds(self, chain) ||
                          (!survive_turn && must_turn_bonds(self, chain));
-    TRY((needs & TNIO_NEEDS_NO_WEIGHTS) || changes_bonds ? absorb_weights(self, chain, err)
-                                                         : TNIO_OK);
-    TRY(closes ? close_edges(self, chain, err) : TNIO_OK);
+    if ((needs & TNIO_NEEDS_NO_WEIGHTS) || changes_bonds) {
+        TRY(absorb_weights(self, chain, err));
+    }
+    if (closes) {
+        TRY(close_edges(self, chain, err));
+    }
     if ((needs & TNIO_NEEDS_NO_PREFACTOR) || (closes && chain->plus_hc) ||
         (chain->prefactor_exponent != 0 && !(self->holds & TNIO_HOLDS_SCALED_PREFACTOR))) {
         TRY(absorb_prefactor(self, chain, err));
     }
-    TRY(needs & TNIO_NEEDS_DENSE ? make_dense(self, chain, err) : TNIO_OK);
-    TRY(closes && chain->plus_hc ? add_hermitian_conjugate(self, chain, err) : TNIO_OK);
-    TRY(moves_flux ? move_flux_to_edge(self, chain, err) : TNIO_OK);
-    TRY(clears_left ? neutralise_left_edge(self, chain, err) : TNIO_OK);
-    TRY(needs & TNIO_NEEDS_NO_EDGES ? drop_edges(self, chain, err) : TNIO_OK);
+    if (needs & TNIO_NEEDS_DENSE) {
+        TRY(make_dense(self, chain, err));
+    }
+    if (closes && chain->plus_hc) {
+        TRY(add_hermitian_conjugate(self, chain, err));
+    }
+    if (moves_flux) {
+        TRY(move_flux_to_edge(self, chain, err));
+    }
+    if (clears_left) {
+        TRY(neutralise_left_edge(self, chain, err));
+    }
+    if (needs & TNIO_NEEDS_NO_EDGES) {
+        TRY(drop_edges(self, chain, err));
+    }
     TRY(shape_sites(self, chain, must_turn_bonds(self, chain) ? TURN_BONDS : KEEP_BONDS, err));
     if (self->order_basis || self->order_states) {
         TRY(shape_sites(self, chain, ORDER_BASIS, err));
     }
-    TRY(charges_left ? dualise_left_edge(self, chain, err) : TNIO_OK);
+    if (charges_left) {
+        TRY(dualise_left_edge(self, chain, err));
+    }
     return needs & TNIO_NEEDS_UNNAMED_SITES ? drop_leg_names(self, chain, err) : TNIO_OK;
 }
 

@@ -8,7 +8,7 @@ tnio_status shaping_note(shaping *self, tnio_error **err, const char *format, ..
     va_start(arguments, format);
     buffer_vprintf(&text, format, arguments);
     va_end(arguments);
-    TRY(text.failed ? FAIL_MEMORY(err) : TNIO_OK);
+    TRY_MEMORY(!text.failed, err);
     return self->is_trial ? TNIO_OK : tnio_job_note(self->job, text.data, err);
 }
 
@@ -64,7 +64,9 @@ tnio_status clear_attributes(const shaping *self, tnio_value *attributes, bool *
         const char *name = reader ? reader->lasting_key : NULL;
         const tnio_value *lasting =
             name ? tnio_value_get(tnio_value_at(attributes, i), name) : NULL;
-        TRY(lasting ? put_copy(tnio_value_put(kept, key, err), name, lasting, err) : TNIO_OK);
+        if (lasting) {
+            TRY(put_copy(tnio_value_put(kept, key, err), name, lasting, err));
+        }
     }
     return tnio_value_set_copy(attributes, kept, err);
 }
@@ -75,7 +77,9 @@ tnio_status shaping_call(const shaping *self, const char *id, tnio_chain *chain,
     SCOPED(chain, result);
     TRY(registry_find_id(self->job->ctx, TNIO_STEP_INTERFACE, id, (const void **)&step, err));
     tnio_status status = step->apply(self->job, chain, &result, err);
-    TRY(status == TNIO_OK ? TNIO_OK : FAIL(err, status, "the step %s failed", id));
+    if (status != TNIO_OK) {
+        return FAIL(err, status, "the step %s failed", id);
+    }
     if (!result || result->kind != chain->kind || chain_length(result) != chain_length(chain)) {
         return FAIL(err, TNIO_ERR_PLUGIN, "the step %s gave another kind or length of chain", id);
     }

@@ -26,10 +26,8 @@ static void put_pair(tnio_value *map, const char *key, double first, double seco
 }
 
 static tnio_status put_attributes(tnio_value *map, const tnio_value *attributes, tnio_error **err) {
-    if (attributes->type != TNIO_MAP && attributes->type != TNIO_NULL) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "attributes must be a map, not %s",
-                    value_type_name(attributes->type));
-    }
+    REQUIRE(attributes->type == TNIO_MAP || attributes->type == TNIO_NULL, err,
+            "attributes must be a map, not %s", value_type_name(attributes->type));
     return tnio_value_count(attributes)
                ? value_set_sorted_copy(tnio_value_put(map, "attributes", err), attributes, err)
                : tnio_error_status(*err);
@@ -184,9 +182,11 @@ tnio_status describe_object(const object *self, bool for_comparing, tnio_value *
     put_text(out, "path", self->path, err);
     put_text(out, "kind", kind_names[object_kind(self)], err);
     describe_symmetry(object_symmetry(self), tnio_value_put(out, "symmetry", err), err);
-    TRY_AT(self->chain ? describe_chain(self->chain, for_comparing, out, err)
-                       : describe_tensor(self->tensor, -1, out, err),
-           err, "object %s", self->path);
+    if (self->chain) {
+        TRY_AT(describe_chain(self->chain, for_comparing, out, err), err, "object %s", self->path);
+    } else {
+        TRY_AT(describe_tensor(self->tensor, -1, out, err), err, "object %s", self->path);
+    }
     return TNIO_OK;
 }
 

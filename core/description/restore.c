@@ -68,7 +68,7 @@ static tnio_status integers(const tnio_value *list, const char *key, int64_t cou
                     tnio_value_count(list), count, width);
     }
     *out = allocate_array(length, sizeof **out);
-    TRY(*out ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(*out, err);
     for (int64_t i = 0; i < length; i++) {
         const tnio_value *item = tnio_value_at(list, i);
         if (item->type != TNIO_INT) {
@@ -124,7 +124,7 @@ static tnio_status restore_product(tnio_context *ctx, const tnio_value *list, tn
     int64_t count = tnio_value_count(list);
     SCOPED_ARRAY(tnio_symmetry *, factors);
     factors = allocate_array(count, sizeof(tnio_symmetry *));
-    TRY(factors ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(factors, err);
     for (int64_t i = 0; i < count && !*err; i++) {
         restore_symmetry(ctx, tnio_value_at(list, i), &factors[i], err);
     }
@@ -158,8 +158,11 @@ static tnio_status restore_symmetry(tnio_context *ctx, const tnio_value *map, tn
         return restore_product(ctx, factors, out, err);
     }
     SCOPED(symmetry, self);
-    TRY(tnio_value_get(map, "id") ? restore_kind(ctx, map, &self, err)
-                                  : tnio_symmetry_new(ctx, NULL, 0, NULL, &self, err));
+    if (tnio_value_get(map, "id")) {
+        TRY(restore_kind(ctx, map, &self, err));
+    } else {
+        TRY(tnio_symmetry_new(ctx, NULL, 0, NULL, &self, err));
+    }
     for (int32_t i = 0; i < NUM_PROPERTIES; i++) {
         tnio_symmetry_set_property(
             self, i, tnio_value_text(optional(map, property_names[i], TNIO_TEXT, err)), err);
@@ -176,9 +179,7 @@ static tnio_status restore_basis(const tnio_value *map, tnio_leg *leg, tnio_erro
     const char *kind = tnio_value_text(required(map, "kind", TNIO_TEXT, err));
     const tnio_value *states = required(map, "states", TNIO_LIST, err);
     names = allocate_array(tnio_value_count(states), sizeof *names);
-    if (!names) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(names, err);
     for (int64_t i = 0; i < tnio_value_count(states); i++) {
         names[i] = tnio_value_text(tnio_value_at(states, i));
     }
@@ -209,7 +210,9 @@ static tnio_status restore_leg(tnio_symmetry *symmetry, const tnio_value *map,
     if (name && name->type != TNIO_INT && name->type != TNIO_UINT) {
         name = optional(map, "name", TNIO_TEXT, err);
     }
-    TRY(name ? tnio_value_set_copy(&(*out)->name, name, err) : TNIO_OK);
+    if (name) {
+        TRY(tnio_value_set_copy(&(*out)->name, name, err));
+    }
     if (tnio_value_get(map, "basis")) {
         TRY_AT(restore_basis(tnio_value_get(map, "basis"), *out, err), err, "basis");
     }
@@ -254,8 +257,11 @@ static tnio_status restore_table(const tnio_value *map, const claim *claimed, la
         structure->fingerprint = claimed->fingerprint;
         return TNIO_OK;
     }
-    TRY(listed ? layout_set_blocks(structure, claimed->blocks, keys, err)
-               : layout_set_all_blocks(structure, claimed->blocks, err));
+    if (listed) {
+        TRY(layout_set_blocks(structure, claimed->blocks, keys, err));
+    } else {
+        TRY(layout_set_all_blocks(structure, claimed->blocks, err));
+    }
     if (listed &&
         compare_integers(keys, structure->keys, claimed->blocks * structure->key_width) != 0) {
         return FAIL(err, TNIO_ERR_CORRUPT, "its block keys do not ascend");
@@ -285,7 +291,7 @@ static tnio_status restore_tensor(restorer *self, tnio_symmetry *symmetry, const
     SCOPED_ARRAY(int64_t, flux);
     TRY(integers(required(map, "flux", TNIO_LIST, err), "flux", 1, symmetry->width, &flux, err));
     SCOPED_LEGS(legs);
-    TRY(leg_list_allocate(&legs, tnio_value_count(list)) ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(leg_list_allocate(&legs, tnio_value_count(list)), err);
     for (int64_t axis = 0; axis < legs.count; axis++) {
         TRY_AT(restore_leg(symmetry, tnio_value_at(list, axis),
                            axis == implied_axis ? implied : NULL, &legs.items[axis], err),
@@ -295,7 +301,9 @@ static tnio_status restore_tensor(restorer *self, tnio_symmetry *symmetry, const
     SCOPED_LAYOUT(structure);
     TRY(layout_new(symmetry, legs.count, legs.items, flux, &structure, err));
     TRY(read_claim(map, &claimed, err));
-    TRY(self->admit ? self->admit(self->user, claimed.bytes, claimed.blocks, err) : TNIO_OK);
+    if (self->admit) {
+        TRY(self->admit(self->user, claimed.bytes, claimed.blocks, err));
+    }
     TRY(restore_table(map, &claimed, structure, err));
     TRY(tensor_restore(structure, scalar, claimed.scalar_size, order, out, err));
     return restore_attributes(map, &(*out)->attributes, err);
@@ -329,12 +337,16 @@ static tnio_status restore_weights(restorer *self, tnio_chain *chain, const tnio
         const tnio_value *map = tnio_value_at(list, i);
         const tnio_value *described = tnio_value_get(map, "symmetry");
         int64_t bond = count_of(map, "bond", err);
-        TRY(bond > previous ? tnio_error_status(*err)
-                            : FAIL(err, TNIO_ERR_CORRUPT, "their bonds do not ascend"));
+        if (bond <= previous) {
+            return FAIL(err, TNIO_ERR_CORRUPT, "their bonds do not ascend");
+        }
+        TRY(tnio_error_status(*err));
         previous = bond;
         SCOPED(symmetry, own);
         SCOPED(tensor, weights);
-        TRY(described ? restore_symmetry(self->ctx, described, &own, err) : TNIO_OK);
+        if (described) {
+            TRY(restore_symmetry(self->ctx, described, &own, err));
+        }
         TRY_AT(restore_tensor(self, own ? own : chain->symmetry, map, -1, NULL, &weights, err), err,
                "bond %" PRId64, bond);
         TRY(tnio_chain_set_weights(chain, bond, weights, err));
@@ -390,8 +402,11 @@ static tnio_status restore_object(restorer *self, tnio_document *document, const
     SCOPED(chain, chain);
     TRY_AT(restore_symmetry(self->ctx, required(map, "symmetry", TNIO_MAP, err), &symmetry, err),
            err, "symmetry");
-    TRY(kind == TNIO_TENSOR ? restore_tensor(self, symmetry, map, -1, NULL, &tensor, err)
-                            : restore_chain(self, symmetry, kind, map, &chain, err));
+    if (kind == TNIO_TENSOR) {
+        TRY(restore_tensor(self, symmetry, map, -1, NULL, &tensor, err));
+    } else {
+        TRY(restore_chain(self, symmetry, kind, map, &chain, err));
+    }
     TRY(document_add(document, (object){(char *)path, tensor, chain}, err));
     /* Tensors are matched with their bytes by position. */
     return same_text(tnio_document_path(document, document_length(document) - 1), path)
@@ -401,7 +416,8 @@ static tnio_status restore_object(restorer *self, tnio_document *document, const
 
 tnio_status tnio_document_restore(tnio_document *self, const tnio_value *description,
                                   tnio_admit_fn admit, void *user, tnio_error **err) {
-    ENTER(err, self && document_length(self) == 0 && description);
+    ENTER(err, self, description);
+    REQUIRE(document_length(self) == 0, err, "the document has objects already");
     int64_t version = tnio_value_int(required(description, "version", TNIO_INT, err));
     if (version != DESCRIPTION_VERSION) {
         return FAIL(err, version > DESCRIPTION_VERSION ? TNIO_ERR_VERSION : TNIO_ERR_CORRUPT,

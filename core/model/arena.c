@@ -7,9 +7,7 @@ enum { HUGE_PAGE = 1 << 21 };
 tnio_status arena_new(int64_t size, arena **out, tnio_error **err) {
     SCOPED_ARENA(self);
     self = allocate_array(1, sizeof *self);
-    if (!self) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self, err);
     self->references = 1;
     size_t alignment = size < HUGE_PAGE ? ARENA_ALIGNMENT : HUGE_PAGE;
     if (size < HUGE_PAGE) {

@@ -89,9 +89,7 @@ static int64_t number_of(site_kind kind, int64_t dim, const char *name) {
 static tnio_status allocate_basis(site_kind kind, const char *name, int64_t dim, tnio_basis **out,
                                   tnio_error **err) {
     tnio_basis *self = *out = calloc(1, sizeof *self + (size_t)dim * sizeof(basis_state));
-    if (!self) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self, err);
     self->references = 1;
     self->kind = kind;
     self->dim = dim;
@@ -110,9 +108,7 @@ static void set_state(tnio_basis *self, int64_t index, int64_t number, const cha
 }
 
 static tnio_status hand_over(tnio_basis **self, tnio_basis **out, tnio_error **err) {
-    if ((*self)->text.failed) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(!(*self)->text.failed, err);
     *out = TAKE(*self);
     return TNIO_OK;
 }
@@ -144,26 +140,19 @@ static tnio_status number_states(site_kind kind, int64_t dim, const char *const 
     SCOPED_ARRAY(bool, seen);
     sorted = copy_array(states, dim, sizeof *states);
     seen = allocate_array(dim, sizeof *seen);
-    if (!sorted || !seen) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(sorted && seen, err);
     for (int64_t i = 0; i < dim; i++) {
-        if (!states[i] || !*states[i] || !utf8_is_valid(states[i])) {
-            return FAIL(err, TNIO_ERR_ARGUMENT, "state %" PRId64 " needs a name in UTF-8", i);
-        }
+        REQUIRE(states[i] && *states[i] && utf8_is_valid(states[i]), err,
+                "state %" PRId64 " needs a name in UTF-8", i);
     }
     qsort(sorted, (size_t)dim, sizeof *sorted, by_text);
     for (int64_t i = 0; i < dim; i++) {
         const char **place = bsearch(&states[i], sorted, (size_t)dim, sizeof *sorted, by_text);
         numbers[i] = kind == USERS_KIND ? place - sorted : number_of(kind, dim, states[i]);
-        if (!in_range(numbers[i], dim)) {
-            return FAIL(err, TNIO_ERR_ARGUMENT,
-                        "a %s site of dimension %" PRId64 " has no state \"%.40s\"",
-                        kinds[kind].name, dim, states[i]);
-        }
-        if (seen[numbers[i]]) {
-            return FAIL(err, TNIO_ERR_ARGUMENT, "the state \"%.40s\" is listed twice", states[i]);
-        }
+        REQUIRE(in_range(numbers[i], dim), err,
+                "a %s site of dimension %" PRId64 " has no state \"%.40s\"", kinds[kind].name, dim,
+                states[i]);
+        REQUIRE(!seen[numbers[i]], err, "the state \"%.40s\" is listed twice", states[i]);
         seen[numbers[i]] = true;
     }
     return TNIO_OK;
@@ -171,14 +160,16 @@ static tnio_status number_states(site_kind kind, int64_t dim, const char *const 
 
 tnio_status tnio_basis_new(const char *kind, int64_t dim, const char *const *states,
                            tnio_basis **out, tnio_error **err) {
-    ENTER_OUT(err, out, kind && *kind && utf8_is_valid(kind) && dim > 0);
+    ENTER_OUT(err, out, kind);
+    REQUIRE(*kind && utf8_is_valid(kind), err, "the kind of a basis is empty, or not UTF-8");
+
+    REQUIRE(dim > 0, err, "a basis cannot have %" PRId64 " states", dim);
     site_kind known = site_kind_named(kind);
     if (dim > MAX_BASIS_DIM) {
         return FAIL(err, TNIO_ERR_LIMIT, "a basis has at most %d states", MAX_BASIS_DIM);
     }
-    if (known != USERS_KIND && !site_kind_has_dim(known, dim)) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "no %s site has the dimension %" PRId64, kind, dim);
-    }
+    REQUIRE(known == USERS_KIND || site_kind_has_dim(known, dim), err,
+            "no %s site has the dimension %" PRId64, kind, dim);
     if (!states) {
         return known != USERS_KIND
                    ? basis_numbered(known, dim, NULL, out, err)
@@ -190,7 +181,8 @@ tnio_status tnio_basis_new(const char *kind, int64_t dim, const char *const *sta
     SCOPED(basis, self);
     SCOPED_ARRAY(int64_t, numbers);
     numbers = allocate_array(dim, sizeof *numbers);
-    TRY(numbers ? number_states(known, dim, states, numbers, err) : FAIL_MEMORY(err));
+    TRY_MEMORY(numbers, err);
+    TRY(number_states(known, dim, states, numbers, err));
     TRY(allocate_basis(known, known == USERS_KIND ? kind : kinds[known].name, dim, &self, err));
     for (int64_t i = 0; i < dim; i++) {
         set_state(self, i, numbers[i], states[i]);
@@ -198,7 +190,12 @@ tnio_status tnio_basis_new(const char *kind, int64_t dim, const char *const *sta
     return hand_over(&self, out, err);
 }
 
-DEFINE_RETAIN(basis)
+tnio_basis *tnio_basis_retain(tnio_basis *self) {
+    if (self) {
+        add_reference(&self->references);
+    }
+    return self;
+}
 
 void tnio_basis_free(tnio_basis *self) {
     if (self && drop_reference(&self->references)) {

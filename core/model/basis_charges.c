@@ -231,7 +231,8 @@ static tnio_status find_named(placing *found, int32_t *certainty, tnio_basis **o
 
 tnio_status tnio_leg_find_basis(const tnio_leg *self, const char *kind, int32_t flags,
                                 int32_t *certainty, tnio_basis **out, tnio_error **err) {
-    ENTER_OUT(err, out, self && certainty && !(flags & ~TNIO_BASIS_REVERSED));
+    ENTER_OUT(err, out, self, certainty);
+    TRY(check_constant("flags", flags, TNIO_BASIS_REVERSED, err));
     placing found = {.leg = self, .is_reversed = flags & TNIO_BASIS_REVERSED};
     *certainty = TNIO_BASIS_UNEXPLAINED;
     if (kind) {

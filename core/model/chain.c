@@ -7,12 +7,12 @@
 
 tnio_status tnio_chain_new(tnio_symmetry *symmetry, int32_t kind, int32_t boundary,
                            tnio_chain **out, tnio_error **err) {
-    ENTER_OUT(err, out,
-              symmetry && (kind == TNIO_MPS || kind == TNIO_MPO) && in_range(boundary, 2));
+    ENTER_OUT(err, out, symmetry);
+    REQUIRE(kind == TNIO_MPS || kind == TNIO_MPO, err,
+            "a chain's kind is TNIO_MPS or TNIO_MPO, not %d", kind);
+    TRY(check_constant("boundary", boundary, TNIO_INFINITE, err));
     *out = allocate_array(1, sizeof **out);
-    if (!*out) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(*out, err);
     **out = (tnio_chain){.references = 1,
                          .symmetry = symmetry_use(symmetry),
                          .kind = kind,
@@ -23,7 +23,12 @@ tnio_status tnio_chain_new(tnio_symmetry *symmetry, int32_t kind, int32_t bounda
     return TNIO_OK;
 }
 
-DEFINE_RETAIN(chain)
+tnio_chain *tnio_chain_retain(tnio_chain *self) {
+    if (self) {
+        add_reference(&self->references);
+    }
+    return self;
+}
 
 void tnio_chain_free(tnio_chain *self) {
     if (self && drop_reference(&self->references)) {
@@ -58,11 +63,8 @@ static tnio_status check_roles(const tnio_chain *self, int64_t rank, const int32
                                tnio_error **err) {
     bool taken[TNIO_EXTRA + 1] = {[TNIO_PHYSICAL_IN] = self->kind == TNIO_MPS};
     for (int64_t axis = 0; axis < rank; axis++) {
-        if (!in_range(roles[axis], COUNT_OF(taken)) || taken[roles[axis]]) {
-            return FAIL(err, TNIO_ERR_ARGUMENT,
-                        "the role of leg %" PRId64 " is repeated, or not one of this kind of chain",
-                        axis);
-        }
+        REQUIRE(in_range(roles[axis], COUNT_OF(taken)) && !taken[roles[axis]], err,
+                "the role of leg %" PRId64 " is repeated, or not one of this kind of chain", axis);
         taken[roles[axis]] = roles[axis] != TNIO_EXTRA;
     }
     return TNIO_OK;
@@ -70,19 +72,15 @@ static tnio_status check_roles(const tnio_chain *self, int64_t rank, const int32
 
 tnio_status tnio_chain_add_site(tnio_chain *self, tnio_tensor *tensor, const int32_t *roles,
                                 tnio_error **err) {
-    ENTER(err, self && tensor);
+    ENTER(err, self, tensor);
     int64_t rank = tensor->layout->rank;
     int64_t expected_rank = rank;
     roles = roles ? roles : standard_roles(self->kind, &expected_rank);
-    if (rank != expected_rank) {
-        return FAIL(err, TNIO_ERR_ARGUMENT,
-                    "a site of rank %" PRId64 " needs the roles of its legs", rank);
-    }
-    if (!tnio_symmetry_equal(tensor->layout->symmetry, self->symmetry)) {
-        return FAIL(err, TNIO_ERR_ARGUMENT,
-                    "the site's symmetry (%s), or its properties, are not the chain's (%s)",
-                    tensor->layout->symmetry->name, self->symmetry->name);
-    }
+    REQUIRE(rank == expected_rank, err, "a site of rank %" PRId64 " needs the roles of its legs",
+            rank);
+    REQUIRE(tnio_symmetry_equal(tensor->layout->symmetry, self->symmetry), err,
+            "the site's symmetry (%s), or its properties, are not the chain's (%s)",
+            tensor->layout->symmetry->name, self->symmetry->name);
     TRY(check_roles(self, rank, roles, err));
     site added = {.tensor = tensor,
                   .roles = copy_array(roles, rank, sizeof *roles),
@@ -120,12 +118,11 @@ tnio_status tnio_chain_copy(const tnio_chain *self, tnio_chain **out, tnio_error
 
 tnio_status tnio_chain_set_form(tnio_chain *self, int32_t form, int64_t a, int64_t b,
                                 tnio_error **err) {
-    ENTER(err, self && in_range(form, TNIO_FORM_PARTIAL + 1));
+    ENTER(err, self);
+    TRY(check_constant("form", form, TNIO_FORM_PARTIAL, err));
     a = form >= TNIO_FORM_MIXED ? a : 0;
     b = form == TNIO_FORM_PARTIAL ? b : 0;
-    if (a < 0 || b < 0) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "the canonical form names a negative site");
-    }
+    REQUIRE(a >= 0 && b >= 0, err, "the canonical form names a negative site");
     self->form = form;
     self->form_a = a;
     self->form_b = b;
@@ -137,10 +134,8 @@ static tnio_status check_weights(const tnio_chain *self, int64_t bond, const lay
     if (weights->rank == 2 && tnio_symmetry_equal(weights->symmetry, self->symmetry)) {
         return TNIO_OK;
     }
-    if (weights->rank != 1 || weights->symmetry->num_kinds > 0) {
-        return FAIL(err, TNIO_ERR_ARGUMENT,
-                    "weights must be a dense vector, or a matrix with the chain's symmetry");
-    }
+    REQUIRE(weights->rank == 1 && weights->symmetry->num_kinds <= 0, err,
+            "weights must be a dense vector, or a matrix with the chain's symmetry");
     const tnio_leg *left = chain_leg(self, bond, TNIO_LEFT);
     int64_t dim = left ? left->dim : 1;
     return weights->legs[0]->dim == dim
@@ -157,8 +152,9 @@ tnio_status tnio_chain_set_weights(tnio_chain *self, int64_t bond, tnio_tensor *
         return FAIL(err, TNIO_ERR_ARGUMENT, "bond %" PRId64 " does not lie between two sites",
                     bond);
     }
-    TRY_AT(weights ? check_weights(self, bond, weights->layout, err) : TNIO_OK, err,
-           "bond %" PRId64, bond);
+    if (weights) {
+        TRY_AT(check_weights(self, bond, weights->layout, err), err, "bond %" PRId64, bond);
+    }
     tnio_tensor_retain(weights);
     tnio_tensor_free(chain_site(self, bond)->weights);
     chain_site(self, bond)->weights = weights;
@@ -167,10 +163,9 @@ tnio_status tnio_chain_set_weights(tnio_chain *self, int64_t bond, tnio_tensor *
 
 tnio_status tnio_chain_set_exponents(tnio_chain *self, int64_t index, double left, double right,
                                      tnio_error **err) {
-    ENTER(err, self && in_range(index, chain_length(self)));
-    if (!isfinite(left) || !isfinite(right)) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "the exponents of its weights are not finite");
-    }
+    ENTER(err, self);
+    TRY(check_site(self, index, err));
+    REQUIRE(isfinite(left) && isfinite(right), err, "the exponents of its weights are not finite");
     /* Adding zero turns -0.0 into 0.0, so that equal exponents have equal bits. */
     chain_site(self, index)->left_exponent = left + 0.0;
     chain_site(self, index)->right_exponent = right + 0.0;
@@ -215,25 +210,21 @@ tnio_status tnio_chain_set_channels(tnio_chain *self, int64_t bond, int64_t id_l
                                     int64_t id_right, tnio_error **err) {
     ENTER(err, self);
     int64_t length = chain_length(self);
-    if (self->kind != TNIO_MPO || length == 0 || !in_range(bond, length + 1)) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "channels belong on the bonds of an MPO's sites");
-    }
+    REQUIRE(self->kind == TNIO_MPO && length != 0 && in_range(bond, length + 1), err,
+            "channels belong on the bonds of an MPO's sites");
     const tnio_leg *leg =
         bond < length ? chain_leg(self, bond, TNIO_LEFT) : chain_leg(self, bond - 1, TNIO_RIGHT);
     int64_t dim = leg ? leg->dim : 1;
-    if (min_i64(id_left, id_right) < -1 || max_i64(id_left, id_right) >= dim) {
-        return FAIL(err, TNIO_ERR_ARGUMENT,
-                    "a channel of bond %" PRId64 " lies outside its dimension %" PRId64, bond, dim);
-    }
+    REQUIRE(min_i64(id_left, id_right) >= -1 && max_i64(id_left, id_right) < dim, err,
+            "a channel of bond %" PRId64 " lies outside its dimension %" PRId64, bond, dim);
     *chain_channels(self, bond) = (channels){id_left, id_right};
     return TNIO_OK;
 }
 
 tnio_status tnio_chain_set_plus_hc(tnio_chain *self, int32_t value, tnio_error **err) {
     ENTER(err, self);
-    if (value && self->kind != TNIO_MPO) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "only an MPO can stand for itself plus its conjugate");
-    }
+    REQUIRE(!value || self->kind == TNIO_MPO, err,
+            "only an MPO can stand for itself plus its conjugate");
     self->plus_hc = value != 0;
     return TNIO_OK;
 }
@@ -304,18 +295,37 @@ void tnio_chain_channels(const tnio_chain *self, int64_t bond, int64_t *id_left,
     GIVE(id_right, exists ? chain_channels(self, bond)->id_right : -1);
 }
 
-DEFINE_GETTER(tnio_symmetry *, chain, symmetry, self->symmetry)
-DEFINE_GETTER(int32_t, chain, kind, self->kind)
-DEFINE_GETTER(int32_t, chain, boundary, self->boundary)
-DEFINE_GETTER(int64_t, chain, num_sites, chain_length(self))
-DEFINE_GETTER(int32_t, chain, plus_hc, self->plus_hc)
-DEFINE_GETTER(tnio_value *, chain, attributes, (tnio_value *)&self->attributes)
+tnio_symmetry *tnio_chain_symmetry(const tnio_chain *self) {
+    return self ? self->symmetry : NULL;
+}
+
+int32_t tnio_chain_kind(const tnio_chain *self) {
+    return self ? self->kind : 0;
+}
+
+int32_t tnio_chain_boundary(const tnio_chain *self) {
+    return self ? self->boundary : 0;
+}
+
+int64_t tnio_chain_num_sites(const tnio_chain *self) {
+    return self ? chain_length(self) : 0;
+}
+
+int32_t tnio_chain_plus_hc(const tnio_chain *self) {
+    return self ? self->plus_hc : 0;
+}
+
+tnio_value *tnio_chain_attributes(const tnio_chain *self) {
+    return self ? (tnio_value *)&self->attributes : NULL;
+}
 
 tnio_status chain_scalar(const tnio_chain *self, const tnio_scalar_type **out, tnio_error **err) {
     *out = NULL;
     for (int64_t i = 0; i < chain_length(self); i++) {
         const tnio_tensor *tensor = chain_site(self, i)->tensor;
-        TRY(tensor->scalar ? TNIO_OK : tnio_tensor_check_plugins(tensor, err));
+        if (!tensor->scalar) {
+            TRY(tnio_tensor_check_plugins(tensor, err));
+        }
         TRY(scalar_common(self->symmetry->ctx, *out ? *out : tensor->scalar, tensor->scalar, 0, out,
                           err));
     }
@@ -330,7 +340,9 @@ tnio_status tnio_chain_common_scalar(const tnio_chain *self, const char **id, tn
         uniform = same_text(chain_site(self, i)->tensor->scalar_id, first);
     }
     const tnio_scalar_type *common = NULL;
-    TRY(uniform ? TNIO_OK : chain_scalar(self, &common, err));
+    if (!uniform) {
+        TRY(chain_scalar(self, &common, err));
+    }
     *id = common ? common->id : first;
     return TNIO_OK;
 }

@@ -7,15 +7,18 @@ enum { PATHS_LISTED = 12 };
 tnio_status tnio_document_new(tnio_context *ctx, tnio_document **out, tnio_error **err) {
     ENTER_OUT(err, out, ctx);
     *out = allocate_array(1, sizeof **out);
-    if (!*out) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(*out, err);
     **out = (tnio_document){
         .references = 1, .ctx = tnio_context_retain(ctx), .attributes = EMBEDDED_VALUE(TNIO_MAP)};
     return TNIO_OK;
 }
 
-DEFINE_RETAIN(document)
+tnio_document *tnio_document_retain(tnio_document *self) {
+    if (self) {
+        add_reference(&self->references);
+    }
+    return self;
+}
 
 void tnio_document_free(tnio_document *self) {
     if (self && drop_reference(&self->references)) {
@@ -80,13 +83,13 @@ tnio_status document_add(tnio_document *self, object added, tnio_error **err) {
 
 tnio_status tnio_document_add_tensor(tnio_document *self, const char *path, tnio_tensor *tensor,
                                      tnio_error **err) {
-    ENTER(err, self && path && tensor);
+    ENTER(err, self, path, tensor);
     return document_add(self, (object){.path = (char *)path, .tensor = tensor}, err);
 }
 
 tnio_status tnio_document_add_chain(tnio_document *self, const char *path, tnio_chain *chain,
                                     tnio_error **err) {
-    ENTER(err, self && path && chain);
+    ENTER(err, self, path, chain);
     return document_add(self, (object){.path = (char *)path, .chain = chain}, err);
 }
 
@@ -94,7 +97,9 @@ tnio_status document_find(const tnio_document *self, const char *path, const obj
                           tnio_error **err) {
     SCOPED_BUFFER(full);
     int64_t count = document_length(self);
-    TRY(path ? path_normalise(path, &full, err) : TNIO_OK);
+    if (path) {
+        TRY(path_normalise(path, &full, err));
+    }
     int64_t index = path ? first_not_before(self, full.data) : 0;
     if (path ? same_text(tnio_document_path(self, index), full.data) : count == 1) {
         *out = document_object(self, index);
@@ -182,10 +187,21 @@ tnio_chain *tnio_document_chain_at(const tnio_document *self, int64_t index) {
     return object_or_none(self, index)->chain;
 }
 
-DEFINE_GETTER(tnio_context *, document, context, self->ctx)
-DEFINE_GETTER(tnio_value *, document, attributes, (tnio_value *)&self->attributes)
-DEFINE_GETTER(const char *, document, format, self->format ? self->format->id : NULL)
-DEFINE_GETTER(int64_t, document, num_objects, document_length(self))
+tnio_context *tnio_document_context(const tnio_document *self) {
+    return self ? self->ctx : NULL;
+}
+
+tnio_value *tnio_document_attributes(const tnio_document *self) {
+    return self ? (tnio_value *)&self->attributes : NULL;
+}
+
+const char *tnio_document_format(const tnio_document *self) {
+    return self && self->format ? self->format->id : NULL;
+}
+
+int64_t tnio_document_num_objects(const tnio_document *self) {
+    return self ? document_length(self) : 0;
+}
 
 bool walk_next(tensor_walk *at) {
     for (; at->object_index < document_length(at->document);
@@ -236,7 +252,7 @@ int64_t document_size(const tnio_document *self) {
 
 tnio_status tnio_document_list_tensors(const tnio_document *self, tnio_tensor ***out,
                                        int64_t *count, tnio_error **err) {
-    ENTER_OUT(err, out, self && count);
+    ENTER_OUT(err, out, self, count);
     buffer list = {0};
     for (tensor_walk at = {.document = self}; walk_next(&at);) {
         buffer_append(&list, &at.tensor, sizeof(tnio_tensor *));

@@ -119,9 +119,7 @@ static tnio_status grow_slots(search *self, tnio_error **err) {
     self->num_slots = max_i64(64, 2 * self->num_slots);
     self->slots =
         self->num_slots > INT32_MAX ? NULL : allocate_array(self->num_slots, sizeof(int32_t));
-    if (!self->slots) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self->slots, err);
     for (int32_t i = 0; i < BUFFER_COUNT(&self->states, state); i++) {
         *find_slot(self, state_at(self, i)->level, label_of(self, i)) = i + 1;
     }
@@ -131,7 +129,9 @@ static tnio_status grow_slots(search *self, tnio_error **err) {
 static tnio_status add_state(search *self, int64_t level, const int64_t *label, int32_t *index,
                              tnio_error **err) {
     *index = (int32_t)BUFFER_COUNT(&self->states, state);
-    TRY(2 * (int64_t)*index >= self->num_slots ? grow_slots(self, err) : TNIO_OK);
+    if (2 * (int64_t)*index >= self->num_slots) {
+        TRY(grow_slots(self, err));
+    }
     if (!buffer_append(&self->states, &(state){(int32_t)level, NONE, 0, 0}, sizeof(state)) ||
         !buffer_append(&self->labels, label, self->width * (int64_t)sizeof *label)) {
         return FAIL_MEMORY(err);
@@ -166,9 +166,7 @@ static tnio_status add_edge(search *self, int32_t from, edge step, tnio_error **
         int64_t index = BUFFER_COUNT(&self->edges, edge);
         step.next = source->first_edge;
         source->first_edge = (int32_t)index;
-        TRY(index < INT32_MAX && buffer_append(&self->edges, &step, sizeof step)
-                ? TNIO_OK
-                : FAIL_MEMORY(err));
+        TRY_MEMORY(index < INT32_MAX && buffer_append(&self->edges, &step, sizeof step), err);
     }
     return TNIO_OK;
 }
@@ -208,7 +206,9 @@ static tnio_status explore(search *self, int64_t level, const int64_t *label, in
                 TRY(explore(self, level + 1, row, &step.target, err));
                 /* A step that leads to a block is work that the tensor needs, and earns more. */
                 TRY(spend(self, (step.target == NONE ? 1 : -8) * (1 + self->width / 4), err));
-                TRY(step.target == NONE ? TNIO_OK : add_edge(self, index, step, err));
+                if (step.target != NONE) {
+                    TRY(add_edge(self, index, step, err));
+                }
             }
         }
         /* A dead end stays in memory, so it costs about a step for each of its bytes. */
@@ -226,9 +226,7 @@ static tnio_status prepare(search *self, tnio_error **err) {
         self->charges[level] = allocate_array(leg->num_sectors * self->width, sizeof(int64_t));
         int64_t *row =
             buffer_extend(&self->outcomes[level], (self->width + 1) * (int64_t)sizeof *row);
-        if (!self->charges[level] || !row) {
-            return FAIL_MEMORY(err);
-        }
+        TRY_MEMORY(self->charges[level] && row, err);
         row[self->width] = 1;
         for (int64_t sector = 0; sector < leg->num_sectors; sector++) {
             leg_charge(leg, sector, self->charges[level] + sector * self->width);
@@ -240,7 +238,9 @@ static tnio_status prepare(search *self, tnio_error **err) {
         int64_t needed[TNIO_MAX_LABEL_WIDTH];
         sector_dual(self->symmetry, self->charges[last] + sector * self->width, needed);
         int32_t index = *find_slot(self, last, needed) - 1;
-        TRY(index == NONE ? add_state(self, last, needed, &index, err) : TNIO_OK);
+        if (index == NONE) {
+            TRY(add_state(self, last, needed, &index, err));
+        }
         TRY(add_edge(self, index, (edge){.target = NONE, .sector = sector, .multiplicity = 1},
                      err));
     }
@@ -280,9 +280,7 @@ static tnio_status list_keys(const search *self, int32_t root, int64_t count, in
     SCOPED_ARRAY(int64_t, key);
     key = allocate_array(of->key_width, sizeof *key);
     *keys = allocate_array(count, of->key_width * (int64_t)sizeof *key);
-    if (!key || !*keys) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(key && *keys, err);
     if (!self->symmetry->is_abelian) {
         sector_unit(self->symmetry, key + of->rank);
     }
@@ -323,7 +321,9 @@ tnio_status enumerate_blocks(const layout *self, int64_t max_blocks, int64_t *nu
                                                            .keep_edges = keys != NULL};
     int32_t root = NONE;
     *num_blocks = *num_elements = self->rank == 0 && sector_is_unit(self->symmetry, self->flux);
-    TRY(self->rank > 0 ? find_paths(&paths, &root, err) : TNIO_OK);
+    if (self->rank > 0) {
+        TRY(find_paths(&paths, &root, err));
+    }
     if (root != NONE) {
         *num_blocks = max_i64(state_at(&paths, root)->blocks, paths.least_blocks);
         *num_elements = state_at(&paths, root)->elements;

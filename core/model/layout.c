@@ -1,7 +1,7 @@
 #include "core/model/layout.h"
 
 layout *layout_retain(layout *self) {
-    atomic_fetch_add(&self->references, 1);
+    add_reference(&self->references);
     return self;
 }
 
@@ -38,10 +38,9 @@ static tnio_status set_flux(layout *self, const int64_t *flux, tnio_error **err)
     }
     copy_integers(self->flux, flux, self->symmetry->width);
     TRY_AT(sector_validate(self->symmetry, flux, err), err, "flux");
-    if (!self->symmetry->is_abelian && !symmetry_missing_plugin(self->symmetry) &&
-        !sector_is_unit(self->symmetry, flux)) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "a non-Abelian tensor has no flux; put it on a leg");
-    }
+    REQUIRE(self->symmetry->is_abelian || symmetry_missing_plugin(self->symmetry) ||
+                sector_is_unit(self->symmetry, flux),
+            err, "a non-Abelian tensor has no flux; put it on a leg");
     return TNIO_OK;
 }
 
@@ -66,17 +65,12 @@ tnio_status layout_new(tnio_symmetry *symmetry, int64_t rank, tnio_leg *const *l
                          .flux = allocate_array(symmetry->width, sizeof(int64_t)),
                          .key_width = rank};
     }
-    if (!self || !self->legs || !self->flux) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self && self->legs && self->flux, err);
     for (int64_t i = 0; i < rank; i++) {
-        if (!legs[i] || !tnio_symmetry_equal(legs[i]->symmetry, symmetry)) {
-            return FAIL(
-                err, TNIO_ERR_ARGUMENT,
+        REQUIRE(legs[i] && tnio_symmetry_equal(legs[i]->symmetry, symmetry), err,
                 "leg %" PRId64
                 " is NULL, or its symmetry or that one's properties are not the tensor's (%s)",
                 i, symmetry->name);
-        }
         self->legs[self->rank++] = tnio_leg_retain(legs[i]);
         self->num_out += legs[i]->direction == TNIO_OUT;
     }
@@ -91,9 +85,7 @@ tnio_status layout_new(tnio_symmetry *symmetry, int64_t rank, tnio_leg *const *l
 
 static tnio_status place_blocks(layout *self, tnio_error **err) {
     self->offsets = allocate_array(self->num_blocks + 1, sizeof(int64_t));
-    if (!self->offsets) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self->offsets, err);
     for (int64_t block = 0; block < self->num_blocks; block++) {
         const int64_t *key = layout_key(self, block);
         int64_t elements = 1;
@@ -138,14 +130,11 @@ tnio_status layout_set_all_blocks(layout *self, int64_t declared, tnio_error **e
 static tnio_status check_key(const layout *self, int64_t block, tnio_error **err) {
     const int64_t *key = layout_key(self, block);
     for (int64_t axis = 0; axis < self->rank; axis++) {
-        if (!in_range(key[axis], self->legs[axis]->num_sectors)) {
-            return FAIL(err, TNIO_ERR_ARGUMENT, "leg %" PRId64 " has no sector %" PRId64, axis,
-                        key[axis]);
-        }
+        REQUIRE(in_range(key[axis], self->legs[axis]->num_sectors), err,
+                "leg %" PRId64 " has no sector %" PRId64, axis, key[axis]);
     }
-    if (block > 0 && compare_integers(key - self->key_width, key, self->key_width) == 0) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "duplicate block key");
-    }
+    REQUIRE(block <= 0 || compare_integers(key - self->key_width, key, self->key_width) != 0, err,
+            "duplicate block key");
     return check_block_allowed(self, key, err);
 }
 
@@ -154,9 +143,7 @@ tnio_status layout_set_blocks(layout *self, int64_t count, const int64_t *keys, 
     TRY(check_block_limit(self, count, count, err));
     self->num_blocks = count;
     self->keys = copy_array(keys, count, self->key_width * (int64_t)sizeof *keys);
-    if (!self->keys) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self->keys, err);
     sort_rows(self->keys, count, self->key_width);
     for (int64_t block = 0; block < count; block++) {
         if (check_key(self, block, err) != TNIO_OK) {
@@ -206,7 +193,8 @@ int64_t layout_find(const layout *self, const int64_t *key) {
 tnio_status tnio_tensor_measure(tnio_symmetry *symmetry, int64_t rank, tnio_leg *const *legs,
                                 const int64_t *flux, int64_t *num_blocks, int64_t *num_elements,
                                 tnio_error **err) {
-    ENTER(err, symmetry && (rank == 0 || (rank > 0 && legs)) && num_blocks && num_elements);
+    ENTER(err, symmetry, num_blocks, num_elements);
+    TRY(check_array("legs", legs, rank, err));
     TRY(symmetry_check_plugins(symmetry, err));
     SCOPED_LAYOUT(self);
     TRY(layout_new(symmetry, rank, legs, flux, &self, err));

@@ -2,12 +2,10 @@
 
 static tnio_status check_sectors(tnio_leg *self, tnio_error **err) {
     for (int64_t i = 0; i < self->num_sectors; i++) {
-        if (self->dims[i] < 1) {
-            return FAIL(err, TNIO_ERR_ARGUMENT,
-                        "sector %" PRId64 " has dimension %" PRId64
-                        "; a zero dimension or less is not allowed",
-                        i, self->dims[i]);
-        }
+        REQUIRE(self->dims[i] >= 1, err,
+                "sector %" PRId64 " has dimension %" PRId64
+                "; a zero dimension or less is not allowed",
+                i, self->dims[i]);
         if (!checked_add(self->dim, self->dims[i], &self->dim)) {
             return FAIL(err, TNIO_ERR_OVERFLOW, "the sum of its dimensions overflows 64 bits");
         }
@@ -19,13 +17,14 @@ static tnio_status check_sectors(tnio_leg *self, tnio_error **err) {
 tnio_status tnio_leg_new(tnio_symmetry *symmetry, int32_t direction, int64_t num_sectors,
                          const int64_t *labels, const int64_t *dims, tnio_leg **out,
                          tnio_error **err) {
-    ENTER_OUT(err, out, symmetry && num_sectors >= 0 && in_range(direction & ~TNIO_DUAL, 3));
+    ENTER_OUT(err, out, symmetry);
+    TRY(check_count("num_sectors", num_sectors, err));
+    REQUIRE(in_range(direction & ~TNIO_DUAL, TNIO_IN + 1), err, "%d is not a direction", direction);
     if (num_sectors > 0 && (!dims || (!labels && symmetry->width > 0))) {
         return FAIL(err, TNIO_ERR_ARGUMENT, "a leg's labels or dims are NULL");
     }
-    if ((direction & ~TNIO_DUAL) == TNIO_NO_DIRECTION && symmetry->num_kinds > 0) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "a leg of %s needs a direction", symmetry->name);
-    }
+    REQUIRE((direction & ~TNIO_DUAL) != TNIO_NO_DIRECTION || symmetry->num_kinds <= 0, err,
+            "a leg of %s needs a direction", symmetry->name);
     SCOPED(leg, self);
     self = allocate_array(1, sizeof *self);
     if (self) {
@@ -40,12 +39,18 @@ tnio_status tnio_leg_new(tnio_symmetry *symmetry, int32_t direction, int64_t num
             .name = EMBEDDED_VALUE(TNIO_NULL),
             .attributes = EMBEDDED_VALUE(TNIO_MAP)};
     }
-    TRY(self && self->labels && self->dims ? check_sectors(self, err) : FAIL_MEMORY(err));
+    TRY_MEMORY(self && self->labels && self->dims, err);
+    TRY(check_sectors(self, err));
     *out = TAKE(self);
     return TNIO_OK;
 }
 
-DEFINE_RETAIN(leg)
+tnio_leg *tnio_leg_retain(tnio_leg *self) {
+    if (self) {
+        add_reference(&self->references);
+    }
+    return self;
+}
 
 void tnio_leg_free(tnio_leg *self) {
     if (self && drop_reference(&self->references)) {
@@ -61,15 +66,11 @@ void tnio_leg_free(tnio_leg *self) {
 
 tnio_status tnio_leg_set_basis(tnio_leg *self, tnio_basis *basis, tnio_error **err) {
     ENTER(err, self);
-    if (basis && !self->symmetry->is_abelian) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "a %s leg counts multiplets, so it has no basis",
-                    self->symmetry->name);
-    }
-    if (basis && tnio_basis_dim(basis) != self->dim) {
-        return FAIL(err, TNIO_ERR_ARGUMENT,
-                    "the basis has %" PRId64 " states, and the leg %" PRId64, tnio_basis_dim(basis),
-                    self->dim);
-    }
+    REQUIRE(!basis || self->symmetry->is_abelian, err,
+            "a %s leg counts multiplets, so it has no basis", self->symmetry->name);
+    REQUIRE(!basis || tnio_basis_dim(basis) == self->dim, err,
+            "the basis has %" PRId64 " states, and the leg %" PRId64, tnio_basis_dim(basis),
+            self->dim);
     tnio_basis_retain(basis);
     tnio_basis_free(self->basis);
     self->basis = basis;
@@ -114,12 +115,38 @@ bool leg_contracts_with(const tnio_leg *a, const tnio_leg *b) {
     return agree;
 }
 
-DEFINE_GETTER(tnio_symmetry *, leg, symmetry, self->symmetry)
-DEFINE_GETTER(int32_t, leg, direction, self->direction)
-DEFINE_GETTER(int32_t, leg, is_dual, self->is_dual)
-DEFINE_GETTER(int64_t, leg, num_sectors, self->num_sectors)
-DEFINE_GETTER(const int64_t *, leg, labels, self->labels)
-DEFINE_GETTER(const int64_t *, leg, dims, self->dims)
-DEFINE_GETTER(int64_t, leg, dim, self->dim)
-DEFINE_GETTER(tnio_value *, leg, name, (tnio_value *)&self->name)
-DEFINE_GETTER(tnio_value *, leg, attributes, (tnio_value *)&self->attributes)
+tnio_symmetry *tnio_leg_symmetry(const tnio_leg *self) {
+    return self ? self->symmetry : NULL;
+}
+
+int32_t tnio_leg_direction(const tnio_leg *self) {
+    return self ? self->direction : 0;
+}
+
+int32_t tnio_leg_is_dual(const tnio_leg *self) {
+    return self ? self->is_dual : 0;
+}
+
+int64_t tnio_leg_num_sectors(const tnio_leg *self) {
+    return self ? self->num_sectors : 0;
+}
+
+const int64_t *tnio_leg_labels(const tnio_leg *self) {
+    return self ? self->labels : NULL;
+}
+
+const int64_t *tnio_leg_dims(const tnio_leg *self) {
+    return self ? self->dims : NULL;
+}
+
+int64_t tnio_leg_dim(const tnio_leg *self) {
+    return self ? self->dim : 0;
+}
+
+tnio_value *tnio_leg_name(const tnio_leg *self) {
+    return self ? (tnio_value *)&self->name : NULL;
+}
+
+tnio_value *tnio_leg_attributes(const tnio_leg *self) {
+    return self ? (tnio_value *)&self->attributes : NULL;
+}

@@ -46,7 +46,8 @@ static void set_packed(tnio_tensor *self, const void *data) {
 
 tnio_status tnio_tensor_set_data(tnio_tensor *self, const void *data, int64_t size,
                                  tnio_error **err) {
-    ENTER(err, self && (data || size == 0));
+    ENTER(err, self);
+    TRY(check_array("data", data, size, err));
     TRY(tnio_tensor_check_plugins(self, err));
     TRY(check_size("the tensor", self->size, size, err));
     set_packed(self, data);
@@ -55,7 +56,7 @@ tnio_status tnio_tensor_set_data(tnio_tensor *self, const void *data, int64_t si
 
 tnio_status tnio_tensor_set_block(tnio_tensor *self, int64_t block, const void *data, int64_t size,
                                   tnio_error **err) {
-    ENTER(err, self && data);
+    ENTER(err, self, data);
     int64_t needed = 0;
     TRY(tnio_tensor_block(self, block, NULL, NULL, NULL, &needed, err));
     TRY_AT(check_size("it", needed, size, err), err, "block %" PRId64, block);
@@ -63,9 +64,7 @@ tnio_status tnio_tensor_set_block(tnio_tensor *self, int64_t block, const void *
         /* The other blocks keep the numbers that they have. */
         TRY(tnio_tensor_load(self, err));
         const char **blocks = allocate_array(self->layout->num_blocks, sizeof *blocks);
-        if (!blocks) {
-            return FAIL_MEMORY(err);
-        }
+        TRY_MEMORY(blocks, err);
         for (int64_t i = 0; self->numbers.packed && i < self->layout->num_blocks; i++) {
             blocks[i] = block_data(self, i);
         }
@@ -78,7 +77,7 @@ tnio_status tnio_tensor_set_block(tnio_tensor *self, int64_t block, const void *
 
 tnio_status tnio_tensor_set_owner(tnio_tensor *self, void (*release)(void *), void *state,
                                   tnio_error **err) {
-    ENTER(err, self && release);
+    ENTER(err, self, release);
     bool added = buffer_append(&self->numbers.owners, &(owner){release, state}, sizeof(owner));
     self->numbers.owners.failed = false;
     return added ? TNIO_OK : FAIL_MEMORY(err);
@@ -103,7 +102,9 @@ tnio_status tnio_tensor_allocate(tnio_tensor *self, void **data, tnio_error **er
 
 static tnio_status check_reader(const tnio_tensor *self, const tnio_reader *reader,
                                 tnio_error **err) {
-    ENTER(err, self && reader && HAS_MEMBER(reader, tnio_reader, release));
+    ENTER(err, self, reader);
+    REQUIRE(HAS_MEMBER(reader, tnio_reader, release), err,
+            "the struct_size of the reader is too small");
     return reader->read || reader->read_block
                ? TNIO_OK
                : FAIL(err, TNIO_ERR_PLUGIN, "a reader needs `read` or `read_block`");
@@ -127,7 +128,9 @@ static tnio_status fail_unset(int64_t block, tnio_error **err) {
 tnio_status tensor_check_numbers(const tnio_tensor *self, tnio_error **err) {
     const numbers *source = &self->numbers;
     for (int64_t i = 0; !source->packed && !source->reader && i < self->layout->num_blocks; i++) {
-        TRY(source->blocks && source->blocks[i] ? TNIO_OK : fail_unset(i, err));
+        if (!source->blocks || !source->blocks[i]) {
+            return fail_unset(i, err);
+        }
     }
     return TNIO_OK;
 }
@@ -160,11 +163,15 @@ static tnio_status read_part(const tnio_tensor *self, int64_t block, int64_t ski
     const numbers *source = &self->numbers;
     int64_t whole = block < 0 ? self->size : block_size(self, block);
     SCOPED_ARENA(scratch);
-    TRY(size < whole ? arena_new(whole, &scratch, err) : TNIO_OK);
+    if (size < whole) {
+        TRY(arena_new(whole, &scratch, err));
+    }
     char *target = scratch ? scratch->data : data;
-    TRY(source->reader->read
-            ? source->reader->read(source->state, self, 0, whole, target, err)
-            : source->reader->read_block(source->state, self, block, whole, target, err));
+    if (source->reader->read) {
+        TRY(source->reader->read(source->state, self, 0, whole, target, err));
+    } else {
+        TRY(source->reader->read_block(source->state, self, block, whole, target, err));
+    }
     if (scratch) {
         memcpy(data, target + skip, (size_t)size);
     }
@@ -179,8 +186,9 @@ static tnio_status read_by_blocks(const tnio_tensor *self, int64_t offset, int64
         if (self->numbers.reader) {
             TRY(read_part(self, block, skip, part, data + done, err));
         } else {
-            TRY(self->numbers.blocks && self->numbers.blocks[block] ? TNIO_OK
-                                                                    : fail_unset(block, err));
+            if (!self->numbers.blocks || !self->numbers.blocks[block]) {
+                return fail_unset(block, err);
+            }
             memcpy(data + done, self->numbers.blocks[block] + skip, (size_t)part);
         }
         done += part;
@@ -201,7 +209,7 @@ tnio_status tensor_read_range(const tnio_tensor *self, int64_t offset, int64_t s
     if (size == 0) {
         return TNIO_OK;
     }
-    TRY(data ? TNIO_OK : FAIL(err, TNIO_ERR_ARGUMENT, "the memory to read into is NULL"));
+    REQUIRE(data, err, "the memory to read into is NULL");
     if (source->packed) {
         memcpy(data, source->packed + offset, (size_t)size);
         return TNIO_OK;
@@ -231,7 +239,7 @@ static tnio_status reorder_blocks(const tnio_tensor *self, int64_t first, int64_
         int64_t shape[MAX_RANK];
         layout_shape(self->layout, block, shape);
         buffer_truncate(&copy, 0);
-        TRY(buffer_append(&copy, data, block_size(self, block)) ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(buffer_append(&copy, data, block_size(self, block)), err);
         tnio_block_reorder(self->layout->rank, shape, self->scalar_size, self->order, copy.data,
                            data);
     }
@@ -240,7 +248,9 @@ static tnio_status reorder_blocks(const tnio_tensor *self, int64_t first, int64_
 
 tnio_status tnio_tensor_read(const tnio_tensor *self, int32_t order, void *data, int64_t size,
                              tnio_error **err) {
-    ENTER(err, self && in_range(order, 3) && (data || size == 0));
+    ENTER(err, self);
+    TRY(check_constant("order", order, TNIO_COLUMN_MAJOR, err));
+    TRY(check_array("data", data, size, err));
     TRY(tnio_tensor_check_plugins(self, err));
     TRY(check_size("the tensor", self->size, size, err));
     TRY(tensor_read_range(self, 0, size, data, err));
@@ -249,7 +259,8 @@ tnio_status tnio_tensor_read(const tnio_tensor *self, int32_t order, void *data,
 
 tnio_status tnio_tensor_read_block(const tnio_tensor *self, int64_t block, int32_t order,
                                    void *data, int64_t size, tnio_error **err) {
-    ENTER(err, self && in_range(order, 3) && data);
+    ENTER(err, self, data);
+    TRY(check_constant("order", order, TNIO_COLUMN_MAJOR, err));
     int64_t offset = 0;
     int64_t needed = 0;
     TRY(tnio_tensor_block(self, block, NULL, NULL, &offset, &needed, err));
@@ -275,7 +286,8 @@ static tnio_status map_range(const tnio_tensor *self, int64_t offset, int64_t si
 
 tnio_status tnio_tensor_view(const tnio_tensor *self, int32_t flags, const void **data,
                              tnio_error **err) {
-    ENTER_OUT(err, data, self && !(flags & ~TNIO_VIEW_UNVERIFIED));
+    ENTER_OUT(err, data, self);
+    TRY(check_constant("flags", flags, TNIO_VIEW_UNVERIFIED, err));
     TRY(tnio_tensor_check_plugins(self, err));
     TRY(tensor_check_numbers(self, err));
     if (self->size > 0 && self->numbers.reader) {
@@ -291,7 +303,8 @@ tnio_status tnio_tensor_view(const tnio_tensor *self, int32_t flags, const void 
 
 tnio_status tnio_tensor_view_block(const tnio_tensor *self, int64_t block, int32_t flags,
                                    const void **data, tnio_error **err) {
-    ENTER_OUT(err, data, self && !(flags & ~TNIO_VIEW_UNVERIFIED));
+    ENTER_OUT(err, data, self);
+    TRY(check_constant("flags", flags, TNIO_VIEW_UNVERIFIED, err));
     int64_t offset = 0;
     int64_t size = 0;
     TRY(tnio_tensor_block(self, block, NULL, NULL, &offset, &size, err));
@@ -308,7 +321,9 @@ tnio_status tensor_load_into(tnio_tensor *self, arena *memory, int64_t offset, t
     for (int64_t done = 0, end = 0; done < self->size; done = end) {
         end = tensor_piece_end(self, done, step);
         TRY(tensor_read_range(self, done, end - done, memory->data + offset + done, err));
-        TRY(job ? tnio_job_advance(job, end - done, err) : TNIO_OK);
+        if (job) {
+            TRY(tnio_job_advance(job, end - done, err));
+        }
     }
     return move_into_arena(self, memory, offset, err);
 }

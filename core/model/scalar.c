@@ -69,7 +69,9 @@ tnio_status scalar_from_pairs(const tnio_scalar_type *to, const double *pairs, i
 tnio_status tnio_scalar_cast(const tnio_scalar_type *from, const void *source,
                              const tnio_scalar_type *to, void *target, int64_t count,
                              tnio_error **err) {
-    ENTER(err, from && to && (count == 0 || (count > 0 && source && target)));
+    ENTER(err, from, to);
+    TRY(check_array("source", source, count, err));
+    TRY(check_array("target", target, count, err));
     if (count > 0 && strcmp(from->id, to->id) == 0) {
         memmove(target, source, (size_t)(count * from->size));
         return TNIO_OK;

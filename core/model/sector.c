@@ -168,10 +168,14 @@ static tnio_status fuse_kind(const tnio_symmetry *kind, const int64_t *a, const 
         collect_outcome(out, sum, 1);
     } else {
         const char *reason = kind->vtable->fuse(kind->params, a, b, collect_outcome, out);
-        TRY(reason ? fail_fusion(kind, a, b, reason, err) : TNIO_OK);
+        if (reason) {
+            return fail_fusion(kind, a, b, reason, err);
+        }
     }
-    TRY(out->rows.failed ? FAIL_MEMORY(err) : TNIO_OK);
-    TRY(out->steps_left < 0 ? fail_search_limit(kind->ctx, err) : TNIO_OK);
+    TRY_MEMORY(!out->rows.failed, err);
+    if (out->steps_left < 0) {
+        return fail_search_limit(kind->ctx, err);
+    }
     return merge_outcomes(out) ? TNIO_OK : fail_fusion(kind, a, b, "a multiplicity overflows", err);
 }
 
@@ -185,7 +189,9 @@ static tnio_status extend_rows(const tnio_context *ctx, buffer *rows, int64_t wi
             const int64_t *tail = (const int64_t *)next->rows.data + at;
             int64_t multiplicity = 0;
             next->steps_left -= width ? 2 * (width + next->width + 1) : 0;
-            TRY(next->steps_left < 0 ? fail_search_limit(ctx, err) : TNIO_OK);
+            if (next->steps_left < 0) {
+                return fail_search_limit(ctx, err);
+            }
             if (!checked_mul(row[width], tail[next->width], &multiplicity)) {
                 return FAIL(err, TNIO_ERR_OVERFLOW, "a fusion multiplicity does not fit 64 bits");
             }
@@ -202,7 +208,7 @@ static tnio_status extend_rows(const tnio_context *ctx, buffer *rows, int64_t wi
 tnio_status sector_fuse(const tnio_symmetry *symmetry, const int64_t *a, const int64_t *b,
                         buffer *rows, int64_t *steps_left, tnio_error **err) {
     buffer_truncate(rows, 0);
-    TRY(buffer_append(rows, &(int64_t){1}, sizeof(int64_t)) ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(buffer_append(rows, &(int64_t){1}, sizeof(int64_t)), err);
     /* One fusion is bounded by itself too, since its outcomes are all in memory at once. */
     int64_t allowed = min_i64(*steps_left, symmetry->ctx->limits.max_search_steps / 8);
     outcomes next = {.steps_left = allowed};
@@ -227,7 +233,8 @@ static tnio_status check_labels(const tnio_symmetry *symmetry, const int64_t *a,
 }
 
 tnio_status tnio_sector_unit(const tnio_symmetry *symmetry, int64_t *out, tnio_error **err) {
-    ENTER(err, symmetry && (out || !symmetry->width));
+    ENTER(err, symmetry);
+    TRY(check_array("out", out, symmetry->width, err));
     TRY(symmetry_check_plugins(symmetry, err));
     sector_unit(symmetry, out);
     return TNIO_OK;
@@ -235,7 +242,8 @@ tnio_status tnio_sector_unit(const tnio_symmetry *symmetry, int64_t *out, tnio_e
 
 tnio_status tnio_sector_dual(const tnio_symmetry *symmetry, const int64_t *label, int64_t *out,
                              tnio_error **err) {
-    ENTER(err, symmetry && (out || !symmetry->width));
+    ENTER(err, symmetry);
+    TRY(check_array("out", out, symmetry->width, err));
     TRY(check_labels(symmetry, label, label, err));
     int64_t result[TNIO_MAX_LABEL_WIDTH];
     sector_dual(symmetry, label, result);
@@ -245,7 +253,10 @@ tnio_status tnio_sector_dual(const tnio_symmetry *symmetry, const int64_t *label
 
 tnio_status tnio_sector_add(const tnio_symmetry *symmetry, const int64_t *a, const int64_t *b,
                             int64_t *out, tnio_error **err) {
-    ENTER(err, symmetry && symmetry->is_abelian && (out || !symmetry->width));
+    ENTER(err, symmetry);
+    REQUIRE(symmetry->is_abelian, err, "the sectors of %s have no sum, as it is not Abelian",
+            symmetry->name);
+    TRY(check_array("out", out, symmetry->width, err));
     TRY(check_labels(symmetry, a, b, err));
     int64_t result[TNIO_MAX_LABEL_WIDTH];
     TRY(sector_add(symmetry, a, b, result, err));
@@ -259,7 +270,7 @@ static int compare_sectors(const void *a, const void *b, void *symmetry) {
 
 tnio_status tnio_sector_fuse(const tnio_symmetry *symmetry, const int64_t *a, const int64_t *b,
                              int64_t **out, int64_t *count, tnio_error **err) {
-    ENTER_OUT(err, out, symmetry && count);
+    ENTER_OUT(err, out, symmetry, count);
     TRY(check_labels(symmetry, a, b, err));
     SCOPED_BUFFER(rows);
     TRY(sector_fuse(symmetry, a, b, &rows, &(int64_t){INT64_MAX}, err));
@@ -306,7 +317,8 @@ int32_t tnio_sector_compare(const tnio_symmetry *symmetry, const int64_t *a, con
 
 tnio_status tnio_sector_print(const tnio_symmetry *symmetry, const int64_t *label, char **out,
                               tnio_error **err) {
-    ENTER_OUT(err, out, symmetry && (label || !symmetry->width));
+    ENTER_OUT(err, out, symmetry);
+    TRY(check_array("label", label, symmetry->width, err));
     TRY(sector_validate(symmetry, label, err));
     buffer text = {0};
     sector_append_text(symmetry, label, &text);
@@ -364,10 +376,11 @@ static const char *parse_kind_text(const tnio_symmetry *kind, char *text, int64_
 
 tnio_status tnio_sector_parse(const tnio_symmetry *symmetry, const char *text, int64_t *out,
                               tnio_error **err) {
-    ENTER(err, symmetry && text && (out || !symmetry->width));
+    ENTER(err, symmetry, text);
+    TRY(check_array("out", out, symmetry->width, err));
     TRY(symmetry_check_plugins(symmetry, err));
     SCOPED_BUFFER(copy);
-    TRY(buffer_append_text(&copy, text) ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(buffer_append_text(&copy, text), err);
     char *rest = symmetry->num_kinds == 1 ? copy.data : unwrap(copy.data, "()");
     const char *reason = NULL;
     FOR_EACH_KIND(symmetry) {

@@ -20,8 +20,9 @@ typedef struct batch {
 } batch;
 
 static tnio_status flush(batch *self, tnio_error **err) {
-    TRY(self->count ? self->consume(self->user, self->count, self->parts, self->sizes, err)
-                    : TNIO_OK);
+    if (self->count) {
+        TRY(self->consume(self->user, self->count, self->parts, self->sizes, err));
+    }
     self->count = self->size = self->copied = 0;
     return TNIO_OK;
 }
@@ -45,7 +46,9 @@ static tnio_status add_bytes(batch *self, const char *data, int64_t size, tnio_e
         self->size += part;
         data += part;
         size -= part;
-        TRY(self->size == BATCH_SIZE || self->count == MAX_PARTS ? flush(self, err) : TNIO_OK);
+        if (self->size == BATCH_SIZE || self->count == MAX_PARTS) {
+            TRY(flush(self, err));
+        }
     }
     return TNIO_OK;
 }
@@ -57,9 +60,7 @@ static tnio_status stream_memory(const tnio_tensor *self, batch *out, tnio_error
     }
     SCOPED_ARRAY(char, copies);
     out->copies = copies = malloc((size_t)min_i64(self->size, BATCH_SIZE));
-    if (!copies) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(copies, err);
     for (int64_t block = 0; block < self->layout->num_blocks; block++) {
         TRY(add_bytes(out, self->numbers.blocks[block], block_size(self, block), err));
     }
@@ -89,7 +90,7 @@ static tnio_status stream_pieces(const tnio_tensor *self, batch *out, tnio_error
 
 tnio_status tnio_tensor_stream(const tnio_tensor *self, tnio_consume_fn consume, void *user,
                                tnio_error **err) {
-    ENTER(err, self && consume);
+    ENTER(err, self, consume);
     TRY(tensor_check_numbers(self, err));
     batch out = {.consume = consume, .user = user};
     return self->numbers.reader || !HOST_IS_LITTLE_ENDIAN || self->size == 0

@@ -1,6 +1,11 @@
 #include "core/model/symmetry.h"
 
-DEFINE_RETAIN(symmetry)
+tnio_symmetry *tnio_symmetry_retain(tnio_symmetry *self) {
+    if (self) {
+        add_reference(&self->references);
+    }
+    return self;
+}
 
 void tnio_symmetry_free(tnio_symmetry *self) {
     if (!self || !drop_reference(&self->references)) {
@@ -51,9 +56,7 @@ static tnio_status new_kind(tnio_context *ctx, const stored_kind *facts,
     self->num_params = facts->num_params;
     self->params = copy_array(facts->params, facts->num_params, sizeof(int64_t));
     self->id = strdup(facts->id);
-    if (!self->params || !self->id) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self->params && self->id, err);
     *out = TAKE(self);
     return TNIO_OK;
 }
@@ -61,31 +64,27 @@ static tnio_status new_kind(tnio_context *ctx, const stored_kind *facts,
 static tnio_status configure_kind(tnio_context *ctx, const tnio_sector_kind *vtable,
                                   int64_t num_params, const int64_t *params, tnio_symmetry **out,
                                   tnio_error **err) {
-    if (num_params != vtable->num_params) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "%s takes %" PRId64 " parameters, not %" PRId64,
-                    vtable->id, vtable->num_params, num_params);
-    }
+    REQUIRE(num_params == vtable->num_params, err, "%s takes %" PRId64 " parameters, not %" PRId64,
+            vtable->id, vtable->num_params, num_params);
     SCOPED_BUFFER(name);
     buffer_append_text(&name, vtable->alias ? vtable->alias : vtable->id);
     bool bracketed = num_params > 1 || (num_params == 1 && (!vtable->alias || params[0] < 0));
     for (int64_t i = 0; i < num_params; i++) {
         buffer_printf(&name, "%s%" PRId64, i ? "," : bracketed ? "(" : "", params[i]);
     }
-    if (!buffer_append_text(&name, bracketed ? ")" : "")) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(buffer_append_text(&name, bracketed ? ")" : ""), err);
     stored_kind facts = {
         vtable->id, name.data, num_params, params, 1, vtable->add != NULL, vtable->parity != NULL};
     const char *reason = vtable->configure ? vtable->configure(params, &facts.width) : NULL;
-    if (reason) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "there is no symmetry %s: %s", facts.name, reason);
-    }
+    REQUIRE(!reason, err, "there is no symmetry %s: %s", facts.name, reason);
     return new_kind(ctx, &facts, vtable, out, err);
 }
 
 tnio_status tnio_symmetry_new(tnio_context *ctx, const char *id, int64_t num_params,
                               const int64_t *params, tnio_symmetry **out, tnio_error **err) {
-    ENTER_OUT(err, out, ctx && (num_params == 0 || (num_params > 0 && id && params)));
+    ENTER_OUT(err, out, ctx);
+    TRY(check_array("params", params, num_params, err));
+    REQUIRE(id || num_params == 0, err, "the trivial symmetry takes no parameters");
     if (id) {
         const void *vtable = NULL;
         TRY(tnio_context_find(ctx, TNIO_SECTOR_INTERFACE, id, &vtable, err));
@@ -108,9 +107,7 @@ tnio_status symmetry_restore(tnio_context *ctx, const stored_kind *stored, tnio_
         TRY(new_kind(ctx, stored, NULL, &self, err));
         self->missing_plugin = strdup(tnio_error_message(absence));
     }
-    if (!self || (!self->vtable && !self->missing_plugin)) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self && (self->vtable || self->missing_plugin), err);
     if (self->width != stored->width || self->is_abelian != stored->is_abelian ||
         self->is_fermionic != stored->is_fermionic) {
         return FAIL(err, TNIO_ERR_PLUGIN,
@@ -136,15 +133,11 @@ static void add_factor(tnio_symmetry *self, tnio_symmetry *factor) {
 tnio_status tnio_symmetry_new_product(int64_t num_factors, tnio_symmetry *const *factors,
                                       tnio_symmetry **out, tnio_error **err) {
     ENTER_OUT(err, out, factors);
-    if (num_factors < 2) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "a product needs at least two factors");
-    }
+    REQUIRE(num_factors >= 2, err, "a product needs at least two factors");
     SCOPED_BUFFER(name);
     int64_t width = 0;
     for (int64_t i = 0; i < num_factors; i++) {
-        if (!factors[i]) {
-            return FAIL(err, TNIO_ERR_ARGUMENT, "a factor is NULL");
-        }
+        REQUIRE(factors[i], err, "a factor is NULL");
         width += factors[i]->width;
         if (width > TNIO_MAX_LABEL_WIDTH ||
             factors[i]->depth >= factors[0]->ctx->limits.max_nesting) {
@@ -159,9 +152,7 @@ tnio_status tnio_symmetry_new_product(int64_t num_factors, tnio_symmetry *const 
     SCOPED(symmetry, self);
     TRY(new_symmetry(factors[0]->ctx, width, name.failed ? NULL : name.data, &self, err));
     self->factors = allocate_array(num_factors, sizeof(tnio_symmetry *));
-    if (!self->factors) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self->factors, err);
     for (int64_t i = 0; i < num_factors; i++) {
         add_factor(self, factors[i]);
     }
@@ -183,9 +174,7 @@ tnio_symmetry *symmetry_use(tnio_symmetry *self) {
 }
 
 static tnio_status check_changeable(const tnio_symmetry *self, tnio_error **err) {
-    if (self->num_factors) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "a product has no properties; set them on its kinds");
-    }
+    REQUIRE(!self->num_factors, err, "a product has no properties; set them on its kinds");
     return self->in_use
                ? FAIL(err, TNIO_ERR_ARGUMENT, "set a symmetry's properties before using it")
                : TNIO_OK;
@@ -193,12 +182,12 @@ static tnio_status check_changeable(const tnio_symmetry *self, tnio_error **err)
 
 tnio_status tnio_symmetry_set_property(tnio_symmetry *self, int32_t property, const char *text,
                                        tnio_error **err) {
-    ENTER(err, self && in_range(property, NUM_PROPERTIES) && (!text || utf8_is_valid(text)));
+    ENTER(err, self);
+    TRY(check_constant("property", property, NUM_PROPERTIES - 1, err));
+    REQUIRE(!text || utf8_is_valid(text), err, "a symmetry's property must be UTF-8");
     TRY(check_changeable(self, err));
     char *copy = text ? strdup(text) : NULL;
-    if (text && !copy) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(!text || copy, err);
     free(self->properties[property]);
     self->properties[property] = copy;
     return TNIO_OK;
@@ -266,14 +255,46 @@ tnio_symmetry *tnio_symmetry_kind(const tnio_symmetry *self, int64_t index) {
     return self && in_range(index, self->num_kinds) ? self->kinds[index] : NULL;
 }
 
-DEFINE_GETTER(tnio_context *, symmetry, context, self->ctx)
-DEFINE_GETTER(int32_t, symmetry, counts_fermions, self->counts_fermions)
-DEFINE_GETTER(const char *, symmetry, name, self->name)
-DEFINE_GETTER(const char *, symmetry, id, self->id)
-DEFINE_GETTER(int64_t, symmetry, num_params, self->num_params)
-DEFINE_GETTER(const int64_t *, symmetry, params, self->params)
-DEFINE_GETTER(int64_t, symmetry, num_factors, self->num_factors)
-DEFINE_GETTER(int64_t, symmetry, num_kinds, self->num_kinds)
-DEFINE_GETTER(int64_t, symmetry, width, self->width)
-DEFINE_GETTER(int32_t, symmetry, is_abelian, self->is_abelian)
-DEFINE_GETTER(int32_t, symmetry, is_fermionic, self->is_fermionic)
+tnio_context *tnio_symmetry_context(const tnio_symmetry *self) {
+    return self ? self->ctx : NULL;
+}
+
+int32_t tnio_symmetry_counts_fermions(const tnio_symmetry *self) {
+    return self ? self->counts_fermions : 0;
+}
+
+const char *tnio_symmetry_name(const tnio_symmetry *self) {
+    return self ? self->name : NULL;
+}
+
+const char *tnio_symmetry_id(const tnio_symmetry *self) {
+    return self ? self->id : NULL;
+}
+
+int64_t tnio_symmetry_num_params(const tnio_symmetry *self) {
+    return self ? self->num_params : 0;
+}
+
+const int64_t *tnio_symmetry_params(const tnio_symmetry *self) {
+    return self ? self->params : NULL;
+}
+
+int64_t tnio_symmetry_num_factors(const tnio_symmetry *self) {
+    return self ? self->num_factors : 0;
+}
+
+int64_t tnio_symmetry_num_kinds(const tnio_symmetry *self) {
+    return self ? self->num_kinds : 0;
+}
+
+int64_t tnio_symmetry_width(const tnio_symmetry *self) {
+    return self ? self->width : 0;
+}
+
+int32_t tnio_symmetry_is_abelian(const tnio_symmetry *self) {
+    return self ? self->is_abelian : 0;
+}
+
+int32_t tnio_symmetry_is_fermionic(const tnio_symmetry *self) {
+    return self ? self->is_fermionic : 0;
+}

@@ -22,8 +22,10 @@ static tnio_status read_word(const char **text, buffer *word, tnio_error **err) 
     skip(text, "");
     int64_t length = (int64_t)strcspn(*text, " \t()*,");
     buffer_truncate(word, 0);
-    TRY(length ? TNIO_OK : fail_syntax(*text, "a name or number", err));
-    TRY(buffer_append(word, *text, length) ? TNIO_OK : FAIL_MEMORY(err));
+    if (!length) {
+        return fail_syntax(*text, "a name or number", err);
+    }
+    TRY_MEMORY(buffer_append(word, *text, length), err);
     *text += length;
     return TNIO_OK;
 }
@@ -88,7 +90,9 @@ static tnio_status parse_kind(tnio_context *ctx, const char **text, tnio_symmetr
             return fail_syntax(number.data, "an integer", err);
         }
     }
-    TRY(count == 0 || skip(text, ")") ? TNIO_OK : fail_syntax(*text, "\")\"", err));
+    if (count != 0 && !skip(text, ")")) {
+        return fail_syntax(*text, "\")\"", err);
+    }
     return make_kind(ctx, name.data, count, params, out, err);
 }
 
@@ -109,11 +113,13 @@ static tnio_status parse_product(tnio_context *ctx, const char **text, int64_t d
         SCOPED(symmetry, factor);
         if (skip(text, "(")) {
             TRY(parse_product(ctx, text, depth + 1, &factor, err));
-            TRY(skip(text, ")") ? TNIO_OK : fail_syntax(*text, "\")\"", err));
+            if (!skip(text, ")")) {
+                return fail_syntax(*text, "\")\"", err);
+            }
         } else {
             TRY(parse_kind(ctx, text, &factor, err));
         }
-        TRY(buffer_append(&factors, &factor, sizeof(tnio_symmetry *)) ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(buffer_append(&factors, &factor, sizeof(tnio_symmetry *)), err);
         factor = NULL;
     } while (skip(text, "xX*"));
     tnio_symmetry **list = factors.data;
@@ -127,11 +133,13 @@ static tnio_status parse_product(tnio_context *ctx, const char **text, int64_t d
 
 tnio_status tnio_symmetry_parse(tnio_context *ctx, const char *text, tnio_symmetry **out,
                                 tnio_error **err) {
-    ENTER_OUT(err, out, ctx && text);
+    ENTER_OUT(err, out, ctx, text);
     SCOPED(symmetry, self);
     const char *rest = text;
     TRY_AT(parse_product(ctx, &rest, 0, &self, err), err, "symmetry \"%.80s\"", text);
-    TRY_AT(*rest ? fail_syntax(rest, "\" x \"", err) : TNIO_OK, err, "symmetry \"%.80s\"", text);
+    if (*rest) {
+        TRY_AT(fail_syntax(rest, "\" x \"", err), err, "symmetry \"%.80s\"", text);
+    }
     *out = TAKE(self);
     return TNIO_OK;
 }

@@ -18,9 +18,7 @@ static tnio_status allocate_tensor(layout *structure, const char *scalar_id, int
                               .order = order,
                               .attributes = EMBEDDED_VALUE(TNIO_MAP)};
     }
-    if (!self || !self->scalar_id) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self && self->scalar_id, err);
     *out = TAKE(self);
     return TNIO_OK;
 }
@@ -41,9 +39,7 @@ tnio_status tensor_restore(layout *structure, const char *scalar_id, int64_t sca
                          (const void **)&self->scalar, &absence) == TNIO_ERR_PLUGIN) {
         self->missing_plugin = strdup(tnio_error_message(absence));
     }
-    if (!self->scalar && !self->missing_plugin) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self->scalar || self->missing_plugin, err);
     if (self->scalar && self->scalar->size != scalar_size) {
         return FAIL(err, TNIO_ERR_CORRUPT, "%s has %d bytes, not %" PRId64, scalar_id,
                     self->scalar->size, scalar_size);
@@ -56,26 +52,27 @@ static tnio_status new_from_legs(tnio_symmetry *symmetry, const char *scalar, in
                                  int64_t rank, tnio_leg *const *legs, const int64_t *flux,
                                  const int64_t *num_blocks, const int64_t *keys, tnio_tensor **out,
                                  tnio_error **err) {
-    if (order != TNIO_ROW_MAJOR && order != TNIO_COLUMN_MAJOR) {
-        return FAIL(err, TNIO_ERR_ARGUMENT,
-                    "the order must be TNIO_ROW_MAJOR or TNIO_COLUMN_MAJOR");
-    }
+    REQUIRE(order == TNIO_ROW_MAJOR || order == TNIO_COLUMN_MAJOR, err,
+            "the order must be TNIO_ROW_MAJOR or TNIO_COLUMN_MAJOR");
     const void *type = NULL;
     SCOPED_LAYOUT(structure);
     TRY(tnio_context_find(symmetry->ctx, TNIO_SCALAR_INTERFACE, scalar, &type, err));
     TRY(layout_new(symmetry, rank, legs, flux, &structure, err));
-    if (num_blocks && *num_blocks > 0 && structure->key_width > 0 && !keys) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "the keys are NULL");
+    REQUIRE(!num_blocks || *num_blocks <= 0 || structure->key_width <= 0 || keys, err,
+            "the keys are NULL");
+    if (num_blocks) {
+        TRY(layout_set_blocks(structure, *num_blocks, keys, err));
+    } else {
+        TRY(layout_set_all_blocks(structure, INT64_MAX, err));
     }
-    TRY(num_blocks ? layout_set_blocks(structure, *num_blocks, keys, err)
-                   : layout_set_all_blocks(structure, INT64_MAX, err));
     return tensor_new(structure, type, order, out, err);
 }
 
 tnio_status tnio_tensor_new(tnio_symmetry *symmetry, const char *scalar, int32_t order,
                             int64_t rank, tnio_leg *const *legs, const int64_t *flux,
                             tnio_tensor **out, tnio_error **err) {
-    ENTER_OUT(err, out, symmetry && scalar && (rank == 0 || (rank > 0 && legs)));
+    ENTER_OUT(err, out, symmetry, scalar);
+    TRY(check_array("legs", legs, rank, err));
     return new_from_legs(symmetry, scalar, order, rank, legs, flux, NULL, NULL, out, err);
 }
 
@@ -83,11 +80,18 @@ tnio_status tnio_tensor_new_sparse(tnio_symmetry *symmetry, const char *scalar, 
                                    int64_t rank, tnio_leg *const *legs, const int64_t *flux,
                                    int64_t num_blocks, const int64_t *keys, tnio_tensor **out,
                                    tnio_error **err) {
-    ENTER_OUT(err, out, symmetry && scalar && (rank == 0 || (rank > 0 && legs)) && num_blocks >= 0);
+    ENTER_OUT(err, out, symmetry, scalar);
+    TRY(check_array("legs", legs, rank, err));
+    TRY(check_count("num_blocks", num_blocks, err));
     return new_from_legs(symmetry, scalar, order, rank, legs, flux, &num_blocks, keys, out, err);
 }
 
-DEFINE_RETAIN(tensor)
+tnio_tensor *tnio_tensor_retain(tnio_tensor *self) {
+    if (self) {
+        add_reference(&self->references);
+    }
+    return self;
+}
 
 void tnio_tensor_free(tnio_tensor *self) {
     if (self && drop_reference(&self->references)) {
@@ -138,7 +142,8 @@ tnio_status tnio_tensor_block(const tnio_tensor *self, int64_t block, const int6
 
 tnio_status tnio_tensor_find_block(const tnio_tensor *self, const int64_t *key, int64_t *block,
                                    tnio_error **err) {
-    ENTER(err, self && block && (key || self->layout->key_width == 0));
+    ENTER(err, self, block);
+    TRY(check_array("key", key, self->layout->key_width, err));
     *block = -1;
     TRY(tnio_tensor_check_plugins(self, err));
     *block = layout_find(self->layout, key);
@@ -149,15 +154,50 @@ tnio_leg *tnio_tensor_leg(const tnio_tensor *self, int64_t axis) {
     return self && in_range(axis, self->layout->rank) ? self->layout->legs[axis] : NULL;
 }
 
-DEFINE_GETTER(tnio_symmetry *, tensor, symmetry, self->layout->symmetry)
-DEFINE_GETTER(const char *, tensor, scalar, self->scalar_id)
-DEFINE_GETTER(const tnio_scalar_type *, tensor, scalar_type, self->scalar)
-DEFINE_GETTER(int64_t, tensor, scalar_size, self->scalar_size)
-DEFINE_GETTER(int32_t, tensor, order, self->order)
-DEFINE_GETTER(int64_t, tensor, rank, self->layout->rank)
-DEFINE_GETTER(const int64_t *, tensor, flux, self->layout->flux)
-DEFINE_GETTER(tnio_value *, tensor, attributes, (tnio_value *)&self->attributes)
-DEFINE_GETTER(int64_t, tensor, num_blocks, self->layout->num_blocks)
-DEFINE_GETTER(int32_t, tensor, has_all_blocks, self->layout->has_all_blocks)
-DEFINE_GETTER(int64_t, tensor, size, self->size)
-DEFINE_GETTER(int64_t, tensor, key_width, self->layout->key_width)
+tnio_symmetry *tnio_tensor_symmetry(const tnio_tensor *self) {
+    return self ? self->layout->symmetry : NULL;
+}
+
+const char *tnio_tensor_scalar(const tnio_tensor *self) {
+    return self ? self->scalar_id : NULL;
+}
+
+const tnio_scalar_type *tnio_tensor_scalar_type(const tnio_tensor *self) {
+    return self ? self->scalar : NULL;
+}
+
+int64_t tnio_tensor_scalar_size(const tnio_tensor *self) {
+    return self ? self->scalar_size : 0;
+}
+
+int32_t tnio_tensor_order(const tnio_tensor *self) {
+    return self ? self->order : 0;
+}
+
+int64_t tnio_tensor_rank(const tnio_tensor *self) {
+    return self ? self->layout->rank : 0;
+}
+
+const int64_t *tnio_tensor_flux(const tnio_tensor *self) {
+    return self ? self->layout->flux : NULL;
+}
+
+tnio_value *tnio_tensor_attributes(const tnio_tensor *self) {
+    return self ? (tnio_value *)&self->attributes : NULL;
+}
+
+int64_t tnio_tensor_num_blocks(const tnio_tensor *self) {
+    return self ? self->layout->num_blocks : 0;
+}
+
+int32_t tnio_tensor_has_all_blocks(const tnio_tensor *self) {
+    return self ? self->layout->has_all_blocks : 0;
+}
+
+int64_t tnio_tensor_size(const tnio_tensor *self) {
+    return self ? self->size : 0;
+}
+
+int64_t tnio_tensor_key_width(const tnio_tensor *self) {
+    return self ? self->layout->key_width : 0;
+}

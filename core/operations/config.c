@@ -40,9 +40,8 @@ static tnio_status read_plugin_dirs(reading *self, const tnio_value *list, tnio_
         if (item->text[0] != '/' && last_slash) {
             buffer_append(&directory, self->path, last_slash + 1 - self->path);
         }
-        TRY(buffer_append_text(&directory, item->text)
-                ? tnio_context_add_plugin_dir(self->ctx, directory.data, err)
-                : FAIL_MEMORY(err));
+        TRY_MEMORY(buffer_append_text(&directory, item->text), err);
+        TRY(tnio_context_add_plugin_dir(self->ctx, directory.data, err));
     }
     return TNIO_OK;
 }
@@ -76,7 +75,9 @@ static tnio_status read_format(reading *self, const tnio_value *name, tnio_error
 
 static tnio_status read_options(reading *self, const tnio_value *map, tnio_error **err) {
     TRY(expect_type(self, "\"options\"", map, TNIO_MAP, err));
-    TRY(self->format ? TNIO_OK : find_format(self, default_format(self->ctx), err));
+    if (!self->format) {
+        TRY(find_format(self, default_format(self->ctx), err));
+    }
     SCOPED_JOB(job, self->ctx, NULL, TNIO_ON_SAVE);
     job.format = self->format;
     for (int64_t i = 0; i < tnio_value_count(map); i++) {
@@ -157,7 +158,9 @@ static tnio_status read_sections(reading *self, const tnio_value *root, tnio_err
     }
     for (int64_t i = 0; i < COUNT_OF(sections); i++) {
         const tnio_value *section = tnio_value_get(root, sections[i].key);
-        TRY(section ? sections[i].read(self, section, err) : TNIO_OK);
+        if (section) {
+            TRY(sections[i].read(self, section, err));
+        }
     }
     return TNIO_OK;
 }
@@ -217,7 +220,7 @@ static tnio_status config_load(tnio_context *ctx, const char *path, tnio_error *
 }
 
 tnio_status tnio_context_new(const char *config, tnio_context **out, tnio_error **err) {
-    ENTER_OUT(err, out, true);
+    ENTER_OUT(err, out);
     SCOPED(context, self);
     TRY(tnio_context_new_bare(&self, err));
     TRY(add_default_plugins(self, err));

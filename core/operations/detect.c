@@ -68,18 +68,25 @@ static tnio_status probe(tnio_job *job, tnio_input *input, const char *id, bool 
     const tnio_format *format = NULL;
     SCOPED(error, fault);
     if (registry_find_id(job->ctx, TNIO_FORMAT_INTERFACE, id, (const void **)&format, &fault)) {
-        TRY(tnio_error_status(fault) == TNIO_ERR_MEMORY ? FAIL_MEMORY(err) : TNIO_OK);
+        if (tnio_error_status(fault) == TNIO_ERR_MEMORY) {
+            return FAIL_MEMORY(err);
+        }
         best->unusable = best->unusable || !first_round ? best->unusable : TAKE(fault);
         return TNIO_OK;
     }
     if (!format->open) {
         return TNIO_OK;
     }
-    TRY(format->flags & TNIO_FORMAT_READS_PIPES ? TNIO_OK : input_spool(input, err));
+    if (!(format->flags & TNIO_FORMAT_READS_PIPES)) {
+        TRY(input_spool(input, err));
+    }
     int32_t confidence = TNIO_PROBE_SURE;
     if (format->probe) {
-        TRY((must_isolate(job, format) ? probe_isolated : probe_here)(job, format, input,
-                                                                      &confidence, err));
+        if (must_isolate(job, format)) {
+            TRY(probe_isolated(job, format, input, &confidence, err));
+        } else {
+            TRY(probe_here(job, format, input, &confidence, err));
+        }
     }
     if (confidence > best->confidence) {
         best->winner = format;
@@ -122,8 +129,13 @@ static tnio_status fail_unrecognised(tnio_job *job, tnio_input *input, const tni
 }
 
 static tnio_status find_named(tnio_job *job, const char *name, tnio_error **err) {
-    TRY((tnio_job_option(job, "format") ? registry_find_option : tnio_context_find)(
-        job->ctx, TNIO_FORMAT_INTERFACE, name, (const void **)&job->format, err));
+    if (tnio_job_option(job, "format")) {
+        TRY(registry_find_option(job->ctx, TNIO_FORMAT_INTERFACE, name, (const void **)&job->format,
+                                 err));
+    } else {
+        TRY(tnio_context_find(job->ctx, TNIO_FORMAT_INTERFACE, name, (const void **)&job->format,
+                              err));
+    }
     bool opening = job->when == TNIO_ON_OPEN;
     if (opening ? !job->format->open : !job->format->save) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "the format %s can only be %s", job->format->id,
@@ -145,8 +157,9 @@ tnio_status detect_input_format(tnio_job *job, tnio_input *input, tnio_error **e
     for (int64_t i = 0; i < 2 * count && best.confidence < TNIO_PROBE_SURE; i++) {
         bool candidate = false;
         TRY(is_candidate(tnio_value_at(formats, i % count), input, i < count, &candidate, err));
-        TRY(candidate ? probe(job, input, tnio_value_key(formats, i % count), i < count, &best, err)
-                      : TNIO_OK);
+        if (candidate) {
+            TRY(probe(job, input, tnio_value_key(formats, i % count), i < count, &best, err));
+        }
     }
     /* A mere fallback must not take a file that a broken plugin might have read properly. */
     job->format = best.unusable && best.confidence < TNIO_PROBE_LIKELY ? NULL : best.winner;

@@ -17,14 +17,16 @@ static tnio_status report(comparison *self, const char *first, const char *secon
     SCOPED_BUFFER(line);
     self->count++;
     buffer_printf(&line, "%s: %s vs %s", buffer_text(&self->place), first, second);
-    TRY(line.failed || self->place.failed ? FAIL_MEMORY(err) : TNIO_OK);
+    TRY_MEMORY(!line.failed && !self->place.failed, err);
     tnio_job_advise(self->job, line.data);
     return TNIO_OK;
 }
 
 static tnio_status show_value(const tnio_value *value, buffer *out, tnio_error **err) {
     SCOPED_ARRAY(char, text);
-    TRY(value ? tnio_value_print(value, TNIO_JSON, &text, err) : TNIO_OK);
+    if (value) {
+        TRY(tnio_value_print(value, TNIO_JSON, &text, err));
+    }
     return buffer_append_text(out, text ? text : "(not set)") ? TNIO_OK : FAIL_MEMORY(err);
 }
 
@@ -167,7 +169,9 @@ static tnio_status compare_unequal(comparison *self, const char *key, const tnio
 static tnio_status compare_values(comparison *self, const char *key, const tnio_value *a,
                                   const tnio_value *b, bool is_user_data, tnio_error **err) {
     int64_t length = self->place.size;
-    TRY(tnio_value_equal(a, b) ? TNIO_OK : compare_unequal(self, key, a, b, is_user_data, err));
+    if (!tnio_value_equal(a, b)) {
+        TRY(compare_unequal(self, key, a, b, is_user_data, err));
+    }
     buffer_truncate(&self->place, length);
     return TNIO_OK;
 }
@@ -340,7 +344,7 @@ static tnio_status compare_documents(comparison *self, const tnio_document *a,
 
 tnio_status tnio_document_diff(const tnio_document *a, const tnio_document *b,
                                const tnio_options *options, int64_t *count, tnio_error **err) {
-    ENTER(err, a && b && count);
+    ENTER(err, a, b, count);
     SCOPED_JOB(job, a->ctx, options, 0);
     CANCELLABLE(&job);
     TRY_AT(input_spool(a->pipe, err), err, "%s", input_name(a->pipe));

@@ -69,12 +69,14 @@ tnio_status check_expectations(const tnio_job *job, const tnio_document *documen
     const char *symmetry_name = tnio_job_option(job, "expect_symmetry");
     const void *scalar = NULL;
     SCOPED(symmetry, symmetry);
-    TRY_AT(scalar_name
-               ? registry_find_option(job->ctx, TNIO_SCALAR_INTERFACE, scalar_name, &scalar, err)
-               : TNIO_OK,
-           err, "expect_scalar");
-    TRY_AT(symmetry_name ? tnio_symmetry_parse(job->ctx, symmetry_name, &symmetry, err) : TNIO_OK,
-           err, "expect_symmetry");
+    if (scalar_name) {
+        TRY_AT(registry_find_option(job->ctx, TNIO_SCALAR_INTERFACE, scalar_name, &scalar, err),
+               err, "expect_scalar");
+    }
+    if (symmetry_name) {
+        TRY_AT(tnio_symmetry_parse(job->ctx, symmetry_name, &symmetry, err), err,
+               "expect_symmetry");
+    }
     for (int64_t i = 0; i < document_length(document); i++) {
         const object *checked = document_object(document, i);
         TRY_AT(check_object(job, checked, scalar, symmetry, err), err, "object %s", checked->path);

@@ -267,8 +267,11 @@ static tnio_status guard_directory(save_guard *self, tnio_job *job, staging *pla
 static tnio_status guard_begin(save_guard *self, tnio_job *job, const tnio_document *document,
                                staging *place, tnio_error **err) {
     if (place->exists) {
-        TRY(S_ISDIR(place->old.st_mode) ? guard_directory(self, job, place, err)
-                                        : guard_file(self, job, place->target, err));
+        if (S_ISDIR(place->old.st_mode)) {
+            TRY(guard_directory(self, job, place, err));
+        } else {
+            TRY(guard_file(self, job, place->target, err));
+        }
     }
     place->must_be_unchanged = self->members || keeps_target(job);
     if (!place->exists || job_flag(job, "overwrite") || !job_flag(job, "keep_source")) {
@@ -308,16 +311,14 @@ static void guard_free(void *state) {
 
 tnio_status tnio_private_output_guard(tnio_output *self, const tnio_document *document,
                                       tnio_error **err) {
-    ENTER(err, self && document);
+    ENTER(err, self, document);
     tnio_job *job = output_job(self);
-    if (!job || !job->format) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "the output has not begun a save in a known format");
-    }
+    REQUIRE(job && job->format, err, "the output has not begun a save in a known format");
     if (!output_staging(self)) {
         return TNIO_OK;
     }
     save_guard *guard = allocate_array(1, sizeof *guard);
-    TRY(guard ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(guard, err);
     output_set_check(self, (commit_check){guard_compare, guard_free, guard});
     return guard_begin(guard, job, document, output_staging(self), err);
 }

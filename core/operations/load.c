@@ -6,7 +6,7 @@
 
 tnio_status tnio_load(tnio_context *ctx, const char *path, const tnio_options *options,
                       tnio_document **out, tnio_error **err) {
-    ENTER_OUT(err, out, ctx && path);
+    ENTER_OUT(err, out, ctx, path);
     SCOPED(document, document);
     TRY(tnio_open(ctx, path, options, &document, err));
     TRY(tnio_document_load(document, options, err));

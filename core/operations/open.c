@@ -19,7 +19,7 @@ static tnio_status remember_origins(tnio_document *document, tnio_input *input, 
         free(held->origin);
         held->origin = buffer_take(&origin);
         held->from_pipe = document->pipe != NULL;
-        TRY(held->origin ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(held->origin, err);
     }
     return TNIO_OK;
 }
@@ -91,7 +91,7 @@ tnio_status open_input(tnio_job *job, tnio_input *input, tnio_document **out, tn
 
 tnio_status tnio_open_from(tnio_context *ctx, tnio_input *input, const tnio_options *options,
                            tnio_document **out, tnio_error **err) {
-    ENTER_OUT(err, out, ctx && input);
+    ENTER_OUT(err, out, ctx, input);
     SCOPED_JOB(job, ctx, options, TNIO_ON_OPEN);
     CANCELLABLE(&job);
     job.place = input_name(input);
@@ -113,7 +113,7 @@ tnio_status tnio_private_document_admit(tnio_document *self, const tnio_options 
 
 tnio_status tnio_open(tnio_context *ctx, const char *path, const tnio_options *options,
                       tnio_document **out, tnio_error **err) {
-    ENTER_OUT(err, out, ctx && path);
+    ENTER_OUT(err, out, ctx, path);
     SCOPED(input, input);
     TRY(tnio_input_from_path(path, &input, err));
     return tnio_open_from(ctx, input, options, out, err);

@@ -32,9 +32,7 @@ static void spell_part(const char *path, const char *part, buffer *key) {
 
 static tnio_status add_read(const tnio_job *job, const buffer *key, bool hides, tnio_error **err) {
     const char *only = tnio_job_option(job, "object");
-    if (key->failed) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(!key->failed, err);
     SCOPED_LOCK(&job->ctx->lock);
     if (tnio_value_count(&job->ctx->reads) >= MAX_REMEMBERED) {
         value_clear(&job->ctx->reads);
@@ -78,9 +76,7 @@ tnio_status reads_recall(const tnio_job *job, const char *path, const struct sta
     } else {
         spell_version(file, &key);
     }
-    if (key.failed || without_part.failed) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(!key.failed && !without_part.failed, err);
     SCOPED_LOCK(&job->ctx->lock);
     const tnio_value *entry = tnio_value_get(&job->ctx->reads, key.data);
     entry = entry ? entry : tnio_value_get(&job->ctx->reads, buffer_text(&without_part));

@@ -69,7 +69,7 @@ static tnio_status save(tnio_job *job, const tnio_document *document, tnio_outpu
 
 tnio_status tnio_save_to(const tnio_document *document, tnio_output *output,
                          const tnio_options *options, tnio_error **err) {
-    ENTER(err, document && output);
+    ENTER(err, document, output);
     SCOPED_JOB(job, document->ctx, options, TNIO_ON_SAVE);
     CANCELLABLE(&job);
     job.place = output_name(output);
@@ -80,7 +80,7 @@ tnio_status tnio_save_to(const tnio_document *document, tnio_output *output,
 tnio_status tnio_private_job_new_shared(const tnio_document *document, const char *path,
                                         const tnio_options *options, tnio_job **out,
                                         const tnio_format **format, tnio_error **err) {
-    ENTER_OUT(err, out, document && path && format);
+    ENTER_OUT(err, out, document, path, format);
     SCOPED_JOB(job, document->ctx, options, TNIO_ON_SAVE);
     job.place = path;
     TRY(job_read_options(&job, true, err));
@@ -101,7 +101,8 @@ tnio_status tnio_private_job_new_shared(const tnio_document *document, const cha
 
 tnio_status tnio_output_save_bytes(tnio_output *self, const void *data, int64_t size,
                                    const tnio_options *options, tnio_error **err) {
-    ENTER(err, self && size >= 0 && (data || size == 0));
+    ENTER(err, self);
+    TRY(check_array("data", data, size, err));
     SCOPED_JOB(job, NULL, options, TNIO_ON_SAVE);
     job.total = size;
     GUARD_SIGNALS();
@@ -114,7 +115,8 @@ tnio_status tnio_output_save_bytes(tnio_output *self, const void *data, int64_t 
 
 tnio_status tnio_save(const tnio_document *document, const char *path, const tnio_options *options,
                       tnio_error **err) {
-    ENTER(err, document && path && *path);
+    ENTER(err, document, path);
+    TRY(check_file_name(path, err));
     SCOPED(output, output);
     TRY(tnio_output_to_path(path, &output, err));
     return tnio_save_to(document, output, options, err);
@@ -122,15 +124,17 @@ tnio_status tnio_save(const tnio_document *document, const char *path, const tni
 
 tnio_status tnio_document_fit(const tnio_document *self, const tnio_capabilities *capabilities,
                               const tnio_options *options, tnio_document **out, tnio_error **err) {
-    ENTER_OUT(err, out,
-              self && (!capabilities || HAS_MEMBER(capabilities, tnio_capabilities, kinds)));
+    ENTER_OUT(err, out, self);
+    REQUIRE(!capabilities || HAS_MEMBER(capabilities, tnio_capabilities, kinds), err,
+            "the struct_size of the capabilities is too small");
     SCOPED_JOB(job, self->ctx, options, TNIO_ON_SAVE);
     SCOPED(document, selected);
     TRY(job_read_options(&job, true, err));
     const char *name = capabilities ? NULL : tnio_job_option(&job, "format");
-    TRY(name ? tnio_context_find(self->ctx, TNIO_FORMAT_INTERFACE, name, (const void **)&job.format,
-                                 err)
-             : TNIO_OK);
+    if (name) {
+        TRY(tnio_context_find(self->ctx, TNIO_FORMAT_INTERFACE, name, (const void **)&job.format,
+                              err));
+    }
     TRY(job_read_options(&job, false, err));
     TRY(document_select(self, tnio_job_option(&job, "object"), &selected, err));
     return document_fit(&job, selected, job.format ? job.format->capabilities : capabilities,

@@ -96,7 +96,9 @@ static tnio_status read_configured_options(tnio_job *job, tnio_error **err) {
     if (job->when == TNIO_ON_OPEN) {
         const tnio_value *gauges = tnio_value_get(&job->ctx->config, "gauges");
         const char *isolate = text_member(tnio_value_get(&job->ctx->config, "options"), "isolate");
-        TRY(isolate ? job_set(job, "isolate", isolate, err) : TNIO_OK);
+        if (isolate) {
+            TRY(job_set(job, "isolate", isolate, err));
+        }
         return gauges ? put_copy(&job->settings, "gauges", gauges, err) : TNIO_OK;
     }
     /* They belong to the default format; any other takes only those that are the core's. */
@@ -126,10 +128,13 @@ tnio_status job_read_options(tnio_job *job, bool core_only, tnio_error **err) {
 
 tnio_status tnio_private_job_new(tnio_context *ctx, const tnio_options *options, int64_t total,
                                  tnio_job **out, tnio_error **err) {
-    ENTER_OUT(err, out, ctx && total >= 0);
+    ENTER_OUT(err, out, ctx);
+    TRY(check_count("total", total, err));
     SCOPED_JOB(job, ctx, options, TNIO_ON_SAVE);
     const char *strict = options ? text_member(&options->settings, "strict") : NULL;
-    TRY(strict ? job_set(&job, "strict", strict, err) : TNIO_OK);
+    if (strict) {
+        TRY(job_set(&job, "strict", strict, err));
+    }
     job.total = total;
     return job_hand_over(&job, out, err);
 }

@@ -24,7 +24,7 @@ static bool can_have(const tnio_value *formats, const tnio_value *format, const 
 
 tnio_status tnio_private_check_suffix(tnio_context *ctx, const char *target,
                                       const tnio_options *options, tnio_error **err) {
-    ENTER(err, ctx && target);
+    ENTER(err, ctx, target);
     tnio_options silent = {.settings = options ? options->settings : EMBEDDED_VALUE(TNIO_MAP)};
     SCOPED_JOB(job, ctx, &silent, TNIO_ON_SAVE);
     SCOPED(input, old);

@@ -51,7 +51,7 @@ static tnio_status hash_share(const task *self, int fd, buffer *out, tnio_error 
     const tnio_run_range *all = self->ranges.data;
     for (int64_t i = self->crew->rank; i < BUFFER_COUNT(&self->ranges, tnio_run_range);
          i += self->crew->size) {
-        TRY(buffer_append(out, &all[i], sizeof *all) ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(buffer_append(out, &all[i], sizeof *all), err);
         tnio_job_expect(job, all[i].size);
     }
     /* One by one, which starts no threads: the other processors have their own ranks. */
@@ -181,7 +181,8 @@ tnio_status tnio_mpi_checkpoint_save(MPI_Comm comm, const tnio_document *state, 
                                      tnio_tensor *const *owned, const char *path,
                                      const tnio_value *config, const tnio_value *progress,
                                      const tnio_options *options, tnio_error **err) {
-    ENTER_TEAM(crew, comm, err, state && is_list(num_owned, owned) && path);
+    ENTER_TEAM(crew, comm, err, state, path);
+    AGREE(&crew, check_array("owned", owned, num_owned, err), err);
     SCOPED_TASK(self, &crew, tnio_document_context(state));
     TRY(team_check_same(&crew, path, "the path to save to", err));
     TRY(prepare_save(&self, state, num_owned, owned, options, err));
@@ -195,7 +196,8 @@ tnio_status tnio_mpi_run_save(MPI_Comm comm, tnio_run *run, const tnio_document 
                               int64_t num_owned, tnio_tensor *const *owned,
                               const tnio_value *progress, const tnio_options *options,
                               tnio_error **err) {
-    ENTER_TEAM(crew, comm, err, state && is_list(num_owned, owned));
+    ENTER_TEAM(crew, comm, err, state);
+    AGREE(&crew, check_array("owned", owned, num_owned, err), err);
     SCOPED_TASK(self, &crew, tnio_document_context(state));
     TRY(prepare_save(&self, state, num_owned, owned, options, err));
     if (crew.rank == 0) {
@@ -209,7 +211,7 @@ tnio_status tnio_mpi_checkpoint_open(MPI_Comm comm, tnio_context *ctx, const cha
                                      tnio_value **progress, tnio_document **state,
                                      tnio_error **err) {
     clear_outputs(progress, state);
-    ENTER_TEAM(crew, comm, err, ctx && path && state);
+    ENTER_TEAM(crew, comm, err, ctx, path, state);
     SCOPED_TASK(self, &crew, ctx);
     SCOPED(value, found);
     SCOPED(document, leaders);
@@ -232,7 +234,7 @@ tnio_status tnio_mpi_run_open(MPI_Comm comm, tnio_context *ctx, const char *path
     if (out) {
         *out = NULL;
     }
-    ENTER_TEAM(crew, comm, err, ctx && path && out && progress && state);
+    ENTER_TEAM(crew, comm, err, ctx, path, out, progress, state);
     SCOPED_TASK(self, &crew, ctx);
     SCOPED(run, run);
     SCOPED(value, found);

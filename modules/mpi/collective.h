@@ -13,8 +13,4 @@ tnio_status save_together(const team *crew, const merged *content, const char *p
 tnio_status open_together(const team *crew, tnio_context *ctx, const char *path,
                           const tnio_options *options, tnio_document **out, tnio_error **err);
 
-static inline bool is_list(int64_t count, tnio_tensor *const *tensors) {
-    return count == 0 || (count > 0 && tensors);
-}
-
 #endif

@@ -163,12 +163,18 @@ tnio_status file_write(const shared_file *self, int64_t offset, const void *data
 tnio_status file_finish(shared_file *self, bool sync, tnio_error **err) {
     errno = 0;
     int code = sync ? MPI_File_sync(self->handle) : MPI_SUCCESS;
-    TRY(code == MPI_SUCCESS ? TNIO_OK : fail_io(code, errno, "cannot sync", err));
+    if (code != MPI_SUCCESS) {
+        return fail_io(code, errno, "cannot sync", err);
+    }
     code = MPI_File_close(&self->handle);
     self->handle = MPI_FILE_NULL;
-    TRY(code == MPI_SUCCESS ? TNIO_OK : fail_io(code, errno, "cannot write", err));
+    if (code != MPI_SUCCESS) {
+        return fail_io(code, errno, "cannot write", err);
+    }
     /* MPI may overlook a failed sync or close. Our own descriptor hears of the same failure. */
-    TRY(sync ? sync_descriptor(self->fd, err) : TNIO_OK);
+    if (sync) {
+        TRY(sync_descriptor(self->fd, err));
+    }
     int result = close(self->fd);
     self->fd = -1;
     return result == 0 || errno == EINTR ? TNIO_OK

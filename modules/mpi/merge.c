@@ -85,7 +85,10 @@ static tnio_status check_mine(tnio_context *ctx, const part_list *mine, const pa
     for (int64_t i = 0; i < parts_count(mine); i++) {
         const part *item = parts_at(mine, i);
         const part *sent = parts_find(all, item);
-        TRY(sent ? check_equal(ctx, item, sent, err) : fail_unowned(*item, err));
+        if (!sent) {
+            return fail_unowned(*item, err);
+        }
+        TRY(check_equal(ctx, item, sent, err));
     }
     return TNIO_OK;
 }
@@ -116,7 +119,11 @@ static tnio_status check_borders(const tnio_document *whole, const part_list *mi
         if (item->is_sent && item->follows_skip) {
             const tnio_chain *chain = tnio_document_chain(whole, item->path, err);
             bool is_bond = item->index > 0 || tnio_chain_boundary(chain) == TNIO_INFINITE;
-            TRY(is_bond ? check_bond(chain, item, err) : tnio_error_status(*err));
+            if (is_bond) {
+                TRY(check_bond(chain, item, err));
+            } else {
+                TRY(tnio_error_status(*err));
+            }
         }
     }
     return TNIO_OK;
@@ -155,7 +162,9 @@ static tnio_status add_part(tnio_document *whole, const part *item, tnio_chain *
 static tnio_status check_complete(const part_list *all, const part *frame, tnio_error **err) {
     for (part site = {.kind = SITE, .path = frame->path}; site.index < frame->num_sites;
          site.index++) {
-        TRY(parts_find(all, &site) ? TNIO_OK : fail_unowned(site, err));
+        if (!parts_find(all, &site)) {
+            return fail_unowned(site, err);
+        }
     }
     return TNIO_OK;
 }
@@ -169,7 +178,9 @@ static tnio_status assemble(tnio_context *ctx, const part_list *mine, const part
         if (i > 0 && same_place(parts_at(all, i - 1), item)) {
             continue;
         }
-        TRY(item->kind == FRAME ? check_complete(all, item, err) : TNIO_OK);
+        if (item->kind == FRAME) {
+            TRY(check_complete(all, item, err));
+        }
         TRY(add_part(out->document, item, &chain, err));
         const part *own = parts_find(mine, item);
         const tnio_tensor *tensor = own && own->is_sent ? own->tensor : NULL;

@@ -58,7 +58,7 @@ static tnio_status attach(shared_file *file, const char *path, tnio_input **inpu
                           tnio_error **err) {
     TRY(tnio_input_from_fd(file->fd, path, input, err));
     *out = copy_array(&(source){.file = *file, .lock = PTHREAD_MUTEX_INITIALIZER}, 1, sizeof **out);
-    TRY(*out ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(*out, err);
     *file = NO_FILE;
     return tnio_private_input_redirect(*input, read_source, release_source, *out, err);
 }
@@ -95,7 +95,7 @@ tnio_status tnio_mpi_open(MPI_Comm comm, tnio_context *ctx, const char *path,
     if (out) {
         *out = NULL;
     }
-    ENTER_TEAM(crew, comm, err, ctx && path && out);
+    ENTER_TEAM(crew, comm, err, ctx, path, out);
     TRY(team_check_same(&crew, path, "the path to open", err));
     return open_together(&crew, ctx, path, options, out, err);
 }
@@ -104,11 +104,13 @@ static tnio_status load_each(int64_t count, tnio_tensor *const *tensors,
                              const tnio_options *options, tnio_error **err) {
     SCOPED(job, job);
     for (int64_t i = 0; i < count; i++) {
-        TRY(tensors[i] ? TNIO_OK
-                       : FAIL(err, TNIO_ERR_ARGUMENT, "tensor %" PRId64 " to load is NULL", i));
-        TRY(job ? TNIO_OK
-                : tnio_private_job_new(tnio_symmetry_context(tnio_tensor_symmetry(tensors[i])),
-                                       options, 0, &job, err));
+        if (!tensors[i]) {
+            return FAIL(err, TNIO_ERR_ARGUMENT, "tensor %" PRId64 " to load is NULL", i);
+        }
+        if (!job) {
+            TRY(tnio_private_job_new(tnio_symmetry_context(tnio_tensor_symmetry(tensors[i])),
+                                     options, 0, &job, err));
+        }
         tnio_job_expect(job, tnio_tensor_size(tensors[i]));
     }
     for (int64_t i = 0; i < count; i++) {
@@ -120,7 +122,8 @@ static tnio_status load_each(int64_t count, tnio_tensor *const *tensors,
 
 tnio_status tnio_mpi_load(MPI_Comm comm, int64_t count, tnio_tensor *const *tensors,
                           const tnio_options *options, tnio_error **err) {
-    ENTER_TEAM(crew, comm, err, is_list(count, tensors));
+    ENTER_TEAM(crew, comm, err, err);
+    AGREE(&crew, check_array("tensors", tensors, count, err), err);
     AGREE(&crew, load_each(count, tensors, options, err), err);
     return TNIO_OK;
 }

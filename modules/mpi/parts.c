@@ -6,7 +6,8 @@
 #define STAND_IN "tnio.mpi.stand_in"
 
 tnio_status tnio_mpi_skip_sites(tnio_chain *chain, int64_t count, tnio_error **err) {
-    ENTER(err, chain && count >= 0);
+    ENTER(err, chain);
+    TRY(check_count("count", count, err));
     /* It has a block and no numbers, so that no serial call can take it for a site. */
     SCOPED(tensor, stand_in);
     tnio_tensor_new(tnio_chain_symmetry(chain), "f64", TNIO_ROW_MAJOR, 0, NULL, NULL, &stand_in,
@@ -81,7 +82,7 @@ static tnio_status add_described(cutter *self, part added, const tnio_document *
     TRY_AT(tnio_value_print(description, TNIO_JSON_EXACT, &text, err), err, "%s",
            part_name(&added, &name));
     part *slot = buffer_extend(&self->out->items, sizeof added);
-    TRY(slot ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(slot, err);
     *slot = added;
     slot->text = TAKE(text);
     return TNIO_OK;
@@ -137,7 +138,9 @@ static tnio_status add_site(cutter *self, part added, const tnio_chain *chain, t
     new_like(chain, &single, err);
     append_site(single, chain, index, err);
     TRY(copy_channels(single, 0, chain, index, err));
-    TRY(index + 1 == added.num_sites ? copy_channels(single, 1, chain, index + 1, err) : TNIO_OK);
+    if (index + 1 == added.num_sites) {
+        TRY(copy_channels(single, 1, chain, index + 1, err));
+    }
     return add_chain(self, added, single, err);
 }
 
@@ -159,13 +162,18 @@ static tnio_status cut_chain(cutter *self, part place, const tnio_chain *chain, 
     TRY(add_frame(self, place, chain, err));
     place.kind = SITE;
     for (place.index = 0; place.index < place.num_sites; place.index++) {
-        TRY(is_stand_in(tnio_chain_site(chain, place.index)) ? check_bare(&place, chain, err)
-                                                             : add_site(self, place, chain, err));
+        if (is_stand_in(tnio_chain_site(chain, place.index))) {
+            TRY(check_bare(&place, chain, err));
+        } else {
+            TRY(add_site(self, place, chain, err));
+        }
     }
     place.kind = WEIGHTS;
     for (place.index = 0; place.index < place.num_sites; place.index++) {
         tnio_tensor *weights = tnio_chain_weights(chain, place.index);
-        TRY(weights ? add_tensor(self, place, weights, err) : TNIO_OK);
+        if (weights) {
+            TRY(add_tensor(self, place, weights, err));
+        }
     }
     return TNIO_OK;
 }
@@ -182,7 +190,7 @@ tnio_status parts_cut(const tnio_document *document, int64_t num_owned, tnio_ten
                       int rank, part_list *out, tnio_error **err) {
     SCOPED_ARRAY(claim, claims);
     claims = allocate_array(num_owned, sizeof *claims);
-    TRY(claims ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(claims, err);
     for (int64_t i = 0; i < num_owned; i++) {
         claims[i].tensor = owned[i];
     }
@@ -197,12 +205,17 @@ tnio_status parts_cut(const tnio_document *document, int64_t num_owned, tnio_ten
     const tnio_value *attributes = tnio_document_attributes(document);
     bool has_none = tnio_value_type(attributes) == TNIO_NULL ||
                     (tnio_value_type(attributes) == TNIO_MAP && tnio_value_count(attributes) == 0);
-    TRY(has_none ? TNIO_OK : add_attributes(&self, attributes, rank, err));
+    if (!has_none) {
+        TRY(add_attributes(&self, attributes, rank, err));
+    }
     for (int64_t i = 0; i < tnio_document_num_objects(document); i++) {
         part place = {.kind = TENSOR, .rank = rank, .path = tnio_document_path(document, i)};
         const tnio_chain *chain = tnio_document_chain_at(document, i);
-        TRY(chain ? cut_chain(&self, place, chain, err)
-                  : add_tensor(&self, place, tnio_document_tensor_at(document, i), err));
+        if (chain) {
+            TRY(cut_chain(&self, place, chain, err));
+        } else {
+            TRY(add_tensor(&self, place, tnio_document_tensor_at(document, i), err));
+        }
     }
     for (int64_t i = 0; i < self.num_claims; i++) {
         if (!claims[i].is_found) {
@@ -268,7 +281,7 @@ tnio_status parts_unpack(const buffer *bytes, part_list *out, tnio_error **err) 
                      .path = next + sizeof head};
         item.text = item.path + strlen(item.path) + 1;
         next = item.text + strlen(item.text) + 1;
-        TRY(buffer_append(&out->items, &item, sizeof item) ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(buffer_append(&out->items, &item, sizeof item), err);
     }
     if (parts_count(out) > 0) {
         qsort(out->items.data, (size_t)parts_count(out), sizeof(part), by_place_and_rank);

@@ -88,11 +88,11 @@ static tnio_status write_parts(void *user, int64_t offset, int64_t count, const 
         for (int64_t done = 0; done < sizes[i];) {
             int64_t room = PIECE_SIZE - (self->start + self->pending.size) % PIECE_SIZE;
             int64_t taken = min_i64(room, sizes[i] - done);
-            TRY(buffer_append(&self->pending, (const char *)parts[i] + done, taken)
-                    ? TNIO_OK
-                    : FAIL_MEMORY(err));
+            TRY_MEMORY(buffer_append(&self->pending, (const char *)parts[i] + done, taken), err);
             done += taken;
-            TRY(taken == room ? flush(self, err) : TNIO_OK);
+            if (taken == room) {
+                TRY(flush(self, err));
+            }
         }
     }
     return TNIO_OK;
@@ -201,7 +201,9 @@ tnio_status save_together(const team *crew, const merged *content, const char *p
 tnio_status tnio_mpi_save(MPI_Comm comm, const tnio_document *document, int64_t num_owned,
                           tnio_tensor *const *owned, const char *path, const tnio_options *options,
                           tnio_error **err) {
-    ENTER_TEAM(crew, comm, err, document && is_list(num_owned, owned) && path && *path);
+    ENTER_TEAM(crew, comm, err, document, path);
+    AGREE(&crew, check_array("owned", owned, num_owned, err), err);
+    AGREE(&crew, check_file_name(path, err), err);
     SCOPED_MERGED(content);
     TRY(team_check_same(&crew, path, "the path to save to", err));
     TRY_AT(merge(&crew, document, num_owned, owned, &content, err), err, "cannot save %s", path);

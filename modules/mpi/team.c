@@ -144,6 +144,6 @@ tnio_status team_check_same(const team *self, const char *text, const char *what
 }
 
 tnio_status tnio_mpi_agree(MPI_Comm comm, tnio_error **err) {
-    ENTER_TEAM(crew, comm, err, true);
+    ENTER_TEAM(crew, comm, err, err);
     return TNIO_OK;
 }

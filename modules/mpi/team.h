@@ -44,14 +44,11 @@ tnio_status team_check_same(const team *self, const char *text, const char *what
     } while (0)
 
 /* As ENTER, for a collective function. It declares the team `crew`. */
-#define ENTER_TEAM(crew, comm, err, condition)                                                     \
+#define ENTER_TEAM(crew, comm, err, ...)                                                           \
     SCOPED(error, unwanted_error);                                                                 \
     (err) = (err) ? (err) : &unwanted_error;                                                       \
     __attribute__((cleanup(team_leave))) team crew = {MPI_COMM_NULL, 0, 0};                        \
     TRY(team_join(&(crew), comm, err));                                                            \
-    AGREE(&(crew),                                                                                 \
-          (condition) ? TNIO_OK                                                                    \
-                      : FAIL(err, TNIO_ERR_ARGUMENT, "%s needs %s", __func__, #condition),         \
-          err)
+    AGREE(&(crew), CHECK_POINTERS(err, __VA_ARGS__), err)
 
 #endif

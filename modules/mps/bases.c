@@ -25,9 +25,7 @@ static tnio_status have_same_states(const tnio_basis *a, const tnio_basis *b, bo
     int64_t dim = tnio_basis_dim(a);
     SCOPED_ARRAY(const char *, names);
     names = allocate_array(dim, sizeof *names);
-    if (!names) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(names, err);
     for (int64_t i = 0; i < dim; i++) {
         names[tnio_basis_number(a, i)] = tnio_basis_state(a, i);
     }

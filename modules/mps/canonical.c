@@ -181,9 +181,7 @@ static tnio_status decompose(sweep *self, const stack *layered, slices *isometry
     SCOPED_MATRIX(whole);
     SCOPED_MATRIX(r);
     layers = allocate_array(first->numbers.columns, sizeof *layers);
-    if (!layers) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(layers, err);
     TRY(flatten(with, layered, layers, &flat, err));
     stack run = {&flat, true, 0, slices_count(&flat)};
     TRY(stack_join(with, &run, &whole, err));
@@ -264,7 +262,7 @@ static tnio_status run_sweeps(sweep *self, tnio_job *job, const tnio_chain *chai
     int64_t length = tnio_chain_num_sites(chain);
     self->sites = allocate_array(length, sizeof(slices));
     self->values = allocate_array(length, sizeof(slices));
-    TRY(self->sites && self->values ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(self->sites && self->values, err);
     self->length = length;
     TRY(environment_start(&self->with, &self->check.value, err));
     TRY(slices_add(&self->with, &self->carry, (slice){.numbers = {1, 1, 1, (double[]){1, 0}}},
@@ -275,7 +273,9 @@ static tnio_status run_sweeps(sweep *self, tnio_job *job, const tnio_chain *chai
     TRY(take_norm(self, err));
     for (int64_t i = length - 1; i >= 0; i--) {
         TRY(absorb_carry(self, &self->sites[i], TNIO_RIGHT, err));
-        TRY(i > 0 ? make_right_isometry(self, i, err) : TNIO_OK);
+        if (i > 0) {
+            TRY(make_right_isometry(self, i, err));
+        }
         TRY(tnio_job_advance(job, tnio_tensor_size(tnio_chain_site(chain, i)), err));
     }
     return TNIO_OK;
@@ -355,8 +355,10 @@ static tnio_status add_site(sweep *self, int64_t index, tnio_chain *chain, tnio_
     int64_t last = inner.num_open + 1;
     int32_t roles[MAX_LEGS + 2] = {TNIO_LEFT};
     SCOPED_LEGS(legs);
-    TRY(leg_list_allocate(&legs, last + 1) ? TNIO_OK : FAIL_MEMORY(err));
-    TRY(last < MAX_LEGS ? TNIO_OK : FAIL(err, TNIO_ERR_LIMIT, "a site has too many legs"));
+    TRY_MEMORY(leg_list_allocate(&legs, last + 1), err);
+    if (last >= MAX_LEGS) {
+        return FAIL(err, TNIO_ERR_LIMIT, "a site has too many legs");
+    }
     TRY(new_bond_leg(self, index, TNIO_LEFT, &legs.items[0], err));
     TRY(new_bond_leg(self, index, TNIO_RIGHT, &legs.items[last], err));
     roles[last] = TNIO_RIGHT;
@@ -407,7 +409,9 @@ tnio_status schmidt_form(tnio_job *job, const tnio_chain *chain, tnio_chain **ou
     TRY(tnio_chain_new(tnio_chain_symmetry(chain), TNIO_MPS, TNIO_FINITE, &result, err));
     for (int64_t i = 0; i < self.length; i++) {
         TRY(add_site(&self, i, result, err));
-        TRY(i > 0 ? add_weights(&self, i, result, err) : TNIO_OK);
+        if (i > 0) {
+            TRY(add_weights(&self, i, result, err));
+        }
     }
     bool has_wide_edge = tnio_leg_dim(tnio_tensor_leg(tnio_chain_site(result, 0), 0)) > 1;
     TRY(tnio_chain_set_form(result, has_wide_edge ? TNIO_FORM_MIXED : TNIO_FORM_RIGHT, 0, 0, err));

@@ -29,7 +29,9 @@ static tnio_status check_bonds(inspection *self, buffer *detail, tnio_error **er
 static tnio_status require_finite(const tnio_tensor *tensor, const char *what, int64_t index,
                                   tnio_error **err) {
     SCOPED(tensor, fetched);
-    TRY(tensor ? tnio_tensor_fetch(tensor, &fetched, err) : TNIO_OK);
+    if (tensor) {
+        TRY(tnio_tensor_fetch(tensor, &fetched, err));
+    }
     const tnio_scalar_type *type = tnio_tensor_scalar_type(tensor);
     bool is_finite = true;
     for (int64_t block = 0; is_finite && block < tnio_tensor_num_blocks(tensor); block++) {
@@ -120,8 +122,12 @@ static tnio_status check_form(inspection *self, buffer *detail, tnio_error **err
                                                     ? weights_tolerance(self->chain)
                                                     : 0};
     for (int64_t i = 0; i < length; i++) {
-        TRY(i < left_end ? check_isometry(self, i, TNIO_LEFT, &errors, err) : TNIO_OK);
-        TRY(i >= right_start ? check_isometry(self, i, TNIO_RIGHT, &errors, err) : TNIO_OK);
+        if (i < left_end) {
+            TRY(check_isometry(self, i, TNIO_LEFT, &errors, err));
+        }
+        if (i >= right_start) {
+            TRY(check_isometry(self, i, TNIO_RIGHT, &errors, err));
+        }
     }
     buffer_printf(detail, "%" PRId64 " left and %" PRId64 " right isometries, to within %.1e",
                   left_end, max_i64(length - right_start, 0), errors.worst);
@@ -182,7 +188,7 @@ static tnio_status run_check(inspection *self, const char *name, check run, tnio
         *err = TAKE(fault);
         return status;
     }
-    TRY(detail.failed ? FAIL_MEMORY(err) : TNIO_OK);
+    TRY_MEMORY(!detail.failed, err);
     self->has_failed |= status == TNIO_ERR_MISMATCH;
     if (!fault && detail.size == 0) {
         return TNIO_OK;
@@ -196,11 +202,19 @@ static tnio_status run_check(inspection *self, const char *name, check run, tnio
 tnio_status report_checks(tnio_job *job, const tnio_tensor *tensor, const tnio_chain *chain,
                           tnio_value *out, tnio_error **err) {
     inspection self = {.job = job, .tensor = tensor, .chain = chain, .report = out};
-    TRY(chain ? run_check(&self, "bonds", check_bonds, err) : TNIO_OK);
+    if (chain) {
+        TRY(run_check(&self, "bonds", check_bonds, err));
+    }
     TRY(run_check(&self, "numbers", check_numbers, err));
     self.is_sound = !self.has_failed;
-    TRY(chain ? run_check(&self, "form", check_form, err) : TNIO_OK);
-    TRY(chain ? run_check(&self, "weights", check_schmidt_values, err) : TNIO_OK);
-    TRY(tnio_chain_kind(chain) == TNIO_MPS ? run_check(&self, "norm", measure_norm, err) : TNIO_OK);
+    if (chain) {
+        TRY(run_check(&self, "form", check_form, err));
+    }
+    if (chain) {
+        TRY(run_check(&self, "weights", check_schmidt_values, err));
+    }
+    if (tnio_chain_kind(chain) == TNIO_MPS) {
+        TRY(run_check(&self, "norm", measure_norm, err));
+    }
     return put_bool(out, "ok", !self.has_failed, err);
 }

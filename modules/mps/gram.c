@@ -56,7 +56,9 @@ static tnio_status gram_error(const algebra *with, slices *site, int32_t kept, c
             if ((keeps_left ? at->left : at->right) != group) {
                 break;
             }
-            TRY(gram.data ? TNIO_OK : matrix_new(with, dim, dim, &gram, err));
+            if (!gram.data) {
+                TRY(matrix_new(with, dim, dim, &gram, err));
+            }
             add_product(with, keeps_left ? A_ADJOINT_B : ADJOINT_A_B, at->numbers, at->numbers,
                         gram);
         }
@@ -108,7 +110,7 @@ static tnio_status read_end(const algebra *with, const tnio_leg *leg, const tnio
     out->starts = allocate_array(out->groups.num_groups, sizeof(int64_t));
     out->weights = allocate_array(dim, sizeof(double));
     out->powers = allocate_array(dim, sizeof(double));
-    TRY(out->starts && out->weights && out->powers ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(out->starts && out->weights && out->powers, err);
     for (int64_t group = 1; group < out->groups.num_groups; group++) {
         out->starts[group] = out->starts[group - 1] + out->groups.groups[group - 1].dim;
     }

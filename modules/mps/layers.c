@@ -194,9 +194,7 @@ static int compare_terms(const void *first, const void *second) {
 
 tnio_status sum_terms(const algebra *with, product_form form, buffer *terms, slices *out,
                       tnio_error **err) {
-    if (terms->failed) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(!terms->failed, err);
     if (terms->size) {
         qsort(terms->data, (size_t)BUFFER_COUNT(terms, term), sizeof(term), compare_terms);
     }

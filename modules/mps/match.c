@@ -115,7 +115,7 @@ static tnio_status sort_leg(const matching *self, int which, const tnio_leg *leg
     }
     out->charges = allocate_array(count * out->width, sizeof(int64_t));
     out->order = allocate_array(count, sizeof(int64_t));
-    TRY(out->charges && out->order ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(out->charges && out->order, err);
     for (int64_t sector = 0; sector < count; sector++) {
         int64_t conjugate[TNIO_MAX_LABEL_WIDTH];
         const int64_t *label = tnio_leg_labels(leg) + sector * width;
@@ -190,8 +190,9 @@ static tnio_status compare_sites(matching *self, int64_t index, tnio_error **err
     for (int64_t i = 0; same_roles && i < count; i++) {
         same_roles = roles[axes[0][i]] == tnio_chain_roles(self->states[1], index)[axes[1][i]];
     }
-    TRY(same_roles ? TNIO_OK
-                   : FAIL(err, TNIO_ERR_MISMATCH, "their extra legs or open edges differ"));
+    if (!same_roles) {
+        return FAIL(err, TNIO_ERR_MISMATCH, "their extra legs or open edges differ");
+    }
     for (int64_t i = 0; i < count; i++) {
         const tnio_leg *a = leg_at(self, 0, index, axes[0][i]);
         const tnio_leg *b = leg_at(self, 1, index, axes[1][i]);
@@ -215,7 +216,8 @@ static tnio_status list_numbers(const matching *self, int which, int64_t index,
     const tnio_leg *leg = leg_at(self, which, index, axis);
     int64_t count = tnio_leg_num_sectors(leg);
     starts = allocate_array(count + 1, sizeof *starts);
-    TRY(starts ? sort_leg(self, which, leg, &sorted, err) : FAIL_MEMORY(err));
+    TRY_MEMORY(starts, err);
+    TRY(sort_leg(self, which, leg, &sorted, err));
     for (int64_t i = 0; i < count; i++) {
         starts[i + 1] = starts[i] + tnio_leg_dims(leg)[i];
     }
@@ -233,9 +235,7 @@ static tnio_status agrees_with_bases(const matching *self, int64_t index, const 
     SCOPED_ARRAY(int64_t, numbers);
     int64_t dim = tnio_basis_dim(of_a);
     numbers = allocate_array(2 * dim, sizeof *numbers);
-    if (!numbers) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(numbers, err);
     TRY(list_numbers(self, 0, index, of_a, numbers, err));
     TRY(list_numbers(self, 1, index, of_b, numbers + dim, err));
     *agrees = memcmp(numbers, numbers + dim, (size_t)dim * sizeof *numbers) == 0;
@@ -252,7 +252,9 @@ static tnio_status consult_bases(matching *self, tnio_error **err) {
         SCOPED(basis, b);
         bool agrees = true;
         TRY(shared_bases(self->states, i, &a, &b, err));
-        TRY(a ? agrees_with_bases(self, i, a, b, &agrees, err) : TNIO_OK);
+        if (a) {
+            TRY(agrees_with_bases(self, i, a, b, &agrees, err));
+        }
         unnamed = a ? unnamed : i;
         disputed = agrees ? disputed : i;
         for (int which = 0; which < 2; which++) {
@@ -350,7 +352,7 @@ tnio_status matching_read(const matching *self, const algebra *with, int which, 
     }
     SCOPED_ARRAY(int64_t, starts);
     starts = allocate_array(count, sizeof *starts);
-    TRY(starts ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(starts, err);
     for (int64_t i = 0, used = 0; i < axes.num_open; i++) {
         bool is_physical = tnio_chain_roles(state, index)[axes.open[i]] == TNIO_PHYSICAL;
         match_kind kind = is_physical ? self->physical : self->others;

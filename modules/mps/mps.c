@@ -22,7 +22,7 @@ static tnio_status measure_norm(const tnio_chain *chain, const tnio_options *opt
 
 tnio_status tnio_mps_norm(const tnio_chain *self, const tnio_options *options, double *norm,
                           tnio_error **err) {
-    ENTER(err, self && norm);
+    ENTER(err, self, norm);
     scaled whole;
     TRY(measure_norm(self, options, &whole, err));
     *norm = scale_by(cabs(whole.value), whole.exponent);
@@ -33,7 +33,7 @@ tnio_status tnio_mps_norm(const tnio_chain *self, const tnio_options *options, d
 
 tnio_status tnio_mps_log10_norm(const tnio_chain *self, const tnio_options *options,
                                 double *logarithm, tnio_error **err) {
-    ENTER(err, self && logarithm);
+    ENTER(err, self, logarithm);
     scaled whole;
     TRY(measure_norm(self, options, &whole, err));
     *logarithm = scaled_log10(whole);
@@ -42,7 +42,7 @@ tnio_status tnio_mps_log10_norm(const tnio_chain *self, const tnio_options *opti
 
 tnio_status tnio_mps_overlap(const tnio_chain *a, const tnio_chain *b, const tnio_options *options,
                              tnio_value **out, tnio_error **err) {
-    ENTER_OUT(err, out, a && b);
+    ENTER_OUT(err, out, a, b);
     SCOPED(job, job);
     SCOPED(value, report);
     TRY(start_job(a, options, chain_size(a) + chain_size(b), &job, err));
@@ -74,7 +74,10 @@ tnio_status tnio_mps_check(const tnio_document *self, const tnio_options *option
 
 tnio_status tnio_mps_isometry_error(const tnio_chain *self, int64_t index, int32_t side,
                                     double *error, tnio_error **err) {
-    ENTER(err, tnio_chain_site(self, index) && (side == TNIO_LEFT || side == TNIO_RIGHT) && error);
+    ENTER(err, error);
+    TRY(check_site(self, index, err));
+    REQUIRE(side == TNIO_LEFT || side == TNIO_RIGHT, err,
+            "the side is TNIO_LEFT or TNIO_RIGHT, not %d", side);
     SCOPED(job, job);
     TRY(require_plain_charges(self, err));
     TRY(start_job(self, NULL, 0, &job, err));

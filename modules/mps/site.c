@@ -43,7 +43,7 @@ tnio_status bond_of_leg(const tnio_leg *leg, bond *out, tnio_error **err) {
     sorted = allocate_array(count, sizeof *sorted);
     out->groups = allocate_array(count, sizeof(bond_group));
     out->sectors = allocate_array(count, sizeof(bond_sector));
-    TRY(sorted && out->groups && out->sectors ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(sorted && out->groups && out->sectors, err);
     for (int64_t i = 0; i < count; i++) {
         sorted[i] = i;
     }
@@ -100,7 +100,7 @@ static tnio_status placement_start(placement *self, tnio_error **err) {
             return FAIL(err, TNIO_ERR_OVERFLOW, "the number of its states overflows 64 bits");
         }
         self->starts[i] = allocate_array(tnio_leg_num_sectors(leg), sizeof(int64_t));
-        TRY(self->starts[i] ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(self->starts[i], err);
         for (int64_t k = 0, next = 0; k < tnio_leg_num_sectors(leg); k++) {
             self->starts[i][k] = self->axes->starts[i] ? self->axes->starts[i][k] : next;
             next += tnio_leg_dims(leg)[k];
@@ -199,7 +199,7 @@ static tnio_status allocate_slices(const algebra *with, const placement *self, s
                           block.right.group,
                           .numbers = {.rows = self->left.groups[block.left.group].dim,
                                       .columns = self->right.groups[block.right.group].dim}};
-            TRY(buffer_append(&wanted.items, &next, sizeof next) ? TNIO_OK : FAIL_MEMORY(err));
+            TRY_MEMORY(buffer_append(&wanted.items, &next, sizeof next), err);
         }
     }
     slices_sort(&wanted);
@@ -229,8 +229,7 @@ tnio_status site_read(const algebra *with, const tnio_tensor *tensor, const site
         place_block(&place, i, &block);
         TRY(tnio_tensor_view_block(fetched, i, 0, &stored, err));
         buffer_truncate(&pairs, 0);
-        TRY(buffer_extend(&pairs, block.count * 2 * (int64_t)sizeof(double)) ? TNIO_OK
-                                                                             : FAIL_MEMORY(err));
+        TRY_MEMORY(buffer_extend(&pairs, block.count * 2 * (int64_t)sizeof(double)), err);
         tnio_tensor_scalar_type(tensor)->to_pairs(stored, block.count, pairs.data);
         copy_block(with, &place, &block, out, pairs.data, 2, false);
     }
@@ -276,7 +275,7 @@ tnio_status leg_like(const tnio_leg *like, tnio_symmetry *symmetry, int32_t dire
     int64_t width = tnio_symmetry_width(symmetry);
     SCOPED_ARRAY(int64_t, own);
     own = copy_array(labels, count * width, sizeof *own);
-    TRY(own ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(own, err);
     for (int64_t i = 0; conjugates && i < count; i++) {
         TRY(tnio_sector_dual(symmetry, own + i * width, own + i * width, err));
     }

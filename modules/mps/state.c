@@ -100,7 +100,9 @@ tnio_status require_state(const tnio_chain *chain, tnio_error **err) {
                         : tnio_chain_num_sites(chain) == 0           ? "it has no sites"
                         : !isfinite(cabs(prefactor_of(chain).value)) ? "its prefactor is not finite"
                                                                      : NULL;
-    TRY(fault ? FAIL(err, TNIO_ERR_UNSUPPORTED, "%s", fault) : TNIO_OK);
+    if (fault) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s", fault);
+    }
     for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
         if (tnio_chain_axis(chain, i, TNIO_PHYSICAL) < 0) {
             return FAIL(err, TNIO_ERR_UNSUPPORTED, "site %" PRId64 " has no physical leg", i);

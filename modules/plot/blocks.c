@@ -387,8 +387,8 @@ tnio_status tnio_plot_tensor(const tnio_tensor *self, const char *title,
     norms = allocate_array(blocks, sizeof *norms);
     TRY(tnio_private_job_new(tnio_symmetry_context(tnio_tensor_symmetry(self)), options,
                              tnio_tensor_size(self), &job, err));
-    TRY(norms ? read_pairs(self, job, add_to_norms, &(norm_reader){self, norms, -1, 0}, err)
-              : FAIL_MEMORY(err));
+    TRY_MEMORY(norms, err);
+    TRY(read_pairs(self, job, add_to_norms, &(norm_reader){self, norms, -1, 0}, err));
     __attribute__((cleanup(matrix_clear))) matrix view = {0};
     TRY(matrix_arrange(&view, self, err));
 

@@ -49,7 +49,7 @@ static tnio_status collect_slices(const tnio_chain *chain, bond_axis axis, buffe
         for (int64_t i = 0; i < (leg ? tnio_leg_num_sectors(leg) : 1); i++) {
             slice item = {.column = column, .bond = bond, .dim = leg ? tnio_leg_dims(leg)[i] : 1};
             int64_t *label = buffer_extend(labels, width * (int64_t)sizeof *label);
-            TRY(label && buffer_append(slices, &item, sizeof item) ? TNIO_OK : FAIL_MEMORY(err));
+            TRY_MEMORY(label && buffer_append(slices, &item, sizeof item), err);
             if (!leg) {
                 TRY(tnio_sector_unit(symmetry, label, err));
             } else if (width > 0 && counts_positive(leg) != counts_positive(bond_leg(chain, 1))) {

@@ -75,8 +75,8 @@ tnio_status tnio_plot_chain(const tnio_chain *self, const char *title, const tni
     SCOPED_ARRAY(double, entropies);
     entropies = allocate_array(axis.bonds + 1, sizeof *entropies);
     svg_phrase obstacle = {""};
-    TRY(entropies ? measure_entropies(self, axis, options, entropies, &obstacle, err)
-                  : FAIL_MEMORY(err));
+    TRY_MEMORY(entropies, err);
+    TRY(measure_entropies(self, axis, options, entropies, &obstacle, err));
     bool has_entropy = !obstacle.text[0];
     svg_phrase remark = !has_entropy ? svg_format("No entanglement entropy: %s.", obstacle.text)
                         : tnio_chain_boundary(self) == TNIO_INFINITE

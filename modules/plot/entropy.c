@@ -55,8 +55,11 @@ static tnio_status measure(const tnio_chain *chain, bond_axis axis, const tnio_o
     bool is_finite = tnio_chain_boundary(chain) == TNIO_FINITE;
     SCOPED(value, spectra);
     SCOPED(job, job);
-    TRY(is_finite ? tnio_mps_schmidt_values(chain, options, &spectra, err)
-                  : tnio_private_job_new(tnio_symmetry_context(symmetry), options, 0, &job, err));
+    if (is_finite) {
+        TRY(tnio_mps_schmidt_values(chain, options, &spectra, err));
+    } else {
+        TRY(tnio_private_job_new(tnio_symmetry_context(symmetry), options, 0, &job, err));
+    }
     for (int64_t bond = 1; bond <= axis.bonds; bond++) {
         SCOPED_BUFFER(values);
         const tnio_value *spectrum = tnio_value_at(spectra, bond - 1);
@@ -64,8 +67,10 @@ static tnio_status measure(const tnio_chain *chain, bond_axis axis, const tnio_o
             double value = tnio_value_float(tnio_value_at(spectrum, i));
             buffer_append(&values, &value, sizeof value);
         }
-        TRY(is_finite ? TNIO_OK : read_weights(chain, bond, job, &values, err));
-        TRY(values.failed ? FAIL_MEMORY(err) : TNIO_OK);
+        if (!is_finite) {
+            TRY(read_weights(chain, bond, job, &values, err));
+        }
+        TRY_MEMORY(!values.failed, err);
         entropies[bond] = entropy_of(&values);
         if (!isfinite(entropies[bond])) {
             return FAIL(err, TNIO_ERR_UNSUPPORTED,

@@ -27,7 +27,7 @@ static tnio_status split_legs(matrix *self, const tnio_tensor *tensor, tnio_erro
         bool is_row = halves ? 2 * axis < rank
                              : tnio_leg_direction(tnio_tensor_leg(tensor, axis)) == TNIO_OUT;
         matrix_side *side = is_row ? &self->rows : &self->columns;
-        TRY(buffer_append(&side->axes, &axis, sizeof axis) ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(buffer_append(&side->axes, &axis, sizeof axis), err);
     }
     return TNIO_OK;
 }
@@ -55,7 +55,7 @@ static tnio_status abelian_sector(const arranger *self, const int64_t *indices, 
 static tnio_status add_line(const arranger *self, const int64_t *key, int64_t block,
                             tnio_error **err) {
     int64_t *line = buffer_extend(&self->side->lines, self->line_width * (int64_t)sizeof *line);
-    TRY(line ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(line, err);
     int64_t *indices = line + self->label_width;
     for (int64_t i = 0; i < self->num_axes; i++) {
         indices[i] = key[self->axes[i]];
@@ -91,7 +91,7 @@ static tnio_status add_every_choice_of_sectors(const arranger *self, tnio_error 
     self->side->is_partial = choices > MAX_LISTED;
     SCOPED_ARRAY(int64_t, key);
     key = allocate_array(tnio_tensor_rank(self->tensor), sizeof *key);
-    TRY(key ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(key, err);
     for (int64_t choice = 0; !self->side->is_partial && choice < choices; choice++) {
         for (int64_t i = 0, rest = choice; i < self->num_axes; rest /= sectors_on(self, i++)) {
             key[self->axes[i]] = rest % sectors_on(self, i);
@@ -107,7 +107,7 @@ static tnio_status add_every_fusion_tree(const arranger *self, tnio_error **err)
     }
     int64_t rank = tnio_tensor_rank(self->tensor);
     SCOPED_LEGS(legs);
-    TRY(leg_list_allocate(&legs, rank) ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(leg_list_allocate(&legs, rank), err);
     for (int64_t axis = 0; axis < rank; axis++) {
         legs.items[axis] = tnio_leg_retain(tnio_tensor_leg(self->tensor, axis));
     }
@@ -160,7 +160,7 @@ static tnio_status place_lines(arranger *self, tnio_error **err) {
         const int64_t *line = (const int64_t *)side->lines.data + i * self->line_width;
         if (!group || tnio_sector_compare(self->symmetry, group->sector, line) != 0) {
             group = buffer_extend(&side->groups, sizeof *group);
-            TRY(group ? TNIO_OK : FAIL_MEMORY(err));
+            TRY_MEMORY(group, err);
             *group = (matrix_group){line, {side->length, 0}};
         }
         if (i == 0 || compare_lines(line - self->line_width, line, self) != 0) {
@@ -196,9 +196,13 @@ static tnio_status arrange_side(matrix *whole, matrix_side *side, const tnio_ten
                       (self.is_rows ? 0 : tree_width(&whole->rows, symmetry));
     self.line_width = self.label_width + self.num_axes + self.tree_width + 1;
     side->blocks = allocate_array(tnio_tensor_num_blocks(tensor), sizeof *side->blocks);
-    TRY(side->blocks ? add_blocks(&self, tensor, err) : FAIL_MEMORY(err));
-    TRY(tnio_symmetry_is_abelian(symmetry) ? add_every_choice_of_sectors(&self, err)
-                                           : add_every_fusion_tree(&self, err));
+    TRY_MEMORY(side->blocks, err);
+    TRY(add_blocks(&self, tensor, err));
+    if (tnio_symmetry_is_abelian(symmetry)) {
+        TRY(add_every_choice_of_sectors(&self, err));
+    } else {
+        TRY(add_every_fusion_tree(&self, err));
+    }
     return place_lines(&self, err);
 }
 

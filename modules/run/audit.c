@@ -53,7 +53,9 @@ static tnio_status audit_manifest(audit *self, const folder *place, const tnio_v
         } else if (fault) {
             bool must_stop = !is_damage(fault);
             *err = *err ? *err : TAKE(fault);
-            TRY(must_stop ? tnio_error_status(*err) : TNIO_OK);
+            if (must_stop) {
+                TRY(tnio_error_status(*err));
+            }
         }
     }
     TRY(tnio_error_status(*err));
@@ -84,7 +86,9 @@ static tnio_status audit_checkpoint(audit *self, const char *path, tnio_error **
     TRY(checkpoint_verify(&found, self->job, path, &self->config, err));
     TRY(check_opens(self, &found, err));
     self->verified = found.verified;
-    TRY(found.manifest ? note_unbound(self, &found.place, found.manifest, err) : TNIO_OK);
+    if (found.manifest) {
+        TRY(note_unbound(self, &found.place, found.manifest, err));
+    }
     identify(self, "checkpoint", text_member(found.envelope, "config_checksum"), err);
     return put_copy(self->report, "progress", found.progress, err);
 }
@@ -134,8 +138,11 @@ static tnio_status audit_run_trajectory(audit *self, const folder *run, const tn
         return TNIO_OK;
     }
     tnio_value *report = tnio_value_put(self->report, "trajectory", err);
-    TRY(report ? folder_enter(run, TRAJECTORY_DIRECTORY, false, &stored.place, err)
-               : tnio_error_status(*err));
+    if (report) {
+        TRY(folder_enter(run, TRAJECTORY_DIRECTORY, false, &stored.place, err));
+    } else {
+        TRY(tnio_error_status(*err));
+    }
     TRY(audit_dataset(self, &stored, true, report, err));
     return dataset_check_mark(&stored, mark, err);
 }
@@ -156,9 +163,12 @@ static tnio_status audit_run(audit *self, const folder *run, tnio_error **err) {
                      "%s/" MANIFEST_FILE ": it is no part of a run, and not checked", run->path));
     }
     tnio_value *list = put_list(self->report, "checkpoints", err);
-    TRY(list ? history_verify(self->job, run, &self->config, list, &newest, &self->verified, &first,
-                              err)
-             : tnio_error_status(*err));
+    if (list) {
+        TRY(history_verify(self->job, run, &self->config, list, &newest, &self->verified, &first,
+                           err));
+    } else {
+        TRY(tnio_error_status(*err));
+    }
     for (int64_t i = 0, faults = 0; i < tnio_value_count(list); i++) {
         const char *message = text_member(tnio_value_at(list, i), "error");
         if (message && faults++ > 0) {
@@ -195,7 +205,7 @@ tnio_status tnio_audit(tnio_context *ctx, const char *path, const tnio_value *co
     if (out) {
         *out = NULL;
     }
-    ENTER(err, ctx && path);
+    ENTER(err, ctx, path);
     __attribute__((cleanup(audit_clear))) audit self = {.ctx = ctx};
     SCOPED_FOLDER(place);
     tnio_value_new(&self.report, err);

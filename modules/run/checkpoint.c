@@ -55,7 +55,9 @@ static tnio_status write_directory(draft content, const char *path, tnio_error *
     TRY(tnio_private_output_directory(output, &temporary, err));
     TRY(folder_open(temporary, false, &place, err));
     TRY(record_write(&place, CONFIG_FILE, content.config->config, err));
-    TRY(content.mark ? record_write(&place, MARK_FILE, content.mark, err) : TNIO_OK);
+    if (content.mark) {
+        TRY(record_write(&place, MARK_FILE, content.mark, err));
+    }
     content.job = job;
     content.place = &place;
     TRY(content.config->dialect->write_checkpoint(&content, err));
@@ -74,7 +76,8 @@ tnio_status checkpoint_write(draft content, const char *path, tnio_error **err) 
 tnio_status tnio_checkpoint_save(const tnio_document *state, const char *path,
                                  const tnio_value *config, const tnio_value *progress,
                                  const tnio_options *options, tnio_error **err) {
-    ENTER(err, state && path && *path && config && progress);
+    ENTER(err, state, path, config, progress);
+    TRY(check_file_name(path, err));
     SCOPED_BINDING(bound);
     TRY(binding_init(&bound, config, err));
     return checkpoint_write(
@@ -112,9 +115,12 @@ tnio_status checkpoint_verify(checkpoint *self, tnio_job *job, const char *path,
                     place->path);
     }
     TRY(record_dialect(self->envelope)->verify_checkpoint(self, job, err));
-    TRY(folder_has(place, CONFIG_FILE) ? check_stored_config(ctx, place, checksum, err) : TNIO_OK);
-    TRY(folder_has(place, MARK_FILE) ? record_read(ctx, place, MARK_FILE, MARK, &self->mark, err)
-                                     : TNIO_OK);
+    if (folder_has(place, CONFIG_FILE)) {
+        TRY(check_stored_config(ctx, place, checksum, err));
+    }
+    if (folder_has(place, MARK_FILE)) {
+        TRY(record_read(ctx, place, MARK_FILE, MARK, &self->mark, err));
+    }
     return binding_check(config, checksum, ctx, place, err);
 }
 

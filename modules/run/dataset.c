@@ -81,10 +81,15 @@ tnio_status dataset_verify(const dataset *self, tnio_job *job, tally *count, int
     for (int64_t i = 0; i < tnio_value_count(dataset_parts(self)); i++) {
         const tnio_value *entry = tnio_value_at(dataset_parts(self), i);
         SCOPED_BUFFER(file);
-        TRY(num_rows ? entry_read(job, &self->place, entry, &file, count, err)
-                     : entry_verify(job, &self->place, entry, count, err));
-        TRY_AT(num_rows ? decode_part(self, entry, &file, num_rows, into, err) : TNIO_OK, err,
-               "%s/%s", self->place.path, text_member(entry, "path"));
+        if (num_rows) {
+            TRY(entry_read(job, &self->place, entry, &file, count, err));
+        } else {
+            TRY(entry_verify(job, &self->place, entry, count, err));
+        }
+        if (num_rows) {
+            TRY_AT(decode_part(self, entry, &file, num_rows, into, err), err, "%s/%s",
+                   self->place.path, text_member(entry, "path"));
+        }
     }
     return TNIO_OK;
 }
@@ -188,7 +193,7 @@ tnio_status dataset_find(dataset *self, tnio_job *job, const char *path, binding
 
 tnio_status tnio_trajectory_read(tnio_context *ctx, const char *path, const tnio_options *options,
                                  tnio_value **out, tnio_error **err) {
-    ENTER_OUT(err, out, ctx && path);
+    ENTER_OUT(err, out, ctx, path);
     SCOPED_DATASET(self);
     SCOPED_BINDING(config);
     SCOPED(job, job);

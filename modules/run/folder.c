@@ -31,8 +31,10 @@ static tnio_status make_directory(const char *path, tnio_error **err) {
     const char *slash = strrchr(path, '/');
     SCOPED_ARRAY(char, parent);
     parent = slash ? strndup(path, (size_t)max_i64(slash - path, 1)) : strdup(".");
-    TRY(parent ? TNIO_OK : FAIL_MEMORY(err));
-    TRY(slash && slash != path && errno == ENOENT ? make_directory(parent, err) : TNIO_OK);
+    TRY_MEMORY(parent, err);
+    if (slash && slash != path && errno == ENOENT) {
+        TRY(make_directory(parent, err));
+    }
     if (mkdir(path, 0777) != 0 && errno != EEXIST) {
         return tnio_error_set_errno(err, errno, "cannot create the directory");
     }
@@ -48,15 +50,18 @@ tnio_status folder_open(const char *path, bool create, folder *out, tnio_error *
         length--;
     }
     out->path = strndup(path, length);
-    TRY(out->path ? TNIO_OK : FAIL_MEMORY(err));
-    TRY_AT(create ? make_directory(out->path, err) : TNIO_OK, err, "%s", path);
+    TRY_MEMORY(out->path, err);
+    if (create) {
+        TRY_AT(make_directory(out->path, err), err, "%s", path);
+    }
     out->fd = open(path, DIRECTORY_FLAGS);
     int number = errno;
     if (out->fd < 0 && number == ENOENT && readlink(out->path, &(char){0}, 1) > 0) {
         return FAIL(err, TNIO_ERR_CORRUPT, "%s: a symbolic link to a directory that is gone", path);
     }
-    TRY_AT(out->fd < 0 ? tnio_error_set_errno(err, number, "cannot open") : TNIO_OK, err, "%s",
-           path);
+    if (out->fd < 0) {
+        TRY_AT(tnio_error_set_errno(err, number, "cannot open"), err, "%s", path);
+    }
     return TNIO_OK;
 }
 
@@ -102,14 +107,17 @@ tnio_status folder_walk(const folder *self, const char *name, tnio_value *out, t
     }
     SCOPED_FOLDER(inner);
     SCOPED(value, names);
-    TRY(name ? folder_enter(self, name, false, &inner, err) : TNIO_OK);
+    if (name) {
+        TRY(folder_enter(self, name, false, &inner, err));
+    }
     TRY(folder_list(name ? &inner : self, &names, err));
     folder_close(&inner);
     for (int64_t i = 0; i < tnio_value_count(names); i++) {
         SCOPED_BUFFER(path);
         buffer_printf(&path, "%s%s%s", name ? name : "", name ? "/" : "",
                       tnio_value_text(tnio_value_at(names, i)));
-        TRY(path.failed ? FAIL_MEMORY(err) : folder_walk(self, path.data, out, err));
+        TRY_MEMORY(!path.failed, err);
+        TRY(folder_walk(self, path.data, out, err));
     }
     return TNIO_OK;
 }
@@ -118,7 +126,7 @@ tnio_status folder_open_file(const folder *self, const char *path, int *fd, int6
                              tnio_error **err) {
     SCOPED_ARRAY(char, parts);
     parts = strdup(path);
-    TRY(parts ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(parts, err);
     struct stat status = {0};
     for (char *rest = parts; rest;) {
         SCOPED_FD(parent);
@@ -153,7 +161,8 @@ tnio_status folder_read(const folder *self, const char *path, int64_t limit, buf
                     size, limit);
     }
     void *data = buffer_extend(out, size);
-    TRY(data ? tnio_input_from_fd(fd, path, &input, err) : FAIL_MEMORY(err));
+    TRY_MEMORY(data, err);
+    TRY(tnio_input_from_fd(fd, path, &input, err));
     TRY_AT(tnio_input_read(input, 0, data, size, err), err, "%s/%s", self->path, path);
     return TNIO_OK;
 }
@@ -178,7 +187,8 @@ tnio_status folder_write(const folder *self, const char *name, const buffer *con
                          tnio_error **err) {
     SCOPED_ARRAY(char, path);
     SCOPED(output, output);
-    TRY(content->failed ? FAIL_MEMORY(err) : folder_join(self, name, &path, err));
+    TRY_MEMORY(!content->failed, err);
+    TRY(folder_join(self, name, &path, err));
     TRY(tnio_output_to_path(path, &output, err));
     SCOPED(options, options);
     SCOPED(error, fault);
@@ -225,7 +235,9 @@ tnio_status folder_move(const folder *self, const char *name, const folder *targ
         TRY(rename_checked(self, name, name, target, new_name, err));
     }
     TRY_AT(sync_descriptor(target->fd, err), err, "%s", target->path);
-    TRY_AT(target == self ? TNIO_OK : sync_descriptor(self->fd, err), err, "%s", self->path);
+    if (target != self) {
+        TRY_AT(sync_descriptor(self->fd, err), err, "%s", self->path);
+    }
     return TNIO_OK;
 }
 

@@ -78,7 +78,7 @@ tnio_status history_read(history *self, const folder *run, tnio_error **err) {
     TRY(folder_enter(run, CHECKPOINTS_DIRECTORY, false, &self->place, err));
     TRY(folder_list(&self->place, &names, err));
     self->steps = allocate_array(tnio_value_count(names), sizeof *self->steps);
-    TRY(self->steps ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(self->steps, err);
     for (int64_t i = 0; i < tnio_value_count(names); i++) {
         uint64_t step = 0;
         if (parse_step(tnio_value_text(tnio_value_at(names, i)), &step)) {
@@ -214,7 +214,7 @@ static tnio_status open_run(tnio_job *job, const char *path, const tnio_value *c
 
 tnio_status tnio_run_list(tnio_context *ctx, const char *path, const tnio_options *options,
                           tnio_value **out, tnio_error **err) {
-    ENTER_OUT(err, out, ctx && path);
+    ENTER_OUT(err, out, ctx, path);
     SCOPED_FOLDER(run);
     SCOPED_BINDING(bound);
     SCOPED_CHECKPOINT(newest);
@@ -238,7 +238,7 @@ static tnio_status require_latest(tnio_job *job, const folder *run, const bindin
 
 tnio_status tnio_run_latest(tnio_context *ctx, const char *path, const tnio_value *config,
                             const tnio_options *options, tnio_value **out, tnio_error **err) {
-    ENTER_OUT(err, out, ctx && path);
+    ENTER_OUT(err, out, ctx, path);
     SCOPED_FOLDER(run);
     SCOPED_BINDING(bound);
     SCOPED_CHECKPOINT(latest);
@@ -276,7 +276,7 @@ tnio_status tnio_checkpoint_open(tnio_context *ctx, const char *path, const tnio
     if (progress) {
         *progress = NULL;
     }
-    ENTER_OUT(err, state, ctx && path);
+    ENTER_OUT(err, state, ctx, path);
     SCOPED_FOLDER(place);
     SCOPED_BINDING(bound);
     SCOPED_CHECKPOINT(found);

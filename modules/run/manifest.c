@@ -81,7 +81,7 @@ static tnio_status verify_open_file(tnio_job *job, const folder *place, int fd, 
     int64_t count = listed ? tnio_value_count(listed) : 1;
     SCOPED_ARRAY(tnio_run_range, ranges);
     ranges = allocate_array(count, sizeof *ranges);
-    TRY(ranges ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(ranges, err);
     for (int64_t i = 0, offset = 0; i < count; offset += ranges[i++].size) {
         ranges[i].offset = offset;
         ranges[i].size = listed ? int_member(tnio_value_at(listed, i), "bytes") : size;
@@ -139,7 +139,7 @@ static tnio_status bind_open_file(tnio_job *job, int fd, int64_t size, bool in_r
     int64_t count = max_i64((size + step - 1) / step, 1);
     SCOPED_ARRAY(tnio_run_range, ranges);
     ranges = allocate_array(count, sizeof *ranges);
-    TRY(ranges ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(ranges, err);
     for (int64_t i = 0; i < count; i++) {
         ranges[i] = (tnio_run_range){.offset = i * step, .size = min_i64(step, size - i * step)};
     }
@@ -169,7 +169,8 @@ static tnio_status sync_parents(const folder *place, const char *path, const cha
             SCOPED_ARRAY(char, name);
             SCOPED_FOLDER(parent);
             name = strndup(path, length);
-            TRY(name ? folder_enter(place, name, false, &parent, err) : FAIL_MEMORY(err));
+            TRY_MEMORY(name, err);
+            TRY(folder_enter(place, name, false, &parent, err));
             TRY_AT(sync_descriptor(parent.fd, err), err, "%s", parent.path);
         }
     }
@@ -205,7 +206,9 @@ tnio_status manifest_write(tnio_job *job, const folder *place, const binding *co
     TRY(binding_new_record(config, MANIFEST, &manifest, err));
     TRY(put_bool(manifest, "complete", true, err));
     tnio_value *entries = put_list(manifest, "entries", err);
-    TRY(known ? tnio_value_set_copy(entries, known, err) : TNIO_OK);
+    if (known) {
+        TRY(tnio_value_set_copy(entries, known, err));
+    }
     TRY(manifest_find_unbound(place, NULL, manifest, &paths, err));
     const char *before = "";
     for (int64_t i = 0; i < tnio_value_count(paths); i++) {
@@ -240,16 +243,16 @@ static tnio_status check_may_bind(tnio_context *ctx, const folder *place, tnio_e
                     "run, and no manifest would be checked; bind a directory above or below it",
                     place->path);
     }
-    TRY_AT(folder_has(place, MANIFEST_FILE)
-               ? record_read(ctx, place, MANIFEST_FILE, MANIFEST, &old, err)
-               : TNIO_OK,
-           err, "will not replace");
+    if (folder_has(place, MANIFEST_FILE)) {
+        TRY_AT(record_read(ctx, place, MANIFEST_FILE, MANIFEST, &old, err), err,
+               "will not replace");
+    }
     return TNIO_OK;
 }
 
 tnio_status tnio_manifest_write(tnio_context *ctx, const char *directory, const tnio_value *config,
                                 const tnio_options *options, tnio_error **err) {
-    ENTER(err, ctx && directory && config);
+    ENTER(err, ctx, directory, config);
     SCOPED_BINDING(bound);
     SCOPED_FOLDER(place);
     SCOPED(job, job);

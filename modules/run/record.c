@@ -116,7 +116,9 @@ static tnio_status load_record(tnio_context *ctx, tnio_input *input, int32_t fla
     const char *spooled = NULL;
     const void *text = "";
     /* This gives a pipe its size. */
-    TRY(tnio_input_size(input) < 0 ? tnio_input_path(input, &spooled, err) : TNIO_OK);
+    if (tnio_input_size(input) < 0) {
+        TRY(tnio_input_path(input, &spooled, err));
+    }
     int64_t size = tnio_input_size(input);
     if (size > tnio_context_limit(ctx, "max_manifest_bytes")) {
         return FAIL(err, TNIO_ERR_LIMIT, "it is larger than the limit max_manifest_bytes");
@@ -126,13 +128,14 @@ static tnio_status load_record(tnio_context *ctx, tnio_input *input, int32_t fla
     }
     SCOPED_BUFFER(content);
     text = buffer_extend(&content, size);
-    TRY(text ? tnio_input_read(input, 0, content.data, size, err) : FAIL_MEMORY(err));
+    TRY_MEMORY(text, err);
+    TRY(tnio_input_read(input, 0, content.data, size, err));
     return parse_record(ctx, text, size, flags, ANY_ROLE, out, err);
 }
 
 tnio_status tnio_record_load(tnio_context *ctx, const char *path, tnio_value **out,
                              tnio_error **err) {
-    ENTER_OUT(err, out, ctx && path);
+    ENTER_OUT(err, out, ctx, path);
     const char *suffix = strrchr(path, '.');
     int32_t flags = suffix && equal_ignoring_case(suffix, ".json") ? TNIO_JSON : TNIO_YAML;
     SCOPED(input, input);
@@ -142,7 +145,8 @@ tnio_status tnio_record_load(tnio_context *ctx, const char *path, tnio_value **o
 }
 
 tnio_status tnio_record_save(const tnio_value *record, const char *path, tnio_error **err) {
-    ENTER(err, record && path && *path);
+    ENTER(err, record, path);
+    TRY(check_file_name(path, err));
     SCOPED_BUFFER(text);
     SCOPED(output, output);
     TRY_AT(print_record(record, &text, err), err, "cannot save %s", path);

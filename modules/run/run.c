@@ -109,7 +109,8 @@ tnio_status tnio_run_open(tnio_context *ctx, const char *path, const tnio_value 
     if (state) {
         *state = NULL;
     }
-    ENTER_OUT(err, out, ctx && path && *path && config && progress && state);
+    ENTER_OUT(err, out, ctx, path, config, progress, state);
+    TRY(check_file_name(path, err));
     SCOPED(run, self);
     SCOPED(job, job);
     SCOPED(value, found_progress);
@@ -117,7 +118,8 @@ tnio_status tnio_run_open(tnio_context *ctx, const char *path, const tnio_value 
     self =
         copy_array(&(tnio_run){.place = NO_FOLDER, .checkpoints = NO_FOLDER, .writer = NO_WRITER},
                    1, sizeof *self);
-    TRY(self ? tnio_private_job_new(ctx, options, 0, &job, err) : FAIL_MEMORY(err));
+    TRY_MEMORY(self, err);
+    TRY(tnio_private_job_new(ctx, options, 0, &job, err));
     self->ctx = tnio_context_retain(ctx);
     TRY(binding_init(&self->config, config, err));
     TRY_AT(check_open_options(ctx, options, err), err, "cannot open the run %s", path);
@@ -143,7 +145,8 @@ tnio_status tnio_run_open(tnio_context *ctx, const char *path, const tnio_value 
 }
 
 tnio_status tnio_run_keep_last(tnio_run *self, int64_t count, tnio_error **err) {
-    ENTER(err, self && count >= 0);
+    ENTER(err, self);
+    TRY(check_count("count", count, err));
     self->kept.count = count;
     return TNIO_OK;
 }
@@ -157,7 +160,7 @@ static void advise_of_gap(const tnio_run *self, tnio_job *job, const char *cause
 
 static tnio_status open_trajectory(tnio_run *self, const char *columns, const tnio_options *options,
                                    tnio_error **err) {
-    ENTER(err, self && columns);
+    ENTER(err, self, columns);
     if (self->trajectory) {
         return trajectory_check_columns(self->trajectory, columns, err);
     }
@@ -195,7 +198,7 @@ tnio_trajectory *tnio_run_trajectory(tnio_run *self, const char *columns,
 
 tnio_status tnio_run_save(tnio_run *self, const tnio_document *state, const tnio_value *progress,
                           const tnio_options *options, tnio_error **err) {
-    ENTER(err, self && state && progress);
+    ENTER(err, self, state, progress);
     uint64_t step = 0;
     TRY(progress_step(progress, &step, err));
     if (self->has_checkpoint && step <= self->last_step) {

@@ -116,7 +116,9 @@ static tnio_status apply_text(const shape *self, const tnio_value *value, tnio_v
         return fail_expected("a relative path without backslashes and empty, . or .. parts", value,
                              err);
     }
-    TRY(self->kind == SHAPE_CHOICE ? check_choice(self, text, err) : TNIO_OK);
+    if (self->kind == SHAPE_CHOICE) {
+        TRY(check_choice(self, text, err));
+    }
     return tnio_value_set_text(out, text, err);
 }
 
@@ -143,7 +145,9 @@ static tnio_status apply_float(const tnio_value *value, tnio_value *out, tnio_er
 static tnio_status apply_list(const shape *self, const shape *item, const tnio_value *value,
                               tnio_value *out, buffer *place, tnio_error **err) {
     int64_t count = tnio_value_count(value);
-    TRY(tnio_value_type(value) == TNIO_LIST ? TNIO_OK : fail_expected("a list", value, err));
+    if (tnio_value_type(value) != TNIO_LIST) {
+        return fail_expected("a list", value, err);
+    }
     bool is_short = count < self->least;
     if (is_short || (self->most && (uint64_t)count > self->most)) {
         return FAIL(err, TNIO_ERR_CORRUPT, "it has %" PRId64 " items, and needs at %s %" PRIu64,
@@ -170,11 +174,14 @@ static tnio_status apply_member(const shape *self, const char *key, const tnio_v
 
 static tnio_status apply_named(const shape *item, const tnio_value *value, tnio_value *out,
                                buffer *place, tnio_error **err) {
-    TRY(tnio_value_type(value) == TNIO_MAP ? TNIO_OK : fail_expected("a map", value, err));
+    if (tnio_value_type(value) != TNIO_MAP) {
+        return fail_expected("a map", value, err);
+    }
     int64_t count = tnio_value_count(value);
     SCOPED_ARRAY(const char *, keys);
     keys = allocate_array(count, sizeof *keys);
-    TRY(keys ? tnio_value_set_map(out, err) : FAIL_MEMORY(err));
+    TRY_MEMORY(keys, err);
+    TRY(tnio_value_set_map(out, err));
     for (int64_t i = 0; i < count; i++) {
         keys[i] = tnio_value_key(value, i);
     }
@@ -218,16 +225,20 @@ static tnio_status fill_absent(const field *self, tnio_value *out, tnio_error **
 
 static tnio_status apply_fields(const shape *self, const tnio_value *value, tnio_value *out,
                                 buffer *place, tnio_error **err) {
-    TRY(tnio_value_type(value) == TNIO_MAP ? tnio_value_set_map(out, err)
-                                           : fail_expected("a map", value, err));
+    if (tnio_value_type(value) != TNIO_MAP) {
+        return fail_expected("a map", value, err);
+    }
+    TRY(tnio_value_set_map(out, err));
     for (int64_t i = 0; i < tnio_value_count(value); i++) {
         TRY(check_known(self->fields, tnio_value_key(value, i), err));
     }
     for (const field *at = self->fields; at->name; at++) {
         const tnio_value *member = tnio_value_get(value, at->name);
-        TRY(tnio_value_type(member) == TNIO_NULL
-                ? fill_absent(at, out, err)
-                : apply_member(at->shape, at->name, member, out, place, err));
+        if (tnio_value_type(member) == TNIO_NULL) {
+            TRY(fill_absent(at, out, err));
+        } else {
+            TRY(apply_member(at->shape, at->name, member, out, place, err));
+        }
     }
     return TNIO_OK;
 }

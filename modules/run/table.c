@@ -75,7 +75,8 @@ static char *trim(char *text) {
 tnio_status columns_parse(const char *text, tnio_value **out, tnio_error **err) {
     SCOPED_ARRAY(char, copy);
     copy = strdup(text);
-    TRY(copy ? tnio_value_new(out, err) : FAIL_MEMORY(err));
+    TRY_MEMORY(copy, err);
+    TRY(tnio_value_new(out, err));
     for (char *rest = copy; rest;) {
         char *type = strsep(&rest, ",");
         const char *name = trim(strsep(&type, ":"));
@@ -131,7 +132,7 @@ tnio_status part_encode(const part_rules *rules, int64_t num_rows, const buffer 
     SCOPED_ARRAY(const void *, columns);
     texts = allocate_array(2 * count, sizeof *texts);
     columns = allocate_array(count, sizeof *columns);
-    TRY(texts && columns ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(texts && columns, err);
     for (int64_t i = 0; i < count; i++) {
         texts[i] = text_member(tnio_value_at(rules->columns, i), "name");
         texts[count + i] = text_member(tnio_value_at(rules->columns, i), "type");
@@ -195,9 +196,10 @@ static tnio_status receive_rows(void *user, const tnio_table *rows, tnio_error *
         return FAIL(err, TNIO_ERR_LIMIT, "its rows are past the limit max_expanded_bytes");
     }
     for (int64_t i = 0; i < rows->num_columns; i++) {
-        TRY(self->rules->needs_finite ? check_finite(rows->names[i], rows->types[i], rows->num_rows,
-                                                     rows->columns[i], err)
-                                      : TNIO_OK);
+        if (self->rules->needs_finite) {
+            TRY(check_finite(rows->names[i], rows->types[i], rows->num_rows, rows->columns[i],
+                             err));
+        }
         tnio_value *list = tnio_value_at(self->into, i);
         column_type type = find_type(rows->types[i]);
         for (int64_t row = 0; list && row < rows->num_rows; row++) {

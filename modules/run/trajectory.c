@@ -50,8 +50,8 @@ static tnio_status supersede(const folder *place, const char *name, tnio_error *
     TRY(folder_read(place, name, INT64_MAX, &content, err));
     buffer_printf(&new_name, "%.*s-%.16s" PART_SUFFIX, (int)strcspn(name, "."), name,
                   digest_of(buffer_text(&content), content.size).hex);
-    TRY(new_name.failed ? FAIL_MEMORY(err)
-                        : folder_enter(place, SUPERSEDED_DIRECTORY, true, &aside, err));
+    TRY_MEMORY(!new_name.failed, err);
+    TRY(folder_enter(place, SUPERSEDED_DIRECTORY, true, &aside, err));
     return folder_move(place, name, &aside, new_name.data, err);
 }
 
@@ -107,7 +107,7 @@ static tnio_status check_not_of_run(const char *path, tnio_error **err) {
     SCOPED(error, unreadable);
     parent = strdup(path);
     name = strdup(path);
-    TRY(parent && name ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(parent && name, err);
     return same_text(basename(name), TRAJECTORY_DIRECTORY) &&
                    folder_open(dirname(parent), false, &above, &unreadable) == TNIO_OK &&
                    is_run(&above) && folder_has(&above, CONFIG_FILE)
@@ -135,7 +135,9 @@ static tnio_status create(const folder *place, const binding *config, const tnio
     SCOPED(value, manifest);
     TRY(check_may_create(place, err));
     TRY(binding_new_record(config, DATASET, &manifest, err));
-    TRY(config->dialect->columns ? TNIO_OK : put_copy(manifest, "columns", columns, err));
+    if (!config->dialect->columns) {
+        TRY(put_copy(manifest, "columns", columns, err));
+    }
     put_list(manifest, "parts", err);
     TRY(put_bool(manifest, "complete", false, err));
     return record_write(place, MANIFEST_FILE, manifest, err);
@@ -149,14 +151,18 @@ tnio_status trajectory_open(tnio_job *job, const char *path, const binding *conf
     SCOPED(value, wanted);
     SCOPED(value, fixed);
     TRY(columns_parse(columns, &wanted, err));
-    TRY(config->dialect->columns ? columns_parse(config->dialect->columns, &fixed, err) : TNIO_OK);
-    TRY(fixed ? check_same_columns(path, fixed, wanted, err) : TNIO_OK);
+    if (config->dialect->columns) {
+        TRY(columns_parse(config->dialect->columns, &fixed, err));
+    }
+    if (fixed) {
+        TRY(check_same_columns(path, fixed, wanted, err));
+    }
     /* Now, and not at the first flush, which may be hours away. */
     TRY_AT(find_part_format(ctx, &format, err), err, "%s", path);
     SCOPED(trajectory, self);
     self =
         copy_array(&(tnio_trajectory){.stored = NO_DATASET, .writer = NO_WRITER}, 1, sizeof *self);
-    TRY(self ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(self, err);
     self->ctx = tnio_context_retain(ctx);
     const folder *place = &self->stored.place;
     TRY(folder_open(path, true, &self->stored.place, err));
@@ -171,7 +177,7 @@ tnio_status trajectory_open(tnio_job *job, const char *path, const binding *conf
     TRY(check_same_columns(path, self->stored.columns, wanted, err));
     TRY(dataset_find_marker(&self->stored, &(bool){false}, err));
     self->pending = allocate_array(tnio_value_count(wanted), sizeof *self->pending);
-    TRY(self->pending ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(self->pending, err);
     *out = TAKE(self);
     return TNIO_OK;
 }
@@ -179,7 +185,8 @@ tnio_status trajectory_open(tnio_job *job, const char *path, const binding *conf
 tnio_status tnio_trajectory_open(tnio_context *ctx, const char *path, const tnio_value *config,
                                  const char *columns, const tnio_options *options,
                                  tnio_trajectory **out, tnio_error **err) {
-    ENTER_OUT(err, out, ctx && path && *path && config && columns);
+    ENTER_OUT(err, out, ctx, path, config, columns);
+    TRY(check_file_name(path, err));
     SCOPED_BINDING(bound);
     SCOPED(trajectory, self);
     SCOPED(job, job);
@@ -213,9 +220,9 @@ static tnio_status draft_manifest(const dataset *stored, int64_t count, bool is_
 
 static tnio_status commit_manifest(dataset *stored, tnio_value **manifest, tnio_error **err) {
     /* The marker goes first, since it must never stand beside an incomplete manifest. */
-    TRY(!int_member(*manifest, "complete") && folder_has(&stored->place, MARKER_FILE)
-            ? folder_remove(&stored->place, MARKER_FILE, err)
-            : TNIO_OK);
+    if (!int_member(*manifest, "complete") && folder_has(&stored->place, MARKER_FILE)) {
+        TRY(folder_remove(&stored->place, MARKER_FILE, err));
+    }
     TRY(record_write(&stored->place, MANIFEST_FILE, *manifest, err));
     tnio_value_free(stored->manifest);
     stored->manifest = TAKE(*manifest);
@@ -281,7 +288,9 @@ static tnio_status check_rows(const tnio_trajectory *self, int64_t num_rows, int
         const tnio_value *column = tnio_value_at(stored->columns, i);
         const char *name = text_member(column, "name");
         SCOPED(error, fault);
-        TRY(columns[i] ? TNIO_OK : FAIL(err, TNIO_ERR_ARGUMENT, "the column \"%s\" is NULL", name));
+        if (!columns[i]) {
+            return FAIL(err, TNIO_ERR_ARGUMENT, "the column \"%s\" is NULL", name);
+        }
         if (stored->rules.needs_finite) {
             check_finite(name, text_member(column, "type"), num_rows, columns[i], &fault);
             TRY(blame_caller(tnio_error_status(fault), "the new rows", &fault, err));
@@ -292,7 +301,9 @@ static tnio_status check_rows(const tnio_trajectory *self, int64_t num_rows, int
 
 tnio_status tnio_trajectory_append(tnio_trajectory *self, int64_t num_rows, int64_t num_columns,
                                    const void *const *columns, tnio_error **err) {
-    ENTER(err, self && columns && num_rows >= 0 && num_rows <= INT64_MAX / 16);
+    ENTER(err, self, columns);
+    TRY(check_count("num_rows", num_rows, err));
+    REQUIRE(num_rows <= INT64_MAX / 16, err, "%" PRId64 " rows are too many", num_rows);
     TRY_AT(check_rows(self, num_rows, num_columns, columns, err), err, "%s",
            self->stored.place.path);
     for (int64_t i = 0; num_rows > 0 && i < num_columns; i++) {
@@ -303,7 +314,7 @@ tnio_status tnio_trajectory_append(tnio_trajectory *self, int64_t num_rows, int6
         values->failed = false;
         buffer_truncate(values, self->num_pending * size);
         uint8_t *added = buffer_extend(values, num_rows * size);
-        TRY(added ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(added, err);
         memcpy(added, columns[i], (size_t)(num_rows * size));
         for (int64_t row = 0; size == 1 && row < num_rows; row++) {
             added[row] = added[row] != 0;
@@ -335,15 +346,17 @@ static tnio_status add_part(tnio_trajectory *self, tnio_error **err) {
     TRY(draft_manifest(stored, count, false, &manifest, err));
     tnio_value *parts = tnio_value_get(manifest, "parts");
     TRY(entry_add(parts, name, &file, err));
-    TRY(stored->dialect->columns
-            ? TNIO_OK
-            : put_int(tnio_value_at(parts, count), "rows", self->num_pending, err));
+    if (!stored->dialect->columns) {
+        TRY(put_int(tnio_value_at(parts, count), "rows", self->num_pending, err));
+    }
     bool had_stray = self->has_stray;
     self->has_stray = true;
     TRY(folder_write(&stored->place, name, &file, err));
     TRY(commit_manifest(stored, &manifest, err));
     self->num_pending = 0;
-    TRY(had_stray ? sweep_unlisted(stored, NULL, err) : TNIO_OK);
+    if (had_stray) {
+        TRY(sweep_unlisted(stored, NULL, err));
+    }
     self->has_stray = false;
     return TNIO_OK;
 }
@@ -396,7 +409,7 @@ tnio_status tnio_trajectory_finish(tnio_trajectory *self, tnio_error **err) {
 
 tnio_status tnio_trajectory_recover(tnio_context *ctx, const char *path,
                                     const tnio_options *options, tnio_error **err) {
-    ENTER(err, ctx && path);
+    ENTER(err, ctx, path);
     SCOPED_DATASET(stored);
     SCOPED_WRITER(author);
     SCOPED_BINDING(config);

@@ -16,7 +16,7 @@ tnio_status gather_parts(gatherer *self, int64_t count, const void *const *parts
         buffer_truncate(&self->vectors, 0);
         struct iovec *vectors =
             buffer_extend(&self->vectors, (count + 1) * (int64_t)sizeof *vectors);
-        TRY(vectors ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(vectors, err);
         vectors[0] = (struct iovec){self->pending.data, (size_t)self->pending.size};
         for (int64_t left = due; left > 0; left -= skip, next++) {
             skip = min_i64(sizes[next], left);
@@ -37,7 +37,9 @@ tnio_status gather_parts(gatherer *self, int64_t count, const void *const *parts
 
 tnio_status gather_flush(gatherer *self, write_vectors_fn write, void *user, tnio_error **err) {
     struct iovec rest = {self->pending.data, (size_t)self->pending.size};
-    TRY(rest.iov_len ? write(user, self->offset, &rest, 1, err) : TNIO_OK);
+    if (rest.iov_len) {
+        TRY(write(user, self->offset, &rest, 1, err));
+    }
     self->offset += self->pending.size;
     buffer_truncate(&self->pending, 0);
     return TNIO_OK;

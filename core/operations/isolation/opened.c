@@ -146,9 +146,7 @@ static tnio_status attach_numbers(remote_file *file, wire *in, int64_t index, tn
         return TNIO_OK;
     }
     proxy *self = malloc(sizeof *self);
-    if (!self) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self, err);
     atomic_fetch_add(&file->references, 1);
     *self = (proxy){.base = {.read = read_proxy, .index = index},
                     .file = file,
@@ -173,9 +171,7 @@ static tnio_status open_first(helper *worker, void *user, tnio_error **err) {
 tnio_status open_isolated(tnio_job *job, tnio_input *input, tnio_document **out, tnio_error **err) {
     static atomic_llong last_number;
     __attribute__((cleanup(release_file))) remote_file *file = malloc(sizeof *file);
-    if (!file) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(file, err);
     *file = (remote_file){.references = 1,
                           .ctx = tnio_context_retain(job->ctx),
                           .format = job->format,

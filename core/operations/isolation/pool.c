@@ -114,9 +114,7 @@ static tnio_status add_helper(helper **out, tnio_error **err) {
     SCOPED_ARRAY(helper, self);
     TRY(find_helper_program(HELPER_NAME, &program, err));
     self = malloc(sizeof *self);
-    if (!self) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self, err);
     *self = (helper){
         .is_fresh = true, .is_busy = true, .user = geteuid(), .group = getegid(), .next = helpers};
     TRY_AT(start(program, &self->link, err), err,

@@ -122,9 +122,7 @@ static tnio_status save_file(tnio_job *job, wire *in, int fd, buffer *answer, tn
             return TNIO_OK;
         }
         remote_tensor *source = malloc(sizeof *source);
-        if (!source) {
-            return FAIL_MEMORY(err);
-        }
+        TRY_MEMORY(source, err);
         *source = (remote_tensor){.read = read_from_program, .index = index};
         TRY(remote_attach(at.tensor, source, habit, free, err));
     }

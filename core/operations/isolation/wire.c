@@ -57,7 +57,11 @@ tnio_status wire_check(const wire *self, tnio_error **err) {
 }
 
 static tnio_status take_children(wire *self, bool is_map, tnio_value *out, tnio_error **err) {
-    TRY((is_map ? tnio_value_set_map : tnio_value_set_list)(out, err));
+    if (is_map) {
+        TRY(tnio_value_set_map(out, err));
+    } else {
+        TRY(tnio_value_set_list(out, err));
+    }
     for (int64_t count = wire_take_int(self); count > 0; count--) {
         tnio_value *child =
             is_map ? tnio_value_put(out, wire_take_text(self), err) : tnio_value_push(out, err);

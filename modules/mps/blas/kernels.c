@@ -80,7 +80,7 @@ static tnio_status run(routine step, const call *self, tnio_error **err) {
     SCOPED_ARRAY(double, work);
     work = allocate_array((int64_t)size[0] + self->a.rows + self->a.columns,
                           self->is_complex ? 2 * sizeof(double) : sizeof(double));
-    TRY(work ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(work, err);
     return step(self, work, (int)size[0]) == 0
                ? TNIO_OK
                : FAIL(err, TNIO_ERR_UNSUPPORTED, "a decomposition did not converge");
@@ -90,7 +90,7 @@ static tnio_status qr(bool is_complex, matrix a, matrix r, tnio_error **err) {
     const algebra with = {.is_complex = is_complex};
     SCOPED_ARRAY(double, tau);
     tau = allocate_array(2 * r.rows, sizeof *tau);
-    TRY(tau ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(tau, err);
     call self = {.is_complex = is_complex, .a = a, .values = tau};
     TRY(run(reflect, &self, err));
     for (int64_t column = 0; column < a.columns; column++) {
@@ -111,7 +111,7 @@ static tnio_status svd(bool is_complex, matrix a, matrix u, double *values, matr
     copy = allocate_array(a.rows * (a.columns + 1) * number_width(&with), sizeof *copy);
     real_work = allocate_array(is_complex ? real_size : 0, sizeof *real_work);
     integer_work = allocate_array(8 * k, sizeof *integer_work);
-    TRY(copy && real_work && integer_work ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(copy && real_work && integer_work, err);
     call self = {is_complex,  {a.rows, a.columns, a.rows, copy}, u, v, NULL, real_work,
                  integer_work};
     self.values = values;
@@ -132,7 +132,7 @@ static tnio_status claim_buffers(tnio_error **err) {
     enum { LENGTH = 1 << 14 };
     SCOPED_ARRAY(double, zeros);
     zeros = allocate_array((int64_t)2 * LENGTH, sizeof *zeros);
-    TRY(zeros ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(zeros, err);
     cblas_daxpy(LENGTH, 1, zeros, 1, zeros + LENGTH, 1);
     cblas_dsyrk(CblasColMajor, CblasUpper, CblasNoTrans, 1, 1, 1, zeros, 1, 1, zeros + LENGTH, 1);
     return TNIO_OK;

@@ -27,9 +27,7 @@ static tnio_status level_lines(const algebra *with, matrix numbers, int side, le
                                tnio_error **err) {
     int64_t sizes[] = {numbers.rows, numbers.columns};
     int64_t *peaks = self->powers[side] = allocate_array(sizes[side], sizeof *peaks);
-    if (!peaks) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(peaks, err);
     int64_t top = INT32_MIN;
     for (int64_t line = 0; line < sizes[side]; line++) {
         peaks[line] = INT32_MIN;
@@ -126,7 +124,7 @@ static tnio_status invert(tnio_job *job, const tnio_tensor *weights, tnio_tensor
         TRY(add_inverse(&with, slices_at(&parts, i), *shift, &inverse, err));
     }
     slices_sort(&inverse);
-    TRY(leg_list_allocate(&legs, 2) ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(leg_list_allocate(&legs, 2), err);
     for (int64_t axis = 0; axis < 2; axis++) {
         TRY(turn_leg(tnio_tensor_leg(weights, 1 - axis), &legs.items[axis], err));
         /* The new left leg of the site after it keeps the name that a left leg has. */

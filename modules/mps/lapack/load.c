@@ -58,11 +58,12 @@ static tnio_status open_library(tnio_error **err) {
     SCOPED_BUFFER(path);
     TRY(check_room(err));
     const char *slash = dladdr(&lock, &plugin) ? strrchr(plugin.dli_fname, '/') : NULL;
-    TRY(slash ? TNIO_OK : FAIL(err, TNIO_ERR_PLUGIN, "the plugin lapack cannot tell its own path"));
-    TRY(buffer_printf(&path, "%.*s/../%s", (int)(slash - plugin.dli_fname), plugin.dli_fname,
-                      KERNELS_LIBRARY)
-            ? TNIO_OK
-            : FAIL_MEMORY(err));
+    if (!slash) {
+        return FAIL(err, TNIO_ERR_PLUGIN, "the plugin lapack cannot tell its own path");
+    }
+    TRY_MEMORY(buffer_printf(&path, "%.*s/../%s", (int)(slash - plugin.dli_fname), plugin.dli_fname,
+                             KERNELS_LIBRARY),
+               err);
     void *library = NULL;
     TRY(open_apart(path.data, &library, err));
     const kernels *found = dlsym(library, KERNELS_SYMBOL);

@@ -43,7 +43,9 @@ static tnio_status check_infinite(tnio_job *job, tnio_job *quiet, const tnio_cha
     }
     weights_report weights = {0};
     TRY(require_plain_charges(chain, err));
-    TRY(has_weight_vectors(chain) ? check_weights(quiet, chain, &weights, err) : TNIO_OK);
+    if (has_weight_vectors(chain)) {
+        TRY(check_weights(quiet, chain, &weights, err));
+    }
     advise_of_error(job, chain, weights.error);
     return TNIO_OK;
 }
@@ -83,7 +85,9 @@ static tnio_status apply(tnio_job *job, tnio_chain *chain, tnio_chain **out, tni
         TRY(require_state(chain, err));
         stays = has_weight_vectors(chain) && has_named_forms(chain) &&
                 cimag(prefactor_of(chain).value) == 0;
-        TRY(stays ? test_weights(job, quiet, chain, &stays, err) : TNIO_OK);
+        if (stays) {
+            TRY(test_weights(job, quiet, chain, &stays, err));
+        }
     }
     if (stays) {
         *out = tnio_chain_retain(chain);

@@ -49,7 +49,9 @@ static tnio_status open_structure(tnio_context *ctx, const char *path, const cha
     SCOPED(options, options);
     tnio_options_new(&options, err);
     tnio_options_set(options, "any_gauge", "true", err);
-    TRY(format ? tnio_options_set(options, "format", format, err) : TNIO_OK);
+    if (format) {
+        TRY(tnio_options_set(options, "format", format, err));
+    }
     return tnio_open(ctx, path, options, out, err);
 }
 
@@ -61,8 +63,9 @@ static tnio_status check_cover(const char *path, const tnio_run_range *ranges, i
     for (int64_t i = 0; follow && i < count; i++) {
         follow = ranges[i].offset == end && checked_add(end, ranges[i].size, &end);
     }
-    TRY(stat(path, &status) == 0 ? TNIO_OK
-                                 : tnio_error_set_errno(err, errno, "cannot find the state"));
+    if (stat(path, &status) != 0) {
+        TRY(tnio_error_set_errno(err, errno, "cannot find the state"));
+    }
     return follow && end == status.st_size
                ? TNIO_OK
                : FAIL(err, TNIO_ERR_ARGUMENT, "the delegate's ranges do not cover the state");
@@ -134,8 +137,9 @@ tnio_status own_write_checkpoint(const draft *content, tnio_error **err) {
     TRY(tnio_value_set_list(known, err));
     TRY(save_state(content, &format, &layout, known, err));
     TRY(name_state(content, format, &name, err));
-    TRY(tnio_value_count(known) ? put_text(tnio_value_at(known, 0), "path", name.data, err)
-                                : TNIO_OK);
+    if (tnio_value_count(known)) {
+        TRY(put_text(tnio_value_at(known, 0), "path", name.data, err));
+    }
     tnio_value *state = tnio_value_put(envelope, "state", err);
     put_text(state, "path", name.data, err);
     put_text(state, "format", format, err);
@@ -161,7 +165,9 @@ tnio_status own_verify_checkpoint(checkpoint *self, tnio_job *job, tnio_error **
     TRY(check_bound(self, ENVELOPE_FILE, err));
     TRY(check_bound(self, CONFIG_FILE, err));
     TRY(check_bound(self, text_member(tnio_value_get(self->envelope, "state"), "path"), err));
-    TRY(folder_has(&self->place, MARK_FILE) ? check_bound(self, MARK_FILE, err) : TNIO_OK);
+    if (folder_has(&self->place, MARK_FILE)) {
+        TRY(check_bound(self, MARK_FILE, err));
+    }
     tnio_value_new(&self->progress, err);
     return tnio_value_set_copy(self->progress, tnio_value_get(self->envelope, "progress"), err);
 }
@@ -191,13 +197,20 @@ tnio_status own_open_state(const checkpoint *self, tnio_job *job, const tnio_opt
     tnio_options_copy(options, &with_format, err);
     tnio_options_set(with_format, "format", format, err);
     TRY(tnio_error_status(*err));
-    TRY(delegate ? delegate->open(delegate->user, path, &state, err)
-                 : tnio_open(ctx, path, with_format, &state, err));
+    if (delegate) {
+        TRY(delegate->open(delegate->user, path, &state, err));
+    } else {
+        TRY(tnio_open(ctx, path, with_format, &state, err));
+    }
     bool matches = false;
     TRY(has_layout(state, bound, &matches, err));
     /* The options may have selected a part. */
-    TRY(matches ? TNIO_OK : open_structure(ctx, path, format, &whole, err));
-    TRY(matches ? TNIO_OK : has_layout(whole, bound, &matches, err));
+    if (!matches) {
+        TRY(open_structure(ctx, path, format, &whole, err));
+    }
+    if (!matches) {
+        TRY(has_layout(whole, bound, &matches, err));
+    }
     if (!matches) {
         return FAIL(
             err, TNIO_ERR_MISMATCH,

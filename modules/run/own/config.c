@@ -24,7 +24,7 @@ static tnio_status check_site_order(tnio_value *config, tnio_error **err) {
     }
     SCOPED_ARRAY(bool, seen);
     seen = allocate_array(tnio_value_count(sites), sizeof *seen);
-    TRY(seen ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(seen, err);
     bool is_permutation = tnio_value_count(sites) == count;
     for (int64_t i = 0; is_permutation && i < count; i++) {
         int64_t site = tnio_value_int(tnio_value_at(sites, i));

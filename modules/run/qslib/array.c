@@ -92,8 +92,7 @@ static tnio_status read_header(array_file *self, const tnio_value *entry, npy_in
     SCOPED_BUFFER(text);
     SCOPED(value, found);
     SCOPED(error, fault);
-    TRY(buffer_extend(&text, (int64_t)load_le(prefix + NPY_LENGTH_OFFSET, 2)) ? TNIO_OK
-                                                                              : FAIL_MEMORY(err));
+    TRY_MEMORY(buffer_extend(&text, (int64_t)load_le(prefix + NPY_LENGTH_OFFSET, 2)), err);
     TRY(tnio_input_read(self->input, sizeof prefix, text.data, text.size, err));
     /* What NumPy allows and qslib does not is damage here. */
     if (npy_parse(text.data, text.size, info, &fault) != TNIO_OK) {
@@ -129,7 +128,7 @@ static tnio_status check_file(tnio_job *job, const array_file *self, int64_t tot
                               tnio_error **err) {
     SCOPED_ARRAY(uint8_t, piece);
     piece = allocate_array(min_i64(total, PIECE_SIZE), 1);
-    TRY(piece ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(piece, err);
     tnio_job_expect(job, total);
     for (int64_t done = 0; done < total; done += PIECE_SIZE) {
         int64_t size = min_i64(total - done, PIECE_SIZE);
@@ -187,17 +186,19 @@ tnio_status array_open(tnio_context *ctx, const folder *place, const tnio_value 
     npy_info info = {0};
     TRY(open_file(&file, place, entry, &info, err));
     TRY(tnio_symmetry_new(ctx, NULL, 0, NULL, &trivial, err));
-    TRY(leg_list_allocate(&legs, info.rank) ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(leg_list_allocate(&legs, info.rank), err);
     for (int64_t axis = 0; axis < info.rank; axis++) {
         tnio_leg_new(trivial, TNIO_NO_DIRECTION, 1, NULL, &info.shape[axis], &legs.items[axis],
                      err);
     }
     TRY(tnio_tensor_new(trivial, "f64", TNIO_ROW_MAJOR, info.rank, legs.items, NULL, &tensor, err));
     array_file *state = copy_array(&file, 1, sizeof file);
-    TRY(state ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(state, err);
     file = (array_file){0};
     TRY(tnio_tensor_set_reader(tensor, &reader, state, err));
-    TRY(info.data_size <= SMALL_ARRAY ? tnio_tensor_load(tensor, err) : TNIO_OK);
+    if (info.data_size <= SMALL_ARRAY) {
+        TRY(tnio_tensor_load(tensor, err));
+    }
     *out = TAKE(tensor);
     return TNIO_OK;
 }

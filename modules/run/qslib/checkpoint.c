@@ -68,7 +68,7 @@ static tnio_status write_array(const draft *content, const char *name, const tni
                                tnio_value *envelope, tnio_value *files, tnio_error **err) {
     SCOPED_BUFFER(path);
     int64_t size = 0;
-    TRY(buffer_printf(&path, "%s.npy", name) ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(buffer_printf(&path, "%s.npy", name), err);
     tnio_value *state = tnio_value_get(envelope, "accepted_state");
     tnio_value *entry = tnio_value_push(tnio_value_get(envelope, "arrays"), err);
     put_text(entry, "name", name, err);
@@ -76,9 +76,9 @@ static tnio_status write_array(const draft *content, const char *name, const tni
     put_text(entry, "dtype", "f64", err);
     TRY(put_text(entry, "order", "C", err));
     TRY(array_write(content->job, content->place, tensor, entry, &size, err));
-    TRY(same_text(name, PARAMETERS)
-            ? put_copy(state, "parameter_shape", tnio_value_get(entry, "shape"), err)
-            : TNIO_OK);
+    if (same_text(name, PARAMETERS)) {
+        TRY(put_copy(state, "parameter_shape", tnio_value_get(entry, "shape"), err));
+    }
     tnio_value *file = tnio_value_push(files, err);
     put_int(file, "bytes", size, err);
     return copy_members(entry, 2, (const char *const[]){"path", "checksum"}, file, err);

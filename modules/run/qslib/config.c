@@ -43,7 +43,7 @@ static tnio_status check_interaction(tnio_value *term, tnio_error **err) {
                   first, second, int_member(term, "image_x"), int_member(term, "image_y"), source,
                   int_member(term, "direction_x"), int_member(term, "direction_y"), strlen(channel),
                   channel, strlen(name), name);
-    TRY(identity.failed ? FAIL_MEMORY(err) : TNIO_OK);
+    TRY_MEMORY(!identity.failed, err);
     return same_text(text_member(term, "identity"), identity.data)
                ? TNIO_OK
                : INVALID(err, "its identity must be \"%s\"", buffer_text(&identity));
@@ -69,7 +69,8 @@ static tnio_status check_roles(tnio_value *terms, tnio_error **err) {
         SCOPED_BUFFER(key);
         buffer_printf(&key, "%s on site %" PRId64, text_member(term, "role"),
                       int_member(term, "site"));
-        TRY(key.failed ? FAIL_MEMORY(err) : add_once(seen, key.data, i, err));
+        TRY_MEMORY(!key.failed, err);
+        TRY(add_once(seen, key.data, i, err));
     }
     return TNIO_OK;
 }
@@ -181,10 +182,10 @@ static tnio_status check_model(tnio_value *model, tnio_error **err) {
     TRY_AT(check_geometry(tnio_value_get(model, "geometry"), uint_member(model, "num_sites"), err),
            err, "geometry");
     TRY(check_terms(model, rows, err));
-    TRY_AT(tnio_value_type(drawn) == TNIO_NULL
-               ? TNIO_OK
-               : check_disorder(drawn, tnio_value_get(model, "interactions"), rows, err),
-           err, "disorder");
+    if (tnio_value_type(drawn) != TNIO_NULL) {
+        TRY_AT(check_disorder(drawn, tnio_value_get(model, "interactions"), rows, err), err,
+               "disorder");
+    }
     return TNIO_OK;
 }
 
@@ -206,7 +207,9 @@ static const shape conventions = {
 
 static tnio_status check_names(tnio_value *map, tnio_error **err) {
     for (int64_t i = 0; i < tnio_value_count(map); i++) {
-        TRY(is_blank(tnio_value_key(map, i)) ? INVALID(err, "a name is blank") : TNIO_OK);
+        if (is_blank(tnio_value_key(map, i))) {
+            return INVALID(err, "a name is blank");
+        }
     }
     return TNIO_OK;
 }

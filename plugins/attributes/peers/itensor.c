@@ -38,7 +38,9 @@ static tnio_status basis(const tnio_value *value, const tnio_leg *leg, tnio_basi
     (void)snprintf(spin, sizeof spin, dim % 2 ? "S=%" PRId64 : "S=%" PRId64 "/2",
                    dim % 2 ? dim / 2 : dim - 1);
     const char *tags = text_member(value, "tags");
-    TRY(tags && has_tag(tags, spin) ? try_basis("spin", dim, NULL, out, err) : TNIO_OK);
+    if (tags && has_tag(tags, spin)) {
+        TRY(try_basis("spin", dim, NULL, out, err));
+    }
     for (int64_t i = 0; tags && !*out && i < COUNT_OF(types); i++) {
         if (has_tag(tags, types[i].tag) && (!types[i].dim || types[i].dim == dim)) {
             TRY(try_basis(types[i].kind, dim, NULL, out, err));

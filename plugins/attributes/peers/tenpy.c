@@ -84,9 +84,7 @@ static tnio_status basis(const tnio_value *site, const tnio_leg *leg, tnio_basis
                     {class ? class : "Site", is_any, true}};
     SCOPED_ARRAY(const char *, names);
     names = allocate_array(dim, sizeof *names);
-    if (!names) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(names, err);
     for (size_t i = 0; !*out && i < sizeof readings / sizeof *readings; i++) {
         if (readings[i].applies && name_states(labels, readings[i].is_usable, dim, names)) {
             TRY(try_basis(readings[i].kind, dim, names, out, err));

@@ -290,7 +290,11 @@ static tnio_status decode_children(decoder *self, const token *head, int64_t dep
         return MALFORMED(self, "%s claims %" PRIu64 " items, but only %" PRId64 " bytes follow",
                          is_map ? "a map" : "an array", head->argument, left);
     }
-    TRY(is_map ? tnio_value_set_map(value, self->err) : tnio_value_set_list(value, self->err));
+    if (is_map) {
+        TRY(tnio_value_set_map(value, self->err));
+    } else {
+        TRY(tnio_value_set_list(value, self->err));
+    }
     for (uint64_t i = 0; head->indefinite || i < head->argument; i++) {
         token item = {0};
         TRY(next_token(self, &item));
@@ -303,7 +307,11 @@ static tnio_status decode_children(decoder *self, const token *head, int64_t dep
         } else {
             child = tnio_value_push(value, self->err);
         }
-        TRY(child ? decode_item(self, &item, depth + 1, child) : FAIL_MEMORY(self->err));
+        if (child) {
+            TRY(decode_item(self, &item, depth + 1, child));
+        } else {
+            TRY(FAIL_MEMORY(self->err));
+        }
     }
     return TNIO_OK;
 }

@@ -46,15 +46,19 @@ static tnio_status open_state(tnio_job *job, tnio_input *input, tnio_document *d
     tnio_options_set(options, "any_gauge", "true", err);
     tnio_options_set(options, "strict", tnio_job_option(job, "strict"), err);
     tnio_options_set(options, "isolate", tnio_job_option(job, "isolate"), err);
-    TRY(object ? tnio_options_set(options, "object", object, err) : TNIO_OK);
+    if (object) {
+        TRY(tnio_options_set(options, "object", object, err));
+    }
     tnio_input_path(input, &path, err);
     TRY(tnio_checkpoint_open(tnio_job_context(job), path, NULL, options, NULL, &state, err));
     for (int64_t i = 0; i < tnio_document_num_objects(state); i++) {
         const char *name = tnio_document_path(state, i);
         tnio_chain *chain = tnio_document_chain_at(state, i);
-        TRY(chain
-                ? tnio_document_add_chain(document, name, chain, err)
-                : tnio_document_add_tensor(document, name, tnio_document_tensor_at(state, i), err));
+        if (chain) {
+            TRY(tnio_document_add_chain(document, name, chain, err));
+        } else {
+            TRY(tnio_document_add_tensor(document, name, tnio_document_tensor_at(state, i), err));
+        }
     }
     return tnio_value_set_copy(tnio_document_attributes(document), tnio_document_attributes(state),
                                err);

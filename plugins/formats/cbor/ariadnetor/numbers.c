@@ -44,9 +44,7 @@ tnio_status ariadnetor_attach_numbers(tnio_tensor *site, tnio_input *input, int6
                                        .map = map_numbers,
                                        .release = release_numbers};
     site_numbers *state = malloc(sizeof *state);
-    if (!state) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(state, err);
     *state = (site_numbers){tnio_input_retain(input), offset};
     return tnio_tensor_set_reader(site, &reader, state, err);
 }

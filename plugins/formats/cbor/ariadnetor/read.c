@@ -136,9 +136,7 @@ static tnio_status read_sector(reading *self, const tnio_value *entry, buffer *l
                                tnio_error **err) {
     int64_t *label = buffer_extend(labels, self->charges.count * (int64_t)sizeof *label);
     int64_t *dim = buffer_extend(dims, sizeof *dim);
-    if (!label || !dim) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(label && dim, err);
     TRY(check_record(self, entry, KEYS("sector", "dim"), err));
     TRY(get_label(self, entry, "sector", label, err));
     TRY(get_count(entry, "dim", dim, err));
@@ -178,15 +176,15 @@ static tnio_status read_legs(reading *self, const tnio_value *list, leg_list *le
         return FAIL(err, TNIO_ERR_LIMIT, "%" PRId64 " legs are more than max_rank (%" PRId64 ")",
                     rank, max_rank);
     }
-    if (!leg_list_allocate(legs, rank)) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(leg_list_allocate(legs, rank), err);
     for (int64_t axis = 0; axis < rank; axis++) {
         const tnio_value *leg = tnio_value_at(list, axis);
-        TRY_AT(self->charges.count > 0
-                   ? read_sparse_leg(self, leg, &legs->items[axis], err)
-                   : read_dense_leg(self, leg, axis == rank - 1, &legs->items[axis], err),
-               err, "leg %" PRId64, axis);
+        if (self->charges.count > 0) {
+            TRY_AT(read_sparse_leg(self, leg, &legs->items[axis], err), err, "leg %" PRId64, axis);
+        } else {
+            TRY_AT(read_dense_leg(self, leg, axis == rank - 1, &legs->items[axis], err), err,
+                   "leg %" PRId64, axis);
+        }
     }
     return ariadnetor_check_legs(&self->charges, rank, legs->items, err);
 }
@@ -246,9 +244,7 @@ static tnio_status add_site(tnio_chain *chain, tnio_tensor *site, tnio_error **e
     }
     SCOPED_ARRAY(int32_t, roles);
     roles = allocate_array(rank, sizeof *roles);
-    if (!roles) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(roles, err);
     for (int64_t axis = 0; axis < rank; axis++) {
         roles[axis] = TNIO_EXTRA;
     }
@@ -316,8 +312,11 @@ static tnio_status read_types(reading *self, const tnio_value *manifest, tnio_sy
         return FAIL(err, TNIO_ERR_CORRUPT, "the chain is %s, but has %s sector_type",
                     ariadnetor_storage_names[storage], has_charges ? "a" : "no");
     }
-    TRY(has_charges ? read_symmetry(self->ctx, type, symmetry, err)
-                    : tnio_symmetry_new(self->ctx, NULL, 0, NULL, symmetry, err));
+    if (has_charges) {
+        TRY(read_symmetry(self->ctx, type, symmetry, err));
+    } else {
+        TRY(tnio_symmetry_new(self->ctx, NULL, 0, NULL, symmetry, err));
+    }
     self->symmetry = *symmetry;
     return ariadnetor_list_charges(self->symmetry, &self->charges, err);
 }
@@ -401,9 +400,7 @@ static tnio_status read_manifest(reading *self, int64_t size, tnio_value **out, 
     TRY(tnio_input_require(self->input, self->offset, err));
     SCOPED_ARRAY(void, bytes);
     bytes = allocate_array(size, 1);
-    if (!bytes) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(bytes, err);
     TRY(tnio_input_read(self->input, ARIADNETOR_HEADER_SIZE, bytes, size, err));
     return codec_decode(self->ctx, bytes, size, CODEC_LENIENT, out, err);
 }

@@ -62,15 +62,15 @@ static tnio_status describe_body(writing *self, const tnio_tensor *site, tnio_va
     tnio_value *list = put_list(content, sparse ? "indices" : "shape", err);
     TRY(tnio_error_status(*err));
     SCOPED_LEGS(legs);
-    if (!leg_list_allocate(&legs, tnio_tensor_rank(site))) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(leg_list_allocate(&legs, tnio_tensor_rank(site)), err);
     for (int64_t axis = 0; axis < legs.count; axis++) {
         const tnio_leg *leg = legs.items[axis] = tnio_leg_retain(tnio_tensor_leg(site, axis));
         tnio_value *entry = tnio_value_push(list, err);
-        TRY_AT(sparse ? describe_sparse_leg(self, leg, entry, err)
-                      : tnio_value_set_int(entry, tnio_leg_dim(leg), err),
-               err, "leg %" PRId64, axis);
+        if (sparse) {
+            TRY_AT(describe_sparse_leg(self, leg, entry, err), err, "leg %" PRId64, axis);
+        } else {
+            TRY_AT(tnio_value_set_int(entry, tnio_leg_dim(leg), err), err, "leg %" PRId64, axis);
+        }
     }
     return ariadnetor_check_legs(&self->charges, legs.count, legs.items, err);
 }

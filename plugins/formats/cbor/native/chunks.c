@@ -167,9 +167,7 @@ static tnio_status read_inside_chunk(const source *self, int64_t chunk, int64_t 
     }
     SCOPED_ARRAY(char, bytes);
     bytes = malloc((size_t)chunk_length(self, chunk));
-    if (!bytes) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(bytes, err);
     TRY(read_chunks(self, chunk, chunk + 1, bytes, err));
     memcpy(target, bytes + skip, (size_t)size);
     add_to_cache(self->file, number, TAKE(bytes));
@@ -264,9 +262,7 @@ static tnio_status attach_sources(tnio_document *document, shared_file *file, tn
     TRY(tnio_document_list_tensors(document, &tensors, &count, err));
     for (int64_t i = 0; i < count; i++) {
         source *added = malloc(sizeof *added);
-        if (!added) {
-            return FAIL_MEMORY(err);
-        }
+        TRY_MEMORY(added, err);
         *added = (source){.file = file, .place = layout_extent(&file->plan, i)};
         atomic_fetch_add(&file->references, 1);
         TRY(tnio_tensor_set_reader(tensors[i], &reader, added, err));

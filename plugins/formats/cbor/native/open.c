@@ -46,9 +46,7 @@ static tnio_status read_manifest(const tnio_job *job, tnio_input *input, layout 
 
     SCOPED_ARRAY(char, header);
     header = allocate_array(plan->end, 1);
-    if (!header) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(header, err);
     memcpy(header, start, sizeof start);
     char *encoded = header + MANIFEST_OFFSET;
     TRY(tnio_input_read(input, MANIFEST_OFFSET, encoded, size + CHECKSUM_SIZE, err));

@@ -125,13 +125,15 @@ static tnio_status write_share(const layout *plan, const buffer *header, const t
                                tnio_error **err) {
     __attribute__((cleanup(writer_clear)))
     writer self = {.share = share, .plan = plan, .hash = XXH3_createState()};
-    if (!self.hash) {
-        return FAIL_MEMORY(err);
+    TRY_MEMORY(self.hash, err);
+    if (share->has_frame) {
+        TRY(write_bytes(&self, header->data, header->size, err));
     }
-    TRY(share->has_frame ? write_bytes(&self, header->data, header->size, err) : TNIO_OK);
     for (int64_t i = 0; share->tensors && i < BUFFER_COUNT(&plan->extents, extent); i++) {
         const tnio_tensor *tensor = share->tensors[i];
-        TRY(tensor ? write_tensor(&self, tensor, layout_extent(plan, i), err) : TNIO_OK);
+        if (tensor) {
+            TRY(write_tensor(&self, tensor, layout_extent(plan, i), err));
+        }
     }
     return TNIO_OK;
 }

@@ -62,9 +62,7 @@ tnio_status h5_attach_extents(tnio_input *input, const tnio_value *location, tni
                                        .locate = locate_extents};
     int64_t count = tnio_value_count(location) / 2;
     extents *self = malloc(sizeof *self + (size_t)count * sizeof(extent));
-    if (!self) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self, err);
     *self = (extents){tnio_input_retain(input), count};
     int64_t packed = 0;
     bool fits = true;

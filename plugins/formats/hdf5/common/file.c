@@ -82,9 +82,7 @@ static const h5_file *with_live_ids(const h5_file *file) {
 static tnio_status new_file(tnio_context *ctx, h5_backing backing, h5_file **out, hid_t *access,
                             tnio_error **err) {
     h5_file *self = *out = allocate_array(1, sizeof *self);
-    if (!self) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self, err);
     *self = (h5_file){.references = 1, .ctx = tnio_context_retain(ctx), .backing = backing};
     tnio_input_retain(backing.input);
     H5_TRY(make_lists(self, access), self, err, "cannot start HDF5");

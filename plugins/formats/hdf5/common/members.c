@@ -89,9 +89,7 @@ static tnio_status list_attributes(listing *self, hid_t node, const buffer *name
     is_routine = is_routine ? is_routine : is_tenpy_type(&type) ? is_encoding : is_nothing;
     FOR_EACH_NAME(name, names) {
         SCOPED_BUFFER(key);
-        if (!buffer_printf(&key, "@%s", name)) {
-            return FAIL_MEMORY(err);
-        }
+        TRY_MEMORY(buffer_printf(&key, "@%s", name), err);
         if (!is_routine(key.data)) {
             TRY(add_member(self, key.data, PLAIN_DATA, err));
         }

@@ -301,12 +301,12 @@ tnio_status h5_dataset_integers(const h5_file *file, hid_t dataset, const h5_arr
     }
     SCOPED_ARRAY(int64_t, integers);
     integers = allocate_array(array->count, sizeof *integers);
-    TRY(integers
-            ? h5_read_all(file, dataset, array, *array->code == 'u' ? "u8" : "i8", integers, err)
-            : FAIL_MEMORY(err));
+    TRY_MEMORY(integers, err);
+    TRY(h5_read_all(file, dataset, array, *array->code == 'u' ? "u8" : "i8", integers, err));
     for (int64_t i = 0; *array->code == 'u' && i < array->count; i++) {
-        TRY(integers[i] >= 0 ? TNIO_OK
-                             : FAIL(err, TNIO_ERR_OVERFLOW, "it holds an integer above 2^63-1"));
+        if (integers[i] < 0) {
+            return FAIL(err, TNIO_ERR_OVERFLOW, "it holds an integer above 2^63-1");
+        }
     }
     *out = TAKE(integers);
     return TNIO_OK;

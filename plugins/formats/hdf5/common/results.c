@@ -61,7 +61,9 @@ static tnio_status spend(gathering *self, int64_t weight, tnio_error **err) {
 
 static tnio_status keep(gathering *self, tnio_value *map, const char *key, const tnio_value *value,
                         tnio_error **err) {
-    TRY(utf8_is_valid(key) && !tnio_value_get(map, key) ? TNIO_OK : refuse(err));
+    if (!utf8_is_valid(key) || tnio_value_get(map, key)) {
+        TRY(refuse(err));
+    }
     TRY(spend(self, weigh(value) + (int64_t)strlen(key), err));
     return put_copy(map, key, value, err);
 }
@@ -71,7 +73,8 @@ static tnio_status gather_attribute(gathering *self, hid_t object, const char *o
     SCOPED(value, value);
     SCOPED_BUFFER(key);
     TRY(spend(self, VISIT_WEIGHT, err));
-    TRY(buffer_printf(&key, "%s@%s", owner, name) ? tnio_value_new(&value, err) : FAIL_MEMORY(err));
+    TRY_MEMORY(buffer_printf(&key, "%s@%s", owner, name), err);
+    TRY(tnio_value_new(&value, err));
     TRY(h5_attribute_value(self->file, object, name, MAX_ELEMENTS, value, err));
     return keep(self, map, buffer_text(&key), value, err);
 }
@@ -103,8 +106,11 @@ static tnio_status gather_dataset(gathering *self, hid_t dataset, const char *na
     SCOPED(value, value);
     h5_array array;
     TRY(h5_inspect(self->file, dataset, &array, err));
-    TRY(array.count * array.element_size <= self->budget ? tnio_value_new(&value, err)
-                                                         : refuse(err));
+    if (array.count * array.element_size <= self->budget) {
+        TRY(tnio_value_new(&value, err));
+    } else {
+        TRY(refuse(err));
+    }
     TRY(h5_dataset_value(self->file, dataset, MAX_ELEMENTS, value, err));
     TRY(decode(self, dataset, value, err));
     TRY(keep(self, map, name, value, err));
@@ -129,8 +135,9 @@ static tnio_status gather_member(gathering *self, hid_t group, const char *name,
     if (!h5_is_group(member)) {
         return gather_dataset(self, member, name, map, err);
     }
-    TRY(depth < MAX_DEPTH && utf8_is_valid(name) && !tnio_value_get(map, name) ? TNIO_OK
-                                                                               : refuse(err));
+    if (depth >= MAX_DEPTH || !utf8_is_valid(name) || tnio_value_get(map, name)) {
+        TRY(refuse(err));
+    }
     tnio_value *inner = tnio_value_put(map, name, err);
     TRY(tnio_error_status(*err));
     /* A quarter is held back, so that one large group does not starve what comes after it. */
@@ -158,7 +165,9 @@ static tnio_status gather_group(gathering *self, hid_t group, int depth, tnio_va
     SCOPED_BUFFER(names);
     TRY(h5_identify(self->file, group, &identity, err));
     /* An empty group may come again: every empty tuple that Python saves is a link to one. */
-    TRY(int_member(self->seen, identity.text) ? refuse(err) : TNIO_OK);
+    if (int_member(self->seen, identity.text)) {
+        TRY(refuse(err));
+    }
     TRY(gather_attributes(self, group, "", map, err));
     TRY(h5_list(self->file, group, &names, err));
     TRY(put_bool(self->seen, identity.text, names.size > 0 || tnio_value_count(map) > 0, err));

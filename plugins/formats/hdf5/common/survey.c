@@ -95,8 +95,7 @@ static tnio_status visit_group(survey *self, hid_t group, const char *path, tnio
 static tnio_status visit_link(survey *self, hid_t parent, const char *parent_path, const char *name,
                               tnio_error **err) {
     SCOPED_BUFFER(path);
-    TRY(buffer_printf(&path, "%s/%s", parent_path[1] ? parent_path : "", name) ? TNIO_OK
-                                                                               : FAIL_MEMORY(err));
+    TRY_MEMORY(buffer_printf(&path, "%s/%s", parent_path[1] ? parent_path : "", name), err);
     H5L_info_t link;
     H5_TRY(H5Lget_info(parent, name, &link, h5_file_links(self->file)), self->file, err,
            "cannot read the link %s", buffer_text(&path));
@@ -142,14 +141,16 @@ static tnio_status descend(survey *self, const char *wanted, tnio_error **err) {
     for (size_t length = 1;; length += 1 + strcspn(wanted + length + 1, "/")) {
         SCOPED_BUFFER(path);
         SCOPED_ID(group);
-        TRY(buffer_append(&path, wanted, (int64_t)length) ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(buffer_append(&path, wanted, (int64_t)length), err);
         if (length > 1 && !h5_has(self->file, h5_file_id(self->file), path.data)) {
             return TNIO_OK;
         }
         TRY(h5_open(self->file, h5_file_id(self->file), path.data, &group, err));
         int64_t dialect = 0;
         int32_t claim = H5_UNCLAIMED;
-        TRY(h5_is_group(group) ? classify(self->file, group, &dialect, &claim, err) : TNIO_OK);
+        if (h5_is_group(group)) {
+            TRY(classify(self->file, group, &dialect, &claim, err));
+        }
         /* Only a native document has objects inside it; elsewhere, the path may name a part. */
         if (claim == H5_OBJECT && (dialect == 0 || !wanted[length])) {
             return put_int(self->objects, path.data, dialect, err);
@@ -166,7 +167,9 @@ static tnio_status take_survey(const char *wanted, survey *self, tnio_error **er
     tnio_value_new(&self->queue, err);
     tnio_value_new(&self->objects, err);
     TRY(tnio_value_new(&self->skipped, err));
-    TRY(wanted ? descend(self, wanted, err) : TNIO_OK);
+    if (wanted) {
+        TRY(descend(self, wanted, err));
+    }
     return tnio_value_count(self->objects) ? TNIO_OK : walk(self, err);
 }
 
@@ -205,11 +208,14 @@ static tnio_status skip_additions(survey *self, const h5_dialect *dialect, hid_t
     int64_t count = 0;
     for (int is_attribute = 0; is_attribute < 2; is_attribute++) {
         SCOPED_BUFFER(names);
-        TRY((is_attribute ? h5_list_attributes : h5_list)(self->file, group, &names, err));
+        if (is_attribute) {
+            TRY(h5_list_attributes(self->file, group, &names, err));
+        } else {
+            TRY(h5_list(self->file, group, &names, err));
+        }
         FOR_EACH_NAME(name, &names) {
             SCOPED_BUFFER(key);
-            TRY(buffer_printf(&key, "%s%.100s", is_attribute ? "@" : "", name) ? TNIO_OK
-                                                                               : FAIL_MEMORY(err));
+            TRY_MEMORY(buffer_printf(&key, "%s%.100s", is_attribute ? "@" : "", name), err);
             if (!dialect->owns(buffer_text(&key)) && count++ < MAX_NAMED) {
                 buffer_printf(&added, "%s%s", added.size ? ", " : "", buffer_text(&key));
             }
@@ -228,8 +234,9 @@ static tnio_status read_found(survey *self, h5_file *file, const h5_dialect *dia
     SCOPED_ID(group);
     TRY(h5_open(file, h5_file_id(file), path, &group, err));
     TRY_AT(read_object(user, file, group, path, err), err, "%s", path);
-    TRY_AT(dialect->owns ? skip_additions(self, dialect, group, path, err) : TNIO_OK, err, "%s",
-           path);
+    if (dialect->owns) {
+        TRY_AT(skip_additions(self, dialect, group, path, err), err, "%s", path);
+    }
     return TNIO_OK;
 }
 
@@ -241,7 +248,7 @@ tnio_status h5_read_objects(tnio_job *job, h5_file *file, const h5_dialect *dial
     int64_t count = tnio_value_count(found.objects);
     SCOPED_ARRAY(const char *, paths);
     paths = allocate_array(count, sizeof *paths);
-    TRY(paths ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(paths, err);
     for (int64_t i = 0; i < count; i++) {
         paths[i] = tnio_value_key(found.objects, i);
     }
@@ -266,7 +273,9 @@ tnio_status h5_read_objects(tnio_job *job, h5_file *file, const h5_dialect *dial
     SCOPED_BUFFER(reasons);
     for (int64_t i = 0; i < tnio_value_count(found.skipped); i++) {
         const char *reason = tnio_value_text(tnio_value_at(found.skipped, i));
-        TRY(read > 0 ? job_note(job, err, "skipped: %s", reason) : TNIO_OK);
+        if (read > 0) {
+            TRY(job_note(job, err, "skipped: %s", reason));
+        }
         buffer_printf(&reasons, "%s%s", reasons.size && i < 5 ? "; " : "", i < 5 ? reason : "");
     }
     if (read == 0) {

@@ -59,7 +59,7 @@ static tnio_status set_text(const elements *self, const char *bytes, tnio_value 
         }
         buffer_append(&text, bytes, (int64_t)length);
     }
-    TRY(text.failed ? FAIL_MEMORY(err) : TNIO_OK);
+    TRY_MEMORY(!text.failed, err);
     return utf8_is_valid(text.data) ? tnio_value_set_text(out, text.data, err)
                                     : FAIL(err, TNIO_ERR_UNSUPPORTED, "its text is not UTF-8");
 }

@@ -42,14 +42,14 @@ static tnio_status pass_flux(itensor_plan *self, int64_t outer, int64_t inner, i
     int64_t count = tnio_leg_num_sectors(old);
     SCOPED_ARRAY(int64_t, labels);
     labels = allocate_array(count * width, sizeof *labels);
-    TRY(labels ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(labels, err);
     for (int64_t i = 0; i < count; i++) {
         int64_t label[QN_SLOTS];
         const int64_t *stored = tnio_leg_labels(old) + i * width;
         memcpy(label, stored, (size_t)width * sizeof *label);
-        TRY(tnio_leg_direction(old) == TNIO_OUT
-                ? tnio_sector_dual(self->symmetry, stored, label, err)
-                : TNIO_OK);
+        if (tnio_leg_direction(old) == TNIO_OUT) {
+            TRY(tnio_sector_dual(self->symmetry, stored, label, err));
+        }
         TRY(tnio_sector_add(self->symmetry, label, from->flux, labels + i * width, err));
     }
     int64_t sum[QN_SLOTS] = {0};

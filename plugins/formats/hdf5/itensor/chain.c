@@ -85,12 +85,10 @@ static tnio_status read_site_indices(itensor_source *source, hid_t group, readin
     TRY_AT(itensor_read_indices(source, tensor, &self->charges, &site->indices, err), err, "%s",
            site->name);
     site->roles = allocate_array(site->indices.rank, sizeof *site->roles);
-    TRY(site->roles ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(site->roles, err);
     for (int64_t axis = 0; axis < site->indices.rank; axis++) {
         index_end *end = buffer_extend(&self->ends, sizeof *end);
-        if (!end) {
-            return FAIL_MEMORY(err);
-        }
+        TRY_MEMORY(end, err);
         *end = (index_end){
             .index = &site->indices.items[axis], .site = number, .role = &site->roles[axis]};
         TRY(itensor_sort_tags(buffer_text(&end->index->tags), &end->sorted_tags, err));
@@ -195,7 +193,7 @@ static tnio_status add_site(itensor_source *source, hid_t group, const char *pat
     SCOPED_ID(member);
     SCOPED_BUFFER(site_path);
     SCOPED(tensor, tensor);
-    TRY(buffer_printf(&site_path, "%s/%s", path, site->name) ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(buffer_printf(&site_path, "%s/%s", path, site->name), err);
     TRY(itensor_open_group(source, group, site->name, &member, err));
     TRY(itensor_build_tensor(source, member, buffer_text(&site_path), &site->indices,
                              &self->charges, &tensor, err));
@@ -209,7 +207,7 @@ tnio_status itensor_read_chain(itensor_source *source, hid_t group, const char *
     SCOPED(chain, chain);
     TRY(itensor_read_length(source, group, &self.length, err));
     self.sites = allocate_array(self.length, sizeof *self.sites);
-    TRY(self.sites ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(self.sites, err);
     for (int64_t i = 0; i < self.length; i++) {
         chain_site *site = &self.sites[i];
         (void)snprintf(site->name, sizeof site->name, "%.3s[%" PRId64 "]", type, i + 1);

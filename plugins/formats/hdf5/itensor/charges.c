@@ -73,7 +73,9 @@ static tnio_status build_kind(tnio_context *ctx, const char *name, int64_t modul
                               tnio_symmetry **out, tnio_error **err) {
     int64_t order = llabs(modulus);
     TRY(tnio_symmetry_new(ctx, order == 1 ? "tnio.u1" : "tnio.zn", order > 1, &order, out, err));
-    TRY(*name ? tnio_symmetry_set_property(*out, TNIO_PROPERTY_CHARGE_NAME, name, err) : TNIO_OK);
+    if (*name) {
+        TRY(tnio_symmetry_set_property(*out, TNIO_PROPERTY_CHARGE_NAME, name, err));
+    }
     return modulus < 0 ? tnio_symmetry_set_counts_fermions(*out, 1, err) : TNIO_OK;
 }
 

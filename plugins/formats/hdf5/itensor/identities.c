@@ -121,9 +121,7 @@ static tnio_status take_identity(itensor_plan *plan, keeping *self, int64_t part
     identity->dir = (dir > 0) - (dir < 0);
     TRY(copy_tags(plan, self, leg, &identity->tags, err));
     leg_end *end = buffer_extend(&self->ends, sizeof *end);
-    if (!end) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(end, err);
     *end = (leg_end){.identity = identity, .class = class, .place = part + (role == TNIO_RIGHT)};
     return itensor_sort_tags(buffer_text(&identity->tags), &end->sorted_tags, err);
 }
@@ -183,12 +181,11 @@ tnio_status itensor_keep_identities(itensor_plan *self, tnio_error **err) {
     check_sharing(&state);
     state.is_broken[SITES] |= !has_primed_outputs(self);
     for (int i = 0; i < NUM_CLASSES; i++) {
-        TRY(state.has_any[i] && state.is_broken[i]
-                ? itensor_tell(
-                      self, err,
-                      "%s get new ids and tags, as the stored ones no longer describe them",
-                      names[i])
-                : TNIO_OK);
+        if (state.has_any[i] && state.is_broken[i]) {
+            TRY(itensor_tell(self, err,
+                             "%s get new ids and tags, as the stored ones no longer describe them",
+                             names[i]));
+        }
     }
     self->keeps_sites = !state.is_broken[SITES] && !itensor_names_site_type(self->job);
     self->keeps_bonds = !state.is_broken[BONDS];
@@ -246,7 +243,9 @@ tnio_status itensor_make_identities(itensor_plan *self, tnio_error **err) {
                            : class == BONDS ? self->keeps_bonds
                                             : itensor_has_identity(tnio_tensor_leg(tensor, axis));
             has_new_extras |= self->chain && class == EXTRAS && !is_kept;
-            TRY(is_kept ? TNIO_OK : make_identity(self, i, axis, err));
+            if (!is_kept) {
+                TRY(make_identity(self, i, axis, err));
+            }
         }
     }
     return has_new_extras ? itensor_tell(self, err,

@@ -40,7 +40,7 @@ static tnio_status read_sectors(itensor_source *source, hid_t space, itensor_cha
     }
     TRY(check_dims(out, err));
     out->qns = allocate_array(length, sizeof *out->qns);
-    TRY(out->qns ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(out->qns, err);
     for (int64_t i = 0; i < length; i++) {
         char name[32];
         SCOPED_ID(qn);
@@ -114,7 +114,7 @@ tnio_status itensor_read_indices(itensor_source *source, hid_t group, itensor_ch
                     rank, max_rank);
     }
     out->items = allocate_array(rank, sizeof *out->items);
-    TRY(out->items ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(out->items, err);
     out->rank = rank;
     for (int64_t i = 0; i < rank; i++) {
         char name[32];
@@ -130,7 +130,7 @@ static tnio_status build_qn_leg(const itensor_index *index, const itensor_charge
                                 tnio_leg **out, tnio_error **err) {
     SCOPED_ARRAY(int64_t, labels);
     labels = allocate_array(index->num_sectors * charges->count, sizeof *labels);
-    TRY(labels ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(labels, err);
     for (int64_t sector = 0; sector < index->num_sectors; sector++) {
         for (int64_t i = 0; i < charges->count; i++) {
             labels[sector * charges->count + charges->items[i].place] =
@@ -161,9 +161,12 @@ tnio_status itensor_build_leg(const itensor_index *index, const itensor_charges 
     if (!index->qns && charges->count > 0) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "it is a plain index among QN indices");
     }
-    TRY(index->qns ? build_qn_leg(index, charges, out, err)
-                   : tnio_leg_new(charges->symmetry, TNIO_NO_DIRECTION, index->dim > 0, NULL,
-                                  &index->dim, out, err));
+    if (index->qns) {
+        TRY(build_qn_leg(index, charges, out, err));
+    } else {
+        TRY(tnio_leg_new(charges->symmetry, TNIO_NO_DIRECTION, index->dim > 0, NULL, &index->dim,
+                         out, err));
+    }
     tnio_value *own = tnio_value_put(tnio_leg_attributes(*out), "itensor", err);
     tnio_value_set_uint(tnio_value_put(own, "id", err), index->id, err);
     put_text(own, "tags", buffer_text(&index->tags), err);

@@ -46,7 +46,8 @@ static tnio_status read_whole(void *state, const tnio_tensor *tensor, int64_t of
     }
     SCOPED_ARRAY(char, stored);
     stored = allocate_array(self->array.count, element_size);
-    TRY(stored ? read_rows(self, 0, rows, stored, err) : FAIL_MEMORY(err));
+    TRY_MEMORY(stored, err);
+    TRY(read_rows(self, 0, rows, stored, err));
     for (int64_t i = 0; i < BUFFER_COUNT(&self->runs, run); i++) {
         memcpy((char *)data + runs[i].packed, stored + runs[i].stored, (size_t)runs[i].size);
     }
@@ -67,7 +68,8 @@ static tnio_status read_diagonal(void *state, const tnio_tensor *tensor, int64_t
     int64_t scalar_size = tnio_tensor_scalar_size(tensor);
     SCOPED_ARRAY(char, values);
     values = allocate_array(is_constant ? 1 : count, scalar_size);
-    TRY(values ? read_rows(self, first, count, values, err) : FAIL_MEMORY(err));
+    TRY_MEMORY(values, err);
+    TRY(read_rows(self, first, count, values, err));
     for (int64_t i = 0; i < count; i++) {
         memcpy((char *)data + ((first + i) * step - offset),
                values + (is_constant ? 0 : i * scalar_size), (size_t)scalar_size);
@@ -118,9 +120,7 @@ tnio_status itensor_attach_blocks(h5_file *file, const itensor_data *data, const
         return attach_in_place(file, data->array.offset, starts, tensor, err);
     }
     numbers *self = new_numbers(file, data);
-    if (!self) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self, err);
     run open = {0};
     for (int64_t block = 0; block < tnio_tensor_num_blocks(tensor); block++) {
         run next = {.stored = starts[block] * tnio_tensor_scalar_size(tensor)};
@@ -138,9 +138,7 @@ tnio_status itensor_attach_blocks(h5_file *file, const itensor_data *data, const
 tnio_status itensor_attach_diagonal(h5_file *file, const itensor_data *data, int64_t length,
                                     tnio_tensor *tensor, tnio_error **err) {
     numbers *self = new_numbers(file, data);
-    if (!self) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self, err);
     self->diagonal_length = length;
     /* Each axis has two entries or more here, so the strides sum to less than the whole size. */
     int64_t stride = tnio_tensor_scalar_size(tensor);

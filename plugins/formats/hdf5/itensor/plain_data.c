@@ -140,7 +140,7 @@ static tnio_status write_value(const storing *self, hid_t parent, const char *na
         return drop(self, err);
     }
     data = allocate_array(all.array.count, max_i64(all.array.element_size, 1));
-    TRY(data && !all.items.failed ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(data && !all.items.failed, err);
     for (int64_t i = 0; i < all.array.count; i++) {
         store_element(all.type, ((const tnio_value **)all.items.data)[i],
                       data + i * all.array.element_size);
@@ -168,8 +168,11 @@ static tnio_status write_member(storing *self, hid_t group, const char *key,
         return drop(self, err);
     }
     if (H5Lexists(group, key, H5P_DEFAULT) <= 0) {
-        TRY(is_group ? h5_create_group(self->writer, group, key, &inner, err)
-                     : write_value(self, group, key, false, value, err));
+        if (is_group) {
+            TRY(h5_create_group(self->writer, group, key, &inner, err));
+        } else {
+            TRY(write_value(self, group, key, false, value, err));
+        }
         return is_group ? write_map(self, inner, value, err) : TNIO_OK;
     }
     TRY(h5_open(self->writer->file, group, key, &inner, err));
@@ -206,7 +209,7 @@ static tnio_status write_map(storing *self, hid_t group, const tnio_value *map, 
         SCOPED_BUFFER(owner);
         const char *mark = attribute_mark(map, key, &owner);
         buffer_printf(&self->path, "/%s", key);
-        TRY(self->path.failed || owner.failed ? FAIL_MEMORY(err) : TNIO_OK);
+        TRY_MEMORY(!self->path.failed && !owner.failed, err);
         if (!mark && i < count) {
             TRY(write_member(self, group, key, value, err));
         } else if (mark && i >= count) {

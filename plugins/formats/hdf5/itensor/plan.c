@@ -52,8 +52,9 @@ static tnio_status note_losses(const itensor_plan *self, tnio_error **err) {
     if (!self->chain && self->num_slots > 0 && tnio_tensor_rank(self->parts[0].tensor) == 0) {
         TRY(itensor_tell(self, err, "its symmetry is dropped, as it has no index to carry it"));
     }
-    TRY(loses_flux ? itensor_tell(self, err, "the flux of a tensor without blocks is dropped")
-                   : TNIO_OK);
+    if (loses_flux) {
+        TRY(itensor_tell(self, err, "the flux of a tensor without blocks is dropped"));
+    }
     return has_attributes
                ? itensor_tell(self, err, "dropped, as itensor cannot hold them: its attributes")
                : TNIO_OK;
@@ -62,15 +63,13 @@ static tnio_status note_losses(const itensor_plan *self, tnio_error **err) {
 static tnio_status list_parts(itensor_plan *self, const tnio_tensor *lone, tnio_error **err) {
     int64_t count = lone ? 1 : tnio_chain_num_sites(self->chain);
     self->parts = allocate_array(count, sizeof *self->parts);
-    if (!self->parts) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self->parts, err);
     self->num_parts = count;
     for (int64_t i = 0; i < count; i++) {
         itensor_part *part = &self->parts[i];
         part->tensor = lone ? lone : tnio_chain_site(self->chain, i);
         part->identities = allocate_array(tnio_tensor_rank(part->tensor), sizeof *part->identities);
-        TRY(part->identities ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(part->identities, err);
         for (int64_t k = 0; k < tnio_symmetry_width(self->symmetry); k++) {
             part->flux[k] = tnio_tensor_flux(part->tensor)[k];
         }
@@ -133,8 +132,12 @@ tnio_status itensor_plan_object(tnio_job *job, const tnio_document *document, in
     }
     TRY(list_parts(out, lone, err));
     TRY(itensor_keep_identities(out, err));
-    TRY(out->chain && !out->keeps_sites ? itensor_plan_site_types(out, err) : TNIO_OK);
-    TRY(out->chain ? itensor_plan_center(out, err) : TNIO_OK);
+    if (out->chain && !out->keeps_sites) {
+        TRY(itensor_plan_site_types(out, err));
+    }
+    if (out->chain) {
+        TRY(itensor_plan_center(out, err));
+    }
     TRY(itensor_plan_slots(out, err));
     TRY(itensor_make_identities(out, err));
     TRY(plan_signs(out, err));

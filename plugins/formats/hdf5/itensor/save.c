@@ -162,7 +162,7 @@ static tnio_status write_offsets(const saving *self, hid_t storage, const tnio_t
     int64_t count = tnio_tensor_num_blocks(tensor);
     SCOPED_ARRAY(int64_t, offsets);
     offsets = allocate_array(count * (rank + 1), sizeof *offsets);
-    TRY(offsets ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(offsets, err);
     for (int64_t i = 0, start = 0; i < count; start += blocks[i++].count) {
         for (int64_t axis = 0; axis < rank; axis++) {
             offsets[i * (rank + 1) + axis] = blocks[i].key[axis] + 1;
@@ -237,7 +237,8 @@ static tnio_status write_tensor(const saving *self, hid_t parent, const char *na
                                 tnio_error **err) {
     SCOPED_ARRAY(block_entry, blocks);
     blocks = allocate_array(tnio_tensor_num_blocks(loaded), sizeof *blocks);
-    TRY(blocks ? list_blocks(loaded, blocks, err) : FAIL_MEMORY(err));
+    TRY_MEMORY(blocks, err);
+    TRY(list_blocks(loaded, blocks, err));
     {
         H5_SESSION();
         SCOPED_ID(group);
@@ -286,7 +287,9 @@ static tnio_status write_chain(const saving *self, hid_t root, tnio_error **err)
                      H5T_CSET_ASCII, err));
     }
     const char *class = itensor_spin_class(plan->chain);
-    TRY(class ? set_text(self, group, ITENSOR_SPIN_CLASS, class, H5T_CSET_ASCII, err) : TNIO_OK);
+    if (class) {
+        TRY(set_text(self, group, ITENSOR_SPIN_CLASS, class, H5T_CSET_ASCII, err));
+    }
     TRY(write_integer(self, group, "length", plan->num_parts, err));
     TRY(write_integer(self, group, "llim", tested.left_end, err));
     return write_integer(self, group, "rlim", tested.right_start + 1, err);
@@ -298,7 +301,7 @@ static tnio_status create_parents(const saving *self, hid_t root, tnio_error **e
     for (const char *end = strchr(path, '/'); end; end = strchr(end + 1, '/')) {
         SCOPED_BUFFER(parent);
         SCOPED_ID(group);
-        TRY(buffer_append(&parent, path, end - path) ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(buffer_append(&parent, path, end - path), err);
         if (H5Lexists(root, parent.data, H5P_DEFAULT) <= 0) {
             TRY(h5_create_group(self->writer, root, parent.data, &group, err));
         }
@@ -371,7 +374,7 @@ tnio_status itensor_save(tnio_job *job, const tnio_document *document, tnio_outp
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "itensor cannot hold a document without objects");
     }
     plans.items = allocate_array(count, sizeof *plans.items);
-    TRY(plans.items ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(plans.items, err);
     plans.count = count;
     for (int64_t i = 0; i < count; i++) {
         const char *path = tnio_document_path(document, i);

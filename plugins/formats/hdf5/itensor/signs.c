@@ -113,9 +113,7 @@ static tnio_status list_rules(const tnio_chain *chain, itensor_sign_rule **out, 
     uint32_t fermionic = itensor_fermionic_charges(tnio_chain_symmetry(chain));
     bool is_rest_odd = false;
     *out = allocate_array(tnio_chain_num_sites(chain), sizeof **out);
-    if (!*out) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(*out, err);
     for (int64_t i = tnio_chain_num_sites(chain) - 1; i >= 0; i--) {
         const tnio_tensor *site = tnio_chain_site(chain, i);
         itensor_sign_rule *rule = &(*out)[i];
@@ -170,9 +168,7 @@ static tnio_status copy_structure(const tnio_tensor *site, tnio_tensor **out, tn
     tnio_leg *legs[TNIO_EXTRA] = {NULL};
     SCOPED_ARRAY(int64_t, keys);
     keys = allocate_array(count * rank, sizeof *keys);
-    if (!keys) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(keys, err);
     for (int64_t axis = 0; axis < rank; axis++) {
         legs[axis] = tnio_tensor_leg(site, axis);
     }
@@ -196,9 +192,7 @@ tnio_status itensor_sign_site(const itensor_sign_rule *rule, tnio_tensor *site, 
     TRY(copy_structure(site, &copy, err));
     int64_t count = tnio_tensor_num_blocks(site);
     signed_site *self = calloc(1, sizeof *self + (size_t)count * sizeof *self->is_negated);
-    if (!self) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self, err);
     self->source = tnio_tensor_retain(site);
     for (int64_t block = 0; block < count; block++) {
         const int64_t *key = NULL;
@@ -254,9 +248,7 @@ static tnio_status cross_site(const itensor_sign_rule *rule, const tnio_tensor *
     SCOPED_ARRAY(arrivals, left);
     left = *at;
     *at = allocate_array(count_sectors(rule, TNIO_RIGHT), sizeof **at);
-    if (!*at) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(*at, err);
     for (int64_t block = 0; block < tnio_tensor_num_blocks(site); block++) {
         const int64_t *key = NULL;
         TRY(tnio_tensor_block(site, block, &key, NULL, NULL, NULL, err));
@@ -279,9 +271,7 @@ tnio_status itensor_signs_matter(const tnio_chain *chain, bool *out, tnio_error 
     }
     TRY(list_rules(chain, &rules, err));
     at = allocate_array(1, sizeof *at);
-    if (!at) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(at, err);
     at->by_sign[0] = true;
     for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
         /* The ends of a damaged bond may disagree, and then there is no state to compare. */

@@ -35,8 +35,9 @@ const char *itensor_spin_class(const tnio_chain *chain) {
 tnio_status itensor_restore_spin_class(tnio_chain *chain, const char *class, tnio_error **err) {
     for (int64_t i = 0; is_spin_class(class) && i < tnio_chain_num_sites(chain); i++) {
         tnio_value *attributes = attributes_of_spin(chain, i);
-        TRY(attributes ? put_text(tnio_value_put(attributes, "tenpy", err), "class", class, err)
-                       : TNIO_OK);
+        if (attributes) {
+            TRY(put_text(tnio_value_put(attributes, "tenpy", err), "class", class, err));
+        }
     }
     return TNIO_OK;
 }

@@ -91,7 +91,9 @@ static tnio_status build_diagonal(building *self, tnio_tensor **out, tnio_error 
     for (int64_t axis = 0; axis < self->indices->rank; axis++) {
         length = min_i64(length, self->indices->items[axis].dim);
     }
-    TRY(is_constant ? TNIO_OK : require_count(self, length, err));
+    if (!is_constant) {
+        TRY(require_count(self, length, err));
+    }
     if (self->data.array.rank > 0 && self->data.array.shape[0] != length) {
         return FAIL(err, TNIO_ERR_CORRUPT, "\"data\" is not a vector");
     }
@@ -145,7 +147,9 @@ static tnio_status flux_of_block(const building *self, const int64_t *key, int64
         int64_t dual[ITENSOR_MAX_CHARGES];
         const int64_t *label = tnio_leg_labels(self->legs[axis]) + key[axis] * width;
         bool is_in = tnio_leg_direction(self->legs[axis]) == TNIO_IN;
-        TRY(is_in ? tnio_sector_dual(self->symmetry, label, dual, err) : TNIO_OK);
+        if (is_in) {
+            TRY(tnio_sector_dual(self->symmetry, label, dual, err));
+        }
         TRY(tnio_sector_add(self->symmetry, flux, is_in ? dual : label, flux, err));
     }
     return TNIO_OK;
@@ -181,7 +185,7 @@ static tnio_status build_blocks(building *self, const int64_t *records, int64_t 
     keys = allocate_array(count * rank, sizeof *keys);
     starts = allocate_array(count, sizeof *starts);
     extents = allocate_array(count, sizeof *extents);
-    TRY(keys && starts && extents ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(keys && starts && extents, err);
     for (int64_t i = 0; i < count; i++) {
         int64_t own[ITENSOR_MAX_CHARGES] = {0};
         extents[i].number = i + 1;
@@ -256,10 +260,9 @@ tnio_status itensor_build_tensor(itensor_source *source, hid_t group, const char
     SCOPED(tensor, tensor);
     bool is_old = !h5_has(source->file, group, "storage") && h5_has(source->file, group, "store");
     const char *name = is_old ? "store" : "storage";
-    if (!leg_list_allocate(&legs, indices->rank) ||
-        !buffer_printf(&data_path, "%s/%s/data", path, name)) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(leg_list_allocate(&legs, indices->rank) &&
+                   buffer_printf(&data_path, "%s/%s/data", path, name),
+               err);
     for (int64_t axis = 0; axis < indices->rank; axis++) {
         TRY_AT(itensor_build_leg(&indices->items[axis], charges, &legs.items[axis], err), err,
                "index_%" PRId64, axis + 1);

@@ -49,9 +49,7 @@ static tnio_status read_document(void *user, h5_file *file, hid_t group, const c
     TRY(note_other_members(self->job, file, group, path, err));
     copy = strdup(path);
     found_document *slot = copy ? buffer_extend(&self->found, sizeof *slot) : NULL;
-    if (!slot) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(slot, err);
     *slot = (found_document){TAKE(copy), TAKE(document)};
     return TNIO_OK;
 }
@@ -66,7 +64,9 @@ static tnio_status read_named(opening *self, const char *path, tnio_error **err)
         return FAIL(err, TNIO_ERR_NOT_FOUND, "there is no group %s", path);
     }
     TRY(pass_error(err, &failure));
-    TRY(h5_is_group(group) ? native_is_marked(file, group, &marked, err) : TNIO_OK);
+    if (h5_is_group(group)) {
+        TRY(native_is_marked(file, group, &marked, err));
+    }
     if (!marked) {
         return FAIL(err, TNIO_ERR_MISMATCH, "%s is not a tnio document", path);
     }
@@ -81,9 +81,12 @@ static tnio_status add_objects(tnio_document *to, const tnio_document *from, con
         SCOPED_BUFFER(path);
         tnio_tensor *tensor = tnio_document_tensor_at(from, i);
         buffer_append_text(&path, prefix);
-        TRY(native_append_path(&path, tnio_document_path(from, i)) ? TNIO_OK : FAIL_MEMORY(err));
-        TRY(tensor ? tnio_document_add_tensor(to, path.data, tensor, err)
-                   : tnio_document_add_chain(to, path.data, tnio_document_chain_at(from, i), err));
+        TRY_MEMORY(native_append_path(&path, tnio_document_path(from, i)), err);
+        if (tensor) {
+            TRY(tnio_document_add_tensor(to, path.data, tensor, err));
+        } else {
+            TRY(tnio_document_add_chain(to, path.data, tnio_document_chain_at(from, i), err));
+        }
     }
     return TNIO_OK;
 }
@@ -93,9 +96,9 @@ static tnio_status add_all(const opening *self, tnio_document *document, tnio_er
     for (int64_t i = 0; found && i < BUFFER_COUNT(&self->found, found_document); i++) {
         const tnio_value *attributes = tnio_document_attributes(found[i].document);
         TRY(add_objects(document, found[i].document, found[i].path, err));
-        TRY(tnio_value_count(attributes)
-                ? put_copy(tnio_document_attributes(document), found[i].path, attributes, err)
-                : TNIO_OK);
+        if (tnio_value_count(attributes)) {
+            TRY(put_copy(tnio_document_attributes(document), found[i].path, attributes, err));
+        }
     }
     return TNIO_OK;
 }
@@ -131,8 +134,9 @@ static tnio_status keeps_paths(const h5_file *file, const found_document *found,
     }
     /* The survey went straight to this document, so there may be others. */
     int64_t count = 0;
-    TRY(has_object(found->document, wanted) ? h5_count_objects(file, &hdf5_dialect, &count, err)
-                                            : TNIO_OK);
+    if (has_object(found->document, wanted)) {
+        TRY(h5_count_objects(file, &hdf5_dialect, &count, err));
+    }
     *keeps = count == 1;
     return TNIO_OK;
 }
@@ -146,15 +150,19 @@ static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *do
     TRY(native_group_option(job, &group, err));
     TRY(h5_file_open(tnio_job_context(job), input, &file, err));
     TRY(restorer_init(&self.reader, file, err));
-    TRY(group.size ? read_named(&self, group.data, err)
-                   : h5_read_objects(job, file, &hdf5_dialect, read_document, &self, err));
+    if (group.size) {
+        TRY(read_named(&self, group.data, err));
+    } else {
+        TRY(h5_read_objects(job, file, &hdf5_dialect, read_document, &self, err));
+    }
     const found_document *only = self.found.data;
     if (self.met > 1 || !only) {
         return add_all(&self, document, err);
     }
     bool keeps = true;
-    TRY(group.size ? TNIO_OK
-                   : keeps_paths(file, only, tnio_job_option(job, "object"), &keeps, err));
+    if (!group.size) {
+        TRY(keeps_paths(file, only, tnio_job_option(job, "object"), &keeps, err));
+    }
     TRY(add_objects(document, only->document, keeps ? "/" : only->path, err));
     return tnio_value_set_copy(tnio_document_attributes(document),
                                tnio_document_attributes(only->document), err);

@@ -24,9 +24,7 @@ tnio_status native_group_option(const tnio_job *job, buffer *out, tnio_error **e
         buffer_printf(out, "/%.*s", length, part);
         part += length;
     }
-    if (!native_append_path(out, "/") || printable.failed) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(native_append_path(out, "/") && !printable.failed, err);
     return valid ? TNIO_OK
                  : FAIL(err, TNIO_ERR_OPTION,
                         "the option \"" GROUP_KEY "\" takes a path such as /run/state, in "
@@ -100,9 +98,7 @@ tnio_status block_table_fill(block_table *self, const tnio_tensor *tensor, tnio_
     *self = (block_table){{[TABLE_KEYS] = {"keys", 2, {count, width}, keys},
                            [TABLE_OFFSETS] = {OFFSETS_NAME, 1, {count + 1, 1}, offsets},
                            [TABLE_SHAPES] = {"shapes", 2, {count, rank}, shapes}}};
-    if (!keys || !offsets || !shapes) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(keys && offsets && shapes, err);
     for (int64_t block = 0; block < count; block++) {
         const int64_t *key = NULL;
         int64_t size = 0;

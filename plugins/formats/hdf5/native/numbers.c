@@ -163,9 +163,7 @@ static tnio_status read_inside_window(const source *self, const tnio_tensor *ten
         int64_t length = min_i64(self->window_size, self->size - start);
         free(kept);
         kept = malloc(sizeof *kept + (size_t)length);
-        if (!kept) {
-            return FAIL_MEMORY(err);
-        }
+        TRY_MEMORY(kept, err);
         *kept = (window){.source = self->number, .start = start};
         TRY(read_stretches(self, tensor, start, start + length, kept->bytes, err));
     }
@@ -183,8 +181,11 @@ static tnio_status read_packed(void *state, const tnio_tensor *tensor, int64_t o
         char *target = (char *)data + (at - offset);
         bool is_whole = at % self->window_size == 0 && at < whole_end;
         next = is_whole ? whole_end : min_i64(end, at - at % self->window_size + self->window_size);
-        TRY(is_whole ? read_stretches(self, tensor, at, next, target, err)
-                     : read_inside_window(self, tensor, at, next - at, target, err));
+        if (is_whole) {
+            TRY(read_stretches(self, tensor, at, next, target, err));
+        } else {
+            TRY(read_inside_window(self, tensor, at, next - at, target, err));
+        }
     }
     return TNIO_OK;
 }
@@ -194,7 +195,8 @@ static tnio_status map_small(source *self, const tnio_tensor *tensor, int64_t of
     SCOPED_ARRAY(char, copy);
     if (!self->small_copy) {
         copy = aligned_alloc(DATA_ALIGNMENT, DATA_ALIGNMENT);
-        TRY(copy ? read_stretches(self, tensor, 0, self->size, copy, err) : FAIL_MEMORY(err));
+        TRY_MEMORY(copy, err);
+        TRY(read_stretches(self, tensor, 0, self->size, copy, err));
         copy =
             atomic_compare_exchange_strong(&self->small_copy, &(char *){NULL}, copy) ? NULL : copy;
     }
@@ -278,9 +280,7 @@ static tnio_status check_shape(const tnio_tensor *tensor, int64_t block, const h
 static tnio_status open_block(const source *self, const tnio_tensor *tensor, int64_t block,
                               int64_t room, hid_t *dataset, h5_array *array, tnio_error **err) {
     SCOPED_BUFFER(path);
-    if (!buffer_printf(&path, "%s/%" PRId64, self->path, block)) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(buffer_printf(&path, "%s/%" PRId64, self->path, block), err);
     TRY(open_numbers(self->shared->file, path.data, tensor, dataset, array, err));
     TRY_AT(check_shape(tensor, block, array, room, err), err, "\"%s\"", buffer_text(&path));
     return TNIO_OK;
@@ -312,9 +312,7 @@ static tnio_status read_dataset(const source *self, const tnio_tensor *tensor, i
     }
     if (array.rank > 1 && tnio_tensor_order(tensor) == TNIO_COLUMN_MAJOR) {
         row_major = copy_array(data, *size, 1);
-        if (!row_major) {
-            return FAIL_MEMORY(err);
-        }
+        TRY_MEMORY(row_major, err);
         tnio_block_reorder(array.rank, array.shape, array.element_size, TNIO_ROW_MAJOR, row_major,
                            data);
     }
@@ -415,8 +413,10 @@ static tnio_status fill_source(source *self, const stored_tensor *stored, const 
     SCOPED_ID(dataset);
     buffer_printf(&path, "%s/%s", stored->path, stored->packed ? DATA_NAME : BLOCKS_NAME);
     self->path = buffer_take(&path);
-    TRY(self->path ? TNIO_OK : FAIL_MEMORY(err));
-    TRY(stored->packed ? find_packed(self, tensor, err) : TNIO_OK);
+    TRY_MEMORY(self->path, err);
+    if (stored->packed) {
+        TRY(find_packed(self, tensor, err));
+    }
     TRY(h5_open(self->shared->file, stored->group, CHECKSUMS_NAME, &dataset, err));
     TRY_AT(read_checksums(self, dataset, err), err, "\"" CHECKSUMS_NAME "\"");
     return TNIO_OK;
@@ -425,9 +425,7 @@ static tnio_status fill_source(source *self, const stored_tensor *stored, const 
 tnio_status store_attach(store *self, const stored_tensor *stored, tnio_tensor *tensor,
                          tnio_error **err) {
     source *added = malloc(sizeof *added);
-    if (!added) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(added, err);
     atomic_fetch_add(&self->references, 1);
     *added = (source){.shared = self,
                       .number = self->num_sources++,
@@ -463,9 +461,7 @@ static tnio_status fill_located(source *self, const tnio_value *location, const 
     self->seed = (uint64_t)int_member(location, "seed");
     self->offset =
         min_i64(max_i64(int_member(location, "offset"), 0), INT64_MAX - tnio_tensor_size(tensor));
-    if (!self->shared || !self->path) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self->shared && self->path, err);
     if (blocks) {
         self->num_checksums = tnio_tensor_num_blocks(tensor);
         self->block_offsets = take_integers(blocks, self->num_checksums, err);
@@ -480,9 +476,7 @@ static tnio_status fill_located(source *self, const tnio_value *location, const 
 tnio_status native_attach(tnio_input *input, const tnio_value *location, tnio_tensor *tensor,
                           tnio_error **err) {
     source *added = allocate_array(1, sizeof *added);
-    if (!added) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(added, err);
     added->shared = allocate_store(NULL, input);
     fill_located(added, location, tensor, err);
     return tnio_tensor_set_reader(tensor, added->block_offsets ? &block_reader : &packed_reader,

@@ -54,8 +54,8 @@ static tnio_status read_description(reading *self, hid_t dataset, tnio_value **o
                     "its %" PRId64 " bytes are past the limit max_manifest_bytes", array.count);
     }
     TRY(spend(self->shared, array.count, err));
-    TRY(buffer_extend(&text, array.count) ? h5_read_all(file, dataset, &array, "u1", text.data, err)
-                                          : FAIL_MEMORY(err));
+    TRY_MEMORY(buffer_extend(&text, array.count), err);
+    TRY(h5_read_all(file, dataset, &array, "u1", text.data, err));
     TRY(tnio_value_new(&stored, err));
     TRY(h5_attribute_value(file, dataset, DESCRIPTION_CHECKSUM, 1, stored, err));
     self->checksum = XXH3_64bits(text.data, (size_t)text.size);
@@ -127,8 +127,7 @@ static tnio_status attach_tensor(const reading *self, int64_t index, const char 
                                  tnio_tensor *tensor, tnio_error **err) {
     SCOPED_ID(group);
     SCOPED_BUFFER(path);
-    TRY(buffer_printf(&path, "%s/%s", self->path[1] ? self->path : "", name) ? TNIO_OK
-                                                                             : FAIL_MEMORY(err));
+    TRY_MEMORY(buffer_printf(&path, "%s/%s", self->path[1] ? self->path : "", name), err);
     TRY(h5_open(self->shared->file, self->home, name, &group, err));
     TRY(check_table(self->shared->file, group, tensor, err));
     stored_tensor stored = {.group = group,

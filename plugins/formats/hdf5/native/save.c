@@ -117,8 +117,10 @@ static tnio_status compress_bytes(sink *self, const char *data, int64_t size, tn
     for (int64_t part = 0; size > 0; data += part, size -= part) {
         int64_t whole = min_i64(chunk_size, packed_size(self) - self->written);
         part = min_i64(size, whole - self->chunk.size);
-        TRY(buffer_append(&self->chunk, data, part) ? TNIO_OK : FAIL_MEMORY(err));
-        TRY(self->chunk.size == whole ? write_chunk(self, err) : TNIO_OK);
+        TRY_MEMORY(buffer_append(&self->chunk, data, part), err);
+        if (self->chunk.size == whole) {
+            TRY(write_chunk(self, err));
+        }
     }
     return TNIO_OK;
 }
@@ -129,14 +131,16 @@ static tnio_status take_parts(void *user, int64_t count, const void *const *part
     int64_t before = self->hashed;
     for (int64_t i = 0; i < count; i++) {
         hash_bytes(self, parts[i], sizes[i]);
-        TRY(self->array.offset < 0 ? compress_bytes(self, parts[i], sizes[i], err) : TNIO_OK);
+        if (self->array.offset < 0) {
+            TRY(compress_bytes(self, parts[i], sizes[i], err));
+        }
     }
     if (self->array.offset >= 0) {
         TRY(gather_parts(self->unwritten, count, parts, sizes, self->hashed - before,
                          write_in_place, self, err));
-        TRY(self->hashed == packed_size(self)
-                ? gather_flush(self->unwritten, write_in_place, self, err)
-                : TNIO_OK);
+        if (self->hashed == packed_size(self)) {
+            TRY(gather_flush(self->unwritten, write_in_place, self, err));
+        }
         start_write_back(self);
     }
     return h5_writer_advance(&self->out->h5, self->hashed - before, err);
@@ -158,7 +162,8 @@ static tnio_status write_packed(sink *self, const tnio_tensor *tensor, tnio_erro
     self->array =
         (h5_array){.rank = 1, .shape = {count}, .count = count, .element_size = element_size};
     self->state = XXH3_createState();
-    TRY(self->state ? create_packed(self, err) : FAIL_MEMORY(err));
+    TRY_MEMORY(self->state, err);
+    TRY(create_packed(self, err));
     if (self->array.offset >= 0 && packed_size(self) >= RESERVE_SIZE) {
         /* Only for speed: the writes report a full disk. */
         (void)fallocate(self->out->h5.fd, 0, self->array.offset, packed_size(self));
@@ -186,7 +191,7 @@ static tnio_status write_blocks(sink *self, const tnio_tensor *tensor, tnio_erro
         h5_array array;
         TRY(native_block_array(tensor, block, &array, err));
         buffer_truncate(&bytes, 0);
-        TRY(buffer_extend(&bytes, array.count * array.element_size) ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(buffer_extend(&bytes, array.count * array.element_size), err);
         TRY(tnio_tensor_read_block(fetched, block, order, bytes.data, bytes.size, err));
         if (!HOST_IS_LITTLE_ENDIAN) {
             swap_bytes(bytes.data, bytes.size, tnio_tensor_scalar_type(tensor)->swap_unit);
@@ -236,8 +241,12 @@ static tnio_status write_tensor(const writer *out, const tnio_tensor *tensor, co
                                                       .type = H5I_INVALID_HID,
                                                       .dataset = H5I_INVALID_HID};
     TRY(begin_tensor(&self, tensor, path, err));
-    TRY((out->packed ? write_packed : write_blocks)(&self, tensor, err));
-    TRY(self.checksums.failed ? FAIL_MEMORY(err) : TNIO_OK);
+    if (out->packed) {
+        TRY(write_packed(&self, tensor, err));
+    } else {
+        TRY(write_blocks(&self, tensor, err));
+    }
+    TRY_MEMORY(!self.checksums.failed, err);
     H5_SESSION();
     table_part checksums = {
         CHECKSUMS_NAME, 1, {BUFFER_COUNT(&self.checksums, uint64_t), 1}, self.checksums.data};
@@ -264,9 +273,8 @@ static tnio_status create_objects(const writer *out, const tnio_document *docume
         SCOPED_BUFFER(path);
         SCOPED_ID(group);
         buffer_append_text(&path, OBJECTS_NAME);
-        TRY(native_append_path(&path, tnio_document_path(document, i))
-                ? writer_group(out, path.data, &group, err)
-                : FAIL_MEMORY(err));
+        TRY_MEMORY(native_append_path(&path, tnio_document_path(document, i)), err);
+        TRY(writer_group(out, path.data, &group, err));
     }
     return TNIO_OK;
 }

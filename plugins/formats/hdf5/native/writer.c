@@ -16,7 +16,7 @@ static tnio_status step_down(const writer *self, const char **path, hid_t *group
     SCOPED_BUFFER(name);
     SCOPED_ID(parent);
     *path += **path == '/';
-    TRY(buffer_append(&name, *path, (int64_t)strcspn(*path, "/")) ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(buffer_append(&name, *path, (int64_t)strcspn(*path, "/")), err);
     *path += name.size;
     parent = *group;
     *group = H5I_INVALID_HID;
@@ -144,7 +144,9 @@ static tnio_status make_home(writer *self, const char *path, bool created, tnio_
         TRY(step_down(self, &rest, &self->home, &created, err));
         /* TeNPy refuses to load a dictionary that has a member without a type. */
         bool in_tenpy = created && strcmp(buffer_text(&parent_type), "simple_dict") == 0;
-        TRY(in_tenpy ? set_text_attribute(self, "type", "ignore", err) : TNIO_OK);
+        if (in_tenpy) {
+            TRY(set_text_attribute(self, "type", "ignore", err));
+        }
     }
     if (!created) {
         return empty_home(self, err);
@@ -176,7 +178,9 @@ tnio_status writer_begin(writer *self, tnio_job *job, tnio_output *output, tnio_
     TRY(native_group_option(job, &group, err));
     TRY(h5_writer_begin(&self->h5, job, output, err));
     self->h5.compress = strcmp(tnio_job_option(job, "compress"), "true") == 0;
-    TRY(group.size && target ? copy_target(self, target, &kept, err) : TNIO_OK);
+    if (group.size && target) {
+        TRY(copy_target(self, target, &kept, err));
+    }
     return start_file(self, group.size ? group.data : "/", kept == 0, err);
 }
 

@@ -79,8 +79,7 @@ static tnio_status read_legs(tenpy_reader *self, hid_t group, const tenpy_charge
     }
     TRY(tenpy_open_list(self, group, "labels", legs.length, &labels, err));
     parts->sectors = allocate_array(legs.length, sizeof *parts->sectors);
-    TRY(parts->sectors && leg_list_allocate(&parts->legs, legs.length) ? TNIO_OK
-                                                                       : FAIL_MEMORY(err));
+    TRY_MEMORY(parts->sectors && leg_list_allocate(&parts->legs, legs.length), err);
     for (int64_t axis = 0; axis < legs.length; axis++) {
         TRY_AT(read_named_leg(self, legs.group, labels.group, axis, charges, parts, err), err,
                "leg %" PRId64, axis);
@@ -134,7 +133,7 @@ static tnio_status read_keys(tenpy_reader *self, hid_t group, array_parts *parts
     }
     TRY(tenpy_spend(self, array.count, err));
     parts->items = allocate_array(count, sizeof *parts->items);
-    TRY(parts->items ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(parts->items, err);
     for (int64_t item = 0; item < count; item++) {
         TRY(keep_key(parts, item, err));
     }
@@ -149,7 +148,7 @@ static tnio_status assemble(tenpy_reader *self, const array_parts *parts, tnio_s
                                parts->legs.items, parts->flux, parts->num_keys, parts->keys,
                                &tensor, err));
     items = allocate_array(parts->num_keys, sizeof *items);
-    TRY(items ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(items, err);
     for (int64_t i = 0; i < parts->num_keys; i++) {
         int64_t block = 0;
         TRY(tnio_tensor_find_block(tensor, parts->keys + i * parts->legs.count, &block, err));
@@ -164,7 +163,9 @@ tnio_status tenpy_read_array(tenpy_reader *self, hid_t group, const tenpy_charge
                              tnio_tensor **out, tnio_error **err) {
     __attribute__((cleanup(array_parts_clear)))
     array_parts parts = {.blocks.group = H5I_INVALID_HID};
-    TRY(h5_is_group(group) ? TNIO_OK : FAIL(err, TNIO_ERR_CORRUPT, "it is not an Array"));
+    if (!h5_is_group(group)) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "it is not an Array");
+    }
     TRY(tenpy_match_charges(self, group, charges, err));
     TRY(read_scalar(self, group, &parts, err));
     TRY(read_legs(self, group, charges, &parts, err));

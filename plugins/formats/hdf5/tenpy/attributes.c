@@ -51,8 +51,11 @@ const h5_encoding tenpy_encoding = {bookkeeping, decode};
 static tnio_status read_dataset(tenpy_reader *self, hid_t dataset, tnio_value *out,
                                 tnio_error **err) {
     TRY(tenpy_spend(self, TENPY_STEPS_PER_NODE / 4, err));
-    TRY(h5_is_group(dataset) ? refuse(err)
-                             : h5_dataset_value(self->file, dataset, MAX_ELEMENTS, out, err));
+    if (h5_is_group(dataset)) {
+        TRY(refuse(err));
+    } else {
+        TRY(h5_dataset_value(self->file, dataset, MAX_ELEMENTS, out, err));
+    }
     return decode(self->file, dataset, out, err);
 }
 
@@ -67,13 +70,23 @@ static tnio_status read_member(tenpy_reader *self, hid_t parent, const char *nam
     }
     TRY(h5_list(self->file, node, &names, err));
     TRY(tenpy_spend(self, names.size, err));
-    TRY(names.size <= MAX_BYTES ? tnio_value_set_map(out, err) : refuse(err));
+    if (names.size <= MAX_BYTES) {
+        TRY(tnio_value_set_map(out, err));
+    } else {
+        TRY(refuse(err));
+    }
     FOR_EACH_NAME(key, &names) {
         SCOPED_ID(item);
         TRY(h5_open(self->file, node, key, &item, err));
         tnio_value *value = tnio_value_put(out, key, err);
-        TRY(value ? read_dataset(self, item, value, err) : tnio_error_status(*err));
-        TRY(tnio_value_count(value) == 0 ? TNIO_OK : refuse(err));
+        if (value) {
+            TRY(read_dataset(self, item, value, err));
+        } else {
+            TRY(tnio_error_status(*err));
+        }
+        if (tnio_value_count(value) != 0) {
+            TRY(refuse(err));
+        }
     }
     return decode(self->file, node, out, err);
 }

@@ -86,7 +86,7 @@ static tnio_status read_cast(const h5_file *file, hid_t dataset, const h5_array 
     TRY(find_scalar(file, code, &wide, err));
     stored = allocate_array(array->count, wide->size);
     undone = allocate_array(array->count, wide->size);
-    TRY(stored && undone ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(stored && undone, err);
     TRY(h5_read_all(file, dataset, array, letter == 'u' ? "u8" : code, stored, err));
     TRY(tnio_scalar_cast(wide, stored, type, data, array->count, err));
     TRY(tnio_scalar_cast(type, data, wide, undone, array->count, err));
@@ -169,8 +169,9 @@ tnio_status tenpy_attach_blocks(tenpy_reader *self, tnio_tensor *tensor, hid_t l
                                        .locate = locate};
     /* No one should allocate more than the file's size on the word of the legs alone. */
     int64_t size = tnio_tensor_size(tensor);
-    TRY(check_now || size > h5_file_size(self->file) ? check_blocks(self, tensor, list, items, err)
-                                                     : TNIO_OK);
+    if (check_now || size > h5_file_size(self->file)) {
+        TRY(check_blocks(self, tensor, list, items, err));
+    }
     if (size > self->bytes_left) {
         return FAIL(err, TNIO_ERR_LIMIT,
                     "it describes far more numbers than a file of its size holds");
@@ -182,9 +183,7 @@ tnio_status tenpy_attach_blocks(tenpy_reader *self, tnio_tensor *tensor, hid_t l
     SCOPED_ARRAY(int64_t, copy);
     copy = copy_array(items, tnio_tensor_num_blocks(tensor), sizeof *items);
     block_source *source = copy ? allocate_array(1, sizeof *source) : NULL;
-    if (!source) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(source, err);
     *source = (block_source){h5_file_retain(self->file), reference, TAKE(copy)};
     return tnio_tensor_set_reader(tensor, &reader, source, err);
 }

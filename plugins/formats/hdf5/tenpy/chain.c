@@ -76,7 +76,9 @@ static tnio_status read_sites(chain_parts *self, tnio_error **err) {
     SCOPED_LIST(tensors);
     SCOPED_LIST(sites);
     TRY(tenpy_open_list(self->reader, self->group, "tensors", -1, &tensors, err));
-    TRY(tensors.length > 0 ? TNIO_OK : FAIL(err, TNIO_ERR_CORRUPT, "it has no tensors"));
+    if (tensors.length <= 0) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "it has no tensors");
+    }
     TRY(tenpy_open_list(self->reader, self->group, "sites", tensors.length, &sites, err));
     self->length = tensors.length;
     for (int64_t i = 0; i < self->length; i++) {
@@ -107,7 +109,9 @@ static tnio_status read_parities(const chain_parts *self, tnio_value *out, tnio_
 static tnio_status mark_fermions(const chain_parts *self, tnio_error **err) {
     SCOPED(value, parities);
     TRY(tnio_value_new(&parities, err));
-    TRY(self->charges->count ? read_parities(self, parities, err) : TNIO_OK);
+    if (self->charges->count) {
+        TRY(read_parities(self, parities, err));
+    }
     for (int64_t i = 0;
          tnio_value_count(parities) == self->charges->count && i < self->charges->count; i++) {
         TRY(tnio_symmetry_set_counts_fermions(tnio_symmetry_kind(self->charges->symmetry, i),
@@ -338,7 +342,11 @@ tnio_status tenpy_read_chain(tenpy_reader *self, hid_t group, int32_t kind, tnio
     TRY(tnio_chain_new(charges.symmetry, kind, boundary, &chain, err));
     parts.chain = chain;
     TRY(read_sites(&parts, err));
-    TRY(kind == TNIO_MPS ? read_state(&parts, err) : read_operator(&parts, err));
+    if (kind == TNIO_MPS) {
+        TRY(read_state(&parts, err));
+    } else {
+        TRY(read_operator(&parts, err));
+    }
     TRY(tenpy_describe_chain(self, group, tnio_chain_attributes(chain), err));
     *out = TAKE(chain);
     return TNIO_OK;

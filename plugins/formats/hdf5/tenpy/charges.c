@@ -36,12 +36,13 @@ static tnio_status make_kinds(tenpy_reader *self, hid_t group, const tenpy_charg
         bool is_cyclic = charges->moduli[i] > 1;
         TRY(tnio_symmetry_new(h5_file_context(self->file), is_cyclic ? "tnio.zn" : "tnio.u1",
                               is_cyclic, &charges->moduli[i], &kinds[i], err));
-        TRY_AT(names.length ? tenpy_item_value(self->file, names.group, i, name, err) : TNIO_OK,
-               err, "\"names\"");
+        if (names.length) {
+            TRY_AT(tenpy_item_value(self->file, names.group, i, name, err), err, "\"names\"");
+        }
         const char *text = tnio_value_text(name);
-        TRY(text && *text
-                ? tnio_symmetry_set_property(kinds[i], TNIO_PROPERTY_CHARGE_NAME, text, err)
-                : TNIO_OK);
+        if (text && *text) {
+            TRY(tnio_symmetry_set_property(kinds[i], TNIO_PROPERTY_CHARGE_NAME, text, err));
+        }
     }
     return TNIO_OK;
 }
@@ -196,8 +197,8 @@ tnio_status tenpy_read_leg(tenpy_reader *self, hid_t group, const tenpy_charges 
     dims = allocate_array(table.count, sizeof *dims);
     sectors->kept = allocate_array(table.count, sizeof *sectors->kept);
     sectors->count = table.count;
-    TRY(dims && sectors->kept ? gather_sectors(&table, charges, dims, &count, sectors, err)
-                              : FAIL_MEMORY(err));
+    TRY_MEMORY(dims && sectors->kept, err);
+    TRY(gather_sectors(&table, charges, dims, &count, sectors, err));
     return tnio_leg_new(charges->symmetry, sign > 0 ? TNIO_OUT : TNIO_IN, count, table.rows, dims,
                         out, err);
 }

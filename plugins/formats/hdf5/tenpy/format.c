@@ -81,11 +81,12 @@ static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *do
         TRY(job_note(job, err, "skipped, as not small, plain data: \"%s\" of a site or chain",
                      reader.skipped));
     }
-    TRY(reader.loses_pipes
-            ? job_note(job, err, "an Array's pipes become plain legs, which cannot be split")
-            : TNIO_OK);
-    TRY(reader.loses_dipoles ? job_note(job, err, "an Array's dipole moments become plain charges")
-                             : TNIO_OK);
+    if (reader.loses_pipes) {
+        TRY(job_note(job, err, "an Array's pipes become plain legs, which cannot be split"));
+    }
+    if (reader.loses_dipoles) {
+        TRY(job_note(job, err, "an Array's dipole moments become plain charges"));
+    }
     return h5_read_results(job, reader.file, &tenpy_encoding, document, err);
 }
 

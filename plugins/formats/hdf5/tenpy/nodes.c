@@ -71,7 +71,9 @@ tnio_status tenpy_spend(tenpy_reader *self, int64_t steps, tnio_error **err) {
 static tnio_status measure_list(tenpy_reader *self, tenpy_list *list, int64_t length,
                                 tnio_error **err) {
     H5G_info_t info;
-    TRY(h5_is_group(list->group) ? TNIO_OK : FAIL(err, TNIO_ERR_CORRUPT, "it is not a list"));
+    if (!h5_is_group(list->group)) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "it is not a list");
+    }
     TRY(tenpy_integer_attribute(self->file, list->group, "len", &list->length, err));
     H5_TRY(H5Gget_info(list->group, &info), self->file, err, "cannot count its items");
     if ((hsize_t)list->length > info.nlinks || list->length < 0) {

@@ -32,7 +32,9 @@ static tnio_status list_block(const tnio_tensor *matrix, int64_t block, allowanc
         if (number[0] == 0 && number[1] == 0) {
             continue;
         }
-        TRY(left->entries-- > 0 ? TNIO_OK : refuse(err));
+        if (left->entries-- <= 0) {
+            TRY(refuse(err));
+        }
         tnio_value *entry = tnio_value_push(out, err);
         tnio_value_set_ints(entry, 2, (int64_t[]){start[0] + i / shape[1], start[1] + i % shape[1]},
                             err);
@@ -72,12 +74,18 @@ tnio_status tenpy_read_operators(tenpy_reader *self, hid_t site, const tenpy_cha
     allowance left = {MAX_ENTRIES, MAX_STORED_BYTES};
     TRY(tnio_value_new(&name, err));
     TRY(tenpy_open_list(self, site, "opnames", -1, &names, err));
-    TRY(names.length <= MAX_ENTRIES ? tnio_value_set_map(out, err) : refuse(err));
+    if (names.length <= MAX_ENTRIES) {
+        TRY(tnio_value_set_map(out, err));
+    } else {
+        TRY(refuse(err));
+    }
     for (int64_t i = 0; i < names.length; i++) {
         TRY(tenpy_item_value(self->file, names.group, i, name, err));
-        TRY(tnio_value_text(name)
-                ? list_operator(self, site, tnio_value_text(name), charges, &left, out, err)
-                : refuse(err));
+        if (tnio_value_text(name)) {
+            TRY(list_operator(self, site, tnio_value_text(name), charges, &left, out, err));
+        } else {
+            TRY(refuse(err));
+        }
     }
     return TNIO_OK;
 }

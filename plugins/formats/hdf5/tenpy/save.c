@@ -108,7 +108,7 @@ static tnio_status put_parents(tenpy_saver *self, const char *path, tnio_error *
     for (const char *end = strchr(path + 1, '/'); end; end = strchr(end + 1, '/')) {
         SCOPED_BUFFER(parent);
         SCOPED_ID(group);
-        TRY(buffer_append(&parent, path, end - path) ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(buffer_append(&parent, path, end - path), err);
         if (!h5_has(self->h5.file, file, buffer_text(&parent))) {
             TRY(tenpy_put_group(self, PLACE(file, buffer_text(&parent)), "simple_dict", &group,
                                 err));
@@ -129,8 +129,11 @@ static tnio_status save_object(tenpy_saver *self, const tnio_document *document,
     self->lost |= tnio_value_get(own, "dipoles") ? TENPY_LOST_DIPOLES : 0;
     TRY(tnio_value_set_map(self->shared, err));
     TRY(put_parents(self, path, err));
-    TRY(chain ? tenpy_save_chain(self, path, chain, err)
-              : save_tensor(self, path, tnio_document_tensor_at(document, index), err));
+    if (chain) {
+        TRY(tenpy_save_chain(self, path, chain, err));
+    } else {
+        TRY(save_tensor(self, path, tnio_document_tensor_at(document, index), err));
+    }
     return note_losses(self, path, err);
 }
 
@@ -172,9 +175,9 @@ static tnio_status begin_file(tenpy_saver *self, bool is_dict, tnio_error **err)
 
 static tnio_status finish_file(tenpy_saver *self, const tnio_value *results, tnio_error **err) {
     H5_SESSION();
-    TRY(tnio_value_count(results)
-            ? merge_results(self, h5_file_id(self->h5.file), "/", results, err)
-            : TNIO_OK);
+    if (tnio_value_count(results)) {
+        TRY(merge_results(self, h5_file_id(self->h5.file), "/", results, err));
+    }
     return h5_file_finish(self->h5.file, err);
 }
 

@@ -69,7 +69,7 @@ static tnio_status put_sectors(tenpy_saver *self, hid_t group, const tnio_leg *l
     const int64_t *labels = tnio_leg_labels(leg);
     SCOPED_ARRAY(int64_t, slices);
     slices = allocate_array(count + 1, sizeof *slices);
-    TRY(slices ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(slices, err);
     bool is_sorted = true;
     bool is_bunched = true;
     for (int64_t k = 0; k < count; k++) {
@@ -170,7 +170,7 @@ static tnio_status put_blocks(tenpy_saver *self, hid_t group, const tnio_tensor 
         TRY(tnio_tensor_view_block(tensor, block, 0, &data, err));
         TRY(tenpy_put_numbers(self, PLACE(blocks, tenpy_item(block).text),
                               tnio_tensor_scalar_type(tensor)->alias, (int)rank, shape, data, err));
-        TRY(buffer_append(&keys, key, rank * (int64_t)sizeof *key) ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(buffer_append(&keys, key, rank * (int64_t)sizeof *key), err);
     }
     /* TeNPy's order of blocks has the first leg fastest, and it sorts them when it needs to. */
     TRY(tenpy_set_bool(self, group, "block_inds_sorted", false, err));

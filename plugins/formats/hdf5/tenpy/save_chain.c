@@ -99,7 +99,9 @@ tnio_status tenpy_prepare_chain(tnio_job *job, tnio_chain *chain, tnio_chain **o
                      "channels"));
     }
     *out = needs ? NULL : tnio_chain_retain(chain);
-    TRY(needs ? reshape(chain, needs, out, err) : TNIO_OK);
+    if (needs) {
+        TRY(reshape(chain, needs, out, err));
+    }
     for (int64_t i = 0; i < tnio_chain_num_sites(*out); i++) {
         TRY_AT(check_site(*out, i, err), err, "site %" PRId64, i);
     }
@@ -126,7 +128,7 @@ static tnio_status put_state(tenpy_saver *self, hid_t group, const tnio_chain *c
     int64_t length = tnio_chain_num_sites(chain);
     double norm = 1;
     forms = allocate_array(length, 2 * sizeof *forms);
-    TRY(forms ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(forms, err);
     for (int64_t i = 0; i < length; i++) {
         tnio_chain_exponents(chain, i, &forms[2 * i], &forms[2 * i + 1]);
     }
@@ -163,9 +165,11 @@ static tnio_status put_channels(tenpy_saver *self, hid_t group, const tnio_chain
         self->lacks_channels |= bond > 0 && bond < length && channels[0] < 0 && channels[1] < 0;
         /* TeNPy starts from these two, even where the edge has only one index. */
         bool is_required = tnio_chain_boundary(chain) == TNIO_FINITE && bond == side * length;
-        TRY(channels[side] >= 0 || is_required
-                ? tenpy_put_integer(self, PLACE(list, item.text), max_i64(channels[side], 0), err)
-                : tenpy_put_text(self, PLACE(list, item.text), NULL, err));
+        if (channels[side] >= 0 || is_required) {
+            TRY(tenpy_put_integer(self, PLACE(list, item.text), max_i64(channels[side], 0), err));
+        } else {
+            TRY(tenpy_put_text(self, PLACE(list, item.text), NULL, err));
+        }
     }
     return TNIO_OK;
 }
@@ -213,11 +217,16 @@ static tnio_status put_structure(tenpy_saver *self, const char *path, const tnio
     bool is_state = tnio_chain_kind(chain) == TNIO_MPS;
     self->lost |=
         has_other_attributes(self, tnio_chain_attributes(chain)) ? TENPY_LOST_ATTRIBUTES : 0;
-    TRY(!is_state ? tenpy_put_instance(self, at, "tenpy.networks.mpo", "MPO", &group, err)
-        : is_purification(chain)
-            ? tenpy_put_instance(self, at, "tenpy.networks.purification_mps", "PurificationMPS",
-                                 &group, err)
-            : tenpy_put_instance(self, at, "tenpy.networks.mps", "MPS", &group, err));
+    if (!is_state) {
+        TRY(tenpy_put_instance(self, at, "tenpy.networks.mpo", "MPO", &group, err));
+    } else {
+        if (is_purification(chain)) {
+            TRY(tenpy_put_instance(self, at, "tenpy.networks.purification_mps", "PurificationMPS",
+                                   &group, err));
+        } else {
+            TRY(tenpy_put_instance(self, at, "tenpy.networks.mps", "MPS", &group, err));
+        }
+    }
     TRY(tenpy_put_charges(self, group, tnio_chain_symmetry(chain), err));
     TRY(tenpy_put_text(self, PLACE(group, "boundary_condition"),
                        tnio_chain_boundary(chain) == TNIO_FINITE ? "finite" : "infinite", err));
@@ -239,15 +248,16 @@ static tnio_status save_weights(tenpy_saver *self, const char *path, const tnio_
     const tnio_leg *leg = tnio_tensor_leg(weights, 0);
     int64_t count = tnio_leg_dim(leg);
     data = allocate_array(count, tnio_tensor_scalar_size(weights));
-    TRY(data ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(data, err);
     /* Even a dense vector may have several sectors, and lack some blocks. */
     for (int64_t k = 0, offset = 0; k < tnio_leg_num_sectors(leg); k++) {
         int64_t block = 0;
         int64_t size = tnio_leg_dims(leg)[k] * tnio_tensor_scalar_size(weights);
         TRY(tnio_tensor_find_block(weights, &k, &block, err));
-        TRY(block < 0 ? TNIO_OK
-                      : tnio_tensor_read_block(weights, block, TNIO_STORED_ORDER, data + offset,
-                                               size, err));
+        if (block >= 0) {
+            TRY(tnio_tensor_read_block(weights, block, TNIO_STORED_ORDER, data + offset, size,
+                                       err));
+        }
         offset += size;
     }
     {
@@ -275,7 +285,7 @@ static tnio_status save_site(tenpy_saver *self, const char *parent, const tnio_c
     SCOPED_BUFFER(bond);
     buffer_printf(&path, "%s/tensors/%" PRId64, parent, index);
     buffer_printf(&bond, "%s/singular_values/%" PRId64, parent, index);
-    TRY(path.failed || bond.failed ? FAIL_MEMORY(err) : TNIO_OK);
+    TRY_MEMORY(!path.failed && !bond.failed, err);
     TRY(tenpy_save_array(self, buffer_text(&path), tensor, labels, err));
     return weights ? save_weights(self, buffer_text(&bond), weights, err) : TNIO_OK;
 }

@@ -62,7 +62,7 @@ static tnio_status basis_start(site_basis *self, const tnio_leg *leg, tnio_error
     self->width = tnio_symmetry_width(symmetry);
     self->sectors = allocate_array(self->dim, sizeof(int64_t));
     self->offsets = allocate_array(self->dim, sizeof(int64_t));
-    TRY(self->sectors && self->offsets ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(self->sectors && self->offsets, err);
     for (int64_t k = 0, state = 0; k < tnio_leg_num_sectors(leg); k++) {
         for (int64_t i = 0; i < tnio_leg_dims(leg)[k]; i++, state++) {
             self->sectors[state] = k;
@@ -138,7 +138,8 @@ static tnio_status build_operator(const site_basis *basis, const tnio_value *ent
         is_complex |= tnio_value_count(tnio_value_at(entries, i)) > 3;
     }
     keys = allocate_array(tnio_value_count(entries), 2 * sizeof *keys);
-    TRY(keys ? list_blocks(basis, entries, keys, &count, err) : FAIL_MEMORY(err));
+    TRY_MEMORY(keys, err);
+    TRY(list_blocks(basis, entries, keys, &count, err));
     if (count > 0 && basis->width > 0) {
         TRY(tnio_sector_dual(symmetry, labels + keys[1] * basis->width, flux, err));
         TRY(tnio_sector_add(symmetry, labels + keys[0] * basis->width, flux, flux, err));
@@ -156,9 +157,13 @@ static tnio_status put_operators(tenpy_saver *self, hid_t group, const site_basi
     for (int64_t i = 0; i < tnio_value_count(operators); i++) {
         SCOPED(tensor, tensor);
         const char *name = tnio_value_key(operators, i);
-        TRY_AT(tenpy_is_key(name) ? build_operator(basis, tnio_value_at(operators, i), &tensor, err)
-                                  : FAIL(err, TNIO_ERR_MISMATCH, "that is no name in Python"),
-               err, "the operator \"%.40s\" in its attributes", name);
+        if (tenpy_is_key(name)) {
+            TRY_AT(build_operator(basis, tnio_value_at(operators, i), &tensor, err), err,
+                   "the operator \"%.40s\" in its attributes", name);
+        } else {
+            TRY_AT(FAIL(err, TNIO_ERR_MISMATCH, "that is no name in Python"), err,
+                   "the operator \"%.40s\" in its attributes", name);
+        }
         TRY(tenpy_put_array(self, PLACE(group, name), tensor, (const char *[]){"p", "p*"}, err));
         TRY(tenpy_put_text(self, PLACE(names, tenpy_item(i).text), name, err));
     }
@@ -264,8 +269,12 @@ static tnio_status complete(tenpy_saver *self, const site_basis *basis, tnio_val
         self->lost |= tnio_value_get(site, "class") ? TENPY_LOST_SITE_CLASS : 0;
         TRY(put_text(site, "class", "Site", err));
     }
-    TRY(tnio_value_get(site, "JW_exponent") ? TNIO_OK : derive_exponents(basis, site, err));
-    TRY(has_operators ? TNIO_OK : derive_operators(basis->dim, site, err));
+    if (!tnio_value_get(site, "JW_exponent")) {
+        TRY(derive_exponents(basis, site, err));
+    }
+    if (!has_operators) {
+        TRY(derive_operators(basis->dim, site, err));
+    }
     if (!tnio_value_get(site, "perm")) {
         tnio_value *order = put_list(site, "perm", err);
         for (int64_t state = 0; state < basis->dim; state++) {
@@ -286,7 +295,9 @@ static tnio_status put_members(tenpy_saver *self, hid_t group, const tnio_value 
                                const char *const *names, tnio_error **err) {
     for (; *names; names++) {
         const tnio_value *member = tnio_value_get(site, *names);
-        TRY(member ? tenpy_put_value(self, PLACE(group, *names), member, err) : TNIO_OK);
+        if (member) {
+            TRY(tenpy_put_value(self, PLACE(group, *names), member, err));
+        }
     }
     return TNIO_OK;
 }

@@ -24,7 +24,7 @@ tnio_status tenpy_set_bool(const tenpy_saver *self, hid_t object, const char *na
 
 tnio_status tenpy_share(tenpy_saver *self, tenpy_place at, const buffer *content, bool *linked,
                         tnio_error **err) {
-    TRY(content->failed ? FAIL_MEMORY(err) : TNIO_OK);
+    TRY_MEMORY(!content->failed, err);
     const char *first = text_member(self->shared, buffer_text(content));
     *linked = first != NULL;
     if (first) {
@@ -33,10 +33,10 @@ tnio_status tenpy_share(tenpy_saver *self, tenpy_place at, const buffer *content
     SCOPED_BUFFER(path);
     ssize_t length = H5Iget_name(at.parent, NULL, 0);
     H5_TRY(length, self->h5.file, err, "cannot name a group");
-    TRY(buffer_extend(&path, length) ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(buffer_extend(&path, length), err);
     H5_TRY(H5Iget_name(at.parent, path.data, (size_t)length + 1), self->h5.file, err,
            "cannot name a group");
-    TRY(buffer_printf(&path, "/%s", at.name) ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(buffer_printf(&path, "/%s", at.name), err);
     return put_text(self->shared, buffer_text(content), buffer_text(&path), err);
 }
 
@@ -44,8 +44,11 @@ tnio_status tenpy_share(tenpy_saver *self, tenpy_place at, const buffer *content
 
 tnio_status tenpy_put_group(tenpy_saver *self, tenpy_place at, const char *type, hid_t *out,
                             tnio_error **err) {
-    TRY(strcmp(at.name, "/") == 0 ? h5_open(self->h5.file, at.parent, "/", out, err)
-                                  : h5_create_group(&self->h5, at.parent, at.name, out, err));
+    if (strcmp(at.name, "/") == 0) {
+        TRY(h5_open(self->h5.file, at.parent, "/", out, err));
+    } else {
+        TRY(h5_create_group(&self->h5, at.parent, at.name, out, err));
+    }
     return tenpy_set_text(self, *out, "type", type, err);
 }
 
@@ -171,8 +174,11 @@ static tnio_status put_container(tenpy_saver *self, tenpy_place at, const tnio_v
                                  tnio_error **err) {
     SCOPED_ID(group);
     bool is_list = tnio_value_type(value) == TNIO_LIST;
-    TRY(is_list ? tenpy_put_list(self, at, "list", tnio_value_count(value), &group, err)
-                : tenpy_put_group(self, at, "simple_dict", &group, err));
+    if (is_list) {
+        TRY(tenpy_put_list(self, at, "list", tnio_value_count(value), &group, err));
+    } else {
+        TRY(tenpy_put_group(self, at, "simple_dict", &group, err));
+    }
     for (int64_t i = 0; i < tnio_value_count(value); i++) {
         tenpy_item_name item = tenpy_item(i);
         const char *name = is_list ? item.text : tnio_value_key(value, i);

@@ -126,9 +126,7 @@ tnio_status tenpy_order_states(tnio_job *job, const tnio_tensor *site, int64_t a
     }
     TRY(tenpy_choose_site(job, site, leg, &choice, err));
     labels = allocate_array(tnio_leg_dim(leg), sizeof *labels);
-    if (!labels) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(labels, err);
     sorting by = {&choice, labels, tnio_symmetry_width(tnio_leg_symmetry(leg))};
     for (int64_t sector = 0, index = 0; sector < tnio_leg_num_sectors(leg); sector++) {
         for (int64_t k = 0; k < tnio_leg_dims(leg)[sector]; k++, index++) {

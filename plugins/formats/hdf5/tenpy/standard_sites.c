@@ -275,9 +275,7 @@ tnio_status tenpy_standard_site(const tenpy_site_choice *choice, const tnio_leg 
     int64_t dim = tnio_leg_dim(leg);
     SCOPED_ARRAY(int64_t, room);
     room = allocate_array(2 * dim, sizeof *room);
-    if (!room) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(room, err);
     standard_site self = {choice->class, leg, choice->basis, dim, room, room + dim, out, err};
     for (int64_t sector = 0, index = 0; sector < tnio_leg_num_sectors(leg); sector++) {
         for (int64_t k = 0; k < tnio_leg_dims(leg)[sector]; k++, index++) {

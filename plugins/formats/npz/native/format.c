@@ -34,10 +34,13 @@ static tnio_status add_members(const void *user, zip_writer *zip, tnio_error **e
     SCOPED_BUFFER(name);
     TRY(array_add_text(zip, NATIVE_HEADER, ARRAY_BYTES, self->header, err));
     for (int64_t i = 0; i < self->count; i++) {
-        TRY(name_tensor(&name, i, self->packed) ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(name_tensor(&name, i, self->packed), err);
         if (tnio_tensor_size(self->tensors[i]) > 0) {
-            TRY((self->packed ? array_add_packed : array_add_blocks)(zip, name.data,
-                                                                     self->tensors[i], err));
+            if (self->packed) {
+                TRY(array_add_packed(zip, name.data, self->tensors[i], err));
+            } else {
+                TRY(array_add_blocks(zip, name.data, self->tensors[i], err));
+            }
         }
     }
     return TNIO_OK;
@@ -113,10 +116,9 @@ static tnio_status admit_tensor(void *user, int64_t size, int64_t num_blocks, tn
     int64_t lacking = size;
     name_tensor(&self->prefix, BUFFER_COUNT(&self->counts, int64_t), self->packed);
     for (int64_t i = 0; i < count; i++) {
-        if (self->prefix.failed ||
-            !(self->packed || array_name(&self->name, self->prefix.data, i))) {
-            return FAIL_MEMORY(err);
-        }
+        TRY_MEMORY(!self->prefix.failed &&
+                       (self->packed || array_name(&self->name, self->prefix.data, i)),
+                   err);
         const char *name = buffer_text(self->packed ? &self->prefix : &self->name);
         const zip_member *member = self->last = zip_find_next(self->zip, self->last, name);
         if (!member) {
@@ -139,9 +141,7 @@ static tnio_status refuse_extra_members(const claims *self, tnio_error **err) {
     const zip_member *const *claimed = self->members.data;
     SCOPED_ARRAY(bool, used);
     used = allocate_array(zip_count(self->zip), sizeof *used);
-    if (!used) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(used, err);
     for (int64_t i = 0; i < BUFFER_COUNT(&self->members, zip_member *); i++) {
         used[claimed[i] - zip_member_at(self->zip, 0)] = true;
     }

@@ -90,8 +90,8 @@ static tnio_status prepare(source *self, const tnio_tensor *tensor, piece *wante
     self->copied = NULL;
     buffer_clear(&self->copy);
     void *room = buffer_extend(&self->copy, info.data_size);
-    TRY(room ? array_read_data(cursor, &info, tnio_tensor_order(tensor), room, err)
-             : FAIL_MEMORY(err));
+    TRY_MEMORY(room, err);
+    TRY(array_read_data(cursor, &info, tnio_tensor_order(tensor), room, err));
     self->copied = wanted;
     return TNIO_OK;
 }
@@ -230,9 +230,7 @@ tnio_status array_attach(tnio_tensor *tensor, zip_reader *zip, int64_t count,
                                        .map = map_range,
                                        .release = release};
     source *self = calloc(1, sizeof *self + ((size_t)count + 1) * sizeof(piece));
-    if (!self) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self, err);
     *self = (source){.zip = zip_retain(zip),
                      .packed = packed,
                      .has_plugins = tnio_tensor_check_plugins(tensor, NULL) == TNIO_OK,

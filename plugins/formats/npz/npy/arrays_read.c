@@ -29,7 +29,9 @@ static tnio_status read_header_length(zip_cursor *cursor, int64_t *length, tnio_
         return FAIL(err, TNIO_ERR_VERSION, "it has NPY version %d.%d, and tnio reads 1.0 to 3.0",
                     major, minor);
     }
-    TRY(major > 1 ? zip_read(cursor, start + NPY_LENGTH_OFFSET + 2, 2, err) : TNIO_OK);
+    if (major > 1) {
+        TRY(zip_read(cursor, start + NPY_LENGTH_OFFSET + 2, 2, err));
+    }
     *length = (int64_t)load_le(start + NPY_LENGTH_OFFSET, 4);
     return *length <= MAX_HEADER
                ? TNIO_OK
@@ -52,7 +54,8 @@ static tnio_status read_info(zip_cursor *cursor, const zip_member *member, npy_i
     char short_text[SHORT_HEADER];
     SCOPED_BUFFER(long_text);
     char *text = length < SHORT_HEADER ? short_text : buffer_extend(&long_text, length);
-    TRY(text ? zip_read(cursor, text, length, err) : FAIL_MEMORY(err));
+    TRY_MEMORY(text, err);
+    TRY(zip_read(cursor, text, length, err));
     text[length] = '\0';
     TRY(npy_parse(text, length, out, err));
     int64_t left = member->size - cursor->done;
@@ -135,9 +138,7 @@ tnio_status array_read_data(zip_cursor *cursor, const npy_info *info, int32_t or
                             tnio_error **err) {
     SCOPED_BUFFER(stored);
     bool reorder = needs_reordering(info, order);
-    if (reorder && !buffer_extend(&stored, info->data_size)) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(!reorder || buffer_extend(&stored, info->data_size), err);
     TRY(zip_blame(cursor->member,
                   zip_read(cursor, reorder ? stored.data : data, info->data_size, err), err));
     if (reorder) {
@@ -204,8 +205,11 @@ tnio_status array_read_text(const tnio_context *ctx, zip_cursor *cursor, const z
     TRY(zip_blame(member, check_text(ctx, &info, kind, err), err));
     buffer_truncate(out, 0);
     const char *text = buffer_extend(out, info.data_size);
-    TRY(text ? array_read_data(cursor, &info, info.order, out->data, err) : FAIL_MEMORY(err));
-    TRY(kind == ARRAY_UNICODE ? zip_blame(member, encode_utf8(out, err), err) : TNIO_OK);
+    TRY_MEMORY(text, err);
+    TRY(array_read_data(cursor, &info, info.order, out->data, err));
+    if (kind == ARRAY_UNICODE) {
+        TRY(zip_blame(member, encode_utf8(out, err), err));
+    }
     int64_t size = out->size;
     while (size > 0 && text[size - 1] == '\0') {
         size--;

@@ -47,7 +47,7 @@ static tnio_status add_numbers(zip_writer *zip, const char *name, const array_sp
                                content *self, tnio_error **err) {
     if (!HOST_IS_LITTLE_ENDIAN && !self->tensor && !zip_is_measuring(zip)) {
         buffer_truncate(&self->converted, 0);
-        TRY(buffer_append(&self->converted, self->data, self->size) ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(buffer_append(&self->converted, self->data, self->size), err);
         swap_bytes(self->converted.data, self->size, spec->type->swap_unit);
         self->data = self->converted.data;
     }
@@ -83,7 +83,7 @@ tnio_status array_add_text(zip_writer *zip, const char *name, char kind, const c
                            tnio_error **err) {
     SCOPED_CONTENT(array);
     bool wide = kind == ARRAY_UNICODE;
-    TRY(!wide || append_utf32(&array.converted, text) ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(!wide || append_utf32(&array.converted, text), err);
     array.data = wide ? array.converted.data : text;
     array.size = wide ? array.converted.size : (int64_t)strlen(text);
     char code[NPY_CODE_SIZE];
@@ -116,9 +116,11 @@ tnio_status array_add_blocks(zip_writer *zip, const char *prefix, const tnio_ten
     array_spec spec = {tnio_tensor_scalar_type(tensor), tnio_tensor_order(tensor),
                        tnio_tensor_rank(tensor), shape};
     for (int64_t block = 0, count = tnio_tensor_num_blocks(tensor); block < count; block++) {
-        TRY(array_name(&name, prefix, block) ? TNIO_OK : FAIL_MEMORY(err));
+        TRY_MEMORY(array_name(&name, prefix, block), err);
         TRY(tnio_tensor_block(tensor, block, NULL, shape, NULL, &array.size, err));
-        TRY(fetched ? tnio_tensor_view_block(fetched, block, 0, &array.data, err) : TNIO_OK);
+        if (fetched) {
+            TRY(tnio_tensor_view_block(fetched, block, 0, &array.data, err));
+        }
         TRY(add_numbers(zip, name.data, &spec, &array, err));
     }
     return TNIO_OK;

@@ -126,9 +126,14 @@ static tnio_status parse_item(const char **at, int *seen, npy_info *out, tnio_er
 tnio_status npy_parse(const char *text, int64_t size, npy_info *out, tnio_error **err) {
     const char *at = text;
     int seen = 0;
-    TRY(take_word(&at, "{") ? TNIO_OK : fail_syntax("dictionary", err));
+    if (!take_word(&at, "{")) {
+        return fail_syntax("dictionary", err);
+    }
     for (bool more = true; !take_word(&at, "}"); more = take_word(&at, ",")) {
-        TRY(more ? parse_item(&at, &seen, out, err) : fail_syntax("dictionary", err));
+        if (!more) {
+            return fail_syntax("dictionary", err);
+        }
+        TRY(parse_item(&at, &seen, out, err));
     }
     skip_spaces(&at);
     if (seen != HAS_ALL || at != text + size) {

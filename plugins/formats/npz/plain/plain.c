@@ -18,7 +18,7 @@ static tnio_status add_array(tnio_document *document, const char *path, zip_read
     SCOPED_LEGS(legs);
     TRY(array_find_type(ctx, info, &type, err));
     TRY(tnio_symmetry_new(ctx, NULL, 0, NULL, &trivial, err));
-    TRY(leg_list_allocate(&legs, info->rank) ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(leg_list_allocate(&legs, info->rank), err);
     for (int64_t axis = 0; axis < info->rank; axis++) {
         const int64_t *extent = &info->shape[axis];
         TRY(tnio_leg_new(trivial, TNIO_NO_DIRECTION, *extent > 0, NULL, extent, &legs.items[axis],
@@ -160,7 +160,7 @@ static tnio_status add_named_array(tnio_document *document, zip_reader *zip,
                                    const zip_member *member, const npy_info *info,
                                    tnio_error **err) {
     SCOPED_BUFFER(path);
-    TRY(buffer_append(&path, member->name, stem_size(member)) ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(buffer_append(&path, member->name, stem_size(member)), err);
     /* At the root it would keep all the others out. */
     if (!*base_name(path.data)) {
         return FAIL(err, TNIO_ERR_ARGUMENT, "its array has no name");
@@ -205,7 +205,7 @@ static tnio_status add_members(tnio_job *job, zip_reader *zip, const zip_member 
                           tnio_error_message(reason), '\0');
         }
     }
-    TRY(notes.failed ? FAIL_MEMORY(err) : TNIO_OK);
+    TRY_MEMORY(!notes.failed, err);
     const char *text = buffer_text(&notes);
     if (notes.size > 0 && tnio_document_num_objects(document) == 0) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "it is a ZIP archive with no array to read (%s)",
@@ -219,12 +219,12 @@ static tnio_status add_members(tnio_job *job, zip_reader *zip, const zip_member 
 
 tnio_status plain_open(tnio_job *job, zip_reader *zip, tnio_document *document, tnio_error **err) {
     TRY(refuse_native_remains(zip, err));
-    TRY(tnio_job_option(job, "format") ? TNIO_OK : refuse_tenet_remains(zip, err));
+    if (!tnio_job_option(job, "format")) {
+        TRY(refuse_tenet_remains(zip, err));
+    }
     SCOPED_ARRAY(const zip_member *, members);
     members = allocate_array(zip_count(zip), sizeof(zip_member *));
-    if (!members) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(members, err);
     for (int64_t i = 0; i < zip_count(zip); i++) {
         members[i] = zip_member_at(zip, i);
     }

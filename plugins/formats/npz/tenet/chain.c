@@ -13,8 +13,8 @@ static tnio_status parse_file(tnio_context *ctx, tnio_input *file, tnio_value **
                     "it has %" PRId64 " bytes (max_manifest_bytes is %" PRId64 ")", size, limit);
     }
     SCOPED_BUFFER(text);
-    TRY(buffer_extend(&text, size) ? tnio_input_read(file, 0, text.data, size, err)
-                                   : FAIL_MEMORY(err));
+    TRY_MEMORY(buffer_extend(&text, size), err);
+    TRY(tnio_input_read(file, 0, text.data, size, err));
     return tnio_value_parse(ctx, text.data, size, TNIO_JSON, out, err);
 }
 
@@ -51,9 +51,7 @@ static tnio_status name_missing_file(const tnio_value *entries, int64_t num_site
     int64_t count = tnio_value_count(entries);
     SCOPED_ARRAY(bool, present);
     present = allocate_array(count, sizeof *present);
-    if (!present) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(present, err);
     for (int64_t i = 0; i < count; i++) {
         const char *name = tnio_value_text(tnio_value_at(entries, i));
         int64_t site = tenet_number_of(name, tenet_site_name, count);
@@ -135,7 +133,9 @@ tnio_status tenet_open_chain(tenet_reading *self, tnio_input *directory, tnio_ch
     }
     tenet_sites_free(sites);
     TRY(status);
-    TRY(center < 0 ? TNIO_OK : tnio_chain_set_form(chain, TNIO_FORM_MIXED, center, 0, err));
+    if (center >= 0) {
+        TRY(tnio_chain_set_form(chain, TNIO_FORM_MIXED, center, 0, err));
+    }
     *out = TAKE(chain);
     return TNIO_OK;
 }

@@ -13,11 +13,13 @@ void tenet_reading_clear(tenet_reading *self) {
 
 /* Gives the note in `text`, unless another leg or site has caused it already. */
 static tnio_status note_once(tenet_reading *self, const buffer *text, tnio_error **err) {
-    TRY(text->failed ? FAIL_MEMORY(err) : TNIO_OK);
+    TRY_MEMORY(!text->failed, err);
     if (tnio_value_get(self->noted, text->data)) {
         return TNIO_OK;
     }
-    TRY(self->noted ? TNIO_OK : tnio_value_new(&self->noted, err));
+    if (!self->noted) {
+        TRY(tnio_value_new(&self->noted, err));
+    }
     TRY(put_bool(self->noted, text->data, true, err));
     return tnio_job_note(self->job, text->data, err);
 }
@@ -81,8 +83,12 @@ static tnio_status read_kind(const tenet_reading *self, const tenet_provider *pr
     }
     const tnio_value *n = NULL;
     const tnio_value *name = tnio_value_get(map, "name");
-    TRY(provider->has_n ? tenet_require(map, "n", TNIO_INT, &n, err) : TNIO_OK);
-    TRY(name ? tenet_require(map, "name", TNIO_TEXT, &name, err) : TNIO_OK);
+    if (provider->has_n) {
+        TRY(tenet_require(map, "n", TNIO_INT, &n, err));
+    }
+    if (name) {
+        TRY(tenet_require(map, "name", TNIO_TEXT, &name, err));
+    }
     int64_t parameter = n ? tnio_value_int(n) : provider->modulus;
     SCOPED(symmetry, kind);
     TRY(tnio_symmetry_new(tnio_job_context(self->job), provider->id, n || provider->modulus,
@@ -113,9 +119,7 @@ static tnio_status read_product(tenet_reading *self, const tnio_value *map, tnio
     }
     SCOPED_ARRAY(tnio_symmetry *, factors);
     factors = (tnio_symmetry **)allocate_array(count, sizeof(tnio_symmetry *));
-    if (!factors) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(factors, err);
     for (int64_t i = 0; i < count && !*err; i++) {
         read_provider(self, tnio_value_at(list, i), &factors[i], err);
     }
@@ -191,8 +195,10 @@ static tnio_status check_gauges(tenet_reading *self, const tnio_value *gauges, t
     for (const tenet_provider *provider = tenet_providers; provider->kind; provider++) {
         if (provider->has_gauge && uses_provider(self->symmetry, provider)) {
             const tnio_value *given = tnio_value_get(gauges, provider->kind);
-            TRY_AT(given ? tenet_require(gauges, provider->kind, TNIO_TEXT, &given, err) : TNIO_OK,
-                   err, "gauges");
+            if (given) {
+                TRY_AT(tenet_require(gauges, provider->kind, TNIO_TEXT, &given, err), err,
+                       "gauges");
+            }
             TRY(check_same_gauge(self, provider, gauge_in(gauges, provider), err));
             used[num_used++] = provider->kind;
         }
@@ -241,9 +247,7 @@ static tnio_status read_row(const tnio_symmetry *symmetry, const tnio_value *pai
                             tnio_error **err) {
     int64_t width = tnio_symmetry_width(symmetry);
     int64_t *row = buffer_extend(rows, (ROW_LABEL + width) * (int64_t)sizeof *row);
-    if (!row) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(row, err);
     if (!is_list_of(pair, 2) || tnio_value_type(tnio_value_at(pair, 1)) != TNIO_INT) {
         return FAIL(err, TNIO_ERR_CORRUPT, "it is not a pair of a label and a degeneracy");
     }
@@ -283,7 +287,7 @@ static tnio_status read_sectors(tnio_symmetry *symmetry, const tnio_value *list,
         buffer_append(&labels, row + ROW_LABEL, width * (int64_t)sizeof *row);
         buffer_append(&dims, row + ROW_DEGENERACY, sizeof *row);
     }
-    TRY(labels.failed || dims.failed ? FAIL_MEMORY(err) : TNIO_OK);
+    TRY_MEMORY(!labels.failed && !dims.failed, err);
     return tnio_leg_new(symmetry, direction, count, labels.data, dims.data, out, err);
 }
 
@@ -349,9 +353,7 @@ tnio_status tenet_read_header(tenet_reading *self, const tnio_value *header, leg
         TRY(tnio_value_new(&self->gauges, err));
         TRY(tnio_value_set_copy(self->gauges, gauges, err));
     }
-    if (!leg_list_allocate(legs, tnio_value_count(list))) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(leg_list_allocate(legs, tnio_value_count(list)), err);
     for (int64_t axis = 0; axis < legs->count; axis++) {
         TRY_AT(read_leg(self, tnio_value_at(list, axis), &legs->items[axis], err), err,
                "leg %" PRId64, axis);

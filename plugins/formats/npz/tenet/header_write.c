@@ -48,8 +48,12 @@ tnio_status tenet_describe_gauges(tnio_job *job, const tnio_symmetry *symmetry, 
     TRY(tnio_value_set_map(out, err));
     for (const tenet_provider *provider = tenet_providers; provider->kind; provider++) {
         const char *gauge = NULL;
-        TRY(provider->has_gauge ? find_gauge(symmetry, provider, &gauge, err) : TNIO_OK);
-        TRY(gauge ? add_gauge(job, provider, gauge, out, err) : TNIO_OK);
+        if (provider->has_gauge) {
+            TRY(find_gauge(symmetry, provider, &gauge, err));
+        }
+        if (gauge) {
+            TRY(add_gauge(job, provider, gauge, out, err));
+        }
     }
     return TNIO_OK;
 }
@@ -60,7 +64,9 @@ static tnio_status describe_provider(const tnio_symmetry *symmetry, tnio_value *
     TRY(put_text(out, "kind", provider ? provider->kind : TENET_PRODUCT, err));
     if (provider) {
         const char *name = tnio_symmetry_property(symmetry, TNIO_PROPERTY_DISPLAY_NAME);
-        TRY(provider->has_n ? put_int(out, "n", tnio_symmetry_params(symmetry)[0], err) : TNIO_OK);
+        if (provider->has_n) {
+            TRY(put_int(out, "n", tnio_symmetry_params(symmetry)[0], err));
+        }
         return put_text(out, "name", name ? name : provider->kind, err);
     }
     tnio_value *factors = put_list(out, "factors", err);

@@ -55,9 +55,7 @@ static tnio_status add_leg(criteria *self, const tnio_leg *leg, int64_t axis, tn
     int64_t width = tnio_symmetry_width(symmetry);
     int64_t count = tnio_leg_num_sectors(leg);
     int64_t *labels = copy_array(tnio_leg_labels(leg), count * width, sizeof *labels);
-    if (!labels) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(labels, err);
     self->items[self->count++] = (criterion){axis, width, labels};
     for (int64_t i = 0; tnio_leg_is_dual(leg) && i < count; i++) {
         TRY(tnio_sector_dual(symmetry, labels + i * width, labels + i * width, err));
@@ -97,9 +95,7 @@ tnio_status tenet_block_order(const tnio_tensor *tensor, int64_t **out, tnio_err
     SCOPED_ARRAY(int64_t, order);
     entries = allocate_array(count, sizeof *entries);
     order = allocate_array(count, sizeof *order);
-    if (!by.items || !entries || !order) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(by.items && entries && order, err);
     int64_t start = tnio_tensor_rank(tensor) + tnio_symmetry_width(tnio_tensor_symmetry(tensor));
     TRY(add_tree(&by, tensor, TNIO_OUT, &start, err));
     TRY(add_tree(&by, tensor, TNIO_IN, &start, err));

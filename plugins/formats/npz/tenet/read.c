@@ -104,9 +104,7 @@ tnio_status tenet_attach_blocks(tnio_tensor *tensor, zip_reader *zip, tnio_error
     TRY(check_members(zip, count, err));
     TRY(tenet_block_order(tensor, &order, err));
     members = (const zip_member **)allocate_array(count, sizeof(const zip_member *));
-    if (!members) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(members, err);
     for (int64_t i = 0; i < count; i++) {
         members[order[i]] = zip_find(zip, tenet_block_name(i).text);
     }

@@ -28,9 +28,7 @@ typedef struct site_source {
 
 tnio_status tenet_sites_new(tnio_input *directory, tenet_sites **out, tnio_error **err) {
     *out = malloc(sizeof **out);
-    if (!*out) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(*out, err);
     **out = (tenet_sites){.references = 1,
                           .directory = tnio_input_retain(directory),
                           .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -128,9 +126,7 @@ tnio_status tenet_sites_read(tenet_sites *self, tenet_reading *reading, int64_t 
                     tenet_site_name(index).text, tnio_tensor_rank(site), TENET_SITE_RANK);
     }
     site_source *source = malloc(sizeof *source);
-    if (!source) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(source, err);
     atomic_fetch_add(&self->references, 1);
     *source = (site_source){self, index, fingerprint_of(zip)};
     TRY(tnio_tensor_set_reader(site, &reader, source, err));

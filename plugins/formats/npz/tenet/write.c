@@ -85,7 +85,8 @@ static tnio_status write_summary(tnio_job *job, const tnio_chain *chain, tnio_ou
         buffer_printf(&text, "%" PRId64 "}", center);
     }
     tnio_output *file = NULL;
-    TRY(text.failed ? FAIL_MEMORY(err) : tnio_output_member(output, TENET_CHAIN_FILE, &file, err));
+    TRY_MEMORY(!text.failed, err);
+    TRY(tnio_output_member(output, TENET_CHAIN_FILE, &file, err));
     return tnio_output_write(file, text.data, text.size, err);
 }
 

@@ -80,9 +80,7 @@ static tnio_status reset_inflater(zip_cursor *self, tnio_error **err) {
     }
     SCOPED_ARRAY(z_stream, stream);
     stream = allocate_array(1, sizeof *stream);
-    if (!stream || inflateInit2(stream, -MAX_WBITS) != Z_OK) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(stream && inflateInit2(stream, -MAX_WBITS) == Z_OK, err);
     self->inflater = TAKE(stream);
     return TNIO_OK;
 }
@@ -95,7 +93,9 @@ static tnio_status inflate_into(zip_cursor *self, void *data, int64_t *room, tni
     for (int code = Z_OK; code == Z_OK && stream->avail_out > 0;) {
         int64_t offset = self->start + self->packed_done;
         int64_t left = self->member->packed_size - self->packed_done;
-        TRY(left > 0 ? peek(self, offset, 1, &stream->next_in, err) : TNIO_OK);
+        if (left > 0) {
+            TRY(peek(self, offset, 1, &stream->next_in, err));
+        }
         int64_t given = min_i64(left, held_from(self, offset));
         stream->avail_in = (uInt)given;
         code = inflate(stream, Z_NO_FLUSH);
@@ -180,8 +180,9 @@ static tnio_status check_end(zip_cursor *self, tnio_error **err) {
         char excess = 0;
         int64_t room = 1;
         TRY(inflate_into(self, &excess, &room, err));
-        TRY(room == 1 && self->packed_done == member->packed_size ? TNIO_OK
-                                                                  : fail_size(member, err));
+        if (room != 1 || self->packed_done != member->packed_size) {
+            return fail_size(member, err);
+        }
     }
     return self->crc == member->crc
                ? TNIO_OK
@@ -197,7 +198,11 @@ tnio_status zip_read(zip_cursor *self, void *data, int64_t size, tnio_error **er
     }
     for (char *next = data; size > 0;) {
         int64_t part = min_i64(size, STEP);
-        TRY((member->deflated ? copy_deflated : copy_stored)(self, next, part, err));
+        if (member->deflated) {
+            TRY(copy_deflated(self, next, part, err));
+        } else {
+            TRY(copy_stored(self, next, part, err));
+        }
         self->crc = member->bare ? 0 : zip_crc(self->crc, next, part);
         self->done += part;
         next += part;
@@ -209,7 +214,7 @@ tnio_status zip_read(zip_cursor *self, void *data, int64_t size, tnio_error **er
 tnio_status zip_finish(zip_cursor *self, tnio_error **err) {
     int64_t left = self->member->bare ? 0 : self->member->size - self->done;
     SCOPED_BUFFER(piece);
-    TRY(buffer_extend(&piece, min_i64(left, STEP)) ? TNIO_OK : FAIL_MEMORY(err));
+    TRY_MEMORY(buffer_extend(&piece, min_i64(left, STEP)), err);
     do {
         TRY(zip_read(self, piece.data, min_i64(left, STEP), err));
         left -= STEP;

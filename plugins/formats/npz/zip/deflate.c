@@ -26,9 +26,7 @@ static tnio_status fail_zlib(int code, tnio_error **err) {
 
 tnio_status zip_deflater_new(tnio_output *output, zip_deflater **out, tnio_error **err) {
     zip_deflater *self = calloc(1, sizeof *self);
-    if (!self) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self, err);
     int code = deflateInit2(&self->stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, -MAX_WBITS,
                             DEFAULT_MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
     if (code != Z_OK) {

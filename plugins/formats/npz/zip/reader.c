@@ -254,9 +254,7 @@ static tnio_status parse_entries(zip_reader *self, const directory *listing, tni
         TRY(zip_blame(&member, check_entry(entry, &member, listing->start, err), err));
         buffer_append(&self->members, &member, sizeof member);
     }
-    if (!name || self->members.failed) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(name && !self->members.failed, err);
     /* Writers without ZIP64 let the count wrap around, or stop at the maximum. */
     int64_t count = zip_count(self);
     bool wrapped = !listing->wide && count > ZIP_MAX_16 &&
@@ -332,9 +330,7 @@ static tnio_status index_names(zip_reader *self, tnio_error **err) {
     }
     self->mask = (uint64_t)slots - 1;
     self->table = slots <= UINT32_MAX ? allocate_array(slots, sizeof(slot)) : NULL;
-    if (!self->table) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(self->table, err);
     for (int64_t i = 0; i < zip_count(self); i++) {
         const zip_member *member = zip_member_at(self, i);
         uint32_t tag = 0;
@@ -351,9 +347,7 @@ static tnio_status index_names(zip_reader *self, tnio_error **err) {
 
 static tnio_status new_reader(tnio_input *input, zip_reader **out, tnio_error **err) {
     *out = allocate_array(1, sizeof **out);
-    if (!*out) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(*out, err);
     **out = (zip_reader){.references = 1, .input = tnio_input_retain(input)};
     return TNIO_OK;
 }
@@ -375,8 +369,8 @@ tnio_status zip_open_bare(tnio_input *input, zip_reader **out, tnio_error **err)
     TRY(new_reader(input, &self, err));
     int64_t size = max_i64(tnio_input_size(input), 0);
     zip_member all = {.name = "", .size = size, .packed_size = size, .limit = size, .bare = true};
-    TRY(buffer_append(&self->members, &all, sizeof all) ? index_names(self, err)
-                                                        : FAIL_MEMORY(err));
+    TRY_MEMORY(buffer_append(&self->members, &all, sizeof all), err);
+    TRY(index_names(self, err));
     *out = TAKE(self);
     return TNIO_OK;
 }

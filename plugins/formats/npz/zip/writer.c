@@ -142,9 +142,7 @@ static void append_end(buffer *out, int64_t count, int64_t start, int64_t size) 
 }
 
 static tnio_status flush(zip_writer *self, buffer *records, tnio_error **err) {
-    if (records->failed) {
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(!records->failed, err);
     if (self->output) {
         TRY(tnio_output_write(self->output, records->data, records->size, err));
     }
@@ -225,7 +223,11 @@ tnio_status zip_add(zip_writer *self, const char *name, int64_t size, zip_conten
     if (size > MAX_ARCHIVE_SIZE - self->position) {
         return FAIL(err, TNIO_ERR_OVERFLOW, "member %s takes the archive past 2^61 bytes", name);
     }
-    TRY((self->deflater ? add_deflated : add_stored)(&added, content, source, err));
+    if (self->deflater) {
+        TRY(add_deflated(&added, content, source, err));
+    } else {
+        TRY(add_stored(&added, content, source, err));
+    }
     append_central_header(&self->directory, &added);
     self->count++;
     return self->directory.failed ? FAIL_MEMORY(err) : TNIO_OK;
@@ -255,8 +257,11 @@ tnio_status zip_write(tnio_output *output, bool deflate, zip_members_fn add_memb
                       const void *user, tnio_error **err) {
     __attribute__((cleanup(zip_writer_clear))) zip_writer zip = {0};
     TRY(run(&zip, add_members, user, err));
-    TRY(deflate ? zip_deflater_new(output, &zip.deflater, err)
-                : tnio_output_reserve(output, zip.position, err));
+    if (deflate) {
+        TRY(zip_deflater_new(output, &zip.deflater, err));
+    } else {
+        TRY(tnio_output_reserve(output, zip.position, err));
+    }
     zip.output = output;
     return run(&zip, add_members, user, err);
 }
