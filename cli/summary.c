@@ -80,7 +80,9 @@ static tnio_status summarise_tensor(const tnio_tensor *tensor, tnio_value *out, 
         put_text(entry, "direction", directions[tnio_leg_direction(leg)], err);
         put_bool(entry, "dual", tnio_leg_is_dual(leg), err);
         TRY(summarise_sectors(leg, entry, err));
-        TRY(put_basis(entry, tnio_leg_basis(leg), err));
+        if (tnio_leg_basis(leg)) {
+            TRY(tnio_basis_describe(tnio_leg_basis(leg), tnio_value_put(entry, "basis", err), err));
+        }
         put_attributes(entry, tnio_leg_attributes(leg), err);
     }
     put_attributes(out, tnio_tensor_attributes(tensor), err);
@@ -89,34 +91,6 @@ static tnio_status summarise_tensor(const tnio_tensor *tensor, tnio_value *out, 
 
 static const tnio_leg *leg_of(const tnio_chain *chain, int64_t site, int32_t role) {
     return tnio_tensor_leg(tnio_chain_site(chain, site), tnio_chain_axis(chain, site, role));
-}
-
-/* The sum of the fluxes, less what the edges of a finite chain carry. False if it is not defined.
- */
-static bool total_charge(const tnio_chain *chain, int64_t *total) {
-    const tnio_symmetry *symmetry = tnio_chain_symmetry(chain);
-    int64_t sites = tnio_chain_num_sites(chain);
-    SCOPED(error, undefined);
-    tnio_sector_unit(symmetry, total, &undefined);
-    for (int64_t i = 0; i < sites; i++) {
-        tnio_sector_add(symmetry, total, tnio_tensor_flux(tnio_chain_site(chain, i)), total,
-                        &undefined);
-    }
-    for (int end = 0; tnio_chain_boundary(chain) == TNIO_FINITE && end < 2; end++) {
-        const tnio_leg *edge =
-            end ? leg_of(chain, sites - 1, TNIO_RIGHT) : leg_of(chain, 0, TNIO_LEFT);
-        if (edge && tnio_leg_num_sectors(edge) != 1) {
-            return false;
-        }
-        int64_t dual[TNIO_MAX_LABEL_WIDTH];
-        if (edge &&
-            tnio_sector_dual(symmetry, tnio_leg_labels(edge), dual, &undefined) == TNIO_OK) {
-            bool counts_positive = (tnio_leg_direction(edge) == TNIO_OUT) != tnio_leg_is_dual(edge);
-            tnio_sector_add(symmetry, total, counts_positive ? dual : tnio_leg_labels(edge), total,
-                            &undefined);
-        }
-    }
-    return !undefined && sites > 0 && tnio_symmetry_num_kinds(symmetry) > 0;
 }
 
 static void summarise_form(const tnio_chain *chain, tnio_value *out, tnio_error **err) {
@@ -165,7 +139,9 @@ static tnio_status summarise_legs(const tnio_chain *chain, int32_t role, int64_t
         if (leg && role == TNIO_PHYSICAL) {
             TRY(tnio_leg_find_basis(leg, NULL, 0, &certainty, &basis, err));
         }
-        TRY(put_basis(entry, certainty >= TNIO_BASIS_IMPLIED ? basis : NULL, err));
+        if (basis && certainty >= TNIO_BASIS_IMPLIED) {
+            TRY(tnio_basis_describe(basis, tnio_value_put(entry, "basis", err), err));
+        }
     }
     return tnio_error_status(*err);
 }
@@ -209,7 +185,8 @@ static tnio_status summarise_chain(const tnio_chain *chain, tnio_value *out, tni
     put_text(out, "boundary", finite ? "finite" : "infinite", err);
     summarise_form(chain, out, err);
     int64_t charge[TNIO_MAX_LABEL_WIDTH];
-    if (total_charge(chain, charge)) {
+    if (sites > 0 && tnio_symmetry_num_kinds(tnio_chain_symmetry(chain)) > 0 &&
+        tnio_chain_total_charge(chain, charge, NULL) == TNIO_OK) {
         set_label(tnio_value_put(out, "total_charge", err), tnio_chain_symmetry(chain), charge,
                   err);
     }

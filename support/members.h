@@ -51,18 +51,4 @@ static inline tnio_value *put_list(tnio_value *map, const char *key, tnio_error 
     return list;
 }
 
-/* Under the key "basis". It puts nothing for NULL. */
-static inline tnio_status put_basis(tnio_value *out, const tnio_basis *basis, tnio_error **err) {
-    if (!basis) {
-        return tnio_error_status(*err);
-    }
-    tnio_value *map = tnio_value_put(out, "basis", err);
-    put_text(map, "kind", tnio_basis_kind(basis), err);
-    tnio_value *states = put_list(map, "states", err);
-    for (int64_t i = 0; i < tnio_basis_dim(basis); i++) {
-        tnio_value_set_text(tnio_value_push(states, err), tnio_basis_state(basis, i), err);
-    }
-    return tnio_error_status(*err);
-}
-
 #endif

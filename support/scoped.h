@@ -29,6 +29,7 @@ DEFINE_SCOPED(chain)
 DEFINE_SCOPED(document)
 DEFINE_SCOPED(input)
 DEFINE_SCOPED(output)
+DEFINE_SCOPED(job)
 
 static inline void *take_pointer(void *variable) {
     void *held = NULL;

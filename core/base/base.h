@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 #include <stdio.h>
-#include <tnio/format.h>
+#include <tnio/module.h>
 
 #include "support/buffer.h"
 #include "support/checked.h"
@@ -31,6 +31,9 @@ typedef struct limits {
 /* Whether a struct that a plugin made is large enough to have `member`. */
 #define HAS_MEMBER(pointer, type, member)                                                          \
     ((pointer)->struct_size >= offsetof(type, member) + sizeof(void *))
+
+/* Sets an output that may be NULL. */
+#define GIVE(pointer, value) ((pointer) ? (void)(*(pointer) = (value)) : (void)0)
 
 typedef atomic_long references;
 

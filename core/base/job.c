@@ -1,7 +1,5 @@
 #include "core/base/job.h"
 
-#include "support/private.h"
-
 enum { ALWAYS = TNIO_ON_OPEN | TNIO_ON_SAVE };
 
 #define OPTION(when, name, values, default_value)                                                  \
@@ -43,7 +41,7 @@ tnio_status job_hand_over(tnio_job *job, tnio_job **out, tnio_error **err) {
     return TNIO_OK;
 }
 
-void tnio_private_job_free(tnio_job *self) {
+void tnio_job_free(tnio_job *self) {
     if (self) {
         job_clear(self);
         free(self);

@@ -1,6 +1,5 @@
 /* Options as the caller gives them. */
 #include "core/base/job.h"
-#include "support/private.h"
 
 typedef struct attachment {
     const char *name;
@@ -23,7 +22,7 @@ tnio_status tnio_options_copy(const tnio_options *self, tnio_options **out, tnio
         TRY(tnio_value_set_copy(&copy->settings, &self->settings, err));
         for (int64_t i = 0; i < BUFFER_COUNT(&self->attachments, attachment); i++) {
             const attachment *held = (const attachment *)self->attachments.data + i;
-            TRY(tnio_private_options_attach(copy, held->name, held->data, err));
+            TRY(tnio_options_attach(copy, held->name, held->data, err));
         }
     }
     *out = TAKE(copy);
@@ -61,15 +60,15 @@ void tnio_options_on_progress(tnio_options *self, tnio_progress_fn callback, voi
     }
 }
 
-tnio_status tnio_private_options_attach(tnio_options *self, const char *name, const void *data,
-                                        tnio_error **err) {
+tnio_status tnio_options_attach(tnio_options *self, const char *name, const void *data,
+                                tnio_error **err) {
     ENTER(err, self, name);
     bool added = buffer_append(&self->attachments, &(attachment){name, data}, sizeof(attachment));
     self->attachments.failed = false;
     return added ? TNIO_OK : FAIL_MEMORY(err);
 }
 
-const void *tnio_private_job_attachment(const tnio_job *job, const char *name) {
+const void *tnio_job_attachment(const tnio_job *job, const char *name) {
     const buffer *all = job && job->options ? &job->options->attachments : NULL;
     for (int64_t i = all ? BUFFER_COUNT(all, attachment) : 0; i-- > 0;) {
         const attachment *held = (const attachment *)all->data + i;

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "core/bytes/mapping.h"
-#include "support/private.h"
 
 enum { COPY_STEP = 1 << 18 };
 
@@ -173,9 +172,8 @@ static tnio_status check_redirectable(const tnio_input *self, tnio_read_fn read,
                : TNIO_OK;
 }
 
-tnio_status tnio_private_input_redirect(tnio_input *self, tnio_read_fn read,
-                                        void (*release)(void *state), void *state,
-                                        tnio_error **err) {
+tnio_status tnio_input_redirect(tnio_input *self, tnio_read_fn read, void (*release)(void *state),
+                                void *state, tnio_error **err) {
     tnio_status status = check_redirectable(self, read, err);
     if (status == TNIO_OK) {
         self->redirected = read;

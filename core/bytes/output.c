@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "core/base/job.h"
-#include "support/private.h"
 #include "support/system/files.h"
 #include "support/system/gather.h"
 
@@ -262,7 +261,7 @@ tnio_status tnio_output_path(tnio_output *self, const char **path, int32_t *fd, 
     return TNIO_OK;
 }
 
-tnio_status tnio_private_output_directory(tnio_output *self, const char **path, tnio_error **err) {
+tnio_status tnio_output_directory(tnio_output *self, const char **path, tnio_error **err) {
     ENTER_OUT(err, path, self);
     TRY(use_as(self, AS_DIRECTORY, err));
     *path = self->staging.temporary;
@@ -358,14 +357,14 @@ tnio_status output_end(tnio_output *self, tnio_error **err) {
     return tnio_error_status(*err);
 }
 
-tnio_status tnio_private_output_begin(tnio_output *self, tnio_job *job, tnio_error **err) {
+tnio_status tnio_output_begin(tnio_output *self, tnio_job *job, tnio_error **err) {
     ENTER(err, self, job);
     CANCELLABLE(job);
     GUARD_SIGNALS();
     return output_begin(self, job, job_flag(job, "sync"), err);
 }
 
-tnio_status tnio_private_output_commit(tnio_output *self, tnio_error **err) {
+tnio_status tnio_output_commit(tnio_output *self, tnio_error **err) {
     ENTER(err, self);
     REQUIRE(self->job, err, "the output has not begun a save");
     GUARD_SIGNALS();

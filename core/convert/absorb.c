@@ -1,12 +1,11 @@
 /* Steps that put into a chain's sites what it kept beside them. */
 #include "core/convert/derived.h"
 #include "core/convert/steps.h"
-#include "support/form.h"
 
 void replace_scaled_site(shaping *self, tnio_chain *chain, int64_t index, tnio_tensor *tensor) {
     int64_t left_end = 0;
     int64_t right_start = 0;
-    claimed_isometries(chain, &left_end, &right_start);
+    tnio_chain_isometries(chain, &left_end, &right_start);
     left_end = min_i64(left_end, index);
     right_start = max_i64(right_start, index + 1);
     bool claims_nothing =
@@ -38,9 +37,9 @@ static tnio_status multiply_site(shaping *self, tnio_chain *chain, int64_t bond,
 
 static tnio_status absorb_bond(shaping *self, tnio_chain *chain, int64_t bond, tnio_error **err) {
     const site *right = chain_site(chain, bond);
-    double exponent = chain_missing_exponent(chain, bond);
+    double exponent = tnio_chain_missing_exponent(chain, bond);
     tnio_tensor *product = NULL;
-    if (!chain_leg(chain, bond, TNIO_LEFT)) {
+    if (!tnio_chain_leg(chain, bond, TNIO_LEFT)) {
         TRY(standardise_site(self, chain, bond, err));
     }
     if (right->weights->layout->rank == 1) {
@@ -63,7 +62,7 @@ static tnio_status invert_matrices(shaping *self, tnio_chain *chain, tnio_error 
     bool needed = false;
     for (int64_t bond = 0; bond < chain_length(chain); bond++) {
         needed |= tnio_tensor_rank(chain_site(chain, bond)->weights) == 2 &&
-                  chain_missing_exponent(chain, bond) == -1;
+                  tnio_chain_missing_exponent(chain, bond) == -1;
     }
     SCOPED(chain, inverted);
     if (needed) {
@@ -87,7 +86,7 @@ tnio_status absorb_weights(shaping *self, tnio_chain *chain, tnio_error **err) {
     bool bonds_agree = false;
     for (int64_t bond = 0; bond < chain_length(chain); bond++) {
         site *right = chain_site(chain, bond);
-        double exponent = chain_missing_exponent(chain, bond);
+        double exponent = tnio_chain_missing_exponent(chain, bond);
         if (!bonds_agree && tnio_tensor_rank(right->weights) == 2 && exponent == 1) {
             TRY_AT(tnio_chain_check_bonds(chain, err), err, "cannot absorb the weights");
             bonds_agree = true;
@@ -106,10 +105,10 @@ tnio_status absorb_weights(shaping *self, tnio_chain *chain, tnio_error **err) {
 
 bool is_open_mpo(const tnio_chain *chain) {
     int64_t length = chain_length(chain);
-    bool is_open =
-        chain->plus_hc || (chain->boundary == TNIO_FINITE &&
-                           max_i64(tnio_leg_dim(chain_leg(chain, 0, TNIO_LEFT)),
-                                   tnio_leg_dim(chain_leg(chain, length - 1, TNIO_RIGHT))) > 1);
+    bool is_open = chain->plus_hc ||
+                   (chain->boundary == TNIO_FINITE &&
+                    max_i64(tnio_leg_dim(tnio_chain_leg(chain, 0, TNIO_LEFT)),
+                            tnio_leg_dim(tnio_chain_leg(chain, length - 1, TNIO_RIGHT))) > 1);
     for (int64_t bond = 0; bond <= length; bond++) {
         is_open |=
             chain_channels(chain, bond)->id_left >= 0 || chain_channels(chain, bond)->id_right >= 0;
@@ -119,7 +118,7 @@ bool is_open_mpo(const tnio_chain *chain) {
 
 static tnio_status close_edge(shaping *self, tnio_chain *chain, int64_t index, int32_t role,
                               int64_t channel, tnio_error **err) {
-    const tnio_leg *edge = chain_leg(chain, index, role);
+    const tnio_leg *edge = tnio_chain_leg(chain, index, role);
     if (!edge || edge->dim == 1) {
         return TNIO_OK;
     }

@@ -147,12 +147,9 @@ static tnio_status compute_scaled(const void *settings, const tnio_tensor *sourc
                                   tnio_error **err) {
     (void)unused;
     const factor_list *how = settings;
-    SCOPED_ARRAY(int64_t, starts);
-    starts = how->axis >= 0 ? sector_starts(source->layout->legs[how->axis]) : NULL;
-    TRY_MEMORY(how->axis < 0 || starts, err);
     bool underflows = false;
     for (int64_t block = 0; block < source->layout->num_blocks; block++) {
-        axis_place at = place_axis(source, block, how->axis, starts);
+        axis_place at = place_axis(source, block, how->axis);
         TRY(scale_block(source, block, how->items + at.start, at.stride, at.period, result, data,
                         &underflows, err));
     }

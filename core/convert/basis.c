@@ -176,7 +176,7 @@ tnio_status find_lost_basis(const shaping *self, const tnio_chain *chain, buffer
                             bool *are_all_implied, tnio_error **err) {
     *are_all_implied = chain_length(chain) > 0;
     for (int64_t i = 0; out->size == 0 && i < chain_length(chain); i++) {
-        const tnio_leg *leg = chain_leg(chain, i, TNIO_PHYSICAL);
+        const tnio_leg *leg = tnio_chain_leg(chain, i, TNIO_PHYSICAL);
         SCOPED(basis, implied);
         if (leg) {
             TRY(basis_implied(leg, self->holds, &implied, err));

@@ -376,6 +376,11 @@ tnio_status change_charges(shaping *self, object *changed, tnio_error **err) {
         TRY(new_symmetry(tnio_job_option(self->job, "charges") ? NULL : old, map.count, &next,
                          &map.symmetry, err));
     }
-    return changed->chain ? map_chain(self, &map, changed->chain, err)
-                          : map_tensor(self, &map, NULL, &changed->tensor, err);
+    switch (changed->class) {
+    case OBJECT_CHAIN:
+        return map_chain(self, &map, changed->chain, err);
+    case OBJECT_TENSOR:
+        break;
+    }
+    return map_tensor(self, &map, NULL, &changed->tensor, err);
 }

@@ -36,7 +36,7 @@ tnio_status edit_keep_axis(tensor_edit *self, int64_t source_axis, tnio_error **
     const tnio_leg *leg = self->source->layout->legs[source_axis];
     TRY(add_axis(self,
                  (axis_edit){.source_axis = source_axis,
-                             .direction = leg->direction | (leg->is_dual ? TNIO_DUAL : 0),
+                             .direction = leg_full_direction(leg),
                              .count = leg->num_sectors},
                  err));
     axis_edit *axis = &self->axes[self->rank - 1];
@@ -204,10 +204,7 @@ bool edit_permutes(const tensor_edit *self, const axis_edit *axis, buffer *text)
     }
     const tnio_leg *leg = tnio_tensor_leg(self->source, axis->source_axis);
     for (int64_t i = 0, shown = 0; permutes && i < axis->count && shown <= INDICES_SHOWN; i++) {
-        int64_t start = axis->pieces[i].start;
-        for (int64_t sector = 0; sector < axis->pieces[i].sector; sector++) {
-            start += leg->dims[sector];
-        }
+        int64_t start = leg->offsets[max_i64(axis->pieces[i].sector, 0)] + axis->pieces[i].start;
         for (int64_t k = 0; k < axis->pieces[i].length && shown <= INDICES_SHOWN; k++, shown++) {
             buffer_printf(text, shown < INDICES_SHOWN ? "%s%" PRId64 : "%s...%.0" PRId64,
                           shown ? ", " : "", shown < INDICES_SHOWN ? start + k : 0);

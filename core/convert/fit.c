@@ -15,19 +15,6 @@ typedef struct fitting {
     const tnio_scalar_type *scalar; /* that the user asks for, or NULL */
 } fitting;
 
-static int64_t count_parts(const object *self) {
-    return self->chain ? chain_length(self->chain) : 1;
-}
-
-static tnio_tensor **part_at(object *self, int64_t index) {
-    return self->chain ? &chain_site(self->chain, index)->tensor : &self->tensor;
-}
-
-static void object_clear(object *self) {
-    tnio_tensor_free(TAKE(self->tensor));
-    tnio_chain_free(TAKE(self->chain));
-}
-
 static bool is_listed(const char *const *list, const char *text) {
     while (list && *list && strcmp(*list, text) != 0) {
         list++;
@@ -58,12 +45,9 @@ static tnio_status check_kind(const fitting *self, const tnio_symmetry *kind, tn
 }
 
 static tnio_status check_holdable(const fitting *self, object *checked, tnio_error **err) {
-    static const uint32_t by_kind[] = {[TNIO_TENSOR] = TNIO_HOLDS_TENSORS,
-                                       [TNIO_MPS] = TNIO_HOLDS_MPS,
-                                       [TNIO_MPO] = TNIO_HOLDS_MPO};
-    if (!(self->can.holds & by_kind[object_kind(checked)])) {
+    if (!(self->can.holds & object_kinds[object_kind(checked)].holds)) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s cannot hold %s", self->target,
-                    kind_phrase(object_kind(checked)));
+                    object_phrase(checked));
     }
     if (tnio_chain_boundary(checked->chain) == TNIO_INFINITE &&
         !(self->can.holds & TNIO_HOLDS_INFINITE)) {
@@ -94,8 +78,8 @@ static uint32_t object_extras(object *self, uint32_t *routine) {
         symmetry_extras(object_symmetry(self)) | (self->path[1] ? TNIO_HOLDS_PATHS : 0);
     int64_t attributes = tnio_value_count(tnio_chain_attributes(self->chain));
     bool matter = tnio_attributes_matter(ctx, tnio_chain_attributes(self->chain), NULL);
-    for (int64_t i = 0; i < count_parts(self); i++) {
-        const tnio_tensor *tensor = *part_at(self, i);
+    for (int64_t i = 0; i < object_num_sites(self); i++) {
+        const tnio_tensor *tensor = *object_part(self, i);
         attributes += tnio_value_count(&tensor->attributes);
         matter = matter || tnio_attributes_matter(ctx, &tensor->attributes, NULL);
         for (int64_t axis = 0; axis < tensor->layout->rank; axis++) {
@@ -117,8 +101,8 @@ static uint32_t object_extras(object *self, uint32_t *routine) {
 /* Whether a leg that is not a chain's physical one has a basis. Other libraries have none there. */
 static bool has_stray_basis(object *self) {
     bool found = false;
-    for (int64_t i = 0; i < count_parts(self); i++) {
-        const layout *structure = (*part_at(self, i))->layout;
+    for (int64_t i = 0; i < object_num_sites(self); i++) {
+        const layout *structure = (*object_part(self, i))->layout;
         for (int64_t axis = 0; axis < structure->rank; axis++) {
             found |= structure->legs[axis]->basis &&
                      !(self->chain && is_physical(chain_site(self->chain, i)->roles[axis]));
@@ -164,13 +148,14 @@ static tnio_status note_dropped(shaping *step, object *fitted, uint32_t dropped,
 }
 
 static tnio_status reshape(shaping *step, const object *source, object *out, tnio_error **err) {
-    object_clear(out);
-    if (source->tensor) {
-        out->tensor = tnio_tensor_retain(source->tensor);
-        return shape_tensor(step, &out->tensor, err);
+    TRY(object_copy(source, out, err));
+    switch (out->class) {
+    case OBJECT_CHAIN:
+        return shape_chain(step, out->chain, err);
+    case OBJECT_TENSOR:
+        break;
     }
-    TRY(tnio_chain_copy(source->chain, &out->chain, err));
-    return shape_chain(step, out->chain, err);
+    return shape_tensor(step, &out->tensor, err);
 }
 
 /* The first of the format's types that holds `from`, else the most precise one of its class. */
@@ -237,14 +222,11 @@ static tnio_status fit_scalars(const fitting *self, shaping *step, object *fitte
     }
     SCOPED(value, checked);
     TRY(tnio_value_new(&checked, err));
-    for (int64_t i = 0; i < count_parts(fitted); i++) {
-        TRY(fit_scalar(self, step, common, checked, part_at(fitted, i), err));
-    }
-    /* Weights keep their own type, usually a real one, if the format has it. */
-    for (int64_t i = 0; fitted->chain && i < chain_length(fitted->chain); i++) {
-        tnio_tensor **weights = &chain_site(fitted->chain, i)->weights;
-        if (*weights) {
-            TRY(fit_scalar(self, step, NULL, checked, weights, err));
+    for (int64_t i = 0; i < object_num_parts(fitted); i++) {
+        /* Weights keep their own type, usually a real one, if the format has it. */
+        const tnio_scalar_type *wanted = i < object_num_sites(fitted) ? common : NULL;
+        if (*object_part(fitted, i)) {
+            TRY(fit_scalar(self, step, wanted, checked, object_part(fitted, i), err));
         }
     }
     return TNIO_OK;
@@ -252,14 +234,11 @@ static tnio_status fit_scalars(const fitting *self, shaping *step, object *fitte
 
 /* The object as the user's options describe it. */
 static tnio_status relabel(shaping *step, object *source, object *out, tnio_error **err) {
-    for (int64_t i = 0; i < count_parts(source); i++) {
-        TRY(tnio_tensor_check_plugins(*part_at(source, i), err));
+    for (int64_t i = 0; i < object_num_sites(source); i++) {
+        TRY(tnio_tensor_check_plugins(*object_part(source, i), err));
     }
     TRY(symmetry_check_plugins(object_symmetry(source), err));
-    out->tensor = tnio_tensor_retain(source->tensor);
-    if (source->chain) {
-        TRY(tnio_chain_copy(source->chain, &out->chain, err));
-    }
+    TRY(object_copy(source, out, err));
     if (tnio_job_option(step->job, "basis")) {
         TRY(change_basis(step, out->chain, err));
     }
@@ -272,7 +251,7 @@ static tnio_status take_plugin_steps(const fitting *self, shaping *step, object 
         SCOPED(chain, result);
         TRY(shaping_call(step, *id, fitted->chain, &result, err));
         if (result != fitted->chain) {
-            TRY(reshape(step, &(object){.chain = result}, fitted, err));
+            TRY(reshape(step, &(object){fitted->path, OBJECT_CHAIN, .chain = result}, fitted, err));
         }
     }
     return TNIO_OK;
@@ -289,7 +268,7 @@ static tnio_status fit_object(const fitting *self, object *original, tnio_docume
                     .order_basis =
                         tnio_job_option(self->job, "basis") ? NULL : self->can.order_basis,
                     .order_states = self->can.order_states};
-    __attribute__((cleanup(object_clear))) object relabelled = {.path = original->path};
+    SCOPED_OBJECT(relabelled);
     object *source = &relabelled;
     TRY(relabel(&step, original, source, err));
     TRY(check_holdable(self, source, err));
@@ -301,7 +280,7 @@ static tnio_status fit_object(const fitting *self, object *original, tnio_docume
     }
     /* Numbers without any of these are what a dense export is for. */
     uint32_t dropped = self->can.needs & TNIO_NEEDS_DENSE ? 0 : extras & ~self->can.holds;
-    __attribute__((cleanup(object_clear))) object fitted = {.path = source->path};
+    SCOPED_OBJECT(fitted);
     if (self->can.prefers && !self->is_foreign && !dropped) {
         step.is_trial = true;
         TRY(reshape(&step, source, &fitted, err));

@@ -40,7 +40,7 @@ static tnio_status first_shift(const tnio_chain *chain, int64_t *shift, tnio_err
                     "its unit cell has a charge, which no bond can carry");
     }
     sector_dual(symmetry, total, shift);
-    const tnio_leg *edge = chain_leg(chain, chain_length(chain) - 1, TNIO_RIGHT);
+    const tnio_leg *edge = tnio_chain_leg(chain, chain_length(chain) - 1, TNIO_RIGHT);
     if (chain->boundary == TNIO_FINITE && edge && edge->num_sectors == 1) {
         leg_charge(edge, 0, total);
         TRY(tnio_sector_add(symmetry, shift, total, shift, err));
@@ -53,7 +53,7 @@ tnio_status move_flux_to_edge(shaping *self, tnio_chain *chain, tnio_error **err
     TRY(require_plain_charges(self, chain->symmetry, "the flux on the bonds", err));
     TRY(first_shift(chain, shift, err));
     for (int64_t i = 0; i < chain_length(chain); i++) {
-        if (!chain_leg(chain, i, TNIO_LEFT) || !chain_leg(chain, i, TNIO_RIGHT)) {
+        if (!tnio_chain_leg(chain, i, TNIO_LEFT) || !tnio_chain_leg(chain, i, TNIO_RIGHT)) {
             TRY_AT(standardise_site(self, chain, i, err), err,
                    "site %" PRId64 " has no bond to carry a flux", i);
         }
@@ -72,7 +72,7 @@ tnio_status move_flux_to_edge(shaping *self, tnio_chain *chain, tnio_error **err
 }
 
 static const tnio_leg *edge_of(const tnio_chain *chain, int32_t role) {
-    return chain_leg(chain, role == TNIO_LEFT ? 0 : chain_length(chain) - 1, role);
+    return tnio_chain_leg(chain, role == TNIO_LEFT ? 0 : chain_length(chain) - 1, role);
 }
 
 bool has_closed_edges(const tnio_chain *chain) {
@@ -120,7 +120,7 @@ static tnio_status drop_edge(shaping *self, tnio_chain *chain, int64_t index, in
                              tnio_error **err) {
     site *at = chain_site(chain, index);
     int64_t dropped = tnio_chain_axis(chain, index, role);
-    const tnio_leg *edge = chain_leg(chain, index, role);
+    const tnio_leg *edge = tnio_chain_leg(chain, index, role);
     if (!edge) {
         return TNIO_OK;
     }
@@ -156,7 +156,7 @@ static bool is_inverted(const shaping *self, const tnio_chain *chain) {
     bool must_change = false;
     for (int64_t i = 0; i < chain_length(chain); i++) {
         for (int32_t role = TNIO_PHYSICAL; role <= TNIO_PHYSICAL_IN; role++) {
-            const tnio_leg *leg = chain_leg(chain, i, role);
+            const tnio_leg *leg = tnio_chain_leg(chain, i, role);
             if (leg && leg_is_negative(leg) == (side_of(role) == TNIO_IN)) {
                 return false;
             }

@@ -18,24 +18,16 @@ span span_room(span sizes, const tnio_scalar_type *type) {
                   max_i64(range.high - MARGIN - sizes.high, 0)};
 }
 
-int64_t *sector_starts(const tnio_leg *leg) {
-    int64_t *starts = allocate_array(leg->num_sectors, sizeof *starts);
-    for (int64_t i = 1; starts && i < leg->num_sectors; i++) {
-        starts[i] = starts[i - 1] + leg->dims[i - 1];
-    }
-    return starts;
-}
-
-axis_place place_axis(const tnio_tensor *tensor, int64_t block, int64_t axis,
-                      const int64_t *starts) {
-    if (!starts) {
+axis_place place_axis(const tnio_tensor *tensor, int64_t block, int64_t axis) {
+    if (axis < 0) {
         return (axis_place){0, INT64_MAX, 1};
     }
     int64_t shape[MAX_RANK];
     int64_t strides[MAX_RANK];
     layout_shape(tensor->layout, block, shape);
     packed_strides(tensor->layout->rank, shape, tensor->order, strides);
-    return (axis_place){starts[layout_key(tensor->layout, block)[axis]], strides[axis],
+    const int64_t *offsets = tensor->layout->legs[axis]->offsets;
+    return (axis_place){offsets[layout_key(tensor->layout, block)[axis]], strides[axis],
                         shape[axis]};
 }
 
@@ -79,22 +71,17 @@ tnio_status admit_indices(const tnio_tensor *tensor, int64_t count, tnio_error *
 tnio_status measure_spans(const tnio_tensor *tensor, axis_powers scaling, int64_t axis, span **out,
                           tnio_error **err) {
     SCOPED(tensor, loaded);
-    SCOPED_ARRAY(int64_t, scaled_starts);
-    SCOPED_ARRAY(int64_t, kept_starts);
     TRY(admit_indices(tensor, count_spans(tensor, axis), err));
     TRY(tnio_tensor_fetch(tensor, &loaded, err));
-    bool has_axis = scaling.powers && scaling.axis >= 0;
-    scaled_starts = has_axis ? sector_starts(tensor->layout->legs[scaling.axis]) : NULL;
-    kept_starts = axis >= 0 ? sector_starts(tensor->layout->legs[axis]) : NULL;
     *out = allocate_array(count_spans(tensor, axis), sizeof **out);
-    TRY_MEMORY(*out && (!has_axis || scaled_starts) && (axis < 0 || kept_starts), err);
+    TRY_MEMORY(*out, err);
     for (int64_t i = 0; i < count_spans(tensor, axis); i++) {
         (*out)[i] = EMPTY_SPAN;
     }
     for (int64_t block = 0; block < tensor->layout->num_blocks; block++) {
         measure_block(loaded, block, scaling.powers,
-                      place_axis(loaded, block, scaling.axis, scaled_starts),
-                      place_axis(loaded, block, axis, kept_starts), *out);
+                      place_axis(loaded, block, scaling.powers ? scaling.axis : -1),
+                      place_axis(loaded, block, axis), *out);
     }
     return TNIO_OK;
 }

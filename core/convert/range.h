@@ -53,16 +53,12 @@ tnio_status measure_peaks(const tnio_tensor *tensor, int64_t axis, int64_t **out
 tnio_status check_no_index_vanishes(const tnio_tensor *tensor, axis_powers scaling, int64_t axis,
                                     const tnio_scalar_type *type, tnio_error **err);
 
-/* The first index of each sector. NULL without memory. */
-int64_t *sector_starts(const tnio_leg *leg);
-
 /* Element i of a block has the index start + i / stride % period on an axis. */
 typedef struct axis_place {
     int64_t start, stride, period;
 } axis_place;
 
-/* `starts` are those of the axis. Without them, every element has the index 0. */
-axis_place place_axis(const tnio_tensor *tensor, int64_t block, int64_t axis,
-                      const int64_t *starts);
+/* For a negative `axis`, every element has the index 0. */
+axis_place place_axis(const tnio_tensor *tensor, int64_t block, int64_t axis);
 
 #endif

@@ -2,7 +2,6 @@
 #include "core/convert/remap.h"
 
 #include "core/convert/derived.h"
-#include "core/convert/range.h"
 #include "core/model/basis.h"
 #include "core/model/strided.h"
 
@@ -29,7 +28,6 @@ static int compare_moves(const void *a, const void *b) {
 static tnio_status carry_basis(const axis_edit *axis, const tnio_leg *old, tnio_leg *leg,
                                tnio_error **err) {
     SCOPED(basis, basis);
-    SCOPED_ARRAY(int64_t, starts);
     SCOPED_ARRAY(int64_t, indices);
     basis = tnio_basis_retain(old->basis);
     if (!basis && axis->keeps_implied_basis) {
@@ -38,13 +36,12 @@ static tnio_status carry_basis(const axis_edit *axis, const tnio_leg *old, tnio_
     if (!basis || leg->dim != old->dim) {
         return TNIO_OK;
     }
-    starts = sector_starts(old);
     indices = allocate_array(old->dim, sizeof *indices);
-    TRY_MEMORY(starts && indices, err);
+    TRY_MEMORY(indices, err);
     for (int64_t i = 0, index = 0; i < axis->count; i++) {
         const piece *part = &axis->pieces[i];
         for (int64_t k = 0; k < part->length; k++) {
-            indices[index++] = starts[part->sector] + part->start + k;
+            indices[index++] = old->offsets[part->sector] + part->start + k;
         }
     }
     return basis_permuted(basis, indices, &leg->basis, err);
@@ -218,8 +215,7 @@ static bool changes_nothing(const tensor_edit *self) {
         const axis_edit *axis = &self->axes[i];
         const tnio_leg *leg = old->legs[i];
         same = !(self->drop_names && leg->name.type != TNIO_NULL) && axis->source_axis == i &&
-               axis->count == leg->num_sectors &&
-               axis->direction == (leg->direction | (leg->is_dual ? TNIO_DUAL : 0)) &&
+               axis->count == leg->num_sectors && axis->direction == leg_full_direction(leg) &&
                compare_integers(axis->labels, leg->labels, axis->count * width) == 0;
         for (int64_t k = 0; same && k < axis->count; k++) {
             same = axis->pieces[k].sector == k && axis->pieces[k].length == leg->dims[k] &&

@@ -4,7 +4,6 @@
 #include "core/convert/range.h"
 #include "core/convert/steps.h"
 #include "core/model/scalar.h"
-#include "support/form.h"
 
 static bool is_ordinary(int64_t exponent, const tnio_scalar_type *type) {
     return llabs(exponent) <= max_i64(type->max_exponent / 32, 4);
@@ -159,7 +158,7 @@ tnio_status absorb_prefactor(shaping *self, tnio_chain *chain, tnio_error **err)
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "it has a prefactor, and no site to put it in");
     }
     int64_t center = 0;
-    claimed_isometries(chain, &center, &(int64_t){0});
+    tnio_chain_isometries(chain, &center, NULL);
     center = min_i64(center, length - 1);
     scaled factor = prefactor_of(chain);
     bool fits = false;
@@ -222,16 +221,14 @@ static tnio_status read_powers(const tnio_tensor *weights, double power, scaled 
                                tnio_error **err) {
     const tnio_leg *leg = weights->layout->legs[0];
     SCOPED(tensor, loaded);
-    SCOPED_ARRAY(int64_t, starts);
     TRY(tnio_tensor_fetch(weights, &loaded, err));
-    starts = sector_starts(leg);
-    TRY_MEMORY(starts, err);
     for (int64_t block = 0; block < weights->layout->num_blocks; block++) {
         int64_t sector = layout_key(weights->layout, block)[0];
         for (int64_t i = 0; i < leg->dims[sector]; i++) {
             double pair[2];
             loaded->scalar->to_pairs(block_data(loaded, block) + i * loaded->scalar_size, 1, pair);
-            TRY(raise_weight(pair, power, starts[sector] + i, &out[starts[sector] + i], err));
+            int64_t index = leg->offsets[sector] + i;
+            TRY(raise_weight(pair, power, index, &out[index], err));
         }
     }
     return TNIO_OK;
@@ -278,7 +275,7 @@ static tnio_status move_to_prefactor(tnio_chain *chain, const weighing *how, tni
 /* The site before the bond takes what an index has no room for, as far as it has room itself. */
 static tnio_status move_to_left(shaping *self, tnio_chain *chain, const weighing *how,
                                 tnio_error **err) {
-    int64_t before = (how->bond ? how->bond : chain_length(chain)) - 1;
+    int64_t before = site_before(chain, how->bond);
     int64_t axis = tnio_chain_axis(chain, before, TNIO_RIGHT);
     const tnio_tensor *tensor = chain_site(chain, before)->tensor;
     if (axis < 0 || tensor->layout->legs[axis]->dim != how->dim) {
@@ -308,7 +305,7 @@ tnio_status absorb_vector(shaping *self, tnio_chain *chain, int64_t bond, tnio_e
     TRY(admit_indices(right->weights, how.dim, err));
     how.factors = factors = allocate_array(how.dim, sizeof *factors);
     TRY_MEMORY(factors, err);
-    TRY(read_powers(right->weights, chain_missing_exponent(chain, bond), factors, err));
+    TRY(read_powers(right->weights, tnio_chain_missing_exponent(chain, bond), factors, err));
     bool are_ordinary = true;
     for (int64_t i = 0; i < how.dim; i++) {
         are_ordinary &= is_ordinary(factors[i].exponent, how.type);

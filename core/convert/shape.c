@@ -97,8 +97,8 @@ static tnio_status make_dense(shaping *self, tnio_chain *chain, tnio_error **err
                          tnio_error_message(disagreement)));
     }
     if (chain->kind == TNIO_MPS && chain->boundary == TNIO_FINITE &&
-        max_i64(tnio_leg_dim(chain_leg(chain, 0, TNIO_LEFT)),
-                tnio_leg_dim(chain_leg(chain, last, TNIO_RIGHT))) > 1) {
+        max_i64(tnio_leg_dim(tnio_chain_leg(chain, 0, TNIO_LEFT)),
+                tnio_leg_dim(tnio_chain_leg(chain, last, TNIO_RIGHT))) > 1) {
         TRY(shaping_note(
             self, err,
             "its edges are wider than 1, so the product of the sites keeps two open indices"));
@@ -131,7 +131,7 @@ static bool is_sorted(const tnio_leg *leg) {
 static const tnio_leg *bond_end(const tnio_chain *chain, int64_t bond, int32_t role) {
     bool wraps = bond == 0 && chain->boundary == TNIO_INFINITE;
     int64_t before = (wraps ? chain_length(chain) : bond) - 1;
-    return chain_leg(chain, role == TNIO_LEFT ? bond : before, role);
+    return tnio_chain_leg(chain, role == TNIO_LEFT ? bond : before, role);
 }
 
 static bool must_sort_bond(const shaping *self, const tnio_chain *chain, int64_t bond) {
@@ -286,7 +286,7 @@ static tnio_status report_permutations(shaping *self, const tnio_chain *chain, i
             continue;
         }
         if (is_physical(role)) {
-            TRY(knows_states(chain_leg(chain, index, role), &is_known, err));
+            TRY(knows_states(tnio_chain_leg(chain, index, role), &is_known, err));
         }
         if (is_known) {
             continue;

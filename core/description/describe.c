@@ -4,7 +4,6 @@
 
 #include "core/description/description.h"
 
-const char *const kind_names[] = {"", "tensor", "mps", "mpo", NULL};
 const char *const boundary_names[] = {"finite", "infinite", NULL};
 const char *const form_names[] = {"unknown", "left", "right", "mixed", "partial", NULL};
 const char *const role_names[] = {"left", "physical", "physical_in", "right", "extra", NULL};
@@ -55,6 +54,16 @@ static void describe_symmetry(const tnio_symmetry *self, tnio_value *out, tnio_e
     put_flag(out, "counts_fermions", self->counts_fermions, err);
 }
 
+tnio_status tnio_basis_describe(const tnio_basis *self, tnio_value *out, tnio_error **err) {
+    ENTER(err, self, out);
+    put_text(out, "kind", tnio_basis_kind(self), err);
+    tnio_value *states = put_list(out, "states", err);
+    for (int64_t i = 0; i < tnio_basis_dim(self); i++) {
+        tnio_value_set_text(tnio_value_push(states, err), tnio_basis_state(self, i), err);
+    }
+    return tnio_error_status(*err);
+}
+
 static tnio_status describe_leg(const tnio_leg *self, bool with_sectors, tnio_value *out,
                                 tnio_error **err) {
     put_text(out, "direction", direction_names[self->direction], err);
@@ -70,7 +79,9 @@ static tnio_status describe_leg(const tnio_leg *self, bool with_sectors, tnio_va
         put_ints(out, "labels", self->num_sectors * self->symmetry->width, self->labels, err);
         put_ints(out, "dims", self->num_sectors, self->dims, err);
     }
-    put_basis(out, self->basis, err);
+    if (self->basis) {
+        tnio_basis_describe(self->basis, tnio_value_put(out, "basis", err), err);
+    }
     return put_attributes(out, &self->attributes, err);
 }
 
@@ -111,8 +122,8 @@ static tnio_status describe_site(const tnio_chain *chain, int64_t index, bool fo
     if (self->left_exponent != 0 || self->right_exponent != 0) {
         put_pair(out, "exponents", self->left_exponent, self->right_exponent, err);
     }
-    const tnio_leg *before = chain_leg(chain, index - 1, TNIO_RIGHT);
-    const tnio_leg *left = chain_leg(chain, index, TNIO_LEFT);
+    const tnio_leg *before = tnio_chain_leg(chain, index - 1, TNIO_RIGHT);
+    const tnio_leg *left = tnio_chain_leg(chain, index, TNIO_LEFT);
     bool repeats = !for_comparing && before && left && leg_same_sectors(before, left);
     return describe_tensor(self->tensor, repeats ? tnio_chain_axis(chain, index, TNIO_LEFT) : -1,
                            out, err);
@@ -180,12 +191,14 @@ static tnio_status describe_chain(const tnio_chain *self, bool for_comparing, tn
 tnio_status describe_object(const object *self, bool for_comparing, tnio_value *out,
                             tnio_error **err) {
     put_text(out, "path", self->path, err);
-    put_text(out, "kind", kind_names[object_kind(self)], err);
+    put_text(out, "kind", tnio_kind_name(object_kind(self)), err);
     describe_symmetry(object_symmetry(self), tnio_value_put(out, "symmetry", err), err);
-    if (self->chain) {
-        TRY_AT(describe_chain(self->chain, for_comparing, out, err), err, "object %s", self->path);
-    } else {
+    switch (self->class) {
+    case OBJECT_TENSOR:
         TRY_AT(describe_tensor(self->tensor, -1, out, err), err, "object %s", self->path);
+        break;
+    case OBJECT_CHAIN:
+        TRY_AT(describe_chain(self->chain, for_comparing, out, err), err, "object %s", self->path);
     }
     return TNIO_OK;
 }

@@ -7,7 +7,6 @@
 enum { DESCRIPTION_VERSION = 1 };
 
 /* The spellings of enumerations, by value. Each list ends with NULL; "" marks an unused value. */
-extern const char *const kind_names[];
 extern const char *const boundary_names[];
 extern const char *const form_names[];
 extern const char *const role_names[];

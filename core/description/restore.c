@@ -321,7 +321,7 @@ static tnio_status restore_site(restorer *self, tnio_chain *chain, const tnio_va
     }
     SCOPED(tensor, tensor);
     TRY(restore_tensor(self, chain->symmetry, map, left_axis,
-                       chain_leg(chain, index - 1, TNIO_RIGHT), &tensor, err));
+                       tnio_chain_leg(chain, index - 1, TNIO_RIGHT), &tensor, err));
     if (names && tnio_value_count(names) != tensor->layout->rank) {
         return FAIL(err, TNIO_ERR_CORRUPT, "\"roles\" must have one entry for each leg");
     }
@@ -396,18 +396,29 @@ static tnio_status restore_chain(restorer *self, tnio_symmetry *symmetry, int32_
 
 static tnio_status restore_object(restorer *self, tnio_document *document, const char *path,
                                   const tnio_value *map, tnio_error **err) {
-    int32_t kind = choice(required(map, "kind", TNIO_TEXT, err), kind_names, "kind of object", err);
+    const char *name = tnio_value_text(required(map, "kind", TNIO_TEXT, err));
+    TRY(tnio_error_status(*err));
+    int32_t kind = TNIO_TENSOR;
+    while (tnio_kind_name(kind) && !same_text(tnio_kind_name(kind), name)) {
+        kind++;
+    }
+    if (!tnio_kind_name(kind)) {
+        return FAIL(err, TNIO_ERR_VERSION,
+                    "it needs a newer tnio: the kind of object \"%.40s\" is unknown", name);
+    }
     SCOPED(symmetry, symmetry);
-    SCOPED(tensor, tensor);
-    SCOPED(chain, chain);
+    SCOPED_OBJECT(restored);
+    restored = (object){.path = (char *)path, .class = object_kinds[kind].class};
     TRY_AT(restore_symmetry(self->ctx, required(map, "symmetry", TNIO_MAP, err), &symmetry, err),
            err, "symmetry");
-    if (kind == TNIO_TENSOR) {
-        TRY(restore_tensor(self, symmetry, map, -1, NULL, &tensor, err));
-    } else {
-        TRY(restore_chain(self, symmetry, kind, map, &chain, err));
+    switch (restored.class) {
+    case OBJECT_TENSOR:
+        TRY(restore_tensor(self, symmetry, map, -1, NULL, &restored.tensor, err));
+        break;
+    case OBJECT_CHAIN:
+        TRY(restore_chain(self, symmetry, kind, map, &restored.chain, err));
     }
-    TRY(document_add(document, (object){(char *)path, tensor, chain}, err));
+    TRY(document_add(document, restored, err));
     /* Tensors are matched with their bytes by position. */
     return same_text(tnio_document_path(document, document_length(document) - 1), path)
                ? TNIO_OK

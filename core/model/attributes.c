@@ -41,7 +41,7 @@ tnio_status tnio_chain_read_bases(tnio_chain *self, tnio_error **err) {
     for (int64_t i = 0; self->symmetry->is_abelian && i < chain_length(self); i++) {
         const tnio_tensor *tensor = chain_site(self, i)->tensor;
         for (int32_t role = TNIO_PHYSICAL; role <= TNIO_PHYSICAL_IN; role++) {
-            tnio_leg *leg = chain_leg(self, i, role);
+            tnio_leg *leg = tnio_chain_leg(self, i, role);
             /* A basis costs memory for each state, so it must be one that the file pays for. */
             if (leg && leg->dim <= FREE_STATES + leg->num_sectors + tnio_tensor_size(tensor)) {
                 TRY(read_basis(leg, &leg->attributes, err));

@@ -70,6 +70,14 @@ static tnio_status check_roles(const tnio_chain *self, int64_t rank, const int32
     return TNIO_OK;
 }
 
+static tnio_status check_symmetry(const tnio_chain *self, const tnio_tensor *tensor,
+                                  tnio_error **err) {
+    REQUIRE(tnio_symmetry_equal(tensor->layout->symmetry, self->symmetry), err,
+            "the site's symmetry (%s), or its properties, are not the chain's (%s)",
+            tensor->layout->symmetry->name, self->symmetry->name);
+    return TNIO_OK;
+}
+
 tnio_status tnio_chain_add_site(tnio_chain *self, tnio_tensor *tensor, const int32_t *roles,
                                 tnio_error **err) {
     ENTER(err, self, tensor);
@@ -78,9 +86,7 @@ tnio_status tnio_chain_add_site(tnio_chain *self, tnio_tensor *tensor, const int
     roles = roles ? roles : standard_roles(self->kind, &expected_rank);
     REQUIRE(rank == expected_rank, err, "a site of rank %" PRId64 " needs the roles of its legs",
             rank);
-    REQUIRE(tnio_symmetry_equal(tensor->layout->symmetry, self->symmetry), err,
-            "the site's symmetry (%s), or its properties, are not the chain's (%s)",
-            tensor->layout->symmetry->name, self->symmetry->name);
+    TRY(check_symmetry(self, tensor, err));
     TRY(check_roles(self, rank, roles, err));
     site added = {.tensor = tensor,
                   .roles = copy_array(roles, rank, sizeof *roles),
@@ -92,6 +98,20 @@ tnio_status tnio_chain_add_site(tnio_chain *self, tnio_tensor *tensor, const int
     }
     tnio_tensor_retain(tensor);
     self->last_channels = (channels){-1, -1};
+    return TNIO_OK;
+}
+
+tnio_status tnio_chain_set_site(tnio_chain *self, int64_t index, tnio_tensor *tensor,
+                                tnio_error **err) {
+    ENTER(err, self, tensor);
+    TRY(check_site(self, index, err));
+    TRY(check_symmetry(self, tensor, err));
+    tnio_tensor *old = chain_site(self, index)->tensor;
+    REQUIRE(tensor->layout->rank == old->layout->rank, err,
+            "site %" PRId64 " has rank %" PRId64 ", not %" PRId64, index, old->layout->rank,
+            tensor->layout->rank);
+    chain_site(self, index)->tensor = tnio_tensor_retain(tensor);
+    tnio_tensor_free(old);
     return TNIO_OK;
 }
 
@@ -136,7 +156,7 @@ static tnio_status check_weights(const tnio_chain *self, int64_t bond, const lay
     }
     REQUIRE(weights->rank == 1 && weights->symmetry->num_kinds <= 0, err,
             "weights must be a dense vector, or a matrix with the chain's symmetry");
-    const tnio_leg *left = chain_leg(self, bond, TNIO_LEFT);
+    const tnio_leg *left = tnio_chain_leg(self, bond, TNIO_LEFT);
     int64_t dim = left ? left->dim : 1;
     return weights->legs[0]->dim == dim
                ? TNIO_OK
@@ -212,8 +232,8 @@ tnio_status tnio_chain_set_channels(tnio_chain *self, int64_t bond, int64_t id_l
     int64_t length = chain_length(self);
     REQUIRE(self->kind == TNIO_MPO && length != 0 && in_range(bond, length + 1), err,
             "channels belong on the bonds of an MPO's sites");
-    const tnio_leg *leg =
-        bond < length ? chain_leg(self, bond, TNIO_LEFT) : chain_leg(self, bond - 1, TNIO_RIGHT);
+    const tnio_leg *leg = bond < length ? tnio_chain_leg(self, bond, TNIO_LEFT)
+                                        : tnio_chain_leg(self, bond - 1, TNIO_RIGHT);
     int64_t dim = leg ? leg->dim : 1;
     REQUIRE(min_i64(id_left, id_right) >= -1 && max_i64(id_left, id_right) < dim, err,
             "a channel of bond %" PRId64 " lies outside its dimension %" PRId64, bond, dim);
@@ -256,11 +276,9 @@ int64_t tnio_chain_axis(const tnio_chain *self, int64_t index, int32_t role) {
     return -1;
 }
 
-tnio_leg *chain_leg(const tnio_chain *self, int64_t index, int32_t role) {
+tnio_leg *tnio_chain_leg(const tnio_chain *self, int64_t index, int32_t role) {
     return tnio_tensor_leg(tnio_chain_site(self, index), tnio_chain_axis(self, index, role));
 }
-
-#define GIVE(pointer, value) ((pointer) ? (void)(*(pointer) = (value)) : (void)0)
 
 int32_t tnio_chain_form(const tnio_chain *self, int64_t *a, int64_t *b) {
     GIVE(a, self ? self->form_a : 0);
@@ -344,58 +362,5 @@ tnio_status tnio_chain_common_scalar(const tnio_chain *self, const char **id, tn
         TRY(chain_scalar(self, &common, err));
     }
     *id = common ? common->id : first;
-    return TNIO_OK;
-}
-
-double chain_missing_exponent(const tnio_chain *self, int64_t bond) {
-    const site *before = chain_site(self, (bond ? bond : chain_length(self)) - 1);
-    return 1 - before->right_exponent - chain_site(self, bond)->left_exponent;
-}
-
-/* Only with plain charges is a dual leg the same as a reversed one. Otherwise a map with signs lies
- * between the two, and no chain says which. */
-static bool are_turned_alike(const tnio_leg *a, const tnio_leg *b, bool are_opposite) {
-    return has_plain_charges(a->symmetry) ||
-           (a->is_dual == b->is_dual && (a->direction != b->direction) == are_opposite);
-}
-
-/* A missing leg is one index without charge. */
-static bool ends_agree(const tnio_leg *a, const tnio_leg *b) {
-    if (a && b) {
-        return leg_contracts_with(a, b) && are_turned_alike(a, b, true);
-    }
-    const tnio_leg *only = a ? a : b;
-    return !only || (only->dim == 1 && sector_is_unit(only->symmetry, only->labels));
-}
-
-static bool bond_agrees(const tnio_chain *self, int64_t bond) {
-    const tnio_leg *before = chain_leg(self, (bond ? bond : chain_length(self)) - 1, TNIO_RIGHT);
-    const tnio_leg *after = chain_leg(self, bond, TNIO_LEFT);
-    const tnio_tensor *weights = chain_site(self, bond)->weights;
-    double exponent = chain_missing_exponent(self, bond);
-    if (tnio_tensor_rank(weights) != 2 || exponent == 0) {
-        return ends_agree(before, after);
-    }
-    tnio_leg *const *legs = weights->layout->legs;
-    if (exponent > 0) {
-        return ends_agree(before, legs[0]) && ends_agree(legs[1], after);
-    }
-    /* The inverse has the matrix's legs, swapped and conjugated. */
-    return before && after && before->dim == legs[1]->dim && after->dim == legs[0]->dim &&
-           are_turned_alike(before, legs[1], false) && are_turned_alike(after, legs[0], false);
-}
-
-tnio_status tnio_chain_check_bonds(const tnio_chain *self, tnio_error **err) {
-    ENTER(err, self);
-    TRY(symmetry_check_plugins(self->symmetry, err));
-    for (int64_t bond = self->boundary == TNIO_FINITE; bond < chain_length(self); bond++) {
-        if (!bond_agrees(self, bond)) {
-            return FAIL(err, TNIO_ERR_MISMATCH,
-                        "the bond between sites %" PRId64 " and %" PRId64
-                        " has other sectors, dimensions or directions at its two ends%s",
-                        (bond ? bond : chain_length(self)) - 1, bond,
-                        has_plain_charges(self->symmetry) ? "" : ", or is dual at one end only");
-        }
-    }
     return TNIO_OK;
 }

@@ -44,10 +44,18 @@ static inline site *chain_site(const tnio_chain *self, int64_t index) {
 
 /* Of bond 0 to the chain's length. */
 channels *chain_channels(const tnio_chain *self, int64_t bond);
-/* NULL if the site has no leg of that role. */
-tnio_leg *chain_leg(const tnio_chain *self, int64_t index, int32_t role);
-/* The power of a bond's weights that its two sites do not hold yet. */
-double chain_missing_exponent(const tnio_chain *self, int64_t bond);
+/* The site on the left of a bond. For bond 0 that is the last, as in an infinite chain. */
+static inline int64_t site_before(const tnio_chain *self, int64_t bond) {
+    return (bond ? bond : chain_length(self)) - 1;
+}
+
+/* The outer bond on the side `role`, or NULL. */
+static inline tnio_leg *chain_edge(const tnio_chain *self, int32_t role) {
+    return tnio_chain_leg(self, role == TNIO_LEFT ? 0 : chain_length(self) - 1, role);
+}
+
+/* Of its sites and of the weights that they lack. It needs an Abelian symmetry and its plugins. */
+tnio_status chain_total_flux(const tnio_chain *self, int64_t *out, tnio_error **err);
 /* (left, physical, [physical in,] right), and their number. */
 const int32_t *standard_roles(int32_t kind, int64_t *count);
 bool chain_has_standard_roles(const tnio_chain *self, int64_t index);

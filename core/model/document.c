@@ -24,8 +24,7 @@ void tnio_document_free(tnio_document *self) {
     if (self && drop_reference(&self->references)) {
         for (int64_t i = 0; i < document_length(self); i++) {
             free(document_object(self, i)->path);
-            tnio_tensor_free(document_object(self, i)->tensor);
-            tnio_chain_free(document_object(self, i)->chain);
+            object_clear(document_object(self, i));
         }
         buffer_clear(&self->objects);
         value_clear(&self->attributes);
@@ -33,10 +32,6 @@ void tnio_document_free(tnio_document *self) {
         tnio_context_free(self->ctx);
         free(self);
     }
-}
-
-const char *kind_phrase(int32_t kind) {
-    return kind == TNIO_TENSOR ? "a tensor" : kind == TNIO_MPS ? "an MPS" : "an MPO";
 }
 
 static int64_t first_not_before(const tnio_document *self, const char *path) {
@@ -76,21 +71,32 @@ tnio_status document_add(tnio_document *self, object added, tnio_error **err) {
     }
     object *slot = document_object(self, index);
     memmove(slot + 1, slot, (size_t)(document_length(self) - 1 - index) * sizeof *slot);
-    *slot =
-        (object){TAKE(path.data), tnio_tensor_retain(added.tensor), tnio_chain_retain(added.chain)};
+    *slot = object_retain(added);
+    slot->path = TAKE(path.data);
     return TNIO_OK;
 }
 
 tnio_status tnio_document_add_tensor(tnio_document *self, const char *path, tnio_tensor *tensor,
                                      tnio_error **err) {
     ENTER(err, self, path, tensor);
-    return document_add(self, (object){.path = (char *)path, .tensor = tensor}, err);
+    return document_add(self, (object){(char *)path, OBJECT_TENSOR, .tensor = tensor}, err);
 }
 
 tnio_status tnio_document_add_chain(tnio_document *self, const char *path, tnio_chain *chain,
                                     tnio_error **err) {
     ENTER(err, self, path, chain);
-    return document_add(self, (object){.path = (char *)path, .chain = chain}, err);
+    return document_add(self, (object){(char *)path, OBJECT_CHAIN, .chain = chain}, err);
+}
+
+tnio_status tnio_document_add_from(tnio_document *self, const char *path,
+                                   const tnio_document *other, int64_t index, tnio_error **err) {
+    ENTER(err, self, path, other);
+    REQUIRE(in_range(index, document_length(other)), err,
+            "there is no object %" PRId64 " in a document of %" PRId64, index,
+            document_length(other));
+    object added = *document_object(other, index);
+    added.path = (char *)path;
+    return document_add(self, added, err);
 }
 
 tnio_status document_find(const tnio_document *self, const char *path, const object **out,
@@ -111,8 +117,7 @@ tnio_status document_find(const tnio_document *self, const char *path, const obj
     SCOPED_BUFFER(list);
     for (int64_t i = 0; i < min_i64(count, PATHS_LISTED); i++) {
         const object *listed = document_object(self, i);
-        buffer_printf(&list, "%s%s (%s)", i ? ", " : "", listed->path,
-                      kind_phrase(object_kind(listed)));
+        buffer_printf(&list, "%s%s (%s)", i ? ", " : "", listed->path, object_phrase(listed));
     }
     buffer_append_text(&list, count > PATHS_LISTED ? " and more" : "");
     return path ? FAIL(err, TNIO_ERR_NOT_FOUND, "there is no object at %s; it holds %s",
@@ -121,14 +126,14 @@ tnio_status document_find(const tnio_document *self, const char *path, const obj
                        "one object must be chosen by its path; it holds %s", buffer_text(&list));
 }
 
-static tnio_status find_of_kind(const tnio_document *self, const char *path, bool wants_chain,
-                                const object **out, tnio_error **err) {
+static tnio_status find_of_class(const tnio_document *self, const char *path, object_class wanted,
+                                 const char *noun, const object **out, tnio_error **err) {
     ENTER(err, self);
     const object *found = NULL;
     TRY(document_find(self, path, &found, err));
-    if (wants_chain != (found->chain != NULL)) {
-        return FAIL(err, TNIO_ERR_MISMATCH, "%s is %s, not a %s", found->path,
-                    kind_phrase(object_kind(found)), wants_chain ? "chain" : "tensor");
+    if (found->class != wanted) {
+        return FAIL(err, TNIO_ERR_MISMATCH, "%s is %s, not a %s", found->path, object_phrase(found),
+                    noun);
     }
     *out = found;
     return TNIO_OK;
@@ -136,12 +141,15 @@ static tnio_status find_of_kind(const tnio_document *self, const char *path, boo
 
 tnio_tensor *tnio_document_tensor(const tnio_document *self, const char *path, tnio_error **err) {
     const object *found = NULL;
-    return find_of_kind(self, path, false, &found, err) == TNIO_OK ? found->tensor : NULL;
+    return find_of_class(self, path, OBJECT_TENSOR, "tensor", &found, err) == TNIO_OK
+               ? found->tensor
+               : NULL;
 }
 
 tnio_chain *tnio_document_chain(const tnio_document *self, const char *path, tnio_error **err) {
     const object *found = NULL;
-    return find_of_kind(self, path, true, &found, err) == TNIO_OK ? found->chain : NULL;
+    return find_of_class(self, path, OBJECT_CHAIN, "chain", &found, err) == TNIO_OK ? found->chain
+                                                                                    : NULL;
 }
 
 tnio_status document_new_like(const tnio_document *self, tnio_document **out, tnio_error **err) {
@@ -179,6 +187,14 @@ const char *tnio_document_path(const tnio_document *self, int64_t index) {
     return object_or_none(self, index)->path;
 }
 
+int32_t tnio_document_kind(const tnio_document *self, int64_t index) {
+    return tnio_document_path(self, index) ? object_kind(document_object(self, index)) : 0;
+}
+
+tnio_symmetry *tnio_document_symmetry(const tnio_document *self, int64_t index) {
+    return tnio_document_path(self, index) ? object_symmetry(document_object(self, index)) : NULL;
+}
+
 tnio_tensor *tnio_document_tensor_at(const tnio_document *self, int64_t index) {
     return object_or_none(self, index)->tensor;
 }
@@ -203,19 +219,21 @@ int64_t tnio_document_num_objects(const tnio_document *self) {
     return self ? document_length(self) : 0;
 }
 
+tnio_tensor *tnio_document_next_tensor(const tnio_document *self, int64_t index, int64_t *cursor) {
+    const object *own = object_or_none(self, index);
+    tnio_tensor *found = NULL;
+    while (!found && own->path && cursor && in_range(*cursor, object_num_parts(own))) {
+        found = *object_part(own, (*cursor)++);
+    }
+    return found;
+}
+
 bool walk_next(tensor_walk *at) {
     for (; at->object_index < document_length(at->document);
          at->object_index++, at->next_part = 0) {
-        const object *current = document_object(at->document, at->object_index);
-        int64_t length = tnio_chain_num_sites(current->chain);
-        while (at->next_part < (current->chain ? 2 * length : 1)) {
-            int64_t part = at->next_part++;
-            at->tensor = !current->chain ? current->tensor
-                         : part < length ? tnio_chain_site(current->chain, part)
-                                         : tnio_chain_weights(current->chain, part - length);
-            if (at->tensor) {
-                return true;
-            }
+        at->tensor = tnio_document_next_tensor(at->document, at->object_index, &at->next_part);
+        if (at->tensor) {
+            return true;
         }
     }
     return false;
@@ -223,15 +241,9 @@ bool walk_next(tensor_walk *at) {
 
 void walk_append_place(const tensor_walk *at, buffer *out) {
     const object *current = document_object(at->document, at->object_index);
-    int64_t length = tnio_chain_num_sites(current->chain);
-    int64_t part = at->next_part - 1;
-    if (!current->chain) {
-        buffer_append_text(out, current->path[1] ? current->path : "the tensor");
-        return;
-    }
-    buffer_printf(out, "%s%s%s %" PRId64, current->path[1] ? current->path : "",
-                  current->path[1] ? ", " : "", part < length ? "site" : "weights of bond",
-                  part < length ? part : part - length);
+    bool has_path = current->path[1];
+    buffer_append_text(out, has_path ? current->path : current->tensor ? "the tensor" : "");
+    object_append_part(current, at->next_part - 1, has_path ? ", " : "", out);
 }
 
 tnio_status walk_blame(const tensor_walk *at, tnio_error **err) {

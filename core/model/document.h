@@ -4,14 +4,7 @@
 
 #include <sys/stat.h>
 
-#include "core/model/chain.h"
-
-/* Has a tensor or a chain. */
-typedef struct object {
-    char *path;
-    tnio_tensor *tensor;
-    tnio_chain *chain;
-} object;
+#include "core/model/object.h"
 
 struct tnio_document {
     references references;
@@ -31,17 +24,7 @@ static inline object *document_object(const tnio_document *self, int64_t index) 
     return (object *)self->objects.data + index;
 }
 
-static inline tnio_symmetry *object_symmetry(const object *self) {
-    return self->chain ? self->chain->symmetry : self->tensor->layout->symmetry;
-}
-
-static inline int32_t object_kind(const object *self) {
-    return self->chain ? self->chain->kind : TNIO_TENSOR;
-}
-
-/* Such as "an MPS". */
-const char *kind_phrase(int32_t kind);
-/* Retains the object's tensor or chain, and copies its path. */
+/* Retains the object, and copies its path. */
 tnio_status document_add(tnio_document *self, object added, tnio_error **err);
 /* Fails with a list of what the document has. A NULL `path` means the only object. */
 tnio_status document_find(const tnio_document *self, const char *path, const object **out,

@@ -73,23 +73,23 @@ static void order_axes(const layout *of, int64_t *axes) {
  * multiplicity index of that level's step. NONE for those that follow from the rest. */
 static int64_t label_position(const layout *of, int64_t level) {
     int64_t width = of->symmetry->width;
-    int64_t outs = of->num_out;
-    int64_t in_tree = of->rank + width + max_i64(outs - 2, 0) * width + max_i64(outs - 1, 0);
-    if (level == outs) {
-        return of->rank;
+    const int64_t *starts = of->key_starts;
+    if (level == of->num_out) {
+        return starts[TNIO_KEY_COUPLED];
     }
-    if (level < outs) {
-        return level < 2 ? NONE : of->rank + width + (level - 2) * width;
+    if (level < of->num_out) {
+        return level < 2 ? NONE : starts[TNIO_KEY_OUT_LABELS] + (level - 2) * width;
     }
-    return of->rank - level < 2 ? NONE : in_tree + (of->rank - level - 2) * width;
+    int64_t remaining = of->rank - level;
+    return remaining < 2 ? NONE : starts[TNIO_KEY_IN_LABELS] + (remaining - 2) * width;
 }
 
 static int64_t multiplicity_position(const layout *of, int64_t level) {
-    int64_t width = of->symmetry->width;
     if (level < of->num_out) {
-        return level < 1 ? NONE : of->rank + width + (of->num_out - 2) * width + level - 1;
+        return level < 1 ? NONE : of->key_starts[TNIO_KEY_OUT_MULTIPLICITIES] + level - 1;
     }
-    return level == of->rank - 1 ? NONE : of->key_width - 1 - (level - of->num_out);
+    int64_t remaining = of->rank - level;
+    return remaining < 2 ? NONE : of->key_starts[TNIO_KEY_IN_MULTIPLICITIES] + remaining - 2;
 }
 
 static state *state_at(const search *self, int64_t index) {

@@ -44,9 +44,22 @@ static tnio_status set_flux(layout *self, const int64_t *flux, tnio_error **err)
     return TNIO_OK;
 }
 
-/* Its inner lines and multiplicity indices. */
-static int64_t tree_width(int64_t num_legs, int64_t label_width) {
-    return max_i64(num_legs - 2, 0) * label_width + max_i64(num_legs - 1, 0);
+/* A fusion tree on k legs has k - 2 inner labels and k - 1 multiplicity indices. */
+static void lay_out_key(layout *self) {
+    int64_t width = self->symmetry->width;
+    int64_t num_in = self->rank - self->num_out;
+    const int64_t sizes[NUM_KEY_PARTS] = {
+        [TNIO_KEY_SECTORS] = self->rank,
+        [TNIO_KEY_COUPLED] = width,
+        [TNIO_KEY_OUT_LABELS] = max_i64(self->num_out - 2, 0) * width,
+        [TNIO_KEY_OUT_MULTIPLICITIES] = max_i64(self->num_out - 1, 0),
+        [TNIO_KEY_IN_LABELS] = max_i64(num_in - 2, 0) * width,
+        [TNIO_KEY_IN_MULTIPLICITIES] = max_i64(num_in - 1, 0)};
+    for (int32_t part = 0; part < NUM_KEY_PARTS; part++) {
+        self->key_width +=
+            part == TNIO_KEY_SECTORS || !self->symmetry->is_abelian ? sizes[part] : 0;
+        self->key_starts[part + 1] = self->key_width;
+    }
 }
 
 tnio_status layout_new(tnio_symmetry *symmetry, int64_t rank, tnio_leg *const *legs,
@@ -62,8 +75,7 @@ tnio_status layout_new(tnio_symmetry *symmetry, int64_t rank, tnio_leg *const *l
         *self = (layout){.references = 1,
                          .symmetry = symmetry_use(symmetry),
                          .legs = allocate_array(rank, sizeof(tnio_leg *)),
-                         .flux = allocate_array(symmetry->width, sizeof(int64_t)),
-                         .key_width = rank};
+                         .flux = allocate_array(symmetry->width, sizeof(int64_t))};
     }
     TRY_MEMORY(self && self->legs && self->flux, err);
     for (int64_t i = 0; i < rank; i++) {
@@ -74,10 +86,7 @@ tnio_status layout_new(tnio_symmetry *symmetry, int64_t rank, tnio_leg *const *l
         self->legs[self->rank++] = tnio_leg_retain(legs[i]);
         self->num_out += legs[i]->direction == TNIO_OUT;
     }
-    if (!symmetry->is_abelian) {
-        self->key_width += symmetry->width + tree_width(self->num_out, symmetry->width) +
-                           tree_width(rank - self->num_out, symmetry->width);
-    }
+    lay_out_key(self);
     TRY(set_flux(self, flux, err));
     *out = TAKE(self);
     return TNIO_OK;

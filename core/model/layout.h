@@ -5,6 +5,8 @@
 
 #include "core/model/symmetry.h"
 
+enum { NUM_KEY_PARTS = TNIO_KEY_IN_MULTIPLICITIES + 1 };
+
 typedef struct layout {
     references references;
     tnio_symmetry *symmetry;
@@ -13,6 +15,7 @@ typedef struct layout {
     int64_t *flux;
     int64_t num_out; /* legs in the out tree of a non-Abelian key */
     int64_t key_width;
+    int64_t key_starts[NUM_KEY_PARTS + 1]; /* of each TNIO_KEY_ part, and then the width */
 
     int64_t num_blocks, num_elements;
     bool has_all_blocks;

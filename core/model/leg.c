@@ -9,6 +9,7 @@ static tnio_status check_sectors(tnio_leg *self, tnio_error **err) {
         if (!checked_add(self->dim, self->dims[i], &self->dim)) {
             return FAIL(err, TNIO_ERR_OVERFLOW, "the sum of its dimensions overflows 64 bits");
         }
+        self->offsets[i + 1] = self->dim;
         TRY_AT(sector_validate(self->symmetry, leg_label(self, i), err), err, "sector %" PRId64, i);
     }
     return TNIO_OK;
@@ -36,10 +37,11 @@ tnio_status tnio_leg_new(tnio_symmetry *symmetry, int32_t direction, int64_t num
             .num_sectors = num_sectors,
             .labels = copy_array(labels, num_sectors, symmetry->width * (int64_t)sizeof *labels),
             .dims = copy_array(dims, num_sectors, sizeof *dims),
+            .offsets = allocate_array(min_i64(num_sectors, INT64_MAX - 1) + 1, sizeof *dims),
             .name = EMBEDDED_VALUE(TNIO_NULL),
             .attributes = EMBEDDED_VALUE(TNIO_MAP)};
     }
-    TRY_MEMORY(self && self->labels && self->dims, err);
+    TRY_MEMORY(self && self->labels && self->dims && self->offsets, err);
     TRY(check_sectors(self, err));
     *out = TAKE(self);
     return TNIO_OK;
@@ -60,6 +62,7 @@ void tnio_leg_free(tnio_leg *self) {
         value_clear(&self->attributes);
         free(self->labels);
         free(self->dims);
+        free(self->offsets);
         free(self);
     }
 }
@@ -127,6 +130,13 @@ int32_t tnio_leg_is_dual(const tnio_leg *self) {
     return self ? self->is_dual : 0;
 }
 
+int32_t tnio_leg_sign(const tnio_leg *self) {
+    if (!self) {
+        return 0;
+    }
+    return leg_is_negative(self) ? -1 : 1;
+}
+
 int64_t tnio_leg_num_sectors(const tnio_leg *self) {
     return self ? self->num_sectors : 0;
 }
@@ -137,6 +147,10 @@ const int64_t *tnio_leg_labels(const tnio_leg *self) {
 
 const int64_t *tnio_leg_dims(const tnio_leg *self) {
     return self ? self->dims : NULL;
+}
+
+const int64_t *tnio_leg_offsets(const tnio_leg *self) {
+    return self ? self->offsets : NULL;
 }
 
 int64_t tnio_leg_dim(const tnio_leg *self) {

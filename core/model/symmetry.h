@@ -74,7 +74,7 @@ struct tnio_leg {
     int32_t direction;
     bool is_dual;
     int64_t num_sectors, dim;
-    int64_t *labels, *dims;
+    int64_t *labels, *dims, *offsets;
     tnio_value name, attributes;
     tnio_basis *basis; /* may be NULL */
 };
@@ -85,11 +85,16 @@ static inline const int64_t *leg_label(const tnio_leg *self, int64_t sector) {
 
 /* Whether a direction, with TNIO_DUAL, counts -q. */
 static inline bool direction_is_negative(int32_t direction) {
-    return direction == TNIO_IN || direction == (TNIO_OUT | TNIO_DUAL);
+    return ((direction & TNIO_IN) != 0) != ((direction & TNIO_DUAL) != 0);
+}
+
+/* With TNIO_DUAL. */
+static inline int32_t leg_full_direction(const tnio_leg *self) {
+    return self->direction | (self->is_dual ? TNIO_DUAL : 0);
 }
 
 static inline bool leg_is_negative(const tnio_leg *self) {
-    return (self->direction == TNIO_IN) != self->is_dual;
+    return direction_is_negative(leg_full_direction(self));
 }
 
 /* The sector as it enters the conservation rule: its dual if the leg counts -q. */

@@ -125,18 +125,12 @@ tnio_status tnio_tensor_block(const tnio_tensor *self, int64_t block, const int6
                     "there is no block %" PRId64 " in a tensor of %" PRId64, block,
                     self->layout->num_blocks);
     }
-    if (key) {
-        *key = layout_key(self->layout, block);
-    }
+    GIVE(key, layout_key(self->layout, block));
     if (shape) {
         layout_shape(self->layout, block, shape);
     }
-    if (offset) {
-        *offset = block_offset(self, block);
-    }
-    if (size) {
-        *size = block_size(self, block);
-    }
+    GIVE(offset, block_offset(self, block));
+    GIVE(size, block_size(self, block));
     return TNIO_OK;
 }
 
@@ -200,4 +194,12 @@ int64_t tnio_tensor_size(const tnio_tensor *self) {
 
 int64_t tnio_tensor_key_width(const tnio_tensor *self) {
     return self ? self->layout->key_width : 0;
+}
+
+int64_t tnio_tensor_key_part(const tnio_tensor *self, int32_t part, int64_t *count) {
+    static const int64_t none[2] = {0, 0};
+    const int64_t *bounds =
+        self && in_range(part, NUM_KEY_PARTS) ? self->layout->key_starts + part : none;
+    GIVE(count, bounds[1] - bounds[0]);
+    return bounds[0];
 }

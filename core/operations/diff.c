@@ -298,19 +298,17 @@ static tnio_status compare_objects(comparison *self, const object *a, const obje
     self->symmetry =
         symmetry_same_kinds(object_symmetry(a), object_symmetry(b)) ? object_symmetry(a) : NULL;
     if (object_kind(a) != object_kind(b)) {
-        return report(self, kind_phrase(object_kind(a)), kind_phrase(object_kind(b)), err);
+        return report(self, object_phrase(a), object_phrase(b), err);
     }
     TRY(compare_maps(self, first, second, false, err));
-    TRY(compare_numbers(self, a->tensor, b->tensor, err));
     int64_t length = self->place.size;
-    int64_t sites = tnio_chain_num_sites(a->chain);
-    for (int64_t i = 0; i < 2 * sites; i++) {
-        tnio_tensor *(*part)(const tnio_chain *, int64_t) =
-            i < sites ? tnio_chain_site : tnio_chain_weights;
+    bool are_alike = object_num_parts(a) == object_num_parts(b);
+    int64_t count =
+        are_alike ? object_num_parts(a) : min_i64(object_num_sites(a), object_num_sites(b));
+    for (int64_t part = 0; part < count; part++) {
         buffer_truncate(&self->place, length);
-        buffer_printf(&self->place, ", %s %" PRId64, i < sites ? "site" : "weights of bond",
-                      i % sites);
-        TRY(compare_numbers(self, part(a->chain, i % sites), part(b->chain, i % sites), err));
+        object_append_part(a, part, ", ", &self->place);
+        TRY(compare_numbers(self, *object_part(a, part), *object_part(b, part), err));
     }
     return TNIO_OK;
 }

@@ -30,10 +30,8 @@ static tnio_status check_gauge(const tnio_job *job, const tnio_symmetry *kind, t
 
 static tnio_status check_scalar(const object *self, const tnio_scalar_type *expected,
                                 tnio_error **err) {
-    int64_t count = self->chain ? chain_length(self->chain) : 1;
-    for (int64_t i = 0; expected && i < count; i++) {
-        const char *found =
-            (self->chain ? chain_site(self->chain, i)->tensor : self->tensor)->scalar_id;
+    for (int64_t i = 0; expected && i < object_num_sites(self); i++) {
+        const char *found = (*object_part(self, i))->scalar_id;
         if (strcmp(found, expected->id) != 0) {
             return FAIL(err, TNIO_ERR_MISMATCH, "it holds %s numbers, but %s is expected", found,
                         expected->id);

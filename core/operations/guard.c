@@ -9,7 +9,6 @@
 #include "core/operations/isolation/isolate.h"
 #include "core/operations/open.h"
 #include "core/operations/reads.h"
-#include "support/private.h"
 
 #define OVERWRITE "set overwrite (--overwrite) to replace it"
 
@@ -309,8 +308,7 @@ static void guard_free(void *state) {
     free(self);
 }
 
-tnio_status tnio_private_output_guard(tnio_output *self, const tnio_document *document,
-                                      tnio_error **err) {
+tnio_status tnio_output_guard(tnio_output *self, const tnio_document *document, tnio_error **err) {
     ENTER(err, self, document);
     tnio_job *job = output_job(self);
     REQUIRE(job && job->format, err, "the output has not begun a save in a known format");

@@ -6,7 +6,6 @@
 #include "core/operations/expect.h"
 #include "core/operations/isolation/isolate.h"
 #include "core/operations/reads.h"
-#include "support/private.h"
 
 /* Numbers are read long after the open, so each tensor remembers what its errors should name. */
 static tnio_status remember_origins(tnio_document *document, tnio_input *input, tnio_error **err) {
@@ -99,8 +98,8 @@ tnio_status tnio_open_from(tnio_context *ctx, tnio_input *input, const tnio_opti
     return TNIO_OK;
 }
 
-tnio_status tnio_private_document_admit(tnio_document *self, const tnio_options *options,
-                                        tnio_document **out, tnio_error **err) {
+tnio_status tnio_document_admit(tnio_document *self, const tnio_options *options,
+                                tnio_document **out, tnio_error **err) {
     ENTER_OUT(err, out, self);
     SCOPED_JOB(job, self->ctx, options, TNIO_ON_OPEN);
     SCOPED(document, selected);

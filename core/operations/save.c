@@ -5,7 +5,6 @@
 #include "core/operations/detect.h"
 #include "core/operations/guard.h"
 #include "core/operations/isolation/isolate.h"
-#include "support/private.h"
 
 static tnio_status check_numbers(const tnio_document *document, tnio_error **err) {
     for (tensor_walk at = {.document = document}; walk_next(&at);) {
@@ -32,7 +31,7 @@ static bool reads_in_order(const tnio_format *format, const tnio_document *sourc
 static tnio_status write_guarded(tnio_job *job, const tnio_document *selected,
                                  const tnio_document *fitted, tnio_output *output,
                                  tnio_error **err) {
-    TRY(tnio_private_output_guard(output, selected, err));
+    TRY(tnio_output_guard(output, selected, err));
     if (input_is_pipe(selected->pipe)) {
         output_forbid_reserving(output);
     }
@@ -77,9 +76,9 @@ tnio_status tnio_save_to(const tnio_document *document, tnio_output *output,
     return TNIO_OK;
 }
 
-tnio_status tnio_private_job_new_shared(const tnio_document *document, const char *path,
-                                        const tnio_options *options, tnio_job **out,
-                                        const tnio_format **format, tnio_error **err) {
+tnio_status tnio_job_new_shared(const tnio_document *document, const char *path,
+                                const tnio_options *options, tnio_job **out,
+                                const tnio_format **format, tnio_error **err) {
     ENTER_OUT(err, out, document, path, format);
     SCOPED_JOB(job, document->ctx, options, TNIO_ON_SAVE);
     job.place = path;
@@ -139,4 +138,16 @@ tnio_status tnio_document_fit(const tnio_document *self, const tnio_capabilities
     TRY(document_select(self, tnio_job_option(&job, "object"), &selected, err));
     return document_fit(&job, selected, job.format ? job.format->capabilities : capabilities,
                         !job.format || comes_from_afar(self, job.format), out, err);
+}
+
+tnio_status tnio_chain_fit(const tnio_chain *self, const tnio_capabilities *capabilities,
+                           const tnio_options *options, tnio_chain **out, tnio_error **err) {
+    ENTER_OUT(err, out, self);
+    SCOPED(document, document);
+    SCOPED(document, fitted);
+    TRY(tnio_document_new(self->symmetry->ctx, &document, err));
+    TRY(tnio_document_add_chain(document, "/", (tnio_chain *)self, err));
+    TRY(tnio_document_fit(document, capabilities, options, &fitted, err));
+    *out = tnio_chain_retain(tnio_document_chain_at(fitted, 0));
+    return TNIO_OK;
 }

@@ -1,7 +1,6 @@
 #include "core/operations/settings.h"
 
 #include "core/base/path.h"
-#include "support/private.h"
 
 #define GAUGE_PREFIX "gauge."
 
@@ -126,8 +125,8 @@ tnio_status job_read_options(tnio_job *job, bool core_only, tnio_error **err) {
     return TNIO_OK;
 }
 
-tnio_status tnio_private_job_new(tnio_context *ctx, const tnio_options *options, int64_t total,
-                                 tnio_job **out, tnio_error **err) {
+tnio_status tnio_job_new(tnio_context *ctx, const tnio_options *options, int64_t total,
+                         tnio_job **out, tnio_error **err) {
     ENTER_OUT(err, out, ctx);
     TRY(check_count("total", total, err));
     SCOPED_JOB(job, ctx, options, TNIO_ON_SAVE);

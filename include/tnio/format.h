@@ -209,6 +209,13 @@ typedef struct tnio_step {
     tnio_status (*apply)(tnio_job *job, tnio_chain *chain, tnio_chain **out, tnio_error **err);
 } tnio_step;
 
+/* A step can build on these lazy edits. None reads a number until its result is read. */
+
+/* As tnio_document_fit, for a chain that belongs to no document. */
+TNIO_API tnio_status tnio_chain_fit(const tnio_chain *self, const tnio_capabilities *capabilities,
+                                    const tnio_options *options, tnio_chain **out,
+                                    tnio_error **err);
+
 /* ---- Attributes that hold another library's own description --------------------------------- */
 
 #define TNIO_ATTRIBUTE_INTERFACE "tnio.attribute/1"
@@ -233,6 +240,13 @@ TNIO_API int32_t tnio_attributes_matter(tnio_context *ctx, const tnio_value *att
                                         const char *kept);
 
 /* ---- Jobs, errors and look-ups --------------------------------------------------------------- */
+
+/* A job for work of your own, which reports through the callbacks of `options` and takes only
+ * "strict" from its settings. `ctx` and `options` must outlive it. `total` is the bytes of work.
+ * Free only a job that you made. */
+TNIO_API tnio_status tnio_job_new(tnio_context *ctx, const tnio_options *options, int64_t total,
+                                  tnio_job **out, tnio_error **err);
+TNIO_API void tnio_job_free(tnio_job *self);
 
 TNIO_API tnio_context *tnio_job_context(const tnio_job *job);
 /* The checked value of an option, else its default, else NULL. A bool is "true" or "false", a
@@ -363,6 +377,10 @@ TNIO_API tnio_status tnio_tensor_stream(const tnio_tensor *self, tnio_consume_fn
  * not changed, and nothing is copied if it is in memory already. */
 TNIO_API tnio_status tnio_tensor_fetch(const tnio_tensor *self, tnio_tensor **out,
                                        tnio_error **err);
+/* Whether it maps its axis `bond` (-1: a missing one) isometrically to the rest, as far as its type
+ * can tell with one generic vector. Its charges must be Abelian and bosonic. */
+TNIO_API tnio_status tnio_tensor_test_isometry(const tnio_tensor *tensor, int64_t bond,
+                                               int32_t *out, tnio_error **err);
 /* Copies a block into the other memory order. `order` is that of `source`. */
 TNIO_API void tnio_block_reorder(int64_t rank, const int64_t *shape, int64_t scalar_size,
                                  int32_t order, const void *source, void *target);
@@ -384,6 +402,8 @@ TNIO_API tnio_status tnio_document_list_tensors(const tnio_document *self, tnio_
  * (docs/description.md). A format may add keys to the root, and leaves the others alone. */
 TNIO_API tnio_status tnio_document_describe(const tnio_document *self, tnio_value **out,
                                             tnio_error **err);
+/* Puts a basis into the map `out`, as a description has it. */
+TNIO_API tnio_status tnio_basis_describe(const tnio_basis *self, tnio_value *out, tnio_error **err);
 /* Called with what the description claims for each tensor, in the order of the list above, before
  * anything is allocated for it. It refuses claims that the input is too small to hold. */
 typedef tnio_status (*tnio_admit_fn)(void *user, int64_t size, int64_t num_blocks,

@@ -258,9 +258,13 @@ TNIO_API tnio_symmetry *tnio_leg_symmetry(const tnio_leg *self);
 /* Without TNIO_DUAL. */
 TNIO_API int32_t tnio_leg_direction(const tnio_leg *self);
 TNIO_API int32_t tnio_leg_is_dual(const tnio_leg *self);
+/* 1 if it counts +q, and -1 if it counts -q. */
+TNIO_API int32_t tnio_leg_sign(const tnio_leg *self);
 TNIO_API int64_t tnio_leg_num_sectors(const tnio_leg *self);
 TNIO_API const int64_t *tnio_leg_labels(const tnio_leg *self);
 TNIO_API const int64_t *tnio_leg_dims(const tnio_leg *self);
+/* The first index of each sector, and after them the leg's dimension. */
+TNIO_API const int64_t *tnio_leg_offsets(const tnio_leg *self);
 /* The sum of the dims. */
 TNIO_API int64_t tnio_leg_dim(const tnio_leg *self);
 /* Both may be changed in place. The name is null, text or an integer; attributes are a map. */
@@ -344,6 +348,17 @@ TNIO_API int64_t tnio_tensor_num_blocks(const tnio_tensor *self);
 TNIO_API int32_t tnio_tensor_has_all_blocks(const tnio_tensor *self);
 TNIO_API int64_t tnio_tensor_size(const tnio_tensor *self);
 TNIO_API int64_t tnio_tensor_key_width(const tnio_tensor *self);
+/* The parts of a key, in their order. For an Abelian symmetry, all but the first are empty. */
+enum {
+    TNIO_KEY_SECTORS,
+    TNIO_KEY_COUPLED,
+    TNIO_KEY_OUT_LABELS,
+    TNIO_KEY_OUT_MULTIPLICITIES,
+    TNIO_KEY_IN_LABELS,
+    TNIO_KEY_IN_MULTIPLICITIES
+};
+/* Where a part starts in each key. `count`, which may be NULL, gets its number of integers. */
+TNIO_API int64_t tnio_tensor_key_part(const tnio_tensor *self, int32_t part, int64_t *count);
 
 /* A file whose sector or scalar plugin is missing still opens, but has no blocks to offer. This
  * call then names the plugin and the directories searched, as all the calls below do. */
@@ -390,7 +405,12 @@ TNIO_API tnio_status tnio_tensor_load(tnio_tensor *self, tnio_error **err);
 
 /* ---- Chains: matrix product states and operators --------------------------------------------- */
 
+/* The kinds of object. A later release may add others, so pass over or refuse any that you do not
+ * know. */
 enum { TNIO_TENSOR = 1, TNIO_MPS = 2, TNIO_MPO = 3 };
+/* "tensor", "mps" or "mpo"; NULL for anything else. */
+TNIO_API const char *tnio_kind_name(int32_t kind);
+
 enum { TNIO_FINITE = 0, TNIO_INFINITE = 1 };
 /* A site has at most one leg of each role but TNIO_EXTRA. A missing bond has dimension 1.
  * TNIO_PHYSICAL is a state's physical leg and an operator's output. */
@@ -411,6 +431,9 @@ TNIO_API void tnio_chain_free(tnio_chain *self);
  * physical in, right) for an MPO. Whether neighbouring bonds agree is not checked here. */
 TNIO_API tnio_status tnio_chain_add_site(tnio_chain *self, tnio_tensor *tensor,
                                          const int32_t *roles, tnio_error **err);
+/* Replaces a site by a tensor of the same rank, whose legs keep the roles. All else stays too. */
+TNIO_API tnio_status tnio_chain_set_site(tnio_chain *self, int64_t index, tnio_tensor *tensor,
+                                         tnio_error **err);
 /* A claim about the stored sites, which is kept and not checked. Mixed: left isometries before
  * site `a`, right isometries after it. Partial: left isometries before `a`, right ones from `b`. */
 TNIO_API tnio_status tnio_chain_set_form(tnio_chain *self, int32_t form, int64_t a, int64_t b,
@@ -445,8 +468,15 @@ TNIO_API tnio_tensor *tnio_chain_site(const tnio_chain *self, int64_t index);
 TNIO_API const int32_t *tnio_chain_roles(const tnio_chain *self, int64_t index);
 /* The first axis of a site that has this role, or -1. */
 TNIO_API int64_t tnio_chain_axis(const tnio_chain *self, int64_t index, int32_t role);
+/* The leg on that axis, or NULL. */
+TNIO_API tnio_leg *tnio_chain_leg(const tnio_chain *self, int64_t index, int32_t role);
+/* The power of a bond's weights that its two sites do not hold yet: 1 - right - left. */
+TNIO_API double tnio_chain_missing_exponent(const tnio_chain *self, int64_t bond);
 /* In these, any output may be NULL. */
 TNIO_API int32_t tnio_chain_form(const tnio_chain *self, int64_t *a, int64_t *b);
+/* The form claims left isometries before site `*left_end`, and right ones from `*right_start`. */
+TNIO_API void tnio_chain_isometries(const tnio_chain *self, int64_t *left_end,
+                                    int64_t *right_start);
 TNIO_API void tnio_chain_exponents(const tnio_chain *self, int64_t index, double *left,
                                    double *right);
 /* Both parts are NaN if the prefactor fits no double. */
@@ -463,6 +493,11 @@ TNIO_API tnio_value *tnio_chain_attributes(const tnio_chain *self);
 /* The narrowest scalar type that holds every site's numbers (borrowed); NULL without sites. */
 TNIO_API tnio_status tnio_chain_common_scalar(const tnio_chain *self, const char **id,
                                               tnio_error **err);
+/* The label that the physical charges add up to: of a state, of an infinite one's unit cell, or
+ * what an operator adds. TNIO_ERR_UNSUPPORTED if the symmetry is not Abelian, or if there is no one
+ * such label, as with several sectors on an edge. */
+TNIO_API tnio_status tnio_chain_total_charge(const tnio_chain *self, int64_t *out,
+                                             tnio_error **err);
 /* TNIO_ERR_MISMATCH, naming the bond, unless the two ends of every bond can be contracted. */
 TNIO_API tnio_status tnio_chain_check_bonds(const tnio_chain *self, tnio_error **err);
 
@@ -478,6 +513,10 @@ TNIO_API tnio_status tnio_document_add_tensor(tnio_document *self, const char *p
                                               tnio_tensor *tensor, tnio_error **err);
 TNIO_API tnio_status tnio_document_add_chain(tnio_document *self, const char *path,
                                              tnio_chain *chain, tnio_error **err);
+/* Object `index` of `other`, whatever its kind. The two documents then share it. */
+TNIO_API tnio_status tnio_document_add_from(tnio_document *self, const char *path,
+                                            const tnio_document *other, int64_t index,
+                                            tnio_error **err);
 
 TNIO_API tnio_context *tnio_document_context(const tnio_document *self);
 TNIO_API tnio_value *tnio_document_attributes(const tnio_document *self);
@@ -485,7 +524,14 @@ TNIO_API tnio_value *tnio_document_attributes(const tnio_document *self);
 TNIO_API const char *tnio_document_format(const tnio_document *self);
 TNIO_API int64_t tnio_document_num_objects(const tnio_document *self);
 TNIO_API const char *tnio_document_path(const tnio_document *self, int64_t index);
-/* Borrowed, and NULL if the object is of the other kind. */
+/* TNIO_TENSOR, TNIO_MPS or TNIO_MPO. */
+TNIO_API int32_t tnio_document_kind(const tnio_document *self, int64_t index);
+TNIO_API tnio_symmetry *tnio_document_symmetry(const tnio_document *self, int64_t index);
+/* Each call gives another tensor (borrowed) of an object of any kind, and at last NULL. `*cursor`
+ * starts as 0. A chain gives its sites, then its weights. */
+TNIO_API tnio_tensor *tnio_document_next_tensor(const tnio_document *self, int64_t index,
+                                                int64_t *cursor);
+/* Borrowed, and NULL if the object is of another kind. */
 TNIO_API tnio_tensor *tnio_document_tensor_at(const tnio_document *self, int64_t index);
 TNIO_API tnio_chain *tnio_document_chain_at(const tnio_document *self, int64_t index);
 /* Borrowed. A NULL `path` means the only object. On failure these return NULL, and the error lists

@@ -1,10 +1,11 @@
 /* The leader makes the serial call of the module `run`, with a delegate. Whenever that needs work
  * on the state's numbers, it gives an order, which the other ranks wait for and all carry out. */
+#include <tnio/module.h>
+
 #include "modules/mpi/collective.h"
 #include "modules/mpi/file.h"
 #include "modules/run/delegate.h"
 #include "modules/run/digest.h"
-#include "support/private.h"
 
 typedef enum order { SAVE, HASH, OPEN, DISMISS } order;
 
@@ -47,7 +48,7 @@ static tnio_status collect_ranges(task *self, const buffer *mine, tnio_error **e
 
 static tnio_status hash_share(const task *self, int fd, buffer *out, tnio_error **err) {
     SCOPED(job, job);
-    TRY(tnio_private_job_new(self->ctx, self->options, 0, &job, err));
+    TRY(tnio_job_new(self->ctx, self->options, 0, &job, err));
     const tnio_run_range *all = self->ranges.data;
     for (int64_t i = self->crew->rank; i < BUFFER_COUNT(&self->ranges, tnio_run_range);
          i += self->crew->size) {
@@ -134,7 +135,7 @@ static tnio_status prepare(task *self, const tnio_options *options, tnio_error *
         (tnio_run_delegate){sizeof self->delegate, self, order_save, order_hash, order_open};
     tnio_options_copy(options, &self->options, err);
     tnio_options_copy(options, &self->delegating, err);
-    tnio_private_options_attach(self->delegating, TNIO_RUN_DELEGATE, &self->delegate, err);
+    tnio_options_attach(self->delegating, TNIO_RUN_DELEGATE, &self->delegate, err);
     return team_agree(self->crew, err);
 }
 

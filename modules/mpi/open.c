@@ -1,7 +1,8 @@
 /* The leader opens the file and records what it reads. The others open it from that record. */
+#include <tnio/module.h>
+
 #include "modules/mpi/collective.h"
 #include "modules/mpi/file.h"
-#include "support/private.h"
 
 enum { HEADER_ALLOWANCE = 64 << 10 };
 
@@ -60,7 +61,7 @@ static tnio_status attach(shared_file *file, const char *path, tnio_input **inpu
     *out = copy_array(&(source){.file = *file, .lock = PTHREAD_MUTEX_INITIALIZER}, 1, sizeof **out);
     TRY_MEMORY(*out, err);
     *file = NO_FILE;
-    return tnio_private_input_redirect(*input, read_source, release_source, *out, err);
+    return tnio_input_redirect(*input, read_source, release_source, *out, err);
 }
 
 tnio_status open_together(const team *crew, tnio_context *ctx, const char *path,
@@ -108,8 +109,8 @@ static tnio_status load_each(int64_t count, tnio_tensor *const *tensors,
             return FAIL(err, TNIO_ERR_ARGUMENT, "tensor %" PRId64 " to load is NULL", i);
         }
         if (!job) {
-            TRY(tnio_private_job_new(tnio_symmetry_context(tnio_tensor_symmetry(tensors[i])),
-                                     options, 0, &job, err));
+            TRY(tnio_job_new(tnio_symmetry_context(tnio_tensor_symmetry(tensors[i])), options, 0,
+                             &job, err));
         }
         tnio_job_expect(job, tnio_tensor_size(tensors[i]));
     }

@@ -2,12 +2,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <tnio/module.h>
 
 #include "modules/mpi/collective.h"
 #include "modules/mpi/file.h"
 #include "modules/run/delegate.h"
 #include "modules/run/digest.h"
-#include "support/private.h"
 #include "support/system/signals.h"
 #include "support/text.h"
 
@@ -143,8 +143,8 @@ static tnio_status create(tnio_job *job, const tnio_document *document, const ch
     if (!tnio_output_target(*output)) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "the ranks can share only a regular file");
     }
-    tnio_private_output_begin(*output, job, err);
-    tnio_private_output_guard(*output, document, err);
+    tnio_output_begin(*output, job, err);
+    tnio_output_guard(*output, document, err);
     TRY(tnio_output_path(*output, temporary, &fd, err));
     bool no_room =
         fallocate(fd, 0, 0, size) != 0 && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG);
@@ -170,8 +170,7 @@ tnio_status save_together(const team *crew, const merged *content, const char *p
     const tnio_format *format = NULL;
     const char *temporary = NULL;
     int64_t size = 0;
-    AGREE(crew, tnio_private_job_new_shared(content->document, path, options, &job, &format, err),
-          err);
+    AGREE(crew, tnio_job_new_shared(content->document, path, options, &job, &format, err), err);
     TRY(plan(crew, job, format, content, &size, err));
     if (crew->rank == 0) {
         create(job, content->document, path, size, &output, &temporary, err);
@@ -192,7 +191,7 @@ tnio_status save_together(const team *crew, const merged *content, const char *p
     file_discard(&file);
     if (team_agree(crew, err) == TNIO_OK &&
         check_covered(crew, self.written, size, err) == TNIO_OK && crew->rank == 0) {
-        tnio_private_output_commit(output, err);
+        tnio_output_commit(output, err);
     }
     tnio_output_free(TAKE(output));
     return team_follow(crew, err);

@@ -1,6 +1,5 @@
 #include "modules/mps/bases.h"
 
-#include "support/fit.h"
 #include "support/text.h"
 
 static tnio_status certain_basis(const tnio_chain *state, int64_t index, tnio_basis **out,
@@ -68,5 +67,5 @@ tnio_status order_by_basis(tnio_chain **state, tnio_error **err) {
         .struct_size = sizeof ordered, .holds = UINT32_MAX, .order_states = standard_order};
     SCOPED(chain, stored);
     stored = TAKE(*state);
-    return fit_chain(stored, &ordered, NULL, state, err);
+    return tnio_chain_fit(stored, &ordered, NULL, state, err);
 }

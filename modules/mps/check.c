@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "modules/mps/state.h"
-#include "support/form.h"
 #include "support/members.h"
 
 /* The numbers converted at a time. */
@@ -112,7 +111,7 @@ static tnio_status check_form(inspection *self, buffer *detail, tnio_error **err
     int64_t length = tnio_chain_num_sites(self->chain);
     int64_t left_end = 0;
     int64_t right_start = 0;
-    claimed_isometries(self->chain, &left_end, &right_start);
+    tnio_chain_isometries(self->chain, &left_end, &right_start);
     if (left_end == 0 && right_start >= length) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "no site is claimed to be an isometry");
     }

@@ -7,7 +7,7 @@
 
 #define KERNELS_INTERFACE "tnio.private.mps_kernels/1"
 #define KERNELS_ID "tnio.lapack"
-#define KERNELS_SYMBOL "tnio_private_blas_kernels"
+#define KERNELS_SYMBOL "tnio_blas_kernels"
 
 /* Column-major. Sizes are in numbers, at least 1, and fit 32 bits. */
 typedef struct matrix {

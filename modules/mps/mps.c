@@ -5,12 +5,11 @@
 #include "modules/mps/state.h"
 #include "support/enter.h"
 #include "support/members.h"
-#include "support/private.h"
 
 static tnio_status start_job(const tnio_chain *chain, const tnio_options *options, int64_t total,
                              tnio_job **out, tnio_error **err) {
-    return tnio_private_job_new(tnio_symmetry_context(tnio_chain_symmetry(chain)), options, total,
-                                out, err);
+    return tnio_job_new(tnio_symmetry_context(tnio_chain_symmetry(chain)), options, total, out,
+                        err);
 }
 
 static tnio_status measure_norm(const tnio_chain *chain, const tnio_options *options, scaled *out,
@@ -63,8 +62,8 @@ tnio_status tnio_mps_check(const tnio_document *self, const tnio_options *option
         const char *path = tnio_document_path(self, i);
         tnio_value *entry = tnio_value_push(report, err);
         SCOPED(job, job);
-        TRY(tnio_private_job_new(tnio_document_context(self), options,
-                                 (3 + has_weight_vectors(chain)) * chain_size(chain), &job, err));
+        TRY(tnio_job_new(tnio_document_context(self), options,
+                         (3 + has_weight_vectors(chain)) * chain_size(chain), &job, err));
         TRY(put_text(entry, "path", path, err));
         TRY(report_checks(job, tnio_document_tensor_at(self, i), chain, entry, err));
     }

@@ -1,7 +1,5 @@
 /* The overlap and both norms, in one pass over the sites. */
 #include "modules/mps/match.h"
-#include "support/fit.h"
-#include "support/form.h"
 #include "support/members.h"
 
 static const char *const PLACES[] = {"the first state", "the second state"};
@@ -25,7 +23,7 @@ static bool has_wide_bond(const tnio_chain *state) {
 static bool has_one_center(const tnio_chain *state) {
     int64_t left_end = 0;
     int64_t right_start = 0;
-    claimed_isometries(state, &left_end, &right_start);
+    tnio_chain_isometries(state, &left_end, &right_start);
     return right_start - left_end <= 1;
 }
 
@@ -36,7 +34,7 @@ static tnio_status start_square(const algebra *with, const tnio_chain *state, sq
         .struct_size = sizeof true_form, .holds = UINT32_MAX, .needs = TNIO_NEEDS_TRUE_FORM};
     if (has_wide_bond(state) && has_one_center(state)) {
         SCOPED(chain, tested);
-        TRY(fit_chain(state, &true_form, NULL, &tested, err));
+        TRY(tnio_chain_fit(state, &true_form, NULL, &tested, err));
         out->ignores_noise = has_one_center(tested);
     }
     return environment_start(with, &out->value, err);

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "support/fit.h"
 #include "support/members.h"
 
 scaled scaled_root(scaled self) {
@@ -116,7 +115,7 @@ tnio_status plain_state(const tnio_chain *chain, tnio_chain **out, tnio_error **
     static const tnio_capabilities plain = {
         .struct_size = sizeof plain, .holds = UINT32_MAX, .needs = TNIO_NEEDS_NO_WEIGHTS};
     TRY(require_state(chain, err));
-    TRY(fit_chain(chain, &plain, NULL, out, err));
+    TRY(tnio_chain_fit(chain, &plain, NULL, out, err));
     return tnio_chain_check_bonds(*out, err);
 }
 

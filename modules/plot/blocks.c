@@ -4,7 +4,6 @@
 #include <tnio/plot.h>
 
 #include "modules/plot/matrix.h"
-#include "support/private.h"
 
 enum {
     WIDTH = 800,
@@ -385,8 +384,8 @@ tnio_status tnio_plot_tensor(const tnio_tensor *self, const char *title,
     SCOPED(job, job);
     SCOPED_ARRAY(double, norms);
     norms = allocate_array(blocks, sizeof *norms);
-    TRY(tnio_private_job_new(tnio_symmetry_context(tnio_tensor_symmetry(self)), options,
-                             tnio_tensor_size(self), &job, err));
+    TRY(tnio_job_new(tnio_symmetry_context(tnio_tensor_symmetry(self)), options,
+                     tnio_tensor_size(self), &job, err));
     TRY_MEMORY(norms, err);
     TRY(read_pairs(self, job, add_to_norms, &(norm_reader){self, norms, -1, 0}, err));
     __attribute__((cleanup(matrix_clear))) matrix view = {0};

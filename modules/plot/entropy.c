@@ -3,7 +3,6 @@
 #include <tnio/mps.h>
 
 #include "modules/plot/chain.h"
-#include "support/private.h"
 
 enum { MAX_MARKERS = 100 };
 
@@ -58,7 +57,7 @@ static tnio_status measure(const tnio_chain *chain, bond_axis axis, const tnio_o
     if (is_finite) {
         TRY(tnio_mps_schmidt_values(chain, options, &spectra, err));
     } else {
-        TRY(tnio_private_job_new(tnio_symmetry_context(symmetry), options, 0, &job, err));
+        TRY(tnio_job_new(tnio_symmetry_context(symmetry), options, 0, &job, err));
     }
     for (int64_t bond = 1; bond <= axis.bonds; bond++) {
         SCOPED_BUFFER(values);

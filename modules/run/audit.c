@@ -3,7 +3,6 @@
 
 #include "modules/run/dataset.h"
 #include "modules/run/history.h"
-#include "support/private.h"
 
 typedef struct audit {
     tnio_job *job;
@@ -14,7 +13,7 @@ typedef struct audit {
 } audit;
 
 static void audit_clear(audit *self) {
-    tnio_private_job_free(self->job);
+    tnio_job_free(self->job);
     binding_clear(&self->config);
     tnio_value_free(self->report);
 }
@@ -209,7 +208,7 @@ tnio_status tnio_audit(tnio_context *ctx, const char *path, const tnio_value *co
     __attribute__((cleanup(audit_clear))) audit self = {.ctx = ctx};
     SCOPED_FOLDER(place);
     tnio_value_new(&self.report, err);
-    TRY(tnio_private_job_new(ctx, options, 0, &self.job, err));
+    TRY(tnio_job_new(ctx, options, 0, &self.job, err));
     TRY(binding_init(&self.config, config, err));
     TRY(folder_open(path, false, &place, err));
     if (folder_has(&place, ENVELOPE_FILE)) {

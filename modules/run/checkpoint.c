@@ -2,9 +2,9 @@
 
 #include <errno.h>
 #include <sys/stat.h>
+#include <tnio/module.h>
 
 #include "modules/run/writer.h"
-#include "support/private.h"
 
 tnio_status progress_step(const tnio_value *progress, uint64_t *step, tnio_error **err) {
     const tnio_value *given = tnio_value_get(progress, "step");
@@ -48,11 +48,11 @@ static tnio_status write_directory(draft content, const char *path, tnio_error *
     SCOPED(output, output);
     SCOPED_FOLDER(place);
     TRY(progress_step(content.progress, &step, err));
-    TRY(tnio_private_job_new(tnio_document_context(content.state), content.options, 0, &job, err));
+    TRY(tnio_job_new(tnio_document_context(content.state), content.options, 0, &job, err));
     TRY(check_delegate(job, content.config->dialect, err));
     tnio_output_to_path(path, &output, err);
-    tnio_private_output_begin(output, job, err);
-    TRY(tnio_private_output_directory(output, &temporary, err));
+    tnio_output_begin(output, job, err);
+    TRY(tnio_output_directory(output, &temporary, err));
     TRY(folder_open(temporary, false, &place, err));
     TRY(record_write(&place, CONFIG_FILE, content.config->config, err));
     if (content.mark) {
@@ -65,7 +65,7 @@ static tnio_status write_directory(draft content, const char *path, tnio_error *
     if (content.writer) {
         TRY(writer_check(content.writer, err));
     }
-    return tnio_private_output_commit(output, err);
+    return tnio_output_commit(output, err);
 }
 
 tnio_status checkpoint_write(draft content, const char *path, tnio_error **err) {

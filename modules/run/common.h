@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <tnio/module.h>
 #include <tnio/run.h>
 
 #include "modules/run/delegate.h"
@@ -11,7 +12,6 @@
 #include "support/checked.h"
 #include "support/enter.h"
 #include "support/members.h"
-#include "support/private.h"
 #include "support/text.h"
 
 #define CONFIG_FILE "config.json"
@@ -38,7 +38,7 @@ static inline tnio_status put_uint(tnio_value *map, const char *key, uint64_t va
 
 /* NULL unless other processes share the state. */
 static inline const tnio_run_delegate *job_delegate(const tnio_job *job) {
-    return tnio_private_job_attachment(job, TNIO_RUN_DELEGATE);
+    return tnio_job_attachment(job, TNIO_RUN_DELEGATE);
 }
 
 /* Passes on the fault of a check on what the caller gave: that is no corrupt file. */

@@ -1,7 +1,6 @@
 #include "modules/run/dataset.h"
 
 #include "modules/run/history.h"
-#include "support/private.h"
 
 enum { LONGEST_MARKER = 4096 };
 
@@ -199,7 +198,7 @@ tnio_status tnio_trajectory_read(tnio_context *ctx, const char *path, const tnio
     SCOPED(job, job);
     SCOPED(value, result);
     bool is_complete = false;
-    TRY(tnio_private_job_new(ctx, options, 0, &job, err));
+    TRY(tnio_job_new(ctx, options, 0, &job, err));
     TRY(dataset_find(&self, job, path, &config, err));
     TRY(dataset_read(&self, ctx, &config, err));
     TRY(dataset_find_marker(&self, &is_complete, err));

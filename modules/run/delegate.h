@@ -4,7 +4,7 @@
 
 #include <tnio/run.h>
 
-/* Attached to the options of a call of run.h (tnio_private_options_attach), a delegate does all the
+/* Attached to the options of a call of run.h (tnio_options_attach), a delegate does all the
  * work on the state's numbers, and tnio_run_open does not load them. */
 #define TNIO_RUN_DELEGATE "tnio.run.delegate/1"
 

@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include "support/private.h"
-
 #define STEP_PREFIX "step-"
 /* How often a reader starts again because the writer deleted what it was reading. */
 enum { MAX_RESCANS = 100 };
@@ -222,7 +220,7 @@ tnio_status tnio_run_list(tnio_context *ctx, const char *path, const tnio_option
     SCOPED(value, list);
     SCOPED(error, fault);
     tnio_value_new(&list, err);
-    TRY(tnio_private_job_new(ctx, options, 0, &job, err));
+    TRY(tnio_job_new(ctx, options, 0, &job, err));
     TRY(open_run(job, path, NULL, &run, &bound, err));
     TRY(history_verify(job, &run, &bound, list, &newest, &(tally){0}, &fault, err));
     *out = TAKE(list);
@@ -244,7 +242,7 @@ tnio_status tnio_run_latest(tnio_context *ctx, const char *path, const tnio_valu
     SCOPED_CHECKPOINT(latest);
     SCOPED(job, job);
     SCOPED(value, entry);
-    TRY(tnio_private_job_new(ctx, options, 0, &job, err));
+    TRY(tnio_job_new(ctx, options, 0, &job, err));
     TRY(open_run(job, path, config, &run, &bound, err));
     TRY(require_latest(job, &run, &bound, &latest, err));
     tnio_value_new(&entry, err);
@@ -281,7 +279,7 @@ tnio_status tnio_checkpoint_open(tnio_context *ctx, const char *path, const tnio
     SCOPED_BINDING(bound);
     SCOPED_CHECKPOINT(found);
     SCOPED(job, job);
-    TRY(tnio_private_job_new(ctx, options, 0, &job, err));
+    TRY(tnio_job_new(ctx, options, 0, &job, err));
     TRY(binding_init(&bound, config, err));
     TRY(folder_open(path, false, &place, err));
     if (is_run(&place)) {

@@ -1,7 +1,6 @@
 #include "modules/run/manifest.h"
 
 #include "modules/run/delegate.h"
-#include "support/private.h"
 
 enum { LEAST_RANGE = 16 << 20, MOST_RANGES = 1024 };
 
@@ -256,7 +255,7 @@ tnio_status tnio_manifest_write(tnio_context *ctx, const char *directory, const 
     SCOPED_BINDING(bound);
     SCOPED_FOLDER(place);
     SCOPED(job, job);
-    TRY(tnio_private_job_new(ctx, options, 0, &job, err));
+    TRY(tnio_job_new(ctx, options, 0, &job, err));
     TRY(binding_init(&bound, config, err));
     TRY(folder_open(directory, false, &place, err));
     TRY(check_may_bind(ctx, &place, err));

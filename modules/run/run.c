@@ -1,7 +1,8 @@
 /* The one writer of a run. */
+#include <tnio/module.h>
+
 #include "modules/run/retention.h"
 #include "modules/run/trajectory.h"
-#include "support/private.h"
 
 struct tnio_run {
     tnio_context *ctx;
@@ -37,7 +38,7 @@ static tnio_status check_open_options(tnio_context *ctx, const tnio_options *opt
     SCOPED(document, admitted);
     SCOPED(error, fault);
     TRY(tnio_document_new(ctx, &empty, err));
-    if (tnio_private_document_admit(empty, options, &admitted, &fault) == TNIO_ERR_OPTION) {
+    if (tnio_document_admit(empty, options, &admitted, &fault) == TNIO_ERR_OPTION) {
         *err = TAKE(fault);
     }
     return tnio_error_status(*err);
@@ -119,7 +120,7 @@ tnio_status tnio_run_open(tnio_context *ctx, const char *path, const tnio_value 
         copy_array(&(tnio_run){.place = NO_FOLDER, .checkpoints = NO_FOLDER, .writer = NO_WRITER},
                    1, sizeof *self);
     TRY_MEMORY(self, err);
-    TRY(tnio_private_job_new(ctx, options, 0, &job, err));
+    TRY(tnio_job_new(ctx, options, 0, &job, err));
     self->ctx = tnio_context_retain(ctx);
     TRY(binding_init(&self->config, config, err));
     TRY_AT(check_open_options(ctx, options, err), err, "cannot open the run %s", path);
@@ -167,7 +168,7 @@ static tnio_status open_trajectory(tnio_run *self, const char *columns, const tn
     SCOPED(job, job);
     SCOPED(trajectory, opened);
     SCOPED_ARRAY(char, path);
-    TRY(tnio_private_job_new(self->ctx, options, 0, &job, err));
+    TRY(tnio_job_new(self->ctx, options, 0, &job, err));
     TRY(writer_confirm(&self->writer, err));
     TRY(folder_join(&self->place, TRAJECTORY_DIRECTORY, &path, err));
     /* An empty one in its place would pass for a trajectory without rows. */
@@ -209,7 +210,7 @@ tnio_status tnio_run_save(tnio_run *self, const tnio_document *state, const tnio
     SCOPED(value, mark);
     SCOPED(job, job);
     SCOPED_ARRAY(char, path);
-    TRY(tnio_private_job_new(self->ctx, options, 0, &job, err));
+    TRY(tnio_job_new(self->ctx, options, 0, &job, err));
     TRY(writer_confirm(&self->writer, err));
     folder_follow(&self->checkpoints);
     TRY(folder_check_in_place(&self->checkpoints, err));

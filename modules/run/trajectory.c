@@ -3,7 +3,6 @@
 #include <libgen.h>
 
 #include "modules/run/history.h"
-#include "support/private.h"
 
 #define PART_PREFIX "part-"
 
@@ -190,7 +189,7 @@ tnio_status tnio_trajectory_open(tnio_context *ctx, const char *path, const tnio
     SCOPED_BINDING(bound);
     SCOPED(trajectory, self);
     SCOPED(job, job);
-    TRY(tnio_private_job_new(ctx, options, 0, &job, err));
+    TRY(tnio_job_new(ctx, options, 0, &job, err));
     TRY(binding_init(&bound, config, err));
     TRY(check_not_of_run(path, err));
     TRY(trajectory_open(job, path, &bound, columns, NULL, &self, err));
@@ -400,7 +399,7 @@ tnio_status tnio_trajectory_finish(tnio_trajectory *self, tnio_error **err) {
     ENTER(err, self);
     SCOPED(job, job);
     TRY(tnio_trajectory_flush(self, err));
-    TRY(tnio_private_job_new(self->ctx, NULL, 0, &job, err));
+    TRY(tnio_job_new(self->ctx, NULL, 0, &job, err));
     TRY(writer_explain(&self->writer, complete(&self->stored, &self->writer, job, err), err));
     self->is_resumed = false;
     self->num_ahead = 0;
@@ -414,7 +413,7 @@ tnio_status tnio_trajectory_recover(tnio_context *ctx, const char *path,
     SCOPED_WRITER(author);
     SCOPED_BINDING(config);
     SCOPED(job, job);
-    TRY(tnio_private_job_new(ctx, options, 0, &job, err));
+    TRY(tnio_job_new(ctx, options, 0, &job, err));
     TRY(dataset_find(&stored, job, path, &config, err));
     /* Taking the lock creates a file, which must not be left in just any directory. */
     SCOPED(value, manifest);

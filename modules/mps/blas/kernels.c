@@ -138,4 +138,4 @@ static tnio_status claim_buffers(tnio_error **err) {
     return TNIO_OK;
 }
 
-TNIO_API const kernels tnio_private_blas_kernels = {claim_buffers, multiply, qr, svd};
+TNIO_API const kernels tnio_blas_kernels = {claim_buffers, multiply, qr, svd};

@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "modules/mps/state.h"
-#include "support/private.h"
 
 /* Left and right isometries, the symmetric form, a bare Gamma and a center. */
 static bool has_named_forms(const tnio_chain *chain) {
@@ -78,7 +77,7 @@ static tnio_status test_weights(tnio_job *job, tnio_job *quiet, const tnio_chain
 static tnio_status apply(tnio_job *job, tnio_chain *chain, tnio_chain **out, tnio_error **err) {
     SCOPED(job, quiet);
     bool stays = true;
-    TRY(tnio_private_job_new(tnio_job_context(job), NULL, 0, &quiet, err));
+    TRY(tnio_job_new(tnio_job_context(job), NULL, 0, &quiet, err));
     if (tnio_chain_kind(chain) == TNIO_MPS && tnio_chain_boundary(chain) == TNIO_INFINITE) {
         TRY(check_infinite(job, quiet, chain, err));
     } else if (tnio_chain_kind(chain) == TNIO_MPS) {

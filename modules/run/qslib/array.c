@@ -1,8 +1,9 @@
+#include <tnio/module.h>
+
 #include "modules/run/qslib/array.h"
 
 #include "plugins/formats/npz/npy/header.h"
 #include "support/bytes.h"
-#include "support/private.h"
 
 enum {
     ITEM_SIZE = sizeof(double),
@@ -57,14 +58,14 @@ tnio_status array_write(tnio_job *job, const folder *place, const tnio_tensor *t
     *size = head.size + tnio_tensor_size(tensor);
     tnio_job_expect(job, *size);
     tnio_output_to_path(path, &output, err);
-    tnio_private_output_begin(output, job, err);
+    tnio_output_begin(output, job, err);
     tnio_output_reserve(output, *size, err);
     TRY(tnio_output_write(output, head.data, head.size, err));
     writing self = {.output = output};
     blake3_hasher_init(&self.hasher);
     blake3_hasher_update(&self.hasher, head.data, (size_t)head.size);
     tnio_tensor_stream(tensor, write_numbers, &self, err);
-    tnio_private_output_commit(output, err);
+    tnio_output_commit(output, err);
     put_ints(entry, "shape", header.rank, dims, err);
     return put_text(entry, "checksum", digest_finish(&self.hasher).hex, err);
 }

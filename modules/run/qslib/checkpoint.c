@@ -1,7 +1,8 @@
 /* qslib-checkpoint-v1: an envelope that binds two small records and one NPY file for each array. */
+#include <tnio/module.h>
+
 #include "modules/run/canonical.h"
 #include "modules/run/qslib/array.h"
-#include "support/private.h"
 
 /* The records that are stored twice: in the envelope, and in a file of their own. */
 static const struct payload {
@@ -227,6 +228,6 @@ tnio_status qslib_open_state(const checkpoint *self, tnio_job *job, const tnio_o
     for (int64_t i = 0; i < tnio_value_count(arrays); i++) {
         TRY(add_array(state, &self->place, tnio_value_at(arrays, i), err));
     }
-    TRY_AT(tnio_private_document_admit(state, options, out, err), err, "%s", self->place.path);
+    TRY_AT(tnio_document_admit(state, options, out, err), err, "%s", self->place.path);
     return TNIO_OK;
 }

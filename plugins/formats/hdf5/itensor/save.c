@@ -3,7 +3,6 @@
 
 #include "plugins/formats/hdf5/itensor/spin_class.h"
 #include "plugins/formats/hdf5/itensor/writing.h"
-#include "support/isometry.h"
 #include "support/text.h"
 
 typedef struct saving {
@@ -252,10 +251,10 @@ static tnio_status write_tensor(const saving *self, hid_t parent, const char *na
 static tnio_status test_gauge(const tnio_chain *chain, int64_t index, const tnio_tensor *loaded,
                               itensor_gauge *claim, tnio_error **err) {
     bool is_left = index < claim->left_end;
-    bool holds = true;
+    int32_t holds = true;
     if (is_left || index >= claim->right_start) {
         int64_t bond = tnio_chain_axis(chain, index, is_left ? TNIO_RIGHT : TNIO_LEFT);
-        TRY(test_isometry(loaded, bond, &holds, err));
+        TRY(tnio_tensor_test_isometry(loaded, bond, &holds, err));
     }
     if (!holds && is_left) {
         claim->left_end = index;

@@ -1,7 +1,6 @@
 /* A qubit's charge counts its ones, and that of TeNPy's spin counts its ups, which are the zeros.
  * With a parity the two legs would look alike, and a model would flip every spin. */
 #include "plugins/formats/hdf5/tenpy/saving.h"
-#include "support/fit.h"
 #include "support/text.h"
 
 static bool counts_ones(const tnio_chain *chain) {
@@ -30,7 +29,7 @@ static tnio_status apply(tnio_job *job, tnio_chain *chain, tnio_chain **out, tni
     tnio_options_new(&options, err);
     tnio_options_set(options, "charge_scales", modulus == 1 ? "-2" : "1", err);
     TRY(tnio_options_set(options, "charge_shifts", "1", err));
-    return fit_chain(chain, &anything, options, out, err);
+    return tnio_chain_fit(chain, &anything, options, out, err);
 }
 
 const tnio_step tenpy_qubits_step = {.struct_size = sizeof tenpy_qubits_step,

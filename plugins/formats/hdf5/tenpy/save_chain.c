@@ -1,6 +1,5 @@
 /* MPS and MPO. */
 #include "plugins/formats/hdf5/tenpy/saving.h"
-#include "support/fit.h"
 
 static const tnio_leg *leg_of(const tnio_chain *chain, int64_t index, int32_t role) {
     return tnio_tensor_leg(tnio_chain_site(chain, index), tnio_chain_axis(chain, index, role));
@@ -44,7 +43,7 @@ static tnio_status reshape(tnio_chain *chain, uint32_t needs, tnio_chain **out, 
     tnio_capabilities wanted = {.struct_size = sizeof wanted,
                                 .holds = tenpy_capabilities.holds,
                                 .needs = tenpy_capabilities.needs | needs};
-    return fit_chain(chain, &wanted, NULL, out, err);
+    return tnio_chain_fit(chain, &wanted, NULL, out, err);
 }
 
 static tnio_status check_site(const tnio_chain *chain, int64_t index, tnio_error **err) {

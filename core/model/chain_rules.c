@@ -1,0 +1,136 @@
+/* What a chain's fields mean for its state: isometries, powers of weights, bonds and charge. */
+#include "core/model/chain.h"
+
+void tnio_chain_isometries(const tnio_chain *self, int64_t *left_end, int64_t *right_start) {
+    int64_t length = tnio_chain_num_sites(self);
+    int64_t left = 0;
+    int64_t right = length;
+    switch (tnio_chain_form(self, NULL, NULL)) {
+    case TNIO_FORM_LEFT:
+        left = length;
+        break;
+    case TNIO_FORM_RIGHT:
+        right = 0;
+        break;
+    case TNIO_FORM_MIXED:
+        left = min_i64(self->form_a, length);
+        right = left + 1;
+        break;
+    case TNIO_FORM_PARTIAL:
+        left = min_i64(self->form_a, length);
+        right = self->form_b;
+        break;
+    default:
+        break;
+    }
+    GIVE(left_end, left);
+    GIVE(right_start, min_i64(right, length));
+}
+
+double tnio_chain_missing_exponent(const tnio_chain *self, int64_t bond) {
+    if (!tnio_chain_site(self, bond)) {
+        return 0;
+    }
+    const site *before = chain_site(self, site_before(self, bond));
+    return 1 - before->right_exponent - chain_site(self, bond)->left_exponent;
+}
+
+/* Only with plain charges is a dual leg the same as a reversed one. Otherwise a map with signs lies
+ * between the two, and no chain says which. */
+static bool are_turned_alike(const tnio_leg *a, const tnio_leg *b, bool are_opposite) {
+    return has_plain_charges(a->symmetry) ||
+           (a->is_dual == b->is_dual && (a->direction != b->direction) == are_opposite);
+}
+
+/* A missing leg is one index without charge. */
+static bool ends_agree(const tnio_leg *a, const tnio_leg *b) {
+    if (a && b) {
+        return leg_contracts_with(a, b) && are_turned_alike(a, b, true);
+    }
+    const tnio_leg *only = a ? a : b;
+    return !only || (only->dim == 1 && sector_is_unit(only->symmetry, only->labels));
+}
+
+static bool bond_agrees(const tnio_chain *self, int64_t bond) {
+    const tnio_leg *before = tnio_chain_leg(self, site_before(self, bond), TNIO_RIGHT);
+    const tnio_leg *after = tnio_chain_leg(self, bond, TNIO_LEFT);
+    const tnio_tensor *weights = chain_site(self, bond)->weights;
+    double exponent = tnio_chain_missing_exponent(self, bond);
+    if (tnio_tensor_rank(weights) != 2 || exponent == 0) {
+        return ends_agree(before, after);
+    }
+    tnio_leg *const *legs = weights->layout->legs;
+    if (exponent > 0) {
+        return ends_agree(before, legs[0]) && ends_agree(legs[1], after);
+    }
+    /* The inverse has the matrix's legs, swapped and conjugated. */
+    return before && after && before->dim == legs[1]->dim && after->dim == legs[0]->dim &&
+           are_turned_alike(before, legs[1], false) && are_turned_alike(after, legs[0], false);
+}
+
+tnio_status tnio_chain_check_bonds(const tnio_chain *self, tnio_error **err) {
+    ENTER(err, self);
+    TRY(symmetry_check_plugins(self->symmetry, err));
+    for (int64_t bond = self->boundary == TNIO_FINITE; bond < chain_length(self); bond++) {
+        if (!bond_agrees(self, bond)) {
+            return FAIL(err, TNIO_ERR_MISMATCH,
+                        "the bond between sites %" PRId64 " and %" PRId64
+                        " has other sectors, dimensions or directions at its two ends%s",
+                        site_before(self, bond), bond,
+                        has_plain_charges(self->symmetry) ? "" : ", or is dual at one end only");
+        }
+    }
+    return TNIO_OK;
+}
+
+static tnio_status add_signed(const tnio_symmetry *symmetry, int32_t sign, const int64_t *label,
+                              int64_t *total, tnio_error **err) {
+    int64_t dual[TNIO_MAX_LABEL_WIDTH];
+    sector_dual(symmetry, label, dual);
+    return tnio_sector_add(symmetry, total, sign < 0 ? dual : label, total, err);
+}
+
+tnio_status chain_total_flux(const tnio_chain *self, int64_t *out, tnio_error **err) {
+    sector_unit(self->symmetry, out);
+    for (int64_t i = 0; i < chain_length(self); i++) {
+        const site *at = chain_site(self, i);
+        double power = tnio_chain_missing_exponent(self, i);
+        TRY(add_signed(self->symmetry, 1, at->tensor->layout->flux, out, err));
+        if (tnio_tensor_rank(at->weights) != 2 || power == 0 ||
+            sector_is_unit(self->symmetry, at->weights->layout->flux)) {
+            continue;
+        }
+        if (power != 1 && power != -1) {
+            return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                        "the weights of bond %" PRId64 " have a flux, and the power %g", i, power);
+        }
+        TRY(add_signed(self->symmetry, (int32_t)power, at->weights->layout->flux, out, err));
+    }
+    return TNIO_OK;
+}
+
+/* Inner bonds cancel, so the physical legs carry the fluxes less what the edges carry. */
+tnio_status tnio_chain_total_charge(const tnio_chain *self, int64_t *out, tnio_error **err) {
+    ENTER(err, self);
+    TRY(check_array("out", out, self->symmetry->width, err));
+    TRY(symmetry_check_plugins(self->symmetry, err));
+    if (!self->symmetry->is_abelian) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "the charges of %s have no sum, as it is not Abelian", self->symmetry->name);
+    }
+    TRY(chain_total_flux(self, out, err));
+    const tnio_leg *edges[] = {chain_edge(self, TNIO_LEFT), chain_edge(self, TNIO_RIGHT)};
+    for (int end = 0; self->boundary == TNIO_FINITE && self->symmetry->width > 0 && end < 2;
+         end++) {
+        if (edges[end] && edges[end]->num_sectors != 1) {
+            return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                        "it has no one total charge, as its %s edge has %" PRId64 " sectors",
+                        end ? "right" : "left", edges[end]->num_sectors);
+        }
+        if (edges[end]) {
+            TRY(add_signed(self->symmetry, -tnio_leg_sign(edges[end]), edges[end]->labels, out,
+                           err));
+        }
+    }
+    return TNIO_OK;
+}

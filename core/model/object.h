@@ -1,0 +1,50 @@
+/* What a document holds at a path. Code that depends on the class of an object switches over it
+ * without a default, so that the compiler lists every place that a new class must reach. */
+#ifndef TNIO_CORE_OBJECT_H
+#define TNIO_CORE_OBJECT_H
+
+#include "core/model/chain.h"
+
+typedef enum object_class { OBJECT_TENSOR, OBJECT_CHAIN } object_class;
+
+typedef struct kind_facts {
+    const char *name;   /* in files */
+    const char *phrase; /* in messages */
+    object_class class;
+    uint32_t holds; /* the bit by which a format accepts it */
+} kind_facts;
+
+enum { NUM_KINDS = TNIO_MPO + 1 };
+extern const kind_facts object_kinds[NUM_KINDS];
+
+/* The handles of the other classes are NULL. */
+typedef struct object {
+    char *path;
+    object_class class;
+    tnio_tensor *tensor;
+    tnio_chain *chain;
+} object;
+
+/* These two leave the path alone. */
+object object_retain(object self);
+void object_clear(object *self);
+#define SCOPED_OBJECT(name) __attribute__((cleanup(object_clear))) object name = {0}
+/* Replaces `out` by one whose parts can be replaced without changing `self`. It borrows the path.
+ */
+tnio_status object_copy(const object *self, object *out, tnio_error **err);
+
+/* TNIO_TENSOR, TNIO_MPS or TNIO_MPO. */
+int32_t object_kind(const object *self);
+/* Such as "an MPS". */
+const char *object_phrase(const object *self);
+tnio_symmetry *object_symmetry(const object *self);
+
+/* Its parts are places for tensors: first the sites, which are never empty, and then the weights of
+ * each bond. A lone tensor is one site. */
+int64_t object_num_sites(const object *self);
+int64_t object_num_parts(const object *self);
+tnio_tensor **object_part(const object *self, int64_t part);
+/* Appends `before` and such as "site 3", or nothing for a lone tensor. */
+void object_append_part(const object *self, int64_t part, const char *before, buffer *out);
+
+#endif

@@ -1,0 +1,60 @@
+/* For libraries that build on libtnio as its modules do: they save files of their own kind, or read
+ * and write on several processes. The rules of tnio.h and format.h apply. */
+#ifndef TNIO_MODULE_H
+#define TNIO_MODULE_H
+
+#include <tnio/format.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Saving by hand -------------------------------------------------------------------------- */
+
+/* Fill an output between these two. The commit is atomic, and durable unless the job's "sync" is
+ * false. Without it, freeing the output removes what was written. `job` must last until then. */
+TNIO_API tnio_status tnio_output_begin(tnio_output *self, tnio_job *job, tnio_error **err);
+TNIO_API tnio_status tnio_output_commit(tnio_output *self, tnio_error **err);
+/* Makes the output a directory, and gives its temporary path (borrowed). Whoever puts a file there
+ * by name also syncs it. */
+TNIO_API tnio_status tnio_output_directory(tnio_output *self, const char **path, tnio_error **err);
+
+/* A job for tnio_format.save_share. It chooses `*format` and takes its options as a save of
+ * `document` to `path` would, but refuses a format without that callback, and options that select
+ * or reshape. `document` and `options` must outlive it. */
+TNIO_API tnio_status tnio_job_new_shared(const tnio_document *document, const char *path,
+                                         const tnio_options *options, tnio_job **out,
+                                         const tnio_format **format, tnio_error **err);
+/* Once, after tnio_output_begin with such a job: refuses to destroy other data, as tnio_save does.
+ */
+TNIO_API tnio_status tnio_output_guard(tnio_output *self, const tnio_document *document,
+                                       tnio_error **err);
+
+/* ---- Opening by hand ------------------------------------------------------------------------- */
+
+/* Applies the options of an open to a document that the module has read itself, as tnio_open would.
+ * It selects "object", and checks expectations and gauges. */
+TNIO_API tnio_status tnio_document_admit(tnio_document *self, const tnio_options *options,
+                                         tnio_document **out, tnio_error **err);
+
+/* From now on `read` serves tnio_input_read for this regular file, with ranges that lie inside it.
+ * It may be called by many threads. Takes `state` over, and releases it even if this call fails. */
+typedef tnio_status (*tnio_read_fn)(void *state, int64_t offset, void *data, int64_t size,
+                                    tnio_error **err);
+TNIO_API tnio_status tnio_input_redirect(tnio_input *self, tnio_read_fn read,
+                                         void (*release)(void *state), void *state,
+                                         tnio_error **err);
+
+/* ---- From one module to another -------------------------------------------------------------- */
+
+/* Lends `data` to the module that defines `name`, for the calls that get these options or a copy.
+ * `name` is static. */
+TNIO_API tnio_status tnio_options_attach(tnio_options *self, const char *name, const void *data,
+                                         tnio_error **err);
+/* What is attached to the job's options under `name`, or NULL. */
+TNIO_API const void *tnio_job_attachment(const tnio_job *job, const char *name);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
