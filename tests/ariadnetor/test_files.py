@@ -6,9 +6,11 @@ from pathlib import Path
 import cbor2
 import numpy as np
 import pytest
-import streams
 
-DATA = Path(__file__).resolve().parent.parent / "data" / "ariadnetor"
+from tests.ariadnetor import streams
+from tests.support import paths
+
+DATA = paths.DATA / "ariadnetor"
 GOOD = sorted(path.stem for path in DATA.glob("*.mps"))
 DAMAGED = {
     "bad_magic": "not in a known format",

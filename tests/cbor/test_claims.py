@@ -6,8 +6,9 @@ from pathlib import Path
 
 import cbor2
 import pytest
-import reference
-from reference import document, leg, tensor
+
+from tests.cbor import reference
+from tests.cbor.reference import document, leg, tensor
 
 MATRIX = tensor([leg("out", [0, 1], [2, 1]), leg("in", [0, 1], [2, 1])])
 NUMBERS = [bytes(range(MATRIX["bytes"]))]

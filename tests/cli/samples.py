@@ -1,18 +1,10 @@
-"""Files for these tests: a real ground state, and documents that a test spells out."""
+"""Documents that a test spells out."""
 
-import sys
 from pathlib import Path
 
 import numpy as np
 
-TESTS = Path(__file__).resolve().parent.parent
-sys.path.append(str(TESTS / "cbor"))
-
-from reference import document, leg, read, tensor, write  # noqa: E402
-
-__all__ = ["STATE", "chain", "leg", "matrix", "read", "save", "tensor"]
-
-STATE = TESTS / "data" / "ariadnetor" / "u1_f64_heisenberg_l10.mps"
+from tests.cbor.reference import document, leg, tensor, write
 
 
 def matrix(labels=(0, 1), dims=(2, 3), **options):

@@ -11,7 +11,9 @@ import time
 from pathlib import Path
 
 import pytest
-from samples import STATE, matrix, save
+
+from tests.cli.samples import matrix, save
+from tests.support.paths import STATE
 
 
 @pytest.fixture

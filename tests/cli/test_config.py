@@ -3,7 +3,9 @@
 from pathlib import Path
 
 import pytest
-from samples import STATE, read
+
+from tests.cbor.reference import read
+from tests.support.paths import STATE
 
 
 def config(name, text):

@@ -3,7 +3,9 @@
 import struct
 
 import pytest
-from samples import STATE, chain, matrix, save
+
+from tests.cli.samples import chain, matrix, save
+from tests.support.paths import STATE
 
 
 def differences(tnio, first="a", second="b"):

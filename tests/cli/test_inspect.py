@@ -3,7 +3,9 @@
 from pathlib import Path
 
 import pytest
-from samples import STATE, chain, matrix, save
+
+from tests.cli.samples import chain, matrix, save
+from tests.support.paths import STATE
 
 
 def test_info_shows_a_state(tnio):

@@ -6,7 +6,9 @@ import resource
 from pathlib import Path
 
 import pytest
-from samples import STATE, matrix, save
+
+from tests.cli.samples import matrix, save
+from tests.support.paths import STATE
 
 COMMANDS = ["info", "convert", "verify", "diff", "plot", "plugins"]
 

@@ -3,9 +3,9 @@
 import gzip
 from pathlib import Path
 
-from readers import READERS
+from tests.directions.readers import READERS
+from tests.support.paths import DATA
 
-DATA = Path(__file__).resolve().parent.parent / "data"
 SOURCES = [
     "ariadnetor/u1_c128_row_site_fluxes.mps",
     "ariadnetor/u1z2_f64_bothorders_partial.mps",

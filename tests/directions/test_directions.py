@@ -5,8 +5,10 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from readers import READERS
-from samples import DATA, DIRECTIONS, SOURCES, read, source
+
+from tests.directions.readers import READERS
+from tests.directions.samples import DIRECTIONS, SOURCES, read, source
+from tests.support.paths import DATA
 
 
 def by_charge(state, charges, columns=None):

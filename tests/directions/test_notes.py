@@ -5,8 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from readers import READERS, split_ariadnetor
-from samples import DATA, DIRECTIONS, read, source
+
+from tests.directions.readers import READERS, split_ariadnetor
+from tests.directions.samples import DIRECTIONS, read, source
+from tests.support.paths import DATA
 
 PERMUTATION = re.compile(r"basis of sites (\d+) to (\d+) is sorted by charge.*? old \(([\d, ]+)\)")
 COMPLEX = "itensor/xxz_complex_L4.h5.gz"

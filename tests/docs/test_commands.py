@@ -9,8 +9,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from launcher import SETTINGS
-from pages import PAGES, snippets
+
+from tests.docs.pages import PAGES, snippets
+from tests.mpi.launcher import SETTINGS
 
 ARIADNETOR = "ariadnetor/u1_f64_heisenberg_l10.mps"
 TENPY = "tenpy/heisenberg_L10_sz.h5.gz"

@@ -4,10 +4,9 @@ import re
 import subprocess
 from pathlib import Path
 
-from launcher import succeed
-from pages import PAGES, snippets
-
 import tnio as package
+from tests.docs.pages import PAGES, snippets
+from tests.mpi.launcher import succeed
 
 FRAME = """
 #include <stdio.h>

@@ -3,8 +3,9 @@
 import re
 
 import pytest
-from conftest import ROOT
-from pages import FENCED, PAGES, snippets
+
+from tests.docs.pages import FENCED, PAGES, snippets
+from tests.support.paths import ROOT
 
 
 def anchors(path):

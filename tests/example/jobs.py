@@ -9,7 +9,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from conftest import BUILD
+
+from tests.support.paths import BUILD
 
 PROGRAM = BUILD / "bin" / "ground-state"
 

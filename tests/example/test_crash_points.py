@@ -10,8 +10,9 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from conftest import SANITIZED
-from jobs import Job, assert_ends_as, checkpoints, in_memory  # noqa: F401
+
+from tests.example.jobs import Job, assert_ends_as, checkpoints, in_memory  # noqa: F401
+from tests.support.command import SANITIZED
 
 pytestmark = pytest.mark.usefixtures("in_memory")
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from jobs import PROGRAM, Job, assert_same_files, checkpoints, contents, rows
+
+from tests.example.jobs import PROGRAM, Job, assert_same_files, checkpoints, contents, rows
 
 
 def ground_state(model):

@@ -8,9 +8,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import BUILD, ROOT
 
-STATE = ROOT / "tests/data/ariadnetor/u1_f64_heisenberg_l10.mps"
+from tests.support.paths import BUILD, STATE
+
 FORMATS = ["cbor", "npz", "hdf5", "ariadnetor", "tenpy", "itensor", "dense", "tenet"]
 WRITES = "write,writev,pwrite64,pwritev,ftruncate,fallocate,copy_file_range"
 

@@ -1,14 +1,12 @@
 """Inputs and edits that the tests of the hdf5 format share."""
 
 import json
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 import xxhash
 
-STATE = Path(__file__).resolve().parent.parent / "data/ariadnetor/u1_f64_heisenberg_l10.mps"
 SITE = "objects/sites/4"
 
 every_variant = pytest.mark.parametrize(

@@ -7,7 +7,9 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from hdf5_files import STATE, every_variant, large_arrays
+
+from tests.hdf5.hdf5_files import every_variant, large_arrays
+from tests.support.paths import STATE
 
 
 @pytest.mark.parametrize("locking", [None, "TRUE", "FALSE", "BEST_EFFORT"])

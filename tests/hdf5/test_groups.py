@@ -5,7 +5,9 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from hdf5_files import STATE, every_variant, large_arrays, redescribe
+
+from tests.hdf5.hdf5_files import every_variant, large_arrays, redescribe
+from tests.support.paths import STATE
 
 
 def user_file(**options):

@@ -9,7 +9,9 @@ import h5py
 import numpy as np
 import pytest
 import xxhash
-from hdf5_files import SITE, STATE, every_variant, large_arrays, replace
+
+from tests.hdf5.hdf5_files import SITE, every_variant, large_arrays, replace
+from tests.support.paths import STATE
 
 
 def test_the_documented_snippet_gives_the_block_of_the_other_layout(tnio, root):

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import h5py
 import pytest
-from hdf5_files import SITE, STATE, every_variant, large_arrays, redescribe, replace
+
+from tests.hdf5.hdf5_files import SITE, every_variant, large_arrays, redescribe, replace
+from tests.support.paths import STATE
 
 MEMBERS = ["description", *(f"{SITE}/{name}" for name in ("data", "offsets", "keys", "checksums"))]
 

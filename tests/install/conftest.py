@@ -6,7 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from installed import ROOT, run
+
+from tests.install.installed import run
+from tests.support.paths import ROOT, STATE
 
 STATIC_PLUGINS = "cbor;npz;hdf5;checkpoint;u1;ieee"
 
@@ -66,4 +68,4 @@ def tree(home):
 @pytest.fixture(autouse=True)
 def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copy(ROOT / "tests/data/ariadnetor/u1_f64_heisenberg_l10.mps", Path("psi.mps"))
+    shutil.copy(STATE, Path("psi.mps"))

@@ -8,7 +8,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from installed import ROOT, build_example, run
+
+from tests.install.installed import build_example, run
+from tests.support.paths import ROOT
 
 PYTHONS = ["directory", "git", "wheel"]
 

@@ -5,7 +5,9 @@ import re
 from pathlib import Path
 
 import pytest
-from installed import ROOT, build_example, run
+
+from tests.install.installed import build_example, run
+from tests.support.paths import ROOT
 
 
 @pytest.fixture(scope="module", params=["tree", "wheel"])

@@ -5,7 +5,8 @@ import subprocess
 from collections import Counter
 
 import numpy as np
-from physics import matrix_in
+
+from tests.interop.physics import matrix_in
 
 # Each state's sector, in ascending order. The spin is that of ariadnetor's own tests.
 SECTORS = {

@@ -1,7 +1,8 @@
 """Fixtures that the tests against all other libraries share."""
 
 import pytest
-from libtnio import Library
+
+from tests.interop.libtnio import Library
 
 
 @pytest.fixture

@@ -6,8 +6,6 @@ Each class has `ground_state(model, path)`, which runs DMRG from a product state
 """
 
 import numpy as np
-from ariadnetor_peer import SECTORS, Peer, mpo
-from physics import Measured, density_terms, matrix_in, total_charge
 from tenet import GradedSpace, models
 from tenet.network import MPO, MPS, dmrg_, expectation_profile, local_op, measure_mpo, overlap
 from tenet.symmetry import U1, ProductProvider, ProductSector, U1Sector
@@ -15,6 +13,9 @@ from tenpy.algorithms import dmrg
 from tenpy.models import FermiHubbardChain, SpinChain
 from tenpy.networks import mps as tenpy_mps
 from tenpy.tools import hdf5_io
+
+from tests.interop.ariadnetor_peer import SECTORS, Peer, mpo
+from tests.interop.physics import Measured, density_terms, matrix_in, total_charge
 
 
 class Tenpy:

@@ -5,7 +5,8 @@ import json
 from ctypes import byref, c_char_p, c_int64, c_void_p
 
 import numpy as np
-from libtnio import Library, integers
+
+from tests.interop.libtnio import Library, integers
 
 JSON, ROW_MAJOR, COLUMN_MAJOR, NO_DIRECTION = 0, 1, 2, 0
 COLUMNS = {"step": np.uint64, "time": np.float64, "energy": np.float64}

@@ -1,6 +1,7 @@
 """Talks to the program in qslib/, and makes sample records for it.
 
-`python qslib_peer.py BUILD DIRECTORY` has the crate write the files of tests/data/qslib.
+`python -m tests.interop.qslib_peer BUILD DIRECTORY` has the crate write the files of
+tests/data/qslib.
 """
 
 import json
@@ -9,7 +10,8 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from libtnio_run import RefusedError
+
+from tests.interop.libtnio_run import RefusedError
 
 U64_MAX = 2**64 - 1
 

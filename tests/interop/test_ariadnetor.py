@@ -5,12 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from ariadnetor import streams
-from ariadnetor_peer import Peer, mpo
-from libtnio import DTYPES, SCALARS
-from physics import exact_ground_state, full_matrix, heisenberg
 
-DATA = Path(__file__).resolve().parent.parent / "data" / "ariadnetor"
+from tests.ariadnetor import streams
+from tests.interop.ariadnetor_peer import Peer, mpo
+from tests.interop.libtnio import DTYPES, SCALARS
+from tests.interop.physics import exact_ground_state, full_matrix, heisenberg
+from tests.support import paths
+
+DATA = paths.DATA / "ariadnetor"
 
 # By tnio's name: ariadnetor's type, and the modulus of each charge (0 for U(1)).
 SYMMETRIES = {

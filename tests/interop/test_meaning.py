@@ -7,8 +7,6 @@ import h5py
 import numpy as np
 import pytest
 import quimb
-from ariadnetor_peer import Peer
-from named_states import CASES, spin
 from numpy.testing import assert_allclose
 from tenet.network import MPS as TenetMPS
 from tenpy.linalg.charges import LegCharge
@@ -19,6 +17,8 @@ from tenpy.networks.site import BosonSite, Site, SpinHalfSite
 from tenpy.tools import hdf5_io
 
 import tnio as package
+from tests.interop.ariadnetor_peer import Peer
+from tests.interop.named_states import CASES, spin
 
 pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.usefixtures("tnio")]
 SEED = 20

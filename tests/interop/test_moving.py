@@ -7,13 +7,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from libraries import Ariadnetor, Tenet, Tenpy
-from physics import Hubbard, Spins, exact_ground_state, quenched
 from tenpy.tools import hdf5_io
+
+from tests.interop.libraries import Ariadnetor, Tenet, Tenpy
+from tests.interop.physics import Hubbard, Spins, exact_ground_state, quenched
+from tests.support.paths import DATA
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
-ITENSOR = Path(__file__).resolve().parent.parent / "data" / "itensor"
+ITENSOR = DATA / "itensor"
 FIELDS = tuple(np.random.default_rng(3).uniform(-1, 1, 6).tolist())
 
 # No symmetry is left that could hide a reversed basis or chain, a conjugation or a sign.

@@ -9,8 +9,9 @@ from operator import getitem
 
 import numpy as np
 import pytest
-from libtnio_run import COLUMNS, RefusedError, RunLibrary
-from qslib_peer import (
+
+from tests.interop.libtnio_run import COLUMNS, RefusedError, RunLibrary
+from tests.interop.qslib_peer import (
     U64_MAX,
     Crate,
     accepted_state,

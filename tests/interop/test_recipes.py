@@ -5,8 +5,6 @@ import shlex
 from pathlib import Path
 
 import pytest
-from libraries import Ariadnetor, Tenpy
-from physics import Hubbard, Spins, exact_ground_state, heisenberg
 from tenet import models
 from tenet.network import MPS, dmrg_, measure_mpo
 from tenpy.models import FermiHubbardChain, TFIChain
@@ -14,9 +12,13 @@ from tenpy.networks.mps import MPS as TenpyMPS
 from tenpy.networks.site import SpinHalfSite
 from tenpy.tools import hdf5_io
 
+from tests.interop.libraries import Ariadnetor, Tenpy
+from tests.interop.physics import Hubbard, Spins, exact_ground_state, heisenberg
+from tests.support.paths import ROOT
+
 pytestmark = pytest.mark.filterwarnings("ignore")
 
-PAGE = (Path(__file__).resolve().parents[2] / "docs" / "moving-states.md").read_text()
+PAGE = (ROOT / "docs" / "moving-states.md").read_text()
 
 
 def options_of(case):

@@ -7,9 +7,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tenet
-import tenet_files as files
-from ariadnetor_peer import Peer
-from libtnio import integers
 from tenet import IN, OUT, GradedSpace, Leg, SymmetricTensor, TensorStructure, models
 from tenet.network import MPS, dmrg_
 from tenet.symmetry import SU2
@@ -20,8 +17,11 @@ from tenet.symmetry.su2 import SU2Provider, SU2Sector
 from tenet.symmetry.sun import SUNProvider, SUNSector
 from tenet.symmetry.u1 import U1Provider, U1Sector
 from tenet.symmetry.z2 import Z2Provider, Z2Sector
-from test_ariadnetor import SYMMETRIES as ARIADNETOR_SYMMETRIES
-from test_ariadnetor import (
+
+from tests.interop.ariadnetor_peer import Peer
+from tests.interop.libtnio import integers
+from tests.interop.test_ariadnetor import SYMMETRIES as ARIADNETOR_SYMMETRIES
+from tests.interop.test_ariadnetor import (
     arrays_read_by_tnio,
     contract,
     lowest_energy,
@@ -29,6 +29,7 @@ from test_ariadnetor import (
     spin_sites,
     state_of,
 )
+from tests.tenet import tenet_files as files
 
 SEEDS = range(360)
 MAX_BLOCKS = 400

@@ -1,8 +1,6 @@
 """tnio reads what the real TeNPy saves. Run by scripts/interop."""
 
-import sys
 from functools import reduce
-from pathlib import Path
 
 import h5py
 import numpy as np
@@ -16,8 +14,7 @@ from tenpy.networks.mps import MPS
 from tenpy.networks.uniform_mps import UniformMPS
 from tenpy.tools import hdf5_io
 
-sys.path.append(str(Path(__file__).resolve().parent.parent / "tenpy"))
-from tenpy_files import assert_close, dense_members, full_array
+from tests.tenpy.tenpy_files import assert_close, dense_members, full_array
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -21,7 +21,8 @@ from tenpy.networks import site as sites
 from tenpy.networks.mps import MPS
 from tenpy.networks.purification_mps import PurificationMPS
 from tenpy.tools import hdf5_io
-from test_tenpy import MODELS, amplitudes, build, evolved, matrix, save
+
+from tests.interop.test_tenpy import MODELS, amplitudes, build, evolved, matrix, save
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 OPTIONS = {"max_E_err": 1e-12, "trunc_params": {"chi_max": 32}, "max_trunc_err": 1}

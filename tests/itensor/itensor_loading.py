@@ -7,9 +7,10 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from itensor_files import Index
 
-DATA = Path(__file__).resolve().parent.parent / "data"
+from tests.itensor.itensor_files import Index
+from tests.support.paths import DATA
+
 # Julia takes any pairs for ComplexF64.
 ELEMENTS = {"<f8": "Float64", "<f4": "Float32", "<c8": "ComplexF32"}
 

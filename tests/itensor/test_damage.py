@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from itensor_files import Index, Writer, u1
+
+from tests.itensor.itensor_files import Index, Writer, u1
 
 SPIN = Index(1, u1((1, 1), (-1, 1)))
 LINK = Index(2, u1((1, 2), (-1, 3)), -1)

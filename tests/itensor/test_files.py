@@ -8,9 +8,11 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from itensor_files import dense_form, description
 
-FOLDER = Path(__file__).resolve().parent.parent / "data" / "itensor"
+from tests.itensor.itensor_files import dense_form, description
+from tests.support.paths import DATA
+
+FOLDER = DATA / "itensor"
 NAMES = sorted(path.name.removesuffix(".h5.gz") for path in FOLDER.glob("*.h5.gz"))
 each_file = pytest.mark.parametrize("name", NAMES)
 

@@ -8,8 +8,17 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from itensor_files import Index, Writer, allowed_blocks, dense_form, description, random_array, u1
 from numpy.testing import assert_array_equal
+
+from tests.itensor.itensor_files import (
+    Index,
+    Writer,
+    allowed_blocks,
+    dense_form,
+    description,
+    random_array,
+    u1,
+)
 
 each_dialect = pytest.mark.parametrize("dialect", ["julia", "old", "c++"])
 SCALARS = {"f8": "f64", "f4": "f32", "c16": "c128", "c8": "c64", "i8": "i64"}

@@ -5,9 +5,19 @@ from dataclasses import replace
 import h5py
 import numpy as np
 import pytest
-from itensor_files import Index, Writer, description
-from itensor_loading import DATA, anonymous, load, loads_in_cpp, members, refusal, save, source
 from numpy.testing import assert_array_equal
+
+from tests.itensor.itensor_files import Index, Writer, description
+from tests.itensor.itensor_loading import (
+    anonymous,
+    load,
+    loads_in_cpp,
+    members,
+    refusal,
+    save,
+    source,
+)
+from tests.support.paths import DATA
 
 SPINS = "tenpy/tebd_L6_complex_unsorted_norm.h5.gz"
 HUBBARD = "tenpy/hubbard_L5_n_sz_compact.h5.gz"

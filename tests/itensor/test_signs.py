@@ -5,9 +5,11 @@ import itertools
 import h5py
 import numpy as np
 import pytest
-from itensor_files import Index, Writer, allowed_blocks, dense_form
-from itensor_loading import DATA, anonymous, load, loads_in_cpp, refusal, save, source
 from numpy.testing import assert_allclose, assert_array_equal
+
+from tests.itensor.itensor_files import Index, Writer, allowed_blocks, dense_form
+from tests.itensor.itensor_loading import anonymous, load, loads_in_cpp, refusal, save, source
+from tests.support.paths import DATA
 
 AUTOMATIC = ["-i", "fermion_signs=automatic"]
 NOTE = "fermion_signs=automatic"

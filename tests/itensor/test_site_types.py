@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from itensor_files import Index, Writer, allowed_blocks
-from itensor_loading import anonymous, load, save
 from numpy.testing import assert_array_equal
+
+from tests.itensor.itensor_files import Index, Writer, allowed_blocks
+from tests.itensor.itensor_loading import anonymous, load, save
 
 
 def two_sites(tnio, states, moduli=(1, 1), dims=None):

@@ -8,9 +8,10 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from itensor_files import Index, Writer, allowed_blocks, dense_form, u1
-from itensor_loading import (
-    DATA,
+from numpy.testing import assert_allclose, assert_array_equal
+
+from tests.itensor.itensor_files import Index, Writer, allowed_blocks, dense_form, u1
+from tests.itensor.itensor_loading import (
     anonymous,
     edited,
     load,
@@ -20,7 +21,7 @@ from itensor_loading import (
     save,
     source,
 )
-from numpy.testing import assert_allclose, assert_array_equal
+from tests.support.paths import DATA
 
 OWN = sorted(path.name for path in (DATA / "itensor").glob("*.h5.gz"))
 CHAINS = [

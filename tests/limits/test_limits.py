@@ -2,18 +2,15 @@
 really bring, ten times over, passes under such a cap too."""
 
 import json
-import sys
 import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ROOT
 
-sys.path += [str(ROOT / "tests" / area) for area in ("cbor", "npz")]
-
-from archives import forge, raw_npy  # noqa: E402
-from reference import document, leg, list_tensors, tensor, write  # noqa: E402
+from tests.cbor.reference import document, leg, list_tensors, tensor, write
+from tests.npz.archives import forge, raw_npy
+from tests.support.paths import STATE
 
 MIB = 1 << 20
 # Loading libhdf5 and what it links takes most of this.
@@ -68,7 +65,7 @@ def test_manifest_size(tnio, name):
 
 @pytest.mark.parametrize("name", ["cbor", "npz", "hdf5", "ariadnetor", "tenet", "tenpy", "itensor"])
 def test_block_count(tnio, name):
-    source = ROOT / "tests/data/ariadnetor/u1_f64_heisenberg_l10.mps"
+    source = STATE
     tnio("convert", source, "other", "--to", name)
     assert "max_blocks" in tnio.refuses("verify", *limit(max_blocks=9), "other", capped=ROOMY)
     assert "ok" in tnio("verify", *limit(max_blocks=10), "other", capped=ROOMY)

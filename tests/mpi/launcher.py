@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 
-from conftest import BUILD
+from tests.support.paths import BUILD
 
 SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",

@@ -6,8 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import SANITIZED
-from launcher import costs, launch, succeed
+
+from tests.mpi.launcher import costs, launch, succeed
+from tests.support.command import SANITIZED
 
 CASES = "tests/bin/mpi_cases"
 COPY = "bin/tnio-mpi-copy"

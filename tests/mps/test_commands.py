@@ -13,7 +13,8 @@ import h5py
 import numpy as np
 import pytest
 
-DATA = Path(__file__).resolve().parent.parent / "data"
+from tests.support.paths import DATA
+
 HEISENBERG = [
     "ariadnetor/u1_f64_heisenberg_l10.mps",
     "tenet/mps_u1_heisenberg_l10",

@@ -7,7 +7,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from archives import HEADER, array_of, forge, header_of, members_of, npy, with_header, write_zip
+
+from tests.npz.archives import (
+    HEADER,
+    array_of,
+    forge,
+    header_of,
+    members_of,
+    npy,
+    with_header,
+    write_zip,
+)
 
 
 @pytest.fixture

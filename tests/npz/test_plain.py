@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from archives import forge, header_of, members_of, npy, raw_npy, write_zip
+
+from tests.npz.archives import forge, header_of, members_of, npy, raw_npy, write_zip
 
 ARRAY = np.arange(24.0).reshape(2, 3, 4)
 

@@ -3,19 +3,15 @@
 import gzip
 import re
 import shutil
-import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
-sys.path.append(str(Path(__file__).resolve().parent.parent / "cbor"))
+from tests.cbor.reference import document, leg, tensor, write
+from tests.support.paths import DATA, STATE
 
-from reference import document, leg, tensor, write
-
-DATA = Path(__file__).resolve().parent.parent / "data"
-STATE = DATA / "ariadnetor" / "u1_f64_heisenberg_l10.mps"
 SVG = "{http://www.w3.org/2000/svg}"
 ABSENT = "#d0d0d0"
 

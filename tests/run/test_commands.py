@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sample_run import CONFIG, make_run, make_sample
+
+from tests.run.sample_run import CONFIG, make_run, make_sample
 
 FIRST, SECOND = (f"run/checkpoints/step-00000000000{step}" for step in (1, 2))
 

@@ -12,8 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from conftest import SANITIZED
-from sample_run import make_run, make_sample
+
+from tests.run.sample_run import make_run, make_sample
+from tests.support.command import SANITIZED
 
 PART = Path("run/trajectory/part-000001.parquet")
 MANIFEST = Path("run/trajectory/manifest.json")

@@ -9,7 +9,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from sample_run import make_run, make_sample
+
+from tests.run.sample_run import make_run, make_sample
 
 # Does the named jobs in order, twice.
 HOST = """

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-DATA = Path(__file__).resolve().parent.parent / "data" / "tenet"
+from tests.support import paths
+
+DATA = paths.DATA / "tenet"
 DTYPES = {"f16": "f2", "f32": "f4", "f64": "f8", "c64": "c8", "c128": "c16"}
 DTYPES |= {"i32": "i4", "i64": "i8"}
 U1, SU2, SU3 = "u1_f64_interleaved_dual.npz", "su2_f64_rank2.npz", "su3_f64_multiplicity.npz"

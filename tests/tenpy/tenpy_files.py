@@ -8,7 +8,9 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-DATA = Path(__file__).resolve().parent.parent / "data" / "tenpy"
+from tests.support import paths
+
+DATA = paths.DATA / "tenpy"
 ARRAY = "array_pipe_missing_blocks"
 STATE = "ising_L7_parity_mixed_forms"
 OPERATOR = "mpo_xxz_L5"

@@ -4,8 +4,9 @@ import resource
 
 import numpy as np
 import pytest
-from conftest import SANITIZED
-from tenpy_files import ARRAY, OPERATOR, STATE, edited, replace, set_none
+
+from tests.support.command import SANITIZED
+from tests.tenpy.tenpy_files import ARRAY, OPERATOR, STATE, edited, replace, set_none
 
 
 def cap_resources():

@@ -7,7 +7,8 @@ import cbor2
 import h5py
 import numpy as np
 import pytest
-from tenpy_files import (
+
+from tests.tenpy.tenpy_files import (
     ARRAY,
     DATA,
     INFINITE,

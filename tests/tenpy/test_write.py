@@ -6,7 +6,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from tenpy_files import (
+
+from tests.tenpy.tenpy_files import (
     ARRAY,
     DATA,
     INFINITE,

@@ -6,17 +6,16 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 from unittest import mock
 
 import pytest
-from conftest import BUILD, ROOT, Tnio
 
-sys.path += [str(ROOT / "scripts"), str(ROOT / "tests/example")]
-import verify_artifacts as verifier  # noqa: E402
-from jobs import Job  # noqa: E402
+from scripts import verify_artifacts as verifier
+from tests.example.jobs import Job
+from tests.support.command import Tnio
+from tests.support.paths import BUILD, DATA
 
 pytest.importorskip("blake3", reason="TNIO_TEST_BLAKE3 names no blake3 (scripts/test installs one)")
 
@@ -35,8 +34,8 @@ def samples(tmp_path_factory):
         shutil.copytree(f"tenet/{NEW}", "directory-checkpoint")
         shutil.copytree("run/trajectory", "trajectory")
         for name in ("checkpoint", "dataset", "artifacts"):
-            shutil.copytree(ROOT / "tests/data/qslib" / name, f"qslib-{name}")
-        shutil.copy(ROOT / "tests/data/qslib/config.json", "qslib.json")
+            shutil.copytree(DATA / "qslib" / name, f"qslib-{name}")
+        shutil.copy(DATA / "qslib/config.json", "qslib.json")
         shutil.copytree("qslib-artifacts", "artifacts", ignore=shutil.ignore_patterns("*.json"))
         Tnio()("run", "bind", "artifacts", "job.json")
         command = [

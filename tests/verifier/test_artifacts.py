@@ -8,7 +8,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from judges import (  # noqa: F401
+
+from tests.verifier.judges import (  # noqa: F401
     KINDS,
     NEW,
     OLD,

@@ -7,8 +7,9 @@ import struct
 from pathlib import Path
 
 import pytest
-from conftest import SANITIZED
-from judges import disagreement, fresh, read, rebind, samples, script, write  # noqa: F401
+
+from tests.support.command import SANITIZED
+from tests.verifier.judges import disagreement, fresh, read, rebind, samples, script, write  # noqa: F401
 
 GONE = object()
 VALUES = [GONE, None, True, 0, -1, 1.0, 0.5, 2**63, 2**64, "", " ", "x", "../x", "a\0", [], [1], {}]

@@ -7,7 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from judges import ROOT, fresh, read, samples, script, verifier  # noqa: F401
+
+from tests.support.paths import ROOT
+from tests.verifier.judges import fresh, read, samples, script, verifier  # noqa: F401
 
 
 @pytest.fixture
