@@ -7,7 +7,7 @@ import cbor2
 import numpy as np
 import pytest
 
-from tests.ariadnetor import streams
+from tests.support import ariadnetor_streams as streams
 from tests.support import paths
 
 DATA = paths.DATA / "ariadnetor"

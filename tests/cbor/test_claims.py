@@ -7,8 +7,8 @@ from pathlib import Path
 import cbor2
 import pytest
 
-from tests.cbor import reference
-from tests.cbor.reference import document, leg, tensor
+from tests.support import cbor_reference as reference
+from tests.support.cbor_reference import document, leg, tensor
 
 MATRIX = tensor([leg("out", [0, 1], [2, 1]), leg("in", [0, 1], [2, 1])])
 NUMBERS = [bytes(range(MATRIX["bytes"]))]

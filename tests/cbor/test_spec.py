@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.cbor import reference
-from tests.cbor.reference import document, leg, tensor
+from tests.support import cbor_reference as reference
+from tests.support.cbor_reference import document, leg, tensor
 
 LEGS = [leg("out", [1, -1, 0], [70, 2, 3]), leg("in", [0, 1], [5, 300])]
 

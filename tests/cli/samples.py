@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.cbor.reference import document, leg, tensor, write
+from tests.support.cbor_reference import document, leg, tensor, write
 
 
 def matrix(labels=(0, 1), dims=(2, 3), **options):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.cbor.reference import read
+from tests.support.cbor_reference import read
 from tests.support.paths import STATE
 
 

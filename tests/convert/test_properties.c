@@ -1,5 +1,5 @@
 /* Whatever a format needs, the result has that shape and means the same. */
-#include "tests/convert/generate.h"
+#include "tests/support/random_objects.h"
 
 enum { NEED_BITS = 19, RUNS = 4000 };
 

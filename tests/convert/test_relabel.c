@@ -1,5 +1,5 @@
 /* The options for charges and the basis change labels and order, and never the numbers. */
-#include "tests/convert/generate.h"
+#include "tests/support/random_objects.h"
 
 enum { RUNS = 1500 };
 

@@ -1,7 +1,7 @@
 /* Single cases: claims, notes, scalar types, preferences, refusals and limits. */
 #include <math.h>
 
-#include "tests/convert/generate.h"
+#include "tests/support/random_objects.h"
 
 #define REFUSED(call, status, text)                                                                \
     do {                                                                                           \

@@ -1,5 +1,5 @@
 /* What a format's own code adds to a conversion: steps from plugins, and an order of the basis. */
-#include "tests/convert/generate.h"
+#include "tests/support/random_objects.h"
 
 static int calls;
 

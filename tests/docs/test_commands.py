@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.docs.pages import PAGES, snippets
-from tests.mpi.launcher import SETTINGS
+from tests.support.mpi_launcher import SETTINGS
 
 ARIADNETOR = "ariadnetor/u1_f64_heisenberg_l10.mps"
 TENPY = "tenpy/heisenberg_L10_sz.h5.gz"

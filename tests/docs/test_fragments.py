@@ -6,7 +6,7 @@ from pathlib import Path
 
 import tnio as package
 from tests.docs.pages import PAGES, snippets
-from tests.mpi.launcher import succeed
+from tests.support.mpi_launcher import succeed
 
 FRAME = """
 #include <stdio.h>

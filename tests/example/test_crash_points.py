@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.example.jobs import Job, assert_ends_as, checkpoints, in_memory  # noqa: F401
 from tests.support.command import SANITIZED
+from tests.support.ground_state_jobs import Job, assert_ends_as, checkpoints, in_memory  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("in_memory")
 

@@ -9,7 +9,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.example.jobs import PROGRAM, Job, assert_same_files, checkpoints, contents, rows
+from tests.support.ground_state_jobs import (
+    PROGRAM,
+    Job,
+    assert_same_files,
+    checkpoints,
+    contents,
+    rows,
+)
 
 
 def ground_state(model):

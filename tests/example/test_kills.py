@@ -9,8 +9,15 @@ from pathlib import Path
 
 import pytest
 
-from tests.example.jobs import Job, assert_ends_as, checkpoints, contents, in_memory, rows  # noqa: F401
 from tests.support.command import SANITIZED
+from tests.support.ground_state_jobs import (  # noqa: F401
+    Job,
+    assert_ends_as,
+    checkpoints,
+    contents,
+    in_memory,
+    rows,
+)
 
 pytestmark = pytest.mark.usefixtures("in_memory")
 

@@ -1,6 +1,3 @@
-add_library(tnio_test_failing_calls OBJECT calls.c)
-target_link_libraries(tnio_test_failing_calls PUBLIC tnio_support ${CMAKE_DL_LIBS})
-
 add_library(tnio_test_sweep OBJECT allocations.c sweep.c)
 target_link_libraries(tnio_test_sweep PUBLIC tnio_test_support)
 set(sweep tnio_test_sweep tnio_test_failing_calls)

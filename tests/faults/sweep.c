@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "tests/faults/allocations.h"
-#include "tests/faults/calls.h"
+#include "tests/support/failing_calls.h"
 
 typedef enum outcome { MUST_FAIL, MUST_SUCCEED, EITHER } outcome;
 

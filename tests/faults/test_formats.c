@@ -3,8 +3,8 @@
 
 #include "support/system/files.h"
 #include "tests/faults/sweep.h"
-#include "tests/native/rich.h"
 #include "tests/support/installed.h"
+#include "tests/support/rich.h"
 #include "tests/support/samples.h"
 
 #define TARGET "saved/target"

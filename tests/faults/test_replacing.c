@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "support/system/files.h"
-#include "tests/faults/calls.h"
 #include "tests/faults/sweep.h"
+#include "tests/support/failing_calls.h"
 #include "tests/support/samples.h"
 
 #define TARGET "saved/target"

@@ -3,7 +3,7 @@
 
 #include "support/system/files.h"
 #include "tests/faults/sweep.h"
-#include "tests/run/rows.h"
+#include "tests/support/rows.h"
 
 static tnio_value *config;
 static tnio_options *noting;

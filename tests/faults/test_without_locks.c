@@ -3,8 +3,8 @@
 #include <glob.h>
 
 #include "support/system/files.h"
-#include "tests/faults/calls.h"
-#include "tests/run/rows.h"
+#include "tests/support/failing_calls.h"
+#include "tests/support/rows.h"
 
 typedef struct job {
     tnio_run *run;

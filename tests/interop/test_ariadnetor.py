@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.ariadnetor import streams
 from tests.interop.ariadnetor_peer import Peer, mpo
 from tests.interop.libtnio import DTYPES, SCALARS
 from tests.interop.physics import exact_ground_state, full_matrix, heisenberg
+from tests.support import ariadnetor_streams as streams
 from tests.support import paths
 
 DATA = paths.DATA / "ariadnetor"

@@ -29,7 +29,7 @@ from tests.interop.test_ariadnetor import (
     spin_sites,
     state_of,
 )
-from tests.tenet import tenet_files as files
+from tests.support import tenet_files as files
 
 SEEDS = range(360)
 MAX_BLOCKS = 400

@@ -14,7 +14,7 @@ from tenpy.networks.mps import MPS
 from tenpy.networks.uniform_mps import UniformMPS
 from tenpy.tools import hdf5_io
 
-from tests.tenpy.tenpy_files import assert_close, dense_members, full_array
+from tests.support.tenpy_files import assert_close, dense_members, full_array
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

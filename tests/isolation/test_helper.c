@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tests/native/rich.h"
+#include "tests/support/rich.h"
 #include "tests/support/samples.h"
 
 static void add_risky_format(void) {

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.cbor.reference import document, leg, list_tensors, tensor, write
-from tests.npz.archives import forge, raw_npy
+from tests.support.cbor_reference import document, leg, list_tensors, tensor, write
+from tests.support.npz_archives import forge, raw_npy
 from tests.support.paths import STATE
 
 MIB = 1 << 20

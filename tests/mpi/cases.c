@@ -10,9 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "tests/faults/calls.h"
 #include "tests/mpi/shares.h"
-#include "tests/native/rich.h"
+#include "tests/support/failing_calls.h"
+#include "tests/support/rich.h"
 
 #define WORLD MPI_COMM_WORLD
 #define LAST (num_ranks - 1)

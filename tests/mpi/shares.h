@@ -4,7 +4,7 @@
 
 #include <tnio/mpi.h>
 
-#include "tests/run/runs.h"
+#include "tests/support/runs.h"
 
 extern int rank, num_ranks;
 

@@ -1,4 +1,4 @@
-from tests.mpi.launcher import costs
+from tests.support.mpi_launcher import costs
 
 
 def test_a_tensor_over_2_gib(tnio):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.mpi.launcher import costs, launch, succeed
 from tests.support.command import SANITIZED
+from tests.support.mpi_launcher import costs, launch, succeed
 
 CASES = "tests/bin/mpi_cases"
 COPY = "bin/tnio-mpi-copy"

@@ -1,5 +1,5 @@
 add_library(tnio_test_mps STATIC states.c)
-target_link_libraries(tnio_test_mps PUBLIC tnio_test_convert tnio_mps m)
+target_link_libraries(tnio_test_mps PUBLIC tnio_test_random_objects tnio_mps m)
 tnio_add_test(test_canonical.c tnio_test_mps)
 tnio_add_test(test_check.c tnio_test_mps)
 tnio_add_test(test_overlap.c tnio_test_mps)

@@ -6,7 +6,7 @@
 #include <tnio/mps.h>
 
 #include "support/members.h"
-#include "tests/convert/generate.h"
+#include "tests/support/random_objects.h"
 
 /* Sites of single precision absorb their weights in that precision. */
 #define SINGLE 1e-5

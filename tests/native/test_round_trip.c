@@ -5,9 +5,9 @@
 
 #include "support/bytes.h"
 #include "tests/native/compare.h"
-#include "tests/native/rich.h"
 #include "tests/support/installed.h"
 #include "tests/support/pipes.h"
+#include "tests/support/rich.h"
 #include "tests/support/samples.h"
 
 /* A format, with at most one of its options set. */

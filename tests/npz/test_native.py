@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.npz.archives import (
+from tests.support.npz_archives import (
     HEADER,
     array_of,
     forge,

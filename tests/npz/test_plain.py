@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.npz.archives import forge, header_of, members_of, npy, raw_npy, write_zip
+from tests.support.npz_archives import forge, header_of, members_of, npy, raw_npy, write_zip
 
 ARRAY = np.arange(24.0).reshape(2, 3, 4)
 

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from tests.cbor.reference import document, leg, tensor, write
+from tests.support.cbor_reference import document, leg, tensor, write
 from tests.support.paths import DATA, STATE
 
 SVG = "{http://www.w3.org/2000/svg}"

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "support/system/lock.h"
-#include "tests/run/rows.h"
+#include "tests/support/rows.h"
 
 static enum {
     AS_USUAL,

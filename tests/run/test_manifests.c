@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "tests/run/runs.h"
+#include "tests/support/runs.h"
 
 /* From BLAKE3's published test vectors. */
 #define OF_NOTHING "af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262"

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "tests/run/runs.h"
+#include "tests/support/runs.h"
 
 #define FIXTURE(name) TEST_DATA "/qslib/" name
 

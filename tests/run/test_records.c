@@ -2,7 +2,7 @@
 #include <locale.h>
 #include <math.h>
 
-#include "tests/run/runs.h"
+#include "tests/support/runs.h"
 
 static const char typed[] =
     "schema_version: tnio-config-v1\n"

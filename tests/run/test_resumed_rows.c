@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tests/run/rows.h"
+#include "tests/support/rows.h"
 
 #define ROWS "run/trajectory"
 

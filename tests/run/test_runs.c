@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "tests/run/runs.h"
+#include "tests/support/runs.h"
 
 #define STEP(digit) "run/checkpoints/step-00000000000" #digit
 

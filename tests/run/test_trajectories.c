@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "tests/run/rows.h"
+#include "tests/support/rows.h"
 
 #define PART(digit) "rows/part-00000" #digit ".parquet"
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.tenet import tenet_files as files
-from tests.tenet.tenet_files import ABSENT, CHAIN, DATA, SU2, SU3, U1, content, flat
+from tests.support import tenet_files as files
+from tests.support.tenet_files import ABSENT, CHAIN, DATA, SU2, SU3, U1, content, flat
 
 TENSORS = sorted(p.name for p in DATA.glob("*.npz"))
 CHAINS = sorted(p.name for p in DATA.iterdir() if p.is_dir())

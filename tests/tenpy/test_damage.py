@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support.command import SANITIZED
-from tests.tenpy.tenpy_files import ARRAY, OPERATOR, STATE, edited, replace, set_none
+from tests.support.tenpy_files import ARRAY, OPERATOR, STATE, edited, replace, set_none
 
 
 def cap_resources():

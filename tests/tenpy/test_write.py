@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import pytest
 
-from tests.tenpy.tenpy_files import (
+from tests.support.tenpy_files import (
     ARRAY,
     DATA,
     INFINITE,

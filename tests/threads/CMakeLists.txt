@@ -1,2 +1,1 @@
-tnio_add_test(test_concurrent.c tnio_run)
-target_sources(test_threads_concurrent PRIVATE ../run/runs.c)
+tnio_add_test(test_concurrent.c tnio_test_runs)

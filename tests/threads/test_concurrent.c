@@ -5,7 +5,7 @@
 
 #include "support/fail.h"
 #include "support/system/files.h"
-#include "tests/run/runs.h"
+#include "tests/support/runs.h"
 
 enum { THREADS = 4, ROUNDS = 8, NAME_SIZE = 64 };
 

@@ -13,8 +13,8 @@ from unittest import mock
 import pytest
 
 from scripts import verify_artifacts as verifier
-from tests.example.jobs import Job
 from tests.support.command import Tnio
+from tests.support.ground_state_jobs import Job
 from tests.support.paths import BUILD, DATA
 
 pytest.importorskip("blake3", reason="TNIO_TEST_BLAKE3 names no blake3 (scripts/test installs one)")

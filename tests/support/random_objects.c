@@ -1,4 +1,4 @@
-#include "tests/convert/generate.h"
+#include "tests/support/random_objects.h"
 
 enum { MAX_SECTORS = 4, MAX_SITES = 4 };
 

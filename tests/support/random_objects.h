@@ -2,7 +2,7 @@
 #ifndef TNIO_TESTS_GENERATE_H
 #define TNIO_TESTS_GENERATE_H
 
-#include "tests/convert/oracle.h"
+#include "tests/support/oracle.h"
 
 int64_t random_below(uint64_t *state, int64_t bound);
 tnio_tensor *random_tensor(uint64_t *state);

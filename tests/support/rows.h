@@ -2,7 +2,7 @@
 #ifndef TNIO_TESTS_ROWS_H
 #define TNIO_TESTS_ROWS_H
 
-#include "tests/run/runs.h"
+#include "tests/support/runs.h"
 
 #define STEP_COLUMNS "step:u64, energy:f64"
 

@@ -1,4 +1,4 @@
-#include "tests/faults/calls.h"
+#include "tests/support/failing_calls.h"
 
 #include <dlfcn.h>
 #include <errno.h>

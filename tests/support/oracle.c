@@ -1,4 +1,4 @@
-#include "tests/convert/oracle.h"
+#include "tests/support/oracle.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "tests/native/rich.h"
+#include "tests/support/rich.h"
 
 #include "tests/support/samples.h"
 

@@ -1,4 +1,4 @@
-#include "tests/run/rows.h"
+#include "tests/support/rows.h"
 
 #include <dirent.h>
 #include <inttypes.h>
