@@ -1,6 +1,8 @@
-foreach(area bases blocks bytes chains documents numbers values)
+foreach(area bases blocks bytes chains documents numbers values
+    abelian_sectors ieee_scalars narrow_scalars)
   tnio_add_test(test_${area}.c)
 endforeach()
+tnio_add_pytest(test_scalar_casts.py)
 add_test(NAME core_example COMMAND save-and-load "${CMAKE_CURRENT_BINARY_DIR}/rho.tnio")
 set_tests_properties(core_example PROPERTIES
   PASS_REGULAR_EXPRESSION "has the block \\[\\[1, 2\\], \\[3, 4\\]\\]")

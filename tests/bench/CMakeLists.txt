@@ -1,1 +1,0 @@
-tnio_add_pytest(test_bench.py)

@@ -1,1 +1,0 @@
-tnio_add_test(test_abelian.c)

@@ -1,0 +1,105 @@
+"""The fragments of C and YAML in the pages work, given what they leave out."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import tnio as package
+from tests.support.mpi_launcher import succeed
+from tests.system.docs.pages import PAGES, snippets
+
+FRAME = """
+#include <stdio.h>
+#include <tnio/%s.h>
+%s
+int main(void) {
+    tnio_error *error = NULL;
+    tnio_context *ctx = NULL;
+    tnio_context_new(NULL, &ctx, &error);
+    %s
+    return error && fprintf(stderr, "%%s\\n", tnio_error_message(error));
+}
+"""
+
+
+def compile_program(root, build, header, body, helpers=""):
+    Path("program.c").write_text(FRAME % (header, helpers, body))
+    libraries = {"tnio": [], "run": ["-ltnio_run"], "mpi": ["-ltnio_mpi", "-ltnio_run"]}[header]
+    command = ["mpicc" if header == "mpi" else "cc", "-Wall", "-Werror", f"-I{root}/include"]
+    command += ["program.c", f"-L{build}/lib", f"-Wl,-rpath,{build}/lib", *libraries, "-ltnio"]
+    subprocess.run(command, check=True)
+    return Path("a.out").absolute()
+
+
+def test_the_readmes_lines_are_the_examples(root):
+    [fragment] = snippets("README", "c")
+    example = (root / "examples/save_and_load.c").read_text()
+    assert [line for line in fragment.splitlines() if line not in example] == []
+
+
+def test_declaring_a_gauge(tnio, root, build):
+    [fragment] = snippets("model", "c")
+    body = f"""tnio_error **err = &error; tnio_symmetry *symmetry = NULL; {fragment}
+        puts(tnio_symmetry_property(tnio_symmetry_kind(symmetry, 1), TNIO_PROPERTY_GAUGE));"""
+    assert subprocess.check_output(compile_program(root, build, "tnio", body)) == b"mycode:cg=v2\n"
+
+
+SWEEP = """
+static tnio_document *first_state;
+static double sweep(tnio_document **state, tnio_value **progress, uint64_t step) {
+    *state = first_state;
+    tnio_value_new(progress, NULL);
+    tnio_value_set_uint(tnio_value_put(*progress, "step", NULL), step, NULL);
+    return -(double)step;
+}
+"""
+
+
+def test_a_run_and_its_configuration(tnio, root, build, data):
+    [configuration], [fragment] = snippets("runs", "yaml"), snippets("runs", "c")
+    Path("chain.yaml").write_text(configuration)
+    for last in 2, 5:
+        body = f"""tnio_error *err = NULL; tnio_value *config, *progress; tnio_run *run;
+            tnio_document *state; tnio_options *options = NULL, *save_options = NULL;
+            uint64_t last = {last};
+            tnio_load(ctx, "{data}/tenet/u1z2_f64_rank3.npz", NULL, &first_state, &err);
+            {fragment} error = err;"""
+        subprocess.run(compile_program(root, build, "run", body, SWEEP), check=True)
+    assert [x["step"] for x in package.list_checkpoints("results/chain")] == [3, 4, 5]
+    assert list(package.read_trajectory("results/chain")["energy"]) == [-1, -2, -3, -4, -5]
+
+
+def test_collective_saves_and_runs(tnio, root, build, data):
+    source = data / "ariadnetor/u1_f64_heisenberg_l10.mps"
+    package.save("source.tnio", {"psi": package.Chain(list(package.load(source)))})
+    Path("chain.yaml").write_text(snippets("runs", "yaml")[0])
+    saving, running = snippets("mpi", "c")
+    step = """tnio_value_new(&progress, err);
+        tnio_value_set_int(tnio_value_put(progress, "step", err), STEP, err);"""
+    body = f"""tnio_error **err = &error; int rank; tnio_tensor *mine[5]; tnio_run *run;
+        tnio_document *document, *saved; tnio_value *config, *progress;
+        MPI_Init(NULL, NULL); MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+        int64_t num_sites = 10, count = 5, first = count * rank;
+        tnio_record_load(ctx, "chain.yaml", &config, err);
+        tnio_open(ctx, "source.tnio", NULL, &document, err);
+        tnio_chain *chain = tnio_document_chain(document, "/psi", err);
+        tnio_symmetry *symmetry = tnio_chain_symmetry(chain);
+        for (int i = 0; i < count; i++) mine[i] = tnio_chain_site(chain, first + i);
+        {saving} saved = document;
+        {re.sub("/[*] [.]{3}.*", "document = saved;" + step.replace("STEP", "1"), running)}
+        tnio_run_free(run);
+        {re.sub("/[*] [.]{3}.*", step.replace("STEP", "2"), running)}
+        MPI_Finalize();"""
+    succeed(2, compile_program(root, build, "mpi", body))
+    assert tnio("diff", "source.tnio", "psi.tnio") == tnio("diff", "source.tnio", "run") == ""
+    assert [x["step"] for x in package.list_checkpoints("run")] == [1, 2]
+
+
+def test_the_configuration_file(tnio, data):
+    [configuration] = snippets("options", "yaml")
+    Path("plugins").mkdir()
+    Path("tnio.yaml").write_text(configuration)
+    tnio("convert", "--config", "tnio.yaml", data / "tenet/u1z2_f64_rank3.npz", "out")
+    assert tnio.info("out")["format"] == "cbor"
+    Path("tnio.yaml").write_text(configuration.replace("options:", "option:"))
+    assert tnio.refuses("info", "--config", "tnio.yaml", "out") in PAGES["options"].read_text()

@@ -1,0 +1,169 @@
+"""What each way of installing gives, outside the checkout and after its builds are gone."""
+
+import itertools
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.paths import ROOT
+from tests.system.install.installed import build_example, run
+
+PYTHONS = ["directory", "git", "wheel"]
+
+
+def libraries(tree):
+    return next(tree.glob("lib*/**/libtnio.so")).parent
+
+
+@pytest.mark.parametrize("way", ["moved tree", "deb/usr", *PYTHONS])
+def test_the_command_converts_and_compares_a_state(home, way):
+    tnio = home / way / "bin/tnio"
+    run(tnio, "convert", "psi.mps", "psi.h5", "--to", "tenpy")
+    run(tnio, "convert", "psi.h5", "psi.npz")
+    run(tnio, "verify", "--physics", "psi.npz")
+    fidelity = json.loads(run(tnio, "overlap", "--json", "psi.mps", "psi.npz"))["fidelity"]
+    assert fidelity == pytest.approx(1, abs=1e-12)
+    plugins = json.loads(run(tnio, "plugins", "--json"))["plugins"]
+    assert all(plugin["library"].startswith(str(home / way)) for plugin in plugins)
+    assert len(plugins) == len(list(ROOT.glob("plugins/*/*/CMakeLists.txt"))) + 1
+    broken = [plugin["name"] for plugin in plugins if "error" in plugin]
+    assert broken == (["parquet"] if way in ("directory", "git") else [])
+    assert "missing.tnio" in run(tnio, "info", "missing.tnio", status=1)
+
+
+@pytest.mark.parametrize("way", PYTHONS)
+def test_the_package_converts_and_compares_a_state(home, way):
+    program = """if True:
+        import importlib.metadata, tnio
+        assert tnio.__version__ == importlib.metadata.version("tnio")
+        assert (tnio.PREFIX / "py.typed").exists()
+        tnio.save("psi.h5", tnio.load("psi.mps"), format="tenpy")
+        print(round(tnio.overlap("psi.mps", "psi.h5").fidelity, 12))
+    """
+    assert run(home / way / "bin/python", "-c", program) == "1.0\n"
+
+
+RUN = """
+config = {"schema_version": "tnio-config-v1", "run_id": "a", "conventions": {"basis": "z"},
+          "model": {"kind": "free", "num_sites": 1}, "solver": {"backend": "no", "dtype": "f64"}}
+with tnio.Run("run", config, columns={"x": "f64"}) as run:
+    run.append(x=1.5)
+    run.save(tnio.load("psi.mps"), 1, format="hdf5")
+"""
+USES = {
+    "tnio": "import tnio" + RUN,
+    "h5py": "import h5py; own = h5py.File('own.h5', 'w'); own['x'] = [1.0, 2.0]; own.flush()",
+    "pyarrow": "import pyarrow.parquet as pq; pq.write_table(pq.core.pa.table({'y': [1]}), 'y')",
+}
+EACH_OTHERS_FILES = """
+assert pq.read_table("run/trajectory/part-000000.parquet")["x"].to_pylist() == [1.5]
+assert "objects" in h5py.File("run/checkpoints/step-000000000001/state.h5")
+assert own["x"][1] == 2
+own.close()
+tnio.save("own.h5", tnio.load("run"), group="/psi")
+print(tnio.read_trajectory("run"), len(tnio.load("own.h5")))
+"""
+
+
+@pytest.mark.parametrize("order", itertools.permutations(USES), ids="-".join)
+@pytest.mark.parametrize("imports_first", [False, True])
+def test_beside_the_wheels_of_h5py_and_pyarrow(home, order, imports_first):
+    lines = [f"import {', '.join(order)}"] * imports_first + [USES[name] for name in order]
+    program = "\n".join([*lines, EACH_OTHERS_FILES])
+    assert run(home / "wheel/bin/python", "-c", program) == "{'x': [1.5]} 10\n"
+
+
+def test_a_trajectory_without_pyarrow_says_what_to_install(home):
+    message = run(home / "git/bin/python", "-c", USES["tnio"], status=1)
+    assert "PluginError" in message and "tnio[trajectories]" in message
+
+
+def test_libraries_export_only_their_interface(tree, home):
+    found = [*libraries(tree).glob("*.so"), *libraries(tree).glob("tnio/*.so")]
+    declared = set(
+        re.findall(r"\btnio_\w+", "".join(x.read_text() for x in tree.glob("include/tnio/*")))
+    )
+    assert len(found) > 15
+    for library in found:
+        names = set(run("nm", "-Dj", "--defined-only", library).split())
+        if library.name == "libtnio_blas.so":
+            # No program links it, and these lead to the program's allocator.
+            names = {x for x in names if not re.search("alloc$|memalign$|^free$", x)}
+        assert names and all(x in declared or x.startswith("tnio_private_") for x in names), library
+        assert str(home) not in run("readelf", "--dynamic", library), library
+    assert "soname: [libtnio.so.0]" in run("readelf", "--dynamic", libraries(tree) / "libtnio.so")
+    names = run("nm", "-gj", "--defined-only", libraries(tree) / "libtnio_static.a").split()
+    assert "tnio_save" in names and all(name.startswith("tnio_") for name in names)
+
+
+@pytest.mark.parametrize("name", ["tnio_run", "tnio_static"])
+def test_pkg_config(tree, name):
+    shutil.copy(ROOT / "examples/save_and_load.c", ".")
+    env = {"PKG_CONFIG_PATH": str(libraries(tree) / "pkgconfig")}
+    flags = run("pkg-config", "--cflags", "--libs", name, env=env).strip()
+    rpath = f"'-Wl,-rpath,{libraries(tree)}'" if name == "tnio_run" else ""
+    run("sh", "-c", f"cc save_and_load.c {flags} {rpath}")
+    assert run("./a.out", "rho.h5") == "rho.h5 has the block [[1, 2], [3, 4]]\n"
+
+
+def test_the_static_command_is_one_file(tree):
+    tnio = os.path.abspath(shutil.copy(tree / "bin/tnio-static", "."))
+    assert "libtnio" not in run("ldd", tnio)
+    plugins = json.loads(run(tnio, "plugins", "--json"))
+    assert plugins["directories"] == []
+    names = [plugin["name"] for plugin in plugins["plugins"]]
+    assert names == ["cbor", "npz", "hdf5", "checkpoint", "u1", "ieee", "peers"]
+    run(tnio, "convert", "psi.mps", "psi.h5")
+    run(tnio, "convert", "psi.h5", "psi.npz")
+    run(tnio, "convert", "psi.npz", "again.mps")
+    assert Path("again.mps").read_bytes() == Path("psi.mps").read_bytes()
+
+
+def test_the_debian_package_names_what_it_needs(home):
+    [package] = home.glob("packed/tnio_*.deb")
+    needs = run("dpkg-deb", "--field", package, "Depends")
+    assert all(name in needs for name in ["libfyaml", "libcbor", "libhdf5", "libopenblas"])
+    assert "Inst tnio" in run("apt-get", "--simulate", "install", package)
+
+
+def test_cpp(tree, tmp_path):
+    program = build_example("cpp", tree, tmp_path) / "product-state"
+    assert run(program, "a.npz") == "a.npz has the norm 10\n"
+    assert "missing/a" in run(program, "missing/a", status=1)
+
+
+def test_fortran(tree, home, tmp_path):
+    program = build_example("fortran", tree, tmp_path) / "save-and-load"
+    assert run(program, "a.h5") == "the block's first row: 11.0 12.0 13.0\n"
+    block = "import tnio; print(tnio.load('a.h5')['rho'].blocks[1, 1].tolist())"
+    assert json.loads(run(home / "wheel/bin/python", "-c", block)) == [[11, 12, 13], [21, 22, 23]]
+    assert "missing/a" in run(program, "missing/a", status=1)
+
+
+def test_the_man_page(tree):
+    page = tree / "share/man/man1/tnio.1"
+    assert run("sh", "-c", 'groff -man -ww -z "$0" 2>&1', page) == ""
+    text = run("groff", "-man", "-Tascii", "-P-cbou", page)
+    assert all(words in text for words in ["tnio run latest", "--to FORMAT", "TNIO_PLUGIN_PATH"])
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("con", ["convert"]),
+        ("run l", ["list", "latest"]),
+        ("plugins c", ["check"]),
+        ("convert a --s", ["--strict"]),
+        ("plugins check --p", ["--params"]),
+        ("convert --to ten", ["tenpy", "tenet"]),
+        ("info ps", []),
+    ],
+)
+def test_completion(tree, typed, offered):
+    script = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _tnio; echo "${COMPREPLY[@]}"'
+    source = tree / "share/bash-completion/completions/tnio"
+    assert run("bash", "-c", script, source, tree / "bin/tnio", *typed.split()).split() == offered
