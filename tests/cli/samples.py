@@ -7,10 +7,6 @@ import numpy as np
 from tests.support.cbor_reference import document, leg, tensor, write
 
 
-def matrix(labels=(0, 1), dims=(2, 3), **options):
-    return tensor([leg("out", labels, dims), leg("in", labels, dims)], **options)
-
-
 def chain(*bonds):
     """An MPS with a site for each pair of (left, right) dimensions."""
     sites = [

@@ -4,7 +4,8 @@ import struct
 
 import pytest
 
-from tests.cli.samples import chain, matrix, save
+from tests.cli.samples import chain, save
+from tests.support.cbor_reference import matrix
 from tests.support.paths import STATE
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli.samples import matrix, save
+from tests.cli.samples import save
+from tests.support.cbor_reference import matrix
 from tests.support.paths import STATE
 
 COMMANDS = ["info", "convert", "verify", "diff", "plot", "plugins"]

@@ -12,23 +12,20 @@ typedef struct problem {
     int64_t flux[WIDTH];
 } problem;
 
-static int64_t below(uint64_t *seed, int64_t bound) {
-    return (int64_t)(next_random(seed) % (uint64_t)bound);
-}
-
 /* For U1 x Z3, with unsorted and repeated sectors, and legs without any. */
 static problem random_problem(tnio_symmetry *symmetry, uint64_t *seed, leg_list *legs) {
-    problem made = {.rank = below(seed, MOST_LEGS + 1), .flux = {below(seed, 2), below(seed, 3)}};
+    problem made = {.rank = random_below(seed, MOST_LEGS + 1),
+                    .flux = {random_below(seed, 2), random_below(seed, 3)}};
     assert_non_null(leg_list_allocate(legs, made.rank));
     for (int64_t axis = 0; axis < made.rank; axis++) {
-        made.counts[axis] = below(seed, 40) ? 1 + below(seed, MOST_SECTORS) : 0;
+        made.counts[axis] = random_below(seed, 40) ? 1 + random_below(seed, MOST_SECTORS) : 0;
         for (int64_t i = 0; i < made.counts[axis]; i++) {
-            made.labels[axis][i][0] = below(seed, 3) - 1;
-            made.labels[axis][i][1] = below(seed, 3);
-            made.dims[axis][i] = 1 + below(seed, 3);
+            made.labels[axis][i][0] = random_below(seed, 3) - 1;
+            made.labels[axis][i][1] = random_below(seed, 3);
+            made.dims[axis][i] = 1 + random_below(seed, 3);
         }
-        bool in = below(seed, 2);
-        bool dual = below(seed, 2);
+        bool in = random_below(seed, 2);
+        bool dual = random_below(seed, 2);
         made.signs[axis] = in == dual ? 1 : -1;
         OK(tnio_leg_new(symmetry, (in ? TNIO_IN : TNIO_OUT) | (dual ? TNIO_DUAL : 0),
                         made.counts[axis], &made.labels[axis][0][0], made.dims[axis],

@@ -143,5 +143,9 @@ def tensor(legs, path="/", order="row", keys=None):
     return item | {"blocks": len(blocks), "bytes": size, "layout": fingerprint(blocks)}
 
 
+def matrix(labels=(0, 1), dims=(2, 3), **options):
+    return tensor([leg("out", labels, dims), leg("in", labels, dims)], **options)
+
+
 def document(*objects, chunk_size=65536):
     return {"version": 1, "objects": list(objects), "chunk_size": chunk_size}

@@ -1,8 +1,8 @@
 /* Makes system calls on files in the working directory fail. A program that links this replaces
  * them for all its libraries.
  */
-#ifndef TNIO_TESTS_CALLS_H
-#define TNIO_TESTS_CALLS_H
+#ifndef TNIO_TESTS_FAILING_CALLS_H
+#define TNIO_TESTS_FAILING_CALLS_H
 
 #include <stdbool.h>
 #include <stdint.h>

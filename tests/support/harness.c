@@ -130,3 +130,8 @@ int64_t count_entries(const char *directory) {
     OK(tnio_input_list(input, &names, &error));
     return tnio_value_count(names);
 }
+
+int32_t cancel_at_once(void *user, int64_t done, int64_t total) {
+    (void)user, (void)done, (void)total;
+    return 1;
+}

@@ -35,6 +35,8 @@ void check_fails(tnio_status status, tnio_status expected, const char *text, con
 #define OPTIONS(...) make_options((const char *const[]){__VA_ARGS__, NULL})
 tnio_options *make_options(const char *const *settings);
 extern buffer notes;
+/* For tnio_options_on_progress. */
+int32_t cancel_at_once(void *user, int64_t done, int64_t total);
 
 void read_file(const char *path, buffer *out);
 void write_file(const char *path, const void *data, int64_t size);

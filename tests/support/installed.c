@@ -28,3 +28,7 @@ void *installed_vtables(const char *interface, bool (*wanted)(const void *vtable
     assert_true(buffer_append(&found, &(void *){NULL}, sizeof(void *)));
     return buffer_take(&found);
 }
+
+bool can_save(const void *format) {
+    return ((const tnio_format *)format)->save != NULL;
+}

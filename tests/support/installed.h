@@ -8,5 +8,6 @@
  * must be at least one. The caller frees the array. */
 void *installed_vtables(const char *interface, bool (*wanted)(const void *vtable));
 bool is_native(const void *format);
+bool can_save(const void *format);
 
 #endif

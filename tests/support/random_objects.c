@@ -20,10 +20,6 @@ typedef struct generator {
     bool standard_directions, has_flux;
 } generator;
 
-int64_t random_below(uint64_t *state, int64_t bound) {
-    return (int64_t)(next_random(state) % (uint64_t)bound);
-}
-
 static bool one_in(const generator *self, int64_t count) {
     return random_below(self->state, count) == 0;
 }

@@ -1,10 +1,9 @@
 /* Seeded objects in every spelling that the model allows, and a shorthand for fitting them. */
-#ifndef TNIO_TESTS_GENERATE_H
-#define TNIO_TESTS_GENERATE_H
+#ifndef TNIO_TESTS_RANDOM_OBJECTS_H
+#define TNIO_TESTS_RANDOM_OBJECTS_H
 
 #include "tests/support/oracle.h"
 
-int64_t random_below(uint64_t *state, int64_t bound);
 tnio_tensor *random_tensor(uint64_t *state);
 /* An MPO conserves the charge, an infinite chain has a neutral unit cell, and matrix weights are
  * in neither neighbour. So every step applies. */

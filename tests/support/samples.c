@@ -17,7 +17,7 @@ uint64_t next_random(uint64_t *state) {
     return mixed ^ mixed >> 32;
 }
 
-static int64_t below(uint64_t *state, int64_t bound) {
+int64_t random_below(uint64_t *state, int64_t bound) {
     return (int64_t)(next_random(state) % (uint64_t)bound);
 }
 
@@ -59,7 +59,7 @@ void fill_tensor(tnio_tensor *tensor, uint64_t *state, bool raw_bits) {
         } else {
             double pair[2];
             for (int i = 0; i < 2; i++) {
-                pair[i] = (double)(below(state, 2000001) - 1000000) * scale;
+                pair[i] = (double)(random_below(state, 2000001) - 1000000) * scale;
             }
             type->from_pairs(pair, 1, bytes + at);
         }
@@ -97,9 +97,9 @@ static space physical_space(const tnio_symmetry *symmetry, uint64_t *state) {
     for (int64_t i = 0; i < 3; i++) {
         int64_t label[MAX_WIDTH] = {0};
         for (int64_t k = 0; k < width; k++) {
-            label[k] = i < 2 ? i : below(state, 2);
+            label[k] = i < 2 ? i : random_below(state, 2);
         }
-        insert_sector(&result, symmetry, label, width ? 1 + below(state, 2) : 2);
+        insert_sector(&result, symmetry, label, width ? 1 + random_below(state, 2) : 2);
     }
     return result;
 }
@@ -114,7 +114,8 @@ static space fused_space(const tnio_symmetry *symmetry, const space *a, const sp
         OK(tnio_sector_fuse(symmetry, a->labels + pair / b->count * width,
                             b->labels + pair % b->count * width, &rows, &count, &error));
         for (int64_t i = 0; i < count; i++) {
-            insert_sector(&result, symmetry, rows + i * (width + 1), 1 + below(state, max_dim));
+            insert_sector(&result, symmetry, rows + i * (width + 1),
+                          1 + random_below(state, max_dim));
         }
     }
     return result;

@@ -17,6 +17,7 @@ typedef struct sample {
 } sample;
 
 uint64_t next_random(uint64_t *state);
+int64_t random_below(uint64_t *state, int64_t bound);
 /* With the first known gauge declared for each kind that has one. */
 tnio_symmetry *sample_symmetry(const char *text);
 /* Legs are sorted, and chains have the standard axes and directions. */

@@ -108,11 +108,6 @@ static void absent_fusion_trees_keep_their_place(void **state) {
     assert_contains(svg, "allowed, not stored");
 }
 
-static int32_t cancel(void *user, int64_t done, int64_t total) {
-    (void)user, (void)done, (void)total;
-    return 1;
-}
-
 static void a_cancelled_call_leaves_nothing(void **state) {
     (void)state;
     SCOPED(tensor, tensor);
@@ -120,7 +115,7 @@ static void a_cancelled_call_leaves_nothing(void **state) {
     SCOPED_ARRAY(char, svg);
     tensor = sample_tensor((sample){0});
     tnio_options *options = OPTIONS("strict=false");
-    tnio_options_on_progress(options, cancel, NULL);
+    tnio_options_on_progress(options, cancel_at_once, NULL);
     FAILS(tnio_plot_tensor(tensor, NULL, options, &svg, &error), TNIO_ERR_CANCELLED, "cancelled");
     assert_null(svg);
     OK(tnio_output_to_path("out.svg", &output, &error));

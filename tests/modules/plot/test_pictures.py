@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from tests.support.cbor_reference import document, leg, tensor, write
+from tests.support.cbor_reference import document, leg, matrix, tensor, write
 from tests.support.paths import DATA, STATE
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -61,10 +61,6 @@ def save(*objects, numbers=None):
     ]
     Path("in.tnio").write_bytes(write(document(*objects), packed))
     return "in.tnio"
-
-
-def matrix(labels, dims, **options):
-    return tensor([leg("out", labels, dims), leg("in", labels, dims)], **options)
 
 
 def box(shape):

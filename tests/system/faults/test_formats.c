@@ -100,10 +100,6 @@ static bool sweep_document(const char *name, tnio_document *document, tnio_optio
     return true;
 }
 
-static bool can_save(const void *format) {
-    return ((const tnio_format *)format)->save != NULL;
-}
-
 static void every_format(void **state) {
     (void)state;
     static const struct {

@@ -22,10 +22,6 @@ ssize_t predictable(void *data, size_t size, unsigned flags) {
     return (ssize_t)size;
 }
 
-static bool can_save(const void *format) {
-    return ((const tnio_format *)format)->save != NULL;
-}
-
 static void links_are_not_followed(void **state) {
     (void)state;
     SCOPED(document, document);

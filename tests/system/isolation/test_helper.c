@@ -91,17 +91,12 @@ static void ignores_the_signals_of_the_job(void **state) {
     assert_int_equal(reader(), helper);
 }
 
-static int32_t cancel(void *user, int64_t done, int64_t total) {
-    (void)user, (void)done, (void)total;
-    return 1;
-}
-
 static void can_be_cancelled_in_a_loop(void **state) {
     (void)state;
     tnio_options *options = OPTIONS("strict=false");
     add_risky_format();
     OK(tnio_context_set_limit(context, "max_isolated_seconds", 100000, &error));
-    tnio_options_on_progress(options, cancel, NULL);
+    tnio_options_on_progress(options, cancel_at_once, NULL);
     FAILS(load_text("RISKY open loop", options), TNIO_ERR_CANCELLED, "cancelled");
 }
 
