@@ -52,6 +52,7 @@ function(tnio_use_comma_locale target)
   target_compile_definitions(${target} PRIVATE TEST_LOCALES="${locales}")
 endfunction()
 
+# An area is one directory, without those below it.
 if(TNIO_TEST_AREAS)
   foreach(area support ${TNIO_TEST_AREAS})
     add_subdirectory(${area})
