@@ -1,22 +1,6 @@
-/* Steps that put into a chain's sites what it kept beside them. */
+/* The step that multiplies the weights of bonds into the sites. */
 #include "core/convert/derived.h"
 #include "core/convert/steps.h"
-
-void replace_scaled_site(shaping *self, tnio_chain *chain, int64_t index, tnio_tensor *tensor) {
-    int64_t left_end = 0;
-    int64_t right_start = 0;
-    tnio_chain_isometries(chain, &left_end, &right_start);
-    left_end = min_i64(left_end, index);
-    right_start = max_i64(right_start, index + 1);
-    bool claims_nothing =
-        chain->boundary == TNIO_INFINITE || (left_end == 0 && right_start >= chain_length(chain));
-    tnio_chain_set_form(chain,
-                        claims_nothing                ? TNIO_FORM_UNKNOWN
-                        : right_start == left_end + 1 ? TNIO_FORM_MIXED
-                                                      : TNIO_FORM_PARTIAL,
-                        left_end, right_start, NULL);
-    shaping_replace(self, &chain_site(chain, index)->tensor, tensor);
-}
 
 static tnio_status multiply_site(shaping *self, tnio_chain *chain, int64_t bond, tnio_tensor **out,
                                  tnio_error **err) {
@@ -57,21 +41,37 @@ static tnio_status absorb_bond(shaping *self, tnio_chain *chain, int64_t bond, t
     return TNIO_OK;
 }
 
-/* The inverse of a matrix takes LAPACK, so a plugin supplies it. */
-static tnio_status invert_matrices(shaping *self, tnio_chain *chain, tnio_error **err) {
+static bool needs_inverse(const tnio_chain *chain) {
     bool needed = false;
     for (int64_t bond = 0; bond < chain_length(chain); bond++) {
         needed |= tnio_tensor_rank(chain_site(chain, bond)->weights) == 2 &&
                   tnio_chain_missing_exponent(chain, bond) == -1;
     }
-    SCOPED(chain, inverted);
-    if (needed) {
-        TRY_AT(shaping_call(self, "tnio.invert_weights", chain, &inverted, err), err,
-               "cannot invert the matrices on its bonds");
-        TRY(tnio_chain_set_scaled_prefactor(chain, inverted->prefactor[0], inverted->prefactor[1],
-                                            inverted->prefactor_exponent, err));
+    return needed;
+}
+
+/* The core has no linear algebra, so it takes the first step that offers to invert. */
+static tnio_status call_inverting_step(shaping *self, tnio_chain *chain, tnio_chain **out,
+                                       tnio_error **err) {
+    SCOPED(value, steps);
+    TRY(registry_list(self->job->ctx, TNIO_STEP_INTERFACE, &steps, err));
+    for (int64_t i = 0; i < tnio_value_count(steps); i++) {
+        if (int_member(tnio_value_at(steps, i), "flags") & TNIO_STEP_INVERTS_WEIGHTS) {
+            return shaping_call(self, tnio_value_key(steps, i), chain, out, err);
+        }
     }
-    for (int64_t i = 0; needed && i < chain_length(chain); i++) {
+    SCOPED_BUFFER(searched);
+    registry_explain_search(self->job->ctx, &searched);
+    return FAIL(err, TNIO_ERR_PLUGIN, "no installed plugin has a step that inverts (%s)",
+                buffer_text(&searched));
+}
+
+static tnio_status invert_matrices(shaping *self, tnio_chain *chain, tnio_error **err) {
+    SCOPED(chain, inverted);
+    TRY(call_inverting_step(self, chain, &inverted, err));
+    TRY(tnio_chain_set_scaled_prefactor(chain, inverted->prefactor[0], inverted->prefactor[1],
+                                        inverted->prefactor_exponent, err));
+    for (int64_t i = 0; i < chain_length(chain); i++) {
         const site *from = chain_site(inverted, i);
         site *to = chain_site(chain, i);
         shaping_replace(self, &to->weights, tnio_tensor_retain(from->weights));
@@ -82,7 +82,9 @@ static tnio_status invert_matrices(shaping *self, tnio_chain *chain, tnio_error 
 }
 
 tnio_status absorb_weights(shaping *self, tnio_chain *chain, tnio_error **err) {
-    TRY(invert_matrices(self, chain, err));
+    if (needs_inverse(chain)) {
+        TRY_AT(invert_matrices(self, chain, err), err, "cannot invert the matrices on its bonds");
+    }
     bool bonds_agree = false;
     for (int64_t bond = 0; bond < chain_length(chain); bond++) {
         site *right = chain_site(chain, bond);
@@ -101,109 +103,4 @@ tnio_status absorb_weights(shaping *self, tnio_chain *chain, tnio_error **err) {
         chain_site(chain, i)->left_exponent = chain_site(chain, i)->right_exponent = 0;
     }
     return TNIO_OK;
-}
-
-bool is_open_mpo(const tnio_chain *chain) {
-    int64_t length = chain_length(chain);
-    bool is_open = chain->plus_hc ||
-                   (chain->boundary == TNIO_FINITE &&
-                    max_i64(tnio_leg_dim(tnio_chain_leg(chain, 0, TNIO_LEFT)),
-                            tnio_leg_dim(tnio_chain_leg(chain, length - 1, TNIO_RIGHT))) > 1);
-    for (int64_t bond = 0; bond <= length; bond++) {
-        is_open |=
-            chain_channels(chain, bond)->id_left >= 0 || chain_channels(chain, bond)->id_right >= 0;
-    }
-    return is_open && chain->kind == TNIO_MPO;
-}
-
-static tnio_status close_edge(shaping *self, tnio_chain *chain, int64_t index, int32_t role,
-                              int64_t channel, tnio_error **err) {
-    const tnio_leg *edge = tnio_chain_leg(chain, index, role);
-    if (!edge || edge->dim == 1) {
-        return TNIO_OK;
-    }
-    if (channel < 0) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED,
-                    "its %s edge has dimension %" PRId64
-                    ", and no channel says which index is the operator",
-                    role == TNIO_LEFT ? "left" : "right", edge->dim);
-    }
-    SCOPED_EDIT(edit);
-    TRY(edit_identity(&edit, chain_site(chain, index)->tensor, err));
-    edit_select_index(&edit, &edit.axes[tnio_chain_axis(chain, index, role)], channel);
-    TRY(tnio_chain_set_form(chain, TNIO_FORM_UNKNOWN, 0, 0, err));
-    return shaping_apply(self, &edit, &chain_site(chain, index)->tensor, err);
-}
-
-tnio_status close_edges(shaping *self, tnio_chain *chain, tnio_error **err) {
-    int64_t length = chain_length(chain);
-    if (chain->boundary == TNIO_FINITE && length > 0) {
-        TRY(close_edge(self, chain, 0, TNIO_LEFT, chain_channels(chain, 0)->id_left, err));
-        TRY(close_edge(self, chain, length - 1, TNIO_RIGHT, chain_channels(chain, length)->id_right,
-                       err));
-    } else if (chain_channels(chain, 0)->id_left >= 0 || chain_channels(chain, 0)->id_right >= 0) {
-        TRY(shaping_note(self, err,
-                         "the channels are dropped; on bond 0, IdL is %" PRId64
-                         " and IdR is %" PRId64,
-                         chain_channels(chain, 0)->id_left, chain_channels(chain, 0)->id_right));
-    }
-    for (int64_t bond = 0; bond <= length; bond++) {
-        *chain_channels(chain, bond) = (channels){-1, -1};
-    }
-    return TNIO_OK;
-}
-
-/* The site of H + H^dagger is the direct sum of the two on its inner bonds. */
-static tnio_status add_conjugate_site(shaping *self, tnio_chain *chain, int64_t index,
-                                      tnio_error **err) {
-    static const int64_t transposed[] = {0, 2, 1, 3};
-    tnio_tensor **slot = &chain_site(chain, index)->tensor;
-    if (!leg_contracts_with(tnio_tensor_leg(*slot, 1), tnio_tensor_leg(*slot, 2))) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED, "its input and output legs differ");
-    }
-    SCOPED_EDIT(plain);
-    SCOPED_EDIT(adjoint);
-    SCOPED_EDIT(before);
-    TRY(edit_identity(&plain, *slot, err));
-    TRY(edit_identity(&before, *slot, err));
-    edit_begin(&adjoint, *slot, chain->symmetry);
-    plain.fill_blocks = adjoint.fill_blocks = true;
-    for (int64_t axis = 0; axis < 4; axis++) {
-        TRY(edit_keep_axis(&adjoint, transposed[axis], err));
-        edit_conjugate_labels(&adjoint, &adjoint.axes[axis]);
-        edit_turn_axis(&adjoint, &adjoint.axes[axis], plain.axes[axis].direction);
-        plain.axes[axis].merge = adjoint.axes[axis].merge = chain->symmetry->num_kinds == 0;
-        if (axis == 0 ? index > 0 : axis == 3 && index < chain_length(chain) - 1) {
-            TRY(edit_add_zeros(&plain, &plain.axes[axis], &adjoint.axes[axis], false, err));
-            TRY(edit_add_zeros(&adjoint, &adjoint.axes[axis], &before.axes[axis], true, err));
-        } else if (compare_integers(plain.axes[axis].labels, adjoint.axes[axis].labels,
-                                    plain.axes[axis].count * chain->symmetry->width) != 0) {
-            return FAIL(err, TNIO_ERR_UNSUPPORTED,
-                        "the operator changes the charge, so its conjugate has another flux");
-        }
-    }
-    SCOPED(tensor, first);
-    SCOPED(tensor, second);
-    tnio_tensor *sum = NULL;
-    TRY(edit_apply(&plain, &first, err));
-    TRY(edit_apply(&adjoint, &second, err));
-    TRY(add_conjugate(first, second, &sum, err));
-    shaping_replace(self, slot, sum);
-    return TNIO_OK;
-}
-
-tnio_status add_hermitian_conjugate(shaping *self, tnio_chain *chain, tnio_error **err) {
-    if (chain->boundary == TNIO_INFINITE) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED,
-                    "it is infinite and stands for itself plus its conjugate, which %s cannot say",
-                    self->target);
-    }
-    TRY(require_plain_charges(self, chain->symmetry, "adding the conjugate", err));
-    TRY(move_flux_to_edge(self, chain, err));
-    for (int64_t i = 0; i < chain_length(chain); i++) {
-        TRY_AT(add_conjugate_site(self, chain, i, err), err,
-               "cannot add the conjugate at site %" PRId64, i);
-    }
-    chain->plus_hc = false;
-    return tnio_chain_set_form(chain, TNIO_FORM_UNKNOWN, 0, 0, err);
 }

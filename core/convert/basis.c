@@ -68,29 +68,28 @@ static tnio_status permute_site(shaping *self, site *at, const char *text, bool 
 
 tnio_status change_basis(shaping *self, tnio_chain *chain, tnio_error **err) {
     if (!chain) {
-        return FAIL(err, TNIO_ERR_OPTION, "basis: a lone tensor has no physical legs");
+        return FAIL(err, TNIO_ERR_OPTION, "basis: only a chain has physical legs");
     }
     if (!chain->symmetry->is_abelian) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
                     "basis: a %s leg counts multiplets, so its states cannot be permuted",
                     chain->symmetry->name);
     }
-    SCOPED_TEXT_LIST(pattern);
-    TRY(text_list_split(&pattern, tnio_job_option(self->job, "basis"), ';', err));
-    if (pattern.count > max_i64(chain_length(chain), 1)) {
+    SCOPED_TEXT_LIST(lists);
+    TRY(text_list_split(&lists, tnio_job_option(self->job, "basis"), ';', err));
+    if (lists.count > max_i64(chain_length(chain), 1)) {
         return FAIL(err, TNIO_ERR_OPTION, "basis: it has %" PRId64 " lists for %" PRId64 " sites",
-                    pattern.count, chain_length(chain));
+                    lists.count, chain_length(chain));
     }
     bool had_attributes = false;
     for (int64_t i = 0; i < chain_length(chain); i++) {
-        if (tnio_chain_axis(chain, i, TNIO_PHYSICAL) < 0) {
-            TRY_AT(FAIL(err, TNIO_ERR_UNSUPPORTED, "basis: it lacks a physical leg"), err,
-                   "site %" PRId64, i);
-        } else {
-            TRY_AT(permute_site(self, chain_site(chain, i), pattern.items[i % pattern.count],
-                                &had_attributes, err),
-                   err, "site %" PRId64, i);
+        if (!tnio_chain_leg(chain, i, TNIO_PHYSICAL)) {
+            return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                        "site %" PRId64 ": basis: it lacks a physical leg", i);
         }
+        const char *order = lists.items[i % lists.count];
+        TRY_AT(permute_site(self, chain_site(chain, i), order, &had_attributes, err), err,
+               "site %" PRId64, i);
     }
     return had_attributes ? shaping_note(self, err,
                                          "the attributes of the sites and their physical legs are "

@@ -50,3 +50,41 @@ tnio_status derive_tensor(layout *structure, const tnio_scalar_type *scalar, int
     *out = TAKE(result);
     return TNIO_OK;
 }
+
+static tnio_status read_source(void *source, const tnio_tensor *tensor, int64_t offset,
+                               int64_t size, void *data, tnio_error **err) {
+    (void)tensor;
+    TRY(tensor_check_numbers(source, err));
+    return tensor_read_range(source, offset, size, data, err);
+}
+
+static void release_source(void *source) {
+    tnio_tensor_free(source);
+}
+
+tnio_status tnio_tensor_relabel(const tnio_tensor *self, tnio_leg *const *legs, const int64_t *flux,
+                                tnio_tensor **out, tnio_error **err) {
+    static const tnio_reader reader = {.struct_size = sizeof reader,
+                                       .flags = TNIO_READER_WHOLE,
+                                       .read = read_source,
+                                       .release = release_source};
+    ENTER_OUT(err, out, self);
+    TRY(tnio_tensor_check_plugins(self, err));
+    const layout *old = self->layout;
+    SCOPED_LAYOUT(structure);
+    SCOPED(tensor, result);
+    TRY(layout_new(old->symmetry, old->rank, legs ? legs : old->legs, flux, &structure, err));
+    for (int64_t axis = 0; axis < old->rank; axis++) {
+        REQUIRE(leg_same_dims(old->legs[axis], structure->legs[axis]), err,
+                "the new leg %" PRId64 " has other dims than the old one", axis);
+        REQUIRE(old->symmetry->is_abelian ||
+                    old->legs[axis]->direction == structure->legs[axis]->direction,
+                err, "leg %" PRId64 " cannot turn, as that would change the fusion trees", axis);
+    }
+    TRY(layout_set_blocks(structure, old->num_blocks, old->keys, err));
+    TRY(tensor_new(structure, self->scalar, self->order, &result, err));
+    TRY(tnio_value_set_copy(&result->attributes, &self->attributes, err));
+    TRY(tnio_tensor_set_reader(result, &reader, tnio_tensor_retain((tnio_tensor *)self), err));
+    *out = TAKE(result);
+    return TNIO_OK;
+}

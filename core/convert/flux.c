@@ -1,18 +1,6 @@
 /* Steps that move charge between a chain's fluxes, bonds and edges. */
 #include "core/convert/steps.h"
 
-tnio_status turn_bonds(shaping *self, tnio_chain *chain, tensor_edit *edit, int64_t index,
-                       tnio_error **err) {
-    for (int64_t axis = 0; axis < edit->rank; axis++) {
-        int32_t role = chain_site(chain, index)->roles[axis];
-        if (is_bond(role) && edit->axes[axis].direction != side_of(role)) {
-            TRY(require_plain_charges(self, chain->symmetry, "other directions on the bonds", err));
-            edit_turn_axis(edit, &edit->axes[axis], side_of(role));
-        }
-    }
-    return TNIO_OK;
-}
-
 bool has_flux(const tnio_chain *chain) {
     for (int64_t i = 0; i < chain_length(chain); i++) {
         const site *at = chain_site(chain, i);
@@ -25,64 +13,117 @@ bool has_flux(const tnio_chain *chain) {
     return false;
 }
 
-/* What to add to the labels of bond 0, so that a finite chain's right edge ends up without charge.
- */
-static tnio_status first_shift(const tnio_chain *chain, int64_t *shift, tnio_error **err) {
-    const tnio_symmetry *symmetry = chain->symmetry;
-    int64_t total[TNIO_MAX_LABEL_WIDTH];
-    sector_unit(symmetry, total);
-    for (int64_t i = 0; i < chain_length(chain); i++) {
-        TRY(tnio_sector_add(symmetry, total, chain_site(chain, i)->tensor->layout->flux, total,
-                            err));
+/* How one end of a bond changes. `shift` is added to its labels as a bond (out, in) has them. */
+typedef struct end_change {
+    int64_t shift[TNIO_MAX_LABEL_WIDTH];
+    bool is_reversed; /* it becomes (in, out) */
+    bool is_kept;     /* it stays as it is, and its shift is the unit */
+} end_change;
+
+/* Changes a site's two bonds, and its flux so that the same blocks stay allowed. */
+static tnio_status shift_bonds(shaping *self, site *at, const end_change *left,
+                               const end_change *right, tnio_error **err) {
+    int64_t lost[TNIO_MAX_LABEL_WIDTH];
+    SCOPED_EDIT(edit);
+    TRY(edit_identity(&edit, at->tensor, err));
+    for (int64_t axis = 0; axis < edit.rank; axis++) {
+        const end_change *change = at->roles[axis] == TNIO_LEFT ? left : right;
+        if (is_bond(at->roles[axis]) && !change->is_kept) {
+            int32_t standard = side_of(at->roles[axis]);
+            edit_turn_axis(&edit, &edit.axes[axis], standard);
+            TRY(edit_shift_labels(&edit, &edit.axes[axis], change->shift, err));
+            edit_turn_axis(&edit, &edit.axes[axis],
+                           change->is_reversed ? standard ^ (TNIO_OUT | TNIO_IN) : standard);
+        }
     }
-    if (chain->boundary == TNIO_INFINITE && !sector_is_unit(symmetry, total)) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED,
-                    "its unit cell has a charge, which no bond can carry");
-    }
-    sector_dual(symmetry, total, shift);
-    const tnio_leg *edge = tnio_chain_leg(chain, chain_length(chain) - 1, TNIO_RIGHT);
-    if (chain->boundary == TNIO_FINITE && edge && edge->num_sectors == 1) {
-        leg_charge(edge, 0, total);
-        TRY(tnio_sector_add(symmetry, shift, total, shift, err));
+    sector_dual(edit.symmetry, right->shift, lost);
+    TRY(tnio_sector_add(edit.symmetry, left->shift, edit.flux, edit.flux, err));
+    TRY(tnio_sector_add(edit.symmetry, edit.flux, lost, edit.flux, err));
+    return shaping_apply(self, &edit, &at->tensor, err);
+}
+
+/* Passes the flux of each site, from the chain's end `outer` up to `center`, to the next one
+ * inwards. `*change` is that of the edge, and becomes that of the bond at `center`. A `center` of
+ * -1 passes all to the left edge. */
+static tnio_status pass_flux(shaping *self, tnio_chain *chain, int32_t outer, int64_t center,
+                             end_change *change, tnio_error **err) {
+    bool from_left = outer == TNIO_LEFT;
+    for (int64_t i = from_left ? 0 : chain_length(chain) - 1; i != center;
+         i += from_left ? 1 : -1) {
+        site *at = chain_site(chain, i);
+        int64_t bond = from_left ? i + 1 : i;
+        bool is_cut = !tnio_chain_leg(chain, bond, TNIO_LEFT) ||
+                      (bond > 0 && !tnio_chain_leg(chain, bond - 1, TNIO_RIGHT));
+        end_change inner = {.is_reversed = !from_left && center >= 0, .is_kept = is_cut};
+        if (is_cut) {
+            sector_unit(chain->symmetry, inner.shift);
+        } else if (from_left) {
+            TRY(sector_add(chain->symmetry, change->shift, at->tensor->layout->flux, inner.shift,
+                           err));
+        } else {
+            sector_dual(chain->symmetry, at->tensor->layout->flux, inner.shift);
+            TRY(tnio_sector_add(chain->symmetry, change->shift, inner.shift, inner.shift, err));
+        }
+        TRY(shift_bonds(self, at, from_left ? change : &inner, from_left ? &inner : change, err));
+        *change = inner;
     }
     return TNIO_OK;
 }
 
 tnio_status move_flux_to_edge(shaping *self, tnio_chain *chain, tnio_error **err) {
-    int64_t shift[TNIO_MAX_LABEL_WIDTH];
+    end_change change = {0};
     TRY(require_plain_charges(self, chain->symmetry, "the flux on the bonds", err));
-    TRY(first_shift(chain, shift, err));
+    TRY(chain_total_flux(chain, change.shift, err));
+    if (chain->boundary == TNIO_INFINITE && !sector_is_unit(chain->symmetry, change.shift)) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "its unit cell has a charge, which no bond can carry");
+    }
     for (int64_t i = 0; i < chain_length(chain); i++) {
         if (!tnio_chain_leg(chain, i, TNIO_LEFT) || !tnio_chain_leg(chain, i, TNIO_RIGHT)) {
             TRY_AT(standardise_site(self, chain, i, err), err,
                    "site %" PRId64 " has no bond to carry a flux", i);
         }
-        int64_t left = tnio_chain_axis(chain, i, TNIO_LEFT);
-        int64_t right = tnio_chain_axis(chain, i, TNIO_RIGHT);
-        SCOPED_EDIT(edit);
-        TRY(edit_identity(&edit, chain_site(chain, i)->tensor, err));
-        TRY(turn_bonds(self, chain, &edit, i, err));
-        TRY(edit_shift_labels(&edit, &edit.axes[left], shift, err));
-        TRY(tnio_sector_add(chain->symmetry, shift, edit.flux, shift, err));
-        TRY(edit_shift_labels(&edit, &edit.axes[right], shift, err));
-        sector_unit(chain->symmetry, edit.flux);
-        TRY(shaping_apply(self, &edit, &chain_site(chain, i)->tensor, err));
     }
-    return TNIO_OK;
+    /* The right edge gives up its own charge too, if it has just one. */
+    const tnio_leg *edge = chain_edge(chain, TNIO_RIGHT);
+    sector_unit(chain->symmetry, change.shift);
+    if (chain->boundary == TNIO_FINITE && tnio_leg_num_sectors(edge) == 1) {
+        leg_charge(edge, 0, change.shift);
+    }
+    return pass_flux(self, chain, TNIO_RIGHT, -1, &change, err);
 }
 
-static const tnio_leg *edge_of(const tnio_chain *chain, int32_t role) {
-    return tnio_chain_leg(chain, role == TNIO_LEFT ? 0 : chain_length(chain) - 1, role);
+tnio_status tnio_chain_gather_flux(const tnio_chain *self, int64_t center, tnio_chain **out,
+                                   tnio_error **err) {
+    ENTER_OUT(err, out, self);
+    TRY(check_site(self, center, err));
+    TRY(symmetry_check_plugins(self->symmetry, err));
+    shaping gathering = {.target = "gathering the flux"};
+    TRY(require_plain_charges(&gathering, self->symmetry, "other labels on the bonds", err));
+    if (has_matrix_weights(self)) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "a flux cannot pass a matrix of weights; absorb it first");
+    }
+    SCOPED(chain, chain);
+    end_change left = {.is_kept = true};
+    sector_unit(self->symmetry, left.shift);
+    end_change right = left;
+    TRY(tnio_chain_copy(self, &chain, err));
+    TRY(pass_flux(&gathering, chain, TNIO_LEFT, center, &left, err));
+    TRY(pass_flux(&gathering, chain, TNIO_RIGHT, center, &right, err));
+    TRY(shift_bonds(&gathering, chain_site(chain, center), &left, &right, err));
+    *out = TAKE(chain);
+    return TNIO_OK;
 }
 
 bool has_closed_edges(const tnio_chain *chain) {
     return chain->kind == TNIO_MPS && chain->boundary == TNIO_FINITE &&
-           has_plain_charges(chain->symmetry) && tnio_leg_dim(edge_of(chain, TNIO_LEFT)) == 1 &&
-           tnio_leg_dim(edge_of(chain, TNIO_RIGHT)) == 1;
+           has_plain_charges(chain->symmetry) && tnio_leg_dim(chain_edge(chain, TNIO_LEFT)) == 1 &&
+           tnio_leg_dim(chain_edge(chain, TNIO_RIGHT)) == 1;
 }
 
 bool is_edge_charged(const tnio_chain *chain, int32_t role) {
-    return !sector_is_unit(chain->symmetry, leg_label(edge_of(chain, role), 0));
+    return !sector_is_unit(chain->symmetry, leg_label(chain_edge(chain, role), 0));
 }
 
 tnio_status dualise_left_edge(shaping *self, tnio_chain *chain, tnio_error **err) {
@@ -105,14 +146,11 @@ static tnio_status take_from_flux(tensor_edit *edit, const tnio_leg *edge, tnio_
 }
 
 tnio_status neutralise_left_edge(shaping *self, tnio_chain *chain, tnio_error **err) {
-    const tnio_symmetry *symmetry = chain->symmetry;
-    const tnio_leg *edge = edge_of(chain, TNIO_LEFT);
-    int64_t shift[TNIO_MAX_LABEL_WIDTH];
+    const tnio_leg *edge = chain_edge(chain, TNIO_LEFT);
     SCOPED_EDIT(edit);
     TRY(edit_identity(&edit, chain_site(chain, 0)->tensor, err));
     TRY(take_from_flux(&edit, edge, err));
-    TRY(tnio_sector_dual(symmetry, leg_label(edge, 0), shift, err));
-    TRY(edit_shift_labels(&edit, &edit.axes[tnio_chain_axis(chain, 0, TNIO_LEFT)], shift, err));
+    sector_unit(chain->symmetry, edit.axes[tnio_chain_axis(chain, 0, TNIO_LEFT)].labels);
     return shaping_apply(self, &edit, &chain_site(chain, 0)->tensor, err);
 }
 

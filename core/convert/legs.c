@@ -1,115 +1,5 @@
-/* Steps that rearrange legs and blocks, and the order in which all steps run. */
+/* Steps that turn, sort and order the legs of tensors, and fill their blocks. */
 #include "core/convert/steps.h"
-
-/* One of the usual rank is not, since a reader would take its legs for bonds and physical ones. */
-static bool is_raw_site(const tnio_chain *chain, int64_t index) {
-    const site *at = chain_site(chain, index);
-    int64_t usual_rank = 0;
-    standard_roles(chain->kind, &usual_rank);
-    if (at->tensor->layout->rank == usual_rank) {
-        return false;
-    }
-    for (int64_t axis = 0; axis < at->tensor->layout->rank; axis++) {
-        if (at->roles[axis] != TNIO_EXTRA) {
-            return false;
-        }
-    }
-    return true;
-}
-
-tnio_status standardise_site(shaping *self, tnio_chain *chain, int64_t index, tnio_error **err) {
-    site *at = chain_site(chain, index);
-    int64_t rank = 0;
-    const int32_t *roles = standard_roles(chain->kind, &rank);
-    if (tnio_chain_axis(chain, index, TNIO_EXTRA) >= 0) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED,
-                    "it has legs that are neither bonds nor physical, which %s cannot hold",
-                    self->target);
-    }
-    TRY(require_plain_charges(self, chain->symmetry, "another order of axes", err));
-    SCOPED_EDIT(edit);
-    edit_begin(&edit, at->tensor, chain->symmetry);
-    for (int64_t i = 0; i < rank; i++) {
-        int64_t axis = tnio_chain_axis(chain, index, roles[i]);
-        if (axis < 0 && roles[i] != TNIO_LEFT && roles[i] != TNIO_RIGHT) {
-            return FAIL(err, TNIO_ERR_UNSUPPORTED, "it lacks a physical leg");
-        }
-        if (axis < 0) {
-            TRY(edit_pad_axis(&edit, roles[i] == TNIO_LEFT ? TNIO_OUT : TNIO_IN, err));
-        } else {
-            TRY(edit_keep_axis(&edit, axis, err));
-        }
-    }
-    SCOPED_ARRAY(int32_t, copy);
-    copy = copy_array(roles, rank, sizeof *roles);
-    TRY_MEMORY(copy, err);
-    TRY(shaping_apply(self, &edit, &at->tensor, err));
-    free(at->roles);
-    at->roles = TAKE(copy);
-    return TNIO_OK;
-}
-
-static tnio_status standardise_axes(shaping *self, tnio_chain *chain, tnio_error **err) {
-    for (int64_t i = 0; i < chain_length(chain); i++) {
-        if (!chain_has_standard_roles(chain, i) &&
-            !((self->holds & TNIO_HOLDS_RAW_SITES) && is_raw_site(chain, i))) {
-            TRY_AT(standardise_site(self, chain, i, err), err, "site %" PRId64, i);
-        }
-    }
-    return TNIO_OK;
-}
-
-static int32_t needed_order(const shaping *self, const tnio_tensor *tensor) {
-    return self->needs & TNIO_NEEDS_ROW_MAJOR      ? TNIO_ROW_MAJOR
-           : self->needs & TNIO_NEEDS_COLUMN_MAJOR ? TNIO_COLUMN_MAJOR
-                                                   : tensor->order;
-}
-
-tnio_status densify(shaping *self, tnio_symmetry *trivial, tnio_tensor **tensor, tnio_error **err) {
-    SCOPED_EDIT(edit);
-    edit_begin(&edit, *tensor, trivial);
-    edit.fill_blocks = true;
-    edit.order = needed_order(self, *tensor);
-    for (int64_t axis = 0; axis < (*tensor)->layout->rank; axis++) {
-        TRY(edit_keep_axis(&edit, axis, err));
-        edit.axes[axis].merge = true;
-    }
-    return shaping_apply(self, &edit, tensor, err);
-}
-
-static tnio_status trivial_for(const shaping *self, tnio_symmetry *symmetry, tnio_symmetry **out,
-                               tnio_error **err) {
-    TRY(require_plain_charges(self, symmetry, "the full array", err));
-    if (symmetry->num_kinds == 0) {
-        *out = tnio_symmetry_retain(symmetry);
-        return TNIO_OK;
-    }
-    return tnio_symmetry_new(symmetry->ctx, NULL, 0, NULL, out, err);
-}
-
-static tnio_status make_dense(shaping *self, tnio_chain *chain, tnio_error **err) {
-    SCOPED(symmetry, trivial);
-    SCOPED(error, disagreement);
-    TRY(trivial_for(self, chain->symmetry, &trivial, err));
-    int64_t last = chain_length(chain) - 1;
-    if (tnio_chain_check_bonds(chain, &disagreement) != TNIO_OK) {
-        TRY(shaping_note(self, err, "the product of the sites means nothing: %s",
-                         tnio_error_message(disagreement)));
-    }
-    if (chain->kind == TNIO_MPS && chain->boundary == TNIO_FINITE &&
-        max_i64(tnio_leg_dim(tnio_chain_leg(chain, 0, TNIO_LEFT)),
-                tnio_leg_dim(tnio_chain_leg(chain, last, TNIO_RIGHT))) > 1) {
-        TRY(shaping_note(
-            self, err,
-            "its edges are wider than 1, so the product of the sites keeps two open indices"));
-    }
-    for (int64_t i = 0; i <= last; i++) {
-        TRY_AT(densify(self, trivial, &chain_site(chain, i)->tensor, err), err, "site %" PRId64, i);
-    }
-    tnio_symmetry_free(chain->symmetry);
-    chain->symmetry = symmetry_use(trivial);
-    return TNIO_OK;
-}
 
 /* The direction that counts the same with no dual flag. */
 static int32_t without_dual(int32_t direction) {
@@ -154,8 +44,9 @@ static bool must_pair_ends(const shaping *self, const tnio_leg *before, const tn
            (before->direction == after->direction || before->is_dual != after->is_dual);
 }
 
-/* Whether the bonds must become (out, in) without dual flags, which all do or none. Two ends that
- * count alike have conjugate labels, and would sort differently. */
+/* Whether any bond must become (out, in) without dual flags; then all are turned. One reason is a
+ * bond to be sorted whose ends have the same sign: their labels are conjugate, so they would sort
+ * differently. */
 static bool must_turn_bonds(const shaping *self, const tnio_chain *chain) {
     for (int64_t bond = 0; bond <= chain_length(chain); bond++) {
         const tnio_leg *before = bond_end(chain, bond, TNIO_RIGHT);
@@ -173,25 +64,18 @@ static bool must_turn_bonds(const shaping *self, const tnio_chain *chain) {
     return false;
 }
 
-static bool must_sort_bonds(const shaping *self, const tnio_chain *chain) {
+/* All weights are tied to the order of their bond's indices, and matrices also to its labels. */
+bool disturbs_weights(const shaping *self, const tnio_chain *chain) {
     for (int64_t bond = 0; bond <= chain_length(chain); bond++) {
         if (must_sort_bond(self, chain, bond)) {
             return true;
         }
     }
-    return false;
+    bool turning_disturbs = (self->needs & TNIO_NEEDS_SORTED_SECTORS) || has_matrix_weights(chain);
+    return turning_disturbs && must_turn_bonds(self, chain);
 }
 
-static bool has_matrix_weights(const tnio_chain *chain) {
-    for (int64_t bond = 0; bond < chain_length(chain); bond++) {
-        if (tnio_tensor_rank(tnio_chain_weights(chain, bond)) == 2) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Sorts, fills and orders, as `needs` says. */
+/* Sorts the sectors, fills the blocks and sets the memory order, as far as `needs` asks. */
 static tnio_status finish_edit(const shaping *self, tensor_edit *edit, tnio_error **err) {
     bool is_whole = (self->needs & TNIO_NEEDS_WHOLE_DENSE) && edit->symmetry->num_kinds == 0;
     bool sorts = is_whole || (self->needs & TNIO_NEEDS_SORTED_SECTORS);
@@ -212,7 +96,7 @@ static tnio_status set_direction(const shaping *self, tensor_edit *edit, int64_t
     return TNIO_OK;
 }
 
-/* Its labels are the user's charges, and are conjugated only if nothing else meets a need. */
+/* A physical leg's labels are the user's charges, so they are conjugated only as a last resort. */
 static tnio_status direct_physical(const shaping *self, tensor_edit *edit, int64_t axis,
                                    int32_t role, tnio_error **err) {
     int32_t direction = edit->axes[axis].direction;
@@ -324,7 +208,19 @@ static tnio_status check_conjugate_pairs(const tnio_chain *chain, int64_t index,
     return TNIO_OK;
 }
 
-/* A format's order of the basis comes in a pass of its own, as it goes by the final labels. */
+/* Gives the bonds in a site's edit the directions (out, in). */
+static tnio_status turn_bonds(shaping *self, tnio_chain *chain, tensor_edit *edit, int64_t index,
+                              tnio_error **err) {
+    for (int64_t axis = 0; axis < edit->rank; axis++) {
+        int32_t role = chain_site(chain, index)->roles[axis];
+        if (is_bond(role) && edit->axes[axis].direction != side_of(role)) {
+            TRY(require_plain_charges(self, chain->symmetry, "other directions on the bonds", err));
+            edit_turn_axis(edit, &edit->axes[axis], side_of(role));
+        }
+    }
+    return TNIO_OK;
+}
+
 typedef enum site_pass { KEEP_BONDS, TURN_BONDS, ORDER_BASIS } site_pass;
 
 static tnio_status shape_site(shaping *self, tnio_chain *chain, int64_t index, site_pass pass,
@@ -369,7 +265,15 @@ static tnio_status shape_sites(shaping *self, tnio_chain *chain, site_pass pass,
     return extend_run(self, &run, 0, "", err);
 }
 
-static tnio_status drop_leg_names(shaping *self, tnio_chain *chain, tnio_error **err) {
+tnio_status shape_legs(shaping *self, tnio_chain *chain, tnio_error **err) {
+    return shape_sites(self, chain, must_turn_bonds(self, chain) ? TURN_BONDS : KEEP_BONDS, err);
+}
+
+tnio_status order_physical_states(shaping *self, tnio_chain *chain, tnio_error **err) {
+    return shape_sites(self, chain, ORDER_BASIS, err);
+}
+
+tnio_status drop_leg_names(shaping *self, tnio_chain *chain, tnio_error **err) {
     bool had_names = has_telling_names(chain);
     for (int64_t i = 0; i < chain_length(chain); i++) {
         tnio_tensor **slot = &chain_site(chain, i)->tensor;
@@ -385,64 +289,6 @@ static tnio_status drop_leg_names(shaping *self, tnio_chain *chain, tnio_error *
                      : TNIO_OK;
 }
 
-tnio_status shape_chain(shaping *self, tnio_chain *chain, tnio_error **err) {
-    uint32_t needs = self->needs;
-    if (needs & TNIO_NEEDS_SITE_DIRECTIONS) {
-        TRY(reverse_if_inverted(self, chain, err));
-    }
-    bool closes = (needs & TNIO_NEEDS_CLOSED_MPO) && is_open_mpo(chain);
-    if (needs & TNIO_NEEDS_AGREEING_BONDS) {
-        TRY(tnio_chain_check_bonds(chain, err));
-    }
-    if ((needs & TNIO_NEEDS_SITE_AXES) || closes) {
-        TRY(standardise_axes(self, chain, err));
-    }
-    bool charges_left = needs & TNIO_NEEDS_LEFT_CHARGE;
-    bool moves_flux = ((needs & TNIO_NEEDS_NO_FLUX) && has_flux(chain)) ||
-                      (charges_left && has_closed_edges(chain) &&
-                       (has_flux(chain) || is_edge_charged(chain, TNIO_RIGHT)));
-    bool clears_left = (needs & TNIO_NEEDS_NEUTRAL_LEFT) && has_closed_edges(chain) &&
-                       is_edge_charged(chain, TNIO_LEFT);
-    /* Weights are tied to the order of their bond, and matrices also to its labels. */
-    bool survive_turn = !(needs & TNIO_NEEDS_SORTED_SECTORS) && !has_matrix_weights(chain);
-    bool changes_bonds = closes || moves_flux || clears_left || (needs & TNIO_NEEDS_DENSE) ||
-                         must_sort_bonds(self, chain) ||
-                         (!survive_turn && must_turn_bonds(self, chain));
-    if ((needs & TNIO_NEEDS_NO_WEIGHTS) || changes_bonds) {
-        TRY(absorb_weights(self, chain, err));
-    }
-    if (closes) {
-        TRY(close_edges(self, chain, err));
-    }
-    if ((needs & TNIO_NEEDS_NO_PREFACTOR) || (closes && chain->plus_hc) ||
-        (chain->prefactor_exponent != 0 && !(self->holds & TNIO_HOLDS_SCALED_PREFACTOR))) {
-        TRY(absorb_prefactor(self, chain, err));
-    }
-    if (needs & TNIO_NEEDS_DENSE) {
-        TRY(make_dense(self, chain, err));
-    }
-    if (closes && chain->plus_hc) {
-        TRY(add_hermitian_conjugate(self, chain, err));
-    }
-    if (moves_flux) {
-        TRY(move_flux_to_edge(self, chain, err));
-    }
-    if (clears_left) {
-        TRY(neutralise_left_edge(self, chain, err));
-    }
-    if (needs & TNIO_NEEDS_NO_EDGES) {
-        TRY(drop_edges(self, chain, err));
-    }
-    TRY(shape_sites(self, chain, must_turn_bonds(self, chain) ? TURN_BONDS : KEEP_BONDS, err));
-    if (self->order_basis || self->order_states) {
-        TRY(shape_sites(self, chain, ORDER_BASIS, err));
-    }
-    if (charges_left) {
-        TRY(dualise_left_edge(self, chain, err));
-    }
-    return needs & TNIO_NEEDS_UNNAMED_SITES ? drop_leg_names(self, chain, err) : TNIO_OK;
-}
-
 static tnio_status carry_flux_on_leg(shaping *self, tensor_edit *edit, tnio_error **err) {
     SCOPED_BUFFER(text);
     sector_append_text(edit->symmetry, edit->flux, &text);
@@ -456,9 +302,7 @@ static tnio_status carry_flux_on_leg(shaping *self, tensor_edit *edit, tnio_erro
 
 tnio_status shape_tensor(shaping *self, tnio_tensor **tensor, tnio_error **err) {
     if (self->needs & TNIO_NEEDS_DENSE) {
-        SCOPED(symmetry, trivial);
-        TRY(trivial_for(self, (*tensor)->layout->symmetry, &trivial, err));
-        TRY(densify(self, trivial, tensor, err));
+        TRY(make_tensor_dense(self, tensor, err));
     }
     SCOPED_EDIT(edit);
     TRY(edit_identity(&edit, *tensor, err));

@@ -26,10 +26,10 @@ static tnio_status product_type(const tnio_tensor *site_tensor, const tnio_scala
                          other ? other : site_tensor->scalar, TNIO_REAL, out, err);
 }
 
-/* Makes `*type` one that also holds f64. */
+/* Makes `*type` one that also holds a double. */
 static tnio_status widen(const shaping *self, const tnio_scalar_type **type, tnio_error **err) {
     const tnio_scalar_type *wide = NULL;
-    TRY(registry_find_id(self->job->ctx, TNIO_SCALAR_INTERFACE, "f64", (const void **)&wide, err));
+    TRY(scalar_find_real(self->job->ctx, true, &wide, err));
     return scalar_common(self->job->ctx, *type, wide, TNIO_REAL, type, err);
 }
 
@@ -111,16 +111,15 @@ static bool deal(share *shares, int64_t count, int64_t power) {
 /* If the sites' own types are too narrow, `*least` is a wider one that is not. */
 static tnio_status spread(const shaping *self, const tnio_chain *chain, int64_t power,
                           share *shares, const tnio_scalar_type **least, tnio_error **err) {
-    static const char *const widenings[] = {NULL, "f32", "f64"};
+    enum { OWN_TYPES, FLOATS, DOUBLES };
     int64_t length = chain_length(chain);
     for (int64_t i = 0; i < length; i++) {
         TRY_AT(measure_whole(chain_site(chain, i)->tensor, &shares[i].sizes, err), err,
                "site %" PRId64, i);
     }
-    for (int64_t k = 0; k < COUNT_OF(widenings); k++) {
-        if (widenings[k]) {
-            TRY(registry_find_id(self->job->ctx, TNIO_SCALAR_INTERFACE, widenings[k],
-                                 (const void **)least, err));
+    for (int attempt = OWN_TYPES; attempt <= DOUBLES; attempt++) {
+        if (attempt != OWN_TYPES) {
+            TRY(scalar_find_real(self->job->ctx, attempt == DOUBLES, least, err));
         }
         for (int64_t i = 0; i < length; i++) {
             TRY(find_room(self, chain_site(chain, i)->tensor, *least, &shares[i], err));

@@ -1,5 +1,4 @@
-/* What all steps share. */
-#include "core/convert/steps.h"
+#include "core/convert/shaping.h"
 
 tnio_status shaping_note(shaping *self, tnio_error **err, const char *format, ...) {
     SCOPED_BUFFER(text);
@@ -33,6 +32,31 @@ tnio_status shaping_apply(shaping *self, const tensor_edit *edit, tnio_tensor **
     TRY(edit_apply(edit, &result, err));
     shaping_replace(self, slot, result);
     return TNIO_OK;
+}
+
+void replace_scaled_site(shaping *self, tnio_chain *chain, int64_t index, tnio_tensor *tensor) {
+    int64_t left_end = 0;
+    int64_t right_start = 0;
+    tnio_chain_isometries(chain, &left_end, &right_start);
+    left_end = min_i64(left_end, index);
+    right_start = max_i64(right_start, index + 1);
+    bool claims_nothing =
+        chain->boundary == TNIO_INFINITE || (left_end == 0 && right_start >= chain_length(chain));
+    tnio_chain_set_form(chain,
+                        claims_nothing                ? TNIO_FORM_UNKNOWN
+                        : right_start == left_end + 1 ? TNIO_FORM_MIXED
+                                                      : TNIO_FORM_PARTIAL,
+                        left_end, right_start, NULL);
+    shaping_replace(self, &chain_site(chain, index)->tensor, tensor);
+}
+
+bool has_matrix_weights(const tnio_chain *chain) {
+    for (int64_t bond = 0; bond < chain_length(chain); bond++) {
+        if (tnio_tensor_rank(tnio_chain_weights(chain, bond)) == 2) {
+            return true;
+        }
+    }
+    return false;
 }
 
 bool has_telling_names(const tnio_chain *chain) {

@@ -92,13 +92,13 @@ void leg_charge(const tnio_leg *self, int64_t sector, int64_t *out) {
     }
 }
 
-static bool same_dims(const tnio_leg *a, const tnio_leg *b) {
+bool leg_same_dims(const tnio_leg *a, const tnio_leg *b) {
     return a->num_sectors == b->num_sectors &&
            compare_integers(a->dims, b->dims, a->num_sectors) == 0;
 }
 
 bool leg_same_sectors(const tnio_leg *a, const tnio_leg *b) {
-    return same_dims(a, b) &&
+    return leg_same_dims(a, b) &&
            compare_integers(a->labels, b->labels, a->num_sectors * a->symmetry->width) == 0;
 }
 
@@ -109,7 +109,7 @@ bool leg_contracts_with(const tnio_leg *a, const tnio_leg *b) {
     if (leg_is_negative(a) != leg_is_negative(b)) {
         return leg_same_sectors(a, b);
     }
-    bool agree = same_dims(a, b);
+    bool agree = leg_same_dims(a, b);
     for (int64_t i = 0; agree && i < a->num_sectors; i++) {
         int64_t dual[TNIO_MAX_LABEL_WIDTH];
         sector_dual(a->symmetry, leg_label(a, i), dual);

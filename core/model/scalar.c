@@ -29,12 +29,10 @@ static bool serves(const tnio_scalar_type *candidate, const tnio_scalar_type *a,
            scalar_holds(candidate, b);
 }
 
-tnio_status scalar_common(tnio_context *ctx, const tnio_scalar_type *a, const tnio_scalar_type *b,
-                          int32_t least_class, const tnio_scalar_type **out, tnio_error **err) {
-    *out = serves(a, a, b, least_class) ? a : serves(b, a, b, least_class) ? b : NULL;
-    if (*out) {
-        return TNIO_OK;
-    }
+static tnio_status search_installed(tnio_context *ctx, const tnio_scalar_type *a,
+                                    const tnio_scalar_type *b, int32_t least_class,
+                                    const tnio_scalar_type **out, tnio_error **err) {
+    *out = NULL;
     SCOPED(value, installed);
     TRY(registry_list(ctx, TNIO_SCALAR_INTERFACE, &installed, err));
     for (int64_t i = 0; i < tnio_value_count(installed); i++) {
@@ -53,6 +51,23 @@ tnio_status scalar_common(tnio_context *ctx, const tnio_scalar_type *a, const tn
     return *out ? TNIO_OK
                 : FAIL(err, TNIO_ERR_LOSSY, "no scalar type holds both %s and %s numbers exactly",
                        a->id, b->id);
+}
+
+tnio_status scalar_common(tnio_context *ctx, const tnio_scalar_type *a, const tnio_scalar_type *b,
+                          int32_t least_class, const tnio_scalar_type **out, tnio_error **err) {
+    *out = serves(a, a, b, least_class) ? a : serves(b, a, b, least_class) ? b : NULL;
+    return *out ? TNIO_OK : search_installed(ctx, a, b, least_class, out, err);
+}
+
+tnio_status scalar_find_real(tnio_context *ctx, bool is_double, const tnio_scalar_type **out,
+                             tnio_error **err) {
+    int32_t precision = is_double ? DBL_MANT_DIG : FLT_MANT_DIG;
+    tnio_scalar_type wanted = {.id = is_double ? "double" : "float",
+                               .number_class = TNIO_REAL,
+                               .precision = precision,
+                               .min_exponent = (is_double ? DBL_MIN_EXP : FLT_MIN_EXP) - precision,
+                               .max_exponent = is_double ? DBL_MAX_EXP : FLT_MAX_EXP};
+    return search_installed(ctx, &wanted, &wanted, TNIO_REAL, out, err);
 }
 
 static tnio_status check_in_range(int64_t outside, const tnio_scalar_type *to, tnio_error **err) {

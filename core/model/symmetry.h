@@ -99,6 +99,7 @@ static inline bool leg_is_negative(const tnio_leg *self) {
 
 /* The sector as it enters the conservation rule: its dual if the leg counts -q. */
 void leg_charge(const tnio_leg *self, int64_t sector, int64_t *out);
+bool leg_same_dims(const tnio_leg *a, const tnio_leg *b);
 bool leg_same_sectors(const tnio_leg *a, const tnio_leg *b);
 /* Whether the two can be contracted index by index. */
 bool leg_contracts_with(const tnio_leg *a, const tnio_leg *b);

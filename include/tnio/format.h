@@ -67,7 +67,8 @@ enum {
 };
 
 /* The shape in which a format wants its objects. The core gets them there without changing the
- * state. It reads no site until the format asks for it, unless an extreme factor must go in. */
+ * state. It reads no site until the format asks for it, unless an extreme factor must go in.
+ * This list is closed: any other habit of a format is a tnio_step of its own. */
 enum {
     TNIO_NEEDS_ALL_BLOCKS = 1 << 0,     /* absent blocks are filled with zeros */
     TNIO_NEEDS_SORTED_SECTORS = 1 << 1, /* strictly ascending on every leg */
@@ -201,6 +202,13 @@ typedef struct tnio_format {
 
 #define TNIO_STEP_INTERFACE "tnio.step/1"
 
+enum {
+    /* It replaces each matrix of weights that the state needs to the power -1 by its inverse. It
+       changes nothing but weights, exponents and the prefactor. The core takes it unasked, before
+       it absorbs such weights. */
+    TNIO_STEP_INVERTS_WEIGHTS = 1 << 0
+};
+
 /* A step gets a chain that meets the format's needs, and its result is made to meet them again. */
 typedef struct tnio_step {
     TNIO_VTABLE_HEAD;
@@ -215,6 +223,15 @@ typedef struct tnio_step {
 TNIO_API tnio_status tnio_chain_fit(const tnio_chain *self, const tnio_capabilities *capabilities,
                                     const tnio_options *options, tnio_chain **out,
                                     tnio_error **err);
+/* The same blocks and numbers with other legs and flux, which must allow those blocks. Each leg has
+ * the dims of the one that it replaces. NULL `legs` keeps them all. */
+TNIO_API tnio_status tnio_tensor_relabel(const tnio_tensor *self, tnio_leg *const *legs,
+                                         const int64_t *flux, tnio_tensor **out, tnio_error **err);
+/* The same state with the flux of all sites in site `center`. The bonds between the sites get new
+ * labels, and point away from it. A flux that meets a missing bond stays there. The charges must be
+ * Abelian and bosonic, and no weights may be matrices. */
+TNIO_API tnio_status tnio_chain_gather_flux(const tnio_chain *self, int64_t center,
+                                            tnio_chain **out, tnio_error **err);
 
 /* ---- Attributes that hold another library's own description --------------------------------- */
 

@@ -163,6 +163,7 @@ static tnio_status apply(tnio_job *job, tnio_chain *chain, tnio_chain **out, tni
 
 const tnio_step invert_weights_step = {
     .struct_size = sizeof invert_weights_step,
+    .flags = TNIO_STEP_INVERTS_WEIGHTS,
     .interface = TNIO_STEP_INTERFACE,
     .id = "tnio.invert_weights",
     .summary = "replaces matrix weights to the power -1 by their pseudo-inverse",

@@ -69,7 +69,7 @@ static tnio_status read_tensor(opening *self, hid_t group, const char *path, tni
     TRY(itensor_build_tensor(&self->source, group, path, &indices, &charges, &tensor, err));
     if (itensor_asks_automatic_signs(self->job) &&
         itensor_has_odd_sector(itensor_fermionic_charges(charges.symmetry), tensor)) {
-        TRY(itensor_check_signs(NULL, err));
+        return itensor_refuse_signs("a lone tensor", err);
     }
     return tnio_document_add_tensor(self->document, path, tensor, err);
 }
@@ -87,7 +87,8 @@ static tnio_status settle_signs(opening *self, hid_t group, const char *path, tn
     if (strcmp(mode, "automatic") == 0) {
         SCOPED(chain, stored);
         stored = TAKE(*chain);
-        return itensor_sign_chain(stored, chain, err);
+        return itensor_sign_chain(itensor_fermionic_charges(tnio_chain_symmetry(stored)), stored,
+                                  chain, err);
     }
     if (*mode && strcmp(mode, "plain") != 0) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "its fermion signs \"%.80s\" are unknown", mode);

@@ -187,7 +187,7 @@ tnio_status itensor_keep_identities(itensor_plan *self, tnio_error **err) {
                              names[i]));
         }
     }
-    self->keeps_sites = !state.is_broken[SITES] && !itensor_names_site_type(self->job);
+    self->keeps_sites = !state.is_broken[SITES];
     self->keeps_bonds = !state.is_broken[BONDS];
     self->keeps_extras = !state.is_broken[EXTRAS];
     if (state.has_cut_tags) {
@@ -219,7 +219,7 @@ static tnio_status make_identity(const itensor_plan *self, int64_t part, int64_t
     }
     buffer_printf(&seed, "%d %" PRId64 " %" PRId64 " %s", (int)class, number,
                   class == EXTRAS ? axis : 0, class == SITES ? "" : self->path);
-    const tnio_leg *leg = itensor_leg(at, axis);
+    const tnio_leg *leg = tnio_tensor_leg(at->tensor, axis);
     for (int64_t sector = 0; sector < tnio_leg_num_sectors(leg); sector++) {
         buffer_printf(&seed, ";%" PRId64, tnio_leg_dims(leg)[sector]);
         for (const itensor_slot *slot = self->slots; slot < self->slots + self->num_slots; slot++) {

@@ -18,9 +18,9 @@ static bool has_wide_charges(const itensor_plan *self) {
     }
     for (int64_t i = 0; i < self->num_parts; i++) {
         const itensor_part *part = &self->parts[i];
-        found |= exceed_32_bits(part->flux, self->num_slots);
+        found |= exceed_32_bits(tnio_tensor_flux(part->tensor), self->num_slots);
         for (int64_t axis = 0; axis < tnio_tensor_rank(part->tensor); axis++) {
-            const tnio_leg *leg = itensor_leg(part, axis);
+            const tnio_leg *leg = tnio_tensor_leg(part->tensor, axis);
             found |=
                 exceed_32_bits(tnio_leg_labels(leg), tnio_leg_num_sectors(leg) * self->num_slots);
         }

@@ -120,7 +120,8 @@ static tnio_status write_indices(const saving *self, hid_t parent, const itensor
     for (int64_t axis = 0; axis < tnio_tensor_rank(part->tensor); axis++) {
         char name[32];
         (void)snprintf(name, sizeof name, "index_%" PRId64, axis + 1);
-        TRY(write_index(self, set, name, itensor_leg(part, axis), &part->identities[axis], err));
+        TRY(write_index(self, set, name, tnio_tensor_leg(part->tensor, axis),
+                        &part->identities[axis], err));
     }
     return TNIO_OK;
 }
@@ -248,8 +249,8 @@ static tnio_status write_tensor(const saving *self, hid_t parent, const char *na
     return h5_writer_advance(self->writer, tnio_tensor_size(loaded), err);
 }
 
-static tnio_status test_gauge(const tnio_chain *chain, int64_t index, const tnio_tensor *loaded,
-                              itensor_gauge *claim, tnio_error **err) {
+static tnio_status test_limits(const tnio_chain *chain, int64_t index, const tnio_tensor *loaded,
+                               itensor_limits *claim, tnio_error **err) {
     bool is_left = index < claim->left_end;
     int32_t holds = true;
     if (is_left || index >= claim->right_start) {
@@ -267,7 +268,7 @@ static tnio_status test_gauge(const tnio_chain *chain, int64_t index, const tnio
 static tnio_status write_chain(const saving *self, hid_t root, tnio_error **err) {
     const itensor_plan *plan = self->plan;
     const char *type = tnio_chain_kind(plan->chain) == TNIO_MPS ? "MPS" : "MPO";
-    itensor_gauge tested = plan->gauge;
+    itensor_limits tested = plan->limits;
     HELD_ID(group);
     TRY(create_object(self, root, plan->path + 1, type, &group, err));
     for (int64_t i = 0; i < plan->num_parts; i++) {
@@ -275,8 +276,8 @@ static tnio_status write_chain(const saving *self, hid_t root, tnio_error **err)
         char name[32];
         SCOPED(tensor, loaded);
         (void)snprintf(name, sizeof name, "%s[%" PRId64 "]", type, i + 1);
-        TRY(tnio_tensor_fetch(part->with_signs ? part->with_signs : part->tensor, &loaded, err));
-        TRY(test_gauge(plan->chain, i, loaded, &tested, err));
+        TRY(tnio_tensor_fetch(part->tensor, &loaded, err));
+        TRY(test_limits(plan->chain, i, loaded, &tested, err));
         TRY(write_tensor(self, group, name, part, loaded, err));
     }
     H5_SESSION();
@@ -377,7 +378,8 @@ tnio_status itensor_save(tnio_job *job, const tnio_document *document, tnio_outp
     plans.count = count;
     for (int64_t i = 0; i < count; i++) {
         const char *path = tnio_document_path(document, i);
-        if (itensor_plan_object(job, document, i, &plans.items[i], err) != TNIO_OK) {
+        if (itensor_plan_begin(job, document, i, &plans.items[i], err) != TNIO_OK ||
+            itensor_decide(&plans.items[i], err) != TNIO_OK) {
             return tnio_error_prefix(
                 err, path[1] && tnio_error_status(*err) != TNIO_ERR_LOSSY ? path : NULL);
         }

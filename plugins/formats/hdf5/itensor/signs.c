@@ -10,6 +10,14 @@
 
 /* ---- The rule -------------------------------------------------------------------------------- */
 
+/* What the signs of one site depend on. */
+typedef struct sign_rule {
+    uint32_t fermionic;
+    int64_t axes[TNIO_EXTRA];         /* by role, or -1 */
+    const tnio_leg *legs[TNIO_EXTRA]; /* as they are in the file, or NULL */
+    bool is_rest_odd;                 /* the total flux of the sites to the right */
+} sign_rule;
+
 bool itensor_asks_automatic_signs(const tnio_job *job) {
     return same_text(tnio_job_option(job, ITENSOR_SIGNS), "automatic");
 }
@@ -24,7 +32,7 @@ uint32_t itensor_fermionic_charges(const tnio_symmetry *symmetry) {
     return fermionic;
 }
 
-bool itensor_is_odd(uint32_t fermionic, const int64_t *label) {
+static bool is_odd_label(uint32_t fermionic, const int64_t *label) {
     bool is_odd = false;
     for (; fermionic; fermionic >>= 1U, label++) {
         is_odd ^= (fermionic & 1U) && *label % 2 != 0;
@@ -34,7 +42,7 @@ bool itensor_is_odd(uint32_t fermionic, const int64_t *label) {
 
 static bool is_odd_sector(uint32_t fermionic, const tnio_leg *leg, int64_t sector) {
     int64_t width = tnio_symmetry_width(tnio_leg_symmetry(leg));
-    return fermionic && itensor_is_odd(fermionic, tnio_leg_labels(leg) + sector * width);
+    return fermionic && is_odd_label(fermionic, tnio_leg_labels(leg) + sector * width);
 }
 
 bool itensor_has_odd_sector(uint32_t fermionic, const tnio_tensor *tensor) {
@@ -52,7 +60,7 @@ bool itensor_has_odd_sector(uint32_t fermionic, const tnio_tensor *tensor) {
 /* Julia's contraction is the plain one if the axes are (left, physical, [input,] right) and the
  * right bond points in. Its operators hold the plain elements if the inputs follow all outputs in
  * reverse order, so each input must also pass the physical legs of the sites to its right. */
-static bool is_negated(const itensor_sign_rule *rule, const int64_t *key) {
+static bool is_negated(const sign_rule *rule, const int64_t *key) {
     bool is_odd[TNIO_EXTRA] = {false};
     bool negated = false;
     for (int32_t role = TNIO_LEFT; role <= TNIO_RIGHT; role++) {
@@ -67,20 +75,15 @@ static bool is_negated(const itensor_sign_rule *rule, const int64_t *key) {
     return negated;
 }
 
-static int32_t direction_of(const tnio_chain *chain, int64_t index, int32_t role) {
-    int64_t axis = tnio_chain_axis(chain, index, role);
-    return tnio_leg_direction(tnio_tensor_leg(tnio_chain_site(chain, index), axis));
-}
-
 /* Why the rule does not cover a chain, or NULL. */
 static const char *find_obstacle(const tnio_chain *chain) {
     for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
         if (tnio_chain_axis(chain, i, TNIO_EXTRA) >= 0) {
             return "a chain with legs that are neither bonds nor physical";
         }
-        if (direction_of(chain, i, TNIO_PHYSICAL) != TNIO_OUT ||
+        if (tnio_leg_direction(tnio_chain_leg(chain, i, TNIO_PHYSICAL)) != TNIO_OUT ||
             (tnio_chain_kind(chain) == TNIO_MPO &&
-             direction_of(chain, i, TNIO_PHYSICAL_IN) != TNIO_IN)) {
+             tnio_leg_direction(tnio_chain_leg(chain, i, TNIO_PHYSICAL_IN)) != TNIO_IN)) {
             return "a chain whose physical legs point the wrong way, as a bra's do";
         }
         if (*tnio_tensor_scalar(tnio_chain_site(chain, i)) == 'i') {
@@ -90,13 +93,9 @@ static const char *find_obstacle(const tnio_chain *chain) {
     return NULL;
 }
 
-tnio_status itensor_check_signs(const tnio_chain *chain, tnio_error **err) {
-    const char *obstacle = chain ? find_obstacle(chain) : "a lone tensor";
-    if (obstacle) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED, "automatic fermion signs cannot be converted for %s",
-                    obstacle);
-    }
-    return TNIO_OK;
+tnio_status itensor_refuse_signs(const char *object, tnio_error **err) {
+    return FAIL(err, TNIO_ERR_UNSUPPORTED, "automatic fermion signs cannot be converted for %s",
+                object);
 }
 
 bool itensor_has_odd_site(uint32_t fermionic, const tnio_chain *chain) {
@@ -109,20 +108,20 @@ bool itensor_has_odd_site(uint32_t fermionic, const tnio_chain *chain) {
 }
 
 /* The caller frees `*out`. */
-static tnio_status list_rules(const tnio_chain *chain, itensor_sign_rule **out, tnio_error **err) {
-    uint32_t fermionic = itensor_fermionic_charges(tnio_chain_symmetry(chain));
+static tnio_status list_rules(uint32_t fermionic, const tnio_chain *chain, sign_rule **out,
+                              tnio_error **err) {
     bool is_rest_odd = false;
     *out = allocate_array(tnio_chain_num_sites(chain), sizeof **out);
     TRY_MEMORY(*out, err);
     for (int64_t i = tnio_chain_num_sites(chain) - 1; i >= 0; i--) {
         const tnio_tensor *site = tnio_chain_site(chain, i);
-        itensor_sign_rule *rule = &(*out)[i];
-        *rule = (itensor_sign_rule){.fermionic = fermionic, .is_rest_odd = is_rest_odd};
+        sign_rule *rule = &(*out)[i];
+        *rule = (sign_rule){.fermionic = fermionic, .is_rest_odd = is_rest_odd};
         for (int32_t role = TNIO_LEFT; role <= TNIO_RIGHT; role++) {
             rule->axes[role] = tnio_chain_axis(chain, i, role);
             rule->legs[role] = tnio_tensor_leg(site, rule->axes[role]);
         }
-        is_rest_odd ^= itensor_is_odd(fermionic, tnio_tensor_flux(site));
+        is_rest_odd ^= is_odd_label(fermionic, tnio_tensor_flux(site));
     }
     return TNIO_OK;
 }
@@ -162,34 +161,14 @@ static tnio_status read_signed(void *state, const tnio_tensor *tensor, int64_t o
     return TNIO_OK;
 }
 
-static tnio_status copy_structure(const tnio_tensor *site, tnio_tensor **out, tnio_error **err) {
-    int64_t rank = tnio_tensor_rank(site);
-    int64_t count = tnio_tensor_num_blocks(site);
-    tnio_leg *legs[TNIO_EXTRA] = {NULL};
-    SCOPED_ARRAY(int64_t, keys);
-    keys = allocate_array(count * rank, sizeof *keys);
-    TRY_MEMORY(keys, err);
-    for (int64_t axis = 0; axis < rank; axis++) {
-        legs[axis] = tnio_tensor_leg(site, axis);
-    }
-    for (int64_t block = 0; block < count; block++) {
-        const int64_t *key = NULL;
-        TRY(tnio_tensor_block(site, block, &key, NULL, NULL, NULL, err));
-        memcpy(keys + block * rank, key, (size_t)rank * sizeof *key);
-    }
-    return tnio_tensor_new_sparse(tnio_tensor_symmetry(site), tnio_tensor_scalar(site),
-                                  tnio_tensor_order(site), rank, legs, tnio_tensor_flux(site),
-                                  count, keys, out, err);
-}
-
-tnio_status itensor_sign_site(const itensor_sign_rule *rule, tnio_tensor *site, tnio_tensor **out,
-                              tnio_error **err) {
+static tnio_status sign_site(const sign_rule *rule, tnio_tensor *site, tnio_tensor **out,
+                             tnio_error **err) {
     static const tnio_reader reader = {.struct_size = sizeof reader,
                                        .flags = TNIO_READER_WHOLE,
                                        .read = read_signed,
                                        .release = release};
     SCOPED(tensor, copy);
-    TRY(copy_structure(site, &copy, err));
+    TRY(tnio_tensor_relabel(site, NULL, tnio_tensor_flux(site), &copy, err));
     int64_t count = tnio_tensor_num_blocks(site);
     signed_site *self = calloc(1, sizeof *self + (size_t)count * sizeof *self->is_negated);
     TRY_MEMORY(self, err);
@@ -207,23 +186,21 @@ tnio_status itensor_sign_site(const itensor_sign_rule *rule, tnio_tensor *site, 
 
 /* An isometry stays one: the parity of its bond follows from the other legs, so the signs only
  * multiply its rows. */
-tnio_status itensor_sign_chain(const tnio_chain *chain, tnio_chain **out, tnio_error **err) {
-    SCOPED_ARRAY(itensor_sign_rule, rules);
-    SCOPED(chain, plain);
-    TRY(itensor_check_signs(chain, err));
-    TRY(list_rules(chain, &rules, err));
-    TRY(tnio_chain_new(tnio_chain_symmetry(chain), tnio_chain_kind(chain), TNIO_FINITE, &plain,
-                       err));
+tnio_status itensor_sign_chain(uint32_t fermionic, const tnio_chain *chain, tnio_chain **out,
+                               tnio_error **err) {
+    if (find_obstacle(chain)) {
+        return itensor_refuse_signs(find_obstacle(chain), err);
+    }
+    SCOPED_ARRAY(sign_rule, rules);
+    SCOPED(chain, result);
+    TRY(list_rules(fermionic, chain, &rules, err));
+    TRY(tnio_chain_copy(chain, &result, err));
     for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
         SCOPED(tensor, site);
-        TRY(itensor_sign_site(&rules[i], tnio_chain_site(chain, i), &site, err));
-        TRY(tnio_chain_add_site(plain, site, tnio_chain_roles(chain, i), err));
+        TRY(sign_site(&rules[i], tnio_chain_site(chain, i), &site, err));
+        TRY(tnio_chain_set_site(result, i, site, err));
     }
-    int64_t left_end = 0;
-    int64_t right_start = 0;
-    int32_t form = tnio_chain_form(chain, &left_end, &right_start);
-    TRY(tnio_chain_set_form(plain, form, left_end, right_start, err));
-    *out = TAKE(plain);
+    *out = TAKE(result);
     return TNIO_OK;
 }
 
@@ -234,16 +211,16 @@ typedef struct arrivals {
     bool by_sign[2];
 } arrivals;
 
-static int64_t sector_at(const itensor_sign_rule *rule, const int64_t *key, int32_t side) {
+static int64_t sector_at(const sign_rule *rule, const int64_t *key, int32_t side) {
     return rule->legs[side] ? key[rule->axes[side]] : 0;
 }
 
-static int64_t count_sectors(const itensor_sign_rule *rule, int32_t side) {
+static int64_t count_sectors(const sign_rule *rule, int32_t side) {
     return rule->legs[side] ? tnio_leg_num_sectors(rule->legs[side]) : 1;
 }
 
 /* Replaces `*at`, which describes the site's left bond, with that of its right bond. */
-static tnio_status cross_site(const itensor_sign_rule *rule, const tnio_tensor *site, arrivals **at,
+static tnio_status cross_site(const sign_rule *rule, const tnio_tensor *site, arrivals **at,
                               tnio_error **err) {
     SCOPED_ARRAY(arrivals, left);
     left = *at;
@@ -263,13 +240,13 @@ static tnio_status cross_site(const itensor_sign_rule *rule, const tnio_tensor *
 
 /* Each amplitude is a sum over paths of blocks. If all paths get one sign, so does the state. */
 tnio_status itensor_signs_matter(const tnio_chain *chain, bool *out, tnio_error **err) {
-    SCOPED_ARRAY(itensor_sign_rule, rules);
+    SCOPED_ARRAY(sign_rule, rules);
     SCOPED_ARRAY(arrivals, at);
     *out = false;
     if (find_obstacle(chain)) {
         return TNIO_OK;
     }
-    TRY(list_rules(chain, &rules, err));
+    TRY(list_rules(itensor_fermionic_charges(tnio_chain_symmetry(chain)), chain, &rules, err));
     at = allocate_array(1, sizeof *at);
     TRY_MEMORY(at, err);
     at->by_sign[0] = true;

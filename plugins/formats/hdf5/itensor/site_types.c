@@ -137,9 +137,8 @@ static void agree_on_names(itensor_plan *self, const tnio_leg *leg, const tnio_b
 
 /* The physical leg, if it points out, and an operator's input mirrors it. */
 static const tnio_leg *ket_leg(const tnio_chain *chain, int64_t index) {
-    const tnio_tensor *site = tnio_chain_site(chain, index);
-    const tnio_leg *out = tnio_tensor_leg(site, tnio_chain_axis(chain, index, TNIO_PHYSICAL));
-    const tnio_leg *in = tnio_tensor_leg(site, tnio_chain_axis(chain, index, TNIO_PHYSICAL_IN));
+    const tnio_leg *out = tnio_chain_leg(chain, index, TNIO_PHYSICAL);
+    const tnio_leg *in = tnio_chain_leg(chain, index, TNIO_PHYSICAL_IN);
     bool has_arrows = tnio_symmetry_num_kinds(tnio_chain_symmetry(chain)) > 0;
     if (has_arrows && tnio_leg_direction(out) != TNIO_OUT) {
         return NULL;

@@ -7,7 +7,7 @@
 /* The attributes of a site that has two states and no charges, or NULL. */
 static tnio_value *attributes_of_spin(const tnio_chain *chain, int64_t index) {
     tnio_tensor *site = tnio_chain_site(chain, index);
-    const tnio_leg *leg = tnio_tensor_leg(site, tnio_chain_axis(chain, index, TNIO_PHYSICAL));
+    const tnio_leg *leg = tnio_chain_leg(chain, index, TNIO_PHYSICAL);
     return tnio_leg_dim(leg) == 2 && tnio_symmetry_num_kinds(tnio_chain_symmetry(chain)) == 0
                ? tnio_tensor_attributes(site)
                : NULL;

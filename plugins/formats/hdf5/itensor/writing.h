@@ -23,31 +23,29 @@ typedef struct itensor_identity {
     uint64_t id;
     int64_t plev, dir;
     buffer tags;
-    tnio_leg *relabelled; /* what is written for a bond, or NULL for the leg itself */
 } itensor_identity;
 
 typedef struct itensor_part {
-    const tnio_tensor *tensor;
-    tnio_tensor *with_signs;             /* what is written under automatic signs, or NULL */
+    const tnio_tensor *tensor;           /* as it is written */
     char site_tag[JULIA_NAME_LIMIT + 1]; /* may be empty */
     itensor_identity *identities;
-    int64_t flux[QN_SLOTS]; /* as written */
 } itensor_part;
 
-/* Left isometries lie before `left_end`, and right ones from `right_start`. */
-typedef struct itensor_gauge {
+/* ITensor's llim and rlim: left isometries lie before `left_end`, and right ones from
+ * `right_start`. */
+typedef struct itensor_limits {
     int64_t left_end, right_start;
-} itensor_gauge;
+} itensor_limits;
 
 typedef struct itensor_plan {
     tnio_job *job;
     itensor_reader reader;
     const char *path;
-    const tnio_chain *chain; /* NULL for a lone tensor */
+    tnio_chain *chain; /* as it is written (retained); NULL for a lone tensor */
     const tnio_symmetry *symmetry;
     int64_t num_parts;
     itensor_part *parts;
-    itensor_gauge gauge;                         /* a claim, until the numbers are read */
+    itensor_limits limits;                       /* a claim, until the numbers are read */
     bool keeps_sites, keeps_bonds, keeps_extras; /* the identities that these legs came with */
     /* What the site types call each kind, or NULL. */
     struct {
@@ -60,15 +58,34 @@ typedef struct itensor_plan {
     bool is_julia_only; /* C++ would get it wrong, so it must not load there */
 } itensor_plan;
 
+/* Each file below uses only those before it. */
+
 /* ---- plan.c ---------------------------------------------------------------------------------- */
 
-/* Fills the zeroed `out`, which borrows from the document. Clear it after a failure too. */
-tnio_status itensor_plan_object(tnio_job *job, const tnio_document *document, int64_t index,
-                                itensor_plan *out, tnio_error **err);
+/* Starts the zeroed `out`, which borrows from the document. Clear it after a failure too. */
+tnio_status itensor_plan_begin(tnio_job *job, const tnio_document *document, int64_t index,
+                               itensor_plan *out, tnio_error **err);
 void itensor_plan_clear(itensor_plan *self);
+/* Takes over an edited form of the plan's chain, to write that instead. */
+void itensor_plan_use(itensor_plan *self, tnio_chain *edited);
 /* A note about the object, or advice if `err` is NULL. */
 tnio_status itensor_tell(const itensor_plan *self, tnio_error **err, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* ---- center.c -------------------------------------------------------------------------------- */
+
+/* Sets a chain's `limits`, and gathers its flux at the centre unless it keeps its bonds. */
+tnio_status itensor_plan_center(itensor_plan *self, tnio_error **err);
+/* Cuts `limits` back to the sites whose bonds point away from the centre. */
+void itensor_require_outward_bonds(itensor_plan *self);
+bool itensor_has_flux(const tnio_tensor *tensor);
+
+/* ---- slots.c --------------------------------------------------------------------------------- */
+
+/* 1 for U(1). */
+int64_t itensor_order_of(const tnio_symmetry *kind);
+bool itensor_suits_cpp_name(uint32_t character);
+tnio_status itensor_plan_slots(itensor_plan *self, tnio_error **err);
 
 /* ---- identities.c ---------------------------------------------------------------------------- */
 
@@ -80,38 +97,26 @@ tnio_status itensor_keep_identities(itensor_plan *self, tnio_error **err);
 /* Makes the others, once site types and slots are settled. */
 tnio_status itensor_make_identities(itensor_plan *self, tnio_error **err);
 
-/* ---- center.c -------------------------------------------------------------------------------- */
-
-/* Sets a chain's `gauge`, and gathers its flux at the centre unless it keeps its bonds. */
-tnio_status itensor_plan_center(itensor_plan *self, tnio_error **err);
-/* Cuts `gauge` back to the sites whose bonds point away from the centre. */
-void itensor_require_outward_bonds(itensor_plan *self);
-/* The leg as it is written. */
-const tnio_leg *itensor_leg(const itensor_part *part, int64_t axis);
-bool itensor_has_flux(const itensor_part *part);
-
 /* ---- site_types.c ---------------------------------------------------------------------------- */
 
 #define ITENSOR_SITE_TYPES "S=1/2|S=1|S=3/2|S=2|Electron|tJ|Fermion|Boson|Qubit"
 
+bool itensor_names_site_type(const tnio_job *job);
 tnio_status itensor_order_states(tnio_job *job, const tnio_tensor *site, int64_t axis,
                                  int64_t *order, tnio_error **err);
-bool itensor_names_site_type(const tnio_job *job);
 /* Sets the parts' `site_tag` and the plan's `customs`. */
 tnio_status itensor_plan_site_types(itensor_plan *self, tnio_error **err);
-
-/* ---- slots.c --------------------------------------------------------------------------------- */
-
-/* 1 for U(1). */
-int64_t itensor_order_of(const tnio_symmetry *kind);
-bool itensor_suits_cpp_name(uint32_t character);
-tnio_status itensor_plan_slots(itensor_plan *self, tnio_error **err);
 
 /* ---- readers.c ------------------------------------------------------------------------------- */
 
 bool itensor_is_single_precision(const tnio_tensor *tensor);
 /* Sets `is_julia_only`, once all else is planned. */
 tnio_status itensor_plan_readers(itensor_plan *self, tnio_error **err);
+
+/* ---- decide.c -------------------------------------------------------------------------------- */
+
+/* Makes all of these decisions, in their order, for a plan that has begun. */
+tnio_status itensor_decide(itensor_plan *self, tnio_error **err);
 
 /* ---- plain_data.c ---------------------------------------------------------------------------- */
 

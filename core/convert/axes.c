@@ -1,0 +1,109 @@
+/* Steps that give a site the standard axes, or make a tensor dense. */
+#include "core/convert/steps.h"
+
+/* A site of the usual rank is never raw: a reader would give its legs the usual roles. */
+static bool is_raw_site(const tnio_chain *chain, int64_t index) {
+    const site *at = chain_site(chain, index);
+    int64_t usual_rank = 0;
+    standard_roles(chain->kind, &usual_rank);
+    if (at->tensor->layout->rank == usual_rank) {
+        return false;
+    }
+    for (int64_t axis = 0; axis < at->tensor->layout->rank; axis++) {
+        if (at->roles[axis] != TNIO_EXTRA) {
+            return false;
+        }
+    }
+    return true;
+}
+
+tnio_status standardise_site(shaping *self, tnio_chain *chain, int64_t index, tnio_error **err) {
+    site *at = chain_site(chain, index);
+    int64_t rank = 0;
+    const int32_t *roles = standard_roles(chain->kind, &rank);
+    if (tnio_chain_axis(chain, index, TNIO_EXTRA) >= 0) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "it has legs that are neither bonds nor physical, which %s cannot hold",
+                    self->target);
+    }
+    TRY(require_plain_charges(self, chain->symmetry, "another order of axes", err));
+    SCOPED_EDIT(edit);
+    edit_begin(&edit, at->tensor, chain->symmetry);
+    for (int64_t i = 0; i < rank; i++) {
+        int64_t axis = tnio_chain_axis(chain, index, roles[i]);
+        if (axis < 0 && !is_bond(roles[i])) {
+            return FAIL(err, TNIO_ERR_UNSUPPORTED, "it lacks a physical leg");
+        }
+        if (axis < 0) {
+            TRY(edit_pad_axis(&edit, side_of(roles[i]), err));
+        } else {
+            TRY(edit_keep_axis(&edit, axis, err));
+        }
+    }
+    SCOPED_ARRAY(int32_t, copy);
+    copy = copy_array(roles, rank, sizeof *roles);
+    TRY_MEMORY(copy, err);
+    TRY(shaping_apply(self, &edit, &at->tensor, err));
+    free(at->roles);
+    at->roles = TAKE(copy);
+    return TNIO_OK;
+}
+
+tnio_status standardise_axes(shaping *self, tnio_chain *chain, tnio_error **err) {
+    for (int64_t i = 0; i < chain_length(chain); i++) {
+        if (!chain_has_standard_roles(chain, i) &&
+            !((self->holds & TNIO_HOLDS_RAW_SITES) && is_raw_site(chain, i))) {
+            TRY_AT(standardise_site(self, chain, i, err), err, "site %" PRId64, i);
+        }
+    }
+    return TNIO_OK;
+}
+
+tnio_status densify(shaping *self, tnio_symmetry *trivial, tnio_tensor **tensor, tnio_error **err) {
+    SCOPED_EDIT(edit);
+    edit_begin(&edit, *tensor, trivial);
+    edit.fill_blocks = true;
+    edit.order = needed_order(self, *tensor);
+    for (int64_t axis = 0; axis < (*tensor)->layout->rank; axis++) {
+        TRY(edit_keep_axis(&edit, axis, err));
+        edit.axes[axis].merge = true;
+    }
+    return shaping_apply(self, &edit, tensor, err);
+}
+
+static tnio_status trivial_for(const shaping *self, tnio_symmetry *symmetry, tnio_symmetry **out,
+                               tnio_error **err) {
+    TRY(require_plain_charges(self, symmetry, "the full array", err));
+    if (symmetry->num_kinds == 0) {
+        *out = tnio_symmetry_retain(symmetry);
+        return TNIO_OK;
+    }
+    return tnio_symmetry_new(symmetry->ctx, NULL, 0, NULL, out, err);
+}
+
+tnio_status make_tensor_dense(shaping *self, tnio_tensor **tensor, tnio_error **err) {
+    SCOPED(symmetry, trivial);
+    TRY(trivial_for(self, (*tensor)->layout->symmetry, &trivial, err));
+    return densify(self, trivial, tensor, err);
+}
+
+tnio_status make_chain_dense(shaping *self, tnio_chain *chain, tnio_error **err) {
+    SCOPED(symmetry, trivial);
+    SCOPED(error, disagreement);
+    TRY(trivial_for(self, chain->symmetry, &trivial, err));
+    if (tnio_chain_check_bonds(chain, &disagreement) != TNIO_OK) {
+        TRY(shaping_note(self, err, "the product of the sites means nothing: %s",
+                         tnio_error_message(disagreement)));
+    }
+    if (chain->kind == TNIO_MPS && has_wide_edge(chain)) {
+        TRY(shaping_note(
+            self, err,
+            "its edges are wider than 1, so the product of the sites keeps two open indices"));
+    }
+    for (int64_t i = 0; i < chain_length(chain); i++) {
+        TRY_AT(densify(self, trivial, &chain_site(chain, i)->tensor, err), err, "site %" PRId64, i);
+    }
+    tnio_symmetry_free(chain->symmetry);
+    chain->symmetry = symmetry_use(trivial);
+    return TNIO_OK;
+}
