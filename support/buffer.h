@@ -39,6 +39,13 @@ static inline bool buffer_append(buffer *self, const void *data, int64_t size) {
     return added != NULL;
 }
 
+/* For a list that lives on after a failure: it then stays as it was, and takes later items. */
+static inline bool buffer_try_append(buffer *self, const void *data, int64_t size) {
+    bool added = buffer_append(self, data, size);
+    self->failed = false;
+    return added;
+}
+
 static inline bool buffer_append_text(buffer *self, const char *text) {
     return buffer_append(self, text, (int64_t)strlen(text));
 }

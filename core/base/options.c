@@ -63,9 +63,9 @@ void tnio_options_on_progress(tnio_options *self, tnio_progress_fn callback, voi
 tnio_status tnio_options_attach(tnio_options *self, const char *name, const void *data,
                                 tnio_error **err) {
     ENTER(err, self, name);
-    bool added = buffer_append(&self->attachments, &(attachment){name, data}, sizeof(attachment));
-    self->attachments.failed = false;
-    return added ? TNIO_OK : FAIL_MEMORY(err);
+    TRY_MEMORY(buffer_try_append(&self->attachments, &(attachment){name, data}, sizeof(attachment)),
+               err);
+    return TNIO_OK;
 }
 
 const void *tnio_job_attachment(const tnio_job *job, const char *name) {

@@ -1,4 +1,4 @@
-/* The layout of a value, so that the model can embed attributes. */
+/* The members of a value, so that the model can embed attributes. */
 #ifndef TNIO_CORE_VALUE_H
 #define TNIO_CORE_VALUE_H
 

@@ -205,8 +205,7 @@ tnio_status library_bind(library *self, const tnio_value *entry, const void **vt
     const tnio_vtable *original = find_vtable(self->plugin, entry);
     tnio_vtable *copy = NULL;
     TRY(vtable_adopt(original, &copy, err));
-    if (copy && !buffer_append(&self->bindings, &copy, sizeof(tnio_vtable *))) {
-        self->bindings.failed = false;
+    if (copy && !buffer_try_append(&self->bindings, &copy, sizeof(tnio_vtable *))) {
         free(copy);
         return FAIL_MEMORY(err);
     }

@@ -167,8 +167,8 @@ typedef struct conflict {
 static conflict conflict_over(const imports *self, int64_t index) {
     const ElfW(Sym) *symbol = (const ElfW(Sym) *)self->symbols.data + index;
     const char *name = name_at(self, symbol->st_name);
-    /* Runtimes and sanitizers share the names with an underscore. A second core has its own check.
-     */
+    /* Names with an underscore belong to runtimes and sanitizers, which are shared on purpose.
+     * check_plugin finds a second libtnio. */
     if (symbol->st_shndx != SHN_UNDEF || *name == '_' || strncmp(name, "tnio_", 5) == 0) {
         return (conflict){0};
     }
@@ -188,12 +188,13 @@ static conflict conflict_over(const imports *self, int64_t index) {
     if (!own || (owner && was_loaded_before(owner, rival))) {
         return (conflict){name, is_variable, rival, NULL};
     }
-    /* A profiler or allocator takes over functions. Only another copy has the variables too, and
-     * the program, which holds those that it uses of any library. */
+    /* A profiler or allocator replaces only functions, so a variable proves a second copy of the
+     * library. The program is no proof: it holds a copy of each variable that it uses. */
     return is_variable && !is_program(rival) ? (conflict){name, true, rival, owner} : (conflict){0};
 }
 
-/* A deeply bound library would take libc's own heap, and free there what came from the other. */
+/* The library that replaces malloc, if any. A deeply bound plugin would bypass it, and give its
+ * memory to libc's free. */
 static object other_allocator(void) {
     static const char *const names[] = {"malloc", "calloc", "realloc", "free", "aligned_alloc"};
     void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);

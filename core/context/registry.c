@@ -43,11 +43,8 @@ void registry_clear(tnio_context *ctx) {
 /* Moves `added` into the registry. */
 static tnio_status insert_place(tnio_context *ctx, place *added, tnio_error **err) {
     SCOPED_LOCK(&ctx->lock);
-    place *at = buffer_extend(&ctx->places, sizeof *at);
-    if (!at) {
-        ctx->places.failed = false;
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(buffer_try_append(&ctx->places, added, sizeof *added), err);
+    place *at = place_at(ctx, BUFFER_COUNT(&ctx->places, place) - 1);
     for (; at > place_at(ctx, 0) && at[-1].source > added->source; at--) {
         at[0] = at[-1];
     }

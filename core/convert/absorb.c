@@ -26,7 +26,7 @@ static tnio_status absorb_bond(shaping *self, tnio_chain *chain, int64_t bond, t
     if (!tnio_chain_leg(chain, bond, TNIO_LEFT)) {
         TRY(standardise_site(self, chain, bond, err));
     }
-    if (right->weights->layout->rank == 1) {
+    if (right->weights->pattern->rank == 1) {
         return absorb_vector(self, chain, bond, err);
     }
     if (exponent != 1) {

@@ -48,14 +48,14 @@ static tnio_status compute_cast(const void *settings, const tnio_tensor *source,
                                 const tnio_tensor *unused, const tnio_tensor *result, char *data,
                                 tnio_error **err) {
     (void)settings, (void)unused;
-    for (int64_t block = 0; block < source->layout->num_blocks; block++) {
+    for (int64_t block = 0; block < source->pattern->num_blocks; block++) {
         TRY_AT(tnio_scalar_cast(source->scalar, block_data(source, block), result->scalar,
                                 data + block_offset(result, block),
                                 block_size(source, block) / source->scalar_size, err),
                err, "block %" PRId64, block);
     }
     bool vanishes = is_all_zero(result->scalar, data, result->size);
-    for (int64_t block = 0; vanishes && block < source->layout->num_blocks; block++) {
+    for (int64_t block = 0; vanishes && block < source->pattern->num_blocks; block++) {
         if (!is_all_zero(source->scalar, block_data(source, block), block_size(source, block))) {
             return FAIL(err, TNIO_ERR_OVERFLOW, "as %s, all numbers of a tensor would be zero",
                         result->scalar_id);
@@ -71,7 +71,7 @@ tnio_status cast_tensor(const tnio_tensor *source, const tnio_scalar_type *to, t
         return TNIO_OK;
     }
     TRY(tnio_tensor_check_plugins(source, err));
-    return derive_tensor(source->layout, to, source->order,
+    return derive_tensor(source->pattern, to, source->order,
                          (derivation){compute_cast, source, NULL, NULL}, out, err);
 }
 
@@ -148,7 +148,7 @@ static tnio_status compute_scaled(const void *settings, const tnio_tensor *sourc
     (void)unused;
     const factor_list *how = settings;
     bool underflows = false;
-    for (int64_t block = 0; block < source->layout->num_blocks; block++) {
+    for (int64_t block = 0; block < source->pattern->num_blocks; block++) {
         axis_place at = place_axis(source, block, how->axis);
         TRY(scale_block(source, block, how->items + at.start, at.stride, at.period, result, data,
                         &underflows, err));
@@ -158,7 +158,7 @@ static tnio_status compute_scaled(const void *settings, const tnio_tensor *sourc
 
 tnio_status scale_tensor(const tnio_tensor *source, scaling how, tnio_tensor **out,
                          tnio_error **err) {
-    int64_t count = how.axis < 0 ? 1 : source->layout->legs[how.axis]->dim;
+    int64_t count = how.axis < 0 ? 1 : source->pattern->legs[how.axis]->dim;
     SCOPED_ARRAY(factor_list, list);
     TRY(tnio_tensor_check_plugins(source, err));
     list = allocate_array((int64_t)sizeof *list + count * (int64_t)sizeof(multiplier), 1);
@@ -174,10 +174,10 @@ tnio_status scale_tensor(const tnio_tensor *source, scaling how, tnio_tensor **o
         is_complex |= cimag(own.value) != 0;
     }
     const tnio_scalar_type *type = NULL;
-    TRY(scalar_common(source->layout->symmetry->ctx, source->scalar,
+    TRY(scalar_common(source->pattern->symmetry->ctx, source->scalar,
                       how.least ? how.least : source->scalar, is_complex ? TNIO_COMPLEX : TNIO_REAL,
                       &type, err));
-    return derive_tensor(source->layout, type, source->order,
+    return derive_tensor(source->pattern, type, source->order,
                          (derivation){compute_scaled, source, NULL, TAKE(list)}, out, err);
 }
 
@@ -201,10 +201,10 @@ static tnio_status add_product(const tnio_tensor *matrix, int64_t factor, const 
     int64_t steps[2];
     int64_t shape[MAX_RANK];
     int64_t strides[MAX_RANK];
-    layout_shape(matrix->layout, factor, size);
+    pattern_shape(matrix->pattern, factor, size);
     packed_strides(2, size, matrix->order, steps);
-    layout_shape(source->layout, block, shape);
-    packed_strides(source->layout->rank, shape, source->order, strides);
+    pattern_shape(source->pattern, block, shape);
+    packed_strides(source->pattern->rank, shape, source->order, strides);
     int64_t inner = strides[axis];
     for (int64_t outer = 0; outer < BUFFER_COUNT(&right, pair) / (inner * size[1]); outer++) {
         for (int64_t cell = 0; cell < size[0] * size[1]; cell++) {
@@ -225,7 +225,7 @@ static tnio_status add_product(const tnio_tensor *matrix, int64_t factor, const 
 /* Refuses a product in which a term could overflow, or all terms of a row underflow. */
 static tnio_status check_product(const tnio_tensor *source, int64_t axis, const tnio_tensor *matrix,
                                  const tnio_tensor *result, tnio_error **err) {
-    int64_t inner = matrix->layout->legs[1]->dim;
+    int64_t inner = matrix->pattern->legs[1]->dim;
     SCOPED_ARRAY(span, terms);
     SCOPED_ARRAY(int64_t, peaks);
     TRY(measure_peaks(source, axis, &peaks, err));
@@ -241,19 +241,19 @@ static tnio_status compute_product(const void *settings, const tnio_tensor *sour
                                    tnio_error **err) {
     int64_t axis = *(const int64_t *)settings;
     TRY(check_product(source, axis, matrix, result, err));
-    for (int64_t block = 0; block < result->layout->num_blocks; block++) {
+    for (int64_t block = 0; block < result->pattern->num_blocks; block++) {
         int64_t count = block_size(result, block) / result->scalar_size;
         int64_t key[MAX_RANK];
-        copy_integers(key, layout_key(result->layout, block), result->layout->rank);
+        copy_integers(key, pattern_key(result->pattern, block), result->pattern->rank);
         int64_t row = key[axis];
         SCOPED_ARRAY(pair, sum);
         sum = allocate_array(count, sizeof *sum);
         TRY_MEMORY(sum, err);
-        int64_t first = layout_first_from(matrix->layout, (const int64_t[]){row, 0});
+        int64_t first = pattern_first_from(matrix->pattern, (const int64_t[]){row, 0});
         for (int64_t i = first;
-             i < matrix->layout->num_blocks && layout_key(matrix->layout, i)[0] == row; i++) {
-            key[axis] = layout_key(matrix->layout, i)[1];
-            int64_t found = layout_find(source->layout, key);
+             i < matrix->pattern->num_blocks && pattern_key(matrix->pattern, i)[0] == row; i++) {
+            key[axis] = pattern_key(matrix->pattern, i)[1];
+            int64_t found = pattern_find(source->pattern, key);
             if (found >= 0) {
                 TRY(add_product(matrix, i, source, found, axis, sum, err));
             }
@@ -265,15 +265,15 @@ static tnio_status compute_product(const void *settings, const tnio_tensor *sour
 
 tnio_status multiply_axis(const tnio_tensor *source, int64_t axis, const tnio_tensor *matrix,
                           tnio_tensor **out, tnio_error **err) {
-    const layout *old = source->layout;
+    const pattern *old = source->pattern;
     tnio_leg *legs[MAX_RANK];
     int64_t flux[TNIO_MAX_LABEL_WIDTH];
     memcpy(legs, old->legs, (size_t)old->rank * sizeof(tnio_leg *));
-    legs[axis] = matrix->layout->legs[0];
-    SCOPED_LAYOUT(structure);
-    TRY(tnio_sector_add(old->symmetry, old->flux, matrix->layout->flux, flux, err));
-    TRY(layout_new(old->symmetry, old->rank, legs, flux, &structure, err));
-    TRY(layout_set_all_blocks(structure, INT64_MAX, err));
+    legs[axis] = matrix->pattern->legs[0];
+    SCOPED_PATTERN(structure);
+    TRY(tnio_sector_add(old->symmetry, old->flux, matrix->pattern->flux, flux, err));
+    TRY(pattern_new(old->symmetry, old->rank, legs, flux, &structure, err));
+    TRY(pattern_set_all_blocks(structure, INT64_MAX, err));
     const tnio_scalar_type *type = NULL;
     TRY(tnio_tensor_check_plugins(source, err));
     TRY(tnio_tensor_check_plugins(matrix, err));
@@ -288,7 +288,7 @@ static tnio_status compute_sum(const void *settings, const tnio_tensor *a, const
     (void)settings;
     SCOPED_BUFFER(first);
     SCOPED_BUFFER(second);
-    for (int64_t block = 0; block < result->layout->num_blocks; block++) {
+    for (int64_t block = 0; block < result->pattern->num_blocks; block++) {
         TRY(block_as_pairs(a, block, &first, err));
         TRY(block_as_pairs(b, block, &second, err));
         pair *x = first.data;
@@ -307,10 +307,10 @@ static tnio_status compute_sum(const void *settings, const tnio_tensor *a, const
 
 tnio_status add_conjugate(const tnio_tensor *a, const tnio_tensor *b, tnio_tensor **out,
                           tnio_error **err) {
-    if (a->layout->fingerprint != b->layout->fingerprint || a->size != b->size) {
+    if (a->pattern->fingerprint != b->pattern->fingerprint || a->size != b->size) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
                     "the operator and its conjugate have different charges or legs");
     }
-    return derive_tensor(a->layout, a->scalar, a->order, (derivation){compute_sum, a, b, NULL}, out,
-                         err);
+    return derive_tensor(a->pattern, a->scalar, a->order, (derivation){compute_sum, a, b, NULL},
+                         out, err);
 }

@@ -6,10 +6,10 @@ static bool is_raw_site(const tnio_chain *chain, int64_t index) {
     const site *at = chain_site(chain, index);
     int64_t usual_rank = 0;
     standard_roles(chain->kind, &usual_rank);
-    if (at->tensor->layout->rank == usual_rank) {
+    if (at->tensor->pattern->rank == usual_rank) {
         return false;
     }
-    for (int64_t axis = 0; axis < at->tensor->layout->rank; axis++) {
+    for (int64_t axis = 0; axis < at->tensor->pattern->rank; axis++) {
         if (at->roles[axis] != TNIO_EXTRA) {
             return false;
         }
@@ -64,7 +64,7 @@ tnio_status densify(shaping *self, tnio_symmetry *trivial, tnio_tensor **tensor,
     edit_begin(&edit, *tensor, trivial);
     edit.fill_blocks = true;
     edit.order = needed_order(self, *tensor);
-    for (int64_t axis = 0; axis < (*tensor)->layout->rank; axis++) {
+    for (int64_t axis = 0; axis < (*tensor)->pattern->rank; axis++) {
         TRY(edit_keep_axis(&edit, axis, err));
         edit.axes[axis].merge = true;
     }
@@ -83,7 +83,7 @@ static tnio_status trivial_for(const shaping *self, tnio_symmetry *symmetry, tni
 
 tnio_status make_tensor_dense(shaping *self, tnio_tensor **tensor, tnio_error **err) {
     SCOPED(symmetry, trivial);
-    TRY(trivial_for(self, (*tensor)->layout->symmetry, &trivial, err));
+    TRY(trivial_for(self, (*tensor)->pattern->symmetry, &trivial, err));
     return densify(self, trivial, tensor, err);
 }
 

@@ -18,7 +18,7 @@ static tnio_status check_permutation(const int64_t *indices, int64_t count, bool
 
 static tnio_status permute_leg(const tensor_edit *edit, axis_edit *axis, const char *text,
                                bool *moved, tnio_error **err) {
-    int64_t dim = edit->source->layout->legs[axis->source_axis]->dim;
+    int64_t dim = edit->source->pattern->legs[axis->source_axis]->dim;
     SCOPED_TEXT_LIST(items);
     SCOPED_ARRAY(int64_t, indices);
     TRY(text_list_split(&items, text, ',', err));
@@ -58,7 +58,7 @@ static tnio_status permute_site(shaping *self, site *at, const char *text, bool 
     TRY(shaping_apply(self, &edit, &at->tensor, err));
     TRY(clear_attributes(self, &at->tensor->attributes, had_attributes, err));
     for (int64_t axis = 0; axis < edit.rank; axis++) {
-        tnio_value *attributes = &at->tensor->layout->legs[axis]->attributes;
+        tnio_value *attributes = &at->tensor->pattern->legs[axis]->attributes;
         if (is_physical(at->roles[axis])) {
             TRY(clear_attributes(self, attributes, had_attributes, err));
         }
@@ -122,7 +122,7 @@ static tnio_status order_sectors(const shaping *self, tensor_edit *edit, int64_t
 static tnio_status order_states(const shaping *self, tensor_edit *edit, int64_t axis, int64_t model,
                                 tnio_error **err) {
     SCOPED_ARRAY(int64_t, order);
-    int64_t dim = edit->source->layout->legs[axis]->dim;
+    int64_t dim = edit->source->pattern->legs[axis]->dim;
     if (dim == 0 || dim > MAX_BASIS_DIM) {
         return TNIO_OK;
     }
@@ -139,7 +139,7 @@ static tnio_status order_states(const shaping *self, tensor_edit *edit, int64_t 
 
 /* An operator's input or a purification's ancilla that says nothing itself has the states of the
  * physical leg that it mirrors. */
-static int64_t model_of(const layout *structure, const int32_t *roles, int64_t axis) {
+static int64_t model_of(const pattern *structure, const int32_t *roles, int64_t axis) {
     bool may_mirror = roles[axis] == TNIO_PHYSICAL_IN || roles[axis] == TNIO_EXTRA;
     for (int64_t out = 0; may_mirror && out < structure->rank; out++) {
         if (roles[out] == TNIO_PHYSICAL && !structure->legs[axis]->basis &&
@@ -153,7 +153,7 @@ static int64_t model_of(const layout *structure, const int32_t *roles, int64_t a
 tnio_status order_basis(const shaping *self, const int32_t *roles, tensor_edit *edit,
                         tnio_error **err) {
     for (int64_t axis = 0; axis < edit->rank; axis++) {
-        int64_t model = model_of(edit->source->layout, roles, axis);
+        int64_t model = model_of(edit->source->pattern, roles, axis);
         if (is_physical(roles[model]) && self->order_states) {
             TRY(order_states(self, edit, axis, model, err));
         } else if (is_physical(roles[axis])) {

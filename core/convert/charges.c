@@ -261,8 +261,8 @@ static tnio_status divide(const charge_rule *rule, int64_t old, int64_t *label, 
     return TNIO_OK;
 }
 
-/* The labels of a bond may all move by a constant. This one makes them divisible, and is the same
- * seen from either end. */
+/* Adding one constant to all labels of a bond keeps the state. This finds one that makes the new
+ * labels integers. Both ends of the bond find the same. */
 static tnio_status bond_shift(const charge_rule *rule, const tnio_leg *leg, int32_t role,
                               int64_t *shift, tnio_error **err) {
     int64_t sign = leg_is_negative(leg) == (role == TNIO_LEFT) ? -1 : 1;
@@ -278,7 +278,7 @@ static tnio_status bond_shift(const charge_rule *rule, const tnio_leg *leg, int3
 /* Fills the integer at `column` of every label and of the flux, which takes up the shifts. */
 static tnio_status apply_formula(const charge_rule *rule, int64_t column, const int32_t *roles,
                                  tensor_edit *edit, tnio_error **err) {
-    const layout *old = edit->source->layout;
+    const pattern *old = edit->source->pattern;
     int64_t *flux = &edit->flux[column];
     sector_unit(rule->kind, flux);
     TRY(add_multiple(rule->kind, rule->scale, old->flux[rule->offset], flux, err));
@@ -303,7 +303,7 @@ static tnio_status apply_formula(const charge_rule *rule, int64_t column, const 
 }
 
 static void copy_charge(const charge_rule *rule, int64_t column, tensor_edit *edit) {
-    const layout *old = edit->source->layout;
+    const pattern *old = edit->source->pattern;
     copy_integers(edit->flux + column, old->flux + rule->offset, rule->kind->width);
     for (int64_t axis = 0; axis < old->rank; axis++) {
         for (int64_t k = 0; k < edit->axes[axis].count; k++) {
@@ -319,7 +319,7 @@ static tnio_status map_tensor(shaping *self, const charge_map *map, const int32_
     SCOPED_EDIT(edit);
     edit_begin(&edit, *slot, map->symmetry);
     edit.fill_blocks = map->drops && map->count == 0;
-    for (int64_t axis = 0; axis < (*slot)->layout->rank; axis++) {
+    for (int64_t axis = 0; axis < (*slot)->pattern->rank; axis++) {
         TRY(edit_keep_axis(&edit, axis, err));
         edit.axes[axis].merge = map->drops;
         edit.axes[axis].keeps_implied_basis = map->drops && roles && is_physical(roles[axis]);

@@ -23,7 +23,7 @@ static void release_derived(void *state) {
     free(how);
 }
 
-tnio_status derive_tensor(layout *structure, const tnio_scalar_type *scalar, int32_t order,
+tnio_status derive_tensor(pattern *structure, const tnio_scalar_type *scalar, int32_t order,
                           derivation how, tnio_tensor **out, tnio_error **err) {
     static const tnio_reader reader = {.struct_size = sizeof reader,
                                        .flags = TNIO_READER_WHOLE,
@@ -40,7 +40,7 @@ tnio_status derive_tensor(layout *structure, const tnio_scalar_type *scalar, int
     tensor_new(structure, scalar, order, &result, err);
     TRY(tnio_tensor_set_reader(result, &reader, state, err));
     int64_t limit = structure->symmetry->ctx->limits.max_expanded_bytes;
-    if (structure->num_elements > how.first->layout->num_elements && result->size > limit) {
+    if (structure->num_elements > how.first->pattern->num_elements && result->size > limit) {
         return FAIL(err, TNIO_ERR_LIMIT,
                     "with its zeros written out it has %" PRId64
                     " bytes, past the limit max_expanded_bytes = %" PRId64,
@@ -70,10 +70,10 @@ tnio_status tnio_tensor_relabel(const tnio_tensor *self, tnio_leg *const *legs, 
                                        .release = release_source};
     ENTER_OUT(err, out, self);
     TRY(tnio_tensor_check_plugins(self, err));
-    const layout *old = self->layout;
-    SCOPED_LAYOUT(structure);
+    const pattern *old = self->pattern;
+    SCOPED_PATTERN(structure);
     SCOPED(tensor, result);
-    TRY(layout_new(old->symmetry, old->rank, legs ? legs : old->legs, flux, &structure, err));
+    TRY(pattern_new(old->symmetry, old->rank, legs ? legs : old->legs, flux, &structure, err));
     for (int64_t axis = 0; axis < old->rank; axis++) {
         REQUIRE(leg_same_dims(old->legs[axis], structure->legs[axis]), err,
                 "the new leg %" PRId64 " has other dims than the old one", axis);
@@ -81,7 +81,7 @@ tnio_status tnio_tensor_relabel(const tnio_tensor *self, tnio_leg *const *legs, 
                     old->legs[axis]->direction == structure->legs[axis]->direction,
                 err, "leg %" PRId64 " cannot turn, as that would change the fusion trees", axis);
     }
-    TRY(layout_set_blocks(structure, old->num_blocks, old->keys, err));
+    TRY(pattern_set_blocks(structure, old->num_blocks, old->keys, err));
     TRY(tensor_new(structure, self->scalar, self->order, &result, err));
     TRY(tnio_value_set_copy(&result->attributes, &self->attributes, err));
     TRY(tnio_tensor_set_reader(result, &reader, tnio_tensor_retain((tnio_tensor *)self), err));

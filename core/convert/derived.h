@@ -16,7 +16,7 @@ typedef struct derivation {
 
 /* The result has the first source's attributes. It is refused if it is larger than that source and
  * than the limit max_expanded_bytes. */
-tnio_status derive_tensor(layout *structure, const tnio_scalar_type *scalar, int32_t order,
+tnio_status derive_tensor(pattern *structure, const tnio_scalar_type *scalar, int32_t order,
                           derivation how, tnio_tensor **out, tnio_error **err);
 
 /* It gives the source itself where nothing changes. Reading fails if all numbers become zero. */

@@ -12,14 +12,14 @@ void edit_clear(tensor_edit *self) {
 }
 
 static bool keeps_labels(const tensor_edit *self) {
-    return self->symmetry->width == self->source->layout->symmetry->width;
+    return self->symmetry->width == self->source->pattern->symmetry->width;
 }
 
 void edit_begin(tensor_edit *self, const tnio_tensor *source, tnio_symmetry *symmetry) {
     self->source = source;
     self->symmetry = symmetry;
     self->order = source->order;
-    copy_integers(self->flux, source->layout->flux, keeps_labels(self) ? symmetry->width : 0);
+    copy_integers(self->flux, source->pattern->flux, keeps_labels(self) ? symmetry->width : 0);
 }
 
 static tnio_status add_axis(tensor_edit *self, axis_edit added, tnio_error **err) {
@@ -33,7 +33,7 @@ static tnio_status add_axis(tensor_edit *self, axis_edit added, tnio_error **err
 }
 
 tnio_status edit_keep_axis(tensor_edit *self, int64_t source_axis, tnio_error **err) {
-    const tnio_leg *leg = self->source->layout->legs[source_axis];
+    const tnio_leg *leg = self->source->pattern->legs[source_axis];
     TRY(add_axis(self,
                  (axis_edit){.source_axis = source_axis,
                              .direction = leg_full_direction(leg),
@@ -59,8 +59,8 @@ tnio_status edit_pad_axis(tensor_edit *self, int32_t direction, tnio_error **err
 
 tnio_status edit_identity(tensor_edit *self, const tnio_tensor *source, tnio_error **err) {
     TRY(tnio_tensor_check_plugins(source, err));
-    edit_begin(self, source, source->layout->symmetry);
-    for (int64_t axis = 0; axis < source->layout->rank; axis++) {
+    edit_begin(self, source, source->pattern->symmetry);
+    for (int64_t axis = 0; axis < source->pattern->rank; axis++) {
         TRY(edit_keep_axis(self, axis, err));
     }
     return TNIO_OK;
@@ -148,7 +148,7 @@ tnio_status edit_order_axis(const tensor_edit *self, axis_edit *axis, const int6
 
 tnio_status edit_permute_indices(const tensor_edit *self, axis_edit *axis, const int64_t *indices,
                                  tnio_error **err) {
-    const tnio_leg *leg = self->source->layout->legs[axis->source_axis];
+    const tnio_leg *leg = self->source->pattern->legs[axis->source_axis];
     int64_t width = self->symmetry->width;
     free(axis->pieces);
     free(axis->labels);

@@ -82,8 +82,8 @@ static uint32_t object_extras(object *self, uint32_t *routine) {
         const tnio_tensor *tensor = *object_part(self, i);
         attributes += tnio_value_count(&tensor->attributes);
         matter = matter || tnio_attributes_matter(ctx, &tensor->attributes, NULL);
-        for (int64_t axis = 0; axis < tensor->layout->rank; axis++) {
-            const tnio_leg *leg = tensor->layout->legs[axis];
+        for (int64_t axis = 0; axis < tensor->pattern->rank; axis++) {
+            const tnio_leg *leg = tensor->pattern->legs[axis];
             attributes += tnio_value_count(&leg->attributes);
             matter = matter || tnio_attributes_matter(ctx, &leg->attributes, NULL);
             found |= leg->name.type != TNIO_NULL ? TNIO_HOLDS_LEG_NAMES : 0;
@@ -102,7 +102,7 @@ static uint32_t object_extras(object *self, uint32_t *routine) {
 static bool has_stray_basis(object *self) {
     bool found = false;
     for (int64_t i = 0; i < object_num_sites(self); i++) {
-        const layout *structure = (*object_part(self, i))->layout;
+        const pattern *structure = (*object_part(self, i))->pattern;
         for (int64_t axis = 0; axis < structure->rank; axis++) {
             found |= structure->legs[axis]->basis &&
                      !(self->chain && is_physical(chain_site(self->chain, i)->roles[axis]));

@@ -4,9 +4,9 @@
 bool has_flux(const tnio_chain *chain) {
     for (int64_t i = 0; i < chain_length(chain); i++) {
         const site *at = chain_site(chain, i);
-        if (!sector_is_unit(chain->symmetry, at->tensor->layout->flux) ||
+        if (!sector_is_unit(chain->symmetry, at->tensor->pattern->flux) ||
             (tnio_tensor_rank(at->weights) == 2 &&
-             !sector_is_unit(chain->symmetry, at->weights->layout->flux))) {
+             !sector_is_unit(chain->symmetry, at->weights->pattern->flux))) {
             return true;
         }
     }
@@ -58,10 +58,10 @@ static tnio_status pass_flux(shaping *self, tnio_chain *chain, int32_t outer, in
         if (is_cut) {
             sector_unit(chain->symmetry, inner.shift);
         } else if (from_left) {
-            TRY(sector_add(chain->symmetry, change->shift, at->tensor->layout->flux, inner.shift,
+            TRY(sector_add(chain->symmetry, change->shift, at->tensor->pattern->flux, inner.shift,
                            err));
         } else {
-            sector_dual(chain->symmetry, at->tensor->layout->flux, inner.shift);
+            sector_dual(chain->symmetry, at->tensor->pattern->flux, inner.shift);
             TRY(tnio_sector_add(chain->symmetry, change->shift, inner.shift, inner.shift, err));
         }
         TRY(shift_bonds(self, at, from_left ? change : &inner, from_left ? &inner : change, err));
@@ -171,7 +171,7 @@ static tnio_status drop_edge(shaping *self, tnio_chain *chain, int64_t index, in
     SCOPED_EDIT(edit);
     edit_begin(&edit, at->tensor, chain->symmetry);
     TRY(take_from_flux(&edit, edge, err));
-    for (int64_t axis = 0; axis < at->tensor->layout->rank; axis++) {
+    for (int64_t axis = 0; axis < at->tensor->pattern->rank; axis++) {
         if (axis != dropped) {
             TRY(edit_keep_axis(&edit, axis, err));
         }
@@ -207,7 +207,7 @@ static bool is_inverted(const shaping *self, const tnio_chain *chain) {
 static tnio_status reverse_arrows(shaping *self, tnio_tensor **slot, tnio_error **err) {
     SCOPED_EDIT(edit);
     TRY(edit_identity(&edit, *slot, err));
-    sector_dual(edit.symmetry, (*slot)->layout->flux, edit.flux);
+    sector_dual(edit.symmetry, (*slot)->pattern->flux, edit.flux);
     for (int64_t axis = 0; axis < edit.rank; axis++) {
         edit.axes[axis].direction ^= TNIO_OUT | TNIO_IN;
     }

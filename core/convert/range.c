@@ -24,10 +24,10 @@ axis_place place_axis(const tnio_tensor *tensor, int64_t block, int64_t axis) {
     }
     int64_t shape[MAX_RANK];
     int64_t strides[MAX_RANK];
-    layout_shape(tensor->layout, block, shape);
-    packed_strides(tensor->layout->rank, shape, tensor->order, strides);
-    const int64_t *offsets = tensor->layout->legs[axis]->offsets;
-    return (axis_place){offsets[layout_key(tensor->layout, block)[axis]], strides[axis],
+    pattern_shape(tensor->pattern, block, shape);
+    packed_strides(tensor->pattern->rank, shape, tensor->order, strides);
+    const int64_t *offsets = tensor->pattern->legs[axis]->offsets;
+    return (axis_place){offsets[pattern_key(tensor->pattern, block)[axis]], strides[axis],
                         shape[axis]};
 }
 
@@ -55,12 +55,12 @@ static void measure_block(const tnio_tensor *tensor, int64_t block, const int64_
 }
 
 static int64_t count_spans(const tnio_tensor *tensor, int64_t axis) {
-    return axis < 0 ? 1 : tensor->layout->legs[axis]->dim;
+    return axis < 0 ? 1 : tensor->pattern->legs[axis]->dim;
 }
 
 tnio_status admit_indices(const tnio_tensor *tensor, int64_t count, tnio_error **err) {
-    int64_t limit = tensor->layout->symmetry->ctx->limits.max_expanded_bytes;
-    if (count > tensor->layout->num_elements + 1 && count > limit / (int64_t)sizeof(span)) {
+    int64_t limit = tensor->pattern->symmetry->ctx->limits.max_expanded_bytes;
+    if (count > tensor->pattern->num_elements + 1 && count > limit / (int64_t)sizeof(span)) {
         return FAIL(err, TNIO_ERR_LIMIT,
                     "a leg of %" PRId64 " indices is past the limit max_expanded_bytes = %" PRId64,
                     count, limit);
@@ -78,7 +78,7 @@ tnio_status measure_spans(const tnio_tensor *tensor, axis_powers scaling, int64_
     for (int64_t i = 0; i < count_spans(tensor, axis); i++) {
         (*out)[i] = EMPTY_SPAN;
     }
-    for (int64_t block = 0; block < tensor->layout->num_blocks; block++) {
+    for (int64_t block = 0; block < tensor->pattern->num_blocks; block++) {
         measure_block(loaded, block, scaling.powers,
                       place_axis(loaded, block, scaling.powers ? scaling.axis : -1),
                       place_axis(loaded, block, axis), *out);

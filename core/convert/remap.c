@@ -129,12 +129,12 @@ static bool next_box(box_walk *self) {
 }
 
 /* Fusion trees, where there are any, stay as they are. */
-static void box_key(const box_walk *self, const layout *source, int64_t block, const layout *target,
-                    int64_t *key) {
+static void box_key(const box_walk *self, const pattern *source, int64_t block,
+                    const pattern *target, int64_t *key) {
     for (int64_t axis = 0; axis < target->rank; axis++) {
         key[axis] = self->plan->moves[self->at[axis]].new_sector;
     }
-    copy_integers(key + target->rank, layout_key(source, block) + source->rank,
+    copy_integers(key + target->rank, pattern_key(source, block) + source->rank,
                   target->key_width - target->rank);
 }
 
@@ -144,10 +144,10 @@ static void copy_box(const box_walk *box, const tnio_tensor *source, int64_t blo
     int64_t old_strides[MAX_RANK];
     int64_t from_strides[MAX_RANK];
     int64_t to_strides[MAX_RANK];
-    layout_shape(source->layout, block, shape);
-    packed_strides(source->layout->rank, shape, source->order, old_strides);
-    layout_shape(result->layout, new_block, shape);
-    packed_strides(result->layout->rank, shape, result->order, to_strides);
+    pattern_shape(source->pattern, block, shape);
+    packed_strides(source->pattern->rank, shape, source->order, old_strides);
+    pattern_shape(result->pattern, new_block, shape);
+    packed_strides(result->pattern->rank, shape, result->order, to_strides);
     const char *from = block_data(source, block);
     char *to = data + block_offset(result, new_block);
     for (int64_t axis = 0; axis < box->plan->rank; axis++) {
@@ -166,19 +166,19 @@ static tnio_status move_numbers(const void *settings, const tnio_tensor *source,
                                 tnio_error **err) {
     (void)unused;
     SCOPED_ARRAY(int64_t, key);
-    key = allocate_array(result->layout->key_width, sizeof *key);
+    key = allocate_array(result->pattern->key_width, sizeof *key);
     TRY_MEMORY(key, err);
     box_walk box = {.plan = settings};
-    for (int64_t block = 0; block < source->layout->num_blocks; block++) {
-        for (bool more = first_box(&box, layout_key(source->layout, block)); more;
+    for (int64_t block = 0; block < source->pattern->num_blocks; block++) {
+        for (bool more = first_box(&box, pattern_key(source->pattern, block)); more;
              more = next_box(&box)) {
-            box_key(&box, source->layout, block, result->layout, key);
-            int64_t new_block = layout_find(result->layout, key);
+            box_key(&box, source->pattern, block, result->pattern, key);
+            int64_t new_block = pattern_find(result->pattern, key);
             if (new_block < 0) {
                 return FAIL(err, TNIO_ERR_PLUGIN,
                             "block %" PRId64 " has no place after reshaping; the fusion "
                             "rules of %s are inconsistent",
-                            block, source->layout->symmetry->name);
+                            block, source->pattern->symmetry->name);
             }
             copy_box(&box, source, block, result, new_block, data);
         }
@@ -187,14 +187,14 @@ static tnio_status move_numbers(const void *settings, const tnio_tensor *source,
 }
 
 /* Gives `target` just the blocks that receive numbers. */
-static tnio_status set_touched_blocks(const plan *moves, const layout *source, layout *target,
+static tnio_status set_touched_blocks(const plan *moves, const pattern *source, pattern *target,
                                       tnio_error **err) {
     SCOPED_BUFFER(list);
     int64_t width = target->key_width;
     int64_t count = 0;
     box_walk box = {.plan = moves};
     for (int64_t block = 0; block < source->num_blocks; block++) {
-        for (bool more = first_box(&box, layout_key(source, block)); more;
+        for (bool more = first_box(&box, pattern_key(source, block)); more;
              more = next_box(&box), count++) {
             int64_t *key = buffer_extend(&list, width * (int64_t)sizeof *key);
             TRY_MEMORY(key, err);
@@ -202,11 +202,11 @@ static tnio_status set_touched_blocks(const plan *moves, const layout *source, l
         }
     }
     count = unique_rows(list.data, count, width);
-    return layout_set_blocks(target, count, list.data, err);
+    return pattern_set_blocks(target, count, list.data, err);
 }
 
 static bool changes_nothing(const tensor_edit *self) {
-    const layout *old = self->source->layout;
+    const pattern *old = self->source->pattern;
     int64_t width = old->symmetry->width;
     bool same = self->symmetry == old->symmetry && self->rank == old->rank &&
                 self->order == self->source->order && (old->has_all_blocks || !self->fill_blocks) &&
@@ -246,12 +246,12 @@ tnio_status edit_apply(const tensor_edit *self, tnio_tensor **out, tnio_error **
     for (int64_t i = 0; i < self->rank; i++) {
         TRY(plan_axis(self, i, moves, &legs.items[i], err));
     }
-    SCOPED_LAYOUT(structure);
-    TRY(layout_new(self->symmetry, self->rank, legs.items, self->flux, &structure, err));
+    SCOPED_PATTERN(structure);
+    TRY(pattern_new(self->symmetry, self->rank, legs.items, self->flux, &structure, err));
     if (self->fill_blocks) {
-        TRY(layout_set_all_blocks(structure, INT64_MAX, err));
+        TRY(pattern_set_all_blocks(structure, INT64_MAX, err));
     } else {
-        TRY(set_touched_blocks(moves, self->source->layout, structure, err));
+        TRY(set_touched_blocks(moves, self->source->pattern, structure, err));
     }
     return derive_tensor(structure, self->source->scalar, self->order,
                          (derivation){move_numbers, self->source, NULL, TAKE(moves)}, out, err);

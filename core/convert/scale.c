@@ -22,7 +22,7 @@ static int64_t clamp(int64_t value, span room) {
 static tnio_status product_type(const tnio_tensor *site_tensor, const tnio_scalar_type *other,
                                 const tnio_scalar_type **out, tnio_error **err) {
     TRY(tnio_tensor_check_plugins(site_tensor, err));
-    return scalar_common(site_tensor->layout->symmetry->ctx, site_tensor->scalar,
+    return scalar_common(site_tensor->pattern->symmetry->ctx, site_tensor->scalar,
                          other ? other : site_tensor->scalar, TNIO_REAL, out, err);
 }
 
@@ -218,11 +218,11 @@ static tnio_status raise_weight(const double *pair, double power, int64_t index,
 /* A zero weight gives zero, as in a pseudo-inverse. */
 static tnio_status read_powers(const tnio_tensor *weights, double power, scaled *out,
                                tnio_error **err) {
-    const tnio_leg *leg = weights->layout->legs[0];
+    const tnio_leg *leg = weights->pattern->legs[0];
     SCOPED(tensor, loaded);
     TRY(tnio_tensor_fetch(weights, &loaded, err));
-    for (int64_t block = 0; block < weights->layout->num_blocks; block++) {
-        int64_t sector = layout_key(weights->layout, block)[0];
+    for (int64_t block = 0; block < weights->pattern->num_blocks; block++) {
+        int64_t sector = pattern_key(weights->pattern, block)[0];
         for (int64_t i = 0; i < leg->dims[sector]; i++) {
             double pair[2];
             loaded->scalar->to_pairs(block_data(loaded, block) + i * loaded->scalar_size, 1, pair);
@@ -277,7 +277,7 @@ static tnio_status move_to_left(shaping *self, tnio_chain *chain, const weighing
     int64_t before = site_before(chain, how->bond);
     int64_t axis = tnio_chain_axis(chain, before, TNIO_RIGHT);
     const tnio_tensor *tensor = chain_site(chain, before)->tensor;
-    if (axis < 0 || tensor->layout->legs[axis]->dim != how->dim) {
+    if (axis < 0 || tensor->pattern->legs[axis]->dim != how->dim) {
         return TNIO_OK;
     }
     const tnio_scalar_type *type = NULL;
@@ -298,7 +298,7 @@ tnio_status absorb_vector(shaping *self, tnio_chain *chain, int64_t bond, tnio_e
     const site *right = chain_site(chain, bond);
     SCOPED_ARRAY(scaled, factors);
     SCOPED_ARRAY(span, rows);
-    weighing how = {.bond = bond, .dim = right->weights->layout->legs[0]->dim};
+    weighing how = {.bond = bond, .dim = right->weights->pattern->legs[0]->dim};
     TRY(tnio_tensor_check_plugins(right->weights, err));
     TRY(product_type(right->tensor, right->weights->scalar, &how.type, err));
     TRY(admit_indices(right->weights, how.dim, err));
@@ -334,7 +334,7 @@ static tnio_status measure_terms(const tnio_tensor *matrix, const tnio_tensor *t
     TRY(measure_peaks(tensor, axis, &peaks, err));
     TRY(measure_spans(matrix, (axis_powers){1, peaks}, 0, &rows, err));
     *largest = EMPTY_SPAN;
-    for (int64_t i = 0; i < matrix->layout->legs[0]->dim; i++) {
+    for (int64_t i = 0; i < matrix->pattern->legs[0]->dim; i++) {
         if (!span_is_empty(rows[i])) {
             *largest = span_join(*largest, (span){rows[i].high, rows[i].high});
         }

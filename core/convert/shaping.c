@@ -64,8 +64,8 @@ bool has_telling_names(const tnio_chain *chain) {
     bool differ = false;
     for (int64_t i = 0; i < chain_length(chain); i++) {
         const site *at = chain_site(chain, i);
-        for (int64_t axis = 0; axis < at->tensor->layout->rank; axis++) {
-            const tnio_value *name = &at->tensor->layout->legs[axis]->name;
+        for (int64_t axis = 0; axis < at->tensor->pattern->rank; axis++) {
+            const tnio_value *name = &at->tensor->pattern->legs[axis]->name;
             const tnio_value **first = &names[at->roles[axis]];
             *first = *first ? *first : name;
             differ |= !tnio_value_equal(*first, name);

@@ -88,7 +88,7 @@ static tnio_status describe_leg(const tnio_leg *self, bool with_sectors, tnio_va
 /* The sectors of `implied_axis`, unless that is -1, are left out. */
 static tnio_status describe_tensor(const tnio_tensor *self, int64_t implied_axis, tnio_value *out,
                                    tnio_error **err) {
-    const layout *structure = self->layout;
+    const pattern *structure = self->pattern;
     put_text(out, "scalar", self->scalar_id, err);
     put_int(out, "scalar_size", self->scalar_size, err);
     put_text(out, "order", order_names[self->order], err);
@@ -115,7 +115,7 @@ static tnio_status describe_site(const tnio_chain *chain, int64_t index, bool fo
     const site *self = chain_site(chain, index);
     if (!chain_has_standard_roles(chain, index)) {
         tnio_value *roles = put_list(out, "roles", err);
-        for (int64_t axis = 0; axis < self->tensor->layout->rank; axis++) {
+        for (int64_t axis = 0; axis < self->tensor->pattern->rank; axis++) {
             tnio_value_set_text(tnio_value_push(roles, err), role_names[self->roles[axis]], err);
         }
     }
@@ -151,8 +151,8 @@ static tnio_status describe_weights(const tnio_chain *self, tnio_value *out, tni
         }
         tnio_value *entry = tnio_value_push(tnio_value_put(out, "weights", err), err);
         put_int(entry, "bond", bond, err);
-        if (!tnio_symmetry_equal(weights->layout->symmetry, self->symmetry)) {
-            describe_symmetry(weights->layout->symmetry, tnio_value_put(entry, "symmetry", err),
+        if (!tnio_symmetry_equal(weights->pattern->symmetry, self->symmetry)) {
+            describe_symmetry(weights->pattern->symmetry, tnio_value_put(entry, "symmetry", err),
                               err);
         }
         TRY_AT(describe_tensor(weights, -1, entry, err), err, "weights of bond %" PRId64, bond);

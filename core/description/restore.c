@@ -244,7 +244,7 @@ static tnio_status read_claim(const tnio_value *map, claim *out, tnio_error **er
     return TNIO_OK;
 }
 
-static tnio_status restore_table(const tnio_value *map, const claim *claimed, layout *structure,
+static tnio_status restore_table(const tnio_value *map, const claim *claimed, pattern *structure,
                                  tnio_error **err) {
     const tnio_value *listed = optional(map, "keys", TNIO_LIST, err);
     SCOPED_ARRAY(int64_t, keys);
@@ -258,9 +258,9 @@ static tnio_status restore_table(const tnio_value *map, const claim *claimed, la
         return TNIO_OK;
     }
     if (listed) {
-        TRY(layout_set_blocks(structure, claimed->blocks, keys, err));
+        TRY(pattern_set_blocks(structure, claimed->blocks, keys, err));
     } else {
-        TRY(layout_set_all_blocks(structure, claimed->blocks, err));
+        TRY(pattern_set_all_blocks(structure, claimed->blocks, err));
     }
     if (listed &&
         compare_integers(keys, structure->keys, claimed->blocks * structure->key_width) != 0) {
@@ -269,13 +269,13 @@ static tnio_status restore_table(const tnio_value *map, const claim *claimed, la
     if (structure->num_blocks != claimed->blocks ||
         structure->fingerprint != claimed->fingerprint ||
         structure->num_elements != claimed->bytes / claimed->scalar_size) {
-        return FAIL(err, TNIO_ERR_CORRUPT,
-                    "its legs give %" PRId64 " blocks with %" PRId64
-                    " numbers and layout %016" PRIx64 ", but it declares %" PRId64 " with %" PRId64
-                    " and %016" PRIx64 "; if it is not damaged, the fusion rule of %s has changed",
-                    structure->num_blocks, structure->num_elements, structure->fingerprint,
-                    claimed->blocks, claimed->bytes / claimed->scalar_size, claimed->fingerprint,
-                    structure->symmetry->name);
+        return FAIL(
+            err, TNIO_ERR_CORRUPT,
+            "its legs give %" PRId64 " blocks with %" PRId64
+            " numbers and the fingerprint %016" PRIx64 ", but it declares %" PRId64 " with %" PRId64
+            " and %016" PRIx64 "; if it is not damaged, the fusion rule of %s has changed",
+            structure->num_blocks, structure->num_elements, structure->fingerprint, claimed->blocks,
+            claimed->bytes / claimed->scalar_size, claimed->fingerprint, structure->symmetry->name);
     }
     return TNIO_OK;
 }
@@ -298,8 +298,8 @@ static tnio_status restore_tensor(restorer *self, tnio_symmetry *symmetry, const
                err, "leg %" PRId64, axis);
     }
     claim claimed = {0};
-    SCOPED_LAYOUT(structure);
-    TRY(layout_new(symmetry, legs.count, legs.items, flux, &structure, err));
+    SCOPED_PATTERN(structure);
+    TRY(pattern_new(symmetry, legs.count, legs.items, flux, &structure, err));
     TRY(read_claim(map, &claimed, err));
     if (self->admit) {
         TRY(self->admit(self->user, claimed.bytes, claimed.blocks, err));
@@ -322,7 +322,7 @@ static tnio_status restore_site(restorer *self, tnio_chain *chain, const tnio_va
     SCOPED(tensor, tensor);
     TRY(restore_tensor(self, chain->symmetry, map, left_axis,
                        tnio_chain_leg(chain, index - 1, TNIO_RIGHT), &tensor, err));
-    if (names && tnio_value_count(names) != tensor->layout->rank) {
+    if (names && tnio_value_count(names) != tensor->pattern->rank) {
         return FAIL(err, TNIO_ERR_CORRUPT, "\"roles\" must have one entry for each leg");
     }
     double exponents[2] = {0, 0};

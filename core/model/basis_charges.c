@@ -2,7 +2,7 @@
 #include "core/model/basis.h"
 #include "support/text.h"
 
-/* Placing states is quadratic, and tried for every reading of every charge. */
+/* Matching states to sectors takes quadratic time, for every reading of every charge. */
 enum { MAX_PLACED = 1024, MAX_GUESSED = 32, MAX_CHARGES = 4, NUM_READINGS = 3 };
 
 /* 0 for the integers, and -1 if the labels are no integers modulo anything. */
@@ -18,7 +18,7 @@ static bool is_label_of(int64_t label, int64_t count, int64_t modulus) {
     return label == (modulus > 0 ? (count % modulus + modulus) % modulus : count);
 }
 
-/* In the order in which they are tried. For a spin, a Z2 charge cannot be twice its spin. */
+/* What a charge may count on this kind of site, from the likeliest reading to the least. */
 static int32_t reading_at(site_kind kind, int64_t place) {
     static const int32_t readings[2][NUM_READINGS] = {
         {TNIO_COUNTS_QUANTA, TNIO_COUNTS_TWICE_SZ, TNIO_COUNTS_NOTHING},
@@ -118,7 +118,8 @@ static bool place_by_charges(placing *self) {
     return false;
 }
 
-/* A single U(1) charge in other units, such as 1 and 2 for a spin, still orders a ladder. */
+/* A single U(1) charge in other units, such as 1 and 2 for a spin, still puts the states in order.
+ */
 static bool place_by_size(placing *self) {
     const tnio_leg *leg = self->leg;
     if (leg->symmetry->width != 1 || modulus_of(leg->symmetry->kinds[0]) != 0 ||
@@ -140,7 +141,7 @@ static bool place_by_size(placing *self) {
     return true;
 }
 
-/* Whether its name, if it has one, is a usual one for what it seems to count. */
+/* Whether a charge has no name, or a usual one for what it seems to count. */
 static bool has_usual_name(const tnio_symmetry *kind, int32_t what, uint32_t holds) {
     static const char *const numbers[] = {"N", "Nf", "Ne", "Ntot"};
     const char *name =
@@ -181,7 +182,8 @@ static bool is_telling(const placing *self, uint32_t holds) {
 
 static bool recognise(placing *self, uint32_t holds) {
     const tnio_leg *leg = self->leg;
-    /* The labels of a leg that counts negatively may be meant either way. */
+    /* On a leg with the sign -1, a label may be the charge or its negative, so nothing is guessed.
+     */
     if (leg_is_negative(leg) || (leg->symmetry->width > 1 && leg->dim > MAX_GUESSED)) {
         return false;
     }

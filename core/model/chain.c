@@ -55,7 +55,7 @@ bool chain_has_standard_roles(const tnio_chain *self, int64_t index) {
     int64_t count = 0;
     const int32_t *roles = standard_roles(self->kind, &count);
     const site *at = chain_site(self, index);
-    return at->tensor->layout->rank == count &&
+    return at->tensor->pattern->rank == count &&
            memcmp(at->roles, roles, (size_t)count * sizeof *roles) == 0;
 }
 
@@ -72,16 +72,16 @@ static tnio_status check_roles(const tnio_chain *self, int64_t rank, const int32
 
 static tnio_status check_symmetry(const tnio_chain *self, const tnio_tensor *tensor,
                                   tnio_error **err) {
-    REQUIRE(tnio_symmetry_equal(tensor->layout->symmetry, self->symmetry), err,
+    REQUIRE(tnio_symmetry_equal(tensor->pattern->symmetry, self->symmetry), err,
             "the site's symmetry (%s), or its properties, are not the chain's (%s)",
-            tensor->layout->symmetry->name, self->symmetry->name);
+            tensor->pattern->symmetry->name, self->symmetry->name);
     return TNIO_OK;
 }
 
 tnio_status tnio_chain_add_site(tnio_chain *self, tnio_tensor *tensor, const int32_t *roles,
                                 tnio_error **err) {
     ENTER(err, self, tensor);
-    int64_t rank = tensor->layout->rank;
+    int64_t rank = tensor->pattern->rank;
     int64_t expected_rank = rank;
     roles = roles ? roles : standard_roles(self->kind, &expected_rank);
     REQUIRE(rank == expected_rank, err, "a site of rank %" PRId64 " needs the roles of its legs",
@@ -91,8 +91,7 @@ tnio_status tnio_chain_add_site(tnio_chain *self, tnio_tensor *tensor, const int
     site added = {.tensor = tensor,
                   .roles = copy_array(roles, rank, sizeof *roles),
                   .channels = self->last_channels};
-    if (!added.roles || !buffer_append(&self->sites, &added, sizeof added)) {
-        self->sites.failed = false;
+    if (!added.roles || !buffer_try_append(&self->sites, &added, sizeof added)) {
         free(added.roles);
         return FAIL_MEMORY(err);
     }
@@ -107,9 +106,9 @@ tnio_status tnio_chain_set_site(tnio_chain *self, int64_t index, tnio_tensor *te
     TRY(check_site(self, index, err));
     TRY(check_symmetry(self, tensor, err));
     tnio_tensor *old = chain_site(self, index)->tensor;
-    REQUIRE(tensor->layout->rank == old->layout->rank, err,
-            "site %" PRId64 " has rank %" PRId64 ", not %" PRId64, index, old->layout->rank,
-            tensor->layout->rank);
+    REQUIRE(tensor->pattern->rank == old->pattern->rank, err,
+            "site %" PRId64 " has rank %" PRId64 ", not %" PRId64, index, old->pattern->rank,
+            tensor->pattern->rank);
     chain_site(self, index)->tensor = tnio_tensor_retain(tensor);
     tnio_tensor_free(old);
     return TNIO_OK;
@@ -149,7 +148,7 @@ tnio_status tnio_chain_set_form(tnio_chain *self, int32_t form, int64_t a, int64
     return TNIO_OK;
 }
 
-static tnio_status check_weights(const tnio_chain *self, int64_t bond, const layout *weights,
+static tnio_status check_weights(const tnio_chain *self, int64_t bond, const pattern *weights,
                                  tnio_error **err) {
     if (weights->rank == 2 && tnio_symmetry_equal(weights->symmetry, self->symmetry)) {
         return TNIO_OK;
@@ -173,7 +172,7 @@ tnio_status tnio_chain_set_weights(tnio_chain *self, int64_t bond, tnio_tensor *
                     bond);
     }
     if (weights) {
-        TRY_AT(check_weights(self, bond, weights->layout, err), err, "bond %" PRId64, bond);
+        TRY_AT(check_weights(self, bond, weights->pattern, err), err, "bond %" PRId64, bond);
     }
     tnio_tensor_retain(weights);
     tnio_tensor_free(chain_site(self, bond)->weights);
@@ -268,7 +267,7 @@ tnio_tensor *tnio_chain_weights(const tnio_chain *self, int64_t bond) {
 
 int64_t tnio_chain_axis(const tnio_chain *self, int64_t index, int32_t role) {
     const site *at = site_or_none(self, index);
-    for (int64_t axis = 0; at->tensor && axis < at->tensor->layout->rank; axis++) {
+    for (int64_t axis = 0; at->tensor && axis < at->tensor->pattern->rank; axis++) {
         if (at->roles[axis] == role) {
             return axis;
         }

@@ -59,7 +59,7 @@ static bool bond_agrees(const tnio_chain *self, int64_t bond) {
     if (tnio_tensor_rank(weights) != 2 || exponent == 0) {
         return ends_agree(before, after);
     }
-    tnio_leg *const *legs = weights->layout->legs;
+    tnio_leg *const *legs = weights->pattern->legs;
     if (exponent > 0) {
         return ends_agree(before, legs[0]) && ends_agree(legs[1], after);
     }
@@ -95,16 +95,16 @@ tnio_status chain_total_flux(const tnio_chain *self, int64_t *out, tnio_error **
     for (int64_t i = 0; i < chain_length(self); i++) {
         const site *at = chain_site(self, i);
         double power = tnio_chain_missing_exponent(self, i);
-        TRY(add_signed(self->symmetry, 1, at->tensor->layout->flux, out, err));
+        TRY(add_signed(self->symmetry, 1, at->tensor->pattern->flux, out, err));
         if (tnio_tensor_rank(at->weights) != 2 || power == 0 ||
-            sector_is_unit(self->symmetry, at->weights->layout->flux)) {
+            sector_is_unit(self->symmetry, at->weights->pattern->flux)) {
             continue;
         }
         if (power != 1 && power != -1) {
             return FAIL(err, TNIO_ERR_UNSUPPORTED,
                         "the weights of bond %" PRId64 " have a flux, and the power %g", i, power);
         }
-        TRY(add_signed(self->symmetry, (int32_t)power, at->weights->layout->flux, out, err));
+        TRY(add_signed(self->symmetry, (int32_t)power, at->weights->pattern->flux, out, err));
     }
     return TNIO_OK;
 }

@@ -65,10 +65,7 @@ tnio_status document_add(tnio_document *self, object added, tnio_error **err) {
                         buffer_text(&path), other);
         }
     }
-    if (!buffer_extend(&self->objects, sizeof added)) {
-        self->objects.failed = false;
-        return FAIL_MEMORY(err);
-    }
+    TRY_MEMORY(buffer_try_append(&self->objects, &added, sizeof added), err);
     object *slot = document_object(self, index);
     memmove(slot + 1, slot, (size_t)(document_length(self) - 1 - index) * sizeof *slot);
     *slot = object_retain(added);

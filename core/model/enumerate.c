@@ -8,10 +8,11 @@
  * Paths that reach one label after the same number of legs share a state, so each state is explored
  * once, and the last leg is looked up. That counts the blocks before any key is stored, and listing
  * them then follows only steps that lead to the unit. */
-#include "core/model/layout.h"
+#include "core/model/pattern.h"
 
 enum { NONE = -1 };
-/* What a file's tensor earns for its search, per block and sector that the file pays bytes for. */
+/* Each block and sector takes bytes of a file, and so adds this many steps to what the search may
+ * take. */
 enum { STEPS_EARNED = 256 };
 
 static _Thread_local int64_t *shared_steps;
@@ -34,7 +35,7 @@ typedef struct edge {
 } edge;
 
 typedef struct search {
-    const layout *layout;
+    const pattern *pattern;
     const tnio_symmetry *symmetry;
     int64_t width, rank;
     int64_t axes[MAX_RANK];     /* the leg of each level */
@@ -60,7 +61,7 @@ static void search_clear(search *self) {
     free(self->slots);
 }
 
-static void order_axes(const layout *of, int64_t *axes) {
+static void order_axes(const pattern *of, int64_t *axes) {
     int64_t front = 0;
     int64_t back = of->rank;
     for (int64_t axis = 0; axis < of->rank; axis++) {
@@ -71,7 +72,7 @@ static void order_axes(const layout *of, int64_t *axes) {
 
 /* Where a non-Abelian key has the label that its path reaches after `level` legs, and the
  * multiplicity index of that level's step. NONE for those that follow from the rest. */
-static int64_t label_position(const layout *of, int64_t level) {
+static int64_t label_position(const pattern *of, int64_t level) {
     int64_t width = of->symmetry->width;
     const int64_t *starts = of->key_starts;
     if (level == of->num_out) {
@@ -84,7 +85,7 @@ static int64_t label_position(const layout *of, int64_t level) {
     return remaining < 2 ? NONE : starts[TNIO_KEY_IN_LABELS] + (remaining - 2) * width;
 }
 
-static int64_t multiplicity_position(const layout *of, int64_t level) {
+static int64_t multiplicity_position(const pattern *of, int64_t level) {
     if (level < of->num_out) {
         return level < 1 ? NONE : of->key_starts[TNIO_KEY_OUT_MULTIPLICITIES] + level - 1;
     }
@@ -140,18 +141,19 @@ static tnio_status add_state(search *self, int64_t level, const int64_t *label, 
     return TNIO_OK;
 }
 
-/* Puts the edge before the state's others. `target` is NONE on the last leg. */
+/* Adds an edge at the front of a state's list. `target` is NONE on the last leg. */
 static tnio_status add_edge(search *self, int32_t from, edge step, tnio_error **err) {
     state *source = state_at(self, from);
     state rest =
         step.target == NONE ? (state){.blocks = 1, .elements = 1} : *state_at(self, step.target);
-    int64_t dim = self->layout->legs[self->axes[source->level]]->dims[step.sector];
+    int64_t dim = self->pattern->legs[self->axes[source->level]]->dims[step.sector];
     self->least_blocks += source->blocks > 0 && step.target != NONE;
     if (!checked_mul(rest.blocks, step.multiplicity, &rest.blocks) ||
         !checked_add(source->blocks, rest.blocks, &source->blocks)) {
         source->blocks = INT64_MAX;
     }
-    /* The last leg's states are made before anything is known to reach them. */
+    /* A state before the last leg may prove unreachable, so only earlier ones count towards the
+     * limit. */
     if (step.target != NONE && source->blocks > self->max_blocks) {
         self->least_blocks = max_i64(self->least_blocks, self->max_blocks + 1);
     }
@@ -196,7 +198,7 @@ static tnio_status explore(search *self, int64_t level, const int64_t *label, in
     int32_t index = *find_slot(self, level, label) - 1;
     if (index == NONE && level < self->rank - 1) {
         TRY(add_state(self, level, label, &index, err));
-        int64_t sector = self->layout->legs[self->axes[level]]->num_sectors;
+        int64_t sector = self->pattern->legs[self->axes[level]]->num_sectors;
         while (sector-- > 0 && !is_over_budget(self)) {
             TRY(fuse(self, level, label, sector, err));
             const buffer *rows = &self->outcomes[level];
@@ -204,7 +206,8 @@ static tnio_status explore(search *self, int64_t level, const int64_t *label, in
                 const int64_t *row = (const int64_t *)rows->data + at;
                 edge step = {.sector = sector, .multiplicity = row[self->width]};
                 TRY(explore(self, level + 1, row, &step.target, err));
-                /* A step that leads to a block is work that the tensor needs, and earns more. */
+                /* A step that leads to a block is not wasted, so it adds to the steps that are
+                 * left. */
                 TRY(spend(self, (step.target == NONE ? 1 : -8) * (1 + self->width / 4), err));
                 if (step.target != NONE) {
                     TRY(add_edge(self, index, step, err));
@@ -219,10 +222,10 @@ static tnio_status explore(search *self, int64_t level, const int64_t *label, in
 }
 
 static tnio_status prepare(search *self, tnio_error **err) {
-    order_axes(self->layout, self->axes);
+    order_axes(self->pattern, self->axes);
     TRY(grow_slots(self, err));
     for (int64_t level = 0; level < self->rank; level++) {
-        const tnio_leg *leg = self->layout->legs[self->axes[level]];
+        const tnio_leg *leg = self->pattern->legs[self->axes[level]];
         self->charges[level] = allocate_array(leg->num_sectors * self->width, sizeof(int64_t));
         int64_t *row =
             buffer_extend(&self->outcomes[level], (self->width + 1) * (int64_t)sizeof *row);
@@ -233,7 +236,7 @@ static tnio_status prepare(search *self, tnio_error **err) {
         }
     }
     int64_t last = self->rank - 1;
-    for (int64_t sector = self->layout->legs[self->axes[last]]->num_sectors - 1; sector >= 0;
+    for (int64_t sector = self->pattern->legs[self->axes[last]]->num_sectors - 1; sector >= 0;
          sector--) {
         int64_t needed[TNIO_MAX_LABEL_WIDTH];
         sector_dual(self->symmetry, self->charges[last] + sector * self->width, needed);
@@ -249,7 +252,7 @@ static tnio_status prepare(search *self, tnio_error **err) {
 
 /* Appends the key of each path from a state. `key` holds the way to it. */
 static void list_paths(const search *self, int32_t index, int64_t *key, int64_t **next_key) {
-    const layout *of = self->layout;
+    const pattern *of = self->pattern;
     if (index == NONE) {
         copy_integers(*next_key, key, of->key_width);
         *next_key += of->key_width;
@@ -276,7 +279,7 @@ static void list_paths(const search *self, int32_t index, int64_t *key, int64_t 
 
 static tnio_status list_keys(const search *self, int32_t root, int64_t count, int64_t **keys,
                              tnio_error **err) {
-    const layout *of = self->layout;
+    const pattern *of = self->pattern;
     SCOPED_ARRAY(int64_t, key);
     key = allocate_array(of->key_width, sizeof *key);
     *keys = allocate_array(count, of->key_width * (int64_t)sizeof *key);
@@ -295,11 +298,11 @@ static tnio_status find_paths(search *self, int32_t *root, tnio_error **err) {
     int64_t limit = self->symmetry->ctx->limits.max_search_steps;
     self->steps_left = shared_steps ? *shared_steps : limit;
     for (int64_t axis = 0; axis < self->rank; axis++) {
-        self->steps_left += STEPS_EARNED * self->layout->legs[axis]->num_sectors;
+        self->steps_left += STEPS_EARNED * self->pattern->legs[axis]->num_sectors;
     }
     self->steps_left = min_i64(self->steps_left, limit);
     int64_t start[TNIO_MAX_LABEL_WIDTH];
-    sector_dual(self->symmetry, self->layout->flux, start);
+    sector_dual(self->symmetry, self->pattern->flux, start);
     TRY(prepare(self, err));
     tnio_status status = explore(self, 0, start, root, err);
     if (shared_steps) {
@@ -310,9 +313,9 @@ static tnio_status find_paths(search *self, int32_t *root, tnio_error **err) {
     return status;
 }
 
-tnio_status enumerate_blocks(const layout *self, int64_t max_blocks, int64_t *num_blocks,
+tnio_status enumerate_blocks(const pattern *self, int64_t max_blocks, int64_t *num_blocks,
                              int64_t *num_elements, int64_t **keys, tnio_error **err) {
-    __attribute__((cleanup(search_clear))) search paths = {.layout = self,
+    __attribute__((cleanup(search_clear))) search paths = {.pattern = self,
                                                            .symmetry = self->symmetry,
                                                            .width = self->symmetry->width,
                                                            .rank = self->rank,
@@ -337,7 +340,7 @@ tnio_status enumerate_blocks(const layout *self, int64_t max_blocks, int64_t *nu
     return keys ? list_keys(&paths, root, *num_blocks, keys, err) : TNIO_OK;
 }
 
-static tnio_status check_conserved(const layout *self, const int64_t *key, tnio_error **err) {
+static tnio_status check_conserved(const pattern *self, const int64_t *key, tnio_error **err) {
     int64_t sums[2][TNIO_MAX_LABEL_WIDTH];
     int64_t charge[TNIO_MAX_LABEL_WIDTH];
     sector_dual(self->symmetry, self->flux, sums[0]);
@@ -360,7 +363,7 @@ static int64_t multiplicity_of(const buffer *rows, const int64_t *label, int64_t
     return 0;
 }
 
-static tnio_status check_trees(const layout *self, const int64_t *key, tnio_error **err) {
+static tnio_status check_trees(const pattern *self, const int64_t *key, tnio_error **err) {
     const tnio_symmetry *symmetry = self->symmetry;
     int64_t axes[MAX_RANK];
     int64_t from[TNIO_MAX_LABEL_WIDTH];
@@ -394,7 +397,7 @@ static tnio_status check_trees(const layout *self, const int64_t *key, tnio_erro
                         symmetry->name);
 }
 
-tnio_status check_block_allowed(const layout *self, const int64_t *key, tnio_error **err) {
+tnio_status check_block_allowed(const pattern *self, const int64_t *key, tnio_error **err) {
     return self->symmetry->is_abelian ? check_conserved(self, key, err)
                                       : check_trees(self, key, err);
 }

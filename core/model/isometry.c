@@ -26,7 +26,7 @@ static void probe_clear(probe *self) {
 
 /* Adds a block's share to A v or, going back, to A^H (A v). */
 static void apply_block(probe *self, int64_t block, bool goes_back) {
-    const layout *structure = self->tensor->layout;
+    const pattern *structure = self->tensor->pattern;
     int64_t rank = structure->rank;
     const tnio_scalar_type *type = self->tensor->scalar;
     bool is_row_major = self->tensor->order == TNIO_ROW_MAJOR;
@@ -34,11 +34,11 @@ static void apply_block(probe *self, int64_t block, bool goes_back) {
     int64_t size = block_size(self->tensor, block);
     int64_t shape[MAX_RANK];
     int64_t counter[MAX_RANK];
-    layout_shape(structure, block, shape);
+    pattern_shape(structure, block, shape);
     int64_t row = 0;
     int64_t column = 0;
     for (int64_t axis = 0; axis < rank; axis++) {
-        int64_t first = structure->legs[axis]->offsets[layout_key(structure, block)[axis]];
+        int64_t first = structure->legs[axis]->offsets[pattern_key(structure, block)[axis]];
         row += self->strides[axis] * first;
         column += axis == self->bond ? first : 0;
         counter[axis] = 0;
@@ -76,12 +76,12 @@ tnio_status tnio_tensor_test_isometry(const tnio_tensor *tensor, int64_t bond, i
                                       tnio_error **err) {
     ENTER(err, tensor, out);
     *out = false;
-    REQUIRE(bond >= -1 && bond < tensor->layout->rank, err,
+    REQUIRE(bond >= -1 && bond < tensor->pattern->rank, err,
             "there is no axis %" PRId64 " in a tensor of rank %" PRId64, bond,
-            tensor->layout->rank);
-    if (!has_plain_charges(tensor->layout->symmetry)) {
+            tensor->pattern->rank);
+    if (!has_plain_charges(tensor->pattern->symmetry)) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "the isometries of %s cannot be tested",
-                    tensor->layout->symmetry->name);
+                    tensor->pattern->symmetry->name);
     }
     SCOPED(tensor, loaded);
     TRY(tnio_tensor_fetch(tensor, &loaded, err));

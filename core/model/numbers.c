@@ -63,9 +63,9 @@ tnio_status tnio_tensor_set_block(tnio_tensor *self, int64_t block, const void *
     if (!self->numbers.blocks) {
         /* The other blocks keep the numbers that they have. */
         TRY(tnio_tensor_load(self, err));
-        const char **blocks = allocate_array(self->layout->num_blocks, sizeof *blocks);
+        const char **blocks = allocate_array(self->pattern->num_blocks, sizeof *blocks);
         TRY_MEMORY(blocks, err);
-        for (int64_t i = 0; self->numbers.packed && i < self->layout->num_blocks; i++) {
+        for (int64_t i = 0; self->numbers.packed && i < self->pattern->num_blocks; i++) {
             blocks[i] = block_data(self, i);
         }
         self->numbers.packed = NULL;
@@ -78,9 +78,9 @@ tnio_status tnio_tensor_set_block(tnio_tensor *self, int64_t block, const void *
 tnio_status tnio_tensor_set_owner(tnio_tensor *self, void (*release)(void *), void *state,
                                   tnio_error **err) {
     ENTER(err, self, release);
-    bool added = buffer_append(&self->numbers.owners, &(owner){release, state}, sizeof(owner));
-    self->numbers.owners.failed = false;
-    return added ? TNIO_OK : FAIL_MEMORY(err);
+    owner added = {release, state};
+    TRY_MEMORY(buffer_try_append(&self->numbers.owners, &added, sizeof added), err);
+    return TNIO_OK;
 }
 
 static tnio_status move_into_arena(tnio_tensor *self, arena *memory, int64_t offset,
@@ -127,7 +127,7 @@ static tnio_status fail_unset(int64_t block, tnio_error **err) {
 
 tnio_status tensor_check_numbers(const tnio_tensor *self, tnio_error **err) {
     const numbers *source = &self->numbers;
-    for (int64_t i = 0; !source->packed && !source->reader && i < self->layout->num_blocks; i++) {
+    for (int64_t i = 0; !source->packed && !source->reader && i < self->pattern->num_blocks; i++) {
         if (!source->blocks || !source->blocks[i]) {
             return fail_unset(i, err);
         }
@@ -138,7 +138,7 @@ tnio_status tensor_check_numbers(const tnio_tensor *self, tnio_error **err) {
 /* The block that holds the byte at `offset`. */
 static int64_t block_at(const tnio_tensor *self, int64_t offset) {
     int64_t low = 0;
-    for (int64_t high = self->layout->num_blocks; high - low > 1;) {
+    for (int64_t high = self->pattern->num_blocks; high - low > 1;) {
         int64_t middle = low + (high - low) / 2;
         *(block_offset(self, middle) <= offset ? &low : &high) = middle;
     }
@@ -151,7 +151,7 @@ int64_t tensor_piece_end(const tnio_tensor *self, int64_t offset, int64_t size) 
     if (whole || size >= self->size - offset) {
         return self->size;
     }
-    if (reader && !reader->read && self->layout->offsets) {
+    if (reader && !reader->read && self->pattern->offsets) {
         return block_offset(self, block_at(self, offset + size - 1) + 1);
     }
     return offset + size - size % self->scalar_size;
@@ -237,10 +237,10 @@ static tnio_status reorder_blocks(const tnio_tensor *self, int64_t first, int64_
     bool differs = data && order != TNIO_STORED_ORDER && order != self->order;
     for (int64_t block = first; differs && block < end; data += block_size(self, block++)) {
         int64_t shape[MAX_RANK];
-        layout_shape(self->layout, block, shape);
+        pattern_shape(self->pattern, block, shape);
         buffer_truncate(&copy, 0);
         TRY_MEMORY(buffer_append(&copy, data, block_size(self, block)), err);
-        tnio_block_reorder(self->layout->rank, shape, self->scalar_size, self->order, copy.data,
+        tnio_block_reorder(self->pattern->rank, shape, self->scalar_size, self->order, copy.data,
                            data);
     }
     return TNIO_OK;
@@ -254,7 +254,7 @@ tnio_status tnio_tensor_read(const tnio_tensor *self, int32_t order, void *data,
     TRY(tnio_tensor_check_plugins(self, err));
     TRY(check_size("the tensor", self->size, size, err));
     TRY(tensor_read_range(self, 0, size, data, err));
-    return reorder_blocks(self, 0, self->layout->num_blocks, order, data, err);
+    return reorder_blocks(self, 0, self->pattern->num_blocks, order, data, err);
 }
 
 tnio_status tnio_tensor_read_block(const tnio_tensor *self, int64_t block, int32_t order,
@@ -293,7 +293,7 @@ tnio_status tnio_tensor_view(const tnio_tensor *self, int32_t flags, const void 
     if (self->size > 0 && self->numbers.reader) {
         return map_range(self, 0, self->size, flags, data, err);
     }
-    if (self->numbers.blocks && self->layout->num_blocks > 1) {
+    if (self->numbers.blocks && self->pattern->num_blocks > 1) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
                     "its blocks lie apart in memory; view them one by one");
     }
@@ -349,7 +349,7 @@ tnio_status tnio_tensor_fetch(const tnio_tensor *self, tnio_tensor **out, tnio_e
     }
     SCOPED(tensor, copy);
     void *data = NULL;
-    TRY(tensor_new(self->layout, self->scalar, self->order, &copy, err));
+    TRY(tensor_new(self->pattern, self->scalar, self->order, &copy, err));
     TRY(tnio_value_set_copy(&copy->attributes, &self->attributes, err));
     TRY(blame_origin(self, tnio_tensor_allocate(copy, &data, err), err));
     TRY(tensor_read_range(self, 0, self->size, data, err));

@@ -48,7 +48,7 @@ static outline outline_of(const object *self) {
     case OBJECT_TENSOR:
         break;
     }
-    return (outline){TNIO_TENSOR, self->tensor->layout->symmetry, 1, 0};
+    return (outline){TNIO_TENSOR, self->tensor->pattern->symmetry, 1, 0};
 }
 
 int32_t object_kind(const object *self) {

@@ -61,7 +61,7 @@ static tnio_status stream_memory(const tnio_tensor *self, batch *out, tnio_error
     SCOPED_ARRAY(char, copies);
     out->copies = copies = malloc((size_t)min_i64(self->size, BATCH_SIZE));
     TRY_MEMORY(copies, err);
-    for (int64_t block = 0; block < self->layout->num_blocks; block++) {
+    for (int64_t block = 0; block < self->pattern->num_blocks; block++) {
         TRY(add_bytes(out, self->numbers.blocks[block], block_size(self, block), err));
     }
     return flush(out, err);

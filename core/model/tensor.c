@@ -1,7 +1,7 @@
 /* Creating tensors, and their structure. */
 #include "core/model/tensor.h"
 
-static tnio_status allocate_tensor(layout *structure, const char *scalar_id, int64_t scalar_size,
+static tnio_status allocate_tensor(pattern *structure, const char *scalar_id, int64_t scalar_size,
                                    int32_t order, tnio_tensor **out, tnio_error **err) {
     int64_t size = 0;
     if (!checked_mul(structure->num_elements, scalar_size, &size)) {
@@ -11,7 +11,7 @@ static tnio_status allocate_tensor(layout *structure, const char *scalar_id, int
     self = allocate_array(1, sizeof *self);
     if (self) {
         *self = (tnio_tensor){.references = 1,
-                              .layout = layout_retain(structure),
+                              .pattern = pattern_retain(structure),
                               .scalar_id = strdup(scalar_id),
                               .scalar_size = scalar_size,
                               .size = size,
@@ -23,14 +23,14 @@ static tnio_status allocate_tensor(layout *structure, const char *scalar_id, int
     return TNIO_OK;
 }
 
-tnio_status tensor_new(layout *structure, const tnio_scalar_type *scalar, int32_t order,
+tnio_status tensor_new(pattern *structure, const tnio_scalar_type *scalar, int32_t order,
                        tnio_tensor **out, tnio_error **err) {
     TRY(allocate_tensor(structure, scalar->id, scalar->size, order, out, err));
     (*out)->scalar = scalar;
     return TNIO_OK;
 }
 
-tnio_status tensor_restore(layout *structure, const char *scalar_id, int64_t scalar_size,
+tnio_status tensor_restore(pattern *structure, const char *scalar_id, int64_t scalar_size,
                            int32_t order, tnio_tensor **out, tnio_error **err) {
     SCOPED(tensor, self);
     SCOPED(error, absence);
@@ -55,15 +55,15 @@ static tnio_status new_from_legs(tnio_symmetry *symmetry, const char *scalar, in
     REQUIRE(order == TNIO_ROW_MAJOR || order == TNIO_COLUMN_MAJOR, err,
             "the order must be TNIO_ROW_MAJOR or TNIO_COLUMN_MAJOR");
     const void *type = NULL;
-    SCOPED_LAYOUT(structure);
+    SCOPED_PATTERN(structure);
     TRY(tnio_context_find(symmetry->ctx, TNIO_SCALAR_INTERFACE, scalar, &type, err));
-    TRY(layout_new(symmetry, rank, legs, flux, &structure, err));
+    TRY(pattern_new(symmetry, rank, legs, flux, &structure, err));
     REQUIRE(!num_blocks || *num_blocks <= 0 || structure->key_width <= 0 || keys, err,
             "the keys are NULL");
     if (num_blocks) {
-        TRY(layout_set_blocks(structure, *num_blocks, keys, err));
+        TRY(pattern_set_blocks(structure, *num_blocks, keys, err));
     } else {
-        TRY(layout_set_all_blocks(structure, INT64_MAX, err));
+        TRY(pattern_set_all_blocks(structure, INT64_MAX, err));
     }
     return tensor_new(structure, type, order, out, err);
 }
@@ -97,7 +97,7 @@ void tnio_tensor_free(tnio_tensor *self) {
     if (self && drop_reference(&self->references)) {
         numbers_clear(&self->numbers);
         value_clear(&self->attributes);
-        layout_free(self->layout);
+        pattern_free(self->pattern);
         free(self->scalar_id);
         free(self->missing_plugin);
         free(self);
@@ -106,11 +106,11 @@ void tnio_tensor_free(tnio_tensor *self) {
 
 tnio_status tnio_tensor_check_plugins(const tnio_tensor *self, tnio_error **err) {
     ENTER(err, self);
-    if (self->layout->offsets && self->scalar) {
+    if (self->pattern->offsets && self->scalar) {
         return TNIO_OK;
     }
     set_error(err, TNIO_ERR_PLUGIN, "%s",
-              self->scalar ? symmetry_missing_plugin(self->layout->symmetry)
+              self->scalar ? symmetry_missing_plugin(self->pattern->symmetry)
                            : self->missing_plugin);
     tnio_error_prefix(err, self->numbers.origin);
     return TNIO_ERR_PLUGIN;
@@ -120,14 +120,14 @@ tnio_status tnio_tensor_block(const tnio_tensor *self, int64_t block, const int6
                               int64_t *shape, int64_t *offset, int64_t *size, tnio_error **err) {
     ENTER(err, self);
     TRY(tnio_tensor_check_plugins(self, err));
-    if (!in_range(block, self->layout->num_blocks)) {
+    if (!in_range(block, self->pattern->num_blocks)) {
         return FAIL(err, TNIO_ERR_NOT_FOUND,
                     "there is no block %" PRId64 " in a tensor of %" PRId64, block,
-                    self->layout->num_blocks);
+                    self->pattern->num_blocks);
     }
-    GIVE(key, layout_key(self->layout, block));
+    GIVE(key, pattern_key(self->pattern, block));
     if (shape) {
-        layout_shape(self->layout, block, shape);
+        pattern_shape(self->pattern, block, shape);
     }
     GIVE(offset, block_offset(self, block));
     GIVE(size, block_size(self, block));
@@ -137,19 +137,19 @@ tnio_status tnio_tensor_block(const tnio_tensor *self, int64_t block, const int6
 tnio_status tnio_tensor_find_block(const tnio_tensor *self, const int64_t *key, int64_t *block,
                                    tnio_error **err) {
     ENTER(err, self, block);
-    TRY(check_array("key", key, self->layout->key_width, err));
+    TRY(check_array("key", key, self->pattern->key_width, err));
     *block = -1;
     TRY(tnio_tensor_check_plugins(self, err));
-    *block = layout_find(self->layout, key);
+    *block = pattern_find(self->pattern, key);
     return TNIO_OK;
 }
 
 tnio_leg *tnio_tensor_leg(const tnio_tensor *self, int64_t axis) {
-    return self && in_range(axis, self->layout->rank) ? self->layout->legs[axis] : NULL;
+    return self && in_range(axis, self->pattern->rank) ? self->pattern->legs[axis] : NULL;
 }
 
 tnio_symmetry *tnio_tensor_symmetry(const tnio_tensor *self) {
-    return self ? self->layout->symmetry : NULL;
+    return self ? self->pattern->symmetry : NULL;
 }
 
 const char *tnio_tensor_scalar(const tnio_tensor *self) {
@@ -169,11 +169,11 @@ int32_t tnio_tensor_order(const tnio_tensor *self) {
 }
 
 int64_t tnio_tensor_rank(const tnio_tensor *self) {
-    return self ? self->layout->rank : 0;
+    return self ? self->pattern->rank : 0;
 }
 
 const int64_t *tnio_tensor_flux(const tnio_tensor *self) {
-    return self ? self->layout->flux : NULL;
+    return self ? self->pattern->flux : NULL;
 }
 
 tnio_value *tnio_tensor_attributes(const tnio_tensor *self) {
@@ -181,11 +181,11 @@ tnio_value *tnio_tensor_attributes(const tnio_tensor *self) {
 }
 
 int64_t tnio_tensor_num_blocks(const tnio_tensor *self) {
-    return self ? self->layout->num_blocks : 0;
+    return self ? self->pattern->num_blocks : 0;
 }
 
 int32_t tnio_tensor_has_all_blocks(const tnio_tensor *self) {
-    return self ? self->layout->has_all_blocks : 0;
+    return self ? self->pattern->has_all_blocks : 0;
 }
 
 int64_t tnio_tensor_size(const tnio_tensor *self) {
@@ -193,13 +193,13 @@ int64_t tnio_tensor_size(const tnio_tensor *self) {
 }
 
 int64_t tnio_tensor_key_width(const tnio_tensor *self) {
-    return self ? self->layout->key_width : 0;
+    return self ? self->pattern->key_width : 0;
 }
 
 int64_t tnio_tensor_key_part(const tnio_tensor *self, int32_t part, int64_t *count) {
     static const int64_t none[2] = {0, 0};
     const int64_t *bounds =
-        self && in_range(part, NUM_KEY_PARTS) ? self->layout->key_starts + part : none;
+        self && in_range(part, NUM_KEY_PARTS) ? self->pattern->key_starts + part : none;
     GIVE(count, bounds[1] - bounds[0]);
     return bounds[0];
 }

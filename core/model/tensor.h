@@ -1,9 +1,9 @@
-/* A tensor: a layout, a scalar type, and where its numbers are. */
+/* A tensor: a pattern, a scalar type, and where its numbers are. */
 #ifndef TNIO_CORE_TENSOR_H
 #define TNIO_CORE_TENSOR_H
 
 #include "core/model/arena.h"
-#include "core/model/layout.h"
+#include "core/model/pattern.h"
 
 /* At most one of `packed`, `blocks` and `reader` is set. */
 typedef struct numbers {
@@ -18,7 +18,7 @@ typedef struct numbers {
 
 struct tnio_tensor {
     references references;
-    layout *layout;
+    pattern *pattern;
     char *scalar_id;
     const tnio_scalar_type *scalar; /* NULL if its plugin is missing */
     char *missing_plugin;           /* then, why */
@@ -28,10 +28,10 @@ struct tnio_tensor {
     numbers numbers;
 };
 
-tnio_status tensor_new(layout *structure, const tnio_scalar_type *scalar, int32_t order,
+tnio_status tensor_new(pattern *structure, const tnio_scalar_type *scalar, int32_t order,
                        tnio_tensor **out, tnio_error **err);
 /* For a scalar type that a file names, whose plugin may be missing. */
-tnio_status tensor_restore(layout *structure, const char *scalar_id, int64_t scalar_size,
+tnio_status tensor_restore(pattern *structure, const char *scalar_id, int64_t scalar_size,
                            int32_t order, tnio_tensor **out, tnio_error **err);
 
 void numbers_clear(numbers *self);
@@ -48,7 +48,7 @@ tnio_status tensor_load_into(tnio_tensor *self, arena *memory, int64_t offset, t
 int64_t tensor_piece_end(const tnio_tensor *self, int64_t offset, int64_t size);
 
 static inline int64_t block_offset(const tnio_tensor *self, int64_t block) {
-    return self->layout->offsets[block] * self->scalar_size;
+    return self->pattern->offsets[block] * self->scalar_size;
 }
 
 static inline int64_t block_size(const tnio_tensor *self, int64_t block) {

@@ -97,7 +97,8 @@ static tnio_status compare_maps(comparison *self, const tnio_value *a, const tni
         bool from_a = i < tnio_value_count(a);
         const char *key =
             from_a ? tnio_value_key(a, i) : tnio_value_key(b, i - tnio_value_count(a));
-        /* These follow from the keys before them, so they only matter if those agree. */
+        /* Sizes and keys follow from the legs, so they are reported only if nothing else differed.
+         */
         bool is_derived = !is_user_data && alias_matches("scalar_size keys bytes layout", key);
         if ((from_a || !tnio_value_get(a, key)) && !(is_derived && self->count > count_before)) {
             TRY(compare_values(self, key, tnio_value_get(a, key), tnio_value_get(b, key),
@@ -177,7 +178,7 @@ static tnio_status compare_values(comparison *self, const char *key, const tnio_
 }
 
 static void append_element(const tnio_tensor *tensor, int64_t element, buffer *out) {
-    const layout *structure = tensor->layout;
+    const pattern *structure = tensor->pattern;
     int64_t block = 0;
     while (structure->offsets && structure->offsets[block + 1] <= element) {
         block++;
@@ -188,7 +189,7 @@ static void append_element(const tnio_tensor *tensor, int64_t element, buffer *o
     }
     int64_t shape[MAX_RANK];
     int64_t index[MAX_RANK];
-    layout_shape(structure, block, shape);
+    pattern_shape(structure, block, shape);
     element -= structure->offsets[block];
     for (int64_t i = 0; i < structure->rank; i++) {
         int64_t axis = tensor->order == TNIO_COLUMN_MAJOR ? i : structure->rank - 1 - i;
@@ -199,7 +200,7 @@ static void append_element(const tnio_tensor *tensor, int64_t element, buffer *o
     for (int64_t axis = 0; structure->symmetry->num_kinds && axis < structure->rank; axis++) {
         buffer_append_text(out, axis ? ", " : " with sectors ");
         sector_append_text(structure->symmetry,
-                           leg_label(structure->legs[axis], layout_key(structure, block)[axis]),
+                           leg_label(structure->legs[axis], pattern_key(structure, block)[axis]),
                            out);
     }
     buffer_append_text(out, ", element [");
@@ -257,7 +258,7 @@ static tnio_status compare_numbers(comparison *self, const tnio_tensor *a, const
                                    tnio_error **err) {
     if (!a || !b || a->size != b->size || a->order != b->order ||
         a->scalar_size != b->scalar_size || !same_text(a->scalar_id, b->scalar_id) ||
-        a->layout->fingerprint != b->layout->fingerprint) {
+        a->pattern->fingerprint != b->pattern->fingerprint) {
         return TNIO_OK; /* The structure has been reported. */
     }
     __attribute__((cleanup(window_clear))) window first = {.tensor = a};

@@ -21,7 +21,8 @@ static void spell_version(const struct stat *file, buffer *key) {
                   (int64_t)file->st_mtime, file->st_mtim.tv_nsec);
 }
 
-/* A part of a file outlives the versions of the file that saves to other parts make. */
+/* A read of one part is remembered by path and part, since a save to another part replaces the
+ * inode. */
 static void spell_part(const char *path, const char *part, buffer *key) {
     SCOPED_ARRAY(char, real);
     real = realpath(path, NULL);

@@ -93,7 +93,7 @@ static tnio_status transfer(channel *self, struct msghdr parcel, short direction
             *rest = (struct iovec){(char *)rest->iov_base + count, rest->iov_len - (size_t)count};
             parcel = (struct msghdr){.msg_iov = rest, .msg_iovlen = 1};
         } else if (count == 0 || errno == EPIPE || errno == ECONNRESET) {
-            /* Any other end leaves time for MESSAGE_DYING. */
+            /* The helper sent no MESSAGE_DYING, so it must have been killed. */
             return explain_death(self, SIGKILL, err);
         } else if (errno == EAGAIN || errno == EINTR) {
             TRY(await(self, direction, err));

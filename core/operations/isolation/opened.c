@@ -114,7 +114,7 @@ static tnio_status locate(proxy *self, const tnio_tensor *tensor, tnio_error **e
     SCOPED_BUFFER(answer);
     SCOPED(tensor, twin);
     TRY(ask(self, tensor, (errand){.request = {.kind = MESSAGE_LOCATE}, .answer = &answer}, err));
-    TRY(tensor_new(tensor->layout, tensor->scalar, tensor->order, &twin, err));
+    TRY(tensor_new(tensor->pattern, tensor->scalar, tensor->order, &twin, err));
     TRY(attach_location(self->file, &(wire){.bytes = &answer}, twin, err));
     if (twin->numbers.reader &&
         atomic_compare_exchange_strong(&self->located, &(tnio_tensor *){NULL}, twin)) {

@@ -72,8 +72,8 @@ static int spawn(const char *program, int socket, pid_t *child) {
     return number;
 }
 
-/* What is started leaves at once, and its child serves. So the program's own `wait` is not held up.
- */
+/* The started process exits at once, and its child becomes the helper. So the program has no child
+ * of ours to `wait` for. */
 static tnio_status run(const char *program, int socket, tnio_error **err) {
     pid_t child = 0;
     int status = 0;

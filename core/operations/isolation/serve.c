@@ -85,12 +85,10 @@ static tnio_status open_file(tnio_job *job, tnio_input *input, int64_t number, b
         wire_put_int(answer, habit);
         put_location(answer, habit & TNIO_READER_LOCATES_SLOWLY ? NULL : tensors[i]);
     }
-    kept_file *kept = answer->failed ? NULL : buffer_extend(&kept_files, sizeof *kept);
-    if (!kept) {
-        kept_files.failed = false;
-        return FAIL_MEMORY(err);
-    }
-    *kept = (kept_file){number, TAKE(document), TAKE(tensors), count};
+    kept_file kept = {number, document, tensors, count};
+    TRY_MEMORY(!answer->failed && buffer_try_append(&kept_files, &kept, sizeof kept), err);
+    document = NULL;
+    tensors = NULL;
     return TNIO_OK;
 }
 

@@ -1,11 +1,11 @@
-#include "core/model/layout.h"
+#include "core/model/pattern.h"
 
-layout *layout_retain(layout *self) {
+pattern *pattern_retain(pattern *self) {
     add_reference(&self->references);
     return self;
 }
 
-void layout_free(layout *self) {
+void pattern_free(pattern *self) {
     if (self && drop_reference(&self->references)) {
         for (int64_t i = 0; i < self->rank; i++) {
             tnio_leg_free(self->legs[i]);
@@ -32,7 +32,7 @@ static tnio_status check_gauges_declared(const tnio_symmetry *symmetry, tnio_err
     return TNIO_OK;
 }
 
-static tnio_status set_flux(layout *self, const int64_t *flux, tnio_error **err) {
+static tnio_status set_flux(pattern *self, const int64_t *flux, tnio_error **err) {
     if (!flux) {
         return tnio_sector_unit(self->symmetry, self->flux, err);
     }
@@ -45,7 +45,7 @@ static tnio_status set_flux(layout *self, const int64_t *flux, tnio_error **err)
 }
 
 /* A fusion tree on k legs has k - 2 inner labels and k - 1 multiplicity indices. */
-static void lay_out_key(layout *self) {
+static void lay_out_key(pattern *self) {
     int64_t width = self->symmetry->width;
     int64_t num_in = self->rank - self->num_out;
     const int64_t sizes[NUM_KEY_PARTS] = {
@@ -62,20 +62,20 @@ static void lay_out_key(layout *self) {
     }
 }
 
-tnio_status layout_new(tnio_symmetry *symmetry, int64_t rank, tnio_leg *const *legs,
-                       const int64_t *flux, layout **out, tnio_error **err) {
+tnio_status pattern_new(tnio_symmetry *symmetry, int64_t rank, tnio_leg *const *legs,
+                        const int64_t *flux, pattern **out, tnio_error **err) {
     if (rank > symmetry->ctx->limits.max_rank) {
         return FAIL(err, TNIO_ERR_LIMIT, "rank %" PRId64 " passes the limit max_rank = %" PRId64,
                     rank, symmetry->ctx->limits.max_rank);
     }
     TRY(check_gauges_declared(symmetry, err));
-    SCOPED_LAYOUT(self);
+    SCOPED_PATTERN(self);
     self = allocate_array(1, sizeof *self);
     if (self) {
-        *self = (layout){.references = 1,
-                         .symmetry = symmetry_use(symmetry),
-                         .legs = allocate_array(rank, sizeof(tnio_leg *)),
-                         .flux = allocate_array(symmetry->width, sizeof(int64_t))};
+        *self = (pattern){.references = 1,
+                          .symmetry = symmetry_use(symmetry),
+                          .legs = allocate_array(rank, sizeof(tnio_leg *)),
+                          .flux = allocate_array(symmetry->width, sizeof(int64_t))};
     }
     TRY_MEMORY(self && self->legs && self->flux, err);
     for (int64_t i = 0; i < rank; i++) {
@@ -92,11 +92,11 @@ tnio_status layout_new(tnio_symmetry *symmetry, int64_t rank, tnio_leg *const *l
     return TNIO_OK;
 }
 
-static tnio_status place_blocks(layout *self, tnio_error **err) {
+static tnio_status place_blocks(pattern *self, tnio_error **err) {
     self->offsets = allocate_array(self->num_blocks + 1, sizeof(int64_t));
     TRY_MEMORY(self->offsets, err);
     for (int64_t block = 0; block < self->num_blocks; block++) {
-        const int64_t *key = layout_key(self, block);
+        const int64_t *key = pattern_key(self, block);
         int64_t elements = 1;
         bool fits = true;
         for (int64_t i = 0; i < self->key_width; i++) {
@@ -113,7 +113,7 @@ static tnio_status place_blocks(layout *self, tnio_error **err) {
     return TNIO_OK;
 }
 
-static tnio_status check_block_limit(const layout *self, int64_t count, int64_t declared,
+static tnio_status check_block_limit(const pattern *self, int64_t count, int64_t declared,
                                      tnio_error **err) {
     int64_t limit = self->symmetry->ctx->limits.max_blocks;
     if (count > declared && declared < limit) {
@@ -127,7 +127,7 @@ static tnio_status check_block_limit(const layout *self, int64_t count, int64_t 
                                  "it has more blocks than the limit max_blocks = %" PRId64, limit);
 }
 
-tnio_status layout_set_all_blocks(layout *self, int64_t declared, tnio_error **err) {
+tnio_status pattern_set_all_blocks(pattern *self, int64_t declared, tnio_error **err) {
     TRY(symmetry_check_plugins(self->symmetry, err));
     int64_t most = min_i64(declared, self->symmetry->ctx->limits.max_blocks);
     TRY(enumerate_blocks(self, most, &self->num_blocks, &self->num_elements, &self->keys, err));
@@ -136,8 +136,8 @@ tnio_status layout_set_all_blocks(layout *self, int64_t declared, tnio_error **e
     return place_blocks(self, err);
 }
 
-static tnio_status check_key(const layout *self, int64_t block, tnio_error **err) {
-    const int64_t *key = layout_key(self, block);
+static tnio_status check_key(const pattern *self, int64_t block, tnio_error **err) {
+    const int64_t *key = pattern_key(self, block);
     for (int64_t axis = 0; axis < self->rank; axis++) {
         REQUIRE(in_range(key[axis], self->legs[axis]->num_sectors), err,
                 "leg %" PRId64 " has no sector %" PRId64, axis, key[axis]);
@@ -147,7 +147,8 @@ static tnio_status check_key(const layout *self, int64_t block, tnio_error **err
     return check_block_allowed(self, key, err);
 }
 
-tnio_status layout_set_blocks(layout *self, int64_t count, const int64_t *keys, tnio_error **err) {
+tnio_status pattern_set_blocks(pattern *self, int64_t count, const int64_t *keys,
+                               tnio_error **err) {
     TRY(symmetry_check_plugins(self->symmetry, err));
     TRY(check_block_limit(self, count, count, err));
     self->num_blocks = count;
@@ -158,7 +159,7 @@ tnio_status layout_set_blocks(layout *self, int64_t count, const int64_t *keys, 
         if (check_key(self, block, err) != TNIO_OK) {
             SCOPED_BUFFER(place);
             for (int64_t i = 0; i < self->key_width; i++) {
-                buffer_printf(&place, "%s%" PRId64, i ? ", " : "", layout_key(self, block)[i]);
+                buffer_printf(&place, "%s%" PRId64, i ? ", " : "", pattern_key(self, block)[i]);
             }
             fail_at(err, "block (%s)", buffer_text(&place));
             return tnio_error_status(*err);
@@ -173,17 +174,17 @@ tnio_status layout_set_blocks(layout *self, int64_t count, const int64_t *keys, 
     return status == TNIO_ERR_MEMORY ? FAIL_MEMORY(err) : place_blocks(self, err);
 }
 
-void layout_shape(const layout *self, int64_t block, int64_t *shape) {
+void pattern_shape(const pattern *self, int64_t block, int64_t *shape) {
     for (int64_t axis = 0; axis < self->rank; axis++) {
-        shape[axis] = self->legs[axis]->dims[layout_key(self, block)[axis]];
+        shape[axis] = self->legs[axis]->dims[pattern_key(self, block)[axis]];
     }
 }
 
-int64_t layout_first_from(const layout *self, const int64_t *key) {
+int64_t pattern_first_from(const pattern *self, const int64_t *key) {
     int64_t low = 0;
     for (int64_t high = self->num_blocks; low < high;) {
         int64_t middle = low + (high - low) / 2;
-        if (compare_integers(layout_key(self, middle), key, self->key_width) < 0) {
+        if (compare_integers(pattern_key(self, middle), key, self->key_width) < 0) {
             low = middle + 1;
         } else {
             high = middle;
@@ -192,10 +193,10 @@ int64_t layout_first_from(const layout *self, const int64_t *key) {
     return low;
 }
 
-int64_t layout_find(const layout *self, const int64_t *key) {
-    int64_t block = layout_first_from(self, key);
+int64_t pattern_find(const pattern *self, const int64_t *key) {
+    int64_t block = pattern_first_from(self, key);
     bool found = block < self->num_blocks &&
-                 compare_integers(layout_key(self, block), key, self->key_width) == 0;
+                 compare_integers(pattern_key(self, block), key, self->key_width) == 0;
     return found ? block : -1;
 }
 
@@ -205,8 +206,8 @@ tnio_status tnio_tensor_measure(tnio_symmetry *symmetry, int64_t rank, tnio_leg 
     ENTER(err, symmetry, num_blocks, num_elements);
     TRY(check_array("legs", legs, rank, err));
     TRY(symmetry_check_plugins(symmetry, err));
-    SCOPED_LAYOUT(self);
-    TRY(layout_new(symmetry, rank, legs, flux, &self, err));
+    SCOPED_PATTERN(self);
+    TRY(pattern_new(symmetry, rank, legs, flux, &self, err));
     int64_t most = symmetry->ctx->limits.max_blocks;
     TRY(enumerate_blocks(self, most, num_blocks, num_elements, NULL, err));
     return check_block_limit(self, *num_blocks, most, err);

@@ -1,13 +1,13 @@
 /* A tensor's structure without its scalar type: legs, flux and the table of blocks. It never
  * changes, so tensors share it. */
-#ifndef TNIO_CORE_LAYOUT_H
-#define TNIO_CORE_LAYOUT_H
+#ifndef TNIO_CORE_PATTERN_H
+#define TNIO_CORE_PATTERN_H
 
 #include "core/model/symmetry.h"
 
 enum { NUM_KEY_PARTS = TNIO_KEY_IN_MULTIPLICITIES + 1 };
 
-typedef struct layout {
+typedef struct pattern {
     references references;
     tnio_symmetry *symmetry;
     int64_t rank;
@@ -22,7 +22,7 @@ typedef struct layout {
     uint64_t fingerprint;
     int64_t *keys;    /* without the sector plugin, only those that the file lists */
     int64_t *offsets; /* num_blocks + 1, in elements; NULL without the sector plugin */
-} layout;
+} pattern;
 
 /* While a file is opened, its tensors share one allowance of search steps, and each adds to it by
  * its size. Otherwise many small tensors could each search up to the limit. This sets the calling
@@ -30,34 +30,34 @@ typedef struct layout {
 int64_t *share_search_steps(int64_t *steps_left);
 
 /* Checks the legs and flux. The table is then made by one of the next two calls. */
-tnio_status layout_new(tnio_symmetry *symmetry, int64_t rank, tnio_leg *const *legs,
-                       const int64_t *flux, layout **out, tnio_error **err);
+tnio_status pattern_new(tnio_symmetry *symmetry, int64_t rank, tnio_leg *const *legs,
+                        const int64_t *flux, pattern **out, tnio_error **err);
 /* `declared` is the number that a file claims, past which the search stops, or INT64_MAX. */
-tnio_status layout_set_all_blocks(layout *self, int64_t declared, tnio_error **err);
-tnio_status layout_set_blocks(layout *self, int64_t count, const int64_t *keys, tnio_error **err);
-layout *layout_retain(layout *self);
-void layout_free(layout *self);
+tnio_status pattern_set_all_blocks(pattern *self, int64_t declared, tnio_error **err);
+tnio_status pattern_set_blocks(pattern *self, int64_t count, const int64_t *keys, tnio_error **err);
+pattern *pattern_retain(pattern *self);
+void pattern_free(pattern *self);
 
-static inline void scoped_layout(layout **variable) {
-    layout_free(*variable);
+static inline void scoped_pattern(pattern **variable) {
+    pattern_free(*variable);
 }
-#define SCOPED_LAYOUT(name) __attribute__((cleanup(scoped_layout))) layout *name = NULL
+#define SCOPED_PATTERN(name) __attribute__((cleanup(scoped_pattern))) pattern *name = NULL
 
-static inline const int64_t *layout_key(const layout *self, int64_t block) {
+static inline const int64_t *pattern_key(const pattern *self, int64_t block) {
     return self->keys + block * self->key_width;
 }
 
-void layout_shape(const layout *self, int64_t block, int64_t *shape);
+void pattern_shape(const pattern *self, int64_t block, int64_t *shape);
 /* The first block whose key is not below this one. */
-int64_t layout_first_from(const layout *self, const int64_t *key);
+int64_t pattern_first_from(const pattern *self, const int64_t *key);
 /* -1 if there is no such block. */
-int64_t layout_find(const layout *self, const int64_t *key);
+int64_t pattern_find(const pattern *self, const int64_t *key);
 
 /* Counts the allowed blocks, and lists their keys in order if `keys` is given. It stops counting,
  * without an error or keys, at some number above `max_blocks`. */
-tnio_status enumerate_blocks(const layout *self, int64_t max_blocks, int64_t *num_blocks,
+tnio_status enumerate_blocks(const pattern *self, int64_t max_blocks, int64_t *num_blocks,
                              int64_t *num_elements, int64_t **keys, tnio_error **err);
 /* Fails unless the key, whose sector indices are in range, is one that enumerate_blocks gives. */
-tnio_status check_block_allowed(const layout *self, const int64_t *key, tnio_error **err);
+tnio_status check_block_allowed(const pattern *self, const int64_t *key, tnio_error **err);
 
 #endif
