@@ -56,11 +56,6 @@ tnio_status tnio_context_set_limit(tnio_context *self, const char *name, int64_t
     return TNIO_OK;
 }
 
-int64_t next_context_serial(void) {
-    static atomic_llong last;
-    return ++last;
-}
-
 tnio_status tnio_context_new_bare(tnio_context **out, tnio_error **err) {
     ENTER_OUT(err, out);
     tnio_context *self = malloc(sizeof *self);

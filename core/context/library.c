@@ -101,9 +101,8 @@ static tnio_status read_manifest(const char *path, tnio_value **out, tnio_error 
     TRY(input_open_regular(path, &file, err));
     TRY(input_read_all(file, MAX_PLUGIN_MANIFEST, &text, err));
     /* The user's limits are for data files, and must not disable plugins. */
-    SCOPED(context, defaults);
-    TRY(tnio_context_new_bare(&defaults, err));
-    TRY(tnio_value_parse(defaults, text.data, text.size, TNIO_JSON, &manifest, err));
+    const limits own = {.max_nesting = MAX_NESTING - 1, .max_manifest_bytes = MAX_PLUGIN_MANIFEST};
+    TRY(value_parse(text.data, text.size, TNIO_JSON, &own, &manifest, err));
     const tnio_value *entries = tnio_value_get(manifest, "provides");
     bool complete = tnio_value_type(entries) == TNIO_LIST;
     for (int64_t i = 0; complete && i < tnio_value_count(entries); i++) {

@@ -16,6 +16,11 @@ typedef struct cursor {
     library *library;
 } cursor;
 
+int64_t next_context_serial(void) {
+    static atomic_llong last;
+    return ++last;
+}
+
 static place *place_at(const tnio_context *ctx, int64_t index) {
     return index < BUFFER_COUNT(&ctx->places, place) ? (place *)ctx->places.data + index : NULL;
 }

@@ -6,31 +6,6 @@
 /* Between two reports of progress. */
 enum { LOAD_STEP = 1 << 24 };
 
-typedef struct owner {
-    void (*release)(void *);
-    void *state;
-} owner;
-
-static void drop_reader(numbers *self) {
-    if (self->reader && self->reader->release) {
-        self->reader->release(self->state);
-    }
-    self->reader = NULL;
-    self->from_pipe = false;
-}
-
-void numbers_clear(numbers *self) {
-    drop_reader(self);
-    for (int64_t i = 0; i < BUFFER_COUNT(&self->owners, owner); i++) {
-        const owner *held = (const owner *)self->owners.data + i;
-        held->release(held->state);
-    }
-    buffer_clear(&self->owners);
-    free((void *)self->blocks);
-    free(self->origin);
-    *self = (numbers){0};
-}
-
 static tnio_status check_size(const char *what, int64_t needed, int64_t given, tnio_error **err) {
     return needed == given ? TNIO_OK
                            : FAIL(err, TNIO_ERR_ARGUMENT, "%s has %" PRId64 " bytes, not %" PRId64,
@@ -39,7 +14,7 @@ static tnio_status check_size(const char *what, int64_t needed, int64_t given, t
 
 /* Owners stay: the new numbers may lie in memory that one of them keeps alive. */
 static void set_packed(tnio_tensor *self, const void *data) {
-    drop_reader(&self->numbers);
+    numbers_drop_reader(&self->numbers);
     free((void *)TAKE(self->numbers.blocks));
     self->numbers.packed = data ? data : "";
 }

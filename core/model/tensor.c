@@ -1,6 +1,26 @@
 /* Creating tensors, and their structure. */
 #include "core/model/tensor.h"
 
+void numbers_drop_reader(numbers *self) {
+    if (self->reader && self->reader->release) {
+        self->reader->release(self->state);
+    }
+    self->reader = NULL;
+    self->from_pipe = false;
+}
+
+void numbers_clear(numbers *self) {
+    numbers_drop_reader(self);
+    for (int64_t i = 0; i < BUFFER_COUNT(&self->owners, owner); i++) {
+        const owner *held = (const owner *)self->owners.data + i;
+        held->release(held->state);
+    }
+    buffer_clear(&self->owners);
+    free((void *)self->blocks);
+    free(self->origin);
+    *self = (numbers){0};
+}
+
 static tnio_status allocate_tensor(pattern *structure, const char *scalar_id, int64_t scalar_size,
                                    int32_t order, tnio_tensor **out, tnio_error **err) {
     int64_t size = 0;

@@ -5,6 +5,12 @@
 #include "core/model/arena.h"
 #include "core/model/pattern.h"
 
+/* Keeps lent memory alive. */
+typedef struct owner {
+    void (*release)(void *);
+    void *state;
+} owner;
+
 /* At most one of `packed`, `blocks` and `reader` is set. */
 typedef struct numbers {
     const char *packed;
@@ -34,6 +40,7 @@ tnio_status tensor_new(pattern *structure, const tnio_scalar_type *scalar, int32
 tnio_status tensor_restore(pattern *structure, const char *scalar_id, int64_t scalar_size,
                            int32_t order, tnio_tensor **out, tnio_error **err);
 
+void numbers_drop_reader(numbers *self);
 void numbers_clear(numbers *self);
 /* Fails, naming a block, if any has not been given its numbers. */
 tnio_status tensor_check_numbers(const tnio_tensor *self, tnio_error **err);

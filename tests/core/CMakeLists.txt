@@ -1,4 +1,4 @@
-foreach(area bases blocks bytes chains documents numbers values
+foreach(area bases blocks bytes chains documents numbers values physics_rules arguments
     abelian_sectors ieee_scalars narrow_scalars)
   tnio_add_test(test_${area}.c)
 endforeach()

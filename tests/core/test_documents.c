@@ -122,8 +122,56 @@ static void a_site_outlives_its_document_context_and_file(void **state) {
     assert_memory_equal(got.data, expected.data, (size_t)size);
 }
 
+static void an_object_tells_its_kind_and_tensors(void **state) {
+    (void)state;
+    SCOPED(document, both);
+    SCOPED(document, lone);
+    SCOPED(chain, chain);
+    SCOPED(tensor, weights);
+    lone = sample_document((sample){.symmetry = "Z2"});
+    chain = sample_chain((sample){.kind = TNIO_MPO, .sites = 3});
+    tnio_leg *legs[] = {tnio_chain_leg(chain, 2, TNIO_LEFT), tnio_chain_leg(chain, 1, TNIO_RIGHT)};
+    tnio_tensor_new(tnio_chain_symmetry(chain), "f64", TNIO_ROW_MAJOR, 2, legs, NULL, &weights,
+                    &error);
+    tnio_chain_set_weights(chain, 2, weights, &error);
+    tnio_document_new(context, &both, &error);
+    tnio_document_add_chain(both, "H", chain, &error);
+    OK(tnio_document_add_from(both, "T", lone, 0, &error));
+    assert_string_equal(tnio_kind_name(tnio_document_kind(both, 0)), "mpo");
+    assert_string_equal(tnio_kind_name(tnio_document_kind(both, 1)), "tensor");
+    assert_null(tnio_kind_name(tnio_document_kind(both, 2)));
+    assert_string_equal(tnio_symmetry_name(tnio_document_symmetry(both, 1)), "Z2");
+    const tnio_tensor *expected[][6] = {
+        {tnio_chain_site(chain, 0), tnio_chain_site(chain, 1), tnio_chain_site(chain, 2), weights},
+        {tnio_document_tensor_at(lone, 0)},
+        {NULL}};
+    for (int64_t index = 0; index < COUNT_OF(expected); index++) {
+        int64_t cursor = 0;
+        for (int64_t i = 0; i < COUNT_OF(expected[0]); i++) {
+            assert_ptr_equal(tnio_document_next_tensor(both, index, &cursor), expected[index][i]);
+        }
+    }
+}
+
+static void an_unknown_kind_needs_a_newer_tnio(void **state) {
+    (void)state;
+    SCOPED(document, source);
+    SCOPED(document, restored);
+    SCOPED(value, description);
+    source = sample_document((sample){0});
+    tnio_document_describe(source, &description, &error);
+    tnio_value *object = tnio_value_at(tnio_value_get(description, "objects"), 0);
+    tnio_value_set_text(tnio_value_get(object, "kind"), "lattice", &error);
+    tnio_value_remove(object, "symmetry");
+    OK(tnio_document_new(context, &restored, &error));
+    FAILS(tnio_document_restore(restored, description, NULL, NULL, &error), TNIO_ERR_VERSION,
+          "needs a newer tnio: the kind of object \"lattice\"");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        TEST(an_object_tells_its_kind_and_tensors),
+        TEST(an_unknown_kind_needs_a_newer_tnio),
         TEST(objects_are_ordered_and_never_nested),
         TEST(a_mismatch_is_found_before_any_number_is_read),
         TEST(the_configuration_changes_the_format_of_an_unchanged_program),

@@ -3,7 +3,7 @@
 #ifndef TNIO_HDF5_ITENSOR_SPIN_CLASS_H
 #define TNIO_HDF5_ITENSOR_SPIN_CLASS_H
 
-#include "tnio/tnio.h"
+#include <tnio/tnio.h>
 
 #define ITENSOR_SPIN_CLASS "tenpy_site"
 
