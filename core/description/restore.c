@@ -1,61 +1,14 @@
 /* Descriptions to documents. A description comes from a file, so nothing in it is trusted. */
 #include "core/description/description.h"
+#include "support/fields.h"
+
+#define EXPONENT_KEY "!prefactor_exponent"
 
 typedef struct restorer {
     tnio_context *ctx;
     tnio_admit_fn admit;
     void *user;
 } restorer;
-
-/* Like the calls on values, the helpers below do nothing useful after an error, and keep the first.
- */
-static const tnio_value *optional(const tnio_value *map, const char *key, int32_t type,
-                                  tnio_error **err) {
-    const tnio_value *value = tnio_value_get(map, key);
-    if (value && value->type != type) {
-        set_error(
-            err,
-            value->type == TNIO_UINT && type == TNIO_INT ? TNIO_ERR_OVERFLOW : TNIO_ERR_CORRUPT,
-            "\"%s\" must be %s, not %s", key, value_type_name(type), value_type_name(value->type));
-        return NULL;
-    }
-    return value;
-}
-
-static const tnio_value *required(const tnio_value *map, const char *key, int32_t type,
-                                  tnio_error **err) {
-    if (!tnio_value_get(map, key)) {
-        set_error(err, TNIO_ERR_CORRUPT, "\"%s\" is missing", key);
-    }
-    return optional(map, key, type, err);
-}
-
-static bool flag(const tnio_value *map, const char *key, tnio_error **err) {
-    return tnio_value_int(optional(map, key, TNIO_BOOL, err));
-}
-
-static int64_t count_of(const tnio_value *map, const char *key, tnio_error **err) {
-    int64_t count = tnio_value_int(required(map, key, TNIO_INT, err));
-    if (count < 0) {
-        set_error(err, TNIO_ERR_CORRUPT, "\"%s\" is negative", key);
-    }
-    return count;
-}
-
-/* 0 if `value` is NULL. */
-static int32_t choice(const tnio_value *value, const char *const *names, const char *what,
-                      tnio_error **err) {
-    const char *text = tnio_value_text(value);
-    for (int32_t i = 0; text && *text && names[i]; i++) {
-        if (strcmp(names[i], text) == 0) {
-            return i;
-        }
-    }
-    if (value) {
-        set_error(err, TNIO_ERR_CORRUPT, "\"%.40s\" is not a known %s", text ? text : "", what);
-    }
-    return 0;
-}
 
 /* Reads a list that has `count` rows of `width`. A NULL list is empty. */
 static tnio_status integers(const tnio_value *list, const char *key, int64_t count, int64_t width,
@@ -69,19 +22,16 @@ static tnio_status integers(const tnio_value *list, const char *key, int64_t cou
     }
     *out = allocate_array(length, sizeof **out);
     TRY_MEMORY(*out, err);
-    for (int64_t i = 0; i < length; i++) {
-        const tnio_value *item = tnio_value_at(list, i);
-        if (item->type != TNIO_INT) {
-            return FAIL(err, item->type == TNIO_UINT ? TNIO_ERR_OVERFLOW : TNIO_ERR_CORRUPT,
-                        "\"%s\" holds %s", key, value_type_name(item->type));
-        }
-        (*out)[i] = item->integer;
+    const tnio_value *wrong = unpack_integers(list, *out);
+    if (wrong) {
+        return FAIL(err, wrong->type == TNIO_UINT ? TNIO_ERR_OVERFLOW : TNIO_ERR_CORRUPT,
+                    "\"%s\" holds %s", key, value_type_name(wrong->type));
     }
     return TNIO_OK;
 }
 
 static void read_pair(const tnio_value *map, const char *key, double *pair, tnio_error **err) {
-    const tnio_value *list = optional(map, key, TNIO_LIST, err);
+    const tnio_value *list = optional_field(map, key, TNIO_LIST, err);
     for (int i = 0; list && i < 2; i++) {
         if (tnio_value_count(list) != 2 || tnio_value_type(tnio_value_at(list, i)) != TNIO_FLOAT) {
             set_error(err, TNIO_ERR_CORRUPT, "\"%s\" must be two floats", key);
@@ -90,7 +40,8 @@ static void read_pair(const tnio_value *map, const char *key, double *pair, tnio
     }
 }
 
-/* `known` lists the required keys that the map may have, with spaces between. */
+/* A reader must understand each key that starts with "!". `known` lists those that this map may
+ * have, with spaces between. */
 static tnio_status check_map_with(const tnio_value *map, const char *known, tnio_error **err) {
     TRY(tnio_error_status(*err));
     if (tnio_value_type(map) != TNIO_MAP) {
@@ -112,7 +63,7 @@ static tnio_status check_map(const tnio_value *map, tnio_error **err) {
 }
 
 static tnio_status restore_attributes(const tnio_value *map, tnio_value *out, tnio_error **err) {
-    const tnio_value *attributes = optional(map, "attributes", TNIO_MAP, err);
+    const tnio_value *attributes = optional_field(map, "attributes", TNIO_MAP, err);
     return attributes ? tnio_value_set_copy(out, attributes, err) : tnio_error_status(*err);
 }
 
@@ -137,13 +88,14 @@ static tnio_status restore_product(tnio_context *ctx, const tnio_value *list, tn
 
 static tnio_status restore_kind(tnio_context *ctx, const tnio_value *map, tnio_symmetry **out,
                                 tnio_error **err) {
-    const tnio_value *list = optional(map, "params", TNIO_LIST, err);
-    stored_kind stored = {.id = tnio_value_text(required(map, "id", TNIO_TEXT, err)),
-                          .name = tnio_value_text(required(map, "name", TNIO_TEXT, err)),
+    const tnio_value *list = optional_field(map, "params", TNIO_LIST, err);
+    stored_kind stored = {.id = required_text(map, "id", err),
+                          .name = required_text(map, "name", err),
                           .num_params = tnio_value_count(list),
-                          .width = count_of(map, "width", err),
-                          .is_abelian = tnio_value_int(required(map, "abelian", TNIO_BOOL, err)),
-                          .is_fermionic = flag(map, "fermionic", err)};
+                          .width = required_count(map, "width", err),
+                          .is_abelian =
+                              tnio_value_int(required_field(map, "abelian", TNIO_BOOL, err)),
+                          .is_fermionic = optional_flag(map, "fermionic", err)};
     SCOPED_ARRAY(int64_t, params);
     TRY(integers(list, "params", stored.num_params, 1, &params, err));
     stored.params = params;
@@ -152,7 +104,7 @@ static tnio_status restore_kind(tnio_context *ctx, const tnio_value *map, tnio_s
 
 static tnio_status restore_symmetry(tnio_context *ctx, const tnio_value *map, tnio_symmetry **out,
                                     tnio_error **err) {
-    const tnio_value *factors = optional(map, "factors", TNIO_LIST, err);
+    const tnio_value *factors = optional_field(map, "factors", TNIO_LIST, err);
     TRY(check_map(map, err));
     if (factors) {
         return restore_product(ctx, factors, out, err);
@@ -164,10 +116,9 @@ static tnio_status restore_symmetry(tnio_context *ctx, const tnio_value *map, tn
         TRY(tnio_symmetry_new(ctx, NULL, 0, NULL, &self, err));
     }
     for (int32_t i = 0; i < NUM_PROPERTIES; i++) {
-        tnio_symmetry_set_property(
-            self, i, tnio_value_text(optional(map, property_names[i], TNIO_TEXT, err)), err);
+        tnio_symmetry_set_property(self, i, optional_text(map, property_names[i], err), err);
     }
-    TRY(tnio_symmetry_set_counts_fermions(self, flag(map, "counts_fermions", err), err));
+    TRY(tnio_symmetry_set_counts_fermions(self, optional_flag(map, "counts_fermions", err), err));
     *out = TAKE(self);
     return TNIO_OK;
 }
@@ -176,8 +127,8 @@ static tnio_status restore_basis(const tnio_value *map, tnio_leg *leg, tnio_erro
     SCOPED_ARRAY(const char *, names);
     SCOPED(basis, basis);
     TRY(check_map(map, err));
-    const char *kind = tnio_value_text(required(map, "kind", TNIO_TEXT, err));
-    const tnio_value *states = required(map, "states", TNIO_LIST, err);
+    const char *kind = required_text(map, "kind", err);
+    const tnio_value *states = required_field(map, "states", TNIO_LIST, err);
     names = allocate_array(tnio_value_count(states), sizeof *names);
     TRY_MEMORY(names, err);
     for (int64_t i = 0; i < tnio_value_count(states); i++) {
@@ -191,24 +142,23 @@ static tnio_status restore_basis(const tnio_value *map, tnio_leg *leg, tnio_erro
 static tnio_status restore_leg(tnio_symmetry *symmetry, const tnio_value *map,
                                const tnio_leg *implied, tnio_leg **out, tnio_error **err) {
     TRY(check_map(map, err));
-    int32_t direction =
-        choice(required(map, "direction", TNIO_TEXT, err), direction_names, "direction", err);
-    direction |= flag(map, "dual", err) ? TNIO_DUAL : 0;
+    int32_t direction = required_choice(map, "direction", direction_names, err);
+    direction |= optional_flag(map, "dual", err) ? TNIO_DUAL : 0;
     if (implied && !tnio_value_get(map, "dims") && !tnio_value_get(map, "labels")) {
         TRY(tnio_leg_new(symmetry, direction, implied->num_sectors, implied->labels, implied->dims,
                          out, err));
     } else {
         SCOPED_ARRAY(int64_t, labels);
         SCOPED_ARRAY(int64_t, dims);
-        int64_t count = tnio_value_count(required(map, "dims", TNIO_LIST, err));
+        int64_t count = tnio_value_count(required_field(map, "dims", TNIO_LIST, err));
         TRY(integers(tnio_value_get(map, "dims"), "dims", count, 1, &dims, err));
-        TRY(integers(required(map, "labels", TNIO_LIST, err), "labels", count, symmetry->width,
-                     &labels, err));
+        TRY(integers(required_field(map, "labels", TNIO_LIST, err), "labels", count,
+                     symmetry->width, &labels, err));
         TRY(tnio_leg_new(symmetry, direction, count, labels, dims, out, err));
     }
     const tnio_value *name = tnio_value_get(map, "name");
     if (name && name->type != TNIO_INT && name->type != TNIO_UINT) {
-        name = optional(map, "name", TNIO_TEXT, err);
+        name = optional_field(map, "name", TNIO_TEXT, err);
     }
     if (name) {
         TRY(tnio_value_set_copy(&(*out)->name, name, err));
@@ -219,17 +169,17 @@ static tnio_status restore_leg(tnio_symmetry *symmetry, const tnio_value *map,
     return restore_attributes(map, &(*out)->attributes, err);
 }
 
-/* What a description claims about a tensor's table. */
+/* What a description claims about a tensor's table of blocks. */
 typedef struct claim {
     int64_t blocks, bytes, scalar_size;
     uint64_t fingerprint;
 } claim;
 
 static tnio_status read_claim(const tnio_value *map, claim *out, tnio_error **err) {
-    out->blocks = count_of(map, "blocks", err);
-    out->bytes = count_of(map, "bytes", err);
-    out->scalar_size = count_of(map, "scalar_size", err);
-    const char *hex = tnio_value_text(required(map, "layout", TNIO_TEXT, err));
+    out->blocks = required_count(map, "blocks", err);
+    out->bytes = required_count(map, "bytes", err);
+    out->scalar_size = required_count(map, "scalar_size", err);
+    const char *hex = required_text(map, "layout", err);
     TRY(tnio_error_status(*err));
     if (!hex || strlen(hex) != 16 || strspn(hex, "0123456789abcdef") != 16) {
         return FAIL(err, TNIO_ERR_CORRUPT, "\"layout\" must be 16 hex digits");
@@ -246,7 +196,7 @@ static tnio_status read_claim(const tnio_value *map, claim *out, tnio_error **er
 
 static tnio_status restore_table(const tnio_value *map, const claim *claimed, pattern *structure,
                                  tnio_error **err) {
-    const tnio_value *listed = optional(map, "keys", TNIO_LIST, err);
+    const tnio_value *listed = optional_field(map, "keys", TNIO_LIST, err);
     SCOPED_ARRAY(int64_t, keys);
     TRY(integers(listed, "keys", listed ? claimed->blocks : 0, structure->key_width, &keys, err));
     if (symmetry_missing_plugin(structure->symmetry)) {
@@ -259,23 +209,23 @@ static tnio_status restore_table(const tnio_value *map, const claim *claimed, pa
     }
     if (listed) {
         TRY(pattern_set_blocks(structure, claimed->blocks, keys, err));
+        if (compare_integers(keys, structure->keys, claimed->blocks * structure->key_width) != 0) {
+            return FAIL(err, TNIO_ERR_CORRUPT, "its block keys do not ascend");
+        }
     } else {
         TRY(pattern_set_all_blocks(structure, claimed->blocks, err));
-    }
-    if (listed &&
-        compare_integers(keys, structure->keys, claimed->blocks * structure->key_width) != 0) {
-        return FAIL(err, TNIO_ERR_CORRUPT, "its block keys do not ascend");
     }
     if (structure->num_blocks != claimed->blocks ||
         structure->fingerprint != claimed->fingerprint ||
         structure->num_elements != claimed->bytes / claimed->scalar_size) {
-        return FAIL(
-            err, TNIO_ERR_CORRUPT,
-            "its legs give %" PRId64 " blocks with %" PRId64
-            " numbers and the fingerprint %016" PRIx64 ", but it declares %" PRId64 " with %" PRId64
-            " and %016" PRIx64 "; if it is not damaged, the fusion rule of %s has changed",
-            structure->num_blocks, structure->num_elements, structure->fingerprint, claimed->blocks,
-            claimed->bytes / claimed->scalar_size, claimed->fingerprint, structure->symmetry->name);
+        return FAIL(err, TNIO_ERR_CORRUPT,
+                    "its legs give %" PRId64 " blocks with %" PRId64
+                    " numbers and the fingerprint (\"layout\") %016" PRIx64
+                    ", but it declares %" PRId64 " with %" PRId64 " and %016" PRIx64
+                    "; if it is not damaged, the fusion rule of %s has changed",
+                    structure->num_blocks, structure->num_elements, structure->fingerprint,
+                    claimed->blocks, claimed->bytes / claimed->scalar_size, claimed->fingerprint,
+                    structure->symmetry->name);
     }
     return TNIO_OK;
 }
@@ -285,11 +235,12 @@ static tnio_status restore_tensor(restorer *self, tnio_symmetry *symmetry, const
                                   int64_t implied_axis, const tnio_leg *implied, tnio_tensor **out,
                                   tnio_error **err) {
     TRY(check_map(map, err));
-    const char *scalar = tnio_value_text(required(map, "scalar", TNIO_TEXT, err));
-    int32_t order = choice(required(map, "order", TNIO_TEXT, err), order_names, "order", err);
-    const tnio_value *list = required(map, "legs", TNIO_LIST, err);
+    const char *scalar = required_text(map, "scalar", err);
+    int32_t order = required_choice(map, "order", order_names, err);
+    const tnio_value *list = required_field(map, "legs", TNIO_LIST, err);
     SCOPED_ARRAY(int64_t, flux);
-    TRY(integers(required(map, "flux", TNIO_LIST, err), "flux", 1, symmetry->width, &flux, err));
+    TRY(integers(required_field(map, "flux", TNIO_LIST, err), "flux", 1, symmetry->width, &flux,
+                 err));
     SCOPED_LEGS(legs);
     TRY_MEMORY(leg_list_allocate(&legs, tnio_value_count(list)), err);
     for (int64_t axis = 0; axis < legs.count; axis++) {
@@ -311,12 +262,13 @@ static tnio_status restore_tensor(restorer *self, tnio_symmetry *symmetry, const
 
 static tnio_status restore_site(restorer *self, tnio_chain *chain, const tnio_value *map,
                                 tnio_error **err) {
-    const tnio_value *names = optional(map, "roles", TNIO_LIST, err);
+    const tnio_value *names = optional_field(map, "roles", TNIO_LIST, err);
     int64_t index = chain_length(chain);
     int64_t left_axis = names ? -1 : 0;
     int32_t roles[MAX_RANK];
     for (int64_t axis = 0; axis < min_i64(tnio_value_count(names), MAX_RANK); axis++) {
-        roles[axis] = choice(tnio_value_at(names, axis), role_names, "role", err);
+        const tnio_value *role = as_type(tnio_value_at(names, axis), "role", TNIO_TEXT, err);
+        roles[axis] = as_choice(tnio_value_text(role), "role", role_names, err);
         left_axis = roles[axis] == TNIO_LEFT ? axis : left_axis;
     }
     SCOPED(tensor, tensor);
@@ -336,7 +288,7 @@ static tnio_status restore_weights(restorer *self, tnio_chain *chain, const tnio
     for (int64_t i = 0, previous = -1; i < tnio_value_count(list); i++) {
         const tnio_value *map = tnio_value_at(list, i);
         const tnio_value *described = tnio_value_get(map, "symmetry");
-        int64_t bond = count_of(map, "bond", err);
+        int64_t bond = required_count(map, "bond", err);
         if (bond <= previous) {
             return FAIL(err, TNIO_ERR_CORRUPT, "their bonds do not ascend");
         }
@@ -355,8 +307,8 @@ static tnio_status restore_weights(restorer *self, tnio_chain *chain, const tnio
 }
 
 static tnio_status restore_channels(tnio_chain *chain, const tnio_value *map, tnio_error **err) {
-    const tnio_value *left_list = optional(map, "id_left", TNIO_LIST, err);
-    const tnio_value *right_list = optional(map, "id_right", TNIO_LIST, err);
+    const tnio_value *left_list = optional_field(map, "id_left", TNIO_LIST, err);
+    const tnio_value *right_list = optional_field(map, "id_right", TNIO_LIST, err);
     int64_t bonds = chain_length(chain) + 1;
     SCOPED_ARRAY(int64_t, left);
     SCOPED_ARRAY(int64_t, right);
@@ -366,24 +318,24 @@ static tnio_status restore_channels(tnio_chain *chain, const tnio_value *map, tn
         TRY(tnio_chain_set_channels(chain, bond, left_list ? left[bond] : -1,
                                     right_list ? right[bond] : -1, err));
     }
-    return tnio_chain_set_plus_hc(chain, flag(map, "plus_hc", err), err);
+    return tnio_chain_set_plus_hc(chain, optional_flag(map, "plus_hc", err), err);
 }
 
 static tnio_status restore_chain(restorer *self, tnio_symmetry *symmetry, int32_t kind,
                                  const tnio_value *map, tnio_chain **out, tnio_error **err) {
     int32_t boundary =
-        choice(optional(map, "boundary", TNIO_TEXT, err), boundary_names, "boundary", err);
-    int32_t form = choice(optional(map, "form", TNIO_TEXT, err), form_names, "form", err);
+        as_choice(optional_text(map, "boundary", err), "boundary", boundary_names, err);
+    int32_t form = as_choice(optional_text(map, "form", err), "form", form_names, err);
     int64_t a = form < TNIO_FORM_MIXED
                     ? 0
-                    : count_of(map, form == TNIO_FORM_MIXED ? "center" : "left_end", err);
-    int64_t b = form == TNIO_FORM_PARTIAL ? count_of(map, "right_start", err) : 0;
-    const tnio_value *sites = required(map, "sites", TNIO_LIST, err);
-    const tnio_value *weights = optional(map, "weights", TNIO_LIST, err);
+                    : required_count(map, form == TNIO_FORM_MIXED ? "center" : "left_end", err);
+    int64_t b = form == TNIO_FORM_PARTIAL ? required_count(map, "right_start", err) : 0;
+    const tnio_value *sites = required_field(map, "sites", TNIO_LIST, err);
+    const tnio_value *weights = optional_field(map, "weights", TNIO_LIST, err);
     TRY(tnio_chain_new(symmetry, kind, boundary, out, err));
     double prefactor[2] = {1, 0};
     read_pair(map, "prefactor", prefactor, err);
-    int64_t exponent = tnio_value_int(optional(map, "!prefactor_exponent", TNIO_INT, err));
+    int64_t exponent = as_integer(tnio_value_get(map, EXPONENT_KEY), EXPONENT_KEY, err);
     TRY(tnio_chain_set_scaled_prefactor(*out, prefactor[0], prefactor[1], exponent, err));
     TRY(tnio_chain_set_form(*out, form, a, b, err));
     for (int64_t i = 0; i < tnio_value_count(sites); i++) {
@@ -396,7 +348,7 @@ static tnio_status restore_chain(restorer *self, tnio_symmetry *symmetry, int32_
 
 static tnio_status restore_object(restorer *self, tnio_document *document, const char *path,
                                   const tnio_value *map, tnio_error **err) {
-    const char *name = tnio_value_text(required(map, "kind", TNIO_TEXT, err));
+    const char *name = required_text(map, "kind", err);
     TRY(tnio_error_status(*err));
     int32_t kind = TNIO_TENSOR;
     while (tnio_kind_name(kind) && !same_text(tnio_kind_name(kind), name)) {
@@ -409,8 +361,9 @@ static tnio_status restore_object(restorer *self, tnio_document *document, const
     SCOPED(symmetry, symmetry);
     SCOPED_OBJECT(restored);
     restored = (object){.path = (char *)path, .class = object_kinds[kind].class};
-    TRY_AT(restore_symmetry(self->ctx, required(map, "symmetry", TNIO_MAP, err), &symmetry, err),
-           err, "symmetry");
+    TRY_AT(
+        restore_symmetry(self->ctx, required_field(map, "symmetry", TNIO_MAP, err), &symmetry, err),
+        err, "symmetry");
     switch (restored.class) {
     case OBJECT_TENSOR:
         TRY(restore_tensor(self, symmetry, map, -1, NULL, &restored.tensor, err));
@@ -419,7 +372,7 @@ static tnio_status restore_object(restorer *self, tnio_document *document, const
         TRY(restore_chain(self, symmetry, kind, map, &restored.chain, err));
     }
     TRY(document_add(document, restored, err));
-    /* Tensors are matched with their bytes by position. */
+    /* A format finds the bytes of a tensor by its position, so adding must not reorder objects. */
     return same_text(tnio_document_path(document, document_length(document) - 1), path)
                ? TNIO_OK
                : FAIL(err, TNIO_ERR_CORRUPT, "the paths of the objects do not ascend");
@@ -429,7 +382,7 @@ tnio_status tnio_document_restore(tnio_document *self, const tnio_value *descrip
                                   tnio_admit_fn admit, void *user, tnio_error **err) {
     ENTER(err, self, description);
     REQUIRE(document_length(self) == 0, err, "the document has objects already");
-    int64_t version = tnio_value_int(required(description, "version", TNIO_INT, err));
+    int64_t version = as_integer(required_value(description, "version", err), "version", err);
     if (version != DESCRIPTION_VERSION) {
         return FAIL(err, version > DESCRIPTION_VERSION ? TNIO_ERR_VERSION : TNIO_ERR_CORRUPT,
                     "it has version %" PRId64 " and this tnio reads version %d%s", version,
@@ -437,13 +390,13 @@ tnio_status tnio_document_restore(tnio_document *self, const tnio_value *descrip
                     version > DESCRIPTION_VERSION ? "; a newer tnio is needed" : "");
     }
     TRY(check_map(description, err));
-    const tnio_value *objects = required(description, "objects", TNIO_LIST, err);
+    const tnio_value *objects = required_field(description, "objects", TNIO_LIST, err);
     TRY(restore_attributes(description, &self->attributes, err));
     restorer state = {self->ctx, admit, user};
     for (int64_t i = 0; i < tnio_value_count(objects); i++) {
         const tnio_value *map = tnio_value_at(objects, i);
-        TRY_AT(check_map_with(map, "!prefactor_exponent", err), err, "object %" PRId64, i);
-        const char *path = tnio_value_text(required(map, "path", TNIO_TEXT, err));
+        TRY_AT(check_map_with(map, EXPONENT_KEY, err), err, "object %" PRId64, i);
+        const char *path = required_text(map, "path", err);
         TRY_AT(tnio_error_status(*err), err, "object %" PRId64, i);
         TRY_AT(restore_object(&state, self, path, map, err), err, "object %s", path);
     }

@@ -2,26 +2,17 @@
 #include <tnio/run.h>
 
 #include "support/fail.h"
+#include "support/fields.h"
 #include "support/scoped.h"
-#include "support/text.h"
-
-static bool lists(const tnio_value *names, const char *name) {
-    for (int64_t i = 0; i < tnio_value_count(names); i++) {
-        if (same_text(tnio_value_text(tnio_value_at(names, i)), name)) {
-            return true;
-        }
-    }
-    return false;
-}
 
 static int32_t probe(tnio_job *job, tnio_input *input) {
     (void)job;
     SCOPED(value, names);
     tnio_input_list(input, &names, NULL);
-    if (lists(names, "checkpoint.json")) {
+    if (list_has_text(names, "checkpoint.json")) {
         return TNIO_PROBE_LIKELY;
     }
-    return lists(names, "checkpoints") ? TNIO_PROBE_FALLBACK : TNIO_PROBE_NO;
+    return list_has_text(names, "checkpoints") ? TNIO_PROBE_FALLBACK : TNIO_PROBE_NO;
 }
 
 static void pass_note_on(void *job, const char *text) {

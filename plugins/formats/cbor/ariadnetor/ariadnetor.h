@@ -30,8 +30,6 @@ extern const char *const ariadnetor_form_names[];
 extern const char *const ariadnetor_storage_names[];
 /* By form: the keys of its site numbers. */
 extern const char *const ariadnetor_form_keys[][3];
-/* The position of `name`, which may be NULL, in one of those lists, or -1. */
-int32_t ariadnetor_find_name(const char *const *names, const char *name);
 
 /* How the labels of a symmetry made of U1 and Z2 are stored. Dense has no charges. */
 typedef struct ariadnetor_charges {

@@ -16,15 +16,6 @@ const char *const ariadnetor_storage_names[] = {"Dense", "BlockSparse", NULL};
 const char *const ariadnetor_form_keys[][3] = {
     [TNIO_FORM_MIXED] = {"center"}, [TNIO_FORM_PARTIAL] = {"left_end", "right_start"}};
 
-int32_t ariadnetor_find_name(const char *const *names, const char *name) {
-    for (int32_t i = 0; name && names[i]; i++) {
-        if (strcmp(names[i], name) == 0) {
-            return i;
-        }
-    }
-    return -1;
-}
-
 bool ariadnetor_is_u1(const tnio_symmetry *kind) {
     return strcmp(tnio_symmetry_id(kind), "tnio.u1") == 0;
 }

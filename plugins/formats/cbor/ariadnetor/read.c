@@ -6,6 +6,7 @@
 #include "support/bytes.h"
 #include "support/checked.h"
 #include "support/fail.h"
+#include "support/fields.h"
 #include "support/members.h"
 #include "support/scoped.h"
 
@@ -26,8 +27,7 @@ typedef struct reading {
 
 /* ---- The shapes that Rust values take in CBOR ------------------------------------------------ */
 
-#define KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
+/* A struct is a map. Keys beyond `keys` are counted, for one note at the end. */
 static tnio_status check_record(reading *self, const tnio_value *record, const char *const *keys,
                                 tnio_error **err) {
     if (tnio_value_type(record) != TNIO_MAP) {
@@ -35,59 +35,24 @@ static tnio_status check_record(reading *self, const tnio_value *record, const c
     }
     for (int64_t i = 0; i < tnio_value_count(record); i++) {
         const char *key = tnio_value_key(record, i);
-        if (ariadnetor_find_name(keys, key) < 0 && self->unknown_keys++ == 0) {
+        if (find_name(keys, key) < 0 && self->unknown_keys++ == 0) {
             self->first_unknown_key = key;
         }
     }
     return TNIO_OK;
 }
 
-static tnio_status get_member(const tnio_value *record, const char *key, const tnio_value **out,
-                              tnio_error **err) {
-    *out = tnio_value_get(record, key);
-    return *out ? TNIO_OK : FAIL(err, TNIO_ERR_CORRUPT, "\"%s\" is missing", key);
-}
-
-static tnio_status get_list(const tnio_value *record, const char *key, const tnio_value **out,
-                            tnio_error **err) {
-    TRY(get_member(record, key, out, err));
-    return tnio_value_type(*out) == TNIO_LIST
-               ? TNIO_OK
-               : FAIL(err, TNIO_ERR_CORRUPT, "\"%s\" is not an array", key);
-}
-
-static tnio_status to_count(const tnio_value *value, const char *what, int64_t *out,
-                            tnio_error **err) {
-    if (tnio_value_type(value) == TNIO_UINT) {
-        return FAIL(err, TNIO_ERR_OVERFLOW, "%s %" PRIu64 " overflows 63 bits", what,
-                    tnio_value_uint(value));
-    }
-    *out = tnio_value_int(value);
-    if (tnio_value_type(value) != TNIO_INT || *out < 0) {
-        return FAIL(err, TNIO_ERR_CORRUPT, "%s is not an unsigned integer", what);
-    }
-    return TNIO_OK;
-}
-
-static tnio_status get_count(const tnio_value *record, const char *key, int64_t *out,
-                             tnio_error **err) {
-    const tnio_value *member = NULL;
-    TRY(get_member(record, key, &member, err));
-    return to_count(member, key, out, err);
-}
-
 /* An enum is a name or, from the variant `first_with_content` on, a map of one name to content. */
 static tnio_status to_variant(const tnio_value *value, const char *what, const char *const *names,
                               int32_t first_with_content, int32_t *out, tnio_error **err) {
+    TRY(tnio_error_status(*err));
     bool has_content = tnio_value_type(value) == TNIO_MAP && tnio_value_count(value) == 1;
     const char *name = has_content ? tnio_value_key(value, 0) : tnio_value_text(value);
     if (!name) {
         return FAIL(err, TNIO_ERR_CORRUPT, "%s is neither a name nor a map of one name", what);
     }
-    *out = ariadnetor_find_name(names, name);
-    if (*out < 0) {
-        return FAIL(err, TNIO_ERR_CORRUPT, "unknown %s \"%.60s\"", what, name);
-    }
+    *out = as_choice(name, what, names, err);
+    TRY(tnio_error_status(*err));
     if (has_content != (*out >= first_with_content)) {
         return FAIL(err, TNIO_ERR_CORRUPT, "%s \"%s\" %s content", what, name,
                     has_content ? "takes no" : "lacks its");
@@ -95,19 +60,11 @@ static tnio_status to_variant(const tnio_value *value, const char *what, const c
     return TNIO_OK;
 }
 
-static tnio_status get_name(const tnio_value *record, const char *key, const char *const *names,
-                            int32_t *out, tnio_error **err) {
-    const tnio_value *member = NULL;
-    TRY(get_member(record, key, &member, err));
-    return to_variant(member, key, names, INT32_MAX, out, err);
-}
-
 /* ---- Legs ------------------------------------------------------------------------------------ */
 
 static tnio_status get_label(const reading *self, const tnio_value *record, const char *key,
                              int64_t *label, tnio_error **err) {
-    const tnio_value *list = NULL;
-    TRY(get_list(record, key, &list, err));
+    const tnio_value *list = required_field(record, key, TNIO_LIST, err);
     if (tnio_value_count(list) != self->charges.sector_size) {
         return FAIL(err, TNIO_ERR_CORRUPT, "the %s has %" PRId64 " bytes, but %s takes %" PRId64,
                     key, tnio_value_count(list), tnio_symmetry_name(self->symmetry),
@@ -137,19 +94,19 @@ static tnio_status read_sector(reading *self, const tnio_value *entry, buffer *l
     int64_t *label = buffer_extend(labels, self->charges.count * (int64_t)sizeof *label);
     int64_t *dim = buffer_extend(dims, sizeof *dim);
     TRY_MEMORY(label && dim, err);
-    TRY(check_record(self, entry, KEYS("sector", "dim"), err));
+    TRY(check_record(self, entry, NAMES("sector", "dim"), err));
     TRY(get_label(self, entry, "sector", label, err));
-    TRY(get_count(entry, "dim", dim, err));
+    *dim = required_count(entry, "dim", err);
+    TRY(tnio_error_status(*err));
     return *dim > 0 ? TNIO_OK : FAIL(err, TNIO_ERR_CORRUPT, "its dimension is zero");
 }
 
 static tnio_status read_sparse_leg(reading *self, const tnio_value *index, tnio_leg **out,
                                    tnio_error **err) {
-    int32_t direction = 0;
-    const tnio_value *sectors = NULL;
-    TRY(check_record(self, index, KEYS("direction", "blocks"), err));
-    TRY(get_name(index, "direction", ariadnetor_direction_names, &direction, err));
-    TRY(get_list(index, "blocks", &sectors, err));
+    TRY(check_record(self, index, NAMES("direction", "blocks"), err));
+    int32_t direction = required_choice(index, "direction", ariadnetor_direction_names, err);
+    const tnio_value *sectors = required_field(index, "blocks", TNIO_LIST, err);
+    TRY(tnio_error_status(*err));
     SCOPED_BUFFER(labels);
     SCOPED_BUFFER(dims);
     for (int64_t i = 0; i < tnio_value_count(sectors); i++) {
@@ -162,14 +119,15 @@ static tnio_status read_sparse_leg(reading *self, const tnio_value *index, tnio_
 
 static tnio_status read_dense_leg(const reading *self, const tnio_value *extent, bool is_last,
                                   tnio_leg **out, tnio_error **err) {
-    int64_t dim = 0;
-    TRY(to_count(extent, "extent", &dim, err));
+    int64_t dim = as_count(extent, "extent", err);
     return tnio_leg_new(self->symmetry, is_last ? TNIO_IN : TNIO_OUT, dim > 0, NULL, &dim, out,
                         err);
 }
 
-static tnio_status read_legs(reading *self, const tnio_value *list, leg_list *legs,
-                             tnio_error **err) {
+static tnio_status read_legs(reading *self, const tnio_value *content, const char *key,
+                             leg_list *legs, tnio_error **err) {
+    const tnio_value *list = required_field(content, key, TNIO_LIST, err);
+    TRY(tnio_error_status(*err));
     int64_t rank = tnio_value_count(list);
     int64_t max_rank = tnio_context_limit(self->ctx, "max_rank");
     if (rank > max_rank) {
@@ -193,28 +151,25 @@ static tnio_status read_legs(reading *self, const tnio_value *list, leg_list *le
 
 static tnio_status read_body(reading *self, const tnio_value *site, leg_list *legs, int64_t *flux,
                              tnio_error **err) {
-    const tnio_value *body = NULL;
+    const tnio_value *body = required_value(site, "body", err);
     int32_t storage = 0;
-    TRY(get_member(site, "body", &body, err));
     TRY(to_variant(body, "body", ariadnetor_storage_names, 0, &storage, err));
     if (storage != (self->charges.count > 0)) {
         return FAIL(err, TNIO_ERR_CORRUPT, "it is %s, but the chain is %s",
                     ariadnetor_storage_names[storage], ariadnetor_storage_names[!storage]);
     }
     const tnio_value *content = tnio_value_at(body, 0);
-    const tnio_value *list = NULL;
-    if (self->charges.count > 0) {
-        TRY(check_record(self, content, KEYS("flux", "indices"), err));
-        TRY(get_label(self, content, "flux", flux, err));
-        TRY(get_list(content, "indices", &list, err));
-    } else {
-        TRY(check_record(self, content, KEYS("shape"), err));
-        TRY(get_list(content, "shape", &list, err));
+    if (self->charges.count == 0) {
+        TRY(check_record(self, content, NAMES("shape"), err));
+        return read_legs(self, content, "shape", legs, err);
     }
-    return read_legs(self, list, legs, err);
+    TRY(check_record(self, content, NAMES("flux", "indices"), err));
+    TRY(get_label(self, content, "flux", flux, err));
+    return read_legs(self, content, "indices", legs, err);
 }
 
-/* Advances past a site's numbers, once it is clear that the input pays for its table of blocks. */
+/* Moves past a site's numbers. The input must be large enough for them before the site's table of
+ * blocks is built, so that a small file cannot claim much memory. */
 static tnio_status admit_site(reading *self, const leg_list *legs, const int64_t *flux,
                               int64_t data_len, tnio_error **err) {
     if (!checked_add(self->offset, data_len, &self->offset)) {
@@ -253,13 +208,11 @@ static tnio_status add_site(tnio_chain *chain, tnio_tensor *site, tnio_error **e
 
 static tnio_status read_site(reading *self, const tnio_value *entry, tnio_chain *chain,
                              tnio_error **err) {
-    int32_t order = 0;
-    int64_t data_len = 0;
     int64_t flux[ARIADNETOR_MAX_CHARGES] = {0};
     SCOPED_LEGS(legs);
-    TRY(check_record(self, entry, KEYS("order", "body", "data_len"), err));
-    TRY(get_name(entry, "order", ariadnetor_order_names, &order, err));
-    TRY(get_count(entry, "data_len", &data_len, err));
+    TRY(check_record(self, entry, NAMES("order", "body", "data_len"), err));
+    int32_t order = required_choice(entry, "order", ariadnetor_order_names, err);
+    int64_t data_len = required_count(entry, "data_len", err);
     TRY(read_body(self, entry, &legs, flux, err));
     int64_t start = self->offset;
     TRY(admit_site(self, &legs, flux, data_len, err));
@@ -277,13 +230,12 @@ static tnio_status read_symmetry(tnio_context *ctx, const tnio_value *type, tnio
                                  tnio_error **err) {
     enum { U1, Z2, PAIR };
     int32_t variant = 0;
-    TRY(to_variant(type, "sector_type", KEYS("U1", "Z2", "Pair"), PAIR, &variant, err));
+    TRY(to_variant(type, "sector_type", NAMES("U1", "Z2", "Pair"), PAIR, &variant, err));
     if (variant != PAIR) {
         return variant == U1 ? tnio_symmetry_new(ctx, "tnio.u1", 0, NULL, out, err)
                              : tnio_symmetry_new(ctx, "tnio.zn", 1, (int64_t[]){2}, out, err);
     }
-    const tnio_value *members = NULL;
-    TRY(get_list(type, "Pair", &members, err));
+    const tnio_value *members = required_field(type, "Pair", TNIO_LIST, err);
     if (tnio_value_count(members) != 2) {
         return FAIL(err, TNIO_ERR_CORRUPT, "a \"Pair\" has %" PRId64 " members",
                     tnio_value_count(members));
@@ -297,15 +249,13 @@ static tnio_status read_symmetry(tnio_context *ctx, const tnio_value *type, tnio
 
 static tnio_status read_types(reading *self, const tnio_value *manifest, tnio_symmetry **symmetry,
                               tnio_error **err) {
-    int32_t scalar = 0;
+    int32_t scalar = required_choice(manifest, "scalar_type", ariadnetor_scalar_names, err);
     const void *vtable = NULL;
-    TRY(get_name(manifest, "scalar_type", ariadnetor_scalar_names, &scalar, err));
     TRY(tnio_context_find(self->ctx, TNIO_SCALAR_INTERFACE, ariadnetor_scalar_ids[scalar], &vtable,
                           err));
     self->scalar = vtable;
 
-    int32_t storage = 0;
-    TRY(get_name(manifest, "storage_type", ariadnetor_storage_names, &storage, err));
+    int32_t storage = required_choice(manifest, "storage_type", ariadnetor_storage_names, err);
     const tnio_value *type = tnio_value_get(manifest, "sector_type");
     bool has_charges = tnio_value_type(type) != TNIO_NULL;
     if (storage != has_charges) {
@@ -323,9 +273,8 @@ static tnio_status read_types(reading *self, const tnio_value *manifest, tnio_sy
 
 static tnio_status read_form(reading *self, const tnio_value *manifest, tnio_chain *chain,
                              tnio_error **err) {
-    const tnio_value *value = NULL;
+    const tnio_value *value = required_value(manifest, "canonical_form", err);
     int32_t form = 0;
-    TRY(get_member(manifest, "canonical_form", &value, err));
     TRY(to_variant(value, "canonical_form", ariadnetor_form_names, TNIO_FORM_MIXED, &form, err));
     int64_t sites[2] = {0};
     if (form >= TNIO_FORM_MIXED) {
@@ -333,15 +282,15 @@ static tnio_status read_form(reading *self, const tnio_value *manifest, tnio_cha
         const char *const *keys = ariadnetor_form_keys[form];
         TRY(check_record(self, content, keys, err));
         for (int i = 0; keys[i]; i++) {
-            TRY(get_count(content, keys[i], &sites[i], err));
+            sites[i] = required_count(content, keys[i], err);
         }
     }
     return tnio_chain_set_form(chain, form, sites[0], sites[1], err);
 }
 
 static tnio_status check_version(const tnio_value *manifest, tnio_error **err) {
-    int64_t version = 0;
-    TRY(get_count(manifest, "format_version", &version, err));
+    int64_t version = required_count(manifest, "format_version", err);
+    TRY(tnio_error_status(*err));
     if (version != ARIADNETOR_VERSION) {
         return FAIL(err, version == 0 ? TNIO_ERR_CORRUPT : TNIO_ERR_VERSION,
                     "format_version is %" PRId64 ", and this tnio reads only version %d", version,
@@ -353,8 +302,8 @@ static tnio_status check_version(const tnio_value *manifest, tnio_error **err) {
 static tnio_status start_chain(reading *self, const tnio_value *manifest, tnio_symmetry **symmetry,
                                tnio_chain **chain, tnio_error **err) {
     TRY(check_record(self, manifest,
-                     KEYS("format_version", "scalar_type", "storage_type", "sector_type",
-                          "canonical_form", "sites"),
+                     NAMES("format_version", "scalar_type", "storage_type", "sector_type",
+                           "canonical_form", "sites"),
                      err));
     TRY(check_version(manifest, err));
     TRY(read_types(self, manifest, symmetry, err));
@@ -364,8 +313,8 @@ static tnio_status start_chain(reading *self, const tnio_value *manifest, tnio_s
 
 static tnio_status read_sites(reading *self, const tnio_value *manifest, tnio_chain *chain,
                               tnio_error **err) {
-    const tnio_value *sites = NULL;
-    TRY_AT(get_list(manifest, "sites", &sites, err), err, "manifest");
+    const tnio_value *sites = required_field(manifest, "sites", TNIO_LIST, err);
+    TRY_AT(tnio_error_status(*err), err, "manifest");
     for (int64_t i = 0; i < tnio_value_count(sites); i++) {
         TRY_AT(read_site(self, tnio_value_at(sites, i), chain, err), err, "site %" PRId64, i);
     }

@@ -8,13 +8,13 @@
 #include "support/bytes.h"
 #include "support/checked.h"
 #include "support/fail.h"
+#include "support/fields.h"
 #include "support/members.h"
 #include "support/scoped.h"
 
 typedef struct writing {
     const tnio_chain *chain;
     ariadnetor_charges charges;
-    int32_t scalar; /* its position in ariadnetor_scalar_ids */
     int64_t data_size;
     bool regrouped; /* the symmetry was not made of pairs alone */
     bool has_row_major;
@@ -136,23 +136,21 @@ static tnio_status describe_form(const tnio_chain *chain, tnio_value *out, tnio_
     return TNIO_OK;
 }
 
-static void choose_scalar(writing *self) {
-    const tnio_value *attributes = tnio_chain_attributes(self->chain);
-    const char *id = tnio_tensor_scalar(tnio_chain_site(self->chain, 0));
+/* A position in ariadnetor_scalar_ids. */
+static int32_t choose_scalar(const tnio_chain *chain) {
+    const char *id = tnio_tensor_scalar(tnio_chain_site(chain, 0));
     if (!id) {
-        id = text_member(attributes, ARIADNETOR_SCALAR_ATTRIBUTE);
-        bool known = ariadnetor_find_name(ariadnetor_scalar_ids, id) >= 0;
-        id = known ? id : "f64";
+        id = text_member(tnio_chain_attributes(chain), ARIADNETOR_SCALAR_ATTRIBUTE);
     }
-    self->scalar = ariadnetor_find_name(ariadnetor_scalar_ids, id);
+    int32_t position = find_name(ariadnetor_scalar_ids, id);
+    return position >= 0 ? position : find_name(ariadnetor_scalar_ids, "f64");
 }
 
 static tnio_status describe_chain(writing *self, tnio_value *out, tnio_error **err) {
     const tnio_symmetry *symmetry = tnio_chain_symmetry(self->chain);
     TRY(ariadnetor_list_charges(symmetry, &self->charges, err));
-    choose_scalar(self);
     put_int(out, "format_version", ARIADNETOR_VERSION, err);
-    put_text(out, "scalar_type", ariadnetor_scalar_names[self->scalar], err);
+    put_text(out, "scalar_type", ariadnetor_scalar_names[choose_scalar(self->chain)], err);
     put_text(out, "storage_type", ariadnetor_storage_names[self->charges.count > 0], err);
     TRY(describe_symmetry(self, symmetry, tnio_value_put(out, "sector_type", err), err));
     TRY(describe_form(self->chain, tnio_value_put(out, "canonical_form", err), err));

@@ -22,27 +22,21 @@ static tnio_status parse_file(tnio_context *ctx, tnio_input *file, tnio_value **
 static tnio_status read_summary(tenet_reading *self, tnio_input *file, int64_t *num_sites,
                                 int64_t *center, tnio_error **err) {
     SCOPED(value, root);
-    const tnio_value *count = NULL;
     TRY(parse_file(tnio_job_context(self->job), file, &root, err));
     TRY(tenet_check_version(root, err));
-    TRY(tenet_require(root, "n_sites", TNIO_INT, &count, err));
-    *num_sites = tnio_value_int(count);
-    if (*num_sites < 0) {
-        return FAIL(err, TNIO_ERR_CORRUPT, "\"n_sites\" is negative");
-    }
-    const tnio_value *claim = tnio_value_get(root, "center");
+    *num_sites = as_count(required_field(root, "n_sites", TNIO_INT, err), "n_sites", err);
+    const tnio_value *claim = required_value(root, "center", err);
     *center = -1;
-    if (!claim || tnio_value_type(claim) != TNIO_NULL) {
-        TRY(tenet_require(root, "center", TNIO_INT, &claim, err));
-        *center = tnio_value_int(claim);
+    if (tnio_value_type(claim) != TNIO_NULL) {
+        *center = tnio_value_int(as_type(claim, "center", TNIO_INT, err));
         if (*center < 0 || *center >= *num_sites) {
             return FAIL(err, TNIO_ERR_CORRUPT,
                         "the center %" PRId64 " is not one of the %" PRId64 " sites", *center,
                         *num_sites);
         }
     }
-    return tenet_note_other_keys(self, root, TENET_CHAIN_FILE,
-                                 TENET_KEYS("format", "n_sites", "center"), err);
+    return tenet_note_other_keys(self, root, TENET_CHAIN_FILE, NAMES("format", "n_sites", "center"),
+                                 err);
 }
 
 /* `entries` has too few sites, so one of the first that many numbers is absent. */

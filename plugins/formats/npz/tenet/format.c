@@ -49,13 +49,6 @@ tnio_status tenet_known_gauges(tnio_context *ctx, const tenet_provider *provider
     return TNIO_OK;
 }
 
-bool tenet_is_listed(const char *const *list, const char *text) {
-    while (*list && strcmp(*list, text) != 0) {
-        list++;
-    }
-    return *list != NULL;
-}
-
 tenet_name tenet_block_name(int64_t member) {
     tenet_name name;
     (void)snprintf(name.text, sizeof name.text, "b%" PRId64 ".npy", member);
@@ -73,20 +66,11 @@ int64_t tenet_number_of(const char *name, tenet_name (*make)(int64_t), int64_t c
     return number < count && strcmp(make(number).text, name) == 0 ? number : -1;
 }
 
-static bool is_chain_directory(tnio_input *directory) {
-    SCOPED(value, entries);
-    tnio_input_list(directory, &entries, NULL);
-    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
-        if (strcmp(tnio_value_text(tnio_value_at(entries, i)), TENET_CHAIN_FILE) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static int32_t probe(tnio_job *job, tnio_input *input) {
     if (tnio_input_is_directory(input)) {
-        return is_chain_directory(input) ? TNIO_PROBE_SURE : TNIO_PROBE_NO;
+        SCOPED(value, entries);
+        tnio_input_list(input, &entries, NULL);
+        return list_has_text(entries, TENET_CHAIN_FILE) ? TNIO_PROBE_SURE : TNIO_PROBE_NO;
     }
     return tenet_probe_file(tnio_job_context(job), input);
 }

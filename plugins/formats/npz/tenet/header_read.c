@@ -26,8 +26,9 @@ static tnio_status note_once(tenet_reading *self, const buffer *text, tnio_error
 
 tnio_status tenet_note_other_keys(tenet_reading *self, const tnio_value *map, const char *place,
                                   const char *const *known, tnio_error **err) {
+    TRY(tnio_error_status(*err));
     for (int64_t i = 0; i < tnio_value_count(map); i++) {
-        if (!tenet_is_listed(known, tnio_value_key(map, i))) {
+        if (find_name(known, tnio_value_key(map, i)) < 0) {
             SCOPED_BUFFER(text);
             buffer_printf(&text, "the key \"%s\" of %s is ignored", tnio_value_key(map, i), place);
             TRY(note_once(self, &text, err));
@@ -36,29 +37,14 @@ tnio_status tenet_note_other_keys(tenet_reading *self, const tnio_value *map, co
     return TNIO_OK;
 }
 
-tnio_status tenet_require(const tnio_value *map, const char *key, int32_t type,
-                          const tnio_value **out, tnio_error **err) {
-    static const char *const names[] = {[TNIO_INT] = "a 64-bit integer",
-                                        [TNIO_TEXT] = "text",
-                                        [TNIO_LIST] = "a list",
-                                        [TNIO_MAP] = "an object"};
-    *out = tnio_value_get(map, key);
-    if (!*out) {
-        return FAIL(err, TNIO_ERR_CORRUPT, "the key \"%s\" is missing", key);
-    }
-    return tnio_value_type(*out) == type
-               ? TNIO_OK
-               : FAIL(err, TNIO_ERR_CORRUPT, "\"%s\" is not %s", key, names[type]);
-}
-
 tnio_status tenet_check_version(const tnio_value *root, tnio_error **err) {
-    const tnio_value *version = NULL;
-    TRY(tenet_require(root, "format", TNIO_INT, &version, err));
-    return tnio_value_int(version) <= TENET_VERSION
-               ? TNIO_OK
-               : FAIL(err, TNIO_ERR_VERSION,
-                      "tenet's format %" PRId64 " is newer than %d, which this tnio reads",
-                      tnio_value_int(version), TENET_VERSION);
+    int64_t version = tnio_value_int(required_field(root, "format", TNIO_INT, err));
+    if (version > TENET_VERSION) {
+        return FAIL(err, TNIO_ERR_VERSION,
+                    "tenet's format %" PRId64 " is newer than %d, which this tnio reads", version,
+                    TENET_VERSION);
+    }
+    return tnio_error_status(*err);
 }
 
 static bool is_list_of(const tnio_value *list, int64_t count) {
@@ -76,26 +62,19 @@ static tnio_status read_kind(const tenet_reading *self, const tenet_provider *pr
                              const tnio_value *map, tnio_symmetry **out, tnio_error **err) {
     for (int64_t i = 0; i < tnio_value_count(map); i++) {
         const char *key = tnio_value_key(map, i);
-        if (!tenet_is_listed(TENET_KEYS("kind", "name", provider->has_n ? "n" : NULL), key)) {
+        if (find_name(NAMES("kind", "name", provider->has_n ? "n" : NULL), key) < 0) {
             return FAIL(err, TNIO_ERR_CORRUPT, "the provider %s has the unknown key \"%s\"",
                         provider->kind, key);
         }
     }
-    const tnio_value *n = NULL;
-    const tnio_value *name = tnio_value_get(map, "name");
-    if (provider->has_n) {
-        TRY(tenet_require(map, "n", TNIO_INT, &n, err));
-    }
-    if (name) {
-        TRY(tenet_require(map, "name", TNIO_TEXT, &name, err));
-    }
+    const tnio_value *n = provider->has_n ? required_field(map, "n", TNIO_INT, err) : NULL;
+    const char *name = optional_text(map, "name", err);
     int64_t parameter = n ? tnio_value_int(n) : provider->modulus;
     SCOPED(symmetry, kind);
     TRY(tnio_symmetry_new(tnio_job_context(self->job), provider->id, n || provider->modulus,
                           &parameter, &kind, err));
-    if (name && strcmp(tnio_value_text(name), provider->kind) != 0) {
-        TRY(tnio_symmetry_set_property(kind, TNIO_PROPERTY_DISPLAY_NAME, tnio_value_text(name),
-                                       err));
+    if (name && strcmp(name, provider->kind) != 0) {
+        TRY(tnio_symmetry_set_property(kind, TNIO_PROPERTY_DISPLAY_NAME, name, err));
     }
     if (provider->has_gauge) {
         TRY(tnio_symmetry_set_property(kind, TNIO_PROPERTY_GAUGE, gauge_in(self->gauges, provider),
@@ -110,9 +89,8 @@ static tnio_status read_provider(tenet_reading *self, const tnio_value *map, tni
 
 static tnio_status read_product(tenet_reading *self, const tnio_value *map, tnio_symmetry **out,
                                 tnio_error **err) {
-    const tnio_value *list = NULL;
-    TRY(tenet_require(map, "factors", TNIO_LIST, &list, err));
-    TRY(tenet_note_other_keys(self, map, "a product", TENET_KEYS("kind", "factors"), err));
+    const tnio_value *list = required_field(map, "factors", TNIO_LIST, err);
+    TRY(tenet_note_other_keys(self, map, "a product", NAMES("kind", "factors"), err));
     int64_t count = tnio_value_count(list);
     if (count < 2) {
         return FAIL(err, TNIO_ERR_CORRUPT, "a product needs two or more factors");
@@ -132,17 +110,17 @@ static tnio_status read_product(tenet_reading *self, const tnio_value *map, tnio
 
 static tnio_status read_provider(tenet_reading *self, const tnio_value *map, tnio_symmetry **out,
                                  tnio_error **err) {
-    const tnio_value *kind = NULL;
-    TRY_AT(tenet_require(map, "kind", TNIO_TEXT, &kind, err), err, "provider");
-    if (strcmp(tnio_value_text(kind), TENET_PRODUCT) == 0) {
+    const char *kind = required_text(map, "kind", err);
+    TRY_AT(tnio_error_status(*err), err, "provider");
+    if (strcmp(kind, TENET_PRODUCT) == 0) {
         return read_product(self, map, out, err);
     }
-    const tenet_provider *provider = tenet_provider_named(tnio_value_text(kind));
+    const tenet_provider *provider = tenet_provider_named(kind);
     return provider ? read_kind(self, provider, map, out, err)
                     : FAIL(err, TNIO_ERR_UNSUPPORTED,
                            "unknown provider \"%s\"; tenet has Trivial, U1, Z2, fZ2, SU2, SUN and "
                            "Product",
-                           tnio_value_text(kind));
+                           kind);
 }
 
 static tnio_status share_provider(tenet_reading *self, const tnio_value *map, tnio_error **err) {
@@ -179,7 +157,7 @@ static tnio_status check_same_gauge(tenet_reading *self, const tenet_provider *p
     }
     const char *const *known = NULL;
     TRY(tenet_known_gauges(tnio_job_context(self->job), provider, &known, err));
-    if (!tenet_is_listed(known, gauge) || !tenet_is_listed(known, first)) {
+    if (find_name(known, gauge) < 0 || find_name(known, first) < 0) {
         return FAIL(err, TNIO_ERR_GAUGE, "its %s gauge is \"%s\", but the first site's is \"%s\"",
                     provider->kind, gauge, first);
     }
@@ -194,11 +172,8 @@ static tnio_status check_gauges(tenet_reading *self, const tnio_value *gauges, t
     int64_t num_used = 0;
     for (const tenet_provider *provider = tenet_providers; provider->kind; provider++) {
         if (provider->has_gauge && uses_provider(self->symmetry, provider)) {
-            const tnio_value *given = tnio_value_get(gauges, provider->kind);
-            if (given) {
-                TRY_AT(tenet_require(gauges, provider->kind, TNIO_TEXT, &given, err), err,
-                       "gauges");
-            }
+            optional_text(gauges, provider->kind, err);
+            TRY_AT(tnio_error_status(*err), err, "gauges");
             TRY(check_same_gauge(self, provider, gauge_in(gauges, provider), err));
             used[num_used++] = provider->kind;
         }
@@ -221,11 +196,9 @@ static bool read_label(const tnio_symmetry *symmetry, const tnio_value *list, in
     if (tenet_provider_of(symmetry)->has_n) {
         list = is_list_of(list, 1) ? tnio_value_at(list, 0) : NULL;
     }
-    bool valid = is_list_of(list, tnio_symmetry_width(symmetry));
-    for (int64_t i = 0; valid && i < tnio_value_count(list); i++) {
-        valid = tnio_value_type(tnio_value_at(list, i)) == TNIO_INT;
-        *(*label)++ = tnio_value_int(tnio_value_at(list, i));
-    }
+    int64_t width = tnio_symmetry_width(symmetry);
+    bool valid = is_list_of(list, width) && !unpack_integers(list, *label);
+    *label += width;
     return valid;
 }
 
@@ -298,7 +271,7 @@ static bool is_integer_or_bool(const tnio_value *value) {
 
 static tnio_status read_direction(const tnio_value *map, int32_t *out, tnio_error **err) {
     const char *side = text_member(map, "side");
-    if (!side || !tenet_is_listed(TENET_KEYS("out", "in"), side)) {
+    if (find_name(NAMES("out", "in"), side) < 0) {
         return FAIL(err, TNIO_ERR_CORRUPT, "\"side\" must be \"out\" or \"in\"");
     }
     if (!is_integer_or_bool(tnio_value_get(map, "dual"))) {
@@ -320,32 +293,26 @@ static tnio_status read_name(const tnio_value *name, tnio_leg *leg, tnio_error *
 
 static tnio_status read_leg(tenet_reading *self, const tnio_value *map, tnio_leg **out,
                             tnio_error **err) {
-    const tnio_value *space = NULL;
-    const tnio_value *provider = NULL;
-    const tnio_value *sectors = NULL;
+    const tnio_value *space = required_field(map, "space", TNIO_MAP, err);
+    const tnio_value *provider = required_field(space, "provider", TNIO_MAP, err);
+    const tnio_value *sectors = required_field(space, "sectors", TNIO_LIST, err);
+    TRY(tnio_error_status(*err));
     int32_t direction = 0;
-    TRY(tenet_require(map, "space", TNIO_MAP, &space, err));
-    TRY(tenet_require(space, "provider", TNIO_MAP, &provider, err));
-    TRY(tenet_require(space, "sectors", TNIO_LIST, &sectors, err));
     TRY(read_direction(map, &direction, err));
     TRY(share_provider(self, provider, err));
     TRY(read_sectors(self->symmetry, sectors, direction, out, err));
     TRY(read_name(tnio_value_get(map, "name"), *out, err));
-    TRY(tenet_note_other_keys(self, map, "a leg", TENET_KEYS("side", "dual", "name", "space"),
-                              err));
-    return tenet_note_other_keys(self, space, "a space", TENET_KEYS("provider", "sectors"), err);
+    TRY(tenet_note_other_keys(self, map, "a leg", NAMES("side", "dual", "name", "space"), err));
+    return tenet_note_other_keys(self, space, "a space", NAMES("provider", "sectors"), err);
 }
 
 tnio_status tenet_read_header(tenet_reading *self, const tnio_value *header, leg_list *legs,
                               int64_t *num_blocks, tnio_error **err) {
-    const tnio_value *list = NULL;
-    const tnio_value *gauges = NULL;
-    const tnio_value *claimed = NULL;
     TRY(tenet_check_version(header, err));
-    TRY(tenet_require(header, "legs", TNIO_LIST, &list, err));
-    TRY(tenet_require(header, "gauges", TNIO_MAP, &gauges, err));
-    TRY(tenet_require(header, "num_blocks", TNIO_INT, &claimed, err));
-    *num_blocks = tnio_value_int(claimed);
+    const tnio_value *list = required_field(header, "legs", TNIO_LIST, err);
+    const tnio_value *gauges = required_field(header, "gauges", TNIO_MAP, err);
+    *num_blocks = tnio_value_int(required_field(header, "num_blocks", TNIO_INT, err));
+    TRY(tnio_error_status(*err));
     if (tnio_value_count(list) == 0) {
         return FAIL(err, TNIO_ERR_CORRUPT, "it has no legs, and tenet needs at least one");
     }
@@ -360,6 +327,5 @@ tnio_status tenet_read_header(tenet_reading *self, const tnio_value *header, leg
     }
     TRY(check_gauges(self, gauges, err));
     return tenet_note_other_keys(self, header, "the header",
-                                 TENET_KEYS("format", "tenet", "legs", "gauges", "num_blocks"),
-                                 err);
+                                 NAMES("format", "tenet", "legs", "gauges", "num_blocks"), err);
 }

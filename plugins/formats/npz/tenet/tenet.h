@@ -7,13 +7,12 @@
 #include <tnio/format.h>
 
 #include "plugins/formats/npz/zip/reader.h"
+#include "support/fields.h"
 #include "support/scoped.h"
 
 #define TENET_HEADER_MEMBER "header.npy"
 #define TENET_CHAIN_FILE "mps.json"
 #define TENET_PRODUCT "Product"
-/* A list for tenet_is_listed. */
-#define TENET_KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 enum { TENET_VERSION = 1, TENET_SITE_RANK = 3 };
 
@@ -36,7 +35,6 @@ const tenet_provider *tenet_provider_of(const tnio_symmetry *symmetry);
 /* The gauges that the provider's sector plugin knows, ending with NULL. */
 tnio_status tenet_known_gauges(tnio_context *ctx, const tenet_provider *provider,
                                const char *const **out, tnio_error **err);
-bool tenet_is_listed(const char *const *list, const char *text);
 
 typedef struct tenet_name {
     char text[32];
@@ -64,9 +62,6 @@ void tenet_reading_clear(tenet_reading *self);
 /* Notes each key of `map` that is not in `known`, once per open. */
 tnio_status tenet_note_other_keys(tenet_reading *self, const tnio_value *map, const char *place,
                                   const char *const *known, tnio_error **err);
-/* A member that must exist and have this type. */
-tnio_status tenet_require(const tnio_value *map, const char *key, int32_t type,
-                          const tnio_value **out, tnio_error **err);
 tnio_status tenet_check_version(const tnio_value *root, tnio_error **err);
 /* Gives a header's legs, with their sectors sorted, and the number of blocks that it claims. */
 tnio_status tenet_read_header(tenet_reading *self, const tnio_value *header, leg_list *legs,
