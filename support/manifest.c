@@ -6,6 +6,18 @@
 #include "support/checked.h"
 #include "support/fail.h"
 
+tnio_status check_manifest_size(const tnio_context *ctx, uint64_t size, int64_t max_size,
+                                tnio_error **err) {
+    int64_t limit = min_i64(tnio_context_limit(ctx, "max_manifest_bytes"), max_size);
+    if (size > (uint64_t)limit) {
+        return FAIL(err, TNIO_ERR_LIMIT,
+                    "a manifest of %" PRIu64 " bytes is past the limit max_manifest_bytes (%" PRId64
+                    ")",
+                    size, limit);
+    }
+    return TNIO_OK;
+}
+
 static bool nests_deeper(const tnio_value *value, int64_t levels) {
     int32_t type = tnio_value_type(value);
     if (type != TNIO_LIST && type != TNIO_MAP) {
@@ -34,11 +46,5 @@ tnio_status print_manifest(const tnio_context *ctx, const tnio_value *manifest, 
                            char **out, tnio_error **err) {
     TRY(check_manifest_nesting(ctx, manifest, err));
     TRY(tnio_value_print(manifest, TNIO_JSON_EXACT, out, err));
-    int64_t size = (int64_t)strlen(*out);
-    int64_t limit = min_i64(tnio_context_limit(ctx, "max_manifest_bytes"), max_size);
-    return size <= limit ? TNIO_OK
-                         : FAIL(err, TNIO_ERR_LIMIT,
-                                "a header of %" PRId64
-                                " bytes is past the limit max_manifest_bytes (%" PRId64 ")",
-                                size, limit);
+    return check_manifest_size(ctx, strlen(*out), max_size, err);
 }

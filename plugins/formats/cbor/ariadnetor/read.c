@@ -7,11 +7,9 @@
 #include "support/checked.h"
 #include "support/fail.h"
 #include "support/fields.h"
+#include "support/manifest.h"
 #include "support/members.h"
 #include "support/scoped.h"
-
-/* On a pipe, a block's table entry is built only once this many bytes have arrived for it. */
-enum { PROOF_PER_BLOCK = 8 };
 
 typedef struct reading {
     tnio_context *ctx;
@@ -19,8 +17,8 @@ typedef struct reading {
     tnio_symmetry *symmetry;
     ariadnetor_charges charges;
     const tnio_scalar_type *scalar;
-    int64_t offset; /* of the next site's numbers */
-    int64_t proven; /* the bytes that the sites so far have required of the input */
+    int64_t offset;   /* of the next site's numbers */
+    int64_t required; /* the bytes that the sites so far have required of the input */
     const char *first_unknown_key;
     int64_t unknown_keys;
 } reading;
@@ -188,8 +186,8 @@ static tnio_status admit_site(reading *self, const leg_list *legs, const int64_t
                     "data_len is %" PRId64 " bytes, but its legs call for %" PRId64 " x %" PRId32,
                     data_len, elements, self->scalar->size);
     }
-    self->proven += blocks > data_len / PROOF_PER_BLOCK ? data_len : blocks * PROOF_PER_BLOCK;
-    return tnio_input_require(self->input, self->proven, err);
+    self->required += pipe_bytes_required(data_len, blocks);
+    return tnio_input_require(self->input, self->required, err);
 }
 
 static tnio_status add_site(tnio_chain *chain, tnio_tensor *site, tnio_error **err) {
@@ -333,19 +331,13 @@ static tnio_status read_header(const reading *self, int64_t *manifest_size, tnio
         return FAIL(err, TNIO_ERR_FORMAT, "it does not start with " ARIADNETOR_MAGIC);
     }
     uint64_t size = load_le(header + ARIADNETOR_MAGIC_SIZE, 8);
-    int64_t limit = min_i64(tnio_context_limit(self->ctx, "max_manifest_bytes"),
-                            INT64_MAX - ARIADNETOR_HEADER_SIZE);
-    if (size > (uint64_t)limit) {
-        return FAIL(err, TNIO_ERR_LIMIT,
-                    "a manifest of %" PRIu64 " bytes is over max_manifest_bytes (%" PRId64 ")",
-                    size, limit);
-    }
+    TRY(check_manifest_size(self->ctx, size, INT64_MAX - ARIADNETOR_HEADER_SIZE, err));
     *manifest_size = (int64_t)size;
     return TNIO_OK;
 }
 
 static tnio_status read_manifest(reading *self, int64_t size, tnio_value **out, tnio_error **err) {
-    self->offset = self->proven = ARIADNETOR_HEADER_SIZE + size;
+    self->offset = self->required = ARIADNETOR_HEADER_SIZE + size;
     TRY(tnio_input_require(self->input, self->offset, err));
     SCOPED_ARRAY(void, bytes);
     bytes = allocate_array(size, 1);

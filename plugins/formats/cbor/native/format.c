@@ -1,3 +1,4 @@
+/* The vtable of the native format `cbor`. */
 #include "plugins/formats/cbor/native/native.h"
 
 #include "plugins/formats/cbor/native/layout.h"
@@ -25,14 +26,3 @@ const tnio_format stream_format = {
     .save = stream_save,
     .save_share = stream_save_share,
 };
-
-tnio_status stream_check_manifest_size(const tnio_job *job, uint64_t size, tnio_error **err) {
-    int64_t limit = tnio_context_limit(tnio_job_context(job), "max_manifest_bytes");
-    if (size > (uint64_t)limit || size > INT64_MAX / 2) {
-        return FAIL(err, TNIO_ERR_LIMIT,
-                    "a manifest of %" PRIu64 " bytes is past the limit max_manifest_bytes (%" PRId64
-                    ")",
-                    size, limit);
-    }
-    return TNIO_OK;
-}

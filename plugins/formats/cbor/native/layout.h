@@ -7,6 +7,7 @@
 
 #define LAYOUT_MAGIC "\x89TNIO\r\n\n"
 #define LAYOUT_CHUNK_KEY "chunk_size"
+#define MAX_MANIFEST_SIZE (INT64_MAX / 2) /* so that the offsets after it cannot overflow */
 
 enum {
     MAGIC_SIZE = 8,

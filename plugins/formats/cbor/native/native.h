@@ -1,6 +1,6 @@
 /* The native format `cbor` (docs/format-cbor.md). */
-#ifndef TNIO_CBOR_STREAM_H
-#define TNIO_CBOR_STREAM_H
+#ifndef TNIO_CBOR_NATIVE_H
+#define TNIO_CBOR_NATIVE_H
 
 #include <tnio/format.h>
 
@@ -12,7 +12,5 @@ tnio_status stream_save(tnio_job *job, const tnio_document *document, tnio_outpu
                         tnio_error **err);
 tnio_status stream_save_share(tnio_job *job, const tnio_document *document, const tnio_share *share,
                               int64_t *size, tnio_error **err);
-/* Refuses a manifest of more bytes than the context allows. */
-tnio_status stream_check_manifest_size(const tnio_job *job, uint64_t size, tnio_error **err);
 
 #endif

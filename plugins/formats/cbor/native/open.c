@@ -5,10 +5,9 @@
 #include "support/bytes.h"
 #include "support/checked.h"
 #include "support/hash.h"
+#include "support/manifest.h"
+#include "support/members.h"
 #include "support/scoped.h"
-
-/* A pipe must deliver this much for each block before the block's table entry is built. */
-enum { PIPE_BYTES_PER_BLOCK = 8 };
 
 typedef struct admission {
     tnio_input *input;
@@ -38,7 +37,7 @@ static tnio_status read_manifest(const tnio_job *job, tnio_input *input, layout 
     TRY(tnio_input_read(input, 0, start, sizeof start, err));
     TRY(check_magic(start, err));
     uint64_t claimed = load_le(start + MAGIC_SIZE, sizeof claimed);
-    TRY(stream_check_manifest_size(job, claimed, err));
+    TRY(check_manifest_size(tnio_job_context(job), claimed, MAX_MANIFEST_SIZE, err));
     int64_t size = (int64_t)claimed;
     int64_t hashed = MANIFEST_OFFSET + size;
     plan->end = hashed + CHECKSUM_SIZE;
@@ -58,7 +57,7 @@ static tnio_status read_manifest(const tnio_job *job, tnio_input *input, layout 
     return TNIO_OK;
 }
 
-/* Called only once the version has passed, since a newer one may have no such key. */
+/* Call it after the version was checked, since a newer version may not have this key. */
 static tnio_status check_chunk_size(const layout *plan, tnio_error **err) {
     if (plan->chunk_size < MIN_CHUNK_SIZE || plan->chunk_size > MAX_CHUNK_SIZE) {
         return FAIL(err, TNIO_ERR_CORRUPT,
@@ -72,8 +71,7 @@ static tnio_status admit_tensor(void *user, int64_t size, int64_t num_blocks, tn
     admission *self = user;
     TRY(check_chunk_size(self->plan, err));
     TRY(layout_add(self->plan, size, err));
-    self->required +=
-        num_blocks > size / PIPE_BYTES_PER_BLOCK ? size : num_blocks * PIPE_BYTES_PER_BLOCK;
+    self->required += pipe_bytes_required(size, num_blocks);
     int64_t required = tnio_input_size(self->input) < 0 ? self->required : self->plan->end;
     TRY_AT(tnio_input_require(self->input, required, err), err,
            "its numbers (blocks: %" PRId64 ", bytes: %" PRId64 ")", num_blocks, size);
@@ -85,7 +83,7 @@ tnio_status stream_open(tnio_job *job, tnio_input *input, tnio_document *documen
     SCOPED_LAYOUT(plan);
     SCOPED(value, manifest);
     TRY(read_manifest(job, input, &plan, &manifest, err));
-    plan.chunk_size = tnio_value_int(tnio_value_get(manifest, LAYOUT_CHUNK_KEY));
+    plan.chunk_size = int_member(manifest, LAYOUT_CHUNK_KEY);
     admission claims = {.input = input, .plan = &plan, .required = plan.end};
     TRY(tnio_document_restore(document, manifest, admit_tensor, &claims, err));
     TRY(check_chunk_size(&plan, err));

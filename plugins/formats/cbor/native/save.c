@@ -45,7 +45,7 @@ static tnio_status build_header(const tnio_job *job, const tnio_document *docume
     append_word(header, 0);
     TRY(append_manifest(job, document, plan->chunk_size, header, err));
     uint64_t manifest_size = (uint64_t)(header->size - MANIFEST_OFFSET);
-    TRY(stream_check_manifest_size(job, manifest_size, err));
+    TRY(check_manifest_size(tnio_job_context(job), manifest_size, MAX_MANIFEST_SIZE, err));
     store_le((char *)header->data + MAGIC_SIZE, manifest_size, sizeof manifest_size);
     plan->header_checksum = XXH3_64bits(header->data, (size_t)header->size);
     append_word(header, plan->header_checksum);

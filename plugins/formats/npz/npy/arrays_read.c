@@ -5,6 +5,7 @@
 #include "support/bytes.h"
 #include "support/checked.h"
 #include "support/fail.h"
+#include "support/manifest.h"
 #include "support/scoped.h"
 
 enum { SHORT_HEADER = 256, MAX_HEADER = 1 << 20 };
@@ -189,13 +190,8 @@ static tnio_status check_text(const tnio_context *ctx, const npy_info *info, cha
                     " axes",
                     kind, info->code, info->rank);
     }
-    int64_t limit = tnio_context_limit(ctx, "max_manifest_bytes");
     int64_t length = info->data_size / (kind == ARRAY_UNICODE ? 4 : 1);
-    return length <= limit
-               ? TNIO_OK
-               : FAIL(err, TNIO_ERR_LIMIT,
-                      "its %" PRId64 " characters pass the limit max_manifest_bytes = %" PRId64,
-                      length, limit);
+    return check_manifest_size(ctx, (uint64_t)length, INT64_MAX, err);
 }
 
 tnio_status array_read_text(const tnio_context *ctx, zip_cursor *cursor, const zip_member *member,

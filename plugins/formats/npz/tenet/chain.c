@@ -3,15 +3,12 @@
 
 #include "support/buffer.h"
 #include "support/fail.h"
+#include "support/manifest.h"
 
 static tnio_status parse_file(tnio_context *ctx, tnio_input *file, tnio_value **out,
                               tnio_error **err) {
     int64_t size = tnio_input_size(file);
-    int64_t limit = tnio_context_limit(ctx, "max_manifest_bytes");
-    if (size > limit) {
-        return FAIL(err, TNIO_ERR_LIMIT,
-                    "it has %" PRId64 " bytes (max_manifest_bytes is %" PRId64 ")", size, limit);
-    }
+    TRY(check_manifest_size(ctx, (uint64_t)size, INT64_MAX, err));
     SCOPED_BUFFER(text);
     TRY_MEMORY(buffer_extend(&text, size), err);
     TRY(tnio_input_read(file, 0, text.data, size, err));
