@@ -33,7 +33,7 @@ static tnio_status open_state(tnio_job *job, tnio_input *input, tnio_document *d
     tnio_options_new(&options, err);
     tnio_options_on_note(options, pass_note_on, job);
     tnio_options_on_progress(options, is_cancelled, job);
-    /* The core checks gauges and expectations on what this gives it. */
+    /* The outer open checks gauges and expectations, so this inner one must not. */
     tnio_options_set(options, "any_gauge", "true", err);
     tnio_options_set(options, "strict", tnio_job_option(job, "strict"), err);
     tnio_options_set(options, "isolate", tnio_job_option(job, "isolate"), err);
@@ -43,13 +43,7 @@ static tnio_status open_state(tnio_job *job, tnio_input *input, tnio_document *d
     tnio_input_path(input, &path, err);
     TRY(tnio_checkpoint_open(tnio_job_context(job), path, NULL, options, NULL, &state, err));
     for (int64_t i = 0; i < tnio_document_num_objects(state); i++) {
-        const char *name = tnio_document_path(state, i);
-        tnio_chain *chain = tnio_document_chain_at(state, i);
-        if (chain) {
-            TRY(tnio_document_add_chain(document, name, chain, err));
-        } else {
-            TRY(tnio_document_add_tensor(document, name, tnio_document_tensor_at(state, i), err));
-        }
+        TRY(tnio_document_add_from(document, tnio_document_path(state, i), state, i, err));
     }
     return tnio_value_set_copy(tnio_document_attributes(document), tnio_document_attributes(state),
                                err);

@@ -6,7 +6,7 @@ static const tnio_capabilities capabilities = {
     .holds = TNIO_HOLDS_MPS | TNIO_HOLDS_RAW_SITES,
     .needs = TNIO_NEEDS_ALL_BLOCKS | TNIO_NEEDS_SORTED_SECTORS | TNIO_NEEDS_ONE_SCALAR |
              TNIO_NEEDS_SITE_AXES | TNIO_NEEDS_NO_WEIGHTS | TNIO_NEEDS_NO_PREFACTOR,
-    /* Its inner product of two states is 0 if their left edges differ. */
+    /* A neutral left edge, since ariadnetor finds no overlap of states whose left edges differ. */
     .prefers = TNIO_NEEDS_SITE_DIRECTIONS | TNIO_NEEDS_COLUMN_MAJOR | TNIO_NEEDS_NEUTRAL_LEFT |
                TNIO_NEEDS_TRUE_FORM,
     .scalars = ariadnetor_scalar_ids,

@@ -49,7 +49,7 @@ static tnio_status check_ascending(const tnio_leg *leg, int64_t width, tnio_erro
     return TNIO_OK;
 }
 
-/* From the left, as ariadnetor does it: a later zero does not undo an overflow. */
+/* False on overflow. It multiplies from the left as ariadnetor does, so a later zero is no help. */
 static bool multiply_over_legs(int64_t (*factor)(const tnio_leg *), int64_t rank,
                                tnio_leg *const *legs, uint64_t *product) {
     *product = 1;
@@ -61,14 +61,14 @@ static bool multiply_over_legs(int64_t (*factor)(const tnio_leg *), int64_t rank
     return true;
 }
 
-/* ariadnetor sums every combination of sectors in 32 bits, allowed or not, so the extremes decide.
- */
+/* ariadnetor adds up the charges of every combination of sectors in 32 bits, even of one that has
+ * no block. So the least and the greatest sum must fit. */
 static tnio_status check_sums(int64_t charge, int64_t width, int64_t rank, tnio_leg *const *legs,
                               tnio_error **err) {
     int64_t least_sum = 0;
     int64_t greatest_sum = 0;
     for (int64_t axis = 0; axis < rank; axis++) {
-        int64_t sign = tnio_leg_direction(legs[axis]) == TNIO_IN ? -1 : 1;
+        int64_t sign = tnio_leg_sign(legs[axis]);
         int64_t least = INT64_MAX;
         int64_t greatest = INT64_MIN;
         for (int64_t i = 0; i < tnio_leg_num_sectors(legs[axis]); i++) {

@@ -1,4 +1,4 @@
-/* Writes a chain as ariadnetor does. The whole manifest is built, and so checked, first.
+/* Writes a chain as ariadnetor does. It builds the manifest first, so a refusal writes nothing.
  *
  * Calls on values do nothing once `*err` is set, so only the last of each run is checked. */
 #include "plugins/formats/cbor/ariadnetor/ariadnetor.h"
@@ -16,7 +16,7 @@ typedef struct writing {
     const tnio_chain *chain;
     ariadnetor_charges charges;
     int64_t data_size;
-    bool regrouped; /* the symmetry was not made of pairs alone */
+    bool regrouped; /* the symmetry had to be rewritten as nested pairs */
     bool has_row_major;
 } writing;
 
@@ -69,7 +69,7 @@ static tnio_status describe_body(writing *self, const tnio_tensor *site, tnio_va
         if (sparse) {
             TRY_AT(describe_sparse_leg(self, leg, entry, err), err, "leg %" PRId64, axis);
         } else {
-            TRY_AT(tnio_value_set_int(entry, tnio_leg_dim(leg), err), err, "leg %" PRId64, axis);
+            TRY(tnio_value_set_int(entry, tnio_leg_dim(leg), err));
         }
     }
     return ariadnetor_check_legs(&self->charges, legs.count, legs.items, err);
@@ -201,10 +201,7 @@ static tnio_status write_parts(void *output, int64_t count, const void *const *p
 
 tnio_status ariadnetor_save(tnio_job *job, const tnio_document *document, tnio_output *output,
                             tnio_error **err) {
-    writing self = {.chain = tnio_document_chain(document, NULL, err)};
-    if (!self.chain) {
-        return tnio_error_status(*err);
-    }
+    writing self = {.chain = tnio_document_chain_at(document, 0)};
     TRY(write_head(&self, job, output, err));
     for (int64_t i = 0; i < tnio_chain_num_sites(self.chain); i++) {
         TRY(tnio_tensor_stream(tnio_chain_site(self.chain, i), write_parts, output, err));

@@ -67,9 +67,8 @@ static tnio_status add_array(zip_writer *zip, const char *name, const tnio_tenso
 }
 
 static tnio_status add_arrays(const void *document, zip_writer *zip, tnio_error **err) {
-    const tnio_tensor *tensor = tnio_document_tensor_at(document, 0);
-    if (tensor) {
-        return add_array(zip, "tensor.npy", tensor, err);
+    if (tnio_document_kind(document, 0) == TNIO_TENSOR) {
+        return add_array(zip, "tensor.npy", tnio_document_tensor_at(document, 0), err);
     }
     const tnio_chain *chain = tnio_document_chain_at(document, 0);
     for (int64_t site = 0; site < tnio_chain_num_sites(chain); site++) {

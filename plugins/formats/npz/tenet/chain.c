@@ -76,16 +76,12 @@ static tnio_status check_files(tnio_input *directory, int64_t num_sites, tnio_er
                                                  : name_missing_file(entries, num_sites, err);
 }
 
-static bool same_integers(const int64_t *a, const int64_t *b, int64_t count) {
-    return memcmp(a, b, (size_t)count * sizeof *a) == 0;
-}
-
 static bool same_space(const tnio_leg *a, const tnio_leg *b) {
     int64_t count = tnio_leg_num_sectors(a);
     return count == tnio_leg_num_sectors(b) &&
-           same_integers(tnio_leg_dims(a), tnio_leg_dims(b), count) &&
-           same_integers(tnio_leg_labels(a), tnio_leg_labels(b),
-                         count * tnio_symmetry_width(tnio_leg_symmetry(a)));
+           tenet_compare(tnio_leg_dims(a), tnio_leg_dims(b), count) == 0 &&
+           tenet_compare(tnio_leg_labels(a), tnio_leg_labels(b),
+                         count * tnio_symmetry_width(tnio_leg_symmetry(a))) == 0;
 }
 
 static tnio_status add_site(tenet_reading *self, tenet_sites *sites, int64_t index,
@@ -94,7 +90,7 @@ static tnio_status add_site(tenet_reading *self, tenet_sites *sites, int64_t ind
     TRY(tenet_sites_read(sites, self, index, &site, err));
     if (index == 0) {
         TRY(tnio_chain_new(self->symmetry, TNIO_MPS, TNIO_FINITE, chain, err));
-    } else if (!same_space(tnio_tensor_leg(tnio_chain_site(*chain, index - 1), TENET_SITE_RANK - 1),
+    } else if (!same_space(tnio_chain_leg(*chain, index - 1, TNIO_RIGHT),
                            tnio_tensor_leg(site, 0))) {
         return FAIL(err, TNIO_ERR_CORRUPT,
                     "the bond between sites %" PRId64 " and %" PRId64

@@ -202,18 +202,14 @@ static bool read_label(const tnio_symmetry *symmetry, const tnio_value *list, in
     return valid;
 }
 
-/* A row is a label's width, a degeneracy and the label. The width is there for qsort's sake. */
+/* A row is a label's width, a degeneracy and the label. Each row repeats the width because qsort
+ * passes nothing else to the comparison. */
 enum { ROW_WIDTH, ROW_DEGENERACY, ROW_LABEL };
 
 static int compare_rows(const void *first, const void *second) {
     const int64_t *a = first;
     const int64_t *b = second;
-    for (int64_t i = ROW_LABEL; i < ROW_LABEL + a[ROW_WIDTH]; i++) {
-        if (a[i] != b[i]) {
-            return a[i] < b[i] ? -1 : 1;
-        }
-    }
-    return 0;
+    return tenet_compare(a + ROW_LABEL, b + ROW_LABEL, a[ROW_WIDTH]);
 }
 
 static tnio_status read_row(const tnio_symmetry *symmetry, const tnio_value *pair, buffer *rows,

@@ -3,11 +3,10 @@
 #include "plugins/formats/npz/tenet/tenet.h"
 
 #include "support/buffer.h"
-#include "support/checked.h"
 #include "support/fail.h"
 
-/* One thing to compare: `count` integers of the key from `start` on or, with `labels`, the tree
- * label of the sector whose index is there. */
+/* One thing to compare: `count` integers of the key, from `start` on. If `labels` is set, the key
+ * has a sector's index at `start`, and that sector's label is compared instead. */
 typedef struct criterion {
     int64_t start, count;
     int64_t *labels;
@@ -39,17 +38,16 @@ static int compare_entries(const void *first, const void *second) {
     const entry *a = first;
     const entry *b = second;
     for (const criterion *by = a->by->items; by < a->by->items + a->by->count; by++) {
-        const int64_t *x = compared_integers(by, a->key);
-        const int64_t *y = compared_integers(by, b->key);
-        for (int64_t i = 0; i < by->count; i++) {
-            if (x[i] != y[i]) {
-                return x[i] < y[i] ? -1 : 1;
-            }
+        int order =
+            tenet_compare(compared_integers(by, a->key), compared_integers(by, b->key), by->count);
+        if (order != 0) {
+            return order;
         }
     }
     return 0;
 }
 
+/* In a tree, a dual leg has the duals of its labels. */
 static tnio_status add_leg(criteria *self, const tnio_leg *leg, int64_t axis, tnio_error **err) {
     const tnio_symmetry *symmetry = tnio_leg_symmetry(leg);
     int64_t width = tnio_symmetry_width(symmetry);
@@ -63,31 +61,32 @@ static tnio_status add_leg(criteria *self, const tnio_leg *leg, int64_t axis, tn
     return TNIO_OK;
 }
 
-/* `*start` is where this tree's inner labels and multiplicity indices lie in a key, and moves past
- * them. An Abelian tree is fixed by its legs. The coupled label decides only in the out tree. */
-static tnio_status add_tree(criteria *self, const tnio_tensor *tensor, int32_t side, int64_t *start,
+static void add_key_part(criteria *self, const tnio_tensor *tensor, int32_t part) {
+    criterion by = {0};
+    by.start = tnio_tensor_key_part(tensor, part, &by.count);
+    if (by.count > 0) {
+        self->items[self->count++] = by;
+    }
+}
+
+/* Adds what the out or the in tree is compared by. For an Abelian symmetry, that is its legs alone.
+ */
+static tnio_status add_tree(criteria *self, const tnio_tensor *tensor, bool is_in,
                             tnio_error **err) {
-    const tnio_symmetry *symmetry = tnio_tensor_symmetry(tensor);
-    int64_t width = tnio_symmetry_width(symmetry);
-    int64_t num_legs = 0;
     for (int64_t axis = 0; axis < tnio_tensor_rank(tensor); axis++) {
         const tnio_leg *leg = tnio_tensor_leg(tensor, axis);
-        if ((tnio_leg_direction(leg) == TNIO_IN) == (side == TNIO_IN)) {
+        if ((tnio_leg_direction(leg) == TNIO_IN) == is_in) {
             TRY(add_leg(self, leg, axis, err));
-            num_legs++;
         }
     }
-    if (!tnio_symmetry_is_abelian(symmetry)) {
-        int64_t count = max_i64(num_legs - 2, 0) * width + max_i64(num_legs - 1, 0);
-        self->items[self->count++] = (criterion){.start = *start, .count = count};
-        self->items[self->count++] = (criterion){.start = tnio_tensor_rank(tensor), .count = width};
-        *start += count;
-    }
+    add_key_part(self, tensor, is_in ? TNIO_KEY_IN_LABELS : TNIO_KEY_OUT_LABELS);
+    add_key_part(self, tensor, is_in ? TNIO_KEY_IN_MULTIPLICITIES : TNIO_KEY_OUT_MULTIPLICITIES);
+    add_key_part(self, tensor, TNIO_KEY_COUPLED);
     return TNIO_OK;
 }
 
 tnio_status tenet_block_order(const tnio_tensor *tensor, int64_t **out, tnio_error **err) {
-    enum { CRITERIA_BEYOND_LEGS = 4 };
+    enum { CRITERIA_BEYOND_LEGS = 6 };
     int64_t count = tnio_tensor_num_blocks(tensor);
     __attribute__((cleanup(criteria_clear))) criteria by = {
         allocate_array(tnio_tensor_rank(tensor) + CRITERIA_BEYOND_LEGS, sizeof(criterion)), 0};
@@ -96,9 +95,8 @@ tnio_status tenet_block_order(const tnio_tensor *tensor, int64_t **out, tnio_err
     entries = allocate_array(count, sizeof *entries);
     order = allocate_array(count, sizeof *order);
     TRY_MEMORY(by.items && entries && order, err);
-    int64_t start = tnio_tensor_rank(tensor) + tnio_symmetry_width(tnio_tensor_symmetry(tensor));
-    TRY(add_tree(&by, tensor, TNIO_OUT, &start, err));
-    TRY(add_tree(&by, tensor, TNIO_IN, &start, err));
+    TRY(add_tree(&by, tensor, false, err));
+    TRY(add_tree(&by, tensor, true, err));
     for (int64_t block = 0; block < count; block++) {
         entries[block] = (entry){.by = &by, .block = block};
         TRY(tnio_tensor_block(tensor, block, &entries[block].key, NULL, NULL, NULL, err));

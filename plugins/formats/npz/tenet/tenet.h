@@ -18,7 +18,7 @@ enum { TENET_VERSION = 1, TENET_SITE_RANK = 3 };
 
 /* ---- Vocabulary ------------------------------------------------------------------------------ */
 
-/* A provider other than a product. */
+/* tenet calls a symmetry a provider. This describes one that is not a product. */
 typedef struct tenet_provider {
     const char *kind; /* also its default name, and its key among the gauges */
     const char *id;   /* NULL for the trivial symmetry */
@@ -44,6 +44,16 @@ tenet_name tenet_block_name(int64_t member);
 tenet_name tenet_site_name(int64_t site);
 /* The number below `count` that `make` turns into `name`, or -1. */
 int64_t tenet_number_of(const char *name, tenet_name (*make)(int64_t), int64_t count);
+
+/* Compares integers as Python compares tuples, which is how tenet sorts. */
+static inline int tenet_compare(const int64_t *a, const int64_t *b, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        if (a[i] != b[i]) {
+            return a[i] < b[i] ? -1 : 1;
+        }
+    }
+    return 0;
+}
 
 /* For each of the members b0, b1, ... the number of its block in `tensor`. The caller frees it. */
 tnio_status tenet_block_order(const tnio_tensor *tensor, int64_t **out, tnio_error **err);

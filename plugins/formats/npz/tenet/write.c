@@ -92,16 +92,14 @@ static tnio_status write_summary(tnio_job *job, const tnio_chain *chain, tnio_ou
 
 tnio_status tenet_save(tnio_job *job, const tnio_document *document, tnio_output *output,
                        tnio_error **err) {
-    const tnio_tensor *tensor = tnio_document_tensor_at(document, 0);
-    const tnio_chain *chain = tnio_document_chain_at(document, 0);
     SCOPED(value, gauges);
     TRY(tnio_value_new(&gauges, err));
-    TRY(tenet_describe_gauges(
-        job, tensor ? tnio_tensor_symmetry(tensor) : tnio_chain_symmetry(chain), gauges, err));
+    TRY(tenet_describe_gauges(job, tnio_document_symmetry(document, 0), gauges, err));
     writing self = {gauges, strcmp(tnio_job_option(job, "compress"), "true") == 0};
-    if (tensor) {
-        return write_tensor(&self, tensor, output, err);
+    if (tnio_document_kind(document, 0) == TNIO_TENSOR) {
+        return write_tensor(&self, tnio_document_tensor_at(document, 0), output, err);
     }
+    const tnio_chain *chain = tnio_document_chain_at(document, 0);
     TRY(write_summary(job, chain, output, err));
     for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
         tnio_output *file = NULL;
