@@ -8,9 +8,9 @@
 #include "support/manifest.h"
 #include "support/members.h"
 #include "support/scoped.h"
+#include "support/text.h"
 
 #define LAYOUT_KEY "layout"
-enum { NUMPY_1_MAX_RANK = 32 };
 
 /* The name of a tensor's packed member, or what the names of its blocks start with. */
 static bool name_tensor(buffer *out, int64_t index, bool packed) {
@@ -35,12 +35,15 @@ static tnio_status add_members(const void *user, zip_writer *zip, tnio_error **e
     TRY(array_add_text(zip, NATIVE_HEADER, ARRAY_BYTES, self->header, err));
     for (int64_t i = 0; i < self->count; i++) {
         TRY_MEMORY(name_tensor(&name, i, self->packed), err);
-        if (tnio_tensor_size(self->tensors[i]) > 0) {
-            if (self->packed) {
-                TRY(array_add_packed(zip, name.data, self->tensors[i], err));
-            } else {
-                TRY(array_add_blocks(zip, name.data, self->tensors[i], err));
-            }
+        const tnio_tensor *tensor = self->tensors[i];
+        int64_t length = tnio_tensor_size(tensor) / tnio_tensor_scalar_size(tensor);
+        if (length == 0) {
+            continue;
+        }
+        if (self->packed) {
+            TRY(array_add_whole(zip, name.data, tensor, TNIO_ROW_MAJOR, 1, &length, err));
+        } else {
+            TRY(array_add_blocks(zip, name.data, tensor, NULL, err));
         }
     }
     return TNIO_OK;
@@ -101,9 +104,9 @@ static void claims_clear(claims *self) {
     buffer_clear(&self->name);
 }
 
-/* Called only once the version has passed, since a newer one may have no such key. */
+/* Call it after the version was checked, since a newer version may not have this key. */
 static tnio_status check_layout(const claims *self, tnio_error **err) {
-    return self->packed || (self->layout && strcmp(self->layout, "blocks") == 0)
+    return self->packed || same_text(self->layout, "blocks")
                ? TNIO_OK
                : FAIL(err, TNIO_ERR_CORRUPT,
                       "the header's " LAYOUT_KEY " must be blocks or packed");
@@ -170,9 +173,8 @@ static tnio_status attach_all(const claims *self, const tnio_document *document,
 
 static tnio_status read_header(const tnio_context *ctx, const zip_reader *zip,
                                const zip_member *member, tnio_value **out, tnio_error **err) {
-    SCOPED_ZIP_CURSOR(cursor, zip);
     SCOPED_BUFFER(text);
-    TRY(array_read_text(ctx, &cursor, member, ARRAY_BYTES, &text, err));
+    TRY(array_read_text(ctx, zip, member, ARRAY_BYTES, &text, err));
     return zip_blame(
         member, tnio_value_parse(ctx, buffer_text(&text), text.size, TNIO_JSON_EXACT, out, err),
         err);
@@ -190,7 +192,7 @@ static tnio_status open_archive(tnio_job *job, tnio_input *input, tnio_document 
     TRY(read_header(tnio_job_context(job), zip, header, &description, err));
     __attribute__((cleanup(claims_clear)))
     claims found = {.zip = zip, .layout = text_member(description, LAYOUT_KEY)};
-    found.packed = found.layout && strcmp(found.layout, "packed") == 0;
+    found.packed = same_text(found.layout, "packed");
     TRY(tnio_document_restore(document, description, admit_tensor, &found, err));
     TRY(check_layout(&found, err));
     TRY(refuse_extra_members(&found, err));

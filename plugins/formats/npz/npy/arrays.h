@@ -34,15 +34,12 @@ tnio_status array_read_data(zip_cursor *cursor, const npy_info *info, int32_t or
                             tnio_error **err);
 /* Whether the data are stored as array_read_data would give them. */
 bool array_is_verbatim(const npy_info *info, int32_t order);
-/* array_read_info, array_check and array_read_data. */
-tnio_status array_read(zip_cursor *cursor, const zip_member *member, const array_spec *expected,
-                       void *data, tnio_error **err);
 
 enum { ARRAY_UNICODE = 'U', ARRAY_BYTES = 'S' };
 /* Replaces `out` with the text, as UTF-8 without trailing NULs, of an array of this `kind` and the
  * shape (). The limit max_manifest_bytes applies. */
-tnio_status array_read_text(const tnio_context *ctx, zip_cursor *cursor, const zip_member *member,
-                            char kind, buffer *out, tnio_error **err);
+tnio_status array_read_text(const tnio_context *ctx, const zip_reader *zip,
+                            const zip_member *member, char kind, buffer *out, tnio_error **err);
 
 /* Gives `tensor` a reader that reads ranges, batches neighbours and maps. Block i is `members[i]`,
  * with the block's shape, in either memory order and byte order. With `packed`, `members[0]` is a
@@ -53,18 +50,16 @@ tnio_status array_attach(tnio_tensor *tensor, zip_reader *zip, int64_t count,
 
 /* ---- Writing, within a zip_members_fn -------------------------------------------------------- */
 
-/* `data` is in the host's byte order. It is not touched in the run that only measures. */
-tnio_status array_add(zip_writer *zip, const char *name, const array_spec *spec, const void *data,
-                      tnio_error **err);
 /* `text` is valid UTF-8, and not empty. */
 tnio_status array_add_text(zip_writer *zip, const char *name, char kind, const char *text,
                            tnio_error **err);
-/* Adds block i as "<prefix>i.npy". The tensor is read once, whole. */
+/* Adds block `order[i]`, or block i if `order` is NULL, as "<prefix>i.npy". The tensor is read
+ * once, whole. */
 tnio_status array_add_blocks(zip_writer *zip, const char *prefix, const tnio_tensor *tensor,
-                             tnio_error **err);
-/* Adds the packed bytes as one vector. */
-tnio_status array_add_packed(zip_writer *zip, const char *name, const tnio_tensor *tensor,
-                             tnio_error **err);
+                             const int64_t *order, tnio_error **err);
+/* Adds all the packed bytes as one array. They must fill `shape`. */
+tnio_status array_add_whole(zip_writer *zip, const char *name, const tnio_tensor *tensor,
+                            int32_t order, int64_t rank, const int64_t *shape, tnio_error **err);
 /* Replaces `out` with "<prefix><index>.npy", faster than printf does. False if memory ran out. */
 bool array_name(buffer *out, const char *prefix, int64_t index);
 

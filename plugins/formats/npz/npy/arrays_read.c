@@ -152,14 +152,6 @@ tnio_status array_read_data(zip_cursor *cursor, const npy_info *info, int32_t or
     return TNIO_OK;
 }
 
-tnio_status array_read(zip_cursor *cursor, const zip_member *member, const array_spec *expected,
-                       void *data, tnio_error **err) {
-    npy_info info;
-    TRY(array_read_info(cursor, member, &info, err));
-    TRY(array_check(member, &info, expected, err));
-    return array_read_data(cursor, &info, expected->order, data, err);
-}
-
 /* ---- Text ------------------------------------------------------------------------------------ */
 
 /* In place, since no character is longer in UTF-8 than in UTF-32. */
@@ -194,15 +186,16 @@ static tnio_status check_text(const tnio_context *ctx, const npy_info *info, cha
     return check_manifest_size(ctx, (uint64_t)length, INT64_MAX, err);
 }
 
-tnio_status array_read_text(const tnio_context *ctx, zip_cursor *cursor, const zip_member *member,
-                            char kind, buffer *out, tnio_error **err) {
+tnio_status array_read_text(const tnio_context *ctx, const zip_reader *zip,
+                            const zip_member *member, char kind, buffer *out, tnio_error **err) {
+    SCOPED_ZIP_CURSOR(cursor, zip);
     npy_info info;
-    TRY(array_read_info(cursor, member, &info, err));
+    TRY(array_read_info(&cursor, member, &info, err));
     TRY(zip_blame(member, check_text(ctx, &info, kind, err), err));
     buffer_truncate(out, 0);
     const char *text = buffer_extend(out, info.data_size);
     TRY_MEMORY(text, err);
-    TRY(array_read_data(cursor, &info, info.order, out->data, err));
+    TRY(array_read_data(&cursor, &info, info.order, out->data, err));
     if (kind == ARRAY_UNICODE) {
         TRY(zip_blame(member, encode_utf8(out, err), err));
     }

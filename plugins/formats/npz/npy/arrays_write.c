@@ -8,7 +8,7 @@
 #include "support/scoped.h"
 #include "support/text.h"
 
-/* One serves many arrays in turn, to spare allocations. */
+/* The bytes of a member. The blocks of a tensor reuse one of these, to spare allocations. */
 typedef struct content {
     buffer header;
     buffer converted;
@@ -56,19 +56,6 @@ static tnio_status add_numbers(zip_writer *zip, const char *name, const array_sp
     return add_content(zip, name, &header, self, err);
 }
 
-tnio_status array_add(zip_writer *zip, const char *name, const array_spec *spec, const void *data,
-                      tnio_error **err) {
-    SCOPED_CONTENT(array);
-    array.data = data;
-    array.size = spec->type->size;
-    for (int64_t axis = 0; axis < spec->rank; axis++) {
-        if (!checked_mul(array.size, spec->shape[axis], &array.size)) {
-            return FAIL(err, TNIO_ERR_OVERFLOW, "the shape of member %s overflows 64 bits", name);
-        }
-    }
-    return add_numbers(zip, name, spec, &array, err);
-}
-
 static bool append_utf32(buffer *out, const char *text) {
     uint32_t point = 0;
     for (int length = 0; *text && (length = utf8_decode(text, &point)) > 0; text += length) {
@@ -107,7 +94,7 @@ static tnio_status fetch(const zip_writer *zip, const tnio_tensor *tensor, tnio_
 }
 
 tnio_status array_add_blocks(zip_writer *zip, const char *prefix, const tnio_tensor *tensor,
-                             tnio_error **err) {
+                             const int64_t *order, tnio_error **err) {
     SCOPED(tensor, fetched);
     SCOPED_CONTENT(array);
     SCOPED_BUFFER(name);
@@ -115,8 +102,9 @@ tnio_status array_add_blocks(zip_writer *zip, const char *prefix, const tnio_ten
     int64_t shape[NPY_MAX_RANK];
     array_spec spec = {tnio_tensor_scalar_type(tensor), tnio_tensor_order(tensor),
                        tnio_tensor_rank(tensor), shape};
-    for (int64_t block = 0, count = tnio_tensor_num_blocks(tensor); block < count; block++) {
-        TRY_MEMORY(array_name(&name, prefix, block), err);
+    for (int64_t i = 0, count = tnio_tensor_num_blocks(tensor); i < count; i++) {
+        int64_t block = order ? order[i] : i;
+        TRY_MEMORY(array_name(&name, prefix, i), err);
         TRY(tnio_tensor_block(tensor, block, NULL, shape, NULL, &array.size, err));
         if (fetched) {
             TRY(tnio_tensor_view_block(fetched, block, 0, &array.data, err));
@@ -126,14 +114,13 @@ tnio_status array_add_blocks(zip_writer *zip, const char *prefix, const tnio_ten
     return TNIO_OK;
 }
 
-tnio_status array_add_packed(zip_writer *zip, const char *name, const tnio_tensor *tensor,
-                             tnio_error **err) {
+tnio_status array_add_whole(zip_writer *zip, const char *name, const tnio_tensor *tensor,
+                            int32_t order, int64_t rank, const int64_t *shape, tnio_error **err) {
     SCOPED(tensor, fetched);
     SCOPED_CONTENT(array);
     TRY(fetch(zip, tensor, &fetched, err));
     array.tensor = fetched;
     array.size = tnio_tensor_size(tensor);
-    int64_t length = array.size / tnio_tensor_scalar_size(tensor);
-    array_spec spec = {tnio_tensor_scalar_type(tensor), TNIO_ROW_MAJOR, 1, &length};
+    array_spec spec = {tnio_tensor_scalar_type(tensor), order, rank, shape};
     return add_numbers(zip, name, &spec, &array, err);
 }

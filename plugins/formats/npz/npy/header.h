@@ -1,6 +1,6 @@
 /* The header of an NPY file, NumPy's format for one array. */
-#ifndef TNIO_SUPPORT_NPY_H
-#define TNIO_SUPPORT_NPY_H
+#ifndef TNIO_NPZ_NPY_HEADER_H
+#define TNIO_NPZ_NPY_HEADER_H
 
 #include <tnio/format.h>
 
@@ -21,6 +21,7 @@ typedef struct npy_header {
 tnio_status npy_write_header(const npy_header *header, buffer *out, tnio_error **err);
 
 enum { NPY_MAX_RANK = 128, NPY_CODE_SIZE = 24 };
+enum { NUMPY_1_MAX_RANK = 32, NUMPY_MAX_RANK = 64 }; /* what NumPy itself loads */
 
 /* What a header says. */
 typedef struct npy_info {

@@ -2,68 +2,28 @@
 #include <stdio.h>
 
 #include "plugins/formats/npz/formats.h"
-#include "plugins/formats/npz/npy/header.h"
-#include "plugins/formats/npz/zip/writer.h"
-#include "support/checked.h"
+#include "plugins/formats/npz/npy/arrays.h"
 #include "support/fail.h"
-#include "support/scoped.h"
 
-enum { NUMPY_1_MAX_RANK = 32, NUMPY_MAX_RANK = 64 };
-
-typedef struct array {
-    const tnio_tensor *tensor;
-    tnio_tensor *fetched; /* the same, in memory, once its numbers have been asked for */
-    buffer header;
-} array;
-
-static void array_clear(array *self) {
-    tnio_tensor_free(self->fetched);
-    buffer_clear(&self->header);
-}
-
-static tnio_status stream_array(void *source, tnio_consume_fn consume, void *user,
-                                tnio_error **err) {
-    array *self = source;
-    if (!self->fetched) {
-        TRY(tnio_tensor_fetch(self->tensor, &self->fetched, err));
-    }
-    const void *header = self->header.data;
-    TRY(consume(user, 1, &header, &self->header.size, err));
-    return tnio_tensor_stream(self->fetched, consume, user, err);
-}
-
-static tnio_status write_header(const tnio_tensor *tensor, buffer *out, tnio_error **err) {
+static tnio_status add_array(zip_writer *zip, const char *name, const tnio_tensor *tensor,
+                             tnio_error **err) {
     TRY(tnio_tensor_check_plugins(tensor, err));
-    int64_t shape[NUMPY_MAX_RANK];
-    npy_header header = {.code = tnio_tensor_scalar_type(tensor)->alias,
-                         .order = tnio_tensor_order(tensor),
-                         .rank = tnio_tensor_rank(tensor),
-                         .shape = shape};
-    if (!header.code) {
+    if (!tnio_tensor_scalar_type(tensor)->alias) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
                     "NumPy has no type for the scalar %s; choose another with -o scalar=TYPE",
                     tnio_tensor_scalar(tensor));
     }
-    if (header.rank > NUMPY_MAX_RANK) {
+    int64_t rank = tnio_tensor_rank(tensor);
+    if (rank > NUMPY_MAX_RANK) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
-                    "the tensor has %" PRId64 " legs, and NumPy allows %d axes", header.rank,
+                    "the tensor has %" PRId64 " legs, and NumPy allows %d axes", rank,
                     NUMPY_MAX_RANK);
     }
-    for (int64_t axis = 0; axis < header.rank; axis++) {
+    int64_t shape[NUMPY_MAX_RANK];
+    for (int64_t axis = 0; axis < rank; axis++) {
         shape[axis] = tnio_leg_dim(tnio_tensor_leg(tensor, axis));
     }
-    return npy_write_header(&header, out, err);
-}
-
-static tnio_status add_array(zip_writer *zip, const char *name, const tnio_tensor *tensor,
-                             tnio_error **err) {
-    __attribute__((cleanup(array_clear))) array member = {.tensor = tensor};
-    TRY(write_header(tensor, &member.header, err));
-    int64_t size = 0;
-    if (!checked_add(member.header.size, tnio_tensor_size(tensor), &size)) {
-        return FAIL(err, TNIO_ERR_OVERFLOW, "the size of member %s overflows 64 bits", name);
-    }
-    return zip_add(zip, name, size, stream_array, &member, err);
+    return array_add_whole(zip, name, tensor, tnio_tensor_order(tensor), rank, shape, err);
 }
 
 static tnio_status add_arrays(const void *document, zip_writer *zip, tnio_error **err) {
@@ -111,7 +71,7 @@ const tnio_format dense_format = {
     .flags = TNIO_FORMAT_WRITES_IN_ORDER,
     .interface = TNIO_FORMAT_INTERFACE,
     .id = "dense",
-    .alias = ".npz", /* which selects npz, as that comes first */
+    .alias = ".npz", /* but the suffix alone chooses the format npz, which is listed first */
     .summary = "plain NumPy arrays in an npz file, for export",
     .options = (const tnio_option *const[]){&npz_compress_option, NULL},
     .capabilities = &capabilities,

@@ -49,7 +49,7 @@ tnio_status tenet_known_gauges(tnio_context *ctx, const tenet_provider *provider
 
 tenet_name tenet_block_name(int64_t member) {
     tenet_name name;
-    (void)snprintf(name.text, sizeof name.text, "b%" PRId64 ".npy", member);
+    (void)snprintf(name.text, sizeof name.text, TENET_BLOCK_PREFIX "%" PRId64 ".npy", member);
     return name;
 }
 

@@ -11,8 +11,7 @@ static tnio_status read_header_text(tnio_context *ctx, zip_reader *zip, buffer *
     if (!member) {
         return FAIL(err, TNIO_ERR_CORRUPT, "the member " TENET_HEADER_MEMBER " is missing");
     }
-    SCOPED_ZIP_CURSOR(cursor, zip);
-    return array_read_text(ctx, &cursor, member, ARRAY_UNICODE, out, err);
+    return array_read_text(ctx, zip, member, ARRAY_UNICODE, out, err);
 }
 
 /* A later version may have other keys, but will still name its writer. */
@@ -29,8 +28,8 @@ int32_t tenet_probe_file(tnio_context *ctx, tnio_input *input) {
     if (!zip_has_member(input, TENET_HEADER_MEMBER) || zip_open(input, &zip, &fault)) {
         return TNIO_PROBE_NO;
     }
-    /* A header that is damaged or too large is claimed where it seems tenet's, to say what is
-     * wrong with it. */
+    /* A file that looks like tenet's is accepted even if its header is damaged or too large, so
+     * that the open can say what is wrong. */
     tnio_status status = read_header_text(ctx, zip, &text, &fault);
     if (status != TNIO_OK) {
         bool is_text = status == TNIO_ERR_CHECKSUM || status == TNIO_ERR_LIMIT;
@@ -55,7 +54,7 @@ static tnio_status read_header(tenet_reading *self, zip_reader *zip, leg_list *l
     return TNIO_OK;
 }
 
-/* Stops at the first gap, so a count that the header only claims costs nothing. */
+/* Stops at the first missing member, so a huge false count in the header costs no time. */
 static tnio_status check_members(const zip_reader *zip, int64_t num_blocks, tnio_error **err) {
     for (int64_t i = 0; i < num_blocks; i++) {
         if (!zip_find(zip, tenet_block_name(i).text)) {

@@ -11,6 +11,7 @@
 #include "support/scoped.h"
 
 #define TENET_HEADER_MEMBER "header.npy"
+#define TENET_BLOCK_PREFIX "b"
 #define TENET_CHAIN_FILE "mps.json"
 #define TENET_PRODUCT "Product"
 

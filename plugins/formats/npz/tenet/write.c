@@ -17,19 +17,8 @@ typedef struct archive {
 
 static tnio_status add_members(const void *user, zip_writer *zip, tnio_error **err) {
     const archive *self = user;
-    int64_t shape[NPY_MAX_RANK];
-    array_spec spec = {.type = tnio_tensor_scalar_type(self->tensor),
-                       .order = tnio_tensor_order(self->tensor),
-                       .rank = tnio_tensor_rank(self->tensor),
-                       .shape = shape};
     TRY(array_add_text(zip, TENET_HEADER_MEMBER, ARRAY_UNICODE, self->header, err));
-    for (int64_t i = 0; i < tnio_tensor_num_blocks(self->tensor); i++) {
-        const void *data = NULL;
-        TRY(tnio_tensor_block(self->tensor, self->order[i], NULL, shape, NULL, NULL, err));
-        TRY(tnio_tensor_view_block(self->tensor, self->order[i], 0, &data, err));
-        TRY(array_add(zip, tenet_block_name(i).text, &spec, data, err));
-    }
-    return TNIO_OK;
+    return array_add_blocks(zip, TENET_BLOCK_PREFIX, self->tensor, self->order, err);
 }
 
 static tnio_status write_tensor(const writing *self, const tnio_tensor *tensor, tnio_output *output,
