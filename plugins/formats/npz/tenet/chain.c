@@ -4,6 +4,7 @@
 #include "support/buffer.h"
 #include "support/fail.h"
 #include "support/manifest.h"
+#include "support/members.h"
 
 static tnio_status parse_file(tnio_context *ctx, tnio_input *file, tnio_value **out,
                               tnio_error **err) {
@@ -36,44 +37,44 @@ static tnio_status read_summary(tenet_reading *self, tnio_input *file, int64_t *
                                  err);
 }
 
-/* `entries` has too few sites, so one of the first that many numbers is absent. */
-static tnio_status name_missing_file(const tnio_value *entries, int64_t num_sites,
-                                     tnio_error **err) {
-    int64_t count = tnio_value_count(entries);
-    SCOPED_ARRAY(bool, present);
-    present = allocate_array(count, sizeof *present);
-    TRY_MEMORY(present, err);
-    for (int64_t i = 0; i < count; i++) {
-        const char *name = tnio_value_text(tnio_value_at(entries, i));
-        int64_t site = tenet_number_of(name, tenet_site_name, count);
-        if (site >= 0) {
-            present[site] = true;
-        }
+tnio_status tenet_list_files(tnio_input *directory, tnio_value **names, int64_t *num_sites,
+                             tnio_error **err) {
+    SCOPED(value, entries);
+    TRY(tnio_value_new(names, err));
+    TRY(tnio_input_list(directory, &entries, err));
+    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
+        TRY(put_bool(*names, tnio_value_text(tnio_value_at(entries, i)), true, err));
     }
-    int64_t missing = 0;
-    while (missing + 1 < count && present[missing]) {
-        missing++;
+    *num_sites = 0;
+    while (tnio_value_get(*names, tenet_site_name(*num_sites).text)) {
+        ++*num_sites;
     }
-    return FAIL(err, TNIO_ERR_CORRUPT,
-                "the file %s is missing: " TENET_CHAIN_FILE " has %" PRId64 " sites",
-                tenet_site_name(missing).text, num_sites);
+    return TNIO_OK;
+}
+
+bool tenet_is_chain_file(const char *name, int64_t num_sites) {
+    return strcmp(name, TENET_CHAIN_FILE) == 0 ||
+           tenet_number_of(name, tenet_site_name, num_sites) >= 0;
 }
 
 static tnio_status check_files(tnio_input *directory, int64_t num_sites, tnio_error **err) {
-    SCOPED(value, entries);
-    TRY(tnio_input_list(directory, &entries, err));
-    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
-        const char *name = tnio_value_text(tnio_value_at(entries, i));
-        if (strcmp(name, TENET_CHAIN_FILE) != 0 &&
-            tenet_number_of(name, tenet_site_name, num_sites) < 0) {
+    SCOPED(value, names);
+    int64_t found = 0;
+    TRY(tenet_list_files(directory, &names, &found, err));
+    for (int64_t i = 0; i < tnio_value_count(names); i++) {
+        if (!tenet_is_chain_file(tnio_value_key(names, i), num_sites)) {
             return FAIL(err, TNIO_ERR_CORRUPT,
                         "unexpected file \"%s\": tenet allows only " TENET_CHAIN_FILE
                         " and its %" PRId64 " sites",
-                        name, num_sites);
+                        tnio_value_key(names, i), num_sites);
         }
     }
-    return tnio_value_count(entries) > num_sites ? TNIO_OK
-                                                 : name_missing_file(entries, num_sites, err);
+    if (found < num_sites) {
+        return FAIL(err, TNIO_ERR_CORRUPT,
+                    "the file %s is missing: " TENET_CHAIN_FILE " has %" PRId64 " sites",
+                    tenet_site_name(found).text, num_sites);
+    }
+    return TNIO_OK;
 }
 
 static bool same_space(const tnio_leg *a, const tnio_leg *b) {

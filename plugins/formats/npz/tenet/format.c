@@ -14,28 +14,20 @@ static int32_t probe(tnio_job *job, tnio_input *input) {
     return tenet_probe_file(tnio_job_context(job), input);
 }
 
-/* Sites are numbered without a gap, so another number is someone's own file. */
+/* Lists the files that are not tenet's. A site's name after a gap in the numbers is one of them. */
 static tnio_status list_members(tnio_job *job, tnio_input *directory, tnio_value *names,
                                 tnio_error **err) {
     (void)job;
-    SCOPED(value, entries);
+    SCOPED(value, files);
     int64_t num_sites = 0;
-    TRY(tnio_input_list(directory, &entries, err));
-    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
-        TRY(put_bool(names, tnio_value_text(tnio_value_at(entries, i)), true, err));
-    }
-    if (!tnio_value_get(names, TENET_CHAIN_FILE)) {
+    TRY(tenet_list_files(directory, &files, &num_sites, err));
+    if (!tnio_value_get(files, TENET_CHAIN_FILE)) {
         return FAIL(err, TNIO_ERR_FORMAT, "it has no " TENET_CHAIN_FILE);
     }
-    while (tnio_value_get(names, tenet_site_name(num_sites).text)) {
-        num_sites++;
-    }
     TRY(tnio_value_set_map(names, err));
-    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
-        const char *name = tnio_value_text(tnio_value_at(entries, i));
-        if (strcmp(name, TENET_CHAIN_FILE) != 0 &&
-            tenet_number_of(name, tenet_site_name, num_sites) < 0) {
-            TRY(put_bool(names, name, true, err));
+    for (int64_t i = 0; i < tnio_value_count(files); i++) {
+        if (!tenet_is_chain_file(tnio_value_key(files, i), num_sites)) {
+            TRY(put_bool(names, tnio_value_key(files, i), true, err));
         }
     }
     return TNIO_OK;
@@ -63,7 +55,7 @@ static const tnio_capabilities capabilities = {
     .needs = TNIO_NEEDS_ALL_BLOCKS | TNIO_NEEDS_SORTED_SECTORS | TNIO_NEEDS_NO_FLUX |
              TNIO_NEEDS_SITE_AXES | TNIO_NEEDS_SITE_DIRECTIONS | TNIO_NEEDS_AGREEING_BONDS |
              TNIO_NEEDS_NO_WEIGHTS | TNIO_NEEDS_NO_PREFACTOR,
-    /* tenet compares legs by their names too, and two states only if their edges are equal. */
+    /* tenet contracts legs only if their names agree, and two states only if their edges do. */
     .prefers = TNIO_NEEDS_UNNAMED_SITES | TNIO_NEEDS_LEFT_CHARGE,
     .scalars = (const char *const[]){"f32", "f64", "c64", "c128", "f16", "i32", "i64", NULL},
     .kinds =

@@ -115,12 +115,14 @@ static tnio_status read_provider(tenet_reading *self, const tnio_value *map, tni
     if (strcmp(kind, TENET_PRODUCT) == 0) {
         return read_product(self, map, out, err);
     }
-    const tenet_provider *provider = tenet_provider_named(kind);
-    return provider ? read_kind(self, provider, map, out, err)
-                    : FAIL(err, TNIO_ERR_UNSUPPORTED,
-                           "unknown provider \"%s\"; tenet has Trivial, U1, Z2, fZ2, SU2, SUN and "
-                           "Product",
-                           kind);
+    for (const tenet_provider *provider = tenet_providers; provider->kind; provider++) {
+        if (strcmp(provider->kind, kind) == 0) {
+            return read_kind(self, provider, map, out, err);
+        }
+    }
+    return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                "unknown provider \"%s\"; tenet has Trivial, U1, Z2, fZ2, SU2, SUN and Product",
+                kind);
 }
 
 static tnio_status share_provider(tenet_reading *self, const tnio_value *map, tnio_error **err) {
@@ -260,7 +262,7 @@ static tnio_status read_sectors(tnio_symmetry *symmetry, const tnio_value *list,
     return tnio_leg_new(symmetry, direction, count, labels.data, dims.data, out, err);
 }
 
-/* Python takes True for 1 and the reverse, so tenet saves whichever its caller gave. */
+/* Python treats True and 1 alike, and tenet saves whichever its caller gave. */
 static bool is_integer_or_bool(const tnio_value *value) {
     return tnio_value_type(value) == TNIO_INT || tnio_value_type(value) == TNIO_BOOL;
 }

@@ -6,7 +6,7 @@
 #include "support/fail.h"
 #include "support/members.h"
 
-/* tenet takes numbers without a gauge for its own, so an unrecorded one may only be left out. */
+/* tenet refuses a gauge other than its own, and assumes its own where a header names none. */
 static tnio_status add_gauge(tnio_job *job, const tenet_provider *provider, const char *gauge,
                              tnio_value *gauges, tnio_error **err) {
     if (!*gauge) {

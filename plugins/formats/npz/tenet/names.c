@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "support/fail.h"
+#include "support/text.h"
 
 const tenet_provider tenet_providers[] = {
     {.kind = "Trivial"},
@@ -15,22 +16,12 @@ const tenet_provider tenet_providers[] = {
     {0},
 };
 
-const tenet_provider *tenet_provider_named(const char *kind) {
-    for (const tenet_provider *provider = tenet_providers; kind && provider->kind; provider++) {
-        if (strcmp(provider->kind, kind) == 0) {
-            return provider;
-        }
-    }
-    return NULL;
-}
-
 const tenet_provider *tenet_provider_of(const tnio_symmetry *symmetry) {
-    const char *id = tnio_symmetry_id(symmetry);
-    if (!id) {
-        return tnio_symmetry_num_factors(symmetry) ? NULL : tenet_providers;
+    if (tnio_symmetry_num_factors(symmetry) > 0) {
+        return NULL;
     }
     for (const tenet_provider *provider = tenet_providers; provider->kind; provider++) {
-        if (provider->id && strcmp(provider->id, id) == 0) {
+        if (same_text(provider->id, tnio_symmetry_id(symmetry))) {
             return provider;
         }
     }

@@ -46,7 +46,7 @@ void tenet_sites_free(tenet_sites *self) {
     }
 }
 
-/* Covers every member's content, by way of its CRC. */
+/* A checksum of the archive, made from the names and CRCs of its members. */
 static uint32_t fingerprint_of(const zip_reader *zip) {
     uint32_t sum = 0;
     for (int64_t i = 0; i < zip_count(zip); i++) {
@@ -71,7 +71,7 @@ static tnio_status open_twin(const site_source *source, const tnio_tensor *site,
     SCOPED_ZIP(zip);
     SCOPED(tensor, twin);
     TRY(open_archive(source->sites, source->index, &zip, err));
-    /* Otherwise a newer checkpoint under the same name could supply some of the sites. */
+    /* If the directory was saved again since it was opened, sites of two states would be mixed. */
     if (fingerprint_of(zip) != source->fingerprint) {
         return FAIL(err, TNIO_ERR_CHECKSUM, "%s has changed since the directory was opened",
                     tenet_site_name(source->index).text);

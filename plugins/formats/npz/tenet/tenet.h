@@ -30,8 +30,7 @@ typedef struct tenet_provider {
 
 /* Ends with a NULL `kind`. */
 extern const tenet_provider tenet_providers[];
-/* Both give NULL for a product, and for what tenet lacks. `kind` may be NULL. */
-const tenet_provider *tenet_provider_named(const char *kind);
+/* NULL for a product, and for what tenet lacks. */
 const tenet_provider *tenet_provider_of(const tnio_symmetry *symmetry);
 /* The gauges that the provider's sector plugin knows, ending with NULL. */
 tnio_status tenet_known_gauges(tnio_context *ctx, const tenet_provider *provider,
@@ -102,6 +101,12 @@ void tenet_sites_free(tenet_sites *self);
 tnio_status tenet_sites_read(tenet_sites *self, tenet_reading *reading, int64_t index,
                              tnio_tensor **out, tnio_error **err);
 
+/* Gives a map with a key for each file, and counts the sites from 0 up to the first missing one.
+ * The caller frees the map, after a failure too. */
+tnio_status tenet_list_files(tnio_input *directory, tnio_value **names, int64_t *num_sites,
+                             tnio_error **err);
+/* Whether a directory of that many sites has a file of this name. */
+bool tenet_is_chain_file(const char *name, int64_t num_sites);
 tnio_status tenet_open_chain(tenet_reading *self, tnio_input *directory, tnio_chain **out,
                              tnio_error **err);
 tnio_status tenet_save(tnio_job *job, const tnio_document *document, tnio_output *output,
