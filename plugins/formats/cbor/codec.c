@@ -307,11 +307,8 @@ static tnio_status decode_children(decoder *self, const token *head, int64_t dep
         } else {
             child = tnio_value_push(value, self->err);
         }
-        if (child) {
-            TRY(decode_item(self, &item, depth + 1, child));
-        } else {
-            TRY(FAIL_MEMORY(self->err));
-        }
+        TRY_MEMORY(child, self->err);
+        TRY(decode_item(self, &item, depth + 1, child));
     }
     return TNIO_OK;
 }

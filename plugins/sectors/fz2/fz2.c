@@ -23,7 +23,7 @@ static int32_t parity(const int64_t *params, const int64_t *label) {
     return *label == 1;
 }
 
-/* As tenet spells it. */
+/* The convention for its signs, as tenet spells it. */
 static const char *const gauges[] = {"f=1;r=fermionic;fs=+1;twist=(-1)^p;perm=koszul", NULL};
 
 static const tnio_sector_kind kind = {

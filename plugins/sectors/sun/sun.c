@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <tnio/plugin.h>
 
-/* So that no sum over two Young diagrams overflows. */
+/* The widest Young diagram. It is low enough that no sum over two diagrams overflows. */
 #define MAX_COLUMNS (INT64_C(1) << 50)
 
 static const char *configure(const int64_t *n, int64_t *width) {
@@ -139,7 +139,7 @@ static const char *fuse(const int64_t *n, const int64_t *a, const int64_t *b, tn
     return NULL;
 }
 
-/* As tenet spells it. */
+/* The convention for its coefficients, as tenet spells it. */
 static const char *const gauges[] = {
     "sun=racah;racah:sun-gt:ref=sunrep-0.4:basis=gt-order:"
     "gauge=qrpos-cref:descent=ladder-lstsq:tol=sunrep-tol-tier:epoch=1",

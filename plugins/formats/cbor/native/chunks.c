@@ -132,22 +132,20 @@ static tnio_status read_chunks(const source *self, int64_t first, int64_t end, c
 
 static bool copy_from_cache(shared_file *self, int64_t number, int64_t skip, int64_t size,
                             char *target) {
-    bool found = false;
-    lock_mutex(&self->lock);
-    for (cached_chunk *slot = self->cache; !found && slot < self->cache + CACHE_SLOTS; slot++) {
-        found = slot->bytes && slot->number == number;
-        if (found) {
+    SCOPED_LOCK(&self->lock);
+    for (cached_chunk *slot = self->cache; slot < self->cache + CACHE_SLOTS; slot++) {
+        if (slot->bytes && slot->number == number) {
             memcpy(target, slot->bytes + skip, (size_t)size);
             slot->last_use = ++self->clock;
+            return true;
         }
     }
-    unlock_mutex(&self->lock);
-    return found;
+    return false;
 }
 
 /* Takes `bytes` over, in place of the chunk that was used longest ago. */
 static void add_to_cache(shared_file *self, int64_t number, char *bytes) {
-    lock_mutex(&self->lock);
+    SCOPED_LOCK(&self->lock);
     cached_chunk *oldest = self->cache;
     for (cached_chunk *slot = self->cache; slot < self->cache + CACHE_SLOTS; slot++) {
         oldest = slot->last_use < oldest->last_use ? slot : oldest;
@@ -156,7 +154,6 @@ static void add_to_cache(shared_file *self, int64_t number, char *bytes) {
     oldest->bytes = bytes;
     oldest->number = number;
     oldest->last_use = ++self->clock;
-    unlock_mutex(&self->lock);
 }
 
 static tnio_status read_inside_chunk(const source *self, int64_t chunk, int64_t skip, int64_t size,
@@ -199,23 +196,18 @@ static tnio_status read_range(void *state, const tnio_tensor *tensor, int64_t of
 /* ---- Mapping --------------------------------------------------------------------------------- */
 
 static bool was_seen_intact(shared_file *self, int64_t number) {
-    lock_mutex(&self->lock);
-    bool seen = self->seen_intact && self->seen_intact[number];
-    unlock_mutex(&self->lock);
-    return seen;
+    SCOPED_LOCK(&self->lock);
+    return self->seen_intact && self->seen_intact[number];
 }
 
 static tnio_status mark_intact(shared_file *self, int64_t number, tnio_error **err) {
-    lock_mutex(&self->lock);
+    SCOPED_LOCK(&self->lock);
     if (!self->seen_intact) {
         self->seen_intact = allocate_array(self->plan.num_chunks, sizeof(bool));
     }
-    bool allocated = self->seen_intact != NULL;
-    if (allocated) {
-        self->seen_intact[number] = true;
-    }
-    unlock_mutex(&self->lock);
-    return allocated ? TNIO_OK : FAIL_MEMORY(err);
+    TRY_MEMORY(self->seen_intact, err);
+    self->seen_intact[number] = true;
+    return TNIO_OK;
 }
 
 static tnio_status verify_mapped(const source *self, int64_t chunk, const char *packed,

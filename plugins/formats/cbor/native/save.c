@@ -6,6 +6,7 @@
 #include "support/checked.h"
 #include "support/hash.h"
 #include "support/manifest.h"
+#include "support/members.h"
 #include "support/scoped.h"
 #include "support/text.h"
 
@@ -34,7 +35,7 @@ static tnio_status append_manifest(const tnio_job *job, const tnio_document *doc
                                    int64_t chunk_size, buffer *out, tnio_error **err) {
     SCOPED(value, manifest);
     TRY(tnio_document_describe(document, &manifest, err));
-    TRY(tnio_value_set_int(tnio_value_put(manifest, LAYOUT_CHUNK_KEY, err), chunk_size, err));
+    TRY(put_int(manifest, LAYOUT_CHUNK_KEY, chunk_size, err));
     TRY(check_manifest_nesting(tnio_job_context(job), manifest, err));
     return codec_encode(manifest, out, err);
 }

@@ -79,7 +79,7 @@ static tnio_status check_in_place(piece *self, zip_cursor *cursor, tnio_error **
     return TNIO_OK;
 }
 
-/* Gives the piece a position, or makes it the copied one. */
+/* Checks a piece's member. Then it notes where the data lie, or decodes them into `copy`. */
 static tnio_status prepare(source *self, const tnio_tensor *tensor, piece *wanted,
                            zip_cursor *cursor, tnio_error **err) {
     npy_info info;
@@ -107,7 +107,7 @@ static tnio_status copy_or_locate(source *self, const tnio_tensor *tensor, piece
     *position = wanted->position;
     if (*position == 0) {
         memcpy(data, (const char *)self->copy.data + skip, (size_t)size);
-        /* So a pass over a document holds one member at a time. */
+        /* Free the copy at its end, so that reading a document holds one member at a time. */
         if (skip + size == size_of(wanted)) {
             self->copied = NULL;
             buffer_clear(&self->copy);

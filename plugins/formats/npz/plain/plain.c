@@ -123,7 +123,8 @@ static int64_t stem_size(const zip_member *member) {
     return size >= 0 && strcmp(member->name + size, SUFFIX) == 0 ? size : member->name_size;
 }
 
-/* NumPy goes by the magic alone. The suffix counts too, so that a lost magic is damage. */
+/* NumPy knows an array by its magic alone. Here the suffix counts too, so that an array whose magic
+ * is damaged is an error and is not skipped. */
 static tnio_status is_array(zip_cursor *cursor, const zip_member *member, bool *out,
                             tnio_error **err) {
     /* Apple's archiver adds "._NAME" for the attributes of NAME. */
@@ -141,7 +142,7 @@ static int rank_at(const char *name, int64_t size, int64_t at) {
     return at == size ? 0 : name[at] == '/' ? 1 : (unsigned char)name[at] + 2;
 }
 
-/* The order of a document's paths, in which adding objects moves none. */
+/* Sorts as a document sorts its paths, so that each object is added at the end, which is fast. */
 static int compare_names(const void *first, const void *second) {
     const zip_member *a = *(const zip_member *const *)first;
     const zip_member *b = *(const zip_member *const *)second;
@@ -161,7 +162,7 @@ static tnio_status add_named_array(tnio_document *document, zip_reader *zip,
                                    tnio_error **err) {
     SCOPED_BUFFER(path);
     TRY_MEMORY(buffer_append(&path, member->name, stem_size(member)), err);
-    /* At the root it would keep all the others out. */
+    /* Its path would be that of a group, which could then hold no other array. */
     if (!*base_name(path.data)) {
         return FAIL(err, TNIO_ERR_ARGUMENT, "its array has no name");
     }
@@ -189,7 +190,7 @@ static tnio_status add_member(tnio_document *document, zip_reader *zip, zip_curs
             return zip_blame(member, status, err);
         }
     }
-    /* Damage must not pass for a reason to skip it. */
+    /* A skipped member's CRC is checked too, since damage may be why it seemed unreadable. */
     return zip_blame(member, zip_finish(cursor, err), err);
 }
 

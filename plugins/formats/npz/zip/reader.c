@@ -10,11 +10,11 @@
 #include "support/scoped.h"
 
 enum { CENTRAL_HEADER_SIZE = 46, END_SIZE = 22, LOCATOR_SIZE = 20, ZIP64_END_SIZE = 56 };
-/* Two bits can stand for 258 bytes, and nothing in deflate is denser. */
+/* At best, deflate stores 258 bytes in two bits. */
 enum { MAX_DEFLATE_RATIO = 1032 };
 enum { PROBED_NAME_SIZE = 64 };
 
-/* A part of the hash spares most looks at other members' names. */
+/* An entry of the table of names. `tag` is a part of the hash, which spares most comparisons. */
 typedef struct slot {
     uint32_t number; /* a member's index plus 1; 0 if the slot is empty */
     uint32_t tag;

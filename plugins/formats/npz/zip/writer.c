@@ -198,7 +198,8 @@ static tnio_status add_stored(member *self, zip_content_fn content, void *source
 static tnio_status add_deflated(member *self, zip_content_fn content, void *source,
                                 tnio_error **err) {
     zip_writer *zip = self->zip;
-    /* The header must choose the descriptor's width. No zlib expands its input by a quarter. */
+    /* The local header fixes the width of the sizes before the packed size is known. Deflating
+     * never adds as much as a quarter. */
     self->wide = self->size + self->size / 4 >= ZIP_MAX_32;
     append_local_header(&zip->record, self);
     TRY(flush(zip, &zip->record, err));
