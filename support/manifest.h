@@ -15,7 +15,7 @@ tnio_status check_manifest_nesting(const tnio_context *ctx, const tnio_value *ma
 tnio_status print_manifest(const tnio_context *ctx, const tnio_value *manifest, int64_t max_size,
                            char **out, tnio_error **err);
 
-/* A pipe has no size to hold a manifest's claims against. So it must deliver this many of a
+/* A pipe has no size to compare with a manifest's claims. So it must deliver this many of a
  * tensor's `size` bytes before the tensor's table of blocks is built. */
 static inline int64_t pipe_bytes_required(int64_t size, int64_t num_blocks) {
     enum { PER_BLOCK = 8 };

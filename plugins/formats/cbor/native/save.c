@@ -31,22 +31,18 @@ static void append_word(buffer *out, uint64_t value) {
     buffer_append(out, bytes, sizeof bytes);
 }
 
-static tnio_status append_manifest(const tnio_job *job, const tnio_document *document,
-                                   int64_t chunk_size, buffer *out, tnio_error **err) {
-    SCOPED(value, manifest);
-    TRY(tnio_document_describe(document, &manifest, err));
-    TRY(put_int(manifest, LAYOUT_CHUNK_KEY, chunk_size, err));
-    TRY(check_manifest_nesting(tnio_job_context(job), manifest, err));
-    return codec_encode(manifest, out, err);
-}
-
 static tnio_status build_header(const tnio_job *job, const tnio_document *document, layout *plan,
                                 buffer *header, tnio_error **err) {
+    const tnio_context *ctx = tnio_job_context(job);
+    SCOPED(value, manifest);
+    TRY(tnio_document_describe(document, &manifest, err));
+    TRY(put_int(manifest, LAYOUT_CHUNK_KEY, plan->chunk_size, err));
+    TRY(check_manifest_nesting(ctx, manifest, err));
     buffer_append(header, LAYOUT_MAGIC, MAGIC_SIZE);
     append_word(header, 0);
-    TRY(append_manifest(job, document, plan->chunk_size, header, err));
+    TRY(codec_encode(manifest, header, err));
     uint64_t manifest_size = (uint64_t)(header->size - MANIFEST_OFFSET);
-    TRY(check_manifest_size(tnio_job_context(job), manifest_size, MAX_MANIFEST_SIZE, err));
+    TRY(check_manifest_size(ctx, manifest_size, MAX_MANIFEST_SIZE, err));
     store_le((char *)header->data + MAGIC_SIZE, manifest_size, sizeof manifest_size);
     plan->header_checksum = XXH3_64bits(header->data, (size_t)header->size);
     append_word(header, plan->header_checksum);

@@ -7,14 +7,8 @@
 #include "plugins/formats/npz/zip/reader.h"
 #include "plugins/formats/npz/zip/writer.h"
 
-typedef struct array_spec {
-    const tnio_scalar_type *type; /* one without a NumPy code is stored as raw bytes, "V2" */
-    int32_t order;                /* TNIO_ROW_MAJOR or TNIO_COLUMN_MAJOR */
-    int64_t rank;
-    const int64_t *shape;
-} array_spec;
-
-/* The code under which a type is stored. The result is static, or `room`. */
+/* The code under which a type is stored: raw bytes, such as "V2", if NumPy lacks the type. The
+ * result is static, or `room`. */
 const char *array_code(const tnio_scalar_type *type, char room[NPY_CODE_SIZE]);
 
 /* ---- Reading --------------------------------------------------------------------------------- */
@@ -26,9 +20,9 @@ tnio_status array_read_info(zip_cursor *cursor, const zip_member *member, npy_in
 /* The scalar type for an array's code. TNIO_ERR_UNSUPPORTED if no plugin has it. */
 tnio_status array_find_type(tnio_context *ctx, const npy_info *info, const tnio_scalar_type **out,
                             tnio_error **err);
-/* Refuses another type or shape than `expected`'s. */
-tnio_status array_check(const zip_member *member, const npy_info *info, const array_spec *expected,
-                        tnio_error **err);
+/* Refuses an array of another type or shape. The caller names the member. */
+tnio_status array_check(const npy_info *info, const tnio_scalar_type *type, int64_t rank,
+                        const int64_t *shape, tnio_error **err);
 /* After array_read_info, fills `data` in `order` and checks the CRC. */
 tnio_status array_read_data(zip_cursor *cursor, const npy_info *info, int32_t order, void *data,
                             tnio_error **err);

@@ -58,14 +58,14 @@ static tnio_status begin(const source *self, const tnio_tensor *tensor, const pi
                            wanted->member->name);
     }
     int64_t shape[NPY_MAX_RANK];
-    array_spec spec = {.type = tnio_tensor_scalar_type(tensor), .rank = 1, .shape = shape};
+    const tnio_scalar_type *type = tnio_tensor_scalar_type(tensor);
+    int64_t rank = self->packed ? 1 : tnio_tensor_rank(tensor);
     if (self->packed) {
-        shape[0] = size_of(wanted) / spec.type->size;
+        shape[0] = size_of(wanted) / type->size;
     } else {
-        spec.rank = tnio_tensor_rank(tensor);
         TRY(tnio_tensor_block(tensor, wanted - self->pieces, NULL, shape, NULL, NULL, err));
     }
-    return array_check(wanted->member, info, &spec, err);
+    return zip_blame(wanted->member, array_check(info, type, rank, shape, err), err);
 }
 
 static bool lies_verbatim(const piece *self, const npy_info *info, const tnio_tensor *tensor) {

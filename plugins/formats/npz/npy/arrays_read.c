@@ -94,15 +94,16 @@ tnio_status array_find_type(tnio_context *ctx, const npy_info *info, const tnio_
     return TNIO_OK;
 }
 
-static tnio_status check(const npy_info *info, const array_spec *expected, tnio_error **err) {
+tnio_status array_check(const npy_info *info, const tnio_scalar_type *type, int64_t rank,
+                        const int64_t *shape, tnio_error **err) {
     char room[NPY_CODE_SIZE];
-    const char *code = array_code(expected->type, room);
-    if (strcmp(info->code, code) != 0 || info->item_size != expected->type->size) {
+    const char *code = array_code(type, room);
+    if (strcmp(info->code, code) != 0 || info->item_size != type->size) {
         return FAIL(err, TNIO_ERR_CORRUPT, "it has the type %s instead of %s", info->code, code);
     }
-    bool same = info->rank == expected->rank;
+    bool same = info->rank == rank;
     for (int64_t axis = 0; same && axis < info->rank; axis++) {
-        same = info->shape[axis] == expected->shape[axis];
+        same = info->shape[axis] == shape[axis];
     }
     if (same) {
         return TNIO_OK;
@@ -110,13 +111,8 @@ static tnio_status check(const npy_info *info, const array_spec *expected, tnio_
     SCOPED_BUFFER(shapes);
     npy_append_shape(&shapes, info->rank, info->shape);
     buffer_append_text(&shapes, " instead of ");
-    npy_append_shape(&shapes, expected->rank, expected->shape);
+    npy_append_shape(&shapes, rank, shape);
     return FAIL(err, TNIO_ERR_CORRUPT, "it has the shape %s", buffer_text(&shapes));
-}
-
-tnio_status array_check(const zip_member *member, const npy_info *info, const array_spec *expected,
-                        tnio_error **err) {
-    return zip_blame(member, check(info, expected, err), err);
 }
 
 static bool needs_reordering(const npy_info *info, int32_t order) {

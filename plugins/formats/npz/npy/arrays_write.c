@@ -43,19 +43,6 @@ static tnio_status add_content(zip_writer *zip, const char *name, const npy_head
     return zip_add(zip, name, size, pass_content, self, err);
 }
 
-static tnio_status add_numbers(zip_writer *zip, const char *name, const array_spec *spec,
-                               content *self, tnio_error **err) {
-    if (!HOST_IS_LITTLE_ENDIAN && !self->tensor && !zip_is_measuring(zip)) {
-        buffer_truncate(&self->converted, 0);
-        TRY_MEMORY(buffer_append(&self->converted, self->data, self->size), err);
-        swap_bytes(self->converted.data, self->size, spec->type->swap_unit);
-        self->data = self->converted.data;
-    }
-    char room[NPY_CODE_SIZE];
-    npy_header header = {array_code(spec->type, room), spec->order, spec->rank, spec->shape};
-    return add_content(zip, name, &header, self, err);
-}
-
 static bool append_utf32(buffer *out, const char *text) {
     uint32_t point = 0;
     for (int length = 0; *text && (length = utf8_decode(text, &point)) > 0; text += length) {
@@ -100,8 +87,10 @@ tnio_status array_add_blocks(zip_writer *zip, const char *prefix, const tnio_ten
     SCOPED_BUFFER(name);
     TRY(fetch(zip, tensor, &fetched, err));
     int64_t shape[NPY_MAX_RANK];
-    array_spec spec = {tnio_tensor_scalar_type(tensor), tnio_tensor_order(tensor),
-                       tnio_tensor_rank(tensor), shape};
+    char room[NPY_CODE_SIZE];
+    const tnio_scalar_type *type = tnio_tensor_scalar_type(tensor);
+    npy_header header = {array_code(type, room), tnio_tensor_order(tensor),
+                         tnio_tensor_rank(tensor), shape};
     for (int64_t i = 0, count = tnio_tensor_num_blocks(tensor); i < count; i++) {
         int64_t block = order ? order[i] : i;
         TRY_MEMORY(array_name(&name, prefix, i), err);
@@ -109,7 +98,13 @@ tnio_status array_add_blocks(zip_writer *zip, const char *prefix, const tnio_ten
         if (fetched) {
             TRY(tnio_tensor_view_block(fetched, block, 0, &array.data, err));
         }
-        TRY(add_numbers(zip, name.data, &spec, &array, err));
+        if (fetched && !HOST_IS_LITTLE_ENDIAN) {
+            buffer_truncate(&array.converted, 0);
+            TRY_MEMORY(buffer_append(&array.converted, array.data, array.size), err);
+            swap_bytes(array.converted.data, array.size, type->swap_unit);
+            array.data = array.converted.data;
+        }
+        TRY(add_content(zip, name.data, &header, &array, err));
     }
     return TNIO_OK;
 }
@@ -121,6 +116,7 @@ tnio_status array_add_whole(zip_writer *zip, const char *name, const tnio_tensor
     TRY(fetch(zip, tensor, &fetched, err));
     array.tensor = fetched;
     array.size = tnio_tensor_size(tensor);
-    array_spec spec = {tnio_tensor_scalar_type(tensor), order, rank, shape};
-    return add_numbers(zip, name, &spec, &array, err);
+    char room[NPY_CODE_SIZE];
+    npy_header header = {array_code(tnio_tensor_scalar_type(tensor), room), order, rank, shape};
+    return add_content(zip, name, &header, &array, err);
 }

@@ -69,8 +69,7 @@ static void add_key_part(criteria *self, const tnio_tensor *tensor, int32_t part
     }
 }
 
-/* Adds what the out or the in tree is compared by. For an Abelian symmetry, that is its legs alone.
- */
+/* Adds the criteria of the out or the in tree. An Abelian tree has only those of its legs. */
 static tnio_status add_tree(criteria *self, const tnio_tensor *tensor, bool is_in,
                             tnio_error **err) {
     for (int64_t axis = 0; axis < tnio_tensor_rank(tensor); axis++) {
