@@ -21,17 +21,6 @@ bool list_has_text(const tnio_value *list, const char *text) {
     return false;
 }
 
-const tnio_value *unpack_integers(const tnio_value *list, int64_t *out) {
-    for (int64_t i = 0, count = tnio_value_count(list); i < count; i++) {
-        const tnio_value *item = tnio_value_at(list, i);
-        if (tnio_value_type(item) != TNIO_INT) {
-            return item;
-        }
-        out[i] = tnio_value_int(item);
-    }
-    return NULL;
-}
-
 const tnio_value *as_type(const tnio_value *value, const char *what, int32_t type,
                           tnio_error **err) {
     static const char *const names[] = {

@@ -12,8 +12,6 @@
 /* The position of `name`, which may be NULL, in such a list, or -1. */
 int32_t find_name(const char *const *names, const char *name);
 bool list_has_text(const tnio_value *list, const char *text);
-/* Copies a list to `out`. Returns NULL, or the first item that is no TNIO_INT. */
-const tnio_value *unpack_integers(const tnio_value *list, int64_t *out);
 
 /* These check a value or a name, which messages call `what`. NULL passes, and gives NULL or 0. */
 const tnio_value *as_type(const tnio_value *value, const char *what, int32_t type,

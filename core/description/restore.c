@@ -22,10 +22,13 @@ static tnio_status integers(const tnio_value *list, const char *key, int64_t cou
     }
     *out = allocate_array(length, sizeof **out);
     TRY_MEMORY(*out, err);
-    const tnio_value *wrong = unpack_integers(list, *out);
-    if (wrong) {
-        return FAIL(err, wrong->type == TNIO_UINT ? TNIO_ERR_OVERFLOW : TNIO_ERR_CORRUPT,
-                    "\"%s\" holds %s", key, value_type_name(wrong->type));
+    for (int64_t i = 0; i < length; i++) {
+        const tnio_value *item = tnio_value_at(list, i);
+        if (item->type != TNIO_INT) {
+            return FAIL(err, item->type == TNIO_UINT ? TNIO_ERR_OVERFLOW : TNIO_ERR_CORRUPT,
+                        "\"%s\" holds %s", key, value_type_name(item->type));
+        }
+        (*out)[i] = item->integer;
     }
     return TNIO_OK;
 }

@@ -198,9 +198,11 @@ static bool read_label(const tnio_symmetry *symmetry, const tnio_value *list, in
     if (tenet_provider_of(symmetry)->has_n) {
         list = is_list_of(list, 1) ? tnio_value_at(list, 0) : NULL;
     }
-    int64_t width = tnio_symmetry_width(symmetry);
-    bool valid = is_list_of(list, width) && !unpack_integers(list, *label);
-    *label += width;
+    bool valid = is_list_of(list, tnio_symmetry_width(symmetry));
+    for (int64_t i = 0; valid && i < tnio_value_count(list); i++) {
+        valid = tnio_value_type(tnio_value_at(list, i)) == TNIO_INT;
+        *(*label)++ = tnio_value_int(tnio_value_at(list, i));
+    }
     return valid;
 }
 
