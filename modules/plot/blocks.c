@@ -3,7 +3,7 @@
 #include <math.h>
 #include <tnio/plot.h>
 
-#include "modules/plot/matrix.h"
+#include "modules/plot/grid.h"
 
 enum {
     WIDTH = 800,

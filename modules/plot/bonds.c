@@ -1,7 +1,7 @@
 /* Bond dimensions as stacked bars, and their legend. */
 #include <math.h>
 
-#include "modules/plot/chain.h"
+#include "modules/plot/panels.h"
 
 enum { MAX_COLOURS = 19, MAX_WIDE_COLUMNS = 100, LEAST_SLICE_HEIGHT = 3 };
 

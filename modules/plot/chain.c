@@ -1,5 +1,5 @@
 /* The layout of a chain's picture. */
-#include "modules/plot/chain.h"
+#include "modules/plot/panels.h"
 
 #include <math.h>
 #include <tnio/plot.h>

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <tnio/mps.h>
 
-#include "modules/plot/chain.h"
+#include "modules/plot/panels.h"
 
 enum { MAX_MARKERS = 100 };
 

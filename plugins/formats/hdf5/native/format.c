@@ -1,5 +1,5 @@
 /* The format `hdf5`, and the paths that the documents of a file get (docs/format-hdf5.md). */
-#include "plugins/formats/hdf5/common/members.h"
+#include "plugins/formats/hdf5/native/members.h"
 #include "plugins/formats/hdf5/native/restore.h"
 #include "plugins/formats/hdf5/native/save.h"
 

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "plugins/formats/hdf5/common/members.h"
+#include "plugins/formats/hdf5/native/members.h"
 
 enum { COPY_STEP = 1 << 26, COPY_BUFFER_SIZE = 1 << 20 };
 

@@ -1,4 +1,4 @@
-#include "plugins/formats/hdf5/common/members.h"
+#include "plugins/formats/hdf5/native/members.h"
 
 #include "plugins/formats/hdf5/native/layout.h"
 #include "support/text.h"

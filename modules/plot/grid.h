@@ -1,8 +1,8 @@
 /* A tensor seen as a block-diagonal matrix: some legs make the rows, and the others the columns.
  * Both are grouped by the sector that passes between them. Places count elements, in doubles, as
  * the dense matrix may be far larger than any integer. */
-#ifndef TNIO_PLOT_MATRIX_H
-#define TNIO_PLOT_MATRIX_H
+#ifndef TNIO_PLOT_GRID_H
+#define TNIO_PLOT_GRID_H
 
 #include "modules/plot/objects.h"
 

@@ -1,4 +1,4 @@
-#include "modules/plot/matrix.h"
+#include "modules/plot/grid.h"
 
 enum { MAX_LISTED = 1 << 16, NO_BLOCK = -1 };
 

@@ -1,7 +1,7 @@
 /* The two panels of a chain's picture. Bond i lies left of site i, and those from 1 on are drawn.
  */
-#ifndef TNIO_PLOT_CHAIN_H
-#define TNIO_PLOT_CHAIN_H
+#ifndef TNIO_PLOT_PANELS_H
+#define TNIO_PLOT_PANELS_H
 
 #include "modules/plot/objects.h"
 
