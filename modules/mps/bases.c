@@ -5,8 +5,7 @@
 static tnio_status certain_basis(const tnio_chain *state, int64_t index, tnio_basis **out,
                                  tnio_error **err) {
     int32_t certainty = 0;
-    const tnio_leg *leg = tnio_tensor_leg(tnio_chain_site(state, index),
-                                          tnio_chain_axis(state, index, TNIO_PHYSICAL));
+    const tnio_leg *leg = tnio_chain_leg(state, index, TNIO_PHYSICAL);
     TRY(tnio_leg_find_basis(leg, NULL, 0, &certainty, out, err));
     /* A qubit is a spin under another name. */
     if (same_text(tnio_basis_kind(*out), "qubit")) {

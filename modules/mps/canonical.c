@@ -3,8 +3,7 @@
 
 #include "modules/mps/state.h"
 
-/* Smaller Schmidt values of a normalised state are rounding noise, and their indices are dropped.
- */
+/* Smaller Schmidt values are rounding noise, and their indices are dropped. */
 static const double SMALLEST_VALUE = 1e-14;
 
 typedef struct sweep {
@@ -34,7 +33,7 @@ static void sweep_clear(sweep *self) {
 
 #define SCOPED_SWEEP(name) __attribute__((cleanup(sweep_clear))) sweep name = {0}
 
-/* Multiplies the carry into one side of a site. Groups that it lacks are zero, and go. */
+/* Multiplies the carry into one side of a site. Groups that the carry lacks are dropped. */
 static tnio_status absorb_carry(sweep *self, slices *site, int32_t side, tnio_error **err) {
     SCOPED_BUFFER(terms);
     for (int64_t i = 0; i < slices_count(site); i++) {
@@ -250,9 +249,9 @@ static tnio_status take_norm(sweep *self, tnio_error **err) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "the state is zero, so it has no Schmidt values");
     }
     self->norm = (scaled){size, last.exponent};
-    double phase[] = {creal(last.value) / size, cimag(last.value) / size};
     slices_clear(&self->carry);
-    return slices_add(&self->with, &self->carry, (slice){.numbers = {1, 1, 1, phase}}, err);
+    return slices_add_number(&self->with, &self->carry, creal(last.value) / size,
+                             cimag(last.value) / size, err);
 }
 
 static tnio_status run_sweeps(sweep *self, tnio_job *job, const tnio_chain *chain,
@@ -264,9 +263,8 @@ static tnio_status run_sweeps(sweep *self, tnio_job *job, const tnio_chain *chai
     self->values = allocate_array(length, sizeof(slices));
     TRY_MEMORY(self->sites && self->values, err);
     self->length = length;
-    TRY(environment_start(&self->with, &self->check.value, err));
-    TRY(slices_add(&self->with, &self->carry, (slice){.numbers = {1, 1, 1, (double[]){1, 0}}},
-                   err));
+    TRY(slices_add_number(&self->with, &self->check.value.parts, 1, 0, err));
+    TRY(slices_add_number(&self->with, &self->carry, 1, 0, err));
     for (int64_t i = 0; i < length; i++) {
         TRY(make_left_isometry(self, i, err));
     }
@@ -313,23 +311,40 @@ tnio_status schmidt_values(tnio_job *job, const tnio_chain *chain, tnio_value *o
     return TNIO_OK;
 }
 
+/* A leg that points in `direction`, and counts what `old` would with these labels. It keeps the
+ * name and attributes of `old`. */
+static tnio_status leg_like(const tnio_leg *old, int32_t direction, int64_t count,
+                            const int64_t *labels, const int64_t *dims, tnio_leg **out,
+                            tnio_error **err) {
+    tnio_symmetry *symmetry = tnio_leg_symmetry(old);
+    int64_t width = tnio_symmetry_width(symmetry);
+    bool conjugates = tnio_leg_sign(old) != (direction == TNIO_OUT ? 1 : -1);
+    SCOPED_ARRAY(int64_t, own);
+    own = copy_array(labels, count * width, sizeof *own);
+    TRY_MEMORY(own, err);
+    for (int64_t i = 0; conjugates && i < count; i++) {
+        TRY(tnio_sector_dual(symmetry, own + i * width, own + i * width, err));
+    }
+    TRY(tnio_leg_new(symmetry, direction, count, own, dims, out, err));
+    TRY(tnio_value_set_copy(tnio_leg_name(*out), tnio_leg_name(old), err));
+    return tnio_value_set_copy(tnio_leg_attributes(*out), tnio_leg_attributes(old), err);
+}
+
 /* A site's new bond leg. It counts the charges that the old one did, so the site keeps its flux. */
 static tnio_status new_bond_leg(const sweep *self, int64_t index, int32_t role, tnio_leg **out,
                                 tnio_error **err) {
     tnio_symmetry *symmetry = tnio_chain_symmetry(self->state);
-    const tnio_leg *old = tnio_tensor_leg(tnio_chain_site(self->state, index),
-                                          tnio_chain_axis(self->state, index, role));
+    const tnio_leg *old = tnio_chain_leg(self->state, index, role);
     int32_t direction = role == TNIO_LEFT ? TNIO_OUT : TNIO_IN;
-    bool conjugates = old && counts_negative(old) != (role == TNIO_RIGHT);
     int64_t bond_index = index + (role == TNIO_RIGHT);
     if (!old) {
         int64_t unit[TNIO_MAX_LABEL_WIDTH];
         TRY(tnio_sector_unit(symmetry, unit, err));
-        return leg_like(NULL, symmetry, direction, 1, unit, false, &(int64_t){1}, out, err);
+        return tnio_leg_new(symmetry, direction, 1, unit, &(int64_t){1}, out, err);
     }
     if (bond_index == 0 || bond_index == self->length) {
-        return leg_like(old, symmetry, direction, tnio_leg_num_sectors(old), tnio_leg_labels(old),
-                        conjugates, tnio_leg_dims(old), out, err);
+        return leg_like(old, direction, tnio_leg_num_sectors(old), tnio_leg_labels(old),
+                        tnio_leg_dims(old), out, err);
     }
     const slices *values = &self->values[bond_index];
     int64_t width = tnio_symmetry_width(symmetry);
@@ -344,9 +359,8 @@ static tnio_status new_bond_leg(const sweep *self, int64_t index, int32_t role, 
                       width * (int64_t)sizeof(int64_t));
         buffer_append(&dims, &kept->numbers.rows, sizeof(int64_t));
     }
-    return labels.failed || dims.failed ? FAIL_MEMORY(err)
-                                        : leg_like(old, symmetry, direction, slices_count(values),
-                                                   labels.data, conjugates, dims.data, out, err);
+    TRY_MEMORY(!labels.failed && !dims.failed, err);
+    return leg_like(old, direction, slices_count(values), labels.data, dims.data, out, err);
 }
 
 static tnio_status add_site(sweep *self, int64_t index, tnio_chain *chain, tnio_error **err) {
@@ -413,7 +427,7 @@ tnio_status schmidt_form(tnio_job *job, const tnio_chain *chain, tnio_chain **ou
             TRY(add_weights(&self, i, result, err));
         }
     }
-    bool has_wide_edge = tnio_leg_dim(tnio_tensor_leg(tnio_chain_site(result, 0), 0)) > 1;
+    bool has_wide_edge = tnio_leg_dim(tnio_chain_leg(result, 0, TNIO_LEFT)) > 1;
     TRY(tnio_chain_set_form(result, has_wide_edge ? TNIO_FORM_MIXED : TNIO_FORM_RIGHT, 0, 0, err));
     TRY(tnio_chain_set_scaled_prefactor(result, creal(self.norm.value), 0, self.norm.exponent,
                                         err));

@@ -9,8 +9,9 @@ enum { BATCH = 512 };
 
 typedef struct inspection {
     tnio_job *job;
-    const tnio_tensor *tensor;
-    const tnio_chain *chain;
+    const tnio_document *document;
+    int64_t index;
+    const tnio_chain *chain; /* NULL for an object of another kind */
     tnio_value *report;
     bool has_failed;
     bool is_sound; /* its bonds agree and its numbers are finite, as far as is known */
@@ -25,6 +26,7 @@ static tnio_status check_bonds(inspection *self, buffer *detail, tnio_error **er
     return tnio_chain_check_bonds(self->chain, err);
 }
 
+/* `what` and `index` name the tensor, which may be NULL. A negative `index` is left out. */
 static tnio_status require_finite(const tnio_tensor *tensor, const char *what, int64_t index,
                                   tnio_error **err) {
     SCOPED(tensor, fetched);
@@ -54,6 +56,16 @@ static tnio_status require_finite(const tnio_tensor *tensor, const char *what, i
 }
 
 static tnio_status check_numbers(inspection *self, buffer *detail, tnio_error **err) {
+    const tnio_tensor *tensor = NULL;
+    buffer_append_text(detail, "all are finite");
+    for (int64_t cursor = 0;
+         (tensor = tnio_document_next_tensor(self->document, self->index, &cursor));) {
+        TRY(require_finite(tensor, "it", -1, err));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status check_chain_numbers(inspection *self, buffer *detail, tnio_error **err) {
     buffer_append_text(detail, "all are finite");
     for (int64_t i = 0; i < tnio_chain_num_sites(self->chain); i++) {
         const tnio_tensor *site = tnio_chain_site(self->chain, i);
@@ -61,10 +73,9 @@ static tnio_status check_numbers(inspection *self, buffer *detail, tnio_error **
         TRY(require_finite(site, "site", i, err));
         TRY(tnio_job_advance(self->job, tnio_tensor_size(site), err));
     }
-    if (self->chain && !isfinite(cabs(prefactor_of(self->chain).value))) {
-        return FAIL(err, TNIO_ERR_MISMATCH, "its prefactor is not finite");
-    }
-    return require_finite(self->tensor, "it", -1, err);
+    return isfinite(cabs(prefactor_of(self->chain).value))
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_MISMATCH, "its prefactor is not finite");
 }
 
 static tnio_status require_sound(const inspection *self, tnio_error **err) {
@@ -82,7 +93,8 @@ typedef struct form_errors {
     double weighted_tolerance, worst_weighted; /* the tolerance is 0 if there are no weights */
 } form_errors;
 
-/* Time evolution leaves a site inexact on indices of tiny weight, where the state hardly is. */
+/* Time evolution leaves a site inexact on indices of tiny weight. These hardly affect the state, so
+ * a site that fails is measured again with its weights. */
 static tnio_status check_isometry(inspection *self, int64_t index, int32_t side,
                                   form_errors *errors, tnio_error **err) {
     double error = 0;
@@ -184,8 +196,7 @@ static tnio_status run_check(inspection *self, const char *name, check run, tnio
                          : status == TNIO_ERR_UNSUPPORTED || status == TNIO_ERR_PLUGIN ? "skipped"
                                                                                        : NULL;
     if (!result) {
-        *err = TAKE(fault);
-        return status;
+        return pass_error(err, &fault);
     }
     TRY_MEMORY(!detail.failed, err);
     self->has_failed |= status == TNIO_ERR_MISMATCH;
@@ -198,21 +209,20 @@ static tnio_status run_check(inspection *self, const char *name, check run, tnio
     return put_text(entry, "detail", fault ? tnio_error_message(fault) : buffer_text(&detail), err);
 }
 
-tnio_status report_checks(tnio_job *job, const tnio_tensor *tensor, const tnio_chain *chain,
+tnio_status report_checks(tnio_job *job, const tnio_document *document, int64_t index,
                           tnio_value *out, tnio_error **err) {
-    inspection self = {.job = job, .tensor = tensor, .chain = chain, .report = out};
-    if (chain) {
+    inspection self = {job, document, index, tnio_document_chain_at(document, index),
+                       .report = out};
+    if (self.chain) {
         TRY(run_check(&self, "bonds", check_bonds, err));
-    }
-    TRY(run_check(&self, "numbers", check_numbers, err));
-    self.is_sound = !self.has_failed;
-    if (chain) {
+        TRY(run_check(&self, "numbers", check_chain_numbers, err));
+        self.is_sound = !self.has_failed;
         TRY(run_check(&self, "form", check_form, err));
-    }
-    if (chain) {
         TRY(run_check(&self, "weights", check_schmidt_values, err));
+    } else {
+        TRY(run_check(&self, "numbers", check_numbers, err));
     }
-    if (tnio_chain_kind(chain) == TNIO_MPS) {
+    if (tnio_document_kind(document, index) == TNIO_MPS) {
         TRY(run_check(&self, "norm", measure_norm, err));
     }
     return put_bool(out, "ok", !self.has_failed, err);

@@ -10,10 +10,6 @@ void environment_clear(environment *self) {
     slices_clear(&self->parts);
 }
 
-tnio_status environment_start(const algebra *with, environment *self, tnio_error **err) {
-    return slices_add(with, &self->parts, (slice){.numbers = {1, 1, 1, (double[]){1, 0}}}, err);
-}
-
 tnio_status environment_extend(const algebra *with, environment *self, const slices *bra,
                                const slices *ket, tnio_error **err) {
     SCOPED_BUFFER(terms);
@@ -45,10 +41,6 @@ tnio_status environment_extend(const algebra *with, environment *self, const sli
     return slices_rescale(with, &self->parts, &self->exponent, err);
 }
 
-scaled environment_value(const algebra *with, const environment *self) {
-    return only_number(with, &self->parts, self->exponent);
-}
-
 void square_clear(square *self) {
     environment_clear(&self->value);
     environment_clear(&self->noise);
@@ -67,7 +59,7 @@ tnio_status square_extend(const algebra *with, square *self, const slices *site,
 
 tnio_status check_noise(const algebra *with, const square *self, scaled norm, int degree,
                         tnio_error **err) {
-    scaled noise = environment_value(with, &self->noise);
+    scaled noise = only_number(with, &self->noise.parts, self->noise.exponent);
     if (noise.value == 0 || degree * (scaled_log10(noise) / 2 - scaled_log10(norm)) <=
                                 log10(MOST_ERROR / DBL_EPSILON)) {
         return TNIO_OK;
@@ -77,7 +69,7 @@ tnio_status check_noise(const algebra *with, const square *self, scaled norm, in
 }
 
 tnio_status square_root(const algebra *with, const square *self, scaled *out, tnio_error **err) {
-    *out = scaled_root(environment_value(with, &self->value));
+    *out = scaled_root(only_number(with, &self->value.parts, self->value.exponent));
     return check_noise(with, self, *out, 2, err);
 }
 
@@ -88,7 +80,7 @@ tnio_status norm_of_state(tnio_job *job, const tnio_chain *chain, scaled *out, t
     int64_t exponent = 0;
     TRY(plain_state(chain, &state, err));
     TRY(algebra_start(&with, job, is_complex_chain(state), err));
-    TRY(environment_start(&with, &sum.value, err));
+    TRY(slices_add_number(&with, &sum.value.parts, 1, 0, err));
     for (int64_t i = 0; i < tnio_chain_num_sites(state); i++) {
         SCOPED_SLICES(site);
         TRY(read_scaled_site(&with, state, i, NULL, &site, &exponent, err));

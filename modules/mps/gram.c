@@ -3,7 +3,7 @@
 
 #include "modules/mps/state.h"
 
-/* Unlike fmax, it lets no NaN pass for a small error. */
+/* The larger of two errors. NaN counts as infinite, where fmax would ignore it. */
 static double worse(double a, double b) {
     return isnan(b) ? INFINITY : fmax(a, b);
 }
@@ -11,14 +11,12 @@ static double worse(double a, double b) {
 /* One end of a site. */
 typedef struct site_end {
     bond groups;
-    int64_t *starts; /* of each group in the arrays below */
-    double *weights; /* NULL stands for ones, in both */
+    double *weights; /* group by group; NULL stands for ones, here and below */
     double *powers;  /* of the weights, as far as the site lacks them */
 } site_end;
 
 static void end_clear(site_end *self) {
     bond_clear(&self->groups);
-    free(self->starts);
     free(self->weights);
     free(self->powers);
 }
@@ -26,7 +24,7 @@ static void end_clear(site_end *self) {
 #define SCOPED_END(name) __attribute__((cleanup(end_clear))) site_end name = {0}
 
 static const double *of_group(const site_end *self, const double *numbers, int64_t group) {
-    return numbers ? numbers + self->starts[group] : NULL;
+    return numbers ? numbers + self->groups.groups[group].start : NULL;
 }
 
 static double distance_from_squares(const algebra *with, matrix gram, const double *weights) {
@@ -74,14 +72,14 @@ tnio_status isometry_error(tnio_job *job, const tnio_chain *chain, int64_t index
                            double *out, tnio_error **err) {
     const tnio_tensor *tensor = tnio_chain_site(chain, index);
     site_axes axes = axes_of_site(chain, index, false);
+    int32_t kept = side == TNIO_LEFT ? TNIO_RIGHT : TNIO_LEFT;
     algebra with;
     SCOPED_SLICES(site);
     SCOPED_END(end);
     TRY(algebra_start(&with, job, is_complex_tensor(tensor), err));
     TRY(site_read(&with, tensor, &axes, &site, err));
-    TRY(bond_of_leg(tnio_tensor_leg(tensor, side == TNIO_LEFT ? axes.right : axes.left),
-                    &end.groups, err));
-    TRY(gram_error(&with, &site, side == TNIO_LEFT ? TNIO_RIGHT : TNIO_LEFT, &end, out, err));
+    TRY(bond_of_leg(tnio_chain_leg(chain, index, kept), &end.groups, err));
+    TRY(gram_error(&with, &site, kept, &end, out, err));
     return tnio_job_advance(job, tnio_tensor_size(tensor), err);
 }
 
@@ -107,17 +105,13 @@ static tnio_status read_end(const algebra *with, const tnio_leg *leg, const tnio
     SCOPED_SLICES(vector);
     TRY(algebra_admit(&pairs, (double)dim, err));
     TRY(site_read(&pairs, weights, &(site_axes){.left = 0, .right = -1}, &vector, err));
-    out->starts = allocate_array(out->groups.num_groups, sizeof(int64_t));
     out->weights = allocate_array(dim, sizeof(double));
     out->powers = allocate_array(dim, sizeof(double));
-    TRY_MEMORY(out->starts && out->weights && out->powers, err);
-    for (int64_t group = 1; group < out->groups.num_groups; group++) {
-        out->starts[group] = out->starts[group - 1] + out->groups.groups[group - 1].dim;
-    }
+    TRY_MEMORY(out->weights && out->powers, err);
     const double *stored = slices_count(&vector) ? slices_last(&vector).data : NULL;
     for (int64_t sector = 0, index = 0; index < dim; sector++) {
         bond_sector place = out->groups.sectors[sector];
-        int64_t to = out->starts[place.group] + place.start;
+        int64_t to = out->groups.groups[place.group].start + place.start;
         for (int64_t k = 0; k < (leg ? tnio_leg_dims(leg)[sector] : 1); k++, index++, to++) {
             double weight = !stored ? 0 : stored[2 * index + 1] == 0 ? stored[2 * index] : NAN;
             out->weights[to] = weight;

@@ -46,7 +46,7 @@ static void add_pair(matching *self, int64_t a, int64_t b) {
     self->kinds[1][self->num_charges++] = b;
 }
 
-/* By name, and the rest by position if they are the same groups. */
+/* Pairs charges by name. The rest are paired by position if all their groups then agree. */
 static void pair_charges(matching *self) {
     for (int64_t a = 0; kind_of(self, 0, a); a++) {
         for (int64_t b = next_unpaired(self, 1, 0); b >= 0; b = next_unpaired(self, 1, b + 1)) {
@@ -83,7 +83,7 @@ static void sorted_leg_clear(sorted_leg *self) {
 
 #define SCOPED_SORTED(name) __attribute__((cleanup(sorted_leg_clear))) sorted_leg name = {0}
 
-/* Any order serves, as long as both states have the same. */
+/* Compares bytes, since any order of charges will do if both states use it. */
 static int compare_charges(const sorted_leg *a, int64_t of_a, const sorted_leg *b, int64_t of_b) {
     return memcmp(a->charges + of_a * a->width, b->charges + of_b * b->width,
                   (size_t)a->width * sizeof(int64_t));
@@ -119,7 +119,7 @@ static tnio_status sort_leg(const matching *self, int which, const tnio_leg *leg
     for (int64_t sector = 0; sector < count; sector++) {
         int64_t conjugate[TNIO_MAX_LABEL_WIDTH];
         const int64_t *label = tnio_leg_labels(leg) + sector * width;
-        if (counts_negative(leg) != self->is_reversed[which]) {
+        if ((tnio_leg_sign(leg) < 0) != self->is_reversed[which]) {
             TRY(tnio_sector_dual(symmetry, label, conjugate, err));
             label = conjugate;
         }
@@ -144,7 +144,7 @@ static int64_t take_run(const sorted_leg *self, int64_t *next) {
     return dim;
 }
 
-/* Raises `*kind` to what two legs of one dimension allow. */
+/* Makes `*kind` less certain if these two legs of equal dimension cannot be matched that way. */
 static tnio_status compare_legs(const matching *self, const tnio_leg *of_a, const tnio_leg *of_b,
                                 match_kind *kind, tnio_error **err) {
     if (*kind == BY_ORDER || self->num_charges == 0) {
@@ -211,17 +211,10 @@ static tnio_status compare_sites(matching *self, int64_t index, tnio_error **err
 static tnio_status list_numbers(const matching *self, int which, int64_t index,
                                 const tnio_basis *basis, int64_t *numbers, tnio_error **err) {
     SCOPED_SORTED(sorted);
-    SCOPED_ARRAY(int64_t, starts);
-    int64_t axis = tnio_chain_axis(self->states[which], index, TNIO_PHYSICAL);
-    const tnio_leg *leg = leg_at(self, which, index, axis);
-    int64_t count = tnio_leg_num_sectors(leg);
-    starts = allocate_array(count + 1, sizeof *starts);
-    TRY_MEMORY(starts, err);
+    const tnio_leg *leg = tnio_chain_leg(self->states[which], index, TNIO_PHYSICAL);
+    const int64_t *starts = tnio_leg_offsets(leg);
     TRY(sort_leg(self, which, leg, &sorted, err));
-    for (int64_t i = 0; i < count; i++) {
-        starts[i + 1] = starts[i] + tnio_leg_dims(leg)[i];
-    }
-    for (int64_t i = 0; i < count; i++) {
+    for (int64_t i = 0; i < tnio_leg_num_sectors(leg); i++) {
         int64_t sector = self->physical == BY_ORDER ? i : sorted.order[i];
         for (int64_t state = starts[sector]; state < starts[sector + 1]; state++) {
             *numbers++ = tnio_basis_number(basis, state);
@@ -242,7 +235,7 @@ static tnio_status agrees_with_bases(const matching *self, int64_t index, const 
     return TNIO_OK;
 }
 
-/* Bases overrule charges. Where both say the same, the charges serve, as they need no copy. */
+/* Bases overrule charges. If both give the same order, charges are used, as they need no copy. */
 static tnio_status consult_bases(matching *self, tnio_error **err) {
     int64_t unnamed = -1;
     int64_t disputed = -1;
@@ -258,8 +251,8 @@ static tnio_status consult_bases(matching *self, tnio_error **err) {
         unnamed = a ? unnamed : i;
         disputed = agrees ? disputed : i;
         for (int which = 0; which < 2; which++) {
-            int64_t axis = tnio_chain_axis(self->states[which], i, TNIO_PHYSICAL);
-            are_stated &= tnio_leg_basis(leg_at(self, which, i, axis)) != NULL;
+            are_stated &=
+                tnio_leg_basis(tnio_chain_leg(self->states[which], i, TNIO_PHYSICAL)) != NULL;
         }
     }
     if (unnamed >= 0 && disputed >= 0) {
@@ -317,8 +310,8 @@ tnio_status matching_start(matching *self, tnio_job *job, tnio_chain **a, tnio_c
     }
     for (int which = 0; which < 2; which++) {
         for (int64_t i = 0; i < length; i++) {
-            int64_t axis = tnio_chain_axis(self->states[which], i, TNIO_PHYSICAL);
-            self->is_reversed[which] &= counts_negative(leg_at(self, which, i, axis));
+            self->is_reversed[which] &=
+                tnio_leg_sign(tnio_chain_leg(self->states[which], i, TNIO_PHYSICAL)) < 0;
         }
     }
     pair_charges(self);

@@ -57,9 +57,8 @@ tnio_status matrix_svd(const algebra *with, matrix self, factors *out, tnio_erro
     TRY(matrix_new(with, self.rows, count, &out->u, err));
     TRY(matrix_new(with, count, self.columns, &out->v, err));
     out->values = allocate_array(count, sizeof(double));
-    return out->values
-               ? with->kernels->svd(with->is_complex, self, out->u, out->values, out->v, err)
-               : FAIL_MEMORY(err);
+    TRY_MEMORY(out->values, err);
+    return with->kernels->svd(with->is_complex, self, out->u, out->values, out->v, err);
 }
 
 void factors_clear(factors *self) {

@@ -82,6 +82,12 @@ static inline slice *slices_at(const slices *self, int64_t index) {
 /* Appends a slice with the place of `like` and a copy of its numbers, or zeros of that shape if it
  * has no data. */
 tnio_status slices_add(const algebra *with, slices *self, slice like, tnio_error **err);
+/* Appends a slice of one number, in the first place. */
+static inline tnio_status slices_add_number(const algebra *with, slices *self, double real,
+                                            double imaginary, tnio_error **err) {
+    return slices_add(with, self, (slice){.numbers = {1, 1, 1, (double[]){real, imaginary}}}, err);
+}
+
 static inline matrix slices_last(const slices *self) {
     return slices_at(self, slices_count(self) - 1)->numbers;
 }

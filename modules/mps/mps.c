@@ -59,13 +59,12 @@ tnio_status tnio_mps_check(const tnio_document *self, const tnio_options *option
     TRY(tnio_value_set_list(report, err));
     for (int64_t i = 0; i < tnio_document_num_objects(self); i++) {
         const tnio_chain *chain = tnio_document_chain_at(self, i);
-        const char *path = tnio_document_path(self, i);
         tnio_value *entry = tnio_value_push(report, err);
         SCOPED(job, job);
         TRY(tnio_job_new(tnio_document_context(self), options,
                          (3 + has_weight_vectors(chain)) * chain_size(chain), &job, err));
-        TRY(put_text(entry, "path", path, err));
-        TRY(report_checks(job, tnio_document_tensor_at(self, i), chain, entry, err));
+        TRY(put_text(entry, "path", tnio_document_path(self, i), err));
+        TRY(report_checks(job, self, i, entry, err));
     }
     *out = TAKE(report);
     return TNIO_OK;

@@ -8,14 +8,13 @@ typedef struct products {
     scaled overlap, norms[2];
 } products;
 
-/* Up to this, following the noise costs less than reading the sites once more. */
+/* Up to this bond dimension, estimating the noise costs less than testing the claimed form. */
 enum { WIDEST_CHEAP_BOND = 32 };
 
 static bool has_wide_bond(const tnio_chain *state) {
     bool found = false;
     for (int64_t i = 1; i < tnio_chain_num_sites(state); i++) {
-        int64_t axis = tnio_chain_axis(state, i, TNIO_LEFT);
-        found |= tnio_leg_dim(tnio_tensor_leg(tnio_chain_site(state, i), axis)) > WIDEST_CHEAP_BOND;
+        found |= tnio_leg_dim(tnio_chain_leg(state, i, TNIO_LEFT)) > WIDEST_CHEAP_BOND;
     }
     return found;
 }
@@ -37,7 +36,7 @@ static tnio_status start_square(const algebra *with, const tnio_chain *state, sq
         TRY(tnio_chain_fit(state, &true_form, NULL, &tested, err));
         out->ignores_noise = has_one_center(tested);
     }
-    return environment_start(with, &out->value, err);
+    return slices_add_number(with, &out->value.parts, 1, 0, err);
 }
 
 static tnio_status contract(tnio_job *job, const matching *match, products *out, tnio_error **err) {
@@ -50,7 +49,7 @@ static tnio_status contract(tnio_job *job, const matching *match, products *out,
         &with, job, is_complex_chain(match->states[0]) || is_complex_chain(match->states[1]), err));
     TRY_AT(start_square(&with, match->states[0], &aa, err), err, "%s", PLACES[0]);
     TRY_AT(start_square(&with, match->states[1], &bb, err), err, "%s", PLACES[1]);
-    TRY(environment_start(&with, &ab, err));
+    TRY(slices_add_number(&with, &ab.parts, 1, 0, err));
     for (int64_t i = 0; i < tnio_chain_num_sites(match->states[0]); i++) {
         SCOPED_SLICES(a);
         SCOPED_SLICES(b);
@@ -60,7 +59,7 @@ static tnio_status contract(tnio_job *job, const matching *match, products *out,
         TRY(environment_extend(&with, &ab, &a, &b, err));
         TRY(square_extend(&with, &bb, &b, err));
     }
-    out->overlap = environment_value(&with, &ab);
+    out->overlap = only_number(&with, &ab.parts, ab.exponent);
     for (int which = 0; which < 2; which++) {
         scaled factor = prefactor_of(match->states[which]);
         factor.exponent += exponents[which];

@@ -1,7 +1,6 @@
 #include "modules/mps/site.h"
 
-/* The side of the squares in which a block is copied, so that a transposition stays in the cache.
- */
+/* A block is copied this many columns at a time, so that a transposition stays in the cache. */
 enum { TILE = 32 };
 
 site_axes axes_of_site(const tnio_chain *chain, int64_t index, bool opens_edges) {
@@ -60,6 +59,9 @@ tnio_status bond_of_leg(const tnio_leg *leg, bond *out, tnio_error **err) {
         out->groups[group].first_sector = first;
         out->groups[group].dim += leg ? tnio_leg_dims(leg)[i] : 1;
     }
+    for (int64_t i = 1; i < out->num_groups; i++) {
+        out->groups[i].start = out->groups[i - 1].start + out->groups[i - 1].dim;
+    }
     return TNIO_OK;
 }
 
@@ -74,15 +76,11 @@ typedef struct placement {
     const tnio_tensor *tensor;
     const site_axes *axes;
     bond left, right;
-    int64_t *starts[MAX_LEGS]; /* for each open leg, the first index of each sector */
 } placement;
 
 static void placement_clear(placement *self) {
     bond_clear(&self->left);
     bond_clear(&self->right);
-    for (int64_t i = 0; i < self->axes->num_open; i++) {
-        free(self->starts[i]);
-    }
 }
 
 #define SCOPED_PLACEMENT(name, tensor_, axes_)                                                     \
@@ -98,12 +96,6 @@ static tnio_status placement_start(placement *self, tnio_error **err) {
         const tnio_leg *leg = tnio_tensor_leg(self->tensor, self->axes->open[i]);
         if (!checked_mul(states, tnio_leg_dim(leg), &states)) {
             return FAIL(err, TNIO_ERR_OVERFLOW, "the number of its states overflows 64 bits");
-        }
-        self->starts[i] = allocate_array(tnio_leg_num_sectors(leg), sizeof(int64_t));
-        TRY_MEMORY(self->starts[i], err);
-        for (int64_t k = 0, next = 0; k < tnio_leg_num_sectors(leg); k++) {
-            self->starts[i][k] = self->axes->starts[i] ? self->axes->starts[i][k] : next;
-            next += tnio_leg_dims(leg)[k];
         }
     }
     return TNIO_OK;
@@ -145,11 +137,14 @@ static int64_t place_state(const placement *self, const block_place *block, int6
     *start = 0;
     for (int64_t i = self->axes->num_open - 1, step = 1; i >= 0; i--) {
         int64_t axis = self->axes->open[i];
+        const tnio_leg *leg = tnio_tensor_leg(self->tensor, axis);
+        const int64_t *starts =
+            self->axes->starts[i] ? self->axes->starts[i] : tnio_leg_offsets(leg);
         int64_t index = own % block->shape[axis];
         own /= block->shape[axis];
         *start += index * block->steps[axis];
-        state += (self->starts[i][block->key[axis]] + index) * step;
-        step *= tnio_leg_dim(tnio_tensor_leg(self->tensor, axis));
+        state += (starts[block->key[axis]] + index) * step;
+        step *= tnio_leg_dim(leg);
     }
     return state;
 }
@@ -263,26 +258,4 @@ tnio_status site_write(const algebra *with, const slices *numbers, const site_ax
 bool is_complex_tensor(const tnio_tensor *tensor) {
     const tnio_scalar_type *type = tnio_tensor_scalar_type(tensor);
     return type && type->number_class == TNIO_COMPLEX;
-}
-
-bool counts_negative(const tnio_leg *leg) {
-    return (tnio_leg_direction(leg) == TNIO_IN) != (tnio_leg_is_dual(leg) != 0);
-}
-
-tnio_status leg_like(const tnio_leg *like, tnio_symmetry *symmetry, int32_t direction,
-                     int64_t count, const int64_t *labels, bool conjugates, const int64_t *dims,
-                     tnio_leg **out, tnio_error **err) {
-    int64_t width = tnio_symmetry_width(symmetry);
-    SCOPED_ARRAY(int64_t, own);
-    own = copy_array(labels, count * width, sizeof *own);
-    TRY_MEMORY(own, err);
-    for (int64_t i = 0; conjugates && i < count; i++) {
-        TRY(tnio_sector_dual(symmetry, own + i * width, own + i * width, err));
-    }
-    TRY(tnio_leg_new(symmetry, direction, count, own, dims, out, err));
-    if (like) {
-        TRY(tnio_value_set_copy(tnio_leg_name(*out), tnio_leg_name(like), err));
-        TRY(tnio_value_set_copy(tnio_leg_attributes(*out), tnio_leg_attributes(like), err));
-    }
-    return TNIO_OK;
 }

@@ -13,7 +13,7 @@ typedef struct site_axes {
     int64_t left, right;
     int64_t num_open;
     int64_t open[MAX_LEGS];
-    /* For each open leg, the index at which each sector starts. NULL: one after the other. */
+    /* For each open leg, the index at which each sector starts. NULL: the leg's offsets. */
     const int64_t *starts[MAX_LEGS];
 } site_axes;
 
@@ -27,6 +27,7 @@ typedef struct bond_sector {
 
 typedef struct bond_group {
     int64_t first_sector, dim;
+    int64_t start; /* the sum of the dims of the groups before it */
 } bond_group;
 
 /* A leg's sectors, with those of one label joined to a group. Groups are numbered as they first
@@ -50,11 +51,5 @@ tnio_status site_write(const algebra *with, const slices *numbers, const site_ax
                        tnio_error **err);
 
 bool is_complex_tensor(const tnio_tensor *tensor);
-bool counts_negative(const tnio_leg *leg);
-/* A leg with the name and attributes of `like`, if there is one. `labels` are conjugated if
- * `conjugates`. */
-tnio_status leg_like(const tnio_leg *like, tnio_symmetry *symmetry, int32_t direction,
-                     int64_t count, const int64_t *labels, bool conjugates, const int64_t *dims,
-                     tnio_leg **out, tnio_error **err);
 
 #endif

@@ -4,8 +4,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "support/members.h"
-
 scaled scaled_root(scaled self) {
     int64_t odd = self.exponent & 1;
     return (scaled){sqrt(fmax(creal(self.value), 0) * (odd ? 2 : 1)), (self.exponent - odd) / 2};
@@ -19,17 +17,16 @@ bool scaled_fits(scaled self) {
     return self.value == 0 || isnormal(scale_by(cabs(self.value), self.exponent));
 }
 
-static tnio_status put_if(tnio_value *map, const char *key, bool exists, double number,
-                          tnio_error **err) {
-    return exists ? put_float(map, key, number, err)
-                  : tnio_value_set_null(tnio_value_put(map, key, err), err);
-}
-
 tnio_status put_magnitude(tnio_value *map, const char *key, scaled self, tnio_error **err) {
     char logarithm[32];
     (void)snprintf(logarithm, sizeof logarithm, "log10_%s", key);
-    TRY(put_if(map, key, scaled_fits(self), scale_by(cabs(self.value), self.exponent), err));
-    return put_if(map, logarithm, self.value != 0, scaled_log10(self), err);
+    tnio_value *size = tnio_value_put(map, key, err);
+    if (scaled_fits(self)) {
+        tnio_value_set_float(size, scale_by(cabs(self.value), self.exponent), err);
+    }
+    tnio_value *power = tnio_value_put(map, logarithm, err);
+    return self.value == 0 ? tnio_error_status(*err)
+                           : tnio_value_set_float(power, scaled_log10(self), err);
 }
 
 tnio_status require_plain_charges(const tnio_chain *chain, tnio_error **err) {
@@ -44,25 +41,20 @@ tnio_status require_plain_charges(const tnio_chain *chain, tnio_error **err) {
                       tnio_symmetry_is_abelian(symmetry) ? "fermionic" : "not Abelian");
 }
 
-/* Sites and weights alternate. NULL where there is none. */
-static const tnio_scalar_type *scalar_of_part(const tnio_chain *chain, int64_t part) {
-    return tnio_tensor_scalar_type(part % 2 ? tnio_chain_site(chain, part / 2)
-                                            : tnio_chain_weights(chain, part / 2));
-}
-
 bool is_complex_chain(const tnio_chain *chain) {
     bool found = cimag(prefactor_of(chain).value) != 0;
-    for (int64_t part = 0; part < 2 * tnio_chain_num_sites(chain); part++) {
-        const tnio_scalar_type *type = scalar_of_part(chain, part);
-        found |= type && type->number_class == TNIO_COMPLEX;
+    for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
+        found |= is_complex_tensor(tnio_chain_site(chain, i)) ||
+                 is_complex_tensor(tnio_chain_weights(chain, i));
     }
     return found;
 }
 
 double chain_tolerance(const tnio_chain *chain) {
     int64_t precision = 53;
-    for (int64_t part = 0; part < 2 * tnio_chain_num_sites(chain); part++) {
-        const tnio_scalar_type *type = scalar_of_part(chain, part);
+    for (int64_t i = 0; i < 2 * tnio_chain_num_sites(chain); i++) {
+        const tnio_scalar_type *type = tnio_tensor_scalar_type(
+            i % 2 ? tnio_chain_site(chain, i / 2) : tnio_chain_weights(chain, i / 2));
         if (type && type->number_class >= TNIO_REAL) {
             precision = min_i64(precision, type->precision);
         }
@@ -71,26 +63,17 @@ double chain_tolerance(const tnio_chain *chain) {
 }
 
 double weights_tolerance(const tnio_chain *chain) {
-    /* TeNPy's DMRG accepts as much. */
+    /* TeNPy's DMRG accepts an error of 1e-5 in its own states. */
     return fmax(chain_tolerance(chain), 1e-5);
 }
 
 int64_t chain_size(const tnio_chain *chain) {
     int64_t size = 0;
     for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
-        /* Callers add up a few of these. */
+        /* The size is capped, so that a caller can add a few of them without overflow. */
         size += min_i64(tnio_tensor_size(tnio_chain_site(chain, i)), INT64_MAX / 16 - size);
     }
     return size;
-}
-
-double missing_exponent(const tnio_chain *chain, int64_t bond_index) {
-    double before = 0;
-    double after = 0;
-    tnio_chain_exponents(chain, (bond_index ? bond_index : tnio_chain_num_sites(chain)) - 1, NULL,
-                         &before);
-    tnio_chain_exponents(chain, bond_index, &after, NULL);
-    return 1 - before - after;
 }
 
 tnio_status require_state(const tnio_chain *chain, tnio_error **err) {
@@ -103,7 +86,7 @@ tnio_status require_state(const tnio_chain *chain, tnio_error **err) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s", fault);
     }
     for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
-        if (tnio_chain_axis(chain, i, TNIO_PHYSICAL) < 0) {
+        if (!tnio_chain_leg(chain, i, TNIO_PHYSICAL)) {
             return FAIL(err, TNIO_ERR_UNSUPPORTED, "site %" PRId64 " has no physical leg", i);
         }
     }

@@ -23,8 +23,6 @@ tnio_status require_plain_charges(const tnio_chain *chain, tnio_error **err);
 bool is_complex_chain(const tnio_chain *chain);
 /* The bytes of its sites, by which progress is counted. */
 int64_t chain_size(const tnio_chain *chain);
-/* The power of a bond's weights that neither of its sites holds. */
-double missing_exponent(const tnio_chain *chain, int64_t bond_index);
 /* The largest error that rounding to the chain's least precise type explains. */
 double chain_tolerance(const tnio_chain *chain);
 /* The same, or what truncation does to stored Schmidt values, if that is more. */
@@ -49,17 +47,13 @@ typedef struct environment {
 
 void environment_clear(environment *self);
 #define SCOPED_ENVIRONMENT(name) __attribute__((cleanup(environment_clear))) environment name = {0}
-tnio_status environment_start(const algebra *with, environment *self, tnio_error **err);
-/* Takes in one more site. */
+/* Takes in one more site. Before the first site, `parts` must be the number 1. */
 tnio_status environment_extend(const algebra *with, environment *self, const slices *bra,
                                const slices *ket, tnio_error **err);
-/* After the last site. */
-scaled environment_value(const algebra *with, const environment *self);
 
-/* The squared norm of the first sites of a plain state. Beside it goes what rounding may have done
- * to it, in units of the precision: each bond's diagonal, as the later sites magnify it. That is
- * far larger if the state is a small difference of large terms, or a gauge mixes unequal branches.
- */
+/* The squared norm of the first sites of a plain state, and an estimate of its rounding error in
+ * units of the precision. That noise is each bond's diagonal, as the later sites magnify it. It is
+ * large if the state is a small difference of large terms, or a bond mixes unequal branches. */
 typedef struct square {
     environment value, noise;
     bool ignores_noise; /* which halves the work */
@@ -95,17 +89,16 @@ typedef struct weights_report {
 tnio_status check_weights(tnio_job *job, const tnio_chain *chain, weights_report *out,
                           tnio_error **err);
 
-/* As tnio_mps_canonicalize and tnio_mps_schmidt_values. Both count twice the chain's size as done.
- */
+/* As tnio_mps_canonicalize and _schmidt_values. Both report twice chain_size as progress. */
 tnio_status schmidt_form(tnio_job *job, const tnio_chain *chain, tnio_chain **out,
                          tnio_error **err);
 tnio_status schmidt_values(tnio_job *job, const tnio_chain *chain, tnio_value *out,
                            tnio_error **err);
 
-/* As tnio_mps_overlap, and as tnio_mps_check for one tensor or one chain. */
+/* As tnio_mps_overlap, and as tnio_mps_check for one object. */
 tnio_status report_overlap(tnio_job *job, const tnio_chain *a, const tnio_chain *b, tnio_value *out,
                            tnio_error **err);
-tnio_status report_checks(tnio_job *job, const tnio_tensor *tensor, const tnio_chain *chain,
+tnio_status report_checks(tnio_job *job, const tnio_document *document, int64_t index,
                           tnio_value *out, tnio_error **err);
 
 #endif

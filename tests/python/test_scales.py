@@ -92,21 +92,21 @@ def test_any_scale_of_any_number_gives_the_exact_overlap(seed):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_a_diagonal_gauge_changes_nothing(tnio, seed):
+def test_rescaling_the_bonds_changes_nothing(tnio, seed):
     rng = np.random.default_rng(seed)
     sites = random_sites(rng, 12, 3, "c16" if seed % 2 else "f8")
-    gauges = [0, *rng.integers(-500, 500, (11, 3)), 0]
-    gauged = Chain(
+    powers = [0, *rng.integers(-500, 500, (11, 3)), 0]
+    rescaled = Chain(
         [
-            shifted(site, gauges[i + 1] - np.reshape(gauges[i], (-1, 1, 1)))
+            shifted(site, powers[i + 1] - np.reshape(powers[i], (-1, 1, 1)))
             for i, site in enumerate(sites)
         ]
     )
     plain = Chain(sites)
-    assert_same(plain, gauged)
-    for found, expected in zip(gauged.schmidt_values(), plain.schmidt_values(), strict=True):
+    assert_same(plain, rescaled)
+    for found, expected in zip(rescaled.schmidt_values(), plain.schmidt_values(), strict=True):
         assert found == pytest.approx(expected, abs=1e-12)
-    assert_same(plain, converted(gauged, "tenpy"))
+    assert_same(plain, converted(rescaled, "tenpy"))
 
 
 @pytest.mark.parametrize("step", [0.5, 2.0, 2.0**-40])
@@ -120,11 +120,11 @@ def test_no_branch_of_a_long_chain_vanishes(step):
 
 @pytest.mark.parametrize("half", [3, 12, 20, 30, 60, 700])
 @pytest.mark.parametrize("step", [0.5, 2.0])
-def test_branches_that_a_gauge_mixes_are_right_or_refused(half, step):
+def test_branches_that_a_bond_mixes_are_right_or_refused(half, step):
     sites = cat([1] * 2 * half, [step] * half + [1 / step] * half).to_dense()
-    gauge = np.array([[1.0, 1], [1, -1]])
-    sites[:-1] = [site @ gauge for site in sites[:-1]]
-    sites[1:] = [np.tensordot(gauge / 2, site, 1) for site in sites[1:]]
+    mixer = np.array([[1.0, 1], [1, -1]])
+    sites[:-1] = [site @ mixer for site in sites[:-1]]
+    sites[1:] = [np.tensordot(mixer / 2, site, 1) for site in sites[1:]]
     state, zeros = Chain(sites), basis_state(2 * half, 0)
     for measure in (
         lambda: state.norm() ** -2,
@@ -140,9 +140,9 @@ def test_branches_that_a_gauge_mixes_are_right_or_refused(half, step):
 @pytest.mark.parametrize("form", ["unknown", "right"])
 def test_a_wide_bond_or_a_false_form_does_not_hide_cancellation(form):
     sites = cat([1] * 60, [2.0] * 30 + [0.5] * 30).to_dense()
-    gauge = np.array([[1.0, 1], [1, -1]])
-    sites[:-1] = [site @ gauge for site in sites[:-1]]
-    sites[1:] = [np.tensordot(gauge / 2, site, 1) for site in sites[1:]]
+    mixer = np.array([[1.0, 1], [1, -1]])
+    sites[:-1] = [site @ mixer for site in sites[:-1]]
+    sites[1:] = [np.tensordot(mixer / 2, site, 1) for site in sites[1:]]
     sites[0] = np.pad(sites[0], [(0, 0), (0, 0), (0, 40)])
     sites[1] = np.pad(sites[1], [(0, 40), (0, 0), (0, 0)])
     with pytest.raises(package.UnsupportedError, match="lost in rounding"):

@@ -126,8 +126,8 @@ static tnio_status svd(bool is_complex, matrix a, matrix u, double *values, matr
     return run(iterate, &self, err);
 }
 
-/* A long sum waits for every worker, which by then has its buffer. The update takes the caller's.
- */
+/* The long daxpy waits for every worker thread, which by then has its buffer. The dsyrk makes the
+ * calling thread take its own. */
 static tnio_status claim_buffers(tnio_error **err) {
     enum { LENGTH = 1 << 14 };
     SCOPED_ARRAY(double, zeros);

@@ -4,37 +4,22 @@
 
 #include "modules/mps/state.h"
 
-/* A row or column so far below the largest is taken at its own size. The cut-off of the
- * pseudo-inverse would drop it, though the sites may make it large again. */
+/* A row or column that is 2^FAR_BELOW times smaller than the largest is scaled up first. Otherwise
+ * the pseudo-inverse's cut-off would drop it, though the sites may make it large again. */
 enum { FAR_BELOW = 40 };
 
-/* The powers of two by which the rows and the columns of a part are divided. */
-typedef struct leveling {
-    int64_t *powers[2];
-} leveling;
-
-static void leveling_clear(leveling *self) {
-    free(self->powers[0]);
-    free(self->powers[1]);
-}
-
-static int64_t power_at(const leveling *self, int64_t row, int64_t column) {
-    return self->powers[0][row] + self->powers[1][column];
-}
-
-/* Sets the powers of the rows (`side` 0), and then those of the columns. */
-static tnio_status level_lines(const algebra *with, matrix numbers, int side, leveling *self,
-                               tnio_error **err) {
+/* Finds the powers of two by which the rows (`side` 0), and then the columns, are to be divided. */
+static tnio_status level_lines(const algebra *with, matrix numbers, int side,
+                               int64_t *const *powers, tnio_error **err) {
     int64_t sizes[] = {numbers.rows, numbers.columns};
-    int64_t *peaks = self->powers[side] = allocate_array(sizes[side], sizeof *peaks);
-    TRY_MEMORY(peaks, err);
+    int64_t *peaks = powers[side];
     int64_t top = INT32_MIN;
     for (int64_t line = 0; line < sizes[side]; line++) {
         peaks[line] = INT32_MIN;
         for (int64_t i = 0; i < sizes[!side]; i++) {
             const double *number = matrix_at(with, numbers, side ? i : line, side ? line : i);
-            scaled own = scaled_of(number[0], with->is_complex ? number[1] : 0,
-                                   side ? -self->powers[0][i] : 0);
+            scaled own =
+                scaled_of(number[0], with->is_complex ? number[1] : 0, side ? -powers[0][i] : 0);
             if (!isfinite(cabs(own.value))) {
                 return FAIL(err, TNIO_ERR_UNSUPPORTED, "it holds a number that is not finite");
             }
@@ -70,21 +55,24 @@ static tnio_status pseudo_invert(const algebra *with, matrix numbers, matrix *ou
 static tnio_status add_inverse(const algebra *with, const slice *part, int64_t shift, slices *out,
                                tnio_error **err) {
     matrix numbers = part->numbers;
-    __attribute__((cleanup(leveling_clear))) leveling level = {0};
+    SCOPED_ARRAY(int64_t, room);
     SCOPED_MATRIX(inverse);
-    TRY(level_lines(with, numbers, 0, &level, err));
-    TRY(level_lines(with, numbers, 1, &level, err));
+    room = allocate_array(numbers.rows + numbers.columns, sizeof *room);
+    TRY_MEMORY(room, err);
+    int64_t *powers[] = {room, room + numbers.rows};
+    TRY(level_lines(with, numbers, 0, powers, err));
+    TRY(level_lines(with, numbers, 1, powers, err));
     for (int64_t column = 0; column < numbers.columns; column++) {
         for (int64_t i = 0; i < numbers.rows * number_width(with); i++) {
             double *number = matrix_at(with, numbers, 0, column) + i;
-            *number = scale_by(*number, -power_at(&level, i >> with->is_complex, column));
+            *number = scale_by(*number, -powers[0][i >> with->is_complex] - powers[1][column]);
         }
     }
     TRY(pseudo_invert(with, numbers, &inverse, err));
     for (int64_t row = 0; row < numbers.rows; row++) {
         for (int64_t i = 0; i < numbers.columns * number_width(with); i++) {
             double *number = matrix_at(with, inverse, 0, row) + i;
-            *number = scale_by(*number, shift - power_at(&level, row, i >> with->is_complex));
+            *number = scale_by(*number, shift - powers[0][row] - powers[1][i >> with->is_complex]);
             if (!isfinite(*number)) {
                 return FAIL(err, TNIO_ERR_OVERFLOW, "its inverse lies outside the range of f64");
             }
@@ -103,9 +91,9 @@ static int64_t choose_shift(const algebra *with, const slices *parts) {
 static tnio_status turn_leg(const tnio_leg *leg, tnio_leg **out, tnio_error **err) {
     int32_t direction = tnio_leg_direction(leg);
     direction = direction == TNIO_NO_DIRECTION ? direction : TNIO_OUT + TNIO_IN - direction;
-    return leg_like(NULL, tnio_leg_symmetry(leg),
-                    direction | (tnio_leg_is_dual(leg) ? TNIO_DUAL : 0), tnio_leg_num_sectors(leg),
-                    tnio_leg_labels(leg), false, tnio_leg_dims(leg), out, err);
+    return tnio_leg_new(tnio_leg_symmetry(leg), direction | (tnio_leg_is_dual(leg) ? TNIO_DUAL : 0),
+                        tnio_leg_num_sectors(leg), tnio_leg_labels(leg), tnio_leg_dims(leg), out,
+                        err);
 }
 
 /* Gives the inverse times 2^`*shift`. */
@@ -141,7 +129,7 @@ static tnio_status apply(tnio_job *job, tnio_chain *chain, tnio_chain **out, tni
     TRY(tnio_chain_copy(chain, &result, err));
     for (int64_t i = 0; i < length; i++) {
         const tnio_tensor *weights = tnio_chain_weights(chain, i);
-        if (tnio_tensor_rank(weights) != 2 || missing_exponent(chain, i) != -1) {
+        if (tnio_tensor_rank(weights) != 2 || tnio_chain_missing_exponent(chain, i) != -1) {
             continue;
         }
         SCOPED(tensor, inverse);

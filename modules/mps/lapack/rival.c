@@ -31,14 +31,14 @@ static void *find_rival(void) {
     return NULL;
 }
 
-/* Every OpenBLAS exports its insides, also one that renames the routines, as NumPy's does. Two
- * copies that share them crash. */
-static const char *const insides[] = {"gotoblas", "blas_memory_alloc"};
+/* Every OpenBLAS exports these internal symbols, even one that renames the routines as NumPy's
+ * does. Two copies that share them crash. */
+static const char *const internals[] = {"gotoblas", "blas_memory_alloc"};
 
 /* An OpenBLAS whose names come first for the loader. It may be ours. */
 static void *find_copy(void) {
-    for (int64_t i = 0; i < COUNT_OF(insides); i++) {
-        void *found = dlsym(RTLD_DEFAULT, insides[i]);
+    for (int64_t i = 0; i < COUNT_OF(internals); i++) {
+        void *found = dlsym(RTLD_DEFAULT, internals[i]);
         if (found) {
             return found;
         }
@@ -53,7 +53,7 @@ static const char *file_of(const void *address) {
                                                             : "";
 }
 
-/* A dot product whose length is 1 at one width of integers, and nothing at the other. */
+/* Calls ddot with a length that is positive at one width of integers, and negative at the other. */
 static bool has_32_bits(void *dot_product) {
     const int32_t length[2] = {HOST_IS_LITTLE_ENDIAN, HOST_IS_LITTLE_ENDIAN ? -1 : 1};
     const int64_t step = 1;
@@ -90,7 +90,7 @@ static bool was_loaded_before(const void *first, const void *second) {
     return files[0] != files[1] && dl_iterate_phdr(stop_at_either, (void *)files) > 0;
 }
 
-/* What someone else loaded after the rival is bound to it already. */
+/* Whether the program loaded our BLAS itself after the rival, so that its calls go to the rival. */
 static bool is_bound_to(const void *rival, void *library) {
     static const char *const names[] = {"cblas_dgemm", "dgesdd_", "LAPACKE_dgesdd_work"};
     const void *own = dlsym(library, KERNELS_SYMBOL);
@@ -103,11 +103,11 @@ static bool is_bound_to(const void *rival, void *library) {
     return false;
 }
 
-/* Another OpenBLAS whose insides ours is bound to already. */
+/* Finds another OpenBLAS to whose internal symbols ours is bound already. */
 static const void *find_mixed_copy(void *library) {
-    for (int64_t i = 0; i < COUNT_OF(insides); i++) {
-        const void *theirs = dlsym(RTLD_DEFAULT, insides[i]);
-        const void *ours = dlsym(library, insides[i]);
+    for (int64_t i = 0; i < COUNT_OF(internals); i++) {
+        const void *theirs = dlsym(RTLD_DEFAULT, internals[i]);
+        const void *ours = dlsym(library, internals[i]);
         if (theirs && ours && theirs != ours && is_bound_to(theirs, library)) {
             return theirs;
         }

@@ -3,7 +3,8 @@
 
 #include "modules/mps/state.h"
 
-/* Left and right isometries, the symmetric form, a bare Gamma and a center. */
+/* Whether every site has exponents that TeNPy has a name for: those of a left or right isometry,
+ * the symmetric form, a bare Gamma or a center. */
 static bool has_named_forms(const tnio_chain *chain) {
     bool are_named = true;
     for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
