@@ -6,12 +6,11 @@
 #include "modules/plot/grid.h"
 
 enum {
-    WIDTH = 800,
     LONG_SIDE = 480,
     SHORT_SIDE = 280,
     LABEL_ROOM = 84,
     LEGEND_WIDTH = 140,
-    MAX_PATCHES = 2000, /* beyond this, the matrix is drawn as a grid of cells */
+    MAX_PATCHES = 2000, /* beyond this, blocks are merged into cells */
     CELL = 4,
     MAX_DECADES = 16
 };
@@ -22,7 +21,7 @@ enum { FORBIDDEN, ABSENT, ZERO, FIRST_SHADE, SHADES = 64, NOT_FINITE = FIRST_SHA
 typedef struct drawing {
     buffer *svg;
     const tnio_tensor *tensor;
-    const matrix *matrix;
+    const grid *grid;
     const double *norms;
     double least, most; /* the ends of the colour scale; 0 if no norm is positive and finite */
     bool is_logarithmic;
@@ -99,11 +98,11 @@ static svg_colour colour_of(int shade) {
                                  : svg_ramp(1 - (shade - FIRST_SHADE) / (SHADES - 1.0));
 }
 
-/* ---- The matrix ---- */
+/* ---- The grid ---- */
 
-static svg_box place(const drawing *self, matrix_span rows, matrix_span columns) {
-    double across = self->box.width / self->matrix->columns.length;
-    double down = self->box.height / self->matrix->rows.length;
+static svg_box place(const drawing *self, grid_span rows, grid_span columns) {
+    double across = self->box.width / self->grid->columns.length;
+    double down = self->box.height / self->grid->rows.length;
     return (svg_box){self->box.x + across * columns.start, self->box.y + down * rows.start,
                      fmax(1, across * columns.length), fmax(1, down * rows.length)};
 }
@@ -145,10 +144,10 @@ static void draw_cells(const drawing *self) {
 
 /* The symmetry allows a block wherever rows and columns have the same sector. */
 static void draw_allowed(const drawing *self) {
-    const matrix_group *rows = self->matrix->rows.groups.data;
-    const matrix_group *columns = self->matrix->columns.groups.data;
-    for (int64_t i = 0, j = 0; i < BUFFER_COUNT(&self->matrix->rows.groups, matrix_group) &&
-                               j < BUFFER_COUNT(&self->matrix->columns.groups, matrix_group);) {
+    const grid_group *rows = self->grid->rows.groups.data;
+    const grid_group *columns = self->grid->columns.groups.data;
+    for (int64_t i = 0, j = 0; i < BUFFER_COUNT(&self->grid->rows.groups, grid_group) &&
+                               j < BUFFER_COUNT(&self->grid->columns.groups, grid_group);) {
         int order = tnio_sector_compare(tnio_tensor_symmetry(self->tensor), rows[i].sector,
                                         columns[j].sector);
         svg_box patch = place(self, rows[i].span, columns[j].span);
@@ -163,8 +162,8 @@ static void draw_allowed(const drawing *self) {
 }
 
 static void draw_block(const drawing *self, int64_t block) {
-    matrix_span rows = self->matrix->rows.blocks[block];
-    matrix_span columns = self->matrix->columns.blocks[block];
+    grid_span rows = self->grid->rows.blocks[block];
+    grid_span columns = self->grid->columns.blocks[block];
     svg_box patch = place(self, rows, columns);
     double norm = self->norms[block];
     int shade = shade_of(self, norm);
@@ -187,7 +186,7 @@ static void draw_block(const drawing *self, int64_t block) {
 
 /* ---- Labels ---- */
 
-static svg_phrase leg_names(const tnio_tensor *tensor, const matrix_side *side) {
+static svg_phrase leg_names(const tnio_tensor *tensor, const grid_side *side) {
     int64_t count = BUFFER_COUNT(&side->axes, int64_t);
     svg_phrase names = svg_format("%s", count == 0 ? "no legs" : count == 1 ? "leg " : "legs ");
     for (int64_t i = 0; i < count; i++) {
@@ -199,38 +198,38 @@ static svg_phrase leg_names(const tnio_tensor *tensor, const matrix_side *side) 
     return names;
 }
 
-static double widest_sector(const drawing *self, const matrix_side *side, tnio_error **err) {
+static double widest_sector(const drawing *self, const grid_side *side, tnio_error **err) {
     const tnio_symmetry *symmetry = tnio_tensor_symmetry(self->tensor);
-    const matrix_group *groups = side->groups.data;
+    const grid_group *groups = side->groups.data;
     double widest = 0;
     for (int64_t i = 0;
-         tnio_symmetry_width(symmetry) > 0 && i < BUFFER_COUNT(&side->groups, matrix_group); i++) {
+         tnio_symmetry_width(symmetry) > 0 && i < BUFFER_COUNT(&side->groups, grid_group); i++) {
         widest = fmax(widest, svg_text_width(sector_phrase(symmetry, groups[i].sector, err).text));
     }
     return fmin(widest + 1, LABEL_ROOM);
 }
 
 /* Grid lines and sectors, as many as there is room for. `depth` is the sectors' extent away from
- * the matrix. */
-static void label_side(const drawing *self, const matrix_side *side, double depth, bool upward,
+ * the grid. */
+static void label_side(const drawing *self, const grid_side *side, double depth, bool upward,
                        tnio_error **err) {
     const tnio_symmetry *symmetry = tnio_tensor_symmetry(self->tensor);
-    const matrix_group *groups = side->groups.data;
-    bool is_rows = side == &self->matrix->rows;
+    const grid_group *groups = side->groups.data;
+    bool is_rows = side == &self->grid->rows;
     svg_box box = self->box;
     double scale = (is_rows ? box.height : box.width) / side->length;
     double pitch = is_rows || upward ? SVG_FONT_SIZE + 1 : widest_sector(self, side, err) + 6;
     double last_label = -INFINITY;
     double last_line = 0;
     for (int64_t i = 0;
-         tnio_symmetry_width(symmetry) > 0 && i < BUFFER_COUNT(&side->groups, matrix_group); i++) {
+         tnio_symmetry_width(symmetry) > 0 && i < BUFFER_COUNT(&side->groups, grid_group); i++) {
         double start = scale * groups[i].span.start;
         double middle = start + scale * groups[i].span.length / 2;
         if (start - last_line >= 4 && !self->cells) {
-            is_rows ? svg_line(self->svg, box.x, box.y + start, box.x + box.width, box.y + start,
-                               SVG_GRID)
-                    : svg_line(self->svg, box.x + start, box.y, box.x + start, box.y + box.height,
-                               SVG_GRID);
+            double x = box.x + (is_rows ? 0 : start);
+            double y = box.y + (is_rows ? start : 0);
+            svg_line(self->svg, x, y, is_rows ? x + box.width : x, is_rows ? y : y + box.height,
+                     SVG_GRID);
             last_line = start;
         }
         if (middle - last_label < pitch) {
@@ -328,7 +327,7 @@ static svg_phrase summarise(const tnio_tensor *tensor, tnio_error **err) {
 
 static svg_phrase explain(const drawing *self) {
     const tnio_symmetry *symmetry = tnio_tensor_symmetry(self->tensor);
-    const matrix *view = self->matrix;
+    const grid *view = self->grid;
     svg_phrase grouping = svg_format(", with sectors of %s", charge_names(symmetry).text);
     return svg_format("Shown as a matrix of %.12g × %.12g %s%s.%s%s", view->rows.length,
                       view->columns.length,
@@ -340,18 +339,18 @@ static svg_phrase explain(const drawing *self) {
                       self->cells ? " Each cell shows the largest norm in it." : "");
 }
 
-/* Keeps the matrix's proportions within bounds, in whole cells. */
+/* Keeps the grid's proportions within bounds, in whole cells. */
 static double side_pixels(double length, double other) {
     return CELL * round(fmax(SHORT_SIDE, LONG_SIDE * fmin(1, length / other)) / CELL);
 }
 
 static void draw_sheet(drawing *self, const char *title, const char *summary, tnio_error **err) {
-    const matrix *view = self->matrix;
+    const grid *view = self->grid;
     double width = side_pixels(view->columns.length, view->rows.length);
     double height = side_pixels(view->rows.length, view->columns.length);
     double left_depth = widest_sector(self, &view->rows, err);
     double widest = widest_sector(self, &view->columns, err);
-    int64_t groups = BUFFER_COUNT(&view->columns.groups, matrix_group);
+    int64_t groups = BUFFER_COUNT(&view->columns.groups, grid_group);
     bool upward = widest > 2 * SVG_FONT_SIZE && 2 * widest * (double)groups > width;
     double top_depth = upward ? widest : fmin(widest, SVG_FONT_SIZE);
     self->box = (svg_box){round(SVG_MARGIN + 30 + left_depth),
@@ -388,20 +387,17 @@ tnio_status tnio_plot_tensor(const tnio_tensor *self, const char *title,
                      tnio_tensor_size(self), &job, err));
     TRY_MEMORY(norms, err);
     TRY(read_pairs(self, job, add_to_norms, &(norm_reader){self, norms, -1, 0}, err));
-    __attribute__((cleanup(matrix_clear))) matrix view = {0};
-    TRY(matrix_arrange(&view, self, err));
+    __attribute__((cleanup(grid_clear))) grid view = {0};
+    TRY(grid_arrange(&view, self, err));
 
-    SCOPED_BUFFER(svg);
     svg_phrase summary = summarise(self, err);
     title = title ? title : "Block structure";
     if (view.rows.length == 0 || view.columns.length == 0) {
-        svg_box remark = {SVG_MARGIN, SVG_HEADING_HEIGHT, WIDTH - 2 * SVG_MARGIN, SVG_LINE_HEIGHT};
-        svg_begin(&svg, WIDTH, remark.y + 3 * remark.height, title, summary.text, summary.text);
-        svg_paragraph(&svg, remark, "There is no block to draw.");
-        return finish_picture(&svg, out, err);
+        return empty_picture(title, summary.text, "There is no block to draw.", out, err);
     }
+    SCOPED_BUFFER(svg);
     uint8_t cells[(LONG_SIDE / CELL) * (LONG_SIDE / CELL)] = {FORBIDDEN};
-    bool is_crowded = max_i64(blocks, BUFFER_COUNT(&view.rows.groups, matrix_group)) > MAX_PATCHES;
+    bool is_crowded = max_i64(blocks, BUFFER_COUNT(&view.rows.groups, grid_group)) > MAX_PATCHES;
     drawing picture = {&svg, self, &view, norms, .cells = is_crowded ? cells : NULL};
     choose_scale(&picture);
     draw_sheet(&picture, title, summary.text, err);

@@ -19,9 +19,9 @@ typedef struct colouring {
     int64_t num_values, values_per_colour, num_colours;
 } colouring;
 
-const tnio_leg *bond_leg(const tnio_chain *chain, int64_t bond) {
-    return tnio_tensor_leg(tnio_chain_site(chain, bond - 1),
-                           tnio_chain_axis(chain, bond - 1, TNIO_RIGHT));
+/* NULL for a bond without a leg, whose dimension is 1. */
+static const tnio_leg *bond_leg(const tnio_chain *chain, int64_t bond) {
+    return tnio_chain_leg(chain, bond - 1, TNIO_RIGHT);
 }
 
 int64_t bond_dim(const tnio_chain *chain, int64_t bond) {
@@ -42,6 +42,7 @@ static tnio_status collect_slices(const tnio_chain *chain, bond_axis axis, buffe
                                   buffer *labels, tnio_error **err) {
     const tnio_symmetry *symmetry = tnio_chain_symmetry(chain);
     int64_t width = tnio_symmetry_width(symmetry);
+    int32_t first_sign = tnio_leg_sign(bond_leg(chain, 1)) > 0 ? 1 : -1;
     for (int64_t column = 0; column < axis.columns; column++) {
         int64_t bond =
             widest_bond(chain, first_bond_of(axis, column), first_bond_of(axis, column + 1));
@@ -52,7 +53,7 @@ static tnio_status collect_slices(const tnio_chain *chain, bond_axis axis, buffe
             TRY_MEMORY(label && buffer_append(slices, &item, sizeof item), err);
             if (!leg) {
                 TRY(tnio_sector_unit(symmetry, label, err));
-            } else if (width > 0 && counts_positive(leg) != counts_positive(bond_leg(chain, 1))) {
+            } else if (width > 0 && tnio_leg_sign(leg) != first_sign) {
                 TRY(tnio_sector_dual(symmetry, tnio_leg_labels(leg) + i * width, label, err));
             } else if (width > 0) {
                 memcpy(label, tnio_leg_labels(leg) + i * width, (size_t)width * sizeof *label);

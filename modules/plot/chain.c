@@ -1,11 +1,10 @@
-/* The layout of a chain's picture. */
-#include "modules/plot/panels.h"
-
+/* The picture of a chain: its heading, its axes and where its panels lie. */
 #include <math.h>
 #include <tnio/plot.h>
 
+#include "modules/plot/panels.h"
+
 enum {
-    WIDTH = 800,
     PANEL_LEFT = 84,
     LEGEND_WIDTH = 136,
     BONDS_HEIGHT = 280,
@@ -65,11 +64,9 @@ tnio_status tnio_plot_chain(const tnio_chain *self, const char *title, const tni
     bond_axis axis = axis_of(self);
     svg_phrase summary = summarise(self, axis);
     title = title ? title : "Bonds along the chain";
-    svg_box remark_box = {SVG_MARGIN, SVG_HEADING_HEIGHT, WIDTH - 2 * SVG_MARGIN, REMARK_HEIGHT};
     if (axis.bonds == 0) {
-        svg_begin(&svg, WIDTH, remark_box.y + REMARK_HEIGHT, title, summary.text, summary.text);
-        svg_paragraph(&svg, remark_box, "There is no bond between sites to draw.");
-        return finish_picture(&svg, out, err);
+        return empty_picture(title, summary.text, "There is no bond between sites to draw.", out,
+                             err);
     }
 
     SCOPED_ARRAY(double, entropies);
@@ -88,7 +85,9 @@ tnio_status tnio_plot_chain(const tnio_chain *self, const char *title, const tni
     svg_box upper = {PANEL_LEFT, SVG_HEADING_HEIGHT, width, BONDS_HEIGHT};
     svg_box lower = {PANEL_LEFT, upper.y + upper.height + PANEL_GAP, width, ENTROPY_HEIGHT};
     svg_box legend = {upper.x + width + SVG_MARGIN, upper.y, LEGEND_WIDTH - 8, upper.height};
-    remark_box.y = (has_entropy ? lower.y + lower.height : upper.y + upper.height) + AXIS_HEIGHT;
+    svg_box last = has_entropy ? lower : upper;
+    svg_box remark_box = {SVG_MARGIN, last.y + last.height + AXIS_HEIGHT, WIDTH - 2 * SVG_MARGIN,
+                          REMARK_HEIGHT};
     svg_phrase description = svg_format(
         "%s. Stacked bars give each bond's dimension by sector%s. %s", summary.text,
         has_entropy ? ", and a line below gives its entanglement entropy" : "", remark.text);

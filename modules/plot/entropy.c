@@ -6,7 +6,7 @@
 
 enum { MAX_MARKERS = 100 };
 
-/* Of Schmidt values with any norm. NaN if they are all zero, or not all finite. */
+/* The Schmidt values may have any norm. NaN if they are all zero, or not all finite. */
 static double entropy_of(const buffer *schmidt_values) {
     const double *values = schmidt_values->data;
     int64_t count = BUFFER_COUNT(schmidt_values, double);
@@ -98,8 +98,7 @@ tnio_status measure_entropies(const tnio_chain *chain, bond_axis axis, const tni
         *obstacle = svg_format("%s", tnio_error_message(problem));
         return TNIO_OK;
     default:
-        *err = TAKE(problem);
-        return tnio_error_status(*err);
+        return pass_error(err, &problem);
     }
 }
 

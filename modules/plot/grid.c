@@ -8,7 +8,7 @@ enum { MAX_LISTED = 1 << 16, NO_BLOCK = -1 };
 typedef struct arranger {
     const tnio_tensor *tensor;
     const tnio_symmetry *symmetry;
-    matrix_side *side;
+    grid_side *side;
     bool is_rows;
     const int64_t *axes;
     int64_t num_axes, label_width, tree_start, tree_width, line_width;
@@ -16,17 +16,18 @@ typedef struct arranger {
 
 /* The rows are the out legs. Where no fusion tree forbids it and a side would be empty, they are
  * the first half. */
-static tnio_status split_legs(matrix *self, const tnio_tensor *tensor, tnio_error **err) {
+static tnio_status split_legs(grid *self, const tnio_tensor *tensor, tnio_error **err) {
     int64_t rank = tnio_tensor_rank(tensor);
     int64_t outs = 0;
     for (int64_t axis = 0; axis < rank; axis++) {
         outs += tnio_leg_direction(tnio_tensor_leg(tensor, axis)) == TNIO_OUT;
     }
-    bool halves = (outs == 0 || outs == rank) && tnio_tensor_key_width(tensor) == rank;
+    bool halves =
+        (outs == 0 || outs == rank) && tnio_symmetry_is_abelian(tnio_tensor_symmetry(tensor));
     for (int64_t axis = 0; axis < rank; axis++) {
         bool is_row = halves ? 2 * axis < rank
                              : tnio_leg_direction(tnio_tensor_leg(tensor, axis)) == TNIO_OUT;
-        matrix_side *side = is_row ? &self->rows : &self->columns;
+        grid_side *side = is_row ? &self->rows : &self->columns;
         TRY_MEMORY(buffer_append(&side->axes, &axis, sizeof axis), err);
     }
     return TNIO_OK;
@@ -43,7 +44,7 @@ static tnio_status abelian_sector(const arranger *self, const int64_t *indices, 
         const tnio_leg *leg = tnio_tensor_leg(self->tensor, self->axes[i]);
         const int64_t *label = tnio_leg_labels(leg) + indices[i] * self->label_width;
         int64_t dual[TNIO_MAX_LABEL_WIDTH];
-        if (counts_positive(leg) != self->is_rows) {
+        if ((tnio_leg_sign(leg) > 0) != self->is_rows) {
             TRY(tnio_sector_dual(self->symmetry, label, dual, err));
             label = dual;
         }
@@ -64,7 +65,8 @@ static tnio_status add_line(const arranger *self, const int64_t *key, int64_t bl
     if (tnio_symmetry_is_abelian(self->symmetry)) {
         return self->label_width > 0 ? abelian_sector(self, indices, line, err) : TNIO_OK;
     }
-    memcpy(line, key + tnio_tensor_rank(self->tensor), (size_t)self->label_width * sizeof *line);
+    memcpy(line, key + tnio_tensor_key_part(self->tensor, TNIO_KEY_COUPLED, NULL),
+           (size_t)self->label_width * sizeof *line);
     memcpy(indices + self->num_axes, key + self->tree_start,
            (size_t)self->tree_width * sizeof *line);
     return TNIO_OK;
@@ -148,23 +150,23 @@ static double line_length(const arranger *self, const int64_t *line) {
 }
 
 static tnio_status place_lines(arranger *self, tnio_error **err) {
-    matrix_side *side = self->side;
+    grid_side *side = self->side;
     int64_t count = BUFFER_COUNT(&side->lines, int64_t) / self->line_width;
     if (count > 0) {
         qsort_r(side->lines.data, (size_t)count, (size_t)self->line_width * sizeof(int64_t),
                 compare_lines, self);
     }
-    matrix_span span = {0};
-    matrix_group *group = NULL;
+    grid_span span = {0};
+    grid_group *group = NULL;
     for (int64_t i = 0; i < count; i++) {
         const int64_t *line = (const int64_t *)side->lines.data + i * self->line_width;
         if (!group || tnio_sector_compare(self->symmetry, group->sector, line) != 0) {
             group = buffer_extend(&side->groups, sizeof *group);
             TRY_MEMORY(group, err);
-            *group = (matrix_group){line, {side->length, 0}};
+            *group = (grid_group){line, {side->length, 0}};
         }
         if (i == 0 || compare_lines(line - self->line_width, line, self) != 0) {
-            span = (matrix_span){side->length, line_length(self, line)};
+            span = (grid_span){side->length, line_length(self, line)};
             side->length += span.length;
             group->span.length += span.length;
         }
@@ -175,13 +177,7 @@ static tnio_status place_lines(arranger *self, tnio_error **err) {
     return TNIO_OK;
 }
 
-/* Of the inner labels and multiplicity indices in a key (docs/model.md). */
-static int64_t tree_width(const matrix_side *side, const tnio_symmetry *symmetry) {
-    int64_t legs = tnio_symmetry_is_abelian(symmetry) ? 0 : BUFFER_COUNT(&side->axes, int64_t);
-    return max_i64(0, legs - 2) * tnio_symmetry_width(symmetry) + max_i64(0, legs - 1);
-}
-
-static tnio_status arrange_side(matrix *whole, matrix_side *side, const tnio_tensor *tensor,
+static tnio_status arrange_side(grid *whole, grid_side *side, const tnio_tensor *tensor,
                                 tnio_error **err) {
     const tnio_symmetry *symmetry = tnio_tensor_symmetry(tensor);
     arranger self = {.tensor = tensor,
@@ -190,10 +186,12 @@ static tnio_status arrange_side(matrix *whole, matrix_side *side, const tnio_ten
                      .is_rows = side == &whole->rows,
                      .axes = side->axes.data,
                      .num_axes = BUFFER_COUNT(&side->axes, int64_t),
-                     .label_width = tnio_symmetry_width(symmetry),
-                     .tree_width = tree_width(side, symmetry)};
-    self.tree_start = tnio_tensor_rank(tensor) + self.label_width +
-                      (self.is_rows ? 0 : tree_width(&whole->rows, symmetry));
+                     .label_width = tnio_symmetry_width(symmetry)};
+    int32_t labels = self.is_rows ? TNIO_KEY_OUT_LABELS : TNIO_KEY_IN_LABELS;
+    int64_t tree_end = self.is_rows ? tnio_tensor_key_part(tensor, TNIO_KEY_IN_LABELS, NULL)
+                                    : tnio_tensor_key_width(tensor);
+    self.tree_start = tnio_tensor_key_part(tensor, labels, NULL);
+    self.tree_width = tree_end - self.tree_start;
     self.line_width = self.label_width + self.num_axes + self.tree_width + 1;
     side->blocks = allocate_array(tnio_tensor_num_blocks(tensor), sizeof *side->blocks);
     TRY_MEMORY(side->blocks, err);
@@ -206,20 +204,20 @@ static tnio_status arrange_side(matrix *whole, matrix_side *side, const tnio_ten
     return place_lines(&self, err);
 }
 
-tnio_status matrix_arrange(matrix *self, const tnio_tensor *tensor, tnio_error **err) {
+tnio_status grid_arrange(grid *self, const tnio_tensor *tensor, tnio_error **err) {
     TRY(split_legs(self, tensor, err));
     TRY(arrange_side(self, &self->rows, tensor, err));
     return arrange_side(self, &self->columns, tensor, err);
 }
 
-static void clear_side(matrix_side *side) {
+static void clear_side(grid_side *side) {
     buffer_clear(&side->axes);
     buffer_clear(&side->groups);
     buffer_clear(&side->lines);
     free(TAKE(side->blocks));
 }
 
-void matrix_clear(matrix *self) {
+void grid_clear(grid *self) {
     clear_side(&self->rows);
     clear_side(&self->columns);
 }

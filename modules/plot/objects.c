@@ -41,10 +41,6 @@ tnio_status read_pairs(const tnio_tensor *tensor, tnio_job *job, pairs_fn take, 
     return values ? tnio_tensor_stream(tensor, consume, &reader, err) : FAIL_MEMORY(err);
 }
 
-bool counts_positive(const tnio_leg *leg) {
-    return (tnio_leg_direction(leg) == TNIO_OUT) != tnio_leg_is_dual(leg);
-}
-
 svg_phrase sector_phrase(const tnio_symmetry *symmetry, const int64_t *label, tnio_error **err) {
     SCOPED_ARRAY(char, text);
     tnio_sector_print(symmetry, label, &text, err);
@@ -77,4 +73,13 @@ tnio_status finish_picture(buffer *svg, char **out, tnio_error **err) {
     TRY(tnio_error_status(*err));
     *out = svg_end(svg);
     return *out ? TNIO_OK : FAIL_MEMORY(err);
+}
+
+tnio_status empty_picture(const char *title, const char *summary, const char *remark, char **out,
+                          tnio_error **err) {
+    SCOPED_BUFFER(svg);
+    svg_box box = {SVG_MARGIN, SVG_HEADING_HEIGHT, WIDTH - 2 * SVG_MARGIN, 3 * SVG_LINE_HEIGHT};
+    svg_begin(&svg, WIDTH, box.y + box.height, title, summary, summary);
+    svg_paragraph(&svg, box, remark);
+    return finish_picture(&svg, out, err);
 }

@@ -1,5 +1,4 @@
-/* The two panels of a chain's picture. Bond i lies left of site i, and those from 1 on are drawn.
- */
+/* The two panels of a chain's picture. Bond i lies left of site i, and bond 0 is not drawn. */
 #ifndef TNIO_PLOT_PANELS_H
 #define TNIO_PLOT_PANELS_H
 
@@ -19,8 +18,6 @@ static inline double bond_x(bond_axis axis, svg_box box, double bond) {
 }
 
 /* bonds.c */
-/* NULL for a bond without a leg, whose dimension is 1. */
-const tnio_leg *bond_leg(const tnio_chain *chain, int64_t bond);
 int64_t bond_dim(const tnio_chain *chain, int64_t bond);
 /* The first of the widest bonds from `first` to before `end`. */
 int64_t widest_bond(const tnio_chain *chain, int64_t first, int64_t end);
