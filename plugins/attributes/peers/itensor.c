@@ -19,7 +19,7 @@ static bool has_tag(const char *tags, const char *wanted) {
     return *tags;
 }
 
-/* Besides S=1/2, S=1 and so on. */
+/* The tags of site types, other than S=1/2, S=1 and so on. */
 static const struct {
     const char *tag, *kind;
     int64_t dim; /* 0: any that the kind has */

@@ -15,7 +15,13 @@ enum { MAX_STATES = 4096 };
 extern const tnio_attribute tenpy_attribute, itensor_attribute;
 
 /* As tnio_basis_new, but leaves `*out` NULL if the states or their number do not fit the kind. */
-tnio_status try_basis(const char *kind, int64_t dim, const char *const *states, tnio_basis **out,
-                      tnio_error **err);
+static inline tnio_status try_basis(const char *kind, int64_t dim, const char *const *states,
+                                    tnio_basis **out, tnio_error **err) {
+    SCOPED(error, misfit);
+    TRY_MEMORY(dim > MAX_STATES ||
+                   tnio_basis_new(kind, dim, states, out, &misfit) != TNIO_ERR_MEMORY,
+               err);
+    return TNIO_OK;
+}
 
 #endif
