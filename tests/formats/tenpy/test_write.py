@@ -68,7 +68,7 @@ def test_own_files_come_back_unchanged(tnio, name):
     assert piped == Path("out.h5").read_bytes()
 
 
-def test_old_infinite_file_gets_the_new_layout(tnio):
+def test_old_infinite_file_is_written_as_new_ones_are(tnio):
     write(tnio, unpack(INFINITE), "--strict")
     with h5py.File("in.h5") as old, h5py.File("out.h5") as new:
         assert new["psi/unit_cell_width"][()] == 2

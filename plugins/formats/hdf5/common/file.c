@@ -68,7 +68,7 @@ static herr_t make_lists(h5_file *self, hid_t *access) {
                : h5_driver_select(*access, &self->backing);
 }
 
-/* After the host's H5close the ids may be the host's own, so an input is opened again. */
+/* The host's H5close closes our ids, and may reuse their numbers. An input is then opened again. */
 static const h5_file *with_live_ids(const h5_file *file) {
     h5_file *self = (h5_file *)file;
     SCOPED_ID(access);

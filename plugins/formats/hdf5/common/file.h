@@ -65,8 +65,14 @@ hid_t h5_file_transfer(const h5_file *self, int64_t size);
 tnio_status h5_fail(const h5_file *file, tnio_error **err, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 /* For a look-up of `name` that just failed and counts as "absent": keeps the cause for
- * h5_file_check if it is damage or the system's, and not the want of a parent group. */
+ * h5_file_check, unless it is only that a parent group is missing. */
 void h5_defer_failure(const h5_file *file, const char *name);
+/* For data that must not keep an object from loading: passes `*failure` on only if it is the
+ * system's, and not the file's. */
+static inline tnio_status h5_pass_system_error(tnio_error **err, tnio_error **failure) {
+    tnio_status status = tnio_error_status(*failure);
+    return status == TNIO_ERR_MEMORY || status == TNIO_ERR_IO ? pass_error(err, failure) : TNIO_OK;
+}
 #define H5_TRY(call, file, err, ...)                                                               \
     do {                                                                                           \
         if ((call) < 0) {                                                                          \

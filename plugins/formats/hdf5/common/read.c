@@ -5,7 +5,7 @@
 
 #include "support/bytes.h"
 
-/* Chunks that were never written are all fill value. */
+/* A dataset this small may store nothing for some chunks, which then hold the fill value. */
 enum { ALWAYS_PLAUSIBLE = 1 << 16 };
 
 bool h5_has(const h5_file *file, hid_t parent, const char *name) {

@@ -18,6 +18,14 @@ tnio_status h5_list_attributes(const h5_file *file, hid_t object, buffer *names,
     for (const char *name = buffer_text(names); name < buffer_text(names) + (names)->size;         \
          name += strlen(name) + 1)
 
+/* `words` ends with NULL. */
+static inline bool h5_is_one_of(const char *word, const char *const *words) {
+    while (*words && strcmp(word, *words) != 0) {
+        words++;
+    }
+    return *words;
+}
+
 /* The same text for every link to one object, to use as the key of a map. */
 typedef struct h5_identity {
     char text[40];
@@ -26,6 +34,11 @@ tnio_status h5_identify(const h5_file *file, hid_t object, h5_identity *out, tni
 
 /* What a stored byte can give at most: deflate expands by up to 1032. */
 enum { H5_MAX_EXPANSION = 1100 };
+
+/* What a file may describe: `base`, and `per_byte` for each of its bytes. It cannot overflow. */
+static inline int64_t h5_ration(const h5_file *file, int64_t base, int64_t per_byte) {
+    return base + per_byte * min_i64(h5_file_size(file), (INT64_MAX - base) / per_byte);
+}
 
 typedef struct h5_array {
     int rank;

@@ -34,15 +34,11 @@ static int64_t weigh(const tnio_value *value) {
     return weight;
 }
 
-/* Unrelated data must not keep an object from loading, so only the system's failures go on. */
+/* Counts what could not be read, for the note. */
 static tnio_status skip_if_failed(gathering *self, tnio_error **failure, const char *attribute,
                                   tnio_error **err) {
-    tnio_status status = tnio_error_status(*failure);
-    if (status == TNIO_ERR_MEMORY || status == TNIO_ERR_IO) {
-        *err = TAKE(*failure);
-        return status;
-    }
-    if (status != TNIO_OK && self->num_skipped++ < MAX_NAMED) {
+    TRY(h5_pass_system_error(err, failure));
+    if (*failure && self->num_skipped++ < MAX_NAMED) {
         buffer_printf(&self->skipped, "%s%.100s%s%.100s", self->skipped.size ? ", " : "",
                       self->path.size ? buffer_text(&self->path) : "/", attribute ? "@" : "",
                       attribute ? attribute : "");
@@ -50,19 +46,15 @@ static tnio_status skip_if_failed(gathering *self, tnio_error **failure, const c
     return TNIO_OK;
 }
 
-static tnio_status refuse(tnio_error **err) {
-    return FAIL(err, TNIO_ERR_UNSUPPORTED, "it is not small, plain data");
-}
-
 static tnio_status spend(gathering *self, int64_t weight, tnio_error **err) {
     self->budget -= weight;
-    return self->budget >= 0 ? TNIO_OK : refuse(err);
+    return self->budget >= 0 ? TNIO_OK : h5_refuse_value(err);
 }
 
 static tnio_status keep(gathering *self, tnio_value *map, const char *key, const tnio_value *value,
                         tnio_error **err) {
     if (!utf8_is_valid(key) || tnio_value_get(map, key)) {
-        TRY(refuse(err));
+        return h5_refuse_value(err);
     }
     TRY(spend(self, weigh(value) + (int64_t)strlen(key), err));
     return put_copy(map, key, value, err);
@@ -79,17 +71,13 @@ static tnio_status gather_attribute(gathering *self, hid_t object, const char *o
     return keep(self, map, buffer_text(&key), value, err);
 }
 
-static bool is_ignored(const gathering *self, const char *name) {
-    return self->encoding && h5_is_one_of(name, self->encoding->ignored);
-}
-
 static tnio_status gather_attributes(gathering *self, hid_t object, const char *owner,
                                      tnio_value *map, tnio_error **err) {
     SCOPED_BUFFER(names);
     TRY(h5_list_attributes(self->file, object, &names, err));
     FOR_EACH_NAME(name, &names) {
         SCOPED(error, failure);
-        if (!is_ignored(self, name)) {
+        if (!self->encoding || !h5_is_one_of(name, self->encoding->ignored)) {
             gather_attribute(self, object, owner, name, map, &failure);
         }
         TRY(skip_if_failed(self, &failure, name, err));
@@ -106,11 +94,10 @@ static tnio_status gather_dataset(gathering *self, hid_t dataset, const char *na
     SCOPED(value, value);
     h5_array array;
     TRY(h5_inspect(self->file, dataset, &array, err));
-    if (array.count * array.element_size <= self->budget) {
-        TRY(tnio_value_new(&value, err));
-    } else {
-        TRY(refuse(err));
+    if (array.count * array.element_size > self->budget) {
+        return h5_refuse_value(err);
     }
+    TRY(tnio_value_new(&value, err));
     TRY(h5_dataset_value(self->file, dataset, MAX_ELEMENTS, value, err));
     TRY(decode(self, dataset, value, err));
     TRY(keep(self, map, name, value, err));
@@ -136,7 +123,7 @@ static tnio_status gather_member(gathering *self, hid_t group, const char *name,
         return gather_dataset(self, member, name, map, err);
     }
     if (depth >= MAX_DEPTH || !utf8_is_valid(name) || tnio_value_get(map, name)) {
-        TRY(refuse(err));
+        return h5_refuse_value(err);
     }
     tnio_value *inner = tnio_value_put(map, name, err);
     TRY(tnio_error_status(*err));
@@ -159,14 +146,14 @@ static tnio_status gather_group(gathering *self, hid_t group, int depth, tnio_va
     int32_t claim = H5_UNCLAIMED;
     TRY(h5_classify(self->file, group, &dialect, &claim, err));
     if (dialect) {
-        return claim == H5_OBJECT ? TNIO_OK : refuse(err);
+        return claim == H5_OBJECT ? TNIO_OK : h5_refuse_value(err);
     }
     h5_identity identity;
     SCOPED_BUFFER(names);
     TRY(h5_identify(self->file, group, &identity, err));
     /* An empty group may come again: every empty tuple that Python saves is a link to one. */
     if (int_member(self->seen, identity.text)) {
-        TRY(refuse(err));
+        return h5_refuse_value(err);
     }
     TRY(gather_attributes(self, group, "", map, err));
     TRY(h5_list(self->file, group, &names, err));

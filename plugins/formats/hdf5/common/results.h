@@ -12,6 +12,10 @@ typedef struct h5_encoding {
     tnio_status (*decode)(const h5_file *file, hid_t node, tnio_value *value, tnio_error **err);
 } h5_encoding;
 
+static inline tnio_status h5_refuse_value(tnio_error **err) {
+    return FAIL(err, TNIO_ERR_UNSUPPORTED, "it is not small, plain data");
+}
+
 /* Copies what no format claims into the document's attributes: a group as a map, a dataset as its
  * value, a group's attribute as "@name" and a dataset's as "dataset@name". `encoding` may be NULL.
  * Whatever is too large, too deep or unreadable shares one note. Needs no session. */

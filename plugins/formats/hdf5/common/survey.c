@@ -15,18 +15,11 @@ const char *const h5_signatures[] = {"0" SIGNATURE,         "512" SIGNATURE,
                                      "67108864" SIGNATURE,  "134217728" SIGNATURE,
                                      "268435456" SIGNATURE, NULL};
 
-bool h5_is_one_of(const char *word, const char *const *words) {
-    while (*words && strcmp(word, *words) != 0) {
-        words++;
-    }
-    return *words;
-}
-
 typedef struct survey {
     const h5_file *file;
     tnio_value *seen;    /* by identity: the path of an object, or null for another group */
     tnio_value *queue;   /* paths of groups to enter */
-    tnio_value *objects; /* by path: the index of its dialect */
+    tnio_value *objects; /* by path: the id of its format */
     tnio_value *skipped; /* notes */
 } survey;
 
@@ -51,11 +44,11 @@ __attribute__((format(printf, 3, 4))) static tnio_status skip(survey *self, tnio
                : tnio_value_set_text(tnio_value_push(self->skipped, err), printable.data, err);
 }
 
-static tnio_status classify(const h5_file *file, hid_t group, int64_t *dialect, int32_t *claim,
-                            tnio_error **err) {
+tnio_status h5_classify(const h5_file *file, hid_t group, const h5_dialect **dialect,
+                        int32_t *claim, tnio_error **err) {
     *claim = H5_UNCLAIMED;
-    for (*dialect = 0; h5_dialects[*dialect]; ++*dialect) {
-        TRY(h5_dialects[*dialect]->claims(file, group, claim, err));
+    for (int64_t i = 0; (*dialect = h5_dialects[i]); i++) {
+        TRY((*dialect)->claims(file, group, claim, err));
         if (*claim != H5_UNCLAIMED) {
             break;
         }
@@ -63,12 +56,12 @@ static tnio_status classify(const h5_file *file, hid_t group, int64_t *dialect, 
     return TNIO_OK;
 }
 
-tnio_status h5_classify(const h5_file *file, hid_t group, const h5_dialect **dialect,
-                        int32_t *claim, tnio_error **err) {
-    int64_t index = 0;
-    TRY(classify(file, group, &index, claim, err));
-    *dialect = h5_dialects[index];
-    return TNIO_OK;
+static int64_t count_objects(const survey *self, const h5_dialect *dialect) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < tnio_value_count(self->objects); i++) {
+        count += same_text(tnio_value_text(tnio_value_at(self->objects, i)), dialect->format->id);
+    }
+    return count;
 }
 
 static tnio_status visit_group(survey *self, hid_t group, const char *path, tnio_error **err) {
@@ -80,13 +73,13 @@ static tnio_status visit_group(survey *self, hid_t group, const char *path, tnio
                    ? skip(self, err, "%s is the same object as %s", path, tnio_value_text(before))
                    : TNIO_OK;
     }
-    int64_t dialect = 0;
+    const h5_dialect *dialect = NULL;
     int32_t claim = H5_UNCLAIMED;
-    TRY(classify(self->file, group, &dialect, &claim, err));
+    TRY(h5_classify(self->file, group, &dialect, &claim, err));
     tnio_value *entry = tnio_value_put(self->seen, identity.text, err);
     if (claim == H5_OBJECT) {
         TRY(tnio_value_set_text(entry, path, err));
-        return put_int(self->objects, path, dialect, err);
+        return put_text(self->objects, path, dialect->format->id, err);
     }
     return claim == H5_UNCLAIMED ? tnio_value_set_text(tnio_value_push(self->queue, err), path, err)
                                  : tnio_error_status(*err);
@@ -146,14 +139,14 @@ static tnio_status descend(survey *self, const char *wanted, tnio_error **err) {
             return TNIO_OK;
         }
         TRY(h5_open(self->file, h5_file_id(self->file), path.data, &group, err));
-        int64_t dialect = 0;
+        const h5_dialect *dialect = NULL;
         int32_t claim = H5_UNCLAIMED;
         if (h5_is_group(group)) {
-            TRY(classify(self->file, group, &dialect, &claim, err));
+            TRY(h5_classify(self->file, group, &dialect, &claim, err));
         }
         /* Only a native document has objects inside it; elsewhere, the path may name a part. */
-        if (claim == H5_OBJECT && (dialect == 0 || !wanted[length])) {
-            return put_int(self->objects, path.data, dialect, err);
+        if (claim == H5_OBJECT && (dialect == h5_dialects[0] || !wanted[length])) {
+            return put_text(self->objects, path.data, dialect->format->id, err);
         }
         if (!wanted[length] || !h5_is_group(group)) {
             return TNIO_OK;
@@ -183,21 +176,18 @@ int32_t h5_probe(tnio_job *job, tnio_input *input, const h5_dialect *dialect) {
         tnio_value_count(found.objects) == 0) {
         return dialect == h5_dialects[0] ? TNIO_PROBE_FALLBACK : TNIO_PROBE_NO;
     }
-    int64_t first = INT64_MAX;
-    for (int64_t i = 0; i < tnio_value_count(found.objects); i++) {
-        first = min_i64(first, tnio_value_int(tnio_value_at(found.objects, i)));
+    const h5_dialect *const *first = h5_dialects;
+    while (count_objects(&found, *first) == 0) {
+        first++;
     }
-    return h5_dialects[first] == dialect ? TNIO_PROBE_SURE : TNIO_PROBE_NO;
+    return *first == dialect ? TNIO_PROBE_SURE : TNIO_PROBE_NO;
 }
 
 tnio_status h5_count_objects(const h5_file *file, const h5_dialect *dialect, int64_t *count,
                              tnio_error **err) {
     __attribute__((cleanup(survey_clear))) survey found = {.file = file};
     TRY(take_survey(NULL, &found, err));
-    *count = 0;
-    for (int64_t i = 0; i < tnio_value_count(found.objects); i++) {
-        *count += h5_dialects[tnio_value_int(tnio_value_at(found.objects, i))] == dialect;
-    }
+    *count = count_objects(&found, dialect);
     return TNIO_OK;
 }
 
@@ -255,11 +245,11 @@ tnio_status h5_read_objects(tnio_job *job, h5_file *file, const h5_dialect *dial
     qsort(paths, (size_t)count, sizeof *paths, by_text);
     int64_t read = 0;
     for (int64_t i = 0; i < count; i++) {
-        const h5_dialect *own = h5_dialects[int_member(found.objects, paths[i])];
+        const char *format = text_member(found.objects, paths[i]);
         SCOPED(error, failure);
-        if (own != dialect) {
+        if (!same_text(format, dialect->format->id)) {
             TRY(skip(&found, err, "%s is in the format %s; choose it with --object", paths[i],
-                     own->format->id));
+                     format));
         } else if (read_found(&found, file, dialect, paths[i], read_object, user, &failure) ==
                    TNIO_ERR_UNSUPPORTED) {
             TRY(skip(&found, err, "%s", tnio_error_message(failure)));

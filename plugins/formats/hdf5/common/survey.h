@@ -16,9 +16,6 @@ typedef struct h5_dialect {
 } h5_dialect;
 enum { H5_UNCLAIMED, H5_OBJECT, H5_OPAQUE };
 
-/* `words` ends with NULL. */
-bool h5_is_one_of(const char *word, const char *const *words);
-
 /* In plugin.c, in order of precedence. Ends with NULL. */
 extern const h5_dialect *const h5_dialects[];
 /* At every offset where HDF5 allows its signature, up to a user block of 256 MiB. */

@@ -167,7 +167,6 @@ tnio_status h5_attribute_text(const h5_file *file, hid_t object, const char *nam
         return pass_error(err, &failure);
     }
     buffer_truncate(out, 0);
-    return buffer_append_text(out, tnio_value_text(value) ? tnio_value_text(value) : "")
-               ? TNIO_OK
-               : FAIL_MEMORY(err);
+    TRY_MEMORY(buffer_append_text(out, tnio_value_text(value) ? tnio_value_text(value) : ""), err);
+    return TNIO_OK;
 }

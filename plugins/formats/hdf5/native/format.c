@@ -1,7 +1,8 @@
 /* The format `hdf5`, and the paths that the documents of a file get (docs/format-hdf5.md). */
-#include "plugins/formats/hdf5/native/members.h"
-#include "plugins/formats/hdf5/native/restore.h"
-#include "plugins/formats/hdf5/native/save.h"
+#include "plugins/formats/hdf5/native/reading.h"
+#include "plugins/formats/hdf5/native/saving.h"
+
+extern const h5_dialect hdf5_dialect;
 
 typedef struct found_document {
     char *path;
@@ -12,7 +13,7 @@ typedef struct opening {
     tnio_job *job;
     restorer reader;
     buffer found; /* found_document */
-    int64_t met;  /* those that were skipped too */
+    int64_t met;  /* the documents that were found, whether read or skipped */
 } opening;
 
 static void opening_clear(opening *self) {
@@ -22,7 +23,7 @@ static void opening_clear(opening *self) {
         tnio_document_free(found[i].document);
     }
     buffer_clear(&self->found);
-    restorer_clear(&self->reader);
+    store_release(self->reader.numbers);
 }
 
 static tnio_status note_other_members(tnio_job *job, const h5_file *file, hid_t group,
@@ -58,16 +59,16 @@ static tnio_status read_named(opening *self, const char *path, tnio_error **err)
     h5_file *file = self->reader.file;
     SCOPED_ID(group);
     SCOPED(error, failure);
-    bool marked = false;
+    int32_t claim = H5_UNCLAIMED;
     tnio_status status = h5_open(file, h5_file_id(file), path, &group, &failure);
     if (status == TNIO_ERR_CORRUPT && !h5_has(file, h5_file_id(file), path)) {
         return FAIL(err, TNIO_ERR_NOT_FOUND, "there is no group %s", path);
     }
     TRY(pass_error(err, &failure));
     if (h5_is_group(group)) {
-        TRY(native_is_marked(file, group, &marked, err));
+        TRY(native_claims(file, group, &claim, err));
     }
-    if (!marked) {
+    if (claim != H5_OBJECT) {
         return FAIL(err, TNIO_ERR_MISMATCH, "%s is not a tnio document", path);
     }
     TRY_AT(read_document(self, file, group, path, err), err, "%s", path);
@@ -79,14 +80,9 @@ static tnio_status add_objects(tnio_document *to, const tnio_document *from, con
                                tnio_error **err) {
     for (int64_t i = 0; i < tnio_document_num_objects(from); i++) {
         SCOPED_BUFFER(path);
-        tnio_tensor *tensor = tnio_document_tensor_at(from, i);
         buffer_append_text(&path, prefix);
         TRY_MEMORY(native_append_path(&path, tnio_document_path(from, i)), err);
-        if (tensor) {
-            TRY(tnio_document_add_tensor(to, path.data, tensor, err));
-        } else {
-            TRY(tnio_document_add_chain(to, path.data, tnio_document_chain_at(from, i), err));
-        }
+        TRY(tnio_document_add_from(to, path.data, from, i, err));
     }
     return TNIO_OK;
 }
@@ -104,7 +100,11 @@ static tnio_status add_all(const opening *self, tnio_document *document, tnio_er
 }
 
 static bool has_object(const tnio_document *document, const char *path) {
-    return tnio_document_tensor(document, path, NULL) || tnio_document_chain(document, path, NULL);
+    bool found = false;
+    for (int64_t i = 0; i < tnio_document_num_objects(document); i++) {
+        found |= strcmp(tnio_document_path(document, i), path) == 0;
+    }
+    return found;
 }
 
 /* Whether the option "object" would take one of the document's paths for another format's. */
@@ -122,8 +122,9 @@ static bool is_shadowed(const h5_file *file, const tnio_document *document) {
     return claim == H5_OBJECT;
 }
 
-/* Whether the only document that was read keeps its own paths. A path that a listing of the whole
- * file shows always means that object, and a full path works where it means nothing else. */
+/* Whether the only document that was read keeps its own paths, without its group's before them.
+ * It does not if another format has an object at one of them. Nor does it if `wanted` starts with
+ * the group's path, unless a listing of the whole file would show `wanted` as one of its own. */
 static tnio_status keeps_paths(const h5_file *file, const found_document *found, const char *wanted,
                                bool *keeps, tnio_error **err) {
     size_t length = strlen(found->path);
@@ -149,7 +150,8 @@ static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *do
     __attribute__((cleanup(opening_clear))) opening self = {.job = job};
     TRY(native_group_option(job, &group, err));
     TRY(h5_file_open(tnio_job_context(job), input, &file, err));
-    TRY(restorer_init(&self.reader, file, err));
+    self.reader = (restorer){file, store_new(file, input), h5_ration(file, 0, H5_MAX_EXPANSION)};
+    TRY_MEMORY(self.reader.numbers, err);
     if (group.size) {
         TRY(read_named(&self, group.data, err));
     } else {
@@ -166,13 +168,6 @@ static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *do
     TRY(add_objects(document, only->document, keeps ? "/" : only->path, err));
     return tnio_value_set_copy(tnio_document_attributes(document),
                                tnio_document_attributes(only->document), err);
-}
-
-static tnio_status claims(const h5_file *file, hid_t group, int32_t *claim, tnio_error **err) {
-    bool marked = false;
-    TRY(native_is_marked(file, group, &marked, err));
-    *claim = marked ? H5_OBJECT : H5_UNCLAIMED;
-    return TNIO_OK;
 }
 
 static int32_t probe(tnio_job *job, tnio_input *input) {
@@ -203,7 +198,7 @@ const tnio_format hdf5_format = {
     .open = open_file,
     .save = native_save,
     .attach = native_attach,
-    .list_members = h5_list_members,
+    .list_members = native_list_members,
 };
 
-const h5_dialect hdf5_dialect = {&hdf5_format, claims, NULL};
+const h5_dialect hdf5_dialect = {&hdf5_format, native_claims, NULL};

@@ -3,10 +3,10 @@
 #include "plugins/formats/hdf5/common/write.h"
 #include "support/text.h"
 
-tnio_status native_is_marked(const h5_file *file, hid_t group, bool *marked, tnio_error **err) {
+tnio_status native_claims(const h5_file *file, hid_t group, int32_t *claim, tnio_error **err) {
     SCOPED_BUFFER(text);
     TRY(h5_attribute_text(file, group, MARK_NAME, &text, err));
-    *marked = strcmp(buffer_text(&text), MARK_TEXT) == 0;
+    *claim = same_text(buffer_text(&text), MARK_TEXT) ? H5_OBJECT : H5_UNCLAIMED;
     return TNIO_OK;
 }
 
@@ -59,8 +59,11 @@ tnio_status native_tensor_groups(const tnio_value *description, tnio_value **out
         const tnio_value *object = tnio_value_at(objects, i);
         const char *path = text_member(object, "path");
         const char *kind = text_member(object, "kind");
-        if (kind && strcmp(kind, "tensor") == 0) {
+        if (same_text(kind, tnio_kind_name(TNIO_TENSOR))) {
             TRY(add_group(*out, path, NULL, 0, err));
+        }
+        if (!same_text(kind, tnio_kind_name(TNIO_MPS)) &&
+            !same_text(kind, tnio_kind_name(TNIO_MPO))) {
             continue;
         }
         const tnio_value *weights = tnio_value_get(object, "weights");

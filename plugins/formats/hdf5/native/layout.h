@@ -18,15 +18,17 @@ enum { DATA_ALIGNMENT = 64 };
 #define LAYOUT_KEY "layout"
 #define GROUP_KEY "group"
 
-extern const h5_dialect hdf5_dialect;
-
-/* Needs a session. */
-tnio_status native_is_marked(const h5_file *file, hid_t group, bool *marked, tnio_error **err);
+/* H5_OBJECT for a group that is marked as a document. Needs a session. */
+tnio_status native_claims(const h5_file *file, hid_t group, int32_t *claim, tnio_error **err);
+static inline bool is_native(const h5_dialect *dialect) {
+    return dialect && dialect->claims == native_claims;
+}
 /* The option "group" as "/" or "/a/b". `out` stays empty without it. */
 tnio_status native_group_option(const tnio_job *job, buffer *out, tnio_error **err);
 /* Appends a path that starts with a slash, so that "/" adds nothing to any but an empty `out`. */
 bool native_append_path(buffer *out, const char *path);
-/* A list of each tensor's group, relative to the document's. The description may be malformed. */
+/* A list of each tensor's group, relative to the document's. The description may be malformed,
+ * and an object of an unknown kind adds nothing. */
 tnio_status native_tensor_groups(const tnio_value *description, tnio_value **out, tnio_error **err);
 
 /* The NumPy code under which a tensor's numbers are stored; "" for raw bytes. Needs a session and

@@ -1,9 +1,8 @@
-#include "plugins/formats/hdf5/native/members.h"
-
-#include "plugins/formats/hdf5/native/layout.h"
+/* Lists what a file holds, so that a save can refuse to destroy it. */
+#include "plugins/formats/hdf5/native/saving.h"
 #include "support/text.h"
 
-tnio_status h5_check_closed(tnio_input *input, tnio_error **err) {
+tnio_status native_check_closed(tnio_input *input, tnio_error **err) {
     enum { VERSION_AT = 8, OLD_FLAGS_AT = 20, FLAGS_AT = 11, WRITING = 1, CONSISTENT = 2 };
     unsigned char superblock[OLD_FLAGS_AT + 1];
     for (int64_t at = 0; at < tnio_input_size(input) - OLD_FLAGS_AT; at = at ? 2 * at : 512) {
@@ -22,7 +21,7 @@ tnio_status h5_check_closed(tnio_input *input, tnio_error **err) {
     return TNIO_OK;
 }
 
-/* A member is kept only by one of its own sort. */
+/* A save keeps a member only if it writes one of the same name and sort. */
 typedef enum sort { PLAIN_DATA, OTHERS_OBJECT, NATIVE_DOCUMENT } sort;
 
 /* Which members of a group count. */
@@ -53,17 +52,12 @@ static tnio_status add_member(listing *self, const char *ending, sort of_sort, t
                                             : put_int(self->names, name.data, of_sort, err);
 }
 
-static bool is_natives(const char *name) {
+static bool is_document_part(const char *name) {
     return h5_is_one_of(name, (const char *const[]){"@" MARK_NAME, DESCRIPTION_NAME, NULL});
 }
 
 static bool is_encoding(const char *name) {
     return h5_is_one_of(name, (const char *const[]){"@type", "@class", "@module", "@len", NULL});
-}
-
-static bool is_nothing(const char *name) {
-    (void)name;
-    return false;
 }
 
 static bool is_tenpy_list(const buffer *type) {
@@ -85,12 +79,12 @@ static tnio_status list_attributes(listing *self, hid_t node, const buffer *name
     SCOPED_BUFFER(type);
     if (!is_routine && names->size > 0) {
         TRY(h5_attribute_text(self->file, node, "type", &type, err));
+        is_routine = is_tenpy_type(&type) ? is_encoding : NULL;
     }
-    is_routine = is_routine ? is_routine : is_tenpy_type(&type) ? is_encoding : is_nothing;
     FOR_EACH_NAME(name, names) {
         SCOPED_BUFFER(key);
         TRY_MEMORY(buffer_printf(&key, "@%s", name), err);
-        if (!is_routine(key.data)) {
+        if (!is_routine || !is_routine(key.data)) {
             TRY(add_member(self, key.data, PLAIN_DATA, err));
         }
     }
@@ -132,7 +126,7 @@ static tnio_status list_links(listing *self, hid_t group, const buffer *names,
                               tnio_error **err) {
     int64_t length = self->path.size;
     FOR_EACH_NAME(name, names) {
-        bool is_objects = is_routine == is_natives && strcmp(name, OBJECTS_NAME) == 0;
+        bool is_objects = is_routine == is_document_part && strcmp(name, OBJECTS_NAME) == 0;
         if (!is_routine || !is_routine(name)) {
             buffer_printf(&self->path, "/%s", name);
             TRY(list_link(self, group, name, is_objects ? ONLY_ADDITIONS : wanted, depth, err));
@@ -142,11 +136,12 @@ static tnio_status list_links(listing *self, hid_t group, const buffer *names,
     return TNIO_OK;
 }
 
-/* The root's native document is no member, and its TeNPy state is the one that we write as /psi. */
+/* A native document at the root is what a save replaces, so it is not listed. A TeNPy state at the
+ * root is listed as /psi, where the format `tenpy` writes it. */
 static tnio_status add_object(listing *self, hid_t group, const h5_dialect *dialect,
                               tnio_error **err) {
     bool is_root = self->path.size == 0;
-    if (dialect == &hdf5_dialect) {
+    if (is_native(dialect)) {
         return is_root ? TNIO_OK : add_member(self, "", NATIVE_DOCUMENT, err);
     }
     return add_member(self, is_root && h5_has(self->file, group, "singular_values") ? "/psi" : "",
@@ -178,9 +173,9 @@ static tnio_status list_group(listing *self, hid_t group, scope wanted, int dept
     } else if (wanted == EVERYTHING && depth > 0 && names.size > 0) {
         TRY(add_member(self, "", PLAIN_DATA, err));
     }
-    bool (*owns)(const char *name) = dialect == &hdf5_dialect ? is_natives
-                                     : dialect                ? dialect->owns
-                                                              : NULL;
+    bool (*owns)(const char *name) = is_native(dialect) ? is_document_part
+                                     : dialect          ? dialect->owns
+                                                        : NULL;
     if (dialect || wanted != ONLY_OBJECTS) {
         TRY(list_attributes(self, group, &attributes, owns, err));
     }
@@ -188,8 +183,9 @@ static tnio_status list_group(listing *self, hid_t group, scope wanted, int dept
     return list_links(self, group, &names, owns, inner, depth, err);
 }
 
-tnio_status h5_list_members(tnio_job *job, tnio_input *input, tnio_value *names, tnio_error **err) {
-    TRY(h5_check_closed(input, err));
+tnio_status native_list_members(tnio_job *job, tnio_input *input, tnio_value *names,
+                                tnio_error **err) {
+    TRY(native_check_closed(input, err));
     H5_SESSION();
     SCOPED_FILE(file);
     SCOPED_ID(root);
@@ -201,7 +197,7 @@ tnio_status h5_list_members(tnio_job *job, tnio_input *input, tnio_value *names,
     return h5_file_check(file, err);
 }
 
-tnio_status h5_check_no_additions(const h5_file *file, hid_t document, tnio_error **err) {
+tnio_status native_check_no_additions(const h5_file *file, hid_t document, tnio_error **err) {
     SCOPED(value, names);
     TRY(tnio_value_new(&names, err));
     __attribute__((cleanup(listing_clear))) listing self = {.file = file, .names = names};

@@ -1,7 +1,7 @@
-#include "plugins/formats/hdf5/native/numbers.h"
-
+/* Readers that verify the numbers of a document's tensors. */
 #include <stdatomic.h>
 
+#include "plugins/formats/hdf5/native/reading.h"
 #include "support/hash.h"
 
 /* Stretches that are read at once, and hashed while they are in the processor's cache. */
@@ -15,10 +15,10 @@ typedef struct window {
 
 struct store {
     atomic_long references;
-    h5_file *file; /* NULL where a helper has located the numbers */
+    h5_file *file;
     tnio_input *input;
     int64_t num_sources;
-    _Atomic(window *) last; /* a thread takes it out to use it */
+    _Atomic(window *) last; /* NULL while a thread is using it */
 };
 
 typedef struct source {
@@ -26,7 +26,7 @@ typedef struct source {
     int64_t number;
     char *path; /* of the packed dataset, or of the group of blocks */
     uint64_t seed;
-    uint64_t *checksums;
+    int64_t *checksums; /* unsigned, but signed in a location */
     int64_t num_checksums;
     int64_t *block_offsets; /* in the file, where a helper has located the blocks */
 
@@ -35,10 +35,10 @@ typedef struct source {
     int64_t offset;             /* in the file, or -1 if libhdf5 must read it */
     int64_t window_size;        /* whole stretches, and no less than libhdf5 decompresses at once */
     atomic_bool *seen_intact;   /* for each stretch, in the mapping */
-    _Atomic(char *) small_copy; /* stands in for the mapping of what is too small to be aligned */
+    _Atomic(char *) small_copy; /* replaces the mapping if the tensor is too small to be aligned */
 } source;
 
-static store *allocate_store(h5_file *file, tnio_input *input) {
+store *store_new(h5_file *file, tnio_input *input) {
     store *self = allocate_array(1, sizeof *self);
     if (self) {
         self->references = 1;
@@ -46,11 +46,6 @@ static store *allocate_store(h5_file *file, tnio_input *input) {
         self->input = tnio_input_retain(input);
     }
     return self;
-}
-
-tnio_status store_new(h5_file *file, store **out, tnio_error **err) {
-    *out = allocate_store(file, h5_file_input(file));
-    return *out ? TNIO_OK : FAIL_MEMORY(err);
 }
 
 void store_release(store *self) {
@@ -75,7 +70,7 @@ static void release_source(void *state) {
 
 static bool is_intact(const source *self, int64_t index, const char *bytes, int64_t size) {
     return XXH3_64bits_withSeed(bytes, (size_t)size, self->seed + (uint64_t)index) ==
-           self->checksums[index];
+           (uint64_t)self->checksums[index];
 }
 
 /* Opens and inspects a dataset that must have the tensor's scalar type. */
@@ -343,8 +338,7 @@ static tnio_status read_all_blocks(void *state, const tnio_tensor *tensor, int64
 static tnio_status put_checksums(const source *self, tnio_value *location, tnio_error **err) {
     put_text(location, "path", self->path, err);
     put_int(location, "seed", (int64_t)self->seed, err);
-    return put_ints(location, "checksums", self->num_checksums, (const int64_t *)self->checksums,
-                    err);
+    return put_ints(location, "checksums", self->num_checksums, self->checksums, err);
 }
 
 static tnio_status locate_packed(void *state, const tnio_tensor *tensor, tnio_value *location,
@@ -402,9 +396,8 @@ static tnio_status read_checksums(source *self, hid_t dataset, tnio_error **err)
                     self->num_checksums);
     }
     self->checksums = allocate_array(array.count, sizeof *self->checksums);
-    return self->checksums
-               ? h5_read_all(self->shared->file, dataset, &array, "u8", self->checksums, err)
-               : FAIL_MEMORY(err);
+    TRY_MEMORY(self->checksums, err);
+    return h5_read_all(self->shared->file, dataset, &array, "u8", self->checksums, err);
 }
 
 static tnio_status fill_source(source *self, const stored_tensor *stored, const tnio_tensor *tensor,
@@ -437,20 +430,18 @@ tnio_status store_attach(store *self, const stored_tensor *stored, tnio_tensor *
     return tnio_tensor_set_reader(tensor, stored->packed ? &packed_reader : by_blocks, added, err);
 }
 
-/* To be freed. NULL unless the list has `count` items, and there is memory for them. */
-static int64_t *take_integers(const tnio_value *list, int64_t count, tnio_error **err) {
+/* Copies a list that must have `count` integers. The caller frees `*out`. */
+static tnio_status copy_integers(const tnio_value *list, int64_t count, int64_t **out,
+                                 tnio_error **err) {
     if (tnio_value_count(list) != count) {
-        set_error(err, TNIO_ERR_CORRUPT, "the places of its numbers make no sense");
-        return NULL;
+        return FAIL(err, TNIO_ERR_CORRUPT, "the places of its numbers make no sense");
     }
-    int64_t *items = allocate_array(count, sizeof *items);
-    if (!items) {
-        (void)FAIL_MEMORY(err);
+    *out = allocate_array(count, sizeof **out);
+    TRY_MEMORY(*out, err);
+    for (int64_t i = 0; i < count; i++) {
+        (*out)[i] = tnio_value_int(tnio_value_at(list, i));
     }
-    for (int64_t i = 0; items && i < count; i++) {
-        items[i] = tnio_value_int(tnio_value_at(list, i));
-    }
-    return items;
+    return TNIO_OK;
 }
 
 static tnio_status fill_located(source *self, const tnio_value *location, const tnio_tensor *tensor,
@@ -464,20 +455,19 @@ static tnio_status fill_located(source *self, const tnio_value *location, const 
     TRY_MEMORY(self->shared && self->path, err);
     if (blocks) {
         self->num_checksums = tnio_tensor_num_blocks(tensor);
-        self->block_offsets = take_integers(blocks, self->num_checksums, err);
+        TRY(copy_integers(blocks, self->num_checksums, &self->block_offsets, err));
     } else {
         TRY(measure_packed(self, tensor, err));
     }
-    self->checksums =
-        (uint64_t *)take_integers(tnio_value_get(location, "checksums"), self->num_checksums, err);
-    return tnio_error_status(*err);
+    return copy_integers(tnio_value_get(location, "checksums"), self->num_checksums,
+                         &self->checksums, err);
 }
 
 tnio_status native_attach(tnio_input *input, const tnio_value *location, tnio_tensor *tensor,
                           tnio_error **err) {
     source *added = allocate_array(1, sizeof *added);
     TRY_MEMORY(added, err);
-    added->shared = allocate_store(NULL, input);
+    added->shared = store_new(NULL, input);
     fill_located(added, location, tensor, err);
     return tnio_tensor_set_reader(tensor, added->block_offsets ? &block_reader : &packed_reader,
                                   added, err);

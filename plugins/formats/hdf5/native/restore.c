@@ -1,6 +1,7 @@
-#include "plugins/formats/hdf5/native/restore.h"
-
+/* Restores a document from its description, and checks its block tables. */
+#include "plugins/formats/hdf5/native/reading.h"
 #include "support/hash.h"
+#include "support/text.h"
 
 /* One document being read. */
 typedef struct reading {
@@ -10,24 +11,8 @@ typedef struct reading {
     uint64_t checksum;
     bool packed;
     const tnio_value *groups;
-    buffer block_counts; /* int64_t, for each tensor admitted */
+    buffer *block_counts; /* int64_t, for each tensor admitted */
 } reading;
-
-static void reading_clear(reading *self) {
-    buffer_clear(&self->block_counts);
-}
-
-tnio_status restorer_init(restorer *self, h5_file *file, tnio_error **err) {
-    *self = (restorer){.file = file};
-    if (!checked_mul(h5_file_size(file), H5_MAX_EXPANSION, &self->bytes_left)) {
-        self->bytes_left = INT64_MAX;
-    }
-    return store_new(file, &self->numbers, err);
-}
-
-void restorer_clear(restorer *self) {
-    store_release(TAKE(self->numbers));
-}
 
 static tnio_status spend(restorer *self, int64_t size, tnio_error **err) {
     if (size > self->bytes_left) {
@@ -70,7 +55,7 @@ static tnio_status admit_tensor(void *user, int64_t size, int64_t num_blocks, tn
     reading *self = user;
     const h5_file *file = self->shared->file;
     const char *path =
-        tnio_value_text(tnio_value_at(self->groups, BUFFER_COUNT(&self->block_counts, int64_t)));
+        tnio_value_text(tnio_value_at(self->groups, BUFFER_COUNT(self->block_counts, int64_t)));
     SCOPED_ID(group);
     SCOPED_ID(offsets);
     h5_array array;
@@ -85,8 +70,8 @@ static tnio_status admit_tensor(void *user, int64_t size, int64_t num_blocks, tn
     }
     TRY(spend(self->shared, array.count * array.element_size, err));
     TRY(spend(self->shared, size, err));
-    return buffer_append(&self->block_counts, &num_blocks, sizeof num_blocks) ? TNIO_OK
-                                                                              : FAIL_MEMORY(err);
+    TRY_MEMORY(buffer_append(self->block_counts, &num_blocks, sizeof num_blocks), err);
+    return TNIO_OK;
 }
 
 static tnio_status check_part(const h5_file *file, hid_t group, const table_part *part,
@@ -133,15 +118,15 @@ static tnio_status attach_tensor(const reading *self, int64_t index, const char 
     stored_tensor stored = {.group = group,
                             .path = path.data,
                             .packed = self->packed,
-                            .num_blocks = ((const int64_t *)self->block_counts.data)[index],
+                            .num_blocks = ((const int64_t *)self->block_counts->data)[index],
                             .seed = native_seed(self->checksum, index)};
     return store_attach(self->shared->numbers, &stored, tensor, err);
 }
 
 static tnio_status attach_tensors(reading *self, const char *layout, const tnio_document *document,
                                   tnio_error **err) {
-    self->packed = layout && strcmp(layout, "packed") == 0;
-    if (!self->packed && !(layout && strcmp(layout, "blocks") == 0)) {
+    self->packed = same_text(layout, "packed");
+    if (!self->packed && !same_text(layout, "blocks")) {
         return FAIL(err, TNIO_ERR_CORRUPT,
                     "the description's " LAYOUT_KEY " must be packed or blocks");
     }
@@ -157,8 +142,8 @@ static tnio_status attach_tensors(reading *self, const char *layout, const tnio_
 
 tnio_status restorer_read(restorer *self, hid_t group, const char *path, tnio_document **out,
                           tnio_error **err) {
-    __attribute__((cleanup(reading_clear)))
-    reading state = {.shared = self, .home = group, .path = path};
+    SCOPED_BUFFER(block_counts);
+    reading state = {.shared = self, .home = group, .path = path, .block_counts = &block_counts};
     SCOPED_ID(dataset);
     SCOPED(value, description);
     SCOPED(value, groups);

@@ -1,12 +1,10 @@
 /* Numbers are fetched outside sessions, since that may run the host's code or take long. */
-#include "plugins/formats/hdf5/native/save.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 
-#include "plugins/formats/hdf5/native/writer.h"
+#include "plugins/formats/hdf5/native/saving.h"
 #include "support/bytes.h"
 #include "support/hash.h"
 #include "support/manifest.h"
@@ -73,7 +71,7 @@ static void hash_bytes(sink *self, const char *data, int64_t size) {
     }
 }
 
-/* Straight into the space that libhdf5 has set aside, in gathered calls that it does not offer. */
+/* Writes straight into the space that libhdf5 has set aside, as libhdf5 has no gathered write. */
 static tnio_status write_in_place(void *user, int64_t offset, struct iovec *vectors, int64_t count,
                                   tnio_error **err) {
     sink *self = user;
@@ -213,6 +211,18 @@ static bool fits_32_bits(const table_part *part) {
     return fits;
 }
 
+/* Stores the part's 64-bit integers as `type`. Needs a session. */
+static tnio_status write_integers(const writer *self, hid_t parent, const table_part *part,
+                                  hid_t type, tnio_error **err) {
+    h5_array array = {.rank = part->rank,
+                      .shape = {part->shape[0], part->shape[1]},
+                      .count = part->shape[0] * part->shape[1],
+                      .element_size = (int64_t)H5Tget_size(type)};
+    hid_t in_memory = H5Tget_sign(type) == H5T_SGN_NONE ? H5T_NATIVE_UINT64 : H5T_NATIVE_INT64;
+    return h5_write_dataset(&self->h5, parent, part->name, type, in_memory, &array, part->values,
+                            NULL, err);
+}
+
 static tnio_status begin_tensor(sink *self, const tnio_tensor *tensor, const char *path,
                                 tnio_error **err) {
     SCOPED_TABLE(table);
@@ -222,8 +232,8 @@ static tnio_status begin_tensor(sink *self, const tnio_tensor *tensor, const cha
     self->type = native_type(native_code(tensor), tnio_tensor_scalar_size(tensor));
     for (int i = 0; i < TABLE_PARTS; i++) {
         bool is_narrow = i != TABLE_OFFSETS && fits_32_bits(&table.parts[i]);
-        TRY(writer_integers(self->out, self->group, &table.parts[i],
-                            is_narrow ? H5T_STD_I32LE : H5T_STD_I64LE, err));
+        TRY(write_integers(self->out, self->group, &table.parts[i],
+                           is_narrow ? H5T_STD_I32LE : H5T_STD_I64LE, err));
     }
     if (!self->out->packed) {
         SCOPED_ID(blocks);
@@ -250,7 +260,7 @@ static tnio_status write_tensor(const writer *out, const tnio_tensor *tensor, co
     H5_SESSION();
     table_part checksums = {
         CHECKSUMS_NAME, 1, {BUFFER_COUNT(&self.checksums, uint64_t), 1}, self.checksums.data};
-    return writer_integers(out, self.group, &checksums, H5T_STD_U64LE, err);
+    return write_integers(out, self.group, &checksums, H5T_STD_U64LE, err);
 }
 
 static tnio_status write_description(const writer *out, const char *text, uint64_t checksum,
@@ -258,9 +268,8 @@ static tnio_status write_description(const writer *out, const char *text, uint64
     H5_SESSION();
     SCOPED_ID(dataset);
     int64_t size = (int64_t)strlen(text);
-    h5_array array = {.rank = 1, .shape = {size}, .count = size, .element_size = 1};
-    TRY(h5_write_dataset(&out->h5, out->home, DESCRIPTION_NAME, H5T_STD_U8LE, H5T_STD_U8LE, &array,
-                         text, &dataset, err));
+    TRY(h5_write_numbers(&out->h5, out->home, DESCRIPTION_NAME, "u1", 1, &size, text, &dataset,
+                         err));
     return h5_set_attribute(&out->h5, dataset, DESCRIPTION_CHECKSUM, H5T_STD_U64LE,
                             H5T_NATIVE_UINT64, -1, &checksum, err);
 }
@@ -291,6 +300,9 @@ tnio_status native_save(tnio_job *job, const tnio_document *document, tnio_outpu
     TRY(print_manifest(tnio_job_context(job), description, INT64_MAX, &text, err));
     TRY(native_tensor_groups(description, &groups, err));
     TRY(tnio_document_list_tensors(document, &tensors, &count, err));
+    if (tnio_value_count(groups) != count) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "hdf5 holds only tensors, MPS and MPO");
+    }
     uint64_t checksum = XXH3_64bits(text, strlen(text));
 
     __attribute__((cleanup(writer_clear))) writer out = {0};

@@ -1,14 +1,13 @@
-#include "plugins/formats/hdf5/native/writer.h"
-
+/* Starts the file, or copies the existing one, and creates the document's groups. */
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "plugins/formats/hdf5/native/members.h"
+#include "plugins/formats/hdf5/native/saving.h"
 
 enum { COPY_STEP = 1 << 26, COPY_BUFFER_SIZE = 1 << 20 };
 
-/* ---- Groups and datasets --------------------------------------------------------------------- */
+/* ---- Groups ---------------------------------------------------------------------------------- */
 
 /* Moves `*group` down by the next part of `*path`, creating it if need be. */
 static tnio_status step_down(const writer *self, const char **path, hid_t *group, bool *created,
@@ -28,7 +27,7 @@ static tnio_status step_down(const writer *self, const char **path, hid_t *group
     H5L_info_t link;
     H5_TRY(H5Lget_info(parent, name.data, &link, h5_file_links(self->h5.file)), self->h5.file, err,
            "cannot read the link");
-    /* It could lead into another document, past the check on the way down. */
+    /* A soft link could lead into another document, unseen by refuse_inside_object. */
     if (link.type == H5L_TYPE_SOFT) {
         return FAIL(err, TNIO_ERR_MISMATCH,
                     "\"%s\" is a soft link; name the group that it leads to", buffer_text(&name));
@@ -46,20 +45,9 @@ tnio_status writer_group(const writer *self, const char *path, hid_t *out, tnio_
     return TNIO_OK;
 }
 
-tnio_status writer_integers(const writer *self, hid_t parent, const table_part *part, hid_t type,
-                            tnio_error **err) {
-    h5_array array = {.rank = part->rank,
-                      .shape = {part->shape[0], part->shape[1]},
-                      .count = part->shape[0] * part->shape[1],
-                      .element_size = (int64_t)H5Tget_size(type)};
-    hid_t in_memory = H5Tget_sign(type) == H5T_SGN_NONE ? H5T_NATIVE_UINT64 : H5T_NATIVE_INT64;
-    return h5_write_dataset(&self->h5, parent, part->name, type, in_memory, &array, part->values,
-                            NULL, err);
-}
-
 /* ---- The user's existing file ---------------------------------------------------------------- */
 
-/* For file systems that refuse copy_file_range. Gives what that would. */
+/* Replaces copy_file_range on file systems that refuse it, and returns the same. */
 static ssize_t copy_through_memory(int from, int to, int64_t offset) {
     SCOPED_ARRAY(char, piece);
     piece = malloc(COPY_BUFFER_SIZE);
@@ -90,34 +78,34 @@ static tnio_status copy_target(const writer *self, const char *target, int64_t *
     }
     SCOPED(input, old);
     if (tnio_input_from_fd(from, target, &old, err) == TNIO_OK &&
-        h5_check_closed(old, err) == TNIO_OK) {
+        native_check_closed(old, err) == TNIO_OK) {
         copy_contents(self, from, size, err);
     }
     close(from);
     return tnio_error_status(*err);
 }
 
-/* A document in there would not be found again, and would be lost with the object around it. */
+/* A document inside another object would not be found again, and would be lost with that object. */
 static tnio_status refuse_inside_object(const writer *self, const char *path, int length,
                                         tnio_error **err) {
     const h5_dialect *dialect = NULL;
     TRY(h5_classify(self->h5.file, self->home, &dialect, &(int32_t){0}, err));
     return dialect ? FAIL(err, TNIO_ERR_MISMATCH, "it would lie inside the %s at %.*s",
-                          dialect == &hdf5_dialect ? "tnio document" : "object", length, path)
+                          is_native(dialect) ? "tnio document" : "object", length, path)
                    : TNIO_OK;
 }
 
 /* What the user has added beside the document's two members stays. */
 static tnio_status empty_home(const writer *self, tnio_error **err) {
     static const char *const members[] = {DESCRIPTION_NAME, OBJECTS_NAME};
-    bool marked = false;
-    TRY(native_is_marked(self->h5.file, self->home, &marked, err));
-    if (!marked) {
+    int32_t claim = H5_UNCLAIMED;
+    TRY(native_claims(self->h5.file, self->home, &claim, err));
+    if (claim != H5_OBJECT) {
         return FAIL(err, TNIO_ERR_MISMATCH,
                     "it exists and is not a tnio document, so it is not replaced");
     }
     if (strcmp(tnio_job_option(self->h5.job, "overwrite"), "true") != 0) {
-        TRY(h5_check_no_additions(self->h5.file, self->home, err));
+        TRY(native_check_no_additions(self->h5.file, self->home, err));
     }
     for (int64_t i = 0; i < COUNT_OF(members); i++) {
         if (h5_has(self->h5.file, self->home, members[i])) {
@@ -143,15 +131,11 @@ static tnio_status make_home(writer *self, const char *path, bool created, tnio_
         TRY(h5_attribute_text(self->h5.file, self->home, "type", &parent_type, err));
         TRY(step_down(self, &rest, &self->home, &created, err));
         /* TeNPy refuses to load a dictionary that has a member without a type. */
-        bool in_tenpy = created && strcmp(buffer_text(&parent_type), "simple_dict") == 0;
-        if (in_tenpy) {
+        if (created && strcmp(buffer_text(&parent_type), "simple_dict") == 0) {
             TRY(set_text_attribute(self, "type", "ignore", err));
         }
     }
-    if (!created) {
-        return empty_home(self, err);
-    }
-    return set_text_attribute(self, MARK_NAME, MARK_TEXT, err);
+    return created ? set_text_attribute(self, MARK_NAME, MARK_TEXT, err) : empty_home(self, err);
 }
 
 /* ---- The file -------------------------------------------------------------------------------- */

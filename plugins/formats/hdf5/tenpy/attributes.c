@@ -3,10 +3,6 @@
 
 enum { MAX_ELEMENTS = 4096, MAX_BYTES = 1 << 17 }; /* of one member */
 
-static tnio_status refuse(tnio_error **err) {
-    return FAIL(err, TNIO_ERR_UNSUPPORTED, "it is not small, plain data");
-}
-
 /* A list that has lost items stays a map, so that the others keep their numbers. */
 static tnio_status decode_list(const h5_file *file, hid_t group, tnio_value *map,
                                tnio_error **err) {
@@ -42,7 +38,7 @@ static tnio_status decode(const h5_file *file, hid_t node, tnio_value *value, tn
     if (h5_is_one_of(buffer_text(&type), lists) && h5_is_group(node)) {
         return decode_list(file, node, value, err);
     }
-    return h5_is_one_of(buffer_text(&type), not_plain) ? refuse(err) : TNIO_OK;
+    return h5_is_one_of(buffer_text(&type), not_plain) ? h5_refuse_value(err) : TNIO_OK;
 }
 
 static const char *const bookkeeping[] = {"type", "len", "format", "class", "module", NULL};
@@ -52,10 +48,9 @@ static tnio_status read_dataset(tenpy_reader *self, hid_t dataset, tnio_value *o
                                 tnio_error **err) {
     TRY(tenpy_spend(self, TENPY_STEPS_PER_NODE / 4, err));
     if (h5_is_group(dataset)) {
-        TRY(refuse(err));
-    } else {
-        TRY(h5_dataset_value(self->file, dataset, MAX_ELEMENTS, out, err));
+        return h5_refuse_value(err);
     }
+    TRY(h5_dataset_value(self->file, dataset, MAX_ELEMENTS, out, err));
     return decode(self->file, dataset, out, err);
 }
 
@@ -70,22 +65,18 @@ static tnio_status read_member(tenpy_reader *self, hid_t parent, const char *nam
     }
     TRY(h5_list(self->file, node, &names, err));
     TRY(tenpy_spend(self, names.size, err));
-    if (names.size <= MAX_BYTES) {
-        TRY(tnio_value_set_map(out, err));
-    } else {
-        TRY(refuse(err));
+    if (names.size > MAX_BYTES) {
+        return h5_refuse_value(err);
     }
+    TRY(tnio_value_set_map(out, err));
     FOR_EACH_NAME(key, &names) {
         SCOPED_ID(item);
         TRY(h5_open(self->file, node, key, &item, err));
         tnio_value *value = tnio_value_put(out, key, err);
-        if (value) {
-            TRY(read_dataset(self, item, value, err));
-        } else {
-            TRY(tnio_error_status(*err));
-        }
+        TRY(tnio_error_status(*err));
+        TRY(read_dataset(self, item, value, err));
         if (tnio_value_count(value) != 0) {
-            TRY(refuse(err));
+            return h5_refuse_value(err);
         }
     }
     return decode(self->file, node, out, err);
@@ -113,10 +104,7 @@ static tnio_status copy_field(tenpy_reader *self, hid_t group, const char *field
     tnio_status status = *field == '@'
                              ? h5_attribute_value(self->file, group, name, 1, value, &failure)
                              : read_member(self, group, name, value, &failure);
-    if (status == TNIO_ERR_MEMORY || status == TNIO_ERR_IO) {
-        *err = TAKE(failure);
-        return status;
-    }
+    TRY(h5_pass_system_error(err, &failure));
     TRY(measure(value, &size, err));
     TRY(tenpy_spend(self, size, err));
     if (status != TNIO_OK || size > MAX_BYTES) {
@@ -135,21 +123,16 @@ static tnio_status describe(tenpy_reader *self, hid_t group, const char *const *
     return TNIO_OK;
 }
 
-/* All or none are kept. Only the writer misses them, so only it notes their absence. */
+/* If one operator cannot be read, none is kept. The writer notes that, as only it needs them. */
 static tnio_status copy_operators(tenpy_reader *self, hid_t site, const tenpy_charges *charges,
                                   tnio_value *out, tnio_error **err) {
     SCOPED(error, failure);
     tnio_value *operators = tnio_value_put(out, "operators", err);
     TRY(tnio_error_status(*err));
-    tnio_status status = tenpy_read_operators(self, site, charges, operators, &failure);
-    if (status == TNIO_ERR_MEMORY || status == TNIO_ERR_IO) {
-        *err = TAKE(failure);
-        return status;
-    }
-    if (status != TNIO_OK) {
+    if (tenpy_read_operators(self, site, charges, operators, &failure) != TNIO_OK) {
         tnio_value_remove(out, "operators");
     }
-    return TNIO_OK;
+    return h5_pass_system_error(err, &failure);
 }
 
 tnio_status tenpy_describe_site(tenpy_reader *self, hid_t site, const tenpy_charges *charges,
@@ -160,15 +143,7 @@ tnio_status tenpy_describe_site(tenpy_reader *self, hid_t site, const tenpy_char
                                          "perm",
                                          "JW_exponent",
                                          "charge_to_JW_parity",
-                                         "conserve",
-                                         "cons_N",
-                                         "cons_Sz",
-                                         "filling",
-                                         "S",
-                                         "Nmax",
-                                         "q",
-                                         "n_sites",
-                                         "labels",
+                                         TENPY_SITE_PARAMETERS,
                                          "hc_ops",
                                          "need_JW_string",
                                          "used_sort_charge",

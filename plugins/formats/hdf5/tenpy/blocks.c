@@ -3,6 +3,7 @@
 
 #include "plugins/formats/hdf5/common/extents.h"
 #include "plugins/formats/hdf5/tenpy/tenpy.h"
+#include "support/text.h"
 
 typedef struct block_source {
     h5_file *file;
@@ -43,19 +44,9 @@ static tnio_status open_block(const h5_file *file, hid_t list, int64_t item,
     return *array->code ? TNIO_OK : FAIL(err, TNIO_ERR_CORRUPT, "it holds no numbers");
 }
 
-static tnio_status find_scalar(const h5_file *file, const char *code, const tnio_scalar_type **out,
-                               tnio_error **err) {
-    return tnio_context_find(h5_file_context(file), TNIO_SCALAR_INTERFACE, code, (const void **)out,
-                             err);
-}
-
 /* Whether the block's dataset has the tensor's own type. */
 static bool has_type(const h5_array *array, const tnio_scalar_type *type) {
-    int32_t class = *array->code == 'c'   ? TNIO_COMPLEX
-                    : *array->code == 'f' ? TNIO_REAL
-                                          : TNIO_SIGNED;
-    return *array->code != 'u' && class == type->number_class &&
-           strtol(array->code + 1, NULL, 10) == type->size;
+    return *array->code != 'u' && same_text(array->code, type->alias);
 }
 
 /* Compares `count` doubles, or 64-bit integers if `letter` is NumPy's for those. */
@@ -75,7 +66,7 @@ static bool same_numbers(char letter, const void *a, const void *b, int64_t coun
     return true;
 }
 
-/* TeNPy does not keep blocks to their Array's dtype. A cast is exact if it can be undone. */
+/* A block's type may differ from its Array's dtype. The cast is exact if it can be undone. */
 static tnio_status read_cast(const h5_file *file, hid_t dataset, const h5_array *array,
                              const tnio_scalar_type *type, void *data, tnio_error **err) {
     char letter = *array->code;
@@ -83,7 +74,8 @@ static tnio_status read_cast(const h5_file *file, hid_t dataset, const h5_array 
     const tnio_scalar_type *wide = NULL;
     SCOPED_ARRAY(void, stored);
     SCOPED_ARRAY(void, undone);
-    TRY(find_scalar(file, code, &wide, err));
+    TRY(tnio_context_find(h5_file_context(file), TNIO_SCALAR_INTERFACE, code, (const void **)&wide,
+                          err));
     stored = allocate_array(array->count, wide->size);
     undone = allocate_array(array->count, wide->size);
     TRY_MEMORY(stored && undone, err);
@@ -167,7 +159,7 @@ tnio_status tenpy_attach_blocks(tenpy_reader *self, tnio_tensor *tensor, hid_t l
                                        .read_block = read_block,
                                        .release = release,
                                        .locate = locate};
-    /* No one should allocate more than the file's size on the word of the legs alone. */
+    /* Legs that claim more numbers than the file has bytes are checked before anyone allocates. */
     int64_t size = tnio_tensor_size(tensor);
     if (check_now || size > h5_file_size(self->file)) {
         TRY(check_blocks(self, tensor, list, items, err));

@@ -1,5 +1,6 @@
 /* MPS and MPO. */
 #include "plugins/formats/hdf5/tenpy/tenpy.h"
+#include "support/text.h"
 
 typedef struct chain_parts {
     tenpy_reader *reader;
@@ -32,19 +33,14 @@ static tnio_status read_boundary(const chain_parts *self, int32_t *out, tnio_err
 
 static tnio_status find_roles(const tnio_tensor *tensor, int32_t kind, int32_t *roles,
                               tnio_error **err) {
-    static const char *const state[TNIO_EXTRA] = {
-        [TNIO_LEFT] = "vL", [TNIO_PHYSICAL] = "p", [TNIO_RIGHT] = "vR"};
-    static const char *const operation[TNIO_EXTRA] = {
-        [TNIO_LEFT] = "wL", [TNIO_PHYSICAL] = "p", [TNIO_PHYSICAL_IN] = "p*", [TNIO_RIGHT] = "wR"};
     for (int64_t axis = 0; axis < tnio_tensor_rank(tensor); axis++) {
         roles[axis] = TNIO_EXTRA;
     }
     for (int32_t role = 0; role < TNIO_EXTRA; role++) {
-        const char *label = kind == TNIO_MPS ? state[role] : operation[role];
+        const char *label = tenpy_label(kind, role);
         int64_t found = 0;
         for (int64_t axis = 0; label && axis < tnio_tensor_rank(tensor); axis++) {
-            const char *name = tnio_value_text(tnio_leg_name(tnio_tensor_leg(tensor, axis)));
-            if (name && strcmp(name, label) == 0) {
+            if (same_text(tnio_value_text(tnio_leg_name(tnio_tensor_leg(tensor, axis))), label)) {
                 roles[axis] = role;
                 found++;
             }
@@ -87,7 +83,7 @@ static tnio_status read_sites(chain_parts *self, tnio_error **err) {
     return TNIO_OK;
 }
 
-/* The same for every Site, or null. */
+/* Gives the Sites' charge_to_JW_parity if they all have the same, else null. */
 static tnio_status read_parities(const chain_parts *self, tnio_value *out, tnio_error **err) {
     SCOPED_LIST(sites);
     SCOPED(value, own);
@@ -210,11 +206,7 @@ static tnio_status read_bond(const chain_parts *self, hid_t list, int64_t bond, 
         return h5_is_group(item) ? tenpy_read_array(self->reader, item, self->charges, out, err)
                                  : read_vector(self, list, bond, item, out, err);
     }
-    double before = 0;
-    double after = 0;
-    tnio_chain_exponents(self->chain, (bond ? bond : self->length) - 1, NULL, &before);
-    tnio_chain_exponents(self->chain, bond, &after, NULL);
-    return before + after == 1
+    return tnio_chain_missing_exponent(self->chain, bond) == 0
                ? TNIO_OK
                : FAIL(err, TNIO_ERR_CORRUPT, "they are None, and the canonical form needs them");
 }
@@ -292,8 +284,8 @@ static tnio_status read_state(const chain_parts *self, tnio_error **err) {
 static tnio_status read_channel(const chain_parts *self, hid_t list, int64_t bond, int64_t *out,
                                 tnio_error **err) {
     int64_t site = min_i64(bond, self->length - 1);
-    int64_t axis = tnio_chain_axis(self->chain, site, site == bond ? TNIO_LEFT : TNIO_RIGHT);
-    int64_t dim = tnio_leg_dim(tnio_tensor_leg(tnio_chain_site(self->chain, site), axis));
+    int64_t dim =
+        tnio_leg_dim(tnio_chain_leg(self->chain, site, site == bond ? TNIO_LEFT : TNIO_RIGHT));
     SCOPED(value, value);
     TRY(tnio_value_new(&value, err));
     TRY(tenpy_item_value(self->file, list, bond, value, err));

@@ -3,8 +3,8 @@
 
 extern const h5_dialect tenpy_dialect;
 
-/* What any file may describe, and what each of its bytes adds. Deflate expands by at most 1032. */
-enum { FREE_STEPS = 1 << 20, STEPS_PER_BYTE = 4, FREE_BYTES = 1 << 24, BYTES_PER_BYTE = 1100 };
+/* What any file may describe, and the steps that each of its bytes adds. */
+enum { FREE_STEPS = 1 << 20, STEPS_PER_BYTE = 4, FREE_BYTES = 1 << 24 };
 
 static tnio_status claims(const h5_file *file, hid_t group, int32_t *claim, tnio_error **err) {
     tenpy_class class = TENPY_PLAIN;
@@ -63,18 +63,13 @@ static void reader_clear(tenpy_reader *self) {
     tnio_value_free(self->sites);
 }
 
-static int64_t ration(int64_t base, int64_t per_byte, int64_t size) {
-    return base + per_byte * min_i64(size, (INT64_MAX - base) / per_byte);
-}
-
 static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *document,
                              tnio_error **err) {
     H5_SESSION();
-    __attribute__((cleanup(reader_clear))) tenpy_reader reader = {
-        .document = document,
-        .steps_left = ration(FREE_STEPS, STEPS_PER_BYTE, tnio_input_size(input)),
-        .bytes_left = ration(FREE_BYTES, BYTES_PER_BYTE, tnio_input_size(input))};
+    __attribute__((cleanup(reader_clear))) tenpy_reader reader = {.document = document};
     TRY(h5_file_open(tnio_job_context(job), input, &reader.file, err));
+    reader.steps_left = h5_ration(reader.file, FREE_STEPS, STEPS_PER_BYTE);
+    reader.bytes_left = h5_ration(reader.file, FREE_BYTES, H5_MAX_EXPANSION);
     TRY(tnio_value_new(&reader.sites, err));
     TRY(h5_read_objects(job, reader.file, &tenpy_dialect, read_object, &reader, err));
     if (reader.skipped) {
@@ -90,13 +85,21 @@ static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *do
     return h5_read_results(job, reader.file, &tenpy_encoding, document, err);
 }
 
+static const tnio_option *const options[] = {
+    &(const tnio_option){sizeof(tnio_option), TNIO_ON_SAVE, "site",
+                         "auto|Site|SpinHalfSite|SpinSite|FermionSite|SpinHalfFermionSite|"
+                         "SpinHalfHoleSite|BosonSite|ClockSite",
+                         "auto",
+                         "the class of a chain's Sites, which gives TeNPy its operators by name"},
+    NULL};
+
 const tnio_format tenpy_format = {.struct_size = sizeof(tnio_format),
                                   .flags = TNIO_FORMAT_SHARES_FILES | TNIO_FORMAT_MAY_CRASH,
                                   .interface = TNIO_FORMAT_INTERFACE,
                                   .id = "tenpy",
                                   .summary = "TeNPy's Arrays, MPS and MPO in an HDF5 file",
                                   .signatures = h5_signatures,
-                                  .options = tenpy_options,
+                                  .options = options,
                                   .capabilities = &tenpy_capabilities,
                                   .probe = probe,
                                   .open = open_file,

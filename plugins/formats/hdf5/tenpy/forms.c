@@ -14,7 +14,7 @@ static bool has_tenpys_forms(const tnio_chain *chain) {
     int64_t first_bond = tnio_chain_boundary(chain) == TNIO_FINITE;
     double imaginary = 0;
     tnio_chain_scaled_prefactor(chain, NULL, &imaginary, NULL);
-    /* Without a bond, nothing shows whether the form was None. */
+    /* A chain without an inner bond has no weights to show that TeNPy's form was not None. */
     bool has_them = tnio_value_get(tnio_chain_attributes(chain), "tenpy") && imaginary == 0 &&
                     tnio_chain_num_sites(chain) > first_bond;
     for (int64_t i = 0; has_them && i < tnio_chain_num_sites(chain); i++) {

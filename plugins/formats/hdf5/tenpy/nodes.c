@@ -129,3 +129,21 @@ tnio_status tenpy_integer_attribute(const h5_file *file, hid_t object, const cha
                : FAIL(err, TNIO_ERR_CORRUPT, "the attribute \"%s\" is missing or not an integer",
                       name);
 }
+
+const char *tenpy_label(int32_t kind, int32_t role) {
+    static const char *const of_state[TNIO_EXTRA + 1] = {
+        [TNIO_LEFT] = "vL", [TNIO_PHYSICAL] = "p", [TNIO_RIGHT] = "vR", [TNIO_EXTRA] = "q"};
+    static const char *const of_operator[TNIO_EXTRA + 1] = {
+        [TNIO_LEFT] = "wL", [TNIO_PHYSICAL] = "p", [TNIO_PHYSICAL_IN] = "p*", [TNIO_RIGHT] = "wR"};
+    return kind == TNIO_MPS ? of_state[role] : of_operator[role];
+}
+
+tnio_status tenpy_push_entry(tnio_value *entries, int64_t row, int64_t column, const double *number,
+                             bool is_complex, tnio_error **err) {
+    tnio_value *entry = tnio_value_push(entries, err);
+    TRY(tnio_value_set_ints(entry, 2, (int64_t[]){row, column}, err));
+    for (int part = 0; part <= is_complex; part++) {
+        TRY(tnio_value_set_float(tnio_value_push(entry, err), number[part], err));
+    }
+    return TNIO_OK;
+}

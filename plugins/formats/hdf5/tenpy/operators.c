@@ -18,14 +18,10 @@ static tnio_status list_block(const tnio_tensor *matrix, int64_t block, allowanc
     const int64_t *key = NULL;
     const void *data = NULL;
     int64_t shape[2];
-    int64_t start[2] = {0};
     TRY(tnio_tensor_block(matrix, block, &key, shape, NULL, NULL, err));
     TRY(tnio_tensor_view_block(matrix, block, 0, &data, err));
-    for (int axis = 0; axis < 2; axis++) {
-        for (int64_t k = 0; k < key[axis]; k++) {
-            start[axis] += tnio_leg_dims(tnio_tensor_leg(matrix, axis))[k];
-        }
-    }
+    int64_t row = tnio_leg_offsets(tnio_tensor_leg(matrix, 0))[key[0]];
+    int64_t column = tnio_leg_offsets(tnio_tensor_leg(matrix, 1))[key[1]];
     for (int64_t i = 0; i < shape[0] * shape[1]; i++) {
         double number[2];
         scalar->to_pairs((const char *)data + i * scalar->size, 1, number);
@@ -33,14 +29,10 @@ static tnio_status list_block(const tnio_tensor *matrix, int64_t block, allowanc
             continue;
         }
         if (left->entries-- <= 0) {
-            TRY(refuse(err));
+            return refuse(err);
         }
-        tnio_value *entry = tnio_value_push(out, err);
-        tnio_value_set_ints(entry, 2, (int64_t[]){start[0] + i / shape[1], start[1] + i % shape[1]},
-                            err);
-        for (int part = 0; part < (scalar->number_class == TNIO_COMPLEX ? 2 : 1); part++) {
-            TRY(tnio_value_set_float(tnio_value_push(entry, err), number[part], err));
-        }
+        TRY(tenpy_push_entry(out, row + i / shape[1], column + i % shape[1], number,
+                             scalar->number_class == TNIO_COMPLEX, err));
     }
     return TNIO_OK;
 }
@@ -74,18 +66,16 @@ tnio_status tenpy_read_operators(tenpy_reader *self, hid_t site, const tenpy_cha
     allowance left = {MAX_ENTRIES, MAX_STORED_BYTES};
     TRY(tnio_value_new(&name, err));
     TRY(tenpy_open_list(self, site, "opnames", -1, &names, err));
-    if (names.length <= MAX_ENTRIES) {
-        TRY(tnio_value_set_map(out, err));
-    } else {
-        TRY(refuse(err));
+    if (names.length > MAX_ENTRIES) {
+        return refuse(err);
     }
+    TRY(tnio_value_set_map(out, err));
     for (int64_t i = 0; i < names.length; i++) {
         TRY(tenpy_item_value(self->file, names.group, i, name, err));
-        if (tnio_value_text(name)) {
-            TRY(list_operator(self, site, tnio_value_text(name), charges, &left, out, err));
-        } else {
-            TRY(refuse(err));
+        if (!tnio_value_text(name)) {
+            return refuse(err);
         }
+        TRY(list_operator(self, site, tnio_value_text(name), charges, &left, out, err));
     }
     return TNIO_OK;
 }

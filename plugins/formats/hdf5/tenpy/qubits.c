@@ -6,8 +6,7 @@
 static bool counts_ones(const tnio_chain *chain) {
     bool counts = tnio_symmetry_num_kinds(tnio_chain_symmetry(chain)) == 1;
     for (int64_t i = 0; counts && i < tnio_chain_num_sites(chain); i++) {
-        const tnio_leg *leg =
-            tnio_tensor_leg(tnio_chain_site(chain, i), tnio_chain_axis(chain, i, TNIO_PHYSICAL));
+        const tnio_leg *leg = tnio_chain_leg(chain, i, TNIO_PHYSICAL);
         counts = same_text(tnio_basis_kind(tnio_leg_basis(leg)), "qubit") &&
                  tnio_leg_charge_counts(leg, tnio_leg_basis(leg), 0) == TNIO_COUNTS_QUANTA;
     }

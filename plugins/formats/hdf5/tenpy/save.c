@@ -19,21 +19,11 @@ const tnio_capabilities tenpy_capabilities = {
     .steps = steps,
     .order_states = tenpy_order_states};
 
-static const tnio_option site_option = {
-    sizeof(tnio_option),
-    TNIO_ON_SAVE,
-    "site",
-    "auto|Site|SpinHalfSite|SpinSite|FermionSite|SpinHalfFermionSite|SpinHalfHoleSite|BosonSite|"
-    "ClockSite",
-    "auto",
-    "the class of a chain's Sites, which gives TeNPy its operators by name"};
-const tnio_option *const tenpy_options[] = {&site_option, NULL};
-
 static tnio_status prepare_object(tnio_job *job, const tnio_document *document, int64_t index,
                                   tnio_document *out, tnio_error **err) {
     const char *path = tnio_document_path(document, index);
-    tnio_tensor *tensor = tnio_document_tensor_at(document, index);
-    if (tensor) {
+    if (tnio_document_kind(document, index) == TNIO_TENSOR) {
+        tnio_tensor *tensor = tnio_document_tensor_at(document, index);
         int64_t rank = tnio_tensor_rank(tensor);
         return rank >= 1 && rank <= H5S_MAX_RANK
                    ? tnio_document_add_tensor(out, path, tensor, err)
@@ -42,7 +32,8 @@ static tnio_status prepare_object(tnio_job *job, const tnio_document *document, 
                           H5S_MAX_RANK);
     }
     SCOPED(chain, chain);
-    TRY(tenpy_prepare_chain(job, tnio_document_chain_at(document, index), &chain, err));
+    TRY(tenpy_prepare_chain(job, tnio_document_chain_at(document, index), &tenpy_capabilities,
+                            &chain, err));
     bool is_psi = !path[1] && tnio_chain_kind(chain) == TNIO_MPS;
     return tnio_document_add_chain(out, is_psi ? "/psi" : path, chain, err);
 }
@@ -121,18 +112,18 @@ static tnio_status save_object(tenpy_saver *self, const tnio_document *document,
                                tnio_error **err) {
     const char *path = tnio_document_path(document, index);
     const tnio_chain *chain = tnio_document_chain_at(document, index);
-    /* An empty name equals any other, and a foreign one would not be the model's. */
-    self->names_charges = !chain || tnio_value_get(tnio_chain_attributes(chain), "tenpy") ||
-                          tnio_job_option(self->h5.job, "charge_names");
-    /* TeNPy 1.1.1 fails to load a DipolarChargeInfo, even from its own files. */
     const tnio_value *own = tnio_value_get(tnio_chain_attributes(chain), "tenpy");
+    bool is_tensor = tnio_document_kind(document, index) == TNIO_TENSOR;
+    /* An empty charge name matches any model's, and another library's name would not. */
+    self->names_charges = is_tensor || own || tnio_job_option(self->h5.job, "charge_names");
+    /* TeNPy 1.1.1 fails to load a DipolarChargeInfo, even from its own files. */
     self->lost |= tnio_value_get(own, "dipoles") ? TENPY_LOST_DIPOLES : 0;
     TRY(tnio_value_set_map(self->shared, err));
     TRY(put_parents(self, path, err));
-    if (chain) {
-        TRY(tenpy_save_chain(self, path, chain, err));
-    } else {
+    if (is_tensor) {
         TRY(save_tensor(self, path, tnio_document_tensor_at(document, index), err));
+    } else {
+        TRY(tenpy_save_chain(self, path, chain, err));
     }
     return note_losses(self, path, err);
 }

@@ -1,5 +1,6 @@
 /* ChargeInfo, LegCharge and Array. */
 #include "plugins/formats/hdf5/tenpy/saving.h"
+#include "support/text.h"
 
 static const char CHARGES_MODULE[] = "tenpy.linalg.charges";
 
@@ -47,13 +48,24 @@ tnio_status tenpy_put_charges(tenpy_saver *self, hid_t owner, const tnio_symmetr
 
 /* ---- Legs ------------------------------------------------------------------------------------ */
 
-static int qconj_of(const tnio_leg *leg) {
-    return tnio_leg_direction(leg) == TNIO_IN ? -1 : 1;
+int64_t tenpy_sector_of(const tnio_leg *leg, int64_t index) {
+    int64_t sector = 0;
+    for (int64_t count = tnio_leg_num_sectors(leg); count > 1; count -= count / 2) {
+        sector += tnio_leg_offsets(leg)[sector + count / 2] <= index ? count / 2 : 0;
+    }
+    return sector;
+}
+
+tnio_status tenpy_transfer(const tnio_leg *leg, int64_t row, int64_t column, int64_t *out,
+                           tnio_error **err) {
+    const tnio_symmetry *symmetry = tnio_leg_symmetry(leg);
+    TRY(tnio_sector_dual(symmetry, tenpy_charges_of(leg, column), out, err));
+    return tnio_sector_add(symmetry, tenpy_charges_of(leg, row), out, out, err);
 }
 
 void tenpy_spell_leg(const tnio_leg *leg, buffer *out) {
     int64_t width = tnio_symmetry_width(tnio_leg_symmetry(leg));
-    buffer_printf(out, "LegCharge %d", qconj_of(leg));
+    buffer_printf(out, "LegCharge %d", tnio_leg_sign(leg));
     for (int64_t k = 0; k < tnio_leg_num_sectors(leg); k++) {
         buffer_printf(out, " %" PRId64, tnio_leg_dims(leg)[k]);
         for (int64_t i = 0; i < width; i++) {
@@ -67,25 +79,20 @@ static tnio_status put_sectors(tenpy_saver *self, hid_t group, const tnio_leg *l
     int64_t count = tnio_leg_num_sectors(leg);
     int64_t width = tnio_symmetry_width(tnio_leg_symmetry(leg));
     const int64_t *labels = tnio_leg_labels(leg);
-    SCOPED_ARRAY(int64_t, slices);
-    slices = allocate_array(count + 1, sizeof *slices);
-    TRY_MEMORY(slices, err);
     bool is_sorted = true;
     bool is_bunched = true;
-    for (int64_t k = 0; k < count; k++) {
-        slices[k + 1] = slices[k] + tnio_leg_dims(leg)[k];
-        int order = k == 0       ? -1
-                    : width == 0 ? 0
-                                 : tenpy_compare_charges(labels + (k - 1) * width,
-                                                         labels + k * width, width);
+    for (int64_t k = 1; k < count; k++) {
+        int order =
+            width == 0 ? 0
+                       : tenpy_compare_charges(labels + (k - 1) * width, labels + k * width, width);
         is_sorted &= order <= 0;
         is_bunched &= order != 0;
     }
     TRY(h5_set_integer(&self->h5, group, "block_number", count, err));
     TRY(tenpy_set_bool(self, group, "sorted", is_sorted, err));
     TRY(tenpy_set_bool(self, group, "bunched", is_bunched, err));
-    TRY(tenpy_put_numbers(self, PLACE(group, "slices"), "i8", 1, &(int64_t){count + 1}, slices,
-                          err));
+    TRY(tenpy_put_numbers(self, PLACE(group, "slices"), "i8", 1, &(int64_t){count + 1},
+                          tnio_leg_offsets(leg), err));
     return tenpy_put_numbers(self, PLACE(group, "charges"), "i8", 2, (int64_t[]){count, width},
                              labels, err);
 }
@@ -103,7 +110,7 @@ tnio_status tenpy_put_leg(tenpy_saver *self, tenpy_place at, const tnio_leg *leg
     TRY(tenpy_put_instance(self, at, CHARGES_MODULE, "LegCharge", &group, err));
     TRY(tenpy_set_text(self, group, "format", "blocks", err));
     TRY(h5_set_integer(&self->h5, group, "ind_len", tnio_leg_dim(leg), err));
-    TRY(h5_set_integer(&self->h5, group, "qconj", qconj_of(leg), err));
+    TRY(h5_set_integer(&self->h5, group, "qconj", tnio_leg_sign(leg), err));
     TRY(tenpy_put_charges(self, group, tnio_leg_symmetry(leg), err));
     return put_sectors(self, group, leg, err);
 }
@@ -122,8 +129,7 @@ static tnio_status put_legs(tenpy_saver *self, hid_t group, const tnio_tensor *t
         const tnio_leg *leg = tnio_tensor_leg(tensor, axis);
         const tnio_value *name = tnio_leg_name(leg);
         bool keeps_name = tnio_value_type(name) == TNIO_NULL ||
-                          (tnio_value_text(name) && labels[axis] &&
-                           strcmp(tnio_value_text(name), labels[axis]) == 0);
+                          (labels[axis] && same_text(tnio_value_text(name), labels[axis]));
         self->lost |= keeps_name ? 0 : TENPY_LOST_LEG_NAMES;
         self->lost |=
             tnio_attributes_matter(tnio_job_context(self->h5.job), tnio_leg_attributes(leg), NULL)

@@ -1,10 +1,6 @@
 /* MPS and MPO. */
 #include "plugins/formats/hdf5/tenpy/saving.h"
 
-static const tnio_leg *leg_of(const tnio_chain *chain, int64_t index, int32_t role) {
-    return tnio_tensor_leg(tnio_chain_site(chain, index), tnio_chain_axis(chain, index, role));
-}
-
 static bool is_purification(const tnio_chain *chain) {
     return tnio_chain_axis(chain, 0, TNIO_EXTRA) >= 0;
 }
@@ -39,16 +35,9 @@ static bool has_factors(const tnio_chain *chain) {
     return found;
 }
 
-static tnio_status reshape(tnio_chain *chain, uint32_t needs, tnio_chain **out, tnio_error **err) {
-    tnio_capabilities wanted = {.struct_size = sizeof wanted,
-                                .holds = tenpy_capabilities.holds,
-                                .needs = tenpy_capabilities.needs | needs};
-    return tnio_chain_fit(chain, &wanted, NULL, out, err);
-}
-
 static tnio_status check_site(const tnio_chain *chain, int64_t index, tnio_error **err) {
-    const tnio_leg *out = leg_of(chain, index, TNIO_PHYSICAL);
-    const tnio_leg *in = leg_of(chain, index, TNIO_PHYSICAL_IN);
+    const tnio_leg *out = tnio_chain_leg(chain, index, TNIO_PHYSICAL);
+    const tnio_leg *in = tnio_chain_leg(chain, index, TNIO_PHYSICAL_IN);
     size_t size = (size_t)tnio_leg_num_sectors(out) * sizeof(int64_t);
     size_t width = (size_t)tnio_symmetry_width(tnio_chain_symmetry(chain));
     if (size == 0) {
@@ -69,8 +58,8 @@ static tnio_status check_edges(const tnio_chain *chain, tnio_error **err) {
     int64_t last = -1;
     tnio_chain_channels(chain, 0, &first, NULL);
     tnio_chain_channels(chain, length, NULL, &last);
-    if ((first < 0 && tnio_leg_dim(leg_of(chain, 0, TNIO_LEFT)) != 1) ||
-        (last < 0 && tnio_leg_dim(leg_of(chain, length - 1, TNIO_RIGHT)) != 1)) {
+    if ((first < 0 && tnio_leg_dim(tnio_chain_leg(chain, 0, TNIO_LEFT)) != 1) ||
+        (last < 0 && tnio_leg_dim(tnio_chain_leg(chain, length - 1, TNIO_RIGHT)) != 1)) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "tenpy cannot hold a finite %s",
                     tnio_chain_kind(chain) == TNIO_MPS
                         ? "state with an edge wider than 1"
@@ -79,8 +68,8 @@ static tnio_status check_edges(const tnio_chain *chain, tnio_error **err) {
     return TNIO_OK;
 }
 
-tnio_status tenpy_prepare_chain(tnio_job *job, tnio_chain *chain, tnio_chain **out,
-                                tnio_error **err) {
+tnio_status tenpy_prepare_chain(tnio_job *job, tnio_chain *chain, const tnio_capabilities *format,
+                                tnio_chain **out, tnio_error **err) {
     bool is_finite = tnio_chain_boundary(chain) == TNIO_FINITE;
     uint32_t needs = has_tenpys_axes(chain) ? 0 : TNIO_NEEDS_SITE_AXES;
     if (tnio_chain_num_sites(chain) == 0) {
@@ -97,9 +86,12 @@ tnio_status tenpy_prepare_chain(tnio_job *job, tnio_chain *chain, tnio_chain **o
                      "an operator's prefactor and weights go into its sites, and it loses any "
                      "channels"));
     }
-    *out = needs ? NULL : tnio_chain_retain(chain);
     if (needs) {
-        TRY(reshape(chain, needs, out, err));
+        tnio_capabilities wanted = {
+            .struct_size = sizeof wanted, .holds = format->holds, .needs = format->needs | needs};
+        TRY(tnio_chain_fit(chain, &wanted, NULL, out, err));
+    } else {
+        *out = tnio_chain_retain(chain);
     }
     for (int64_t i = 0; i < tnio_chain_num_sites(*out); i++) {
         TRY_AT(check_site(*out, i, err), err, "site %" PRId64, i);
@@ -183,8 +175,10 @@ static tnio_status put_operator(tenpy_saver *self, hid_t group, const tnio_chain
     return tenpy_put_value(self, PLACE(group, "max_range"), range, err);
 }
 
-static bool has_other_attributes(const tenpy_saver *self, const tnio_value *attributes) {
-    return tnio_attributes_matter(tnio_job_context(self->h5.job), attributes, "tenpy");
+static void drop_other_attributes(tenpy_saver *self, const tnio_value *attributes) {
+    if (tnio_attributes_matter(tnio_job_context(self->h5.job), attributes, "tenpy")) {
+        self->lost |= TENPY_LOST_ATTRIBUTES;
+    }
 }
 
 static tnio_status put_sites(tenpy_saver *self, hid_t group, const tnio_chain *chain,
@@ -197,11 +191,10 @@ static tnio_status put_sites(tenpy_saver *self, hid_t group, const tnio_chain *c
     TRY(tenpy_put_list(self, PLACE(group, "sites"), "list", length, &sites, err));
     for (int64_t i = 0; i < length; i++) {
         const tnio_tensor *tensor = tnio_chain_site(chain, i);
-        self->lost |=
-            has_other_attributes(self, tnio_tensor_attributes(tensor)) ? TENPY_LOST_ATTRIBUTES : 0;
-        widest = max_i64(widest, tnio_leg_dim(leg_of(chain, i, TNIO_LEFT)));
+        drop_other_attributes(self, tnio_tensor_attributes(tensor));
+        widest = max_i64(widest, tnio_leg_dim(tnio_chain_leg(chain, i, TNIO_LEFT)));
         TRY_AT(tenpy_put_site(self, PLACE(sites, tenpy_item(i).text), tensor,
-                              leg_of(chain, i, TNIO_PHYSICAL), err),
+                              tnio_chain_leg(chain, i, TNIO_PHYSICAL), err),
                err, "site %" PRId64, i);
     }
     TRY(h5_set_integer(&self->h5, group, "L", length, err));
@@ -214,17 +207,14 @@ static tnio_status put_structure(tenpy_saver *self, const char *path, const tnio
     SCOPED_ID(group);
     tenpy_place at = PLACE(h5_file_id(self->h5.file), path);
     bool is_state = tnio_chain_kind(chain) == TNIO_MPS;
-    self->lost |=
-        has_other_attributes(self, tnio_chain_attributes(chain)) ? TENPY_LOST_ATTRIBUTES : 0;
+    drop_other_attributes(self, tnio_chain_attributes(chain));
     if (!is_state) {
         TRY(tenpy_put_instance(self, at, "tenpy.networks.mpo", "MPO", &group, err));
+    } else if (is_purification(chain)) {
+        TRY(tenpy_put_instance(self, at, "tenpy.networks.purification_mps", "PurificationMPS",
+                               &group, err));
     } else {
-        if (is_purification(chain)) {
-            TRY(tenpy_put_instance(self, at, "tenpy.networks.purification_mps", "PurificationMPS",
-                                   &group, err));
-        } else {
-            TRY(tenpy_put_instance(self, at, "tenpy.networks.mps", "MPS", &group, err));
-        }
+        TRY(tenpy_put_instance(self, at, "tenpy.networks.mps", "MPS", &group, err));
     }
     TRY(tenpy_put_charges(self, group, tnio_chain_symmetry(chain), err));
     TRY(tenpy_put_text(self, PLACE(group, "boundary_condition"),
@@ -246,18 +236,18 @@ static tnio_status save_weights(tenpy_saver *self, const char *path, const tnio_
     SCOPED_ARRAY(char, data);
     const tnio_leg *leg = tnio_tensor_leg(weights, 0);
     int64_t count = tnio_leg_dim(leg);
-    data = allocate_array(count, tnio_tensor_scalar_size(weights));
+    int64_t size = tnio_tensor_scalar_size(weights);
+    data = allocate_array(count, size);
     TRY_MEMORY(data, err);
     /* Even a dense vector may have several sectors, and lack some blocks. */
-    for (int64_t k = 0, offset = 0; k < tnio_leg_num_sectors(leg); k++) {
+    for (int64_t k = 0; k < tnio_leg_num_sectors(leg); k++) {
         int64_t block = 0;
-        int64_t size = tnio_leg_dims(leg)[k] * tnio_tensor_scalar_size(weights);
         TRY(tnio_tensor_find_block(weights, &k, &block, err));
         if (block >= 0) {
-            TRY(tnio_tensor_read_block(weights, block, TNIO_STORED_ORDER, data + offset, size,
-                                       err));
+            TRY(tnio_tensor_read_block(weights, block, TNIO_STORED_ORDER,
+                                       data + tnio_leg_offsets(leg)[k] * size,
+                                       tnio_leg_dims(leg)[k] * size, err));
         }
-        offset += size;
     }
     {
         H5_SESSION();
@@ -269,16 +259,11 @@ static tnio_status save_weights(tenpy_saver *self, const char *path, const tnio_
 
 static tnio_status save_site(tenpy_saver *self, const char *parent, const tnio_chain *chain,
                              int64_t index, tnio_error **err) {
-    static const char *const state[] = {
-        [TNIO_LEFT] = "vL", [TNIO_PHYSICAL] = "p", [TNIO_RIGHT] = "vR", [TNIO_EXTRA] = "q"};
-    static const char *const operation[] = {
-        [TNIO_LEFT] = "wL", [TNIO_PHYSICAL] = "p", [TNIO_PHYSICAL_IN] = "p*", [TNIO_RIGHT] = "wR"};
     const tnio_tensor *tensor = tnio_chain_site(chain, index);
     const tnio_tensor *weights = tnio_chain_weights(chain, index);
     const char *labels[4] = {0};
     for (int64_t axis = 0; axis < tnio_tensor_rank(tensor); axis++) {
-        int32_t role = tnio_chain_roles(chain, index)[axis];
-        labels[axis] = tnio_chain_kind(chain) == TNIO_MPS ? state[role] : operation[role];
+        labels[axis] = tenpy_label(tnio_chain_kind(chain), tnio_chain_roles(chain, index)[axis]);
     }
     SCOPED_BUFFER(path);
     SCOPED_BUFFER(bond);

@@ -4,10 +4,6 @@
 #include "plugins/formats/hdf5/tenpy/saving.h"
 #include "support/text.h"
 
-/* TeNPy's own classes hold nothing but operators, labels and these. */
-static const char *const parameters[] = {"conserve", "cons_N", "cons_Sz", "filling", "S",
-                                         "Nmax",     "q",      "n_sites", "labels",  NULL};
-
 static bool is_index(const tnio_value *value, int64_t dim) {
     return tnio_value_type(value) == TNIO_INT && tnio_value_int(value) >= 0 &&
            tnio_value_int(value) < dim;
@@ -31,21 +27,8 @@ static bool holds_indices(const tnio_value *container, int64_t dim) {
 
 /* ---- Operators ------------------------------------------------------------------------------- */
 
-/* A physical leg as its operators use it. */
-typedef struct site_basis {
-    tnio_leg *legs[2];
-    int64_t dim, width;
-    int64_t *sectors, *offsets; /* of each state */
-} site_basis;
-
-static void basis_clear(site_basis *self) {
-    tnio_leg_free(self->legs[0]);
-    tnio_leg_free(self->legs[1]);
-    free(self->sectors);
-    free(self->offsets);
-}
-
-static tnio_status basis_start(site_basis *self, const tnio_leg *leg, tnio_error **err) {
+/* The out and the in leg of the operators on a physical leg. */
+static tnio_status make_operator_legs(const tnio_leg *leg, leg_list *out, tnio_error **err) {
     tnio_symmetry *symmetry = tnio_leg_symmetry(leg);
     int64_t limit = tnio_context_limit(tnio_symmetry_context(symmetry), "max_expanded_bytes");
     int64_t size = 0;
@@ -58,20 +41,10 @@ static tnio_status basis_start(site_basis *self, const tnio_leg *leg, tnio_error
                         "limit max_expanded_bytes");
         }
     }
-    self->dim = tnio_leg_dim(leg);
-    self->width = tnio_symmetry_width(symmetry);
-    self->sectors = allocate_array(self->dim, sizeof(int64_t));
-    self->offsets = allocate_array(self->dim, sizeof(int64_t));
-    TRY_MEMORY(self->sectors && self->offsets, err);
-    for (int64_t k = 0, state = 0; k < tnio_leg_num_sectors(leg); k++) {
-        for (int64_t i = 0; i < tnio_leg_dims(leg)[k]; i++, state++) {
-            self->sectors[state] = k;
-            self->offsets[state] = i;
-        }
-    }
+    TRY_MEMORY(leg_list_allocate(out, 2), err);
     for (int side = 0; side < 2; side++) {
         TRY(tnio_leg_new(symmetry, side ? TNIO_IN : TNIO_OUT, tnio_leg_num_sectors(leg),
-                         tnio_leg_labels(leg), tnio_leg_dims(leg), &self->legs[side], err));
+                         tnio_leg_labels(leg), tnio_leg_dims(leg), &out->items[side], err));
     }
     return TNIO_OK;
 }
@@ -85,14 +58,14 @@ static int compare_keys(const void *a, const void *b) {
 }
 
 /* The blocks that the entries lie in, each once. */
-static tnio_status list_blocks(const site_basis *basis, const tnio_value *entries, int64_t *keys,
+static tnio_status list_blocks(const tnio_leg *leg, const tnio_value *entries, int64_t *keys,
                                int64_t *count, tnio_error **err) {
     for (int64_t i = 0; i < 2 * tnio_value_count(entries); i++) {
         const tnio_value *state = tnio_value_at(tnio_value_at(entries, i / 2), i % 2);
-        if (!is_index(state, basis->dim)) {
+        if (!is_index(state, tnio_leg_dim(leg))) {
             return FAIL(err, TNIO_ERR_MISMATCH, "an entry lies outside the physical leg");
         }
-        keys[i] = basis->sectors[tnio_value_int(state)];
+        keys[i] = tenpy_sector_of(leg, tnio_value_int(state));
     }
     qsort(keys, (size_t)tnio_value_count(entries), 2 * sizeof *keys, compare_keys);
     for (int64_t i = 0; i < tnio_value_count(entries); i++) {
@@ -103,9 +76,10 @@ static tnio_status list_blocks(const site_basis *basis, const tnio_value *entrie
     return TNIO_OK;
 }
 
-static tnio_status fill_operator(const site_basis *basis, const tnio_value *entries,
+static tnio_status fill_operator(const tnio_leg *leg, const tnio_value *entries,
                                  tnio_tensor *tensor, tnio_error **err) {
     void *data = NULL;
+    const int64_t *starts = tnio_leg_offsets(leg);
     int64_t size = tnio_tensor_scalar_size(tensor);
     TRY(tnio_tensor_allocate(tensor, &data, err));
     for (int64_t i = 0; i < tnio_value_count(entries); i++) {
@@ -114,23 +88,26 @@ static tnio_status fill_operator(const site_basis *basis, const tnio_value *entr
         int64_t column = int_at(entry, 1);
         double number[] = {tnio_value_float(tnio_value_at(entry, 2)),
                            tnio_value_float(tnio_value_at(entry, 3))};
+        int64_t key[] = {tenpy_sector_of(leg, row), tenpy_sector_of(leg, column)};
         int64_t block = 0;
-        int64_t shape[2];
         int64_t offset = 0;
-        TRY(tnio_tensor_find_block(tensor, (int64_t[]){basis->sectors[row], basis->sectors[column]},
-                                   &block, err));
-        TRY(tnio_tensor_block(tensor, block, NULL, shape, &offset, NULL, err));
-        offset += size * (basis->offsets[row] * shape[1] + basis->offsets[column]);
+        TRY(tnio_tensor_find_block(tensor, key, &block, err));
+        TRY(tnio_tensor_block(tensor, block, NULL, NULL, &offset, NULL, err));
+        offset +=
+            size * ((row - starts[key[0]]) * tnio_leg_dims(leg)[key[1]] + column - starts[key[1]]);
         memcpy((char *)data + offset, number, (size_t)size);
     }
     return TNIO_OK;
 }
 
-static tnio_status build_operator(const site_basis *basis, const tnio_value *entries,
-                                  tnio_tensor **out, tnio_error **err) {
+static tnio_status build_operator(tnio_leg *const *legs, const char *name,
+                                  const tnio_value *entries, tnio_tensor **out, tnio_error **err) {
+    if (!tenpy_is_key(name)) {
+        return FAIL(err, TNIO_ERR_MISMATCH, "that is no name in Python");
+    }
     SCOPED_ARRAY(int64_t, keys);
-    tnio_symmetry *symmetry = tnio_leg_symmetry(basis->legs[0]);
-    const int64_t *labels = tnio_leg_labels(basis->legs[0]);
+    tnio_symmetry *symmetry = tnio_leg_symmetry(legs[0]);
+    const int64_t *starts = tnio_leg_offsets(legs[0]);
     int64_t flux[TNIO_MAX_LABEL_WIDTH] = {0};
     int64_t count = 0;
     bool is_complex = false;
@@ -139,17 +116,16 @@ static tnio_status build_operator(const site_basis *basis, const tnio_value *ent
     }
     keys = allocate_array(tnio_value_count(entries), 2 * sizeof *keys);
     TRY_MEMORY(keys, err);
-    TRY(list_blocks(basis, entries, keys, &count, err));
-    if (count > 0 && basis->width > 0) {
-        TRY(tnio_sector_dual(symmetry, labels + keys[1] * basis->width, flux, err));
-        TRY(tnio_sector_add(symmetry, labels + keys[0] * basis->width, flux, flux, err));
+    TRY(list_blocks(legs[0], entries, keys, &count, err));
+    if (count > 0 && tnio_symmetry_width(symmetry) > 0) {
+        TRY(tenpy_transfer(legs[0], starts[keys[0]], starts[keys[1]], flux, err));
     }
-    TRY(tnio_tensor_new_sparse(symmetry, is_complex ? "c128" : "f64", TNIO_ROW_MAJOR, 2,
-                               basis->legs, flux, count, keys, out, err));
-    return fill_operator(basis, entries, *out, err);
+    TRY(tnio_tensor_new_sparse(symmetry, is_complex ? "c128" : "f64", TNIO_ROW_MAJOR, 2, legs, flux,
+                               count, keys, out, err));
+    return fill_operator(legs[0], entries, *out, err);
 }
 
-static tnio_status put_operators(tenpy_saver *self, hid_t group, const site_basis *basis,
+static tnio_status put_operators(tenpy_saver *self, hid_t group, tnio_leg *const *legs,
                                  const tnio_value *operators, tnio_error **err) {
     SCOPED_ID(names);
     TRY(tenpy_put_list(self, PLACE(group, "opnames"), "set", tnio_value_count(operators), &names,
@@ -157,13 +133,8 @@ static tnio_status put_operators(tenpy_saver *self, hid_t group, const site_basi
     for (int64_t i = 0; i < tnio_value_count(operators); i++) {
         SCOPED(tensor, tensor);
         const char *name = tnio_value_key(operators, i);
-        if (tenpy_is_key(name)) {
-            TRY_AT(build_operator(basis, tnio_value_at(operators, i), &tensor, err), err,
-                   "the operator \"%.40s\" in its attributes", name);
-        } else {
-            TRY_AT(FAIL(err, TNIO_ERR_MISMATCH, "that is no name in Python"), err,
-                   "the operator \"%.40s\" in its attributes", name);
-        }
+        TRY_AT(build_operator(legs, name, tnio_value_at(operators, i), &tensor, err), err,
+               "the operator \"%.40s\" in its attributes", name);
         TRY(tenpy_put_array(self, PLACE(group, name), tensor, (const char *[]){"p", "p*"}, err));
         TRY(tenpy_put_text(self, PLACE(names, tenpy_item(i).text), name, err));
     }
@@ -189,15 +160,13 @@ static tnio_status derive_parities(tenpy_saver *self, const tnio_symmetry *symme
     return has_fermions ? put_ints(site, "charge_to_JW_parity", count, parities, err) : TNIO_OK;
 }
 
-static tnio_status derive_exponents(const site_basis *basis, tnio_value *site, tnio_error **err) {
+static tnio_status derive_exponents(const tnio_leg *leg, tnio_value *site, tnio_error **err) {
     tnio_value *exponents = put_list(site, "JW_exponent", err);
     const tnio_value *parities = tnio_value_get(site, "charge_to_JW_parity");
-    for (int64_t state = 0; state < basis->dim; state++) {
+    for (int64_t state = 0; state < tnio_leg_dim(leg); state++) {
         bool is_odd = false;
         for (int64_t i = 0; i < tnio_value_count(parities); i++) {
-            int64_t charge =
-                tnio_leg_labels(basis->legs[0])[basis->sectors[state] * basis->width + i];
-            is_odd ^= charge % 2 != 0 && int_at(parities, i) % 2 != 0;
+            is_odd ^= tenpy_charges_of(leg, state)[i] % 2 != 0 && int_at(parities, i) % 2 != 0;
         }
         TRY(tnio_value_set_float(tnio_value_push(exponents, err), is_odd, err));
     }
@@ -209,13 +178,9 @@ static tnio_status derive_phases(int64_t dim, const tnio_value *exponents, tnio_
                                  bool *is_real, tnio_error **err) {
     for (int64_t state = 0; state < dim; state++) {
         double exponent = tnio_value_float(tnio_value_at(exponents, state));
-        tnio_value *entry = tnio_value_push(entries, err);
-        tnio_value_set_ints(entry, 2, (int64_t[]){state, state}, err);
-        TRY(tnio_value_set_float(tnio_value_push(entry, err), cos(M_PI * exponent), err));
-        if (exponent != rint(exponent)) {
-            *is_real = false;
-            TRY(tnio_value_set_float(tnio_value_push(entry, err), sin(M_PI * exponent), err));
-        }
+        double phase[] = {cos(M_PI * exponent), sin(M_PI * exponent)};
+        *is_real &= exponent == rint(exponent);
+        TRY(tenpy_push_entry(entries, state, state, phase, exponent != rint(exponent), err));
     }
     return TNIO_OK;
 }
@@ -236,17 +201,16 @@ static tnio_status derive_operators(int64_t dim, tnio_value *site, tnio_error **
 }
 
 /* Whether the attributes can be those of a Site on this leg. */
-static bool describes(const tnio_value *site, const site_basis *basis) {
+static bool describes(const tnio_value *site, int64_t dim, int64_t width) {
     const tnio_value *labels = tnio_value_get(site, "state_labels");
     const tnio_value *order = tnio_value_get(site, "perm");
     const tnio_value *exponents = tnio_value_get(site, "JW_exponent");
     const tnio_value *parities = tnio_value_get(site, "charge_to_JW_parity");
     return tnio_value_type(site) == TNIO_MAP &&
-           (!labels ||
-            (tnio_value_type(labels) == TNIO_MAP && holds_indices(labels, basis->dim))) &&
-           (!order || is_list_of(order, TNIO_INT, basis->dim)) &&
-           (!exponents || is_list_of(exponents, TNIO_FLOAT, basis->dim)) &&
-           (tnio_value_type(parities) == TNIO_NULL || is_list_of(parities, TNIO_INT, basis->width));
+           (!labels || (tnio_value_type(labels) == TNIO_MAP && holds_indices(labels, dim))) &&
+           (!order || is_list_of(order, TNIO_INT, dim)) &&
+           (!exponents || is_list_of(exponents, TNIO_FLOAT, dim)) &&
+           (tnio_value_type(parities) == TNIO_NULL || is_list_of(parities, TNIO_INT, width));
 }
 
 static bool has_known_class(const tnio_value *site) {
@@ -255,12 +219,12 @@ static bool has_known_class(const tnio_value *site) {
 }
 
 /* Gives `site` every member that TeNPy expects. */
-static tnio_status complete(tenpy_saver *self, const site_basis *basis, tnio_value *site,
+static tnio_status complete(tenpy_saver *self, const tnio_leg *leg, tnio_value *site,
                             tnio_error **err) {
-    if (!describes(site, basis)) {
+    if (!describes(site, tnio_leg_dim(leg), tnio_symmetry_width(tnio_leg_symmetry(leg)))) {
         self->lost |= tnio_value_type(site) == TNIO_NULL ? 0 : TENPY_LOST_SITE_CLASS;
         TRY(tnio_value_set_map(site, err));
-        TRY(derive_parities(self, tnio_leg_symmetry(basis->legs[0]), site, err));
+        TRY(derive_parities(self, tnio_leg_symmetry(leg), site, err));
     }
     const tnio_value *operators = tnio_value_get(site, "operators");
     bool has_operators = tnio_value_get(operators, "Id") && tnio_value_get(operators, "JW") &&
@@ -270,14 +234,14 @@ static tnio_status complete(tenpy_saver *self, const site_basis *basis, tnio_val
         TRY(put_text(site, "class", "Site", err));
     }
     if (!tnio_value_get(site, "JW_exponent")) {
-        TRY(derive_exponents(basis, site, err));
+        TRY(derive_exponents(leg, site, err));
     }
     if (!has_operators) {
-        TRY(derive_operators(basis->dim, site, err));
+        TRY(derive_operators(tnio_leg_dim(leg), site, err));
     }
     if (!tnio_value_get(site, "perm")) {
         tnio_value *order = put_list(site, "perm", err);
-        for (int64_t state = 0; state < basis->dim; state++) {
+        for (int64_t state = 0; state < tnio_leg_dim(leg); state++) {
             TRY(tnio_value_set_int(tnio_value_push(order, err), state, err));
         }
     }
@@ -292,8 +256,11 @@ static tnio_status complete(tenpy_saver *self, const site_basis *basis, tnio_val
 /* ---- The Site -------------------------------------------------------------------------------- */
 
 static tnio_status put_members(tenpy_saver *self, hid_t group, const tnio_value *site,
-                               const char *const *names, tnio_error **err) {
-    for (; *names; names++) {
+                               tnio_error **err) {
+    static const char *const members[] = {
+        "state_labels",        "perm", "JW_exponent", "hc_ops", "used_sort_charge",
+        TENPY_SITE_PARAMETERS, NULL};
+    for (const char *const *names = members; *names; names++) {
         const tnio_value *member = tnio_value_get(site, *names);
         if (member) {
             TRY(tenpy_put_value(self, PLACE(group, *names), member, err));
@@ -359,9 +326,7 @@ static tnio_status describe_site(tenpy_saver *self, const tnio_tensor *tensor, c
 
 tnio_status tenpy_put_site(tenpy_saver *self, tenpy_place at, const tnio_tensor *tensor,
                            const tnio_leg *leg, tnio_error **err) {
-    static const char *const members[] = {"state_labels",     "perm", "JW_exponent", "hc_ops",
-                                          "used_sort_charge", NULL};
-    __attribute__((cleanup(basis_clear))) site_basis basis = {0};
+    SCOPED_LEGS(legs);
     SCOPED(value, site);
     SCOPED_ARRAY(char, text);
     SCOPED_BUFFER(content);
@@ -385,16 +350,15 @@ tnio_status tenpy_put_site(tenpy_saver *self, tenpy_place at, const tnio_tensor 
     if (linked) {
         return TNIO_OK;
     }
-    TRY(basis_start(&basis, leg, err));
+    TRY(make_operator_legs(leg, &legs, err));
     if (!given) {
         TRY(describe_site(self, tensor, leg, site, err));
     }
-    TRY(complete(self, &basis, site, err));
+    TRY(complete(self, leg, site, err));
     TRY(tenpy_put_instance(self, at, TENPY_SITE_MODULE, text_member(site, "class"), &group, err));
     TRY(tenpy_set_text(self, group, "format", "simple_dict", err));
-    TRY(tenpy_put_leg(self, PLACE(group, "leg"), basis.legs[0], err));
-    TRY(put_members(self, group, site, members, err));
-    TRY(put_members(self, group, site, parameters, err));
+    TRY(tenpy_put_leg(self, PLACE(group, "leg"), legs.items[0], err));
+    TRY(put_members(self, group, site, err));
     TRY(put_fermions(self, group, site, err));
-    return put_operators(self, group, &basis, tnio_value_get(site, "operators"), err);
+    return put_operators(self, group, legs.items, tnio_value_get(site, "operators"), err);
 }

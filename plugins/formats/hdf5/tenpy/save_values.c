@@ -135,17 +135,13 @@ typedef struct table {
     int rank;
     int64_t shape[H5S_MAX_RANK];
     const char *code;
-    buffer numbers;
+    buffer *numbers;
 } table;
-
-static void table_clear(table *self) {
-    buffer_clear(&self->numbers);
-}
 
 /* Whether the value has the table's shape from this axis on, and its type of numbers. */
 static bool fill_table(table *self, const tnio_value *value, int axis) {
     if (axis == self->rank) {
-        const char *code = append_number(value, &self->numbers);
+        const char *code = append_number(value, self->numbers);
         self->code = self->code ? self->code : code;
         return code && strcmp(code, self->code) == 0;
     }
@@ -193,11 +189,11 @@ static tnio_status put_container(tenpy_saver *self, tenpy_place at, const tnio_v
 
 tnio_status tenpy_put_value(tenpy_saver *self, tenpy_place at, const tnio_value *value,
                             tnio_error **err) {
-    __attribute__((cleanup(table_clear))) table found = {0};
+    SCOPED_BUFFER(numbers);
+    table found = {.numbers = &numbers};
     if (as_table(value, &found)) {
-        return found.numbers.failed ? FAIL_MEMORY(err)
-                                    : tenpy_put_numbers(self, at, found.code, found.rank,
-                                                        found.shape, found.numbers.data, err);
+        TRY_MEMORY(!numbers.failed, err);
+        return tenpy_put_numbers(self, at, found.code, found.rank, found.shape, numbers.data, err);
     }
     switch (tnio_value_type(value)) {
     case TNIO_BOOL:

@@ -23,7 +23,7 @@ typedef struct tenpy_saver {
     hid_t text_type, bool_type;
     tnio_value *shared;       /* the paths of the object's immutable parts, by their content */
     bool names_charges;       /* of the object being written */
-    bool has_plain_sites;     /* for want of knowing better */
+    bool has_plain_sites;     /* as nothing says what they are */
     bool has_ambiguous_spins; /* which one model lists up first, and another down first */
     buffer guessed_site;      /* the first whose order of states is a guess */
     bool has_unknown_charge;  /* in the object being written: one that no basis explains */
@@ -72,10 +72,19 @@ tnio_status tenpy_share(tenpy_saver *self, tenpy_place at, const buffer *content
 
 /* ---- save_array.c ---------------------------------------------------------------------------- */
 
-/* As in "U1_ZN": 1 is U(1). */
+/* The N of a kind Z_N, or 1 for U(1), as in "U1_ZN". */
 int64_t tenpy_modulus(const tnio_symmetry *symmetry, int64_t index);
 /* TeNPy's order of charges, in which the last is the most significant. Needs no session. */
 int tenpy_compare_charges(const int64_t *a, const int64_t *b, int64_t width);
+/* The sector that holds this index of the leg. */
+int64_t tenpy_sector_of(const tnio_leg *leg, int64_t index);
+static inline const int64_t *tenpy_charges_of(const tnio_leg *leg, int64_t index) {
+    return tnio_leg_labels(leg) +
+           tenpy_sector_of(leg, index) * tnio_symmetry_width(tnio_leg_symmetry(leg));
+}
+/* What an operator on the leg adds to the charges by its entry at (row, column). */
+tnio_status tenpy_transfer(const tnio_leg *leg, int64_t row, int64_t column, int64_t *out,
+                           tnio_error **err);
 /* Appends a text that is equal for equal legs of one symmetry. */
 void tenpy_spell_leg(const tnio_leg *leg, buffer *out);
 /* The member "chinfo" of `owner`. */
@@ -122,8 +131,7 @@ const char *tenpy_former_class(const tnio_tensor *site);
 /* By the option "site", else by the leg's basis or charges. */
 tnio_status tenpy_choose_site(const tnio_job *job, const tnio_tensor *site, const tnio_leg *leg,
                               tenpy_site_choice *out, tnio_error **err);
-/* The Site that the tensor came with, if that is to be written and still describes `leg`; or NULL.
- */
+/* The Site that the tensor came with, or NULL if it is not wanted or does not describe `leg`. */
 tnio_status tenpy_own_site(const tnio_job *job, const tnio_tensor *site, const tnio_leg *leg,
                            const tnio_value **out, tnio_error **err);
 tnio_status tenpy_order_states(tnio_job *job, const tnio_tensor *site, int64_t axis, int64_t *order,
@@ -142,16 +150,15 @@ tnio_status tenpy_put_site(tenpy_saver *self, tenpy_place at, const tnio_tensor 
                            const tnio_leg *leg, tnio_error **err);
 
 /* Both are called outside a session. The first refuses what TeNPy cannot mean, and gives the chain
- * in the shape that the second takes. */
-tnio_status tenpy_prepare_chain(tnio_job *job, tnio_chain *chain, tnio_chain **out,
-                                tnio_error **err);
+ * in the shape that the second takes. It adds what this chain needs to what `format` does. */
+tnio_status tenpy_prepare_chain(tnio_job *job, tnio_chain *chain, const tnio_capabilities *format,
+                                tnio_chain **out, tnio_error **err);
 tnio_status tenpy_save_chain(tenpy_saver *self, const char *path, const tnio_chain *chain,
                              tnio_error **err);
 
 /* ---- save.c ---------------------------------------------------------------------------------- */
 
 extern const tnio_capabilities tenpy_capabilities;
-extern const tnio_option *const tenpy_options[];
 tnio_status tenpy_save(tnio_job *job, const tnio_document *document, tnio_output *output,
                        tnio_error **err);
 

@@ -96,8 +96,7 @@ tnio_status tenpy_own_site(const tnio_job *job, const tnio_tensor *site, const t
 
 typedef struct sorting {
     const tenpy_site_choice *choice;
-    const int64_t **labels; /* of each index */
-    int64_t width;
+    const tnio_leg *leg;
 } sorting;
 
 /* TeNPy sorts by charge, and states of equal charge stay in the order of their class. */
@@ -105,7 +104,9 @@ static int compare_states(const void *first, const void *second, void *context) 
     const sorting *by = context;
     int64_t a = *(const int64_t *)first;
     int64_t b = *(const int64_t *)second;
-    int order = by->width ? tenpy_compare_charges(by->labels[a], by->labels[b], by->width) : 0;
+    int64_t width = tnio_symmetry_width(tnio_leg_symmetry(by->leg));
+    int order =
+        tenpy_compare_charges(tenpy_charges_of(by->leg, a), tenpy_charges_of(by->leg, b), width);
     if (by->choice->class != PLAIN_SITE) {
         a = tnio_basis_number(by->choice->basis, a);
         b = tnio_basis_number(by->choice->basis, b);
@@ -119,21 +120,15 @@ tnio_status tenpy_order_states(tnio_job *job, const tnio_tensor *site, int64_t a
     const tnio_leg *leg = tnio_tensor_leg(site, axis);
     const tnio_value *own = NULL;
     SCOPED_SITE_CHOICE(choice);
-    SCOPED_ARRAY(const int64_t *, labels);
     TRY(tenpy_own_site(job, site, leg, &own, err));
     if (own || tnio_job_option(job, "basis")) {
         return TNIO_OK;
     }
     TRY(tenpy_choose_site(job, site, leg, &choice, err));
-    labels = allocate_array(tnio_leg_dim(leg), sizeof *labels);
-    TRY_MEMORY(labels, err);
-    sorting by = {&choice, labels, tnio_symmetry_width(tnio_leg_symmetry(leg))};
-    for (int64_t sector = 0, index = 0; sector < tnio_leg_num_sectors(leg); sector++) {
-        for (int64_t k = 0; k < tnio_leg_dims(leg)[sector]; k++, index++) {
-            labels[index] = tnio_leg_labels(leg) + sector * by.width;
-            order[index] = index;
-        }
+    for (int64_t index = 0; index < tnio_leg_dim(leg); index++) {
+        order[index] = index;
     }
-    qsort_r(order, (size_t)tnio_leg_dim(leg), sizeof *order, compare_states, &by);
+    qsort_r(order, (size_t)tnio_leg_dim(leg), sizeof *order, compare_states,
+            &(sorting){&choice, leg});
     return TNIO_OK;
 }

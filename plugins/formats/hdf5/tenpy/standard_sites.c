@@ -14,15 +14,10 @@ typedef struct standard_site {
     const tnio_leg *leg;
     const tnio_basis *basis;
     int64_t dim;
-    int64_t *stored;  /* each state's index on the leg */
-    int64_t *sectors; /* of each index */
+    int64_t *stored; /* each state's index on the leg */
     tnio_value *out;
     tnio_error **err; /* checked once, at the end */
 } standard_site;
-
-static int64_t count_of(const standard_site *self, int64_t state, int32_t what) {
-    return tnio_basis_count(self->basis, self->stored[state], what);
-}
 
 /* The first charge that counts `what`. TNIO_COUNTS_OTHER stands for anything at all. */
 static int64_t find_charge(const standard_site *self, int32_t what) {
@@ -56,13 +51,8 @@ static void add_entry(const standard_site *self, const char *name, int64_t row, 
         tnio_value_set_list(entries, self->err);
     }
     if (value != 0) {
-        tnio_value *entry = tnio_value_push(entries, self->err);
-        tnio_value_set_ints(entry, 2, (int64_t[]){self->stored[row], self->stored[column]},
-                            self->err);
-        tnio_value_set_float(tnio_value_push(entry, self->err), creal(value), self->err);
-        if (cimag(value) != 0) {
-            tnio_value_set_float(tnio_value_push(entry, self->err), cimag(value), self->err);
-        }
+        tenpy_push_entry(entries, self->stored[row], self->stored[column],
+                         (double[]){creal(value), cimag(value)}, cimag(value) != 0, self->err);
     }
 }
 
@@ -196,19 +186,7 @@ static void describe_electron(const standard_site *self) {
     put_float(self->out, "filling", 1, self->err);
 }
 
-/* What an operator's entry adds to the charges. */
-static void find_transfer(const standard_site *self, const tnio_value *entry, int64_t *out) {
-    const tnio_symmetry *symmetry = tnio_leg_symmetry(self->leg);
-    const int64_t *ends[2];
-    for (int side = 0; side < 2; side++) {
-        int64_t sector = self->sectors[tnio_value_int(tnio_value_at(entry, side))];
-        ends[side] = tnio_leg_labels(self->leg) + sector * tnio_symmetry_width(symmetry);
-    }
-    tnio_sector_dual(symmetry, ends[1], out, self->err);
-    tnio_sector_add(symmetry, ends[0], out, out, self->err);
-}
-
-/* Such as Sx where Sz is conserved. */
+/* Drops operators whose entries change the charges in different ways, as Sx does with Sz. */
 static void drop_forbidden_operators(const standard_site *self) {
     int64_t width = tnio_symmetry_width(tnio_leg_symmetry(self->leg));
     tnio_value *operators = member(self, "operators");
@@ -217,7 +195,9 @@ static void drop_forbidden_operators(const standard_site *self) {
         int64_t transfers[2][TNIO_MAX_LABEL_WIDTH];
         bool is_allowed = true;
         for (int64_t k = 0; is_allowed && k < tnio_value_count(entries); k++) {
-            find_transfer(self, tnio_value_at(entries, k), transfers[k > 0]);
+            const tnio_value *entry = tnio_value_at(entries, k);
+            tenpy_transfer(self->leg, tnio_value_int(tnio_value_at(entry, 0)),
+                           tnio_value_int(tnio_value_at(entry, 1)), transfers[k > 0], self->err);
             is_allowed = k == 0 || tenpy_compare_charges(transfers[0], transfers[1], width) == 0;
         }
         if (!is_allowed) {
@@ -227,7 +207,8 @@ static void drop_forbidden_operators(const standard_site *self) {
     }
 }
 
-/* A site without fermions agrees with the others of its chain on the charges that it lacks. */
+/* TeNPy wants the same parities on all Sites of a chain. So a charge that counts other sites'
+ * fermions is marked here too. */
 static void describe_parities(const standard_site *self, bool has_fermions) {
     const tnio_symmetry *symmetry = tnio_leg_symmetry(self->leg);
     int64_t number = find_charge(self, TNIO_COUNTS_QUANTA);
@@ -253,8 +234,8 @@ static void describe_statistics(const standard_site *self) {
         tnio_value_push(member(self, "JW_exponent"), self->err);
     }
     for (int64_t state = 0; state < self->dim; state++) {
-        bool is_odd = has_fermions && count_of(self, state, TNIO_COUNTS_QUANTA) % 2;
         int64_t index = self->stored[state];
+        bool is_odd = has_fermions && tnio_basis_count(self->basis, index, TNIO_COUNTS_QUANTA) % 2;
         add_diagonal(self, "Id", state, 1);
         add_diagonal(self, "JW", state, is_odd ? -1 : 1);
         tnio_value_set_int(tnio_value_at(member(self, "perm"), index),
@@ -273,16 +254,13 @@ static void describe_statistics(const standard_site *self) {
 tnio_status tenpy_standard_site(const tenpy_site_choice *choice, const tnio_leg *leg,
                                 tnio_value *out, tnio_error **err) {
     int64_t dim = tnio_leg_dim(leg);
-    SCOPED_ARRAY(int64_t, room);
-    room = allocate_array(2 * dim, sizeof *room);
-    TRY_MEMORY(room, err);
-    standard_site self = {choice->class, leg, choice->basis, dim, room, room + dim, out, err};
-    for (int64_t sector = 0, index = 0; sector < tnio_leg_num_sectors(leg); sector++) {
-        for (int64_t k = 0; k < tnio_leg_dims(leg)[sector]; k++, index++) {
-            self.stored[tnio_basis_number(self.basis, index)] = index;
-            self.sectors[index] = sector;
-        }
+    SCOPED_ARRAY(int64_t, stored);
+    stored = allocate_array(dim, sizeof *stored);
+    TRY_MEMORY(stored, err);
+    for (int64_t index = 0; index < dim; index++) {
+        stored[tnio_basis_number(choice->basis, index)] = index;
     }
+    standard_site self = {choice->class, leg, choice->basis, dim, stored, out, err};
     tnio_value_set_map(out, err);
     put_text(out, "class", tenpy_site_name(self.class), err);
     put_text(out, "module", TENPY_SITE_MODULE, err);

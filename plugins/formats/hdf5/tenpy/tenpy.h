@@ -28,7 +28,7 @@ typedef enum tenpy_class {
 } tenpy_class;
 tnio_status tenpy_classify(const h5_file *file, hid_t group, tenpy_class *out, tnio_error **err);
 
-/* A step is about the work of one integer. */
+/* Counts work against `steps_left`. Reading one integer is about one step. */
 enum { TENPY_STEPS_PER_NODE = 32 };
 tnio_status tenpy_spend(tenpy_reader *self, int64_t steps, tnio_error **err);
 
@@ -60,6 +60,12 @@ tnio_status tenpy_item_value(const h5_file *file, hid_t list, int64_t index, tni
                              tnio_error **err);
 tnio_status tenpy_integer_attribute(const h5_file *file, hid_t object, const char *name,
                                     int64_t *out, tnio_error **err);
+
+/* TeNPy's label for a site's leg of this role. NULL if a chain of this kind has no such leg. */
+const char *tenpy_label(int32_t kind, int32_t role);
+/* Appends [row, column, real part] to an operator's entries, and the imaginary part if complex. */
+tnio_status tenpy_push_entry(tnio_value *entries, int64_t row, int64_t column, const double *number,
+                             bool is_complex, tnio_error **err);
 
 /* ---- charges.c ------------------------------------------------------------------------------- */
 
@@ -104,9 +110,13 @@ tnio_status tenpy_read_chain(tenpy_reader *self, hid_t group, int32_t kind, tnio
 
 /* ---- operators.c and attributes.c ------------------------------------------------------------ */
 
-/* A map from each name to a list of [row, column, real part] and, if complex, the imaginary one. */
+/* A map from each name to the operator's entries that are not zero. */
 tnio_status tenpy_read_operators(tenpy_reader *self, hid_t site, const tenpy_charges *charges,
                                  tnio_value *out, tnio_error **err);
+
+/* TeNPy's own classes of Site hold nothing but operators, labels of states and these. */
+#define TENPY_SITE_PARAMETERS                                                                      \
+    "conserve", "cons_N", "cons_Sz", "filling", "S", "Nmax", "q", "n_sites", "labels"
 
 extern const h5_encoding tenpy_encoding;
 /* Both add the key "tenpy" to `attributes`. */
