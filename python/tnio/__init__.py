@@ -28,12 +28,12 @@ from tnio._errors import (
     UnsupportedError,
     VersionError,
 )
-from tnio._files import convert, load, open, save, verify
+from tnio._files import convert, load, open, save, to_quimb, to_tenet, to_tenpy, verify
 from tnio._overlap import Overlap, overlap
 from tnio._run import Run, list_checkpoints, read_trajectory
 from tnio._symmetry import Basis, Leg, Symmetry
 from tnio._tensor import Tensor
-from tnio.adapters import adopt, to_quimb, to_tenet, to_tenpy
+from tnio.adapters import adopt
 
 __version__: str = c.version()
 

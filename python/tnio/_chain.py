@@ -15,7 +15,7 @@ from tnio._c import c, choose, integer
 from tnio._context import Options
 from tnio._errors import ArgumentError, TooLargeError
 from tnio._object import Object
-from tnio._symmetry import STANDARD_KINDS, Basis, Leg, Symmetry, _read_basis, as_symmetry
+from tnio._symmetry import STANDARD_KINDS, Basis, Label, Leg, Symmetry, _read_basis, as_symmetry
 from tnio._tensor import Tensor
 
 Kind = Literal["mps", "mpo"]
@@ -143,15 +143,6 @@ class Chain(Object):
             c.chain_set_plus_hc(self, True)
         _values.write_attributes(c.chain_attributes(self), attributes)
 
-    _given: Mapping[int | None, Tensor] = {}
-
-    def _part(self, pointer: int) -> Tensor:
-        if pointer in self._given:
-            return self._given[pointer]
-        tensor = Tensor._sharing(pointer, self._lender)
-        tensor._is_loaded = self._is_loaded
-        return tensor
-
     def __len__(self) -> int:
         return int(c.chain_num_sites(self))
 
@@ -164,7 +155,7 @@ class Chain(Object):
             return [self[site] for site in range(len(self))[index]]
         if not -len(self) <= integer(index) < len(self):
             raise IndexError(f"there is no site {index} in a chain of {count(len(self), 'site')}")
-        return self._part(c.chain_site(self, integer(index) % len(self)))
+        return self._part(Tensor, c.chain_site(self, integer(index) % len(self)))
 
     def __iter__(self) -> Iterator[Tensor]:
         return (self[index] for index in range(len(self)))
@@ -188,8 +179,8 @@ class Chain(Object):
 
     def _physical_legs(self, index: int) -> list[Leg]:
         """The output, and then an operator's input."""
-        axes = (c.chain_axis(self, index, _ROLES.index(r)) for r in ("physical", "physical_in"))
-        return [Leg._sharing(c.tensor_leg(c.chain_site(self, index), a)) for a in axes if a >= 0]
+        legs = (c.chain_leg(self, index, _ROLES.index(r)) for r in ("physical", "physical_in"))
+        return [Leg._sharing(leg) for leg in legs if leg]
 
     @property
     def bases(self) -> list[Basis | None]:
@@ -223,7 +214,7 @@ class Chain(Object):
     @property
     def weights(self) -> dict[int, Tensor]:
         found = {bond: c.chain_weights(self, bond) for bond in range(len(self))}
-        return {bond: self._part(pointer) for bond, pointer in found.items() if pointer}
+        return {bond: self._part(Tensor, pointer) for bond, pointer in found.items() if pointer}
 
     @property
     def exponents(self) -> list[tuple[float, float]]:
@@ -268,11 +259,16 @@ class Chain(Object):
     def bond_dims(self) -> list[int]:
         """Of the bond right of each site, without a finite chain's edge."""
         bonds = len(self) - (self.boundary == "finite")
-        axes = ((i, c.chain_axis(self, i, _ROLES.index("right"))) for i in range(bonds))
-        return [
-            c.leg_dim(c.tensor_leg(c.chain_site(self, i), axis)) if axis >= 0 else 1
-            for i, axis in axes
-        ]
+        legs = (c.chain_leg(self, index, _ROLES.index("right")) for index in range(bonds))
+        return [c.leg_dim(leg) if leg else 1 for leg in legs]
+
+    @property
+    def total_charge(self) -> Label:
+        """Of a state, or of an infinite one's unit cell, or what an operator adds. Raises
+        UnsupportedError if the symmetry is not Abelian, or an edge has several sectors."""
+        label = (ctypes.c_int64 * c.symmetry_width(self.symmetry))()
+        c.chain_total_charge(self, label)
+        return self.symmetry._labels(ctypes.addressof(label), 1)[0]
 
     @property
     def nbytes(self) -> int:
@@ -300,7 +296,7 @@ class Chain(Object):
     def to_dense(self) -> list[Array]:
         """A new array for each site, with the axes (left, physical, [physical in,] right). Their
         plain product is the whole state or operator."""
-        return [site._assemble() for site in self._alone()._fit(format="dense").chain()]
+        return [site._assemble() for site in self._alone()._fit(format="dense")._get(Chain)]
 
     def __repr__(self) -> str:
         scalars = "/".join(sorted({site.scalar for site in self}))

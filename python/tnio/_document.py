@@ -1,26 +1,23 @@
 """Documents: tensors and chains by path."""
 
-import ctypes
+import contextlib
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from tnio import _values
-from tnio._arrays import bytes_at, count
+from tnio._arrays import count
 from tnio._c import Handle, c
 from tnio._chain import Chain
 from tnio._context import Options, context
-from tnio._errors import MismatchError, NotFoundError
+from tnio._errors import MismatchError, NotFoundError, UnsupportedError
+from tnio._holder import BareDocument
+from tnio._object import Object, _only
 from tnio._tensor import Tensor
-
-T = TypeVar("T", Tensor, Chain)
+from tnio.adapters import adopt
 
 
 class _Input(Handle):
     _type = "input"
-
-
-class _Output(Handle):
-    _type = "output"
 
 
 def _flatten(objects: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
@@ -34,29 +31,15 @@ def _flatten(objects: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any
             yield path, value
 
 
-class Document(Handle, Mapping[str, Tensor | Chain]):
+class Document(BareDocument, Mapping[str, Tensor | Chain]):
     """Objects by path, such as "psi" or "/run/psi". They are anything that `adopt` takes, and a
     dict among them is a level of the path. Plain data goes into `attributes`."""
-
-    _type = "document"
-    _is_loaded = False
-    _given: Mapping[int | None, Tensor | Chain] = {}
 
     def __init__(
         self, objects: Mapping[str, Any], attributes: Mapping[str, Any] | None = None
     ) -> None:
-        from tnio.adapters import adopt
-
-        adopted = [(path, adopt(value)) for path, value in _flatten(objects, "")]
-        self._given = {value._as_parameter_.value: value for _, value in adopted}
-        self._own(c.document_new(context()), self._given)
-        for path, value in adopted:
-            getattr(c, f"document_add_{value._type}")(self, path, value)
+        super().__init__([(path, adopt(value)) for path, value in _flatten(objects, "")])
         _values.write_attributes(c.document_attributes(self), attributes)
-
-    @property
-    def attributes(self) -> Mapping[str, Any]:
-        return _values.attributes_of(c.document_attributes(self))
 
     @property
     def format(self) -> str | None:
@@ -64,27 +47,19 @@ class Document(Handle, Mapping[str, Tensor | Chain]):
         name: str | None = c.document_format(self)
         return name
 
-    def _part(self, kind: type[T], pointer: int) -> T:
-        given = self._given.get(pointer)
-        if isinstance(given, kind):
-            return given
-        part = kind._sharing(pointer, self._lender)
-        part._is_loaded = self._is_loaded
-        return part
-
     def tensor(self, path: str | None = None) -> Tensor:
         """Without `path`, the only object."""
-        return self._part(Tensor, c.document_tensor(self, path))
+        return self._get(Tensor, path)
 
     def chain(self, path: str | None = None) -> Chain:
         """Without `path`, the only object."""
-        return self._part(Chain, c.document_chain(self, path))
+        return self._get(Chain, path)
 
     def _only(self, path: str | None = None) -> Tensor | Chain:
-        try:
-            return self.tensor(path)
-        except MismatchError:
-            return self.chain(path)
+        for getter in self.tensor, self.chain:
+            with contextlib.suppress(MismatchError):
+                return getter(path)
+        raise UnsupportedError(f"{path or 'the object'} is of a kind that has no Python class")
 
     def __getitem__(self, path: str) -> Tensor | Chain:
         if not isinstance(path, str):
@@ -97,17 +72,6 @@ class Document(Handle, Mapping[str, Tensor | Chain]):
     def __iter__(self) -> Iterator[str]:
         return (c.document_path(self, index) for index in range(len(self)))
 
-    def _fit(self, **settings: Any) -> "Document":
-        with Options(settings) as options:
-            return Document._taking(c.document_fit(self, None, options), self)
-
-    def _encode(self, format: str, **settings: Any) -> Any:
-        output = _Output._taking(c.output_to_memory())
-        with Options({**settings, "format": format}) as options:
-            c.save_to(self, output, options)
-        size = ctypes.c_int64()
-        return bytes_at(c.output_data(output, ctypes.byref(size)), size.value, False, output)
-
     def __reduce__(self) -> Any:
         return _decode, (self._encode("cbor").tobytes(),)
 
@@ -119,6 +83,14 @@ class Document(Handle, Mapping[str, Tensor | Chain]):
         lines += [f"{path}: {self[path]!r}" for path in paths[:20]] + ["..."] * (len(paths) > 20)
         lines += [f"attributes: {', '.join(self.attributes)}"] * bool(self.attributes)
         return "\n  ".join(lines) + ">"
+
+
+def _reduce(self: Object) -> Any:
+    return _only, (Document({"/": self}),)
+
+
+# An object is pickled inside a Document. Unlike copyreg.pickle, this covers subclasses too.
+Object.__reduce__ = _reduce  # type: ignore[method-assign, assignment]
 
 
 def _decode(data: bytes) -> Document:

@@ -10,6 +10,7 @@ from tnio._context import Options, context
 from tnio._document import Document, as_document, unwrap
 from tnio._errors import FormatError
 from tnio._tensor import Tensor
+from tnio.adapters import adapter
 
 
 def save(path: StrPath, value: Any, *, format: str | None = None, **options: Any) -> None:
@@ -18,8 +19,7 @@ def save(path: StrPath, value: Any, *, format: str | None = None, **options: Any
     The save is atomic and durable. Without `format`, the suffix or the configuration decides.
     One that would destroy other data in the file raises LossyError, unless `overwrite=True`.
     """
-    with Options({**options, "format": format}) as settings:
-        c.save(as_document(value), c_path(path), settings)
+    as_document(value)._save(path, format=format, **options)
 
 
 def open(path: StrPath, **options: Any) -> Document:
@@ -36,9 +36,7 @@ def load(path: StrPath, *, object: str | None = None, **options: Any) -> Tensor 
 
     Gives the object that was saved without a name, or that `object` names; else the Document.
     """
-    with Options({**options, "object": object}) as settings:
-        document = Document._taking(c.load(context(), c_path(path), settings))
-    document._is_loaded = True
+    document = Document._load(path, object=object, **options)
     return unwrap(document) if object is None else document._only()
 
 
@@ -70,3 +68,18 @@ def verify(path: StrPath, **options: Any) -> None:
             pass
     with Options({}) as settings:
         c.document_verify(open(path, **{"any_gauge": True, **options}), settings)
+
+
+def to_tenpy(value: Any, **options: Any) -> Any:
+    """TeNPy's Array, MPS or MPO for one object. The options are those of the format `tenpy`."""
+    return adapter("tenpy").export(as_document(value)._only(), options)
+
+
+def to_tenet(value: Any, **options: Any) -> Any:
+    """tenet's SymmetricTensor or MPS for one object, with the options of the format `tenet`."""
+    return adapter("tenet").export(as_document(value)._only(), options)
+
+
+def to_quimb(value: Any) -> Any:
+    """quimb's dense Tensor, MatrixProductState or MatrixProductOperator for one object."""
+    return adapter("quimb").export(as_document(value)._only())

@@ -42,7 +42,7 @@ def overlap(
     Physical states are matched by their bases, else by charge. The options for charges and the
     basis change `b` first.
     """
-    first, second = _state(a, isolate), _state(b, isolate)._alone()._fit(**options).chain()
+    first, second = _state(a, isolate), _state(b, isolate)._alone()._fit(**options)._get(Chain)
     with Options({"strict": strict}) as settings:
         report = _values.take(c.mps_overlap(first, second, settings))
     report["overlap"] = report["overlap"] and complex(*report["overlap"])

@@ -207,6 +207,11 @@ class Leg(Handle):
         return read_integers(c.leg_dims(self), c.leg_num_sectors(self))
 
     @property
+    def offsets(self) -> list[int]:
+        """The first index of each sector, and after them the leg's dimension."""
+        return read_integers(c.leg_offsets(self), c.leg_num_sectors(self) + 1)
+
+    @property
     def dim(self) -> int:
         return int(c.leg_dim(self))
 
@@ -217,6 +222,11 @@ class Leg(Handle):
     @property
     def dual(self) -> bool:
         return bool(c.leg_is_dual(self))
+
+    @property
+    def sign(self) -> int:
+        """1 if the leg counts +q towards its tensor's flux, and -1 if it counts -q."""
+        return int(c.leg_sign(self))
 
     @property
     def name(self) -> str | int | None:

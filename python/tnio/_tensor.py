@@ -154,7 +154,7 @@ class Tensor(Object):
 
     def to_dense(self) -> Array:
         """A new array, with zeros for what is absent. The symmetry must be bosonic and Abelian."""
-        return self._alone()._fit(format="dense").tensor()._assemble()
+        return self._alone()._fit(format="dense")._get(Tensor)._assemble()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         if copy is False:
@@ -162,13 +162,13 @@ class Tensor(Object):
         return np.asarray(self.to_dense(), dtype)
 
     def _assemble(self) -> Array:
-        """It reads, since a mapping would kill the process if the file shrank meanwhile."""
+        """Reads the numbers, since mapping them would kill the process if the file shrank."""
         whole = np.zeros(self.shape, self.dtype)
         is_one_block = c.tensor_num_blocks(self) == 1 and self.nbytes == whole.nbytes
         if is_one_block and c.tensor_order(self) == _ORDERS["C"]:
             c.tensor_read(self, 0, whole.ctypes, whole.nbytes)
             return whole
-        edges = [np.cumsum([0, *leg.dims]) for leg in self.legs]
+        edges = [leg.offsets for leg in self.legs]
         for key, block in self.load().blocks.items():
             whole[tuple(slice(*at[i : i + 2]) for at, i in zip(edges, key, strict=True))] = block
         return whole

@@ -218,3 +218,13 @@ def test_a_killed_dmrg_resumes_to_the_same_energy(tnio, root):
     rows, expected = package.read_trajectory("killed"), package.read_trajectory("calm")
     assert rows["sweep"] == list(range(1, 9))
     assert rows["energy"] == pytest.approx(expected["energy"], abs=1e-8)
+
+
+def test_singular_values_may_be_none_only_where_the_form_needs_none():
+    sites = SpinChain({"L": 3}).lat.mps_sites()
+    psi = tenpy_mps.MPS.from_product_state(sites, ["up"] * 3, unit_cell_width=3)
+    psi._S[1] = None
+    assert list(package.adopt(psi).weights) == [2]
+    psi.form[0] = (1.0, 0.0)
+    with pytest.raises(package.ArgumentError, match="bond 1 are None"):
+        package.adopt(psi)

@@ -54,7 +54,7 @@ def test_contiguous_memory_is_lent(given):
     ],
 )
 @pytest.mark.parametrize("name", ["a.tnio", "a.npz", "a.h5"])
-def test_any_layout_keeps_its_numbers(given, name):
+def test_any_array_keeps_its_numbers(given, name):
     tnio.save(name, given, sync=False)
     expected = np.asarray(given)
     for tensor in tnio.load(name), tnio.open(name).tensor():

@@ -42,6 +42,35 @@ def test_a_product_symmetry_with_a_flux():
     assert loaded.legs[0].attributes == {"a": 1}
 
 
+def test_signs_and_offsets_of_legs():
+    turns = [("out", False), ("in", False), ("out", True), ("in", True)]
+    assert [Leg("U1", {0: 1}, way, dual=dual).sign for way, dual in turns] == [1, -1, -1, 1]
+    assert Tensor.from_dense([1.0]).legs[0].sign == 1
+    assert Leg("U1", [(1, 2), (-1, 3), (1, 1)]).offsets == [0, 2, 5, 6]
+    assert Leg("U1", {}).offsets == [0]
+
+
+def product_state(symmetry, labels, edge=None):
+    """Each site holds one label as its flux. `edge` is the first site's left leg."""
+    sites = [Tensor([Leg(symmetry, {label: 1})], {(0,): [1.0]}, flux=label) for label in labels]
+    roles = [["physical"]] * len(sites)
+    if edge:
+        sites[0], roles[0] = Tensor([edge, *sites[0].legs], {}), ["left", "physical"]
+    return Chain(sites, roles=roles)
+
+
+def test_the_total_charge(heisenberg):
+    assert tnio.load(heisenberg).total_charge == 0
+    assert product_state("U1", [1, 1, -1, 2]).total_charge == 3
+    assert product_state("U1 x Z3", [(1, 2), (-4, 2)]).total_charge == (-3, 1)
+    assert product_state("U1", [5, 1], Leg("U1", {5: 1}, "in")).total_charge == 6
+    assert Chain([np.ones((1, 2, 1))]).total_charge == ()
+    with pytest.raises(tnio.UnsupportedError, match="left edge has 2 sectors"):
+        _ = product_state("U1", [1], Leg("U1", {0: 1, 1: 1}, "in")).total_charge
+    with pytest.raises(tnio.UnsupportedError, match="not Abelian"):
+        _ = Chain([], symmetry=Symmetry("SU2", gauges=["mine"])).total_charge
+
+
 def test_a_gauge_is_declared_on_both_sides():
     with pytest.raises(tnio.GaugeError):
         Tensor([Leg("SU2", {0: 1})], {})
@@ -151,6 +180,8 @@ def test_pickles_and_copies_are_independent(matrix, heisenberg):
     twin = copy.deepcopy(matrix)
     twin.blocks[0, 0][...] = 0
     assert matrix.blocks[0, 0].item() == 7
+    derived = type("Derived", (Tensor,), {}).from_dense([1.0, 2.0])
+    assert pickle.loads(pickle.dumps(derived)).to_dense().tolist() == [1, 2]
     document = pickle.loads(pickle.dumps(tnio.open(heisenberg)))
     assert tnio.overlap(document, heisenberg).fidelity == pytest.approx(1)
 

@@ -8,9 +8,9 @@ from typing import Any
 import tenet
 from tenet.network import MPS
 
-from tnio import _files
 from tnio._chain import Chain
 from tnio._errors import UnsupportedError
+from tnio._holder import BareDocument
 from tnio._tensor import Tensor
 
 
@@ -22,11 +22,13 @@ def adopt(value: Any) -> Any:
     with tempfile.TemporaryDirectory(prefix="tnio-") as directory:
         path = Path(directory, "object.npz")
         value.save(path)
-        return _files.load(path, any_gauge=True)
+        return BareDocument._load(path, any_gauge=True)._get(
+            Chain if isinstance(value, MPS) else Tensor
+        )
 
 
 def export(value: Tensor | Chain, options: Mapping[str, Any]) -> Any:
     with tempfile.TemporaryDirectory(prefix="tnio-") as directory:
         path = Path(directory, "object.npz")
-        _files.save(path, value, format="tenet", sync=False, **options)
+        value._alone()._save(path, format="tenet", sync=False, **options)
         return MPS.load(path) if isinstance(value, Chain) else tenet.load(path)

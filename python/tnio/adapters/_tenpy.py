@@ -16,7 +16,6 @@ from tnio._arrays import scalar_for
 from tnio._c import c
 from tnio._chain import Chain, Form, Role
 from tnio._context import warn
-from tnio._document import Document
 from tnio._errors import ArgumentError, UnsupportedError
 from tnio._symmetry import Leg, Symmetry
 from tnio._tensor import Tensor
@@ -127,11 +126,6 @@ def _state_fields(psi: Any, symmetry: Symmetry) -> dict[str, Any]:
         return {"prefactor": psi.norm}
     forms = [tuple(form) for form in psi.form]
     bonds = {i: psi._S[i] for i in range(psi.finite, psi.L) if psi._S[i] is not None}
-    for i in set(range(psi.finite, psi.L)) - bonds.keys():
-        if forms[i - 1][1] + forms[i][0] != 1:
-            raise ArgumentError(
-                f"the singular values of bond {i} are None, and the form needs them"
-            )
     matrices = {i: _tensor(s, symmetry) for i, s in bonds.items() if isinstance(s, npc.Array)}
     form = Form() if matrices else _claim(forms, psi.finite)
     return {"prefactor": psi.norm, "exponents": forms, "weights": bonds | matrices, "form": form}
@@ -172,13 +166,19 @@ def _chain(live: Any) -> Chain:
             for key in ("charge_idcs", "dipole_idcs", "dipole_dims")
         }
     known: dict[str, Role] = _ROLES if is_state else {**_ROLES, "p*": "physical_in"}
+    fields = _state_fields(live, symmetry) if is_state else _operator_fields(live)
     chain = Chain(
         tensors,
         boundary=live.bc,
         roles=[[known.get(label, "extra") for label in array._labels] for array in arrays],
         attributes={"tenpy": own},
-        **(_state_fields(live, symmetry) if is_state else _operator_fields(live)),
+        **fields,
     )
+    for bond in range(live.finite, live.L) if "weights" in fields else ():
+        if bond not in fields["weights"] and c.chain_missing_exponent(chain, bond) != 0:
+            raise ArgumentError(
+                f"the singular values of bond {bond} are None, and the form needs them"
+            )
     c.chain_read_bases(chain)
     return chain
 
@@ -200,6 +200,6 @@ def export(value: Tensor | Chain, options: Mapping[str, Any]) -> Any:
     """Through TeNPy's own loader, so that bases, forms and Sites are chosen in one place."""
     import h5py
 
-    image = Document({"object": value})._encode("tenpy", **options)
+    image = value._alone("/object")._encode("tenpy", **options)
     with h5py.File(io.BytesIO(image)) as file:
         return hdf5_io.load_from_hdf5(file, "/object")
