@@ -32,7 +32,8 @@ double tnio_chain_missing_exponent(const tnio_chain *self, int64_t bond) {
         return 0;
     }
     const site *before = chain_site(self, site_before(self, bond));
-    return 1 - before->right_exponent - chain_site(self, bond)->left_exponent;
+    /* The sum comes first, so that exponents such as 0.7 and 0.3 leave exactly 0. */
+    return 1 - (before->right_exponent + chain_site(self, bond)->left_exponent);
 }
 
 /* Only with plain charges is a dual leg the same as a reversed one. Otherwise a map with signs lies
