@@ -1,23 +1,22 @@
 /* Times the flushes of a trajectory as its parts add up. */
 #include <stdio.h>
-#include <time.h>
 #include <tnio/run.h>
 #include <unistd.h>
 
 #include "support/fail.h"
 #include "support/members.h"
 #include "support/scoped.h"
+#include "support/system/clock.h"
 
 DEFINE_SCOPED(trajectory)
 
 enum { MOST_PARTS = 10000, TIMED = 20 };
 
 static double lap_ms(void) {
-    static struct timespec last;
-    struct timespec before = last;
-    clock_gettime(CLOCK_MONOTONIC, &last);
-    return 1e3 * (double)(last.tv_sec - before.tv_sec) +
-           1e-6 * (double)(last.tv_nsec - before.tv_nsec);
+    static double last;
+    double before = last;
+    last = clock_seconds(CLOCK_MONOTONIC);
+    return 1e3 * (last - before);
 }
 
 static tnio_status add_part(tnio_trajectory *rows, tnio_error **err) {

@@ -2,13 +2,13 @@
 #include <math.h>
 #include <stdio.h>
 #include <sys/resource.h>
-#include <time.h>
 #include <tnio/mps.h>
 
 #include "support/buffer.h"
 #include "support/fail.h"
 #include "support/members.h"
 #include "support/scoped.h"
+#include "support/system/clock.h"
 
 enum { SITES = 100, BOND_DIM = 1000, MAX_CHARGE = 9 };
 
@@ -65,12 +65,6 @@ static tnio_status save_state(tnio_symmetry *symmetry, const char *path, tnio_er
     return tnio_save(document, path, NULL, err);
 }
 
-static double seconds(clockid_t clock) {
-    struct timespec now = {0};
-    clock_gettime(clock, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 static tnio_status run(const char *name, char *const *paths, tnio_error **err) {
     SCOPED(context, ctx);
     SCOPED(symmetry, symmetry);
@@ -81,8 +75,8 @@ static tnio_status run(const char *name, char *const *paths, tnio_error **err) {
     TRY(tnio_symmetry_parse(ctx, name, &symmetry, err));
     TRY(save_state(symmetry, paths[0], err));
     TRY(save_state(symmetry, paths[1], err));
-    double start = seconds(CLOCK_MONOTONIC);
-    double start_cpu = seconds(CLOCK_PROCESS_CPUTIME_ID);
+    double start = clock_seconds(CLOCK_MONOTONIC);
+    double start_cpu = clock_seconds(CLOCK_PROCESS_CPUTIME_ID);
     tnio_open(ctx, paths[0], NULL, &a, err);
     tnio_open(ctx, paths[1], NULL, &b, err);
     TRY(tnio_mps_overlap(tnio_document_chain_at(a, 0), tnio_document_chain_at(b, 0), NULL, &report,
@@ -92,8 +86,8 @@ static tnio_status run(const char *name, char *const *paths, tnio_error **err) {
     const tnio_tensor *middle = tnio_chain_site(tnio_document_chain_at(a, 0), SITES / 2);
     printf(
         "%s, sites of %.1f MiB: %.1f s (%.1f s of CPU), peak memory %.0f MiB, fidelity 10^%.3f\n",
-        name, (double)tnio_tensor_size(middle) / (1 << 20), seconds(CLOCK_MONOTONIC) - start,
-        seconds(CLOCK_PROCESS_CPUTIME_ID) - start_cpu, (double)usage.ru_maxrss / 1024,
+        name, (double)tnio_tensor_size(middle) / (1 << 20), clock_seconds(CLOCK_MONOTONIC) - start,
+        clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - start_cpu, (double)usage.ru_maxrss / 1024,
         tnio_value_float(tnio_value_get(report, "log10_fidelity")));
     return TNIO_OK;
 }

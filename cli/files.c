@@ -1,40 +1,47 @@
 #include "cli/files.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
 
-enum { OPEN_DIRECTORIES = 8 };
-
-/* nftw passes no state. */
-static int64_t walked_size, cached_size;
-
-tnio_status join_path(const char *directory, const char *name, char **out, tnio_error **err) {
-    buffer path = {0};
-    buffer_printf(&path, "%s/%s", directory, name);
-    *out = buffer_take(&path);
-    return *out ? TNIO_OK : FAIL_MEMORY(err);
+tnio_status scratch_create(scratch *self, const char *parent, tnio_error **err) {
+    SCOPED_ARRAY(char, root);
+    TRY(join_path(parent, "tnio-scratch-XXXXXX", &root, err));
+    defer_interrupts();
+    if (!mkdtemp(root)) {
+        TRY_AT(FAIL_ERRNO(err, "cannot create a directory in it"), err, "%s", parent);
+    }
+    self->root = TAKE(root);
+    return join_path(self->root, "files", &self->files, err);
 }
 
-tnio_status make_scratch_directory(const char *parent, char **out, tnio_error **err) {
-    TRY(join_path(parent, "tnio-scratch-XXXXXX", out, err));
-    defer_interrupts();
-    if (!mkdtemp(*out)) {
-        TRY_AT(tnio_error_set_errno(err, errno, "cannot create a directory in it"), err, "%s",
-               parent);
+void scratch_remove(scratch *self) {
+    if (self->root) {
+        remove_tree(self->root);
     }
-    return TNIO_OK;
+    free(TAKE(self->root));
+    free(TAKE(self->files));
+}
+
+tnio_status read_file(const char *path, buffer *out, tnio_error **err) {
+    SCOPED(input, input);
+    TRY(tnio_input_from_path(path, &input, err));
+    void *room = buffer_extend(out, tnio_input_size(input));
+    return room ? tnio_input_read(input, 0, room, out->size, err) : FAIL_MEMORY(err);
+}
+
+tnio_status write_file(const char *path, const void *data, int64_t size, tnio_error **err) {
+    FILE *file = fopen(path, "wbe");
+    bool is_written = file && fwrite(data, 1, (size_t)size, file) == (size_t)size;
+    return file && fclose(file) == 0 && is_written ? TNIO_OK : FAIL_ERRNO(err, path);
 }
 
 tnio_status renew_directory(const char *path, tnio_error **err) {
     remove_tree(path);
     if (mkdir(path, 0700)) {
-        TRY_AT(tnio_error_set_errno(err, errno, "cannot create"), err, "%s", path);
+        TRY_AT(FAIL_ERRNO(err, "cannot create"), err, "%s", path);
     }
     return TNIO_OK;
 }
@@ -47,23 +54,14 @@ void sync_file_system(const char *directory) {
     }
 }
 
-static int count_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-    (void)path, (void)walk;
-    walked_size += type == FTW_F ? status->st_size : 0;
-    return 0;
-}
-
-int64_t tree_size(const char *path) {
-    walked_size = 0;
-    nftw(path, count_entry, OPEN_DIRECTORIES, FTW_PHYS);
-    return walked_size;
-}
-
-/* What cannot be looked at counts as cached. */
-static int64_t count_cached(int fd, int64_t size) {
+/* Returns how many of the file's bytes stay cached. What cannot be looked at counts as cached. */
+static int64_t evict_file(const char *path, int64_t size) {
     int64_t page = getpagesize();
     int64_t pages = (size + page - 1) / page;
+    SCOPED_FD(fd);
     SCOPED_ARRAY(unsigned char, resident);
+    fd = open(path, O_RDONLY | O_CLOEXEC);
+    posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
     resident = allocate_array(pages, 1);
     void *mapping = mmap(NULL, (size_t)size, PROT_READ, MAP_SHARED, fd, 0);
     if (mapping == MAP_FAILED) {
@@ -77,21 +75,8 @@ static int64_t count_cached(int fd, int64_t size) {
     return cached;
 }
 
-static int evict_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-    (void)walk;
-    int fd = type == FTW_F ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    if (fd >= 0) {
-        posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
-        cached_size += count_cached(fd, status->st_size);
-        close(fd);
-    }
-    return 0;
-}
-
 bool evict_tree(const char *path) {
-    cached_size = 0;
-    nftw(path, evict_entry, OPEN_DIRECTORIES, FTW_PHYS);
-    return cached_size <= tree_size(path) / 20;
+    return measure_tree(path, evict_file) <= tree_size(path) / 20;
 }
 
 void touch_pages(const void *data, int64_t size) {

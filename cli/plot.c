@@ -1,9 +1,9 @@
 #include <libgen.h>
-#include <sys/stat.h>
 #include <tnio/plot.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "support/system/files.h"
 
 static const char *suffix_of(const char *path) {
     const char *dot = strrchr(path, '.');
@@ -13,10 +13,6 @@ static const char *suffix_of(const char *path) {
 /* For "-", the file behind the standard stream `fd`. */
 static bool identify(const char *operand, int fd, struct stat *out) {
     return (strcmp(operand, "-") == 0 ? fstat(fd, out) : stat(operand, out)) == 0;
-}
-
-static bool is_same_file(const struct stat *a, const struct stat *b) {
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
 /* Through a link, if the target is one. */

@@ -1,18 +1,16 @@
-#include <errno.h>
 #include <limits.h>
 
 #include "cli/cli.h"
+#include "cli/files.h"
 #include "support/private.h"
 
 static tnio_status write_manifest(const char *library, tnio_error **err) {
     SCOPED_ARRAY(char, text);
     SCOPED_BUFFER(path);
+    SCOPED_BUFFER(line);
     TRY(tnio_private_plugin_manifest(library, &text, err));
-    TRY_MEMORY(buffer_printf(&path, "%s.json", library), err);
-    FILE *file = fopen(path.data, "we");
-    bool written = file && fprintf(file, "%s\n", text) > 0;
-    return file && fclose(file) == 0 && written ? TNIO_OK
-                                                : tnio_error_set_errno(err, errno, path.data);
+    TRY_MEMORY(buffer_printf(&path, "%s.json", library) && buffer_printf(&line, "%s\n", text), err);
+    return write_file(path.data, line.data, line.size, err);
 }
 
 static const char *or_empty(const char *text) {

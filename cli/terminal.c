@@ -1,9 +1,9 @@
 /* Everything that reaches the user's terminal. */
 #include <signal.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "support/system/clock.h"
 
 static const double FIRST_PROGRESS_SECONDS = 0.5;
 static const double NEXT_PROGRESS_SECONDS = 0.1;
@@ -100,9 +100,8 @@ static int32_t show_progress(void *user, int64_t done, int64_t total) {
     static int is_terminal = -1;
     (void)user;
     is_terminal = is_terminal < 0 ? isatty(STDERR_FILENO) : is_terminal;
-    struct timespec clock = {0};
-    if (is_terminal && total > 0 && clock_gettime(CLOCK_MONOTONIC, &clock) == 0) {
-        double now = (double)clock.tv_sec + 1e-9 * (double)clock.tv_nsec;
+    if (is_terminal && total > 0) {
+        double now = clock_seconds(CLOCK_MONOTONIC);
         next_time = next_time > 0 ? next_time : now + FIRST_PROGRESS_SECONDS;
         if (now >= next_time) {
             (void)fprintf(stderr, "\r\033[K%3.0f%%  %s of %s", 100 * (double)done / (double)total,

@@ -184,23 +184,10 @@ static tnio_status put_huge_pages(tnio_value *report, tnio_error **err) {
     return put_text(report, "huge_pages", setting, err);
 }
 
-static tnio_status measure_in_scratch(plan *self, tnio_error **err) {
-    const char *parent = last_argument(self->call, FLAG_DIR);
-    SCOPED_ARRAY(char, scratch);
-    SCOPED_ARRAY(char, directory);
-    TRY(make_scratch_directory(parent ? parent : ".", &scratch, err));
-    if (join_path(scratch, "files", &directory, err) == TNIO_OK) {
-        self->directory = directory;
-        measure_all(self, err);
-        self->directory = NULL;
-    }
-    remove_tree(scratch);
-    return tnio_error_status(*err);
-}
-
 static tnio_status run_bench(invocation *call, tnio_error **err) {
     SCOPED(value, report);
     SCOPED(output, chart);
+    SCOPED_SCRATCH(place);
     SCOPED_ARRAY(char, svg);
     TRY(tnio_value_new(&report, err));
     plan self = {.call = call, .report = report};
@@ -209,7 +196,11 @@ static tnio_status run_bench(invocation *call, tnio_error **err) {
     put_int(report, "rounds", self.rounds, err);
     put_huge_pages(report, err);
     put_list(report, "workloads", err);
-    TRY(measure_in_scratch(&self, err));
+    const char *parent = last_argument(call, FLAG_DIR);
+    TRY(scratch_create(&place, parent ? parent : ".", err));
+    self.directory = place.files;
+    TRY(measure_all(&self, err));
+    scratch_remove(&place);
     if (call->flags & FLAG_JSON) {
         TRY(print_json(report, err));
     }

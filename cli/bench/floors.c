@@ -1,5 +1,4 @@
 /* The two yardsticks: a workload's bytes, from one buffer, with no format. */
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -37,80 +36,65 @@ static void end(contender *self) {
     free(TAKE(((floor_state *)self->state)->bytes));
 }
 
-static bool write_bytes(const floor_state *self, int fd, int64_t size, bool is_durable) {
-    if (self->is_tuned) {
-        fallocate(fd, 0, 0, size);
-    }
-    for (int64_t at = 0; at < size;) {
-        ssize_t count = write(fd, self->bytes + at, (size_t)min_i64(PIECE_SIZE, size - at));
-        if (count <= 0) {
-            return false;
-        }
-        if (self->is_tuned && is_durable) {
-            sync_file_range(fd, at, count, SYNC_FILE_RANGE_WRITE);
-        }
-        at += count;
-    }
-    return !is_durable || fsync(fd) == 0;
-}
-
 static tnio_status save(const contender *self, const char *path, bool is_durable, sample *result,
                         tnio_error **err) {
+    const floor_state *state = self->state;
+    int64_t size = self->work->size;
     sample start = meter_start();
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    SCOPED_FD(fd);
+    fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0) {
-        return tnio_error_set_errno(err, errno, "cannot create");
+        return FAIL_ERRNO(err, "cannot create");
     }
-    int number = write_bytes(self->state, fd, self->work->size, is_durable) ? 0 : errno;
-    number = close(fd) == 0 ? number : errno;
-    *result = meter_stop(start);
-    return number ? tnio_error_set_errno(err, number, "cannot write") : TNIO_OK;
-}
-
-static bool read_bytes(int fd, int64_t offset, char *bytes, int64_t size) {
-    errno = ENODATA;
-    for (int64_t at = 0; at < size;) {
-        ssize_t count = pread(fd, bytes + at, (size_t)min_i64(PIECE_SIZE, size - at), offset + at);
-        if (count <= 0) {
-            return false;
+    if (state->is_tuned) {
+        TRY(reserve_space(fd, size, err));
+    }
+    for (int64_t at = 0; at < size; at += PIECE_SIZE) {
+        int64_t piece = min_i64(PIECE_SIZE, size - at);
+        TRY(write_all(fd, -1, state->bytes + at, piece, NULL, err));
+        if (state->is_tuned && is_durable) {
+            sync_file_range(fd, at, piece, SYNC_FILE_RANGE_WRITE);
         }
-        at += count;
     }
-    return true;
+    if (is_durable) {
+        TRY(sync_descriptor(fd, err));
+    }
+    TRY(close_written(&fd, err));
+    *result = meter_stop(start);
+    return TNIO_OK;
 }
 
 static tnio_status load(const floor_state *self, const char *path, bool is_mapped, int64_t offset,
                         int64_t size, sample *result, tnio_error **err) {
     sample start = meter_start();
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    SCOPED_FD(fd);
+    fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
-        return tnio_error_set_errno(err, errno, "cannot open");
+        return FAIL_ERRNO(err, "cannot open");
     }
     size_t length = (size_t)size + (is_mapped ? 0 : 2 * HUGE_PAGE);
     char *base =
         is_mapped ? mmap(NULL, length, PROT_READ, MAP_SHARED, fd, 0)
                   : mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (base == MAP_FAILED) {
+        return FAIL_ERRNO(err, "cannot read");
+    }
     char *bytes = base;
-    bool is_read = base != MAP_FAILED;
-    if (is_read && is_mapped) {
+    if (is_mapped) {
         touch_pages(bytes, size);
-    } else if (is_read) {
-        if (self->is_tuned && size >= HUGE_PAGE) {
-            madvise(base, length, MADV_HUGEPAGE);
-            bytes += -(uintptr_t)base & (HUGE_PAGE - 1);
-        }
-        is_read = read_bytes(fd, offset, bytes, size);
+    } else if (self->is_tuned && size >= HUGE_PAGE) {
+        madvise(base, length, MADV_HUGEPAGE);
+        bytes += -(uintptr_t)base & (HUGE_PAGE - 1);
     }
-    int number = errno;
-    close(fd);
+    for (int64_t at = 0; !is_mapped && !*err && at < size; at += PIECE_SIZE) {
+        read_up_to(fd, offset + at, bytes + at, min_i64(PIECE_SIZE, size - at), &(int64_t){0}, NULL,
+                   err);
+    }
+    close_fd(&fd);
     *result = meter_stop(start);
-    bool is_same = is_read && memcmp(bytes, self->bytes + offset, (size_t)size) == 0;
-    if (base != MAP_FAILED) {
-        munmap(base, length);
-    }
-    if (!is_read) {
-        TRY(tnio_error_set_errno(err, number, "cannot read"));
-    }
+    bool is_same = !*err && memcmp(bytes, self->bytes + offset, (size_t)size) == 0;
+    munmap(base, length);
+    TRY(tnio_error_status(*err));
     return is_same ? TNIO_OK : FAIL(err, TNIO_ERR_MISMATCH, "it gave other bytes than were saved");
 }
 

@@ -2,38 +2,26 @@
 
 #include <fcntl.h>
 #include <malloc.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
-static double now(void) {
-    struct timespec clock = {0};
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    return (double)clock.tv_sec + 1e-9 * (double)clock.tv_nsec;
-}
+#include "support/system/clock.h"
+#include "support/system/descriptors.h"
 
 static bool reset_peak(void) {
-    int fd = open("/proc/self/clear_refs", O_WRONLY | O_CLOEXEC);
-    if (fd < 0) {
-        return false;
-    }
-    bool done = write(fd, "5", 1) == 1;
-    close(fd);
-    return done;
+    SCOPED_FD(fd);
+    fd = open("/proc/self/clear_refs", O_WRONLY | O_CLOEXEC);
+    return fd >= 0 && write(fd, "5", 1) == 1;
 }
 
 static int64_t read_peak(void) {
     static const char key[] = "VmHWM:";
     char text[1 << 14] = "";
-    int fd = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
-    if (fd < 0) {
-        return -1;
-    }
-    const char *line = read(fd, text, sizeof text - 1) > 0 ? strstr(text, key) : NULL;
-    close(fd);
+    SCOPED_FD(fd);
+    fd = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
+    const char *line = fd >= 0 && read(fd, text, sizeof text - 1) > 0 ? strstr(text, key) : NULL;
     return line ? strtoll(line + strlen(key), NULL, 10) * 1024 : -1;
 }
 
@@ -52,11 +40,11 @@ void recycle_memory(int64_t size) {
 sample meter_start(void) {
     malloc_trim(0);
     int64_t memory = reset_peak() ? read_peak() : -1;
-    return (sample){now(), memory};
+    return (sample){clock_seconds(CLOCK_MONOTONIC), memory};
 }
 
 sample meter_stop(sample start) {
-    double seconds = now() - start.seconds;
+    double seconds = clock_seconds(CLOCK_MONOTONIC) - start.seconds;
     int64_t peak = start.memory < 0 ? -1 : read_peak();
     /* The kernel's counters lag by a few pages. */
     return (sample){seconds, peak < 0 ? -1 : peak < start.memory ? 0 : peak - start.memory};

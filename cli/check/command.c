@@ -1,4 +1,3 @@
-#include <errno.h>
 #include <limits.h>
 
 #include "cli/check/check.h"
@@ -23,16 +22,14 @@ static const struct interface *interface_of(const tnio_value *entry) {
 
 static tnio_status compare_manifest(const subject *self, const char *path, const tnio_value *fresh,
                                     tnio_error **err) {
-    SCOPED(input, input);
+    SCOPED_BUFFER(text);
     SCOPED(value, stored);
-    SCOPED_ARRAY(char, text);
-    if (tnio_input_from_path(path, &input, NULL) == TNIO_ERR_NOT_FOUND) {
+    tnio_status status = read_file(path, &text, NULL);
+    if (status == TNIO_ERR_NOT_FOUND) {
         return TNIO_OK;
     }
-    int64_t size = tnio_input_size(input);
-    text = allocate_array(size, 1);
-    if (tnio_input_read(input, 0, text, size, NULL) == TNIO_OK) {
-        tnio_value_parse(self->ctx, text, size, TNIO_JSON, &stored, NULL);
+    if (status == TNIO_OK) {
+        tnio_value_parse(self->ctx, text.data, text.size, TNIO_JSON, &stored, NULL);
     }
     return stored && tnio_value_equal(stored, fresh)
                ? TNIO_OK
@@ -114,25 +111,20 @@ static void review(invocation *call, const tnio_value *entry) {
 static tnio_status run_check(invocation *call, tnio_error **err) {
     SCOPED(value, report);
     SCOPED_ARRAY(char, library);
-    SCOPED_ARRAY(char, scratch);
-    SCOPED_ARRAY(char, directory);
-    const char *parent = getenv("TMPDIR");
+    SCOPED_SCRATCH(place);
     /* The loader would search its own directories for a name without a slash. */
     bool is_bare = !strchr(call->operands[0], '/');
     if (is_bare) {
         TRY(join_path(".", call->operands[0], &library, err));
     }
     TRY(tnio_value_new(&report, err));
-    TRY(make_scratch_directory(parent && *parent ? parent : "/tmp", &scratch, err));
-    if (join_path(scratch, "files", &directory, err) == TNIO_OK) {
-        check_library((subject){.call = call,
-                                .ctx = call->ctx,
-                                .library = is_bare ? library : call->operands[0],
-                                .directory = directory},
-                      report, err);
-    }
-    remove_tree(scratch);
-    TRY(tnio_error_status(*err));
+    TRY(scratch_create(&place, scratch_directory(), err));
+    subject target = {.call = call,
+                      .ctx = call->ctx,
+                      .library = is_bare ? library : call->operands[0],
+                      .directory = place.files};
+    TRY(check_library(target, report, err));
+    scratch_remove(&place);
     const tnio_value *entries = tnio_value_get(report, "provides");
     for (int64_t i = 0; i < tnio_value_count(entries); i++) {
         review(call, tnio_value_at(entries, i));

@@ -1,6 +1,4 @@
 /* A format, on files that it writes and on the user's samples. */
-#include <errno.h>
-#include <sys/stat.h>
 
 #include "cli/check/check.h"
 #include "cli/compare.h"
@@ -46,19 +44,11 @@ static tnio_status load(const subject *self, const char *path, tnio_document **o
     return tnio_document_load(*out, NULL, err);
 }
 
-static tnio_status read_file(const char *path, buffer *out, tnio_error **err) {
-    SCOPED(input, input);
-    TRY(tnio_input_from_path(path, &input, err));
-    void *room = buffer_extend(out, tnio_input_size(input));
-    return room ? tnio_input_read(input, 0, room, out->size, err) : FAIL_MEMORY(err);
-}
-
-static tnio_status write_file(const char *path, const void *data, int64_t size, tnio_error **err) {
+/* A reader may still have the old file open, so it is not overwritten. */
+static tnio_status replace_file(const char *path, const void *data, int64_t size,
+                                tnio_error **err) {
     (void)remove(path);
-    FILE *file = fopen(path, "wbe");
-    bool is_written = file && fwrite(data, 1, (size_t)size, file) == (size_t)size;
-    return file && fclose(file) == 0 && is_written ? TNIO_OK
-                                                   : tnio_error_set_errno(err, errno, path);
+    return write_file(path, data, size, err);
 }
 
 /* ---- Intact files ---------------------------------------------------------------------------- */
@@ -180,7 +170,7 @@ static tnio_status check_damage_to(const specimen *self, const char *whole, cons
         SCOPED(document, loaded);
         unsigned char *byte = (unsigned char *)bytes->data + at;
         *byte ^= 0x55;
-        TRY(write_file(part, bytes->data, cuts ? at : bytes->size, err));
+        TRY(replace_file(part, bytes->data, cuts ? at : bytes->size, err));
         *byte ^= 0x55;
         set_activity("%s, %s %" PRId64 " of %" PRId64, self->name,
                      cuts ? "cut at byte" : "with a change in byte", at, bytes->size);
@@ -203,7 +193,7 @@ static tnio_status check_damage_to(const specimen *self, const char *whole, cons
                          at);
         }
     }
-    return write_file(part, bytes->data, bytes->size, err);
+    return replace_file(part, bytes->data, bytes->size, err);
 }
 
 /* It works on a copy. In a directory, each file is first copied and then damaged. */
@@ -230,7 +220,7 @@ static tnio_status check_damage(const specimen *self, bool cuts, tnio_error **er
         TRY(join_path(copy, name, &part, err));
         TRY(read_file(source, &bytes, err));
         if (i < count) {
-            TRY_AT(write_file(part, bytes.data, bytes.size, err), err, "%s", name);
+            TRY_AT(replace_file(part, bytes.data, bytes.size, err), err, "%s", name);
         } else {
             TRY_AT(check_damage_to(self, copy, part, &bytes, cuts, err), err, "%s", name);
         }
@@ -312,7 +302,7 @@ static tnio_status foreign_files(const subject *self, tnio_error **err) {
     for (int i = 0; i < 2; i++) {
         SCOPED(document, opened);
         set_activity("probing a file of %s", i ? "zeros" : "text");
-        TRY(write_file(path, i ? zeros : text, i ? sizeof zeros : sizeof text - 1, err));
+        TRY(replace_file(path, i ? zeros : text, i ? sizeof zeros : sizeof text - 1, err));
         if (open_file(self, path, false, &opened, &(tnio_error *){NULL}) != TNIO_ERR_FORMAT) {
             return FAULT(err, "a file of %s is recognised; `probe` must give TNIO_PROBE_NO for it",
                          i ? "zeros" : "text");

@@ -1,5 +1,4 @@
 #include <dlfcn.h>
-#include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -8,6 +7,7 @@
 #include <unistd.h>
 
 #include "cli/check/check.h"
+#include "support/system/descriptors.h"
 
 enum { CPU_SECONDS = 10, IDLE_SECONDS = 60 };
 
@@ -98,7 +98,7 @@ static tnio_status wait_for_check(const check *which, subject *target, int outpu
     }
     while (child < 0 || waitpid(child, &status, 0) < 0) {
         if (errno != EINTR) {
-            TRY(tnio_error_set_errno(err, errno, "cannot run a check"));
+            return FAIL_ERRNO(err, "cannot run a check");
         }
     }
     if (is_interrupted()) {
@@ -116,12 +116,12 @@ tnio_status run_isolated(const check *which, subject target, tnio_value *out, tn
     TRY(tnio_error_status(*err));
     shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     TRY_MEMORY(shared != MAP_FAILED, err);
-    int output = memfd_create("output", MFD_CLOEXEC);
+    SCOPED_FD(output);
+    output = memfd_create("output", MFD_CLOEXEC);
     if (output < 0) {
-        tnio_error_set_errno(err, errno, "cannot run a check");
+        FAIL_ERRNO(err, "cannot run a check");
     } else {
         wait_for_check(which, &target, output, out, err);
-        close(output);
     }
     munmap(TAKE(shared), sizeof(outcome));
     return tnio_error_status(*err);

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/bytes/mapping.h"
@@ -86,9 +85,7 @@ void tnio_input_free(tnio_input *self) {
         self->release(self->state);
     }
     mappings_clear(&self->views);
-    if (self->fd >= 0) {
-        close(self->fd);
-    }
+    close_fd(&self->fd);
     if (self->owns_path) {
         unlink(self->path);
     }
@@ -282,7 +279,7 @@ static tnio_status copy_everything(tnio_input *self, int target, tnio_error **er
     return check_exact(self->consumed, self->expected_size, err);
 }
 
-/* A pipe goes on as the copy. With `keep_name`, the copy becomes the input's path. */
+/* Later reads of a pipe come from the copy. With `keep_name`, the copy is the input's path. */
 static tnio_status copy_to_scratch(tnio_input *self, bool keep_name, tnio_error **err) {
     if (self->size < 0 && self->consumed > self->head.size) {
         return fail_read_twice(err);
@@ -521,8 +518,8 @@ tnio_status tnio_input_member(tnio_input *self, const char *name, tnio_input **o
     ENTER_OUT(err, out, self, name);
     REQUIRE(self->is_directory, err, "%s is not a directory", self->name);
     REQUIRE(!strchr(name, '/'), err, "the member's name \"%s\" has a slash", name);
-    SCOPED_BUFFER(path);
-    TRY_MEMORY(buffer_printf(&path, "%s/%s", self->path, name), err);
-    TRY_AT(input_open_regular(path.data, out, err), err, "%s", name);
+    SCOPED_ARRAY(char, path);
+    TRY(join_path(self->path, name, &path, err));
+    TRY_AT(input_open_regular(path, out, err), err, "%s", name);
     return TNIO_OK;
 }

@@ -1,7 +1,6 @@
 #include "core/bytes/mapping.h"
 
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* A range is widened to whole windows, so that small neighbours share a region. The system allows

@@ -1,11 +1,9 @@
 #include "core/bytes/output.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/base/job.h"
-#include "support/system/files.h"
 #include "support/system/gather.h"
 
 enum {
@@ -206,9 +204,7 @@ tnio_status tnio_output_reserve(tnio_output *self, int64_t size, tnio_error **er
         return TNIO_OK;
     }
     self->reserved = max_i64(self->reserved, size);
-    bool no_room = fallocate(self->fd, 0, 0, size) != 0 &&
-                   (errno == ENOSPC || errno == EDQUOT || errno == EFBIG);
-    return no_room ? FAIL_ERRNO(err, "cannot write") : TNIO_OK;
+    return reserve_space(self->fd, size, err);
 }
 
 static tnio_status write_vectors(void *output, int64_t offset, struct iovec *vectors, int64_t count,
@@ -233,9 +229,9 @@ tnio_status tnio_output_write_parts(tnio_output *self, int64_t count, const void
     TRY(use_as(self, AS_BYTES, err));
     int64_t total = 0;
     for (int64_t i = 0; i < count; i++) {
-        if (sizes[i] < 0 || (sizes[i] > 0 && !parts[i]) || !checked_add(total, sizes[i], &total)) {
-            return FAIL(err, TNIO_ERR_ARGUMENT, "a part to write is NULL or has a bad size");
-        }
+        REQUIRE(sizes[i] >= 0 && checked_add(total, sizes[i], &total), err,
+                "part %" PRId64 " to write has the impossible size %" PRId64, i, sizes[i]);
+        REQUIRE(parts[i] || sizes[i] == 0, err, "part %" PRId64 " to write is NULL", i);
     }
     self->position += total;
     if (self->destination == TO_MEMORY) {
@@ -282,7 +278,7 @@ static tnio_status copy_scratch(tnio_output *self, tnio_error **err) {
 
 static tnio_status finish_member(tnio_output *self, tnio_error **err);
 
-/* Brings everything to the system, and for files of our own to the disk, and closes them. */
+/* Writes what is pending. A file that the output created is also synced and closed. */
 static tnio_status finish(tnio_output *self, tnio_error **err) {
     if (self->usage == UNUSED) {
         TRY(use_as(self, AS_BYTES, err));
@@ -304,10 +300,7 @@ static tnio_status finish(tnio_output *self, tnio_error **err) {
     if (self->sync) {
         TRY(sync_descriptor(self->fd, err));
     }
-    /* Network file systems report failed writes as late as this. */
-    int result = close(self->fd);
-    self->fd = -1;
-    return result == 0 || errno == EINTR ? TNIO_OK : FAIL_ERRNO(err, "cannot write");
+    return close_written(&self->fd, err);
 }
 
 static tnio_status finish_member(tnio_output *self, tnio_error **err) {

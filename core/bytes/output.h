@@ -7,7 +7,7 @@
 const char *output_name(const tnio_output *self);
 /* The path as the caller gave it, or NULL. */
 const char *output_given_path(const tnio_output *self);
-/* Before output_begin, for bytes that are written at once and owe nothing to the target. */
+/* Before output_begin, for bytes that are ready and do not depend on what the target holds. */
 void output_skip_turn(tnio_output *self);
 /* Waits for other saves to its path. Fails if the output has been used before. `job` counts the
  * bytes, until output_end. */
@@ -29,7 +29,7 @@ void output_set_check(tnio_output *self, commit_check check);
 /* In a helper: the file that tnio_output_path gave the program, which commits it. */
 tnio_status output_borrow(tnio_job *job, int fd, const char *path, const char *target,
                           tnio_output **out, tnio_error **err);
-/* Makes tnio_output_reserve do nothing, for a size that no input is known to back. */
+/* Makes tnio_output_reserve do nothing, for when the size is only what an input claims. */
 void output_forbid_reserving(tnio_output *self);
 /* Commits, or discards what was written if `*err` is set. */
 tnio_status output_end(tnio_output *self, tnio_error **err);

@@ -20,8 +20,8 @@ typedef struct inheritance {
     char *value; /* room for any attribute */
 } inheritance;
 
-/* With another group, some pass from the old group to the others, and some into the new group. Both
- * then get only what every group and the others had. Gives those rights. */
+/* If the new file has another group, users move between "group" and "others". So that no one gains,
+ * both get only the rights that all groups and the others had in common. Returns those. */
 static mode_t narrow_acl(char *acl, ssize_t size) {
     struct posix_acl_xattr_entry *entries = (void *)(acl + sizeof(struct posix_acl_xattr_header));
     int64_t count = size / (ssize_t)sizeof *entries;
@@ -62,7 +62,7 @@ static bool copy_access_acl(inheritance *self) {
     return fsetxattr(self->fd, ACCESS_ACL, self->value, (size_t)size, 0) == 0;
 }
 
-/* Whether the new file is now as the old one in this. */
+/* True if the attribute was copied, or if the old file lacks it. */
 static bool copy_attribute(const inheritance *self, const char *name) {
     ssize_t size = getxattr(self->old_path, name, self->value, XATTR_SIZE_MAX);
     return size < 0 ? lacks_attribute()
@@ -94,7 +94,7 @@ tnio_status inherit_permissions(int fd, const char *old_path, const struct stat 
         copy_attribute(&self, DEFAULT_ACL);
     }
     fchmod(fd, copy_access_acl(&self) ? self.mode : self.mode & S_IRWXU);
-    /* This kind comes last, as a change of mode rewrites it. */
+    /* An NFSv4 ACL is copied last, since a change of mode rewrites it. */
     if (self.keeps_group && !copy_attribute(&self, NFS4_ACL)) {
         fchmod(fd, self.mode & S_IRWXU);
     }

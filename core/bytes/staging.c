@@ -3,24 +3,19 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
-#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "core/bytes/permissions.h"
-#include "support/system/files.h"
 
 enum { MAX_LINKS = 40, ATTEMPTS = 100 };
 
 /* The links in /proc stand for open files, whatever their text says. */
 static bool is_descriptor_link(const char *path) {
     struct statfs system;
-    int fd = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    bool in_proc = fd >= 0 && fstatfs(fd, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
-    if (fd >= 0) {
-        close(fd);
-    }
-    return in_proc;
+    SCOPED_FD(fd);
+    fd = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    return fd >= 0 && fstatfs(fd, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
 }
 
 static void drop_final_slashes(staging *self) {
@@ -155,15 +150,14 @@ static tnio_status sync_parent(staging *self, tnio_error **err) {
     char *name = self->target + directory_length(self->target);
     char first = *name;
     *name = '\0';
-    int fd = open(self->target, O_DIRECTORY | O_CLOEXEC);
+    SCOPED_FD(fd);
+    fd = open(self->target, O_DIRECTORY | O_CLOEXEC);
     *name = first;
     if (fd < 0) {
         /* A directory that we may write but not read cannot be synced. */
         return errno == EACCES ? TNIO_OK : FAIL_ERRNO(err, "cannot open its directory");
     }
-    tnio_status status = sync_descriptor(fd, err);
-    close(fd);
-    return status;
+    return sync_descriptor(fd, err);
 }
 
 static tnio_status fail_to_rename(tnio_error **err) {
@@ -197,7 +191,7 @@ static tnio_status swap_directories(staging *self, tnio_error **err) {
     return TNIO_OK;
 }
 
-/* Not every writer takes turns with us. */
+/* Other programs write to the target without taking turns with tnio. */
 static tnio_status check_unchanged(const staging *self, tnio_error **err) {
     struct stat now;
     bool exists = stat(self->target, &now) == 0;

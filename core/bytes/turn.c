@@ -5,11 +5,8 @@
 #include <limits.h>
 #include <poll.h>
 #include <sys/random.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
-
-#include "support/system/files.h"
 
 #define CLAIM_END "lock"
 
@@ -44,10 +41,8 @@ static uint32_t this_host(void) {
 }
 
 static bool is_named(int fd, const char *path) {
-    struct stat open_file;
     struct stat named;
-    return fstat(fd, &open_file) == 0 && lstat(path, &named) == 0 &&
-           is_same_file(&open_file, &named);
+    return lstat(path, &named) == 0 && is_open_as(fd, &named);
 }
 
 /* ---- The claims of others -------------------------------------------------------------------- */
@@ -109,7 +104,8 @@ static verdict examine(const char *claim, time_t patience, watch *progress) {
     return unlink(claim) == 0 || errno == ENOENT ? IS_GONE : IS_IMMOVABLE;
 }
 
-/* A temporary without a claim may belong to a running save of release 0.1. */
+/* A temporary without a claim may belong to a running save that skipped its turn, so it is removed
+ * only when it is old. */
 static void sweep_entry(const char *directory, const char *name) {
     const char *mark = strstr(name, TEMPORARY_MARK);
     char path[PATH_MAX];
@@ -130,7 +126,8 @@ static void sweep_entry(const char *directory, const char *name) {
     }
 }
 
-/* A killed job may never save under the same name again. Listing is slow, so it is rationed. */
+/* Removes what killed saves to other names left in the directory, since those names may never be
+ * saved again. Listing is slow, so a directory is swept at most once in SWEEP_PERIOD seconds. */
 static void sweep(const char *target, int length) {
     static _Atomic(uint64_t) stamps[16]; /* a directory's hash plus the time of its last sweep */
     uint64_t hash = hash_text(target, (size_t)length);
@@ -179,7 +176,7 @@ static tnio_status try_claim(turn *self, char **claim, tnio_error **err) {
         unlink(*claim);
         file_lock_close(&self->lock);
     } else {
-        /* Other users must be able to see that we are alive. It holds nothing of the file's. */
+        /* Other users read the claim to see whether its owner is alive. It holds no secrets. */
         fchmod(self->lock.fd, 0644);
         self->claim = TAKE(*claim);
     }

@@ -5,7 +5,6 @@
 #define TNIO_CORE_TURN_H
 
 #include "core/bytes/system.h"
-#include "support/system/files.h"
 #include "support/system/lock.h"
 
 /* It starts zeroed, and must not be moved once it is taken. */

@@ -1,11 +1,9 @@
 #include "modules/mpi/file.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/random.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "support/system/files.h"
@@ -21,14 +19,14 @@ static tnio_status open_first(const char *path, int flags, int *fd, buffer *out,
     struct stat status;
     *fd = open(path, flags);
     if (*fd < 0 || fstat(*fd, &status) != 0) {
-        return tnio_error_set_errno(err, errno, "cannot open");
+        return FAIL_ERRNO(err, "cannot open");
     }
     if (!S_ISREG(status.st_mode)) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "the ranks can share only a regular file%s",
                     S_ISDIR(status.st_mode) ? "; tnio_mpi_checkpoint_open opens a checkpoint" : "");
     }
     if (!realpath(path, found.path)) {
-        return tnio_error_set_errno(err, errno, "cannot open");
+        return FAIL_ERRNO(err, "cannot open");
     }
     found.size = status.st_size;
     found.seconds = status.st_mtim.tv_sec;
@@ -59,10 +57,7 @@ static tnio_status open_again(const identity *wanted, int flags, int *fd, tnio_e
 
 static tnio_status check_still_there(const char *path, int fd, tnio_error **err) {
     struct stat named;
-    struct stat held;
-    return stat(path, &named) == 0 && fstat(fd, &held) == 0 && named.st_ino == held.st_ino
-               ? TNIO_OK
-               : fail_replaced(err);
+    return stat(path, &named) == 0 && is_open_as(fd, &named) ? TNIO_OK : fail_replaced(err);
 }
 
 /* MPI gets a short-lived link to the descriptor, not the user's path: it reads "a:b" as a file
@@ -175,18 +170,13 @@ tnio_status file_finish(shared_file *self, bool sync, tnio_error **err) {
     if (sync) {
         TRY(sync_descriptor(self->fd, err));
     }
-    int result = close(self->fd);
-    self->fd = -1;
-    return result == 0 || errno == EINTR ? TNIO_OK
-                                         : tnio_error_set_errno(err, errno, "cannot write");
+    return close_written(&self->fd, err);
 }
 
 void file_discard(shared_file *self) {
     if (self->handle != MPI_FILE_NULL && mpi_is_running()) {
         MPI_File_close(&self->handle);
     }
-    if (self->fd >= 0) {
-        close(self->fd);
-    }
+    close_fd(&self->fd);
     *self = NO_FILE;
 }

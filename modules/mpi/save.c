@@ -1,13 +1,12 @@
 /* The leader creates the temporary file and commits it. In between, each rank writes its share. */
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <tnio/module.h>
 
 #include "modules/mpi/collective.h"
 #include "modules/mpi/file.h"
-#include "modules/run/delegate.h"
 #include "modules/run/digest.h"
+#include "support/system/descriptors.h"
 #include "support/system/signals.h"
 #include "support/text.h"
 
@@ -146,9 +145,7 @@ static tnio_status create(tnio_job *job, const tnio_document *document, const ch
     tnio_output_begin(*output, job, err);
     tnio_output_guard(*output, document, err);
     TRY(tnio_output_path(*output, temporary, &fd, err));
-    bool no_room =
-        fallocate(fd, 0, 0, size) != 0 && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG);
-    return no_room ? tnio_error_set_errno(err, errno, "cannot write") : TNIO_OK;
+    return reserve_space(fd, size, err);
 }
 
 static tnio_status check_covered(const team *crew, int64_t written, int64_t size,

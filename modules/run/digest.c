@@ -1,12 +1,10 @@
 #include "modules/run/digest.h"
 
-#include <errno.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <unistd.h>
 
-#include "modules/run/delegate.h"
+#include "support/system/descriptors.h"
 
 enum {
     PIECE_SIZE = 256 << 10, /* read at once, and hashed while it is in the processor's cache */
@@ -43,16 +41,17 @@ static void hash_range(hashing *self, tnio_run_range *range, char *piece, tnio_j
                        tnio_error **err) {
     blake3_hasher hasher;
     blake3_hasher_init(&hasher);
-    for (int64_t done = 0; done < range->size && !self->failure;) {
-        ssize_t got = pread(self->fd, piece, (size_t)min_i64(PIECE_SIZE, range->size - done),
-                            range->offset + done);
-        if (got > 0) {
-            blake3_hasher_update(&hasher, piece, (size_t)got);
-            done += got;
-            self->unreported += got;
-        } else if (got == 0 || errno != EINTR) {
-            self->failure = got == 0 ? ENODATA : errno;
+    for (int64_t done = 0; done < range->size && !self->failure; done += PIECE_SIZE) {
+        SCOPED(error, fault);
+        int64_t wanted = min_i64(PIECE_SIZE, range->size - done);
+        int64_t got = 0;
+        if (read_up_to(self->fd, range->offset + done, piece, wanted, &got, NULL, &fault)) {
+            self->failure = tnio_error_errno(fault) ? tnio_error_errno(fault) : ENOMEM;
+        } else if (got < wanted) {
+            self->failure = ENODATA;
         }
+        blake3_hasher_update(&hasher, piece, (size_t)got);
+        self->unreported += got;
         if (job && tnio_job_advance(job, atomic_exchange(&self->unreported, 0), err) != TNIO_OK) {
             self->failure = ECANCELED;
         }

@@ -1,27 +1,18 @@
 #include "modules/run/folder.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <unistd.h>
 
 #include "modules/run/writer.h"
-#include "support/system/files.h"
 
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 
 tnio_status folder_fail(const folder *self, const char *name, const char *action,
                         tnio_error **err) {
-    tnio_status status = tnio_error_set_errno(err, errno, action);
+    tnio_status status = FAIL_ERRNO(err, action);
     fail_at(err, "%s/%s", self->path, name);
-    return status == TNIO_OK ? TNIO_ERR_IO : status;
-}
-
-void close_fd(int *fd) {
-    if (*fd >= 0) {
-        close(*fd);
-    }
-    *fd = -1;
+    return status;
 }
 
 static tnio_status make_directory(const char *path, tnio_error **err) {
@@ -36,7 +27,7 @@ static tnio_status make_directory(const char *path, tnio_error **err) {
         TRY(make_directory(parent, err));
     }
     if (mkdir(path, 0777) != 0 && errno != EEXIST) {
-        return tnio_error_set_errno(err, errno, "cannot create the directory");
+        return FAIL_ERRNO(err, "cannot create the directory");
     }
     SCOPED_FD(fd);
     fd = open(parent, DIRECTORY_FLAGS);
@@ -65,17 +56,10 @@ tnio_status folder_open(const char *path, bool create, folder *out, tnio_error *
     return TNIO_OK;
 }
 
-tnio_status folder_join(const folder *self, const char *name, char **out, tnio_error **err) {
-    buffer path = {0};
-    buffer_printf(&path, "%s/%s", self->path, name);
-    *out = buffer_take(&path);
-    return *out ? TNIO_OK : FAIL_MEMORY(err);
-}
-
 tnio_status folder_enter(const folder *self, const char *name, bool create, folder *out,
                          tnio_error **err) {
     SCOPED_ARRAY(char, path);
-    TRY(folder_join(self, name, &path, err));
+    TRY(join_path(self->path, name, &path, err));
     return folder_open(path, create, out, err);
 }
 
@@ -91,9 +75,7 @@ bool folder_has(const folder *self, const char *name) {
 }
 
 tnio_status folder_list(const folder *self, tnio_value **out, tnio_error **err) {
-    SCOPED(input, directory);
-    TRY(tnio_input_from_path(self->path, &directory, err));
-    TRY_AT(tnio_input_list(directory, out, err), err, "%s", self->path);
+    TRY_AT(list_directory(self->path, out, err), err, "%s", self->path);
     return TNIO_OK;
 }
 
@@ -188,7 +170,7 @@ tnio_status folder_write(const folder *self, const char *name, const buffer *con
     SCOPED_ARRAY(char, path);
     SCOPED(output, output);
     TRY_MEMORY(!content->failed, err);
-    TRY(folder_join(self, name, &path, err));
+    TRY(join_path(self->path, name, &path, err));
     TRY(tnio_output_to_path(path, &output, err));
     SCOPED(options, options);
     SCOPED(error, fault);
@@ -244,7 +226,7 @@ tnio_status folder_move(const folder *self, const char *name, const folder *targ
 /* A failure is left for the next cleaning: NFS, for one, keeps a file that is still open. */
 static tnio_status delete_tree(const folder *self, const char *name, tnio_error **err) {
     SCOPED_ARRAY(char, path);
-    TRY(folder_join(self, name, &path, err));
+    TRY(join_path(self->path, name, &path, err));
     remove_tree(path);
     return TNIO_OK;
 }
@@ -291,21 +273,13 @@ tnio_status folder_clean(const folder *self, const char *prefix, tnio_error **er
     return TNIO_OK;
 }
 
-bool is_open_as(int fd, const struct stat *other) {
-    struct stat held;
-    return fstat(fd, &held) == 0 && held.st_dev == other->st_dev && held.st_ino == other->st_ino;
-}
-
 tnio_status folder_guard(folder *self, const struct writer *guard, tnio_error **err) {
-    char here[PATH_MAX];
+    SCOPED(error, fault);
     self->writer = guard;
-    if (self->path[0] == '/' || !getcwd(here, sizeof here)) {
-        return TNIO_OK;
-    }
-    buffer path = {0};
-    buffer_printf(&path, "%s/%s", here, self->path);
-    self->absolute = buffer_take(&path);
-    return self->absolute ? TNIO_OK : FAIL_MEMORY(err);
+    /* If the working directory is gone, the path stays relative. */
+    bool is_out_of_memory = self->path[0] != '/' &&
+                            absolute_path(self->path, &self->absolute, &fault) == TNIO_ERR_MEMORY;
+    return is_out_of_memory ? FAIL_MEMORY(err) : TNIO_OK;
 }
 
 static bool leads_to(const char *path, const folder *self) {

@@ -2,8 +2,6 @@
 #ifndef TNIO_RUN_FOLDER_H
 #define TNIO_RUN_FOLDER_H
 
-#include <sys/stat.h>
-
 #include "modules/run/common.h"
 #include "support/system/files.h"
 
@@ -16,17 +14,12 @@ typedef struct folder {
 
 #define NO_FOLDER ((folder){.fd = -1})
 #define SCOPED_FOLDER(name) __attribute__((cleanup(folder_close))) folder name = NO_FOLDER
-#define SCOPED_FD(name) __attribute__((cleanup(close_fd))) int name = -1
-
-void close_fd(int *fd);
-bool is_open_as(int fd, const struct stat *other);
 
 /* With `create`, missing directories along `path` are made, durably. */
 tnio_status folder_open(const char *path, bool create, folder *out, tnio_error **err);
 tnio_status folder_enter(const folder *self, const char *name, bool create, folder *out,
                          tnio_error **err);
 void folder_close(folder *self);
-tnio_status folder_join(const folder *self, const char *name, char **out, tnio_error **err);
 /* An error from errno, about the entry `name`. */
 tnio_status folder_fail(const folder *self, const char *name, const char *action, tnio_error **err);
 /* False only if it is certain that there is no such entry. */

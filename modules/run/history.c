@@ -96,7 +96,7 @@ void history_clear(history *self) {
 tnio_status history_verify_step(const history *self, uint64_t step, tnio_job *job,
                                 const binding *config, checkpoint *out, tnio_error **err) {
     SCOPED_ARRAY(char, path);
-    TRY(folder_join(&self->place, name_of_step(step).text, &path, err));
+    TRY(join_path(self->place.path, name_of_step(step).text, &path, err));
     TRY(checkpoint_verify(out, job, path, config, err));
     return uint_member(out->progress, "step") == step
                ? TNIO_OK

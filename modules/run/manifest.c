@@ -88,7 +88,7 @@ static tnio_status verify_open_file(tnio_job *job, const folder *place, int fd, 
     const tnio_run_delegate *delegate = job_delegate(job);
     if (delegate && count > 1) {
         SCOPED_ARRAY(char, path);
-        TRY(folder_join(place, text_member(entry, "path"), &path, err));
+        TRY(join_path(place->path, text_member(entry, "path"), &path, err));
         TRY(delegate->hash(delegate->user, path, ranges, count, err));
     } else {
         tnio_job_expect(job, size);

@@ -170,7 +170,7 @@ static tnio_status open_trajectory(tnio_run *self, const char *columns, const tn
     SCOPED_ARRAY(char, path);
     TRY(tnio_job_new(self->ctx, options, 0, &job, err));
     TRY(writer_confirm(&self->writer, err));
-    TRY(folder_join(&self->place, TRAJECTORY_DIRECTORY, &path, err));
+    TRY(join_path(self->place.path, TRAJECTORY_DIRECTORY, &path, err));
     /* An empty one in its place would pass for a trajectory without rows. */
     if (int_member(self->mark, "parts") > 0 &&
         !folder_has(&self->place, TRAJECTORY_DIRECTORY "/" MANIFEST_FILE)) {
@@ -218,7 +218,7 @@ tnio_status tnio_run_save(tnio_run *self, const tnio_document *state, const tnio
         TRY(trajectory_mark(self->trajectory, &mark, err));
     }
     TRY(writer_begin(&self->writer, err));
-    TRY(folder_join(&self->checkpoints, name_of_step(step).text, &path, err));
+    TRY(join_path(self->checkpoints.path, name_of_step(step).text, &path, err));
     draft content = {.config = &self->config,
                      .state = state,
                      .progress = progress,

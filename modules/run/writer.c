@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/random.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -10,18 +9,9 @@
 
 #define LOCK_FILE_FLAGS (O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 
-/* False on an error. `text` is as long as a writer's signature. */
-static bool read_signature(const writer *self, char *text) {
-    size_t size = 0;
-    for (ssize_t got = 1; got > 0 && size < sizeof self->signature - 1; size += (size_t)got) {
-        got = TEMP_FAILURE_RETRY(
-            pread(self->lock.fd, text + size, sizeof self->signature - 1 - size, (off_t)size));
-        if (got < 0) {
-            return false;
-        }
-    }
-    text[size] = '\0';
-    return true;
+/* `text` is zeroed, and as long as a writer's signature. */
+static tnio_status read_signature(const writer *self, char *text, tnio_error **err) {
+    return read_up_to(self->lock.fd, 0, text, sizeof self->signature - 1, &(int64_t){0}, NULL, err);
 }
 
 /* The first line is for people, and the second tells the writers of one process apart. What follows
@@ -38,20 +28,15 @@ static tnio_status sign(writer *self, tnio_error **err) {
     int size = snprintf(text, sizeof text, "process %d on %s\n%016" PRIx64 "\n", (int)getpid(),
                         host, self->id);
     GUARD_SIGNALS();
-    for (ssize_t done = 0, put = 0; done < size; done += put) {
-        put = TEMP_FAILURE_RETRY(pwrite(self->lock.fd, text + done, (size_t)(size - done), done));
-        if (put <= 0) {
-            errno = put < 0 ? errno : ENOSPC;
-            return folder_fail(self->place, LOCK_FILE, "cannot write", err);
-        }
-    }
+    TRY_AT(write_all(self->lock.fd, 0, text, size, NULL, err), err, "%s/" LOCK_FILE,
+           self->place->path);
     memcpy(self->signature, text, sizeof text);
     return TNIO_OK;
 }
 
 static tnio_status fail_busy(const writer *self, bool is_finished, tnio_error **err) {
     char holder[sizeof self->signature] = "";
-    if (!read_signature(self, holder) || !*holder) {
+    if (read_signature(self, holder, NULL) != TNIO_OK || !*holder) {
         strcpy(holder, "just starting");
     }
     return FAIL(err, TNIO_ERR_BUSY, "%s: another writer is at work there (%.*s%s)",
@@ -110,10 +95,8 @@ static tnio_status check_signature(const writer *self, tnio_error **err) {
                     "%s: its " LOCK_FILE " was deleted, and another writer has taken over",
                     self->place->path);
     }
-    char found[sizeof self->signature];
-    if (!read_signature(self, found)) {
-        return folder_fail(self->place, LOCK_FILE, "cannot read", err);
-    }
+    char found[sizeof self->signature] = "";
+    TRY_AT(read_signature(self, found, err), err, "%s/" LOCK_FILE, self->place->path);
     if (strncmp(found, self->signature, strlen(self->signature)) != 0) {
         return FAIL(err, TNIO_ERR_BUSY, "%s: another writer has taken over (%.*s)",
                     self->place->path, (int)strcspn(found, "\n"), found);

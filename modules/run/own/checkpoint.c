@@ -93,7 +93,7 @@ static tnio_status save_state(const draft *content, const char **format, digest 
                               tnio_value *known, tnio_error **err) {
     SCOPED_ARRAY(char, path);
     SCOPED(document, saved);
-    TRY(folder_join(content->place, STATE_STEM, &path, err));
+    TRY(join_path(content->place->path, STATE_STEM, &path, err));
     TRY(write_state(content, path, known, err));
     TRY(open_structure(tnio_job_context(content->job), path, NULL, &saved, err));
     int64_t chains = 0;
@@ -190,7 +190,7 @@ tnio_status own_open_state(const checkpoint *self, tnio_job *job, const tnio_opt
     SCOPED(options, with_format);
     SCOPED(document, state);
     SCOPED(document, whole);
-    TRY(folder_join(&self->place, text_member(bound, "path"), &path, err));
+    TRY(join_path(self->place.path, text_member(bound, "path"), &path, err));
     /* The name comes from a file, so an unknown one is a missing plugin, and not a wrong option. */
     const void *plugin = NULL;
     TRY_AT(tnio_context_find(ctx, TNIO_FORMAT_INTERFACE, format, &plugin, err), err, "%s", path);

@@ -54,7 +54,7 @@ tnio_status array_write(tnio_job *job, const folder *place, const tnio_tensor *t
     SCOPED_ARRAY(char, path);
     SCOPED(output, output);
     TRY(npy_write_header(&header, &head, err));
-    TRY(folder_join(place, text_member(entry, "path"), &path, err));
+    TRY(join_path(place->path, text_member(entry, "path"), &path, err));
     *size = head.size + tnio_tensor_size(tensor);
     tnio_job_expect(job, *size);
     tnio_output_to_path(path, &output, err);
@@ -118,7 +118,7 @@ static tnio_status read_header(array_file *self, const tnio_value *entry, npy_in
 static tnio_status open_file(array_file *self, const folder *place, const tnio_value *entry,
                              npy_info *info, tnio_error **err) {
     SCOPED_FD(fd);
-    TRY(folder_join(place, text_member(entry, "path"), &self->path, err));
+    TRY(join_path(place->path, text_member(entry, "path"), &self->path, err));
     TRY(folder_open_file(place, text_member(entry, "path"), &fd, &(int64_t){0}, err));
     TRY(tnio_input_from_fd(fd, self->path, &self->input, err));
     TRY_AT(read_header(self, entry, info, err), err, "%s", self->path);

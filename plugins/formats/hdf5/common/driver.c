@@ -1,6 +1,5 @@
 #include "plugins/formats/hdf5/common/driver.h"
 
-#include <errno.h>
 #include <unistd.h>
 #if H5_VERSION_GE(1, 13, 0)
 #include <H5FDdevelop.h>
@@ -9,6 +8,7 @@
 #include "support/checked.h"
 #include "support/fail.h"
 #include "support/scoped.h"
+#include "support/system/descriptors.h"
 
 /* Files of many small objects are read a few hundred bytes at a time, mostly near the last read. */
 enum { PAGE_SIZE = 1 << 14, NUM_PAGES = 32 };
@@ -44,7 +44,7 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t
         return NULL;
     }
     self->backing = *backing;
-    /* Without the memory for them it is only slower. */
+    /* If there is no memory for the pages, reading is only slower. */
     self->pages = self->backing->input ? allocate_array(NUM_PAGES, sizeof(page)) : NULL;
     return &self->public_part;
 }
@@ -109,12 +109,8 @@ static tnio_status read_input(driven_file *self, int64_t offset, int64_t size, c
 
 static bool read_written(h5_backing *self, int64_t offset, int64_t size, char *data) {
     memset(data, 0, (size_t)size);
-    for (int64_t done = 0, got = 1; done < size && got != 0; done += max_i64(got, 0)) {
-        got = pread(self->fd, data + done, (size_t)(size - done), offset + done);
-        if (got < 0 && errno != EINTR) {
-            tnio_error_set_errno(&self->failure, errno, "cannot read back");
-            return false;
-        }
+    if (read_up_to(self->fd, offset, data, size, &(int64_t){0}, NULL, &self->failure) != TNIO_OK) {
+        return false;
     }
     for (int64_t at = 0; at < self->unwritten.size;) {
         patch kept;
@@ -157,13 +153,8 @@ static herr_t write_bytes(H5FD_t *file, H5FD_mem_t type, hid_t transfer, haddr_t
     if (self->writer != getpid()) {
         return 0;
     }
-    for (size_t done = 0; done < size && !self->failure;) {
-        ssize_t count =
-            pwrite(self->fd, (const char *)data + done, size - done, (off_t)(address + done));
-        if (count == 0 || (count < 0 && errno != EINTR)) {
-            tnio_error_set_errno(&self->failure, count == 0 ? ENOSPC : errno, "cannot write");
-        }
-        done += (size_t)max_i64(count, 0);
+    if (!self->failure) {
+        write_all(self->fd, (int64_t)address, data, (int64_t)size, NULL, &self->failure);
     }
     self->size = max_i64(self->size, (int64_t)(address + size));
     if (!self->failure || type == H5FD_MEM_DRAW) {
@@ -182,7 +173,7 @@ static herr_t truncate_file(H5FD_t *file, hid_t transfer, hbool_t closing) {
     if (self->writer == getpid()) {
         self->size = (int64_t)((driven_file *)file)->allocated_end;
         if (!self->failure && TEMP_FAILURE_RETRY(ftruncate(self->fd, self->size)) != 0) {
-            tnio_error_set_errno(&self->failure, errno, "cannot write");
+            FAIL_ERRNO(&self->failure, "cannot write");
         }
     }
     return 0;
