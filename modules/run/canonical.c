@@ -3,6 +3,8 @@
 #include <float.h>
 #include <math.h>
 
+#include "support/json.h"
+
 /* digits * 10^exponent */
 typedef struct decimal {
     uint64_t digits;
@@ -42,14 +44,9 @@ static decimal shortest(double number) {
     return found;
 }
 
-static void print_float(double number, int flags, buffer *out) {
+/* `plus` is the sign of a positive exponent. */
+static void print_finite(buffer *out, double number, const char *plus) {
     static const char zeros[] = "0000000000000000";
-    if (!isfinite(number)) {
-        uint64_t bits = 0;
-        memcpy(&bits, &number, sizeof bits);
-        buffer_printf(out, "{\"$f64\":\"%016" PRIx64 "\"}", bits);
-        return;
-    }
     decimal value = number == 0 ? (decimal){0} : shortest(fabs(number));
     char digits[24];
     int count = snprintf(digits, sizeof digits, "%" PRIu64, value.digits);
@@ -57,7 +54,7 @@ static void print_float(double number, int flags, buffer *out) {
     buffer_append_text(out, signbit(number) ? "-" : "");
     if (point > 16 || point < -4) {
         buffer_printf(out, "%c%s%se%s%d", digits[0], count > 1 ? "." : "", digits + 1,
-                      point > 0 && !(flags & PRINT_BARE_EXPONENT) ? "+" : "", point - 1);
+                      point > 0 ? plus : "", point - 1);
     } else if (point >= count) {
         buffer_printf(out, "%s%.*s.0", digits, point - count, zeros);
     } else if (point > 0) {
@@ -67,74 +64,19 @@ static void print_float(double number, int flags, buffer *out) {
     }
 }
 
-static void print_text(const char *text, buffer *out) {
-    static const char escaped[] = "\"\\\b\f\n\r\t";
-    buffer_append_text(out, "\"");
-    for (; *text; text++) {
-        const char *special = strchr(escaped, *text);
-        if (special) {
-            buffer_printf(out, "\\%c", "\"\\bfnrt"[special - escaped]);
-        } else if ((unsigned char)*text < 0x20) {
-            buffer_printf(out, "\\u%04x", *text);
-        } else {
-            buffer_append(out, text, 1);
-        }
-    }
-    buffer_append_text(out, "\"");
+static void print_with_plus(buffer *out, double number) {
+    print_finite(out, number, "+");
 }
 
-static void start_line(int flags, int depth, buffer *out) {
-    if (!(flags & PRINT_COMPACT)) {
-        buffer_printf(out, "\n%*s", 2 * depth, "");
-    }
-}
-
-static void print_value(const tnio_value *value, int flags, int depth, buffer *out);
-
-static void print_children(const tnio_value *value, int flags, int depth, buffer *out) {
-    bool is_map = tnio_value_type(value) == TNIO_MAP;
-    buffer_append_text(out, is_map ? "{" : "[");
-    for (int64_t i = 0; i < tnio_value_count(value); i++) {
-        buffer_append_text(out, i ? "," : "");
-        start_line(flags, depth + 1, out);
-        if (is_map) {
-            print_text(tnio_value_key(value, i), out);
-            buffer_append_text(out, flags & PRINT_COMPACT ? ":" : ": ");
-        }
-        print_value(tnio_value_at(value, i), flags, depth + 1, out);
-    }
-    if (tnio_value_count(value) > 0) {
-        start_line(flags, depth, out);
-    }
-    buffer_append_text(out, is_map ? "}" : "]");
-}
-
-static void print_value(const tnio_value *value, int flags, int depth, buffer *out) {
-    switch (tnio_value_type(value)) {
-    case TNIO_NULL:
-        buffer_append_text(out, "null");
-        break;
-    case TNIO_BOOL:
-        buffer_append_text(out, tnio_value_int(value) ? "true" : "false");
-        break;
-    case TNIO_INT:
-        buffer_printf(out, "%" PRId64, tnio_value_int(value));
-        break;
-    case TNIO_UINT:
-        buffer_printf(out, "%" PRIu64, tnio_value_uint(value));
-        break;
-    case TNIO_FLOAT:
-        print_float(tnio_value_float(value), flags, out);
-        break;
-    case TNIO_TEXT:
-        print_text(tnio_value_text(value), out);
-        break;
-    default:
-        print_children(value, flags, depth, out);
-    }
+static void print_without_plus(buffer *out, double number) {
+    print_finite(out, number, "");
 }
 
 tnio_status canonical_print(const tnio_value *value, int flags, buffer *out, tnio_error **err) {
-    print_value(value, flags, 0, out);
+    json_style style = {.print_finite =
+                            flags & PRINT_BARE_EXPONENT ? print_without_plus : print_with_plus,
+                        .is_indented = !(flags & PRINT_COMPACT),
+                        .has_short_escapes = true};
+    json_print(out, value, &style);
     return out->failed ? FAIL_MEMORY(err) : TNIO_OK;
 }
