@@ -6,5 +6,5 @@ if(TARGET tnio_run)
   target_link_libraries(bench-flush PRIVATE tnio_run tnio_support)
 endif()
 
-add_executable(bench-workload workload.c ../cli/bench/workloads.c)
-target_link_libraries(bench-workload PRIVATE tnio tnio_support m)
+add_executable(bench-workload workload.c)
+target_link_libraries(bench-workload PRIVATE tnio_workloads tnio)

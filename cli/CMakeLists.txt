@@ -1,4 +1,9 @@
+# The programs in bench/ use the workloads too.
+add_library(tnio_workloads STATIC bench/workloads.c)
+target_link_libraries(tnio_workloads PUBLIC tnio_support m)
+
 file(GLOB sources CONFIGURE_DEPENDS *.c bench/*.c check/*.c)
+list(FILTER sources EXCLUDE REGEX "/bench/workloads\\.c$")
 add_library(tnio_cli_without_run OBJECT absent/run.c)
 target_link_libraries(tnio_cli_without_run PRIVATE tnio_support)
 if(TARGET tnio_run)
@@ -9,7 +14,7 @@ else()
 endif()
 
 add_library(tnio_commands OBJECT ${sources})
-target_link_libraries(tnio_commands PUBLIC tnio_svg tnio_support ${CMAKE_DL_LIBS} m)
+target_link_libraries(tnio_commands PUBLIC tnio_workloads tnio_svg tnio_support ${CMAKE_DL_LIBS} m)
 
 add_executable(tnio_cli)
 target_link_libraries(tnio_cli PRIVATE tnio_commands tnio tnio_mps tnio_plot ${run})

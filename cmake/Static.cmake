@@ -5,7 +5,7 @@ set(directory "${PROJECT_BINARY_DIR}/static")
 set(declarations "")
 set(entries "")
 get_property(parts GLOBAL PROPERTY TNIO_LIBRARIES)
-# Without it, sites would lose their bases.
+# Without the plugin peers, sites would lose their bases.
 list(APPEND TNIO_STATIC_PLUGINS peers)
 list(REMOVE_DUPLICATES TNIO_STATIC_PLUGINS)
 foreach(name IN LISTS TNIO_STATIC_PLUGINS)
@@ -61,7 +61,7 @@ set_target_properties(tnio_static PROPERTIES LINKER_LANGUAGE C EXPORT_NAME stati
   ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
 add_executable(tnio-static $<TARGET_OBJECTS:tnio_commands>)
-target_link_libraries(tnio-static PRIVATE tnio_static tnio_svg tnio_support m)
+target_link_libraries(tnio-static PRIVATE tnio_workloads tnio_static tnio_svg tnio_support m)
 
 install(TARGETS tnio_static EXPORT tnio)
 install(TARGETS tnio-static)
