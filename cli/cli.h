@@ -64,11 +64,7 @@ extern const command info_command, convert_command, verify_command, diff_command
     plot_command, bench_command, plugins_command, plugins_check_command, completion_command,
     manual_command;
 
-/* What a flag was given, or NULL. */
-const char *argument_at(const invocation *call, int bit, int64_t index);
-const char *last_argument(const invocation *call, int bit);
-
-/* Their names have two words. Ends with NULL. */
+/* "run list" and the like. The list ends with NULL. */
 extern const command *const run_commands[];
 /* Checks `path` if it is a run, one of its artifacts or a record. Unless that sets `*is_done`, it
  * is still to be verified as a document. */
@@ -78,15 +74,21 @@ tnio_status verify_artifact(const invocation *call, const char *path, bool *is_d
 tnio_status save_sample_checkpoint(const tnio_document *state, const char *path,
                                    const tnio_options *options, tnio_error **err);
 
-/* Refuses a name that is not for SVG, or that would harm the input `source`. */
-tnio_status check_picture_target(const char *source, const char *target, tnio_error **err);
-
+/* operands.c */
+/* What a flag was given, or NULL. */
+const char *argument_at(const invocation *call, int bit, int64_t index);
+const char *last_argument(const invocation *call, int bit);
 /* Opens a path, or standard input for "-". */
 tnio_status open_operand(const invocation *call, const char *path, tnio_document **out,
                          tnio_error **err);
 /* For a command that reads two files. */
 tnio_status check_one_standard_input(const invocation *call, tnio_error **err);
-const tnio_format *format_of(const invocation *call, const tnio_document *document);
+/* A path, or standard output for "-". It defers interrupts, so that no temporary is left. */
+tnio_status open_target(const char *path, tnio_output **out, tnio_error **err);
+/* Refuses a name that is not for SVG, or that would harm the input `source`. */
+tnio_status check_picture_target(const char *source, const char *target, tnio_error **err);
+tnio_status save_picture(const invocation *call, const char *target, const char *svg,
+                         tnio_error **err);
 
 /* terminal.c */
 /* Like printf, but a line's control characters are spelled out, as they may be a file's text. */

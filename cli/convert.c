@@ -5,8 +5,7 @@
 
 static tnio_status run_convert(invocation *call, tnio_error **err) {
     const char *target = call->operands[1];
-    bool to_standard_output = strcmp(target, "-") == 0;
-    if (to_standard_output && isatty(STDOUT_FILENO)) {
+    if (strcmp(target, "-") == 0 && isatty(STDOUT_FILENO)) {
         return FAIL(err, TNIO_ERR_OPTION,
                     "standard output is a terminal; redirect it, or name a file");
     }
@@ -14,12 +13,7 @@ static tnio_status run_convert(invocation *call, tnio_error **err) {
     SCOPED(output, output);
     TRY(open_operand(call, call->operands[0], &document, err));
     TRY(tnio_private_check_suffix(call->ctx, target, call->save_options, err));
-    if (to_standard_output) {
-        TRY(tnio_output_to_fd(STDOUT_FILENO, "standard output", &output, err));
-    } else {
-        TRY(tnio_output_to_path(target, &output, err));
-    }
-    defer_interrupts();
+    TRY(open_target(target, &output, err));
     return tnio_save_to(document, output, call->save_options, err);
 }
 

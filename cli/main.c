@@ -90,49 +90,6 @@ static tnio_status parse(const command *self, int argc, char **argv, invocation 
                       self->operands);
 }
 
-const char *argument_at(const invocation *call, int bit, int64_t index) {
-    const flag_argument *given = call->arguments;
-    while (given->bit && (given->bit != bit || index-- > 0)) {
-        given++;
-    }
-    return given->text;
-}
-
-const char *last_argument(const invocation *call, int bit) {
-    const char *text = NULL;
-    for (const flag_argument *given = call->arguments; given->bit; given++) {
-        text = given->bit == bit ? given->text : text;
-    }
-    return text;
-}
-
-tnio_status open_operand(const invocation *call, const char *path, tnio_document **out,
-                         tnio_error **err) {
-    if (strcmp(path, "-") != 0) {
-        return tnio_open(call->ctx, path, call->open_options, out, err);
-    }
-    if (isatty(STDIN_FILENO)) {
-        return FAIL(err, TNIO_ERR_OPTION,
-                    "standard input is a terminal; pipe a file in, or name one");
-    }
-    SCOPED(input, input);
-    TRY(tnio_input_from_fd(STDIN_FILENO, "standard input", &input, err));
-    return tnio_open_from(call->ctx, input, call->open_options, out, err);
-}
-
-tnio_status check_one_standard_input(const invocation *call, tnio_error **err) {
-    return strcmp(call->operands[0], "-") == 0 && strcmp(call->operands[1], "-") == 0
-               ? FAIL(err, TNIO_ERR_OPTION, "only one of the two can be standard input")
-               : TNIO_OK;
-}
-
-const tnio_format *format_of(const invocation *call, const tnio_document *document) {
-    const void *format = NULL;
-    tnio_context_find(call->ctx, TNIO_FORMAT_INTERFACE, tnio_document_format(document), &format,
-                      NULL);
-    return format;
-}
-
 static tnio_status run(const command *self, int argc, char **argv, bool *failed, tnio_error **err) {
     SCOPED(context, ctx);
     SCOPED(options, open_options);

@@ -67,7 +67,9 @@ static tnio_status verify_file(invocation *call, const char *path, tnio_error **
                       tnio_error_message(missing));
     }
     note_broken_bonds(path, document);
-    const tnio_format *format = format_of(call, document);
+    const tnio_format *format = NULL;
+    tnio_context_find(call->ctx, TNIO_FORMAT_INTERFACE, tnio_document_format(document),
+                      (const void **)&format, NULL);
     bool has_checksums = format && (format->flags & TNIO_FORMAT_HAS_CHECKSUMS);
     print_line("%s: ok (%s, %" PRId64 " tensor%s, %s; %s)", path, tnio_document_format(document),
                count, count == 1 ? "" : "s", format_size(size).text,

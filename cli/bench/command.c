@@ -186,7 +186,6 @@ static tnio_status put_huge_pages(tnio_value *report, tnio_error **err) {
 
 static tnio_status run_bench(invocation *call, tnio_error **err) {
     SCOPED(value, report);
-    SCOPED(output, chart);
     SCOPED_SCRATCH(place);
     SCOPED_ARRAY(char, svg);
     TRY(tnio_value_new(&report, err));
@@ -208,8 +207,7 @@ static tnio_status run_bench(invocation *call, tnio_error **err) {
         return TNIO_OK;
     }
     TRY(draw_bench_chart(report, &svg, err));
-    TRY(tnio_output_to_path(last_argument(call, FLAG_SVG), &chart, err));
-    return tnio_output_save_bytes(chart, svg, (int64_t)strlen(svg), call->save_options, err);
+    return save_picture(call, last_argument(call, FLAG_SVG), svg, err);
 }
 
 const command bench_command = {

@@ -1,0 +1,109 @@
+/* What the commands share for reading their arguments, and opening the files that those name. */
+#include <libgen.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "support/system/files.h"
+
+const char *argument_at(const invocation *call, int bit, int64_t index) {
+    const flag_argument *given = call->arguments;
+    while (given->bit && (given->bit != bit || index-- > 0)) {
+        given++;
+    }
+    return given->text;
+}
+
+const char *last_argument(const invocation *call, int bit) {
+    const char *text = NULL;
+    for (const flag_argument *given = call->arguments; given->bit; given++) {
+        text = given->bit == bit ? given->text : text;
+    }
+    return text;
+}
+
+tnio_status open_operand(const invocation *call, const char *path, tnio_document **out,
+                         tnio_error **err) {
+    if (strcmp(path, "-") != 0) {
+        return tnio_open(call->ctx, path, call->open_options, out, err);
+    }
+    if (isatty(STDIN_FILENO)) {
+        return FAIL(err, TNIO_ERR_OPTION,
+                    "standard input is a terminal; pipe a file in, or name one");
+    }
+    SCOPED(input, input);
+    TRY(tnio_input_from_fd(STDIN_FILENO, "standard input", &input, err));
+    return tnio_open_from(call->ctx, input, call->open_options, out, err);
+}
+
+tnio_status check_one_standard_input(const invocation *call, tnio_error **err) {
+    return strcmp(call->operands[0], "-") == 0 && strcmp(call->operands[1], "-") == 0
+               ? FAIL(err, TNIO_ERR_OPTION, "only one of the two can be standard input")
+               : TNIO_OK;
+}
+
+tnio_status open_target(const char *path, tnio_output **out, tnio_error **err) {
+    defer_interrupts();
+    return strcmp(path, "-") == 0 ? tnio_output_to_fd(STDOUT_FILENO, "standard output", out, err)
+                                  : tnio_output_to_path(path, out, err);
+}
+
+static const char *suffix_of(const char *path) {
+    const char *dot = strrchr(path, '.');
+    return dot && !strchr(dot, '/') ? dot : "";
+}
+
+/* For "-", the file behind the standard stream `fd`. */
+static bool identify(const char *operand, int fd, struct stat *out) {
+    return (strcmp(operand, "-") == 0 ? fstat(fd, out) : stat(operand, out)) == 0;
+}
+
+/* Through a link, if the target is one. */
+static bool lies_in(const char *target, const struct stat *directory) {
+    SCOPED_ARRAY(char, path);
+    path = realpath(target, NULL);
+    path = path ? path : strdup(target);
+    struct stat parent;
+    return path && stat(dirname(path), &parent) == 0 && is_same_file(directory, &parent);
+}
+
+static tnio_status check_input_survives(const char *source, const char *target, tnio_error **err) {
+    struct stat input;
+    struct stat output;
+    if (!identify(source, STDIN_FILENO, &input)) {
+        return TNIO_OK;
+    }
+    if (S_ISREG(input.st_mode) && identify(target, STDOUT_FILENO, &output) &&
+        is_same_file(&input, &output)) {
+        return FAIL(err, TNIO_ERR_LOSSY,
+                    "%s: will not replace the input with its picture; write to another name",
+                    target);
+    }
+    /* Even a new file does harm: tenet refuses a directory that holds one. */
+    if (S_ISDIR(input.st_mode) && strcmp(target, "-") != 0 && lies_in(target, &input)) {
+        return FAIL(err, TNIO_ERR_LOSSY,
+                    "%s: a picture inside the input would make it unreadable; write it elsewhere",
+                    target);
+    }
+    return TNIO_OK;
+}
+
+/* A target with another suffix is a mistake: a wish for PNG, or a data file named by a wildcard. */
+static tnio_status check_suffix(const char *target, tnio_error **err) {
+    const char *suffix = suffix_of(target);
+    return !*suffix || equal_ignoring_case(suffix, ".svg")
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_OPTION, "%s: the picture is SVG, so its name must end in .svg",
+                      target);
+}
+
+tnio_status check_picture_target(const char *source, const char *target, tnio_error **err) {
+    TRY(check_input_survives(source, target, err));
+    return check_suffix(target, err);
+}
+
+tnio_status save_picture(const invocation *call, const char *target, const char *svg,
+                         tnio_error **err) {
+    SCOPED(output, output);
+    TRY(open_target(target, &output, err));
+    return tnio_output_save_bytes(output, svg, (int64_t)strlen(svg), call->save_options, err);
+}
