@@ -6,6 +6,10 @@
 
 #include "modules/run/writer.h"
 
+static const checkpoint_methods *methods_of(const dialect *family) {
+    return family == &qslib_dialect ? &qslib_checkpoints : &own_checkpoints;
+}
+
 tnio_status progress_step(const tnio_value *progress, uint64_t *step, tnio_error **err) {
     const tnio_value *given = tnio_value_get(progress, "step");
     int32_t type = tnio_value_type(given);
@@ -13,13 +17,6 @@ tnio_status progress_step(const tnio_value *progress, uint64_t *step, tnio_error
     return type == TNIO_UINT || (type == TNIO_INT && tnio_value_int(given) >= 0)
                ? TNIO_OK
                : FAIL(err, TNIO_ERR_ARGUMENT, "the progress needs a \"step\": an integer from 0");
-}
-
-tnio_status apply_progress(const shape *rules, const tnio_value *progress, tnio_value *out,
-                           tnio_error **err) {
-    SCOPED(error, fault);
-    TRY(tnio_error_status(*err));
-    return blame_caller(shape_apply(rules, progress, out, &fault), "the progress", &fault, err);
 }
 
 /* Free values may pass a limit that only reading applies, and then no resume would work. */
@@ -60,7 +57,7 @@ static tnio_status write_directory(draft content, const char *path, tnio_error *
     }
     content.job = job;
     content.place = &place;
-    TRY(content.config->dialect->write_checkpoint(&content, err));
+    TRY(methods_of(content.config->dialect)->write(&content, err));
     TRY(check_readable(tnio_job_context(job), &place, err));
     if (content.writer) {
         TRY(writer_check(content.writer, err));
@@ -114,7 +111,7 @@ tnio_status checkpoint_verify(checkpoint *self, tnio_job *job, const char *path,
                     "%s: " MANIFEST_FILE " and " ENVELOPE_FILE " name different configurations",
                     place->path);
     }
-    TRY(record_dialect(self->envelope)->verify_checkpoint(self, job, err));
+    TRY(methods_of(record_dialect(self->envelope))->verify(self, job, err));
     if (folder_has(place, CONFIG_FILE)) {
         TRY(check_stored_config(ctx, place, checksum, err));
     }
@@ -127,7 +124,7 @@ tnio_status checkpoint_verify(checkpoint *self, tnio_job *job, const char *path,
 tnio_status checkpoint_take(checkpoint *self, tnio_job *job, const tnio_options *options,
                             tnio_value **progress, tnio_document **state, tnio_error **err) {
     TRY_AT(check_delegate(job, record_dialect(self->envelope), err), err, "%s", self->place.path);
-    TRY(record_dialect(self->envelope)->open_state(self, job, options, state, err));
+    TRY(methods_of(record_dialect(self->envelope))->open_state(self, job, options, state, err));
     if (progress) {
         *progress = TAKE(self->progress);
     }

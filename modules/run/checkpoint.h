@@ -30,10 +30,19 @@ typedef struct checkpoint {
 #define SCOPED_CHECKPOINT(name)                                                                    \
     __attribute__((cleanup(checkpoint_clear))) checkpoint name = NO_CHECKPOINT
 
+/* How a dialect stores a checkpoint. */
+typedef struct checkpoint_methods {
+    /* Adds the state, the envelope and whatever binds them to the draft's folder, all synced. */
+    tnio_status (*write)(const draft *content, tnio_error **err);
+    /* Checks all that the manifest, if there is one, has not, and sets `progress`. */
+    tnio_status (*verify)(checkpoint *self, tnio_job *job, tnio_error **err);
+    tnio_status (*open_state)(const checkpoint *self, tnio_job *job, const tnio_options *options,
+                              tnio_document **out, tnio_error **err);
+} checkpoint_methods;
+
+extern const checkpoint_methods own_checkpoints, qslib_checkpoints;
+
 tnio_status progress_step(const tnio_value *progress, uint64_t *step, tnio_error **err);
-/* shape_apply for a progress that the caller gave, so a fault is TNIO_ERR_ARGUMENT. */
-tnio_status apply_progress(const shape *rules, const tnio_value *progress, tnio_value *out,
-                           tnio_error **err);
 /* `content` has all but `job` and `place`. */
 tnio_status checkpoint_write(draft content, const char *path, tnio_error **err);
 /* Checks every byte, and then that it belongs to `config`. Interprets no array. */

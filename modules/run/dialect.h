@@ -12,9 +12,6 @@ typedef struct schema {
     const shape *shape; /* of the whole record, "schema_version" included */
 } schema;
 
-struct checkpoint;
-struct draft;
-
 typedef struct dialect {
     const char *name;
     const schema *schemas; /* ends with a NULL version */
@@ -28,14 +25,6 @@ typedef struct dialect {
     const char *marker;  /* the content of COMPLETE */
     const char *columns; /* the only ones allowed, or NULL for any: then the manifest lists them */
     bool needs_finite_rows;
-
-    /* Checkpoints; see checkpoint.h. */
-    /* Adds the state, the envelope and whatever binds them to the draft's folder, all synced. */
-    tnio_status (*write_checkpoint)(const struct draft *draft, tnio_error **err);
-    /* Checks all that the manifest, if there is one, has not, and sets `progress`. */
-    tnio_status (*verify_checkpoint)(struct checkpoint *self, tnio_job *job, tnio_error **err);
-    tnio_status (*open_state)(const struct checkpoint *self, tnio_job *job,
-                              const tnio_options *options, tnio_document **out, tnio_error **err);
 } dialect;
 
 extern const dialect own_dialect, qslib_dialect;

@@ -37,18 +37,8 @@ tnio_status folder_open_file(const folder *self, const char *path, int *fd, int6
 tnio_status folder_read(const folder *self, const char *path, int64_t limit, buffer *out,
                         tnio_error **err);
 
-/* Each of these is atomic and durable. */
-tnio_status folder_write(const folder *self, const char *name, const buffer *content,
-                         tnio_error **err);
-tnio_status folder_move(const folder *self, const char *name, const folder *target,
-                        const char *new_name, tnio_error **err);
-/* A file or a whole tree. What cannot be deleted stays under a name that folder_clean knows. */
-tnio_status folder_remove(const folder *self, const char *name, tnio_error **err);
-
+/* Whether it is the name of a temporary. */
 bool is_leftover(const char *name);
-/* Deletes the temporaries of killed saves to names that start with `prefix`. Only the one writer of
- * those may. */
-tnio_status folder_clean(const folder *self, const char *prefix, tnio_error **err);
 
 /* From now on `guard` is checked before each change, and folder_follow works. */
 tnio_status folder_guard(folder *self, const struct writer *guard, tnio_error **err);

@@ -24,35 +24,6 @@ tnio_status entry_set_ranges(tnio_value *entry, const tnio_run_range *ranges, in
     return TNIO_OK;
 }
 
-static tnio_status check_ranges(const tnio_value *entry, tnio_error **err) {
-    const tnio_value *ranges = tnio_value_get(entry, "ranges");
-    if (!ranges == !text_member(entry, "checksum")) {
-        return FAIL(err, TNIO_ERR_CORRUPT, "it needs either \"checksum\" or \"ranges\"");
-    }
-    int64_t total = 0;
-    bool fits = true;
-    for (int64_t i = 0; i < tnio_value_count(ranges); i++) {
-        fits &= checked_add(total, int_member(tnio_value_at(ranges, i), "bytes"), &total);
-    }
-    return !ranges || (fits && total == int_member(entry, "bytes"))
-               ? TNIO_OK
-               : FAIL(err, TNIO_ERR_CORRUPT, "its ranges do not add up to its length");
-}
-
-tnio_status check_entries(tnio_value *entries, tnio_error **err) {
-    SCOPED(value, seen);
-    TRY(tnio_value_new(&seen, err));
-    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
-        const char *path = text_member(tnio_value_at(entries, i), "path");
-        if (tnio_value_get(seen, path)) {
-            return FAIL(err, TNIO_ERR_CORRUPT, "\"%s\" is listed twice", path);
-        }
-        TRY(put_bool(seen, path, true, err));
-        TRY_AT(check_ranges(tnio_value_at(entries, i), err), err, "\"%s\"", path);
-    }
-    return TNIO_OK;
-}
-
 static tnio_status check_length(const tnio_value *entry, int64_t size, tnio_error **err) {
     uint64_t bound = uint_member(entry, "bytes");
     if (tnio_value_get(entry, "bytes") && bound != (uint64_t)size) {

@@ -22,8 +22,6 @@ tnio_status entry_verify(tnio_job *job, const folder *place, const tnio_value *e
 /* Checks a file that has one checksum, and appends the very bytes that were checked to `out`. */
 tnio_status entry_read(tnio_job *job, const folder *place, const tnio_value *entry, buffer *out,
                        tally *count, tnio_error **err);
-/* A schema's check for a list of entries: no path twice, and ranges that add up. */
-tnio_status check_entries(tnio_value *entries, tnio_error **err);
 
 /* Syncs and binds every file of a folder, in its MANIFEST_FILE. `known` may be NULL, or the
  * entries of files that are hashed and synced already. */

@@ -2,9 +2,9 @@
 #ifndef TNIO_RUN_RECORD_H
 #define TNIO_RUN_RECORD_H
 
+#include "modules/run/changes.h"
 #include "modules/run/dialect.h"
 #include "modules/run/digest.h"
-#include "modules/run/folder.h"
 
 /* Checks a record against its schema, which must have this role, and gives its canonical form. */
 tnio_status record_check(const tnio_value *record, role wanted, tnio_value **out, tnio_error **err);

@@ -9,14 +9,34 @@
 #define EXACT_INTEGERS 0x1p53
 
 static tnio_status check_true(tnio_value *flag, tnio_error **err) {
-    return tnio_value_int(flag) ? TNIO_OK : FAIL(err, TNIO_ERR_CORRUPT, "it must be true");
+    return tnio_value_int(flag) ? TNIO_OK : INVALID(err, "it must be true");
 }
 
 static tnio_status check_not_negative(tnio_value *number, tnio_error **err) {
-    return tnio_value_float(number) >= 0 ? TNIO_OK
-                                         : FAIL(err, TNIO_ERR_CORRUPT, "it must not be negative");
+    return tnio_value_float(number) >= 0 ? TNIO_OK : INVALID(err, "it must not be negative");
 }
 
+static tnio_status check_positive(tnio_value *number, tnio_error **err) {
+    return tnio_value_float(number) > 0 ? TNIO_OK : INVALID(err, "it must be above 0");
+}
+
+bool multiply_extents(const tnio_value *list, uint64_t *product) {
+    bool fits = true;
+    *product = 1;
+    for (int64_t i = 0; fits && i < tnio_value_count(list); i++) {
+        fits = !__builtin_mul_overflow(*product, tnio_value_uint(tnio_value_at(list, i)), product);
+    }
+    return fits;
+}
+
+static tnio_status check_extents(tnio_value *list, tnio_error **err) {
+    return multiply_extents(list, &(uint64_t){0}) ? TNIO_OK
+                                                  : INVALID(err, "their product passes 64 bits");
+}
+
+const shape positive_float = {SHAPE_FLOAT, .check = check_positive};
+const shape positive_count = {SHAPE_INTEGER, .least = 1, .most = UINT64_MAX};
+const shape extents = {SHAPE_LIST, .least = 1, .item = &positive_count, .check = check_extents};
 const shape not_negative = {SHAPE_FLOAT, .check = check_not_negative};
 const shape only_true = {SHAPE_BOOL, .check = check_true};
 const shape any_text = {.kind = SHAPE_TEXT};
@@ -30,6 +50,44 @@ const shape any_size = {SHAPE_INTEGER, .most = INT64_MAX};
 const shape any_value = {.kind = SHAPE_FREE};
 const shape seed_bytes = {SHAPE_LIST, .least = 32, .most = 32, .item = INTEGER(0, 255)};
 
+tnio_status add_once(tnio_value *seen, const char *key, int64_t index, tnio_error **err) {
+    return tnio_value_get(seen, key) ? INVALID(err, "\"%.200s\" is listed twice", key)
+                                     : put_int(seen, key, index, err);
+}
+
+tnio_status check_distinct(const tnio_value *list, const char *key, tnio_error **err) {
+    SCOPED(value, seen);
+    TRY(tnio_value_new(&seen, err));
+    for (int64_t i = 0; i < tnio_value_count(list); i++) {
+        TRY(add_once(seen, text_member(tnio_value_at(list, i), key), i, err));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status check_ranges(const tnio_value *entry, tnio_error **err) {
+    const tnio_value *ranges = tnio_value_get(entry, "ranges");
+    if (!ranges == !text_member(entry, "checksum")) {
+        return INVALID(err, "it needs either \"checksum\" or \"ranges\"");
+    }
+    int64_t total = 0;
+    bool fits = true;
+    for (int64_t i = 0; i < tnio_value_count(ranges); i++) {
+        fits &= checked_add(total, int_member(tnio_value_at(ranges, i), "bytes"), &total);
+    }
+    return !ranges || (fits && total == int_member(entry, "bytes"))
+               ? TNIO_OK
+               : INVALID(err, "its ranges do not add up to its length");
+}
+
+tnio_status check_entries(tnio_value *entries, tnio_error **err) {
+    TRY(check_distinct(entries, "path", err));
+    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
+        const tnio_value *entry = tnio_value_at(entries, i);
+        TRY_AT(check_ranges(entry, err), err, "\"%s\"", text_member(entry, "path"));
+    }
+    return TNIO_OK;
+}
+
 static tnio_status apply(const shape *self, const tnio_value *value, tnio_value *out, buffer *place,
                          tnio_error **err);
 
@@ -40,13 +98,13 @@ static bool is_number(const tnio_value *value) {
 
 static tnio_status fail_expected(const char *wanted, const tnio_value *value, tnio_error **err) {
     if (tnio_value_type(value) >= TNIO_LIST) {
-        return FAIL(err, TNIO_ERR_CORRUPT, "it must be %s, not a %s", wanted,
-                    tnio_value_type(value) == TNIO_LIST ? "list" : "map");
+        return INVALID(err, "it must be %s, not a %s", wanted,
+                       tnio_value_type(value) == TNIO_LIST ? "list" : "map");
     }
     SCOPED_ARRAY(char, text);
     TRY(tnio_value_print(value, TNIO_JSON, &text, err));
-    return FAIL(err, TNIO_ERR_CORRUPT, "it must be %s, not %.80s", wanted,
-                text[0] == '{' ? "an infinity or NaN" : text);
+    return INVALID(err, "it must be %s, not %.80s", wanted,
+                   text[0] == '{' ? "an infinity or NaN" : text);
 }
 
 /* Unicode's property White_Space. */
@@ -107,7 +165,7 @@ static tnio_status apply_text(const shape *self, const tnio_value *value, tnio_v
         return fail_expected(is_number(value) ? "text (put it in quotes)" : "text", value, err);
     }
     if (self->kind == SHAPE_NAME && is_blank(text)) {
-        return FAIL(err, TNIO_ERR_CORRUPT, "it must not be blank");
+        return INVALID(err, "it must not be blank");
     }
     if (self->kind == SHAPE_CHECKSUM && (strspn(text, HEX_DIGITS) != 64 || text[64])) {
         return fail_expected("64 hex digits", value, err);
@@ -150,9 +208,8 @@ static tnio_status apply_list(const shape *self, const shape *item, const tnio_v
     }
     bool is_short = count < self->least;
     if (is_short || (self->most && (uint64_t)count > self->most)) {
-        return FAIL(err, TNIO_ERR_CORRUPT, "it has %" PRId64 " items, and needs at %s %" PRIu64,
-                    count, is_short ? "least" : "most",
-                    is_short ? (uint64_t)self->least : self->most);
+        return INVALID(err, "it has %" PRId64 " items, and needs at %s %" PRIu64, count,
+                       is_short ? "least" : "most", is_short ? (uint64_t)self->least : self->most);
     }
     TRY(tnio_value_set_list(out, err));
     for (int64_t i = 0, size = place->size; i < count; i++) {
@@ -207,7 +264,7 @@ static tnio_status check_known(const field *fields, const char *key, tnio_error 
 
 static tnio_status fill_absent(const field *self, tnio_value *out, tnio_error **err) {
     if (self->absence == REQUIRED) {
-        return FAIL(err, TNIO_ERR_CORRUPT, "the field \"%s\" is missing or empty", self->name);
+        return INVALID(err, "the field \"%s\" is missing or empty", self->name);
     }
     tnio_value *member = self->absence == LEFT_OUT ? NULL : tnio_value_put(out, self->name, err);
     switch (self->absence) {
@@ -312,4 +369,11 @@ tnio_status shape_apply(const shape *self, const tnio_value *value, tnio_value *
     SCOPED_BUFFER(place);
     tnio_status status = apply(self, value, out, &place, err);
     return status != TNIO_OK && place.size ? tnio_error_prefix(err, place.data) : status;
+}
+
+tnio_status apply_progress(const shape *rules, const tnio_value *progress, tnio_value *out,
+                           tnio_error **err) {
+    SCOPED(error, fault);
+    TRY(tnio_error_status(*err));
+    return blame_caller(shape_apply(rules, progress, out, &fault), "the progress", &fault, err);
 }

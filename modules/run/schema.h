@@ -53,13 +53,28 @@ struct shape {
 #define NAMED(of) (&(const shape){SHAPE_NAMED, .item = (of)})
 #define FIELD_LIST(...) ((const field[]){__VA_ARGS__, {NULL, NULL, REQUIRED}})
 #define FIELDS(...) (&(const shape){SHAPE_FIELDS, .fields = FIELD_LIST(__VA_ARGS__)})
-#define CHECKED_FIELDS(function, ...)                                                              \
-    (&(const shape){SHAPE_FIELDS, .fields = FIELD_LIST(__VA_ARGS__), .check = (function)})
+#define VERSION_FIELD                                                                              \
+    { "schema_version", &any_name, REQUIRED }
+#define CONFIG_FIELD                                                                               \
+    { "config_checksum", &any_checksum, REQUIRED }
+/* The fault of a value that breaks its schema. */
+#define INVALID(err, ...) FAIL(err, TNIO_ERR_CORRUPT, __VA_ARGS__)
 
 extern const shape any_text, any_name, any_checksum, any_path, any_bool, any_float, any_u64,
     any_size, any_value, only_true, not_negative;
 /* 32 bytes, as a list of numbers. */
 extern const shape seed_bytes;
+/* A float above 0, an integer from 1, and a list of one or more of those integers. */
+extern const shape positive_float, positive_count, extents;
+
+/* False if the product passes 64 bits. */
+bool multiply_extents(const tnio_value *list, uint64_t *product);
+/* Adds `key` to the map `seen`, and refuses one that is there. */
+tnio_status add_once(tnio_value *seen, const char *key, int64_t index, tnio_error **err);
+/* Refuses a list in which two maps have the same text under `key`. */
+tnio_status check_distinct(const tnio_value *list, const char *key, tnio_error **err);
+/* For a manifest's list of files: no path twice, and ranges that add up. */
+tnio_status check_entries(tnio_value *entries, tnio_error **err);
 
 /* Of Unicode's white space. */
 bool is_blank(const char *text);
@@ -68,5 +83,8 @@ bool has_space(const char *text);
 /* Fills the null value `out`. A fault is TNIO_ERR_CORRUPT, and names its place: "a.b[2]: ...". */
 tnio_status shape_apply(const shape *self, const tnio_value *value, tnio_value *out,
                         tnio_error **err);
+/* shape_apply for a progress that the caller gave, so a fault is TNIO_ERR_ARGUMENT. */
+tnio_status apply_progress(const shape *rules, const tnio_value *progress, tnio_value *out,
+                           tnio_error **err);
 
 #endif

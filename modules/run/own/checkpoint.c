@@ -1,22 +1,8 @@
 /* tnio-checkpoint-v1: any document, in any format, bound by a manifest. */
+#include "modules/run/checkpoint.h"
 #include "modules/run/own/own.h"
 
-#include <sys/stat.h>
-
-#include "modules/run/delegate.h"
-
 #define STATE_STEM "state"
-
-static const shape state_file = {
-    SHAPE_FIELDS,
-    .fields = FIELD_LIST({"path", &any_path, REQUIRED}, {"format", &any_name, REQUIRED},
-                         {"layout_fingerprint", &any_checksum, REQUIRED})};
-
-const shape own_envelope = {
-    SHAPE_FIELDS, .fields = FIELD_LIST(
-                      {"schema_version", &any_name, REQUIRED},
-                      {"config_checksum", &any_checksum, REQUIRED}, {"run_id", &any_name, REQUIRED},
-                      {"state", &state_file, REQUIRED}, {"progress", &own_progress, REQUIRED})};
 
 static void describe_tensor(const tnio_tensor *tensor, buffer *out) {
     buffer_printf(out, "%s %" PRId64 " %" PRId64, tnio_tensor_scalar(tensor),
@@ -123,7 +109,7 @@ static tnio_status name_state(const draft *content, const char *format, buffer *
                         : folder_move(content->place, STATE_STEM, content->place, name->data, err);
 }
 
-tnio_status own_write_checkpoint(const draft *content, tnio_error **err) {
+static tnio_status write_checkpoint(const draft *content, tnio_error **err) {
     const char *format = NULL;
     digest layout;
     SCOPED_BUFFER(name);
@@ -157,7 +143,7 @@ static tnio_status check_bound(const checkpoint *self, const char *name, tnio_er
                       self->place.path, tnio_value_text(tnio_value_at(unbound, 0)));
 }
 
-tnio_status own_verify_checkpoint(checkpoint *self, tnio_job *job, tnio_error **err) {
+static tnio_status verify_checkpoint(checkpoint *self, tnio_job *job, tnio_error **err) {
     (void)job;
     if (!self->manifest) {
         return FAIL(err, TNIO_ERR_CORRUPT, "%s: it has no " MANIFEST_FILE, self->place.path);
@@ -180,8 +166,8 @@ static tnio_status has_layout(const tnio_document *state, const tnio_value *boun
     return TNIO_OK;
 }
 
-tnio_status own_open_state(const checkpoint *self, tnio_job *job, const tnio_options *options,
-                           tnio_document **out, tnio_error **err) {
+static tnio_status open_state(const checkpoint *self, tnio_job *job, const tnio_options *options,
+                              tnio_document **out, tnio_error **err) {
     const tnio_value *bound = tnio_value_get(self->envelope, "state");
     const char *format = text_member(bound, "format");
     const tnio_run_delegate *delegate = job_delegate(job);
@@ -219,3 +205,5 @@ tnio_status own_open_state(const checkpoint *self, tnio_job *job, const tnio_opt
     *out = TAKE(state);
     return TNIO_OK;
 }
+
+const checkpoint_methods own_checkpoints = {write_checkpoint, verify_checkpoint, open_state};

@@ -7,8 +7,9 @@ static const shape settings = {.kind = SHAPE_SETTINGS};
 static tnio_status check_disorder(tnio_value *disorder, tnio_error **err) {
     return tnio_value_count(tnio_value_get(disorder, "realized")) > 0
                ? TNIO_OK
-               : FAIL(err, TNIO_ERR_CORRUPT,
-                      "\"realized\" must hold the values that were drawn: a seed is no substitute");
+               : INVALID(
+                     err,
+                     "\"realized\" must hold the values that were drawn: a seed is no substitute");
 }
 
 static tnio_status check_site_order(tnio_value *config, tnio_error **err) {
@@ -16,8 +17,7 @@ static tnio_status check_site_order(tnio_value *config, tnio_error **err) {
     const tnio_value *sites = tnio_value_get(conventions, "sites");
     int64_t count = int_member(tnio_value_get(config, "model"), "num_sites");
     if (!sites != !same_text(text_member(conventions, "site_order"), "custom")) {
-        return FAIL(err, TNIO_ERR_CORRUPT,
-                    "conventions: \"sites\" and the site_order \"custom\" go together");
+        return INVALID(err, "conventions: \"sites\" and the site_order \"custom\" go together");
     }
     if (!sites) {
         return TNIO_OK;
@@ -33,8 +33,8 @@ static tnio_status check_site_order(tnio_value *config, tnio_error **err) {
     }
     return is_permutation
                ? TNIO_OK
-               : FAIL(err, TNIO_ERR_CORRUPT,
-                      "conventions.sites: it must list each of 0 to %" PRId64 " once", count - 1);
+               : INVALID(err, "conventions.sites: it must list each of 0 to %" PRId64 " once",
+                         count - 1);
 }
 
 static const shape conventions = {
@@ -68,9 +68,9 @@ static const shape solver = {SHAPE_FIELDS,
                                                   {"tolerances", NAMED(&not_negative), AS_EMPTY},
                                                   {"rng", &rng_scheme, AS_NULL})};
 
-const shape own_config = {
-    SHAPE_FIELDS, .check = check_site_order,
-    .fields =
-        FIELD_LIST({"schema_version", &any_name, REQUIRED}, {"run_id", &any_name, REQUIRED},
-                   {"conventions", &conventions, REQUIRED}, {"model", &model, REQUIRED},
-                   {"solver", &solver, REQUIRED}, {"application", NAMED(&settings), AS_EMPTY})};
+const shape own_config = {SHAPE_FIELDS, .check = check_site_order,
+                          .fields =
+                              FIELD_LIST(VERSION_FIELD, {"run_id", &any_name, REQUIRED},
+                                         {"conventions", &conventions, REQUIRED},
+                                         {"model", &model, REQUIRED}, {"solver", &solver, REQUIRED},
+                                         {"application", NAMED(&settings), AS_EMPTY})};

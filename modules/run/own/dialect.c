@@ -10,11 +10,19 @@ static const shape entries = {
     .item = FIELDS({"path", &any_path, REQUIRED}, {"checksum", &any_checksum, LEFT_OUT},
                    {"bytes", &any_size, REQUIRED}, {"ranges", LIST_OF(&range), LEFT_OUT})};
 
-static const shape manifest = {SHAPE_FIELDS,
-                               .fields = FIELD_LIST({"schema_version", &any_name, REQUIRED},
-                                                    {"config_checksum", &any_checksum, REQUIRED},
-                                                    {"entries", &entries, REQUIRED},
-                                                    {"complete", &only_true, REQUIRED})};
+static const shape manifest = {
+    SHAPE_FIELDS, .fields = FIELD_LIST(VERSION_FIELD, CONFIG_FIELD, {"entries", &entries, REQUIRED},
+                                       {"complete", &only_true, REQUIRED})};
+
+static const shape state_file = {
+    SHAPE_FIELDS,
+    .fields = FIELD_LIST({"path", &any_path, REQUIRED}, {"format", &any_name, REQUIRED},
+                         {"layout_fingerprint", &any_checksum, REQUIRED})};
+
+static const shape envelope = {
+    SHAPE_FIELDS,
+    .fields = FIELD_LIST(VERSION_FIELD, CONFIG_FIELD, {"run_id", &any_name, REQUIRED},
+                         {"state", &state_file, REQUIRED}, {"progress", &own_progress, REQUIRED})};
 
 static const shape parts = {
     SHAPE_LIST, .check = check_entries,
@@ -26,26 +34,21 @@ static const shape columns = {
     .item = FIELDS({"name", &any_name, REQUIRED}, {"type", &any_name, REQUIRED})};
 
 static const shape dataset = {
-    SHAPE_FIELDS, .fields = FIELD_LIST({"schema_version", &any_name, REQUIRED},
-                                       {"config_checksum", &any_checksum, REQUIRED},
-                                       {"columns", &columns, REQUIRED}, {"parts", &parts, REQUIRED},
-                                       {"complete", &any_bool, REQUIRED})};
+    SHAPE_FIELDS,
+    .fields = FIELD_LIST(VERSION_FIELD, CONFIG_FIELD, {"columns", &columns, REQUIRED},
+                         {"parts", &parts, REQUIRED}, {"complete", &any_bool, REQUIRED})};
 
 static const shape mark = {SHAPE_FIELDS,
-                           .fields = FIELD_LIST({"schema_version", &any_name, REQUIRED},
-                                                {"parts", &any_size, REQUIRED},
+                           .fields = FIELD_LIST(VERSION_FIELD, {"parts", &any_size, REQUIRED},
                                                 {"checksum", &any_checksum, REQUIRED})};
 
 const dialect own_dialect = {.name = "tnio",
                              .schemas =
                                  (const schema[]){{"tnio-config-v1", CONFIG, &own_config},
                                                   {"tnio-manifest-v1", MANIFEST, &manifest},
-                                                  {"tnio-checkpoint-v1", ENVELOPE, &own_envelope},
+                                                  {"tnio-checkpoint-v1", ENVELOPE, &envelope},
                                                   {"tnio-parquet-dataset-v1", DATASET, &dataset},
                                                   {MARK_VERSION, MARK, &mark},
                                                   {NULL, ANY_ROLE, NULL}},
                              .has_ranges = true,
-                             .marker = "tnio-dataset-complete-v1\n",
-                             .write_checkpoint = own_write_checkpoint,
-                             .verify_checkpoint = own_verify_checkpoint,
-                             .open_state = own_open_state};
+                             .marker = "tnio-dataset-complete-v1\n"};

@@ -38,16 +38,15 @@ static tnio_status find_position(const tnio_value *rng, word_count *words, tnio_
                            uint_member(rng, "word_in_block");
     *words = in_blocks;
     if (in_words && !parse_words(in_words, words)) {
-        return FAIL(err, TNIO_ERR_CORRUPT,
-                    "\"position_words\" must be an integer below 2^68, or its digits as text");
+        return INVALID(err,
+                       "\"position_words\" must be an integer below 2^68, or its digits as text");
     }
     if (!in_words && !has_blocks) {
-        return FAIL(err, TNIO_ERR_CORRUPT,
-                    "chacha20 needs \"position_blocks\" or \"position_words\"");
+        return INVALID(err, "chacha20 needs \"position_blocks\" or \"position_words\"");
     }
     if ((has_blocks || tnio_value_get(rng, "word_in_block")) && *words != in_blocks) {
-        return FAIL(err, TNIO_ERR_CORRUPT,
-                    "\"position_words\" is not 16 * \"position_blocks\" + \"word_in_block\"");
+        return INVALID(err,
+                       "\"position_words\" is not 16 * \"position_blocks\" + \"word_in_block\"");
     }
     return TNIO_OK;
 }
@@ -57,12 +56,11 @@ static tnio_status complete_rng(tnio_value *rng, tnio_error **err) {
     if (!equal_ignoring_case(text_member(rng, "algorithm"), "chacha20")) {
         return has_state && tnio_value_count(rng) == 2
                    ? TNIO_OK
-                   : FAIL(err, TNIO_ERR_CORRUPT,
-                          "an algorithm other than chacha20 has a \"state\", and nothing else");
+                   : INVALID(err,
+                             "an algorithm other than chacha20 has a \"state\", and nothing else");
     }
     if (has_state || !tnio_value_get(rng, "seed")) {
-        return FAIL(err, TNIO_ERR_CORRUPT,
-                    "chacha20 has a \"seed\" and a position, and no \"state\"");
+        return INVALID(err, "chacha20 has a \"seed\" and a position, and no \"state\"");
     }
     word_count words = 0;
     SCOPED(value, whole);

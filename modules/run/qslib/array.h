@@ -2,7 +2,7 @@
 #ifndef TNIO_RUN_QSLIB_ARRAY_H
 #define TNIO_RUN_QSLIB_ARRAY_H
 
-#include "modules/run/qslib/qslib.h"
+#include "modules/run/record.h"
 
 /* Writes a dense, row-major f64 tensor to the entry's "path", in one pass, and syncs it. Adds the
  * file's "checksum" to `entry`, and gives its size. */

@@ -2,7 +2,9 @@
 #include <tnio/module.h>
 
 #include "modules/run/canonical.h"
+#include "modules/run/checkpoint.h"
 #include "modules/run/qslib/array.h"
+#include "modules/run/qslib/qslib.h"
 
 /* The records that are stored twice: in the envelope, and in a file of their own. */
 static const struct payload {
@@ -116,7 +118,7 @@ static tnio_status write_payload(const folder *place, const struct payload *self
     return folder_write(place, self->file, &text, err);
 }
 
-tnio_status qslib_write_checkpoint(const draft *content, tnio_error **err) {
+static tnio_status write_checkpoint(const draft *content, tnio_error **err) {
     SCOPED(value, progress);
     SCOPED(value, envelope);
     SCOPED(value, files);
@@ -189,7 +191,7 @@ static tnio_status derive_progress(checkpoint *self, tnio_error **err) {
     return shape_apply(&qslib_progress, given, self->progress, err);
 }
 
-tnio_status qslib_verify_checkpoint(checkpoint *self, tnio_job *job, tnio_error **err) {
+static tnio_status verify_checkpoint(checkpoint *self, tnio_job *job, tnio_error **err) {
     const tnio_value *arrays = tnio_value_get(self->envelope, "arrays");
     TRY(verify_checksums(self, job, err));
     for (int64_t i = 0; i < COUNT_OF(payloads); i++) {
@@ -220,8 +222,8 @@ static tnio_status add_array(tnio_document *state, const folder *place, const tn
                : TNIO_OK;
 }
 
-tnio_status qslib_open_state(const checkpoint *self, tnio_job *job, const tnio_options *options,
-                             tnio_document **out, tnio_error **err) {
+static tnio_status open_state(const checkpoint *self, tnio_job *job, const tnio_options *options,
+                              tnio_document **out, tnio_error **err) {
     const tnio_value *arrays = tnio_value_get(self->envelope, "arrays");
     SCOPED(document, state);
     TRY(tnio_document_new(tnio_job_context(job), &state, err));
@@ -231,3 +233,5 @@ tnio_status qslib_open_state(const checkpoint *self, tnio_job *job, const tnio_o
     TRY_AT(tnio_document_admit(state, options, out, err), err, "%s", self->place.path);
     return TNIO_OK;
 }
+
+const checkpoint_methods qslib_checkpoints = {write_checkpoint, verify_checkpoint, open_state};

@@ -1,33 +1,6 @@
 /* The list of qslib's schemas, and the small ones among them. */
 #include "modules/run/qslib/qslib.h"
 
-static tnio_status check_positive(tnio_value *number, tnio_error **err) {
-    return tnio_value_float(number) > 0 ? TNIO_OK : INVALID(err, "it must be above 0");
-}
-
-bool multiply_extents(const tnio_value *list, uint64_t *product) {
-    bool fits = true;
-    *product = 1;
-    for (int64_t i = 0; fits && i < tnio_value_count(list); i++) {
-        fits = !__builtin_mul_overflow(*product, tnio_value_uint(tnio_value_at(list, i)), product);
-    }
-    return fits;
-}
-
-static tnio_status check_extents(tnio_value *list, tnio_error **err) {
-    return multiply_extents(list, &(uint64_t){0}) ? TNIO_OK
-                                                  : INVALID(err, "their product passes 64 bits");
-}
-
-const shape positive_float = {SHAPE_FLOAT, .check = check_positive};
-const shape positive_count = {SHAPE_INTEGER, .least = 1, .most = UINT64_MAX};
-const shape extents = {SHAPE_LIST, .least = 1, .item = &positive_count, .check = check_extents};
-
-tnio_status add_once(tnio_value *seen, const char *key, int64_t index, tnio_error **err) {
-    return tnio_value_get(seen, key) ? INVALID(err, "\"%.200s\" is listed twice", key)
-                                     : put_int(seen, key, index, err);
-}
-
 static const shape entries = {SHAPE_LIST, .check = check_entries,
                               .item = FIELDS({"path", &any_path, REQUIRED},
                                              {"checksum", &any_checksum, REQUIRED},
@@ -118,7 +91,4 @@ const dialect qslib_dialect = {.name = "qslib",
                                .has_two_spellings = true,
                                .marker = "qslib-dataset-complete-v1\n",
                                .columns = "step:u64, time:f64, energy:f64",
-                               .needs_finite_rows = true,
-                               .write_checkpoint = qslib_write_checkpoint,
-                               .verify_checkpoint = qslib_verify_checkpoint,
-                               .open_state = qslib_open_state};
+                               .needs_finite_rows = true};

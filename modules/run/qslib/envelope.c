@@ -2,7 +2,7 @@
 #include "modules/run/own/own.h"
 #include "modules/run/qslib/qslib.h"
 
-#define LAYOUT_FIELD                                                                               \
+#define FINGERPRINT_FIELD                                                                          \
     { "parameter_layout_fingerprint", &any_name, REQUIRED }
 
 static tnio_status check_evolution(tnio_value *self, tnio_error **err) {
@@ -33,12 +33,13 @@ static tnio_status check_next_step(tnio_value *state, tnio_error **err) {
 
 const shape qslib_accepted_state = {
     SHAPE_FIELDS, .check = check_next_step,
-    .fields = FIELD_LIST(
-        {"schema_version", CHOICE(ACCEPTED_STATE_VERSION), REQUIRED},
-        {"physical_time", &any_float, REQUIRED}, {"next_step", &positive_float, REQUIRED},
-        {"accepted_steps", &any_u64, REQUIRED}, {"rejected_steps", &any_u64, REQUIRED},
-        LAYOUT_FIELD, {"parameter_shape", &extents, REQUIRED}, {"dtype", CHOICE("f64"), REQUIRED},
-        {"order", CHOICE("C"), REQUIRED}, {"evolution", &evolution, REQUIRED})};
+    .fields =
+        FIELD_LIST({"schema_version", CHOICE(ACCEPTED_STATE_VERSION), REQUIRED},
+                   {"physical_time", &any_float, REQUIRED},
+                   {"next_step", &positive_float, REQUIRED}, {"accepted_steps", &any_u64, REQUIRED},
+                   {"rejected_steps", &any_u64, REQUIRED}, FINGERPRINT_FIELD,
+                   {"parameter_shape", &extents, REQUIRED}, {"dtype", CHOICE("f64"), REQUIRED},
+                   {"order", CHOICE("C"), REQUIRED}, {"evolution", &evolution, REQUIRED})};
 
 const shape qslib_rng_state = {
     SHAPE_FIELDS,
@@ -47,16 +48,14 @@ const shape qslib_rng_state = {
                          {"seed", &seed_bytes, REQUIRED}, {"position_blocks", &any_u64, REQUIRED})};
 
 static tnio_status check_arrays(tnio_value *arrays, tnio_error **err) {
-    SCOPED(value, names);
-    TRY(tnio_value_new(&names, err));
     for (int64_t i = 0; i < tnio_value_count(arrays); i++) {
         const char *path = text_member(tnio_value_at(arrays, i), "path");
         if (same_text(path, ENVELOPE_FILE) || same_text(path, PAYLOAD_FILE) ||
             same_text(path, RNG_FILE)) {
             return INVALID(err, "%s cannot be an array's file", path);
         }
-        TRY(add_once(names, text_member(tnio_value_at(arrays, i), "name"), i, err));
     }
+    TRY(check_distinct(arrays, "name", err));
     return check_entries(arrays, err);
 }
 
@@ -89,7 +88,7 @@ const shape qslib_envelope = {
     SHAPE_FIELDS, .check = check_envelope,
     .fields = FIELD_LIST(VERSION_FIELD, CONVENTIONS_FIELD, CONFIG_FIELD,
                          {"run_id", &any_name, REQUIRED}, {"accepted_step", &any_u64, REQUIRED},
-                         LAYOUT_FIELD, {"rng_state_checksum", &any_checksum, REQUIRED},
+                         FINGERPRINT_FIELD, {"rng_state_checksum", &any_checksum, REQUIRED},
                          {"rng_state_path", CHOICE(RNG_FILE), REQUIRED},
                          {"payload_checksum", &any_checksum, REQUIRED},
                          {"payload_path", CHOICE(PAYLOAD_FILE), REQUIRED},
@@ -105,11 +104,12 @@ static tnio_status check_rng(tnio_value *progress, tnio_error **err) {
                       "rng: qslib holds only chacha20 on stream 0, at a whole block of 16 words");
 }
 
-static const shape controls = {
-    SHAPE_FIELDS, .check = check_next_step,
-    .fields = FIELD_LIST(
-        {"physical_time", &any_float, REQUIRED}, {"next_step", &positive_float, REQUIRED},
-        {"rejected_steps", &any_u64, AS_ZERO}, LAYOUT_FIELD, {"evolution", &evolution, REQUIRED})};
+static const shape controls = {SHAPE_FIELDS, .check = check_next_step,
+                               .fields = FIELD_LIST({"physical_time", &any_float, REQUIRED},
+                                                    {"next_step", &positive_float, REQUIRED},
+                                                    {"rejected_steps", &any_u64, AS_ZERO},
+                                                    FINGERPRINT_FIELD,
+                                                    {"evolution", &evolution, REQUIRED})};
 
 const shape qslib_progress = {SHAPE_FIELDS, .check = check_rng,
                               .fields = FIELD_LIST({"step", &any_u64, REQUIRED},
