@@ -96,6 +96,10 @@ static void print_storage(const tnio_value *object) {
 }
 
 static tnio_status print_tensor(const tnio_value *object, bool has_charges, tnio_error **err) {
+    print_line("%s: tensor of rank %" PRId64, text_member(object, "path"),
+               int_member(object, "rank"));
+    print_symmetry(object);
+    print_storage(object);
     if (has_charges) {
         print_line("  flux         %s", text_member(object, "flux"));
     }
@@ -182,7 +186,18 @@ static void print_legs(const tnio_value *legs, const char *heading, bool has_cha
     }
 }
 
-static void print_chain(const tnio_value *object, bool has_charges) {
+static void print_chain(const tnio_value *object, const char *title, bool has_charges) {
+    int64_t sites = int_member(object, "sites");
+    int64_t largest = 1;
+    const tnio_value *dims = tnio_value_get(object, "bond_dims");
+    for (int64_t i = 0; i < tnio_value_count(dims); i++) {
+        largest = max_i64(largest, tnio_value_int(tnio_value_at(dims, i)));
+    }
+    print_line("%s: %s %s of %" PRId64 " site%s, bond dimension up to %" PRId64,
+               text_member(object, "path"), text_member(object, "boundary"), title, sites,
+               sites == 1 ? "" : "s", largest);
+    print_symmetry(object);
+    print_storage(object);
     if (text_member(object, "total_charge")) {
         print_line("  total charge %s%s", text_member(object, "total_charge"),
                    strcmp(text_member(object, "boundary"), "finite") == 0 ? "" : " per unit cell");
@@ -198,29 +213,14 @@ static void print_chain(const tnio_value *object, bool has_charges) {
 
 static tnio_status print_object(const tnio_value *object, tnio_error **err) {
     const char *kind = text_member(object, "kind");
-    bool is_tensor = strcmp(kind, "tensor") == 0;
     bool has_charges = tnio_value_count(tnio_value_get(object, "kinds")) > 0;
     print_line("%s", "");
-    if (is_tensor) {
-        print_line("%s: tensor of rank %" PRId64, text_member(object, "path"),
-                   int_member(object, "rank"));
-    } else {
-        int64_t largest = 1;
-        const tnio_value *dims = tnio_value_get(object, "bond_dims");
-        for (int64_t i = 0; i < tnio_value_count(dims); i++) {
-            largest = max_i64(largest, tnio_value_int(tnio_value_at(dims, i)));
-        }
-        print_line("%s: %s %s of %" PRId64 " site%s, bond dimension up to %" PRId64,
-                   text_member(object, "path"), text_member(object, "boundary"),
-                   strcmp(kind, "mps") == 0 ? "MPS" : "MPO", int_member(object, "sites"),
-                   int_member(object, "sites") == 1 ? "" : "s", largest);
-    }
-    print_symmetry(object);
-    print_storage(object);
-    if (is_tensor) {
+    if (same_text(kind, "tensor")) {
         TRY(print_tensor(object, has_charges, err));
+    } else if (same_text(kind, "mps") || same_text(kind, "mpo")) {
+        print_chain(object, same_text(kind, "mps") ? "MPS" : "MPO", has_charges);
     } else {
-        print_chain(object, has_charges);
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "cannot print a %s; try --json", kind);
     }
     if (text_member(object, "missing_plugin")) {
         print_problem("note: %s", text_member(object, "missing_plugin"));

@@ -17,7 +17,7 @@ static tnio_status open_state(const invocation *call, int which, tnio_document *
     int64_t count = 0;
     int64_t found = 0;
     for (int64_t i = 0; i < tnio_document_num_objects(whole); i++) {
-        if (tnio_chain_kind(tnio_document_chain_at(whole, i)) == TNIO_MPS) {
+        if (tnio_document_kind(whole, i) == TNIO_MPS) {
             buffer_printf(&paths, "%s%s", count++ ? ", " : "", tnio_document_path(whole, i));
             found = i;
         }
@@ -32,8 +32,7 @@ static tnio_status open_state(const invocation *call, int which, tnio_document *
                     buffer_text(&paths));
     }
     TRY(tnio_document_new(call->ctx, out, err));
-    return tnio_document_add_chain(*out, tnio_document_path(whole, found),
-                                   tnio_document_chain_at(whole, found), err);
+    return tnio_document_add_from(*out, tnio_document_path(whole, found), whole, found, err);
 }
 
 static void print_report(const tnio_value *report) {

@@ -20,10 +20,16 @@ static tnio_status draw(const invocation *call, const tnio_document *document, c
     TRY_MEMORY(name && buffer_printf(&title, "%s%s%s", basename(name), path[1] ? ": " : "",
                                      path[1] ? path : ""),
                err);
-    const tnio_chain *chain = tnio_document_chain_at(document, 0);
-    return chain ? tnio_plot_chain(chain, title.data, call->open_options, out, err)
-                 : tnio_plot_tensor(tnio_document_tensor_at(document, 0), title.data,
-                                    call->open_options, out, err);
+    int32_t kind = tnio_document_kind(document, 0);
+    if (kind == TNIO_TENSOR) {
+        return tnio_plot_tensor(tnio_document_tensor_at(document, 0), title.data,
+                                call->open_options, out, err);
+    }
+    if (kind == TNIO_MPS || kind == TNIO_MPO) {
+        return tnio_plot_chain(tnio_document_chain_at(document, 0), title.data, call->open_options,
+                               out, err);
+    }
+    return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s: cannot draw a %s", source, tnio_kind_name(kind));
 }
 
 static tnio_status run_plot(invocation *call, tnio_error **err) {

@@ -62,7 +62,6 @@ static tnio_status put_missing_plugin(const tnio_tensor *tensor, tnio_value *out
 
 static tnio_status summarise_tensor(const tnio_tensor *tensor, tnio_value *out, tnio_error **err) {
     static const char *const directions[] = {"none", "out", "in"};
-    put_text(out, "kind", "tensor", err);
     put_text(out, "scalar", tnio_tensor_scalar(tensor), err);
     summarise_symmetry(tnio_tensor_symmetry(tensor), out, err);
     put_int(out, "num_blocks", tnio_tensor_num_blocks(tensor), err);
@@ -87,10 +86,6 @@ static tnio_status summarise_tensor(const tnio_tensor *tensor, tnio_value *out, 
     }
     put_attributes(out, tnio_tensor_attributes(tensor), err);
     return put_missing_plugin(tensor, out, err);
-}
-
-static const tnio_leg *leg_of(const tnio_chain *chain, int64_t site, int32_t role) {
-    return tnio_tensor_leg(tnio_chain_site(chain, site), tnio_chain_axis(chain, site, role));
 }
 
 static void summarise_form(const tnio_chain *chain, tnio_value *out, tnio_error **err) {
@@ -126,12 +121,12 @@ static tnio_status summarise_legs(const tnio_chain *chain, int32_t role, int64_t
                                   tnio_error **err) {
     tnio_value *list = put_list(out, dims_key, err);
     for (int64_t i = 0; i < count; i++) {
-        const tnio_leg *leg = leg_of(chain, i, role);
+        const tnio_leg *leg = tnio_chain_leg(chain, i, role);
         tnio_value_set_int(tnio_value_push(list, err), leg ? tnio_leg_dim(leg) : 1, err);
     }
     list = put_list(out, key, err);
     for (int64_t i = 0; i < count; i++) {
-        const tnio_leg *leg = leg_of(chain, i, role);
+        const tnio_leg *leg = tnio_chain_leg(chain, i, role);
         tnio_value *entry = tnio_value_push(list, err);
         SCOPED(basis, basis);
         int32_t certainty = 0;
@@ -173,7 +168,6 @@ static tnio_status summarise_chain(const tnio_chain *chain, tnio_value *out, tni
     int64_t sites = tnio_chain_num_sites(chain);
     bool finite = tnio_chain_boundary(chain) == TNIO_FINITE;
     const char *scalar = NULL;
-    put_text(out, "kind", tnio_chain_kind(chain) == TNIO_MPS ? "mps" : "mpo", err);
     if (tnio_chain_common_scalar(chain, &scalar, NULL) != TNIO_OK) {
         scalar = "mixed";
     }
@@ -202,12 +196,15 @@ tnio_status summarise_document(const tnio_document *document, tnio_value *out, t
     tnio_value *objects = put_list(out, "objects", err);
     for (int64_t i = 0; i < tnio_document_num_objects(document); i++) {
         tnio_value *entry = tnio_value_push(objects, err);
-        const tnio_chain *chain = tnio_document_chain_at(document, i);
+        int32_t kind = tnio_document_kind(document, i);
         put_text(entry, "path", tnio_document_path(document, i), err);
-        if (chain) {
-            TRY(summarise_chain(chain, entry, err));
-        } else {
+        put_text(entry, "kind", tnio_kind_name(kind), err);
+        if (kind == TNIO_TENSOR) {
             TRY(summarise_tensor(tnio_document_tensor_at(document, i), entry, err));
+        } else if (kind == TNIO_MPS || kind == TNIO_MPO) {
+            TRY(summarise_chain(tnio_document_chain_at(document, i), entry, err));
+        } else {
+            return FAIL(err, TNIO_ERR_UNSUPPORTED, "cannot summarise a %s", tnio_kind_name(kind));
         }
     }
     return tnio_error_status(*err);

@@ -5,23 +5,29 @@
 #include <stdlib.h>
 #include <tnio/mpi.h>
 
-/* The most tensors that a rank can own. */
+/* Room for all tensors, and the NULL after them. */
 static size_t count_places(const tnio_document *document) {
     int64_t count = 1;
     for (int64_t object = 0; object < tnio_document_num_objects(document); object++) {
-        count += 1 + 2 * tnio_chain_num_sites(tnio_document_chain_at(document, object));
+        for (int64_t cursor = 0; tnio_document_next_tensor(document, object, &cursor);) {
+            count++;
+        }
     }
     return (size_t)count;
 }
 
-/* A run of each chain's sites with their weights, and in turn the tensors outside chains. */
+/* Each rank gets a stretch of every chain's sites, with their weights. Other objects go to the
+ * ranks in turn, whole. */
 static int64_t choose_share(const tnio_document *document, int rank, int size, tnio_tensor **out) {
     int64_t count = 0;
     for (int64_t object = 0; object < tnio_document_num_objects(document); object++) {
         const tnio_chain *chain = tnio_document_chain_at(document, object);
         int64_t sites = tnio_chain_num_sites(chain);
         if (!chain && object % size == rank) {
-            out[count++] = tnio_document_tensor_at(document, object);
+            for (int64_t cursor = 0;
+                 (out[count] = tnio_document_next_tensor(document, object, &cursor));) {
+                count++;
+            }
         }
         for (int64_t site = sites * rank / size; site < sites * (rank + 1) / size; site++) {
             out[count++] = tnio_chain_site(chain, site);

@@ -155,7 +155,7 @@ static tnio_status add_part(tnio_document *whole, const part *item, tnio_chain *
     case WEIGHTS:
         return tnio_chain_set_weights(*chain, item->index, tnio_document_tensor_at(alone, 0), err);
     default:
-        return tnio_document_add_tensor(whole, item->path, tnio_document_tensor_at(alone, 0), err);
+        return tnio_document_add_from(whole, item->path, alone, 0, err);
     }
 }
 

@@ -210,11 +210,14 @@ tnio_status parts_cut(const tnio_document *document, int64_t num_owned, tnio_ten
     }
     for (int64_t i = 0; i < tnio_document_num_objects(document); i++) {
         part place = {.kind = TENSOR, .rank = rank, .path = tnio_document_path(document, i)};
-        const tnio_chain *chain = tnio_document_chain_at(document, i);
-        if (chain) {
-            TRY(cut_chain(&self, place, chain, err));
-        } else {
+        int32_t kind = tnio_document_kind(document, i);
+        if (kind == TNIO_TENSOR) {
             TRY(add_tensor(&self, place, tnio_document_tensor_at(document, i), err));
+        } else if (kind == TNIO_MPS || kind == TNIO_MPO) {
+            TRY(cut_chain(&self, place, tnio_document_chain_at(document, i), err));
+        } else {
+            return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s: ranks cannot share a %s", place.path,
+                        tnio_kind_name(kind));
         }
     }
     for (int64_t i = 0; i < self.num_claims; i++) {

@@ -19,10 +19,16 @@ static tnio_status fingerprint(const tnio_document *state, digest *out, tnio_err
     SCOPED_BUFFER(text);
     for (int64_t i = 0; i < tnio_document_num_objects(state); i++) {
         const tnio_chain *chain = tnio_document_chain_at(state, i);
+        int32_t kind = tnio_document_kind(state, i);
         buffer_printf(&text, "%s\n", tnio_document_path(state, i));
-        for (int64_t site = 0; site < (chain ? tnio_chain_num_sites(chain) : 1); site++) {
-            describe_tensor(
-                chain ? tnio_chain_site(chain, site) : tnio_document_tensor_at(state, i), &text);
+        if (kind == TNIO_TENSOR) {
+            describe_tensor(tnio_document_tensor_at(state, i), &text);
+        } else if (kind != TNIO_MPS && kind != TNIO_MPO) {
+            return FAIL(err, TNIO_ERR_UNSUPPORTED, "a checkpoint cannot hold a %s",
+                        tnio_kind_name(kind));
+        }
+        for (int64_t site = 0; site < tnio_chain_num_sites(chain); site++) {
+            describe_tensor(tnio_chain_site(chain, site), &text);
         }
     }
     *out = digest_of(buffer_text(&text), text.size);
@@ -74,6 +80,14 @@ static tnio_status write_state(const draft *content, const char *path, tnio_valu
     return tnio_save(content->state, path, options, err);
 }
 
+static int64_t count_tensors(const tnio_document *state) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < tnio_document_num_objects(state); i++) {
+        count += tnio_document_kind(state, i) == TNIO_TENSOR;
+    }
+    return count;
+}
+
 /* Opening what was saved shows that a resume can, and gives the format that the options chose. */
 static tnio_status save_state(const draft *content, const char **format, digest *layout,
                               tnio_value *known, tnio_error **err) {
@@ -82,15 +96,9 @@ static tnio_status save_state(const draft *content, const char **format, digest 
     TRY(join_path(content->place->path, STATE_STEM, &path, err));
     TRY(write_state(content, path, known, err));
     TRY(open_structure(tnio_job_context(content->job), path, NULL, &saved, err));
-    int64_t chains = 0;
-    for (int64_t i = 0; i < tnio_document_num_objects(content->state); i++) {
-        chains += tnio_document_chain_at(content->state, i) != NULL;
-    }
-    for (int64_t i = 0; i < tnio_document_num_objects(saved); i++) {
-        chains -= tnio_document_chain_at(saved, i) != NULL;
-    }
     *format = tnio_document_format(saved);
-    if (chains || tnio_document_num_objects(saved) != tnio_document_num_objects(content->state)) {
+    if (count_tensors(saved) != count_tensors(content->state) ||
+        tnio_document_num_objects(saved) != tnio_document_num_objects(content->state)) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
                     "with this format and these options, it would not give the same objects back");
     }
