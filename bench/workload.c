@@ -9,7 +9,7 @@
 
 enum { DIM = 4, SECTORS_PER_BOND = 8 };
 
-/* A U(1) matrix with a block for each sector or, given a `physical` leg, a site. */
+/* A U(1) tensor with two bonds and, if `physical` is given, that leg between them. */
 static tnio_status new_tensor(tnio_symmetry *symmetry, int64_t sectors, tnio_leg *physical,
                               tnio_tensor **out, tnio_error **err) {
     SCOPED_ARRAY(int64_t, labels);

@@ -74,6 +74,13 @@ tnio_status verify_artifact(const invocation *call, const char *path, bool *is_d
 tnio_status save_sample_checkpoint(const tnio_document *state, const char *path,
                                    const tnio_options *options, tnio_error **err);
 
+/* What `tnio info` knows of a document, as the tree that --json prints (docs/cli.md). */
+tnio_status summarise_document(const tnio_document *document, tnio_value *out, tnio_error **err);
+
+static inline const char *plural(int64_t count) {
+    return count == 1 ? "" : "s";
+}
+
 /* operands.c */
 /* What a flag was given, or NULL. */
 const char *argument_at(const invocation *call, int bit, int64_t index);

@@ -23,8 +23,7 @@ static tnio_status run_diff(invocation *call, tnio_error **err) {
     TRY(tnio_document_diff(a, b, call->open_options, &count, err));
     if (count > 0) {
         print_problem("%s and %s differ in %" PRId64 " place%s%s", first, second, count,
-                      count == 1 ? "" : "s",
-                      count > MAX_SHOWN ? ", of which the first are shown" : "");
+                      plural(count), count > MAX_SHOWN ? ", of which the first are shown" : "");
         call->failed = true;
     }
     return TNIO_OK;

@@ -1,5 +1,5 @@
 /* Prints a document's summary for people. */
-#include "cli/summary.h"
+#include "cli/cli.h"
 
 /* Longer lines and tables are cut here; --json has everything. */
 enum { MAX_SECTORS_WIDTH = 300, MAX_ATTRIBUTE_WIDTH = 100, MAX_ATTRIBUTES = 20, MAX_ROWS = 200 };
@@ -88,7 +88,7 @@ static void print_storage(const tnio_value *object) {
         print_line("  numbers      %s, %s%s, %s in %" PRId64 " block%s%s",
                    text_member(object, "scalar"), order,
                    strcmp(order, "mixed") == 0 ? " memory orders" : "-major",
-                   format_size(int_member(object, "bytes")).text, blocks, blocks == 1 ? "" : "s",
+                   format_size(int_member(object, "bytes")).text, blocks, plural(blocks),
                    tnio_value_get(object, "all_blocks") && !int_member(object, "all_blocks")
                        ? " (other allowed blocks are zero)"
                        : "");
@@ -142,7 +142,7 @@ static void print_form(const tnio_value *object) {
     if (int_member(object, "weighted_bonds")) {
         buffer_printf(&line, "; weights on %" PRId64 " bond%s",
                       int_member(object, "weighted_bonds"),
-                      int_member(object, "weighted_bonds") == 1 ? "" : "s");
+                      plural(int_member(object, "weighted_bonds")));
     }
     int64_t exponent = int_member(object, "prefactor_exponent");
     const tnio_value *pair = tnio_value_get(object, exponent ? "prefactor_mantissa" : "prefactor");
@@ -195,7 +195,7 @@ static void print_chain(const tnio_value *object, const char *title, bool has_ch
     }
     print_line("%s: %s %s of %" PRId64 " site%s, bond dimension up to %" PRId64,
                text_member(object, "path"), text_member(object, "boundary"), title, sites,
-               sites == 1 ? "" : "s", largest);
+               plural(sites), largest);
     print_symmetry(object);
     print_storage(object);
     if (text_member(object, "total_charge")) {
@@ -240,7 +240,7 @@ static tnio_status run_info(invocation *call, tnio_error **err) {
     const tnio_value *objects = tnio_value_get(summary, "objects");
     print_line("%s: format %s, %" PRId64 " object%s", call->operands[0],
                text_member(summary, "format"), tnio_value_count(objects),
-               tnio_value_count(objects) == 1 ? "" : "s");
+               plural(tnio_value_count(objects)));
     TRY(print_attributes(summary, err));
     for (int64_t i = 0; i < tnio_value_count(objects); i++) {
         TRY(print_object(tnio_value_at(objects, i), err));

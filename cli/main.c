@@ -186,7 +186,8 @@ static int dispatch(int argc, char **argv) {
     return status != TNIO_OK || failed ? EXIT_REFUSED : EXIT_SUCCESS;
 }
 
-/* A file would otherwise take a closed stream's number, and get its text. Using one still fails. */
+/* Otherwise a file could get the number of a closed standard stream, and the text meant for it. The
+ * stand-in is opened the wrong way round, so using the stream still fails. */
 static void occupy_closed_streams(void) {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
         if (fcntl(fd, F_GETFD) < 0) {

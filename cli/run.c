@@ -5,10 +5,6 @@
 
 #include "cli/cli.h"
 
-static const char *plural(int64_t count) {
-    return count == 1 ? "" : "s";
-}
-
 static uint64_t step_of(const tnio_value *entry) {
     return tnio_value_uint(tnio_value_get(entry, "step"));
 }
@@ -200,8 +196,6 @@ tnio_status verify_artifact(const invocation *call, const char *path, bool *is_d
         *is_done = tnio_open(call->ctx, path, NULL, &document, NULL) == TNIO_ERR_FORMAT;
         if (*is_done) {
             TRY(tnio_record_load(call->ctx, path, &report, err));
-        }
-        if (report) {
             print_line("%s: ok (a valid %s; no file that it names was checked)", path,
                        text_member(report, "schema_version"));
         }

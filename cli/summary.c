@@ -1,4 +1,4 @@
-#include "cli/summary.h"
+#include "cli/cli.h"
 
 static tnio_status set_label(tnio_value *out, const tnio_symmetry *symmetry, const int64_t *label,
                              tnio_error **err) {

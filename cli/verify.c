@@ -72,7 +72,7 @@ static tnio_status verify_file(invocation *call, const char *path, tnio_error **
                       (const void **)&format, NULL);
     bool has_checksums = format && (format->flags & TNIO_FORMAT_HAS_CHECKSUMS);
     print_line("%s: ok (%s, %" PRId64 " tensor%s, %s; %s)", path, tnio_document_format(document),
-               count, count == 1 ? "" : "s", format_size(size).text,
+               count, plural(count), format_size(size).text,
                has_checksums ? "checksums match"
                              : "the format has no checksums, so a changed number would not show");
     return TNIO_OK;

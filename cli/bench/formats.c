@@ -165,7 +165,8 @@ static void end(contender *self) {
 static tnio_status save(const contender *self, const char *path, bool is_durable, sample *result,
                         tnio_error **err) {
     const format_state *state = self->state;
-    /* What an export reads back as is no longer the workload's kind of object. */
+    /* A format that only writes is read back as another kind of object, so it saves the original.
+     */
     const tnio_document *converted = state->format->open ? state->converted.document : NULL;
     tnio_options *options = converted ? state->own_options : state->save_options;
     if (state->is_checkpoint && !is_durable) {

@@ -63,7 +63,7 @@ void print_workload_table(const tnio_value *entry) {
     }
     print_line("== %s: %s in %" PRId64 " block%s of %" PRId64 " tensor%s",
                text_member(entry, "name"), format_size(int_member(entry, "bytes")).text, blocks,
-               blocks == 1 ? "" : "s", tensors, tensors == 1 ? "" : "s");
+               plural(blocks), tensors, plural(tensors));
     for (step which = 0; which < NUM_STEPS; which++) {
         print_step(contenders, width, which);
     }

@@ -11,6 +11,7 @@ typedef struct subject {
     tnio_context *ctx; /* in which the library comes before all others */
     const char *library, *interface, *id;
     const void *vtable;
+    const void *rule;      /* the check's */
     const char *directory; /* empty, and the check's to use */
 } subject;
 
@@ -18,6 +19,7 @@ typedef struct subject {
 typedef struct check {
     const char *name;
     tnio_status (*run)(const subject *self, tnio_error **err);
+    const void *rule; /* for a `run` that serves several checks */
 } check;
 
 extern const check sector_checks[], scalar_checks[], format_checks[];
@@ -41,6 +43,8 @@ tnio_status add_sample_tensor(tnio_document *document, const char *path, tnio_sy
 tnio_status sample_document(tnio_context *ctx, int64_t index, const char **name,
                             tnio_document **out, tnio_error **err);
 tnio_status format_options(const char *format, tnio_options **out, tnio_error **err);
+tnio_status save_unsynced(const char *format, const tnio_document *document, const char *path,
+                          tnio_error **err);
 /* Through every installed native format. */
 tnio_status check_round_trips(const subject *self, const tnio_document *document, tnio_error **err);
 

@@ -71,7 +71,7 @@ static tnio_status check_library(subject target, tnio_value *report, tnio_error 
     SCOPED(value, loading);
     SCOPED(value, manifest);
     tnio_value_new(&loading, err);
-    TRY(run_isolated(&(check){"loading", check_loading}, target, loading, err));
+    TRY(run_isolated(&(check){"loading", check_loading, NULL}, target, loading, err));
     const char *detail = text_member(loading, "detail");
     if (!same_text(text_member(loading, "result"), "passed")) {
         return strstr(detail, target.library) == detail

@@ -91,12 +91,19 @@ tnio_status format_options(const char *format, tnio_options **out, tnio_error **
     return tnio_options_set(*out, "format", format, err);
 }
 
+tnio_status save_unsynced(const char *format, const tnio_document *document, const char *path,
+                          tnio_error **err) {
+    SCOPED(options, options);
+    format_options(format, &options, err);
+    tnio_options_set(options, "sync", "false", err);
+    return tnio_save(document, path, options, err);
+}
+
 tnio_status check_round_trips(const subject *self, const tnio_document *document,
                               tnio_error **err) {
     static const char *const formats[] = {"cbor", "npz", "hdf5"};
     bool has_any = false;
     for (int64_t i = 0; i < COUNT_OF(formats); i++) {
-        SCOPED(options, options);
         SCOPED(document, loaded);
         SCOPED_ARRAY(char, path);
         const void *format = NULL;
@@ -106,9 +113,7 @@ tnio_status check_round_trips(const subject *self, const tnio_document *document
         has_any = true;
         set_activity("a round trip through %s", formats[i]);
         TRY(join_path(self->directory, formats[i], &path, err));
-        format_options(formats[i], &options, err);
-        tnio_options_set(options, "sync", "false", err);
-        tnio_save(document, path, options, err);
+        save_unsynced(formats[i], document, path, err);
         tnio_load(self->ctx, path, NULL, &loaded, err);
         TRY_AT(check_same_document(document, loaded, err), err, "through %s", formats[i]);
     }

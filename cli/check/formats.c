@@ -17,24 +17,22 @@ typedef struct specimen {
 
 typedef tnio_status (*specimen_check)(const specimen *self, tnio_error **err);
 
-static tnio_status save(const subject *self, const tnio_document *document, const char *path,
-                        tnio_error **err) {
+static tnio_status fit(const subject *self, const tnio_document *document, tnio_document **out,
+                       tnio_error **err) {
     SCOPED(options, options);
-    format_options(self->id, &options, err);
-    tnio_options_set(options, "sync", "false", err);
-    return tnio_save(document, path, options, err);
+    TRY(format_options(self->id, &options, err));
+    return tnio_document_fit(document, NULL, options, out, err);
 }
 
 /* Without `is_named`, the format must be recognised. */
 static tnio_status open_file(const subject *self, const char *path, bool is_named,
                              tnio_document **out, tnio_error **err) {
     SCOPED(options, options);
+    tnio_options_new(&options, err);
     if (is_named) {
-        TRY(format_options(self->id, &options, err));
-    } else {
-        TRY(tnio_options_new(&options, err));
+        tnio_options_set(options, "format", self->id, err);
     }
-    tnio_options_set(options, "any_gauge", "true", err);
+    TRY(tnio_options_set(options, "any_gauge", "true", err));
     return tnio_open(self->ctx, path, options, out, err);
 }
 
@@ -68,7 +66,6 @@ static tnio_status check_recognition(const specimen *self, tnio_error **err) {
 }
 
 static tnio_status check_round_trip(const specimen *self, tnio_error **err) {
-    SCOPED(options, options);
     SCOPED(document, loaded);
     SCOPED(document, fitted);
     set_activity("loading %s", self->name);
@@ -81,8 +78,7 @@ static tnio_status check_round_trip(const specimen *self, tnio_error **err) {
                "without `capabilities` it must keep everything");
         return TNIO_OK;
     }
-    format_options(self->target->id, &options, err);
-    TRY(tnio_document_fit(self->saved, NULL, options, &fitted, err));
+    TRY(fit(self->target, self->saved, &fitted, err));
     return check_same_numbers(fitted, loaded, err);
 }
 
@@ -95,7 +91,7 @@ static tnio_status check_determinism(const specimen *self, tnio_error **err) {
         return TNIO_OK;
     }
     TRY(join_path(self->target->directory, "again", &path, err));
-    TRY(save(self->target, self->saved, path, err));
+    TRY(save_unsynced(self->target->id, self->saved, path, err));
     TRY(read_file(self->path, &first, err));
     TRY(read_file(path, &second, err));
     return first.size == second.size && memcmp(first.data, second.data, (size_t)first.size) == 0
@@ -220,7 +216,7 @@ static tnio_status check_damage(const specimen *self, bool cuts, tnio_error **er
         TRY(join_path(copy, name, &part, err));
         TRY(read_file(source, &bytes, err));
         if (i < count) {
-            TRY_AT(replace_file(part, bytes.data, bytes.size, err), err, "%s", name);
+            TRY_AT(write_file(part, bytes.data, bytes.size, err), err, "%s", name);
         } else {
             TRY_AT(check_damage_to(self, copy, part, &bytes, cuts, err), err, "%s", name);
         }
@@ -245,20 +241,18 @@ static tnio_status check_written(const subject *self, specimen_check run, int64_
     TRY(join_path(self->directory, "specimen", &path, err));
     for (int64_t i = 0; format->save; i++) {
         SCOPED(document, document);
-        SCOPED(options, options);
         SCOPED(document, fitted);
         const char *name = NULL;
         TRY(sample_document(self->ctx, i, &name, &document, err));
-        TRY(format_options(self->id, &options, err));
         if (!document) {
             break;
         }
         set_activity("saving %s", name);
         remove_tree(path);
-        if (tnio_document_fit(document, NULL, options, &fitted, NULL) == TNIO_OK) {
+        if (fit(self, document, &fitted, NULL) == TNIO_OK) {
             ++*count;
-            TRY_AT(save(self, document, path, err), err, "%s, which its `capabilities` allow",
-                   name);
+            TRY_AT(save_unsynced(self->id, document, path, err), err,
+                   "%s, which its `capabilities` allow", name);
             if (run) {
                 TRY_AT(run(&(specimen){self, format, name, path, document}, err), err, "%s", name);
             }
@@ -267,7 +261,8 @@ static tnio_status check_written(const subject *self, specimen_check run, int64_
     return TNIO_OK;
 }
 
-static tnio_status check_specimens(const subject *self, specimen_check run, tnio_error **err) {
+static tnio_status check_specimens(const subject *self, tnio_error **err) {
+    specimen_check run = *(const specimen_check *)self->rule;
     const tnio_format *format = self->vtable;
     int64_t count = 0;
     if (!format->open) {
@@ -311,22 +306,13 @@ static tnio_status foreign_files(const subject *self, tnio_error **err) {
     return TNIO_OK;
 }
 
-#define DEFINE_CHECK(function, run)                                                                \
-    static tnio_status function(const subject *self, tnio_error **err) {                           \
-        return check_specimens(self, run, err);                                                    \
-    }
-DEFINE_CHECK(recognition, check_recognition)
-DEFINE_CHECK(round_trips, check_round_trip)
-DEFINE_CHECK(lazy_reads, check_lazy_reads)
-DEFINE_CHECK(truncation, check_truncation)
-DEFINE_CHECK(changes, check_changes)
-
-const check format_checks[] = {{"saving", saving},
-                               {"the same bytes twice", determinism},
-                               {"recognition", recognition},
-                               {"other files", foreign_files},
-                               {"round trips", round_trips},
-                               {"single blocks", lazy_reads},
-                               {"truncated input", truncation},
-                               {"changed bytes", changes},
-                               {0}};
+const check format_checks[] = {
+    {"saving", saving, NULL},
+    {"the same bytes twice", determinism, NULL},
+    {"recognition", check_specimens, &(const specimen_check){check_recognition}},
+    {"other files", foreign_files, NULL},
+    {"round trips", check_specimens, &(const specimen_check){check_round_trip}},
+    {"single blocks", check_specimens, &(const specimen_check){check_lazy_reads}},
+    {"truncated input", check_specimens, &(const specimen_check){check_truncation}},
+    {"changed bytes", check_specimens, &(const specimen_check){check_changes}},
+    {0}};

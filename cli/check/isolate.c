@@ -114,6 +114,7 @@ static tnio_status wait_for_check(const check *which, subject *target, int outpu
 
 tnio_status run_isolated(const check *which, subject target, tnio_value *out, tnio_error **err) {
     TRY(tnio_error_status(*err));
+    target.rule = which->rule;
     shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     TRY_MEMORY(shared != MAP_FAILED, err);
     SCOPED_FD(output);

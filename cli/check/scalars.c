@@ -68,7 +68,7 @@ static tnio_status check_zero(const subject *self, tnio_error **err) {
                : FAULT(err, "bytes that are all zero must mean 0, and give %g", pair[0]);
 }
 
-/* What it claims must fit, or a cast to it would lose digits without `lossy`. */
+/* The type must hold all that it claims, or a cast to it would lose digits without `lossy`. */
 static tnio_status check_holds_claims(const subject *self, tnio_error **err) {
     const tnio_scalar_type *type = self->vtable;
     int precision = (int)min_i64(type->precision, DOUBLE_PRECISION);
@@ -88,7 +88,7 @@ static tnio_status check_holds_claims(const subject *self, tnio_error **err) {
                          : FAULT(err, "`precision` is more than `max_exponent` - `min_exponent`");
 }
 
-/* And it must hold no more, or a cast from it would. */
+/* The type must hold no more than it claims, or a cast from it would lose digits unnoticed. */
 static tnio_status check_element(const tnio_scalar_type *type, double value, tnio_error **err) {
     int exponent = 0;
     double digits = ldexp(frexp(value, &exponent), (int)min_i64(type->precision, DOUBLE_PRECISION));
@@ -193,10 +193,10 @@ static tnio_status check_files(const subject *self, tnio_error **err) {
     return check_round_trips(self, document, err);
 }
 
-const check scalar_checks[] = {{"zero", check_zero},
-                               {"holds what it claims", check_holds_claims},
-                               {"claims what it holds", check_elements},
-                               {"rounding and range", check_rounding},
-                               {"casts through integers", check_integers},
-                               {"round trips", check_files},
+const check scalar_checks[] = {{"zero", check_zero, NULL},
+                               {"holds what it claims", check_holds_claims, NULL},
+                               {"claims what it holds", check_elements, NULL},
+                               {"rounding and range", check_rounding, NULL},
+                               {"casts through integers", check_integers, NULL},
+                               {"round trips", check_files, NULL},
                                {0}};

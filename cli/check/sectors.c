@@ -206,7 +206,7 @@ static tnio_status check_associativity(const sample *self, tnio_error **err) {
     return TNIO_OK;
 }
 
-/* The blocks of in legs are found by it. */
+/* Frobenius reciprocity. tnio relies on it to find the blocks of a tensor with incoming legs. */
 static tnio_status check_reciprocity(const sample *self, const int64_t *a, const int64_t *b,
                                      const product *outcomes, tnio_error **err) {
     label dual;
@@ -415,8 +415,8 @@ static tnio_status collect_labels(sample *self, tnio_error **err) {
     return TNIO_OK;
 }
 
-static tnio_status check_sample(const subject *target, tnio_symmetry *symmetry, axiom rule,
-                                tnio_error **err) {
+static tnio_status check_sample(const subject *target, tnio_symmetry *symmetry, tnio_error **err) {
+    const axiom *rule = target->rule;
     SCOPED_ARRAY(int64_t, labels);
     sample self = {.target = target,
                    .kind = target->vtable,
@@ -429,15 +429,15 @@ static tnio_status check_sample(const subject *target, tnio_symmetry *symmetry, 
     if (self.kind->gauges) {
         TRY(tnio_symmetry_set_property(symmetry, TNIO_PROPERTY_GAUGE, self.kind->gauges[0], err));
     }
-    for (int64_t i = 0; rule.pair && i < self.count * self.count; i++) {
-        TRY(rule.pair(&self, label_at(&self, i / self.count), label_at(&self, i % self.count),
-                      err));
+    for (int64_t i = 0; rule->pair && i < self.count * self.count; i++) {
+        TRY(rule->pair(&self, label_at(&self, i / self.count), label_at(&self, i % self.count),
+                       err));
     }
-    return rule.whole ? rule.whole(&self, err) : TNIO_OK;
+    return rule->whole ? rule->whole(&self, err) : TNIO_OK;
 }
 
 /* With the user's parameters, or else with those from 2, 3 and 4 upward that the kind takes. */
-static tnio_status check_axiom(const subject *self, axiom rule, tnio_error **err) {
+static tnio_status check_axiom(const subject *self, tnio_error **err) {
     const tnio_sector_kind *kind = self->vtable;
     const char *given = kind->num_params ? last_argument(self->call, FLAG_PARAMS) : NULL;
     SCOPED(error, refused);
@@ -454,11 +454,8 @@ static tnio_status check_axiom(const subject *self, axiom rule, tnio_error **err
         tnio_error_free(TAKE(refused));
         if (tnio_symmetry_parse(self->ctx, text.data, &symmetry, &refused) == TNIO_OK) {
             has_any = true;
-            check_sample(self, symmetry, rule, err);
-            if (kind->num_params) {
-                TRY(tnio_error_prefix(err, text.data));
-            } else {
-                TRY(tnio_error_status(*err));
+            if (check_sample(self, symmetry, err) != TNIO_OK) {
+                return tnio_error_prefix(err, kind->num_params ? text.data : NULL);
             }
         }
     }
@@ -467,27 +464,14 @@ static tnio_status check_axiom(const subject *self, axiom rule, tnio_error **err
                            tnio_error_message(refused));
 }
 
-#define DEFINE_CHECK(function, ...)                                                                \
-    static tnio_status function(const subject *self, tnio_error **err) {                           \
-        return check_axiom(self, (axiom){__VA_ARGS__}, err);                                       \
-    }
-DEFINE_CHECK(unit, .whole = check_unit)
-DEFINE_CHECK(duals, .whole = check_duals)
-DEFINE_CHECK(associativity, .whole = check_associativity)
-DEFINE_CHECK(reciprocity, .pair = check_pair)
-DEFINE_CHECK(measures, .pair = check_measures)
-DEFINE_CHECK(order, .pair = check_order)
-DEFINE_CHECK(texts, .whole = check_text)
-DEFINE_CHECK(extremes, .whole = check_extremes)
-DEFINE_CHECK(files, .whole = check_files)
-
-const check sector_checks[] = {{"unit", unit},
-                               {"duals", duals},
-                               {"associativity", associativity},
-                               {"reciprocity", reciprocity},
-                               {"dimensions and parities", measures},
-                               {"order", order},
-                               {"print and parse", texts},
-                               {"extreme labels", extremes},
-                               {"round trips", files},
-                               {0}};
+const check sector_checks[] = {
+    {"unit", check_axiom, &(const axiom){.whole = check_unit}},
+    {"duals", check_axiom, &(const axiom){.whole = check_duals}},
+    {"associativity", check_axiom, &(const axiom){.whole = check_associativity}},
+    {"reciprocity", check_axiom, &(const axiom){.pair = check_pair}},
+    {"dimensions and parities", check_axiom, &(const axiom){.pair = check_measures}},
+    {"order", check_axiom, &(const axiom){.pair = check_order}},
+    {"print and parse", check_axiom, &(const axiom){.whole = check_text}},
+    {"extreme labels", check_axiom, &(const axiom){.whole = check_extremes}},
+    {"round trips", check_axiom, &(const axiom){.whole = check_files}},
+    {0}};

@@ -1,10 +1,7 @@
-/* The leader makes the serial call of the module `run`, with a delegate. Whenever that needs work
- * on the state's numbers, it gives an order, which the other ranks wait for and all carry out. */
-#include <tnio/module.h>
-
+/* The leader makes the serial call of the module `run`, with a delegate. When that call needs work
+ * on the state's numbers, the leader sends an order, and all ranks carry it out together. */
 #include "modules/mpi/collective.h"
 #include "modules/mpi/file.h"
-#include "modules/run/delegate.h"
 #include "modules/run/digest.h"
 
 typedef enum order { SAVE, HASH, OPEN, DISMISS } order;
@@ -80,7 +77,7 @@ static tnio_status carry_out(task *self, order given, const char *path, tnio_err
     }
 }
 
-/* The order itself travels without any allocation, so that the others are always dismissed. */
+/* Sending an order allocates nothing, so the leader can dismiss the others even without memory. */
 static tnio_status take_order(task *self, int *given, const char *path, tnio_error **err) {
     tnio_status status = check_mpi(MPI_Bcast(given, 1, MPI_INT, 0, self->crew->comm),
                                    "the ranks cannot reach each other", err);
@@ -98,8 +95,8 @@ static tnio_status take_order(task *self, int *given, const char *path, tnio_err
 static tnio_status finish(task *self, tnio_error **err) {
     int given = DISMISS;
     do {
-        SCOPED(error, for_the_leader_to_judge);
-        take_order(self, &given, "", &for_the_leader_to_judge);
+        SCOPED(error, ignored); /* the leader got the same error, and decides */
+        take_order(self, &given, "", &ignored);
     } while (given != DISMISS);
     return team_follow(self->crew, err);
 }
@@ -163,19 +160,8 @@ static tnio_status share_opened(task *self, tnio_value **found, tnio_value **pro
     }
     TRY(team_agree(self->crew, err));
     *state = TAKE(self->opened);
-    if (progress) {
-        *progress = TAKE(*found);
-    }
+    GIVE(progress, TAKE(*found));
     return TNIO_OK;
-}
-
-static void clear_outputs(tnio_value **progress, tnio_document **state) {
-    if (progress) {
-        *progress = NULL;
-    }
-    if (state) {
-        *state = NULL;
-    }
 }
 
 tnio_status tnio_mpi_checkpoint_save(MPI_Comm comm, const tnio_document *state, int64_t num_owned,
@@ -211,7 +197,8 @@ tnio_status tnio_mpi_checkpoint_open(MPI_Comm comm, tnio_context *ctx, const cha
                                      const tnio_value *config, const tnio_options *options,
                                      tnio_value **progress, tnio_document **state,
                                      tnio_error **err) {
-    clear_outputs(progress, state);
+    GIVE(progress, NULL);
+    GIVE(state, NULL);
     ENTER_TEAM(crew, comm, err, ctx, path, state);
     SCOPED_TASK(self, &crew, ctx);
     SCOPED(value, found);
@@ -231,10 +218,9 @@ tnio_status tnio_mpi_checkpoint_open(MPI_Comm comm, tnio_context *ctx, const cha
 tnio_status tnio_mpi_run_open(MPI_Comm comm, tnio_context *ctx, const char *path,
                               const tnio_value *config, const tnio_options *options, tnio_run **out,
                               tnio_value **progress, tnio_document **state, tnio_error **err) {
-    clear_outputs(progress, state);
-    if (out) {
-        *out = NULL;
-    }
+    GIVE(progress, NULL);
+    GIVE(state, NULL);
+    GIVE(out, NULL);
     ENTER_TEAM(crew, comm, err, ctx, path, out, progress, state);
     SCOPED_TASK(self, &crew, ctx);
     SCOPED(run, run);

@@ -3,7 +3,7 @@
 #define TNIO_MPI_COLLECTIVE_H
 
 #include "modules/mpi/merge.h"
-#include "modules/run/delegate.h"
+#include "modules/run/common.h"
 
 /* Errors name no path. Unless `ranges` is NULL, it gets a tnio_run_range for each stretch that this
  * rank wrote. */

@@ -92,7 +92,10 @@ tnio_status file_open(const team *crew, const char *path, bool for_writing, shar
     }
     TRY(team_follow(crew, err));
     TRY(team_broadcast(crew, &leaders, err));
-    AGREE(crew, crew->rank > 0 ? open_again(leaders.data, flags, &out->fd, err) : TNIO_OK, err);
+    if (crew->rank > 0) {
+        open_again(leaders.data, flags, &out->fd, err);
+    }
+    TRY(team_agree(crew, err));
     if (crew->rank > 0 || check_still_there(path, out->fd, err) == TNIO_OK) {
         open_handle(out, for_writing, err);
     }

@@ -118,11 +118,9 @@ static tnio_status check_borders(const tnio_document *whole, const part_list *mi
         const part *item = parts_at(mine, i);
         if (item->is_sent && item->follows_skip) {
             const tnio_chain *chain = tnio_document_chain(whole, item->path, err);
-            bool is_bond = item->index > 0 || tnio_chain_boundary(chain) == TNIO_INFINITE;
-            if (is_bond) {
+            TRY(tnio_error_status(*err));
+            if (item->index > 0 || tnio_chain_boundary(chain) == TNIO_INFINITE) {
                 TRY(check_bond(chain, item, err));
-            } else {
-                TRY(tnio_error_status(*err));
             }
         }
     }
@@ -189,7 +187,8 @@ static tnio_status assemble(tnio_context *ctx, const part_list *mine, const part
     return out->tensors.failed ? FAIL_MEMORY(err) : TNIO_OK;
 }
 
-/* Attributes may be large, and every rank may have them. */
+/* Every rank may have the attributes, which may be large, so only the lowest such rank sends them.
+ */
 static tnio_status choose_sender_of_attributes(const team *crew, part_list *mine,
                                                tnio_error **err) {
     bool has_any = parts_count(mine) > 0 && parts_at(mine, 0)->kind == ATTRIBUTES;

@@ -1,5 +1,4 @@
 /* The leader opens the file and records what it reads. The others open it from that record. */
-#include <tnio/module.h>
 
 #include "modules/mpi/collective.h"
 #include "modules/mpi/file.h"
@@ -93,9 +92,7 @@ tnio_status open_together(const team *crew, tnio_context *ctx, const char *path,
 
 tnio_status tnio_mpi_open(MPI_Comm comm, tnio_context *ctx, const char *path,
                           const tnio_options *options, tnio_document **out, tnio_error **err) {
-    if (out) {
-        *out = NULL;
-    }
+    GIVE(out, NULL);
     ENTER_TEAM(crew, comm, err, ctx, path, out);
     TRY(team_check_same(&crew, path, "the path to open", err));
     return open_together(&crew, ctx, path, options, out, err);

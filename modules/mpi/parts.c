@@ -8,7 +8,7 @@
 tnio_status tnio_mpi_skip_sites(tnio_chain *chain, int64_t count, tnio_error **err) {
     ENTER(err, chain);
     TRY(check_count("count", count, err));
-    /* It has a block and no numbers, so that no serial call can take it for a site. */
+    /* The stand-in has a block but no numbers, so a serial save of the chain fails. */
     SCOPED(tensor, stand_in);
     tnio_tensor_new(tnio_chain_symmetry(chain), "f64", TNIO_ROW_MAJOR, 0, NULL, NULL, &stand_in,
                     err);

@@ -1,14 +1,11 @@
 /* The leader creates the temporary file and commits it. In between, each rank writes its share. */
 #include <fcntl.h>
-#include <stdio.h>
-#include <tnio/module.h>
 
 #include "modules/mpi/collective.h"
 #include "modules/mpi/file.h"
 #include "modules/run/digest.h"
 #include "support/system/descriptors.h"
 #include "support/system/signals.h"
-#include "support/text.h"
 
 enum {
     PIECE_SIZE =

@@ -47,21 +47,20 @@ static tnio_status audit_manifest(audit *self, const folder *place, const tnio_v
     for (int64_t i = 0; i < tnio_value_count(entries); i++) {
         SCOPED(error, fault);
         entry_verify(self->job, place, tnio_value_at(entries, i), &self->verified, &fault);
-        if (fault && *err && is_damage(fault)) {
-            tnio_job_advise(self->job, tnio_error_message(fault));
-        } else if (fault) {
-            bool must_stop = !is_damage(fault);
-            *err = *err ? *err : TAKE(fault);
-            if (must_stop) {
-                TRY(tnio_error_status(*err));
-            }
+        if (fault && !is_damage(fault)) {
+            return pass_error(err, &fault);
         }
+        /* The first damaged file is the error, and the others are notes. */
+        if (fault && *err) {
+            tnio_job_advise(self->job, tnio_error_message(fault));
+        }
+        pass_error(err, &fault);
     }
     TRY(tnio_error_status(*err));
     return note_unbound(self, place, manifest, err);
 }
 
-/* A resume must also be able to open it. */
+/* Right checksums are not enough: a resume must also be able to open the state. */
 static tnio_status check_opens(audit *self, checkpoint *found, tnio_error **err) {
     SCOPED(options, options);
     SCOPED(document, state);
@@ -74,10 +73,7 @@ static tnio_status check_opens(audit *self, checkpoint *found, tnio_error **err)
                         tnio_error_message(fault));
     }
     /* The writer of a run may have deleted it meanwhile. */
-    if (fault && access(found->place.path, F_OK) == 0) {
-        *err = TAKE(fault);
-    }
-    return tnio_error_status(*err);
+    return fault && access(found->place.path, F_OK) == 0 ? pass_error(err, &fault) : TNIO_OK;
 }
 
 static tnio_status audit_checkpoint(audit *self, const char *path, tnio_error **err) {
@@ -117,7 +113,7 @@ static tnio_status audit_dataset(audit *self, dataset *stored, bool is_in_run, t
                      "%s: the marker " MARKER_FILE " is missing; `tnio run recover` publishes it",
                      stored->place.path));
     }
-    /* Before the end, a writer has such a file at each flush. */
+    /* While a writer is at work, each flush has an unlisted part for a moment. */
     if (has_marker) {
         SCOPED(value, unlisted);
         TRY(dataset_find_unlisted(stored, &unlisted, err));
@@ -137,11 +133,8 @@ static tnio_status audit_run_trajectory(audit *self, const folder *run, const tn
         return TNIO_OK;
     }
     tnio_value *report = tnio_value_put(self->report, "trajectory", err);
-    if (report) {
-        TRY(folder_enter(run, TRAJECTORY_DIRECTORY, false, &stored.place, err));
-    } else {
-        TRY(tnio_error_status(*err));
-    }
+    TRY(tnio_error_status(*err));
+    TRY(folder_enter(run, TRAJECTORY_DIRECTORY, false, &stored.place, err));
     TRY(audit_dataset(self, &stored, true, report, err));
     return dataset_check_mark(&stored, mark, err);
 }
@@ -162,12 +155,8 @@ static tnio_status audit_run(audit *self, const folder *run, tnio_error **err) {
                      "%s/" MANIFEST_FILE ": it is no part of a run, and not checked", run->path));
     }
     tnio_value *list = put_list(self->report, "checkpoints", err);
-    if (list) {
-        TRY(history_verify(self->job, run, &self->config, list, &newest, &self->verified, &first,
-                           err));
-    } else {
-        TRY(tnio_error_status(*err));
-    }
+    TRY(tnio_error_status(*err));
+    TRY(history_verify(self->job, run, &self->config, list, &newest, &self->verified, &first, err));
     for (int64_t i = 0, faults = 0; i < tnio_value_count(list); i++) {
         const char *message = text_member(tnio_value_at(list, i), "error");
         if (message && faults++ > 0) {
@@ -180,8 +169,7 @@ static tnio_status audit_run(audit *self, const folder *run, tnio_error **err) {
     if (audit_run_trajectory(self, run, newest.mark, &later) != TNIO_OK && first) {
         tnio_job_advise(self->job, tnio_error_message(later));
     }
-    *err = first ? TAKE(first) : TAKE(later);
-    return tnio_error_status(*err);
+    return pass_error(err, first ? &first : &later);
 }
 
 static tnio_status audit_listed(audit *self, const char *path, const folder *place,
@@ -201,9 +189,7 @@ static tnio_status audit_listed(audit *self, const char *path, const folder *pla
 
 tnio_status tnio_audit(tnio_context *ctx, const char *path, const tnio_value *config,
                        const tnio_options *options, tnio_value **out, tnio_error **err) {
-    if (out) {
-        *out = NULL;
-    }
+    GIVE(out, NULL);
     ENTER(err, ctx, path);
     __attribute__((cleanup(audit_clear))) audit self = {.ctx = ctx};
     SCOPED_FOLDER(place);
@@ -224,8 +210,6 @@ tnio_status tnio_audit(tnio_context *ctx, const char *path, const tnio_value *co
     }
     put_int(self.report, "files", self.verified.files, err);
     TRY(put_int(self.report, "bytes", self.verified.bytes, err));
-    if (out) {
-        *out = TAKE(self.report);
-    }
+    GIVE(out, TAKE(self.report));
     return TNIO_OK;
 }

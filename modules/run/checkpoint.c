@@ -1,9 +1,5 @@
 #include "modules/run/checkpoint.h"
 
-#include <errno.h>
-#include <sys/stat.h>
-#include <tnio/module.h>
-
 #include "modules/run/writer.h"
 
 static const checkpoint_methods *methods_of(const dialect *family) {
@@ -19,7 +15,7 @@ tnio_status progress_step(const tnio_value *progress, uint64_t *step, tnio_error
                : FAIL(err, TNIO_ERR_ARGUMENT, "the progress needs a \"step\": an integer from 0");
 }
 
-/* Free values may pass a limit that only reading applies, and then no resume would work. */
+/* The caller's own values may exceed a limit that only reading applies. No resume would work. */
 static tnio_status check_readable(tnio_context *ctx, const folder *place, tnio_error **err) {
     SCOPED(value, envelope);
     SCOPED_BINDING(config);
@@ -125,9 +121,7 @@ tnio_status checkpoint_take(checkpoint *self, tnio_job *job, const tnio_options 
                             tnio_value **progress, tnio_document **state, tnio_error **err) {
     TRY_AT(check_delegate(job, record_dialect(self->envelope), err), err, "%s", self->place.path);
     TRY(methods_of(record_dialect(self->envelope))->open_state(self, job, options, state, err));
-    if (progress) {
-        *progress = TAKE(self->progress);
-    }
+    GIVE(progress, TAKE(self->progress));
     return TNIO_OK;
 }
 

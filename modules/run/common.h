@@ -24,6 +24,9 @@
 #define CHECKPOINTS_DIRECTORY "checkpoints"
 #define TRAJECTORY_DIRECTORY "trajectory"
 
+/* Sets an output that may be NULL. */
+#define GIVE(pointer, value) ((pointer) ? (void)(*(pointer) = (value)) : (void)0)
+
 DEFINE_SCOPED(run)
 DEFINE_SCOPED(trajectory)
 
@@ -41,7 +44,7 @@ static inline const tnio_run_delegate *job_delegate(const tnio_job *job) {
     return tnio_job_attachment(job, TNIO_RUN_DELEGATE);
 }
 
-/* Passes on the fault of a check on what the caller gave: that is no corrupt file. */
+/* Passes on the fault of a schema's check as TNIO_ERR_ARGUMENT: the caller gave the value. */
 static inline tnio_status blame_caller(tnio_status status, const char *what,
                                        tnio_error *const *fault, tnio_error **err) {
     return status == TNIO_OK ? TNIO_OK
@@ -56,6 +59,12 @@ static inline bool is_damage(const tnio_error *fault) {
     return status == TNIO_ERR_CORRUPT || status == TNIO_ERR_TRUNCATED ||
            status == TNIO_ERR_CHECKSUM || status == TNIO_ERR_NOT_FOUND || number == EIO ||
            number == ENOTDIR;
+}
+
+/* Turns damage into a note, and passes any other `*fault` on. */
+static inline tnio_status note_damage(tnio_job *job, tnio_error **fault, tnio_error **err) {
+    return is_damage(*fault) ? tnio_job_note(job, tnio_error_message(*fault), err)
+                             : pass_error(err, fault);
 }
 
 #endif

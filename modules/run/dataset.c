@@ -80,12 +80,10 @@ tnio_status dataset_verify(const dataset *self, tnio_job *job, tally *count, int
     for (int64_t i = 0; i < tnio_value_count(dataset_parts(self)); i++) {
         const tnio_value *entry = tnio_value_at(dataset_parts(self), i);
         SCOPED_BUFFER(file);
-        if (num_rows) {
-            TRY(entry_read(job, &self->place, entry, &file, count, err));
-        } else {
+        if (!num_rows) {
             TRY(entry_verify(job, &self->place, entry, count, err));
-        }
-        if (num_rows) {
+        } else {
+            TRY(entry_read(job, &self->place, entry, &file, count, err));
             TRY_AT(decode_part(self, entry, &file, num_rows, into, err), err, "%s/%s",
                    self->place.path, text_member(entry, "path"));
         }
@@ -98,11 +96,7 @@ tnio_status dataset_find_unlisted(const dataset *self, tnio_value **out, tnio_er
     SCOPED(value, listed);
     TRY(folder_list(&self->place, &names, err));
     tnio_value_new(out, err);
-    TRY(tnio_value_new(&listed, err));
-    for (int64_t i = 0; i < tnio_value_count(dataset_parts(self)); i++) {
-        TRY(put_bool(listed, text_member(tnio_value_at(dataset_parts(self), i), "path"), true,
-                     err));
-    }
+    TRY(index_entries(dataset_parts(self), &listed, err));
     for (int64_t i = 0; i < tnio_value_count(names); i++) {
         const char *name = tnio_value_text(tnio_value_at(names, i));
         const char *suffix = strrchr(name, '.');

@@ -5,7 +5,6 @@
 #include <blake3.h>
 
 #include "modules/run/common.h"
-#include "modules/run/delegate.h"
 
 typedef struct digest {
     char hex[65];

@@ -26,7 +26,8 @@ tnio_status check_may_be_run(const folder *place, tnio_error **err) {
     if (folder_has(place, ENVELOPE_FILE)) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s: it is a checkpoint, not a run", place->path);
     }
-    /* A writer makes the checkpoints' directory before these, so they are looked for first. */
+    /* A writer that starts right now makes the checkpoints' directory before these files. Looking
+     * for them first keeps that start from seeming like a lost directory. */
     bool has_started =
         folder_has(place, CONFIG_FILE) &&
         (folder_has(place, LOCK_FILE) || folder_has(place, TRAJECTORY_DIRECTORY "/" MANIFEST_FILE));
@@ -166,8 +167,7 @@ tnio_status history_verify(tnio_job *job, const folder *run, const binding *conf
         SCOPED(error, problem);
         tnio_status status = history_verify_step(&all, all.steps[i], job, config, &one, &problem);
         if (status == TNIO_ERR_CANCELLED || status == TNIO_ERR_MEMORY) {
-            *err = TAKE(problem);
-            return status;
+            return pass_error(err, &problem);
         }
         if (problem && has_vanished(&all, all.steps[i])) {
             continue;
@@ -191,12 +191,8 @@ tnio_status history_verify(tnio_job *job, const folder *run, const binding *conf
 tnio_status bind_reader_to_run(binding *config, tnio_job *job, const folder *run,
                                tnio_error **err) {
     SCOPED(error, fault);
-    tnio_status status = bind_to_run(config, tnio_job_context(job), run, &fault);
-    if (is_damage(fault)) {
-        return job_note(job, err, "%s", tnio_error_message(fault));
-    }
-    *err = TAKE(fault);
-    return status;
+    bind_to_run(config, tnio_job_context(job), run, &fault);
+    return note_damage(job, &fault, err);
 }
 
 static tnio_status open_run(tnio_job *job, const char *path, const tnio_value *config, folder *run,
@@ -262,8 +258,7 @@ static tnio_status take_latest(tnio_job *job, const folder *run, const binding *
         /* The writer may have deleted it since it was verified. */
         if (status == TNIO_OK || status == TNIO_ERR_CANCELLED || scans == MAX_RESCANS ||
             access(latest.place.path, F_OK) == 0) {
-            *err = TAKE(fault);
-            return status;
+            return pass_error(err, &fault);
         }
     }
 }
@@ -271,9 +266,7 @@ static tnio_status take_latest(tnio_job *job, const folder *run, const binding *
 tnio_status tnio_checkpoint_open(tnio_context *ctx, const char *path, const tnio_value *config,
                                  const tnio_options *options, tnio_value **progress,
                                  tnio_document **state, tnio_error **err) {
-    if (progress) {
-        *progress = NULL;
-    }
+    GIVE(progress, NULL);
     ENTER_OUT(err, state, ctx, path);
     SCOPED_FOLDER(place);
     SCOPED_BINDING(bound);

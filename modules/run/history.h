@@ -10,7 +10,7 @@ typedef struct step_name {
 
 step_name name_of_step(uint64_t step);
 bool is_run(const folder *place);
-/* Fails for another artifact and for a run that lost its checkpoints, which are no first start. */
+/* Fails for another kind of artifact, and for a run that has lost its checkpoints' directory. */
 tnio_status check_may_be_run(const folder *place, tnio_error **err);
 /* Checks `config` against the run's own, if it still has one. An empty `config` becomes that. */
 tnio_status bind_to_run(binding *config, tnio_context *ctx, const folder *run, tnio_error **err);

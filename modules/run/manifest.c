@@ -1,7 +1,5 @@
 #include "modules/run/manifest.h"
 
-#include "modules/run/delegate.h"
-
 enum { LEAST_RANGE = 16 << 20, MOST_RANGES = 1024 };
 
 tnio_status entry_add(tnio_value *entries, const char *path, const buffer *content,
@@ -20,6 +18,16 @@ tnio_status entry_set_ranges(tnio_value *entry, const tnio_run_range *ranges, in
             count > 1 ? tnio_value_push(tnio_value_put(entry, "ranges", err), err) : entry;
         put_int(range, "bytes", ranges[i].size, err);
         TRY(put_text(range, "checksum", ranges[i].checksum, err));
+    }
+    return TNIO_OK;
+}
+
+tnio_status index_entries(const tnio_value *entries, tnio_value **out, tnio_error **err) {
+    TRY(tnio_value_new(out, err));
+    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
+        const tnio_value *entry = tnio_value_at(entries, i);
+        tnio_value_put(*out, text_member(entry, "path"), err);
+        TRY(put_text(*out, text_member(entry, "path"), text_member(entry, "checksum"), err));
     }
     return TNIO_OK;
 }
@@ -149,16 +157,12 @@ static tnio_status sync_parents(const folder *place, const char *path, const cha
 
 tnio_status manifest_find_unbound(const folder *place, const char *name, const tnio_value *manifest,
                                   tnio_value **out, tnio_error **err) {
-    const tnio_value *entries = tnio_value_get(manifest, "entries");
     SCOPED(value, bound);
     SCOPED(value, present);
     tnio_value_new(out, err);
     tnio_value_new(&present, err);
-    tnio_value_new(&bound, err);
+    TRY(index_entries(tnio_value_get(manifest, "entries"), &bound, err));
     TRY(put_bool(bound, MANIFEST_FILE, true, err));
-    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
-        TRY(put_bool(bound, text_member(tnio_value_at(entries, i), "path"), true, err));
-    }
     TRY(folder_walk(place, name, present, err));
     for (int64_t i = 0; i < tnio_value_count(present); i++) {
         const char *path = tnio_value_text(tnio_value_at(present, i));
@@ -200,7 +204,7 @@ tnio_status manifest_verify(tnio_job *job, const folder *place, const tnio_value
     return TNIO_OK;
 }
 
-/* The manifest of a checkpoint or a trajectory is what makes it trustworthy. */
+/* A new manifest must not replace that of a checkpoint or a trajectory: it would hide damage. */
 static tnio_status check_may_bind(tnio_context *ctx, const folder *place, tnio_error **err) {
     SCOPED(value, old);
     if (folder_has(place, ENVELOPE_FILE)) {

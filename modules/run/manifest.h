@@ -3,7 +3,6 @@
 #define TNIO_RUN_MANIFEST_H
 
 #include "modules/run/binding.h"
-#include "modules/run/delegate.h"
 
 /* What has been verified. */
 typedef struct tally {
@@ -22,6 +21,8 @@ tnio_status entry_verify(tnio_job *job, const folder *place, const tnio_value *e
 /* Checks a file that has one checksum, and appends the very bytes that were checked to `out`. */
 tnio_status entry_read(tnio_job *job, const folder *place, const tnio_value *entry, buffer *out,
                        tally *count, tnio_error **err);
+/* A map from each entry's path to its checksum, or to null if it has ranges. */
+tnio_status index_entries(const tnio_value *entries, tnio_value **out, tnio_error **err);
 
 /* Syncs and binds every file of a folder, in its MANIFEST_FILE. `known` may be NULL, or the
  * entries of files that are hashed and synced already. */

@@ -114,7 +114,6 @@ tnio_status value_digest(const tnio_value *value, int flags, digest *out, tnio_e
 static tnio_status load_record(tnio_context *ctx, tnio_input *input, int32_t flags,
                                tnio_value **out, tnio_error **err) {
     const char *spooled = NULL;
-    const void *text = "";
     /* This gives a pipe its size. */
     if (tnio_input_size(input) < 0) {
         TRY(tnio_input_path(input, &spooled, err));
@@ -127,10 +126,9 @@ static tnio_status load_record(tnio_context *ctx, tnio_input *input, int32_t fla
         return FAIL(err, TNIO_ERR_CORRUPT, size ? "it is a directory" : "it is empty");
     }
     SCOPED_BUFFER(content);
-    text = buffer_extend(&content, size);
-    TRY_MEMORY(text, err);
+    TRY_MEMORY(buffer_extend(&content, size), err);
     TRY(tnio_input_read(input, 0, content.data, size, err));
-    return parse_record(ctx, text, size, flags, ANY_ROLE, out, err);
+    return parse_record(ctx, content.data, size, flags, ANY_ROLE, out, err);
 }
 
 tnio_status tnio_record_load(tnio_context *ctx, const char *path, tnio_value **out,

@@ -1,7 +1,6 @@
 #include "modules/run/retention.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 enum { MAX_SET_ASIDE = 1000 };
 
@@ -11,7 +10,7 @@ static tnio_status read_to_change(history *all, const folder *run, tnio_error **
     return TNIO_OK;
 }
 
-/* What is damaged may still be worth something. */
+/* A damaged checkpoint is renamed and not deleted, since its owner may rescue parts of it. */
 static tnio_status set_aside(const history *all, uint64_t step, tnio_error **err) {
     step_name name = name_of_step(step);
     char aside[64];
@@ -31,7 +30,8 @@ tnio_status set_newer_aside(const folder *run, uint64_t step, tnio_error **err) 
     return TNIO_OK;
 }
 
-/* It changes with any file of the checkpoint, so that not every save reads all that are kept. */
+/* A stamp changes when any file of the checkpoint does. One with a known stamp need not be read
+ * again at each save. */
 static tnio_status take_stamp(const history *all, uint64_t step, digest *out, tnio_error **err) {
     SCOPED(value, paths);
     SCOPED_BUFFER(text);

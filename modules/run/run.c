@@ -1,5 +1,4 @@
 /* The one writer of a run. */
-#include <tnio/module.h>
 
 #include "modules/run/retention.h"
 #include "modules/run/trajectory.h"
@@ -38,10 +37,8 @@ static tnio_status check_open_options(tnio_context *ctx, const tnio_options *opt
     SCOPED(document, admitted);
     SCOPED(error, fault);
     TRY(tnio_document_new(ctx, &empty, err));
-    if (tnio_document_admit(empty, options, &admitted, &fault) == TNIO_ERR_OPTION) {
-        *err = TAKE(fault);
-    }
-    return tnio_error_status(*err);
+    tnio_status status = tnio_document_admit(empty, options, &admitted, &fault);
+    return status == TNIO_ERR_OPTION ? pass_error(err, &fault) : TNIO_OK;
 }
 
 static tnio_status find_newest(const tnio_run *self, step_name *out, tnio_error **err) {
@@ -104,12 +101,8 @@ static bool is_finished(const tnio_run *self) {
 tnio_status tnio_run_open(tnio_context *ctx, const char *path, const tnio_value *config,
                           const tnio_options *options, tnio_run **out, tnio_value **progress,
                           tnio_document **state, tnio_error **err) {
-    if (progress) {
-        *progress = NULL;
-    }
-    if (state) {
-        *state = NULL;
-    }
+    GIVE(progress, NULL);
+    GIVE(state, NULL);
     ENTER_OUT(err, out, ctx, path, config, progress, state);
     TRY(check_file_name(path, err));
     SCOPED(run, self);
@@ -126,7 +119,8 @@ tnio_status tnio_run_open(tnio_context *ctx, const char *path, const tnio_value 
     TRY_AT(check_open_options(ctx, options, err), err, "cannot open the run %s", path);
     TRY(folder_open(path, true, &self->place, err));
     TRY(check_may_be_run(&self->place, err));
-    /* Before the lock, so that a refusal leaves nothing, and under it, so that it holds. */
+    /* The configuration is checked twice: now, so that a refusal creates no lock file, and again
+     * under the lock, when no other writer can change it. */
     TRY(bind_to_run(&self->config, ctx, &self->place, err));
     TRY(folder_enter(&self->place, CHECKPOINTS_DIRECTORY, true, &self->checkpoints, err));
     TRY(folder_guard(&self->checkpoints, &self->writer, err));
@@ -171,7 +165,7 @@ static tnio_status open_trajectory(tnio_run *self, const char *columns, const tn
     TRY(tnio_job_new(self->ctx, options, 0, &job, err));
     TRY(writer_confirm(&self->writer, err));
     TRY(join_path(self->place.path, TRAJECTORY_DIRECTORY, &path, err));
-    /* An empty one in its place would pass for a trajectory without rows. */
+    /* Creating a new trajectory in place of a lost one would hide that rows are missing. */
     if (int_member(self->mark, "parts") > 0 &&
         !folder_has(&self->place, TRAJECTORY_DIRECTORY "/" MANIFEST_FILE)) {
         return FAIL(err, TNIO_ERR_CORRUPT,

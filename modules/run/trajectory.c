@@ -41,7 +41,7 @@ static bool is_part_name(const char *name) {
            same_text(name + start + strspn(name + start, "0123456789"), PART_SUFFIX);
 }
 
-/* Its checksum joins its name, so a part that is computed again and again is kept once. */
+/* Moves a part aside. Its new name has its checksum, so equal parts are kept only once. */
 static tnio_status supersede(const folder *place, const char *name, tnio_error **err) {
     SCOPED_FOLDER(aside);
     SCOPED_BUFFER(content);
@@ -54,7 +54,8 @@ static tnio_status supersede(const folder *place, const char *name, tnio_error *
     return folder_move(place, name, &aside, new_name.data, err);
 }
 
-/* Whoever reads *.parquet must not find rows twice. `job` hears of each part, and may be NULL. */
+/* Moves aside the parts that the manifest does not list, so that a reader of *.parquet finds no
+ * row twice. `job` gets a note for each, and may be NULL. */
 static tnio_status sweep_unlisted(const dataset *stored, tnio_job *job, tnio_error **err) {
     SCOPED(value, names);
     TRY(dataset_find_unlisted(stored, &names, err));
@@ -98,7 +99,7 @@ static tnio_status check_not_other_artifact(const folder *place, tnio_error **er
                : TNIO_OK;
 }
 
-/* Opened on its own, it would not be rewound to the checkpoint, and its rows would be doubled. */
+/* A run's trajectory, opened alone, is not rewound to the checkpoint and would repeat rows. */
 static tnio_status check_not_of_run(const char *path, tnio_error **err) {
     SCOPED_ARRAY(char, parent);
     SCOPED_ARRAY(char, name);
@@ -152,11 +153,9 @@ tnio_status trajectory_open(tnio_job *job, const char *path, const binding *conf
     TRY(columns_parse(columns, &wanted, err));
     if (config->dialect->columns) {
         TRY(columns_parse(config->dialect->columns, &fixed, err));
-    }
-    if (fixed) {
         TRY(check_same_columns(path, fixed, wanted, err));
     }
-    /* Now, and not at the first flush, which may be hours away. */
+    /* A missing plugin must fail now, and not at the first flush, which may be hours away. */
     TRY_AT(find_part_format(ctx, &format, err), err, "%s", path);
     SCOPED(trajectory, self);
     self =
@@ -228,7 +227,7 @@ static tnio_status commit_manifest(dataset *stored, tnio_value **manifest, tnio_
     return TNIO_OK;
 }
 
-/* Leaves it unfinished, without the parts that were ahead. */
+/* Marks the trajectory as unfinished, and moves aside the parts after the checkpoint. */
 static tnio_status reopen(tnio_trajectory *self, tnio_error **err) {
     SCOPED(value, manifest);
     TRY(draft_manifest(&self->stored, count_kept(self), false, &manifest, err));
@@ -265,12 +264,8 @@ tnio_status trajectory_rewind(tnio_trajectory *self, tnio_job *job, const tnio_v
     self->is_resumed = true;
     /* Lost rows are no reason to lose the run, but its owner should hear of them now. */
     SCOPED(error, fault);
-    tnio_status status = dataset_verify(stored, job, &(tally){0}, NULL, NULL, &fault);
-    if (is_damage(fault)) {
-        return job_note(job, err, "%s", tnio_error_message(fault));
-    }
-    *err = TAKE(fault);
-    return status;
+    dataset_verify(stored, job, &(tally){0}, NULL, NULL, &fault);
+    return note_damage(job, &fault, err);
 }
 
 static tnio_status check_rows(const tnio_trajectory *self, int64_t num_rows, int64_t num_columns,
@@ -325,7 +320,7 @@ tnio_status tnio_trajectory_append(tnio_trajectory *self, int64_t num_rows, int6
 
 static tnio_status add_part(tnio_trajectory *self, tnio_error **err) {
     dataset *stored = &self->stored;
-    /* First, so that no kill leaves a complete trajectory with a part that it does not list. */
+    /* Reopen first, so that no kill leaves a complete trajectory with an unlisted part. */
     if (dataset_is_finished(stored)) {
         TRY(reopen(self, err));
     }

@@ -56,7 +56,7 @@ static tnio_status check_cover(const char *path, const tnio_run_range *ranges, i
         follow = ranges[i].offset == end && checked_add(end, ranges[i].size, &end);
     }
     if (stat(path, &status) != 0) {
-        TRY(tnio_error_set_errno(err, errno, "cannot find the state"));
+        return FAIL_ERRNO(err, "cannot find the state");
     }
     return follow && end == status.st_size
                ? TNIO_OK
@@ -89,7 +89,7 @@ static int64_t count_tensors(const tnio_document *state) {
 }
 
 /* Opening what was saved shows that a resume can, and gives the format that the options chose. */
-static tnio_status save_state(const draft *content, const char **format, digest *layout,
+static tnio_status save_state(const draft *content, const char **format, digest *structure,
                               tnio_value *known, tnio_error **err) {
     SCOPED_ARRAY(char, path);
     SCOPED(document, saved);
@@ -102,7 +102,7 @@ static tnio_status save_state(const draft *content, const char **format, digest 
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
                     "with this format and these options, it would not give the same objects back");
     }
-    return fingerprint(saved, layout, err);
+    return fingerprint(saved, structure, err);
 }
 
 /* Gives the state its format's first suffix, for the sake of other programs. */
@@ -119,7 +119,7 @@ static tnio_status name_state(const draft *content, const char *format, buffer *
 
 static tnio_status write_checkpoint(const draft *content, tnio_error **err) {
     const char *format = NULL;
-    digest layout;
+    digest structure;
     SCOPED_BUFFER(name);
     SCOPED(value, envelope);
     SCOPED(value, known);
@@ -129,7 +129,7 @@ static tnio_status write_checkpoint(const draft *content, tnio_error **err) {
                        err));
     tnio_value_new(&known, err);
     TRY(tnio_value_set_list(known, err));
-    TRY(save_state(content, &format, &layout, known, err));
+    TRY(save_state(content, &format, &structure, known, err));
     TRY(name_state(content, format, &name, err));
     if (tnio_value_count(known)) {
         TRY(put_text(tnio_value_at(known, 0), "path", name.data, err));
@@ -137,7 +137,7 @@ static tnio_status write_checkpoint(const draft *content, tnio_error **err) {
     tnio_value *state = tnio_value_put(envelope, "state", err);
     put_text(state, "path", name.data, err);
     put_text(state, "format", format, err);
-    TRY(put_text(state, "layout_fingerprint", layout.hex, err));
+    TRY(put_text(state, "layout_fingerprint", structure.hex, err));
     TRY(record_write(content->place, ENVELOPE_FILE, envelope, err));
     return manifest_write(content->job, content->place, content->config, known, err);
 }
@@ -166,11 +166,11 @@ static tnio_status verify_checkpoint(checkpoint *self, tnio_job *job, tnio_error
     return tnio_value_set_copy(self->progress, tnio_value_get(self->envelope, "progress"), err);
 }
 
-static tnio_status has_layout(const tnio_document *state, const tnio_value *bound, bool *out,
-                              tnio_error **err) {
-    digest layout;
-    TRY(fingerprint(state, &layout, err));
-    *out = equal_ignoring_case(layout.hex, text_member(bound, "layout_fingerprint"));
+static tnio_status has_structure(const tnio_document *state, const tnio_value *bound, bool *out,
+                                 tnio_error **err) {
+    digest structure;
+    TRY(fingerprint(state, &structure, err));
+    *out = equal_ignoring_case(structure.hex, text_member(bound, "layout_fingerprint"));
     return TNIO_OK;
 }
 
@@ -189,26 +189,24 @@ static tnio_status open_state(const checkpoint *self, tnio_job *job, const tnio_
     const void *plugin = NULL;
     TRY_AT(tnio_context_find(ctx, TNIO_FORMAT_INTERFACE, format, &plugin, err), err, "%s", path);
     tnio_options_copy(options, &with_format, err);
-    tnio_options_set(with_format, "format", format, err);
-    TRY(tnio_error_status(*err));
+    TRY(tnio_options_set(with_format, "format", format, err));
     if (delegate) {
         TRY(delegate->open(delegate->user, path, &state, err));
     } else {
         TRY(tnio_open(ctx, path, with_format, &state, err));
     }
     bool matches = false;
-    TRY(has_layout(state, bound, &matches, err));
+    TRY(has_structure(state, bound, &matches, err));
     /* The options may have selected a part. */
     if (!matches) {
         TRY(open_structure(ctx, path, format, &whole, err));
-    }
-    if (!matches) {
-        TRY(has_layout(whole, bound, &matches, err));
+        TRY(has_structure(whole, bound, &matches, err));
     }
     if (!matches) {
         return FAIL(
             err, TNIO_ERR_MISMATCH,
-            "%s: its layout is not the one that was saved, so a plugin reads it differently", path);
+            "%s: its structure is not the one that was saved, so a plugin reads it differently",
+            path);
     }
     *out = TAKE(state);
     return TNIO_OK;

@@ -1,5 +1,3 @@
-#include <tnio/module.h>
-
 #include "modules/run/qslib/array.h"
 
 #include "plugins/formats/npz/npy/header.h"

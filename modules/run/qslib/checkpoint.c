@@ -1,8 +1,7 @@
 /* qslib-checkpoint-v1: an envelope that binds two small records and one NPY file for each array. */
-#include <tnio/module.h>
 
-#include "modules/run/canonical.h"
 #include "modules/run/checkpoint.h"
+#include "modules/run/canonical.h"
 #include "modules/run/qslib/array.h"
 #include "modules/run/qslib/qslib.h"
 
@@ -138,7 +137,8 @@ static tnio_status write_checkpoint(const draft *content, tnio_error **err) {
         TRY(write_payload(content->place, &payloads[i], envelope, err));
     }
     TRY(record_write(content->place, ENVELOPE_FILE, envelope, err));
-    /* qslib ignores it. It binds the envelope itself, the configuration and the mark. */
+    /* qslib ignores the manifest. tnio needs it for the envelope, the configuration and the mark.
+     */
     return manifest_write(content->job, content->place, content->config, files, err);
 }
 
@@ -159,14 +159,9 @@ static tnio_status verify_file(checkpoint *self, tnio_job *job, const tnio_value
 }
 
 static tnio_status verify_checksums(checkpoint *self, tnio_job *job, tnio_error **err) {
-    const tnio_value *entries = tnio_value_get(self->manifest, "entries");
     const tnio_value *arrays = tnio_value_get(self->envelope, "arrays");
     SCOPED(value, hashed);
-    TRY(tnio_value_new(&hashed, err));
-    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
-        const tnio_value *entry = tnio_value_at(entries, i);
-        TRY(put_text(hashed, text_member(entry, "path"), text_member(entry, "checksum"), err));
-    }
+    TRY(index_entries(tnio_value_get(self->manifest, "entries"), &hashed, err));
     for (int64_t i = 0; i < COUNT_OF(payloads); i++) {
         TRY(verify_file(self, job, hashed, payloads[i].file,
                         text_member(self->envelope, payloads[i].checksum_field), err));

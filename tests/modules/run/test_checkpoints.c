@@ -167,7 +167,7 @@ static void a_layout_that_changed_is_caught(void **unused) {
     OK(tnio_manifest_write(context, "a", config, NULL, &error));
     assert_int_equal(rename("a/checkpoint.jsom", "a/checkpoint.json"), 0);
     edit_text("a/manifest.json", "checkpoint.jsom", "checkpoint.json");
-    FAILS(open_as("a", 1, NULL), TNIO_ERR_MISMATCH, "its layout is not the one that was saved");
+    FAILS(open_as("a", 1, NULL), TNIO_ERR_MISMATCH, "its structure is not the one that was saved");
 }
 
 int main(void) {

@@ -75,7 +75,7 @@ def test_each_value_of_a_record(tnio, request, record):
         rebind(path)
         found = disagreement(tnio, "copy")
         # The script does not open a state, and says so.
-        if found and "its layout is not the one" in found:
+        if found and "its structure is not the one" in found:
             assert "layout_fingerprint" in change and "fingerprint need tnio" in found
         elif found:
             wrong.append(f"{change}: {found}")
