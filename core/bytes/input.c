@@ -492,7 +492,8 @@ tnio_status tnio_input_map(tnio_input *self, int64_t offset, int64_t size, const
     ENTER_OUT(err, data, self);
     TRY(check_count("offset", offset, err));
     TRY(check_count("size", size, err));
-    REQUIRE(checked_add(offset, size, &end), err, "the end of the range overflows 64 bits");
+    REQUIRE(checked_add(offset, size, &end), err,
+            "%" PRId64 " bytes from offset %" PRId64 " overflow 64 bits", size, offset);
     TRY(input_spool(self, err));
     TRY(tnio_input_require(self, end, err));
     LOCK_INPUT(self);

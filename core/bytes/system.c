@@ -1,6 +1,6 @@
 #include "core/bytes/system.h"
 
-/* It is not in support/, where every plugin would get a copy of its own. */
+/* Cancellation stays out of support/: a plugin must have no thread-local variable (see forks.c). */
 static _Thread_local tnio_job *watched_job;
 
 tnio_job *watch_job(tnio_job *job) {

@@ -22,8 +22,8 @@ void close_fd(int *fd);
 /* The same for a file that was written: network file systems report failed writes this late. */
 tnio_status close_written(int *fd, tnio_error **err);
 
-/* In the calls below, a negative `offset` means the descriptor's own position. With a `go_on`, they
- * wait for a descriptor that is not ready, and first ask it whether to go on. It may be NULL. */
+/* In the calls below, a negative `offset` means the descriptor's own position. `go_on` may be
+ * NULL. If it is given, they wait for a descriptor that is not ready, and it may stop them. */
 typedef tnio_status (*cancel_check)(tnio_error **err);
 
 /* Reads until it has `size` bytes or the file ends. */
