@@ -1,11 +1,8 @@
 /* Times the flushes of a trajectory as its parts add up. */
-#include <stdio.h>
 #include <tnio/run.h>
 #include <unistd.h>
 
-#include "support/fail.h"
-#include "support/members.h"
-#include "support/scoped.h"
+#include "support/support.h"
 #include "support/system/clock.h"
 
 DEFINE_SCOPED(trajectory)

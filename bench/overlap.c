@@ -1,13 +1,9 @@
 /* Saves two random states, then times their overlap from the files and reports peak memory. */
 #include <math.h>
-#include <stdio.h>
 #include <sys/resource.h>
 #include <tnio/mps.h>
 
-#include "support/buffer.h"
-#include "support/fail.h"
-#include "support/members.h"
-#include "support/scoped.h"
+#include "support/support.h"
 #include "support/system/clock.h"
 
 enum { SITES = 100, BOND_DIM = 1000, MAX_CHARGE = 9 };
@@ -42,8 +38,7 @@ static tnio_status save_state(tnio_symmetry *symmetry, const char *path, tnio_er
     SCOPED(chain, chain);
     SCOPED(document, document);
     int64_t count = 0;
-    numbers = allocate_array((int64_t)2 * BOND_DIM * BOND_DIM, sizeof *numbers);
-    TRY_MEMORY(numbers, err);
+    TRY_ALLOCATE(numbers, (int64_t)2 * BOND_DIM * BOND_DIM, err);
     TRY(tnio_chain_new(symmetry, TNIO_MPS, TNIO_FINITE, &chain, err));
     for (int64_t i = 0; i < SITES; i++) {
         SCOPED_LEGS(legs);

@@ -1,11 +1,7 @@
 /* Saves a workload for bench/targets: a built-in one at a scale, or `sectors` or `sites` of them.
  */
-#include <stdio.h>
-
 #include "cli/bench/workloads.h"
-#include "support/fail.h"
-#include "support/scoped.h"
-#include "support/text.h"
+#include "support/support.h"
 
 enum { DIM = 4, SECTORS_PER_BOND = 8 };
 
@@ -17,9 +13,8 @@ static tnio_status new_tensor(tnio_symmetry *symmetry, int64_t sectors, tnio_leg
     SCOPED(leg, left);
     SCOPED(leg, right);
     void *numbers = NULL;
-    labels = allocate_array(sectors, sizeof *labels);
-    dims = allocate_array(sectors, sizeof *dims);
-    TRY_MEMORY(labels && dims, err);
+    TRY_ALLOCATE(labels, sectors, err);
+    TRY_ALLOCATE(dims, sectors, err);
     for (int64_t i = 0; i < sectors; i++) {
         labels[i] = i;
         dims[i] = DIM;

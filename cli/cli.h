@@ -2,14 +2,7 @@
 #ifndef TNIO_CLI_H
 #define TNIO_CLI_H
 
-#include <stdio.h>
-
-#include "support/buffer.h"
-#include "support/checked.h"
-#include "support/fail.h"
-#include "support/members.h"
-#include "support/scoped.h"
-#include "support/text.h"
+#include "support/support.h"
 
 enum { EXIT_REFUSED = 1, EXIT_USAGE = 2 };
 

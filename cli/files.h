@@ -2,7 +2,7 @@
 #ifndef TNIO_CLI_FILES_H
 #define TNIO_CLI_FILES_H
 
-#include "support/buffer.h"
+#include "support/support.h"
 #include "support/system/files.h"
 
 /* A private directory, and a path in it that the caller may create and remove at will. */

@@ -102,8 +102,7 @@ static tnio_status run(const command *self, int argc, char **argv, bool *failed,
     attach_terminal(save_options);
     invocation call = {.open_options = open_options, .save_options = save_options};
     SCOPED_ARRAY(flag_argument, arguments);
-    arguments = allocate_array(argc, sizeof *arguments);
-    TRY_MEMORY(arguments, err);
+    TRY_ALLOCATE(arguments, argc, err);
     TRY(parse(self, argc, argv, &call, arguments, err));
     if (call.flags & FLAG_HELP) {
         print_help(self);

@@ -31,4 +31,17 @@ static inline int64_t max_i64(int64_t a, int64_t b) {
     return a > b ? a : b;
 }
 
+static inline bool in_range(int64_t index, int64_t count) {
+    return index >= 0 && index < count;
+}
+
+static inline int compare_integers(const int64_t *a, const int64_t *b, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        if (a[i] != b[i]) {
+            return a[i] < b[i] ? -1 : 1;
+        }
+    }
+    return 0;
+}
+
 #endif

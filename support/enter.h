@@ -49,6 +49,9 @@ static inline tnio_status check_pointers(const char *function, const char *names
         }                                                                                          \
     } while (0)
 
+/* Sets an output that may be NULL. */
+#define GIVE(pointer, value) ((pointer) ? (void)(*(pointer) = (value)) : (void)0)
+
 /* In these, `name` is the argument's. */
 static inline tnio_status check_count(const char *name, int64_t count, tnio_error **err) {
     REQUIRE(count >= 0, err, "`%s` is %" PRId64 ", and cannot be negative", name, count);

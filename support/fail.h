@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <tnio/format.h>
 
+#include "support/buffer.h"
+
 /* Returns from the calling function if `call` fails. */
 #define TRY(call)                                                                                  \
     do {                                                                                           \
@@ -36,6 +38,10 @@
             return FAIL_MEMORY(err);                                                               \
         }                                                                                          \
     } while (0)
+
+/* Points `pointer` at `count` zeroed items of its type, as allocate_array does, or returns. */
+#define TRY_ALLOCATE(pointer, count, err)                                                          \
+    TRY_MEMORY(((pointer) = allocate_array(count, sizeof *(pointer))) != NULL, err)
 
 /* Moves `*failure`, which may be NULL, to `*err` unless that is set. It keeps its errno. */
 static inline tnio_status pass_error(tnio_error **err, tnio_error **failure) {

@@ -21,14 +21,18 @@ bool list_has_text(const tnio_value *list, const char *text) {
     return false;
 }
 
-const tnio_value *as_type(const tnio_value *value, const char *what, int32_t type,
-                          tnio_error **err) {
+const char *value_type_name(int32_t type) {
     static const char *const names[] = {
         "nothing", "a boolean", "an integer", "an integer above 2^63-1",
         "a float", "text",      "a list",     "a map"};
+    return names[type];
+}
+
+const tnio_value *as_type(const tnio_value *value, const char *what, int32_t type,
+                          tnio_error **err) {
     if (value && tnio_value_type(value) != type) {
-        set_error(err, TNIO_ERR_CORRUPT, "\"%s\" must be %s, not %s", what, names[type],
-                  names[tnio_value_type(value)]);
+        set_error(err, TNIO_ERR_CORRUPT, "\"%s\" must be %s, not %s", what, value_type_name(type),
+                  value_type_name(tnio_value_type(value)));
         return NULL;
     }
     return value;

@@ -11,7 +11,13 @@
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 /* The position of `name`, which may be NULL, in such a list, or -1. */
 int32_t find_name(const char *const *names, const char *name);
+static inline bool is_one_of(const char *name, const char *const *names) {
+    return find_name(names, name) >= 0;
+}
+
 bool list_has_text(const tnio_value *list, const char *text);
+/* Such as "a list", for messages. */
+const char *value_type_name(int32_t type);
 
 /* These check a value or a name, which messages call `what`. NULL passes, and gives NULL or 0. */
 const tnio_value *as_type(const tnio_value *value, const char *what, int32_t type,

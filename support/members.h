@@ -12,6 +12,14 @@ static inline int64_t int_member(const tnio_value *map, const char *key) {
     return tnio_value_int(tnio_value_get(map, key));
 }
 
+static inline uint64_t uint_member(const tnio_value *map, const char *key) {
+    return tnio_value_uint(tnio_value_get(map, key));
+}
+
+static inline double float_member(const tnio_value *map, const char *key) {
+    return tnio_value_float(tnio_value_get(map, key));
+}
+
 /* Adds nothing if `text` is NULL. */
 static inline tnio_status put_text(tnio_value *map, const char *key, const char *text,
                                    tnio_error **err) {
@@ -22,6 +30,11 @@ static inline tnio_status put_text(tnio_value *map, const char *key, const char 
 static inline tnio_status put_int(tnio_value *map, const char *key, int64_t value,
                                   tnio_error **err) {
     return tnio_value_set_int(tnio_value_put(map, key, err), value, err);
+}
+
+static inline tnio_status put_uint(tnio_value *map, const char *key, uint64_t value,
+                                   tnio_error **err) {
+    return tnio_value_set_uint(tnio_value_put(map, key, err), value, err);
 }
 
 static inline tnio_status put_bool(tnio_value *map, const char *key, int32_t value,

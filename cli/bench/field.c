@@ -82,8 +82,7 @@ tnio_status field_race(field *self, int64_t rounds, tnio_error **err) {
     SCOPED_ARRAY(char, directory);
     SCOPED_ARRAY(int64_t, order);
     TRY(join_path(self->directory, "trial", &directory, err));
-    order = allocate_array(count, sizeof *order);
-    TRY_MEMORY(order, err);
+    TRY_ALLOCATE(order, count, err);
     for (int64_t round = 1; round <= rounds; round++) {
         for (int64_t i = 0; i < count; i++) {
             int64_t other = nrand48(seed) % (i + 1);

@@ -2,11 +2,7 @@
 
 #include <math.h>
 
-#include "support/buffer.h"
-#include "support/checked.h"
-#include "support/fail.h"
-#include "support/scoped.h"
-#include "support/text.h"
+#include "support/support.h"
 
 const char *const workload_names[] = {"large", "mps", "tiny", NULL};
 

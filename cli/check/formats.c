@@ -1,5 +1,4 @@
 /* A format, on files that it writes and on the user's samples. */
-
 #include "cli/check/check.h"
 #include "cli/compare.h"
 #include "cli/files.h"

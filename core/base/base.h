@@ -3,16 +3,10 @@
 #define TNIO_CORE_BASE_H
 
 #include <stdatomic.h>
-#include <stdio.h>
 #include <tnio/module.h>
 
-#include "support/buffer.h"
-#include "support/checked.h"
-#include "support/enter.h"
-#include "support/members.h"
-#include "support/scoped.h"
 #include "support/suggestion.h"
-#include "support/text.h"
+#include "support/support.h"
 
 /* The most that the limits max_rank and max_nesting can be raised to. They size stack arrays and
  * bound recursion. */
@@ -32,9 +26,6 @@ typedef struct limits {
 #define HAS_MEMBER(pointer, type, member)                                                          \
     ((pointer)->struct_size >= offsetof(type, member) + sizeof(void *))
 
-/* Sets an output that may be NULL. */
-#define GIVE(pointer, value) ((pointer) ? (void)(*(pointer) = (value)) : (void)0)
-
 typedef atomic_long references;
 
 static inline void add_reference(references *count) {
@@ -46,10 +37,6 @@ static inline bool drop_reference(references *count) {
     return atomic_fetch_sub(count, 1) == 1;
 }
 
-static inline bool in_range(int64_t index, int64_t count) {
-    return index >= 0 && index < count;
-}
-
 static inline uint64_t mix_hash(uint64_t hash, uint64_t word) {
     hash = (hash ^ word) * 0x9e3779b97f4a7c15U + 1;
     return hash ^ hash >> 32;
@@ -58,15 +45,6 @@ static inline uint64_t mix_hash(uint64_t hash, uint64_t word) {
 /* Varies between runs, so that no input can be made to collide in our hash tables. */
 static inline uint64_t hash_seed(void) {
     return (uint64_t)(uintptr_t)tnio_core_identity();
-}
-
-static inline int compare_integers(const int64_t *a, const int64_t *b, int64_t count) {
-    for (int64_t i = 0; i < count; i++) {
-        if (a[i] != b[i]) {
-            return a[i] < b[i] ? -1 : 1;
-        }
-    }
-    return 0;
 }
 
 static inline void copy_integers(int64_t *target, const int64_t *source, int64_t count) {

@@ -353,10 +353,3 @@ int64_t value_nesting(const tnio_value *self) {
     }
     return below + (self->type == TNIO_LIST || self->type == TNIO_MAP);
 }
-
-const char *value_type_name(int32_t type) {
-    static const char *const names[] = {
-        "nothing", "a boolean", "an integer", "an integer above 2^63-1",
-        "a float", "text",      "a list",     "a map"};
-    return names[type];
-}

@@ -30,7 +30,5 @@ tnio_status value_parse(const char *text, int64_t size, int32_t flags, const lim
                         tnio_value **out, tnio_error **err);
 /* The lists and maps on the longest way down, itself included. */
 int64_t value_nesting(const tnio_value *self);
-/* Such as "a list", for messages. */
-const char *value_type_name(int32_t type);
 
 #endif

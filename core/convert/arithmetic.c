@@ -129,8 +129,7 @@ static tnio_status scale_block(const tnio_tensor *source, int64_t block, const m
 static tnio_status check_bonds_survive(const factor_list *how, const tnio_tensor *source,
                                        const tnio_tensor *result, tnio_error **err) {
     SCOPED_ARRAY(int64_t, powers);
-    powers = allocate_array(how->count, sizeof *powers);
-    TRY_MEMORY(powers, err);
+    TRY_ALLOCATE(powers, how->count, err);
     for (int64_t i = 0; i < how->count; i++) {
         scaled own = how->items[i].exact;
         powers[i] = own.value == 0 ? NO_EXPONENT : own.exponent;
@@ -247,8 +246,7 @@ static tnio_status compute_product(const void *settings, const tnio_tensor *sour
         copy_integers(key, pattern_key(result->pattern, block), result->pattern->rank);
         int64_t row = key[axis];
         SCOPED_ARRAY(pair, sum);
-        sum = allocate_array(count, sizeof *sum);
-        TRY_MEMORY(sum, err);
+        TRY_ALLOCATE(sum, count, err);
         int64_t first = pattern_first_from(matrix->pattern, (const int64_t[]){row, 0});
         for (int64_t i = first;
              i < matrix->pattern->num_blocks && pattern_key(matrix->pattern, i)[0] == row; i++) {

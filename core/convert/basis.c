@@ -6,8 +6,7 @@
 static tnio_status check_permutation(const int64_t *indices, int64_t count, bool *valid,
                                      tnio_error **err) {
     SCOPED_ARRAY(bool, seen);
-    seen = allocate_array(count, sizeof *seen);
-    TRY_MEMORY(seen, err);
+    TRY_ALLOCATE(seen, count, err);
     *valid = true;
     for (int64_t i = 0; *valid && i < count; i++) {
         *valid = in_range(indices[i], count) && !seen[indices[i]];
@@ -22,8 +21,7 @@ static tnio_status permute_leg(const tensor_edit *edit, axis_edit *axis, const c
     SCOPED_TEXT_LIST(items);
     SCOPED_ARRAY(int64_t, indices);
     TRY(text_list_split(&items, text, ',', err));
-    indices = allocate_array(items.count, sizeof *indices);
-    TRY_MEMORY(indices, err);
+    TRY_ALLOCATE(indices, items.count, err);
     bool valid = items.count == dim;
     bool is_identity = true;
     for (int64_t i = 0; valid && i < items.count; i++) {
@@ -109,8 +107,7 @@ static tnio_status require_permutation(const shaping *self, const int64_t *order
 static tnio_status order_sectors(const shaping *self, tensor_edit *edit, int64_t axis,
                                  tnio_error **err) {
     SCOPED_ARRAY(int64_t, order);
-    order = allocate_array(edit->axes[axis].count, sizeof *order);
-    TRY_MEMORY(order, err);
+    TRY_ALLOCATE(order, edit->axes[axis].count, err);
     if (!self->order_basis(self->job, edit->source, axis, order)) {
         return TNIO_OK;
     }
@@ -126,8 +123,7 @@ static tnio_status order_states(const shaping *self, tensor_edit *edit, int64_t 
     if (dim == 0 || dim > MAX_BASIS_DIM) {
         return TNIO_OK;
     }
-    order = allocate_array(dim, sizeof *order);
-    TRY_MEMORY(order, err);
+    TRY_ALLOCATE(order, dim, err);
     order[0] = -1;
     TRY(tnio_error_set(err, self->order_states(self->job, edit->source, model, order, err), NULL));
     if (order[0] < 0) {

@@ -67,8 +67,7 @@ static tnio_status select_charges(charge_map *self, const tnio_symmetry *symmetr
         TRY(text_list_split(&chosen, option, ',', err));
     }
     int64_t count = option ? chosen.count : symmetry->num_kinds;
-    self->rules = allocate_array(count, sizeof *self->rules);
-    TRY_MEMORY(self->rules, err);
+    TRY_ALLOCATE(self->rules, count, err);
     for (; self->count < count; self->count++) {
         int64_t index = self->count;
         if (option) {

@@ -111,9 +111,8 @@ static tnio_status rebuild_axis(const tensor_edit *self, axis_edit *axis, const 
     int64_t width = self->symmetry->width;
     SCOPED_ARRAY(piece, pieces);
     SCOPED_ARRAY(int64_t, labels);
-    pieces = allocate_array(count, sizeof *pieces);
-    labels = allocate_array(count * width, sizeof *labels);
-    TRY_MEMORY(pieces && labels, err);
+    TRY_ALLOCATE(pieces, count, err);
+    TRY_ALLOCATE(labels, count * width, err);
     for (int64_t i = 0; i < count; i++) {
         const axis_edit *from = i < first->count ? first : second;
         int64_t index = indices ? indices[i] : i < first->count ? i : i - first->count;
@@ -131,8 +130,7 @@ static tnio_status rebuild_axis(const tensor_edit *self, axis_edit *axis, const 
 
 tnio_status edit_sort_axis(const tensor_edit *self, axis_edit *axis, tnio_error **err) {
     SCOPED_ARRAY(int64_t, indices);
-    indices = allocate_array(axis->count, sizeof *indices);
-    TRY_MEMORY(indices, err);
+    TRY_ALLOCATE(indices, axis->count, err);
     for (int64_t i = 0; i < axis->count; i++) {
         indices[i] = i;
     }
@@ -150,11 +148,10 @@ tnio_status edit_permute_indices(const tensor_edit *self, axis_edit *axis, const
                                  tnio_error **err) {
     const tnio_leg *leg = self->source->pattern->legs[axis->source_axis];
     int64_t width = self->symmetry->width;
-    free(axis->pieces);
-    free(axis->labels);
-    axis->pieces = allocate_array(leg->dim, sizeof(piece));
-    axis->labels = allocate_array(leg->dim * width, sizeof(int64_t));
-    TRY_MEMORY(axis->pieces && axis->labels, err);
+    free(TAKE(axis->pieces));
+    free(TAKE(axis->labels));
+    TRY_ALLOCATE(axis->pieces, leg->dim, err);
+    TRY_ALLOCATE(axis->labels, leg->dim * width, err);
     axis->count = 0;
     for (int64_t sector = 0; sector < leg->num_sectors; sector++) {
         for (int64_t k = 0; k < leg->dims[sector]; k++) {

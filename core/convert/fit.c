@@ -15,11 +15,9 @@ typedef struct fitting {
     const tnio_scalar_type *scalar; /* that the user asks for, or NULL */
 } fitting;
 
+/* A format without a list takes any. */
 static bool is_listed(const char *const *list, const char *text) {
-    while (list && *list && strcmp(*list, text) != 0) {
-        list++;
-    }
-    return !list || *list;
+    return !list || is_one_of(text, list);
 }
 
 static tnio_status check_kind(const fitting *self, const tnio_symmetry *kind, tnio_error **err) {

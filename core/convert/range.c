@@ -73,8 +73,7 @@ tnio_status measure_spans(const tnio_tensor *tensor, axis_powers scaling, int64_
     SCOPED(tensor, loaded);
     TRY(admit_indices(tensor, count_spans(tensor, axis), err));
     TRY(tnio_tensor_fetch(tensor, &loaded, err));
-    *out = allocate_array(count_spans(tensor, axis), sizeof **out);
-    TRY_MEMORY(*out, err);
+    TRY_ALLOCATE(*out, count_spans(tensor, axis), err);
     for (int64_t i = 0; i < count_spans(tensor, axis); i++) {
         (*out)[i] = EMPTY_SPAN;
     }
@@ -90,8 +89,7 @@ tnio_status measure_peaks(const tnio_tensor *tensor, int64_t axis, int64_t **out
                           tnio_error **err) {
     SCOPED_ARRAY(span, spans);
     TRY(measure_spans(tensor, (axis_powers){0}, axis, &spans, err));
-    *out = allocate_array(count_spans(tensor, axis), sizeof **out);
-    TRY_MEMORY(*out, err);
+    TRY_ALLOCATE(*out, count_spans(tensor, axis), err);
     for (int64_t i = 0; i < count_spans(tensor, axis); i++) {
         (*out)[i] = spans[i].high;
     }

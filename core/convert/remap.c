@@ -36,8 +36,7 @@ static tnio_status carry_basis(const axis_edit *axis, const tnio_leg *old, tnio_
     if (!basis || leg->dim != old->dim) {
         return TNIO_OK;
     }
-    indices = allocate_array(old->dim, sizeof *indices);
-    TRY_MEMORY(indices, err);
+    TRY_ALLOCATE(indices, old->dim, err);
     for (int64_t i = 0, index = 0; i < axis->count; i++) {
         const piece *part = &axis->pieces[i];
         for (int64_t k = 0; k < part->length; k++) {
@@ -53,9 +52,8 @@ static tnio_status plan_axis(const tensor_edit *edit, int64_t index, plan *out, 
     int64_t width = edit->symmetry->width;
     SCOPED_ARRAY(int64_t, labels);
     SCOPED_ARRAY(int64_t, dims);
-    labels = allocate_array(axis->count * width, sizeof *labels);
-    dims = allocate_array(axis->count, sizeof *dims);
-    TRY_MEMORY(labels && dims, err);
+    TRY_ALLOCATE(labels, axis->count * width, err);
+    TRY_ALLOCATE(dims, axis->count, err);
     int64_t first = index ? out->axes[index - 1].end : 0;
     int64_t sectors = 0;
     for (int64_t i = 0; i < axis->count; i++) {
@@ -166,8 +164,7 @@ static tnio_status move_numbers(const void *settings, const tnio_tensor *source,
                                 tnio_error **err) {
     (void)unused;
     SCOPED_ARRAY(int64_t, key);
-    key = allocate_array(result->pattern->key_width, sizeof *key);
-    TRY_MEMORY(key, err);
+    TRY_ALLOCATE(key, result->pattern->key_width, err);
     box_walk box = {.plan = settings};
     for (int64_t block = 0; block < source->pattern->num_blocks; block++) {
         for (bool more = first_box(&box, pattern_key(source->pattern, block)); more;

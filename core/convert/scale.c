@@ -166,8 +166,7 @@ tnio_status absorb_prefactor(shaping *self, tnio_chain *chain, tnio_error **err)
     const tnio_scalar_type *least = NULL;
     if (!fits) {
         SCOPED_ARRAY(share, shares);
-        shares = allocate_array(length, sizeof *shares);
-        TRY_MEMORY(shares, err);
+        TRY_ALLOCATE(shares, length, err);
         TRY(spread(self, chain, factor.exponent, shares, &least, err));
         factor.exponent = shares[center].power;
         for (int64_t i = 0; i < length; i++) {
@@ -285,8 +284,7 @@ static tnio_status move_to_left(shaping *self, tnio_chain *chain, const weighing
     SCOPED_ARRAY(scaled, moved);
     TRY(product_type(tensor, how->type, &type, err));
     TRY(measure_spans(tensor, (axis_powers){0}, axis, &columns, err));
-    moved = allocate_array(how->dim, sizeof *moved);
-    TRY_MEMORY(moved, err);
+    TRY_ALLOCATE(moved, how->dim, err);
     for (int64_t i = 0; i < how->dim; i++) {
         moved[i] = (scaled){1, clamp(excess_of(how, i), span_room(columns[i], type))};
         how->factors[i].exponent -= moved[i].exponent;

@@ -1,6 +1,5 @@
 /* Descriptions to documents. A description comes from a file, so nothing in it is trusted. */
 #include "core/description/description.h"
-#include "support/fields.h"
 
 #define EXPONENT_KEY "!prefactor_exponent"
 
@@ -20,8 +19,7 @@ static tnio_status integers(const tnio_value *list, const char *key, int64_t cou
                     "\"%s\" has %" PRId64 " integers, not %" PRId64 " x %" PRId64, key,
                     tnio_value_count(list), count, width);
     }
-    *out = allocate_array(length, sizeof **out);
-    TRY_MEMORY(*out, err);
+    TRY_ALLOCATE(*out, length, err);
     for (int64_t i = 0; i < length; i++) {
         const tnio_value *item = tnio_value_at(list, i);
         if (item->type != TNIO_INT) {
@@ -132,8 +130,7 @@ static tnio_status restore_basis(const tnio_value *map, tnio_leg *leg, tnio_erro
     TRY(check_map(map, err));
     const char *kind = required_text(map, "kind", err);
     const tnio_value *states = required_field(map, "states", TNIO_LIST, err);
-    names = allocate_array(tnio_value_count(states), sizeof *names);
-    TRY_MEMORY(names, err);
+    TRY_ALLOCATE(names, tnio_value_count(states), err);
     for (int64_t i = 0; i < tnio_value_count(states); i++) {
         names[i] = tnio_value_text(tnio_value_at(states, i));
     }

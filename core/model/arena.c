@@ -6,8 +6,7 @@ enum { HUGE_PAGE = 1 << 21 };
 
 tnio_status arena_new(int64_t size, arena **out, tnio_error **err) {
     SCOPED_ARENA(self);
-    self = allocate_array(1, sizeof *self);
-    TRY_MEMORY(self, err);
+    TRY_ALLOCATE(self, 1, err);
     self->references = 1;
     size_t alignment = size < HUGE_PAGE ? ARENA_ALIGNMENT : HUGE_PAGE;
     if (size < HUGE_PAGE) {

@@ -180,8 +180,7 @@ tnio_status tnio_basis_new(const char *kind, int64_t dim, const char *const *sta
     }
     SCOPED(basis, self);
     SCOPED_ARRAY(int64_t, numbers);
-    numbers = allocate_array(dim, sizeof *numbers);
-    TRY_MEMORY(numbers, err);
+    TRY_ALLOCATE(numbers, dim, err);
     TRY(number_states(known, dim, states, numbers, err));
     TRY(allocate_basis(known, known == USERS_KIND ? kind : kinds[known].name, dim, &self, err));
     for (int64_t i = 0; i < dim; i++) {

@@ -1,6 +1,5 @@
 /* What the charges of a leg say about its states. */
 #include "core/model/basis.h"
-#include "support/text.h"
 
 /* Matching states to sectors takes quadratic time, for every reading of every charge. */
 enum { MAX_PLACED = 1024, MAX_GUESSED = 32, MAX_CHARGES = 4, NUM_READINGS = 3 };

@@ -11,8 +11,7 @@ tnio_status tnio_chain_new(tnio_symmetry *symmetry, int32_t kind, int32_t bounda
     REQUIRE(kind == TNIO_MPS || kind == TNIO_MPO, err,
             "a chain's kind is TNIO_MPS or TNIO_MPO, not %d", kind);
     TRY(check_constant("boundary", boundary, TNIO_INFINITE, err));
-    *out = allocate_array(1, sizeof **out);
-    TRY_MEMORY(*out, err);
+    TRY_ALLOCATE(*out, 1, err);
     **out = (tnio_chain){.references = 1,
                          .symmetry = symmetry_use(symmetry),
                          .kind = kind,

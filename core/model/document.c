@@ -6,8 +6,7 @@ enum { PATHS_LISTED = 12 };
 
 tnio_status tnio_document_new(tnio_context *ctx, tnio_document **out, tnio_error **err) {
     ENTER_OUT(err, out, ctx);
-    *out = allocate_array(1, sizeof **out);
-    TRY_MEMORY(*out, err);
+    TRY_ALLOCATE(*out, 1, err);
     **out = (tnio_document){
         .references = 1, .ctx = tnio_context_retain(ctx), .attributes = EMBEDDED_VALUE(TNIO_MAP)};
     return TNIO_OK;

@@ -1,6 +1,5 @@
 /* Testing A^H A v = v for one generic vector v costs two passes over the numbers, and no matrix
  * product. */
-
 #include <complex.h>
 #include <math.h>
 
@@ -98,10 +97,9 @@ tnio_status tnio_tensor_test_isometry(const tnio_tensor *tensor, int64_t bond, i
     if (!fits || rows > max_i64(elements, SMALL_IMAGE)) {
         return TNIO_OK;
     }
-    self.vector = allocate_array(columns, sizeof *self.vector);
-    self.result = allocate_array(columns, sizeof *self.result);
-    self.image = allocate_array(rows, sizeof *self.image);
-    TRY_MEMORY(self.vector && self.result && self.image, err);
+    TRY_ALLOCATE(self.vector, columns, err);
+    TRY_ALLOCATE(self.result, columns, err);
+    TRY_ALLOCATE(self.image, rows, err);
     for (int64_t i = 0; i < columns; i++) {
         self.vector[i] = cexp((double)i * (double)i * I);
     }

@@ -1,7 +1,6 @@
 /* Giving a tensor its numbers, and reading them back. */
 #include "core/model/strided.h"
 #include "core/model/tensor.h"
-#include "support/bytes.h"
 
 /* Between two reports of progress. */
 enum { LOAD_STEP = 1 << 24 };

@@ -93,8 +93,7 @@ tnio_status pattern_new(tnio_symmetry *symmetry, int64_t rank, tnio_leg *const *
 }
 
 static tnio_status place_blocks(pattern *self, tnio_error **err) {
-    self->offsets = allocate_array(self->num_blocks + 1, sizeof(int64_t));
-    TRY_MEMORY(self->offsets, err);
+    TRY_ALLOCATE(self->offsets, self->num_blocks + 1, err);
     for (int64_t block = 0; block < self->num_blocks; block++) {
         const int64_t *key = pattern_key(self, block);
         int64_t elements = 1;

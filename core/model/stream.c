@@ -1,7 +1,6 @@
 /* Hands a tensor's bytes to a writer, in batches that it can hash and write while they are cached.
  */
 #include "core/model/tensor.h"
-#include "support/bytes.h"
 
 enum {
     BATCH_SIZE = 1 << 19,

@@ -1,7 +1,6 @@
 #include "modules/mpi/merge.h"
 
 #include "modules/mpi/parts.h"
-#include "support/text.h"
 
 void merged_clear(merged *self) {
     tnio_document_free(self->document);

@@ -1,5 +1,4 @@
 /* The leader opens the file and records what it reads. The others open it from that record. */
-
 #include "modules/mpi/collective.h"
 #include "modules/mpi/file.h"
 

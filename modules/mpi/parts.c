@@ -1,8 +1,5 @@
 #include "modules/mpi/parts.h"
 
-#include "support/members.h"
-#include "support/text.h"
-
 #define STAND_IN "tnio.mpi.stand_in"
 
 tnio_status tnio_mpi_skip_sites(tnio_chain *chain, int64_t count, tnio_error **err) {
@@ -189,8 +186,7 @@ static tnio_status add_attributes(cutter *self, const tnio_value *attributes, in
 tnio_status parts_cut(const tnio_document *document, int64_t num_owned, tnio_tensor *const *owned,
                       int rank, part_list *out, tnio_error **err) {
     SCOPED_ARRAY(claim, claims);
-    claims = allocate_array(num_owned, sizeof *claims);
-    TRY_MEMORY(claims, err);
+    TRY_ALLOCATE(claims, num_owned, err);
     for (int64_t i = 0; i < num_owned; i++) {
         claims[i].tensor = owned[i];
     }

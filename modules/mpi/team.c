@@ -1,9 +1,6 @@
 #include "modules/mpi/team.h"
 
 #include <limits.h>
-#include <stdio.h>
-
-#include "support/text.h"
 
 /* Of a fixed size, so that passing it on needs no memory. */
 typedef struct verdict {

@@ -5,9 +5,7 @@
 
 #include <tnio/mpi.h>
 
-#include "support/buffer.h"
-#include "support/checked.h"
-#include "support/enter.h"
+#include "support/support.h"
 
 /* MPI counts in int. */
 enum { MOST_AT_ONCE = 1 << 30 };

@@ -1,7 +1,5 @@
 #include "modules/mps/bases.h"
 
-#include "support/text.h"
-
 static tnio_status certain_basis(const tnio_chain *state, int64_t index, tnio_basis **out,
                                  tnio_error **err) {
     int32_t certainty = 0;
@@ -22,8 +20,7 @@ static tnio_status have_same_states(const tnio_basis *a, const tnio_basis *b, bo
                                     tnio_error **err) {
     int64_t dim = tnio_basis_dim(a);
     SCOPED_ARRAY(const char *, names);
-    names = allocate_array(dim, sizeof *names);
-    TRY_MEMORY(names, err);
+    TRY_ALLOCATE(names, dim, err);
     for (int64_t i = 0; i < dim; i++) {
         names[tnio_basis_number(a, i)] = tnio_basis_state(a, i);
     }

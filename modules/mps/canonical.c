@@ -179,8 +179,7 @@ static tnio_status decompose(sweep *self, const stack *layered, slices *isometry
     SCOPED_SLICES(flat);
     SCOPED_MATRIX(whole);
     SCOPED_MATRIX(r);
-    layers = allocate_array(first->numbers.columns, sizeof *layers);
-    TRY_MEMORY(layers, err);
+    TRY_ALLOCATE(layers, first->numbers.columns, err);
     TRY(flatten(with, layered, layers, &flat, err));
     stack run = {&flat, true, 0, slices_count(&flat)};
     TRY(stack_join(with, &run, &whole, err));
@@ -259,9 +258,8 @@ static tnio_status run_sweeps(sweep *self, tnio_job *job, const tnio_chain *chai
     TRY(plain_state(chain, &self->state, err));
     TRY(algebra_start(&self->with, job, is_complex_chain(self->state), err));
     int64_t length = tnio_chain_num_sites(chain);
-    self->sites = allocate_array(length, sizeof(slices));
-    self->values = allocate_array(length, sizeof(slices));
-    TRY_MEMORY(self->sites && self->values, err);
+    TRY_ALLOCATE(self->sites, length, err);
+    TRY_ALLOCATE(self->values, length, err);
     self->length = length;
     TRY(slices_add_number(&self->with, &self->check.value.parts, 1, 0, err));
     TRY(slices_add_number(&self->with, &self->carry, 1, 0, err));

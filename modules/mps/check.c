@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "modules/mps/state.h"
-#include "support/members.h"
 
 /* The numbers converted at a time. */
 enum { BATCH = 512 };

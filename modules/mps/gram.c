@@ -105,9 +105,8 @@ static tnio_status read_end(const algebra *with, const tnio_leg *leg, const tnio
     SCOPED_SLICES(vector);
     TRY(algebra_admit(&pairs, (double)dim, err));
     TRY(site_read(&pairs, weights, &(site_axes){.left = 0, .right = -1}, &vector, err));
-    out->weights = allocate_array(dim, sizeof(double));
-    out->powers = allocate_array(dim, sizeof(double));
-    TRY_MEMORY(out->weights && out->powers, err);
+    TRY_ALLOCATE(out->weights, dim, err);
+    TRY_ALLOCATE(out->powers, dim, err);
     const double *stored = slices_count(&vector) ? slices_last(&vector).data : NULL;
     for (int64_t sector = 0, index = 0; index < dim; sector++) {
         bond_sector place = out->groups.sectors[sector];
@@ -123,8 +122,8 @@ static tnio_status read_end(const algebra *with, const tnio_leg *leg, const tnio
 }
 
 /* `errors` are those of the density matrices of its left and right bond. */
-static tnio_status check_site(const algebra *with, const tnio_chain *chain, int64_t index,
-                              double *errors, double *least, tnio_error **err) {
+static tnio_status check_site_weights(const algebra *with, const tnio_chain *chain, int64_t index,
+                                      double *errors, double *least, tnio_error **err) {
     const tnio_tensor *tensor = tnio_chain_site(chain, index);
     site_axes axes = axes_of_site(chain, index, true);
     double held[2];
@@ -152,7 +151,7 @@ tnio_status weighted_isometry_error(tnio_job *job, const tnio_chain *chain, int6
     algebra with;
     double errors[2];
     TRY(algebra_start(&with, job, is_complex_tensor(tnio_chain_site(chain, index)), err));
-    TRY(check_site(&with, chain, index, errors, &(double){0}, err));
+    TRY(check_site_weights(&with, chain, index, errors, &(double){0}, err));
     *out = errors[side == TNIO_LEFT];
     return TNIO_OK;
 }
@@ -165,7 +164,7 @@ tnio_status check_weights(tnio_job *job, const tnio_chain *chain, weights_report
     TRY(algebra_start(&with, job, is_complex_chain(chain), err));
     for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
         double errors[2];
-        TRY(check_site(&with, chain, i, errors, &out->least, err));
+        TRY(check_site_weights(&with, chain, i, errors, &out->least, err));
         if (fmax(errors[0], errors[1]) > out->error) {
             out->error = fmax(errors[0], errors[1]);
             out->worst_site = i;

@@ -1,7 +1,6 @@
 #include "modules/mps/match.h"
 
 #include "modules/mps/bases.h"
-#include "support/text.h"
 
 static const tnio_symmetry *kind_of(const matching *self, int which, int64_t kind) {
     return tnio_symmetry_kind(tnio_chain_symmetry(self->states[which]), kind);
@@ -113,9 +112,8 @@ static tnio_status sort_leg(const matching *self, int which, const tnio_leg *leg
             sources[out->width++] = start + k;
         }
     }
-    out->charges = allocate_array(count * out->width, sizeof(int64_t));
-    out->order = allocate_array(count, sizeof(int64_t));
-    TRY_MEMORY(out->charges && out->order, err);
+    TRY_ALLOCATE(out->charges, count * out->width, err);
+    TRY_ALLOCATE(out->order, count, err);
     for (int64_t sector = 0; sector < count; sector++) {
         int64_t conjugate[TNIO_MAX_LABEL_WIDTH];
         const int64_t *label = tnio_leg_labels(leg) + sector * width;
@@ -227,8 +225,7 @@ static tnio_status agrees_with_bases(const matching *self, int64_t index, const 
                                      const tnio_basis *of_b, bool *agrees, tnio_error **err) {
     SCOPED_ARRAY(int64_t, numbers);
     int64_t dim = tnio_basis_dim(of_a);
-    numbers = allocate_array(2 * dim, sizeof *numbers);
-    TRY_MEMORY(numbers, err);
+    TRY_ALLOCATE(numbers, 2 * dim, err);
     TRY(list_numbers(self, 0, index, of_a, numbers, err));
     TRY(list_numbers(self, 1, index, of_b, numbers + dim, err));
     *agrees = memcmp(numbers, numbers + dim, (size_t)dim * sizeof *numbers) == 0;
@@ -344,8 +341,7 @@ tnio_status matching_read(const matching *self, const algebra *with, int which, 
         count += tnio_leg_num_sectors(leg_at(self, which, index, axes.open[i]));
     }
     SCOPED_ARRAY(int64_t, starts);
-    starts = allocate_array(count, sizeof *starts);
-    TRY_MEMORY(starts, err);
+    TRY_ALLOCATE(starts, count, err);
     for (int64_t i = 0, used = 0; i < axes.num_open; i++) {
         bool is_physical = tnio_chain_roles(state, index)[axes.open[i]] == TNIO_PHYSICAL;
         match_kind kind = is_physical ? self->physical : self->others;

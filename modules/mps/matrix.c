@@ -56,8 +56,7 @@ tnio_status matrix_svd(const algebra *with, matrix self, factors *out, tnio_erro
     int64_t count = min_i64(self.rows, self.columns);
     TRY(matrix_new(with, self.rows, count, &out->u, err));
     TRY(matrix_new(with, count, self.columns, &out->v, err));
-    out->values = allocate_array(count, sizeof(double));
-    TRY_MEMORY(out->values, err);
+    TRY_ALLOCATE(out->values, count, err);
     return with->kernels->svd(with->is_complex, self, out->u, out->values, out->v, err);
 }
 

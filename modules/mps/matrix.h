@@ -3,10 +3,7 @@
 #define TNIO_MPS_MATRIX_H
 
 #include "modules/mps/kernels.h"
-#include "support/buffer.h"
-#include "support/checked.h"
-#include "support/fail.h"
-#include "support/scoped.h"
+#include "support/support.h"
 
 /* What one calculation shares. All its matrices are real, or all complex. */
 typedef struct algebra {

@@ -3,8 +3,6 @@
 #include <tnio/mps.h>
 
 #include "modules/mps/state.h"
-#include "support/enter.h"
-#include "support/members.h"
 
 static tnio_status start_job(const tnio_chain *chain, const tnio_options *options, int64_t total,
                              tnio_job **out, tnio_error **err) {

@@ -1,6 +1,5 @@
 /* The overlap and both norms, in one pass over the sites. */
 #include "modules/mps/match.h"
-#include "support/members.h"
 
 static const char *const PLACES[] = {"the first state", "the second state"};
 

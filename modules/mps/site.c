@@ -39,10 +39,9 @@ static int compare_sectors(const void *first, const void *second, void *leg) {
 tnio_status bond_of_leg(const tnio_leg *leg, bond *out, tnio_error **err) {
     int64_t count = leg ? tnio_leg_num_sectors(leg) : 1;
     SCOPED_ARRAY(int64_t, sorted);
-    sorted = allocate_array(count, sizeof *sorted);
-    out->groups = allocate_array(count, sizeof(bond_group));
-    out->sectors = allocate_array(count, sizeof(bond_sector));
-    TRY_MEMORY(sorted && out->groups && out->sectors, err);
+    TRY_ALLOCATE(sorted, count, err);
+    TRY_ALLOCATE(out->groups, count, err);
+    TRY_ALLOCATE(out->sectors, count, err);
     for (int64_t i = 0; i < count; i++) {
         sorted[i] = i;
     }

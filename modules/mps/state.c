@@ -2,7 +2,6 @@
 #include "modules/mps/state.h"
 
 #include <math.h>
-#include <stdio.h>
 
 scaled scaled_root(scaled self) {
     int64_t odd = self.exponent & 1;

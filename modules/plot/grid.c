@@ -92,8 +92,7 @@ static tnio_status add_every_choice_of_sectors(const arranger *self, tnio_error 
     }
     self->side->is_partial = choices > MAX_LISTED;
     SCOPED_ARRAY(int64_t, key);
-    key = allocate_array(tnio_tensor_rank(self->tensor), sizeof *key);
-    TRY_MEMORY(key, err);
+    TRY_ALLOCATE(key, tnio_tensor_rank(self->tensor), err);
     for (int64_t choice = 0; !self->side->is_partial && choice < choices; choice++) {
         for (int64_t i = 0, rest = choice; i < self->num_axes; rest /= sectors_on(self, i++)) {
             key[self->axes[i]] = rest % sectors_on(self, i);
@@ -193,8 +192,7 @@ static tnio_status arrange_side(grid *whole, grid_side *side, const tnio_tensor 
     self.tree_start = tnio_tensor_key_part(tensor, labels, NULL);
     self.tree_width = tree_end - self.tree_start;
     self.line_width = self.label_width + self.num_axes + self.tree_width + 1;
-    side->blocks = allocate_array(tnio_tensor_num_blocks(tensor), sizeof *side->blocks);
-    TRY_MEMORY(side->blocks, err);
+    TRY_ALLOCATE(side->blocks, tnio_tensor_num_blocks(tensor), err);
     TRY(add_blocks(&self, tensor, err));
     if (tnio_symmetry_is_abelian(symmetry)) {
         TRY(add_every_choice_of_sectors(&self, err));

@@ -1,7 +1,5 @@
 #include "modules/plot/objects.h"
 
-#include "support/bytes.h"
-
 enum { PAIRS_AT_ONCE = 512 };
 
 typedef struct pair_reader {

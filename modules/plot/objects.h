@@ -3,8 +3,6 @@
 #define TNIO_PLOT_OBJECTS_H
 
 #include "modules/plot/svg.h"
-#include "support/checked.h"
-#include "support/enter.h"
 
 enum { WIDTH = 800 }; /* of every picture */
 

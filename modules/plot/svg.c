@@ -2,11 +2,6 @@
 
 #include <locale.h>
 #include <math.h>
-#include <stdio.h>
-#include <string.h>
-
-#include "support/checked.h"
-#include "support/text.h"
 
 enum { SHEET_ROOM = 1000, HIDDEN_ROOM = 4000 };
 

@@ -3,7 +3,7 @@
 #ifndef TNIO_PLOT_SVG_H
 #define TNIO_PLOT_SVG_H
 
-#include "support/buffer.h"
+#include "support/support.h"
 
 #define SVG_INK "#222222"
 #define SVG_FAINT_INK "#595959"

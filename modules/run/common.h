@@ -3,16 +3,11 @@
 #define TNIO_RUN_COMMON_H
 
 #include <errno.h>
-#include <stdio.h>
 #include <tnio/module.h>
 #include <tnio/run.h>
 
 #include "modules/run/delegate.h"
-#include "support/buffer.h"
-#include "support/checked.h"
-#include "support/enter.h"
-#include "support/members.h"
-#include "support/text.h"
+#include "support/support.h"
 
 #define CONFIG_FILE "config.json"
 #define MANIFEST_FILE "manifest.json"
@@ -24,20 +19,8 @@
 #define CHECKPOINTS_DIRECTORY "checkpoints"
 #define TRAJECTORY_DIRECTORY "trajectory"
 
-/* Sets an output that may be NULL. */
-#define GIVE(pointer, value) ((pointer) ? (void)(*(pointer) = (value)) : (void)0)
-
 DEFINE_SCOPED(run)
 DEFINE_SCOPED(trajectory)
-
-static inline uint64_t uint_member(const tnio_value *map, const char *key) {
-    return tnio_value_uint(tnio_value_get(map, key));
-}
-
-static inline tnio_status put_uint(tnio_value *map, const char *key, uint64_t value,
-                                   tnio_error **err) {
-    return tnio_value_set_uint(tnio_value_put(map, key, err), value, err);
-}
 
 /* NULL unless other processes share the state. */
 static inline const tnio_run_delegate *job_delegate(const tnio_job *job) {

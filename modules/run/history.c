@@ -76,8 +76,7 @@ tnio_status history_read(history *self, const folder *run, tnio_error **err) {
     SCOPED(value, names);
     TRY(folder_enter(run, CHECKPOINTS_DIRECTORY, false, &self->place, err));
     TRY(folder_list(&self->place, &names, err));
-    self->steps = allocate_array(tnio_value_count(names), sizeof *self->steps);
-    TRY_MEMORY(self->steps, err);
+    TRY_ALLOCATE(self->steps, tnio_value_count(names), err);
     for (int64_t i = 0; i < tnio_value_count(names); i++) {
         uint64_t step = 0;
         if (parse_step(tnio_value_text(tnio_value_at(names, i)), &step)) {

@@ -58,8 +58,7 @@ static tnio_status verify_open_file(tnio_job *job, const folder *place, int fd, 
     const tnio_value *listed = tnio_value_get(entry, "ranges");
     int64_t count = listed ? tnio_value_count(listed) : 1;
     SCOPED_ARRAY(tnio_run_range, ranges);
-    ranges = allocate_array(count, sizeof *ranges);
-    TRY_MEMORY(ranges, err);
+    TRY_ALLOCATE(ranges, count, err);
     for (int64_t i = 0, offset = 0; i < count; offset += ranges[i++].size) {
         ranges[i].offset = offset;
         ranges[i].size = listed ? int_member(tnio_value_at(listed, i), "bytes") : size;
@@ -116,8 +115,7 @@ static tnio_status bind_open_file(tnio_job *job, int fd, int64_t size, bool in_r
                        : max_i64(size, 1);
     int64_t count = max_i64((size + step - 1) / step, 1);
     SCOPED_ARRAY(tnio_run_range, ranges);
-    ranges = allocate_array(count, sizeof *ranges);
-    TRY_MEMORY(ranges, err);
+    TRY_ALLOCATE(ranges, count, err);
     for (int64_t i = 0; i < count; i++) {
         ranges[i] = (tnio_run_range){.offset = i * step, .size = min_i64(step, size - i * step)};
     }

@@ -1,5 +1,4 @@
 /* The one writer of a run. */
-
 #include "modules/run/retention.h"
 #include "modules/run/trajectory.h"
 

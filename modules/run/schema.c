@@ -236,8 +236,7 @@ static tnio_status apply_named(const shape *item, const tnio_value *value, tnio_
     }
     int64_t count = tnio_value_count(value);
     SCOPED_ARRAY(const char *, keys);
-    keys = allocate_array(count, sizeof *keys);
-    TRY_MEMORY(keys, err);
+    TRY_ALLOCATE(keys, count, err);
     TRY(tnio_value_set_map(out, err));
     for (int64_t i = 0; i < count; i++) {
         keys[i] = tnio_value_key(value, i);

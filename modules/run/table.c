@@ -130,9 +130,8 @@ tnio_status part_encode(const part_rules *rules, int64_t num_rows, const buffer 
     int64_t count = tnio_value_count(rules->columns);
     SCOPED_ARRAY(const char *, texts);
     SCOPED_ARRAY(const void *, columns);
-    texts = allocate_array(2 * count, sizeof *texts);
-    columns = allocate_array(count, sizeof *columns);
-    TRY_MEMORY(texts && columns, err);
+    TRY_ALLOCATE(texts, 2 * count, err);
+    TRY_ALLOCATE(columns, count, err);
     for (int64_t i = 0; i < count; i++) {
         texts[i] = text_member(tnio_value_at(rules->columns, i), "name");
         texts[count + i] = text_member(tnio_value_at(rules->columns, i), "type");

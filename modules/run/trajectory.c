@@ -174,8 +174,7 @@ tnio_status trajectory_open(tnio_job *job, const char *path, const binding *conf
     TRY(dataset_read(&self->stored, ctx, config, err));
     TRY(check_same_columns(path, self->stored.columns, wanted, err));
     TRY(dataset_find_marker(&self->stored, &(bool){false}, err));
-    self->pending = allocate_array(tnio_value_count(wanted), sizeof *self->pending);
-    TRY_MEMORY(self->pending, err);
+    TRY_ALLOCATE(self->pending, tnio_value_count(wanted), err);
     *out = TAKE(self);
     return TNIO_OK;
 }

@@ -89,8 +89,7 @@ static tnio_status run(routine step, const call *self, tnio_error **err) {
 static tnio_status qr(bool is_complex, matrix a, matrix r, tnio_error **err) {
     const algebra with = {.is_complex = is_complex};
     SCOPED_ARRAY(double, tau);
-    tau = allocate_array(2 * r.rows, sizeof *tau);
-    TRY_MEMORY(tau, err);
+    TRY_ALLOCATE(tau, 2 * r.rows, err);
     call self = {.is_complex = is_complex, .a = a, .values = tau};
     TRY(run(reflect, &self, err));
     for (int64_t column = 0; column < a.columns; column++) {
@@ -108,10 +107,9 @@ static tnio_status svd(bool is_complex, matrix a, matrix u, double *values, matr
     SCOPED_ARRAY(double, copy);
     SCOPED_ARRAY(double, real_work);
     SCOPED_ARRAY(int, integer_work);
-    copy = allocate_array(a.rows * (a.columns + 1) * number_width(&with), sizeof *copy);
-    real_work = allocate_array(is_complex ? real_size : 0, sizeof *real_work);
-    integer_work = allocate_array(8 * k, sizeof *integer_work);
-    TRY_MEMORY(copy && real_work && integer_work, err);
+    TRY_ALLOCATE(copy, a.rows * (a.columns + 1) * number_width(&with), err);
+    TRY_ALLOCATE(real_work, is_complex ? real_size : 0, err);
+    TRY_ALLOCATE(integer_work, 8 * k, err);
     call self = {is_complex,  {a.rows, a.columns, a.rows, copy}, u, v, NULL, real_work,
                  integer_work};
     self.values = values;
@@ -131,8 +129,7 @@ static tnio_status svd(bool is_complex, matrix a, matrix u, double *values, matr
 static tnio_status claim_buffers(tnio_error **err) {
     enum { LENGTH = 1 << 14 };
     SCOPED_ARRAY(double, zeros);
-    zeros = allocate_array((int64_t)2 * LENGTH, sizeof *zeros);
-    TRY_MEMORY(zeros, err);
+    TRY_ALLOCATE(zeros, (int64_t)2 * LENGTH, err);
     cblas_daxpy(LENGTH, 1, zeros, 1, zeros + LENGTH, 1);
     cblas_dsyrk(CblasColMajor, CblasUpper, CblasNoTrans, 1, 1, 1, zeros, 1, 1, zeros + LENGTH, 1);
     return TNIO_OK;

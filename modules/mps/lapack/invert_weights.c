@@ -57,8 +57,7 @@ static tnio_status add_inverse(const algebra *with, const slice *part, int64_t s
     matrix numbers = part->numbers;
     SCOPED_ARRAY(int64_t, room);
     SCOPED_MATRIX(inverse);
-    room = allocate_array(numbers.rows + numbers.columns, sizeof *room);
-    TRY_MEMORY(room, err);
+    TRY_ALLOCATE(room, numbers.rows + numbers.columns, err);
     int64_t *powers[] = {room, room + numbers.rows};
     TRY(level_lines(with, numbers, 0, powers, err));
     TRY(level_lines(with, numbers, 1, powers, err));

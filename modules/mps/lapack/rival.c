@@ -2,10 +2,8 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <stdio.h>
 
 #include "modules/mps/matrix.h"
-#include "support/bytes.h"
 
 /* A program that links BLAS statically has only the routines that it uses. So these are the ones
  * that the kernels call, and those that LAPACK calls for them and a program is likely to have. */

@@ -23,8 +23,7 @@ static tnio_status check_site_order(tnio_value *config, tnio_error **err) {
         return TNIO_OK;
     }
     SCOPED_ARRAY(bool, seen);
-    seen = allocate_array(tnio_value_count(sites), sizeof *seen);
-    TRY_MEMORY(seen, err);
+    TRY_ALLOCATE(seen, tnio_value_count(sites), err);
     bool is_permutation = tnio_value_count(sites) == count;
     for (int64_t i = 0; is_permutation && i < count; i++) {
         int64_t site = tnio_value_int(tnio_value_at(sites, i));

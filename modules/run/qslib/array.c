@@ -1,7 +1,6 @@
 #include "modules/run/qslib/array.h"
 
 #include "plugins/formats/npz/npy/header.h"
-#include "support/bytes.h"
 
 enum {
     ITEM_SIZE = sizeof(double),

@@ -1,5 +1,4 @@
 /* qslib-checkpoint-v1: an envelope that binds two small records and one NPY file for each array. */
-
 #include "modules/run/checkpoint.h"
 #include "modules/run/canonical.h"
 #include "modules/run/qslib/array.h"

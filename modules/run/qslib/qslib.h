@@ -17,8 +17,4 @@
 extern const shape qslib_config, qslib_envelope, qslib_accepted_state, qslib_rng_state,
     qslib_progress;
 
-static inline double float_member(const tnio_value *map, const char *key) {
-    return tnio_value_float(tnio_value_get(map, key));
-}
-
 #endif

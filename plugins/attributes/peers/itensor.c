@@ -1,6 +1,4 @@
 /* In ITensor a site's tag alone says what its states are, and they lie in the standard order. */
-#include <stdio.h>
-
 #include "plugins/attributes/peers/peers.h"
 
 static bool is_tag(const char *tag, const char *wanted) {

@@ -3,11 +3,7 @@
 #ifndef TNIO_PEERS_H
 #define TNIO_PEERS_H
 
-#include "support/checked.h"
-#include "support/fail.h"
-#include "support/members.h"
-#include "support/scoped.h"
-#include "support/text.h"
+#include "support/support.h"
 
 /* No real site is larger, and a tag must not make a small file cost much memory. */
 enum { MAX_STATES = 4096 };

@@ -1,6 +1,5 @@
 /* A TeNPy Site is known by its labels, so that a subclass is known too. */
 #include "plugins/attributes/peers/peers.h"
-#include "support/buffer.h"
 
 /* `list` has a space between its words. */
 static bool is_listed(const char *word, const char *list) {
@@ -83,8 +82,7 @@ static tnio_status basis(const tnio_value *site, const tnio_leg *leg, tnio_basis
                     {"spin", is_word, !is_fermionic && dim == 2},
                     {class ? class : "Site", is_any, true}};
     SCOPED_ARRAY(const char *, names);
-    names = allocate_array(dim, sizeof *names);
-    TRY_MEMORY(names, err);
+    TRY_ALLOCATE(names, dim, err);
     for (size_t i = 0; !*out && i < sizeof readings / sizeof *readings; i++) {
         if (readings[i].applies && name_states(labels, readings[i].is_usable, dim, names)) {
             TRY(try_basis(readings[i].kind, dim, names, out, err));

@@ -3,11 +3,6 @@
 #include <cbor.h>
 #include <math.h>
 
-#include "support/bytes.h"
-#include "support/fail.h"
-#include "support/scoped.h"
-#include "support/text.h"
-
 /* ---- Encoding -------------------------------------------------------------------------------- */
 
 enum { MAX_HEAD = 9 };

@@ -2,9 +2,7 @@
 #ifndef TNIO_CBOR_CODEC_H
 #define TNIO_CBOR_CODEC_H
 
-#include <tnio/tnio.h>
-
-#include "support/buffer.h"
+#include "support/support.h"
 
 /* Appends `value` with the shortest heads, definite lengths, and maps in their order of insertion.
  * A float is a CBOR float64, except that a NaN is a string of its 8 bytes, little-endian, because

@@ -1,9 +1,7 @@
 /* Reads a checkpoint, or a run's newest good one, as the document that it holds. */
 #include <tnio/run.h>
 
-#include "support/fail.h"
-#include "support/fields.h"
-#include "support/scoped.h"
+#include "support/support.h"
 
 static int32_t probe(tnio_job *job, tnio_input *input) {
     (void)job;

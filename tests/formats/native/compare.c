@@ -4,7 +4,7 @@
 #define SAME_INT(getter) assert_int_equal(getter(a), getter(b))
 #define SAME_TEXT(getter) compare_texts(getter(a), getter(b))
 #define SAME_VALUE(getter) compare_values(getter(a), getter(b))
-#define SAME_INTS(getter, count) compare_integers(getter(a), getter(b), count)
+#define SAME_INTS(getter, count) assert_same_integers(getter(a), getter(b), count)
 
 static void compare_texts(const char *a, const char *b) {
     assert_int_equal(a == NULL, b == NULL);
@@ -13,7 +13,7 @@ static void compare_texts(const char *a, const char *b) {
     }
 }
 
-static void compare_integers(const int64_t *a, const int64_t *b, int64_t count) {
+static void assert_same_integers(const int64_t *a, const int64_t *b, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
         assert_int_equal(a[i], b[i]);
     }
@@ -71,7 +71,7 @@ static void compare_blocks(const tnio_tensor *a, const tnio_tensor *b) {
         int64_t offsets[2];
         OK(tnio_tensor_block(a, block, &keys[0], NULL, &offsets[0], NULL, &error));
         OK(tnio_tensor_block(b, block, &keys[1], NULL, &offsets[1], NULL, &error));
-        compare_integers(keys[0], keys[1], tnio_tensor_key_width(a));
+        assert_same_integers(keys[0], keys[1], tnio_tensor_key_width(a));
         assert_int_equal(offsets[0], offsets[1]);
     }
     int64_t size = tnio_tensor_size(a);
@@ -107,7 +107,7 @@ static void compare_bonds(const tnio_chain *a, const tnio_chain *b, int64_t bond
     int64_t channels[2][2] = {{0}};
     tnio_chain_channels(a, bond, &channels[0][0], &channels[0][1]);
     tnio_chain_channels(b, bond, &channels[1][0], &channels[1][1]);
-    compare_integers(channels[0], channels[1], 2);
+    assert_same_integers(channels[0], channels[1], 2);
     compare_tensors(tnio_chain_weights(a, bond), tnio_chain_weights(b, bond));
 }
 
@@ -136,7 +136,7 @@ static void compare_chains(const tnio_chain *a, const tnio_chain *b) {
     int64_t marks[2][2] = {{0}};
     assert_int_equal(tnio_chain_form(a, &marks[0][0], &marks[0][1]),
                      tnio_chain_form(b, &marks[1][0], &marks[1][1]));
-    compare_integers(marks[0], marks[1], 2);
+    assert_same_integers(marks[0], marks[1], 2);
     double prefactors[2][2];
     int64_t powers[2];
     tnio_chain_scaled_prefactor(a, &prefactors[0][0], &prefactors[0][1], &powers[0]);

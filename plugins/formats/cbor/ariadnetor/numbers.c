@@ -1,8 +1,7 @@
 /* Reads a site's numbers on demand. They lie in the file exactly as its packed bytes. */
 #include "plugins/formats/cbor/ariadnetor/ariadnetor.h"
 
-#include "support/fail.h"
-#include "support/scoped.h"
+#include "support/support.h"
 
 typedef struct site_numbers {
     tnio_input *input;

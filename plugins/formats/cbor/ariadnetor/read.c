@@ -2,14 +2,7 @@
 #include "plugins/formats/cbor/ariadnetor/ariadnetor.h"
 
 #include "plugins/formats/cbor/codec.h"
-#include "support/buffer.h"
-#include "support/bytes.h"
-#include "support/checked.h"
-#include "support/fail.h"
-#include "support/fields.h"
 #include "support/manifest.h"
-#include "support/members.h"
-#include "support/scoped.h"
 
 typedef struct reading {
     tnio_context *ctx;
@@ -196,8 +189,7 @@ static tnio_status add_site(tnio_chain *chain, tnio_tensor *site, tnio_error **e
         return tnio_chain_add_site(chain, site, NULL, err);
     }
     SCOPED_ARRAY(int32_t, roles);
-    roles = allocate_array(rank, sizeof *roles);
-    TRY_MEMORY(roles, err);
+    TRY_ALLOCATE(roles, rank, err);
     for (int64_t axis = 0; axis < rank; axis++) {
         roles[axis] = TNIO_EXTRA;
     }

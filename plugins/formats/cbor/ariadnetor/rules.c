@@ -1,9 +1,7 @@
 /* What ariadnetor's files may hold: the names in a manifest, and the limits on charges and legs. */
 #include "plugins/formats/cbor/ariadnetor/ariadnetor.h"
 
-#include "support/checked.h"
-#include "support/fail.h"
-#include "support/scoped.h"
+#include "support/support.h"
 
 enum { MAX_COMBINATIONS = 1 << 24 };
 

@@ -4,13 +4,6 @@
 #include "plugins/formats/cbor/ariadnetor/ariadnetor.h"
 
 #include "plugins/formats/cbor/codec.h"
-#include "support/buffer.h"
-#include "support/bytes.h"
-#include "support/checked.h"
-#include "support/fail.h"
-#include "support/fields.h"
-#include "support/members.h"
-#include "support/scoped.h"
 
 typedef struct writing {
     const tnio_chain *chain;

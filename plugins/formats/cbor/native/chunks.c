@@ -3,10 +3,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "support/bytes.h"
-#include "support/checked.h"
 #include "support/hash.h"
-#include "support/scoped.h"
 
 enum {
     PIECE_SIZE = 256 << 10, /* read at once, and hashed while it is in the processor's cache */

@@ -1,7 +1,5 @@
 #include "plugins/formats/cbor/native/layout.h"
 
-#include "support/checked.h"
-
 tnio_status layout_add(layout *self, int64_t size, tnio_error **err) {
     extent added = {.padding = self->end,
                     .size = size,

@@ -2,8 +2,7 @@
 #ifndef TNIO_CBOR_LAYOUT_H
 #define TNIO_CBOR_LAYOUT_H
 
-#include "support/buffer.h"
-#include "support/fail.h"
+#include "support/support.h"
 
 #define LAYOUT_MAGIC "\x89TNIO\r\n\n"
 #define LAYOUT_CHUNK_KEY "chunk_size"

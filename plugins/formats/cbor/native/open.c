@@ -2,12 +2,8 @@
 #include "plugins/formats/cbor/codec.h"
 #include "plugins/formats/cbor/native/chunks.h"
 #include "plugins/formats/cbor/native/native.h"
-#include "support/bytes.h"
-#include "support/checked.h"
 #include "support/hash.h"
 #include "support/manifest.h"
-#include "support/members.h"
-#include "support/scoped.h"
 
 typedef struct admission {
     tnio_input *input;

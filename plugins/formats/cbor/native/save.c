@@ -2,13 +2,8 @@
 #include "plugins/formats/cbor/codec.h"
 #include "plugins/formats/cbor/native/layout.h"
 #include "plugins/formats/cbor/native/native.h"
-#include "support/bytes.h"
-#include "support/checked.h"
 #include "support/hash.h"
 #include "support/manifest.h"
-#include "support/members.h"
-#include "support/scoped.h"
-#include "support/text.h"
 
 typedef struct writer {
     const tnio_share *share;

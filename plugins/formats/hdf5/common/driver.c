@@ -5,9 +5,6 @@
 #include <H5FDdevelop.h>
 #endif
 
-#include "support/checked.h"
-#include "support/fail.h"
-#include "support/scoped.h"
 #include "support/system/descriptors.h"
 
 /* Files of many small objects are read a few hundred bytes at a time, mostly near the last read. */

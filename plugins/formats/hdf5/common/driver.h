@@ -6,9 +6,8 @@
 #define TNIO_HDF5_DRIVER_H
 
 #include <hdf5.h>
-#include <tnio/format.h>
 
-#include "support/buffer.h"
+#include "support/support.h"
 
 /* Must outlive the file that is opened on it. */
 typedef struct h5_backing {

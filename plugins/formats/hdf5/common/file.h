@@ -9,11 +9,7 @@
 
 #include <hdf5.h>
 
-#include "support/buffer.h"
-#include "support/checked.h"
-#include "support/fail.h"
-#include "support/members.h"
-#include "support/scoped.h"
+#include "support/support.h"
 
 typedef struct h5_session {
     bool silenced;

@@ -1,10 +1,6 @@
 /* Links, and datasets of numbers. values.c has the rest of read.h. */
 #include "plugins/formats/hdf5/common/read.h"
 
-#include <stdio.h>
-
-#include "support/bytes.h"
-
 /* A dataset this small may store nothing for some chunks, which then hold the fill value. */
 enum { ALWAYS_PLAUSIBLE = 1 << 16 };
 
@@ -300,8 +296,7 @@ tnio_status h5_dataset_integers(const h5_file *file, hid_t dataset, const h5_arr
         return FAIL(err, TNIO_ERR_CORRUPT, "it does not hold integers");
     }
     SCOPED_ARRAY(int64_t, integers);
-    integers = allocate_array(array->count, sizeof *integers);
-    TRY_MEMORY(integers, err);
+    TRY_ALLOCATE(integers, array->count, err);
     TRY(h5_read_all(file, dataset, array, *array->code == 'u' ? "u8" : "i8", integers, err));
     for (int64_t i = 0; *array->code == 'u' && i < array->count; i++) {
         if (integers[i] < 0) {

@@ -18,14 +18,6 @@ tnio_status h5_list_attributes(const h5_file *file, hid_t object, buffer *names,
     for (const char *name = buffer_text(names); name < buffer_text(names) + (names)->size;         \
          name += strlen(name) + 1)
 
-/* `words` ends with NULL. */
-static inline bool h5_is_one_of(const char *word, const char *const *words) {
-    while (*words && strcmp(word, *words) != 0) {
-        words++;
-    }
-    return *words;
-}
-
 /* The same text for every link to one object, to use as the key of a map. */
 typedef struct h5_identity {
     char text[40];

@@ -1,7 +1,5 @@
 #include "plugins/formats/hdf5/common/results.h"
 
-#include "support/text.h"
-
 enum {
     MAX_ELEMENTS = 1024,  /* of one dataset or attribute */
     MAX_WEIGHT = 1 << 20, /* of everything, roughly in bytes */
@@ -77,7 +75,7 @@ static tnio_status gather_attributes(gathering *self, hid_t object, const char *
     TRY(h5_list_attributes(self->file, object, &names, err));
     FOR_EACH_NAME(name, &names) {
         SCOPED(error, failure);
-        if (!self->encoding || !h5_is_one_of(name, self->encoding->ignored)) {
+        if (!self->encoding || !is_one_of(name, self->encoding->ignored)) {
             gather_attribute(self, object, owner, name, map, &failure);
         }
         TRY(skip_if_failed(self, &failure, name, err));

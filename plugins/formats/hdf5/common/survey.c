@@ -1,7 +1,5 @@
 #include "plugins/formats/hdf5/common/survey.h"
 
-#include "support/text.h"
-
 #define SIGNATURE ":894844460d0a1a0a"
 const char *const h5_signatures[] = {"0" SIGNATURE,         "512" SIGNATURE,
                                      "1024" SIGNATURE,      "2048" SIGNATURE,
@@ -237,8 +235,7 @@ tnio_status h5_read_objects(tnio_job *job, h5_file *file, const h5_dialect *dial
     TRY(take_survey(tnio_job_option(job, "object"), &found, err));
     int64_t count = tnio_value_count(found.objects);
     SCOPED_ARRAY(const char *, paths);
-    paths = allocate_array(count, sizeof *paths);
-    TRY_MEMORY(paths, err);
+    TRY_ALLOCATE(paths, count, err);
     for (int64_t i = 0; i < count; i++) {
         paths[i] = tnio_value_key(found.objects, i);
     }

@@ -1,6 +1,5 @@
 /* Small datasets and attributes as values. */
 #include "plugins/formats/hdf5/common/read.h"
-#include "support/text.h"
 
 /* All the elements of a dataset or attribute, in memory. */
 typedef struct elements {

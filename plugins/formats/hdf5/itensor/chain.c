@@ -1,6 +1,4 @@
 /* An MPS or MPO is a list of ITensors. The roles of their legs follow from which they share. */
-#include <stdio.h>
-
 #include "plugins/formats/hdf5/itensor/itensor.h"
 
 /* One end of an index. Sorted by identity, the ends of one index lie side by side. */
@@ -84,8 +82,7 @@ static tnio_status read_site_indices(itensor_source *source, hid_t group, readin
     TRY(itensor_open_group(source, group, site->name, &tensor, err));
     TRY_AT(itensor_read_indices(source, tensor, &self->charges, &site->indices, err), err, "%s",
            site->name);
-    site->roles = allocate_array(site->indices.rank, sizeof *site->roles);
-    TRY_MEMORY(site->roles, err);
+    TRY_ALLOCATE(site->roles, site->indices.rank, err);
     for (int64_t axis = 0; axis < site->indices.rank; axis++) {
         index_end *end = buffer_extend(&self->ends, sizeof *end);
         TRY_MEMORY(end, err);
@@ -206,8 +203,7 @@ tnio_status itensor_read_chain(itensor_source *source, hid_t group, const char *
     __attribute__((cleanup(reading_clear))) reading self = {0};
     SCOPED(chain, chain);
     TRY(itensor_read_length(source, group, &self.length, err));
-    self.sites = allocate_array(self.length, sizeof *self.sites);
-    TRY_MEMORY(self.sites, err);
+    TRY_ALLOCATE(self.sites, self.length, err);
     for (int64_t i = 0; i < self.length; i++) {
         chain_site *site = &self.sites[i];
         (void)snprintf(site->name, sizeof site->name, "%.3s[%" PRId64 "]", type, i + 1);

@@ -3,7 +3,6 @@
 #include "plugins/formats/hdf5/itensor/itensor.h"
 #include "plugins/formats/hdf5/itensor/spin_class.h"
 #include "plugins/formats/hdf5/itensor/writing.h"
-#include "support/text.h"
 
 extern const h5_dialect itensor_dialect;
 
@@ -40,7 +39,7 @@ static bool owns(const char *name) {
     static const char *const names[] = {"@type",          "@version",    "inds", "storage",
                                         "store",          "length",      "llim", "rlim",
                                         "@fermion_signs", "@tenpy_site", NULL};
-    return h5_is_one_of(name, names) || strncmp(name, "MPS[", strlen("MPS[")) == 0 ||
+    return is_one_of(name, names) || strncmp(name, "MPS[", strlen("MPS[")) == 0 ||
            strncmp(name, "MPO[", strlen("MPO[")) == 0;
 }
 

@@ -1,7 +1,4 @@
-#include <stdio.h>
-
 #include "plugins/formats/hdf5/itensor/itensor.h"
-#include "support/bytes.h"
 #include "support/hash.h"
 
 void itensor_indices_clear(itensor_indices *self) {
@@ -39,8 +36,7 @@ static tnio_status read_sectors(itensor_source *source, hid_t space, itensor_cha
                     out->num_sectors, length);
     }
     TRY(check_dims(out, err));
-    out->qns = allocate_array(length, sizeof *out->qns);
-    TRY_MEMORY(out->qns, err);
+    TRY_ALLOCATE(out->qns, length, err);
     for (int64_t i = 0; i < length; i++) {
         char name[32];
         SCOPED_ID(qn);
@@ -113,8 +109,7 @@ tnio_status itensor_read_indices(itensor_source *source, hid_t group, itensor_ch
         return FAIL(err, TNIO_ERR_LIMIT, "rank %" PRId64 " passes the limit max_rank = %" PRId64,
                     rank, max_rank);
     }
-    out->items = allocate_array(rank, sizeof *out->items);
-    TRY_MEMORY(out->items, err);
+    TRY_ALLOCATE(out->items, rank, err);
     out->rank = rank;
     for (int64_t i = 0; i < rank; i++) {
         char name[32];
@@ -129,8 +124,7 @@ tnio_status itensor_read_indices(itensor_source *source, hid_t group, itensor_ch
 static tnio_status build_qn_leg(const itensor_index *index, const itensor_charges *charges,
                                 tnio_leg **out, tnio_error **err) {
     SCOPED_ARRAY(int64_t, labels);
-    labels = allocate_array(index->num_sectors * charges->count, sizeof *labels);
-    TRY_MEMORY(labels, err);
+    TRY_ALLOCATE(labels, index->num_sectors * charges->count, err);
     for (int64_t sector = 0; sector < index->num_sectors; sector++) {
         for (int64_t i = 0; i < charges->count; i++) {
             labels[sector * charges->count + charges->items[i].place] =

@@ -1,6 +1,5 @@
 /* The plan of one object: what a save decides about it before it writes anything. */
 #include "plugins/formats/hdf5/itensor/writing.h"
-#include "support/text.h"
 
 void itensor_plan_clear(itensor_plan *self) {
     for (int64_t i = 0; i < self->num_parts; i++) {
@@ -40,14 +39,12 @@ tnio_status itensor_tell(const itensor_plan *self, tnio_error **err, const char 
 
 static tnio_status list_parts(itensor_plan *self, const tnio_tensor *lone, tnio_error **err) {
     int64_t count = lone ? 1 : tnio_chain_num_sites(self->chain);
-    self->parts = allocate_array(count, sizeof *self->parts);
-    TRY_MEMORY(self->parts, err);
+    TRY_ALLOCATE(self->parts, count, err);
     self->num_parts = count;
     for (int64_t i = 0; i < count; i++) {
         itensor_part *part = &self->parts[i];
         part->tensor = lone ? lone : tnio_chain_site(self->chain, i);
-        part->identities = allocate_array(tnio_tensor_rank(part->tensor), sizeof *part->identities);
-        TRY_MEMORY(part->identities, err);
+        TRY_ALLOCATE(part->identities, tnio_tensor_rank(part->tensor), err);
     }
     return TNIO_OK;
 }

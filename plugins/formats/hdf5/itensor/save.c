@@ -1,9 +1,6 @@
 /* Writes groups as C++ ITensor does, since Julia reads those and C++ reads no others. */
-#include <stdio.h>
-
 #include "plugins/formats/hdf5/itensor/spin_class.h"
 #include "plugins/formats/hdf5/itensor/writing.h"
-#include "support/text.h"
 
 typedef struct saving {
     const h5_writer *writer;
@@ -161,8 +158,7 @@ static tnio_status write_offsets(const saving *self, hid_t storage, const tnio_t
     int64_t rank = tnio_tensor_rank(tensor);
     int64_t count = tnio_tensor_num_blocks(tensor);
     SCOPED_ARRAY(int64_t, offsets);
-    offsets = allocate_array(count * (rank + 1), sizeof *offsets);
-    TRY_MEMORY(offsets, err);
+    TRY_ALLOCATE(offsets, count * (rank + 1), err);
     for (int64_t i = 0, start = 0; i < count; start += blocks[i++].count) {
         for (int64_t axis = 0; axis < rank; axis++) {
             offsets[i * (rank + 1) + axis] = blocks[i].key[axis] + 1;
@@ -236,8 +232,7 @@ static tnio_status write_tensor(const saving *self, hid_t parent, const char *na
                                 const itensor_part *part, const tnio_tensor *loaded,
                                 tnio_error **err) {
     SCOPED_ARRAY(block_entry, blocks);
-    blocks = allocate_array(tnio_tensor_num_blocks(loaded), sizeof *blocks);
-    TRY_MEMORY(blocks, err);
+    TRY_ALLOCATE(blocks, tnio_tensor_num_blocks(loaded), err);
     TRY(list_blocks(loaded, blocks, err));
     {
         H5_SESSION();
@@ -373,8 +368,7 @@ tnio_status itensor_save(tnio_job *job, const tnio_document *document, tnio_outp
     if (count == 0) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "itensor cannot hold a document without objects");
     }
-    plans.items = allocate_array(count, sizeof *plans.items);
-    TRY_MEMORY(plans.items, err);
+    TRY_ALLOCATE(plans.items, count, err);
     plans.count = count;
     for (int64_t i = 0; i < count; i++) {
         const char *path = tnio_document_path(document, i);

@@ -1,12 +1,6 @@
 #include "plugins/formats/hdf5/itensor/signs.h"
 
-#include <string.h>
-
-#include "support/buffer.h"
-#include "support/checked.h"
-#include "support/fail.h"
-#include "support/scoped.h"
-#include "support/text.h"
+#include "support/support.h"
 
 /* ---- The rule -------------------------------------------------------------------------------- */
 
@@ -111,8 +105,7 @@ bool itensor_has_odd_site(uint32_t fermionic, const tnio_chain *chain) {
 static tnio_status list_rules(uint32_t fermionic, const tnio_chain *chain, sign_rule **out,
                               tnio_error **err) {
     bool is_rest_odd = false;
-    *out = allocate_array(tnio_chain_num_sites(chain), sizeof **out);
-    TRY_MEMORY(*out, err);
+    TRY_ALLOCATE(*out, tnio_chain_num_sites(chain), err);
     for (int64_t i = tnio_chain_num_sites(chain) - 1; i >= 0; i--) {
         const tnio_tensor *site = tnio_chain_site(chain, i);
         sign_rule *rule = &(*out)[i];
@@ -224,8 +217,7 @@ static tnio_status cross_site(const sign_rule *rule, const tnio_tensor *site, ar
                               tnio_error **err) {
     SCOPED_ARRAY(arrivals, left);
     left = *at;
-    *at = allocate_array(count_sectors(rule, TNIO_RIGHT), sizeof **at);
-    TRY_MEMORY(*at, err);
+    TRY_ALLOCATE(*at, count_sectors(rule, TNIO_RIGHT), err);
     for (int64_t block = 0; block < tnio_tensor_num_blocks(site); block++) {
         const int64_t *key = NULL;
         TRY(tnio_tensor_block(site, block, &key, NULL, NULL, NULL, err));
@@ -247,8 +239,7 @@ tnio_status itensor_signs_matter(const tnio_chain *chain, bool *out, tnio_error 
         return TNIO_OK;
     }
     TRY(list_rules(itensor_fermionic_charges(tnio_chain_symmetry(chain)), chain, &rules, err));
-    at = allocate_array(1, sizeof *at);
-    TRY_MEMORY(at, err);
+    TRY_ALLOCATE(at, 1, err);
     at->by_sign[0] = true;
     for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
         /* The ends of a damaged bond may disagree, and then there is no state to compare. */

@@ -1,9 +1,6 @@
 /* ITensor's operators go by a site's tag and the position of each state, never by its charges. So
  * a site gets a tag only if its states are in the standard order, which is ITensor's. */
-#include <stdio.h>
-
 #include "plugins/formats/hdf5/itensor/writing.h"
-#include "support/text.h"
 
 /* A spin's tag is made from its dimension. */
 static const struct site_type {

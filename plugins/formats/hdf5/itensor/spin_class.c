@@ -1,8 +1,6 @@
 #include "plugins/formats/hdf5/itensor/spin_class.h"
 
-#include "support/fail.h"
-#include "support/members.h"
-#include "support/text.h"
+#include "support/support.h"
 
 /* The attributes of a site that has two states and no charges, or NULL. */
 static tnio_value *attributes_of_spin(const tnio_chain *chain, int64_t index) {

@@ -182,10 +182,9 @@ static tnio_status build_blocks(building *self, const int64_t *records, int64_t 
     SCOPED_ARRAY(int64_t, keys);
     SCOPED_ARRAY(int64_t, starts);
     SCOPED_ARRAY(extent, extents);
-    keys = allocate_array(count * rank, sizeof *keys);
-    starts = allocate_array(count, sizeof *starts);
-    extents = allocate_array(count, sizeof *extents);
-    TRY_MEMORY(keys && starts && extents, err);
+    TRY_ALLOCATE(keys, count * rank, err);
+    TRY_ALLOCATE(starts, count, err);
+    TRY_ALLOCATE(extents, count, err);
     for (int64_t i = 0; i < count; i++) {
         int64_t own[ITENSOR_MAX_CHARGES] = {0};
         extents[i].number = i + 1;

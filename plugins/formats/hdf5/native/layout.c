@@ -1,7 +1,6 @@
 #include "plugins/formats/hdf5/native/layout.h"
 
 #include "plugins/formats/hdf5/common/write.h"
-#include "support/text.h"
 
 tnio_status native_claims(const h5_file *file, hid_t group, int32_t *claim, tnio_error **err) {
     SCOPED_BUFFER(text);

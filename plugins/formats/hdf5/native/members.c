@@ -1,6 +1,5 @@
 /* Lists what a file holds, so that a save can refuse to destroy it. */
 #include "plugins/formats/hdf5/native/saving.h"
-#include "support/text.h"
 
 tnio_status native_check_closed(tnio_input *input, tnio_error **err) {
     enum { VERSION_AT = 8, OLD_FLAGS_AT = 20, FLAGS_AT = 11, WRITING = 1, CONSISTENT = 2 };
@@ -53,15 +52,15 @@ static tnio_status add_member(listing *self, const char *ending, sort of_sort, t
 }
 
 static bool is_document_part(const char *name) {
-    return h5_is_one_of(name, (const char *const[]){"@" MARK_NAME, DESCRIPTION_NAME, NULL});
+    return is_one_of(name, (const char *const[]){"@" MARK_NAME, DESCRIPTION_NAME, NULL});
 }
 
 static bool is_encoding(const char *name) {
-    return h5_is_one_of(name, (const char *const[]){"@type", "@class", "@module", "@len", NULL});
+    return is_one_of(name, (const char *const[]){"@type", "@class", "@module", "@len", NULL});
 }
 
 static bool is_tenpy_list(const buffer *type) {
-    return h5_is_one_of(buffer_text(type), (const char *const[]){"list", "tuple", "set", NULL});
+    return is_one_of(buffer_text(type), (const char *const[]){"list", "tuple", "set", NULL});
 }
 
 /* Whether the attribute "type" is one with which TeNPy says what kind of value a node is. */
@@ -69,7 +68,7 @@ static bool is_tenpy_type(const buffer *type) {
     static const char *const types[] = {"array", "int",    "float",       "complex", "str",
                                         "bytes", "bool",   "simple_dict", "dict",    "instance",
                                         "None",  "ignore", NULL};
-    return is_tenpy_list(type) || h5_is_one_of(buffer_text(type), types) ||
+    return is_tenpy_list(type) || is_one_of(buffer_text(type), types) ||
            strncmp(buffer_text(type), "np.", strlen("np.")) == 0;
 }
 
@@ -101,7 +100,7 @@ static tnio_status list_link(listing *self, hid_t parent, const char *name, scop
     H5L_info_t link;
     SCOPED_ID(node);
     SCOPED_BUFFER(attributes);
-    bool is_ours = wanted == ONLY_ADDITIONS && h5_is_one_of(name, tensor_parts) &&
+    bool is_ours = wanted == ONLY_ADDITIONS && is_one_of(name, tensor_parts) &&
                    h5_has(self->file, parent, CHECKSUMS_NAME);
     H5_TRY(H5Lget_info(parent, name, &link, h5_file_links(self->file)), self->file, err,
            "cannot read the link %s", buffer_text(&self->path));

@@ -395,8 +395,7 @@ static tnio_status read_checksums(source *self, hid_t dataset, tnio_error **err)
         return FAIL(err, TNIO_ERR_CORRUPT, "it must have %" PRId64 " unsigned 64-bit integers",
                     self->num_checksums);
     }
-    self->checksums = allocate_array(array.count, sizeof *self->checksums);
-    TRY_MEMORY(self->checksums, err);
+    TRY_ALLOCATE(self->checksums, array.count, err);
     return h5_read_all(self->shared->file, dataset, &array, "u8", self->checksums, err);
 }
 
@@ -436,8 +435,7 @@ static tnio_status copy_integers(const tnio_value *list, int64_t count, int64_t 
     if (tnio_value_count(list) != count) {
         return FAIL(err, TNIO_ERR_CORRUPT, "the places of its numbers make no sense");
     }
-    *out = allocate_array(count, sizeof **out);
-    TRY_MEMORY(*out, err);
+    TRY_ALLOCATE(*out, count, err);
     for (int64_t i = 0; i < count; i++) {
         (*out)[i] = tnio_value_int(tnio_value_at(list, i));
     }

@@ -1,7 +1,6 @@
 /* Restores a document from its description, and checks its block tables. */
 #include "plugins/formats/hdf5/native/reading.h"
 #include "support/hash.h"
-#include "support/text.h"
 
 /* One document being read. */
 typedef struct reading {

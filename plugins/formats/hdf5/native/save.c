@@ -1,13 +1,11 @@
 /* Numbers are fetched outside sessions, since that may run the host's code or take long. */
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 
 #include "plugins/formats/hdf5/native/saving.h"
-#include "support/bytes.h"
 #include "support/hash.h"
 #include "support/manifest.h"
+#include "support/system/descriptors.h"
 #include "support/system/gather.h"
 
 enum { RESERVE_SIZE = 1 << 20, WRITE_BACK_SIZE = 1 << 23 };
@@ -75,16 +73,11 @@ static void hash_bytes(sink *self, const char *data, int64_t size) {
 static tnio_status write_in_place(void *user, int64_t offset, struct iovec *vectors, int64_t count,
                                   tnio_error **err) {
     sink *self = user;
-    for (size_t taken = 0; advance_vectors(&vectors, &count, taken);) {
-        ssize_t result = pwritev(self->out->h5.fd, vectors, (int)min_i64(count, IOV_MAX), offset);
-        if (result == 0 || (result < 0 && errno != EINTR)) {
-            return tnio_error_set_errno(err, result == 0 ? ENOSPC : errno, "cannot write");
-        }
-        taken = (size_t)max_i64(result, 0);
-        offset += (int64_t)taken;
-    }
     self->written = offset - self->array.offset;
-    return TNIO_OK;
+    for (int64_t i = 0; i < count; i++) {
+        self->written += (int64_t)vectors[i].iov_len;
+    }
+    return write_all_vectors(self->out->h5.fd, offset, vectors, count, NULL, err);
 }
 
 /* Lets the disk start early. Only a hint: the final fsync reports any failure. */

@@ -1,8 +1,5 @@
 /* The structure of an Array. */
-#include <stdio.h>
-
 #include "plugins/formats/hdf5/tenpy/tenpy.h"
-#include "support/text.h"
 
 typedef struct array_parts {
     leg_list legs;
@@ -132,8 +129,7 @@ static tnio_status read_keys(tenpy_reader *self, hid_t group, array_parts *parts
                     count, parts->legs.count);
     }
     TRY(tenpy_spend(self, array.count, err));
-    parts->items = allocate_array(count, sizeof *parts->items);
-    TRY_MEMORY(parts->items, err);
+    TRY_ALLOCATE(parts->items, count, err);
     for (int64_t item = 0; item < count; item++) {
         TRY(keep_key(parts, item, err));
     }
@@ -147,8 +143,7 @@ static tnio_status assemble(tenpy_reader *self, const array_parts *parts, tnio_s
     TRY(tnio_tensor_new_sparse(symmetry, parts->scalar->id, TNIO_ROW_MAJOR, parts->legs.count,
                                parts->legs.items, parts->flux, parts->num_keys, parts->keys,
                                &tensor, err));
-    items = allocate_array(parts->num_keys, sizeof *items);
-    TRY_MEMORY(items, err);
+    TRY_ALLOCATE(items, parts->num_keys, err);
     for (int64_t i = 0; i < parts->num_keys; i++) {
         int64_t block = 0;
         TRY(tnio_tensor_find_block(tensor, parts->keys + i * parts->legs.count, &block, err));

@@ -35,10 +35,10 @@ static tnio_status decode(const h5_file *file, hid_t node, tnio_value *value, tn
     if (strcmp(buffer_text(&type), "dtype") == 0) {
         return h5_attribute_value(file, node, "name", 1, value, err);
     }
-    if (h5_is_one_of(buffer_text(&type), lists) && h5_is_group(node)) {
+    if (is_one_of(buffer_text(&type), lists) && h5_is_group(node)) {
         return decode_list(file, node, value, err);
     }
-    return h5_is_one_of(buffer_text(&type), not_plain) ? h5_refuse_value(err) : TNIO_OK;
+    return is_one_of(buffer_text(&type), not_plain) ? h5_refuse_value(err) : TNIO_OK;
 }
 
 static const char *const bookkeeping[] = {"type", "len", "format", "class", "module", NULL};

@@ -3,7 +3,6 @@
 
 #include "plugins/formats/hdf5/common/extents.h"
 #include "plugins/formats/hdf5/tenpy/tenpy.h"
-#include "support/text.h"
 
 typedef struct block_source {
     h5_file *file;

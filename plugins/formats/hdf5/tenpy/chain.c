@@ -1,6 +1,5 @@
 /* MPS and MPO. */
 #include "plugins/formats/hdf5/tenpy/tenpy.h"
-#include "support/text.h"
 
 typedef struct chain_parts {
     tenpy_reader *reader;

@@ -24,7 +24,7 @@ static bool owns(const char *name) {
         "@transfermatrix_keep", "boundary_condition", "canonical_form", "index_identity_left",
         "index_identity_right", "max_range", "segment_boundaries", "singular_values", "sites",
         "tensors", "unit_cell_width", NULL};
-    return h5_is_one_of(name, names);
+    return is_one_of(name, names);
 }
 
 static int32_t probe(tnio_job *job, tnio_input *input) {

@@ -1,7 +1,6 @@
 /* TeNPy believes the forms and singular values that it loads, so a state gets true ones. Those that
  * TeNPy saved itself stay as they are, however far truncation has taken them from the truth. */
 #include "plugins/formats/hdf5/tenpy/saving.h"
-#include "support/text.h"
 
 static bool has_named_form(const tnio_chain *chain, int64_t index) {
     double left = 0;

@@ -1,6 +1,4 @@
 /* TeNPy's encoding of Python values: instances, lists and None. */
-#include <stdio.h>
-
 #include "plugins/formats/hdf5/tenpy/tenpy.h"
 
 static tenpy_class class_by_name(const char *name) {

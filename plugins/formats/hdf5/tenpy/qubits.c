@@ -1,7 +1,6 @@
 /* A qubit's charge counts its ones, and that of TeNPy's spin counts its ups, which are the zeros.
  * With a parity the two legs would look alike, and a model would flip every spin. */
 #include "plugins/formats/hdf5/tenpy/saving.h"
-#include "support/text.h"
 
 static bool counts_ones(const tnio_chain *chain) {
     bool counts = tnio_symmetry_num_kinds(tnio_chain_symmetry(chain)) == 1;

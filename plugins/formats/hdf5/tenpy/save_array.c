@@ -1,6 +1,5 @@
 /* ChargeInfo, LegCharge and Array. */
 #include "plugins/formats/hdf5/tenpy/saving.h"
-#include "support/text.h"
 
 static const char CHARGES_MODULE[] = "tenpy.linalg.charges";
 

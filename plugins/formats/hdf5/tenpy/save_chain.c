@@ -35,7 +35,7 @@ static bool has_factors(const tnio_chain *chain) {
     return found;
 }
 
-static tnio_status check_site(const tnio_chain *chain, int64_t index, tnio_error **err) {
+static tnio_status check_savable_site(const tnio_chain *chain, int64_t index, tnio_error **err) {
     const tnio_leg *out = tnio_chain_leg(chain, index, TNIO_PHYSICAL);
     const tnio_leg *in = tnio_chain_leg(chain, index, TNIO_PHYSICAL_IN);
     size_t size = (size_t)tnio_leg_num_sectors(out) * sizeof(int64_t);
@@ -94,7 +94,7 @@ tnio_status tenpy_prepare_chain(tnio_job *job, tnio_chain *chain, const tnio_cap
         *out = tnio_chain_retain(chain);
     }
     for (int64_t i = 0; i < tnio_chain_num_sites(*out); i++) {
-        TRY_AT(check_site(*out, i, err), err, "site %" PRId64, i);
+        TRY_AT(check_savable_site(*out, i, err), err, "site %" PRId64, i);
     }
     return is_finite ? check_edges(*out, err) : TNIO_OK;
 }

@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "plugins/formats/hdf5/tenpy/saving.h"
-#include "support/text.h"
 
 static bool is_index(const tnio_value *value, int64_t dim) {
     return tnio_value_type(value) == TNIO_INT && tnio_value_int(value) >= 0 &&

@@ -1,6 +1,5 @@
 /* Which class of Site a physical leg gets, and the order in which that class lists its states. */
 #include "plugins/formats/hdf5/tenpy/saving.h"
-#include "support/text.h"
 
 static const struct {
     const char *name, *kind;

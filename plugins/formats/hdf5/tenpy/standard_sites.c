@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "plugins/formats/hdf5/tenpy/saving.h"
-#include "support/text.h"
 
 enum { EMPTY, UP, DOWN, FULL }; /* an electron's states */
 enum { NOT_CONSERVED = -1 };
@@ -255,8 +254,7 @@ tnio_status tenpy_standard_site(const tenpy_site_choice *choice, const tnio_leg 
                                 tnio_value *out, tnio_error **err) {
     int64_t dim = tnio_leg_dim(leg);
     SCOPED_ARRAY(int64_t, stored);
-    stored = allocate_array(dim, sizeof *stored);
-    TRY_MEMORY(stored, err);
+    TRY_ALLOCATE(stored, dim, err);
     for (int64_t index = 0; index < dim; index++) {
         stored[tnio_basis_number(choice->basis, index)] = index;
     }

@@ -3,12 +3,7 @@
 
 #include "plugins/formats/npz/formats.h"
 #include "plugins/formats/npz/npy/arrays.h"
-#include "support/checked.h"
-#include "support/fail.h"
 #include "support/manifest.h"
-#include "support/members.h"
-#include "support/scoped.h"
-#include "support/text.h"
 
 #define LAYOUT_KEY "layout"
 
@@ -143,8 +138,7 @@ static tnio_status admit_tensor(void *user, int64_t size, int64_t num_blocks, tn
 static tnio_status refuse_extra_members(const claims *self, tnio_error **err) {
     const zip_member *const *claimed = self->members.data;
     SCOPED_ARRAY(bool, used);
-    used = allocate_array(zip_count(self->zip), sizeof *used);
-    TRY_MEMORY(used, err);
+    TRY_ALLOCATE(used, zip_count(self->zip), err);
     for (int64_t i = 0; i < BUFFER_COUNT(&self->members, zip_member *); i++) {
         used[claimed[i] - zip_member_at(self->zip, 0)] = true;
     }

@@ -4,9 +4,6 @@
  * come straight from the input if the member is stored as it is wanted, else from a decoded copy.
  */
 #include "plugins/formats/npz/npy/arrays.h"
-#include "support/checked.h"
-#include "support/fail.h"
-#include "support/scoped.h"
 
 typedef struct piece {
     const zip_member *member;

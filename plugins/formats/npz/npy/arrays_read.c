@@ -1,12 +1,6 @@
 /* Reads one member as an array. */
-#include <stdio.h>
-
 #include "plugins/formats/npz/npy/arrays.h"
-#include "support/bytes.h"
-#include "support/checked.h"
-#include "support/fail.h"
 #include "support/manifest.h"
-#include "support/scoped.h"
 
 enum { SHORT_HEADER = 256, MAX_HEADER = 1 << 20 };
 

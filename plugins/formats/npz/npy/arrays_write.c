@@ -1,12 +1,5 @@
 /* Adds arrays to an archive. */
-#include <stdio.h>
-
 #include "plugins/formats/npz/npy/arrays.h"
-#include "support/bytes.h"
-#include "support/checked.h"
-#include "support/fail.h"
-#include "support/scoped.h"
-#include "support/text.h"
 
 /* The bytes of a member. The blocks of a tensor reuse one of these, to spare allocations. */
 typedef struct content {

@@ -2,9 +2,7 @@
 #ifndef TNIO_NPZ_NPY_HEADER_H
 #define TNIO_NPZ_NPY_HEADER_H
 
-#include <tnio/format.h>
-
-#include "support/buffer.h"
+#include "support/support.h"
 
 #define NPY_MAGIC "\x93NUMPY"
 enum { NPY_MAGIC_SIZE = sizeof NPY_MAGIC - 1, NPY_LENGTH_OFFSET = NPY_MAGIC_SIZE + 2 };

@@ -1,10 +1,5 @@
 /* The dictionary in an NPY header: the part of Python's syntax that its writers use. */
-#include <string.h>
-
 #include "plugins/formats/npz/npy/header.h"
-#include "support/bytes.h"
-#include "support/checked.h"
-#include "support/fail.h"
 
 enum { HAS_DESCR = 1, HAS_ORDER = 2, HAS_SHAPE = 4, HAS_ALL = 7 };
 

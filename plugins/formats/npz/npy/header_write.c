@@ -1,10 +1,5 @@
 #include "plugins/formats/npz/npy/header.h"
 
-#include <string.h>
-
-#include "support/bytes.h"
-#include "support/fail.h"
-
 enum { ALIGNMENT = 64 };
 
 void npy_append_shape(buffer *out, int64_t rank, const int64_t *shape) {

@@ -1,9 +1,6 @@
 /* The `dense` export: one plain NumPy array per tensor (docs/format-dense.md). */
-#include <stdio.h>
-
 #include "plugins/formats/npz/formats.h"
 #include "plugins/formats/npz/npy/arrays.h"
-#include "support/fail.h"
 
 static tnio_status add_array(zip_writer *zip, const char *name, const tnio_tensor *tensor,
                              tnio_error **err) {

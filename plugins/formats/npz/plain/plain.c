@@ -2,9 +2,6 @@
 #include "plugins/formats/npz/formats.h"
 #include "plugins/formats/npz/native/native.h"
 #include "plugins/formats/npz/npy/arrays.h"
-#include "support/checked.h"
-#include "support/fail.h"
-#include "support/scoped.h"
 
 #define SUFFIX ".npy"
 enum { SUFFIX_SIZE = sizeof SUFFIX - 1 };

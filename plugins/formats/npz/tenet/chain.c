@@ -1,10 +1,7 @@
 /* Reads an MPS directory: mps.json and one tensor file per site. */
 #include "plugins/formats/npz/tenet/tenet.h"
 
-#include "support/buffer.h"
-#include "support/fail.h"
 #include "support/manifest.h"
-#include "support/members.h"
 
 static tnio_status parse_file(tnio_context *ctx, tnio_input *file, tnio_value **out,
                               tnio_error **err) {
@@ -80,9 +77,9 @@ static tnio_status check_files(tnio_input *directory, int64_t num_sites, tnio_er
 static bool same_space(const tnio_leg *a, const tnio_leg *b) {
     int64_t count = tnio_leg_num_sectors(a);
     return count == tnio_leg_num_sectors(b) &&
-           tenet_compare(tnio_leg_dims(a), tnio_leg_dims(b), count) == 0 &&
-           tenet_compare(tnio_leg_labels(a), tnio_leg_labels(b),
-                         count * tnio_symmetry_width(tnio_leg_symmetry(a))) == 0;
+           compare_integers(tnio_leg_dims(a), tnio_leg_dims(b), count) == 0 &&
+           compare_integers(tnio_leg_labels(a), tnio_leg_labels(b),
+                            count * tnio_symmetry_width(tnio_leg_symmetry(a))) == 0;
 }
 
 static tnio_status add_site(tenet_reading *self, tenet_sites *sites, int64_t index,

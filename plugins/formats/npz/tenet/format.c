@@ -2,8 +2,6 @@
 #include "plugins/formats/npz/tenet/tenet.h"
 
 #include "plugins/formats/npz/formats.h"
-#include "support/fail.h"
-#include "support/members.h"
 
 static int32_t probe(tnio_job *job, tnio_input *input) {
     if (tnio_input_is_directory(input)) {

@@ -1,10 +1,6 @@
 /* From the JSON of a tenet header to a symmetry and legs. */
 #include "plugins/formats/npz/tenet/tenet.h"
 
-#include "support/buffer.h"
-#include "support/fail.h"
-#include "support/members.h"
-
 void tenet_reading_clear(tenet_reading *self) {
     tnio_symmetry_free(self->symmetry);
     tnio_value_free(self->gauges);
@@ -213,7 +209,7 @@ enum { ROW_WIDTH, ROW_DEGENERACY, ROW_LABEL };
 static int compare_rows(const void *first, const void *second) {
     const int64_t *a = first;
     const int64_t *b = second;
-    return tenet_compare(a + ROW_LABEL, b + ROW_LABEL, a[ROW_WIDTH]);
+    return compare_integers(a + ROW_LABEL, b + ROW_LABEL, a[ROW_WIDTH]);
 }
 
 static tnio_status read_row(const tnio_symmetry *symmetry, const tnio_value *pair, buffer *rows,

@@ -3,9 +3,6 @@
  * Calls on values do nothing once `*err` is set, so only the last of each run is checked. */
 #include "plugins/formats/npz/tenet/tenet.h"
 
-#include "support/fail.h"
-#include "support/members.h"
-
 /* tenet refuses a gauge other than its own, and assumes its own where a header names none. */
 static tnio_status add_gauge(tnio_job *job, const tenet_provider *provider, const char *gauge,
                              tnio_value *gauges, tnio_error **err) {

@@ -1,11 +1,6 @@
 /* What tenet calls its symmetries, the members of an archive and the files of a directory. */
 #include "plugins/formats/npz/tenet/tenet.h"
 
-#include <stdio.h>
-
-#include "support/fail.h"
-#include "support/text.h"
-
 const tenet_provider tenet_providers[] = {
     {.kind = "Trivial"},
     {.kind = "U1", .id = "tnio.u1"},

@@ -2,9 +2,6 @@
  * labels, inner labels, multiplicity indices and coupled label. */
 #include "plugins/formats/npz/tenet/tenet.h"
 
-#include "support/buffer.h"
-#include "support/fail.h"
-
 /* One thing to compare: `count` integers of the key, from `start` on. If `labels` is set, the key
  * has a sector's index at `start`, and that sector's label is compared instead. */
 typedef struct criterion {
@@ -38,8 +35,8 @@ static int compare_entries(const void *first, const void *second) {
     const entry *a = first;
     const entry *b = second;
     for (const criterion *by = a->by->items; by < a->by->items + a->by->count; by++) {
-        int order =
-            tenet_compare(compared_integers(by, a->key), compared_integers(by, b->key), by->count);
+        int order = compare_integers(compared_integers(by, a->key), compared_integers(by, b->key),
+                                     by->count);
         if (order != 0) {
             return order;
         }

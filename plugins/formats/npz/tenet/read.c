@@ -2,8 +2,6 @@
 #include "plugins/formats/npz/tenet/tenet.h"
 
 #include "plugins/formats/npz/npy/arrays.h"
-#include "support/checked.h"
-#include "support/fail.h"
 
 static tnio_status read_header_text(tnio_context *ctx, zip_reader *zip, buffer *out,
                                     tnio_error **err) {

@@ -4,7 +4,6 @@
 #include <stdatomic.h>
 
 #include "plugins/formats/npz/zip/zip.h"
-#include "support/fail.h"
 
 enum { MAX_OPEN_FILES = 8 };
 

@@ -3,12 +3,7 @@
 #ifndef TNIO_NPZ_TENET_H
 #define TNIO_NPZ_TENET_H
 
-#include <stdbool.h>
-#include <tnio/format.h>
-
 #include "plugins/formats/npz/zip/reader.h"
-#include "support/fields.h"
-#include "support/scoped.h"
 
 #define TENET_HEADER_MEMBER "header.npy"
 #define TENET_BLOCK_PREFIX "b"
@@ -44,16 +39,6 @@ tenet_name tenet_block_name(int64_t member);
 tenet_name tenet_site_name(int64_t site);
 /* The number below `count` that `make` turns into `name`, or -1. */
 int64_t tenet_number_of(const char *name, tenet_name (*make)(int64_t), int64_t count);
-
-/* Compares integers as Python compares tuples, which is how tenet sorts. */
-static inline int tenet_compare(const int64_t *a, const int64_t *b, int64_t count) {
-    for (int64_t i = 0; i < count; i++) {
-        if (a[i] != b[i]) {
-            return a[i] < b[i] ? -1 : 1;
-        }
-    }
-    return 0;
-}
 
 /* For each of the members b0, b1, ... the number of its block in `tensor`. The caller frees it. */
 tnio_status tenet_block_order(const tnio_tensor *tensor, int64_t **out, tnio_error **err);

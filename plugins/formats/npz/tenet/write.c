@@ -2,7 +2,6 @@
 #include "plugins/formats/npz/tenet/tenet.h"
 
 #include "plugins/formats/npz/npy/arrays.h"
-#include "support/fail.h"
 
 typedef struct writing {
     const tnio_value *gauges;

@@ -4,10 +4,6 @@
 
 #include "plugins/formats/npz/zip/reader.h"
 #include "plugins/formats/npz/zip/zip.h"
-#include "support/bytes.h"
-#include "support/checked.h"
-#include "support/fail.h"
-#include "support/scoped.h"
 
 enum {
     LEAST_AHEAD = 1 << 12,

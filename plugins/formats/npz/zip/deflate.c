@@ -1,11 +1,8 @@
 #include "plugins/formats/npz/zip/deflate.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <zlib.h>
 
-#include "support/checked.h"
-#include "support/fail.h"
+#include "support/support.h"
 
 enum { CHUNK_SIZE = 1 << 16, DEFAULT_MEMORY_LEVEL = 8 };
 

@@ -4,10 +4,6 @@
 #include <stdatomic.h>
 
 #include "plugins/formats/npz/zip/zip.h"
-#include "support/bytes.h"
-#include "support/checked.h"
-#include "support/fail.h"
-#include "support/scoped.h"
 
 enum { CENTRAL_HEADER_SIZE = 46, END_SIZE = 22, LOCATOR_SIZE = 20, ZIP64_END_SIZE = 56 };
 /* At best, deflate stores 258 bytes in two bits. */
@@ -346,8 +342,7 @@ static tnio_status index_names(zip_reader *self, tnio_error **err) {
 /* ---- Archives -------------------------------------------------------------------------------- */
 
 static tnio_status new_reader(tnio_input *input, zip_reader **out, tnio_error **err) {
-    *out = allocate_array(1, sizeof **out);
-    TRY_MEMORY(*out, err);
+    TRY_ALLOCATE(*out, 1, err);
     **out = (zip_reader){.references = 1, .input = tnio_input_retain(input)};
     return TNIO_OK;
 }

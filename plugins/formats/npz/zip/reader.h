@@ -3,11 +3,7 @@
 #ifndef TNIO_NPZ_ZIP_READER_H
 #define TNIO_NPZ_ZIP_READER_H
 
-#include <stdbool.h>
-#include <tnio/format.h>
-
-#include "support/buffer.h"
-#include "support/fail.h"
+#include "support/support.h"
 
 /* ---- Archives: reference counted, and safe to use from many threads -------------------------- */
 

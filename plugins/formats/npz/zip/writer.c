@@ -1,13 +1,8 @@
 #include "plugins/formats/npz/zip/writer.h"
 
-#include <string.h>
-
 #include "plugins/formats/npz/zip/deflate.h"
 #include "plugins/formats/npz/zip/zip.h"
-#include "support/buffer.h"
-#include "support/bytes.h"
-#include "support/checked.h"
-#include "support/fail.h"
+#include "support/support.h"
 
 enum { VERSION_PLAIN = 20, VERSION_ZIP64 = 45, MADE_ON_UNIX = 3 << 8 };
 enum { JANUARY_1_1980 = 1 << 5 | 1, REGULAR_FILE_MODE = 0100644 };

@@ -1,0 +1,17 @@
+/* The plumbing that nearly every source file uses. */
+#ifndef TNIO_SUPPORT_SUPPORT_H
+#define TNIO_SUPPORT_SUPPORT_H
+
+#include <stdio.h>
+
+#include "support/buffer.h"
+#include "support/bytes.h"
+#include "support/checked.h"
+#include "support/enter.h"
+#include "support/fail.h"
+#include "support/fields.h"
+#include "support/members.h"
+#include "support/scoped.h"
+#include "support/text.h"
+
+#endif
