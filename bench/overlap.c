@@ -83,7 +83,7 @@ static tnio_status run(const char *name, char *const *paths, tnio_error **err) {
         "%s, sites of %.1f MiB: %.1f s (%.1f s of CPU), peak memory %.0f MiB, fidelity 10^%.3f\n",
         name, (double)tnio_tensor_size(middle) / (1 << 20), clock_seconds(CLOCK_MONOTONIC) - start,
         clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - start_cpu, (double)usage.ru_maxrss / 1024,
-        tnio_value_float(tnio_value_get(report, "log10_fidelity")));
+        float_member(report, "log10_fidelity"));
     return TNIO_OK;
 }
 

@@ -6,7 +6,7 @@
 #include "cli/cli.h"
 
 static uint64_t step_of(const tnio_value *entry) {
-    return tnio_value_uint(tnio_value_get(entry, "step"));
+    return uint_member(entry, "step");
 }
 
 static tnio_status run_list(invocation *call, tnio_error **err) {

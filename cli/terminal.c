@@ -80,12 +80,11 @@ size_text format_size(int64_t bytes) {
 size_text format_magnitude(const tnio_value *report, const char *key) {
     size_text result;
     if (tnio_value_type(tnio_value_get(report, key)) == TNIO_FLOAT) {
-        (void)snprintf(result.text, sizeof result.text, "%.12g",
-                       tnio_value_float(tnio_value_get(report, key)));
+        (void)snprintf(result.text, sizeof result.text, "%.12g", float_member(report, key));
         return result;
     }
     (void)snprintf(result.text, sizeof result.text, "log10_%s", key);
-    double logarithm = tnio_value_float(tnio_value_get(report, result.text));
+    double logarithm = float_member(report, result.text);
     (void)snprintf(result.text, sizeof result.text, "10^%.12g", logarithm);
     return result;
 }

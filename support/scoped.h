@@ -88,4 +88,26 @@ static inline void leg_list_clear(leg_list *self) {
 
 #define SCOPED_LEGS(name) __attribute__((cleanup(leg_list_clear))) leg_list name = {0}
 
+/* The same for the factors of a symmetry. */
+typedef struct symmetry_list {
+    tnio_symmetry **items;
+    int64_t count;
+} symmetry_list;
+
+static inline tnio_symmetry **symmetry_list_allocate(symmetry_list *self, int64_t count) {
+    self->items = calloc((size_t)count + 1, sizeof(tnio_symmetry *));
+    self->count = self->items ? count : 0;
+    return self->items;
+}
+
+static inline void symmetry_list_clear(symmetry_list *self) {
+    for (int64_t i = 0; i < self->count; i++) {
+        tnio_symmetry_free(self->items[i]);
+    }
+    free(self->items);
+}
+
+#define SCOPED_SYMMETRIES(name)                                                                    \
+    __attribute__((cleanup(symmetry_list_clear))) symmetry_list name = {0}
+
 #endif

@@ -48,13 +48,13 @@ static svg_phrase ratio_text(double ratio) {
 static void draw_bar(buffer *svg, double y, step which, const tnio_value *entry) {
     const tnio_value *figures =
         tnio_value_get(tnio_value_get(entry, "steps"), step_names[which].key);
-    double ratio = tnio_value_float(tnio_value_get(figures, "over_floor"));
-    double median = tnio_value_float(tnio_value_get(figures, "median"));
+    double ratio = float_member(figures, "over_floor");
+    double median = float_member(figures, "median");
     if (ratio <= 0) {
         return;
     }
-    double least = ratio * tnio_value_float(tnio_value_get(figures, "min")) / median;
-    double most = ratio * tnio_value_float(tnio_value_get(figures, "max")) / median;
+    double least = ratio * float_member(figures, "min") / median;
+    double most = ratio * float_member(figures, "max") / median;
     double from = position(which, 1);
     double to = position(which, ratio);
     svg_rect(svg, (svg_box){fmin(from, to), y - 5.5, fmax(fabs(to - from), 1), 11},
@@ -83,7 +83,7 @@ static void draw_axes(buffer *svg, double top, double bottom, step which, const 
     if (!figures) {
         return;
     }
-    double milliseconds = 1e3 * tnio_value_float(tnio_value_get(figures, "median"));
+    double milliseconds = 1e3 * float_member(figures, "median");
     svg_text(svg, position(which, 0), top - 10, (svg_style){.size = 11},
              svg_format("%s (%s ms)", step_names[which].title, ratio_text(milliseconds).text).text);
     for (int power = LEAST_POWER; power < MOST_POWER; power++) {

@@ -128,8 +128,7 @@ static tnio_status report_step(const buffer *taken, const tnio_value *floor, tni
     put_float(out, "min", sorted[0].seconds, err);
     put_float(out, "max", sorted[count - 1].seconds, err);
     if (floor) {
-        put_float(out, "over_floor", median / tnio_value_float(tnio_value_get(floor, "median")),
-                  err);
+        put_float(out, "over_floor", median / float_member(floor, "median"), err);
     }
     return memory < 0 ? tnio_error_status(*err) : put_int(out, "memory", memory, err);
 }

@@ -2,7 +2,7 @@
 #include "cli/bench/bench.h"
 
 static double milliseconds(const tnio_value *figures, const char *key) {
-    return 1e3 * tnio_value_float(tnio_value_get(figures, key));
+    return 1e3 * float_member(figures, key);
 }
 
 static void print_figures(const char *name, int width, const tnio_value *figures) {
@@ -13,8 +13,7 @@ static void print_figures(const char *name, int width, const tnio_value *figures
     (void)snprintf(spread, sizeof spread, "%.*f - %.*f", decimals, milliseconds(figures, "min"),
                    decimals, milliseconds(figures, "max"));
     if (tnio_value_get(figures, "over_floor")) {
-        (void)snprintf(ratio, sizeof ratio, "%.2f",
-                       tnio_value_float(tnio_value_get(figures, "over_floor")));
+        (void)snprintf(ratio, sizeof ratio, "%.2f", float_member(figures, "over_floor"));
     }
     print_line("  %-*s %9.*f  %-15s %8s %12s", width, name, decimals, median, spread, ratio,
                tnio_value_get(figures, "memory") ? format_size(int_member(figures, "memory")).text

@@ -199,18 +199,6 @@ static tnio_status new_kind(const charge_rule *rule, tnio_symmetry **out, tnio_e
     return tnio_symmetry_set_counts_fermions(*out, old->counts_fermions && keeps_parity, err);
 }
 
-typedef struct factor_list {
-    tnio_symmetry **items;
-    int64_t count;
-} factor_list;
-
-static void factors_clear(factor_list *self) {
-    for (int64_t i = 0; self->items && i < self->count; i++) {
-        tnio_symmetry_free(self->items[i]);
-    }
-    free(self->items);
-}
-
 /* Takes its kinds from `*next`. They nest as in `shape`, or are `count` flat ones if that is NULL.
  */
 static tnio_status new_symmetry(const tnio_symmetry *shape, int64_t count, const charge_rule **next,
@@ -223,9 +211,8 @@ static tnio_status new_symmetry(const tnio_symmetry *shape, int64_t count, const
     if (count < 2) {
         return new_kind((*next)++, out, err);
     }
-    __attribute__((cleanup(factors_clear)))
-    factor_list factors = {allocate_array(count, sizeof(tnio_symmetry *)), count};
-    TRY_MEMORY(factors.items, err);
+    SCOPED_SYMMETRIES(factors);
+    TRY_MEMORY(symmetry_list_allocate(&factors, count), err);
     for (int64_t i = 0; i < count; i++) {
         TRY(new_symmetry(shape ? shape->factors[i] : NULL, 1, next, &factors.items[i], err));
     }

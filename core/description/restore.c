@@ -74,17 +74,12 @@ static tnio_status restore_symmetry(tnio_context *ctx, const tnio_value *map, tn
 static tnio_status restore_product(tnio_context *ctx, const tnio_value *list, tnio_symmetry **out,
                                    tnio_error **err) {
     int64_t count = tnio_value_count(list);
-    SCOPED_ARRAY(tnio_symmetry *, factors);
-    factors = allocate_array(count, sizeof(tnio_symmetry *));
-    TRY_MEMORY(factors, err);
-    for (int64_t i = 0; i < count && !*err; i++) {
-        restore_symmetry(ctx, tnio_value_at(list, i), &factors[i], err);
-    }
-    tnio_status status = tnio_symmetry_new_product(count, factors, out, err);
+    SCOPED_SYMMETRIES(factors);
+    TRY_MEMORY(symmetry_list_allocate(&factors, count), err);
     for (int64_t i = 0; i < count; i++) {
-        tnio_symmetry_free(factors[i]);
+        TRY(restore_symmetry(ctx, tnio_value_at(list, i), &factors.items[i], err));
     }
-    return status;
+    return tnio_symmetry_new_product(count, factors.items, out, err);
 }
 
 static tnio_status restore_kind(tnio_context *ctx, const tnio_value *map, tnio_symmetry **out,

@@ -119,9 +119,7 @@ static int count_moved(int code, const MPI_Status *status) {
 
 tnio_status file_read(const shared_file *self, int64_t offset, void *data, int64_t size,
                       tnio_error **err) {
-    if (!mpi_is_running()) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "its numbers cannot be read after MPI_Finalize");
-    }
+    REQUIRE(mpi_is_running(), err, "its numbers cannot be read after MPI_Finalize");
     for (int64_t done = 0; done < size;) {
         MPI_Status status;
         int wanted = (int)min_i64(size - done, MOST_AT_ONCE);

@@ -101,9 +101,7 @@ static tnio_status load_each(int64_t count, tnio_tensor *const *tensors,
                              const tnio_options *options, tnio_error **err) {
     SCOPED(job, job);
     for (int64_t i = 0; i < count; i++) {
-        if (!tensors[i]) {
-            return FAIL(err, TNIO_ERR_ARGUMENT, "tensor %" PRId64 " to load is NULL", i);
-        }
+        REQUIRE(tensors[i], err, "tensor %" PRId64 " to load is NULL", i);
         if (!job) {
             TRY(tnio_job_new(tnio_symmetry_context(tnio_tensor_symmetry(tensors[i])), options, 0,
                              &job, err));

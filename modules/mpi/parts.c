@@ -217,10 +217,8 @@ tnio_status parts_cut(const tnio_document *document, int64_t num_owned, tnio_ten
         }
     }
     for (int64_t i = 0; i < self.num_claims; i++) {
-        if (!claims[i].is_found) {
-            return FAIL(err, TNIO_ERR_ARGUMENT,
-                        "an owned tensor is a stand-in, or is not in the document");
-        }
+        REQUIRE(claims[i].is_found, err,
+                "an owned tensor is a stand-in, or is not in the document");
     }
     return TNIO_OK;
 }

@@ -31,14 +31,11 @@ static tnio_status check_sent(int code, tnio_error **err) {
 }
 
 tnio_status team_join(team *self, MPI_Comm comm, tnio_error **err) {
-    if (!mpi_is_running()) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "MPI is not initialised, or is finalised");
-    }
+    REQUIRE(mpi_is_running(), err, "MPI is not initialised, or is finalised");
     int is_between_groups = 0;
-    if (comm == MPI_COMM_NULL || MPI_Comm_test_inter(comm, &is_between_groups) != MPI_SUCCESS ||
-        is_between_groups) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "the communicator is null, or joins two groups");
-    }
+    REQUIRE(comm != MPI_COMM_NULL && MPI_Comm_test_inter(comm, &is_between_groups) == MPI_SUCCESS &&
+                !is_between_groups,
+            err, "the communicator is null, or joins two groups");
     TRY(check_sent(MPI_Comm_dup(comm, &self->comm), err));
     MPI_Comm_set_errhandler(self->comm, MPI_ERRORS_RETURN);
     MPI_Comm_rank(self->comm, &self->rank);

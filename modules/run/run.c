@@ -195,11 +195,9 @@ tnio_status tnio_run_save(tnio_run *self, const tnio_document *state, const tnio
     ENTER(err, self, state, progress);
     uint64_t step = 0;
     TRY(progress_step(progress, &step, err));
-    if (self->has_checkpoint && step <= self->last_step) {
-        return FAIL(err, TNIO_ERR_ARGUMENT,
-                    "%s: step %" PRIu64 " is not after its checkpoint at %" PRIu64,
-                    self->place.path, step, self->last_step);
-    }
+    REQUIRE(!self->has_checkpoint || step > self->last_step, err,
+            "%s: step %" PRIu64 " is not after its checkpoint at %" PRIu64, self->place.path, step,
+            self->last_step);
     SCOPED(value, mark);
     SCOPED(job, job);
     SCOPED_ARRAY(char, path);

@@ -80,10 +80,8 @@ tnio_status columns_parse(const char *text, tnio_value **out, tnio_error **err) 
     for (char *rest = copy; rest;) {
         char *type = strsep(&rest, ",");
         const char *name = trim(strsep(&type, ":"));
-        if (!type || !*name) {
-            return FAIL(err, TNIO_ERR_ARGUMENT,
-                        "the columns must be such as \"step:u64, energy:f64\", not \"%s\"", text);
-        }
+        REQUIRE(type && *name, err,
+                "the columns must be such as \"step:u64, energy:f64\", not \"%s\"", text);
         tnio_value *column = tnio_value_push(*out, err);
         put_text(column, "name", name, err);
         TRY(put_text(column, "type", trim(type), err));

@@ -270,20 +270,16 @@ tnio_status trajectory_rewind(tnio_trajectory *self, tnio_job *job, const tnio_v
 static tnio_status check_rows(const tnio_trajectory *self, int64_t num_rows, int64_t num_columns,
                               const void *const *columns, tnio_error **err) {
     const dataset *stored = &self->stored;
-    if (dataset_is_finished(stored) && !self->is_resumed) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "it is complete, and takes no more rows");
-    }
-    if (num_columns != tnio_value_count(stored->columns)) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "it has %" PRId64 " columns, not %" PRId64,
-                    tnio_value_count(stored->columns), num_columns);
-    }
+    REQUIRE(!dataset_is_finished(stored) || self->is_resumed, err,
+            "it is complete, and takes no more rows");
+    REQUIRE(num_columns == tnio_value_count(stored->columns), err,
+            "it has %" PRId64 " columns, not %" PRId64, tnio_value_count(stored->columns),
+            num_columns);
     for (int64_t i = 0; num_rows > 0 && i < num_columns; i++) {
         const tnio_value *column = tnio_value_at(stored->columns, i);
         const char *name = text_member(column, "name");
         SCOPED(error, fault);
-        if (!columns[i]) {
-            return FAIL(err, TNIO_ERR_ARGUMENT, "the column \"%s\" is NULL", name);
-        }
+        REQUIRE(columns[i], err, "the column \"%s\" is NULL", name);
         if (stored->rules.needs_finite) {
             check_finite(name, text_member(column, "type"), num_rows, columns[i], &fault);
             TRY(blame_caller(tnio_error_status(fault), "the new rows", &fault, err));

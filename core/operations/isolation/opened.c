@@ -147,7 +147,7 @@ static tnio_status attach_numbers(remote_file *file, wire *in, int64_t index, tn
     }
     proxy *self = malloc(sizeof *self);
     TRY_MEMORY(self, err);
-    atomic_fetch_add(&file->references, 1);
+    add_reference(&file->references);
     *self = (proxy){.base = {.read = read_proxy, .index = index},
                     .file = file,
                     .may_locate = (habit & TNIO_READER_LOCATES_SLOWLY) && tensor->scalar};

@@ -144,7 +144,7 @@ static bool is_standard_site(const tnio_value *site) {
         found++;
     }
     bool is_standard = found < COUNT_OF(classes) && has_standard_sz(site) &&
-                       tnio_value_float(tnio_value_get(site, "filling")) == classes[found].filling;
+                       float_member(site, "filling") == classes[found].filling;
     for (int64_t i = 0; is_standard && i < tnio_value_count(own); i++) {
         const char *name = tnio_value_key(own, i);
         is_standard = is_listed(name, "Id JW") || is_listed(name, classes[found].operators);

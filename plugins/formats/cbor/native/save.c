@@ -89,9 +89,8 @@ static tnio_status write_batch(void *user, int64_t count, const void *const *par
 static tnio_status write_tensor(writer *self, const tnio_tensor *tensor, const extent *place,
                                 tnio_error **err) {
     static const char zeros[DATA_ALIGNMENT];
-    if (tnio_tensor_size(tensor) != place->size) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "a tensor of the share is not the document's size");
-    }
+    REQUIRE(tnio_tensor_size(tensor) == place->size, err,
+            "a tensor of the share is not the document's size");
     self->tensor = place;
     self->position = place->padding;
     buffer_truncate(&self->checksums, 0);

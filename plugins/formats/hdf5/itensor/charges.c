@@ -83,25 +83,21 @@ tnio_status itensor_build_symmetry(tnio_context *ctx, itensor_charges *charges, 
     if (charges->count == 0) {
         return tnio_symmetry_new(ctx, NULL, 0, NULL, &charges->symmetry, err);
     }
-    tnio_symmetry *kinds[ITENSOR_MAX_CHARGES] = {NULL};
-    for (int64_t i = 0; i < charges->count && !*err; i++) {
+    SCOPED_SYMMETRIES(kinds);
+    TRY_MEMORY(symmetry_list_allocate(&kinds, charges->count), err);
+    for (int64_t i = 0; i < charges->count; i++) {
         const char *name = buffer_text(&charges->items[i].name);
         int64_t place = 0;
         for (int64_t other = 0; other < charges->count; other++) {
             place += strcmp(buffer_text(&charges->items[other].name), name) < 0;
         }
         charges->items[i].place = place;
-        if (build_kind(ctx, name, charges->items[i].modulus, &kinds[place], err) != TNIO_OK) {
-            fail_at(err, "the charge \"%s\"", name);
-        }
+        TRY_AT(build_kind(ctx, name, charges->items[i].modulus, &kinds.items[place], err), err,
+               "the charge \"%s\"", name);
     }
-    if (charges->count == 1) {
-        charges->symmetry = TAKE(kinds[0]);
-    } else {
-        tnio_symmetry_new_product(charges->count, kinds, &charges->symmetry, err);
+    if (charges->count > 1) {
+        return tnio_symmetry_new_product(kinds.count, kinds.items, &charges->symmetry, err);
     }
-    for (int64_t i = 0; i < charges->count; i++) {
-        tnio_symmetry_free(kinds[i]);
-    }
-    return tnio_error_status(*err);
+    charges->symmetry = TAKE(kinds.items[0]);
+    return TNIO_OK;
 }

@@ -116,7 +116,7 @@ static tnio_status take_identity(itensor_plan *plan, keeping *self, int64_t part
         return TNIO_OK;
     }
     int64_t dir = tnio_value_get(own, "dir") ? int_member(own, "dir") : 1;
-    identity->id = tnio_value_uint(tnio_value_get(own, "id"));
+    identity->id = uint_member(own, "id");
     identity->plev = int_member(own, "plev");
     identity->dir = (dir > 0) - (dir < 0);
     TRY(copy_tags(plan, self, leg, &identity->tags, err));

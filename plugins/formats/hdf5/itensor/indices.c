@@ -162,12 +162,11 @@ tnio_status itensor_build_leg(const itensor_index *index, const itensor_charges 
                          out, err));
     }
     tnio_value *own = tnio_value_put(tnio_leg_attributes(*out), "itensor", err);
-    tnio_value_set_uint(tnio_value_put(own, "id", err), index->id, err);
+    put_uint(own, "id", index->id, err);
     put_text(own, "tags", buffer_text(&index->tags), err);
     TRY(put_int(own, "plev", index->plev, err));
     if (index->qns) {
-        return tnio_value_set_uint(tnio_value_put(own, "space", err),
-                                   itensor_space_fingerprint(*out), err);
+        return put_uint(own, "space", itensor_space_fingerprint(*out), err);
     }
     /* A plain index's arrow means nothing, so it is not the leg's direction. */
     return put_int(own, "dir", index->dir, err);

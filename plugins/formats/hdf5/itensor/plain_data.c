@@ -109,8 +109,8 @@ static void store_element(element type, const tnio_value *value, void *out) {
     } else if (type == REAL) {
         *(double *)out = tnio_value_float(value);
     } else {
-        ((double *)out)[0] = tnio_value_float(tnio_value_get(value, "real"));
-        ((double *)out)[1] = tnio_value_float(tnio_value_get(value, "imag"));
+        ((double *)out)[0] = float_member(value, "real");
+        ((double *)out)[1] = float_member(value, "imag");
     }
 }
 

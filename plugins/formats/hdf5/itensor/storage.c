@@ -146,11 +146,11 @@ static tnio_status flux_of_block(const building *self, const int64_t *key, int64
     for (int64_t axis = 0; axis < self->indices->rank && width > 0; axis++) {
         int64_t dual[ITENSOR_MAX_CHARGES];
         const int64_t *label = tnio_leg_labels(self->legs[axis]) + key[axis] * width;
-        bool is_in = tnio_leg_direction(self->legs[axis]) == TNIO_IN;
-        if (is_in) {
+        bool is_negative = tnio_leg_sign(self->legs[axis]) < 0;
+        if (is_negative) {
             TRY(tnio_sector_dual(self->symmetry, label, dual, err));
         }
-        TRY(tnio_sector_add(self->symmetry, flux, is_in ? dual : label, flux, err));
+        TRY(tnio_sector_add(self->symmetry, flux, is_negative ? dual : label, flux, err));
     }
     return TNIO_OK;
 }

@@ -129,8 +129,8 @@ static tnio_status read_norm(const chain_parts *self, tnio_error **err) {
     if (!is_real(real)) {
         return FAIL(err, TNIO_ERR_CORRUPT, "the attribute \"norm\" is missing or not a number");
     }
-    return tnio_chain_set_prefactor(self->chain, tnio_value_float(real),
-                                    tnio_value_float(tnio_value_get(norm, "imag")), err);
+    return tnio_chain_set_prefactor(self->chain, tnio_value_float(real), float_member(norm, "imag"),
+                                    err);
 }
 
 /* An item of the list of forms is None or a pair. */

@@ -53,17 +53,14 @@ static tnio_status make_symmetry(tenpy_reader *self, hid_t group, tenpy_charges 
         return tnio_symmetry_new(h5_file_context(self->file), NULL, 0, NULL, &charges->symmetry,
                                  err);
     }
-    tnio_symmetry *kinds[TNIO_MAX_LABEL_WIDTH] = {0};
-    tnio_status status = make_kinds(self, group, charges, kinds, err);
-    if (status == TNIO_OK && charges->count > 1) {
-        status = tnio_symmetry_new_product(charges->count, kinds, &charges->symmetry, err);
-    } else if (status == TNIO_OK) {
-        charges->symmetry = tnio_symmetry_retain(kinds[0]);
+    SCOPED_SYMMETRIES(kinds);
+    TRY_MEMORY(symmetry_list_allocate(&kinds, charges->count), err);
+    TRY(make_kinds(self, group, charges, kinds.items, err));
+    if (charges->count > 1) {
+        return tnio_symmetry_new_product(kinds.count, kinds.items, &charges->symmetry, err);
     }
-    for (int64_t i = 0; i < charges->count; i++) {
-        tnio_symmetry_free(kinds[i]);
-    }
-    return status;
+    charges->symmetry = TAKE(kinds.items[0]);
+    return TNIO_OK;
 }
 
 tnio_status tenpy_read_charges(tenpy_reader *self, hid_t owner, tenpy_charges *out,

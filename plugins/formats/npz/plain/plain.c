@@ -160,9 +160,7 @@ static tnio_status add_named_array(tnio_document *document, zip_reader *zip,
     SCOPED_BUFFER(path);
     TRY_MEMORY(buffer_append(&path, member->name, stem_size(member)), err);
     /* Its path would be that of a group, which could then hold no other array. */
-    if (!*base_name(path.data)) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "its array has no name");
-    }
+    REQUIRE(*base_name(path.data), err, "its array has no name");
     return add_array(document, path.data, zip, member, info, err);
 }
 

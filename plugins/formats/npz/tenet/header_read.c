@@ -91,17 +91,12 @@ static tnio_status read_product(tenet_reading *self, const tnio_value *map, tnio
     if (count < 2) {
         return FAIL(err, TNIO_ERR_CORRUPT, "a product needs two or more factors");
     }
-    SCOPED_ARRAY(tnio_symmetry *, factors);
-    factors = (tnio_symmetry **)allocate_array(count, sizeof(tnio_symmetry *));
-    TRY_MEMORY(factors, err);
-    for (int64_t i = 0; i < count && !*err; i++) {
-        read_provider(self, tnio_value_at(list, i), &factors[i], err);
-    }
-    tnio_status status = tnio_symmetry_new_product(count, factors, out, err);
+    SCOPED_SYMMETRIES(factors);
+    TRY_MEMORY(symmetry_list_allocate(&factors, count), err);
     for (int64_t i = 0; i < count; i++) {
-        tnio_symmetry_free(factors[i]);
+        TRY(read_provider(self, tnio_value_at(list, i), &factors.items[i], err));
     }
-    return status;
+    return tnio_symmetry_new_product(count, factors.items, out, err);
 }
 
 static tnio_status read_provider(tenet_reading *self, const tnio_value *map, tnio_symmetry **out,

@@ -164,10 +164,9 @@ static tnio_status digest_parts(void *user, int64_t count, const void *const *pa
 /* Computes the CRC, and feeds the deflater if there is one. */
 static tnio_status digest(member *self, zip_content_fn content, void *source, tnio_error **err) {
     TRY(content(source, digest_parts, self, err));
-    if (self->size_seen != self->size) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "member %s has %" PRId64 " bytes instead of %" PRId64,
-                    self->name, self->size_seen, self->size);
-    }
+    REQUIRE(self->size_seen == self->size, err,
+            "member %s has %" PRId64 " bytes instead of %" PRId64, self->name, self->size_seen,
+            self->size);
     return TNIO_OK;
 }
 
