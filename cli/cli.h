@@ -1,6 +1,5 @@
 /* The command line. main.c parses the arguments, and each command has a file of its own. */
-#ifndef TNIO_CLI_H
-#define TNIO_CLI_H
+#pragma once
 
 #include "support/support.h"
 
@@ -111,5 +110,3 @@ typedef struct size_text {
 size_text format_size(int64_t bytes);
 /* The member `key` of a report of the module mps, which may lie outside the range of a double. */
 size_text format_magnitude(const tnio_value *report, const char *key);
-
-#endif

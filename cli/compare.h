@@ -1,6 +1,5 @@
 /* Checks on what a format gave back. A difference is TNIO_ERR_MISMATCH. */
-#ifndef TNIO_CLI_COMPARE_H
-#define TNIO_CLI_COMPARE_H
+#pragma once
 
 #include <tnio/tnio.h>
 
@@ -13,5 +12,3 @@ tnio_status check_same_blocks(const tnio_tensor *saved, const tnio_tensor *loade
 /* For a format that rearranges a document: the same numbers other than zero, in any places. */
 tnio_status check_same_numbers(const tnio_document *saved, const tnio_document *loaded,
                                tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The scratch files of benchmarks and checks. */
-#ifndef TNIO_CLI_FILES_H
-#define TNIO_CLI_FILES_H
+#pragma once
 
 #include "support/support.h"
 #include "support/system/files.h"
@@ -25,5 +24,3 @@ void sync_file_system(const char *directory);
 bool evict_tree(const char *path);
 /* Reads a byte of every page. */
 void touch_pages(const void *data, int64_t size);
-
-#endif

@@ -1,6 +1,5 @@
 /* The tables of commands and flags, and the help that is printed from them. */
-#ifndef TNIO_CLI_HELP_H
-#define TNIO_CLI_HELP_H
+#pragma once
 
 #include "cli/cli.h"
 
@@ -18,5 +17,3 @@ const command *command_at(int64_t index);
 bool takes(const command *self, const struct flag *flag);
 void print_overview(FILE *stream);
 void print_help(const command *self);
-
-#endif

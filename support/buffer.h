@@ -1,8 +1,7 @@
 /* A growing run of bytes, used for text and for arrays. A zeroed buffer is empty. A failed
  * allocation sets `failed` and makes later appends do nothing, so one check at the end is enough.
  */
-#ifndef TNIO_SUPPORT_BUFFER_H
-#define TNIO_SUPPORT_BUFFER_H
+#pragma once
 
 #include <stdarg.h>
 #include <stdbool.h>
@@ -69,5 +68,3 @@ void buffer_clear(buffer *self);
 /* A zeroed array, never empty, so that NULL always means failure. */
 void *allocate_array(int64_t count, int64_t item_size);
 void *copy_array(const void *items, int64_t count, int64_t item_size);
-
-#endif

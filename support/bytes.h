@@ -1,6 +1,5 @@
 /* Byte order. */
-#ifndef TNIO_SUPPORT_BYTES_H
-#define TNIO_SUPPORT_BYTES_H
+#pragma once
 
 #include <stdint.h>
 
@@ -33,5 +32,3 @@ static inline void swap_bytes(void *data, int64_t size, int64_t unit) {
         }
     }
 }
-
-#endif

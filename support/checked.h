@@ -1,7 +1,6 @@
 /* Arithmetic that reports overflow: each returns false, and leaves `*out` unspecified, on overflow.
  */
-#ifndef TNIO_SUPPORT_CHECKED_H
-#define TNIO_SUPPORT_CHECKED_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -43,5 +42,3 @@ static inline int compare_integers(const int64_t *a, const int64_t *b, int64_t c
     }
     return 0;
 }
-
-#endif

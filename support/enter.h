@@ -1,7 +1,6 @@
 /* The first lines of a public function. A wrong argument gives TNIO_ERR_ARGUMENT, with a message
  * that says what is wrong with it. */
-#ifndef TNIO_SUPPORT_ENTER_H
-#define TNIO_SUPPORT_ENTER_H
+#pragma once
 
 #include "support/checked.h"
 #include "support/fail.h"
@@ -84,5 +83,3 @@ static inline tnio_status check_site(const tnio_chain *chain, int64_t index, tni
             tnio_chain_num_sites(chain));
     return TNIO_OK;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Shorthands for reporting and passing on errors, on top of the public API. */
-#ifndef TNIO_SUPPORT_FAIL_H
-#define TNIO_SUPPORT_FAIL_H
+#pragma once
 
 #include <inttypes.h>
 #include <tnio/format.h>
@@ -58,5 +57,3 @@ void fail_at(tnio_error **err, const char *format, ...) __attribute__((format(pr
 /* tnio_job_note with a printf-style text. */
 tnio_status job_note(tnio_job *job, tnio_error **err, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-
-#endif

@@ -1,8 +1,7 @@
 /* Checked getters for a value tree that comes from a file. A field that is missing or wrong sets
  * `*err` to TNIO_ERR_CORRUPT, with a message that names it. Getters keep the first error and their
  * results are always safe to pass on, so one check after a run of them is enough. */
-#ifndef TNIO_SUPPORT_FIELDS_H
-#define TNIO_SUPPORT_FIELDS_H
+#pragma once
 
 #include <stdbool.h>
 #include <tnio/tnio.h>
@@ -42,5 +41,3 @@ const char *required_text(const tnio_value *map, const char *key, tnio_error **e
 int64_t required_count(const tnio_value *map, const char *key, tnio_error **err);
 int32_t required_choice(const tnio_value *map, const char *key, const char *const *names,
                         tnio_error **err);
-
-#endif

@@ -1,12 +1,9 @@
 /* XXH3. Where the library has entry points that pick the processor's widest vectors, which are
  * four times as fast, their header puts them in place of the plain ones. */
-#ifndef TNIO_SUPPORT_HASH_H
-#define TNIO_SUPPORT_HASH_H
+#pragma once
 
 #ifdef TNIO_HAVE_XXH3_DISPATCH
 #include <xxh_x86dispatch.h>
 #else
 #include <xxhash.h>
-#endif
-
 #endif

@@ -1,6 +1,5 @@
 /* Prints a value as JSON. Stored checksums depend on every byte of each style. */
-#ifndef TNIO_SUPPORT_JSON_H
-#define TNIO_SUPPORT_JSON_H
+#pragma once
 
 #include <tnio/tnio.h>
 
@@ -17,5 +16,3 @@ typedef struct json_style {
 
 /* Appends the text. Maps keep their order. An infinity or NaN is {"$f64":"its bits"}. */
 void json_print(buffer *out, const tnio_value *value, const json_style *style);
-
-#endif

@@ -1,7 +1,6 @@
 /* The limits on a manifest, the part of a file that describes its structure. A native format checks
  * them when it saves too, so that the file opens again. */
-#ifndef TNIO_SUPPORT_MANIFEST_H
-#define TNIO_SUPPORT_MANIFEST_H
+#pragma once
 
 #include <tnio/tnio.h>
 
@@ -21,5 +20,3 @@ static inline int64_t pipe_bytes_required(int64_t size, int64_t num_blocks) {
     enum { PER_BLOCK = 8 };
     return num_blocks > size / PER_BLOCK ? size : num_blocks * PER_BLOCK;
 }
-
-#endif

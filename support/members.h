@@ -1,6 +1,5 @@
 /* Shorthands for the members of a map. Like the calls they wrap, they do nothing after an error. */
-#ifndef TNIO_SUPPORT_MEMBERS_H
-#define TNIO_SUPPORT_MEMBERS_H
+#pragma once
 
 #include <tnio/tnio.h>
 
@@ -63,5 +62,3 @@ static inline tnio_value *put_list(tnio_value *map, const char *key, tnio_error 
     tnio_value_set_list(list, err);
     return list;
 }
-
-#endif

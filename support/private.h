@@ -1,7 +1,6 @@
 /* What libtnio exports for its own programs: the command and the helper. This header is not
  * installed, and what it declares may change in any release. The rules of tnio.h apply. */
-#ifndef TNIO_SUPPORT_PRIVATE_H
-#define TNIO_SUPPORT_PRIVATE_H
+#pragma once
 
 #include <tnio/format.h>
 
@@ -15,5 +14,3 @@ TNIO_API void tnio_private_helper_main(int32_t argc, char **argv);
 
 /* The text of the manifest that belongs beside a plugin library, as LIBRARY.json. */
 TNIO_API tnio_status tnio_private_plugin_manifest(const char *path, char **out, tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Numbers with an exponent of their own, since the norm of a long chain need not fit a double. */
-#ifndef TNIO_SUPPORT_SCALED_H
-#define TNIO_SUPPORT_SCALED_H
+#pragma once
 
 #include <complex.h>
 #include <math.h>
@@ -54,5 +53,3 @@ static inline tnio_status shift_prefactor(tnio_chain *chain, int64_t power, tnio
     tnio_chain_scaled_prefactor(chain, &real, &imaginary, &exponent);
     return tnio_chain_set_scaled_prefactor(chain, real, imaginary, exponent + power, err);
 }
-
-#endif

@@ -3,8 +3,7 @@
  *     SCOPED(tensor, site);          a tnio_tensor *, starting as NULL
  *     SCOPED_ARRAY(int64_t, keys);   anything from malloc or released by tnio_free
  *     *out = TAKE(site);             hands it on instead */
-#ifndef TNIO_SUPPORT_SCOPED_H
-#define TNIO_SUPPORT_SCOPED_H
+#pragma once
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -109,5 +108,3 @@ static inline void symmetry_list_clear(symmetry_list *self) {
 
 #define SCOPED_SYMMETRIES(name)                                                                    \
     __attribute__((cleanup(symmetry_list_clear))) symmetry_list name = {0}
-
-#endif

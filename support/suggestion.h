@@ -1,6 +1,5 @@
 /* Answers to a mistyped name. */
-#ifndef TNIO_SUPPORT_SUGGESTION_H
-#define TNIO_SUPPORT_SUGGESTION_H
+#pragma once
 
 #include "support/buffer.h"
 #include "support/fail.h"
@@ -17,5 +16,3 @@ void suggestion_offer(suggestion *self, const char *name);
 /* Fails with `unknown <what> "typed"`, the nearest name or else all of them, and frees `self`. */
 tnio_status suggestion_fail(suggestion *self, tnio_status status, const char *what,
                             tnio_error **err);
-
-#endif

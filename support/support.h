@@ -1,6 +1,5 @@
 /* The plumbing that nearly every source file uses. */
-#ifndef TNIO_SUPPORT_SUPPORT_H
-#define TNIO_SUPPORT_SUPPORT_H
+#pragma once
 
 #include <stdio.h>
 
@@ -13,5 +12,3 @@
 #include "support/members.h"
 #include "support/scoped.h"
 #include "support/text.h"
-
-#endif

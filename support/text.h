@@ -1,6 +1,5 @@
 /* UTF-8 text. Nothing here depends on the locale. */
-#ifndef TNIO_SUPPORT_TEXT_H
-#define TNIO_SUPPORT_TEXT_H
+#pragma once
 
 #include <string.h>
 
@@ -32,5 +31,3 @@ void buffer_append_printable(buffer *self, const char *text);
 bool equal_ignoring_case(const char *a, const char *b);
 /* Accepts a whole decimal integer with an optional sign, and nothing else. */
 bool parse_integer(const char *text, int64_t *out);
-
-#endif

@@ -1,7 +1,6 @@
 /* `tnio bench`: contenders take the same steps on one workload, in shuffled rounds. Everything here
  * belongs to one thread. The method is in docs/benchmarks.md. */
-#ifndef TNIO_CLI_BENCH_H
-#define TNIO_CLI_BENCH_H
+#pragma once
 
 #include "cli/bench/meter.h"
 #include "cli/bench/workloads.h"
@@ -78,5 +77,3 @@ tnio_status add_peers(field *self, const char *program, const char *state_file, 
 void print_workload_table(const tnio_value *entry);
 /* Free `*out`. */
 tnio_status draw_bench_chart(const tnio_value *report, char **out, tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Measures the time and the memory that the whole process spends between two calls. */
-#ifndef TNIO_CLI_BENCH_METER_H
-#define TNIO_CLI_BENCH_METER_H
+#pragma once
 
 #include <stdint.h>
 
@@ -16,5 +15,3 @@ sample meter_stop(sample start);
 /* Uses this much memory, and frees it. A hypervisor takes back pages that lie free for a while, and
  * the next step would pay several times its own cost to get them again, or not, by chance. */
 void recycle_memory(int64_t size);
-
-#endif

@@ -1,7 +1,6 @@
 /* What is saved in a benchmark: a document whose every block is an allocation of its own, as in a
  * program that has just computed it. */
-#ifndef TNIO_CLI_BENCH_WORKLOADS_H
-#define TNIO_CLI_BENCH_WORKLOADS_H
+#pragma once
 
 #include <tnio/tnio.h>
 
@@ -26,5 +25,3 @@ void workload_clear(workload *self);
 
 /* The middle site of the first chain (borrowed), or NULL if there is no chain. */
 tnio_tensor *middle_site(const tnio_document *document);
-
-#endif

@@ -1,7 +1,6 @@
 /* `tnio plugins check`. Each check runs in a process of its own, so that a plugin's crash, hang,
  * exit or output becomes a finding. */
-#ifndef TNIO_CLI_CHECK_H
-#define TNIO_CLI_CHECK_H
+#pragma once
 
 #include "cli/cli.h"
 
@@ -47,5 +46,3 @@ tnio_status save_unsynced(const char *format, const tnio_document *document, con
                           tnio_error **err);
 /* Through every installed native format. */
 tnio_status check_round_trips(const subject *self, const tnio_document *document, tnio_error **err);
-
-#endif

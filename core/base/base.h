@@ -1,6 +1,5 @@
 /* What all of the core shares: the entry to a public function, and reference counts. */
-#ifndef TNIO_CORE_BASE_H
-#define TNIO_CORE_BASE_H
+#pragma once
 
 #include <stdatomic.h>
 #include <tnio/module.h>
@@ -61,5 +60,3 @@ tnio_status error_set_exactly(tnio_error **err, tnio_status status, int32_t numb
 int32_t take_system_failure(void);
 void error_change_status(tnio_error **err, tnio_status from, tnio_status to);
 void error_clear(tnio_error **err);
-
-#endif

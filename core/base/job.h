@@ -1,6 +1,5 @@
 /* Options as the caller gave them, and a job: one call with its options checked. */
-#ifndef TNIO_CORE_JOB_H
-#define TNIO_CORE_JOB_H
+#pragma once
 
 #include "core/base/value.h"
 
@@ -39,5 +38,3 @@ tnio_status job_hand_over(tnio_job *job, tnio_job **out, tnio_error **err);
 /* The option called `name`. Every other one that applies is offered to `others`, if given. */
 const tnio_option *job_find_option(const tnio_job *job, const char *name, suggestion *others);
 bool job_flag(const tnio_job *job, const char *name);
-
-#endif

@@ -1,6 +1,5 @@
 /* The members of a value, so that the model can embed attributes. */
-#ifndef TNIO_CORE_VALUE_H
-#define TNIO_CORE_VALUE_H
+#pragma once
 
 #include "core/base/base.h"
 
@@ -30,5 +29,3 @@ tnio_status value_parse(const char *text, int64_t size, int32_t flags, const lim
                         tnio_value **out, tnio_error **err);
 /* The lists and maps on the longest way down, itself included. */
 int64_t value_nesting(const tnio_value *self);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the core does with an input beyond the public calls. */
-#ifndef TNIO_CORE_INPUT_H
-#define TNIO_CORE_INPUT_H
+#pragma once
 
 #include "core/bytes/system.h"
 
@@ -35,5 +34,3 @@ tnio_status input_spool(tnio_input *self, tnio_error **err);
 void input_begin_pass(tnio_input *self);
 /* Takes the pass's result in `*err`, and checks that the pipe ends where it should. */
 tnio_status input_end_pass(tnio_input *self, tnio_error **err);
-
-#endif

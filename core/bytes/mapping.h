@@ -1,7 +1,6 @@
 /* Read-only views of ranges of one file. Each is a mapping of little more than its range, or a copy
  * where the system refuses that. A zeroed `mappings` is empty. The caller locks. */
-#ifndef TNIO_CORE_MAPPING_H
-#define TNIO_CORE_MAPPING_H
+#pragma once
 
 #include "core/bytes/system.h"
 
@@ -19,5 +18,3 @@ void mappings_clear(mappings *self);
 static inline tnio_status fail_shrunk(tnio_error **err) {
     return FAIL(err, TNIO_ERR_TRUNCATED, "it was truncated after it was opened");
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The life of an output inside one save. */
-#ifndef TNIO_CORE_OUTPUT_H
-#define TNIO_CORE_OUTPUT_H
+#pragma once
 
 #include "core/bytes/staging.h"
 
@@ -33,5 +32,3 @@ tnio_status output_borrow(tnio_job *job, int fd, const char *path, const char *t
 void output_forbid_reserving(tnio_output *self);
 /* Commits, or discards what was written if `*err` is set. */
 tnio_status output_end(tnio_output *self, tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Who may open a file that takes another's place. */
-#ifndef TNIO_CORE_PERMISSIONS_H
-#define TNIO_CORE_PERMISSIONS_H
+#pragma once
 
 #include <sys/stat.h>
 
@@ -10,5 +9,3 @@
  * and user's attributes of the one at `old_path`. Where that is impossible, it gives less. */
 tnio_status inherit_permissions(int fd, const char *old_path, const struct stat *old,
                                 tnio_error **err);
-
-#endif

@@ -1,7 +1,6 @@
 /* The atomic commit: a file or directory is built under a temporary name beside its target, and
  * renamed over it when it is whole. */
-#ifndef TNIO_CORE_STAGING_H
-#define TNIO_CORE_STAGING_H
+#pragma once
 
 #include "core/bytes/turn.h"
 
@@ -33,5 +32,3 @@ tnio_status staging_add_member(const staging *self, int directory, const char *n
 tnio_status staging_commit(staging *self, bool sync, tnio_error **err);
 /* Removes a temporary that was not committed, and ends the turn. */
 void staging_discard(staging *self);
-
-#endif

@@ -1,6 +1,5 @@
 /* The system's calls (support/system/), and the core's way to cancel those that wait. */
-#ifndef TNIO_CORE_SYSTEM_H
-#define TNIO_CORE_SYSTEM_H
+#pragma once
 
 #include "core/base/base.h"
 #include "support/system/files.h"
@@ -24,5 +23,3 @@ static inline tnio_status write_fully(int fd, struct iovec *parts, int64_t count
                                       tnio_error **err) {
     return write_all_vectors(fd, -1, parts, count, check_not_cancelled, err);
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* Saves to one path take turns, across threads, processes and nodes. Whoever creates the claim
  * .NAME.tnio-tmp-lock beside the target has the turn. It names its owner and the temporary, so the
  * next save can tell that the owner was killed, and remove both. */
-#ifndef TNIO_CORE_TURN_H
-#define TNIO_CORE_TURN_H
+#pragma once
 
 #include "core/bytes/system.h"
 #include "support/system/lock.h"
@@ -25,5 +24,3 @@ tnio_status turn_name_temporary(turn *self, bool is_taken, char **out, tnio_erro
 /* Fails if another save has taken us for dead. */
 tnio_status turn_check(const turn *self, tnio_error **err);
 void turn_end(turn *self);
-
-#endif

@@ -1,6 +1,5 @@
 /* A context's settings and its registry of plugins. */
-#ifndef TNIO_CORE_CONTEXT_H
-#define TNIO_CORE_CONTEXT_H
+#pragma once
 
 #include <pthread.h>
 
@@ -61,5 +60,3 @@ tnio_status registry_list(tnio_context *ctx, const char *interface, tnio_value *
 void registry_explain_search(tnio_context *ctx, buffer *out);
 /* Whether a space-separated list of aliases has `name`, in any letter case. */
 bool alias_matches(const char *aliases, const char *name);
-
-#endif

@@ -1,7 +1,6 @@
 /* One plugin: what its manifest promises, and its vtables once it is loaded. The registry's lock
  * guards it. A plugin's faults are kept as text, so that they cost only its own ids. */
-#ifndef TNIO_CORE_LIBRARY_H
-#define TNIO_CORE_LIBRARY_H
+#pragma once
 
 #include "core/context/context.h"
 
@@ -31,5 +30,3 @@ static inline const tnio_value *library_entries(const library *self) {
 /* Checks a vtable, and gives it as this core knows it: missing members are zero. `*copy` is to be
  * freed, and is NULL for an interface that the core does not define. */
 tnio_status vtable_adopt(const tnio_vtable *vtable, tnio_vtable **copy, tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Tensors whose numbers are computed from one or two others, whole and on demand. */
-#ifndef TNIO_CORE_DERIVED_H
-#define TNIO_CORE_DERIVED_H
+#pragma once
 
 #include "core/model/tensor.h"
 #include "support/scaled.h"
@@ -39,5 +38,3 @@ tnio_status multiply_axis(const tnio_tensor *source, int64_t axis, const tnio_te
 /* a + conj(b), for two tensors with one table of blocks and one memory order. */
 tnio_status add_conjugate(const tnio_tensor *a, const tnio_tensor *b, tnio_tensor **out,
                           tnio_error **err);
-
-#endif

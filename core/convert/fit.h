@@ -1,6 +1,5 @@
 /* Reshapes a document to what a format can hold (docs/conversion.md). */
-#ifndef TNIO_CORE_FIT_H
-#define TNIO_CORE_FIT_H
+#pragma once
 
 #include "core/base/job.h"
 #include "core/model/document.h"
@@ -14,5 +13,3 @@ tnio_status document_fit(tnio_job *job, const tnio_document *self,
 bool comes_from_afar(const tnio_document *self, const tnio_format *target);
 /* Whether its options change objects, whatever the format. */
 bool asks_to_reshape(const tnio_job *job);
-
-#endif

@@ -1,6 +1,5 @@
 /* The lists that options take, such as "Nf, Sz". */
-#ifndef TNIO_CORE_LISTS_H
-#define TNIO_CORE_LISTS_H
+#pragma once
 
 #include "core/base/base.h"
 
@@ -14,5 +13,3 @@ typedef struct text_list {
 tnio_status text_list_split(text_list *self, const char *text, char separator, tnio_error **err);
 void text_list_clear(text_list *self);
 #define SCOPED_TEXT_LIST(name) __attribute__((cleanup(text_list_clear))) text_list name = {0}
-
-#endif

@@ -1,6 +1,5 @@
 /* How much of their type's range the numbers of a tensor take. */
-#ifndef TNIO_CORE_RANGE_H
-#define TNIO_CORE_RANGE_H
+#pragma once
 
 #include "core/model/tensor.h"
 
@@ -60,5 +59,3 @@ typedef struct axis_place {
 
 /* For a negative `axis`, every element has the index 0. */
 axis_place place_axis(const tnio_tensor *tensor, int64_t block, int64_t axis);
-
-#endif

@@ -1,7 +1,6 @@
 /* Tensors whose numbers are another's, rearranged. Each keeps its source, and reads it whole when
  * its own numbers are asked for. */
-#ifndef TNIO_CORE_REMAP_H
-#define TNIO_CORE_REMAP_H
+#pragma once
 
 #include "core/model/tensor.h"
 
@@ -77,5 +76,3 @@ bool edit_permutes(const tensor_edit *self, const axis_edit *axis, buffer *text)
 
 /* Gives the source itself if the edit changes nothing. */
 tnio_status edit_apply(const tensor_edit *self, tnio_tensor **out, tnio_error **err);
-
-#endif

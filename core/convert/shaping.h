@@ -1,6 +1,5 @@
 /* What all steps of conversion share. */
-#ifndef TNIO_CORE_SHAPING_H
-#define TNIO_CORE_SHAPING_H
+#pragma once
 
 #include "core/base/job.h"
 #include "core/convert/remap.h"
@@ -67,5 +66,3 @@ bool has_telling_names(const tnio_chain *chain);
 /* Runs a plugin's step. The result may be `chain` itself, retained. */
 tnio_status shaping_call(const shaping *self, const char *id, tnio_chain *chain, tnio_chain **out,
                          tnio_error **err);
-
-#endif

@@ -1,7 +1,6 @@
 /* The steps that bring an object into a format's shape. None changes the state. Those on chains
  * change a private copy in place. Each file below uses only those before it. */
-#ifndef TNIO_CORE_STEPS_H
-#define TNIO_CORE_STEPS_H
+#pragma once
 
 #include "core/convert/shaping.h"
 
@@ -87,5 +86,3 @@ tnio_status shape_tensor(shaping *self, tnio_tensor **tensor, tnio_error **err);
 tnio_status shape_chain(shaping *self, tnio_chain *chain, tnio_error **err);
 /* Withdraws what the canonical form claims falsely. It reads the sites, so it comes last. */
 tnio_status test_form(shaping *self, tnio_chain *chain, tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The description that native formats store (docs/description.md). */
-#ifndef TNIO_CORE_DESCRIPTION_H
-#define TNIO_CORE_DESCRIPTION_H
+#pragma once
 
 #include "core/model/document.h"
 
@@ -17,5 +16,3 @@ extern const char *const property_names[];
 /* With `for_comparing`, every leg has its sectors. */
 tnio_status describe_object(const object *self, bool for_comparing, tnio_value *out,
                             tnio_error **err);
-
-#endif

@@ -1,7 +1,6 @@
 /* Zeroed memory for numbers, aligned to 64 bytes and shared by the tensors that lie in it. Large
  * arenas ask for huge pages, because page faults are most of the cost of a load. */
-#ifndef TNIO_CORE_ARENA_H
-#define TNIO_CORE_ARENA_H
+#pragma once
 
 #include "core/base/base.h"
 
@@ -23,5 +22,3 @@ static inline void scoped_arena(arena **variable) {
     arena_release(*variable);
 }
 #define SCOPED_ARENA(name) __attribute__((cleanup(scoped_arena))) arena *name = NULL
-
-#endif

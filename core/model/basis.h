@@ -1,6 +1,5 @@
 /* A local basis: the kind of a site, and which state each index of its leg is. It never changes. */
-#ifndef TNIO_CORE_BASIS_H
-#define TNIO_CORE_BASIS_H
+#pragma once
 
 #include "core/model/symmetry.h"
 
@@ -37,5 +36,3 @@ void basis_append_text(const tnio_basis *self, buffer *out);
 /* What the charges alone say without doubt, or NULL. Of the symmetry's names and flags, it uses
  * those among the TNIO_HOLDS_ bits of `holds`. */
 tnio_status basis_implied(const tnio_leg *leg, uint32_t holds, tnio_basis **out, tnio_error **err);
-
-#endif

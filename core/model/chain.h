@@ -1,6 +1,5 @@
 /* A matrix product state or operator. */
-#ifndef TNIO_CORE_CHAIN_H
-#define TNIO_CORE_CHAIN_H
+#pragma once
 
 #include "core/model/tensor.h"
 
@@ -61,5 +60,3 @@ const int32_t *standard_roles(int32_t kind, int64_t *count);
 bool chain_has_standard_roles(const tnio_chain *self, int64_t index);
 bool chain_has_prefactor(const tnio_chain *self);
 tnio_status chain_scalar(const tnio_chain *self, const tnio_scalar_type **out, tnio_error **err);
-
-#endif

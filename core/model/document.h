@@ -1,6 +1,5 @@
 /* A document: objects in the order of their paths. */
-#ifndef TNIO_CORE_DOCUMENT_H
-#define TNIO_CORE_DOCUMENT_H
+#pragma once
 
 #include <sys/stat.h>
 
@@ -49,5 +48,3 @@ void walk_append_place(const tensor_walk *at, buffer *out);
 tnio_status walk_blame(const tensor_walk *at, tnio_error **err);
 /* Saturates instead of overflowing. */
 int64_t document_size(const tnio_document *self);
-
-#endif

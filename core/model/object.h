@@ -1,7 +1,6 @@
 /* What a document holds at a path. Code that depends on the class of an object switches over it
  * without a default, so that the compiler lists every place that a new class must reach. */
-#ifndef TNIO_CORE_OBJECT_H
-#define TNIO_CORE_OBJECT_H
+#pragma once
 
 #include "core/model/chain.h"
 
@@ -46,5 +45,3 @@ int64_t object_num_parts(const object *self);
 tnio_tensor **object_part(const object *self, int64_t part);
 /* Appends `before` and such as "site 3", or nothing for a lone tensor. */
 void object_append_part(const object *self, int64_t part, const char *before, buffer *out);
-
-#endif

@@ -1,7 +1,6 @@
 /* A tensor's structure without its scalar type: legs, flux and the table of blocks. It never
  * changes, so tensors share it. */
-#ifndef TNIO_CORE_PATTERN_H
-#define TNIO_CORE_PATTERN_H
+#pragma once
 
 #include "core/model/symmetry.h"
 
@@ -59,5 +58,3 @@ tnio_status enumerate_blocks(const pattern *self, int64_t max_blocks, int64_t *n
                              int64_t *num_elements, int64_t **keys, tnio_error **err);
 /* Fails unless the key, whose sector indices are in range, is one that enumerate_blocks gives. */
 tnio_status check_block_allowed(const pattern *self, const int64_t *key, tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* What scalar types can hold. */
-#ifndef TNIO_CORE_SCALAR_H
-#define TNIO_CORE_SCALAR_H
+#pragma once
 
 #include "core/context/context.h"
 
@@ -15,5 +14,3 @@ tnio_status scalar_find_real(tnio_context *ctx, bool is_double, const tnio_scala
 /* from_pairs, with values out of range as an error. */
 tnio_status scalar_from_pairs(const tnio_scalar_type *to, const double *pairs, int64_t count,
                               void *target, tnio_error **err);
-
-#endif

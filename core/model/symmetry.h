@@ -1,6 +1,5 @@
 /* Symmetries, sectors and legs. */
-#ifndef TNIO_CORE_SYMMETRY_H
-#define TNIO_CORE_SYMMETRY_H
+#pragma once
 
 #include "core/context/context.h"
 
@@ -103,5 +102,3 @@ bool leg_same_dims(const tnio_leg *a, const tnio_leg *b);
 bool leg_same_sectors(const tnio_leg *a, const tnio_leg *b);
 /* Whether the two can be contracted index by index. */
 bool leg_contracts_with(const tnio_leg *a, const tnio_leg *b);
-
-#endif

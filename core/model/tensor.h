@@ -1,6 +1,5 @@
 /* A tensor: a pattern, a scalar type, and where its numbers are. */
-#ifndef TNIO_CORE_TENSOR_H
-#define TNIO_CORE_TENSOR_H
+#pragma once
 
 #include "core/model/arena.h"
 #include "core/model/pattern.h"
@@ -67,5 +66,3 @@ static inline const char *block_data(const tnio_tensor *self, int64_t block) {
     return self->numbers.blocks ? self->numbers.blocks[block]
                                 : self->numbers.packed + block_offset(self, block);
 }
-
-#endif

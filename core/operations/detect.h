@@ -1,6 +1,5 @@
 /* Choosing a format. Only the libraries of formats that might fit are loaded. */
-#ifndef TNIO_CORE_DETECT_H
-#define TNIO_CORE_DETECT_H
+#pragma once
 
 #include "core/operations/settings.h"
 
@@ -18,5 +17,3 @@ const char *suffix_of(const char *path);
 const tnio_value *suffix_owner(const tnio_value *formats, const char *suffix);
 tnio_status has_signature_of(const tnio_value *entry, tnio_input *input, bool *has,
                              tnio_error **err);
-
-#endif

@@ -1,11 +1,8 @@
 /* Checks what was opened against what the caller expects, before any number is read. */
-#ifndef TNIO_CORE_EXPECT_H
-#define TNIO_CORE_EXPECT_H
+#pragma once
 
 #include "core/model/document.h"
 #include "core/operations/settings.h"
 
 tnio_status check_expectations(const tnio_job *job, const tnio_document *document,
                                tnio_error **err);
-
-#endif

@@ -1,10 +1,7 @@
 /* Opening, for the rest of the core. */
-#ifndef TNIO_CORE_OPEN_H
-#define TNIO_CORE_OPEN_H
+#pragma once
 
 #include "core/base/job.h"
 
 /* As tnio_open_from, with a job that stays the caller's. */
 tnio_status open_input(tnio_job *job, tnio_input *input, tnio_document **out, tnio_error **err);
-
-#endif

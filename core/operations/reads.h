@@ -1,7 +1,6 @@
 /* What a context's reads have left out of files. It is kept by file and not on the objects, since
  * those go through other libraries before they are saved again. Safe from many threads. */
-#ifndef TNIO_CORE_READS_H
-#define TNIO_CORE_READS_H
+#pragma once
 
 #include <sys/stat.h>
 
@@ -19,5 +18,3 @@ tnio_status reads_remember(const tnio_job *job, const tnio_document *document, c
  *   hidden   whether its attributes came with an object that programs take without its document */
 tnio_status reads_recall(const tnio_job *job, const char *path, const struct stat *file,
                          tnio_value *out, tnio_error **err);
-
-#endif

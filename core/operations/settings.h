@@ -1,6 +1,5 @@
 /* Checks the options that the caller and the configuration give, and puts them into a job. */
-#ifndef TNIO_CORE_SETTINGS_H
-#define TNIO_CORE_SETTINGS_H
+#pragma once
 
 #include "core/base/job.h"
 #include "core/context/context.h"
@@ -15,5 +14,3 @@ const char *default_format(const tnio_context *ctx);
 /* Looks up the sector kind that a user names by its id, alias or name, to declare a gauge. */
 tnio_status find_gauged_kind(tnio_context *ctx, const char *name, const tnio_sector_kind **kind,
                              tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The collective save and open, for the public calls and for checkpoints. */
-#ifndef TNIO_MPI_COLLECTIVE_H
-#define TNIO_MPI_COLLECTIVE_H
+#pragma once
 
 #include "modules/mpi/merge.h"
 #include "modules/run/common.h"
@@ -12,5 +11,3 @@ tnio_status save_together(const team *crew, const merged *content, const char *p
 /* Errors name the path. */
 tnio_status open_together(const team *crew, tnio_context *ctx, const char *path,
                           const tnio_options *options, tnio_document **out, tnio_error **err);
-
-#endif

@@ -1,7 +1,6 @@
 /* One file that every rank has open. After the collective open, each rank uses it on its own, so
  * that one rank's failure cannot leave the others waiting inside MPI. Errors name no path. */
-#ifndef TNIO_MPI_FILE_H
-#define TNIO_MPI_FILE_H
+#pragma once
 
 #include "modules/mpi/team.h"
 
@@ -24,5 +23,3 @@ tnio_status file_write(const shared_file *self, int64_t offset, const void *data
 /* Closes a file that was written. */
 tnio_status file_finish(shared_file *self, bool sync, tnio_error **err);
 void file_discard(shared_file *self);
-
-#endif

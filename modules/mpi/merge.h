@@ -1,6 +1,5 @@
 /* The one document that the ranks' documents stand for. */
-#ifndef TNIO_MPI_MERGE_H
-#define TNIO_MPI_MERGE_H
+#pragma once
 
 #include "modules/mpi/team.h"
 
@@ -16,5 +15,3 @@ void merged_clear(merged *self);
 /* Collective. Fails if structures disagree, or if a tensor has two owners or none. */
 tnio_status merge(const team *crew, const tnio_document *document, int64_t num_owned,
                   tnio_tensor *const *owned, merged *out, tnio_error **err);
-
-#endif

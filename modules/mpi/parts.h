@@ -1,7 +1,6 @@
 /* A document cut into parts that can be sent and compared one by one. Each is the description of a
  * small document that holds that part alone. */
-#ifndef TNIO_MPI_PARTS_H
-#define TNIO_MPI_PARTS_H
+#pragma once
 
 #include "modules/mpi/team.h"
 
@@ -59,5 +58,3 @@ tnio_status append_site(tnio_chain *target, const tnio_chain *source, int64_t in
                         tnio_error **err);
 tnio_status copy_channels(tnio_chain *target, int64_t to, const tnio_chain *source, int64_t from,
                           tnio_error **err);
-
-#endif

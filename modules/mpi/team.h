@@ -1,7 +1,6 @@
 /* The ranks of one collective call. The functions that take a team are collective, take part even
  * if `*err` is set, and give every rank the same result. Rank 0 is the leader. */
-#ifndef TNIO_MPI_TEAM_H
-#define TNIO_MPI_TEAM_H
+#pragma once
 
 #include <tnio/mpi.h>
 
@@ -48,5 +47,3 @@ tnio_status team_check_same(const team *self, const char *text, const char *what
     __attribute__((cleanup(team_leave))) team crew = {MPI_COMM_NULL, 0, 0};                        \
     TRY(team_join(&(crew), comm, err));                                                            \
     AGREE(&(crew), CHECK_POINTERS(err, __VA_ARGS__), err)
-
-#endif

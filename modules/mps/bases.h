@@ -1,6 +1,5 @@
 /* Comparing two states by the local bases of their sites. */
-#ifndef TNIO_MPS_BASES_H
-#define TNIO_MPS_BASES_H
+#pragma once
 
 #include "modules/mps/state.h"
 
@@ -10,5 +9,3 @@ tnio_status shared_bases(const tnio_chain *const *states, int64_t index, tnio_ba
                          tnio_basis **of_b, tnio_error **err);
 /* Replaces a chain that has such bases by one with every site's states in the standard order. */
 tnio_status order_by_basis(tnio_chain **state, tnio_error **err);
-
-#endif

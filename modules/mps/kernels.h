@@ -1,6 +1,5 @@
 /* The private interface between the module and the plugin that loads BLAS and LAPACK. */
-#ifndef TNIO_MPS_KERNELS_H
-#define TNIO_MPS_KERNELS_H
+#pragma once
 
 #include <stdbool.h>
 #include <tnio/format.h>
@@ -35,5 +34,3 @@ typedef struct kernel_source {
     /* The kernels last as long as the process. Any thread may call it. */
     tnio_status (*load)(const kernels **out, tnio_error **err);
 } kernel_source;
-
-#endif

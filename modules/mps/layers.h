@@ -4,8 +4,7 @@
  * A slice counts times 2^(LAYER_BITS * layer), and slices in one place add up. Within a layer,
  * numbers are so close that no product of two underflows or overflows. Ordinary states have one
  * layer. */
-#ifndef TNIO_MPS_LAYERS_H
-#define TNIO_MPS_LAYERS_H
+#pragma once
 
 #include "modules/mps/matrix.h"
 #include "support/scaled.h"
@@ -40,5 +39,3 @@ typedef struct term {
 /* Replaces `out`, which may hold the factors, by the sorted sums. `form` is A_B or ADJOINT_A_B. */
 tnio_status sum_terms(const algebra *with, product_form form, buffer *terms, slices *out,
                       tnio_error **err);
-
-#endif

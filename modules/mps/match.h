@@ -1,6 +1,5 @@
 /* Decides which physical state of one chain is which of another. */
-#ifndef TNIO_MPS_MATCH_H
-#define TNIO_MPS_MATCH_H
+#pragma once
 
 #include "modules/mps/state.h"
 
@@ -25,5 +24,3 @@ const char *matching_name(const matching *self);
 /* As read_scaled_site, with the states numbered alike for both values of `which`. */
 tnio_status matching_read(const matching *self, const algebra *with, int which, int64_t index,
                           slices *out, int64_t *exponent, tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Matrices in double precision, and lists of them. */
-#ifndef TNIO_MPS_MATRIX_H
-#define TNIO_MPS_MATRIX_H
+#pragma once
 
 #include "modules/mps/kernels.h"
 #include "support/support.h"
@@ -101,5 +100,3 @@ void slices_clear(slices *self);
 /* Clears `self`, and empties `from` into it. */
 void slices_move(slices *self, slices *from);
 #define SCOPED_SLICES(name) __attribute__((cleanup(slices_clear))) slices name = {0}
-
-#endif

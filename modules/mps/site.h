@@ -1,7 +1,6 @@
 /* A site as matrices: one for each charge on its left bond and each state of its open legs. Charge
  * conservation then fixes the charge on its right bond. */
-#ifndef TNIO_MPS_SITE_H
-#define TNIO_MPS_SITE_H
+#pragma once
 
 #include "modules/mps/matrix.h"
 
@@ -51,5 +50,3 @@ tnio_status site_write(const algebra *with, const slices *numbers, const site_ax
                        tnio_error **err);
 
 bool is_complex_tensor(const tnio_tensor *tensor);
-
-#endif

@@ -1,6 +1,5 @@
 /* The algorithms on whole chains. */
-#ifndef TNIO_MPS_STATE_H
-#define TNIO_MPS_STATE_H
+#pragma once
 
 #include "modules/mps/layers.h"
 #include "modules/mps/site.h"
@@ -100,5 +99,3 @@ tnio_status report_overlap(tnio_job *job, const tnio_chain *a, const tnio_chain 
                            tnio_error **err);
 tnio_status report_checks(tnio_job *job, const tnio_document *document, int64_t index,
                           tnio_value *out, tnio_error **err);
-
-#endif

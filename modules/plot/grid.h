@@ -1,8 +1,7 @@
 /* Where a tensor's blocks lie in its picture: some legs make the rows, and the others the columns.
  * Both are grouped by the sector that passes between them. Places count elements, in doubles, as
  * the dense tensor may have more than fit an integer. */
-#ifndef TNIO_PLOT_GRID_H
-#define TNIO_PLOT_GRID_H
+#pragma once
 
 #include "modules/plot/objects.h"
 
@@ -31,5 +30,3 @@ typedef struct grid {
 /* `self` starts zeroed, and is to be cleared even after a failure. */
 tnio_status grid_arrange(grid *self, const tnio_tensor *tensor, tnio_error **err);
 void grid_clear(grid *self);
-
-#endif

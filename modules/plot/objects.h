@@ -1,6 +1,5 @@
 /* What the pictures of tensors and of chains both need from their objects. */
-#ifndef TNIO_PLOT_OBJECTS_H
-#define TNIO_PLOT_OBJECTS_H
+#pragma once
 
 #include "modules/plot/svg.h"
 
@@ -24,5 +23,3 @@ tnio_status finish_picture(buffer *svg, char **out, tnio_error **err);
 /* A picture that has only its heading and a remark. */
 tnio_status empty_picture(const char *title, const char *summary, const char *remark, char **out,
                           tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The two panels of a chain's picture. Bond i lies left of site i, and bond 0 is not drawn. */
-#ifndef TNIO_PLOT_PANELS_H
-#define TNIO_PLOT_PANELS_H
+#pragma once
 
 #include "modules/plot/objects.h"
 
@@ -30,5 +29,3 @@ tnio_status draw_bonds(buffer *svg, const tnio_chain *chain, bond_axis axis, svg
 tnio_status measure_entropies(const tnio_chain *chain, bond_axis axis, const tnio_options *options,
                               double *entropies, svg_phrase *obstacle, tnio_error **err);
 void draw_entropies(buffer *svg, const double *entropies, bond_axis axis, svg_box box);
-
-#endif

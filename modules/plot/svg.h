@@ -1,7 +1,6 @@
 /* Plain SVG for any chart, appended to a buffer. Nothing here depends on the locale, and text stays
  * text. Lengths are in pixels, from the top left. */
-#ifndef TNIO_PLOT_SVG_H
-#define TNIO_PLOT_SVG_H
+#pragma once
 
 #include "support/support.h"
 
@@ -64,5 +63,3 @@ typedef struct svg_colour {
     char text[8];
 } svg_colour;
 svg_colour svg_ramp(double position);
-
-#endif

@@ -1,6 +1,5 @@
 /* Binding artifacts to a configuration. */
-#ifndef TNIO_RUN_BINDING_H
-#define TNIO_RUN_BINDING_H
+#pragma once
 
 #include "modules/run/record.h"
 
@@ -24,5 +23,3 @@ tnio_status binding_new_record(const binding *self, role wanted, tnio_value **ou
  * configuration, the message says where they differ. */
 tnio_status binding_check(const binding *self, const char *checksum, tnio_context *ctx,
                           const folder *place, tnio_error **err);
-
-#endif

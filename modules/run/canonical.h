@@ -1,7 +1,6 @@
 /* The canonical JSON text of a record (docs/run-formats.md). Checksums depend on every byte of it,
  * so it must never change. It is also what qslib's printer, serde_json, writes. */
-#ifndef TNIO_RUN_CANONICAL_H
-#define TNIO_RUN_CANONICAL_H
+#pragma once
 
 #include "modules/run/common.h"
 
@@ -12,5 +11,3 @@ enum {
 
 /* Appends the text. Maps keep their order. */
 tnio_status canonical_print(const tnio_value *value, int flags, buffer *out, tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Changes to a folder. Each is atomic and durable, and first checks the folder's writer. */
-#ifndef TNIO_RUN_CHANGES_H
-#define TNIO_RUN_CHANGES_H
+#pragma once
 
 #include "modules/run/folder.h"
 
@@ -13,5 +12,3 @@ tnio_status folder_remove(const folder *self, const char *name, tnio_error **err
 /* Deletes the temporaries of killed saves to names that start with `prefix`. Only the one writer of
  * those may. */
 tnio_status folder_clean(const folder *self, const char *prefix, tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* One checkpoint, of either dialect. */
-#ifndef TNIO_RUN_CHECKPOINT_H
-#define TNIO_RUN_CHECKPOINT_H
+#pragma once
 
 #include "modules/run/manifest.h"
 
@@ -52,5 +51,3 @@ tnio_status checkpoint_verify(checkpoint *self, tnio_job *job, const char *path,
 tnio_status checkpoint_take(checkpoint *self, tnio_job *job, const tnio_options *options,
                             tnio_value **progress, tnio_document **state, tnio_error **err);
 void checkpoint_clear(checkpoint *self);
-
-#endif

@@ -1,6 +1,5 @@
 /* What all of the module includes. Below the public functions, `err` is never NULL. */
-#ifndef TNIO_RUN_COMMON_H
-#define TNIO_RUN_COMMON_H
+#pragma once
 
 #include <errno.h>
 #include <tnio/module.h>
@@ -49,5 +48,3 @@ static inline tnio_status note_damage(tnio_job *job, tnio_error **fault, tnio_er
     return is_damage(*fault) ? tnio_job_note(job, tnio_error_message(*fault), err)
                              : pass_error(err, fault);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A trajectory as it stands on disk: a manifest, the parts that it lists, and a marker. */
-#ifndef TNIO_RUN_DATASET_H
-#define TNIO_RUN_DATASET_H
+#pragma once
 
 #include "modules/run/manifest.h"
 #include "modules/run/table.h"
@@ -52,5 +51,3 @@ tnio_status dataset_publish_marker(const dataset *self, tnio_error **err);
 tnio_status dataset_mark(const dataset *self, int64_t count, tnio_value **out, tnio_error **err);
 /* Fails unless the dataset starts with those parts. A NULL `mark` has none. */
 tnio_status dataset_check_mark(const dataset *self, const tnio_value *mark, tnio_error **err);
-
-#endif

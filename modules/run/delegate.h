@@ -1,6 +1,5 @@
 /* Checkpoints of states that several processes hold. It is between the modules run and mpi. */
-#ifndef TNIO_RUN_DELEGATE_H
-#define TNIO_RUN_DELEGATE_H
+#pragma once
 
 #include <tnio/run.h>
 
@@ -26,5 +25,3 @@ typedef struct tnio_run_delegate {
     /* As tnio_open. */
     tnio_status (*open)(void *user, const char *path, tnio_document **out, tnio_error **err);
 } tnio_run_delegate;
-
-#endif

@@ -1,6 +1,5 @@
 /* A family of schemas: tnio's own, or qslib's. Everything else in the module serves both. */
-#ifndef TNIO_RUN_DIALECT_H
-#define TNIO_RUN_DIALECT_H
+#pragma once
 
 #include "modules/run/schema.h"
 
@@ -28,5 +27,3 @@ typedef struct dialect {
 } dialect;
 
 extern const dialect own_dialect, qslib_dialect;
-
-#endif

@@ -1,6 +1,5 @@
 /* BLAKE3 checksums of memory and of files. */
-#ifndef TNIO_RUN_DIGEST_H
-#define TNIO_RUN_DIGEST_H
+#pragma once
 
 #include <blake3.h>
 
@@ -16,5 +15,3 @@ digest digest_finish(const blake3_hasher *hasher);
 /* Fills in the checksum of each range of an open file, on several threads. */
 tnio_status digest_ranges(tnio_job *job, int fd, int64_t count, tnio_run_range *ranges,
                           tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* A directory, and the files below it. Errors start with the path of the file at fault. */
-#ifndef TNIO_RUN_FOLDER_H
-#define TNIO_RUN_FOLDER_H
+#pragma once
 
 #include "modules/run/common.h"
 #include "support/system/files.h"
@@ -46,5 +45,3 @@ tnio_status folder_guard(folder *self, const struct writer *guard, tnio_error **
 void folder_follow(folder *self);
 /* Writes go by path, so a writer first checks that the path still leads to its own directory. */
 tnio_status folder_check_in_place(const folder *self, tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The checkpoints of a run, as a reader sees them. A writer may be at work meanwhile. */
-#ifndef TNIO_RUN_HISTORY_H
-#define TNIO_RUN_HISTORY_H
+#pragma once
 
 #include "modules/run/checkpoint.h"
 
@@ -41,5 +40,3 @@ tnio_status history_find_latest(tnio_job *job, const folder *run, const binding 
 tnio_status history_verify(tnio_job *job, const folder *run, const binding *config,
                            tnio_value *list, checkpoint *newest, tally *count, tnio_error **fault,
                            tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Manifest entries: a file bound to its length and its checksums. */
-#ifndef TNIO_RUN_MANIFEST_H
-#define TNIO_RUN_MANIFEST_H
+#pragma once
 
 #include "modules/run/binding.h"
 
@@ -33,5 +32,3 @@ tnio_status manifest_verify(tnio_job *job, const folder *place, const tnio_value
 /* The files at or below `name` (NULL: all) that the manifest does not bind, as a list. */
 tnio_status manifest_find_unbound(const folder *place, const char *name, const tnio_value *manifest,
                                   tnio_value **out, tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Records: JSON documents that name their schema. */
-#ifndef TNIO_RUN_RECORD_H
-#define TNIO_RUN_RECORD_H
+#pragma once
 
 #include "modules/run/changes.h"
 #include "modules/run/dialect.h"
@@ -18,5 +17,3 @@ tnio_status record_write(const folder *place, const char *name, const tnio_value
                          tnio_error **err);
 /* Of the canonical text of a value that is in canonical form. `flags` are canonical_print's. */
 tnio_status value_digest(const tnio_value *value, int flags, digest *out, tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which checkpoints the writer of a run keeps. */
-#ifndef TNIO_RUN_RETENTION_H
-#define TNIO_RUN_RETENTION_H
+#pragma once
 
 #include "modules/run/history.h"
 
@@ -16,5 +15,3 @@ typedef struct retention {
  * damaged one does not count, and is set aside with a note. */
 tnio_status delete_old(retention *self, tnio_job *job, const folder *run, const binding *config,
                        uint64_t step, tnio_error **err);
-
-#endif

@@ -1,8 +1,7 @@
 /* Schemas as tables. One pass checks a value against its shape and copies it in canonical form:
  * fields in the table's order, defaults filled in, names sorted, and numbers of their field's type.
  */
-#ifndef TNIO_RUN_SCHEMA_H
-#define TNIO_RUN_SCHEMA_H
+#pragma once
 
 #include "modules/run/common.h"
 
@@ -86,5 +85,3 @@ tnio_status shape_apply(const shape *self, const tnio_value *value, tnio_value *
 /* shape_apply for a progress that the caller gave, so a fault is TNIO_ERR_ARGUMENT. */
 tnio_status apply_progress(const shape *rules, const tnio_value *progress, tnio_value *out,
                            tnio_error **err);
-
-#endif

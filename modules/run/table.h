@@ -1,6 +1,5 @@
 /* The columns of a trajectory, as a list of {"name", "type"}, and its parts as files. */
-#ifndef TNIO_RUN_TABLE_H
-#define TNIO_RUN_TABLE_H
+#pragma once
 
 #include <tnio/table.h>
 
@@ -34,5 +33,3 @@ tnio_status part_encode(const part_rules *rules, int64_t num_rows, const buffer 
  * for each column, which gains the values. */
 tnio_status part_decode(const part_rules *rules, const buffer *file, int64_t *num_rows,
                         tnio_value *into, tnio_error **err);
-
-#endif

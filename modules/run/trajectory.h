@@ -1,6 +1,5 @@
 /* What a run needs of its trajectory's writer. */
-#ifndef TNIO_RUN_TRAJECTORY_H
-#define TNIO_RUN_TRAJECTORY_H
+#pragma once
 
 #include "modules/run/dataset.h"
 
@@ -17,5 +16,3 @@ tnio_status trajectory_mark(tnio_trajectory *self, tnio_value **out, tnio_error 
 /* TNIO_ERR_MISMATCH unless it has these columns. */
 tnio_status trajectory_check_columns(const tnio_trajectory *self, const char *columns,
                                      tnio_error **err);
-
-#endif

@@ -5,8 +5,7 @@
  *   its successor  signs, deletes all temporaries, and checks that what it has read is current.
  *
  * However these interleave, a rename either comes before the successor's check, or fails. */
-#ifndef TNIO_RUN_WRITER_H
-#define TNIO_RUN_WRITER_H
+#pragma once
 
 #include <limits.h>
 
@@ -51,5 +50,3 @@ tnio_status writer_confirm(writer *self, tnio_error **err);
 tnio_status writer_begin(writer *self, tnio_error **err);
 /* Passes `status` on. A takeover makes a write fail in odd ways, so it is named instead. */
 tnio_status writer_explain(const writer *self, tnio_status status, tnio_error **err);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef TNIO_SUPPORT_CLOCK_H
-#define TNIO_SUPPORT_CLOCK_H
+#pragma once
 
 #include <time.h>
 
@@ -8,5 +7,3 @@ static inline double clock_seconds(clockid_t clock) {
     clock_gettime(clock, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
-
-#endif

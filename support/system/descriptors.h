@@ -1,7 +1,6 @@
 /* The system's calls on open files, with their loops. An error gives the cause, and leaves the
  * file's name to the caller. */
-#ifndef TNIO_SUPPORT_DESCRIPTORS_H
-#define TNIO_SUPPORT_DESCRIPTORS_H
+#pragma once
 
 #include <errno.h>
 #include <stdbool.h>
@@ -43,5 +42,3 @@ static inline tnio_status write_all(int fd, int64_t offset, const void *data, in
 tnio_status reserve_space(int fd, int64_t size, tnio_error **err);
 /* Syncs a file or a directory. It is no error that a file system cannot sync directories. */
 tnio_status sync_descriptor(int fd, tnio_error **err);
-
-#endif

@@ -1,7 +1,6 @@
 /* The system's calls on paths and directories. An error gives the cause, and leaves the path to the
  * caller. A path that a call gives out is the caller's to free. */
-#ifndef TNIO_SUPPORT_FILES_H
-#define TNIO_SUPPORT_FILES_H
+#pragma once
 
 #include <sys/stat.h>
 
@@ -38,5 +37,3 @@ void remove_tree(const char *path);
 static inline int64_t tree_size(const char *path) {
     return measure_tree(path, NULL);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Turns a stream of parts into writes that end at round offsets. Only those let the kernel fill its
  * page cache in large pieces, which saves a quarter of a write's time. */
-#ifndef TNIO_SUPPORT_GATHER_H
-#define TNIO_SUPPORT_GATHER_H
+#pragma once
 
 #include <sys/uio.h>
 #include <tnio/tnio.h>
@@ -28,5 +27,3 @@ void gatherer_clear(gatherer *self);
 
 /* Drops the `written` bytes of a partial write, and tells whether any are left. */
 bool advance_vectors(struct iovec **vectors, int64_t *count, size_t written);
-
-#endif

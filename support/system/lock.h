@@ -1,7 +1,6 @@
 /* Locks on files. They hold against other threads, processes and nodes, and end with the process
  * that took them: a forked child has its copies closed. */
-#ifndef TNIO_SUPPORT_LOCK_H
-#define TNIO_SUPPORT_LOCK_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -40,5 +39,3 @@ lock_result file_lock_open(file_lock *self, int directory, const char *name, int
                            int kind);
 /* Releases the lock and keeps errno. It does nothing if the file is not open. */
 void file_lock_close(file_lock *self);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef TNIO_SUPPORT_SIGNALS_H
-#define TNIO_SUPPORT_SIGNALS_H
+#pragma once
 
 #include <signal.h>
 
@@ -9,5 +8,3 @@ sigset_t guard_signals(void);
 void unguard_signals(sigset_t *blocked);
 #define GUARD_SIGNALS()                                                                            \
     __attribute__((cleanup(unguard_signals), unused)) sigset_t guard = guard_signals()
-
-#endif

@@ -1,8 +1,7 @@
 /* Makes system calls on files in the working directory fail. A program that links this replaces
  * them for all its libraries.
  */
-#ifndef TNIO_TESTS_FAILING_CALLS_H
-#define TNIO_TESTS_FAILING_CALLS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -29,5 +28,3 @@ void fail_call(call kind, int64_t skipped, int effect, bool lasts);
 bool stop_failing_calls(void);
 /* Lets `skipped` calls of this kind pass, and runs `action` just before the next one. */
 void interrupt_call(call kind, int64_t skipped, void (*action)(void));
-
-#endif

@@ -1,6 +1,5 @@
 /* What every C test shares: a context, a scratch directory, and checks on errors. */
-#ifndef TNIO_TESTS_HARNESS_H
-#define TNIO_TESTS_HARNESS_H
+#pragma once
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -46,5 +45,3 @@ void assert_same_documents(const tnio_document *a, const tnio_document *b);
 void assert_contains(const char *text, const char *part);
 /* The entries of a directory. */
 int64_t count_entries(const char *directory);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the build has installed, so that a suite covers new plugins with no edit. */
-#ifndef TNIO_TESTS_INSTALLED_H
-#define TNIO_TESTS_INSTALLED_H
+#pragma once
 
 #include "tests/support/harness.h"
 
@@ -9,5 +8,3 @@
 void *installed_vtables(const char *interface, bool (*wanted)(const void *vtable));
 bool is_native(const void *format);
 bool can_save(const void *format);
-
-#endif

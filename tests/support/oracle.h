@@ -1,6 +1,5 @@
 /* What an object means, worked out from the public getters alone. */
-#ifndef TNIO_TESTS_ORACLE_H
-#define TNIO_TESTS_ORACLE_H
+#pragma once
 
 #include <complex.h>
 
@@ -32,5 +31,3 @@ bool is_zero(const array *self);
 tnio_leg *site_leg(const tnio_chain *chain, int64_t site, int32_t role);
 /* What an index adds to the conservation rule. */
 void index_charge(const tnio_leg *leg, int64_t index, int64_t *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* Pipes whose other end a thread serves. */
-#ifndef TNIO_TESTS_PIPES_H
-#define TNIO_TESTS_PIPES_H
+#pragma once
 
 #include <pthread.h>
 
@@ -19,5 +18,3 @@ void pipe_from(test_pipe *self, buffer *bytes);
 void pipe_into(test_pipe *self, buffer *bytes);
 /* Closes `fd` and waits for the thread. Free whatever reads from the pipe first. */
 void pipe_finish(test_pipe *self);
-
-#endif

@@ -1,6 +1,5 @@
 /* Seeded objects in every spelling that the model allows, and a shorthand for fitting them. */
-#ifndef TNIO_TESTS_RANDOM_OBJECTS_H
-#define TNIO_TESTS_RANDOM_OBJECTS_H
+#pragma once
 
 #include "tests/support/oracle.h"
 
@@ -14,5 +13,3 @@ tnio_tensor *fit_tensor(tnio_tensor *tensor, tnio_capabilities can, const tnio_o
 tnio_chain *fit_chain(tnio_chain *chain, tnio_capabilities can, const tnio_options *options);
 /* A format that holds everything and has these needs. */
 tnio_capabilities needing(uint32_t needs);
-
-#endif

@@ -1,6 +1,5 @@
 /* Trajectories with one row for each step. */
-#ifndef TNIO_TESTS_ROWS_H
-#define TNIO_TESTS_ROWS_H
+#pragma once
 
 #include "tests/support/runs.h"
 
@@ -12,5 +11,3 @@ void append_step(tnio_trajectory *rows, uint64_t step);
 void assert_steps(const char *path, const char *steps, bool is_complete);
 /* The name, inode and time of change of a directory and of each entry. */
 void describe_files(const char *directory, buffer *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the tests of the module share. The caller frees each value. */
-#ifndef TNIO_TESTS_RUNS_H
-#define TNIO_TESTS_RUNS_H
+#pragma once
 
 #include <tnio/run.h>
 
@@ -23,5 +22,3 @@ void edit_text(const char *path, const char *from, const char *to);
 /* A negative `offset` counts from the end. */
 void flip_bit(const char *path, int64_t offset);
 bool exists(const char *path);
-
-#endif

@@ -1,7 +1,6 @@
 /* Seeded sample objects, whose numbers are in memory of their own. The caller frees them. The
  * golden files hold some, so a seed must keep giving the same object. */
-#ifndef TNIO_TESTS_SAMPLES_H
-#define TNIO_TESTS_SAMPLES_H
+#pragma once
 
 #include "tests/support/harness.h"
 
@@ -26,5 +25,3 @@ tnio_chain *sample_chain(sample spec);
 /* One object, at "/". */
 tnio_document *sample_document(sample spec);
 void fill_tensor(tnio_tensor *tensor, uint64_t *state, bool raw_bits);
-
-#endif

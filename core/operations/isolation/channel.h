@@ -1,8 +1,7 @@
 /* One end of the socket between the program and a helper, and the messages on it. The helper's
  * crash, exit or endless loop becomes an error of the program's next message. One thread at a time
  * may use a channel. */
-#ifndef TNIO_CORE_CHANNEL_H
-#define TNIO_CORE_CHANNEL_H
+#pragma once
 
 #include "core/base/base.h"
 
@@ -58,5 +57,3 @@ tnio_status channel_receive_buffer(channel *self, int64_t size, buffer *out, tni
 tnio_status channel_reject(channel *self, tnio_error **err);
 /* Closes it because of `*err`, when a conversation cannot be finished. */
 tnio_status channel_abandon(channel *self, tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* A format's callbacks, run in this process. That may be the program or its helper. */
-#ifndef TNIO_CORE_HERE_H
-#define TNIO_CORE_HERE_H
+#pragma once
 
 #include "core/base/job.h"
 
@@ -8,5 +7,3 @@ tnio_status probe_here(tnio_job *job, const tnio_format *format, tnio_input *inp
                        int32_t *confidence, tnio_error **err);
 /* What the `open` of the job's format gives, unchecked. */
 tnio_status open_here(tnio_job *job, tnio_input *input, tnio_document **out, tnio_error **err);
-
-#endif

@@ -1,7 +1,6 @@
 /* The option "isolate": a format that may crash parses files in a helper program. Each call here
  * stands in for the format's own. */
-#ifndef TNIO_CORE_ISOLATE_H
-#define TNIO_CORE_ISOLATE_H
+#pragma once
 
 #include "core/operations/isolation/here.h"
 
@@ -17,5 +16,3 @@ tnio_status list_isolated(tnio_job *job, const tnio_format *format, tnio_input *
 /* The helper gets the numbers from us. */
 tnio_status save_isolated(tnio_job *job, const tnio_document *document, tnio_output *output,
                           tnio_error **err);
-
-#endif

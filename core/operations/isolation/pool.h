@@ -1,7 +1,6 @@
 /* The helper programs of this process. One is started, without a fork, only when all others are
  * busy, and serves until the process ends or it fails. Safe from many threads, and across forks. */
-#ifndef TNIO_CORE_POOL_H
-#define TNIO_CORE_POOL_H
+#pragma once
 
 #include <sys/stat.h>
 
@@ -31,5 +30,3 @@ bool helper_keeps(const helper *self, int64_t file);
 tnio_status helper_keep(helper *self, int64_t file, tnio_error **err);
 /* Every helper closes it, as soon as it is idle. */
 void pool_forget(int64_t file);
-
-#endif

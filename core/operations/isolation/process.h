@@ -1,6 +1,5 @@
 /* The life of a helper's process: it keeps nothing of the program's, and says why it dies. */
-#ifndef TNIO_CORE_PROCESS_H
-#define TNIO_CORE_PROCESS_H
+#pragma once
 
 #include "core/base/base.h"
 
@@ -9,5 +8,3 @@ bool become_helper(int32_t argc, char **argv);
 bool is_helper(void);
 /* From now, the helper may use this much processor time before it is ended. */
 void allow_seconds(int64_t seconds);
-
-#endif

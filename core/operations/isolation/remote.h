@@ -1,7 +1,6 @@
 /* What the program and its helper both do in a conversation: pass on jobs, documents, answers and
  * numbers. */
-#ifndef TNIO_CORE_REMOTE_H
-#define TNIO_CORE_REMOTE_H
+#pragma once
 
 #include "core/base/job.h"
 #include "core/model/document.h"
@@ -44,5 +43,3 @@ typedef struct remote_tensor {
 /* Makes `tensor` call `self->read` as `habit` likes it. As tnio_tensor_set_reader otherwise. */
 tnio_status remote_attach(tnio_tensor *tensor, remote_tensor *self, int64_t habit,
                           void (*release)(void *state), tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* A call of a format, as the program sends it to a helper. */
-#ifndef TNIO_CORE_REQUEST_H
-#define TNIO_CORE_REQUEST_H
+#pragma once
 
 #include "core/operations/isolation/pool.h"
 #include "core/operations/isolation/remote.h"
@@ -32,5 +31,3 @@ tnio_status request_take_input(wire *in, int fd, tnio_input **out, tnio_error **
  * work is then done again by a fresh one. */
 typedef tnio_status (*work_fn)(helper *worker, void *user, tnio_error **err);
 tnio_status with_helper(int64_t file, work_fn work, void *user, tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The bytes of messages between two processes of one release on one machine. */
-#ifndef TNIO_CORE_WIRE_H
-#define TNIO_CORE_WIRE_H
+#pragma once
 
 #include "core/base/base.h"
 
@@ -22,5 +21,3 @@ const char *wire_take_text(wire *self);
 /* Fills `out`. It fails if this or any earlier field was broken. */
 tnio_status wire_take_value(wire *self, tnio_value *out, tnio_error **err);
 tnio_status wire_check(const wire *self, tnio_error **err);
-
-#endif

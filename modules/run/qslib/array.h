@@ -1,6 +1,5 @@
 /* The NPY files of a qslib checkpoint. An `entry` is an item of the envelope's "arrays". */
-#ifndef TNIO_RUN_QSLIB_ARRAY_H
-#define TNIO_RUN_QSLIB_ARRAY_H
+#pragma once
 
 #include "modules/run/record.h"
 
@@ -14,5 +13,3 @@ tnio_status array_check(tnio_job *job, const folder *place, const tnio_value *en
 /* A tensor that reads a checked file on demand. */
 tnio_status array_open(tnio_context *ctx, const folder *place, const tnio_value *entry,
                        tnio_tensor **out, tnio_error **err);
-
-#endif

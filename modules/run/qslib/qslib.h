@@ -1,6 +1,5 @@
 /* qslib's schemas (docs/format-qslib.md). Fields stand in the order in which qslib writes them. */
-#ifndef TNIO_RUN_QSLIB_H
-#define TNIO_RUN_QSLIB_H
+#pragma once
 
 #include "modules/run/dialect.h"
 
@@ -16,5 +15,3 @@
 
 extern const shape qslib_config, qslib_envelope, qslib_accepted_state, qslib_rng_state,
     qslib_progress;
-
-#endif

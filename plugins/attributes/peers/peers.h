@@ -1,7 +1,6 @@
 /* What the attributes that TeNPy's and ITensor's readers leave say about sites. It needs no HDF5,
  * since native files hold those attributes too. */
-#ifndef TNIO_PEERS_H
-#define TNIO_PEERS_H
+#pragma once
 
 #include "support/support.h"
 
@@ -19,5 +18,3 @@ static inline tnio_status try_basis(const char *kind, int64_t dim, const char *c
                err);
     return TNIO_OK;
 }
-
-#endif

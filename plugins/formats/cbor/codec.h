@@ -1,6 +1,5 @@
 /* Converts between CBOR and tnio_value trees. Both calls are reentrant and keep no argument. */
-#ifndef TNIO_CBOR_CODEC_H
-#define TNIO_CBOR_CODEC_H
+#pragma once
 
 #include "support/support.h"
 
@@ -17,5 +16,3 @@ enum { CODEC_LENIENT = 1 };
  * "max_nesting" is TNIO_ERR_LIMIT, and anything malformed is TNIO_ERR_CORRUPT. */
 tnio_status codec_decode(const tnio_context *ctx, const void *data, int64_t size, int32_t flags,
                          tnio_value **out, tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The formats of the npz plugin. */
-#ifndef TNIO_NPZ_FORMATS_H
-#define TNIO_NPZ_FORMATS_H
+#pragma once
 
 #include <tnio/format.h>
 
@@ -10,5 +9,3 @@ extern const tnio_format npy_format;
 extern const tnio_format npz_format;
 
 extern const tnio_option npz_compress_option;
-
-#endif

@@ -1,6 +1,5 @@
 /* Small chains, spelled out in tables. */
-#ifndef TNIO_TESTS_ARIADNETOR_CHAINS_H
-#define TNIO_TESTS_ARIADNETOR_CHAINS_H
+#pragma once
 
 #include "tests/support/samples.h"
 
@@ -32,5 +31,3 @@ tnio_document *wrap_chain(tnio_chain *chain);
 /* A document of one MPS with seeded numbers. */
 tnio_document *make_state(const char *symmetry, int64_t num_sites, const site_plan *plans);
 tnio_chain *chain_of(const tnio_document *document);
-
-#endif

@@ -1,6 +1,5 @@
 /* Deals a whole document out to the ranks. */
-#ifndef TNIO_TESTS_SHARES_H
-#define TNIO_TESTS_SHARES_H
+#pragma once
 
 #include <tnio/mpi.h>
 
@@ -24,5 +23,3 @@ void share_clear(share *self);
 
 /* By this process so far. */
 int64_t bytes_read(void);
-
-#endif

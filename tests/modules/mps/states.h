@@ -1,6 +1,5 @@
 /* States for the module's tests. The caller frees them. */
-#ifndef TNIO_TESTS_STATES_H
-#define TNIO_TESTS_STATES_H
+#pragma once
 
 #include <math.h>
 #include <tnio/mps.h>
@@ -21,5 +20,3 @@ tnio_tensor *dense_tensor(int64_t rank, const int64_t *shape, const double *numb
 /* `length` sites, each the vector (up, down). */
 tnio_chain *product_state(int64_t length, double up, double down);
 double complex inner_product(const array *a, const array *b);
-
-#endif

@@ -1,7 +1,6 @@
 /* Makes allocations fail. A program that links this replaces the allocator for all its libraries.
  * libfyaml, libhdf5 and Arrow are spared, as they do not survive it. */
-#ifndef TNIO_TESTS_ALLOCATIONS_H
-#define TNIO_TESTS_ALLOCATIONS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -13,5 +12,3 @@ bool stop_failing_allocations(void);
 /* From now on each mmap of a file fails with this errno, unless it is 0. Returns how many were
  * refused since the last call. */
 int64_t refuse_file_mappings(int number);
-
-#endif

@@ -1,6 +1,5 @@
 /* Runs an operation again and again, failing each of its allocations or system calls in turn. */
-#ifndef TNIO_TESTS_SWEEP_H
-#define TNIO_TESTS_SWEEP_H
+#pragma once
 
 #include "tests/support/harness.h"
 
@@ -20,5 +19,3 @@ enum { ALLOCATIONS = 1, WRITES = 2, READS = 4 };
 /* Each fault must give its own typed error, or a note if it came after the commit, or do no harm,
  * and no descriptor may leak. Prints how many there were. */
 void sweep(const operation *self, int kinds);
-
-#endif

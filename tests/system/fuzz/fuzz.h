@@ -1,7 +1,6 @@
 /* The fuzz targets. Each takes any bytes, and aborts if the library breaks a promise. Most try the
  * input as it is, and then with its checksums and lengths made valid, to get past those. */
-#ifndef TNIO_TESTS_FUZZ_H
-#define TNIO_TESTS_FUZZ_H
+#pragma once
 
 #include <tnio/run.h>
 
@@ -40,5 +39,3 @@ void write_whole(const char *path, const void *data, int64_t size);
 #define BUNDLE_END "\n~~~\n"
 void unbundle(const buffer *input,
               void (*take)(void *user, const char *name, const buffer *content), void *user);
-
-#endif

@@ -1,6 +1,5 @@
 /* ariadnetor's MPS stream (docs/format-ariadnetor.md): what its reader and its writer share. */
-#ifndef TNIO_CBOR_ARIADNETOR_H
-#define TNIO_CBOR_ARIADNETOR_H
+#pragma once
 
 #include <stdbool.h>
 #include <tnio/format.h>
@@ -52,5 +51,3 @@ tnio_status ariadnetor_save(tnio_job *job, const tnio_document *document, tnio_o
 /* Lets `site` read its numbers from `input`, where they start at `offset`. */
 tnio_status ariadnetor_attach_numbers(tnio_tensor *site, tnio_input *input, int64_t offset,
                                       tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads and maps the numbers of an open `cbor` file, verifying the chunks that they lie in. */
-#ifndef TNIO_CBOR_CHUNKS_H
-#define TNIO_CBOR_CHUNKS_H
+#pragma once
 
 #include "plugins/formats/cbor/native/layout.h"
 
@@ -8,5 +7,3 @@
  * extents out of `plan`, and are safe from many threads. */
 tnio_status chunks_attach(tnio_document *document, tnio_input *input, layout *plan,
                           tnio_error **err);
-
-#endif

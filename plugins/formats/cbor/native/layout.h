@@ -1,6 +1,5 @@
 /* Where the bytes of a `cbor` file lie (docs/format-cbor.md). Nothing here does I/O. */
-#ifndef TNIO_CBOR_LAYOUT_H
-#define TNIO_CBOR_LAYOUT_H
+#pragma once
 
 #include "support/support.h"
 
@@ -47,5 +46,3 @@ int64_t layout_chunk_start(const layout *self, const extent *tensor, int64_t chu
 int64_t layout_chunk_length(const layout *self, const extent *tensor, int64_t chunk);
 /* Ties a chunk's checksum to its place and to the header. */
 uint64_t layout_chunk_seed(const layout *self, const extent *tensor, int64_t chunk);
-
-#endif

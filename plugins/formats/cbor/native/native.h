@@ -1,6 +1,5 @@
 /* The native format `cbor` (docs/format-cbor.md). */
-#ifndef TNIO_CBOR_NATIVE_H
-#define TNIO_CBOR_NATIVE_H
+#pragma once
 
 #include <tnio/format.h>
 
@@ -12,5 +11,3 @@ tnio_status stream_save(tnio_job *job, const tnio_document *document, tnio_outpu
                         tnio_error **err);
 tnio_status stream_save_share(tnio_job *job, const tnio_document *document, const tnio_share *share,
                               int64_t *size, tnio_error **err);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * It takes no locks, and libhdf5 never takes one of its files for one that the host has open. And
  * it hides a failed write: libhdf5 cannot close a file after one, and would then crash at exit. */
-#ifndef TNIO_HDF5_DRIVER_H
-#define TNIO_HDF5_DRIVER_H
+#pragma once
 
 #include <hdf5.h>
 
@@ -25,5 +24,3 @@ herr_t h5_driver_select(hid_t access, h5_backing *backing);
 /* Changes when the host shuts libhdf5 down, which closes every id. Needs a session. */
 int64_t h5_driver_generation(void);
 void h5_backing_clear(h5_backing *self);
-
-#endif

@@ -1,6 +1,5 @@
 /* Numbers that lie in the file as they are, so that they are read without libhdf5. */
-#ifndef TNIO_HDF5_EXTENTS_H
-#define TNIO_HDF5_EXTENTS_H
+#pragma once
 
 #include "plugins/formats/hdf5/common/file.h"
 
@@ -10,5 +9,3 @@ tnio_status h5_add_extent(tnio_value *location, int64_t offset, int64_t size, tn
 /* A format's `attach` for such a location. The reader retains the input. */
 tnio_status h5_attach_extents(tnio_input *input, const tnio_value *location, tnio_tensor *tensor,
                               tnio_error **err);
-
-#endif

@@ -4,8 +4,7 @@
  * happens inside H5_SESSION. That holds this plugin's lock, as libhdf5 need not be thread-safe, and
  * keeps it from printing. The lock cannot cover the host's own calls. Declare a session before the
  * ids that it closes. Sessions nest. A fork waits for them, so none may call the host's code. */
-#ifndef TNIO_HDF5_FILE_H
-#define TNIO_HDF5_FILE_H
+#pragma once
 
 #include <hdf5.h>
 
@@ -76,5 +75,3 @@ static inline tnio_status h5_pass_system_error(tnio_error **err, tnio_error **fa
             return failed_ == TNIO_OK ? TNIO_ERR_CORRUPT : failed_;                                \
         }                                                                                          \
     } while (0)
-
-#endif

@@ -1,7 +1,6 @@
 /* Reading groups, datasets and attributes of a file that is not trusted. Needs a session. Ids that
  * come back are the caller's to close. Errors name the member or attribute, but not its parent. */
-#ifndef TNIO_HDF5_READ_H
-#define TNIO_HDF5_READ_H
+#pragma once
 
 #include "plugins/formats/hdf5/common/file.h"
 
@@ -87,5 +86,3 @@ tnio_status h5_attribute_value(const h5_file *file, hid_t object, const char *na
 /* Replaces `out` with the attribute if it is one text, else with "". */
 tnio_status h5_attribute_text(const h5_file *file, hid_t object, const char *name, buffer *out,
                               tnio_error **err);
-
-#endif

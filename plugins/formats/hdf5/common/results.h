@@ -1,6 +1,5 @@
 /* The plain data that a user saved beside the objects of a file, such as an energy. */
-#ifndef TNIO_HDF5_RESULTS_H
-#define TNIO_HDF5_RESULTS_H
+#pragma once
 
 #include "plugins/formats/hdf5/common/survey.h"
 
@@ -21,5 +20,3 @@ static inline tnio_status h5_refuse_value(tnio_error **err) {
  * Whatever is too large, too deep or unreadable shares one note. Needs no session. */
 tnio_status h5_read_results(tnio_job *job, const h5_file *file, const h5_encoding *encoding,
                             tnio_document *document, tnio_error **err);
-
-#endif

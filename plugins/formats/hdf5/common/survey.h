@@ -1,7 +1,6 @@
 /* Finds the objects of this plugin's formats in a file, at any depth among unrelated data. One walk
  * knows all formats, so that none descends into another's thousands of datasets. */
-#ifndef TNIO_HDF5_SURVEY_H
-#define TNIO_HDF5_SURVEY_H
+#pragma once
 
 #include "plugins/formats/hdf5/common/read.h"
 
@@ -41,5 +40,3 @@ tnio_status h5_read_objects(tnio_job *job, h5_file *file, const h5_dialect *dial
 /* The dialect's objects in the whole file. Needs a session. */
 tnio_status h5_count_objects(const h5_file *file, const h5_dialect *dialect, int64_t *count,
                              tnio_error **err);
-
-#endif

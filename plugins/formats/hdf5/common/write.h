@@ -1,7 +1,6 @@
 /* Creating a file and what is in it, with nothing that varies between two saves. Ids that come back
  * are the caller's to close. Numbers are given in host order, and stored little-endian. */
-#ifndef TNIO_HDF5_WRITE_H
-#define TNIO_HDF5_WRITE_H
+#pragma once
 
 #include "plugins/formats/hdf5/common/read.h"
 
@@ -67,5 +66,3 @@ tnio_status h5_set_attribute(const h5_writer *self, hid_t object, const char *na
                              hid_t in_memory, int64_t count, const void *data, tnio_error **err);
 tnio_status h5_set_integer(const h5_writer *self, hid_t object, const char *name, int64_t value,
                            tnio_error **err);
-
-#endif

@@ -1,7 +1,6 @@
 /* Reading the objects of ITensor (Julia and C++). An object is read in two passes, since its
  * symmetry is known only once all its indices are. Everything here needs a session. */
-#ifndef TNIO_HDF5_ITENSOR_H
-#define TNIO_HDF5_ITENSOR_H
+#pragma once
 
 #include "plugins/formats/hdf5/common/read.h"
 
@@ -107,5 +106,3 @@ tnio_status itensor_sort_tags(const char *text, buffer *out, tnio_error **err);
 /* `type` is "MPS" or "MPO". */
 tnio_status itensor_read_chain(itensor_source *source, hid_t group, const char *path,
                                const char *type, tnio_chain **out, tnio_error **err);
-
-#endif

@@ -1,8 +1,7 @@
 /* After enable_auto_fermion(), Julia gives a sign to every exchange of two odd indices. The numbers
  * of a chain then differ from the plain (Jordan-Wigner) ones by one sign for each block. The same
  * signs convert in both directions. Nothing here needs a session. */
-#ifndef TNIO_HDF5_ITENSOR_SIGNS_H
-#define TNIO_HDF5_ITENSOR_SIGNS_H
+#pragma once
 
 #include <stdbool.h>
 #include <tnio/format.h>
@@ -24,5 +23,3 @@ tnio_status itensor_sign_chain(uint32_t fermionic, const tnio_chain *chain, tnio
                                tnio_error **err);
 /* Whether the rule covers `chain`, and changes it by more than one overall sign. */
 tnio_status itensor_signs_matter(const tnio_chain *chain, bool *out, tnio_error **err);
-
-#endif

@@ -1,7 +1,6 @@
 /* Writing the objects of ITensor. Every object is planned, which gives its notes and refusals,
  * before the first is written. */
-#ifndef TNIO_HDF5_ITENSOR_WRITING_H
-#define TNIO_HDF5_ITENSOR_WRITING_H
+#pragma once
 
 #include "plugins/formats/hdf5/common/write.h"
 #include "plugins/formats/hdf5/itensor/signs.h"
@@ -129,5 +128,3 @@ tnio_status itensor_write_plain_data(const h5_writer *writer, const tnio_value *
 
 tnio_status itensor_save(tnio_job *job, const tnio_document *document, tnio_output *output,
                          tnio_error **err);
-
-#endif

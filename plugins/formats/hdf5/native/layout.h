@@ -1,6 +1,5 @@
 /* What the reader and the writer of the format `hdf5` agree on (docs/format-hdf5.md). */
-#ifndef TNIO_HDF5_NATIVE_LAYOUT_H
-#define TNIO_HDF5_NATIVE_LAYOUT_H
+#pragma once
 
 #include "plugins/formats/hdf5/common/survey.h"
 
@@ -69,5 +68,3 @@ void block_table_clear(block_table *self);
 /* The shape of a block's own dataset: flat if HDF5 does not have that many axes. */
 tnio_status native_block_array(const tnio_tensor *tensor, int64_t block, h5_array *out,
                                tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads the documents of the format `hdf5`. */
-#ifndef TNIO_HDF5_NATIVE_READING_H
-#define TNIO_HDF5_NATIVE_READING_H
+#pragma once
 
 #include "plugins/formats/hdf5/native/layout.h"
 
@@ -41,5 +40,3 @@ typedef struct restorer {
 /* The document in the marked group at `path`. Needs a session. */
 tnio_status restorer_read(restorer *self, hid_t group, const char *path, tnio_document **out,
                           tnio_error **err);
-
-#endif

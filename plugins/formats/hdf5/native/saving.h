@@ -1,6 +1,5 @@
 /* Writes a document of the format `hdf5`, with nothing that varies between two saves. */
-#ifndef TNIO_HDF5_NATIVE_SAVING_H
-#define TNIO_HDF5_NATIVE_SAVING_H
+#pragma once
 
 #include "plugins/formats/hdf5/common/write.h"
 #include "plugins/formats/hdf5/native/layout.h"
@@ -39,5 +38,3 @@ void writer_clear(writer *self);
 
 /* Opens a path below the document's group, creating what is missing of it. Needs a session. */
 tnio_status writer_group(const writer *self, const char *path, hid_t *out, tnio_error **err);
-
-#endif

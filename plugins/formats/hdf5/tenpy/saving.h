@@ -1,7 +1,6 @@
 /* Writes what TeNPy's hdf5_io loads (docs/format-tenpy.md). Ids that come back are the caller's to
  * close. A function needs a session unless it says otherwise. */
-#ifndef TNIO_HDF5_TENPY_SAVING_H
-#define TNIO_HDF5_TENPY_SAVING_H
+#pragma once
 
 #include "plugins/formats/hdf5/common/write.h"
 #include "plugins/formats/hdf5/tenpy/tenpy.h"
@@ -161,5 +160,3 @@ tnio_status tenpy_save_chain(tenpy_saver *self, const char *path, const tnio_cha
 extern const tnio_capabilities tenpy_capabilities;
 tnio_status tenpy_save(tnio_job *job, const tnio_document *document, tnio_output *output,
                        tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads what TeNPy's hdf5_io saves (docs/format-tenpy.md). Every function here needs a session. */
-#ifndef TNIO_HDF5_TENPY_H
-#define TNIO_HDF5_TENPY_H
+#pragma once
 
 #include "plugins/formats/hdf5/common/results.h"
 
@@ -124,5 +123,3 @@ tnio_status tenpy_describe_site(tenpy_reader *self, hid_t site, const tenpy_char
                                 tnio_value *attributes, tnio_error **err);
 tnio_status tenpy_describe_chain(tenpy_reader *self, hid_t chain, tnio_value *attributes,
                                  tnio_error **err);
-
-#endif

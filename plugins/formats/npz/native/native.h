@@ -1,7 +1,6 @@
 /* The names of the members of an `npz` file (docs/format-npz.md), and the reader of archives that
  * have none of them. */
-#ifndef TNIO_NPZ_NATIVE_H
-#define TNIO_NPZ_NATIVE_H
+#pragma once
 
 #include "plugins/formats/npz/zip/reader.h"
 
@@ -12,5 +11,3 @@
 
 /* Adds each array of an archive that has no header as a dense tensor. */
 tnio_status plain_open(tnio_job *job, zip_reader *zip, tnio_document *document, tnio_error **err);
-
-#endif

@@ -1,7 +1,6 @@
 /* NumPy arrays as members of an archive. Numbers are little-endian here, whatever the host, so a
  * tnio_reader on top of this has TNIO_READER_LITTLE_ENDIAN. Errors name the member. */
-#ifndef TNIO_NPZ_ARRAYS_H
-#define TNIO_NPZ_ARRAYS_H
+#pragma once
 
 #include "plugins/formats/npz/npy/header.h"
 #include "plugins/formats/npz/zip/reader.h"
@@ -56,5 +55,3 @@ tnio_status array_add_whole(zip_writer *zip, const char *name, const tnio_tensor
                             int32_t order, int64_t rank, const int64_t *shape, tnio_error **err);
 /* Replaces `out` with "<prefix><index>.npy", faster than printf does. False if memory ran out. */
 bool array_name(buffer *out, const char *prefix, int64_t index);
-
-#endif

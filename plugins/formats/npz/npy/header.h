@@ -1,6 +1,5 @@
 /* The header of an NPY file, NumPy's format for one array. */
-#ifndef TNIO_NPZ_NPY_HEADER_H
-#define TNIO_NPZ_NPY_HEADER_H
+#pragma once
 
 #include "support/support.h"
 
@@ -37,5 +36,3 @@ typedef struct npy_info {
 tnio_status npy_parse(const char *text, int64_t size, npy_info *out, tnio_error **err);
 /* Appends a shape as Python prints it. */
 void npy_append_shape(buffer *out, int64_t rank, const int64_t *shape);
-
-#endif

@@ -1,7 +1,6 @@
 /* tenet's tensor files and MPS directories (docs/format-tenet.md): what the parts of the format
  * share. Arguments are borrowed for the call. */
-#ifndef TNIO_NPZ_TENET_H
-#define TNIO_NPZ_TENET_H
+#pragma once
 
 #include "plugins/formats/npz/zip/reader.h"
 
@@ -96,5 +95,3 @@ tnio_status tenet_open_chain(tenet_reading *self, tnio_input *directory, tnio_ch
                              tnio_error **err);
 tnio_status tenet_save(tnio_job *job, const tnio_document *document, tnio_output *output,
                        tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Raw deflate streams, written to an output one after another. One thread at a time. */
-#ifndef TNIO_NPZ_ZIP_DEFLATE_H
-#define TNIO_NPZ_ZIP_DEFLATE_H
+#pragma once
 
 #include <tnio/format.h>
 
@@ -15,5 +14,3 @@ tnio_status zip_deflater_write(zip_deflater *self, const void *data, int64_t siz
                                tnio_error **err);
 /* Ends the stream, gives its compressed size, and starts the next. */
 tnio_status zip_deflater_finish(zip_deflater *self, int64_t *size, tnio_error **err);
-
-#endif

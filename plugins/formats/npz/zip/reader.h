@@ -1,7 +1,6 @@
 /* Reads ZIP archives as other programs write them: stored or deflated, with or without ZIP64, data
  * descriptors and comments. Errors about a member name it. */
-#ifndef TNIO_NPZ_ZIP_READER_H
-#define TNIO_NPZ_ZIP_READER_H
+#pragma once
 
 #include "support/support.h"
 
@@ -92,5 +91,3 @@ tnio_status zip_finish(zip_cursor *self, tnio_error **err);
 static inline int64_t zip_position(const zip_cursor *self) {
     return self->start + self->done;
 }
-
-#endif

@@ -6,8 +6,7 @@
  * behind, in a data descriptor.
  *
  * Everything is borrowed for the call, and callbacks run on the calling thread. */
-#ifndef TNIO_NPZ_ZIP_WRITER_H
-#define TNIO_NPZ_ZIP_WRITER_H
+#pragma once
 
 #include <stdbool.h>
 #include <tnio/format.h>
@@ -31,5 +30,3 @@ typedef tnio_status (*zip_content_fn)(void *source, tnio_consume_fn consume, voi
 /* `name` is UTF-8 and new to the archive. `size` is that of the content. */
 tnio_status zip_add(zip_writer *self, const char *name, int64_t size, zip_content_fn content,
                     void *source, tnio_error **err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The numbers of the ZIP format, from PKWARE's APPNOTE.TXT, and its checksum. */
-#ifndef TNIO_NPZ_ZIP_H
-#define TNIO_NPZ_ZIP_H
+#pragma once
 
 #include <stdint.h>
 
@@ -27,5 +26,3 @@ void zip_widen(const unsigned char *extra, int64_t size, int64_t count, int64_t 
 
 /* Continues a CRC-32, which starts at 0. */
 uint32_t zip_crc(uint32_t crc, const void *data, int64_t size);
-
-#endif
