@@ -1,6 +1,6 @@
 /* Saves a workload for bench/targets: a built-in one at a scale, or `sectors` or `sites` of them.
  */
-#include "cli/bench/workloads.h"
+#include "bench/workloads/workloads.h"
 #include "support/support.h"
 
 enum { DIM = 4, SECTORS_PER_BOND = 8 };

@@ -1,9 +1,4 @@
-# The programs in bench/ use the workloads too.
-add_library(tnio_workloads STATIC bench/workloads.c)
-target_link_libraries(tnio_workloads PUBLIC tnio_support m)
-
 file(GLOB sources CONFIGURE_DEPENDS *.c bench/*.c check/*.c)
-list(FILTER sources EXCLUDE REGEX "/bench/workloads\\.c$")
 add_library(tnio_cli_without_run OBJECT absent/run.c)
 target_link_libraries(tnio_cli_without_run PRIVATE tnio_support)
 if(TARGET tnio_run)

@@ -2,8 +2,8 @@
  * belongs to one thread. The method is in docs/benchmarks.md. */
 #pragma once
 
+#include "bench/workloads/workloads.h"
 #include "cli/bench/meter.h"
-#include "cli/bench/workloads.h"
 #include "cli/cli.h"
 
 /* In the order of a trial. Loads read what the durable save wrote. */

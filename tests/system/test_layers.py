@@ -35,7 +35,9 @@ MAY_USE = {
     "modules/mps": [],
     "modules/run": [FORMATS + "npz/npy"],
     "modules/mpi": ["modules/run"],
-    "cli": ["modules/plot"],
+    "cli": ["modules/plot", "bench/workloads"],
+    "bench": ["bench/workloads"],
+    "bench/workloads": [],
 }
 
 

@@ -1,4 +1,4 @@
-#include "cli/bench/workloads.h"
+#include "bench/workloads/workloads.h"
 
 #include <math.h>
 
