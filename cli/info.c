@@ -220,7 +220,7 @@ static tnio_status print_object(const tnio_value *object, tnio_error **err) {
     } else if (same_text(kind, "mps") || same_text(kind, "mpo")) {
         print_chain(object, same_text(kind, "mps") ? "MPS" : "MPO", has_charges);
     } else {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED, "cannot print a %s; try --json", kind);
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "cannot print an object of the kind %s", kind);
     }
     if (text_member(object, "missing_plugin")) {
         print_problem("note: %s", text_member(object, "missing_plugin"));

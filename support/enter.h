@@ -61,7 +61,7 @@ static inline tnio_status check_count(const char *name, int64_t count, tnio_erro
 static inline tnio_status check_array(const char *name, const void *array, int64_t count,
                                       tnio_error **err) {
     REQUIRE(count >= 0, err, "`%s` is given the negative length %" PRId64, name, count);
-    REQUIRE(array || count == 0, err, "`%s` is NULL, but has the length %" PRId64, name, count);
+    REQUIRE(array || count == 0, err, "`%s` is NULL, but needs the length %" PRId64, name, count);
     return TNIO_OK;
 }
 

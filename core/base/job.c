@@ -38,11 +38,12 @@ tnio_status job_hand_over(tnio_job *job, tnio_job **out, tnio_error **err) {
     TRY_MEMORY(*out, err);
     job->settings = (tnio_value)EMBEDDED_VALUE(TNIO_MAP);
     job->first_loss = NULL;
+    (*out)->is_on_heap = true;
     return TNIO_OK;
 }
 
 void tnio_job_free(tnio_job *self) {
-    if (self) {
+    if (self && self->is_on_heap) {
         job_clear(self);
         free(self);
     }

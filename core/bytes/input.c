@@ -162,7 +162,8 @@ tnio_status tnio_input_from_memory(const void *data, int64_t size, const char *n
 }
 
 static tnio_status check_redirectable(const tnio_input *self, tnio_read_fn read, tnio_error **err) {
-    ENTER(err, self, read);
+    REQUIRE(self && read, err, "the input to redirect, or its new reader, is NULL");
+    ENTER(err, self);
     REQUIRE(!self->redirected, err, "%s is redirected already", self->name);
     return self->began_as_pipe || self->is_directory || self->memory
                ? FAIL(err, TNIO_ERR_UNSUPPORTED, "%s: it is not a regular file", self->name)

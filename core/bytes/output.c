@@ -28,6 +28,7 @@ struct tnio_output {
     tnio_job *job;
     bool sync;
     bool must_not_reserve;
+    bool has_failed;    /* a write or the check; the caller may have ignored that */
     gatherer unwritten; /* for TO_MEMORY, everything is pending */
     int64_t position, reserved, written_back;
 };
@@ -144,8 +145,18 @@ staging *output_staging(tnio_output *self) {
     return self->destination == TO_FILE ? &self->staging : NULL;
 }
 
-void output_set_check(tnio_output *self, commit_check check) {
+tnio_status output_set_check(tnio_output *self, commit_check check, tnio_error **err) {
+    if (self->check.state) {
+        check.release(check.state);
+        return FAIL(err, TNIO_ERR_ARGUMENT, "the output is guarded already");
+    }
     self->check = check;
+    return TNIO_OK;
+}
+
+tnio_status output_remember(tnio_output *self, tnio_status status) {
+    self->has_failed |= status != TNIO_OK;
+    return status;
 }
 
 tnio_status output_borrow(tnio_job *job, int fd, const char *path, const char *target,
@@ -164,7 +175,8 @@ static tnio_status use_as(tnio_output *self, usage wanted, tnio_error **err) {
     if (self->usage == wanted) {
         return TNIO_OK;
     }
-    REQUIRE(self->usage == UNUSED, err, "an output is used in one way, and only inside a save");
+    REQUIRE(self->job, err, "the output is not between the start of a save and its commit");
+    REQUIRE(self->usage == UNUSED, err, "an output takes only one of bytes, members and a path");
     if (self->destination == TO_FILE) {
         TRY(staging_begin(&self->staging, wanted == AS_DIRECTORY, &self->fd, err));
     } else if (wanted == AS_DIRECTORY) {
@@ -221,9 +233,8 @@ static tnio_status write_vectors(void *output, int64_t offset, struct iovec *vec
     return TNIO_OK;
 }
 
-tnio_status tnio_output_write_parts(tnio_output *self, int64_t count, const void *const *parts,
-                                    const int64_t *sizes, tnio_error **err) {
-    ENTER(err, self);
+static tnio_status write_parts(tnio_output *self, int64_t count, const void *const *parts,
+                               const int64_t *sizes, tnio_error **err) {
     TRY(check_array("parts", parts, count, err));
     TRY(check_array("sizes", sizes, count, err));
     TRY(use_as(self, AS_BYTES, err));
@@ -242,6 +253,12 @@ tnio_status tnio_output_write_parts(tnio_output *self, int64_t count, const void
         TRY(gather_parts(&self->unwritten, count, parts, sizes, total, write_vectors, self, err));
     }
     return tnio_job_advance(self->job, total, err);
+}
+
+tnio_status tnio_output_write_parts(tnio_output *self, int64_t count, const void *const *parts,
+                                    const int64_t *sizes, tnio_error **err) {
+    ENTER(err, self);
+    return output_remember(self, write_parts(self, count, parts, sizes, err));
 }
 
 tnio_status tnio_output_write(tnio_output *self, const void *data, int64_t size, tnio_error **err) {
@@ -280,6 +297,7 @@ static tnio_status finish_member(tnio_output *self, tnio_error **err);
 
 /* Writes what is pending. A file that the output created is also synced and closed. */
 static tnio_status finish(tnio_output *self, tnio_error **err) {
+    REQUIRE(!self->has_failed, err, "it cannot be committed, as an earlier call on it failed");
     if (self->usage == UNUSED) {
         TRY(use_as(self, AS_BYTES, err));
     }
@@ -359,7 +377,8 @@ tnio_status tnio_output_begin(tnio_output *self, tnio_job *job, tnio_error **err
 
 tnio_status tnio_output_commit(tnio_output *self, tnio_error **err) {
     ENTER(err, self);
-    REQUIRE(self->job, err, "the output has not begun a save");
+    REQUIRE(self->job, err, "the output has not begun a save, or has ended it");
+    REQUIRE(self->destination != TO_MEMBER, err, "a member is committed with its directory");
     GUARD_SIGNALS();
     return output_end(self, err);
 }

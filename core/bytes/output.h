@@ -23,8 +23,10 @@ typedef struct commit_check {
     void *state;
 } commit_check;
 
-/* At most once. The output releases the check when the save ends. */
-void output_set_check(tnio_output *self, commit_check check);
+/* The output releases the check, even if this fails. */
+tnio_status output_set_check(tnio_output *self, commit_check check, tnio_error **err);
+/* Returns `status`. After a failure, the output cannot be committed. */
+tnio_status output_remember(tnio_output *self, tnio_status status);
 /* In a helper: the file that tnio_output_path gave the program, which commits it. */
 tnio_status output_borrow(tnio_job *job, int fd, const char *path, const char *target,
                           tnio_output **out, tnio_error **err);

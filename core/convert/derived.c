@@ -1,5 +1,7 @@
 #include "core/convert/derived.h"
 
+#include "core/model/chain.h"
+
 static tnio_status read_derived(void *state, const tnio_tensor *tensor, int64_t offset,
                                 int64_t size, void *data, tnio_error **err) {
     (void)offset;
@@ -62,6 +64,15 @@ static void release_source(void *source) {
     tnio_tensor_free(source);
 }
 
+static tnio_status check_replaces(const tnio_leg *old, const tnio_leg *leg, tnio_error **err) {
+    REQUIRE(leg_same_dims(old, leg), err, "it has other dims than the old one");
+    REQUIRE(has_plain_charges(old->symmetry) || leg_full_direction(old) == leg_full_direction(leg),
+            err, "turning it would change the coefficients or signs of a %s tensor",
+            old->symmetry->name);
+    REQUIRE(leg->basis || !old->basis, err, "it lacks the old one's basis; see tnio_leg_set_basis");
+    return TNIO_OK;
+}
+
 tnio_status tnio_tensor_relabel(const tnio_tensor *self, tnio_leg *const *legs, const int64_t *flux,
                                 tnio_tensor **out, tnio_error **err) {
     static const tnio_reader reader = {.struct_size = sizeof reader,
@@ -75,11 +86,8 @@ tnio_status tnio_tensor_relabel(const tnio_tensor *self, tnio_leg *const *legs, 
     SCOPED(tensor, result);
     TRY(pattern_new(old->symmetry, old->rank, legs ? legs : old->legs, flux, &structure, err));
     for (int64_t axis = 0; axis < old->rank; axis++) {
-        REQUIRE(leg_same_dims(old->legs[axis], structure->legs[axis]), err,
-                "the new leg %" PRId64 " has other dims than the old one", axis);
-        REQUIRE(old->symmetry->is_abelian ||
-                    old->legs[axis]->direction == structure->legs[axis]->direction,
-                err, "leg %" PRId64 " cannot turn, as that would change the fusion trees", axis);
+        TRY_AT(check_replaces(old->legs[axis], structure->legs[axis], err), err, "leg %" PRId64,
+               axis);
     }
     TRY(pattern_set_blocks(structure, old->num_blocks, old->keys, err));
     TRY(tensor_new(structure, self->scalar, self->order, &result, err));

@@ -161,7 +161,7 @@ static tnio_status choose_scalar(const fitting *self, const tnio_scalar_type *fr
                                  const tnio_scalar_type **out, tnio_error **err) {
     *out = is_listed(self->can.scalars, from->id) ? from : NULL;
     const tnio_scalar_type *nearest = NULL;
-    for (const char *const *id = self->can.scalars; !*out && *id; id++) {
+    for (const char *const *id = self->can.scalars; !*out && id && *id; id++) {
         const tnio_scalar_type *candidate = NULL;
         TRY(registry_find_id(self->job->ctx, TNIO_SCALAR_INTERFACE, *id, (const void **)&candidate,
                              err));
@@ -231,7 +231,7 @@ static tnio_status fit_scalars(const fitting *self, shaping *step, object *fitte
 }
 
 /* The object as the user's options describe it. */
-static tnio_status relabel(shaping *step, object *source, object *out, tnio_error **err) {
+static tnio_status apply_options(shaping *step, object *source, object *out, tnio_error **err) {
     for (int64_t i = 0; i < object_num_sites(source); i++) {
         TRY(tnio_tensor_check_plugins(*object_part(source, i), err));
     }
@@ -268,7 +268,7 @@ static tnio_status fit_object(const fitting *self, object *original, tnio_docume
                     .order_states = self->can.order_states};
     SCOPED_OBJECT(relabelled);
     object *source = &relabelled;
-    TRY(relabel(&step, original, source, err));
+    TRY(apply_options(&step, original, source, err));
     TRY(check_holdable(self, source, err));
     uint32_t routine = 0;
     uint32_t extras = object_extras(source, &routine);
@@ -304,6 +304,7 @@ static tnio_status read_requests(fitting *self, tnio_error **err) {
     uint32_t wanted = !order                      ? 0
                       : strcmp(order, "row") == 0 ? TNIO_NEEDS_ROW_MAJOR
                                                   : TNIO_NEEDS_COLUMN_MAJOR;
+    REQUIRE((self->can.needs & ORDERS) != ORDERS, err, "%s needs both memory orders", self->target);
     self->can.needs |= wanted;
     if ((self->can.needs & ORDERS) == ORDERS) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s cannot hold %s-major blocks", self->target,

@@ -190,18 +190,16 @@ tnio_status drop_edges(shaping *self, tnio_chain *chain, tnio_error **err) {
     return drop_edge(self, chain, chain_length(chain) - 1, TNIO_RIGHT, err);
 }
 
-static bool is_inverted(const shaping *self, const tnio_chain *chain) {
-    bool must_change = false;
+/* Whether every physical leg is dual, and the format can keep it so. */
+static bool stays_dual(const shaping *self, const tnio_chain *chain) {
+    bool stays = self->holds & TNIO_HOLDS_DUAL_LEGS;
     for (int64_t i = 0; i < chain_length(chain); i++) {
         for (int32_t role = TNIO_PHYSICAL; role <= TNIO_PHYSICAL_IN; role++) {
             const tnio_leg *leg = tnio_chain_leg(chain, i, role);
-            if (leg && leg_is_negative(leg) == (side_of(role) == TNIO_IN)) {
-                return false;
-            }
-            must_change |= leg && !(leg->is_dual && (self->holds & TNIO_HOLDS_DUAL_LEGS));
+            stays &= !leg || leg->is_dual;
         }
     }
-    return must_change;
+    return stays;
 }
 
 static tnio_status reverse_arrows(shaping *self, tnio_tensor **slot, tnio_error **err) {
@@ -216,7 +214,7 @@ static tnio_status reverse_arrows(shaping *self, tnio_tensor **slot, tnio_error 
 
 tnio_status reverse_if_inverted(shaping *self, tnio_chain *chain, tnio_error **err) {
     if (chain->symmetry->num_kinds == 0 || !has_plain_charges(chain->symmetry) ||
-        !is_inverted(self, chain)) {
+        !chain_is_inverted(chain) || stays_dual(self, chain)) {
         return TNIO_OK;
     }
     for (int64_t i = 0; i < chain_length(chain); i++) {

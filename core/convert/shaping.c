@@ -104,7 +104,10 @@ tnio_status shaping_call(const shaping *self, const char *id, tnio_chain *chain,
     if (status != TNIO_OK) {
         return FAIL(err, status, "the step %s failed", id);
     }
-    if (!result || result->kind != chain->kind || chain_length(result) != chain_length(chain)) {
+    if (!result) {
+        return FAIL(err, TNIO_ERR_PLUGIN, "the step %s gave no chain", id);
+    }
+    if (result->kind != chain->kind || chain_length(result) != chain_length(chain)) {
         return FAIL(err, TNIO_ERR_PLUGIN, "the step %s gave another kind or length of chain", id);
     }
     *out = TAKE(result);

@@ -16,9 +16,11 @@ static bool must_move_flux(const shaping *self, const tnio_chain *chain) {
     return (self->needs & TNIO_NEEDS_NO_FLUX) && has_flux(chain);
 }
 
+/* It makes a flux, so it yields to the needs that forbid one. */
 static bool must_neutralise_left(const shaping *self, const tnio_chain *chain) {
-    return (self->needs & TNIO_NEEDS_NEUTRAL_LEFT) && has_closed_edges(chain) &&
-           is_edge_charged(chain, TNIO_LEFT);
+    return (self->needs & TNIO_NEEDS_NEUTRAL_LEFT) &&
+           !(self->needs & (TNIO_NEEDS_NO_FLUX | TNIO_NEEDS_LEFT_CHARGE)) &&
+           has_closed_edges(chain) && is_edge_charged(chain, TNIO_LEFT);
 }
 
 static bool will_change_bonds(const shaping *self, const tnio_chain *chain) {

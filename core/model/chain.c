@@ -77,6 +77,52 @@ static tnio_status check_symmetry(const tnio_chain *self, const tnio_tensor *ten
     return TNIO_OK;
 }
 
+static tnio_status check_weights(const tnio_chain *self, const tnio_leg *left,
+                                 const pattern *weights, tnio_error **err) {
+    if (weights->rank == 2 && tnio_symmetry_equal(weights->symmetry, self->symmetry)) {
+        return TNIO_OK;
+    }
+    REQUIRE(weights->rank == 1 && weights->symmetry->num_kinds <= 0, err,
+            "weights must be a dense vector, or a matrix with the chain's symmetry");
+    int64_t dim = left ? left->dim : 1;
+    REQUIRE(weights->legs[0]->dim == dim, err,
+            "there are %" PRId64 " weights on a bond of dimension %" PRId64, weights->legs[0]->dim,
+            dim);
+    return TNIO_OK;
+}
+
+static tnio_status check_channels(int64_t bond, const tnio_leg *leg, channels marked,
+                                  tnio_error **err) {
+    int64_t dim = leg ? leg->dim : 1;
+    REQUIRE(min_i64(marked.id_left, marked.id_right) >= -1 &&
+                max_i64(marked.id_left, marked.id_right) < dim,
+            err, "a channel of bond %" PRId64 " lies outside its dimension %" PRId64, bond, dim);
+    return TNIO_OK;
+}
+
+static tnio_leg *site_leg(const site *self, int32_t role) {
+    for (int64_t axis = 0; axis < self->tensor->pattern->rank; axis++) {
+        if (self->roles[axis] == role) {
+            return self->tensor->pattern->legs[axis];
+        }
+    }
+    return NULL;
+}
+
+/* Whether a new tensor suits the weights and channels that its place has already. */
+static tnio_status check_place(const tnio_chain *self, int64_t index, const site *place,
+                               tnio_error **err) {
+    const tnio_leg *left = site_leg(place, TNIO_LEFT);
+    if (place->weights) {
+        TRY_AT(check_weights(self, left, place->weights->pattern, err), err, "bond %" PRId64,
+               index);
+    }
+    if (index == chain_length(self) - 1) {
+        TRY(check_channels(index + 1, site_leg(place, TNIO_RIGHT), self->last_channels, err));
+    }
+    return check_channels(index, left, place->channels, err);
+}
+
 tnio_status tnio_chain_add_site(tnio_chain *self, tnio_tensor *tensor, const int32_t *roles,
                                 tnio_error **err) {
     ENTER(err, self, tensor);
@@ -87,9 +133,9 @@ tnio_status tnio_chain_add_site(tnio_chain *self, tnio_tensor *tensor, const int
             rank);
     TRY(check_symmetry(self, tensor, err));
     TRY(check_roles(self, rank, roles, err));
-    site added = {.tensor = tensor,
-                  .roles = copy_array(roles, rank, sizeof *roles),
-                  .channels = self->last_channels};
+    site added = {.tensor = tensor, .roles = (int32_t *)roles, .channels = self->last_channels};
+    TRY(check_place(self, chain_length(self), &added, err));
+    added.roles = copy_array(roles, rank, sizeof *roles);
     if (!added.roles || !buffer_try_append(&self->sites, &added, sizeof added)) {
         free(added.roles);
         return FAIL_MEMORY(err);
@@ -108,6 +154,9 @@ tnio_status tnio_chain_set_site(tnio_chain *self, int64_t index, tnio_tensor *te
     REQUIRE(tensor->pattern->rank == old->pattern->rank, err,
             "site %" PRId64 " has rank %" PRId64 ", not %" PRId64, index, old->pattern->rank,
             tensor->pattern->rank);
+    site replaced = *chain_site(self, index);
+    replaced.tensor = tensor;
+    TRY(check_place(self, index, &replaced, err));
     chain_site(self, index)->tensor = tnio_tensor_retain(tensor);
     tnio_tensor_free(old);
     return TNIO_OK;
@@ -147,22 +196,6 @@ tnio_status tnio_chain_set_form(tnio_chain *self, int32_t form, int64_t a, int64
     return TNIO_OK;
 }
 
-static tnio_status check_weights(const tnio_chain *self, int64_t bond, const pattern *weights,
-                                 tnio_error **err) {
-    if (weights->rank == 2 && tnio_symmetry_equal(weights->symmetry, self->symmetry)) {
-        return TNIO_OK;
-    }
-    REQUIRE(weights->rank == 1 && weights->symmetry->num_kinds <= 0, err,
-            "weights must be a dense vector, or a matrix with the chain's symmetry");
-    const tnio_leg *left = tnio_chain_leg(self, bond, TNIO_LEFT);
-    int64_t dim = left ? left->dim : 1;
-    return weights->legs[0]->dim == dim
-               ? TNIO_OK
-               : FAIL(err, TNIO_ERR_ARGUMENT,
-                      "there are %" PRId64 " weights on a bond of dimension %" PRId64,
-                      weights->legs[0]->dim, dim);
-}
-
 tnio_status tnio_chain_set_weights(tnio_chain *self, int64_t bond, tnio_tensor *weights,
                                    tnio_error **err) {
     ENTER(err, self);
@@ -171,7 +204,8 @@ tnio_status tnio_chain_set_weights(tnio_chain *self, int64_t bond, tnio_tensor *
                     bond);
     }
     if (weights) {
-        TRY_AT(check_weights(self, bond, weights->pattern, err), err, "bond %" PRId64, bond);
+        TRY_AT(check_weights(self, tnio_chain_leg(self, bond, TNIO_LEFT), weights->pattern, err),
+               err, "bond %" PRId64, bond);
     }
     tnio_tensor_retain(weights);
     tnio_tensor_free(chain_site(self, bond)->weights);
@@ -232,9 +266,7 @@ tnio_status tnio_chain_set_channels(tnio_chain *self, int64_t bond, int64_t id_l
             "channels belong on the bonds of an MPO's sites");
     const tnio_leg *leg = bond < length ? tnio_chain_leg(self, bond, TNIO_LEFT)
                                         : tnio_chain_leg(self, bond - 1, TNIO_RIGHT);
-    int64_t dim = leg ? leg->dim : 1;
-    REQUIRE(min_i64(id_left, id_right) >= -1 && max_i64(id_left, id_right) < dim, err,
-            "a channel of bond %" PRId64 " lies outside its dimension %" PRId64, bond, dim);
+    TRY(check_channels(bond, leg, (channels){id_left, id_right}, err));
     *chain_channels(self, bond) = (channels){id_left, id_right};
     return TNIO_OK;
 }

@@ -110,28 +110,61 @@ tnio_status chain_total_flux(const tnio_chain *self, int64_t *out, tnio_error **
     return TNIO_OK;
 }
 
-/* Inner bonds cancel, so the physical legs carry the fluxes less what the edges carry. */
+bool chain_is_inverted(const tnio_chain *self) {
+    bool has_any = false;
+    for (int64_t i = 0; i < chain_length(self); i++) {
+        int32_t output = tnio_leg_sign(tnio_chain_leg(self, i, TNIO_PHYSICAL));
+        int32_t input = tnio_leg_sign(tnio_chain_leg(self, i, TNIO_PHYSICAL_IN));
+        if (output > 0 || input < 0) {
+            return false;
+        }
+        has_any |= output != 0 || input != 0;
+    }
+    return has_any;
+}
+
+/* Takes from `total` what an edge of a finite chain carries. A channel selects one of its indices.
+ */
+static tnio_status subtract_edge(const tnio_chain *self, int32_t role, int64_t channel,
+                                 int64_t *total, tnio_error **err) {
+    const tnio_leg *edge = chain_edge(self, role);
+    if (!edge || self->symmetry->width == 0) {
+        return TNIO_OK;
+    }
+    if (channel < 0 && edge->num_sectors != 1) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "it has no one total charge, as its %s edge has %" PRId64 " sectors",
+                    role == TNIO_LEFT ? "left" : "right", edge->num_sectors);
+    }
+    int64_t sector = 0;
+    while (edge->offsets[sector + 1] <= channel) {
+        sector++;
+    }
+    return add_signed(self->symmetry, -tnio_leg_sign(edge), leg_label(edge, sector), total, err);
+}
+
+/* Inner bonds cancel, so the other legs carry the fluxes less what the edges carry. */
 tnio_status tnio_chain_total_charge(const tnio_chain *self, int64_t *out, tnio_error **err) {
     ENTER(err, self);
-    TRY(check_array("out", out, self->symmetry->width, err));
-    TRY(symmetry_check_plugins(self->symmetry, err));
-    if (!self->symmetry->is_abelian) {
+    const tnio_symmetry *symmetry = self->symmetry;
+    TRY(check_array("out", out, symmetry->width, err));
+    if (!symmetry->is_abelian) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
-                    "the charges of %s have no sum, as it is not Abelian", self->symmetry->name);
+                    "the charges of %s have no sum, as it is not Abelian", symmetry->name);
     }
-    TRY(chain_total_flux(self, out, err));
-    const tnio_leg *edges[] = {chain_edge(self, TNIO_LEFT), chain_edge(self, TNIO_RIGHT)};
-    for (int end = 0; self->boundary == TNIO_FINITE && self->symmetry->width > 0 && end < 2;
-         end++) {
-        if (edges[end] && edges[end]->num_sectors != 1) {
-            return FAIL(err, TNIO_ERR_UNSUPPORTED,
-                        "it has no one total charge, as its %s edge has %" PRId64 " sectors",
-                        end ? "right" : "left", edges[end]->num_sectors);
-        }
-        if (edges[end]) {
-            TRY(add_signed(self->symmetry, -tnio_leg_sign(edges[end]), edges[end]->labels, out,
-                           err));
-        }
+    int64_t total[TNIO_MAX_LABEL_WIDTH];
+    int64_t dual[TNIO_MAX_LABEL_WIDTH];
+    TRY(tnio_chain_check_bonds(self, err));
+    TRY(chain_total_flux(self, total, err));
+    if (self->boundary == TNIO_FINITE) {
+        TRY(subtract_edge(self, TNIO_LEFT, chain_channels(self, 0)->id_left, total, err));
+        TRY(subtract_edge(self, TNIO_RIGHT, self->last_channels.id_right, total, err));
     }
+    sector_dual(symmetry, total, dual);
+    if (self->plus_hc && compare_integers(total, dual, symmetry->width) != 0) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "it has no one total charge, as its conjugate has the opposite one");
+    }
+    copy_integers(out, chain_is_inverted(self) ? dual : total, symmetry->width);
     return TNIO_OK;
 }

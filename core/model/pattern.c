@@ -79,10 +79,11 @@ tnio_status pattern_new(tnio_symmetry *symmetry, int64_t rank, tnio_leg *const *
     }
     TRY_MEMORY(self && self->legs && self->flux, err);
     for (int64_t i = 0; i < rank; i++) {
-        REQUIRE(legs[i] && tnio_symmetry_equal(legs[i]->symmetry, symmetry), err,
-                "leg %" PRId64
-                " is NULL, or its symmetry or that one's properties are not the tensor's (%s)",
-                i, symmetry->name);
+        REQUIRE(legs[i], err, "leg %" PRId64 " is NULL", i);
+        REQUIRE(tnio_symmetry_equal(legs[i]->symmetry, symmetry), err,
+                "the symmetry of leg %" PRId64
+                " (%s), or its properties, are not the tensor's (%s)",
+                i, legs[i]->symmetry->name, symmetry->name);
         self->legs[self->rank++] = tnio_leg_retain(legs[i]);
         self->num_out += legs[i]->direction == TNIO_OUT;
     }

@@ -100,7 +100,7 @@ static tnio_status open_replaced(const tnio_job *job, tnio_input *target, tnio_d
 }
 
 static bool has_object(const tnio_document *document, const char *path) {
-    return tnio_document_tensor(document, path, NULL) || tnio_document_chain(document, path, NULL);
+    return document_find(document, path, &(const object *){NULL}, NULL) == TNIO_OK;
 }
 
 /* What was read may be saved under another name, or dropped on purpose. */
@@ -308,15 +308,20 @@ static void guard_free(void *state) {
     free(self);
 }
 
-tnio_status tnio_output_guard(tnio_output *self, const tnio_document *document, tnio_error **err) {
-    ENTER(err, self, document);
-    tnio_job *job = output_job(self);
+static tnio_status guard_output(tnio_output *output, const tnio_document *document,
+                                tnio_error **err) {
+    tnio_job *job = output_job(output);
     REQUIRE(job && job->format, err, "the output has not begun a save in a known format");
-    if (!output_staging(self)) {
+    if (!output_staging(output)) {
         return TNIO_OK;
     }
     save_guard *guard = allocate_array(1, sizeof *guard);
     TRY_MEMORY(guard, err);
-    output_set_check(self, (commit_check){guard_compare, guard_free, guard});
-    return guard_begin(guard, job, document, output_staging(self), err);
+    TRY(output_set_check(output, (commit_check){guard_compare, guard_free, guard}, err));
+    return guard_begin(guard, job, document, output_staging(output), err);
+}
+
+tnio_status tnio_output_guard(tnio_output *self, const tnio_document *document, tnio_error **err) {
+    ENTER(err, self, document);
+    return output_remember(self, guard_output(self, document, err));
 }

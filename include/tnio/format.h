@@ -217,14 +217,15 @@ typedef struct tnio_step {
     tnio_status (*apply)(tnio_job *job, tnio_chain *chain, tnio_chain **out, tnio_error **err);
 } tnio_step;
 
-/* A step can build on these lazy edits. None reads a number until its result is read. */
+/* A step can build on these lazy edits. The sites' numbers move only when the result is read. */
 
 /* As tnio_document_fit, for a chain that belongs to no document. */
 TNIO_API tnio_status tnio_chain_fit(const tnio_chain *self, const tnio_capabilities *capabilities,
                                     const tnio_options *options, tnio_chain **out,
                                     tnio_error **err);
-/* The same blocks and numbers with other legs and flux, which must allow those blocks. Each leg has
- * the dims of the one that it replaces. NULL `legs` keeps them all. */
+/* The same blocks and numbers with other legs and flux, which must allow those blocks. A leg has
+ * the dims of the one that it replaces, and a basis if that has one. It may turn only if the
+ * charges are Abelian and bosonic. NULL `legs` keeps them all, while a NULL `flux` is the unit. */
 TNIO_API tnio_status tnio_tensor_relabel(const tnio_tensor *self, tnio_leg *const *legs,
                                          const int64_t *flux, tnio_tensor **out, tnio_error **err);
 /* The same state with the flux of all sites in site `center`. The bonds between the sites get new
@@ -260,7 +261,7 @@ TNIO_API int32_t tnio_attributes_matter(tnio_context *ctx, const tnio_value *att
 
 /* A job for work of your own, which reports through the callbacks of `options` and takes only
  * "strict" from its settings. `ctx` and `options` must outlive it. `total` is the bytes of work.
- * Free only a job that you made. */
+ * tnio_job_free does nothing to a job that a callback was lent. */
 TNIO_API tnio_status tnio_job_new(tnio_context *ctx, const tnio_options *options, int64_t total,
                                   tnio_job **out, tnio_error **err);
 TNIO_API void tnio_job_free(tnio_job *self);

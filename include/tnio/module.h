@@ -11,12 +11,14 @@ extern "C" {
 
 /* ---- Saving by hand -------------------------------------------------------------------------- */
 
-/* Fill an output between these two. The commit is atomic, and durable unless the job's "sync" is
- * false. Without it, freeing the output removes what was written. `job` must last until then. */
+/* Fill an output between these two. The commit is atomic. It is durable too, unless the job comes
+ * from tnio_job_new_shared with the option sync=false. It is refused if a write or the guard has
+ * failed. Without it, freeing the output removes what was written. `job` must last until then.
+ * Errors name no path. */
 TNIO_API tnio_status tnio_output_begin(tnio_output *self, tnio_job *job, tnio_error **err);
 TNIO_API tnio_status tnio_output_commit(tnio_output *self, tnio_error **err);
 /* Makes the output a directory, and gives its temporary path (borrowed). Whoever puts a file there
- * by name also syncs it. */
+ * by name also syncs it. The commit never replaces a directory that has anything in it. */
 TNIO_API tnio_status tnio_output_directory(tnio_output *self, const char **path, tnio_error **err);
 
 /* A job for tnio_format.save_share. It chooses `*format` and takes its options as a save of

@@ -405,8 +405,8 @@ TNIO_API tnio_status tnio_tensor_load(tnio_tensor *self, tnio_error **err);
 
 /* ---- Chains: matrix product states and operators --------------------------------------------- */
 
-/* The kinds of object. A later release may add others, so pass over or refuse any that you do not
- * know. */
+/* The kinds of object. A later release may give a program others, so do not take whatever is no
+ * chain for a tensor. */
 enum { TNIO_TENSOR = 1, TNIO_MPS = 2, TNIO_MPO = 3 };
 /* "tensor", "mps" or "mpo"; NULL for anything else. */
 TNIO_API const char *tnio_kind_name(int32_t kind);
@@ -431,7 +431,8 @@ TNIO_API void tnio_chain_free(tnio_chain *self);
  * physical in, right) for an MPO. Whether neighbouring bonds agree is not checked here. */
 TNIO_API tnio_status tnio_chain_add_site(tnio_chain *self, tnio_tensor *tensor,
                                          const int32_t *roles, tnio_error **err);
-/* Replaces a site by a tensor of the same rank, whose legs keep the roles. All else stays too. */
+/* Replaces a site by a tensor of the same rank, whose legs keep the roles. All else stays too, so
+ * the bonds must still have room for their weights and channels. */
 TNIO_API tnio_status tnio_chain_set_site(tnio_chain *self, int64_t index, tnio_tensor *tensor,
                                          tnio_error **err);
 /* A claim about the stored sites, which is kept and not checked. Mixed: left isometries before
@@ -470,7 +471,7 @@ TNIO_API const int32_t *tnio_chain_roles(const tnio_chain *self, int64_t index);
 TNIO_API int64_t tnio_chain_axis(const tnio_chain *self, int64_t index, int32_t role);
 /* The leg on that axis, or NULL. */
 TNIO_API tnio_leg *tnio_chain_leg(const tnio_chain *self, int64_t index, int32_t role);
-/* The power of a bond's weights that its two sites do not hold yet: 1 - right - left. */
+/* The power of a bond's weights that its two sites do not hold yet: 1 - (right + left). */
 TNIO_API double tnio_chain_missing_exponent(const tnio_chain *self, int64_t bond);
 /* In these, any output may be NULL. */
 TNIO_API int32_t tnio_chain_form(const tnio_chain *self, int64_t *a, int64_t *b);
@@ -493,9 +494,11 @@ TNIO_API tnio_value *tnio_chain_attributes(const tnio_chain *self);
 /* The narrowest scalar type that holds every site's numbers (borrowed); NULL without sites. */
 TNIO_API tnio_status tnio_chain_common_scalar(const tnio_chain *self, const char **id,
                                               tnio_error **err);
-/* The label that the physical charges add up to: of a state, of an infinite one's unit cell, or
- * what an operator adds. TNIO_ERR_UNSUPPORTED if the symmetry is not Abelian, or if there is no one
- * such label, as with several sectors on an edge. */
+/* The label that the charges of the physical and extra legs add up to: a state's, that of an
+ * infinite one's unit cell, or what an operator adds. If all physical legs have the wrong sign, as
+ * a bra's do, their labels count as they stand. TNIO_ERR_UNSUPPORTED if there is no one such label:
+ * with a non-Abelian symmetry, several sectors on an edge that has no channel, or a charged
+ * operator plus its conjugate. It checks the bonds first. */
 TNIO_API tnio_status tnio_chain_total_charge(const tnio_chain *self, int64_t *out,
                                              tnio_error **err);
 /* TNIO_ERR_MISMATCH, naming the bond, unless the two ends of every bond can be contracted. */

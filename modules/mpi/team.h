@@ -40,7 +40,8 @@ tnio_status team_check_same(const team *self, const char *text, const char *what
         TRY(own_);                                                                                 \
     } while (0)
 
-/* As ENTER, for a collective function. It declares the team `crew`. */
+/* As ENTER, for a collective function. It declares the team `crew`. A function that has no pointer
+ * to check names `err`, which is never NULL by then. */
 #define ENTER_TEAM(crew, comm, err, ...)                                                           \
     SCOPED(error, unwanted_error);                                                                 \
     (err) = (err) ? (err) : &unwanted_error;                                                       \

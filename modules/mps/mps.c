@@ -70,7 +70,7 @@ tnio_status tnio_mps_check(const tnio_document *self, const tnio_options *option
 
 tnio_status tnio_mps_isometry_error(const tnio_chain *self, int64_t index, int32_t side,
                                     double *error, tnio_error **err) {
-    ENTER(err, error);
+    ENTER(err, self, error);
     TRY(check_site(self, index, err));
     REQUIRE(side == TNIO_LEFT || side == TNIO_RIGHT, err,
             "the side is TNIO_LEFT or TNIO_RIGHT, not %d", side);

@@ -3,7 +3,12 @@
 #include "modules/run/writer.h"
 
 static const checkpoint_methods *methods_of(const dialect *family) {
-    return family == &qslib_dialect ? &qslib_checkpoints : &own_checkpoints;
+    static const checkpoint_methods *const all[] = {&own_checkpoints, &qslib_checkpoints};
+    const checkpoint_methods *const *found = all;
+    while ((*found)->family != family) {
+        found++;
+    }
+    return *found;
 }
 
 tnio_status progress_step(const tnio_value *progress, uint64_t *step, tnio_error **err) {

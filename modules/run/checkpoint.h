@@ -31,6 +31,7 @@ typedef struct checkpoint {
 
 /* How a dialect stores a checkpoint. */
 typedef struct checkpoint_methods {
+    const dialect *family;
     /* Adds the state, the envelope and whatever binds them to the draft's folder, all synced. */
     tnio_status (*write)(const draft *content, tnio_error **err);
     /* Checks all that the manifest, if there is one, has not, and sets `progress`. */

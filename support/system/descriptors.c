@@ -8,6 +8,7 @@
 
 #include "support/checked.h"
 #include "support/fail.h"
+#include "support/scoped.h"
 #include "support/system/gather.h"
 
 void close_fd(int *fd) {
@@ -69,6 +70,19 @@ tnio_status write_all_vectors(int fd, int64_t offset, struct iovec *vectors, int
         last = max_i64(result, 0);
     }
     return TNIO_OK;
+}
+
+tnio_status copy_some(int from, int to, int64_t offset, int64_t *count, tnio_error **err) {
+    enum { STEP = 1 << 26, PIECE_SIZE = 1 << 20 };
+    *count = copy_file_range(from, &(off64_t){offset}, to, &(off64_t){offset}, STEP, 0);
+    if (*count > 0) {
+        return TNIO_OK;
+    }
+    /* Some file systems refuse that call, and some answer 0 before the end. */
+    SCOPED_ARRAY(char, piece);
+    TRY_ALLOCATE(piece, PIECE_SIZE, err);
+    TRY(read_up_to(from, offset, piece, PIECE_SIZE, count, NULL, err));
+    return write_all(to, offset, piece, *count, NULL, err);
 }
 
 tnio_status reserve_space(int fd, int64_t size, tnio_error **err) {

@@ -38,6 +38,9 @@ static inline tnio_status write_all(int fd, int64_t offset, const void *data, in
                              err);
 }
 
+/* Copies some bytes from `offset` to the same offset of `to`. `*count` is 0 at the end. */
+tnio_status copy_some(int from, int to, int64_t offset, int64_t *count, tnio_error **err);
+
 /* Fails only if there is no room: a file system need not be able to reserve. */
 tnio_status reserve_space(int fd, int64_t size, tnio_error **err);
 /* Syncs a file or a directory. It is no error that a file system cannot sync directories. */

@@ -24,7 +24,7 @@ static void a_wrong_value_is_shown(void **state) {
     WRONG(tnio_chain_set_form(chain, 7, 0, 0, &error), "7 is not a valid value of `form`");
     WRONG(tnio_chain_new(tnio_chain_symmetry(chain), TNIO_TENSOR, TNIO_FINITE, &other, &error),
           "TNIO_MPS or TNIO_MPO, not 1");
-    WRONG(tnio_tensor_set_data(site, NULL, 8, &error), "`data` is NULL, but has the length 8");
+    WRONG(tnio_tensor_set_data(site, NULL, 8, &error), "`data` is NULL, but needs the length 8");
     WRONG(tnio_tensor_set_data(site, "", -8, &error), "the negative length -8");
     WRONG(tnio_save(document, "", NULL, &error), "the path is empty");
     WRONG(tnio_document_add_from(document, "a", document, 3, &error),

@@ -140,6 +140,8 @@ static void some_chains_have_no_total_charge(void **state) {
     OK(tnio_chain_add_site(part, tnio_chain_site(whole, 0), NULL, &error));
     FAILS(tnio_chain_total_charge(part, &total, &error), TNIO_ERR_UNSUPPORTED,
           "its right edge has");
+    OK(tnio_chain_add_site(part, tnio_chain_site(whole, 0), NULL, &error));
+    FAILS(tnio_chain_total_charge(part, &total, &error), TNIO_ERR_MISMATCH, "sites 0 and 1");
 }
 
 int main(void) {

@@ -10,3 +10,8 @@ def library(build):
     opened = Library(build)
     yield opened
     opened.close()
+
+
+@pytest.fixture(autouse=True)
+def empty_working_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -1,6 +1,7 @@
 """Building objects, and reading their fields back."""
 
 import copy
+import gzip
 import math
 import pickle
 import struct
@@ -57,6 +58,29 @@ def product_state(symmetry, labels, edge=None):
     if edge:
         sites[0], roles[0] = Tensor([edge, *sites[0].legs], {}), ["left", "physical"]
     return Chain(sites, roles=roles)
+
+
+def test_the_total_charge_survives_reversed_arrows(tmp_path):
+    leg = Leg("U1", {-1: 1, 1: 1}, "in")
+    ups = Chain([Tensor([leg], {(1,): np.ones(1)}, flux=-1)] * 3, roles=[["physical"]] * 3)
+    with pytest.warns(UserWarning, match="point the wrong way"):
+        tnio.save(tmp_path / "ups", ups, format="tenet")
+    assert ups.total_charge == tnio.load(tmp_path / "ups").total_charge == 3
+
+
+def test_channels_select_the_charge_of_an_operator(data, tmp_path):
+    path = tmp_path / "xxz.h5"
+    path.write_bytes(gzip.decompress((data / "tenpy/mpo_xxz_L5.h5.gz").read_bytes()))
+    assert tnio.open(path).chain().total_charge == 0
+
+
+def test_an_operator_plus_its_conjugate_has_no_charge():
+    out, in_ = Leg("U1", {-1: 1, 1: 1}, "out"), Leg("U1", {-1: 1, 1: 1}, "in")
+    raising = [Tensor([out, in_], {(1, 0): np.ones((1, 1))}, flux=2)]
+    shape = {"kind": "mpo", "roles": [["physical", "physical_in"]]}
+    assert Chain(raising, **shape).total_charge == 2
+    with pytest.raises(tnio.UnsupportedError, match="its conjugate"):
+        _ = Chain(raising, plus_hc=True, **shape).total_charge
 
 
 def test_the_total_charge(heisenberg):

@@ -22,16 +22,10 @@ MAY_USE = {
     **{layer: CORE[:place] for place, layer in enumerate(CORE)},
     "core": [],
     "support": [],
+    FORMATS + "npz/zip": [],
     FORMATS + "npz/npy": [FORMATS + "npz/zip"],
-    **{
-        FORMATS + f"npz/{name}": [FORMATS + "npz/npy", FORMATS + "npz/zip"]
-        for name in ["native", "tenet"]
-    },
-    FORMATS + "npz/plain": [FORMATS + f"npz/{name}" for name in ["npy", "zip", "native"]],
-    **{
-        FORMATS + f"hdf5/{name}": [FORMATS + "hdf5/common"]
-        for name in ["native", "tenpy", "itensor"]
-    },
+    FORMATS + "npz/plain": [FORMATS + "npz/native"],
+    FORMATS + "hdf5/common": [],
     "modules/mps": [],
     "modules/run": [FORMATS + "npz/npy"],
     "modules/mpi": ["modules/run"],
@@ -39,6 +33,8 @@ MAY_USE = {
     "bench": ["bench/workloads"],
     "bench/workloads": [],
 }
+# What every format of a plugin may use.
+SHARED = [FORMATS + name for name in ["npz/zip", "npz/npy", "hdf5/common"]]
 
 
 def sources(*folders):
@@ -54,10 +50,13 @@ def part_of(path):
 def may_use(user, used):
     """A plugin's top folder lists its formats, and holds what they share."""
     a, b = part_of(user), part_of(used)
-    in_one_plugin = a.startswith(FORMATS) and (
-        str(Path(a).parent) == b or Path(user).name == "plugin.c" and str(Path(b).parent) == a
-    )
-    return b in (a, "support", *MAY_USE.get(a, ())) or in_one_plugin
+    if a.startswith(FORMATS) and a not in SHARED:
+        plugin = Path(*Path(a).parts[:3])
+        if Path(b) == plugin or (
+            Path(b).parent == plugin and (b in SHARED or user == str(plugin / "plugin.c"))
+        ):
+            return True
+    return b in (a, "support", *MAY_USE.get(a, ()))
 
 
 def symbols(path, *flags):
@@ -97,6 +96,8 @@ def circle_in(graph):
 
 def test_the_checks_can_fail():
     assert may_use("core/model/leg.c", "core/bytes/input.h")
+    assert may_use(FORMATS + "hdf5/new/read.c", FORMATS + "hdf5/common/read.h")
+    assert not may_use(FORMATS + "npz/zip/reader.c", FORMATS + "npz/npy/header.h")
     assert not may_use("core/bytes/input.c", "core/model/leg.h")
     assert not may_use("core/operations/isolation/serve.c", "core/operations/open.h")
     assert not may_use("support/system/files.c", "core/base/base.h")

@@ -212,4 +212,5 @@ static tnio_status open_state(const checkpoint *self, tnio_job *job, const tnio_
     return TNIO_OK;
 }
 
-const checkpoint_methods own_checkpoints = {write_checkpoint, verify_checkpoint, open_state};
+const checkpoint_methods own_checkpoints = {&own_dialect, write_checkpoint, verify_checkpoint,
+                                            open_state};

@@ -21,5 +21,6 @@ else()
   message(STATUS "libdeflate was not found: the npz plugin will use zlib's slower CRC-32")
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS plugin.c native/*.c plain/*.c tenet/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c */*.c)
+list(FILTER sources EXCLUDE REGEX "/(npy|zip)/[^/]*$")
 tnio_add_plugin(npz SOURCES ${sources} LIBRARIES tnio_npz_framing)

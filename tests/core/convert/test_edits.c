@@ -104,8 +104,67 @@ static void a_site_is_replaced_in_one_chain_only(void **unused) {
           "site 1 has rank 3, not 4");
 }
 
+static void a_new_site_must_suit_weights_and_channels(void **unused) {
+    (void)unused;
+    SCOPED(chain, chain);
+    SCOPED(symmetry, dense);
+    SCOPED(leg, leg);
+    SCOPED(tensor, weights);
+    chain = sample_chain((sample){.kind = TNIO_MPO});
+    dense = sample_symmetry("trivial");
+    tnio_tensor *narrow = tnio_chain_site(chain, 0);
+    int64_t dim = tnio_leg_dim(tnio_chain_leg(chain, 2, TNIO_LEFT));
+    assert_true(dim > tnio_leg_dim(tnio_chain_leg(chain, 0, TNIO_LEFT)));
+    OK(tnio_chain_set_channels(chain, 2, dim - 1, -1, &error));
+    FAILS(tnio_chain_set_site(chain, 2, narrow, &error), TNIO_ERR_ARGUMENT, "a channel of bond 2");
+    tnio_chain_set_channels(chain, 2, -1, -1, &error);
+    tnio_leg_new(dense, TNIO_NO_DIRECTION, 1, NULL, &dim, &leg, &error);
+    tnio_tensor_new(dense, "f64", TNIO_ROW_MAJOR, 1, &leg, NULL, &weights, &error);
+    OK(tnio_chain_set_weights(chain, 2, weights, &error));
+    FAILS(tnio_chain_set_site(chain, 2, narrow, &error), TNIO_ERR_ARGUMENT, "weights on a bond");
+    OK(tnio_chain_set_site(chain, 3, tnio_chain_site(chain, 1), &error));
+    OK(tnio_chain_set_channels(chain, 4, -1, dim - 1, &error));
+    FAILS(tnio_chain_add_site(chain, narrow, NULL, &error), TNIO_ERR_ARGUMENT,
+          "a channel of bond 4");
+}
+
+static void relabelling_keeps_signs_and_the_basis(void **unused) {
+    (void)unused;
+    SCOPED(symmetry, fermions);
+    SCOPED(basis, basis);
+    SCOPED_LEGS(legs);
+    SCOPED(tensor, source);
+    SCOPED(tensor, result);
+    fermions = sample_symmetry("fZ2");
+    assert_non_null(leg_list_allocate(&legs, 3));
+    for (int i = 0; i < 3; i++) {
+        tnio_leg_new(fermions, i == 1 ? TNIO_IN : TNIO_OUT, 2, (int64_t[]){0, 1}, (int64_t[]){1, 1},
+                     &legs.items[i], &error);
+    }
+    tnio_basis_new("fermion", 2, NULL, &basis, &error);
+    tnio_leg_set_basis(legs.items[0], basis, &error);
+    OK(tnio_tensor_new(fermions, "f64", TNIO_ROW_MAJOR, 1, legs.items, NULL, &source, &error));
+    FAILS(tnio_tensor_relabel(source, &legs.items[1], NULL, &result, &error), TNIO_ERR_ARGUMENT,
+          "signs of a fZ2");
+    FAILS(tnio_tensor_relabel(source, &legs.items[2], NULL, &result, &error), TNIO_ERR_ARGUMENT,
+          "lacks the old one's basis");
+}
+
+static void no_flux_overrides_a_neutral_left_edge(void **unused) {
+    (void)unused;
+    for (uint64_t seed = 0; seed < 100; seed++) {
+        SCOPED(chain, any);
+        SCOPED(chain, fitted);
+        any = random_chain(&(uint64_t){seed});
+        assert_non_null(
+            fitted = fit_chain(any, needing(TNIO_NEEDS_NO_FLUX | TNIO_NEEDS_NEUTRAL_LEFT), NULL));
+        assert_true(is_neutral(tnio_chain_site(fitted, 0)));
+    }
+}
+
 static tnio_status refuse(tnio_job *job, tnio_chain *chain, tnio_chain **out, tnio_error **err) {
-    (void)job, (void)chain, (void)out;
+    (void)chain, (void)out;
+    tnio_job_free(job); /* It is only lent, so this must do nothing. */
     return tnio_error_set(err, TNIO_ERR_UNSUPPORTED, "our own inverse was asked for");
 }
 
@@ -132,9 +191,13 @@ static void any_step_may_offer_to_invert_weights(void **unused) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        TEST(gathering_the_flux_keeps_the_state), TEST(a_flux_of_fermions_does_not_move),
-        TEST(relabelling_keeps_the_numbers_and_reads_them_late),
-        TEST(a_site_is_replaced_in_one_chain_only), TEST(any_step_may_offer_to_invert_weights)};
+    const struct CMUnitTest tests[] = {TEST(a_new_site_must_suit_weights_and_channels),
+                                       TEST(relabelling_keeps_signs_and_the_basis),
+                                       TEST(no_flux_overrides_a_neutral_left_edge),
+                                       TEST(gathering_the_flux_keeps_the_state),
+                                       TEST(a_flux_of_fermions_does_not_move),
+                                       TEST(relabelling_keeps_the_numbers_and_reads_them_late),
+                                       TEST(a_site_is_replaced_in_one_chain_only),
+                                       TEST(any_step_may_offer_to_invert_weights)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

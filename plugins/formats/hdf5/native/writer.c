@@ -4,8 +4,7 @@
 #include <unistd.h>
 
 #include "plugins/formats/hdf5/native/saving.h"
-
-enum { COPY_STEP = 1 << 26, COPY_BUFFER_SIZE = 1 << 20 };
+#include "support/system/descriptors.h"
 
 /* ---- Groups ---------------------------------------------------------------------------------- */
 
@@ -47,23 +46,10 @@ tnio_status writer_group(const writer *self, const char *path, hid_t *out, tnio_
 
 /* ---- The user's existing file ---------------------------------------------------------------- */
 
-/* Replaces copy_file_range on file systems that refuse it, and returns the same. */
-static ssize_t copy_through_memory(int from, int to, int64_t offset) {
-    SCOPED_ARRAY(char, piece);
-    piece = malloc(COPY_BUFFER_SIZE);
-    ssize_t count = piece ? pread(from, piece, COPY_BUFFER_SIZE, offset) : -1;
-    return count > 0 ? pwrite(to, piece, (size_t)count, offset) : count;
-}
-
 static tnio_status copy_contents(const writer *self, int from, int64_t *size, tnio_error **err) {
-    for (ssize_t count = 1; count != 0; *size += max_i64(count, 0)) {
-        count =
-            copy_file_range(from, &(off64_t){*size}, self->h5.fd, &(off64_t){*size}, COPY_STEP, 0);
-        /* Some file systems answer 0 before the end. */
-        count = count > 0 ? count : copy_through_memory(from, self->h5.fd, *size);
-        if (count < 0 && errno != EINTR) {
-            return tnio_error_set_errno(err, errno, "cannot copy the existing file");
-        }
+    for (int64_t count = 1; count > 0; *size += count) {
+        TRY_AT(copy_some(from, self->h5.fd, *size, &count, err), err,
+               "cannot copy the existing file");
         TRY(tnio_job_advance(self->h5.job, 0, err));
     }
     return TNIO_OK;

@@ -37,7 +37,8 @@ static tnio_status write_tensor(const writing *self, const tnio_tensor *tensor, 
     return zip_write(output, self->compress, add_members, &(archive){header, fetched, order}, err);
 }
 
-/* tenet records a form only as the one site that is no isometry. `*center` is -1 for no claim. */
+/* tenet records a form only as the one site that is no isometry. `*center` is -1 for no claim, as
+ * for any partial form. */
 static tnio_status find_center(tnio_job *job, const tnio_chain *chain, int64_t *center,
                                tnio_error **err) {
     int64_t last = tnio_chain_num_sites(chain) - 1;
