@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <execinfo.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,7 @@ enum { MAX_FRAMES = 12 };
 static atomic_bool is_failing;
 static atomic_int_fast64_t countdown;
 static bool is_lasting;
+static pthread_t failing_thread;
 static atomic_int refusal;
 static atomic_int_fast64_t refused;
 
@@ -21,6 +23,7 @@ void fail_allocation(int64_t skipped, bool lasts) {
     backtrace(&(void *){NULL}, 1); /* Its first call allocates. */
     countdown = skipped;
     is_lasting = lasts;
+    failing_thread = pthread_self();
     is_failing = true;
 }
 
@@ -43,6 +46,11 @@ static bool is_spared(void *caller) {
     static const char *const spared[] = {"/libfyaml", "/libhdf5", "/libarrow", "/libparquet",
                                          "/libstdc++"};
     const char *name = library_of(caller);
+    /* A library's own thread may start at any time, and the loader ends the process if there is no
+     * memory for its thread-local data. */
+    if (strstr(name, "/ld-") && !pthread_equal(pthread_self(), failing_thread)) {
+        return true;
+    }
     if (strstr(name, "/libc.so")) {
         /* It allocates for whoever called it. This program's name is empty. */
         void *frames[MAX_FRAMES];
