@@ -124,6 +124,8 @@ static tnio_status describe_site(const tnio_chain *chain, int64_t index, bool fo
     }
     const tnio_leg *before = tnio_chain_leg(chain, index - 1, TNIO_RIGHT);
     const tnio_leg *left = tnio_chain_leg(chain, index, TNIO_LEFT);
+    /* Channels may have been set before this site was added, and a reader would refuse them. */
+    TRY(check_channels(index, left, self->channels, err));
     bool repeats = !for_comparing && before && left && leg_same_sectors(before, left);
     return describe_tensor(self->tensor, repeats ? tnio_chain_axis(chain, index, TNIO_LEFT) : -1,
                            out, err);

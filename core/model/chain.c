@@ -91,8 +91,7 @@ static tnio_status check_weights(const tnio_chain *self, const tnio_leg *left,
     return TNIO_OK;
 }
 
-static tnio_status check_channels(int64_t bond, const tnio_leg *leg, channels marked,
-                                  tnio_error **err) {
+tnio_status check_channels(int64_t bond, const tnio_leg *leg, channels marked, tnio_error **err) {
     int64_t dim = leg ? leg->dim : 1;
     REQUIRE(min_i64(marked.id_left, marked.id_right) >= -1 &&
                 max_i64(marked.id_left, marked.id_right) < dim,
@@ -133,9 +132,9 @@ tnio_status tnio_chain_add_site(tnio_chain *self, tnio_tensor *tensor, const int
             rank);
     TRY(check_symmetry(self, tensor, err));
     TRY(check_roles(self, rank, roles, err));
-    site added = {.tensor = tensor, .roles = (int32_t *)roles, .channels = self->last_channels};
-    TRY(check_place(self, chain_length(self), &added, err));
-    added.roles = copy_array(roles, rank, sizeof *roles);
+    site added = {.tensor = tensor,
+                  .roles = copy_array(roles, rank, sizeof *roles),
+                  .channels = self->last_channels};
     if (!added.roles || !buffer_try_append(&self->sites, &added, sizeof added)) {
         free(added.roles);
         return FAIL_MEMORY(err);

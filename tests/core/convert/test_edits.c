@@ -124,8 +124,12 @@ static void a_new_site_must_suit_weights_and_channels(void **unused) {
     FAILS(tnio_chain_set_site(chain, 2, narrow, &error), TNIO_ERR_ARGUMENT, "weights on a bond");
     OK(tnio_chain_set_site(chain, 3, tnio_chain_site(chain, 1), &error));
     OK(tnio_chain_set_channels(chain, 4, -1, dim - 1, &error));
-    FAILS(tnio_chain_add_site(chain, narrow, NULL, &error), TNIO_ERR_ARGUMENT,
-          "a channel of bond 4");
+    SCOPED(document, document);
+    tnio_chain_set_weights(chain, 2, NULL, &error);
+    tnio_chain_add_site(chain, narrow, NULL, &error);
+    tnio_document_new(context, &document, &error);
+    OK(tnio_document_add_chain(document, "/", chain, &error));
+    FAILS(tnio_save(document, "a.tnio", NULL, &error), TNIO_ERR_ARGUMENT, "a channel of bond 4");
 }
 
 static void relabelling_keeps_signs_and_the_basis(void **unused) {
