@@ -4,11 +4,12 @@
 
 static const checkpoint_methods *methods_of(const dialect *family) {
     static const checkpoint_methods *const all[] = {&own_checkpoints, &qslib_checkpoints};
-    const checkpoint_methods *const *found = all;
-    while ((*found)->family != family) {
-        found++;
+    for (int64_t i = 0; i < COUNT_OF(all); i++) {
+        if (all[i]->family == family) {
+            return all[i];
+        }
     }
-    return *found;
+    return NULL;
 }
 
 tnio_status progress_step(const tnio_value *progress, uint64_t *step, tnio_error **err) {
