@@ -93,7 +93,10 @@ def test_libraries_export_only_their_interface(tree, home):
         if library.name == "libtnio_blas.so":
             # No program links it, and these lead to the program's allocator.
             names = {x for x in names if not re.search("alloc$|memalign$|^free$", x)}
-        assert names and all(x in declared or x.startswith("tnio_private_") for x in names), library
+            assert names == {"tnio_blas_kernels"}
+        else:
+            public = {x for x in names if not x.startswith("tnio_private_")}
+            assert public and all(x in declared for x in public), library
         assert str(home) not in run("readelf", "--dynamic", library), library
     assert "soname: [libtnio.so.0]" in run("readelf", "--dynamic", libraries(tree) / "libtnio.so")
     names = run("nm", "-gj", "--defined-only", libraries(tree) / "libtnio_static.a").split()
