@@ -44,6 +44,7 @@ set_target_properties(tnio_headers PROPERTIES EXPORT_NAME headers)
 
 add_subdirectory(support)
 add_subdirectory(core)
+add_subdirectory(plugins/formats/npz/npy)
 foreach(module mps plot run mpi)
   add_subdirectory(modules/${module})
 endforeach()

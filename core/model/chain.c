@@ -82,7 +82,7 @@ static tnio_status check_weights(const tnio_chain *self, const tnio_leg *left,
     if (weights->rank == 2 && tnio_symmetry_equal(weights->symmetry, self->symmetry)) {
         return TNIO_OK;
     }
-    REQUIRE(weights->rank == 1 && weights->symmetry->num_kinds <= 0, err,
+    REQUIRE(weights->rank == 1 && weights->symmetry->num_kinds == 0, err,
             "weights must be a dense vector, or a matrix with the chain's symmetry");
     int64_t dim = left ? left->dim : 1;
     REQUIRE(weights->legs[0]->dim == dim, err,
@@ -99,25 +99,18 @@ tnio_status check_channels(int64_t bond, const tnio_leg *leg, channels marked, t
     return TNIO_OK;
 }
 
-static tnio_leg *site_leg(const site *self, int32_t role) {
-    for (int64_t axis = 0; axis < self->tensor->pattern->rank; axis++) {
-        if (self->roles[axis] == role) {
-            return self->tensor->pattern->legs[axis];
-        }
-    }
-    return NULL;
-}
-
 /* Whether a new tensor suits the weights and channels that its place has already. */
-static tnio_status check_place(const tnio_chain *self, int64_t index, const site *place,
+static tnio_status check_place(const tnio_chain *self, int64_t index, const tnio_tensor *tensor,
                                tnio_error **err) {
-    const tnio_leg *left = site_leg(place, TNIO_LEFT);
+    const site *place = chain_site(self, index);
+    const tnio_leg *left = tnio_tensor_leg(tensor, tnio_chain_axis(self, index, TNIO_LEFT));
+    const tnio_leg *right = tnio_tensor_leg(tensor, tnio_chain_axis(self, index, TNIO_RIGHT));
     if (place->weights) {
         TRY_AT(check_weights(self, left, place->weights->pattern, err), err, "bond %" PRId64,
                index);
     }
     if (index == chain_length(self) - 1) {
-        TRY(check_channels(index + 1, site_leg(place, TNIO_RIGHT), self->last_channels, err));
+        TRY(check_channels(index + 1, right, self->last_channels, err));
     }
     return check_channels(index, left, place->channels, err);
 }
@@ -153,9 +146,7 @@ tnio_status tnio_chain_set_site(tnio_chain *self, int64_t index, tnio_tensor *te
     REQUIRE(tensor->pattern->rank == old->pattern->rank, err,
             "site %" PRId64 " has rank %" PRId64 ", not %" PRId64, index, old->pattern->rank,
             tensor->pattern->rank);
-    site replaced = *chain_site(self, index);
-    replaced.tensor = tensor;
-    TRY(check_place(self, index, &replaced, err));
+    TRY(check_place(self, index, tensor, err));
     chain_site(self, index)->tensor = tnio_tensor_retain(tensor);
     tnio_tensor_free(old);
     return TNIO_OK;

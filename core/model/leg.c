@@ -24,7 +24,7 @@ tnio_status tnio_leg_new(tnio_symmetry *symmetry, int32_t direction, int64_t num
     if (num_sectors > 0 && (!dims || (!labels && symmetry->width > 0))) {
         return FAIL(err, TNIO_ERR_ARGUMENT, "a leg's labels or dims are NULL");
     }
-    REQUIRE((direction & ~TNIO_DUAL) != TNIO_NO_DIRECTION || symmetry->num_kinds <= 0, err,
+    REQUIRE((direction & ~TNIO_DUAL) != TNIO_NO_DIRECTION || symmetry->num_kinds == 0, err,
             "a leg of %s needs a direction", symmetry->name);
     SCOPED(leg, self);
     self = allocate_array(1, sizeof *self);

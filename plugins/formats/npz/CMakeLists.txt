@@ -1,7 +1,3 @@
-# The header of an NPY file, which the module run needs too.
-add_library(tnio_npy STATIC npy/header_parse.c npy/header_write.c)
-target_link_libraries(tnio_npy PUBLIC tnio_support)
-
 find_package(ZLIB)
 if(NOT ZLIB_FOUND)
   tnio_skip("the npz plugin" "zlib was not found")

@@ -181,8 +181,9 @@ static tnio_status sign_site(const sign_rule *rule, tnio_tensor *site, tnio_tens
  * multiply its rows. */
 tnio_status itensor_sign_chain(uint32_t fermionic, const tnio_chain *chain, tnio_chain **out,
                                tnio_error **err) {
-    if (find_obstacle(chain)) {
-        return itensor_refuse_signs(find_obstacle(chain), err);
+    const char *obstacle = find_obstacle(chain);
+    if (obstacle) {
+        return itensor_refuse_signs(obstacle, err);
     }
     SCOPED_ARRAY(sign_rule, rules);
     SCOPED(chain, result);
