@@ -196,6 +196,22 @@ def test_quimb_tells_of_a_filling_that_it_drops():
         package.to_quimb(state(0))
 
 
+def test_quimb_tells_of_a_basis_that_it_drops():
+    def state(*kinds):
+        legs = [package.Leg("U1", {0: 2}, basis=kind) for kind in kinds]
+        sites = [package.Tensor([leg], {(0,): [1.0, 0.0]}) for leg in legs]
+        return package.Chain(sites, roles=[["physical"]] * len(sites))
+
+    with pytest.warns(package.Note, match=r"states of fermion\(2\), spin\(2\)$"):
+        package.to_quimb(state("spin", "fermion"))
+    site = Site(LegCharge.from_trivial(2), ["g", "e"])
+    with pytest.warns(package.Note, match="names of the states"):
+        package.to_quimb(MPS.from_product_state([site] * 2, ["g"] * 2, unit_cell_width=2))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", package.Note)
+        package.to_quimb(state("spin", "spin"))
+
+
 def test_an_ancilla_follows_its_site():
     def infinite_temperature(conserve):
         return PurificationMPS.from_infiniteT([SpinHalfSite(conserve)] * 2, unit_cell_width=2)

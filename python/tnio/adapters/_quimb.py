@@ -30,8 +30,14 @@ def _add_basis_tags(chain: Chain, network: Any) -> None:
     sites = {(basis.kind, len(basis.states)) for basis in bases if basis}
     # quimb's swaps leave tags in place, so only its dimension can tell that a site has moved.
     kinds_by_dim = Counter(dim for _, dim in sites)
+    untagged = {
+        (kind, dim) for kind, dim in sites if kind not in STANDARD_KINDS or kinds_by_dim[dim] > 1
+    }
+    if untagged:
+        names = ", ".join(sorted(f"{kind}({dim})" for kind, dim in untagged))
+        warn(f"dropped, as quimb cannot hold them: the names of the states of {names}")
     for index, basis in enumerate(bases):
-        if basis and basis.kind in STANDARD_KINDS and kinds_by_dim[len(basis.states)] == 1:
+        if basis and (basis.kind, len(basis.states)) not in untagged:
             network[index].add_tag(_basis_tag(basis.kind, len(basis.states)))
             site = chain[index].attributes.get("tenpy")
             if isinstance(site, dict) and site.get("class") in _SPIN_CLASSES:
