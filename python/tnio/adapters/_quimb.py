@@ -1,12 +1,17 @@
 """quimb's dense tensors and open chains."""
 
+import contextlib
 import math
+import re
+import string
 import sys
 from collections import Counter
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
 import quimb.tensor as qtn
+from quimb import qarray
 
 from tnio._c import c
 from tnio._chain import Chain, Role
@@ -18,6 +23,11 @@ from tnio._tensor import Tensor
 _LOG2_OF_10 = Fraction("3.3219280948873623478703194294893901758648")
 # Without charges, these two of TeNPy list a spin 1/2 in opposite orders.
 _SPIN_CLASSES = ("SpinHalfSite", "SpinSite")
+# By a chain's kind: its class, and the patterns that name its sites and their indices.
+_CHAINS = {
+    "mps": (qtn.MatrixProductState, ("site_tag_id", "site_ind_id")),
+    "mpo": (qtn.MatrixProductOperator, ("site_tag_id", "upper_ind_id", "lower_ind_id")),
+}
 
 
 def _basis_tag(kind: str, dim: int) -> str:
@@ -50,7 +60,7 @@ def _note_lost_sites(chain: Chain) -> None:
         warn("dropped, as quimb cannot hold them: the attributes of its sites")
 
 
-def _adopt_site(site: Any) -> Tensor:
+def _pack_site(site: Any) -> Tensor:
     classes = [name for name in _SPIN_CLASSES if f"tenpy={name}" in site.tags]
     attributes = {"tenpy": {"class": classes[0]}} if len(classes) == 1 else None
     return Tensor.from_dense(site.data, attributes=attributes)
@@ -104,29 +114,131 @@ def _roles(network: Any, index: int) -> list[Role]:
     return roles
 
 
-def adopt(value: Any) -> Tensor | Chain:
+def _site_order(network: Any) -> list[int]:
+    """The site of each tensor, in the network's own order."""
+    tagged = [network.tag_map.get(network.site_tag(index), ()) for index in range(network.L)]
+    sites = {tid: index for index, tids in enumerate(tagged) if len(tids) == 1 for tid in tids}
+    if not len(sites) == network.L == network.num_tensors:
+        raise UnsupportedError("each site of the chain must be one tensor; contract them first")
+    return [sites[tid] for tid in network.tensor_map]
+
+
+def _pattern(text: Any) -> str:
+    """quimb formats these, so one from a file must not reach for attributes, or pad without end."""
+    if not isinstance(text, str) or any(
+        field not in (None, "", "0") or re.search(r"[{]|\d{3}", spec or "")
+        for _, field, spec, _ in string.Formatter().parse(text)
+    ):
+        raise UnsupportedError(f"the pattern {text!r} does more than insert a site's number")
+    return text
+
+
+def _pack_name(name: Any) -> Any:
+    """An index or tag, or a tuple of them, as plain data."""
+    if isinstance(name, tuple):
+        return [_pack_name(part) for part in name]
+    if not isinstance(name, str | int | float | np.integer | None):
+        raise UnsupportedError(f"indices and tags must be text, numbers or tuples, unlike {name!r}")
+    return name.item() if isinstance(name, np.generic) else name
+
+
+def _unpack_names(names: Any) -> tuple[Any, ...]:
+    if not isinstance(names, list) or any(isinstance(name, dict) for name in names):
+        raise TypeError("these are no names")
+    return tuple(_unpack_names(name) if isinstance(name, list) else name for name in names)
+
+
+def _describe(tensor: Any) -> dict[str, Any]:
+    names = {"inds": tensor.inds, "tags": tuple(tensor.tags), "left_inds": tensor.left_inds}
+    return {key: _pack_name(value) for key, value in names.items()}
+
+
+def _pack_chain(value: Any) -> tuple[Chain, dict[str, Any]]:
+    order = _site_order(value)
+    sites = [value[index] for index in range(value.L)]
+    mantissa, exponent = _power_of_ten(float(value.exponent))
+    chain = Chain(
+        [_pack_site(site) for site in sites],
+        kind="mps" if isinstance(value, qtn.MatrixProductState) else "mpo",
+        roles=[_roles(value, index) for index in range(value.L)],
+        prefactor=mantissa,
+        prefactor_exponent=exponent,
+    )
+    _read_basis_tags(value, chain)
+    return chain, {
+        "class": chain.kind,
+        "sites": [_describe(site) for site in sites],
+        "order": order,
+        "cyclic": bool(value.cyclic),
+        # The prefactor has it too, but rounded.
+        "exponent": float(value.exponent),
+        **{key: _pattern(getattr(value, key)) for key in _CHAINS[chain.kind][1]},
+    }
+
+
+def pack(value: Any) -> tuple[Tensor | Chain, dict[str, Any] | None]:
     if isinstance(value, qtn.Tensor):
-        return Tensor.from_dense(value.data, names=value.inds)
+        names = [name if type(name) in (str, int) else None for name in _pack_name(value.inds)]
+        return Tensor.from_dense(value.data, names=names), {"class": "tensor", **_describe(value)}
     if isinstance(value, qtn.MatrixProductState | qtn.MatrixProductOperator):
-        if value.num_tensors != value.L or not all(
-            isinstance(value[i], qtn.Tensor) for i in range(value.L)
-        ):
-            raise UnsupportedError("each site of the chain must be one tensor; contract them first")
-        mantissa, exponent = _power_of_ten(float(value.exponent))
-        chain = Chain(
-            [_adopt_site(value[index]) for index in range(value.L)],
-            kind="mps" if isinstance(value, qtn.MatrixProductState) else "mpo",
-            roles=[_roles(value, index) for index in range(value.L)],
-            prefactor=mantissa,
-            prefactor_exponent=exponent,
-        )
-        _read_basis_tags(value, chain)
-        return chain
+        return _pack_chain(value)
     if isinstance(value, qtn.TensorNetwork):
         raise UnsupportedError(
             f"of quimb's networks tnio takes MPS and MPO, not {type(value).__name__}"
         )
-    return Tensor.from_dense(value)
+    return Tensor.from_dense(value), {"class": "qarray"} if isinstance(value, qarray) else None
+
+
+def _unpack_tensor(content: Tensor, details: Any) -> Any:
+    inds, tags, left = _unpack_names(details["inds"]), details["tags"], details["left_inds"]
+    left = None if left is None else _unpack_names(left)
+    return qtn.Tensor(content.to_dense(), inds, _unpack_names(tags), left)
+
+
+def _is_as_packed(chain: Chain, power: float) -> bool:
+    """Whether the sites and this power of ten are the whole chain, with states as its tags say."""
+    mantissa, exponent = chain.scaled_prefactor
+    if mantissa.imag or not mantissa.real > 0:
+        return False
+    stored = math.log10(mantissa.real) + float(exponent / _LOG2_OF_10)
+    orders = (order for index in range(len(chain)) for order in chain._standard_orders(index))
+    return (
+        math.isclose(stored, power, rel_tol=1e-14, abs_tol=1e-14)
+        and chain.boundary == "finite"
+        and not (chain.symmetry._kinds() or chain.weights or chain.plus_hc)
+        and all(order == sorted(order) for order in orders)
+    )
+
+
+def _unpack_chain(chain: Chain, details: Any) -> Any:
+    exponent, order = float(details["exponent"]), details["order"]
+    if not _is_as_packed(chain, exponent):
+        raise ValueError("the chain has changed")
+    sites = [_unpack_tensor(*pair) for pair in zip(chain, details["sites"], strict=True)]
+    kind, keys = _CHAINS[chain.kind]
+    patterns = {key: _pattern(details[key]) for key in keys}
+    network = kind.new(L=len(chain), cyclic=details["cyclic"] is True, **patterns)
+    for index in order:
+        network.add_tensor(sites[index], virtual=True)
+    network.exponent = exponent
+    if _site_order(network) != order or any(
+        tuple(_roles(network, index)) != roles for index, roles in enumerate(chain.roles)
+    ):
+        raise ValueError("the names give another network")
+    return network
+
+
+def unpack(content: Tensor | Chain, details: Any) -> Any:
+    """Details that do not fit the content give way to `export`."""
+    with contextlib.suppress(LookupError, OverflowError, TypeError, ValueError, UnsupportedError):
+        if isinstance(content, Chain):
+            if details["class"] == content.kind:
+                return _unpack_chain(content, details)
+        elif details["class"] == "tensor":
+            return _unpack_tensor(content, details)
+        elif details["class"] == "qarray":
+            return qarray(content.to_dense())
+    return export(content)
 
 
 def export(value: Tensor | Chain) -> Any:
