@@ -6,28 +6,24 @@
 static tnio_status draw(const invocation *call, const tnio_document *document, char **out,
                         tnio_error **err) {
     const char *source = call->operands[0];
-    if (tnio_document_num_objects(document) != 1) {
-        /* The failed look-up lists what there is to choose from. */
-        tnio_document_tensor(document, NULL, err);
-        fail_at(err, "%s%s", source,
-                tnio_document_num_objects(document) > 1 ? ": it needs --object" : "");
-        return TNIO_ERR_NOT_FOUND;
-    }
+    int64_t index = 0;
+    TRY_AT(tnio_document_find(document, NULL, &index, err), err, "%s%s", source,
+           tnio_document_num_objects(document) > 1 ? ": it needs --object" : "");
     SCOPED_ARRAY(char, name);
     SCOPED_BUFFER(title);
     name = strdup(strcmp(source, "-") == 0 ? "standard input" : source);
-    const char *path = tnio_document_path(document, 0);
+    const char *path = tnio_document_path(document, index);
     TRY_MEMORY(name && buffer_printf(&title, "%s%s%s", basename(name), path[1] ? ": " : "",
                                      path[1] ? path : ""),
                err);
-    int32_t kind = tnio_document_kind(document, 0);
+    int32_t kind = tnio_document_kind(document, index);
     if (kind == TNIO_TENSOR) {
-        return tnio_plot_tensor(tnio_document_tensor_at(document, 0), title.data,
+        return tnio_plot_tensor(tnio_document_tensor_at(document, index), title.data,
                                 call->open_options, out, err);
     }
     if (kind == TNIO_MPS || kind == TNIO_MPO) {
-        return tnio_plot_chain(tnio_document_chain_at(document, 0), title.data, call->open_options,
-                               out, err);
+        return tnio_plot_chain(tnio_document_chain_at(document, index), title.data,
+                               call->open_options, out, err);
     }
     return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s: cannot draw a %s", source, tnio_kind_name(kind));
 }
@@ -50,7 +46,7 @@ const command plot_command = {
         "Draws what FILE holds as SVG. For an MPS or MPO that is each bond's dimension by sector\n"
         "and, where it can be had, the entanglement entropy. For a tensor it is the blocks, "
         "shaded\n"
-        "by norm. If FILE holds several objects, choose one with --object.\n\n"
+        "by norm. If FILE holds several states, choose one with --object.\n\n"
         "Examples:\n"
         "  tnio plot psi.h5 psi.svg\n"
         "  tnio plot run.h5 --object /psi - | rsvg-convert -f pdf -o psi.pdf\n",

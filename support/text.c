@@ -77,3 +77,9 @@ bool parse_integer(const char *text, int64_t *out) {
     *out = strtoll(text, &end, 10);
     return errno == 0 && *end == '\0';
 }
+
+bool path_contains(const char *outer, const char *inner) {
+    size_t length = strlen(outer);
+    return length == 1 ||
+           (strncmp(outer, inner, length) == 0 && (!inner[length] || inner[length] == '/'));
+}

@@ -31,3 +31,6 @@ void buffer_append_printable(buffer *self, const char *text);
 bool equal_ignoring_case(const char *a, const char *b);
 /* Accepts a whole decimal integer with an optional sign, and nothing else. */
 bool parse_integer(const char *text, int64_t *out);
+
+/* Whether the object's path `inner` is `outer` or lies below it. */
+bool path_contains(const char *outer, const char *inner);

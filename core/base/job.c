@@ -11,6 +11,7 @@ static const tnio_option *const core_options[] = {
     OPTION(ALWAYS, "object", "text", NULL),
     OPTION(ALWAYS, "strict", "bool", "false"),
     OPTION(ALWAYS, "isolate", "bool", "true"),
+    OPTION(TNIO_ON_OPEN, "branch", "text", NULL),
     OPTION(TNIO_ON_OPEN, "expect_scalar", "text", NULL),
     OPTION(TNIO_ON_OPEN, "expect_storage", "dense|block_sparse", NULL),
     OPTION(TNIO_ON_OPEN, "expect_symmetry", "text", NULL),

@@ -326,6 +326,20 @@ bool asks_to_reshape(const tnio_job *job) {
            tnio_job_option(job, "basis") || changes_charges(job);
 }
 
+/* For a format that holds one object. */
+static tnio_status select_main(const fitting *self, const tnio_document *whole, tnio_document **out,
+                               tnio_error **err) {
+    const object *chosen = NULL;
+    TRY_AT(document_find(whole, NULL, &chosen, err), err, "%s holds one object", self->target);
+    int64_t others = document_length(whole) - 1;
+    if (others > 0) {
+        const object *first = document_object(whole, chosen == document_object(whole, 0));
+        TRY(job_note(self->job, err, "%s holds one object, so all but %s are dropped: %s%s",
+                     self->target, chosen->path, first->path, others > 1 ? " and more" : ""));
+    }
+    return document_select(whole, others > 0 ? chosen->path : NULL, out, err);
+}
+
 tnio_status document_fit(tnio_job *job, const tnio_document *self,
                          const tnio_capabilities *capabilities, bool is_foreign,
                          tnio_document **out, tnio_error **err) {
@@ -341,14 +355,18 @@ tnio_status document_fit(tnio_job *job, const tnio_document *self,
     if (!capabilities && !asks_to_reshape(job)) {
         return document_select(self, NULL, out, err);
     }
+    SCOPED(document, selected);
     if (!(state.can.holds & TNIO_HOLDS_MANY_OBJECTS)) {
-        TRY_AT(document_find(self, NULL, &(const object *){NULL}, err), err, "%s holds one object",
-               state.target);
+        TRY(select_main(&state, self, &selected, err));
+        self = selected;
     }
     SCOPED(document, fitted);
     TRY(document_new_like(self, &fitted, err));
     for (int64_t i = 0; i < document_length(self); i++) {
-        if (fit_object(&state, document_object(self, i), fitted, err) != TNIO_OK) {
+        if ((state.can.holds & TNIO_HOLDS_ARRAYS) && tnio_document_is_array(self, i) &&
+            (capabilities || document_length(self) > 1)) {
+            TRY(document_add(fitted, *document_object(self, i), err));
+        } else if (fit_object(&state, document_object(self, i), fitted, err) != TNIO_OK) {
             const char *path = document_object(self, i)->path;
             return tnio_error_prefix(
                 err, path[1] && tnio_error_status(*err) != TNIO_ERR_LOSSY ? path : NULL);

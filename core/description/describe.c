@@ -24,11 +24,12 @@ static void put_pair(tnio_value *map, const char *key, double first, double seco
     tnio_value_set_float(tnio_value_push(pair, err), second, err);
 }
 
-static tnio_status put_attributes(tnio_value *map, const tnio_value *attributes, tnio_error **err) {
-    REQUIRE(attributes->type == TNIO_MAP || attributes->type == TNIO_NULL, err,
-            "attributes must be a map, not %s", value_type_name(attributes->type));
-    return tnio_value_count(attributes)
-               ? value_set_sorted_copy(tnio_value_put(map, "attributes", err), attributes, err)
+static tnio_status put_map(tnio_value *map, const char *key, const tnio_value *member,
+                           tnio_error **err) {
+    REQUIRE(member->type == TNIO_MAP || member->type == TNIO_NULL, err, "%s must be a map, not %s",
+            key, value_type_name(member->type));
+    return tnio_value_count(member)
+               ? value_set_sorted_copy(tnio_value_put(map, key, err), member, err)
                : tnio_error_status(*err);
 }
 
@@ -82,7 +83,7 @@ static tnio_status describe_leg(const tnio_leg *self, bool with_sectors, tnio_va
     if (self->basis) {
         tnio_basis_describe(self->basis, tnio_value_put(out, "basis", err), err);
     }
-    return put_attributes(out, &self->attributes, err);
+    return put_map(out, "attributes", &self->attributes, err);
 }
 
 /* The sectors of `implied_axis`, unless that is -1, are left out. */
@@ -107,7 +108,7 @@ static tnio_status describe_tensor(const tnio_tensor *self, int64_t implied_axis
     put_int(out, "blocks", structure->num_blocks, err);
     put_int(out, "bytes", self->size, err);
     put_text(out, "layout", fingerprint, err);
-    return put_attributes(out, &self->attributes, err);
+    return put_map(out, "attributes", &self->attributes, err);
 }
 
 static tnio_status describe_site(const tnio_chain *chain, int64_t index, bool for_comparing,
@@ -181,7 +182,7 @@ static tnio_status describe_chain(const tnio_chain *self, bool for_comparing, tn
     describe_channels(self, "id_left", offsetof(channels, id_left), out, err);
     describe_channels(self, "id_right", offsetof(channels, id_right), out, err);
     put_flag(out, "plus_hc", self->plus_hc, err);
-    TRY(put_attributes(out, &self->attributes, err));
+    TRY(put_map(out, "attributes", &self->attributes, err));
     tnio_value *sites = put_list(out, "sites", err);
     for (int64_t i = 0; i < chain_length(self); i++) {
         TRY_AT(describe_site(self, i, for_comparing, tnio_value_push(sites, err), err), err,
@@ -210,7 +211,8 @@ tnio_status tnio_document_describe(const tnio_document *self, tnio_value **out, 
     SCOPED(value, root);
     TRY(tnio_value_new(&root, err));
     put_int(root, "version", DESCRIPTION_VERSION, err);
-    TRY(put_attributes(root, &self->attributes, err));
+    TRY(put_map(root, "attributes", &self->attributes, err));
+    TRY(put_map(root, "types", &self->types, err));
     tnio_value *objects = put_list(root, "objects", err);
     for (int64_t i = 0; i < document_length(self); i++) {
         TRY(describe_object(document_object(self, i), false, tnio_value_push(objects, err), err));

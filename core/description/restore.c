@@ -387,6 +387,11 @@ tnio_status tnio_document_restore(tnio_document *self, const tnio_value *descrip
     TRY(check_map(description, err));
     const tnio_value *objects = required_field(description, "objects", TNIO_LIST, err);
     TRY(restore_attributes(description, &self->attributes, err));
+    const tnio_value *types = optional_field(description, "types", TNIO_MAP, err);
+    if (types) {
+        tnio_value_set_copy(&self->types, types, err);
+    }
+    TRY(tnio_error_status(*err));
     restorer state = {self->ctx, admit, user};
     for (int64_t i = 0; i < tnio_value_count(objects); i++) {
         const tnio_value *map = tnio_value_at(objects, i);

@@ -1,14 +1,17 @@
 #include "core/model/document.h"
 
 #include "core/base/path.h"
+#include "support/types.h"
 
 enum { PATHS_LISTED = 12 };
 
 tnio_status tnio_document_new(tnio_context *ctx, tnio_document **out, tnio_error **err) {
     ENTER_OUT(err, out, ctx);
     TRY_ALLOCATE(*out, 1, err);
-    **out = (tnio_document){
-        .references = 1, .ctx = tnio_context_retain(ctx), .attributes = EMBEDDED_VALUE(TNIO_MAP)};
+    **out = (tnio_document){.references = 1,
+                            .ctx = tnio_context_retain(ctx),
+                            .attributes = EMBEDDED_VALUE(TNIO_MAP),
+                            .types = EMBEDDED_VALUE(TNIO_MAP)};
     return TNIO_OK;
 }
 
@@ -27,6 +30,7 @@ void tnio_document_free(tnio_document *self) {
         }
         buffer_clear(&self->objects);
         value_clear(&self->attributes);
+        value_clear(&self->types);
         tnio_input_free(self->pipe);
         tnio_context_free(self->ctx);
         free(self);
@@ -46,19 +50,13 @@ static int64_t first_not_before(const tnio_document *self, const char *path) {
     return low;
 }
 
-static bool contains(const char *outer, const char *inner) {
-    size_t length = strlen(outer);
-    return length == 1 ||
-           (strncmp(outer, inner, length) == 0 && (!inner[length] || inner[length] == '/'));
-}
-
 tnio_status document_add(tnio_document *self, object added, tnio_error **err) {
     SCOPED_BUFFER(path);
     TRY(path_normalise(added.path, &path, err));
     int64_t index = first_not_before(self, path.data);
     for (int64_t i = index - 1; i <= index; i++) {
         const char *other = tnio_document_path(self, i);
-        if (other && (contains(other, path.data) || contains(path.data, other))) {
+        if (other && (path_contains(other, path.data) || path_contains(path.data, other))) {
             return FAIL(err, TNIO_ERR_ARGUMENT,
                         "an object at %s would replace, hold or lie inside the one at %s",
                         buffer_text(&path), other);
@@ -95,6 +93,46 @@ tnio_status tnio_document_add_from(tnio_document *self, const char *path,
     return document_add(self, added, err);
 }
 
+/* Whether it is what a NumPy array becomes: numbers with a shape, and nothing else. */
+static bool is_bare(const tnio_tensor *tensor) {
+    bool bare = tensor && tensor->pattern->symmetry->num_kinds == 0 &&
+                tnio_value_count(&tensor->attributes) == 0;
+    for (int64_t axis = 0; bare && axis < tensor->pattern->rank; axis++) {
+        const tnio_leg *leg = tensor->pattern->legs[axis];
+        bare = tnio_leg_direction(leg) == TNIO_NO_DIRECTION && leg->name.type == TNIO_NULL &&
+               tnio_leg_num_sectors(leg) <= 1 && tnio_value_count(&leg->attributes) == 0;
+    }
+    return bare && (tensor->size > 0 || tnio_tensor_has_all_blocks(tensor));
+}
+
+int32_t tnio_document_is_array(const tnio_document *self, int64_t index) {
+    if (!is_bare(tnio_document_tensor_at(self, index))) {
+        return false;
+    }
+    const char *type = type_of(types_at(&self->types, tnio_document_path(self, index)));
+    return type && strcmp(type, "tnio") != 0;
+}
+
+/* The index of the one object that outranks all others, or -1. */
+static int64_t find_main(const tnio_document *self) {
+    int64_t found = -1;
+    int best = 0;
+    for (int64_t i = 0; i < document_length(self); i++) {
+        const object *next = document_object(self, i);
+        int rank = next->class != OBJECT_TENSOR ? 3 : is_bare(next->tensor) ? 1 : 2;
+        if (rank >= best) {
+            found = rank > best ? i : -1;
+            best = rank;
+        }
+    }
+    return found;
+}
+
+static int64_t find_path(const tnio_document *self, const char *path) {
+    int64_t index = path ? first_not_before(self, path) : 0;
+    return path && same_text(tnio_document_path(self, index), path) ? index : -1;
+}
+
 tnio_status document_find(const tnio_document *self, const char *path, const object **out,
                           tnio_error **err) {
     SCOPED_BUFFER(full);
@@ -102,8 +140,11 @@ tnio_status document_find(const tnio_document *self, const char *path, const obj
     if (path) {
         TRY(path_normalise(path, &full, err));
     }
-    int64_t index = path ? first_not_before(self, full.data) : 0;
-    if (path ? same_text(tnio_document_path(self, index), full.data) : count == 1) {
+    int64_t index = path ? find_path(self, full.data) : find_main(self);
+    if (path && index < 0) {
+        index = find_path(self, text_member(type_info(types_at(&self->types, full.data)), "link"));
+    }
+    if (index >= 0) {
         *out = document_object(self, index);
         return TNIO_OK;
     }
@@ -120,6 +161,15 @@ tnio_status document_find(const tnio_document *self, const char *path, const obj
                        buffer_text(&full), buffer_text(&list))
                 : FAIL(err, TNIO_ERR_NOT_FOUND,
                        "one object must be chosen by its path; it holds %s", buffer_text(&list));
+}
+
+tnio_status tnio_document_find(const tnio_document *self, const char *path, int64_t *index,
+                               tnio_error **err) {
+    ENTER(err, self, index);
+    const object *found = NULL;
+    TRY(document_find(self, path, &found, err));
+    *index = found - document_object(self, 0);
+    return TNIO_OK;
 }
 
 static tnio_status find_of_class(const tnio_document *self, const char *path, object_class wanted,
@@ -152,6 +202,7 @@ tnio_status document_new_like(const tnio_document *self, tnio_document **out, tn
     SCOPED(document, like);
     TRY(tnio_document_new(self->ctx, &like, err));
     TRY(tnio_value_set_copy(&like->attributes, &self->attributes, err));
+    TRY(tnio_value_set_copy(&like->types, &self->types, err));
     like->format = self->format;
     like->source = self->source;
     like->pipe = tnio_input_retain(self->pipe);
@@ -205,6 +256,10 @@ tnio_context *tnio_document_context(const tnio_document *self) {
 
 tnio_value *tnio_document_attributes(const tnio_document *self) {
     return self ? (tnio_value *)&self->attributes : NULL;
+}
+
+tnio_value *tnio_document_types(const tnio_document *self) {
+    return self ? (tnio_value *)&self->types : NULL;
 }
 
 const char *tnio_document_format(const tnio_document *self) {

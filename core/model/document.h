@@ -9,7 +9,7 @@ struct tnio_document {
     references references;
     tnio_context *ctx;
     buffer objects;
-    tnio_value attributes;
+    tnio_value attributes, types;
     const tnio_format *format; /* that it was opened from, or NULL */
     tnio_input *pipe;          /* that its tensors read from, or NULL */
     struct stat source;        /* the file that it was opened from, or zeros */
@@ -25,10 +25,11 @@ static inline object *document_object(const tnio_document *self, int64_t index) 
 
 /* Retains the object, and copies its path. */
 tnio_status document_add(tnio_document *self, object added, tnio_error **err);
-/* Fails with a list of what the document has. A NULL `path` means the only object. */
+/* Follows a link of the types. Fails with a list of what the document has. A NULL `path` means the
+ * main object. */
 tnio_status document_find(const tnio_document *self, const char *path, const object **out,
                           tnio_error **err);
-/* A document with the same attributes and source, and no objects. */
+/* A document with the same attributes, types and source, and no objects. */
 tnio_status document_new_like(const tnio_document *self, tnio_document **out, tnio_error **err);
 /* With only the object at `path`; the document itself if that is NULL. */
 tnio_status document_select(const tnio_document *self, const char *path, tnio_document **out,

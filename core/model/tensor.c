@@ -154,6 +154,10 @@ tnio_status tnio_tensor_block(const tnio_tensor *self, int64_t block, const int6
     return TNIO_OK;
 }
 
+const int64_t *tnio_tensor_keys(const tnio_tensor *self) {
+    return self ? self->pattern->keys : NULL;
+}
+
 tnio_status tnio_tensor_find_block(const tnio_tensor *self, const int64_t *key, int64_t *block,
                                    tnio_error **err) {
     ENTER(err, self, block);

@@ -2,6 +2,7 @@
 #include "core/base/job.h"
 #include "core/bytes/input.h"
 #include "core/description/description.h"
+#include "support/types.h"
 
 enum { COMPARE_STEP = 1 << 19, SHOWN_LENGTH = 200 };
 
@@ -314,10 +315,52 @@ static tnio_status compare_objects(comparison *self, const object *a, const obje
     return TNIO_OK;
 }
 
+/* What each node says of itself, by its path, less what tells no value from another. */
+static tnio_status list_types(const tnio_value *node, buffer *path, tnio_value *out,
+                              tnio_error **err) {
+    const tnio_value *info = type_info(node);
+    for (int64_t i = 0; tnio_value_key(info, i); i++) {
+        const char *key = tnio_value_key(info, i);
+        if (!is_one_of(key, NAMES("order", "same_as")) &&
+            !is_one_of(tnio_value_text(tnio_value_at(info, i)), NAMES("dict", "tnio"))) {
+            TRY(put_copy(tnio_value_put(out, path->size ? buffer_text(path) : "/", err), key,
+                         tnio_value_at(info, i), err));
+        }
+    }
+    int64_t length = path->size;
+    for (int64_t i = 0; tnio_value_key(node, i); i++) {
+        if (tnio_value_at(node, i) != info) {
+            TRY_MEMORY(buffer_printf(path, "/%s", tnio_value_key(node, i)), err);
+            TRY(list_types(tnio_value_at(node, i), path, out, err));
+            buffer_truncate(path, length);
+        }
+    }
+    return TNIO_OK;
+}
+
+/* A document without types does not say what its values stood for. */
+static tnio_status compare_types(comparison *self, const tnio_document *a, const tnio_document *b,
+                                 tnio_error **err) {
+    SCOPED(value, first);
+    SCOPED(value, second);
+    SCOPED_BUFFER(path);
+    if (tnio_value_count(&a->types) == 0 || tnio_value_count(&b->types) == 0) {
+        return TNIO_OK;
+    }
+    tnio_value_new(&first, err);
+    TRY(tnio_value_new(&second, err));
+    TRY(list_types(&a->types, &path, first, err));
+    TRY(list_types(&b->types, &path, second, err));
+    buffer_truncate(&self->place, 0);
+    buffer_append_text(&self->place, "document, types");
+    return compare_maps(self, first, second, true, err);
+}
+
 static tnio_status compare_documents(comparison *self, const tnio_document *a,
                                      const tnio_document *b, tnio_error **err) {
     buffer_append_text(&self->place, "document, attributes");
     TRY(compare_maps(self, &a->attributes, &b->attributes, true, err));
+    TRY(compare_types(self, a, b, err));
     /* Two lone objects are compared even if their paths differ. */
     bool lone = document_length(a) == 1 && document_length(b) == 1;
     for (int64_t i = 0; i < document_length(a) + (lone ? 0 : document_length(b)); i++) {

@@ -77,7 +77,11 @@ tnio_status check_expectations(const tnio_job *job, const tnio_document *documen
     }
     for (int64_t i = 0; i < document_length(document); i++) {
         const object *checked = document_object(document, i);
-        TRY_AT(check_object(job, checked, scalar, symmetry, err), err, "object %s", checked->path);
+        /* Whoever chooses an array, or has nothing else, expects this of the array. */
+        if (document_length(document) == 1 || !tnio_document_is_array(document, i)) {
+            TRY_AT(check_object(job, checked, scalar, symmetry, err), err, "object %s",
+                   checked->path);
+        }
     }
     return TNIO_OK;
 }

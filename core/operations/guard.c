@@ -103,12 +103,20 @@ static bool has_object(const tnio_document *document, const char *path) {
     return document_find(document, path, &(const object *){NULL}, NULL) == TNIO_OK;
 }
 
+static bool was_read(const tnio_value *read_paths, const char *path) {
+    bool found = tnio_value_get(read_paths, path) != NULL;
+    for (int64_t i = 0; !found && i < tnio_value_count(read_paths); i++) {
+        found = path_contains(tnio_value_key(read_paths, i), path);
+    }
+    return found;
+}
+
 /* What was read may be saved under another name, or dropped on purpose. */
 static void find_unsaved_objects(const tnio_document *old, const tnio_document *document,
                                  const tnio_value *read_paths, losses *lost) {
     for (int64_t i = 0; read_paths && i < document_length(old); i++) {
         const char *path = document_object(old, i)->path;
-        if (!tnio_value_get(read_paths, path) && !has_object(document, path)) {
+        if (!was_read(read_paths, path) && !has_object(document, path)) {
             add_loss(lost, "", path);
         }
     }

@@ -31,8 +31,14 @@ static void spell_part(const char *path, const char *part, buffer *key) {
     buffer_append_printable(key, part ? part + strspn(part, "/") : "");
 }
 
+/* The path at or below which the caller takes objects, or NULL for all. */
+static const char *part_read(const tnio_job *job) {
+    const char *path = tnio_job_option(job, "object");
+    return path ? path : tnio_job_option(job, "branch");
+}
+
 static tnio_status add_read(const tnio_job *job, const buffer *key, bool hides, tnio_error **err) {
-    const char *only = tnio_job_option(job, "object");
+    const char *only = part_read(job);
     TRY_MEMORY(!key->failed, err);
     SCOPED_LOCK(&job->ctx->lock);
     if (tnio_value_count(&job->ctx->reads) >= MAX_REMEMBERED) {
@@ -48,7 +54,7 @@ static tnio_status add_read(const tnio_job *job, const buffer *key, bool hides, 
 tnio_status reads_remember(const tnio_job *job, const tnio_document *document, const char *path,
                            const struct stat *file, tnio_error **err) {
     bool has_attributes = tnio_value_count(&document->attributes) > 0;
-    if (!has_attributes && !job->first_loss && !tnio_job_option(job, "object")) {
+    if (!has_attributes && !job->first_loss && !part_read(job)) {
         return TNIO_OK;
     }
     bool hides = has_attributes && document_length(document) == 1 &&

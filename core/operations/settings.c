@@ -74,7 +74,7 @@ tnio_status job_set(tnio_job *job, const char *key, const char *value, tnio_erro
         return suggestion_fail(&names, TNIO_ERR_OPTION, buffer_text(&what), err);
     }
     SCOPED_BUFFER(canonical);
-    if (strcmp(key, "object") == 0) {
+    if (strcmp(key, "object") == 0 || strcmp(key, "branch") == 0) {
         if (path_normalise(value, &canonical, err) != TNIO_OK) {
             error_change_status(err, TNIO_ERR_ARGUMENT, TNIO_ERR_OPTION);
             return tnio_error_status(*err);

@@ -63,7 +63,10 @@ enum {
     TNIO_HOLDS_FERMION_COUNTS = 1 << 14,
     TNIO_HOLDS_BASES = 1 << 15, /* of physical legs; the format notes those that it cannot keep */
     /* Without it, a prefactor that fits no double goes into the sites. */
-    TNIO_HOLDS_SCALED_PREFACTOR = 1 << 16
+    TNIO_HOLDS_SCALED_PREFACTOR = 1 << 16,
+    /* Objects of tnio_document_is_array, which it gets as they are, whatever it needs of tensors.
+     */
+    TNIO_HOLDS_ARRAYS = 1 << 17
 };
 
 /* The shape in which a format wants its objects. The core gets them there without changing the

@@ -368,6 +368,8 @@ TNIO_API tnio_status tnio_tensor_check_plugins(const tnio_tensor *self, tnio_err
 TNIO_API tnio_status tnio_tensor_block(const tnio_tensor *self, int64_t block, const int64_t **key,
                                        int64_t *shape, int64_t *offset, int64_t *size,
                                        tnio_error **err);
+/* The keys of all blocks, back to back (borrowed). NULL without the plugins, or without keys. */
+TNIO_API const int64_t *tnio_tensor_keys(const tnio_tensor *self);
 /* Sets `*block` to -1 if there is no block with this key. */
 TNIO_API tnio_status tnio_tensor_find_block(const tnio_tensor *self, const int64_t *key,
                                             int64_t *block, tnio_error **err);
@@ -523,6 +525,9 @@ TNIO_API tnio_status tnio_document_add_from(tnio_document *self, const char *pat
 
 TNIO_API tnio_context *tnio_document_context(const tnio_document *self);
 TNIO_API tnio_value *tnio_document_attributes(const tnio_document *self);
+/* What the objects and attributes stood for in a tree of results, such as a tuple or an integer key
+ * (docs/trees.md). It is a map that may be changed in place, and no number depends on it. */
+TNIO_API tnio_value *tnio_document_types(const tnio_document *self);
 /* The format that it was opened from, or NULL. This is not saved. */
 TNIO_API const char *tnio_document_format(const tnio_document *self);
 TNIO_API int64_t tnio_document_num_objects(const tnio_document *self);
@@ -537,8 +542,15 @@ TNIO_API tnio_tensor *tnio_document_next_tensor(const tnio_document *self, int64
 /* Borrowed, and NULL if the object is of another kind. */
 TNIO_API tnio_tensor *tnio_document_tensor_at(const tnio_document *self, int64_t index);
 TNIO_API tnio_chain *tnio_document_chain_at(const tnio_document *self, int64_t index);
-/* Borrowed. A NULL `path` means the only object. On failure these return NULL, and the error lists
+/* Whether the types say that the object is plain data, such as a measurement, which no conversion
+ * reshapes and no expectation applies to. It is then a dense tensor of at most one block. */
+TNIO_API int32_t tnio_document_is_array(const tnio_document *self, int64_t index);
+/* `path` may be an object's second name in the types. NULL means the main object: the only chain;
+ * without chains, the only tensor that is more than an array; else the only object. The error lists
  * what the document does hold. */
+TNIO_API tnio_status tnio_document_find(const tnio_document *self, const char *path, int64_t *index,
+                                        tnio_error **err);
+/* The same, for the object itself (borrowed). On failure these return NULL. */
 TNIO_API tnio_tensor *tnio_document_tensor(const tnio_document *self, const char *path,
                                            tnio_error **err);
 TNIO_API tnio_chain *tnio_document_chain(const tnio_document *self, const char *path,

@@ -142,6 +142,7 @@ static tnio_status add_part(tnio_document *whole, const part *item, tnio_chain *
     TRY(part_restore(item, tnio_document_context(whole), &alone, err));
     switch (item->kind) {
     case ATTRIBUTES:
+        TRY(tnio_value_set_copy(tnio_document_types(whole), tnio_document_types(alone), err));
         return tnio_value_set_copy(tnio_document_attributes(whole), tnio_document_attributes(alone),
                                    err);
     case FRAME:

@@ -175,11 +175,13 @@ static tnio_status cut_chain(cutter *self, part place, const tnio_chain *chain, 
     return TNIO_OK;
 }
 
-static tnio_status add_attributes(cutter *self, const tnio_value *attributes, int rank,
+static tnio_status add_attributes(cutter *self, const tnio_document *document, int rank,
                                   tnio_error **err) {
     SCOPED(document, alone);
     tnio_document_new(self->ctx, &alone, err);
-    TRY(tnio_value_set_copy(tnio_document_attributes(alone), attributes, err));
+    TRY(tnio_value_set_copy(tnio_document_attributes(alone), tnio_document_attributes(document),
+                            err));
+    TRY(tnio_value_set_copy(tnio_document_types(alone), tnio_document_types(document), err));
     return add_described(self, (part){.kind = ATTRIBUTES, .rank = rank, .path = ""}, alone, err);
 }
 
@@ -201,8 +203,8 @@ tnio_status parts_cut(const tnio_document *document, int64_t num_owned, tnio_ten
     const tnio_value *attributes = tnio_document_attributes(document);
     bool has_none = tnio_value_type(attributes) == TNIO_NULL ||
                     (tnio_value_type(attributes) == TNIO_MAP && tnio_value_count(attributes) == 0);
-    if (!has_none) {
-        TRY(add_attributes(&self, attributes, rank, err));
+    if (!has_none || tnio_value_count(tnio_document_types(document)) > 0) {
+        TRY(add_attributes(&self, document, rank, err));
     }
     for (int64_t i = 0; i < tnio_document_num_objects(document); i++) {
         part place = {.kind = TENSOR, .rank = rank, .path = tnio_document_path(document, i)};

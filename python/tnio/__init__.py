@@ -25,10 +25,11 @@ from tnio._errors import (
     PluginError,
     TooLargeError,
     TruncatedError,
+    UnsavableError,
     UnsupportedError,
     VersionError,
 )
-from tnio._files import convert, load, open, save, to_quimb, to_tenet, to_tenpy, verify
+from tnio._files import convert, load, open, restore, save, to_quimb, to_tenet, to_tenpy, verify
 from tnio._overlap import Overlap, overlap
 from tnio._run import Run, list_checkpoints, read_trajectory
 from tnio._symmetry import Basis, Leg, Symmetry
@@ -68,6 +69,7 @@ __all__ = [
     "Tensor",
     "TooLargeError",
     "TruncatedError",
+    "UnsavableError",
     "UnsupportedError",
     "VersionError",
     "adopt",
@@ -79,6 +81,7 @@ __all__ = [
     "overlap",
     "plugins",
     "read_trajectory",
+    "restore",
     "save",
     "to_quimb",
     "to_tenet",

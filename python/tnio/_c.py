@@ -13,6 +13,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, ClassVar, NoReturn, TypeVar
 
+import numpy as np
+
 from tnio._errors import ArgumentError, TooLargeError, exception
 
 PREFIX = Path(__file__).absolute().parent
@@ -146,6 +148,15 @@ def integers(values: Iterable[Any]) -> Any:
 
 def read_integers(pointer: int | None, count: int) -> list[int]:
     return list((ctypes.c_int64 * count).from_address(pointer)) if pointer else []
+
+
+def read_array(pointer: int | None, count: int) -> Any:
+    """A copy of as many integers, as NumPy's array."""
+    return np.frombuffer(bytearray(ctypes.string_at(pointer or 0, 8 * count)), np.int64)
+
+
+def address_of(array: Any) -> int:
+    return int(array.ctypes.data)
 
 
 def choose(what: str, value: Any, choices: tuple[Any, ...]) -> int:

@@ -12,7 +12,7 @@ import numpy as np
 
 from tnio import _values
 from tnio._c import PREFIX, Handle, StrPath, c, c_path, integer
-from tnio._errors import Note
+from tnio._errors import LossyError, Note
 
 
 class Context(Handle):
@@ -55,12 +55,28 @@ def plugins() -> dict[str, Any]:
     return report
 
 
+def write_json(target: Any, data: Any) -> None:
+    """As `_values.write`, but faster for much data, which must be made of just JSON's types."""
+    text = _values.print_exactly(data)
+    parsed = c.value_parse(context(), text, len(text), _values.JSON_EXACT)
+    c.value_set_copy(target, _values.Value._taking(parsed))
+
+
 def warn(text: str) -> None:
     """Blames the first caller outside the package."""
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_code.co_filename.startswith(f"{PREFIX}{os.sep}"):
         frame, level = frame.f_back, level + 1
     warnings.warn(text, Note, stacklevel=level)
+
+
+def report(notes: list[str], strict: Any, place: str = "") -> None:
+    """The notes of the package's own work, as the library would give them."""
+    if notes and str(strict).lower() in ("true", "yes", "on", "1"):
+        raise LossyError(f"{place}{notes[0]} (refused, since strict is set)")
+    more = f" (and {len(notes) - 3} more such notes)" * (len(notes) > 3)
+    for index, text in enumerate(notes[:3]):
+        warn(place + text + more * (index == 2))
 
 
 def _spell(value: Any) -> str:

@@ -8,10 +8,11 @@ from tnio import _values
 from tnio._arrays import count
 from tnio._c import Handle, c
 from tnio._chain import Chain
-from tnio._context import Options, context
+from tnio._context import Options, context, report, write_json
 from tnio._errors import MismatchError, NotFoundError, UnsupportedError
 from tnio._holder import BareDocument
 from tnio._object import Object, _only
+from tnio._packing import pack_tree
 from tnio._tensor import Tensor
 from tnio.adapters import adopt
 
@@ -40,6 +41,8 @@ class Document(BareDocument, Mapping[str, Tensor | Chain]):
     ) -> None:
         super().__init__([(path, adopt(value)) for path, value in _flatten(objects, "")])
         _values.write_attributes(c.document_attributes(self), attributes)
+        if isinstance(objects, Document):
+            c.value_set_copy(c.document_types(self), c.document_types(objects))
 
     @property
     def format(self) -> str | None:
@@ -48,11 +51,11 @@ class Document(BareDocument, Mapping[str, Tensor | Chain]):
         return name
 
     def tensor(self, path: str | None = None) -> Tensor:
-        """Without `path`, the only object."""
+        """Without `path`, the only one, not counting plain arrays beside it."""
         return self._get(Tensor, path)
 
     def chain(self, path: str | None = None) -> Chain:
-        """Without `path`, the only object."""
+        """Without `path`, the only one."""
         return self._get(Chain, path)
 
     def _only(self, path: str | None = None) -> Tensor | Chain:
@@ -102,12 +105,22 @@ def _decode(data: bytes) -> Document:
     return document
 
 
-def as_document(value: Any) -> Document:
+def as_document(value: Any, *, strict: Any = None) -> Document:
+    """Of anything that `save` takes."""
     if isinstance(value, Document):
         return value
-    return Document(value if isinstance(value, Mapping) else {"/": value})
+    if isinstance(value, dict) and list(value) == ["/"] and isinstance(value["/"], Object):
+        return Document(value)
+    packed = pack_tree(value)
+    report(packed.notes, strict)
+    document = Document.__new__(Document)
+    BareDocument.__init__(document, list(packed.objects))
+    if packed.attributes or packed.types:
+        write_json(c.document_attributes(document), packed.attributes)
+        write_json(c.document_types(document), packed.types)
+    return document
 
 
 def unwrap(document: Document) -> Tensor | Chain | Document:
-    """The inverse of `as_document`."""
+    """What `load` gives for it."""
     return document["/"] if c.document_path(document, 0) == "/" else document

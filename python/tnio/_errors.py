@@ -66,6 +66,10 @@ class UnsupportedError(Error):
     """The model or the target cannot mean this."""
 
 
+class UnsavableError(UnsupportedError, TypeError):
+    """A value in a tree is of a type that tnio cannot hold. The message gives its place."""
+
+
 class LossyError(Error):
     """Refused by `strict`, or for want of `lossy`."""
 

@@ -1,25 +1,54 @@
 """Saving, loading and converting. Keywords are the options of docs/options.md and of the format."""
 
+import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tnio._c import StrPath, c, c_path
 from tnio._chain import Chain
-from tnio._context import Options, context
+from tnio._context import Options, context, report
 from tnio._document import Document, as_document, unwrap
-from tnio._errors import FormatError
+from tnio._errors import Error, FormatError
 from tnio._tensor import Tensor
+from tnio._unpacking import Unpacker
 from tnio.adapters import adapter
 
 
 def save(path: StrPath, value: Any, *, format: str | None = None, **options: Any) -> None:
-    """Save a Document, a dict of objects, or one object of any kind that `adopt` takes.
+    """Save any nesting of dicts, lists and tuples with states, arrays and plain values, which
+    `restore` gives back; or one such thing, or a Document.
 
     The save is atomic and durable. Without `format`, the suffix or the configuration decides.
     One that would destroy other data in the file raises LossyError, unless `overwrite=True`.
     """
-    as_document(value)._save(path, format=format, **options)
+    as_document(value, strict=options.get("strict"))._save(path, format=format, **options)
+
+
+@contextlib.contextmanager
+def _unpacking(
+    path: StrPath, object: str | None, options: dict[str, Any]
+) -> Iterator[tuple[Document, Unpacker]]:
+    if not isinstance(object, str | None):
+        raise TypeError(f"object is a path such as 'results/psi', unlike {object!r}")
+    document = open(path, branch=object or None, **options)
+    unpacker, place = Unpacker.of(document), f"{os.fspath(path)}: "
+    try:
+        yield document, unpacker
+    except Error as error:
+        if str(error).startswith(os.fspath(path)):
+            raise
+        raise type(error)(place + str(error)) from None
+    report(unpacker.notes, options.get("strict"), place)
+
+
+def restore(path: StrPath, *, object: str | None = None, **options: Any) -> Any:
+    """What `save` was given, verified. `object`, such as "results/psi", reads only that branch.
+
+    It also takes a run, a checkpoint, and the results files of TeNPy and ITensor.
+    """
+    with _unpacking(path, object, options) as (_, unpacker):
+        return unpacker.restore(unpacker.find(object or ""))
 
 
 def open(path: StrPath, **options: Any) -> Document:
@@ -70,16 +99,34 @@ def verify(path: StrPath, **options: Any) -> None:
         c.document_verify(open(path, **{"any_gauge": True, **options}), settings)
 
 
-def to_tenpy(value: Any, **options: Any) -> Any:
-    """TeNPy's Array, MPS or MPO for one object. The options are those of the format `tenpy`."""
-    return adapter("tenpy").export(as_document(value)._only(), options)
+def _export(library: str, value: Any, object: str | None, options: dict[str, Any]) -> Any:
+    exporter = adapter(library)
+    if not isinstance(value, str | os.PathLike):
+        return exporter.export(as_document(value)._only(object), options)
+    reading = {key: options.get(key) for key in ("strict", "isolate")}
+    with _unpacking(value, object, reading) as (document, unpacker):
+        is_whole = object is None and unpacker.root.info.get("adapter") == library
+        if object is None and not is_whole:
+            object = c.document_path(document, document._find(None))
+        branch = unpacker.find(object or "")
+        # The library's own object comes back with all that it had.
+        if branch.info.get("adapter") == library and options.keys() <= reading.keys():
+            return unpacker.restore(branch)
+        index = document._find(object) if branch.index is None else branch.index
+        return exporter.export(unpacker.load(index), options)
 
 
-def to_tenet(value: Any, **options: Any) -> Any:
-    """tenet's SymmetricTensor or MPS for one object, with the options of the format `tenet`."""
-    return adapter("tenet").export(as_document(value)._only(), options)
+def to_tenpy(value: Any, *, object: str | None = None, **options: Any) -> Any:
+    """TeNPy's Array, MPS or MPO for an object, or for the state in a Document or at a path. The
+    options are those of the format `tenpy`."""
+    return _export("tenpy", value, object, options)
 
 
-def to_quimb(value: Any) -> Any:
-    """quimb's dense Tensor, MatrixProductState or MatrixProductOperator for one object."""
-    return adapter("quimb").export(as_document(value)._only())
+def to_tenet(value: Any, *, object: str | None = None, **options: Any) -> Any:
+    """As `to_tenpy`: tenet's SymmetricTensor or MPS, with the options of the format `tenet`."""
+    return _export("tenet", value, object, options)
+
+
+def to_quimb(value: Any, *, object: str | None = None) -> Any:
+    """As `to_tenpy`: quimb's dense Tensor, MatrixProductState or MatrixProductOperator."""
+    return _export("quimb", value, object, {})

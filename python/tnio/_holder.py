@@ -58,6 +58,17 @@ class BareDocument(Holder):
     def _get(self, kind: type[H], path: str | None = None) -> H:
         return self._part(kind, getattr(c, f"document_{kind._type}")(self, path))
 
+    def _select(self: D, index: int) -> D:
+        """A document of that object alone, which the two share."""
+        alone = self._taking(c.document_new(context()), self)
+        c.document_add_from(alone, c.document_path(self, index), self, index)
+        return alone
+
+    def _find(self, path: str | None) -> int:
+        index = ctypes.c_int64()
+        c.document_find(self, path, ctypes.byref(index))
+        return index.value
+
     def _fit(self: D, /, **settings: Any) -> D:
         with Options(settings) as options:
             return self._taking(c.document_fit(self, None, options), self)

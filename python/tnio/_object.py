@@ -28,6 +28,10 @@ class Object(Holder):
     def _repr_svg_(self) -> str | None:
         return self.plot() if self.nbytes <= _MOST_BYTES_TO_SHOW else None
 
+    def _is_bare(self) -> bool:
+        """Whether a NumPy array says as much."""
+        return False
+
     def _alone(self, path: str = "/") -> BareDocument:
         return BareDocument([(path, self)])
 

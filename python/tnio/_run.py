@@ -1,13 +1,14 @@
 """Runs that survive being killed (docs/runs.md)."""
 
 import ctypes
+import os
 import threading
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from tnio import _values
+from tnio import _files, _values
 from tnio._arrays import Array, as_array
 from tnio._c import Handle, StrPath, c, c_path, integer
 from tnio._chain import Chain
@@ -62,6 +63,7 @@ class Run(Handle):
         else:
             record = Value._taking(c.record_load(context(), c_path(config)))
         self._lock, self._path, self._columns = threading.RLock(), path, dict(columns or {})
+        self._directory, self._reading = os.path.abspath(path), options
         self._options, self._rows = Options(options), None
         for name, of_type in self._columns.items():
             if of_type not in _COLUMN_TYPES:
@@ -120,9 +122,13 @@ class Run(Handle):
         """Add a checkpoint of what `tnio.save` takes, with its options. Steps must rise."""
         progress = Value({"step": step, "controls": controls, "rng": rng})
         with self._lock, self._options, Options(options) as settings:
-            document = as_document(state)
+            document = as_document(state, strict=options.get("strict"))
             self._check_open()
             c.run_save(self, document, progress, settings)
+
+    def restore(self, *, object: str | None = None) -> Any:
+        """What the newest good checkpoint was given, as `tnio.restore` reads it."""
+        return _files.restore(self._directory, object=object, **self._reading)
 
     def finish(self) -> None:
         """Mark the trajectory complete."""

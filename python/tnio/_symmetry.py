@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from tnio import _values
-from tnio._c import Handle, c, choose, integers, read_integers, take_text
+from tnio._c import Handle, c, choose, integers, read_array, read_integers, take_text
 from tnio._context import context
 from tnio._errors import ArgumentError
 
@@ -159,12 +159,19 @@ class Leg(Handle):
         labels = integers(x for label, _ in pairs for x in symmetry._integers(label))
         code = choose("direction", direction, _DIRECTIONS) + _DUAL * bool(dual)
         self._own(c.leg_new(symmetry, code, len(pairs), labels, integers(dim for _, dim in pairs)))
-        if not isinstance(name, str | int | None) or isinstance(name, bool):
-            raise ArgumentError(f"a leg's name is a str or an int, unlike {name!r}")
-        _values.write(c.leg_name(self), name)
+        self._set_name(name)
         _values.write_attributes(c.leg_attributes(self), attributes)
         if basis is not None:
             self._set_basis(basis)
+
+    def _set_name(self, name: Any) -> None:
+        if not isinstance(name, str | int | None) or isinstance(name, bool):
+            raise ArgumentError(f"a leg's name is a str or an int, unlike {name!r}")
+        if name is not None:
+            _values.write(c.leg_name(self), name)
+
+    def _dims(self) -> Any:
+        return read_array(c.leg_dims(self), c.leg_num_sectors(self))
 
     def _set_basis(self, basis: Basis | str) -> None:
         if isinstance(basis, str):
@@ -191,7 +198,7 @@ class Leg(Handle):
         labels, dims = (np.ascontiguousarray(table, np.int64) for table in (labels, dims))
         code = _DIRECTIONS.index(direction)
         leg = cls._taking(c.leg_new(symmetry, code, len(dims), labels.ctypes, dims.ctypes))
-        _values.write(c.leg_name(leg), name)
+        leg._set_name(name)
         return leg
 
     @property

@@ -2,6 +2,8 @@
 
 import ctypes
 import itertools
+import math
+import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -9,7 +11,7 @@ import numpy as np
 
 from tnio import _values
 from tnio._arrays import Array, as_array, bytes_at, count, dtype_of, format_size, scalar_for, unify
-from tnio._c import bare, c, integers, raise_error, read_integers
+from tnio._c import address_of, bare, c, integers, raise_error, read_array, read_integers
 from tnio._errors import ArgumentError, NotFoundError, OutOfMemoryError, UnsupportedError
 from tnio._object import Object
 from tnio._symmetry import Label, LabelLike, Leg, Symmetry, as_symmetry
@@ -17,6 +19,9 @@ from tnio._symmetry import Label, LabelLike, Leg, Symmetry, as_symmetry
 Key = tuple[int, ...]
 """The index of a sector on each leg, and then the fusion trees if the symmetry is not Abelian."""
 
+_given_away: weakref.WeakValueDictionary[int | None, Array] = weakref.WeakValueDictionary()
+"""The memory that live objects of other libraries have views of, by its address."""
+_NO_LABELS = np.empty(0, np.int64)
 _ORDERS = {"C": 1, "F": 2}
 
 
@@ -76,19 +81,27 @@ class Tensor(Object):
         structure = _structure(symmetry, scalar, order, legs, flux)
         self._own(c.tensor_new_sparse(*structure, len(keys), keys.ctypes), arrays)
         self._lent, self._is_loaded = arrays, True
-        extents = [np.take(leg.dims, keys[:, axis]).tolist() for axis, leg in enumerate(legs)]
-        shapes = zip(*extents, strict=True) if legs else itertools.repeat(())
+        shapes = self._shapes(keys, legs)
+        if shapes != [array.shape for array in arrays]:
+            key, array, shape = next(
+                entry
+                for entry in zip(keys.tolist(), arrays, shapes, strict=True)
+                if entry[1].shape != entry[2]
+            )
+            raise ArgumentError(
+                f"block {tuple(key)} has the shape {array.shape}, and its legs give {shape}"
+            )
         set_block, error = bare("tensor_set_block")[0], ctypes.c_void_p()
         handle, err = self._as_parameter_, ctypes.byref(error)
-        for index, (array, shape) in enumerate(zip(arrays, shapes, strict=False)):
-            if array.shape != shape:
-                key = tuple(keys[index].tolist())
-                raise ArgumentError(
-                    f"block {key} has the shape {array.shape}, and its legs give {shape}"
-                )
-            set_block(handle, index, array.ctypes.data, array.nbytes, err)
+        for index, array in enumerate(arrays):
+            set_block(handle, index, address_of(array), array.nbytes, err)
         if error:
             raise_error(error)
+
+    @staticmethod
+    def _shapes(keys: Array, legs: Sequence[Leg]) -> list[tuple[int, ...]]:
+        extents = [leg._dims()[keys[:, axis]].tolist() for axis, leg in enumerate(legs)]
+        return list(zip(*extents, strict=True)) if legs else [()] * len(keys)
 
     @classmethod
     def from_dense(
@@ -105,12 +118,15 @@ class Tensor(Object):
         if len(names) != array.ndim:
             raise ArgumentError(f"there are {len(names)} names for {array.ndim} legs")
         legs = [
-            Leg(trivial, [((), dim)] * (dim > 0), None, name=name)
+            Leg._from_tables(trivial, None, _NO_LABELS, np.array([dim] * (dim > 0)), name)
             for dim, name in zip(array.shape, names, strict=True)
         ]
-        scalar = scalar or scalar_for(array.dtype)[0]
-        blocks = {(0,) * array.ndim: array} if array.size else {}
-        return cls(legs, blocks, scalar=scalar, symmetry=trivial, attributes=attributes)
+        scalar, order, lent = unify([array], scalar or scalar_for(array.dtype)[0])
+        self = cls._taking(c.tensor_new(*_structure(trivial, scalar, order, legs, None)), lent)
+        self._lent, self._is_loaded = lent[: array.size > 0], True
+        c.tensor_set_data(self, address_of(lent[0]), lent[0].nbytes)
+        _values.write_attributes(c.tensor_attributes(self), attributes)
+        return self
 
     @property
     def legs(self) -> list[Leg]:
@@ -163,15 +179,53 @@ class Tensor(Object):
 
     def _assemble(self) -> Array:
         """Reads the numbers, since mapping them would kill the process if the file shrank."""
-        whole = np.zeros(self.shape, self.dtype)
-        is_one_block = c.tensor_num_blocks(self) == 1 and self.nbytes == whole.nbytes
-        if is_one_block and c.tensor_order(self) == _ORDERS["C"]:
+        shape, dtype = self.shape, self.dtype
+        is_one_block = (
+            c.tensor_num_blocks(self) == 1 and self.nbytes == math.prod(shape) * dtype.itemsize
+        )
+        whole = np.zeros(shape, dtype, "F" if is_one_block and not self._by_rows() else "C")
+        if is_one_block:
             c.tensor_read(self, 0, whole.ctypes, whole.nbytes)
             return whole
         edges = [leg.offsets for leg in self.legs]
         for key, block in self.load().blocks.items():
             whole[tuple(slice(*at[i : i + 2]) for at, i in zip(edges, key, strict=True))] = block
         return whole
+
+    def _by_rows(self) -> bool:
+        return bool(c.tensor_order(self) == _ORDERS["C"])
+
+    def _is_bare(self) -> bool:
+        return not (c.symmetry_num_kinds(self.symmetry) or self.attributes) and all(
+            leg.direction is None
+            and leg.name is None
+            and len(leg.dims) <= 1
+            and not leg.attributes
+            and not leg.basis
+            for leg in self.legs
+        )
+
+    def _take_blocks(self, legs: Sequence[Leg]) -> tuple[Array, list[Array]]:
+        """The keys, and writable row-major blocks for another library to keep. They are views of a
+        loaded tensor's memory, unless that is the user's arrays or has been given away before."""
+        tensor, dtype = self.load(), self.dtype
+        address = ctypes.c_void_p()
+        is_own = tensor._is_loaded and tensor._lent is None and tensor._by_rows()
+        if is_own:
+            c.tensor_view(tensor, 0, ctypes.byref(address))
+        if is_own and address.value not in _given_away:
+            packed = bytes_at(address.value, self.nbytes, True, tensor)
+            _given_away[address.value] = packed
+        else:
+            packed = np.empty(self.nbytes, np.uint8)
+            c.tensor_read(tensor, _ORDERS["C"], packed.ctypes, packed.nbytes)
+        count, width = c.tensor_num_blocks(self), c.tensor_key_width(self)
+        keys = read_array(c.tensor_keys(self), count * width).reshape(count, width)
+        shapes = self._shapes(keys, legs)
+        starts = itertools.accumulate((math.prod(x) * dtype.itemsize for x in shapes), initial=0)
+        return keys, list(
+            map(np.ndarray, shapes, itertools.repeat(dtype), itertools.repeat(packed), starts)
+        )
 
     def _locate(self, index: int) -> tuple[Key, tuple[int, ...], int, int]:
         key, shape = ctypes.c_void_p(), (ctypes.c_int64 * c.tensor_rank(self))()
@@ -198,7 +252,7 @@ def _structure(
 class Blocks(Mapping[Key, Array]):
     def __init__(self, tensor: Tensor) -> None:
         self._tensor, self._dtype = tensor, tensor.dtype
-        self._by_rows = c.tensor_order(tensor) == _ORDERS["C"]
+        self._by_rows = tensor._by_rows()
         self._packed: Array | None = None
         if tensor._is_loaded and tensor._lent is None:
             data = ctypes.c_void_p()

@@ -1,6 +1,7 @@
 """Attributes and reports: between Python's plain data and the C library's trees."""
 
 import json
+import math
 import struct
 from collections.abc import Mapping
 from typing import Any
@@ -11,7 +12,7 @@ from tnio._c import Handle, c, integer, take_text
 from tnio._errors import ArgumentError, LimitError
 from tnio._frozen import freeze
 
-_JSON_EXACT = 1
+JSON_EXACT = 1
 _MOST_NESTING = 500
 
 
@@ -22,7 +23,7 @@ def _restore(members: dict[str, Any]) -> Any:
 
 
 def read(value: Any) -> Any:
-    return json.loads(take_text(c.value_print(value, _JSON_EXACT)), object_hook=_restore)
+    return json.loads(take_text(c.value_print(value, JSON_EXACT)), object_hook=_restore)
 
 
 def take(pointer: int) -> Any:
@@ -80,3 +81,18 @@ class Value(Handle):
     def __init__(self, data: Any) -> None:
         self._own(c.value_new())
         write(self, data)
+
+
+def _spell(data: Any) -> Any:
+    if type(data) is dict:
+        return {"$" * key.startswith("$") + key: _spell(item) for key, item in data.items()}
+    if type(data) is list:
+        return [_spell(item) for item in data]
+    if type(data) is float and not math.isfinite(data):
+        return {"$f64": struct.pack(">d", data).hex()}
+    return data
+
+
+def print_exactly(data: Any) -> bytes:
+    """Of data that is made of just JSON's types."""
+    return json.dumps(_spell(data), check_circular=False, separators=(",", ":")).encode()

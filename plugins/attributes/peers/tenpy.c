@@ -143,7 +143,8 @@ static bool is_standard_site(const tnio_value *site) {
     while (found < COUNT_OF(classes) && !same_text(class, classes[found].class)) {
         found++;
     }
-    bool is_standard = found < COUNT_OF(classes) && has_standard_sz(site) &&
+    bool is_standard = found < COUNT_OF(classes) && !tnio_value_get(site, "members") &&
+                       has_standard_sz(site) &&
                        float_member(site, "filling") == classes[found].filling;
     for (int64_t i = 0; is_standard && i < tnio_value_count(own); i++) {
         const char *name = tnio_value_key(own, i);
@@ -155,7 +156,8 @@ static bool is_standard_site(const tnio_value *site) {
 
 static int32_t is_routine(const tnio_value *value) {
     bool is_chain = tnio_value_get(value, "grouped") != NULL;
-    if (tnio_value_count(value) == 1 && text_member(value, "class")) {
+    bool is_pipe = tnio_value_get(value, "legs") != NULL;
+    if (is_pipe || (tnio_value_count(value) == 1 && text_member(value, "class"))) {
         return true;
     }
     return is_chain ? int_member(value, "grouped") == 1 && !tnio_value_get(value, "dipoles")

@@ -43,6 +43,7 @@ static tnio_status open_state(tnio_job *job, tnio_input *input, tnio_document *d
     for (int64_t i = 0; i < tnio_document_num_objects(state); i++) {
         TRY(tnio_document_add_from(document, tnio_document_path(state, i), state, i, err));
     }
+    TRY(tnio_value_set_copy(tnio_document_types(document), tnio_document_types(state), err));
     return tnio_value_set_copy(tnio_document_attributes(document), tnio_document_attributes(state),
                                err);
 }

@@ -1,32 +1,70 @@
-"""Live objects of other libraries. A library is imported only when one of its objects is met."""
+"""Live objects of other libraries. A library is imported only when one of its objects is met.
 
+An adapter has the name of the package whose classes it takes, and the two functions `pack` and
+`unpack` of docs/python.md.
+"""
+
+import functools
 import importlib
+import importlib.metadata
+import types
+from collections.abc import Callable
 from typing import Any
 
 from tnio._arrays import is_array
 from tnio._chain import Chain
+from tnio._errors import UnsupportedError
 from tnio._tensor import Tensor
 
-_LIBRARIES = ("tenpy", "tenet", "quimb")
+_BUNDLED = ("tenpy", "tenet", "quimb")
 
 
-def adapter(library: str) -> Any:
-    return importlib.import_module(f"tnio.adapters._{library}")
+@functools.cache
+def _installed() -> dict[str, Callable[[], Any]]:
+    points = importlib.metadata.entry_points(group="tnio.adapters")
+    return {point.name: point.load for point in points}
+
+
+def is_installed(name: str) -> bool:
+    return name in _BUNDLED or (name not in ("builtins", "numpy") and name in _installed())
+
+
+@functools.cache
+def adapter(name: str) -> Any:
+    if name in _BUNDLED:
+        return importlib.import_module(f"tnio.adapters._{name}")
+    return _installed()[name]()
+
+
+def adapter_name(value: Any) -> str | None:
+    """Of the adapter for an object, or for a class or function itself."""
+    if isinstance(value, types.FunctionType):
+        origins = [value]
+    else:
+        origins = list((value if isinstance(value, type) else type(value)).__mro__)  # type: ignore[arg-type]
+    packages = (str(origin.__module__).partition(".")[0] for origin in origins)
+    return next(filter(is_installed, packages), None)
+
+
+def came_from_tenpy(value: Tensor | Chain) -> bool:
+    """Such a chain needs no type to come back as TeNPy's."""
+    own = value.attributes.get("tenpy") if isinstance(value, Chain) else None
+    return isinstance(own, dict) and "grouped" in own
 
 
 def adopt(value: Any) -> Tensor | Chain:
-    """A tensor or chain from TeNPy, tenet or quimb, or an array: anything with the buffer protocol,
-    `__array__` or DLPack. Its numbers may be shared with `value`."""
+    """A tensor or chain from TeNPy, tenet, quimb or a package with an adapter, or an array: anything
+    with the buffer protocol, `__array__` or DLPack. Its numbers may be shared with `value`."""
     if isinstance(value, Tensor | Chain):
         return value
-    for base in type(value).__mro__:
-        library = base.__module__.partition(".")[0]
-        if library in _LIBRARIES:
-            adopted: Tensor | Chain = adapter(library).adopt(value)
-            return adopted
-    if is_array(value):
-        return Tensor.from_dense(value)
-    raise TypeError(
-        f"a {type(value).__name__} is no tensor, chain or array; plain data goes into "
-        "the attributes of a tnio.Document"
-    )
+    name = adapter_name(value)
+    content = adapter(name).pack(value)[0] if name else value
+    if isinstance(content, Tensor | Chain):
+        return content
+    if is_array(content):
+        return Tensor.from_dense(content)
+    if name:
+        raise UnsupportedError(
+            f"this {type(value).__name__} is not one tensor or chain; tnio.save holds its parts"
+        )
+    raise TypeError(f"a {type(value).__name__} is no tensor, chain or array")

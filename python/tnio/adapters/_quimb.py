@@ -241,7 +241,7 @@ def unpack(content: Tensor | Chain, details: Any) -> Any:
     return export(content)
 
 
-def export(value: Tensor | Chain) -> Any:
+def export(value: Tensor | Chain, _: object = None) -> Any:
     if isinstance(value, Tensor):
         names = [leg.name for leg in value.legs]
         are_usable = len({name for name in names if isinstance(name, str)}) == len(names)

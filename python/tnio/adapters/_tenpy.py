@@ -1,205 +1,66 @@
-"""TeNPy's Array, MPS and MPO. An adopted object is what the format `tenpy` would read from TeNPy's
-file of it (docs/format-tenpy.md), and its blocks are lent."""
+"""TeNPy's objects. An Array, MPS or MPO is what the format `tenpy` would read from TeNPy's file of
+it (docs/format-tenpy.md). Any other is held as the members that it would write there."""
 
-import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
+import tenpy
 from tenpy.linalg import np_conserved as npc
 from tenpy.networks.mpo import MPO
 from tenpy.networks.mps import MPS
-from tenpy.tools import hdf5_io
 
-from tnio import _values
-from tnio._arrays import scalar_for
-from tnio._c import c
-from tnio._chain import Chain, Form, Role
-from tnio._context import warn
-from tnio._errors import ArgumentError, UnsupportedError
-from tnio._symmetry import Leg, Symmetry
+from tnio._chain import Chain
+from tnio._context import report
+from tnio._errors import UnsupportedError
 from tnio._tensor import Tensor
+from tnio.adapters._tenpy_arrays import Builder, describe_dipoles, pack_array, pack_symmetry
+from tnio.adapters._tenpy_chains import build_chain, is_as_packed, pack_chain
+from tnio.adapters._tenpy_members import pack_members, unpack_members
 
-_ROLES: dict[str, Role] = {
-    "vL": "left",
-    "wL": "left",
-    "p": "physical",
-    "vR": "right",
-    "wR": "right",
-}
-_SITE_FIELDS = [
-    "state_labels",
-    "perm",
-    "JW_exponent",
-    "charge_to_JW_parity",
-    "conserve",
-    "cons_N",
-    "cons_Sz",
-    "filling",
-    "S",
-    "Nmax",
-    "q",
-    "n_sites",
-    "labels",
-    "hc_ops",
-    "need_JW_string",
-    "used_sort_charge",
-]
-_MOST_OPERATOR_ENTRIES = 1024
+_OLDEST = (1, 1)
 
-
-def _symmetry(chinfo: Any, sites: Sequence[Any] = ()) -> Symmetry:
-    parities: list[Any] = [getattr(site, "charge_to_JW_parity", None) for site in sites]
-    agree = (
-        parities
-        and parities[0] is not None
-        and all(np.array_equal(p, parities[0]) for p in parities)
-    )
-    return Symmetry(
-        " x ".join("U1" if modulus == 1 else f"Z{modulus}" for modulus in chinfo.mod) or "trivial",
-        charge_names=[name or None for name in chinfo.names],
-        counts_fermions=list(np.asarray(parities[0]) % 2 != 0) if agree else None,
-    )
-
-
-def _tensor(array: Any, symmetry: Symmetry) -> Tensor:
-    legs, keys = [], array._qdata.copy()
-    for axis, (leg, name) in enumerate(zip(array.legs, array._labels, strict=True)):
-        dims = np.diff(leg.slices)
-        kept = dims > 0
-        keys[:, axis] = (np.cumsum(kept) - 1)[keys[:, axis]]
-        labels = array.chinfo.make_valid(leg.charges[kept].copy())
-        legs.append(
-            Leg._from_tables(symmetry, "out" if leg.qconj > 0 else "in", labels, dims[kept], name)
-        )
-    filled = [index for index, block in enumerate(array._data) if block.size]
-    blocks = [array._data[index] for index in filled]
-    scalar = scalar_for(array.dtype)[0]
-    tensor = Tensor.__new__(Tensor)
-    tensor._build(
-        symmetry, legs, array.chinfo.make_valid(array.qtotal).tolist(), keys[filled], blocks, scalar
-    )
-    return tensor
-
-
-def _operators(site: Any) -> dict[str, Any]:
-    listed = {}
-    for name in site.opnames:
-        matrix = site.get_op(name).to_ndarray()
-        parts = [matrix.real, matrix.imag][: 1 + np.iscomplexobj(matrix)]
-        places = np.argwhere(matrix).tolist()
-        listed[name] = [[i, j, *(float(part[i, j]) for part in parts)] for i, j in places]
-    return {"operators": listed} if sum(map(len, listed.values())) <= _MOST_OPERATOR_ENTRIES else {}
-
-
-def _describe(site: Any) -> _values.Value:
-    described = _values.Value(
-        {"class": type(site).__qualname__, "module": type(site).__module__, **_operators(site)}
-    )
-    for name in filter(vars(site).__contains__, _SITE_FIELDS):
-        field = getattr(site, name)
-        try:
-            value = _values.Value(sorted(field) if isinstance(field, set) else field)
-        except ArgumentError:
-            warn(f"a Site's {name} is not plain data, and is left out")
-        else:
-            _values.write(c.value_put(described, name), value)
-    return described
-
-
-def _claim(forms: Sequence[tuple[float, float]], is_finite: bool) -> Form:
-    """Form A is a left isometry, and B a right one."""
-    a, b, length = 0, len(forms), len(forms)
-    while a < length and forms[a] == (1, 0):
-        a += 1
-    while b > a and forms[b - 1] == (0, 1):
-        b -= 1
-    if a == length or b == 0:
-        return Form("left" if b else "right")
-    if not is_finite or b - a == length:
-        return Form()
-    return Form("mixed", a) if b == a + 1 and forms[a] == (1, 1) else Form("partial", a, b)
-
-
-def _state_fields(psi: Any, symmetry: Symmetry) -> dict[str, Any]:
-    if any(form is None for form in psi.form):
-        return {"prefactor": psi.norm}
-    forms = [tuple(form) for form in psi.form]
-    bonds = {i: psi._S[i] for i in range(psi.finite, psi.L) if psi._S[i] is not None}
-    matrices = {i: _tensor(s, symmetry) for i, s in bonds.items() if isinstance(s, npc.Array)}
-    form = Form() if matrices else _claim(forms, psi.finite)
-    return {"prefactor": psi.norm, "exponents": forms, "weights": bonds | matrices, "form": form}
-
-
-def _operator_fields(mpo: Any) -> dict[str, Any]:
-    channels = [
-        tuple(None if i is None else range(dim)[i] for i in pair)
-        for dim, *pair in zip(mpo.chi, mpo.IdL, mpo.IdR, strict=True)
-    ]
-    return {"kind": "mpo", "channels": channels, "plus_hc": mpo.explicit_plus_hc}
-
-
-def _chain(live: Any) -> Chain:
-    dipoles = getattr(live.chinfo, "_dipole_idcs", None)
-    if live.bc not in ("finite", "infinite") or (live.bc == "infinite" and dipoles is not None):
-        raise UnsupportedError(f"tnio holds no {live.bc} chain with a {type(live.chinfo).__name__}")
-    is_state, symmetry = isinstance(live, MPS), _symmetry(live.chinfo, live.sites)
-    arrays = live._B if is_state else live._W
-    tensors = [_tensor(array, symmetry) for array in arrays]
-    distinct = {id(site): site for site in live.sites}
-    described = {key: _describe(site) for key, site in distinct.items()}
-    for tensor, site in zip(tensors, live.sites, strict=True):
-        _values.write(c.tensor_attributes(tensor), {"tenpy": described[id(site)]})
-    own = {
-        "class": type(live).__qualname__,
-        "grouped": live.grouped,
-        "unit_cell_width": live.unit_cell_width,
-    }
-    own |= (
-        {"transfermatrix_keep": live._transfermatrix_keep}
-        if is_state
-        else {"max_range": live.max_range}
-    )
-    if dipoles is not None:
-        own["dipoles"] = {
-            key: getattr(live.chinfo, f"_{key}")
-            for key in ("charge_idcs", "dipole_idcs", "dipole_dims")
-        }
-    known: dict[str, Role] = _ROLES if is_state else {**_ROLES, "p*": "physical_in"}
-    fields = _state_fields(live, symmetry) if is_state else _operator_fields(live)
-    chain = Chain(
-        tensors,
-        boundary=live.bc,
-        roles=[[known.get(label, "extra") for label in array._labels] for array in arrays],
-        attributes={"tenpy": own},
-        **fields,
-    )
-    for bond in range(live.finite, live.L) if "weights" in fields else ():
-        if bond not in fields["weights"] and c.chain_missing_exponent(chain, bond) != 0:
-            raise ArgumentError(
-                f"the singular values of bond {bond} are None, and the form needs them"
-            )
-    c.chain_read_bases(chain)
-    return chain
-
-
-def adopt(value: Any) -> Tensor | Chain:
-    if isinstance(value, npc.Array):
-        if any(isinstance(leg, npc.LegPipe) for leg in value.legs):
-            warn("the Array's pipes become plain legs")
-        return _tensor(value, _symmetry(value.chinfo))
-    # A UniformMPS is an MPS by class alone.
-    if isinstance(value, MPO) or (isinstance(value, MPS) and not hasattr(value, "_AC")):
-        return _chain(value)
+if tuple(int(part) for part in tenpy.__version__.split(".")[:2]) < _OLDEST:
     raise UnsupportedError(
-        f"of TeNPy's objects tnio takes Array, MPS and MPO, not {type(value).__name__}"
+        f"live objects need TeNPy 1.1 or later, and this is {tenpy.__version__}; upgrade it, or "
+        "save with its hdf5_io and convert that file"
     )
 
 
-def export(value: Tensor | Chain, options: Mapping[str, Any]) -> Any:
-    """Through TeNPy's own loader, so that bases, forms and Sites are chosen in one place."""
-    import h5py
+def _is_chain(value: Any) -> bool:
+    # A UniformMPS is an MPS by class alone.
+    if not isinstance(value, MPS | MPO) or hasattr(value, "_AC"):
+        return False
+    return bool(value.bc == "finite" or (value.bc == "infinite" and value.chinfo.trivial_shift))
 
-    image = value._alone("/object")._encode("tenpy", **options)
-    with h5py.File(io.BytesIO(image)) as file:
-        return hdf5_io.load_from_hdf5(file, "/object")
+
+def pack(value: Any) -> tuple[Any, Any]:
+    if isinstance(value, npc.Array):
+        details = {"class": "Array", "module": npc.__name__, **describe_dipoles(value.chinfo)}
+        return pack_array(value, pack_symmetry(value.chinfo)), details
+    return (pack_chain(value), None) if _is_chain(value) else pack_members(value)
+
+
+def unpack(content: Any, details: Any) -> Any:
+    if isinstance(content, Tensor):
+        return export(content, {}, details if isinstance(details, dict) else {})
+    if not isinstance(content, Chain):
+        return unpack_members(content, details)
+    is_ready = is_as_packed(content, needs_forms=False)
+    return build_chain(content) if is_ready else export(content, {})
+
+
+def export(
+    value: Tensor | Chain, options: Mapping[str, Any], details: Mapping[str, Any] = {}
+) -> Any:
+    """Objects that are not as TeNPy gave them are first shaped as for a file of its."""
+    is_ready = options.keys() <= {"strict", "isolate"}
+    if isinstance(value, Chain):
+        if is_ready and is_as_packed(value, needs_forms=True):
+            return build_chain(value)
+        return build_chain(value._alone()._fit(format="tenpy", **options)._get(Chain), options)
+    if not (is_ready and details):
+        value = value._alone()._fit(format="tenpy", **options)._get(Tensor)
+    builder = Builder(value.symmetry, details)
+    labels, notes = builder.label_lone_tensor(value)
+    report(notes, options.get("strict"))
+    return builder.array(value, labels)

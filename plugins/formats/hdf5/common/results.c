@@ -1,26 +1,65 @@
 #include "plugins/formats/hdf5/common/results.h"
 
+#include "plugins/formats/hdf5/common/arrays.h"
+
+/* Weights are roughly in bytes. */
 enum {
-    MAX_ELEMENTS = 1024,  /* of one dataset or attribute */
-    MAX_WEIGHT = 1 << 20, /* of everything, roughly in bytes */
+    SMALL_ELEMENTS = 1024, /* a larger array is a tensor */
+    SMALL_RANK = 8,
+    SMALL_ARRAYS_WEIGHT = 1 << 20, /* and so is any, once the small ones weigh this much */
+    SMALL_GROUP_WEIGHT = 1 << 12,  /* a larger group is not read again under a second name */
     VALUE_WEIGHT = 16,
-    VISIT_WEIGHT = 128, /* so that work is bounded even where nothing is kept */
-    MAX_DEPTH = 8,
-    MAX_NAMED = 3 /* in the note */
+    VISIT_WEIGHT = 32, /* so that work is bounded even where nothing is kept */
+    FREE_WEIGHT = 1 << 22,
+    WEIGHT_PER_BYTE = 32,
+    SPARE_NESTING = 16, /* for the axes of an array, and the description around the attributes */
+    MAX_NAMED = 3       /* in the note */
 };
 
 typedef struct gathering {
-    const h5_file *file;
+    h5_file *file;
     const h5_encoding *encoding;
-    tnio_value *seen; /* groups, by identity */
-    int64_t budget, num_skipped;
+    tnio_document *document; /* NULL if everything becomes a value */
+    const char *branch;      /* what is skipped elsewhere is not counted; NULL for the whole */
+    /* By identity: the path to link to, or true for a group that is being read. */
+    tnio_value *seen;
+    /* By path: true for an object, and false for a group that holds one. */
+    tnio_value *places;
+    int64_t budget, small_arrays, depth_left, num_skipped;
     buffer path, skipped;
 } gathering;
 
 static void gathering_clear(gathering *self) {
     tnio_value_free(self->seen);
+    tnio_value_free(self->places);
     buffer_clear(&self->path);
     buffer_clear(&self->skipped);
+}
+
+/* What a group or dataset has become. */
+typedef struct reading {
+    tnio_value *value, *info, *types;
+    bool has_value;
+    bool is_placed; /* it is or holds an object or a link, so it is no item of a list of values */
+    int64_t objects;
+} reading;
+
+static void reading_clear(reading *self) {
+    tnio_value_free(self->value);
+    tnio_value_free(self->info);
+    tnio_value_free(self->types);
+}
+#define SCOPED_READING(name) __attribute__((cleanup(reading_clear))) reading name = {0}
+
+static tnio_status reading_begin(reading *self, tnio_error **err) {
+    tnio_value_new(&self->value, err);
+    tnio_value_new(&self->info, err);
+    return tnio_value_new(&self->types, err);
+}
+
+static tnio_status reading_end(reading *self, tnio_error **err) {
+    return tnio_value_count(self->info) ? put_copy(self->types, TYPE_INFO, self->info, err)
+                                        : TNIO_OK;
 }
 
 static int64_t weigh(const tnio_value *value) {
@@ -32,163 +71,325 @@ static int64_t weigh(const tnio_value *value) {
     return weight;
 }
 
+static tnio_status spend(gathering *self, int64_t weight, tnio_error **err) {
+    self->budget -= weight;
+    return self->budget >= 0 ? TNIO_OK
+                             : FAIL(err, TNIO_ERR_LIMIT,
+                                    "it describes far more data than a file of its size holds");
+}
+
+static const char *own_path(const gathering *self) {
+    return self->path.size ? buffer_text(&self->path) : "/";
+}
+
 /* Counts what could not be read, for the note. */
 static tnio_status skip_if_failed(gathering *self, tnio_error **failure, const char *attribute,
                                   tnio_error **err) {
+    if (self->budget < 0) {
+        return pass_error(err, failure);
+    }
     TRY(h5_pass_system_error(err, failure));
-    if (*failure && self->num_skipped++ < MAX_NAMED) {
+    bool matters = !self->branch || path_contains(self->branch, own_path(self));
+    if (*failure && matters && self->num_skipped++ < MAX_NAMED) {
         buffer_printf(&self->skipped, "%s%.100s%s%.100s", self->skipped.size ? ", " : "",
-                      self->path.size ? buffer_text(&self->path) : "/", attribute ? "@" : "",
-                      attribute ? attribute : "");
+                      own_path(self), attribute ? "@" : "", attribute ? attribute : "");
     }
     return TNIO_OK;
 }
 
-static tnio_status spend(gathering *self, int64_t weight, tnio_error **err) {
-    self->budget -= weight;
-    return self->budget >= 0 ? TNIO_OK : h5_refuse_value(err);
-}
-
-static tnio_status keep(gathering *self, tnio_value *map, const char *key, const tnio_value *value,
-                        tnio_error **err) {
-    if (!utf8_is_valid(key) || tnio_value_get(map, key)) {
-        return h5_refuse_value(err);
-    }
-    TRY(spend(self, weigh(value) + (int64_t)strlen(key), err));
-    return put_copy(map, key, value, err);
-}
+/* ---- Attributes and datasets ----------------------------------------------------------------- */
 
 static tnio_status gather_attribute(gathering *self, hid_t object, const char *owner,
-                                    const char *name, tnio_value *map, tnio_error **err) {
+                                    const char *name, reading *parent, tnio_error **err) {
     SCOPED(value, value);
     SCOPED_BUFFER(key);
     TRY(spend(self, VISIT_WEIGHT, err));
     TRY_MEMORY(buffer_printf(&key, "%s@%s", owner, name), err);
+    if (!utf8_is_valid(key.data) || tnio_value_get(parent->value, key.data)) {
+        return h5_refuse_value(err);
+    }
     TRY(tnio_value_new(&value, err));
-    TRY(h5_attribute_value(self->file, object, name, MAX_ELEMENTS, value, err));
-    return keep(self, map, buffer_text(&key), value, err);
+    TRY(h5_attribute_value(self->file, object, name, self->budget / VALUE_WEIGHT, value, err));
+    TRY(spend(self, weigh(value) + key.size, err));
+    return put_copy(parent->value, key.data, value, err);
 }
 
 static tnio_status gather_attributes(gathering *self, hid_t object, const char *owner,
-                                     tnio_value *map, tnio_error **err) {
+                                     reading *parent, tnio_error **err) {
     SCOPED_BUFFER(names);
     TRY(h5_list_attributes(self->file, object, &names, err));
     FOR_EACH_NAME(name, &names) {
         SCOPED(error, failure);
         if (!self->encoding || !is_one_of(name, self->encoding->ignored)) {
-            gather_attribute(self, object, owner, name, map, &failure);
+            gather_attribute(self, object, owner, name, parent, &failure);
         }
         TRY(skip_if_failed(self, &failure, name, err));
     }
     return TNIO_OK;
 }
 
-static tnio_status decode(const gathering *self, hid_t node, tnio_value *value, tnio_error **err) {
-    return self->encoding ? self->encoding->decode(self->file, node, value, err) : TNIO_OK;
+static tnio_status gather_tensor(gathering *self, hid_t dataset, const h5_array *array,
+                                 const h5_identity *identity, reading *out, tnio_error **err) {
+    SCOPED(tensor, tensor);
+    TRY(h5_open_array(self->file, dataset, array, &tensor, err));
+    TRY(tnio_document_add_tensor(self->document, own_path(self), tensor, err));
+    out->is_placed = true;
+    out->objects = 1;
+    TRY(put_text(self->seen, identity->text, own_path(self), err));
+    return put_text(out->info, "type", "array", err);
 }
 
-static tnio_status gather_dataset(gathering *self, hid_t dataset, const char *name, tnio_value *map,
-                                  tnio_error **err) {
-    SCOPED(value, value);
+static tnio_status gather_dataset(gathering *self, hid_t dataset, const h5_identity *identity,
+                                  reading *out, tnio_error **err) {
     h5_array array;
     TRY(h5_inspect(self->file, dataset, &array, err));
+    bool is_small = array.count <= SMALL_ELEMENTS && array.rank <= SMALL_RANK &&
+                    self->small_arrays < SMALL_ARRAYS_WEIGHT;
+    if (self->document && *array.code && array.rank > 0 && !is_small) {
+        return gather_tensor(self, dataset, &array, identity, out, err);
+    }
     if (array.count * array.element_size > self->budget) {
         return h5_refuse_value(err);
     }
-    TRY(tnio_value_new(&value, err));
-    TRY(h5_dataset_value(self->file, dataset, MAX_ELEMENTS, value, err));
-    TRY(decode(self, dataset, value, err));
-    TRY(keep(self, map, name, value, err));
-    return gather_attributes(self, dataset, name, map, err);
+    TRY(h5_dataset_value(self->file, dataset, self->budget / VALUE_WEIGHT, out->value, err));
+    int64_t weight = weigh(out->value);
+    self->small_arrays += array.rank > 0 ? weight : 0;
+    TRY(spend(self, weight, err));
+    out->has_value = true;
+    return h5_describe_value(dataset, &array, out->info, err);
 }
 
-static tnio_status gather_group(gathering *self, hid_t group, int depth, tnio_value *map,
-                                tnio_error **err);
+/* ---- Groups ---------------------------------------------------------------------------------- */
 
-static tnio_status gather_member(gathering *self, hid_t group, const char *name, int depth,
-                                 tnio_value *map, tnio_error **err) {
+static tnio_status gather_node(gathering *self, hid_t node, reading *out, tnio_error **err);
+
+static tnio_status gather_member(gathering *self, hid_t group, const char *name, reading *parent,
+                                 tnio_error **err) {
     H5L_info_t link;
     SCOPED_ID(member);
-    TRY(spend(self, VISIT_WEIGHT, err));
+    SCOPED_READING(read);
+    TRY(spend(self, VISIT_WEIGHT + (int64_t)strlen(name), err));
     H5_TRY(H5Lget_info(group, name, &link, h5_file_links(self->file)), self->file, err,
            "cannot read a link");
-    /* A soft link's target is found under its own name, and the survey notes the other kinds. */
-    if (link.type != H5L_TYPE_HARD) {
+    /* The survey notes a link to another file. */
+    if (link.type != H5L_TYPE_HARD && link.type != H5L_TYPE_SOFT) {
         return TNIO_OK;
     }
-    TRY(h5_open(self->file, group, name, &member, err));
-    if (!h5_is_group(member)) {
-        return gather_dataset(self, member, name, map, err);
-    }
-    if (depth >= MAX_DEPTH || !utf8_is_valid(name) || tnio_value_get(map, name)) {
+    if (!utf8_is_valid(name) || tnio_value_get(parent->value, name)) {
         return h5_refuse_value(err);
     }
-    tnio_value *inner = tnio_value_put(map, name, err);
-    TRY(tnio_error_status(*err));
-    /* A quarter is held back, so that one large group does not starve what comes after it. */
-    int64_t reserve = self->budget / 4;
-    self->budget -= reserve;
-    tnio_status status = gather_group(self, member, depth + 1, inner, err);
-    self->budget = max_i64(self->budget, 0) + reserve;
-    status = status == TNIO_OK ? decode(self, member, inner, err) : status;
-    if (status != TNIO_OK || tnio_value_type(inner) == TNIO_NULL ||
-        (tnio_value_type(inner) == TNIO_MAP && tnio_value_count(inner) == 0)) {
-        tnio_value_remove(map, name);
+    TRY(h5_open(self->file, group, name, &member, err));
+    TRY(reading_begin(&read, err));
+    TRY(gather_node(self, member, &read, err));
+    if (read.has_value) {
+        TRY(put_copy(parent->value, name, read.value, err));
     }
-    return status;
+    if (tnio_value_count(read.types)) {
+        TRY(put_copy(parent->types, name, read.types, err));
+    }
+    parent->is_placed |= read.is_placed;
+    parent->objects += read.objects;
+    return h5_is_group(member) ? TNIO_OK : gather_attributes(self, member, name, parent, err);
 }
 
-static tnio_status gather_group(gathering *self, hid_t group, int depth, tnio_value *map,
-                                tnio_error **err) {
-    const h5_dialect *dialect = NULL;
-    int32_t claim = H5_UNCLAIMED;
-    TRY(h5_classify(self->file, group, &dialect, &claim, err));
-    if (dialect) {
-        return claim == H5_OBJECT ? TNIO_OK : h5_refuse_value(err);
-    }
-    h5_identity identity;
-    SCOPED_BUFFER(names);
-    TRY(h5_identify(self->file, group, &identity, err));
-    /* An empty group may come again: every empty tuple that Python saves is a link to one. */
-    if (int_member(self->seen, identity.text)) {
-        return h5_refuse_value(err);
-    }
-    TRY(gather_attributes(self, group, "", map, err));
-    TRY(h5_list(self->file, group, &names, err));
-    TRY(put_bool(self->seen, identity.text, names.size > 0 || tnio_value_count(map) > 0, err));
+static tnio_status gather_members(gathering *self, hid_t group, const buffer *names, reading *out,
+                                  tnio_error **err) {
     int64_t length = self->path.size;
-    FOR_EACH_NAME(name, &names) {
+    FOR_EACH_NAME(name, names) {
         SCOPED(error, failure);
-        buffer_printf(&self->path, "/%s", name);
-        gather_member(self, group, name, depth, map, &failure);
+        TRY_MEMORY(buffer_printf(&self->path, "/%s", name), err);
+        gather_member(self, group, name, out, &failure);
+        /* The later items of a list keep their numbers. */
+        if (failure && tnio_value_get(out->info, "length") && utf8_is_valid(name)) {
+            tnio_value_put(out->value, name, err);
+        }
         TRY(skip_if_failed(self, &failure, NULL, err));
         buffer_truncate(&self->path, length);
     }
-    return TNIO_OK;
+    return tnio_error_status(*err);
 }
 
-tnio_status h5_read_results(tnio_job *job, const h5_file *file, const h5_encoding *encoding,
+/* Turns a map of numbered values into a list, if it has just those. */
+static tnio_status make_list(reading *self, tnio_error **err) {
+    const tnio_value *length = tnio_value_get(self->info, "length");
+    if (!length || self->is_placed || tnio_value_int(length) != tnio_value_count(self->value)) {
+        return TNIO_OK;
+    }
+    SCOPED(value, list);
+    tnio_value_new(&list, err);
+    TRY(tnio_value_set_list(list, err));
+    for (int64_t i = 0; i < tnio_value_int(length); i++) {
+        const tnio_value *item = tnio_value_get(self->value, h5_item(i).text);
+        if (!item) {
+            return TNIO_OK;
+        }
+        TRY(tnio_value_set_copy(tnio_value_push(list, err), item, err));
+    }
+    tnio_value_remove(self->info, "length");
+    if (same_text(text_member(self->info, "type"), "list")) {
+        tnio_value_remove(self->info, "type");
+    }
+    return tnio_value_set_copy(self->value, list, err);
+}
+
+static tnio_status gather_group(gathering *self, hid_t group, reading *out, tnio_error **err) {
+    SCOPED_BUFFER(names);
+    TRY(tnio_value_set_map(out->value, err));
+    TRY(gather_attributes(self, group, "", out, err));
+    TRY(h5_list(self->file, group, &names, err));
+    TRY(gather_members(self, group, &names, out, err));
+    out->has_value = !out->is_placed || tnio_value_count(out->value) > 0;
+    if (tnio_value_get(out->info, "adapter")) {
+        TRY(put_int(out->info, "objects", out->objects, err));
+    }
+    /* The attributes are a map, whatever the root stands for. */
+    return self->path.size ? make_list(out, err) : TNIO_OK;
+}
+
+static tnio_status enter_group(gathering *self, hid_t group, const h5_identity *identity,
+                               reading *out, tnio_error **err) {
+    if (self->depth_left <= 0) {
+        return h5_refuse_value(err);
+    }
+    int64_t budget = self->budget;
+    TRY(put_bool(self->seen, identity->text, true, err));
+    self->depth_left--;
+    tnio_status status = gather_group(self, group, out, err);
+    self->depth_left++;
+    bool is_linked =
+        budget - self->budget > SMALL_GROUP_WEIGHT || tnio_value_get(out->info, "adapter");
+    tnio_value_set_null(tnio_value_get(self->seen, identity->text), NULL);
+    return status == TNIO_OK && is_linked
+               ? put_text(self->seen, identity->text, own_path(self), err)
+               : status;
+}
+
+static tnio_status gather_content(gathering *self, hid_t node, reading *out, tnio_error **err) {
+    h5_identity identity;
+    const h5_dialect *dialect = NULL;
+    int32_t claim = H5_UNCLAIMED;
+    TRY(h5_identify(self->file, node, &identity, err));
+    const tnio_value *seen = tnio_value_get(self->seen, identity.text);
+    const tnio_value *place = tnio_value_get(self->places, own_path(self));
+    if (tnio_value_text(seen) && !place) {
+        out->is_placed = true;
+        return put_text(out->info, "link", tnio_value_text(seen), err);
+    }
+    if (h5_is_group(node)) {
+        TRY(h5_classify(self->file, node, &dialect, &claim, err));
+    }
+    /* A group may hold the object that was asked for, and still be none of the results. */
+    if (claim == H5_OPAQUE || tnio_value_int(seen)) {
+        return h5_refuse_value(err);
+    }
+    /* The survey has noted an object that it did not read. */
+    bool is_object = self->document && claim == H5_OBJECT;
+    if (is_object && !tnio_value_int(place)) {
+        return TNIO_OK;
+    }
+    if (self->encoding) {
+        TRY(self->encoding->describe(self->file, node, out->info, out->value, &out->has_value,
+                                     err));
+    }
+    if (is_object) {
+        out->is_placed = true;
+        out->objects = 1;
+        return TNIO_OK;
+    }
+    if (out->has_value) {
+        return spend(self, weigh(out->value), err);
+    }
+    return h5_is_group(node) ? enter_group(self, node, &identity, out, err)
+                             : gather_dataset(self, node, &identity, out, err);
+}
+
+static tnio_status gather_node(gathering *self, hid_t node, reading *out, tnio_error **err) {
+    TRY(gather_content(self, node, out, err));
+    return reading_end(out, err);
+}
+
+/* ---- The whole ------------------------------------------------------------------------------- */
+
+static tnio_status gathering_begin(gathering *self, tnio_error **err) {
+    self->depth_left =
+        max_i64(tnio_context_limit(h5_file_context(self->file), "max_nesting") - SPARE_NESTING, 1);
+    tnio_value_new(&self->seen, err);
+    return tnio_value_new(&self->places, err);
+}
+
+static tnio_status remember_object(gathering *self, const char *path, tnio_error **err) {
+    SCOPED_ID(group);
+    SCOPED_BUFFER(above);
+    h5_identity identity;
+    TRY(h5_open(self->file, h5_file_id(self->file), path, &group, err));
+    TRY(h5_identify(self->file, group, &identity, err));
+    TRY(put_text(self->seen, identity.text, path, err));
+    for (const char *end = strchr(path + 1, '/'); end; end = strchr(end + 1, '/')) {
+        buffer_truncate(&above, 0);
+        TRY_MEMORY(buffer_append(&above, path, end - path), err);
+        TRY(put_bool(self->places, above.data, false, err));
+    }
+    return put_bool(self->places, path, true, err);
+}
+
+static tnio_status note_skipped(gathering *self, tnio_job *job, tnio_error **err) {
+    SCOPED_BUFFER(printable);
+    /* Whoever picks one object has not asked for the rest. */
+    if (self->num_skipped == 0 || tnio_job_option(job, "object")) {
+        return TNIO_OK;
+    }
+    if (self->num_skipped > MAX_NAMED) {
+        buffer_printf(&self->skipped, " and %" PRId64 " more", self->num_skipped - MAX_NAMED);
+    }
+    buffer_append_printable(&printable, buffer_text(&self->skipped));
+    TRY_MEMORY(!self->skipped.failed && !printable.failed, err);
+    return job_note(job, err, "skipped, as not plain data: %s", buffer_text(&printable));
+}
+
+tnio_status h5_read_results(tnio_job *job, h5_file *file, const h5_encoding *encoding,
                             tnio_document *document, tnio_error **err) {
     H5_SESSION();
     __attribute__((cleanup(gathering_clear)))
-    gathering self = {.file = file, .encoding = encoding, .budget = MAX_WEIGHT};
+    gathering self = {.file = file,
+                      .encoding = encoding,
+                      .document = document,
+                      .branch = tnio_job_option(job, "branch"),
+                      .budget = h5_ration(file, FREE_WEIGHT, WEIGHT_PER_BYTE)};
     SCOPED_ID(root);
+    SCOPED_READING(read);
     SCOPED(error, failure);
-    TRY(tnio_value_new(&self.seen, err));
+    TRY(gathering_begin(&self, err));
+    TRY(reading_begin(&read, err));
+    for (int64_t i = 0; i < tnio_document_num_objects(document); i++) {
+        TRY(remember_object(&self, tnio_document_path(document, i), err));
+    }
     TRY(h5_open(file, h5_file_id(file), "/", &root, err));
-    gather_group(&self, root, 0, tnio_document_attributes(document), &failure);
+    gather_content(&self, root, &read, &failure);
     TRY(skip_if_failed(&self, &failure, NULL, err));
-    /* Whoever picks one object has not asked for the rest. */
-    if (self.num_skipped == 0 || tnio_job_option(job, "object")) {
-        return TNIO_OK;
+    if (tnio_value_key(read.value, 0)) {
+        TRY(tnio_value_set_copy(tnio_document_attributes(document), read.value, err));
     }
-    if (self.num_skipped > MAX_NAMED) {
-        buffer_printf(&self.skipped, " and %" PRId64 " more", self.num_skipped - MAX_NAMED);
+    bool is_tree = tnio_value_key(read.value, 0) || tnio_value_count(read.types) > 0;
+    if (is_tree && !text_member(read.info, "type")) {
+        TRY(put_text(read.info, "type", "dict", err));
     }
-    SCOPED_BUFFER(printable);
-    buffer_append_printable(&printable, buffer_text(&self.skipped));
-    return self.path.failed || self.skipped.failed || printable.failed
-               ? FAIL_MEMORY(err)
-               : job_note(job, err, "skipped, as not small, plain data: %s",
-                          buffer_text(&printable));
+    TRY(reading_end(&read, err));
+    if (tnio_value_count(read.types)) {
+        TRY(tnio_value_set_copy(tnio_document_types(document), read.types, err));
+    }
+    return note_skipped(&self, job, err);
+}
+
+tnio_status h5_read_members(h5_file *file, const h5_encoding *encoding, hid_t group,
+                            const buffer *names, int64_t *budget, tnio_value *values,
+                            tnio_value *types, bool *is_whole, tnio_error **err) {
+    __attribute__((cleanup(gathering_clear)))
+    gathering self = {.file = file, .encoding = encoding, .budget = *budget};
+    reading read = {.value = values, .types = types};
+    TRY(gathering_begin(&self, err));
+    self.depth_left = min_i64(self.depth_left, SPARE_NESTING);
+    TRY(gather_members(&self, group, names, &read, err));
+    *budget = self.budget;
+    *is_whole = self.num_skipped == 0;
+    return TNIO_OK;
 }

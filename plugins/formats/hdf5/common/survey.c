@@ -67,8 +67,10 @@ static tnio_status visit_group(survey *self, hid_t group, const char *path, tnio
     TRY(h5_identify(self->file, group, &identity, err));
     const tnio_value *before = tnio_value_get(self->seen, identity.text);
     if (before) {
-        return tnio_value_text(before)
-                   ? skip(self, err, "%s is the same object as %s", path, tnio_value_text(before))
+        /* The other formats keep a second name among their results. */
+        const char *first = tnio_value_text(before);
+        return first && same_text(text_member(self->objects, first), h5_dialects[0]->format->id)
+                   ? skip(self, err, "%s is the same object as %s", path, first)
                    : TNIO_OK;
     }
     const h5_dialect *dialect = NULL;
@@ -164,6 +166,15 @@ static tnio_status take_survey(const char *wanted, survey *self, tnio_error **er
     return tnio_value_count(self->objects) ? TNIO_OK : walk(self, err);
 }
 
+/* The dialect whose library wrote the root, or NULL. */
+static const h5_dialect *find_writer(const h5_file *file) {
+    const h5_dialect *const *dialect = h5_dialects;
+    while (*dialect && !((*dialect)->wrote && (*dialect)->wrote(file))) {
+        dialect++;
+    }
+    return *dialect;
+}
+
 int32_t h5_probe(tnio_job *job, tnio_input *input, const h5_dialect *dialect) {
     H5_SESSION();
     SCOPED(error, failure);
@@ -172,6 +183,9 @@ int32_t h5_probe(tnio_job *job, tnio_input *input, const h5_dialect *dialect) {
     __attribute__((cleanup(survey_clear))) survey found = {.file = file};
     if (failure || take_survey(tnio_job_option(job, "object"), &found, &failure) != TNIO_OK ||
         tnio_value_count(found.objects) == 0) {
+        if (!failure && find_writer(file) == dialect) {
+            return TNIO_PROBE_SURE;
+        }
         return dialect == h5_dialects[0] ? TNIO_PROBE_FALLBACK : TNIO_PROBE_NO;
     }
     const h5_dialect *const *first = h5_dialects;
@@ -258,14 +272,15 @@ tnio_status h5_read_objects(tnio_job *job, h5_file *file, const h5_dialect *dial
     }
     TRY(h5_file_check(file, err));
     SCOPED_BUFFER(reasons);
+    bool has_content = read > 0 || (count == 0 && find_writer(file) == dialect);
     for (int64_t i = 0; i < tnio_value_count(found.skipped); i++) {
         const char *reason = tnio_value_text(tnio_value_at(found.skipped, i));
-        if (read > 0) {
+        if (has_content) {
             TRY(job_note(job, err, "skipped: %s", reason));
         }
         buffer_printf(&reasons, "%s%s", reasons.size && i < 5 ? "; " : "", i < 5 ? reason : "");
     }
-    if (read == 0) {
+    if (!has_content) {
         return reasons.size
                    ? FAIL(err, TNIO_ERR_UNSUPPORTED, "%s", buffer_text(&reasons))
                    : FAIL(err, TNIO_ERR_FORMAT,

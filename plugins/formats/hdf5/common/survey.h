@@ -12,6 +12,9 @@ typedef struct h5_dialect {
     /* Whether its library writes this member, or attribute ("@name"), into an object's group. NULL
      * if the format checks that itself. */
     bool (*owns)(const char *name);
+    /* Whether its library wrote the file, which is then worth reading without any object. May be
+     * NULL. */
+    bool (*wrote)(const h5_file *file);
 } h5_dialect;
 enum { H5_UNCLAIMED, H5_OBJECT, H5_OPAQUE };
 
@@ -24,8 +27,20 @@ extern const char *const h5_signatures[];
 tnio_status h5_classify(const h5_file *file, hid_t group, const h5_dialect **dialect,
                         int32_t *claim, tnio_error **err);
 
+/* The name of a list's item. */
+typedef struct h5_item_name {
+    char text[24];
+} h5_item_name;
+
+static inline h5_item_name h5_item(int64_t index) {
+    h5_item_name name;
+    (void)snprintf(name.text, sizeof name.text, "%" PRId64, index);
+    return name;
+}
+
 /* A format's `probe`. It wins if it has the object that the option "object" names, or else if it
- * is the first with any. A file with none goes to the first format, which says so. */
+ * is the first with any. A file with none goes to its writer, else to the first format, which says
+ * so. */
 int32_t h5_probe(tnio_job *job, tnio_input *input, const h5_dialect *dialect);
 
 /* Adds the object in `group` to the document. `path` is its place in the file. */
@@ -33,7 +48,7 @@ typedef tnio_status (*h5_object_fn)(void *user, h5_file *file, hid_t group, cons
                                     tnio_error **err);
 /* Calls `read_object`, in a session, for each of the dialect's objects, in path order. With the
  * option "object" only the group that is or holds that path is read. Objects of other formats are
- * noted. So is an object that is a second link to another, and one that fails with
+ * noted. So is a second link to a native document, and an object that fails with
  * TNIO_ERR_UNSUPPORTED unless no other is read, and what a user added to an object's group. */
 tnio_status h5_read_objects(tnio_job *job, h5_file *file, const h5_dialect *dialect,
                             h5_object_fn read_object, void *user, tnio_error **err);

@@ -173,7 +173,7 @@ static const tnio_capabilities capabilities = {
     .struct_size = sizeof(tnio_capabilities),
     .holds = TNIO_HOLDS_TENSORS | TNIO_HOLDS_MPS | TNIO_HOLDS_MPO | TNIO_HOLDS_MANY_OBJECTS |
              TNIO_HOLDS_PATHS | TNIO_HOLDS_ATTRIBUTES | TNIO_HOLDS_CHARGE_NAMES |
-             TNIO_HOLDS_FERMION_COUNTS | TNIO_HOLDS_BASES,
+             TNIO_HOLDS_FERMION_COUNTS | TNIO_HOLDS_BASES | TNIO_HOLDS_ARRAYS,
     .needs = TNIO_NEEDS_COLUMN_MAJOR | TNIO_NEEDS_AGREEING_BONDS | TNIO_NEEDS_PAIRED_BONDS |
              TNIO_NEEDS_NO_EDGES | TNIO_NEEDS_NO_WEIGHTS | TNIO_NEEDS_NO_PREFACTOR |
              TNIO_NEEDS_CLOSED_MPO | TNIO_NEEDS_WHOLE_DENSE,
@@ -196,4 +196,4 @@ const tnio_format itensor_format = {
     .save = itensor_save,
     .attach = h5_attach_extents};
 
-const h5_dialect itensor_dialect = {&itensor_format, claims, owns};
+const h5_dialect itensor_dialect = {&itensor_format, claims, owns, NULL};

@@ -1,159 +1,45 @@
-/* The document's attributes as the plain HDF5 data that results.h reads them from. */
+/* The document's attributes, arrays and second names as the plain HDF5 data that results.h reads
+ * them from. */
+#include "plugins/formats/hdf5/common/arrays.h"
+#include "plugins/formats/hdf5/common/tables.h"
 #include "plugins/formats/hdf5/itensor/writing.h"
+#include "support/types.h"
 
-/* An HDF5 attribute must fit its object's header, which holds 64 KiB. A dataset is limited since
- * all its texts are padded to the longest. */
-enum { MAX_ATTRIBUTE_SIZE = 60000, MAX_NAME_SIZE = 1000, MAX_DATASET_SIZE = 1 << 26 };
-
-typedef enum element { NONE, BOOLEAN, SIGNED, UNSIGNED, REAL, COMPLEX, TEXT } element;
-
-/* A value as an array of one type. */
-typedef struct flat {
-    h5_array array;
-    element type;
-    bool has_negatives;
-    buffer items; /* const tnio_value * */
-} flat;
-
-static void flat_clear(flat *self) {
-    buffer_clear(&self->items);
-}
-
-static element element_of(const tnio_value *value) {
-    switch (tnio_value_type(value)) {
-    case TNIO_BOOL:
-        return BOOLEAN;
-    case TNIO_INT:
-        return SIGNED;
-    case TNIO_UINT:
-        return UNSIGNED;
-    case TNIO_FLOAT:
-        return REAL;
-    case TNIO_TEXT:
-        return TEXT;
-    default:
-        return tnio_value_count(value) == 2 &&
-                       tnio_value_type(tnio_value_get(value, "real")) == TNIO_FLOAT &&
-                       tnio_value_type(tnio_value_get(value, "imag")) == TNIO_FLOAT
-                   ? COMPLEX
-                   : NONE;
-    }
-}
-
-static bool add_element(flat *self, const tnio_value *value) {
-    static const int64_t sizes[] = {0, 1, 8, 8, 8, 16, 0};
-    element type = element_of(value);
-    self->has_negatives |= type == SIGNED && tnio_value_int(value) < 0;
-    if ((type == SIGNED && self->type == UNSIGNED) || (type == UNSIGNED && self->type == SIGNED)) {
-        type = self->type = UNSIGNED;
-    }
-    if (type == NONE || (self->type != NONE && self->type != type) ||
-        (type == UNSIGNED && self->has_negatives)) {
-        return false;
-    }
-    self->type = type;
-    self->array.count++;
-    self->array.element_size =
-        max_i64(self->array.element_size,
-                type == TEXT ? (int64_t)strlen(tnio_value_text(value)) + 1 : sizes[type]);
-    buffer_append(&self->items, (const void *)&value, sizeof(const tnio_value *));
-    return true;
-}
-
-static bool add_axis(flat *self, const tnio_value *value, int axis) {
-    if (axis == self->array.rank) {
-        return add_element(self, value);
-    }
-    bool fits =
-        tnio_value_type(value) == TNIO_LIST && tnio_value_count(value) == self->array.shape[axis];
-    for (int64_t i = 0; fits && i < tnio_value_count(value); i++) {
-        fits = add_axis(self, tnio_value_at(value, i), axis + 1);
-    }
-    return fits;
-}
-
-static bool flatten(const tnio_value *value, flat *out) {
-    for (const tnio_value *first = value;
-         tnio_value_type(first) == TNIO_LIST && out->array.rank < H5S_MAX_RANK;
-         first = tnio_value_at(first, 0)) {
-        out->array.shape[out->array.rank++] = tnio_value_count(first);
-    }
-    return add_axis(out, value, 0);
-}
-
-static hid_t type_of(const flat *self, hid_t (*of_code)(const char *)) {
-    static const char *const codes[] = {"f8", NULL, "i8", "u8", "f8", "c16"};
-    if (self->type == TEXT) {
-        return h5_text_type((size_t)self->array.element_size, H5T_CSET_UTF8);
-    }
-    if (self->type != BOOLEAN) {
-        return of_code(codes[self->type]);
-    }
-    hid_t type = H5Tenum_create(H5T_NATIVE_INT8);
-    if (H5Tenum_insert(type, "FALSE", &(int8_t){0}) < 0 ||
-        H5Tenum_insert(type, "TRUE", &(int8_t){1}) < 0) {
-        h5_close(&type);
-    }
-    return type;
-}
-
-static void store_element(element type, const tnio_value *value, void *out) {
-    if (type == TEXT) {
-        memcpy(out, tnio_value_text(value), strlen(tnio_value_text(value)));
-    } else if (type == BOOLEAN) {
-        *(int8_t *)out = (int8_t)tnio_value_int(value);
-    } else if (type == SIGNED) {
-        *(int64_t *)out = tnio_value_int(value);
-    } else if (type == UNSIGNED) {
-        *(uint64_t *)out = tnio_value_uint(value);
-    } else if (type == REAL) {
-        *(double *)out = tnio_value_float(value);
-    } else {
-        ((double *)out)[0] = float_member(value, "real");
-        ((double *)out)[1] = float_member(value, "imag");
-    }
-}
+enum { MAX_NAME_SIZE = 1000 };
 
 typedef struct storing {
     const h5_writer *writer;
     buffer path;
-    tnio_value *dropped;
+    tnio_value *dropped, *scattered; /* lists of paths */
 } storing;
 
 static void storing_clear(storing *self) {
     buffer_clear(&self->path);
+    tnio_value_free(self->dropped);
+    tnio_value_free(self->scattered);
 }
 
 static tnio_status drop(const storing *self, tnio_error **err) {
     return tnio_value_set_text(tnio_value_push(self->dropped, err), buffer_text(&self->path), err);
 }
 
-static tnio_status write_value(const storing *self, hid_t parent, const char *name,
-                               bool is_attribute, const tnio_value *value, tnio_error **err) {
-    __attribute__((cleanup(flat_clear))) flat all = {0};
-    SCOPED_ARRAY(char, data);
-    SCOPED_ID(stored);
-    SCOPED_ID(in_memory);
-    int64_t max_size = is_attribute ? MAX_ATTRIBUTE_SIZE : MAX_DATASET_SIZE;
-    if (!flatten(value, &all) || (is_attribute && all.array.rank > 1) ||
-        all.array.count * all.array.element_size > max_size) {
-        return drop(self, err);
-    }
-    data = allocate_array(all.array.count, max_i64(all.array.element_size, 1));
-    TRY_MEMORY(data && !all.items.failed, err);
-    for (int64_t i = 0; i < all.array.count; i++) {
-        store_element(all.type, ((const tnio_value **)all.items.data)[i],
-                      data + i * all.array.element_size);
-    }
-    stored = type_of(&all, h5_stored_type);
-    in_memory = type_of(&all, h5_type_of_code);
-    return is_attribute ? h5_set_attribute(self->writer, parent, name, stored, in_memory,
-                                           all.array.rank ? all.array.count : -1, data, err)
-                        : h5_write_dataset(self->writer, parent, name, stored, in_memory,
-                                           &all.array, data, NULL, err);
+/* Whether the stored value is only a spelling of the one that was meant. */
+static bool is_spelled(const tnio_value *info) {
+    return tnio_value_get(info, "hex") || tnio_value_get(info, "raw") ||
+           tnio_value_get(info, "fill") || same_text(text_member(info, "type"), "int");
 }
 
-static tnio_status write_map(storing *self, hid_t group, const tnio_value *map, tnio_error **err);
+static tnio_status write_value(const storing *self, hid_t parent, const char *name,
+                               const h5_table *table, tnio_error **err) {
+    bool is_written = false;
+    if (!is_spelled(table->info)) {
+        TRY(h5_write_table(self->writer, parent, name, table, &is_written, err));
+    }
+    return is_written ? TNIO_OK : drop(self, err);
+}
+
+static tnio_status write_map(storing *self, hid_t group, const tnio_value *map,
+                             const tnio_value *types, tnio_error **err);
 
 static bool is_link_name(const char *name) {
     return *name && !strchr(name, '/') && strcmp(name, ".") != 0 && strlen(name) <= MAX_NAME_SIZE;
@@ -161,8 +47,9 @@ static bool is_link_name(const char *name) {
 
 /* The objects are there already. Data may share a group with them, but not enter one. */
 static tnio_status write_member(storing *self, hid_t group, const char *key,
-                                const tnio_value *value, tnio_error **err) {
-    bool is_group = tnio_value_type(value) == TNIO_MAP && element_of(value) == NONE;
+                                const tnio_value *value, const tnio_value *types,
+                                tnio_error **err) {
+    bool is_group = tnio_value_type(value) == TNIO_MAP && !h5_is_complex(value);
     SCOPED_ID(inner);
     if (!is_link_name(key)) {
         return drop(self, err);
@@ -171,13 +58,15 @@ static tnio_status write_member(storing *self, hid_t group, const char *key,
         if (is_group) {
             TRY(h5_create_group(self->writer, group, key, &inner, err));
         } else {
-            TRY(write_value(self, group, key, false, value, err));
+            TRY(write_value(self, group, key, &(h5_table){.value = value, .info = type_info(types)},
+                            err));
         }
-        return is_group ? write_map(self, inner, value, err) : TNIO_OK;
+        return is_group ? write_map(self, inner, value, types, err) : TNIO_OK;
     }
     TRY(h5_open(self->writer->file, group, key, &inner, err));
-    return is_group && H5Aexists(inner, "type") == 0 ? write_map(self, inner, value, err)
-                                                     : drop(self, err);
+    return is_group && h5_is_group(inner) && H5Aexists(inner, "type") == 0
+               ? write_map(self, inner, value, types, err)
+               : drop(self, err);
 }
 
 /* The "@" that makes a key an attribute of the group, or of a dataset beside it. */
@@ -197,10 +86,12 @@ static tnio_status write_attribute(const storing *self, hid_t group, const char 
         (*owner && (dataset < 0 || h5_is_group(dataset)))) {
         return drop(self, err);
     }
-    return write_value(self, *owner ? dataset : group, name, true, value, err);
+    return write_value(self, *owner ? dataset : group, name,
+                       &(h5_table){.value = value, .is_attribute = true}, err);
 }
 
-static tnio_status write_map(storing *self, hid_t group, const tnio_value *map, tnio_error **err) {
+static tnio_status write_map(storing *self, hid_t group, const tnio_value *map,
+                             const tnio_value *types, tnio_error **err) {
     int64_t length = self->path.size;
     /* Attributes come in a second pass, once their datasets exist. */
     for (int64_t i = 0, count = tnio_value_count(map); i < 2 * count; i++) {
@@ -211,7 +102,7 @@ static tnio_status write_map(storing *self, hid_t group, const tnio_value *map, 
         buffer_printf(&self->path, "/%s", key);
         TRY_MEMORY(!self->path.failed && !owner.failed, err);
         if (!mark && i < count) {
-            TRY(write_member(self, group, key, value, err));
+            TRY(write_member(self, group, key, value, tnio_value_get(types, key), err));
         } else if (mark && i >= count) {
             TRY(write_attribute(self, group, buffer_text(&owner), mark + 1, value, err));
         }
@@ -220,9 +111,96 @@ static tnio_status write_map(storing *self, hid_t group, const tnio_value *map, 
     return TNIO_OK;
 }
 
-tnio_status itensor_write_plain_data(const h5_writer *writer, const tnio_value *attributes,
-                                     tnio_value *dropped, tnio_error **err) {
-    __attribute__((cleanup(storing_clear))) storing self = {.writer = writer, .dropped = dropped};
+tnio_status itensor_create_parents(const h5_writer *writer, const char *path, tnio_error **err) {
     H5_SESSION();
-    return write_map(&self, h5_file_id(writer->file), attributes, err);
+    hid_t root = h5_file_id(writer->file);
+    for (const char *end = strchr(path + 1, '/'); end; end = strchr(end + 1, '/')) {
+        SCOPED_BUFFER(parent);
+        SCOPED_ID(group);
+        TRY_MEMORY(buffer_append(&parent, path, end - path), err);
+        if (H5Lexists(root, parent.data, H5P_DEFAULT) <= 0) {
+            TRY(h5_create_group(writer, root, parent.data, &group, err));
+        }
+    }
+    return TNIO_OK;
+}
+
+static tnio_status write_array(storing *self, const tnio_document *document, int64_t index,
+                               tnio_error **err) {
+    const char *path = tnio_document_path(document, index);
+    const tnio_tensor *tensor = tnio_document_tensor_at(document, index);
+    bool has_form = false;
+    {
+        H5_SESSION();
+        has_form = h5_holds_array(tensor) &&
+                   !tnio_value_get(type_info(types_at(tnio_document_types(document), path)), "raw");
+    }
+    if (!has_form) {
+        return tnio_value_set_text(tnio_value_push(self->dropped, err), path, err);
+    }
+    TRY(itensor_create_parents(self->writer, path, err));
+    return h5_save_array(self->writer, path, tensor, err);
+}
+
+static bool exists(const storing *self, const char *path) {
+    return H5Lexists(h5_file_id(self->writer->file), path, H5P_DEFAULT) > 0;
+}
+
+/* What a link leads to may have been left out, with the option "object". */
+static tnio_status write_links(storing *self, const tnio_value *types, tnio_error **err) {
+    const char *target = text_member(type_info(types), "link");
+    hid_t root = h5_file_id(self->writer->file);
+    int64_t length = self->path.size;
+    if (target && length && exists(self, target) && !exists(self, self->path.data)) {
+        TRY(itensor_create_parents(self->writer, self->path.data, err));
+        return h5_link(self->writer, root, target, root, self->path.data, err);
+    }
+    /* Nothing here makes an object of another library from its parts again. */
+    if (tnio_value_get(type_info(types), "objects") && exists(self, buffer_text(&self->path))) {
+        TRY(tnio_value_set_text(tnio_value_push(self->scattered, err), self->path.data, err));
+    }
+    for (int64_t i = 0; tnio_value_key(types, i); i++) {
+        if (tnio_value_at(types, i) != type_info(types)) {
+            TRY_MEMORY(buffer_printf(&self->path, "/%s", tnio_value_key(types, i)), err);
+            TRY(write_links(self, tnio_value_at(types, i), err));
+            buffer_truncate(&self->path, length);
+        }
+    }
+    return TNIO_OK;
+}
+
+static tnio_status note_paths(const h5_writer *writer, const char *what, const tnio_value *paths,
+                              tnio_error **err) {
+    SCOPED_BUFFER(first);
+    if (tnio_value_count(paths) == 0) {
+        return TNIO_OK;
+    }
+    buffer_append_printable(&first, tnio_value_text(tnio_value_at(paths, 0)));
+    if (tnio_value_count(paths) > 1) {
+        buffer_printf(&first, " and %" PRId64 " more", tnio_value_count(paths) - 1);
+    }
+    return job_note(writer->job, err, "%s %s", what, buffer_text(&first));
+}
+
+tnio_status itensor_write_plain_data(const h5_writer *writer, const tnio_document *document,
+                                     tnio_error **err) {
+    __attribute__((cleanup(storing_clear))) storing self = {.writer = writer};
+    tnio_value_new(&self.dropped, err);
+    TRY(tnio_value_new(&self.scattered, err));
+    for (int64_t i = 0; i < tnio_document_num_objects(document); i++) {
+        if (tnio_document_is_array(document, i)) {
+            TRY(write_array(&self, document, i, err));
+        }
+    }
+    {
+        H5_SESSION();
+        TRY(write_map(&self, h5_file_id(writer->file), tnio_document_attributes(document),
+                      tnio_document_types(document), err));
+        TRY(write_links(&self, tnio_document_types(document), err));
+    }
+    TRY(note_paths(writer, "written as a group of its parts, since ITensor has no such object:",
+                   self.scattered, err));
+    return note_paths(writer,
+                      "dropped, as plain HDF5 data cannot hold them: the document's attributes",
+                      self.dropped, err);
 }

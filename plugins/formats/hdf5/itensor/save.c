@@ -290,49 +290,16 @@ static tnio_status write_chain(const saving *self, hid_t root, tnio_error **err)
     return write_integer(self, group, "rlim", tested.right_start + 1, err);
 }
 
-static tnio_status create_parents(const saving *self, hid_t root, tnio_error **err) {
-    const char *path = self->plan->path + 1;
-    H5_SESSION();
-    for (const char *end = strchr(path, '/'); end; end = strchr(end + 1, '/')) {
-        SCOPED_BUFFER(parent);
-        SCOPED_ID(group);
-        TRY_MEMORY(buffer_append(&parent, path, end - path), err);
-        if (H5Lexists(root, parent.data, H5P_DEFAULT) <= 0) {
-            TRY(h5_create_group(self->writer, root, parent.data, &group, err));
-        }
-    }
-    return TNIO_OK;
-}
-
 static tnio_status write_object(const saving *self, tnio_error **err) {
     const itensor_plan *plan = self->plan;
     hid_t root = h5_file_id(self->writer->file);
-    TRY(create_parents(self, root, err));
+    TRY(itensor_create_parents(self->writer, plan->path, err));
     if (plan->chain) {
         return write_chain(self, root, err);
     }
     SCOPED(tensor, loaded);
     TRY(tnio_tensor_fetch(plan->parts->tensor, &loaded, err));
     return write_tensor(self, root, plan->path + 1, plan->parts, loaded, err);
-}
-
-static tnio_status write_attributes(const h5_writer *writer, const tnio_document *document,
-                                    tnio_error **err) {
-    SCOPED(value, dropped);
-    SCOPED_BUFFER(first);
-    TRY(tnio_value_new(&dropped, err));
-    TRY(tnio_value_set_list(dropped, err));
-    TRY(itensor_write_plain_data(writer, tnio_document_attributes(document), dropped, err));
-    if (tnio_value_count(dropped) == 0) {
-        return TNIO_OK;
-    }
-    buffer_append_printable(&first, tnio_value_text(tnio_value_at(dropped, 0)));
-    if (tnio_value_count(dropped) > 1) {
-        buffer_printf(&first, " and %" PRId64 " more", tnio_value_count(dropped) - 1);
-    }
-    return job_note(writer->job, err,
-                    "dropped, as plain HDF5 data cannot hold them: the document's attributes %s",
-                    buffer_text(&first));
 }
 
 typedef struct plan_list {
@@ -365,18 +332,22 @@ tnio_status itensor_save(tnio_job *job, const tnio_document *document, tnio_outp
                          tnio_error **err) {
     __attribute__((cleanup(plan_list_clear))) plan_list plans = {0};
     int64_t count = tnio_document_num_objects(document);
-    if (count == 0) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED, "itensor cannot hold a document without objects");
-    }
     TRY_ALLOCATE(plans.items, count, err);
-    plans.count = count;
     for (int64_t i = 0; i < count; i++) {
         const char *path = tnio_document_path(document, i);
-        if (itensor_plan_begin(job, document, i, &plans.items[i], err) != TNIO_OK ||
-            itensor_decide(&plans.items[i], err) != TNIO_OK) {
+        if (tnio_document_is_array(document, i)) {
+            continue;
+        }
+        itensor_plan *plan = &plans.items[plans.count++];
+        if (itensor_plan_begin(job, document, i, plan, err) != TNIO_OK ||
+            itensor_decide(plan, err) != TNIO_OK) {
             return tnio_error_prefix(
                 err, path[1] && tnio_error_status(*err) != TNIO_ERR_LOSSY ? path : NULL);
         }
+    }
+    if (plans.count == 0) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "itensor cannot hold a document without objects%s",
+                    count ? " other than plain arrays" : "");
     }
     if (itensor_asks_automatic_signs(job)) {
         TRY(check_automatic_signs(&plans, err));
@@ -384,10 +355,10 @@ tnio_status itensor_save(tnio_job *job, const tnio_document *document, tnio_outp
     SCOPED_WRITER(writer);
     TRY(h5_writer_begin(&writer, job, output, err));
     TRY(h5_writer_open(&writer, NULL, err));
-    for (int64_t i = 0; i < count; i++) {
+    for (int64_t i = 0; i < plans.count; i++) {
         TRY(write_object(&(saving){&writer, &plans.items[i]}, err));
     }
-    TRY(write_attributes(&writer, document, err));
+    TRY(itensor_write_plain_data(&writer, document, err));
     H5_SESSION();
     return h5_file_finish(writer.file, err);
 }

@@ -119,10 +119,11 @@ tnio_status itensor_decide(itensor_plan *self, tnio_error **err);
 
 /* ---- plain_data.c ---------------------------------------------------------------------------- */
 
-/* Call it after the objects are written. The paths of what has no plain form, or no free place, are
- * added to the list `dropped`. */
-tnio_status itensor_write_plain_data(const h5_writer *writer, const tnio_value *attributes,
-                                     tnio_value *dropped, tnio_error **err);
+/* Both are called outside a session. The first makes the groups above a path. */
+tnio_status itensor_create_parents(const h5_writer *writer, const char *path, tnio_error **err);
+/* Call it after the objects are written. It notes what has no plain form, or no free place. */
+tnio_status itensor_write_plain_data(const h5_writer *writer, const tnio_document *document,
+                                     tnio_error **err);
 
 /* ---- save.c ---------------------------------------------------------------------------------- */
 

@@ -95,6 +95,10 @@ static tnio_status add_all(const opening *self, tnio_document *document, tnio_er
         if (tnio_value_count(attributes)) {
             TRY(put_copy(tnio_document_attributes(document), found[i].path, attributes, err));
         }
+        const tnio_value *types = tnio_document_types(found[i].document);
+        if (tnio_value_count(types)) {
+            TRY(put_copy(tnio_document_types(document), found[i].path, types, err));
+        }
     }
     return TNIO_OK;
 }
@@ -166,6 +170,8 @@ static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *do
         TRY(keeps_paths(file, only, tnio_job_option(job, "object"), &keeps, err));
     }
     TRY(add_objects(document, only->document, keeps ? "/" : only->path, err));
+    TRY(tnio_value_set_copy(tnio_document_types(document), tnio_document_types(only->document),
+                            err));
     return tnio_value_set_copy(tnio_document_attributes(document),
                                tnio_document_attributes(only->document), err);
 }
@@ -201,4 +207,4 @@ const tnio_format hdf5_format = {
     .list_members = native_list_members,
 };
 
-const h5_dialect hdf5_dialect = {&hdf5_format, native_claims, NULL};
+const h5_dialect hdf5_dialect = {&hdf5_format, native_claims, NULL, NULL};

@@ -52,7 +52,7 @@ static tnio_status read_named_leg(tenpy_reader *self, hid_t legs, hid_t labels, 
                                   const tenpy_charges *charges, array_parts *parts,
                                   tnio_error **err) {
     SCOPED_ID(group);
-    TRY(h5_open(self->file, legs, tenpy_item(axis).text, &group, err));
+    TRY(h5_open(self->file, legs, h5_item(axis).text, &group, err));
     TRY(tenpy_read_leg(self, group, charges, &parts->legs.items[axis], &parts->sectors[axis], err));
     parts->may_hide_blocks |= parts->sectors[axis].may_hide_blocks;
     tnio_value *name = tnio_leg_name(parts->legs.items[axis]);

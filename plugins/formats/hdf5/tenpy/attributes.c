@@ -1,85 +1,29 @@
-/* Plain Python values, and what Sites and chains say about themselves, as attributes. */
+/* What Sites and chains say about themselves, as attributes. */
 #include "plugins/formats/hdf5/tenpy/tenpy.h"
 
-enum { MAX_ELEMENTS = 4096, MAX_BYTES = 1 << 17 }; /* of one member */
+/* The bytes of values that a step pays for. */
+enum { BYTES_PER_STEP = 8 };
 
-/* A list that has lost items stays a map, so that the others keep their numbers. */
-static tnio_status decode_list(const h5_file *file, hid_t group, tnio_value *map,
-                               tnio_error **err) {
-    SCOPED(value, list);
-    int64_t length = 0;
-    TRY(tenpy_integer_attribute(file, group, "len", &length, err));
-    if (length != tnio_value_count(map)) {
-        return TNIO_OK;
-    }
-    tnio_value_new(&list, err);
-    TRY(tnio_value_set_list(list, err));
-    for (int64_t i = 0; i < length; i++) {
-        const tnio_value *item = tnio_value_get(map, tenpy_item(i).text);
-        if (!item) {
-            return TNIO_OK;
-        }
-        TRY(tnio_value_set_copy(tnio_value_push(list, err), item, err));
-    }
-    return tnio_value_set_copy(map, list, err);
-}
-
-static tnio_status decode(const h5_file *file, hid_t node, tnio_value *value, tnio_error **err) {
-    static const char *const lists[] = {"list", "tuple", "set", NULL};
-    static const char *const not_plain[] = {"reduce", "masked_array", NULL};
-    SCOPED_BUFFER(type);
-    TRY(h5_attribute_text(file, node, "type", &type, err));
-    if (strcmp(buffer_text(&type), "None") == 0) {
-        return tnio_value_set_null(value, err);
-    }
-    if (strcmp(buffer_text(&type), "dtype") == 0) {
-        return h5_attribute_value(file, node, "name", 1, value, err);
-    }
-    if (is_one_of(buffer_text(&type), lists) && h5_is_group(node)) {
-        return decode_list(file, node, value, err);
-    }
-    return is_one_of(buffer_text(&type), not_plain) ? h5_refuse_value(err) : TNIO_OK;
-}
-
-static const char *const bookkeeping[] = {"type", "len", "format", "class", "module", NULL};
-const h5_encoding tenpy_encoding = {bookkeeping, decode};
-
-static tnio_status read_dataset(tenpy_reader *self, hid_t dataset, tnio_value *out,
+static tnio_status read_members(tenpy_reader *self, hid_t group, const buffer *names,
+                                tnio_value *values, tnio_value *types, bool *is_whole,
                                 tnio_error **err) {
-    TRY(tenpy_spend(self, TENPY_STEPS_PER_NODE / 4, err));
-    if (h5_is_group(dataset)) {
-        return h5_refuse_value(err);
-    }
-    TRY(h5_dataset_value(self->file, dataset, MAX_ELEMENTS, out, err));
-    return decode(self->file, dataset, out, err);
+    int64_t allowed = min_i64(self->steps_left, INT64_MAX / BYTES_PER_STEP) * BYTES_PER_STEP;
+    int64_t left = allowed;
+    TRY(h5_read_members(self->file, &tenpy_encoding, group, names, &left, values, types, is_whole,
+                        err));
+    return tenpy_spend(self, (allowed - left) / BYTES_PER_STEP + TENPY_STEPS_PER_NODE / 4, err);
 }
 
-/* A dataset, or a dict or list of them. */
-static tnio_status read_member(tenpy_reader *self, hid_t parent, const char *name, tnio_value *out,
-                               tnio_error **err) {
-    SCOPED_ID(node);
-    SCOPED_BUFFER(names);
-    TRY(h5_open(self->file, parent, name, &node, err));
-    if (!h5_is_group(node)) {
-        return read_dataset(self, node, out, err);
+/* Whether the value shows what it is, but for the difference between a list and an array. */
+static bool is_plain(const tnio_value *types) {
+    const tnio_value *info = type_info(types);
+    const char *type = type_of(types);
+    bool plain = !info || (is_one_of(type, NAMES("array", "scalar", "set", "tuple")) &&
+                           !tnio_value_get(info, "length"));
+    for (int64_t i = 0; plain && i < tnio_value_count(types); i++) {
+        plain = tnio_value_at(types, i) == info || is_plain(tnio_value_at(types, i));
     }
-    TRY(h5_list(self->file, node, &names, err));
-    TRY(tenpy_spend(self, names.size, err));
-    if (names.size > MAX_BYTES) {
-        return h5_refuse_value(err);
-    }
-    TRY(tnio_value_set_map(out, err));
-    FOR_EACH_NAME(key, &names) {
-        SCOPED_ID(item);
-        TRY(h5_open(self->file, node, key, &item, err));
-        tnio_value *value = tnio_value_put(out, key, err);
-        TRY(tnio_error_status(*err));
-        TRY(read_dataset(self, item, value, err));
-        if (tnio_value_count(value) != 0) {
-            return h5_refuse_value(err);
-        }
-    }
-    return decode(self->file, node, out, err);
+    return plain;
 }
 
 static tnio_status measure(const tnio_value *value, int64_t *size, tnio_error **err) {
@@ -92,33 +36,40 @@ static tnio_status measure(const tnio_value *value, int64_t *size, tnio_error **
 /* Copies an attribute ("@name") or a member, if there is one. No number depends on it, so a faulty
  * one does not keep the chain from loading. */
 static tnio_status copy_field(tenpy_reader *self, hid_t group, const char *field, tnio_value *out,
-                              tnio_error **err) {
+                              bool *is_whole, tnio_error **err) {
     const char *name = field + (*field == '@');
     if (*field == '@' ? H5Aexists(group, name) <= 0 : !h5_has(self->file, group, name)) {
         return TNIO_OK;
     }
-    SCOPED(value, value);
+    SCOPED(value, values);
+    SCOPED(value, types);
     SCOPED(error, failure);
-    int64_t size = 0;
-    TRY(tnio_value_new(&value, err));
-    tnio_status status = *field == '@'
-                             ? h5_attribute_value(self->file, group, name, 1, value, &failure)
-                             : read_member(self, group, name, value, &failure);
-    TRY(h5_pass_system_error(err, &failure));
-    TRY(measure(value, &size, err));
-    TRY(tenpy_spend(self, size, err));
-    if (status != TNIO_OK || size > MAX_BYTES) {
-        self->skipped = name;
+    SCOPED_BUFFER(names);
+    bool is_read = true;
+    tnio_value_new(&values, err);
+    TRY(tnio_value_new(&types, err));
+    if (*field == '@') {
+        h5_attribute_value(self->file, group, name, 1, tnio_value_put(values, name, err), &failure);
+        TRY(h5_pass_system_error(err, &failure));
+        TRY(tnio_error_status(*err));
+    } else {
+        TRY_MEMORY(buffer_append(&names, name, (int64_t)strlen(name) + 1), err);
+        TRY(read_members(self, group, &names, values, types, &is_read, err));
+    }
+    if (failure || !is_read || !is_plain(types) || !tnio_value_get(values, name)) {
+        *is_whole = false;
         return TNIO_OK;
     }
-    return put_copy(out, name, value, err);
+    return put_copy(out, name, tnio_value_get(values, name), err);
 }
 
 static tnio_status describe(tenpy_reader *self, hid_t group, const char *const *fields,
                             tnio_value *out, tnio_error **err) {
     TRY(tnio_value_set_map(out, err));
     for (; *fields; fields++) {
-        TRY(copy_field(self, group, *fields, out, err));
+        bool is_whole = true;
+        TRY(copy_field(self, group, *fields, out, &is_whole, err));
+        self->skipped = is_whole ? self->skipped : *fields;
     }
     return TNIO_OK;
 }
@@ -133,6 +84,39 @@ static tnio_status copy_operators(tenpy_reader *self, hid_t site, const tenpy_ch
         tnio_value_remove(out, "operators");
     }
     return h5_pass_system_error(err, &failure);
+}
+
+/* Whatever else the Site has, such as the Sites that it groups. */
+static tnio_status copy_other_members(tenpy_reader *self, hid_t site, tnio_value *out,
+                                      tnio_error **err) {
+    SCOPED_BUFFER(all);
+    SCOPED_BUFFER(others);
+    SCOPED(value, values);
+    SCOPED(value, types);
+    bool is_whole = true;
+    TRY(h5_list(self->file, site, &all, err));
+    FOR_EACH_NAME(name, &all) {
+        if (!is_one_of(name, NAMES("leg", "opnames")) && !tnio_value_get(out, name) &&
+            !tnio_value_get(tnio_value_get(out, "operators"), name)) {
+            TRY_MEMORY(buffer_append(&others, name, (int64_t)strlen(name) + 1), err);
+        }
+    }
+    if (others.size == 0) {
+        return TNIO_OK;
+    }
+    tnio_value_new(&values, err);
+    TRY(tnio_value_new(&types, err));
+    TRY(read_members(self, site, &others, values, types, &is_whole, err));
+    self->skipped = is_whole ? self->skipped : "a member";
+    put_copy(out, "members", values, err);
+    return put_copy(out, "types", types, err);
+}
+
+/* What only the first site with this Site holds. */
+static tnio_status complete_site(tenpy_reader *self, hid_t site, const tenpy_charges *charges,
+                                 tnio_value *out, tnio_error **err) {
+    TRY(copy_operators(self, site, charges, out, err));
+    return tnio_value_get(out, "operators") ? copy_other_members(self, site, out, err) : TNIO_OK;
 }
 
 tnio_status tenpy_describe_site(tenpy_reader *self, hid_t site, const tenpy_charges *charges,
@@ -153,8 +137,13 @@ tnio_status tenpy_describe_site(tenpy_reader *self, hid_t site, const tenpy_char
     TRY(h5_identify(self->file, site, &identity, err));
     if (!tnio_value_get(self->sites, identity.text)) {
         tnio_value *described = tnio_value_put(self->sites, identity.text, err);
+        const char *skipped = self->skipped;
         TRY(describe(self, site, fields, described, err));
-        TRY(copy_operators(self, site, charges, described, err));
+        TRY(put_int(described, "number", tnio_value_count(self->sites) - 1, err));
+        TRY(put_copy(attributes, "tenpy", described, err));
+        /* A field that is not plain is among the other members. */
+        self->skipped = skipped;
+        return complete_site(self, site, charges, tnio_value_get(attributes, "tenpy"), err);
     }
     /* A long chain shares one Site, and copying costs far less than reading. */
     const tnio_value *known = tnio_value_get(self->sites, identity.text);

@@ -29,7 +29,7 @@ static tnio_status open_block(const h5_file *file, hid_t list, int64_t item,
     int64_t shape[H5S_MAX_RANK];
     int64_t rank = tnio_tensor_rank(tensor);
     TRY(tnio_tensor_block(tensor, block, NULL, shape, NULL, NULL, err));
-    TRY(h5_open(file, list, tenpy_item(item).text, dataset, err));
+    TRY(h5_open(file, list, h5_item(item).text, dataset, err));
     TRY(h5_inspect(file, *dataset, array, err));
     if (array->rank != rank || array->count == 0 ||
         memcmp(array->shape, shape, (size_t)rank * sizeof *shape) != 0) {

@@ -58,8 +58,8 @@ static tnio_status read_site(const chain_parts *self, hid_t tensors, hid_t sites
     SCOPED_ID(site);
     SCOPED(tensor, tensor);
     int32_t roles[H5S_MAX_RANK];
-    TRY_AT(h5_open(self->file, tensors, tenpy_item(index).text, &array, err), err, "\"tensors\"");
-    TRY_AT(h5_open(self->file, sites, tenpy_item(index).text, &site, err), err, "\"sites\"");
+    TRY_AT(h5_open(self->file, tensors, h5_item(index).text, &array, err), err, "\"tensors\"");
+    TRY_AT(h5_open(self->file, sites, h5_item(index).text, &site, err), err, "\"sites\"");
     TRY(tenpy_read_array(self->reader, array, self->charges, &tensor, err));
     TRY(find_roles(tensor, tnio_chain_kind(self->chain), roles, err));
     TRY(tenpy_describe_site(self->reader, site, self->charges, tnio_tensor_attributes(tensor),
@@ -91,7 +91,7 @@ static tnio_status read_parities(const chain_parts *self, tnio_value *out, tnio_
     for (int64_t i = 0; i < sites.length; i++) {
         SCOPED_ID(site);
         SCOPED(error, absence);
-        TRY_AT(h5_open(self->file, sites.group, tenpy_item(i).text, &site, err), err, "\"sites\"");
+        TRY_AT(h5_open(self->file, sites.group, h5_item(i).text, &site, err), err, "\"sites\"");
         if (h5_member_value(self->file, site, "charge_to_JW_parity", TNIO_MAX_LABEL_WIDTH,
                             i ? own : out, &absence) != TNIO_OK ||
             (i > 0 && !tnio_value_equal(own, out))) {

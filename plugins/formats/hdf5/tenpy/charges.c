@@ -176,7 +176,61 @@ static tnio_status gather_sectors(leg_table *table, const tenpy_charges *charges
                       "its sectors cover %" PRId64 " indices, not its %" PRId64, end, table->dim);
 }
 
-/* A pipe's own table describes the stored blocks, so its parts are not needed. */
+static tnio_status describe_table(const tnio_leg *leg, tnio_value *out, tnio_error **err) {
+    int64_t count = tnio_leg_num_sectors(leg);
+    put_int(out, "sign", tnio_leg_sign(leg), err);
+    put_ints(out, "dims", count, tnio_leg_dims(leg), err);
+    return put_ints(out, "labels", count * tnio_symmetry_width(tnio_leg_symmetry(leg)),
+                    tnio_leg_labels(leg), err);
+}
+
+tnio_status tenpy_describe_leg(const tnio_leg *leg, tnio_value *out, tnio_error **err) {
+    const tnio_value *pipe = tnio_value_get(tnio_leg_attributes(leg), "tenpy");
+    if (pipe) {
+        TRY(tnio_value_set_copy(out, pipe, err));
+    }
+    return describe_table(leg, out, err);
+}
+
+static tnio_status read_part(tenpy_reader *self, hid_t list, int64_t index,
+                             const tenpy_charges *charges, tnio_value *out, tnio_error **err) {
+    SCOPED_ID(group);
+    SCOPED(leg, part);
+    tenpy_sectors sectors = {0};
+    TRY(h5_open(self->file, list, h5_item(index).text, &group, err));
+    self->pipe_depth++;
+    tnio_status status = tenpy_read_leg(self, group, charges, &part, &sectors, err);
+    self->pipe_depth--;
+    free(sectors.kept);
+    TRY(status);
+    /* Without its empty sectors, TeNPy might fuse it differently. */
+    return sectors.count == tnio_leg_num_sectors(part) ? tenpy_describe_leg(part, out, err)
+                                                       : h5_refuse_value(err);
+}
+
+static tnio_status read_pipe(tenpy_reader *self, hid_t group, const tenpy_charges *charges,
+                             tnio_leg *leg, tnio_error **err) {
+    SCOPED_LIST(parts);
+    SCOPED(value, pipe);
+    if (self->pipe_depth >= TENPY_MAX_PIPE_DEPTH) {
+        return h5_refuse_value(err);
+    }
+    TRY(tnio_value_new(&pipe, err));
+    for (const char *const *name = NAMES("sorted", "bunched"); *name; name++) {
+        int64_t flag = 0;
+        TRY(tenpy_integer_attribute(self->file, group, *name, &flag, err));
+        TRY(put_bool(pipe, *name, flag != 0, err));
+    }
+    TRY(describe_table(leg, pipe, err));
+    TRY(tenpy_open_list(self, group, "legs", -1, &parts, err));
+    tnio_value *list = put_list(pipe, "legs", err);
+    for (int64_t i = 0; i < parts.length; i++) {
+        TRY(read_part(self, parts.group, i, charges, tnio_value_push(list, err), err));
+    }
+    return put_copy(tnio_leg_attributes(leg), "tenpy", pipe, err);
+}
+
+/* A pipe's own table describes the stored blocks, so its parts are only an attribute. */
 tnio_status tenpy_read_leg(tenpy_reader *self, hid_t group, const tenpy_charges *charges,
                            tnio_leg **out, tenpy_sectors *sectors, tnio_error **err) {
     __attribute__((cleanup(leg_table_clear))) leg_table table = {0};
@@ -189,13 +243,17 @@ tnio_status tenpy_read_leg(tenpy_reader *self, hid_t group, const tenpy_charges 
         return FAIL(err, TNIO_ERR_CORRUPT, "its qconj is %" PRId64 ", not 1 or -1", sign);
     }
     TRY(tenpy_match_charges(self, group, charges, err));
-    self->has_pipe |= h5_has(self->file, group, "legs");
     TRY(read_table(self, group, charges->count, &table, err));
     dims = allocate_array(table.count, sizeof *dims);
     sectors->kept = allocate_array(table.count, sizeof *sectors->kept);
     sectors->count = table.count;
     TRY_MEMORY(dims && sectors->kept, err);
     TRY(gather_sectors(&table, charges, dims, &count, sectors, err));
-    return tnio_leg_new(charges->symmetry, sign > 0 ? TNIO_OUT : TNIO_IN, count, table.rows, dims,
-                        out, err);
+    TRY(tnio_leg_new(charges->symmetry, sign > 0 ? TNIO_OUT : TNIO_IN, count, table.rows, dims, out,
+                     err));
+    SCOPED(error, failure);
+    if (h5_has(self->file, group, "legs")) {
+        self->loses_pipes |= read_pipe(self, group, charges, *out, &failure) != TNIO_OK;
+    }
+    return h5_pass_system_error(err, &failure);
 }

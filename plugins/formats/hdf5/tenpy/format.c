@@ -9,7 +9,7 @@ enum { FREE_STEPS = 1 << 20, STEPS_PER_BYTE = 4, FREE_BYTES = 1 << 24 };
 static tnio_status claims(const h5_file *file, hid_t group, int32_t *claim, tnio_error **err) {
     tenpy_class class = TENPY_PLAIN;
     TRY(tenpy_classify(file, group, &class, err));
-    *claim = class == TENPY_PLAIN ? H5_UNCLAIMED : class == TENPY_PART ? H5_OPAQUE : H5_OBJECT;
+    *claim = class == TENPY_PLAIN ? H5_UNCLAIMED : class == TENPY_MODEL ? H5_OPAQUE : H5_OBJECT;
     return TNIO_OK;
 }
 
@@ -27,6 +27,15 @@ static bool owns(const char *name) {
     return is_one_of(name, names);
 }
 
+static bool wrote(const h5_file *file) {
+    SCOPED_ID(root);
+    SCOPED_BUFFER(type);
+    SCOPED(error, failure);
+    return h5_open(file, h5_file_id(file), "/", &root, &failure) == TNIO_OK &&
+           h5_attribute_text(file, root, "type", &type, &failure) == TNIO_OK &&
+           is_one_of(buffer_text(&type), NAMES("simple_dict", "dict", "list", "tuple"));
+}
+
 static int32_t probe(tnio_job *job, tnio_input *input) {
     return h5_probe(job, input, &tenpy_dialect);
 }
@@ -40,19 +49,11 @@ static tnio_status read_object(void *user, h5_file *file, hid_t group, const cha
         SCOPED_CHARGES(charges);
         SCOPED(tensor, tensor);
         TRY(tenpy_read_charges(self, group, &charges, err));
-        self->has_pipe = false;
         TRY(tenpy_read_array(self, group, &charges, &tensor, err));
-        self->loses_pipes |= self->has_pipe;
         self->loses_dipoles |= charges.is_dipolar;
         return tnio_document_add_tensor(self->document, path, tensor, err);
     }
-    if (class == TENPY_OTHER_STATE) {
-        SCOPED_BUFFER(name);
-        TRY(h5_attribute_text(file, group, "class", &name, err));
-        return FAIL(err, TNIO_ERR_UNSUPPORTED,
-                    "it is a %.40s, which has several tensors per site; tnio holds one",
-                    buffer_text(&name));
-    }
+    TRY(tnio_value_set_map(self->sites, err));
     SCOPED(chain, chain);
     TRY(tenpy_read_chain(self, group, class == TENPY_MPS ? TNIO_MPS : TNIO_MPO, &chain, err));
     return tnio_document_add_chain(self->document, path, chain, err);
@@ -73,11 +74,13 @@ static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *do
     TRY(tnio_value_new(&reader.sites, err));
     TRY(h5_read_objects(job, reader.file, &tenpy_dialect, read_object, &reader, err));
     if (reader.skipped) {
-        TRY(job_note(job, err, "skipped, as not small, plain data: \"%s\" of a site or chain",
+        TRY(job_note(job, err, "skipped, as not plain data: %s of a site or chain",
                      reader.skipped));
     }
     if (reader.loses_pipes) {
-        TRY(job_note(job, err, "an Array's pipes become plain legs, which cannot be split"));
+        TRY(job_note(
+            job, err,
+            "a pipe whose parts cannot be read becomes a plain leg, which cannot be split"));
     }
     if (reader.loses_dipoles) {
         TRY(job_note(job, err, "an Array's dipole moments become plain charges"));
@@ -106,4 +109,4 @@ const tnio_format tenpy_format = {.struct_size = sizeof(tnio_format),
                                   .save = tenpy_save,
                                   .attach = h5_attach_extents};
 
-const h5_dialect tenpy_dialect = {&tenpy_format, claims, owns};
+const h5_dialect tenpy_dialect = {&tenpy_format, claims, owns, wrote};

@@ -5,21 +5,17 @@ static tenpy_class class_by_name(const char *name) {
     static const struct {
         const char *name;
         tenpy_class class;
-    } known[] = {{"Array", TENPY_ARRAY},
-                 {"MPS", TENPY_MPS},
-                 {"PurificationMPS", TENPY_MPS},
-                 {"MPO", TENPY_MPO},
-                 {"UniformMPS", TENPY_OTHER_STATE},
-                 {"MomentumMPS", TENPY_OTHER_STATE},
-                 {"Config", TENPY_PLAIN},
-                 {"TruncationError", TENPY_PLAIN},
+    } known[] = {{"Array", TENPY_ARRAY},         {"MPS", TENPY_MPS},
+                 {"PurificationMPS", TENPY_MPS}, {"MPO", TENPY_MPO},
+                 {"UniformMPS", TENPY_PLAIN},    {"MomentumMPS", TENPY_PLAIN},
+                 {"Config", TENPY_PLAIN},        {"TruncationError", TENPY_PLAIN},
                  {"Hdf5Exportable", TENPY_PLAIN}};
     for (int64_t i = 0; i < COUNT_OF(known); i++) {
         if (strcmp(name, known[i].name) == 0) {
             return known[i].class;
         }
     }
-    return TENPY_PART;
+    return TENPY_MODEL;
 }
 
 /* A user's subclass has its own name and module, but its parent's members. */
@@ -28,13 +24,12 @@ static tenpy_class class_by_members(const h5_file *file, hid_t group) {
         const char *first, *second;
         tenpy_class class;
     } known[] = {{"block_inds", "total_charge", TENPY_ARRAY},
-                 {"tensors_AL", "tensors_AR", TENPY_OTHER_STATE},
+                 {"tensors_AL", "tensors_AR", TENPY_PLAIN},
                  {"canonical_form", "boundary_condition", TENPY_MPS},
                  {"tensors", "index_identity_left", TENPY_MPO},
-                 {"leg", "opnames", TENPY_PART},
-                 {"lat", "dtype", TENPY_PART},
-                 {"lat", "H_MPO", TENPY_PART},
-                 {"lat", "H_bond", TENPY_PART}};
+                 {"lat", "dtype", TENPY_MODEL},
+                 {"lat", "H_MPO", TENPY_MODEL},
+                 {"lat", "H_bond", TENPY_MODEL}};
     for (int64_t i = 0; i < COUNT_OF(known); i++) {
         if (h5_has(file, group, known[i].first) && h5_has(file, group, known[i].second)) {
             return known[i].class;
@@ -52,9 +47,21 @@ tnio_status tenpy_classify(const h5_file *file, hid_t group, tenpy_class *out, t
     }
     TRY(h5_attribute_text(file, group, "module", &text, err));
     bool is_tenpys = strncmp(buffer_text(&text), "tenpy.", strlen("tenpy.")) == 0;
+    if (is_one_of(buffer_text(&text), NAMES(TENPY_SITE_MODULE, TENPY_CHARGES_MODULE))) {
+        return TNIO_OK;
+    }
     TRY(h5_attribute_text(file, group, "class", &text, err));
     *out = is_tenpys ? class_by_name(buffer_text(&text)) : class_by_members(file, group);
-    return TNIO_OK;
+    if (*out != TENPY_MPS && *out != TENPY_MPO) {
+        return TNIO_OK;
+    }
+    /* A segment is no chain of the model, since its outer bonds have weights. */
+    SCOPED(value, boundary);
+    SCOPED(error, failure);
+    TRY(tnio_value_new(&boundary, err));
+    h5_member_value(file, group, "boundary_condition", 1, boundary, &failure);
+    *out = same_text(tnio_value_text(boundary), "segment") ? TENPY_PLAIN : *out;
+    return h5_pass_system_error(err, &failure);
 }
 
 tnio_status tenpy_spend(tenpy_reader *self, int64_t steps, tnio_error **err) {
@@ -92,16 +99,10 @@ tnio_status tenpy_open_list(tenpy_reader *self, hid_t parent, const char *name, 
     return TNIO_OK;
 }
 
-tenpy_item_name tenpy_item(int64_t index) {
-    tenpy_item_name name;
-    (void)snprintf(name.text, sizeof name.text, "%" PRId64, index);
-    return name;
-}
-
 tnio_status tenpy_open_item(const h5_file *file, hid_t list, int64_t index, hid_t *out,
                             tnio_error **err) {
     SCOPED_BUFFER(type);
-    TRY(h5_open(file, list, tenpy_item(index).text, out, err));
+    TRY(h5_open(file, list, h5_item(index).text, out, err));
     TRY(h5_attribute_text(file, *out, "type", &type, err));
     if (strcmp(buffer_text(&type), "None") == 0) {
         h5_close(out);

@@ -1,18 +1,9 @@
 /* A Site's operators, as the lists of their entries that are not zero. */
 #include "plugins/formats/hdf5/tenpy/tenpy.h"
 
-/* Of all operators of a Site. Every site of a chain gets a copy of the entries. */
-enum { MAX_ENTRIES = 1024, MAX_STORED_BYTES = 1 << 20 };
+enum { STEPS_PER_ENTRY = 8 };
 
-typedef struct allowance {
-    int64_t entries, bytes;
-} allowance;
-
-static tnio_status refuse(tnio_error **err) {
-    return FAIL(err, TNIO_ERR_UNSUPPORTED, "it is not a small matrix");
-}
-
-static tnio_status list_block(const tnio_tensor *matrix, int64_t block, allowance *left,
+static tnio_status list_block(tenpy_reader *self, const tnio_tensor *matrix, int64_t block,
                               tnio_value *out, tnio_error **err) {
     const tnio_scalar_type *scalar = tnio_tensor_scalar_type(matrix);
     const int64_t *key = NULL;
@@ -28,9 +19,7 @@ static tnio_status list_block(const tnio_tensor *matrix, int64_t block, allowanc
         if (number[0] == 0 && number[1] == 0) {
             continue;
         }
-        if (left->entries-- <= 0) {
-            return refuse(err);
-        }
+        TRY(tenpy_spend(self, STEPS_PER_ENTRY, err));
         TRY(tenpy_push_entry(out, row + i / shape[1], column + i % shape[1], number,
                              scalar->number_class == TNIO_COMPLEX, err));
     }
@@ -38,23 +27,19 @@ static tnio_status list_block(const tnio_tensor *matrix, int64_t block, allowanc
 }
 
 static tnio_status list_operator(tenpy_reader *self, hid_t site, const char *name,
-                                 const tenpy_charges *charges, allowance *left, tnio_value *out,
-                                 tnio_error **err) {
+                                 const tenpy_charges *charges, tnio_value *out, tnio_error **err) {
     SCOPED_ID(group);
     SCOPED(tensor, matrix);
     TRY(h5_open(self->file, site, name, &group, err));
     TRY(tenpy_read_array(self, group, charges, &matrix, err));
-    left->bytes -= tnio_tensor_size(matrix);
-    if (tnio_tensor_rank(matrix) != 2 || left->bytes < 0 ||
-        tnio_leg_dim(tnio_tensor_leg(matrix, 0)) > MAX_ENTRIES ||
-        tnio_leg_dim(tnio_tensor_leg(matrix, 1)) > MAX_ENTRIES) {
-        return refuse(err);
+    if (tnio_tensor_rank(matrix) != 2) {
+        return h5_refuse_value(err);
     }
     TRY(tenpy_spend(self, tnio_tensor_size(matrix) / 64, err));
     TRY(tnio_tensor_load(matrix, err));
     tnio_value *entries = put_list(out, name, err);
     for (int64_t block = 0; block < tnio_tensor_num_blocks(matrix); block++) {
-        TRY(list_block(matrix, block, left, entries, err));
+        TRY(list_block(self, matrix, block, entries, err));
     }
     return tnio_error_status(*err);
 }
@@ -63,19 +48,15 @@ tnio_status tenpy_read_operators(tenpy_reader *self, hid_t site, const tenpy_cha
                                  tnio_value *out, tnio_error **err) {
     SCOPED_LIST(names);
     SCOPED(value, name);
-    allowance left = {MAX_ENTRIES, MAX_STORED_BYTES};
     TRY(tnio_value_new(&name, err));
     TRY(tenpy_open_list(self, site, "opnames", -1, &names, err));
-    if (names.length > MAX_ENTRIES) {
-        return refuse(err);
-    }
     TRY(tnio_value_set_map(out, err));
     for (int64_t i = 0; i < names.length; i++) {
         TRY(tenpy_item_value(self->file, names.group, i, name, err));
         if (!tnio_value_text(name)) {
-            return refuse(err);
+            return h5_refuse_value(err);
         }
-        TRY(list_operator(self, site, tnio_value_text(name), charges, &left, out, err));
+        TRY(list_operator(self, site, tnio_value_text(name), charges, out, err));
     }
     return TNIO_OK;
 }

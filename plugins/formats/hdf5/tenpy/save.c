@@ -1,41 +1,53 @@
-/* A document as a tree of dicts. */
+/* A document's objects, and the file around them. */
+#include "plugins/formats/hdf5/common/arrays.h"
 #include "plugins/formats/hdf5/tenpy/saving.h"
 
 /* ---- What the core does first ---------------------------------------------------------------- */
 
 static const char *const scalars[] = {"f32", "f64", "c64", "c128", "i32", "i64", NULL};
 static const char *const kinds[] = {"tnio.u1", "tnio.zn", NULL};
-static const char *const steps[] = {"tenpy.qubits", "tenpy.forms", NULL};
+static const char *const steps[] = {"tenpy.qubits", "tenpy.forms", "tenpy.sites", NULL};
 
 const tnio_capabilities tenpy_capabilities = {
     .struct_size = sizeof(tnio_capabilities),
     .holds = TNIO_HOLDS_TENSORS | TNIO_HOLDS_MPS | TNIO_HOLDS_MPO | TNIO_HOLDS_INFINITE |
              TNIO_HOLDS_MANY_OBJECTS | TNIO_HOLDS_PATHS | TNIO_HOLDS_ATTRIBUTES |
              TNIO_HOLDS_LEG_NAMES | TNIO_HOLDS_CHARGE_NAMES | TNIO_HOLDS_FERMION_COUNTS |
-             TNIO_HOLDS_BASES | TNIO_HOLDS_SCALED_PREFACTOR,
+             TNIO_HOLDS_BASES | TNIO_HOLDS_SCALED_PREFACTOR | TNIO_HOLDS_ARRAYS,
     .needs = TNIO_NEEDS_ROW_MAJOR | TNIO_NEEDS_SITE_DIRECTIONS | TNIO_NEEDS_AGREEING_BONDS,
     .scalars = scalars,
     .kinds = kinds,
     .steps = steps,
     .order_states = tenpy_order_states};
 
-static tnio_status prepare_object(tnio_job *job, const tnio_document *document, int64_t index,
-                                  tnio_document *out, tnio_error **err) {
-    const char *path = tnio_document_path(document, index);
-    if (tnio_document_kind(document, index) == TNIO_TENSOR) {
-        tnio_tensor *tensor = tnio_document_tensor_at(document, index);
+static tnio_status check_ranks(const tnio_document *document, tnio_error **err) {
+    for (int64_t i = 0; i < tnio_document_num_objects(document); i++) {
+        const tnio_tensor *tensor = tnio_document_tensor_at(document, i);
+        const char *path = tnio_document_path(document, i);
         int64_t rank = tnio_tensor_rank(tensor);
-        return rank >= 1 && rank <= H5S_MAX_RANK
-                   ? tnio_document_add_tensor(out, path, tensor, err)
-                   : FAIL(err, TNIO_ERR_UNSUPPORTED,
-                          "tenpy cannot hold a tensor of rank %" PRId64 ", only of 1 to %d", rank,
-                          H5S_MAX_RANK);
+        if (tensor &&
+            (rank > H5S_MAX_RANK || (rank == 0 && !tnio_document_is_array(document, i)))) {
+            set_error(err, TNIO_ERR_UNSUPPORTED,
+                      "tenpy cannot hold a tensor of rank %" PRId64 ", only of 1 to %d", rank,
+                      H5S_MAX_RANK);
+            return tnio_error_prefix(err, path[1] ? path : NULL);
+        }
     }
-    SCOPED(chain, chain);
-    TRY(tenpy_prepare_chain(job, tnio_document_chain_at(document, index), &tenpy_capabilities,
-                            &chain, err));
-    bool is_psi = !path[1] && tnio_chain_kind(chain) == TNIO_MPS;
-    return tnio_document_add_chain(out, is_psi ? "/psi" : path, chain, err);
+    return TNIO_OK;
+}
+
+/* The same document, with a state that has no name at "/psi". */
+static tnio_status name_state(const tnio_document *document, tnio_document **out,
+                              tnio_error **err) {
+    if (!same_text(tnio_document_path(document, 0), "/") ||
+        tnio_document_kind(document, 0) != TNIO_MPS) {
+        *out = tnio_document_retain((tnio_document *)document);
+        return TNIO_OK;
+    }
+    tnio_document_new(tnio_document_context(document), out, err);
+    tnio_document_add_from(*out, "/psi", document, 0, err);
+    return tnio_value_set_copy(tnio_document_attributes(*out), tnio_document_attributes(document),
+                               err);
 }
 
 /* ---- Objects --------------------------------------------------------------------------------- */
@@ -45,20 +57,15 @@ static tnio_status note_losses(tenpy_saver *self, const char *path, tnio_error *
         uint32_t bit;
         const char *text;
     } losses[] = {
-        {TENPY_LOST_ATTRIBUTES, "attributes that tenpy has no place for are dropped"},
-        {TENPY_LOST_LEG_NAMES, "the names of legs that cannot be TeNPy's labels are dropped"},
-        {TENPY_LOST_CHARGE_NAMES,
-         "the names of charges are left empty, so that they match any model's; the option "
-         "charge_names sets them"},
-        {TENPY_LOST_FERMION_COUNTS, "which charges count fermions is dropped"},
+        {TENPY_LOST_ATTRIBUTES, TENPY_ATTRIBUTES_NOTE},
+        {TENPY_LOST_LEG_NAMES, TENPY_LEG_NAMES_NOTE},
+        {TENPY_LOST_FERMION_COUNTS, TENPY_FERMION_COUNTS_NOTE},
         {TENPY_LOST_DIPOLES,
          "its DipolarChargeInfo becomes a plain ChargeInfo, which a dipolar model does not accept"},
-        {TENPY_LOST_SITE_CLASS, "its Sites cannot be rebuilt in full, and become plain ones"},
-        {TENPY_LOST_BASIS, "its Sites do not say what kind the sites were"}};
-    /* The name of a charge that the Sites explain adds nothing. */
-    uint32_t lost =
-        self->lost & (self->has_unknown_charge ? ~0U : ~(uint32_t)TENPY_LOST_CHARGE_NAMES);
-    self->has_unknown_charge = false;
+        {TENPY_LOST_PIPES, "a pipe that is not what its parts give becomes a plain leg"},
+        {TENPY_LOST_TYPES, "a value whose type tenpy lacks, such as a path, is written as the "
+                           "text, numbers or dict that stores it"}};
+    uint32_t lost = self->lost;
     self->lost = 0;
     for (int64_t i = 0; i < COUNT_OF(losses); i++) {
         if (lost & losses[i].bit) {
@@ -80,7 +87,11 @@ static tnio_status save_tensor(tenpy_saver *self, const char *path, const tnio_t
             is_label = !labels[other] || strcmp(labels[other], name) != 0;
         }
         labels[axis] = is_label ? name : NULL;
-        self->lost |= tnio_value_count(tnio_leg_attributes(tnio_tensor_leg(tensor, axis)))
+        const tnio_leg *leg = tnio_tensor_leg(tensor, axis);
+        const tnio_value *attributes = tnio_leg_attributes(leg);
+        bool has_name = tnio_value_type(tnio_leg_name(leg)) != TNIO_NULL;
+        self->lost |= has_name && !is_label ? TENPY_LOST_LEG_NAMES : 0;
+        self->lost |= tnio_value_count(attributes) > (tnio_value_get(attributes, "tenpy") != NULL)
                           ? TENPY_LOST_ATTRIBUTES
                           : 0;
     }
@@ -93,107 +104,61 @@ static tnio_status save_tensor(tenpy_saver *self, const char *path, const tnio_t
     return tenpy_save_array(self, path, tensor, labels, err);
 }
 
-static tnio_status put_parents(tenpy_saver *self, const char *path, tnio_error **err) {
-    H5_SESSION();
-    hid_t file = h5_file_id(self->h5.file);
-    for (const char *end = strchr(path + 1, '/'); end; end = strchr(end + 1, '/')) {
-        SCOPED_BUFFER(parent);
-        SCOPED_ID(group);
-        TRY_MEMORY(buffer_append(&parent, path, end - path), err);
-        if (!h5_has(self->h5.file, file, buffer_text(&parent))) {
-            TRY(tenpy_put_group(self, PLACE(file, buffer_text(&parent)), "simple_dict", &group,
-                                err));
-        }
+static tnio_status save_plain_array(tenpy_saver *self, const char *path, const tnio_tensor *tensor,
+                                    const tnio_value *info, tnio_error **err) {
+    bool is_held = false;
+    {
+        H5_SESSION();
+        is_held = h5_holds_array(tensor);
     }
-    return TNIO_OK;
+    if (!is_held) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s: tenpy cannot hold an array of %s numbers", path,
+                    tnio_tensor_scalar(tensor));
+    }
+    bool is_same = same_text(text_member(info, "type"), "array") && !tnio_value_get(info, "raw");
+    self->lost |= is_same ? 0 : TENPY_LOST_TYPES;
+    TRY(h5_save_array(&self->h5, path, tensor, err));
+    H5_SESSION();
+    return tenpy_mark_array(self, PLACE(h5_file_id(self->h5.file), path), info, err);
 }
 
 static tnio_status save_object(tenpy_saver *self, const tnio_document *document, int64_t index,
-                               tnio_error **err) {
-    const char *path = tnio_document_path(document, index);
+                               const char *path, tnio_error **err) {
+    const char *name = tnio_document_path(document, index);
+    const tnio_value *info = type_info(types_at(tnio_document_types(document), name));
     const tnio_chain *chain = tnio_document_chain_at(document, index);
-    const tnio_value *own = tnio_value_get(tnio_chain_attributes(chain), "tenpy");
-    bool is_tensor = tnio_document_kind(document, index) == TNIO_TENSOR;
-    /* An empty charge name matches any model's, and another library's name would not. */
-    self->names_charges = is_tensor || own || tnio_job_option(self->h5.job, "charge_names");
+    const tnio_tensor *tensor = tnio_document_tensor_at(document, index);
+    const tnio_value *own = chain ? tnio_value_get(tnio_chain_attributes(chain), "tenpy")
+                                  : tnio_value_get(info, "details");
+    uint32_t lost_before = self->lost;
+    self->names_charges = tensor || tenpy_names_charges(self->h5.job, chain);
     /* TeNPy 1.1.1 fails to load a DipolarChargeInfo, even from its own files. */
-    self->lost |= tnio_value_get(own, "dipoles") ? TENPY_LOST_DIPOLES : 0;
+    self->lost = tnio_value_get(own, "dipoles") ? TENPY_LOST_DIPOLES : 0;
+    self->lost |= tnio_value_get(own, "members") ? TENPY_LOST_ATTRIBUTES : 0;
     TRY(tnio_value_set_map(self->shared, err));
-    TRY(put_parents(self, path, err));
-    if (is_tensor) {
-        TRY(save_tensor(self, path, tnio_document_tensor_at(document, index), err));
-    } else {
+    if (chain) {
         TRY(tenpy_save_chain(self, path, chain, err));
+    } else if (tnio_document_is_array(document, index)) {
+        TRY(save_plain_array(self, path, tensor, info, err));
+    } else {
+        TRY(save_tensor(self, path, tensor, err));
     }
-    return note_losses(self, path, err);
+    TRY(note_losses(self, name, err));
+    self->lost = lost_before;
+    return TNIO_OK;
 }
 
 /* ---- The file -------------------------------------------------------------------------------- */
 
-/* Adds plain data to a group that may hold objects, and dicts with objects, already. */
-static tnio_status merge_results(tenpy_saver *self, hid_t parent, const char *name,
-                                 const tnio_value *map, tnio_error **err) {
+static tnio_status begin_file(tenpy_saver *self, tnio_error **err) {
     H5_SESSION();
-    SCOPED_ID(group);
-    SCOPED_BUFFER(type);
-    TRY(h5_open(self->h5.file, parent, name, &group, err));
-    TRY(h5_attribute_text(self->h5.file, group, "type", &type, err));
-    bool merges =
-        tnio_value_type(map) == TNIO_MAP && strcmp(buffer_text(&type), "simple_dict") == 0;
-    self->lost |= merges ? 0 : TENPY_LOST_ATTRIBUTES;
-    for (int64_t i = 0; merges && i < tnio_value_count(map); i++) {
-        const char *key = tnio_value_key(map, i);
-        if (!tenpy_is_key(key)) {
-            self->lost |= TENPY_LOST_ATTRIBUTES;
-        } else if (h5_has(self->h5.file, group, key)) {
-            TRY(merge_results(self, group, key, tnio_value_at(map, i), err));
-        } else {
-            TRY(tenpy_put_value(self, PLACE(group, key), tnio_value_at(map, i), err));
-        }
-    }
-    return TNIO_OK;
-}
-
-static tnio_status begin_file(tenpy_saver *self, bool is_dict, tnio_error **err) {
-    H5_SESSION();
-    SCOPED_ID(root);
     TRY(h5_writer_open(&self->h5, NULL, err));
-    TRY(tenpy_start_types(self, err));
-    return is_dict ? tenpy_put_group(self, PLACE(h5_file_id(self->h5.file), "/"), "simple_dict",
-                                     &root, err)
-                   : TNIO_OK;
+    return tenpy_start_types(self, err);
 }
 
-static tnio_status finish_file(tenpy_saver *self, const tnio_value *results, tnio_error **err) {
+static tnio_status finish_file(tenpy_saver *self, tnio_error **err) {
     H5_SESSION();
-    if (tnio_value_count(results)) {
-        TRY(merge_results(self, h5_file_id(self->h5.file), "/", results, err));
-    }
     return h5_file_finish(self->h5.file, err);
-}
-
-static void advise(const tenpy_saver *self, tnio_job *job) {
-    if (self->has_plain_sites) {
-        tnio_job_advise(job, "the charges do not say what the sites are, so TeNPy gets only the "
-                             "operators Id and JW by name; the option site chooses a class");
-    }
-    if (self->has_ambiguous_spins) {
-        tnio_job_advise(job,
-                        "its spins are SpinHalfSites (up, down), as in TFIChain and XXZChain; "
-                        "SpinChain and SpinModel without charges need the option site=SpinSite");
-    }
-    if (self->guessed_site.size) {
-        SCOPED_BUFFER(text);
-        buffer_printf(&text,
-                      "the charges do not tell all states of %s apart, so their stored order is "
-                      "taken for TeNPy's (the option basis changes it)",
-                      buffer_text(&self->guessed_site));
-        tnio_job_advise(job, buffer_text(&text));
-    }
-    if (self->lacks_channels) {
-        tnio_job_advise(job, "an operator has no IdL and IdR on its inner bonds, so TeNPy's make_U "
-                             "and plus_identity will fail; DMRG and expectation values work");
-    }
 }
 
 static void saver_clear(tenpy_saver *self) {
@@ -201,32 +166,27 @@ static void saver_clear(tenpy_saver *self) {
     h5_release(&self->bool_type);
     h5_writer_clear(&self->h5);
     tnio_value_free(self->shared);
-    buffer_clear(&self->guessed_site);
 }
 
 tnio_status tenpy_save(tnio_job *job, const tnio_document *document, tnio_output *output,
                        tnio_error **err) {
-    SCOPED(document, prepared);
-    int64_t count = tnio_document_num_objects(document);
-    if (count == 0) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED, "tenpy cannot hold a document without objects");
+    SCOPED(document, named);
+    if (tnio_document_num_objects(document) == 0 &&
+        tnio_value_count(tnio_document_attributes(document)) == 0) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "tenpy cannot hold a document without objects or attributes");
     }
-    TRY(tnio_document_new(tnio_job_context(job), &prepared, err));
-    for (int64_t i = 0; i < count; i++) {
-        if (prepare_object(job, document, i, prepared, err) != TNIO_OK) {
-            const char *path = tnio_document_path(document, i);
-            return tnio_error_prefix(err, path[1] ? path : NULL);
-        }
+    if (same_text(tnio_document_path(document, 0), "/") && tnio_document_is_array(document, 0)) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "tenpy cannot hold plain data without a name");
     }
+    TRY(check_ranks(document, err));
+    TRY(name_state(document, &named, err));
     __attribute__((cleanup(saver_clear)))
     tenpy_saver self = {.text_type = H5I_INVALID_HID, .bool_type = H5I_INVALID_HID};
     TRY(tnio_value_new(&self.shared, err));
     TRY(h5_writer_begin(&self.h5, job, output, err));
-    TRY(begin_file(&self, tnio_document_path(prepared, 0)[1] != '\0', err));
-    for (int64_t i = 0; i < count; i++) {
-        TRY(save_object(&self, prepared, i, err));
-    }
-    TRY(finish_file(&self, tnio_document_attributes(document), err));
-    advise(&self, job);
+    TRY(begin_file(&self, err));
+    TRY(tenpy_save_tree(&self, named, save_object, err));
+    TRY(finish_file(&self, err));
     return note_losses(&self, "/", err);
 }

@@ -1,4 +1,5 @@
 /* TeNPy's encoding of Python values. */
+#include "plugins/formats/hdf5/common/tables.h"
 #include "plugins/formats/hdf5/tenpy/saving.h"
 
 tnio_status tenpy_start_types(tenpy_saver *self, tnio_error **err) {
@@ -29,6 +30,9 @@ tnio_status tenpy_share(tenpy_saver *self, tenpy_place at, const buffer *content
     *linked = first != NULL;
     if (first) {
         return h5_link(&self->h5, at.parent, first, at.parent, at.name, err);
+    }
+    if (*at.name == '/') {
+        return put_text(self->shared, buffer_text(content), at.name, err);
     }
     SCOPED_BUFFER(path);
     ssize_t length = H5Iget_name(at.parent, NULL, 0);
@@ -176,7 +180,7 @@ static tnio_status put_container(tenpy_saver *self, tenpy_place at, const tnio_v
         TRY(tenpy_put_group(self, at, "simple_dict", &group, err));
     }
     for (int64_t i = 0; i < tnio_value_count(value); i++) {
-        tenpy_item_name item = tenpy_item(i);
+        h5_item_name item = h5_item(i);
         const char *name = is_list ? item.text : tnio_value_key(value, i);
         if (tenpy_is_key(name)) {
             TRY(tenpy_put_value(self, PLACE(group, name), tnio_value_at(value, i), err));
@@ -204,4 +208,120 @@ tnio_status tenpy_put_value(tenpy_saver *self, tenpy_place at, const tnio_value 
     default:
         return tenpy_put_text(self, at, tnio_value_text(value), err);
     }
+}
+
+/* ---- Values with a recorded type ------------------------------------------------------------- */
+
+tnio_status tenpy_set_value(tenpy_saver *self, hid_t object, const char *name,
+                            const tnio_value *value, tnio_error **err) {
+    bool is_written = false;
+    h5_table attribute = {.value = value, .is_attribute = true, .has_variable_text = true};
+    if (*name && H5Aexists(object, name) == 0) {
+        TRY(h5_write_table(&self->h5, object, name, &attribute, &is_written, err));
+    }
+    self->lost |= is_written ? 0 : TENPY_LOST_ATTRIBUTES;
+    return TNIO_OK;
+}
+
+static tnio_status mark_dataset(tenpy_saver *self, tenpy_place at, const char *type, hid_t *out,
+                                tnio_error **err) {
+    TRY(h5_open(self->h5.file, at.parent, at.name, out, err));
+    return tenpy_set_text(self, *out, "type", type, err);
+}
+
+tnio_status tenpy_mark_array(tenpy_saver *self, tenpy_place at, const tnio_value *info,
+                             tnio_error **err) {
+    SCOPED_ID(dataset);
+    const tnio_value *fill = tnio_value_get(info, "fill");
+    TRY(mark_dataset(self, at, fill ? "masked_array" : "array", &dataset, err));
+    if (!fill) {
+        return TNIO_OK;
+    }
+    TRY(tenpy_set_bool(self, dataset, "saved_mask", false, err));
+    return tenpy_set_value(self, dataset, "fill_value", fill, err);
+}
+
+/* h5py's bytes end at a NUL. */
+static tnio_status put_bytes(tenpy_saver *self, tenpy_place at, const char *text, bool is_hex,
+                             tnio_error **err) {
+    SCOPED_BUFFER(bytes);
+    SCOPED_ID(type);
+    SCOPED_ID(dataset);
+    for (const char *next = text; is_hex && next[0] && next[1]; next += 2) {
+        char byte = (char)strtol((char[]){next[0], next[1], '\0'}, NULL, 16);
+        TRY_MEMORY(buffer_append(&bytes, &byte, 1), err);
+    }
+    if ((int64_t)strlen(buffer_text(&bytes)) != bytes.size) {
+        self->lost |= TENPY_LOST_TYPES;
+        return tenpy_put_text(self, at, text, err);
+    }
+    type = h5_text_type(H5T_VARIABLE, H5T_CSET_ASCII);
+    TRY(h5_write_text(&self->h5, at.parent, at.name, type, is_hex ? buffer_text(&bytes) : text,
+                      &dataset, err));
+    return tenpy_set_text(self, dataset, "type", "bytes", err);
+}
+
+/* A class or a function. */
+static tnio_status put_global(tenpy_saver *self, tenpy_place at, const char *text,
+                              const tnio_value *details, tnio_error **err) {
+    SCOPED_ID(dataset);
+    TRY(h5_write_text(&self->h5, at.parent, at.name, self->text_type, text, &dataset, err));
+    TRY(tenpy_set_value(self, dataset, "type", tnio_value_get(details, "global"), err));
+    TRY(tenpy_set_value(self, dataset, "class", tnio_value_get(details, "class"), err));
+    return tenpy_set_value(self, dataset, "module", tnio_value_get(details, "module"), err);
+}
+
+static tnio_status put_typed_text(tenpy_saver *self, tenpy_place at, const char *text,
+                                  const tnio_value *info, tnio_error **err) {
+    const char *type = text_member(info, "type");
+    const tnio_value *details = tnio_value_get(info, "details");
+    SCOPED_ID(node);
+    if (same_text(type, "bytes")) {
+        return put_bytes(self, at, text, int_member(info, "hex"), err);
+    }
+    if (same_text(text_member(info, "adapter"), "tenpy") &&
+        is_one_of(text_member(details, "global"), NAMES("class", "function", "global"))) {
+        return put_global(self, at, text, details, err);
+    }
+    if (same_text(type, "dtype") && !strpbrk(text, "<>|")) {
+        TRY(tenpy_put_group(self, at, "dtype", &node, err));
+        return tenpy_set_text(self, node, "name", text, err);
+    }
+    if (same_text(type, "int") && !strchr(text, 'x')) {
+        TRY(h5_write_text(&self->h5, at.parent, at.name, self->text_type, text, &node, err));
+        return tenpy_set_text(self, node, "type", "int_as_str", err);
+    }
+    self->lost |= info ? TENPY_LOST_TYPES : 0;
+    return tenpy_put_text(self, at, text, err);
+}
+
+tnio_status tenpy_put_typed(tenpy_saver *self, tenpy_place at, const tnio_value *value,
+                            const tnio_value *info, tnio_error **err) {
+    const char *type = text_member(info, "type");
+    const char *code = text_member(info, "dtype");
+    int32_t scalar = find_name(NAMES("i8", "i4", "f8", "f4", "c16", "c8"), code);
+    bool is_array = same_text(type, "array");
+    bool is_written = false;
+    if (is_array || (same_text(type, "scalar") && scalar >= 0)) {
+        TRY(h5_write_table(&self->h5, at.parent, at.name, &(h5_table){.value = value, .info = info},
+                           &is_written, err));
+    }
+    if (is_written && is_array) {
+        self->lost |= code && strchr(code, 'U') ? TENPY_LOST_TYPES : 0;
+        return tenpy_mark_array(self, at, info, err);
+    }
+    if (is_written) {
+        SCOPED_ID(dataset);
+        return mark_dataset(self, at,
+                            NAMES("np.int64", "np.int32", "np.float64", "np.float32",
+                                  "np.complex128", "np.complex64")[scalar],
+                            &dataset, err);
+    }
+    if (tnio_value_text(value)) {
+        return put_typed_text(self, at, tnio_value_text(value), info, err);
+    }
+    /* TeNPy itself saves NumPy's booleans as Python's. */
+    self->lost |=
+        info && !same_text(type, "complex") && !same_text(code, "b1") ? TENPY_LOST_TYPES : 0;
+    return tenpy_put_value(self, at, value, err);
 }

@@ -9,24 +9,22 @@
 enum {
     TENPY_LOST_ATTRIBUTES = 1 << 0,
     TENPY_LOST_LEG_NAMES = 1 << 1,
-    TENPY_LOST_CHARGE_NAMES = 1 << 2,
-    TENPY_LOST_FERMION_COUNTS = 1 << 3,
-    TENPY_LOST_SITE_CLASS = 1 << 4,
-    TENPY_LOST_DIPOLES = 1 << 5,
-    TENPY_LOST_BASIS = 1 << 6
+    TENPY_LOST_FERMION_COUNTS = 1 << 2,
+    TENPY_LOST_DIPOLES = 1 << 3,
+    TENPY_LOST_PIPES = 1 << 4,
+    TENPY_LOST_TYPES = 1 << 5
 };
+
+#define TENPY_ATTRIBUTES_NOTE "attributes that tenpy has no place for are dropped"
+#define TENPY_LEG_NAMES_NOTE "the names of legs that cannot be TeNPy's labels are dropped"
+#define TENPY_FERMION_COUNTS_NOTE "which charges count fermions is dropped"
 
 /* The state of one save. */
 typedef struct tenpy_saver {
     h5_writer h5;
     hid_t text_type, bool_type;
-    tnio_value *shared;       /* the paths of the object's immutable parts, by their content */
-    bool names_charges;       /* of the object being written */
-    bool has_plain_sites;     /* as nothing says what they are */
-    bool has_ambiguous_spins; /* which one model lists up first, and another down first */
-    buffer guessed_site;      /* the first whose order of states is a guess */
-    bool has_unknown_charge;  /* in the object being written: one that no basis explains */
-    bool lacks_channels;      /* on an inner bond of an operator */
+    tnio_value *shared; /* the paths of the object's immutable parts, by their content */
+    bool names_charges; /* of the object being written */
     uint32_t lost;
 } tenpy_saver;
 
@@ -57,6 +55,15 @@ tnio_status tenpy_put_text(tenpy_saver *self, tenpy_place at, const char *text, 
 /* A map is a dict, and a table of numbers an array. */
 tnio_status tenpy_put_value(tenpy_saver *self, tenpy_place at, const tnio_value *value,
                             tnio_error **err);
+/* Marks a dataset as an array, which is a masked one if `info` has its "fill". */
+tnio_status tenpy_mark_array(tenpy_saver *self, tenpy_place at, const tnio_value *info,
+                             tnio_error **err);
+/* A value that is no container, as the type that `info` records. */
+tnio_status tenpy_put_typed(tenpy_saver *self, tenpy_place at, const tnio_value *value,
+                            const tnio_value *info, tnio_error **err);
+/* An attribute of an instance. */
+tnio_status tenpy_set_value(tenpy_saver *self, hid_t object, const char *name,
+                            const tnio_value *value, tnio_error **err);
 /* Whether it can name a member of a dict. */
 bool tenpy_is_key(const char *key);
 tnio_status tenpy_set_text(const tenpy_saver *self, hid_t object, const char *name,
@@ -68,6 +75,18 @@ tnio_status tenpy_set_bool(const tenpy_saver *self, hid_t object, const char *na
  * at this place, and later calls link to that. */
 tnio_status tenpy_share(tenpy_saver *self, tenpy_place at, const buffer *content, bool *linked,
                         tnio_error **err);
+
+/* ---- save_tree.c ----------------------------------------------------------------------------- */
+
+/* Writes one object at a path of the file, outside a session. */
+typedef tnio_status (*tenpy_object_fn)(tenpy_saver *self, const tnio_document *document,
+                                       int64_t index, const char *path, tnio_error **err);
+/* The whole document, as the tree that it stands for. Call it outside a session. */
+tnio_status tenpy_save_tree(tenpy_saver *self, const tnio_document *document,
+                            tenpy_object_fn save_object, tnio_error **err);
+/* Adds to `group` what h5_read_members gave, but for names that are taken. */
+tnio_status tenpy_put_members(tenpy_saver *self, hid_t group, const tnio_value *values,
+                              const tnio_value *types, tnio_error **err);
 
 /* ---- save_array.c ---------------------------------------------------------------------------- */
 
@@ -96,6 +115,15 @@ tnio_status tenpy_put_array(tenpy_saver *self, tenpy_place at, const tnio_tensor
 /* The same for any tensor, at a path. Call it outside a session, as it reads numbers. */
 tnio_status tenpy_save_array(tenpy_saver *self, const char *path, const tnio_tensor *tensor,
                              const char *const *labels, tnio_error **err);
+
+static inline int64_t tenpy_int_at(const tnio_value *list, int64_t index) {
+    return tnio_value_int(tnio_value_at(list, index));
+}
+
+static inline bool tenpy_is_index(const tnio_value *value, int64_t dim) {
+    return tnio_value_type(value) == TNIO_INT && tnio_value_int(value) >= 0 &&
+           tnio_value_int(value) < dim;
+}
 
 /* ---- site_classes.c, which needs no session -------------------------------------------------- */
 
@@ -136,22 +164,24 @@ tnio_status tenpy_own_site(const tnio_job *job, const tnio_tensor *site, const t
 tnio_status tenpy_order_states(tnio_job *job, const tnio_tensor *site, int64_t axis, int64_t *order,
                                tnio_error **err);
 
-/* ---- standard_sites.c, save_site.c and save_chain.c ------------------------------------------ */
-
-#define TENPY_SITE_MODULE "tenpy.networks.site"
+/* ---- standard_sites.c, shape.c, save_site.c and save_chain.c --------------------------------- */
 
 /* Describes a Site of any class but the plain one, as the reader would. */
 tnio_status tenpy_standard_site(const tenpy_site_choice *choice, const tnio_leg *leg,
                                 tnio_value *out, tnio_error **err);
 
-/* The Site of a tensor whose physical leg is `leg`. */
+/* Both need no session. The first refuses what TeNPy cannot mean, and gives the chain in the shape
+ * of TeNPy's. The second notes which of its names and attributes TeNPy has no place for. */
+tnio_status tenpy_prepare_chain(tnio_job *job, tnio_chain *chain, tnio_chain **out,
+                                tnio_error **err);
+tnio_status tenpy_note_chain(tnio_job *job, const tnio_chain *chain, tnio_error **err);
+/* An empty name of a charge matches any model's, and another library's name would not. */
+bool tenpy_names_charges(const tnio_job *job, const tnio_chain *chain);
+
+/* Both take what the step "tenpy.sites" gave: the first site with a Site, and the chain. The second
+ * is called outside a session. */
 tnio_status tenpy_put_site(tenpy_saver *self, tenpy_place at, const tnio_tensor *tensor,
                            const tnio_leg *leg, tnio_error **err);
-
-/* Both are called outside a session. The first refuses what TeNPy cannot mean, and gives the chain
- * in the shape that the second takes. It adds what this chain needs to what `format` does. */
-tnio_status tenpy_prepare_chain(tnio_job *job, tnio_chain *chain, const tnio_capabilities *format,
-                                tnio_chain **out, tnio_error **err);
 tnio_status tenpy_save_chain(tenpy_saver *self, const char *path, const tnio_chain *chain,
                              tnio_error **err);
 

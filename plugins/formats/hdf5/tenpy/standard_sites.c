@@ -102,7 +102,7 @@ static void describe_spin(const standard_site *self) {
             add_spin_flip(self, state - 1, state, sqrt((double)((top - state + 1) * state)));
         }
         if (same_text(tnio_basis_kind(self->basis), "qubit")) {
-            add_label(self, tenpy_item(state).text, state);
+            add_label(self, h5_item(state).text, state);
         }
     }
     add_label(self, "down", top);
@@ -117,7 +117,7 @@ static void describe_clock(const standard_site *self) {
     bool conserves = find_charge(self, TNIO_COUNTS_OTHER) != NOT_CONSERVED;
     for (int64_t n = 0; n < self->dim; n++) {
         double complex phase = cexp(2 * M_PI * I * (double)n / (double)self->dim);
-        add_label(self, tenpy_item(n).text, n);
+        add_label(self, h5_item(n).text, n);
         add_pair(self, "X", "Xhc", n, (n + 1) % self->dim, 1);
         add_pair(self, "Z", "Zhc", n, n, phase);
         add_entry(self, "Zhc", n, n, conj(phase));
@@ -139,7 +139,7 @@ static void describe_mode(const standard_site *self) {
     double filling = is_boson ? 0 : 0.5;
     for (int64_t n = 0; n < self->dim; n++) {
         double number = (double)n;
-        add_label(self, is_boson ? tenpy_item(n).text : n ? "full" : "empty", n);
+        add_label(self, is_boson ? h5_item(n).text : n ? "full" : "empty", n);
         add_diagonal(self, "N", n, number);
         add_diagonal(self, "dN", n, number - filling);
         add_diagonal(self, "dNdN", n, (number - filling) * (number - filling));

@@ -3,27 +3,29 @@
 
 #include "plugins/formats/hdf5/common/results.h"
 
+#define TENPY_SITE_MODULE "tenpy.networks.site"
+#define TENPY_CHARGES_MODULE "tenpy.linalg.charges"
+
 /* The state of one open. */
 typedef struct tenpy_reader {
     h5_file *file;
     tnio_document *document;
     /* Hard links let a small file describe any amount, so structure and numbers are rationed. */
     int64_t steps_left, bytes_left;
-    tnio_value *sites;               /* attributes, by the identity of a Site */
-    const char *skipped;             /* a member of a Site or chain that made no attribute */
-    bool has_pipe;                   /* set by each LegPipe that is read */
-    bool loses_pipes, loses_dipoles; /* of an Array outside a chain */
+    tnio_value *sites;   /* of the chain that is being read: their attributes, by identity */
+    const char *skipped; /* what made no attribute, of a Site or chain */
+    int64_t pipe_depth;
+    bool loses_pipes, loses_dipoles;
 } tenpy_reader;
 
 /* ---- nodes.c: Python values ------------------------------------------------------------------ */
 
 typedef enum tenpy_class {
-    TENPY_PLAIN, /* anything that may hold results and further objects */
-    TENPY_PART,  /* a site, model, lattice, leg or the like */
+    TENPY_PLAIN, /* anything that is kept as its members, among which there may be objects */
+    TENPY_MODEL, /* or a lattice, or whatever else of TeNPy's is no result */
     TENPY_ARRAY,
     TENPY_MPS,
-    TENPY_MPO,
-    TENPY_OTHER_STATE
+    TENPY_MPO
 } tenpy_class;
 tnio_status tenpy_classify(const h5_file *file, hid_t group, tenpy_class *out, tnio_error **err);
 
@@ -46,11 +48,6 @@ static inline void tenpy_list_close(tenpy_list *self) {
 tnio_status tenpy_open_list(tenpy_reader *self, hid_t parent, const char *name, int64_t length,
                             tenpy_list *out, tnio_error **err);
 
-typedef struct tenpy_item_name {
-    char text[24];
-} tenpy_item_name;
-tenpy_item_name tenpy_item(int64_t index);
-
 /* Opens a list's item. `out` stays negative if that is None. */
 tnio_status tenpy_open_item(const h5_file *file, hid_t list, int64_t index, hid_t *out,
                             tnio_error **err);
@@ -65,6 +62,9 @@ const char *tenpy_label(int32_t kind, int32_t role);
 /* Appends [row, column, real part] to an operator's entries, and the imaginary part if complex. */
 tnio_status tenpy_push_entry(tnio_value *entries, int64_t row, int64_t column, const double *number,
                              bool is_complex, tnio_error **err);
+
+/* In encoding.c. */
+extern const h5_encoding tenpy_encoding;
 
 /* ---- charges.c ------------------------------------------------------------------------------- */
 
@@ -95,6 +95,10 @@ typedef struct tenpy_sectors {
 tnio_status tenpy_read_leg(tenpy_reader *self, hid_t group, const tenpy_charges *charges,
                            tnio_leg **out, tenpy_sectors *sectors, tnio_error **err);
 
+/* A leg as a pipe's attribute "tenpy" has it: its table, and a pipe's parts. Needs no session. */
+tnio_status tenpy_describe_leg(const tnio_leg *leg, tnio_value *out, tnio_error **err);
+enum { TENPY_MAX_PIPE_DEPTH = 16 };
+
 /* ---- array.c, blocks.c and chain.c ----------------------------------------------------------- */
 
 tnio_status tenpy_read_array(tenpy_reader *self, hid_t group, const tenpy_charges *charges,
@@ -117,8 +121,7 @@ tnio_status tenpy_read_operators(tenpy_reader *self, hid_t site, const tenpy_cha
 #define TENPY_SITE_PARAMETERS                                                                      \
     "conserve", "cons_N", "cons_Sz", "filling", "S", "Nmax", "q", "n_sites", "labels"
 
-extern const h5_encoding tenpy_encoding;
-/* Both add the key "tenpy" to `attributes`. */
+/* Both add the key "tenpy" to `attributes`. Only the first site with a Site gets its operators. */
 tnio_status tenpy_describe_site(tenpy_reader *self, hid_t site, const tenpy_charges *charges,
                                 tnio_value *attributes, tnio_error **err);
 tnio_status tenpy_describe_chain(tenpy_reader *self, hid_t chain, tnio_value *attributes,

@@ -1,0 +1,170 @@
+"""The values of a tree that hold no others, as attributes and their types (docs/trees.md)."""
+
+import ast
+import decimal
+import math
+import pathlib
+from typing import Any
+
+import numpy as np
+
+from tnio._arrays import Array
+from tnio._errors import UnsavableError
+
+Info = dict[str, Any]
+"""What a node of the types says of itself."""
+
+INFO = "."
+SMALL = 1024
+"""The most numbers of a list, or bytes, that are attributes."""
+_MOST_DECIMAL_BITS = 1 << 16
+_PATHS = {
+    "path": pathlib.PosixPath,
+    "posix_path": pathlib.PurePosixPath,
+    "windows_path": pathlib.PureWindowsPath,
+}
+_PATH_NAMES = {kind: name for name, kind in _PATHS.items()}
+
+
+def is_text(text: str) -> bool:
+    """Whether C can hold it."""
+    return "\0" not in text and (text.isascii() or text.encode(errors="ignore").decode() == text)
+
+
+def _pack_text(text: str, kind: str) -> tuple[str, Info]:
+    if is_text(text):
+        return text, {"type": kind}
+    return text.encode(errors="surrogatepass").hex(), {"type": kind, "hex": True}
+
+
+def _pack_bytes(data: bytes | bytearray) -> tuple[str, Info]:
+    text, info = data.decode(errors="surrogateescape"), {"type": type(data).__name__}
+    return (text, info) if is_text(text) else (data.hex(), {**info, "hex": True})
+
+
+def pack_numbers(data: Any) -> Any:
+    """What `tolist` gave, with complex numbers as maps."""
+    if isinstance(data, list):
+        return [pack_numbers(item) for item in data]
+    return {"real": data.real, "imag": data.imag} if isinstance(data, complex) else data
+
+
+def unpack_numbers(data: Any) -> Any:
+    if isinstance(data, list):
+        return [unpack_numbers(item) for item in data]
+    return complex(data["real"], data["imag"]) if isinstance(data, dict) else data
+
+
+def is_number(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in "biufc" and dtype.char not in "gG" and dtype.isbuiltin != 2
+
+
+def _is_portable(dtype: np.dtype[Any]) -> bool:
+    """Whether its bytes mean the same in any process on any machine."""
+    if dtype.fields is not None:
+        return all(_is_portable(field[0].base) for field in dtype.fields.values())
+    return not dtype.hasobject and dtype.char not in "gG" and dtype.isbuiltin != 2
+
+
+def spell_dtype(dtype: np.dtype[Any]) -> str:
+    if dtype.name == "bfloat16":
+        return dtype.name
+    if not _is_portable(dtype):
+        raise UnsavableError(f"tnio cannot hold the dtype {dtype}; cast it to another")
+    if dtype.fields is not None:
+        return repr(np.lib.format.dtype_to_descr(dtype))
+    return dtype.str[1:] if is_number(dtype) and dtype.isnative else dtype.str
+
+
+def parse_dtype(text: str) -> np.dtype[Any]:
+    if text == "bfloat16":
+        import ml_dtypes
+
+        return np.dtype(ml_dtypes.bfloat16)
+    is_record = text.startswith("[")
+    return np.lib.format.descr_to_dtype(ast.literal_eval(text) if is_record else text)
+
+
+def from_bytes(data: Any, info: Info, shape: tuple[int, ...]) -> Array:
+    dtype = parse_dtype(info["dtype"])
+    if dtype.hasobject or dtype.itemsize * math.prod(shape) != np.size(data):
+        raise ValueError("the bytes are not those of its dtype")
+    return np.ndarray(shape, dtype, data)
+
+
+def _pack_scalar(value: np.generic) -> tuple[Any, Info]:
+    info: Info = {"type": "scalar", "dtype": spell_dtype(value.dtype)}
+    if is_number(value.dtype) or (isinstance(value, np.str_) and is_text(value)):
+        # A signalling NaN does not survive the way through a double.
+        if value.dtype.type(value.item()).tobytes() == value.tobytes():
+            return pack_numbers(value.item()), info
+    return np.asarray(value).tobytes().hex(), {**info, "raw": True}
+
+
+def pack_leaf(value: Any) -> tuple[Any, Info] | None:
+    """None if it is not one."""
+    kind = type(value)
+    if value is None or kind is bool or kind is float:
+        return value, {}
+    if kind is str:
+        return (value, {}) if is_text(value) else _pack_text(value, "str")
+    if kind is int:
+        if -(2**63) <= value < 2**64:
+            return value, {}
+        # Decimal digits take quadratic time, and `str` refuses many.
+        is_huge = value.bit_length() > _MOST_DECIMAL_BITS
+        return hex(value) if is_huge else str(decimal.Decimal(value)), {"type": "int"}
+    if kind is complex:
+        return pack_numbers(value), {"type": "complex"}
+    if kind in (bytes, bytearray) and len(value) <= SMALL:
+        return _pack_bytes(value)
+    if kind in _PATH_NAMES:
+        return _pack_text(str(value), _PATH_NAMES[kind])
+    if isinstance(value, np.generic):
+        return _pack_scalar(value)
+    if isinstance(value, np.dtype):
+        is_named = value.isnative and (is_number(value) or value.kind == "O")
+        return value.name if is_named else spell_dtype(value), {"type": "dtype"}
+    return None
+
+
+def _unpack_array(value: Any, info: Info) -> Array:
+    dtype = parse_dtype(info["dtype"])
+    if dtype.kind == "S":
+        return np.asarray(np.char.encode(np.array(value, str), "utf-8"), dtype)
+    given = unpack_numbers(value)
+    with np.errstate(all="ignore"):
+        array = np.array(given, dtype)
+    # The attributes may have been edited since their types were recorded.
+    if array.size and repr(array.tolist()) != repr(given):
+        raise ValueError("the dtype does not hold it")
+    return array
+
+
+def unpack_leaf(value: Any, info: Info) -> Any:
+    """Raises ValueError, TypeError or the like for a value that is not of its type."""
+    kind = info["type"]
+    if kind in ("array", "scalar") and info.get("raw"):
+        return from_bytes(bytearray.fromhex(value), info, ())[()]
+    if kind == "scalar":
+        return _unpack_array(value, info).reshape(())[()]
+    if kind == "array":
+        array = _unpack_array(value, info)
+        return array.reshape(info["shape"]) if "shape" in info else array
+    if kind == "complex":
+        return complex(value["real"], value["imag"])
+    if not isinstance(value, str):
+        raise TypeError("it is not text")
+    if kind == "int":
+        if "x" in value:
+            return int(value, 16)
+        if not value.removeprefix("-").isdigit() or len(value) > _MOST_DECIMAL_BITS:
+            raise ValueError("it is no integer, or too long")
+        return int(decimal.Decimal(value))
+    if kind == "dtype":
+        return parse_dtype(value)
+    data = bytes.fromhex(value) if info.get("hex") else value.encode()
+    if kind in ("bytes", "bytearray"):
+        return data if kind == "bytes" else bytearray(data)
+    text = data.decode(errors="surrogatepass")
+    return text if kind == "str" else _PATHS[kind](text)

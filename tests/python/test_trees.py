@@ -1,0 +1,265 @@
+"""Saving any tree of results, and restoring it."""
+
+import collections
+import os
+import random
+import subprocess
+import sys
+import weakref
+
+import h5py
+import numpy as np
+import pytest
+
+import tnio as package
+from tests.python.test_runs import CONFIG
+from tests.support.trees import assert_same, random_tree
+
+pytestmark = pytest.mark.filterwarnings("error")
+NATIVE = ["a.tnio", "a.npz", "a.h5"]
+
+
+def state():
+    rng = np.random.default_rng(1)
+    return package.Chain([rng.random((1, 2, 3)), rng.random((3, 2, 1))])
+
+
+def results():
+    return {"psi": state(), "E": -1.0, "by_chi": {32: np.arange(3.0), 16: [1, (2, 3j)]}}
+
+
+@pytest.mark.parametrize("path", NATIVE)
+def test_random_trees_come_back(path):
+    for seed in range(150):
+        tree = random_tree(random.Random(seed))
+        package.save(path, tree, sync=False)
+        assert_same(tree, package.restore(path), f"seed {seed}")
+
+
+def test_random_trees_survive_conversions_and_give_the_same_bytes():
+    for seed in range(200, 230):
+        tree = random_tree(random.Random(seed))
+        package.save("first.tnio", tree, sync=False)
+        for source, target in zip(["first.tnio", "a.h5", "a.npz"], reversed(NATIVE), strict=True):
+            package.convert(source, target, sync=False, strict=True)
+        package.save("again.tnio", package.restore("a.tnio"), sync=False)
+        with open("first.tnio", "rb") as first, open("a.tnio", "rb") as converted:
+            assert first.read() == converted.read(), seed
+        assert_same(tree, package.restore("again.tnio"), f"seed {seed}")
+
+
+def test_others_see_natural_paths(tnio):
+    package.save("a.h5", results())
+    document = package.open("a.h5")
+    assert list(document) == ["/by_chi/32", "/psi"]
+    assert document.attributes == {"E": -1.0, "by_chi": {"16": [1, [2, {"real": 0, "imag": 3}]]}}
+    with h5py.File("a.h5") as file:
+        assert file["objects/by_chi/32/data"][()].tolist() == [0, 1, 2]
+    assert tnio.info("a.h5")["attributes"]["E"] == -1
+
+
+@pytest.mark.parametrize("path", NATIVE)
+def test_a_branch_is_read_alone(path):
+    marked = np.full(5000, 1.2345)
+    package.save(path, {**results(), "large": marked})
+    with open(path, "r+b") as file:
+        file.seek(file.read().index(marked[:100].tobytes()) + 800)
+        file.write(b"damage")
+    assert package.restore(path, object="E") == -1
+    assert package.restore(path, object="/by_chi/16/1/") == (2, 3j)
+    assert_same(results()["by_chi"], package.restore(path, object="by_chi"))
+    with pytest.raises(package.ChecksumError, match="/large"):
+        package.restore(path)
+    with pytest.raises(package.NotFoundError, match=f"{path}: .*'by_chi/8'; /by_chi holds 16, 32"):
+        package.restore(path, object="by_chi/8")
+
+
+@pytest.mark.parametrize("branch", ["E", "by_chi", "psi"])
+def test_a_branch_does_not_replace_the_whole(branch):
+    package.save("a.tnio", results())
+    part = package.restore("a.tnio", object=branch)
+    with pytest.raises(package.LossyError, match="not read"):
+        package.save("a.tnio", {branch: part})
+    assert package.restore("a.tnio")["E"] == -1
+
+
+def test_a_restored_tree_can_be_changed_and_saved_again():
+    package.save("a.tnio", results())
+    tree = package.restore("a.tnio")
+    tree["by_chi"][32] *= 2
+    del tree["E"]
+    package.save("a.tnio", tree)
+    assert package.restore("a.tnio", object="by_chi/32").tolist() == [0, 2, 4]
+
+
+def test_a_value_under_two_names_is_stored_once():
+    array = np.ones(100_000)
+    package.save("a.tnio", {"x": array, "best": [array], "n": 1})
+    back = package.restore("a.tnio")
+    assert back["x"] is back["best"][0] and os.path.getsize("a.tnio") < 1.1 * array.nbytes
+    assert package.load("a.tnio", object="best/0").shape == array.shape
+    tree = [1]
+    for _ in range(80):
+        tree = [tree, tree]
+    package.save("a.tnio", tree)
+    back = package.restore("a.tnio")
+    assert back[0] is back[1]
+
+
+def test_a_dict_of_objects_is_the_document_of_them():
+    psi, array = state(), np.eye(2)
+    for objects in {"a": array, "b": {"c": array + 1}}, {"a": psi}, {"/": psi}:
+        package.save("a.tnio", objects)
+        package.save("b.tnio", package.Document(objects))
+        with open("a.tnio", "rb") as a, open("b.tnio", "rb") as b:
+            assert a.read() == b.read()
+    package.save("a.tnio", {"run/psi": psi, "/run/best": psi})
+    assert list(package.load("a.tnio")) == ["/run/best", "/run/psi"]
+    back = package.restore("a.tnio")
+    assert list(back) == ["run/psi", "/run/best"] and back["run/psi"] is back["/run/best"]
+
+
+def test_tnios_own_objects_stay_its_own():
+    package.save("a.tnio", [package.Tensor.from_dense(np.eye(2)), np.eye(2), state()])
+    assert list(map(type, package.restore("a.tnio"))) == [package.Tensor, np.ndarray, package.Chain]
+
+
+def test_a_kept_array_does_not_keep_the_rest():
+    package.save("a.tnio", results())
+    tree = package.restore("a.tnio")
+    kept, psi = tree["by_chi"][32], weakref.ref(tree["psi"])
+    del tree
+    assert kept.flags.owndata and kept.flags.writeable and psi() is None
+
+
+class Model:
+    pass
+
+
+def cycle():
+    items = [1]
+    items.append(items)
+    return items
+
+
+def deep(levels):
+    return [deep(levels - 1)] if levels else np.ones(1)
+
+
+@pytest.mark.parametrize(
+    ("value", "error", "message"),
+    [
+        ([1, Model()], TypeError, r"value\['a'\]\[\(1, 2\)\]\[1\]: tnio cannot hold a Model"),
+        ({Model(): 1}, package.UnsavableError, "the key"),
+        (np.ones(2, np.longdouble), package.UnsavableError, r"\(1, 2\)\]: .*dtype"),
+        (np.array([None, len]), package.UnsavableError, r"\(1, 2\)\]\[1\]: "),
+        (cycle(), package.UnsavableError, r"\(1, 2\)\]\[1\]: it holds itself"),
+        (deep(99), package.LimitError, "more than 100 deep"),
+    ],
+)
+def test_what_cannot_be_held_is_refused_with_its_place(value, error, message):
+    package.save("a.tnio", "old")
+    with pytest.raises(error, match=message):
+        package.save("a.tnio", {"a": {(1, 2): value}})
+    assert package.restore("a.tnio") == "old"
+
+
+@pytest.mark.parametrize("path", NATIVE)
+def test_the_deepest_tree(path):
+    package.save(path, deep(99))
+    assert_same(deep(99), package.restore(path))
+
+
+def test_a_lookalike_comes_back_plain_with_a_note():
+    tree = {"counts": collections.Counter("aab")}
+    with pytest.warns(package.Note, match=r"value\['counts'\]: a Counter comes back as a dict"):
+        package.save("a.tnio", tree)
+    assert_same({"counts": {"a": 2, "b": 1}}, package.restore("a.tnio"))
+    with pytest.raises(package.LossyError):
+        package.save("a.tnio", tree, strict=True)
+
+
+def test_an_edited_attribute_is_never_cut_to_its_old_type():
+    package.save("a.tnio", {"n": np.int8(1), "t": (1, 2), "x": np.ones(1)})
+    document = package.open("a.tnio")
+    package.save("b.tnio", package.Document(document, {"n": 1.5, "t": [3], "new": 1}))
+    with pytest.warns(package.Note, match="/n: it is given as it is stored"):
+        back = package.restore("b.tnio")
+    assert_same({"n": 1.5, "t": (3,), "x": np.ones(1), "new": 1}, back, has_order=False)
+
+
+def test_the_only_state_is_found_among_arrays(tnio):
+    package.save("a.tnio", results())
+    assert len(package.open("a.tnio").chain()) == 2
+    assert package.overlap("a.tnio", results()).fidelity == pytest.approx(1)
+    tnio("plot", "a.tnio", "a.svg")
+    assert b"/by_chi/32" in tnio.run("convert", "a.tnio", "a.mps").stderr
+    assert package.restore("a.tnio", expect_scalar="f64")["E"] == -1
+    package.save("a.tnio", {"a": state(), "b": state(), "n": 1})
+    with pytest.raises(package.NotFoundError, match="must be chosen"):
+        package.open("a.tnio").chain()
+
+
+def test_options_that_reshape_states_leave_arrays_alone():
+    package.save("a.tnio", {"psi": state(), "n": np.arange(3)}, scalar="f32", lossy=True)
+    back = package.restore("a.tnio")
+    assert back["psi"][0].scalar == "f32" and back["n"].dtype == np.int64
+
+
+def test_one_object_of_a_tree_converts(tnio):
+    package.save("a.tnio", {"states": [state(), state()], "E": (1, 2)})
+    tnio("convert", "a.tnio", "b.tnio", "--object", "states/1")
+    with pytest.warns(package.Note, match="/states: .*not all its items"):
+        back = package.restore("b.tnio")
+    assert list(back["states"]) == ["1"] and back["E"] == (1, 2)
+
+
+def test_diff_tells_types_apart_but_not_the_order_of_keys(tnio):
+    package.save("a.tnio", {"a": (1, 2), "b": {1: 0}})
+    package.save("b.tnio", {"b": {1: 0}, "a": (1, 2)})
+    tnio("diff", "a.tnio", "b.tnio")
+    for other in {"a": [1, 2], "b": {1: 0}}, {"a": (1, 2), "b": {"1": 0}}:
+        package.save("b.tnio", other)
+        assert b"types" in tnio.run("diff", "a.tnio", "b.tnio").stdout
+
+
+def test_groups_of_one_file_are_branches():
+    array = np.ones(2)
+    trees = {"a": {"x": array, "y": array, "n": (1,)}, "b": {"c": {2: 3}}}
+    package.save("a.h5", trees["a"], group="/a")
+    package.save("a.h5", trees["b"]["c"], group="/b/c")
+    assert_same(trees, package.restore("a.h5"))
+    assert_same(trees["a"], package.restore("a.h5", group="/a"))
+
+
+@pytest.mark.parametrize("format", ["cbor", "npz", "hdf5"])
+def test_a_run_takes_the_same(format):
+    trees = [{"rng": np.random.default_rng(1).bit_generator.state}, results()["by_chi"]]
+    with package.Run("run", CONFIG) as run:
+        for step, tree in enumerate(trees):
+            run.save(tree, step, format=format)
+            assert_same(tree, run.restore())
+    assert_same(trees[1], package.restore("run"))
+    assert_same(trees[0], package.restore(package.list_checkpoints("run")[0]["path"]))
+    with package.Run("run", CONFIG) as run:
+        assert run.restore(object="16/0") == 1
+
+
+def test_the_documented_adapter(root, tmp_path):
+    example = root / "examples/python/adapter"
+    command = [sys.executable, "-W", "error", "-c"]
+    metadata = tmp_path / "installed/spectra-1.dist-info"
+    metadata.mkdir(parents=True)
+    (metadata / "METADATA").write_text("Name: spectra\nVersion: 1\n")
+    declared = (example / "pyproject.toml").read_text().partition('"tnio.adapters"]')[2]
+    (metadata / "entry_points.txt").write_text("[tnio.adapters]" + declared.replace('"', ""))
+    paths = os.pathsep.join([os.environ["PYTHONPATH"], str(example), str(metadata.parent)])
+    program = (
+        "import numpy, spectra, tnio\n"
+        "tnio.save('a.tnio', {'s': spectra.Spectrum(numpy.arange(3.0), 'meV')})\n"
+        "back = tnio.restore('a.tnio')['s']\n"
+        "assert (type(back), back.unit, back.levels[2]) == (spectra.Spectrum, 'meV', 2)"
+    )
+    subprocess.run([*command, program], env={**os.environ, "PYTHONPATH": paths}, check=True)
+    with pytest.warns(package.Note, match="/s: .* the adapter 'spectra' is not installed"):
+        assert package.restore("a.tnio")["s"]["levels"].tolist() == [0, 1, 2]
