@@ -137,7 +137,8 @@ static tnio_status check_rounding(const subject *self, tnio_error **err) {
     const tnio_scalar_type *type = self->vtable;
     if (type->precision <= DOUBLE_PRECISION - 2) {
         double step = ldexp(1, type->min_exponent);
-        double low = ldexp(step, type->precision - 1);
+        /* A type of one bit has nothing above its first step. */
+        double low = type->precision > 1 ? ldexp(step, type->precision - 1) : 0;
         const char *why = "which is the nearest";
         TRY(require_result(type, low + step / 4, low, why, err));
         TRY(require_result(type, low + 3 * step / 4, low + step, why, err));
@@ -150,6 +151,20 @@ static tnio_status check_rounding(const subject *self, tnio_error **err) {
                ? TNIO_OK
                : FAULT(err, "`from_pairs` must count %g as out of range, and returns %" PRId64,
                        huge, outside);
+}
+
+/* The two edges at which an unsigned type and int64_t could wrap into each other. */
+static tnio_status check_unsigned(const tnio_scalar_type *type, tnio_error **err) {
+    cell stored;
+    set_activity("`from_integers` for -1");
+    if (type->from_integers(&(int64_t){-1}, 1, stored.bytes + 1) != 1) {
+        return FAULT(err, "`from_integers` must count -1 as out of range");
+    }
+    set_activity("`to_integers` for 2^63");
+    bool holds_it = type->from_pairs((double[]){0x1p63, 0}, 1, stored.bytes + 1) == 0;
+    return holds_it && type->to_integers(stored.bytes + 1, 1, &(int64_t){0}) != 1
+               ? FAULT(err, "`to_integers` must count 2^63 as out of range")
+               : TNIO_OK;
 }
 
 static tnio_status check_integers(const subject *self, tnio_error **err) {
@@ -172,7 +187,7 @@ static tnio_status check_integers(const subject *self, tnio_error **err) {
                          values[i]);
         }
     }
-    return TNIO_OK;
+    return type->number_class == TNIO_UNSIGNED ? check_unsigned(type, err) : TNIO_OK;
 }
 
 static tnio_status check_files(const subject *self, tnio_error **err) {
@@ -180,8 +195,9 @@ static tnio_status check_files(const subject *self, tnio_error **err) {
     SCOPED(symmetry, trivial);
     SCOPED(document, document);
     int64_t size = 0;
+    bool is_boolean = type->number_class == TNIO_UNSIGNED && type->precision == 1;
     if (type->alias && !(parse_integer(type->alias + !!*type->alias, &size) && size == type->size &&
-                         type->alias[0] == " iufc"[type->number_class])) {
+                         type->alias[0] == (is_boolean ? 'b' : " iufc"[type->number_class]))) {
         return FAULT(err,
                      "`alias` must be NumPy's code for its class and size, or NULL, not \"%s\"",
                      type->alias);

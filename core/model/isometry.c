@@ -108,7 +108,9 @@ tnio_status tnio_tensor_test_isometry(const tnio_tensor *tensor, int64_t bond, i
             apply_block(&self, block, pass == 1);
         }
     }
-    int64_t precision = tnio_tensor_scalar_type(tensor)->precision;
+    const tnio_scalar_type *type = tnio_tensor_scalar_type(tensor);
+    /* Integers have no rounding to allow for, however few their bits. */
+    int64_t precision = type->number_class < TNIO_REAL ? DOUBLE_PRECISION : type->precision;
     double tolerance = precision >= DOUBLE_PRECISION ? 1e-9 : exp2(-(double)precision / 2);
     *out = true;
     for (int64_t i = 0; i < columns; i++) {

@@ -56,7 +56,12 @@ static tnio_status search_installed(tnio_context *ctx, const tnio_scalar_type *a
 tnio_status scalar_common(tnio_context *ctx, const tnio_scalar_type *a, const tnio_scalar_type *b,
                           int32_t least_class, const tnio_scalar_type **out, tnio_error **err) {
     *out = serves(a, a, b, least_class) ? a : serves(b, a, b, least_class) ? b : NULL;
-    return *out ? TNIO_OK : search_installed(ctx, a, b, least_class, out, err);
+    tnio_scalar_type first = *a;
+    /* Integers are exact, so their product with a real number must not round as an f16 would. */
+    if (least_class >= TNIO_REAL && a->number_class < TNIO_REAL && b->number_class < TNIO_REAL) {
+        first.precision = (int32_t)max_i64(a->precision, DBL_MANT_DIG);
+    }
+    return *out ? TNIO_OK : search_installed(ctx, &first, b, least_class, out, err);
 }
 
 tnio_status scalar_find_real(tnio_context *ctx, bool is_double, const tnio_scalar_type **out,

@@ -321,6 +321,27 @@ def test_a_cast_does_not_flush_a_whole_tensor(tnio, number, scalar):
     assert package.load("cast.tnio").to_dense().tolist() == [0, 1]
 
 
+@pytest.mark.parametrize("code", ["b1", "i1", "u1", "i2", "u2", "i4", "u4"])
+@pytest.mark.parametrize("prefactor", [0.1, 0.1j])
+def test_integers_are_scaled_in_double_precision(code, prefactor):
+    [site] = Chain([np.ones((1, 2, 1), code)], prefactor=prefactor).to_dense()
+    assert site.ravel().tolist() == [prefactor] * 2
+
+
+@pytest.mark.parametrize(
+    ("codes", "common"),
+    [("b1 u1", "u1"), ("i1 u1", "i2"), ("u4 i1", "i8"), ("u2 f2", "f4"), ("i4 f4", "f8")],
+)
+def test_sites_share_the_narrowest_type_that_holds_them(codes, common):
+    sites = Chain([np.ones((1, 2, 1), code) for code in codes.split()]).to_dense()
+    assert [site.dtype for site in sites] == [common] * 2
+
+
+def test_no_type_holds_both_u64_and_negative_numbers():
+    with pytest.raises(package.LossyError, match="both u64 and int8"):
+        Chain([np.ones((1, 2, 1), code) for code in ("u8", "i1")]).to_dense()
+
+
 def test_the_conjugate_is_added_at_any_scale():
     site = np.array([[0, 1.0], [0, 0]]).reshape(1, 2, 2, 1)
     arrays = Chain([site] * 3, kind="mpo", plus_hc=True, prefactor_exponent=2400).to_dense()

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.support.integers import INTEGER_CODES, integer_arrays
 from tests.support.npz_archives import forge, header_of, members_of, npy, raw_npy, write_zip
 
 ARRAY = np.arange(24.0).reshape(2, 3, 4)
@@ -20,7 +21,7 @@ def read(tnio, path):
         return {item["path"]: out.get(f"t{i}/b0") for i, item in enumerate(objects)}
 
 
-@pytest.mark.parametrize("code", ["f2", "f4", "f8", "c8", "c16", "i4", "i8"])
+@pytest.mark.parametrize("code", ["f2", "f4", "f8", "c8", "c16", *INTEGER_CODES])
 @pytest.mark.parametrize(("byte_order", "order"), [("<", "C"), (">", "F")])
 def test_an_npy_file(tnio, code, byte_order, order):
     array = (ARRAY * (1 - 2j) if code[0] == "c" else ARRAY).astype(byte_order + code, order)
@@ -28,6 +29,29 @@ def test_an_npy_file(tnio, code, byte_order, order):
     ((path, got),) = read(tnio, "a.npy").items()
     assert (path, got.dtype) == ("/", np.dtype("<" + code))
     assert np.array_equal(got, array)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [("--to", "cbor"), ("--to", "npz"), ("--to", "npz", "-o", "compress=true")],
+    ids=" ".join,
+)
+def test_integers_and_booleans_keep_every_bit(tnio, options):
+    arrays = integer_arrays()
+    np.savez("a.npz", **arrays)
+    tnio("convert", "a.npz", "between", *options)
+    got = read(tnio, "between")
+    for code, array in arrays.items():
+        assert (got["/" + code].dtype, got["/" + code].tobytes()) == (code, array.tobytes())
+
+
+@pytest.mark.parametrize("code", INTEGER_CODES)
+def test_the_dense_export_of_integers_is_what_numpy_writes(tnio, code):
+    array = integer_arrays()[code]
+    np.save("a.npy", array)
+    tnio("convert", "a.npy", "dense.npz", "--to", "dense")
+    [member] = members_of("dense.npz").values()
+    assert f"'descr': '{array.dtype.str}'".encode() in member and member.endswith(array.tobytes())
 
 
 def test_only_an_archive_claims_checksums(tnio):
@@ -111,7 +135,8 @@ def test_more_than_65535_members(tnio, wrapped):
 
 
 UNREADABLE = [
-    ("flags.npy", npy([True]), "type b1"),
+    ("bytes.npy", npy(b"x"), "type S1"),
+    ("wide.npy", raw_npy("{'descr':'<u16','fortran_order':False,'shape':()}", bytes(16)), "u16"),
     ("text.npy", npy("text"), "type U4"),
     ("day.npy", npy(np.datetime64("2020-01-01")), "type M8[D]"),
     ("long.npy", raw_npy("{'descr':'<f16','fortran_order':False,'shape':()}", bytes(16)), "f16"),

@@ -12,7 +12,9 @@ void npy_append_shape(buffer *out, int64_t rank, const int64_t *shape) {
 }
 
 static void append_dictionary(buffer *out, const npy_header *header) {
-    buffer_append_text(out, "{'descr': '<");
+    /* As NumPy spells them: a number of one byte has no byte order. */
+    bool is_byte = strchr("biu", header->code[0]) && strcmp(header->code + 1, "1") == 0;
+    buffer_append_text(out, is_byte ? "{'descr': '|" : "{'descr': '<");
     buffer_append_text(out, header->code);
     buffer_append_text(out, "', 'fortran_order': ");
     buffer_append_text(out, header->order == TNIO_COLUMN_MAJOR ? "True" : "False");
