@@ -11,6 +11,7 @@ import pytest
 import xxhash
 
 from tests.formats.hdf5.hdf5_files import SITE, every_variant, large_arrays, replace
+from tests.support.integers import integer_arrays
 from tests.support.paths import STATE
 
 
@@ -38,6 +39,20 @@ def test_h5py_reads_the_numbers(tnio, variant):
             assert dataset.dtype == array.dtype
             assert np.array_equal(dataset, array.ravel("K") if packed else array)
             assert (dataset.compression == "gzip") == ("compress=true" in variant)
+
+
+@every_variant
+def test_integers_and_booleans_are_h5pys_own(tnio, variant):
+    arrays = integer_arrays()
+    arrays["odd"] = arrays["u1"].view("b1")
+    np.savez("a.npz", **arrays)
+    tnio("convert", "a.npz", "a.h5", *variant)
+    tnio("diff", "a.npz", "a.h5")
+    with h5py.File("a.h5") as file:
+        for name, array in arrays.items():
+            part = "data" if "layout=packed" in variant else "blocks/0"
+            got = file[f"objects/{name}/{part}"][()]
+            assert (got.dtype, got.tobytes()) == (array.dtype, array.tobytes())
 
 
 def test_checksums_and_alignment_are_as_documented(tnio):

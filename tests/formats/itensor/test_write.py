@@ -215,6 +215,18 @@ def test_what_itensor_cannot_mean(tnio, name, cause):
     assert cause in refusal(tnio, source(name))
 
 
+@pytest.mark.parametrize("precision", [1, 8])
+def test_julias_booleans_are_bit_fields(tnio, precision):
+    field = h5py.h5t.NATIVE_B8.encode()
+    # h5py cannot set the precision of a bit field. It is the last number of the encoded type.
+    field = h5py.h5t.decode(field[:12] + bytes([precision]) + field[13:])
+    with Writer("in.h5") as file:
+        file.dense_chain("psi", "MPS", [[S1, BOND], [BOND, S2]])
+        flags = h5py.h5d.create(file.id, b"flags", field, h5py.h5s.create_simple((3,)))
+        flags.write(h5py.h5s.ALL, h5py.h5s.ALL, np.array([1, 0, 1], "u1"), field)
+    assert json.dumps(tnio.info("in.h5")["attributes"]["flags"]) == "[true, false, true]"
+
+
 def test_plain_data_come_back(tnio):
     values = {"energy": -1.5, "z": 1 - 2j, "steps": 3, "seed": np.uint64(2**64 - 1), "ok": True}
     values |= {"run/grid": np.arange(6.0).reshape(2, 3), "run/me@host": "é", "other/none": []}

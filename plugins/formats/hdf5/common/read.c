@@ -92,7 +92,20 @@ static hid_t complex_type(long size) {
     return pair;
 }
 
+/* h5py's. One byte has no order, so the type in memory is also the one in a file. */
+static hid_t boolean_type(void) {
+    hid_t type = H5Tenum_create(H5T_STD_I8LE);
+    if (type >= 0 && (H5Tenum_insert(type, "FALSE", &(int8_t){0}) < 0 ||
+                      H5Tenum_insert(type, "TRUE", &(int8_t){1}) < 0)) {
+        h5_close(&type);
+    }
+    return type;
+}
+
 hid_t h5_type_of_code(const char *code) {
+    if (same_text(code, "b1")) {
+        return boolean_type();
+    }
     long size = code && *code ? strtol(code + 1, NULL, 10) : 0;
     if (size > 0 && (*code == 'f' || *code == 'c')) {
         return *code == 'f' ? float_type(size) : complex_type(size);
@@ -136,6 +149,22 @@ static size_t complex_size(hid_t type) {
     return float_size(real) == float_size(imaginary) ? 2 * float_size(real) : 0;
 }
 
+/* h5py's enumeration, or the bit field of Julia's HDF5.jl. */
+static bool is_boolean(hid_t type) {
+    char value[16] = {0};
+    H5T_class_t class = H5Tget_class(type);
+    if (class != H5T_ENUM) {
+        return class == H5T_BITFIELD && H5Tget_size(type) == 1;
+    }
+    return H5Tget_nmembers(type) == 2 && H5Tget_size(type) == 1 &&
+           H5Tenum_valueof(type, "TRUE", value) >= 0 &&
+           H5Tenum_valueof(type, "FALSE", value) >= 0 && value[0] == 0;
+}
+
+hid_t h5_boolean_bytes(hid_t stored) {
+    return H5Tcopy(H5Tget_class(stored) == H5T_BITFIELD ? H5T_NATIVE_B8 : stored);
+}
+
 static void code_of_type(hid_t type, char code[8]) {
     char letter = 'f';
     size_t size = float_size(type);
@@ -143,6 +172,9 @@ static void code_of_type(hid_t type, char code[8]) {
         letter = H5Tget_sign(type) == H5T_SGN_NONE ? 'u' : 'i';
         size = H5Tget_size(type);
         size = size <= 8 && (size & (size - 1)) == 0 ? size : 0;
+    } else if (is_boolean(type)) {
+        letter = 'b';
+        size = 1;
     } else if (size == 0) {
         letter = 'c';
         size = complex_size(type);
@@ -270,6 +302,24 @@ tnio_status h5_read_rows_as(const h5_file *file, hid_t dataset, const h5_array *
     return TNIO_OK;
 }
 
+/* Bytes that are stored as `wanted` stay as they are, as they do when read at `offset`. */
+static tnio_status read_booleans(const h5_file *file, hid_t dataset, const h5_array *array,
+                                 int64_t first, int64_t count, hid_t wanted, unsigned char *data,
+                                 tnio_error **err) {
+    SCOPED_ID(stored);
+    SCOPED_ID(bytes);
+    H5_TRY(stored = H5Dget_type(dataset), file, err, "cannot read its type");
+    bytes = h5_boolean_bytes(stored);
+    TRY(h5_read_rows_as(file, dataset, array, first, count, bytes, data, err));
+    if (H5Tequal(stored, wanted) <= 0) {
+        int64_t size = array->rank ? array->count / array->shape[0] * count : 1;
+        for (int64_t i = 0; i < size; i++) {
+            data[i] = data[i] != 0;
+        }
+    }
+    return TNIO_OK;
+}
+
 tnio_status h5_read_rows(const h5_file *file, hid_t dataset, const h5_array *array, int64_t first,
                          int64_t count, const char *code, void *data, tnio_error **err) {
     if (array->count == 0 || count == 0) {
@@ -277,11 +327,13 @@ tnio_status h5_read_rows(const h5_file *file, hid_t dataset, const h5_array *arr
     }
     SCOPED_ID(type);
     type = h5_type_of_code(code);
-    if (type < 0 || !*array->code || (*code == 'c') != (*array->code == 'c')) {
+    if (type < 0 || !*array->code || (*code == 'c') != (*array->code == 'c') ||
+        (*code == 'b') != (*array->code == 'b')) {
         return FAIL(err, TNIO_ERR_CORRUPT, "it holds %s, where %s numbers are expected",
                     *array->code ? array->code : "no numbers", code);
     }
-    return h5_read_rows_as(file, dataset, array, first, count, type, data, err);
+    return *code == 'b' ? read_booleans(file, dataset, array, first, count, type, data, err)
+                        : h5_read_rows_as(file, dataset, array, first, count, type, data, err);
 }
 
 tnio_status h5_read_all(const h5_file *file, hid_t dataset, const h5_array *array, const char *code,

@@ -36,7 +36,8 @@ typedef struct h5_array {
     int64_t shape[H5S_MAX_RANK];
     int64_t count, element_size;
     /* NumPy's code, such as "f8", "c16" or "i4", for tnio_context_find; "" if it is no number.
-     * Complex is h5py's compound of two floats, or HDF5 2's own class. */
+     * Complex is h5py's compound of two floats, or HDF5 2's own class. "b1" is h5py's
+     * enumeration of FALSE and TRUE, or a bit field of one byte. */
     char code[8];
     /* Where the bytes lie in the file if they are contiguous, unfiltered, little-endian and packed
      * as `code` says (or opaque), so that tnio_input_read gets them without libhdf5; else -1. */
@@ -51,8 +52,12 @@ tnio_status h5_describe_array(const h5_file *file, hid_t space, hid_t type, h5_a
                               tnio_error **err);
 /* The type in memory, to be closed, of a NumPy code. Negative if there is none. */
 hid_t h5_type_of_code(const char *code);
+/* The type, to be closed, that reads stored booleans as bytes which are 0 for false. libhdf5 does
+ * not convert a bit field to an enumeration. */
+hid_t h5_boolean_bytes(hid_t stored);
 /* Reads all of an inspected dataset as `code` in host byte order. libhdf5 converts between real
- * types silently, so check `array->code` first where that could lose something. */
+ * types silently, so check `array->code` first where that could lose something. Booleans are read
+ * only as "b1", and nothing else is. */
 tnio_status h5_read_all(const h5_file *file, hid_t dataset, const h5_array *array, const char *code,
                         void *data, tnio_error **err);
 /* The same for `count` indices of the first axis. */
@@ -73,8 +78,8 @@ tnio_status h5_read_integers(const h5_file *file, hid_t parent, const char *name
 tnio_status h5_dataset_integers(const h5_file *file, hid_t dataset, const h5_array *array,
                                 int64_t **out, tnio_error **err);
 
-/* A dataset or an attribute as a value, with a list for each axis: integers, floats, booleans
- * (h5py's enumeration), text of either length and character set, and complex numbers as {"real",
+/* A dataset or an attribute as a value, with a list for each axis: integers, floats, booleans,
+ * text of either length and character set, and complex numbers as {"real",
  * "imag"}. Other types, and more than `max_count` elements, give TNIO_ERR_UNSUPPORTED. */
 tnio_status h5_dataset_value(const h5_file *file, hid_t dataset, int64_t max_count, tnio_value *out,
                              tnio_error **err);

@@ -4,7 +4,7 @@
 /* All the elements of a dataset or attribute, in memory. */
 typedef struct elements {
     h5_array array;
-    char class; /* a NumPy letter, or 'b' for booleans, 's' for fixed text and 'v' for variable */
+    char class; /* a NumPy letter, or 's' for fixed text and 'v' for variable */
     hid_t type;
     int64_t step, next;
     char *data;
@@ -18,23 +18,15 @@ static void elements_clear(elements *self) {
     h5_close(&self->type);
 }
 
-static bool is_boolean(hid_t type) {
-    char value[16] = {0};
-    return H5Tget_class(type) == H5T_ENUM && H5Tget_nmembers(type) == 2 && H5Tget_size(type) == 1 &&
-           H5Tenum_valueof(type, "TRUE", value) >= 0 &&
-           H5Tenum_valueof(type, "FALSE", value) >= 0 && value[0] == 0;
-}
-
 /* Text is read in the file's own type, since libhdf5 converts neither length nor character set. */
 static tnio_status choose_type(elements *self, hid_t stored, tnio_error **err) {
     self->class = self->array.code[0];
-    if (self->class) {
+    if (self->class == 'b') {
+        self->type = h5_boolean_bytes(stored);
+    } else if (self->class) {
         self->type = h5_type_of_code(self->class == 'c' ? "c16" : (char[]){self->class, '8', '\0'});
     } else if (H5Tget_class(stored) == H5T_STRING) {
         self->class = H5Tis_variable_str(stored) > 0 ? 'v' : 's';
-        self->type = H5Tcopy(stored);
-    } else if (is_boolean(stored)) {
-        self->class = 'b';
         self->type = H5Tcopy(stored);
     } else {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "it holds neither numbers nor text");

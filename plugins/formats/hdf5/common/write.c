@@ -51,7 +51,8 @@ void h5_writer_clear(h5_writer *self) {
 
 hid_t h5_stored_type(const char *code) {
     hid_t type = h5_type_of_code(code);
-    if (type >= 0 && H5Tset_order(type, H5T_ORDER_LE) < 0) {
+    /* libhdf5 refuses to set the order of an enumeration. */
+    if (type >= 0 && *code != 'b' && H5Tset_order(type, H5T_ORDER_LE) < 0) {
         h5_close(&type);
     }
     return type;
