@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 from collections.abc import Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import numpy.typing as npt
@@ -13,6 +14,7 @@ from tnio._context import context
 from tnio._errors import ArgumentError, PluginError, UnsupportedError
 
 Array = npt.NDArray[Any]
+_Scalar = tuple[str, np.dtype[Any]]
 
 
 class _ScalarType(ctypes.Structure):
@@ -31,18 +33,33 @@ def dtype_of(vtable: int) -> np.dtype[Any]:
     return np.dtype(found.alias.decode() if found.alias else f"V{found.size}")
 
 
-def _find_scalar(name: str) -> tuple[str, np.dtype[Any]]:
-    vtable = ctypes.c_void_p()
-    c.context_find(context(), "tnio.scalar/1", name, ctypes.byref(vtable))
-    address = vtable.value or 0
-    return _ScalarType.from_address(address).id.decode(), dtype_of(address)
+# What each context has found, by name. A document may have thousands of arrays.
+_found: WeakKeyDictionary[Any, dict[str, _Scalar]] = WeakKeyDictionary()
 
 
-def scalar_for(given: np.dtype[Any]) -> tuple[str, np.dtype[Any]]:
+def _find_scalar(name: str) -> _Scalar:
+    current = context()
+    known = _found.setdefault(current, {})
+    if name not in known:
+        vtable = ctypes.c_void_p()
+        c.context_find(current, "tnio.scalar/1", name, ctypes.byref(vtable))
+        address = vtable.value or 0
+        known[name] = _ScalarType.from_address(address).id.decode(), dtype_of(address)
+    return known[name]
+
+
+def _is_bfloat16(given: np.dtype[Any]) -> bool:
+    """That of ml_dtypes, which JAX uses. Its code is only that of raw bytes."""
+    return given.type.__name__ == "bfloat16" and given.type.__module__ == "ml_dtypes"
+
+
+def scalar_for(given: np.dtype[Any]) -> _Scalar:
     with contextlib.suppress(PluginError):
+        if _is_bfloat16(given):
+            return _find_scalar("bf16")
         scalar, dtype = _find_scalar(given.str[1:])
-        # NumPy's "f16" has 16 bytes, and ours 16 bits.
-        if dtype.itemsize == given.itemsize:
+        # A code can find another type: NumPy's "f16" has 16 bytes, and its "U4" is text.
+        if dtype.kind == given.kind and dtype.itemsize == given.itemsize:
             return scalar, dtype
     raise UnsupportedError(
         f"no installed scalar type is NumPy's {given}; cast it, or name one as `scalar`"
@@ -76,6 +93,9 @@ def unify(arrays: Sequence[Array], scalar: str | None) -> tuple[str, str, list[A
     if scalar is None:
         common = np.result_type(*dtypes) if dtypes else np.dtype(float)
         scalar, dtype = scalar_for(common)
+        if _is_bfloat16(common):
+            # Small integers beside it are numbers, not raw bytes.
+            arrays, dtypes = [np.asarray(array, common) for array in arrays], {common}
     else:
         scalar, dtype = _find_scalar(scalar)
     is_raw = dtype.kind == "V"
@@ -90,7 +110,9 @@ def unify(arrays: Sequence[Array], scalar: str | None) -> tuple[str, str, list[A
         is_exact = np.can_cast(given, dtype) and not (
             given.kind in "iu" and given.itemsize == 8 and dtype.kind in "fc"
         )
-        if not is_raw and not is_exact:
+        if is_raw:
+            is_exact = scalar == "bf16" or not _is_bfloat16(given)
+        if not is_exact:
             raise ArgumentError(f"{scalar} cannot hold every {given}; cast the blocks yourself")
     by_rows = all(array.flags.c_contiguous for array in arrays)
     by_columns = not by_rows and all(array.flags.f_contiguous for array in arrays)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import tnio
+from tests.support.integers import INTEGER_CODES
 
 NUMBERS = np.arange(24.0).reshape(2, 3, 4)
 
@@ -44,6 +45,10 @@ def test_contiguous_memory_is_lent(given):
         NUMBERS.astype(">f8"),
         NUMBERS.astype("f2"),
         NUMBERS.astype("i4"),
+        NUMBERS.astype(">u2"),
+        NUMBERS > 5,
+        np.array([-128, 127], "i1"),
+        np.array([2**64 - 1], "u8"),
         NUMBERS * 1j,
         np.broadcast_to(3.0, (2, 2)),
         np.frombuffer(b"x" + NUMBERS.tobytes(), offset=1),
@@ -66,11 +71,11 @@ def test_any_array_keeps_its_numbers(given, name):
     ("given", "error", "cause"),
     [
         (np.ma.masked_array([1.0, 2.0], [0, 1]), tnio.UnsupportedError, "mask"),
-        (np.array([True]), tnio.UnsupportedError, "bool"),
+        (np.zeros(1, "M8[D]"), tnio.UnsupportedError, "datetime64"),
+        (np.zeros(1, "V2"), tnio.UnsupportedError, "V2"),
         (np.array([{}]), tnio.UnsupportedError, "object"),
         (np.array(["text"]), tnio.UnsupportedError, "<U4"),
         (np.ones(1, np.longdouble), tnio.UnsupportedError, "NumPy's float128"),
-        (b"bytes", tnio.UnsupportedError, "uint8"),
         ({"psi": NUMBERS, "energy": -1.5}, TypeError, "attributes"),
         ({3: NUMBERS}, TypeError, "path"),
     ],
@@ -90,6 +95,16 @@ def test_blocks_share_a_type_only_if_it_holds_them_all():
         tnio.Tensor(legs, {(0, 0): [[2**62 + 1]], (1, 1): [[0.5]]})
     with pytest.raises(tnio.ArgumentError, match="float64"):
         tnio.Tensor(legs, {(0, 0): [[0.1]]}, scalar="f32")
+
+
+def test_each_integer_type_has_its_scalar():
+    scalars = [tnio.adopt(np.ones(1, code)).scalar for code in INTEGER_CODES]
+    assert scalars == ["bool", "int8", "i16", "i32", "i64", "uint8", "u16", "u32", "u64"]
+    assert tnio.adopt(b"ab").to_dense().tolist() == [97, 98]
+    assert tnio.Tensor.from_dense(np.ones(1, "i1"), scalar="i8").scalar == "i64"
+    for scalar in "i64", "f64":
+        with pytest.raises(tnio.ArgumentError, match="uint64"):
+            tnio.Tensor.from_dense(np.ones(1, "u8"), scalar=scalar)
 
 
 def test_a_type_that_numpy_lacks_is_raw_bytes():
