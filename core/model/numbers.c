@@ -49,6 +49,20 @@ tnio_status tnio_tensor_set_block(tnio_tensor *self, int64_t block, const void *
     return TNIO_OK;
 }
 
+tnio_status tnio_tensor_set_blocks(tnio_tensor *self, int64_t num_blocks, const void *const *data,
+                                   tnio_error **err) {
+    ENTER(err, self);
+    TRY(check_array("data", (const void *)data, num_blocks, err));
+    TRY(tnio_tensor_check_plugins(self, err));
+    REQUIRE(num_blocks == self->pattern->num_blocks, err,
+            "the tensor has %" PRId64 " blocks, not %" PRId64, self->pattern->num_blocks,
+            num_blocks);
+    for (int64_t i = 0; i < num_blocks; i++) {
+        TRY(tnio_tensor_set_block(self, i, data[i], block_size(self, i), err));
+    }
+    return TNIO_OK;
+}
+
 tnio_status tnio_tensor_set_owner(tnio_tensor *self, void (*release)(void *), void *state,
                                   tnio_error **err) {
     ENTER(err, self, release);

@@ -130,13 +130,25 @@ static bool has_every_object(const tnio_document *document, const tnio_document 
     return has_all;
 }
 
-static void find_unsaved_attributes(const tnio_document *old, const tnio_document *document,
-                                    losses *lost) {
-    for (int64_t i = 0; i < tnio_value_count(&old->attributes); i++) {
-        const char *key = tnio_value_key(&old->attributes, i);
-        if (!tnio_value_get(&document->attributes, key)) {
-            add_loss(lost, "the document's attribute ", key);
+/* With `read_paths`, it also looks into the maps on the way to each, since those were read in part.
+ */
+static void find_unsaved_attributes(const tnio_value *old, const tnio_value *kept,
+                                    const tnio_value *read_paths, buffer *path, losses *lost) {
+    int64_t length = path->size;
+    for (int64_t i = 0; tnio_value_key(old, i); i++) {
+        const tnio_value *twin = tnio_value_get(kept, tnio_value_key(old, i));
+        buffer_printf(path, "/%s", tnio_value_key(old, i));
+        if (!twin) {
+            add_loss(lost, "the document's attribute ", path->failed ? "" : buffer_text(path) + 1);
         }
+        for (int64_t k = 0; twin && k < tnio_value_count(read_paths); k++) {
+            const char *read = tnio_value_key(read_paths, k);
+            if (path_contains(buffer_text(path), read) && strcmp(buffer_text(path), read) != 0) {
+                find_unsaved_attributes(tnio_value_at(old, i), twin, read_paths, path, lost);
+                break;
+            }
+        }
+        buffer_truncate(path, length);
     }
 }
 
@@ -171,7 +183,8 @@ static tnio_status check_source_is_kept(const save_guard *self, const tnio_job *
     find_unsaved_objects(old, document, read_paths, &lost);
     /* The same objects without any attributes have most likely been through a plain dict. */
     if (may_miss_attributes && (was_unseen || has_every_object(document, old))) {
-        find_unsaved_attributes(old, document, &lost);
+        SCOPED_BUFFER(path);
+        find_unsaved_attributes(&old->attributes, &document->attributes, read_paths, &path, &lost);
     }
     if (!keeps_target(job) && (skipped || loss)) {
         add_loss(&lost, "", skipped ? skipped : loss);

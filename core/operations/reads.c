@@ -34,7 +34,8 @@ static void spell_part(const char *path, const char *part, buffer *key) {
 /* The path at or below which the caller takes objects, or NULL for all. */
 static const char *part_read(const tnio_job *job) {
     const char *path = tnio_job_option(job, "object");
-    return path ? path : tnio_job_option(job, "branch");
+    const char *branch = tnio_job_option(job, "branch");
+    return path || same_text(branch, "/") ? path : branch;
 }
 
 static tnio_status add_read(const tnio_job *job, const buffer *key, bool hides, tnio_error **err) {
@@ -53,7 +54,9 @@ static tnio_status add_read(const tnio_job *job, const buffer *key, bool hides, 
 
 tnio_status reads_remember(const tnio_job *job, const tnio_document *document, const char *path,
                            const struct stat *file, tnio_error **err) {
-    bool has_attributes = tnio_value_count(&document->attributes) > 0;
+    /* Whoever takes the whole tree has seen the attributes, and may drop them. */
+    bool has_attributes = tnio_value_count(&document->attributes) > 0 &&
+                          !same_text(tnio_job_option(job, "branch"), "/");
     if (!has_attributes && !job->first_loss && !part_read(job)) {
         return TNIO_OK;
     }

@@ -380,6 +380,9 @@ TNIO_API tnio_status tnio_tensor_set_data(tnio_tensor *self, const void *data, i
                                           tnio_error **err);
 TNIO_API tnio_status tnio_tensor_set_block(tnio_tensor *self, int64_t block, const void *data,
                                            int64_t size, tnio_error **err);
+/* All blocks in one call, for bindings. Each has the size that tnio_tensor_block gives. */
+TNIO_API tnio_status tnio_tensor_set_blocks(tnio_tensor *self, int64_t num_blocks,
+                                            const void *const *data, tnio_error **err);
 /* Calls `release(state)`, on any thread, once the memory lent so far is no longer needed. */
 TNIO_API tnio_status tnio_tensor_set_owner(tnio_tensor *self, void (*release)(void *), void *state,
                                            tnio_error **err);

@@ -98,6 +98,8 @@ def _bind(name: str) -> Callable[..., Any]:
     texts = [i for i, of_type in enumerate(function.argtypes) if of_type is ctypes.c_char_p]
     inputs = len(parameters) - has_out - can_fail
     gives_text = function.restype is ctypes.c_char_p
+    if not (can_fail or texts or gives_text):
+        return function  # type: ignore[no-any-return]
 
     def call(*arguments: Any) -> Any:
         # ctypes allows a surplus, which C would take for the address of an output.
@@ -150,12 +152,18 @@ def read_integers(pointer: int | None, count: int) -> list[int]:
     return list((ctypes.c_int64 * count).from_address(pointer)) if pointer else []
 
 
+_first_byte = ctypes.c_char.from_buffer
+
+
 def read_array(pointer: int | None, count: int) -> Any:
     """A copy of as many integers, as NumPy's array."""
     return np.frombuffer(bytearray(ctypes.string_at(pointer or 0, 8 * count)), np.int64)
 
 
 def address_of(array: Any) -> int:
+    # The first way is three times as fast, and takes only such arrays.
+    if array.flags.carray and array.size:
+        return ctypes.addressof(_first_byte(array))
     return int(array.ctypes.data)
 
 

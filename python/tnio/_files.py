@@ -31,7 +31,7 @@ def _unpacking(
 ) -> Iterator[tuple[Document, Unpacker]]:
     if not isinstance(object, str | None):
         raise TypeError(f"object is a path such as 'results/psi', unlike {object!r}")
-    document = open(path, branch=object or None, **options)
+    document = open(path, branch=object or "/", **options)
     unpacker, place = Unpacker.of(document), f"{os.fspath(path)}: "
     try:
         yield document, unpacker
@@ -104,7 +104,9 @@ def _export(library: str, value: Any, object: str | None, options: dict[str, Any
     if not isinstance(value, str | os.PathLike):
         return exporter.export(as_document(value)._only(object), options)
     reading = {key: options.get(key) for key in ("strict", "isolate")}
-    with _unpacking(value, object, reading) as (document, unpacker):
+    # Until the file is open, its state has no known path. So no part counts as read, and a save of
+    # the state alone over the file is refused.
+    with _unpacking(value, object or "/the state", reading) as (document, unpacker):
         is_whole = object is None and unpacker.root.info.get("adapter") == library
         if object is None and not is_whole:
             object = c.document_path(document, document._find(None))

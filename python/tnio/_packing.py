@@ -286,14 +286,21 @@ class Packer:
         )
 
 
+def _is_object(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return _leaves.is_number(value.dtype) and not isinstance(value, np.ma.MaskedArray)
+    if pack_leaf(value) or isinstance(value, bytes | bytearray):
+        return False
+    return isinstance(value, Tensor | Chain) or bool(adapter_name(value)) or is_array(value)
+
+
 def _find_leaves(tree: Any) -> list[Any] | None:
     """Those of a dict of nothing but objects and further such dicts, as a Document takes it."""
     pending, leaves, seen, repeats = [tree], [], set[int](), 0
     while pending:
         value = pending.pop()
         if not isinstance(value, Mapping):
-            is_object = isinstance(value, np.ndarray | Tensor | Chain) or adapter_name(value)
-            if not is_object and (pack_leaf(value) or not is_array(value)):
+            if not _is_object(value):
                 return None
             leaves.append(value)
             continue

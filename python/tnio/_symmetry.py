@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from tnio import _values
-from tnio._c import Handle, c, choose, integers, read_array, read_integers, take_text
+from tnio._c import Handle, address_of, c, choose, integers, read_array, read_integers, take_text
 from tnio._context import context
 from tnio._errors import ArgumentError
 
@@ -197,7 +197,9 @@ class Leg(Handle):
         """For adapters, which have arrays of the right shapes already."""
         labels, dims = (np.ascontiguousarray(table, np.int64) for table in (labels, dims))
         code = _DIRECTIONS.index(direction)
-        leg = cls._taking(c.leg_new(symmetry, code, len(dims), labels.ctypes, dims.ctypes))
+        leg = cls._taking(
+            c.leg_new(symmetry, code, len(dims), address_of(labels), address_of(dims))
+        )
         leg._set_name(name)
         return leg
 

@@ -79,9 +79,9 @@ class Tensor(Object):
         keys = np.ascontiguousarray(keys[sequence], np.int64)
         scalar, order, arrays = unify([arrays[i] for i in sequence.tolist()], scalar)
         structure = _structure(symmetry, scalar, order, legs, flux)
-        self._own(c.tensor_new_sparse(*structure, len(keys), keys.ctypes), arrays)
+        self._own(c.tensor_new_sparse(*structure, len(keys), address_of(keys)), arrays)
         self._lent, self._is_loaded = arrays, True
-        shapes = self._shapes(keys, legs)
+        shapes = _as_tuples(_extents(keys, [leg._dims() for leg in legs]))
         if shapes != [array.shape for array in arrays]:
             key, array, shape = next(
                 entry
@@ -91,17 +91,8 @@ class Tensor(Object):
             raise ArgumentError(
                 f"block {tuple(key)} has the shape {array.shape}, and its legs give {shape}"
             )
-        set_block, error = bare("tensor_set_block")[0], ctypes.c_void_p()
-        handle, err = self._as_parameter_, ctypes.byref(error)
-        for index, array in enumerate(arrays):
-            set_block(handle, index, address_of(array), array.nbytes, err)
-        if error:
-            raise_error(error)
-
-    @staticmethod
-    def _shapes(keys: Array, legs: Sequence[Leg]) -> list[tuple[int, ...]]:
-        extents = [leg._dims()[keys[:, axis]].tolist() for axis, leg in enumerate(legs)]
-        return list(zip(*extents, strict=True)) if legs else [()] * len(keys)
+        addresses = np.fromiter(map(address_of, arrays), np.uintp, len(arrays))
+        c.tensor_set_blocks(self, len(arrays), address_of(addresses))
 
     @classmethod
     def from_dense(
@@ -134,7 +125,7 @@ class Tensor(Object):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return tuple(leg.dim for leg in self.legs)
+        return tuple(c.leg_dim(c.tensor_leg(self, i)) for i in range(c.tensor_rank(self)))
 
     @property
     def flux(self) -> Label:
@@ -185,7 +176,7 @@ class Tensor(Object):
         )
         whole = np.zeros(shape, dtype, "F" if is_one_block and not self._by_rows() else "C")
         if is_one_block:
-            c.tensor_read(self, 0, whole.ctypes, whole.nbytes)
+            c.tensor_read(self, 0, address_of(whole), whole.nbytes)
             return whole
         edges = [leg.offsets for leg in self.legs]
         for key, block in self.load().blocks.items():
@@ -205,7 +196,7 @@ class Tensor(Object):
             for leg in self.legs
         )
 
-    def _take_blocks(self, legs: Sequence[Leg]) -> tuple[Array, list[Array]]:
+    def _take_blocks(self, dims: Sequence[Array]) -> tuple[Array, list[Array]]:
         """The keys, and writable row-major blocks for another library to keep. They are views of a
         loaded tensor's memory, unless that is the user's arrays or has been given away before."""
         tensor, dtype = self.load(), self.dtype
@@ -221,11 +212,10 @@ class Tensor(Object):
             c.tensor_read(tensor, _ORDERS["C"], packed.ctypes, packed.nbytes)
         count, width = c.tensor_num_blocks(self), c.tensor_key_width(self)
         keys = read_array(c.tensor_keys(self), count * width).reshape(count, width)
-        shapes = self._shapes(keys, legs)
-        starts = itertools.accumulate((math.prod(x) * dtype.itemsize for x in shapes), initial=0)
-        return keys, list(
-            map(np.ndarray, shapes, itertools.repeat(dtype), itertools.repeat(packed), starts)
-        )
+        extents = _extents(keys, dims)
+        sizes = extents.prod(axis=0) * dtype.itemsize
+        shapes, starts = _as_tuples(extents), (sizes.cumsum() - sizes).tolist()
+        return keys, list(map(np.ndarray, shapes, [dtype] * count, [packed] * count, starts))
 
     def _locate(self, index: int) -> tuple[Key, tuple[int, ...], int, int]:
         key, shape = ctypes.c_void_p(), (ctypes.c_int64 * c.tensor_rank(self))()
@@ -239,6 +229,17 @@ class Tensor(Object):
     def __repr__(self) -> str:
         blocks = f"{format_size(self.nbytes)} in {count(c.tensor_num_blocks(self), 'block')}"
         return f"<Tensor {self.shape}, {self.symmetry.name}, {self.scalar}, {blocks}>"
+
+
+def _extents(keys: Array, dims: Sequence[Array]) -> Array:
+    """A row for each axis, with the extent of every block."""
+    return np.array([own[keys[:, axis]] for axis, own in enumerate(dims)], np.int64).reshape(
+        len(dims), len(keys)
+    )
+
+
+def _as_tuples(extents: Array) -> list[tuple[int, ...]]:
+    return list(zip(*extents.tolist(), strict=True)) or [()] * extents.shape[1]
 
 
 def _structure(

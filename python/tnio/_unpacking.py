@@ -121,7 +121,10 @@ class Unpacker:
             _nest_documents(attributes, types)
         count = c.document_num_objects(document)
         objects = [(c.document_path(document, i).rstrip("/"), i) for i in range(count)]
-        return cls(Branch("", attributes or ABSENT, types, objects), document)
+        return cls(
+            Branch("", ABSENT if objects and not attributes else attributes, types, objects),
+            document,
+        )
 
     def _note(self, branch: Branch, text: str) -> None:
         self.notes.append(f"{repr(branch.path or '/')[1:-1]:.200}: {text}")
@@ -157,9 +160,9 @@ class Unpacker:
             result = self.build(branch)
         except RecursionError:
             raise LimitError("it is nested too deeply for Python") from None
-        if result is ABSENT and branch is not self.root:
+        if result is ABSENT:
             raise NotFoundError(f"{branch.path} was left out of the file")
-        return {} if result is ABSENT else result
+        return result
 
     def build(self, branch: Branch) -> Any:
         """ABSENT if only its type is left, as after a conversion of one object."""
@@ -292,16 +295,14 @@ class Unpacker:
 
     def _object(self, branch: Branch, index: int) -> Tensor | Chain | Array:
         pointer = c.document_tensor_at(self._document, index)
-        if pointer and (
-            not branch.info.keys() - {"same_as"} or c.document_is_array(self._document, index)
-        ):
-            tensor = Tensor._sharing(pointer)
-            is_unnamed = "type" not in branch.info and c.document_format(self._document) != "tenet"
-            if "type" in branch.info or (
-                is_unnamed and tensor._is_bare() and tensor.dtype.kind != "V"
-            ):
-                return tensor._assemble()
-        return self.load(index)
+        kind = branch.info.get("type")
+        if not pointer or kind == "tnio" or (kind is None and "adapter" in branch.info):
+            return self.load(index)
+        tensor = Tensor._sharing(pointer)
+        if c.document_is_array(self._document, index):
+            return tensor._assemble()
+        is_array = tensor._is_bare() and (kind is not None or tensor.dtype.kind != "V")
+        return tensor._assemble() if is_array else self.load(index)
 
 
 def _convert_array(array: Array, info: Info) -> Any:

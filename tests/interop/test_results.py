@@ -332,6 +332,9 @@ def test_diff_sees_a_large_measurement(tnio):
     hdf5_io.save({"psi": psi, "Sz": values}, "b.h5")
     assert b"/Sz, block 0, element [4321]" in tnio.run("diff", "a.h5", "b.h5").stdout
     assert package.to_tenpy("a.h5").overlap(psi) == pytest.approx(1)
+    package.convert("a.h5", "a.tnio")
+    with pytest.raises(package.LossyError, match="/Sz"):
+        package.save("a.tnio", package.to_tenpy("a.tnio"))
     assert package.load("a.h5", expect_symmetry="U1").chain().total_charge == 0
 
 

@@ -83,6 +83,12 @@ def test_a_branch_does_not_replace_the_whole(branch):
     assert package.restore("a.tnio")["E"] == -1
 
 
+def test_a_part_of_a_dict_does_not_replace_that():
+    package.save("a.tnio", {"p": {"U": 1, "J": 2}})
+    with pytest.raises(package.LossyError, match="attribute p/J"):
+        package.save("a.tnio", {"p": {"U": package.restore("a.tnio", object="p/U") + 1}})
+
+
 def test_a_restored_tree_can_be_changed_and_saved_again():
     package.save("a.tnio", results())
     tree = package.restore("a.tnio")
@@ -101,8 +107,8 @@ def test_a_value_under_two_names_is_stored_once():
     tree = [1]
     for _ in range(80):
         tree = [tree, tree]
-    package.save("a.tnio", tree)
-    back = package.restore("a.tnio")
+    package.save("b.tnio", tree)
+    back = package.restore("b.tnio")
     assert back[0] is back[1]
 
 
@@ -191,7 +197,8 @@ def test_an_edited_attribute_is_never_cut_to_its_old_type():
 def test_the_only_state_is_found_among_arrays(tnio):
     package.save("a.tnio", results())
     assert len(package.open("a.tnio").chain()) == 2
-    assert package.overlap("a.tnio", results()).fidelity == pytest.approx(1)
+    with pytest.warns(package.Note, match="stored order"):
+        assert package.overlap("a.tnio", results()).fidelity == pytest.approx(1)
     tnio("plot", "a.tnio", "a.svg")
     assert b"/by_chi/32" in tnio.run("convert", "a.tnio", "a.mps").stderr
     assert package.restore("a.tnio", expect_scalar="f64")["E"] == -1

@@ -60,7 +60,7 @@ def _has_empty_sector(leg: Any) -> bool:
 def _pack_leg(leg: Any, name: Any, symmetry: Symmetry, keys: Array) -> Leg:
     """Renumbers the sectors in `keys`, since a leg of tnio has no empty ones."""
     labels, dims = leg.charges, leg.slices[1:] - leg.slices[:-1]
-    if not dims.all():
+    if np.count_nonzero(dims) < len(dims):
         keys[:] = (np.cumsum(dims > 0) - 1)[keys]
         labels, dims = labels[dims > 0], dims[dims > 0]
     labels = leg.chinfo.make_valid(labels.copy())
@@ -78,8 +78,8 @@ def pack_array(array: Any, symmetry: Symmetry) -> Tensor:
         _pack_leg(leg, name, symmetry, keys[:, axis])
         for axis, (leg, name) in enumerate(zip(array.legs, array._labels, strict=True))
     ]
-    if not all(filled := [block.size > 0 for block in blocks]):
-        keys, blocks = keys[filled], [block for block in blocks if block.size]
+    if any(c.leg_num_sectors(a) < b.block_number for a, b in zip(legs, array.legs, strict=True)):
+        keys, blocks = keys[[x.size > 0 for x in blocks]], [x for x in blocks if x.size]
     flux = array.chinfo.make_valid(array.qtotal).tolist()
     tensor = Tensor.__new__(Tensor)
     tensor._build(symmetry, legs, flux, keys, blocks, scalar_for(array.dtype)[0])
@@ -165,10 +165,9 @@ class Builder:
         warn("a pipe that is not what its parts give becomes a plain leg")
         return plain
 
-    def leg(self, leg: Leg) -> Any:
-        dims = leg._dims()
+    def _leg(self, leg: int, dims: Array) -> Any:
         plain = self._plain_leg(
-            leg.sign, dims, read_array(c.leg_labels(leg), len(dims) * self._width)
+            c.leg_sign(leg), dims, read_array(c.leg_labels(leg), len(dims) * self._width)
         )
         table = c.value_get(c.leg_attributes(leg), "tenpy")
         if not table or not c.value_get(table, "legs"):
@@ -180,10 +179,11 @@ class Builder:
         return self._legs[key]
 
     def array(self, tensor: Tensor, labels: list[Any]) -> Any:
-        legs = tensor.legs
+        legs = [c.tensor_leg(tensor, axis) for axis in range(len(labels))]
+        dims = [read_array(c.leg_dims(leg), c.leg_num_sectors(leg)) for leg in legs]
         flux = read_integers(c.tensor_flux(tensor), self._width)
-        own = [self.leg(leg) for leg in legs]
-        return new_array(own, labels, tensor.dtype, flux, *tensor._take_blocks(legs))
+        own = list(map(self._leg, legs, dims))
+        return new_array(own, labels, tensor.dtype, flux, *tensor._take_blocks(dims))
 
     @staticmethod
     def label_lone_tensor(tensor: Tensor) -> tuple[list[Any], list[str]]:

@@ -149,6 +149,14 @@ static bool fits_code(const tnio_value *value, const char *code) {
 /* The type in the file that `info` asks for, or a negative id. */
 static hid_t recorded_type(const flat *self, const tnio_value *info) {
     const char *code = text_member(info, "dtype");
+    int64_t width = 0;
+    /* NumPy's bytes need no NUL at their end. */
+    if (self->type == TEXT && code && *code == 'S' && parse_integer(code + 1, &width) &&
+        in_range(width - self->array.element_size + 1, MAX_DATASET_SIZE / self->array.count)) {
+        hid_t padded = h5_text_type((size_t)max_i64(width, 1), H5T_CSET_UTF8);
+        H5Tset_strpad(padded, H5T_STR_NULLPAD);
+        return padded;
+    }
     hid_t type = h5_stored_type(code);
     const tnio_value *const *items = self->items.data;
     for (int64_t i = 0; type >= 0 && i < self->array.count; i++) {

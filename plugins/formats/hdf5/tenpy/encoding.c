@@ -45,6 +45,11 @@ static tnio_status describe_dataset(const h5_file *file, hid_t node, const char 
                                     tnio_value *info, tnio_value *value, bool *is_read,
                                     tnio_error **err) {
     *is_read = strcmp(type, "None") == 0;
+    /* Python's integer may be stored unsigned. */
+    if (strcmp(type, "int") == 0) {
+        *is_read = true;
+        return h5_dataset_value(file, node, 1, value, err);
+    }
     if (strcmp(type, "bytes") == 0) {
         return read_bytes(file, node, info, value, is_read, err);
     }
