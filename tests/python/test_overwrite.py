@@ -179,8 +179,8 @@ def test_one_object_over_its_group():
 
 
 def test_skipped_members():
-    np.savez("z.npz", a=EYE, mask=np.array([True, False]))
-    refuses("z.npz", tnio.load("z.npz"), "mask")
+    np.savez("z.npz", a=EYE, title=np.array("text"))
+    refuses("z.npz", tnio.load("z.npz"), "title")
 
 
 def test_what_tenpy_saved_beside_a_state(data):
