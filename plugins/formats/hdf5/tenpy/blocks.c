@@ -45,7 +45,7 @@ static tnio_status open_block(const h5_file *file, hid_t list, int64_t item,
 
 /* Whether the block's dataset has the tensor's own type. */
 static bool has_type(const h5_array *array, const tnio_scalar_type *type) {
-    return *array->code != 'u' && same_text(array->code, type->alias);
+    return same_text(array->code, type->alias);
 }
 
 /* Compares `count` doubles, or 64-bit integers if `letter` is NumPy's for those. */
