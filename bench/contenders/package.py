@@ -43,7 +43,7 @@ class LiveTenpy(Package):
         self.live = tnio.to_tenpy(tnio.open(workload.state))
 
     def load(self, path: Path) -> Any:
-        return tnio.to_tenpy(tnio.load(path))
+        return tnio.restore(path)
 
     def is_same(self, loaded: Any) -> bool:
         return super().is_same(tnio.adopt(loaded))

@@ -158,6 +158,9 @@ static tnio_status check_source_is_kept(const save_guard *self, const tnio_job *
     SCOPED(value, read);
     TRY(tnio_value_new(&read, err));
     TRY(reads_recall(job, place->target, &place->old, read, err));
+    if (int_member(read, "whole") && !text_member(read, "loss")) {
+        TRY(tnio_value_set_null(read, err));
+    }
     if (self->is_in_place && tnio_job_option(job, "object")) {
         TRY(put_bool(tnio_value_put(read, "objects", err), tnio_job_option(job, "object"), true,
                      err));

@@ -38,6 +38,11 @@ static const char *part_read(const tnio_job *job) {
     return path || same_text(branch, "/") ? path : branch;
 }
 
+/* Whoever takes the whole tree has seen all of it, and may drop what they like. */
+static bool reads_tree(const tnio_job *job) {
+    return !part_read(job) && tnio_job_option(job, "branch");
+}
+
 static tnio_status add_read(const tnio_job *job, const buffer *key, bool hides, tnio_error **err) {
     const char *only = part_read(job);
     TRY_MEMORY(!key->failed, err);
@@ -47,6 +52,7 @@ static tnio_status add_read(const tnio_job *job, const buffer *key, bool hides, 
     }
     tnio_value *entry = tnio_value_put(&job->ctx->reads, key->data, err);
     put_bool(entry, "hidden", hides || int_member(entry, "hidden"), err);
+    put_bool(entry, "whole", reads_tree(job) || int_member(entry, "whole"), err);
     put_text(entry, "loss", job->first_loss, err);
     return only ? put_bool(tnio_value_put(entry, "objects", err), only, true, err)
                 : tnio_error_status(*err);
@@ -54,10 +60,8 @@ static tnio_status add_read(const tnio_job *job, const buffer *key, bool hides, 
 
 tnio_status reads_remember(const tnio_job *job, const tnio_document *document, const char *path,
                            const struct stat *file, tnio_error **err) {
-    /* Whoever takes the whole tree has seen the attributes, and may drop them. */
-    bool has_attributes = tnio_value_count(&document->attributes) > 0 &&
-                          !same_text(tnio_job_option(job, "branch"), "/");
-    if (!has_attributes && !job->first_loss && !part_read(job)) {
+    bool has_attributes = tnio_value_count(&document->attributes) > 0;
+    if (!has_attributes && !job->first_loss && !part_read(job) && !reads_tree(job)) {
         return TNIO_OK;
     }
     bool hides = has_attributes && document_length(document) == 1 &&

@@ -17,7 +17,7 @@ Info = dict[str, Any]
 INFO = "."
 SMALL = 1024
 """The most numbers of a list, or bytes, that are attributes."""
-_MOST_DECIMAL_BITS = 1 << 16
+_MOST_DECIMAL_BITS = 1 << 13
 _PATHS = {
     "path": pathlib.PosixPath,
     "posix_path": pathlib.PurePosixPath,
@@ -29,6 +29,17 @@ _PATH_NAMES = {kind: name for name, kind in _PATHS.items()}
 def is_text(text: str) -> bool:
     """Whether C can hold it."""
     return "\0" not in text and (text.isascii() or text.encode(errors="ignore").decode() == text)
+
+
+def as_texts(array: Array) -> Any:
+    """Nested lists, for a small array of texts or bytes that attributes can hold. Else None."""
+    if array.dtype.kind not in "SU" or array.size > SMALL or array.ndim > 8:
+        return None
+    flat = [
+        x.decode(errors="surrogateescape") if isinstance(x, bytes) else x
+        for x in array.ravel().tolist()
+    ]
+    return np.array(flat, object).reshape(array.shape).tolist() if all(map(is_text, flat)) else None
 
 
 def _pack_text(text: str, kind: str) -> tuple[str, Info]:
@@ -73,7 +84,9 @@ def spell_dtype(dtype: np.dtype[Any]) -> str:
         raise UnsavableError(f"tnio cannot hold the dtype {dtype}; cast it to another")
     if dtype.fields is not None:
         return repr(np.lib.format.dtype_to_descr(dtype))
-    return dtype.str[1:] if is_number(dtype) and dtype.isnative else dtype.str
+    return (
+        dtype.str[1:] if dtype.isnative and (is_number(dtype) or dtype.kind == "S") else dtype.str
+    )
 
 
 def parse_dtype(text: str) -> np.dtype[Any]:
@@ -131,7 +144,8 @@ def pack_leaf(value: Any) -> tuple[Any, Info] | None:
 def _unpack_array(value: Any, info: Info) -> Array:
     dtype = parse_dtype(info["dtype"])
     if dtype.kind == "S":
-        return np.asarray(np.char.encode(np.array(value, str), "utf-8"), dtype)
+        encoded = np.asarray(np.char.encode(np.array(value, str), "utf-8"), "S")
+        return encoded.astype(dtype) if encoded.itemsize <= dtype.itemsize else encoded
     given = unpack_numbers(value)
     with np.errstate(all="ignore"):
         array = np.array(given, dtype)

@@ -192,12 +192,13 @@ class Packer:
             shape = list(array.shape)
             return self._items(array.ravel(), path, {"type": "object_array", "shape": shape})
         spelled: Info = {"type": "array", "dtype": _leaves.spell_dtype(dtype)}
-        is_text = dtype.kind == "U" and array.size <= SMALL and array.ndim <= 8
-        is_text = is_text and all(map(_leaves.is_text, array.ravel().tolist()))
-        if is_text or (self._inline and _leaves.is_number(dtype) and not info):
+        texts = _leaves.as_texts(array)
+        if texts is not None or (self._inline and _leaves.is_number(dtype) and not info):
             self._visits += array.size
             spelled |= {} if array.size else {"shape": list(array.shape)}
-            return Node(_leaves.pack_numbers(array.tolist()), {INFO: spelled})
+            return Node(
+                _leaves.pack_numbers(array.tolist()) if texts is None else texts, {INFO: spelled}
+            )
         if _leaves.is_number(dtype) and dtype.isnative:
             info = info or ({"type": "array"} if path and self.marks_arrays else {})
         elif _leaves.is_number(dtype) or dtype.name == "bfloat16":
@@ -241,7 +242,7 @@ class Packer:
         item = kinds.pop() if len(kinds) == 1 else object
         if len(items) > SMALL and not self._inline:
             is_scalar = issubclass(item, np.generic) and _leaves.is_number(np.dtype(item))
-            fits = item is int and -(2**63) <= min(items) and max(items) < 2**63
+            fits = item is int and min(items) >= -(2**63) and max(items) < 2**63
             if is_scalar or fits or item in (bool, float, complex):
                 info = {"type": kind, "of": "scalar" if is_scalar else item.__name__}
                 return self._array(np.array(items, item), path, info)
@@ -288,7 +289,8 @@ class Packer:
 
 def _is_object(value: Any) -> bool:
     if isinstance(value, np.ndarray):
-        return _leaves.is_number(value.dtype) and not isinstance(value, np.ma.MaskedArray)
+        is_number = _leaves.is_number(value.dtype) or value.dtype.name == "bfloat16"
+        return is_number and not isinstance(value, np.ma.MaskedArray)
     if pack_leaf(value) or isinstance(value, bytes | bytearray):
         return False
     return isinstance(value, Tensor | Chain) or bool(adapter_name(value)) or is_array(value)
@@ -320,6 +322,10 @@ class Packed(NamedTuple):
 
 
 def pack_tree(tree: Any) -> Packed:
+    # Like any lone array, it is an object that `load` can give.
+    if isinstance(tree, np.generic) and _is_object(np.asarray(tree)):
+        info = {"type": "scalar", "dtype": _leaves.spell_dtype(tree.dtype)}
+        return Packed([("/", Tensor.from_dense(tree))], {}, {INFO: info}, [])
     packer, leaves = Packer(), _find_leaves(tree)
     packer.repeats_objects = leaves is not None
     packer.marks_arrays = leaves is None or any(type(leaf) is not np.ndarray for leaf in leaves)

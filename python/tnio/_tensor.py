@@ -11,7 +11,7 @@ import numpy as np
 
 from tnio import _values
 from tnio._arrays import Array, as_array, bytes_at, count, dtype_of, format_size, scalar_for, unify
-from tnio._c import address_of, bare, c, integers, raise_error, read_array, read_integers
+from tnio._c import address_of, c, integers, read_array, read_integers
 from tnio._errors import ArgumentError, NotFoundError, OutOfMemoryError, UnsupportedError
 from tnio._object import Object
 from tnio._symmetry import Label, LabelLike, Leg, Symmetry, as_symmetry

@@ -309,6 +309,8 @@ def _convert_array(array: Array, info: Info) -> Any:
     kind = info["type"]
     if kind in ("bytes", "bytearray"):
         return bytes(array.data) if kind == "bytes" else bytearray(array.data)
+    if kind == "scalar":
+        return array.view(_leaves.parse_dtype(info["dtype"]))[()]
     if kind in _SEQUENCES:
         return _SEQUENCES[kind](array if info["of"] == "scalar" else array.tolist())
     if info.get("raw"):

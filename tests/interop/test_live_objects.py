@@ -139,7 +139,6 @@ def test_what_tnio_cannot_hold_of_tenet():
     renamed = GradedSpace.new(U1Provider(name="q"), SPACE.sectors)
     for live, text in [
         (matrix(SPACE, name=("a", 1)), "name"),
-        (matrix(SPACE).astype("i1"), "int8"),
         (matrix(GradedSpace.new(Mine(), {U1Sector(9): 1})), "Mine"),
         (MPS([site(), site(space=renamed)]), "one provider"),
         (MPS([site(), site(space=GradedSpace.new(U1, {U1Sector(0): 1}))]), "bond"),

@@ -106,9 +106,9 @@ def test_infinite_state(tnio, forms):
     assert_same_cell(tnio, psi)
 
 
-def test_uniform_state_is_refused(tnio):
+def test_uniform_state_is_no_chain(tnio):
     psi = UniformMPS.from_MPS(build("parity", L=2, bc_MPS="infinite")[1])
-    assert "UniformMPS" in tnio.refuses("info", save({"psi": psi}))
+    assert "no MPS" in tnio.refuses("overlap", save({"psi": psi}), "in.h5")
 
 
 def matrix(model):
@@ -140,7 +140,11 @@ def test_sum_of_operators_with_transposed_legs(tnio):
 def test_model_is_entered_only_on_request(tnio):
     model, psi = build("parity")
     found = tnio.info(save({"psi": psi, "model": model, "sites": psi.sites, "all": [psi.copy()]}))
-    assert [item["path"] for item in found["objects"]] == ["/all/0", "/psi"]
+    assert [item["path"] for item in found["objects"] if item["kind"] != "tensor"] == [
+        "/all/0",
+        "/psi",
+    ]
+    assert not any(item["path"].startswith("/model") for item in found["objects"])
     assert_close(full_array(tnio, "in.h5", "/model/H_MPO"), matrix(model))
 
 

@@ -216,7 +216,7 @@ def test_grouped_sites_keep_their_operators(tnio):
     psi = evolved("Sz")
     psi.group_sites(2)
     got = via(tnio, "cbor", {"psi": psi})["psi"]
-    assert type(got.sites[0]) is sites.Site
+    assert type(got.sites[0]) is sites.GroupedSite
     np.testing.assert_allclose(got.expectation_value("Sz1"), psi.expectation_value("Sz1"))
 
 

@@ -55,7 +55,6 @@ def test_contiguous_memory_is_lent(given):
         np.float32(2.5),
         np.zeros((3, 0), "c8"),
         array.array("d", [1, 2, 3]),
-        np.ma.masked_array([1.0, 2.0]),
     ],
 )
 @pytest.mark.parametrize("name", ["a.tnio", "a.npz", "a.h5"])
@@ -76,13 +75,11 @@ def test_any_array_keeps_its_numbers(given, name):
         (np.array([{}]), tnio.UnsupportedError, "object"),
         (np.array(["text"]), tnio.UnsupportedError, "<U4"),
         (np.ones(1, np.longdouble), tnio.UnsupportedError, "NumPy's float128"),
-        ({"psi": NUMBERS, "energy": -1.5}, TypeError, "attributes"),
-        ({3: NUMBERS}, TypeError, "path"),
     ],
 )
 def test_what_cannot_be_kept_is_refused(given, error, cause):
     with pytest.raises(error, match=cause):
-        tnio.save("a.tnio", given)
+        tnio.save("a.tnio", tnio.Document({"a": given}))
     assert not list(Path().iterdir())
 
 

@@ -4,6 +4,7 @@ import _thread
 import errno
 import functools
 import gc
+import inspect
 import operator
 import os
 import re
@@ -22,13 +23,27 @@ import tnio
 def test_the_readmes_and_the_manuals_code_runs(root, heisenberg):
     Path("heisenberg.mps").write_bytes(heisenberg.read_bytes())
     names = {}
-    for page in "README.md", "docs/python.md":
+    for page in "docs/python.md", "README.md":
         blocks = re.findall(r"```python\n(.*?)```", (root / page).read_text(), re.DOTALL)
         runnable = [block for block in blocks if "tenpy" not in block.lower()]
         assert runnable
         for block in runnable:
             exec(block, names)
     assert tnio.load("rho.tnio").to_dense()[1:, 1:].tolist() == [[1, 2], [3, 4]]
+
+
+def test_the_documented_signatures_are_the_codes(root):
+    table = (
+        (root / "docs/python.md").read_text().partition("## Files")[2].partition("\n\nFurther")[0]
+    )
+    cells = "".join(row.split("|")[1] for row in table.strip().splitlines())
+    shown = dict(re.findall(r"`(\w+)(\(.*?\))`", cells))
+    functions = {name for name in tnio.__all__ if inspect.isfunction(getattr(tnio, name))}
+    assert shown.keys() == functions - {"list_checkpoints", "read_trajectory"}
+    for name, text in shown.items():
+        parameters = inspect.signature(getattr(tnio, name)).parameters.values()
+        bare = [x.replace(annotation=x.empty) for x in parameters if x.kind != x.VAR_KEYWORD]
+        assert text == str(inspect.Signature(bare)), name
 
 
 def test_named_objects_come_back_as_a_document(matrix, command):

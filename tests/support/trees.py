@@ -6,7 +6,7 @@ from collections import OrderedDict
 
 import numpy as np
 
-DTYPES = "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()
+DTYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
 ODD_DTYPES = [">f8", ">i2", "S3", "M8[ms]", "m8[h]", [("a", "<i4"), ("b", "<f8", (2,))]]
 TEXTS = [
     *(

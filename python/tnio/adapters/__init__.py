@@ -53,8 +53,8 @@ def came_from_tenpy(value: Tensor | Chain) -> bool:
 
 
 def adopt(value: Any) -> Tensor | Chain:
-    """A tensor or chain from TeNPy, tenet, quimb or a package with an adapter, or an array: anything
-    with the buffer protocol, `__array__` or DLPack. Its numbers may be shared with `value`."""
+    """A tensor or chain from TeNPy, tenet, quimb or a package with an adapter, or an array:
+    anything with the buffer protocol, `__array__` or DLPack. It may share their numbers."""
     if isinstance(value, Tensor | Chain):
         return value
     name = adapter_name(value)

@@ -240,14 +240,10 @@ def _build(chain: Chain, options: Mapping[str, Any]) -> Any:
         members = _state_members(chain, builder, arrays)
         members["_transfermatrix_keep"] = own.get("transfermatrix_keep", 1)
     if kind is None and "grouped" in own:
-        warn(
-            f"it is a plain {base.__name__}, since the class {own.get('class')!r:.60} has not been imported"
-        )
-    live = (
-        base.__new__(kind if kind and kind._B_labels == base._B_labels else base)
-        if base is not MPO
-        else base.__new__(kind or base)
-    )
+        warn(f"it is a plain {base.__name__}: the class {own.get('class')!r:.60} is not imported")
+    # A step may have dropped the legs that a subclass has more of.
+    fits = kind and getattr(kind, "_B_labels", None) == getattr(base, "_B_labels", None)
+    live = base.__new__(kind if fits else base)
     vars(live).update(
         unpack_inline(own),
         **members,

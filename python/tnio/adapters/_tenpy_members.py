@@ -134,7 +134,7 @@ def unpack_members(content: Any, details: Any) -> Any:
     )
     if kind is None:
         raise LookupError(
-            f"{name!r:.60} of {details.get('module')!r:.60} is not a class of results that has been imported"
+            f"{name!r:.60} of {details.get('module')!r:.60} is no imported class of results"
         )
     if "global" in details:
         return kind

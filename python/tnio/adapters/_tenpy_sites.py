@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from tenpy.linalg import np_conserved as npc
 from tenpy.networks.site import Site
 
 from tnio import _values
@@ -97,9 +96,7 @@ def _build_operator(legs: list[Any], entries: list[list[Any]]) -> Any:
 def build_site(own: Mapping[str, Any], leg: Any) -> Any:
     kind = find_class((Site,), own["class"], own["module"])
     if kind is None:
-        warn(
-            f"its sites are plain Sites with the same operators, since the class {own['class']!r:.60} has not been imported"
-        )
+        warn(f"it has plain Sites: the class {own['class']!r:.60} is not imported")
     site = Site.__new__(kind or Site)
     fields = {name: own[name] for name in _FIELDS if name in own}
     for name, dtype in _ARRAYS.items():

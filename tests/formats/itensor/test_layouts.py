@@ -284,14 +284,14 @@ def test_objects_among_other_data(tnio):
         file["runs"].attrs["seeds"] = [[1, 2], [3, 4]]
         file["runs/cycle"] = file["runs"]
     found = description(tnio, "in.h5")
-    assert [item["path"] for item in found["objects"]] == ["/T", "/runs/1/psi"]
+    assert [item["path"] for item in found["objects"]] == ["/T", "/runs/1/psi", "/samples"]
     assert found["attributes"] == {
         "foreign": {"@type": "MPS", "@version": 1, "length": 1, "MPS[1]": [1.5]},
         "model": "XXZ",
         "runs": {"@seeds": [[1, 2], [3, 4]], "1": {"energy": -0.5, "energy@unit": "J"}},
     }
     (note,) = tnio.run("info", "in.h5").stderr.decode().splitlines()
-    assert note.endswith(": /runs/cycle, /samples, /sites")
+    assert note.endswith(": /runs/cycle, /sites")
     assert_array_equal(dense_form(tnio, "in.h5", "--object", "T"), tensor)
     assert_array_equal(dense_form(tnio, "in.h5", "--object", "runs/1/psi"), state[0] @ state[1])
 
@@ -299,14 +299,14 @@ def test_objects_among_other_data(tnio):
 def test_plain_data_are_bounded(tnio):
     with Writer("in.h5") as file:
         file.dense("T", [A])
-        file["/".join("abcdefghijk")] = 1
+        file["/".join("a" * 200)] = 1
         file["series/0"] = np.ones(1000)
         for i in range(1, 3000):
             file[f"series/{i}"] = file["series/0"]
     done = tnio.run("info", "--json", "in.h5", capped=True)
     assert done.returncode == 0 and done.stderr.count(b"\n") == 1
     attributes = description(tnio, "in.h5")["attributes"]
-    assert list(attributes) == ["series"] and 10 < len(attributes["series"]) < 100
+    assert list(attributes) == ["a", "series"] and 10 < len(attributes["series"]) < 100
 
 
 def test_an_object_at_the_root(tnio):

@@ -1,6 +1,7 @@
 """Files that TeNPy wrote, as they are and with harmless changes."""
 
 import re
+import shutil
 import subprocess
 
 import cbor2
@@ -82,6 +83,7 @@ def test_results_become_attributes(tnio):
         psi.file["mine/loop"] = psi.file["mine"]
     found = tnio.info("in.h5")
     assert [item["path"] for item in found["objects"]] == [
+        "/mine/large",
         "/psi",
         "/resume_data/init_env_data/init_LP",
         "/resume_data/init_env_data/init_RP",
@@ -96,7 +98,7 @@ def test_results_become_attributes(tnio):
     assert isinstance(parameters["connect_measurements"][0], list)
     assert parameters["initial_state_params"]["dtype"] == "float64"
     notes = tnio.run("info", "in.h5").stderr.decode().splitlines()
-    assert sum("/mine/large, /mine/loop" in note for note in notes) == 1
+    assert sum("plain data: /mine/loop" in note for note in notes) == 1
 
 
 def test_a_large_group_leaves_room_for_later_results(tnio):
@@ -200,13 +202,21 @@ def test_purification_keeps_its_ancilla(tnio):
     assert "extra legs   on 3 sites" in tnio("info", "in.h5")
 
 
-def test_what_the_model_cannot_mean_is_refused_by_name(tnio):
-    assert '"segment"' in tnio.refuses("info", unpack("segment"))
-    assert 'format "flat"' in tnio.refuses("info", unpack("flat_unloadable"))
+def test_a_state_that_is_no_chain_is_kept_as_its_tensors(tnio):
+    paths = [unpack("segment")]
     for name in ["UniformMPS", "MomentumMPS"]:
         with edited(STATE) as psi:
             psi.attrs["class"] = name
-        assert name in tnio.refuses("info", "in.h5")
+        paths.append(shutil.copy("in.h5", f"{name}.h5"))
+    for path in paths:
+        found = tnio.info(path)["objects"]
+        assert {item["kind"] for item in found} == {"tensor"}
+        assert any(item["path"].endswith("/tensors/1") for item in found)
+        assert "must be chosen" in tnio.refuses("convert", path, "out.npz", "--to", "dense")
+
+
+def test_what_the_model_cannot_mean_is_refused_by_name(tnio):
+    assert 'format "flat"' in tnio.refuses("info", unpack("flat_unloadable"))
     with edited(INFINITE) as psi:
         psi["chinfo/dipole_idcs"] = [0]
     assert "DipolarChargeInfo" in tnio.refuses("info", "in.h5", "--object", "/psi")
@@ -228,8 +238,7 @@ def test_what_a_user_added_to_an_object_is_named(tnio, name):
 @pytest.mark.parametrize("name", NAMES)
 def test_tenpys_own_members_are_no_additions(tnio, name):
     notes = tnio.run("info", unpack(name)).stderr.decode()
-    assert "added" not in notes
-    assert ("pipes become plain legs" in notes) == (name == ARRAY)
+    assert "added" not in notes and "pipe" not in notes
 
 
 @pytest.mark.parametrize("target", ["ariadnetor", "itensor"])

@@ -149,6 +149,7 @@ def test_plain_data_is_kept_beside_objects_at_any_depth(tnio):
         file.move(expected(STATE)["object"], "run/psi")
         run["table"], run["phases"], run["done"] = [[1, 2], [3, 4]], [1j, 2.0], True
         run["größe"], run["large"] = "ü", np.uint64(2**63)
+        run["large"].attrs["type"] = "int"
     write(tnio, "in.h5", "--strict")
     tnio("diff", "in.h5", "out.h5")
     with h5py.File("out.h5") as file:

@@ -38,6 +38,7 @@ FILES = {
     "plot": {"psi.h5": TENPY, "run.h5": ITENSOR},
     "runs": {"chain.yaml": "../../examples/ground_state/heisenberg.yaml"},
 }
+PRELUDES = {"README": "import tnio; psi = tnio.load('heisenberg.mps')\n"}
 TESTED_ELSEWHERE = {
     "install": "tests/system/install",
     "library": "tests/system/install",
@@ -106,4 +107,8 @@ def test_the_snippets_run(page):
             printed = shell(command)
             assert re.fullmatch(pattern_of(shown), printed), f"{command}\n{printed}"
     for program in snippets(page, "python"):
-        subprocess.run([sys.executable, "-B", "-c", program], check=True, capture_output=True)
+        subprocess.run(
+            [sys.executable, "-B", "-c", PRELUDES.get(page, "") + program],
+            check=True,
+            capture_output=True,
+        )

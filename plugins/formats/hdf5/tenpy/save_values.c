@@ -283,7 +283,7 @@ static tnio_status put_typed_text(tenpy_saver *self, tenpy_place at, const char 
         is_one_of(text_member(details, "global"), NAMES("class", "function", "global"))) {
         return put_global(self, at, text, details, err);
     }
-    if (same_text(type, "dtype") && !strpbrk(text, "<>|")) {
+    if (same_text(type, "dtype") && !strpbrk(text, "<>|[S") && strcmp(text, "bfloat16") != 0) {
         TRY(tenpy_put_group(self, at, "dtype", &node, err));
         return tenpy_set_text(self, node, "name", text, err);
     }
@@ -320,8 +320,7 @@ tnio_status tenpy_put_typed(tenpy_saver *self, tenpy_place at, const tnio_value 
     if (tnio_value_text(value)) {
         return put_typed_text(self, at, tnio_value_text(value), info, err);
     }
-    /* TeNPy itself saves NumPy's booleans as Python's. */
-    self->lost |=
-        info && !same_text(type, "complex") && !same_text(code, "b1") ? TENPY_LOST_TYPES : 0;
+    /* NumPy's other numbers become Python's, as its booleans do in TeNPy's own files. */
+    self->lost |= info && !is_one_of(type, NAMES("complex", "scalar")) ? TENPY_LOST_TYPES : 0;
     return tenpy_put_value(self, at, value, err);
 }

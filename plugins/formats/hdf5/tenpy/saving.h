@@ -170,6 +170,7 @@ tnio_status tenpy_order_states(tnio_job *job, const tnio_tensor *site, int64_t a
 tnio_status tenpy_standard_site(const tenpy_site_choice *choice, const tnio_leg *leg,
                                 tnio_value *out, tnio_error **err);
 
+extern const tnio_capabilities tenpy_capabilities;
 /* Both need no session. The first refuses what TeNPy cannot mean, and gives the chain in the shape
  * of TeNPy's. The second notes which of its names and attributes TeNPy has no place for. */
 tnio_status tenpy_prepare_chain(tnio_job *job, tnio_chain *chain, tnio_chain **out,
@@ -187,6 +188,5 @@ tnio_status tenpy_save_chain(tenpy_saver *self, const char *path, const tnio_cha
 
 /* ---- save.c ---------------------------------------------------------------------------------- */
 
-extern const tnio_capabilities tenpy_capabilities;
 tnio_status tenpy_save(tnio_job *job, const tnio_document *document, tnio_output *output,
                        tnio_error **err);

@@ -1,5 +1,21 @@
-/* What TeNPy can mean of a chain. */
+/* What TeNPy can mean. */
 #include "plugins/formats/hdf5/tenpy/saving.h"
+
+static const char *const scalars[] = {"f32", "f64", "c64", "c128", "i32", "i64", NULL};
+static const char *const kinds[] = {"tnio.u1", "tnio.zn", NULL};
+static const char *const steps[] = {"tenpy.qubits", "tenpy.forms", "tenpy.sites", NULL};
+
+const tnio_capabilities tenpy_capabilities = {
+    .struct_size = sizeof(tnio_capabilities),
+    .holds = TNIO_HOLDS_TENSORS | TNIO_HOLDS_MPS | TNIO_HOLDS_MPO | TNIO_HOLDS_INFINITE |
+             TNIO_HOLDS_MANY_OBJECTS | TNIO_HOLDS_PATHS | TNIO_HOLDS_ATTRIBUTES |
+             TNIO_HOLDS_LEG_NAMES | TNIO_HOLDS_CHARGE_NAMES | TNIO_HOLDS_FERMION_COUNTS |
+             TNIO_HOLDS_BASES | TNIO_HOLDS_SCALED_PREFACTOR | TNIO_HOLDS_ARRAYS,
+    .needs = TNIO_NEEDS_ROW_MAJOR | TNIO_NEEDS_SITE_DIRECTIONS | TNIO_NEEDS_AGREEING_BONDS,
+    .scalars = scalars,
+    .kinds = kinds,
+    .steps = steps,
+    .order_states = tenpy_order_states};
 
 static bool is_purification(const tnio_chain *chain) {
     return tnio_chain_axis(chain, 0, TNIO_EXTRA) >= 0;

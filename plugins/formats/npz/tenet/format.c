@@ -55,7 +55,8 @@ static const tnio_capabilities capabilities = {
              TNIO_NEEDS_NO_WEIGHTS | TNIO_NEEDS_NO_PREFACTOR,
     /* tenet contracts legs only if their names agree, and two states only if their edges do. */
     .prefers = TNIO_NEEDS_UNNAMED_SITES | TNIO_NEEDS_LEFT_CHARGE,
-    .scalars = (const char *const[]){"f32", "f64", "c64", "c128", "f16", "i32", "i64", NULL},
+    .scalars = (const char *const[]){"f32", "f64", "c64", "c128", "f16", "i32", "i64", "i16",
+                                     "int8", "u64", "u32", "u16", "uint8", "bool", NULL},
     .kinds =
         (const char *const[]){"tnio.u1", "tnio.zn(2)", "tnio.fz2", "tnio.su2", "tnio.sun", NULL},
 };
