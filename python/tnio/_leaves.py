@@ -90,12 +90,15 @@ def spell_dtype(dtype: np.dtype[Any]) -> str:
 
 
 def parse_dtype(text: str) -> np.dtype[Any]:
+    dtype: np.dtype[Any]
     if text == "bfloat16":
         import ml_dtypes
 
-        return np.dtype(ml_dtypes.bfloat16)
-    is_record = text.startswith("[")
-    return np.lib.format.descr_to_dtype(ast.literal_eval(text) if is_record else text)
+        dtype = np.dtype(ml_dtypes.bfloat16)
+    else:
+        is_record = text.startswith("[")
+        dtype = np.lib.format.descr_to_dtype(ast.literal_eval(text) if is_record else text)
+    return dtype
 
 
 def from_bytes(data: Any, info: Info, shape: tuple[int, ...]) -> Array:
@@ -107,10 +110,10 @@ def from_bytes(data: Any, info: Info, shape: tuple[int, ...]) -> Array:
 
 def _pack_scalar(value: np.generic) -> tuple[Any, Info]:
     info: Info = {"type": "scalar", "dtype": spell_dtype(value.dtype)}
-    if is_number(value.dtype) or (isinstance(value, np.str_) and is_text(value)):
-        # A signalling NaN does not survive the way through a double.
-        if value.dtype.type(value.item()).tobytes() == value.tobytes():
-            return pack_numbers(value.item()), info
+    is_plain = is_number(value.dtype) or (isinstance(value, np.str_) and is_text(value))
+    # A signalling NaN does not survive the way through a double.
+    if is_plain and value.dtype.type(value.item()).tobytes() == value.tobytes():
+        return pack_numbers(value.item()), info
     return np.asarray(value).tobytes().hex(), {**info, "raw": True}
 
 

@@ -22,7 +22,13 @@ from tnio.adapters import adapter, adapter_name, came_from_tenpy
 MOST_DEPTH = 100
 _MOST_NAME = 255
 _NOT_IN_NAMES = re.compile("[\0-\x1f\x7f\ud800-\udfff]")
-_SEQUENCES = {list: "list", FrozenList: "list", tuple: "tuple", set: "set", frozenset: "frozenset"}
+_SEQUENCES: dict[type, str] = {
+    list: "list",
+    FrozenList: "list",
+    tuple: "tuple",
+    set: "set",
+    frozenset: "frozenset",
+}
 
 ABSENT: Any = object()
 """In place of a value, for a node that has no attribute."""

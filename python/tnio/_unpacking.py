@@ -211,6 +211,7 @@ class Unpacker:
 
     def _content(self, branch: Branch) -> Any:
         kind = branch.info.get("type")
+        convert: Callable[[Any, Info], Any]
         if branch.index is not None:
             if branch.value is not ABSENT:
                 self._note(branch, "attributes under the name of this object are left out")
@@ -291,7 +292,7 @@ class Unpacker:
         with Options({}) as options:
             c.document_load(alone, options)
         alone._is_loaded = True
-        return alone._get(Tensor if c.document_tensor_at(alone, 0) else Chain)
+        return alone._get(Tensor) if c.document_tensor_at(alone, 0) else alone._get(Chain)
 
     def _object(self, branch: Branch, index: int) -> Tensor | Chain | Array:
         pointer = c.document_tensor_at(self._document, index)

@@ -76,7 +76,8 @@ class _Group:
 
 def _descendants(base: type) -> Iterator[type]:
     yield base
-    for child in base.__subclasses__():
+    children: list[type] = base.__subclasses__()
+    for child in children:
         yield from _descendants(child)
 
 
