@@ -21,6 +21,7 @@ from tnio.adapters import adapter, adapter_name, came_from_tenpy
 
 MOST_DEPTH = 100
 _MOST_NAME = 255
+_IS_SIMPLE = re.compile(r"[\w-][\w.,-]{0,200}", re.ASCII).fullmatch
 _NOT_IN_NAMES = re.compile("[\0-\x1f\x7f\ud800-\udfff]")
 _SEQUENCES: dict[type, str] = {
     list: "list",
@@ -60,6 +61,8 @@ def _is_name(text: str) -> bool:
 
 def _name_members(keys: list[Any], spellings: list[str]) -> list[str]:
     """A text is its own name if it can be. None of the names is a path inside another."""
+    if all(map(_IS_SIMPLE, spellings)) and len(set(spellings)) == len(spellings):
+        return spellings
     own = [type(key) is str and "/" not in key and _is_name(key) for key in keys]
     taken, groups, repeats = set(itertools.compress(keys, own)), set[str](), Counter[str]()
     names = []
@@ -259,6 +262,8 @@ class Packer:
 
     def _key(self, key: Any) -> list[Any]:
         """Its value, and its types if it has any."""
+        if type(key) in (str, int) and (leaf := pack_leaf(key)) and not leaf[1]:
+            return [key]
         inner = Packer(inline=True)
         inner._open = set(self._open)
         try:
@@ -275,9 +280,7 @@ class Packer:
 
     def _mapping(self, mapping: Mapping[Any, Any], path: str, info: Info) -> Node:
         keys = list(mapping)
-        packed = [
-            [key] if type(key) is str and key.isidentifier() else self._key(key) for key in keys
-        ]
+        packed = list(map(self._key, keys))
         # `str` refuses an integer of many digits.
         spellings = [
             _spell_key(key) if len(repr(own)) < 1000 else str(own[0])

@@ -211,6 +211,7 @@ class Unpacker:
 
     def _content(self, branch: Branch) -> Any:
         kind = branch.info.get("type")
+        stored: Any
         convert: Callable[[Any, Info], Any]
         if branch.index is not None:
             if branch.value is not ABSENT:

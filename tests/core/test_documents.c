@@ -168,9 +168,27 @@ static void an_unknown_kind_needs_a_newer_tnio(void **state) {
           "needs a newer tnio: the kind of object \"lattice\"");
 }
 
+static void a_state_is_found_among_arrays_and_by_its_second_name(void **state) {
+    (void)state;
+    SCOPED(document, saved);
+    SCOPED(document, loaded);
+    int64_t index = -1;
+    saved = sample_results();
+    tnio_save(saved, "a.tnio", NULL, &error);
+    OK(tnio_load(context, "a.tnio", NULL, &loaded, &error));
+    assert_true(tnio_value_equal(tnio_document_types(saved), tnio_document_types(loaded)));
+    assert_true(tnio_document_is_array(loaded, 0));
+    assert_false(tnio_document_is_array(loaded, 1) || tnio_document_is_array(loaded, 2));
+    OK(tnio_document_find(loaded, NULL, &index, &error));
+    assert_int_equal(index, 1);
+    assert_ptr_equal(tnio_document_chain(loaded, "best", NULL), tnio_document_chain_at(loaded, 1));
+    FAILS(tnio_document_find(loaded, "E", &index, &error), TNIO_ERR_NOT_FOUND, "it holds /Sz");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(an_object_tells_its_kind_and_tensors),
+        TEST(a_state_is_found_among_arrays_and_by_its_second_name),
         TEST(an_unknown_kind_needs_a_newer_tnio),
         TEST(objects_are_ordered_and_never_nested),
         TEST(a_mismatch_is_found_before_any_number_is_read),

@@ -1,10 +1,12 @@
 """Saving any tree of results, and restoring it."""
 
 import collections
+import contextlib
 import os
 import random
 import subprocess
 import sys
+import warnings
 import weakref
 
 import h5py
@@ -13,7 +15,7 @@ import pytest
 
 import tnio as package
 from tests.python.test_runs import CONFIG
-from tests.support.trees import assert_same, random_tree
+from tests.support.trees import ODD_VALUES, assert_same, damage, edit_description, random_tree
 
 pytestmark = pytest.mark.filterwarnings("error")
 NATIVE = ["a.tnio", "a.npz", "a.h5"]
@@ -46,6 +48,20 @@ def test_random_trees_survive_conversions_and_give_the_same_bytes():
         with open("first.tnio", "rb") as first, open("a.tnio", "rb") as converted:
             assert first.read() == converted.read(), seed
         assert_same(tree, package.restore("again.tnio"), f"seed {seed}")
+
+
+def test_damaged_types_give_the_stored_values_or_an_error_of_tnios():
+    restored = 0
+    for seed in range(300):
+        rng = random.Random(seed)
+        package.save("a.npz", {"x": random_tree(rng), "n": (1,)}, sync=False)
+        part = rng.choice(["types", "types", "attributes"])
+        edit_description("a.npz", "b.npz", lambda x, r=rng, p=part: damage(r, x[p], ODD_VALUES))
+        with contextlib.suppress(package.Error), warnings.catch_warnings():
+            warnings.simplefilter("ignore", package.Note)
+            package.restore("b.npz")
+            restored += 1
+    assert restored > 280
 
 
 def test_others_see_natural_paths(tnio):

@@ -186,3 +186,31 @@ tnio_document *sample_document(sample spec) {
     }
     return document;
 }
+
+static void parse_into(tnio_value *target, const char *text) {
+    SCOPED(value, parsed);
+    tnio_value_parse(context, text, (int64_t)strlen(text), TNIO_YAML, &parsed, &error);
+    OK(tnio_value_set_copy(target, parsed, &error));
+}
+
+tnio_document *sample_results(void) {
+    SCOPED(document, state);
+    SCOPED(leg, leg);
+    SCOPED(tensor, array);
+    SCOPED(symmetry, trivial);
+    tnio_document *document = NULL;
+    state = sample_document((sample){.kind = TNIO_MPS, .sites = 1, .max_dim = 1});
+    trivial = sample_symmetry("trivial");
+    tnio_leg_new(trivial, TNIO_NO_DIRECTION, 1, NULL, &(int64_t){1100}, &leg, &error);
+    OK(tnio_tensor_new(trivial, "f64", TNIO_ROW_MAJOR, 1, &leg, NULL, &array, &error));
+    fill_tensor(array, &(uint64_t){1}, false);
+    tnio_document_new(context, &document, &error);
+    tnio_document_add_from(document, "/psi", state, 0, &error);
+    OK(tnio_document_add_tensor(document, "/Sz", array, &error));
+    parse_into(tnio_document_attributes(document), "{E: {'16': [1.5, 2.5]}, n: [1, ab]}");
+    parse_into(tnio_document_types(document),
+               "{.: {type: dict}, Sz: {.: {type: array}}, best: {.: {link: /psi}},"
+               " E: {.: {keys: {'16': [16]}}, '16': {.: {type: array, dtype: f4}}},"
+               " n: {.: {type: tuple}, '1': {.: {type: bytes, hex: true}}}}");
+    return document;
+}

@@ -25,3 +25,6 @@ tnio_chain *sample_chain(sample spec);
 /* One object, at "/". */
 tnio_document *sample_document(sample spec);
 void fill_tensor(tnio_tensor *tensor, uint64_t *state, bool raw_bits);
+
+/* A tree of a state at /psi and /best, an array at /Sz, and values with types. */
+tnio_document *sample_results(void);

@@ -1,5 +1,8 @@
 """Random trees of results, and whether two are the same in every type, bit and order."""
 
+import contextlib
+import copy
+import json
 import pathlib
 import struct
 from collections import OrderedDict
@@ -137,3 +140,34 @@ def assert_same(a, b, place="tree", *, other=None, has_order=True):
     else:
         is_equal = a == b
         assert is_equal, place
+
+
+def damage(rng, tree, donors):
+    """Replaces or removes a few nodes of JSON data, in place."""
+    places, pending = [], [tree]
+    while pending:
+        parent = pending.pop()
+        for key in list(parent) if isinstance(parent, dict) else range(len(parent)):
+            places.append((parent, key))
+            pending += [parent[key]] * isinstance(parent[key], dict | list)
+    for parent, key in rng.sample(places, min(len(places), rng.choice([1, 3, 10]))):
+        other, name = rng.choice(places)
+        with contextlib.suppress(LookupError):
+            if rng.random() < 0.2:
+                del parent[key]
+            else:
+                parent[key] = copy.deepcopy(rng.choice([other[name], rng.choice(donors)]))
+
+
+ODD_VALUES = [None, -1, 2**63, 1.5, "", "/", "/x", "array", "pairs", "S99999999999", [], {}, [[]]]
+ODD_VALUES += [{"link": "/"}, {".": {"link": "/x"}}, {".": {"type": "list", "length": 2**62}}]
+
+
+def edit_description(source, target, edit):
+    """Copies a native npz file."""
+    with np.load(source) as file:
+        members = dict(file)
+    description = json.loads(members["tnio.json"].item())
+    edit(description)
+    members["tnio.json"] = np.array(json.dumps(description).encode())
+    np.savez(target, **members)

@@ -130,6 +130,12 @@ static void every_field(void **state) {
     assert_true(sweep_document("cbor, every field", rich_document(), OPTIONS("format=cbor")));
 }
 
+static void a_tree_of_results(void **state) {
+    (void)state;
+    assert_true(sweep_document("tenpy, results", sample_results(), OPTIONS("format=tenpy")));
+    assert_true(sweep_document("itensor, results", sample_results(), OPTIONS("format=itensor")));
+}
+
 static tnio_document *matrix(int64_t dim) {
     SCOPED(symmetry, symmetry);
     SCOPED(leg, leg);
@@ -176,11 +182,8 @@ static void a_group_in_an_existing_file(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(every_format),
-        TEST(every_field),
-        TEST(large_files),
-        TEST(compression_and_casts),
-        TEST(a_group_in_an_existing_file),
+        TEST(every_format), TEST(every_field),           TEST(a_tree_of_results),
+        TEST(large_files),  TEST(compression_and_casts), TEST(a_group_in_an_existing_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
