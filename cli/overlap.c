@@ -1,6 +1,7 @@
 #include <tnio/mps.h>
 
 #include "cli/cli.h"
+#include "support/types.h"
 
 /* A document of the one state that a file holds, or that --object names. */
 static tnio_status open_state(const invocation *call, int which, tnio_document **out,
@@ -17,10 +18,20 @@ static tnio_status open_state(const invocation *call, int which, tnio_document *
     int64_t count = 0;
     int64_t found = 0;
     for (int64_t i = 0; i < tnio_document_num_objects(whole); i++) {
-        if (tnio_document_kind(whole, i) == TNIO_MPS) {
+        const tnio_value *types =
+            types_at(tnio_document_types(whole), tnio_document_path(whole, i));
+        bool is_second_name = !object && tnio_value_get(type_info(types), "same_as");
+        if (tnio_document_kind(whole, i) == TNIO_MPS && !is_second_name) {
             buffer_printf(&paths, "%s%s", count++ ? ", " : "", tnio_document_path(whole, i));
             found = i;
         }
+    }
+    SCOPED_BUFFER(others);
+    if (!object && types_list_states(tnio_document_types(whole), &others) > 0) {
+        return FAIL(
+            err, TNIO_ERR_MISMATCH,
+            "%s: choose an MPS with --object, since it holds a state that is no chain: %.400s",
+            file, others.failed ? "" : buffer_text(&others) + 2);
     }
     if (count == 0) {
         return object ? FAIL(err, TNIO_ERR_MISMATCH, "%s: object %s is not an MPS", file, object)

@@ -3,6 +3,7 @@
  * file. */
 #pragma once
 
+#include "support/buffer.h"
 #include "support/members.h"
 
 #define TYPE_INFO "."
@@ -21,3 +22,7 @@ static inline const char *type_of(const tnio_value *node) {
 int64_t types_split(const tnio_value *node, const char *path, const tnio_value **member);
 /* The node at an object's path, or NULL. */
 const tnio_value *types_at(const tnio_value *root, const char *path);
+
+/* Counts the states that are held as their parts, and so are no chains, and appends ", " and the
+ * path of each to `paths`. */
+int64_t types_list_states(const tnio_value *root, buffer *paths);

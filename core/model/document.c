@@ -113,16 +113,27 @@ int32_t tnio_document_is_array(const tnio_document *self, int64_t index) {
     return type && strcmp(type, "tnio") != 0;
 }
 
-/* The index of the one object that outranks all others, or -1. */
-static int64_t find_main(const tnio_document *self) {
+/* How likely a user means this object when they name none. A second name does not count. */
+static int rank_of(const tnio_document *self, int64_t index) {
+    const object *own = document_object(self, index);
+    if (document_length(self) > 1 &&
+        tnio_value_get(type_info(types_at(&self->types, own->path)), "same_as")) {
+        return 0;
+    }
+    if (own->class == OBJECT_TENSOR) {
+        return is_bare(own->tensor) ? 1 : 2;
+    }
+    return object_kind(own) == TNIO_MPS ? 4 : 3;
+}
+
+/* The index of the one object that outranks all others, or -1. `*best` gets the highest rank. */
+static int64_t find_main(const tnio_document *self, int *best) {
     int64_t found = -1;
-    int best = 0;
     for (int64_t i = 0; i < document_length(self); i++) {
-        const object *next = document_object(self, i);
-        int rank = next->class != OBJECT_TENSOR ? 3 : is_bare(next->tensor) ? 1 : 2;
-        if (rank >= best) {
-            found = rank > best ? i : -1;
-            best = rank;
+        int rank = rank_of(self, i);
+        if (rank >= *best) {
+            found = rank > *best ? i : -1;
+            *best = rank;
         }
     }
     return found;
@@ -140,7 +151,16 @@ tnio_status document_find(const tnio_document *self, const char *path, const obj
     if (path) {
         TRY(path_normalise(path, &full, err));
     }
-    int64_t index = path ? find_path(self, full.data) : find_main(self);
+    SCOPED_BUFFER(states);
+    if (!path && count > 1 && types_list_states(&self->types, &states) > 0) {
+        return FAIL(
+            err, TNIO_ERR_NOT_FOUND,
+            "one object must be chosen by its path, since it holds a state that is no chain, "
+            "which only its own library takes: %.400s",
+            states.failed ? "" : buffer_text(&states) + 2);
+    }
+    int best = 0;
+    int64_t index = path ? find_path(self, full.data) : find_main(self, &best);
     if (path && index < 0) {
         index = find_path(self, text_member(type_info(types_at(&self->types, full.data)), "link"));
     }
@@ -152,11 +172,15 @@ tnio_status document_find(const tnio_document *self, const char *path, const obj
         return FAIL(err, TNIO_ERR_NOT_FOUND, "the document has no objects");
     }
     SCOPED_BUFFER(list);
-    for (int64_t i = 0; i < min_i64(count, PATHS_LISTED); i++) {
+    int64_t candidates = 0;
+    for (int64_t i = 0; i < count && candidates <= PATHS_LISTED; i++) {
         const object *listed = document_object(self, i);
-        buffer_printf(&list, "%s%s (%s)", i ? ", " : "", listed->path, object_phrase(listed));
+        if (rank_of(self, i) >= best && candidates++ < PATHS_LISTED) {
+            buffer_printf(&list, "%s%s (%s)", list.size ? ", " : "", listed->path,
+                          object_phrase(listed));
+        }
     }
-    buffer_append_text(&list, count > PATHS_LISTED ? " and more" : "");
+    buffer_append_text(&list, candidates > PATHS_LISTED ? " and more" : "");
     return path ? FAIL(err, TNIO_ERR_NOT_FOUND, "there is no object at %s; it holds %s",
                        buffer_text(&full), buffer_text(&list))
                 : FAIL(err, TNIO_ERR_NOT_FOUND,

@@ -9,6 +9,7 @@
 #include "core/operations/isolation/isolate.h"
 #include "core/operations/open.h"
 #include "core/operations/reads.h"
+#include "support/types.h"
 
 #define OVERWRITE "set overwrite (--overwrite) to replace it"
 
@@ -59,8 +60,10 @@ static tnio_status refuse_losses(losses *self, const char *why, const tnio_forma
     const tnio_option *keeping = adder ? keeping_option(adder) : NULL;
     SCOPED_BUFFER(adding);
     if (keeping) {
-        buffer_printf(&adding, " add to it with the option %s of the format %s,", keeping->name,
-                      adder->id);
+        buffer_printf(&adding,
+                      " name its format if it is another library's, add to it with the option %s "
+                      "of the format %s,",
+                      keeping->name, adder->id);
     }
     return FAIL(err, TNIO_ERR_LOSSY,
                 "%s would be lost: %s; save under another name,%s or " OVERWRITE, why,
@@ -130,14 +133,21 @@ static bool has_every_object(const tnio_document *document, const tnio_document 
     return has_all;
 }
 
-/* With `read_paths`, it also looks into the maps on the way to each, since those were read in part.
+/* With `read_paths`, it also looks into the containers on the way to each, since those were read in
+ * part.
  */
 static void find_unsaved_attributes(const tnio_value *old, const tnio_value *kept,
                                     const tnio_value *read_paths, buffer *path, losses *lost) {
     int64_t length = path->size;
-    for (int64_t i = 0; tnio_value_key(old, i); i++) {
-        const tnio_value *twin = tnio_value_get(kept, tnio_value_key(old, i));
-        buffer_printf(path, "/%s", tnio_value_key(old, i));
+    for (int64_t i = 0; i < tnio_value_count(old); i++) {
+        char number[24];
+        (void)snprintf(number, sizeof number, "%" PRId64, i);
+        const char *name = tnio_value_key(old, i) ? tnio_value_key(old, i) : number;
+        int64_t index = -1;
+        const tnio_value *twin = tnio_value_type(kept) == TNIO_LIST && parse_integer(name, &index)
+                                     ? tnio_value_at(kept, index)
+                                     : tnio_value_get(kept, name);
+        buffer_printf(path, "/%s", name);
         if (!twin) {
             add_loss(lost, "the document's attribute ", path->failed ? "" : buffer_text(path) + 1);
         }
@@ -150,6 +160,15 @@ static void find_unsaved_attributes(const tnio_value *old, const tnio_value *kep
         }
         buffer_truncate(path, length);
     }
+}
+
+/* Whether the types say more of any of these attributes than it shows. */
+static bool spells_attributes(const tnio_value *types, const tnio_value *attributes) {
+    bool found = tnio_value_get(type_info(types), "keys") != NULL;
+    for (int64_t i = 0; tnio_value_key(attributes, i); i++) {
+        found |= tnio_value_get(types, tnio_value_key(attributes, i)) != NULL;
+    }
+    return found;
 }
 
 static tnio_status check_source_is_kept(const save_guard *self, const tnio_job *job,
@@ -170,7 +189,10 @@ static tnio_status check_source_is_kept(const save_guard *self, const tnio_job *
     bool was_unseen = read_paths || int_member(read, "hidden");
     bool may_miss_attributes = tnio_value_type(read) != TNIO_NULL && !self->is_in_place &&
                                (was_unseen || tnio_value_count(&document->attributes) == 0);
-    if (!read_paths && !skipped && !may_miss_attributes) {
+    /* Attributes that are saved again without their types would come back as other values. */
+    bool may_miss_types = int_member(read, "typed") && tnio_value_count(&document->types) == 0 &&
+                          tnio_value_count(&document->attributes) > 0;
+    if (!read_paths && !skipped && !may_miss_attributes && !may_miss_types) {
         return TNIO_OK;
     }
     __attribute__((cleanup(losses_clear))) losses lost = {0};
@@ -188,6 +210,9 @@ static tnio_status check_source_is_kept(const save_guard *self, const tnio_job *
     if (may_miss_attributes && (was_unseen || has_every_object(document, old))) {
         SCOPED_BUFFER(path);
         find_unsaved_attributes(&old->attributes, &document->attributes, read_paths, &path, &lost);
+    }
+    if (may_miss_types && spells_attributes(&old->types, &document->attributes)) {
+        add_loss(&lost, "the types of its values, which Python's restore keeps", "");
     }
     if (!keeps_target(job) && (skipped || loss)) {
         add_loss(&lost, "", skipped ? skipped : loss);

@@ -43,8 +43,12 @@ static bool reads_tree(const tnio_job *job) {
     return !part_read(job) && tnio_job_option(job, "branch");
 }
 
-static tnio_status add_read(const tnio_job *job, const buffer *key, bool hides, tnio_error **err) {
+static tnio_status add_read(const tnio_job *job, const buffer *key, const tnio_document *document,
+                            tnio_error **err) {
     const char *only = part_read(job);
+    bool has_attributes = tnio_value_count(&document->attributes) > 0;
+    bool hides = has_attributes && document_length(document) == 1 &&
+                 same_text(document_object(document, 0)->path, "/");
     TRY_MEMORY(!key->failed, err);
     SCOPED_LOCK(&job->ctx->lock);
     if (tnio_value_count(&job->ctx->reads) >= MAX_REMEMBERED) {
@@ -52,6 +56,7 @@ static tnio_status add_read(const tnio_job *job, const buffer *key, bool hides, 
     }
     tnio_value *entry = tnio_value_put(&job->ctx->reads, key->data, err);
     put_bool(entry, "hidden", hides || int_member(entry, "hidden"), err);
+    put_bool(entry, "typed", has_attributes && tnio_value_count(&document->types) > 0, err);
     put_bool(entry, "whole", reads_tree(job) || int_member(entry, "whole"), err);
     put_text(entry, "loss", job->first_loss, err);
     return only ? put_bool(tnio_value_put(entry, "objects", err), only, true, err)
@@ -64,18 +69,26 @@ tnio_status reads_remember(const tnio_job *job, const tnio_document *document, c
     if (!has_attributes && !job->first_loss && !part_read(job) && !reads_tree(job)) {
         return TNIO_OK;
     }
-    bool hides = has_attributes && document_length(document) == 1 &&
-                 same_text(document_object(document, 0)->path, "/");
     SCOPED_BUFFER(version);
     SCOPED_BUFFER(part);
     spell_version(file, &version);
-    TRY(add_read(job, &version, hides, err));
+    TRY(add_read(job, &version, document, err));
     const tnio_option *keeping = keeping_option(job->format);
     if (!keeping || !path) {
         return TNIO_OK;
     }
     spell_part(path, tnio_job_option(job, keeping->name), &part);
-    return add_read(job, &part, hides, err);
+    return add_read(job, &part, document, err);
+}
+
+tnio_status tnio_document_record_loss(const tnio_document *self, const char *text,
+                                      tnio_error **err) {
+    ENTER(err, self, text);
+    SCOPED_BUFFER(version);
+    spell_version(&self->source, &version);
+    TRY_MEMORY(!version.failed, err);
+    SCOPED_LOCK(&self->ctx->lock);
+    return put_text(tnio_value_put(&self->ctx->reads, version.data, err), "loss", text, err);
 }
 
 tnio_status reads_recall(const tnio_job *job, const char *path, const struct stat *file,

@@ -548,9 +548,9 @@ TNIO_API tnio_chain *tnio_document_chain_at(const tnio_document *self, int64_t i
 /* Whether the types say that the object is plain data, such as a measurement, which no conversion
  * reshapes and no expectation applies to. It is then a dense tensor of at most one block. */
 TNIO_API int32_t tnio_document_is_array(const tnio_document *self, int64_t index);
-/* `path` may be an object's second name in the types. NULL means the main object: the only chain;
- * without chains, the only tensor that is more than an array; else the only object. The error lists
- * what the document does hold. */
+/* `path` may be an object's second name in the types. NULL means the main object: the only MPS;
+ * without any, the only MPO; else the only tensor that is more than an array; else the only object.
+ * The error lists what the document does hold. */
 TNIO_API tnio_status tnio_document_find(const tnio_document *self, const char *path, int64_t *index,
                                         tnio_error **err);
 /* The same, for the object itself (borrowed). On failure these return NULL. */
@@ -591,6 +591,11 @@ TNIO_API tnio_status tnio_open(tnio_context *ctx, const char *path, const tnio_o
 /* tnio_open, then tnio_document_load. */
 TNIO_API tnio_status tnio_load(tnio_context *ctx, const char *path, const tnio_options *options,
                                tnio_document **out, tnio_error **err);
+
+/* For a binding that has left out something of an open document, as `text` says. A save over that
+ * file then needs the option "overwrite". */
+TNIO_API tnio_status tnio_document_record_loss(const tnio_document *self, const char *text,
+                                               tnio_error **err);
 
 /* The next three take only the callbacks from `options`. */
 

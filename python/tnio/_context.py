@@ -1,5 +1,6 @@
 """The process's context, and the options of a call."""
 
+import contextlib
 import ctypes
 import inspect
 import os
@@ -65,7 +66,7 @@ def write_json(target: Any, data: Any) -> None:
 def warn(text: str) -> None:
     """Blames the first caller outside the package."""
     frame, level = inspect.currentframe(), 1
-    while frame and frame.f_code.co_filename.startswith(f"{PREFIX}{os.sep}"):
+    while frame and frame.f_code.co_filename.startswith((f"{PREFIX}{os.sep}", contextlib.__file__)):
         frame, level = frame.f_back, level + 1
     warnings.warn(text, Note, stacklevel=level)
 

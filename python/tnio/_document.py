@@ -55,7 +55,7 @@ class Document(BareDocument, Mapping[str, Tensor | Chain]):
         return self._get(Tensor, path)
 
     def chain(self, path: str | None = None) -> Chain:
-        """Without `path`, the only one."""
+        """Without `path`, the only MPS, or else the only chain."""
         return self._get(Chain, path)
 
     def _only(self, path: str | None = None) -> Tensor | Chain:

@@ -39,6 +39,8 @@ def _unpacking(
         if str(error).startswith(os.fspath(path)):
             raise
         raise type(error)(place + str(error)) from None
+    if unpacker.notes:
+        c.document_record_loss(document, unpacker.notes[0])
     report(unpacker.notes, options.get("strict"), place)
 
 
@@ -107,15 +109,17 @@ def _export(library: str, value: Any, object: str | None, options: dict[str, Any
     # Until the file is open, its state has no known path. So no part counts as read, and a save of
     # the state alone over the file is refused.
     with _unpacking(value, object or "/the state", reading) as (document, unpacker):
-        is_whole = object is None and unpacker.root.info.get("adapter") == library
-        if object is None and not is_whole:
-            object = c.document_path(document, document._find(None))
-        branch = unpacker.find(object or "")
-        # The library's own object comes back with all that it had.
-        if branch.info.get("adapter") == library and options.keys() <= reading.keys():
-            return unpacker.restore(branch)
-        index = document._find(object) if branch.index is None else branch.index
-        return exporter.export(unpacker.load(index), options)
+        states = unpacker.states()
+        has_chain = any(c.document_chain_at(document, i) for i in range(len(document)))
+        if object is not None or len(states) != 1 or has_chain:
+            object = object or c.document_path(document, document._find(None))
+            branch = unpacker.find(object)
+            # The library's own object comes back with all that it had.
+            if branch.info.get("adapter") == library and options.keys() <= reading.keys():
+                return unpacker.restore(branch)
+            index = document._find(object) if branch.index is None else branch.index
+            return exporter.export(unpacker.load(index), options)
+    return _export(library, value, states[0], options)
 
 
 def to_tenpy(value: Any, *, object: str | None = None, **options: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import ast
 import decimal
+import functools
 import math
 import pathlib
 from typing import Any
@@ -23,6 +24,9 @@ _PATHS = {
     "posix_path": pathlib.PurePosixPath,
     "windows_path": pathlib.PureWindowsPath,
 }
+_CLASSES: dict[str, Any] = {kind.__name__: kind for kind in (bool, int, float, complex)}
+_CLASSES |= {f"numpy.{kind.name}": kind.type for kind in map(np.dtype, "?bhiqBHIQlLefdFD")}
+_CLASS_NAMES = {kind: name for name, kind in _CLASSES.items()}
 _PATH_NAMES = {kind: name for name, kind in _PATHS.items()}
 
 
@@ -77,10 +81,11 @@ def _is_portable(dtype: np.dtype[Any]) -> bool:
     return not dtype.hasobject and dtype.char not in "gG" and dtype.isbuiltin != 2
 
 
+@functools.lru_cache
 def spell_dtype(dtype: np.dtype[Any]) -> str:
     if dtype.name == "bfloat16":
         return dtype.name
-    if not _is_portable(dtype):
+    if not _is_portable(dtype) or dtype.subdtype:
         raise UnsavableError(f"tnio cannot hold the dtype {dtype}; cast it to another")
     if dtype.fields is not None:
         return repr(np.lib.format.dtype_to_descr(dtype))
@@ -89,6 +94,7 @@ def spell_dtype(dtype: np.dtype[Any]) -> str:
     )
 
 
+@functools.lru_cache
 def parse_dtype(text: str) -> np.dtype[Any]:
     dtype: np.dtype[Any]
     if text == "bfloat16":
@@ -114,7 +120,8 @@ def _pack_scalar(value: np.generic) -> tuple[Any, Info]:
     # A signalling NaN does not survive the way through a double.
     if is_plain and value.dtype.type(value.item()).tobytes() == value.tobytes():
         return pack_numbers(value.item()), info
-    return np.asarray(value).tobytes().hex(), {**info, "raw": True}
+    array = np.asarray(value)
+    return array.tobytes().hex(), {**info, "dtype": spell_dtype(array.dtype), "raw": True}
 
 
 def pack_leaf(value: Any) -> tuple[Any, Info] | None:
@@ -122,6 +129,8 @@ def pack_leaf(value: Any) -> tuple[Any, Info] | None:
     kind = type(value)
     if value is None or kind is bool or kind is float:
         return value, {}
+    if kind is np.float64:
+        return float(value), {"type": "scalar", "dtype": "f8"}
     if kind is str:
         return (value, {}) if is_text(value) else _pack_text(value, "str")
     if kind is int:
@@ -136,6 +145,8 @@ def pack_leaf(value: Any) -> tuple[Any, Info] | None:
         return _pack_bytes(value)
     if kind in _PATH_NAMES:
         return _pack_text(str(value), _PATH_NAMES[kind])
+    if kind is type and value in _CLASS_NAMES:
+        return _CLASS_NAMES[value], {"type": "class"}
     if isinstance(value, np.generic):
         return _pack_scalar(value)
     if isinstance(value, np.dtype):
@@ -163,6 +174,8 @@ def unpack_leaf(value: Any, info: Info) -> Any:
     kind = info["type"]
     if kind in ("array", "scalar") and info.get("raw"):
         return from_bytes(bytearray.fromhex(value), info, ())[()]
+    if kind == "scalar" and info["dtype"] == "f8" and type(value) is float:
+        return np.float64(value)
     if kind == "scalar":
         return _unpack_array(value, info).reshape(())[()]
     if kind == "array":
@@ -178,6 +191,8 @@ def unpack_leaf(value: Any, info: Info) -> Any:
         if not value.removeprefix("-").isdigit() or len(value) > _MOST_DECIMAL_BITS:
             raise ValueError("it is no integer, or too long")
         return int(decimal.Decimal(value))
+    if kind == "class":
+        return _CLASSES[value]
     if kind == "dtype":
         return parse_dtype(value)
     data = bytes.fromhex(value) if info.get("hex") else value.encode()

@@ -8,7 +8,7 @@ from tnio._c import c
 from tnio._chain import Chain
 from tnio._context import Options
 from tnio._document import as_document
-from tnio._errors import MismatchError
+from tnio._errors import MismatchError, NotFoundError
 
 
 class Overlap(NamedTuple):
@@ -27,11 +27,14 @@ def _state(value: Any, isolate: bool | None) -> Chain:
     document = (
         _files.open(value, any_gauge=True, isolate=isolate) if is_path else as_document(value)
     )
-    states = {p: x for p, x in document.items() if isinstance(x, Chain) and x.kind == "mps"}
-    if len(states) != 1:
-        where = os.fspath(value) if is_path else "the argument"
-        raise MismatchError(f"{where} must hold one MPS, and holds {list(states) or 'none'}")
-    return states.popitem()[1]
+    where = os.fspath(value) if is_path else "the argument"
+    try:
+        found = document._only()
+    except NotFoundError as error:
+        raise MismatchError(f"{where} must hold one MPS: {error}") from None
+    if not isinstance(found, Chain) or found.kind != "mps":
+        raise MismatchError(f"{where} must hold one MPS, and holds none")
+    return found
 
 
 def overlap(

@@ -12,7 +12,7 @@ import numpy as np
 from tnio import _leaves
 from tnio._arrays import Array, as_array, is_array
 from tnio._chain import Chain
-from tnio._errors import Error, LimitError, UnsavableError
+from tnio._errors import Error, LimitError, UnsavableError, UnsupportedError
 from tnio._frozen import FrozenDict, FrozenList
 from tnio._holder import BareDocument
 from tnio._leaves import INFO, SMALL, Info, pack_leaf
@@ -20,7 +20,7 @@ from tnio._tensor import Tensor
 from tnio.adapters import adapter, adapter_name, came_from_tenpy
 
 MOST_DEPTH = 100
-_MOST_NAME = 255
+_MOST_NAME = 1000
 _IS_SIMPLE = re.compile(r"[\w-][\w.,-]{0,200}", re.ASCII).fullmatch
 _NOT_IN_NAMES = re.compile("[\0-\x1f\x7f\ud800-\udfff]")
 _SEQUENCES: dict[type, str] = {
@@ -81,6 +81,13 @@ def _name_members(keys: list[Any], spellings: list[str]) -> list[str]:
     return names
 
 
+def _has_more_than_numbers(value: Any) -> bool:
+    """As a table with named columns has, and an array of JAX or a buffer has not."""
+    if isinstance(value, np.ndarray):
+        return not isinstance(value, np.memmap)
+    return hasattr(value, "__array__") and not hasattr(value, "__dlpack__")
+
+
 class Packer:
     """With `inline`, arrays are values too and there are no objects. `pack` then stands in for the
     adapter "tenpy"."""
@@ -96,6 +103,7 @@ class Packer:
         self._visits = 0
         # Each entry holds its value, so that no other gets the same id.
         self._seen: dict[int, tuple[str, Any, Node, Tensor | Chain | None]] = {}
+        self._small: dict[int, tuple[str, Any]] = {}
 
     def place(self) -> str:
         return "value" + "".join(f"[{key!r:.60}]" for key in self._keys)
@@ -118,6 +126,12 @@ class Packer:
         # A small container is written again, so that it shows under both names.
         if is_object or self._visits - visits > SMALL or "adapter" in node.types.get(INFO, ()):
             self._seen[id(value)] = path, value, node, self.objects[-1][1] if is_object else None
+        elif (
+            isinstance(value, dict | list)
+            and self._small.setdefault(id(value), (path, value))[0] != path
+        ):
+            info = {**node.types.get(INFO, {}), "same_as": self._small[id(value)][0]}
+            return node._replace(types={**node.types, INFO: info})
         return node
 
     def _second_name(
@@ -147,7 +161,7 @@ class Packer:
             return self._object(value, path, {"type": "tnio"} if is_taken_for_other else {})
         if name := adapter_name(value):
             return self._adapted(value, path, name)
-        if isinstance(value, np.ma.MaskedArray):
+        if isinstance(value, np.ma.MaskedArray) and value is not np.ma.masked:
             parts = {"data": np.asarray(value.data), "mask": np.ma.getmaskarray(value)}
             fill = _leaves.pack_numbers(np.asarray(value.fill_value).item())
             if _leaves.is_number(value.dtype):
@@ -161,7 +175,11 @@ class Packer:
                     f"{self.place()}: a {type(value).__name__} comes back as a {plain.__name__}"
                 )
                 return self._content(plain(value), path)
-        if not isinstance(value, type) and is_array(value):
+        if not isinstance(value, type) and value is not np.ma.masked and is_array(value):
+            if _has_more_than_numbers(value):
+                self.notes.append(
+                    f"{self.place()}: of a {type(value).__name__} only the array is kept"
+                )
             return self._array(as_array(value), path)
         raise UnsavableError(f"tnio cannot hold a {type(value).__name__}")
 
@@ -300,7 +318,7 @@ def _is_object(value: Any) -> bool:
     if isinstance(value, np.ndarray):
         is_number = _leaves.is_number(value.dtype) or value.dtype.name == "bfloat16"
         return is_number and not isinstance(value, np.ma.MaskedArray)
-    if pack_leaf(value) or isinstance(value, bytes | bytearray):
+    if isinstance(value, np.generic | bytes | bytearray | type):
         return False
     return isinstance(value, Tensor | Chain) or bool(adapter_name(value)) or is_array(value)
 
@@ -341,7 +359,8 @@ def pack_tree(tree: Any) -> Packed:
     try:
         value, types, _ = packer.node(tree, "")
     except Error as error:
-        raise type(error)(f"{packer.place()}: {error}") from None
+        kind = UnsavableError if isinstance(error, UnsupportedError) else type(error)
+        raise kind(f"{packer.place()}: {error}") from None
     info = types.get(INFO, {})
     if value is not ABSENT and (not isinstance(value, dict) or pack_leaf(tree)):
         value, types = (

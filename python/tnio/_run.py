@@ -43,6 +43,7 @@ class Run(Handle):
     """
 
     _type = "run"
+    _has_saved = False
 
     state: Tensor | Chain | Document | None = None
     """Of the checkpoint that it resumed from, as `load` would give it."""
@@ -125,9 +126,13 @@ class Run(Handle):
             document = as_document(state, strict=options.get("strict"))
             self._check_open()
             c.run_save(self, document, progress, settings)
+            self._has_saved = True
 
     def restore(self, *, object: str | None = None) -> Any:
-        """What the newest good checkpoint was given, as `tnio.restore` reads it."""
+        """What the newest good checkpoint was given, as `tnio.restore` reads it. None if the run
+        has none yet."""
+        if self.progress is None and not self._has_saved:
+            return None
         return _files.restore(self._directory, object=object, **self._reading)
 
     def finish(self) -> None:

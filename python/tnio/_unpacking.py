@@ -31,6 +31,7 @@ _MISFITS = (
     SyntaxError,
     TypeError,
     ValueError,
+    np.ma.MaskError,
 )
 
 Unpack = Callable[[Any, Any], Any]
@@ -48,6 +49,7 @@ class Branch:
         self.info: Info = _as_map(self.types.get(INFO))
         self.result: Any = ABSENT
         self.is_open = False
+        self.named: dict[str, Branch] = {}
 
     @property
     def index(self) -> int | None:
@@ -126,6 +128,17 @@ class Unpacker:
             document,
         )
 
+    def states(self) -> list[str]:
+        """The paths of those that are held as their parts, and so are no chains."""
+        found, pending = [], [("", self.root.types)]
+        while pending:
+            path, node = pending.pop()
+            if _as_map(_as_map(node.get(INFO)).get("details")).get("state"):
+                found.append(path or "/")
+            else:
+                pending += [(f"{path}/{k}", _as_map(x)) for k, x in node.items() if k != INFO]
+        return sorted(found)
+
     def _note(self, branch: Branch, text: str) -> None:
         self.notes.append(f"{repr(branch.path or '/')[1:-1]:.200}: {text}")
 
@@ -146,7 +159,7 @@ class Unpacker:
             target = branch.info.get("link")
             if isinstance(target, str) and links_left > 0:
                 return self.find(f"{target}/{rest}", links_left - 1)
-            members = self._named(branch)
+            members = branch.named = branch.named or self._named(branch)
             name = branch.split(rest, members)
             if name not in members:
                 listed = ", ".join([*itertools.islice(members, 20), *["..."] * (len(members) > 20)])
@@ -181,7 +194,10 @@ class Unpacker:
             first = self.find(target) if isinstance(target, str) else None
         except NotFoundError:
             first = None
-        result = self.build(first) if first else ABSENT
+        # One of the two copies may have been edited.
+        result = (
+            self.build(first) if first and (is_empty or first.value == branch.value) else ABSENT
+        )
         if result is not ABSENT:
             return result
         content = self._content(branch)
@@ -277,7 +293,11 @@ class Unpacker:
             return range(stored["start"], stored["stop"], stored["step"])
         if kind == "masked":
             fill = _leaves.unpack_numbers(info["fill"])
-            return np.ma.MaskedArray(stored["data"], stored["mask"], fill_value=fill)
+            # NumPy's default does not fit its small integers.
+            is_default = fill == np.ma.default_fill_value(stored["data"])
+            return np.ma.MaskedArray(
+                stored["data"], stored["mask"], fill_value=None if is_default else fill
+            )
         if isinstance(stored, dict):
             if len(stored) != info["length"]:
                 raise ValueError("it has not all its items")

@@ -179,20 +179,26 @@ def test_what_only_a_live_object_has():
     uniform = UniformMPS.from_MPS(ground_state(L=2, bc_MPS="infinite")[0])
     package.save("a.tnio", uniform)
     back = package.restore("a.tnio")
-    assert_same([uniform._AC, uniform._C, uniform.sites], [back._AC, back._C, back.sites])
+    assert_same(uniform, back)
+    assert_same(uniform.to_MPS(), back.to_MPS())
+    noted = segment()
+    noted.note = {1: "x"}
+    package.save("a.tnio", noted)
+    assert package.restore("a.tnio").note == {1: "x"}
 
 
 def test_a_state_without_a_form_stays_without():
     psi = ground_state()[0]
     psi.set_B(2, 3 * psi.get_B(2, "B"), None)
-    psi.form = [None] * 6
     package.save("a.tnio", psi)
     back = package.restore("a.tnio")
-    assert back.form == psi.form and back.chi == psi.chi
-    assert_same(psi._B, back._B)
-    for state in psi, back:
+    assert_same(psi, back)
+    package.save("b.tnio", package.Document({"psi": psi}))
+    plain = package.restore("b.tnio")["psi"]
+    assert plain.form == [None] * 6 and plain._S[1:-1] == [None] * 5
+    for state in psi, back, plain:
         state.canonical_form(renormalize=False)
-    assert back.overlap(psi) == pytest.approx(psi.norm**2)
+    assert [back.overlap(psi), plain.overlap(psi)] == pytest.approx([psi.norm**2] * 2)
 
 
 def test_the_way_back_takes_views_but_never_shares_them():
@@ -391,3 +397,63 @@ def test_itensors_results_survive_the_way_through_a_native_file(tnio):
     back = package.restore("theirs.h5")
     assert back["best"] is back["states"]["2"] and isinstance(back["best"], package.Chain)
     assert_same(data, back["m"])
+
+
+@pytest.mark.parametrize("format", ["cbor", "tenpy"])
+def test_no_other_chain_is_taken_for_a_state_that_is_none(tnio, format):
+    psi, other = segment(), ground_state()[0]
+    package.save("both", {"psi": psi, "psi0": other}, format=format)
+    for refused in package.to_tenpy, lambda path: package.overlap(path, other):
+        with pytest.raises(package.Error, match="no chain"):
+            refused("both")
+    assert "no chain: /psi" in tnio.refuses("overlap", "both", "both")
+    assert "no chain" in tnio.refuses("convert", "both", "a.npz", "--to", "dense")
+    package.save("one", {"psi": psi, "E": 1.0, "again": psi}, format=format)
+    assert_same(psi._B, package.to_tenpy("one")._B)
+    for name in "psi", "again":
+        assert_same(psi._B, package.restore("one", object=name)._B)
+
+
+def test_the_only_state_is_found_beside_an_operator_and_under_two_names(tnio):
+    psi, model = ground_state()
+    package.save("a.tnio", {"psi": psi, "H": model.H_MPO, "best": psi})
+    assert_same(psi, package.to_tenpy("a.tnio"))
+    assert package.overlap("a.tnio", psi).fidelity == pytest.approx(1)
+    assert "fidelity    1" in tnio("overlap", "a.tnio", "a.tnio")
+
+
+def test_a_function_never_stands_in_for_a_method(capsys):
+    psi, fake = segment(), TruncationError()
+    fake.get_leg_labels, fake.dtype = tenpy.show_config, np.dtype(float)
+    psi._B[0] = fake
+    package.save("a.tnio", {"psi": psi})
+    with pytest.warns(package.Note) as notes:
+        package.restore("a.tnio")
+    assert "function cannot be a member" in str(notes[0].message) and notes[0].filename == __file__
+    assert capsys.readouterr().out == ""
+
+
+def test_unusual_forms_and_edges_keep_their_bits():
+    psi, edged = ground_state()[0], ground_state()[0]
+    psi.convert_form([(0.25, 0.75)] * 6)
+    edged._S[0] = np.array([0.5])
+    edged.convert_form("G")
+    package.save("a.tnio", [psi, edged])
+    assert_same([psi, edged], package.restore("a.tnio"))
+
+
+def test_values_under_very_many_names(tnio):
+    shared = {f"p{i}": i + 0.5 for i in range(45)}
+    tree = {"log": ["x" * 50000] * 500, "params": [shared] * 3000, "t": ground_state()[0].get_B(1)}
+    tree["again"] = {"t": tree["t"]}
+    hdf5_io.save(tree, "a.h5")
+    assert_same(tree, package.restore("a.h5"))
+    assert_same(tree["again"], package.restore("a.h5", object="again"))
+    assert package.restore("a.h5", object="params/2999") == shared
+    assert len(tnio.info("a.h5", "--object", "t")["objects"]) == 1
+
+
+def test_itensor_drops_what_it_would_only_spell():
+    for value in [2**70], [b"\xff"], [np.datetime64("2020")]:
+        with pytest.warns(package.Note, match="dropped.* /x"):
+            package.save("a.h5", {"psi": ground_state()[0], "x": value}, format="itensor")

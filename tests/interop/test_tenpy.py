@@ -108,7 +108,7 @@ def test_infinite_state(tnio, forms):
 
 def test_uniform_state_is_no_chain(tnio):
     psi = UniformMPS.from_MPS(build("parity", L=2, bc_MPS="infinite")[1])
-    assert "no MPS" in tnio.refuses("overlap", save({"psi": psi}), "in.h5")
+    assert "no chain: /psi" in tnio.refuses("overlap", save({"psi": psi}), "in.h5")
 
 
 def matrix(model):

@@ -105,6 +105,39 @@ def test_a_part_of_a_dict_does_not_replace_that():
         package.save("a.tnio", {"p": {"U": package.restore("a.tnio", object="p/U") + 1}})
 
 
+def test_a_part_of_a_list_does_not_replace_that():
+    package.save("a.tnio", {"runs": [{"E": 1}, {"E": 2}]})
+    with pytest.raises(package.LossyError, match="attribute runs/1"):
+        package.save("a.tnio", {"runs": [package.restore("a.tnio", object="runs/0")]})
+
+
+def test_what_restore_left_out_is_not_overwritten():
+    package.save("a.tnio", package.Document({"x": np.ones(1)}, {"x": "mine"}))
+    with pytest.warns(package.Note, match="left out"):
+        tree = package.restore("a.tnio")
+    with pytest.raises(package.LossyError, match="left out"):
+        package.save("a.tnio", tree)
+
+
+def test_attributes_do_not_lose_their_types_in_place():
+    package.save("a.tnio", {"x": np.ones(1), "seed": 2**70})
+    document = package.open("a.tnio")
+    with pytest.raises(package.LossyError, match="types"):
+        package.save("a.tnio", package.Document({**document, "y": np.ones(1)}, document.attributes))
+
+
+def test_numpys_odd_values():
+    tree = [np.ma.MaskedArray(np.ones(2, "i1"), [0, 1]), np.bytes_(b""), np.bytes_(b"a")]
+    package.save("a.tnio", tree)
+    back = package.restore("a.tnio")
+    assert back[0].tolist() == [1, None] and back[1:] == [b"", b"a"]
+    with pytest.warns(package.Note, match="of a recarray only the array"):
+        package.save("b.tnio", [np.rec.array([(1, 2.0)])])
+    for value in np.ma.masked, np.dtype(("f8", (2,))):
+        with pytest.raises(package.UnsavableError, match=r"value\[0\]"):
+            package.save("c.tnio", [value])
+
+
 def test_a_restored_tree_can_be_changed_and_saved_again():
     package.save("a.tnio", results())
     tree = package.restore("a.tnio")
@@ -120,6 +153,10 @@ def test_a_value_under_two_names_is_stored_once():
     back = package.restore("a.tnio")
     assert back["x"] is back["best"][0] and os.path.getsize("a.tnio") < 1.1 * array.nbytes
     assert package.load("a.tnio", object="best/0").shape == array.shape
+    small = {"L": 8}
+    package.save("c.tnio", [small, {"b": small}])
+    back = package.restore("c.tnio")
+    assert back[0] is back[1]["b"] and package.open("c.tnio").attributes["1"] == {"b": small}
     tree = [1]
     for _ in range(80):
         tree = [tree, tree]
@@ -175,6 +212,7 @@ def deep(levels):
         ({Model(): 1}, package.UnsavableError, "the key"),
         (np.ones(2, np.longdouble), package.UnsavableError, r"\(1, 2\)\]: .*dtype"),
         (np.array([None, len]), package.UnsavableError, r"\(1, 2\)\]\[1\]: "),
+        (np.longdouble(1), package.UnsavableError, r"\(1, 2\)\]: .*dtype"),
         (cycle(), package.UnsavableError, r"\(1, 2\)\]\[1\]: it holds itself"),
         (deep(99), package.LimitError, "more than 100 deep"),
     ],
@@ -259,6 +297,7 @@ def test_groups_of_one_file_are_branches():
 def test_a_run_takes_the_same(format):
     trees = [{"rng": np.random.default_rng(1).bit_generator.state}, results()["by_chi"]]
     with package.Run("run", CONFIG) as run:
+        assert run.restore() is None
         for step, tree in enumerate(trees):
             run.save(tree, step, format=format)
             assert_same(tree, run.restore())

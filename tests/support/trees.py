@@ -83,6 +83,7 @@ def random_leaf(rng):
         lambda: rng.choice([pathlib.Path, pathlib.PureWindowsPath])(rng.choice(TEXTS)),
         lambda: np.dtype(rng.choice(DTYPES + ODD_DTYPES)),
         lambda: rng.choice([range(1, 2**70, 3), {1, "a", (2,)}, frozenset(), np.str_("é")]),
+        lambda: rng.choice([complex, np.float64, np.bool_]),
         lambda: np.array(rng.sample(TEXTS, 4)).reshape(2, 2),
         lambda: np.ma.MaskedArray([1.5, 2], [True, False], fill_value=7),
         lambda: [rng.choice([0.5, 3, 2**64, True, 1j, np.float32(2), "a"])] * 1100,

@@ -4,6 +4,7 @@ it (docs/format-tenpy.md). Any other is held as the members that it would write 
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import tenpy
 from tenpy.linalg import np_conserved as npc
 from tenpy.networks.mpo import MPO
@@ -14,7 +15,13 @@ from tnio._context import report
 from tnio._errors import UnsupportedError
 from tnio._tensor import Tensor
 from tnio.adapters._tenpy_arrays import Builder, describe_dipoles, pack_array, pack_symmetry
-from tnio.adapters._tenpy_chains import build_chain, is_as_packed, pack_chain
+from tnio.adapters._tenpy_chains import (
+    build_chain,
+    describe_stale,
+    is_as_packed,
+    pack_chain,
+    restore_stale,
+)
 from tnio.adapters._tenpy_members import pack_members, unpack_members
 
 _OLDEST = (1, 1)
@@ -30,6 +37,13 @@ def _is_chain(value: Any) -> bool:
     # A UniformMPS is an MPS by class alone.
     if not isinstance(value, MPS | MPO) or hasattr(value, "_AC"):
         return False
+    # A chain has no weights on its edges.
+    edges = value._S[:1] + value._S[-1:] if isinstance(value, MPS) and value.bc == "finite" else []
+    if (
+        any(isinstance(x, np.ndarray) and abs(x - 1).max() > 1e-12 for x in edges)
+        and None not in value.form
+    ):
+        return False
     return bool(value.bc == "finite" or (value.bc == "infinite" and value.chinfo.trivial_shift))
 
 
@@ -37,7 +51,7 @@ def pack(value: Any) -> tuple[Any, Any]:
     if isinstance(value, npc.Array):
         details = {"class": "Array", "module": npc.__name__, **describe_dipoles(value.chinfo)}
         return pack_array(value, pack_symmetry(value.chinfo)), details
-    return (pack_chain(value), None) if _is_chain(value) else pack_members(value)
+    return (pack_chain(value), describe_stale(value)) if _is_chain(value) else pack_members(value)
 
 
 def unpack(content: Any, details: Any) -> Any:
@@ -45,8 +59,12 @@ def unpack(content: Any, details: Any) -> Any:
         return export(content, {}, details if isinstance(details, dict) else {})
     if not isinstance(content, Chain):
         return unpack_members(content, details)
-    is_ready = is_as_packed(content, needs_forms=False)
-    return build_chain(content) if is_ready else export(content, {})
+    if not is_as_packed(content, needs_forms=False):
+        return export(content, {})
+    live = build_chain(content)
+    if isinstance(details, dict) and content.kind == "mps":
+        restore_stale(live, details)
+    return live
 
 
 def export(

@@ -18,7 +18,7 @@ from tnio._symmetry import Leg, Symmetry
 from tnio._tensor import Tensor
 from tnio.adapters import came_from_tenpy
 from tnio.adapters._tenpy_arrays import Builder, describe_dipoles, pack_array, pack_symmetry
-from tnio.adapters._tenpy_members import find_class, pack_inline, unpack_inline
+from tnio.adapters._tenpy_members import CHAIN_MEMBERS, find_class, pack_inline, unpack_inline
 from tnio.adapters._tenpy_sites import build_site, describe_site
 
 _LABELS: dict[str, dict[Role, str]] = {
@@ -27,21 +27,6 @@ _LABELS: dict[str, dict[Role, str]] = {
 }
 _PHYSICAL = 1
 _NAMED_FORMS = {(1.0, 0.0), (0.0, 1.0), (0.5, 0.5), (0.0, 0.0), (1.0, 1.0)}
-# The rest of what TeNPy's own classes hold is caches.
-_MEMBERS = {
-    *("sites", "chinfo", "bc", "unit_cell_width", "dtype", "grouped"),
-    *("form", "norm", "segment_boundaries", "_B", "_S", "_transfermatrix_keep"),
-    *(
-        "_W",
-        "IdL",
-        "IdR",
-        "max_range",
-        "explicit_plus_hc",
-        "_graph",
-        "_outer_permutation",
-        "_cycles",
-    ),
-}
 
 
 def _claim(forms: Sequence[tuple[float, float]], is_finite: bool) -> Form:
@@ -83,7 +68,7 @@ def _describe_chain(live: Any) -> dict[str, Any]:
         "unit_cell_width": live.unit_cell_width,
         **describe_dipoles(live.chinfo),
     }
-    for name in vars(live).keys() - _MEMBERS:
+    for name in vars(live).keys() - CHAIN_MEMBERS:
         try:
             pack_inline({name: vars(live)[name]}, type(live).__name__)
             own.setdefault("members", {})[name] = vars(live)[name]
@@ -121,6 +106,30 @@ def pack_chain(live: Any) -> Chain:
             )
     c.chain_read_bases(chain)
     return chain
+
+
+def describe_stale(live: Any) -> dict[str, Any] | None:
+    """With any form None the state is the plain product, so a chain has no place for the rest."""
+    if not isinstance(live, MPS) or None not in live.form:
+        return None
+    forms = [form and [float(x) for x in form] for form in live.form]
+    return {
+        "forms": forms,
+        "S": [
+            x.tolist() if isinstance(x, np.ndarray) and np.isrealobj(x) else None for x in live._S
+        ],
+    }
+
+
+def restore_stale(live: Any, details: Mapping[str, Any]) -> None:
+    forms, values = details["forms"], details["S"]
+    if (
+        set(live.form) == {None}
+        and None in forms
+        and (len(forms), len(values)) == (live.L, len(live._S))
+    ):
+        live.form = [form and tuple(form) for form in forms]
+        live._S = [None if x is None else np.array(x, float) for x in values]
 
 
 def _find_holders(chain: Chain) -> list[int] | None:
@@ -178,7 +187,7 @@ def is_as_packed(chain: Chain, *, needs_forms: bool) -> bool:
         if needs_forms:
             is_ready = has_axes and has_forms and bool(weights) and not chain.prefactor.imag
         else:
-            is_ready = has_axes and forms <= _NAMED_FORMS
+            is_ready = has_axes
     return is_ready and all(_has_holders_basis(chain, index) for index in set(holders))
 
 
@@ -189,9 +198,7 @@ def _state_members(chain: Chain, builder: Builder, arrays: list[Any]) -> dict[st
         is_matrix = c.tensor_rank(tensor) == 2
         values[bond] = builder.array(tensor, ["vL", "vR"]) if is_matrix else tensor._assemble()
     if not weights and set(forms) == {(0, 0)}:
-        # No form is claimed. TeNPy still takes its bond dimensions from the singular values.
         forms = [None] * len(chain)  # type: ignore[list-item]
-        values = [np.full(array.shape[0], array.shape[0] ** -0.5) for array in arrays]
     if chain.boundary == "finite":
         values = [np.ones(1), *values[1:], np.ones(1)]
     return {

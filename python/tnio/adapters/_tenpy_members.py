@@ -5,15 +5,17 @@ A file only chooses among the classes that this process has defined already.
 
 import sys
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+import numpy as np
 from tenpy.linalg import np_conserved as npc
 from tenpy.linalg.truncation import TruncationError
 from tenpy.networks.momentum_mps import MomentumMPS
 from tenpy.networks.mpo import MPO
 from tenpy.networks.mps import MPS
 from tenpy.networks.site import Site
+from tenpy.networks.uniform_mps import UniformMPS
 from tenpy.tools.hdf5_io import valid_hdf5_path_component
 from tenpy.tools.params import Config
 
@@ -33,6 +35,23 @@ _RESULTS = (
     Config,
     TruncationError,
 )
+# What TeNPy's own MPS and MPO hold.
+CHAIN_MEMBERS = {
+    *("sites", "chinfo", "bc", "unit_cell_width", "dtype", "grouped"),
+    *("form", "norm", "segment_boundaries", "_B", "_S", "_transfermatrix_keep"),
+    *(
+        "_W",
+        "IdL",
+        "IdR",
+        "max_range",
+        "explicit_plus_hc",
+        "_graph",
+        "_outer_permutation",
+        "_cycles",
+    ),
+}
+_OTHERS = "other_members"
+"""The member of a state that has what its `save_hdf5` leaves out."""
 
 
 class _Group:
@@ -69,9 +88,10 @@ class _Group:
         return self.attrs[name]
 
     def memorize_load(self, _: Any, live: Any) -> None:
-        # A UniformMPS needs this, and neither saves nor loads it.
-        if isinstance(live, MPS):
-            live.unit_cell_width = self.members.get("unit_cell_width", len(self.members["sites"]))
+        # TeNPy neither saves nor loads these of a UniformMPS.
+        if isinstance(live, UniformMPS):
+            vars(live).update(unit_cell_width=len(self.members["sites"]), diagonal_gauge=False)
+        vars(live).update(self.members.get(_OTHERS, {}))
 
 
 def _descendants(base: type) -> Iterator[type]:
@@ -96,10 +116,10 @@ def _find_global(details: Mapping[str, Any]) -> Any:
 def pack_members(value: Any) -> tuple[Any, Any]:
     if isinstance(value, type | types.FunctionType):
         kind = "class" if isinstance(value, type) else "function"
-        details = {"class": value.__qualname__, "module": value.__module__, "global": kind}
-        if _find_global(details) is not value:
+        name = {"class": value.__qualname__, "module": value.__module__, "global": kind}
+        if _find_global(name) is not value:
             raise UnsavableError(f"{value.__qualname__} is not at the top of its module")
-        return f"{value.__qualname__} in {value.__module__}", details
+        return f"{value.__qualname__} in {value.__module__}", name
     if not isinstance(value, _RESULTS):
         is_environment = hasattr(value, "get_initialization_data")
         instead = "its get_initialization_data()" if is_environment else "what it was made from"
@@ -110,10 +130,21 @@ def pack_members(value: Any) -> tuple[Any, Any]:
         group.members |= {
             key[1:]: x for key, x in vars(value).items() if key.endswith(("idcs", "dims"))
         }
-    if isinstance(value, MPS):
-        group.save(value.unit_cell_width, "unit_cell_width")
     value.save_hdf5(group, group, "")
-    details = {"class": type(value).__qualname__, "module": type(value).__module__}
+    details: dict[str, Any] = {"class": type(value).__qualname__, "module": type(value).__module__}
+    if isinstance(value, MPS | MPO | MomentumMPS):
+        details["state"] = True
+        saved = {id(x) for x in group.members.values() if isinstance(x, list | MPS | np.ndarray)}
+        known = (
+            CHAIN_MEMBERS - {"_S", "unit_cell_width"}
+            if isinstance(value, UniformMPS)
+            else CHAIN_MEMBERS
+        )
+        if others := {
+            k: x for k, x in vars(value).items() if k not in known and id(x) not in saved
+        }:
+            _check_data(others.values())
+            group.members[_OTHERS] = others
     if "format" in group.attrs:
         details["format"] = group.attrs.pop("format")
     attributes = {
@@ -122,6 +153,12 @@ def pack_members(value: Any) -> tuple[Any, Any]:
     if isinstance(value, Config):
         attributes["@unused"] = sorted(attributes["@unused"])
     return dict(sorted((group.members | attributes).items())), details
+
+
+def _check_data(members: Iterable[Any]) -> None:
+    """As an instance's member, a function would stand in for a method, and TeNPy would call it."""
+    if any(map(callable, members)):
+        raise UnsavableError("a class or function cannot be a member of one of TeNPy's objects")
 
 
 def unpack_members(content: Any, details: Any) -> Any:
@@ -142,6 +179,11 @@ def unpack_members(content: Any, details: Any) -> Any:
     try:
         attrs = {key[1:]: x for key, x in content.items() if key.startswith("@")}
         members = {key: x for key, x in content.items() if not key.startswith("@")}
+        if not issubclass(kind, Config):
+            _check_data(
+                [*content.values(), *(members["values"] if details.get("format") == "dict" else ())]
+            )
+        _check_data(members[_OTHERS].values() if _OTHERS in members else ())
         if "dipole_idcs" in members and issubclass(kind, npc.ChargeInfo):
             fields = ("U1_ZN", "names", "charge_idcs", "dipole_idcs", "dipole_dims")
             return kind(*(members[key] for key in fields))
@@ -153,6 +195,7 @@ def unpack_members(content: Any, details: Any) -> Any:
 
 def pack_inline(members: Mapping[str, Any], owner: str) -> dict[str, Any]:
     """The attributes "members" and "types", for what else a Site or a chain has."""
+    _check_data(members.values())
     packer = Packer(inline=True, pack=pack_members)
     try:
         value, types, _ = packer.node(dict(sorted(members.items())), "")
@@ -165,4 +208,6 @@ def pack_inline(members: Mapping[str, Any], owner: str) -> dict[str, Any]:
 
 def unpack_inline(own: Mapping[str, Any]) -> dict[str, Any]:
     root = Branch("", own.get("members", {}), own.get("types"), [])
-    return dict(Unpacker(root, unpack=unpack_members).restore(root))
+    members = dict(Unpacker(root, unpack=unpack_members).restore(root))
+    _check_data(members.values())
+    return members

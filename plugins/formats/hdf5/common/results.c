@@ -7,7 +7,10 @@ enum {
     SMALL_ELEMENTS = 1024, /* a larger array is a tensor */
     SMALL_RANK = 8,
     SMALL_ARRAYS_WEIGHT = 1 << 20, /* and so is any, once the small ones weigh this much */
-    SMALL_GROUP_WEIGHT = 1 << 12,  /* a larger group is not read again under a second name */
+    SMALL_REPEAT_WEIGHT = 1 << 12, /* a larger group or text is a link under its second name */
+    REPEATS_WEIGHT = 1 << 18,      /* and so is any, once those read again weigh this much */
+    ASIDE_WEIGHT = 1 << 20,        /* of what lies beside the one object that is asked for */
+    SMALL_TEXT_WEIGHT = 256,       /* but for such a text */
     VALUE_WEIGHT = 16,
     VISIT_WEIGHT = 32, /* so that work is bounded even where nothing is kept */
     FREE_WEIGHT = 1 << 22,
@@ -20,12 +23,16 @@ typedef struct gathering {
     h5_file *file;
     const h5_encoding *encoding;
     tnio_document *document; /* NULL if everything becomes a value */
-    const char *branch;      /* what is skipped elsewhere is not counted; NULL for the whole */
-    /* By identity: the path to link to, or true for a group that is being read. */
+    const char *wanted;      /* the object or branch that is asked for, or NULL for the whole */
+    /* Of what lies off the way to `wanted`, which is read only as far as `aside_left` allows. */
+    bool is_aside;
+    int64_t aside_left;
+    /* By identity: the "path" to link to and its "weight", or true for a group that is being read.
+     */
     tnio_value *seen;
     /* By path: true for an object, and false for a group that holds one. */
     tnio_value *places;
-    int64_t budget, small_arrays, depth_left, num_skipped;
+    int64_t budget, small_arrays, repeats, depth_left, num_skipped;
     buffer path, skipped;
 } gathering;
 
@@ -85,16 +92,24 @@ static const char *own_path(const gathering *self) {
 /* Counts what could not be read, for the note. */
 static tnio_status skip_if_failed(gathering *self, tnio_error **failure, const char *attribute,
                                   tnio_error **err) {
-    if (self->budget < 0) {
+    /* What is aside is whole or left out, as no note tells of it. */
+    if (self->budget < 0 && self->is_aside) {
         return pass_error(err, failure);
     }
     TRY(h5_pass_system_error(err, failure));
-    bool matters = !self->branch || path_contains(self->branch, own_path(self));
-    if (*failure && matters && self->num_skipped++ < MAX_NAMED) {
+    if (*failure && !self->is_aside && self->num_skipped++ < MAX_NAMED) {
         buffer_printf(&self->skipped, "%s%.100s%s%.100s", self->skipped.size ? ", " : "",
                       own_path(self), attribute ? "@" : "", attribute ? attribute : "");
     }
     return TNIO_OK;
+}
+
+static tnio_status remember(gathering *self, const h5_identity *identity, const char *path,
+                            int64_t weight, tnio_error **err) {
+    tnio_value *entry = tnio_value_put(self->seen, identity->text, err);
+    tnio_value_set_map(entry, err);
+    put_int(entry, "weight", weight, err);
+    return put_text(entry, "path", path, err);
 }
 
 /* ---- Attributes and datasets ----------------------------------------------------------------- */
@@ -135,7 +150,7 @@ static tnio_status gather_tensor(gathering *self, hid_t dataset, const h5_array 
     TRY(tnio_document_add_tensor(self->document, own_path(self), tensor, err));
     out->is_placed = true;
     out->objects = 1;
-    TRY(put_text(self->seen, identity->text, own_path(self), err));
+    TRY(remember(self, identity, own_path(self), INT64_MAX, err));
     return put_text(out->info, "type", "array", err);
 }
 
@@ -146,6 +161,11 @@ static tnio_status gather_dataset(gathering *self, hid_t dataset, const h5_ident
     bool is_small = array.count <= SMALL_ELEMENTS && array.rank <= SMALL_RANK &&
                     self->small_arrays < SMALL_ARRAYS_WEIGHT;
     if (self->document && *array.code && array.rank > 0 && !is_small) {
+        if (self->is_aside) {
+            out->is_placed = true;
+            out->objects = 1;
+            return TNIO_OK;
+        }
         return gather_tensor(self, dataset, &array, identity, out, err);
     }
     if (array.count * array.element_size > self->budget) {
@@ -156,6 +176,9 @@ static tnio_status gather_dataset(gathering *self, hid_t dataset, const h5_ident
     self->small_arrays += array.rank > 0 ? weight : 0;
     TRY(spend(self, weight, err));
     out->has_value = true;
+    if (weight > SMALL_TEXT_WEIGHT && !*array.code && !self->is_aside) {
+        TRY(remember(self, identity, own_path(self), weight, err));
+    }
     return h5_describe_value(dataset, &array, out->info, err);
 }
 
@@ -192,20 +215,59 @@ static tnio_status gather_member(gathering *self, hid_t group, const char *name,
     return h5_is_group(member) ? TNIO_OK : gather_attributes(self, member, name, parent, err);
 }
 
+/* Whether the node at hand holds what is wanted, and more. */
+static bool is_on_the_way(const gathering *self) {
+    return self->wanted && path_contains(own_path(self), self->wanted) &&
+           strcmp(own_path(self), self->wanted) != 0;
+}
+
+/* With nothing left to spend, it only finds the types of objects, which a link may lead to. */
+static tnio_status gather_aside(gathering *self, hid_t group, const char *name, reading *parent,
+                                tnio_error **err) {
+    SCOPED(error, failure);
+    int64_t budget = self->budget;
+    bool was_aside = self->is_aside;
+    bool is_bare = self->aside_left <= 0;
+    if (is_bare && !tnio_value_get(self->places, own_path(self))) {
+        return TNIO_OK;
+    }
+    self->is_aside = true;
+    self->budget = is_bare ? budget : self->aside_left;
+    gather_member(self, group, name, parent, &failure);
+    self->aside_left = is_bare ? 0 : max_i64(self->budget, 1);
+    self->budget = budget;
+    self->is_aside = was_aside;
+    return h5_pass_system_error(err, &failure);
+}
+
 static tnio_status gather_members(gathering *self, hid_t group, const buffer *names, reading *out,
                                   tnio_error **err) {
     int64_t length = self->path.size;
+    const char *wanted = self->wanted;
+    /* The names in a path are not those of the members of TeNPy's keys and values. */
+    if (is_on_the_way(self) && same_text(text_member(out->info, "type"), "pairs")) {
+        self->wanted = NULL;
+    }
+    bool chooses = is_on_the_way(self) || (self->is_aside && self->aside_left <= 0);
     FOR_EACH_NAME(name, names) {
         SCOPED(error, failure);
         TRY_MEMORY(buffer_printf(&self->path, "/%s", name), err);
-        gather_member(self, group, name, out, &failure);
+        if (chooses && (self->is_aside || !path_contains(own_path(self), wanted))) {
+            gather_aside(self, group, name, out, &failure);
+        } else {
+            gather_member(self, group, name, out, &failure);
+        }
         /* The later items of a list keep their numbers. */
         if (failure && tnio_value_get(out->info, "length") && utf8_is_valid(name)) {
             tnio_value_put(out->value, name, err);
         }
-        TRY(skip_if_failed(self, &failure, NULL, err));
+        skip_if_failed(self, &failure, NULL, err);
         buffer_truncate(&self->path, length);
+        if (*err) {
+            break;
+        }
     }
+    self->wanted = wanted;
     return tnio_error_status(*err);
 }
 
@@ -256,12 +318,12 @@ static tnio_status enter_group(gathering *self, hid_t group, const h5_identity *
     self->depth_left--;
     tnio_status status = gather_group(self, group, out, err);
     self->depth_left++;
-    bool is_linked =
-        budget - self->budget > SMALL_GROUP_WEIGHT || tnio_value_get(out->info, "adapter");
     tnio_value_set_null(tnio_value_get(self->seen, identity->text), NULL);
-    return status == TNIO_OK && is_linked
-               ? put_text(self->seen, identity->text, own_path(self), err)
-               : status;
+    /* An instance must come back as one object. */
+    int64_t weight = tnio_value_get(out->info, "adapter") ? INT64_MAX : budget - self->budget;
+    bool is_whole = !self->is_aside && !is_on_the_way(self);
+    return status == TNIO_OK && is_whole ? remember(self, identity, own_path(self), weight, err)
+                                         : status;
 }
 
 static tnio_status gather_content(gathering *self, hid_t node, reading *out, tnio_error **err) {
@@ -271,9 +333,13 @@ static tnio_status gather_content(gathering *self, hid_t node, reading *out, tni
     TRY(h5_identify(self->file, node, &identity, err));
     const tnio_value *seen = tnio_value_get(self->seen, identity.text);
     const tnio_value *place = tnio_value_get(self->places, own_path(self));
-    if (tnio_value_text(seen) && !place) {
-        out->is_placed = true;
-        return put_text(out->info, "link", tnio_value_text(seen), err);
+    int64_t weight = int_member(seen, "weight");
+    if (weight > 0 && !place) {
+        if (weight > SMALL_REPEAT_WEIGHT || self->repeats > REPEATS_WEIGHT) {
+            out->is_placed = true;
+            return put_text(out->info, "link", text_member(seen, "path"), err);
+        }
+        self->repeats += weight;
     }
     if (h5_is_group(node)) {
         TRY(h5_classify(self->file, node, &dialect, &claim, err));
@@ -323,7 +389,7 @@ static tnio_status remember_object(gathering *self, const char *path, tnio_error
     h5_identity identity;
     TRY(h5_open(self->file, h5_file_id(self->file), path, &group, err));
     TRY(h5_identify(self->file, group, &identity, err));
-    TRY(put_text(self->seen, identity.text, path, err));
+    TRY(remember(self, &identity, path, INT64_MAX, err));
     for (const char *end = strchr(path + 1, '/'); end; end = strchr(end + 1, '/')) {
         buffer_truncate(&above, 0);
         TRY_MEMORY(buffer_append(&above, path, end - path), err);
@@ -349,11 +415,13 @@ static tnio_status note_skipped(gathering *self, tnio_job *job, tnio_error **err
 tnio_status h5_read_results(tnio_job *job, h5_file *file, const h5_encoding *encoding,
                             tnio_document *document, tnio_error **err) {
     H5_SESSION();
+    const char *object = tnio_job_option(job, "object");
     __attribute__((cleanup(gathering_clear)))
     gathering self = {.file = file,
                       .encoding = encoding,
                       .document = document,
-                      .branch = tnio_job_option(job, "branch"),
+                      .wanted = object ? object : tnio_job_option(job, "branch"),
+                      .aside_left = object ? ASIDE_WEIGHT : 0,
                       .budget = h5_ration(file, FREE_WEIGHT, WEIGHT_PER_BYTE)};
     SCOPED_ID(root);
     SCOPED_READING(read);

@@ -24,17 +24,20 @@ static tnio_status drop(const storing *self, tnio_error **err) {
 }
 
 /* Whether the stored value is only a spelling of the one that was meant. */
-static bool is_spelled(const tnio_value *info) {
-    return tnio_value_get(info, "hex") || tnio_value_get(info, "raw") ||
-           tnio_value_get(info, "fill") || same_text(text_member(info, "type"), "int");
+static bool is_spelled(const tnio_value *types) {
+    const tnio_value *info = type_info(types);
+    bool found = tnio_value_get(info, "hex") || tnio_value_get(info, "raw") ||
+                 tnio_value_get(info, "fill") || same_text(type_of(types), "int");
+    for (int64_t i = 0; !found && tnio_value_key(types, i); i++) {
+        found = tnio_value_at(types, i) != info && is_spelled(tnio_value_at(types, i));
+    }
+    return found;
 }
 
 static tnio_status write_value(const storing *self, hid_t parent, const char *name,
                                const h5_table *table, tnio_error **err) {
     bool is_written = false;
-    if (!is_spelled(table->info)) {
-        TRY(h5_write_table(self->writer, parent, name, table, &is_written, err));
-    }
+    TRY(h5_write_table(self->writer, parent, name, table, &is_written, err));
     return is_written ? TNIO_OK : drop(self, err);
 }
 
@@ -51,7 +54,7 @@ static tnio_status write_member(storing *self, hid_t group, const char *key,
                                 tnio_error **err) {
     bool is_group = tnio_value_type(value) == TNIO_MAP && !h5_is_complex(value);
     SCOPED_ID(inner);
-    if (!is_link_name(key)) {
+    if (!is_link_name(key) || (!is_group && is_spelled(types))) {
         return drop(self, err);
     }
     if (H5Lexists(group, key, H5P_DEFAULT) <= 0) {

@@ -79,15 +79,24 @@ static tnio_status describe_group(const h5_file *file, hid_t node, const char *t
         /* A chain says in its own attributes that it is TeNPy's. */
         tenpy_class class = TENPY_PLAIN;
         TRY(tenpy_classify(file, node, &class, err));
-        return class == TENPY_MPS || class == TENPY_MPO ? TNIO_OK
-                                                        : describe_class(file, node, info, err);
+        if (class == TENPY_MPS || class == TENPY_MPO) {
+            return TNIO_OK;
+        }
+        TRY(describe_class(file, node, info, err));
+        tnio_value *details = tnio_value_get(info, "details");
+        bool has_tensors = h5_has(file, node, "tensors") || h5_has(file, node, "tensors_AL");
+        bool is_state = same_text(text_member(details, "class"), "MomentumMPS") ||
+                        (has_tensors && h5_has(file, node, "sites"));
+        return is_state ? put_bool(details, "state", true, err) : TNIO_OK;
     }
     *is_read = strcmp(type, "dtype") == 0;
     if (*is_read) {
         TRY(h5_attribute_value(file, node, "name", 1, value, err));
     }
     const char *name = tnio_value_text(value);
-    if (strcmp(type, "reduce") == 0 || (*is_read && (!name || strstr(name, "void")))) {
+    if (strcmp(type, "reduce") == 0 ||
+        (*is_read &&
+         (!name || strstr(name, "void") || strstr(name, "str") || strstr(name, "bytes")))) {
         return h5_refuse_value(err);
     }
     int32_t found = find_name(NAMES("dict", "masked_array", "range", "dtype"), type);

@@ -45,8 +45,8 @@ static tnio_status note_losses(tenpy_saver *self, const char *path, tnio_error *
         {TENPY_LOST_DIPOLES,
          "its DipolarChargeInfo becomes a plain ChargeInfo, which a dipolar model does not accept"},
         {TENPY_LOST_PIPES, "a pipe that is not what its parts give becomes a plain leg"},
-        {TENPY_LOST_TYPES, "a value whose type tenpy lacks, such as a path, is written as the "
-                           "text, numbers or dict that stores it"}};
+        {TENPY_LOST_TYPES, "a value changes its type, as a path does to text, or a long list of "
+                           "numbers to an array"}};
     uint32_t lost = self->lost;
     self->lost = 0;
     for (int64_t i = 0; i < COUNT_OF(losses); i++) {
