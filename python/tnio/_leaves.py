@@ -158,7 +158,8 @@ def pack_leaf(value: Any) -> tuple[Any, Info] | None:
 def _unpack_array(value: Any, info: Info) -> Array:
     dtype = parse_dtype(info["dtype"])
     if dtype.kind == "S":
-        encoded = np.asarray(np.char.encode(np.array(value, str), "utf-8"), "S")
+        texts = np.array(value, str)
+        encoded = np.array([text.encode() for text in texts.flat], "S").reshape(texts.shape)
         return encoded.astype(dtype) if encoded.itemsize <= dtype.itemsize else encoded
     given = unpack_numbers(value)
     with np.errstate(all="ignore"):

@@ -328,7 +328,8 @@ def _find_leaves(tree: Any) -> list[Any] | None:
     pending, leaves, seen, repeats = [tree], [], set[int](), 0
     while pending:
         value = pending.pop()
-        if not isinstance(value, Mapping):
+        # TeNPy's Config is a mapping that notices which of its values are read.
+        if not isinstance(value, Mapping) or adapter_name(value):
             if not _is_object(value):
                 return None
             leaves.append(value)

@@ -187,6 +187,12 @@ def test_what_only_a_live_object_has():
     assert package.restore("a.tnio").note == {1: "x"}
 
 
+def test_a_save_does_not_use_a_configs_options():
+    options = Config({"a": np.ones(1)}, "options")
+    package.save("a.tnio", {"options": options})
+    assert options.unused == package.restore("a.tnio")["options"].unused == {"a"}
+
+
 def test_a_state_without_a_form_stays_without():
     psi = ground_state()[0]
     psi.set_B(2, 3 * psi.get_B(2, "B"), None)

@@ -259,6 +259,9 @@ def test_the_only_state_is_found_among_arrays(tnio):
     package.save("a.tnio", {"a": state(), "b": state(), "n": 1})
     with pytest.raises(package.NotFoundError, match="must be chosen"):
         package.open("a.tnio").chain()
+    assert "holds one object: one object must be chosen" in tnio.refuses(
+        "convert", "a.tnio", "b.mps"
+    )
 
 
 def test_options_that_reshape_states_leave_arrays_alone():

@@ -95,7 +95,7 @@ def test_fractional_charges_are_refused(tnio, target):
         ("tenet/u1z2_f64_rank3.npz", [], ["ariadnetor"], "cannot hold a tensor"),
         ("itensor/mpo_asym_xxz_L4.h5.gz", [], ["ariadnetor", "tenet"], "cannot hold an MPO"),
         ("tenpy/purification.h5.gz", [], ["ariadnetor", "tenet"], "neither bonds nor physical"),
-        ("tenpy/xxz_infinite_v107.h5.gz", [], ["ariadnetor", "tenet"], "holds one object"),
+        ("tenpy/xxz_infinite_v107.h5.gz", [], ["ariadnetor", "tenet"], "/psi: "),
         (
             "tenpy/xxz_infinite_v107.h5.gz",
             ["--object", "/psi"],
