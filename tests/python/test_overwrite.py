@@ -183,6 +183,14 @@ def test_skipped_members():
     refuses("z.npz", tnio.load("z.npz"), "title")
 
 
+def test_a_plain_archive_keeps_its_names():
+    np.savez("z.npz", a=EYE, mask=np.array([True, False]))
+    refuses("z.npz", tnio.load("z.npz"), "NumPy finds")
+    tnio.convert("z.npz", "z.npz", overwrite=True)
+    tnio.convert("z.npz", "z.npz")
+    assert list(tnio.load("z.npz")) == ["/a", "/mask"]
+
+
 def test_what_tenpy_saved_beside_a_state(data):
     Path("r.h5").write_bytes(gzip.decompress((data / "tenpy/heisenberg_L10_sz.h5.gz").read_bytes()))
     with h5py.File("r.h5", "a") as file:

@@ -63,12 +63,42 @@ static void advise_on_rank(tnio_job *job, const contents *saved) {
     }
 }
 
+/* Whoever reads a plain archive with NumPy would find none of its arrays in a native one. */
+static tnio_status check_plain_source_stays(const tnio_job *job, const tnio_document *document,
+                                            const char *target, tnio_error **err) {
+    if (!target || !same_text(tnio_document_format(document), "npz") ||
+        same_text(tnio_job_option(job, "overwrite"), "true")) {
+        return TNIO_OK;
+    }
+    SCOPED(input, input);
+    SCOPED(error, failure);
+    SCOPED_ZIP(zip);
+    if (tnio_input_from_path(target, &input, &failure) != TNIO_OK ||
+        zip_open(input, &zip, &failure) != TNIO_OK) {
+        return tnio_error_status(failure) == TNIO_ERR_MEMORY ? pass_error(err, &failure) : TNIO_OK;
+    }
+    for (int64_t i = 0; !zip_find(zip, NATIVE_HEADER) && i < tnio_document_num_objects(document);
+         i++) {
+        SCOPED_BUFFER(name);
+        TRY_MEMORY(buffer_printf(&name, "%s.npy", tnio_document_path(document, i) + 1), err);
+        if (zip_find(zip, name.data)) {
+            return FAIL(
+                err, TNIO_ERR_LOSSY,
+                "the names by which NumPy finds its arrays would be lost, such as %.200s; save "
+                "under another name, or set overwrite (--overwrite) to replace it",
+                name.data);
+        }
+    }
+    return TNIO_OK;
+}
+
 static tnio_status save(tnio_job *job, const tnio_document *document, tnio_output *output,
                         tnio_error **err) {
     const char *layout = tnio_job_option(job, LAYOUT_KEY);
     SCOPED_ARRAY(char, header);
     SCOPED_ARRAY(tnio_tensor *, tensors);
     int64_t count = 0;
+    TRY(check_plain_source_stays(job, document, tnio_output_target(output), err));
     TRY(print_header(document, layout, &header, err));
     TRY(tnio_document_list_tensors(document, &tensors, &count, err));
     contents all = {header, strcmp(layout, "packed") == 0, tensors, count};
