@@ -86,7 +86,7 @@ static tnio_status check_plain_source_stays(const tnio_job *job, const tnio_docu
                 err, TNIO_ERR_LOSSY,
                 "the names by which NumPy finds its arrays would be lost, such as %.200s; save "
                 "under another name, or set overwrite (--overwrite) to replace it",
-                name.data);
+                buffer_text(&name));
         }
     }
     return TNIO_OK;
