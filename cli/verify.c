@@ -79,6 +79,7 @@ static tnio_status verify_file(invocation *call, const char *path, tnio_error **
 }
 
 static tnio_status run_verify(invocation *call, tnio_error **err) {
+    TRY(tnio_options_set(call->open_options, "skip_damaged", "false", err));
     for (int i = 0; i < call->num_operands; i++) {
         tnio_status status = verify_file(call, call->operands[i], err);
         if (status == TNIO_ERR_OPTION) {

@@ -2,7 +2,8 @@
 # Shared by the scripts, which run from the project's root.
 
 build_packages=(build-essential cmake ninja-build pkg-config libfyaml-dev libcbor-dev libxxhash-dev
-  zlib1g-dev libdeflate-dev libhdf5-dev libopenblas-dev liblapacke-dev librust-blake3-dev)
+  zlib1g-dev libdeflate-dev libhdf5-dev liblzf-dev libopenblas-dev liblapacke-dev
+  librust-blake3-dev)
 test_packages=(libcmocka-dev locales python3-pytest python3-numpy python3-cbor2 python3-xxhash
   python3-h5py hdf5-tools unzip zip strace python3-pip abigail-tools)
 mpi_packages=(mpi-default-dev mpi-default-bin)

@@ -1,5 +1,7 @@
 #include "support/fail.h"
 
+#include "support/text.h"
+
 #include "support/buffer.h"
 #include "support/enter.h"
 
@@ -37,4 +39,20 @@ tnio_status fail_null(const char *function, const char *names, int64_t index, tn
     }
     return FAIL(err, TNIO_ERR_ARGUMENT, "%s was given NULL for `%.*s`", function,
                 (int)strcspn(names, ","), names);
+}
+
+bool job_may_skip(const tnio_job *job, tnio_status status) {
+    switch (status) {
+    case TNIO_ERR_UNSUPPORTED:
+    case TNIO_ERR_VERSION:
+        return true;
+    case TNIO_ERR_ARGUMENT: /* the model has refused what the file says */
+    case TNIO_ERR_CORRUPT:
+    case TNIO_ERR_CHECKSUM:
+    case TNIO_ERR_TRUNCATED:
+    case TNIO_ERR_OVERFLOW:
+        return !same_text(tnio_job_option(job, "skip_damaged"), "false");
+    default:
+        return false;
+    }
 }

@@ -51,6 +51,9 @@ static inline tnio_status pass_error(tnio_error **err, tnio_error **failure) {
     return tnio_error_status(*err);
 }
 
+/* Whether a reader may leave out a member of a file that fails so, with a note. */
+bool job_may_skip(const tnio_job *job, tnio_status status);
+
 void set_error(tnio_error **err, tnio_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 void fail_at(tnio_error **err, const char *format, ...) __attribute__((format(printf, 2, 3)));

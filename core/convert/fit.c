@@ -360,6 +360,9 @@ tnio_status document_fit(tnio_job *job, const tnio_document *self,
         TRY(select_main(&state, self, &selected, err));
         self = selected;
     }
+    if ((state.can.holds & TNIO_HOLDS_MPS) && capabilities) {
+        tnio_job_advise(job, tnio_document_suggest_chain(self));
+    }
     SCOPED(document, fitted);
     TRY(document_new_like(self, &fitted, err));
     for (int64_t i = 0; i < document_length(self); i++) {

@@ -93,8 +93,7 @@ tnio_status tnio_document_add_from(tnio_document *self, const char *path,
     return document_add(self, added, err);
 }
 
-/* Whether it is what a NumPy array becomes: numbers with a shape, and nothing else. */
-static bool is_bare(const tnio_tensor *tensor) {
+bool tensor_is_bare(const tnio_tensor *tensor) {
     bool bare = tensor && tensor->pattern->symmetry->num_kinds == 0 &&
                 tnio_value_count(&tensor->attributes) == 0;
     for (int64_t axis = 0; bare && axis < tensor->pattern->rank; axis++) {
@@ -106,7 +105,7 @@ static bool is_bare(const tnio_tensor *tensor) {
 }
 
 int32_t tnio_document_is_array(const tnio_document *self, int64_t index) {
-    if (!is_bare(tnio_document_tensor_at(self, index))) {
+    if (!tensor_is_bare(tnio_document_tensor_at(self, index))) {
         return false;
     }
     const char *type = type_of(types_at(&self->types, tnio_document_path(self, index)));
@@ -121,7 +120,7 @@ static int rank_of(const tnio_document *self, int64_t index) {
         return 0;
     }
     if (own->class == OBJECT_TENSOR) {
-        return is_bare(own->tensor) ? 1 : 2;
+        return tensor_is_bare(own->tensor) ? 1 : 2;
     }
     return object_kind(own) == TNIO_MPS ? 4 : 3;
 }
@@ -139,9 +138,30 @@ static int64_t find_main(const tnio_document *self, int *best) {
     return found;
 }
 
-static int64_t find_path(const tnio_document *self, const char *path) {
+int64_t document_index(const tnio_document *self, const char *path) {
     int64_t index = path ? first_not_before(self, path) : 0;
     return path && same_text(tnio_document_path(self, index), path) ? index : -1;
+}
+
+const char *tnio_document_suggest_chain(const tnio_document *self) {
+    int64_t of_rank[TNIO_MOST_PLAIN_AXES + 1] = {0};
+    for (int64_t i = 0; i < tnio_document_num_objects(self); i++) {
+        const object *own = document_object(self, i);
+        if (!tensor_is_bare(own->tensor)) {
+            return NULL;
+        }
+        if (own->tensor->pattern->rank < COUNT_OF(of_rank) && strpbrk(own->path, "0123456789")) {
+            of_rank[own->tensor->pattern->rank]++;
+        }
+    }
+    if (of_rank[4] > 0 && of_rank[4] + 2 >= of_rank[3] && of_rank[3] + of_rank[4] > 1) {
+        return "if its numbered arrays are an operator's sites, open it with the option as=mpo "
+               "(-i as=mpo)";
+    }
+    return of_rank[3] > 0 && of_rank[2] + of_rank[3] > 1
+               ? "if its numbered arrays are a state's sites, open it with the option as=mps "
+                 "(-i as=mps)"
+               : NULL;
 }
 
 tnio_status document_find(const tnio_document *self, const char *path, const object **out,
@@ -160,9 +180,10 @@ tnio_status document_find(const tnio_document *self, const char *path, const obj
             states.failed ? "" : buffer_text(&states) + 2);
     }
     int best = 0;
-    int64_t index = path ? find_path(self, full.data) : find_main(self, &best);
+    int64_t index = path ? document_index(self, full.data) : find_main(self, &best);
     if (path && index < 0) {
-        index = find_path(self, text_member(type_info(types_at(&self->types, full.data)), "link"));
+        index =
+            document_index(self, text_member(type_info(types_at(&self->types, full.data)), "link"));
     }
     if (index >= 0) {
         *out = document_object(self, index);
@@ -181,6 +202,10 @@ tnio_status document_find(const tnio_document *self, const char *path, const obj
         }
     }
     buffer_append_text(&list, candidates > PATHS_LISTED ? " and more" : "");
+    const char *hint = tnio_document_suggest_chain(self);
+    if (hint) {
+        buffer_printf(&list, "; %s", hint);
+    }
     return path ? FAIL(err, TNIO_ERR_NOT_FOUND, "there is no object at %s; it holds %s",
                        buffer_text(&full), buffer_text(&list))
                 : FAIL(err, TNIO_ERR_NOT_FOUND,

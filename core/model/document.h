@@ -23,6 +23,10 @@ static inline object *document_object(const tnio_document *self, int64_t index) 
     return (object *)self->objects.data + index;
 }
 
+/* Whether it is what a NumPy array becomes: numbers with a shape, and nothing else. May be NULL. */
+bool tensor_is_bare(const tnio_tensor *tensor);
+/* Of the object at a full path, or -1. `path` may be NULL. */
+int64_t document_index(const tnio_document *self, const char *path);
 /* Retains the object, and copies its path. */
 tnio_status document_add(tnio_document *self, object added, tnio_error **err);
 /* Follows a link of the types. Fails with a list of what the document has. A NULL `path` means the

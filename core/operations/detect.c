@@ -6,11 +6,9 @@
 /* A pipe is read no further than this to match a signature. */
 enum { PIPE_HEAD = 1 << 16, MAX_SIGNATURE = 64 };
 
-static tnio_status match_signature(tnio_input *input, const char *signature, bool *matches,
-                                   tnio_error **err) {
-    char *hex = NULL;
-    int64_t offset = strtoll(signature ? signature : "", &hex, 10);
-    int64_t length = *hex == ':' ? (int64_t)strlen(++hex) / 2 : 0;
+static tnio_status match_bytes(tnio_input *input, int64_t offset, const char *hex, bool *matches,
+                               tnio_error **err) {
+    int64_t length = (int64_t)strlen(hex) / 2;
     int64_t available = input_is_pipe(input) ? PIPE_HEAD : tnio_input_size(input);
     if (length == 0 || length > MAX_SIGNATURE || !in_range(offset, available - length + 1)) {
         return TNIO_OK;
@@ -27,6 +25,19 @@ static tnio_status match_signature(tnio_input *input, const char *signature, boo
     *matches = true;
     for (int64_t i = 0; i < length; i++) {
         *matches &= bytes[i] == strtoul((char[]){hex[2 * i], hex[2 * i + 1], '\0'}, NULL, 16);
+    }
+    return TNIO_OK;
+}
+
+static tnio_status match_signature(tnio_input *input, const char *signature, bool *matches,
+                                   tnio_error **err) {
+    char *rest = NULL;
+    int64_t offset = strtoll(signature ? signature : "", &rest, 10);
+    bool doubles = *rest == '*' && offset > 0;
+    rest += doubles;
+    for (bool more = *rest == ':'; more && !*matches;
+         more = doubles && checked_mul(offset, 2, &offset)) {
+        TRY(match_bytes(input, offset, rest + 1, matches, err));
     }
     return TNIO_OK;
 }

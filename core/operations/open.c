@@ -2,6 +2,7 @@
 #include "core/operations/open.h"
 
 #include "core/bytes/input.h"
+#include "core/operations/assemble.h"
 #include "core/operations/detect.h"
 #include "core/operations/expect.h"
 #include "core/operations/isolation/isolate.h"
@@ -74,6 +75,7 @@ tnio_status open_input(tnio_job *job, tnio_input *input, tnio_document **out, tn
     TRY(job_read_options(job, false, err));
     TRY(open_whole(job, input, &whole, err));
     whole->format = job->format;
+    TRY(assemble_chains(job, &whole, err));
     TRY(document_select(whole, tnio_job_option(job, "object"), &selected, err));
     TRY(check_expansion(selected, input, err));
     TRY(check_expectations(job, selected, err));
@@ -103,8 +105,11 @@ tnio_status tnio_document_admit(tnio_document *self, const tnio_options *options
     ENTER_OUT(err, out, self);
     SCOPED_JOB(job, self->ctx, options, TNIO_ON_OPEN);
     SCOPED(document, selected);
+    SCOPED(document, whole);
+    whole = tnio_document_retain(self);
     TRY(job_read_options(&job, false, err));
-    TRY(document_select(self, tnio_job_option(&job, "object"), &selected, err));
+    TRY(assemble_chains(&job, &whole, err));
+    TRY(document_select(whole, tnio_job_option(&job, "object"), &selected, err));
     TRY(check_expectations(&job, selected, err));
     *out = TAKE(selected);
     return TNIO_OK;

@@ -160,8 +160,9 @@ typedef struct tnio_share {
  * suffix writes it. */
 typedef struct tnio_format {
     TNIO_VTABLE_HEAD;
-    /* Byte strings, one of which every input has: "offset:hex", such as "0:504b0304". Ends with
-     * NULL. They let the core leave the library unloaded. NULL: probe every input. */
+    /* Byte strings, one of which every input has: "offset:hex", such as "0:504b0304". An offset
+     * such as "512*" also stands for its double, and so on. Ends with NULL. They let the core leave
+     * the library unloaded. NULL: probe every input. */
     const char *const *signatures;
     const tnio_option *const *options; /* ends with NULL; may be NULL */
     /* NULL makes the format native: it holds any document, losslessly and deterministically. */

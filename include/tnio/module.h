@@ -35,7 +35,7 @@ TNIO_API tnio_status tnio_output_guard(tnio_output *self, const tnio_document *d
 /* ---- Opening by hand ------------------------------------------------------------------------- */
 
 /* Applies the options of an open to a document that the module has read itself, as tnio_open would.
- * It selects "object", and checks expectations and gauges. */
+ * It assembles "as", selects "object", and checks expectations and gauges. */
 TNIO_API tnio_status tnio_document_admit(tnio_document *self, const tnio_options *options,
                                          tnio_document **out, tnio_error **err);
 

@@ -436,6 +436,16 @@ TNIO_API void tnio_chain_free(tnio_chain *self);
  * physical in, right) for an MPO. Whether neighbouring bonds agree is not checked here. */
 TNIO_API tnio_status tnio_chain_add_site(tnio_chain *self, tnio_tensor *tensor,
                                          const int32_t *roles, tnio_error **err);
+/* Finds those roles for `count` plain sites, of which a finite chain's first and last may lack
+ * their outer bond. `axes` is their order, such as "lpr" or "left,out,in,right", and is checked
+ * against the bonds. NULL takes the order in which the bonds agree and a finite chain's edges have
+ * size 1, with an operator's output before its input: TNIO_ERR_UNSUPPORTED if there are several,
+ * and TNIO_ERR_MISMATCH if there is none. `roles` gets TNIO_MOST_PLAIN_AXES entries for each site.
+ */
+enum { TNIO_MOST_PLAIN_AXES = 4 };
+TNIO_API tnio_status tnio_chain_find_roles(int32_t kind, int32_t boundary, int64_t count,
+                                           tnio_tensor *const *sites, const char *axes,
+                                           int32_t *roles, tnio_error **err);
 /* Replaces a site by a tensor of the same rank, whose legs keep the roles. All else stays too, so
  * the bonds must still have room for their weights and channels. */
 TNIO_API tnio_status tnio_chain_set_site(tnio_chain *self, int64_t index, tnio_tensor *tensor,
@@ -553,7 +563,10 @@ TNIO_API int32_t tnio_document_is_array(const tnio_document *self, int64_t index
  * The error lists what the document does hold. */
 TNIO_API tnio_status tnio_document_find(const tnio_document *self, const char *path, int64_t *index,
                                         tnio_error **err);
-/* The same, for the object itself (borrowed). On failure these return NULL. */
+/* For a message: a static sentence that names the option "as", if the document has only plain
+ * arrays and some look like a chain's sites. Else NULL. */
+TNIO_API const char *tnio_document_suggest_chain(const tnio_document *self);
+/* As tnio_document_find, for the object itself (borrowed). On failure these return NULL. */
 TNIO_API tnio_tensor *tnio_document_tensor(const tnio_document *self, const char *path,
                                            tnio_error **err);
 TNIO_API tnio_chain *tnio_document_chain(const tnio_document *self, const char *path,

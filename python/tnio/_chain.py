@@ -1,5 +1,6 @@
 """Matrix product states and operators."""
 
+import contextlib
 import ctypes
 import functools
 import math
@@ -13,7 +14,7 @@ from tnio import _values
 from tnio._arrays import Array, count, format_size
 from tnio._c import c, choose, integer
 from tnio._context import Options
-from tnio._errors import ArgumentError, TooLargeError
+from tnio._errors import ArgumentError, MismatchError, TooLargeError
 from tnio._object import Object
 from tnio._symmetry import STANDARD_KINDS, Basis, Label, Leg, Symmetry, _read_basis, as_symmetry
 from tnio._tensor import Tensor
@@ -26,6 +27,7 @@ _KINDS: tuple[Kind, ...] = ("mps", "mpo")
 _FIRST_KIND = 2
 _BOUNDARIES: tuple[Boundary, ...] = ("finite", "infinite")
 _ROLES: tuple[Role, ...] = ("left", "physical", "physical_in", "right", "extra")
+_MOST_PLAIN_AXES = 4
 _FORMS = ("unknown", "left", "right", "mixed", "partial")
 
 
@@ -46,6 +48,32 @@ def _one_each(what: str, items: Sequence[Any] | None, length: int) -> list[Any]:
     if items is not None and len(items) != length:
         raise ArgumentError(f"{what} must have {length} entries, not {len(items)}")
     return [None] * length if items is None else list(items)
+
+
+def _find_roles(
+    sites: list[Tensor], codes: tuple[int, int], axes: str | None
+) -> list[Sequence[Role]]:
+    handles = (ctypes.c_void_p * len(sites))(*(site._as_parameter_ for site in sites))
+    found = (ctypes.c_int32 * (_MOST_PLAIN_AXES * len(sites)))()
+    c.chain_find_roles(*codes, len(sites), handles, axes, found)
+    starts = range(0, len(found), _MOST_PLAIN_AXES)
+    return [
+        [_ROLES[code] for code in found[start : start + c.tensor_rank(site)]]
+        for start, site in zip(starts, sites, strict=True)
+    ]
+
+
+def _plain_roles(sites: list[Tensor], codes: tuple[int, int]) -> list[Sequence[Role]] | None:
+    """None for the standard order, which stands unless the bonds show another."""
+    rank = 3 + (codes[0] != _FIRST_KIND)
+    if any(c.tensor_rank(site) != rank for site in sites):
+        return _find_roles(sites, codes, None)
+    with contextlib.suppress(MismatchError):
+        _find_roles(sites, codes, "lpr" if rank == 3 else "loir")
+        return None
+    with contextlib.suppress(MismatchError):
+        return _find_roles(sites, codes, None)
+    return None
 
 
 def _channel(index: int | None) -> int:
@@ -72,6 +100,7 @@ def _split(number: Any) -> tuple[complex, int]:
 class Chain(Object):
     """An MPS or MPO, as a sequence of its sites. Sites and weights may be given as plain arrays.
 
+    The order of plain arrays' axes is `axes`, such as "lrp", or else the one that their bonds show.
     `roles` and `exponents` have an entry for each site, and `channels` one for each bond. `weights`
     go by the bond's number, that of the site to its right. docs/model.md gives their meaning.
     `basis` is that of every site given as a plain array; a Tensor has its own, on its legs.
@@ -87,6 +116,7 @@ class Chain(Object):
         kind: Kind = "mps",
         boundary: Boundary = "finite",
         roles: Sequence[Sequence[Role]] | None = None,
+        axes: str | None = None,
         form: Form | str = "unknown",
         weights: Mapping[int, Any] | None = None,
         exponents: Sequence[tuple[float, float]] | None = None,
@@ -110,6 +140,12 @@ class Chain(Object):
         )
         self._own(c.chain_new(group, *codes), [*tensors, *bonds.values()])
         self._given = {tensor._as_parameter_.value: tensor for tensor in self._lender}
+        if axes is not None and roles is not None:
+            raise ArgumentError("give either axes or roles")
+        if axes is not None:
+            roles = _find_roles(tensors, codes, axes)
+        elif roles is None and sites and not any(isinstance(site, Tensor) for site in sites):
+            roles = _plain_roles(tensors, codes)
         for tensor, names in zip(tensors, _one_each("roles", roles, len(tensors)), strict=True):
             listed = [choose("a role", name, _ROLES) for name in names or ()]
             _one_each("a site's roles", names, c.tensor_rank(tensor))

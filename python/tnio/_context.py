@@ -97,7 +97,7 @@ class Options(Handle):
         flat |= {f"gauge.{kind}": text for kind, text in (flat.pop("gauges", None) or {}).items()}
         for key, value in flat.items():
             if value is not None:
-                c.options_set(self, key, _spell(value))
+                c.options_set(self, "as" if key == "as_" else key, _spell(value))
         notes: list[bytes] = []
         # Python code here would run signal handlers inside the C call, and ctypes would swallow
         # their KeyboardInterrupt. So a builtin takes the notes, with the user pointer as its index.

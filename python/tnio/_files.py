@@ -97,8 +97,9 @@ def verify(path: StrPath, **options: Any) -> None:
             return
         except FormatError:
             pass
+    document = open(path, **{"any_gauge": True, "skip_damaged": False, **options})
     with Options({}) as settings:
-        c.document_verify(open(path, **{"any_gauge": True, **options}), settings)
+        c.document_verify(document, settings)
 
 
 def _export(library: str, value: Any, object: str | None, options: dict[str, Any]) -> Any:

@@ -12,7 +12,13 @@ import numpy as np
 from tnio import _values
 from tnio._arrays import Array, as_array, bytes_at, count, dtype_of, format_size, scalar_for, unify
 from tnio._c import address_of, c, integers, read_array, read_integers
-from tnio._errors import ArgumentError, NotFoundError, OutOfMemoryError, UnsupportedError
+from tnio._errors import (
+    ArgumentError,
+    LossyError,
+    NotFoundError,
+    OutOfMemoryError,
+    UnsupportedError,
+)
 from tnio._object import Object
 from tnio._symmetry import Label, LabelLike, Leg, Symmetry, as_symmetry
 
@@ -98,13 +104,22 @@ class Tensor(Object):
     def from_dense(
         cls,
         array: Any,
+        legs: Sequence[Leg] | None = None,
         *,
+        flux: LabelLike | None = None,
         names: Sequence[str | int | None] | None = None,
         scalar: str | None = None,
         attributes: Mapping[str, Any] | None = None,
     ) -> "Tensor":
-        """A tensor without symmetry. `names` are those of its legs."""
+        """Without `legs`, a tensor without symmetry, whose legs have these `names`. With them,
+        the blocks that `flux` allows; any other number must be exactly zero."""
         array, trivial = as_array(array), Symmetry()
+        if legs is not None:
+            if names is not None:
+                raise ArgumentError("names is for a tensor without legs; give a Leg its own")
+            return cls._cut_into_blocks(array, list(legs), flux, scalar, attributes)
+        if flux is not None:
+            raise ArgumentError("a flux needs legs with charges")
         names = [None] * array.ndim if names is None else names
         if len(names) != array.ndim:
             raise ArgumentError(f"there are {len(names)} names for {array.ndim} legs")
@@ -117,6 +132,44 @@ class Tensor(Object):
         self._lent, self._is_loaded = lent[: array.size > 0], True
         c.tensor_set_data(self, address_of(lent[0]), lent[0].nbytes)
         _values.write_attributes(c.tensor_attributes(self), attributes)
+        return self
+
+    @classmethod
+    def _cut_into_blocks(
+        cls,
+        array: Array,
+        legs: list[Leg],
+        flux: LabelLike | None,
+        scalar: str | None,
+        attributes: Mapping[str, Any] | None,
+    ) -> "Tensor":
+        empty = cls(legs, {}, flux=flux)
+        if empty.shape != array.shape:
+            raise ArgumentError(
+                f"the array has the shape {array.shape}, and its legs {empty.shape}"
+            )
+        if not c.symmetry_is_abelian(empty.symmetry) or c.symmetry_is_fermionic(empty.symmetry):
+            raise UnsupportedError(
+                f"the blocks of {empty.symmetry.name} are no parts of a full array; give them to "
+                "Tensor() instead"
+            )
+        edges = [leg.offsets for leg in legs]
+        stray = np.array(array != 0)
+
+        def cut(key: Key, _: tuple[int, ...]) -> Array:
+            place = (*(slice(*at[i : i + 2]) for at, i in zip(edges, key, strict=True)), ...)
+            stray[place] = False
+            return array[place].copy()
+
+        scalar = scalar or scalar_for(array.dtype)[0]
+        self = cls(legs, cut, flux=flux, scalar=scalar, attributes=attributes)
+        if stray.any():
+            sizes = np.abs(array[stray])
+            index = tuple(np.argwhere(stray)[np.argmax(sizes)].tolist())
+            raise LossyError(
+                f"the legs and the flux {self.flux} allow no block for {count(sizes.size, 'number')} "
+                f"other than zero; the largest is {array[index]}, at {index}"
+            )
         return self
 
     @property

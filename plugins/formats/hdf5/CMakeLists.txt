@@ -4,7 +4,15 @@ if(NOT HDF5_FOUND OR NOT TARGET tnio_hash)
   return()
 endif()
 
+pkg_check_modules(LIBLZF IMPORTED_TARGET liblzf)
+if(LIBLZF_FOUND)
+  set(lzf PkgConfig::LIBLZF)
+  set_property(SOURCE common/filters.c PROPERTY COMPILE_DEFINITIONS HAVE_LIBLZF)
+else()
+  message(STATUS "liblzf was not found: the hdf5 plugin will not read h5py's compression lzf")
+endif()
+
 # Each format is a directory, and is listed in plugin.c.
 file(GLOB sources CONFIGURE_DEPENDS *.c */*.c)
 tnio_add_plugin(hdf5 SOURCES ${sources}
-  LIBRARIES tnio tnio_support tnio_hash HDF5::HDF5 Threads::Threads m)
+  LIBRARIES tnio tnio_support tnio_hash HDF5::HDF5 Threads::Threads m ${lzf})

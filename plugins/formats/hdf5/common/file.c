@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "plugins/formats/hdf5/common/driver.h"
+#include "plugins/formats/hdf5/common/filters.h"
 
 struct h5_file {
     atomic_long references;
@@ -58,6 +59,7 @@ static herr_t refuse_external_link(const char *parent_file, const char *parent_g
 
 static herr_t make_lists(h5_file *self, hid_t *access) {
     self->generation = h5_driver_generation();
+    h5_provide_lzf();
     self->id = H5I_INVALID_HID;
     self->links = H5Pcreate(H5P_LINK_ACCESS);
     self->transfer = H5Pcreate(H5P_DATASET_XFER);
@@ -204,6 +206,13 @@ typedef struct cause {
     bool lacked_memory;
 } cause;
 
+/* These have had new versions since HDF5 1.8. libhdf5 gives their errors no code of their own. */
+static bool is_about_a_newer_encoding(const char *text) {
+    return strstr(text, "version") &&
+           (strstr(text, "for datatype message") || strstr(text, "for layout message") ||
+            strstr(text, "bad superblock"));
+}
+
 static herr_t keep_cause(unsigned depth, const H5E_error2_t *entry, void *found) {
     cause *self = found;
     const char *text = entry->desc ? entry->desc : "";
@@ -214,6 +223,8 @@ static herr_t keep_cause(unsigned depth, const H5E_error2_t *entry, void *found)
         self->status = TNIO_ERR_MEMORY; /* The filter gives one text for all of zlib's errors. */
     } else if (entry->min_num == H5E_TRUNCATED) {
         self->status = TNIO_ERR_TRUNCATED;
+    } else if (depth == 0 && is_about_a_newer_encoding(text)) {
+        self->status = TNIO_ERR_VERSION;
     } else if (entry->min_num != H5E_NOTFOUND &&
                (strstr(text, "checksum") || strstr(text, "Fletcher32"))) {
         self->status = TNIO_ERR_CHECKSUM;
@@ -237,6 +248,14 @@ tnio_status h5_fail(const h5_file *file, tnio_error **err, const char *format, .
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, arrange_silent_exit);
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_cause, &found);
+    if (found.status == TNIO_ERR_VERSION) {
+        unsigned version[3] = {0};
+        H5get_libversion(&version[0], &version[1], &version[2]);
+        buffer_printf(&found.text,
+                      ": libhdf5 %u.%u.%u is too old for it; build tnio with a newer one, or have "
+                      "h5py write it without the option libver",
+                      version[0], version[1], version[2]);
+    }
     h5_file *changed = (h5_file *)file;
     if (file->met_external_link) {
         set_error(err, TNIO_ERR_UNSUPPORTED,

@@ -1,6 +1,8 @@
 /* Links, and datasets of numbers. values.c has the rest of read.h. */
 #include "plugins/formats/hdf5/common/read.h"
 
+#include "plugins/formats/hdf5/common/filters.h"
+
 /* A dataset this small may store nothing for some chunks, which then hold the fill value. */
 enum { ALWAYS_PLAUSIBLE = 1 << 16 };
 
@@ -81,12 +83,26 @@ static hid_t float_type(long size) {
     return half;
 }
 
-static hid_t complex_type(long size) {
+/* The names of a complex number's parts: h5py's, and those of other writers. */
+static const char *const part_names[][2] = {{"r", "i"}, {"re", "im"}, {"real", "imag"}};
+
+static const char *const *find_part_names(hid_t type) {
+    bool is_pair = H5Tget_class(type) == H5T_COMPOUND && H5Tget_nmembers(type) == 2;
+    for (int64_t i = 0; is_pair && i < COUNT_OF(part_names); i++) {
+        if (H5Tget_member_index(type, part_names[i][0]) >= 0 &&
+            H5Tget_member_index(type, part_names[i][1]) >= 0) {
+            return part_names[i];
+        }
+    }
+    return NULL;
+}
+
+static hid_t complex_type(long size, const char *const *names) {
     SCOPED_ID(part);
     part = float_type(size / 2);
     hid_t pair = part >= 0 ? H5Tcreate(H5T_COMPOUND, (size_t)size) : H5I_INVALID_HID;
-    if (pair >= 0 &&
-        (H5Tinsert(pair, "r", 0, part) < 0 || H5Tinsert(pair, "i", (size_t)size / 2, part) < 0)) {
+    if (pair >= 0 && (H5Tinsert(pair, names[0], 0, part) < 0 ||
+                      H5Tinsert(pair, names[1], (size_t)size / 2, part) < 0)) {
         h5_close(&pair);
     }
     return pair;
@@ -108,7 +124,7 @@ hid_t h5_type_of_code(const char *code) {
     }
     long size = code && *code ? strtol(code + 1, NULL, 10) : 0;
     if (size > 0 && (*code == 'f' || *code == 'c')) {
-        return *code == 'f' ? float_type(size) : complex_type(size);
+        return *code == 'f' ? float_type(size) : complex_type(size, part_names[0]);
     }
     const hid_t integers[][2] = {{H5T_NATIVE_INT8, H5T_NATIVE_UINT8},
                                  {H5T_NATIVE_INT16, H5T_NATIVE_UINT16},
@@ -120,6 +136,11 @@ hid_t h5_type_of_code(const char *code) {
         }
     }
     return H5I_INVALID_HID;
+}
+
+hid_t h5_type_for_reading(hid_t stored, const char *code) {
+    const char *const *names = *code == 'c' ? find_part_names(stored) : NULL;
+    return names ? complex_type(strtol(code + 1, NULL, 10), names) : h5_type_of_code(code);
 }
 
 /* Only IEEE formats: bfloat16 has the size of a half, and must not pass for one. */
@@ -140,8 +161,7 @@ static size_t complex_size(hid_t type) {
         return 2 * float_size(real);
     }
 #endif
-    if (H5Tget_class(type) != H5T_COMPOUND || H5Tget_nmembers(type) != 2 ||
-        H5Tget_member_index(type, "r") < 0 || H5Tget_member_index(type, "i") < 0) {
+    if (!find_part_names(type)) {
         return 0;
     }
     real = H5Tget_member_type(type, 0);
@@ -215,13 +235,11 @@ static tnio_status check_storage(const h5_file *file, hid_t creation, bool *is_p
         char name[64] = "";
         H5Z_filter_t filter = H5Pget_filter2(creation, (unsigned)i, NULL, &(size_t){0}, NULL,
                                              sizeof name, name, NULL);
-        if (filter != H5Z_FILTER_DEFLATE && filter != H5Z_FILTER_SHUFFLE &&
-            filter != H5Z_FILTER_FLETCHER32) {
-            return FAIL(
-                err, TNIO_ERR_UNSUPPORTED,
-                "it uses the filter %d (%.40s), and tnio reads only gzip, shuffle and Fletcher-32; "
-                "`h5repack -f NONE` removes filters",
-                filter, *name ? name : "unknown");
+        if (!h5_reads_filter(filter)) {
+            return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                        "it uses the filter %d (%.40s), which tnio does not read; have the program "
+                        "that wrote it read it and save it with gzip",
+                        filter, *name ? name : "unknown");
         }
     }
     *is_plain = storage == H5D_CONTIGUOUS;
@@ -266,7 +284,8 @@ tnio_status h5_inspect(const h5_file *file, hid_t dataset, h5_array *out, tnio_e
     if (size > 0 && stored == 0) {
         return FAIL(err, TNIO_ERR_CORRUPT, "its data were never written");
     }
-    packed = is_plain && HOST_IS_LITTLE_ENDIAN ? h5_type_of_code(out->code) : H5I_INVALID_HID;
+    packed =
+        is_plain && HOST_IS_LITTLE_ENDIAN ? h5_type_for_reading(type, out->code) : H5I_INVALID_HID;
     bool is_raw = is_plain && H5Tget_class(type) == H5T_OPAQUE;
     out->offset = is_raw || (packed >= 0 && H5Tequal(type, packed) > 0) ? (int64_t)offset : -1;
     return TNIO_OK;
@@ -325,8 +344,10 @@ tnio_status h5_read_rows(const h5_file *file, hid_t dataset, const h5_array *arr
     if (array->count == 0 || count == 0) {
         return TNIO_OK;
     }
+    SCOPED_ID(stored);
     SCOPED_ID(type);
-    type = h5_type_of_code(code);
+    stored = *code == 'c' ? H5Dget_type(dataset) : H5I_INVALID_HID;
+    type = h5_type_for_reading(stored, code);
     if (type < 0 || !*array->code || (*code == 'c') != (*array->code == 'c') ||
         (*code == 'b') != (*array->code == 'b')) {
         return FAIL(err, TNIO_ERR_CORRUPT, "it holds %s, where %s numbers are expected",

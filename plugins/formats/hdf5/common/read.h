@@ -36,7 +36,7 @@ typedef struct h5_array {
     int64_t shape[H5S_MAX_RANK];
     int64_t count, element_size;
     /* NumPy's code, such as "f8", "c16" or "i4", for tnio_context_find; "" if it is no number.
-     * Complex is h5py's compound of two floats, or HDF5 2's own class. "b1" is h5py's
+     * Complex is a compound of two floats, or HDF5 2's own class. "b1" is h5py's
      * enumeration of FALSE and TRUE, or a bit field of one byte. */
     char code[8];
     /* Where the bytes lie in the file if they are contiguous, unfiltered, little-endian and packed
@@ -45,13 +45,15 @@ typedef struct h5_array {
 } h5_array;
 
 /* Call it before reading a dataset. It refuses external storage, virtual datasets and filters that
- * are not built in, and a size that the bytes stored cannot give. */
+ * it cannot read, and a size that the bytes stored cannot give. */
 tnio_status h5_inspect(const h5_file *file, hid_t dataset, h5_array *out, tnio_error **err);
 /* The shape and type alone, of a dataset or an attribute. */
 tnio_status h5_describe_array(const h5_file *file, hid_t space, hid_t type, h5_array *out,
                               tnio_error **err);
 /* The type in memory, to be closed, of a NumPy code. Negative if there is none. */
 hid_t h5_type_of_code(const char *code);
+/* The same, with the names that `stored` has for the parts of a complex number. */
+hid_t h5_type_for_reading(hid_t stored, const char *code);
 /* The type, to be closed, that reads stored booleans as bytes which are 0 for false. libhdf5 does
  * not convert a bit field to an enumeration. */
 hid_t h5_boolean_bytes(hid_t stored);

@@ -1,5 +1,7 @@
 #include "plugins/formats/hdf5/common/results.h"
 
+#include <limits.h>
+
 #include "plugins/formats/hdf5/common/arrays.h"
 
 /* Weights are roughly in bytes. */
@@ -21,7 +23,10 @@ enum {
 
 typedef struct gathering {
     h5_file *file;
+    const tnio_job *job; /* may be NULL */
     const h5_encoding *encoding;
+    bool is_plain;           /* no survey has found objects, so all groups are data */
+    int least_rank;          /* from which on even a small dataset is a tensor */
     tnio_document *document; /* NULL if everything becomes a value */
     const char *wanted;      /* the object or branch that is asked for, or NULL for the whole */
     /* Of what lies off the way to `wanted`, which is read only as far as `aside_left` allows. */
@@ -32,8 +37,10 @@ typedef struct gathering {
     tnio_value *seen;
     /* By path: true for an object, and false for a group that holds one. */
     tnio_value *places;
-    int64_t budget, small_arrays, repeats, depth_left, num_skipped;
+    int64_t budget, small_arrays, repeats, depth_left, num_skipped, num_named;
     buffer path, skipped;
+    tnio_error *damage;      /* the first that the job may not skip */
+    tnio_status first_cause; /* of a member that was skipped for more than being no plain data */
 } gathering;
 
 static void gathering_clear(gathering *self) {
@@ -41,6 +48,7 @@ static void gathering_clear(gathering *self) {
     tnio_value_free(self->places);
     buffer_clear(&self->path);
     buffer_clear(&self->skipped);
+    tnio_error_free(self->damage);
 }
 
 /* What a group or dataset has become. */
@@ -97,10 +105,29 @@ static tnio_status skip_if_failed(gathering *self, tnio_error **failure, const c
         return pass_error(err, failure);
     }
     TRY(h5_pass_system_error(err, failure));
-    if (*failure && !self->is_aside && self->num_skipped++ < MAX_NAMED) {
-        buffer_printf(&self->skipped, "%s%.100s%s%.100s", self->skipped.size ? ", " : "",
-                      own_path(self), attribute ? "@" : "", attribute ? attribute : "");
+    if (!*failure || self->is_aside) {
+        return TNIO_OK;
     }
+    SCOPED_BUFFER(place);
+    TRY_MEMORY(buffer_printf(&place, "%.100s%s%.100s", own_path(self), attribute ? "@" : "",
+                             attribute ? attribute : ""),
+               err);
+    tnio_status status = tnio_error_status(*failure);
+    if (job_may_skip(NULL, status) && !job_may_skip(self->job, status)) {
+        tnio_error_prefix(failure, place.data);
+        pass_error(&self->damage, failure);
+        return TNIO_OK;
+    }
+    /* The first cause is given even if Python objects have used up the names. */
+    bool has_cause = status != H5_NOT_DATA && self->first_cause == TNIO_OK;
+    if (self->num_named < MAX_NAMED || has_cause) {
+        buffer_printf(&self->skipped, "%s%s", self->num_named++ ? ", " : "", buffer_text(&place));
+    }
+    if (has_cause) {
+        buffer_printf(&self->skipped, " (%s)", tnio_error_message(*failure));
+        self->first_cause = status;
+    }
+    self->num_skipped++;
     return TNIO_OK;
 }
 
@@ -147,11 +174,17 @@ static tnio_status gather_tensor(gathering *self, hid_t dataset, const h5_array 
                                  const h5_identity *identity, reading *out, tnio_error **err) {
     SCOPED(tensor, tensor);
     TRY(h5_open_array(self->file, dataset, array, &tensor, err));
-    TRY(tnio_document_add_tensor(self->document, own_path(self), tensor, err));
+    SCOPED(error, refusal);
+    if (tnio_document_add_tensor(self->document, own_path(self), tensor, &refusal) ==
+        TNIO_ERR_ARGUMENT) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s", tnio_error_message(refusal));
+    }
+    TRY(pass_error(err, &refusal));
     out->is_placed = true;
     out->objects = 1;
     TRY(remember(self, identity, own_path(self), INT64_MAX, err));
-    return put_text(out->info, "type", "array", err);
+    /* Alone they are the file's objects, which options cast and conversions reshape. */
+    return put_text(out->info, "type", self->is_plain ? NULL : "array", err);
 }
 
 static tnio_status gather_dataset(gathering *self, hid_t dataset, const h5_identity *identity,
@@ -160,7 +193,8 @@ static tnio_status gather_dataset(gathering *self, hid_t dataset, const h5_ident
     TRY(h5_inspect(self->file, dataset, &array, err));
     bool is_small = array.count <= SMALL_ELEMENTS && array.rank <= SMALL_RANK &&
                     self->small_arrays < SMALL_ARRAYS_WEIGHT;
-    if (self->document && *array.code && array.rank > 0 && !is_small) {
+    bool is_tensor = array.rank >= self->least_rank || (array.rank > 0 && !is_small);
+    if (self->document && *array.code && is_tensor && (array.rank > 0 || array.count > 0)) {
         if (self->is_aside) {
             out->is_placed = true;
             out->objects = 1;
@@ -196,12 +230,19 @@ static tnio_status gather_member(gathering *self, hid_t group, const char *name,
            "cannot read a link");
     /* The survey notes a link to another file. */
     if (link.type != H5L_TYPE_HARD && link.type != H5L_TYPE_SOFT) {
-        return TNIO_OK;
+        return self->is_plain ? FAIL(err, TNIO_ERR_UNSUPPORTED,
+                                     "it is an external link, and tnio reads no other file")
+                              : TNIO_OK;
     }
     if (!utf8_is_valid(name) || tnio_value_get(parent->value, name)) {
         return h5_refuse_value(err);
     }
-    TRY(h5_open(self->file, group, name, &member, err));
+    SCOPED(error, failure);
+    if (h5_open(self->file, group, name, &member, &failure) == TNIO_ERR_CORRUPT &&
+        link.type == H5L_TYPE_SOFT) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "it is a link that leads nowhere");
+    }
+    TRY(pass_error(err, &failure));
     TRY(reading_begin(&read, err));
     TRY(gather_node(self, member, &read, err));
     if (read.has_value) {
@@ -341,7 +382,7 @@ static tnio_status gather_content(gathering *self, hid_t node, reading *out, tni
         }
         self->repeats += weight;
     }
-    if (h5_is_group(node)) {
+    if (h5_is_group(node) && !self->is_plain) {
         TRY(h5_classify(self->file, node, &dialect, &claim, err));
     }
     /* A group may hold the object that was asked for, and still be none of the results. */
@@ -400,27 +441,41 @@ static tnio_status remember_object(gathering *self, const char *path, tnio_error
 
 static tnio_status note_skipped(gathering *self, tnio_job *job, tnio_error **err) {
     SCOPED_BUFFER(printable);
-    /* Whoever picks one object has not asked for the rest. */
-    if (self->num_skipped == 0 || tnio_job_option(job, "object")) {
-        return TNIO_OK;
-    }
-    if (self->num_skipped > MAX_NAMED) {
-        buffer_printf(&self->skipped, " and %" PRId64 " more", self->num_skipped - MAX_NAMED);
+    TRY(pass_error(err, &self->damage));
+    if (self->num_skipped > self->num_named) {
+        buffer_printf(&self->skipped, " and %" PRId64 " more", self->num_skipped - self->num_named);
     }
     buffer_append_printable(&printable, buffer_text(&self->skipped));
     TRY_MEMORY(!self->skipped.failed && !printable.failed, err);
-    return job_note(job, err, "skipped, as not plain data: %s", buffer_text(&printable));
+    if (self->is_plain && self->first_cause && tnio_document_num_objects(self->document) == 0 &&
+        !tnio_job_option(job, "branch")) {
+        return FAIL(err, self->first_cause, "no array can be read: %s", buffer_text(&printable));
+    }
+    /* Whoever picks one object has not asked for the rest. */
+    if (self->num_skipped == 0 || (self->wanted && tnio_job_option(job, "object"))) {
+        return TNIO_OK;
+    }
+    return job_note(job, err, "skipped%s: %s", self->first_cause ? "" : ", as not plain data",
+                    buffer_text(&printable));
 }
 
-tnio_status h5_read_results(tnio_job *job, h5_file *file, const h5_encoding *encoding,
-                            tnio_document *document, tnio_error **err) {
+static tnio_status read_results(tnio_job *job, h5_file *file, const h5_encoding *encoding,
+                                bool is_plain, tnio_document *document, tnio_error **err) {
     H5_SESSION();
-    const char *object = tnio_job_option(job, "object");
+    /* Any array may then be a site, and the chain's path need not be one in the file. */
+    bool seeks_sites = tnio_job_option(job, "as") != NULL;
+    const char *object = seeks_sites ? NULL : tnio_job_option(job, "object");
+    const char *branch = seeks_sites ? NULL : tnio_job_option(job, "branch");
     __attribute__((cleanup(gathering_clear)))
     gathering self = {.file = file,
+                      .job = job,
                       .encoding = encoding,
+                      .is_plain = is_plain,
+                      .least_rank = seeks_sites ? 1
+                                    : is_plain  ? 0
+                                                : INT_MAX,
                       .document = document,
-                      .wanted = object ? object : tnio_job_option(job, "branch"),
+                      .wanted = object ? object : branch,
                       .aside_left = object ? ASIDE_WEIGHT : 0,
                       .budget = h5_ration(file, FREE_WEIGHT, WEIGHT_PER_BYTE)};
     SCOPED_ID(root);
@@ -448,11 +503,20 @@ tnio_status h5_read_results(tnio_job *job, h5_file *file, const h5_encoding *enc
     return note_skipped(&self, job, err);
 }
 
+tnio_status h5_read_results(tnio_job *job, h5_file *file, const h5_encoding *encoding,
+                            tnio_document *document, tnio_error **err) {
+    return read_results(job, file, encoding, false, document, err);
+}
+
+tnio_status h5_read_plain(tnio_job *job, h5_file *file, tnio_document *document, tnio_error **err) {
+    return read_results(job, file, NULL, true, document, err);
+}
+
 tnio_status h5_read_members(h5_file *file, const h5_encoding *encoding, hid_t group,
                             const buffer *names, int64_t *budget, tnio_value *values,
                             tnio_value *types, bool *is_whole, tnio_error **err) {
     __attribute__((cleanup(gathering_clear)))
-    gathering self = {.file = file, .encoding = encoding, .budget = *budget};
+    gathering self = {.file = file, .encoding = encoding, .least_rank = INT_MAX, .budget = *budget};
     reading read = {.value = values, .types = types};
     TRY(gathering_begin(&self, err));
     self.depth_left = min_i64(self.depth_left, SPARE_NESTING);

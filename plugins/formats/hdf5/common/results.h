@@ -14,8 +14,11 @@ typedef struct h5_encoding {
                             bool *is_read, tnio_error **err);
 } h5_encoding;
 
+/* The status of what is no data at all, such as a Python object. Its note needs no cause. */
+#define H5_NOT_DATA TNIO_ERR_MISMATCH
+
 static inline tnio_status h5_refuse_value(tnio_error **err) {
-    return FAIL(err, TNIO_ERR_UNSUPPORTED, "it is not plain data");
+    return FAIL(err, H5_NOT_DATA, "it is not plain data");
 }
 
 /* Adds what is no object yet to the document: a group as a map, a small dataset as its value and a
@@ -24,6 +27,9 @@ static inline tnio_status h5_refuse_value(tnio_error **err) {
  * session. */
 tnio_status h5_read_results(tnio_job *job, h5_file *file, const h5_encoding *encoding,
                             tnio_document *document, tnio_error **err);
+/* The same for a file of no library's. Every group is entered, and every dataset of numbers is a
+ * tensor. */
+tnio_status h5_read_plain(tnio_job *job, h5_file *file, tnio_document *document, tnio_error **err);
 
 /* The same for the members of `group` that the list `names` has, with every array and object as a
  * value. `*budget` is the bytes that they may take, and is reduced. What cannot be read is left

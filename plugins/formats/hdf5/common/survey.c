@@ -1,20 +1,12 @@
 #include "plugins/formats/hdf5/common/survey.h"
 
 #define SIGNATURE ":894844460d0a1a0a"
-const char *const h5_signatures[] = {"0" SIGNATURE,         "512" SIGNATURE,
-                                     "1024" SIGNATURE,      "2048" SIGNATURE,
-                                     "4096" SIGNATURE,      "8192" SIGNATURE,
-                                     "16384" SIGNATURE,     "32768" SIGNATURE,
-                                     "65536" SIGNATURE,     "131072" SIGNATURE,
-                                     "262144" SIGNATURE,    "524288" SIGNATURE,
-                                     "1048576" SIGNATURE,   "2097152" SIGNATURE,
-                                     "4194304" SIGNATURE,   "8388608" SIGNATURE,
-                                     "16777216" SIGNATURE,  "33554432" SIGNATURE,
-                                     "67108864" SIGNATURE,  "134217728" SIGNATURE,
-                                     "268435456" SIGNATURE, NULL};
+const char *const h5_signatures[] = {"0" SIGNATURE, "512*" SIGNATURE, NULL};
 
 typedef struct survey {
     const h5_file *file;
+    const tnio_job *job; /* may be NULL */
+    bool notes_unreadable;
     tnio_value *seen;    /* by identity: the path of an object, or null for another group */
     tnio_value *queue;   /* paths of groups to enter */
     tnio_value *objects; /* by path: the id of its format */
@@ -111,20 +103,40 @@ static tnio_status visit_link(survey *self, hid_t parent, const char *parent_pat
     return TNIO_OK;
 }
 
+/* The other formats note such a member when they read the results. */
+static tnio_status skip_if_failed(survey *self, tnio_error **failure, tnio_error **err) {
+    if (*failure && !job_may_skip(self->job, tnio_error_status(*failure))) {
+        return pass_error(err, failure);
+    }
+    return *failure && self->notes_unreadable ? skip(self, err, "%s", tnio_error_message(*failure))
+                                              : TNIO_OK;
+}
+
+static tnio_status enter_group(survey *self, hid_t root, const char *path, tnio_error **err) {
+    SCOPED_ID(group);
+    SCOPED_BUFFER(names);
+    TRY(h5_open(self->file, root, path, &group, err));
+    TRY_AT(h5_list(self->file, group, &names, err), err, "%s", path);
+    FOR_EACH_NAME(name, &names) {
+        SCOPED(error, failure);
+        visit_link(self, group, path, name, &failure);
+        TRY(skip_if_failed(self, &failure, err));
+    }
+    return TNIO_OK;
+}
+
 /* Breadth first, so that an object with several links gets its shortest path. */
 static tnio_status walk(survey *self, tnio_error **err) {
     SCOPED_ID(root);
     TRY(h5_open(self->file, h5_file_id(self->file), "/", &root, err));
     TRY(visit_group(self, root, "/", err));
     for (int64_t i = 0; i < tnio_value_count(self->queue); i++) {
-        const char *path = tnio_value_text(tnio_value_at(self->queue, i));
-        SCOPED_ID(group);
-        SCOPED_BUFFER(names);
-        TRY(h5_open(self->file, root, path, &group, err));
-        TRY_AT(h5_list(self->file, group, &names, err), err, "%s", path);
-        FOR_EACH_NAME(name, &names) {
-            TRY(visit_link(self, group, path, name, err));
+        SCOPED(error, failure);
+        enter_group(self, root, tnio_value_text(tnio_value_at(self->queue, i)), &failure);
+        if (failure && i == 0) {
+            return pass_error(err, &failure);
         }
+        TRY(skip_if_failed(self, &failure, err));
     }
     return TNIO_OK;
 }
@@ -183,10 +195,7 @@ int32_t h5_probe(tnio_job *job, tnio_input *input, const h5_dialect *dialect) {
     __attribute__((cleanup(survey_clear))) survey found = {.file = file};
     if (failure || take_survey(tnio_job_option(job, "object"), &found, &failure) != TNIO_OK ||
         tnio_value_count(found.objects) == 0) {
-        if (!failure && find_writer(file) == dialect) {
-            return TNIO_PROBE_SURE;
-        }
-        return dialect == h5_dialects[0] ? TNIO_PROBE_FALLBACK : TNIO_PROBE_NO;
+        return !failure && find_writer(file) == dialect ? TNIO_PROBE_SURE : TNIO_PROBE_NO;
     }
     const h5_dialect *const *first = h5_dialects;
     while (count_objects(&found, *first) == 0) {
@@ -242,10 +251,43 @@ static tnio_status read_found(survey *self, h5_file *file, const h5_dialect *dia
     return TNIO_OK;
 }
 
+/* The object or branch that the caller takes, or NULL for the whole. */
+static const char *wanted_part(const tnio_job *job) {
+    const char *object = tnio_job_option(job, "object");
+    const char *part = object ? object : tnio_job_option(job, "branch");
+    return same_text(part, "/") ? NULL : part;
+}
+
+enum { MAX_NOTES = 5 };
+
+static tnio_status note_skipped(const survey *self, tnio_job *job, tnio_error **err) {
+    int64_t count = tnio_value_count(self->skipped);
+    for (int64_t i = 0; i < min_i64(count, MAX_NOTES); i++) {
+        TRY(job_note(job, err, "skipped: %s", tnio_value_text(tnio_value_at(self->skipped, i))));
+    }
+    return count > MAX_NOTES ? job_note(job, err, "skipped: %" PRId64 " more", count - MAX_NOTES)
+                             : TNIO_OK;
+}
+
+static tnio_status fail_without_objects(const survey *self, tnio_status status, tnio_error **err) {
+    SCOPED_BUFFER(reasons);
+    for (int64_t i = 0; i < min_i64(tnio_value_count(self->skipped), MAX_NOTES); i++) {
+        buffer_printf(&reasons, "%s%s", i ? "; " : "",
+                      tnio_value_text(tnio_value_at(self->skipped, i)));
+    }
+    return reasons.size
+               ? FAIL(err, status, "%s", buffer_text(&reasons))
+               : FAIL(err, TNIO_ERR_FORMAT,
+                      "it is an HDF5 file, but no group is marked as an object of this format; "
+                      "the format h5plain reads its datasets");
+}
+
 tnio_status h5_read_objects(tnio_job *job, h5_file *file, const h5_dialect *dialect,
                             h5_object_fn read_object, void *user, tnio_error **err) {
     H5_SESSION();
-    __attribute__((cleanup(survey_clear))) survey found = {.file = file};
+    bool is_native = dialect == h5_dialects[0];
+    __attribute__((cleanup(survey_clear)))
+    survey found = {.file = file, .job = job, .notes_unreadable = is_native};
     TRY(take_survey(tnio_job_option(job, "object"), &found, err));
     int64_t count = tnio_value_count(found.objects);
     SCOPED_ARRAY(const char *, paths);
@@ -254,37 +296,32 @@ tnio_status h5_read_objects(tnio_job *job, h5_file *file, const h5_dialect *dial
         paths[i] = tnio_value_key(found.objects, i);
     }
     qsort(paths, (size_t)count, sizeof *paths, by_text);
-    int64_t read = 0;
+    const char *wanted = wanted_part(job);
+    /* A branch beside the objects is among the results. */
+    bool has_content = !is_native && count > 0 && wanted;
+    tnio_status refusal = TNIO_ERR_UNSUPPORTED;
     for (int64_t i = 0; i < count; i++) {
         const char *format = text_member(found.objects, paths[i]);
         SCOPED(error, failure);
         if (!same_text(format, dialect->format->id)) {
             TRY(skip(&found, err, "%s is in the format %s; choose it with --object", paths[i],
                      format));
-        } else if (read_found(&found, file, dialect, paths[i], read_object, user, &failure) ==
-                   TNIO_ERR_UNSUPPORTED) {
-            TRY(skip(&found, err, "%s", tnio_error_message(failure)));
-        } else if (failure) {
-            return pass_error(err, &failure);
-        } else {
-            read++;
+            continue;
         }
+        tnio_status status =
+            read_found(&found, file, dialect, paths[i], read_object, user, &failure);
+        if (status == TNIO_OK) {
+            has_content = true;
+            continue;
+        }
+        if (!job_may_skip(job, status) || (wanted && path_contains(paths[i], wanted))) {
+            return pass_error(err, &failure);
+        }
+        refusal = status;
+        TRY(skip(&found, err, "%s", tnio_error_message(failure)));
     }
     TRY(h5_file_check(file, err));
-    SCOPED_BUFFER(reasons);
-    bool has_content = read > 0 || (count == 0 && find_writer(file) == dialect);
-    for (int64_t i = 0; i < tnio_value_count(found.skipped); i++) {
-        const char *reason = tnio_value_text(tnio_value_at(found.skipped, i));
-        if (has_content) {
-            TRY(job_note(job, err, "skipped: %s", reason));
-        }
-        buffer_printf(&reasons, "%s%s", reasons.size && i < 5 ? "; " : "", i < 5 ? reason : "");
-    }
-    if (!has_content) {
-        return reasons.size
-                   ? FAIL(err, TNIO_ERR_UNSUPPORTED, "%s", buffer_text(&reasons))
-                   : FAIL(err, TNIO_ERR_FORMAT,
-                          "it is an HDF5 file, but holds no tensor, MPS or MPO that tnio knows");
-    }
-    return TNIO_OK;
+    return has_content || (count == 0 && !is_native && find_writer(file) == dialect)
+               ? note_skipped(&found, job, err)
+               : fail_without_objects(&found, refusal, err);
 }

@@ -20,7 +20,7 @@ enum { H5_UNCLAIMED, H5_OBJECT, H5_OPAQUE };
 
 /* In plugin.c, in order of precedence. Ends with NULL. */
 extern const h5_dialect *const h5_dialects[];
-/* At every offset where HDF5 allows its signature, up to a user block of 256 MiB. */
+/* At every offset where HDF5 allows its signature. */
 extern const char *const h5_signatures[];
 
 /* The first dialect that claims the group, or NULL. Needs a session. */
@@ -39,8 +39,7 @@ static inline h5_item_name h5_item(int64_t index) {
 }
 
 /* A format's `probe`. It wins if it has the object that the option "object" names, or else if it
- * is the first with any. A file with none goes to its writer, else to the first format, which says
- * so. */
+ * is the first with any. A file with none goes to its writer, if that is known. */
 int32_t h5_probe(tnio_job *job, tnio_input *input, const h5_dialect *dialect);
 
 /* Adds the object in `group` to the document. `path` is its place in the file. */
@@ -48,8 +47,8 @@ typedef tnio_status (*h5_object_fn)(void *user, h5_file *file, hid_t group, cons
                                     tnio_error **err);
 /* Calls `read_object`, in a session, for each of the dialect's objects, in path order. With the
  * option "object" only the group that is or holds that path is read. Objects of other formats are
- * noted. So is a second link to a native document, and an object that fails with
- * TNIO_ERR_UNSUPPORTED unless no other is read, and what a user added to an object's group. */
+ * noted. So is a second link to a native document, what a user added to an object's group, and an
+ * object that cannot be read, unless it is the one that is wanted or no other is read. */
 tnio_status h5_read_objects(tnio_job *job, h5_file *file, const h5_dialect *dialect,
                             h5_object_fn read_object, void *user, tnio_error **err);
 /* The dialect's objects in the whole file. Needs a session. */

@@ -24,7 +24,8 @@ static tnio_status choose_type(elements *self, hid_t stored, tnio_error **err) {
     if (self->class == 'b') {
         self->type = h5_boolean_bytes(stored);
     } else if (self->class) {
-        self->type = h5_type_of_code(self->class == 'c' ? "c16" : (char[]){self->class, '8', '\0'});
+        self->type = h5_type_for_reading(
+            stored, self->class == 'c' ? "c16" : (char[]){self->class, '8', '\0'});
     } else if (H5Tget_class(stored) == H5T_STRING) {
         self->class = H5Tis_variable_str(stored) > 0 ? 'v' : 's';
         self->type = H5Tcopy(stored);

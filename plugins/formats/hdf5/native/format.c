@@ -176,6 +176,12 @@ static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *do
                                tnio_document_attributes(only->document), err);
 }
 
+/* A document whose mark is damaged must not pass for plain arrays. */
+static bool wrote(const h5_file *file) {
+    return H5Aexists_by_name(h5_file_id(file), DESCRIPTION_NAME, DESCRIPTION_CHECKSUM,
+                             h5_file_links(file)) > 0;
+}
+
 static int32_t probe(tnio_job *job, tnio_input *input) {
     return h5_probe(job, input, &hdf5_dialect);
 }
@@ -207,4 +213,4 @@ const tnio_format hdf5_format = {
     .list_members = native_list_members,
 };
 
-const h5_dialect hdf5_dialect = {&hdf5_format, native_claims, NULL, NULL};
+const h5_dialect hdf5_dialect = {&hdf5_format, native_claims, NULL, wrote};

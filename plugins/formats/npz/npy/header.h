@@ -24,7 +24,7 @@ enum { NUMPY_1_MAX_RANK = 32, NUMPY_MAX_RANK = 64 }; /* what NumPy itself loads 
 typedef struct npy_info {
     char code[NPY_CODE_SIZE]; /* as in npy_header */
     bool big_endian;
-    bool structured; /* set when that is why npy_parse refuses it */
+    bool structured, pickled; /* why it was refused, if it was */
     int32_t order;
     int64_t item_size;
     int64_t data_size;

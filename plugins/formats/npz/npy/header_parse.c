@@ -82,8 +82,10 @@ static tnio_status parse_descr(const char **at, npy_info *out, tnio_error **err)
     }
     const char *code = descr + (strchr("<>|=", descr[0]) != NULL);
     if (code[0] == 'O') {
+        out->pickled = true;
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
-                    "it is an object array, which needs pickle and is not read");
+                    "it is an object array, which holds a pickle; in Python, tnio.restore and "
+                    "tnio.convert read it without running it");
     }
     const char *rest = code + 1;
     if (!code[0] || !take_digits(&rest, &out->item_size) || (*rest && *rest != '[') ||

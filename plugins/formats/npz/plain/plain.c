@@ -166,12 +166,14 @@ static tnio_status add_named_array(tnio_document *document, zip_reader *zip,
 
 /* Sets `*reason` instead of `*err` for a sound member that cannot be an object. */
 static tnio_status add_member(tnio_document *document, zip_reader *zip, zip_cursor *cursor,
-                              const zip_member *member, tnio_error **reason, tnio_error **err) {
+                              const zip_member *member, npy_info *info, tnio_error **reason,
+                              tnio_error **err) {
     bool array = false;
-    npy_info info = {.structured = false};
     TRY(zip_blame(member, is_array(cursor, member, &array, err), err));
-    tnio_status status = array ? array_read_info(cursor, member, &info, reason) : TNIO_OK;
-    if (!array || info.structured) {
+    tnio_status status = array ? array_read_info(cursor, member, info, reason) : TNIO_OK;
+    if (info->pickled) {
+        tnio_error_free(TAKE(*reason));
+    } else if (!array || info->structured) {
         tnio_error_free(TAKE(*reason));
         set_error(reason, TNIO_ERR_UNSUPPORTED, "it is %s",
                   array ? "a structured array" : "not a NumPy array");
@@ -179,7 +181,7 @@ static tnio_status add_member(tnio_document *document, zip_reader *zip, zip_curs
         *err = TAKE(*reason);
         return status;
     } else {
-        status = add_named_array(document, zip, member, &info, reason);
+        status = add_named_array(document, zip, member, info, reason);
         if (status != TNIO_ERR_UNSUPPORTED && status != TNIO_ERR_ARGUMENT) {
             *err = TAKE(*reason);
             return zip_blame(member, status, err);
@@ -193,17 +195,36 @@ static tnio_status add_members(tnio_job *job, zip_reader *zip, const zip_member 
                                tnio_document *document, tnio_error **err) {
     SCOPED_ZIP_CURSOR(cursor, zip);
     SCOPED_BUFFER(notes); /* each ends with a NUL */
+    SCOPED_BUFFER(pickled);
+    SCOPED(error, first_failure);
     for (int64_t i = 0; i < zip_count(zip); i++) {
         SCOPED(error, reason);
-        TRY(add_member(document, zip, &cursor, members[i], &reason, err));
-        if (reason) {
+        SCOPED(error, failure);
+        npy_info info = {.structured = false};
+        if (add_member(document, zip, &cursor, members[i], &info, &reason, &failure) != TNIO_OK) {
+            if (!job_may_skip(job, tnio_error_status(failure))) {
+                return pass_error(err, &failure);
+            }
+            buffer_printf(&notes, "skipped: %s%c", tnio_error_message(failure), '\0');
+            pass_error(&first_failure, &failure);
+        } else if (info.pickled) {
+            buffer_printf(&pickled, "%s%.*s", pickled.size ? ", " : "", (int)stem_size(members[i]),
+                          members[i]->name);
+        } else if (reason) {
             buffer_printf(&notes, "member %s is skipped: %s%c", members[i]->name,
                           tnio_error_message(reason), '\0');
         }
     }
-    TRY_MEMORY(!notes.failed, err);
+    if (pickled.size) {
+        buffer_printf(&notes,
+                      "skipped, as pickled Python objects that only tnio's Python package reads: "
+                      "%.400s%c",
+                      buffer_text(&pickled), '\0');
+    }
+    TRY_MEMORY(!notes.failed && !pickled.failed, err);
     const char *text = buffer_text(&notes);
     if (notes.size > 0 && tnio_document_num_objects(document) == 0) {
+        TRY(pass_error(err, &first_failure));
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "it is a ZIP archive with no array to read (%s)",
                     text);
     }
