@@ -1,6 +1,7 @@
 #include "core/operations/detect.h"
 
 #include "core/bytes/input.h"
+#include "core/operations/foreign.h"
 #include "core/operations/isolation/isolate.h"
 
 /* A pipe is read no further than this to match a signature. */
@@ -161,6 +162,10 @@ tnio_status detect_input_format(tnio_job *job, tnio_input *input, tnio_error **e
             TRY(probe(job, input, tnio_value_key(formats, i % count), i < count, &best, err));
         }
     }
+    /* A fallback would take the arrays of such a file out of their wrapping, or transposed. */
+    if (!best.unusable && best.confidence <= TNIO_PROBE_FALLBACK) {
+        TRY(refuse_foreign_input(input, err));
+    }
     /* A mere fallback must not take a file that a broken plugin might have read properly. */
     job->format = best.unusable && best.confidence < TNIO_PROBE_LIKELY ? NULL : best.winner;
     return job->format ? TNIO_OK : fail_unrecognised(job, input, formats, &best, err);
@@ -210,6 +215,7 @@ tnio_status choose_output_format(tnio_job *job, const char *path, tnio_error **e
         name = text_member(suffix_owner(formats, suffix), "id");
     }
     TRY(find_named(job, name ? name : default_format(job->ctx), err));
+    TRY(refuse_foreign_suffix(job->format, suffix, err));
     if (suffix && !name && !tnio_value_get(&job->ctx->config, "format")) {
         SCOPED_BUFFER(text);
         buffer_printf(&text, "no installed format has the suffix %s, so it is %s", suffix,

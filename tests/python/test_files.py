@@ -215,3 +215,11 @@ def test_a_file_is_closed_without_the_garbage_collector(heisenberg):
         assert os.listdir("/proc/self/fd") == before
     finally:
         gc.enable()
+
+
+def test_other_tools_files_are_named_and_their_suffixes_refused(data, tmp_path):
+    with pytest.raises(tnio.FormatError, match="it is a MATLAB file"):
+        tnio.load(data / "foreign/v7.mat")
+    with pytest.raises(tnio.UnsupportedError, match="suffix of a Python pickle"):
+        tnio.save(tmp_path / "results.pkl", {"energy": -1.5})
+    assert not (tmp_path / "results.pkl").exists()

@@ -4,6 +4,7 @@ import json
 import os
 import re
 
+import numpy as np
 import pytest
 
 BUNDLED = ["u1", "zn", "fz2", "su2", "sun", "ieee", "half", "integer", "cbor", "npz", "lapack"]
@@ -152,3 +153,10 @@ def test_a_library_that_does_not_load(tnio, make_plugin):
     assert "manifest is stale" in tnio.refuses("plugins", "check", "plugin.so")
     make_plugin("other.so", {".dual = dual,": ""})
     assert 'lacks the required callback "dual"' in tnio.refuses("plugins", "check", "other.so")
+
+
+def test_a_format_may_have_the_suffix_of_another_tools_files(check, tnio, tmp_path):
+    assert check("flat", {'".flat"': '".mat"'}) == {}
+    np.save("in.npy", np.eye(2))
+    tnio("convert", "in.npy", "out.mat", env={"TNIO_PLUGIN_PATH": str(tmp_path)})
+    assert (tmp_path / "out.mat").read_bytes().startswith(b"FLAT")
