@@ -17,35 +17,52 @@ static bool is_raw_site(const tnio_chain *chain, int64_t index) {
     return true;
 }
 
+/* Appends the site's legs of one role to `edit`, and that role to `roles` for each. */
+static tnio_status keep_role(const site *at, int32_t role, tensor_edit *edit, int32_t *roles,
+                             tnio_error **err) {
+    int64_t first = edit->rank;
+    for (int64_t axis = 0; axis < at->tensor->pattern->rank; axis++) {
+        if (at->roles[axis] == role) {
+            TRY(edit_keep_axis(edit, axis, err));
+        }
+    }
+    if (edit->rank == first && is_physical(role)) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "it lacks a physical leg");
+    }
+    if (edit->rank == first && is_bond(role)) {
+        TRY(edit_pad_axis(edit, side_of(role), err));
+    }
+    for (int64_t axis = first; axis < edit->rank; axis++) {
+        roles[axis] = role;
+    }
+    return TNIO_OK;
+}
+
 tnio_status standardise_site(shaping *self, tnio_chain *chain, int64_t index, tnio_error **err) {
     site *at = chain_site(chain, index);
-    int64_t rank = 0;
-    const int32_t *roles = standard_roles(chain->kind, &rank);
-    if (tnio_chain_axis(chain, index, TNIO_EXTRA) >= 0) {
+    int64_t count = 0;
+    const int32_t *standard = standard_roles(chain->kind, &count);
+    /* Nothing says what the conjugate does to an extra leg. */
+    if (tnio_chain_axis(chain, index, TNIO_EXTRA) >= 0 &&
+        (!(self->holds & TNIO_HOLDS_EXTRA_LEGS) || chain->plus_hc)) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
                     "it has legs that are neither bonds nor physical, which %s cannot hold",
                     self->target);
     }
     TRY(require_plain_charges(self, chain->symmetry, "another order of axes", err));
     SCOPED_EDIT(edit);
+    SCOPED_ARRAY(int32_t, roles);
     edit_begin(&edit, at->tensor, chain->symmetry);
-    for (int64_t i = 0; i < rank; i++) {
-        int64_t axis = tnio_chain_axis(chain, index, roles[i]);
-        if (axis < 0 && !is_bond(roles[i])) {
-            return FAIL(err, TNIO_ERR_UNSUPPORTED, "it lacks a physical leg");
+    TRY_ALLOCATE(roles, at->tensor->pattern->rank + count, err);
+    for (int64_t i = 0; i < count; i++) {
+        if (standard[i] == TNIO_RIGHT) {
+            TRY(keep_role(at, TNIO_EXTRA, &edit, roles, err));
         }
-        if (axis < 0) {
-            TRY(edit_pad_axis(&edit, side_of(roles[i]), err));
-        } else {
-            TRY(edit_keep_axis(&edit, axis, err));
-        }
+        TRY(keep_role(at, standard[i], &edit, roles, err));
     }
-    SCOPED_ARRAY(int32_t, copy);
-    copy = copy_array(roles, rank, sizeof *roles);
-    TRY_MEMORY(copy, err);
     TRY(shaping_apply(self, &edit, &at->tensor, err));
     free(at->roles);
-    at->roles = TAKE(copy);
+    at->roles = TAKE(roles);
     return TNIO_OK;
 }
 

@@ -66,7 +66,9 @@ enum {
     TNIO_HOLDS_SCALED_PREFACTOR = 1 << 16,
     /* Objects of tnio_document_is_array, which it gets as they are, whatever it needs of tensors.
      */
-    TNIO_HOLDS_ARRAYS = 1 << 17
+    TNIO_HOLDS_ARRAYS = 1 << 17,
+    /* TNIO_NEEDS_SITE_AXES then puts a site's extra legs before its right one, and refuses none. */
+    TNIO_HOLDS_EXTRA_LEGS = 1 << 18
 };
 
 /* The shape in which a format wants its objects. The core gets them there without changing the

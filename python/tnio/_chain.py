@@ -294,8 +294,8 @@ class Chain(Object):
             return [np.array(bond) for bond in _values.take(c.mps_schmidt_values(self, options))]
 
     def to_dense(self) -> list[Array]:
-        """A new array for each site, with the axes (left, physical, [physical in,] right). Their
-        plain product is the whole state or operator."""
+        """A new array for each site, with the axes (left, physical, [physical in,] [extra legs,]
+        right). Their plain product is the whole state or operator."""
         return [site._assemble() for site in self._alone()._fit(format="dense")._get(Chain)]
 
     def __repr__(self) -> str:

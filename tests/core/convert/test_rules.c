@@ -348,6 +348,10 @@ static void raw_sites_pass_only_where_they_are_held(void **unused) {
     assert_ptr_equal(tnio_chain_site(fitted, 0), site);
     can.holds = TNIO_HOLDS_MPO;
     REFUSED(fit_chain(chain, can, NULL), TNIO_ERR_UNSUPPORTED, "neither bonds nor physical");
+    can.holds |= TNIO_HOLDS_EXTRA_LEGS;
+    REFUSED(fit_chain(chain, can, NULL), TNIO_ERR_UNSUPPORTED, "lacks a physical leg");
+    OK(tnio_chain_set_plus_hc(chain, 1, &error));
+    REFUSED(fit_chain(chain, can, NULL), TNIO_ERR_UNSUPPORTED, "neither bonds nor physical");
 }
 
 static int32_t parity_of(const int64_t *params, const int64_t *label) {

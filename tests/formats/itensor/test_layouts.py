@@ -238,11 +238,25 @@ def test_chains_with_few_bonds(tnio, kind, sites, formula):
     ],
     ids=["two bonds", "two open", "ring", "same prime level", "three open"],
 )
-def test_unusual_legs_are_kept_but_not_exported(tnio, kind, sites, expected):
+def test_unusual_legs_are_kept(tnio, kind, sites, expected):
     with Writer("in.h5") as file:
         file.dense_chain("x", kind, sites)
     assert roles(tnio) == expected
-    assert "neither bonds nor physical" in tnio.refuses("convert", "in.h5", "o", "--to", "dense")
+    if all("physical" in site for site in expected):
+        assert "neither bonds nor physical" in tnio.refuses("convert", "in.h5", "o.mps")
+    else:
+        assert "lacks a physical leg" in tnio.refuses("convert", "in.h5", "o", "--to", "dense")
+
+
+def test_dense_puts_extra_legs_between_the_physical_one_and_the_right_bond(tnio):
+    site = Index(7, 2, tags="Site")
+    with Writer("in.h5") as file:
+        sites = [[Index(8, 5), A, site, Index(9, 7)], [S2, A]]
+        first, second = file.dense_chain("x", "MPS", sites)
+    tnio("convert", "in.h5", "out.npz", "--to", "dense")
+    with np.load("out.npz") as arrays:
+        assert np.array_equal(arrays["site_0"], first.transpose(2, 0, 3, 1)[None])
+        assert np.array_equal(arrays["site_1"], second.T[..., None])
 
 
 def test_three_open_legs_do_not_turn_into_bonds(tnio):

@@ -57,7 +57,8 @@ const tnio_option npz_compress_option = {
 
 static const tnio_capabilities capabilities = {
     .struct_size = sizeof capabilities,
-    .holds = TNIO_HOLDS_TENSORS | TNIO_HOLDS_MPS | TNIO_HOLDS_MPO | TNIO_HOLDS_INFINITE,
+    .holds = TNIO_HOLDS_TENSORS | TNIO_HOLDS_MPS | TNIO_HOLDS_MPO | TNIO_HOLDS_INFINITE |
+             TNIO_HOLDS_EXTRA_LEGS,
     .needs = TNIO_NEEDS_DENSE | TNIO_NEEDS_ROW_MAJOR | TNIO_NEEDS_ONE_SCALAR |
              TNIO_NEEDS_SITE_AXES | TNIO_NEEDS_NO_WEIGHTS | TNIO_NEEDS_NO_PREFACTOR |
              TNIO_NEEDS_CLOSED_MPO,
