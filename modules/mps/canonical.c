@@ -3,9 +3,6 @@
 
 #include "modules/mps/state.h"
 
-/* Smaller Schmidt values are rounding noise, and their indices are dropped. */
-static const double SMALLEST_VALUE = 1e-14;
-
 typedef struct sweep {
     algebra with;
     tnio_chain *state;
@@ -219,7 +216,7 @@ static tnio_status make_right_isometry(sweep *self, int64_t index, tnio_error **
         TRY(stack_join(with, &run, &whole, err));
         TRY(matrix_svd(with, whole, &svd, err));
         int64_t rank = svd.v.rows;
-        while (rank > 0 && svd.values[rank - 1] < SMALLEST_VALUE) {
+        while (rank > 0 && svd.values[rank - 1] < SMALLEST_SCHMIDT_VALUE) {
             rank--;
         }
         if (rank == 0) {
@@ -328,7 +325,24 @@ static tnio_status leg_like(const tnio_leg *old, int32_t direction, int64_t coun
     return tnio_value_set_copy(tnio_leg_attributes(*out), tnio_leg_attributes(old), err);
 }
 
-/* A site's new bond leg. It counts the charges that the old one did, so the site keeps its flux. */
+tnio_status schmidt_leg(const tnio_leg *old, int32_t direction, const slices *values,
+                        tnio_leg **out, tnio_error **err) {
+    int64_t width = tnio_symmetry_width(tnio_leg_symmetry(old));
+    SCOPED_BOND(groups);
+    SCOPED_BUFFER(labels);
+    SCOPED_BUFFER(dims);
+    TRY(bond_of_leg(old, &groups, err));
+    for (int64_t i = 0; i < slices_count(values); i++) {
+        const slice *kept = slices_at(values, i);
+        buffer_append(&labels,
+                      tnio_leg_labels(old) + groups.groups[kept->left].first_sector * width,
+                      width * (int64_t)sizeof(int64_t));
+        buffer_append(&dims, &kept->numbers.rows, sizeof(int64_t));
+    }
+    TRY_MEMORY(!labels.failed && !dims.failed, err);
+    return leg_like(old, direction, slices_count(values), labels.data, dims.data, out, err);
+}
+
 static tnio_status new_bond_leg(const sweep *self, int64_t index, int32_t role, tnio_leg **out,
                                 tnio_error **err) {
     tnio_symmetry *symmetry = tnio_chain_symmetry(self->state);
@@ -344,21 +358,7 @@ static tnio_status new_bond_leg(const sweep *self, int64_t index, int32_t role, 
         return leg_like(old, direction, tnio_leg_num_sectors(old), tnio_leg_labels(old),
                         tnio_leg_dims(old), out, err);
     }
-    const slices *values = &self->values[bond_index];
-    int64_t width = tnio_symmetry_width(symmetry);
-    SCOPED_BOND(groups);
-    SCOPED_BUFFER(labels);
-    SCOPED_BUFFER(dims);
-    TRY(bond_of_leg(old, &groups, err));
-    for (int64_t i = 0; i < slices_count(values); i++) {
-        const slice *kept = slices_at(values, i);
-        buffer_append(&labels,
-                      tnio_leg_labels(old) + groups.groups[kept->left].first_sector * width,
-                      width * (int64_t)sizeof(int64_t));
-        buffer_append(&dims, &kept->numbers.rows, sizeof(int64_t));
-    }
-    TRY_MEMORY(!labels.failed && !dims.failed, err);
-    return leg_like(old, direction, slices_count(values), labels.data, dims.data, out, err);
+    return schmidt_leg(old, direction, &self->values[bond_index], out, err);
 }
 
 static tnio_status add_site(sweep *self, int64_t index, tnio_chain *chain, tnio_error **err) {
@@ -396,20 +396,21 @@ static tnio_status add_site(sweep *self, int64_t index, tnio_chain *chain, tnio_
     return tnio_chain_set_exponents(chain, index, 0, 1, err);
 }
 
-static tnio_status add_weights(const sweep *self, int64_t index, tnio_chain *chain,
+tnio_status set_schmidt_values(tnio_chain *chain, int64_t index, const slices *values,
                                tnio_error **err) {
-    SCOPED_BUFFER(values);
+    SCOPED_BUFFER(list);
     SCOPED(symmetry, trivial);
     SCOPED(leg, leg);
     SCOPED(tensor, weights);
     void *data = NULL;
-    TRY(list_values(&self->values[index], &values, err));
-    TRY(tnio_symmetry_new(tnio_job_context(self->with.job), NULL, 0, NULL, &trivial, err));
-    TRY(tnio_leg_new(trivial, TNIO_NO_DIRECTION, 1, NULL, &(int64_t){BUFFER_COUNT(&values, double)},
+    TRY(list_values(values, &list, err));
+    TRY(tnio_symmetry_new(tnio_symmetry_context(tnio_chain_symmetry(chain)), NULL, 0, NULL,
+                          &trivial, err));
+    TRY(tnio_leg_new(trivial, TNIO_NO_DIRECTION, 1, NULL, &(int64_t){BUFFER_COUNT(&list, double)},
                      &leg, err));
     TRY(tnio_tensor_new(trivial, "f64", TNIO_ROW_MAJOR, 1, &leg, NULL, &weights, err));
     TRY(tnio_tensor_allocate(weights, &data, err));
-    memcpy(data, values.data, (size_t)values.size);
+    memcpy(data, list.data, (size_t)list.size);
     return tnio_chain_set_weights(chain, index, weights, err);
 }
 
@@ -422,7 +423,7 @@ tnio_status schmidt_form(tnio_job *job, const tnio_chain *chain, tnio_chain **ou
     for (int64_t i = 0; i < self.length; i++) {
         TRY(add_site(&self, i, result, err));
         if (i > 0) {
-            TRY(add_weights(&self, i, result, err));
+            TRY(set_schmidt_values(result, i, &self.values[i], err));
         }
     }
     bool has_wide_edge = tnio_leg_dim(tnio_chain_leg(result, 0, TNIO_LEFT)) > 1;

@@ -88,6 +88,14 @@ typedef struct weights_report {
 tnio_status check_weights(tnio_job *job, const tnio_chain *chain, weights_report *out,
                           tnio_error **err);
 
+/* Smaller Schmidt values are rounding noise, and their indices are dropped. */
+#define SMALLEST_SCHMIDT_VALUE 1e-14
+/* For these two, `values` has a real column for each group of a bond that keeps any. The new leg
+ * counts the charges that `old` did, so its site keeps its flux. */
+tnio_status schmidt_leg(const tnio_leg *old, int32_t direction, const slices *values,
+                        tnio_leg **out, tnio_error **err);
+tnio_status set_schmidt_values(tnio_chain *chain, int64_t index, const slices *values,
+                               tnio_error **err);
 /* As tnio_mps_canonicalize and _schmidt_values. Both report twice chain_size as progress. */
 tnio_status schmidt_form(tnio_job *job, const tnio_chain *chain, tnio_chain **out,
                          tnio_error **err);

@@ -1,5 +1,6 @@
 """Every kind of site, under every choice of charges, measures the same after each library."""
 
+import json
 import warnings
 from functools import reduce
 
@@ -17,6 +18,7 @@ from tenpy.networks.site import BosonSite, Site, SpinHalfSite
 from tenpy.tools import hdf5_io
 
 import tnio as package
+from tests.formats.itensor.itensor_loading import source
 from tests.interop.ariadnetor_peer import Peer
 from tests.interop.named_states import CASES, spin
 
@@ -153,6 +155,13 @@ def test_a_qubits_zero_is_up(format):
 def field_energy(psi, conserve):
     model = SpinChain({"L": psi.L, "Jx": 0, "Jy": 0, "Jz": 0, "hz": -1, "conserve": conserve})
     return model.H_MPO.expectation_value(psi)
+
+
+@pytest.mark.parametrize(("name", "site"), [("flipped_spin", "SpinSite"), ("site_tag", "auto")])
+def test_itensors_spins_without_charges_keep_their_direction(data, name, site):
+    psi, _ = back_in_tenpy(source(f"everyday/{name}.h5.gz"), site=site)
+    expected = json.loads((data / f"everyday/{name}.expect.json").read_text())
+    assert_allclose(psi.expectation_value("Sz"), expected["Sz"], atol=1e-12)
 
 
 def test_spin_chain_without_charges_measures_its_own_state():

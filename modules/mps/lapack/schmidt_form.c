@@ -1,7 +1,7 @@
 /* The step for a library that believes the forms and singular values that it reads. */
 #include <math.h>
 
-#include "modules/mps/state.h"
+#include "modules/mps/lapack/centers.h"
 
 /* Whether every site has exponents that TeNPy has a name for: those of a left or right isometry,
  * the symmetric form, a bare Gamma or a center. */
@@ -50,6 +50,27 @@ static tnio_status check_infinite(tnio_job *job, tnio_job *quiet, const tnio_cha
     return TNIO_OK;
 }
 
+/* The matrices of a run that has not converged are not those of its sites. */
+static tnio_status take_centers(tnio_job *job, tnio_job *quiet, const tnio_chain *chain,
+                                tnio_chain **out, tnio_error **err) {
+    SCOPED(chain, result);
+    weights_report weights;
+    TRY_AT(diagonalise_centers(quiet, chain, &result, err), err,
+           "cannot compute its Schmidt values");
+    TRY(check_weights(quiet, result, &weights, err));
+    if (weights.error > weights_tolerance(chain) &&
+        !same_text(tnio_job_option(job, "lossy"), "true")) {
+        return FAIL(err, TNIO_ERR_LOSSY,
+                    "the matrices around site %" PRId64 " give its Schmidt values only to within "
+                    "%.1e, as in a run that has not converged; --lossy (the option lossy=true) "
+                    "keeps them",
+                    weights.worst_site, weights.error);
+    }
+    advise_of_error(job, chain, weights.error);
+    *out = TAKE(result);
+    return TNIO_OK;
+}
+
 /* For a finite chain that claims to have Schmidt values. */
 static tnio_status test_weights(tnio_job *job, tnio_job *quiet, const tnio_chain *chain,
                                 bool *are_true, tnio_error **err) {
@@ -81,6 +102,9 @@ static tnio_status apply(tnio_job *job, tnio_chain *chain, tnio_chain **out, tni
     TRY(tnio_job_new(tnio_job_context(job), NULL, 0, &quiet, err));
     if (tnio_chain_kind(chain) == TNIO_MPS && tnio_chain_boundary(chain) == TNIO_INFINITE) {
         TRY(check_infinite(job, quiet, chain, err));
+        if (has_centers(chain)) {
+            return take_centers(job, quiet, chain, out, err);
+        }
     } else if (tnio_chain_kind(chain) == TNIO_MPS) {
         TRY(require_state(chain, err));
         stays = has_weight_vectors(chain) && has_named_forms(chain) &&

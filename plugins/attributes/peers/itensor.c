@@ -48,7 +48,8 @@ static tnio_status basis(const tnio_value *value, const tnio_leg *leg, tnio_basi
 }
 
 static bool is_site_tag(const char *tag) {
-    bool found = is_tag(tag, "Site") || strncmp(tag, "n=", 2) == 0 || strncmp(tag, "S=", 2) == 0;
+    bool found = is_tag(tag, "Site") || strncmp(tag, "n=", 2) == 0 || strncmp(tag, "S=", 2) == 0 ||
+                 strncmp(tag, "c=", 2) == 0;
     for (int64_t i = 0; i < COUNT_OF(types); i++) {
         found |= is_tag(tag, types[i].tag);
     }

@@ -4,3 +4,4 @@ endif()
 
 tnio_add_pytest(test_directions.py)
 tnio_add_pytest(test_notes.py)
+tnio_add_pytest(test_published.py)

@@ -140,6 +140,20 @@ class Writer(h5py.File):
         self.array(storage, "offsets", np.array(offsets, "i8"))
         return array
 
+    def filled(self, path, indices, array):
+        """Stores `array`, or with QNs those of its blocks that are not zero."""
+        if not indices[0].has_qns:
+            self.tensor(path, indices, "Dense{T}", array.ravel("F"))
+            return
+        data, offsets = [], []
+        for key in itertools.product(*(range(len(index.dims)) for index in indices)):
+            block = array[tuple(index.span(at) for index, at in zip(indices, key, strict=True))]
+            if block.any():
+                offsets += [*(sector + 1 for sector in key), len(data)]
+                data += list(block.ravel("F"))
+        storage = self.tensor(path, indices, "BlockSparse{T}", np.array(data, array.dtype))
+        storage.update(ndims=len(indices), offsets=np.array(offsets, "i8"))
+
     def chain(self, path, kind, length, llim=0, rlim=None):
         """Returns the paths of its sites."""
         self.typed(path, kind, length=length, llim=llim, rlim=length + 1 if rlim is None else rlim)

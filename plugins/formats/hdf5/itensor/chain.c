@@ -187,13 +187,9 @@ static tnio_status read_form(itensor_source *source, hid_t group, tnio_chain *ch
 static tnio_status add_site(itensor_source *source, hid_t group, const char *path,
                             const reading *self, chain_site *site, tnio_chain *chain,
                             tnio_error **err) {
-    SCOPED_ID(member);
-    SCOPED_BUFFER(site_path);
     SCOPED(tensor, tensor);
-    TRY_MEMORY(buffer_printf(&site_path, "%s/%s", path, site->name), err);
-    TRY(itensor_open_group(source, group, site->name, &member, err));
-    TRY(itensor_build_tensor(source, member, buffer_text(&site_path), &site->indices,
-                             &self->charges, &tensor, err));
+    TRY(itensor_build_member(source, group, path, site->name, &site->indices, &self->charges,
+                             &tensor, err));
     settle_roles(site, tnio_chain_kind(chain));
     return tnio_chain_add_site(chain, tensor, site->roles, err);
 }

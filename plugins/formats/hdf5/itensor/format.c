@@ -6,6 +6,8 @@
 
 extern const h5_dialect itensor_dialect;
 
+#define INFINITE_TYPE "InfiniteCanonicalMPS"
+
 /* Either member is enough, so that a damaged tensor gets an error that names the other. */
 static bool is_tensor(const h5_file *file, hid_t group) {
     return h5_has(file, group, "inds") || h5_has(file, group, "storage");
@@ -27,7 +29,8 @@ static tnio_status claims(const h5_file *file, hid_t group, int32_t *claim, tnio
     const char *type = buffer_text(&text);
     bool is_object = (strcmp(type, "ITensor") == 0 && is_tensor(file, group)) ||
                      (strcmp(type, "MPS") == 0 && is_chain(file, group, "MPS[1]")) ||
-                     (strcmp(type, "MPO") == 0 && is_chain(file, group, "MPO[1]"));
+                     (strcmp(type, "MPO") == 0 && is_chain(file, group, "MPO[1]")) ||
+                     (strcmp(type, INFINITE_TYPE) == 0 && is_chain(file, group, "AL[1]"));
     *claim = is_object ? H5_OBJECT : H5_UNCLAIMED;
     for (int64_t i = 0; i < COUNT_OF(parts); i++) {
         *claim = strcmp(type, parts[i]) == 0 ? H5_OPAQUE : *claim;
@@ -39,8 +42,12 @@ static bool owns(const char *name) {
     static const char *const names[] = {"@type",          "@version",    "inds", "storage",
                                         "store",          "length",      "llim", "rlim",
                                         "@fermion_signs", "@tenpy_site", NULL};
-    return is_one_of(name, names) || strncmp(name, "MPS[", strlen("MPS[")) == 0 ||
-           strncmp(name, "MPO[", strlen("MPO[")) == 0;
+    static const char *const prefixes[] = {"MPS[", "MPO[", "AL[", "AR[", "C["};
+    bool is_owned = is_one_of(name, names);
+    for (int64_t i = 0; i < COUNT_OF(prefixes); i++) {
+        is_owned |= strncmp(name, prefixes[i], strlen(prefixes[i])) == 0;
+    }
+    return is_owned;
 }
 
 static int32_t probe(tnio_job *job, tnio_input *input) {
@@ -114,6 +121,51 @@ static void advise_of_signs(const opening *self) {
     tnio_job_advise(self->job, buffer_text(&text));
 }
 
+static tnio_status read_parts(opening *self, hid_t group, const char *path, tnio_error **err) {
+    static const char *const families[] = {"AL", "AR", "C"};
+    int64_t length = 0;
+    TRY(itensor_read_length(&self->source, group, &length, err));
+    for (int64_t family = 0; family < COUNT_OF(families); family++) {
+        for (int64_t number = 1; number <= length; number++) {
+            char name[32];
+            SCOPED_ID(part);
+            SCOPED_BUFFER(own_path);
+            (void)snprintf(name, sizeof name, "%s[%" PRId64 "]", families[family], number);
+            TRY_MEMORY(buffer_printf(&own_path, "%s/%s", path[1] ? path : "", name), err);
+            TRY(itensor_open_group(&self->source, group, name, &part, err));
+            TRY_AT(read_tensor(self, part, buffer_text(&own_path), err), err, "%s", name);
+        }
+    }
+    return TNIO_OK;
+}
+
+/* Tensors that form no periodic chain are still worth having. */
+static tnio_status read_infinite(opening *self, hid_t group, const char *path, tnio_error **err) {
+    SCOPED(chain, chain);
+    SCOPED(error, failure);
+    if (itensor_read_infinite(&self->source, group, path, &chain, &failure) ==
+        TNIO_ERR_UNSUPPORTED) {
+        SCOPED_BUFFER(text);
+        if (same_text(tnio_job_option(self->job, "object"), path)) {
+            return pass_error(err, &failure);
+        }
+        TRY(read_parts(self, group, path, err));
+        buffer_append_printable(&text, path);
+        buffer_printf(&text, " is read as separate tensors, not as an infinite chain: %s",
+                      tnio_error_message(failure));
+        tnio_job_advise(self->job, buffer_text(&text));
+        return TNIO_OK;
+    }
+    if (failure) {
+        return pass_error(err, &failure);
+    }
+    if (itensor_asks_automatic_signs(self->job) &&
+        itensor_has_odd_site(itensor_fermionic_charges(tnio_chain_symmetry(chain)), chain)) {
+        return itensor_refuse_signs("an infinite chain", err);
+    }
+    return tnio_document_add_chain(self->document, path, chain, err);
+}
+
 static tnio_status read_object(void *user, h5_file *file, hid_t group, const char *path,
                                tnio_error **err) {
     opening *self = user;
@@ -122,6 +174,9 @@ static tnio_status read_object(void *user, h5_file *file, hid_t group, const cha
     TRY(h5_attribute_text(file, group, "type", &type, err));
     if (strcmp(buffer_text(&type), "ITensor") == 0) {
         return read_tensor(self, group, path, err);
+    }
+    if (strcmp(buffer_text(&type), INFINITE_TYPE) == 0) {
+        return read_infinite(self, group, path, err);
     }
     self->source.met_cpp_tags = false;
     TRY(itensor_read_chain(&self->source, group, path, buffer_text(&type), &chain, err));

@@ -124,15 +124,20 @@ tnio_status itensor_read_indices(itensor_source *source, hid_t group, itensor_ch
 static tnio_status build_qn_leg(const itensor_index *index, const itensor_charges *charges,
                                 tnio_leg **out, tnio_error **err) {
     SCOPED_ARRAY(int64_t, labels);
+    int32_t stored = index->dir > 0 ? TNIO_OUT : TNIO_IN;
+    int32_t direction = index->turned == TNIO_NO_DIRECTION ? stored : index->turned;
     TRY_ALLOCATE(labels, index->num_sectors * charges->count, err);
     for (int64_t sector = 0; sector < index->num_sectors; sector++) {
+        int64_t *label = labels + sector * charges->count;
         for (int64_t i = 0; i < charges->count; i++) {
-            labels[sector * charges->count + charges->items[i].place] =
-                index->qns[sector].values[i];
+            label[charges->items[i].place] = index->qns[sector].values[i];
+        }
+        if (direction != stored) {
+            TRY(tnio_sector_dual(charges->symmetry, label, label, err));
         }
     }
-    return tnio_leg_new(charges->symmetry, index->dir > 0 ? TNIO_OUT : TNIO_IN, index->num_sectors,
-                        labels, index->dims, out, err);
+    return tnio_leg_new(charges->symmetry, direction, index->num_sectors, labels, index->dims, out,
+                        err);
 }
 
 uint64_t itensor_space_fingerprint(const tnio_leg *leg) {
@@ -158,8 +163,8 @@ tnio_status itensor_build_leg(const itensor_index *index, const itensor_charges 
     if (index->qns) {
         TRY(build_qn_leg(index, charges, out, err));
     } else {
-        TRY(tnio_leg_new(charges->symmetry, TNIO_NO_DIRECTION, index->dim > 0, NULL, &index->dim,
-                         out, err));
+        TRY(tnio_leg_new(charges->symmetry, index->turned, index->dim > 0, NULL, &index->dim, out,
+                         err));
     }
     tnio_value *own = tnio_value_put(tnio_leg_attributes(*out), "itensor", err);
     put_uint(own, "id", index->id, err);

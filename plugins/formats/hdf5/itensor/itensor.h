@@ -63,6 +63,7 @@ typedef struct itensor_index {
     int64_t num_sectors;
     int64_t *dims;
     itensor_qn *qns; /* NULL for a plain index */
+    int32_t turned;  /* a direction that its leg gets instead, with the labels that count alike */
 } itensor_index;
 
 typedef struct itensor_indices {
@@ -86,6 +87,12 @@ tnio_status itensor_build_tensor(itensor_source *source, hid_t group, const char
                                  const itensor_indices *indices, const itensor_charges *charges,
                                  tnio_tensor **out, tnio_error **err);
 
+/* The same for the member `name` of the object in `group`, whose place is `path`. */
+tnio_status itensor_build_member(itensor_source *source, hid_t group, const char *path,
+                                 const char *name, const itensor_indices *indices,
+                                 const itensor_charges *charges, tnio_tensor **out,
+                                 tnio_error **err);
+
 typedef struct itensor_data {
     const char *path;
     h5_array array;
@@ -99,10 +106,13 @@ tnio_status itensor_attach_blocks(h5_file *file, const itensor_data *data, const
 tnio_status itensor_attach_diagonal(h5_file *file, const itensor_data *data, int64_t length,
                                     tnio_tensor *tensor, tnio_error **err);
 
-/* ---- chain.c --------------------------------------------------------------------------------- */
+/* ---- chain.c, infinite.c --------------------------------------------------------------------- */
 
 /* Appends the tags in one order, whichever they were stored in. Needs no session. */
 tnio_status itensor_sort_tags(const char *text, buffer *out, tnio_error **err);
 /* `type` is "MPS" or "MPO". */
 tnio_status itensor_read_chain(itensor_source *source, hid_t group, const char *path,
                                const char *type, tnio_chain **out, tnio_error **err);
+/* An InfiniteCanonicalMPS. TNIO_ERR_UNSUPPORTED if its tensors do not form a periodic chain. */
+tnio_status itensor_read_infinite(itensor_source *source, hid_t group, const char *path,
+                                  tnio_chain **out, tnio_error **err);

@@ -277,3 +277,14 @@ tnio_status itensor_build_tensor(itensor_source *source, hid_t group, const char
     *out = TAKE(tensor);
     return TNIO_OK;
 }
+
+tnio_status itensor_build_member(itensor_source *source, hid_t group, const char *path,
+                                 const char *name, const itensor_indices *indices,
+                                 const itensor_charges *charges, tnio_tensor **out,
+                                 tnio_error **err) {
+    SCOPED_ID(member);
+    SCOPED_BUFFER(own_path);
+    TRY_MEMORY(buffer_printf(&own_path, "%s/%s", path, name), err);
+    TRY(itensor_open_group(source, group, name, &member, err));
+    return itensor_build_tensor(source, member, buffer_text(&own_path), indices, charges, out, err);
+}
