@@ -62,8 +62,9 @@ def random_unitary(charges, rng, is_complex):
 
 
 def write_infinite(path, psi, seed, scale=None):
-    """In a random gauge, with random arrows and axes, and bonds whose sectors repeat. With `scale`, the
-    charges are multiplied and shifted so that no tensor has a flux, as `infsiteinds` does."""
+    """In a random gauge, with random arrows and axes, and bonds whose sectors repeat. With
+    `scale`, the charges are multiplied and shifted so that no tensor has a flux, as by
+    `infsiteinds`."""
     rng = np.random.default_rng(seed)
     info = psi.chinfo
 
