@@ -34,8 +34,10 @@ static tnio_status open_state(const invocation *call, int which, tnio_document *
             file, others.failed ? "" : buffer_text(&others) + 2);
     }
     if (count == 0) {
+        const char *hint = tnio_document_suggest_chain(whole);
         return object ? FAIL(err, TNIO_ERR_MISMATCH, "%s: object %s is not an MPS", file, object)
-                      : FAIL(err, TNIO_ERR_NOT_FOUND, "%s: it holds no MPS", file);
+                      : FAIL(err, TNIO_ERR_NOT_FOUND, "%s: it holds no MPS%s%s", file,
+                             hint ? "; " : "", hint ? hint : "");
     }
     if (count > 1) {
         return FAIL(err, TNIO_ERR_MISMATCH,

@@ -51,6 +51,10 @@ static tnio_status verify_file(invocation *call, const char *path, tnio_error **
     TRY(open_operand(call, path, &document, err));
     /* The physics comes first, since verifying uses a pipe up. */
     if (call->flags & FLAG_PHYSICS) {
+        const char *hint = tnio_document_suggest_chain(document);
+        if (hint) {
+            print_problem("note: %s: %s", path, hint);
+        }
         TRY(tnio_mps_check(document, call->open_options, &physics, err));
     }
     TRY(tnio_document_verify(document, call->open_options, err));

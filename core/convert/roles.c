@@ -82,6 +82,14 @@ static bool has_open_edge(const plain_sites *self, const axis_order *order) {
                                              dim_of(self, order, self->count - 1, TNIO_RIGHT) != 1);
 }
 
+static bool is_square(const plain_sites *self, const axis_order *order) {
+    bool square = true;
+    for (int64_t i = 0; square && self->kind == TNIO_MPO && i < self->count; i++) {
+        square = dim_of(self, order, i, TNIO_PHYSICAL) == dim_of(self, order, i, TNIO_PHYSICAL_IN);
+    }
+    return square;
+}
+
 /* Two orders give the same chain if they differ only on axes of size 1. */
 static bool mean_the_same(const plain_sites *self, const axis_order *a, const axis_order *b) {
     for (int64_t i = 0; i < self->count; i++) {
@@ -140,8 +148,13 @@ static tnio_status find_order(const plain_sites *self, axis_order *out, tnio_err
     bool is_ambiguous = false;
     bool fits_but_for_edges = false;
     const axis_order *found = NULL;
+    /* An operator maps a site to itself, unless no order allows that. */
+    bool may_be_square = false;
     for (int64_t i = 0; i < count; i++) {
-        if (find_misfit(self, &orders[i]) >= 0) {
+        may_be_square |= find_misfit(self, &orders[i]) < 0 && is_square(self, &orders[i]);
+    }
+    for (int64_t i = 0; i < count; i++) {
+        if (find_misfit(self, &orders[i]) >= 0 || is_square(self, &orders[i]) != may_be_square) {
             continue;
         }
         fits_but_for_edges = true;

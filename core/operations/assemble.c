@@ -403,7 +403,10 @@ tnio_status assemble_chains(tnio_job *job, tnio_document **document, tnio_error 
         tnio_job_advise(job, "the first physical axis of each site is taken as the output; if it "
                              "is the input, give the order with axes=, such as lior");
     }
-    TRY(add_the_rest(&self, err));
+    /* The types of a damaged file may have a link inside an object. */
+    add_the_rest(&self, err);
+    error_change_status(err, TNIO_ERR_ARGUMENT, TNIO_ERR_CORRUPT);
+    TRY(tnio_error_status(*err));
     tnio_document_free(*document);
     *document = TAKE(self.result);
     return TNIO_OK;

@@ -14,7 +14,7 @@ from tnio import _values
 from tnio._arrays import Array, count, format_size
 from tnio._c import c, choose, integer
 from tnio._context import Options
-from tnio._errors import ArgumentError, MismatchError, TooLargeError
+from tnio._errors import ArgumentError, MismatchError, TooLargeError, UnsupportedError
 from tnio._object import Object
 from tnio._symmetry import STANDARD_KINDS, Basis, Label, Leg, Symmetry, _read_basis, as_symmetry
 from tnio._tensor import Tensor
@@ -142,10 +142,13 @@ class Chain(Object):
         self._given = {tensor._as_parameter_.value: tensor for tensor in self._lender}
         if axes is not None and roles is not None:
             raise ArgumentError("give either axes or roles")
-        if axes is not None:
-            roles = _find_roles(tensors, codes, axes)
-        elif roles is None and sites and not any(isinstance(site, Tensor) for site in sites):
-            roles = _plain_roles(tensors, codes)
+        try:
+            if axes is not None:
+                roles = _find_roles(tensors, codes, axes)
+            elif roles is None and sites and not any(isinstance(site, Tensor) for site in sites):
+                roles = _plain_roles(tensors, codes)
+        except (MismatchError, UnsupportedError) as error:
+            raise ArgumentError(f"these arrays make no chain: {error}") from None
         for tensor, names in zip(tensors, _one_each("roles", roles, len(tensors)), strict=True):
             listed = [choose("a role", name, _ROLES) for name in names or ()]
             _one_each("a site's roles", names, c.tensor_rank(tensor))

@@ -12,13 +12,7 @@ import numpy as np
 from tnio import _values
 from tnio._arrays import Array, as_array, bytes_at, count, dtype_of, format_size, scalar_for, unify
 from tnio._c import address_of, c, integers, read_array, read_integers
-from tnio._errors import (
-    ArgumentError,
-    LossyError,
-    NotFoundError,
-    OutOfMemoryError,
-    UnsupportedError,
-)
+from tnio._errors import ArgumentError, NotFoundError, OutOfMemoryError, UnsupportedError
 from tnio._object import Object
 from tnio._symmetry import Label, LabelLike, Leg, Symmetry, as_symmetry
 
@@ -143,15 +137,16 @@ class Tensor(Object):
         scalar: str | None,
         attributes: Mapping[str, Any] | None,
     ) -> "Tensor":
+        for leg in legs:
+            group = leg.symmetry if isinstance(leg, Leg) else Symmetry()
+            if not c.symmetry_is_abelian(group) or c.symmetry_is_fermionic(group):
+                raise UnsupportedError(
+                    f"the blocks of {group.name} are no parts of a full array; give them to Tensor()"
+                )
         empty = cls(legs, {}, flux=flux)
         if empty.shape != array.shape:
             raise ArgumentError(
                 f"the array has the shape {array.shape}, and its legs {empty.shape}"
-            )
-        if not c.symmetry_is_abelian(empty.symmetry) or c.symmetry_is_fermionic(empty.symmetry):
-            raise UnsupportedError(
-                f"the blocks of {empty.symmetry.name} are no parts of a full array; give them to "
-                "Tensor() instead"
             )
         edges = [leg.offsets for leg in legs]
         stray = np.array(array != 0)
@@ -166,7 +161,7 @@ class Tensor(Object):
         if stray.any():
             sizes = np.abs(array[stray])
             index = tuple(np.argwhere(stray)[np.argmax(sizes)].tolist())
-            raise LossyError(
+            raise ArgumentError(
                 f"the legs and the flux {self.flux} allow no block for {count(sizes.size, 'number')} "
                 f"other than zero; the largest is {array[index]}, at {index}"
             )

@@ -101,7 +101,10 @@ def test_every_installed_format_takes_part(tnio):
     large, mps, tiny = report(tnio, *SMALL)["workloads"]
     assert [work["name"] for work in (large, mps, tiny)] == ["large", "mps", "tiny"]
     assert set(by_name(mps)) == installed | {"plain floor", "tuned floor"}
-    assert [name for name, entry in by_name(mps).items() if "steps" not in entry] == ["npy"]
+    assert {name for name, entry in by_name(mps).items() if "steps" not in entry} == {
+        "npy",
+        "h5plain",
+    }
     assert "skipped" in by_name(large)["ariadnetor"]
     assert set(by_name(mps)["cbor"]["steps"]) == STEPS
     assert set(by_name(tiny)["cbor"]["steps"]) == STEPS - {"site_load"}

@@ -178,7 +178,7 @@ SITE = np.ones((1, 2, 1))
         (lambda: Tensor([LEG], {(0,): np.ones(2)}, flux=1), ValueError, "block"),
         (lambda: Tensor([LEG, Leg("Z2", {0: 1})], {}), ValueError, "leg 1"),
         (lambda: Tensor([3], {}), TypeError, "Leg"),
-        (lambda: Chain([np.ones((1, 1))]), ValueError, "legs"),
+        (lambda: Chain([np.ones((1, 1))]), ValueError, "2 axes"),
         (lambda: Chain([np.ones((1, 1))], roles=[["physical"]]), ValueError, "2 entries"),
         (lambda: Chain([np.ones((1, 1, 1))], form="mixed"), ValueError, "needs its sites"),
         (lambda: tnio.Document({}, {"a": 1j}), ValueError, "complex"),

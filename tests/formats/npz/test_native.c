@@ -18,7 +18,7 @@ static tnio_status open_bytes(const buffer *bytes, int64_t size, tnio_document *
                               tnio_error **err) {
     SCOPED(input, input);
     tnio_input_from_memory(bytes->data, size, "memory", &input, err);
-    return tnio_open_from(context, input, NULL, out, err);
+    return tnio_open_from(context, input, OPTIONS("skip_damaged=false"), out, err);
 }
 
 static void flip_every_bit(buffer *bytes, const tnio_document *expected) {

@@ -159,10 +159,12 @@ def test_what_cannot_be_a_tensor_is_noted_or_refused(tnio, name, content, reason
     assert reason in tnio.refuses("info", write_zip("alone.npz", {name: content}))
 
 
-def test_damage_is_no_reason_to_skip(tnio):
+def test_a_damaged_member_is_skipped_and_fails_verification(tnio):
     write_zip("a.npz", {"a.npy": npy(ARRAY), "b.npy": npy(ARRAY)})
     Path("a.npz").write_bytes(Path("a.npz").read_bytes().replace(b"<f8", b"<b8", 1))
-    assert "checksum" in tnio.refuses("info", "a.npz")
+    done = tnio.run("info", "a.npz")
+    assert b"1 object" in done.stdout and b"skipped: member a.npy" in done.stderr
+    assert "checksum" in tnio.refuses("verify", "a.npz")
 
 
 def test_blocks_without_their_header_need_the_format_named(tnio):
@@ -176,7 +178,6 @@ def shaped(shape, descr="'<f8'"):
 
 
 BAD_ARRAYS = {
-    "object array": npy(np.array([{}], object)),
     "structured array": npy(np.zeros(2, "f8,i4")),
     "claim 8000000000000 bytes": shaped((10**12,)),
     "claim 0 bytes": shaped((0,)),
@@ -191,6 +192,13 @@ BAD_ARRAYS = {
     "claims 4294967295 bytes": b"\x93NUMPY\2\0\xff\xff\xff\xff",
     "truncated": npy(ARRAY)[:50],
 }
+
+
+def test_object_arrays_are_left_to_python(tnio):
+    Path("a.npy").write_bytes(npy(np.array([{}], object)))
+    assert "object array" in tnio.refuses("info", "a.npy")
+    write_zip("a.npz", {"a.npy": Path("a.npy").read_bytes()})
+    assert "Python package" in tnio.refuses("info", "a.npz")
 
 
 @pytest.mark.parametrize("message", BAD_ARRAYS)

@@ -1,5 +1,6 @@
 /* What the targets do with whatever opens, and what must then hold. */
 #include <stdio.h>
+#include <tnio/module.h>
 
 #include "tests/system/fuzz/fuzz.h"
 
@@ -123,6 +124,21 @@ void exercise(tnio_document *document, int64_t choice) {
     }
 }
 
+static void exercise_as_chain(tnio_document *document, int64_t choice) {
+    tnio_error *error = NULL;
+    SCOPED(options, options);
+    SCOPED(document, chains);
+    tnio_options_new(&options, &error);
+    tnio_options_set(options, "any_gauge", "true", &error);
+    tnio_options_set(options, "as", choice % 3 ? "mps" : "mpo", &error);
+    tnio_options_set(options, "boundary", choice % 4 ? "finite" : "infinite", &error);
+    tnio_options_set(options, "weights", choice % 7 > 2 ? "between" : "absorbed", &error);
+    tnio_document_admit(document, options, &chains, &error);
+    if (settle(&error) && chains != document) {
+        exercise(chains, choice);
+    }
+}
+
 void open_and_exercise(const buffer *file) {
     tnio_error *error = NULL;
     SCOPED(document, document);
@@ -131,6 +147,7 @@ void open_and_exercise(const buffer *file) {
                    ? NULL
                    : open_bytes(file, &error);
     if (settle(&error) && document) {
+        exercise_as_chain(document, file->size);
         exercise(document, file->size);
     }
 }

@@ -223,7 +223,7 @@ static herr_t keep_cause(unsigned depth, const H5E_error2_t *entry, void *found)
         self->status = TNIO_ERR_MEMORY; /* The filter gives one text for all of zlib's errors. */
     } else if (entry->min_num == H5E_TRUNCATED) {
         self->status = TNIO_ERR_TRUNCATED;
-    } else if (depth == 0 && is_about_a_newer_encoding(text)) {
+    } else if (is_about_a_newer_encoding(buffer_text(&self->text))) {
         self->status = TNIO_ERR_VERSION;
     } else if (entry->min_num != H5E_NOTFOUND &&
                (strstr(text, "checksum") || strstr(text, "Fletcher32"))) {

@@ -202,7 +202,9 @@ static tnio_status add_members(tnio_job *job, zip_reader *zip, const zip_member 
         SCOPED(error, failure);
         npy_info info = {.structured = false};
         if (add_member(document, zip, &cursor, members[i], &info, &reason, &failure) != TNIO_OK) {
-            if (!job_may_skip(job, tnio_error_status(failure))) {
+            /* Its CRC was not reached, so whatever it seems to lack may be damage. */
+            if (!job_may_skip(job, tnio_error_status(failure)) ||
+                !job_may_skip(job, TNIO_ERR_CORRUPT)) {
                 return pass_error(err, &failure);
             }
             buffer_printf(&notes, "skipped: %s%c", tnio_error_message(failure), '\0');

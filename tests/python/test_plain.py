@@ -1,0 +1,81 @@
+"""Chains of plain arrays, and blocks cut from a full array."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import tnio
+from tests.formats.plain.arrays import product, random_sites
+from tnio import Chain, Leg, Tensor
+
+
+def as_quimb_keeps_them(sites):
+    turned = [site.transpose(0, 2, 1) for site in sites]
+    return [turned[0][0], *turned[1:-1], turned[-1][:, 0]]
+
+
+def test_a_chain_finds_its_axes():
+    sites = random_sites([1, 2, 4, 3, 1])
+    for given in as_quimb_keeps_them(sites), [site.transpose(1, 0, 2) for site in sites]:
+        assert_allclose(product(Chain(given).to_dense()), product(sites))
+    operator = random_sites([1, 3, 3, 1], (2, 2))
+    given = [operator[0][0], operator[1], operator[2][..., 0]]
+    assert_allclose(product(Chain(given, kind="mpo").to_dense()), product(operator))
+
+
+def test_a_chain_asks_where_it_cannot_tell():
+    sites = random_sites([1, 2, 2, 1])
+    with pytest.raises(ValueError, match="axes="):
+        Chain(as_quimb_keeps_them(sites))
+    chain = Chain(as_quimb_keeps_them(sites), axes="lrp", basis="spin")
+    assert_allclose(product(chain.to_dense()), product(sites))
+    assert chain.bases[2].kind == "spin"
+
+
+def test_the_standard_order_stands_where_it_fits():
+    cell = Chain(random_sites([2, 2, 2]), boundary="infinite")
+    assert cell.roles == [("left", "physical", "right")] * 2
+
+
+def test_a_saved_list_restores_as_a_chain(tmp_path):
+    first, bulk, last = random_sites([1, 3, 3, 1])
+    sites = [first, bulk, bulk, last]
+    tnio.save(tmp_path / "a.tnio", {"sites": sites, "E": 1j, "bulk": bulk})
+    results = tnio.restore(tmp_path / "a.tnio", as_="mps")
+    assert list(results) == ["sites", "E", "bulk"] and results["E"] == 1j
+    assert_array_equal(results["bulk"], bulk)
+    assert_allclose(product(results["sites"].to_dense()), product(sites))
+    tnio.save(tmp_path / "b.tnio", sites)
+    assert len(tnio.restore(tmp_path / "b.tnio", as_="mps")) == 4
+
+
+SPIN = Leg("U1", [(1, 1), (-1, 2), (1, 2)], "out")
+DUAL = Leg("U1", [(1, 1), (-1, 2), (1, 2)], "in")
+CHARGES = np.array([1, -1, -1, 1, 1])
+
+
+@pytest.mark.parametrize("flux", [0, 2, 6])
+@pytest.mark.parametrize("code", ["f4", "c16", "i8"])
+def test_from_dense_with_charges(flux, code):
+    allowed = CHARGES[:, None] - CHARGES == flux
+    array = (np.arange(1, 26).reshape(5, 5) * allowed).astype(code)
+    tensor = Tensor.from_dense(array, [SPIN, DUAL], flux=flux)
+    assert tensor.flux == flux and tensor.dtype == array.dtype
+    assert tensor.nbytes == allowed.sum() * array.itemsize
+    assert_array_equal(tensor.to_dense(), array)
+
+
+@pytest.mark.parametrize("stray", [1e-300, np.nan, 1j])
+def test_from_dense_refuses_numbers_outside_the_blocks(stray):
+    array = np.eye(5, dtype=complex)
+    array[3, 1] = stray
+    with pytest.raises(ValueError, match=r"1 number other than zero.*\(3, 1\)"):
+        Tensor.from_dense(array, [SPIN, DUAL])
+
+
+def test_from_dense_refuses_what_has_no_full_array():
+    with pytest.raises(ValueError, match="shape"):
+        Tensor.from_dense(np.eye(4), [SPIN, DUAL])
+    legs = [Leg("SU2", {1: 1}, direction) for direction in ("out", "in")]
+    with pytest.raises(tnio.UnsupportedError, match="SU2"):
+        Tensor.from_dense(np.eye(1), legs)
