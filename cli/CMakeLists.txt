@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c bench/*.c check/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c bench/*.c check/*.c dump/*.c sweep/*.c)
 add_library(tnio_cli_without_run OBJECT absent/run.c)
 target_link_libraries(tnio_cli_without_run PRIVATE tnio_support)
 if(TARGET tnio_run)

@@ -7,27 +7,37 @@ enum { EXIT_REFUSED = 1, EXIT_USAGE = 2 };
 
 /* Flags, as bits. Every command takes --help and --config. */
 enum {
-    FLAG_HELP = 1 << 8,
-    FLAG_CONFIG = 1 << 9,
-    FLAG_JSON = 1 << 10,
-    FLAG_OBJECT = 1 << 11,
-    FLAG_TO = 1 << 12,
-    FLAG_OUTPUT_OPTION = 1 << 13,
-    FLAG_INPUT_OPTION = 1 << 14,
-    FLAG_STRICT = 1 << 15,
-    FLAG_LOSSY = 1 << 16,
-    FLAG_WRITE_MANIFEST = 1 << 17,
-    FLAG_PHYSICS = 1 << 18,
-    FLAG_ALLOW_NONE = 1 << 19,
-    FLAG_FORMAT = 1 << 20,
-    FLAG_WORKLOAD = 1 << 21,
-    FLAG_DIR = 1 << 22,
-    FLAG_ROUNDS = 1 << 23,
-    FLAG_SCALE = 1 << 24,
-    FLAG_SVG = 1 << 25,
-    FLAG_PEER = 1 << 26,
-    FLAG_PARAMS = 1 << 27,
-    FLAG_OVERWRITE = 1 << 28
+    FLAG_HELP = 1 << 0,
+    FLAG_CONFIG = 1 << 1,
+    FLAG_JSON = 1 << 2,
+    FLAG_OBJECT = 1 << 3,
+    FLAG_TO = 1 << 4,
+    FLAG_OUTPUT_OPTION = 1 << 5,
+    FLAG_INPUT_OPTION = 1 << 6,
+    FLAG_STRICT = 1 << 7,
+    FLAG_LOSSY = 1 << 8,
+    FLAG_WRITE_MANIFEST = 1 << 9,
+    FLAG_PHYSICS = 1 << 10,
+    FLAG_ALLOW_NONE = 1 << 11,
+    FLAG_FORMAT = 1 << 12,
+    FLAG_WORKLOAD = 1 << 13,
+    FLAG_DIR = 1 << 14,
+    FLAG_ROUNDS = 1 << 15,
+    FLAG_SCALE = 1 << 16,
+    FLAG_SVG = 1 << 17,
+    FLAG_PEER = 1 << 18,
+    FLAG_PARAMS = 1 << 19,
+    FLAG_OVERWRITE = 1 << 20,
+    FLAG_INTO = 1 << 21,
+    FLAG_RTOL = 1 << 22,
+    FLAG_ATOL = 1 << 23,
+    FLAG_MEMBER = 1 << 24, /* an --object that may also name an attribute */
+    FLAG_SITE = 1 << 25,
+    FLAG_BLOCK = 1 << 26,
+    FLAG_SCHMIDT = 1 << 27,
+    FLAG_ENTROPY = 1 << 28,
+    FLAG_BOND = 1 << 29,
+    FLAG_CSV = 1 << 30
 };
 
 typedef struct flag_argument {
@@ -52,16 +62,18 @@ typedef struct command {
     tnio_status (*run)(invocation *call, tnio_error **err);
 } command;
 
-extern const command info_command, convert_command, verify_command, diff_command, overlap_command,
-    plot_command, bench_command, plugins_command, plugins_check_command, completion_command,
-    manual_command;
+extern const command info_command, convert_command, merge_command, verify_command, diff_command,
+    dump_command, overlap_command, plot_command, bench_command, plugins_command,
+    plugins_check_command, completion_command, manual_command;
 
 /* "run list" and the like. The list ends with NULL. */
 extern const command *const run_commands[];
-/* Checks `path` if it is a run, one of its artifacts or a record. Unless that sets `*is_done`, it
- * is still to be verified as a document. */
-tnio_status verify_artifact(const invocation *call, const char *path, bool *is_done,
-                            tnio_error **err);
+/* Checks `path` if it is a run, one of its artifacts or a record, and says in `findings` what it
+ * found. Unless that sets `*is_done`, it is still to be verified as a document. */
+tnio_status verify_artifact(const invocation *call, const char *path, buffer *findings,
+                            bool *is_done, tnio_error **err);
+/* Whether a folder is a run or a checkpoint, or with `or_bound` has a manifest. */
+bool is_artifact(const char *folder, bool or_bound);
 /* A checkpoint of `state` under a made-up configuration, for benchmarks. */
 tnio_status save_sample_checkpoint(const tnio_document *state, const char *path,
                                    const tnio_options *options, tnio_error **err);
@@ -80,8 +92,16 @@ const char *last_argument(const invocation *call, int bit);
 /* Opens a path, or standard input for "-". */
 tnio_status open_operand(const invocation *call, const char *path, tnio_document **out,
                          tnio_error **err);
-/* For a command that reads two files. */
-tnio_status check_one_standard_input(const invocation *call, tnio_error **err);
+/* A document of the one MPS that a file holds, or that `object` names unless it is NULL. */
+tnio_status open_state(const invocation *call, const char *path, const char *object,
+                       tnio_document **out, tnio_error **err);
+/* For a command that reads two files. `objects` gets what --object names in each, or NULL. */
+tnio_status read_two_sides(const invocation *call, const char *objects[2], tnio_error **err);
+/* What a flag was given, which must be a number from 0. It is -1 without the flag. */
+tnio_status index_argument(const invocation *call, int bit, const char *name, int64_t *out,
+                           tnio_error **err);
+/* Refuses to write a document to a terminal. */
+tnio_status check_is_no_terminal(const char *target, tnio_error **err);
 /* A path, or standard output for "-". It defers interrupts, so that no temporary is left. */
 tnio_status open_target(const char *path, tnio_output **out, tnio_error **err);
 /* Refuses a name that is not for SVG, or that would harm the input `source`. */
@@ -94,10 +114,14 @@ tnio_status save_picture(const invocation *call, const char *target, const char 
 void print_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void print_problem(const char *format, ...) __attribute__((format(printf, 1, 2)));
 tnio_status print_json(const tnio_value *value, tnio_error **err);
+/* Sets a member to text that need not be UTF-8, such as a file's name. */
+tnio_status put_any_text(tnio_value *map, const char *key, const char *text, tnio_error **err);
 /* Prints notes, shows progress on a terminal, and lets a signal cancel the call cleanly. */
 void attach_terminal(tnio_options *options);
 /* A passing line, on a terminal only. */
 void show_status(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Progress is from now on that of file `index` of `count`, or of no file if `count` is 0. */
+void show_file_progress(int64_t index, int64_t count);
 void clear_progress(void);
 /* Until end_if_interrupted, the first SIGINT, SIGTERM or SIGHUP cancels instead of killing. */
 void defer_interrupts(void);

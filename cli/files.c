@@ -8,7 +8,7 @@
 
 tnio_status scratch_create(scratch *self, const char *parent, tnio_error **err) {
     SCOPED_ARRAY(char, root);
-    TRY(join_path(parent, "tnio-scratch-XXXXXX", &root, err));
+    TRY(join_path(parent, SCRATCH_PREFIX "XXXXXX", &root, err));
     defer_interrupts();
     if (!mkdtemp(root)) {
         TRY_AT(FAIL_ERRNO(err, "cannot create a directory in it"), err, "%s", parent);

@@ -4,6 +4,8 @@
 #include "support/support.h"
 #include "support/system/files.h"
 
+#define SCRATCH_PREFIX "tnio-scratch-"
+
 /* A private directory, and a path in it that the caller may create and remove at will. */
 typedef struct scratch {
     char *root, *files;

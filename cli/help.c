@@ -2,20 +2,30 @@
 
 /* A name comes before any shorter one that it starts with. */
 static const command *const commands[] = {
-    &info_command,    &convert_command,    &verify_command, &diff_command,
-    &overlap_command, &plot_command,       &bench_command,  &plugins_check_command,
+    &info_command,    &convert_command,    &merge_command, &verify_command, &diff_command,
+    &dump_command,    &overlap_command,    &plot_command,  &bench_command,  &plugins_check_command,
     &plugins_command, &completion_command, &manual_command};
 
 const struct flag flags[NUM_FLAGS] = {
     {FLAG_JSON, 0, "json", NULL, "print JSON"},
+    {FLAG_CSV, 0, "csv", NULL, "print CSV, with a row for each number"},
+    {FLAG_INTO, 0, "into", "PATH", "where the output goes"},
     {FLAG_TO, 0, "to", "FORMAT", "the format to write; `tnio plugins` lists them"},
     {FLAG_OBJECT, 0, "object", "PATH", "take only the object at PATH, such as /psi"},
+    {FLAG_MEMBER, 0, "object", "PATH", "the object, array or value at PATH, such as /psi"},
+    {FLAG_SITE, 0, "site", "N", "the tensor of site N of a chain, from 0"},
+    {FLAG_BLOCK, 0, "block", "N", "only block N of the tensor, from 0"},
+    {FLAG_SCHMIDT, 0, "schmidt", NULL, "the Schmidt values of each bond"},
+    {FLAG_ENTROPY, 0, "entropy", NULL, "the entanglement entropy of each bond"},
+    {FLAG_BOND, 0, "bond", "N", "only bond N, which has N sites to its left"},
+    {FLAG_RTOL, 0, "rtol", "X", "the relative tolerance, such as 1e-6"},
+    {FLAG_ATOL, 0, "atol", "X", "the absolute tolerance, such as 1e-12"},
     {FLAG_OUTPUT_OPTION, 'o', "option", "KEY=VALUE", "an option for writing; may be repeated"},
     {FLAG_INPUT_OPTION, 'i', "input-option", "KEY=VALUE",
      "an option for reading, such as expect_symmetry=U1"},
     {FLAG_STRICT, 0, "strict", NULL, "refuse to lose or change anything"},
     {FLAG_LOSSY, 0, "lossy", NULL, "allow numbers to be narrowed"},
-    {FLAG_OVERWRITE, 0, "overwrite", NULL, "replace OUT even if other data is lost with it"},
+    {FLAG_OVERWRITE, 0, "overwrite", NULL, "replace the output even if other data is lost with it"},
     {FLAG_PHYSICS, 0, "physics", NULL, "also check bonds, numbers and canonical forms"},
     {FLAG_ALLOW_NONE, 0, "allow-none", NULL,
      "succeed, printing no path, if there is no checkpoint yet"},

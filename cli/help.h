@@ -9,7 +9,7 @@ struct flag {
     const char *name, *argument, *help;
 };
 
-enum { NUM_FLAGS = 21 };
+enum { NUM_FLAGS = 31 };
 extern const struct flag flags[NUM_FLAGS];
 
 /* NULL after the last. */

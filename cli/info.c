@@ -1,5 +1,7 @@
 /* Prints a document's summary for people. */
-#include "cli/cli.h"
+#include <limits.h>
+
+#include "cli/sweep/sweep.h"
 
 /* Longer lines and tables are cut here; --json has everything. */
 enum { MAX_SECTORS_WIDTH = 300, MAX_ATTRIBUTE_WIDTH = 100, MAX_ATTRIBUTES = 20, MAX_ROWS = 200 };
@@ -96,8 +98,6 @@ static void print_storage(const tnio_value *object) {
 }
 
 static tnio_status print_tensor(const tnio_value *object, bool has_charges, tnio_error **err) {
-    print_line("%s: tensor of rank %" PRId64, text_member(object, "path"),
-               int_member(object, "rank"));
     print_symmetry(object);
     print_storage(object);
     if (has_charges) {
@@ -159,8 +159,9 @@ static void print_form(const tnio_value *object) {
                int_member(object, "plus_hc") ? "; plus its Hermitian conjugate" : "");
 }
 
-/* One row for each run of equal legs. */
-static void print_legs(const tnio_value *legs, const char *heading, bool has_charges) {
+/* One row for each run of equal legs, which are numbered from `start`. */
+static void print_legs(const tnio_value *legs, const char *heading, int64_t start,
+                       bool has_charges) {
     int64_t count = tnio_value_count(legs);
     if (count > 0) {
         print_line("  %-18s %7s%s", heading, "dim", has_charges ? "  sector:dim" : "");
@@ -176,7 +177,8 @@ static void print_legs(const tnio_value *legs, const char *heading, bool has_cha
         }
         SCOPED_BUFFER(range);
         SCOPED_BUFFER(sectors);
-        buffer_printf(&range, last > first ? "%" PRId64 " to %" PRId64 : "%" PRId64, first, last);
+        buffer_printf(&range, last > first ? "%" PRId64 " to %" PRId64 : "%" PRId64, start + first,
+                      start + last);
         if (has_charges) {
             append_sectors(leg, &sectors);
         }
@@ -186,16 +188,7 @@ static void print_legs(const tnio_value *legs, const char *heading, bool has_cha
     }
 }
 
-static void print_chain(const tnio_value *object, const char *title, bool has_charges) {
-    int64_t sites = int_member(object, "sites");
-    int64_t largest = 1;
-    const tnio_value *dims = tnio_value_get(object, "bond_dims");
-    for (int64_t i = 0; i < tnio_value_count(dims); i++) {
-        largest = max_i64(largest, tnio_value_int(tnio_value_at(dims, i)));
-    }
-    print_line("%s: %s %s of %" PRId64 " site%s, bond dimension up to %" PRId64,
-               text_member(object, "path"), text_member(object, "boundary"), title, sites,
-               plural(sites), largest);
+static void print_chain(const tnio_value *object, bool has_charges) {
     print_symmetry(object);
     print_storage(object);
     if (text_member(object, "total_charge")) {
@@ -207,20 +200,41 @@ static void print_chain(const tnio_value *object, const char *title, bool has_ch
         print_line("  extra legs   on %" PRId64 " sites; the tables below leave them out",
                    int_member(object, "sites_with_extra_legs"));
     }
-    print_legs(tnio_value_get(object, "physical"), "physical, at site", has_charges);
-    print_legs(tnio_value_get(object, "bonds"), "bond, after site", has_charges);
+    print_legs(tnio_value_get(object, "physical"), "physical, at site", 0, has_charges);
+    print_legs(tnio_value_get(object, "bonds"), "bond, before site", 1, has_charges);
+}
+
+static tnio_status append_title(const tnio_value *object, buffer *out, tnio_error **err) {
+    const char *kind = text_member(object, "kind");
+    if (same_text(kind, "tensor")) {
+        buffer_printf(out, "tensor of rank %" PRId64, int_member(object, "rank"));
+        return TNIO_OK;
+    }
+    if (!is_one_of(kind, NAMES("mps", "mpo"))) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "cannot print an object of the kind %s", kind);
+    }
+    int64_t sites = int_member(object, "sites");
+    int64_t largest = 1;
+    const tnio_value *dims = tnio_value_get(object, "bond_dims");
+    for (int64_t i = 0; i < tnio_value_count(dims); i++) {
+        largest = max_i64(largest, tnio_value_int(tnio_value_at(dims, i)));
+    }
+    buffer_printf(out, "%s %s of %" PRId64 " site%s, bond dimension up to %" PRId64,
+                  text_member(object, "boundary"), same_text(kind, "mps") ? "MPS" : "MPO", sites,
+                  plural(sites), largest);
+    return TNIO_OK;
 }
 
 static tnio_status print_object(const tnio_value *object, tnio_error **err) {
-    const char *kind = text_member(object, "kind");
+    SCOPED_BUFFER(title);
     bool has_charges = tnio_value_count(tnio_value_get(object, "kinds")) > 0;
+    TRY(append_title(object, &title, err));
     print_line("%s", "");
-    if (same_text(kind, "tensor")) {
+    print_line("%s: %s", text_member(object, "path"), buffer_text(&title));
+    if (same_text(text_member(object, "kind"), "tensor")) {
         TRY(print_tensor(object, has_charges, err));
-    } else if (same_text(kind, "mps") || same_text(kind, "mpo")) {
-        print_chain(object, same_text(kind, "mps") ? "MPS" : "MPO", has_charges);
     } else {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED, "cannot print an object of the kind %s", kind);
+        print_chain(object, has_charges);
     }
     if (text_member(object, "missing_plugin")) {
         print_problem("note: %s", text_member(object, "missing_plugin"));
@@ -228,7 +242,45 @@ static tnio_status print_object(const tnio_value *object, tnio_error **err) {
     return print_attributes(object, err);
 }
 
+/* One line, with the main object if the file has one. */
+static tnio_status describe_input(const invocation *call, const sweep_input *input, void *user,
+                                  tnio_value *entry, tnio_error **err) {
+    (void)user;
+    SCOPED(document, document);
+    SCOPED_BUFFER(line);
+    TRY(open_operand(call, input->path, &document, err));
+    TRY_AT(summarise_document(document, entry, err), err, "%s", input->path);
+    if (call->flags & FLAG_JSON) {
+        return TNIO_OK;
+    }
+    const tnio_value *objects = tnio_value_get(entry, "objects");
+    int64_t count = tnio_value_count(objects);
+    int64_t bytes = 0;
+    for (int64_t i = 0; i < count; i++) {
+        bytes += min_i64(int_member(tnio_value_at(objects, i), "bytes"), INT64_MAX - bytes);
+    }
+    buffer_printf(&line, "%s: %s, %" PRId64 " object%s, %s", input->path,
+                  text_member(entry, "format"), count, plural(count), format_size(bytes).text);
+    int64_t index = 0;
+    if (tnio_document_find(document, NULL, &index, NULL) == TNIO_OK) {
+        const tnio_value *object = tnio_value_at(objects, index);
+        const char *path = text_member(object, "path");
+        bool has_charges = tnio_value_count(tnio_value_get(object, "kinds")) > 0;
+        buffer_printf(&line, "; %s%s", path[1] ? path : "", path[1] ? ": " : "");
+        TRY_AT(append_title(object, &line, err), err, "%s", input->path);
+        buffer_printf(&line, ", %s", has_charges ? text_member(object, "symmetry_text") : "dense");
+    }
+    TRY_MEMORY(!line.failed, err);
+    print_line("%s", buffer_text(&line));
+    return TNIO_OK;
+}
+
 static tnio_status run_info(invocation *call, tnio_error **err) {
+    SCOPED_SWEEP(inputs);
+    TRY(sweep_find(call, false, &inputs, err));
+    if (inputs.is_many) {
+        return sweep_each(call, &inputs, describe_input, NULL, err);
+    }
     SCOPED(document, document);
     SCOPED(value, summary);
     TRY(open_operand(call, call->operands[0], &document, err));
@@ -250,12 +302,19 @@ static tnio_status run_info(invocation *call, tnio_error **err) {
 
 const command info_command = {
     .name = "info",
-    .operands = "FILE",
-    .summary = "show what a file holds",
+    .operands = "PATH...",
+    .summary = "show what files hold",
     .description =
-        "Shows each tensor, MPS and MPO in FILE: its sites, symmetry, bond dimensions by sector,\n"
-        "blocks and size. It reads only the structure; `tnio verify` checks the numbers.\n",
+        "Shows each tensor, MPS and MPO in a file: its sites, symmetry, bond dimensions by "
+        "sector,\n"
+        "blocks and size. It reads only the structure; `tnio verify` checks the numbers.\n"
+        "Bond i has i sites to its left.\n\n"
+        "Several files, or a folder, give a line for each file, and with --json a list. A folder "
+        "is\n"
+        "searched to any depth, unless it is one document, such as a run. Logs, scripts and "
+        "hidden\n"
+        "files are passed over. A damaged or empty result is reported, and the exit status is 1.\n",
     .least_operands = 1,
-    .most_operands = 1,
+    .most_operands = INT_MAX,
     .flags = FLAG_JSON | FLAG_OBJECT | FLAG_INPUT_OPTION,
     .run = run_info};

@@ -6,6 +6,9 @@
 
 #include "cli/help.h"
 
+/* What getopt gives for the first flag's name. Letters lie below it. */
+enum { FIRST_CODE = 256 };
+
 static tnio_status set_pair(tnio_options *options, char *pair, tnio_error **err) {
     char *equals = strchr(pair, '=');
     if (!equals) {
@@ -44,25 +47,26 @@ static tnio_status parse(const command *self, int argc, char **argv, invocation 
     struct option long_options[NUM_FLAGS + 1] = {0};
     for (int64_t i = 0, count = 0; i < NUM_FLAGS; i++) {
         if (takes(self, &flags[i])) {
-            long_options[count++] =
-                (struct option){flags[i].name, flags[i].argument != NULL, NULL, flags[i].bit};
+            long_options[count++] = (struct option){flags[i].name, flags[i].argument != NULL, NULL,
+                                                    FIRST_CODE + (int)i};
         }
     }
     for (int code = 0; (code = getopt_long(argc, argv, ":ho:i:", long_options, NULL)) != -1;) {
         const struct flag *flag = flags;
-        while (flag < flags + NUM_FLAGS && flag->bit != code && flag->letter != code) {
+        while (flag < flags + NUM_FLAGS && FIRST_CODE + (flag - flags) != code &&
+               flag->letter != code) {
             flag++;
         }
         if (code == ':') {
             return FAIL(err, TNIO_ERR_OPTION, "%s needs a value", argv[optind - 1]);
         }
-        if (code == '?' && optopt >= FLAG_HELP) {
+        if (code == '?' && optopt >= FIRST_CODE) {
             return FAIL(err, TNIO_ERR_OPTION, "%.*s takes no value",
                         (int)strcspn(argv[optind - 1], "="), argv[optind - 1]);
         }
         if (flag == flags + NUM_FLAGS || !takes(self, flag)) {
             int letter = code == '?' ? optopt : code;
-            return letter > 0 && letter < FLAG_HELP
+            return letter > 0 && letter < FIRST_CODE
                        ? FAIL(err, TNIO_ERR_OPTION, "%s has no option -%c", self->name, letter)
                        : FAIL(err, TNIO_ERR_OPTION, "%s has no option %s", self->name,
                               argv[optind - 1]);

@@ -4,6 +4,7 @@
 
 #include "cli/cli.h"
 #include "support/system/files.h"
+#include "support/types.h"
 
 const char *argument_at(const invocation *call, int bit, int64_t index) {
     const flag_argument *given = call->arguments;
@@ -35,9 +36,69 @@ tnio_status open_operand(const invocation *call, const char *path, tnio_document
     return tnio_open_from(call->ctx, input, call->open_options, out, err);
 }
 
-tnio_status check_one_standard_input(const invocation *call, tnio_error **err) {
+tnio_status open_state(const invocation *call, const char *path, const char *object,
+                       tnio_document **out, tnio_error **err) {
+    SCOPED(document, whole);
+    SCOPED_BUFFER(paths);
+    if (object) {
+        TRY(tnio_options_set(call->open_options, "object", object, err));
+    }
+    TRY(open_operand(call, path, &whole, err));
+    int64_t count = 0;
+    int64_t found = 0;
+    for (int64_t i = 0; i < tnio_document_num_objects(whole); i++) {
+        const tnio_value *types =
+            types_at(tnio_document_types(whole), tnio_document_path(whole, i));
+        bool is_second_name = !object && tnio_value_get(type_info(types), "same_as");
+        if (tnio_document_kind(whole, i) == TNIO_MPS && !is_second_name) {
+            buffer_printf(&paths, "%s%s", count++ ? ", " : "", tnio_document_path(whole, i));
+            found = i;
+        }
+    }
+    SCOPED_BUFFER(others);
+    if (!object && types_list_states(tnio_document_types(whole), &others) > 0) {
+        return FAIL(
+            err, TNIO_ERR_MISMATCH,
+            "%s: choose an MPS with --object, since it holds a state that is no chain: %.400s",
+            path, others.failed ? "" : buffer_text(&others) + 2);
+    }
+    if (count == 0) {
+        return object ? FAIL(err, TNIO_ERR_MISMATCH, "%s: object %s is not an MPS", path, object)
+                      : FAIL(err, TNIO_ERR_NOT_FOUND, "%s: it holds no MPS", path);
+    }
+    if (count > 1) {
+        return FAIL(err, TNIO_ERR_MISMATCH,
+                    "%s: choose one of its %" PRId64 " states with --object: %.400s", path, count,
+                    buffer_text(&paths));
+    }
+    TRY(tnio_document_new(call->ctx, out, err));
+    return tnio_document_add_from(*out, tnio_document_path(whole, found), whole, found, err);
+}
+
+tnio_status read_two_sides(const invocation *call, const char *objects[2], tnio_error **err) {
+    objects[0] = argument_at(call, FLAG_OBJECT, 0);
+    objects[1] = last_argument(call, FLAG_OBJECT);
+    if (argument_at(call, FLAG_OBJECT, 2)) {
+        return FAIL(err, TNIO_ERR_OPTION, "give --object once for both files, or once for each");
+    }
     return strcmp(call->operands[0], "-") == 0 && strcmp(call->operands[1], "-") == 0
                ? FAIL(err, TNIO_ERR_OPTION, "only one of the two can be standard input")
+               : TNIO_OK;
+}
+
+tnio_status index_argument(const invocation *call, int bit, const char *name, int64_t *out,
+                           tnio_error **err) {
+    const char *text = last_argument(call, bit);
+    *out = -1;
+    return !text || (parse_integer(text, out) && *out >= 0)
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_OPTION, "%s takes a number from 0, not \"%s\"", name, text);
+}
+
+tnio_status check_is_no_terminal(const char *target, tnio_error **err) {
+    return strcmp(target, "-") == 0 && isatty(STDOUT_FILENO)
+               ? FAIL(err, TNIO_ERR_OPTION,
+                      "standard output is a terminal; redirect it, or name a file")
                : TNIO_OK;
 }
 

@@ -1,50 +1,6 @@
 #include <tnio/mps.h>
 
 #include "cli/cli.h"
-#include "support/types.h"
-
-/* A document of the one state that a file holds, or that --object names. */
-static tnio_status open_state(const invocation *call, int which, tnio_document **out,
-                              tnio_error **err) {
-    SCOPED(document, whole);
-    SCOPED_BUFFER(paths);
-    const char *file = call->operands[which];
-    const char *object =
-        which ? last_argument(call, FLAG_OBJECT) : argument_at(call, FLAG_OBJECT, 0);
-    if (object) {
-        TRY(tnio_options_set(call->open_options, "object", object, err));
-    }
-    TRY(open_operand(call, file, &whole, err));
-    int64_t count = 0;
-    int64_t found = 0;
-    for (int64_t i = 0; i < tnio_document_num_objects(whole); i++) {
-        const tnio_value *types =
-            types_at(tnio_document_types(whole), tnio_document_path(whole, i));
-        bool is_second_name = !object && tnio_value_get(type_info(types), "same_as");
-        if (tnio_document_kind(whole, i) == TNIO_MPS && !is_second_name) {
-            buffer_printf(&paths, "%s%s", count++ ? ", " : "", tnio_document_path(whole, i));
-            found = i;
-        }
-    }
-    SCOPED_BUFFER(others);
-    if (!object && types_list_states(tnio_document_types(whole), &others) > 0) {
-        return FAIL(
-            err, TNIO_ERR_MISMATCH,
-            "%s: choose an MPS with --object, since it holds a state that is no chain: %.400s",
-            file, others.failed ? "" : buffer_text(&others) + 2);
-    }
-    if (count == 0) {
-        return object ? FAIL(err, TNIO_ERR_MISMATCH, "%s: object %s is not an MPS", file, object)
-                      : FAIL(err, TNIO_ERR_NOT_FOUND, "%s: it holds no MPS", file);
-    }
-    if (count > 1) {
-        return FAIL(err, TNIO_ERR_MISMATCH,
-                    "%s: choose one of its %" PRId64 " states with --object: %.400s", file, count,
-                    buffer_text(&paths));
-    }
-    TRY(tnio_document_new(call->ctx, out, err));
-    return tnio_document_add_from(*out, tnio_document_path(whole, found), whole, found, err);
-}
 
 static void print_report(const tnio_value *report) {
     const tnio_value *overlap = tnio_value_get(report, "overlap");
@@ -63,16 +19,14 @@ static void print_report(const tnio_value *report) {
 static tnio_status run_overlap(invocation *call, tnio_error **err) {
     const char *first = call->operands[0];
     const char *second = call->operands[1];
-    TRY(check_one_standard_input(call, err));
-    if (argument_at(call, FLAG_OBJECT, 2)) {
-        return FAIL(err, TNIO_ERR_OPTION, "give --object once for both files, or once for each");
-    }
+    const char *objects[2];
+    TRY(read_two_sides(call, objects, err));
     SCOPED(document, a);
     SCOPED(document, stored);
     SCOPED(document, b);
     SCOPED(value, report);
-    TRY(open_state(call, 0, &a, err));
-    TRY(open_state(call, 1, &stored, err));
+    TRY(open_state(call, first, objects[0], &a, err));
+    TRY(open_state(call, second, objects[1], &stored, err));
     /* --strict is about the matching, not about what the user's own -o changes. */
     TRY(tnio_options_set(call->save_options, "strict", "false", err));
     TRY_AT(tnio_document_fit(stored, NULL, call->save_options, &b, err), err, "%s", second);

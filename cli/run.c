@@ -4,6 +4,7 @@
 #include <tnio/run.h>
 
 #include "cli/cli.h"
+#include "support/system/files.h"
 
 static uint64_t step_of(const tnio_value *entry) {
     return uint_member(entry, "step");
@@ -155,7 +156,7 @@ static void describe_trajectory(const tnio_value *report, buffer *out) {
     buffer_printf(out, "%" PRId64 " part%s", parts, plural(parts));
 }
 
-static void print_audit(const char *path, const tnio_value *report) {
+static void describe_audit(const tnio_value *report, buffer *out) {
     const char *kind = text_member(report, "kind");
     int64_t count = tnio_value_count(tnio_value_get(report, "checkpoints"));
     int64_t files = int_member(report, "files");
@@ -174,8 +175,8 @@ static void print_audit(const char *path, const tnio_value *report) {
         buffer_append_text(&what, ", ");
         describe_trajectory(tnio_value_get(report, "trajectory"), &what);
     }
-    print_line("%s: ok (%s, %" PRId64 " file%s, %s; checksums match)", path, buffer_text(&what),
-               files, plural(files), format_size(int_member(report, "bytes")).text);
+    buffer_printf(out, "%s, %" PRId64 " file%s, %s; checksums match", buffer_text(&what), files,
+                  plural(files), format_size(int_member(report, "bytes")).text);
 }
 
 static bool has_record_suffix(const char *path) {
@@ -184,8 +185,42 @@ static bool has_record_suffix(const char *path) {
                       equal_ignoring_case(suffix, ".yaml") || equal_ignoring_case(suffix, ".yml"));
 }
 
-tnio_status verify_artifact(const invocation *call, const char *path, bool *is_done,
-                            tnio_error **err) {
+static bool holds(const char *folder, const char *name) {
+    SCOPED_ARRAY(char, path);
+    SCOPED(error, failure);
+    struct stat status;
+    return join_path(folder, name, &path, &failure) == TNIO_OK && lstat(path, &status) == 0;
+}
+
+/* A folder of results may have "checkpoints" of its own kind, which make it no run. */
+static bool holds_steps(const char *folder) {
+    SCOPED_ARRAY(char, path);
+    SCOPED(value, names);
+    SCOPED(error, failure);
+    if (join_path(folder, "checkpoints", &path, &failure) ||
+        list_directory(path, &names, &failure)) {
+        return false;
+    }
+    for (int64_t i = 0; i < tnio_value_count(names); i++) {
+        const char *name = tnio_value_text(tnio_value_at(names, i));
+        int length = 0;
+        (void)sscanf(name, "step-%*[0-9]%n", &length);
+        if (length > 0 && !name[length]) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool is_artifact(const char *folder, bool or_bound) {
+    bool was_written_to = holds(folder, ".lock") || holds(folder, "trajectory/manifest.json");
+    return holds(folder, "checkpoint.json") || holds_steps(folder) ||
+           (was_written_to && (holds(folder, "config.json") || holds(folder, "checkpoints"))) ||
+           (or_bound && holds(folder, "manifest.json"));
+}
+
+tnio_status verify_artifact(const invocation *call, const char *path, buffer *findings,
+                            bool *is_done, tnio_error **err) {
     SCOPED(value, report);
     struct stat status;
     if (strcmp(path, "-") == 0 || stat(path, &status) != 0) {
@@ -196,8 +231,8 @@ tnio_status verify_artifact(const invocation *call, const char *path, bool *is_d
         *is_done = tnio_open(call->ctx, path, NULL, &document, NULL) == TNIO_ERR_FORMAT;
         if (*is_done) {
             TRY(tnio_record_load(call->ctx, path, &report, err));
-            print_line("%s: ok (a valid %s; no file that it names was checked)", path,
-                       text_member(report, "schema_version"));
+            buffer_printf(findings, "a valid %s; no file that it names was checked",
+                          text_member(report, "schema_version"));
         }
     }
     if (!S_ISDIR(status.st_mode)) {
@@ -208,7 +243,7 @@ tnio_status verify_artifact(const invocation *call, const char *path, bool *is_d
         return TNIO_OK;
     }
     TRY(tnio_error_status(*err));
-    print_audit(path, report);
+    describe_audit(report, findings);
     bool has_state = tnio_value_get(report, "progress") ||
                      tnio_value_count(tnio_value_get(report, "checkpoints")) > 0;
     *is_done = !(call->flags & (FLAG_PHYSICS | FLAG_OBJECT | FLAG_INPUT_OPTION));

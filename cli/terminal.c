@@ -11,6 +11,7 @@ static const int interrupts[] = {SIGINT, SIGTERM, SIGHUP};
 
 static volatile sig_atomic_t interrupted_by;
 static bool progress_shown;
+static int64_t file_index, num_files;
 
 void clear_progress(void) {
     if (progress_shown) {
@@ -65,6 +66,13 @@ tnio_status print_json(const tnio_value *value, tnio_error **err) {
     return TNIO_OK;
 }
 
+tnio_status put_any_text(tnio_value *map, const char *key, const char *text, tnio_error **err) {
+    SCOPED_BUFFER(printable);
+    buffer_append_printable(&printable, text);
+    TRY_MEMORY(!printable.failed, err);
+    return put_text(map, key, utf8_is_valid(text) ? text : buffer_text(&printable), err);
+}
+
 size_text format_size(int64_t bytes) {
     static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     double size = (double)bytes;
@@ -99,17 +107,32 @@ static int32_t show_progress(void *user, int64_t done, int64_t total) {
     static int is_terminal = -1;
     (void)user;
     is_terminal = is_terminal < 0 ? isatty(STDERR_FILENO) : is_terminal;
-    if (is_terminal && total > 0) {
-        double now = clock_seconds(CLOCK_MONOTONIC);
-        next_time = next_time > 0 ? next_time : now + FIRST_PROGRESS_SECONDS;
-        if (now >= next_time) {
-            (void)fprintf(stderr, "\r\033[K%3.0f%%  %s of %s", 100 * (double)done / (double)total,
-                          format_size(done).text, format_size(total).text);
-            progress_shown = true;
-            next_time = now + NEXT_PROGRESS_SECONDS;
+    if (!is_terminal || (total == 0 && num_files == 0)) {
+        return is_interrupted();
+    }
+    double now = clock_seconds(CLOCK_MONOTONIC);
+    next_time = next_time > 0 ? next_time : now + FIRST_PROGRESS_SECONDS;
+    /* A file's line takes the count away, so the next file shows it again at once. */
+    if (now >= next_time || (num_files > 0 && !progress_shown)) {
+        SCOPED_BUFFER(line);
+        if (num_files > 0) {
+            buffer_printf(&line, "file %" PRId64 " of %" PRId64 "  ", file_index + 1, num_files);
         }
+        if (total > 0) {
+            buffer_printf(&line, "%3.0f%%  %s of %s", 100 * (double)done / (double)total,
+                          format_size(done).text, format_size(total).text);
+        }
+        (void)fprintf(stderr, "\r\033[K%s", buffer_text(&line));
+        progress_shown = true;
+        next_time = now + NEXT_PROGRESS_SECONDS;
     }
     return is_interrupted();
+}
+
+void show_file_progress(int64_t index, int64_t count) {
+    file_index = index;
+    num_files = count;
+    (void)show_progress(NULL, 0, 0);
 }
 
 void attach_terminal(tnio_options *options) {

@@ -1,7 +1,7 @@
 #include <limits.h>
 #include <tnio/mps.h>
 
-#include "cli/cli.h"
+#include "cli/sweep/sweep.h"
 
 /* Such a file is whole, but its sites cannot be contracted. */
 static void note_broken_bonds(const char *path, const tnio_document *document) {
@@ -15,46 +15,72 @@ static void note_broken_bonds(const char *path, const tnio_document *document) {
     }
 }
 
-/* Prints each object's checks, and fails with the first that did not pass. */
-static tnio_status print_physics(const char *path, const tnio_value *report, tnio_error **err) {
+static void print_physics(const char *path, const tnio_value *report) {
     for (int64_t i = 0; i < tnio_value_count(report); i++) {
         const tnio_value *object = tnio_value_at(report, i);
         const tnio_value *checks = tnio_value_get(object, "checks");
         print_line("%s: object %s", path, text_member(object, "path"));
         for (int64_t k = 0; k < tnio_value_count(checks); k++) {
             const tnio_value *check = tnio_value_at(checks, k);
-            const char *result = text_member(check, "result");
-            print_line("  %-8s %-8s %s", text_member(check, "name"), result,
+            print_line("  %-8s %-8s %s", text_member(check, "name"), text_member(check, "result"),
                        text_member(check, "detail"));
-            if (strcmp(result, "failed") == 0) {
-                set_error(err, TNIO_ERR_CORRUPT, "%s: object %s: %s", path,
-                          text_member(object, "path"), text_member(check, "detail"));
-            }
         }
         if (tnio_value_get(object, "norm")) {
             print_line("  %-8s %s", "norm", format_magnitude(object, "norm").text);
         }
     }
-    return tnio_error_status(*err);
 }
 
-static tnio_status verify_file(invocation *call, const char *path, tnio_error **err) {
+/* Fails with the first check that did not pass. Otherwise it lists those that were skipped. */
+static tnio_status judge_physics(const char *path, const tnio_value *report, tnio_value *skipped,
+                                 tnio_error **err) {
+    for (int64_t i = 0; i < tnio_value_count(report); i++) {
+        const tnio_value *object = tnio_value_at(report, i);
+        const tnio_value *checks = tnio_value_get(object, "checks");
+        for (int64_t k = 0; k < tnio_value_count(checks); k++) {
+            const tnio_value *check = tnio_value_at(checks, k);
+            if (same_text(text_member(check, "result"), "failed")) {
+                return FAIL(err, TNIO_ERR_CORRUPT, "%s: object %s: %s", path,
+                            text_member(object, "path"), text_member(check, "detail"));
+            }
+            if (same_text(text_member(check, "result"), "skipped")) {
+                TRY(put_bool(skipped, text_member(check, "name"), true, err));
+            }
+        }
+    }
+    return TNIO_OK;
+}
+
+/* Among many files, the table of physical checks shrinks to a few words of the `findings`. */
+static tnio_status report_physics(const invocation *call, bool is_brief, const char *path,
+                                  const tnio_value *report, buffer *findings, tnio_error **err) {
+    SCOPED(value, skipped);
+    TRY(tnio_value_new(&skipped, err));
+    if (!is_brief && !(call->flags & FLAG_JSON)) {
+        print_physics(path, report);
+    }
+    TRY(judge_physics(path, report, skipped, err));
+    if (is_brief) {
+        buffer_append_text(findings, "; physics passed");
+    }
+    for (int64_t i = 0; is_brief && i < tnio_value_count(skipped); i++) {
+        buffer_printf(findings, "%s%s", i ? ", " : ", but skipped ", tnio_value_key(skipped, i));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status verify_document(const invocation *call, bool is_brief, const char *path,
+                                   buffer *findings, tnio_value *entry, tnio_error **err) {
     SCOPED(document, document);
     SCOPED_ARRAY(tnio_tensor *, tensors);
     SCOPED(value, physics);
     int64_t count = 0;
-    bool is_done = false;
-    TRY(verify_artifact(call, path, &is_done, err));
-    if (is_done) {
-        return TNIO_OK;
-    }
     TRY(open_operand(call, path, &document, err));
     /* The physics comes first, since verifying uses a pipe up. */
     if (call->flags & FLAG_PHYSICS) {
         TRY(tnio_mps_check(document, call->open_options, &physics, err));
     }
     TRY(tnio_document_verify(document, call->open_options, err));
-    TRY(print_physics(path, physics, err));
     TRY(tnio_document_list_tensors(document, &tensors, &count, err));
     int64_t size = 0;
     SCOPED(error, missing);
@@ -63,34 +89,55 @@ static tnio_status verify_file(invocation *call, const char *path, tnio_error **
         tnio_tensor_check_plugins(tensors[i], &missing);
     }
     if (missing) {
-        print_problem("note: its blocks were not checked against their symmetry: %s",
+        print_problem("note: %s: its blocks were not checked against their symmetry: %s", path,
                       tnio_error_message(missing));
     }
-    note_broken_bonds(path, document);
     const tnio_format *format = NULL;
     tnio_context_find(call->ctx, TNIO_FORMAT_INTERFACE, tnio_document_format(document),
                       (const void **)&format, NULL);
     bool has_checksums = format && (format->flags & TNIO_FORMAT_HAS_CHECKSUMS);
-    print_line("%s: ok (%s, %" PRId64 " tensor%s, %s; %s)", path, tnio_document_format(document),
-               count, plural(count), format_size(size).text,
-               has_checksums ? "checksums match"
-                             : "the format has no checksums, so a changed number would not show");
+    buffer_printf(findings, "%s%s, %" PRId64 " tensor%s, %s; %s", findings->size ? "; " : "",
+                  tnio_document_format(document), count, plural(count), format_size(size).text,
+                  has_checksums
+                      ? "checksums match"
+                      : "the format has no checksums, so a changed number would not show");
+    put_text(entry, "format", tnio_document_format(document), err);
+    put_int(entry, "tensors", count, err);
+    put_int(entry, "bytes", size, err);
+    TRY(put_bool(entry, "checksums", has_checksums, err));
+    if (physics) {
+        TRY(put_copy(entry, "physics", physics, err));
+        TRY(report_physics(call, is_brief, path, physics, findings, err));
+    }
+    note_broken_bonds(path, document);
     return TNIO_OK;
 }
 
-static tnio_status run_verify(invocation *call, tnio_error **err) {
-    for (int i = 0; i < call->num_operands; i++) {
-        tnio_status status = verify_file(call, call->operands[i], err);
-        if (status == TNIO_ERR_OPTION) {
-            return status;
-        }
-        if (status != TNIO_OK) {
-            print_problem("%s", tnio_error_message(*err));
-            tnio_error_free(TAKE(*err));
-            call->failed = true;
-        }
+static tnio_status verify_input(const invocation *call, const sweep_input *input, void *user,
+                                tnio_value *entry, tnio_error **err) {
+    const sweep *inputs = user;
+    SCOPED_BUFFER(findings);
+    bool is_done = false;
+    bool as_json = call->flags & FLAG_JSON;
+    TRY(verify_artifact(call, input->path, &findings, &is_done, err));
+    if (!is_done && findings.size > 0 && !inputs->is_many && !as_json) {
+        print_line("%s: ok (%s)", input->path, buffer_text(&findings));
+        buffer_truncate(&findings, 0);
     }
-    return TNIO_OK;
+    if (!is_done) {
+        TRY(verify_document(call, inputs->is_many, input->path, &findings, entry, err));
+    }
+    TRY_MEMORY(!findings.failed, err);
+    if (!as_json) {
+        print_line("%s: ok (%s)", input->path, buffer_text(&findings));
+    }
+    return put_text(entry, "findings", buffer_text(&findings), err);
+}
+
+static tnio_status run_verify(invocation *call, tnio_error **err) {
+    SCOPED_SWEEP(inputs);
+    TRY(sweep_find(call, true, &inputs, err));
+    return sweep_each(call, &inputs, verify_input, &inputs, err);
 }
 
 const command verify_command = {
@@ -100,10 +147,11 @@ const command verify_command = {
     .description =
         "Reads each file completely, and checks its structure and every checksum. A damaged file\n"
         "is reported, the others are still checked, and the exit status is 1. A run, checkpoint,\n"
-        "trajectory or directory with a manifest is audited. Nothing is ever written.\n\n"
+        "trajectory or directory with a manifest is audited. Other folders are searched as by\n"
+        "`tnio info`. Nothing is ever written.\n\n"
         "--physics also checks that bonds agree, numbers are finite, and a claimed canonical form\n"
         "and stored Schmidt values are true, and prints the norm. It names what it cannot check.\n",
     .least_operands = 1,
     .most_operands = INT_MAX,
-    .flags = FLAG_PHYSICS | FLAG_OBJECT | FLAG_INPUT_OPTION,
+    .flags = FLAG_JSON | FLAG_PHYSICS | FLAG_OBJECT | FLAG_INPUT_OPTION,
     .run = run_verify};

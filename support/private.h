@@ -9,6 +9,17 @@
 TNIO_API tnio_status tnio_private_check_suffix(tnio_context *ctx, const char *target,
                                                const tnio_options *options, tnio_error **err);
 
+/* How a save with these options names and replaces files, once they are checked: {"suffix",
+ * "has_directories", "may_replace"}. The suffix may be "", and `path` NULL. */
+TNIO_API tnio_status tnio_private_plan_save(tnio_context *ctx, const char *path,
+                                            const tnio_options *options, tnio_value **out,
+                                            tnio_error **err);
+/* The suffixes of the installed formats, each followed by a space. It loads no plugin. */
+TNIO_API tnio_status tnio_private_list_suffixes(tnio_context *ctx, char **out, tnio_error **err);
+/* The id (borrowed) of the format that an open of a file or directory would choose. */
+TNIO_API tnio_status tnio_private_detect(tnio_context *ctx, const char *path, const char **id,
+                                         tnio_error **err);
+
 /* Does not return if these are the arguments with which libtnio starts its helper. */
 TNIO_API void tnio_private_helper_main(int32_t argc, char **argv);
 

@@ -3,11 +3,16 @@
 
 const command *const run_commands[] = {NULL};
 
-tnio_status verify_artifact(const invocation *call, const char *path, bool *is_done,
-                            tnio_error **err) {
-    (void)call, (void)path, (void)err;
+tnio_status verify_artifact(const invocation *call, const char *path, buffer *findings,
+                            bool *is_done, tnio_error **err) {
+    (void)call, (void)path, (void)findings, (void)err;
     *is_done = false;
     return TNIO_OK;
+}
+
+bool is_artifact(const char *folder, bool or_bound) {
+    (void)folder, (void)or_bound;
+    return false;
 }
 
 tnio_status save_sample_checkpoint(const tnio_document *state, const char *path,

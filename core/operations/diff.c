@@ -2,12 +2,14 @@
 #include "core/base/job.h"
 #include "core/bytes/input.h"
 #include "core/description/description.h"
+#include "core/operations/tolerance.h"
 #include "support/types.h"
 
 enum { COMPARE_STEP = 1 << 19, SHOWN_LENGTH = 200 };
 
 typedef struct comparison {
     tnio_job *job;
+    tolerance tolerance;
     int64_t count;
     buffer place;
     const tnio_symmetry *symmetry; /* of both objects, if they have the same kinds */
@@ -171,7 +173,7 @@ static tnio_status compare_unequal(comparison *self, const char *key, const tnio
 static tnio_status compare_values(comparison *self, const char *key, const tnio_value *a,
                                   const tnio_value *b, bool is_user_data, tnio_error **err) {
     int64_t length = self->place.size;
-    if (!tnio_value_equal(a, b)) {
+    if (!tnio_value_equal(a, b) && !(is_user_data && values_agree(&self->tolerance, a, b))) {
         TRY(compare_unequal(self, key, a, b, is_user_data, err));
     }
     buffer_truncate(&self->place, length);
@@ -255,38 +257,66 @@ static tnio_status window_reach(window *self, int64_t offset, tnio_error **err) 
     return tensor_read_range(self->tensor, offset, self->end - offset, self->memory->data, err);
 }
 
-static tnio_status compare_numbers(comparison *self, const tnio_tensor *a, const tnio_tensor *b,
-                                   tnio_error **err) {
-    if (!a || !b || a->size != b->size || a->order != b->order ||
-        a->scalar_size != b->scalar_size || !same_text(a->scalar_id, b->scalar_id) ||
-        a->pattern->fingerprint != b->pattern->fingerprint) {
-        return TNIO_OK; /* The structure has been reported. */
-    }
+static tnio_status compare_elements(comparison *self, const tnio_tensor *a, const tnio_tensor *b,
+                                    tnio_error **err) {
     __attribute__((cleanup(window_clear))) window first = {.tensor = a};
     __attribute__((cleanup(window_clear))) window second = {.tensor = b};
     SCOPED_BUFFER(shown_a);
     SCOPED_BUFFER(shown_b);
+    bool by_value = tolerates(&self->tolerance, a, b);
+    bool same_type = same_text(a->scalar_id, b->scalar_id);
     int64_t differing = 0;
-    for (int64_t at = 0, size = 0; at < a->size; at += size) {
-        TRY(window_reach(&first, at, err));
-        TRY(window_reach(&second, at, err));
-        size = min_i64(first.end, second.end) - at;
-        const char *x = first.memory->data + at - first.start;
-        const char *y = second.memory->data + at - second.start;
-        for (int64_t i = memcmp(x, y, (size_t)size) == 0 ? size : 0; i < size;
-             i += a->scalar_size) {
-            if (memcmp(x + i, y + i, (size_t)a->scalar_size) != 0 && differing++ == 0) {
-                append_element(a, (at + i) / a->scalar_size, &self->place);
-                TRY(show_number(a, x + i, &shown_a, err));
-                TRY(show_number(b, y + i, &shown_b, err));
+    double largest = 0;
+    for (int64_t at = 0, count = 0; at < a->pattern->num_elements; at += count) {
+        TRY(window_reach(&first, at * a->scalar_size, err));
+        TRY(window_reach(&second, at * b->scalar_size, err));
+        count = min_i64(first.end / a->scalar_size, second.end / b->scalar_size) - at;
+        const char *x = first.memory->data + at * a->scalar_size - first.start;
+        const char *y = second.memory->data + at * b->scalar_size - second.start;
+        bool are_same = same_type && memcmp(x, y, (size_t)(count * a->scalar_size)) == 0;
+        for (int64_t i = 0; !are_same && i < count; i++, x += a->scalar_size, y += b->scalar_size) {
+            bool agree =
+                by_value ? elements_agree(&self->tolerance, a->scalar, x, b->scalar, y, &largest)
+                         : memcmp(x, y, (size_t)a->scalar_size) == 0;
+            if (!agree && differing++ == 0) {
+                append_element(a, at + i, &self->place);
+                TRY(show_number(a, x, &shown_a, err));
+                TRY(show_number(b, y, &shown_b, err));
             }
         }
-        TRY(tnio_job_advance(self->job, size, err));
+        TRY(tnio_job_advance(self->job, count * a->scalar_size, err));
     }
     if (differing > 1) {
         buffer_printf(&shown_b, "; %" PRId64 " more numbers of this tensor differ", differing - 1);
     }
+    if (differing > 1 && largest > 0) {
+        buffer_printf(&shown_b, ", by up to %.2g", largest);
+    }
     return differing ? report(self, buffer_text(&shown_a), buffer_text(&shown_b), err) : TNIO_OK;
+}
+
+static tnio_status compare_numbers(comparison *self, const tnio_tensor *a, const tnio_tensor *b,
+                                   tnio_error **err) {
+    if (!a || !b || a->pattern->num_elements != b->pattern->num_elements ||
+        a->pattern->fingerprint != b->pattern->fingerprint) {
+        return TNIO_OK; /* The structure has been reported. */
+    }
+    bool same_type = a->scalar_size == b->scalar_size && same_text(a->scalar_id, b->scalar_id);
+    if (!same_type && !tolerates(&self->tolerance, a, b)) {
+        return TNIO_OK;
+    }
+    if (a->order == b->order) {
+        return compare_elements(self, a, b, err);
+    }
+    if (!can_reorder(&self->tolerance, b)) {
+        return TNIO_OK;
+    }
+    SCOPED(tensor, reordered);
+    void *data = NULL;
+    TRY(tensor_new(b->pattern, b->scalar, a->order, &reordered, err));
+    TRY(tnio_tensor_allocate(reordered, &data, err));
+    TRY(tnio_tensor_read(b, a->order, data, b->size, err));
+    return compare_elements(self, a, reordered, err);
 }
 
 static tnio_status compare_objects(comparison *self, const object *a, const object *b,
@@ -302,6 +332,7 @@ static tnio_status compare_objects(comparison *self, const object *a, const obje
     if (object_kind(a) != object_kind(b)) {
         return report(self, object_phrase(a), object_phrase(b), err);
     }
+    forgive_storage(&self->tolerance, a, b, first, second);
     TRY(compare_maps(self, first, second, false, err));
     int64_t length = self->place.size;
     bool are_alike = object_num_parts(a) == object_num_parts(b);
@@ -389,10 +420,11 @@ tnio_status tnio_document_diff(const tnio_document *a, const tnio_document *b,
     ENTER(err, a, b, count);
     SCOPED_JOB(job, a->ctx, options, 0);
     CANCELLABLE(&job);
+    comparison self = {.job = &job};
+    TRY(read_tolerance(a->ctx, options, &self.tolerance, err));
     TRY_AT(input_spool(a->pipe, err), err, "%s", input_name(a->pipe));
     TRY_AT(input_spool(b->pipe, err), err, "%s", input_name(b->pipe));
     job.total = document_size(a);
-    comparison self = {.job = &job};
     tnio_status status = compare_documents(&self, a, b, err);
     buffer_clear(&self.place);
     *count = self.count;

@@ -1,6 +1,7 @@
-/* The command line's check that a file which exists is meant as the output. */
+/* What the command line needs to know of formats to tell inputs, outputs and other files apart. */
 #include "core/bytes/input.h"
 #include "core/operations/detect.h"
+#include "core/operations/guard.h"
 #include "support/private.h"
 
 static const tnio_value *first_signature(const tnio_value *format) {
@@ -49,4 +50,63 @@ tnio_status tnio_private_check_suffix(tnio_context *ctx, const char *target,
                       "cannot save %s: it exists and would be lost, and %s is no suffix for the "
                       "format %s; if it is meant as the output, replace it with --overwrite",
                       target, suffix, job.format->id);
+}
+
+/* The format's own first suffix, else that of the first format that shares its signature. */
+static const char *usual_suffixes(const tnio_value *formats, const tnio_value *format) {
+    const char *alias = text_member(format, "alias");
+    for (int64_t i = 0; !alias && first_signature(format) && i < tnio_value_count(formats); i++) {
+        const tnio_value *other = tnio_value_at(formats, i);
+        if (tnio_value_equal(first_signature(format), first_signature(other))) {
+            alias = text_member(other, "alias");
+        }
+    }
+    return alias ? alias : "";
+}
+
+tnio_status tnio_private_plan_save(tnio_context *ctx, const char *path, const tnio_options *options,
+                                   tnio_value **out, tnio_error **err) {
+    ENTER_OUT(err, out, ctx, options);
+    tnio_options silent = {.settings = options->settings};
+    SCOPED_JOB(job, ctx, &silent, TNIO_ON_SAVE);
+    SCOPED(value, formats);
+    SCOPED(value, plan);
+    SCOPED_BUFFER(suffix);
+    TRY(job_read_options(&job, true, err));
+    TRY(choose_output_format(&job, path, err));
+    TRY(job_read_options(&job, false, err));
+    TRY(registry_list(ctx, TNIO_FORMAT_INTERFACE, &formats, err));
+    const char *suffixes = usual_suffixes(formats, tnio_value_get(formats, job.format->id));
+    TRY_MEMORY(buffer_append(&suffix, suffixes, (int64_t)strcspn(suffixes, " ")), err);
+    tnio_value_new(&plan, err);
+    put_text(plan, "suffix", buffer_text(&suffix), err);
+    put_bool(plan, "has_directories", job.format->flags & TNIO_FORMAT_READS_DIRECTORIES, err);
+    TRY(put_bool(plan, "may_replace", job_flag(&job, "overwrite") || keeps_target(&job), err));
+    *out = TAKE(plan);
+    return TNIO_OK;
+}
+
+tnio_status tnio_private_list_suffixes(tnio_context *ctx, char **out, tnio_error **err) {
+    ENTER_OUT(err, out, ctx);
+    SCOPED(value, formats);
+    TRY(registry_list(ctx, TNIO_FORMAT_INTERFACE, &formats, err));
+    buffer all = {0};
+    for (int64_t i = 0; i < tnio_value_count(formats); i++) {
+        const char *alias = text_member(tnio_value_at(formats, i), "alias");
+        buffer_printf(&all, "%s%s", alias ? alias : "", alias ? " " : "");
+    }
+    *out = buffer_take(&all);
+    return *out ? TNIO_OK : FAIL_MEMORY(err);
+}
+
+tnio_status tnio_private_detect(tnio_context *ctx, const char *path, const char **id,
+                                tnio_error **err) {
+    ENTER_OUT(err, id, ctx, path);
+    SCOPED_JOB(job, ctx, NULL, TNIO_ON_OPEN);
+    SCOPED(input, input);
+    TRY(job_read_options(&job, true, err));
+    TRY(tnio_input_from_path(path, &input, err));
+    TRY(detect_input_format(&job, input, err));
+    *id = job.format->id;
+    return TNIO_OK;
 }

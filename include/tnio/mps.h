@@ -33,8 +33,9 @@ TNIO_API tnio_status tnio_mps_overlap(const tnio_chain *a, const tnio_chain *b,
 
 /* Checks that bonds agree, numbers are finite, and claimed forms and Schmidt values are true. It
  * takes objects of any kind and symmetry, and a failed check is no error. Reports a list with, for
- * each object, {"path", "ok", "checks": [{"name", "result", "detail"}]}, and "norm" and
- * "log10_norm" where it could compute them. A result is "passed", "failed" or "skipped". */
+ * each object, {"path", "ok", "checks": [{"name", "result", "detail"}]}, and "norm",
+ * "log10_norm" and "weights_error" where it could compute them. A result is "passed", "failed" or
+ * "skipped". */
 TNIO_API tnio_status tnio_mps_check(const tnio_document *self, const tnio_options *options,
                                     tnio_value **out, tnio_error **err);
 
@@ -53,6 +54,12 @@ TNIO_API tnio_status tnio_mps_canonicalize(const tnio_chain *self, const tnio_op
 /* A list with one list for each inner bond: its normalised Schmidt values, descending. */
 TNIO_API tnio_status tnio_mps_schmidt_values(const tnio_chain *self, const tnio_options *options,
                                              tnio_value **out, tnio_error **err);
+
+/* A list of {"bond", "entropy", "schmidt_values"}. Bond i has i sites to its left, and the first is
+ * 1. The entropy is von Neumann's, in nats. An infinite state has a bond after each site, and gives
+ * its stored weights, normalised and descending, which only tnio_mps_check tests. */
+TNIO_API tnio_status tnio_mps_entanglement(const tnio_chain *self, const tnio_options *options,
+                                           tnio_value **out, tnio_error **err);
 
 #ifdef __cplusplus
 }

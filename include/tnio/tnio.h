@@ -597,7 +597,7 @@ TNIO_API tnio_status tnio_load(tnio_context *ctx, const char *path, const tnio_o
 TNIO_API tnio_status tnio_document_record_loss(const tnio_document *self, const char *text,
                                                tnio_error **err);
 
-/* The next three take only the callbacks from `options`. */
+/* The next three take only the callbacks from `options`, and the last one its tolerances. */
 
 /* Brings all numbers into memory, verified. The file is then no longer needed. */
 TNIO_API tnio_status tnio_document_load(tnio_document *self, const tnio_options *options,
@@ -605,7 +605,9 @@ TNIO_API tnio_status tnio_document_load(tnio_document *self, const tnio_options 
 /* Reads every number and checks every checksum, keeping nothing. Needs no sector plugin. */
 TNIO_API tnio_status tnio_document_verify(const tnio_document *self, const tnio_options *options,
                                           tnio_error **err);
-/* Compares structure, attributes and bits. Each difference is counted and passed on as a note. */
+/* Compares structure, attributes and bits. Each difference is counted and passed on as a note.
+ * With the option "rtol" or "atol", floats agree if |a - b| <= atol + rtol * max(|a|, |b|),
+ * whatever their scalar types and memory orders. */
 TNIO_API tnio_status tnio_document_diff(const tnio_document *a, const tnio_document *b,
                                         const tnio_options *options, int64_t *count,
                                         tnio_error **err);

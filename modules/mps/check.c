@@ -163,6 +163,7 @@ static tnio_status check_schmidt_values(inspection *self, buffer *detail, tnio_e
     double tolerance = weights_tolerance(self->chain);
     TRY(require_sound(self, err));
     TRY(check_weights(self->job, self->chain, &weights, err));
+    TRY(put_float(self->report, "weights_error", weights.error, err));
     if (weights.least < 0) {
         return FAIL(err, TNIO_ERR_MISMATCH, "the weight %g is negative, so it is no Schmidt value",
                     weights.least);

@@ -6,75 +6,12 @@
 
 enum { MAX_MARKERS = 100 };
 
-/* The Schmidt values may have any norm. NaN if they are all zero, or not all finite. */
-static double entropy_of(const buffer *schmidt_values) {
-    const double *values = schmidt_values->data;
-    int64_t count = BUFFER_COUNT(schmidt_values, double);
-    double largest = 0;
-    for (int64_t i = 0; i < count; i++) {
-        largest = fmax(largest, values[i]);
-    }
-    double total = 0;
-    double sum = 0;
-    for (int64_t i = 0; i < count; i++) {
-        double weight = (values[i] / largest) * (values[i] / largest);
-        total += weight;
-        sum -= weight > 0 ? weight * log(weight) : 0;
-    }
-    return log(total) + sum / total;
-}
-
-static void append_magnitudes(void *values, const double *pairs, int64_t count) {
-    for (int64_t i = 0; i < count; i++) {
-        double magnitude = hypot(pairs[2 * i], pairs[2 * i + 1]);
-        buffer_append(values, &magnitude, sizeof magnitude);
-    }
-}
-
-static tnio_status read_weights(const tnio_chain *chain, int64_t bond, tnio_job *job,
-                                buffer *values, tnio_error **err) {
-    const tnio_tensor *weights = tnio_chain_weights(chain, bond % tnio_chain_num_sites(chain));
-    if (tnio_tensor_rank(weights) != 1) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED,
-                    "the chain is infinite, and stores no Schmidt values on bond %" PRId64, bond);
-    }
-    return read_pairs(weights, job, append_magnitudes, values, err);
-}
-
 static tnio_status measure(const tnio_chain *chain, bond_axis axis, const tnio_options *options,
                            double *entropies, tnio_error **err) {
-    const tnio_symmetry *symmetry = tnio_chain_symmetry(chain);
-    if (tnio_chain_kind(chain) != TNIO_MPS) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED, "this is an operator, not a state");
-    }
-    TRY(tnio_tensor_check_plugins(tnio_chain_site(chain, 0), err));
-    if (!tnio_symmetry_is_abelian(symmetry)) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED, "tnio cannot compute it for a non-Abelian symmetry");
-    }
-    bool is_finite = tnio_chain_boundary(chain) == TNIO_FINITE;
-    SCOPED(value, spectra);
-    SCOPED(job, job);
-    if (is_finite) {
-        TRY(tnio_mps_schmidt_values(chain, options, &spectra, err));
-    } else {
-        TRY(tnio_job_new(tnio_symmetry_context(symmetry), options, 0, &job, err));
-    }
+    SCOPED(value, bonds);
+    TRY(tnio_mps_entanglement(chain, options, &bonds, err));
     for (int64_t bond = 1; bond <= axis.bonds; bond++) {
-        SCOPED_BUFFER(values);
-        const tnio_value *spectrum = tnio_value_at(spectra, bond - 1);
-        for (int64_t i = 0; i < tnio_value_count(spectrum); i++) {
-            double value = tnio_value_float(tnio_value_at(spectrum, i));
-            buffer_append(&values, &value, sizeof value);
-        }
-        if (!is_finite) {
-            TRY(read_weights(chain, bond, job, &values, err));
-        }
-        TRY_MEMORY(!values.failed, err);
-        entropies[bond] = entropy_of(&values);
-        if (!isfinite(entropies[bond])) {
-            return FAIL(err, TNIO_ERR_UNSUPPORTED,
-                        "the Schmidt values of bond %" PRId64 " are all zero, or not finite", bond);
-        }
+        entropies[bond] = float_member(tnio_value_at(bonds, bond - 1), "entropy");
     }
     return TNIO_OK;
 }

@@ -1,0 +1,95 @@
+/* Finds what `tnio dump` is to print. */
+#include "cli/dump/dump.h"
+
+static tnio_status dump_member(dump_style style, const tnio_document *document, const char *path,
+                               int64_t site, int64_t block, tnio_error **err) {
+    int64_t index = 0;
+    SCOPED(error, absence);
+    tnio_status status = tnio_document_find(document, path, &index, &absence);
+    if (status == TNIO_ERR_NOT_FOUND && site < 0 && block < 0) {
+        return dump_attribute(style, document, path, err);
+    }
+    TRY(pass_error(err, &absence));
+    path = tnio_document_path(document, index);
+    const tnio_chain *chain = tnio_document_chain_at(document, index);
+    const tnio_tensor *tensor =
+        site < 0 ? tnio_document_tensor_at(document, index) : tnio_chain_site(chain, site);
+    if (tensor) {
+        return dump_tensor(style, path, tensor, block, err);
+    }
+    if (!chain) {
+        return FAIL(err, TNIO_ERR_MISMATCH, "%s is no chain, so it has no sites", path);
+    }
+    int64_t sites = tnio_chain_num_sites(chain);
+    return site >= 0
+               ? FAIL(err, TNIO_ERR_NOT_FOUND,
+                      "there is no site %" PRId64 ", as it has %" PRId64 ", from 0", site, sites)
+               : FAIL(err, TNIO_ERR_MISMATCH,
+                      "%s is a chain, so choose --site N, --schmidt or --entropy", path);
+}
+
+/* An error in reading numbers names its file already. */
+static tnio_status blame(const char *file, tnio_error **err) {
+    const char *name = strcmp(file, "-") == 0 ? "standard input" : file;
+    bool has_name = *err && strstr(tnio_error_message(*err), name) == tnio_error_message(*err) &&
+                    tnio_error_message(*err)[strlen(name)] == ':';
+    return has_name ? tnio_error_status(*err) : tnio_error_prefix(err, name);
+}
+
+static tnio_status run_dump(invocation *call, tnio_error **err) {
+    const char *file = call->operands[0];
+    const char *object = last_argument(call, FLAG_MEMBER);
+    bool of_bonds = call->flags & (FLAG_SCHMIDT | FLAG_ENTROPY);
+    int64_t site = 0;
+    int64_t block = 0;
+    int64_t bond = 0;
+    TRY(index_argument(call, FLAG_SITE, "--site", &site, err));
+    TRY(index_argument(call, FLAG_BLOCK, "--block", &block, err));
+    TRY(index_argument(call, FLAG_BOND, "--bond", &bond, err));
+    if ((call->flags & FLAG_JSON) && (call->flags & FLAG_CSV)) {
+        return FAIL(err, TNIO_ERR_OPTION, "give only one of --json and --csv");
+    }
+    if (of_bonds ? site >= 0 || block >= 0 : bond >= 0) {
+        return FAIL(err, TNIO_ERR_OPTION,
+                    "--schmidt and --entropy go with --bond, and tensors with --site and --block");
+    }
+    dump_style style = call->flags & FLAG_JSON  ? AS_JSON
+                       : call->flags & FLAG_CSV ? AS_CSV
+                                                : AS_TEXT;
+    SCOPED(document, document);
+    if (of_bonds) {
+        TRY(open_state(call, file, object, &document, err));
+        dump_bonds(call, style, document, bond, err);
+        return blame(file, err);
+    }
+    /* The option "object" would refuse the path of an attribute. */
+    bool is_object = site >= 0 || block >= 0;
+    if (object) {
+        TRY(tnio_options_set(call->open_options, is_object ? "object" : "branch", object, err));
+    }
+    TRY(open_operand(call, file, &document, err));
+    clear_progress();
+    dump_member(style, document, is_object ? NULL : object, site, block, err);
+    return blame(file, err);
+}
+
+const command dump_command = {
+    .name = "dump",
+    .operands = "FILE",
+    .summary = "print an array, a tensor's blocks, or Schmidt values and entropies",
+    .description =
+        "Prints numbers with digits that read back exactly, as text for numpy.loadtxt or gnuplot,\n"
+        "as CSV or as JSON. --object names an array, a tensor, a chain or a single value; without\n"
+        "it, the file's main object is taken. A site is printed as it is stored.\n\n"
+        "--schmidt and --entropy measure the normalised state on each bond. The entropy is von\n"
+        "Neumann's, in nats. An infinite state gives its stored Schmidt values, after a check.\n\n"
+        "Examples:\n"
+        "  tnio dump results.h5 --object /measurements/Sz\n"
+        "  tnio dump psi.tnio --site 3 --block 0 --json\n"
+        "  tnio dump psi.tnio --entropy --csv\n"
+        "  tnio dump psi.tnio --schmidt --bond 5\n",
+    .least_operands = 1,
+    .most_operands = 1,
+    .flags = FLAG_JSON | FLAG_CSV | FLAG_MEMBER | FLAG_SITE | FLAG_BLOCK | FLAG_SCHMIDT |
+             FLAG_ENTROPY | FLAG_BOND | FLAG_INPUT_OPTION,
+    .run = run_dump};

@@ -1,0 +1,312 @@
+/* Gathers many files into one. Each is opened once for its structure, and again when the save asks
+ * for its numbers, so that only one is open at a time. */
+#include <limits.h>
+
+#include "cli/sweep/sweep.h"
+#include "support/private.h"
+#include "support/types.h"
+
+typedef struct source {
+    const char *path;
+    tnio_document *structure; /* NULL once the merged document has it */
+    struct stat version;
+    tnio_value *description; /* of a folder, since its version does not show a change inside */
+} source;
+
+typedef struct merger {
+    const invocation *call;
+    const sweep *inputs;
+    source *sources;
+    tnio_options *silent; /* for the second open, whose notes were given by the first */
+    const source *open;
+    tnio_document *document; /* of `open`, as are the tensors */
+    tnio_tensor **tensors;
+    int64_t num_tensors;
+} merger;
+
+static void close_source(merger *self) {
+    tnio_free((void *)TAKE(self->tensors));
+    tnio_document_free(TAKE(self->document));
+    self->open = NULL;
+}
+
+static void merger_clear(merger *self) {
+    close_source(self);
+    for (int64_t i = 0; self->sources && i < sweep_count(self->inputs); i++) {
+        tnio_document_free(self->sources[i].structure);
+        tnio_value_free(self->sources[i].description);
+    }
+    free(self->sources);
+    tnio_options_free(self->silent);
+}
+
+/* ---- Numbers --------------------------------------------------------------------------------- */
+
+static tnio_status reopen(merger *self, const source *file, tnio_error **err) {
+    SCOPED(value, description);
+    struct stat now;
+    close_source(self);
+    TRY(tnio_open(self->call->ctx, file->path, self->silent, &self->document, err));
+    TRY(tnio_document_list_tensors(self->document, &self->tensors, &self->num_tensors, err));
+    if (file->description) {
+        TRY(tnio_document_describe(self->document, &description, err));
+    }
+    if (stat(file->path, &now) != 0 || !is_unchanged(&file->version, &now) ||
+        (description && !tnio_value_equal(description, file->description))) {
+        return FAIL(err, TNIO_ERR_BUSY, "%s: it changed while it was being merged", file->path);
+    }
+    self->open = file;
+    return TNIO_OK;
+}
+
+typedef struct bookmark {
+    merger *merger;
+    const source *file;
+    int64_t index; /* among the file's tensors */
+} bookmark;
+
+static tnio_status copy_parts(void *user, int64_t count, const void *const *parts,
+                              const int64_t *sizes, tnio_error **err) {
+    (void)err;
+    char **next = user;
+    for (int64_t i = 0; i < count; i++) {
+        *next = mempcpy(*next, parts[i], (size_t)sizes[i]);
+    }
+    return TNIO_OK;
+}
+
+/* A save reads on its own thread alone, so the merger needs no lock. */
+static tnio_status read_bookmark(void *state, const tnio_tensor *tensor, int64_t offset,
+                                 int64_t size, void *data, tnio_error **err) {
+    (void)tensor, (void)offset;
+    const bookmark *mark = state;
+    merger *self = mark->merger;
+    if (self->open != mark->file) {
+        TRY(reopen(self, mark->file, err));
+    }
+    if (mark->index >= self->num_tensors || tnio_tensor_size(self->tensors[mark->index]) != size) {
+        return FAIL(err, TNIO_ERR_BUSY, "%s: it changed while it was being merged",
+                    mark->file->path);
+    }
+    /* Unlike a read, a stream needs no plugin for the symmetry. */
+    return tnio_tensor_stream(self->tensors[mark->index], copy_parts, (void *)&data, err);
+}
+
+/* New readers make the tensors let go of their file. */
+static tnio_status detach(merger *self, const source *file, tnio_error **err) {
+    static const tnio_reader reader = {.struct_size = sizeof reader,
+                                       .flags = TNIO_READER_WHOLE | TNIO_READER_LITTLE_ENDIAN,
+                                       .read = read_bookmark,
+                                       .release = free};
+    SCOPED_ARRAY(tnio_tensor *, tensors);
+    int64_t count = 0;
+    TRY(tnio_document_list_tensors(file->structure, &tensors, &count, err));
+    for (int64_t i = 0; i < count; i++) {
+        bookmark *mark = copy_array(&(bookmark){self, file, i}, 1, sizeof *mark);
+        TRY_MEMORY(mark, err);
+        TRY(tnio_tensor_set_reader(tensors[i], &reader, mark, err));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status read_structure(const invocation *call, const sweep_input *input, void *user,
+                                  tnio_value *entry, tnio_error **err) {
+    (void)entry;
+    merger *self = user;
+    source *file = &self->sources[input - sweep_at(self->inputs, 0)];
+    file->path = input->path;
+    (void)stat(file->path, &file->version);
+    TRY(open_operand(call, file->path, &file->structure, err));
+    if (S_ISDIR(file->version.st_mode)) {
+        TRY(tnio_document_describe(file->structure, &file->description, err));
+    } else if (!S_ISREG(file->version.st_mode)) {
+        return TNIO_OK; /* A pipe cannot be opened again. */
+    }
+    return detach(self, file, err);
+}
+
+/* ---- The tree (docs/trees.md) ---------------------------------------------------------------- */
+
+static tnio_status move_links(tnio_value *node, const char *prefix, tnio_error **err) {
+    tnio_value *info = tnio_value_get(node, TYPE_INFO);
+    for (const char *const *key = NAMES("link", "same_as"); *key; key++) {
+        SCOPED_BUFFER(path);
+        if (text_member(info, *key)) {
+            TRY_MEMORY(buffer_printf(&path, "%s%s", prefix, text_member(info, *key)), err);
+            TRY(put_text(info, *key, buffer_text(&path), err));
+        }
+    }
+    for (int64_t i = 0; tnio_value_key(node, i); i++) {
+        if (tnio_value_at(node, i) != info) {
+            TRY(move_links(tnio_value_at(node, i), prefix, err));
+        }
+    }
+    return TNIO_OK;
+}
+
+/* An HDF5 file of several documents has each one's attributes and types under a key that is its
+ * path. Only the root may, so they move to that path. */
+static tnio_status nest_documents(const tnio_value *tree, bool are_types, tnio_value *copy,
+                                  tnio_error **err) {
+    for (int64_t i = 0; tnio_value_key(tree, i); i++) {
+        const char *path = tnio_value_key(tree, i);
+        if (path[0] != '/' || !path[1] || tnio_value_type(tnio_value_at(tree, i)) != TNIO_MAP) {
+            continue;
+        }
+        SCOPED_ARRAY(char, parts);
+        char *rest = parts = strdup(path + 1);
+        TRY_MEMORY(parts, err);
+        tnio_value *place = copy;
+        while (rest &&
+               (tnio_value_type(place) == TNIO_MAP || tnio_value_type(place) == TNIO_NULL)) {
+            place = tnio_value_put(place, strsep(&rest, "/"), err);
+        }
+        if (!rest && tnio_value_type(place) == TNIO_NULL) {
+            TRY(tnio_value_set_copy(place, tnio_value_at(tree, i), err));
+            TRY(move_links(are_types ? place : NULL, path, err));
+            tnio_value_remove(copy, path);
+        }
+    }
+    return tnio_error_status(*err);
+}
+
+/* Makes all of `part` the member of `whole` at `path`. */
+static tnio_status add_member(tnio_document *whole, const char *path, const tnio_document *part,
+                              tnio_error **err) {
+    const tnio_value *attributes = tnio_document_attributes(part);
+    const tnio_value *types = tnio_document_types(part);
+    tnio_value *own_types = tnio_value_put(tnio_document_types(whole), path + 1, err);
+    TRY(tnio_value_set_copy(own_types, types, err));
+    if (tnio_value_count(attributes) > 0 || tnio_document_num_objects(part) == 0) {
+        tnio_value *own = tnio_value_put(tnio_document_attributes(whole), path + 1, err);
+        TRY(tnio_value_set_copy(own, attributes, err));
+        TRY(nest_documents(type_of(types) ? NULL : attributes, false, own, err));
+    }
+    TRY(nest_documents(type_of(types) ? NULL : types, true, own_types, err));
+    TRY(move_links(own_types, path, err));
+    /* Only their format says that these are tenet's objects. */
+    if (same_text(tnio_document_format(part), "tenet")) {
+        TRY(put_text(tnio_value_put(own_types, TYPE_INFO, err), "adapter", "tenet", err));
+    }
+    for (int64_t i = 0; i < tnio_document_num_objects(part); i++) {
+        const char *inner = tnio_document_path(part, i);
+        SCOPED_BUFFER(full);
+        TRY_MEMORY(buffer_printf(&full, "%s%s", path, inner[1] ? inner : ""), err);
+        TRY(tnio_document_add_from(whole, buffer_text(&full), part, i, err));
+    }
+    return TNIO_OK;
+}
+
+static bool clash(const sweep_input *a, const sweep_input *b) {
+    size_t length = strlen(a->name);
+    return strncmp(a->name, b->name, length) == 0 && (!b->name[length] || b->name[length] == '/');
+}
+
+/* An input keeps its suffix if its name would be another's, or that of another's folder. */
+static tnio_status name_members(sweep *inputs, tnio_error **err) {
+    SCOPED_ARRAY(sweep_input *, sorted);
+    int64_t count = sweep_count(inputs);
+    TRY(sweep_name_inputs(inputs, err));
+    TRY(sweep_sort_by_name(inputs, &sorted, err));
+    bool is_repeat = false;
+    for (int64_t i = 0; i < count; i++) {
+        SCOPED_BUFFER(name);
+        const char *suffix = name_suffix(sorted[i]->path);
+        buffer_append_printable(&name, sorted[i]->name);
+        if ((is_repeat || (i + 1 < count && clash(sorted[i], sorted[i + 1]))) &&
+            is_format_suffix(inputs, suffix)) {
+            buffer_append_text(&name, suffix);
+        }
+        is_repeat = i + 1 < count && same_text(sorted[i]->name, sorted[i + 1]->name);
+        TRY_MEMORY(!name.failed, err);
+        free(sorted[i]->name);
+        sorted[i]->name = buffer_take(&name);
+        TRY_MEMORY(sorted[i]->name, err);
+    }
+    return TNIO_OK;
+}
+
+static tnio_status gather(merger *self, tnio_document *whole, tnio_error **err) {
+    SCOPED_ARRAY(sweep_input *, sorted);
+    /* Objects that come in the order of their paths are added in constant time. */
+    TRY(sweep_sort_by_name(self->inputs, &sorted, err));
+    for (int64_t i = 0; i < sweep_count(self->inputs); i++) {
+        source *file = &self->sources[sorted[i] - sweep_at(self->inputs, 0)];
+        SCOPED_BUFFER(path);
+        if (i > 0 && clash(sorted[i - 1], sorted[i])) {
+            return FAIL(err, TNIO_ERR_MISMATCH, "%s and %s would both go to /%s; rename one",
+                        sorted[i - 1]->path, file->path, sorted[i - 1]->name);
+        }
+        TRY_MEMORY(buffer_printf(&path, "/%s", sorted[i]->name), err);
+        TRY_AT(add_member(whole, buffer_text(&path), file->structure, err), err, "%s", file->path);
+        tnio_document_free(TAKE(file->structure));
+    }
+    tnio_value *info = tnio_value_put(tnio_document_types(whole), TYPE_INFO, err);
+    put_text(info, "type", "dict", err);
+    tnio_value *order = put_list(info, "order", err);
+    for (int64_t i = 0; i < sweep_count(self->inputs); i++) {
+        tnio_value_set_text(tnio_value_push(order, err), sweep_at(self->inputs, i)->name, err);
+    }
+    return tnio_error_status(*err);
+}
+
+/* ---- The command ----------------------------------------------------------------------------- */
+
+static tnio_status check_target(const invocation *call, const sweep *inputs, const char *target,
+                                tnio_error **err) {
+    SCOPED(value, plan);
+    SCOPED(value, files);
+    TRY(tnio_private_plan_save(call->ctx, target, call->save_options, &plan, err));
+    if (strcmp(target, "-") == 0) {
+        return check_is_no_terminal(target, err);
+    }
+    TRY(sweep_list_files(inputs, &files, err));
+    TRY(check_spares(files, "one of the inputs", target, err));
+    return check_is_new(plan, target, err);
+}
+
+static tnio_status run_merge(invocation *call, tnio_error **err) {
+    const char *target = last_argument(call, FLAG_INTO);
+    if (!target) {
+        return FAIL(err, TNIO_ERR_OPTION, "name the file to write with --into");
+    }
+    SCOPED_SWEEP(inputs);
+    __attribute__((cleanup(merger_clear))) merger self = {.call = call, .inputs = &inputs};
+    SCOPED(document, whole);
+    SCOPED(output, output);
+    TRY(sweep_find(call, false, &inputs, err));
+    TRY(name_members(&inputs, err));
+    TRY(check_target(call, &inputs, target, err));
+    TRY_ALLOCATE(self.sources, sweep_count(&inputs), err);
+    TRY(tnio_options_copy(call->open_options, &self.silent, err));
+    tnio_options_on_note(self.silent, NULL, NULL);
+    tnio_options_on_progress(self.silent, NULL, NULL);
+    TRY(sweep_each(call, &inputs, read_structure, &self, err));
+    if (call->failed) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "%s was not written, since it would be incomplete",
+                    target);
+    }
+    TRY(tnio_document_new(call->ctx, &whole, err));
+    TRY(gather(&self, whole, err));
+    TRY(open_target(target, &output, err));
+    return tnio_save_to(whole, output, call->save_options, err);
+}
+
+const command merge_command = {
+    .name = "merge",
+    .operands = "PATH... --into FILE",
+    .summary = "gather many files into one",
+    .description =
+        "Writes one FILE that has all of each input under the input's name, without its suffix:\n"
+        "/psi of sweep/g0.5.h5 becomes /g0.5/psi. Folders are searched as by `tnio info`. The\n"
+        "format and the options are those of `tnio convert`.\n\n"
+        "If any input cannot be read, nothing is written. A FILE that exists needs --overwrite,\n"
+        "and is replaced, not added to.\n\n"
+        "Examples:\n"
+        "  tnio merge sweep --into all.tnio\n"
+        "  tnio merge g*.h5 --into all.h5 --to tenpy\n",
+    .least_operands = 1,
+    .most_operands = INT_MAX,
+    .flags = FLAG_INTO | FLAG_TO | FLAG_OBJECT | FLAG_OUTPUT_OPTION | FLAG_INPUT_OPTION |
+             FLAG_STRICT | FLAG_LOSSY | FLAG_OVERWRITE,
+    .run = run_merge};
