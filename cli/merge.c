@@ -6,6 +6,9 @@
 #include "support/private.h"
 #include "support/types.h"
 
+/* So few numbers take less memory than their structure, and less time than a second open. */
+enum { MOST_KEPT_BYTES = 1 << 15 };
+
 typedef struct source {
     const char *path;
     tnio_document *structure; /* NULL once the merged document has it */
@@ -92,7 +95,7 @@ static tnio_status read_bookmark(void *state, const tnio_tensor *tensor, int64_t
     return tnio_tensor_stream(self->tensors[mark->index], copy_parts, (void *)&data, err);
 }
 
-/* New readers make the tensors let go of their file. */
+/* Makes the tensors let go of their file, by loading them or by giving them new readers. */
 static tnio_status detach(merger *self, const source *file, tnio_error **err) {
     static const tnio_reader reader = {.struct_size = sizeof reader,
                                        .flags = TNIO_READER_WHOLE | TNIO_READER_LITTLE_ENDIAN,
@@ -101,6 +104,14 @@ static tnio_status detach(merger *self, const source *file, tnio_error **err) {
     SCOPED_ARRAY(tnio_tensor *, tensors);
     int64_t count = 0;
     TRY(tnio_document_list_tensors(file->structure, &tensors, &count, err));
+    bool is_small = true;
+    for (int64_t i = 0, room = MOST_KEPT_BYTES; is_small && i < count; i++) {
+        room -= tnio_tensor_size(tensors[i]);
+        is_small = room >= 0 && tnio_tensor_check_plugins(tensors[i], NULL) == TNIO_OK;
+    }
+    if (is_small) {
+        return tnio_document_load(file->structure, self->silent, err);
+    }
     for (int64_t i = 0; i < count; i++) {
         bookmark *mark = copy_array(&(bookmark){self, file, i}, 1, sizeof *mark);
         TRY_MEMORY(mark, err);

@@ -21,7 +21,7 @@ def test_info_shows_a_state(tnio):
         "physical, at site dim sector:dim",
         "0 to 9 2 -1:1 1:1 spin (down, up)",
     ]
-    assert "4 32 -5:1 -3:5 -1:10 1:10 3:5 5:1" in lines
+    assert "5 32 -5:1 -3:5 -1:10 1:10 3:5 5:1" in lines
 
 
 def test_info_as_json(tnio):
@@ -68,10 +68,10 @@ def test_verify_names_the_damaged_site_and_goes_on(tnio):
     damaged[-9] ^= 1
     Path("bad.tnio").write_bytes(damaged)
     done = tnio.run("verify", "bad.tnio", "absent", "good.tnio")
-    first, second = done.stderr.decode().splitlines()
+    first, second, count = done.stderr.decode().splitlines()
     assert done.returncode == 1 and done.stdout.startswith(b"good.tnio: ok")
     assert first.startswith("tnio: bad.tnio: site 9: ") and "checksum" in first
-    assert second.startswith("tnio: absent: ")
+    assert second.startswith("tnio: absent: ") and count == "tnio: 2 of 3 files failed"
 
 
 def test_verify_notes_a_bond_whose_ends_differ(tnio):

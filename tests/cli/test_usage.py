@@ -11,7 +11,7 @@ from tests.cli.samples import save
 from tests.support.cbor_reference import matrix
 from tests.support.paths import STATE
 
-COMMANDS = ["info", "convert", "verify", "diff", "plot", "plugins"]
+COMMANDS = ["info", "convert", "merge", "verify", "diff", "dump", "plot", "plugins"]
 
 
 def test_the_overview_lists_every_command(tnio):
@@ -26,7 +26,7 @@ def test_help_needs_no_operands_or_configuration(tnio, command):
     text = tnio(command, "--help", env={"TNIO_CONFIG": "missing.yaml"})
     assert text.startswith(f"Usage: tnio {command} ") and "--config FILE" in text
     assert text == tnio("help", command) == tnio(command, "-h")
-    assert ("--lossy" in text) == (command == "convert")
+    assert ("--lossy" in text) == (command in ("convert", "merge"))
     assert max(map(len, text.splitlines())) <= 100
 
 
@@ -42,7 +42,7 @@ def test_version(tnio, root):
         (["frob"], 'no command "frob"'),
         (["help", "frob"], 'no command "frob"'),
         (["--json", "info"], "a command must come before"),
-        (["info"], "expected: tnio info [OPTION]... FILE"),
+        (["info"], "expected: tnio info [OPTION]... PATH..."),
         (["info", ""], "a file name is empty"),
         (["info", STATE, "--lossy"], "info has no option --lossy"),
         (["info", STATE, "-o", "a=b"], "info has no option -o"),

@@ -21,6 +21,7 @@ ITENSOR = "itensor/heisenberg_sz_L10.h5.gz"
 FILES = {
     "README": {"heisenberg.mps": ARIADNETOR, "tenpy.h5": TENPY},
     "benchmarks": {"psi.h5": TENPY},
+    "cli": {"psi.h5": TENPY},
     "format-ariadnetor": {"ground.mps": ARIADNETOR, "state.tnio": [ARIADNETOR]},
     "format-dense": {"state.tnio": [ARIADNETOR]},
     "format-hdf5": {"psi.tnio": [ARIADNETOR], "psi.h5": [ARIADNETOR]},
