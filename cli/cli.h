@@ -73,7 +73,7 @@ extern const command *const run_commands[];
 tnio_status verify_artifact(const invocation *call, const char *path, buffer *findings,
                             bool *is_done, tnio_error **err);
 /* Whether a folder is a run or a checkpoint, or with `or_bound` has a manifest. */
-bool is_artifact(const char *folder, bool or_bound);
+bool is_artifact(const tnio_context *ctx, const char *folder, bool or_bound);
 /* A checkpoint of `state` under a made-up configuration, for benchmarks. */
 tnio_status save_sample_checkpoint(const tnio_document *state, const char *path,
                                    const tnio_options *options, tnio_error **err);

@@ -1,5 +1,5 @@
-/* Gathers many files into one. Each is opened once for its structure, and again when the save asks
- * for its numbers, so that only one is open at a time. */
+/* Gathers many files into one. Each is opened for its structure and, unless it is small, again when
+ * the save asks for its numbers, so that only one is open at a time. */
 #include <limits.h>
 
 #include "cli/sweep/sweep.h"

@@ -4,7 +4,7 @@
 #include <tnio/run.h>
 
 #include "cli/cli.h"
-#include "support/system/files.h"
+#include "cli/files.h"
 
 static uint64_t step_of(const tnio_value *entry) {
     return uint_member(entry, "step");
@@ -192,6 +192,25 @@ static bool holds(const char *folder, const char *name) {
     return join_path(folder, name, &path, &failure) == TNIO_OK && lstat(path, &status) == 0;
 }
 
+/* A record that is damaged counts, but not sound JSON that merely has its name. */
+static bool holds_record(const tnio_context *ctx, const char *folder, const char *name) {
+    SCOPED_ARRAY(char, path);
+    SCOPED_BUFFER(text);
+    SCOPED(value, record);
+    SCOPED(error, failure);
+    struct stat status;
+    if (join_path(folder, name, &path, &failure) || lstat(path, &status) != 0) {
+        return false;
+    }
+    if (!S_ISREG(status.st_mode) ||
+        status.st_size > tnio_context_limit(ctx, "max_manifest_bytes") ||
+        read_file(path, &text, &failure) ||
+        tnio_value_parse(ctx, buffer_text(&text), text.size, TNIO_JSON, &record, &failure)) {
+        return true;
+    }
+    return tnio_value_get(record, "schema_version") || tnio_value_get(record, "config_checksum");
+}
+
 /* A folder of results may have "checkpoints" of its own kind, which make it no run. */
 static bool holds_steps(const char *folder) {
     SCOPED_ARRAY(char, path);
@@ -212,11 +231,11 @@ static bool holds_steps(const char *folder) {
     return false;
 }
 
-bool is_artifact(const char *folder, bool or_bound) {
+bool is_artifact(const tnio_context *ctx, const char *folder, bool or_bound) {
     bool was_written_to = holds(folder, ".lock") || holds(folder, "trajectory/manifest.json");
-    return holds(folder, "checkpoint.json") || holds_steps(folder) ||
+    return holds_record(ctx, folder, "checkpoint.json") || holds_steps(folder) ||
            (was_written_to && (holds(folder, "config.json") || holds(folder, "checkpoints"))) ||
-           (or_bound && holds(folder, "manifest.json"));
+           (or_bound && holds_record(ctx, folder, "manifest.json"));
 }
 
 tnio_status verify_artifact(const invocation *call, const char *path, buffer *findings,

@@ -10,8 +10,8 @@ tnio_status verify_artifact(const invocation *call, const char *path, buffer *fi
     return TNIO_OK;
 }
 
-bool is_artifact(const char *folder, bool or_bound) {
-    (void)folder, (void)or_bound;
+bool is_artifact(const tnio_context *ctx, const char *folder, bool or_bound) {
+    (void)ctx, (void)folder, (void)or_bound;
     return false;
 }
 

@@ -146,8 +146,9 @@ static bool is_one_document(const walker *self, const char *folder) {
     SCOPED(error, failure);
     tnio_status status = TNIO_OK;
     const char *format = format_of(self, folder, &status);
-    /* The format checkpoint tries any folder with a member "checkpoints". */
-    if (is_artifact(folder, self->audits) || (format && !same_text(format, "checkpoint"))) {
+    /* The format checkpoint tries any folder whose members have the names of a run's. */
+    if (is_artifact(self->call->ctx, folder, self->audits) ||
+        (format && !same_text(format, "checkpoint"))) {
         return true;
     }
     /* An MPS of tenet that has lost its list of sites must not pass as so many sound tensors. */

@@ -80,7 +80,8 @@ tnio_status tnio_private_plan_save(tnio_context *ctx, const char *path, const tn
     TRY_MEMORY(buffer_append(&suffix, suffixes, (int64_t)strcspn(suffixes, " ")), err);
     tnio_value_new(&plan, err);
     put_text(plan, "suffix", buffer_text(&suffix), err);
-    put_bool(plan, "has_directories", job.format->flags & TNIO_FORMAT_READS_DIRECTORIES, err);
+    put_bool(plan, "has_directories", (job.format->flags & TNIO_FORMAT_READS_DIRECTORIES) != 0,
+             err);
     TRY(put_bool(plan, "may_replace", job_flag(&job, "overwrite") || keeps_target(&job), err));
     *out = TAKE(plan);
     return TNIO_OK;

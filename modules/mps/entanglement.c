@@ -36,7 +36,7 @@ static tnio_status report_bond(int64_t bond, double *values, int64_t count, tnio
     for (int64_t i = 0; i < count; i++) {
         norm = hypot(norm, values[i]);
     }
-    if (norm == 0 || !isfinite(norm)) {
+    if (!values || norm == 0 || !isfinite(norm)) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
                     "the Schmidt values of bond %" PRId64 " are all zero, or not finite", bond);
     }

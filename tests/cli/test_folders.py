@@ -100,10 +100,13 @@ def test_links_make_no_loops_or_repeats(tnio):
     assert listed(tnio, "s") == [("s/run/a.tnio", True), ("s/x/b.tnio", True)]
 
 
-def test_a_folder_called_checkpoints_makes_no_run(tnio):
+def test_the_names_of_a_runs_parts_make_no_run(tnio):
     results("s/a.tnio", "s/checkpoints/b.tnio")
-    Path("s/config.json").write_text('{"L": 10}')
+    for name in "config", "manifest", "checkpoint":
+        Path(f"s/{name}.json").write_text('{"L": 10}')
     assert listed(tnio, "s") == [("s/a.tnio", True), ("s/checkpoints/b.tnio", True)]
+    Path("s/checkpoint.json").write_text("")
+    assert tnio.run("verify", "s").returncode == 1
 
 
 def test_names_stay_text(tnio):
