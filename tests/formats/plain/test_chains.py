@@ -205,6 +205,7 @@ def test_files_as_people_publish_them(tnio, data, name):
     "command",
     [
         ("overlap", "a.npz", "a.npz"),
+        ("dump", "a.npz", "--entropy"),
         ("plot", "a.npz", "a.svg"),
         ("verify", "--physics", "a.npz"),
         ("convert", "a.npz", "a.mps"),

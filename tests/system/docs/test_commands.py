@@ -21,6 +21,7 @@ ITENSOR = "itensor/heisenberg_sz_L10.h5.gz"
 FILES = {
     "README": {"heisenberg.mps": ARIADNETOR, "tenpy.h5": TENPY},
     "benchmarks": {"psi.h5": TENPY},
+    "cli": {"psi.h5": TENPY},
     "format-ariadnetor": {"ground.mps": ARIADNETOR, "state.tnio": [ARIADNETOR]},
     "format-dense": {"state.tnio": [ARIADNETOR]},
     "format-hdf5": {"psi.tnio": [ARIADNETOR], "psi.h5": [ARIADNETOR]},
@@ -35,6 +36,7 @@ FILES = {
     "format-tenpy": {"results.h5": [ARIADNETOR, "--to", "tenpy"], "psi.mps": ARIADNETOR},
     "mpi": {"heisenberg.mps": ARIADNETOR},
     "mps": {"tenpy.h5": TENPY, "itensor.h5": ITENSOR},
+    "plain-arrays": {"sites.npz": "everyday/npz_sites.npz"},
     "plot": {"psi.h5": TENPY, "run.h5": ITENSOR},
     "runs": {"chain.yaml": "../../examples/ground_state/heisenberg.yaml"},
 }
