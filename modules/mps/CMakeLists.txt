@@ -1,6 +1,6 @@
 # The library links no BLAS. Its plugin loads it, and has its own hidden copy of the algorithms.
-add_library(tnio_mps_algorithms STATIC canonical.c contract.c gram.c layers.c matrix.c site.c
-  state.c)
+add_library(tnio_mps_algorithms STATIC canonical.c centers.c contract.c gram.c layers.c matrix.c
+  site.c state.c)
 target_link_libraries(tnio_mps_algorithms PUBLIC tnio tnio_support m)
 
 tnio_add_library(tnio_mps DESCRIPTION "Overlaps and canonical forms of matrix product states"

@@ -1,7 +1,7 @@
 /* Checks what an object claims, and says what could not be checked. */
 #include <math.h>
 
-#include "modules/mps/state.h"
+#include "modules/mps/centers.h"
 
 /* The numbers converted at a time. */
 enum { BATCH = 512 };
@@ -155,14 +155,19 @@ static tnio_status check_schmidt_values(inspection *self, buffer *detail, tnio_e
     if (!has_any) {
         return TNIO_OK;
     }
-    if (!claims_schmidt_values(self->chain)) {
+    if (!claims_schmidt_values(self->chain) && !has_centers(self->chain)) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
                     "only a state with a vector on every bond claims Schmidt values");
     }
     weights_report weights;
     double tolerance = weights_tolerance(self->chain);
     TRY(require_sound(self, err));
-    TRY(check_weights(self->job, self->chain, &weights, err));
+    SCOPED(chain, turned);
+    if (has_centers(self->chain)) {
+        TRY(require_plain_charges(self->chain, err));
+        TRY(diagonalise_centers(self->job, self->chain, &turned, err));
+    }
+    TRY(check_weights(self->job, turned ? turned : self->chain, &weights, err));
     TRY(put_float(self->report, "weights_error", weights.error, err));
     if (weights.least < 0) {
         return FAIL(err, TNIO_ERR_MISMATCH, "the weight %g is negative, so it is no Schmidt value",

@@ -2,14 +2,14 @@
 #include <math.h>
 #include <tnio/mps.h>
 
-#include "support/support.h"
+#include "modules/mps/centers.h"
 
-static tnio_status read_weights(const tnio_chain *chain, int64_t bond, buffer *values,
+static tnio_status read_weights(const tnio_chain *chain, int64_t number, buffer *values,
                                 tnio_error **err) {
-    const tnio_tensor *weights = tnio_chain_weights(chain, bond % tnio_chain_num_sites(chain));
+    const tnio_tensor *weights = tnio_chain_weights(chain, number % tnio_chain_num_sites(chain));
     if (tnio_tensor_rank(weights) != 1) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
-                    "the chain is infinite, and stores no Schmidt values on bond %" PRId64, bond);
+                    "the chain is infinite, and stores no Schmidt values on bond %" PRId64, number);
     }
     SCOPED_ARRAY(char, data);
     int64_t size = tnio_tensor_size(weights);
@@ -30,7 +30,7 @@ static int descending(const void *first, const void *second) {
 }
 
 /* The values may have any norm and order. */
-static tnio_status report_bond(int64_t bond, double *values, int64_t count, tnio_value *out,
+static tnio_status report_bond(int64_t number, double *values, int64_t count, tnio_value *out,
                                tnio_error **err) {
     double norm = 0;
     for (int64_t i = 0; i < count; i++) {
@@ -38,10 +38,10 @@ static tnio_status report_bond(int64_t bond, double *values, int64_t count, tnio
     }
     if (!values || norm == 0 || !isfinite(norm)) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
-                    "the Schmidt values of bond %" PRId64 " are all zero, or not finite", bond);
+                    "the Schmidt values of bond %" PRId64 " are all zero, or not finite", number);
     }
     qsort(values, (size_t)count, sizeof *values, descending);
-    put_int(out, "bond", bond, err);
+    put_int(out, "bond", number, err);
     tnio_value *list = put_list(out, "schmidt_values", err);
     double entropy = 0;
     for (int64_t i = 0; i < count; i++) {
@@ -71,20 +71,27 @@ tnio_status tnio_mps_entanglement(const tnio_chain *self, const tnio_options *op
     if (is_finite) {
         TRY(tnio_mps_schmidt_values(self, options, &spectra, err));
     }
+    SCOPED(chain, turned);
+    if (has_centers(self)) {
+        SCOPED(job, job);
+        TRY(require_plain_charges(self, err));
+        TRY(tnio_job_new(tnio_symmetry_context(tnio_chain_symmetry(self)), options, 0, &job, err));
+        TRY(diagonalise_centers(job, self, &turned, err));
+    }
     TRY(tnio_value_new(&report, err));
     TRY(tnio_value_set_list(report, err));
-    for (int64_t bond = 1; bond <= sites - is_finite; bond++) {
+    for (int64_t number = 1; number <= sites - is_finite; number++) {
         SCOPED_BUFFER(values);
-        const tnio_value *spectrum = tnio_value_at(spectra, bond - 1);
+        const tnio_value *spectrum = tnio_value_at(spectra, number - 1);
         for (int64_t i = 0; i < tnio_value_count(spectrum); i++) {
             buffer_append(&values, &(double){tnio_value_float(tnio_value_at(spectrum, i))},
                           sizeof(double));
         }
         if (!is_finite) {
-            TRY(read_weights(self, bond, &values, err));
+            TRY(read_weights(turned ? turned : self, number, &values, err));
         }
         TRY_MEMORY(!values.failed, err);
-        TRY(report_bond(bond, values.data, BUFFER_COUNT(&values, double),
+        TRY(report_bond(number, values.data, BUFFER_COUNT(&values, double),
                         tnio_value_push(report, err), err));
     }
     *out = TAKE(report);

@@ -1,7 +1,7 @@
 /* The step for a library that believes the forms and singular values that it reads. */
 #include <math.h>
 
-#include "modules/mps/lapack/centers.h"
+#include "modules/mps/centers.h"
 
 /* Whether every site has exponents that TeNPy has a name for: those of a left or right isometry,
  * the symmetric form, a bare Gamma or a center. */

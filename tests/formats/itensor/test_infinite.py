@@ -151,3 +151,13 @@ def test_random_damage_gives_a_state_or_a_message(tnio):
         assert b"Sanitizer" not in done.stderr and b"runtime error" not in done.stderr
         statuses.add(done.returncode)
     assert statuses == {0, 1}
+
+
+def test_its_schmidt_values_are_checked_and_printed(tnio, data):
+    expected = json.loads((data / "everyday/itensor_infinite.expect.json").read_text())
+    file = source("everyday/itensor_infinite.h5.gz")
+    [bond] = json.loads(tnio("dump", file, "--schmidt", "--json"))["bonds"]
+    assert_allclose(bond["schmidt_values"], expected["schmidt_values"][0])
+    assert "weights  passed" in tnio("verify", "--physics", file)
+    write_dimers(pair=PAIR[::-1, ::-1])
+    assert "weights" in tnio.refuses("dump", "in.h5", "--schmidt")

@@ -4,7 +4,7 @@
 
 #include "modules/mps/state.h"
 
-/* Whether an infinite state is of that kind. */
+/* Whether it is a state of that kind. */
 bool has_centers(const tnio_chain *chain);
 /* The same state with each bond turned so that its matrix is diagonal, and with that diagonal as
  * its weights. It does not check that the matrices suit the numbers of the sites. */

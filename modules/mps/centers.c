@@ -1,5 +1,5 @@
 /* With each matrix as U S V, a site becomes U(left)^dagger A U(right). */
-#include "modules/mps/lapack/centers.h"
+#include "modules/mps/centers.h"
 
 #include <math.h>
 
@@ -23,7 +23,8 @@ static void turning_clear(turning *self) {
 }
 
 bool has_centers(const tnio_chain *chain) {
-    bool has_all = tnio_chain_num_sites(chain) > 0;
+    bool has_all = tnio_chain_num_sites(chain) > 0 && tnio_chain_kind(chain) == TNIO_MPS &&
+                   tnio_chain_boundary(chain) == TNIO_INFINITE;
     for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
         double left = 0;
         double right = 0;
