@@ -141,7 +141,7 @@ class Tensor(Object):
             group = leg.symmetry if isinstance(leg, Leg) else Symmetry()
             if not c.symmetry_is_abelian(group) or c.symmetry_is_fermionic(group):
                 raise UnsupportedError(
-                    f"the blocks of {group.name} are no parts of a full array; give them to Tensor()"
+                    f"the blocks of {group.name} are no parts of a full array; use Tensor()"
                 )
         empty = cls(legs, {}, flux=flux)
         if empty.shape != array.shape:
@@ -152,9 +152,8 @@ class Tensor(Object):
         stray = np.array(array != 0)
 
         def cut(key: Key, _: tuple[int, ...]) -> Array:
-            place = (*(slice(*at[i : i + 2]) for at, i in zip(edges, key, strict=True)), ...)
-            stray[place] = False
-            return array[place].copy()
+            stray[_place(edges, key)] = False
+            return np.array(array[_place(edges, key)])
 
         scalar = scalar or scalar_for(array.dtype)[0]
         self = cls(legs, cut, flux=flux, scalar=scalar, attributes=attributes)
@@ -162,8 +161,9 @@ class Tensor(Object):
             sizes = np.abs(array[stray])
             index = tuple(np.argwhere(stray)[np.argmax(sizes)].tolist())
             raise ArgumentError(
-                f"the legs and the flux {self.flux} allow no block for {count(sizes.size, 'number')} "
-                f"other than zero; the largest is {array[index]}, at {index}"
+                f"the legs and the flux {self.flux} allow no block for "
+                f"{count(sizes.size, 'number')} other than zero; the largest is {array[index]}, "
+                f"at {index}"
             )
         return self
 
@@ -228,7 +228,7 @@ class Tensor(Object):
             return whole
         edges = [leg.offsets for leg in self.legs]
         for key, block in self.load().blocks.items():
-            whole[tuple(slice(*at[i : i + 2]) for at, i in zip(edges, key, strict=True))] = block
+            whole[_place(edges, key)] = block
         return whole
 
     def _by_rows(self) -> bool:
@@ -277,6 +277,11 @@ class Tensor(Object):
     def __repr__(self) -> str:
         blocks = f"{format_size(self.nbytes)} in {count(c.tensor_num_blocks(self), 'block')}"
         return f"<Tensor {self.shape}, {self.symmetry.name}, {self.scalar}, {blocks}>"
+
+
+def _place(edges: Sequence[Sequence[int]], key: Key) -> tuple[slice, ...]:
+    """Of a block in the full array."""
+    return tuple(slice(*at[i : i + 2]) for at, i in zip(edges, key, strict=True))
 
 
 def _extents(keys: Array, dims: Sequence[Array]) -> Array:
