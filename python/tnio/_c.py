@@ -25,6 +25,7 @@ StrPath = str | os.PathLike[str]
 _HEADERS = {
     "tnio": "tnio",
     "format": "tnio",
+    "module": "tnio",
     "mps": "tnio_mps",
     "plot": "tnio_plot",
     "run": "tnio_run",

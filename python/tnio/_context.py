@@ -71,9 +71,13 @@ def warn(text: str) -> None:
     warnings.warn(text, Note, stacklevel=level)
 
 
+def is_set(option: Any) -> bool:
+    return str(option).lower() in ("true", "yes", "on", "1")
+
+
 def report(notes: list[str], strict: Any, place: str = "") -> None:
     """The notes of the package's own work, as the library would give them."""
-    if notes and str(strict).lower() in ("true", "yes", "on", "1"):
+    if notes and is_set(strict):
         raise LossyError(f"{place}{notes[0]} (refused, since strict is set)")
     more = f" (and {len(notes) - 3} more such notes)" * (len(notes) > 3)
     for index, text in enumerate(notes[:3]):
@@ -102,12 +106,12 @@ class Options(Handle):
         # Python code here would run signal handlers inside the C call, and ctypes would swallow
         # their KeyboardInterrupt. So a builtin takes the notes, with the user pointer as its index.
         callback = ctypes.CFUNCTYPE(None, ctypes.c_ssize_t, ctypes.c_char_p)
-        self._notes, self._on_note = notes, callback(notes.insert)
+        self.notes, self._on_note = notes, callback(notes.insert)
         c.options_on_note(self, self._on_note, sys.maxsize)
 
     def __enter__(self) -> "Options":
         return self
 
     def __exit__(self, *_: object) -> None:
-        while self._notes:
-            warn(self._notes.pop(0).decode("utf-8", "replace"))
+        while self.notes:
+            warn(self.notes.pop(0).decode("utf-8", "replace"))

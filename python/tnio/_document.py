@@ -12,7 +12,7 @@ from tnio._context import Options, context, report, write_json
 from tnio._errors import MismatchError, NotFoundError, UnsupportedError
 from tnio._holder import BareDocument
 from tnio._object import Object, _only
-from tnio._packing import pack_tree
+from tnio._packing import Packed, pack_tree
 from tnio._tensor import Tensor
 from tnio.adapters import adopt
 
@@ -113,6 +113,10 @@ def as_document(value: Any, *, strict: Any = None) -> Document:
         return Document(value)
     packed = pack_tree(value)
     report(packed.notes, strict)
+    return from_packed(packed)
+
+
+def from_packed(packed: Packed) -> Document:
     document = Document.__new__(Document)
     BareDocument.__init__(document, list(packed.objects))
     if packed.attributes or packed.types:

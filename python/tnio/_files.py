@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from tnio import _pickles
 from tnio._c import StrPath, c, c_path
 from tnio._chain import Chain
 from tnio._context import Options, context, report
@@ -22,6 +23,7 @@ def save(path: StrPath, value: Any, *, format: str | None = None, **options: Any
     The save is atomic and durable. Without `format`, the suffix or the configuration decides.
     One that would destroy other data in the file raises LossyError, unless `overwrite=True`.
     """
+    _pickles.guard(path, options)
     as_document(value, strict=options.get("strict"))._save(path, format=format, **options)
 
 
@@ -56,10 +58,9 @@ def restore(path: StrPath, *, object: str | None = None, **options: Any) -> Any:
 def open(path: StrPath, **options: Any) -> Document:
     """Read the structure alone. Numbers are read and verified when they are asked for.
 
-    The file stays open as long as the document or anything from it lives.
+    The file stays open as long as the document or anything from it lives. A pickle is read whole.
     """
-    with Options(options) as settings:
-        return Document._taking(c.open(context(), c_path(path), settings))
+    return _pickles.open_any(path, options)
 
 
 def load(path: StrPath, *, object: str | None = None, **options: Any) -> Tensor | Chain | Document:
@@ -67,7 +68,10 @@ def load(path: StrPath, *, object: str | None = None, **options: Any) -> Tensor 
 
     Gives the object that was saved without a name, or that `object` names; else the Document.
     """
-    document = Document._load(path, object=object, **options)
+    document = open(path, object=object, **options)
+    with Options({}) as settings:
+        c.document_load(document, settings)
+    document._is_loaded = True
     return unwrap(document) if object is None else document._only()
 
 

@@ -48,19 +48,13 @@ class BareDocument(Holder):
         for path, value in objects:
             getattr(c, f"document_add_{value._type}")(self, path, value)
 
-    @classmethod
-    def _load(cls: type[D], path: StrPath, /, **settings: Any) -> D:
-        with Options(settings) as options:
-            self = cls._taking(c.load(context(), c_path(path), options))
-        self._is_loaded = True
-        return self
-
     def _get(self, kind: type[H], path: str | None = None) -> H:
         return self._part(kind, getattr(c, f"document_{kind._type}")(self, path))
 
     def _select(self: D, index: int) -> D:
         """A document of that object alone, which the two share."""
         alone = self._taking(c.document_new(context()), self)
+        alone._given = self._given
         c.document_add_from(alone, c.document_path(self, index), self, index)
         return alone
 

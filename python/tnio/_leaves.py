@@ -24,9 +24,9 @@ _PATHS = {
     "posix_path": pathlib.PurePosixPath,
     "windows_path": pathlib.PureWindowsPath,
 }
-_CLASSES: dict[str, Any] = {kind.__name__: kind for kind in (bool, int, float, complex)}
-_CLASSES |= {f"numpy.{kind.name}": kind.type for kind in map(np.dtype, "?bhiqBHIQlLefdFD")}
-_CLASS_NAMES = {kind: name for name, kind in _CLASSES.items()}
+CLASSES: dict[str, Any] = {kind.__name__: kind for kind in (bool, int, float, complex)}
+CLASSES |= {f"numpy.{kind.name}": kind.type for kind in map(np.dtype, "?bhiqBHIQlLefdFD")}
+_CLASS_NAMES = {kind: name for name, kind in CLASSES.items()}
 _PATH_NAMES = {kind: name for name, kind in _PATHS.items()}
 
 
@@ -193,7 +193,7 @@ def unpack_leaf(value: Any, info: Info) -> Any:
             raise ValueError("it is no integer, or too long")
         return int(decimal.Decimal(value))
     if kind == "class":
-        return _CLASSES[value]
+        return CLASSES[value]
     if kind == "dtype":
         return parse_dtype(value)
     data = bytes.fromhex(value) if info.get("hex") else value.encode()

@@ -36,6 +36,13 @@ ABSENT: Any = object()
 Pack = Callable[[Any], tuple[Any, Any]]
 
 
+class Unread:
+    """In place of a part of a pickle that gives no value."""
+
+    def __init__(self, why: str) -> None:
+        self.why = why
+
+
 class Node(NamedTuple):
     value: Any
     types: dict[str, Any]
@@ -181,6 +188,8 @@ class Packer:
                     f"{self.place()}: of a {type(value).__name__} only the array is kept"
                 )
             return self._array(as_array(value), path)
+        if isinstance(value, Unread):
+            raise UnsavableError(value.why)
         raise UnsavableError(f"tnio cannot hold a {type(value).__name__}")
 
     def _object(self, value: Tensor | Chain, path: str, info: Info) -> Node:
@@ -253,7 +262,11 @@ class Packer:
         return Node(values if values or not is_placed else ABSENT, _typed(info, types), is_placed)
 
     def _items(self, items: Iterable[Any], path: str, info: Info) -> Node:
-        nodes = self._members(path, ((i, str(i), item) for i, item in enumerate(items)))
+        members = [(i, str(i), item) for i, item in enumerate(items)]
+        nodes = self._members(path, members)
+        if len(nodes) < len(members):
+            # None takes the place of an item that was skipped.
+            nodes = {name: nodes.get(name, Node(None, {})) for _, name, _ in members}
         # The attributes of a document are a map, whatever its root stands for.
         if not path or any(node.is_placed for node in nodes.values()):
             return self._group(nodes, {**info, "length": len(nodes)})
@@ -349,12 +362,12 @@ class Packed(NamedTuple):
     notes: list[str]
 
 
-def pack_tree(tree: Any) -> Packed:
+def pack_tree(tree: Any, packer: Packer | None = None) -> Packed:
     # Like any lone array, it is an object that `load` can give.
     if isinstance(tree, np.generic) and _is_object(np.asarray(tree)):
         info = {"type": "scalar", "dtype": _leaves.spell_dtype(tree.dtype)}
         return Packed([("/", Tensor.from_dense(tree))], {}, {INFO: info}, [])
-    packer, leaves = Packer(), _find_leaves(tree)
+    packer, leaves = packer or Packer(), _find_leaves(tree)
     packer.repeats_objects = leaves is not None
     packer.marks_arrays = leaves is None or any(type(leaf) is not np.ndarray for leaf in leaves)
     try:

@@ -1,7 +1,7 @@
-"""TeNPy's ChargeInfo, legs and Arrays, both ways. Blocks are lent one way, and views the other."""
+"""Builds TeNPy's ChargeInfo, legs and Arrays, whose blocks are views of a tensor."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,81 +9,13 @@ from tenpy.linalg import charges as tenpy_charges
 from tenpy.linalg import np_conserved as npc
 
 from tnio import _values
-from tnio._arrays import Array, scalar_for
+from tnio._arrays import Array
 from tnio._c import c, read_array, read_integers
-from tnio._context import warn, write_json
+from tnio._context import warn
 from tnio._errors import UnsupportedError
-from tnio._symmetry import Leg, Symmetry
+from tnio._symmetry import Symmetry
 from tnio._tensor import Tensor
-
-_DIPOLE_FIELDS = ("charge_idcs", "dipole_idcs", "dipole_dims")
-
-
-def pack_symmetry(chinfo: Any, sites: Sequence[Any] = ()) -> Symmetry:
-    parities: list[Any] = [getattr(site, "charge_to_JW_parity", None) for site in sites]
-    agree = (
-        parities
-        and parities[0] is not None
-        and all(np.array_equal(p, parities[0]) for p in parities)
-    )
-    return Symmetry(
-        " x ".join("U1" if modulus == 1 else f"Z{modulus}" for modulus in chinfo.mod) or "trivial",
-        charge_names=[name or None for name in chinfo.names],
-        counts_fermions=list(np.asarray(parities[0]) % 2 != 0) if agree else None,
-    )
-
-
-def describe_dipoles(chinfo: Any) -> dict[str, Any]:
-    if not hasattr(chinfo, "_dipole_idcs"):
-        return {}
-    return {
-        "dipoles": {key: [int(i) for i in getattr(chinfo, f"_{key}")] for key in _DIPOLE_FIELDS}
-    }
-
-
-def _describe_leg(leg: Any) -> dict[str, Any]:
-    table = {
-        "sign": int(leg.qconj),
-        "dims": np.diff(leg.slices).tolist(),
-        "labels": leg.charges.ravel().tolist(),
-    }
-    if not isinstance(leg, npc.LegPipe):
-        return table
-    parts = [_describe_leg(part) for part in leg.legs]
-    return {**table, "sorted": bool(leg.sorted), "bunched": bool(leg.bunched), "legs": parts}
-
-
-def _has_empty_sector(leg: Any) -> bool:
-    return not np.diff(leg.slices).all() or any(map(_has_empty_sector, getattr(leg, "legs", ())))
-
-
-def _pack_leg(leg: Any, name: Any, symmetry: Symmetry, keys: Array) -> Leg:
-    """Renumbers the sectors in `keys`, since a leg of tnio has no empty ones."""
-    labels, dims = leg.charges, leg.slices[1:] - leg.slices[:-1]
-    if np.count_nonzero(dims) < len(dims):
-        keys[:] = (np.cumsum(dims > 0) - 1)[keys]
-        labels, dims = labels[dims > 0], dims[dims > 0]
-    labels = leg.chinfo.make_valid(labels.copy())
-    packed = Leg._from_tables(symmetry, "out" if leg.qconj > 0 else "in", labels, dims, name)
-    if isinstance(leg, npc.LegPipe) and _has_empty_sector(leg):
-        warn("a pipe with an empty sector becomes a plain leg, which cannot be split")
-    elif isinstance(leg, npc.LegPipe):
-        write_json(c.leg_attributes(packed), {"tenpy": _describe_leg(leg)})
-    return packed
-
-
-def pack_array(array: Any, symmetry: Symmetry) -> Tensor:
-    keys, blocks = array._qdata.copy(), array._data
-    legs = [
-        _pack_leg(leg, name, symmetry, keys[:, axis])
-        for axis, (leg, name) in enumerate(zip(array.legs, array._labels, strict=True))
-    ]
-    if any(c.leg_num_sectors(a) < b.block_number for a, b in zip(legs, array.legs, strict=True)):
-        keys, blocks = keys[[x.size > 0 for x in blocks]], [x for x in blocks if x.size]
-    flux = array.chinfo.make_valid(array.qtotal).tolist()
-    tensor = Tensor.__new__(Tensor)
-    tensor._build(symmetry, legs, flux, keys, blocks, scalar_for(array.dtype)[0])
-    return tensor
+from tnio.adapters._tenpy_packing import DIPOLE_FIELDS, describe_leg
 
 
 def new_array(
@@ -118,7 +50,7 @@ class Builder:
             moduli += read_integers(c.symmetry_params(kind), c.symmetry_num_params(kind)) or [1]
         names = [name if name and has_names else "" for name in symmetry.charge_names]
         if dipoles := own.get("dipoles"):
-            fields = (list(dipoles[key]) for key in _DIPOLE_FIELDS)
+            fields = (list(dipoles[key]) for key in DIPOLE_FIELDS)
             self.chinfo = tenpy_charges.DipolarChargeInfo(moduli, names, *fields)
         else:
             self.chinfo = npc.ChargeInfo(moduli, names)
@@ -173,7 +105,7 @@ class Builder:
         if not table or not c.value_get(table, "legs"):
             return plain
         described = _values.read(table)
-        key = json.dumps([described, _describe_leg(plain)], sort_keys=True)
+        key = json.dumps([described, describe_leg(plain)], sort_keys=True)
         if key not in self._legs:
             self._legs[key] = self._pipe(plain, described)
         return self._legs[key]

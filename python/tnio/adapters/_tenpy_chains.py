@@ -1,124 +1,28 @@
-"""TeNPy's finite and infinite MPS and MPO, both ways."""
+"""Builds TeNPy's finite and infinite MPS and MPO."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from tenpy.linalg import np_conserved as npc
 from tenpy.networks.mpo import MPO
 from tenpy.networks.mps import MPS
 from tenpy.networks.purification_mps import PurificationMPS
 
 from tnio import _values
 from tnio._c import c
-from tnio._chain import Chain, Form, Role
+from tnio._chain import Chain
 from tnio._context import warn
-from tnio._errors import ArgumentError, CorruptError, Error, UnsavableError
-from tnio._symmetry import Leg, Symmetry
+from tnio._errors import CorruptError, Error
+from tnio._symmetry import Leg
 from tnio._tensor import Tensor
 from tnio.adapters import came_from_tenpy
-from tnio.adapters._tenpy_arrays import Builder, describe_dipoles, pack_array, pack_symmetry
-from tnio.adapters._tenpy_members import CHAIN_MEMBERS, find_class, pack_inline, unpack_inline
-from tnio.adapters._tenpy_sites import build_site, describe_site
+from tnio.adapters._tenpy_arrays import Builder
+from tnio.adapters._tenpy_members import find_class, unpack_inline
+from tnio.adapters._tenpy_packing import LABELS
+from tnio.adapters._tenpy_sites import build_site
 
-_LABELS: dict[str, dict[Role, str]] = {
-    "mps": {"left": "vL", "physical": "p", "extra": "q", "right": "vR"},
-    "mpo": {"left": "wL", "right": "wR", "physical": "p", "physical_in": "p*"},
-}
 _PHYSICAL = 1
 _NAMED_FORMS = {(1.0, 0.0), (0.0, 1.0), (0.5, 0.5), (0.0, 0.0), (1.0, 1.0)}
-
-
-def _claim(forms: Sequence[tuple[float, float]], is_finite: bool) -> Form:
-    """Form A is a left isometry, and B a right one."""
-    a, b, length = 0, len(forms), len(forms)
-    while a < length and forms[a] == (1, 0):
-        a += 1
-    while b > a and forms[b - 1] == (0, 1):
-        b -= 1
-    if a == length or b == 0:
-        return Form("left" if b else "right")
-    if not is_finite or b - a == length:
-        return Form()
-    return Form("mixed", a) if b == a + 1 and forms[a] == (1, 1) else Form("partial", a, b)
-
-
-def _state_fields(psi: Any, symmetry: Symmetry) -> dict[str, Any]:
-    if any(form is None for form in psi.form):
-        return {"prefactor": psi.norm}
-    forms = [tuple(form) for form in psi.form]
-    bonds = {i: psi._S[i] for i in range(psi.finite, psi.L) if psi._S[i] is not None}
-    matrices = {i: pack_array(s, symmetry) for i, s in bonds.items() if isinstance(s, npc.Array)}
-    form = Form() if matrices else _claim(forms, psi.finite)
-    return {"prefactor": psi.norm, "exponents": forms, "weights": bonds | matrices, "form": form}
-
-
-def _operator_fields(mpo: Any) -> dict[str, Any]:
-    channels = [
-        tuple(None if i is None else range(dim)[i] for i in pair)
-        for dim, *pair in zip(mpo.chi, mpo.IdL, mpo.IdR, strict=True)
-    ]
-    return {"kind": "mpo", "channels": channels, "plus_hc": mpo.explicit_plus_hc}
-
-
-def _describe_chain(live: Any) -> dict[str, Any]:
-    own = {
-        "class": type(live).__qualname__,
-        "grouped": live.grouped,
-        "unit_cell_width": live.unit_cell_width,
-        **describe_dipoles(live.chinfo),
-    }
-    for name in vars(live).keys() - CHAIN_MEMBERS:
-        try:
-            pack_inline({name: vars(live)[name]}, type(live).__name__)
-            own.setdefault("members", {})[name] = vars(live)[name]
-        except UnsavableError as error:
-            warn(f"left out: {error}")
-    own |= pack_inline(own.get("members", {}), type(live).__name__)
-    if isinstance(live, MPS):
-        return {**own, "transfermatrix_keep": live._transfermatrix_keep}
-    return {**own, "max_range": live.max_range}
-
-
-def pack_chain(live: Any) -> Chain:
-    is_state, symmetry = isinstance(live, MPS), pack_symmetry(live.chinfo, live.sites)
-    arrays = live._B if is_state else live._W
-    tensors = [pack_array(array, symmetry) for array in arrays]
-    later: dict[int, _values.Value] = {}
-    for tensor, site in zip(tensors, live.sites, strict=True):
-        attributes = later.get(id(site))
-        if attributes is None:
-            attributes, later[id(site)] = describe_site(site, len(later))
-        c.value_set_copy(c.tensor_attributes(tensor), attributes)
-    roles = {label: role for role, label in _LABELS["mps" if is_state else "mpo"].items()}
-    fields = _state_fields(live, symmetry) if is_state else _operator_fields(live)
-    chain = Chain(
-        tensors,
-        boundary=live.bc,
-        roles=[[roles.get(label, "extra") for label in array._labels] for array in arrays],
-        attributes={"tenpy": _describe_chain(live)},
-        **fields,
-    )
-    for bond in range(live.finite, live.L) if "weights" in fields else ():
-        if bond not in fields["weights"] and c.chain_missing_exponent(chain, bond) != 0:
-            raise ArgumentError(
-                f"the singular values of bond {bond} are None, and the form needs them"
-            )
-    c.chain_read_bases(chain)
-    return chain
-
-
-def describe_stale(live: Any) -> dict[str, Any] | None:
-    """With any form None the state is the plain product, so a chain has no place for the rest."""
-    if not isinstance(live, MPS) or None not in live.form:
-        return None
-    forms = [form and [float(x) for x in form] for form in live.form]
-    return {
-        "forms": forms,
-        "S": [
-            x.tolist() if isinstance(x, np.ndarray) and np.isrealobj(x) else None for x in live._S
-        ],
-    }
 
 
 def restore_stale(live: Any, details: Mapping[str, Any]) -> None:
@@ -176,11 +80,11 @@ def is_as_packed(chain: Chain, *, needs_forms: bool) -> bool:
             return False
     weights = chain.weights
     if chain.kind == "mpo":
-        has_axes = all(sorted(own) == sorted(_LABELS["mpo"]) for own in roles)
+        has_axes = all(sorted(own) == sorted(LABELS["mpo"]) for own in roles)
         is_ready = has_axes and not weights and chain.prefactor == 1
     else:
         forms = set(chain.exponents)
-        has_axes = roles in ({("left", "physical", "right")}, {tuple(_LABELS["mps"])})
+        has_axes = roles in ({("left", "physical", "right")}, {tuple(LABELS["mps"])})
         has_forms = (
             len(weights) == len(chain) - (chain.boundary == "finite") and forms <= _NAMED_FORMS
         )
@@ -225,7 +129,7 @@ def _build(chain: Chain, options: Mapping[str, Any]) -> Any:
     own = own if isinstance(own, dict) else {}
     builder, names, roles = (
         Builder(chain.symmetry, own, has_names),
-        _LABELS[chain.kind],
+        LABELS[chain.kind],
         chain.roles,
     )
     arrays = [
