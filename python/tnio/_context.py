@@ -106,12 +106,12 @@ class Options(Handle):
         # Python code here would run signal handlers inside the C call, and ctypes would swallow
         # their KeyboardInterrupt. So a builtin takes the notes, with the user pointer as its index.
         callback = ctypes.CFUNCTYPE(None, ctypes.c_ssize_t, ctypes.c_char_p)
-        self.notes, self._on_note = notes, callback(notes.insert)
+        self._notes, self._on_note = notes, callback(notes.insert)
         c.options_on_note(self, self._on_note, sys.maxsize)
 
     def __enter__(self) -> "Options":
         return self
 
     def __exit__(self, *_: object) -> None:
-        while self.notes:
-            warn(self.notes.pop(0).decode("utf-8", "replace"))
+        while self._notes:
+            warn(self._notes.pop(0).decode("utf-8", "replace"))

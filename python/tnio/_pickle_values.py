@@ -22,6 +22,7 @@ MISFITS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, 
 
 # The bytes that one value is taken to need in a tree, and inside one of TeNPy's objects.
 _NODE, _INNER_NODE = 64, 8
+_FLOAT = 16
 _PATHS = {
     **dict.fromkeys(("Path", "PosixPath"), pathlib.PosixPath),
     **dict.fromkeys(("WindowsPath", "PureWindowsPath"), pathlib.PureWindowsPath),
@@ -124,7 +125,9 @@ class Interpreter:
 
     def _make(self, raw: Any) -> _Made:
         kind = type(raw)
-        if raw is None or kind is float or kind is bool:
+        if kind is float:
+            return _Made(raw, _FLOAT)
+        if raw is None or kind is bool:
             return _Made(raw)
         if kind is int:
             return _flat(raw, raw.bit_length() // 4)
@@ -351,17 +354,17 @@ class Interpreter:
 
     def _tenpy(self, kind: type[tenpy.StandIn], record: Record) -> _Made:
         state = self._make(record.state)
-        self._budget.spend(state.inner_size)
+        self._budget.spend(state.inner_size, state.numbers)
         try:
             value = kind(_class_of(record))
             value.take(state.value)
         except MISFITS as error:
             raise UnsavableError(f"a {_class_of(record)}, since {explain(error)}") from None
         inner_size, size = state.inner_size + value.table_size(), _NODE
+        self._budget.spend(inner_size - state.inner_size)
         if kind is tenpy.Site:
             fields = (x for k, x in record.state.pairs if self.value(k) in SITE_FIELDS)
             size += sum(self._make(field).inner_size for field in fields)
-        self._budget.check_numbers(state.numbers)
         return _Made(value, size, inner_size, state.numbers, state.height)
 
 
@@ -382,7 +385,7 @@ _MAKERS: dict[str, Callable[[Interpreter, Record], _Made]] = {
 }
 
 
-def explain(error: Exception) -> str:
+def explain(error: Exception | str) -> str:
     """In one line of a bounded length, since it may quote the file."""
     text = f"it lacks {error}" if type(error) is KeyError else str(error)
     return "".join(x if x.isprintable() else "?" for x in text[:300])

@@ -71,7 +71,7 @@ class _SkippingPacker(Packer):
         self._first_losses: dict[int, str] = {}
 
     def _note(self, text: str) -> None:
-        self.losses.append((self._path, text))
+        self.losses.append((self._path, explain(text)))
 
     def node(self, value: Any, path: str) -> Node:
         self._path, count = path, len(self.losses)
@@ -225,8 +225,8 @@ def _add_arrays(document: Document, path: StrPath, format: str | None) -> list[s
         except UnsupportedError as error:
             return [str(error).removeprefix(f"{os.fsdecode(path)}: ")]
         finally:
-            notes = [x.decode(errors="replace") for x in settings.notes if _LIBRARYS_NOTE not in x]
-            settings.notes.clear()
+            notes = [x.decode(errors="replace") for x in settings._notes if _LIBRARYS_NOTE not in x]
+            settings._notes.clear()
     for index, name in enumerate(others):
         c.document_add_from(document, name, others, index)
     return [note.removeprefix(f"{os.fsdecode(path)}: ") for note in notes]
@@ -240,6 +240,8 @@ def _read_document(path: StrPath, file: Any, options: Mapping[str, Any]) -> Docu
         return None
     _read.add(_version(os.fstat(file.fileno())))
     packer = _SkippingPacker()
+    # A chain needs an array at each of its paths, also where the sites are one and the same.
+    packer.repeats_objects = bool(options.get("as_") or options.get("as"))
     if isinstance(tree, Unread):
         raise UnsupportedError(
             f"tnio does not read what is pickled in it ({tree.why}); object= takes one member of "
@@ -296,8 +298,8 @@ def open_any(path: StrPath, options: Mapping[str, Any]) -> Document:
             if (found := _open_pickles(path, options)) is None:
                 raise
         else:
-            has_pickles = any(_LIBRARYS_NOTE in note for note in settings.notes)
+            has_pickles = any(_LIBRARYS_NOTE in note for note in settings._notes)
             if not has_pickles or (found := _open_pickles(path, options)) is None:
                 return document
-        settings.notes.clear()
+        settings._notes.clear()
         return found

@@ -6,6 +6,7 @@ import gzip
 import json
 import pathlib
 import pickle
+import sys
 import types
 import warnings
 
@@ -253,6 +254,7 @@ def test_tenpys_states_need_no_tenpy(data, tmp_path, version):
     assert document["hubbard/psi"].total_charge == (3, 1)
     assert document["hubbard/psi"].bases[0].kind == "electron"
     assert document["infinite/psi"].boundary == "infinite"
+    assert "tenpy" not in sys.modules
 
 
 def test_a_simulations_state_is_found(data, tmp_path):

@@ -186,7 +186,8 @@ class Site(_Exportable):
             _require(operator.shape.tolist() == [dim, dim], "an operator does not fit its leg")
 
     def table_size(self) -> int:
-        return int(8 * self.leg.ind_len)
+        blocks = (block for name in self.opnames for block in getattr(self, name)._data)
+        return int(8 * self.leg.ind_len + 16 * sum(map(np.count_nonzero, blocks)))
 
 
 class Config(StandIn):

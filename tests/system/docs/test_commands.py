@@ -35,6 +35,7 @@ FILES = {
     "format-tenpy": {"results.h5": [ARIADNETOR, "--to", "tenpy"], "psi.mps": ARIADNETOR},
     "mpi": {"heisenberg.mps": ARIADNETOR},
     "mps": {"tenpy.h5": TENPY, "itensor.h5": ITENSOR},
+    "pickles": {},
     "plot": {"psi.h5": TENPY, "run.h5": ITENSOR},
     "runs": {"chain.yaml": "../../examples/ground_state/heisenberg.yaml"},
 }
