@@ -71,9 +71,13 @@ def warn(text: str) -> None:
     warnings.warn(text, Note, stacklevel=level)
 
 
+def is_set(option: Any) -> bool:
+    return str(option).lower() in ("true", "yes", "on", "1")
+
+
 def report(notes: list[str], strict: Any, place: str = "") -> None:
     """The notes of the package's own work, as the library would give them."""
-    if notes and str(strict).lower() in ("true", "yes", "on", "1"):
+    if notes and is_set(strict):
         raise LossyError(f"{place}{notes[0]} (refused, since strict is set)")
     more = f" (and {len(notes) - 3} more such notes)" * (len(notes) > 3)
     for index, text in enumerate(notes[:3]):
