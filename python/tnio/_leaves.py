@@ -5,6 +5,7 @@ import decimal
 import functools
 import math
 import pathlib
+import re
 from typing import Any
 
 import numpy as np
@@ -101,6 +102,9 @@ def parse_dtype(text: str) -> np.dtype[Any]:
         import ml_dtypes
 
         dtype = np.dtype(ml_dtypes.bfloat16)
+    elif re.search(r"([Mm]8|time64|delta64)\[(?!([1-9]\d*)?[a-zA-Z]+\])", text):
+        # NumPy divides by the length of a unit.
+        raise ValueError("its unit of time is malformed")
     else:
         is_record = text.startswith("[")
         dtype = np.lib.format.descr_to_dtype(ast.literal_eval(text) if is_record else text)

@@ -368,7 +368,7 @@ def pack_tree(tree: Any, packer: Packer | None = None) -> Packed:
         info = {"type": "scalar", "dtype": _leaves.spell_dtype(tree.dtype)}
         return Packed([("/", Tensor.from_dense(tree))], {}, {INFO: info}, [])
     packer, leaves = packer or Packer(), _find_leaves(tree)
-    packer.repeats_objects |= leaves is not None
+    packer.repeats_objects = leaves is not None
     packer.marks_arrays = leaves is None or any(type(leaf) is not np.ndarray for leaf in leaves)
     try:
         value, types, _ = packer.node(tree, "")

@@ -240,8 +240,6 @@ def _read_document(path: StrPath, file: Any, options: Mapping[str, Any]) -> Docu
         return None
     _read.add(_version(os.fstat(file.fileno())))
     packer = _SkippingPacker()
-    # A chain needs an array at each of its paths, also where the sites are one and the same.
-    packer.repeats_objects = bool(options.get("as_") or options.get("as"))
     if isinstance(tree, Unread):
         raise UnsupportedError(
             f"tnio does not read what is pickled in it ({tree.why}); object= takes one member of "

@@ -1,5 +1,7 @@
 """Chains of plain arrays, and blocks cut from a full array."""
 
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -47,6 +49,20 @@ def test_a_saved_list_restores_as_a_chain(tmp_path):
     assert_allclose(product(results["sites"].to_dense()), product(sites))
     tnio.save(tmp_path / "b.tnio", sites)
     assert len(tnio.restore(tmp_path / "b.tnio", as_="mps")) == 4
+
+
+def test_pickled_sites_are_a_chain(tmp_path):
+    first, bulk, last = random_sites([1, 3, 3, 1])
+    sites = [first, bulk, bulk, last]
+    (tmp_path / "a.pkl").write_bytes(pickle.dumps(sites))
+    np.save(tmp_path / "b.npy", {"A": dict(enumerate(sites, 1)), "E": 1.0})
+    np.savez(tmp_path / "c.npz", *sites, settings={"J": 1})
+    for name in "a.pkl", "b.npy", "c.npz":
+        tnio.convert(tmp_path / name, tmp_path / f"{name}.tnio", input_options={"as": "mps"})
+        chain = tnio.open(tmp_path / f"{name}.tnio").chain()
+        assert_allclose(product(chain.to_dense()), product(sites))
+    assert len(tnio.load(tmp_path / "a.pkl", as_="mps")) == 4
+    assert tnio.restore(tmp_path / "c.npz", as_="mps")["settings"] == {"J": 1}
 
 
 SPIN = Leg("U1", [(1, 1), (-1, 2), (1, 2)], "out")

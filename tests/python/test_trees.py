@@ -16,6 +16,7 @@ import pytest
 import tnio as package
 from tests.python.test_runs import CONFIG
 from tests.support.trees import ODD_VALUES, assert_same, damage, edit_description, random_tree
+from tnio import _leaves
 
 pytestmark = pytest.mark.filterwarnings("error")
 NATIVE = ["a.tnio", "a.npz", "a.h5"]
@@ -328,3 +329,10 @@ def test_the_documented_adapter(root, tmp_path):
     subprocess.run([*command, program], env={**os.environ, "PYTHONPATH": paths}, check=True)
     with pytest.warns(package.Note, match="/s: .* the adapter 'spectra' is not installed"):
         assert package.restore("a.tnio")["s"]["levels"].tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("unit", ["0Ms", "s/0"])
+def test_a_unit_of_time_without_length_is_no_crash(unit):
+    assert _leaves.parse_dtype("<M8[25ms]") == np.dtype("<M8[25ms]")
+    with pytest.raises(ValueError, match="unit of time"):
+        _leaves.parse_dtype(f"<M8[{unit}]")
