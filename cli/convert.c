@@ -39,6 +39,7 @@ const command convert_command = {
         "Examples:\n"
         "  tnio convert psi.mps psi.tnio\n"
         "  tnio convert itensor.h5 tenpy.h5 --to tenpy\n"
+        "  tnio convert yastn.h5 psi.tnio -i symmetry=Z2\n"
         "  tnio convert psi.tnio psi.npz --to dense\n",
     .least_operands = 2,
     .most_operands = 2,

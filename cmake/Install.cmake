@@ -24,7 +24,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
   "The library, its headers and plugins, and the command tnio. It reads and writes
-the files of TeNPy, ITensor, tenet and ariadnetor.")
+the files of TeNPy, ITensor, YASTN, tenet and ariadnetor.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 file(WRITE "${PROJECT_BINARY_DIR}/triggers" "activate-noawait ldconfig\n")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA "${PROJECT_BINARY_DIR}/triggers")

@@ -47,7 +47,7 @@ def _unpacking(
 def restore(path: StrPath, *, object: str | None = None, **options: Any) -> Any:
     """What `save` was given, verified. `object`, such as "results/psi", reads only that branch.
 
-    It also takes a run, a checkpoint, and the results files of TeNPy and ITensor.
+    It also takes a run, a checkpoint, and the results files of TeNPy, ITensor and YASTN.
     """
     with _unpacking(path, object, options) as (_, unpacker):
         return unpacker.restore(unpacker.find(object or ""))

@@ -63,7 +63,9 @@ def test_manifest_size(tnio, name):
     assert "max_manifest_bytes" in tnio.refuses("verify", *small, "other", capped=ROOMY)
 
 
-@pytest.mark.parametrize("name", ["cbor", "npz", "hdf5", "ariadnetor", "tenet", "tenpy", "itensor"])
+@pytest.mark.parametrize(
+    "name", ["cbor", "npz", "hdf5", "ariadnetor", "tenet", "tenpy", "itensor", "yastn"]
+)
 def test_block_count(tnio, name):
     source = STATE
     tnio("convert", source, "other", "--to", name)

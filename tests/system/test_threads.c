@@ -9,8 +9,8 @@
 
 enum { THREADS = 4, ROUNDS = 8, NAME_SIZE = 64 };
 
-static const char *const formats[] = {"cbor",  "npz",   "hdf5",   "ariadnetor",
-                                      "tenet", "tenpy", "itensor"};
+static const char *const formats[] = {"cbor",  "npz",   "hdf5",    "ariadnetor",
+                                      "tenet", "tenpy", "itensor", "yastn"};
 
 /* cmocka's checks are for the main thread, so a task reports through `err`. */
 typedef tnio_status (*task)(int thread, tnio_error **err);

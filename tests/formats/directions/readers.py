@@ -1,4 +1,4 @@
-"""Reads a finite Abelian MPS from each of the four libraries' formats, without tnio.
+"""Reads a finite Abelian MPS from each of the five libraries' formats, without tnio.
 
 Each reader gives the full state, and for each site the charges of its states, one row each.
 """
@@ -12,6 +12,8 @@ from pathlib import Path
 import cbor2
 import h5py
 import numpy as np
+
+from tests.support.yastn_files import read_chain
 
 
 def contract(sites):
@@ -184,9 +186,20 @@ def read_itensor(path):
         return contract(sites), charges
 
 
+def read_yastn(path):
+    """With the charges that the source had, if YASTN's operators need others."""
+    with h5py.File(path) as file:
+        state, charges = read_chain(file["psi"])
+        if file["psi"].attrs.get("tnio_site_charges") == "usual":
+            is_parity = charges[0].shape[1] == 1
+            charges = [1 - q if is_parity else q @ [[1, 1], [1, -1], [0, 0]] for q in charges]
+        return state, charges
+
+
 READERS = {
     "ariadnetor": read_ariadnetor,
     "tenet": read_tenet,
     "tenpy": read_tenpy,
     "itensor": read_itensor,
+    "yastn": read_yastn,
 }

@@ -1,4 +1,4 @@
-"""States that the four libraries saved, and the directions in which they can move."""
+"""States that the five libraries saved, and the directions in which they can move."""
 
 import gzip
 from pathlib import Path
@@ -18,6 +18,7 @@ SOURCES = [
     "tenpy/hubbard_L5_n_sz_compact.h5.gz",
     "tenpy/ising_L7_parity_mixed_forms.h5.gz",
     "tenpy/tebd_L6_complex_unsorted_norm.h5.gz",
+    "yastn/polarised_L5_factor.h5.gz",
 ]
 DIRECTIONS = [(name, to) for name in SOURCES for to in READERS if not name.startswith(to)]
 

@@ -1,4 +1,4 @@
-"""Files that the four libraries saved keep their state and charges in all twelve directions."""
+"""Files that the five libraries saved keep their state and charges in all twenty directions."""
 
 import json
 from itertools import permutations
@@ -37,7 +37,7 @@ def fidelity(tnio, *paths):
 
 
 def test_all_directions_are_covered():
-    assert len({(name.split("/")[0], to) for name, to in DIRECTIONS}) == 12
+    assert len({(name.split("/")[0], to) for name, to in DIRECTIONS}) == 20
 
 
 @pytest.mark.parametrize("name", SOURCES)

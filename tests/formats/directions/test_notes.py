@@ -36,7 +36,8 @@ def test_an_ordinary_conversion_has_one_note_at_most(tnio, name, target):
     notes = notes_of(tnio, source(name)[1], "out", "--to", target).splitlines()
     # Sites of no known kind are sorted for TeNPy, and get no operators there.
     is_unknown = name.startswith("ariadnetor/u1z2") and target == "tenpy"
-    assert len(notes) <= 1 + is_unknown, notes
+    # YASTN takes the symmetry from its user, who is told which one to give.
+    assert len(notes) <= 1 + is_unknown + (target == "yastn"), notes
 
 
 @pytest.mark.parametrize("target", ["tenet", "tenpy"])

@@ -33,6 +33,7 @@ FILES = {
         "t.tnio": ["tenet/su2_f64_rank2.npz"],
     },
     "format-tenpy": {"results.h5": [ARIADNETOR, "--to", "tenpy"], "psi.mps": ARIADNETOR},
+    "format-yastn": {"results.h5": "yastn/hubbard_L5_u1xu1xz2.h5.gz", "tenpy.h5": TENPY},
     "mpi": {"heisenberg.mps": ARIADNETOR},
     "mps": {"tenpy.h5": TENPY, "itensor.h5": ITENSOR},
     "plot": {"psi.h5": TENPY, "run.h5": ITENSOR},

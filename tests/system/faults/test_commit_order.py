@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.paths import BUILD, STATE
 
-FORMATS = ["cbor", "npz", "hdf5", "ariadnetor", "tenpy", "itensor", "dense", "tenet"]
+FORMATS = ["cbor", "npz", "hdf5", "ariadnetor", "tenpy", "itensor", "dense", "tenet", "yastn"]
 WRITES = "write,writev,pwrite64,pwritev,ftruncate,fallocate,copy_file_range"
 
 

@@ -1,5 +1,8 @@
 find_package(ZLIB REQUIRED)
-add_library(tnio_fuzz_targets OBJECT archives.c entry.c exercise.c records.c streams.c)
+# What the format yastn does once libhdf5 has read a file.
+set(yastn chain.c gather.c history.c recharge.c sites.c space.c symmetry.c tensor.c)
+list(TRANSFORM yastn PREPEND ${PROJECT_SOURCE_DIR}/plugins/formats/hdf5/yastn/)
+add_library(tnio_fuzz_targets OBJECT archives.c entry.c exercise.c records.c streams.c yastn.c ${yastn})
 target_link_libraries(tnio_fuzz_targets PUBLIC tnio_run tnio_digest tnio_hash tnio_npy ZLIB::ZLIB)
 
 if(TNIO_BUILD_TESTS)

@@ -22,13 +22,9 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) { // NOLINT(readability-non-co
     static const struct {
         const char *name;
         void (*run)(const buffer *input);
-    } targets[] = {{"cbor", fuzz_cbor},
-                   {"ariadnetor", fuzz_ariadnetor},
-                   {"zip", fuzz_zip},
-                   {"npy", fuzz_npy},
-                   {"tenet", fuzz_tenet},
-                   {"config", fuzz_config},
-                   {"manifests", fuzz_manifests}};
+    } targets[] = {{"cbor", fuzz_cbor},     {"ariadnetor", fuzz_ariadnetor}, {"zip", fuzz_zip},
+                   {"npy", fuzz_npy},       {"tenet", fuzz_tenet},           {"yastn", fuzz_yastn},
+                   {"config", fuzz_config}, {"manifests", fuzz_manifests}};
     (void)argc, (void)argv;
     for (int64_t i = 0; i < COUNT_OF(targets); i++) {
         target = same_text(targets[i].name, getenv("TNIO_FUZZ_TARGET")) ? targets[i].run : target;

@@ -20,6 +20,7 @@ void fuzz_ariadnetor(const buffer *input);
 void fuzz_zip(const buffer *input);
 void fuzz_npy(const buffer *input);
 void fuzz_tenet(const buffer *input);
+void fuzz_yastn(const buffer *input);
 void fuzz_config(const buffer *input);
 void fuzz_manifests(const buffer *input);
 

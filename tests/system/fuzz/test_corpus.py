@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
-TARGETS = ["cbor", "ariadnetor", "zip", "npy", "tenet", "config", "manifests"]
+TARGETS = ["cbor", "ariadnetor", "zip", "npy", "tenet", "yastn", "config", "manifests"]
 
 
 @pytest.mark.parametrize("target", TARGETS)

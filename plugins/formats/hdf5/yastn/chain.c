@@ -152,7 +152,9 @@ static tnio_status guess_site(const assembly *self, const yastn_symmetry *symmet
             best = found;
         }
     }
-    describe_guess(*out, other, choices, guesses);
+    /* Electrons may well lack a full site, but any spin 1/2 is also part of a spin 1. */
+    bool is_worth_naming = other && (!*out || best == SOME_WHOLE || other->fermionic);
+    describe_guess(*out, is_worth_naming ? other : NULL, choices, guesses);
     return TNIO_OK;
 }
 

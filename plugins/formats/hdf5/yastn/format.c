@@ -25,8 +25,9 @@ static tnio_status claims(const h5_file *file, hid_t group, int32_t *claim, tnio
 }
 
 static bool owns(const char *name) {
-    return is_one_of(name, NAMES("A", "N", "factor", "nr_phys", "Ds", "hfs", "isdiag", "matrix",
-                                 "mfs", "n", "s", "ts", "@symmetry", "@site", "@site_charges"));
+    return is_one_of(name,
+                     NAMES("A", "N", "factor", "nr_phys", "Ds", "hfs", "isdiag", "matrix", "mfs",
+                           "n", "s", "ts", "@tnio_symmetry", "@tnio_site", "@tnio_site_charges"));
 }
 
 static int32_t probe(tnio_job *job, tnio_input *input) {
@@ -199,7 +200,9 @@ static tnio_status choose(const opening *self, hid_t group, const char *name, bu
                           const char **out, tnio_error **err) {
     *out = tnio_job_option(self->job, name);
     if (!*out || same_text(*out, "auto")) {
-        TRY(h5_attribute_text(self->file, group, name, recorded, err));
+        SCOPED_BUFFER(attribute);
+        TRY_MEMORY(buffer_printf(&attribute, YASTN_RECORD("%s"), name), err);
+        TRY(h5_attribute_text(self->file, group, attribute.data, recorded, err));
         *out = recorded->size ? buffer_text(recorded) : NULL;
     }
     return TNIO_OK;
@@ -322,8 +325,8 @@ static const tnio_option *const options[] = {
 static const tnio_capabilities capabilities = {
     .struct_size = sizeof(tnio_capabilities),
     .holds = TNIO_HOLDS_TENSORS | TNIO_HOLDS_MPS | TNIO_HOLDS_MPO | TNIO_HOLDS_MANY_OBJECTS |
-             TNIO_HOLDS_PATHS | TNIO_HOLDS_CHARGE_NAMES | TNIO_HOLDS_FERMION_COUNTS |
-             TNIO_HOLDS_BASES | TNIO_HOLDS_ARRAYS,
+             TNIO_HOLDS_PATHS | TNIO_HOLDS_ATTRIBUTES | TNIO_HOLDS_CHARGE_NAMES |
+             TNIO_HOLDS_FERMION_COUNTS | TNIO_HOLDS_BASES | TNIO_HOLDS_ARRAYS,
     .needs = TNIO_NEEDS_ROW_MAJOR | TNIO_NEEDS_SORTED_SECTORS | TNIO_NEEDS_WHOLE_DENSE |
              TNIO_NEEDS_SITE_AXES | TNIO_NEEDS_SITE_DIRECTIONS | TNIO_NEEDS_AGREEING_BONDS |
              TNIO_NEEDS_PAIRED_BONDS | TNIO_NEEDS_NO_WEIGHTS | TNIO_NEEDS_NO_PREFACTOR |

@@ -108,10 +108,6 @@ static int64_t count_u1(const yastn_symmetry *symmetry) {
     return count;
 }
 
-static tnio_status tell(tnio_job *job, const yastn_plan *plan, tnio_error **err, const char *text) {
-    return job_note(job, err, "%s: %s", plan->path, text);
-}
-
 /* TNIO_ERR_UNSUPPORTED if the chain is no chain of such sites. */
 static tnio_status try_site(tnio_job *job, attempt *self, const tnio_chain *chain, yastn_plan *plan,
                             tnio_error **err) {
@@ -144,9 +140,11 @@ static tnio_status try_site(tnio_job *job, attempt *self, const tnio_chain *chai
     plan->site = site;
     plan->symmetry = site->symmetry;
     return self->is_order_guessed && !tnio_job_option(job, "basis")
-               ? tell(job, plan, err,
-                      "the charges do not tell all states apart, so their stored order is taken "
-                      "for YASTN's (the option basis changes it)")
+               ? job_note(
+                     job, err,
+                     "%s: the charges do not tell all states apart, so their stored order is taken "
+                     "for YASTN's (the option basis changes it)",
+                     plan->path)
                : TNIO_OK;
 }
 
@@ -198,10 +196,26 @@ static tnio_status check_chain(const tnio_chain *chain, tnio_error **err) {
     return TNIO_OK;
 }
 
-/* What the file cannot say about an object without a site. */
+/* What the file cannot say about an object, unless its site does. */
 typedef struct losses {
     bool has_basis, has_unused_sector;
 } losses;
+
+static bool has_attributes(tnio_context *ctx, const tnio_document *document, int64_t index) {
+    const tnio_chain *chain = tnio_document_chain_at(document, index);
+    bool found = tnio_attributes_matter(ctx, tnio_chain_attributes(chain), NULL);
+    const tnio_tensor *tensor = NULL;
+    for (int64_t cursor = 0; (tensor = tnio_document_next_tensor(document, index, &cursor));) {
+        found |= tnio_attributes_matter(ctx, tnio_tensor_attributes(tensor), NULL) != 0;
+        for (int64_t axis = 0; axis < tnio_tensor_rank(tensor); axis++) {
+            const tnio_value *attributes = tnio_leg_attributes(tnio_tensor_leg(tensor, axis));
+            /* On a lone tensor, ITensor's tags are all that tells its legs apart. */
+            found |= chain ? tnio_attributes_matter(ctx, attributes, NULL) != 0
+                           : tnio_value_count(attributes) > 0;
+        }
+    }
+    return found;
+}
 
 static tnio_status check_tensor(const tnio_tensor *tensor, bool is_site, losses *found,
                                 tnio_error **err) {
@@ -230,8 +244,9 @@ static tnio_status check_tensor(const tnio_tensor *tensor, bool is_site, losses 
     return TNIO_OK;
 }
 
-static tnio_status note_losses(tnio_job *job, const yastn_plan *plan, const tnio_symmetry *symmetry,
-                               const losses *found, tnio_error **err) {
+static tnio_status note_losses(tnio_job *job, const yastn_plan *plan, const tnio_document *document,
+                               int64_t index, const losses *found, tnio_error **err) {
+    const tnio_symmetry *symmetry = tnio_document_symmetry(document, index);
     bool has_names = false;
     bool has_fermions = false;
     for (int64_t i = 0; i < tnio_symmetry_num_kinds(symmetry); i++) {
@@ -242,10 +257,11 @@ static tnio_status note_losses(tnio_job *job, const yastn_plan *plan, const tnio
     const struct {
         bool applies;
         const char *text;
-    } items[] = {{has_names, "the names of charges"},
-                 {has_fermions, "which charges count fermions"},
-                 {found->has_basis, "what kind its sites are"},
-                 {found->has_unused_sector, "the sectors that no block uses"}};
+    } items[] = {{has_attributes(tnio_job_context(job), document, index), "attributes"},
+                 {!plan->site && has_names, "the names of charges"},
+                 {!plan->site && has_fermions, "which charges count fermions"},
+                 {!plan->site && found->has_basis, "what kind its sites are"},
+                 {!plan->site && found->has_unused_sector, "the sectors that no block uses"}};
     SCOPED_BUFFER(list);
     for (int64_t i = 0; i < COUNT_OF(items); i++) {
         if (items[i].applies) {
@@ -291,5 +307,5 @@ tnio_status yastn_make_plan(tnio_job *job, const tnio_document *document, int64_
         TRY_AT(check_tensor(tnio_chain_site(out->chain, i), true, &found, err), err,
                "site %" PRId64, i);
     }
-    return out->site ? TNIO_OK : note_losses(job, out, symmetry, &found, err);
+    return note_losses(job, out, document, index, &found, err);
 }

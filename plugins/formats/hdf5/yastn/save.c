@@ -1,8 +1,7 @@
 /* Writes planned objects as YASTN's save_to_hdf5 does. */
-#include "plugins/formats/hdf5/common/arrays.h"
+#include "plugins/formats/hdf5/common/plain_data.h"
 #include "plugins/formats/hdf5/common/survey.h"
 #include "plugins/formats/hdf5/yastn/saving.h"
-#include "support/types.h"
 
 /* A tensor in YASTN's form. A site's bonds point the other way than tnio's, so their charges are
  * negated, and an operator's input comes after its right bond. */
@@ -180,32 +179,21 @@ static tnio_status create_group(const h5_writer *writer, hid_t parent, const cha
     return h5_create_group(writer, parent, name, out, err);
 }
 
-static tnio_status create_parents(const h5_writer *writer, const char *path, tnio_error **err) {
-    H5_SESSION();
-    for (const char *end = strchr(path + 1, '/'); end; end = strchr(end + 1, '/')) {
-        SCOPED_BUFFER(parent);
-        SCOPED_ID(group);
-        TRY_MEMORY(buffer_append(&parent, path, end - path), err);
-        if (!h5_has(writer->file, h5_file_id(writer->file), parent.data)) {
-            TRY(h5_create_group(writer, h5_file_id(writer->file), parent.data, &group, err));
-        }
-    }
-    return TNIO_OK;
-}
-
 /* YASTN ignores the attributes. They spare tnio a guess. */
 static tnio_status write_header(const h5_writer *writer, hid_t group, const yastn_plan *plan,
                                 tnio_error **err) {
     H5_SESSION();
     SCOPED_ID(text);
     text = h5_text_type(H5T_VARIABLE, H5T_CSET_UTF8);
-    TRY(h5_set_text(writer, group, YASTN_SYMMETRY, text, yastn_spell(&plan->symmetry).text, err));
+    TRY(h5_set_text(writer, group, YASTN_RECORD(YASTN_SYMMETRY), text,
+                    yastn_spell(&plan->symmetry).text, err));
     if (!plan->chain) {
         return TNIO_OK;
     }
-    TRY(h5_set_text(writer, group, YASTN_SITE, text, plan->site ? plan->site->name : "none", err));
+    TRY(h5_set_text(writer, group, YASTN_RECORD(YASTN_SITE), text,
+                    plan->site ? plan->site->name : "none", err));
     if (plan->had_usual_charges) {
-        TRY(h5_set_text(writer, group, YASTN_SITE_CHARGES, text, "usual", err));
+        TRY(h5_set_text(writer, group, YASTN_RECORD(YASTN_SITE_CHARGES), text, "usual", err));
     }
     int64_t length = tnio_chain_num_sites(plan->chain);
     int64_t physical_legs = tnio_chain_kind(plan->chain) == TNIO_MPS ? 1 : 2;
@@ -217,7 +205,7 @@ static tnio_status write_header(const h5_writer *writer, hid_t group, const yast
 static tnio_status write_object(const h5_writer *writer, const yastn_plan *plan, tnio_error **err) {
     HELD_ID(group);
     HELD_ID(sites);
-    TRY(create_parents(writer, plan->path, err));
+    TRY(h5_create_parents(writer, plan->path, err));
     TRY(create_group(writer, h5_file_id(writer->file), plan->path, &group, err));
     TRY(write_header(writer, group, plan, err));
     if (!plan->chain) {
@@ -232,28 +220,28 @@ static tnio_status write_object(const h5_writer *writer, const yastn_plan *plan,
     return TNIO_OK;
 }
 
-static tnio_status write_array(const h5_writer *writer, const tnio_document *document,
-                               int64_t index, tnio_error **err) {
-    const char *path = tnio_document_path(document, index);
-    const tnio_tensor *tensor = tnio_document_tensor_at(document, index);
-    bool has_form =
-        !tnio_value_get(type_info(types_at(tnio_document_types(document), path)), "raw");
-    {
-        H5_SESSION();
-        has_form &= h5_holds_array(tensor);
-    }
-    if (!has_form) {
-        return job_note(writer->job, err, "dropped, as plain HDF5 data cannot hold it: %s", path);
-    }
-    TRY(create_parents(writer, path, err));
-    return h5_save_array(writer, path, tensor, err);
-}
-
 static void plans_clear(buffer *plans) {
     for (int64_t i = 0; i < BUFFER_COUNT(plans, yastn_plan); i++) {
         tnio_chain_free(((yastn_plan *)plans->data)[i].chain);
     }
     buffer_clear(plans);
+}
+
+/* YASTN gives each flagged charge a parity of its own, so only one flag means ordinary fermions. */
+static void spell_fermionic(const yastn_plan *plan, buffer *out) {
+    const tnio_symmetry *symmetry =
+        plan->chain ? tnio_chain_symmetry(plan->chain) : tnio_tensor_symmetry(plan->tensor);
+    SCOPED_BUFFER(flags);
+    int64_t count = 0;
+    for (int64_t i = 0; i < plan->symmetry.width; i++) {
+        bool is_flagged = tnio_symmetry_counts_fermions(tnio_symmetry_kind(symmetry, i));
+        buffer_printf(&flags, "%s%s", i ? ", " : "", is_flagged ? "True" : "False");
+        count += is_flagged;
+    }
+    if (count == 1) {
+        buffer_printf(out, plan->symmetry.width > 1 ? ", fermionic=(%s)" : ", fermionic=%s",
+                      buffer_text(&flags));
+    }
 }
 
 /* YASTN takes the symmetry from its user, who must know which one the file now has. */
@@ -270,9 +258,9 @@ static tnio_status advise(tnio_job *job, const yastn_plan *plan, tnio_value *giv
         buffer_printf(&config, "yastn.operators.%s(sym='%s').config", plan->site->name,
                       symmetry.text);
     } else {
-        buffer_printf(&config,
-                      is_yastns ? "yastn.make_config(sym='%s')" : "a symmetry %s of your own",
-                      symmetry.text);
+        buffer_printf(&config, "yastn.make_config(sym='%s'", symmetry.text);
+        spell_fermionic(plan, &config);
+        buffer_append_text(&config, is_yastns ? ")" : "), for which you must define that symmetry");
     }
     TRY_MEMORY(!config.failed, err);
     if (!tnio_value_get(given, config.data)) {
@@ -316,11 +304,7 @@ tnio_status yastn_save(tnio_job *job, const tnio_document *document, tnio_output
     for (int64_t i = 0; i < BUFFER_COUNT(&plans, yastn_plan); i++) {
         TRY(write_object(&writer, (const yastn_plan *)plans.data + i, err));
     }
-    for (int64_t i = 0; i < tnio_document_num_objects(document); i++) {
-        if (tnio_document_is_array(document, i)) {
-            TRY(write_array(&writer, document, i, err));
-        }
-    }
+    TRY(h5_write_plain_data(&writer, document, err));
     H5_SESSION();
     return h5_file_finish(writer.file, err);
 }

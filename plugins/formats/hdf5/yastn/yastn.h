@@ -4,7 +4,8 @@
 
 #include "support/support.h"
 
-/* The options, and the attributes in which a save records them. */
+/* The options. A save records each in an attribute, under a name that no user would choose. */
+#define YASTN_RECORD(option) "tnio_" option
 #define YASTN_SYMMETRY "symmetry"
 #define YASTN_SITE "site"
 #define YASTN_SITE_CHARGES "site_charges"
