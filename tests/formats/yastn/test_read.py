@@ -1,6 +1,7 @@
 """Files that YASTN wrote give their states, and what they do not say is guessed in the open."""
 
 import json
+import re
 
 import h5py
 import numpy as np
@@ -142,6 +143,16 @@ def test_spins_of_two_sizes_are_not_taken_for_one(tnio):
     with h5py.File("in.h5", "w") as file:
         write_state(file, [first, {(-1, -1, 0): ONE, (1, 1, 0): ONE}])
     assert exported(tnio, "in.h5").tolist() == [[0, 1], [0, 0], [1, 0]]
+
+
+def test_histories_as_the_first_release_spells_them_with_numpy_2(tnio):
+    with h5py.File(unpack("yastn/mpo_unequal_fused_L3"), "r+") as file:
+        for site in file["H/A"].values():
+            (name,) = site["hfs"]
+            site["hfs"].move(name, re.sub(r"-?\d+", r"np.int64(\g<0>)", f"[{name[1:-1]}]"))
+    np.testing.assert_allclose(
+        exported(tnio, "in.h5"), expected("mpo_unequal_fused_L3"), atol=1e-12
+    )
 
 
 def test_fused_legs_of_a_tensor_are_a_loss(tnio):

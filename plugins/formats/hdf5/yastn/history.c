@@ -13,6 +13,7 @@ static tnio_status parse_histories(tnio_context *ctx, const yastn_stored *stored
                                    tnio_error **err) {
     static const char python[] = "()'";
     static const char json[] = "[]\"";
+    static const char wrapper[] = "np.int64(";
     const char *text = buffer_text(&stored->histories);
     SCOPED_BUFFER(translated);
     SCOPED(error, failure);
@@ -20,6 +21,14 @@ static tnio_status parse_histories(tnio_context *ctx, const yastn_stored *stored
         return TNIO_OK;
     }
     for (; *text; text++) {
+        /* With NumPy 2, YASTN 1.0 spells an integer np.int64(3). */
+        if (strncmp(text, wrapper, strlen(wrapper)) == 0) {
+            const char *digits = text + strlen(wrapper);
+            text = digits + strspn(digits, "-0123456789");
+            buffer_append(&translated, digits, text - digits);
+            text -= *text != ')';
+            continue;
+        }
         const char *special = strchr(python, *text);
         bool is_trailing = *text == ',' && text[1] == ')';
         buffer_append(&translated, special ? &json[special - python] : text, !is_trailing);
