@@ -1,4 +1,5 @@
 /* Writes groups as C++ ITensor does, since Julia reads those and C++ reads no others. */
+#include "plugins/formats/hdf5/common/plain_data.h"
 #include "plugins/formats/hdf5/itensor/spin_class.h"
 #include "plugins/formats/hdf5/itensor/writing.h"
 
@@ -293,7 +294,7 @@ static tnio_status write_chain(const saving *self, hid_t root, tnio_error **err)
 static tnio_status write_object(const saving *self, tnio_error **err) {
     const itensor_plan *plan = self->plan;
     hid_t root = h5_file_id(self->writer->file);
-    TRY(itensor_create_parents(self->writer, plan->path, err));
+    TRY(h5_create_parents(self->writer, plan->path, err));
     if (plan->chain) {
         return write_chain(self, root, err);
     }
@@ -358,7 +359,7 @@ tnio_status itensor_save(tnio_job *job, const tnio_document *document, tnio_outp
     for (int64_t i = 0; i < plans.count; i++) {
         TRY(write_object(&(saving){&writer, &plans.items[i]}, err));
     }
-    TRY(itensor_write_plain_data(&writer, document, err));
+    TRY(h5_write_plain_data(&writer, document, err));
     H5_SESSION();
     return h5_file_finish(writer.file, err);
 }

@@ -117,14 +117,6 @@ tnio_status itensor_plan_readers(itensor_plan *self, tnio_error **err);
 /* Makes all of these decisions, in their order, for a plan that has begun. */
 tnio_status itensor_decide(itensor_plan *self, tnio_error **err);
 
-/* ---- plain_data.c ---------------------------------------------------------------------------- */
-
-/* Both are called outside a session. The first makes the groups above a path. */
-tnio_status itensor_create_parents(const h5_writer *writer, const char *path, tnio_error **err);
-/* Call it after the objects are written. It notes what has no plain form, or no free place. */
-tnio_status itensor_write_plain_data(const h5_writer *writer, const tnio_document *document,
-                                     tnio_error **err);
-
 /* ---- save.c ---------------------------------------------------------------------------------- */
 
 tnio_status itensor_save(tnio_job *job, const tnio_document *document, tnio_output *output,

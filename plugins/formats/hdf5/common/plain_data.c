@@ -1,8 +1,8 @@
-/* The document's attributes, arrays and second names as the plain HDF5 data that results.h reads
- * them from. */
+#include "plugins/formats/hdf5/common/plain_data.h"
+
 #include "plugins/formats/hdf5/common/arrays.h"
+#include "plugins/formats/hdf5/common/survey.h"
 #include "plugins/formats/hdf5/common/tables.h"
-#include "plugins/formats/hdf5/itensor/writing.h"
 #include "support/types.h"
 
 enum { MAX_NAME_SIZE = 1000 };
@@ -67,9 +67,12 @@ static tnio_status write_member(storing *self, hid_t group, const char *key,
         return is_group ? write_map(self, inner, value, types, err) : TNIO_OK;
     }
     TRY(h5_open(self->writer->file, group, key, &inner, err));
-    return is_group && h5_is_group(inner) && H5Aexists(inner, "type") == 0
-               ? write_map(self, inner, value, types, err)
-               : drop(self, err);
+    const h5_dialect *dialect = NULL;
+    int32_t claim = H5_OPAQUE;
+    if (is_group && h5_is_group(inner)) {
+        TRY(h5_classify(self->writer->file, inner, &dialect, &claim, err));
+    }
+    return claim == H5_UNCLAIMED ? write_map(self, inner, value, types, err) : drop(self, err);
 }
 
 /* The "@" that makes a key an attribute of the group, or of a dataset beside it. */
@@ -114,7 +117,7 @@ static tnio_status write_map(storing *self, hid_t group, const tnio_value *map,
     return TNIO_OK;
 }
 
-tnio_status itensor_create_parents(const h5_writer *writer, const char *path, tnio_error **err) {
+tnio_status h5_create_parents(const h5_writer *writer, const char *path, tnio_error **err) {
     H5_SESSION();
     hid_t root = h5_file_id(writer->file);
     for (const char *end = strchr(path + 1, '/'); end; end = strchr(end + 1, '/')) {
@@ -141,7 +144,7 @@ static tnio_status write_array(storing *self, const tnio_document *document, int
     if (!has_form) {
         return tnio_value_set_text(tnio_value_push(self->dropped, err), path, err);
     }
-    TRY(itensor_create_parents(self->writer, path, err));
+    TRY(h5_create_parents(self->writer, path, err));
     return h5_save_array(self->writer, path, tensor, err);
 }
 
@@ -155,7 +158,7 @@ static tnio_status write_links(storing *self, const tnio_value *types, tnio_erro
     hid_t root = h5_file_id(self->writer->file);
     int64_t length = self->path.size;
     if (target && length && exists(self, target) && !exists(self, self->path.data)) {
-        TRY(itensor_create_parents(self->writer, self->path.data, err));
+        TRY(h5_create_parents(self->writer, self->path.data, err));
         return h5_link(self->writer, root, target, root, self->path.data, err);
     }
     /* Nothing here makes an object of another library from its parts again. */
@@ -185,8 +188,8 @@ static tnio_status note_paths(const h5_writer *writer, const char *what, const t
     return job_note(writer->job, err, "%s %s", what, buffer_text(&first));
 }
 
-tnio_status itensor_write_plain_data(const h5_writer *writer, const tnio_document *document,
-                                     tnio_error **err) {
+tnio_status h5_write_plain_data(const h5_writer *writer, const tnio_document *document,
+                                tnio_error **err) {
     __attribute__((cleanup(storing_clear))) storing self = {.writer = writer};
     tnio_value_new(&self.dropped, err);
     TRY(tnio_value_new(&self.scattered, err));
@@ -201,7 +204,7 @@ tnio_status itensor_write_plain_data(const h5_writer *writer, const tnio_documen
                       tnio_document_types(document), err));
         TRY(write_links(&self, tnio_document_types(document), err));
     }
-    TRY(note_paths(writer, "written as a group of its parts, since ITensor has no such object:",
+    TRY(note_paths(writer, "written as a group of its parts, since the format has no such object:",
                    self.scattered, err));
     return note_paths(writer,
                       "dropped, as plain HDF5 data cannot hold them: the document's attributes",
