@@ -179,3 +179,9 @@ def test_numbers_in_any_storage(tnio, options):
     with h5py.File("in.h5", "w") as file:
         write_tensor(file.create_group("T"), (1, -1), (), {(): block}, **options)
     np.testing.assert_array_equal(exported(tnio, "in.h5"), block)
+
+
+def test_commuting_species_are_no_electrons_of_itensor(tnio):
+    command = "convert", unpack("yastn/hubbard_L5_u1xu1"), "out.h5", "--to", "itensor"
+    assert "fermion signs are known" in tnio.refuses(*command, "-o", "site_type=Electron")
+    tnio(*command, "-o", "site_type=Electron", "-i", "site=SpinfulFermions")

@@ -165,6 +165,16 @@ static tnio_status plan_site(itensor_plan *self, int64_t index, findings *found,
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "its physical legs are not those of a %s site",
                     named->tag);
     }
+    /* Such charges may count each spin, in any order and with species that commute. */
+    if (named && basis && is_one_of(named->kind, NAMES("electron", "tj")) &&
+        certainty == TNIO_BASIS_UNEXPLAINED && tnio_leg_num_sectors(leg) > 1 &&
+        !tnio_job_option(self->job, "basis") && !itensor_has_identity(leg)) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "its charges are not those of a site %s, so neither the order of its states "
+                    "nor their fermion signs are known; for a file of YASTN give the input option "
+                    "site, and otherwise the order with the option basis",
+                    named->tag);
+    }
     bool is_typed = basis && (named || is_in_order(basis));
     if (is_typed) {
         spell_tag(self, basis, &self->parts[index]);
