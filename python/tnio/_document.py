@@ -1,7 +1,7 @@
 """Documents: tensors and chains by path."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from tnio import _values
@@ -97,9 +97,16 @@ Object.__reduce__ = _reduce  # type: ignore[method-assign, assignment]
 
 
 def _decode(data: bytes) -> Document:
+    """Pickles call this by its name and module."""
+    return decode(data, lambda _: None)
+
+
+def decode(data: bytes, check: Callable[[Document], None]) -> Document:
+    """`check` sees it before its numbers are read."""
     source = _Input._taking(c.input_from_memory(data, len(data), "a pickle"))
-    with Options({"any_gauge": True}) as options:
+    with Options({"any_gauge": True, "format": "cbor"}) as options:
         document = Document._taking(c.open_from(context(), source, options))
+        check(document)
         c.document_load(document, options)
     document._is_loaded = True
     return document

@@ -4,7 +4,8 @@ import itertools
 import json
 import re
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from tnio import _leaves
 from tnio._arrays import Array, as_array, is_array
 from tnio._chain import Chain
-from tnio._errors import Error, LimitError, UnsavableError, UnsupportedError
+from tnio._errors import CorruptError, Error, LimitError, UnsavableError, UnsupportedError
 from tnio._frozen import FrozenDict, FrozenList
 from tnio._holder import BareDocument
 from tnio._leaves import INFO, SMALL, Info, pack_leaf
@@ -22,6 +23,7 @@ from tnio.adapters import adapter, adapter_name, came_from_tenpy
 MOST_DEPTH = 100
 _MOST_NAME = 1000
 _IS_SIMPLE = re.compile(r"[\w-][\w.,-]{0,200}", re.ASCII).fullmatch
+_MOST_PLACED_NOTES = 3
 _NOT_IN_NAMES = re.compile("[\0-\x1f\x7f\ud800-\udfff]")
 _SEQUENCES: dict[type, str] = {
     list: "list",
@@ -35,12 +37,20 @@ ABSENT: Any = object()
 """In place of a value, for a node that has no attribute."""
 Pack = Callable[[Any], tuple[Any, Any]]
 
+CHARGE: ContextVar[Callable[[int], None]] = ContextVar("charge", default=lambda _: None)
+"""Is told of the memory that packing and unpacking will take, by the adapters' packers too."""
+# Measured bytes, of a member and beyond that of a container or a value with a type.
+_MEMBER, _BRANCH, _OBJECT = 128, 1024, 2048
+
 
 class Unread:
-    """In place of a part of a pickle that gives no value."""
+    """In place of a part of a pickle that gives no value. It may be sound, but unknown."""
 
-    def __init__(self, why: str) -> None:
-        self.why = why
+    def __init__(self, why: str, *, is_damage: bool = False) -> None:
+        self.why, self.is_damage = why, is_damage
+
+    def error(self) -> Error:
+        return (CorruptError if self.is_damage else UnsavableError)(self.why)
 
 
 class Node(NamedTuple):
@@ -66,16 +76,29 @@ def _is_name(text: str) -> bool:
     )
 
 
+def _find_outer(names: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    """For each name, the others that it is a path inside of."""
+    found, outer = {}, list[str]()
+    for name in sorted(set(names), key=lambda name: f"{name}/"):
+        while outer and not name.startswith(f"{outer[-1]}/"):
+            outer.pop()
+        found[name] = tuple(outer)
+        outer.append(name)
+    return found
+
+
 def _name_members(keys: list[Any], spellings: list[str]) -> list[str]:
     """A text is its own name if it can be. None of the names is a path inside another."""
     if all(map(_IS_SIMPLE, spellings)) and len(set(spellings)) == len(spellings):
         return spellings
     own = [type(key) is str and "/" not in key and _is_name(key) for key in keys]
     taken, groups, repeats = set(itertools.compress(keys, own)), set[str](), Counter[str]()
-    names = []
-    for key, spelling, is_own in zip(keys, spellings, own, strict=True):
-        name = key if is_own else spelling.strip("/")
-        above = set(itertools.accumulate(name.split("/")[:-1], lambda a, b: f"{a}/{b}"))
+    names, wishes = [], [spelling.strip("/") for spelling in spellings]
+    # A first part counts in any case, since a name that is made up below may equal it.
+    valid = list(filter(_is_name, wishes))
+    outer = _find_outer(valid + [name.partition("/")[0] for name in valid])
+    for spelling, name, is_own in zip(spellings, wishes, own, strict=True):
+        above = set(outer.get(name, ()))
         if not is_own and (not _is_name(name) or name in taken or name in groups or above & taken):
             stem = _NOT_IN_NAMES.sub("_", spelling[: _MOST_NAME - 20]).replace("/", "_")
             name, above = stem, set()
@@ -104,7 +127,7 @@ class Packer:
         self.notes: list[str] = []
         self.repeats_objects = False
         self.marks_arrays = True
-        self._inline, self._pack = inline, pack
+        self._inline, self._pack, self._charge = inline, pack, CHARGE.get()
         self._keys: list[Any] = []
         self._open: set[int] = set()
         self._visits = 0
@@ -115,9 +138,15 @@ class Packer:
     def place(self) -> str:
         return "value" + "".join(f"[{key!r:.60}]" for key in self._keys)
 
+    def _note(self, text: str) -> None:
+        # Spelling a place is slow, and later notes are only counted.
+        self.notes.append(self.place() + text if len(self.notes) < _MOST_PLACED_NOTES else text)
+
     def node(self, value: Any, path: str) -> Node:
         self._visits += 1
-        if leaf := pack_leaf(value):
+        leaf = pack_leaf(value)
+        self._charge(_BRANCH if not leaf or leaf[1] else 0)
+        if leaf:
             return Node(leaf[0], {INFO: leaf[1]} if leaf[1] else {})
         if id(value) in self._open:
             raise UnsavableError("it holds itself")
@@ -178,23 +207,20 @@ class Packer:
     def _lookalike(self, value: Any, path: str) -> Node:
         for base, plain in (Mapping, dict), (list, list), (tuple, tuple):
             if isinstance(value, base) and not isinstance(value, BareDocument):
-                self.notes.append(
-                    f"{self.place()}: a {type(value).__name__} comes back as a {plain.__name__}"
-                )
+                self._note(f": a {type(value).__name__} comes back as a {plain.__name__}")
                 return self._content(plain(value), path)
         if not isinstance(value, type) and value is not np.ma.masked and is_array(value):
             if _has_more_than_numbers(value):
-                self.notes.append(
-                    f"{self.place()}: of a {type(value).__name__} only the array is kept"
-                )
+                self._note(f": of a {type(value).__name__} only the array is kept")
             return self._array(as_array(value), path)
         if isinstance(value, Unread):
-            raise UnsavableError(value.why)
+            raise value.error()
         raise UnsavableError(f"tnio cannot hold a {type(value).__name__}")
 
     def _object(self, value: Tensor | Chain, path: str, info: Info) -> Node:
         if self._inline:
             raise UnsavableError(f"tnio cannot hold a {type(value).__name__} here")
+        self._charge(_OBJECT)
         self.objects.append((path or "/", value))
         return Node(ABSENT, _typed(info), True)
 
@@ -231,6 +257,7 @@ class Packer:
         texts = _leaves.as_texts(array)
         if texts is not None or (self._inline and _leaves.is_number(dtype) and not info):
             self._visits += array.size
+            self._charge(_MEMBER * array.size)
             spelled |= {} if array.size else {"shape": list(array.shape)}
             return Node(
                 _leaves.pack_numbers(array.tolist()) if texts is None else texts, {INFO: spelled}
@@ -261,7 +288,8 @@ class Packer:
         is_placed = any(node.is_placed for node in nodes.values())
         return Node(values if values or not is_placed else ABSENT, _typed(info, types), is_placed)
 
-    def _items(self, items: Iterable[Any], path: str, info: Info) -> Node:
+    def _items(self, items: Collection[Any], path: str, info: Info) -> Node:
+        self._charge((_MEMBER + len(path)) * len(items))
         members = [(i, str(i), item) for i, item in enumerate(items)]
         nodes = self._members(path, members)
         if len(nodes) < len(members):
@@ -303,13 +331,15 @@ class Packer:
             raise UnsavableError(f"the key {key!r:.60}: {error}") from None
         if node.is_placed or inner._seen and adapter_name(key):
             raise UnsavableError(f"tnio cannot hold the key {key!r:.60}")
-        self.notes += [note.replace("value", f"{self.place()}, a key", 1) for note in inner.notes]
+        for note in inner.notes:
+            self._note(f", a key{note.removeprefix('value')}")
         return [node.value, node.types] if node.types else [node.value]
 
     def _sort_key(self, item: Any) -> str:
         return item if type(item) is str else json.dumps(self._key(item), sort_keys=True)
 
     def _mapping(self, mapping: Mapping[Any, Any], path: str, info: Info) -> Node:
+        self._charge((_MEMBER + len(path)) * len(mapping))
         keys = list(mapping)
         packed = list(map(self._key, keys))
         # `str` refuses an integer of many digits.

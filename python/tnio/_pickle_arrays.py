@@ -11,6 +11,7 @@ import numpy as np
 
 from tnio._arrays import Array
 from tnio._errors import UnsavableError
+from tnio._packing import Unread
 from tnio._pickle_stream import Budget, Global, Record
 
 _IS_CODE = re.compile(r"[biufcSUVOMm]\d{1,9}", re.ASCII).fullmatch
@@ -32,8 +33,10 @@ def as_bytes(raw: Any) -> Any:
 def make_dtype(arguments: Any, state: Any) -> np.dtype[Any]:
     code = arguments[0]
     _, order, subarray, names, fields, size, _, _, *more = state
-    if not _IS_CODE(code) or order not in ("<", ">", "|", "="):
-        raise UnsavableError(f"tnio cannot hold the dtype {code!r:.40}")
+    # A package's own dtype has a class in place of a code.
+    if type(code) is not str or not _IS_CODE(code) or order not in ("<", ">", "|", "="):
+        what = code.why if isinstance(code, Unread) else repr(code)[:40]
+        raise UnsavableError(f"tnio cannot hold the dtype of {what}")
     dtype: np.dtype[Any]
     if subarray is not None:
         dtype = np.dtype((_part(subarray[0]), check_shape(subarray[1])))

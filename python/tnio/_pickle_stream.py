@@ -1,6 +1,8 @@
 """Runs the standard unpickler so that it makes only inert records, within the context's limits."""
 
 import pickle
+import pickletools
+import re
 import struct
 from collections.abc import Callable, Iterable
 from typing import IO, Any, NoReturn
@@ -13,6 +15,14 @@ from tnio._errors import CorruptError, Error, LimitError, TruncatedError, Unsupp
 _ALLOWED_RATIO = 16
 _MOST_DEFLATE_RATIO = 1032
 _POINTER, _EXPANDED_OPCODE = 8, 128
+# In Python, a real file's values take up to a few hundred times their compressed size.
+_ALLOWED_MEMORY_RATIO = 512
+_MEMORY_OF_RECORD, _MEMORY_OF_STRUCTURE = 512, 8
+_MAKES_RECORD = {
+    ord(opcode.code)
+    for opcode in pickletools.opcodes
+    if re.search("DICT|LIST|SET$|TUPLE|REDUCE|OBJ|^INST|GLOBAL|EXT[124]|PERSID", opcode.name)
+}
 
 
 class Budget:
@@ -23,6 +33,7 @@ class Budget:
         self.most_structure: int = c.context_limit(context(), "max_manifest_bytes")
         self.most_nesting: int = c.context_limit(context(), "max_nesting")
         self._structure = self.most_structure
+        self._memory = self.most_structure + _ALLOWED_MEMORY_RATIO * stored
         self.most_numbers: int = c.context_limit(context(), "max_expanded_bytes")
         self.most_numbers += _ALLOWED_RATIO * stored
         # Compression lets a few bytes stand for more steps than anyone would wait for.
@@ -49,7 +60,14 @@ class Budget:
         if depth > self.most_nesting:
             self.refuse("it is nested", "max_nesting")
 
+    def take(self, memory: int) -> None:
+        """For Python's own objects, which are many times larger than what they stand for."""
+        self._memory -= memory
+        if self._memory < 0:
+            self.refuse("its structure would grow", "max_manifest_bytes")
+
     def spend(self, structure: int = 0, numbers: int = 0) -> None:
+        self.take(_MEMORY_OF_STRUCTURE * structure)
         self._structure -= structure
         self._numbers += numbers
         self.check_structure(self.most_structure - self._structure)
@@ -140,7 +158,9 @@ class _Steps:
         self._budget.opcodes -= 1
         if self._budget.opcodes < 0:
             self._budget.refuse("its structure would grow", "max_manifest_bytes")
-        if opcode not in _STEPS:
+        if opcode in _MAKES_RECORD:
+            self._budget.take(_MEMORY_OF_RECORD)
+        elif opcode not in _STEPS:
             raise CorruptError(f"the pickle is damaged: {opcode:#04x} is no opcode")
         return _STEPS[opcode]
 

@@ -9,8 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tnio import _leaves
-from tnio._document import Document, _decode
-from tnio._errors import Error, LimitError, UnsavableError
+from tnio._document import Document, decode
+from tnio._errors import (
+    CorruptError,
+    Error,
+    LimitError,
+    PluginError,
+    UnsavableError,
+    UnsupportedError,
+    VersionError,
+)
 from tnio._packing import MOST_DEPTH, Unread
 from tnio._pickle_arrays import as_bytes, check_shape, make_array, make_dtype
 from tnio._pickle_stream import DICT, Budget, Global, OldText, Record
@@ -23,6 +31,9 @@ MISFITS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, 
 # The bytes that one value is taken to need in a tree, and inside one of TeNPy's objects.
 _NODE, _INNER_NODE = 64, 8
 _FLOAT = 16
+# A value is held several times on its way through a document.
+_COPIES = 4
+_DOCUMENT = 1024
 _PATHS = {
     **dict.fromkeys(("Path", "PosixPath"), pathlib.PosixPath),
     **dict.fromkeys(("WindowsPath", "PureWindowsPath"), pathlib.PureWindowsPath),
@@ -76,7 +87,7 @@ def _class_of(record: Record) -> Any:
     return record.arguments[0] if is_indirect and record.arguments else record.maker
 
 
-def _members_of(record: Record) -> Record | None:
+def members_of(record: Record) -> Record | None:
     """Of an instance that pickles its `__dict__`."""
     return record.state if type(record.state) is Record and record.state.maker is DICT else None
 
@@ -106,11 +117,13 @@ class Interpreter:
         # Each entry holds its record, so that no other gets the same id.
         self._made: dict[int, tuple[Any, _Made]] = {}
         self._opened: set[int] = set()
+        self.damage: str | None = None
+        """The first that was met."""
 
     def open_path(self, raw: Any, path: str) -> None:
         """Takes the instances on the way to `path` for dicts of their members."""
         for name in path.strip("/").split("/") if path.strip("/") else ():
-            if type(raw) is Record and (members := _members_of(raw)) and not self._stand_in(raw):
+            if type(raw) is Record and (members := members_of(raw)) and not self._stand_in(raw):
                 self._opened.add(id(raw))
                 raw = members
             if type(raw) is Record:
@@ -121,7 +134,9 @@ class Interpreter:
             raw = next((x for k, x in pairs if type(k) in (str, int) and k in (name, number)), None)
 
     def value(self, raw: Any) -> Any:
-        return self._make(raw).value
+        made = self._make(raw)
+        self._budget.take(_COPIES * made.size)
+        return made.value
 
     def _make(self, raw: Any) -> _Made:
         kind = type(raw)
@@ -142,7 +157,8 @@ class Interpreter:
             except (LimitError, MemoryError):
                 raise
             except (Error, *MISFITS) as error:
-                made = _Made(Unread(explain(error)))
+                made = _Made(unread_for(error))
+                self.damage = self.damage or (made.value.why if made.value.is_damage else None)
             self._depth -= 1
             self._made[id(raw)] = raw, made
         return self._made[id(raw)][1]
@@ -192,6 +208,7 @@ class Interpreter:
         kinds = set(map(type, raw)) if len(raw) > _leaves.SMALL else None
         if kinds == {float} or (kinds == {int} and max(map(int.bit_length, raw)) < 64):
             return _Made(raw, _NODE, _INNER_NODE * len(raw), height=1)
+        self._budget.take(_NODE * len(raw))
         parts = list(map(self._make, raw))
         return self._hold(type(raw)(part.value for part in parts), parts)
 
@@ -215,7 +232,8 @@ class Interpreter:
             else:
                 keys.append(_Made(f"(entry {index})"))
                 items.append(_Made(Unread("its key is no plain value")))
-        self._spend_on_hashes(key.value for key in keys if type(key.value) is not str)
+        if others := [key.value for key in keys if type(key.value) is not str]:
+            self._spend_on_hashes(others)
         mapping = kind()
         for key, item in zip(keys, items, strict=True):
             mapping[key.value] = item.value
@@ -270,7 +288,7 @@ class Interpreter:
         value = range(*bounds.value)
         # What walks it in place of a list would never end.
         length = max(0, (value.stop - value.start) // value.step)
-        return bounds._replace(value=value, inner_size=bounds.inner_size + length)
+        return bounds._replace(value=value, inner_size=bounds.inner_size + _NODE * length)
 
     def _bytearray(self, record: Record) -> _Made:
         data = as_bytes(record.arguments[0]) if record.arguments else b""
@@ -297,15 +315,19 @@ class Interpreter:
         array = make_array(data, kind.value, shape, bool(by_columns), self._budget)
         if not array.size:
             # Among attributes it is a list of empty lists.
-            return _Made(array, kind.size, kind.inner_size + math.prod(filter(None, shape)))
+            rows = math.prod(filter(None, shape))
+            return _Made(array, kind.size, kind.inner_size + _INNER_NODE * rows)
         is_text = array.dtype.kind in "SU" and array.size <= _leaves.SMALL
         size = kind.size + is_text * (array.nbytes + _INNER_NODE * array.size)
         return _Made(array, size, kind.inner_size, array.nbytes)
 
     def _array(self, record: Record) -> _Made:
+        is_plain = _name(record.arguments[0]) == "numpy.ndarray"
+        if not is_plain and not (type(record.state) is tuple and len(record.state) == 5):
+            raise UnsavableError("a subclass of ndarray with a state of its own")
         _, shape, dtype, by_columns, data = record.state
         made = self._array_of(data, dtype, shape, by_columns)
-        if _name(record.arguments[0]) == "numpy.ndarray" or isinstance(made.value, Unread):
+        if is_plain or isinstance(made.value, Unread):
             return made
         return made._replace(value=made.value.view(_Subarray))
 
@@ -336,15 +358,21 @@ class Interpreter:
 
     def _own_document(self, record: Record) -> _Made:
         data = as_bytes(*record.arguments)
-        self._budget.spend(numbers=len(data))
-        return _Made(_decode(data))
+        if type(data) is not bytes:
+            raise ValueError("its document is no bytes")
+
+        def charge(document: Document) -> None:
+            numbers = sum(value.nbytes for value in document.values())
+            self._budget.spend(_DOCUMENT + max(0, len(data) - numbers), numbers)
+
+        return _Made(decode(data, charge))
 
     def _own_object(self, record: Record) -> _Made:
-        document = self.value(*record.arguments)
+        document = self._make(*record.arguments).value
         return _Made(document["/"] if isinstance(document, Document) else document)
 
     def _stand_in(self, record: Record) -> type[tenpy.StandIn] | None:
-        maker, members = _class_of(record), _members_of(record)
+        maker, members = _class_of(record), members_of(record)
         if not _name(maker):
             return None
         pairs = members.pairs if members else []
@@ -359,12 +387,15 @@ class Interpreter:
             value = kind(_class_of(record))
             value.take(state.value)
         except MISFITS as error:
-            raise UnsavableError(f"a {_class_of(record)}, since {explain(error)}") from None
+            fault = CorruptError if unread_for(error).is_damage else UnsavableError
+            raise fault(f"a {_class_of(record)}, since {explain(error)}") from None
         inner_size, size = state.inner_size + value.table_size(), _NODE
         self._budget.spend(inner_size - state.inner_size)
         if kind is tenpy.Site:
-            fields = (x for k, x in record.state.pairs if self.value(k) in SITE_FIELDS)
-            size += sum(self._make(field).inner_size for field in fields)
+            pairs = record.state.pairs
+            fields = [self._make(x) for k, x in pairs if self._make(k).value in SITE_FIELDS]
+            size += sum(field.inner_size + _INNER_NODE * field.numbers for field in fields)
+            self._budget.spend(size)
         return _Made(value, size, inner_size, state.numbers, state.height)
 
 
@@ -383,6 +414,11 @@ _MAKERS: dict[str, Callable[[Interpreter, Record], _Made]] = {
     "tnio._document._decode": Interpreter._own_document,
     "tnio._object._only": Interpreter._own_object,
 }
+
+
+def unread_for(error: Exception) -> Unread:
+    is_sound = isinstance(error, UnsupportedError | VersionError | PluginError)
+    return Unread(explain(error), is_damage=not is_sound)
 
 
 def explain(error: Exception | str) -> str:

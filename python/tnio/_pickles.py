@@ -6,9 +6,10 @@ import gzip
 import io
 import os
 import pickle
+import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -26,18 +27,21 @@ from tnio._errors import (
     UnsupportedError,
     exception,
 )
-from tnio._packing import Node, Packer, Unread, pack_tree
-from tnio._pickle_stream import Budget, Source, read_records
-from tnio._pickle_values import MISFITS, Interpreter, explain
-from tnio.adapters import _tenpy_packing
+from tnio._packing import CHARGE, Unread, pack_tree
+from tnio._pickle_packing import SkippingPacker, is_within
+from tnio._pickle_stream import Budget, Record, Source, read_records
+from tnio._pickle_values import MISFITS, Interpreter, explain, members_of, unread_for
 
-_LIBRARYS_NOTE = b"skipped, as pickled Python objects"
+_LIBRARYS_NOTE = "skipped, as pickled Python objects"
+_NO_ARRAY = re.compile(r"it is a ZIP archive with no array to read \((.*)\)", re.DOTALL)
 _NPY, _ZIP, _GZIP = b"\x93NUMPY", b"PK\3\4", b"\x1f\x8b"
 _MOST_NPY_HEADER = 10000
 _SUFFIXES = (".pkl", ".pklz", ".pickle", ".pkl.gz", ".pickle.gz")
 # With these a pickle of protocol 0 or 1 can start, but so can a text.
 _OLD_STARTS = b"(])}cIJKMLFGNSTUVXP"
 _PYTORCH_MAGIC = 0x1950A86A20F9469CFC6C
+_UNPACKING_FAULTS = (EOFError, OSError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error)
+_CHUNK = 1 << 20
 
 _read: set[tuple[int, ...]] = set()
 """The versions of the files whose pickles were read."""
@@ -54,49 +58,12 @@ def guard(path: StrPath, options: Mapping[str, Any]) -> None:
     except OSError:
         return
     if was_read and not is_set(options.get("overwrite")):
+        # The library saves nothing under these suffixes, with or without the option.
+        is_futile = os.fsdecode(path).lower().endswith((".pkl", ".pklz", ".pickle", ".npy"))
+        way_out = "another suffix" if is_futile else "another name, or set overwrite to replace it"
         raise LossyError(
-            f"{os.fspath(path)}: its pickled objects would be lost; save under another name, or "
-            "set overwrite to replace it"
+            f"{os.fsdecode(path)}: its pickled objects would be lost; save under {way_out}"
         )
-
-
-class _SkippingPacker(Packer):
-    """Leaves out a member that it cannot hold."""
-
-    def __init__(self) -> None:
-        super().__init__(pack=lambda value: _tenpy_packing.pack(value, self._note))
-        self.losses: list[tuple[str, str]] = []
-        self._path = ""
-        self._failed: dict[int, tuple[Any, str]] = {}
-        self._first_losses: dict[int, str] = {}
-
-    def _note(self, text: str) -> None:
-        self.losses.append((self._path, explain(text)))
-
-    def node(self, value: Any, path: str) -> Node:
-        self._path, count = path, len(self.losses)
-        node = super().node(value, path)
-        if len(self.losses) > count:
-            self._first_losses.setdefault(id(value), self.losses[count][1])
-        elif id(value) in self._seen and id(value) in self._first_losses:
-            self.losses.append((path, self._first_losses[id(value)]))
-        return node
-
-    def _members(self, path: str, members: Iterable[tuple[Any, str, Any]]) -> dict[str, Node]:
-        nodes: dict[str, Node] = {}
-        for key, name, item in members:
-            if id(item) not in self._failed:
-                depth, opened = len(self._keys), set(self._open)
-                try:
-                    nodes |= super()._members(path, [(key, name, item)])
-                    continue
-                except (LimitError, MemoryError):
-                    raise
-                except (Error, *MISFITS) as error:
-                    self._failed[id(item)] = item, explain(error)
-                    self._keys, self._open = self._keys[:depth], opened
-            self.losses.append((f"{path}/{name}", self._failed[id(item)][1]))
-        return nodes
 
 
 def _is_object_array(stream: Any) -> bool:
@@ -105,10 +72,23 @@ def _is_object_array(stream: Any) -> bool:
     if start[:-2] != _NPY:
         return False
     size = int.from_bytes(stream.read(2 if start[-2] == 1 else 4), "little")
+    header = stream.read(min(size, _MOST_NPY_HEADER)).decode("latin1")
     try:
-        header = ast.literal_eval(stream.read(min(size, _MOST_NPY_HEADER)).decode("latin1"))
-        return header["descr"] in ("|O", "|O4", "|O8", "O")
+        return ast.literal_eval(header)["descr"] in ("|O", "|O4", "|O8", "O")
     except (*MISFITS, SyntaxError, RecursionError, MemoryError):
+        return False
+
+
+def _can_unpack(member: zipfile.ZipInfo) -> bool:
+    is_encrypted = member.flag_bits & 1
+    return not is_encrypted and member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+
+
+def _holds_objects(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bool:
+    try:
+        with archive.open(member) as stream:
+            return _is_object_array(stream)
+    except _UNPACKING_FAULTS:
         return False
 
 
@@ -119,13 +99,18 @@ class _Reader:
         self._file, self._name, self._wanted = file, name, wanted.strip("/")
         self.budget = Budget(os.fstat(file.fileno()).st_size)
         self.has_other_members = False
-        self._is_archive = False
+        self.failed_members: set[str] = set()
         self.advice: list[str] = []
+        self.damage: str | None = None
+        self.is_instance = False
 
     def _value(self, records: Any, wanted: str) -> Any:
         interpreter = Interpreter(self.budget)
         interpreter.open_path(records, wanted)
-        return interpreter.value(records)
+        value = interpreter.value(records)
+        self.damage = self.damage or interpreter.damage
+        self.is_instance = type(records) is Record and members_of(records) is not None
+        return value
 
     def _object_array(self, stream: Any, is_compressed: bool, wanted: str) -> Any:
         records = read_records(Source(stream, self.budget, is_compressed), self.budget)
@@ -136,21 +121,46 @@ class _Reader:
         # This is how NumPy saves a dict, or any other object.
         return array[()] if isinstance(array, np.ndarray) and not array.ndim else array
 
+    def _check_to_end(self, stream: Any) -> None:
+        while chunk := stream.read(_CHUNK):
+            self.budget.spend(numbers=len(chunk))
+
+    def _member(self, stream: Any, name: str) -> Any:
+        """NotImplemented if it is the library's to read."""
+        if _is_object_array(stream):
+            try:
+                return self._object_array(stream, True, self._wanted.removeprefix(f"{name}/"))
+            except Error:
+                # Damage can look like anything else.
+                self._check_to_end(stream)
+                raise
+        if not self._wanted or is_within(name, self._wanted):
+            self._check_to_end(stream)
+        return NotImplemented
+
     def _archive(self) -> Any:
+        try:
+            archive = zipfile.ZipFile(self._file)
+        except _UNPACKING_FAULTS:
+            return NotImplemented
+        members = list(filter(_can_unpack, archive.infolist()))
+        if not any(_holds_objects(archive, member) for member in members):
+            return NotImplemented
         tree: dict[str, Any] = {}
-        with zipfile.ZipFile(self._file) as archive:
-            for member in archive.infolist():
-                if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                    return NotImplemented
+        for member in members:
+            name = member.filename.removesuffix(".npy")
+            try:
                 with archive.open(member) as stream:
-                    if _is_object_array(stream):
-                        self._is_archive = True
-                        name = member.filename.removesuffix(".npy")
-                        wanted = self._wanted.removeprefix(f"{name}/")
-                        tree[name] = self._object_array(stream, True, wanted)
-                    else:
-                        self.has_other_members = True
-        return tree or NotImplemented
+                    value = self._member(stream, name)
+            except (LimitError, MemoryError, RecursionError):
+                raise
+            except (Error, *_UNPACKING_FAULTS) as error:
+                value = unread_for(error)
+                self.failed_members.add(member.filename)
+            if value is not NotImplemented:
+                tree[name] = value
+        self.has_other_members = len(tree) < len(archive.infolist())
+        return tree
 
     def _pickles(self, stream: Any, is_compressed: bool) -> Any:
         start = stream.peek(2)[:2]
@@ -169,9 +179,9 @@ class _Reader:
                 return NotImplemented
             if not found:
                 raise
-            found.append(Unread(f"the rest of the file, where {error}"))
+            found.append(Unread(f"the rest of the file, where {error}", is_damage=True))
         if len(found) > 1:
-            self.advice.append(f"it holds {len(found)} pickles in a row, which are given as a list")
+            self.advice.append(f"its pickles in a row are given as a list of {len(found)}")
         return self._value(found if len(found) > 1 else found[0], self._wanted)
 
     def tree(self) -> Any:
@@ -190,46 +200,68 @@ class _Reader:
                 with gzip.GzipFile(fileobj=self._file) as stream:
                     return self._pickles(stream, True)
             return self._pickles(self._file, False)
-        except Error:
+        except (Error, RecursionError):
             raise
-        except (
-            EOFError,
-            OSError,
-            RuntimeError,
-            ValueError,
-            zipfile.BadZipFile,
-            zlib.error,
-        ) as error:
-            if isinstance(error, RecursionError):
-                raise
-            if start.startswith(_ZIP) and not self._is_archive:
-                return NotImplemented
+        except _UNPACKING_FAULTS as error:
             kind = TruncatedError if isinstance(error, EOFError) else CorruptError
             raise kind(f"it cannot be unpacked: {explain(error)}") from None
 
 
-def _describe(losses: list[tuple[str, str]], wanted: str) -> list[str]:
-    """One note, for those on the way to `wanted` or below it."""
-    wanted = f"/{wanted.strip('/')}/".replace("//", "/")
-    own = [x for x in losses if wanted.startswith(f"{x[0]}/") or x[0].startswith(wanted)]
-    listed = [f"{repr(path or '/')[1:-1]:.200} ({why})" for path, why in own[:5]]
-    more = f" and {len(own) - 5} more" * (len(own) > 5)
-    return [f"skipped: {', '.join(listed)}{more}"] if own else []
-
-
-def _add_arrays(document: Document, path: StrPath, format: str | None) -> list[str]:
-    """Those of an npz file that are not pickled, which stay unread. Gives the library's notes."""
-    with Options({"format": format}) as settings:
+def _add_arrays(
+    document: Document, path: StrPath, options: Mapping[str, Any], failed: set[str]
+) -> list[str]:
+    """Those of an npz file that are not pickled. Gives the library's notes, but for the members
+    that have `failed` already."""
+    with Options({key: options.get(key) for key in ("format", "skip_damaged")}) as settings:
         try:
             others = Document._taking(c.open(context(), c_path(path), settings))
-        except UnsupportedError as error:
-            return [str(error).removeprefix(f"{os.fsdecode(path)}: ")]
+            notes = [x.decode(errors="replace") for x in settings._notes]
+        except (CorruptError, UnsupportedError) as error:
+            # It has found no array, and names the first member that it could not read.
+            if isinstance(error, CorruptError) and not _skips_damage(options):
+                raise
+            cause = str(error).removeprefix(f"{os.fsdecode(path)}: ")
+            sound = _NO_ARRAY.fullmatch(cause)
+            others, notes = Document({}), [sound[1] if sound else f"skipped: {cause}"]
         finally:
-            notes = [x.decode(errors="replace") for x in settings._notes if _LIBRARYS_NOTE not in x]
             settings._notes.clear()
     for index, name in enumerate(others):
-        c.document_add_from(document, name, others, index)
-    return [note.removeprefix(f"{os.fsdecode(path)}: ") for note in notes]
+        if failed.isdisjoint((name[1:], f"{name[1:]}.npy")):
+            c.document_add_from(document, name, others, index)
+    notes = [x.removeprefix(f"{os.fsdecode(path)}: ") for x in notes if _LIBRARYS_NOTE not in x]
+    return [x for x in notes if x.removeprefix("skipped: member ").partition(": ")[0] not in failed]
+
+
+def _skips_damage(options: Mapping[str, Any]) -> bool:
+    return options.get("skip_damaged") is None or is_set(options["skip_damaged"])
+
+
+def _pack(
+    tree: Any, reader: _Reader, wanted: str, skips_damage: bool
+) -> tuple[Document, list[str]]:
+    """Gives the notes too."""
+    if isinstance(tree, Document):
+        return tree, []
+    if isinstance(tree, Unread) and not tree.is_damage:
+        hint = "; object= takes one of its members, by name" * reader.is_instance
+        raise UnsupportedError(f"tnio does not read what is pickled in it ({tree.why}){hint}")
+    damage = tree.why if isinstance(tree, Unread) else None
+    before = CHARGE.set(reader.budget.take)
+    try:
+        packer = SkippingPacker(f"/{wanted.strip('/')}".rstrip("/"), skips_damage)
+        packed = None if damage else pack_tree(tree, packer)
+    except Error:
+        raise
+    except MISFITS as error:
+        packed, damage = None, explain(error)
+    finally:
+        CHARGE.reset(before)
+    notes = packer.finish()
+    # Not all damage costs a member of the tree.
+    if packed is None or (reader.damage and not skips_damage):
+        raise CorruptError(f"what is pickled in it is damaged: {damage or reader.damage}")
+    reader.budget.check_numbers(sum(value.nbytes for _, value in packed.objects))
+    return from_packed(packed), notes
 
 
 def _read_document(path: StrPath, file: Any, options: Mapping[str, Any]) -> Document | None:
@@ -239,22 +271,9 @@ def _read_document(path: StrPath, file: Any, options: Mapping[str, Any]) -> Docu
     if tree is NotImplemented:
         return None
     _read.add(_version(os.fstat(file.fileno())))
-    packer = _SkippingPacker()
-    if isinstance(tree, Unread):
-        raise UnsupportedError(
-            f"tnio does not read what is pickled in it ({tree.why}); object= takes one member of "
-            "an instance, by its name"
-        )
-    try:
-        document = tree if isinstance(tree, Document) else from_packed(pack_tree(tree, packer))
-    except Error:
-        raise
-    except MISFITS as error:
-        raise CorruptError(f"what is pickled in it is damaged: {explain(error)}") from None
-    reader.budget.check_numbers(sum(value.nbytes for _, value in packer.objects))
-    notes = _describe(packer.losses, wanted) + packer.notes
+    document, notes = _pack(tree, reader, wanted, _skips_damage(options))
     if reader.has_other_members:
-        notes += _add_arrays(document, path, options.get("format"))
+        notes += _add_arrays(document, path, options, reader.failed_members)
     report(notes, options.get("strict"), f"{name}: ")
     for text in reader.advice:
         warn(f"{name}: {text}")
@@ -290,14 +309,20 @@ def _open_pickles(path: StrPath, options: Mapping[str, Any]) -> Document | None:
 def open_any(path: StrPath, options: Mapping[str, Any]) -> Document:
     """The library is asked first, so that a file without pickles costs nothing more."""
     with Options(options) as settings:
+
+        def instead() -> Document | None:
+            """The library's notes stand only if there are no pickles."""
+            notes = settings._notes.copy()
+            settings._notes.clear()
+            if (found := _open_pickles(path, options)) is None:
+                settings._notes += notes
+            return found
+
         try:
             document = Document._taking(c.open(context(), c_path(path), settings))
         except Error:
-            if (found := _open_pickles(path, options)) is None:
+            if (found := instead()) is None:
                 raise
-        else:
-            has_pickles = any(_LIBRARYS_NOTE in note for note in settings._notes)
-            if not has_pickles or (found := _open_pickles(path, options)) is None:
-                return document
-        settings._notes.clear()
-        return found
+            return found
+        has_pickles = any(_LIBRARYS_NOTE.encode() in note for note in settings._notes)
+        return found if has_pickles and (found := instead()) is not None else document

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,7 @@ _MISFITS = (
 )
 
 Unpack = Callable[[Any, Any], Any]
+_NOTHING: dict[str, Any] = {}
 
 
 def _as_map(value: Any) -> dict[str, Any]:
@@ -44,12 +45,26 @@ def _as_map(value: Any) -> dict[str, Any]:
 class Branch:
     """A place in the tree. `objects` has the path and index of each object at or below it."""
 
-    def __init__(self, path: str, value: Any, types: Any, objects: list[tuple[str, int]]) -> None:
-        self.path, self.value, self.types, self.objects = path, value, _as_map(types), objects
-        self.info: Info = _as_map(self.types.get(INFO))
-        self.result: Any = ABSENT
-        self.is_open = False
-        self.named: dict[str, Branch] = {}
+    result: Any = ABSENT
+    is_open = False
+    named: dict[str, "Branch"] | None = None
+
+    def __init__(
+        self, name: str, value: Any, types: Any, objects: Sequence[tuple[str, int]], above: Any = ()
+    ) -> None:
+        # Members share what is above them, since a path may be far longer than its member.
+        self._names = above, name
+        self.value, self.objects = value, objects
+        self.types = types if isinstance(types, dict) else _NOTHING
+        self.info: Info = _as_map(self.types[INFO]) if INFO in self.types else _NOTHING
+
+    @property
+    def path(self) -> str:
+        names, rest = [], self._names
+        while rest:
+            rest, name = rest
+            names.append(name)
+        return "/".join(reversed(names))
 
     @property
     def index(self) -> int | None:
@@ -67,17 +82,17 @@ class Branch:
         is_list = isinstance(self.value, list) and not self.objects
         values = {str(i): x for i, x in enumerate(self.value)} if is_list else _as_map(self.value)
         below: dict[str, list[tuple[str, int]]] = {}
+        start = len(self.path) + 1 if self.objects else 0
         for entry in self.objects if self.index is None else ():
-            below.setdefault(self.split(entry[0][len(self.path) + 1 :], self.types), []).append(
-                entry
-            )
+            below.setdefault(self.split(entry[0][start:], self.types), []).append(entry)
         names = {*values, *below, *(self.types.keys() - {INFO})}
         return {
             name: Branch(
-                f"{self.path}/{name}",
+                name,
                 values.get(name, ABSENT),
                 self.types.get(name) if name != INFO else None,
-                below.get(name, []),
+                below.get(name, ()),
+                self._names,
             )
             for name in sorted(names)
         }

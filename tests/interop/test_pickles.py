@@ -108,3 +108,9 @@ def test_a_model_or_a_damaged_state_costs_only_itself():
     assert list(found) == ["psi"] and found["psi"].overlap(psi) == pytest.approx(1)
     operator = package.to_tenpy("a.pklz", object="model/H_MPO")
     assert operator.expectation_value(psi) == pytest.approx(model.H_MPO.expectation_value(psi))
+    with pytest.raises(package.CorruptError, match="a.pklz: /broken is damaged: .*its legs"):
+        package.verify("a.pklz")
+    broken._B[0] = model
+    hdf5_io.save({"unknown": broken, "psi": psi}, "a.pklz")
+    with pytest.warns(package.Note, match="/unknown .*SpinChain"):
+        package.verify("a.pklz")

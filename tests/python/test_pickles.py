@@ -1,14 +1,17 @@
 """Pickles give what was pickled, without TeNPy."""
 
 import collections
+import contextlib
 import fractions
 import gzip
+import io
 import json
 import pathlib
 import pickle
 import sys
 import types
 import warnings
+import zipfile
 
 import numpy as np
 import pytest
@@ -180,11 +183,13 @@ def test_subclasses_come_back_plain(dump):
 def test_pickles_in_a_row(tmp_path):
     path = tmp_path / "a.pkl"
     path.write_bytes(pickle.dumps({"a": 1}) + pickle.dumps("b", 0))
-    with pytest.warns(tnio.Note, match="2 pickles in a row"):
+    with pytest.warns(tnio.Note, match="in a row are given as a list of 2"):
         assert tnio.restore(path) == [{"a": 1}, "b"]
     path.write_bytes(path.read_bytes()[:-1])
     with pytest.warns(tnio.Note, match="in a row|the rest of the file"):
         assert tnio.restore(path) == [{"a": 1}, None]
+    with pytest.raises(tnio.CorruptError, match="a.pkl: /1 is damaged: the rest of the file"):
+        tnio.verify(path)
 
 
 def test_a_file_so_read_is_not_overwritten(dump):
@@ -196,6 +201,92 @@ def test_a_file_so_read_is_not_overwritten(dump):
     tnio.save(path, 1, overwrite=True)
     tnio.save(path, 2)
     assert tnio.restore(path) == 2
+
+
+@pytest.mark.parametrize("name", ["a.pkl", "a.PKLZ", "a.npy", "a.npz", "a.dat"])
+def test_the_refusal_of_a_save_names_a_way_out_that_works(dump, tmp_path, name):
+    path = dump({"a": 1}, name)
+    tnio.verify(path)
+    tnio.save(tmp_path / "b.tnio", 2)
+    (tmp_path / "link.tnio").symlink_to(path)
+    with pytest.raises(tnio.LossyError, match="link.tnio: its pickled objects"):
+        tnio.convert(tmp_path / "b.tnio", tmp_path / "link.tnio")
+    with pytest.raises(tnio.LossyError, match="pickled objects") as refusal:
+        tnio.save(path, 2)
+    with warnings.catch_warnings(), contextlib.suppress(tnio.UnsupportedError):
+        warnings.simplefilter("ignore", tnio.Note)
+        tnio.save(path, 2, overwrite=True)
+    assert ("overwrite" in str(refusal.value)) == (tnio.restore(path) == 2)
+
+
+def test_only_an_instance_has_members_to_ask_for(dump):
+    with pytest.raises(tnio.UnsupportedError, match=r"builtins.len\)$"):
+        tnio.restore(dump(len))
+
+
+class OwnState(np.ndarray):
+    def __reduce__(self):
+        maker, arguments, state = super().__reduce__()
+        return maker, arguments, (state, {"unit": "m"})
+
+
+def test_verify_passes_what_is_sound_but_unknown(dump):
+    unknown = [Result(), len, {Result()}, np.ones(2, np.longdouble), MATRIX.view(OwnState)]
+    with pytest.warns(tnio.Note, match="skipped: /0 .*/4"):
+        tnio.verify(dump(unknown))
+
+
+def replace_in(path, old, new):
+    content = path.read_bytes()
+    assert old in content
+    path.write_bytes(content.replace(old, new, 1))
+
+
+@pytest.mark.parametrize("size", [3, 7000])
+@pytest.mark.parametrize("others", [{}, {"x": MATRIX}])
+@pytest.mark.parametrize("fault", ["object", "opcode", "numbers", "shape"])
+def test_a_damaged_member_costs_only_itself(tmp_path, fault, others, size):
+    path, sound, numbers = tmp_path / "a.npz", {"meta": {"L": 3}, **others}, np.full(size, 1.5)
+    np.savez(path, **sound, bad={"word": numbers} if fault in ("object", "opcode") else numbers)
+    # NumPy's versions differ in how they spell a text.
+    word = b"\x8c\4word" if b"\x8c\4word" in path.read_bytes() else b"X\4\0\0\0word"
+    old, new = {
+        "object": (b"word", b"ward"),
+        # That of a buffer out of band, which a sound file may have.
+        "opcode": (word, b"\x97" + word[1:]),
+        "numbers": (numbers[0].tobytes(), bytes(8)),
+        "shape": (b"(%d" % size, b"(9%s" % str(size)[1:].encode()),
+    }[fault]
+    replace_in(path, old, new)
+    with pytest.warns(tnio.Note, match="a.npz: skipped: .*bad") as notes:
+        assert spelled(tnio.restore(path)) == spelled(sound)
+    assert len(notes) == 1
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", tnio.Note)
+        assert tnio.restore(path, object="meta/L") == 3
+    with pytest.raises(tnio.CorruptError, match="a.npz: .*bad"):
+        tnio.restore(path, object="bad")
+    with pytest.raises(tnio.CorruptError, match="a.npz: .*bad"):
+        tnio.verify(path)
+    with pytest.raises(tnio.LossyError):
+        tnio.save(path, sound)
+
+
+@pytest.mark.parametrize("others", [{}, {"x": MATRIX}])
+def test_members_that_are_wrong_under_a_right_checksum(tmp_path, others):
+    path, stream = tmp_path / "a.npz", io.BytesIO()
+    np.save(stream, np.ones(7))
+    np.savez(path, meta={"L": 3}, **others)
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("notes.txt", "text")
+    with pytest.warns(tnio.Note, match="a.npz: member notes.txt is skipped: it is not a NumPy"):
+        tnio.verify(path)
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("bad.npy", stream.getvalue().replace(b"(7,)", b"(9,)"))
+    with pytest.warns(tnio.Note, match="bad.npy|notes.txt"):
+        assert tnio.restore(path).keys() == {"meta", *others}
+    with pytest.raises(tnio.CorruptError, match="bad.npy"):
+        tnio.verify(path)
 
 
 def test_numpys_object_arrays(tmp_path):

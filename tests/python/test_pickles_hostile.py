@@ -13,6 +13,7 @@ import random
 import struct
 import sys
 import tempfile
+import tracemalloc
 import warnings
 from pathlib import Path
 
@@ -139,6 +140,20 @@ def test_hostile_states_are_skipped(restore, bad):
         assert restore(pickle.dumps({"E": 7, "bad": bad})) == {"E": 7}
 
 
+def test_damage_is_an_error_for_verify_and_for_who_asks(tmp_path, restore):
+    bad = array((2,), np.dtype("f8"), False, bytes(8))
+    with pytest.raises(tnio.CorruptError, match="a.pkl: .*damaged: its 8 bytes do not fit"):
+        restore(pickle.dumps(bad))
+    for value, message in ({"bad": bad}, "/bad is damaged"), ({Call(complex, ()): 1}, "damaged"):
+        (tmp_path / "a.pkl").write_bytes(pickle.dumps({"E": 7, **value}))
+        assert tnio.restore(tmp_path / "a.pkl", object="E") == 7
+        with pytest.raises(tnio.CorruptError, match=message):
+            tnio.verify(tmp_path / "a.pkl")
+    (tmp_path / "a.pkl").write_bytes(pickle.dumps([7, bad]))
+    with pytest.raises(tnio.CorruptError, match="/1 is damaged"):
+        tnio.restore(tmp_path / "a.pkl", object="1")
+
+
 @pytest.mark.parametrize("opcodes", [b"Pkey\n", b"K\1Q", b"c\x1b[0m\nx\n", b"cos\nsystem\n)R)R"])
 def test_what_lies_outside_the_file_is_skipped(restore, opcodes):
     with pytest.warns(tnio.Note, match=r"skipped: /bad [ -~]*$"):
@@ -201,6 +216,80 @@ def test_the_contexts_limits_apply(restore):
         tnio.configure(limits={limit: value})
         with pytest.raises(tnio.LimitError, match=f"{limit} = {value}"):
             restore(content)
+
+
+def nested(value, key="k" * 1000):
+    for _ in range(95):
+        value = {key: value}
+    return value
+
+
+def peak_memory(call):
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    "value",
+    [{"a/" * 10000: 1}, {f"{i}{'/a' * 490}": 1 for i in range(200)}, nested([()] * 500)],
+    ids=["a long key", "keys of many parts", "long paths"],
+)
+def test_names_take_memory_once(tmp_path, restore, value):
+    assert peak_memory(lambda: tnio.save(tmp_path / "a.tnio", value)) < 20e6
+    assert peak_memory(lambda: tnio.restore(tmp_path / "a.tnio")) < 20e6
+    assert restore(pickle.dumps(value)) == value
+
+
+def test_losses_are_counted_and_not_kept(restore):
+    with pytest.warns(tnio.Note, match="and 495 more"):
+        assert peak_memory(lambda: restore(pickle.dumps(nested([len] * 500)))) < 20e6
+
+
+COSTLY = {
+    "dicts": [{} for _ in range(5000)],
+    "lists": [[] for _ in range(5000)],
+    "one tuple": [()] * 5000,
+    "one array": [np.ones(1)] * 5000,
+    "typed values": [b"a"] * 5000,
+    "plain values": [None] * 20000,
+    "a long key": {((),) * 5000: 1},
+    "long paths": nested([len] * 100),
+    "a set of a range": Call(set, (range(10**5),)),
+}
+
+
+@pytest.mark.parametrize("name", COSTLY)
+def test_what_takes_more_memory_than_the_limit_is_refused(restore, name):
+    tnio.configure(limits={"max_manifest_bytes": 2 * 10**6})
+    with pytest.raises(tnio.LimitError, match="max_manifest_bytes"):
+        restore(gzip.compress(pickle.dumps(COSTLY[name])))
+
+
+def test_real_values_may_take_more_than_the_limit(restore):
+    tnio.configure(limits={"max_manifest_bytes": 2 * 10**6})
+    rng = np.random.default_rng(0)
+    value = [{"step": i, "E": rng.random(), "at": (i, 1)} for i in range(2000)]
+    assert restore(gzip.compress(pickle.dumps(value))) == value
+
+
+def test_an_embedded_document_is_cbor_and_within_the_limit(restore):
+    decode, (data,) = tnio.Document({"/": np.zeros(10**4)}).__reduce__()
+    only, _ = tnio.Tensor.from_dense(np.zeros(1)).__reduce__()
+    copies = pickle.dumps([Call(only, (Call(decode, (data,)),)) for _ in range(40)])
+    assert len(restore(copies)) == 40
+    tnio.configure(limits={"max_expanded_bytes": 10**5})
+    # Here no document gets into the tree, to be counted there.
+    with pytest.raises(tnio.LimitError, match="max_expanded_bytes"):
+        restore(pickle.dumps([Call(decode, (data,)) for _ in range(40)]))
+    stream = io.BytesIO()
+    np.save(stream, np.zeros(3))
+    for other in stream.getvalue(), bytearray(data), [1]:
+        with pytest.raises(tnio.CorruptError, match="a.pkl"):
+            restore(pickle.dumps(Call(decode, (other,)), 5))
 
 
 def test_damage_is_named(restore):

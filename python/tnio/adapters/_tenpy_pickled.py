@@ -1,6 +1,7 @@
 """Stand-ins for TeNPy's pickled objects, with the members of TeNPy 1.1 that packing reads.
 
 Each checks what a live object would make sure of, and raises ValueError or the like.
+UnsavableError is for an object that may be sound.
 """
 
 from collections.abc import Mapping
@@ -8,6 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from tnio._errors import UnsavableError
 from tnio._packing import Unread
 from tnio._pickle_stream import Global
 
@@ -20,7 +22,8 @@ def _require(condition: Any, fault: str) -> None:
 def _one(kind: Any, value: Any, what: str) -> Any:
     if not isinstance(value, kind):
         why = value.why if isinstance(value, Unread) else f"a {type(value).__name__}"
-        raise ValueError(f"in place of {what} is {why}")
+        is_sound = isinstance(value, Unread) and not value.is_damage
+        raise (UnsavableError if is_sound else ValueError)(f"in place of {what} is {why}")
     return value
 
 
@@ -55,7 +58,8 @@ class StandIn:
 
     def take(self, state: Any) -> None:
         names = _each(str, list(_one(dict, state, "its members")), "a name")
-        _require(not any(hasattr(type(self), x) for x in names), "a member hides a method")
+        if any(hasattr(type(self), name) for name in names):
+            raise UnsavableError("a member hides a method")
         vars(self).update(state)
 
     def table_size(self) -> int:
