@@ -7,6 +7,7 @@
 #include "support/members.h"
 
 #define TYPE_INFO "."
+#define TYPE_INCOMPLETE "incomplete"
 
 static inline const tnio_value *type_info(const tnio_value *node) {
     return tnio_value_get(node, TYPE_INFO);

@@ -14,9 +14,6 @@ static const tnio_option *const core_options[] = {
     OPTION(TNIO_ON_OPEN, "branch", "text", NULL),
     OPTION(TNIO_ON_OPEN, "skip_damaged", "bool", "true"),
     OPTION(TNIO_ON_OPEN, "as", "mps|mpo", NULL),
-    OPTION(TNIO_ON_OPEN, "axes", "text", NULL),
-    OPTION(TNIO_ON_OPEN, "boundary", "finite|infinite", NULL),
-    OPTION(TNIO_ON_OPEN, "weights", "absorbed|between|left|right", NULL),
     OPTION(TNIO_ON_OPEN, "expect_scalar", "text", NULL),
     OPTION(TNIO_ON_OPEN, "expect_storage", "dense|block_sparse", NULL),
     OPTION(TNIO_ON_OPEN, "expect_symmetry", "text", NULL),
@@ -33,6 +30,12 @@ static const tnio_option *const core_options[] = {
     OPTION(TNIO_ON_SAVE, "charge_shifts", "text", NULL),
     OPTION(TNIO_ON_SAVE, "basis", "text", NULL),
     NULL};
+
+/* These exist only beside "as", so that a format may have options with such common names. */
+static const tnio_option *const assembly_options[] = {
+    OPTION(TNIO_ON_OPEN, "axes", "text", NULL),
+    OPTION(TNIO_ON_OPEN, "boundary", "finite|infinite", NULL),
+    OPTION(TNIO_ON_OPEN, "weights", "absorbed|between|left|right", NULL), NULL};
 
 void job_clear(tnio_job *job) {
     value_clear(&job->settings);
@@ -56,7 +59,9 @@ void tnio_job_free(tnio_job *self) {
 }
 
 const tnio_option *job_find_option(const tnio_job *job, const char *name, suggestion *others) {
-    const tnio_option *const *lists[] = {core_options, job->format ? job->format->options : NULL};
+    const tnio_option *const *lists[] = {
+        core_options, tnio_value_get(&job->settings, "as") ? assembly_options : NULL,
+        job->format ? job->format->options : NULL};
     for (int64_t i = 0; i < COUNT_OF(lists); i++) {
         for (const tnio_option *const *option = lists[i]; option && *option; option++) {
             if (!((*option)->when & job->when)) {

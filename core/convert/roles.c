@@ -168,8 +168,9 @@ static tnio_status find_order(const plain_sites *self, axis_order *out, tnio_err
     if (!found) {
         return fail_misfit(self,
                            fits_but_for_edges
-                               ? "its outer bonds are wider than 1, so a site is missing, or it is "
-                                 "a unit cell, which needs boundary=infinite"
+                               ? "its outer bonds are wider than 1: a site is missing, or it is a "
+                                 "ring, which tnio cannot hold, a unit cell (boundary=infinite), "
+                                 "or has open edges (boundary=finite, with axes=)"
                                : "its bonds agree in no order of axes",
                            err);
     }

@@ -185,6 +185,13 @@ tnio_status document_find(const tnio_document *self, const char *path, const obj
         index =
             document_index(self, text_member(type_info(types_at(&self->types, full.data)), "link"));
     }
+    if (!path && index >= 0 && tnio_document_kind(self, index) != TNIO_MPS &&
+        tnio_value_get(type_info(&self->types), TYPE_INCOMPLETE)) {
+        return FAIL(err, TNIO_ERR_NOT_FOUND,
+                    "one object must be chosen by its path, such as %s, since the one that could "
+                    "not be read may be the state",
+                    document_object(self, index)->path);
+    }
     if (index >= 0) {
         *out = document_object(self, index);
         return TNIO_OK;
@@ -269,6 +276,7 @@ tnio_status document_select(const tnio_document *self, const char *path, tnio_do
     SCOPED(document, selection);
     TRY(document_find(self, path, &chosen, err));
     TRY(document_new_like(self, &selection, err));
+    tnio_value_remove(tnio_value_get(&selection->types, TYPE_INFO), TYPE_INCOMPLETE);
     TRY(document_add(selection, *chosen, err));
     *out = TAKE(selection);
     return TNIO_OK;

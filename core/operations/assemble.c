@@ -1,6 +1,6 @@
 #include "core/operations/assemble.h"
 
-#include "core/operations/numbered.h"
+#include "core/operations/weights.h"
 #include "support/types.h"
 
 typedef struct assembly {
@@ -19,15 +19,6 @@ static void assembly_clear(assembly *self) {
     tnio_document_free(self->result);
 }
 
-static int64_t rank_at(const series *arrays, int64_t index) {
-    return arrays->arrays[index].tensor->pattern->rank;
-}
-
-/* The length of a stencil's folder: all before the last slash that precedes its number. */
-static int64_t folder_length(const char *stencil) {
-    return (const char *)memrchr(stencil, '/', strcspn(stencil, "\n")) - stencil;
-}
-
 /* ---- One chain ------------------------------------------------------------------------------- */
 
 static tnio_status check_numbers(const series *sites, tnio_error **err) {
@@ -41,109 +32,6 @@ static tnio_status check_numbers(const series *sites, tnio_error **err) {
         }
     }
     return TNIO_OK;
-}
-
-static int64_t left_dim(const tnio_chain *chain, int64_t index) {
-    const tnio_leg *leg = tnio_chain_leg(chain, index, TNIO_LEFT);
-    return leg ? leg->dim : 1;
-}
-
-/* Whether they are vectors or square matrices that fit the bonds from `first` on. */
-static bool fits_bonds(const series *weights, const tnio_chain *chain, int64_t first) {
-    bool fits = true;
-    for (int64_t i = 0; fits && i < weights->count; i++) {
-        int64_t rank = rank_at(weights, i);
-        fits = rank == 1 || rank == 2;
-        for (int64_t axis = 0; fits && axis < rank; axis++) {
-            fits = weights->arrays[i].tensor->pattern->legs[axis]->dim ==
-                   left_dim(chain, (first + i) % chain_length(chain));
-        }
-    }
-    return fits;
-}
-
-/* Weights may lie on the inner bonds, left of each site, right of each site, or on all. */
-static bool may_start_at(const series *weights, const tnio_chain *chain, int64_t first) {
-    int64_t end = first + weights->count;
-    bool covers = chain->boundary == TNIO_FINITE || weights->count >= chain_length(chain);
-    return covers && end >= chain_length(chain) && end <= chain_length(chain) + 1 &&
-           fits_bonds(weights, chain, first);
-}
-
-/* A finite chain's edges take no weights, so those stay arrays. */
-static tnio_status put_weights(series *weights, const char *choice, tnio_chain *chain,
-                               tnio_error **err) {
-    int64_t length = chain_length(chain);
-    bool are_left = !same_text(choice, "right") && may_start_at(weights, chain, 0);
-    bool are_right = !same_text(choice, "left") && may_start_at(weights, chain, 1);
-    if (are_left && are_right && length > 1) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED,
-                    "%s fits on both sides of the first site; give weights=left or weights=right",
-                    weights->arrays[0].path);
-    }
-    if (!are_left && !are_right) {
-        return FAIL(err, TNIO_ERR_MISMATCH, "its weights from %s on do not fit on the %s",
-                    weights->arrays[0].path, choice);
-    }
-    for (int64_t i = 0; i < min_i64(weights->count, length); i++) {
-        int64_t bond = (i + !are_left) % length;
-        if (bond > 0 || chain->boundary == TNIO_INFINITE) {
-            TRY(tnio_chain_set_weights(chain, bond, weights->arrays[i].tensor, err));
-            weights->arrays[i].is_taken = true;
-        }
-    }
-    return TNIO_OK;
-}
-
-/* Whether `other` lies below the folder of the sites, or beside one that holds just their numbers.
- */
-static bool is_near(const series *sites, const series *other) {
-    const char *stencil = sites->arrays[0].stencil;
-    int64_t folder = folder_length(stencil);
-    const char *parent = stencil[folder + 1] == '\n' ? memrchr(stencil, '/', (size_t)folder) : NULL;
-    return strncmp(stencil, other->arrays[0].stencil,
-                   (size_t)(parent ? parent - stencil : folder) + 1) == 0;
-}
-
-/* Gives the first two series that could be the weights, or NULL. */
-static void find_weights(const assembly *self, series *sites, const tnio_chain *chain,
-                         series *found[2]) {
-    series *other = sites;
-    while (other > series_at(&self->found, 0) && is_near(sites, other - 1)) {
-        other--;
-    }
-    const series *end = series_at(&self->found, series_count(&self->found));
-    for (; !found[1] && other < end && is_near(sites, other); other++) {
-        if (other != sites && (may_start_at(other, chain, 0) || may_start_at(other, chain, 1))) {
-            found[found[0] != NULL] = other;
-        }
-    }
-}
-
-/* Sites that lack their weights are another state, and so are sites that have them twice. */
-static tnio_status settle_weights(assembly *self, series *sites, tnio_chain *chain,
-                                  tnio_error **err) {
-    const char *choice = tnio_job_option(self->job, "weights");
-    series *found[2] = {NULL, NULL};
-    if (same_text(choice, "absorbed") || (!choice && self->kind == TNIO_MPO)) {
-        return TNIO_OK;
-    }
-    find_weights(self, sites, chain, found);
-    if (!found[0]) {
-        return choice ? FAIL(err, TNIO_ERR_MISMATCH, "no numbered weights fit its bonds") : TNIO_OK;
-    }
-    if (!choice) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED,
-                    "the arrays from %s on fit its bonds; give weights=between if they go between "
-                    "the sites, as in Vidal's form, or weights=absorbed if the sites alone are the "
-                    "state",
-                    found[0]->arrays[0].path);
-    }
-    if (found[1]) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED, "both %s and %s could be its weights",
-                    found[0]->arrays[0].path, found[1]->arrays[0].path);
-    }
-    return put_weights(found[0], choice, chain, err);
 }
 
 static tnio_status build_chain(assembly *self, series *sites, tnio_chain **out, tnio_error **err) {
@@ -164,12 +52,14 @@ static tnio_status build_chain(assembly *self, series *sites, tnio_chain **out, 
         TRY(tnio_chain_add_site(chain, tensors[i], roles + i * TNIO_MOST_PLAIN_AXES, err));
     }
     if (!tnio_job_option(self->job, "boundary") &&
-        (left_dim(chain, 0) > 1 || tnio_leg_dim(chain_edge(chain, TNIO_RIGHT)) > 1)) {
-        return FAIL(err, TNIO_ERR_MISMATCH,
-                    "its outer bonds are wider than 1; if no site is missing, give "
-                    "boundary=infinite for a unit cell, or boundary=finite for open edges");
+        (tnio_leg_dim(chain_edge(chain, TNIO_LEFT)) > 1 ||
+         tnio_leg_dim(chain_edge(chain, TNIO_RIGHT)) > 1)) {
+        return FAIL(
+            err, TNIO_ERR_MISMATCH,
+            "its outer bonds are wider than 1; if no site is missing and it is no ring, give "
+            "boundary=infinite for a unit cell, or boundary=finite for open edges");
     }
-    TRY(settle_weights(self, sites, chain, err));
+    TRY(settle_weights(self->job, &self->found, sites, chain, err));
     *out = TAKE(chain);
     return TNIO_OK;
 }
@@ -224,7 +114,7 @@ static tnio_status count_members(assembly *self, tnio_error **err) {
 static tnio_status take_folder(assembly *self, const series *sites, tnio_chain *chain, buffer *path,
                                bool *is_taken, tnio_error **err) {
     const char *stencil = sites->arrays[0].stencil;
-    TRY_MEMORY(buffer_append(path, stencil, folder_length(stencil)), err);
+    TRY_MEMORY(buffer_append(path, stencil, stencil_folder(stencil)), err);
     const tnio_value *attributes = types_at(&self->result->attributes, path->data);
     bool is_root = path->size == 0;
     *is_taken = int_member(self->folders, path->data) == sites->count &&
@@ -246,7 +136,7 @@ static tnio_status take_folder(assembly *self, const series *sites, tnio_chain *
 /* The sites' name without its number, such as /site. */
 static tnio_status name_after_sites(assembly *self, const char *stencil, buffer *path,
                                     tnio_error **err) {
-    int64_t start = folder_length(stencil) + 1;
+    int64_t start = stencil_folder(stencil) + 1;
     int64_t end = (int64_t)strcspn(stencil, "\n");
     while (end > start && strchr("_-.[( ", stencil[end - 1])) {
         end--;
@@ -313,13 +203,13 @@ static tnio_status add_the_rest(assembly *self, tnio_error **err) {
 static int likeness(const assembly *self, const series *arrays) {
     bool has_inner = false;
     for (int64_t i = 0; i < arrays->count; i++) {
-        has_inner |= rank_at(arrays, i) == self->rank;
+        has_inner |= series_rank(arrays, i) == self->rank;
     }
-    bool is_two_ends = arrays->count == 2 && rank_at(arrays, 0) == self->rank - 1;
+    bool is_two_ends = arrays->count == 2 && series_rank(arrays, 0) == self->rank - 1;
     if (has_inner || is_two_ends) {
         return has_inner && arrays->count > 1 ? 3 : 2;
     }
-    return rank_at(arrays, 0) > 1;
+    return series_rank(arrays, 0) > 1;
 }
 
 static bool has_kind(const tnio_document *document, int32_t kind) {
@@ -353,19 +243,10 @@ static tnio_status add_chains(assembly *self, tnio_error **refusal, tnio_error *
     return TNIO_OK;
 }
 
-static tnio_status refuse_lone_options(const tnio_job *job, tnio_error **err) {
-    for (const char *const *name = NAMES("axes", "boundary", "weights"); *name; name++) {
-        if (tnio_job_option(job, *name)) {
-            return FAIL(err, TNIO_ERR_OPTION, "the option %s needs as=mps or as=mpo", *name);
-        }
-    }
-    return TNIO_OK;
-}
-
 tnio_status assemble_chains(tnio_job *job, tnio_document **document, tnio_error **err) {
     const char *kind = tnio_job_option(job, "as");
     if (!kind) {
-        return refuse_lone_options(job, err);
+        return TNIO_OK;
     }
     __attribute__((cleanup(assembly_clear))) assembly self = {
         .job = job,
@@ -403,6 +284,12 @@ tnio_status assemble_chains(tnio_job *job, tnio_document **document, tnio_error 
         tnio_job_advise(job, "the first physical axis of each site is taken as the output; if it "
                              "is the input, give the order with axes=, such as lior");
     }
+    if (self.kind == TNIO_MPS && !tnio_job_option(job, "weights")) {
+        TRY(advise_of_loose_weights(job, &self.found, self.result, err));
+    }
+    /* A save over the source would take away the arrays' names. */
+    job->first_loss = job->first_loss ? job->first_loss : strdup("its sites as numbered arrays");
+    TRY_MEMORY(job->first_loss, err);
     /* The types of a damaged file may have a link inside an object. */
     add_the_rest(&self, err);
     error_change_status(err, TNIO_ERR_ARGUMENT, TNIO_ERR_CORRUPT);

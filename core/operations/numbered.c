@@ -16,6 +16,7 @@ void series_list_clear(series_list *self) {
     }
     buffer_clear(&self->arrays);
     buffer_clear(&self->series);
+    free((void *)self->flat);
 }
 
 static tnio_status add_array(series_list *self, const char *path, tnio_tensor *tensor, bool is_link,
@@ -61,20 +62,29 @@ static const char *number_before(const char *path, const char *end) {
 }
 enum { NUMBERS_TRIED = 4 };
 
-static tnio_status spell_stencil(const char *path, const char *number, buffer *out,
+/* Leaves out the numbers from `first` to `last`, which are mostly the same one. */
+static tnio_status spell_stencil(const char *path, const char *first, const char *last, buffer *out,
                                  tnio_error **err) {
     buffer_truncate(out, 0);
     TRY_MEMORY(
-        buffer_printf(out, "%.*s\n%s", (int)(number - path), path, number + strspn(number, DIGITS)),
+        buffer_printf(out, "%.*s\n%s", (int)(first - path), path, last + strspn(last, DIGITS)),
         err);
     return TNIO_OK;
+}
+
+/* The 3 of /lambda_3_4, which is named after the sites on both sides; else `last`. */
+static const char *start_of_pair(const char *path, const char *last) {
+    const char *first = number_before(path, last);
+    bool is_pair = first && first + strspn(first, DIGITS) + 1 == last && last[-1] != '/' &&
+                   strtoll(first, NULL, 10) == strtoll(last, NULL, 10) - 1;
+    return is_pair ? first : last;
 }
 
 static tnio_status count_stencils(const char *path, tnio_value *counts, tnio_error **err) {
     SCOPED_BUFFER(stencil);
     const char *number = path + strlen(path);
     for (int i = 0; i < NUMBERS_TRIED && (number = number_before(path, number)); i++) {
-        TRY(spell_stencil(path, number, &stencil, err));
+        TRY(spell_stencil(path, number, number, &stencil, err));
         TRY(put_int(counts, stencil.data, int_member(counts, stencil.data) + 1, err));
     }
     return TNIO_OK;
@@ -85,16 +95,17 @@ static tnio_status choose_stencil(numbered_array *array, const tnio_value *count
                                   tnio_error **err) {
     SCOPED_BUFFER(stencil);
     const char *number = array->path + strlen(array->path);
-    const char *chosen = number_before(array->path, number);
+    const char *last = number_before(array->path, number);
+    const char *chosen = last ? start_of_pair(array->path, last) : NULL;
     for (int i = 0; i < NUMBERS_TRIED && (number = number_before(array->path, number)); i++) {
-        TRY(spell_stencil(array->path, number, &stencil, err));
+        TRY(spell_stencil(array->path, number, number, &stencil, err));
         if (int_member(counts, stencil.data) > 1) {
-            chosen = number;
+            chosen = last = number;
             break;
         }
     }
     if (chosen) {
-        TRY(spell_stencil(array->path, chosen, &stencil, err));
+        TRY(spell_stencil(array->path, chosen, last, &stencil, err));
         array->stencil = buffer_take(&stencil);
         array->number = strtoll(chosen, NULL, 10);
     }
@@ -112,6 +123,18 @@ static int compare_arrays(const void *first, const void *second) {
     int order = compare_series(a, b);
     order = order ? order : (a->number > b->number) - (a->number < b->number);
     return order ? order : strcmp(a->path, b->path);
+}
+
+static tnio_status list_flat(series_list *self, tnio_error **err) {
+    self->flat = allocate_array(series_count(self), sizeof(series *));
+    TRY_MEMORY(self->flat, err);
+    for (int64_t i = 0; i < series_count(self); i++) {
+        series *own = series_at(self, i);
+        if (series_rank(own, 0) <= 2 && series_rank(own, own->count / 2) <= 2) {
+            self->flat[self->num_flat++] = own;
+        }
+    }
+    return TNIO_OK;
 }
 
 tnio_status series_list_find(series_list *self, const tnio_document *document, tnio_error **err) {
@@ -144,5 +167,5 @@ tnio_status series_list_find(series_list *self, const tnio_document *document, t
             TRY_MEMORY(buffer_append(&self->series, &found, sizeof found), err);
         }
     }
-    return TNIO_OK;
+    return list_flat(self, err);
 }

@@ -20,7 +20,9 @@ typedef struct series {
 
 typedef struct series_list {
     buffer arrays; /* numbered_array: every plain array, also under its second names */
-    buffer series;
+    buffer series; /* ordered by their stencils */
+    series **flat; /* those of vectors and matrices */
+    int64_t num_flat;
 } series_list;
 
 /* The list borrows the document's tensors. */
@@ -34,4 +36,13 @@ static inline int64_t series_count(const series_list *self) {
 
 static inline series *series_at(const series_list *self, int64_t index) {
     return (series *)self->series.data + index;
+}
+
+static inline int64_t series_rank(const series *self, int64_t index) {
+    return self->arrays[index].tensor->pattern->rank;
+}
+
+/* The length of its folder: all before the last slash that precedes its number. */
+static inline int64_t stencil_folder(const char *stencil) {
+    return (const char *)memrchr(stencil, '/', strcspn(stencil, "\n")) - stencil;
 }

@@ -107,6 +107,7 @@ tnio_status tnio_document_admit(tnio_document *self, const tnio_options *options
     SCOPED(document, selected);
     SCOPED(document, whole);
     whole = tnio_document_retain(self);
+    TRY(job_read_options(&job, true, err));
     TRY(job_read_options(&job, false, err));
     TRY(assemble_chains(&job, &whole, err));
     TRY(document_select(whole, tnio_job_option(&job, "object"), &selected, err));

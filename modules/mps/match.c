@@ -163,6 +163,18 @@ static tnio_status compare_legs(const matching *self, const tnio_leg *of_a, cons
     return TNIO_OK;
 }
 
+/* Such a leg is the part of a site that occurs, so stored order would make any two states equal. */
+static tnio_status check_lone_states(const matching *self, const tnio_leg *a, const tnio_leg *b,
+                                     tnio_error **err) {
+    match_kind kind = BY_CHARGE;
+    TRY(compare_legs(self, a, b, &kind, err));
+    return kind == BY_CHARGE
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_MISMATCH,
+                      "each lists only one state there, and their charges differ; for a file of "
+                      "YASTN, name the whole site with the input option site");
+}
+
 static const tnio_leg *leg_at(const matching *self, int which, int64_t index, int64_t axis) {
     return tnio_tensor_leg(tnio_chain_site(self->states[which], index), axis);
 }
@@ -199,6 +211,9 @@ static tnio_status compare_sites(matching *self, int64_t index, tnio_error **err
             return FAIL(err, TNIO_ERR_MISMATCH,
                         "their %s legs have the dimensions %" PRId64 " and %" PRId64,
                         is_physical ? "physical" : "open", tnio_leg_dim(a), tnio_leg_dim(b));
+        }
+        if (is_physical && tnio_leg_dim(a) == 1 && self->num_charges > 0) {
+            TRY(check_lone_states(self, a, b, err));
         }
         TRY(compare_legs(self, a, b, is_physical ? &self->physical : &self->others, err));
     }

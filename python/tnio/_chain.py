@@ -68,9 +68,10 @@ def _plain_roles(sites: list[Tensor], codes: tuple[int, int]) -> list[Sequence[R
     rank = 3 + (codes[0] != _FIRST_KIND)
     if any(c.tensor_rank(site) != rank for site in sites):
         return _find_roles(sites, codes, None)
-    with contextlib.suppress(MismatchError):
-        _find_roles(sites, codes, "lpr" if rank == 3 else "loir")
-        return None
+    if _BOUNDARIES[codes[1]] == "infinite" or sites[0].shape[0] == sites[-1].shape[-1] == 1:
+        with contextlib.suppress(MismatchError):
+            _find_roles(sites, codes, "lpr" if rank == 3 else "loir")
+            return None
     with contextlib.suppress(MismatchError):
         return _find_roles(sites, codes, None)
     return None

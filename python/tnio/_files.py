@@ -16,6 +16,13 @@ from tnio._unpacking import Unpacker
 from tnio.adapters import adapter
 
 
+def take_reading(options: dict[str, Any]) -> dict[str, Any]:
+    """Removes the options that are for opening from those of a call that also does more."""
+    names = ("as", "as_", "axes", "boundary", "weights") * ("as" in options or "as_" in options)
+    taken = {name: options.pop(name) for name in names if name in options}
+    return taken | dict(options.pop("input_options", None) or {})
+
+
 def save(path: StrPath, value: Any, *, format: str | None = None, **options: Any) -> None:
     """Save any nesting of dicts, lists and tuples with states, arrays and plain values, which
     `restore` gives back; or one such thing, or a Document.
@@ -88,7 +95,8 @@ def convert(
 ) -> None:
     """As `tnio convert`: in the memory of a few tensors, and with any gauge carried along."""
     both = {"strict": strict, "isolate": isolate}
-    reading = {"any_gauge": True, "object": object, **both, **(input_options or {})}
+    reading = {"any_gauge": True, "object": object, **both, **take_reading(options)}
+    reading |= input_options or {}
     save(target, open(source, **reading), format=format, **both, **options)
 
 
@@ -110,7 +118,8 @@ def _export(library: str, value: Any, object: str | None, options: dict[str, Any
     exporter = adapter(library)
     if not isinstance(value, str | os.PathLike):
         return exporter.export(as_document(value)._only(object), options)
-    reading = {key: options.get(key) for key in ("strict", "isolate")}
+    given = dict(options)
+    reading = {key: options.get(key) for key in ("strict", "isolate")} | take_reading(options)
     # Until the file is open, its state has no known path. So no part counts as read, and a save of
     # the state alone over the file is refused.
     with _unpacking(value, object or "/the state", reading) as (document, unpacker):
@@ -124,12 +133,12 @@ def _export(library: str, value: Any, object: str | None, options: dict[str, Any
                 return unpacker.restore(branch)
             index = document._find(object) if branch.index is None else branch.index
             return exporter.export(unpacker.load(index), options)
-    return _export(library, value, states[0], options)
+    return _export(library, value, states[0], given)
 
 
 def to_tenpy(value: Any, *, object: str | None = None, **options: Any) -> Any:
     """TeNPy's Array, MPS or MPO for an object, or for the state in a Document or at a path. The
-    options are those of the format `tenpy`."""
+    options are those of the format `tenpy`, and `input_options` those for opening a path."""
     return _export("tenpy", value, object, options)
 
 
@@ -138,6 +147,10 @@ def to_tenet(value: Any, *, object: str | None = None, **options: Any) -> Any:
     return _export("tenet", value, object, options)
 
 
-def to_quimb(value: Any, *, object: str | None = None) -> Any:
+def to_quimb(value: Any, *, object: str | None = None, **options: Any) -> Any:
     """As `to_tenpy`: quimb's dense Tensor, MatrixProductState or MatrixProductOperator."""
-    return _export("quimb", value, object, {})
+    others = dict(options)
+    take_reading(others)
+    if others:
+        raise TypeError(f"to_quimb takes only options for opening, unlike {min(others)!r}")
+    return _export("quimb", value, object, options)

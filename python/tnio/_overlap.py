@@ -22,11 +22,9 @@ class Overlap(NamedTuple):
     log10_fidelity: float | None
 
 
-def _state(value: Any, isolate: bool | None) -> Chain:
+def _state(value: Any, reading: dict[str, Any]) -> Chain:
     is_path = isinstance(value, str | os.PathLike)
-    document = (
-        _files.open(value, any_gauge=True, isolate=isolate) if is_path else as_document(value)
-    )
+    document = _files.open(value, **reading) if is_path else as_document(value)
     where = os.fspath(value) if is_path else "the argument"
     try:
         found = document._only()
@@ -43,9 +41,10 @@ def overlap(
     """Compare two finite MPS, each a path or anything that `save` takes.
 
     Physical states are matched by their bases, else by charge. The options for charges and the
-    basis change `b` first.
+    basis change `b` first. `input_options` are for opening the paths.
     """
-    first, second = _state(a, isolate), _state(b, isolate)._alone()._fit(**options)._get(Chain)
+    reading = {"any_gauge": True, "isolate": isolate, **_files.take_reading(options)}
+    first, second = _state(a, reading), _state(b, reading)._alone()._fit(**options)._get(Chain)
     with Options({"strict": strict}) as settings:
         report = _values.take(c.mps_overlap(first, second, settings))
     report["overlap"] = report["overlap"] and complex(*report["overlap"])

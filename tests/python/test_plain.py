@@ -25,6 +25,23 @@ def test_a_chain_finds_its_axes():
     assert_allclose(product(Chain(given, kind="mpo").to_dense()), product(operator))
 
 
+def test_an_order_with_closed_edges_beats_the_standard_one():
+    sites = random_sites([1, 2, 2, 2, 1])
+    chain = Chain([site.transpose(1, 0, 2) for site in sites])
+    assert_allclose(product(chain.to_dense()), product(sites))
+    assert Chain(random_sites([2, 2, 2])).roles == [("left", "physical", "right")] * 2
+
+
+def test_every_call_that_takes_a_path_takes_the_option(tmp_path):
+    sites, path = random_sites([1, 2, 3, 1]), tmp_path / "a.npz"
+    np.savez(path, *sites)
+    tnio.convert(path, tmp_path / "a.tnio", as_="mps", axes="lpr")
+    with pytest.warns(tnio.Note, match="stored order"):
+        assert tnio.overlap(path, tmp_path / "a.tnio", as_="mps").fidelity == pytest.approx(1)
+    with pytest.raises(tnio.LossyError, match="numbered arrays"):
+        tnio.convert(path, path, as_="mps")
+
+
 def test_a_chain_asks_where_it_cannot_tell():
     sites = random_sites([1, 2, 2, 1])
     with pytest.raises(ValueError, match="axes="):
@@ -63,6 +80,12 @@ def test_pickled_sites_are_a_chain(tmp_path):
         assert_allclose(product(chain.to_dense()), product(sites))
     assert len(tnio.load(tmp_path / "a.pkl", as_="mps")) == 4
     assert tnio.restore(tmp_path / "c.npz", as_="mps")["settings"] == {"J": 1}
+
+
+def test_a_list_with_the_size_of_a_bond_is_named(tmp_path):
+    tnio.save(tmp_path / "a.tnio", {"G": random_sites([1, 2, 3, 1]), "L": [[0.8, 0.6], [1.0] * 3]})
+    with pytest.warns(tnio.Note, match="if /L holds weights"):
+        tnio.open(tmp_path / "a.tnio", as_="mps")
 
 
 SPIN = Leg("U1", [(1, 1), (-1, 2), (1, 2)], "out")

@@ -74,7 +74,7 @@ def test_mistyped_axes(tnio, axes):
 def test_axes_are_checked_against_the_bonds(tnio):
     np.savez("a.npz", *random_sites(BONDS))
     assert "two dimensions" in tnio.refuses("info", "a.npz", *MPS, "-i", "axes=plr")
-    assert "needs as=mps" in tnio.refuses("info", "a.npz", "-i", "axes=lpr", status=2)
+    assert 'option "axes"' in tnio.refuses("info", "a.npz", "-i", "axes=lpr", status=2)
 
 
 def test_a_product_state_is_not_ambiguous(tnio):
@@ -145,6 +145,29 @@ def test_weights_beside_the_sites_need_a_choice(tnio, bonds, as_matrix):
     weighted = product([site * right for site, right in zip(sites, weights[1:], strict=True)])
     assert_allclose(product(exported(tnio, file, *MPS, "-i", "weights=between")), weighted)
     assert_allclose(product(exported(tnio, file, *MPS, "-i", "weights=absorbed")), product(sites))
+
+
+@pytest.mark.parametrize(
+    ("sites_at", "weights_at"),
+    [("Gamma/G{}", "Lambda/L{}"), ("psi/Gamma/G{}", "psi/L{}"), ("G{}", "lambda_{}_{}")],
+)
+def test_weights_under_other_names(tnio, sites_at, weights_at):
+    sites = random_sites(BONDS)
+    weights = [np.linspace(1, 0.3, dim) for dim in BONDS[1:]]
+    named = {weights_at.format(i, i + 1): values for i, values in enumerate(weights[:-1])}
+    file = save(numbered(sites, sites_at) | named)
+    assert "weights=between" in tnio.refuses("info", file, *MPS)
+    weighted = product([site * right for site, right in zip(sites, weights, strict=True)])
+    assert_allclose(product(exported(tnio, file, *MPS, "-i", "weights=between")), weighted)
+
+
+@pytest.mark.parametrize("shape", [(5,), (11, 5), (5, 5)])
+def test_an_array_with_the_size_of_a_bond_is_named(tnio, shape):
+    file = save(numbered(random_sites(BONDS)) | {"S": np.ones(shape), "E": np.ones(9)})
+    assert b"if /S holds weights" in tnio.run("info", file, *MPS).stderr
+    assert tnio.run("info", file, *MPS, "-i", "weights=absorbed").stderr == b""
+    file = save(numbered(random_sites(BONDS)) | {"E": np.ones(9)})
+    assert tnio.run("info", file, *MPS).stderr == b""
 
 
 def test_a_unit_cell_with_weights(tnio):

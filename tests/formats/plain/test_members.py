@@ -64,6 +64,14 @@ def test_results_beside_the_only_state_outlive_it(tnio):
     assert kinds(tnio, "in.h5", "--object", "series") == {"/series": "tensor"}
 
 
+def test_a_tensor_does_not_stand_in_for_a_skipped_object(tnio):
+    half_written_itensor()
+    tnio("convert", "in.h5", "a.tnio")
+    for file in "in.h5", "a.tnio":
+        assert "may be the state" in tnio.refuses("convert", file, "a.npz", "--to", "dense")
+        tnio("convert", file, "a.npz", "--to", "dense", "--object", "good")
+
+
 def test_a_damaged_header_among_plain_datasets(tnio):
     with h5py.File("a.h5", "w", libver="latest") as file:
         file.update(good=np.ones(3), bad=np.ones(3))

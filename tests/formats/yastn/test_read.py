@@ -185,3 +185,13 @@ def test_commuting_species_are_no_electrons_of_itensor(tnio):
     command = "convert", unpack("yastn/hubbard_L5_u1xu1"), "out.h5", "--to", "itensor"
     assert "fermion signs are known" in tnio.refuses(*command, "-o", "site_type=Electron")
     tnio(*command, "-o", "site_type=Electron", "-i", "site=SpinfulFermions")
+
+
+def test_product_states_are_not_matched_in_stored_order(tnio):
+    with h5py.File(unpack("yastn/product_L5")) as source, h5py.File("flipped.h5", "w") as file:
+        source.copy("psi", file)
+        for site in file["psi/A"].values():
+            site["ts"][...] = -site["ts"][()]
+    assert "option site" in tnio.refuses("overlap", "in.h5", "flipped.h5")
+    report = json.loads(tnio("overlap", "--json", "in.h5", "flipped.h5", "-i", "site=Spin12"))
+    assert report["fidelity"] == 0

@@ -14,7 +14,8 @@ struct h5_file {
     h5_backing backing;
     hid_t id, links, transfer;
     tnio_error *deferred;
-    int64_t generation;     /* of those ids */
+    int64_t generation; /* of those ids */
+    bool lacks_object;
     bool met_external_link; /* since the last h5_fail */
 };
 
@@ -174,6 +175,14 @@ void h5_file_release(void *self) {
         tnio_context_free(file->ctx);
         free(file);
     }
+}
+
+void h5_file_miss_object(h5_file *self) {
+    self->lacks_object = true;
+}
+
+bool h5_file_lacks_object(const h5_file *self) {
+    return self->lacks_object;
 }
 
 hid_t h5_file_id(const h5_file *self) {

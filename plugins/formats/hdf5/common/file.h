@@ -45,6 +45,10 @@ static inline void scoped_h5_file(h5_file **variable) {
 }
 #define SCOPED_FILE(name) __attribute__((cleanup(scoped_h5_file))) h5_file *name = NULL
 
+/* Records that one of its objects could not be read. */
+void h5_file_miss_object(h5_file *self);
+bool h5_file_lacks_object(const h5_file *self);
+
 hid_t h5_file_id(const h5_file *self);
 tnio_context *h5_file_context(const h5_file *self);
 /* NULL for a file being written. */

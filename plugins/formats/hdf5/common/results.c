@@ -159,7 +159,9 @@ static tnio_status gather_attribute(gathering *self, hid_t object, const char *o
 static tnio_status gather_attributes(gathering *self, hid_t object, const char *owner,
                                      reading *parent, tnio_error **err) {
     SCOPED_BUFFER(names);
-    TRY(h5_list_attributes(self->file, object, &names, err));
+    SCOPED(error, unlisted);
+    h5_list_attributes(self->file, object, &names, &unlisted);
+    TRY(skip_if_failed(self, &unlisted, "*", err));
     FOR_EACH_NAME(name, &names) {
         SCOPED(error, failure);
         if (!self->encoding || !is_one_of(name, self->encoding->ignored)) {
@@ -495,6 +497,9 @@ static tnio_status read_results(tnio_job *job, h5_file *file, const h5_encoding 
     bool is_tree = tnio_value_key(read.value, 0) || tnio_value_count(read.types) > 0;
     if (is_tree && !text_member(read.info, "type")) {
         TRY(put_text(read.info, "type", "dict", err));
+    }
+    if (!object && h5_file_lacks_object(file)) {
+        TRY(put_bool(read.info, TYPE_INCOMPLETE, true, err));
     }
     TRY(reading_end(&read, err));
     if (tnio_value_count(read.types)) {

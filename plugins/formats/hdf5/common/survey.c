@@ -220,7 +220,12 @@ static tnio_status skip_additions(survey *self, const h5_dialect *dialect, hid_t
     for (int is_attribute = 0; is_attribute < 2; is_attribute++) {
         SCOPED_BUFFER(names);
         if (is_attribute) {
-            TRY(h5_list_attributes(self->file, group, &names, err));
+            SCOPED(error, failure);
+            if (h5_list_attributes(self->file, group, &names, &failure) == TNIO_ERR_VERSION) {
+                TRY(skip(self, err, "what was added to %s: %s", path, tnio_error_message(failure)));
+            } else {
+                TRY(pass_error(err, &failure));
+            }
         } else {
             TRY(h5_list(self->file, group, &names, err));
         }
@@ -318,6 +323,9 @@ tnio_status h5_read_objects(tnio_job *job, h5_file *file, const h5_dialect *dial
             return pass_error(err, &failure);
         }
         refusal = status;
+        if (status != TNIO_ERR_UNSUPPORTED) {
+            h5_file_miss_object(file);
+        }
         TRY(skip(&found, err, "%s", tnio_error_message(failure)));
     }
     TRY(h5_file_check(file, err));

@@ -155,7 +155,8 @@ tnio_status h5_attribute_text(const h5_file *file, hid_t object, const char *nam
     SCOPED(error, failure);
     TRY(tnio_value_new(&value, err));
     tnio_status status = h5_attribute_value(file, object, name, 1, value, &failure);
-    if (status != TNIO_OK && status != TNIO_ERR_UNSUPPORTED) {
+    /* The search ends at an attribute of a newer type, which was added after any mark. */
+    if (status != TNIO_OK && status != TNIO_ERR_UNSUPPORTED && status != TNIO_ERR_VERSION) {
         return pass_error(err, &failure);
     }
     buffer_truncate(out, 0);
