@@ -111,7 +111,7 @@ def sound_states():
     for path in sorted(DATA.glob("*/*.expect.json")):
         expected = json.loads(path.read_text())
         stem = f"{path.parent.name}/{path.name.removesuffix('.expect.json')}"
-        if expected["kind"] == "mps" and (DATA / f"{stem}.expect.npy").exists():
+        if expected.get("kind") == "mps" and (DATA / f"{stem}.expect.npy").exists():
             suffix = {"ariadnetor": ".mps", "tenet": ""}.get(path.parent.name, ".h5")
             yield stem, suffix
 

@@ -108,8 +108,25 @@ static tnio_status copy_other_members(tenpy_reader *self, hid_t site, tnio_value
     TRY(tnio_value_new(&types, err));
     TRY(read_members(self, site, &others, values, types, &is_whole, err));
     self->skipped = is_whole ? self->skipped : "a member";
+    if (tnio_value_count(values) == 0) {
+        return TNIO_OK;
+    }
     put_copy(out, "members", values, err);
     return put_copy(out, "types", types, err);
+}
+
+/* An old libhdf5 may be unable to read this boolean, which has an effect only with a permutation.
+ */
+static tnio_status infer_sorting(tenpy_reader *self, hid_t site, tnio_value *out,
+                                 tnio_error **err) {
+    const tnio_value *permutation = tnio_value_get(out, "perm");
+    bool permutes = false;
+    for (int64_t i = 0; i < tnio_value_count(permutation); i++) {
+        permutes |= tnio_value_int(tnio_value_at(permutation, i)) != i;
+    }
+    return !tnio_value_get(out, "used_sort_charge") && h5_has(self->file, site, "used_sort_charge")
+               ? put_bool(out, "used_sort_charge", permutes, err)
+               : TNIO_OK;
 }
 
 /* What only the first site with this Site holds. */
@@ -139,6 +156,7 @@ tnio_status tenpy_describe_site(tenpy_reader *self, hid_t site, const tenpy_char
         tnio_value *described = tnio_value_put(self->sites, identity.text, err);
         const char *skipped = self->skipped;
         TRY(describe(self, site, fields, described, err));
+        TRY(infer_sorting(self, site, described, err));
         TRY(put_int(described, "number", tnio_value_count(self->sites) - 1, err));
         TRY(put_copy(attributes, "tenpy", described, err));
         /* A field that is not plain is among the other members. */

@@ -74,8 +74,10 @@ static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *do
     TRY(tnio_value_new(&reader.sites, err));
     TRY(h5_read_objects(job, reader.file, &tenpy_dialect, read_object, &reader, err));
     if (reader.skipped) {
-        TRY(job_note(job, err, "skipped, as not plain data: %s of a site or chain",
-                     reader.skipped));
+        TRY(job_note(
+            job, err,
+            "skipped, as not plain data or too new for this libhdf5: %s of a site or chain",
+            reader.skipped));
     }
     if (reader.loses_pipes) {
         TRY(job_note(
