@@ -71,6 +71,9 @@ class SkippingPacker(Packer):
                 self._fault = self._fault or f"{_spell(place)} is damaged: {cause.why}"
         return nodes
 
+    def has_met_damage(self) -> bool:
+        return any(cause.is_damage for _, cause in self._failed.values())
+
     def finish(self) -> list[str]:
         """Gives the notes, with one for all losses."""
         if self._fault:

@@ -27,6 +27,7 @@ from tnio._errors import (
     UnsupportedError,
     exception,
 )
+from tnio._leaves import INFO
 from tnio._packing import CHARGE, Unread, pack_tree
 from tnio._pickle_packing import SkippingPacker, is_within
 from tnio._pickle_stream import Budget, Record, Source, read_records
@@ -261,6 +262,8 @@ def _pack(
     if packed is None or (reader.damage and not skips_damage):
         raise CorruptError(f"what is pickled in it is damaged: {damage or reader.damage}")
     reader.budget.check_numbers(sum(value.nbytes for _, value in packed.objects))
+    if packer.has_met_damage():
+        packed.types.setdefault(INFO, {})["incomplete"] = True
     return from_packed(packed), notes
 
 

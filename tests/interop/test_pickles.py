@@ -114,3 +114,14 @@ def test_a_model_or_a_damaged_state_costs_only_itself():
     hdf5_io.save({"unknown": broken, "psi": psi}, "a.pklz")
     with pytest.warns(package.Note, match="/unknown .*SpinChain"):
         package.verify("a.pklz")
+
+
+def test_an_operator_does_not_stand_in_for_a_damaged_state(tmp_path):
+    model = SpinChain({"L": 4})
+    psi = MPS.from_lat_product_state(model.lat, [["up"]])
+    del psi._B[2]
+    path = tmp_path / "a.pkl"
+    path.write_bytes(pickle.dumps({"psi": psi, "H": model.H_MPO}))
+    with pytest.warns(package.Note), pytest.raises(package.NotFoundError, match="may be the state"):
+        package.to_tenpy(path)
+    assert package.restore(path, object="H").L == 4
