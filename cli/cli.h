@@ -52,6 +52,7 @@ typedef struct invocation {
     char **operands;
     int num_operands;
     const flag_argument *arguments; /* in the order given, ending with a zeroed one */
+    bool refuses_damage;            /* from refuse_damaged_members */
     bool failed;                    /* exit with EXIT_REFUSED, the reason being printed already */
 } invocation;
 
@@ -72,8 +73,11 @@ extern const command *const run_commands[];
  * found. Unless that sets `*is_done`, it is still to be verified as a document. */
 tnio_status verify_artifact(const invocation *call, const char *path, buffer *findings,
                             bool *is_done, tnio_error **err);
-/* Whether a folder is a run or a checkpoint, or with `or_bound` has a manifest. */
+/* Whether a folder is a checkpoint, or with `or_bound` has a manifest. */
 bool is_artifact(const tnio_context *ctx, const char *folder, bool or_bound);
+bool is_run_folder(const tnio_context *ctx, const char *folder);
+/* Whether what lies at the relative path `member` of a run's folder is the run's own. */
+bool is_part_of_run(const char *run, const char *member);
 /* A checkpoint of `state` under a made-up configuration, for benchmarks. */
 tnio_status save_sample_checkpoint(const tnio_document *state, const char *path,
                                    const tnio_options *options, tnio_error **err);
@@ -92,6 +96,16 @@ const char *last_argument(const invocation *call, int bit);
 /* Opens a path, or standard input for "-". */
 tnio_status open_operand(const invocation *call, const char *path, tnio_document **out,
                          tnio_error **err);
+/* False for a pipe, which an open uses up. */
+bool can_open_again(const char *path);
+/* As opposed to a value or a branch. False for a pipe. */
+bool holds_object(const invocation *call, const char *path, const char *object);
+/* Makes opens fail instead of skipping a damaged member, unless the user has said which. */
+tnio_status refuse_damaged_members(invocation *call, tnio_error **err);
+/* As open_operand, but only the `object` unless that is NULL. After read_two_sides, an -i option
+ * may suit only one of the two sides, and the second open refuses one that suits neither. */
+tnio_status open_side(const invocation *call, const char *path, const char *object,
+                      tnio_document **out, tnio_error **err);
 /* A document of the one MPS that a file holds, or that `object` names unless it is NULL. */
 tnio_status open_state(const invocation *call, const char *path, const char *object,
                        tnio_document **out, tnio_error **err);

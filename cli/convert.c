@@ -78,7 +78,11 @@ static tnio_status convert_many(invocation *call, tnio_error **err) {
                     "--into takes a folder, and %s is none; `tnio merge` writes one file", folder);
     }
     TRY(tnio_private_plan_save(call->ctx, NULL, call->save_options, &plan, err));
+    TRY(refuse_damaged_members(call, err));
     TRY(sweep_find(call, false, &inputs, err));
+    if (inputs.holds_output) {
+        print_problem("note: %s is the output, so what it holds already is not converted", folder);
+    }
     TRY(sweep_name_inputs(&inputs, err));
     TRY(sweep_sort_by_name(&inputs, &sorted, err));
     __attribute__((cleanup(batch_clear))) batch self = {.inputs = &inputs, .plan = plan};

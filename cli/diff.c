@@ -1,3 +1,4 @@
+#include "cli/branches.h"
 #include "cli/cli.h"
 
 enum { MAX_SHOWN = 50 };
@@ -13,10 +14,28 @@ static void print_difference(void *user, const char *text) {
 static tnio_status open_object(const invocation *call, const char *file, const char *object,
                                const char *place, tnio_document **out, tnio_error **err) {
     SCOPED(document, whole);
-    TRY(tnio_options_set(call->open_options, "object", object, err));
-    TRY(open_operand(call, file, &whole, err));
+    TRY(open_side(call, file, object, &whole, err));
     TRY(tnio_document_new(call->ctx, out, err));
     return tnio_document_add_from(*out, place, whole, 0, err);
+}
+
+/* The same for a value, or for a dict or a list with all that it holds. */
+static tnio_status open_branch(const invocation *call, const char *file, const char *branch,
+                               const char *place, tnio_document **out, tnio_error **err) {
+    SCOPED(document, whole);
+    SCOPED_BUFFER(from);
+    SCOPED_BUFFER(to);
+    TRY(open_side(call, file, NULL, &whole, err));
+    TRY(resolve_path(whole, branch, &from, err));
+    TRY(resolve_path(NULL, place, &to, err));
+    TRY(tnio_document_new(call->ctx, out, err));
+    TRY_AT(add_branch(*out, buffer_text(&to), whole, buffer_text(&from), err), err, "%s", file);
+    return TNIO_OK;
+}
+
+/* A pipe cannot be asked, and goes by the other side. */
+static bool names_branch(const invocation *call, const char *file, const char *object) {
+    return object && can_open_again(file) && !holds_object(call, file, object);
 }
 
 static tnio_status run_diff(invocation *call, tnio_error **err) {
@@ -28,12 +47,17 @@ static tnio_status run_diff(invocation *call, tnio_error **err) {
     SCOPED(document, b);
     int64_t shown = 0;
     int64_t count = 0;
-    if (argument_at(call, FLAG_OBJECT, 1)) {
+    TRY(refuse_damaged_members(call, err));
+    if (names_branch(call, first, objects[0]) || names_branch(call, second, objects[1])) {
+        const char *place = objects[0][strspn(objects[0], "/")] ? objects[0] : objects[1];
+        TRY(open_branch(call, first, objects[0], place, &a, err));
+        TRY(open_branch(call, second, objects[1], place, &b, err));
+    } else if (argument_at(call, FLAG_MEMBER, 1)) {
         TRY(open_object(call, first, objects[0], objects[0], &a, err));
         TRY(open_object(call, second, objects[1], objects[0], &b, err));
     } else {
-        TRY(open_operand(call, first, &a, err));
-        TRY(open_operand(call, second, &b, err));
+        TRY(open_side(call, first, objects[0], &a, err));
+        TRY(open_side(call, second, objects[1], &b, err));
     }
     if (call->flags & FLAG_RTOL) {
         TRY(tnio_options_set(call->open_options, "rtol", last_argument(call, FLAG_RTOL), err));
@@ -62,13 +86,12 @@ const command diff_command = {
         "agree.\n\n"
         "With a tolerance, floats agree if |a - b| <= atol + rtol * max(|a|, |b|), whatever their\n"
         "precision and memory order. One state in two gauges still differs: see `tnio overlap`.\n\n"
-        "--object names the object in both files. Given twice, it names one in A and then one in "
-        "B,\n"
-        "and nothing else of the files is compared.\n\n"
+        "--object names an object, a value or a branch in both files. Given twice, it names one\n"
+        "in A and then one in B, and nothing else of the files is compared.\n\n"
         "Examples:\n"
         "  tnio diff psi.tnio single.tnio --rtol 1e-6 --atol 1e-12\n"
-        "  tnio diff all.tnio g0.5.h5 --object /g0.5/psi --object /psi\n",
+        "  tnio diff all.tnio g0.5.h5 --object /g0.5 --object /\n",
     .least_operands = 2,
     .most_operands = 2,
-    .flags = FLAG_RTOL | FLAG_ATOL | FLAG_OBJECT | FLAG_INPUT_OPTION,
+    .flags = FLAG_RTOL | FLAG_ATOL | FLAG_MEMBER | FLAG_INPUT_OPTION,
     .run = run_diff};

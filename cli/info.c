@@ -278,8 +278,14 @@ static tnio_status describe_input(const invocation *call, const sweep_input *inp
 static tnio_status run_info(invocation *call, tnio_error **err) {
     SCOPED_SWEEP(inputs);
     TRY(sweep_find(call, false, &inputs, err));
-    if (inputs.is_many) {
+    if (call->num_operands > 1 || !sweep_at(&inputs, 0)->is_named) {
         return sweep_each(call, &inputs, describe_input, NULL, err);
+    }
+    int64_t others = sweep_count(&inputs) - 1;
+    if (others > 0) {
+        print_problem("note: beside the run, its folder holds %" PRId64 " result%s: %s%s", others,
+                      plural(others), sweep_at(&inputs, 1)->path, others > 1 ? ", ..." : "");
+        TRY(tnio_options_set(call->open_options, "other_formats", "", err));
     }
     SCOPED(document, document);
     SCOPED(value, summary);
@@ -309,11 +315,10 @@ const command info_command = {
         "sector,\n"
         "blocks and size. It reads only the structure; `tnio verify` checks the numbers.\n"
         "Bond i has i sites to its left.\n\n"
-        "Several files, or a folder, give a line for each file, and with --json a list. A folder "
-        "is\n"
-        "searched to any depth, unless it is one document, such as a run. Logs, scripts and "
-        "hidden\n"
-        "files are passed over. A damaged or empty result is reported, and the exit status is 1.\n",
+        "Several files, or a folder, give a line for each file, and with --json a list. A\n"
+        "folder is searched to any depth, unless it is one document. Logs, scripts and hidden\n"
+        "files are passed over. A result that cannot be opened is reported, and the exit\n"
+        "status is 1. A damaged object beside sound ones is only skipped, with a note.\n",
     .least_operands = 1,
     .most_operands = INT_MAX,
     .flags = FLAG_JSON | FLAG_OBJECT | FLAG_INPUT_OPTION,

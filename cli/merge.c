@@ -2,6 +2,7 @@
  * the save asks for its numbers, so that only one is open at a time. */
 #include <limits.h>
 
+#include "cli/branches.h"
 #include "cli/sweep/sweep.h"
 #include "support/private.h"
 #include "support/types.h"
@@ -138,83 +139,14 @@ static tnio_status read_structure(const invocation *call, const sweep_input *inp
 
 /* ---- The tree (docs/trees.md) ---------------------------------------------------------------- */
 
-static tnio_status move_links(tnio_value *node, const char *prefix, tnio_error **err) {
-    tnio_value *info = tnio_value_get(node, TYPE_INFO);
-    for (const char *const *key = NAMES("link", "same_as"); *key; key++) {
-        SCOPED_BUFFER(path);
-        if (text_member(info, *key)) {
-            TRY_MEMORY(buffer_printf(&path, "%s%s", prefix, text_member(info, *key)), err);
-            TRY(put_text(info, *key, buffer_text(&path), err));
-        }
-    }
-    for (int64_t i = 0; tnio_value_key(node, i); i++) {
-        if (tnio_value_at(node, i) != info) {
-            TRY(move_links(tnio_value_at(node, i), prefix, err));
-        }
-    }
-    return TNIO_OK;
-}
-
-/* An HDF5 file of several documents has each one's attributes and types under a key that is its
- * path. Only the root may, so they move to that path. */
-static tnio_status nest_documents(const tnio_value *tree, bool are_types, tnio_value *copy,
-                                  tnio_error **err) {
-    for (int64_t i = 0; tnio_value_key(tree, i); i++) {
-        const char *path = tnio_value_key(tree, i);
-        if (path[0] != '/' || !path[1] || tnio_value_type(tnio_value_at(tree, i)) != TNIO_MAP) {
-            continue;
-        }
-        SCOPED_ARRAY(char, parts);
-        char *rest = parts = strdup(path + 1);
-        TRY_MEMORY(parts, err);
-        tnio_value *place = copy;
-        while (rest &&
-               (tnio_value_type(place) == TNIO_MAP || tnio_value_type(place) == TNIO_NULL)) {
-            place = tnio_value_put(place, strsep(&rest, "/"), err);
-        }
-        if (!rest && tnio_value_type(place) == TNIO_NULL) {
-            TRY(tnio_value_set_copy(place, tnio_value_at(tree, i), err));
-            TRY(move_links(are_types ? place : NULL, path, err));
-            tnio_value_remove(copy, path);
-        }
-    }
-    return tnio_error_status(*err);
-}
-
-/* Makes all of `part` the member of `whole` at `path`. */
-static tnio_status add_member(tnio_document *whole, const char *path, const tnio_document *part,
-                              tnio_error **err) {
-    const tnio_value *attributes = tnio_document_attributes(part);
-    const tnio_value *types = tnio_document_types(part);
-    tnio_value *own_types = tnio_value_put(tnio_document_types(whole), path + 1, err);
-    TRY(tnio_value_set_copy(own_types, types, err));
-    if (tnio_value_count(attributes) > 0 || tnio_document_num_objects(part) == 0) {
-        tnio_value *own = tnio_value_put(tnio_document_attributes(whole), path + 1, err);
-        TRY(tnio_value_set_copy(own, attributes, err));
-        TRY(nest_documents(type_of(types) ? NULL : attributes, false, own, err));
-    }
-    TRY(nest_documents(type_of(types) ? NULL : types, true, own_types, err));
-    TRY(move_links(own_types, path, err));
-    /* Only their format says that these are tenet's objects. */
-    if (same_text(tnio_document_format(part), "tenet")) {
-        TRY(put_text(tnio_value_put(own_types, TYPE_INFO, err), "adapter", "tenet", err));
-    }
-    for (int64_t i = 0; i < tnio_document_num_objects(part); i++) {
-        const char *inner = tnio_document_path(part, i);
-        SCOPED_BUFFER(full);
-        TRY_MEMORY(buffer_printf(&full, "%s%s", path, inner[1] ? inner : ""), err);
-        TRY(tnio_document_add_from(whole, buffer_text(&full), part, i, err));
-    }
-    return TNIO_OK;
-}
-
 static bool clash(const sweep_input *a, const sweep_input *b) {
     size_t length = strlen(a->name);
     return strncmp(a->name, b->name, length) == 0 && (!b->name[length] || b->name[length] == '/');
 }
 
-/* An input keeps its suffix if its name would be another's, or that of another's folder. */
-static tnio_status name_members(sweep *inputs, tnio_error **err) {
+/* An input keeps its suffix if its name would be another's, or that of another's folder. A run that
+ * shares its folder with results gets one. */
+static tnio_status name_members(const tnio_context *ctx, sweep *inputs, tnio_error **err) {
     SCOPED_ARRAY(sweep_input *, sorted);
     int64_t count = sweep_count(inputs);
     TRY(sweep_name_inputs(inputs, err));
@@ -224,9 +156,11 @@ static tnio_status name_members(sweep *inputs, tnio_error **err) {
         SCOPED_BUFFER(name);
         const char *suffix = name_suffix(sorted[i]->path);
         buffer_append_printable(&name, sorted[i]->name);
-        if ((is_repeat || (i + 1 < count && clash(sorted[i], sorted[i + 1]))) &&
-            is_format_suffix(inputs, suffix)) {
-            buffer_append_text(&name, suffix);
+        if (is_repeat || (i + 1 < count && clash(sorted[i], sorted[i + 1]))) {
+            bool is_run = is_run_folder(ctx, sorted[i]->path);
+            buffer_append_text(&name, is_format_suffix(inputs, suffix) ? suffix
+                                      : is_run                         ? ".run"
+                                                                       : "");
         }
         is_repeat = i + 1 < count && same_text(sorted[i]->name, sorted[i + 1]->name);
         TRY_MEMORY(!name.failed, err);
@@ -237,8 +171,29 @@ static tnio_status name_members(sweep *inputs, tnio_error **err) {
     return TNIO_OK;
 }
 
+/* Each folder is a dict, with its members in the order in which they were found. */
+static tnio_status list_member(tnio_value *node, const char *name, tnio_error **err) {
+    SCOPED_ARRAY(char, parts);
+    char *rest = parts = strdup(name);
+    TRY_MEMORY(parts, err);
+    while (rest) {
+        const char *key = strsep(&rest, "/");
+        if (!tnio_value_get(node, key)) {
+            tnio_value *info = tnio_value_put(node, TYPE_INFO, err);
+            put_text(info, "type", "dict", err);
+            tnio_value_set_text(tnio_value_push(tnio_value_put(info, "order", err), err), key, err);
+            TRY(tnio_value_set_map(tnio_value_put(node, key, err), err));
+        }
+        node = tnio_value_get(node, key);
+    }
+    return TNIO_OK;
+}
+
 static tnio_status gather(merger *self, tnio_document *whole, tnio_error **err) {
     SCOPED_ARRAY(sweep_input *, sorted);
+    for (int64_t i = 0; i < sweep_count(self->inputs); i++) {
+        TRY(list_member(tnio_document_types(whole), sweep_at(self->inputs, i)->name, err));
+    }
     /* Objects that come in the order of their paths are added in constant time. */
     TRY(sweep_sort_by_name(self->inputs, &sorted, err));
     for (int64_t i = 0; i < sweep_count(self->inputs); i++) {
@@ -249,16 +204,11 @@ static tnio_status gather(merger *self, tnio_document *whole, tnio_error **err) 
                         sorted[i - 1]->path, file->path, sorted[i - 1]->name);
         }
         TRY_MEMORY(buffer_printf(&path, "/%s", sorted[i]->name), err);
-        TRY_AT(add_member(whole, buffer_text(&path), file->structure, err), err, "%s", file->path);
+        TRY_AT(add_branch(whole, buffer_text(&path), file->structure, "/", err), err, "%s",
+               file->path);
         tnio_document_free(TAKE(file->structure));
     }
-    tnio_value *info = tnio_value_put(tnio_document_types(whole), TYPE_INFO, err);
-    put_text(info, "type", "dict", err);
-    tnio_value *order = put_list(info, "order", err);
-    for (int64_t i = 0; i < sweep_count(self->inputs); i++) {
-        tnio_value_set_text(tnio_value_push(order, err), sweep_at(self->inputs, i)->name, err);
-    }
-    return tnio_error_status(*err);
+    return TNIO_OK;
 }
 
 /* ---- The command ----------------------------------------------------------------------------- */
@@ -276,6 +226,42 @@ static tnio_status check_target(const invocation *call, const sweep *inputs, con
     return check_is_new(plan, target, err);
 }
 
+/* Whether each of its members is named after an input, and each of its objects is made again. */
+static bool is_earlier_merge(const invocation *call, const char *target,
+                             const tnio_document *whole) {
+    SCOPED(options, options);
+    SCOPED(document, old);
+    SCOPED(error, failure);
+    tnio_options_new(&options, &failure);
+    tnio_options_set(options, "any_gauge", "true", &failure);
+    tnio_options_set(options, "skip_damaged", "false", &failure);
+    if (tnio_open(call->ctx, target, options, &old, &failure) != TNIO_OK) {
+        return false;
+    }
+    bool is_covered = true;
+    const tnio_value *attributes = tnio_document_attributes(old);
+    for (int64_t i = 0; is_covered && tnio_value_key(attributes, i); i++) {
+        is_covered = tnio_value_get(tnio_document_types(whole), tnio_value_key(attributes, i));
+    }
+    for (int64_t i = 0, index = 0; is_covered && i < tnio_document_num_objects(old); i++) {
+        is_covered = tnio_document_find(whole, tnio_document_path(old, i), &index, NULL) == TNIO_OK;
+    }
+    return is_covered;
+}
+
+/* The walk leaves the target out, so that a merge can be repeated. It must not be a result. */
+static tnio_status check_is_no_result(const invocation *call, const char *target,
+                                      const tnio_document *whole, tnio_error **err) {
+    struct stat status;
+    bool is_empty = stat(target, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0;
+    return is_empty || is_earlier_merge(call, target, whole)
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_LOSSY,
+                      "cannot save %s: it lies among the inputs, and holds what they do not; "
+                      "write elsewhere, or remove it first",
+                      target);
+}
+
 static tnio_status run_merge(invocation *call, tnio_error **err) {
     const char *target = last_argument(call, FLAG_INTO);
     if (!target) {
@@ -285,8 +271,9 @@ static tnio_status run_merge(invocation *call, tnio_error **err) {
     __attribute__((cleanup(merger_clear))) merger self = {.call = call, .inputs = &inputs};
     SCOPED(document, whole);
     SCOPED(output, output);
+    TRY(refuse_damaged_members(call, err));
     TRY(sweep_find(call, false, &inputs, err));
-    TRY(name_members(&inputs, err));
+    TRY(name_members(call->ctx, &inputs, err));
     TRY(check_target(call, &inputs, target, err));
     TRY_ALLOCATE(self.sources, sweep_count(&inputs), err);
     TRY(tnio_options_copy(call->open_options, &self.silent, err));
@@ -299,6 +286,9 @@ static tnio_status run_merge(invocation *call, tnio_error **err) {
     }
     TRY(tnio_document_new(call->ctx, &whole, err));
     TRY(gather(&self, whole, err));
+    if (inputs.holds_output) {
+        TRY(check_is_no_result(call, target, whole, err));
+    }
     TRY(open_target(target, &output, err));
     return tnio_save_to(whole, output, call->save_options, err);
 }

@@ -22,10 +22,55 @@ const char *last_argument(const invocation *call, int bit) {
     return text;
 }
 
+bool can_open_again(const char *path) {
+    struct stat status;
+    return strcmp(path, "-") != 0 && stat(path, &status) == 0 &&
+           (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
+}
+
+/* A silent try with one more option. */
+static bool opens_with(const invocation *call, const char *path, const char *key,
+                       const char *value) {
+    SCOPED(options, options);
+    SCOPED(document, document);
+    SCOPED(error, failure);
+    tnio_options_copy(call->open_options, &options, &failure);
+    tnio_options_on_note(options, NULL, NULL);
+    tnio_options_set(options, key, value, &failure);
+    return can_open_again(path) &&
+           tnio_open(call->ctx, path, options, &document, &failure) == TNIO_OK;
+}
+
+bool holds_object(const invocation *call, const char *path, const char *object) {
+    return opens_with(call, path, "object", object);
+}
+
+tnio_status refuse_damaged_members(invocation *call, tnio_error **err) {
+    for (const flag_argument *given = call->arguments; given->bit; given++) {
+        if (given->bit == FLAG_INPUT_OPTION && same_text(given->text, "skip_damaged")) {
+            return TNIO_OK;
+        }
+    }
+    call->refuses_damage = true;
+    return tnio_options_set(call->open_options, "skip_damaged", "false", err);
+}
+
+static tnio_status open_path(const invocation *call, const char *path, tnio_document **out,
+                             tnio_error **err) {
+    SCOPED(error, fault);
+    tnio_status status = tnio_open(call->ctx, path, call->open_options, out, &fault);
+    if (call->refuses_damage && job_may_skip(NULL, status) &&
+        opens_with(call, path, "skip_damaged", "true")) {
+        return FAIL(err, status, "%s; -i skip_damaged=true takes the rest of the file",
+                    tnio_error_message(fault));
+    }
+    return pass_error(err, &fault);
+}
+
 tnio_status open_operand(const invocation *call, const char *path, tnio_document **out,
                          tnio_error **err) {
     if (strcmp(path, "-") != 0) {
-        return tnio_open(call->ctx, path, call->open_options, out, err);
+        return open_path(call, path, out, err);
     }
     if (isatty(STDIN_FILENO)) {
         return FAIL(err, TNIO_ERR_OPTION,
@@ -36,14 +81,20 @@ tnio_status open_operand(const invocation *call, const char *path, tnio_document
     return tnio_open_from(call->ctx, input, call->open_options, out, err);
 }
 
+tnio_status open_side(const invocation *call, const char *path, const char *object,
+                      tnio_document **out, tnio_error **err) {
+    if (object) {
+        TRY(tnio_options_set(call->open_options, "object", object, err));
+    }
+    TRY(open_operand(call, path, out, err));
+    return tnio_options_set(call->open_options, "other_formats", tnio_document_format(*out), err);
+}
+
 tnio_status open_state(const invocation *call, const char *path, const char *object,
                        tnio_document **out, tnio_error **err) {
     SCOPED(document, whole);
     SCOPED_BUFFER(paths);
-    if (object) {
-        TRY(tnio_options_set(call->open_options, "object", object, err));
-    }
-    TRY(open_operand(call, path, &whole, err));
+    TRY(open_side(call, path, object, &whole, err));
     int64_t count = 0;
     int64_t found = 0;
     for (int64_t i = 0; i < tnio_document_num_objects(whole); i++) {
@@ -78,9 +129,11 @@ tnio_status open_state(const invocation *call, const char *path, const char *obj
 }
 
 tnio_status read_two_sides(const invocation *call, const char *objects[2], tnio_error **err) {
-    objects[0] = argument_at(call, FLAG_OBJECT, 0);
-    objects[1] = last_argument(call, FLAG_OBJECT);
-    if (argument_at(call, FLAG_OBJECT, 2)) {
+    int bit = call->flags & FLAG_MEMBER ? FLAG_MEMBER : FLAG_OBJECT;
+    objects[0] = argument_at(call, bit, 0);
+    objects[1] = last_argument(call, bit);
+    TRY(tnio_options_set(call->open_options, "other_formats", "*", err));
+    if (argument_at(call, bit, 2)) {
         return FAIL(err, TNIO_ERR_OPTION, "give --object once for both files, or once for each");
     }
     return strcmp(call->operands[0], "-") == 0 && strcmp(call->operands[1], "-") == 0

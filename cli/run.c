@@ -1,4 +1,5 @@
 /* `tnio run ...`, and the part of `tnio verify` that audits a run's files. */
+#include <fnmatch.h>
 #include <math.h>
 #include <sys/stat.h>
 #include <tnio/run.h>
@@ -192,27 +193,46 @@ static bool holds(const char *folder, const char *name) {
     return join_path(folder, name, &path, &failure) == TNIO_OK && lstat(path, &status) == 0;
 }
 
-/* A record that is damaged counts, but not sound JSON that merely has its name. */
-static bool holds_record(const tnio_context *ctx, const char *folder, const char *name) {
+/* Users have files of these names too. What is in doubt may be a record that is damaged. */
+typedef enum verdict { NO_RECORD, IN_DOUBT, RECORD } verdict;
+
+static verdict judge_record(const tnio_context *ctx, const char *folder, const char *name) {
     SCOPED_ARRAY(char, path);
     SCOPED_BUFFER(text);
     SCOPED(value, record);
     SCOPED(error, failure);
     struct stat status;
     if (join_path(folder, name, &path, &failure) || lstat(path, &status) != 0) {
-        return false;
+        return NO_RECORD;
     }
-    if (!S_ISREG(status.st_mode) ||
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
         status.st_size > tnio_context_limit(ctx, "max_manifest_bytes") ||
         read_file(path, &text, &failure) ||
         tnio_value_parse(ctx, buffer_text(&text), text.size, TNIO_JSON, &record, &failure)) {
-        return true;
+        return IN_DOUBT;
     }
-    return tnio_value_get(record, "schema_version") || tnio_value_get(record, "config_checksum");
+    const char *version = text_member(record, "schema_version");
+    if (version && (fnmatch("tnio-*", version, 0) == 0 || fnmatch("qslib-*", version, 0) == 0)) {
+        return RECORD;
+    }
+    return tnio_value_get(record, "config_checksum") ? IN_DOUBT : NO_RECORD;
 }
 
-/* A folder of results may have "checkpoints" of its own kind, which make it no run. */
-static bool holds_steps(const char *folder) {
+/* Any one of its files tells, since another may be damaged. */
+static bool has_checkpoints_files(const tnio_context *ctx, const char *folder) {
+    return judge_record(ctx, folder, "checkpoint.json") == RECORD ||
+           judge_record(ctx, folder, "manifest.json") == RECORD ||
+           (holds(folder, "payload.bin") && holds(folder, "rng-state.bin"));
+}
+
+static bool is_step(const char *name) {
+    enum { LEAST_DIGITS = 12 };
+    int length = 0;
+    (void)sscanf(name, "step-%*[0-9]%n", &length);
+    return length >= (int)strlen("step-") + LEAST_DIGITS && !name[length];
+}
+
+static bool holds_steps(const tnio_context *ctx, const char *folder) {
     SCOPED_ARRAY(char, path);
     SCOPED(value, names);
     SCOPED(error, failure);
@@ -222,20 +242,36 @@ static bool holds_steps(const char *folder) {
     }
     for (int64_t i = 0; i < tnio_value_count(names); i++) {
         const char *name = tnio_value_text(tnio_value_at(names, i));
-        int length = 0;
-        (void)sscanf(name, "step-%*[0-9]%n", &length);
-        if (length > 0 && !name[length]) {
+        SCOPED_ARRAY(char, step);
+        if (is_step(name) && join_path(path, name, &step, &failure) == TNIO_OK &&
+            has_checkpoints_files(ctx, step)) {
             return true;
         }
     }
     return false;
 }
 
-bool is_artifact(const tnio_context *ctx, const char *folder, bool or_bound) {
+bool is_run_folder(const tnio_context *ctx, const char *folder) {
+    bool has_checkpoints = holds(folder, "checkpoints");
     bool was_written_to = holds(folder, ".lock") || holds(folder, "trajectory/manifest.json");
-    return holds_record(ctx, folder, "checkpoint.json") || holds_steps(folder) ||
-           (was_written_to && (holds(folder, "config.json") || holds(folder, "checkpoints"))) ||
-           (or_bound && holds_record(ctx, folder, "manifest.json"));
+    if (!has_checkpoints && !was_written_to) {
+        return false;
+    }
+    verdict config = judge_record(ctx, folder, "config.json");
+    return config == RECORD || (config == IN_DOUBT && has_checkpoints && was_written_to) ||
+           holds_steps(ctx, folder);
+}
+
+bool is_part_of_run(const char *run, const char *member) {
+    return is_one_of(member, NAMES("config.json", ".lock")) ||
+           (same_text(member, "trajectory") && holds(run, "trajectory/manifest.json")) ||
+           fnmatch("checkpoints/damaged-*-step-*", member, FNM_PATHNAME) == 0 ||
+           (fnmatch("checkpoints/*", member, 0) == 0 && is_step(strchr(member, '/') + 1));
+}
+
+bool is_artifact(const tnio_context *ctx, const char *folder, bool or_bound) {
+    return (holds(folder, "checkpoint.json") && has_checkpoints_files(ctx, folder)) ||
+           (or_bound && judge_record(ctx, folder, "manifest.json") != NO_RECORD);
 }
 
 tnio_status verify_artifact(const invocation *call, const char *path, buffer *findings,

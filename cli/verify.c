@@ -51,7 +51,7 @@ static tnio_status judge_physics(const char *path, const tnio_value *report, tni
     return TNIO_OK;
 }
 
-/* Among many files, the table of physical checks shrinks to a few words of the `findings`. */
+/* For a file in a folder, the table of physical checks shrinks to a few words of the `findings`. */
 static tnio_status report_physics(const invocation *call, bool is_brief, const char *path,
                                   const tnio_value *report, buffer *findings, tnio_error **err) {
     SCOPED(value, skipped);
@@ -119,17 +119,17 @@ static tnio_status verify_document(const invocation *call, bool is_brief, const 
 
 static tnio_status verify_input(const invocation *call, const sweep_input *input, void *user,
                                 tnio_value *entry, tnio_error **err) {
-    const sweep *inputs = user;
+    (void)user;
     SCOPED_BUFFER(findings);
     bool is_done = false;
     bool as_json = call->flags & FLAG_JSON;
     TRY(verify_artifact(call, input->path, &findings, &is_done, err));
-    if (!is_done && findings.size > 0 && !inputs->is_many && !as_json) {
+    if (!is_done && findings.size > 0 && input->is_named && !as_json) {
         print_line("%s: ok (%s)", input->path, buffer_text(&findings));
         buffer_truncate(&findings, 0);
     }
     if (!is_done) {
-        TRY(verify_document(call, inputs->is_many, input->path, &findings, entry, err));
+        TRY(verify_document(call, !input->is_named, input->path, &findings, entry, err));
     }
     TRY_MEMORY(!findings.failed, err);
     if (!as_json) {
@@ -142,7 +142,7 @@ static tnio_status run_verify(invocation *call, tnio_error **err) {
     SCOPED_SWEEP(inputs);
     TRY(tnio_options_set(call->open_options, "skip_damaged", "false", err));
     TRY(sweep_find(call, true, &inputs, err));
-    return sweep_each(call, &inputs, verify_input, &inputs, err);
+    return sweep_each(call, &inputs, verify_input, NULL, err);
 }
 
 const command verify_command = {
@@ -155,7 +155,8 @@ const command verify_command = {
         "trajectory or directory with a manifest is audited. Other folders are searched as by\n"
         "`tnio info`. Nothing is ever written.\n\n"
         "--physics also checks that bonds agree, numbers are finite, and a claimed canonical form\n"
-        "and stored Schmidt values are true, and prints the norm. It names what it cannot check.\n",
+        "and stored Schmidt values are true. It names what it cannot check. A file that you name\n"
+        "gets a table with its norm, and one in a folder a line.\n",
     .least_operands = 1,
     .most_operands = INT_MAX,
     .flags = FLAG_JSON | FLAG_PHYSICS | FLAG_OBJECT | FLAG_INPUT_OPTION,

@@ -15,6 +15,16 @@ bool is_artifact(const tnio_context *ctx, const char *folder, bool or_bound) {
     return false;
 }
 
+bool is_run_folder(const tnio_context *ctx, const char *folder) {
+    (void)ctx, (void)folder;
+    return false;
+}
+
+bool is_part_of_run(const char *run, const char *member) {
+    (void)run, (void)member;
+    return false;
+}
+
 tnio_status save_sample_checkpoint(const tnio_document *state, const char *path,
                                    const tnio_options *options, tnio_error **err) {
     (void)state, (void)path, (void)options;

@@ -1,56 +1,9 @@
 /* Prints a value or a small array that a tree of results keeps as an attribute (docs/trees.md). */
+#include "cli/branches.h"
 #include "cli/dump/dump.h"
 #include "support/types.h"
 
-enum { MAX_LINKS = 100, MAX_LISTED = 12 };
-
-/* The member that `*rest` starts with, whose name may hold slashes. `*rest` moves past it. */
-static const tnio_value *enter(const tnio_value *parent, char **rest) {
-    for (char *end = strchrnul(*rest, '/');; end = strchrnul(end + 1, '/')) {
-        char after = *end;
-        int64_t index = 0;
-        *end = '\0';
-        const tnio_value *member =
-            tnio_value_type(parent) == TNIO_LIST && parse_integer(*rest, &index)
-                ? tnio_value_at(parent, index)
-                : tnio_value_get(parent, *rest);
-        /* An HDF5 file of several documents has each one's attributes under its whole path. */
-        member = member ? member : tnio_value_get(parent, *rest - 1);
-        *end = after;
-        if (member || !after) {
-            *rest = end + (after != '\0');
-            return member;
-        }
-    }
-}
-
-/* Gives the value at `path`, or NULL. `*last` gets the last one on the way. */
-static tnio_status descend(const tnio_value *root, const char *path, const tnio_value **out,
-                           const tnio_value **last, tnio_error **err) {
-    SCOPED_BUFFER(copy);
-    TRY_MEMORY(buffer_printf(&copy, "/%s", path + (path[0] == '/')), err);
-    *out = *last = root;
-    for (char *rest = (char *)copy.data + 1; *out && *rest;) {
-        *last = *out;
-        *out = enter(*last, &rest);
-    }
-    return TNIO_OK;
-}
-
-/* Replaces the first part of `path` that is a second name by what it stands for. */
-static bool follow_link(const tnio_value *node, buffer *path) {
-    for (const char *rest = buffer_text(path); node && rest[0] && rest[1];) {
-        rest += 1 + types_split(node, rest + 1, &node);
-        if (text_member(type_info(node), "link")) {
-            buffer target = {0};
-            buffer_printf(&target, "%s%s", text_member(type_info(node), "link"), rest);
-            buffer_clear(path);
-            *path = target;
-            return true;
-        }
-    }
-    return false;
-}
+enum { MAX_LISTED = 12 };
 
 static bool is_complex(const tnio_value *value) {
     return tnio_value_count(value) == 2 &&
@@ -160,11 +113,8 @@ tnio_status dump_attribute(dump_style style, const tnio_document *document, cons
     const tnio_value *value = NULL;
     const tnio_value *parent = NULL;
     path = path ? path : "/";
-    buffer_printf(&full, "/%s", path + (path[0] == '/'));
-    for (int i = 0; i < MAX_LINKS && follow_link(tnio_document_types(document), &full); i++) {
-    }
-    TRY_MEMORY(!full.failed, err);
-    TRY(descend(tnio_document_attributes(document), buffer_text(&full), &value, &parent, err));
+    TRY(resolve_path(document, path, &full, err));
+    TRY(find_value(tnio_document_attributes(document), buffer_text(&full), &value, &parent, err));
     if (!value) {
         return fail_with_members(document, parent, path, "names no tensor, array or value", err);
     }

@@ -62,8 +62,9 @@ static tnio_status run_dump(invocation *call, tnio_error **err) {
         dump_bonds(call, style, document, bond, err);
         return blame(file, err);
     }
-    /* The option "object" would refuse the path of an attribute. */
-    bool is_object = site >= 0 || block >= 0;
+    /* The option "object" refuses the path of an attribute, and "branch" does not look inside an
+     * object for another. */
+    bool is_object = site >= 0 || block >= 0 || (object && holds_object(call, file, object));
     if (object) {
         TRY(tnio_options_set(call->open_options, is_object ? "object" : "branch", object, err));
     }
@@ -78,9 +79,10 @@ const command dump_command = {
     .operands = "FILE",
     .summary = "print an array, a tensor's blocks, or Schmidt values and entropies",
     .description =
-        "Prints numbers with digits that read back exactly, as text for numpy.loadtxt or gnuplot,\n"
-        "as CSV or as JSON. --object names an array, a tensor, a chain or a single value; without\n"
-        "it, the file's main object is taken. A site is printed as it is stored.\n\n"
+        "Prints numbers with digits that read back exactly, as text, CSV or JSON. numpy.loadtxt\n"
+        "reads the text of an array or of one block.\n\n"
+        "--object names an array, a tensor, a chain or a single value.\n"
+        "Without it, the file's main object is taken. A site is printed as it is stored.\n\n"
         "--schmidt and --entropy measure the normalised state on each bond. The entropy is von\n"
         "Neumann's, in nats. An infinite state gives its stored Schmidt values, after a check.\n\n"
         "Examples:\n"

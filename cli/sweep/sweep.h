@@ -8,13 +8,15 @@ typedef struct sweep_input {
     char *path;
     int64_t folder_length; /* of the operand's folder, with which `path` starts */
     bool is_doubtful;      /* while walking: empty or damaged if it is a result at all */
+    bool is_named;         /* it is an operand, not found by a walk */
     char *name;            /* from sweep_name_inputs */
 } sweep_input;
 
 typedef struct sweep {
     buffer inputs;
-    bool is_many;   /* there are several operands, or a folder was walked */
-    char *suffixes; /* of the installed formats */
+    bool is_many;      /* there are several operands, or a folder was walked */
+    bool holds_output; /* a walk has left out what --into names */
+    char *suffixes;    /* of the installed formats */
 } sweep;
 
 void sweep_clear(sweep *self);
@@ -31,7 +33,7 @@ static inline sweep_input *sweep_at(const sweep *self, int64_t index) {
 /* walk.c */
 /* Fills the empty `out`. A walk leaves out what --into names. With `audits`, a folder that has a
  * manifest is one input. What cannot be looked at is an input too, so that its fault is reported.
- */
+ * The call's options for opening are told the inputs' formats. */
 tnio_status sweep_find(const invocation *call, bool audits, sweep *out, tnio_error **err);
 /* With its dot, or "". The ".5" of "g0.5" is none. */
 const char *name_suffix(const char *path);

@@ -19,6 +19,7 @@ typedef struct walker {
     sweep *found;
     bool audits;
     const char *root; /* the real path of the operand */
+    const char *run;  /* the innermost one that is being walked, or NULL */
     int64_t folder_length;
     tnio_value *output, *folders; /* sets of files */
     tnio_value *result_suffixes;  /* of the files that were recognised */
@@ -161,7 +162,7 @@ static bool is_one_document(const walker *self, const char *folder) {
 static tnio_status add_input(walker *self, const char *path, bool is_doubtful, tnio_error **err) {
     SCOPED_ARRAY(char, copy);
     copy = strdup(path);
-    sweep_input added = {copy, self->folder_length, is_doubtful, NULL};
+    sweep_input added = {copy, self->folder_length, is_doubtful, false, NULL};
     TRY_MEMORY(copy && buffer_try_append(&self->found->inputs, &added, sizeof added), err);
     copy = NULL;
     return TNIO_OK;
@@ -196,7 +197,21 @@ static bool leads_back(const walker *self, const char *path) {
                     (path_contains(self->root, real) && !strstr(real + strlen(self->root), "/.")));
 }
 
+static bool belongs_to_run(const walker *self, const char *path) {
+    const char *member = self->run ? path + strlen(self->run) : NULL;
+    return member && is_part_of_run(self->run, member + (*member == '/'));
+}
+
 static tnio_status walk(walker *self, const char *folder, tnio_error **err);
+
+/* Jobs leave results of their own beside a run's files. */
+static tnio_status walk_run(walker *self, const char *folder, tnio_error **err) {
+    const char *outer = self->run;
+    self->run = folder;
+    tnio_status status = walk(self, folder, err);
+    self->run = outer;
+    return status;
+}
 
 static tnio_status visit(walker *self, const char *folder, const char *name, tnio_error **err) {
     SCOPED_BUFFER(joined);
@@ -205,7 +220,11 @@ static tnio_status visit(walker *self, const char *folder, const char *name, tni
     TRY_MEMORY(buffer_printf(&joined, "%s%s%s", folder, has_slash ? "" : "/", name), err);
     const char *path = buffer_text(&joined);
     if (is_one_of(name, NAMES(".", "..")) || strstr(name, TEMPORARY_MARK) ||
-        strstr(name, SCRATCH_PREFIX) == name || has_file(self->output, path)) {
+        strstr(name, SCRATCH_PREFIX) == name || belongs_to_run(self, path)) {
+        return TNIO_OK;
+    }
+    if (has_file(self->output, path)) {
+        self->found->holds_output |= name[0] != '.';
         return TNIO_OK;
     }
     if (name[0] == '.') {
@@ -219,6 +238,10 @@ static tnio_status visit(walker *self, const char *folder, const char *name, tni
     }
     if (leads_back(self, path) || has_file(self->folders, path)) {
         return TNIO_OK;
+    }
+    if (is_run_folder(self->call->ctx, path)) {
+        TRY(add_input(self, path, false, err));
+        return walk_run(self, path, err);
     }
     return is_one_document(self, path) ? add_input(self, path, false, err) : walk(self, path, err);
 }
@@ -251,32 +274,57 @@ static void settle_doubts(walker *self, int64_t first) {
     buffer_truncate(&self->found->inputs, kept * (int64_t)sizeof(sweep_input));
 }
 
-static tnio_status add_operand(walker *self, const char *path, tnio_error **err) {
-    struct stat status;
-    SCOPED_ARRAY(char, real);
-    int64_t first = sweep_count(self->found);
-    if (strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode) &&
-        !is_one_document(self, path)) {
-        self->root = real = realpath(path, NULL);
-        self->folder_length = (int64_t)strlen(path);
-    }
-    if (real) {
-        TRY(tnio_value_set_map(self->folders, err));
-        TRY(walk(self, path, err));
-        settle_doubts(self, first);
-    }
-    if (sweep_count(self->found) > first) {
-        self->found->is_many = true;
-        return TNIO_OK;
-    }
-    /* A folder without results is an input too, so it fails. */
+static tnio_status add_named(walker *self, const char *path, tnio_error **err) {
     int64_t length = (int64_t)strlen(path);
     while (length > 0 && path[length - 1] == '/') {
         length--;
     }
     const char *slash = memrchr(path, '/', (size_t)length);
     self->folder_length = slash ? slash + 1 - path : 0;
-    return add_input(self, path, false, err);
+    TRY(add_input(self, path, false, err));
+    sweep_at(self->found, sweep_count(self->found) - 1)->is_named = true;
+    return TNIO_OK;
+}
+
+static tnio_status add_operand(walker *self, const char *path, tnio_error **err) {
+    struct stat status;
+    SCOPED_ARRAY(char, real);
+    bool is_folder = strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    bool is_run = is_folder && is_run_folder(self->call->ctx, path);
+    if (is_run) {
+        TRY(add_named(self, path, err));
+    }
+    int64_t first = sweep_count(self->found);
+    if (is_run || (is_folder && !is_one_document(self, path))) {
+        self->root = real = realpath(path, NULL);
+        self->folder_length = (int64_t)strlen(path);
+    }
+    if (real) {
+        TRY(tnio_value_set_map(self->folders, err));
+        TRY(is_run ? walk_run(self, path, err) : walk(self, path, err));
+        settle_doubts(self, first);
+    }
+    bool has_results = sweep_count(self->found) > first;
+    self->found->is_many |= has_results;
+    /* A folder without results is an input too, so it fails. */
+    return has_results || is_run ? TNIO_OK : add_named(self, path, err);
+}
+
+/* Lets an -i option be for only some of the inputs. One that suits none still fails with each. */
+static tnio_status share_options(const walker *self, tnio_error **err) {
+    SCOPED(value, formats);
+    SCOPED_BUFFER(list);
+    TRY(tnio_value_new(&formats, err));
+    for (int64_t i = 0; i < sweep_count(self->found); i++) {
+        const char *path = sweep_at(self->found, i)->path;
+        tnio_status status = TNIO_OK;
+        const char *format = can_open_again(path) ? format_of(self, path, &status) : NULL;
+        if (format && !tnio_value_get(formats, format)) {
+            TRY(put_bool(formats, format, true, err));
+            TRY_MEMORY(buffer_printf(&list, "%s,", format), err);
+        }
+    }
+    return tnio_options_set(self->call->open_options, "other_formats", buffer_text(&list), err);
 }
 
 tnio_status sweep_find(const invocation *call, bool audits, sweep *out, tnio_error **err) {
@@ -298,5 +346,5 @@ tnio_status sweep_find(const invocation *call, bool audits, sweep *out, tnio_err
                       plural(self.num_passed), buffer_text(&self.passed),
                       self.num_passed > MAX_NAMED ? ", ..." : "");
     }
-    return TNIO_OK;
+    return out->is_many && (call->flags & FLAG_INPUT_OPTION) ? share_options(&self, err) : TNIO_OK;
 }

@@ -60,11 +60,33 @@ static tnio_status set_gauge(tnio_job *job, const char *key, const char *value, 
     return put_text(tnio_value_put(&job->settings, "gauges", err), kind->id, value, err);
 }
 
+/* Whether one of the formats that the option "other_formats" names takes `key`. */
+static bool suits_other_format(const tnio_job *job, const char *key) {
+    const char *list = tnio_job_option(job, "other_formats");
+    while (list && *list) {
+        char id[128];
+        int length = (int)strcspn(list, ",");
+        tnio_job other = {.when = job->when, .settings = EMBEDDED_VALUE(TNIO_MAP)};
+        (void)snprintf(id, sizeof id, "%.*s", length, list);
+        if (same_text(id, "*") ||
+            (tnio_context_find(job->ctx, TNIO_FORMAT_INTERFACE, id, (const void **)&other.format,
+                               NULL) == TNIO_OK &&
+             job_find_option(&other, key, NULL))) {
+            return true;
+        }
+        list += length + (list[length] == ',');
+    }
+    return false;
+}
+
 tnio_status job_set(tnio_job *job, const char *key, const char *value, tnio_error **err) {
     if (job->when == TNIO_ON_OPEN && strncmp(key, GAUGE_PREFIX, strlen(GAUGE_PREFIX)) == 0) {
         return set_gauge(job, key, value, err);
     }
     const tnio_option *option = job_find_option(job, key, NULL);
+    if (!option && suits_other_format(job, key)) {
+        return TNIO_OK;
+    }
     if (!option) {
         suggestion names = {.typed = key};
         job_find_option(job, key, &names);

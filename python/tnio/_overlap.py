@@ -22,8 +22,13 @@ class Overlap(NamedTuple):
     log10_fidelity: float | None
 
 
-def _state(value: Any, reading: dict[str, Any]) -> Chain:
-    is_path = isinstance(value, str | os.PathLike)
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _state(value: Any, reading: dict[str, Any]) -> tuple[Chain, str | None]:
+    """With the format of its file."""
+    is_path = _is_path(value)
     document = _files.open(value, **reading) if is_path else as_document(value)
     where = os.fspath(value) if is_path else "the argument"
     try:
@@ -32,7 +37,7 @@ def _state(value: Any, reading: dict[str, Any]) -> Chain:
         raise MismatchError(f"{where} must hold one MPS: {error}") from None
     if not isinstance(found, Chain) or found.kind != "mps":
         raise MismatchError(f"{where} must hold one MPS, and holds none")
-    return found
+    return found, document.format if is_path else None
 
 
 def overlap(
@@ -44,7 +49,10 @@ def overlap(
     basis change `b` first. `input_options` are for opening the paths.
     """
     reading = {"any_gauge": True, "isolate": isolate, **_files.take_reading(options)}
-    first, second = _state(a, reading), _state(b, reading)._alone()._fit(**options)._get(Chain)
+    # The second open refuses an option that suits neither file.
+    first, format = _state(a, {"other_formats": "*" if _is_path(b) else None, **reading})
+    stored, _ = _state(b, {"other_formats": format, **reading})
+    second = stored._alone()._fit(**options)._get(Chain)
     with Options({"strict": strict}) as settings:
         report = _values.take(c.mps_overlap(first, second, settings))
     report["overlap"] = report["overlap"] and complex(*report["overlap"])

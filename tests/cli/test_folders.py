@@ -7,6 +7,7 @@ import pty
 import shutil
 from pathlib import Path
 
+import h5py
 import pytest
 
 from tests.cli.samples import chain, save
@@ -100,13 +101,42 @@ def test_links_make_no_loops_or_repeats(tnio):
     assert listed(tnio, "s") == [("s/run/a.tnio", True), ("s/x/b.tnio", True)]
 
 
-def test_the_names_of_a_runs_parts_make_no_run(tnio):
-    results("s/a.tnio", "s/checkpoints/b.tnio")
-    for name in "config", "manifest", "checkpoint":
-        Path(f"s/{name}.json").write_text('{"L": 10}')
-    assert listed(tnio, "s") == [("s/a.tnio", True), ("s/checkpoints/b.tnio", True)]
-    Path("s/checkpoint.json").write_text("")
-    assert tnio.run("verify", "s").returncode == 1
+@pytest.mark.parametrize("text", ["", '{"schema_version": "1", "L": 10}', '{"E": NaN}'])
+def test_the_names_of_a_runs_parts_make_no_run(tnio, text):
+    steps = [f"s/checkpoints/step-{step}/psi.tnio" for step in ("100", "000000000200")]
+    results("s/a.tnio", *steps)
+    for name in "config", "checkpoint", "checkpoints/step-000000000200/checkpoint":
+        Path(f"s/{name}.json").write_text(text)
+    Path("s/manifest.json").write_text('{"schema_version": 1}')
+    assert listed(tnio, "s") == [(path, True) for path in ("s/a.tnio", *steps)]
+
+
+def test_named_files_get_the_table_of_their_physics(tnio):
+    Path("s").mkdir()
+    for name in "a", "b", "s/c":
+        shutil.copy(STATE, name)
+    text = tnio("verify", "--physics", "a", "b", "s")
+    assert text.count("\n  norm ") == 2 and text.count("physics passed") == 1
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["merge", "a.h5", "--into", "out"],
+        ["convert", "a.h5", "--into", "out"],
+        ["diff", "a.h5", "a.h5"],
+    ],
+)
+def test_a_damaged_member_is_left_out_only_on_request(tnio, command):
+    tnio("convert", STATE, "a.h5", "--to", "itensor")
+    with h5py.File("a.h5", "a") as file:
+        file.copy("psi", "half")
+        del file["half/MPS[4]"]
+    assert "-i skip_damaged=true takes the rest" in tnio.refuses(*command)
+    assert not Path("out").exists()
+    for args in [*command, "-i", "skip_damaged=true"], ["info", "."]:
+        done = tnio.run(*args)
+        assert done.returncode == 0 and b"skipped: /half" in done.stderr
 
 
 def test_names_stay_text(tnio):
@@ -128,8 +158,9 @@ def test_an_option_is_wrong_usage_only_if_it_suits_no_file(tnio):
     results("a.tnio")
     tnio("convert", "a.tnio", "b.h5", "-o", "group=x")
     both = ["a.tnio", "b.h5", "-i"]
-    assert listed(tnio, *both, "group=x", status=1) == [("a.tnio", False), ("b.h5", True)]
-    assert listed(tnio, *both, "grup=x", status=2) == [("a.tnio", False), ("b.h5", False)]
+    assert listed(tnio, *both, "group=x") == [("a.tnio", True), ("b.h5", True)]
+    for option in "grup=x", "site=Spin12":
+        assert listed(tnio, *both, option, status=2) == [("a.tnio", False), ("b.h5", False)]
 
 
 def test_progress_shows_on_a_terminal_only(tnio):
@@ -202,10 +233,10 @@ def test_not_even_overwrite_harms_an_input_or_another_output(tnio):
 
 def test_earlier_outputs_are_no_inputs(tnio):
     results("s/a.tnio")
-    for _ in range(2):
-        assert (
-            tnio("convert", "s", "--into", "s/out", "--overwrite") == "s/a.tnio -> s/out/a.tnio\n"
-        )
+    for is_repeat in False, True:
+        done = tnio.run("convert", "s", "--into", "s/out", "--overwrite")
+        assert (done.returncode, done.stdout) == (0, b"s/a.tnio -> s/out/a.tnio\n")
+        assert (b"s/out is the output" in done.stderr) == is_repeat
 
 
 def test_a_pattern_cannot_make_an_input_the_output(tnio):

@@ -27,21 +27,27 @@ def same_object(a, b, place):
         assert a == b, place
 
 
+def restore_each(files):
+    if isinstance(files, dict):
+        return {name: restore_each(member) for name, member in files.items()}
+    return package.restore(files)
+
+
 def assert_members(merged, files):
     with warnings.catch_warnings():
         # The libraries of the adapters are missing.
         warnings.simplefilter("ignore", package.Note)
-        wanted = {name: package.restore(path) for name, path in files.items()}
-        assert_same(wanted, package.restore(merged), other=same_object)
+        assert_same(restore_each(files), package.restore(merged), other=same_object)
 
 
 @pytest.mark.parametrize("target", ["all.tnio", "all.npz", "all.h5"])
 def test_random_trees(command, target):
     rng = random.Random(target)
-    files = {f"L{i // 10}/g{i}": f"s/L{i // 10}/g{i}.tnio" for i in range(40)}
-    for path in files.values():
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        package.save(path, random_tree(rng), sync=False)
+    files = {f"L{n}": {f"g{i}": f"s/L{n}/g{i}.tnio" for i in range(5, 15)} for n in range(8, 12)}
+    for folder, paths in files.items():
+        Path("s", folder).mkdir(parents=True)
+        for path in paths.values():
+            package.save(path, random_tree(rng), sync=False)
     command("merge", "s", "--into", target)
     assert_members(target, files)
 
@@ -74,6 +80,7 @@ def test_names_that_would_meet_keep_their_suffixes(command):
         package.save(path, {"name": name, "x": np.ones(2)})
     command("merge", "s", "--into", "all.tnio")
     restored = package.restore("all.tnio")
+    restored["a/b"] = restored.pop("a")["b"]
     assert {name: member["name"] for name, member in restored.items()} == {x: x for x in files}
 
 
@@ -117,3 +124,97 @@ def test_descriptors_and_memory_do_not_grow_with_the_files(command, format, coun
     assert len(package.open("all.tnio")) == count
     assert package.restore("all.tnio", object=f"{count - 1}/x").tolist() == list(range(size))
     os.remove("all.tnio")
+
+
+def unpack(data, name, path):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_bytes(gzip.decompress((data / f"{name}.h5.gz").read_bytes()))
+
+
+@pytest.mark.parametrize("format", ["tenpy", "itensor", "yastn"])
+def test_folders_become_groups_and_a_merge_can_be_repeated(command, heisenberg, format):
+    for energy, folder in enumerate("ab"):
+        Path("s", folder).mkdir(parents=True)
+        package.save(f"s/{folder}/r.tnio", {"psi": package.load(heisenberg), "E": energy})
+    for _ in range(2):
+        command("merge", "s", "--into", "s/all.h5", "--to", format, "--overwrite")
+    assert list(package.open("s/all.h5")) == ["/a/r/psi", "/b/r/psi"]
+    assert [package.restore("s/all.h5", object=f"{x}/r/E") for x in "ab"] == [0, 1]
+
+
+@pytest.mark.parametrize("result", [np.ones(2), {"E": 1}, {"a": np.ones(2)}])
+def test_a_result_among_the_inputs_is_not_replaced(command, result):
+    Path("s").mkdir()
+    package.save("s/a.tnio", {"x": np.ones(2)})
+    package.save("s/b.tnio", result)
+    before = Path("s/b.tnio").read_bytes()
+    assert "among the inputs" in command.refuses("merge", "s", "--into", "s/b.tnio", "--overwrite")
+    assert Path("s/b.tnio").read_bytes() == before
+
+
+def test_results_beside_a_runs_files_are_found(command):
+    with package.Run("s/r", CONFIG) as run:
+        run.save({"x": np.ones(2)}, 1)
+    for name in "final", "checkpoints/best":
+        package.save(f"s/r/{name}.tnio", {"E": 1})
+    command("merge", "s", "--into", "all.tnio")
+    results = {"checkpoints": {"best": "s/r/checkpoints/best.tnio"}, "final": "s/r/final.tnio"}
+    assert_members("all.tnio", {"r.run": "s/r", "r": results})
+    command("convert", "s/r/", "--into", "out")
+    assert sorted(os.listdir("out")) == ["checkpoints", "final.tnio", "r.tnio"]
+    assert command.info("s/r")["format"] == "checkpoint"
+    os.truncate("s/r/final.tnio", 20)
+    for folder in "s", "s/r":
+        assert "s/r/final.tnio: " in command.refuses("verify", folder)
+    for lost in "config.json", ".lock":
+        Path("s/r", lost).unlink()
+        assert "2 of 3 files failed" in command.refuses("verify", "s")
+
+
+def test_diff_compares_branches_and_values(command):
+    shared = np.arange(3.0)
+    Path("s/L4").mkdir(parents=True)
+    for name, changes in {
+        "a": {},
+        "b": {"E": 2.0},
+        "c": {"x": shared + 1},
+        "d": {"t": [1]},
+    }.items():
+        tree = {"E": 1.0, "t": (1,), "x": shared, "y": shared, "z": {"again": shared}} | changes
+        package.save(f"s/L4/{name}.tnio", tree)
+    command("merge", "s", "--into", "all.tnio")
+    assert command("diff", "s/L4/a.tnio", "all.tnio", "--object", "/", "--object", "L4/a/") == ""
+    for name in "abcd":
+        done = command.run("diff", "all.tnio", "s/L4/a.tnio", f"--object=/L4/{name}", "--object=/")
+        assert (done.returncode, bool(done.stdout)) == (name != "a", name != "a")
+    assert command("diff", "s/L4/a.tnio", "s/L4/c.tnio", "--object", "E") == ""
+    assert b"1.0 vs 2.0" in command.run("diff", "s/L4/a.tnio", "s/L4/b.tnio", "--object=E").stdout
+    for path, cause in ("F", "no object, value or branch at /F"), ("z", "a second name of /x"):
+        assert cause in command.refuses("diff", "s/L4/a.tnio", "s/L4/b.tnio", "--object", path)
+
+
+def test_an_input_option_may_suit_only_one_side(command, data):
+    unpack(data, "yastn/hubbard_L5_u1xu1", "y.h5")
+    options = {"site": "SpinfulFermions", "symmetry": "U1xU1"}
+    package.convert("y.h5", "t.tnio", input_options=options)
+    flags = [f"-i{key}={value}" for key, value in options.items()]
+    for pair in ("y.h5", "t.tnio"), ("t.tnio", "y.h5"):
+        assert package.overlap(*pair, input_options=options).fidelity == pytest.approx(1)
+        assert command("overlap", *pair, *flags).startswith("fidelity    1")
+        assert command("diff", *pair, *flags) == ""
+    command("merge", "y.h5", "t.tnio", "--into", "all.tnio", *flags)
+    assert command("diff", "all.tnio", "all.tnio", "--object=y", "--object=t") == ""
+    for key in "site", "sight":
+        for name in "overlap", "diff":
+            assert f'option "{key}"' in command.refuses(
+                name, "t.tnio", "t.tnio", f"-i{key}=x", status=2
+            )
+        for other in "t.tnio", package.load("t.tnio"):
+            with pytest.raises(package.OptionError, match=key):
+                package.overlap("t.tnio", other, input_options={key: "x"})
+
+
+def test_dump_finds_a_tensor_inside_a_state(command, data):
+    unpack(data, "everyday/itensor_infinite", "a.h5")
+    whole = command("dump", "a.h5", "--object", "/psi/AR[1]")
+    assert command("dump", "a.h5", "--object", "/psi/AR[1]", "--block", "0") in whole

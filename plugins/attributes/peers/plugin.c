@@ -12,5 +12,12 @@ static const tnio_attribute ariadnetor_attribute = {
     .summary = "the scalar type of an ariadnetor chain without sites",
     .is_routine = is_always_routine};
 
+static const tnio_attribute yastn_attribute = {.struct_size = sizeof yastn_attribute,
+                                               .interface = TNIO_ATTRIBUTE_INTERFACE,
+                                               .id = "yastn_guesses",
+                                               .summary =
+                                                   "what a YASTN file did not say of an object",
+                                               .is_routine = is_always_routine};
+
 TNIO_LINKED_PLUGIN(peers, TNIO_PLUGIN_VERSION, &tenpy_attribute, &itensor_attribute,
-                   &ariadnetor_attribute)
+                   &ariadnetor_attribute, &yastn_attribute)

@@ -131,6 +131,12 @@ def test_a_product_state_is_widened_on_request(tnio, site):
     np.testing.assert_array_equal(exported(tnio, path, "-i", f"site={site}"), wide)
 
 
+def test_the_note_on_a_product_state_names_every_site_that_fits(tnio):
+    with h5py.File("in.h5", "w") as file:
+        write_state(file, [{key: ONE} for key in [(3, 1, 2), (2, 0, 2), (2, 1, 1), (1, 1, 0)]])
+    assert "site=Spin1 or site=SpinlessFermions adds" in notes_of(tnio, "verify", "in.h5")[0]
+
+
 def test_a_site_with_all_its_states_widens_the_others(tnio):
     sites = [{(1, 1, 0): ONE}, {(0, -1, 1): 2 * ONE, (0, 1, -1): 3 * ONE}]
     with h5py.File("in.h5", "w") as file:

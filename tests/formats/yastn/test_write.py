@@ -45,7 +45,8 @@ def test_yastns_own_files_come_back(tnio, name):
     write(tnio, f"yastn/{name}")
     expected = np.load(DATA / "yastn" / f"{name}.expect.npy")
     np.testing.assert_allclose(exported(tnio, "out.h5"), expected, atol=1e-12)
-    assert notes_of(tnio, "verify", "out.h5") == []
+    guesses = [note for note in notes_of(tnio, "verify", "in.h5") if "does not say" in note]
+    assert notes_of(tnio, "verify", "out.h5") == [x.replace("in.h5", "out.h5") for x in guesses]
     first = Path("out.h5").read_bytes()
     write(tnio, f"yastn/{name}")
     assert Path("out.h5").read_bytes() == first
@@ -159,3 +160,18 @@ def test_a_wide_edge_is_refused(tnio):
     assert "outer bonds have dimension 1" in tnio.refuses(
         "convert", "in.h5", "out", "--to", "yastn"
     )
+
+
+@pytest.mark.parametrize("name", ["ising_z2_odd_L8", "hubbard_L5_u1xu1"])
+def test_a_guess_is_neither_recorded_nor_advised(tnio, name):
+    tnio("convert", unpack(f"yastn/{name}"), "between.tnio")
+    (advice,) = notes_of(tnio, "convert", "between.tnio", "out.h5", "--to", "yastn")
+    assert "fermionic=<as in your model>" in advice and "operators" not in advice
+    with h5py.File("out.h5") as file:
+        assert not file["psi"].attrs
+
+
+@pytest.mark.parametrize("flag", ["-i", "-o"])
+def test_what_the_user_says_is_recorded(tnio, flag):
+    write(tnio, "yastn/ising_z2_odd_L8", flag, "site=Spin12", flag, "symmetry=Z2")
+    assert notes_of(tnio, "verify", "out.h5") == []

@@ -1,6 +1,6 @@
 #include "plugins/formats/hdf5/itensor/signs.h"
 
-#include "support/support.h"
+#include "plugins/formats/hdf5/common/negate.h"
 
 /* ---- The rule -------------------------------------------------------------------------------- */
 
@@ -130,15 +130,6 @@ static void release(void *state) {
     signed_site *self = state;
     tnio_tensor_free(self->source);
     free(self);
-}
-
-/* Flips the sign bit of each real number, whatever its width. */
-static void negate(const tnio_tensor *tensor, unsigned char *bytes, int64_t size) {
-    int64_t width = tnio_tensor_scalar_size(tensor) / (*tnio_tensor_scalar(tensor) == 'c' ? 2 : 1);
-    int64_t top = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? width - 1 : 0;
-    for (int64_t at = top; at < size; at += width) {
-        bytes[at] ^= 0x80U;
-    }
 }
 
 static tnio_status read_signed(void *state, const tnio_tensor *tensor, int64_t offset, int64_t size,

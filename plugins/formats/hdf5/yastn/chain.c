@@ -110,51 +110,63 @@ static bool has_spin_half(const assembly *self) {
     return found;
 }
 
-static void describe_guess(const yastn_site *taken, const yastn_site *other,
+/* `others` has the options that name the other sites that fit. */
+static void describe_guess(const yastn_site *taken, const buffer *others, bool do_commute,
                            const yastn_choices *choices, buffer *out) {
     const char *separator = out->size ? "; " : "";
     if (taken) {
         buffer_printf(out,
-                      "%sthe sites are taken to be %s (else use the input option site=%s%snone)",
-                      separator, taken->name, other ? other->name : "", other ? " or site=" : "");
+                      "%sthe sites are taken to be %s (else use the input option %s%ssite=none)",
+                      separator, taken->name, buffer_text(others), others->size ? " or " : "");
         if (taken->usual && !choices->wants_usual_charges && !same_text(taken->kind, "qubit")) {
             buffer_append_text(out, "; site_charges=usual gives them the charges of TeNPy's and "
                                     "ITensor's models");
         }
-    } else if (other && other->has_commuting_species) {
+    } else if (do_commute) {
         buffer_printf(out,
                       "%sits two species are read without fermion signs between them, as in YASTN; "
-                      "if they are %s, the input option site=%s makes them ordinary fermions",
-                      separator, other->name, other->name);
-    } else if (other) {
+                      "if they are electrons, the input option %s makes them ordinary fermions",
+                      separator, buffer_text(others));
+    } else if (others->size) {
         buffer_printf(out,
-                      "%seach physical leg has only the states that occur on it; an input option "
-                      "such as site=%s adds the others",
-                      separator, other->name);
+                      "%seach physical leg has only the states that occur on it; the input option "
+                      "%s adds the others",
+                      separator, buffer_text(others));
     }
 }
 
 /* Takes the first site that some leg is in full. Commuting species are never taken unasked, since
  * their numbers would change. */
-static tnio_status guess_site(const assembly *self, const yastn_symmetry *symmetry,
+static tnio_status guess_site(const assembly *self, const yastn_readings *readings,
                               const yastn_choices *choices, const yastn_site **out, buffer *guesses,
                               tnio_error **err) {
-    const yastn_site *other = NULL;
-    likeness best = UNLIKE;
-    for (const yastn_site *site = yastn_sites; site->name; site++) {
+    for (const yastn_site *site = yastn_sites; site->name && !*out; site++) {
         likeness found = UNLIKE;
-        TRY(compare_sites(self, symmetry, site, &found, err));
-        if (found == SOME_WHOLE && !*out && !site->has_commuting_species &&
+        TRY(compare_sites(self, readings->items, site, &found, err));
+        if (found == SOME_WHOLE && !site->has_commuting_species &&
             !(same_text(site->name, "Spin1") && has_spin_half(self))) {
             *out = site;
-        } else if (found > best) {
-            other = site;
-            best = found;
         }
     }
-    /* Electrons may well lack a full site, but any spin 1/2 is also part of a spin 1. */
-    bool is_worth_naming = other && (!*out || best == SOME_WHOLE || other->fermionic);
-    describe_guess(*out, is_worth_naming ? other : NULL, choices, guesses);
+    SCOPED_BUFFER(others);
+    const char *last = NULL;
+    bool do_commute = false;
+    for (const yastn_site *site = yastn_sites; site->name; site++) {
+        for (int64_t i = 0; i < (*out ? 1 : readings->count); i++) {
+            likeness found = UNLIKE;
+            TRY(compare_sites(self, &readings->items[i], site, &found, err));
+            /* Electrons may well lack a full site, but any spin 1/2 is also part of a spin 1. */
+            bool is_worth_naming = !*out || found == SOME_WHOLE || site->fermionic;
+            if (found != UNLIKE && is_worth_naming && site != *out &&
+                !same_text(site->name, last)) {
+                TRY_MEMORY(buffer_printf(&others, "%ssite=%s", last ? " or " : "", site->name),
+                           err);
+                last = site->name;
+                do_commute |= site->has_commuting_species;
+            }
+        }
+    }
+    describe_guess(*out, &others, do_commute, choices, guesses);
     return TNIO_OK;
 }
 
@@ -172,7 +184,7 @@ static tnio_status choose_site(const assembly *self, const yastn_readings *readi
         yastn_describe_readings(readings, *chosen, guesses);
     }
     if (!choices->site) {
-        TRY(guess_site(self, readings->items, choices, out, guesses, err));
+        TRY(guess_site(self, readings, choices, out, guesses, err));
     }
     if (!*out) {
         return TNIO_OK;
@@ -248,8 +260,10 @@ tnio_status yastn_read_chain(yastn_reader *reader, yastn_stored *sites, int64_t 
         TRY_AT(add_site(&self, i, site, chain, err), err, "site %" PRId64, i);
     }
     if (site && site->usual && (choices->wants_usual_charges || site->has_commuting_species)) {
-        return yastn_recharge(chain, site->usual, site->has_commuting_species, out, err);
+        TRY(yastn_recharge(chain, site->usual, site->has_commuting_species, out, err));
+    } else {
+        *out = TAKE(chain);
     }
-    *out = TAKE(chain);
-    return TNIO_OK;
+    return yastn_mark_guesses(choices, reading, site ? site->name : "none",
+                              tnio_chain_attributes(*out), err);
 }

@@ -1,4 +1,5 @@
 /* A reader that makes each block from a run of another tensor's numbers. */
+#include "plugins/formats/hdf5/common/negate.h"
 #include "plugins/formats/hdf5/yastn/yastn.h"
 
 typedef struct gathered {
@@ -17,15 +18,6 @@ static void release(void *state) {
     tnio_tensor_free(self->source);
     yastn_gathering_clear(&self->how);
     free(self);
-}
-
-/* Flips the sign bit of each real number, whatever its width. */
-static void negate(const tnio_tensor *tensor, unsigned char *bytes, int64_t size) {
-    int64_t width = tnio_tensor_scalar_size(tensor) / (*tnio_tensor_scalar(tensor) == 'c' ? 2 : 1);
-    int64_t top = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? width - 1 : 0;
-    for (int64_t at = top; at < size; at += width) {
-        bytes[at] ^= 0x80U;
-    }
 }
 
 static int64_t extent(const tnio_tensor *tensor, const int64_t *key, int64_t axis) {

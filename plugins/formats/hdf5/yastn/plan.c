@@ -307,5 +307,12 @@ tnio_status yastn_make_plan(tnio_job *job, const tnio_document *document, int64_
         TRY_AT(check_tensor(tnio_chain_site(out->chain, i), true, &found, err), err,
                "site %" PRId64, i);
     }
+    const tnio_value *guesses = tnio_value_get(
+        chain ? tnio_chain_attributes(chain) : tnio_tensor_attributes(out->tensor), YASTN_GUESSES);
+    out->is_symmetry_guessed =
+        !named && same_text(text_member(guesses, YASTN_SYMMETRY), yastn_spell(&out->symmetry).text);
+    out->is_site_guessed = same_text(tnio_job_option(job, YASTN_SITE), "auto") &&
+                           text_member(guesses, YASTN_SITE) != NULL;
+    out->has_bases = found.has_basis;
     return note_losses(job, out, document, index, &found, err);
 }

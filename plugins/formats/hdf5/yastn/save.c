@@ -179,19 +179,23 @@ static tnio_status create_group(const h5_writer *writer, hid_t parent, const cha
     return h5_create_group(writer, parent, name, out, err);
 }
 
-/* YASTN ignores the attributes. They spare tnio a guess. */
+/* YASTN ignores the attributes. They spare tnio a guess, so they must not hold one. */
 static tnio_status write_header(const h5_writer *writer, hid_t group, const yastn_plan *plan,
                                 tnio_error **err) {
     H5_SESSION();
     SCOPED_ID(text);
     text = h5_text_type(H5T_VARIABLE, H5T_CSET_UTF8);
-    TRY(h5_set_text(writer, group, YASTN_RECORD(YASTN_SYMMETRY), text,
-                    yastn_spell(&plan->symmetry).text, err));
+    if (!plan->is_symmetry_guessed) {
+        TRY(h5_set_text(writer, group, YASTN_RECORD(YASTN_SYMMETRY), text,
+                        yastn_spell(&plan->symmetry).text, err));
+    }
     if (!plan->chain) {
         return TNIO_OK;
     }
-    TRY(h5_set_text(writer, group, YASTN_RECORD(YASTN_SITE), text,
-                    plan->site ? plan->site->name : "none", err));
+    if (!plan->is_site_guessed) {
+        TRY(h5_set_text(writer, group, YASTN_RECORD(YASTN_SITE), text,
+                        plan->site ? plan->site->name : "none", err));
+    }
     if (plan->had_usual_charges) {
         TRY(h5_set_text(writer, group, YASTN_RECORD(YASTN_SITE_CHARGES), text, "usual", err));
     }
@@ -238,9 +242,12 @@ static void spell_fermionic(const yastn_plan *plan, buffer *out) {
         buffer_printf(&flags, "%s%s", i ? ", " : "", is_flagged ? "True" : "False");
         count += is_flagged;
     }
-    if (count == 1) {
+    if (count == 1 && !plan->is_site_guessed) {
         buffer_printf(out, plan->symmetry.width > 1 ? ", fermionic=(%s)" : ", fermionic=%s",
                       buffer_text(&flags));
+    } else if (plan->symmetry.width > 0 &&
+               (count > 0 || plan->is_site_guessed || !plan->has_bases)) {
+        buffer_append_text(out, ", fermionic=<as in your model>");
     }
 }
 
@@ -254,7 +261,7 @@ static tnio_status advise(tnio_job *job, const yastn_plan *plan, tnio_value *giv
     for (int64_t i = 0; i < YASTN_NUM_SYMMETRIES; i++) {
         is_yastns |= yastn_same_symmetry(&plan->symmetry, &yastn_symmetries[i]);
     }
-    if (plan->site) {
+    if (plan->site && !plan->is_site_guessed) {
         buffer_printf(&config, "yastn.operators.%s(sym='%s').config", plan->site->name,
                       symmetry.text);
     } else {
@@ -262,6 +269,7 @@ static tnio_status advise(tnio_job *job, const yastn_plan *plan, tnio_value *giv
         spell_fermionic(plan, &config);
         buffer_append_text(&config, is_yastns ? ")" : "), for which you must define that symmetry");
     }
+    buffer_append_text(&config, plan->is_symmetry_guessed ? ", if that is its symmetry" : "");
     TRY_MEMORY(!config.failed, err);
     if (!tnio_value_get(given, config.data)) {
         buffer_append_printable(&text, plan->path);

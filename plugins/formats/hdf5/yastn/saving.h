@@ -12,6 +12,8 @@ typedef struct yastn_plan {
     yastn_symmetry symmetry;
     const yastn_site *site; /* may be NULL */
     bool had_usual_charges;
+    bool is_symmetry_guessed, is_site_guessed; /* by the open of the source */
+    bool has_bases;
 } yastn_plan;
 
 /* Fills the zeroed `out` for an object of a fitted document, and notes what it loses. The caller

@@ -177,6 +177,18 @@ void yastn_describe_readings(const yastn_readings *self, int64_t chosen, buffer 
                   self->count > 1 ? "" : "no other of YASTN's fits");
 }
 
+tnio_status yastn_mark_guesses(const yastn_choices *choices, const yastn_symmetry *symmetry,
+                               const char *site, tnio_value *attributes, tnio_error **err) {
+    if (!choices->symmetry && symmetry->width > 0) {
+        put_text(tnio_value_put(attributes, YASTN_GUESSES, err), YASTN_SYMMETRY,
+                 yastn_spell(symmetry).text, err);
+    }
+    if (!choices->site && site) {
+        put_text(tnio_value_put(attributes, YASTN_GUESSES, err), YASTN_SITE, site, err);
+    }
+    return tnio_error_status(*err);
+}
+
 tnio_status yastn_stored_space(const yastn_stored *self, int64_t axis, buffer *space,
                                tnio_error **err) {
     for (int64_t block = 0; block < self->num_blocks; block++) {
@@ -250,6 +262,7 @@ tnio_status yastn_read_tensor(yastn_reader *reader, yastn_stored *stored,
         }
         reader->expanded += tnio_tensor_size(tensor);
     }
+    TRY(yastn_mark_guesses(choices, readings.items, NULL, tnio_tensor_attributes(tensor), err));
     if (!choices->symmetry) {
         yastn_describe_readings(&readings, 0, guesses);
     }

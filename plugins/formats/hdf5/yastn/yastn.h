@@ -9,6 +9,8 @@
 #define YASTN_SYMMETRY "symmetry"
 #define YASTN_SITE "site"
 #define YASTN_SITE_CHARGES "site_charges"
+/* An object's attribute that says, by option, what was only guessed, so that no save records it. */
+#define YASTN_GUESSES "yastn_guesses"
 
 /* The axes of a site. */
 enum { YASTN_LEFT, YASTN_PHYSICAL, YASTN_RIGHT, YASTN_INPUT };
@@ -187,6 +189,10 @@ tnio_status yastn_find_readings(tnio_context *ctx, const yastn_stored *tensors, 
                                 const char *named, yastn_readings *out, tnio_error **err);
 /* Says which symmetry was guessed, and which others fit. */
 void yastn_describe_readings(const yastn_readings *self, int64_t chosen, buffer *out);
+
+/* Puts what `choices` left open among an object's attributes. `site` is NULL for a tensor. */
+tnio_status yastn_mark_guesses(const yastn_choices *choices, const yastn_symmetry *symmetry,
+                               const char *site, tnio_value *attributes, tnio_error **err);
 
 /* Fills the empty `space` with the sectors that the blocks have on an axis. */
 tnio_status yastn_stored_space(const yastn_stored *self, int64_t axis, buffer *space,
