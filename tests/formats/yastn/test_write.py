@@ -171,6 +171,12 @@ def test_a_guess_is_neither_recorded_nor_advised(tnio, name):
         assert not file["psi"].attrs
 
 
+@pytest.mark.parametrize("format", ["tenpy", "itensor"])
+def test_the_mark_of_a_guess_is_no_loss(tnio, format):
+    options = ["--to", format, "--strict"]
+    assert len(notes_of(tnio, "convert", unpack("yastn/tensor_diagonal"), "out.h5", *options)) == 1
+
+
 @pytest.mark.parametrize("flag", ["-i", "-o"])
 def test_what_the_user_says_is_recorded(tnio, flag):
     write(tnio, "yastn/ising_z2_odd_L8", flag, "site=Spin12", flag, "symmetry=Z2")

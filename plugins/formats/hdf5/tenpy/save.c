@@ -82,7 +82,10 @@ static tnio_status save_tensor(tenpy_saver *self, const char *path, const tnio_t
         bool counts = tnio_symmetry_counts_fermions(tnio_symmetry_kind(symmetry, i));
         self->lost |= counts ? TENPY_LOST_FERMION_COUNTS : 0;
     }
-    self->lost |= tnio_value_count(tnio_tensor_attributes(tensor)) ? TENPY_LOST_ATTRIBUTES : 0;
+    tnio_context *ctx = tnio_symmetry_context(symmetry);
+    self->lost |= tnio_attributes_matter(ctx, tnio_tensor_attributes(tensor), NULL)
+                      ? TENPY_LOST_ATTRIBUTES
+                      : 0;
     return tenpy_save_array(self, path, tensor, labels, err);
 }
 
