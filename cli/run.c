@@ -270,7 +270,9 @@ bool is_part_of_run(const char *run, const char *member) {
 }
 
 bool is_artifact(const tnio_context *ctx, const char *folder, bool or_bound) {
-    return (holds(folder, "checkpoint.json") && has_checkpoints_files(ctx, folder)) ||
+    /* One that has lost its record must not pass as a folder of sound arrays. */
+    bool has_mark = holds(folder, "checkpoint.json") || holds(folder, "payload.bin");
+    return (has_mark && has_checkpoints_files(ctx, folder)) ||
            (or_bound && judge_record(ctx, folder, "manifest.json") != NO_RECORD);
 }
 

@@ -32,6 +32,8 @@ class SkippingPacker(Packer):
         self._loss_within: dict[int, str] = {}
         self._told, self._listed = 0, list[str]()
         self._fault: str | None = None
+        self.damage: str | None = None
+        self._has_met_wanted = not wanted
 
     def _lose(self, path: str, why: str) -> None:
         self._losses, self._last_loss = self._losses + 1, why
@@ -45,6 +47,7 @@ class SkippingPacker(Packer):
 
     def node(self, value: Any, path: str) -> Node:
         self._path, count = path, self._losses
+        self._has_met_wanted |= path == self._wanted
         node = super().node(value, path)
         if id(value) in self._seen and self._losses > count:
             self._loss_within[id(value)] = self._last_loss
@@ -67,16 +70,19 @@ class SkippingPacker(Packer):
                     self._keys, self._open = self._keys[:depth], set(opened)
             place, cause = f"{path}/{name}", self._failed[id(item)][1]
             self._lose(place, cause.why)
-            if cause.is_damage and (not self._skips_damage or is_within(self._wanted, place)):
-                self._fault = self._fault or f"{_spell(place)} is damaged: {cause.why}"
+            if cause.is_damage:
+                text = f"{_spell(place)} is damaged: {cause.why}"
+                self.damage = self.damage or text
+                if not self._skips_damage or is_within(self._wanted, place):
+                    self._fault = self._fault or text
         return nodes
-
-    def has_met_damage(self) -> bool:
-        return any(cause.is_damage for _, cause in self._failed.values())
 
     def finish(self) -> list[str]:
         """Gives the notes, with one for all losses."""
         if self._fault:
             raise CorruptError(self._fault)
+        # Whoever takes the main object names no real path, and may have meant the damaged one.
+        if self.damage and not self._told and not self._has_met_wanted:
+            self.notes.append(f"skipped: {self.damage}")
         more = f" and {self._told - _MOST_LISTED} more" * (self._told > _MOST_LISTED)
         return [f"skipped: {', '.join(self._listed)}{more}"] * bool(self._told) + self.notes

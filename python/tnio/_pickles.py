@@ -262,7 +262,7 @@ def _pack(
     if packed is None or (reader.damage and not skips_damage):
         raise CorruptError(f"what is pickled in it is damaged: {damage or reader.damage}")
     reader.budget.check_numbers(sum(value.nbytes for _, value in packed.objects))
-    if packer.has_met_damage():
+    if packer.damage:
         packed.types.setdefault(INFO, {})["incomplete"] = True
     return from_packed(packed), notes
 
