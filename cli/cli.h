@@ -102,6 +102,8 @@ bool can_open_again(const char *path);
 bool holds_object(const invocation *call, const char *path, const char *object);
 /* Makes opens fail instead of skipping a damaged member, unless the user has said which. */
 tnio_status refuse_damaged_members(invocation *call, tnio_error **err);
+/* Sets an option for opening to false, unless the user gave it. */
+tnio_status forbid_by_default(const invocation *call, const char *option, tnio_error **err);
 /* As open_operand, but only the `object` unless that is NULL. After read_two_sides, an -i option
  * may suit only one of the two sides, and the second open refuses one that suits neither. */
 tnio_status open_side(const invocation *call, const char *path, const char *object,

@@ -48,6 +48,7 @@ static tnio_status run_diff(invocation *call, tnio_error **err) {
     int64_t shown = 0;
     int64_t count = 0;
     TRY(refuse_damaged_members(call, err));
+    TRY(forbid_by_default(call, "skip_newer", err));
     if (names_branch(call, first, objects[0]) || names_branch(call, second, objects[1])) {
         const char *place = objects[0][strspn(objects[0], "/")] ? objects[0] : objects[1];
         TRY(open_branch(call, first, objects[0], place, &a, err));

@@ -45,14 +45,18 @@ bool holds_object(const invocation *call, const char *path, const char *object) 
     return opens_with(call, path, "object", object);
 }
 
-tnio_status refuse_damaged_members(invocation *call, tnio_error **err) {
+tnio_status forbid_by_default(const invocation *call, const char *option, tnio_error **err) {
     for (const flag_argument *given = call->arguments; given->bit; given++) {
-        if (given->bit == FLAG_INPUT_OPTION && same_text(given->text, "skip_damaged")) {
+        if (given->bit == FLAG_INPUT_OPTION && same_text(given->text, option)) {
             return TNIO_OK;
         }
     }
+    return tnio_options_set(call->open_options, option, "false", err);
+}
+
+tnio_status refuse_damaged_members(invocation *call, tnio_error **err) {
     call->refuses_damage = true;
-    return tnio_options_set(call->open_options, "skip_damaged", "false", err);
+    return forbid_by_default(call, "skip_damaged", err);
 }
 
 static tnio_status open_path(const invocation *call, const char *path, tnio_document **out,
@@ -118,6 +122,11 @@ tnio_status open_state(const invocation *call, const char *path, const char *obj
         return object ? FAIL(err, TNIO_ERR_MISMATCH, "%s: object %s is not an MPS", path, object)
                       : FAIL(err, TNIO_ERR_NOT_FOUND, "%s: it holds no MPS%s%s", path,
                              hint ? "; " : "", hint ? hint : "");
+    }
+    if (!object && tnio_value_get(type_info(tnio_document_types(whole)), TYPE_INCOMPLETE)) {
+        return FAIL(err, TNIO_ERR_MISMATCH,
+                    "%s: choose a state with --object, since one could not be read: %.400s", path,
+                    buffer_text(&paths));
     }
     if (count > 1) {
         return FAIL(err, TNIO_ERR_MISMATCH,

@@ -44,8 +44,9 @@ tnio_status fail_null(const char *function, const char *names, int64_t index, tn
 bool job_may_skip(const tnio_job *job, tnio_status status) {
     switch (status) {
     case TNIO_ERR_UNSUPPORTED:
-    case TNIO_ERR_VERSION:
         return true;
+    case TNIO_ERR_VERSION:
+        return !same_text(tnio_job_option(job, "skip_newer"), "false");
     case TNIO_ERR_ARGUMENT: /* the model has refused what the file says */
     case TNIO_ERR_CORRUPT:
     case TNIO_ERR_CHECKSUM:

@@ -185,8 +185,7 @@ tnio_status document_find(const tnio_document *self, const char *path, const obj
         index =
             document_index(self, text_member(type_info(types_at(&self->types, full.data)), "link"));
     }
-    if (!path && index >= 0 && tnio_document_kind(self, index) != TNIO_MPS &&
-        tnio_value_get(type_info(&self->types), TYPE_INCOMPLETE)) {
+    if (!path && index >= 0 && tnio_value_get(type_info(&self->types), TYPE_INCOMPLETE)) {
         return FAIL(err, TNIO_ERR_NOT_FOUND,
                     "one object must be chosen by its path, such as %s, since the one that could "
                     "not be read may be the state",

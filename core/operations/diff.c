@@ -400,8 +400,8 @@ static tnio_status compare_documents(comparison *self, const tnio_document *a,
             from_a ? document_object(a, i) : document_object(b, i - document_length(a));
         const object *other = NULL;
         SCOPED(error, absence);
-        if (document_find(from_a ? b : a, lone ? NULL : own->path, &other, &absence) ==
-            TNIO_ERR_MEMORY) {
+        if (document_find(from_a ? b : a, lone ? document_object(b, 0)->path : own->path, &other,
+                          &absence) == TNIO_ERR_MEMORY) {
             return FAIL_MEMORY(err);
         }
         buffer_truncate(&self->place, 0);

@@ -118,19 +118,39 @@ static bool is_bond_dim(const tnio_value *dims, int64_t dim) {
     return tnio_value_get(dims, key) != NULL;
 }
 
+static tnio_status add_dim(tnio_value *dims, int64_t dim, tnio_error **err) {
+    char key[24];
+    (void)snprintf(key, sizeof key, "%" PRId64, dim);
+    return dim > 1 ? put_bool(dims, key, true, err) : TNIO_OK;
+}
+
+/* Also their sum, with and without the edges, for weights that are joined into one vector. */
 static tnio_status list_bond_dims(const tnio_document *document, tnio_value *dims,
                                   tnio_error **err) {
     for (int64_t i = 0; i < document_length(document); i++) {
         const tnio_chain *chain = document_object(document, i)->chain;
+        int64_t sum = 0;
         for (int64_t bond = 0; bond < tnio_chain_num_sites(chain); bond++) {
-            char key[24];
-            (void)snprintf(key, sizeof key, "%" PRId64, left_dim(chain, bond));
-            if (left_dim(chain, bond) > 1) {
-                TRY(put_bool(dims, key, true, err));
-            }
+            TRY(add_dim(dims, left_dim(chain, bond), err));
+            sum += min_i64(left_dim(chain, bond), INT64_MAX - 1 - sum);
+        }
+        for (int64_t edges = -1; edges <= 1 && sum > tnio_chain_num_sites(chain); edges++) {
+            TRY(add_dim(dims, sum + edges, err));
         }
     }
     return TNIO_OK;
+}
+
+/* A vector, a matrix, or a stack of either. */
+static bool may_hold_weights(const pattern *shape, const tnio_value *dims) {
+    if (shape->rank == 3) {
+        int64_t middle = shape->legs[1]->dim;
+        return (middle == shape->legs[0]->dim || middle == shape->legs[2]->dim) &&
+               is_bond_dim(dims, middle);
+    }
+    return (shape->rank == 1 || shape->rank == 2) &&
+           (is_bond_dim(dims, shape->legs[0]->dim) ||
+            is_bond_dim(dims, shape->legs[shape->rank - 1]->dim));
 }
 
 /* Leaves `path` at a list of floats as long as a bond, if there is one. */
@@ -162,10 +182,7 @@ tnio_status advise_of_loose_weights(tnio_job *job, const series_list *list,
     const numbered_array *arrays = list->arrays.data;
     bool found = false;
     for (int64_t i = 0; !found && i < BUFFER_COUNT(&list->arrays, numbered_array); i++) {
-        const pattern *shape = arrays[i].tensor->pattern;
-        found = !arrays[i].is_taken && (shape->rank == 1 || shape->rank == 2) &&
-                (is_bond_dim(dims, shape->legs[0]->dim) ||
-                 is_bond_dim(dims, shape->legs[shape->rank - 1]->dim));
+        found = !arrays[i].is_taken && may_hold_weights(arrays[i].tensor->pattern, dims);
         buffer_append_text(&path, found ? arrays[i].path : "");
     }
     for (int64_t i = 0; !found && i < document_length(chains); i++) {

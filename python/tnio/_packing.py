@@ -308,13 +308,13 @@ class Packer:
             # An order that is the same in every process gives the same bytes.
             return self._items(sorted(items, key=self._sort_key), path, {"type": kind})
         item = kinds.pop() if len(kinds) == 1 else object
+        fits = item is int and min(items) >= -(2**63) and max(items) < 2**63
         if len(items) > SMALL and not self._inline:
             is_scalar = issubclass(item, np.generic) and _leaves.is_number(np.dtype(item))
-            fits = item is int and min(items) >= -(2**63) and max(items) < 2**63
             if is_scalar or fits or item in (bool, float, complex):
                 info = {"type": kind, "of": "scalar" if is_scalar else item.__name__}
                 return self._array(np.array(items, item), path, info)
-        if item is float and path and kind == "list":
+        if (fits or item in (bool, float)) and path and kind == "list":
             self._visits += len(items)
             return Node(list(items), {})
         return self._items(items, path, {"type": kind})

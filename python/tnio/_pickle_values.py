@@ -30,7 +30,7 @@ MISFITS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, 
 
 # The bytes that one value is taken to need in a tree, and inside one of TeNPy's objects.
 _NODE, _INNER_NODE = 64, 8
-_FLOAT = 16
+_NUMBER = 16
 # A value is held several times on its way through a document.
 _COPIES = 4
 _DOCUMENT = 1024
@@ -140,9 +140,9 @@ class Interpreter:
 
     def _make(self, raw: Any) -> _Made:
         kind = type(raw)
-        if kind is float:
-            return _Made(raw, _FLOAT)
-        if raw is None or kind is bool:
+        if kind is float or kind is bool or (kind is int and raw.bit_length() < 64):
+            return _Made(raw, _NUMBER)
+        if raw is None:
             return _Made(raw)
         if kind is int:
             return _flat(raw, raw.bit_length() // 4)
@@ -205,9 +205,13 @@ class Interpreter:
         return _Made(value, size, inner_size, numbers, height + 1)
 
     def _sequence(self, raw: Any) -> _Made:
-        kinds = set(map(type, raw)) if len(raw) > _leaves.SMALL else None
-        if kinds == {float} or (kinds == {int} and max(map(int.bit_length, raw)) < 64):
-            return _Made(raw, _NODE, _INNER_NODE * len(raw), height=1)
+        kinds = set(map(type, raw))
+        is_flat = len(raw) > _leaves.SMALL or type(raw) is list
+        if is_flat and (
+            kinds == {float} or (kinds == {int} and max(map(int.bit_length, raw)) < 64)
+        ):
+            size = _NODE + (_NUMBER * len(raw) if len(raw) <= _leaves.SMALL else 0)
+            return _Made(raw, size, _INNER_NODE * (len(raw) + 1), height=1)
         self._budget.take(_NODE * len(raw))
         parts = list(map(self._make, raw))
         return self._hold(type(raw)(part.value for part in parts), parts)

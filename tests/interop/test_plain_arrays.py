@@ -1,5 +1,7 @@
 """Plain arrays as the real libraries give them, and TeNPy's files in HDF5's newest format."""
 
+import warnings
+
 import h5py
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from numpy.testing import assert_allclose
 from tenpy.algorithms import dmrg
 from tenpy.models import FermiHubbardChain, SpinChain
 from tenpy.networks.mps import MPS
+from tenpy.networks.site import SpinHalfSite
 from tenpy.tools import hdf5_io
 
 import tnio as package
@@ -54,3 +57,20 @@ def test_a_state_in_the_newest_format(tmp_path):
         for site in psi.sites[0], back.sites[0]:
             site.add_op(name.replace(".", "_"), np.diag([1.0, 2, 3, 4]))
         assert_allclose(*(x.expectation_value(name.replace(".", "_")) for x in (psi, back)))
+
+
+def test_the_newest_format_names_what_it_costs(tmp_path):
+    site = SpinHalfSite(None)
+    site.add_op("P", np.diag([1.0, 0]))
+    psi = MPS.from_product_state([site] * 4, ["up"] * 4, unit_cell_width=4)
+    grouped = MPS.from_product_state([SpinHalfSite("Sz")] * 4, ["up"] * 4, unit_cell_width=4)
+    grouped.group_sites(2)
+    for name, state in ("custom", psi), ("grouped", grouped):
+        with h5py.File(tmp_path / name, "w", libver="latest") as file:
+            hdf5_io.save_to_hdf5(file, {"psi": state, "E": 1.0})
+        with warnings.catch_warnings(record=True) as notes:
+            warnings.simplefilter("always")
+            back = package.restore(tmp_path / name)
+        assert back["E"] == 1 and back["psi"].dim == state.dim
+        is_whole = back["psi"].sites[0].opnames == state.sites[0].opnames
+        assert is_whole or any("too new for this libhdf5" in str(x.message) for x in notes)

@@ -353,3 +353,9 @@ def test_a_simulations_state_is_found(data, tmp_path):
     tnio.convert(path, tmp_path / "a.h5", format="tenpy", object="psi")
     assert tnio.overlap(path, tmp_path / "a.h5").fidelity == pytest.approx(1)
     assert tnio.restore(path, object="energy") == pytest.approx(-1.4577153490829415)
+
+
+def test_many_short_lists_of_numbers_compress_well_and_load(tmp_path):
+    shots = np.random.default_rng(0).integers(0, 2, (20000, 100)).tolist()
+    (tmp_path / "a.pklz").write_bytes(gzip.compress(pickle.dumps(shots), 1))
+    assert tnio.restore(tmp_path / "a.pklz") == shots

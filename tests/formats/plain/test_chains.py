@@ -161,7 +161,7 @@ def test_weights_under_other_names(tnio, sites_at, weights_at):
     assert_allclose(product(exported(tnio, file, *MPS, "-i", "weights=between")), weighted)
 
 
-@pytest.mark.parametrize("shape", [(5,), (11, 5), (5, 5)])
+@pytest.mark.parametrize("shape", [(5,), (11, 5), (5, 5), (11, 5, 5), (sum(BONDS[1:-1]),)])
 def test_an_array_with_the_size_of_a_bond_is_named(tnio, shape):
     file = save(numbered(random_sites(BONDS)) | {"S": np.ones(shape), "E": np.ones(9)})
     assert b"if /S holds weights" in tnio.run("info", file, *MPS).stderr

@@ -64,12 +64,21 @@ def test_results_beside_the_only_state_outlive_it(tnio):
     assert kinds(tnio, "in.h5", "--object", "series") == {"/series": "tensor"}
 
 
-def test_a_tensor_does_not_stand_in_for_a_skipped_object(tnio):
-    half_written_itensor()
+def test_nothing_stands_in_for_a_skipped_state(tnio):
+    half_written_tenpy()
+    with h5py.File("in.h5", "r+") as file:
+        del file["psi"]
     tnio("convert", "in.h5", "a.tnio")
     for file in "in.h5", "a.tnio":
         assert "may be the state" in tnio.refuses("convert", file, "a.npz", "--to", "dense")
+        assert "could not be read" in tnio.refuses("overlap", file, file)
         tnio("convert", file, "a.npz", "--to", "dense", "--object", "good")
+        tnio("overlap", file, file, "--object", "good")
+
+
+def test_a_skipped_tensor_was_not_the_state(tnio):
+    half_written_itensor()
+    tnio("convert", "in.h5", "a.npz", "--to", "dense")
 
 
 def test_a_damaged_header_among_plain_datasets(tnio):
@@ -110,6 +119,7 @@ def test_a_newer_type_beside_the_state(tnio):
     file = source("everyday/newtype_beside.h5.gz")
     assert kinds(tnio, file) == {"/psi": "mps"}
     if has_old_libhdf5():
+        assert "is too old" in tnio.refuses("diff", file, file)
         assert "/converged" in notes(tnio, file) and "is too old" in notes(tnio, file)
     else:
         assert "converged" in tnio.info(file)["attributes"]

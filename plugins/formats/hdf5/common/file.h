@@ -45,7 +45,7 @@ static inline void scoped_h5_file(h5_file **variable) {
 }
 #define SCOPED_FILE(name) __attribute__((cleanup(scoped_h5_file))) h5_file *name = NULL
 
-/* Records that one of its objects could not be read. */
+/* Records that an object that may be a state could not be read. */
 void h5_file_miss_object(h5_file *self);
 bool h5_file_lacks_object(const h5_file *self);
 

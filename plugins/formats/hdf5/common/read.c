@@ -51,6 +51,9 @@ tnio_status h5_list(const h5_file *file, hid_t group, buffer *names, tnio_error 
 }
 
 tnio_status h5_list_attributes(const h5_file *file, hid_t object, buffer *names, tnio_error **err) {
+    /* libhdf5 1.10 may crash while it lists an attribute that it cannot decode. A search in vain
+     * decodes them too, and only fails. */
+    H5_TRY(H5Aexists(object, "no such attribute"), file, err, "cannot list the attributes");
     H5_TRY(H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, NULL, keep_attribute_name, names), file,
            err, "cannot list the attributes");
     return names->failed ? FAIL_MEMORY(err) : TNIO_OK;

@@ -108,6 +108,11 @@ static tnio_status skip_if_failed(gathering *self, tnio_error **failure, const c
     if (!*failure || self->is_aside) {
         return TNIO_OK;
     }
+    /* A member of an object is rebuilt from its parts, so it is of no use without one. */
+    if (!self->document && tnio_error_status(*failure) == TNIO_ERR_VERSION &&
+        (attribute || strchr(own_path(self) + 1, '/'))) {
+        return pass_error(err, failure);
+    }
     SCOPED_BUFFER(place);
     TRY_MEMORY(buffer_printf(&place, "%.100s%s%.100s", own_path(self), attribute ? "@" : "",
                              attribute ? attribute : ""),

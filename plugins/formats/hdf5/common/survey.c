@@ -256,6 +256,17 @@ static tnio_status read_found(survey *self, h5_file *file, const h5_dialect *dia
     return TNIO_OK;
 }
 
+static bool may_be_state(const h5_file *file, const h5_dialect *dialect, const char *path) {
+    SCOPED_ID(group);
+    SCOPED_BUFFER(class);
+    SCOPED(error, ignored);
+    if (dialect->class_attribute &&
+        h5_open(file, h5_file_id(file), path, &group, &ignored) == TNIO_OK) {
+        h5_attribute_text(file, group, dialect->class_attribute, &class, &ignored);
+    }
+    return !is_one_of(buffer_text(&class), NAMES("Array", "ITensor", "MPO"));
+}
+
 /* The object or branch that the caller takes, or NULL for the whole. */
 static const char *wanted_part(const tnio_job *job) {
     const char *object = tnio_job_option(job, "object");
@@ -323,7 +334,7 @@ tnio_status h5_read_objects(tnio_job *job, h5_file *file, const h5_dialect *dial
             return pass_error(err, &failure);
         }
         refusal = status;
-        if (status != TNIO_ERR_UNSUPPORTED) {
+        if (status != TNIO_ERR_UNSUPPORTED && may_be_state(file, dialect, paths[i])) {
             h5_file_miss_object(file);
         }
         TRY(skip(&found, err, "%s", tnio_error_message(failure)));

@@ -15,6 +15,8 @@ typedef struct h5_dialect {
     /* Whether its library wrote the file, which is then worth reading without any object. May be
      * NULL. */
     bool (*wrote)(const h5_file *file);
+    /* The attribute of an object's group that names its class. May be NULL. */
+    const char *class_attribute;
 } h5_dialect;
 enum { H5_UNCLAIMED, H5_OBJECT, H5_OPAQUE };
 

@@ -251,4 +251,4 @@ const tnio_format itensor_format = {
     .save = itensor_save,
     .attach = h5_attach_extents};
 
-const h5_dialect itensor_dialect = {&itensor_format, claims, owns, NULL};
+const h5_dialect itensor_dialect = {&itensor_format, claims, owns, NULL, "type"};

@@ -213,4 +213,4 @@ const tnio_format hdf5_format = {
     .list_members = native_list_members,
 };
 
-const h5_dialect hdf5_dialect = {&hdf5_format, native_claims, NULL, wrote};
+const h5_dialect hdf5_dialect = {&hdf5_format, native_claims, NULL, wrote, NULL};

@@ -74,7 +74,8 @@ static tnio_status describe(tenpy_reader *self, hid_t group, const char *const *
     return TNIO_OK;
 }
 
-/* If one operator cannot be read, none is kept. The writer notes that, as only it needs them. */
+/* If one operator cannot be read, none is kept. The writer notes that, as only it needs them; but
+ * it cannot know that the file was sound. */
 static tnio_status copy_operators(tenpy_reader *self, hid_t site, const tenpy_charges *charges,
                                   tnio_value *out, tnio_error **err) {
     SCOPED(error, failure);
@@ -82,6 +83,9 @@ static tnio_status copy_operators(tenpy_reader *self, hid_t site, const tenpy_ch
     TRY(tnio_error_status(*err));
     if (tenpy_read_operators(self, site, charges, operators, &failure) != TNIO_OK) {
         tnio_value_remove(out, "operators");
+    }
+    if (tnio_error_status(failure) == TNIO_ERR_VERSION) {
+        self->skipped = "the operators (a standard Site gets its usual ones)";
     }
     return h5_pass_system_error(err, &failure);
 }

@@ -111,4 +111,4 @@ const tnio_format tenpy_format = {.struct_size = sizeof(tnio_format),
                                   .save = tenpy_save,
                                   .attach = h5_attach_extents};
 
-const h5_dialect tenpy_dialect = {&tenpy_format, claims, owns, wrote};
+const h5_dialect tenpy_dialect = {&tenpy_format, claims, owns, wrote, "class"};

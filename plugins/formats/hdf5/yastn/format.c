@@ -347,4 +347,4 @@ const tnio_format yastn_format = {.struct_size = sizeof(tnio_format),
                                   .save = yastn_save,
                                   .attach = h5_attach_extents};
 
-const h5_dialect yastn_dialect = {&yastn_format, claims, owns, NULL};
+const h5_dialect yastn_dialect = {&yastn_format, claims, owns, NULL, NULL};
