@@ -107,8 +107,7 @@ def decode(data: bytes, check: Callable[[Document], None]) -> Document:
     with Options({"any_gauge": True, "format": "cbor"}) as options:
         document = Document._taking(c.open_from(context(), source, options))
         check(document)
-        c.document_load(document, options)
-    document._is_loaded = True
+    document._load_numbers()
     return document
 
 

@@ -76,9 +76,7 @@ def load(path: StrPath, *, object: str | None = None, **options: Any) -> Tensor 
     Gives the object that was saved without a name, or that `object` names; else the Document.
     """
     document = open(path, object=object, **options)
-    with Options({}) as settings:
-        c.document_load(document, settings)
-    document._is_loaded = True
+    document._load_numbers()
     return unwrap(document) if object is None else document._only()
 
 

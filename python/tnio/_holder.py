@@ -48,6 +48,11 @@ class BareDocument(Holder):
         for path, value in objects:
             getattr(c, f"document_add_{value._type}")(self, path, value)
 
+    def _load_numbers(self) -> None:
+        with Options({}) as options:
+            c.document_load(self, options)
+        self._is_loaded = True
+
     def _get(self, kind: type[H], path: str | None = None) -> H:
         return self._part(kind, getattr(c, f"document_{kind._type}")(self, path))
 

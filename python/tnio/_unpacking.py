@@ -12,7 +12,6 @@ from tnio import _leaves, _values
 from tnio._arrays import Array
 from tnio._c import c
 from tnio._chain import Chain
-from tnio._context import Options
 from tnio._errors import Error, LimitError, NotFoundError
 from tnio._holder import BareDocument
 from tnio._leaves import INFO, Info
@@ -325,9 +324,7 @@ class Unpacker:
         """Into memory of its own, so that keeping it does not keep the others."""
         assert self._document is not None
         alone = self._document._select(index)
-        with Options({}) as options:
-            c.document_load(alone, options)
-        alone._is_loaded = True
+        alone._load_numbers()
         return alone._get(Tensor) if c.document_tensor_at(alone, 0) else alone._get(Chain)
 
     def _object(self, branch: Branch, index: int) -> Tensor | Chain | Array:
