@@ -39,6 +39,10 @@ static const tnio_option *const assembly_options[] = {
     OPTION(TNIO_ON_OPEN, "boundary", "finite|infinite", NULL),
     OPTION(TNIO_ON_OPEN, "weights", "absorbed|between|left|right", NULL), NULL};
 
+/* It comes last, so that a format's own option of this name keeps its meaning. */
+static const tnio_option *const thread_options[] = {OPTION(ALWAYS, "threads", "0..1024", NULL),
+                                                    NULL};
+
 void job_clear(tnio_job *job) {
     value_clear(&job->settings);
     free(TAKE(job->first_loss));
@@ -63,7 +67,7 @@ void tnio_job_free(tnio_job *self) {
 const tnio_option *job_find_option(const tnio_job *job, const char *name, suggestion *others) {
     const tnio_option *const *lists[] = {
         core_options, tnio_value_get(&job->settings, "as") ? assembly_options : NULL,
-        job->format ? job->format->options : NULL};
+        job->format ? job->format->options : NULL, thread_options};
     for (int64_t i = 0; i < COUNT_OF(lists); i++) {
         for (const tnio_option *const *option = lists[i]; option && *option; option++) {
             if (!((*option)->when & job->when)) {
@@ -95,6 +99,12 @@ const char *tnio_job_option(const tnio_job *job, const char *name) {
 
 bool job_flag(const tnio_job *job, const char *name) {
     return same_text(tnio_job_option(job, name), "true");
+}
+
+int64_t job_threads(const tnio_job *job) {
+    const char *text = job ? text_member(&job->settings, "threads") : NULL;
+    int64_t count = 0;
+    return text && parse_integer(text, &count) ? max_i64(count, 0) : 0;
 }
 
 static const char lost_note[] = "a note was lost: out of memory";

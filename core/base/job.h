@@ -39,3 +39,5 @@ tnio_status job_hand_over(tnio_job *job, tnio_job **out, tnio_error **err);
 /* The option called `name`. Every other one that applies is offered to `others`, if given. */
 const tnio_option *job_find_option(const tnio_job *job, const char *name, suggestion *others);
 bool job_flag(const tnio_job *job, const char *name);
+/* The option "threads", or 0 if it leaves the choice to us. `job` may be NULL. */
+int64_t job_threads(const tnio_job *job);

@@ -199,6 +199,10 @@ int64_t input_stored_bytes(tnio_input *self) {
     return self->is_directory ? tree_size(self->path) : tnio_input_size(self);
 }
 
+bool input_is_redirected(const tnio_input *self) {
+    return self->redirected != NULL;
+}
+
 bool input_is_pipe(tnio_input *self) {
     return self && self->began_as_pipe && tnio_input_size(self) < 0;
 }

@@ -4,6 +4,7 @@
 #include "core/bytes/system.h"
 
 const char *input_name(const tnio_input *self);
+bool input_is_redirected(const tnio_input *self);
 /* False unless the input is a file or a directory. `*path` is borrowed, and may be NULL. */
 bool input_identify(tnio_input *self, struct stat *status, const char **path);
 

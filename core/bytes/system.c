@@ -13,6 +13,10 @@ void restore_watched_job(tnio_job **outer) {
     watched_job = *outer;
 }
 
+tnio_job *job_of_thread(void) {
+    return watched_job;
+}
+
 tnio_status check_not_cancelled(tnio_error **err) {
     tnio_job *job = watched_job;
     CANCELLABLE(NULL); /* The callback may itself read files. */

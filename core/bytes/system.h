@@ -11,6 +11,7 @@ tnio_job *watch_job(tnio_job *job);
 void restore_watched_job(tnio_job **outer);
 #define CANCELLABLE(job)                                                                           \
     __attribute__((cleanup(restore_watched_job), unused)) tnio_job *outer_job = watch_job(job)
+tnio_job *job_of_thread(void);
 tnio_status check_not_cancelled(tnio_error **err);
 
 /* read_up_to and write_all_vectors, which the thread's job can cancel. */

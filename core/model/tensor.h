@@ -19,6 +19,8 @@ typedef struct numbers {
     buffer owners;
     char *origin; /* the file and object, for the reader's errors */
     bool from_pipe;
+    bool stays_on_thread; /* no thread of ours may call the reader */
+    int64_t threads;      /* the option of its open, for calls that have none */
 } numbers;
 
 struct tnio_tensor {
@@ -46,10 +48,17 @@ tnio_status tensor_check_numbers(const tnio_tensor *self, tnio_error **err);
 /* Copies whole elements of the packed bytes, in host byte order. */
 tnio_status tensor_read_range(const tnio_tensor *self, int64_t offset, int64_t size, void *data,
                               tnio_error **err);
-/* Reads a tensor that has a reader into an arena, and keeps its numbers there. `job` may be NULL.
- */
-tnio_status tensor_load_into(tnio_tensor *self, arena *memory, int64_t offset, tnio_job *job,
-                             tnio_error **err);
+/* Gives the tensor the numbers at `offset` in an arena, in place of its reader. */
+tnio_status tensor_move_into(tnio_tensor *self, arena *memory, int64_t offset, tnio_error **err);
+/* Puts the file and the object before the error's message, if `status` is one. */
+tnio_status tensor_blame(const tnio_tensor *self, tnio_status status, tnio_error **err);
+/* Whether our threads may read it at once. */
+bool tensor_is_threaded(const tnio_tensor *self);
+/* The block that holds the byte at `offset`. */
+int64_t tensor_block_at(const tnio_tensor *self, int64_t offset);
+/* Turns blocks `first` to `end`, which lie back to back in `data`, into `order`. */
+tnio_status tensor_reorder_blocks(const tnio_tensor *self, int64_t first, int64_t end,
+                                  int32_t order, char *data, tnio_error **err);
 /* Where to end a read that starts at `offset` and should take about `size` bytes. */
 int64_t tensor_piece_end(const tnio_tensor *self, int64_t offset, int64_t size);
 

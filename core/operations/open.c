@@ -9,7 +9,8 @@
 #include "core/operations/reads.h"
 
 /* Numbers are read long after the open, so each tensor remembers what its errors should name. */
-static tnio_status remember_origins(tnio_document *document, tnio_input *input, tnio_error **err) {
+static tnio_status remember_origins(const tnio_job *job, tnio_document *document, tnio_input *input,
+                                    tnio_error **err) {
     document->pipe = input_is_pipe(input) ? tnio_input_retain(input) : NULL;
     for (tensor_walk at = {.document = document}; walk_next(&at);) {
         buffer origin = {0};
@@ -19,6 +20,8 @@ static tnio_status remember_origins(tnio_document *document, tnio_input *input, 
         free(held->origin);
         held->origin = buffer_take(&origin);
         held->from_pipe = document->pipe != NULL;
+        held->stays_on_thread |= input_is_redirected(input);
+        held->threads = job_threads(job);
         TRY_MEMORY(held->origin, err);
     }
     return TNIO_OK;
@@ -85,7 +88,7 @@ tnio_status open_input(tnio_job *job, tnio_input *input, tnio_document **out, tn
         }
     }
     TRY(remember_source(job, selected, input, err));
-    TRY(remember_origins(selected, input, err));
+    TRY(remember_origins(job, selected, input, err));
     *out = TAKE(selected);
     return TNIO_OK;
 }

@@ -113,13 +113,18 @@ const char *default_format(const tnio_context *ctx) {
     return configured ? configured : DEFAULT_FORMAT;
 }
 
+/* `settings` may be NULL, or lack the key. */
+static tnio_status take_option(tnio_job *job, const tnio_value *settings, const char *key,
+                               tnio_error **err) {
+    const char *value = text_member(settings, key);
+    return value ? job_set(job, key, value, err) : TNIO_OK;
+}
+
 static tnio_status read_configured_options(tnio_job *job, tnio_error **err) {
     if (job->when == TNIO_ON_OPEN) {
         const tnio_value *gauges = tnio_value_get(&job->ctx->config, "gauges");
-        const char *isolate = text_member(tnio_value_get(&job->ctx->config, "options"), "isolate");
-        if (isolate) {
-            TRY(job_set(job, "isolate", isolate, err));
-        }
+        TRY(take_option(job, tnio_value_get(&job->ctx->config, "options"), "isolate", err));
+        TRY(take_option(job, tnio_value_get(&job->ctx->config, "options"), "threads", err));
         return gauges ? put_copy(&job->settings, "gauges", gauges, err) : TNIO_OK;
     }
     /* They belong to the default format; any other takes only those that are the core's. */
@@ -147,15 +152,18 @@ tnio_status job_read_options(tnio_job *job, bool core_only, tnio_error **err) {
     return TNIO_OK;
 }
 
+tnio_status job_read_threads(tnio_job *job, tnio_error **err) {
+    return take_option(job, job->options ? &job->options->settings : NULL, "threads", err);
+}
+
 tnio_status tnio_job_new(tnio_context *ctx, const tnio_options *options, int64_t total,
                          tnio_job **out, tnio_error **err) {
     ENTER_OUT(err, out, ctx);
     TRY(check_count("total", total, err));
     SCOPED_JOB(job, ctx, options, TNIO_ON_SAVE);
-    const char *strict = options ? text_member(&options->settings, "strict") : NULL;
-    if (strict) {
-        TRY(job_set(&job, "strict", strict, err));
-    }
+    TRY(take_option(&job, tnio_value_get(&ctx->config, "options"), "threads", err));
+    TRY(job_read_threads(&job, err));
+    TRY(take_option(&job, options ? &options->settings : NULL, "strict", err));
     job.total = total;
     return job_hand_over(&job, out, err);
 }

@@ -14,3 +14,5 @@ const char *default_format(const tnio_context *ctx);
 /* Looks up the sector kind that a user names by its id, alias or name, to declare a gauge. */
 tnio_status find_gauged_kind(tnio_context *ctx, const char *name, const tnio_sector_kind **kind,
                              tnio_error **err);
+/* Takes the option "threads" alone, for a call that ignores the others. */
+tnio_status job_read_threads(tnio_job *job, tnio_error **err);

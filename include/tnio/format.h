@@ -266,8 +266,8 @@ TNIO_API int32_t tnio_attributes_matter(tnio_context *ctx, const tnio_value *att
 /* ---- Jobs, errors and look-ups --------------------------------------------------------------- */
 
 /* A job for work of your own, which reports through the callbacks of `options` and takes only
- * "strict" from its settings. `ctx` and `options` must outlive it. `total` is the bytes of work.
- * tnio_job_free does nothing to a job that a callback was lent. */
+ * "strict" and "threads" from its settings. `ctx` and `options` must outlive it. `total` is the
+ * bytes of work. tnio_job_free does nothing to a job that a callback was lent. */
 TNIO_API tnio_status tnio_job_new(tnio_context *ctx, const tnio_options *options, int64_t total,
                                   tnio_job **out, tnio_error **err);
 TNIO_API void tnio_job_free(tnio_job *self);
@@ -301,6 +301,35 @@ TNIO_API const tnio_scalar_type *tnio_tensor_scalar_type(const tnio_tensor *self
 TNIO_API tnio_status tnio_scalar_cast(const tnio_scalar_type *from, const void *source,
                                       const tnio_scalar_type *to, void *target, int64_t count,
                                       tnio_error **err);
+
+/* ---- Threads --------------------------------------------------------------------------------- */
+
+/* A queue of tasks for the threads that the option "threads" allows. It belongs to the thread that
+ * made it, which works too, and ends its queues in reverse order. A task may have its own queue,
+ * and all of them share the same threads. Hold no lock that a task takes. */
+typedef struct tnio_tasks tnio_tasks;
+
+/* Each callback may be NULL. */
+typedef struct tnio_task {
+    uint32_t struct_size;
+    /* On any thread, so it must not use the job or the output. */
+    tnio_status (*work)(void *state, tnio_error **err);
+    /* These two run on the queue's thread, in the order of the tasks. `finish` is left out from the
+     * first failure on. */
+    tnio_status (*finish)(void *state, tnio_error **err);
+    void (*release)(void *state);
+} tnio_task;
+
+/* A reader has no job, and passes NULL for that of the call that is reading. */
+TNIO_API tnio_status tnio_tasks_new(tnio_job *job, tnio_tasks **out, tnio_error **err);
+/* `task` is static. Takes `state` over, even if this call fails or `*err` is set. `size` is the
+ * bytes that it works on: a queue with less than 4 MiB starts no thread. It keeps at most two tasks
+ * for each thread, so this may finish earlier ones, and fail with their error. */
+TNIO_API tnio_status tnio_tasks_add(tnio_tasks *self, const tnio_task *task, void *state,
+                                    int64_t size, tnio_error **err);
+/* Finishes the tasks and frees the queue, which may be NULL. Call it even if `*err` is set. The
+ * error is that of the first task that failed, else the one that was set, as with one thread. */
+TNIO_API tnio_status tnio_tasks_end(tnio_tasks *self, tnio_error **err);
 
 /* ---- Input ----------------------------------------------------------------------------------- */
 
@@ -361,8 +390,11 @@ enum {
     TNIO_READER_LITTLE_ENDIAN = 1 << 0, /* it gives little-endian bytes, whatever the host */
     TNIO_READER_WHOLE = 1 << 1,         /* `read` is only asked for the whole tensor */
     TNIO_READER_LOADS_WHOLE = 1 << 2,   /* a load asks for it whole, since parts cost more */
-    TNIO_READER_LOCATES_SLOWLY = 1
-                                 << 3 /* `locate` waits for the first read, so there are no views */
+    /* `locate` waits for the first read, so there are no views. */
+    TNIO_READER_LOCATES_SLOWLY = 1 << 3,
+    /* Reads gain from running at once, so tnio's own threads share them: in any order, and cut at
+     * multiples of 64 KiB where `read` takes ranges. */
+    TNIO_READER_THREADED = 1 << 4
 };
 
 /* Reads a tensor's numbers on demand, verifying what it reads. It has `read` or `read_block`.

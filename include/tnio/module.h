@@ -32,6 +32,22 @@ TNIO_API tnio_status tnio_job_new_shared(const tnio_document *document, const ch
 TNIO_API tnio_status tnio_output_guard(tnio_output *self, const tnio_document *document,
                                        tnio_error **err);
 
+/* Attached to the options of a save under this name, an observer sees stretches of the new file
+ * while they are in the processor's cache. Stretches do not overlap, and do not depend on the
+ * number of threads. They cover what the format writes through tnio_records, which may be nothing.
+ */
+#define TNIO_OBSERVER "tnio.observer/1"
+
+/* The calls for one stretch come from one thread, and several stretches run at once. */
+typedef struct tnio_observer {
+    uint32_t struct_size;
+    void *user;
+    tnio_status (*begin)(void *user, int64_t offset, void **stretch, tnio_error **err);
+    void (*update)(void *stretch, const void *data, int64_t size);
+    /* Follows each `begin` that succeeded, even if the save then fails. */
+    tnio_status (*end)(void *stretch, tnio_error **err);
+} tnio_observer;
+
 /* ---- Opening by hand ------------------------------------------------------------------------- */
 
 /* Applies the options of an open to a document that the module has read itself, as tnio_open would.
@@ -40,7 +56,8 @@ TNIO_API tnio_status tnio_document_admit(tnio_document *self, const tnio_options
                                          tnio_document **out, tnio_error **err);
 
 /* From now on `read` serves tnio_input_read for this regular file, with ranges that lie inside it.
- * It may be called by many threads. Takes `state` over, and releases it even if this call fails. */
+ * It may be called by many of the program's threads, but by none of tnio's own. Takes `state` over,
+ * and releases it even if this call fails. */
 typedef tnio_status (*tnio_read_fn)(void *state, int64_t offset, void *data, int64_t size,
                                     tnio_error **err);
 TNIO_API tnio_status tnio_input_redirect(tnio_input *self, tnio_read_fn read,
