@@ -288,7 +288,8 @@ static tnio_status enqueue(tnio_tasks *self, const tnio_task *task, void *state,
     if (has_lost_crew(self)) {
         return fail_forked(err);
     }
-    entry *added = copy_array(&(entry){task, state, self}, 1, sizeof *added);
+    entry *added =
+        copy_array(&(entry){.task = task, .state = state, .queue = self}, 1, sizeof *added);
     TRY_MEMORY(added, err);
     *(self->oldest ? &self->newest->next : &self->oldest) = added;
     self->newest = added;

@@ -1,9 +1,6 @@
 /* Giving a tensor its numbers, and reading them back. */
+#include "core/model/spread.h"
 #include "core/model/strided.h"
-#include "core/model/tensor.h"
-
-/* Between two reports of progress. */
-enum { LOAD_STEP = 1 << 24 };
 
 static tnio_status check_size(const char *what, int64_t needed, int64_t given, tnio_error **err) {
     return needed == given ? TNIO_OK
@@ -71,8 +68,7 @@ tnio_status tnio_tensor_set_owner(tnio_tensor *self, void (*release)(void *), vo
     return TNIO_OK;
 }
 
-static tnio_status move_into_arena(tnio_tensor *self, arena *memory, int64_t offset,
-                                   tnio_error **err) {
+tnio_status tensor_move_into(tnio_tensor *self, arena *memory, int64_t offset, tnio_error **err) {
     TRY(tnio_tensor_set_owner(self, arena_release, memory, err));
     set_packed(self, arena_retain(memory)->data + offset);
     return TNIO_OK;
@@ -83,7 +79,7 @@ tnio_status tnio_tensor_allocate(tnio_tensor *self, void **data, tnio_error **er
     TRY(tnio_tensor_check_plugins(self, err));
     SCOPED_ARENA(memory);
     TRY(arena_new(self->size, &memory, err));
-    TRY(move_into_arena(self, memory, 0, err));
+    TRY(tensor_move_into(self, memory, 0, err));
     *data = memory->data;
     return TNIO_OK;
 }
@@ -109,10 +105,6 @@ tnio_status tnio_tensor_set_reader(tnio_tensor *self, const tnio_reader *reader,
     return status;
 }
 
-static tnio_status fail_unset(int64_t block, tnio_error **err) {
-    return FAIL(err, TNIO_ERR_ARGUMENT, "block %" PRId64 " has not been given its numbers", block);
-}
-
 tnio_status tensor_check_numbers(const tnio_tensor *self, tnio_error **err) {
     const numbers *source = &self->numbers;
     for (int64_t i = 0; !source->packed && !source->reader && i < self->pattern->num_blocks; i++) {
@@ -121,101 +113,6 @@ tnio_status tensor_check_numbers(const tnio_tensor *self, tnio_error **err) {
         }
     }
     return TNIO_OK;
-}
-
-/* The block that holds the byte at `offset`. */
-static int64_t block_at(const tnio_tensor *self, int64_t offset) {
-    int64_t low = 0;
-    for (int64_t high = self->pattern->num_blocks; high - low > 1;) {
-        int64_t middle = low + (high - low) / 2;
-        *(block_offset(self, middle) <= offset ? &low : &high) = middle;
-    }
-    return low;
-}
-
-int64_t tensor_piece_end(const tnio_tensor *self, int64_t offset, int64_t size) {
-    const tnio_reader *reader = self->numbers.reader;
-    bool whole = reader && ((reader->flags & TNIO_READER_WHOLE) || self->numbers.from_pipe);
-    if (whole || size >= self->size - offset) {
-        return self->size;
-    }
-    if (reader && !reader->read && self->pattern->offsets) {
-        return block_offset(self, block_at(self, offset + size - 1) + 1);
-    }
-    return offset + size - size % self->scalar_size;
-}
-
-/* Reads a block, or the whole tensor if `block` is negative, and keeps only a part of it. */
-static tnio_status read_part(const tnio_tensor *self, int64_t block, int64_t skip, int64_t size,
-                             char *data, tnio_error **err) {
-    const numbers *source = &self->numbers;
-    int64_t whole = block < 0 ? self->size : block_size(self, block);
-    SCOPED_ARENA(scratch);
-    if (size < whole) {
-        TRY(arena_new(whole, &scratch, err));
-    }
-    char *target = scratch ? scratch->data : data;
-    if (source->reader->read) {
-        TRY(source->reader->read(source->state, self, 0, whole, target, err));
-    } else {
-        TRY(source->reader->read_block(source->state, self, block, whole, target, err));
-    }
-    if (scratch) {
-        memcpy(data, target + skip, (size_t)size);
-    }
-    return TNIO_OK;
-}
-
-static tnio_status read_by_blocks(const tnio_tensor *self, int64_t offset, int64_t size, char *data,
-                                  tnio_error **err) {
-    for (int64_t block = block_at(self, offset), done = 0; done < size; block++) {
-        int64_t skip = offset + done - block_offset(self, block);
-        int64_t part = min_i64(block_size(self, block) - skip, size - done);
-        if (self->numbers.reader) {
-            TRY(read_part(self, block, skip, part, data + done, err));
-        } else {
-            if (!self->numbers.blocks || !self->numbers.blocks[block]) {
-                return fail_unset(block, err);
-            }
-            memcpy(data + done, self->numbers.blocks[block] + skip, (size_t)part);
-        }
-        done += part;
-    }
-    return TNIO_OK;
-}
-
-/* A plugin's callback may fail without a message. */
-static tnio_status blame_origin(const tnio_tensor *self, tnio_status status, tnio_error **err) {
-    tnio_error_set(err, status, NULL);
-    return tnio_error_prefix(err, self->numbers.origin);
-}
-
-tnio_status tensor_read_range(const tnio_tensor *self, int64_t offset, int64_t size, void *data,
-                              tnio_error **err) {
-    const numbers *source = &self->numbers;
-    const tnio_reader *reader = source->reader;
-    if (size == 0) {
-        return TNIO_OK;
-    }
-    REQUIRE(data, err, "the memory to read into is NULL");
-    if (source->packed) {
-        memcpy(data, source->packed + offset, (size_t)size);
-        return TNIO_OK;
-    }
-    tnio_status status = TNIO_OK;
-    if (!reader || !reader->read) {
-        TRY(tnio_tensor_check_plugins(self, err));
-        status = read_by_blocks(self, offset, size, data, err);
-    } else if (reader->flags & TNIO_READER_WHOLE) {
-        status = read_part(self, -1, offset, size, data, err);
-    } else {
-        status = reader->read(source->state, self, offset, size, data, err);
-    }
-    if (!HOST_IS_LITTLE_ENDIAN && reader && (reader->flags & TNIO_READER_LITTLE_ENDIAN) &&
-        self->scalar) {
-        swap_bytes(data, size, self->scalar->swap_unit);
-    }
-    return blame_origin(self, status, err);
 }
 
 /* Turns blocks `first` to `end`, which lie back to back in `data`, into `order`. */
@@ -241,7 +138,7 @@ tnio_status tnio_tensor_read(const tnio_tensor *self, int32_t order, void *data,
     TRY(check_array("data", data, size, err));
     TRY(tnio_tensor_check_plugins(self, err));
     TRY(check_size("the tensor", self->size, size, err));
-    TRY(tensor_read_range(self, 0, size, data, err));
+    TRY(tensor_read_all(self, data, err));
     return reorder_blocks(self, 0, self->pattern->num_blocks, order, data, err);
 }
 
@@ -269,7 +166,7 @@ static tnio_status map_range(const tnio_tensor *self, int64_t offset, int64_t si
     if (status != TNIO_OK) {
         *data = NULL;
     }
-    return blame_origin(self, status, err);
+    return tensor_blame(self, status, err);
 }
 
 tnio_status tnio_tensor_view(const tnio_tensor *self, int32_t flags, const void **data,
@@ -303,19 +200,6 @@ tnio_status tnio_tensor_view_block(const tnio_tensor *self, int64_t block, int32
     return *data ? TNIO_OK : fail_unset(block, err);
 }
 
-tnio_status tensor_load_into(tnio_tensor *self, arena *memory, int64_t offset, tnio_job *job,
-                             tnio_error **err) {
-    int64_t step = self->numbers.reader->flags & TNIO_READER_LOADS_WHOLE ? self->size : LOAD_STEP;
-    for (int64_t done = 0, end = 0; done < self->size; done = end) {
-        end = tensor_piece_end(self, done, step);
-        TRY(tensor_read_range(self, done, end - done, memory->data + offset + done, err));
-        if (job) {
-            TRY(tnio_job_advance(job, end - done, err));
-        }
-    }
-    return move_into_arena(self, memory, offset, err);
-}
-
 tnio_status tnio_tensor_load(tnio_tensor *self, tnio_error **err) {
     ENTER(err, self);
     TRY(tnio_tensor_check_plugins(self, err));
@@ -323,8 +207,9 @@ tnio_status tnio_tensor_load(tnio_tensor *self, tnio_error **err) {
         return TNIO_OK;
     }
     SCOPED_ARENA(memory);
-    TRY(blame_origin(self, arena_new(self->size, &memory, err), err));
-    return tensor_load_into(self, memory, 0, NULL, err);
+    TRY(tensor_blame(self, arena_new(self->size, &memory, err), err));
+    TRY(tensor_read_all(self, memory->data, err));
+    return tensor_move_into(self, memory, 0, err);
 }
 
 tnio_status tnio_tensor_fetch(const tnio_tensor *self, tnio_tensor **out, tnio_error **err) {
@@ -339,8 +224,8 @@ tnio_status tnio_tensor_fetch(const tnio_tensor *self, tnio_tensor **out, tnio_e
     void *data = NULL;
     TRY(tensor_new(self->pattern, self->scalar, self->order, &copy, err));
     TRY(tnio_value_set_copy(&copy->attributes, &self->attributes, err));
-    TRY(blame_origin(self, tnio_tensor_allocate(copy, &data, err), err));
-    TRY(tensor_read_range(self, 0, self->size, data, err));
+    TRY(tensor_blame(self, tnio_tensor_allocate(copy, &data, err), err));
+    TRY(tensor_read_all(self, data, err));
     *out = TAKE(copy);
     return TNIO_OK;
 }

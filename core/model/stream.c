@@ -67,21 +67,10 @@ static tnio_status stream_memory(const tnio_tensor *self, batch *out, tnio_error
 }
 
 static tnio_status stream_pieces(const tnio_tensor *self, batch *out, tnio_error **err) {
-    SCOPED_ARENA(piece);
-    int64_t capacity = 0;
-    for (int64_t done = 0, end = 0; done < self->size; done = end) {
-        end = tensor_piece_end(self, done, BATCH_SIZE);
-        if (end - done > capacity || !piece) {
-            capacity = end - done;
-            arena_release(TAKE(piece));
-            TRY_AT(arena_new(capacity, &piece, err), err, "%s",
-                   self->numbers.origin ? self->numbers.origin : "a tensor");
-        }
-        TRY(tensor_read_range(self, done, end - done, piece->data, err));
-        if (!HOST_IS_LITTLE_ENDIAN && self->scalar) {
-            swap_bytes(piece->data, end - done, self->scalar->swap_unit);
-        }
-        TRY(add_bytes(out, piece->data, end - done, err));
+    SCOPED_EXCERPT(piece);
+    for (int64_t done = 0; done < self->size; done = piece.end) {
+        TRY(excerpt_read(&piece, self, done, tensor_piece_end(self, done, BATCH_SIZE), err));
+        TRY(add_bytes(out, piece.memory->data, piece.end - done, err));
         TRY(flush(out, err));
     }
     return TNIO_OK;

@@ -20,6 +20,7 @@ typedef struct numbers {
     char *origin; /* the file and object, for the reader's errors */
     bool from_pipe;
     bool stays_on_thread; /* no thread of ours may call the reader */
+    bool is_planned;      /* a load has it in hand, and may meet it again */
     int64_t threads;      /* the option of its open, for calls that have none */
 } numbers;
 
@@ -45,6 +46,7 @@ void numbers_drop_reader(numbers *self);
 void numbers_clear(numbers *self);
 /* Fails, naming a block, if any has not been given its numbers. */
 tnio_status tensor_check_numbers(const tnio_tensor *self, tnio_error **err);
+tnio_status fail_unset(int64_t block, tnio_error **err);
 /* Copies whole elements of the packed bytes, in host byte order. */
 tnio_status tensor_read_range(const tnio_tensor *self, int64_t offset, int64_t size, void *data,
                               tnio_error **err);
@@ -55,12 +57,21 @@ tnio_status tensor_blame(const tnio_tensor *self, tnio_status status, tnio_error
 /* Whether our threads may read it at once. */
 bool tensor_is_threaded(const tnio_tensor *self);
 /* The block that holds the byte at `offset`. */
-int64_t tensor_block_at(const tnio_tensor *self, int64_t offset);
-/* Turns blocks `first` to `end`, which lie back to back in `data`, into `order`. */
-tnio_status tensor_reorder_blocks(const tnio_tensor *self, int64_t first, int64_t end,
-                                  int32_t order, char *data, tnio_error **err);
+int64_t block_at(const tnio_tensor *self, int64_t offset);
 /* Where to end a read that starts at `offset` and should take about `size` bytes. */
 int64_t tensor_piece_end(const tnio_tensor *self, int64_t offset, int64_t size);
+
+/* A range of packed bytes, little-endian, in memory that serves one range after another. */
+typedef struct excerpt {
+    const tnio_tensor *tensor; /* borrowed; NULL while it holds none */
+    int64_t start, end, capacity;
+    arena *memory;
+} excerpt;
+
+tnio_status excerpt_read(excerpt *self, const tnio_tensor *tensor, int64_t start, int64_t end,
+                         tnio_error **err);
+void excerpt_clear(excerpt *self);
+#define SCOPED_EXCERPT(name) __attribute__((cleanup(excerpt_clear))) excerpt name = {0}
 
 static inline int64_t block_offset(const tnio_tensor *self, int64_t block) {
     return self->pattern->offsets[block] * self->scalar_size;

@@ -239,7 +239,7 @@ static tnio_status map_range(void *state, const tnio_tensor *tensor, int64_t off
 
 static const tnio_reader reader = {
     .struct_size = sizeof(tnio_reader),
-    .flags = TNIO_READER_LITTLE_ENDIAN,
+    .flags = TNIO_READER_LITTLE_ENDIAN | TNIO_READER_THREADED,
     .read = read_range,
     .map = map_range,
     .release = release_source,
