@@ -165,6 +165,7 @@ tnio_status output_borrow(tnio_job *job, int fd, const char *path, const char *t
     TRY(new_output(TO_FD, path, fd, &self, err));
     self->usage = BY_PATH;
     self->job = job;
+    self->sync = job_flag(job, "sync");
     self->staging.target = strdup(target);
     TRY_MEMORY(self->staging.target, err);
     *out = TAKE(self);
@@ -200,6 +201,11 @@ static bool is_own_file(const tnio_output *self) {
     return self->destination == TO_FILE || self->destination == TO_MEMBER;
 }
 
+/* That of the new file that a commit puts in place, or -1. */
+static int final_fd(const tnio_output *self) {
+    return is_own_file(self) || (self->usage == BY_PATH && !self->scratch_path) ? self->fd : -1;
+}
+
 void output_skip_turn(tnio_output *self) {
     self->staging.skips_turn = true;
 }
@@ -211,12 +217,21 @@ void output_forbid_reserving(tnio_output *self) {
 tnio_status tnio_output_reserve(tnio_output *self, int64_t size, tnio_error **err) {
     ENTER(err, self);
     TRY(check_count("size", size, err));
-    TRY(use_as(self, AS_BYTES, err));
-    if (!is_own_file(self) || size < RESERVE_SIZE || self->must_not_reserve) {
+    TRY(use_as(self, self->usage == BY_PATH ? BY_PATH : AS_BYTES, err));
+    if (final_fd(self) < 0 || size < RESERVE_SIZE || self->must_not_reserve) {
         return TNIO_OK;
     }
-    self->reserved = max_i64(self->reserved, size);
+    self->reserved = self->usage == BY_PATH ? 0 : max_i64(self->reserved, size);
     return reserve_space(self->fd, size, err);
+}
+
+/* Only a hint: the final fsync reports any failure. */
+static void start_write_back(tnio_output *self, int64_t end) {
+    int64_t stretch = (end - self->written_back) & -(int64_t)WRITE_BACK_SIZE;
+    if (self->sync && final_fd(self) >= 0 && stretch > 0) {
+        sync_file_range(self->fd, self->written_back, stretch, SYNC_FILE_RANGE_WRITE);
+        self->written_back += stretch;
+    }
 }
 
 static tnio_status write_vectors(void *output, int64_t offset, struct iovec *vectors, int64_t count,
@@ -224,12 +239,7 @@ static tnio_status write_vectors(void *output, int64_t offset, struct iovec *vec
     tnio_output *self = output;
     (void)offset;
     TRY(write_fully(self->fd, vectors, count, err));
-    int64_t stretch = (self->position - self->written_back) & -(int64_t)WRITE_BACK_SIZE;
-    if (self->sync && is_own_file(self) && stretch > 0) {
-        /* Only a hint: the final fsync reports any failure. */
-        sync_file_range(self->fd, self->written_back, stretch, SYNC_FILE_RANGE_WRITE);
-        self->written_back += stretch;
-    }
+    start_write_back(self, self->position);
     return TNIO_OK;
 }
 
@@ -263,6 +273,37 @@ tnio_status tnio_output_write_parts(tnio_output *self, int64_t count, const void
 
 tnio_status tnio_output_write(tnio_output *self, const void *data, int64_t size, tnio_error **err) {
     return tnio_output_write_parts(self, 1, &data, &size, err);
+}
+
+static tnio_status append_parts(void *output, int64_t offset, int64_t count,
+                                const void *const *parts, const int64_t *sizes, tnio_error **err) {
+    REQUIRE(offset == tnio_output_position(output), err, "the records leave a gap, or overlap");
+    return tnio_output_write_parts(output, count, parts, sizes, err);
+}
+
+tnio_status output_begin_placing(tnio_output *self, destination_file *out, tnio_error **err) {
+    TRY(use_as(self, self->usage == BY_PATH ? BY_PATH : AS_BYTES, err));
+    *out = (destination_file){.fd = self->scratch_path ? self->scratch_fd : final_fd(self),
+                    .in_order = {.write = append_parts, .user = self}};
+    if (self->destination == TO_FILE) {
+        out->observer = tnio_job_attachment(self->job, TNIO_OBSERVER);
+    }
+    return out->fd < 0 ? TNIO_OK : gather_flush(&self->unwritten, write_vectors, self, err);
+}
+
+tnio_status output_count_placed(tnio_output *self, int64_t end, int64_t size, tnio_error **err) {
+    if (self->usage == AS_BYTES) {
+        self->position = self->unwritten.offset = max_i64(self->position, end);
+    }
+    start_write_back(self, end);
+    /* A scratch file counts when it is copied. */
+    return tnio_job_advance(self->job, self->scratch_path ? 0 : size, err);
+}
+
+tnio_status output_end_placing(tnio_output *self, tnio_error **err) {
+    return self->usage != AS_BYTES || lseek(self->fd, self->position, SEEK_SET) >= 0
+               ? TNIO_OK
+               : FAIL_ERRNO(err, "cannot write");
 }
 
 tnio_status tnio_output_path(tnio_output *self, const char **path, int32_t *fd, tnio_error **err) {

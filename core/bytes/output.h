@@ -1,6 +1,7 @@
 /* The life of an output inside one save. */
 #pragma once
 
+#include "core/bytes/placer.h"
 #include "core/bytes/staging.h"
 
 const char *output_name(const tnio_output *self);
@@ -32,5 +33,10 @@ tnio_status output_borrow(tnio_job *job, int fd, const char *path, const char *t
                           tnio_output **out, tnio_error **err);
 /* Makes tnio_output_reserve do nothing, for when the size is only what an input claims. */
 void output_forbid_reserving(tnio_output *self);
+/* Between the first and the last of these, placers write the output. If they have a descriptor,
+ * they tell it of each `size` bytes, in ascending order of their `end`. */
+tnio_status output_begin_placing(tnio_output *self, destination_file *out, tnio_error **err);
+tnio_status output_count_placed(tnio_output *self, int64_t end, int64_t size, tnio_error **err);
+tnio_status output_end_placing(tnio_output *self, tnio_error **err);
 /* Commits, or discards what was written if `*err` is set. */
 tnio_status output_end(tnio_output *self, tnio_error **err);

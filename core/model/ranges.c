@@ -15,10 +15,14 @@ int64_t block_at(const tnio_tensor *self, int64_t offset) {
     return low;
 }
 
+bool tensor_reads_whole(const tnio_tensor *self) {
+    const tnio_reader *reader = self->numbers.reader;
+    return reader && ((reader->flags & TNIO_READER_WHOLE) || self->numbers.from_pipe);
+}
+
 int64_t tensor_piece_end(const tnio_tensor *self, int64_t offset, int64_t size) {
     const tnio_reader *reader = self->numbers.reader;
-    bool whole = reader && ((reader->flags & TNIO_READER_WHOLE) || self->numbers.from_pipe);
-    if (whole || size >= self->size - offset) {
+    if (tensor_reads_whole(self) || size >= self->size - offset) {
         return self->size;
     }
     if (reader && !reader->read && self->pattern->offsets) {
@@ -116,28 +120,4 @@ bool tensor_is_threaded(const tnio_tensor *self) {
     const numbers *source = &self->numbers;
     return !source->reader || ((source->reader->flags & TNIO_READER_THREADED) &&
                                !source->from_pipe && !source->stays_on_thread);
-}
-
-void excerpt_clear(excerpt *self) {
-    arena_release(self->memory);
-    *self = (excerpt){0};
-}
-
-tnio_status excerpt_read(excerpt *self, const tnio_tensor *tensor, int64_t start, int64_t end,
-                         tnio_error **err) {
-    self->tensor = NULL;
-    if (end - start > self->capacity || !self->memory) {
-        excerpt_clear(self);
-        TRY_AT(arena_new(end - start, &self->memory, err), err, "%s",
-               tensor->numbers.origin ? tensor->numbers.origin : "a tensor");
-        self->capacity = end - start;
-    }
-    TRY(tensor_read_range(tensor, start, end - start, self->memory->data, err));
-    if (!HOST_IS_LITTLE_ENDIAN && tensor->scalar) {
-        swap_bytes(self->memory->data, end - start, tensor->scalar->swap_unit);
-    }
-    self->tensor = tensor;
-    self->start = start;
-    self->end = end;
-    return TNIO_OK;
 }

@@ -1,11 +1,12 @@
 #include "core/model/spread.h"
 
+#include "core/model/excerpt.h"
+
 enum {
     CUT = 64 << 10, /* as TNIO_READER_THREADED promises */
     LONGEST_STEP = 4 * THREAD_SHARE,
     LEAST_TASKS = 32,
-    LONE_STEP = 16 << 20, /* between two reports of progress, for a reader on the calling thread */
-    CACHED_SIZE = 512 << 10
+    LONE_STEP = 16 << 20 /* between two reports of progress, for a reader on the calling thread */
 };
 
 typedef struct piece {

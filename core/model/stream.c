@@ -1,12 +1,8 @@
 /* Hands a tensor's bytes to a writer, in batches that it can hash and write while they are cached.
  */
-#include "core/model/tensor.h"
+#include "core/model/excerpt.h"
 
-enum {
-    BATCH_SIZE = 1 << 19,
-    MAX_PARTS = 512,
-    TINY_BLOCK = 1 << 10 /* below this, a copy is cheaper than a part of its own */
-};
+enum { MAX_PARTS = 512 };
 
 typedef struct batch {
     tnio_consume_fn consume;
@@ -29,7 +25,7 @@ static tnio_status flush(batch *self, tnio_error **err) {
 static tnio_status add_bytes(batch *self, const char *data, int64_t size, tnio_error **err) {
     bool is_tiny = size < TINY_BLOCK && self->copies;
     while (size > 0) {
-        int64_t part = min_i64(size, BATCH_SIZE - self->size);
+        int64_t part = min_i64(size, CACHED_SIZE - self->size);
         const char *start = data;
         if (is_tiny) {
             start = memcpy(self->copies + self->copied, data, (size_t)part);
@@ -45,7 +41,7 @@ static tnio_status add_bytes(batch *self, const char *data, int64_t size, tnio_e
         self->size += part;
         data += part;
         size -= part;
-        if (self->size == BATCH_SIZE || self->count == MAX_PARTS) {
+        if (self->size == CACHED_SIZE || self->count == MAX_PARTS) {
             TRY(flush(self, err));
         }
     }
@@ -58,7 +54,7 @@ static tnio_status stream_memory(const tnio_tensor *self, batch *out, tnio_error
         return flush(out, err);
     }
     SCOPED_ARRAY(char, copies);
-    out->copies = copies = malloc((size_t)min_i64(self->size, BATCH_SIZE));
+    out->copies = copies = malloc((size_t)min_i64(self->size, CACHED_SIZE));
     TRY_MEMORY(copies, err);
     for (int64_t block = 0; block < self->pattern->num_blocks; block++) {
         TRY(add_bytes(out, self->numbers.blocks[block], block_size(self, block), err));
@@ -69,7 +65,7 @@ static tnio_status stream_memory(const tnio_tensor *self, batch *out, tnio_error
 static tnio_status stream_pieces(const tnio_tensor *self, batch *out, tnio_error **err) {
     SCOPED_EXCERPT(piece);
     for (int64_t done = 0; done < self->size; done = piece.end) {
-        TRY(excerpt_read(&piece, self, done, tensor_piece_end(self, done, BATCH_SIZE), err));
+        TRY(excerpt_cover(&piece, self, done, 1, err));
         TRY(add_bytes(out, piece.memory->data, piece.end - done, err));
         TRY(flush(out, err));
     }

@@ -58,20 +58,10 @@ tnio_status tensor_blame(const tnio_tensor *self, tnio_status status, tnio_error
 bool tensor_is_threaded(const tnio_tensor *self);
 /* The block that holds the byte at `offset`. */
 int64_t block_at(const tnio_tensor *self, int64_t offset);
+/* Whether any read of it should be of all of it. */
+bool tensor_reads_whole(const tnio_tensor *self);
 /* Where to end a read that starts at `offset` and should take about `size` bytes. */
 int64_t tensor_piece_end(const tnio_tensor *self, int64_t offset, int64_t size);
-
-/* A range of packed bytes, little-endian, in memory that serves one range after another. */
-typedef struct excerpt {
-    const tnio_tensor *tensor; /* borrowed; NULL while it holds none */
-    int64_t start, end, capacity;
-    arena *memory;
-} excerpt;
-
-tnio_status excerpt_read(excerpt *self, const tnio_tensor *tensor, int64_t start, int64_t end,
-                         tnio_error **err);
-void excerpt_clear(excerpt *self);
-#define SCOPED_EXCERPT(name) __attribute__((cleanup(excerpt_clear))) excerpt name = {0}
 
 static inline int64_t block_offset(const tnio_tensor *self, int64_t block) {
     return self->pattern->offsets[block] * self->scalar_size;

@@ -364,7 +364,8 @@ TNIO_API tnio_status tnio_input_member(tnio_input *self, const char *name, tnio_
 
 /* A save uses an output in one of three ways: it writes bytes, adds members, or takes a path. */
 
-/* Announces the total size before the first write. This is faster, and finds a full disk early. */
+/* Announces the total size before the first write. This is faster, and finds a full disk early.
+ * After tnio_output_path it enlarges that file, whose writer must cut it to its size in the end. */
 TNIO_API tnio_status tnio_output_reserve(tnio_output *self, int64_t size, tnio_error **err);
 /* Small writes are buffered; most of a large one goes to the system in one gathered call. */
 TNIO_API tnio_status tnio_output_write(tnio_output *self, const void *data, int64_t size,
@@ -447,6 +448,51 @@ TNIO_API tnio_status tnio_tensor_measure(tnio_symmetry *symmetry, int64_t rank,
                                          tnio_leg *const *legs, const int64_t *flux,
                                          int64_t *num_blocks, int64_t *num_elements,
                                          tnio_error **err);
+
+/* ---- Records: numbers with checksums, written on several threads ----------------------------- */
+
+/* A format whose offsets follow from the structure lists what goes where, in ascending order. The
+ * core reads, hashes and writes each piece while it is in a processor's cache. */
+typedef struct tnio_records tnio_records;
+
+typedef struct tnio_record {
+    uint32_t struct_size;
+    const tnio_tensor *tensor; /* may be NULL if `size` is 0 */
+    int64_t offset, size;      /* whole elements of its packed bytes, written little-endian */
+    int64_t position;          /* of those in the file */
+    const void *head;          /* goes right before them */
+    int64_t head_size;
+    int64_t chunk_size; /* the bytes that one checksum covers, up to 1 MiB */
+    /* Where the checksums go, as little-endian 64-bit words. 0: nowhere. */
+    int64_t checksums_position;
+    uint64_t tag; /* the format's own */
+} tnio_record;
+
+/* Both callbacks may run on several threads at once. The record that they get has no `head`. */
+typedef struct tnio_checksum {
+    uint32_t struct_size;
+    /* The parts make up the record's chunk with this number. */
+    tnio_status (*hash)(const tnio_record *record, int64_t chunk, int64_t count,
+                        const void *const *parts, const int64_t *sizes, uint64_t *out,
+                        tnio_error **err);
+    /* Optional. Completes the copy of a record's head before it is written. */
+    void (*seal)(void *user, const tnio_record *record, const uint64_t *checksums, void *head);
+    void *user;
+} tnio_checksum;
+
+/* Until the end, write nothing else to an output of bytes, and leave it no gaps. After
+ * tnio_output_path, the records go into that file, and nothing else may write over them. They are a
+ * queue of tasks, and follow its rules. */
+TNIO_API tnio_status tnio_records_new(tnio_output *output, const tnio_checksum *checksum,
+                                      tnio_records **out, tnio_error **err);
+/* The same for tnio_format.save_share, on one thread. */
+TNIO_API tnio_status tnio_records_new_shared(const tnio_share *share, const tnio_checksum *checksum,
+                                             tnio_records **out, tnio_error **err);
+/* Copies the record and its head. The records of one tensor should follow its order. */
+TNIO_API tnio_status tnio_records_add(tnio_records *self, const tnio_record *record,
+                                      tnio_error **err);
+/* Writes the rest and frees `self`, which may be NULL. Call it even if `*err` is set. */
+TNIO_API tnio_status tnio_records_end(tnio_records *self, tnio_error **err);
 
 /* ---- Whole documents ------------------------------------------------------------------------- */
 

@@ -64,7 +64,8 @@ static int64_t chunk_length(const source *self, int64_t chunk) {
 
 static uint64_t hash_chunk(const source *self, int64_t chunk, const char *bytes) {
     return XXH3_64bits_withSeed(bytes, (size_t)chunk_length(self, chunk),
-                                layout_chunk_seed(&self->file->plan, self->place, chunk));
+                                layout_seed(self->file->plan.header_checksum,
+                                            self->place->data + chunk_start(self, chunk)));
 }
 
 /* The padding before a tensor is verified along with its first chunk. */

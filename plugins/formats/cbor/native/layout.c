@@ -31,8 +31,3 @@ int64_t layout_chunk_start(const layout *self, const extent *tensor, int64_t chu
 int64_t layout_chunk_length(const layout *self, const extent *tensor, int64_t chunk) {
     return layout_chunk_start(self, tensor, chunk + 1) - layout_chunk_start(self, tensor, chunk);
 }
-
-uint64_t layout_chunk_seed(const layout *self, const extent *tensor, int64_t chunk) {
-    uint64_t offset = (uint64_t)(tensor->data + layout_chunk_start(self, tensor, chunk));
-    return self->header_checksum ^ offset;
-}

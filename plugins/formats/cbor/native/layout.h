@@ -44,5 +44,8 @@ const extent *layout_extent(const layout *self, int64_t tensor);
 /* Where a chunk starts in its tensor's packed bytes; their size for the one after the last. */
 int64_t layout_chunk_start(const layout *self, const extent *tensor, int64_t chunk);
 int64_t layout_chunk_length(const layout *self, const extent *tensor, int64_t chunk);
-/* Ties a chunk's checksum to its place and to the header. */
-uint64_t layout_chunk_seed(const layout *self, const extent *tensor, int64_t chunk);
+
+/* Ties the checksum of the chunk at `offset` in the file to that place and to the header. */
+static inline uint64_t layout_seed(uint64_t header_checksum, int64_t offset) {
+    return header_checksum ^ (uint64_t)offset;
+}

@@ -1,24 +1,9 @@
-/* Writes a `cbor` file in one pass, hashing each batch of numbers while it is in the cache. */
+/* Writes a `cbor` file: the header, and a record for each tensor. */
 #include "plugins/formats/cbor/codec.h"
 #include "plugins/formats/cbor/native/layout.h"
 #include "plugins/formats/cbor/native/native.h"
 #include "support/hash.h"
 #include "support/manifest.h"
-
-typedef struct writer {
-    const tnio_share *share;
-    int64_t position;
-    const layout *plan;
-    XXH3_state_t *hash;
-    const extent *tensor;
-    buffer checksums; /* of the tensor's finished chunks */
-    int64_t wanted;   /* the bytes that the unfinished chunk lacks; 0 between chunks */
-} writer;
-
-static void writer_clear(writer *self) {
-    XXH3_freeState(self->hash);
-    buffer_clear(&self->checksums);
-}
 
 static void append_word(buffer *out, uint64_t value) {
     unsigned char bytes[sizeof value];
@@ -45,58 +30,30 @@ static tnio_status build_header(const tnio_job *job, const tnio_document *docume
     return header->failed ? FAIL_MEMORY(err) : TNIO_OK;
 }
 
-static void hash_part(writer *self, const char *bytes, int64_t size) {
-    while (size > 0) {
-        if (self->wanted == 0) {
-            int64_t chunk = self->checksums.size / CHECKSUM_SIZE;
-            XXH3_64bits_reset_withSeed(self->hash,
-                                       layout_chunk_seed(self->plan, self->tensor, chunk));
-            self->wanted = layout_chunk_length(self->plan, self->tensor, chunk);
-        }
-        int64_t taken = min_i64(size, self->wanted);
-        XXH3_64bits_update(self->hash, bytes, (size_t)taken);
-        bytes += taken;
-        size -= taken;
-        self->wanted -= taken;
-        if (self->wanted == 0) {
-            append_word(&self->checksums, XXH3_64bits_digest(self->hash));
-        }
-    }
+static tnio_status hash_chunk(const tnio_record *record, int64_t chunk, int64_t count,
+                              const void *const *parts, const int64_t *sizes, uint64_t *out,
+                              tnio_error **err) {
+    uint64_t seed = layout_seed(record->tag, record->position + chunk * record->chunk_size);
+    return hash_parts(count, parts, sizes, seed, out, err);
 }
 
-static tnio_status write_parts(writer *self, int64_t count, const void *const *parts,
-                               const int64_t *sizes, tnio_error **err) {
-    int64_t start = self->position;
-    for (int64_t i = 0; i < count; i++) {
-        self->position += sizes[i];
-    }
-    return self->share->write(self->share->user, start, count, parts, sizes, err);
-}
+static const tnio_checksum checksum = {.struct_size = sizeof checksum, .hash = hash_chunk};
 
-static tnio_status write_bytes(writer *self, const void *data, int64_t size, tnio_error **err) {
-    return write_parts(self, 1, &data, &size, err);
-}
-
-static tnio_status write_batch(void *user, int64_t count, const void *const *parts,
-                               const int64_t *sizes, tnio_error **err) {
-    writer *self = user;
-    for (int64_t i = 0; i < count; i++) {
-        hash_part(self, parts[i], sizes[i]);
-    }
-    return self->checksums.failed ? FAIL_MEMORY(err) : write_parts(self, count, parts, sizes, err);
-}
-
-static tnio_status write_tensor(writer *self, const tnio_tensor *tensor, const extent *place,
-                                tnio_error **err) {
+static tnio_status add_tensor(tnio_records *records, const layout *plan, const tnio_tensor *tensor,
+                              const extent *place, tnio_error **err) {
     static const char zeros[DATA_ALIGNMENT];
     REQUIRE(tnio_tensor_size(tensor) == place->size, err,
             "a tensor of the share is not the document's size");
-    self->tensor = place;
-    self->position = place->padding;
-    buffer_truncate(&self->checksums, 0);
-    TRY(write_bytes(self, zeros, place->data - place->padding, err));
-    TRY(tnio_tensor_stream(tensor, write_batch, self, err));
-    return write_bytes(self, buffer_text(&self->checksums), self->checksums.size, err);
+    tnio_record record = {.struct_size = sizeof record,
+                          .tensor = tensor,
+                          .size = place->size,
+                          .position = place->data,
+                          .head = zeros,
+                          .head_size = place->data - place->padding,
+                          .chunk_size = plan->chunk_size,
+                          .checksums_position = place->checksums,
+                          .tag = plan->header_checksum};
+    return tnio_records_add(records, &record, err);
 }
 
 static tnio_status plan_file(const tnio_job *job, const tnio_document *document, layout *plan,
@@ -112,21 +69,22 @@ static tnio_status plan_file(const tnio_job *job, const tnio_document *document,
     return TNIO_OK;
 }
 
-static tnio_status write_share(const layout *plan, const buffer *header, const tnio_share *share,
-                               tnio_error **err) {
-    __attribute__((cleanup(writer_clear)))
-    writer self = {.share = share, .plan = plan, .hash = XXH3_createState()};
-    TRY_MEMORY(self.hash, err);
-    if (share->has_frame) {
-        TRY(write_bytes(&self, header->data, header->size, err));
+/* Ends the records. `header` and `tensors` may be NULL, as may each tensor. */
+static tnio_status write_file(tnio_records *records, const layout *plan, const buffer *header,
+                              const tnio_tensor *const *tensors, tnio_error **err) {
+    if (header) {
+        tnio_record record = {.struct_size = sizeof record,
+                              .position = header->size,
+                              .head = header->data,
+                              .head_size = header->size};
+        tnio_records_add(records, &record, err);
     }
-    for (int64_t i = 0; share->tensors && i < BUFFER_COUNT(&plan->extents, extent); i++) {
-        const tnio_tensor *tensor = share->tensors[i];
-        if (tensor) {
-            TRY(write_tensor(&self, tensor, layout_extent(plan, i), err));
+    for (int64_t i = 0; tensors && !*err && i < BUFFER_COUNT(&plan->extents, extent); i++) {
+        if (tensors[i]) {
+            add_tensor(records, plan, tensors[i], layout_extent(plan, i), err);
         }
     }
-    return TNIO_OK;
+    return tnio_records_end(records, err);
 }
 
 tnio_status stream_save_share(tnio_job *job, const tnio_document *document, const tnio_share *share,
@@ -135,14 +93,9 @@ tnio_status stream_save_share(tnio_job *job, const tnio_document *document, cons
     SCOPED_BUFFER(header);
     TRY(plan_file(job, document, &plan, &header, err));
     *size = plan.end;
-    return write_share(&plan, &header, share, err);
-}
-
-static tnio_status append_to_output(void *output, int64_t offset, int64_t count,
-                                    const void *const *parts, const int64_t *sizes,
-                                    tnio_error **err) {
-    (void)offset;
-    return tnio_output_write_parts(output, count, parts, sizes, err);
+    tnio_records *records = NULL;
+    TRY(tnio_records_new_shared(share, &checksum, &records, err));
+    return write_file(records, &plan, share->has_frame ? &header : NULL, share->tensors, err);
 }
 
 tnio_status stream_save(tnio_job *job, const tnio_document *document, tnio_output *output,
@@ -153,10 +106,7 @@ tnio_status stream_save(tnio_job *job, const tnio_document *document, tnio_outpu
     TRY(plan_file(job, document, &plan, &header, err));
     TRY(tnio_document_list_tensors(document, &tensors, &(int64_t){0}, err));
     TRY(tnio_output_reserve(output, plan.end, err));
-    tnio_share everything = {.struct_size = sizeof everything,
-                             .has_frame = true,
-                             .tensors = (const tnio_tensor *const *)tensors,
-                             .write = append_to_output,
-                             .user = output};
-    return write_share(&plan, &header, &everything, err);
+    tnio_records *records = NULL;
+    TRY(tnio_records_new(output, &checksum, &records, err));
+    return write_file(records, &plan, &header, (const tnio_tensor *const *)tensors, err);
 }

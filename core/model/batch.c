@@ -1,0 +1,162 @@
+#include "core/model/batch.h"
+
+static tnio_status write_bytes(placer *out, int64_t offset, const void *data, int64_t size,
+                               tnio_error **err) {
+    return placer_write(out, offset, 1, &data, &size, err);
+}
+
+tnio_status write_sealed_head(const tnio_checksum *checksum, placer *out, const tnio_record *record,
+                              const uint64_t *checksums, char *head, tnio_error **err) {
+    checksum->seal(checksum->user, record, checksums, head);
+    return write_bytes(out, record->position - record->head_size, head, record->head_size, err);
+}
+
+tnio_status write_checksums(placer *out, const tnio_record *record, uint64_t *checksums,
+                            tnio_error **err) {
+    int64_t size = chunks_in(record, record->size) * (int64_t)sizeof *checksums;
+    if (record->checksums_position == 0) {
+        return TNIO_OK;
+    }
+    if (!HOST_IS_LITTLE_ENDIAN) {
+        swap_bytes(checksums, size, sizeof *checksums);
+    }
+    return write_bytes(out, record->checksums_position, checksums, size, err);
+}
+
+/* Points at the numbers from `start` to `end`, or gives NULL if they are best taken from their
+ * blocks. */
+static tnio_status find_numbers(batch *self, const portion *part, int64_t start, int64_t end,
+                                const char **out, tnio_error **err) {
+    const tnio_tensor *tensor = part->record.tensor;
+    int64_t offset = part->record.offset + start;
+    int64_t size = end - start;
+    if (part->copy_at >= 0) {
+        *out = (const char *)self->bytes.data + part->copy_at + (start - part->start);
+        return TNIO_OK;
+    }
+    if (HOST_IS_LITTLE_ENDIAN && tensor->numbers.packed) {
+        *out = tensor->numbers.packed + offset;
+        return TNIO_OK;
+    }
+    if (HOST_IS_LITTLE_ENDIAN && tensor->numbers.blocks) {
+        int64_t first = block_at(tensor, offset);
+        int64_t last = first + size / TINY_BLOCK + 1;
+        if (last >= tnio_tensor_num_blocks(tensor) || block_offset(tensor, last) >= offset + size) {
+            *out = NULL;
+            return TNIO_OK;
+        }
+    }
+    TRY(excerpt_cover(&self->source, tensor, offset, size, err));
+    *out = excerpt_at(&self->source, offset);
+    return TNIO_OK;
+}
+
+static void add_part(batch *self, const void *data, int64_t size) {
+    buffer_append(&self->parts, (const void *)&data, sizeof data);
+    buffer_append(&self->sizes, &size, sizeof size);
+}
+
+static void add_blocks(batch *self, const tnio_tensor *tensor, int64_t offset, int64_t end) {
+    for (int64_t block = block_at(tensor, offset); offset < end; block++) {
+        int64_t stop = min_i64(end, block_offset(tensor, block + 1));
+        add_part(self, block_data(tensor, block) + (offset - block_offset(tensor, block)),
+                 stop - offset);
+        offset = stop;
+    }
+}
+
+/* Lists the numbers from `start` to `end` as parts, and adds the checksums of their chunks. */
+static tnio_status hash_numbers(batch *self, const portion *part, int64_t start, int64_t end,
+                                tnio_error **err) {
+    const tnio_record *record = &part->record;
+    const char *run = NULL;
+    buffer_truncate(&self->parts, 0);
+    buffer_truncate(&self->sizes, 0);
+    if (start < end) {
+        TRY(find_numbers(self, part, start, end, &run, err));
+    }
+    for (int64_t at = start; at < end; at += record->chunk_size) {
+        int64_t size = min_i64(record->chunk_size, end - at);
+        int64_t first = BUFFER_COUNT(&self->sizes, int64_t);
+        if (run) {
+            add_part(self, run + (at - start), size);
+        } else {
+            add_blocks(self, record->tensor, record->offset + at, record->offset + at + size);
+        }
+        uint64_t *checksum = buffer_extend(&self->checksums, sizeof *checksum);
+        TRY_MEMORY(checksum && !self->parts.failed && !self->sizes.failed, err);
+        tnio_status status = self->checksum->hash(
+            record, at / record->chunk_size, BUFFER_COUNT(&self->sizes, int64_t) - first,
+            (const void **)self->parts.data + first, (int64_t *)self->sizes.data + first, checksum,
+            err);
+        TRY(tnio_error_set(err, status, NULL));
+    }
+    if (run) {
+        buffer_truncate(&self->parts, sizeof(void *));
+        buffer_truncate(&self->sizes, sizeof(int64_t));
+        *(int64_t *)self->sizes.data = end - start;
+    }
+    return TNIO_OK;
+}
+
+static tnio_status write_numbers(batch *self, int64_t position, tnio_error **err) {
+    return placer_write(&self->out, position, BUFFER_COUNT(&self->sizes, int64_t), self->parts.data,
+                        self->sizes.data, err);
+}
+
+static uint64_t *checksums_of(const batch *self, const portion *part) {
+    return (uint64_t *)self->checksums.data + part->first_checksum;
+}
+
+static tnio_status write_portion(batch *self, portion *part, tnio_error **err) {
+    const tnio_record *record = &part->record;
+    char *head = (char *)self->bytes.data + part->head_at;
+    part->first_checksum = BUFFER_COUNT(&self->checksums, uint64_t);
+    if (self->checksum->seal && !part->ends_late) {
+        TRY(hash_numbers(self, part, 0, record->size, err));
+        TRY(write_sealed_head(self->checksum, &self->out, record, checksums_of(self, part), head,
+                              err));
+        TRY(write_numbers(self, record->position, err));
+        return write_checksums(&self->out, record, checksums_of(self, part), err);
+    }
+    if (!self->checksum->seal && part->start == 0) {
+        TRY(write_bytes(&self->out, record->position - record->head_size, head, record->head_size,
+                        err));
+    }
+    for (int64_t at = part->start, end = 0; at < part->end; at = end) {
+        end = min_i64(round_cut(record, at, CACHED_SIZE), part->end);
+        TRY(hash_numbers(self, part, at, end, err));
+        TRY(write_numbers(self, record->position + at, err));
+    }
+    return part->ends_late ? TNIO_OK
+                           : write_checksums(&self->out, record, checksums_of(self, part), err);
+}
+
+tnio_status batch_write(batch *self, tnio_error **err) {
+    TRY_MEMORY(buffer_extend(&self->checksums, 0), err);
+    for (int64_t i = 0; !*err && i < BUFFER_COUNT(&self->portions, portion); i++) {
+        tnio_error_set(err, write_portion(self, (portion *)self->portions.data + i, err), NULL);
+    }
+    return placer_flush(&self->out, err);
+}
+
+void batch_empty(batch *self) {
+    for (int64_t i = 0; i < BUFFER_COUNT(&self->portions, portion); i++) {
+        tnio_tensor_free((tnio_tensor *)((portion *)self->portions.data)[i].record.tensor);
+    }
+    buffer_truncate(&self->portions, 0);
+    buffer_truncate(&self->bytes, 0);
+    buffer_truncate(&self->checksums, 0);
+    self->source.tensor = NULL;
+}
+
+void batch_clear(batch *self) {
+    batch_empty(self);
+    placer_clear(&self->out);
+    buffer_clear(&self->portions);
+    buffer_clear(&self->bytes);
+    buffer_clear(&self->checksums);
+    buffer_clear(&self->parts);
+    buffer_clear(&self->sizes);
+    excerpt_clear(&self->source);
+}

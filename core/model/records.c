@@ -1,0 +1,269 @@
+/* Divides the records of a save into tasks. The cuts depend on the records alone, never on the
+ * number of threads. */
+#include "core/bytes/output.h"
+#include "core/bytes/tasks.h"
+#include "core/model/batch.h"
+
+enum {
+    TASK_SIZE = 4 << 20,
+    HELD_SIZE = 1 << 20, /* for numbers that a task has to hold in memory of its own */
+    MOST_PORTIONS = 4096
+};
+
+typedef struct task {
+    batch work;
+    tnio_records *owner;
+    int64_t size, end;
+    struct task *next_spare;
+} task;
+
+struct tnio_records {
+    tnio_checksum checksum;
+    tnio_output *output; /* NULL for a share */
+    destination_file file, unobserved;
+    tnio_tasks *tasks;
+    task *open, *spares;
+    tnio_tensor *copied; /* the last tensor that this thread has read for the tasks */
+    excerpt source;      /* of that one */
+    buffer checksums;    /* so far, of a record that ends late */
+    placer late;
+};
+
+/* ---- Tasks ----------------------------------------------------------------------------------- */
+
+static tnio_status write_task(void *state, tnio_error **err) {
+    return batch_write(&((task *)state)->work, err);
+}
+
+static tnio_status end_late(tnio_records *self, const batch *work, const portion *part,
+                            tnio_error **err) {
+    const tnio_record *record = &part->record;
+    TRY_MEMORY(
+        buffer_append(&self->checksums, (uint64_t *)work->checksums.data + part->first_checksum,
+                      chunks_in(record, part->end - part->start) * (int64_t)sizeof(uint64_t)),
+        err);
+    if (part->end < record->size) {
+        return TNIO_OK;
+    }
+    if (self->checksum.seal) {
+        TRY(write_sealed_head(&self->checksum, &self->late, record, self->checksums.data,
+                              (char *)work->bytes.data + part->head_at, err));
+    }
+    TRY(write_checksums(&self->late, record, self->checksums.data, err));
+    buffer_truncate(&self->checksums, 0);
+    return placer_flush(&self->late, err);
+}
+
+static tnio_status finish_task(void *state, tnio_error **err) {
+    const task *done = state;
+    tnio_records *self = done->owner;
+    for (int64_t i = 0; i < BUFFER_COUNT(&done->work.portions, portion); i++) {
+        const portion *part = (const portion *)done->work.portions.data + i;
+        if (part->ends_late) {
+            TRY(end_late(self, &done->work, part, err));
+        }
+    }
+    return self->file.fd < 0 ? TNIO_OK
+                             : output_count_placed(self->output, done->end, done->size, err);
+}
+
+static void spare_task(void *state) {
+    task *done = state;
+    batch_empty(&done->work);
+    done->size = done->end = 0;
+    done->next_spare = done->owner->spares;
+    done->owner->spares = done;
+}
+
+static tnio_status hand_out(tnio_records *self, tnio_error **err) {
+    static const tnio_task kind = {sizeof kind, write_task, finish_task, spare_task};
+    task *open = TAKE(self->open);
+    return open ? tnio_tasks_add(self->tasks, &kind, open, open->size, err) : TNIO_OK;
+}
+
+static tnio_status open_task(tnio_records *self, tnio_error **err) {
+    if (!self->open && self->spares) {
+        self->open = self->spares;
+        self->spares = self->open->next_spare;
+    } else if (!self->open) {
+        TRY_ALLOCATE(self->open, 1, err);
+        *self->open =
+            (task){.work = {.checksum = &self->checksum, .out.file = &self->file}, .owner = self};
+    }
+    return TNIO_OK;
+}
+
+/* A small tensor stays in one task, since its reader may only be able to give all of it. */
+static bool is_full(const task *self, const tnio_tensor *next) {
+    int64_t count = BUFFER_COUNT(&self->work.portions, portion);
+    const tnio_tensor *last = ((const portion *)self->work.portions.data)[count - 1].record.tensor;
+    bool goes_on = next && next == last && next->size <= TASK_SIZE;
+    return (self->size >= TASK_SIZE && !goes_on) || self->work.bytes.size >= HELD_SIZE ||
+           count >= MOST_PORTIONS;
+}
+
+/* ---- Records --------------------------------------------------------------------------------- */
+
+/* Whether a task can read its own range of the tensor, at the cost of that range. */
+static bool is_read_by_tasks(const tnio_tensor *tensor) {
+    const tnio_reader *reader = tensor->numbers.reader;
+    bool takes_ranges = !reader || (reader->read && !(reader->flags & TNIO_READER_WHOLE));
+    return tensor_is_threaded(tensor) && (takes_ranges || tensor->size <= TASK_SIZE);
+}
+
+static tnio_status copy_numbers(tnio_records *self, portion *part, tnio_error **err) {
+    const tnio_tensor *tensor = part->record.tensor;
+    buffer *bytes = &self->open->work.bytes;
+    if (tensor != self->copied) {
+        self->source.tensor = NULL;
+        tnio_tensor_free(self->copied);
+        self->copied = tnio_tensor_retain((tnio_tensor *)tensor);
+    }
+    /* A reader may expect memory that is aligned for its numbers. */
+    buffer_extend(bytes, -bytes->size & (ARENA_ALIGNMENT - 1));
+    part->copy_at = bytes->size;
+    char *room = buffer_extend(bytes, part->end - part->start);
+    TRY_MEMORY(room, err);
+    return excerpt_copy(&self->source, tensor, part->record.offset + part->start,
+                        part->end - part->start, room, err);
+}
+
+static tnio_status add_portion(tnio_records *self, portion part, bool is_copied, tnio_error **err) {
+    const tnio_record *record = &part.record;
+    TRY(open_task(self, err));
+    batch *work = &self->open->work;
+    part.head_at = work->bytes.size;
+    part.copy_at = -1;
+    TRY_MEMORY(buffer_append(&work->bytes, record->head, record->head_size), err);
+    part.record.head = NULL;
+    if (is_copied) {
+        TRY(copy_numbers(self, &part, err));
+    }
+    TRY_MEMORY(buffer_append(&work->portions, &part, sizeof part), err);
+    tnio_tensor_retain((tnio_tensor *)record->tensor);
+    self->open->size += part.end - part.start + (part.start == 0 ? record->head_size : 0);
+    self->open->end = record->position + part.end;
+    if (part.end == record->size && record->checksums_position >= self->open->end) {
+        self->open->end = record->checksums_position +
+                          chunks_in(record, record->size) * (int64_t)sizeof(uint64_t);
+    }
+    return TNIO_OK;
+}
+
+static tnio_status check_record(const tnio_record *record, tnio_error **err) {
+    REQUIRE(HAS_MEMBER(record, tnio_record, tag), err,
+            "the struct_size of the record is too small");
+    TRY(check_array("head", record->head, record->head_size, err));
+    const int64_t most = INT64_MAX / 4;
+    REQUIRE(record->position >= record->head_size && record->position < most &&
+                in_range(record->checksums_position, most) && in_range(record->size, most),
+            err, "the record lies outside any file");
+    if (record->size == 0) {
+        return TNIO_OK;
+    }
+    const tnio_tensor *tensor = record->tensor;
+    REQUIRE(tensor && in_range(record->offset, tensor->size - record->size + 1), err,
+            "the record lies outside its tensor");
+    REQUIRE(in_range(record->chunk_size - 1, HELD_SIZE), err, "a chunk has from 1 byte to 1 MiB");
+    return record->offset == 0 ? tensor_check_numbers(tensor, err) : TNIO_OK;
+}
+
+static tnio_status add_record(tnio_records *self, const tnio_record *record, tnio_error **err) {
+    TRY(check_record(record, err));
+    bool is_copied = record->size > 0 && !is_read_by_tasks(record->tensor);
+    bool is_sealed = self->checksum.seal != NULL;
+    int64_t step = is_copied ? HELD_SIZE : TASK_SIZE;
+    /* In order, a head that needs the checksums leaves no choice but to hold the whole record. */
+    bool is_cut =
+        record->size > (is_sealed ? HELD_SIZE : step) && !(is_sealed && self->file.fd < 0);
+    if (self->open && is_full(self->open, record->tensor)) {
+        TRY(hand_out(self, err));
+    }
+    if (!is_cut) {
+        return add_portion(self, (portion){.record = *record, .end = record->size}, is_copied, err);
+    }
+    for (int64_t start = 0, end = 0; start < record->size; start = end) {
+        if (start > 0) {
+            TRY(hand_out(self, err));
+        }
+        end = round_cut(record, start, step);
+        portion part = {.record = *record, .start = start, .end = end, .ends_late = true};
+        TRY(add_portion(self, part, is_copied, err));
+    }
+    /* Its checksums may come before the next record. */
+    return self->file.fd < 0 ? hand_out(self, err) : TNIO_OK;
+}
+
+static tnio_status remember(tnio_records *self, tnio_status status) {
+    return self->output ? output_remember(self->output, status) : status;
+}
+
+tnio_status tnio_records_add(tnio_records *self, const tnio_record *record, tnio_error **err) {
+    ENTER(err, self, record);
+    if (add_record(self, record, err) != TNIO_OK && self->open) {
+        spare_task(TAKE(self->open));
+    }
+    return remember(self, tnio_error_status(*err));
+}
+
+/* ---- Beginning and ending -------------------------------------------------------------------- */
+
+static tnio_status new_records(tnio_job *job, tnio_output *output, destination_file file,
+                               const tnio_checksum *checksum, tnio_records **out,
+                               tnio_error **err) {
+    REQUIRE(HAS_MEMBER(checksum, tnio_checksum, user) && checksum->hash, err,
+            "the checksum lacks `hash`, or its struct_size is too small");
+    SCOPED_ARRAY(tnio_records, self);
+    TRY_ALLOCATE(self, 1, err);
+    *self =
+        (tnio_records){.checksum = *checksum, .output = output, .file = file, .unobserved = file};
+    self->unobserved.observer = NULL;
+    self->late.file = &self->unobserved;
+    if (file.fd < 0) {
+        TRY(tasks_new_alone(&self->tasks, err));
+    } else {
+        TRY(tasks_new(job, 0, &self->tasks, err));
+    }
+    *out = TAKE(self);
+    return TNIO_OK;
+}
+
+tnio_status tnio_records_new(tnio_output *output, const tnio_checksum *checksum, tnio_records **out,
+                             tnio_error **err) {
+    ENTER_OUT(err, out, output, checksum);
+    destination_file file;
+    TRY(output_begin_placing(output, &file, err));
+    return new_records(output_job(output), output, file, checksum, out, err);
+}
+
+tnio_status tnio_records_new_shared(const tnio_share *share, const tnio_checksum *checksum,
+                                    tnio_records **out, tnio_error **err) {
+    ENTER_OUT(err, out, share, checksum);
+    destination_file file = {.fd = -1, .in_order = {.write = share->write, .user = share->user}};
+    return new_records(NULL, NULL, file, checksum, out, err);
+}
+
+tnio_status tnio_records_end(tnio_records *self, tnio_error **err) {
+    SCOPED(error, unwanted);
+    err = err ? err : &unwanted;
+    if (!self) {
+        return tnio_error_status(*err);
+    }
+    hand_out(self, err);
+    if (tnio_tasks_end(self->tasks, err) == TNIO_OK && self->file.fd >= 0) {
+        output_end_placing(self->output, err);
+    }
+    while (self->spares) {
+        SCOPED_ARRAY(task, spare);
+        spare = self->spares;
+        self->spares = spare->next_spare;
+        batch_clear(&spare->work);
+    }
+    remember(self, tnio_error_status(*err));
+    tnio_tensor_free(self->copied);
+    excerpt_clear(&self->source);
+    buffer_clear(&self->checksums);
+    placer_clear(&self->late);
+    free(self);
+    return tnio_error_status(*err);
+}
