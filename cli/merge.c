@@ -108,7 +108,7 @@ static tnio_status detach(merger *self, const source *file, tnio_error **err) {
     bool is_small = true;
     for (int64_t i = 0, room = MOST_KEPT_BYTES; is_small && i < count; i++) {
         room -= tnio_tensor_size(tensors[i]);
-        is_small = room >= 0 && tnio_tensor_check_plugins(tensors[i], NULL) == TNIO_OK;
+        is_small = room >= 0 && tnio_tensor_has_plugins(tensors[i]);
     }
     if (is_small) {
         return tnio_document_load(file->structure, self->silent, err);

@@ -55,8 +55,8 @@ static const char *order_name(const tnio_tensor *tensor) {
 static tnio_status put_missing_plugin(const tnio_tensor *tensor, tnio_value *out,
                                       tnio_error **err) {
     SCOPED(error, missing);
-    bool is_first =
-        !tnio_value_get(out, "missing_plugin") && tnio_tensor_check_plugins(tensor, &missing);
+    bool is_first = !tnio_value_get(out, "missing_plugin") && !tnio_tensor_has_plugins(tensor) &&
+                    tnio_tensor_check_plugins(tensor, &missing);
     return put_text(out, "missing_plugin", is_first ? tnio_error_message(missing) : NULL, err);
 }
 

@@ -271,7 +271,7 @@ tnio_status multiply_axis(const tnio_tensor *source, int64_t axis, const tnio_te
     SCOPED_PATTERN(structure);
     TRY(tnio_sector_add(old->symmetry, old->flux, matrix->pattern->flux, flux, err));
     TRY(pattern_new(old->symmetry, old->rank, legs, flux, &structure, err));
-    TRY(pattern_set_all_blocks(structure, INT64_MAX, err));
+    TRY(pattern_set_all_blocks(structure, err));
     const tnio_scalar_type *type = NULL;
     TRY(tnio_tensor_check_plugins(source, err));
     TRY(tnio_tensor_check_plugins(matrix, err));

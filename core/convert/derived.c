@@ -41,6 +41,7 @@ tnio_status derive_tensor(pattern *structure, const tnio_scalar_type *scalar, in
     SCOPED(tensor, result);
     tensor_new(structure, scalar, order, &result, err);
     TRY(tnio_tensor_set_reader(result, &reader, state, err));
+    TRY(tensor_build_table(how.first, err));
     int64_t limit = structure->symmetry->ctx->limits.max_expanded_bytes;
     if (structure->num_elements > how.first->pattern->num_elements && result->size > limit) {
         return FAIL(err, TNIO_ERR_LIMIT,

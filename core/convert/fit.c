@@ -236,6 +236,7 @@ static tnio_status apply_options(shaping *step, object *source, object *out, tni
         TRY(tnio_tensor_check_plugins(*object_part(source, i), err));
     }
     TRY(symmetry_check_plugins(object_symmetry(source), err));
+    TRY(object_build_tables(source, err));
     TRY(object_copy(source, out, err));
     if (tnio_job_option(step->job, "basis")) {
         TRY(change_basis(step, out->chain, err));

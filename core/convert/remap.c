@@ -224,6 +224,7 @@ static bool changes_nothing(const tensor_edit *self) {
 }
 
 tnio_status edit_apply(const tensor_edit *self, tnio_tensor **out, tnio_error **err) {
+    TRY(tensor_build_table(self->source, err));
     if (changes_nothing(self)) {
         *out = tnio_tensor_retain((tnio_tensor *)self->source);
         return TNIO_OK;
@@ -246,7 +247,7 @@ tnio_status edit_apply(const tensor_edit *self, tnio_tensor **out, tnio_error **
     SCOPED_PATTERN(structure);
     TRY(pattern_new(self->symmetry, self->rank, legs.items, self->flux, &structure, err));
     if (self->fill_blocks) {
-        TRY(pattern_set_all_blocks(structure, INT64_MAX, err));
+        TRY(pattern_set_all_blocks(structure, err));
     } else {
         TRY(set_touched_blocks(moves, self->source->pattern, structure, err));
     }

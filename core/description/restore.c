@@ -194,35 +194,8 @@ static tnio_status restore_table(const tnio_value *map, const claim *claimed, pa
     const tnio_value *listed = optional_field(map, "keys", TNIO_LIST, err);
     SCOPED_ARRAY(int64_t, keys);
     TRY(integers(listed, "keys", listed ? claimed->blocks : 0, structure->key_width, &keys, err));
-    if (symmetry_missing_plugin(structure->symmetry)) {
-        structure->has_all_blocks = !listed;
-        structure->keys = listed ? TAKE(keys) : NULL;
-        structure->num_blocks = claimed->blocks;
-        structure->num_elements = claimed->bytes / claimed->scalar_size;
-        structure->fingerprint = claimed->fingerprint;
-        return TNIO_OK;
-    }
-    if (listed) {
-        TRY(pattern_set_blocks(structure, claimed->blocks, keys, err));
-        if (compare_integers(keys, structure->keys, claimed->blocks * structure->key_width) != 0) {
-            return FAIL(err, TNIO_ERR_CORRUPT, "its block keys do not ascend");
-        }
-    } else {
-        TRY(pattern_set_all_blocks(structure, claimed->blocks, err));
-    }
-    if (structure->num_blocks != claimed->blocks ||
-        structure->fingerprint != claimed->fingerprint ||
-        structure->num_elements != claimed->bytes / claimed->scalar_size) {
-        return FAIL(err, TNIO_ERR_CORRUPT,
-                    "its legs give %" PRId64 " blocks with %" PRId64
-                    " numbers and the fingerprint (\"layout\") %016" PRIx64
-                    ", but it declares %" PRId64 " with %" PRId64 " and %016" PRIx64
-                    "; if it is not damaged, the fusion rule of %s has changed",
-                    structure->num_blocks, structure->num_elements, structure->fingerprint,
-                    claimed->blocks, claimed->bytes / claimed->scalar_size, claimed->fingerprint,
-                    structure->symmetry->name);
-    }
-    return TNIO_OK;
+    return pattern_defer_table(structure, claimed->blocks, claimed->bytes / claimed->scalar_size,
+                               claimed->fingerprint, listed ? TAKE(keys) : NULL, err);
 }
 
 /* Leg `implied_axis` may take its sectors from `implied`. */
@@ -392,6 +365,7 @@ tnio_status tnio_document_restore(tnio_document *self, const tnio_value *descrip
         tnio_value_set_copy(&self->types, types, err);
     }
     TRY(tnio_error_status(*err));
+    SHARE_SEARCH_STEPS(self->ctx, err);
     restorer state = {self->ctx, admit, user};
     for (int64_t i = 0; i < tnio_value_count(objects); i++) {
         const tnio_value *map = tnio_value_at(objects, i);

@@ -11,17 +11,6 @@
 #include "core/model/pattern.h"
 
 enum { NONE = -1 };
-/* Each block and sector takes bytes of a file, and so adds this many steps to what the search may
- * take. */
-enum { STEPS_EARNED = 256 };
-
-static _Thread_local int64_t *shared_steps;
-
-int64_t *share_search_steps(int64_t *steps_left) {
-    int64_t *before = shared_steps;
-    shared_steps = steps_left;
-    return before;
-}
 
 typedef struct state {
     int32_t level;
@@ -295,20 +284,16 @@ static tnio_status list_keys(const search *self, int32_t root, int64_t count, in
 }
 
 static tnio_status find_paths(search *self, int32_t *root, tnio_error **err) {
+    allowance *shared = self->pattern->allowance;
     int64_t limit = self->symmetry->ctx->limits.max_search_steps;
-    self->steps_left = shared_steps ? *shared_steps : limit;
-    for (int64_t axis = 0; axis < self->rank; axis++) {
-        self->steps_left += STEPS_EARNED * self->pattern->legs[axis]->num_sectors;
-    }
-    self->steps_left = min_i64(self->steps_left, limit);
+    int64_t granted = shared ? min_i64(max_i64(shared->steps, 0), limit) : limit;
+    self->steps_left = granted;
     int64_t start[TNIO_MAX_LABEL_WIDTH];
     sector_dual(self->symmetry, self->pattern->flux, start);
     TRY(prepare(self, err));
     tnio_status status = explore(self, 0, start, root, err);
-    if (shared_steps) {
-        int64_t blocks =
-            *root == NONE ? 0 : min_i64(state_at(self, *root)->blocks, self->max_blocks);
-        *shared_steps = max_i64(self->steps_left, 0) + STEPS_EARNED * blocks;
+    if (shared) {
+        shared->steps -= max_i64(granted - max_i64(self->steps_left, 0), 0);
     }
     return status;
 }

@@ -94,3 +94,12 @@ void object_append_part(const object *self, int64_t part, const char *before, bu
         break;
     }
 }
+
+tnio_status object_build_tables(const object *self, tnio_error **err) {
+    for (int64_t i = 0; i < object_num_parts(self); i++) {
+        if (*object_part(self, i)) {
+            TRY(tensor_build_table(*object_part(self, i), err));
+        }
+    }
+    return TNIO_OK;
+}

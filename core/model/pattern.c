@@ -1,5 +1,38 @@
 #include "core/model/pattern.h"
 
+/* Each block and sector takes bytes of a file, and so adds this many steps to its allowance. */
+enum { STEPS_EARNED = 256 };
+
+static _Thread_local allowance *shared_allowance;
+
+static void allowance_free(allowance *self) {
+    if (self && drop_reference(&self->references)) {
+        free(self);
+    }
+}
+
+tnio_status begin_sharing_steps(const tnio_context *ctx, allowance **started, tnio_error **err) {
+    if (!shared_allowance) {
+        TRY_ALLOCATE(*started, 1, err);
+        /* Half the range leaves room for what is earned. */
+        **started = (allowance){1, min_i64(ctx->limits.max_search_steps, INT64_MAX / 2)};
+        shared_allowance = *started;
+    }
+    return TNIO_OK;
+}
+
+void end_sharing_steps(allowance **started) {
+    if (*started) {
+        allowance_free(TAKE(shared_allowance));
+    }
+}
+
+static void earn_steps(const pattern *self, int64_t count) {
+    if (self->allowance && self->allowance->steps < INT64_MAX / 2) {
+        self->allowance->steps += STEPS_EARNED * min_i64(count, INT32_MAX);
+    }
+}
+
 pattern *pattern_retain(pattern *self) {
     add_reference(&self->references);
     return self;
@@ -15,6 +48,8 @@ void pattern_free(pattern *self) {
         free(self->flux);
         free(self->keys);
         free(self->offsets);
+        tnio_error_free(self->refusal);
+        allowance_free(self->allowance);
         free(self);
     }
 }
@@ -78,6 +113,10 @@ tnio_status pattern_new(tnio_symmetry *symmetry, int64_t rank, tnio_leg *const *
                           .flux = allocate_array(symmetry->width, sizeof(int64_t))};
     }
     TRY_MEMORY(self && self->legs && self->flux, err);
+    if (shared_allowance) {
+        add_reference(&shared_allowance->references);
+        self->allowance = shared_allowance;
+    }
     for (int64_t i = 0; i < rank; i++) {
         REQUIRE(legs[i], err, "leg %" PRId64 " is NULL", i);
         REQUIRE(tnio_symmetry_equal(legs[i]->symmetry, symmetry), err,
@@ -85,6 +124,7 @@ tnio_status pattern_new(tnio_symmetry *symmetry, int64_t rank, tnio_leg *const *
                 " (%s), or its properties, are not the tensor's (%s)",
                 i, legs[i]->symmetry->name, symmetry->name);
         self->legs[self->rank++] = tnio_leg_retain(legs[i]);
+        earn_steps(self, legs[i]->num_sectors);
         self->num_out += legs[i]->direction == TNIO_OUT;
     }
     lay_out_key(self);
@@ -94,22 +134,26 @@ tnio_status pattern_new(tnio_symmetry *symmetry, int64_t rank, tnio_leg *const *
 }
 
 static tnio_status place_blocks(pattern *self, tnio_error **err) {
-    TRY_ALLOCATE(self->offsets, self->num_blocks + 1, err);
-    for (int64_t block = 0; block < self->num_blocks; block++) {
-        const int64_t *key = pattern_key(self, block);
+    int64_t *offsets = NULL;
+    TRY_ALLOCATE(offsets, self->num_blocks + 1, err);
+    self->offsets = offsets;
+    const int64_t *key = self->keys;
+    uint64_t fingerprint = 0;
+    for (int64_t block = 0; block < self->num_blocks; block++, key += self->key_width) {
         int64_t elements = 1;
         bool fits = true;
         for (int64_t i = 0; i < self->key_width; i++) {
             fits &=
                 i >= self->rank || checked_mul(elements, self->legs[i]->dims[key[i]], &elements);
-            self->fingerprint = mix_hash(self->fingerprint, (uint64_t)key[i]);
+            fingerprint = mix_hash(fingerprint, (uint64_t)key[i]);
         }
-        self->fingerprint = mix_hash(self->fingerprint, (uint64_t)elements);
-        if (!fits || !checked_add(self->offsets[block], elements, &self->offsets[block + 1])) {
+        fingerprint = mix_hash(fingerprint, (uint64_t)elements);
+        if (!fits || !checked_add(offsets[block], elements, &offsets[block + 1])) {
             return FAIL(err, TNIO_ERR_OVERFLOW, "the extents of its blocks overflow 64 bits");
         }
     }
-    self->num_elements = self->offsets[self->num_blocks];
+    self->fingerprint = fingerprint;
+    self->num_elements = offsets[self->num_blocks];
     return TNIO_OK;
 }
 
@@ -127,13 +171,23 @@ static tnio_status check_block_limit(const pattern *self, int64_t count, int64_t
                                  "it has more blocks than the limit max_blocks = %" PRId64, limit);
 }
 
-tnio_status pattern_set_all_blocks(pattern *self, int64_t declared, tnio_error **err) {
-    TRY(symmetry_check_plugins(self->symmetry, err));
+/* `declared` is the number that a file claims, past which the search stops. */
+static tnio_status find_all_blocks(pattern *self, int64_t declared, tnio_error **err) {
+    int64_t *keys = NULL;
     int64_t most = min_i64(declared, self->symmetry->ctx->limits.max_blocks);
-    TRY(enumerate_blocks(self, most, &self->num_blocks, &self->num_elements, &self->keys, err));
+    enumerate_blocks(self, most, &self->num_blocks, &self->num_elements, &keys, err);
+    self->keys = keys;
+    TRY(tnio_error_status(*err));
     TRY(check_block_limit(self, self->num_blocks, most, err));
     self->has_all_blocks = true;
     return place_blocks(self, err);
+}
+
+tnio_status pattern_set_all_blocks(pattern *self, tnio_error **err) {
+    TRY(symmetry_check_plugins(self->symmetry, err));
+    TRY(find_all_blocks(self, INT64_MAX, err));
+    earn_steps(self, self->num_blocks);
+    return TNIO_OK;
 }
 
 static tnio_status check_key(const pattern *self, int64_t block, tnio_error **err) {
@@ -147,9 +201,8 @@ static tnio_status check_key(const pattern *self, int64_t block, tnio_error **er
     return check_block_allowed(self, key, err);
 }
 
-tnio_status pattern_set_blocks(pattern *self, int64_t count, const int64_t *keys,
+static tnio_status take_blocks(pattern *self, int64_t count, const int64_t *keys,
                                tnio_error **err) {
-    TRY(symmetry_check_plugins(self->symmetry, err));
     TRY(check_block_limit(self, count, count, err));
     self->num_blocks = count;
     self->keys = copy_array(keys, count, self->key_width * (int64_t)sizeof *keys);
@@ -172,6 +225,107 @@ tnio_status pattern_set_blocks(pattern *self, int64_t count, const int64_t *keys
     tnio_status status = enumerate_blocks(self, count, &allowed, &elements, NULL, &too_hard);
     self->has_all_blocks = status == TNIO_OK && allowed == count;
     return status == TNIO_ERR_MEMORY ? FAIL_MEMORY(err) : place_blocks(self, err);
+}
+
+tnio_status pattern_set_blocks(pattern *self, int64_t count, const int64_t *keys,
+                               tnio_error **err) {
+    TRY(symmetry_check_plugins(self->symmetry, err));
+    earn_steps(self, count);
+    return take_blocks(self, count, keys, err);
+}
+
+tnio_status pattern_defer_table(pattern *self, int64_t num_blocks, int64_t num_elements,
+                                uint64_t fingerprint, int64_t *keys, tnio_error **err) {
+    self->num_blocks = num_blocks;
+    self->num_elements = num_elements;
+    self->fingerprint = fingerprint;
+    self->keys = keys;
+    self->has_all_blocks = !keys;
+    /* Earning now makes the allowance the same in whatever order the tables are built. */
+    earn_steps(self, num_blocks);
+    /* Callers size their memory by the count, so one past the limit is refused at once. */
+    bool is_too_many = num_blocks > self->symmetry->ctx->limits.max_blocks;
+    return is_too_many ? pattern_build_table(self, err) : TNIO_OK;
+}
+
+/* `listed` is NULL for all blocks. */
+static tnio_status build_as_claimed(pattern *self, const pattern *claimed, const int64_t *listed,
+                                    tnio_error **err) {
+    if (listed) {
+        TRY(take_blocks(self, claimed->num_blocks, listed, err));
+        if (compare_integers(listed, self->keys, self->num_blocks * self->key_width) != 0) {
+            return FAIL(err, TNIO_ERR_CORRUPT, "its block keys do not ascend");
+        }
+    } else {
+        TRY(find_all_blocks(self, claimed->num_blocks, err));
+    }
+    if (self->num_blocks != claimed->num_blocks || self->fingerprint != claimed->fingerprint ||
+        self->num_elements != claimed->num_elements) {
+        return FAIL(err, TNIO_ERR_CORRUPT,
+                    "its legs give %" PRId64 " blocks with %" PRId64
+                    " numbers and the fingerprint (\"layout\") %016" PRIx64
+                    ", but it declares %" PRId64 " with %" PRId64 " and %016" PRIx64
+                    "; if it is not damaged, the fusion rule of %s has changed",
+                    self->num_blocks, self->num_elements, self->fingerprint, claimed->num_blocks,
+                    claimed->num_elements, claimed->fingerprint, self->symmetry->name);
+    }
+    return TNIO_OK;
+}
+
+static void publish(_Atomic(int64_t *) *slot, int64_t *array) {
+    if (!atomic_compare_exchange_strong(slot, &(int64_t *){NULL}, array)) {
+        free(array);
+    }
+}
+
+/* Each thread builds a draft of its own, and the first to finish wins. So a fork leaves no lock
+ * held. */
+static tnio_status build_and_publish(pattern *self, tnio_error **err) {
+    pattern draft = {.symmetry = self->symmetry,
+                     .rank = self->rank,
+                     .legs = self->legs,
+                     .flux = self->flux,
+                     .num_out = self->num_out,
+                     .allowance = self->allowance};
+    lay_out_key(&draft);
+    if (build_as_claimed(&draft, self, self->has_all_blocks ? NULL : self->keys, err) != TNIO_OK) {
+        free(draft.keys);
+        free(draft.offsets);
+        return tnio_error_status(*err);
+    }
+    if (draft.has_all_blocks) {
+        self->has_all_blocks = true;
+    }
+    publish(&self->keys, draft.keys);
+    publish(&self->offsets, draft.offsets);
+    return TNIO_OK;
+}
+
+tnio_status pattern_build_table(pattern *self, tnio_error **err) {
+    if (self->offsets || symmetry_missing_plugin(self->symmetry)) {
+        return TNIO_OK;
+    }
+    SCOPED(error, failure);
+    if (!self->refusal) {
+        if (build_and_publish(self, &failure) == TNIO_OK) {
+            return TNIO_OK;
+        }
+        error_change_status(&failure, TNIO_ERR_ARGUMENT, TNIO_ERR_CORRUPT);
+        if (tnio_error_status(failure) == TNIO_ERR_MEMORY) {
+            return pass_error(err, &failure);
+        }
+        if (atomic_compare_exchange_strong(&self->refusal, &(tnio_error *){NULL}, failure)) {
+            failure = NULL;
+        }
+    }
+    return FAIL(err, tnio_error_status(self->refusal), "%s", tnio_error_message(self->refusal));
+}
+
+bool pattern_has_all_blocks(pattern *self) {
+    SCOPED(error, ignored);
+    /* Another writer may have listed them all. */
+    return self->has_all_blocks ||
+           (pattern_build_table(self, &ignored) == TNIO_OK && self->has_all_blocks);
 }
 
 void pattern_shape(const pattern *self, int64_t block, int64_t *shape) {

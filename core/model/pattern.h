@@ -1,10 +1,17 @@
-/* A tensor's structure without its scalar type: legs, flux and the table of blocks. It never
- * changes, so tensors share it. */
+/* A tensor's structure without its scalar type: legs, flux and the table of blocks. Tensors
+ * share it, and it changes only in that a deferred table appears. */
 #pragma once
 
 #include "core/model/symmetry.h"
 
 enum { NUM_KEY_PARTS = TNIO_KEY_IN_MULTIPLICITIES + 1 };
+
+/* The tensors of one file share their search steps, and each adds to them by its size. Otherwise
+ * many small tensors could each search up to the limit. */
+typedef struct allowance {
+    references references;
+    _Atomic int64_t steps;
+} allowance;
 
 typedef struct pattern {
     references references;
@@ -17,23 +24,39 @@ typedef struct pattern {
     int64_t key_starts[NUM_KEY_PARTS + 1]; /* of each TNIO_KEY_ part, and then the width */
 
     int64_t num_blocks, num_elements;
-    bool has_all_blocks;
     uint64_t fingerprint;
-    int64_t *keys;    /* without the sector plugin, only those that the file lists */
-    int64_t *offsets; /* num_blocks + 1, in elements; NULL without the sector plugin */
+    allowance *allowance; /* NULL if it is from no file */
+
+    /* The table. Until `offsets` is set, and for good without the sector plugin, the numbers above
+     * are what a file claims, and `keys` has only those that it lists. */
+    atomic_bool has_all_blocks;
+    _Atomic(int64_t *) keys;
+    _Atomic(int64_t *) offsets;    /* num_blocks + 1, in elements */
+    _Atomic(tnio_error *) refusal; /* why the table cannot be built */
 } pattern;
 
-/* While a file is opened, its tensors share one allowance of search steps, and each adds to it by
- * its size. Otherwise many small tensors could each search up to the limit. This sets the calling
- * thread's allowance, NULL for one per tensor, and returns the one before. */
-int64_t *share_search_steps(int64_t *steps_left);
+/* The patterns that this thread makes from here until end_sharing_steps share one allowance.
+ * `*started` is NULL if they do so already. */
+tnio_status begin_sharing_steps(const tnio_context *ctx, allowance **started, tnio_error **err);
+void end_sharing_steps(allowance **started);
+#define SHARE_SEARCH_STEPS(ctx, err)                                                               \
+    __attribute__((cleanup(end_sharing_steps))) allowance *started_ = NULL;                        \
+    TRY(begin_sharing_steps(ctx, &started_, err))
 
-/* Checks the legs and flux. The table is then made by one of the next two calls. */
+/* Checks the legs and flux. The table is then made by one of the next three calls. */
 tnio_status pattern_new(tnio_symmetry *symmetry, int64_t rank, tnio_leg *const *legs,
                         const int64_t *flux, pattern **out, tnio_error **err);
-/* `declared` is the number that a file claims, past which the search stops, or INT64_MAX. */
-tnio_status pattern_set_all_blocks(pattern *self, int64_t declared, tnio_error **err);
+tnio_status pattern_set_all_blocks(pattern *self, tnio_error **err);
 tnio_status pattern_set_blocks(pattern *self, int64_t count, const int64_t *keys, tnio_error **err);
+/* Takes a file's word for the table, and leaves it to pattern_build_table. It takes over `keys`,
+ * which is NULL for all blocks. */
+tnio_status pattern_defer_table(pattern *self, int64_t num_blocks, int64_t num_elements,
+                                uint64_t fingerprint, int64_t *keys, tnio_error **err);
+/* Builds a deferred table unless the sector plugin is missing. If it contradicts the claim, every
+ * call fails alike. Any threads may call it at once, and none waits for another. */
+tnio_status pattern_build_table(pattern *self, tnio_error **err);
+/* It may have to build the table, and is false if that fails. */
+bool pattern_has_all_blocks(pattern *self);
 pattern *pattern_retain(pattern *self);
 void pattern_free(pattern *self);
 
@@ -42,6 +65,7 @@ static inline void scoped_pattern(pattern **variable) {
 }
 #define SCOPED_PATTERN(name) __attribute__((cleanup(scoped_pattern))) pattern *name = NULL
 
+/* These need the table. */
 static inline const int64_t *pattern_key(const pattern *self, int64_t block) {
     return self->keys + block * self->key_width;
 }

@@ -90,6 +90,7 @@ static tnio_status stream_pieces(const tnio_tensor *self, batch *out, tnio_error
 tnio_status tnio_tensor_stream(const tnio_tensor *self, tnio_consume_fn consume, void *user,
                                tnio_error **err) {
     ENTER(err, self, consume);
+    TRY(tensor_build_table(self, err));
     TRY(tensor_check_numbers(self, err));
     batch out = {.consume = consume, .user = user};
     return self->numbers.reader || !HOST_IS_LITTLE_ENDIAN || self->size == 0

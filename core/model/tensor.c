@@ -83,7 +83,7 @@ static tnio_status new_from_legs(tnio_symmetry *symmetry, const char *scalar, in
     if (num_blocks) {
         TRY(pattern_set_blocks(structure, *num_blocks, keys, err));
     } else {
-        TRY(pattern_set_all_blocks(structure, INT64_MAX, err));
+        TRY(pattern_set_all_blocks(structure, err));
     }
     return tensor_new(structure, type, order, out, err);
 }
@@ -124,10 +124,20 @@ void tnio_tensor_free(tnio_tensor *self) {
     }
 }
 
+tnio_status tensor_build_table(const tnio_tensor *self, tnio_error **err) {
+    return pattern_build_table(self->pattern, err) == TNIO_OK
+               ? TNIO_OK
+               : tnio_error_prefix(err, self->numbers.origin);
+}
+
+int32_t tnio_tensor_has_plugins(const tnio_tensor *self) {
+    return self && self->scalar && !symmetry_missing_plugin(self->pattern->symmetry);
+}
+
 tnio_status tnio_tensor_check_plugins(const tnio_tensor *self, tnio_error **err) {
     ENTER(err, self);
-    if (self->pattern->offsets && self->scalar) {
-        return TNIO_OK;
+    if (tnio_tensor_has_plugins(self)) {
+        return tensor_build_table(self, err);
     }
     set_error(err, TNIO_ERR_PLUGIN, "%s",
               self->scalar ? symmetry_missing_plugin(self->pattern->symmetry)
@@ -155,7 +165,7 @@ tnio_status tnio_tensor_block(const tnio_tensor *self, int64_t block, const int6
 }
 
 const int64_t *tnio_tensor_keys(const tnio_tensor *self) {
-    return self ? self->pattern->keys : NULL;
+    return tnio_tensor_check_plugins(self, NULL) == TNIO_OK ? self->pattern->keys : NULL;
 }
 
 tnio_status tnio_tensor_find_block(const tnio_tensor *self, const int64_t *key, int64_t *block,
@@ -209,7 +219,7 @@ int64_t tnio_tensor_num_blocks(const tnio_tensor *self) {
 }
 
 int32_t tnio_tensor_has_all_blocks(const tnio_tensor *self) {
-    return self ? self->pattern->has_all_blocks : 0;
+    return self && pattern_has_all_blocks(self->pattern);
 }
 
 int64_t tnio_tensor_size(const tnio_tensor *self) {

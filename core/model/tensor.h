@@ -39,6 +39,11 @@ tnio_status tensor_new(pattern *structure, const tnio_scalar_type *scalar, int32
 tnio_status tensor_restore(pattern *structure, const char *scalar_id, int64_t scalar_size,
                            int32_t order, tnio_tensor **out, tnio_error **err);
 
+/* Builds the table of blocks if that was put off, and fails, naming the tensor's origin, if it is
+ * not what the file claims. It does nothing without the sector plugin. Any threads may call it at
+ * once. tnio_tensor_check_plugins and tensor_read_range call it too. */
+tnio_status tensor_build_table(const tnio_tensor *self, tnio_error **err);
+
 void numbers_drop_reader(numbers *self);
 void numbers_clear(numbers *self);
 /* Fails, naming a block, if any has not been given its numbers. */
@@ -53,6 +58,7 @@ tnio_status tensor_load_into(tnio_tensor *self, arena *memory, int64_t offset, t
 /* Where to end a read that starts at `offset` and should take about `size` bytes. */
 int64_t tensor_piece_end(const tnio_tensor *self, int64_t offset, int64_t size);
 
+/* These, and tensor_piece_end, need the table. */
 static inline int64_t block_offset(const tnio_tensor *self, int64_t block) {
     return self->pattern->offsets[block] * self->scalar_size;
 }

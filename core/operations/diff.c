@@ -321,6 +321,8 @@ static tnio_status compare_numbers(comparison *self, const tnio_tensor *a, const
 
 static tnio_status compare_objects(comparison *self, const object *a, const object *b,
                                    tnio_error **err) {
+    TRY(object_build_tables(a, err));
+    TRY(object_build_tables(b, err));
     SCOPED(value, first);
     SCOPED(value, second);
     TRY(tnio_value_new(&first, err));

@@ -24,6 +24,7 @@ static tnio_status load_all(tnio_document *self, tnio_job *job, tnio_error **err
     const char *origin = NULL;
     int64_t room = 0;
     for (tensor_walk at = {.document = self}; walk_next(&at);) {
+        TRY(tensor_build_table(at.tensor, err));
         if (at.tensor->numbers.reader) {
             TRY(tnio_tensor_check_plugins(at.tensor, err));
             origin = origin ? origin : at.tensor->numbers.origin;

@@ -8,6 +8,7 @@
 
 static tnio_status check_numbers(const tnio_document *document, tnio_error **err) {
     for (tensor_walk at = {.document = document}; walk_next(&at);) {
+        TRY(tensor_build_table(at.tensor, err));
         if (tensor_check_numbers(at.tensor, err) != TNIO_OK) {
             return walk_blame(&at, err);
         }

@@ -69,7 +69,7 @@ bool values_agree(const tolerance *self, const tnio_value *a, const tnio_value *
 }
 
 bool can_reorder(const tolerance *self, const tnio_tensor *tensor) {
-    return self->is_set && tensor && tnio_tensor_check_plugins(tensor, NULL) == TNIO_OK;
+    return self->is_set && tensor && tnio_tensor_has_plugins(tensor);
 }
 
 bool tolerates(const tolerance *self, const tnio_tensor *a, const tnio_tensor *b) {

@@ -361,14 +361,19 @@ enum {
 TNIO_API int64_t tnio_tensor_key_part(const tnio_tensor *self, int32_t part, int64_t *count);
 
 /* A file whose sector or scalar plugin is missing still opens, but has no blocks to offer. This
- * call then names the plugin and the directories searched, as all the calls below do. */
+ * call then names the plugin and the directories searched, as all the calls below do. Each of them
+ * also builds the table of blocks, if the open has put that off, and fails with TNIO_ERR_CORRUPT if
+ * it is not what the file declares. The counts and sizes above are the declared ones. */
 TNIO_API tnio_status tnio_tensor_check_plugins(const tnio_tensor *self, tnio_error **err);
+/* Whether both plugins are there. It builds no table, so a format's `open` should ask this. */
+TNIO_API int32_t tnio_tensor_has_plugins(const tnio_tensor *self);
 /* A block's key (borrowed), shape (`rank` integers) and place in the packed bytes. Any output may
  * be NULL. */
 TNIO_API tnio_status tnio_tensor_block(const tnio_tensor *self, int64_t block, const int64_t **key,
                                        int64_t *shape, int64_t *offset, int64_t *size,
                                        tnio_error **err);
-/* The keys of all blocks, back to back (borrowed). NULL without the plugins, or without keys. */
+/* The keys of all blocks, back to back (borrowed). NULL without keys, or if
+ * tnio_tensor_check_plugins fails. */
 TNIO_API const int64_t *tnio_tensor_keys(const tnio_tensor *self);
 /* Sets `*block` to -1 if there is no block with this key. */
 TNIO_API tnio_status tnio_tensor_find_block(const tnio_tensor *self, const int64_t *key,

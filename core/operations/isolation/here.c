@@ -15,10 +15,8 @@ tnio_status probe_here(tnio_job *job, const tnio_format *format, tnio_input *inp
 tnio_status open_here(tnio_job *job, tnio_input *input, tnio_document **out, tnio_error **err) {
     SCOPED(document, whole);
     TRY(tnio_document_new(job->ctx, &whole, err));
-    int64_t search_steps = job->ctx->limits.max_search_steps;
-    int64_t *outer_steps = share_search_steps(&search_steps);
+    SHARE_SEARCH_STEPS(job->ctx, err);
     tnio_error_set(err, job->format->open(job, input, whole, err), NULL);
-    share_search_steps(outer_steps);
     error_change_status(err, TNIO_ERR_ARGUMENT, TNIO_ERR_CORRUPT);
     TRY(tnio_error_status(*err));
     *out = TAKE(whole);

@@ -62,7 +62,7 @@ static tnio_status add_save(request *asked, const tnio_document *document, tnio_
     TRY(remote_put_document(&asked->bytes, document, err));
     for (tensor_walk at = {.document = document}; walk_next(&at);) {
         wire_put_int(&asked->bytes, remote_habit(at.tensor));
-        wire_put_int(&asked->bytes, tnio_tensor_check_plugins(at.tensor, NULL) == TNIO_OK);
+        wire_put_int(&asked->bytes, tnio_tensor_has_plugins(at.tensor));
     }
     return asked->bytes.failed ? FAIL_MEMORY(err) : TNIO_OK;
 }

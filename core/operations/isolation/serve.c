@@ -115,7 +115,7 @@ static tnio_status save_file(tnio_job *job, wire *in, int fd, buffer *answer, tn
     int64_t index = 0;
     for (tensor_walk at = {.document = document}; walk_next(&at); index++) {
         int64_t habit = wire_take_int(in);
-        if (wire_take_int(in) && tnio_tensor_check_plugins(at.tensor, NULL) != TNIO_OK) {
+        if (wire_take_int(in) && !tnio_tensor_has_plugins(at.tensor)) {
             wire_put_int(answer, false);
             return TNIO_OK;
         }

@@ -260,7 +260,7 @@ static tnio_status find_packed(source *self, const tnio_tensor *tensor, tnio_err
 static tnio_status check_shape(const tnio_tensor *tensor, int64_t block, const h5_array *array,
                                int64_t room, tnio_error **err) {
     h5_array expected = *array;
-    if (tnio_tensor_check_plugins(tensor, NULL) == TNIO_OK) {
+    if (tnio_tensor_has_plugins(tensor)) {
         TRY(native_block_array(tensor, block, &expected, err));
     }
     if (array->count == 0 || array->count * array->element_size > room ||
@@ -423,7 +423,7 @@ tnio_status store_attach(store *self, const stored_tensor *stored, tnio_tensor *
                       .number = self->num_sources++,
                       .seed = stored->seed,
                       .num_checksums = stored->num_blocks};
-    bool knows_blocks = tnio_tensor_check_plugins(tensor, NULL) == TNIO_OK;
+    bool knows_blocks = tnio_tensor_has_plugins(tensor);
     const tnio_reader *by_blocks = knows_blocks ? &block_reader : &blind_reader;
     fill_source(added, stored, tensor, err);
     return tnio_tensor_set_reader(tensor, stored->packed ? &packed_reader : by_blocks, added, err);

@@ -96,7 +96,7 @@ static tnio_status check_part(const h5_file *file, hid_t group, const table_part
 
 static tnio_status check_table(const h5_file *file, hid_t group, const tnio_tensor *tensor,
                                tnio_error **err) {
-    if (tnio_tensor_check_plugins(tensor, NULL) != TNIO_OK) {
+    if (!tnio_tensor_has_plugins(tensor)) {
         return TNIO_OK;
     }
     SCOPED_TABLE(table);

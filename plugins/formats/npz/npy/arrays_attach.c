@@ -230,7 +230,7 @@ tnio_status array_attach(tnio_tensor *tensor, zip_reader *zip, int64_t count,
     TRY_MEMORY(self, err);
     *self = (source){.zip = zip_retain(zip),
                      .packed = packed,
-                     .has_plugins = tnio_tensor_check_plugins(tensor, NULL) == TNIO_OK,
+                     .has_plugins = tnio_tensor_has_plugins(tensor),
                      .count = count,
                      .lock = PTHREAD_MUTEX_INITIALIZER};
     place_pieces(self, tensor, members, err);
