@@ -5,10 +5,15 @@ static tnio_status write_bytes(placer *out, int64_t offset, const void *data, in
     return placer_write(out, offset, 1, &data, &size, err);
 }
 
+static tnio_status write_head(placer *out, const tnio_record *record, tnio_error **err) {
+    return write_bytes(out, record->position - record->head_size, record->head, record->head_size,
+                       err);
+}
+
 tnio_status write_sealed_head(const tnio_checksum *checksum, placer *out, const tnio_record *record,
-                              const uint64_t *checksums, char *head, tnio_error **err) {
-    checksum->seal(checksum->user, record, checksums, head);
-    return write_bytes(out, record->position - record->head_size, head, record->head_size, err);
+                              const uint64_t *checksums, tnio_error **err) {
+    checksum->seal(checksum->user, record, checksums, (void *)record->head);
+    return write_head(out, record, err);
 }
 
 tnio_status write_checksums(placer *out, const tnio_record *record, uint64_t *checksums,
@@ -110,18 +115,16 @@ static uint64_t *checksums_of(const batch *self, const portion *part) {
 
 static tnio_status write_portion(batch *self, portion *part, tnio_error **err) {
     const tnio_record *record = &part->record;
-    char *head = (char *)self->bytes.data + part->head_at;
+    part->record.head = (char *)self->bytes.data + part->head_at;
     part->first_checksum = BUFFER_COUNT(&self->checksums, uint64_t);
     if (self->checksum->seal && !part->ends_late) {
         TRY(hash_numbers(self, part, 0, record->size, err));
-        TRY(write_sealed_head(self->checksum, &self->out, record, checksums_of(self, part), head,
-                              err));
+        TRY(write_sealed_head(self->checksum, &self->out, record, checksums_of(self, part), err));
         TRY(write_numbers(self, record->position, err));
         return write_checksums(&self->out, record, checksums_of(self, part), err);
     }
     if (!self->checksum->seal && part->start == 0) {
-        TRY(write_bytes(&self->out, record->position - record->head_size, head, record->head_size,
-                        err));
+        TRY(write_head(&self->out, record, err));
     }
     for (int64_t at = part->start, end = 0; at < part->end; at = end) {
         end = min_i64(round_cut(record, at, CACHED_SIZE), part->end);

@@ -1,9 +1,7 @@
 #include "plugins/formats/hdf5/common/write.h"
 
-enum {
-    WORTH_COMPRESSING = 1 << 12, /* the index of a chunked dataset takes half of this */
-    DEFLATE_LEVEL = 4
-};
+/* The index of a chunked dataset takes half of this. */
+enum { WORTH_COMPRESSING = 1 << 12 };
 
 /* ---- The file -------------------------------------------------------------------------------- */
 
