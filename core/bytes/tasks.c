@@ -326,7 +326,8 @@ tnio_status tnio_tasks_add(tnio_tasks *self, const tnio_task *task, void *state,
     return finish_until(self, self->threads > 1 ? TASKS_PER_THREAD * self->threads - 1 : 0, err);
 }
 
-tnio_status tasks_wait(tnio_tasks *self, tnio_error **err) {
+tnio_status tnio_tasks_wait(tnio_tasks *self, tnio_error **err) {
+    ENTER(err, self);
     return finish_until(self, 0, err);
 }
 

@@ -11,5 +11,3 @@ enum { THREAD_SHARE = 2 << 20 };
 tnio_status tasks_new(tnio_job *job, int64_t threads, tnio_tasks **out, tnio_error **err);
 /* A queue that keeps its tasks, and those of a reader inside it, on this thread. */
 tnio_status tasks_new_alone(tnio_tasks **out, tnio_error **err);
-/* Finishes the tasks so far. */
-tnio_status tasks_wait(tnio_tasks *self, tnio_error **err);

@@ -121,7 +121,7 @@ tnio_status spread_read(spread *self, const tnio_tensor *tensor, char *data, tni
 
 tnio_status spread_wait(spread *self, tnio_error **err) {
     TRY(hand_out(self, err));
-    return tasks_wait(self->tasks, err);
+    return tnio_tasks_wait(self->tasks, err);
 }
 
 tnio_status spread_end(spread *self, tnio_error **err) {

@@ -76,6 +76,9 @@ tnio_status open_input(tnio_job *job, tnio_input *input, tnio_document **out, tn
     TRY(job_read_options(job, true, err));
     TRY(detect_input_format(job, input, err));
     TRY(job_read_options(job, false, err));
+    if (input_is_redirected(input)) {
+        TRY(put_text(&job->settings, "threads", "1", err));
+    }
     TRY(open_whole(job, input, &whole, err));
     whole->format = job->format;
     TRY(assemble_chains(job, &whole, err));

@@ -327,6 +327,8 @@ TNIO_API tnio_status tnio_tasks_new(tnio_job *job, tnio_tasks **out, tnio_error 
  * for each thread, so this may finish earlier ones, and fail with their error. */
 TNIO_API tnio_status tnio_tasks_add(tnio_tasks *self, const tnio_task *task, void *state,
                                     int64_t size, tnio_error **err);
+/* Finishes the tasks so far. */
+TNIO_API tnio_status tnio_tasks_wait(tnio_tasks *self, tnio_error **err);
 /* Finishes the tasks and frees the queue, which may be NULL. Call it even if `*err` is set. The
  * error is that of the first task that failed, else the one that was set, as with one thread. */
 TNIO_API tnio_status tnio_tasks_end(tnio_tasks *self, tnio_error **err);

@@ -1,7 +1,7 @@
 /* write_archive stored|deflated PART_SIZE
  *
  * Drives the ZIP and NPY writers for test_framing.py. Each line of standard input is a member:
- *     NAME SIZE                       SIZE bytes of a pattern, given in parts of PART_SIZE
+ *     NAME SIZE                       SIZE bytes of a pattern, from blocks of PART_SIZE
  *     NAME SIZE CODE C|F EXTENT...    the same after an NPY header
  * The archive goes to standard output. */
 #include <stdio.h>
@@ -19,23 +19,34 @@ static unsigned char pattern[PERIOD];
 static buffer request;
 static bool deflate;
 static int64_t part_size;
+static tnio_context *context;
 
-typedef struct member {
-    buffer *header;
-    int64_t size;
-} member;
+static tnio_status read_pattern(void *state, const tnio_tensor *tensor, int64_t offset,
+                                int64_t size, void *data, tnio_error **err) {
+    (void)state, (void)tensor, (void)err;
+    for (int64_t i = 0; i < size; i++) {
+        ((unsigned char *)data)[i] = pattern[(offset + i) % PERIOD];
+    }
+    return TNIO_OK;
+}
 
-static tnio_status stream_member(void *source, tnio_consume_fn consume, void *user,
-                                 tnio_error **err) {
-    const member *self = source;
-    const void *header = self->header->data;
-    TRY(consume(user, 1, &header, &self->header->size, err));
-    for (int64_t done = 0; done < self->size;) {
-        const void *parts[] = {pattern + done % PERIOD, NULL};
-        int64_t sizes[] = {min_i64(part_size, min_i64(self->size - done, PERIOD - done % PERIOD)),
-                           0};
-        TRY(consume(user, 2, parts, sizes, err));
-        done += sizes[0];
+/* Its bytes lie in memory if `part_size` cuts them, each block apart. */
+static tnio_status new_bytes(int64_t size, tnio_tensor **out, tnio_error **err) {
+    static const tnio_reader reader = {.struct_size = sizeof reader, .read = read_pattern};
+    SCOPED(symmetry, none);
+    SCOPED(leg, leg);
+    SCOPED_ARRAY(int64_t, dims);
+    int64_t count = part_size < size && size <= PERIOD ? (size - 1) / part_size + 1 : 1;
+    TRY_ALLOCATE(dims, count, err);
+    for (int64_t i = 0; i < count; i++) {
+        dims[i] = i + 1 < count ? part_size : size - i * part_size;
+    }
+    tnio_symmetry_new(context, NULL, 0, NULL, &none, err);
+    tnio_leg_new(none, TNIO_OUT, count, NULL, dims, &leg, err);
+    TRY(tnio_tensor_new(none, "uint8", TNIO_ROW_MAJOR, 1, &leg, NULL, out, err));
+    TRY(tnio_tensor_set_reader(*out, &reader, NULL, err));
+    for (int64_t i = 0; count > 1 && i < count; i++) {
+        TRY(tnio_tensor_set_block(*out, i, pattern + i * part_size, dims[i], err));
     }
     return TNIO_OK;
 }
@@ -44,7 +55,11 @@ static tnio_status add_member(zip_writer *zip, char *line, tnio_error **err) {
     SCOPED_BUFFER(header);
     SCOPED_BUFFER(shape);
     const char *name = strsep(&line, " ");
-    member added = {&header, strtoll(strsep(&line, " "), NULL, 10)};
+    int64_t size = strtoll(strsep(&line, " "), NULL, 10);
+    SCOPED(tensor, bytes);
+    if (size > 0) {
+        TRY(new_bytes(size, &bytes, err));
+    }
     if (line) {
         npy_header array = {.code = strsep(&line, " ")};
         array.order = *strsep(&line, " ") == 'F' ? TNIO_COLUMN_MAJOR : TNIO_ROW_MAJOR;
@@ -55,7 +70,7 @@ static tnio_status add_member(zip_writer *zip, char *line, tnio_error **err) {
         array.shape = shape.data;
         TRY(npy_write_header(&array, &header, err));
     }
-    return zip_add(zip, name, header.size + added.size, stream_member, &added, err);
+    return zip_add(zip, name, (zip_content){header.data, header.size, bytes, -1}, err);
 }
 
 static tnio_status add_members(const void *lines, zip_writer *zip, tnio_error **err) {
@@ -69,8 +84,9 @@ static tnio_status add_members(const void *lines, zip_writer *zip, tnio_error **
 
 static tnio_status save(tnio_job *job, const tnio_document *document, tnio_output *output,
                         tnio_error **err) {
-    (void)job, (void)document;
-    return zip_write(output, deflate, add_members, buffer_text(&request), err);
+    (void)document;
+    context = tnio_job_context(job);
+    return zip_write(job, output, deflate, add_members, buffer_text(&request), err);
 }
 
 static const tnio_format format = {
@@ -95,7 +111,7 @@ int main(int argc, char **argv) {
     SCOPED(document, document);
     SCOPED(options, options);
     SCOPED(output, output);
-    tnio_context_new_bare(&ctx, &err);
+    tnio_context_new(NULL, &ctx, &err);
     tnio_context_add_plugin(ctx, tnio_plugin_v1(), &err);
     tnio_document_new(ctx, &document, &err);
     tnio_options_new(&options, &err);

@@ -103,7 +103,7 @@ static tnio_status save(tnio_job *job, const tnio_document *document, tnio_outpu
     TRY(tnio_document_list_tensors(document, &tensors, &count, err));
     contents all = {header, strcmp(layout, "packed") == 0, tensors, count};
     bool compress = strcmp(tnio_job_option(job, "compress"), "true") == 0;
-    TRY(zip_write(output, compress, add_members, &all, err));
+    TRY(zip_write(job, output, compress, add_members, &all, err));
     advise_on_rank(job, &all);
     return TNIO_OK;
 }

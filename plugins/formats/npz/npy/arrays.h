@@ -46,8 +46,8 @@ tnio_status array_attach(tnio_tensor *tensor, zip_reader *zip, int64_t count,
 /* `text` is valid UTF-8, and not empty. */
 tnio_status array_add_text(zip_writer *zip, const char *name, char kind, const char *text,
                            tnio_error **err);
-/* Adds block `order[i]`, or block i if `order` is NULL, as "<prefix>i.npy". The tensor is read
- * once, whole. */
+/* Adds block `order[i]`, or block i if `order` is NULL, as "<prefix>i.npy". With an `order`, the
+ * tensor must be in memory. */
 tnio_status array_add_blocks(zip_writer *zip, const char *prefix, const tnio_tensor *tensor,
                              const int64_t *order, tnio_error **err);
 /* Adds all the packed bytes as one array. They must fill `shape`. */

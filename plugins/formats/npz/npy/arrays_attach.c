@@ -71,7 +71,9 @@ static bool lies_verbatim(const piece *self, const npy_info *info, const tnio_te
 
 static tnio_status check_in_place(piece *self, zip_cursor *cursor, tnio_error **err) {
     int64_t position = zip_position(cursor);
-    TRY(zip_blame(self->member, zip_finish(cursor, err), err));
+    if (!self->member->bare) {
+        TRY(zip_blame(self->member, zip_read_rest(cursor, NULL, err), err));
+    }
     self->position = position;
     return TNIO_OK;
 }
@@ -127,18 +129,48 @@ static tnio_status read_piece(source *self, const tnio_tensor *tensor, piece *wa
                         : TNIO_OK;
 }
 
-static tnio_status read_range(void *state, const tnio_tensor *tensor, int64_t offset, int64_t size,
-                              void *data, tnio_error **err) {
-    source *self = state;
+typedef struct range {
+    source *members;
+    const tnio_tensor *tensor;
+    int64_t offset, size;
+    char *data;
+} range;
+
+static tnio_status read_pieces(void *state, tnio_error **err) {
+    const range *wanted = state;
+    source *self = wanted->members;
     SCOPED_ZIP_CURSOR(cursor, self->zip);
-    piece *next = piece_at(self, offset);
-    for (int64_t done = 0; done < size; next++) {
-        int64_t skip = offset + done - next->offset;
-        int64_t part = min_i64(size_of(next) - skip, size - done);
-        TRY(read_piece(self, tensor, next, &cursor, skip, part, (char *)data + done, err));
+    piece *next = piece_at(self, wanted->offset);
+    for (int64_t done = 0; done < wanted->size; next++) {
+        int64_t skip = wanted->offset + done - next->offset;
+        int64_t part = min_i64(size_of(next) - skip, wanted->size - done);
+        TRY(read_piece(self, wanted->tensor, next, &cursor, skip, part, wanted->data + done, err));
         done += part;
     }
     return TNIO_OK;
+}
+
+static tnio_status add_task(tnio_tasks *tasks, range part, tnio_error **err) {
+    static const tnio_task task = {sizeof task, read_pieces, NULL, free};
+    range *copy = copy_array(&part, 1, sizeof part);
+    TRY_MEMORY(copy, err);
+    return tnio_tasks_add(tasks, &task, copy, part.size, err);
+}
+
+/* Threads share a long range, cut between members. */
+static tnio_status read_range(void *state, const tnio_tensor *tensor, int64_t offset, int64_t size,
+                              void *data, tnio_error **err) {
+    source *self = state;
+    if (size <= ZIP_LONG_MEMBER) {
+        return read_pieces(&(range){self, tensor, offset, size, data}, err);
+    }
+    tnio_tasks *tasks = NULL;
+    TRY(tnio_tasks_new(NULL, &tasks, err));
+    for (int64_t at = offset, end = 0; !*err && at < offset + size; at = end) {
+        end = min_i64(piece_at(self, at + ZIP_LONG_MEMBER - 1)[1].offset, offset + size);
+        add_task(tasks, (range){self, tensor, at, end - at, (char *)data + (at - offset)}, err);
+    }
+    return tnio_tasks_end(tasks, err);
 }
 
 static tnio_status fail_unmappable(const piece *self, const char *reason, tnio_error **err) {
@@ -221,11 +253,16 @@ static tnio_status place_pieces(source *self, const tnio_tensor *tensor,
 
 tnio_status array_attach(tnio_tensor *tensor, zip_reader *zip, int64_t count,
                          const zip_member *const *members, bool packed, tnio_error **err) {
-    static const tnio_reader reader = {.struct_size = sizeof reader,
-                                       .flags = TNIO_READER_LITTLE_ENDIAN | TNIO_READER_LOADS_WHOLE,
-                                       .read = read_range,
-                                       .map = map_range,
-                                       .release = release};
+    enum { FLAGS = TNIO_READER_LITTLE_ENDIAN | TNIO_READER_LOADS_WHOLE };
+    static const tnio_reader readers[] = {
+        {sizeof *readers, FLAGS, .read = read_range, .map = map_range, .release = release},
+        {sizeof *readers, FLAGS | TNIO_READER_THREADED, .read = read_range, .map = map_range,
+         .release = release}};
+    /* Threads that each asked for a part of a long member would only wait for its one check. */
+    bool is_threaded = true;
+    for (int64_t i = 0; i < count; i++) {
+        is_threaded &= members[i]->size <= ZIP_LONG_MEMBER;
+    }
     source *self = calloc(1, sizeof *self + ((size_t)count + 1) * sizeof(piece));
     TRY_MEMORY(self, err);
     *self = (source){.zip = zip_retain(zip),
@@ -234,5 +271,5 @@ tnio_status array_attach(tnio_tensor *tensor, zip_reader *zip, int64_t count,
                      .count = count,
                      .lock = PTHREAD_MUTEX_INITIALIZER};
     place_pieces(self, tensor, members, err);
-    return tnio_tensor_set_reader(tensor, &reader, self, err);
+    return tnio_tensor_set_reader(tensor, &readers[is_threaded], self, err);
 }

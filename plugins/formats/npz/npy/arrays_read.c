@@ -130,8 +130,7 @@ tnio_status array_read_data(zip_cursor *cursor, const npy_info *info, int32_t or
     SCOPED_BUFFER(stored);
     bool reorder = needs_reordering(info, order);
     TRY_MEMORY(!reorder || buffer_extend(&stored, info->data_size), err);
-    TRY(zip_blame(cursor->member,
-                  zip_read(cursor, reorder ? stored.data : data, info->data_size, err), err));
+    TRY(zip_blame(cursor->member, zip_read_rest(cursor, reorder ? stored.data : data, err), err));
     if (reorder) {
         tnio_block_reorder(info->rank, info->shape, info->item_size, info->order, stored.data,
                            data);

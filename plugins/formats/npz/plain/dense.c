@@ -39,7 +39,7 @@ static tnio_status add_arrays(const void *document, zip_writer *zip, tnio_error 
 static tnio_status save(tnio_job *job, const tnio_document *document, tnio_output *output,
                         tnio_error **err) {
     bool compress = strcmp(tnio_job_option(job, "compress"), "true") == 0;
-    TRY(zip_write(output, compress, add_arrays, document, err));
+    TRY(zip_write(job, output, compress, add_arrays, document, err));
     if (tnio_tensor_rank(tnio_document_tensor_at(document, 0)) > NUMPY_1_MAX_RANK) {
         tnio_job_advise(job, "an array with more than 32 axes needs NumPy 2");
     }

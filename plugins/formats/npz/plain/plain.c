@@ -188,7 +188,7 @@ static tnio_status add_member(tnio_document *document, zip_reader *zip, zip_curs
         }
     }
     /* A skipped member's CRC is checked too, since damage may be why it seemed unreadable. */
-    return zip_blame(member, zip_finish(cursor, err), err);
+    return member->bare ? TNIO_OK : zip_blame(member, zip_read_rest(cursor, NULL, err), err);
 }
 
 static tnio_status add_members(tnio_job *job, zip_reader *zip, const zip_member *const *members,

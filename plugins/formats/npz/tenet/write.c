@@ -4,6 +4,7 @@
 #include "plugins/formats/npz/npy/arrays.h"
 
 typedef struct writing {
+    tnio_job *job;
     const tnio_value *gauges;
     bool compress;
 } writing;
@@ -34,7 +35,8 @@ static tnio_status write_tensor(const writing *self, const tnio_tensor *tensor, 
     TRY(tenet_print_header(tensor, self->gauges, &header, err));
     TRY(tenet_block_order(tensor, &order, err));
     TRY(tnio_tensor_fetch(tensor, &fetched, err));
-    return zip_write(output, self->compress, add_members, &(archive){header, fetched, order}, err);
+    return zip_write(self->job, output, self->compress, add_members,
+                     &(archive){header, fetched, order}, err);
 }
 
 /* tenet records a form only as the one site that is no isometry. `*center` is -1 for no claim, as
@@ -84,7 +86,7 @@ tnio_status tenet_save(tnio_job *job, const tnio_document *document, tnio_output
     SCOPED(value, gauges);
     TRY(tnio_value_new(&gauges, err));
     TRY(tenet_describe_gauges(job, tnio_document_symmetry(document, 0), gauges, err));
-    writing self = {gauges, strcmp(tnio_job_option(job, "compress"), "true") == 0};
+    writing self = {job, gauges, strcmp(tnio_job_option(job, "compress"), "true") == 0};
     if (tnio_document_kind(document, 0) == TNIO_TENSOR) {
         return write_tensor(&self, tnio_document_tensor_at(document, 0), output, err);
     }

@@ -207,8 +207,8 @@ tnio_status zip_read(zip_cursor *self, void *data, int64_t size, tnio_error **er
     return self->done == member->size ? check_end(self, err) : TNIO_OK;
 }
 
-tnio_status zip_finish(zip_cursor *self, tnio_error **err) {
-    int64_t left = self->member->bare ? 0 : self->member->size - self->done;
+static tnio_status skip_rest(zip_cursor *self, tnio_error **err) {
+    int64_t left = self->member->size - self->done;
     SCOPED_BUFFER(piece);
     TRY_MEMORY(buffer_extend(&piece, min_i64(left, STEP)), err);
     do {
@@ -216,4 +216,57 @@ tnio_status zip_finish(zip_cursor *self, tnio_error **err) {
         left -= STEP;
     } while (left > 0);
     return TNIO_OK;
+}
+
+/* ---- Long stored members --------------------------------------------------------------------- */
+
+typedef struct stretch {
+    zip_cursor *cursor;
+    int64_t offset, size; /* in the input */
+    char *data;           /* NULL to check it only */
+    uint32_t crc;
+} stretch;
+
+static tnio_status read_stretch(void *state, tnio_error **err) {
+    stretch *self = state;
+    SCOPED_BUFFER(scratch);
+    TRY_MEMORY(self->data || buffer_extend(&scratch, STEP), err);
+    for (int64_t done = 0; done < self->size; done += STEP) {
+        int64_t part = min_i64(STEP, self->size - done);
+        char *target = self->data ? self->data + done : scratch.data;
+        TRY(tnio_input_read(self->cursor->input, self->offset + done, target, part, err));
+        self->crc = self->cursor->member->bare ? 0 : zip_crc(self->crc, target, part);
+    }
+    return TNIO_OK;
+}
+
+static tnio_status pass_stretch(void *state, tnio_error **err) {
+    (void)err;
+    const stretch *self = state;
+    self->cursor->crc = zip_crc_join(self->cursor->crc, self->crc, self->size);
+    self->cursor->done += self->size;
+    return TNIO_OK;
+}
+
+tnio_status zip_read_rest(zip_cursor *self, void *data, tnio_error **err) {
+    static const tnio_task task = {sizeof task, read_stretch, pass_stretch, free};
+    int64_t size = self->member->size - self->done;
+    if (self->member->deflated || size <= ZIP_LONG_MEMBER) {
+        return data ? zip_read(self, data, size, err) : skip_rest(self, err);
+    }
+    int64_t start = zip_position(self);
+    tnio_tasks *tasks = NULL;
+    TRY(tnio_tasks_new(NULL, &tasks, err));
+    for (int64_t done = 0; !*err && done < size; done += ZIP_LONG_MEMBER) {
+        stretch next = {.cursor = self,
+                        .offset = start + done,
+                        .size = min_i64(ZIP_LONG_MEMBER, size - done),
+                        .data = data ? (char *)data + done : NULL};
+        stretch *copy = copy_array(&next, 1, sizeof next);
+        tnio_error_set(err,
+                       copy ? tnio_tasks_add(tasks, &task, copy, next.size, err) : FAIL_MEMORY(err),
+                       NULL);
+    }
+    TRY(tnio_tasks_end(tasks, err));
+    return check_end(self, err);
 }

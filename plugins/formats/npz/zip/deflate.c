@@ -9,7 +9,8 @@ enum { CHUNK_SIZE = 1 << 16, DEFAULT_MEMORY_LEVEL = 8 };
 /* zlib does not promise the same output for differently split input, so it gets whole chunks. */
 struct zip_deflater {
     z_stream stream;
-    tnio_output *output;
+    zip_sink_fn sink;
+    void *user;
     int64_t written;
     int64_t pending;
     unsigned char plain[CHUNK_SIZE];
@@ -21,7 +22,7 @@ static tnio_status fail_zlib(int code, tnio_error **err) {
                                : FAIL(err, TNIO_ERR_PLUGIN, "zlib failed: %s", zError(code));
 }
 
-tnio_status zip_deflater_new(tnio_output *output, zip_deflater **out, tnio_error **err) {
+tnio_status zip_deflater_new(zip_sink_fn sink, void *user, zip_deflater **out, tnio_error **err) {
     zip_deflater *self = calloc(1, sizeof *self);
     TRY_MEMORY(self, err);
     int code = deflateInit2(&self->stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, -MAX_WBITS,
@@ -30,7 +31,8 @@ tnio_status zip_deflater_new(tnio_output *output, zip_deflater **out, tnio_error
         free(self);
         return fail_zlib(code, err);
     }
-    self->output = output;
+    self->sink = sink;
+    self->user = user;
     *out = self;
     return TNIO_OK;
 }
@@ -55,7 +57,7 @@ static tnio_status deflate_pending(zip_deflater *self, int flush, tnio_error **e
             return fail_zlib(code, err);
         }
         int64_t size = CHUNK_SIZE - self->stream.avail_out;
-        TRY(tnio_output_write(self->output, self->packed, size, err));
+        TRY(self->sink(self->user, self->packed, size, err));
         self->written += size;
     } while (self->stream.avail_out == 0 && code != Z_STREAM_END);
     return TNIO_OK;

@@ -84,8 +84,10 @@ void zip_cursor_clear(zip_cursor *self);
 tnio_status zip_begin(zip_cursor *self, const zip_member *member, tnio_error **err);
 /* Reads on. The call that reaches the member's end checks its CRC. */
 tnio_status zip_read(zip_cursor *self, void *data, int64_t size, tnio_error **err);
-/* Reads the rest of the member, only to check it. */
-tnio_status zip_finish(zip_cursor *self, tnio_error **err);
+/* Reads the rest of the member, or only checks it if `data` is NULL. A long one that is stored is
+ * shared among threads. */
+enum { ZIP_LONG_MEMBER = 4 << 20 };
+tnio_status zip_read_rest(zip_cursor *self, void *data, tnio_error **err);
 
 /* Where the next byte of a stored member lies in the input. */
 static inline int64_t zip_position(const zip_cursor *self) {

@@ -11,6 +11,7 @@ enum {
     ZIP64_LOCATOR = 0x07064b50,
     ZIP_END = 0x06054b50
 };
+enum { ZIP_ALIGNMENT = 64 }; /* of the stored members that we write */
 enum { ZIP_STORED = 0, ZIP_DEFLATED = 8 };
 enum { ZIP_LOCAL_HEADER_SIZE = 30, ZIP_EXTRA_HEAD_SIZE = 4 };
 enum { ZIP_FLAG_ENCRYPTED = 1 << 0, ZIP_FLAG_DESCRIPTOR = 1 << 3, ZIP_FLAG_UTF8 = 1 << 11 };
@@ -26,3 +27,5 @@ void zip_widen(const unsigned char *extra, int64_t size, int64_t count, int64_t 
 
 /* Continues a CRC-32, which starts at 0. */
 uint32_t zip_crc(uint32_t crc, const void *data, int64_t size);
+/* The CRC-32 of two runs of bytes, from that of each. */
+uint32_t zip_crc_join(uint32_t first, uint32_t second, int64_t second_size);
