@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "support/system/files.h"
+#include "tests/support/bulky.h"
 #include "tests/support/installed.h"
 #include "tests/support/rich.h"
 #include "tests/support/samples.h"
@@ -159,6 +160,24 @@ static void large_files(void **state) {
     assert_true(sweep_document("hdf5, large", matrix(400), OPTIONS("format=hdf5")));
 }
 
+/* The fault meets whichever thread gets there, in the middle of one tensor. */
+static void on_several_threads(void **state) {
+    (void)state;
+    static const char *const settings[][3] = {
+        {"cbor, threads", "format=cbor"},
+        {"npz, threads", "format=npz"},
+        {"hdf5, threads", "format=hdf5"},
+        {"npz, deflated, threads", "format=npz", "compress=on"},
+        {"hdf5, deflated, threads", "format=hdf5", "compress=on"}};
+    for (int64_t i = 0; i < COUNT_OF(settings); i++) {
+        tnio_document *document = bulky_document(1, 3, settings[i][2] ? 400 << 10 : 1500 << 10);
+        subject.load_options = OPTIONS("threads=3");
+        assert_true(sweep_document(settings[i][0], document,
+                                   OPTIONS("threads=3", settings[i][1], settings[i][2])));
+    }
+    subject.load_options = NULL;
+}
+
 static void compression_and_casts(void **state) {
     (void)state;
     assert_true(sweep_document("npz, deflated", matrix(30), OPTIONS("format=npz", "compress=on")));
@@ -182,8 +201,13 @@ static void a_group_in_an_existing_file(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(every_format), TEST(every_field),           TEST(a_tree_of_results),
-        TEST(large_files),  TEST(compression_and_casts), TEST(a_group_in_an_existing_file),
+        TEST(every_format),
+        TEST(every_field),
+        TEST(a_tree_of_results),
+        TEST(large_files),
+        TEST(on_several_threads),
+        TEST(compression_and_casts),
+        TEST(a_group_in_an_existing_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

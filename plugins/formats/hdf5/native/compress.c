@@ -4,6 +4,9 @@
 #include "plugins/formats/hdf5/native/saving.h"
 #include "support/hash.h"
 
+/* This many chunks lie after the checksums, where libhdf5's own cache of 1 MiB would put them. */
+enum { LATE_CHUNKS = 4 };
+
 typedef struct compressor {
     const h5_writer *out;
     hid_t dataset;
@@ -12,12 +15,14 @@ typedef struct compressor {
     tnio_tasks *tasks;
     struct chunk *open;
     uint64_t seed;
-    buffer *checksums;
+    struct chunk *late[LATE_CHUNKS];
+    int64_t num_late;
+    buffer checksums;
     buffer stretch; /* what waits to be hashed */
 } compressor;
 
 typedef struct chunk {
-    const compressor *owner;
+    compressor *owner;
     int64_t start, size; /* in the tensor; the last one is stored with zeros after its size */
     uLongf packed_size;
     Bytef bytes[]; /* first plain, then packed */
@@ -55,7 +60,14 @@ static tnio_status store_chunk(const chunk *self, tnio_error **err) {
 
 static tnio_status finish_chunk(void *state, tnio_error **err) {
     const chunk *self = state;
-    TRY(store_chunk(self, err));
+    if (self->owner->size - self->start > LATE_CHUNKS * self->owner->chunk_size) {
+        TRY(store_chunk(self, err));
+    } else {
+        SCOPED_ARRAY(chunk, kept);
+        kept = copy_array(self, 1, (int64_t)(sizeof *self + self->packed_size));
+        TRY_MEMORY(kept, err);
+        self->owner->late[self->owner->num_late++] = TAKE(kept);
+    }
     return h5_writer_advance(self->owner->out, self->size, err);
 }
 
@@ -83,14 +95,14 @@ static tnio_status hash_stretches(compressor *self, const char *data, int64_t si
                                   tnio_error **err) {
     int64_t stretch = native_stretch(self->element_size);
     for (int64_t part = 0; size > 0; data += part, size -= part) {
-        int64_t index = BUFFER_COUNT(self->checksums, uint64_t);
+        int64_t index = BUFFER_COUNT(&self->checksums, uint64_t);
         int64_t whole = min_i64(stretch, self->size - index * stretch);
         part = min_i64(size, whole - self->stretch.size);
         TRY_MEMORY(buffer_append(&self->stretch, data, part), err);
         if (self->stretch.size == whole) {
             uint64_t checksum = XXH3_64bits_withSeed(self->stretch.data, (size_t)whole,
                                                      self->seed + (uint64_t)index);
-            TRY_MEMORY(buffer_append(self->checksums, &checksum, sizeof checksum), err);
+            TRY_MEMORY(buffer_append(&self->checksums, &checksum, sizeof checksum), err);
             buffer_truncate(&self->stretch, 0);
         }
     }
@@ -106,19 +118,31 @@ static tnio_status take_parts(void *user, int64_t count, const void *const *part
     return TNIO_OK;
 }
 
-tnio_status write_compressed(const h5_writer *out, hid_t dataset, const tnio_tensor *tensor,
-                             uint64_t seed, buffer *checksums, tnio_error **err) {
-    compressor self = {.out = out,
+static void compressor_clear(compressor *self) {
+    for (int64_t i = 0; i < self->num_late; i++) {
+        free(self->late[i]);
+    }
+    free(self->open);
+    buffer_clear(&self->checksums);
+    buffer_clear(&self->stretch);
+}
+
+tnio_status write_compressed(const writer *out, hid_t group, hid_t dataset,
+                             const tnio_tensor *tensor, uint64_t seed, tnio_error **err) {
+    __attribute__((cleanup(compressor_clear)))
+    compressor self = {.out = &out->h5,
                        .dataset = dataset,
                        .size = tnio_tensor_size(tensor),
                        .element_size = tnio_tensor_scalar_size(tensor),
                        .seed = seed};
-    self.checksums = checksums;
     self.chunk_size =
         min_i64(self.size, COMPRESSED_CHUNK_SIZE / self.element_size * self.element_size);
-    TRY(tnio_tasks_new(out->job, &self.tasks, err));
+    TRY(tnio_tasks_new(out->h5.job, &self.tasks, err));
     tnio_tensor_stream(tensor, take_parts, &self, err);
-    free(self.open);
-    buffer_clear(&self.stretch);
-    return tnio_tasks_end(self.tasks, err);
+    TRY(tnio_tasks_end(self.tasks, err));
+    TRY(writer_checksums(out, group, &self.checksums, err));
+    for (int64_t i = 0; i < self.num_late; i++) {
+        TRY(store_chunk(self.late[i], err));
+    }
+    return TNIO_OK;
 }

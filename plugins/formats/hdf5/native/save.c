@@ -8,34 +8,12 @@ typedef struct sink {
     const writer *out;
     hid_t group, type, dataset;
     uint64_t seed;
-    buffer checksums; /* uint64_t; unless they are a record's */
 } sink;
 
 static void sink_clear(sink *self) {
     h5_release(&self->dataset);
     h5_release(&self->type);
     h5_release(&self->group);
-    buffer_clear(&self->checksums);
-}
-
-/* Stores the part's 64-bit integers as `type`. Needs a session. */
-static tnio_status write_integers(const writer *self, hid_t parent, const table_part *part,
-                                  hid_t type, tnio_error **err) {
-    h5_array array = {.rank = part->rank,
-                      .shape = {part->shape[0], part->shape[1]},
-                      .count = part->shape[0] * part->shape[1],
-                      .element_size = (int64_t)H5Tget_size(type)};
-    hid_t in_memory = H5Tget_sign(type) == H5T_SGN_NONE ? H5T_NATIVE_UINT64 : H5T_NATIVE_INT64;
-    return h5_write_dataset(&self->h5, parent, part->name, type, in_memory, &array, part->values,
-                            NULL, err);
-}
-
-static tnio_status write_checksums(const sink *self, tnio_error **err) {
-    TRY_MEMORY(!self->checksums.failed, err);
-    H5_SESSION();
-    table_part checksums = {
-        CHECKSUMS_NAME, 1, {BUFFER_COUNT(&self->checksums, uint64_t), 1}, self->checksums.data};
-    return write_integers(self->out, self->group, &checksums, H5T_STD_U64LE, err);
 }
 
 /* ---- The packed layout ----------------------------------------------------------------------- */
@@ -81,8 +59,7 @@ static tnio_status write_packed(sink *self, const tnio_tensor *tensor, tnio_reco
         TRY(create_checksums(self, &record, err));
         return tnio_records_add(records, &record, err);
     }
-    TRY(write_compressed(&self->out->h5, self->dataset, tensor, self->seed, &self->checksums, err));
-    return write_checksums(self, err);
+    return write_compressed(self->out, self->group, self->dataset, tensor, self->seed, err);
 }
 
 /* ---- A dataset for each block ---------------------------------------------------------------- */
@@ -96,9 +73,10 @@ static tnio_status write_block(const sink *self, int64_t block, const h5_array *
                             NULL, err);
 }
 
-static tnio_status write_blocks(sink *self, const tnio_tensor *tensor, tnio_error **err) {
+static tnio_status write_blocks(const sink *self, const tnio_tensor *tensor, tnio_error **err) {
     SCOPED(tensor, fetched);
     SCOPED_BUFFER(bytes);
+    SCOPED_BUFFER(checksums);
     TRY(tnio_tensor_fetch(tensor, &fetched, err));
     int32_t order = tnio_tensor_rank(tensor) > H5S_MAX_RANK ? TNIO_STORED_ORDER : TNIO_ROW_MAJOR;
     for (int64_t block = 0; block < tnio_tensor_num_blocks(tensor); block++) {
@@ -112,11 +90,11 @@ static tnio_status write_blocks(sink *self, const tnio_tensor *tensor, tnio_erro
         }
         uint64_t checksum =
             XXH3_64bits_withSeed(bytes.data, (size_t)bytes.size, self->seed + (uint64_t)block);
-        buffer_append(&self->checksums, &checksum, sizeof checksum);
+        buffer_append(&checksums, &checksum, sizeof checksum);
         TRY(write_block(self, block, &array, bytes.data, err));
         TRY(h5_writer_advance(&self->out->h5, bytes.size, err));
     }
-    return write_checksums(self, err);
+    return writer_checksums(self->out, self->group, &checksums, err);
 }
 
 /* ---- Tensors and the document ---------------------------------------------------------------- */
@@ -138,8 +116,8 @@ static tnio_status begin_tensor(sink *self, const tnio_tensor *tensor, const cha
     self->type = native_type(native_code(tensor), tnio_tensor_scalar_size(tensor));
     for (int i = 0; i < TABLE_PARTS; i++) {
         bool is_narrow = i != TABLE_OFFSETS && fits_32_bits(&table.parts[i]);
-        TRY(write_integers(self->out, self->group, &table.parts[i],
-                           is_narrow ? H5T_STD_I32LE : H5T_STD_I64LE, err));
+        TRY(writer_integers(self->out, self->group, &table.parts[i],
+                            is_narrow ? H5T_STD_I32LE : H5T_STD_I64LE, err));
     }
     if (!self->out->packed) {
         SCOPED_ID(blocks);

@@ -16,13 +16,6 @@ tnio_status native_list_members(tnio_job *job, tnio_input *input, tnio_value *na
 /* Refuses if a user has added something among this document's objects. Needs a session. */
 tnio_status native_check_no_additions(const h5_file *file, hid_t document, tnio_error **err);
 
-/* ---- compress.c ------------------------------------------------------------------------------ */
-
-/* Fills a tensor's compressed vector, on the job's threads, and appends its checksums. Call it
- * outside a session. */
-tnio_status write_compressed(const h5_writer *out, hid_t dataset, const tnio_tensor *tensor,
-                             uint64_t seed, buffer *checksums, tnio_error **err);
-
 /* ---- save.c ---------------------------------------------------------------------------------- */
 
 /* The `save` of the format `hdf5`. */
@@ -45,3 +38,16 @@ void writer_clear(writer *self);
 
 /* Opens a path below the document's group, creating what is missing of it. Needs a session. */
 tnio_status writer_group(const writer *self, const char *path, hid_t *out, tnio_error **err);
+/* Stores the part's 64-bit integers as `type`. Needs a session. */
+tnio_status writer_integers(const writer *self, hid_t parent, const table_part *part, hid_t type,
+                            tnio_error **err);
+/* Those of the tensor in `group`, each a uint64_t. */
+tnio_status writer_checksums(const writer *self, hid_t group, const buffer *values,
+                             tnio_error **err);
+
+/* ---- compress.c ------------------------------------------------------------------------------ */
+
+/* Fills a tensor's compressed vector on the job's threads, and adds its checksums to `group`. Call
+ * it outside a session. */
+tnio_status write_compressed(const writer *out, hid_t group, hid_t dataset,
+                             const tnio_tensor *tensor, uint64_t seed, tnio_error **err);

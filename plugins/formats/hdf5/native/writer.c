@@ -44,6 +44,27 @@ tnio_status writer_group(const writer *self, const char *path, hid_t *out, tnio_
     return TNIO_OK;
 }
 
+/* ---- Vectors of integers --------------------------------------------------------------------- */
+
+tnio_status writer_integers(const writer *self, hid_t parent, const table_part *part, hid_t type,
+                            tnio_error **err) {
+    h5_array array = {.rank = part->rank,
+                      .shape = {part->shape[0], part->shape[1]},
+                      .count = part->shape[0] * part->shape[1],
+                      .element_size = (int64_t)H5Tget_size(type)};
+    hid_t in_memory = H5Tget_sign(type) == H5T_SGN_NONE ? H5T_NATIVE_UINT64 : H5T_NATIVE_INT64;
+    return h5_write_dataset(&self->h5, parent, part->name, type, in_memory, &array, part->values,
+                            NULL, err);
+}
+
+tnio_status writer_checksums(const writer *self, hid_t group, const buffer *values,
+                             tnio_error **err) {
+    TRY_MEMORY(!values->failed, err);
+    H5_SESSION();
+    table_part checksums = {CHECKSUMS_NAME, 1, {BUFFER_COUNT(values, uint64_t), 1}, values->data};
+    return writer_integers(self, group, &checksums, H5T_STD_U64LE, err);
+}
+
 /* ---- The user's existing file ---------------------------------------------------------------- */
 
 static tnio_status copy_contents(const writer *self, int from, int64_t *size, tnio_error **err) {
