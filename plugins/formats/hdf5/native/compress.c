@@ -118,6 +118,18 @@ static tnio_status take_parts(void *user, int64_t count, const void *const *part
     return TNIO_OK;
 }
 
+/* The index of the chunks lies before the checksums. libhdf5 makes it at the first write, and drops
+ * that write when the chunk is stored. */
+static tnio_status create_index(const compressor *self, tnio_error **err) {
+    H5_SESSION();
+    SCOPED_ID(type);
+    SCOPED_ARRAY(char, zero);
+    TRY_ALLOCATE(zero, self->element_size, err);
+    type = H5Dget_type(self->dataset);
+    h5_array array = {.rank = 1, .shape = {self->size / self->element_size}};
+    return h5_write_rows(self->out, self->dataset, &array, 0, 1, type, zero, err);
+}
+
 static void compressor_clear(compressor *self) {
     for (int64_t i = 0; i < self->num_late; i++) {
         free(self->late[i]);
@@ -137,6 +149,9 @@ tnio_status write_compressed(const writer *out, hid_t group, hid_t dataset,
                        .seed = seed};
     self.chunk_size =
         min_i64(self.size, COMPRESSED_CHUNK_SIZE / self.element_size * self.element_size);
+    if (self.size > 0) {
+        TRY(create_index(&self, err));
+    }
     TRY(tnio_tasks_new(out->h5.job, &self.tasks, err));
     tnio_tensor_stream(tensor, take_parts, &self, err);
     TRY(tnio_tasks_end(self.tasks, err));
