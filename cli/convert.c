@@ -134,6 +134,7 @@ const command convert_command = {
         "  -o scalar=TYPE        cast the numbers, as to f32 or c128; narrowing needs --lossy\n"
         "  -o order=row|column   the memory order inside blocks\n"
         "  -o sync=false         do not wait for the disk\n"
+        "  -o threads=8          read and write on this many threads\n"
         "  -o basis=1,0          the old physical states in their new order\n"
         "  -o charges=Sz,Nf      keep these charges, by name or position; or none\n"
         "  -o charge_names=N,Sz  rename the charges\n"

@@ -153,7 +153,7 @@ const command verify_command = {
         "Reads each file completely, and checks its structure and every checksum. A damaged file\n"
         "is reported, the others are still checked, and the exit status is 1. A run, checkpoint,\n"
         "trajectory or directory with a manifest is audited. Other folders are searched as by\n"
-        "`tnio info`. Nothing is ever written.\n\n"
+        "`tnio info`. Nothing is ever written. -i threads=N sets the number of threads.\n\n"
         "--physics also checks that bonds agree, numbers are finite, and a claimed canonical form\n"
         "and stored Schmidt values are true. It names what it cannot check. A file that you name\n"
         "gets a table with its norm, and one in a folder a line.\n",

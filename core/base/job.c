@@ -104,7 +104,10 @@ bool job_flag(const tnio_job *job, const char *name) {
 int64_t job_threads(const tnio_job *job) {
     const char *text = job ? text_member(&job->settings, "threads") : NULL;
     int64_t count = 0;
-    return text && parse_integer(text, &count) ? max_i64(count, 0) : 0;
+    if (text && parse_integer(text, &count)) {
+        return max_i64(count, 0);
+    }
+    return job ? job->usual_threads : 0;
 }
 
 static const char lost_note[] = "a note was lost: out of memory";

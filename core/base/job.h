@@ -20,6 +20,7 @@ struct tnio_job {
     tnio_value settings;         /* checked, in their canonical spelling */
     const char *place;           /* put before notes; may be NULL */
     int64_t done, total;
+    int64_t usual_threads; /* without the option; 0 for the default */
     bool is_on_heap;
     char *first_loss;   /* the text of the first tnio_job_note */
     buffer *held_notes; /* if set, notes wait here, each with its NUL */

@@ -380,3 +380,12 @@ tnio_status tnio_document_list_tensors(const tnio_document *self, tnio_tensor **
     *out = buffer_take(&list);
     return *out ? TNIO_OK : FAIL_MEMORY(err);
 }
+
+int64_t document_threads(const tnio_document *self) {
+    for (tensor_walk at = {.document = self}; walk_next(&at);) {
+        if (at.tensor->numbers.reader) {
+            return at.tensor->numbers.threads;
+        }
+    }
+    return 0;
+}

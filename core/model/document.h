@@ -53,3 +53,5 @@ void walk_append_place(const tensor_walk *at, buffer *out);
 tnio_status walk_blame(const tensor_walk *at, tnio_error **err);
 /* Saturates instead of overflowing. */
 int64_t document_size(const tnio_document *self);
+/* The option "threads" of the open that its first unread tensor is from, or 0. */
+int64_t document_threads(const tnio_document *self);

@@ -42,12 +42,6 @@ static void loading_clear(loading *self) {
     arena_release(self->memory);
 }
 
-/* That of the first tensor's open, if the call has no such option itself. */
-static int64_t threads_of_open(const tnio_document *self) {
-    tensor_walk at = {.document = self};
-    return walk_next(&at) ? at.tensor->numbers.threads : 0;
-}
-
 static tnio_status plan_load(loading *self, tnio_document *document, tnio_job *job,
                              tnio_error **err) {
     const char *origin = NULL;
@@ -96,7 +90,7 @@ static tnio_status read_planned(loading *self, tnio_error **err) {
 static tnio_status load_all(tnio_document *document, tnio_job *job, tnio_error **err) {
     __attribute__((cleanup(loading_clear))) loading self = {0};
     TRY(plan_load(&self, document, job, err));
-    TRY(spread_begin(&self.reading, job, threads_of_open(document), job->total, err));
+    TRY(spread_begin(&self.reading, job, document_threads(document), job->total, err));
     read_planned(&self, err);
     return spread_end(&self.reading, err);
 }
@@ -134,7 +128,7 @@ tnio_status tnio_document_verify(const tnio_document *self, const tnio_options *
     CANCELLABLE(&job);
     job.total = document_size(self);
     spread reading;
-    TRY(spread_begin(&reading, &job, threads_of_open(self), job.total, err));
+    TRY(spread_begin(&reading, &job, document_threads(self), job.total, err));
     input_begin_pass(self->pipe);
     verify_all(self, &reading, err);
     spread_end(&reading, err);

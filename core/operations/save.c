@@ -52,6 +52,7 @@ static tnio_status save(tnio_job *job, const tnio_document *document, tnio_outpu
     SCOPED(document, fitted);
     TRY(document_select(document, tnio_job_option(job, "object"), &selected, err));
     TRY(check_numbers(selected, err));
+    job->usual_threads = document_threads(selected);
     TRY(document_fit(job, selected, format->capabilities, comes_from_afar(document, format),
                      &fitted, err));
     job->total = document_size(fitted);

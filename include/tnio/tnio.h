@@ -10,7 +10,8 @@
  * NULL, and getters give zero or NULL for a NULL handle or an index out of range.
  *
  * Threads. A context may be shared freely once it is set up. Any other handle may be read, and its
- * numbers read, by many threads at once; a call that changes it needs it to itself.
+ * numbers read, by many threads at once; a call that changes it needs it to itself. A call with
+ * much to read or write starts threads of its own, which end before it returns (docs/threads.md).
  *
  * Text is UTF-8. Indices start at 0. Sizes are in bytes. Numbers are in host byte order. */
 #ifndef TNIO_TNIO_H
@@ -615,7 +616,8 @@ TNIO_API tnio_status tnio_load(tnio_context *ctx, const char *path, const tnio_o
 TNIO_API tnio_status tnio_document_record_loss(const tnio_document *self, const char *text,
                                                tnio_error **err);
 
-/* The next three take only the callbacks from `options`, and the last one its tolerances. */
+/* The next three take only the callbacks from `options`. The first two also take "threads", and
+ * the last one its tolerances. */
 
 /* Brings all numbers into memory, verified. The file is then no longer needed. */
 TNIO_API tnio_status tnio_document_load(tnio_document *self, const tnio_options *options,

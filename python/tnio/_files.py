@@ -92,7 +92,7 @@ def convert(
     **options: Any,
 ) -> None:
     """As `tnio convert`: in the memory of a few tensors, and with any gauge carried along."""
-    both = {"strict": strict, "isolate": isolate}
+    both = {"strict": strict, "isolate": isolate, "threads": options.pop("threads", None)}
     reading = {"any_gauge": True, "object": object, **both, **take_reading(options)}
     reading |= input_options or {}
     save(target, open(source, **reading), format=format, **both, **options)
@@ -102,7 +102,7 @@ def verify(path: StrPath, **options: Any) -> None:
     """Check every checksum of a file, a run or a part of a run, and raise the first fault."""
     if os.path.isdir(path):
         try:
-            with Options({}) as settings:
+            with Options({"threads": options.get("threads")}) as settings:
                 c.value_free(c.audit(context(), c_path(path), None, settings))
             return
         except FormatError:
@@ -117,7 +117,8 @@ def _export(library: str, value: Any, object: str | None, options: dict[str, Any
     if not isinstance(value, str | os.PathLike):
         return exporter.export(as_document(value)._only(object), options)
     given = dict(options)
-    reading = {key: options.get(key) for key in ("strict", "isolate")} | take_reading(options)
+    reading = {key: options.get(key) for key in ("strict", "isolate", "threads")}
+    reading |= take_reading(options)
     # Until the file is open, its state has no known path. So no part counts as read, and a save of
     # the state alone over the file is refused.
     with _unpacking(value, object or "/the state", reading) as (document, unpacker):

@@ -48,7 +48,8 @@ def overlap(
     Physical states are matched by their bases, else by charge. The options for charges and the
     basis change `b` first. `input_options` are for opening the paths.
     """
-    reading = {"any_gauge": True, "isolate": isolate, **_files.take_reading(options)}
+    reading = {"any_gauge": True, "isolate": isolate, "threads": options.get("threads")}
+    reading |= _files.take_reading(options)
     # The second open refuses an option that suits neither file.
     first, format = _state(a, {"other_formats": "*" if _is_path(b) else None, **reading})
     stored, _ = _state(b, {"other_formats": format, **reading})

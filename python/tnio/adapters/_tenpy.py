@@ -42,7 +42,7 @@ def export(
     value: Tensor | Chain, options: Mapping[str, Any], details: Mapping[str, Any] = {}
 ) -> Any:
     """Objects that are not as TeNPy gave them are first shaped as for a file of its."""
-    is_ready = options.keys() <= {"strict", "isolate"}
+    is_ready = options.keys() <= {"strict", "isolate", "threads"}
     if isinstance(value, Chain):
         if is_ready and is_as_packed(value, needs_forms=True):
             return build_chain(value)

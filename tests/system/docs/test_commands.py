@@ -36,6 +36,7 @@ FILES = {
     "format-tenpy": {"results.h5": [ARIADNETOR, "--to", "tenpy"], "psi.mps": ARIADNETOR},
     "format-yastn": {"results.h5": "yastn/hubbard_L5_u1xu1xz2.h5.gz", "tenpy.h5": TENPY},
     "mpi": {"heisenberg.mps": ARIADNETOR},
+    "threads": {"psi.h5": TENPY},
     "mps": {"tenpy.h5": TENPY, "itensor.h5": ITENSOR},
     "pickles": {},
     "plain-arrays": {"sites.npz": "everyday/npz_sites.npz"},
