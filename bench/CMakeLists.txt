@@ -8,3 +8,7 @@ endif()
 
 add_executable(bench-workload workload.c)
 target_link_libraries(bench-workload PRIVATE tnio_workloads tnio)
+
+add_library(bench-network MODULE network.c)
+set_target_properties(bench-network PROPERTIES C_VISIBILITY_PRESET default)
+target_link_libraries(bench-network PRIVATE ${CMAKE_DL_LIBS})

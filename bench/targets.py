@@ -1,40 +1,53 @@
 #!/usr/bin/env python3
 """Holds tnio to its speed targets, and prints them as a table. Exit status 1 if one is missed.
 
-REPORT is the output of `bench/peers --json`. It gives the speed over the other libraries, and the
-rest is measured now, in DIR.
+It measures the build that TNIO_BUILD names, or else build/.
 """
 
 import argparse
 import ctypes
 import json
+import math
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-BIN = Path(os.environ.get("TNIO_BUILD", Path(__file__).resolve().parent.parent / "build")) / "bin"
-ROUNDS = 7
+from measuring import Build, Result, steps_of
+
 MIB = 1 << 20
 PR_SET_THP_DISABLE = 41
-NATIVE = ("cbor", "npz", "hdf5", "checkpoint")
+FORMATS = {"cbor": ".tnio", "npz": ".npz", "hdf5": ".h5"}
+NATIVE = (*FORMATS, "checkpoint")
 WORKLOADS = ("large", "mps", "tiny")
+SAVES_AND_LOAD = ("save", "durable_save", "load")
 
-# The most time over the plain floor, on each workload.
-OVER_FLOOR = {
-    ("cbor", "save"): (1.15, 1.15, 3),
-    ("cbor", "durable_save"): (0.9, 0.9, 2.5),
-    ("cbor", "load"): (0.5, 0.5, 3),
-    ("hdf5", "save"): (1.5, 1.5, 4),
-    ("hdf5", "load"): (1.5, 1.5, 4),
-    ("checkpoint", "durable_save"): (1.3, 1.3, 4),
-    ("checkpoint", "load"): (0.8, 0.8, 4),
+# The most time over the tuned floor on one thread, on large and mps. The rehearsal before the
+# rounds starts the helper, so the load of hdf5 is isolated, but does not pay for that start.
+OVER_TUNED_FLOOR = {
+    ("cbor", "load"): 0.7,
+    ("cbor", "save"): 1.05,
+    ("cbor", "durable_save"): 1.05,
+    ("hdf5", "load"): 1,
+    ("hdf5", "save"): 1.4,
+    ("checkpoint", "load"): 1.4,
+    ("checkpoint", "durable_save"): 1.25,
 }
+TINY_OVER_PLAIN_FLOOR = {
+    ("cbor", "load"): ("<", 1),
+    ("cbor", "save"): ("≤", 3),
+    ("cbor", "durable_save"): ("≤", 2.5),
+    ("hdf5", "load"): ("≤", 4),
+    ("hdf5", "save"): ("≤", 4),
+    ("checkpoint", "load"): ("≤", 4),
+    ("checkpoint", "durable_save"): ("≤", 4),
+}
+# The most time for one site, over the tuned floor's load of the whole chain.
+ONE_SITE = {"cbor": 0.02, "hdf5": 0.05, "checkpoint": 0.05}
 # The least speed over another library.
 SPEED_UPS = [
     *(
@@ -48,38 +61,163 @@ SPEED_UPS = [
     ("ariadnetor", "ariadnetor (Rust)", "load", "mps", 2),
 ]
 TENFOLD = {"blocks": ("tiny", 0.3), "sectors": ("sectors", 30_000), "sites": ("sites", 500)}
-
-Steps = dict[str, dict[str, Any]]
-
-
-class Result(NamedTuple):
-    what: str
-    measured: float
-    bound: float
-    is_least: bool = False
-
-    def holds(self) -> bool:
-        return self.measured >= self.bound if self.is_least else self.measured <= self.bound
+GIB_OF_MPS = 5.5
+# About 200 MB each, for the groups that would take too long on 1 GiB.
+MODEST = {"large": 0.2, "mps": 1}
+NETWORK_BYTES_PER_SECOND = 200e6
 
 
-def steps_of(workload: dict[str, Any]) -> Steps:
-    return {entry["name"]: entry.get("steps", {}) for entry in workload["contenders"]}
+def save_and_load(format: str) -> tuple[str, str]:
+    return "durable_save" if format == "checkpoint" else "save", "load"
 
 
-def bench(*arguments: str, **options: Any) -> list[Steps]:
-    command = [str(BIN / "tnio"), "bench", "--json", f"--rounds={ROUNDS}", *arguments]
-    report = json.loads(subprocess.check_output(command, **options))
-    return [steps_of(workload) for workload in report["workloads"]]
+def over_the_floors(build: Build) -> Iterator[Result]:
+    memory = 0
+    for workload in WORKLOADS:
+        [steps] = build.bench(build.workload(workload), NATIVE, SAVES_AND_LOAD)
+        for (name, step), most in OVER_TUNED_FLOOR.items():
+            what, figures = f"`{name}` {step}, {workload}", steps[name][step]
+            if workload == "tiny":
+                target = TINY_OVER_PLAIN_FLOOR[name, step]
+                yield Result(f"{what}, over the plain floor", figures["over_floor"], *target)
+            else:
+                ratio = figures["over_tuned_floor"]
+                yield Result(f"{what}, over the tuned floor", ratio, "≤", most)
+        for step in SAVES_AND_LOAD if workload != "tiny" else ():
+            ratio = steps["threaded floor"][step]["over_tuned_floor"]
+            yield Result(f"threaded floor {step}, {workload}, over the tuned floor", ratio)
+        saves = (steps[name][step] for name in NATIVE for step in steps[name] if step != "load")
+        memory = max(memory, *(figures["memory"] for figures in saves))
+    yield Result("memory that a native save adds, MiB", memory / MIB, "≤", 32)
 
 
-def over_the_floor() -> Iterator[Result]:
-    runs = bench(*(f"--format={name}" for name in NATIVE))
-    for (name, step), bounds in OVER_FLOOR.items():
-        for workload, steps, most in zip(WORKLOADS, runs, bounds, strict=True):
-            ratio = steps[name][step]["over_floor"]
-            yield Result(f"`{name}` {step}, {workload}, over the floor", ratio, most)
-    saves = [steps[name]["durable_save"] for steps in runs for name in NATIVE]
-    yield Result("memory that a native save adds, MiB", max(x["memory"] for x in saves) / MIB, 32)
+def one_site(build: Build) -> Iterator[Result]:
+    chain = build.workload("mps", GIB_OF_MPS)
+    [steps] = build.bench(chain, list(ONE_SITE), ["load", "site_load"])
+    for name, most in ONE_SITE.items():
+        share = steps[name]["site_load"]["median"] / steps["tuned floor"]["load"]["median"]
+        what = f"`{name}`, one site of a 1 GiB chain, over the tuned floor's whole load"
+        yield Result(what, share, "≤", most)
+
+
+def helper_start(build: Build) -> Iterator[Result]:
+    small = build.save_workload("sectors", 2 / build.scale, "small.tnio")
+    build.run(build.tnio, "convert", small, "small.h5")
+    isolated = build.brief_seconds("info", "small.h5")
+    unisolated = build.brief_seconds("info", "small.h5", "-i", "isolate=false")
+    what = "the helper's start: ms that `tnio info` on a small `hdf5` file takes more than"
+    yield Result(f"{what} with `isolate=false`", 1e3 * (isolated - unisolated))
+    yield Result(f"{what} on `cbor`", 1e3 * (isolated - build.brief_seconds("info", small)))
+
+
+def one_thread(build: Build, other: Path | None) -> Iterator[Result]:
+    for workload, size in MODEST.items():
+        source = build.workload(workload, size)
+        [ours] = build.bench(source, [f"{name},threads=1" for name in NATIVE], SAVES_AND_LOAD)
+        # The other build may be older than the option `threads`, and than `--step`.
+        if other:
+            older = replace(build, directory=other, environment={"OMP_NUM_THREADS": "1"})
+            [theirs] = older.bench(source, NATIVE, [])
+        for name in NATIVE:
+            for step in save_and_load(name):
+                figures = ours[f"{name},threads=1"][step]
+                what = f"`{name},threads=1` {step}, 200 MB of {workload}"
+                if other:
+                    # The builds cannot take turns, and the least time suffers least from that.
+                    ratio = figures["min"] / theirs[name][step]["min"]
+                    yield Result(f"{what}, least time over the other build's", ratio, "≤", 1)
+                else:
+                    yield Result(f"{what}, over the tuned floor", figures["over_tuned_floor"])
+
+
+def network_commands(remote: Build, source: str) -> Iterator[tuple[str, float]]:
+    def speed_up(*arguments: str, sides: str) -> float:
+        seconds = []
+        for threads in 1, 8:
+            options = [f"-{side}threads={threads}" for side in sides]
+            seconds.append(remote.run(remote.tnio, *arguments, *options)[0])
+            for path in Path().glob("converted.*"):
+                path.unlink()
+        return seconds[0] / seconds[1]
+
+    local = replace(remote, environment={})
+    for name, suffix in FORMATS.items():
+        local.run(local.tnio, "convert", source, f"state{suffix}", "-o", "sync=false")
+        yield f"`tnio verify` of `{name}`", speed_up("verify", f"state{suffix}", sides="i")
+        files = f"state{suffix}", f"converted{suffix}"
+        yield f"`tnio convert` of `{name}`", speed_up("convert", *files, sides="io")
+        os.remove(files[0])
+
+
+def imitated_network(build: Build) -> Iterator[Result]:
+    imitation = str(build.directory / "lib/libbench-network.so")
+    environment = {"LD_PRELOAD": imitation, "TNIO_BENCH_NETWORK": os.getcwd()}
+    # The delays are exact, so one round is enough.
+    remote = replace(build, rounds=1, environment=environment)
+    choices = [f"{name},threads={threads}" for name in NATIVE for threads in (1, 8)]
+    for workload, size in MODEST.items():
+        source = build.save_workload(workload, size, "source.tnio")
+        [steps] = remote.bench(build.workload(workload, size), choices, ["durable_save", "load"])
+        least_seconds = 0.5 * os.path.getsize(source) / NETWORK_BYTES_PER_SECOND
+        if steps["tuned floor"]["load"]["median"] < least_seconds:
+            sys.exit(f"{imitation} has no effect")
+        speed_ups = {}
+        for name in NATIVE:
+            for step in "durable_save", "load":
+                one, eight = (steps[f"{name},threads={n}"][step]["median"] for n in (1, 8))
+                speed_ups[f"`{name}` {step}"] = one / eight
+        speed_ups.update(network_commands(remote, source))
+        for what, ratio in speed_ups.items():
+            where = f"200 MB of {workload} on an imitation of a network file system"
+            yield Result(f"{what}, {where}, speed of 8 threads over 1", ratio, "≥", 4)
+
+
+def without_huge_pages(build: Build) -> Iterator[Result]:
+    def disable() -> None:
+        ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)
+
+    for workload, size in MODEST.items():
+        source = build.workload(workload, size)
+        [steps] = build.bench(source, ["cbor"], ["load"], preexec_fn=disable)
+        what = f"`cbor` load without huge pages, 200 MB of {workload}, over the plain floor"
+        yield Result(what, steps["cbor"]["load"]["over_floor"], "≤", 1.2)
+
+
+def conversion(build: Build, source: str, target: str) -> Iterator[Result]:
+    copies, conversions = [], []
+    for _ in range(build.rounds):
+        copies.append(
+            build.run("dd", f"if={source}", "of=copy", "bs=8M", "conv=fsync", "status=none")
+        )
+        os.remove("copy")
+        Path(target).unlink(missing_ok=True)
+        os.sync()
+        conversions.append(build.run(build.tnio, "convert", source, target))
+    ours, theirs = (statistics.median(run[0] for run in runs) for runs in (conversions, copies))
+    what = f"convert 1 GiB from `{Path(source).suffix}` to `{Path(target).suffix}`"
+    yield Result(f"{what}, over `dd`", ours / theirs, "≤", 1)
+    yield Result(f"{what}, resident MiB", max(run[1] for run in conversions) / MIB, "≤", 128)
+
+
+def commands(build: Build) -> Iterator[Result]:
+    chain = build.save_workload("mps", GIB_OF_MPS, "chain.tnio")
+    yield Result(
+        "`tnio info` on a 1 GiB chain, ms", 1e3 * build.brief_seconds("info", chain), "≤", 10
+    )
+    build.run(build.tnio, "convert", chain, "chain.mps", "-o", "order=column")
+    yield from conversion(build, "chain.mps", chain)
+    yield from conversion(build, chain, "chain.mps")
+
+
+def tenfold(build: Build) -> Iterator[Result]:
+    steps = "save", "load"
+    for what, (name, size) in TENFOLD.items():
+        files = [build.save_workload(name, k * size, f"{k}.tnio") for k in (1, 10)]
+        few, many = build.bench(files, list(FORMATS), steps)
+        for format in FORMATS:
+            ratio = max(many[format][x]["median"] / few[format][x]["median"] for x in steps)
+            title = f"`{format}`, ten times the {what}, the worse of save and load"
+            yield Result(title, ratio, "≤", 12)
 
 
 def over_the_peers(report: dict[str, Any]) -> Iterator[Result]:
@@ -87,98 +225,57 @@ def over_the_peers(report: dict[str, Any]) -> Iterator[Result]:
     for ours, theirs, step, workload, least in SPEED_UPS:
         times = [steps[workload][name][step]["median"] for name in (theirs, ours)]
         what = f"`{ours}` {step}, {workload}, speed over {theirs}"
-        yield Result(what, times[0] / times[1], least, True)
-
-
-def make_workload(name: str, size: float, path: str) -> str:
-    subprocess.check_call([BIN / "bench-workload", name, str(size), path])
-    return path
-
-
-def run_timed(*command: Any) -> tuple[float, int]:
-    """Its seconds, and its peak of resident memory."""
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit(f"{command[0]} failed")
-    return time.perf_counter() - start, 1024 * usage.ru_maxrss
-
-
-def without_huge_pages() -> Iterator[Result]:
-    def disable() -> None:
-        ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)
-
-    for name in WORKLOADS[:2]:
-        [steps] = bench(f"--workload={name}", "--format=cbor", preexec_fn=disable)
-        ratio = steps["cbor"]["load"]["over_floor"]
-        yield Result(f"`cbor` load without huge pages, {name}, over the floor", ratio, 1.2)
-
-
-def conversion(source: str, target: str) -> Iterator[Result]:
-    copies, conversions = [], []
-    for _ in range(ROUNDS):
-        copies.append(
-            run_timed("dd", f"if={source}", "of=copy", "bs=8M", "conv=fsync", "status=none")
-        )
-        os.remove("copy")
-        Path(target).unlink(missing_ok=True)
-        os.sync()
-        conversions.append(run_timed(BIN / "tnio", "convert", source, target))
-    ours, theirs = (statistics.median(run[0] for run in runs) for runs in (conversions, copies))
-    what = f"convert 1 GiB from `{Path(source).suffix}` to `{Path(target).suffix}`"
-    yield Result(f"{what}, over `dd`", ours / theirs, 1)
-    yield Result(f"{what}, resident MiB", max(run[1] for run in conversions) / MIB, 128)
-
-
-def on_a_large_chain() -> Iterator[Result]:
-    chain = make_workload("mps", 5.5, "chain.tnio")
-    [steps] = bench(chain, "--format=cbor")
-    share = steps["cbor"]["site_load"]["median"] / steps["cbor"]["load"]["median"]
-    yield Result("one site of a 1 GiB chain, % of a load", 100 * share, 3)
-    seconds = statistics.median(
-        run_timed(BIN / "tnio", "info", chain)[0] for _ in range(3 * ROUNDS)
-    )
-    yield Result("`tnio info` on it, ms", 1e3 * seconds, 10)
-    subprocess.run([BIN / "tnio", "convert", chain, "chain.mps", "-o", "order=column"], check=True)
-    yield from conversion("chain.mps", chain)
-    yield from conversion(chain, "chain.mps")
-
-
-def tenfold() -> Iterator[Result]:
-    formats = ("cbor", "npz", "hdf5")
-    for what, (name, size) in TENFOLD.items():
-        files = [make_workload(name, k * size, f"{k}.tnio") for k in (1, 10)]
-        few, many = bench(*files, *(f"--format={format}" for format in formats))
-        for format in formats:
-            ratios = (
-                many[format][x]["median"] / few[format][x]["median"] for x in ("save", "load")
-            )
-            yield Result(
-                f"`{format}`, ten times the {what}, the worse of save and load", max(ratios), 12
-            )
+        yield Result(what, times[0] / times[1], "≥", least)
 
 
 def main() -> int:
+    groups: dict[str, Callable[[Build], Iterator[Result]]] = {
+        "peers": lambda _: over_the_peers(json.loads(arguments.report.read_text())),
+        "floors": over_the_floors,
+        "site": one_site,
+        "helper": helper_start,
+        "one-thread": lambda build: one_thread(build, arguments.against),
+        "network": imitated_network,
+        "small-pages": without_huge_pages,
+        "commands": commands,
+        "tenfold": tenfold,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("report", metavar="REPORT", type=Path)
-    parser.add_argument("--dir", default=".")
+    add = parser.add_argument
+    add("report", nargs="?", type=Path, help="the output of `bench/peers --json`, for `peers`")
+    add("--group", action="append", choices=groups, help="only these targets; may be repeated")
+    add("--against", type=Path, metavar="BUILD", help="one thread must be as fast as this build")
+    add("--rounds", type=int, default=5)
+    add("--scale", type=float, default=1, help="shrink the workloads, to try this program out")
+    add("--dir", type=Path, default=Path(), help="where to write")
     arguments = parser.parse_args()
-    report = json.loads(arguments.report.read_text())
+    chosen = arguments.group or [name for name in groups if name != "peers" or arguments.report]
+    if "peers" in chosen and not arguments.report:
+        parser.error("the group `peers` needs a report")
+    if not (arguments.rounds > 0 and 0 < arguments.scale < math.inf):
+        parser.error("--rounds and --scale must be above 0")
+    arguments.report = arguments.report and arguments.report.resolve()
+    arguments.against = arguments.against and arguments.against.resolve()
+    directory = Path(os.environ.get("TNIO_BUILD", Path(__file__).resolve().parents[1] / "build"))
+    build = Build(directory.resolve(), arguments.rounds, arguments.scale)
+    for needed in (
+        build.tnio,
+        arguments.against and arguments.against / "bin/tnio",
+        arguments.report,
+        arguments.dir,
+    ):
+        if needed and not needed.exists():
+            parser.error(f"there is no {needed}")
+    parent = arguments.dir.resolve()
     missed = 0
+    if build.scale != 1:
+        print(f"The workloads have {build.scale:g} times the size that the targets are for.\n")
     print("| what | measured | target | |\n|---|---|---|---|")
-    with tempfile.TemporaryDirectory(
-        prefix="tnio-targets-", dir=Path(arguments.dir).resolve()
-    ) as d:
-        os.chdir(d)
-        groups = [over_the_floor(), without_huge_pages(), over_the_peers(report)]
-        for results in [*groups, on_a_large_chain(), tenfold()]:
-            for result in results:
-                bound = f"{'≥' if result.is_least else '≤'} {result.bound}"
-                verdict = "" if result.holds() else "missed"
-                print(
-                    f"| {result.what} | {result.measured:.3g} | {bound} | {verdict} |", flush=True
-                )
+    for name in chosen:
+        with tempfile.TemporaryDirectory(prefix="tnio-targets-", dir=parent) as scratch:
+            os.chdir(scratch)
+            for result in groups[name](build):
+                print(result.row(), flush=True)
                 missed += not result.holds()
     return int(missed > 0)
 

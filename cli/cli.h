@@ -37,17 +37,19 @@ enum {
     FLAG_SCHMIDT = 1 << 27,
     FLAG_ENTROPY = 1 << 28,
     FLAG_BOND = 1 << 29,
-    FLAG_CSV = 1 << 30
+    FLAG_CSV = 1 << 30,
+    FLAG_STEP = UINT64_C(1) << 31,
+    FLAG_BUDGET = UINT64_C(1) << 32
 };
 
 typedef struct flag_argument {
-    int bit;
+    uint64_t bit;
     const char *text;
 } flag_argument;
 
 typedef struct invocation {
     tnio_context *ctx;
-    int flags;
+    uint64_t flags;
     tnio_options *open_options, *save_options;
     char **operands;
     int num_operands;
@@ -59,7 +61,7 @@ typedef struct invocation {
 typedef struct command {
     const char *name, *operands, *summary, *description;
     int least_operands, most_operands;
-    int flags;
+    uint64_t flags;
     tnio_status (*run)(invocation *call, tnio_error **err);
 } command;
 
@@ -91,8 +93,8 @@ static inline const char *plural(int64_t count) {
 
 /* operands.c */
 /* What a flag was given, or NULL. */
-const char *argument_at(const invocation *call, int bit, int64_t index);
-const char *last_argument(const invocation *call, int bit);
+const char *argument_at(const invocation *call, uint64_t bit, int64_t index);
+const char *last_argument(const invocation *call, uint64_t bit);
 /* Opens a path, or standard input for "-". */
 tnio_status open_operand(const invocation *call, const char *path, tnio_document **out,
                          tnio_error **err);
@@ -114,7 +116,7 @@ tnio_status open_state(const invocation *call, const char *path, const char *obj
 /* For a command that reads two files. `objects` gets what --object names in each, or NULL. */
 tnio_status read_two_sides(const invocation *call, const char *objects[2], tnio_error **err);
 /* What a flag was given, which must be a number from 0. It is -1 without the flag. */
-tnio_status index_argument(const invocation *call, int bit, const char *name, int64_t *out,
+tnio_status index_argument(const invocation *call, uint64_t bit, const char *name, int64_t *out,
                            tnio_error **err);
 /* Refuses to write a document to a terminal. */
 tnio_status check_is_no_terminal(const char *target, tnio_error **err);

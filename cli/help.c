@@ -35,6 +35,8 @@ const struct flag flags[NUM_FLAGS] = {
     {FLAG_WORKLOAD, 0, "workload", "NAME", "large, mps or tiny; may be repeated"},
     {FLAG_SCALE, 0, "scale", "FACTOR", "multiply the size of the built-in workloads"},
     {FLAG_ROUNDS, 0, "rounds", "N", "how often to measure (default 5)"},
+    {FLAG_STEP, 0, "step", "NAME", "time only this, such as load; may be repeated"},
+    {FLAG_BUDGET, 0, "budget", "SECONDS", "end a contender's rounds after this much time"},
     {FLAG_DIR, 0, "dir", "DIR", "where to write (default: the working directory)"},
     {FLAG_PEER, 0, "peer", "PROGRAM", "add the contenders of another program"},
     {FLAG_SVG, 0, "svg", "FILE", "also draw a chart"},

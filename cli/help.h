@@ -4,12 +4,12 @@
 #include "cli/cli.h"
 
 struct flag {
-    int bit;
+    uint64_t bit;
     char letter;
     const char *name, *argument, *help;
 };
 
-enum { NUM_FLAGS = 31 };
+enum { NUM_FLAGS = 33 };
 extern const struct flag flags[NUM_FLAGS];
 
 /* NULL after the last. */

@@ -18,7 +18,7 @@ static tnio_status set_pair(tnio_options *options, char *pair, tnio_error **err)
     return tnio_options_set(options, pair, equals + 1, err);
 }
 
-static tnio_status apply_flag(invocation *call, int bit, char *argument, tnio_error **err) {
+static tnio_status apply_flag(invocation *call, uint64_t bit, char *argument, tnio_error **err) {
     call->flags |= bit;
     switch (bit) {
     case FLAG_TO:

@@ -6,7 +6,7 @@
 #include "support/system/files.h"
 #include "support/types.h"
 
-const char *argument_at(const invocation *call, int bit, int64_t index) {
+const char *argument_at(const invocation *call, uint64_t bit, int64_t index) {
     const flag_argument *given = call->arguments;
     while (given->bit && (given->bit != bit || index-- > 0)) {
         given++;
@@ -14,7 +14,7 @@ const char *argument_at(const invocation *call, int bit, int64_t index) {
     return given->text;
 }
 
-const char *last_argument(const invocation *call, int bit) {
+const char *last_argument(const invocation *call, uint64_t bit) {
     const char *text = NULL;
     for (const flag_argument *given = call->arguments; given->bit; given++) {
         text = given->bit == bit ? given->text : text;
@@ -138,7 +138,7 @@ tnio_status open_state(const invocation *call, const char *path, const char *obj
 }
 
 tnio_status read_two_sides(const invocation *call, const char *objects[2], tnio_error **err) {
-    int bit = call->flags & FLAG_MEMBER ? FLAG_MEMBER : FLAG_OBJECT;
+    uint64_t bit = call->flags & FLAG_MEMBER ? FLAG_MEMBER : FLAG_OBJECT;
     objects[0] = argument_at(call, bit, 0);
     objects[1] = last_argument(call, bit);
     TRY(tnio_options_set(call->open_options, "other_formats", "*", err));
@@ -150,7 +150,7 @@ tnio_status read_two_sides(const invocation *call, const char *objects[2], tnio_
                : TNIO_OK;
 }
 
-tnio_status index_argument(const invocation *call, int bit, const char *name, int64_t *out,
+tnio_status index_argument(const invocation *call, uint64_t bit, const char *name, int64_t *out,
                            tnio_error **err) {
     const char *text = last_argument(call, bit);
     *out = -1;

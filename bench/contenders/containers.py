@@ -1,5 +1,7 @@
 """General containers. They store only the numbers, with no legs or charges."""
 
+import asyncio
+import math
 import pickle
 from abc import abstractmethod
 from pathlib import Path
@@ -9,6 +11,7 @@ import h5py
 import numpy as np
 import safetensors
 import safetensors.numpy
+import tensorstore
 from contender import CannotHold, Contender, Workload, same_arrays
 
 Arrays = dict[str, Any]
@@ -65,6 +68,17 @@ class PerTensor(PerBlock):
             for name in self.names(tensor)
         }
 
+    def is_same(self, loaded: Arrays, tensor: str | None = None) -> bool:
+        return list(loaded) == self.names(tensor) and all(
+            self.is_joined(vector, list(self.tensors[name].values()))
+            for name, vector in loaded.items()
+        )
+
+    @staticmethod
+    def is_joined(vector: Any, blocks: list[Any]) -> bool:
+        parts = np.split(vector, np.cumsum([block.size for block in blocks[:-1]], dtype=int))
+        return same_arrays(parts, [block.ravel("K") for block in blocks])
+
 
 class Npz(PerBlock):
     suffix = ".npz"
@@ -112,6 +126,92 @@ class SafetensorsBlocks(PerBlock):
 
 class SafetensorsTensors(PerTensor, SafetensorsBlocks):
     pass
+
+
+class TensorStore(PerTensor):
+    """Zarr arrays in one OCDBT database, with Orbax's settings and all calls under way at once.
+
+    Two settings are faster than Orbax's defaults. Nothing is compressed, since random numbers do
+    not shrink. A large array is cut into chunks, since only one thread works on each.
+    """
+
+    CHUNK_BYTES = 8 << 20
+
+    @staticmethod
+    def context(syncs: bool) -> Any:
+        return tensorstore.Context(
+            {
+                "file_io_concurrency": {"limit": 128},
+                "file_io_sync": syncs,
+                "cache_pool#ocdbt": {"total_bytes_limit": 10**8},
+            }
+        )
+
+    @staticmethod
+    def spec(path: Path, name: str) -> dict[str, Any]:
+        files = {"driver": "file", "path": f"{path.resolve()}/"}
+        database = {
+            "driver": "ocdbt",
+            "base": {**files, "file_io_locking": {"mode": "non_atomic"}},
+            "manifest": files,
+            "path": name,
+            "cache_pool": "cache_pool#ocdbt",
+            "target_data_file_size": 2 << 30,
+            "assume_config": True,
+            "config": {
+                "manifest_kind": "single",
+                "max_inline_value_bytes": 1024,
+                "max_decoded_node_bytes": 10**8,
+            },
+        }
+        return {
+            "driver": "zarr3",
+            "kvstore": database,
+            "recheck_cached_data": False,
+            "recheck_cached_metadata": False,
+            "store_data_equal_to_fill_value": True,
+            "fill_missing_data_reads": False,
+        }
+
+    def write(self, path: Path, arrays: Arrays, syncs: bool = False) -> None:
+        context, transaction = self.context(syncs), tensorstore.Transaction(atomic=True)
+
+        async def write_one(name: str, vector: Any) -> None:
+            # Chunks are stored whole, so even ones waste the least.
+            chunk = math.ceil(vector.size / math.ceil(vector.nbytes / self.CHUNK_BYTES))
+            store = await tensorstore.open(
+                self.spec(path, name),
+                create=True,
+                dtype=vector.dtype,
+                shape=vector.shape,
+                chunk_layout=tensorstore.ChunkLayout(chunk_shape=[chunk]),
+                context=context,
+                transaction=transaction,
+            )
+            await store.write(vector, can_reference_source_data_indefinitely=True)
+
+        async def write_all() -> None:
+            await asyncio.gather(*(write_one(*item) for item in arrays.items()))
+            await transaction.commit_async()
+
+        asyncio.run(write_all())
+
+    def save_durably(self, path: Path) -> None:
+        self.write(path, self.stored(), syncs=True)
+
+    def read(self, path: Path, names: list[str]) -> Arrays:
+        context = self.context(syncs=False)
+        arrays = dict.fromkeys(names)
+
+        async def read_one(name: str) -> None:
+            store = await tensorstore.open(self.spec(path, name), context=context)
+            arrays[name] = await store.read()
+
+        async def read_all() -> None:
+            await asyncio.gather(*map(read_one, names))
+
+        asyncio.run(read_all())
+        return arrays
 
 
 class Pickle(PerBlock):

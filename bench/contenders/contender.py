@@ -1,6 +1,7 @@
 """What the Python contenders share."""
 
 import json
+import os
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -56,6 +57,13 @@ class Contender(ABC):
 
     @abstractmethod
     def is_same(self, loaded: Any) -> bool: ...
+
+    def save_durably(self, path: Path) -> None:
+        self.save(path)
+        for entry in [*path.parent.rglob("*"), path.parent]:
+            descriptor = os.open(entry, os.O_RDONLY)
+            os.fsync(descriptor)
+            os.close(descriptor)
 
     def load_site(self, path: Path) -> Any:
         raise NotImplementedError

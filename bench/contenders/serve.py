@@ -22,6 +22,7 @@ CONTENDERS: dict[str, Callable[[Workload], Contender]] = {
     "h5py tensors": containers.H5pyTensors,
     "safetensors blocks": containers.SafetensorsBlocks,
     "safetensors tensors": containers.SafetensorsTensors,
+    "TensorStore": containers.TensorStore,
     "pickle": containers.Pickle,
     "TeNPy": libraries.Tenpy,
     "tenet (Python)": libraries.Tenet,
@@ -42,20 +43,12 @@ def measure(action: Callable[[], Any]) -> tuple[Any, dict[str, Any]]:
     return result, {"seconds": seconds, "memory": max(peak_memory() - before, 0)}
 
 
-def save_durably(contender: Contender, path: Path) -> None:
-    contender.save(path)
-    for entry in [*path.parent.rglob("*"), path.parent]:
-        descriptor = os.open(entry, os.O_RDONLY)
-        os.fsync(descriptor)
-        os.close(descriptor)
-
-
 def take(contender: Contender, step: str, directory: Path) -> dict[str, Any]:
     path = directory / f"state{contender.suffix}"
     if step == "save":
         return measure(lambda: contender.save(path))[1]
     if step == "durable_save":
-        return measure(lambda: save_durably(contender, path))[1]
+        return measure(lambda: contender.save_durably(path))[1]
     if step in ("load", "cold_load"):
         loaded, figures = measure(lambda: contender.load(path))
         is_same = contender.is_same(loaded)

@@ -6,7 +6,7 @@
 #include "cli/bench/meter.h"
 #include "cli/cli.h"
 
-/* In the order of a trial. Loads read what the durable save wrote. */
+/* In the order of a trial. Loads read what the last save wrote. */
 typedef enum step {
     STEP_SAVE,
     STEP_DURABLE_SAVE,
@@ -45,12 +45,24 @@ struct contender {
     tnio_error *problem; /* why it takes no further part */
     bool is_skipped;     /* the problem is only that it cannot hold this workload */
     int64_t size;
+    double seconds; /* of all its samples */
     buffer samples[NUM_STEPS];
 };
 
-/* The contenders on one workload. The first is the plain floor. */
+/* How much is measured. */
+typedef struct schedule {
+    int64_t rounds;
+    bool has_step[NUM_STEPS];
+    double budget; /* a contender's seconds on a workload, after which it starts no round */
+} schedule;
+
+/* The first contenders on every workload. */
+enum { PLAIN_FLOOR, TUNED_FLOOR, THREADED_FLOOR };
+
+/* The contenders on one workload. */
 typedef struct field {
     const workload *work;
+    const schedule *agenda;
     const char *directory; /* ours alone, and removed afterwards */
     buffer contenders;
     bool stayed_cached; /* so there are no cold loads */
@@ -61,11 +73,15 @@ tnio_status field_add(field *self, const contender_type *type, const char *name,
                       contender **out, tnio_error **err);
 /* Puts a contender out of the race, and takes `*problem` over. */
 void contender_withdraw(contender *self, tnio_error **problem, bool is_skipped);
-tnio_status field_race(field *self, int64_t rounds, tnio_error **err);
+tnio_status field_race(field *self, tnio_error **err);
 /* Fills `out` with the workload's entry of the report (docs/benchmarks.md). */
 tnio_status field_report(const field *self, tnio_value *out, tnio_error **err);
 void field_clear(field *self);
+/* Of a contender's entry in the report: borrowed, and NULL if it lacks the step. */
+tnio_value *step_figures(const tnio_value *entry, step which);
 
+/* The cores that the process may use, which is the threaded floor's number of threads. */
+int64_t usable_cores(void);
 tnio_status add_floors(field *self, tnio_error **err);
 /* `choice` is "NAME" or "NAME,KEY=VALUE,...". */
 tnio_status add_format(field *self, const char *choice, tnio_error **err);

@@ -46,9 +46,8 @@ static svg_phrase ratio_text(double ratio) {
 }
 
 static void draw_bar(buffer *svg, double y, step which, const tnio_value *entry) {
-    const tnio_value *figures =
-        tnio_value_get(tnio_value_get(entry, "steps"), step_names[which].key);
-    double ratio = float_member(figures, "over_floor");
+    const tnio_value *figures = step_figures(entry, which);
+    double ratio = float_member(figures, "over_tuned_floor");
     double median = float_member(figures, "median");
     if (ratio <= 0) {
         return;
@@ -78,8 +77,7 @@ static double rows_height(const tnio_value *work) {
 }
 
 static void draw_axes(buffer *svg, double top, double bottom, step which, const tnio_value *floor) {
-    const tnio_value *figures =
-        tnio_value_get(tnio_value_get(floor, "steps"), step_names[which].key);
+    const tnio_value *figures = step_figures(floor, which);
     if (!figures) {
         return;
     }
@@ -117,7 +115,7 @@ static void draw_workload(buffer *svg, double y, const tnio_value *work) {
                  .text);
     y += SECTION_HEIGHT;
     for (step which = 0; which < NUM_STEPS; which++) {
-        draw_axes(svg, y, y + rows_height(work), which, tnio_value_at(contenders, 0));
+        draw_axes(svg, y, y + rows_height(work), which, tnio_value_at(contenders, TUNED_FLOOR));
     }
     svg_text(svg, WIDTH - SVG_MARGIN, y - 10, (svg_style){.anchor = SVG_END, .size = 11}, "size");
     for (int64_t i = 0; i < tnio_value_count(contenders); i++) {
@@ -131,16 +129,18 @@ static void draw_workload(buffer *svg, double y, const tnio_value *work) {
 
 tnio_status draw_bench_chart(const tnio_value *report, char **out, tnio_error **err) {
     const tnio_value *workloads = tnio_value_get(report, "workloads");
+    int64_t cores = int_member(report, "cores");
     SCOPED_BUFFER(svg);
     double height = SVG_HEADING_HEIGHT;
     for (int64_t i = 0; i < tnio_value_count(workloads); i++) {
         height += SECTION_HEIGHT + rows_height(tnio_value_at(workloads, i)) + SECTION_GAP;
     }
-    svg_begin(&svg, WIDTH, height, "Time over the plain floor: less is faster",
-              svg_format("Bars are medians of %" PRId64
-                         " rounds, and lines reach from the least to "
-                         "the most. In brackets: the plain floor's time.",
-                         int_member(report, "rounds"))
+    svg_begin(&svg, WIDTH, height, "Time over the tuned floor on one thread: less is faster",
+              svg_format("Bars are medians of %s%" PRId64 " rounds on %" PRId64
+                         " core%s, and lines reach from the least to "
+                         "the most. In brackets: the tuned floor's time.",
+                         tnio_value_get(report, "budget") ? "up to " : "",
+                         int_member(report, "rounds"), cores, plural(cores))
                   .text,
               "For each workload, a row of bars for each contender, on a logarithmic scale.");
     for (int64_t i = 0; i < COUNT_OF(kinds); i++) {

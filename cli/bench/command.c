@@ -1,4 +1,5 @@
 /* Turns the arguments of `tnio bench` into races. */
+#include <math.h>
 #include <sys/prctl.h>
 
 #include "cli/bench/bench.h"
@@ -8,7 +9,7 @@ enum { DEFAULT_ROUNDS = 5, MAX_ROUNDS = 1000, MAX_SCALE = 100 };
 
 typedef struct plan {
     invocation *call;
-    int64_t rounds;
+    schedule agenda;
     double scale;
     const char *directory;
     tnio_value *report;
@@ -22,19 +23,46 @@ static const char *builtin_name(const char *typed) {
     return *name;
 }
 
-static tnio_status read_arguments(plan *self, tnio_error **err) {
-    const invocation *call = self->call;
+static tnio_status read_schedule(const invocation *call, schedule *self, tnio_error **err) {
     const char *rounds = last_argument(call, FLAG_ROUNDS);
-    const char *scale = last_argument(call, FLAG_SCALE);
+    const char *budget = last_argument(call, FLAG_BUDGET);
     const char *text = NULL;
     char *rest = "";
     self->rounds = DEFAULT_ROUNDS;
-    self->scale = scale ? strtod(scale, &rest) : 1;
+    self->budget = budget ? strtod(budget, &rest) : HUGE_VAL;
     if (rounds &&
         !(parse_integer(rounds, &self->rounds) && self->rounds > 0 && self->rounds <= MAX_ROUNDS)) {
         return FAIL(err, TNIO_ERR_OPTION, "--rounds takes an integer from 1 to %d, not \"%s\"",
                     MAX_ROUNDS, rounds);
     }
+    if (*rest || !(self->budget > 0)) {
+        return FAIL(err, TNIO_ERR_OPTION, "--budget takes a number of seconds above 0, not \"%s\"",
+                    budget);
+    }
+    memset(self->has_step, !(call->flags & FLAG_STEP), sizeof self->has_step);
+    for (int64_t i = 0; (text = argument_at(call, FLAG_STEP, i)); i++) {
+        step which = 0;
+        while (which < NUM_STEPS && !equal_ignoring_case(step_names[which].key, text)) {
+            which++;
+        }
+        if (which == NUM_STEPS) {
+            return FAIL(err, TNIO_ERR_OPTION,
+                        "--step takes save, durable_save, load, site_load, map or cold_load, "
+                        "not \"%s\"",
+                        text);
+        }
+        self->has_step[which] = true;
+    }
+    return TNIO_OK;
+}
+
+static tnio_status read_arguments(plan *self, tnio_error **err) {
+    const invocation *call = self->call;
+    const char *scale = last_argument(call, FLAG_SCALE);
+    const char *text = NULL;
+    char *rest = "";
+    TRY(read_schedule(call, &self->agenda, err));
+    self->scale = scale ? strtod(scale, &rest) : 1;
     if (*rest || !(self->scale > 0 && self->scale <= MAX_SCALE)) {
         return FAIL(err, TNIO_ERR_OPTION, "--scale takes a number above 0 and up to %d, not \"%s\"",
                     MAX_SCALE, scale);
@@ -116,7 +144,8 @@ static void report_problems(invocation *call, const field *race) {
 
 static tnio_status measure(const plan *self, const workload *work, tnio_error **err) {
     invocation *call = self->call;
-    __attribute__((cleanup(field_clear))) field race = {.work = work, .directory = self->directory};
+    __attribute__((cleanup(field_clear)))
+    field race = {.work = work, .agenda = &self->agenda, .directory = self->directory};
     const char *choice = NULL;
     if (work->size == 0) {
         return FAIL(err, TNIO_ERR_NOT_FOUND, "%s: it holds no numbers", work->name);
@@ -132,7 +161,7 @@ static tnio_status measure(const plan *self, const workload *work, tnio_error **
     if (call->flags & FLAG_PEER) {
         TRY(enter_peers(call, &race, err));
     }
-    TRY(field_race(&race, self->rounds, err));
+    TRY(field_race(&race, err));
     tnio_value *entry = tnio_value_push(tnio_value_get(self->report, "workloads"), err);
     TRY(field_report(&race, entry, err));
     if (!(call->flags & FLAG_JSON)) {
@@ -192,7 +221,11 @@ static tnio_status run_bench(invocation *call, tnio_error **err) {
     plan self = {.call = call, .report = report};
     TRY(read_arguments(&self, err));
     put_text(report, "version", tnio_version(), err);
-    put_int(report, "rounds", self.rounds, err);
+    put_int(report, "rounds", self.agenda.rounds, err);
+    if (isfinite(self.agenda.budget)) {
+        put_float(report, "budget", self.agenda.budget, err);
+    }
+    put_int(report, "cores", usable_cores(), err);
     put_huge_pages(report, err);
     put_list(report, "workloads", err);
     const char *parent = last_argument(call, FLAG_DIR);
@@ -215,19 +248,20 @@ const command bench_command = {
     .operands = "[FILE]...",
     .summary = "time the installed formats against raw I/O",
     .description =
-        "Saves and loads each FILE in every installed format, beside two yardsticks: the plain\n"
-        "floor (write and read of the same bytes) and the tuned floor (the same with tnio's "
-        "tricks).\n"
-        "Contenders take turns in shuffled rounds, and every load is compared with what was "
-        "saved.\n\n"
+        "Saves and loads each FILE in every installed format, beside three yardsticks: the plain\n"
+        "floor (write and read of the same bytes), the tuned floor (the same with tnio's tricks,\n"
+        "on one thread) and the threaded floor (that on all cores). Contenders take turns in\n"
+        "shuffled rounds, and every load is compared with what was saved. A format's options are\n"
+        "for its saves, but threads and isolate are for its loads too.\n\n"
         "Without a FILE it takes the built-in workloads, which need minutes, 4 GiB of memory and\n"
         "6 GiB of disk: large (1 GiB in 2,000 blocks), mps (100 sites, 200 MB) and tiny (100,000\n"
         "small blocks). What it writes in DIR, it removes.\n\n"
         "Examples:\n"
         "  tnio bench psi.h5 --dir /scratch\n"
-        "  tnio bench --workload mps --format cbor --format npz,layout=packed --svg mps.svg\n",
+        "  tnio bench --workload mps --format cbor --format npz,layout=packed --svg mps.svg\n"
+        "  tnio bench --workload mps --format cbor --format cbor,threads=1 --step load\n",
     .least_operands = 0,
     .most_operands = INT32_MAX,
     .flags = FLAG_JSON | FLAG_OBJECT | FLAG_INPUT_OPTION | FLAG_FORMAT | FLAG_WORKLOAD | FLAG_DIR |
-             FLAG_ROUNDS | FLAG_SCALE | FLAG_SVG | FLAG_PEER,
+             FLAG_ROUNDS | FLAG_STEP | FLAG_BUDGET | FLAG_SCALE | FLAG_SVG | FLAG_PEER,
     .run = run_bench};

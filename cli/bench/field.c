@@ -38,15 +38,38 @@ void field_clear(field *self) {
     buffer_clear(&self->contenders);
 }
 
+static bool is_over_budget(const field *self, const contender *runner, double seconds) {
+    bool is_floor = runner - (const contender *)self->contenders.data <= THREADED_FLOOR;
+    return !is_floor && seconds > self->agenda->budget;
+}
+
+/* Where a save or a load alone overruns the budget, the disk adds nothing of note to it. */
+static bool is_due(const field *self, const contender *runner, step which) {
+    const buffer *cached = &runner->samples[which == STEP_DURABLE_SAVE ? STEP_SAVE : STEP_LOAD];
+    bool waits_for_disk = which == STEP_DURABLE_SAVE || which == STEP_COLD_LOAD;
+    return self->agenda->has_step[which] &&
+           !(waits_for_disk && BUFFER_COUNT(cached, sample) == 1 &&
+             is_over_budget(self, runner, ((const sample *)cached->data)->seconds));
+}
+
 static tnio_status take_steps(field *self, contender *runner, const char *directory,
                               tnio_error **err) {
+    bool has_files = false;
     if (runner->type->begin) {
         TRY(runner->type->begin(runner, err));
     }
     for (step which = 0; which < NUM_STEPS && !is_interrupted(); which++) {
         sample result = {0};
-        if (which <= STEP_DURABLE_SAVE) {
+        bool is_save = which <= STEP_DURABLE_SAVE;
+        bool is_counted = is_due(self, runner, which);
+        /* The loads need files, whichever steps were chosen. */
+        if (!is_counted && (!is_save || has_files || is_due(self, runner, STEP_DURABLE_SAVE))) {
+            continue;
+        }
+        if (is_save) {
             TRY(renew_directory(directory, err));
+        }
+        if (is_save || which == STEP_COLD_LOAD) {
             sync_file_system(directory);
         }
         if (which == STEP_COLD_LOAD && !evict_tree(directory)) {
@@ -56,8 +79,10 @@ static tnio_status take_steps(field *self, contender *runner, const char *direct
         recycle_memory(self->work->size * (which == STEP_COLD_LOAD ? 2 : which != STEP_MAP));
         TRY_AT(runner->type->take(runner, which, directory, &result, err), err, "%s",
                step_names[which].title);
-        if (result.seconds > 0 && !buffer_append(&runner->samples[which], &result, sizeof result)) {
-            return FAIL_MEMORY(err);
+        has_files |= result.seconds > 0;
+        if (is_counted && result.seconds > 0) {
+            runner->seconds += result.seconds;
+            TRY_MEMORY(buffer_append(&runner->samples[which], &result, sizeof result), err);
         }
     }
     runner->size = tree_size(directory);
@@ -75,7 +100,8 @@ static void run_trial(field *self, contender *runner, const char *directory) {
     remove_tree(directory);
 }
 
-tnio_status field_race(field *self, int64_t rounds, tnio_error **err) {
+tnio_status field_race(field *self, tnio_error **err) {
+    int64_t rounds = self->agenda->rounds;
     contender *all = self->contenders.data;
     int64_t count = BUFFER_COUNT(&self->contenders, contender);
     unsigned short seed[3] = {0};
@@ -91,7 +117,7 @@ tnio_status field_race(field *self, int64_t rounds, tnio_error **err) {
         }
         for (int64_t i = 0; i < count; i++) {
             contender *runner = &all[order[i]];
-            if (!runner->problem) {
+            if (!runner->problem && !is_over_budget(self, runner, runner->seconds)) {
                 show_status("%s, round %" PRId64 " of %" PRId64 ": %s", self->work->name, round,
                             rounds, runner->name);
                 run_trial(self, runner, directory);
@@ -109,9 +135,7 @@ static int by_seconds(const void *a, const void *b) {
     return (difference > 0) - (difference < 0);
 }
 
-/* `floor` is the plain floor's entry for this step, if it has one. */
-static tnio_status report_step(const buffer *taken, const tnio_value *floor, tnio_value *out,
-                               tnio_error **err) {
+static tnio_status report_step(const buffer *taken, tnio_value *out, tnio_error **err) {
     SCOPED_ARRAY(sample, sorted);
     int64_t count = BUFFER_COUNT(taken, sample);
     int64_t memory = -1;
@@ -127,9 +151,6 @@ static tnio_status report_step(const buffer *taken, const tnio_value *floor, tni
     put_float(out, "median", median, err);
     put_float(out, "min", sorted[0].seconds, err);
     put_float(out, "max", sorted[count - 1].seconds, err);
-    if (floor) {
-        put_float(out, "over_floor", median / float_member(floor, "median"), err);
-    }
     return memory < 0 ? tnio_error_status(*err) : put_int(out, "memory", memory, err);
 }
 
@@ -145,12 +166,26 @@ static tnio_status report_contender(const contender *self, tnio_value *list, tni
     tnio_value *steps = tnio_value_put(entry, "steps", err);
     TRY(tnio_value_set_map(steps, err));
     for (step which = 0; which < NUM_STEPS; which++) {
-        const char *key = step_names[which].key;
         if (self->samples[which].size > 0) {
-            tnio_value *figures = tnio_value_put(steps, key, err);
             TRY(report_step(&self->samples[which],
-                            tnio_value_get(tnio_value_get(tnio_value_at(list, 0), "steps"), key),
-                            figures, err));
+                            tnio_value_put(steps, step_names[which].key, err), err));
+        }
+    }
+    return TNIO_OK;
+}
+
+tnio_value *step_figures(const tnio_value *entry, step which) {
+    return tnio_value_get(tnio_value_get(entry, "steps"), step_names[which].key);
+}
+
+static tnio_status put_ratios(tnio_value *list, int64_t floor, const char *key, tnio_error **err) {
+    for (step which = 0; which < NUM_STEPS; which++) {
+        double unit = float_member(step_figures(tnio_value_at(list, floor), which), "median");
+        for (int64_t i = 0; unit > 0 && i < tnio_value_count(list); i++) {
+            tnio_value *figures = step_figures(tnio_value_at(list, i), which);
+            if (figures) {
+                TRY(put_float(figures, key, float_member(figures, "median") / unit, err));
+            }
         }
     }
     return TNIO_OK;
@@ -168,5 +203,6 @@ tnio_status field_report(const field *self, tnio_value *out, tnio_error **err) {
     for (int64_t i = 0; i < BUFFER_COUNT(&self->contenders, contender); i++) {
         TRY(report_contender((const contender *)self->contenders.data + i, list, err));
     }
-    return TNIO_OK;
+    TRY(put_ratios(list, PLAIN_FLOOR, "over_floor", err));
+    return put_ratios(list, TUNED_FLOOR, "over_tuned_floor", err);
 }

@@ -76,7 +76,11 @@ static tnio_status parse_choice(format_state *self, tnio_context *ctx, const cha
         } else {
             TRY(tnio_options_set(self->save_options, key, value, err));
         }
-        if (is_own_option(self->format, key)) {
+        bool is_for_every_call = same_text(key, "threads") || same_text(key, "isolate");
+        if (is_for_every_call) {
+            TRY(tnio_options_set(self->open_options, key, value, err));
+        }
+        if (is_for_every_call || is_own_option(self->format, key)) {
             TRY(tnio_options_set(self->own_options, key, value, err));
         }
     }

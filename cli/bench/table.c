@@ -1,35 +1,42 @@
 /* A workload's results as text. */
 #include "cli/bench/bench.h"
 
+enum { RATIO_SIZE = 32 };
+
 static double milliseconds(const tnio_value *figures, const char *key) {
     return 1e3 * float_member(figures, key);
 }
 
+static void format_ratio(char out[RATIO_SIZE], const tnio_value *figures, const char *key) {
+    if (tnio_value_get(figures, key)) {
+        (void)snprintf(out, RATIO_SIZE, "%.2f", float_member(figures, key));
+    }
+}
+
 static void print_figures(const char *name, int width, const tnio_value *figures) {
     char spread[64];
-    char ratio[32] = "";
+    char plain[RATIO_SIZE] = "";
+    char tuned[RATIO_SIZE] = "";
     double median = milliseconds(figures, "median");
     int decimals = (median < 100) + (median < 10);
     (void)snprintf(spread, sizeof spread, "%.*f - %.*f", decimals, milliseconds(figures, "min"),
                    decimals, milliseconds(figures, "max"));
-    if (tnio_value_get(figures, "over_floor")) {
-        (void)snprintf(ratio, sizeof ratio, "%.2f", float_member(figures, "over_floor"));
-    }
-    print_line("  %-*s %9.*f  %-15s %8s %12s", width, name, decimals, median, spread, ratio,
-               tnio_value_get(figures, "memory") ? format_size(int_member(figures, "memory")).text
-                                                 : "");
+    format_ratio(plain, figures, "over_floor");
+    format_ratio(tuned, figures, "over_tuned_floor");
+    print_line(
+        "  %-*s %9.*f  %-15s %8s %8s %12s", width, name, decimals, median, spread, plain, tuned,
+        tnio_value_get(figures, "memory") ? format_size(int_member(figures, "memory")).text : "");
 }
 
 static void print_step(const tnio_value *contenders, int width, step which) {
     bool has_heading = false;
     for (int64_t i = 0; i < tnio_value_count(contenders); i++) {
         const tnio_value *entry = tnio_value_at(contenders, i);
-        const tnio_value *figures =
-            tnio_value_get(tnio_value_get(entry, "steps"), step_names[which].key);
+        const tnio_value *figures = step_figures(entry, which);
         if (figures && !has_heading) {
             (void)putchar('\n');
-            print_line("%-*s %9s  %-15s %8s %12s", width + 2, step_names[which].title, "median ms",
-                       "min - max", "/ floor", "peak memory");
+            print_line("%-*s %9s  %-15s %8s %8s %12s", width + 2, step_names[which].title,
+                       "median ms", "min - max", "/ plain", "/ tuned", "peak memory");
             has_heading = true;
         }
         if (figures) {
@@ -67,7 +74,7 @@ void print_workload_table(const tnio_value *entry) {
         print_step(contenders, width, which);
     }
     (void)putchar('\n');
-    print_line("%-*s %35s", width + 2, "size", "/ floor");
+    print_line("%-*s %35s", width + 2, "size", "/ plain");
     for (int64_t i = 0; i < tnio_value_count(contenders); i++) {
         print_size(tnio_value_at(contenders, i), width, int_member(entry, "bytes"));
     }

@@ -1,4 +1,5 @@
 tnio_add_pytest(test_bench.py)
+tnio_add_pytest(test_bench_network.py)
 tnio_add_pytest(test_commit.py)
 tnio_add_pytest(test_config.py)
 tnio_add_pytest(test_diff.py)

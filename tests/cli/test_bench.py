@@ -14,6 +14,7 @@ from xml.etree import ElementTree
 import pytest
 
 SMALL = ("--scale", "0.002", "--rounds", "1")
+FLOORS = {"plain floor", "tuned floor", "threaded floor"}
 STEPS = {"save", "durable_save", "load", "site_load", "map"}
 
 # A format from a third party: cbor behind a magic of its own. It may spoil its Nth save.
@@ -100,7 +101,7 @@ def test_every_installed_format_takes_part(tnio):
     }
     large, mps, tiny = report(tnio, *SMALL)["workloads"]
     assert [work["name"] for work in (large, mps, tiny)] == ["large", "mps", "tiny"]
-    assert set(by_name(mps)) == installed | {"plain floor", "tuned floor"}
+    assert set(by_name(mps)) == installed | FLOORS
     assert {name for name, entry in by_name(mps).items() if "steps" not in entry} == {
         "npy",
         "h5plain",
@@ -135,6 +136,65 @@ def test_a_users_file_in_their_directory(tnio, data):
         assert (figures["min"], figures["max"]) == (min(samples), max(samples))
         floor = entries["plain floor"]["steps"][step]["median"]
         assert figures["over_floor"] == pytest.approx(figures["median"] / floor)
+        tuned = entries["tuned floor"]["steps"][step]["median"]
+        assert figures["over_tuned_floor"] == pytest.approx(figures["median"] / tuned)
+
+
+@pytest.mark.parametrize("most_cores", [1, 2])
+def test_the_threaded_floor_has_the_cores_that_the_process_may_use(tnio, most_cores):
+    allowed = os.sched_getaffinity(0)
+    cores = sorted(allowed)[:most_cores]
+    arguments = ("--workload", "mps", "--scale", "0.1", "--rounds", "1", "--format", "npy")
+    os.sched_setaffinity(0, cores)
+    try:
+        done = report(tnio, *arguments)
+    finally:
+        os.sched_setaffinity(0, allowed)
+    [work] = done["workloads"]
+    floor = by_name(work)["threaded floor"]
+    assert done["cores"] == len(cores) and floor["size"] == work["bytes"] > 16 << 20
+    assert set(floor["steps"]) == STEPS - {"map"}
+
+
+@pytest.mark.parametrize(
+    "steps", [["load"], ["save"], ["durable_save", "SITE_LOAD"], ["save", "map"]]
+)
+def test_only_the_chosen_steps_are_reported(tnio, steps):
+    choices = ["--format=cbor", "--format=checkpoint", *(f"--step={step}" for step in steps)]
+    entries = by_name(report(tnio, "--workload", "mps", *choices, *SMALL)["workloads"][0])
+    chosen = {step.lower() for step in steps}
+    assert set(entries["cbor"]["steps"]) == set(entries["plain floor"]["steps"]) == chosen
+    assert set(entries["checkpoint"]["steps"]) == chosen - {"save"}
+
+
+def test_a_budget_ends_a_slow_peers_rounds(tnio):
+    arguments = (*make_peer(['{"seconds": 400}'] * 5), "--rounds", "5", "--budget", "1000")
+    done = report(tnio, *arguments)
+    entries = by_name(done["workloads"][0])
+    rounds = {name: len(entry["steps"]["load"]["samples"]) for name, entry in entries.items()}
+    assert rounds == {**dict.fromkeys(FLOORS, 5), "cbor": 5, "<&mock>": 3}
+    assert done["budget"] == 1000
+
+
+def test_steps_past_the_budget_are_not_repeated_with_the_disk(tnio):
+    arguments = ("--workload", "tiny", "--scale", "0.001", "--format", "cbor", "--rounds", "2")
+    entries = by_name(report(tnio, *arguments, "--budget", "1e-9")["workloads"][0])
+    for name, steps, rounds in [
+        ("cbor", ["save", "load", "map"], 1),
+        ("tuned floor", ["save", "durable_save", "load", "map"], 2),
+    ]:
+        taken = {step: len(x["samples"]) for step, x in entries[name]["steps"].items()}
+        assert taken == dict.fromkeys(steps, rounds)
+
+
+@pytest.mark.parametrize(("choice", "helpers"), [("hdf5", 1), ("hdf5,isolate=false", 0)])
+def test_isolate_reaches_the_loads(tnio, choice, helpers):
+    command = ["strace", "-f", "-e", "trace=execve", tnio.binary, "bench", "--format", choice]
+    # LeakSanitizer does not work under a tracer.
+    env = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}
+    command += ["--workload", "tiny", "--step", "load", "--dir", "/dev/shm", *SMALL]
+    trace = subprocess.run(command, env=env, capture_output=True, check=True).stderr
+    assert trace.count(b"/tnio-helper") == helpers
 
 
 def test_a_file_system_in_memory_has_no_cold_loads(tnio):
@@ -200,6 +260,10 @@ def test_a_peer_that_does_not_start(tnio):
     ("arguments", "status", "cause"),
     [
         (["--rounds", "0"], 2, "--rounds"),
+        (["--budget", "0"], 2, "--budget"),
+        (["--budget", "5s"], 2, "--budget"),
+        (["--step", "lode"], 2, "lode"),
+        (["--format", "cbor,threads=some", *SMALL], 2, "threads"),
         (["--scale", "nan"], 2, "--scale"),
         (["--scale", "2", "file"], 2, "built-in"),
         (["--workload", "huge"], 2, "huge"),

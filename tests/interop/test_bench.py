@@ -15,7 +15,7 @@ def test_every_peer_saves_and_loads_a_chain_and_a_tensor(tnio, root, build, data
     chain, tensor = json.loads(done)["workloads"]
     for result, skipped in (chain, []), (tensor, ["ariadnetor (Rust)"]):
         entries = [entry for entry in result["contenders"] if entry["kind"] == "peer"]
-        assert len(entries) == 9
+        assert len(entries) == 10
         assert [entry["name"] for entry in entries if "skipped" in entry] == skipped
         for entry in entries:
             if entry["name"] not in skipped:
