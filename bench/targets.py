@@ -65,6 +65,7 @@ GIB_OF_MPS = 5.5
 # About 200 MB each, for the groups that would take too long on 1 GiB.
 MODEST = {"large": 0.2, "mps": 1}
 NETWORK_BYTES_PER_SECOND = 200e6
+NETWORK_THREADS = 1, 8
 
 
 def save_and_load(format: str) -> tuple[str, str]:
@@ -130,22 +131,22 @@ def one_thread(build: Build, other: Path | None) -> Iterator[Result]:
                     yield Result(f"{what}, over the tuned floor", figures["over_tuned_floor"])
 
 
-def network_commands(remote: Build, source: str) -> Iterator[tuple[str, float]]:
-    def speed_up(*arguments: str, sides: str) -> float:
+def network_commands(remote: Build, source: str) -> Iterator[tuple[str, list[float]]]:
+    def times(*arguments: str, sides: str) -> list[float]:
         seconds = []
-        for threads in 1, 8:
+        for threads in NETWORK_THREADS:
             options = [f"-{side}threads={threads}" for side in sides]
             seconds.append(remote.run(remote.tnio, *arguments, *options)[0])
             for path in Path().glob("converted.*"):
                 path.unlink()
-        return seconds[0] / seconds[1]
+        return seconds
 
     local = replace(remote, environment={})
     for name, suffix in FORMATS.items():
         local.run(local.tnio, "convert", source, f"state{suffix}", "-o", "sync=false")
-        yield f"`tnio verify` of `{name}`", speed_up("verify", f"state{suffix}", sides="i")
+        yield f"`tnio verify` of `{name}`", times("verify", f"state{suffix}", sides="i")
         files = f"state{suffix}", f"converted{suffix}"
-        yield f"`tnio convert` of `{name}`", speed_up("convert", *files, sides="io")
+        yield f"`tnio convert` of `{name}`", times("convert", *files, sides="io")
         os.remove(files[0])
 
 
@@ -154,22 +155,23 @@ def imitated_network(build: Build) -> Iterator[Result]:
     environment = {"LD_PRELOAD": imitation, "TNIO_BENCH_NETWORK": os.getcwd()}
     # The delays are exact, so one round is enough.
     remote = replace(build, rounds=1, environment=environment)
-    choices = [f"{name},threads={threads}" for name in NATIVE for threads in (1, 8)]
+    choices = [f"{name},threads={threads}" for name in NATIVE for threads in NETWORK_THREADS]
     for workload, size in MODEST.items():
         source = build.save_workload(workload, size, "source.tnio")
         [steps] = remote.bench(build.workload(workload, size), choices, ["durable_save", "load"])
         least_seconds = 0.5 * os.path.getsize(source) / NETWORK_BYTES_PER_SECOND
         if steps["tuned floor"]["load"]["median"] < least_seconds:
             sys.exit(f"{imitation} has no effect")
-        speed_ups = {}
+        seconds = {}
         for name in NATIVE:
             for step in "durable_save", "load":
-                one, eight = (steps[f"{name},threads={n}"][step]["median"] for n in (1, 8))
-                speed_ups[f"`{name}` {step}"] = one / eight
-        speed_ups.update(network_commands(remote, source))
-        for what, ratio in speed_ups.items():
+                figures = (steps[f"{name},threads={n}"][step] for n in NETWORK_THREADS)
+                seconds[f"`{name}` {step}"] = [x["median"] for x in figures]
+        seconds.update(network_commands(remote, source))
+        for what, (one, eight) in seconds.items():
             where = f"200 MB of {workload} on an imitation of a network file system"
-            yield Result(f"{what}, {where}, speed of 8 threads over 1", ratio, "≥", 4)
+            speed = f"speed of 8 threads ({eight:.2f} s) over 1 ({one:.2f} s)"
+            yield Result(f"{what}, {where}, {speed}", one / eight, "≥", 4)
 
 
 def without_huge_pages(build: Build) -> Iterator[Result]:

@@ -81,6 +81,7 @@ static tnio_status run_completion(invocation *call, tnio_error **err) {
         "    words=$(\"${COMP_WORDS[0]}\" plugins 2>/dev/null |\n"
         "      sed -n '/^Formats/,/^[A-Z]/s/^  \\([A-Za-z0-9._-]\\{1,\\}\\) .*/\\1/p') ;;\n"
         "  --workload) words='large mps tiny' ;;\n"
+        "  --step) words='save durable_save load site_load map cold_load' ;;\n"
         "  esac\n"
         "  # shellcheck disable=SC2207\n"
         "  COMPREPLY=($(compgen -W \"$words\" -- \"$word\"))\n"

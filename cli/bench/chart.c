@@ -129,6 +129,7 @@ static void draw_workload(buffer *svg, double y, const tnio_value *work) {
 
 tnio_status draw_bench_chart(const tnio_value *report, char **out, tnio_error **err) {
     const tnio_value *workloads = tnio_value_get(report, "workloads");
+    int64_t rounds = int_member(report, "rounds");
     int64_t cores = int_member(report, "cores");
     SCOPED_BUFFER(svg);
     double height = SVG_HEADING_HEIGHT;
@@ -136,11 +137,11 @@ tnio_status draw_bench_chart(const tnio_value *report, char **out, tnio_error **
         height += SECTION_HEIGHT + rows_height(tnio_value_at(workloads, i)) + SECTION_GAP;
     }
     svg_begin(&svg, WIDTH, height, "Time over the tuned floor on one thread: less is faster",
-              svg_format("Bars are medians of %s%" PRId64 " rounds on %" PRId64
+              svg_format("Bars are medians of %s%" PRId64 " round%s on %" PRId64
                          " core%s, and lines reach from the least to "
                          "the most. In brackets: the tuned floor's time.",
-                         tnio_value_get(report, "budget") ? "up to " : "",
-                         int_member(report, "rounds"), cores, plural(cores))
+                         tnio_value_get(report, "budget") ? "up to " : "", rounds, plural(rounds),
+                         cores, plural(cores))
                   .text,
               "For each workload, a row of bars for each contender, on a logarithmic scale.");
     for (int64_t i = 0; i < COUNT_OF(kinds); i++) {

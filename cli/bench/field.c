@@ -52,6 +52,21 @@ static bool is_due(const field *self, const contender *runner, step which) {
              is_over_budget(self, runner, ((const sample *)cached->data)->seconds));
 }
 
+/* The page cache's too. */
+static int64_t memory_needed(const workload *work, step which) {
+    const tnio_tensor *site = middle_site(work->document);
+    switch (which) {
+    case STEP_MAP:
+        return 0;
+    case STEP_SITE_LOAD:
+        return site ? 2 * tnio_tensor_size(site) : 0;
+    case STEP_COLD_LOAD:
+        return 2 * work->size;
+    default:
+        return work->size;
+    }
+}
+
 static tnio_status take_steps(field *self, contender *runner, const char *directory,
                               tnio_error **err) {
     bool has_files = false;
@@ -76,7 +91,7 @@ static tnio_status take_steps(field *self, contender *runner, const char *direct
             self->stayed_cached = true;
             continue;
         }
-        recycle_memory(self->work->size * (which == STEP_COLD_LOAD ? 2 : which != STEP_MAP));
+        recycle_memory(memory_needed(self->work, which));
         TRY_AT(runner->type->take(runner, which, directory, &result, err), err, "%s",
                step_names[which].title);
         has_files |= result.seconds > 0;
