@@ -2,6 +2,9 @@
 #include "core/bytes/tasks.h"
 #include "core/model/tensor.h"
 
+/* Where parts cost more, a tensor or block up to this size is read whole. */
+enum { CHEAP_WHOLE = 4 << 20 };
+
 tnio_status fail_unset(int64_t block, tnio_error **err) {
     return FAIL(err, TNIO_ERR_ARGUMENT, "block %" PRId64 " has not been given its numbers", block);
 }
@@ -15,20 +18,42 @@ int64_t block_at(const tnio_tensor *self, int64_t offset) {
     return low;
 }
 
-bool tensor_reads_whole(const tnio_tensor *self) {
-    const tnio_reader *reader = self->numbers.reader;
-    return reader && ((reader->flags & TNIO_READER_WHOLE) || self->numbers.from_pipe);
+static bool has_flag(const tnio_tensor *self, uint32_t flag) {
+    return self->numbers.reader && (self->numbers.reader->flags & flag);
+}
+
+static bool reads_whole(const tnio_tensor *self) {
+    return has_flag(self, TNIO_READER_WHOLE) || self->numbers.from_pipe ||
+           (has_flag(self, TNIO_READER_LOADS_WHOLE) && self->size <= CHEAP_WHOLE);
+}
+
+/* The block that holds the byte at `offset` if a read should not end inside it, or else -1. A table
+ * that cannot be built fails the read itself. */
+static int64_t uncut_block(const tnio_tensor *self, int64_t offset) {
+    bool needs_blocks = self->numbers.reader && !self->numbers.reader->read;
+    SCOPED(error, fault);
+    if (!(needs_blocks || has_flag(self, TNIO_READER_LOADS_WHOLE)) ||
+        tnio_tensor_check_plugins(self, &fault) != TNIO_OK) {
+        return -1;
+    }
+    int64_t block = block_at(self, offset);
+    return needs_blocks || block_size(self, block) <= CHEAP_WHOLE ? block : -1;
+}
+
+int64_t tensor_piece_start(const tnio_tensor *self, int64_t offset) {
+    if (reads_whole(self)) {
+        return 0;
+    }
+    int64_t block = uncut_block(self, offset);
+    return block < 0 ? offset - offset % self->scalar_size : block_offset(self, block);
 }
 
 int64_t tensor_piece_end(const tnio_tensor *self, int64_t offset, int64_t size) {
-    const tnio_reader *reader = self->numbers.reader;
-    if (tensor_reads_whole(self) || size >= self->size - offset) {
+    if (reads_whole(self) || size >= self->size - offset) {
         return self->size;
     }
-    if (reader && !reader->read && self->pattern->offsets) {
-        return block_offset(self, block_at(self, offset + size - 1) + 1);
-    }
-    return offset + size - size % self->scalar_size;
+    int64_t block = uncut_block(self, offset + size - 1);
+    return block < 0 ? offset + size - size % self->scalar_size : block_offset(self, block + 1);
 }
 
 /* Reads a block, or the whole tensor if `block` is negative, and keeps only a part of it. */
@@ -80,6 +105,7 @@ static tnio_status read_range(const tnio_tensor *self, int64_t offset, int64_t s
                               tnio_error **err) {
     const numbers *source = &self->numbers;
     const tnio_reader *reader = source->reader;
+    TRY(tensor_build_table(self, err));
     if (size == 0) {
         return TNIO_OK;
     }

@@ -104,13 +104,15 @@ tnio_status spread_begin(spread *self, tnio_job *job, int64_t threads, int64_t t
 tnio_status spread_read(spread *self, const tnio_tensor *tensor, char *data, tnio_error **err) {
     piece whole = {.tensor = tensor, .end = tensor->size};
     whole.data = data;
-    if (tensor_is_threaded(tensor)) {
+    /* Such a reader needs memory for all of it, which each further thread would multiply. */
+    bool is_bulky =
+        (tensor->numbers.reader->flags & TNIO_READER_WHOLE) && tensor->size > LONGEST_STEP;
+    if (tensor_is_threaded(tensor) && !is_bulky) {
         TRY(add_pieces(self, whole, err));
     } else {
-        int64_t step = data ? LONE_STEP : CACHED_SIZE;
+        int64_t step = data || loads_whole(tensor) ? LONE_STEP : CACHED_SIZE;
         TRY(spread_wait(self, err));
-        TRY(read_piece(&whole, loads_whole(tensor) ? (data ? INT64_MAX : LONE_STEP) : step,
-                       self->job, err));
+        TRY(read_piece(&whole, data && loads_whole(tensor) ? INT64_MAX : step, self->job, err));
     }
     int64_t end = self->position + tensor->size % self->step + ARENA_ALIGNMENT - 1;
     self->position = (end - end % ARENA_ALIGNMENT) % self->step;
@@ -119,7 +121,7 @@ tnio_status spread_read(spread *self, const tnio_tensor *tensor, char *data, tni
 
 tnio_status spread_wait(spread *self, tnio_error **err) {
     TRY(hand_out(self, err));
-    return tasks_wait(self->tasks, err);
+    return tnio_tasks_wait(self->tasks, err);
 }
 
 tnio_status spread_end(spread *self, tnio_error **err) {

@@ -42,6 +42,11 @@ tnio_status tensor_new(pattern *structure, const tnio_scalar_type *scalar, int32
 tnio_status tensor_restore(pattern *structure, const char *scalar_id, int64_t scalar_size,
                            int32_t order, tnio_tensor **out, tnio_error **err);
 
+/* Builds the table of blocks if that was put off, and fails, naming the tensor's origin, if it is
+ * not what the file claims. It does nothing without the sector plugin. Any threads may call it at
+ * once. tnio_tensor_check_plugins and tensor_read_range call it too. */
+tnio_status tensor_build_table(const tnio_tensor *self, tnio_error **err);
+
 void numbers_drop_reader(numbers *self);
 void numbers_clear(numbers *self);
 /* Fails, naming a block, if any has not been given its numbers. */
@@ -58,11 +63,12 @@ tnio_status tensor_blame(const tnio_tensor *self, tnio_status status, tnio_error
 bool tensor_is_threaded(const tnio_tensor *self);
 /* The block that holds the byte at `offset`. */
 int64_t block_at(const tnio_tensor *self, int64_t offset);
-/* Whether any read of it should be of all of it. */
-bool tensor_reads_whole(const tnio_tensor *self);
+/* Where to start a read that is to cover the byte at `offset`. */
+int64_t tensor_piece_start(const tnio_tensor *self, int64_t offset);
 /* Where to end a read that starts at `offset` and should take about `size` bytes. */
 int64_t tensor_piece_end(const tnio_tensor *self, int64_t offset, int64_t size);
 
+/* These, and block_at, need the table. */
 static inline int64_t block_offset(const tnio_tensor *self, int64_t block) {
     return self->pattern->offsets[block] * self->scalar_size;
 }

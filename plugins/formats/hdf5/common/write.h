@@ -15,6 +15,7 @@ typedef struct h5_writer {
 
 /* The bytes in a chunk of a compressed dataset, at most. */
 enum { COMPRESSED_CHUNK_SIZE = 1 << 18 };
+enum { DEFLATE_LEVEL = 4 };
 
 /* Takes the output's empty file. h5_writer_open then starts it, or opens what the caller has put
  * into `fd` meanwhile. `tune` may be NULL; see h5_file_write. */

@@ -16,6 +16,13 @@ tnio_status native_list_members(tnio_job *job, tnio_input *input, tnio_value *na
 /* Refuses if a user has added something among this document's objects. Needs a session. */
 tnio_status native_check_no_additions(const h5_file *file, hid_t document, tnio_error **err);
 
+/* ---- compress.c ------------------------------------------------------------------------------ */
+
+/* Fills a tensor's compressed vector, on the job's threads, and appends its checksums. Call it
+ * outside a session. */
+tnio_status write_compressed(const h5_writer *out, hid_t dataset, const tnio_tensor *tensor,
+                             uint64_t seed, buffer *checksums, tnio_error **err);
+
 /* ---- save.c ---------------------------------------------------------------------------------- */
 
 /* The `save` of the format `hdf5`. */
