@@ -81,6 +81,16 @@ def report(tnio, *args, status=0, **options):
     return json.loads(done.stdout)
 
 
+def traced(tnio, calls, arguments, prepare=None):
+    """The report, and the trace of those system calls."""
+    command = ["strace", "-f", "-o", "trace", "-e", f"trace={calls}", tnio.binary, "bench"]
+    command += ["--json", "--dir", "/dev/shm", *arguments]
+    # LeakSanitizer cannot work under a tracer.
+    env = os.environ | {"ASAN_OPTIONS": "detect_leaks=0"}
+    done = subprocess.check_output(command, env=env, preexec_fn=prepare)
+    return json.loads(done), Path("trace").read_text()
+
+
 def by_name(workload):
     return {entry["name"]: entry for entry in workload["contenders"]}
 
@@ -142,14 +152,11 @@ def test_a_users_file_in_their_directory(tnio, data):
 
 @pytest.mark.parametrize("most_cores", [1, 2])
 def test_the_threaded_floor_has_the_cores_that_the_process_may_use(tnio, most_cores):
-    allowed = os.sched_getaffinity(0)
-    cores = sorted(allowed)[:most_cores]
+    cores = sorted(os.sched_getaffinity(0))[:most_cores]
     arguments = ("--workload", "mps", "--scale", "0.1", "--rounds", "1", "--format", "npy")
-    os.sched_setaffinity(0, cores)
-    try:
-        done = report(tnio, *arguments)
-    finally:
-        os.sched_setaffinity(0, allowed)
+    done, trace = traced(tnio, "clone,clone3", arguments, lambda: os.sched_setaffinity(0, cores))
+    # Both saves and the load. One site is too small to share.
+    assert trace.count("CLONE_THREAD") == 3 * (len(cores) - 1)
     [work] = done["workloads"]
     floor = by_name(work)["threaded floor"]
     assert done["cores"] == len(cores) and floor["size"] == work["bytes"] > 16 << 20
@@ -189,12 +196,9 @@ def test_steps_past_the_budget_are_not_repeated_with_the_disk(tnio):
 
 @pytest.mark.parametrize(("choice", "helpers"), [("hdf5", 1), ("hdf5,isolate=false", 0)])
 def test_isolate_reaches_the_loads(tnio, choice, helpers):
-    command = ["strace", "-f", "-e", "trace=execve", tnio.binary, "bench", "--format", choice]
-    # LeakSanitizer does not work under a tracer.
-    env = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}
-    command += ["--workload", "tiny", "--step", "load", "--dir", "/dev/shm", *SMALL]
-    trace = subprocess.run(command, env=env, capture_output=True, check=True).stderr
-    assert trace.count(b"/tnio-helper") == helpers
+    arguments = ("--format", choice, "--workload", "tiny", "--step", "load", *SMALL)
+    _, trace = traced(tnio, "execve", arguments)
+    assert trace.count("/tnio-helper") == helpers
 
 
 def test_a_file_system_in_memory_has_no_cold_loads(tnio):

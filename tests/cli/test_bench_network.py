@@ -36,7 +36,8 @@ except OSError as error:
 """
 
 
-def test_each_call_below_the_directory_waits_once(root):
+def test_each_call_below_the_directory_waits_once(root, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     command = ["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", root / "bench/network.c", "-ldl"]
     subprocess.run([*command, "-o", "network.so"], check=True)
     for directory, waits, mapped in ("far", 1, "No such device"), ("farm", 0, "tniotnio"):
