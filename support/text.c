@@ -29,7 +29,7 @@ int utf8_decode(const char *text, uint32_t *character) {
 bool utf8_is_valid(const char *text) {
     uint32_t character = 0;
     for (int length = 0; *text; text += length) {
-        length = utf8_decode(text, &character);
+        length = (unsigned char)*text < 0x80 ? 1 : utf8_decode(text, &character);
         if (length == 0) {
             return false;
         }

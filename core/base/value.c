@@ -2,7 +2,7 @@
 
 typedef struct children {
     int64_t count;
-    int64_t capacity; /* a power of two */
+    int64_t capacity; /* a map's is a power of two */
     char **keys;      /* maps only */
     int64_t *slots;   /* large maps only: 2 * capacity positions, each plus 1 */
     tnio_value items[];
@@ -14,12 +14,20 @@ static children *children_of(const tnio_value *self) {
     return self && (self->type == TNIO_LIST || self->type == TNIO_MAP) ? self->children : NULL;
 }
 
+static bool owns_memory(const tnio_value *self) {
+    return self->type == TNIO_TEXT || self->type == TNIO_LIST || self->type == TNIO_MAP;
+}
+
 void value_clear(tnio_value *self) {
     children *held = children_of(self);
     if (held) {
         for (int64_t i = 0; i < held->count; i++) {
-            value_clear(&held->items[i]);
-            free(held->keys ? held->keys[i] : NULL);
+            if (owns_memory(&held->items[i])) {
+                value_clear(&held->items[i]);
+            }
+        }
+        for (int64_t i = 0; held->keys && i < held->count; i++) {
+            free(held->keys[i]);
         }
         free(held->keys);
         free(held->slots);
@@ -99,14 +107,32 @@ tnio_status tnio_value_set_text(tnio_value *self, const char *text, tnio_error *
     return TNIO_OK;
 }
 
+static tnio_status check_depth(const tnio_value *parent, tnio_error **err) {
+    return parent->depth <= MAX_NESTING
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_LIMIT, "values are nested more than %d deep", MAX_NESTING);
+}
+
 tnio_status tnio_value_set_ints(tnio_value *self, int64_t count, const int64_t *values,
                                 tnio_error **err) {
     ENTER(err, self);
     TRY(check_array("values", values, count, err));
     TRY(tnio_value_set_list(self, err));
-    for (int64_t i = 0; i < count; i++) {
-        TRY(tnio_value_set_int(tnio_value_push(self, err), values[i], err));
+    if (count == 0) {
+        return TNIO_OK;
     }
+    TRY(check_depth(self, err));
+    int64_t size = 0;
+    TRY_MEMORY(checked_mul(count, sizeof *self, &size), err);
+    children *held = malloc(sizeof *held + (size_t)size);
+    TRY_MEMORY(held, err);
+    *held = (children){.count = count, .capacity = count};
+    tnio_value item = {.type = TNIO_INT, .depth = (self->depth + 1U) & 0xfffU};
+    for (int64_t i = 0; i < count; i++) {
+        item.integer = values[i];
+        held->items[i] = item;
+    }
+    self->children = held;
     return TNIO_OK;
 }
 
@@ -138,7 +164,7 @@ static bool make_room(tnio_value *self) {
     if (held && held->count < held->capacity) {
         return true;
     }
-    size_t capacity = held && held->capacity ? 2 * (size_t)held->capacity : 2;
+    size_t capacity = held && held->capacity ? 2 * (size_t)held->capacity : 4;
     children *grown = realloc(held, sizeof *grown + capacity * sizeof(tnio_value));
     if (!grown) {
         return false;
@@ -171,8 +197,7 @@ static tnio_value *add_child(tnio_value *self, unsigned type, tnio_error **err) 
         set_error(err, TNIO_ERR_ARGUMENT, "expected %s", value_type_name((int32_t)type));
         return NULL;
     }
-    if (self->depth > MAX_NESTING) {
-        set_error(err, TNIO_ERR_LIMIT, "values are nested more than %d deep", MAX_NESTING);
+    if (check_depth(self, err) != TNIO_OK) {
         return NULL;
     }
     self->type = type & 15U;
@@ -213,17 +238,36 @@ tnio_value *tnio_value_put(tnio_value *self, const char *key, tnio_error **err) 
     return child;
 }
 
+/* Takes the member at `index` out of the slots, and renumbers those after it. Only the keys that
+ * may have had to pass its slot are hashed again. */
+static void forget_slot(children *held, int64_t index) {
+    int64_t mask = 2 * held->capacity - 1;
+    int64_t *slots = held->slots;
+    int64_t at = find_slot(held, held->keys[index]) - slots;
+    slots[at] = 0;
+    for (at = (at + 1) & mask; slots[at]; at = (at + 1) & mask) {
+        int64_t moved = slots[at];
+        slots[at] = 0;
+        *find_slot(held, held->keys[moved - 1]) = moved;
+    }
+    for (at = 0; index + 1 < held->count && at <= mask; at++) {
+        slots[at] -= slots[at] > index;
+    }
+}
+
 void tnio_value_remove(tnio_value *self, const char *key) {
     tnio_value *child = tnio_value_get(self, key);
     if (child) {
         children *held = self->children;
         int64_t index = child - held->items;
+        if (held->slots) {
+            forget_slot(held, index);
+        }
         size_t after = (size_t)(--held->count - index);
         value_clear(child);
         free(held->keys[index]);
         memmove(child, child + 1, after * sizeof *child);
         memmove(held->keys + index, held->keys + index + 1, after * sizeof *held->keys);
-        rebuild_slots(held);
     }
 }
 
@@ -279,7 +323,7 @@ tnio_value *tnio_value_get(const tnio_value *self, const char *key) {
         return tnio_value_at(self, *find_slot(held, key) - 1);
     }
     for (int64_t i = 0; i < held->count; i++) {
-        if (strcmp(held->keys[i], key) == 0) {
+        if (held->keys[i][0] == key[0] && strcmp(held->keys[i], key) == 0) {
             return &held->items[i];
         }
     }

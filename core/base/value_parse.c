@@ -344,9 +344,16 @@ tnio_status value_parse(const char *text, int64_t size, int32_t flags, const lim
     }
     SCOPED_BUFFER(terminated);
     TRY_MEMORY(buffer_append(&terminated, text, size), err);
-    TRY(check_encoding(terminated.data, size, err));
     SCOPED(value, root);
     TRY(tnio_value_new(&root, err));
+    if (!(flags & (TNIO_YAML | VALUE_WITH_PLACES)) &&
+        value_scan(terminated.data, size, flags, most->max_nesting, root, err)) {
+        *out = TAKE(root);
+        return TNIO_OK;
+    }
+    value_clear(root);
+    TRY(tnio_error_status(*err));
+    TRY(check_encoding(terminated.data, size, err));
     __attribute__((cleanup(stop_parser)))
     parser self = {.flags = flags, .max_nesting = most->max_nesting, .line = 1, .column = 1};
     TRY_MEMORY((flags & TNIO_YAML) || fold_json(&self, &terminated), err);

@@ -20,8 +20,8 @@ static tnio_status integers(const tnio_value *list, const char *key, int64_t cou
                     tnio_value_count(list), count, width);
     }
     TRY_ALLOCATE(*out, length, err);
-    for (int64_t i = 0; i < length; i++) {
-        const tnio_value *item = tnio_value_at(list, i);
+    const tnio_value *item = tnio_value_at(list, 0);
+    for (int64_t i = 0; i < length; i++, item++) {
         if (item->type != TNIO_INT) {
             return FAIL(err, item->type == TNIO_UINT ? TNIO_ERR_OVERFLOW : TNIO_ERR_CORRUPT,
                         "\"%s\" holds %s", key, value_type_name(item->type));

@@ -3,13 +3,58 @@
 #include "core/base/path.h"
 #include "support/types.h"
 
-enum { PATHS_LISTED = 12 };
+enum { PATHS_LISTED = 12, MOST_SURVEYED = 512, NO_ENTRY = -1 };
+
+static document_entry *entry_at(const tnio_document *self, int64_t position) {
+    return (document_entry *)self->entries.data + position;
+}
+
+object *document_object(const tnio_document *self, int64_t index) {
+    document_entry *at = entry_at(self, self->root);
+    while (index != at->num_before) {
+        bool is_after = index > at->num_before;
+        index -= is_after ? at->num_before + 1 : 0;
+        at = entry_at(self, at->children[is_after]);
+    }
+    return &at->object;
+}
+
+static uint64_t priority_of(int64_t position) {
+    return mix_hash(mix_hash(hash_seed(), (uint64_t)position), 0);
+}
+
+/* Makes `added` the entry at `index` under `*link`. An entry stays above those of a lower priority,
+ * and priorities are random, so the depth is logarithmic: the tree is a treap. */
+static void insert_entry(tnio_document *self, int64_t *link, int64_t index, int64_t added) {
+    int64_t position = *link;
+    if (position == NO_ENTRY) {
+        *link = added;
+        return;
+    }
+    document_entry *at = entry_at(self, position);
+    document_entry *new = entry_at(self, added);
+    bool is_after = index > at->num_before;
+    insert_entry(self, &at->children[is_after], is_after ? index - at->num_before - 1 : index,
+                 added);
+    at->num_before += !is_after;
+    if (at->children[is_after] == added && priority_of(added) > priority_of(position)) {
+        at->children[is_after] = new->children[!is_after];
+        new->children[!is_after] = position;
+        if (is_after) {
+            new->num_before += at->num_before + 1;
+        } else {
+            at->num_before -= new->num_before + 1;
+        }
+        *link = added;
+    }
+}
 
 tnio_status tnio_document_new(tnio_context *ctx, tnio_document **out, tnio_error **err) {
     ENTER_OUT(err, out, ctx);
     TRY_ALLOCATE(*out, 1, err);
     **out = (tnio_document){.references = 1,
                             .ctx = tnio_context_retain(ctx),
+                            .root = NO_ENTRY,
                             .attributes = EMBEDDED_VALUE(TNIO_MAP),
                             .types = EMBEDDED_VALUE(TNIO_MAP)};
     return TNIO_OK;
@@ -25,10 +70,10 @@ tnio_document *tnio_document_retain(tnio_document *self) {
 void tnio_document_free(tnio_document *self) {
     if (self && drop_reference(&self->references)) {
         for (int64_t i = 0; i < document_length(self); i++) {
-            free(document_object(self, i)->path);
-            object_clear(document_object(self, i));
+            free(entry_at(self, i)->object.path);
+            object_clear(&entry_at(self, i)->object);
         }
-        buffer_clear(&self->objects);
+        buffer_clear(&self->entries);
         value_clear(&self->attributes);
         value_clear(&self->types);
         tnio_input_free(self->pipe);
@@ -38,16 +83,14 @@ void tnio_document_free(tnio_document *self) {
 }
 
 static int64_t first_not_before(const tnio_document *self, const char *path) {
-    int64_t low = 0;
-    for (int64_t high = document_length(self); low < high;) {
-        int64_t middle = low + (high - low) / 2;
-        if (compare_paths(document_object(self, middle)->path, path) < 0) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
+    int64_t index = 0;
+    for (int64_t position = self->root; position != NO_ENTRY;) {
+        const document_entry *at = entry_at(self, position);
+        bool is_after = compare_paths(at->object.path, path) < 0;
+        index += is_after ? at->num_before + 1 : 0;
+        position = at->children[is_after];
     }
-    return low;
+    return index;
 }
 
 tnio_status document_add(tnio_document *self, object added, tnio_error **err) {
@@ -62,9 +105,10 @@ tnio_status document_add(tnio_document *self, object added, tnio_error **err) {
                         buffer_text(&path), other);
         }
     }
-    TRY_MEMORY(buffer_try_append(&self->objects, &added, sizeof added), err);
-    object *slot = document_object(self, index);
-    memmove(slot + 1, slot, (size_t)(document_length(self) - 1 - index) * sizeof *slot);
+    document_entry entry = {.children = {NO_ENTRY, NO_ENTRY}};
+    TRY_MEMORY(buffer_try_append(&self->entries, &entry, sizeof entry), err);
+    insert_entry(self, &self->root, index, document_length(self) - 1);
+    object *slot = &entry_at(self, document_length(self) - 1)->object;
     *slot = object_retain(added);
     slot->path = TAKE(path.data);
     return TNIO_OK;
@@ -208,7 +252,8 @@ tnio_status document_find(const tnio_document *self, const char *path, const obj
         }
     }
     buffer_append_text(&list, candidates > PATHS_LISTED ? " and more" : "");
-    const char *hint = tnio_document_suggest_chain(self);
+    /* The hint looks at every object, and a program may ask for as many paths that are absent. */
+    const char *hint = path && count > MOST_SURVEYED ? NULL : tnio_document_suggest_chain(self);
     if (hint) {
         buffer_printf(&list, "; %s", hint);
     }
@@ -223,7 +268,7 @@ tnio_status tnio_document_find(const tnio_document *self, const char *path, int6
     ENTER(err, self, index);
     const object *found = NULL;
     TRY(document_find(self, path, &found, err));
-    *index = found - document_object(self, 0);
+    *index = document_index(self, found->path);
     return TNIO_OK;
 }
 

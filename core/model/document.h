@@ -5,10 +5,19 @@
 
 #include "core/model/object.h"
 
+/* The objects lie in the order of their adding, and form a search tree in the order of their paths.
+ * So adding one moves no other. */
+typedef struct document_entry {
+    object object;
+    int64_t children[2]; /* positions, or -1 */
+    int64_t num_before;  /* the entries under the first child */
+} document_entry;
+
 struct tnio_document {
     references references;
     tnio_context *ctx;
-    buffer objects;
+    buffer entries;
+    int64_t root;
     tnio_value attributes, types;
     const tnio_format *format; /* that it was opened from, or NULL */
     tnio_input *pipe;          /* that its tensors read from, or NULL */
@@ -16,12 +25,11 @@ struct tnio_document {
 };
 
 static inline int64_t document_length(const tnio_document *self) {
-    return BUFFER_COUNT(&self->objects, object);
+    return BUFFER_COUNT(&self->entries, document_entry);
 }
 
-static inline object *document_object(const tnio_document *self, int64_t index) {
-    return (object *)self->objects.data + index;
-}
+/* Valid until the next object is added. */
+object *document_object(const tnio_document *self, int64_t index);
 
 /* Whether it is what a NumPy array becomes: numbers with a shape, and nothing else. May be NULL. */
 bool tensor_is_bare(const tnio_tensor *tensor);

@@ -6,11 +6,10 @@
  * Frobenius reciprocity each step has the multiplicity of the vertex that it undoes.
  *
  * Paths that reach one label after the same number of legs share a state, so each state is explored
- * once, and the last leg is looked up. That counts the blocks before any key is stored, and listing
- * them then follows only steps that lead to the unit. */
-#include "core/model/pattern.h"
-
-enum { NONE = -1 };
+ * once. The last legs are walked backwards from the unit, and the search forwards looks up where it
+ * meets them, so two large legs need never be fused with each other. That counts the blocks before
+ * any key is stored, and listing them then follows only steps that lead to the unit. */
+#include "core/model/block_path.h"
 
 typedef struct state {
     int32_t level;
@@ -27,6 +26,7 @@ typedef struct search {
     const pattern *pattern;
     const tnio_symmetry *symmetry;
     int64_t width, rank;
+    int64_t meeting;            /* the first level that is walked backwards */
     int64_t axes[MAX_RANK];     /* the leg of each level */
     int64_t *charges[MAX_RANK]; /* and the charges of its sectors */
     buffer outcomes[MAX_RANK];  /* of the fusion under way at each level */
@@ -50,38 +50,6 @@ static void search_clear(search *self) {
     free(self->slots);
 }
 
-static void order_axes(const pattern *of, int64_t *axes) {
-    int64_t front = 0;
-    int64_t back = of->rank;
-    for (int64_t axis = 0; axis < of->rank; axis++) {
-        bool forward = of->symmetry->is_abelian || of->legs[axis]->direction == TNIO_OUT;
-        axes[forward ? front++ : --back] = axis;
-    }
-}
-
-/* Where a non-Abelian key has the label that its path reaches after `level` legs, and the
- * multiplicity index of that level's step. NONE for those that follow from the rest. */
-static int64_t label_position(const pattern *of, int64_t level) {
-    int64_t width = of->symmetry->width;
-    const int64_t *starts = of->key_starts;
-    if (level == of->num_out) {
-        return starts[TNIO_KEY_COUPLED];
-    }
-    if (level < of->num_out) {
-        return level < 2 ? NONE : starts[TNIO_KEY_OUT_LABELS] + (level - 2) * width;
-    }
-    int64_t remaining = of->rank - level;
-    return remaining < 2 ? NONE : starts[TNIO_KEY_IN_LABELS] + (remaining - 2) * width;
-}
-
-static int64_t multiplicity_position(const pattern *of, int64_t level) {
-    if (level < of->num_out) {
-        return level < 1 ? NONE : of->key_starts[TNIO_KEY_OUT_MULTIPLICITIES] + level - 1;
-    }
-    int64_t remaining = of->rank - level;
-    return remaining < 2 ? NONE : of->key_starts[TNIO_KEY_IN_MULTIPLICITIES] + remaining - 2;
-}
-
 static state *state_at(const search *self, int64_t index) {
     return (state *)self->states.data + index;
 }
@@ -90,7 +58,7 @@ static const int64_t *label_of(const search *self, int64_t index) {
     return (const int64_t *)self->labels.data + index * self->width;
 }
 
-static int32_t *find_slot(const search *self, int64_t level, const int64_t *label) {
+static inline int32_t *find_slot(const search *self, int64_t level, const int64_t *label) {
     uint64_t hash = mix_hash(self->seed, (uint64_t)level);
     for (int64_t i = 0; i < self->width; i++) {
         hash = mix_hash(hash, (uint64_t)label[i]);
@@ -131,33 +99,34 @@ static tnio_status add_state(search *self, int64_t level, const int64_t *label, 
 }
 
 /* Adds an edge at the front of a state's list. `target` is NONE on the last leg. */
-static tnio_status add_edge(search *self, int32_t from, edge step, tnio_error **err) {
+static inline tnio_status add_edge(search *self, int32_t from, int32_t target, int64_t sector,
+                                   int64_t multiplicity, tnio_error **err) {
     state *source = state_at(self, from);
-    state rest =
-        step.target == NONE ? (state){.blocks = 1, .elements = 1} : *state_at(self, step.target);
-    int64_t dim = self->pattern->legs[self->axes[source->level]]->dims[step.sector];
-    self->least_blocks += source->blocks > 0 && step.target != NONE;
-    if (!checked_mul(rest.blocks, step.multiplicity, &rest.blocks) ||
-        !checked_add(source->blocks, rest.blocks, &source->blocks)) {
+    int64_t blocks = target == NONE ? 1 : state_at(self, target)->blocks;
+    int64_t elements = target == NONE ? 1 : state_at(self, target)->elements;
+    int64_t dim = self->pattern->legs[self->axes[source->level]]->dims[sector];
+    /* A state that was found backwards may prove unreachable, so it counts towards no limit. */
+    bool is_reached = source->level < self->meeting;
+    self->least_blocks += source->blocks > 0 && is_reached;
+    if (!checked_mul(blocks, multiplicity, &blocks) ||
+        !checked_add(source->blocks, blocks, &source->blocks)) {
         source->blocks = INT64_MAX;
     }
-    /* A state before the last leg may prove unreachable, so only earlier ones count towards the
-     * limit. */
-    if (step.target != NONE && source->blocks > self->max_blocks) {
+    if (is_reached && source->blocks > self->max_blocks) {
         self->least_blocks = max_i64(self->least_blocks, self->max_blocks + 1);
     }
     /* Negative stands for an overflow, which matters only if a whole path passes through here. */
-    if (source->elements < 0 || rest.elements < 0 ||
-        !checked_mul(rest.elements, dim, &rest.elements) ||
-        !checked_mul(rest.elements, step.multiplicity, &rest.elements) ||
-        !checked_add(source->elements, rest.elements, &source->elements)) {
+    if (source->elements < 0 || elements < 0 || !checked_mul(elements, dim, &elements) ||
+        !checked_mul(elements, multiplicity, &elements) ||
+        !checked_add(source->elements, elements, &source->elements)) {
         source->elements = NONE;
     }
     if (self->keep_edges) {
         int64_t index = BUFFER_COUNT(&self->edges, edge);
-        step.next = source->first_edge;
+        edge *added = index < INT32_MAX ? buffer_extend(&self->edges, sizeof *added) : NULL;
+        TRY_MEMORY(added, err);
+        *added = (edge){target, source->first_edge, sector, multiplicity};
         source->first_edge = (int32_t)index;
-        TRY_MEMORY(index < INT32_MAX && buffer_append(&self->edges, &step, sizeof step), err);
     }
     return TNIO_OK;
 }
@@ -171,9 +140,8 @@ static bool is_over_budget(const search *self) {
     return self->least_blocks > self->max_blocks;
 }
 
-static tnio_status fuse(search *self, int64_t level, const int64_t *label, int64_t sector,
+static tnio_status fuse(search *self, int64_t level, const int64_t *label, const int64_t *charge,
                         tnio_error **err) {
-    const int64_t *charge = self->charges[level] + sector * self->width;
     buffer *rows = &self->outcomes[level];
     if (!self->symmetry->is_abelian) {
         return sector_fuse(self->symmetry, label, charge, rows, &self->steps_left, err);
@@ -181,33 +149,107 @@ static tnio_status fuse(search *self, int64_t level, const int64_t *label, int64
     return sector_add(self->symmetry, label, charge, rows->data, err);
 }
 
+static tnio_status explore(search *self, int32_t index, tnio_error **err);
+
 /* Gives the state's index, or NONE if no path leads from it to the unit. */
-static tnio_status explore(search *self, int64_t level, const int64_t *label, int32_t *found,
-                           tnio_error **err) {
+static inline tnio_status visit(search *self, int64_t level, const int64_t *label, int32_t *found,
+                                tnio_error **err) {
     int32_t index = *find_slot(self, level, label) - 1;
-    if (index == NONE && level < self->rank - 1) {
+    if (index == NONE && level < self->meeting) {
         TRY(add_state(self, level, label, &index, err));
-        int64_t sector = self->pattern->legs[self->axes[level]]->num_sectors;
-        while (sector-- > 0 && !is_over_budget(self)) {
-            TRY(fuse(self, level, label, sector, err));
-            const buffer *rows = &self->outcomes[level];
-            for (int64_t at = 0; at < BUFFER_COUNT(rows, int64_t); at += self->width + 1) {
-                const int64_t *row = (const int64_t *)rows->data + at;
-                edge step = {.sector = sector, .multiplicity = row[self->width]};
-                TRY(explore(self, level + 1, row, &step.target, err));
-                /* A step that leads to a block is not wasted, so it adds to the steps that are
-                 * left. */
-                TRY(spend(self, (step.target == NONE ? 1 : -8) * (1 + self->width / 4), err));
-                if (step.target != NONE) {
-                    TRY(add_edge(self, index, step, err));
-                }
-            }
-        }
-        /* A dead end stays in memory, so it costs about a step for each of its bytes. */
-        TRY(spend(self, state_at(self, index)->blocks ? 0 : 48 + 8 * self->width, err));
+        TRY(explore(self, index, err));
     }
     *found = index != NONE && state_at(self, index)->blocks > 0 ? index : NONE;
     return TNIO_OK;
+}
+
+static tnio_status explore(search *self, int32_t index, tnio_error **err) {
+    int64_t level = state_at(self, index)->level;
+    int64_t sector = self->pattern->legs[self->axes[level]]->num_sectors;
+    while (sector-- > 0 && !is_over_budget(self)) {
+        TRY(fuse(self, level, label_of(self, index), self->charges[level] + sector * self->width,
+                 err));
+        const buffer *rows = &self->outcomes[level];
+        for (int64_t at = 0; at < BUFFER_COUNT(rows, int64_t); at += self->width + 1) {
+            const int64_t *row = (const int64_t *)rows->data + at;
+            int32_t target = NONE;
+            TRY(visit(self, level + 1, row, &target, err));
+            /* A step that leads to a block is not wasted, so it adds to the steps that are left. */
+            TRY(spend(self, (target == NONE ? 1 : -8) * (1 + self->width / 4), err));
+            if (target != NONE) {
+                TRY(add_edge(self, index, target, sector, row[self->width], err));
+            }
+        }
+    }
+    /* A dead end stays in memory, so it costs about a step for each of its bytes. */
+    return spend(self, state_at(self, index)->blocks ? 0 : 48 + 8 * self->width, err);
+}
+
+/* Adds the edge into `step.target` from the state that has this label. */
+static tnio_status link_back(search *self, int64_t level, const int64_t *label, edge step,
+                             tnio_error **err) {
+    int32_t index = *find_slot(self, level, label) - 1;
+    if (index == NONE) {
+        TRY(add_state(self, level, label, &index, err));
+    }
+    return add_edge(self, index, step.target, step.sector, step.multiplicity, err);
+}
+
+static int64_t count_sectors(const pattern *of) {
+    int64_t count = 0;
+    for (int64_t axis = 0; axis < of->rank; axis++) {
+        count += of->legs[axis]->num_sectors;
+    }
+    return count;
+}
+
+/* Finds the states of a level that lead to those of the next, which are `first` up to `end`. */
+static tnio_status step_back(search *self, int64_t level, int32_t first, int32_t end,
+                             tnio_error **err) {
+    int64_t few_states = 32 * count_sectors(self->pattern);
+    for (int64_t sector = self->pattern->legs[self->axes[level]]->num_sectors; sector-- > 0;) {
+        int64_t undoing[TNIO_MAX_LABEL_WIDTH];
+        sector_dual(self->symmetry, self->charges[level] + sector * self->width, undoing);
+        if (level == self->rank - 1) {
+            edge last = {.target = NONE, .sector = sector, .multiplicity = 1};
+            TRY(link_back(self, level, undoing, last, err));
+        }
+        for (int32_t target = first; target < end; target++) {
+            TRY(fuse(self, level, label_of(self, target), undoing, err));
+            const buffer *rows = &self->outcomes[level];
+            for (int64_t at = 0; at < BUFFER_COUNT(rows, int64_t); at += self->width + 1) {
+                const int64_t *row = (const int64_t *)rows->data + at;
+                edge step = {.target = target, .sector = sector, .multiplicity = row[self->width]};
+                /* It stays in memory, so past a few for each sector it costs as a dead end does. */
+                bool is_many = BUFFER_COUNT(&self->states, state) > few_states;
+                TRY(spend(self, is_many ? 48 + 8 * self->width : 4, err));
+                TRY(link_back(self, level, row, step, err));
+            }
+        }
+    }
+    return TNIO_OK;
+}
+
+/* Where the two sides have the fewest combinations of sectors. Walking forwards wastes less, so the
+ * last leg is kept unless another place is clearly better. */
+static int64_t choose_meeting(const pattern *of) {
+    int64_t axes[MAX_RANK];
+    double before[MAX_RANK + 1] = {1};
+    order_axes(of, axes);
+    for (int64_t level = 0; level < of->rank; level++) {
+        before[level + 1] = before[level] * (double)of->legs[axes[level]]->num_sectors;
+    }
+    int64_t best = of->rank - 1;
+    double after = (double)of->legs[axes[best]]->num_sectors;
+    double least = (before[best] + after) / 2;
+    for (int64_t level = of->rank - 2; level > 0; level--) {
+        after *= (double)of->legs[axes[level]]->num_sectors;
+        if (before[level] + after < least) {
+            least = before[level] + after;
+            best = level;
+        }
+    }
+    return best;
 }
 
 static tnio_status prepare(search *self, tnio_error **err) {
@@ -224,30 +266,22 @@ static tnio_status prepare(search *self, tnio_error **err) {
             leg_charge(leg, sector, self->charges[level] + sector * self->width);
         }
     }
-    int64_t last = self->rank - 1;
-    for (int64_t sector = self->pattern->legs[self->axes[last]]->num_sectors - 1; sector >= 0;
-         sector--) {
-        int64_t needed[TNIO_MAX_LABEL_WIDTH];
-        sector_dual(self->symmetry, self->charges[last] + sector * self->width, needed);
-        int32_t index = *find_slot(self, last, needed) - 1;
-        if (index == NONE) {
-            TRY(add_state(self, last, needed, &index, err));
-        }
-        TRY(add_edge(self, index, (edge){.target = NONE, .sector = sector, .multiplicity = 1},
-                     err));
+    int32_t first = 0;
+    for (int64_t level = self->rank - 1; level >= self->meeting; level--) {
+        int32_t end = (int32_t)BUFFER_COUNT(&self->states, state);
+        TRY(step_back(self, level, first, end, err));
+        first = end;
     }
     return TNIO_OK;
 }
 
-/* Appends the key of each path from a state. `key` holds the way to it. */
-static void list_paths(const search *self, int32_t index, int64_t *key, int64_t **next_key) {
+/* `key` is the next one to be finished, and holds the way to the state. Each path from there
+ * finishes one, and leaves a copy of it to be the next, which is returned after the last. */
+static int64_t *list_paths(const search *self, int32_t index, int64_t *key) {
     const pattern *of = self->pattern;
-    if (index == NONE) {
-        copy_integers(*next_key, key, of->key_width);
-        *next_key += of->key_width;
-        return;
-    }
+    const int64_t key_width = of->key_width;
     int64_t level = state_at(self, index)->level;
+    int64_t axis = self->axes[level];
     int64_t label_at = self->symmetry->is_abelian ? NONE : label_position(of, level);
     int64_t multiplicity_at = self->symmetry->is_abelian ? NONE : multiplicity_position(of, level);
     if (label_at != NONE) {
@@ -255,57 +289,66 @@ static void list_paths(const search *self, int32_t index, int64_t *key, int64_t 
     }
     const edge *edges = self->edges.data;
     for (int32_t e = state_at(self, index)->first_edge; e != NONE; e = edges[e].next) {
-        key[self->axes[level]] = edges[e].sector;
+        key[axis] = edges[e].sector;
         for (int64_t vertex = 0; vertex < (multiplicity_at == NONE ? 1 : edges[e].multiplicity);
              vertex++) {
             if (multiplicity_at != NONE) {
                 key[multiplicity_at] = vertex;
             }
-            list_paths(self, edges[e].target, key, next_key);
+            if (edges[e].target != NONE) {
+                key = list_paths(self, edges[e].target, key);
+            } else {
+                copy_integers(key + key_width, key, key_width);
+                key += key_width;
+            }
         }
     }
+    return key;
 }
 
 static tnio_status list_keys(const search *self, int32_t root, int64_t count, int64_t **keys,
                              tnio_error **err) {
     const pattern *of = self->pattern;
-    SCOPED_ARRAY(int64_t, key);
-    key = allocate_array(of->key_width, sizeof *key);
-    *keys = allocate_array(count, of->key_width * (int64_t)sizeof *key);
-    TRY_MEMORY(key && *keys, err);
+    *keys =
+        allocate_array(min_i64(count, INT64_MAX - 1) + 1, of->key_width * (int64_t)sizeof **keys);
+    TRY_MEMORY(*keys, err);
     if (!self->symmetry->is_abelian) {
-        sector_unit(self->symmetry, key + of->rank);
+        sector_unit(self->symmetry, *keys + of->rank);
     }
-    if (count > 0) {
-        list_paths(self, root, key, &(int64_t *){*keys});
+    if (root != NONE) {
+        list_paths(self, root, *keys);
     }
-    sort_rows(*keys, count, of->key_width);
+    /* An Abelian path takes the legs, and the sectors of each, in the order of the keys. */
+    if (!self->symmetry->is_abelian) {
+        sort_rows(*keys, count, of->key_width);
+    }
     return TNIO_OK;
 }
 
 static tnio_status find_paths(search *self, int32_t *root, tnio_error **err) {
-    allowance *shared = self->pattern->allowance;
-    int64_t limit = self->symmetry->ctx->limits.max_search_steps;
-    int64_t granted = shared ? min_i64(max_i64(shared->steps, 0), limit) : limit;
-    self->steps_left = granted;
+    int64_t granted = self->steps_left;
     int64_t start[TNIO_MAX_LABEL_WIDTH];
     sector_dual(self->symmetry, self->pattern->flux, start);
-    TRY(prepare(self, err));
-    tnio_status status = explore(self, 0, start, root, err);
-    if (shared) {
-        shared->steps -= max_i64(granted - max_i64(self->steps_left, 0), 0);
+    if (prepare(self, err) == TNIO_OK) {
+        visit(self, 0, start, root, err);
     }
-    return status;
+    if (self->pattern->allowance) {
+        self->pattern->allowance->steps -= max_i64(granted - max_i64(self->steps_left, 0), 0);
+    }
+    return tnio_error_status(*err);
 }
 
-tnio_status enumerate_blocks(const pattern *self, int64_t max_blocks, int64_t *num_blocks,
-                             int64_t *num_elements, int64_t **keys, tnio_error **err) {
+static tnio_status search_blocks(const pattern *self, int64_t meeting, int64_t steps,
+                                 int64_t max_blocks, int64_t *num_blocks, int64_t *num_elements,
+                                 int64_t **keys, tnio_error **err) {
     __attribute__((cleanup(search_clear))) search paths = {.pattern = self,
                                                            .symmetry = self->symmetry,
                                                            .width = self->symmetry->width,
                                                            .rank = self->rank,
+                                                           .meeting = meeting,
                                                            .seed = hash_seed(),
                                                            .max_blocks = max_blocks,
+                                                           .steps_left = steps,
                                                            .keep_edges = keys != NULL};
     int32_t root = NONE;
     *num_blocks = *num_elements = self->rank == 0 && sector_is_unit(self->symmetry, self->flux);
@@ -325,64 +368,23 @@ tnio_status enumerate_blocks(const pattern *self, int64_t max_blocks, int64_t *n
     return keys ? list_keys(&paths, root, *num_blocks, keys, err) : TNIO_OK;
 }
 
-static tnio_status check_conserved(const pattern *self, const int64_t *key, tnio_error **err) {
-    int64_t sums[2][TNIO_MAX_LABEL_WIDTH];
-    int64_t charge[TNIO_MAX_LABEL_WIDTH];
-    sector_dual(self->symmetry, self->flux, sums[0]);
-    for (int64_t axis = 0; axis < self->rank; axis++) {
-        leg_charge(self->legs[axis], key[axis], charge);
-        TRY(sector_add(self->symmetry, sums[axis % 2], charge, sums[(axis + 1) % 2], err));
-    }
-    return sector_is_unit(self->symmetry, sums[self->rank % 2])
-               ? TNIO_OK
-               : FAIL(err, TNIO_ERR_ARGUMENT, "its charges do not add up to the flux");
-}
-
-static int64_t multiplicity_of(const buffer *rows, const int64_t *label, int64_t width) {
-    for (int64_t at = 0; at < BUFFER_COUNT(rows, int64_t); at += width + 1) {
-        const int64_t *row = (const int64_t *)rows->data + at;
-        if (compare_integers(row, label, width) == 0) {
-            return row[width];
+tnio_status enumerate_blocks(const pattern *self, int64_t max_blocks, int64_t *num_blocks,
+                             int64_t *num_elements, int64_t **keys, tnio_error **err) {
+    int64_t steps = self->symmetry->ctx->limits.max_search_steps;
+    steps = self->allowance ? min_i64(max_i64(self->allowance->steps, 0), steps) : steps;
+    int64_t last = self->rank - 1;
+    int64_t meeting = self->rank > 2 ? choose_meeting(self) : last;
+    if (meeting < last) {
+        /* The choice is a guess, and going backwards may meet sums that no block has. */
+        SCOPED(error, failure);
+        /* Counting up to a few blocks is not worth more steps than the tensor earns. */
+        int64_t earned = min_i64(max_blocks, INT32_MAX) + count_sectors(self);
+        int64_t granted = keys ? steps : min_i64(steps, STEPS_EARNED * earned);
+        tnio_status status = search_blocks(self, meeting, granted, max_blocks, num_blocks,
+                                           num_elements, keys, &failure);
+        if (status != TNIO_ERR_LIMIT && status != TNIO_ERR_OVERFLOW) {
+            return pass_error(err, &failure);
         }
     }
-    return 0;
-}
-
-static tnio_status check_trees(const pattern *self, const int64_t *key, tnio_error **err) {
-    const tnio_symmetry *symmetry = self->symmetry;
-    int64_t axes[MAX_RANK];
-    int64_t from[TNIO_MAX_LABEL_WIDTH];
-    int64_t to[TNIO_MAX_LABEL_WIDTH];
-    int64_t charge[TNIO_MAX_LABEL_WIDTH];
-    SCOPED_BUFFER(rows);
-    order_axes(self, axes);
-    sector_unit(symmetry, from);
-    bool has_both_trees = self->num_out > 0 && self->num_out < self->rank;
-    bool valid = has_both_trees || compare_integers(key + self->rank, from, symmetry->width) == 0;
-    for (int64_t level = 0; valid && level < self->rank; level++) {
-        int64_t label_at = label_position(self, level + 1);
-        int64_t multiplicity_at = multiplicity_position(self, level);
-        leg_charge(self->legs[axes[level]], key[axes[level]], charge);
-        if (level + 1 == self->rank) {
-            sector_unit(symmetry, to);
-        } else if (label_at != NONE || level < self->num_out) {
-            copy_integers(to, label_at != NONE ? key + label_at : charge, symmetry->width);
-        } else {
-            int64_t last[TNIO_MAX_LABEL_WIDTH];
-            leg_charge(self->legs[axes[level + 1]], key[axes[level + 1]], last);
-            sector_dual(symmetry, last, to);
-        }
-        TRY(sector_fuse(symmetry, from, charge, &rows, &(int64_t){INT64_MAX}, err));
-        valid = in_range(multiplicity_at == NONE ? 0 : key[multiplicity_at],
-                         multiplicity_of(&rows, to, symmetry->width));
-        copy_integers(from, to, symmetry->width);
-    }
-    return valid ? TNIO_OK
-                 : FAIL(err, TNIO_ERR_ARGUMENT, "its fusion trees break the rules of %s",
-                        symmetry->name);
-}
-
-tnio_status check_block_allowed(const pattern *self, const int64_t *key, tnio_error **err) {
-    return self->symmetry->is_abelian ? check_conserved(self, key, err)
-                                      : check_trees(self, key, err);
+    return search_blocks(self, last, steps, max_blocks, num_blocks, num_elements, keys, err);
 }

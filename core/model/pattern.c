@@ -1,8 +1,5 @@
 #include "core/model/pattern.h"
 
-/* Each block and sector takes bytes of a file, and so adds this many steps to its allowance. */
-enum { STEPS_EARNED = 256 };
-
 static _Thread_local allowance *shared_allowance;
 
 static void allowance_free(allowance *self) {

@@ -13,6 +13,9 @@ typedef struct allowance {
     _Atomic int64_t steps;
 } allowance;
 
+/* Each block and sector takes bytes of a file, and so adds this many steps to its allowance. */
+enum { STEPS_EARNED = 256 };
+
 typedef struct pattern {
     references references;
     tnio_symmetry *symmetry;

@@ -170,7 +170,7 @@ static tnio_status read_text(tnio_context *ctx, const buffer *text, const char *
     SCOPED(value, root);
     const char *suffix = strrchr(path, '.');
     int32_t syntax = suffix && equal_ignoring_case(suffix, ".json") ? TNIO_JSON : TNIO_YAML;
-    TRY(tnio_value_parse(ctx, text->data, text->size, syntax, &root, err));
+    TRY(value_parse(text->data, text->size, syntax | VALUE_WITH_PLACES, &ctx->limits, &root, err));
     reading self = {.ctx = ctx, .path = path, .culprit = root};
     TRY_AT(read_sections(&self, root, err), err, "line %u, column %u", self.culprit->line,
            self.culprit->column);

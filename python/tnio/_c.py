@@ -11,7 +11,7 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, ClassVar, NoReturn, TypeVar
+from typing import Any, ClassVar, NoReturn, TypeVar, cast
 
 import numpy as np
 
@@ -175,6 +175,7 @@ def choose(what: str, value: Any, choices: tuple[Any, ...]) -> int:
 
 
 H = TypeVar("H", bound="Handle")
+T = TypeVar("T")
 
 
 class Handle:
@@ -208,3 +209,18 @@ class Handle:
 
     def __reduce__(self) -> Any:
         raise TypeError(f"a {type(self).__name__} cannot be pickled or copied")
+
+
+def remembered(getter: Callable[[H], T]) -> Callable[[H], T]:
+    """For a property that converts a whole table or tree, which a loop may ask for once for each
+    item. A plain list or dict is handed out as a copy, since its caller may change it."""
+    name = f"_remembered_{getter.__name__}"
+
+    @functools.wraps(getter)
+    def get(self: H) -> T:
+        if name not in vars(self):
+            vars(self)[name] = getter(self)
+        value = vars(self)[name]
+        return cast(T, value.copy() if type(value) in (list, dict) else value)
+
+    return get

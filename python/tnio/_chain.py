@@ -12,7 +12,7 @@ import numpy as np
 
 from tnio import _values
 from tnio._arrays import Array, count, format_size
-from tnio._c import c, choose, integer
+from tnio._c import c, choose, integer, remembered
 from tnio._context import Options
 from tnio._errors import ArgumentError, MismatchError, TooLargeError, UnsupportedError
 from tnio._object import Object
@@ -109,6 +109,7 @@ class Chain(Object):
     """
 
     _type = "chain"
+    _bases: tuple[int, tuple[Basis | None, ...]] = -1, ()
 
     def __init__(
         self,
@@ -209,6 +210,7 @@ class Chain(Object):
         return _BOUNDARIES[int(c.chain_boundary(self))]
 
     @property
+    @remembered
     def roles(self) -> list[tuple[Role, ...]]:
         def of_site(index: int) -> tuple[Role, ...]:
             rank = c.tensor_rank(c.chain_site(self, index))
@@ -225,9 +227,14 @@ class Chain(Object):
     @property
     def bases(self) -> list[Basis | None]:
         """Of each site: that of its physical leg, else the one that its charges imply."""
-        legs = (self._physical_legs(index) for index in range(len(self)))
-        found = (own[0]._certain_basis() if own else None for own in legs)
-        return [_read_basis(basis) if basis else None for basis in found]
+        when, bases = self._bases
+        if when != Leg._bases_set:
+            when = Leg._bases_set
+            legs = (self._physical_legs(index) for index in range(len(self)))
+            found = (own[0]._certain_basis() if own else None for own in legs)
+            bases = tuple(_read_basis(basis) if basis else None for basis in found)
+            self._bases = when, bases
+        return list(bases)
 
     def _standard_orders(self, index: int) -> list[list[int]]:
         """For each physical leg of a site, its indices in their standard order, if any."""
@@ -252,11 +259,13 @@ class Chain(Object):
         )
 
     @property
+    @remembered
     def weights(self) -> dict[int, Tensor]:
         found = {bond: c.chain_weights(self, bond) for bond in range(len(self))}
         return {bond: self._part(Tensor, pointer) for bond, pointer in found.items() if pointer}
 
     @property
+    @remembered
     def exponents(self) -> list[tuple[float, float]]:
         return [self._pair(c.chain_exponents, ctypes.c_double, i) for i in range(len(self))]
 
@@ -286,6 +295,7 @@ class Chain(Object):
         return copy
 
     @property
+    @remembered
     def channels(self) -> list[tuple[int | None, int | None]] | None:
         pairs = [self._pair(c.chain_channels, ctypes.c_int64, i) for i in range(len(self) + 1)]
         listed = [(None if a < 0 else a, None if b < 0 else b) for a, b in pairs]
@@ -296,6 +306,7 @@ class Chain(Object):
         return bool(c.chain_plus_hc(self))
 
     @property
+    @remembered
     def bond_dims(self) -> list[int]:
         """Of the bond right of each site, without a finite chain's edge."""
         bonds = len(self) - (self.boundary == "finite")

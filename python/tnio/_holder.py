@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from tnio import _values
 from tnio._arrays import bytes_at
-from tnio._c import Handle, StrPath, c, c_path
+from tnio._c import Handle, StrPath, c, c_path, remembered
 from tnio._context import Options, context
 
 H = TypeVar("H", bound="Holder")
@@ -21,6 +21,7 @@ class Holder(Handle):
     """The parts that it was built from, by address."""
 
     @property
+    @remembered
     def attributes(self) -> Mapping[str, Any]:
         return _values.attributes_of(getattr(c, f"{self._type}_attributes")(self))
 
@@ -28,8 +29,13 @@ class Holder(Handle):
         given = self._given.get(pointer)
         if isinstance(given, kind):
             return given
-        part = kind._sharing(pointer, self._lender)
-        part._is_loaded = self._is_loaded
+        # A part is kept for what it has remembered.
+        parts = vars(self).setdefault("_parts", {})
+        part = parts.get(pointer)
+        if not isinstance(part, kind) or part._is_loaded != self._is_loaded:
+            part = kind._sharing(pointer, self._lender)
+            part._is_loaded = self._is_loaded
+            parts[pointer] = part
         return part
 
 

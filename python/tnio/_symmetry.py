@@ -2,12 +2,22 @@
 
 import ctypes
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from tnio import _values
-from tnio._c import Handle, address_of, c, choose, integers, read_array, read_integers, take_text
+from tnio._c import (
+    Handle,
+    address_of,
+    c,
+    choose,
+    integers,
+    read_array,
+    read_integers,
+    remembered,
+    take_text,
+)
 from tnio._context import context
 from tnio._errors import ArgumentError
 
@@ -142,6 +152,8 @@ class Leg(Handle):
     dimension) they may repeat. A label may be given as text, such as "1/2"."""
 
     _type = "leg"
+    _bases_set: ClassVar[int] = 0
+    """Counts the one change that a leg may undergo after it has gone into a chain."""
 
     def __init__(
         self,
@@ -183,6 +195,7 @@ class Leg(Handle):
                 raise ArgumentError(f"states is a list of names, unlike {states!r}")
             made = c.basis_new(kind, len(texts), (ctypes.c_char_p * len(texts))(*texts))
         c.leg_set_basis(self, _Basis._taking(made))
+        Leg._bases_set += 1
 
     def _certain_basis(self) -> _Basis | None:
         """For a physical leg: its own, else the one that its charges leave no doubt about."""
@@ -208,14 +221,17 @@ class Leg(Handle):
         return Symmetry._sharing(c.leg_symmetry(self))
 
     @property
+    @remembered
     def labels(self) -> list[Label]:
         return self.symmetry._labels(c.leg_labels(self), c.leg_num_sectors(self))
 
     @property
+    @remembered
     def dims(self) -> list[int]:
         return read_integers(c.leg_dims(self), c.leg_num_sectors(self))
 
     @property
+    @remembered
     def offsets(self) -> list[int]:
         """The first index of each sector, and after them the leg's dimension."""
         return read_integers(c.leg_offsets(self), c.leg_num_sectors(self) + 1)
@@ -243,6 +259,7 @@ class Leg(Handle):
         return name
 
     @property
+    @remembered
     def attributes(self) -> Mapping[str, Any]:
         return _values.attributes_of(c.leg_attributes(self))
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from tnio import _values
 from tnio._arrays import Array, as_array, bytes_at, count, dtype_of, format_size, scalar_for, unify
-from tnio._c import address_of, c, integers, read_array, read_integers
+from tnio._c import address_of, c, integers, read_array, read_integers, remembered
 from tnio._errors import ArgumentError, NotFoundError, OutOfMemoryError, UnsupportedError
 from tnio._object import Object
 from tnio._symmetry import Label, LabelLike, Leg, Symmetry, as_symmetry
@@ -168,6 +168,7 @@ class Tensor(Object):
         return self
 
     @property
+    @remembered
     def legs(self) -> list[Leg]:
         return [Leg._sharing(c.tensor_leg(self, axis)) for axis in range(c.tensor_rank(self))]
 

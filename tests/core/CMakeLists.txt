@@ -1,4 +1,4 @@
-foreach(area bases blocks bytes chains documents numbers values physics_rules arguments outputs_by_hand
+foreach(area bases blocks bytes chains documents numbers tables values physics_rules arguments outputs_by_hand
     abelian_sectors ieee_scalars narrow_scalars)
   tnio_add_test(test_${area}.c)
 endforeach()

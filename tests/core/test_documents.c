@@ -1,4 +1,6 @@
 /* Paths, expectations on a load, and callbacks. */
+#include <stdio.h>
+
 #include "tests/support/samples.h"
 
 static void objects_are_ordered_and_never_nested(void **state) {
@@ -185,11 +187,36 @@ static void a_state_is_found_among_arrays_and_by_its_second_name(void **state) {
     FAILS(tnio_document_find(loaded, "E", &index, &error), TNIO_ERR_NOT_FOUND, "it holds /Sz");
 }
 
+static void many_objects_are_found_in_whatever_order_they_came(void **state) {
+    (void)state;
+    enum { COUNT = 20011 };
+    static const int64_t strides[] = {1, COUNT - 1, 7919};
+    SCOPED(tensor, tensor);
+    tensor = sample_tensor((sample){0});
+    for (int64_t k = 0; k < COUNT_OF(strides); k++) {
+        SCOPED(document, document);
+        char path[24];
+        OK(tnio_document_new(context, &document, &error));
+        for (int64_t i = 0; i < COUNT; i++) {
+            (void)snprintf(path, sizeof path, "/%05d", (int)(i * strides[k] % COUNT));
+            OK(tnio_document_add_tensor(document, path, tensor, &error));
+        }
+        for (int i = 0; i < COUNT; i++) {
+            int64_t index = -1;
+            (void)snprintf(path, sizeof path, "/%05d", i);
+            assert_string_equal(tnio_document_path(document, i), path);
+            OK(tnio_document_find(document, path, &index, &error));
+            assert_int_equal(index, i);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(an_object_tells_its_kind_and_tensors),
         TEST(a_state_is_found_among_arrays_and_by_its_second_name),
         TEST(an_unknown_kind_needs_a_newer_tnio),
+        TEST(many_objects_are_found_in_whatever_order_they_came),
         TEST(objects_are_ordered_and_never_nested),
         TEST(a_mismatch_is_found_before_any_number_is_read),
         TEST(the_configuration_changes_the_format_of_an_unchanged_program),

@@ -69,6 +69,44 @@ static void every_float_and_key_survives_exact_json(void **state) {
     assert_false(tnio_value_equal(value, again));
 }
 
+/* Only libfyaml takes a byte order mark, so with one the text bypasses our own short cut. */
+static void json_is_read_as_libfyaml_reads_it(void **state) {
+    (void)state;
+    static const char *const seeds[] = {
+        "{\"a\":[1,-20,0,-0,3.5,4],\"b\":{\"$f64\":\"7ff8000000000001\"},\"$$c\":[[],{}]}",
+        "[true, false,\n null, 1e3, -0.25E-2, 10, [ 1 , 2 ], 1.0e+308]",
+        "[9223372036854775807,-9223372036854775808,18446744073709551615,999999999999999999]",
+        "{\"a\":\"\\u00e9\\u20ac\\ud83d\\ude00\\u000a\",\"b\":\"\\\"\\\\\\/"
+        "\\b\\f\\n\\r\\t\xc3\xa9\"}"};
+    static const char alphabet[] = "{}[]\",:\\-+.eEu0189adx$ \n\x01\xc3";
+    uint64_t seed = 5;
+    int accepted = 0;
+    for (int trial = 0; trial < 20000; trial++) {
+        char marked[200];
+        char *text = marked + 3;
+        (void)snprintf(marked, sizeof marked, "\xef\xbb\xbf%s", seeds[trial % 4]);
+        for (int64_t edits = random_below(&seed, 3); edits-- > 0;) {
+            char *at = text + random_below(&seed, (int64_t)strlen(text));
+            int64_t shift = random_below(&seed, 3);
+            memmove(at + (shift == 1), at + (shift == 2), strlen(at) + (shift != 2));
+            if (shift != 2) {
+                *at = alphabet[random_below(&seed, sizeof alphabet - 1)];
+            }
+        }
+        SCOPED(value, ours);
+        SCOPED(value, theirs);
+        int32_t flags = trial / 4 % 2 ? TNIO_JSON_EXACT : TNIO_JSON;
+        int64_t size = (int64_t)strlen(text);
+        if (tnio_value_parse(context, text, size, flags, &ours, NULL) !=
+                tnio_value_parse(context, marked, size + 3, flags, &theirs, NULL) ||
+            !tnio_value_equal(ours, theirs)) {
+            fail_msg("they differ on %s", text);
+        }
+        accepted += ours != NULL;
+    }
+    assert_in_range(accepted, 8000, 16000);
+}
+
 static void large_maps_find_and_remove_keys(void **state) {
     (void)state;
     SCOPED(value, map);
@@ -83,6 +121,14 @@ static void large_maps_find_and_remove_keys(void **state) {
     assert_null(tnio_value_get(map, "k7"));
     assert_int_equal(int_member(map, "k49999"), 2 * 49999);
     assert_string_equal(tnio_value_key(map, 7), "k8");
+    for (int i = 0; i < 50000; i += 100) {
+        (void)snprintf(key, sizeof key, "k%d", i);
+        tnio_value_remove(map, key);
+    }
+    assert_int_equal(tnio_value_count(map), 49499);
+    for (int64_t i = 0; i < tnio_value_count(map); i++) {
+        assert_ptr_equal(tnio_value_get(map, tnio_value_key(map, i)), tnio_value_at(map, i));
+    }
 }
 
 static void a_value_can_be_copied_into_itself(void **state) {
@@ -113,6 +159,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {TEST(text_is_read_exactly),
                                        TEST(mistakes_get_line_and_column),
                                        TEST(every_float_and_key_survives_exact_json),
+                                       TEST(json_is_read_as_libfyaml_reads_it),
                                        TEST(large_maps_find_and_remove_keys),
                                        TEST(a_value_can_be_copied_into_itself),
                                        TEST(the_first_error_stops_later_calls)};

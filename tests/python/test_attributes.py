@@ -95,3 +95,42 @@ def test_a_copy_can_be_edited_and_saved(duplicate):
     tnio.save("b.tnio", tnio.Document(document, edited))
     assert tnio.open("b.tnio").attributes["params"]["terms"] == [{"sites": [1, 0, 2]}]
     assert document.attributes == PLAIN
+
+
+LOOK_UPS = {
+    "document": lambda d: d.attributes["params"],
+    "chain": lambda d: d["psi"].attributes,
+    "site": lambda d: d["psi"][1].attributes,
+    "leg": lambda d: d["psi"][1].legs[0].attributes,
+    "dims": lambda d: d["psi"][1].legs[0].dims,
+    "labels": lambda d: d["psi"][1].legs[0].labels,
+    "offsets": lambda d: d["psi"][1].legs[0].offsets,
+    **{
+        name: lambda d, name=name: getattr(d["psi"], name)
+        for name in ("roles", "bases", "weights", "exponents", "channels", "bond_dims")
+    },
+}
+
+
+@pytest.mark.parametrize("name", LOOK_UPS)
+def test_a_second_look_up_converts_nothing(name, monkeypatch):
+    chain = tnio.Chain([np.ones((1, 2, 1))] * 3, attributes=GIVEN)
+    tnio.save("a.tnio", tnio.Document({"psi": chain}, GIVEN))
+    document = tnio.open("a.tnio")
+    first = LOOK_UPS[name](document)
+    expected = copy.copy(first)
+    if type(first) in (list, dict):
+        first.clear()
+    for getter in [
+        "value_print",
+        "leg_dims",
+        "leg_labels",
+        "leg_offsets",
+        "chain_roles",
+        "chain_leg",
+        "chain_weights",
+        "chain_exponents",
+        "chain_channels",
+    ]:
+        monkeypatch.setattr(tnio._c.c, getter, None)
+    assert LOOK_UPS[name](document) == expected

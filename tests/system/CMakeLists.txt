@@ -1,4 +1,5 @@
 tnio_add_test(test_threads.c tnio_test_runs)
+tnio_add_test(test_table_threads.c)
 tnio_add_pytest(test_limits.py)
 
 # These link their own programs or read symbols, so they run in the plain build.

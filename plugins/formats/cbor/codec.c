@@ -170,6 +170,7 @@ typedef struct decoder {
     int64_t max_nesting;
     bool lenient;
     buffer *string; /* the latest one */
+    buffer *integers;
     tnio_error **err;
 } decoder;
 
@@ -270,6 +271,30 @@ static tnio_status add_member(decoder *self, token *item, tnio_value *map, tnio_
     return next_token(self, item);
 }
 
+/* Most of a description is lists of small integers. This makes a list of the up to `most` that come
+ * next, without a token for each. */
+static tnio_status decode_leading_integers(decoder *self, uint64_t most, tnio_value *list) {
+    enum { NEGATIVE = 0x20, ARGUMENT = 0x1f, ONE_BYTE = 24, FOUR_BYTES = 26, LONGEST = 5 };
+    buffer_truncate(self->integers, 0);
+    const unsigned char *next = self->data + self->position;
+    const unsigned char *end = self->data + self->size;
+    for (; most > 0 && end - next >= LONGEST && (*next & ~NEGATIVE) <= FOUR_BYTES; most--) {
+        unsigned head = *next++;
+        int64_t number = head & ARGUMENT;
+        if (number >= ONE_BYTE) {
+            const unsigned char *after = next + (1 << (number - ONE_BYTE));
+            for (number = 0; next < after; next++) {
+                number = number << 8 | *next;
+            }
+        }
+        number = head & NEGATIVE ? -1 - number : number;
+        TRY_MEMORY(buffer_append(self->integers, &number, sizeof number), self->err);
+    }
+    self->position = next - self->data;
+    return tnio_value_set_ints(list, BUFFER_COUNT(self->integers, int64_t), self->integers->data,
+                               self->err);
+}
+
 static tnio_status decode_item(decoder *self, const token *item, int64_t depth, tnio_value *value);
 
 static tnio_status decode_children(decoder *self, const token *head, int64_t depth,
@@ -288,9 +313,10 @@ static tnio_status decode_children(decoder *self, const token *head, int64_t dep
     if (is_map) {
         TRY(tnio_value_set_map(value, self->err));
     } else {
-        TRY(tnio_value_set_list(value, self->err));
+        TRY(decode_leading_integers(self, head->argument, value));
     }
-    for (uint64_t i = 0; head->indefinite || i < head->argument; i++) {
+    for (uint64_t i = (uint64_t)tnio_value_count(value); head->indefinite || i < head->argument;
+         i++) {
         token item = {0};
         TRY(next_token(self, &item));
         if (head->indefinite && item.kind == TOKEN_BREAK) {
@@ -348,12 +374,14 @@ static tnio_status decode_root(decoder *self, tnio_value *root) {
 tnio_status codec_decode(const tnio_context *ctx, const void *data, int64_t size, int32_t flags,
                          tnio_value **out, tnio_error **err) {
     SCOPED_BUFFER(string);
+    SCOPED_BUFFER(integers);
     SCOPED(value, root);
     decoder self = {.data = data,
                     .size = size,
                     .max_nesting = tnio_context_limit(ctx, "max_nesting"),
                     .lenient = (flags & CODEC_LENIENT) != 0,
                     .string = &string,
+                    .integers = &integers,
                     .err = err};
     *out = NULL;
     TRY(tnio_value_new(&root, err));

@@ -1,0 +1,64 @@
+/* Checks one block's key by following its path (see enumerate.c). */
+#include "core/model/block_path.h"
+
+static tnio_status check_conserved(const pattern *self, const int64_t *key, tnio_error **err) {
+    int64_t sums[2][TNIO_MAX_LABEL_WIDTH];
+    int64_t charge[TNIO_MAX_LABEL_WIDTH];
+    sector_dual(self->symmetry, self->flux, sums[0]);
+    for (int64_t axis = 0; axis < self->rank; axis++) {
+        leg_charge(self->legs[axis], key[axis], charge);
+        TRY(sector_add(self->symmetry, sums[axis % 2], charge, sums[(axis + 1) % 2], err));
+    }
+    return sector_is_unit(self->symmetry, sums[self->rank % 2])
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_ARGUMENT, "its charges do not add up to the flux");
+}
+
+static int64_t multiplicity_of(const buffer *rows, const int64_t *label, int64_t width) {
+    for (int64_t at = 0; at < BUFFER_COUNT(rows, int64_t); at += width + 1) {
+        const int64_t *row = (const int64_t *)rows->data + at;
+        if (compare_integers(row, label, width) == 0) {
+            return row[width];
+        }
+    }
+    return 0;
+}
+
+static tnio_status check_trees(const pattern *self, const int64_t *key, tnio_error **err) {
+    const tnio_symmetry *symmetry = self->symmetry;
+    int64_t axes[MAX_RANK];
+    int64_t from[TNIO_MAX_LABEL_WIDTH];
+    int64_t to[TNIO_MAX_LABEL_WIDTH];
+    int64_t charge[TNIO_MAX_LABEL_WIDTH];
+    SCOPED_BUFFER(rows);
+    order_axes(self, axes);
+    sector_unit(symmetry, from);
+    bool has_both_trees = self->num_out > 0 && self->num_out < self->rank;
+    bool valid = has_both_trees || compare_integers(key + self->rank, from, symmetry->width) == 0;
+    for (int64_t level = 0; valid && level < self->rank; level++) {
+        int64_t label_at = label_position(self, level + 1);
+        int64_t multiplicity_at = multiplicity_position(self, level);
+        leg_charge(self->legs[axes[level]], key[axes[level]], charge);
+        if (level + 1 == self->rank) {
+            sector_unit(symmetry, to);
+        } else if (label_at != NONE || level < self->num_out) {
+            copy_integers(to, label_at != NONE ? key + label_at : charge, symmetry->width);
+        } else {
+            int64_t last[TNIO_MAX_LABEL_WIDTH];
+            leg_charge(self->legs[axes[level + 1]], key[axes[level + 1]], last);
+            sector_dual(symmetry, last, to);
+        }
+        TRY(sector_fuse(symmetry, from, charge, &rows, &(int64_t){INT64_MAX}, err));
+        valid = in_range(multiplicity_at == NONE ? 0 : key[multiplicity_at],
+                         multiplicity_of(&rows, to, symmetry->width));
+        copy_integers(from, to, symmetry->width);
+    }
+    return valid ? TNIO_OK
+                 : FAIL(err, TNIO_ERR_ARGUMENT, "its fusion trees break the rules of %s",
+                        symmetry->name);
+}
+
+tnio_status check_block_allowed(const pattern *self, const int64_t *key, tnio_error **err) {
+    return self->symmetry->is_abelian ? check_conserved(self, key, err)
+                                      : check_trees(self, key, err);
+}
