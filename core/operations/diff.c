@@ -2,6 +2,7 @@
 #include "core/base/job.h"
 #include "core/bytes/input.h"
 #include "core/description/description.h"
+#include "core/model/excerpt.h"
 #include "core/operations/tolerance.h"
 #include "support/types.h"
 
@@ -232,35 +233,18 @@ static tnio_status show_number(const tnio_tensor *tensor, const char *bytes, buf
     return TNIO_OK;
 }
 
-/* The piece of a tensor that was read last. Each side reads in the steps that suit its source. */
-typedef struct window {
-    const tnio_tensor *tensor;
-    arena *memory;
-    int64_t start, end, capacity;
-} window;
-
-static void window_clear(window *self) {
-    arena_release(self->memory);
-}
-
-static tnio_status window_reach(window *self, int64_t offset, tnio_error **err) {
-    if (self->memory && offset < self->end) {
-        return TNIO_OK;
-    }
-    self->start = offset;
-    self->end = tensor_piece_end(self->tensor, offset, COMPARE_STEP);
-    if (!self->memory || self->end - offset > self->capacity) {
-        self->capacity = self->end - offset;
-        arena_release(TAKE(self->memory));
-        TRY(arena_new(self->capacity, &self->memory, err));
-    }
-    return tensor_read_range(self->tensor, offset, self->end - offset, self->memory->data, err);
+/* Each side reads in the steps that suit its source. */
+static tnio_status reach(excerpt *self, const tnio_tensor *tensor, int64_t offset,
+                         tnio_error **err) {
+    return offset < self->end ? TNIO_OK
+                              : excerpt_read(self, tensor, offset,
+                                             tensor_piece_end(tensor, offset, COMPARE_STEP), err);
 }
 
 static tnio_status compare_elements(comparison *self, const tnio_tensor *a, const tnio_tensor *b,
                                     tnio_error **err) {
-    __attribute__((cleanup(window_clear))) window first = {.tensor = a};
-    __attribute__((cleanup(window_clear))) window second = {.tensor = b};
+    SCOPED_EXCERPT(first);
+    SCOPED_EXCERPT(second);
     SCOPED_BUFFER(shown_a);
     SCOPED_BUFFER(shown_b);
     bool by_value = tolerates(&self->tolerance, a, b);
@@ -268,11 +252,11 @@ static tnio_status compare_elements(comparison *self, const tnio_tensor *a, cons
     int64_t differing = 0;
     double largest = 0;
     for (int64_t at = 0, count = 0; at < a->pattern->num_elements; at += count) {
-        TRY(window_reach(&first, at * a->scalar_size, err));
-        TRY(window_reach(&second, at * b->scalar_size, err));
+        TRY(reach(&first, a, at * a->scalar_size, err));
+        TRY(reach(&second, b, at * b->scalar_size, err));
         count = min_i64(first.end / a->scalar_size, second.end / b->scalar_size) - at;
-        const char *x = first.memory->data + at * a->scalar_size - first.start;
-        const char *y = second.memory->data + at * b->scalar_size - second.start;
+        const char *x = excerpt_at(&first, at * a->scalar_size);
+        const char *y = excerpt_at(&second, at * b->scalar_size);
         bool are_same = same_type && memcmp(x, y, (size_t)(count * a->scalar_size)) == 0;
         for (int64_t i = 0; !are_same && i < count; i++, x += a->scalar_size, y += b->scalar_size) {
             bool agree =

@@ -266,8 +266,8 @@ TNIO_API int32_t tnio_attributes_matter(tnio_context *ctx, const tnio_value *att
 /* ---- Jobs, errors and look-ups --------------------------------------------------------------- */
 
 /* A job for work of your own, which reports through the callbacks of `options` and takes only
- * "strict" from its settings. `ctx` and `options` must outlive it. `total` is the bytes of work.
- * tnio_job_free does nothing to a job that a callback was lent. */
+ * "strict" and "threads" from its settings. `ctx` and `options` must outlive it. `total` is the
+ * bytes of work. tnio_job_free does nothing to a job that a callback was lent. */
 TNIO_API tnio_status tnio_job_new(tnio_context *ctx, const tnio_options *options, int64_t total,
                                   tnio_job **out, tnio_error **err);
 TNIO_API void tnio_job_free(tnio_job *self);
@@ -302,6 +302,37 @@ TNIO_API tnio_status tnio_scalar_cast(const tnio_scalar_type *from, const void *
                                       const tnio_scalar_type *to, void *target, int64_t count,
                                       tnio_error **err);
 
+/* ---- Threads --------------------------------------------------------------------------------- */
+
+/* A queue of tasks for the threads that the option "threads" allows. It belongs to the thread that
+ * made it, which works too, and ends its queues in reverse order. A task may have its own queue,
+ * and all of them share the same threads. Hold no lock that a task takes. */
+typedef struct tnio_tasks tnio_tasks;
+
+/* Each callback may be NULL. */
+typedef struct tnio_task {
+    uint32_t struct_size;
+    /* On any thread, so it must not use the job or the output. */
+    tnio_status (*work)(void *state, tnio_error **err);
+    /* These two run on the queue's thread, in the order of the tasks. `finish` is left out from the
+     * first failure on. */
+    tnio_status (*finish)(void *state, tnio_error **err);
+    void (*release)(void *state);
+} tnio_task;
+
+/* A reader has no job, and passes NULL for that of the call that is reading. */
+TNIO_API tnio_status tnio_tasks_new(tnio_job *job, tnio_tasks **out, tnio_error **err);
+/* `task` is static. Takes `state` over, even if this call fails or `*err` is set. `size` is the
+ * bytes that it works on: a queue with less than 4 MiB starts no thread. It keeps at most two tasks
+ * for each thread, so this may finish earlier ones, and fail with their error. */
+TNIO_API tnio_status tnio_tasks_add(tnio_tasks *self, const tnio_task *task, void *state,
+                                    int64_t size, tnio_error **err);
+/* Finishes the tasks so far. */
+TNIO_API tnio_status tnio_tasks_wait(tnio_tasks *self, tnio_error **err);
+/* Finishes the tasks and frees the queue, which may be NULL. Call it even if `*err` is set. The
+ * error is that of the first task that failed, else the one that was set, as with one thread. */
+TNIO_API tnio_status tnio_tasks_end(tnio_tasks *self, tnio_error **err);
+
 /* ---- Input ----------------------------------------------------------------------------------- */
 
 /* -1 for a directory, and for a pipe that has not been spooled. */
@@ -335,7 +366,8 @@ TNIO_API tnio_status tnio_input_member(tnio_input *self, const char *name, tnio_
 
 /* A save uses an output in one of three ways: it writes bytes, adds members, or takes a path. */
 
-/* Announces the total size before the first write. This is faster, and finds a full disk early. */
+/* Announces the total size before the first write. This is faster, and finds a full disk early.
+ * After tnio_output_path it enlarges that file, whose writer must cut it to its size in the end. */
 TNIO_API tnio_status tnio_output_reserve(tnio_output *self, int64_t size, tnio_error **err);
 /* Small writes are buffered; most of a large one goes to the system in one gathered call. */
 TNIO_API tnio_status tnio_output_write(tnio_output *self, const void *data, int64_t size,
@@ -361,8 +393,11 @@ enum {
     TNIO_READER_LITTLE_ENDIAN = 1 << 0, /* it gives little-endian bytes, whatever the host */
     TNIO_READER_WHOLE = 1 << 1,         /* `read` is only asked for the whole tensor */
     TNIO_READER_LOADS_WHOLE = 1 << 2,   /* a load asks for it whole, since parts cost more */
-    TNIO_READER_LOCATES_SLOWLY = 1
-                                 << 3 /* `locate` waits for the first read, so there are no views */
+    /* `locate` waits for the first read, so there are no views. */
+    TNIO_READER_LOCATES_SLOWLY = 1 << 3,
+    /* Reads gain from running at once, so tnio's own threads share them: in any order, and cut at
+     * multiples of 64 KiB where `read` takes ranges. */
+    TNIO_READER_THREADED = 1 << 4
 };
 
 /* Reads a tensor's numbers on demand, verifying what it reads. It has `read` or `read_block`.
@@ -415,6 +450,51 @@ TNIO_API tnio_status tnio_tensor_measure(tnio_symmetry *symmetry, int64_t rank,
                                          tnio_leg *const *legs, const int64_t *flux,
                                          int64_t *num_blocks, int64_t *num_elements,
                                          tnio_error **err);
+
+/* ---- Records: numbers with checksums, written on several threads ----------------------------- */
+
+/* A format whose offsets follow from the structure lists what goes where, in ascending order. The
+ * core reads, hashes and writes each piece while it is in a processor's cache. */
+typedef struct tnio_records tnio_records;
+
+typedef struct tnio_record {
+    uint32_t struct_size;
+    const tnio_tensor *tensor; /* may be NULL if `size` is 0 */
+    int64_t offset, size;      /* whole elements of its packed bytes, written little-endian */
+    int64_t position;          /* of those in the file */
+    const void *head;          /* goes right before them */
+    int64_t head_size;
+    int64_t chunk_size; /* the bytes that one checksum covers, up to 1 MiB */
+    /* Where the checksums go, as little-endian 64-bit words. 0: nowhere. */
+    int64_t checksums_position;
+    uint64_t tag; /* the format's own */
+} tnio_record;
+
+/* Both callbacks may run on several threads at once. They get a copy of the record. */
+typedef struct tnio_checksum {
+    uint32_t struct_size;
+    /* The parts make up the record's chunk with this number. */
+    tnio_status (*hash)(const tnio_record *record, int64_t chunk, int64_t count,
+                        const void *const *parts, const int64_t *sizes, uint64_t *out,
+                        tnio_error **err);
+    /* Optional. Completes the copy of a record's head before it is written. */
+    void (*seal)(void *user, const tnio_record *record, const uint64_t *checksums, void *head);
+    void *user;
+} tnio_checksum;
+
+/* Until the end, write nothing else to an output of bytes, and leave it no gaps. After
+ * tnio_output_path, the records go into that file, and nothing else may write over them. They are a
+ * queue of tasks, and follow its rules. */
+TNIO_API tnio_status tnio_records_new(tnio_output *output, const tnio_checksum *checksum,
+                                      tnio_records **out, tnio_error **err);
+/* The same for tnio_format.save_share, on one thread. */
+TNIO_API tnio_status tnio_records_new_shared(const tnio_share *share, const tnio_checksum *checksum,
+                                             tnio_records **out, tnio_error **err);
+/* Copies the record and its head. The records of one tensor should follow its order. */
+TNIO_API tnio_status tnio_records_add(tnio_records *self, const tnio_record *record,
+                                      tnio_error **err);
+/* Writes the rest and frees `self`, which may be NULL. Call it even if `*err` is set. */
+TNIO_API tnio_status tnio_records_end(tnio_records *self, tnio_error **err);
 
 /* ---- Whole documents ------------------------------------------------------------------------- */
 
