@@ -23,8 +23,11 @@ static tnio_status link_plugin(const char *path) {
 static tnio_status ask_for_block(const char *path) {
     SCOPED(document, document);
     TRY(tnio_open(context, path, NULL, &document, &error));
-    tnio_tensor *site = tnio_chain_site(tnio_document_chain(document, NULL, &error), 0);
-    return tnio_tensor_block(site, 0, NULL, NULL, NULL, NULL, &error);
+    const tnio_chain *chain = tnio_document_chain(document, NULL, &error);
+    for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
+        tnio_tensor_block(tnio_chain_site(chain, i), 0, NULL, NULL, NULL, NULL, &error);
+    }
+    return tnio_error_status(error);
 }
 
 static tnio_status print_unit(const tnio_symmetry *symmetry) {

@@ -135,7 +135,7 @@ def test_huge_table_is_not_built_for_missing_numbers(tnio):
 
 
 def test_fruitless_searches_add_up_over_sites(tnio):
-    legs = [streams.leg("Out", (0, 1), (2 << k, 1)) for k in range(14)]
+    legs = [streams.leg("Out", (0, 1), (2 << k, 1)) for k in range(22)]
     fruitless = streams.sparse(0, *legs, streams.EDGE, flux=1)
     Path("few.mps").write_bytes(streams.stream(streams.chain(*[fruitless] * 3)))
     tnio("verify", "few.mps")
