@@ -165,12 +165,13 @@ static bool make_room(tnio_value *self) {
         return true;
     }
     size_t capacity = held && held->capacity ? 2 * (size_t)held->capacity : 4;
+    bool is_new = !held;
     children *grown = realloc(held, sizeof *grown + capacity * sizeof(tnio_value));
     if (!grown) {
         return false;
     }
-    if (!self->children) {
-        memset(grown, 0, sizeof *grown);
+    if (is_new) {
+        *grown = (children){0};
     }
     self->children = grown;
     if (self->type == TNIO_MAP) {

@@ -125,8 +125,30 @@ static void nesting_is_limited(void **state) {
     OK(decode("818181818181818100", 0, &value));
 }
 
+static void lists_keep_integers_of_every_length_among_other_items(void **state) {
+    (void)state;
+    SCOPED(value, lists);
+    SCOPED(value, again);
+    SCOPED_BUFFER(encoded);
+    OK(tnio_value_new(&lists, &error));
+    for (int bits = 0; bits < 63; bits++) {
+        int64_t edge = bits == 0 ? 24 : INT64_C(1) << bits;
+        const int64_t integers[] = {0, edge - 1, -edge, edge, -edge - 1, -1};
+        tnio_value *list = tnio_value_push(lists, &error);
+        OK(tnio_value_set_ints(list, COUNT_OF(integers), integers, &error));
+        OK(tnio_value_set_text(tnio_value_push(list, &error), "x", &error));
+        OK(tnio_value_set_int(tnio_value_push(list, &error), edge, &error));
+        OK(tnio_value_set_ints(tnio_value_push(lists, &error), bits % 7, integers, &error));
+        OK(tnio_value_set_int(tnio_value_push(lists, &error), bits, &error));
+    }
+    OK(codec_encode(lists, &encoded, &error));
+    OK(codec_decode(context, encoded.data, encoded.size, 0, &again, &error));
+    assert_true(tnio_value_equal(lists, again));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        TEST(lists_keep_integers_of_every_length_among_other_items),
         TEST(encodes_and_decodes),
         TEST(only_lenience_takes_other_writers_items),
         TEST(malformed_items_are_named),
