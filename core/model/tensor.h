@@ -70,7 +70,7 @@ int64_t tensor_piece_end(const tnio_tensor *self, int64_t offset, int64_t size);
 
 /* These, and block_at, need the table. */
 static inline int64_t block_offset(const tnio_tensor *self, int64_t block) {
-    return self->pattern->offsets[block] * self->scalar_size;
+    return atomic_load(&self->pattern->offsets)[block] * self->scalar_size;
 }
 
 static inline int64_t block_size(const tnio_tensor *self, int64_t block) {
