@@ -36,6 +36,7 @@ tnio_status excerpt_cover(excerpt *self, const tnio_tensor *tensor, int64_t offs
     if (holds(self, tensor, offset, size)) {
         return TNIO_OK;
     }
+    TRY(tensor_build_table(tensor, err));
     /* Small ranges come in runs, and a large one may end inside an element. */
     const tnio_reader *reader = tensor->numbers.reader;
     int64_t ahead = size < CACHED_SIZE / 4 ? CACHED_SIZE : 0;
@@ -58,6 +59,7 @@ static bool is_piece(const tnio_tensor *tensor, int64_t offset, int64_t size) {
 
 tnio_status excerpt_copy(excerpt *self, const tnio_tensor *tensor, int64_t offset, int64_t size,
                          char *data, tnio_error **err) {
+    TRY(tensor_build_table(tensor, err));
     if (!holds(self, tensor, offset, 1) && is_piece(tensor, offset, size)) {
         TRY(tensor_read_range(tensor, offset, size, data, err));
         turn_little_endian(tensor, data, size);

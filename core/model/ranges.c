@@ -105,7 +105,10 @@ static tnio_status read_range(const tnio_tensor *self, int64_t offset, int64_t s
                               tnio_error **err) {
     const numbers *source = &self->numbers;
     const tnio_reader *reader = source->reader;
-    TRY(tensor_build_table(self, err));
+    /* Of the threads that read one tensor, only the first is held up by its table. */
+    if (offset == 0) {
+        TRY(tensor_build_table(self, err));
+    }
     if (size == 0) {
         return TNIO_OK;
     }

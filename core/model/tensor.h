@@ -44,7 +44,7 @@ tnio_status tensor_restore(pattern *structure, const char *scalar_id, int64_t sc
 
 /* Builds the table of blocks if that was put off, and fails, naming the tensor's origin, if it is
  * not what the file claims. It does nothing without the sector plugin. Any threads may call it at
- * once. tnio_tensor_check_plugins and tensor_read_range call it too. */
+ * once. tnio_tensor_check_plugins calls it too, and so does a tensor_read_range from offset 0. */
 tnio_status tensor_build_table(const tnio_tensor *self, tnio_error **err);
 
 void numbers_drop_reader(numbers *self);
