@@ -13,6 +13,9 @@ typedef struct allowance {
     _Atomic int64_t steps;
 } allowance;
 
+/* Each block and sector takes bytes of a file, and so adds this many steps to its allowance. */
+enum { STEPS_EARNED = 256 };
+
 typedef struct pattern {
     references references;
     tnio_symmetry *symmetry;
@@ -28,7 +31,8 @@ typedef struct pattern {
     allowance *allowance; /* NULL if it is from no file */
 
     /* The table. Until `offsets` is set, and for good without the sector plugin, the numbers above
-     * are what a file claims, and `keys` has only those that it lists. */
+     * are what a file claims, and `keys` has only those that it lists. Load a pointer before
+     * you subscript it, since GCC does not do that atomically. */
     atomic_bool has_all_blocks;
     _Atomic(int64_t *) keys;
     _Atomic(int64_t *) offsets;    /* num_blocks + 1, in elements */

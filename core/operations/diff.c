@@ -183,18 +183,19 @@ static tnio_status compare_values(comparison *self, const char *key, const tnio_
 
 static void append_element(const tnio_tensor *tensor, int64_t element, buffer *out) {
     const pattern *structure = tensor->pattern;
+    const int64_t *offsets = structure->offsets;
     int64_t block = 0;
-    while (structure->offsets && structure->offsets[block + 1] <= element) {
+    while (offsets && offsets[block + 1] <= element) {
         block++;
     }
-    if (!structure->offsets) {
+    if (!offsets) {
         buffer_printf(out, ", element %" PRId64, element);
         return;
     }
     int64_t shape[MAX_RANK];
     int64_t index[MAX_RANK];
     pattern_shape(structure, block, shape);
-    element -= structure->offsets[block];
+    element -= offsets[block];
     for (int64_t i = 0; i < structure->rank; i++) {
         int64_t axis = tensor->order == TNIO_COLUMN_MAJOR ? i : structure->rank - 1 - i;
         index[axis] = element % shape[axis];

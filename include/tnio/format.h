@@ -453,8 +453,8 @@ TNIO_API tnio_status tnio_tensor_measure(tnio_symmetry *symmetry, int64_t rank,
 
 /* ---- Records: numbers with checksums, written on several threads ----------------------------- */
 
-/* A format whose offsets follow from the structure lists what goes where, in ascending order. The
- * core reads, hashes and writes each piece while it is in a processor's cache. */
+/* A format whose offsets follow from the structure lists what goes where, in the order of the file.
+ * The core reads, hashes and writes each piece while it is in a processor's cache. */
 typedef struct tnio_records tnio_records;
 
 typedef struct tnio_record {

@@ -16,6 +16,17 @@ static void sink_clear(sink *self) {
     h5_release(&self->group);
 }
 
+/* `*position` is that of its space in the file, or 0 if it is compressed or empty. Needs a session.
+ */
+static tnio_status create_placed(const sink *self, const char *name, hid_t type,
+                                 const h5_array *array, hid_t *out, int64_t *position,
+                                 tnio_error **err) {
+    TRY(h5_create_dataset(&self->out->h5, self->group, name, type, array, out, err));
+    haddr_t offset = H5Dget_offset(*out);
+    *position = offset == HADDR_UNDEF ? 0 : (int64_t)offset;
+    return TNIO_OK;
+}
+
 /* ---- The packed layout ----------------------------------------------------------------------- */
 
 static tnio_status hash_stretch(const tnio_record *record, int64_t chunk, int64_t count,
@@ -24,16 +35,12 @@ static tnio_status hash_stretch(const tnio_record *record, int64_t chunk, int64_
     return hash_parts(count, parts, sizes, record->tag + (uint64_t)chunk, out, err);
 }
 
-/* `*position` is that of its space in the file, or 0 if it is compressed or empty. */
 static tnio_status create_vector(const sink *self, const char *name, hid_t type, int64_t count,
                                  hid_t *out, int64_t *position, tnio_error **err) {
     H5_SESSION();
     h5_array array = {
         .rank = 1, .shape = {count}, .count = count, .element_size = (int64_t)H5Tget_size(type)};
-    TRY(h5_create_dataset(&self->out->h5, self->group, name, type, &array, out, err));
-    haddr_t offset = H5Dget_offset(*out);
-    *position = offset == HADDR_UNDEF ? 0 : (int64_t)offset;
-    return TNIO_OK;
+    return create_placed(self, name, type, &array, out, position, err);
 }
 
 static tnio_status create_checksums(const sink *self, tnio_record *record, tnio_error **err) {
@@ -73,10 +80,17 @@ static tnio_status write_block(const sink *self, int64_t block, const h5_array *
                             NULL, err);
 }
 
+static tnio_status create_blocks(const sink *self, tnio_error **err) {
+    H5_SESSION();
+    SCOPED_ID(blocks);
+    return h5_create_group(&self->out->h5, self->group, BLOCKS_NAME, &blocks, err);
+}
+
 static tnio_status write_blocks(const sink *self, const tnio_tensor *tensor, tnio_error **err) {
     SCOPED(tensor, fetched);
     SCOPED_BUFFER(bytes);
     SCOPED_BUFFER(checksums);
+    TRY(create_blocks(self, err));
     TRY(tnio_tensor_fetch(tensor, &fetched, err));
     int32_t order = tnio_tensor_rank(tensor) > H5S_MAX_RANK ? TNIO_STORED_ORDER : TNIO_ROW_MAJOR;
     for (int64_t block = 0; block < tnio_tensor_num_blocks(tensor); block++) {
@@ -107,22 +121,61 @@ static bool fits_32_bits(const table_part *part) {
     return fits;
 }
 
-static tnio_status begin_tensor(sink *self, const tnio_tensor *tensor, const char *path,
-                                tnio_error **err) {
+/* `*position` is that of its space in the file, which is left to fill, or else 0. */
+static tnio_status create_part(const sink *self, const table_part *part, int width,
+                               int64_t *position, tnio_error **err) {
+    H5_SESSION();
+    SCOPED_ID(dataset);
+    hid_t type = width == sizeof(int32_t) ? H5T_STD_I32LE : H5T_STD_I64LE;
+    if (self->out->h5.compress) {
+        return writer_integers(self->out, self->group, part, type, err);
+    }
+    h5_array array = {.rank = part->rank,
+                      .shape = {part->shape[0], part->shape[1]},
+                      .count = part->shape[0] * part->shape[1],
+                      .element_size = width};
+    return create_placed(self, part->name, type, &array, &dataset, position, err);
+}
+
+static tnio_status write_part(const sink *self, const table_part *part, int width,
+                              tnio_records *records, tnio_error **err) {
+    SCOPED_BUFFER(bytes);
+    int64_t position = 0;
+    int64_t count = part->shape[0] * part->shape[1];
+    TRY(create_part(self, part, width, &position, err));
+    if (position == 0) {
+        return TNIO_OK;
+    }
+    char *stored = buffer_extend(&bytes, count * width);
+    TRY_MEMORY(stored, err);
+    for (int64_t i = 0; i < count; i++) {
+        store_le(stored + i * width, (uint64_t)part->values[i], width);
+    }
+    tnio_record record = {.struct_size = sizeof record,
+                          .position = position + bytes.size,
+                          .head = stored,
+                          .head_size = bytes.size};
+    return tnio_records_add(records, &record, err);
+}
+
+static tnio_status write_table(const sink *self, const tnio_tensor *tensor, tnio_records *records,
+                               tnio_error **err) {
     SCOPED_TABLE(table);
     TRY(block_table_fill(&table, tensor, err));
+    for (int i = 0; i < TABLE_PARTS; i++) {
+        bool is_narrow = i != TABLE_OFFSETS && fits_32_bits(&table.parts[i]);
+        TRY(write_part(self, &table.parts[i], is_narrow ? sizeof(int32_t) : sizeof(int64_t),
+                       records, err));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status begin_tensor(sink *self, const tnio_tensor *tensor, const char *path,
+                                tnio_error **err) {
+    TRY(tnio_tensor_check_plugins(tensor, err));
     H5_SESSION();
     TRY(writer_group(self->out, path, &self->group, err));
     self->type = native_type(native_code(tensor), tnio_tensor_scalar_size(tensor));
-    for (int i = 0; i < TABLE_PARTS; i++) {
-        bool is_narrow = i != TABLE_OFFSETS && fits_32_bits(&table.parts[i]);
-        TRY(writer_integers(self->out, self->group, &table.parts[i],
-                            is_narrow ? H5T_STD_I32LE : H5T_STD_I64LE, err));
-    }
-    if (!self->out->packed) {
-        SCOPED_ID(blocks);
-        TRY(h5_create_group(&self->out->h5, self->group, BLOCKS_NAME, &blocks, err));
-    }
     return TNIO_OK;
 }
 
@@ -134,6 +187,7 @@ static tnio_status write_tensor(const writer *out, const tnio_tensor *tensor, co
                                                       .type = H5I_INVALID_HID,
                                                       .dataset = H5I_INVALID_HID};
     TRY(begin_tensor(&self, tensor, path, err));
+    TRY(write_table(&self, tensor, records, err));
     return out->packed ? write_packed(&self, tensor, records, err)
                        : write_blocks(&self, tensor, err);
 }
