@@ -43,7 +43,23 @@ static const tnio_option *const assembly_options[] = {
 static const tnio_option *const thread_options[] = {OPTION(ALWAYS, "threads", "0..1024", NULL),
                                                     NULL};
 
+void tnio_job_keep(tnio_job *job, void *state, void (*release)(void *state)) {
+    keepsake old = {state, release};
+    if (job) {
+        old = job->kept;
+        job->kept = (keepsake){state, release};
+    }
+    if (old.release) {
+        old.release(old.state);
+    }
+}
+
+void *tnio_job_kept(const tnio_job *job, void (*release)(void *state)) {
+    return job && job->kept.release == release ? job->kept.state : NULL;
+}
+
 void job_clear(tnio_job *job) {
+    tnio_job_keep(job, NULL, NULL);
     value_clear(&job->settings);
     free(TAKE(job->first_loss));
 }
@@ -53,6 +69,7 @@ tnio_status job_hand_over(tnio_job *job, tnio_job **out, tnio_error **err) {
     TRY_MEMORY(*out, err);
     job->settings = (tnio_value)EMBEDDED_VALUE(TNIO_MAP);
     job->first_loss = NULL;
+    job->kept = (keepsake){0};
     (*out)->is_on_heap = true;
     return TNIO_OK;
 }

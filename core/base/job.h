@@ -12,6 +12,12 @@ struct tnio_options {
     buffer attachments;
 };
 
+/* See tnio_job_keep. */
+typedef struct keepsake {
+    void *state;
+    void (*release)(void *state);
+} keepsake;
+
 struct tnio_job {
     tnio_context *ctx;           /* borrowed */
     const tnio_options *options; /* borrowed; may be NULL */
@@ -23,6 +29,7 @@ struct tnio_job {
     bool is_on_heap;
     char *first_loss;   /* the text of the first tnio_job_note */
     buffer *held_notes; /* if set, notes wait here, each with its NUL */
+    keepsake kept;
 };
 
 #define SCOPED_JOB(name, context, given, occasion)                                                 \

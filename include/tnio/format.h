@@ -285,6 +285,12 @@ TNIO_API void tnio_job_expect(tnio_job *job, int64_t size);
 /* Counts bytes as done, and fails if the user cancels. tnio_output_write does this by itself. */
 TNIO_API tnio_status tnio_job_advance(tnio_job *job, int64_t size, tnio_error **err);
 
+/* Lets the probes and the `open` of one input share work, in a helper too. The job takes `state`
+ * over. It keeps one at a time, and releases it at its end or at the next such call. */
+TNIO_API void tnio_job_keep(tnio_job *job, void *state, void (*release)(void *state));
+/* That state (borrowed) if it was given with this `release`, else NULL. */
+TNIO_API void *tnio_job_kept(const tnio_job *job, void (*release)(void *state));
+
 /* Puts "`place`: " before the message of `*err`, if it is set, and returns its status. */
 TNIO_API tnio_status tnio_error_prefix(tnio_error **err, const char *place);
 /* TNIO_ERR_IO (or _NOT_FOUND, or _MEMORY) with the message "`action`: <strerror>". */
@@ -391,7 +397,7 @@ enum {
     TNIO_READER_LITTLE_ENDIAN = 1 << 0, /* it gives little-endian bytes, whatever the host */
     TNIO_READER_WHOLE = 1 << 1,         /* `read` is only asked for the whole tensor */
     TNIO_READER_LOADS_WHOLE = 1 << 2,   /* a load asks for it whole, since parts cost more */
-    /* `locate` waits for the first read, so there are no views. */
+    /* `locate` waits for the first read or view of this tensor, or of one shortly before it. */
     TNIO_READER_LOCATES_SLOWLY = 1 << 3,
     /* Reads gain from running at once, so tnio's own threads share them: in any order, and cut at
      * multiples of 64 KiB where `read` takes ranges. */

@@ -6,19 +6,19 @@
 #include "core/base/base.h"
 
 /* The helper's argument. Change it with any message, as tnio may be upgraded under a program. */
-#define PROTOCOL "tnio-helper-1"
+#define PROTOCOL "tnio-helper-2"
 #define HELPER_NAME "tnio-helper"
 enum { HELPER_SOCKET = 3, EXIT_OTHER_PROTOCOL = 3 };
 
 typedef enum message_kind {
     /* These four carry a descriptor, and their bytes start with a job. */
-    MESSAGE_PROBE = 0x746e69, /* unlike stray bytes */
-    MESSAGE_OPEN,             /* the helper keeps the document as `file` */
+    MESSAGE_PROBE = 0x746e69, /* unlike stray bytes. What the job keeps is kept as `first` */
+    MESSAGE_OPEN, /* it goes on from the probes `first`, and keeps the document as `file` */
     MESSAGE_LIST,
     MESSAGE_SAVE,
 
     MESSAGE_READ,   /* first: a tensor; second: an offset; third: a size */
-    MESSAGE_LOCATE, /* first: a tensor */
+    MESSAGE_LOCATE, /* first: a tensor; second: how many, of which the answer may have fewer */
     MESSAGE_FORGET, /* it has no answer */
 
     MESSAGE_NOTE,     /* first: whether it reports a loss; its bytes are the text */

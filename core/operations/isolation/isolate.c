@@ -20,6 +20,10 @@ typedef struct question {
 
 static tnio_status put_question(helper *worker, void *user, tnio_error **err) {
     const question *self = user;
+    int64_t probed = self->asked->head.first;
+    if (probed && !helper_keeps(worker, probed)) {
+        TRY(helper_keep(worker, probed, err));
+    }
     return request_make(self->asked, worker, self->job, NULL, self->answer, err);
 }
 
@@ -28,7 +32,10 @@ static tnio_status ask_about(message_kind kind, tnio_job *job, const tnio_format
     SCOPED_REQUEST(asked);
     TRY(request_begin(&asked, kind, job, format, err));
     TRY(request_add_input(&asked, job, input, err));
-    return with_helper(0, put_question, &(question){&asked, job, answer}, err);
+    if (kind == MESSAGE_PROBE) {
+        TRY(request_begin_probing(job, &asked.head.first, err));
+    }
+    return with_helper(asked.head.first, put_question, &(question){&asked, job, answer}, err);
 }
 
 tnio_status probe_isolated(tnio_job *job, const tnio_format *format, tnio_input *input,

@@ -126,6 +126,11 @@ static tnio_status add_helper(helper **out, tnio_error **err) {
 
 /* ---- Files ----------------------------------------------------------------------------------- */
 
+int64_t pool_new_file(void) {
+    static atomic_llong last;
+    return ++last;
+}
+
 static int64_t *find_file(const helper *self, int64_t file) {
     int64_t *files = self->files.data;
     for (int64_t i = BUFFER_COUNT(&self->files, int64_t); i-- > 0;) {
@@ -211,12 +216,17 @@ __attribute__((destructor)) static void end_helpers(void) {
     }
 }
 
+/* The helper that this thread had last may still hold the chunk that it is reading. */
+static int rate(const helper *self, int64_t file) {
+    return find_file(self, file) ? 1 + (pthread_equal(self->borrower, pthread_self()) != 0) : 0;
+}
+
 tnio_status pool_take(int64_t file, bool must_be_fresh, helper **out, tnio_error **err) {
     SCOPED_LOCK(&lock);
     end_useless(MAX_IDLE);
     helper *best = NULL;
     for (helper *each = helpers; each && !must_be_fresh; each = each->next) {
-        if (!each->is_busy && (!best || find_file(each, file))) {
+        if (!each->is_busy && (!best || rate(each, file) > rate(best, file))) {
             best = each;
         }
     }
@@ -232,6 +242,7 @@ void pool_give_back(helper **self) {
     if (*self) {
         SCOPED_LOCK(&lock);
         forget_unwanted(*self);
+        (*self)->borrower = pthread_self();
         (*self)->is_fresh = (*self)->is_busy = false;
         if ((*self)->link.socket < 0) {
             end_useless(MAX_IDLE);

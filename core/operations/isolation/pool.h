@@ -13,6 +13,7 @@ typedef struct helper {
     /* The rest is the pool's. */
     bool is_busy;
     struct stat socket_status;
+    pthread_t borrower; /* the last */
     uid_t user;
     gid_t group;
     buffer files; /* int64_t: those that it keeps, negated once they are to be forgotten */
@@ -25,7 +26,8 @@ tnio_status pool_take(int64_t file, bool must_be_fresh, helper **out, tnio_error
 void pool_give_back(helper **self);
 #define SCOPED_HELPER(name) __attribute__((cleanup(pool_give_back))) helper *name = NULL
 
-/* Files are documents that a helper has open, under positive numbers. */
+/* Files are documents or probed inputs that a helper has open, under positive numbers. */
+int64_t pool_new_file(void);
 bool helper_keeps(const helper *self, int64_t file);
 tnio_status helper_keep(helper *self, int64_t file, tnio_error **err);
 /* Every helper closes it, as soon as it is idle. */

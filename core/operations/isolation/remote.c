@@ -3,7 +3,10 @@
 #include "core/bytes/system.h"
 
 enum { MOST_TEXT = 1 << 24, MOST_KEPT = 1 << 24, BYTES_PER_SECOND = 1 << 20 };
-enum { KEPT_FLAGS = TNIO_READER_WHOLE | TNIO_READER_LOADS_WHOLE | TNIO_READER_LOCATES_SLOWLY };
+enum {
+    KEPT_FLAGS = TNIO_READER_WHOLE | TNIO_READER_LOADS_WHOLE | TNIO_READER_LOCATES_SLOWLY |
+                 TNIO_READER_THREADED
+};
 
 int64_t remote_seconds(const tnio_context *ctx, int64_t size) {
     return ctx->limits.max_isolated_seconds + max_i64(size, 0) / BYTES_PER_SECOND;
@@ -131,8 +134,9 @@ int64_t remote_habit(const tnio_tensor *tensor) {
     if (!reader) {
         return 0;
     }
+    bool swaps = !HOST_IS_LITTLE_ENDIAN && (reader->flags & TNIO_READER_LITTLE_ENDIAN);
     return (reader->flags & KEPT_FLAGS) | (tensor->numbers.from_pipe ? TNIO_READER_WHOLE : 0) |
-           (reader->read ? 0 : HABIT_READS_BLOCKS);
+           (reader->read ? 0 : HABIT_READS_BLOCKS) | (reader->map && !swaps ? HABIT_MAPS : 0);
 }
 
 static tnio_status read_block(void *state, const tnio_tensor *tensor, int64_t block, int64_t size,
@@ -147,6 +151,7 @@ tnio_status remote_attach(tnio_tensor *tensor, remote_tensor *self, int64_t habi
                                  .flags = (uint32_t)habit & KEPT_FLAGS,
                                  .read = habit & HABIT_READS_BLOCKS ? NULL : self->read,
                                  .read_block = read_block,
+                                 .map = self->reader.map,
                                  .release = release};
     return tnio_tensor_set_reader(tensor, &self->reader, self, err);
 }

@@ -28,8 +28,8 @@ tnio_status remote_put_document(buffer *out, const tnio_document *document, tnio
 tnio_status remote_take_document(wire *in, tnio_context *ctx, tnio_document **out,
                                  tnio_error **err);
 
-/* How a tensor is best read: its reader's flags, and this one. */
-enum { HABIT_READS_BLOCKS = 1 << 16 };
+/* How a tensor is best read: its reader's flags, and these. */
+enum { HABIT_READS_BLOCKS = 1 << 16, HABIT_MAPS = 1 << 17 };
 int64_t remote_habit(const tnio_tensor *tensor);
 
 /* The start of the state of a reader that gets its numbers from the other process. */
@@ -40,6 +40,7 @@ typedef struct remote_tensor {
     int64_t index; /* in tnio_document_list_tensors */
 } remote_tensor;
 
-/* Makes `tensor` call `self->read` as `habit` likes it. As tnio_tensor_set_reader otherwise. */
+/* Makes `tensor` call `self->read` as `habit` likes it. It keeps a `map` that `self->reader` has.
+ * As tnio_tensor_set_reader otherwise. */
 tnio_status remote_attach(tnio_tensor *tensor, remote_tensor *self, int64_t habit,
                           void (*release)(void *state), tnio_error **err);

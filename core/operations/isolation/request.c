@@ -26,6 +26,27 @@ tnio_status request_begin(request *self, message_kind kind, const tnio_job *job,
     return out->failed ? FAIL_MEMORY(err) : TNIO_OK;
 }
 
+static void forget_probed_file(void *file) {
+    pool_forget(*(int64_t *)file);
+    free(file);
+}
+
+int64_t request_probed_file(const tnio_job *job) {
+    const int64_t *file = tnio_job_kept(job, forget_probed_file);
+    return file ? *file : 0;
+}
+
+tnio_status request_begin_probing(tnio_job *job, int64_t *file, tnio_error **err) {
+    *file = request_probed_file(job);
+    if (*file == 0) {
+        *file = pool_new_file();
+        int64_t *kept = copy_array(file, 1, sizeof *file);
+        TRY_MEMORY(kept, err);
+        tnio_job_keep(job, kept, forget_probed_file);
+    }
+    return TNIO_OK;
+}
+
 /* Scanning for plugins takes longer than a small file, so the last context is used again. */
 static tnio_status take_context(wire *in, tnio_context **out, tnio_error **err) {
     static tnio_context *last;

@@ -23,6 +23,11 @@ tnio_status request_add_input(request *self, const tnio_job *job, tnio_input *in
 tnio_status request_make(const request *self, helper *worker, tnio_job *job,
                          const tnio_document *document, buffer *answer, tnio_error **err);
 
+/* The number under which a helper keeps what the job's probes have kept, or 0. */
+int64_t request_probed_file(const tnio_job *job);
+/* The same, but it makes one if there is none. Helpers forget it when the job ends. */
+tnio_status request_begin_probing(tnio_job *job, int64_t *file, tnio_error **err);
+
 /* In the helper: the inverses. `job->ctx` is borrowed until the next job is taken. */
 tnio_status request_take_job(wire *in, tnio_job *job, tnio_error **err);
 tnio_status request_take_input(wire *in, int fd, tnio_input **out, tnio_error **err);

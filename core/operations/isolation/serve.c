@@ -1,4 +1,5 @@
 /* Inside the helper: answers requests until the program is gone. */
+#include <time.h>
 #include <unistd.h>
 
 #include "core/bytes/output.h"
@@ -12,6 +13,10 @@ typedef struct kept_file {
     tnio_document *document;
     tnio_tensor **tensors;
     int64_t count;
+
+    /* In their place, between the probes and the open of one job. */
+    tnio_input *input;
+    keepsake kept;
 } kept_file;
 
 static channel link_up = {.socket = HELPER_SOCKET, .is_helpers = true};
@@ -54,6 +59,10 @@ static const tnio_tensor *find_tensor(const message *head) {
 static void forget(int64_t number) {
     kept_file *file = find_file(number);
     if (file) {
+        if (file->kept.release) {
+            file->kept.release(file->kept.state);
+        }
+        tnio_input_free(file->input);
         tnio_document_free(file->document);
         tnio_free((void *)file->tensors);
         *file = ((kept_file *)kept_files.data)[BUFFER_COUNT(&kept_files, kept_file) - 1];
@@ -69,7 +78,18 @@ static void put_location(buffer *out, const tnio_tensor *tensor) {
     bool is_located = reader && HAS_MEMBER(reader, tnio_reader, locate) && reader->locate &&
                       tnio_value_new(&location, &failure) == TNIO_OK &&
                       reader->locate(tensor->numbers.state, tensor, location, &failure) == TNIO_OK;
+    wire_put_int(out, failure != NULL);
     wire_put_value(out, is_located ? location : NULL);
+}
+
+/* The program has tensors to read meanwhile, but must not run out of them. */
+static void put_locations(buffer *out, message request) {
+    enum { ENOUGH_CLOCKS = CLOCKS_PER_SEC / 50 };
+    clock_t start = clock();
+    do {
+        put_location(out, find_tensor(&request));
+        request.first++;
+    } while (--request.second > 0 && clock() - start < ENOUGH_CLOCKS);
 }
 
 static tnio_status open_file(tnio_job *job, tnio_input *input, int64_t number, buffer *answer,
@@ -85,7 +105,7 @@ static tnio_status open_file(tnio_job *job, tnio_input *input, int64_t number, b
         wire_put_int(answer, habit);
         put_location(answer, habit & TNIO_READER_LOCATES_SLOWLY ? NULL : tensors[i]);
     }
-    kept_file kept = {number, document, tensors, count};
+    kept_file kept = {.number = number, .document = document, .tensors = tensors, .count = count};
     TRY_MEMORY(!answer->failed && buffer_try_append(&kept_files, &kept, sizeof kept), err);
     document = NULL;
     tensors = NULL;
@@ -114,7 +134,8 @@ static tnio_status save_file(tnio_job *job, wire *in, int fd, buffer *answer, tn
     TRY(remote_take_document(in, job->ctx, &document, err));
     int64_t index = 0;
     for (tensor_walk at = {.document = document}; walk_next(&at); index++) {
-        int64_t habit = wire_take_int(in);
+        /* There is one socket to the program. */
+        int64_t habit = wire_take_int(in) & ~TNIO_READER_THREADED;
         if (wire_take_int(in) && tnio_tensor_check_plugins(at.tensor, NULL) != TNIO_OK) {
             wire_put_int(answer, false);
             return TNIO_OK;
@@ -139,6 +160,28 @@ static tnio_status list_file(tnio_job *job, tnio_input *input, buffer *answer, t
     return TNIO_OK;
 }
 
+/* Gives the job the input and the state that its earlier probes had, if this helper ran them. */
+static tnio_status resume(tnio_job *job, int64_t probed, wire *in, int fd, tnio_input **input,
+                          tnio_error **err) {
+    kept_file *file = find_file(probed);
+    if (!file) {
+        return request_take_input(in, fd, input, err);
+    }
+    *input = TAKE(file->input);
+    job->kept = file->kept;
+    file->kept = (keepsake){0};
+    forget(probed);
+    return TNIO_OK;
+}
+
+static tnio_status suspend(tnio_job *job, int64_t probed, tnio_input **input, tnio_error **err) {
+    kept_file file = {.number = probed, .input = *input, .kept = job->kept};
+    TRY_MEMORY(buffer_try_append(&kept_files, &file, sizeof file), err);
+    *input = NULL;
+    job->kept = (keepsake){0};
+    return TNIO_OK;
+}
+
 static tnio_status run_job(const message *head, const buffer *bytes, int fd, buffer *answer,
                            tnio_error **err) {
     tnio_options reporting = {.on_note = send_note, .on_progress = send_progress};
@@ -153,7 +196,7 @@ static tnio_status run_job(const message *head, const buffer *bytes, int fd, buf
     if (head->kind == MESSAGE_SAVE) {
         return save_file(&job, &in, fd, answer, err);
     }
-    TRY(request_take_input(&in, fd, &input, err));
+    TRY(resume(&job, head->first, &in, fd, &input, err));
     if (head->kind == MESSAGE_OPEN) {
         return open_file(&job, input, head->file, answer, err);
     }
@@ -163,7 +206,7 @@ static tnio_status run_job(const message *head, const buffer *bytes, int fd, buf
     int32_t confidence = 0;
     TRY(probe_here(&job, job.format, input, &confidence, err));
     wire_put_int(answer, confidence);
-    return TNIO_OK;
+    return suspend(&job, head->first, &input, err);
 }
 
 static void serve_request(buffer *piece) {
@@ -187,7 +230,7 @@ static void serve_request(buffer *piece) {
         return;
     }
     if (head.kind == MESSAGE_LOCATE) {
-        put_location(&answer, find_tensor(&head));
+        put_locations(&answer, head);
     } else {
         run_job(&head, &bytes, fd, &answer, &fault);
     }

@@ -56,7 +56,7 @@ static void release_extents(void *state) {
 tnio_status h5_attach_extents(tnio_input *input, const tnio_value *location, tnio_tensor *tensor,
                               tnio_error **err) {
     static const tnio_reader reader = {.struct_size = sizeof reader,
-                                       .flags = TNIO_READER_LITTLE_ENDIAN,
+                                       .flags = TNIO_READER_LITTLE_ENDIAN | TNIO_READER_THREADED,
                                        .read = read_extents,
                                        .release = release_extents,
                                        .locate = locate_extents};

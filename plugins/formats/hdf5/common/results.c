@@ -389,7 +389,7 @@ static tnio_status gather_content(gathering *self, hid_t node, reading *out, tni
         }
         self->repeats += weight;
     }
-    if (h5_is_group(node) && !self->is_plain) {
+    if (h5_is_group(node) && !self->is_plain && !h5_found_unclaimed(self->job, &identity)) {
         TRY(h5_classify(self->file, node, &dialect, &claim, err));
     }
     /* A group may hold the object that was asked for, and still be none of the results. */

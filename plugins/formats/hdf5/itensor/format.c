@@ -192,7 +192,7 @@ static tnio_status read_object(void *user, h5_file *file, hid_t group, const cha
 static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *document,
                              tnio_error **err) {
     SCOPED_FILE(file);
-    TRY(h5_file_open(tnio_job_context(job), input, &file, err));
+    TRY(h5_job_file(job, input, &file, err));
     __attribute__((cleanup(opening_clear)))
     opening self = {.job = job, .source = itensor_source_of(file), .document = document};
     TRY(h5_read_objects(job, file, &itensor_dialect, read_object, &self, err));

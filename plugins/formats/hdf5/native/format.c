@@ -153,12 +153,17 @@ static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *do
     SCOPED_FILE(file);
     __attribute__((cleanup(opening_clear))) opening self = {.job = job};
     TRY(native_group_option(job, &group, err));
-    TRY(h5_file_open(tnio_job_context(job), input, &file, err));
-    self.reader = (restorer){file, store_new(file, input), h5_ration(file, 0, H5_MAX_EXPANSION)};
+    TRY(h5_job_file(job, input, &file, err));
+    self.reader = (restorer){file, store_new(file, input), h5_ration(file, 0, H5_MAX_EXPANSION),
+                             h5_file_size(file)};
     TRY_MEMORY(self.reader.numbers, err);
     if (group.size) {
         TRY(read_named(&self, group.data, err));
     } else {
+        /* Only now can a damaged document be skipped for the sake of the others. */
+        int64_t count = 0;
+        TRY(h5_count_found(job, &hdf5_dialect, &count, err));
+        self.reader.unchecked_left = count > 1 ? 0 : self.reader.unchecked_left;
         TRY(h5_read_objects(job, file, &hdf5_dialect, read_document, &self, err));
     }
     const found_document *only = self.found.data;

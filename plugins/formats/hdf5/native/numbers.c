@@ -1,61 +1,9 @@
 /* Readers that verify the numbers of a document's tensors. */
-#include <stdatomic.h>
-
-#include "plugins/formats/hdf5/native/reading.h"
+#include "plugins/formats/hdf5/native/source.h"
 #include "support/hash.h"
 
 /* Stretches that are read at once, and hashed while they are in the processor's cache. */
 enum { STRETCHES_PER_READ = 4 };
-
-/* Verified bytes of a packed tensor, kept because only a part of them was asked for. */
-typedef struct window {
-    int64_t source, start;
-    char bytes[];
-} window;
-
-struct store {
-    atomic_long references;
-    h5_file *file;
-    tnio_input *input;
-    int64_t num_sources;
-    _Atomic(window *) last; /* NULL while a thread is using it */
-};
-
-typedef struct source {
-    store *shared;
-    int64_t number;
-    char *path; /* of the packed dataset, or of the group of blocks */
-    uint64_t seed;
-    int64_t *checksums; /* unsigned, but signed in a location */
-    int64_t num_checksums;
-    int64_t *block_offsets; /* in the file, where a helper has located the blocks */
-
-    /* The rest is for the packed layout. */
-    int64_t size, element_size, stretch;
-    int64_t offset;             /* in the file, or -1 if libhdf5 must read it */
-    int64_t window_size;        /* whole stretches, and no less than libhdf5 decompresses at once */
-    atomic_bool *seen_intact;   /* for each stretch, in the mapping */
-    _Atomic(char *) small_copy; /* replaces the mapping if the tensor is too small to be aligned */
-} source;
-
-store *store_new(h5_file *file, tnio_input *input) {
-    store *self = allocate_array(1, sizeof *self);
-    if (self) {
-        self->references = 1;
-        self->file = file ? h5_file_retain(file) : NULL;
-        self->input = tnio_input_retain(input);
-    }
-    return self;
-}
-
-void store_release(store *self) {
-    if (self && atomic_fetch_sub(&self->references, 1) == 1) {
-        h5_file_release(self->file);
-        tnio_input_free(self->input);
-        free(self->last);
-        free(self);
-    }
-}
 
 static void release_source(void *state) {
     source *self = state;
@@ -149,11 +97,18 @@ static tnio_status read_stretches(const source *self, const tnio_tensor *tensor,
     return TNIO_OK;
 }
 
+static _Atomic(window *) *own_window(store *shared) {
+    static atomic_uint num_threads;
+    static _Thread_local unsigned number;
+    number = number ? number : ++num_threads;
+    return &shared->windows[number % NUM_WINDOWS];
+}
+
 static tnio_status read_inside_window(const source *self, const tnio_tensor *tensor, int64_t offset,
                                       int64_t size, char *target, tnio_error **err) {
     int64_t start = offset - offset % self->window_size;
     SCOPED_ARRAY(window, kept);
-    kept = atomic_exchange(&self->shared->last, NULL);
+    kept = atomic_exchange(own_window(self->shared), NULL);
     if (!kept || kept->source != self->number || kept->start != start) {
         int64_t length = min_i64(self->window_size, self->size - start);
         free(kept);
@@ -163,13 +118,14 @@ static tnio_status read_inside_window(const source *self, const tnio_tensor *ten
         TRY(read_stretches(self, tensor, start, start + length, kept->bytes, err));
     }
     memcpy(target, kept->bytes + (offset - start), (size_t)size);
-    kept = atomic_exchange(&self->shared->last, kept);
+    kept = atomic_exchange(own_window(self->shared), kept);
     return TNIO_OK;
 }
 
 static tnio_status read_packed(void *state, const tnio_tensor *tensor, int64_t offset, int64_t size,
                                void *data, tnio_error **err) {
     const source *self = state;
+    TRY(source_prepare(state, tensor, err));
     int64_t end = offset + size;
     int64_t whole_end = end == self->size ? end : end - end % self->window_size;
     for (int64_t at = offset, next = 0; at < end; at = next) {
@@ -202,6 +158,7 @@ static tnio_status map_small(source *self, const tnio_tensor *tensor, int64_t of
 static tnio_status map_packed(void *state, const tnio_tensor *tensor, int64_t offset, int64_t size,
                               int32_t verified, const void **data, tnio_error **err) {
     const source *self = state;
+    TRY(source_prepare(state, tensor, err));
     if (self->size < DATA_ALIGNMENT) {
         return map_small(state, tensor, offset, data, err);
     }
@@ -229,7 +186,7 @@ static int64_t stretches_in(const source *self, int64_t size) {
     return size / self->stretch + (size % self->stretch != 0);
 }
 
-static tnio_status measure_packed(source *self, const tnio_tensor *tensor, tnio_error **err) {
+tnio_status source_measure_packed(source *self, const tnio_tensor *tensor, tnio_error **err) {
     self->size = tnio_tensor_size(tensor);
     self->element_size = tnio_tensor_scalar_size(tensor);
     self->window_size = self->stretch = native_stretch(self->element_size);
@@ -238,11 +195,10 @@ static tnio_status measure_packed(source *self, const tnio_tensor *tensor, tnio_
     return self->seen_intact ? TNIO_OK : FAIL_MEMORY(err);
 }
 
-static tnio_status find_packed(source *self, const tnio_tensor *tensor, tnio_error **err) {
+tnio_status source_find_packed(source *self, const tnio_tensor *tensor, tnio_error **err) {
     SCOPED_ID(dataset);
     SCOPED_ID(creation);
     h5_array array;
-    TRY(measure_packed(self, tensor, err));
     TRY(open_packed(self, tensor, &dataset, &array, err));
     hsize_t chunk = 1;
     creation = array.offset < 0 ? H5Dget_create_plist(dataset) : H5I_INVALID_HID;
@@ -316,6 +272,7 @@ static tnio_status read_dataset(const source *self, const tnio_tensor *tensor, i
 
 static tnio_status read_block(void *state, const tnio_tensor *tensor, int64_t block, int64_t size,
                               void *data, tnio_error **err) {
+    TRY(source_prepare(state, tensor, err));
     return read_dataset(state, tensor, block, &size, data, err);
 }
 
@@ -323,6 +280,7 @@ static tnio_status read_block(void *state, const tnio_tensor *tensor, int64_t bl
 static tnio_status read_all_blocks(void *state, const tnio_tensor *tensor, int64_t offset,
                                    int64_t size, void *data, tnio_error **err) {
     const source *self = state;
+    TRY(source_prepare(state, tensor, err));
     for (int64_t block = 0; block < self->num_checksums; block++) {
         int64_t part = size - offset;
         TRY(read_dataset(self, tensor, block, &part, (char *)data + offset, err));
@@ -343,8 +301,8 @@ static tnio_status put_checksums(const source *self, tnio_value *location, tnio_
 
 static tnio_status locate_packed(void *state, const tnio_tensor *tensor, tnio_value *location,
                                  tnio_error **err) {
-    (void)tensor;
     const source *self = state;
+    TRY(source_prepare(state, tensor, err));
     if (self->offset < 0 && self->size > 0) {
         return TNIO_OK;
     }
@@ -356,6 +314,7 @@ static tnio_status locate_blocks(void *state, const tnio_tensor *tensor, tnio_va
                                  tnio_error **err) {
     H5_SESSION();
     const source *self = state;
+    TRY(source_prepare(state, tensor, err));
     tnio_value *offsets = put_list(location, "blocks", err);
     for (int64_t block = 0; block < self->num_checksums; block++) {
         SCOPED_ID(dataset);
@@ -369,104 +328,22 @@ static tnio_status locate_blocks(void *state, const tnio_tensor *tensor, tnio_va
     return put_checksums(self, location, err);
 }
 
-/* ---- Attaching ------------------------------------------------------------------------------- */
+/* ---- The readers ----------------------------------------------------------------------------- */
 
-static const tnio_reader packed_reader = {.struct_size = sizeof(tnio_reader),
-                                          .flags = TNIO_READER_LITTLE_ENDIAN,
+enum { FLAGS = TNIO_READER_LITTLE_ENDIAN | TNIO_READER_LOCATES_SLOWLY | TNIO_READER_THREADED };
+
+const tnio_reader native_packed_reader = {.struct_size = sizeof(tnio_reader),
+                                          .flags = FLAGS,
                                           .read = read_packed,
                                           .map = map_packed,
                                           .release = release_source,
                                           .locate = locate_packed};
-static const tnio_reader block_reader = {.struct_size = sizeof(tnio_reader),
-                                         .flags =
-                                             TNIO_READER_LITTLE_ENDIAN | TNIO_READER_LOCATES_SLOWLY,
+const tnio_reader native_block_reader = {.struct_size = sizeof(tnio_reader),
+                                         .flags = FLAGS,
                                          .read_block = read_block,
                                          .release = release_source,
                                          .locate = locate_blocks};
-static const tnio_reader blind_reader = {.struct_size = sizeof(tnio_reader),
+const tnio_reader native_blind_reader = {.struct_size = sizeof(tnio_reader),
                                          .flags = TNIO_READER_LITTLE_ENDIAN | TNIO_READER_WHOLE,
                                          .read = read_all_blocks,
                                          .release = release_source};
-
-static tnio_status read_checksums(source *self, hid_t dataset, tnio_error **err) {
-    h5_array array;
-    TRY(h5_inspect(self->shared->file, dataset, &array, err));
-    if (array.count != self->num_checksums || strcmp(array.code, "u8") != 0) {
-        return FAIL(err, TNIO_ERR_CORRUPT, "it must have %" PRId64 " unsigned 64-bit integers",
-                    self->num_checksums);
-    }
-    TRY_ALLOCATE(self->checksums, array.count, err);
-    return h5_read_all(self->shared->file, dataset, &array, "u8", self->checksums, err);
-}
-
-static tnio_status fill_source(source *self, const stored_tensor *stored, const tnio_tensor *tensor,
-                               tnio_error **err) {
-    SCOPED_BUFFER(path);
-    SCOPED_ID(dataset);
-    buffer_printf(&path, "%s/%s", stored->path, stored->packed ? DATA_NAME : BLOCKS_NAME);
-    self->path = buffer_take(&path);
-    TRY_MEMORY(self->path, err);
-    if (stored->packed) {
-        TRY(find_packed(self, tensor, err));
-    }
-    TRY(h5_open(self->shared->file, stored->group, CHECKSUMS_NAME, &dataset, err));
-    TRY_AT(read_checksums(self, dataset, err), err, "\"" CHECKSUMS_NAME "\"");
-    return TNIO_OK;
-}
-
-tnio_status store_attach(store *self, const stored_tensor *stored, tnio_tensor *tensor,
-                         tnio_error **err) {
-    source *added = malloc(sizeof *added);
-    TRY_MEMORY(added, err);
-    atomic_fetch_add(&self->references, 1);
-    *added = (source){.shared = self,
-                      .number = self->num_sources++,
-                      .seed = stored->seed,
-                      .num_checksums = stored->num_blocks};
-    bool knows_blocks = tnio_tensor_check_plugins(tensor, NULL) == TNIO_OK;
-    const tnio_reader *by_blocks = knows_blocks ? &block_reader : &blind_reader;
-    fill_source(added, stored, tensor, err);
-    return tnio_tensor_set_reader(tensor, stored->packed ? &packed_reader : by_blocks, added, err);
-}
-
-/* Copies a list that must have `count` integers. The caller frees `*out`. */
-static tnio_status copy_integers(const tnio_value *list, int64_t count, int64_t **out,
-                                 tnio_error **err) {
-    if (tnio_value_count(list) != count) {
-        return FAIL(err, TNIO_ERR_CORRUPT, "the places of its numbers make no sense");
-    }
-    TRY_ALLOCATE(*out, count, err);
-    for (int64_t i = 0; i < count; i++) {
-        (*out)[i] = tnio_value_int(tnio_value_at(list, i));
-    }
-    return TNIO_OK;
-}
-
-static tnio_status fill_located(source *self, const tnio_value *location, const tnio_tensor *tensor,
-                                tnio_error **err) {
-    const char *path = text_member(location, "path");
-    const tnio_value *blocks = tnio_value_get(location, "blocks");
-    self->path = strdup(path ? path : "");
-    self->seed = (uint64_t)int_member(location, "seed");
-    self->offset =
-        min_i64(max_i64(int_member(location, "offset"), 0), INT64_MAX - tnio_tensor_size(tensor));
-    TRY_MEMORY(self->shared && self->path, err);
-    if (blocks) {
-        self->num_checksums = tnio_tensor_num_blocks(tensor);
-        TRY(copy_integers(blocks, self->num_checksums, &self->block_offsets, err));
-    } else {
-        TRY(measure_packed(self, tensor, err));
-    }
-    return copy_integers(tnio_value_get(location, "checksums"), self->num_checksums,
-                         &self->checksums, err);
-}
-
-tnio_status native_attach(tnio_input *input, const tnio_value *location, tnio_tensor *tensor,
-                          tnio_error **err) {
-    source *added = allocate_array(1, sizeof *added);
-    TRY_MEMORY(added, err);
-    added->shared = store_new(NULL, input);
-    fill_located(added, location, tensor, err);
-    return tnio_tensor_set_reader(tensor, added->block_offsets ? &block_reader : &packed_reader,
-                                  added, err);
-}

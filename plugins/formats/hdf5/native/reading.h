@@ -3,7 +3,7 @@
 
 #include "plugins/formats/hdf5/native/layout.h"
 
-/* ---- numbers.c: readers that verify a tensor's numbers --------------------------------------- */
+/* ---- source.c: readers that verify a tensor's numbers ---------------------------------------- */
 
 /* What the tensors of one file share. Reference counted, and safe from many threads. */
 typedef struct store store;
@@ -14,14 +14,13 @@ store *store_new(h5_file *file, tnio_input *input);
 void store_release(store *self);
 
 typedef struct stored_tensor {
-    hid_t group;
     const char *path; /* of the group, from the root of the file */
     bool packed;
-    int64_t num_blocks;
+    bool checks_now; /* its datasets, and not at its first use */
     uint64_t seed;
 } stored_tensor;
 
-/* Reads the checksums, and gives the tensor a reader that retains the store. Needs a session. */
+/* Gives the tensor a reader that retains the store. */
 tnio_status store_attach(store *self, const stored_tensor *stored, tnio_tensor *tensor,
                          tnio_error **err);
 /* For tnio_format.attach. */
@@ -35,6 +34,7 @@ typedef struct restorer {
     h5_file *file; /* borrowed */
     store *numbers;
     int64_t bytes_left; /* that the file could still hold; hard links can claim any byte twice */
+    int64_t unchecked_left; /* bytes of tensors that may be checked at their first use */
 } restorer;
 
 /* The document in the marked group at `path`. Needs a session. */

@@ -10,7 +10,7 @@ static int32_t probe(tnio_job *job, tnio_input *input) {
 static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *document,
                              tnio_error **err) {
     SCOPED_FILE(file);
-    TRY(h5_file_open(tnio_job_context(job), input, &file, err));
+    TRY(h5_job_file(job, input, &file, err));
     TRY(h5_read_plain(job, file, document, err));
     return h5_file_check(file, err);
 }

@@ -68,7 +68,7 @@ static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *do
                              tnio_error **err) {
     H5_SESSION();
     __attribute__((cleanup(reader_clear))) tenpy_reader reader = {.document = document};
-    TRY(h5_file_open(tnio_job_context(job), input, &reader.file, err));
+    TRY(h5_job_file(job, input, &reader.file, err));
     reader.steps_left = h5_ration(reader.file, FREE_STEPS, STEPS_PER_BYTE);
     reader.bytes_left = h5_ration(reader.file, FREE_BYTES, H5_MAX_EXPANSION);
     TRY(tnio_value_new(&reader.sites, err));

@@ -302,7 +302,7 @@ static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *do
     if (named) {
         TRY(yastn_parse_symmetry(self.reader.ctx, named, &(yastn_symmetry){0}, err));
     }
-    TRY(h5_file_open(self.reader.ctx, input, &self.file, err));
+    TRY(h5_job_file(job, input, &self.file, err));
     self.reader.steps_left = h5_ration(self.file, FREE_STEPS, STEPS_PER_BYTE);
     tnio_value_new(&self.guesses, err);
     TRY(tnio_value_new(&self.fused, err));

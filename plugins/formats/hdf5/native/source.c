@@ -1,0 +1,194 @@
+/* Finds out where a tensor's numbers lie, and checks the datasets beside them. */
+#include "plugins/formats/hdf5/native/source.h"
+
+store *store_new(h5_file *file, tnio_input *input) {
+    store *self = allocate_array(1, sizeof *self);
+    if (self) {
+        self->references = 1;
+        self->file = file ? h5_file_retain(file) : NULL;
+        self->input = tnio_input_retain(input);
+    }
+    return self;
+}
+
+void store_release(store *self) {
+    if (self && atomic_fetch_sub(&self->references, 1) == 1) {
+        h5_file_release(self->file);
+        tnio_input_free(self->input);
+        for (int i = 0; i < NUM_WINDOWS; i++) {
+            free(self->windows[i]);
+        }
+        free(self);
+    }
+}
+
+/* ---- From the file --------------------------------------------------------------------------- */
+
+static tnio_status check_part(const h5_file *file, hid_t group, const table_part *part,
+                              tnio_error **err) {
+    SCOPED_ARRAY(int64_t, stored);
+    h5_array array;
+    TRY(h5_read_integers(file, group, part->name, &array, &stored, err));
+    if (array.rank != part->rank || array.shape[0] != part->shape[0] ||
+        array.count != part->shape[0] * part->shape[1]) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "the block table's \"%s\" has the wrong shape",
+                    part->name);
+    }
+    for (int64_t i = 0; i < array.count; i++) {
+        if (stored[i] != part->values[i]) {
+            return FAIL(err, TNIO_ERR_CORRUPT,
+                        "the block table's \"%s\" has %" PRId64 " in row %" PRId64
+                        ", where the description gives %" PRId64,
+                        part->name, stored[i], i / part->shape[1], part->values[i]);
+        }
+    }
+    return TNIO_OK;
+}
+
+static tnio_status count_offsets(const h5_file *file, hid_t group, int64_t num_blocks,
+                                 tnio_error **err) {
+    SCOPED_ID(offsets);
+    h5_array array;
+    TRY(h5_open(file, group, OFFSETS_NAME, &offsets, err));
+    TRY_AT(h5_inspect(file, offsets, &array, err), err, "\"" OFFSETS_NAME "\"");
+    return array.count - 1 == num_blocks ? TNIO_OK
+                                         : FAIL(err, TNIO_ERR_CORRUPT,
+                                                "the block table's \"" OFFSETS_NAME
+                                                "\" is not for the %" PRId64 " blocks described",
+                                                num_blocks);
+}
+
+static tnio_status check_table(const h5_file *file, hid_t group, const tnio_tensor *tensor,
+                               tnio_error **err) {
+    bool has_plugins = tnio_tensor_has_plugins(tensor);
+    int64_t num_blocks = tnio_tensor_num_blocks(tensor);
+    /* No table is built for more blocks than the file has offsets. */
+    if (!has_plugins || num_blocks > h5_file_size(file) / (int64_t)sizeof(int64_t)) {
+        TRY(count_offsets(file, group, num_blocks, err));
+    }
+    if (!has_plugins) {
+        return TNIO_OK;
+    }
+    SCOPED_TABLE(table);
+    TRY(block_table_fill(&table, tensor, err));
+    for (int i = 0; i < TABLE_PARTS; i++) {
+        TRY(check_part(file, group, &table.parts[i], err));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status read_checksums(source *self, hid_t dataset, tnio_error **err) {
+    h5_array array;
+    TRY(h5_inspect(self->shared->file, dataset, &array, err));
+    if (array.count != self->num_checksums || strcmp(array.code, "u8") != 0) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "it must have %" PRId64 " unsigned 64-bit integers",
+                    self->num_checksums);
+    }
+    free(TAKE(self->checksums)); /* of an attempt that failed */
+    TRY_ALLOCATE(self->checksums, array.count, err);
+    return h5_read_all(self->shared->file, dataset, &array, "u8", self->checksums, err);
+}
+
+static tnio_status check_group(source *self, const char *path, const tnio_tensor *tensor,
+                               tnio_error **err) {
+    const h5_file *file = self->shared->file;
+    SCOPED_ID(group);
+    SCOPED_ID(dataset);
+    TRY(h5_open(file, h5_file_id(file), path, &group, err));
+    TRY(check_table(file, group, tensor, err));
+    if (self->is_packed) {
+        TRY(source_find_packed(self, tensor, err));
+    }
+    TRY(h5_open(file, group, CHECKSUMS_NAME, &dataset, err));
+    TRY_AT(read_checksums(self, dataset, err), err, "\"" CHECKSUMS_NAME "\"");
+    return TNIO_OK;
+}
+
+static tnio_status prepare(source *self, const tnio_tensor *tensor, tnio_error **err) {
+    H5_SESSION();
+    SCOPED_BUFFER(group);
+    if (!self->is_prepared) {
+        TRY_MEMORY(buffer_append(&group, self->path, strrchr(self->path, '/') - self->path), err);
+        TRY_AT(check_group(self, group.data, tensor, err), err, "%s", buffer_text(&group));
+        self->is_prepared = true;
+    }
+    return TNIO_OK;
+}
+
+tnio_status source_prepare(source *self, const tnio_tensor *tensor, tnio_error **err) {
+    return self->is_prepared ? TNIO_OK : prepare(self, tensor, err);
+}
+
+static tnio_status fill_stored(source *self, const stored_tensor *stored, const tnio_tensor *tensor,
+                               tnio_error **err) {
+    SCOPED_BUFFER(path);
+    buffer_printf(&path, "%s/%s", stored->path, stored->packed ? DATA_NAME : BLOCKS_NAME);
+    self->path = buffer_take(&path);
+    TRY_MEMORY(self->path, err);
+    if (stored->packed) {
+        TRY(source_measure_packed(self, tensor, err));
+    }
+    return stored->checks_now ? source_prepare(self, tensor, err) : TNIO_OK;
+}
+
+tnio_status store_attach(store *self, const stored_tensor *stored, tnio_tensor *tensor,
+                         tnio_error **err) {
+    source *added = malloc(sizeof *added);
+    TRY_MEMORY(added, err);
+    atomic_fetch_add(&self->references, 1);
+    *added = (source){.shared = self,
+                      .number = self->num_sources++,
+                      .seed = stored->seed,
+                      .is_packed = stored->packed,
+                      .num_checksums = tnio_tensor_num_blocks(tensor)};
+    const tnio_reader *by_blocks =
+        tnio_tensor_has_plugins(tensor) ? &native_block_reader : &native_blind_reader;
+    fill_stored(added, stored, tensor, err);
+    return tnio_tensor_set_reader(tensor, stored->packed ? &native_packed_reader : by_blocks, added,
+                                  err);
+}
+
+/* ---- From a location that a helper gave ------------------------------------------------------ */
+
+/* Copies a list that must have `count` integers. The caller frees `*out`. */
+static tnio_status copy_integers(const tnio_value *list, int64_t count, int64_t **out,
+                                 tnio_error **err) {
+    if (tnio_value_count(list) != count) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "the places of its numbers make no sense");
+    }
+    TRY_ALLOCATE(*out, count, err);
+    for (int64_t i = 0; i < count; i++) {
+        (*out)[i] = tnio_value_int(tnio_value_at(list, i));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status fill_located(source *self, const tnio_value *location, const tnio_tensor *tensor,
+                                tnio_error **err) {
+    const char *path = text_member(location, "path");
+    const tnio_value *blocks = tnio_value_get(location, "blocks");
+    self->path = strdup(path ? path : "");
+    self->seed = (uint64_t)int_member(location, "seed");
+    self->offset =
+        min_i64(max_i64(int_member(location, "offset"), 0), INT64_MAX - tnio_tensor_size(tensor));
+    TRY_MEMORY(self->shared && self->path, err);
+    if (blocks) {
+        self->num_checksums = tnio_tensor_num_blocks(tensor);
+        TRY(copy_integers(blocks, self->num_checksums, &self->block_offsets, err));
+    } else {
+        TRY(source_measure_packed(self, tensor, err));
+    }
+    return copy_integers(tnio_value_get(location, "checksums"), self->num_checksums,
+                         &self->checksums, err);
+}
+
+tnio_status native_attach(tnio_input *input, const tnio_value *location, tnio_tensor *tensor,
+                          tnio_error **err) {
+    source *added = allocate_array(1, sizeof *added);
+    TRY_MEMORY(added, err);
+    added->shared = store_new(NULL, input);
+    added->is_prepared = true;
+    fill_located(added, location, tensor, err);
+    return tnio_tensor_set_reader(
+        tensor, added->block_offsets ? &native_block_reader : &native_packed_reader, added, err);
+}
