@@ -136,7 +136,7 @@ static tnio_status save_file(tnio_job *job, wire *in, int fd, buffer *answer, tn
     for (tensor_walk at = {.document = document}; walk_next(&at); index++) {
         /* There is one socket to the program. */
         int64_t habit = wire_take_int(in) & ~TNIO_READER_THREADED;
-        if (wire_take_int(in) && tnio_tensor_check_plugins(at.tensor, NULL) != TNIO_OK) {
+        if (wire_take_int(in) && !tnio_tensor_has_plugins(at.tensor)) {
             wire_put_int(answer, false);
             return TNIO_OK;
         }

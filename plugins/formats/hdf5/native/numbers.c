@@ -216,7 +216,7 @@ tnio_status source_find_packed(source *self, const tnio_tensor *tensor, tnio_err
 static tnio_status check_shape(const tnio_tensor *tensor, int64_t block, const h5_array *array,
                                int64_t room, tnio_error **err) {
     h5_array expected = *array;
-    if (tnio_tensor_check_plugins(tensor, NULL) == TNIO_OK) {
+    if (tnio_tensor_has_plugins(tensor)) {
         TRY(native_block_array(tensor, block, &expected, err));
     }
     if (array->count == 0 || array->count * array->element_size > room ||
