@@ -80,6 +80,7 @@ static tnio_status read_range(const tnio_tensor *self, int64_t offset, int64_t s
                               tnio_error **err) {
     const numbers *source = &self->numbers;
     const tnio_reader *reader = source->reader;
+    TRY(tensor_build_table(self, err));
     if (size == 0) {
         return TNIO_OK;
     }

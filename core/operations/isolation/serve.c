@@ -83,13 +83,13 @@ static void put_location(buffer *out, const tnio_tensor *tensor) {
 }
 
 /* The program has tensors to read meanwhile, but must not run out of them. */
-static void put_locations(buffer *out, message request) {
+static void put_locations(buffer *out, message batch) {
     enum { ENOUGH_CLOCKS = CLOCKS_PER_SEC / 50 };
     clock_t start = clock();
     do {
-        put_location(out, find_tensor(&request));
-        request.first++;
-    } while (--request.second > 0 && clock() - start < ENOUGH_CLOCKS);
+        put_location(out, find_tensor(&batch));
+        batch.first++;
+    } while (--batch.second > 0 && clock() - start < ENOUGH_CLOCKS);
 }
 
 static tnio_status open_file(tnio_job *job, tnio_input *input, int64_t number, buffer *answer,

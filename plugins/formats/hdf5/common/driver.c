@@ -19,7 +19,6 @@ typedef struct driven_file {
     H5FD_t public_part;
     h5_backing *backing;
     haddr_t allocated_end;
-    page *pages; /* when reading */
 } driven_file;
 
 /* Followed in `unwritten` by its bytes. */
@@ -30,6 +29,7 @@ typedef struct patch {
 void h5_backing_clear(h5_backing *self) {
     tnio_error_free(TAKE(self->failure));
     buffer_clear(&self->unwritten);
+    free(TAKE(self->pages));
 }
 
 static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t max_address) {
@@ -42,12 +42,12 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t
     }
     self->backing = *backing;
     /* If there is no memory for the pages, reading is only slower. */
-    self->pages = self->backing->input ? allocate_array(NUM_PAGES, sizeof(page)) : NULL;
+    free(self->backing->pages);
+    self->backing->pages = self->backing->input ? allocate_array(NUM_PAGES, sizeof(page)) : NULL;
     return &self->public_part;
 }
 
 static herr_t close_file(H5FD_t *file) {
-    free(((driven_file *)file)->pages);
     free(file);
     return 0;
 }
@@ -83,18 +83,18 @@ static haddr_t get_size(const H5FD_t *file, H5FD_mem_t type) {
     return (haddr_t)((const driven_file *)file)->backing->size;
 }
 
-static tnio_status read_input(driven_file *self, int64_t offset, int64_t size, char *data) {
-    h5_backing *backing = self->backing;
+tnio_status h5_backing_read(h5_backing *self, int64_t offset, int64_t size, char *data,
+                            tnio_error **err) {
     if (!self->pages || size >= PAGE_SIZE / 2) {
-        return tnio_input_read(backing->input, offset, data, size, &backing->failure);
+        return tnio_input_read(self->input, offset, data, size, err);
     }
     for (int64_t at = offset, part = 0; at < offset + size; at += part) {
         page *cached = &self->pages[at / PAGE_SIZE % NUM_PAGES];
         int64_t start = at - at % PAGE_SIZE;
         if (cached->size == 0 || cached->start != start) {
-            int64_t length = min_i64(PAGE_SIZE, backing->size - start);
+            int64_t length = min_i64(PAGE_SIZE, self->size - start);
             cached->size = 0;
-            TRY(tnio_input_read(backing->input, start, cached->bytes, length, &backing->failure));
+            TRY(tnio_input_read(self->input, start, cached->bytes, length, err));
             cached->start = start;
             cached->size = length;
         }
@@ -140,7 +140,10 @@ static herr_t read_bytes(H5FD_t *file, H5FD_mem_t type, hid_t transfer, haddr_t 
         return -1;
     }
     memset((char *)data + present, 0, size - (size_t)present);
-    return present == 0 || read_input(self, (int64_t)address, present, data) == TNIO_OK ? 0 : -1;
+    return present == 0 || h5_backing_read(self->backing, (int64_t)address, present, data,
+                                           &self->backing->failure) == TNIO_OK
+               ? 0
+               : -1;
 }
 
 static herr_t write_bytes(H5FD_t *file, H5FD_mem_t type, hid_t transfer, haddr_t address,

@@ -17,10 +17,14 @@ typedef struct h5_backing {
     buffer unwritten;    /* metadata from after a failed write, which libhdf5 may read again */
     /* libhdf5 flushes every open file at exit, in a forked child too. Only this process writes. */
     pid_t writer;
+    struct page *pages; /* recently read from the input */
 } h5_backing;
 
 /* Makes an access list use the driver. Needs a session. */
 herr_t h5_driver_select(hid_t access, h5_backing *backing);
 /* Changes when the host shuts libhdf5 down, which closes every id. Needs a session. */
 int64_t h5_driver_generation(void);
+/* Reads a range that the input has. Small ones come from the pages. Needs a session. */
+tnio_status h5_backing_read(h5_backing *self, int64_t offset, int64_t size, char *data,
+                            tnio_error **err);
 void h5_backing_clear(h5_backing *self);

@@ -201,6 +201,11 @@ int64_t h5_file_size(const h5_file *self) {
     return self->backing.size;
 }
 
+tnio_status h5_file_read(const h5_file *self, int64_t offset, int64_t size, void *data,
+                         tnio_error **err) {
+    return h5_backing_read(&((h5_file *)self)->backing, offset, size, data, err);
+}
+
 hid_t h5_file_links(const h5_file *self) {
     return with_live_ids(self)->links;
 }

@@ -54,6 +54,9 @@ tnio_context *h5_file_context(const h5_file *self);
 /* NULL for a file being written. */
 tnio_input *h5_file_input(const h5_file *self);
 int64_t h5_file_size(const h5_file *self);
+/* Reads a range that the input has, sharing what libhdf5 has read near it. */
+tnio_status h5_file_read(const h5_file *self, int64_t offset, int64_t size, void *data,
+                         tnio_error **err);
 /* A link access list that refuses to leave the file. */
 hid_t h5_file_links(const h5_file *self);
 /* The transfer list for `size` bytes. libhdf5's own clears a megabyte for each change of type. */

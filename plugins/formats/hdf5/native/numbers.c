@@ -37,6 +37,15 @@ static tnio_status open_numbers(const h5_file *file, const char *path, const tni
     return TNIO_OK;
 }
 
+/* Whether a dataset is known to have the tensor's scalar type, without being opened. */
+static bool peek_numbers(const store *shared, hid_t parent, const char *name,
+                         const tnio_tensor *tensor, h5_array *array) {
+    const tnio_scalar_type *scalar = tnio_tensor_scalar_type(tensor);
+    return scalar && h5_peek(shared->file, &shared->templates, parent, name, array) &&
+           *array->code && same_text(array->code, scalar->alias) &&
+           array->element_size == scalar->size;
+}
+
 /* Little-endian, whatever the file and the host. */
 static tnio_status read_rows(const h5_file *file, hid_t dataset, const h5_array *array,
                              int64_t first, int64_t count, void *data, tnio_error **err) {
@@ -195,11 +204,16 @@ tnio_status source_measure_packed(source *self, const tnio_tensor *tensor, tnio_
     return self->seen_intact ? TNIO_OK : FAIL_MEMORY(err);
 }
 
-tnio_status source_find_packed(source *self, const tnio_tensor *tensor, tnio_error **err) {
+tnio_status source_find_packed(source *self, hid_t group, const tnio_tensor *tensor,
+                               tnio_error **err) {
     SCOPED_ID(dataset);
     SCOPED_ID(creation);
     h5_array array;
-    TRY(open_packed(self, tensor, &dataset, &array, err));
+    if (!peek_numbers(self->shared, group, DATA_NAME, tensor, &array) || array.rank != 1 ||
+        array.count != self->size / self->element_size) {
+        TRY(open_packed(self, tensor, &dataset, &array, err));
+        h5_learn(self->shared->file, &self->shared->templates, dataset, &array);
+    }
     hsize_t chunk = 1;
     creation = array.offset < 0 ? H5Dget_create_plist(dataset) : H5I_INVALID_HID;
     if (creation >= 0 && H5Pget_layout(creation) == H5D_CHUNKED) {
@@ -315,11 +329,18 @@ static tnio_status locate_blocks(void *state, const tnio_tensor *tensor, tnio_va
     H5_SESSION();
     const source *self = state;
     TRY(source_prepare(state, tensor, err));
+    SCOPED_ID(group);
+    TRY(h5_open(self->shared->file, h5_file_id(self->shared->file), self->path, &group, err));
     tnio_value *offsets = put_list(location, "blocks", err);
     for (int64_t block = 0; block < self->num_checksums; block++) {
         SCOPED_ID(dataset);
         h5_array array = {0};
-        TRY(open_block(self, tensor, block, INT64_MAX, &dataset, &array, err));
+        if (peek_numbers(self->shared, group, h5_item(block).text, tensor, &array)) {
+            TRY(check_shape(tensor, block, &array, INT64_MAX, err));
+        } else {
+            TRY(open_block(self, tensor, block, INT64_MAX, &dataset, &array, err));
+            h5_learn(self->shared->file, &self->shared->templates, dataset, &array);
+        }
         if (array.offset < 0) {
             return tnio_value_set_null(location, err);
         }

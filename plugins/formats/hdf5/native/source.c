@@ -18,17 +18,44 @@ void store_release(store *self) {
         for (int i = 0; i < NUM_WINDOWS; i++) {
             free(self->windows[i]);
         }
+        free(self->templates.items);
         free(self);
     }
 }
 
 /* ---- From the file --------------------------------------------------------------------------- */
 
-static tnio_status check_part(const h5_file *file, hid_t group, const table_part *part,
-                              tnio_error **err) {
+/* Reads a member without opening it, if it is like an earlier one and holds `count` integers of
+ * this 8-byte type. Otherwise `*out` stays NULL. */
+static tnio_status read_quickly(store *self, hid_t group, const char *name, const char *code,
+                                int64_t count, h5_array *array, int64_t **out, tnio_error **err) {
+    if (!h5_peek(self->file, &self->templates, group, name, array) || array->count != count ||
+        strcmp(array->code, code) != 0) {
+        return TNIO_OK;
+    }
+    TRY_ALLOCATE(*out, count, err);
+    return h5_file_read(self->file, array->offset, count * array->element_size, *out, err);
+}
+
+static tnio_status open_member(store *self, hid_t group, const char *name, hid_t *dataset,
+                               h5_array *array, tnio_error **err) {
+    TRY(h5_open(self->file, group, name, dataset, err));
+    TRY_AT(h5_inspect(self->file, *dataset, array, err), err, "\"%s\"", name);
+    h5_learn(self->file, &self->templates, *dataset, array);
+    return TNIO_OK;
+}
+
+static tnio_status check_part(store *self, hid_t group, const table_part *part, tnio_error **err) {
     SCOPED_ARRAY(int64_t, stored);
     h5_array array;
-    TRY(h5_read_integers(file, group, part->name, &array, &stored, err));
+    TRY(read_quickly(self, group, part->name, "i8", part->shape[0] * part->shape[1], &array,
+                     &stored, err));
+    if (!stored) {
+        SCOPED_ID(dataset);
+        TRY(open_member(self, group, part->name, &dataset, &array, err));
+        TRY_AT(h5_dataset_integers(self->file, dataset, &array, &stored, err), err, "\"%s\"",
+               part->name);
+    }
     if (array.rank != part->rank || array.shape[0] != part->shape[0] ||
         array.count != part->shape[0] * part->shape[1]) {
         return FAIL(err, TNIO_ERR_CORRUPT, "the block table's \"%s\" has the wrong shape",
@@ -45,12 +72,10 @@ static tnio_status check_part(const h5_file *file, hid_t group, const table_part
     return TNIO_OK;
 }
 
-static tnio_status count_offsets(const h5_file *file, hid_t group, int64_t num_blocks,
-                                 tnio_error **err) {
+static tnio_status count_offsets(store *self, hid_t group, int64_t num_blocks, tnio_error **err) {
     SCOPED_ID(offsets);
     h5_array array;
-    TRY(h5_open(file, group, OFFSETS_NAME, &offsets, err));
-    TRY_AT(h5_inspect(file, offsets, &array, err), err, "\"" OFFSETS_NAME "\"");
+    TRY(open_member(self, group, OFFSETS_NAME, &offsets, &array, err));
     return array.count - 1 == num_blocks ? TNIO_OK
                                          : FAIL(err, TNIO_ERR_CORRUPT,
                                                 "the block table's \"" OFFSETS_NAME
@@ -58,13 +83,13 @@ static tnio_status count_offsets(const h5_file *file, hid_t group, int64_t num_b
                                                 num_blocks);
 }
 
-static tnio_status check_table(const h5_file *file, hid_t group, const tnio_tensor *tensor,
+static tnio_status check_table(store *self, hid_t group, const tnio_tensor *tensor,
                                tnio_error **err) {
     bool has_plugins = tnio_tensor_has_plugins(tensor);
     int64_t num_blocks = tnio_tensor_num_blocks(tensor);
     /* No table is built for more blocks than the file has offsets. */
-    if (!has_plugins || num_blocks > h5_file_size(file) / (int64_t)sizeof(int64_t)) {
-        TRY(count_offsets(file, group, num_blocks, err));
+    if (!has_plugins || num_blocks > h5_file_size(self->file) / (int64_t)sizeof(int64_t)) {
+        TRY(count_offsets(self, group, num_blocks, err));
     }
     if (!has_plugins) {
         return TNIO_OK;
@@ -72,36 +97,42 @@ static tnio_status check_table(const h5_file *file, hid_t group, const tnio_tens
     SCOPED_TABLE(table);
     TRY(block_table_fill(&table, tensor, err));
     for (int i = 0; i < TABLE_PARTS; i++) {
-        TRY(check_part(file, group, &table.parts[i], err));
+        TRY(check_part(self, group, &table.parts[i], err));
     }
     return TNIO_OK;
 }
 
-static tnio_status read_checksums(source *self, hid_t dataset, tnio_error **err) {
+static tnio_status read_checksums(source *self, hid_t group, tnio_error **err) {
+    SCOPED_ID(dataset);
     h5_array array;
-    TRY(h5_inspect(self->shared->file, dataset, &array, err));
+    free(TAKE(self->checksums)); /* of an attempt that failed */
+    TRY(read_quickly(self->shared, group, CHECKSUMS_NAME, "u8", self->num_checksums, &array,
+                     &self->checksums, err));
+    if (self->checksums) {
+        return TNIO_OK;
+    }
+    TRY(open_member(self->shared, group, CHECKSUMS_NAME, &dataset, &array, err));
     if (array.count != self->num_checksums || strcmp(array.code, "u8") != 0) {
-        return FAIL(err, TNIO_ERR_CORRUPT, "it must have %" PRId64 " unsigned 64-bit integers",
+        return FAIL(err, TNIO_ERR_CORRUPT,
+                    "\"" CHECKSUMS_NAME "\": it must have %" PRId64 " unsigned 64-bit integers",
                     self->num_checksums);
     }
-    free(TAKE(self->checksums)); /* of an attempt that failed */
     TRY_ALLOCATE(self->checksums, array.count, err);
-    return h5_read_all(self->shared->file, dataset, &array, "u8", self->checksums, err);
+    TRY_AT(h5_read_all(self->shared->file, dataset, &array, "u8", self->checksums, err), err,
+           "\"" CHECKSUMS_NAME "\"");
+    return TNIO_OK;
 }
 
 static tnio_status check_group(source *self, const char *path, const tnio_tensor *tensor,
                                tnio_error **err) {
     const h5_file *file = self->shared->file;
     SCOPED_ID(group);
-    SCOPED_ID(dataset);
     TRY(h5_open(file, h5_file_id(file), path, &group, err));
-    TRY(check_table(file, group, tensor, err));
+    TRY(check_table(self->shared, group, tensor, err));
     if (self->is_packed) {
-        TRY(source_find_packed(self, tensor, err));
+        TRY(source_find_packed(self, group, tensor, err));
     }
-    TRY(h5_open(file, group, CHECKSUMS_NAME, &dataset, err));
-    TRY_AT(read_checksums(self, dataset, err), err, "\"" CHECKSUMS_NAME "\"");
-    return TNIO_OK;
+    return read_checksums(self, group, err);
 }
 
 static tnio_status prepare(source *self, const tnio_tensor *tensor, tnio_error **err) {

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "plugins/formats/hdf5/common/peek.h"
 #include "plugins/formats/hdf5/native/reading.h"
 
 /* Verified bytes of a packed tensor, kept because only a part of them was asked for. */
@@ -19,6 +20,7 @@ struct store {
     h5_file *file;
     tnio_input *input;
     int64_t num_sources;
+    h5_templates templates;
     _Atomic(window *) windows[NUM_WINDOWS]; /* NULL while a thread is using it */
 };
 
@@ -51,7 +53,8 @@ extern const tnio_reader native_packed_reader, native_block_reader, native_blind
 /* Fills in what follows from the structure. */
 tnio_status source_measure_packed(source *self, const tnio_tensor *tensor, tnio_error **err);
 /* Fills in how the numbers are stored. Needs a session. */
-tnio_status source_find_packed(source *self, const tnio_tensor *tensor, tnio_error **err);
+tnio_status source_find_packed(source *self, hid_t group, const tnio_tensor *tensor,
+                               tnio_error **err);
 
 /* ---- source.c -------------------------------------------------------------------------------- */
 
