@@ -1,6 +1,14 @@
 #include "core/convert/derived.h"
 
 #include "core/model/chain.h"
+#include "core/model/spread.h"
+
+/* The second is for sources that our threads may read. */
+#define WHOLE_READERS(reads, releases)                                                             \
+    {sizeof(tnio_reader), TNIO_READER_WHOLE, .read = (reads), .release = (releases)}, {            \
+        sizeof(tnio_reader), TNIO_READER_WHOLE | TNIO_READER_THREADED, .read = (reads),            \
+                                                                       .release = (releases)       \
+    }
 
 static tnio_status read_derived(void *state, const tnio_tensor *tensor, int64_t offset,
                                 int64_t size, void *data, tnio_error **err) {
@@ -27,10 +35,9 @@ static void release_derived(void *state) {
 
 tnio_status derive_tensor(pattern *structure, const tnio_scalar_type *scalar, int32_t order,
                           derivation how, tnio_tensor **out, tnio_error **err) {
-    static const tnio_reader reader = {.struct_size = sizeof reader,
-                                       .flags = TNIO_READER_WHOLE,
-                                       .read = read_derived,
-                                       .release = release_derived};
+    static const tnio_reader readers[] = {WHOLE_READERS(read_derived, release_derived)};
+    bool is_threaded =
+        tensor_is_threaded(how.first) && (!how.second || tensor_is_threaded(how.second));
     derivation *state = copy_array(&how, 1, sizeof how);
     if (!state) {
         free(how.settings);
@@ -40,7 +47,7 @@ tnio_status derive_tensor(pattern *structure, const tnio_scalar_type *scalar, in
     tnio_tensor_retain((tnio_tensor *)how.second);
     SCOPED(tensor, result);
     tensor_new(structure, scalar, order, &result, err);
-    TRY(tnio_tensor_set_reader(result, &reader, state, err));
+    TRY(tnio_tensor_set_reader(result, &readers[is_threaded], state, err));
     TRY(tensor_build_table(how.first, err));
     int64_t limit = structure->symmetry->ctx->limits.max_expanded_bytes;
     if (structure->num_elements > how.first->pattern->num_elements && result->size > limit) {
@@ -56,9 +63,9 @@ tnio_status derive_tensor(pattern *structure, const tnio_scalar_type *scalar, in
 
 static tnio_status read_source(void *source, const tnio_tensor *tensor, int64_t offset,
                                int64_t size, void *data, tnio_error **err) {
-    (void)tensor;
+    (void)tensor, (void)offset, (void)size;
     TRY(tensor_check_numbers(source, err));
-    return tensor_read_range(source, offset, size, data, err);
+    return tensor_read_all(source, data, err);
 }
 
 static void release_source(void *source) {
@@ -76,10 +83,7 @@ static tnio_status check_replaces(const tnio_leg *old, const tnio_leg *leg, tnio
 
 tnio_status tnio_tensor_relabel(const tnio_tensor *self, tnio_leg *const *legs, const int64_t *flux,
                                 tnio_tensor **out, tnio_error **err) {
-    static const tnio_reader reader = {.struct_size = sizeof reader,
-                                       .flags = TNIO_READER_WHOLE,
-                                       .read = read_source,
-                                       .release = release_source};
+    static const tnio_reader readers[] = {WHOLE_READERS(read_source, release_source)};
     ENTER_OUT(err, out, self);
     TRY(tnio_tensor_check_plugins(self, err));
     const pattern *old = self->pattern;
@@ -93,7 +97,8 @@ tnio_status tnio_tensor_relabel(const tnio_tensor *self, tnio_leg *const *legs, 
     TRY(pattern_set_blocks(structure, old->num_blocks, old->keys, err));
     TRY(tensor_new(structure, self->scalar, self->order, &result, err));
     TRY(tnio_value_set_copy(&result->attributes, &self->attributes, err));
-    TRY(tnio_tensor_set_reader(result, &reader, tnio_tensor_retain((tnio_tensor *)self), err));
+    TRY(tnio_tensor_set_reader(result, &readers[tensor_is_threaded(self)],
+                               tnio_tensor_retain((tnio_tensor *)self), err));
     *out = TAKE(result);
     return TNIO_OK;
 }

@@ -27,7 +27,7 @@ typedef struct batch {
 tnio_status batch_write(batch *self, tnio_error **err);
 /* Completes and writes a head that needs the checksums. */
 tnio_status write_sealed_head(const tnio_checksum *checksum, placer *out, const tnio_record *record,
-                              const uint64_t *checksums, char *head, tnio_error **err);
+                              const uint64_t *checksums, tnio_error **err);
 /* Turns `checksums` little-endian. */
 tnio_status write_checksums(placer *out, const tnio_record *record, uint64_t *checksums,
                             tnio_error **err);

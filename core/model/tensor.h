@@ -63,12 +63,12 @@ tnio_status tensor_blame(const tnio_tensor *self, tnio_status status, tnio_error
 bool tensor_is_threaded(const tnio_tensor *self);
 /* The block that holds the byte at `offset`. */
 int64_t block_at(const tnio_tensor *self, int64_t offset);
-/* Whether any read of it should be of all of it. */
-bool tensor_reads_whole(const tnio_tensor *self);
+/* Where to start a read that is to cover the byte at `offset`. */
+int64_t tensor_piece_start(const tnio_tensor *self, int64_t offset);
 /* Where to end a read that starts at `offset` and should take about `size` bytes. */
 int64_t tensor_piece_end(const tnio_tensor *self, int64_t offset, int64_t size);
 
-/* These, and tensor_piece_end, need the table. */
+/* These, and block_at, need the table. */
 static inline int64_t block_offset(const tnio_tensor *self, int64_t block) {
     return self->pattern->offsets[block] * self->scalar_size;
 }

@@ -474,7 +474,7 @@ typedef struct tnio_record {
     uint64_t tag; /* the format's own */
 } tnio_record;
 
-/* Both callbacks may run on several threads at once. The record that they get has no `head`. */
+/* Both callbacks may run on several threads at once. They get a copy of the record. */
 typedef struct tnio_checksum {
     uint32_t struct_size;
     /* The parts make up the record's chunk with this number. */

@@ -1,0 +1,124 @@
+/* libhdf5 runs its filters under its one lock, so we shuffle and deflate the chunks ourselves. */
+#include <zlib.h>
+
+#include "plugins/formats/hdf5/native/saving.h"
+#include "support/hash.h"
+
+typedef struct compressor {
+    const h5_writer *out;
+    hid_t dataset;
+    int64_t size, element_size, chunk_size;
+    int64_t taken;
+    tnio_tasks *tasks;
+    struct chunk *open;
+    uint64_t seed;
+    buffer *checksums;
+    buffer stretch; /* what waits to be hashed */
+} compressor;
+
+typedef struct chunk {
+    const compressor *owner;
+    int64_t start, size; /* in the tensor; the last one is stored with zeros after its size */
+    uLongf packed_size;
+    Bytef bytes[]; /* first plain, then packed */
+} chunk;
+
+/* Puts the first byte of every element first, and so on. */
+static void shuffle(const Bytef *plain, int64_t count, int64_t element_size, Bytef *out) {
+    for (int64_t place = 0; place < element_size; place++) {
+        for (int64_t i = 0; i < count; i++) {
+            *out++ = plain[i * element_size + place];
+        }
+    }
+}
+
+static tnio_status compress_chunk(void *state, tnio_error **err) {
+    chunk *self = state;
+    int64_t size = self->owner->chunk_size;
+    SCOPED_ARRAY(Bytef, shuffled);
+    TRY_ALLOCATE(shuffled, size, err);
+    shuffle(self->bytes, size / self->owner->element_size, self->owner->element_size, shuffled);
+    self->packed_size = compressBound((uLong)size);
+    int code = compress2(self->bytes, &self->packed_size, shuffled, (uLong)size, DEFLATE_LEVEL);
+    TRY_MEMORY(code != Z_MEM_ERROR, err);
+    return code == Z_OK ? TNIO_OK : FAIL(err, TNIO_ERR_PLUGIN, "zlib failed: %s", zError(code));
+}
+
+static tnio_status store_chunk(const chunk *self, tnio_error **err) {
+    H5_SESSION();
+    const compressor *owner = self->owner;
+    hsize_t first = (hsize_t)(self->start / owner->element_size);
+    H5_TRY(H5Dwrite_chunk(owner->dataset, H5P_DEFAULT, 0, &first, self->packed_size, self->bytes),
+           owner->out->file, err, "cannot write numbers");
+    return TNIO_OK;
+}
+
+static tnio_status finish_chunk(void *state, tnio_error **err) {
+    const chunk *self = state;
+    TRY(store_chunk(self, err));
+    return h5_writer_advance(self->owner->out, self->size, err);
+}
+
+static tnio_status fill_chunks(compressor *self, const char *data, int64_t size, tnio_error **err) {
+    static const tnio_task task = {sizeof task, compress_chunk, finish_chunk, free};
+    for (int64_t part = 0; size > 0; data += part, size -= part) {
+        if (!self->open) {
+            self->open = calloc(1, sizeof(chunk) + compressBound((uLong)self->chunk_size));
+            TRY_MEMORY(self->open, err);
+            *self->open = (chunk){.owner = self, .start = self->taken};
+        }
+        part = min_i64(size, self->chunk_size - self->open->size);
+        memcpy(self->open->bytes + self->open->size, data, (size_t)part);
+        self->open->size += part;
+        self->taken += part;
+        if (self->open->size == self->chunk_size || self->taken == self->size) {
+            /* Deflating is slow enough for a thread to pay on a quarter of the bytes. */
+            TRY(tnio_tasks_add(self->tasks, &task, TAKE(self->open), 4 * self->chunk_size, err));
+        }
+    }
+    return TNIO_OK;
+}
+
+static tnio_status hash_stretches(compressor *self, const char *data, int64_t size,
+                                  tnio_error **err) {
+    int64_t stretch = native_stretch(self->element_size);
+    for (int64_t part = 0; size > 0; data += part, size -= part) {
+        int64_t index = BUFFER_COUNT(self->checksums, uint64_t);
+        int64_t whole = min_i64(stretch, self->size - index * stretch);
+        part = min_i64(size, whole - self->stretch.size);
+        TRY_MEMORY(buffer_append(&self->stretch, data, part), err);
+        if (self->stretch.size == whole) {
+            uint64_t checksum = XXH3_64bits_withSeed(self->stretch.data, (size_t)whole,
+                                                     self->seed + (uint64_t)index);
+            TRY_MEMORY(buffer_append(self->checksums, &checksum, sizeof checksum), err);
+            buffer_truncate(&self->stretch, 0);
+        }
+    }
+    return TNIO_OK;
+}
+
+static tnio_status take_parts(void *user, int64_t count, const void *const *parts,
+                              const int64_t *sizes, tnio_error **err) {
+    for (int64_t i = 0; i < count; i++) {
+        TRY(hash_stretches(user, parts[i], sizes[i], err));
+        TRY(fill_chunks(user, parts[i], sizes[i], err));
+    }
+    return TNIO_OK;
+}
+
+tnio_status write_compressed(const h5_writer *out, hid_t dataset, const tnio_tensor *tensor,
+                             uint64_t seed, buffer *checksums, tnio_error **err) {
+    compressor self = {.out = out,
+                       .dataset = dataset,
+                       .size = tnio_tensor_size(tensor),
+                       .element_size = tnio_tensor_scalar_size(tensor),
+                       .seed = seed};
+    self.checksums = checksums;
+    self.chunk_size =
+        min_i64(self.size, COMPRESSED_CHUNK_SIZE / self.element_size * self.element_size);
+    TRY(tnio_tasks_new(out->job, &self.tasks, err));
+    tnio_tensor_stream(tensor, take_parts, &self, err);
+    free(self.open);
+    buffer_clear(&self.stretch);
+    return tnio_tasks_end(self.tasks, err);
+}
