@@ -26,15 +26,24 @@ void store_release(store *self) {
 /* ---- From the file --------------------------------------------------------------------------- */
 
 /* Reads a member without opening it, if it is like an earlier one and holds `count` integers of
- * this 8-byte type. Otherwise `*out` stays NULL. */
-static tnio_status read_quickly(store *self, hid_t group, const char *name, const char *code,
-                                int64_t count, h5_array *array, int64_t **out, tnio_error **err) {
+ * one of the types that we write. Otherwise `*out` stays NULL. */
+static tnio_status read_quickly(store *self, hid_t group, const char *name,
+                                const char *const *codes, int64_t count, h5_array *array,
+                                int64_t **out, tnio_error **err) {
     if (!h5_peek(self->file, &self->templates, group, name, array) || array->count != count ||
-        strcmp(array->code, code) != 0) {
+        !is_one_of(array->code, codes)) {
         return TNIO_OK;
     }
-    TRY_ALLOCATE(*out, count, err);
-    return h5_file_read(self->file, array->offset, count * array->element_size, *out, err);
+    SCOPED_ARRAY(int64_t, integers);
+    TRY_ALLOCATE(integers, count, err);
+    TRY(h5_file_read(self->file, array->offset, count * array->element_size, integers, err));
+    for (int64_t i = count; array->element_size == sizeof(int32_t) && i-- > 0;) {
+        int32_t narrow = 0;
+        memcpy(&narrow, (const char *)integers + i * array->element_size, sizeof narrow);
+        integers[i] = narrow;
+    }
+    *out = TAKE(integers);
+    return TNIO_OK;
 }
 
 static tnio_status open_member(store *self, hid_t group, const char *name, hid_t *dataset,
@@ -48,8 +57,8 @@ static tnio_status open_member(store *self, hid_t group, const char *name, hid_t
 static tnio_status check_part(store *self, hid_t group, const table_part *part, tnio_error **err) {
     SCOPED_ARRAY(int64_t, stored);
     h5_array array;
-    TRY(read_quickly(self, group, part->name, "i8", part->shape[0] * part->shape[1], &array,
-                     &stored, err));
+    TRY(read_quickly(self, group, part->name, NAMES("i4", "i8"), part->shape[0] * part->shape[1],
+                     &array, &stored, err));
     if (!stored) {
         SCOPED_ID(dataset);
         TRY(open_member(self, group, part->name, &dataset, &array, err));
@@ -106,7 +115,7 @@ static tnio_status read_checksums(source *self, hid_t group, tnio_error **err) {
     SCOPED_ID(dataset);
     h5_array array;
     free(TAKE(self->checksums)); /* of an attempt that failed */
-    TRY(read_quickly(self->shared, group, CHECKSUMS_NAME, "u8", self->num_checksums, &array,
+    TRY(read_quickly(self->shared, group, CHECKSUMS_NAME, NAMES("u8"), self->num_checksums, &array,
                      &self->checksums, err));
     if (self->checksums) {
         return TNIO_OK;
