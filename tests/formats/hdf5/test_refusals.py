@@ -113,7 +113,7 @@ def test_a_member_of_another_shape_or_type(tnio, layout, name, change, cause):
     [
         (lambda root: root.update(version=2), "newer tnio"),
         (lambda root: root.update(layout="rows"), "packed or blocks"),
-        (lambda root: root["objects"][0]["sites"][0].update(blocks=1), "blocks described"),
+        (lambda root: root["objects"][0]["sites"][0].update(blocks=1), "the 1 that it declares"),
         (lambda root: root["objects"][0]["sites"][0].update(bytes=2**50), "could hold"),
         (lambda root: root.update(attributes={"from": "another save"}), "checksum"),
     ],

@@ -39,8 +39,12 @@ static const char *order_for(tnio_input *input, const char *stage) {
     return *order;
 }
 
+static void release_probed(void *input) {
+    tnio_input_free(input);
+}
+
 static int32_t probe(tnio_job *job, tnio_input *input) {
-    (void)job;
+    tnio_job_keep(job, tnio_input_retain(input), release_probed);
     misbehave(order_for(input, "probe"));
     return TNIO_PROBE_SURE;
 }
@@ -59,7 +63,8 @@ static tnio_status open_risky(tnio_job *job, tnio_input *input, tnio_document *d
     static const tnio_reader reader = {.struct_size = sizeof reader, .read = read_numbers};
     SCOPED(symmetry, symmetry);
     SCOPED(tensor, tensor);
-    TRY(job_note(job, err, "read by %d", getpid()));
+    TRY(job_note(job, err, "read by %d, %s", getpid(),
+                 tnio_job_kept(job, release_probed) == input ? "as probed" : "afresh"));
     misbehave(order_for(input, "open"));
     tnio_symmetry_new(tnio_job_context(job), NULL, 0, NULL, &symmetry, err);
     tnio_tensor_new(symmetry, "f64", TNIO_ROW_MAJOR, 0, NULL, NULL, &tensor, err);

@@ -61,6 +61,17 @@ static void one_helper_serves_many_files_and_contexts(void **state) {
     assert_int_not_equal(first, getpid());
 }
 
+static void an_open_gets_what_its_own_probe_kept(void **state) {
+    (void)state;
+    add_risky_format();
+    OK(load_text("RISKY fine", NULL));
+    assert_contains(buffer_text(&notes), "as probed");
+    OK(load_text("RISKY fine", OPTIONS("format=risky")));
+    assert_contains(buffer_text(&notes), "afresh");
+    OK(load_text("RISKY fine", OPTIONS("isolate=false")));
+    assert_contains(buffer_text(&notes), "as probed");
+}
+
 static void blames_no_file_for_an_earlier_one(void **state) {
     (void)state;
     add_risky_format();
@@ -256,6 +267,7 @@ static void leaves_the_program_its_files_and_its_forks(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {TEST(turns_misbehaviour_into_errors),
                                        TEST(one_helper_serves_many_files_and_contexts),
+                                       TEST(an_open_gets_what_its_own_probe_kept),
                                        TEST(blames_no_file_for_an_earlier_one),
                                        TEST(outlives_its_helper),
                                        TEST(ignores_the_signals_of_the_job),

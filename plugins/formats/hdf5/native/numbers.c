@@ -21,31 +21,6 @@ static bool is_intact(const source *self, int64_t index, const char *bytes, int6
            (uint64_t)self->checksums[index];
 }
 
-/* Opens and inspects a dataset that must have the tensor's scalar type. */
-static tnio_status open_numbers(const h5_file *file, const char *path, const tnio_tensor *tensor,
-                                hid_t *dataset, h5_array *array, tnio_error **err) {
-    TRY(h5_open(file, h5_file_id(file), path, dataset, err));
-    TRY_AT(h5_inspect(file, *dataset, array, err), err, "\"%s\"", path);
-    SCOPED_ID(type);
-    type = H5Dget_type(*dataset);
-    if (array->element_size != tnio_tensor_scalar_size(tensor) ||
-        (!*array->code && H5Tget_class(type) != H5T_OPAQUE) ||
-        (tnio_tensor_scalar_type(tensor) && strcmp(array->code, native_code(tensor)) != 0)) {
-        return FAIL(err, TNIO_ERR_CORRUPT, "\"%s\" does not have the described type, %s", path,
-                    tnio_tensor_scalar(tensor));
-    }
-    return TNIO_OK;
-}
-
-/* Whether a dataset is known to have the tensor's scalar type, without being opened. */
-static bool peek_numbers(const store *shared, hid_t parent, const char *name,
-                         const tnio_tensor *tensor, h5_array *array) {
-    const tnio_scalar_type *scalar = tnio_tensor_scalar_type(tensor);
-    return scalar && h5_peek(shared->file, &shared->templates, parent, name, array) &&
-           *array->code && same_text(array->code, scalar->alias) &&
-           array->element_size == scalar->size;
-}
-
 /* Little-endian, whatever the file and the host. */
 static tnio_status read_rows(const h5_file *file, hid_t dataset, const h5_array *array,
                              int64_t first, int64_t count, void *data, tnio_error **err) {
@@ -70,23 +45,12 @@ static tnio_status verify(const source *self, int64_t start, int64_t end, const 
     return TNIO_OK;
 }
 
-static tnio_status open_packed(const source *self, const tnio_tensor *tensor, hid_t *dataset,
-                               h5_array *array, tnio_error **err) {
-    TRY(open_numbers(self->shared->file, self->path, tensor, dataset, array, err));
-    int64_t count = self->size / self->element_size;
-    return array->rank == 1 && array->count == count
-               ? TNIO_OK
-               : FAIL(err, TNIO_ERR_CORRUPT,
-                      "\"%s\" is not a vector of the described %" PRId64 " elements", self->path,
-                      count);
-}
-
 static tnio_status read_with_libhdf5(const source *self, const tnio_tensor *tensor, int64_t start,
                                      int64_t end, char *target, tnio_error **err) {
     H5_SESSION();
     SCOPED_ID(dataset);
     h5_array array;
-    TRY(open_packed(self, tensor, &dataset, &array, err));
+    TRY(source_open_packed(self, tensor, &dataset, &array, err));
     return read_rows(self->shared->file, dataset, &array, start / self->element_size,
                      (end - start) / self->element_size, target, err);
 }
@@ -191,40 +155,6 @@ static tnio_status map_packed(void *state, const tnio_tensor *tensor, int64_t of
     return TNIO_OK;
 }
 
-static int64_t stretches_in(const source *self, int64_t size) {
-    return size / self->stretch + (size % self->stretch != 0);
-}
-
-tnio_status source_measure_packed(source *self, const tnio_tensor *tensor, tnio_error **err) {
-    self->size = tnio_tensor_size(tensor);
-    self->element_size = tnio_tensor_scalar_size(tensor);
-    self->window_size = self->stretch = native_stretch(self->element_size);
-    self->num_checksums = stretches_in(self, self->size);
-    self->seen_intact = allocate_array(self->num_checksums, sizeof *self->seen_intact);
-    return self->seen_intact ? TNIO_OK : FAIL_MEMORY(err);
-}
-
-tnio_status source_find_packed(source *self, hid_t group, const tnio_tensor *tensor,
-                               tnio_error **err) {
-    SCOPED_ID(dataset);
-    SCOPED_ID(creation);
-    h5_array array;
-    if (!peek_numbers(self->shared, group, DATA_NAME, tensor, &array) || array.rank != 1 ||
-        array.count != self->size / self->element_size) {
-        TRY(open_packed(self, tensor, &dataset, &array, err));
-        h5_learn(self->shared->file, &self->shared->templates, dataset, &array);
-    }
-    hsize_t chunk = 1;
-    creation = array.offset < 0 ? H5Dget_create_plist(dataset) : H5I_INVALID_HID;
-    if (creation >= 0 && H5Pget_layout(creation) == H5D_CHUNKED) {
-        H5_TRY(H5Pget_chunk(creation, 1, &chunk), self->shared->file, err, "cannot read chunks");
-    }
-    int64_t at_once = max_i64(min_i64((int64_t)chunk, array.count), 1) * self->element_size;
-    self->offset = array.offset;
-    self->window_size = stretches_in(self, at_once) * self->stretch;
-    return TNIO_OK;
-}
-
 /* ---- A dataset for each block ---------------------------------------------------------------- */
 
 static tnio_status check_shape(const tnio_tensor *tensor, int64_t block, const h5_array *array,
@@ -246,7 +176,7 @@ static tnio_status open_block(const source *self, const tnio_tensor *tensor, int
                               int64_t room, hid_t *dataset, h5_array *array, tnio_error **err) {
     SCOPED_BUFFER(path);
     TRY_MEMORY(buffer_printf(&path, "%s/%" PRId64, self->path, block), err);
-    TRY(open_numbers(self->shared->file, path.data, tensor, dataset, array, err));
+    TRY(native_open_numbers(self->shared->file, path.data, tensor, dataset, array, err));
     TRY_AT(check_shape(tensor, block, array, room, err), err, "\"%s\"", buffer_text(&path));
     return TNIO_OK;
 }
@@ -335,7 +265,7 @@ static tnio_status locate_blocks(void *state, const tnio_tensor *tensor, tnio_va
     for (int64_t block = 0; block < self->num_checksums; block++) {
         SCOPED_ID(dataset);
         h5_array array = {0};
-        if (peek_numbers(self->shared, group, h5_item(block).text, tensor, &array)) {
+        if (native_peek_numbers(self->shared, group, h5_item(block).text, tensor, &array)) {
             TRY(check_shape(tensor, block, &array, INT64_MAX, err));
         } else {
             TRY(open_block(self, tensor, block, INT64_MAX, &dataset, &array, err));
@@ -349,22 +279,48 @@ static tnio_status locate_blocks(void *state, const tnio_tensor *tensor, tnio_va
     return put_checksums(self, location, err);
 }
 
-/* ---- The readers ----------------------------------------------------------------------------- */
+/* ---- Attaching ------------------------------------------------------------------------------- */
 
 enum { FLAGS = TNIO_READER_LITTLE_ENDIAN | TNIO_READER_LOCATES_SLOWLY | TNIO_READER_THREADED };
 
-const tnio_reader native_packed_reader = {.struct_size = sizeof(tnio_reader),
+static const tnio_reader packed_reader = {.struct_size = sizeof(tnio_reader),
                                           .flags = FLAGS,
                                           .read = read_packed,
                                           .map = map_packed,
                                           .release = release_source,
                                           .locate = locate_packed};
-const tnio_reader native_block_reader = {.struct_size = sizeof(tnio_reader),
+static const tnio_reader block_reader = {.struct_size = sizeof(tnio_reader),
                                          .flags = FLAGS,
                                          .read_block = read_block,
                                          .release = release_source,
                                          .locate = locate_blocks};
-const tnio_reader native_blind_reader = {.struct_size = sizeof(tnio_reader),
+static const tnio_reader blind_reader = {.struct_size = sizeof(tnio_reader),
                                          .flags = TNIO_READER_LITTLE_ENDIAN | TNIO_READER_WHOLE,
                                          .read = read_all_blocks,
                                          .release = release_source};
+
+tnio_status store_attach(store *self, const stored_tensor *stored, tnio_tensor *tensor,
+                         tnio_error **err) {
+    source *added = malloc(sizeof *added);
+    TRY_MEMORY(added, err);
+    atomic_fetch_add(&self->references, 1);
+    *added = (source){.shared = self,
+                      .number = self->num_sources++,
+                      .seed = stored->seed,
+                      .is_packed = stored->packed,
+                      .num_checksums = tnio_tensor_num_blocks(tensor)};
+    const tnio_reader *by_blocks = tnio_tensor_has_plugins(tensor) ? &block_reader : &blind_reader;
+    source_fill_stored(added, stored, tensor, err);
+    return tnio_tensor_set_reader(tensor, stored->packed ? &packed_reader : by_blocks, added, err);
+}
+
+tnio_status native_attach(tnio_input *input, const tnio_value *location, tnio_tensor *tensor,
+                          tnio_error **err) {
+    source *added = allocate_array(1, sizeof *added);
+    TRY_MEMORY(added, err);
+    added->shared = store_new(NULL, input);
+    added->is_prepared = true;
+    source_fill_located(added, location, tensor, err);
+    return tnio_tensor_set_reader(tensor, added->block_offsets ? &block_reader : &packed_reader,
+                                  added, err);
+}

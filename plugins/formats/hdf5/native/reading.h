@@ -3,7 +3,7 @@
 
 #include "plugins/formats/hdf5/native/layout.h"
 
-/* ---- source.c: readers that verify a tensor's numbers ---------------------------------------- */
+/* ---- source.c and numbers.c: readers that verify a tensor's numbers -------------------------- */
 
 /* What the tensors of one file share. Reference counted, and safe from many threads. */
 typedef struct store store;

@@ -132,6 +132,74 @@ static tnio_status read_checksums(source *self, hid_t group, tnio_error **err) {
     return TNIO_OK;
 }
 
+tnio_status native_open_numbers(const h5_file *file, const char *path, const tnio_tensor *tensor,
+                                hid_t *dataset, h5_array *array, tnio_error **err) {
+    TRY(h5_open(file, h5_file_id(file), path, dataset, err));
+    TRY_AT(h5_inspect(file, *dataset, array, err), err, "\"%s\"", path);
+    SCOPED_ID(type);
+    type = H5Dget_type(*dataset);
+    if (array->element_size != tnio_tensor_scalar_size(tensor) ||
+        (!*array->code && H5Tget_class(type) != H5T_OPAQUE) ||
+        (tnio_tensor_scalar_type(tensor) && strcmp(array->code, native_code(tensor)) != 0)) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "\"%s\" does not have the described type, %s", path,
+                    tnio_tensor_scalar(tensor));
+    }
+    return TNIO_OK;
+}
+
+bool native_peek_numbers(const store *shared, hid_t parent, const char *name,
+                         const tnio_tensor *tensor, h5_array *array) {
+    const tnio_scalar_type *scalar = tnio_tensor_scalar_type(tensor);
+    return scalar && h5_peek(shared->file, &shared->templates, parent, name, array) &&
+           *array->code && same_text(array->code, scalar->alias) &&
+           array->element_size == scalar->size;
+}
+
+tnio_status source_open_packed(const source *self, const tnio_tensor *tensor, hid_t *dataset,
+                               h5_array *array, tnio_error **err) {
+    TRY(native_open_numbers(self->shared->file, self->path, tensor, dataset, array, err));
+    int64_t count = self->size / self->element_size;
+    return array->rank == 1 && array->count == count
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_CORRUPT,
+                      "\"%s\" is not a vector of the described %" PRId64 " elements", self->path,
+                      count);
+}
+
+static int64_t stretches_in(const source *self, int64_t size) {
+    return size / self->stretch + (size % self->stretch != 0);
+}
+
+static tnio_status measure_packed(source *self, const tnio_tensor *tensor, tnio_error **err) {
+    self->size = tnio_tensor_size(tensor);
+    self->element_size = tnio_tensor_scalar_size(tensor);
+    self->window_size = self->stretch = native_stretch(self->element_size);
+    self->num_checksums = stretches_in(self, self->size);
+    self->seen_intact = allocate_array(self->num_checksums, sizeof *self->seen_intact);
+    return self->seen_intact ? TNIO_OK : FAIL_MEMORY(err);
+}
+
+static tnio_status find_packed(source *self, hid_t group, const tnio_tensor *tensor,
+                               tnio_error **err) {
+    SCOPED_ID(dataset);
+    SCOPED_ID(creation);
+    h5_array array;
+    if (!native_peek_numbers(self->shared, group, DATA_NAME, tensor, &array) || array.rank != 1 ||
+        array.count != self->size / self->element_size) {
+        TRY(source_open_packed(self, tensor, &dataset, &array, err));
+        h5_learn(self->shared->file, &self->shared->templates, dataset, &array);
+    }
+    hsize_t chunk = 1;
+    creation = array.offset < 0 ? H5Dget_create_plist(dataset) : H5I_INVALID_HID;
+    if (creation >= 0 && H5Pget_layout(creation) == H5D_CHUNKED) {
+        H5_TRY(H5Pget_chunk(creation, 1, &chunk), self->shared->file, err, "cannot read chunks");
+    }
+    int64_t at_once = max_i64(min_i64((int64_t)chunk, array.count), 1) * self->element_size;
+    self->offset = array.offset;
+    self->window_size = stretches_in(self, at_once) * self->stretch;
+    return TNIO_OK;
+}
+
 static tnio_status check_group(source *self, const char *path, const tnio_tensor *tensor,
                                tnio_error **err) {
     const h5_file *file = self->shared->file;
@@ -139,7 +207,7 @@ static tnio_status check_group(source *self, const char *path, const tnio_tensor
     TRY(h5_open(file, h5_file_id(file), path, &group, err));
     TRY(check_table(self->shared, group, tensor, err));
     if (self->is_packed) {
-        TRY(source_find_packed(self, group, tensor, err));
+        TRY(find_packed(self, group, tensor, err));
     }
     return read_checksums(self, group, err);
 }
@@ -159,33 +227,16 @@ tnio_status source_prepare(source *self, const tnio_tensor *tensor, tnio_error *
     return self->is_prepared ? TNIO_OK : prepare(self, tensor, err);
 }
 
-static tnio_status fill_stored(source *self, const stored_tensor *stored, const tnio_tensor *tensor,
+tnio_status source_fill_stored(source *self, const stored_tensor *stored, const tnio_tensor *tensor,
                                tnio_error **err) {
     SCOPED_BUFFER(path);
     buffer_printf(&path, "%s/%s", stored->path, stored->packed ? DATA_NAME : BLOCKS_NAME);
     self->path = buffer_take(&path);
     TRY_MEMORY(self->path, err);
     if (stored->packed) {
-        TRY(source_measure_packed(self, tensor, err));
+        TRY(measure_packed(self, tensor, err));
     }
     return stored->checks_now ? source_prepare(self, tensor, err) : TNIO_OK;
-}
-
-tnio_status store_attach(store *self, const stored_tensor *stored, tnio_tensor *tensor,
-                         tnio_error **err) {
-    source *added = malloc(sizeof *added);
-    TRY_MEMORY(added, err);
-    atomic_fetch_add(&self->references, 1);
-    *added = (source){.shared = self,
-                      .number = self->num_sources++,
-                      .seed = stored->seed,
-                      .is_packed = stored->packed,
-                      .num_checksums = tnio_tensor_num_blocks(tensor)};
-    const tnio_reader *by_blocks =
-        tnio_tensor_has_plugins(tensor) ? &native_block_reader : &native_blind_reader;
-    fill_stored(added, stored, tensor, err);
-    return tnio_tensor_set_reader(tensor, stored->packed ? &native_packed_reader : by_blocks, added,
-                                  err);
 }
 
 /* ---- From a location that a helper gave ------------------------------------------------------ */
@@ -203,7 +254,7 @@ static tnio_status copy_integers(const tnio_value *list, int64_t count, int64_t 
     return TNIO_OK;
 }
 
-static tnio_status fill_located(source *self, const tnio_value *location, const tnio_tensor *tensor,
+tnio_status source_fill_located(source *self, const tnio_value *location, const tnio_tensor *tensor,
                                 tnio_error **err) {
     const char *path = text_member(location, "path");
     const tnio_value *blocks = tnio_value_get(location, "blocks");
@@ -216,19 +267,8 @@ static tnio_status fill_located(source *self, const tnio_value *location, const 
         self->num_checksums = tnio_tensor_num_blocks(tensor);
         TRY(copy_integers(blocks, self->num_checksums, &self->block_offsets, err));
     } else {
-        TRY(source_measure_packed(self, tensor, err));
+        TRY(measure_packed(self, tensor, err));
     }
     return copy_integers(tnio_value_get(location, "checksums"), self->num_checksums,
                          &self->checksums, err);
-}
-
-tnio_status native_attach(tnio_input *input, const tnio_value *location, tnio_tensor *tensor,
-                          tnio_error **err) {
-    source *added = allocate_array(1, sizeof *added);
-    TRY_MEMORY(added, err);
-    added->shared = store_new(NULL, input);
-    added->is_prepared = true;
-    fill_located(added, location, tensor, err);
-    return tnio_tensor_set_reader(
-        tensor, added->block_offsets ? &native_block_reader : &native_packed_reader, added, err);
 }

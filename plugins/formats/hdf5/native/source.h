@@ -45,19 +45,22 @@ typedef struct source {
     _Atomic(char *) small_copy; /* replaces the mapping if the tensor is too small to be aligned */
 } source;
 
-/* ---- numbers.c ------------------------------------------------------------------------------- */
-
-/* The last is for blocks whose plugins are missing. */
-extern const tnio_reader native_packed_reader, native_block_reader, native_blind_reader;
-
-/* Fills in what follows from the structure. */
-tnio_status source_measure_packed(source *self, const tnio_tensor *tensor, tnio_error **err);
-/* Fills in how the numbers are stored. Needs a session. */
-tnio_status source_find_packed(source *self, hid_t group, const tnio_tensor *tensor,
+tnio_status source_fill_stored(source *self, const stored_tensor *stored, const tnio_tensor *tensor,
                                tnio_error **err);
-
-/* ---- source.c -------------------------------------------------------------------------------- */
-
+tnio_status source_fill_located(source *self, const tnio_value *location, const tnio_tensor *tensor,
+                                tnio_error **err);
 /* Checks the tensor's datasets and reads its checksums, unless that is done. Safe from many
  * threads. */
 tnio_status source_prepare(source *self, const tnio_tensor *tensor, tnio_error **err);
+
+/* The rest needs a session. */
+
+/* Opens and inspects a dataset that must have the tensor's scalar type. */
+tnio_status native_open_numbers(const h5_file *file, const char *path, const tnio_tensor *tensor,
+                                hid_t *dataset, h5_array *array, tnio_error **err);
+/* The same for the packed dataset, which must have the tensor's size too. */
+tnio_status source_open_packed(const source *self, const tnio_tensor *tensor, hid_t *dataset,
+                               h5_array *array, tnio_error **err);
+/* Whether a dataset is known to have the tensor's scalar type, without being opened. */
+bool native_peek_numbers(const store *shared, hid_t parent, const char *name,
+                         const tnio_tensor *tensor, h5_array *array);
