@@ -57,19 +57,40 @@ static tnio_status read_numbers(void *how, const tnio_tensor *tensor, int64_t of
     return same_text(how, "fail") ? tnio_error_set_errno(err, ESTALE, "cannot read") : TNIO_OK;
 }
 
+static tnio_status locate(void *how, const tnio_tensor *tensor, tnio_value *location,
+                          tnio_error **err) {
+    (void)tensor, (void)location, (void)err;
+    misbehave(how ? how : "nothing");
+    return TNIO_OK;
+}
+
+static tnio_status add_scalar(tnio_job *job, tnio_document *document, const char *path,
+                              const tnio_reader *reader, const char *how, tnio_error **err) {
+    SCOPED(symmetry, symmetry);
+    SCOPED(tensor, tensor);
+    tnio_symmetry_new(tnio_job_context(job), NULL, 0, NULL, &symmetry, err);
+    tnio_tensor_new(symmetry, "f64", TNIO_ROW_MAJOR, 0, NULL, NULL, &tensor, err);
+    tnio_tensor_set_reader(tensor, reader, (void *)how, err);
+    return tnio_document_add_tensor(document, path, tensor, err);
+}
+
 /* Tells its process in a note, which comes before any trouble. */
 static tnio_status open_risky(tnio_job *job, tnio_input *input, tnio_document *document,
                               tnio_error **err) {
     static const tnio_reader reader = {.struct_size = sizeof reader, .read = read_numbers};
-    SCOPED(symmetry, symmetry);
-    SCOPED(tensor, tensor);
+    static const tnio_reader slow = {.struct_size = sizeof slow,
+                                     .flags = TNIO_READER_LOCATES_SLOWLY,
+                                     .read = read_numbers,
+                                     .locate = locate};
     TRY(job_note(job, err, "read by %d, %s", getpid(),
                  tnio_job_kept(job, release_probed) == input ? "as probed" : "afresh"));
     misbehave(order_for(input, "open"));
-    tnio_symmetry_new(tnio_job_context(job), NULL, 0, NULL, &symmetry, err);
-    tnio_tensor_new(symmetry, "f64", TNIO_ROW_MAJOR, 0, NULL, NULL, &tensor, err);
-    tnio_tensor_set_reader(tensor, &reader, (void *)order_for(input, "read"), err);
-    return tnio_document_add_tensor(document, "/a", tensor, err);
+    if (!order_for(input, "locate")) {
+        return add_scalar(job, document, "/a", &reader, order_for(input, "read"), err);
+    }
+    TRY(add_scalar(job, document, "/a", &slow, NULL, err));
+    TRY(add_scalar(job, document, "/b", &slow, NULL, err));
+    return add_scalar(job, document, "/c", &slow, order_for(input, "locate"), err);
 }
 
 static tnio_status save_risky(tnio_job *job, const tnio_document *document, tnio_output *output,

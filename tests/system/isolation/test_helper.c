@@ -72,6 +72,14 @@ static void an_open_gets_what_its_own_probe_kept(void **state) {
     assert_contains(buffer_text(&notes), "as probed");
 }
 
+/* The last is located in one batch with the one before it. */
+static void blames_no_tensor_for_a_later_one(void **state) {
+    (void)state;
+    add_risky_format();
+    FAILS(load_text("RISKY locate crash", NULL), TNIO_ERR_CORRUPT, "file: /c: it is probably");
+    FAILS(load_text("RISKY locate loop", NULL), TNIO_ERR_LIMIT, "file: /c: it is probably");
+}
+
 static void blames_no_file_for_an_earlier_one(void **state) {
     (void)state;
     add_risky_format();
@@ -268,6 +276,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {TEST(turns_misbehaviour_into_errors),
                                        TEST(one_helper_serves_many_files_and_contexts),
                                        TEST(an_open_gets_what_its_own_probe_kept),
+                                       TEST(blames_no_tensor_for_a_later_one),
                                        TEST(blames_no_file_for_an_earlier_one),
                                        TEST(outlives_its_helper),
                                        TEST(ignores_the_signals_of_the_job),
