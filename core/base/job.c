@@ -12,6 +12,7 @@ static const tnio_option *const core_options[] = {
     OPTION(ALWAYS, "strict", "bool", "false"),
     OPTION(ALWAYS, "isolate", "bool", "true"),
     OPTION(TNIO_ON_OPEN, "branch", "text", NULL),
+    OPTION(TNIO_ON_OPEN, "will_load", "bool", "false"),
     OPTION(TNIO_ON_OPEN, "skip_damaged", "bool", "true"),
     OPTION(TNIO_ON_OPEN, "other_formats", "text", NULL),
     OPTION(TNIO_ON_OPEN, "skip_newer", "bool", "true"),

@@ -14,7 +14,8 @@ struct tnio_input {
     bool is_directory;
     bool began_as_pipe;
     const char *memory;
-    tnio_read_fn redirected;
+    tnio_read_fn redirected; /* at most one of these two is set */
+    tnio_check_fn watcher;
     void (*release)(void *state);
     void *state;
 
@@ -161,26 +162,57 @@ tnio_status tnio_input_from_memory(const void *data, int64_t size, const char *n
     return TNIO_OK;
 }
 
-static tnio_status check_redirectable(const tnio_input *self, tnio_read_fn read, tnio_error **err) {
-    REQUIRE(self && read, err, "the input to redirect, or its new reader, is NULL");
-    ENTER(err, self);
-    REQUIRE(!self->redirected, err, "%s is redirected already", self->name);
-    return self->began_as_pipe || self->is_directory || self->memory
-               ? FAIL(err, TNIO_ERR_UNSUPPORTED, "%s: it is not a regular file", self->name)
-               : TNIO_OK;
+/* Takes `state` over, for a reader or a watcher that the caller then sets. */
+static tnio_status take_hook(tnio_input *self, bool has_callback, bool may_be_directory,
+                             void (*release)(void *state), void *state, tnio_error **err) {
+    if (!self || !has_callback) {
+        FAIL(err, TNIO_ERR_ARGUMENT, "the input, or its new callback, is NULL");
+    } else if (self->redirected || self->watcher) {
+        FAIL(err, TNIO_ERR_ARGUMENT, "%s is %s already", self->name,
+             self->watcher ? "watched" : "redirected");
+    } else if (self->began_as_pipe || self->memory || (self->is_directory && !may_be_directory)) {
+        FAIL(err, TNIO_ERR_UNSUPPORTED, "%s: it is not a regular file", self->name);
+    } else if (!*err) {
+        self->release = release;
+        self->state = state;
+        return TNIO_OK;
+    }
+    if (release) {
+        release(state);
+    }
+    return tnio_error_status(*err);
 }
 
 tnio_status tnio_input_redirect(tnio_input *self, tnio_read_fn read, void (*release)(void *state),
                                 void *state, tnio_error **err) {
-    tnio_status status = check_redirectable(self, read, err);
-    if (status == TNIO_OK) {
-        self->redirected = read;
-        self->release = release;
-        self->state = state;
-    } else if (release) {
-        release(state);
-    }
-    return status;
+    SCOPED(error, unwanted);
+    TRY(take_hook(self, read, false, release, state, err ? err : &unwanted));
+    self->redirected = read;
+    return TNIO_OK;
+}
+
+tnio_status tnio_input_watch(tnio_input *self, tnio_check_fn check, void (*release)(void *state),
+                             void *state, tnio_error **err) {
+    SCOPED(error, unwanted);
+    TRY(take_hook(self, check, true, release, state, err ? err : &unwanted));
+    self->watcher = check;
+    return TNIO_OK;
+}
+
+bool input_is_watched(const tnio_input *self) {
+    return self->watcher != NULL;
+}
+
+/* The watcher may start threads, so call it without the lock. */
+static tnio_status ask_watcher(tnio_input *self, int64_t offset, const void *data, int64_t size,
+                               tnio_error **err) {
+    return self->watcher && size > 0
+               ? tnio_error_set(err, self->watcher(self->state, offset, data, size, err), NULL)
+               : TNIO_OK;
+}
+
+tnio_status input_check_all(tnio_input *self, tnio_error **err) {
+    return self ? ask_watcher(self, 0, NULL, INT64_MAX, err) : TNIO_OK;
 }
 
 const char *input_name(const tnio_input *self) {
@@ -323,6 +355,9 @@ tnio_status input_spool(tnio_input *self, tnio_error **err) {
 
 tnio_status tnio_input_path(tnio_input *self, const char **path, tnio_error **err) {
     ENTER_OUT(err, path, self);
+    if (!self->is_directory) {
+        TRY(input_check_all(self, err));
+    }
     LOCK_INPUT(self);
     if (!self->path) {
         TRY(copy_to_scratch(self, true, err));
@@ -347,6 +382,7 @@ static tnio_status copy_to_shared_memory(tnio_input *self, tnio_error **err) {
 }
 
 tnio_status input_share(tnio_input *self, input_place *out, tnio_error **err) {
+    TRY(input_check_all(self, err));
     TRY(input_spool(self, err));
     LOCK_INPUT(self);
     if (self->fd < 0) {
@@ -448,7 +484,7 @@ tnio_status tnio_input_read(tnio_input *self, int64_t offset, void *data, int64_
     } else if (size > 0) {
         memcpy(data, self->memory + offset, (size_t)size);
     }
-    return got == size ? TNIO_OK : fail_shrunk(err);
+    return got == size ? ask_watcher(self, offset, data, size, err) : fail_shrunk(err);
 }
 
 tnio_status input_peek(tnio_input *self, int64_t size, buffer *out, tnio_error **err) {
@@ -501,6 +537,7 @@ tnio_status tnio_input_map(tnio_input *self, int64_t offset, int64_t size, const
             "%" PRId64 " bytes from offset %" PRId64 " overflow 64 bits", size, offset);
     TRY(input_spool(self, err));
     TRY(tnio_input_require(self, end, err));
+    TRY(ask_watcher(self, offset, NULL, size, err));
     LOCK_INPUT(self);
     if (self->memory || size == 0) {
         *data = self->memory ? self->memory + offset : "";

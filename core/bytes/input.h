@@ -5,6 +5,9 @@
 
 const char *input_name(const tnio_input *self);
 bool input_is_redirected(const tnio_input *self);
+bool input_is_watched(const tnio_input *self);
+/* Has its watcher check every byte. Does nothing to an input that is NULL or has none. */
+tnio_status input_check_all(tnio_input *self, tnio_error **err);
 /* False unless the input is a file or a directory. `*path` is borrowed, and may be NULL. */
 bool input_identify(tnio_input *self, struct stat *status, const char **path);
 

@@ -32,6 +32,7 @@ void tnio_document_free(tnio_document *self) {
         value_clear(&self->attributes);
         value_clear(&self->types);
         tnio_input_free(self->pipe);
+        tnio_input_free(self->watched);
         tnio_context_free(self->ctx);
         free(self);
     }

@@ -12,6 +12,7 @@ struct tnio_document {
     tnio_value attributes, types;
     const tnio_format *format; /* that it was opened from, or NULL */
     tnio_input *pipe;          /* that its tensors read from, or NULL */
+    tnio_input *watched;       /* whose other bytes a load or verification checks too, or NULL */
     struct stat source;        /* the file that it was opened from, or zeros */
 };
 

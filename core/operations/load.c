@@ -9,9 +9,17 @@ tnio_status tnio_load(tnio_context *ctx, const char *path, const tnio_options *o
                       tnio_document **out, tnio_error **err) {
     ENTER_OUT(err, out, ctx, path);
     SCOPED(document, document);
-    TRY(tnio_open(ctx, path, options, &document, err));
+    SCOPED(options, loading);
+    tnio_options_copy(options, &loading, err);
+    TRY_AT(tnio_options_set(loading, "will_load", "true", err), err, "%s", path);
+    TRY(tnio_open(ctx, path, loading, &document, err));
     TRY(tnio_document_load(document, options, err));
     *out = TAKE(document);
+    return TNIO_OK;
+}
+
+static tnio_status check_other_bytes(const tnio_document *self, tnio_error **err) {
+    TRY_AT(input_check_all(self->watched, err), err, "%s", input_name(self->watched));
     return TNIO_OK;
 }
 
@@ -107,6 +115,8 @@ tnio_status tnio_document_load(tnio_document *self, const tnio_options *options,
     load_all(self, &job, err);
     TRY(input_end_pass(self->pipe, err));
     tnio_input_free(TAKE(self->pipe));
+    TRY(check_other_bytes(self, err));
+    tnio_input_free(TAKE(self->watched));
     return TNIO_OK;
 }
 
@@ -134,5 +144,6 @@ tnio_status tnio_document_verify(const tnio_document *self, const tnio_options *
     input_begin_pass(self->pipe);
     verify_all(self, &reading, err);
     spread_end(&reading, err);
-    return input_end_pass(self->pipe, err);
+    TRY(input_end_pass(self->pipe, err));
+    return check_other_bytes(self, err);
 }

@@ -12,6 +12,8 @@
 static tnio_status remember_origins(const tnio_job *job, tnio_document *document, tnio_input *input,
                                     tnio_error **err) {
     document->pipe = input_is_pipe(input) ? tnio_input_retain(input) : NULL;
+    bool is_whole = !tnio_job_option(job, "object");
+    document->watched = is_whole && input_is_watched(input) ? tnio_input_retain(input) : NULL;
     for (tensor_walk at = {.document = document}; walk_next(&at);) {
         buffer origin = {0};
         buffer_printf(&origin, "%s: ", input_name(input));

@@ -64,6 +64,15 @@ TNIO_API tnio_status tnio_input_redirect(tnio_input *self, tnio_read_fn read,
                                          void (*release)(void *state), void *state,
                                          tnio_error **err);
 
+/* From now on `check` must agree before bytes of this input are handed out, and any thread may call
+ * it. `data` is what was just read, or NULL for bytes that are mapped or read by other means. A
+ * load or verification of a whole document from the input ends by asking for all bytes, as `size`
+ * INT64_MAX; a directory is asked nothing else. Takes `state` over, as above. */
+typedef tnio_status (*tnio_check_fn)(void *state, int64_t offset, const void *data, int64_t size,
+                                     tnio_error **err);
+TNIO_API tnio_status tnio_input_watch(tnio_input *self, tnio_check_fn check,
+                                      void (*release)(void *state), void *state, tnio_error **err);
+
 /* ---- From one module to another -------------------------------------------------------------- */
 
 /* Lends `data` to the module that defines `name`, for the calls that get these options or a copy.

@@ -56,6 +56,13 @@ TNIO_API tnio_status tnio_checkpoint_open(tnio_context *ctx, const char *path,
                                           const tnio_value *config, const tnio_options *options,
                                           tnio_value **progress, tnio_document **state,
                                           tnio_error **err);
+/* The format `checkpoint`: the state alone, from the input of such a directory. A run is verified
+ * first, to choose its checkpoint. In a single checkpoint, the state's bytes may instead be
+ * verified as they are read; `directory` then watches over the rest (tnio_input_watch). With
+ * `will_load`, every byte is verified now, and the numbers may be loaded in that pass. */
+TNIO_API tnio_status tnio_checkpoint_open_from(tnio_context *ctx, tnio_input *directory,
+                                               int32_t will_load, const tnio_options *options,
+                                               tnio_document **state, tnio_error **err);
 
 /* ---- Trajectories ---------------------------------------------------------------------------- */
 

@@ -65,7 +65,7 @@ static tnio_status check_opens(audit *self, checkpoint *found, tnio_error **err)
     SCOPED(options, options);
     SCOPED(document, state);
     SCOPED(error, fault);
-    tnio_options_new(&options, err);
+    copy_threads(self->job, &options, err);
     TRY(tnio_options_set(options, "any_gauge", "true", err));
     tnio_status status = checkpoint_take(found, self->job, options, NULL, &state, &fault);
     if (status == TNIO_ERR_PLUGIN) {

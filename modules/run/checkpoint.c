@@ -96,16 +96,50 @@ static tnio_status check_stored_config(tnio_context *ctx, const folder *place, c
                       place->path);
 }
 
-tnio_status checkpoint_verify(checkpoint *self, tnio_job *job, const char *path,
-                              const binding *config, tnio_error **err) {
+/* Leaves out one entry, if `left` is given and that may be a state with several ranges. */
+static tnio_status verify_entries(checkpoint *self, tnio_job *job, const tnio_value **left,
+                                  tnio_error **err) {
+    const tnio_value *entries = tnio_value_get(self->manifest, "entries");
+    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
+        const tnio_value *entry = tnio_value_at(entries, i);
+        if (left && !*left && tnio_value_count(tnio_value_get(entry, "ranges")) > 1 &&
+            strncmp(text_member(entry, "path"), STATE_STEM, strlen(STATE_STEM)) == 0) {
+            *left = entry;
+        } else {
+            TRY(entry_verify(job, &self->place, entry, &self->verified, err));
+        }
+    }
+    return TNIO_OK;
+}
+
+/* The formats of other libraries, and the helper process, may read past the input. */
+static bool can_watch(const checkpoint *self, tnio_job *job, const tnio_value *entry) {
+    const tnio_value *state = tnio_value_get(self->envelope, "state");
+    const tnio_format *format = NULL;
+    return !job_delegate(job) &&
+           same_text(text_member(state, "path"), text_member(entry, "path")) &&
+           tnio_context_find(tnio_job_context(job), TNIO_FORMAT_INTERFACE,
+                             text_member(state, "format"), (const void **)&format,
+                             NULL) == TNIO_OK &&
+           !format->capabilities && !(format->flags & TNIO_FORMAT_MAY_CRASH);
+}
+
+static tnio_status examine(checkpoint *self, tnio_job *job, const char *path, const binding *config,
+                           bool may_watch, tnio_error **err) {
     tnio_context *ctx = tnio_job_context(job);
     const folder *place = &self->place;
+    const tnio_value *left = NULL;
     TRY(folder_open(path, false, &self->place, err));
     if (folder_has(place, MANIFEST_FILE)) {
         TRY(record_read(ctx, place, MANIFEST_FILE, MANIFEST, &self->manifest, err));
-        TRY(manifest_verify(job, place, self->manifest, &self->verified, err));
+        TRY(verify_entries(self, job, may_watch ? &left : NULL, err));
     }
     TRY(record_read(ctx, place, ENVELOPE_FILE, ENVELOPE, &self->envelope, err));
+    if (left && can_watch(self, job, left)) {
+        TRY(sentry_new(job, place, left, &self->watcher, err));
+    } else if (left) {
+        TRY(entry_verify(job, place, left, &self->verified, err));
+    }
     const char *checksum = text_member(self->envelope, "config_checksum");
     if (self->manifest &&
         !equal_ignoring_case(checksum, text_member(self->manifest, "config_checksum"))) {
@@ -123,10 +157,47 @@ tnio_status checkpoint_verify(checkpoint *self, tnio_job *job, const char *path,
     return binding_check(config, checksum, ctx, place, err);
 }
 
+tnio_status checkpoint_verify(checkpoint *self, tnio_job *job, const char *path,
+                              const binding *config, tnio_error **err) {
+    return examine(self, job, path, config, false, err);
+}
+
+tnio_status checkpoint_inspect(checkpoint *self, tnio_job *job, const char *path,
+                               const binding *config, tnio_error **err) {
+    return examine(self, job, path, config, true, err);
+}
+
+static tnio_status load_trailed(checkpoint *self, tnio_job *job, const tnio_options *options,
+                                tnio_error **err) {
+    TRY(methods_of(record_dialect(self->envelope))
+            ->open_state(self, job, options, &self->state, err));
+    sentry_trail(self->watcher);
+    return tnio_document_load(self->state, options, err);
+}
+
+tnio_status checkpoint_load(checkpoint *self, tnio_job *job, const char *path,
+                            const binding *config, const tnio_options *options, tnio_error **err) {
+    SCOPED(error, fault);
+    if (checkpoint_inspect(self, job, path, config, &fault) == TNIO_OK && self->watcher &&
+        load_trailed(self, job, options, &self->failure) == TNIO_ERR_CANCELLED) {
+        return pass_error(err, &self->failure);
+    }
+    /* Whatever else went wrong, only the checksums say whether the state is damaged. */
+    if (self->watcher && !is_damage(fault) && tnio_error_status(fault) != TNIO_ERR_CANCELLED) {
+        TRY(sentry_finish(self->watcher, job, err));
+    }
+    return pass_error(err, &fault);
+}
+
 tnio_status checkpoint_take(checkpoint *self, tnio_job *job, const tnio_options *options,
                             tnio_value **progress, tnio_document **state, tnio_error **err) {
     TRY_AT(check_delegate(job, record_dialect(self->envelope), err), err, "%s", self->place.path);
-    TRY(methods_of(record_dialect(self->envelope))->open_state(self, job, options, state, err));
+    TRY(pass_error(err, &self->failure));
+    if (self->state) {
+        *state = TAKE(self->state);
+    } else {
+        TRY(methods_of(record_dialect(self->envelope))->open_state(self, job, options, state, err));
+    }
     GIVE(progress, TAKE(self->progress));
     return TNIO_OK;
 }
@@ -137,5 +208,8 @@ void checkpoint_clear(checkpoint *self) {
     tnio_value_free(self->envelope);
     tnio_value_free(self->progress);
     tnio_value_free(self->mark);
+    sentry_free(self->watcher);
+    tnio_document_free(self->state);
+    tnio_error_free(self->failure);
     *self = NO_CHECKPOINT;
 }

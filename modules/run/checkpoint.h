@@ -1,7 +1,7 @@
 /* One checkpoint, of either dialect. */
 #pragma once
 
-#include "modules/run/manifest.h"
+#include "modules/run/sentry.h"
 
 /* A checkpoint that is being written, in a temporary folder. All members are borrowed. */
 typedef struct draft {
@@ -15,7 +15,7 @@ typedef struct draft {
     const folder *place; /* already holds CONFIG_FILE and MARK_FILE */
 } draft;
 
-/* A checkpoint that has been verified. */
+/* A checkpoint that has been verified, but for what `watcher` has yet to see. */
 typedef struct checkpoint {
     folder place;
     tnio_value *manifest; /* may be NULL */
@@ -23,6 +23,9 @@ typedef struct checkpoint {
     tnio_value *progress;
     tnio_value *mark; /* may be NULL */
     tally verified;
+    sentry *watcher;      /* of the state's file; NULL if that was verified first */
+    tnio_document *state; /* NULL unless it was loaded while it was verified */
+    tnio_error *failure;  /* of that load, although the checksums match */
 } checkpoint;
 
 #define NO_CHECKPOINT ((checkpoint){.place.fd = -1})
@@ -48,6 +51,12 @@ tnio_status checkpoint_write(draft content, const char *path, tnio_error **err);
 /* Checks every byte, and then that it belongs to `config`. Interprets no array. */
 tnio_status checkpoint_verify(checkpoint *self, tnio_job *job, const char *path,
                               const binding *config, tnio_error **err);
+/* The same, but a large state whose format allows it is left to be verified as it is read. */
+tnio_status checkpoint_inspect(checkpoint *self, tnio_job *job, const char *path,
+                               const binding *config, tnio_error **err);
+/* As checkpoint_verify, but it loads such a state in that pass, for checkpoint_take. */
+tnio_status checkpoint_load(checkpoint *self, tnio_job *job, const char *path,
+                            const binding *config, const tnio_options *options, tnio_error **err);
 /* Hands over `progress`, if that is wanted, and opens the state. */
 tnio_status checkpoint_take(checkpoint *self, tnio_job *job, const tnio_options *options,
                             tnio_value **progress, tnio_document **state, tnio_error **err);

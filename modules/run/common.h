@@ -13,6 +13,7 @@
 #define ENVELOPE_FILE "checkpoint.json"
 #define MARK_FILE "trajectory.json"
 #define MARK_VERSION "tnio-trajectory-mark-v1"
+#define STATE_STEM "state"
 #define MARKER_FILE "COMPLETE"
 #define LOCK_FILE ".lock"
 #define CHECKPOINTS_DIRECTORY "checkpoints"
@@ -24,6 +25,13 @@ DEFINE_SCOPED(trajectory)
 /* NULL unless other processes share the state. */
 static inline const tnio_run_delegate *job_delegate(const tnio_job *job) {
     return tnio_job_attachment(job, TNIO_RUN_DELEGATE);
+}
+
+/* New options that have only the job's "threads". */
+static inline tnio_status copy_threads(const tnio_job *job, tnio_options **out, tnio_error **err) {
+    const char *threads = tnio_job_option(job, "threads");
+    TRY(tnio_options_new(out, err));
+    return threads ? tnio_options_set(*out, "threads", threads, err) : TNIO_OK;
 }
 
 /* Passes on the fault of a schema's check as TNIO_ERR_ARGUMENT: the caller gave the value. */

@@ -94,10 +94,15 @@ void history_clear(history *self) {
 }
 
 tnio_status history_verify_step(const history *self, uint64_t step, tnio_job *job,
-                                const binding *config, checkpoint *out, tnio_error **err) {
+                                const binding *config, const tnio_options *loading, checkpoint *out,
+                                tnio_error **err) {
     SCOPED_ARRAY(char, path);
     TRY(join_path(self->place.path, name_of_step(step).text, &path, err));
-    TRY(checkpoint_verify(out, job, path, config, err));
+    if (loading) {
+        TRY(checkpoint_load(out, job, path, config, loading, err));
+    } else {
+        TRY(checkpoint_verify(out, job, path, config, err));
+    }
     return uint_member(out->progress, "step") == step
                ? TNIO_OK
                : FAIL(err, TNIO_ERR_CORRUPT, "%s: it holds step %" PRIu64 ", so it was renamed",
@@ -109,13 +114,14 @@ static bool has_vanished(const history *self, uint64_t step) {
 }
 
 static tnio_status scan_for_latest(tnio_job *job, const folder *run, const binding *config,
-                                   checkpoint *out, bool *again, tnio_error **err) {
+                                   const tnio_options *loading, checkpoint *out, bool *again,
+                                   tnio_error **err) {
     SCOPED_HISTORY(all);
     SCOPED(error, newest_fault);
     TRY(history_read(&all, run, err));
     for (int64_t i = all.count - 1; i >= 0; i--) {
         SCOPED(error, fault);
-        if (history_verify_step(&all, all.steps[i], job, config, out, &fault) == TNIO_OK) {
+        if (history_verify_step(&all, all.steps[i], job, config, loading, out, &fault) == TNIO_OK) {
             return TNIO_OK;
         }
         checkpoint_clear(out);
@@ -136,10 +142,10 @@ static tnio_status scan_for_latest(tnio_job *job, const folder *run, const bindi
 }
 
 tnio_status history_find_latest(tnio_job *job, const folder *run, const binding *config,
-                                checkpoint *out, tnio_error **err) {
+                                const tnio_options *loading, checkpoint *out, tnio_error **err) {
     for (int scans = 0; scans < MAX_RESCANS; scans++) {
         bool again = false;
-        TRY(scan_for_latest(job, run, config, out, &again, err));
+        TRY(scan_for_latest(job, run, config, loading, out, &again, err));
         if (!again) {
             return TNIO_OK;
         }
@@ -164,7 +170,8 @@ tnio_status history_verify(tnio_job *job, const folder *run, const binding *conf
     for (int64_t i = 0; i < all.count; i++) {
         SCOPED_CHECKPOINT(one);
         SCOPED(error, problem);
-        tnio_status status = history_verify_step(&all, all.steps[i], job, config, &one, &problem);
+        tnio_status status =
+            history_verify_step(&all, all.steps[i], job, config, NULL, &one, &problem);
         if (status == TNIO_ERR_CANCELLED || status == TNIO_ERR_MEMORY) {
             return pass_error(err, &problem);
         }
@@ -223,8 +230,8 @@ tnio_status tnio_run_list(tnio_context *ctx, const char *path, const tnio_option
 }
 
 static tnio_status require_latest(tnio_job *job, const folder *run, const binding *config,
-                                  checkpoint *out, tnio_error **err) {
-    TRY(history_find_latest(job, run, config, out, err));
+                                  const tnio_options *loading, checkpoint *out, tnio_error **err) {
+    TRY(history_find_latest(job, run, config, loading, out, err));
     return out->envelope ? TNIO_OK
                          : FAIL(err, TNIO_ERR_NOT_FOUND, "%s: it has no checkpoint yet", run->path);
 }
@@ -239,7 +246,7 @@ tnio_status tnio_run_latest(tnio_context *ctx, const char *path, const tnio_valu
     SCOPED(value, entry);
     TRY(tnio_job_new(ctx, options, 0, &job, err));
     TRY(open_run(job, path, config, &run, &bound, err));
-    TRY(require_latest(job, &run, &bound, &latest, err));
+    TRY(require_latest(job, &run, &bound, NULL, &latest, err));
     tnio_value_new(&entry, err);
     TRY(describe(&latest, uint_member(latest.progress, "step"), entry, err));
     *out = TAKE(entry);
@@ -247,12 +254,12 @@ tnio_status tnio_run_latest(tnio_context *ctx, const char *path, const tnio_valu
 }
 
 static tnio_status take_latest(tnio_job *job, const folder *run, const binding *config,
-                               const tnio_options *options, tnio_value **progress,
+                               const tnio_options *options, bool will_load, tnio_value **progress,
                                tnio_document **state, tnio_error **err) {
     for (int scans = 1;; scans++) {
         SCOPED_CHECKPOINT(latest);
         SCOPED(error, fault);
-        TRY(require_latest(job, run, config, &latest, err));
+        TRY(require_latest(job, run, config, will_load ? options : NULL, &latest, err));
         tnio_status status = checkpoint_take(&latest, job, options, progress, state, &fault);
         /* The writer may have deleted it since it was verified. */
         if (status == TNIO_OK || status == TNIO_ERR_CANCELLED || scans == MAX_RESCANS ||
@@ -276,8 +283,37 @@ tnio_status tnio_checkpoint_open(tnio_context *ctx, const char *path, const tnio
     TRY(folder_open(path, false, &place, err));
     if (is_run(&place)) {
         TRY(bind_reader_to_run(&bound, job, &place, err));
-        return take_latest(job, &place, &bound, options, progress, state, err);
+        return take_latest(job, &place, &bound, options, false, progress, state, err);
     }
     TRY(checkpoint_verify(&found, job, path, &bound, err));
     return checkpoint_take(&found, job, options, progress, state, err);
+}
+
+tnio_status tnio_checkpoint_open_from(tnio_context *ctx, tnio_input *directory, int32_t will_load,
+                                      const tnio_options *options, tnio_document **state,
+                                      tnio_error **err) {
+    ENTER_OUT(err, state, ctx, directory);
+    const char *path = NULL;
+    SCOPED_FOLDER(place);
+    SCOPED_BINDING(bound);
+    SCOPED_CHECKPOINT(found);
+    SCOPED(options, given);
+    SCOPED(job, job);
+    tnio_input_path(directory, &path, err);
+    tnio_options_copy(options, &given, err);
+    TRY(tnio_job_new(ctx, given, 0, &job, err));
+    TRY(folder_open(path, false, &place, err));
+    if (is_run(&place)) {
+        TRY(bind_reader_to_run(&bound, job, &place, err));
+        return take_latest(job, &place, &bound, given, will_load, NULL, state, err);
+    }
+    if (will_load) {
+        TRY(checkpoint_load(&found, job, path, &bound, given, err));
+    } else {
+        TRY(checkpoint_inspect(&found, job, path, &bound, err));
+    }
+    if (found.watcher && !found.state) {
+        TRY(sentry_watch(found.watcher, directory, err));
+    }
+    return checkpoint_take(&found, job, given, NULL, state, err);
 }

@@ -29,12 +29,14 @@ typedef struct history {
 tnio_status history_read(history *self, const folder *run, tnio_error **err);
 void history_clear(history *self);
 tnio_status history_verify_step(const history *self, uint64_t step, tnio_job *job,
-                                const binding *config, checkpoint *out, tnio_error **err);
+                                const binding *config, const tnio_options *loading, checkpoint *out,
+                                tnio_error **err);
 
 /* The newest checkpoint that verifies, with a note for each that is passed over. `out` keeps a NULL
- * envelope if the run has no checkpoint at all. */
+ * envelope if the run has no checkpoint at all. Unless `loading` is NULL, it is as from
+ * checkpoint_load with those options. */
 tnio_status history_find_latest(tnio_job *job, const folder *run, const binding *config,
-                                checkpoint *out, tnio_error **err);
+                                const tnio_options *loading, checkpoint *out, tnio_error **err);
 /* Verifies them all, and fills the null `list` as tnio_run_list does. `newest` gets the last good
  * one, and `*fault` the first error. */
 tnio_status history_verify(tnio_job *job, const folder *run, const binding *config,

@@ -41,27 +41,32 @@ static tnio_status check_length(const tnio_value *entry, int64_t size, tnio_erro
     return TNIO_OK;
 }
 
-static tnio_status check_digest(const tnio_run_range *found, const tnio_value *bound,
-                                tnio_error **err) {
-    if (!equal_ignoring_case(found->checksum, text_member(bound, "checksum"))) {
-        return FAIL(err, TNIO_ERR_CHECKSUM,
-                    "the BLAKE3 checksum of its %" PRId64 " bytes from offset %" PRId64
-                    " is wrong: it changed after it was written",
-                    found->size, found->offset);
+tnio_status entry_get_ranges(const tnio_value *entry, int64_t size, tnio_run_range **out,
+                             int64_t *count, tnio_error **err) {
+    TRY(check_length(entry, size, err));
+    const tnio_value *listed = tnio_value_get(entry, "ranges");
+    *count = listed ? tnio_value_count(listed) : 1;
+    TRY_ALLOCATE(*out, *count, err);
+    for (int64_t i = 0, offset = 0; i < *count; offset += (*out)[i++].size) {
+        const tnio_value *bound = listed ? tnio_value_at(listed, i) : entry;
+        tnio_run_range *range = *out + i;
+        range->offset = offset;
+        range->size = listed ? int_member(bound, "bytes") : size;
+        (void)snprintf(range->checksum, sizeof range->checksum, "%s",
+                       text_member(bound, "checksum"));
     }
     return TNIO_OK;
 }
 
 static tnio_status verify_open_file(tnio_job *job, const folder *place, int fd, int64_t size,
                                     const tnio_value *entry, tnio_error **err) {
-    TRY(check_length(entry, size, err));
-    const tnio_value *listed = tnio_value_get(entry, "ranges");
-    int64_t count = listed ? tnio_value_count(listed) : 1;
+    SCOPED_ARRAY(tnio_run_range, bound);
     SCOPED_ARRAY(tnio_run_range, ranges);
+    int64_t count = 0;
+    TRY(entry_get_ranges(entry, size, &bound, &count, err));
     TRY_ALLOCATE(ranges, count, err);
-    for (int64_t i = 0, offset = 0; i < count; offset += ranges[i++].size) {
-        ranges[i].offset = offset;
-        ranges[i].size = listed ? int_member(tnio_value_at(listed, i), "bytes") : size;
+    for (int64_t i = 0; i < count; i++) {
+        ranges[i] = (tnio_run_range){.offset = bound[i].offset, .size = bound[i].size};
     }
     const tnio_run_delegate *delegate = job_delegate(job);
     if (delegate && count > 1) {
@@ -73,7 +78,7 @@ static tnio_status verify_open_file(tnio_job *job, const folder *place, int fd, 
         TRY(digest_ranges(job, fd, count, ranges, err));
     }
     for (int64_t i = 0; i < count; i++) {
-        TRY(check_digest(&ranges[i], listed ? tnio_value_at(listed, i) : entry, err));
+        TRY(check_range(&ranges[i], bound[i].checksum, err));
     }
     return TNIO_OK;
 }
@@ -101,7 +106,8 @@ tnio_status entry_read(tnio_job *job, const folder *place, const tnio_value *ent
     TRY(folder_read(place, path, whole.size, out, err));
     digest found = digest_of((const char *)out->data + start, out->size - start);
     memcpy(whole.checksum, found.hex, sizeof whole.checksum);
-    TRY_AT(check_digest(&whole, entry, err), err, "%s/%s", place->path, path);
+    TRY_AT(check_range(&whole, text_member(entry, "checksum"), err), err, "%s/%s", place->path,
+           path);
     count->files++;
     count->bytes += whole.size;
     tnio_job_expect(job, whole.size);
@@ -191,15 +197,6 @@ tnio_status manifest_write(tnio_job *job, const folder *place, const binding *co
     }
     TRY(tnio_error_status(*err));
     return record_write(place, MANIFEST_FILE, manifest, err);
-}
-
-tnio_status manifest_verify(tnio_job *job, const folder *place, const tnio_value *manifest,
-                            tally *count, tnio_error **err) {
-    const tnio_value *entries = tnio_value_get(manifest, "entries");
-    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
-        TRY(entry_verify(job, place, tnio_value_at(entries, i), count, err));
-    }
-    return TNIO_OK;
 }
 
 /* A new manifest must not replace that of a checkpoint or a trajectory: it would hide damage. */

@@ -14,6 +14,9 @@ tnio_status entry_add(tnio_value *entries, const char *path, const buffer *conte
 /* Binds an entry to one or more ranges that cover its file in order. */
 tnio_status entry_set_ranges(tnio_value *entry, const tnio_run_range *ranges, int64_t count,
                              tnio_error **err);
+/* The ranges of a file that has `size` bytes, which must be the entry's length. Free `*out`. */
+tnio_status entry_get_ranges(const tnio_value *entry, int64_t size, tnio_run_range **out,
+                             int64_t *count, tnio_error **err);
 /* Checks one file. An entry without "bytes" binds the checksum alone. */
 tnio_status entry_verify(tnio_job *job, const folder *place, const tnio_value *entry, tally *count,
                          tnio_error **err);
@@ -27,8 +30,6 @@ tnio_status index_entries(const tnio_value *entries, tnio_value **out, tnio_erro
  * entries of files that are hashed and synced already. */
 tnio_status manifest_write(tnio_job *job, const folder *place, const binding *config,
                            const tnio_value *known, tnio_error **err);
-tnio_status manifest_verify(tnio_job *job, const folder *place, const tnio_value *manifest,
-                            tally *count, tnio_error **err);
 /* The files at or below `name` (NULL: all) that the manifest does not bind, as a list. */
 tnio_status manifest_find_unbound(const folder *place, const char *name, const tnio_value *manifest,
                                   tnio_value **out, tnio_error **err);

@@ -58,7 +58,7 @@ static tnio_status verify_kept(const retention *self, tnio_job *job, const histo
     TRY(take_stamp(all, step, &stamp, err));
     if (!tnio_value_get(self->verified, stamp.hex)) {
         SCOPED_CHECKPOINT(found);
-        TRY(history_verify_step(all, step, job, config, &found, err));
+        TRY(history_verify_step(all, step, job, config, NULL, &found, err));
     }
     return put_bool(verified, stamp.hex, true, err);
 }
@@ -78,7 +78,7 @@ tnio_status delete_old(retention *self, tnio_job *job, const folder *run, const 
         return TNIO_OK;
     }
     TRY(tnio_value_new(&verified, err));
-    /* The one at `step` has just been read for its manifest. */
+    /* The one at `step` has just been hashed for its manifest. */
     while (all.count > 0 && 1 + tnio_value_count(verified) < self->count) {
         SCOPED(error, fault);
         uint64_t older = all.steps[--all.count];

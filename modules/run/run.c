@@ -80,8 +80,10 @@ static const writer_duties duties = {is_current, clean, prepare};
 static tnio_status resume(tnio_run *self, tnio_job *job, const tnio_options *options,
                           tnio_value **progress, tnio_document **state, tnio_error **err) {
     SCOPED_CHECKPOINT(latest);
+    SCOPED(options, loading);
+    TRY(tnio_options_copy(options, &loading, err));
     TRY(find_newest(self, &self->newest, err));
-    TRY(history_find_latest(job, &self->place, &self->config, &latest, err));
+    TRY(history_find_latest(job, &self->place, &self->config, loading, &latest, err));
     if (!latest.envelope) {
         return TNIO_OK;
     }

@@ -75,7 +75,7 @@ def load(path: StrPath, *, object: str | None = None, **options: Any) -> Tensor 
 
     Gives the object that was saved without a name, or that `object` names; else the Document.
     """
-    document = open(path, object=object, **options)
+    document = open(path, object=object, **{"will_load": True, **options})
     document._load_numbers()
     return unwrap(document) if object is None else document._only()
 

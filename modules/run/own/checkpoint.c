@@ -1,8 +1,7 @@
 /* tnio-checkpoint-v1: any document, in any format, bound by a manifest. */
 #include "modules/run/checkpoint.h"
 #include "modules/run/own/own.h"
-
-#define STATE_STEM "state"
+#include "modules/run/tracer.h"
 
 static void describe_tensor(const tnio_tensor *tensor, buffer *out) {
     buffer_printf(out, "%s %" PRId64 " %" PRId64, tnio_tensor_scalar(tensor),
@@ -36,15 +35,15 @@ static tnio_status fingerprint(const tnio_document *state, digest *out, tnio_err
 }
 
 /* `format` may be NULL. No gauge matters, since no number is read. */
-static tnio_status open_structure(tnio_context *ctx, const char *path, const char *format,
+static tnio_status open_structure(const tnio_job *job, tnio_input *input, const char *format,
                                   tnio_document **out, tnio_error **err) {
     SCOPED(options, options);
-    tnio_options_new(&options, err);
+    copy_threads(job, &options, err);
     tnio_options_set(options, "any_gauge", "true", err);
     if (format) {
         TRY(tnio_options_set(options, "format", format, err));
     }
-    return tnio_open(ctx, path, options, out, err);
+    return tnio_open_from(tnio_job_context(job), input, options, out, err);
 }
 
 static tnio_status check_cover(const char *path, const tnio_run_range *ranges, int64_t count,
@@ -63,7 +62,35 @@ static tnio_status check_cover(const char *path, const tnio_run_range *ranges, i
                : FAIL(err, TNIO_ERR_ARGUMENT, "the delegate's ranges do not cover the state");
 }
 
-/* A delegate has hashed what it wrote, so `known` gets that entry, as yet without a path. */
+static tnio_status measure(const tnio_document *state, int64_t *size, tnio_error **err) {
+    SCOPED_ARRAY(tnio_tensor *, tensors);
+    int64_t count = 0;
+    TRY(tnio_document_list_tensors(state, &tensors, &count, err));
+    for (int64_t i = 0; i < count; i++) {
+        *size += min_i64(tnio_tensor_size(tensors[i]), INT64_MAX - *size);
+    }
+    return TNIO_OK;
+}
+
+/* A directory is left to the manifest, as is an empty file. */
+static tnio_status bind_traced(const draft *content, tracer *trace, tnio_value *known,
+                               tnio_error **err) {
+    struct stat status;
+    if (fstatat(content->place->fd, STATE_STEM, &status, 0) != 0) {
+        return FAIL_ERRNO(err, "cannot find the state");
+    }
+    if (!S_ISREG(status.st_mode) || status.st_size == 0) {
+        return TNIO_OK;
+    }
+    SCOPED_FD(fd);
+    int64_t size = 0;
+    TRY(folder_open_file(content->place, STATE_STEM, &fd, &size, err));
+    TRY_AT(tracer_bind(trace, content->job, fd, size, tnio_value_push(known, err), err), err,
+           "the state");
+    return TNIO_OK;
+}
+
+/* A file is hashed as it is written, so `known` gets its entry, as yet without a path. */
 static tnio_status write_state(const draft *content, const char *path, tnio_value *known,
                                tnio_error **err) {
     const tnio_run_delegate *delegate = job_delegate(content->job);
@@ -74,10 +101,15 @@ static tnio_status write_state(const draft *content, const char *path, tnio_valu
         TRY(check_cover(path, ranges, count, err));
         return entry_set_ranges(tnio_value_push(known, err), ranges, count, err);
     }
+    SCOPED_TRACER(trace);
     SCOPED(options, options);
+    int64_t size = 0;
+    TRY(measure(content->state, &size, err));
     tnio_options_copy(content->options, &options, err);
-    tnio_options_set(options, "sync", "true", err);
-    return tnio_save(content->state, path, options, err);
+    TRY(tnio_options_set(options, "sync", "true", err));
+    TRY(tracer_attach(&trace, size, options, err));
+    TRY(tnio_save(content->state, path, options, err));
+    return bind_traced(content, &trace, known, err);
 }
 
 static int64_t count_tensors(const tnio_document *state) {
@@ -92,10 +124,12 @@ static int64_t count_tensors(const tnio_document *state) {
 static tnio_status save_state(const draft *content, const char **format, digest *structure,
                               tnio_value *known, tnio_error **err) {
     SCOPED_ARRAY(char, path);
+    SCOPED(input, input);
     SCOPED(document, saved);
     TRY(join_path(content->place->path, STATE_STEM, &path, err));
     TRY(write_state(content, path, known, err));
-    TRY(open_structure(tnio_job_context(content->job), path, NULL, &saved, err));
+    TRY(tnio_input_from_path(path, &input, err));
+    TRY(open_structure(content->job, input, NULL, &saved, err));
     *format = tnio_document_format(saved);
     if (count_tensors(saved) != count_tensors(content->state) ||
         tnio_document_num_objects(saved) != tnio_document_num_objects(content->state)) {
@@ -174,6 +208,12 @@ static tnio_status has_structure(const tnio_document *state, const tnio_value *b
     return TNIO_OK;
 }
 
+static tnio_status open_input(const checkpoint *self, const char *path, tnio_input **out,
+                              tnio_error **err) {
+    TRY(tnio_input_from_path(path, out, err));
+    return self->watcher ? sentry_watch(self->watcher, *out, err) : TNIO_OK;
+}
+
 static tnio_status open_state(const checkpoint *self, tnio_job *job, const tnio_options *options,
                               tnio_document **out, tnio_error **err) {
     const tnio_value *bound = tnio_value_get(self->envelope, "state");
@@ -182,6 +222,7 @@ static tnio_status open_state(const checkpoint *self, tnio_job *job, const tnio_
     tnio_context *ctx = tnio_job_context(job);
     SCOPED_ARRAY(char, path);
     SCOPED(options, with_format);
+    SCOPED(input, input);
     SCOPED(document, state);
     SCOPED(document, whole);
     TRY(join_path(self->place.path, text_member(bound, "path"), &path, err));
@@ -190,16 +231,17 @@ static tnio_status open_state(const checkpoint *self, tnio_job *job, const tnio_
     TRY_AT(tnio_context_find(ctx, TNIO_FORMAT_INTERFACE, format, &plugin, err), err, "%s", path);
     tnio_options_copy(options, &with_format, err);
     TRY(tnio_options_set(with_format, "format", format, err));
+    TRY(open_input(self, path, &input, err));
     if (delegate) {
         TRY(delegate->open(delegate->user, path, &state, err));
     } else {
-        TRY(tnio_open(ctx, path, with_format, &state, err));
+        TRY(tnio_open_from(ctx, input, with_format, &state, err));
     }
     bool matches = false;
     TRY(has_structure(state, bound, &matches, err));
     /* The options may have selected a part. */
     if (!matches) {
-        TRY(open_structure(ctx, path, format, &whole, err));
+        TRY(open_structure(job, input, format, &whole, err));
         TRY(has_structure(whole, bound, &matches, err));
     }
     if (!matches) {

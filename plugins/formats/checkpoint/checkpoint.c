@@ -17,29 +17,46 @@ static void pass_note_on(void *job, const char *text) {
     tnio_job_advise(job, text);
 }
 
-static int32_t is_cancelled(void *job, int64_t done, int64_t total) {
-    (void)done, (void)total;
-    return tnio_job_advance(job, 0, NULL) != TNIO_OK;
+/* The inner open has several stages, and the longest one counts. */
+typedef struct relay {
+    tnio_job *job;
+    int64_t done, total;
+} relay;
+
+static int32_t pass_progress_on(void *state, int64_t done, int64_t total) {
+    relay *self = state;
+    int64_t news = max_i64(done - self->done, 0);
+    tnio_job_expect(self->job, total - self->total);
+    self->done += news;
+    self->total = max_i64(self->total, total);
+    return tnio_job_advance(self->job, news, NULL) != TNIO_OK;
+}
+
+/* A part of a single checkpoint is cheaper to verify as it is read, while a run is read whole in
+ * any case. Arrays that become a chain would be in memory twice. */
+static bool loads_at_once(tnio_job *job, tnio_input *input) {
+    return same_text(tnio_job_option(job, "will_load"), "true") && !tnio_job_option(job, "as") &&
+           (!tnio_job_option(job, "object") || probe(job, input) != TNIO_PROBE_LIKELY);
 }
 
 static tnio_status open_state(tnio_job *job, tnio_input *input, tnio_document *document,
                               tnio_error **err) {
-    const char *path = NULL;
-    const char *object = tnio_job_option(job, "object");
+    static const char *const passed_on[] = {"strict", "isolate", "object", "threads"};
+    relay progress = {.job = job};
     SCOPED(options, options);
     SCOPED(document, state);
     tnio_options_new(&options, err);
     tnio_options_on_note(options, pass_note_on, job);
-    tnio_options_on_progress(options, is_cancelled, job);
+    tnio_options_on_progress(options, pass_progress_on, &progress);
     /* The outer open checks gauges and expectations, so this inner one must not. */
     tnio_options_set(options, "any_gauge", "true", err);
-    tnio_options_set(options, "strict", tnio_job_option(job, "strict"), err);
-    tnio_options_set(options, "isolate", tnio_job_option(job, "isolate"), err);
-    if (object) {
-        TRY(tnio_options_set(options, "object", object, err));
+    for (int64_t i = 0; i < COUNT_OF(passed_on); i++) {
+        if (tnio_job_option(job, passed_on[i])) {
+            tnio_options_set(options, passed_on[i], tnio_job_option(job, passed_on[i]), err);
+        }
     }
-    tnio_input_path(input, &path, err);
-    TRY(tnio_checkpoint_open(tnio_job_context(job), path, NULL, options, NULL, &state, err));
+    TRY(tnio_checkpoint_open_from(tnio_job_context(job), input, loads_at_once(job, input), options,
+                                  &state, err));
     for (int64_t i = 0; i < tnio_document_num_objects(state); i++) {
         TRY(tnio_document_add_from(document, tnio_document_path(state, i), state, i, err));
     }
