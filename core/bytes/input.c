@@ -162,39 +162,38 @@ tnio_status tnio_input_from_memory(const void *data, int64_t size, const char *n
     return TNIO_OK;
 }
 
-/* Takes `state` over, for a reader or a watcher that the caller then sets. */
-static tnio_status take_hook(tnio_input *self, bool has_callback, bool may_be_directory,
-                             void (*release)(void *state), void *state, tnio_error **err) {
-    if (!self || !has_callback) {
-        FAIL(err, TNIO_ERR_ARGUMENT, "the input, or its new callback, is NULL");
-    } else if (self->redirected || self->watcher) {
-        FAIL(err, TNIO_ERR_ARGUMENT, "%s is %s already", self->name,
-             self->watcher ? "watched" : "redirected");
-    } else if (self->began_as_pipe || self->memory || (self->is_directory && !may_be_directory)) {
-        FAIL(err, TNIO_ERR_UNSUPPORTED, "%s: it is not a regular file", self->name);
-    } else if (!*err) {
+static tnio_status check_hook(const tnio_input *self, bool has_callback, bool may_be_directory,
+                              tnio_error **err) {
+    REQUIRE(self && has_callback, err, "the input, or its new callback, is NULL");
+    ENTER(err, self);
+    REQUIRE(!self->redirected && !self->watcher, err, "%s is %s already", self->name,
+            self->watcher ? "watched" : "redirected");
+    return self->began_as_pipe || self->memory || (self->is_directory && !may_be_directory)
+               ? FAIL(err, TNIO_ERR_UNSUPPORTED, "%s: it is not a regular file", self->name)
+               : TNIO_OK;
+}
+
+static tnio_status take_state(tnio_input *self, tnio_status status, void (*release)(void *state),
+                              void *state) {
+    if (status == TNIO_OK) {
         self->release = release;
         self->state = state;
-        return TNIO_OK;
-    }
-    if (release) {
+    } else if (release) {
         release(state);
     }
-    return tnio_error_status(*err);
+    return status;
 }
 
 tnio_status tnio_input_redirect(tnio_input *self, tnio_read_fn read, void (*release)(void *state),
                                 void *state, tnio_error **err) {
-    SCOPED(error, unwanted);
-    TRY(take_hook(self, read, false, release, state, err ? err : &unwanted));
+    TRY(take_state(self, check_hook(self, read, false, err), release, state));
     self->redirected = read;
     return TNIO_OK;
 }
 
 tnio_status tnio_input_watch(tnio_input *self, tnio_check_fn check, void (*release)(void *state),
                              void *state, tnio_error **err) {
-    SCOPED(error, unwanted);
-    TRY(take_hook(self, check, true, release, state, err ? err : &unwanted));
+    TRY(take_state(self, check_hook(self, check, true, err), release, state));
     self->watcher = check;
     return TNIO_OK;
 }
