@@ -36,10 +36,14 @@ tnio_status excerpt_cover(excerpt *self, const tnio_tensor *tensor, int64_t offs
     if (holds(self, tensor, offset, size)) {
         return TNIO_OK;
     }
-    int64_t start = tensor_reads_whole(tensor) ? 0 : offset - offset % tensor->scalar_size;
-    /* Small ranges come in runs. A large one may have to end inside an element. */
-    int64_t wanted =
-        size < CACHED_SIZE / 4 ? CACHED_SIZE : offset + size - start + tensor->scalar_size - 1;
+    /* Small ranges come in runs, and a large one may end inside an element. */
+    const tnio_reader *reader = tensor->numbers.reader;
+    int64_t ahead = size < CACHED_SIZE / 4 ? CACHED_SIZE : 0;
+    if (reader && (reader->flags & TNIO_READER_LOADS_WHOLE)) {
+        ahead = 2 * CACHED_SIZE;
+    }
+    int64_t start = tensor_piece_start(tensor, offset);
+    int64_t wanted = offset - start + max_i64(size + tensor->scalar_size - 1, ahead);
     TRY(excerpt_read(self, tensor, start, tensor_piece_end(tensor, start, wanted), err));
     turn_little_endian(tensor, self->memory->data, self->end - start);
     return TNIO_OK;
@@ -47,8 +51,8 @@ tnio_status excerpt_cover(excerpt *self, const tnio_tensor *tensor, int64_t offs
 
 /* Whether it would be a read of its own anyway. */
 static bool is_piece(const tnio_tensor *tensor, int64_t offset, int64_t size) {
-    bool may_start = tensor_reads_whole(tensor) ? offset == 0 : offset % tensor->scalar_size == 0;
-    return may_start && (size >= CACHED_SIZE / 4 || size == tensor->size) &&
+    return (size >= CACHED_SIZE / 4 || size == tensor->size) &&
+           tensor_piece_start(tensor, offset) == offset &&
            tensor_piece_end(tensor, offset, size) == offset + size;
 }
 

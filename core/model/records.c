@@ -23,9 +23,9 @@ struct tnio_records {
     destination_file file, unobserved;
     tnio_tasks *tasks;
     task *open, *spares;
-    tnio_tensor *copied; /* the last tensor that this thread has read for the tasks */
-    excerpt source;      /* of that one */
-    buffer checksums;    /* so far, of a record that ends late */
+    tnio_tensor *last; /* of the records so far */
+    excerpt source;    /* of that tensor, if this thread reads it for the tasks */
+    buffer checksums;  /* so far, of a record that ends late */
     placer late;
 };
 
@@ -46,8 +46,7 @@ static tnio_status end_late(tnio_records *self, const batch *work, const portion
         return TNIO_OK;
     }
     if (self->checksum.seal) {
-        TRY(write_sealed_head(&self->checksum, &self->late, record, self->checksums.data,
-                              (char *)work->bytes.data + part->head_at, err));
+        TRY(write_sealed_head(&self->checksum, &self->late, record, self->checksums.data, err));
     }
     TRY(write_checksums(&self->late, record, self->checksums.data, err));
     buffer_truncate(&self->checksums, 0);
@@ -114,11 +113,6 @@ static bool is_read_by_tasks(const tnio_tensor *tensor) {
 static tnio_status copy_numbers(tnio_records *self, portion *part, tnio_error **err) {
     const tnio_tensor *tensor = part->record.tensor;
     buffer *bytes = &self->open->work.bytes;
-    if (tensor != self->copied) {
-        self->source.tensor = NULL;
-        tnio_tensor_free(self->copied);
-        self->copied = tnio_tensor_retain((tnio_tensor *)tensor);
-    }
     /* A reader may expect memory that is aligned for its numbers. */
     buffer_extend(bytes, -bytes->size & (ARENA_ALIGNMENT - 1));
     part->copy_at = bytes->size;
@@ -135,7 +129,6 @@ static tnio_status add_portion(tnio_records *self, portion part, bool is_copied,
     part.head_at = work->bytes.size;
     part.copy_at = -1;
     TRY_MEMORY(buffer_append(&work->bytes, record->head, record->head_size), err);
-    part.record.head = NULL;
     if (is_copied) {
         TRY(copy_numbers(self, &part, err));
     }
@@ -165,11 +158,22 @@ static tnio_status check_record(const tnio_record *record, tnio_error **err) {
     REQUIRE(tensor && in_range(record->offset, tensor->size - record->size + 1), err,
             "the record lies outside its tensor");
     REQUIRE(in_range(record->chunk_size - 1, HELD_SIZE), err, "a chunk has from 1 byte to 1 MiB");
-    return record->offset == 0 ? tensor_check_numbers(tensor, err) : TNIO_OK;
+    return TNIO_OK;
+}
+
+static tnio_status turn_to(tnio_records *self, const tnio_tensor *tensor, tnio_error **err) {
+    if (tensor && tensor != self->last) {
+        TRY(tensor_check_numbers(tensor, err));
+        self->source.tensor = NULL;
+        tnio_tensor_free(self->last);
+        self->last = tnio_tensor_retain((tnio_tensor *)tensor);
+    }
+    return TNIO_OK;
 }
 
 static tnio_status add_record(tnio_records *self, const tnio_record *record, tnio_error **err) {
     TRY(check_record(record, err));
+    TRY(turn_to(self, record->tensor, err));
     bool is_copied = record->size > 0 && !is_read_by_tasks(record->tensor);
     bool is_sealed = self->checksum.seal != NULL;
     int64_t step = is_copied ? HELD_SIZE : TASK_SIZE;
@@ -260,7 +264,7 @@ tnio_status tnio_records_end(tnio_records *self, tnio_error **err) {
         batch_clear(&spare->work);
     }
     remember(self, tnio_error_status(*err));
-    tnio_tensor_free(self->copied);
+    tnio_tensor_free(self->last);
     excerpt_clear(&self->source);
     buffer_clear(&self->checksums);
     placer_clear(&self->late);

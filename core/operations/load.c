@@ -62,8 +62,11 @@ static tnio_status plan_load(loading *self, tnio_document *document, tnio_job *j
     int64_t room = 0;
     for (tensor_walk at = {.document = document}; walk_next(&at);) {
         numbers *held = &at.tensor->numbers;
-        if (held->reader && !held->is_planned) {
+        /* A read builds the table, on its own thread. */
+        if (held->reader && (at.tensor->size == 0 || !tnio_tensor_has_plugins(at.tensor))) {
             TRY(tnio_tensor_check_plugins(at.tensor, err));
+        }
+        if (held->reader && !held->is_planned) {
             placement added = {at.tensor, room};
             TRY_MEMORY(buffer_append(&self->placements, &added, sizeof added), err);
             held->is_planned = true;
@@ -122,9 +125,10 @@ tnio_status tnio_document_load(tnio_document *self, const tnio_options *options,
 
 static tnio_status verify_all(const tnio_document *self, spread *reading, tnio_error **err) {
     for (tensor_walk at = {.document = self}; walk_next(&at);) {
-        if (at.tensor->numbers.reader) {
+        if (at.tensor->numbers.reader && at.tensor->size > 0) {
             TRY(spread_read(reading, at.tensor, NULL, err));
         } else {
+            TRY(tensor_build_table(at.tensor, err));
             TRY(tensor_check_numbers(at.tensor, err));
             TRY(tnio_job_advance(reading->job, at.tensor->size, err));
         }
