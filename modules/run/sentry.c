@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 /* Reading this much again costs little. */
 enum { NEAR = 64 << 10 };
@@ -18,6 +19,7 @@ struct sentry {
     atomic_int_fast64_t references;
     tnio_context *ctx;
     tnio_options *options; /* "threads", for calls that bring no job */
+    pid_t process;
     char *path;
     int fd;
     int64_t count;
@@ -66,7 +68,8 @@ static tnio_status fill(sentry *self, tnio_job *job, const folder *place, const 
 
 tnio_status sentry_new(tnio_job *job, const folder *place, const tnio_value *entry, sentry **out,
                        tnio_error **err) {
-    sentry *self = copy_array(&(sentry){.references = 1, .fd = -1}, 1, sizeof *self);
+    sentry *self =
+        copy_array(&(sentry){.references = 1, .process = getpid(), .fd = -1}, 1, sizeof *self);
     TRY_MEMORY(self, err);
     self->ctx = tnio_context_retain(tnio_job_context(job));
     if (fill(self, job, place, entry, err) != TNIO_OK) {
@@ -84,7 +87,7 @@ static int64_t end_of(const watched *range) {
 }
 
 /* Hashes on to `goal`, from the file wherever `seen` lacks the bytes. After a failure, the range
- * starts afresh. Call it with the range's lock. */
+ * starts afresh. */
 static tnio_status hash_until(const sentry *self, watched *range, sighting seen, int64_t goal,
                               tnio_error **err) {
     SCOPED_ARRAY(digester, hash);
@@ -113,22 +116,36 @@ static tnio_status hash_until(const sentry *self, watched *range, sighting seen,
     return TNIO_OK;
 }
 
-static tnio_status verify_range(const sentry *self, watched *range, sighting seen,
-                                tnio_error **err) {
-    SCOPED_LOCK(&range->lock);
-    return range->is_verified ? TNIO_OK : hash_until(self, range, seen, end_of(range), err);
-}
-
 /* A long read that is ahead means that another thread has the bytes before it, so those are read
  * again. A short one is a glance, such as at a table, and its bytes come by in their turn. */
 static tnio_status trail_range(const sentry *self, watched *range, sighting seen,
                                tnio_error **err) {
-    SCOPED_LOCK(&range->lock);
     int64_t at = range->bound.offset + (range->begun ? range->begun->size : 0);
     bool is_glance = seen.start - at > NEAR && seen.end - seen.start < NEAR;
-    return range->is_verified || is_glance
-               ? TNIO_OK
-               : hash_until(self, range, seen, min_i64(seen.end, end_of(range)), err);
+    return is_glance ? TNIO_OK
+                     : hash_until(self, range, seen, min_i64(seen.end, end_of(range)), err);
+}
+
+/* A plugin may read while it holds forks, so this must not hold them too. A forked child then
+ * cannot trust the locks, and its threads each hash for themselves. */
+static tnio_status visit_range(const sentry *self, watched *range, sighting seen,
+                               tnio_error **err) {
+    if (range->is_verified) {
+        return TNIO_OK;
+    }
+    if (self->process != getpid()) {
+        TRY(hash_until(self, &(watched){.bound = range->bound}, seen, end_of(range), err));
+        range->is_verified = true;
+        return TNIO_OK;
+    }
+    pthread_mutex_lock(&range->lock);
+    if (!range->is_verified && seen.data && self->is_trailing) {
+        trail_range(self, range, seen, err);
+    } else if (!range->is_verified) {
+        hash_until(self, range, seen, end_of(range), err);
+    }
+    pthread_mutex_unlock(&range->lock);
+    return tnio_error_status(*err);
 }
 
 /* ---- Several ranges -------------------------------------------------------------------------- */
@@ -155,7 +172,7 @@ typedef struct checking {
 
 static tnio_status work(void *state, tnio_error **err) {
     const checking *self = state;
-    return verify_range(self->owner, self->range, (sighting){0}, err);
+    return visit_range(self->owner, self->range, (sighting){0}, err);
 }
 
 static tnio_status report(void *state, tnio_error **err) {
@@ -197,7 +214,7 @@ static tnio_status check_bytes(const sentry *self, sighting seen, tnio_error **e
         return verify_ranges(self, first, end, job, err);
     }
     for (int64_t i = first; i < end; i++) {
-        TRY((self->is_trailing ? trail_range : verify_range)(self, &self->ranges[i], seen, err));
+        TRY(visit_range(self, &self->ranges[i], seen, err));
     }
     return TNIO_OK;
 }

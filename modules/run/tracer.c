@@ -38,8 +38,9 @@ static void keep(stretch *self, digester *hash, int64_t offset) {
 }
 
 static void keep_full(stretch *self) {
-    if (self->full) {
-        keep(self, TAKE(self->full), self->offset - self->owner->range_size);
+    digester *full = TAKE(self->full);
+    if (full) {
+        keep(self, full, self->offset - full->size);
     }
 }
 
@@ -56,12 +57,17 @@ static tnio_status begin(void *user, int64_t offset, void **out, tnio_error **er
     return TNIO_OK;
 }
 
+/* The file's first ranges are shorter, since every open reads its header. */
+static int64_t length_of_newest(const stretch *self) {
+    return min_i64(max_i64(self->offset, LEAST_KEPT), self->owner->range_size);
+}
+
 static void update(void *state, const void *data, int64_t size) {
     stretch *self = state;
     for (int64_t done = 0, part = 0; done < size; done += part) {
-        part = min_i64(size - done, self->owner->range_size - self->newest->size);
+        part = min_i64(size - done, length_of_newest(self) - self->newest->size);
         digester_add(self->newest, (const char *)data + done, part);
-        if (self->newest->size == self->owner->range_size) {
+        if (self->newest->size == length_of_newest(self)) {
             keep_full(self);
             self->full = self->newest;
             self->offset += self->full->size;
@@ -76,6 +82,8 @@ static tnio_status end(void *state, tnio_error **err) {
     self = state;
     if (self->full && self->newest->size < DIGEST_RUN) {
         digester_add(self->full, self->newest->held, self->newest->size);
+        self->offset += self->newest->size;
+        digester_start(self->newest);
     }
     keep_full(self);
     keep(self, self->newest, self->offset);
