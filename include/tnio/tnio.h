@@ -606,7 +606,7 @@ TNIO_API tnio_status tnio_save(const tnio_document *document, const char *path,
 /* Reads structure only; numbers are read when asked for. The format is recognised by content. */
 TNIO_API tnio_status tnio_open(tnio_context *ctx, const char *path, const tnio_options *options,
                                tnio_document **out, tnio_error **err);
-/* tnio_open, then tnio_document_load. */
+/* tnio_open with the option "will_load", then tnio_document_load. */
 TNIO_API tnio_status tnio_load(tnio_context *ctx, const char *path, const tnio_options *options,
                                tnio_document **out, tnio_error **err);
 

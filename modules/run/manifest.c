@@ -52,8 +52,7 @@ tnio_status entry_get_ranges(const tnio_value *entry, int64_t size, tnio_run_ran
         tnio_run_range *range = *out + i;
         range->offset = offset;
         range->size = listed ? int_member(bound, "bytes") : size;
-        (void)snprintf(range->checksum, sizeof range->checksum, "%s",
-                       text_member(bound, "checksum"));
+        memcpy(range->checksum, text_member(bound, "checksum"), sizeof range->checksum);
     }
     return TNIO_OK;
 }

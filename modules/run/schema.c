@@ -223,7 +223,8 @@ static tnio_status apply_list(const shape *self, const shape *item, const tnio_v
 static tnio_status apply_member(const shape *self, const char *key, const tnio_value *member,
                                 tnio_value *out, buffer *place, tnio_error **err) {
     int64_t size = place->size;
-    buffer_printf(place, "%s%.80s", size ? "." : "", key);
+    buffer_append_text(place, size ? "." : "");
+    buffer_append(place, key, (int64_t)strnlen(key, 80));
     TRY(apply(self, member, tnio_value_put(out, key, err), place, err));
     buffer_truncate(place, size);
     return TNIO_OK;

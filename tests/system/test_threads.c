@@ -221,10 +221,39 @@ static void checkpoints(void **state) {
     tnio_document_free(shared);
 }
 
+static tnio_status read_checkpoint(int thread, tnio_error **err) {
+    SCOPED(document, loaded);
+    const void *view = NULL;
+    if (thread == 0) {
+        tnio_load(context, "checkpoint", shared_options, &loaded, err);
+        return require_same(expected, loaded, err);
+    }
+    if (thread == 1) {
+        return tnio_tensor_view(tnio_document_tensor_at(shared, 0), 0, &view, err);
+    }
+    return tnio_document_verify(shared, shared_options, err);
+}
+
+static void ranges_of_one_checkpoint(void **state) {
+    (void)state;
+    expected = large_vector();
+    config = sample_config(1);
+    progress = at_step(1);
+    shared_options = OPTIONS("threads=3");
+    OK(tnio_checkpoint_save(expected, "checkpoint", config, progress, shared_options, &error));
+    OK(tnio_open(context, "checkpoint", shared_options, &shared, &error));
+    run_together(read_checkpoint);
+    tnio_value_free(config);
+    tnio_value_free(progress);
+    tnio_document_free(shared);
+    tnio_document_free(expected);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(saves_of_one_document),      TEST(first_look_ups),           TEST(saves_to_one_path),
         TEST(reads_of_one_open_document), TEST(forks_beside_other_loads), TEST(checkpoints),
+        TEST(ranges_of_one_checkpoint),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
