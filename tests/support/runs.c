@@ -1,5 +1,6 @@
 #include "tests/support/runs.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 tnio_value *yaml(const char *text) {
@@ -27,6 +28,24 @@ tnio_value *at_step(uint64_t step) {
 
 tnio_document *state_of(uint64_t step) {
     return sample_document((sample){.kind = TNIO_MPS, .seed = step});
+}
+
+tnio_document *sample_vectors(int64_t count, int64_t size, uint64_t seed) {
+    SCOPED(symmetry, trivial);
+    tnio_document *document = NULL;
+    trivial = sample_symmetry("trivial");
+    OK(tnio_document_new(context, &document, &error));
+    for (int64_t i = 0; i < count; i++) {
+        SCOPED(leg, leg);
+        SCOPED(tensor, tensor);
+        char path[32];
+        (void)snprintf(path, sizeof path, "/v%05d", (int)i);
+        tnio_leg_new(trivial, TNIO_OUT, 1, NULL, &(int64_t){size / 8 + 3}, &leg, &error);
+        OK(tnio_tensor_new(trivial, "f64", TNIO_ROW_MAJOR, 1, &leg, NULL, &tensor, &error));
+        fill_tensor(tensor, &seed, false);
+        OK(tnio_document_add_tensor(document, path, tensor, &error));
+    }
+    return document;
 }
 
 void save_step(tnio_run *run, uint64_t step) {

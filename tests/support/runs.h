@@ -15,6 +15,8 @@ tnio_value *sample_config(double coupling);
 tnio_value *at_step(uint64_t step);
 /* The state that belongs to a step. */
 tnio_document *state_of(uint64_t step);
+/* Vectors at /v00000 and so on, each of a little more than `size` bytes. */
+tnio_document *sample_vectors(int64_t count, int64_t size, uint64_t seed);
 void save_step(tnio_run *run, uint64_t step);
 void write_text(const char *path, const char *text);
 /* Replaces the first `from` in a text file. */

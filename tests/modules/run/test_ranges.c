@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/support/runs.h"
@@ -12,25 +13,6 @@ enum { MIB = 1 << 20, NAME_SIZE = 64 };
 #define SECOND "run/checkpoints/step-000000000002"
 
 static const char *const thread_counts[] = {"threads=1", "threads=3"};
-
-/* Vectors at /v00000 and so on, each of a little more than `size` bytes. */
-static tnio_document *vectors(int64_t count, int64_t size, uint64_t seed) {
-    SCOPED(symmetry, trivial);
-    tnio_document *document = NULL;
-    trivial = sample_symmetry("trivial");
-    OK(tnio_document_new(context, &document, &error));
-    for (int64_t i = 0; i < count; i++) {
-        SCOPED(leg, leg);
-        SCOPED(tensor, tensor);
-        char path[NAME_SIZE];
-        (void)snprintf(path, sizeof path, "/v%05d", (int)i);
-        tnio_leg_new(trivial, TNIO_OUT, 1, NULL, &(int64_t){size / 8 + 3}, &leg, &error);
-        OK(tnio_tensor_new(trivial, "f64", TNIO_ROW_MAJOR, 1, &leg, NULL, &tensor, &error));
-        fill_tensor(tensor, &seed, false);
-        OK(tnio_document_add_tensor(document, path, tensor, &error));
-    }
-    return document;
-}
 
 static void save(const tnio_document *state, const char *path, const tnio_options *options) {
     SCOPED(value, config);
@@ -89,7 +71,7 @@ static void the_manifest_is_the_same_for_any_number_of_threads(void **unused) {
     for (int64_t i = 0; i < COUNT_OF(formats) * COUNT_OF(shapes); i++) {
         SCOPED(document, state);
         char manifests[2][NAME_SIZE];
-        state = vectors(shapes[i / 3][0], shapes[i / 3][1], 1);
+        state = sample_vectors(shapes[i / 3][0], shapes[i / 3][1], 1);
         for (int k = 0; k < 2; k++) {
             SCOPED(document, loaded);
             char path[NAME_SIZE / 2];
@@ -112,7 +94,7 @@ static void a_save_does_not_read_the_state_and_a_load_reads_it_once(void **unuse
     SCOPED(document, state);
     SCOPED(run, run);
     config = sample_config(1);
-    state = vectors(5, 3 * MIB, 1);
+    state = sample_vectors(5, 3 * MIB, 1);
     OK(tnio_run_open(context, "run", config, NULL, &run, &progress, &(tnio_document *){0}, &error));
     progress = at_step(1);
     int64_t before = bytes_read();
@@ -137,7 +119,7 @@ static void one_tensor_costs_only_its_ranges(void **unused) {
     const char *cases[][3] = {{"format=cbor", "a", "a/state.tnio"},
                               {"format=npz", "b", "b/state.npz"}};
     SCOPED(document, state);
-    state = vectors(20, MIB, 1);
+    state = sample_vectors(20, MIB, 1);
     for (int64_t i = 0; i < COUNT_OF(cases); i++) {
         SCOPED(document, opened);
         SCOPED(document, selected);
@@ -187,7 +169,7 @@ static void damage_is_found_in_each_place(void **unused) {
                               {"format=npz", "b", "b/state.npz"},
                               {"format=hdf5", "c", "c/state.h5"}};
     SCOPED(document, state);
-    state = vectors(2, 4 * MIB + MIB / 2, 1);
+    state = sample_vectors(2, 4 * MIB + MIB / 2, 1);
     for (int64_t i = 0; i < COUNT_OF(cases); i++) {
         save(state, cases[i][1], OPTIONS(cases[i][0]));
         int64_t size = size_of(cases[i][2]);
@@ -206,7 +188,7 @@ static void bytes_that_no_tensor_covers_are_checked(void **unused) {
     SCOPED(document, state);
     SCOPED(document, opened);
     SCOPED_BUFFER(bytes);
-    state = vectors(1, 1000, 1);
+    state = sample_vectors(1, 1000, 1);
     save(state, "a", OPTIONS("format=npz"));
     read_file("a/state.npz", &bytes);
     unsigned char *field = (unsigned char *)bytes.data + bytes.size - END_RECORD + DIRECTORY_FIELD;
@@ -230,7 +212,7 @@ static void bytes_that_no_tensor_covers_are_checked(void **unused) {
 static void long_ranges_still_serve(void **unused) {
     (void)unused;
     SCOPED(document, state);
-    state = vectors(3, 6 * MIB, 1);
+    state = sample_vectors(3, 6 * MIB, 1);
     save(state, "a", NULL);
     bind_again();
     for (int k = 0; k < 2; k++) {
@@ -252,9 +234,9 @@ static void a_run_falls_back_past_a_damaged_state(void **unused) {
     SCOPED(document, state);
     SCOPED(run, run);
     config = sample_config(1);
-    good = vectors(2, 3 * MIB, 1);
+    good = sample_vectors(2, 3 * MIB, 1);
     OK(tnio_run_open(context, "run", config, NULL, &run, &progress, &state, &error));
-    state = vectors(2, 3 * MIB, 2);
+    state = sample_vectors(2, 3 * MIB, 2);
     for (uint64_t step = 1; step <= 2; step++) {
         progress = at_step(step);
         OK(tnio_run_save(run, step == 1 ? good : state, progress, NULL, &error));
@@ -292,12 +274,31 @@ static void an_open_checkpoint_outlives_its_files(void **unused) {
     (void)unused;
     SCOPED(document, state);
     SCOPED(document, opened);
-    state = vectors(2, 2 * MIB, 1);
+    state = sample_vectors(2, 2 * MIB, 1);
     save(state, "a", NULL);
     OK(tnio_open(context, "a", NULL, &opened, &error));
     assert_int_equal(unlink("a/state.tnio"), 0);
     OK(tnio_document_load(opened, NULL, &error));
     assert_same_documents(state, opened);
+}
+
+static void a_forked_child_verifies_too(void **unused) {
+    (void)unused;
+    SCOPED(document, state);
+    SCOPED(document, opened);
+    int status = 0;
+    state = sample_vectors(2, 5 * MIB, 1);
+    save(state, "a", NULL);
+    flip("a/state.tnio", 8 * MIB);
+    OK(tnio_open(context, "a", NULL, &opened, &error));
+    pid_t child = fork();
+    if (child == 0) {
+        bool is_good = tnio_tensor_load(tnio_document_tensor_at(opened, 0), &error) == TNIO_OK;
+        tnio_tensor_load(tnio_document_tensor_at(opened, 1), &error);
+        _exit(is_good && error && strstr(tnio_error_message(error), "BLAKE3") ? 0 : 1);
+    }
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
 }
 
 static int32_t cancel_halfway(void *user, int64_t done, int64_t total) {
@@ -309,7 +310,7 @@ static void a_load_reports_and_can_be_cancelled(void **unused) {
     (void)unused;
     SCOPED(document, state);
     tnio_document *never = NULL;
-    state = vectors(1, 9 * MIB, 1);
+    state = sample_vectors(1, 9 * MIB, 1);
     save(state, "a", NULL);
     for (int k = 0; k < 2; k++) {
         int64_t total = 0;
@@ -330,6 +331,7 @@ int main(void) {
         TEST(long_ranges_still_serve),
         TEST(a_run_falls_back_past_a_damaged_state),
         TEST(an_open_checkpoint_outlives_its_files),
+        TEST(a_forked_child_verifies_too),
         TEST(a_load_reports_and_can_be_cancelled)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

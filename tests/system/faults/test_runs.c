@@ -88,6 +88,37 @@ static void a_checkpoint(void **state) {
           ALLOCATIONS | READS);
 }
 
+static tnio_status load_checkpoint(void) {
+    return tnio_load(context, "saved/target", NULL, &resumed_state, &error);
+}
+
+static tnio_status load_checkpoint_later(void) {
+    tnio_open(context, "saved/target", NULL, &resumed_state, &error);
+    return tnio_document_load(resumed_state, NULL, &error);
+}
+
+static void check_loaded(const tnio_error *failure) {
+    if (!failure) {
+        assert_same_documents(states[1], resumed_state);
+    }
+    tnio_document_free(TAKE(resumed_state));
+}
+
+static void a_checkpoint_in_ranges(void **state) {
+    (void)state;
+    tnio_document_free(states[1]);
+    states[1] = sample_vectors(1, 600000, 1);
+    sweep(&(operation){"save ranges", "saved/target", empty_the_target, save_checkpoint,
+                       check_checkpoint},
+          ALLOCATIONS | READS);
+    OK(load_checkpoint());
+    check_loaded(NULL);
+    sweep(&(operation){"load ranges", "saved/target", NULL, load_checkpoint, check_loaded},
+          ALLOCATIONS | READS);
+    sweep(&(operation){"read ranges", "saved/target", NULL, load_checkpoint_later, check_loaded},
+          ALLOCATIONS | READS);
+}
+
 static tnio_run *run;
 static tnio_trajectory *rows;
 
@@ -265,6 +296,7 @@ static void resuming_a_run(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         RUN_TEST(a_checkpoint),
+        RUN_TEST(a_checkpoint_in_ranges),
         RUN_TEST(starting_a_run),
         RUN_TEST(a_step_of_a_run),
         RUN_TEST(resuming_a_run),
