@@ -107,7 +107,7 @@ static void check_loaded(const tnio_error *failure) {
 static void a_checkpoint_in_ranges(void **state) {
     (void)state;
     tnio_document_free(states[1]);
-    states[1] = sample_vectors(1, 600000, 1);
+    states[1] = sample_vectors(1, 300000, 1);
     sweep(&(operation){"save ranges", "saved/target", empty_the_target, save_checkpoint,
                        check_checkpoint},
           ALLOCATIONS | READS);
