@@ -47,11 +47,6 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t
     return &self->public_part;
 }
 
-static herr_t close_file(H5FD_t *file) {
-    free(file);
-    return 0;
-}
-
 static int compare_files(const H5FD_t *a, const H5FD_t *b) {
     uintptr_t first = (uintptr_t)((const driven_file *)a)->backing;
     uintptr_t second = (uintptr_t)((const driven_file *)b)->backing;
@@ -123,6 +118,54 @@ static bool read_written(h5_backing *self, int64_t offset, int64_t size, char *d
     return true;
 }
 
+static void write_through(h5_backing *self, int64_t offset, int64_t size, const void *data,
+                          bool is_metadata) {
+    if (!self->failure) {
+        write_all(self->fd, offset, data, size, NULL, &self->failure);
+    }
+    char *kept = self->failure && is_metadata
+                     ? buffer_extend(&self->unwritten, (int64_t)sizeof(patch) + size)
+                     : NULL;
+    if (kept) {
+        memcpy(mempcpy(kept, &(patch){offset, size}, sizeof(patch)), data, (size_t)size);
+    }
+}
+
+static void write_gathered(h5_backing *self) {
+    page *run = self->input ? NULL : self->pages;
+    if (run && run->size > 0) {
+        write_through(self, run->start, run->size, run->bytes, true);
+        run->size = 0;
+    }
+}
+
+/* The many small writes of a close ascend, with gaps between them. Each page of them costs one
+ * read and one write here, which counts where every call goes over a network. */
+static bool gather(h5_backing *self, int64_t offset, int64_t size, const void *data) {
+    page *run = self->pages;
+    if (!run) {
+        return false;
+    }
+    if (offset < run->start || offset + size > run->start + PAGE_SIZE) {
+        write_gathered(self);
+    }
+    if (run->size == 0) {
+        run->start = offset;
+        if (size > PAGE_SIZE / 2 || self->failure ||
+            !read_written(self, offset, PAGE_SIZE, run->bytes)) {
+            return false;
+        }
+    }
+    memcpy(run->bytes + (offset - run->start), data, (size_t)size);
+    run->size = max_i64(run->size, offset + size - run->start);
+    return true;
+}
+
+void h5_backing_gather(h5_backing *self) {
+    /* Without the memory, closing is only slower. */
+    self->pages = self->pages ? self->pages : allocate_array(1, sizeof(page));
+}
+
 static herr_t read_bytes(H5FD_t *file, H5FD_mem_t type, hid_t transfer, haddr_t address,
                          size_t size, void *data) {
     (void)type, (void)transfer;
@@ -131,6 +174,7 @@ static herr_t read_bytes(H5FD_t *file, H5FD_mem_t type, hid_t transfer, haddr_t 
         return -1;
     }
     if (!self->backing->input) {
+        write_gathered(self->backing);
         return read_written(self->backing, (int64_t)address, (int64_t)size, data) ? 0 : -1;
     }
     /* libhdf5 reads metadata ahead, past the end too. Numbers must really be there. */
@@ -153,17 +197,16 @@ static herr_t write_bytes(H5FD_t *file, H5FD_mem_t type, hid_t transfer, haddr_t
     if (self->writer != getpid()) {
         return 0;
     }
-    if (!self->failure) {
-        write_all(self->fd, (int64_t)address, data, (int64_t)size, NULL, &self->failure);
+    if (!gather(self, (int64_t)address, (int64_t)size, data)) {
+        write_through(self, (int64_t)address, (int64_t)size, data, type != H5FD_MEM_DRAW);
     }
     self->size = max_i64(self->size, (int64_t)(address + size));
-    if (!self->failure || type == H5FD_MEM_DRAW) {
-        return 0;
-    }
-    char *kept = buffer_extend(&self->unwritten, (int64_t)(sizeof(patch) + size));
-    if (kept) {
-        memcpy(mempcpy(kept, &(patch){(int64_t)address, (int64_t)size}, sizeof(patch)), data, size);
-    }
+    return 0;
+}
+
+static herr_t close_file(H5FD_t *file) {
+    write_gathered(((driven_file *)file)->backing);
+    free(file);
     return 0;
 }
 
@@ -171,6 +214,7 @@ static herr_t truncate_file(H5FD_t *file, hid_t transfer, hbool_t closing) {
     (void)transfer, (void)closing;
     h5_backing *self = ((driven_file *)file)->backing;
     if (self->writer == getpid()) {
+        write_gathered(self);
         self->size = (int64_t)((driven_file *)file)->allocated_end;
         if (!self->failure && TEMP_FAILURE_RETRY(ftruncate(self->fd, self->size)) != 0) {
             FAIL_ERRNO(&self->failure, "cannot write");

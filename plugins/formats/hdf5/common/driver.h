@@ -17,7 +17,7 @@ typedef struct h5_backing {
     buffer unwritten;    /* metadata from after a failed write, which libhdf5 may read again */
     /* libhdf5 flushes every open file at exit, in a forked child too. Only this process writes. */
     pid_t writer;
-    struct page *pages; /* recently read from the input */
+    struct page *pages; /* recently read from the input, or one that gathers writes */
 } h5_backing;
 
 /* Makes an access list use the driver. Needs a session. */
@@ -27,4 +27,7 @@ int64_t h5_driver_generation(void);
 /* Reads a range that the input has. Small ones come from the pages. Needs a session. */
 tnio_status h5_backing_read(h5_backing *self, int64_t offset, int64_t size, char *data,
                             tnio_error **err);
+/* From now on, neighbouring writes are joined with what lies between them. So no one else may write
+ * the file until libhdf5 has closed it. */
+void h5_backing_gather(h5_backing *self);
 void h5_backing_clear(h5_backing *self);

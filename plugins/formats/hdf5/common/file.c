@@ -151,6 +151,7 @@ tnio_status h5_file_finish(h5_file *self, tnio_error **err) {
     H5_SESSION();
     hid_t id = self->id;
     self->id = H5I_INVALID_HID;
+    h5_backing_gather(&self->backing);
     H5_TRY(H5Fclose(id), self, err, "cannot finish the file");
     return h5_file_check(self, err);
 }
