@@ -127,7 +127,7 @@ static tnio_status write_portion(batch *self, portion *part, tnio_error **err) {
         TRY(write_head(&self->out, record, err));
     }
     for (int64_t at = part->start, end = 0; at < part->end; at = end) {
-        end = min_i64(round_cut(record, at, CACHED_SIZE), part->end);
+        end = min_i64(round_cut(record, at, 2 * CACHED_SIZE), part->end);
         TRY(hash_numbers(self, part, at, end, err));
         TRY(write_numbers(self, record->position + at, err));
     }

@@ -3,7 +3,7 @@
 #include "core/model/excerpt.h"
 
 enum {
-    CUT = 64 << 10, /* as TNIO_READER_THREADED promises */
+    CUT = 64 << 10, /* what checksums usually cover */
     LONGEST_STEP = 4 * THREAD_SHARE,
     LEAST_TASKS = 32,
     LONE_STEP = 16 << 20 /* between two reports of progress, for a reader on the calling thread */
@@ -79,12 +79,17 @@ static tnio_status add_piece(spread *self, piece added, tnio_error **err) {
     return TNIO_OK;
 }
 
-/* A task ends just after a round position, so that two threads seldom fault the same huge page. */
+/* A task ends with a huge page, since two threads that fault the same one both have it zeroed. */
 static tnio_status add_pieces(spread *self, piece next, tnio_error **err) {
     const tnio_tensor *tensor = next.tensor;
     for (; next.start < tensor->size; next.start = next.end) {
-        int64_t room = self->step - (self->position + next.start) % self->step;
-        int64_t size = next.data && loads_whole(tensor) ? INT64_MAX : (room + CUT - 1) / CUT * CUT;
+        /* The last tasks are short, so that the threads end together. */
+        bool is_late = self->left - next.start < 2 * self->step;
+        int64_t step = is_late ? THREAD_SHARE : self->step;
+        int64_t room = step - (self->position + next.start) % step;
+        int64_t unit = next.data ? tensor->scalar_size : CUT;
+        int64_t size =
+            next.data && loads_whole(tensor) ? INT64_MAX : (room + unit - 1) / unit * unit;
         next.end = tensor_piece_end(tensor, next.start, size);
         TRY(add_piece(self, next, err));
         if (next.end - next.start >= room || self->open->size >= self->step) {
@@ -97,7 +102,8 @@ static tnio_status add_pieces(spread *self, piece next, tnio_error **err) {
 tnio_status spread_begin(spread *self, tnio_job *job, int64_t threads, int64_t total,
                          tnio_error **err) {
     int64_t step = total / LEAST_TASKS / THREAD_SHARE * THREAD_SHARE;
-    *self = (spread){.job = job, .step = min_i64(max_i64(step, THREAD_SHARE), LONGEST_STEP)};
+    *self = (spread){
+        .job = job, .left = total, .step = min_i64(max_i64(step, THREAD_SHARE), LONGEST_STEP)};
     return tasks_new(job, threads, &self->tasks, err);
 }
 
@@ -114,6 +120,7 @@ tnio_status spread_read(spread *self, const tnio_tensor *tensor, char *data, tni
         TRY(spread_wait(self, err));
         TRY(read_piece(&whole, data && loads_whole(tensor) ? INT64_MAX : step, self->job, err));
     }
+    self->left -= min_i64(tensor->size, self->left);
     int64_t end = self->position + tensor->size % self->step + ARENA_ALIGNMENT - 1;
     self->position = (end - end % ARENA_ALIGNMENT) % self->step;
     return TNIO_OK;

@@ -9,6 +9,7 @@ typedef struct spread {
     tnio_tasks *tasks;
     int64_t step;     /* the bytes of a task */
     int64_t position; /* of the next tensor in an arena, modulo `step` */
+    int64_t left;     /* of the total */
     struct share *open;
 } spread;
 

@@ -401,8 +401,7 @@ enum {
     TNIO_READER_LOADS_WHOLE = 1 << 2,   /* a load asks for it whole, since parts cost more */
     /* `locate` waits for the first read or view of this tensor, or of one shortly before it. */
     TNIO_READER_LOCATES_SLOWLY = 1 << 3,
-    /* Reads gain from running at once, so tnio's own threads share them: in any order, and cut at
-     * multiples of 64 KiB where `read` takes ranges. */
+    /* Reads gain from running at once, so tnio's own threads share them, in any order. */
     TNIO_READER_THREADED = 1 << 4
 };
 
