@@ -28,6 +28,17 @@ tnio_status write_checksums(placer *out, const tnio_record *record, uint64_t *ch
     return write_bytes(out, record->checksums_position, checksums, size, err);
 }
 
+/* Records of tiny blocks ask for one after another, and a search would cost more than the rest. */
+static int64_t find_block(batch *self, const tnio_tensor *tensor, int64_t offset) {
+    for (int64_t block = self->block; block < self->block + 2; block++) {
+        if (block < tensor->pattern->num_blocks && block_offset(tensor, block) <= offset &&
+            offset < block_offset(tensor, block + 1)) {
+            return self->block = block;
+        }
+    }
+    return self->block = block_at(tensor, offset);
+}
+
 /* Points at the numbers from `start` to `end`, or gives NULL if they are best taken from their
  * blocks. */
 static tnio_status find_numbers(batch *self, const portion *part, int64_t start, int64_t end,
@@ -44,7 +55,7 @@ static tnio_status find_numbers(batch *self, const portion *part, int64_t start,
         return TNIO_OK;
     }
     if (HOST_IS_LITTLE_ENDIAN && tensor->numbers.blocks) {
-        int64_t first = block_at(tensor, offset);
+        int64_t first = find_block(self, tensor, offset);
         int64_t last = first + size / TINY_BLOCK + 1;
         if (last >= tnio_tensor_num_blocks(tensor) || block_offset(tensor, last) >= offset + size) {
             *out = NULL;
@@ -62,7 +73,7 @@ static void add_part(batch *self, const void *data, int64_t size) {
 }
 
 static void add_blocks(batch *self, const tnio_tensor *tensor, int64_t offset, int64_t end) {
-    for (int64_t block = block_at(tensor, offset); offset < end; block++) {
+    for (int64_t block = find_block(self, tensor, offset); offset < end; block++) {
         int64_t stop = min_i64(end, block_offset(tensor, block + 1));
         add_part(self, block_data(tensor, block) + (offset - block_offset(tensor, block)),
                  stop - offset);

@@ -22,6 +22,7 @@ typedef struct batch {
     buffer checksums; /* uint64_t */
     buffer parts, sizes;
     excerpt source;
+    int64_t block; /* the last one that was looked for */
 } batch;
 
 tnio_status batch_write(batch *self, tnio_error **err);

@@ -3,6 +3,8 @@
 #include "support/hash.h"
 #include "support/manifest.h"
 
+enum { LONGEST_COPIED = 1 << 14 }; /* integers of a table */
+
 /* One tensor on its way into its group. */
 typedef struct sink {
     const writer *out;
@@ -127,7 +129,8 @@ static tnio_status create_part(const sink *self, const table_part *part, int wid
     H5_SESSION();
     SCOPED_ID(dataset);
     hid_t type = width == sizeof(int32_t) ? H5T_STD_I32LE : H5T_STD_I64LE;
-    if (self->out->h5.compress) {
+    /* A record spares this thread a call, and costs it a copy. */
+    if (self->out->h5.compress || part->shape[0] * part->shape[1] > LONGEST_COPIED) {
         return writer_integers(self->out, self->group, part, type, err);
     }
     h5_array array = {.rank = part->rank,

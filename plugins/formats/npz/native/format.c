@@ -190,7 +190,7 @@ static tnio_status attach_all(const claims *self, const tnio_document *document,
     const int64_t *counts = self->counts.data;
     for (int64_t i = 0, first = 0; i < count; first += counts[i++]) {
         TRY(array_attach(tensors[i], self->zip, counts[i], members ? members + first : NULL,
-                         self->packed, err));
+                         self->packed ? ARRAY_PACKED : ARRAY_BLOCKS_ON_DEMAND, err));
     }
     return TNIO_OK;
 }

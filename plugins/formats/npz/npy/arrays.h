@@ -34,12 +34,19 @@ enum { ARRAY_UNICODE = 'U', ARRAY_BYTES = 'S' };
 tnio_status array_read_text(const tnio_context *ctx, const zip_reader *zip,
                             const zip_member *member, char kind, buffer *out, tnio_error **err);
 
-/* Gives `tensor` a reader that reads ranges, batches neighbours and maps. Block i is `members[i]`,
- * with the block's shape, in either memory order and byte order. With `packed`, `members[0]` is a
- * vector of all the packed bytes. `members` is copied and `zip` retained. Members that are too
- * small are refused now, and other differences when they are read. */
+typedef enum array_layout {
+    ARRAY_PACKED, /* `members[0]` is a vector of all the packed bytes */
+    ARRAY_BLOCKS, /* block i is `members[i]`, with its shape, in either memory order and byte order
+                   */
+    ARRAY_BLOCKS_ON_DEMAND /* the same, for a tensor whose table of blocks waits for its first use
+                            */
+} array_layout;
+
+/* Gives `tensor` a reader that reads ranges, batches neighbours and maps. `members` is copied and
+ * `zip` retained. Members that are too small are refused now unless that needs the table, and other
+ * differences when they are read. */
 tnio_status array_attach(tnio_tensor *tensor, zip_reader *zip, int64_t count,
-                         const zip_member *const *members, bool packed, tnio_error **err);
+                         const zip_member *const *members, array_layout layout, tnio_error **err);
 
 /* ---- Writing, within a zip_members_fn -------------------------------------------------------- */
 

@@ -3,6 +3,8 @@
  * A CRC covers a whole member, so the first read of a part of one checks all of it. Later parts
  * come straight from the input if the member is stored as it is wanted, else from a decoded copy.
  */
+#include <stdatomic.h>
+
 #include "plugins/formats/npz/npy/arrays.h"
 
 typedef struct piece {
@@ -16,7 +18,8 @@ typedef struct source {
     bool packed;
     bool has_plugins;
     int64_t count;
-    pthread_mutex_t lock; /* guards the copy and the positions */
+    atomic_bool is_placed; /* whether the pieces have their offsets */
+    pthread_mutex_t lock;  /* guards placing them, the copy and the positions */
     buffer copy;
     const piece *copied;
     piece pieces[]; /* and one more, for the offset of the end */
@@ -41,6 +44,55 @@ static piece *piece_at(source *self, int64_t offset) {
         *(self->pieces[middle].offset <= offset ? &low : &high) = middle;
     }
     return &self->pieces[low];
+}
+
+/* Without its plugins a tensor does not know its blocks, so the members' headers must tell. */
+static tnio_status measure_piece(const source *self, const tnio_tensor *tensor, int64_t index,
+                                 zip_cursor *cursor, int64_t *size, tnio_error **err) {
+    if (self->packed) {
+        *size = tnio_tensor_size(tensor);
+        return TNIO_OK;
+    }
+    if (self->has_plugins) {
+        return tnio_tensor_block(tensor, index, NULL, NULL, NULL, size, err);
+    }
+    npy_info info;
+    TRY(array_read_info(cursor, self->pieces[index].member, &info, err));
+    *size = info.data_size;
+    return TNIO_OK;
+}
+
+static tnio_status place_pieces(source *self, const tnio_tensor *tensor, tnio_error **err) {
+    SCOPED_ZIP_CURSOR(cursor, self->zip);
+    for (int64_t i = 0; i < self->count; i++) {
+        piece *next = &self->pieces[i];
+        int64_t size = 0;
+        TRY(measure_piece(self, tensor, i, &cursor, &size, err));
+        if (size > next->member->size || !checked_add(next->offset, size, &next[1].offset)) {
+            return FAIL(err, TNIO_ERR_CORRUPT,
+                        "member %s has %" PRId64 " bytes, too few for the %" PRId64
+                        " that its type and shape should have",
+                        next->member->name, next->member->size, size);
+        }
+    }
+    int64_t total = self->pieces[self->count].offset;
+    return total == tnio_tensor_size(tensor)
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_CORRUPT,
+                      "the members of a tensor hold %" PRId64 " bytes instead of %" PRId64, total,
+                      tnio_tensor_size(tensor));
+}
+
+static tnio_status place_once(source *self, const tnio_tensor *tensor, tnio_error **err) {
+    if (self->is_placed) {
+        return TNIO_OK;
+    }
+    SCOPED_LOCK(&self->lock);
+    if (!self->is_placed) {
+        TRY(place_pieces(self, tensor, err));
+        self->is_placed = true;
+    }
+    return TNIO_OK;
 }
 
 /* Reads and checks the header, leaving the cursor at the data. */
@@ -161,6 +213,7 @@ static tnio_status add_task(tnio_tasks *tasks, range part, tnio_error **err) {
 static tnio_status read_range(void *state, const tnio_tensor *tensor, int64_t offset, int64_t size,
                               void *data, tnio_error **err) {
     source *self = state;
+    TRY(place_once(self, tensor, err));
     if (size <= ZIP_LONG_MEMBER) {
         return read_pieces(&(range){self, tensor, offset, size, data}, err);
     }
@@ -198,6 +251,7 @@ static tnio_status locate(source *self, const tnio_tensor *tensor, piece *wanted
 static tnio_status map_range(void *state, const tnio_tensor *tensor, int64_t offset, int64_t size,
                              int32_t verify, const void **data, tnio_error **err) {
     source *self = state;
+    TRY(place_once(self, tensor, err));
     piece *wanted = piece_at(self, offset);
     int64_t skip = offset - wanted->offset;
     if (size > size_of(wanted) - skip) {
@@ -212,47 +266,8 @@ static tnio_status map_range(void *state, const tnio_tensor *tensor, int64_t off
                : fail_unmappable(wanted, "it is not aligned", err);
 }
 
-/* Without its plugins a tensor does not know its blocks, so the members' headers must tell. */
-static tnio_status measure_piece(const source *self, const tnio_tensor *tensor, int64_t index,
-                                 zip_cursor *cursor, int64_t *size, tnio_error **err) {
-    if (self->packed) {
-        *size = tnio_tensor_size(tensor);
-        return TNIO_OK;
-    }
-    if (self->has_plugins) {
-        return tnio_tensor_block(tensor, index, NULL, NULL, NULL, size, err);
-    }
-    npy_info info;
-    TRY(array_read_info(cursor, self->pieces[index].member, &info, err));
-    *size = info.data_size;
-    return TNIO_OK;
-}
-
-static tnio_status place_pieces(source *self, const tnio_tensor *tensor,
-                                const zip_member *const *members, tnio_error **err) {
-    SCOPED_ZIP_CURSOR(cursor, self->zip);
-    for (int64_t i = 0; i < self->count; i++) {
-        piece *next = &self->pieces[i];
-        int64_t size = 0;
-        next->member = members[i];
-        TRY(measure_piece(self, tensor, i, &cursor, &size, err));
-        if (size > next->member->size || !checked_add(next->offset, size, &next[1].offset)) {
-            return FAIL(err, TNIO_ERR_CORRUPT,
-                        "member %s has %" PRId64 " bytes, too few for the %" PRId64
-                        " that its type and shape should have",
-                        next->member->name, next->member->size, size);
-        }
-    }
-    int64_t total = self->pieces[self->count].offset;
-    return total == tnio_tensor_size(tensor)
-               ? TNIO_OK
-               : FAIL(err, TNIO_ERR_CORRUPT,
-                      "the members of a tensor hold %" PRId64 " bytes instead of %" PRId64, total,
-                      tnio_tensor_size(tensor));
-}
-
 tnio_status array_attach(tnio_tensor *tensor, zip_reader *zip, int64_t count,
-                         const zip_member *const *members, bool packed, tnio_error **err) {
+                         const zip_member *const *members, array_layout layout, tnio_error **err) {
     enum { FLAGS = TNIO_READER_LITTLE_ENDIAN | TNIO_READER_LOADS_WHOLE };
     static const tnio_reader readers[] = {
         {sizeof *readers, FLAGS, .read = read_range, .map = map_range, .release = release},
@@ -266,10 +281,15 @@ tnio_status array_attach(tnio_tensor *tensor, zip_reader *zip, int64_t count,
     source *self = calloc(1, sizeof *self + ((size_t)count + 1) * sizeof(piece));
     TRY_MEMORY(self, err);
     *self = (source){.zip = zip_retain(zip),
-                     .packed = packed,
+                     .packed = layout == ARRAY_PACKED,
                      .has_plugins = tnio_tensor_has_plugins(tensor),
                      .count = count,
                      .lock = PTHREAD_MUTEX_INITIALIZER};
-    place_pieces(self, tensor, members, err);
+    for (int64_t i = 0; i < count; i++) {
+        self->pieces[i].member = members[i];
+    }
+    if (layout != ARRAY_BLOCKS_ON_DEMAND) {
+        place_once(self, tensor, err);
+    }
     return tnio_tensor_set_reader(tensor, &readers[is_threaded], self, err);
 }

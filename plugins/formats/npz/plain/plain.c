@@ -23,7 +23,7 @@ static tnio_status add_array(tnio_document *document, const char *path, zip_read
     }
     TRY(tnio_tensor_new(trivial, type->id, info->order, info->rank, legs.items, NULL, &tensor,
                         err));
-    TRY(array_attach(tensor, zip, tnio_tensor_num_blocks(tensor), &member, false, err));
+    TRY(array_attach(tensor, zip, tnio_tensor_num_blocks(tensor), &member, ARRAY_BLOCKS, err));
     return tnio_document_add_tensor(document, path, tensor, err);
 }
 

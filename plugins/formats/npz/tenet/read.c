@@ -105,7 +105,7 @@ tnio_status tenet_attach_blocks(tnio_tensor *tensor, zip_reader *zip, tnio_error
     for (int64_t i = 0; i < count; i++) {
         members[order[i]] = zip_find(zip, tenet_block_name(i).text);
     }
-    return array_attach(tensor, zip, count, members, false, err);
+    return array_attach(tensor, zip, count, members, ARRAY_BLOCKS, err);
 }
 
 tnio_status tenet_read_tensor(tenet_reading *self, zip_reader *zip, tnio_tensor **out,
