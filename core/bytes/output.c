@@ -284,7 +284,7 @@ static tnio_status append_parts(void *output, int64_t offset, int64_t count,
 tnio_status output_begin_placing(tnio_output *self, destination_file *out, tnio_error **err) {
     TRY(use_as(self, self->usage == BY_PATH ? BY_PATH : AS_BYTES, err));
     *out = (destination_file){.fd = self->scratch_path ? self->scratch_fd : final_fd(self),
-                    .in_order = {.write = append_parts, .user = self}};
+                              .in_order = {.write = append_parts, .user = self}};
     if (self->destination == TO_FILE) {
         out->observer = tnio_job_attachment(self->job, TNIO_OBSERVER);
     }

@@ -79,7 +79,7 @@ def test_start_save_delete_and_finish(tnio, job):
     calls = changing_calls(job, "victim")
     for kind, path in [
         ("mkdir", "step-"),
-        ("write", "state"),
+        ("pwrite", "state"),
         ("unlink", "state"),
         ("", "COMPLETE"),
     ]:
