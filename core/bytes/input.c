@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "core/bytes/mapping.h"
+#include "core/bytes/witness.h"
 
 enum { COPY_STEP = 1 << 18 };
 
@@ -18,6 +19,7 @@ struct tnio_input {
     tnio_check_fn watcher;
     void (*release)(void *state);
     void *state;
+    witness earlier_reads;
 
     pthread_mutex_t lock; /* guards the rest, except `fd`, `base` and `size` of a file */
     int fd;
@@ -58,6 +60,7 @@ static tnio_status new_input(const char *name, tnio_input **out, tnio_error **er
         **out = (tnio_input){.references = 1,
                              .name = strdup(name),
                              .lock = PTHREAD_MUTEX_INITIALIZER,
+                             .earlier_reads = NO_WITNESS,
                              .fd = -1,
                              .size = -1,
                              .expected_size = -1};
@@ -85,6 +88,7 @@ void tnio_input_free(tnio_input *self) {
     if (self->release) {
         self->release(self->state);
     }
+    witness_clear(&self->earlier_reads);
     mappings_clear(&self->views);
     close_fd(&self->fd);
     if (self->owns_path) {
@@ -228,6 +232,10 @@ int64_t tnio_input_size(const tnio_input *self) {
 
 int64_t input_stored_bytes(tnio_input *self) {
     return self->is_directory ? tree_size(self->path) : tnio_input_size(self);
+}
+
+void input_expect_no_changes(tnio_input *self) {
+    self->earlier_reads.is_on = !self->began_as_pipe && !self->memory;
 }
 
 bool input_is_redirected(const tnio_input *self) {
@@ -480,6 +488,8 @@ tnio_status tnio_input_read(tnio_input *self, int64_t offset, void *data, int64_
         TRY(tnio_error_set(err, self->redirected(self->state, offset, data, size, err), NULL));
     } else if (!self->memory) {
         TRY(read_fully(self->fd, self->base + offset, data, size, &got, err));
+        TRY(witness_read(&self->earlier_reads, self->fd, self->base + offset, data,
+                         got == size ? size : 0, err));
     } else if (size > 0) {
         memcpy(data, self->memory + offset, (size_t)size);
     }
@@ -537,6 +547,7 @@ tnio_status tnio_input_map(tnio_input *self, int64_t offset, int64_t size, const
     TRY(input_spool(self, err));
     TRY(tnio_input_require(self, end, err));
     TRY(ask_watcher(self, offset, NULL, size, err));
+    TRY(witness_read(&self->earlier_reads, self->fd, self->base + offset, NULL, size, err));
     LOCK_INPUT(self);
     if (self->memory || size == 0) {
         *data = self->memory ? self->memory + offset : "";

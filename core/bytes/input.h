@@ -4,6 +4,8 @@
 #include "core/bytes/system.h"
 
 const char *input_name(const tnio_input *self);
+/* From now on, a read fails if what earlier ones gave has been overwritten. */
+void input_expect_no_changes(tnio_input *self);
 bool input_is_redirected(const tnio_input *self);
 bool input_is_watched(const tnio_input *self);
 /* Has its watcher check every byte. Does nothing to an input that is NULL or has none. */

@@ -2,10 +2,13 @@
  * counts its threads or unloads us. */
 #include "core/bytes/tasks.h"
 
+#include <fcntl.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "core/base/job.h"
+#include "support/system/descriptors.h"
 
 enum { DEFAULT_THREADS = 4, TASKS_PER_THREAD = 2, POLL_NANOSECONDS = 50 * 1000 * 1000 };
 
@@ -25,8 +28,9 @@ typedef struct crew {
     pthread_mutex_t lock; /* guards the rest, and `is_done` */
     pthread_cond_t has_work, has_news;
     entry *waiting;
-    bool is_dismissed, cannot_grow;
-    buffer workers; /* pthread_t */
+    bool is_dismissed;
+    int64_t most_workers; /* -1 until one is wanted */
+    buffer workers;       /* pthread_t */
 } crew;
 
 struct tnio_tasks {
@@ -54,6 +58,30 @@ static int64_t default_threads(void) {
     const char *openmp = getenv("OMP_NUM_THREADS");
     int64_t asked = openmp ? strtoll(openmp, NULL, 10) : 0;
     return asked > 0 ? min_i64(count, asked) : count;
+}
+
+/* glibc sets a stack and a heap aside for each thread, and keeps them when it has ended. Under
+ * `ulimit -v` the program needs that room more: this many threads take one part in `parts` of it.
+ */
+static int64_t affordable_threads(int64_t parts) {
+    enum { HEAP_SIZE = 64 << 20 };
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur > INT64_MAX) {
+        return INT64_MAX;
+    }
+    char pages[32] = "";
+    SCOPED_FD(fd);
+    fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || read(fd, pages, sizeof pages - 1) <= 0) {
+        return 0;
+    }
+    pthread_attr_t usual;
+    size_t stack_size = 0;
+    pthread_attr_init(&usual);
+    pthread_attr_getstacksize(&usual, &stack_size);
+    pthread_attr_destroy(&usual);
+    int64_t room = (int64_t)limit.rlim_cur - strtoll(pages, NULL, 10) * getpagesize();
+    return room / parts / (HEAP_SIZE + (int64_t)stack_size);
 }
 
 /* A child that a callback has forked lacks the threads, and the lock may be taken for good. */
@@ -131,9 +159,12 @@ static void *serve(void *state) {
 }
 
 /* If the system refuses a thread, the others do its share. */
-static void hire(crew *self, int64_t wanted) {
+static void hire(crew *self, int64_t wanted, bool was_asked_for) {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
-    while (!self->cannot_grow && BUFFER_COUNT(&self->workers, pthread_t) < wanted) {
+    if (wanted > 0 && self->most_workers < 0) {
+        self->most_workers = max_i64(affordable_threads(was_asked_for ? 4 : 16), 0);
+    }
+    while (BUFFER_COUNT(&self->workers, pthread_t) < min_i64(wanted, self->most_workers)) {
         /* The program's signals must reach its own threads. */
         sigset_t blocked;
         sigset_t before;
@@ -146,7 +177,7 @@ static void hire(crew *self, int64_t wanted) {
         pthread_t *added = buffer_extend(&self->workers, sizeof *added);
         if (!added || pthread_create(added, NULL, serve, self) != 0) {
             self->workers.size = size;
-            self->cannot_grow = true;
+            self->most_workers = 0;
         }
         pthread_sigmask(SIG_SETMASK, &before, NULL);
     }
@@ -242,6 +273,7 @@ static tnio_status finish_until(tnio_tasks *self, int64_t count, tnio_error **er
 
 static void crew_init(crew *self) {
     *self = (crew){.process = getpid(),
+                   .most_workers = -1,
                    .lock = PTHREAD_MUTEX_INITIALIZER,
                    .has_work = PTHREAD_COND_INITIALIZER};
     pthread_condattr_t steady;
@@ -306,7 +338,14 @@ static tnio_status enqueue(tnio_tasks *self, const tnio_task *task, void *state,
         last = &(*last)->next_waiting;
     }
     *last = added;
-    hire(team, min_i64(self->threads, self->size / THREAD_SHARE) - 1);
+    hire(team, min_i64(self->threads, self->size / THREAD_SHARE) - 1, self->asked > 0);
+    if (team->most_workers >= 0) {
+        /* Waiting tasks hold memory, and no more need wait than there are threads for. */
+        self->threads =
+            min_i64(self->threads - 1,
+                    max_i64(team->most_workers, BUFFER_COUNT(&team->workers, pthread_t))) +
+            1;
+    }
     pthread_cond_signal(&team->has_work);
     pthread_cond_broadcast(&team->has_news);
     pthread_mutex_unlock(&team->lock);

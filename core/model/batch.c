@@ -1,5 +1,8 @@
 #include "core/model/batch.h"
 
+/* A write ends with a chunk, so it may be longer than the usual size. */
+enum { WRITE_SIZE = 1 << 20, LONGEST_WRITE = 2 * WRITE_SIZE };
+
 static tnio_status write_bytes(placer *out, int64_t offset, const void *data, int64_t size,
                                tnio_error **err) {
     return placer_write(out, offset, 1, &data, &size, err);
@@ -107,7 +110,7 @@ static tnio_status hash_numbers(batch *self, const portion *part, int64_t start,
             err);
         TRY(tnio_error_set(err, status, NULL));
     }
-    if (run) {
+    if (run && end - start <= LONGEST_WRITE) {
         buffer_truncate(&self->parts, sizeof(void *));
         buffer_truncate(&self->sizes, sizeof(int64_t));
         *(int64_t *)self->sizes.data = end - start;
@@ -115,9 +118,19 @@ static tnio_status hash_numbers(batch *self, const portion *part, int64_t start,
     return TNIO_OK;
 }
 
+/* In several calls if they are many, since each is a chance to report progress and to cancel. */
 static tnio_status write_numbers(batch *self, int64_t position, tnio_error **err) {
-    return placer_write(&self->out, position, BUFFER_COUNT(&self->sizes, int64_t), self->parts.data,
-                        self->sizes.data, err);
+    const int64_t *sizes = self->sizes.data;
+    for (int64_t first = 0, end = 0; end < BUFFER_COUNT(&self->sizes, int64_t); first = end) {
+        int64_t size = 0;
+        while (end < BUFFER_COUNT(&self->sizes, int64_t) && size < LONGEST_WRITE) {
+            size += sizes[end++];
+        }
+        TRY(placer_write(&self->out, position, end - first, (const void **)self->parts.data + first,
+                         sizes + first, err));
+        position += size;
+    }
+    return TNIO_OK;
 }
 
 static uint64_t *checksums_of(const batch *self, const portion *part) {
@@ -138,7 +151,7 @@ static tnio_status write_portion(batch *self, portion *part, tnio_error **err) {
         TRY(write_head(&self->out, record, err));
     }
     for (int64_t at = part->start, end = 0; at < part->end; at = end) {
-        end = min_i64(round_cut(record, at, 2 * CACHED_SIZE), part->end);
+        end = min_i64(round_cut(record, at, WRITE_SIZE), part->end);
         TRY(hash_numbers(self, part, at, end, err));
         TRY(write_numbers(self, record->position + at, err));
     }
@@ -150,6 +163,10 @@ tnio_status batch_write(batch *self, tnio_error **err) {
     TRY_MEMORY(buffer_extend(&self->checksums, 0), err);
     for (int64_t i = 0; !*err && i < BUFFER_COUNT(&self->portions, portion); i++) {
         tnio_error_set(err, write_portion(self, (portion *)self->portions.data + i, err), NULL);
+    }
+    /* Only the tasks that are running hold that much. */
+    if (self->source.capacity > LONGEST_WRITE) {
+        excerpt_clear(&self->source);
     }
     return placer_flush(&self->out, err);
 }

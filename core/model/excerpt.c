@@ -1,5 +1,8 @@
 #include "core/model/excerpt.h"
 
+/* Enough for a reader to divide among threads. */
+enum { SHARED_SIZE = 8 << 20 };
+
 void excerpt_clear(excerpt *self) {
     arena_release(self->memory);
     *self = (excerpt){0};
@@ -41,7 +44,7 @@ tnio_status excerpt_cover(excerpt *self, const tnio_tensor *tensor, int64_t offs
     const tnio_reader *reader = tensor->numbers.reader;
     int64_t ahead = size < CACHED_SIZE / 4 ? CACHED_SIZE : 0;
     if (reader && (reader->flags & TNIO_READER_LOADS_WHOLE)) {
-        ahead = 2 * CACHED_SIZE;
+        ahead = tensor_is_threaded(tensor) ? SHARED_SIZE : 2 * CACHED_SIZE;
     }
     int64_t start = tensor_piece_start(tensor, offset);
     int64_t wanted = offset - start + max_i64(size + tensor->scalar_size - 1, ahead);
@@ -52,7 +55,8 @@ tnio_status excerpt_cover(excerpt *self, const tnio_tensor *tensor, int64_t offs
 
 /* Whether it would be a read of its own anyway. */
 static bool is_piece(const tnio_tensor *tensor, int64_t offset, int64_t size) {
-    return (size >= CACHED_SIZE / 4 || size == tensor->size) &&
+    bool reads_ahead = tensor->numbers.reader->flags & TNIO_READER_LOADS_WHOLE;
+    return ((size >= CACHED_SIZE / 4 && !reads_ahead) || size == tensor->size) &&
            tensor_piece_start(tensor, offset) == offset &&
            tensor_piece_end(tensor, offset, size) == offset + size;
 }

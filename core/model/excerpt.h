@@ -19,8 +19,8 @@ typedef struct excerpt {
 tnio_status excerpt_read(excerpt *self, const tnio_tensor *tensor, int64_t start, int64_t end,
                          tnio_error **err);
 
-/* These two give little-endian bytes, and take any range. They read in the steps that suit the
- * reader, so ascending ranges cost no more than the whole. */
+/* These two give little-endian bytes, take any range, and read in the steps that suit the reader.
+ * The second needs a tensor with a reader, and reads each byte of ascending ranges once. */
 tnio_status excerpt_cover(excerpt *self, const tnio_tensor *tensor, int64_t offset, int64_t size,
                           tnio_error **err);
 tnio_status excerpt_copy(excerpt *self, const tnio_tensor *tensor, int64_t offset, int64_t size,

@@ -17,6 +17,8 @@ typedef struct task {
     struct task *next_spare;
 } task;
 
+typedef enum sharing { BY_TASKS, BY_ONE_TASK, BY_CALLER } sharing;
+
 struct tnio_records {
     tnio_checksum checksum;
     tnio_output *output; /* NULL for a share */
@@ -25,6 +27,7 @@ struct tnio_records {
     task *open, *spares;
     tnio_tensor *last; /* of the records so far */
     excerpt source;    /* of that tensor, if this thread reads it for the tasks */
+    sharing reading;   /* of that tensor */
     buffer checksums;  /* so far, of a record that ends late */
     placer late;
 };
@@ -92,22 +95,25 @@ static tnio_status open_task(tnio_records *self, tnio_error **err) {
     return TNIO_OK;
 }
 
-/* A small tensor stays in one task, since its reader may only be able to give all of it. */
-static bool is_full(const task *self, const tnio_tensor *next) {
-    int64_t count = BUFFER_COUNT(&self->work.portions, portion);
-    const tnio_tensor *last = ((const portion *)self->work.portions.data)[count - 1].record.tensor;
-    bool goes_on = next && next == last && next->size <= TASK_SIZE;
-    return (self->size >= TASK_SIZE && !goes_on) || self->work.bytes.size >= HELD_SIZE ||
-           count >= MOST_PORTIONS;
+static bool is_full(const task *self) {
+    return self->size >= TASK_SIZE || self->work.bytes.size >= HELD_SIZE ||
+           BUFFER_COUNT(&self->work.portions, portion) >= MOST_PORTIONS;
 }
 
 /* ---- Records --------------------------------------------------------------------------------- */
 
-/* Whether a task can read its own range of the tensor, at the cost of that range. */
-static bool is_read_by_tasks(const tnio_tensor *tensor) {
+/* Who reads a tensor, so that each of its bytes is read once and few are held. */
+static sharing choose_sharing(const tnio_tensor *tensor) {
     const tnio_reader *reader = tensor->numbers.reader;
-    bool takes_ranges = !reader || (reader->read && !(reader->flags & TNIO_READER_WHOLE));
-    return tensor_is_threaded(tensor) && (takes_ranges || tensor->size <= TASK_SIZE);
+    if (!tensor_is_threaded(tensor)) {
+        return BY_CALLER;
+    }
+    if (!reader ||
+        (reader->read && !(reader->flags & (TNIO_READER_WHOLE | TNIO_READER_LOADS_WHOLE)))) {
+        return BY_TASKS;
+    }
+    bool is_small = tensor->size <= TASK_SIZE && tnio_tensor_num_blocks(tensor) <= MOST_PORTIONS;
+    return is_small ? BY_ONE_TASK : BY_CALLER;
 }
 
 static tnio_status copy_numbers(tnio_records *self, portion *part, tnio_error **err) {
@@ -165,6 +171,7 @@ static tnio_status turn_to(tnio_records *self, const tnio_tensor *tensor, tnio_e
     if (tensor && tensor != self->last) {
         TRY(tensor_check_numbers(tensor, err));
         self->source.tensor = NULL;
+        self->reading = choose_sharing(tensor);
         tnio_tensor_free(self->last);
         self->last = tnio_tensor_retain((tnio_tensor *)tensor);
     }
@@ -173,16 +180,17 @@ static tnio_status turn_to(tnio_records *self, const tnio_tensor *tensor, tnio_e
 
 static tnio_status add_record(tnio_records *self, const tnio_record *record, tnio_error **err) {
     TRY(check_record(record, err));
+    bool goes_on = record->tensor && record->tensor == self->last && self->reading == BY_ONE_TASK;
+    if (self->open && is_full(self->open) && !goes_on) {
+        TRY(hand_out(self, err));
+    }
     TRY(turn_to(self, record->tensor, err));
-    bool is_copied = record->size > 0 && !is_read_by_tasks(record->tensor);
+    bool is_copied = record->size > 0 && self->reading == BY_CALLER;
     bool is_sealed = self->checksum.seal != NULL;
     int64_t step = is_copied ? HELD_SIZE : TASK_SIZE;
     /* In order, a head that needs the checksums leaves no choice but to hold the whole record. */
-    bool is_cut =
-        record->size > (is_sealed ? HELD_SIZE : step) && !(is_sealed && self->file.fd < 0);
-    if (self->open && is_full(self->open, record->tensor)) {
-        TRY(hand_out(self, err));
-    }
+    bool is_cut = record->size > (is_sealed ? HELD_SIZE : step) && self->reading != BY_ONE_TASK &&
+                  !(is_sealed && self->file.fd < 0);
     if (!is_cut) {
         return add_portion(self, (portion){.record = *record, .end = record->size}, is_copied, err);
     }

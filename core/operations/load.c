@@ -106,6 +106,7 @@ static tnio_status load_all(tnio_document *document, tnio_job *job, tnio_error *
 tnio_status tnio_document_load(tnio_document *self, const tnio_options *options, tnio_error **err) {
     ENTER(err, self);
     SCOPED_JOB(job, self->ctx, options, TNIO_ON_OPEN);
+    job.format = self->format;
     TRY(job_read_threads(&job, err));
     CANCELLABLE(&job);
     input_begin_pass(self->pipe);
@@ -134,6 +135,7 @@ tnio_status tnio_document_verify(const tnio_document *self, const tnio_options *
                                  tnio_error **err) {
     ENTER(err, self);
     SCOPED_JOB(job, self->ctx, options, TNIO_ON_OPEN);
+    job.format = self->format;
     TRY(job_read_threads(&job, err));
     CANCELLABLE(&job);
     job.total = document_size(self);

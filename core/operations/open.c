@@ -2,6 +2,7 @@
 #include "core/operations/open.h"
 
 #include "core/bytes/input.h"
+#include "core/bytes/tasks.h"
 #include "core/operations/assemble.h"
 #include "core/operations/detect.h"
 #include "core/operations/expect.h"
@@ -65,9 +66,14 @@ static tnio_status remember_source(const tnio_job *job, tnio_document *document,
 static tnio_status open_whole(tnio_job *job, tnio_input *input, tnio_document **out,
                               tnio_error **err) {
     SCOPED_BUFFER(notes);
+    tnio_tasks *alone = NULL;
+    if (input_is_redirected(input)) {
+        TRY(tasks_new_alone(&alone, err));
+    }
     job->held_notes = &notes;
     tnio_status status = must_isolate(job, job->format) ? open_isolated(job, input, out, err)
                                                         : open_here(job, input, out, err);
+    tnio_tasks_end(alone, NULL);
     job_release_notes(job);
     return status;
 }
@@ -78,9 +84,6 @@ tnio_status open_input(tnio_job *job, tnio_input *input, tnio_document **out, tn
     TRY(job_read_options(job, true, err));
     TRY(detect_input_format(job, input, err));
     TRY(job_read_options(job, false, err));
-    if (input_is_redirected(input)) {
-        TRY(put_text(&job->settings, "threads", "1", err));
-    }
     TRY(open_whole(job, input, &whole, err));
     whole->format = job->format;
     TRY(assemble_chains(job, &whole, err));

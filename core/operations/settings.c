@@ -145,7 +145,8 @@ tnio_status job_read_options(tnio_job *job, bool core_only, tnio_error **err) {
     const tnio_value *given = job->options ? &job->options->settings : NULL;
     for (int64_t i = 0; i < tnio_value_count(given); i++) {
         const char *key = tnio_value_key(given, i);
-        if (!core_only || job_find_option(job, key, NULL)) {
+        /* The format may have an option "threads" of its own. */
+        if (!core_only || (job_find_option(job, key, NULL) && !same_text(key, "threads"))) {
             TRY(job_set(job, key, tnio_value_text(tnio_value_at(given, i)), err));
         }
     }

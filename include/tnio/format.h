@@ -326,7 +326,7 @@ typedef struct tnio_task {
     void (*release)(void *state);
 } tnio_task;
 
-/* A reader has no job, and passes NULL for that of the call that is reading. */
+/* A NULL `job`, as in a reader, stands for that of the call under way, or else for the defaults. */
 TNIO_API tnio_status tnio_tasks_new(tnio_job *job, tnio_tasks **out, tnio_error **err);
 /* `task` is static. Takes `state` over, even if this call fails or `*err` is set. `size` is the
  * bytes that it works on: a queue with less than 4 MiB starts no thread. It keeps at most two tasks

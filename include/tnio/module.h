@@ -34,7 +34,8 @@ TNIO_API tnio_status tnio_output_guard(tnio_output *self, const tnio_document *d
 
 /* Attached to the options of a save under this name, an observer sees stretches of the new file
  * while they are in the processor's cache. Stretches do not overlap, and do not depend on the
- * number of threads. They cover what the format writes through tnio_records, which may be nothing.
+ * number of threads. They cover most of what the format writes through tnio_records, and may be
+ * none.
  */
 #define TNIO_OBSERVER "tnio.observer/1"
 

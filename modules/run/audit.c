@@ -60,6 +60,25 @@ static tnio_status audit_manifest(audit *self, const folder *place, const tnio_v
     return note_unbound(self, place, manifest, err);
 }
 
+/* What an open leaves for later. Only a format that may crash keeps more than the tables back. */
+static tnio_status check_deferred(const tnio_document *state, const tnio_options *options,
+                                  tnio_error **err) {
+    SCOPED_ARRAY(tnio_tensor *, tensors);
+    const tnio_format *format = NULL;
+    int64_t count = 0;
+    TRY(tnio_document_list_tensors(state, &tensors, &count, err));
+    for (int64_t i = 0; i < count; i++) {
+        if (tnio_tensor_has_plugins(tensors[i])) {
+            TRY(tnio_tensor_check_plugins(tensors[i], err));
+        }
+    }
+    tnio_context_find(tnio_document_context(state), TNIO_FORMAT_INTERFACE,
+                      tnio_document_format(state), (const void **)&format, NULL);
+    return format && (format->flags & TNIO_FORMAT_MAY_CRASH)
+               ? tnio_document_verify(state, options, err)
+               : TNIO_OK;
+}
+
 /* Right checksums are not enough: a resume must also be able to open the state. */
 static tnio_status check_opens(audit *self, checkpoint *found, tnio_error **err) {
     SCOPED(options, options);
@@ -68,6 +87,9 @@ static tnio_status check_opens(audit *self, checkpoint *found, tnio_error **err)
     copy_threads(self->job, &options, err);
     TRY(tnio_options_set(options, "any_gauge", "true", err));
     tnio_status status = checkpoint_take(found, self->job, options, NULL, &state, &fault);
+    if (status == TNIO_OK) {
+        status = check_deferred(state, options, &fault);
+    }
     if (status == TNIO_ERR_PLUGIN) {
         return job_note(self->job, err, "its checksums match, but the state was not opened: %s",
                         tnio_error_message(fault));

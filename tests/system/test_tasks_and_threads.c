@@ -11,11 +11,10 @@
 enum { COUNT = 40, SIZE = 4 << 20 };
 
 typedef struct item {
-    int index;
-    bool fails, waits_for_next, has_worked, is_released;
-    atomic_bool is_done;
     pthread_t thread;
-    bool takes_signals;
+    int index;
+    bool fails, waits_for_next, has_worked, is_released, takes_signals;
+    atomic_bool is_done;
 } item;
 
 static item items[COUNT];

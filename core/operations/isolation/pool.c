@@ -32,6 +32,7 @@ static void disown_helpers(void) {
         }
         each->link.socket = -1;
         each->is_busy = true;
+        each->serves = 0;
     }
 }
 
@@ -171,20 +172,6 @@ static void forget_unwanted(helper *self) {
     buffer_truncate(&self->files, kept * (int64_t)sizeof *files);
 }
 
-void pool_forget(int64_t file) {
-    SCOPED_LOCK(&lock);
-    for (helper *each = helpers; each; each = each->next) {
-        int64_t *found = find_file(each, file);
-        if (found) {
-            *found = -file;
-        }
-        if (found && !each->is_busy) {
-            check_socket(each);
-            forget_unwanted(each);
-        }
-    }
-}
-
 /* ---- Lending --------------------------------------------------------------------------------- */
 
 /* An idle helper is silent unless it has died. One with other rights than ours must not serve. */
@@ -198,7 +185,8 @@ static bool is_usable(helper *self) {
 static void end_useless(int room) {
     for (helper **place = &helpers; *place;) {
         helper *each = *place;
-        if (each->is_busy || (is_usable(each) && room-- > 0)) {
+        bool is_done = each->is_extra && each->files.size == 0;
+        if (each->is_busy || (!is_done && is_usable(each) && room-- > 0)) {
             place = &each->next;
             continue;
         }
@@ -221,32 +209,70 @@ static int rate(const helper *self, int64_t file) {
     return find_file(self, file) ? 1 + (pthread_equal(self->borrower, pthread_self()) != 0) : 0;
 }
 
-tnio_status pool_take(int64_t file, bool must_be_fresh, helper **out, tnio_error **err) {
+/* Leaves `*out` NULL if it has to wait. `*is_refused` remembers that no helper can be started. */
+static tnio_status try_to_take(int64_t file, bool must_be_fresh, bool *is_refused, helper **out,
+                               tnio_error **err) {
     SCOPED_LOCK(&lock);
     end_useless(MAX_IDLE);
-    helper *best = NULL;
-    for (helper *each = helpers; each && !must_be_fresh; each = each->next) {
-        if (!each->is_busy && (!best || rate(each, file) > rate(best, file))) {
-            best = each;
+    bool has_colleague = false;
+    for (helper *each = helpers; each; each = each->next) {
+        if (!each->is_busy && !must_be_fresh && (!*out || rate(each, file) > rate(*out, file))) {
+            *out = each;
+        }
+        has_colleague |= each->is_busy && file != 0 && each->serves == file &&
+                         !pthread_equal(each->borrower, pthread_self());
+    }
+    if (!*out && !has_colleague) {
+        TRY(add_helper(out, err));
+    } else if (!*out && !*is_refused) {
+        SCOPED(error, refusal);
+        *is_refused = add_helper(out, &refusal) != TNIO_OK;
+        if (*out) {
+            (*out)->is_extra = true;
         }
     }
-    if (!best) {
-        return add_helper(out, err);
+    if (*out) {
+        (*out)->is_busy = true;
+        (*out)->serves = file;
+        (*out)->borrower = pthread_self();
     }
-    best->is_busy = true;
-    *out = best;
     return TNIO_OK;
+}
+
+tnio_status pool_take(int64_t file, bool must_be_fresh, helper **out, tnio_error **err) {
+    enum { NAP_NANOSECONDS = 1000000 };
+    bool is_refused = false;
+    *out = NULL;
+    while (try_to_take(file, must_be_fresh, &is_refused, out, err) == TNIO_OK && !*out) {
+        TRY(check_not_cancelled(err));
+        nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+    }
+    return tnio_error_status(*err);
 }
 
 void pool_give_back(helper **self) {
     if (*self) {
         SCOPED_LOCK(&lock);
         forget_unwanted(*self);
-        (*self)->borrower = pthread_self();
         (*self)->is_fresh = (*self)->is_busy = false;
-        if ((*self)->link.socket < 0) {
+        if ((*self)->link.socket < 0 || (*self)->is_extra) {
             end_useless(MAX_IDLE);
         }
     }
     *self = NULL;
+}
+
+void pool_forget(int64_t file) {
+    SCOPED_LOCK(&lock);
+    for (helper *each = helpers; each; each = each->next) {
+        int64_t *found = find_file(each, file);
+        if (found) {
+            *found = -file;
+        }
+        if (found && !each->is_busy) {
+            check_socket(each);
+            forget_unwanted(each);
+        }
+    }
+    end_useless(MAX_IDLE);
 }

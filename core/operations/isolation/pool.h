@@ -12,6 +12,8 @@ typedef struct helper {
 
     /* The rest is the pool's. */
     bool is_busy;
+    bool is_extra;  /* started to share the work on one file, and ended with it */
+    int64_t serves; /* the file that it was lent for */
     struct stat socket_status;
     pthread_t borrower; /* the last */
     uid_t user;
@@ -20,7 +22,8 @@ typedef struct helper {
     struct helper *next;
 } helper;
 
-/* Lends a helper to this thread: if possible one that keeps `file`, which may be 0. */
+/* Lends a helper to this thread: if possible one that keeps `file`, which may be 0. If none can be
+ * started, it waits for one that is at work on that file. */
 tnio_status pool_take(int64_t file, bool must_be_fresh, helper **out, tnio_error **err);
 /* Ends it if its channel is closed. `*self` may be NULL. */
 void pool_give_back(helper **self);

@@ -33,9 +33,17 @@ static int32_t pass_progress_on(void *state, int64_t done, int64_t total) {
 }
 
 /* A part of a single checkpoint is cheaper to verify as it is read, while a run is read whole in
- * any case. Arrays that become a chain would be in memory twice. */
+ * any case. Arrays that become a chain would be in memory twice, and an expectation must fail
+ * before the numbers are loaded. */
 static bool loads_at_once(tnio_job *job, tnio_input *input) {
-    return same_text(tnio_job_option(job, "will_load"), "true") && !tnio_job_option(job, "as") &&
+    static const char *const obstacles[] = {"as", "expect_scalar", "expect_storage",
+                                            "expect_symmetry"};
+    for (int64_t i = 0; i < COUNT_OF(obstacles); i++) {
+        if (tnio_job_option(job, obstacles[i])) {
+            return false;
+        }
+    }
+    return same_text(tnio_job_option(job, "will_load"), "true") &&
            (!tnio_job_option(job, "object") || probe(job, input) != TNIO_PROBE_LIKELY);
 }
 

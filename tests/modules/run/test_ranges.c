@@ -182,6 +182,23 @@ static void damage_is_found_in_each_place(void **unused) {
 }
 
 /* A ZIP archive may have anything between its last member and its directory. */
+static void an_audit_checks_what_an_open_leaves_for_later(void **unused) {
+    (void)unused;
+    SCOPED(document, state);
+    SCOPED(document, opened);
+    SCOPED_BUFFER(bytes);
+    state = sample_vectors(1, 1000, 1);
+    const int64_t offsets[] = {0, tnio_tensor_size(tnio_document_tensor_at(state, 0)) / 8};
+    save(state, "a", OPTIONS("format=hdf5"));
+    read_file("a/state.h5", &bytes);
+    const char *table = memmem(bytes.data, (size_t)bytes.size, offsets, sizeof offsets);
+    assert_non_null(table);
+    flip("a/state.h5", table - (const char *)bytes.data);
+    bind_again();
+    OK(tnio_open(context, "a", NULL, &opened, &error));
+    FAILS(tnio_audit(context, "a", NULL, NULL, NULL, &error), TNIO_ERR_CORRUPT, "block table");
+}
+
 static void bytes_that_no_tensor_covers_are_checked(void **unused) {
     (void)unused;
     enum { GAP = 33 * MIB, END_RECORD = 22, DIRECTORY_FIELD = 16 };
@@ -327,6 +344,7 @@ int main(void) {
         TEST(a_save_does_not_read_the_state_and_a_load_reads_it_once),
         TEST(one_tensor_costs_only_its_ranges),
         TEST(damage_is_found_in_each_place),
+        TEST(an_audit_checks_what_an_open_leaves_for_later),
         TEST(bytes_that_no_tensor_covers_are_checked),
         TEST(long_ranges_still_serve),
         TEST(a_run_falls_back_past_a_damaged_state),

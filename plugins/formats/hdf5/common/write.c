@@ -1,8 +1,5 @@
 #include "plugins/formats/hdf5/common/write.h"
 
-/* The index of a chunked dataset takes half of this. */
-enum { WORTH_COMPRESSING = 1 << 12 };
-
 /* ---- The file -------------------------------------------------------------------------------- */
 
 tnio_status h5_writer_begin(h5_writer *self, tnio_job *job, tnio_output *output, tnio_error **err) {

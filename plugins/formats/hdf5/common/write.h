@@ -16,6 +16,8 @@ typedef struct h5_writer {
 /* The bytes in a chunk of a compressed dataset, at most. */
 enum { COMPRESSED_CHUNK_SIZE = 1 << 18 };
 enum { DEFLATE_LEVEL = 4 };
+/* The bytes of the smallest dataset that is compressed. Its index of chunks takes half of this. */
+enum { WORTH_COMPRESSING = 1 << 12 };
 
 /* Takes the output's empty file. h5_writer_open then starts it, or opens what the caller has put
  * into `fd` meanwhile. `tune` may be NULL; see h5_file_write. */

@@ -7,14 +7,16 @@
 /* This many chunks lie after the checksums, where libhdf5's own cache of 1 MiB would put them. */
 enum { LATE_CHUNKS = 4 };
 
+/* One tensor. The caller and each of its chunks hold a reference, all on the calling thread. */
 typedef struct compressor {
-    const h5_writer *out;
-    hid_t dataset;
+    int64_t references;
+    compressed_vector vector;
+    const writer *out;
+    hid_t group, dataset;
     int64_t size, element_size, chunk_size;
     int64_t taken;
     tnio_tasks *tasks;
     struct chunk *open;
-    uint64_t seed;
     struct chunk *late[LATE_CHUNKS];
     int64_t num_late;
     buffer checksums;
@@ -27,6 +29,26 @@ typedef struct chunk {
     uLongf packed_size;
     Bytef bytes[]; /* first plain, then packed */
 } chunk;
+
+static void release_compressor(compressor *self) {
+    if (--self->references > 0) {
+        return;
+    }
+    for (int64_t i = 0; i < self->num_late; i++) {
+        free(self->late[i]);
+    }
+    free(self->open);
+    h5_release(&self->dataset);
+    h5_release(&self->group);
+    buffer_clear(&self->checksums);
+    buffer_clear(&self->stretch);
+    free(self);
+}
+
+static void release_chunk(void *state) {
+    release_compressor(((chunk *)state)->owner);
+    free(state);
+}
 
 /* Puts the first byte of every element first, and so on. */
 static void shuffle(const Bytef *plain, int64_t count, int64_t element_size, Bytef *out) {
@@ -54,25 +76,56 @@ static tnio_status store_chunk(const chunk *self, tnio_error **err) {
     const compressor *owner = self->owner;
     hsize_t first = (hsize_t)(self->start / owner->element_size);
     H5_TRY(H5Dwrite_chunk(owner->dataset, H5P_DEFAULT, 0, &first, self->packed_size, self->bytes),
-           owner->out->file, err, "cannot write numbers");
+           owner->out->h5.file, err, "cannot write numbers");
     return TNIO_OK;
 }
 
+/* The index of the chunks lies before the checksums. libhdf5 makes it at the first write, and drops
+ * that write when the chunk is stored. */
+static tnio_status create_index(const compressor *self, tnio_error **err) {
+    H5_SESSION();
+    SCOPED_ID(type);
+    SCOPED_ARRAY(char, zero);
+    TRY_ALLOCATE(zero, self->element_size, err);
+    type = H5Dget_type(self->dataset);
+    h5_array array = {.rank = 1, .shape = {self->size / self->element_size}};
+    return h5_write_rows(&self->out->h5, self->dataset, &array, 0, 1, type, zero, err);
+}
+
+static tnio_status end_vector(compressor *self, tnio_error **err) {
+    TRY(writer_checksums(self->out, self->group, &self->checksums, err));
+    for (int64_t i = 0; i < self->num_late; i++) {
+        TRY(store_chunk(self->late[i], err));
+    }
+    h5_release(&self->dataset);
+    h5_release(&self->group);
+    return TNIO_OK;
+}
+
+/* All calls of libhdf5 happen here, and so in the same order on any number of threads. */
 static tnio_status finish_chunk(void *state, tnio_error **err) {
     const chunk *self = state;
-    if (self->owner->size - self->start > LATE_CHUNKS * self->owner->chunk_size) {
+    compressor *owner = self->owner;
+    if (self->start == 0) {
+        const compressed_vector *vector = &owner->vector;
+        TRY(vector->create(vector->user, vector->index, &owner->group, &owner->dataset, err));
+        TRY(create_index(owner, err));
+    }
+    if (owner->size - self->start > LATE_CHUNKS * owner->chunk_size) {
         TRY(store_chunk(self, err));
     } else {
-        SCOPED_ARRAY(chunk, kept);
-        kept = copy_array(self, 1, (int64_t)(sizeof *self + self->packed_size));
-        TRY_MEMORY(kept, err);
-        self->owner->late[self->owner->num_late++] = TAKE(kept);
+        owner->late[owner->num_late] =
+            copy_array(self, 1, (int64_t)(sizeof *self + self->packed_size));
+        TRY_MEMORY(owner->late[owner->num_late++], err);
     }
-    return h5_writer_advance(self->owner->out, self->size, err);
+    if (self->start + self->size == owner->size) {
+        TRY(end_vector(owner, err));
+    }
+    return h5_writer_advance(&owner->out->h5, self->size, err);
 }
 
 static tnio_status fill_chunks(compressor *self, const char *data, int64_t size, tnio_error **err) {
-    static const tnio_task task = {sizeof task, compress_chunk, finish_chunk, free};
+    static const tnio_task task = {sizeof task, compress_chunk, finish_chunk, release_chunk};
     for (int64_t part = 0; size > 0; data += part, size -= part) {
         if (!self->open) {
             self->open = calloc(1, sizeof(chunk) + compressBound((uLong)self->chunk_size));
@@ -84,6 +137,7 @@ static tnio_status fill_chunks(compressor *self, const char *data, int64_t size,
         self->open->size += part;
         self->taken += part;
         if (self->open->size == self->chunk_size || self->taken == self->size) {
+            self->references++;
             /* Deflating is slow enough for a thread to pay on a quarter of the bytes. */
             TRY(tnio_tasks_add(self->tasks, &task, TAKE(self->open), 4 * self->chunk_size, err));
         }
@@ -101,7 +155,7 @@ static tnio_status hash_stretches(compressor *self, const char *data, int64_t si
         TRY_MEMORY(buffer_append(&self->stretch, data, part), err);
         if (self->stretch.size == whole) {
             uint64_t checksum = XXH3_64bits_withSeed(self->stretch.data, (size_t)whole,
-                                                     self->seed + (uint64_t)index);
+                                                     self->vector.seed + (uint64_t)index);
             TRY_MEMORY(buffer_append(&self->checksums, &checksum, sizeof checksum), err);
             buffer_truncate(&self->stretch, 0);
         }
@@ -118,46 +172,23 @@ static tnio_status take_parts(void *user, int64_t count, const void *const *part
     return TNIO_OK;
 }
 
-/* The index of the chunks lies before the checksums. libhdf5 makes it at the first write, and drops
- * that write when the chunk is stored. */
-static tnio_status create_index(const compressor *self, tnio_error **err) {
-    H5_SESSION();
-    SCOPED_ID(type);
-    SCOPED_ARRAY(char, zero);
-    TRY_ALLOCATE(zero, self->element_size, err);
-    type = H5Dget_type(self->dataset);
-    h5_array array = {.rank = 1, .shape = {self->size / self->element_size}};
-    return h5_write_rows(self->out, self->dataset, &array, 0, 1, type, zero, err);
-}
-
-static void compressor_clear(compressor *self) {
-    for (int64_t i = 0; i < self->num_late; i++) {
-        free(self->late[i]);
-    }
-    free(self->open);
-    buffer_clear(&self->checksums);
-    buffer_clear(&self->stretch);
-}
-
-tnio_status write_compressed(const writer *out, hid_t group, hid_t dataset,
-                             const tnio_tensor *tensor, uint64_t seed, tnio_error **err) {
-    __attribute__((cleanup(compressor_clear)))
-    compressor self = {.out = &out->h5,
-                       .dataset = dataset,
-                       .size = tnio_tensor_size(tensor),
-                       .element_size = tnio_tensor_scalar_size(tensor),
-                       .seed = seed};
-    self.chunk_size =
-        min_i64(self.size, COMPRESSED_CHUNK_SIZE / self.element_size * self.element_size);
-    if (self.size > 0) {
-        TRY(create_index(&self, err));
-    }
-    TRY(tnio_tasks_new(out->h5.job, &self.tasks, err));
-    tnio_tensor_stream(tensor, take_parts, &self, err);
-    TRY(tnio_tasks_end(self.tasks, err));
-    TRY(writer_checksums(out, group, &self.checksums, err));
-    for (int64_t i = 0; i < self.num_late; i++) {
-        TRY(store_chunk(self.late[i], err));
-    }
-    return TNIO_OK;
+tnio_status add_compressed(tnio_tasks *tasks, const writer *out, compressed_vector vector,
+                           tnio_error **err) {
+    int64_t size = tnio_tensor_size(vector.tensor);
+    int64_t element_size = tnio_tensor_scalar_size(vector.tensor);
+    compressor *self = malloc(sizeof *self);
+    TRY_MEMORY(self, err);
+    *self = (compressor){.references = 1,
+                         .vector = vector,
+                         .out = out,
+                         .group = H5I_INVALID_HID,
+                         .dataset = H5I_INVALID_HID,
+                         .size = size,
+                         .element_size = element_size,
+                         .chunk_size =
+                             min_i64(size, COMPRESSED_CHUNK_SIZE / element_size * element_size),
+                         .tasks = tasks};
+    tnio_tensor_stream(vector.tensor, take_parts, self, err);
+    release_compressor(self);
+    return tnio_error_status(*err);
 }

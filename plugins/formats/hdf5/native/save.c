@@ -18,6 +18,10 @@ static void sink_clear(sink *self) {
     h5_release(&self->group);
 }
 
+#define SCOPED_SINK(name)                                                                          \
+    __attribute__((cleanup(sink_clear)))                                                           \
+    sink name = {.group = H5I_INVALID_HID, .type = H5I_INVALID_HID, .dataset = H5I_INVALID_HID}
+
 /* `*position` is that of its space in the file, or 0 if it is compressed or empty. Needs a session.
  */
 static tnio_status create_placed(const sink *self, const char *name, hid_t type,
@@ -64,11 +68,8 @@ static tnio_status write_packed(sink *self, const tnio_tensor *tensor, tnio_reco
                           .tag = self->seed};
     TRY(create_vector(self, DATA_NAME, self->type, record.size / element_size, &self->dataset,
                       &record.position, err));
-    if (record.position > 0) {
-        TRY(create_checksums(self, &record, err));
-        return tnio_records_add(records, &record, err);
-    }
-    return write_compressed(self->out, self->group, self->dataset, tensor, self->seed, err);
+    TRY(create_checksums(self, &record, err));
+    return tnio_records_add(records, &record, err);
 }
 
 /* ---- A dataset for each block ---------------------------------------------------------------- */
@@ -173,49 +174,87 @@ static tnio_status write_table(const sink *self, const tnio_tensor *tensor, tnio
     return TNIO_OK;
 }
 
-static tnio_status begin_tensor(sink *self, const tnio_tensor *tensor, const char *path,
+/* The tensors of one document. */
+typedef struct contents {
+    const writer *out;
+    tnio_tensor *const *tensors;
+    const tnio_value *groups; /* the path of each */
+    uint64_t checksum;        /* of the description */
+    tnio_records *records;
+} contents;
+
+static tnio_status create_group(sink *self, const tnio_tensor *tensor, const char *path,
                                 tnio_error **err) {
-    TRY(tnio_tensor_check_plugins(tensor, err));
     H5_SESSION();
     TRY(writer_group(self->out, path, &self->group, err));
     self->type = native_type(native_code(tensor), tnio_tensor_scalar_size(tensor));
     return TNIO_OK;
 }
 
-static tnio_status write_tensor(const writer *out, const tnio_tensor *tensor, const char *path,
-                                uint64_t seed, tnio_records *records, tnio_error **err) {
-    __attribute__((cleanup(sink_clear))) sink self = {.out = out,
-                                                      .seed = seed,
-                                                      .group = H5I_INVALID_HID,
-                                                      .type = H5I_INVALID_HID,
-                                                      .dataset = H5I_INVALID_HID};
-    TRY(begin_tensor(&self, tensor, path, err));
-    TRY(write_table(&self, tensor, records, err));
-    return out->packed ? write_packed(&self, tensor, records, err)
-                       : write_blocks(&self, tensor, err);
+static tnio_status begin_tensor(const contents *all, int64_t index, sink *self, tnio_error **err) {
+    const tnio_tensor *tensor = all->tensors[index];
+    self->out = all->out;
+    self->seed = native_seed(all->checksum, index);
+    TRY(tnio_tensor_check_plugins(tensor, err));
+    TRY(create_group(self, tensor, tnio_value_text(tnio_value_at(all->groups, index)), err));
+    return write_table(self, tensor, all->records, err);
 }
 
-/* `groups` has the path of each. */
-static tnio_status write_tensors(const writer *out, tnio_output *output,
-                                 tnio_tensor *const *tensors, const tnio_value *groups,
-                                 uint64_t checksum, tnio_error **err) {
+static tnio_status write_tensor(const contents *all, int64_t index, tnio_error **err) {
+    SCOPED_SINK(self);
+    TRY(begin_tensor(all, index, &self, err));
+    if (all->out->packed) {
+        TRY(write_packed(&self, all->tensors[index], all->records, err));
+    } else {
+        TRY(write_blocks(&self, all->tensors[index], err));
+    }
+    return h5_writer_advance(&all->out->h5, 0, err);
+}
+
+static tnio_status create_compressed(void *user, int64_t index, hid_t *group, hid_t *dataset,
+                                     tnio_error **err) {
+    const contents *all = user;
+    const tnio_tensor *tensor = all->tensors[index];
+    SCOPED_SINK(self);
+    TRY(begin_tensor(all, index, &self, err));
+    TRY(create_vector(&self, DATA_NAME, self.type,
+                      tnio_tensor_size(tensor) / tnio_tensor_scalar_size(tensor), dataset,
+                      &(int64_t){0}, err));
+    *group = self.group;
+    self.group = H5I_INVALID_HID;
+    return TNIO_OK;
+}
+
+static tnio_status add_tensor(contents *all, int64_t index, tnio_tasks *compressing,
+                              tnio_error **err) {
+    const tnio_tensor *tensor = all->tensors[index];
+    if (all->out->packed && all->out->h5.compress &&
+        tnio_tensor_size(tensor) >= WORTH_COMPRESSING) {
+        compressed_vector vector = {tensor, native_seed(all->checksum, index), create_compressed,
+                                    all, index};
+        return add_compressed(compressing, all->out, vector, err);
+    }
+    TRY(tnio_tasks_wait(compressing, err));
+    return write_tensor(all, index, err);
+}
+
+static tnio_status write_tensors(contents all, tnio_output *output, tnio_error **err) {
     static const tnio_checksum stretches = {.struct_size = sizeof stretches, .hash = hash_stretch};
     int64_t total = 0;
-    for (int64_t i = 0; i < tnio_value_count(groups); i++) {
-        total += min_i64(tnio_tensor_size(tensors[i]), INT64_MAX - total);
+    for (int64_t i = 0; i < tnio_value_count(all.groups); i++) {
+        total += min_i64(tnio_tensor_size(all.tensors[i]), INT64_MAX - total);
     }
-    if (!out->h5.compress) {
+    if (!all.out->h5.compress) {
         TRY(tnio_output_reserve(output, total, err));
     }
-    tnio_records *records = NULL;
-    TRY(tnio_records_new(output, &stretches, &records, err));
-    for (int64_t i = 0; !*err && i < tnio_value_count(groups); i++) {
-        if (write_tensor(out, tensors[i], tnio_value_text(tnio_value_at(groups, i)),
-                         native_seed(checksum, i), records, err) == TNIO_OK) {
-            h5_writer_advance(&out->h5, 0, err);
-        }
+    tnio_tasks *compressing = NULL;
+    tnio_records_new(output, &stretches, &all.records, err);
+    tnio_tasks_new(all.out->h5.job, &compressing, err);
+    for (int64_t i = 0; !*err && i < tnio_value_count(all.groups); i++) {
+        add_tensor(&all, i, compressing, err);
     }
-    return tnio_records_end(records, err);
+    tnio_tasks_end(compressing, err);
+    return tnio_records_end(all.records, err);
 }
 
 static tnio_status write_description(const writer *out, const char *text, uint64_t checksum,
@@ -264,6 +303,6 @@ tnio_status native_save(tnio_job *job, const tnio_document *document, tnio_outpu
     TRY(writer_begin(&out, job, output, err));
     TRY(write_description(&out, text, checksum, err));
     TRY(create_objects(&out, document, err));
-    TRY(write_tensors(&out, output, tensors, groups, checksum, err));
+    TRY(write_tensors((contents){&out, tensors, groups, checksum, NULL}, output, err));
     return writer_finish(&out, err);
 }

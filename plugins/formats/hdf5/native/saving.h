@@ -47,7 +47,17 @@ tnio_status writer_checksums(const writer *self, hid_t group, const buffer *valu
 
 /* ---- compress.c ------------------------------------------------------------------------------ */
 
-/* Fills a tensor's compressed vector on the job's threads, and adds its checksums to `group`. Call
- * it outside a session. */
-tnio_status write_compressed(const writer *out, hid_t group, hid_t dataset,
-                             const tnio_tensor *tensor, uint64_t seed, tnio_error **err);
+/* A tensor whose packed numbers are compressed. All of it is borrowed until the tasks end. */
+typedef struct compressed_vector {
+    const tnio_tensor *tensor;
+    uint64_t seed;
+    /* Creates its group and its empty vector, which stay open even after a failure. */
+    tnio_status (*create)(void *user, int64_t index, hid_t *group, hid_t *dataset,
+                          tnio_error **err);
+    void *user;
+    int64_t index;
+} compressed_vector;
+
+/* Adds the tasks that write it, with its checksums. Call it outside a session. */
+tnio_status add_compressed(tnio_tasks *tasks, const writer *out, compressed_vector vector,
+                           tnio_error **err);

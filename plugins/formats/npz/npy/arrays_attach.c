@@ -7,6 +7,8 @@
 
 #include "plugins/formats/npz/npy/arrays.h"
 
+enum { LEAST_TASKS = 16 }; /* of a long read, if it has as many members */
+
 typedef struct piece {
     const zip_member *member;
     int64_t offset;   /* in the tensor's packed bytes */
@@ -217,10 +219,11 @@ static tnio_status read_range(void *state, const tnio_tensor *tensor, int64_t of
     if (size <= ZIP_LONG_MEMBER) {
         return read_pieces(&(range){self, tensor, offset, size, data}, err);
     }
+    int64_t step = min_i64(size / LEAST_TASKS, ZIP_LONG_MEMBER);
     tnio_tasks *tasks = NULL;
     TRY(tnio_tasks_new(NULL, &tasks, err));
     for (int64_t at = offset, end = 0; !*err && at < offset + size; at = end) {
-        end = min_i64(piece_at(self, at + ZIP_LONG_MEMBER - 1)[1].offset, offset + size);
+        end = min_i64(piece_at(self, at + step - 1)[1].offset, offset + size);
         add_task(tasks, (range){self, tensor, at, end - at, (char *)data + (at - offset)}, err);
     }
     return tnio_tasks_end(tasks, err);

@@ -110,6 +110,7 @@ static tnio_status deflate_task(void *state, tnio_error **err) {
     for (int64_t i = 0; i < BUFFER_COUNT(&self->members, member); i++) {
         member *next = (member *)self->members.data + i;
         TRY(deflate_member(deflater, &next->entry, &next->content, err));
+        tnio_tensor_free((tnio_tensor *)TAKE(next->content.tensor));
     }
     return TNIO_OK;
 }
