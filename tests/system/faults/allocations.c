@@ -59,6 +59,10 @@ static bool is_spared(void *caller) {
              i < count && (!*name || strstr(name, "/libc.so") || strstr(name, "/libasan")); i++) {
             name = library_of(frames[i]);
         }
+        /* AddressSanitizer ends the process if it has no memory to start a thread. */
+        if (strstr(name, "/libc.so") && !pthread_equal(pthread_self(), failing_thread)) {
+            return true;
+        }
     }
     for (size_t i = 0; i < sizeof spared / sizeof *spared; i++) {
         if (strstr(name, spared[i])) {
