@@ -88,10 +88,10 @@ static int64_t threads_started(const tnio_options *options, int64_t size) {
 static void tasks_overlap_and_finish_in_order(void **state) {
     (void)state;
     reset();
-    items[5].waits_for_next = true;
+    items[0].waits_for_next = true;
     OK(run_all(OPTIONS("threads=3"), SIZE));
     assert_int_equal(num_finished, COUNT);
-    assert_false(pthread_equal(items[5].thread, items[6].thread));
+    assert_false(pthread_equal(items[0].thread, items[1].thread));
     for (int i = 0; i < COUNT; i++) {
         assert_int_equal(items[i].takes_signals, !!pthread_equal(items[i].thread, pthread_self()));
     }
@@ -100,9 +100,9 @@ static void tasks_overlap_and_finish_in_order(void **state) {
 static void the_first_task_gives_the_error_even_if_it_fails_last(void **state) {
     (void)state;
     reset();
-    items[5].fails = items[6].fails = items[5].waits_for_next = true;
-    FAILS(run_all(OPTIONS("threads=3"), SIZE), TNIO_ERR_CORRUPT, "task 5 failed");
-    assert_int_equal(num_finished, 5);
+    items[0].fails = items[1].fails = items[0].waits_for_next = true;
+    FAILS(run_all(OPTIONS("threads=3"), SIZE), TNIO_ERR_CORRUPT, "task 0 failed");
+    assert_int_equal(num_finished, 0);
     assert_false(items[COUNT - 1].has_worked);
 }
 
@@ -172,22 +172,22 @@ static tnio_status run_inner_queue(void *state, tnio_error **err) {
     return tnio_tasks_end(tasks, err);
 }
 
-/* The first half needs a second thread in its middle, and there are only two. */
+/* The first half needs a second thread at its start, and there are only two. */
 static void queues_inside_tasks_share_the_threads(void **state) {
     (void)state;
     static const tnio_task outer = {sizeof outer, run_inner_queue, NULL, NULL};
     tnio_tasks *tasks = NULL;
     SCOPED(job, job);
     reset();
-    items[5].waits_for_next = true;
+    items[0].waits_for_next = true;
     OK(tnio_job_new(context, OPTIONS("threads=2"), 0, &job, &error));
     OK(tnio_tasks_new(job, &tasks, &error));
     tnio_tasks_add(tasks, &outer, items, SIZE, &error);
     tnio_tasks_add(tasks, &outer, items + COUNT / 2, SIZE, &error);
     OK(tnio_tasks_end(tasks, &error));
     for (int i = 0; i < COUNT; i++) {
-        assert_true(pthread_equal(items[i].thread, items[5].thread) ||
-                    pthread_equal(items[i].thread, items[6].thread));
+        assert_true(pthread_equal(items[i].thread, items[0].thread) ||
+                    pthread_equal(items[i].thread, items[1].thread));
     }
 }
 
