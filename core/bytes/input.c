@@ -234,8 +234,12 @@ int64_t input_stored_bytes(tnio_input *self) {
     return self->is_directory ? tree_size(self->path) : tnio_input_size(self);
 }
 
-void input_expect_no_changes(tnio_input *self) {
-    self->earlier_reads.is_on = !self->began_as_pipe && !self->memory;
+bool input_remember_reads(tnio_input *self) {
+    return !self->began_as_pipe && !self->memory && witness_begin(&self->earlier_reads, self->fd);
+}
+
+tnio_status input_check_earlier_reads(tnio_input *self, tnio_error **err) {
+    return self ? witness_check(&self->earlier_reads, self->fd, err) : TNIO_OK;
 }
 
 bool input_is_redirected(const tnio_input *self) {

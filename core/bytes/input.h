@@ -4,8 +4,10 @@
 #include "core/bytes/system.h"
 
 const char *input_name(const tnio_input *self);
-/* From now on, a read fails if what earlier ones gave has been overwritten. */
-void input_expect_no_changes(tnio_input *self);
+/* False unless it is a file, which could be overwritten. The check then fails if that has happened
+ * to what was read since this call. It accepts NULL. */
+bool input_remember_reads(tnio_input *self);
+tnio_status input_check_earlier_reads(tnio_input *self, tnio_error **err);
 bool input_is_redirected(const tnio_input *self);
 bool input_is_watched(const tnio_input *self);
 /* Has its watcher check every byte. Does nothing to an input that is NULL or has none. */

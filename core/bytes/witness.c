@@ -65,22 +65,38 @@ static tnio_status add_sample(witness *self, int fd, int64_t offset, const char 
 
 tnio_status witness_read(witness *self, int fd, int64_t offset, const char *data, int64_t size,
                          tnio_error **err) {
-    struct stat status;
     if (!self->is_on || size == 0) {
         return TNIO_OK;
     }
+    SCOPED_LOCK(&self->lock);
+    return self->reads++ % self->stride == 0 ? add_sample(self, fd, offset, data, size, err)
+                                             : TNIO_OK;
+}
+
+bool witness_begin(witness *self, int fd) {
+    struct stat status;
+    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) {
+        return false;
+    }
+    SCOPED_LOCK(&self->lock);
+    if (!self->is_on) {
+        self->modified = status.st_mtim;
+        self->is_on = true;
+    }
+    return true;
+}
+
+tnio_status witness_check(witness *self, int fd, tnio_error **err) {
+    struct stat status;
     if (fstat(fd, &status) != 0) {
         return FAIL_ERRNO(err, "cannot read");
     }
     SCOPED_LOCK(&self->lock);
-    if (self->reads++ % self->stride == 0) {
-        TRY(add_sample(self, fd, offset, data, size, err));
-    }
-    if (self->reads > 1 && (status.st_mtim.tv_sec != self->modified.tv_sec ||
-                            status.st_mtim.tv_nsec != self->modified.tv_nsec)) {
+    if (status.st_mtim.tv_sec != self->modified.tv_sec ||
+        status.st_mtim.tv_nsec != self->modified.tv_nsec) {
         TRY(compare_samples(self, fd, err));
+        self->modified = status.st_mtim;
     }
-    self->modified = status.st_mtim;
     return TNIO_OK;
 }
 

@@ -17,8 +17,12 @@ typedef struct witness {
 
 #define NO_WITNESS ((witness){.lock = PTHREAD_MUTEX_INITIALIZER, .stride = 1})
 
+/* False if `fd` is no regular file. */
+bool witness_begin(witness *self, int fd);
 /* Call it after each read of the file, and with NULL `data` for each view. It does nothing until
- * `is_on` is set. */
+ * witness_begin. */
 tnio_status witness_read(witness *self, int fd, int64_t offset, const char *data, int64_t size,
                          tnio_error **err);
+/* Call it before what was read is handed out. */
+tnio_status witness_check(witness *self, int fd, tnio_error **err);
 void witness_clear(witness *self);

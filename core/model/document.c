@@ -1,6 +1,7 @@
 #include "core/model/document.h"
 
 #include "core/base/path.h"
+#include "core/bytes/input.h"
 #include "support/types.h"
 
 enum { PATHS_LISTED = 12, MOST_SURVEYED = 512, NO_ENTRY = -1 };
@@ -434,4 +435,15 @@ int64_t document_threads(const tnio_document *self) {
         }
     }
     return 0;
+}
+
+void document_tie_to_file(tnio_document *self, tnio_input *input) {
+    if (!input_remember_reads(input)) {
+        return;
+    }
+    for (tensor_walk at = {.document = self}; walk_next(&at);) {
+        if (at.tensor->numbers.reader && !at.tensor->numbers.file) {
+            at.tensor->numbers.file = tnio_input_retain(input);
+        }
+    }
 }

@@ -64,3 +64,5 @@ tnio_status walk_blame(const tensor_walk *at, tnio_error **err);
 int64_t document_size(const tnio_document *self);
 /* The option "threads" of the open that its first unread tensor is from, or 0. */
 int64_t document_threads(const tnio_document *self);
+/* After an open, so that its tensors notice if the file is overwritten between their reads. */
+void document_tie_to_file(tnio_document *self, tnio_input *input);

@@ -1,4 +1,5 @@
 /* Giving a tensor its numbers, and reading them back. */
+#include "core/bytes/input.h"
 #include "core/model/spread.h"
 #include "core/model/strided.h"
 
@@ -163,6 +164,9 @@ static tnio_status map_range(const tnio_tensor *self, int64_t offset, int64_t si
             ? reader->map(self->numbers.state, self, offset, size, !(flags & TNIO_VIEW_UNVERIFIED),
                           data, err)
             : FAIL(err, TNIO_ERR_UNSUPPORTED, "these numbers cannot be mapped; load or read them");
+    if (status == TNIO_OK) {
+        status = input_check_earlier_reads(self->numbers.file, err);
+    }
     if (status != TNIO_OK) {
         *data = NULL;
     }

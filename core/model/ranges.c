@@ -1,4 +1,5 @@
 /* Copies ranges of a tensor's packed bytes, from memory or through its reader. */
+#include "core/bytes/input.h"
 #include "core/bytes/tasks.h"
 #include "core/model/tensor.h"
 
@@ -125,6 +126,9 @@ static tnio_status read_range(const tnio_tensor *self, int64_t offset, int64_t s
         status = read_part(self, -1, offset, size, data, err);
     } else {
         status = reader->read(source->state, self, offset, size, data, err);
+    }
+    if (status == TNIO_OK) {
+        status = input_check_earlier_reads(source->file, err);
     }
     if (!HOST_IS_LITTLE_ENDIAN && reader && (reader->flags & TNIO_READER_LITTLE_ENDIAN) &&
         self->scalar) {

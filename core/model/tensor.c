@@ -5,6 +5,7 @@ void numbers_drop_reader(numbers *self) {
     if (self->reader && self->reader->release) {
         self->reader->release(self->state);
     }
+    tnio_input_free(TAKE(self->file));
     self->reader = NULL;
     self->from_pipe = false;
 }

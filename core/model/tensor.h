@@ -17,7 +17,8 @@ typedef struct numbers {
     const tnio_reader *reader;
     void *state;
     buffer owners;
-    char *origin; /* the file and object, for the reader's errors */
+    char *origin;     /* the file and object, for the reader's errors */
+    tnio_input *file; /* that the reader reads; may be NULL */
     bool from_pipe;
     bool stays_on_thread; /* no thread of ours may call the reader */
     bool is_planned;      /* a load has it in hand, and may meet it again */

@@ -1,6 +1,6 @@
 #include "core/operations/isolation/here.h"
 
-#include "core/bytes/input.h"
+#include "core/bytes/system.h"
 #include "core/model/document.h"
 
 tnio_status probe_here(tnio_job *job, const tnio_format *format, tnio_input *input,
@@ -19,7 +19,7 @@ tnio_status open_here(tnio_job *job, tnio_input *input, tnio_document **out, tni
     tnio_error_set(err, job->format->open(job, input, whole, err), NULL);
     error_change_status(err, TNIO_ERR_ARGUMENT, TNIO_ERR_CORRUPT);
     TRY(tnio_error_status(*err));
-    input_expect_no_changes(input);
+    document_tie_to_file(whole, input);
     *out = TAKE(whole);
     return TNIO_OK;
 }

@@ -3,7 +3,7 @@
  * one is busy, has died or belongs to the parent of a fork. */
 #include <time.h>
 
-#include "core/bytes/input.h"
+#include "core/bytes/system.h"
 #include "core/operations/isolation/isolate.h"
 #include "core/operations/isolation/request.h"
 
@@ -307,7 +307,7 @@ tnio_status open_isolated(tnio_job *job, tnio_input *input, tnio_document **out,
             return walk_blame(&at, err);
         }
     }
-    input_expect_no_changes(input);
+    document_tie_to_file(document, input);
     *out = TAKE(document);
     return TNIO_OK;
 }
