@@ -112,13 +112,17 @@ def helper_start(build: Build) -> Iterator[Result]:
 
 
 def one_thread(build: Build, other: Path | None) -> Iterator[Result]:
+    def use_one_core() -> None:
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
     for workload, size in MODEST.items():
         source = build.workload(workload, size)
-        [ours] = build.bench(source, [f"{name},threads=1" for name in NATIVE], SAVES_AND_LOAD)
+        choices = [f"{name},threads=1" for name in NATIVE]
+        [ours] = build.bench(source, choices, SAVES_AND_LOAD, preexec_fn=use_one_core)
         # The other build may be older than the option `threads`, and than `--step`.
         if other:
-            older = replace(build, directory=other, environment={"OMP_NUM_THREADS": "1"})
-            [theirs] = older.bench(source, NATIVE, [])
+            older = replace(build, directory=other)
+            [theirs] = older.bench(source, NATIVE, [], preexec_fn=use_one_core)
         for name in NATIVE:
             for step in save_and_load(name):
                 figures = ours[f"{name},threads=1"][step]
