@@ -3,16 +3,11 @@
 
 __attribute__((format(printf, 3, 4))) static tnio_status skip(tnio_value *notes, tnio_error **err,
                                                               const char *format, ...) {
-    SCOPED_BUFFER(text);
-    SCOPED_BUFFER(printable);
     va_list arguments;
     va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
+    tnio_status status = h5_set_note(tnio_value_push(notes, err), format, arguments, err);
     va_end(arguments);
-    buffer_append_printable(&printable, buffer_text(&text));
-    return text.failed || printable.failed
-               ? FAIL_MEMORY(err)
-               : tnio_value_set_text(tnio_value_push(notes, err), printable.data, err);
+    return status;
 }
 
 static tnio_status skip_additions(tnio_value *notes, const h5_file *file, const h5_dialect *dialect,

@@ -20,19 +20,24 @@ static void survey_clear(survey *self) {
     *self = (survey){.file = self->file};
 }
 
-__attribute__((format(printf, 4, 5))) static tnio_status
-skip(survey *self, tnio_status cause, tnio_error **err, const char *format, ...) {
+tnio_status h5_set_note(tnio_value *out, const char *format, va_list arguments, tnio_error **err) {
     SCOPED_BUFFER(text);
     SCOPED_BUFFER(printable);
-    va_list arguments;
-    va_start(arguments, format);
     buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
     buffer_append_printable(&printable, buffer_text(&text));
     TRY_MEMORY(!text.failed && !printable.failed, err);
+    return tnio_value_set_text(out, printable.data, err);
+}
+
+__attribute__((format(printf, 4, 5))) static tnio_status
+skip(survey *self, tnio_status cause, tnio_error **err, const char *format, ...) {
     tnio_value *entry = tnio_value_push(self->skipped, err);
     put_int(entry, "cause", cause, err);
-    return put_text(entry, "text", printable.data, err);
+    va_list arguments;
+    va_start(arguments, format);
+    tnio_status status = h5_set_note(tnio_value_put(entry, "text", err), format, arguments, err);
+    va_end(arguments);
+    return status;
 }
 
 tnio_status h5_classify(const h5_file *file, hid_t group, const h5_dialect **dialect,

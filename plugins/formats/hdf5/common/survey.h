@@ -77,3 +77,7 @@ tnio_status h5_read_objects(tnio_job *job, h5_file *file, const h5_dialect *dial
 /* The dialect's objects in the whole file. Needs a session. */
 tnio_status h5_count_objects(const h5_file *file, const h5_dialect *dialect, int64_t *count,
                              tnio_error **err);
+
+/* Makes `out` the text of a note. Names from a file may have any bytes, so it is made printable. */
+__attribute__((format(printf, 2, 0))) tnio_status h5_set_note(tnio_value *out, const char *format,
+                                                              va_list arguments, tnio_error **err);
