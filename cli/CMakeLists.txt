@@ -4,7 +4,7 @@ target_link_libraries(tnio_cli_without_run PRIVATE tnio_support)
 if(TARGET tnio_run)
   set(run tnio_run)
 else()
-  list(FILTER sources EXCLUDE REGEX "/(run|bench/checkpoint)\\.c$")
+  list(FILTER sources EXCLUDE REGEX "/(run|run_rows|bench/checkpoint)\\.c$")
   list(APPEND sources absent/run.c)
 endif()
 

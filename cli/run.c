@@ -1,6 +1,5 @@
 /* `tnio run ...`, and the part of `tnio verify` that audits a run's files. */
 #include <fnmatch.h>
-#include <math.h>
 #include <sys/stat.h>
 #include <tnio/run.h>
 
@@ -55,40 +54,6 @@ static tnio_status run_recover(invocation *call, tnio_error **err) {
     return TNIO_OK;
 }
 
-static tnio_status run_rows(invocation *call, tnio_error **err) {
-    SCOPED(value, table);
-    TRY(tnio_trajectory_read(call->ctx, call->operands[0], call->open_options, &table, err));
-    if (call->flags & FLAG_JSON) {
-        return print_json(table, err);
-    }
-    const tnio_value *columns = tnio_value_get(table, "columns");
-    for (int64_t row = -1; row < int_member(table, "rows"); row++) {
-        SCOPED_BUFFER(line);
-        buffer_append_text(&line, row < 0 ? "# " : "");
-        for (int64_t i = 0; i < tnio_value_count(columns); i++) {
-            const tnio_value *cell = tnio_value_at(tnio_value_at(columns, i), row);
-            SCOPED_ARRAY(char, text);
-            buffer_append_text(&line, i ? " " : "");
-            if (row < 0) {
-                buffer_append_text(&line, tnio_value_key(columns, i));
-            } else if (tnio_value_type(cell) == TNIO_BOOL) {
-                buffer_append_text(&line, tnio_value_int(cell) ? "1" : "0");
-            } else if (!isfinite(tnio_value_float(cell))) {
-                buffer_printf(&line, "%g", tnio_value_float(cell));
-            } else {
-                TRY(tnio_value_print(cell, TNIO_JSON, &text, err));
-                buffer_append_text(&line, text);
-            }
-        }
-        TRY_MEMORY(!line.failed, err);
-        print_line("%s", buffer_text(&line));
-    }
-    if (!int_member(table, "complete")) {
-        print_problem("note: %s: the trajectory is not complete", call->operands[0]);
-    }
-    return TNIO_OK;
-}
-
 static tnio_status run_config(invocation *call, tnio_error **err) {
     SCOPED(value, record);
     SCOPED_ARRAY(char, checksum);
@@ -129,10 +94,7 @@ const command *const run_commands[] = {
                     "Writes the marker COMPLETE of a trajectory, or of a run's, if its manifest is "
                     "complete\nand every part verifies. One that was never finished is refused.\n",
                 .least_operands = 1, .most_operands = 1),
-    RUN_COMMAND(rows, .operands = "DIR", .summary = "print a trajectory",
-                .description = "Verifies a trajectory, or a run's, and prints its rows as "
-                               "numpy.loadtxt reads them.\n",
-                .least_operands = 1, .most_operands = 1, .flags = FLAG_JSON),
+    &run_rows_command,
     RUN_COMMAND(config, .operands = "FILE",
                 .summary = "check a run's configuration, and print its checksum",
                 .description =

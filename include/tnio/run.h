@@ -7,14 +7,11 @@
 #ifndef TNIO_RUN_H
 #define TNIO_RUN_H
 
-#include <tnio/tnio.h>
+#include <tnio/trajectory.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-typedef struct tnio_run tnio_run;
-typedef struct tnio_trajectory tnio_trajectory;
 
 /* ---- Records: configurations, and any other JSON document with a "schema_version" ------------ */
 
@@ -64,35 +61,6 @@ TNIO_API tnio_status tnio_checkpoint_open_from(tnio_context *ctx, tnio_input *di
                                                int32_t will_load, const tnio_options *options,
                                                tnio_document **state, tnio_error **err);
 
-/* ---- Trajectories ---------------------------------------------------------------------------- */
-
-/* Creates a trajectory or continues one, as its only writer. `columns` is such as "step:u64,
- * energy:f64". The types are f32, f64, i32, i64, u64 and bool (one byte). A run's own is refused:
- * tnio_run_trajectory opens that. */
-TNIO_API tnio_status tnio_trajectory_open(tnio_context *ctx, const char *path,
-                                          const tnio_value *config, const char *columns,
-                                          const tnio_options *options, tnio_trajectory **out,
-                                          tnio_error **err);
-/* Forgets rows that were not flushed. */
-TNIO_API void tnio_trajectory_free(tnio_trajectory *self);
-/* Copies `num_rows` values from each of `num_columns` arrays. */
-TNIO_API tnio_status tnio_trajectory_append(tnio_trajectory *self, int64_t num_rows,
-                                            int64_t num_columns, const void *const *columns,
-                                            tnio_error **err);
-/* Makes the rows so far durable, as a new part. */
-TNIO_API tnio_status tnio_trajectory_flush(tnio_trajectory *self, tnio_error **err);
-/* Flushes, verifies every part, and marks the trajectory complete. It then takes no more rows. */
-TNIO_API tnio_status tnio_trajectory_finish(tnio_trajectory *self, tnio_error **err);
-
-/* In these two, `path` is a trajectory or a run that has one. */
-/* The flushed rows, verified: {"complete": bool, "rows": count, "columns": {name: [values]}}. */
-TNIO_API tnio_status tnio_trajectory_read(tnio_context *ctx, const char *path,
-                                          const tnio_options *options, tnio_value **out,
-                                          tnio_error **err);
-/* Publishes the marker of a trajectory whose finish was interrupted, if every part verifies. */
-TNIO_API tnio_status tnio_trajectory_recover(tnio_context *ctx, const char *path,
-                                             const tnio_options *options, tnio_error **err);
-
 /* ---- Runs: a configuration, its checkpoints and its trajectory in one directory -------------- */
 
 /* Starts or resumes a run, as its only writer: a second one gets TNIO_ERR_BUSY. `progress` and
@@ -107,10 +75,6 @@ TNIO_API void tnio_run_free(tnio_run *self);
 /* After each save, deletes all but the newest `count` good checkpoints. 0, the default, keeps
  * all. */
 TNIO_API tnio_status tnio_run_keep_last(tnio_run *self, int64_t count, tnio_error **err);
-/* The run's trajectory (borrowed), as it was at the newest checkpoint. Rows that were flushed after
- * that are set aside, with a note. A complete one stays as it is until new rows are flushed. */
-TNIO_API tnio_trajectory *tnio_run_trajectory(tnio_run *self, const char *columns,
-                                              const tnio_options *options, tnio_error **err);
 /* Flushes the trajectory, and adds a checkpoint as tnio_checkpoint_save does. Steps must rise. */
 TNIO_API tnio_status tnio_run_save(tnio_run *self, const tnio_document *state,
                                    const tnio_value *progress, const tnio_options *options,

@@ -17,12 +17,17 @@ typedef struct tnio_table {
     int64_t num_rows;
     int64_t num_columns;
     const char *const *names;
-    /* "f32", "f64", "i32", "i64", "u64" or "bool", which is one byte that is 0 or 1. */
+    /* A number: "f32", "f64", "c64" or "c128" (the real part, then the imaginary one), "i32",
+     * "i64", "u64", or "bool", which is one byte that is 0 or 1. With "[]" after it, a vector of
+     * those for each row. Or "text", in UTF-8 without a terminator. */
     const char *const *types;
     const void *const *columns;
     const tnio_value *metadata; /* a map of text */
     /* From decode: the rows that the file claims in all. The batches never add up to more. */
     int64_t total_rows;
+    /* For a column of vectors or text, num_rows + 1 positions in its items or bytes: row r reaches
+     * from offsets[column][r] to the next. NULL for another column. */
+    const int64_t *const *offsets;
 } tnio_table;
 
 typedef tnio_status (*tnio_bytes_fn)(void *user, const void *data, int64_t size, tnio_error **err);

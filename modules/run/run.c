@@ -1,19 +1,5 @@
-/* The one writer of a run. */
-#include "modules/run/retention.h"
-#include "modules/run/trajectory.h"
-
-struct tnio_run {
-    tnio_context *ctx;
-    binding config;
-    folder place, checkpoints;
-    writer writer;
-    retention kept;
-    step_name newest; /* of the directories, good or not; empty if there is none */
-    bool has_checkpoint;
-    uint64_t last_step;
-    tnio_value *mark; /* of the newest checkpoint; may be NULL */
-    tnio_trajectory *trajectory;
-};
+/* Starting and resuming a run. */
+#include "modules/run/run.h"
 
 void tnio_run_free(tnio_run *self) {
     if (self) {
@@ -143,92 +129,7 @@ tnio_status tnio_run_open(tnio_context *ctx, const char *path, const tnio_value 
 tnio_status tnio_run_keep_last(tnio_run *self, int64_t count, tnio_error **err) {
     ENTER(err, self);
     TRY(check_count("count", count, err));
+    TRY(run_settle(self, err));
     self->kept.count = count;
-    return TNIO_OK;
-}
-
-static void advise_of_gap(const tnio_run *self, tnio_job *job, const char *cause, uint64_t step) {
-    SCOPED_BUFFER(text);
-    buffer_printf(&text, "%s: %s %" PRIu64 ", so rows before that may be missing", self->place.path,
-                  cause, step);
-    tnio_job_advise(job, buffer_text(&text));
-}
-
-static tnio_status open_trajectory(tnio_run *self, const char *columns, const tnio_options *options,
-                                   tnio_error **err) {
-    ENTER(err, self, columns);
-    if (self->trajectory) {
-        return trajectory_check_columns(self->trajectory, columns, err);
-    }
-    SCOPED(job, job);
-    SCOPED(trajectory, opened);
-    SCOPED_ARRAY(char, path);
-    TRY(tnio_job_new(self->ctx, options, 0, &job, err));
-    TRY(writer_confirm(&self->writer, err));
-    TRY(join_path(self->place.path, TRAJECTORY_DIRECTORY, &path, err));
-    /* Creating a new trajectory in place of a lost one would hide that rows are missing. */
-    if (int_member(self->mark, "parts") > 0 &&
-        !folder_has(&self->place, TRAJECTORY_DIRECTORY "/" MANIFEST_FILE)) {
-        return FAIL(err, TNIO_ERR_CORRUPT,
-                    "%s: its " MANIFEST_FILE " is gone, so rows are missing: the newest "
-                    "checkpoint saw %" PRId64 " parts",
-                    path, int_member(self->mark, "parts"));
-    }
-    tnio_status status =
-        trajectory_open(job, path, &self->config, columns, &self->writer, &opened, err);
-    if (status == TNIO_OK) {
-        status = trajectory_rewind(opened, job, self->mark, err);
-    }
-    TRY(writer_explain(&self->writer, status, err));
-    if (self->has_checkpoint && !self->mark) {
-        advise_of_gap(self, job, "there was no trajectory at step", self->last_step);
-    }
-    self->trajectory = TAKE(opened);
-    return TNIO_OK;
-}
-
-tnio_trajectory *tnio_run_trajectory(tnio_run *self, const char *columns,
-                                     const tnio_options *options, tnio_error **err) {
-    return open_trajectory(self, columns, options, err) == TNIO_OK ? self->trajectory : NULL;
-}
-
-tnio_status tnio_run_save(tnio_run *self, const tnio_document *state, const tnio_value *progress,
-                          const tnio_options *options, tnio_error **err) {
-    ENTER(err, self, state, progress);
-    uint64_t step = 0;
-    TRY(progress_step(progress, &step, err));
-    REQUIRE(!self->has_checkpoint || step > self->last_step, err,
-            "%s: step %" PRIu64 " is not after its checkpoint at %" PRIu64, self->place.path, step,
-            self->last_step);
-    SCOPED(value, mark);
-    SCOPED(job, job);
-    SCOPED_ARRAY(char, path);
-    TRY(tnio_job_new(self->ctx, options, 0, &job, err));
-    TRY(writer_confirm(&self->writer, err));
-    folder_follow(&self->checkpoints);
-    TRY(folder_check_in_place(&self->checkpoints, err));
-    if (self->trajectory) {
-        TRY(trajectory_mark(self->trajectory, &mark, err));
-    }
-    TRY(writer_begin(&self->writer, err));
-    TRY(join_path(self->checkpoints.path, name_of_step(step).text, &path, err));
-    draft content = {.config = &self->config,
-                     .state = state,
-                     .progress = progress,
-                     .mark = mark ? mark : self->mark,
-                     .writer = &self->writer,
-                     .options = options};
-    TRY(writer_explain(&self->writer, checkpoint_write(content, path, err), err));
-    self->newest = name_of_step(step);
-    self->has_checkpoint = true;
-    self->last_step = step;
-    if (self->mark && !self->trajectory) {
-        advise_of_gap(self, job, "its trajectory was not open at step", step);
-    }
-    /* The checkpoint is safe, so the run should go on. */
-    SCOPED(error, fault);
-    if (delete_old(&self->kept, job, &self->place, &self->config, step, &fault) != TNIO_OK) {
-        tnio_job_advise(job, tnio_error_message(fault));
-    }
     return TNIO_OK;
 }

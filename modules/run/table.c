@@ -135,8 +135,8 @@ tnio_status part_encode(const part_rules *rules, int64_t num_rows, const buffer 
         texts[count + i] = text_member(tnio_value_at(rules->columns, i), "type");
         columns[i] = values[i].data;
     }
-    tnio_table table = {sizeof table,  num_rows, count,           texts,
-                        texts + count, columns,  rules->metadata, num_rows};
+    tnio_table table = {sizeof table, num_rows,        count,    texts, texts + count,
+                        columns,      rules->metadata, num_rows, NULL};
     return format->encode(&table, append_bytes, out, err);
 }
 

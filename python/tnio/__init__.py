@@ -31,7 +31,8 @@ from tnio._errors import (
 )
 from tnio._files import convert, load, open, restore, save, to_quimb, to_tenet, to_tenpy, verify
 from tnio._overlap import Overlap, overlap
-from tnio._run import Run, list_checkpoints, read_trajectory
+from tnio._rows import read_trajectory
+from tnio._run import Run, list_checkpoints
 from tnio._symmetry import Basis, Leg, Symmetry
 from tnio._tensor import Tensor
 from tnio.adapters import adopt

@@ -29,6 +29,7 @@ _HEADERS = {
     "mps": "tnio_mps",
     "plot": "tnio_plot",
     "run": "tnio_run",
+    "trajectory": "tnio_run",
 }
 _TYPES: dict[str, Any] = {
     "void": None,

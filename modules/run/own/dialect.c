@@ -1,5 +1,5 @@
+#include "modules/run/manifest.h"
 #include "modules/run/own/own.h"
-#include "modules/run/table.h"
 
 static const shape range = {
     SHAPE_FIELDS,
@@ -24,31 +24,13 @@ static const shape envelope = {
     .fields = FIELD_LIST(VERSION_FIELD, CONFIG_FIELD, {"run_id", &any_name, REQUIRED},
                          {"state", &state_file, REQUIRED}, {"progress", &own_progress, REQUIRED})};
 
-static const shape parts = {
-    SHAPE_LIST, .check = check_entries,
-    .item = FIELDS({"path", &any_path, REQUIRED}, {"checksum", &any_checksum, REQUIRED},
-                   {"bytes", &any_size, REQUIRED}, {"rows", &any_size, REQUIRED})};
-
-static const shape columns = {
-    SHAPE_LIST, .least = 1, .check = check_columns,
-    .item = FIELDS({"name", &any_name, REQUIRED}, {"type", &any_name, REQUIRED})};
-
-static const shape dataset = {
-    SHAPE_FIELDS,
-    .fields = FIELD_LIST(VERSION_FIELD, CONFIG_FIELD, {"columns", &columns, REQUIRED},
-                         {"parts", &parts, REQUIRED}, {"complete", &any_bool, REQUIRED})};
-
-static const shape mark = {SHAPE_FIELDS,
-                           .fields = FIELD_LIST(VERSION_FIELD, {"parts", &any_size, REQUIRED},
-                                                {"checksum", &any_checksum, REQUIRED})};
-
-const dialect own_dialect = {.name = "tnio",
-                             .schemas =
-                                 (const schema[]){{"tnio-config-v1", CONFIG, &own_config},
-                                                  {"tnio-manifest-v1", MANIFEST, &manifest},
-                                                  {"tnio-checkpoint-v1", ENVELOPE, &envelope},
-                                                  {"tnio-parquet-dataset-v1", DATASET, &dataset},
-                                                  {MARK_VERSION, MARK, &mark},
-                                                  {NULL, ANY_ROLE, NULL}},
-                             .has_ranges = true,
-                             .marker = "tnio-dataset-complete-v1\n"};
+const dialect own_dialect = {
+    .name = "tnio",
+    .schemas = (const schema[]){{"tnio-config-v1", CONFIG, &own_config},
+                                {"tnio-manifest-v1", MANIFEST, &manifest},
+                                {"tnio-checkpoint-v1", ENVELOPE, &envelope},
+                                {"tnio-parquet-dataset-v1", DATASET, &own_dataset},
+                                {MARK_VERSION, MARK, &own_mark},
+                                {NULL, ANY_ROLE, NULL}},
+    .has_ranges = true,
+    .marker = "tnio-dataset-complete-v1\n"};

@@ -236,7 +236,7 @@ void read_file(parquet::arrow::FileReader &file, tnio_rows_fn receive, void *use
     std::vector<const void *> columns(names.size());
     std::vector<std::vector<uint8_t>> flags(names.size());
     tnio_table rows = {sizeof rows,    0,   schema->num_fields(), names.data(), types.data(),
-                       columns.data(), map, footer->num_rows()};
+                       columns.data(), map, footer->num_rows(),   nullptr};
     int64_t total = 0;
     auto batches = take(file.GetRecordBatchReader());
     while (auto batch = take(batches->Next())) {

@@ -56,7 +56,7 @@ static double sweep(tnio_document **state, tnio_value **progress, uint64_t step)
 
 
 def test_a_run_and_its_configuration(tnio, root, build, data):
-    [configuration], [fragment] = snippets("runs", "yaml"), snippets("runs", "c")
+    [configuration], [fragment] = snippets("run-configuration", "yaml"), snippets("runs", "c")
     Path("chain.yaml").write_text(configuration)
     for last in 2, 5:
         body = f"""tnio_error *err = NULL; tnio_value *config, *progress; tnio_run *run;
@@ -72,7 +72,7 @@ def test_a_run_and_its_configuration(tnio, root, build, data):
 def test_collective_saves_and_runs(tnio, root, build, data):
     source = data / "ariadnetor/u1_f64_heisenberg_l10.mps"
     package.save("source.tnio", {"psi": package.Chain(list(package.load(source)))})
-    Path("chain.yaml").write_text(snippets("runs", "yaml")[0])
+    Path("chain.yaml").write_text(snippets("run-configuration", "yaml")[0])
     saving, running = snippets("mpi", "c")
     step = """tnio_value_new(&progress, err);
         tnio_value_set_int(tnio_value_put(progress, "step", err), STEP, err);"""

@@ -1,0 +1,41 @@
+/* Ties a trajectory to a run's checkpoints. */
+#include "modules/run/run.h"
+
+static tnio_status open_trajectory(tnio_run *self, const char *columns, const tnio_options *options,
+                                   tnio_error **err) {
+    ENTER(err, self, columns);
+    TRY(run_settle(self, err));
+    if (self->trajectory) {
+        return trajectory_check_columns(self->trajectory, columns, err);
+    }
+    SCOPED(job, job);
+    SCOPED(trajectory, opened);
+    SCOPED_ARRAY(char, path);
+    TRY(tnio_job_new(self->ctx, options, 0, &job, err));
+    TRY(writer_confirm(&self->writer, err));
+    TRY(join_path(self->place.path, TRAJECTORY_DIRECTORY, &path, err));
+    /* Creating a new trajectory in place of a lost one would hide that rows are missing. */
+    if (int_member(self->mark, "parts") > 0 &&
+        !folder_has(&self->place, TRAJECTORY_DIRECTORY "/" MANIFEST_FILE)) {
+        return FAIL(err, TNIO_ERR_CORRUPT,
+                    "%s: its " MANIFEST_FILE " is gone, so rows are missing: the newest "
+                    "checkpoint saw %" PRId64 " parts",
+                    path, int_member(self->mark, "parts"));
+    }
+    tnio_status status =
+        trajectory_open(job, path, &self->config, columns, &self->writer, &opened, err);
+    if (status == TNIO_OK) {
+        status = trajectory_rewind(opened, job, self->mark, err);
+    }
+    TRY(writer_explain(&self->writer, status, err));
+    if (self->has_checkpoint && !self->mark) {
+        advise_of_gap(self, job, "there was no trajectory at step", self->last_step);
+    }
+    self->trajectory = TAKE(opened);
+    return TNIO_OK;
+}
+
+tnio_trajectory *tnio_run_trajectory(tnio_run *self, const char *columns,
+                                     const tnio_options *options, tnio_error **err) {
+    return open_trajectory(self, columns, options, err) == TNIO_OK ? self->trajectory : NULL;
+}
