@@ -31,6 +31,7 @@ static tnio_status open_trajectory(tnio_run *self, const char *columns, const tn
     if (self->has_checkpoint && !self->mark) {
         advise_of_gap(self, job, "there was no trajectory at step", self->last_step);
     }
+    trajectory_join_run(opened, self, run_settle);
     self->trajectory = TAKE(opened);
     return TNIO_OK;
 }

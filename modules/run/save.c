@@ -30,6 +30,7 @@ tnio_status tnio_run_save(tnio_run *self, const tnio_document *state, const tnio
     folder_follow(&self->checkpoints);
     TRY(folder_check_in_place(&self->checkpoints, err));
     if (self->trajectory) {
+        TRY(trajectory_seal(self->trajectory, err));
         TRY(trajectory_mark(self->trajectory, &mark, err));
     }
     TRY(writer_begin(&self->writer, err));

@@ -6,16 +6,28 @@
 
 #define PART_PREFIX "part-"
 
+typedef struct sealed_part {
+    buffer file;
+    int64_t num_rows;
+} sealed_part;
+
 struct tnio_trajectory {
     tnio_context *ctx;
+    settle_fn settle;
+    tnio_run *run;
+
+    /* What append uses. trajectory_mark, which may run meanwhile, leaves it alone. */
+    char *name; /* the path, as it was given */
+    bool takes_rows;
+    int64_t num_pending;
+    buffer *pending; /* one for each column */
+
+    buffer sealed; /* of sealed_part */
     dataset stored;
     writer writer;
     /* The parts at the end of a finished trajectory that the job may compute again. */
     int64_t num_ahead;
-    int64_t num_pending;
-    buffer *pending; /* one for each column */
-    bool is_resumed; /* by a run, and not finished since: it takes rows even if it is complete */
-    bool has_stray;  /* a failed flush may have left a part that is not listed */
+    bool has_stray; /* a failed flush may have left a part that is not listed */
 };
 
 void tnio_trajectory_free(tnio_trajectory *self) {
@@ -24,6 +36,11 @@ void tnio_trajectory_free(tnio_trajectory *self) {
             buffer_clear(&self->pending[i]);
         }
         free(self->pending);
+        for (int64_t i = 0; i < BUFFER_COUNT(&self->sealed, sealed_part); i++) {
+            buffer_clear(&((sealed_part *)self->sealed.data)[i].file);
+        }
+        buffer_clear(&self->sealed);
+        free(self->name);
         dataset_clear(&self->stored);
         writer_close(&self->writer);
         tnio_context_free(self->ctx);
@@ -175,6 +192,9 @@ tnio_status trajectory_open(tnio_job *job, const char *path, const binding *conf
     TRY(check_same_columns(path, self->stored.columns, wanted, err));
     TRY(dataset_find_marker(&self->stored, &(bool){false}, err));
     TRY_ALLOCATE(self->pending, tnio_value_count(wanted), err);
+    self->name = strdup(place->path);
+    TRY_MEMORY(self->name, err);
+    self->takes_rows = !dataset_is_finished(&self->stored);
     *out = TAKE(self);
     return TNIO_OK;
 }
@@ -260,7 +280,7 @@ tnio_status trajectory_rewind(tnio_trajectory *self, tnio_job *job, const tnio_v
                                   : "are now in " SUPERSEDED_DIRECTORY "/");
         tnio_job_advise(job, buffer_text(&text));
     }
-    self->is_resumed = true;
+    self->takes_rows = true;
     /* Lost rows are no reason to lose the run, but its owner should hear of them now. */
     SCOPED(error, fault);
     dataset_verify(stored, job, &(tally){0}, NULL, NULL, &fault);
@@ -270,8 +290,7 @@ tnio_status trajectory_rewind(tnio_trajectory *self, tnio_job *job, const tnio_v
 static tnio_status check_rows(const tnio_trajectory *self, int64_t num_rows, int64_t num_columns,
                               const void *const *columns, tnio_error **err) {
     const dataset *stored = &self->stored;
-    REQUIRE(!dataset_is_finished(stored) || self->is_resumed, err,
-            "it is complete, and takes no more rows");
+    REQUIRE(self->takes_rows, err, "it is complete, and takes no more rows");
     REQUIRE(num_columns == tnio_value_count(stored->columns), err,
             "it has %" PRId64 " columns, not %" PRId64, tnio_value_count(stored->columns),
             num_columns);
@@ -293,8 +312,7 @@ tnio_status tnio_trajectory_append(tnio_trajectory *self, int64_t num_rows, int6
     ENTER(err, self, columns);
     TRY(check_count("num_rows", num_rows, err));
     REQUIRE(num_rows <= INT64_MAX / 16, err, "%" PRId64 " rows are too many", num_rows);
-    TRY_AT(check_rows(self, num_rows, num_columns, columns, err), err, "%s",
-           self->stored.place.path);
+    TRY_AT(check_rows(self, num_rows, num_columns, columns, err), err, "%s", self->name);
     for (int64_t i = 0; num_rows > 0 && i < num_columns; i++) {
         int64_t size =
             column_type_size(text_member(tnio_value_at(self->stored.columns, i), "type"));
@@ -313,7 +331,7 @@ tnio_status tnio_trajectory_append(tnio_trajectory *self, int64_t num_rows, int6
     return TNIO_OK;
 }
 
-static tnio_status add_part(tnio_trajectory *self, tnio_error **err) {
+static tnio_status add_part(tnio_trajectory *self, const sealed_part *part, tnio_error **err) {
     dataset *stored = &self->stored;
     /* Reopen first, so that no kill leaves a complete trajectory with an unlisted part. */
     if (dataset_is_finished(stored)) {
@@ -328,39 +346,74 @@ static tnio_status add_part(tnio_trajectory *self, tnio_error **err) {
     if (folder_has(&stored->place, name)) {
         return FAIL(err, TNIO_ERR_IO, "%s: no name for a new part is free", stored->place.path);
     }
-    SCOPED_BUFFER(file);
     SCOPED(value, manifest);
-    TRY_AT(part_encode(&stored->rules, self->num_pending, self->pending, &file, err), err, "%s/%s",
-           stored->place.path, name);
     TRY(draft_manifest(stored, count, false, &manifest, err));
     tnio_value *parts = tnio_value_get(manifest, "parts");
-    TRY(entry_add(parts, name, &file, err));
+    TRY(entry_add(parts, name, &part->file, err));
     if (!stored->dialect->columns) {
-        TRY(put_int(tnio_value_at(parts, count), "rows", self->num_pending, err));
+        TRY(put_int(tnio_value_at(parts, count), "rows", part->num_rows, err));
     }
     bool had_stray = self->has_stray;
     self->has_stray = true;
-    TRY(folder_write(&stored->place, name, &file, err));
+    TRY(folder_write(&stored->place, name, &part->file, err));
     TRY(commit_manifest(stored, &manifest, err));
-    self->num_pending = 0;
-    if (had_stray) {
-        TRY(sweep_unlisted(stored, NULL, err));
-    }
-    self->has_stray = false;
+    self->has_stray = had_stray;
     return TNIO_OK;
+}
+
+tnio_status trajectory_seal(tnio_trajectory *self, tnio_error **err) {
+    if (self->num_pending == 0) {
+        return TNIO_OK;
+    }
+    SCOPED_BUFFER(file);
+    TRY_AT(part_encode(&self->stored.rules, self->num_pending, self->pending, &file, err), err,
+           "%s", self->name);
+    sealed_part part = {file, self->num_pending};
+    TRY_MEMORY(buffer_try_append(&self->sealed, &part, sizeof part), err);
+    file = (buffer){0};
+    self->num_pending = 0;
+    return TNIO_OK;
+}
+
+static tnio_status add_sealed(tnio_trajectory *self, tnio_error **err) {
+    for (sealed_part *first = self->sealed.data; self->sealed.size > 0;) {
+        TRY(add_part(self, first, err));
+        buffer_clear(&first->file);
+        int64_t left = self->sealed.size - (int64_t)sizeof *first;
+        memmove(first, first + 1, (size_t)left);
+        buffer_truncate(&self->sealed, left);
+    }
+    if (self->has_stray) {
+        TRY(sweep_unlisted(&self->stored, NULL, err));
+        self->has_stray = false;
+    }
+    return TNIO_OK;
+}
+
+static tnio_status write_sealed(tnio_trajectory *self, tnio_error **err) {
+    if (self->sealed.size == 0) {
+        return writer_confirm(&self->writer, err);
+    }
+    TRY(writer_begin(&self->writer, err));
+    return writer_explain(&self->writer, add_sealed(self, err), err);
+}
+
+void trajectory_join_run(tnio_trajectory *self, tnio_run *run, settle_fn settle) {
+    self->run = run;
+    self->settle = settle;
 }
 
 tnio_status tnio_trajectory_flush(tnio_trajectory *self, tnio_error **err) {
     ENTER(err, self);
-    if (self->num_pending == 0) {
-        return writer_confirm(&self->writer, err);
+    if (self->run) {
+        TRY(self->settle(self->run, err));
     }
-    TRY(writer_begin(&self->writer, err));
-    return writer_explain(&self->writer, add_part(self, err), err);
+    TRY(trajectory_seal(self, err));
+    return write_sealed(self, err);
 }
 
 tnio_status trajectory_mark(tnio_trajectory *self, tnio_value **out, tnio_error **err) {
-    TRY(tnio_trajectory_flush(self, err));
+    TRY(write_sealed(self, err));
     return dataset_mark(&self->stored, count_kept(self), out, err);
 }
 
@@ -391,7 +444,7 @@ tnio_status tnio_trajectory_finish(tnio_trajectory *self, tnio_error **err) {
     TRY(tnio_trajectory_flush(self, err));
     TRY(tnio_job_new(self->ctx, NULL, 0, &job, err));
     TRY(writer_explain(&self->writer, complete(&self->stored, &self->writer, job, err), err));
-    self->is_resumed = false;
+    self->takes_rows = false;
     self->num_ahead = 0;
     return TNIO_OK;
 }
