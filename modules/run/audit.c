@@ -115,15 +115,23 @@ static tnio_status audit_dataset(audit *self, dataset *stored, bool is_in_run, t
                                  tnio_error **err) {
     const tnio_table_format *format = NULL;
     bool has_marker = false;
-    int64_t num_rows = 0;
+    row_sink counted = {0};
     SCOPED(error, no_plugin);
-    TRY(dataset_read(stored, self->ctx, &self->config, err));
+    TRY(dataset_read(stored, self->job, &self->config, err));
     TRY(dataset_find_marker(stored, &has_marker, err));
     if (find_part_format(self->ctx, &format, &no_plugin) != TNIO_OK) {
         TRY(job_note(self->job, err, "%s: its parts' checksums are checked, but not their rows: %s",
                      stored->place.path, tnio_error_message(no_plugin)));
     }
-    TRY(dataset_verify(stored, self->job, &self->verified, format ? &num_rows : NULL, NULL, err));
+    if (dataset_verify(stored, self->job, &self->verified, format ? &counted : NULL, err)) {
+        suggest_setting_aside(stored, err);
+        return tnio_error_status(*err);
+    }
+    for (int64_t i = 0; dataset_page_file(stored, i); i++) {
+        self->verified.files++;
+        self->verified.bytes += int_member(dataset_page_file(stored, i), "bytes");
+    }
+    TRY(dataset_report_lost(stored, self->job, report, err));
     if (!has_marker && !is_in_run) {
         return FAIL(err, TNIO_ERR_TRUNCATED, "%s: its parts are whole, but %s", stored->place.path,
                     dataset_is_finished(stored) ? "the marker " MARKER_FILE
@@ -142,8 +150,8 @@ static tnio_status audit_dataset(audit *self, dataset *stored, bool is_in_run, t
         TRY(note_unchecked(self, &stored->place, unlisted, err));
     }
     put_bool(report, "complete", has_marker, err);
-    put_int(report, "parts", tnio_value_count(dataset_parts(stored)), err);
-    return format ? put_int(report, "rows", num_rows, err) : tnio_error_status(*err);
+    put_int(report, "parts", dataset_count(stored), err);
+    return format ? put_int(report, "rows", counted.num_rows, err) : tnio_error_status(*err);
 }
 
 static tnio_status audit_run_trajectory(audit *self, const folder *run, const tnio_value *mark,

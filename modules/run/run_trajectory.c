@@ -3,10 +3,10 @@
 
 static tnio_status open_trajectory(tnio_run *self, const char *columns, const tnio_options *options,
                                    tnio_error **err) {
-    ENTER(err, self, columns);
+    ENTER(err, self);
     TRY(run_settle(self, err));
     if (self->trajectory) {
-        return trajectory_check_columns(self->trajectory, columns, err);
+        return columns ? trajectory_declare(self->trajectory, columns, err) : TNIO_OK;
     }
     SCOPED(job, job);
     SCOPED(trajectory, opened);
@@ -23,12 +23,10 @@ static tnio_status open_trajectory(tnio_run *self, const char *columns, const tn
                     path, int_member(self->mark, "parts"));
     }
     tnio_status status =
-        trajectory_open(job, path, &self->config, columns, &self->writer, &opened, err);
-    if (status == TNIO_OK) {
-        status = trajectory_rewind(opened, job, self->mark, err);
-    }
+        trajectory_open(job, path, &self->config, columns, &self->writer, self->mark, &opened, err);
     TRY(writer_explain(&self->writer, status, err));
-    if (self->has_checkpoint && !self->mark) {
+    /* A job that takes its columns from its rows opens the trajectory only at the first. */
+    if (columns && self->has_checkpoint && !self->mark) {
         advise_of_gap(self, job, "there was no trajectory at step", self->last_step);
     }
     trajectory_join_run(opened, self, run_settle);
@@ -39,4 +37,17 @@ static tnio_status open_trajectory(tnio_run *self, const char *columns, const tn
 tnio_trajectory *tnio_run_trajectory(tnio_run *self, const char *columns,
                                      const tnio_options *options, tnio_error **err) {
     return open_trajectory(self, columns, options, err) == TNIO_OK ? self->trajectory : NULL;
+}
+
+static tnio_status open_if_there(tnio_run *self, const tnio_options *options, tnio_error **err) {
+    ENTER(err, self);
+    TRY(run_settle(self, err));
+    return self->mark || folder_has(&self->place, TRAJECTORY_DIRECTORY "/" MANIFEST_FILE)
+               ? open_trajectory(self, NULL, options, err)
+               : TNIO_OK;
+}
+
+tnio_trajectory *tnio_run_find_trajectory(tnio_run *self, const tnio_options *options,
+                                          tnio_error **err) {
+    return open_if_there(self, options, err) == TNIO_OK ? self->trajectory : NULL;
 }

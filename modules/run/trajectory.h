@@ -3,14 +3,13 @@
 
 #include "modules/run/dataset.h"
 
-/* Leaves every part where it is, until trajectory_rewind. `run` may be NULL. */
+/* With `run`, it is as at the checkpoint that has `mark`: later parts are set aside, in a finished
+ * trajectory only when it gets new rows. A NULL `mark` has no parts. `columns` may be NULL. */
 tnio_status trajectory_open(tnio_job *job, const char *path, const binding *config,
-                            const char *columns, writer *run, tnio_trajectory **out,
-                            tnio_error **err);
-/* Sets the parts after a checkpoint's mark aside; in a finished trajectory, only when it gets new
- * rows. A NULL `mark` has no parts. */
-tnio_status trajectory_rewind(tnio_trajectory *self, tnio_job *job, const tnio_value *mark,
-                              tnio_error **err);
+                            const char *columns, writer *run, const tnio_value *mark,
+                            tnio_trajectory **out, tnio_error **err);
+/* TNIO_ERR_MISMATCH unless these columns start with those that were declared before. */
+tnio_status trajectory_declare(tnio_trajectory *self, const char *columns, tnio_error **err);
 /* From now on a flush or finish starts with `settle`. */
 typedef tnio_status (*settle_fn)(tnio_run *run, tnio_error **err);
 void trajectory_join_run(tnio_trajectory *self, tnio_run *run, settle_fn settle);
@@ -21,6 +20,3 @@ tnio_status trajectory_seal(tnio_trajectory *self, tnio_error **err);
  * wait for the next call or flush. It calls no plugin, and may run on another thread while the
  * caller's appends rows, and does nothing else with the trajectory. */
 tnio_status trajectory_mark(tnio_trajectory *self, tnio_value **out, tnio_error **err);
-/* TNIO_ERR_MISMATCH unless it has these columns. */
-tnio_status trajectory_check_columns(const tnio_trajectory *self, const char *columns,
-                                     tnio_error **err);

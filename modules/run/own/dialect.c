@@ -1,4 +1,4 @@
-#include "modules/run/manifest.h"
+#include "modules/run/dataset.h"
 #include "modules/run/own/own.h"
 
 static const shape range = {
@@ -29,7 +29,9 @@ const dialect own_dialect = {
     .schemas = (const schema[]){{"tnio-config-v1", CONFIG, &own_config},
                                 {"tnio-manifest-v1", MANIFEST, &manifest},
                                 {"tnio-checkpoint-v1", ENVELOPE, &envelope},
-                                {"tnio-parquet-dataset-v1", DATASET, &own_dataset},
+                                {DATASET_VERSION, DATASET, &own_dataset},
+                                {"tnio-parquet-dataset-v1", DATASET, &own_dataset_v1},
+                                {PAGE_VERSION, ANY_ROLE, &own_page},
                                 {MARK_VERSION, MARK, &own_mark},
                                 {NULL, ANY_ROLE, NULL}},
     .has_ranges = true,
