@@ -40,7 +40,9 @@ typedef struct tnio_table_format {
     tnio_status (*encode)(const tnio_table *table, tnio_bytes_fn write, void *user,
                           tnio_error **err);
     /* Passes a file's rows to `receive` in batches of bounded size: at least one, which may be
-     * empty. A null, or a column of another type, is TNIO_ERR_CORRUPT. */
+     * empty. A null, or a column of another type, is TNIO_ERR_CORRUPT. A batch that would need
+     * memory out of all proportion to the file is TNIO_ERR_LIMIT. Only `receive` can bound the sum
+     * of the vectors and text in all batches. */
     tnio_status (*decode)(const void *data, int64_t size, tnio_rows_fn receive, void *user,
                           tnio_error **err);
 } tnio_table_format;

@@ -1,8 +1,7 @@
 /* Tables as Parquet files, through Arrow's C++ library. All work is done on the caller's thread and
  * with the system's allocator: Arrow's thread pools are never started. The only thread is an idle
  * one of jemalloc's, which libarrow starts as it is loaded. */
-#include <arrow/array/array_primitive.h>
-#include <arrow/array/util.h>
+#include <arrow/array.h>
 #include <arrow/io/memory.h>
 #include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
@@ -14,20 +13,37 @@
 #include <tnio/table.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <cstring>
 
 namespace {
 
 constexpr int64_t rows_per_group = 1 << 20;
 constexpr int64_t values_per_batch = 1 << 18;
+/* What decoding may take. A vector of booleans needs the most for each byte of its file. */
+constexpr int64_t spare_memory = 128 << 20, memory_per_byte = 128;
 
-struct column_type {
-    const char *name;
-    const std::shared_ptr<arrow::DataType> &(*in_arrow)();
-};
-constexpr column_type column_types[] = {{"f32", arrow::float32}, {"f64", arrow::float64},
-                                        {"i32", arrow::int32},   {"i64", arrow::int64},
-                                        {"u64", arrow::uint64},  {"bool", arrow::boolean}};
+std::shared_ptr<arrow::DataType> complex_of(const std::shared_ptr<arrow::DataType> &part) {
+    return arrow::struct_({arrow::field("real", part, false), arrow::field("imag", part, false)});
+}
+
+std::shared_ptr<arrow::DataType> number_type(const std::string &name) {
+    const std::pair<const char *, std::shared_ptr<arrow::DataType>> types[] = {
+        {"f32", arrow::float32()},
+        {"f64", arrow::float64()},
+        {"c64", complex_of(arrow::float32())},
+        {"c128", complex_of(arrow::float64())},
+        {"i32", arrow::int32()},
+        {"i64", arrow::int64()},
+        {"u64", arrow::uint64()},
+        {"bool", arrow::boolean()}};
+    for (const auto &[known, type] : types) {
+        if (name == known) {
+            return type;
+        }
+    }
+    throw std::runtime_error("there is no column type \"" + name + '"');
+}
 
 /* Stops the work after a call of tnio's or a callback has set the error. */
 struct passed_on {
@@ -83,26 +99,85 @@ template <typename Work> tnio_status guard(tnio_status blame, tnio_error **err, 
     }
 }
 
-std::shared_ptr<arrow::Array> wrap_column(const char *type_name, const void *values, int64_t rows) {
-    const auto *known = std::ranges::find_if(
-        column_types, [&](const column_type &type) { return !std::strcmp(type.name, type_name); });
-    if (known == std::end(column_types)) {
-        throw std::runtime_error(std::string("there is no column type \"") + type_name + '"');
+std::shared_ptr<arrow::Buffer> allocate(int64_t size) {
+    return take(arrow::AllocateBuffer(size, arrow::system_memory_pool()));
+}
+
+/* Copies `count` items of `width` bytes, which lie the given numbers of bytes apart. */
+void copy_strided(uint8_t *to, int64_t to_step, const uint8_t *from, int64_t from_step,
+                  int64_t count, int width) {
+    for (int64_t i = 0; i < count; i++) {
+        std::memcpy(to + i * to_step, from + i * from_step, static_cast<size_t>(width));
     }
-    const auto &type = known->in_arrow();
-    const auto *bytes = static_cast<const uint8_t *>(values);
+}
+
+std::shared_ptr<arrow::ArrayData> wrap_numbers(const std::string &name, const uint8_t *bytes,
+                                               int64_t first, int64_t count) {
+    auto type = number_type(name);
+    if (type->id() == arrow::Type::STRUCT) {
+        auto part = type->field(0)->type();
+        int width = part->byte_width();
+        arrow::ArrayDataVector parts;
+        for (int64_t half = 0; half < 2; half++) {
+            auto data = allocate(count * width);
+            if (count) {
+                copy_strided(data->mutable_data(), width, bytes + (2 * first + half) * width,
+                             2 * int64_t{width}, count, width);
+            }
+            parts.push_back(arrow::ArrayData::Make(part, count, {nullptr, data}, 0));
+        }
+        return arrow::ArrayData::Make(type, count, {nullptr}, parts, 0);
+    }
     auto data = type->id() == arrow::Type::BOOL
-                    ? take(arrow::internal::BytesToBits({bytes, static_cast<size_t>(rows)},
+                    ? take(arrow::internal::BytesToBits({bytes + first, static_cast<size_t>(count)},
                                                         arrow::system_memory_pool()))
-                    : std::make_shared<arrow::Buffer>(bytes, rows * type->byte_width());
-    return arrow::MakeArray(arrow::ArrayData::Make(type, rows, {nullptr, data}, 0));
+                    : std::make_shared<arrow::Buffer>(bytes + first * type->byte_width(),
+                                                      count * type->byte_width());
+    return arrow::ArrayData::Make(type, count, {nullptr, data}, 0);
+}
+
+std::shared_ptr<arrow::ArrayData> wrap_column(const tnio_table &table, int64_t index) {
+    std::string type = table.types[index], name = table.names[index];
+    /* Arrow wants an address even for no bytes. */
+    const auto *bytes =
+        static_cast<const uint8_t *>(table.columns[index] ? table.columns[index] : &table);
+    int64_t rows = table.num_rows;
+    if (type != "text" && !type.ends_with("[]")) {
+        return wrap_numbers(type, bytes, 0, rows);
+    }
+    bool has_offsets = table.struct_size >= offsetof(tnio_table, offsets) + sizeof table.offsets;
+    const int64_t *offsets = has_offsets && table.offsets ? table.offsets[index] : nullptr;
+    if (!offsets || offsets[0] < 0 || !std::is_sorted(offsets, offsets + rows + 1)) {
+        throw std::runtime_error("the column \"" + name + "\" needs offsets that never fall");
+    }
+    int64_t first = offsets[0], count = offsets[rows] - first;
+    if (count > INT32_MAX) {
+        throw std::runtime_error("the column \"" + name + "\" has too many items for one file");
+    }
+    auto starts = allocate((rows + 1) * 4);
+    std::transform(offsets, offsets + rows + 1, reinterpret_cast<int32_t *>(starts->mutable_data()),
+                   [&](int64_t offset) { return static_cast<int32_t>(offset - first); });
+    if (type == "text") {
+        auto text = std::make_shared<arrow::Buffer>(bytes + first, count);
+        return arrow::ArrayData::Make(arrow::utf8(), rows, {nullptr, starts, text}, 0);
+    }
+    auto items = wrap_numbers(type.substr(0, type.size() - 2), bytes, first, count);
+    return arrow::ArrayData::Make(arrow::list(arrow::field("element", items->type, false)), rows,
+                                  {nullptr, starts}, {items}, 0);
+}
+
+void check_text(const arrow::Array &column, const std::string &name) {
+    if (arrow::is_string(column.type_id()) && !column.ValidateFull().ok()) {
+        throw std::runtime_error("the column \"" + name + "\" has text that is not UTF-8");
+    }
 }
 
 std::shared_ptr<arrow::RecordBatch> wrap_table(const tnio_table &table) {
     arrow::FieldVector fields;
     arrow::ArrayVector columns;
     for (int64_t i = 0; i < table.num_columns; i++) {
-        columns.push_back(wrap_column(table.types[i], table.columns[i], table.num_rows));
+        columns.push_back(arrow::MakeArray(wrap_column(table, i)));
+        check_text(*columns.back(), table.names[i]);
         fields.push_back(arrow::field(table.names[i], columns.back()->type(), false));
     }
     auto metadata = std::make_shared<arrow::KeyValueMetadata>();
@@ -145,8 +220,48 @@ tnio_status encode(const tnio_table *table, tnio_bytes_fn write, void *user, tni
     });
 }
 
-std::unique_ptr<parquet::arrow::FileReader> open_file(const void *data, int64_t size) {
-    arrow::MemoryPool *pool = arrow::system_memory_pool();
+/* A few bytes can claim one row of billions of items, so Arrow gets only so much memory. */
+class capped_pool : public arrow::ProxyMemoryPool {
+  public:
+    explicit capped_pool(int64_t most) : ProxyMemoryPool(arrow::system_memory_pool()), cap(most) {
+    }
+    arrow::Status Allocate(int64_t size, int64_t alignment, uint8_t **out) override {
+        return fits(size) ? ProxyMemoryPool::Allocate(size, alignment, out) : refusal();
+    }
+    arrow::Status Reallocate(int64_t old_size, int64_t size, int64_t alignment,
+                             uint8_t **data) override {
+        return fits(size - old_size) ? ProxyMemoryPool::Reallocate(old_size, size, alignment, data)
+                                     : refusal();
+    }
+    bool was_reached = false;
+
+  private:
+    bool fits(int64_t more) const {
+        return more <= cap - bytes_allocated();
+    }
+    arrow::Status refusal() {
+        was_reached = true;
+        return arrow::Status::OutOfMemory("past the cap");
+    }
+    int64_t cap;
+};
+
+/* So many rows as have about values_per_batch values, going by the footer. */
+int64_t rows_per_batch(const parquet::FileMetaData &footer) {
+    double values = 1;
+    for (int group = 0; group < footer.num_row_groups(); group++) {
+        auto chunks = footer.RowGroup(group);
+        for (int i = 0; i < chunks->num_columns(); i++) {
+            values +=
+                static_cast<double>(std::max<int64_t>(chunks->ColumnChunk(i)->num_values(), 0));
+        }
+    }
+    double rows = values_per_batch * static_cast<double>(footer.num_rows()) / values;
+    return static_cast<int64_t>(std::clamp<double>(rows, 1, values_per_batch));
+}
+
+std::unique_ptr<parquet::arrow::FileReader> open_file(const void *data, int64_t size,
+                                                      arrow::MemoryPool *pool) {
     parquet::ReaderProperties limits(pool);
     /* A damaged footer must not claim more items than the file has bytes. */
     auto most = static_cast<int32_t>(std::clamp<int64_t>(size, 1, INT32_MAX));
@@ -158,22 +273,42 @@ std::unique_ptr<parquet::arrow::FileReader> open_file(const void *data, int64_t 
     auto bytes = std::make_shared<arrow::Buffer>(static_cast<const uint8_t *>(data), size);
     auto file =
         parquet::ParquetFileReader::Open(std::make_shared<arrow::io::BufferReader>(bytes), limits);
-    serial.set_batch_size(
-        std::max<int64_t>(values_per_batch / std::max(file->metadata()->num_columns(), 1), 1));
+    serial.set_batch_size(rows_per_batch(*file->metadata()));
     return take(parquet::arrow::FileReader::Make(pool, std::move(file), serial));
 }
 
-const char *type_of(const arrow::Field &field) {
+/* Other writers let fields be null, so that is not compared. "" if there is no such number. */
+std::string number_name(const arrow::DataType &type) {
+    if (type.id() == arrow::Type::STRUCT) {
+        bool is_complex = type.num_fields() == 2 && type.field(0)->name() == "real" &&
+                          type.field(1)->name() == "imag" &&
+                          type.field(0)->type()->Equals(type.field(1)->type());
+        auto part = is_complex ? type.field(0)->type()->id() : arrow::Type::NA;
+        return part == arrow::Type::FLOAT ? "c64" : part == arrow::Type::DOUBLE ? "c128" : "";
+    }
+    for (const char *name : {"f32", "f64", "i32", "i64", "u64", "bool"}) {
+        if (type.Equals(number_type(name))) {
+            return name;
+        }
+    }
+    return "";
+}
+
+std::string type_of(const arrow::Field &field) {
     if (field.name().find('\0') != std::string::npos) {
         throw std::runtime_error("a column has a zero byte in its name");
     }
-    for (const column_type &type : column_types) {
-        if (field.type()->Equals(type.in_arrow())) {
-            return type.name;
-        }
+    const arrow::DataType &type = *field.type();
+    if (arrow::is_string(type.id())) {
+        return "text";
     }
-    throw std::runtime_error("the column \"" + field.name() + "\" has the type " +
-                             field.type()->ToString() + ", not f32, f64, i32, i64, u64 or bool");
+    bool is_vector = arrow::is_list(type.id());
+    std::string name = number_name(is_vector ? *type.field(0)->type() : type);
+    if (name.empty()) {
+        throw std::runtime_error("the column \"" + field.name() + "\" has the type " +
+                                 type.ToString() + ", which no trajectory has");
+    }
+    return is_vector ? name + "[]" : name;
 }
 
 /* Other writers may add entries that are not text. Those are left out. */
@@ -195,31 +330,103 @@ void copy_metadata(const arrow::KeyValueMetadata *from, tnio_value *into, tnio_e
     }
 }
 
-/* Booleans are unpacked into `flags`. */
-const void *values_of(const arrow::RecordBatch &batch, int index, std::vector<uint8_t> &flags) {
-    auto column = batch.column(index);
-    if (column->null_count() != 0) {
-        throw std::runtime_error("the column \"" + batch.column_name(index) + "\" has a null");
+/* One column of a batch, laid out as table.h has it. */
+struct unpacked_column {
+    std::string name, type;
+    std::vector<uint8_t> bytes;
+    std::vector<int64_t> offsets;
+
+    void refuse_nulls(const arrow::Array &array) const {
+        if (array.null_count() != 0) {
+            throw std::runtime_error("the column \"" + name + "\" has a null");
+        }
     }
-    if (column->type_id() != arrow::Type::BOOL) {
-        return column->data()->GetValues<uint8_t>(1,
-                                                  column->offset() * column->type()->byte_width());
+
+    static const uint8_t *bytes_of(const arrow::Array &array) {
+        return array.data()->GetValues<uint8_t>(1, array.offset() * array.type()->byte_width());
     }
-    flags.resize(static_cast<size_t>(column->length()));
-    for (int64_t row = 0; row < column->length(); row++) {
-        flags[static_cast<size_t>(row)] = static_cast<arrow::BooleanArray &>(*column).Value(row);
+
+    const void *numbers(const arrow::Array &array) {
+        refuse_nulls(array);
+        int64_t count = array.length();
+        if (array.type_id() == arrow::Type::BOOL) {
+            bytes.resize(static_cast<size_t>(count));
+            for (int64_t i = 0; i < count; i++) {
+                bytes[static_cast<size_t>(i)] =
+                    static_cast<const arrow::BooleanArray &>(array).Value(i);
+            }
+        } else if (array.type_id() == arrow::Type::STRUCT) {
+            int64_t width = array.type()->field(0)->type()->byte_width();
+            bytes.resize(static_cast<size_t>(2 * count * width));
+            for (int half = 0; count && half < 2; half++) {
+                auto part = static_cast<const arrow::StructArray &>(array).field(half);
+                refuse_nulls(*part);
+                copy_strided(bytes.data() + half * width, 2 * width, bytes_of(*part), width, count,
+                             static_cast<int>(width));
+            }
+        } else {
+            return bytes_of(array);
+        }
+        return bytes.data();
     }
-    return flags.data();
-}
+
+    /* Fills the offsets, from 0, and gives the position of the first item. */
+    template <typename Array> int64_t take_offsets(const Array &array) {
+        offsets.resize(static_cast<size_t>(array.length()) + 1);
+        for (size_t row = 0; row < offsets.size(); row++) {
+            offsets[row] = array.value_offset(static_cast<int64_t>(row)) - array.value_offset(0);
+        }
+        return array.value_offset(0);
+    }
+
+    template <typename Array> const void *text(const arrow::Array &column) {
+        const auto &array = static_cast<const Array &>(column);
+        return array.raw_data() + take_offsets(array);
+    }
+
+    template <typename Array> const void *vectors(const arrow::Array &column) {
+        const auto &array = static_cast<const Array &>(column);
+        int64_t first = take_offsets(array);
+        return numbers(*array.values()->Slice(first, offsets.back()));
+    }
+
+    const void *unpack(const arrow::Array &column) {
+        refuse_nulls(column);
+        check_text(column, name);
+        check(column.ValidateFull());
+        switch (column.type_id()) {
+        case arrow::Type::STRING:
+            return text<arrow::StringArray>(column);
+        case arrow::Type::LARGE_STRING:
+            return text<arrow::LargeStringArray>(column);
+        case arrow::Type::LIST:
+            return vectors<arrow::ListArray>(column);
+        case arrow::Type::LARGE_LIST:
+            return vectors<arrow::LargeListArray>(column);
+        case arrow::Type::FIXED_SIZE_LIST:
+            return vectors<arrow::FixedSizeListArray>(column);
+        default:
+            return numbers(column);
+        }
+    }
+};
 
 void read_file(parquet::arrow::FileReader &file, tnio_rows_fn receive, void *user,
                tnio_error **err) {
     std::shared_ptr<arrow::Schema> schema;
     check(file.GetSchema(&schema));
-    std::vector<const char *> names, types;
+    std::vector<unpacked_column> unpacked;
     for (const auto &field : schema->fields()) {
-        names.push_back(field->name().c_str());
-        types.push_back(type_of(*field));
+        unpacked.push_back({field->name(), type_of(*field), {}, {}});
+    }
+    std::vector<const char *> names, types;
+    std::vector<const int64_t *> offsets;
+    static const int64_t no_items = 0;
+    for (const unpacked_column &column : unpacked) {
+        names.push_back(column.name.c_str());
+        types.push_back(column.type.c_str());
+        offsets.push_back(column.type == "text" || column.type.ends_with("[]") ? &no_items
+                                                                               : nullptr);
     }
     if (names.empty()) {
         throw std::runtime_error("it has no columns");
@@ -234,15 +441,15 @@ void read_file(parquet::arrow::FileReader &file, tnio_rows_fn receive, void *use
     copy_metadata(schema->metadata().get(), map, err);
 
     std::vector<const void *> columns(names.size());
-    std::vector<std::vector<uint8_t>> flags(names.size());
-    tnio_table rows = {sizeof rows,    0,   schema->num_fields(), names.data(), types.data(),
-                       columns.data(), map, footer->num_rows(),   nullptr};
+    tnio_table rows = {sizeof rows,    0,   schema->num_fields(), names.data(),  types.data(),
+                       columns.data(), map, footer->num_rows(),   offsets.data()};
     int64_t total = 0;
     auto batches = take(file.GetRecordBatchReader());
     while (auto batch = take(batches->Next())) {
         check(batch->Validate());
         for (size_t i = 0; i < columns.size(); i++) {
-            columns[i] = values_of(*batch, static_cast<int>(i), flags[i]);
+            columns[i] = unpacked[i].unpack(*batch->column(static_cast<int>(i)));
+            offsets[i] = offsets[i] ? unpacked[i].offsets.data() : nullptr;
         }
         rows.num_rows = batch->num_rows();
         total += rows.num_rows;
@@ -262,8 +469,18 @@ void read_file(parquet::arrow::FileReader &file, tnio_rows_fn receive, void *use
 
 tnio_status decode(const void *data, int64_t size, tnio_rows_fn receive, void *user,
                    tnio_error **err) {
-    return guard(TNIO_ERR_CORRUPT, err,
-                 [&] { read_file(*open_file(data, size), receive, user, err); });
+    capped_pool pool(spare_memory + memory_per_byte * size);
+    return guard(TNIO_ERR_CORRUPT, err, [&] {
+        try {
+            read_file(*open_file(data, size, &pool), receive, user, err);
+        } catch (const std::exception &) {
+            if (pool.was_reached) {
+                pass_on(report(err, TNIO_ERR_LIMIT,
+                               "its rows need far more memory than a file of its size may take"));
+            }
+            throw;
+        }
+    });
 }
 
 const tnio_table_format format = {

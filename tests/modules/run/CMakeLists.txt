@@ -9,6 +9,7 @@ tnio_add_pytest(test_commands.py)
 
 tnio_add_test_program(decode_parts SOURCES decode_parts.c LIBRARIES tnio tnio_support)
 tnio_add_pytest(test_parquet.py)
+tnio_add_pytest(test_parquet_columns.py)
 tnio_add_pytest(test_parquet_loading.py)
-set_property(TEST run_py_parquet run_py_parquet_loading APPEND PROPERTY
+set_property(TEST run_py_parquet run_py_parquet_columns run_py_parquet_loading APPEND PROPERTY
   ENVIRONMENT "PYTHONPATH=${TNIO_PYARROW}")

@@ -88,13 +88,13 @@ def test_the_habits_of_other_writers_give_the_same_rows(tnio, options):
     [
         ({"energy": [0.5, None]}, 'the column "energy" has a null'),
         ({"done": [None, True]}, 'the column "done" has a null'),
-        ({"energy": ["a", "b"]}, 'the column "energy" has the type string'),
-        ({"energy": [[0.5], []]}, 'the column "energy" has the type list'),
+        ({"energy": ["a", "b"]}, "its columns are not"),
+        ({"energy": [[0.5], []]}, "its columns are not"),
         ({"step": pa.array([1, 2], pa.uint32())}, 'the column "step" has the type uint32'),
         ({"step": pa.array([1, 2], pa.timestamp("us"))}, "has the type timestamp"),
         ({"step": [1, 2]}, 'its columns are not "step:u64, energy:f64, done:bool"'),
         ({"more": [1, 2]}, "its columns are not"),
-        ({"\x1b[2J": ["a", "b"]}, 'the column "?[2J"'),
+        ({"\x1b[2J": [b"a", b"b"]}, 'the column "?[2J"'),
     ],
 )
 def test_foreign_columns_are_refused(tnio, change, cause):
@@ -164,6 +164,6 @@ def test_damage_and_huge_claims_take_little_memory(build, writer):
     lines = Path("outcomes").read_text().splitlines()
     assert status == 0 and len(lines) == len(files)
     assert lines[0] == ("rows 1" if writer == "tnio" else "rows 2")
-    assert {line for line in lines if not line.startswith("corrupt ")} == {lines[0]}
+    assert {line for line in lines if not line.startswith(("corrupt ", "limit "))} == {lines[0]}
     assert sum(line != lines[0] for line in lines) > len(lines) / 4
     assert SANITIZED or usage.ru_maxrss < 256 << 10
