@@ -1,67 +1,50 @@
 /* Times the flushes of a trajectory as its parts add up. */
 #include <tnio/run.h>
-#include <unistd.h>
 
 #include "support/support.h"
 #include "support/system/clock.h"
 
 DEFINE_SCOPED(trajectory)
 
-enum { MOST_PARTS = 10000, TIMED = 20 };
+/* The timed flushes fill whole pages of the manifest. */
+enum { MOST_PARTS = 10000, TIMED = 96 };
 
-static double lap_ms(void) {
-    static double last;
-    double before = last;
-    last = clock_seconds(CLOCK_MONOTONIC);
-    return 1e3 * (last - before);
+static double lap_ms(clockid_t clock, double *last) {
+    double before = *last;
+    *last = clock_seconds(clock);
+    return 1e3 * (*last - before);
 }
 
-static tnio_status add_part(tnio_trajectory *rows, tnio_error **err) {
-    tnio_trajectory_append(rows, 1, 1, (const void *[]){&(uint64_t){1}}, err);
-    return tnio_trajectory_flush(rows, err);
-}
-
-/* Links to the first part stand in for the flushes that are not timed. */
-static tnio_status grow(tnio_context *ctx, int count, tnio_error **err) {
-    SCOPED(value, manifest);
-    SCOPED(value, first);
-    TRY(tnio_record_load(ctx, "manifest.json", &manifest, err));
-    tnio_value *parts = tnio_value_get(manifest, "parts");
-    tnio_value_new(&first, err);
-    TRY(tnio_value_set_copy(first, tnio_value_at(parts, 0), err));
-    for (int i = (int)tnio_value_count(parts); i < count; i++) {
-        char name[32];
-        (void)snprintf(name, sizeof name, "part-%06d.parquet", i);
-        if (link("part-000000.parquet", name) != 0) {
-            return FAIL(err, TNIO_ERR_IO, "cannot link %s", name);
-        }
-        put_text(first, "path", name, err);
-        TRY(tnio_value_set_copy(tnio_value_push(parts, err), first, err));
+static tnio_status add_parts(tnio_trajectory *rows, int count, tnio_error **err) {
+    for (int i = 0; i < count; i++) {
+        tnio_trajectory_append(rows, 1, 1, (const void *[]){&(uint64_t){1}}, err);
+        TRY(tnio_trajectory_flush(rows, err));
     }
-    return tnio_record_save(manifest, "manifest.json", err);
+    return TNIO_OK;
 }
 
 static tnio_status measure(const char *config_path, tnio_error **err) {
     SCOPED(context, ctx);
     SCOPED(value, config);
     SCOPED(trajectory, rows);
+    double wall = 0, processor = 0;
     tnio_context_new(NULL, &ctx, err);
     tnio_record_load(ctx, config_path, &config, err);
-    tnio_trajectory_open(ctx, ".", config, "step:u64", NULL, &rows, err);
-    TRY(add_part(rows, err));
-    for (int count = 100; count <= MOST_PARTS; count *= 10) {
+    TRY(tnio_trajectory_open(ctx, ".", config, "step:u64", NULL, &rows, err));
+    for (int count = 100, done = 0; count <= MOST_PARTS; done = count + TIMED, count *= 10) {
+        TRY(add_parts(rows, count - done, err));
         tnio_trajectory_free(TAKE(rows));
-        TRY(grow(ctx, count, err));
-        lap_ms();
+        lap_ms(CLOCK_MONOTONIC, &wall);
         TRY(tnio_trajectory_open(ctx, ".", config, "step:u64", NULL, &rows, err));
-        printf("%d parts: open %.0f ms, ", count, lap_ms());
-        for (int i = 0; i < TIMED; i++) {
-            TRY(add_part(rows, err));
-        }
-        printf("flush %.1f ms\n", lap_ms() / TIMED);
+        printf("%d parts: open %.0f ms, ", count, lap_ms(CLOCK_MONOTONIC, &wall));
+        lap_ms(CLOCK_PROCESS_CPUTIME_ID, &processor);
+        TRY(add_parts(rows, TIMED, err));
+        printf("flush %.2f ms, ", lap_ms(CLOCK_MONOTONIC, &wall) / TIMED);
+        printf("of which on the processor %.2f ms\n",
+               lap_ms(CLOCK_PROCESS_CPUTIME_ID, &processor) / TIMED);
     }
     TRY(tnio_trajectory_finish(rows, err));
-    printf("finish %.0f ms\n", lap_ms());
+    printf("finish %.0f ms\n", lap_ms(CLOCK_MONOTONIC, &wall));
     return TNIO_OK;
 }
 

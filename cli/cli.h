@@ -71,7 +71,9 @@ extern const command info_command, convert_command, merge_command, verify_comman
 
 /* "run list" and the like. The list ends with NULL. */
 extern const command *const run_commands[];
-extern const command run_rows_command;
+extern const command run_rows_command, run_set_aside_command;
+/* Appends such as " (3 rows lost)", unless the list `lost` is empty. */
+void describe_lost_rows(const tnio_value *lost, buffer *out);
 /* Checks `path` if it is a run, one of its artifacts or a record, and says in `findings` what it
  * found. Unless that sets `*is_done`, it is still to be verified as a document. */
 tnio_status verify_artifact(const invocation *call, const char *path, buffer *findings,

@@ -8,7 +8,7 @@ static const command *const commands[] = {
 
 const struct flag flags[NUM_FLAGS] = {
     {FLAG_JSON, 0, "json", NULL, "print JSON"},
-    {FLAG_CSV, 0, "csv", NULL, "print CSV, with a row for each number"},
+    {FLAG_CSV, 0, "csv", NULL, "print CSV"},
     {FLAG_INTO, 0, "into", "PATH", "where the output goes"},
     {FLAG_TO, 0, "to", "FORMAT", "the format to write; `tnio plugins` lists them"},
     {FLAG_OBJECT, 0, "object", "PATH", "take only the object at PATH, such as /psi"},

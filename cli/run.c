@@ -95,6 +95,7 @@ const command *const run_commands[] = {
                     "complete\nand every part verifies. One that was never finished is refused.\n",
                 .least_operands = 1, .most_operands = 1),
     &run_rows_command,
+    &run_set_aside_command,
     RUN_COMMAND(config, .operands = "FILE",
                 .summary = "check a run's configuration, and print its checksum",
                 .description =
@@ -117,6 +118,7 @@ static void describe_trajectory(const tnio_value *report, buffer *out) {
         buffer_printf(out, "%" PRId64 " row%s in ", rows, plural(rows));
     }
     buffer_printf(out, "%" PRId64 " part%s", parts, plural(parts));
+    describe_lost_rows(tnio_value_get(report, "lost"), out);
 }
 
 static void describe_audit(const tnio_value *report, buffer *out) {

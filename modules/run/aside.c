@@ -95,8 +95,8 @@ tnio_status dataset_sweep(const dataset *self, tnio_job *job, tnio_error **err) 
 
 void suggest_setting_aside(const dataset *self, tnio_error **err) {
     if (is_damage(*err) && !dataset_is_fixed(self)) {
-        fail_at(err, "a part is damaged (restore it, or give up its rows with `tnio run set-aside` "
-                     "or set_aside)");
+        fail_at(err, "%s: a part is damaged (restore it, or give up its rows with `tnio run "
+                     "set-aside` or the call set_aside)", self->place.path);
     }
 }
 

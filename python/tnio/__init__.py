@@ -31,7 +31,8 @@ from tnio._errors import (
 )
 from tnio._files import convert, load, open, restore, save, to_quimb, to_tenet, to_tenpy, verify
 from tnio._overlap import Overlap, overlap
-from tnio._rows import read_trajectory
+from tnio._reading import read_columns, read_table, read_trajectory
+from tnio._rows import set_aside
 from tnio._run import Run, list_checkpoints
 from tnio._symmetry import Basis, Leg, Symmetry
 from tnio._tensor import Tensor
@@ -81,9 +82,12 @@ __all__ = [
     "open",
     "overlap",
     "plugins",
+    "read_columns",
+    "read_table",
     "read_trajectory",
     "restore",
     "save",
+    "set_aside",
     "to_quimb",
     "to_tenet",
     "to_tenpy",

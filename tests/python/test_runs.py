@@ -57,8 +57,7 @@ def test_one_writer_and_one_configuration(matrix):
         tnio.Run("run", CONFIG | {"run_id": "other"})
     with pytest.raises(ValueError) as kept:
         tnio.Run("run", CONFIG, keep_last=-1)
-    with tnio.Run("run", CONFIG) as run, pytest.raises(ValueError, match="without columns"):
-        run.append(step=1)
+    tnio.Run("run", CONFIG).close()
     assert kept.traceback
 
 

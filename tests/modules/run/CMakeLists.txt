@@ -13,3 +13,10 @@ tnio_add_pytest(test_parquet_columns.py)
 tnio_add_pytest(test_parquet_loading.py)
 set_property(TEST run_py_parquet run_py_parquet_columns run_py_parquet_loading APPEND PROPERTY
   ENVIRONMENT "PYTHONPATH=${TNIO_PYARROW}")
+
+# Python cannot load a sanitized library.
+if(NOT TNIO_SANITIZE)
+  tnio_add_pytest(test_rows.py)
+  set_property(TEST run_py_rows APPEND PROPERTY
+    ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python:${TNIO_PYARROW}")
+endif()

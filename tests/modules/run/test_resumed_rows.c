@@ -225,12 +225,12 @@ static void a_run_has_one_trajectory(void **unused) {
     FAILS(tnio_trajectory_open(context, "run", config, STEP_COLUMNS, NULL, &rows, &error),
           TNIO_ERR_UNSUPPORTED, "it is a run");
     resume(&run);
-    FAILS(open_rows(run, "step:u64", &rows), TNIO_ERR_MISMATCH, "its columns must be");
+    FAILS(open_rows(run, "step:i32", &rows), TNIO_ERR_MISMATCH, "holds u64, and cannot become i32");
     expect("1 2 3 4", false, 0);
     OK(open_rows(run, STEP_COLUMNS, &rows));
     OK(open_rows(run, "step:u64,energy:f64", &again));
     assert_ptr_equal(rows, again);
-    FAILS(open_rows(run, "step:u64", &rows), TNIO_ERR_MISMATCH, "its columns must be");
+    FAILS(open_rows(run, "step:u64", &rows), TNIO_ERR_MISMATCH, "its columns must start with");
 }
 
 /* False if the job had fewer syncs than that, and finished. */

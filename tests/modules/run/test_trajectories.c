@@ -111,9 +111,9 @@ static void wrong_writers_are_refused(void **unused) {
     SCOPED(trajectory, other);
     write_parts(1, 1, false);
     FAILS(open_rows(2, STEP_COLUMNS, &other), TNIO_ERR_MISMATCH, "configuration");
-    const char *const others[] = {"step:u64", "energy:f64, step:u64", "step:i64, energy:f64"};
+    const char *const others[] = {"step:text", "energy:f32, step:u64", "step:i64", "energy:f64[]"};
     for (int64_t i = 0; i < COUNT_OF(others); i++) {
-        FAILS(open_rows(1, others[i], &other), TNIO_ERR_MISMATCH, "must be \"" STEP_COLUMNS "\"");
+        FAILS(open_rows(1, others[i], &other), TNIO_ERR_MISMATCH, "and cannot become");
     }
     FAILS(open_rows(1, "", &other), TNIO_ERR_ARGUMENT, "must be such as");
     FAILS(open_rows(1, "a:f64, a:f32", &other), TNIO_ERR_ARGUMENT, "two columns \"a\"");
@@ -163,7 +163,7 @@ static void a_failed_flush_can_be_tried_again(void **unused) {
     FAILS(status, TNIO_ERR_IO, "rows/manifest.json");
     append_step(rows, 11);
     OK(tnio_trajectory_flush(rows, &error));
-    assert_false(exists(PART(9)));
+    assert_false(exists("rows/superseded"));
     append_step(rows, 12);
     OK(tnio_trajectory_finish(rows, &error));
     assert_steps("rows", "1 2 3 4 5 6 7 8 9 10 11 12", true);

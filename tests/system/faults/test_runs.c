@@ -273,6 +273,65 @@ static void finishing_a_trajectory(void **state) {
           ALLOCATIONS | WRITES);
 }
 
+/* The next flush fills a page. */
+static void fifteen_parts(void) {
+    one_row();
+    for (uint64_t step = 2; step <= 15; step++) {
+        append_step(rows, step);
+        OK(tnio_trajectory_flush(rows, &error));
+    }
+}
+
+static tnio_status add_columns(void) {
+    const tnio_column row[] = {{"profile", "f64[]", &(tnio_vector){(double[]){1, 2}, 2}},
+                               {"note", "text", &(const char *){"x"}}};
+    tnio_trajectory_append_columns(rows, 1, 2, row, &error);
+    return tnio_trajectory_flush(rows, &error);
+}
+
+/* The same writer goes on, and has the row once or not at all. */
+static void check_columns(const tnio_error *failure) {
+    SCOPED(value, found);
+    OK(tnio_trajectory_finish(rows, &error));
+    tnio_trajectory_free(TAKE(rows));
+    OK(tnio_trajectory_read(context, "saved/target", NULL, &found, &error));
+    assert_in_range(int_member(found, "rows"), failure ? 15 : 16, 16);
+    assert_int_equal(tnio_value_count(tnio_value_get(found, "types")),
+                     int_member(found, "rows") == 16 ? 4 : 2);
+}
+
+static void new_columns_and_a_new_page(void **state) {
+    (void)state;
+    sweep(&(operation){"fill a page", "saved/target", fifteen_parts, add_columns, check_columns},
+          ALLOCATIONS | WRITES);
+}
+
+static void one_damaged_part(void) {
+    one_row();
+    tnio_trajectory_free(TAKE(rows));
+    flip_bit("saved/target/part-000000.parquet", 30);
+}
+
+static tnio_status set_aside(void) {
+    SCOPED(value, lost);
+    return tnio_run_set_aside(context, "saved/target", NULL, &lost, &error);
+}
+
+static void check_set_aside(const tnio_error *failure) {
+    if (failure) {
+        OK(set_aside());
+    }
+    assert_true(exists("saved/target/damaged/1-part-000000.parquet"));
+    assert_steps("saved/target", "", false);
+}
+
+static void setting_a_part_aside(void **state) {
+    (void)state;
+    sweep(&(operation){"set a part aside", "saved/target", one_damaged_part, set_aside,
+                       check_set_aside},
+          ALLOCATIONS | WRITES);
+}
+
 static tnio_status resume_run(void) {
     tnio_status status = open_run();
     tnio_run_free(TAKE(run));
@@ -301,6 +360,8 @@ int main(void) {
         RUN_TEST(a_step_of_a_run),
         RUN_TEST(resuming_a_run),
         RUN_TEST(finishing_a_trajectory),
+        RUN_TEST(new_columns_and_a_new_page),
+        RUN_TEST(setting_a_part_aside),
         RUN_TEST(extending_a_finished_run),
         RUN_TEST(deleting_old_checkpoints),
     };

@@ -1,0 +1,290 @@
+"""Rows as Python appends and reads them, and as `tnio run rows` prints them."""
+
+import csv
+import io
+import json
+import os
+import pty
+import random
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import tnio as package
+from tests.frozen.test_stored_runs import FILES, row
+
+pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.usefixtures("tnio")]
+
+CONFIG = {
+    "schema_version": "tnio-config-v1",
+    "run_id": "test",
+    "conventions": {"basis": "z"},
+    "model": {"kind": "free", "num_sites": 2},
+    "solver": {"backend": "none", "dtype": "f64"},
+}
+STATE = np.eye(2)
+
+
+def write(*rows, path="run", columns=None):
+    with package.Run(path, CONFIG, columns=columns) as run:
+        for values in rows:
+            run.append(**values)
+        run.finish()
+
+
+def plain(cell):
+    """As read_trajectory gives it."""
+    if isinstance(cell, np.ndarray | list):
+        return [plain(item) for item in cell]
+    if isinstance(cell, dict):
+        return complex(cell["real"], cell["imag"])
+    return cell if cell == cell else None
+
+
+def read(path="run"):
+    """What all three readers agree on."""
+    lists = package.read_trajectory(path)
+    table = package.read_table(path)
+    table.validate(full=True)
+    for other in table.to_pydict(), package.read_columns(path):
+        assert list(other) == list(lists)
+        assert {name: plain(cells) for name, cells in other.items()} == lists
+    return lists
+
+
+def test_columns_come_from_the_rows_of_each_job():
+    with package.Run("run", CONFIG) as run:
+        run.save(STATE, 0)
+    with package.Run("run", CONFIG) as run:
+        run.append(sweep=1, E=0, Sz=[1, 0], note="start")
+        run.append(sweep=2, E=-1.5, Sz=np.arange(6.0)[::2], note=None)
+        run.save(STATE, 2)
+    with package.Run("run", CONFIG) as run:
+        run.save(STATE, 3)
+        run.append(**{"⟨a, b⟩: c.d": np.float32(0.5), "Sz": np.array([1j]), "E": 2j, "sweep": 4})
+        run.finish()
+    assert read() == {
+        "sweep": [1, 2, 4],
+        "E": [0, -1.5, 2j],
+        "Sz": [[1, 0], [0, 2, 4], [1j]],
+        "note": ["start", None, None],
+        "⟨a, b⟩: c.d": [None, None, 0.5],
+    }
+    arrays = package.read_columns("run")
+    assert [array.dtype for array in arrays.values()] == ["i8", "c16", "O", "O", "f4"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_mixture_of_numbers_comes_back(seed):
+    generator = random.Random(seed)
+    kinds = [bool, np.int8, int, np.uint64, np.float16, np.float32, float, np.complex64, complex]
+    kinds = generator.sample(kinds, 2 + seed)
+
+    def number():
+        kind = generator.choice(kinds)
+        return kind(generator.randrange(9) + (0.5j if kind in (complex, np.complex64) else 0))
+
+    rows = [{"i": 0, "x": number(), "v": [number()]}]
+    for i in range(1, 20):
+        x, v = number(), np.array([number()] * generator.randrange(3))
+        rows.append({"i": i, "x": generator.choice([x, None]), "v": generator.choice([v, None])})
+    write(*rows)
+    assert read() == {name: [plain(each[name]) for each in rows] for name in rows[0]}
+
+
+def test_large_integers_stay_exact():
+    write({"a": 1, "b": -1, "c": 2**62 + 1}, {"a": 2**64 - 1, "b": 2**63})
+    assert read() == {"a": [1, 2**64 - 1], "b": [-1, 2**63], "c": [2**62 + 1, None]}
+    assert package.read_table("run")["a"].type == pa.uint64()
+
+
+def test_an_array_is_several_rows_of_a_declared_column():
+    columns = {"a,b": "c64", "t": "text", "v": "f32[]"}
+    write(
+        {"a,b": [1, 2j], "t": np.array(["x", "y"]), "v": np.eye(2)},
+        {"a,b": [3, 4], "t": ["", "z"], "v": [[1], []]},
+        {"a,b": 5, "t": "one", "v": np.array([1 + 0j]), "more": [7]},
+        {"a,b": None, "t": "", "v": []},
+        columns=columns,
+    )
+    assert read() == {
+        "a,b": [1, 2j, 3, 4, 5, None],
+        "t": ["x", "y", "", "z", "one", ""],
+        "v": [[1, 0], [0, 1], [1], [], [1], []],
+        "more": [None, None, None, None, [7], None],
+    }
+
+
+def test_a_mistake_in_a_row_loses_no_other():
+    with package.Run("run", CONFIG) as run:
+        run.append(E=1.0, Sz=[1.0], note="a")
+        for mistake, cause in [
+            ({"E": "x"}, "holds f64, and cannot take this text"),
+            ({"E": [1.0]}, "cannot take this f64"),
+            ({"Sz": 1}, "cannot take this i64"),
+            ({"Sz": np.eye(2)}, r"shape \(2, 2\): give its ravel"),
+            ({"Sz": [[1], [1, 2]]}, "the column Sz"),
+            ({"Sz": [1, None]}, "the column Sz"),
+            ({"E": 2**64}, "64 bits"),
+            ({"E": {"a": 1}}, "the column E"),
+            ({"note": b"a"}, "the column note"),
+            ({"note": "a\0b"}, "NUL"),
+            ({"note": "\udcff"}, "surrogate"),
+            ({"a\0": 1}, "NUL"),
+            ({" ": 1}, "blank"),
+            ({"E": None, "new": None}, "at least one column"),
+        ]:
+            with pytest.raises(package.ArgumentError, match=cause):
+                run.append(**{"new": 1} | mistake)
+        run.append(E=2.0, Sz=[2.0], note="b")
+        run.finish()
+    assert read() == {"E": [1, 2], "Sz": [[1], [2]], "note": ["a", "b"]}
+
+
+def test_a_job_without_rows_rewinds_them_and_their_columns():
+    with package.Run("run", CONFIG) as run:
+        run.append(E=1)
+        run.save(STATE, 1)
+        run.append(E=2j, typo=1)
+        run.finish()
+    Path("run/trajectory/COMPLETE").unlink()
+    manifest = Path("run/trajectory/manifest.json")
+    manifest.write_text(manifest.read_text().replace('"complete": true', '"complete": false'))
+    with pytest.warns(package.Note, match="are now in superseded"):
+        run = package.Run("run", CONFIG)
+    with run:
+        run.save(STATE, 2)
+    assert package.read_table("run").equals(pa.table({"E": [1]}))
+
+
+def test_a_run_without_rows_finishes_without_pyarrow(tnio):
+    program = f"""import sys, tnio
+with tnio.Run("run", {CONFIG}) as run:
+    run.save({{"x": 1}}, 1)
+    run.finish()
+assert "pyarrow" not in sys.modules and "libarrow" not in open("/proc/self/maps").read()"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+    assert read() == {} and tnio("run", "rows", "--csv", "run") == ""
+    assert "complete trajectory of 0 rows" in tnio("verify", "run")
+
+
+def test_a_lost_trajectory_leaves_the_state_but_takes_no_rows():
+    with package.Run("run", CONFIG) as run:
+        run.append(E=1)
+        run.save(STATE, 1)
+    shutil.rmtree("run/trajectory")
+    with pytest.warns(package.Note, match="rows are missing"):
+        run = package.Run("run", CONFIG)
+    with run, pytest.raises(package.CorruptError, match="rows are missing"):
+        assert run.progress["step"] == 1
+        run.append(E=2)
+
+
+def test_a_run_of_the_first_release_gains_columns_and_pages(tnio):
+    shutil.copytree(FILES / "run", "run")
+    before = Path("run/trajectory/manifest.json").read_bytes()
+    with package.Run("run", FILES / "config.yaml") as run:
+        run.finish()
+    assert Path("run/trajectory/manifest.json").read_bytes() == before
+    with package.Run("run", FILES / "config.yaml") as run:
+        for step in range(3, 19):
+            run.append(**row(step), Sz=[0.5] * step)
+            run.save(STATE, step)
+        run.finish()
+    rows = read()
+    assert rows.pop("Sz") == [None, None] + [[0.5] * step for step in range(3, 19)]
+    assert rows == {name: [row(step)[name] for step in range(1, 19)] for name in row(1)}
+    assert "18 rows in 18 parts" in tnio("verify", "run")
+
+
+def test_lost_rows_stay_on_record_whatever_the_path(tnio):
+    path = os.fsdecode(b"r\xffn")
+    with package.Run(path, CONFIG) as run:
+        for step in range(4):
+            run.append(E=step)
+            run.append(E=step + 10)
+            run.save(STATE, step)
+    Path(path, "trajectory/part-000001.parquet").write_bytes(b"PAR1")
+    for reader in package.read_trajectory, package.read_table:
+        with pytest.raises(package.CorruptError, match="set-aside.*part-000001"):
+            reader(path)
+    assert "rows 2 to 3 are lost with part-000001.parquet" in tnio("run", "set-aside", path)
+    Path(path, "trajectory/part-000002.parquet").unlink()
+    lost = [{"path": f"part-00000{i}.parquet", "first_row": 2 * i, "rows": 2} for i in (1, 2)]
+    assert package.set_aside(path) == lost
+    with package.Run(path, CONFIG) as run:
+        run.finish()
+    with pytest.warns(package.Note, match="rows 2 to 5"):
+        assert read(path) == {"E": [0, 10, 3, 13]}
+    with pytest.raises(package.LossyError, match="rows 2 to 5"):
+        package.read_table(path, strict=True)
+    done = tnio.run("verify", path)
+    assert b"4 rows in 4 parts (4 rows lost)" in done.stdout and b"rows 2 to 5" in done.stderr
+    assert json.loads(tnio("run", "rows", "--json", path))["lost"] == lost
+    assert "rows 2 to 5" in tnio.refuses("run", "rows", "--csv", "--strict", path)
+    assert Path(path, "trajectory/damaged/1-part-000001.parquet").read_bytes() == b"PAR1"
+    parts = [pq.read_table(pa.py_buffer(x.read_bytes())) for x in Path(path).glob("*/*.parquet")]
+    assert sum(map(len, parts)) == 4
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [('"i64"', '"f64"', "its columns are not"), ('"rows": 1', '"rows": 2', "it has 1 rows")],
+)
+def test_the_table_must_agree_with_its_manifest(old, new, cause):
+    write({"E": 1})
+    manifest = Path("run/trajectory/manifest.json")
+    manifest.write_text(manifest.read_text().replace(old, new))
+    with pytest.raises(package.CorruptError, match=f"part-000000.parquet: {cause}"):
+        package.read_table("run")
+
+
+TEXTS = ["a,b", 'say "x"', "two\r\nlines\t", "", " é ", "007", "=1+1", " @x", "-1", "+", "'q"]
+
+
+def test_csv_keeps_text_and_every_digit(tnio):
+    numbers = [-0.1 * 10.0 ** (29 * i - 150) for i in range(len(TEXTS))]
+    write(*({"=n": x, 'a,"b': text} for x, text in zip(numbers, TEXTS, strict=True)))
+    head, *lines = csv.reader(io.StringIO(tnio("run", "rows", "--csv", "run"), newline=""))
+    assert head == ["'=n", 'a,"b']
+    assert [float(number) for number, _ in lines] == numbers
+    assert [text for _, text in lines] == TEXTS[:6] + ["'" + text for text in TEXTS[6:]]
+
+
+def test_no_control_character_reaches_a_terminal(tnio):
+    write({"\x1b[2J": "a\rb\x9b\x1b]0;x\x07"})
+    ours, theirs = pty.openpty()
+    for flags in [], ["--csv"]:
+        tnio.run("run", "rows", *flags, "run", stdout=theirs, check=True)
+        shown = b""
+        while shown.count(b"\n") < 2:
+            shown += os.read(ours, 1000)
+        assert shown.decode().removeprefix("# ").splitlines() == [
+            r"\x1b[2J",
+            r'"a\x0db\xc2\x9b\x1b]0;x\x07"',
+        ]
+    os.close(ours)
+    os.close(theirs)
+
+
+def test_complex_numbers_and_vectors_are_fields(tnio):
+    write({"z": complex(-1, -np.inf), "v": [1, 2]}, {"z": 0.5j, "v": [3], "a b": "#c d"})
+    assert tnio("run", "rows", "--csv", "run").splitlines() == [
+        'z.real,z.imag,v[0],v[1],"a b"',
+        "-1.0,-inf,1,2,",
+        '0.0,0.5,3,,"#c d"',
+    ]
+    text = tnio("run", "rows", "run")
+    assert text.startswith('# z v[0] v[1] "a b"\n')
+    numbers = np.loadtxt(io.StringIO(text), complex, usecols=range(3), quotechar='"')
+    np.testing.assert_array_equal(numbers, [[complex(-1, -np.inf), 1, 2], [0.5j, 3, np.nan]])
+    assert np.loadtxt(io.StringIO(text), str, usecols=3, quotechar='"')[1] == "#c d"
+    found = json.loads(tnio("run", "rows", "--json", "run"))
+    assert found["types"] == {"z": "c128", "v": "i64[]", "a b": "text"}
+    assert [cells[1] for cells in found["columns"].values()] == [[0, 0.5], [3], "#c d"]
