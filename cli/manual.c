@@ -44,6 +44,7 @@ static tnio_status run_manual(invocation *call, tnio_error **err) {
                 ".TP\n.B TNIO_CONFIG\nA JSON or YAML file with the default format, options and "
                 "limits.\n"
                 ".TP\n.B TNIO_PLUGIN_PATH\nMore directories of plugins, separated by colons.\n"
+                ".TP\n.B TNIO_PYTHON\nThe Python whose pyarrow reads trajectories.\n"
                 ".TP\n.B TMPDIR\nWhere a pipe is copied if its format must seek.\n"
                 ".SH \"EXIT STATUS\"\n0 for success; 1 for bad data, a refusal or a difference; 2 "
                 "for wrong usage.\n",

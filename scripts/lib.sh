@@ -9,9 +9,9 @@ test_packages=(libcmocka-dev locales python3-pytest python3-numpy python3-cbor2 
 mpi_packages=(mpi-default-dev mpi-default-bin)
 # shellcheck disable=SC2034
 install_packages=(ccache dpkg-dev file gfortran git groff-base python3-venv)
-# For the parquet plugin, which links the libraries in its wheel, and for that plugin's tests.
-pyarrow_version=25.0.1
-pyarrow=$PWD/build-pyarrow/$pyarrow_version
+# The tests build the plugin parquet against the first, and run parquet_python with both.
+pyarrow=$PWD/build-pyarrow/25.0.1
+newer_pyarrow=$PWD/build-pyarrow/27.0.0
 # For the tests of verify_artifacts.py.
 blake3_version=1.0.8
 
@@ -76,6 +76,14 @@ install_wheel() {
   mv "$2.partial" "$2"
 }
 
+# install_pyarrows PYTHON
+install_pyarrows() {
+  local directory
+  for directory in "$pyarrow" "$newer_pyarrow"; do
+    install_wheel "$1" "$directory" "pyarrow==${directory##*/}"
+  done
+}
+
 # Debian's Python is the one that sees the packages above.
 configure_for_tests() {
   local python=/usr/bin/python3
@@ -83,10 +91,10 @@ configure_for_tests() {
   apt_install "${build_packages[@]}" "${test_packages[@]}"
   { command -v mpicc && command -v mpiexec; } >/dev/null || apt_install "${mpi_packages[@]}"
   command -v apt-get >/dev/null || python=python3
-  install_wheel "$python" "$pyarrow" "pyarrow==$pyarrow_version"
+  install_pyarrows "$python"
   install_wheel "$python" "$blake3" "blake3==$blake3_version"
   configure "$@" -DTNIO_BUILD_TESTS=ON -DTNIO_TEST_PYTHON="$python" -DTNIO_PYARROW="$pyarrow" \
-    -DTNIO_TEST_BLAKE3="$blake3"
+    -DTNIO_TEST_NEWER_PYARROW="$newer_pyarrow" -DTNIO_TEST_BLAKE3="$blake3"
 }
 
 # With -DTNIO_TEST_AREAS. What is left out on purpose needs no warning.

@@ -83,3 +83,7 @@ static inline tnio_status check_site(const tnio_chain *chain, int64_t index, tni
             tnio_chain_num_sites(chain));
     return TNIO_OK;
 }
+
+/* Whether a struct that a plugin made is large enough to have `member`. */
+#define HAS_MEMBER(pointer, type, member)                                                          \
+    ((pointer)->struct_size >= offsetof(type, member) + sizeof(void *))

@@ -21,10 +21,6 @@ typedef struct limits {
     int64_t max_isolated_seconds;
 } limits;
 
-/* Whether a struct that a plugin made is large enough to have `member`. */
-#define HAS_MEMBER(pointer, type, member)                                                          \
-    ((pointer)->struct_size >= offsetof(type, member) + sizeof(void *))
-
 typedef atomic_long references;
 
 static inline void add_reference(references *count) {

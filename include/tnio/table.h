@@ -1,4 +1,4 @@
-/* Table formats: the plugins that store the parts of a trajectory (run.h). The rules of tnio.h and
+/* Table formats: the plugins that store the parts of a trajectory (trajectory.h). The rules of tnio.h and
  * plugin.h apply. In callbacks `err` is never NULL; give the cause alone. */
 #ifndef TNIO_TABLE_H
 #define TNIO_TABLE_H
@@ -33,7 +33,7 @@ typedef struct tnio_table {
 typedef tnio_status (*tnio_bytes_fn)(void *user, const void *data, int64_t size, tnio_error **err);
 typedef tnio_status (*tnio_rows_fn)(void *user, const tnio_table *rows, tnio_error **err);
 
-/* Both calls may run on several threads at once. */
+/* All calls may run on several threads at once. */
 typedef struct tnio_table_format {
     TNIO_VTABLE_HEAD;
     /* Passes the bytes of a file to `write`, in order. The same table gives the same bytes. */
@@ -45,6 +45,9 @@ typedef struct tnio_table_format {
      * of the vectors and text in all batches. */
     tnio_status (*decode)(const void *data, int64_t size, tnio_rows_fn receive, void *user,
                           tnio_error **err);
+    /* Optional. Fails if the others could not work, as for want of a program. It is called often,
+     * and before any rows are taken, whose flush may be hours away. */
+    tnio_status (*prepare)(tnio_error **err);
 } tnio_table_format;
 
 #ifdef __cplusplus

@@ -111,12 +111,6 @@ tnio_status check_finite(const char *name, const char *type, int64_t count, cons
     return TNIO_OK;
 }
 
-tnio_status find_part_format(tnio_context *ctx, const tnio_table_format **out, tnio_error **err) {
-    TRY_AT(tnio_context_find(ctx, TNIO_TABLE_INTERFACE, PART_FORMAT, (const void **)out, err), err,
-           "trajectories need the plugin " PART_FORMAT " (see docs/plugins.md)");
-    return TNIO_OK;
-}
-
 static tnio_status append_bytes(void *out, const void *data, int64_t size, tnio_error **err) {
     return buffer_append(out, data, size) ? TNIO_OK : FAIL_MEMORY(err);
 }

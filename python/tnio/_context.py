@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from tnio import _values
+from tnio import _parquet, _values
 from tnio._c import PREFIX, Handle, StrPath, c, c_path, integer
 from tnio._errors import LossyError, Note
 
@@ -47,6 +47,7 @@ def configure(
 def context() -> Context | None:
     if _current is None:
         configure()
+    _parquet.share_import_path()
     return _current
 
 

@@ -123,8 +123,6 @@ _BY_STATUS: dict[str, type[Error]] = {
 
 def exception(status: str, message: str, number: int) -> Error:
     kind = MissingFileError if number == errno.ENOENT else _BY_STATUS.get(status, Error)
-    if kind is PluginError and "libarrow.so" in message:
-        message += "; the plugin's libraries come with `pip install 'tnio[trajectories]'`"
     error = kind(message)
     if isinstance(error, OSError):
         error.errno = number or None

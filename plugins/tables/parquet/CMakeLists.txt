@@ -1,31 +1,41 @@
-# pyarrow's wheel has Arrow's C++ libraries with their dependencies built in, so they load beside
-# any libcrypto that HDF5 brings.
-set(TNIO_PYARROW "" CACHE PATH "The directory that holds the package pyarrow, from its wheel")
+# For programs without Python. It is built only on request, since parquet_python serves all others,
+# and an Arrow that happens to be found, such as conda's, may not suit the compiler.
+option(TNIO_SYSTEM_ARROW "Build the plugin parquet against the Arrow that CMake finds" OFF)
+set(TNIO_PYARROW "" CACHE PATH "Build it against the package pyarrow in this directory instead")
 if(SKBUILD)
-  execute_process(COMMAND "${Python_EXECUTABLE}" -c "import pyarrow; print(pyarrow.__path__[0])"
-    OUTPUT_VARIABLE found OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
-  get_filename_component(TNIO_PYARROW "${found}" DIRECTORY)
-endif()
-set(package "${TNIO_PYARROW}/pyarrow")
-file(GLOB libraries "${package}/libparquet.so.*" "${package}/libarrow.so.*")
-if(NOT TNIO_PYARROW OR NOT libraries)
-  tnio_skip("the parquet plugin, which only trajectories need"
-    "TNIO_PYARROW names no pyarrow (scripts/test installs one)")
   return()
 endif()
 
-enable_language(CXX)
-tnio_add_plugin(parquet SOURCES parquet.cpp LIBRARIES tnio ${libraries})
-target_include_directories(tnio_plugin_parquet SYSTEM PRIVATE "${package}/include")
-set_target_properties(tnio_plugin_parquet PROPERTIES
-  CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_VISIBILITY_PRESET hidden)
-
-# In a wheel it uses the pyarrow beside the package. Any other installation gets a copy.
-set_target_properties(tnio_plugin_parquet PROPERTIES INSTALL_RPATH_USE_LINK_PATH OFF)
-if(SKBUILD)
-  set_property(TARGET tnio_plugin_parquet APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../../../pyarrow")
-else()
+if(TNIO_SYSTEM_ARROW)
+  enable_language(CXX)
+  find_package(Parquet REQUIRED)
+  # Its package would accept only the same major version.
+  if(Parquet_VERSION VERSION_LESS 15)
+    message(FATAL_ERROR "The plugin parquet needs Arrow 15 or later, not ${Parquet_VERSION}")
+  endif()
+  tnio_add_plugin(parquet SOURCES parquet.cpp LIBRARIES tnio Parquet::parquet_shared)
+elseif(TNIO_PYARROW)
+  # The wheel has Arrow's C++ libraries with their dependencies built in, so they load beside any
+  # libcrypto that HDF5 brings. An installation gets a copy.
+  set(package "${TNIO_PYARROW}/pyarrow")
+  file(GLOB libraries CONFIGURE_DEPENDS "${package}/libparquet.so.*" "${package}/libarrow.so.*")
+  if(NOT libraries)
+    tnio_skip("the plugin parquet" "TNIO_PYARROW names no wheel of pyarrow: ${TNIO_PYARROW}")
+    return()
+  endif()
+  enable_language(CXX)
+  tnio_add_plugin(parquet SOURCES parquet.cpp LIBRARIES tnio ${libraries})
+  target_include_directories(tnio_plugin_parquet SYSTEM PRIVATE "${package}/include")
+  set_target_properties(tnio_plugin_parquet PROPERTIES INSTALL_RPATH_USE_LINK_PATH OFF)
   set_property(TARGET tnio_plugin_parquet APPEND PROPERTY INSTALL_RPATH "$ORIGIN/arrow")
   file(GLOB notices "${TNIO_PYARROW}/pyarrow-*.dist-info/licenses/*")
   install(FILES ${libraries} ${notices} DESTINATION "${CMAKE_INSTALL_LIBDIR}/tnio/arrow")
+else()
+  if(TNIO_BUILD_TESTS AND NOT TNIO_TEST_AREAS)
+    tnio_skip("the plugin parquet" "TNIO_PYARROW is not set (scripts/test does that)")
+  endif()
+  return()
 endif()
+target_include_directories(tnio_plugin_parquet PRIVATE "${PROJECT_SOURCE_DIR}")
+set_target_properties(tnio_plugin_parquet PROPERTIES
+  CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_VISIBILITY_PRESET hidden)

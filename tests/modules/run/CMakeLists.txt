@@ -8,8 +8,13 @@ tnio_add_test_program(make_run SOURCES make_run.c LIBRARIES tnio_run)
 tnio_add_pytest(test_commands.py)
 
 tnio_add_test_program(decode_parts SOURCES decode_parts.c LIBRARIES tnio tnio_support)
-tnio_add_pytest(test_parquet.py)
-tnio_add_pytest(test_parquet_columns.py)
-tnio_add_pytest(test_parquet_loading.py)
-set_property(TEST run_py_parquet run_py_parquet_columns run_py_parquet_loading APPEND PROPERTY
-  ENVIRONMENT "PYTHONPATH=${TNIO_PYARROW}")
+set(names parquet parquet_columns parquet_loading)
+# Python cannot load a sanitized library.
+if(NOT TNIO_SANITIZE)
+  list(APPEND names parquet_python)
+endif()
+foreach(name IN LISTS names)
+  tnio_add_pytest(test_${name}.py)
+  set_property(TEST run_py_${name} APPEND PROPERTY ENVIRONMENT "PYTHONPATH=${TNIO_PYARROW}"
+    "TNIO_PYARROW=${TNIO_PYARROW}" "TNIO_NEWER_PYARROW=${TNIO_TEST_NEWER_PYARROW}")
+endforeach()

@@ -1,5 +1,5 @@
-/* decode_parts [--copy] FILE...: gives each file to the parquet plugin, and prints a line with the
- * outcome. With --copy each batch is encoded again, into FILE.0, FILE.1 and so on. */
+/* decode_parts [--copy] FILE...: gives each file to the plugin for Parquet, and prints a line with
+ * the outcome. With --copy each batch is encoded again, into FILE.0, FILE.1 and so on. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <tnio/table.h>

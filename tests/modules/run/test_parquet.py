@@ -4,8 +4,6 @@ import base64
 import json
 import math
 import os
-import resource
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +12,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.modules.run.sample_run import make_run, make_sample
-from tests.support.command import SANITIZED
 
 PART = Path("run/trajectory/part-000001.parquet")
 MANIFEST = Path("run/trajectory/manifest.json")
@@ -22,8 +19,9 @@ ROWS = {"step": pa.array([7, 2**64 - 1], pa.uint64()), "energy": [0.5, 0.5], "do
 
 
 @pytest.fixture(autouse=True)
-def sample(tnio, build, data):
-    make_sample(tnio, build, data)
+def sample(tnio, backend, data):
+    tnio.binary = backend / "bin/tnio"
+    make_sample(tnio, backend, data)
 
 
 def replace_part(tnio, content, rows=2):
@@ -61,8 +59,8 @@ def test_the_metadata_is_in_the_footer_and_in_the_arrow_schema(tnio):
     assert keys == schema.metadata == expected
 
 
-def test_another_process_writes_the_same_bytes(build):
-    make_run(build, "again", check=True, env=os.environ | {"MALLOC_PERTURB_": "165"})
+def test_another_process_writes_the_same_bytes(backend):
+    make_run(backend, "again", check=True, env=os.environ | {"MALLOC_PERTURB_": "165"})
     for path in [*PART.parent.glob("*.parquet"), MANIFEST]:
         assert path.read_bytes() == Path("again/trajectory", path.name).read_bytes()
 
@@ -133,37 +131,3 @@ def test_a_small_file_of_many_rows_meets_the_limit(tnio):
     for command in (["verify"], ["run", "rows"]):
         message = tnio.refuses(*command, PART.parent, env={"TNIO_CONFIG": "small.yaml"})
         assert f"{PART}: its rows are past the limit max_expanded_bytes" in message
-
-
-def damaged(content):
-    """At each place: a changed byte, and Thrift's text of the largest i32 and of a huge i64."""
-    length = int.from_bytes(content[-8:-4], "little")
-    footer = len(content) - 8 - length
-    for at in range(4, len(content) - 8):
-        yield content[:at] + bytes([content[at] ^ 1 << at % 8]) + content[at + 1 :]
-        for number in (b"\xfe\xff\xff\xff\x0f", b"\xfe" + b"\xff" * 7 + b"\x7f"):
-            size = length + (len(number) - 1) * (at >= footer)
-            yield (
-                content[:at] + number + content[at + 1 : -8] + size.to_bytes(4, "little") + b"PAR1"
-            )
-
-
-@pytest.mark.parametrize("writer", ["tnio", "pyarrow"])
-def test_damage_and_huge_claims_take_little_memory(build, writer):
-    content = PART.read_bytes() if writer == "tnio" else foreign(ROWS, store_schema=False)
-    files = [content, *damaged(content)]
-    for number, file in enumerate(files):
-        Path(str(number)).write_bytes(file)
-    with open("outcomes", "w") as outcomes:
-        child = subprocess.Popen(
-            [build / "tests/bin/decode_parts", *map(str, range(len(files)))],
-            stdout=outcomes,
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (120, 120)),
-        )
-    _, status, usage = os.wait4(child.pid, 0)
-    lines = Path("outcomes").read_text().splitlines()
-    assert status == 0 and len(lines) == len(files)
-    assert lines[0] == ("rows 1" if writer == "tnio" else "rows 2")
-    assert {line for line in lines if not line.startswith(("corrupt ", "limit "))} == {lines[0]}
-    assert sum(line != lines[0] for line in lines) > len(lines) / 4
-    assert SANITIZED or usage.ru_maxrss < 256 << 10

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import venv
 from pathlib import Path
 
 import pytest
@@ -83,25 +84,48 @@ def test_only_rows_load_arrow(tnio):
     assert not loads_arrow("run", "latest", "run")
 
 
-@pytest.mark.parametrize("state", ["absent", "unloadable"])
-def test_without_the_plugin(tnio, build, state):
-    ignore = shutil.ignore_patterns("parquet.so*", "*.a")
-    shutil.copytree(build / "lib", "copy/lib", symlinks=True, ignore=ignore)
-    if state == "unloadable":
-        # As if pyarrow's directory had been deleted since the build.
-        plugin = (build / "lib/tnio/parquet.so").read_bytes()
-        Path("copy/lib/tnio/parquet.so").write_bytes(plugin.replace(b"libarrow.so", b"libnones.so"))
-        shutil.copy(build / "lib/tnio/parquet.so.json", "copy/lib/tnio")
-    for program in ("bin/tnio", "tests/bin/make_run"):
-        Path("copy", program).parent.mkdir(parents=True)
-        shutil.copy(build / program, Path("copy", program))
-    tnio.binary = Path("copy/bin/tnio")
-    cause = "copy/lib/tnio" if state == "absent" else "libnones.so"
+@pytest.fixture
+def arrow_is_gone(build, monkeypatch):
+    """As if the Arrow that the plugin was built against had been upgraded since."""
+    Path("stale").mkdir()
+    plugin = (build / "lib/tnio/parquet.so").read_bytes()
+    Path("stale/parquet.so").write_bytes(plugin.replace(b"libarrow.so", b"libnones.so"))
+    shutil.copy(build / "lib/tnio/parquet.so.json", "stale")
+    monkeypatch.setenv("TNIO_PLUGIN_PATH", "stale")
+    return {"TNIO_PLUGIN_PATH": "stale"}
 
-    message = tnio.refuses("run", "rows", "run")
-    assert "trajectories need the plugin parquet" in message and cause in message
-    done = tnio.run("verify", "run")
+
+def test_pyarrow_stands_in_for_a_plugin_whose_arrow_is_gone(
+    tnio, build, use_pyarrow, arrow_is_gone
+):
+    version = use_pyarrow("TNIO_NEWER_PYARROW")
+    make_run(build, "new", check=True)
+    assert f"version {version}".encode() in Path("new/trajectory/part-000000.parquet").read_bytes()
+    assert tnio("run", "rows", "run", env=arrow_is_gone) == tnio("run", "rows", "new")
+
+
+@pytest.mark.parametrize("state", ["no Python", "no pyarrow", "no Arrow either", "no plugin"])
+def test_without_any_backend(tnio, bare_build, request, state):
+    build = bare_build
+    venv.create("empty", symlinks=True)
+    env = {"PYTHONPATH": "", "TNIO_PYTHON": "empty/bin/python"}
+    causes = ["`pip install pyarrow` for empty/bin/python: No module named 'pyarrow'"]
+    if state == "no Python":
+        env = {"PATH": "/nowhere"}
+        causes = ["`pip install pyarrow` for python3: it cannot be started: No such file"]
+    elif state == "no Arrow either":
+        env |= request.getfixturevalue("arrow_is_gone")
+        causes += ["stale/parquet.so", "libnones.so", "build it again"]
+    elif state == "no plugin":
+        ignore = shutil.ignore_patterns("parquet*")
+        build = shutil.copytree(bare_build, Path("copy"), symlinks=True, ignore=ignore)
+        causes = ["trajectories need the plugin parquet", "copy/lib/tnio"]
+    tnio.binary = build / "bin/tnio"
+
+    message = tnio.refuses("run", "rows", "run", env=env)
+    assert message.count("\n") == 1 and all(cause in message for cause in causes)
+    done = tnio.run("verify", "run", env=env)
     assert done.returncode == 0 and b"checksums are checked, but not their rows" in done.stderr
-    done = make_run(Path("copy"), "new")
-    assert done.returncode == 1 and cause in done.stderr
+    done = make_run(build, "new", env=os.environ | env)
+    assert done.returncode == 1 and causes[0] in done.stderr
     assert not Path("new/trajectory").exists()

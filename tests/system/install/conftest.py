@@ -37,6 +37,7 @@ def build_tree(source, home, env):
 
 
 def build_packages(source, home, env):
+    env = env | {"CXX": "/no/compiler"}
     for name in "directory", "git", "wheel":
         run(sys.executable, "-m", "venv", home / name)
     run(home / "directory/bin/pip", "install", ".", cwd=source, env=env)

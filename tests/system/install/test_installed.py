@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -29,9 +30,9 @@ def test_the_command_converts_and_compares_a_state(home, way):
     assert fidelity == pytest.approx(1, abs=1e-12)
     plugins = json.loads(run(tnio, "plugins", "--json"))["plugins"]
     assert all(plugin["library"].startswith(str(home / way)) for plugin in plugins)
-    assert len(plugins) == len(list(ROOT.glob("plugins/*/*/CMakeLists.txt"))) + 1
-    broken = [plugin["name"] for plugin in plugins if "error" in plugin]
-    assert broken == (["parquet"] if way in ("directory", "git") else [])
+    missing = {path.parent.name for path in ROOT.glob("plugins/*/*/CMakeLists.txt")} | {"lapack"}
+    missing -= {plugin["name"] for plugin in plugins if "error" not in plugin}
+    assert missing == ({"parquet"} if way in PYTHONS else set())
     assert "missing.tnio" in run(tnio, "info", "missing.tnio", status=1)
 
 
@@ -79,7 +80,38 @@ def test_beside_the_wheels_of_h5py_and_pyarrow(home, order, imports_first):
 
 def test_a_trajectory_without_pyarrow_says_what_to_install(home):
     message = run(home / "git/bin/python", "-c", USES["tnio"], status=1)
-    assert "PluginError" in message and "tnio[trajectories]" in message
+    assert "PluginError" in message and "`pip install pyarrow`" in message
+
+
+def test_the_wheel_is_tied_to_no_arrow(home):
+    [wheel] = home.glob("dist/*.whl")
+    with zipfile.ZipFile(wheel) as files:
+        contents = {name: files.read(name) for name in files.namelist()}
+    libraries = [data for data in contents.values() if data.startswith(b"\x7fELF")]
+    assert len(libraries) > 15
+    assert not any(b"libarrow.so" in data or b"libstdc++.so" in data for data in libraries)
+    [metadata] = [data for name, data in contents.items() if name.endswith("/METADATA")]
+    assert re.findall(rb"^Requires-Dist: pyarrow([^;]*)", metadata, re.M) == [b">=15"]
+
+
+@pytest.mark.parametrize("direction", [1, -1], ids=["upgrade", "downgrade"])
+def test_pyarrow_changes_in_the_middle_of_a_run(home, tree, direction):
+    """The environment "directory" has no pyarrow but the one that is linked into it here."""
+    sources = [Path(os.environ[x]) for x in ("TNIO_PYARROW", "TNIO_NEWER_PYARROW")][::direction]
+    package = next(home.glob("directory/lib/*/site-packages")) / "pyarrow"
+    for step, source in enumerate(sources, 1):
+        package.symlink_to(source / "pyarrow")
+        try:
+            program = USES["tnio"].replace(", 1, ", f", {step}, ") + "    run.finish()" * (step - 1)
+            run(home / "directory/bin/python", "-c", program)
+            rows = run(home / "directory/bin/tnio", "run", "rows", "--json", "run")
+        finally:
+            package.unlink()
+        assert json.loads(rows)["columns"] == {"x": [1.5] * step}
+        assert rows == run(tree / "bin/tnio", "run", "rows", "--json", "run")
+        [version] = re.findall(r"pyarrow-(.*)\.dist-info", " ".join(os.listdir(source)))
+        part = Path(f"run/trajectory/part-{step - 1:06}.parquet")
+        assert f"version {version}".encode() in part.read_bytes()
 
 
 def test_libraries_export_only_their_interface(tree, home):

@@ -1,0 +1,253 @@
+#include "plugins/tables/parquet_python/helper.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdatomic.h>
+#include <sys/auxv.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "support/support.h"
+
+#define SCRIPT "parquet_python.py"
+#define PROTOCOL "1"
+
+enum { HELPER_SOCKET = 3, MAX_IDLE = 16, PATIENCE_SECONDS = 600 };
+
+struct helper {
+    int socket; /* -1 once the helper is lost */
+    struct stat identity;
+    pid_t owner;
+    uid_t user;
+};
+
+/* There is no lock, so a fork cannot find one held. */
+static helper *_Atomic idle[MAX_IDLE];
+static char *const *_Atomic words_of_package;
+
+void tnio_private_use_python(char *const *words) {
+    words_of_package = words;
+}
+
+static void hang_up(helper *self) {
+    if (self->socket >= 0) {
+        close(self->socket);
+    }
+    self->socket = -1;
+}
+
+static void helper_free(helper *self) {
+    if (self) {
+        hang_up(self);
+    }
+    free(self);
+}
+
+/* ---- Talking --------------------------------------------------------------------------------- */
+
+/* Polls are counted, and no clock is read, so that the time of a suspended job does not count. */
+static tnio_status transfer(helper *self, short direction, void *bytes, int64_t size,
+                            tnio_error **err) {
+    for (int64_t done = 0, polls = 0; done < size;) {
+        char *rest = (char *)bytes + done;
+        ssize_t count =
+            direction == POLLIN
+                ? recv(self->socket, rest, (size_t)(size - done), MSG_DONTWAIT)
+                : send(self->socket, rest, (size_t)(size - done), MSG_DONTWAIT | MSG_NOSIGNAL);
+        if (count > 0) {
+            done += count;
+        } else if (count < 0 && (errno == EAGAIN || errno == EINTR) && polls < PATIENCE_SECONDS) {
+            polls += poll(&(struct pollfd){.fd = self->socket, .events = direction}, 1, 1000) == 0;
+        } else {
+            hang_up(self);
+            return FAIL(err, TNIO_ERR_PLUGIN, "the process that runs pyarrow %s",
+                        polls < PATIENCE_SECONDS ? "has ended" : "gives no answer");
+        }
+    }
+    return TNIO_OK;
+}
+
+static tnio_status receive(helper *self, message *answer, tnio_error **err) {
+    struct {
+        int64_t kind, status, size;
+    } head;
+    TRY(transfer(self, POLLIN, &head, sizeof head, err));
+    answer->kind = head.kind;
+    buffer_truncate(&answer->body, 0);
+    void *body = buffer_extend(&answer->body, head.size);
+    if (!body) {
+        hang_up(self);
+        return FAIL_MEMORY(err);
+    }
+    TRY(transfer(self, POLLIN, body, head.size, err));
+    return head.kind == FAILURE
+               ? FAIL(err, (tnio_status)head.status, "%s", buffer_text(&answer->body))
+               : TNIO_OK;
+}
+
+static tnio_status exchange(helper *self, const message *request, message *answer,
+                            tnio_error **err) {
+    int64_t head[] = {request->kind, TNIO_OK, request->body.size};
+    TRY(transfer(self, POLLOUT, head, sizeof head, err));
+    TRY(transfer(self, POLLOUT, request->body.data, request->body.size, err));
+    return receive(self, answer, err);
+}
+
+/* ---- Starting -------------------------------------------------------------------------------- */
+
+/* Only the user and the program choose what is run. `words` gets pointers, the last one NULL. */
+static tnio_status make_command(buffer *script, buffer *words, tnio_error **err) {
+    Dl_info plugin;
+    if (getauxval(AT_SECURE) || !dladdr((const void *)idle, &plugin)) {
+        return FAIL(err, TNIO_ERR_PLUGIN, "a privileged or static program cannot run pyarrow");
+    }
+    const char *slash = strrchr(plugin.dli_fname, '/');
+    buffer_append(script, plugin.dli_fname, slash ? slash + 1 - plugin.dli_fname : 0);
+    buffer_append_text(script, SCRIPT);
+    const char *named = getenv("TNIO_PYTHON");
+    named = named && *named ? named : NULL;
+    char *const *package = named ? NULL : words_of_package;
+    const char *first[] = {package ? *package : named ? named : "python3", script->data, PROTOCOL};
+    buffer_append(words, first, sizeof first);
+    while (package && *++package) {
+        buffer_append(words, package, sizeof *package);
+    }
+    TRY_MEMORY(buffer_append(words, &(char *){NULL}, sizeof(char *)) && !script->failed, err);
+    return TNIO_OK;
+}
+
+/* Gives an errno. Signals for the whole job are the program's to handle, and it may have a last
+ * flush to do after one. So they are blocked from the start. */
+static int spawn(char *const *words, int socket, pid_t *child) {
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t blocked;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGCHLD); /* python3 may be a shell script */
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &blocked);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    posix_spawn_file_actions_init(&actions);
+    int number = posix_spawn_file_actions_adddup2(&actions, socket, HELPER_SOCKET);
+    for (int fd = 0; number == 0 && fd <= STDERR_FILENO; fd++) {
+        number = posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+    }
+    if (number == 0) {
+        number = posix_spawnp(child, words[0], &actions, &attributes, words, environ);
+    }
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return number;
+}
+
+/* A program that has closed a standard stream must not print into the socket. */
+static int move_up(int fd) {
+    int moved = fcntl(fd, F_DUPFD_CLOEXEC, HELPER_SOCKET + 1);
+    close(fd);
+    return moved;
+}
+
+/* The started process exits at once, and its child becomes the helper. So the program has no child
+ * of ours to `wait` for. */
+static tnio_status run(helper *self, char *const *words, tnio_error **err) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+        return FAIL(err, TNIO_ERR_IO, "cannot make a socket: %s", strerror(errno));
+    }
+    self->socket = move_up(ends[0]);
+    int other = move_up(ends[1]);
+    pid_t child = 0;
+    int number = self->socket < 0 || other < 0 ? EMFILE : spawn(words, other, &child);
+    if (other >= 0) {
+        close(other);
+    }
+    TRY_MEMORY(number != ENOMEM, err);
+    if (number != 0) {
+        bool may_pass = number == EMFILE || number == EAGAIN;
+        return FAIL(err, may_pass ? TNIO_ERR_IO : TNIO_ERR_PLUGIN, "it cannot be started: %s",
+                    strerror(number));
+    }
+    message ready = {0};
+    tnio_status status = receive(self, &ready, err);
+    buffer_clear(&ready.body);
+    if (waitpid(child, NULL, WNOHANG) == 0) {
+        kill(child, SIGKILL);
+        TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+    }
+    return status;
+}
+
+static tnio_status start(helper **out, tnio_error **err) {
+    SCOPED_BUFFER(script);
+    SCOPED_BUFFER(command);
+    TRY(make_command(&script, &command, err));
+    if (access(script.data, R_OK) != 0) {
+        return FAIL(err, TNIO_ERR_PLUGIN, "%s: %s", buffer_text(&script), strerror(errno));
+    }
+    helper *self = malloc(sizeof *self);
+    TRY_MEMORY(self, err);
+    *self = (helper){.socket = -1, .owner = getpid(), .user = geteuid()};
+    char *const *words = command.data;
+    tnio_status status = run(self, words, err);
+    if (status != TNIO_OK) {
+        fail_at(err,
+                status == TNIO_ERR_PLUGIN ? "trajectories need `pip install pyarrow` for %s" : "%s",
+                words[0]);
+        helper_free(self);
+        return status;
+    }
+    fstat(self->socket, &self->identity);
+    *out = self;
+    return TNIO_OK;
+}
+
+/* ---- Lending --------------------------------------------------------------------------------- */
+
+/* A forked child starts its own. An idle helper is silent unless it has died. */
+static bool is_usable(helper *self) {
+    struct stat now;
+    /* A daemon closes all its descriptors, and then the number may be one of its own files. */
+    if (fstat(self->socket, &now) != 0 || now.st_dev != self->identity.st_dev ||
+        now.st_ino != self->identity.st_ino) {
+        self->socket = -1;
+    }
+    return self->socket >= 0 && self->owner == getpid() && self->user == geteuid() &&
+           poll(&(struct pollfd){.fd = self->socket, .events = POLLIN}, 1, 0) <= 0;
+}
+
+tnio_status helper_take(helper **out, tnio_error **err) {
+    for (int i = 0; i < MAX_IDLE; i++) {
+        helper *found = atomic_exchange(&idle[i], NULL);
+        if (found && is_usable(found)) {
+            *out = found;
+            return TNIO_OK;
+        }
+        helper_free(found);
+    }
+    return start(out, err);
+}
+
+void helper_give_back(helper **self) {
+    for (int i = 0; *self && (*self)->socket >= 0 && i < MAX_IDLE; i++) {
+        *self = atomic_exchange(&idle[i], *self);
+    }
+    helper_free(TAKE(*self));
+}
+
+tnio_status helper_ask(helper **self, const message *request, message *answer, tnio_error **err) {
+    SCOPED(error, fault);
+    TRY_MEMORY(!request->body.failed, err);
+    if (exchange(*self, request, answer, &fault) != TNIO_ERR_PLUGIN || (*self)->socket >= 0 ||
+        request->kind == NEXT) {
+        return pass_error(err, &fault);
+    }
+    helper_give_back(self);
+    TRY(start(self, err));
+    return exchange(*self, request, answer, err);
+}
