@@ -2,6 +2,8 @@
 
 import copy
 import json
+import os
+import re
 import shutil
 from collections import Counter
 from functools import reduce
@@ -204,10 +206,25 @@ def random_parts(*sizes):
     ]
 
 
+@pytest.fixture(params=["parquet", "parquet_python"])
+def writer(request, build, tmp_path, monkeypatch):
+    """The version of Arrow in use. The second plugin stands in when the first is broken."""
+    cache = dict(re.findall(r"^(TNIO_\w+):\w+=(.*)", (build / "CMakeCache.txt").read_text(), re.M))
+    if request.param == "parquet":
+        return os.path.basename(cache["TNIO_PYARROW"])
+    (tmp_path / "parquet.so").touch()
+    shutil.copy(build / "lib/tnio/parquet.so.json", tmp_path)
+    monkeypatch.setenv("TNIO_PLUGIN_PATH", str(tmp_path))
+    monkeypatch.setenv("TNIO_PYTHON", cache["TNIO_TEST_PYTHON"])
+    monkeypatch.setenv("PYTHONPATH", cache["TNIO_TEST_NEWER_PYARROW"])
+    return os.path.basename(cache["TNIO_TEST_NEWER_PYARROW"])
+
+
 @pytest.mark.parametrize("sizes", [(), (1,), (3, 5000, 2)])
-def test_datasets_in_both_directions(crate, ours, tmp_path, sizes):
+def test_datasets_in_both_directions(writer, crate, ours, tmp_path, sizes):
     parts = random_parts(*sizes)
     ours.write_parts(tmp_path / "ours", CONFIG, parts)
+    assert all(writer.encode() in x.read_bytes() for x in tmp_path.glob("ours/*.parquet"))
     assert crate("read_dataset", tmp_path / "ours", CONFIG) == list(map(part_bits, parts))
 
     crate.write_parts(tmp_path / "theirs", CONFIG, parts + random_parts(0))

@@ -14,6 +14,16 @@ if(TNIO_SYSTEM_ARROW)
     message(FATAL_ERROR "The plugin parquet needs Arrow 15 or later, not ${Parquet_VERSION}")
   endif()
   tnio_add_plugin(parquet SOURCES parquet.cpp LIBRARIES tnio Parquet::parquet_shared)
+  # Each may bring a libcrypto. A job with HDF5 checkpoints would then find no trajectory.
+  if(TARGET tnio_plugin_hdf5)
+    add_dependencies(tnio_plugin_parquet tnio_plugin_hdf5)
+    string(CONCAT advice "This Arrow cannot be loaded beside this HDF5. Take both from one place, "
+      "or set CMAKE_DISABLE_FIND_PACKAGE_HDF5=ON.")
+    add_custom_command(TARGET tnio_plugin_parquet POST_BUILD VERBATIM
+      COMMAND sh -c [[LD_PRELOAD=./hdf5.so "$0" plugins --write-manifest ./parquet.so || ! echo "$1"]]
+              $<TARGET_FILE:tnio_cli> "${advice}"
+      WORKING_DIRECTORY "${PROJECT_BINARY_DIR}/lib/tnio")
+  endif()
 elseif(TNIO_PYARROW)
   # The wheel has Arrow's C++ libraries with their dependencies built in, so they load beside any
   # libcrypto that HDF5 brings. An installation gets a copy.

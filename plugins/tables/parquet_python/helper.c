@@ -176,6 +176,9 @@ static tnio_status run(helper *self, char *const *words, tnio_error **err) {
     message ready = {0};
     tnio_status status = receive(self, &ready, err);
     buffer_clear(&ready.body);
+    if (status == TNIO_ERR_PLUGIN && self->socket < 0) {
+        fail_at(err, "it must be Python 3.8 or later, which TNIO_PYTHON can name");
+    }
     if (waitpid(child, NULL, WNOHANG) == 0) {
         kill(child, SIGKILL);
         TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));

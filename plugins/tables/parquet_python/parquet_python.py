@@ -1,7 +1,9 @@
 """Encodes and decodes Parquet files for the plugin beside it, with pyarrow's public API alone.
 
 It is run as `python3 parquet_python.py PROTOCOL [ENTRY OF SYS.PATH]...`, with a socket as
-descriptor 3. A message is its kind, a status and the size of its body, as int64, and the body.
+descriptor 3, by Python 3.8 or later.
+
+A message is its kind, a status and the size of its body, as int64, and the body.
 
     (at the start)    -> READY
     ENCODE, a table   -> FILE_BYTES
@@ -43,6 +45,7 @@ PARTS = {"c64": "f32", "c128": "f64"}
 
 pa: Any = None
 pq: Any = None
+pc: Any = None
 
 
 class Refusal(Exception):
@@ -108,7 +111,7 @@ def wrap_numbers(name: str, data: memoryview) -> Any:
 
 
 def from_zero(offsets: Any) -> Any:
-    return sys.modules["pyarrow.compute"].subtract(offsets, offsets[0])
+    return pc.subtract(offsets, offsets[0])
 
 
 def wrap_column(name: str, kind: str, offsets: memoryview, data: memoryview) -> Any:
@@ -189,7 +192,8 @@ def unwrap_column(name: str, kind: str, column: Any) -> list[Any]:
         column = column.cast(pa.large_string())
         _, offsets, text = column.buffers()
         starts = view_as(pa.int64(), offsets).slice(column.offset, len(column) + 1)
-        return [bytes_of(starts), text or b""]
+        first, end = starts[0].as_py(), starts[-1].as_py()
+        return [bytes_of(from_zero(starts)), memoryview(text or b"")[first:end]]
     column.validate(full=True)
     if not kind.endswith("[]"):
         return [b"", unwrap_numbers(name, kind, column)]
@@ -332,12 +336,12 @@ def major_version() -> int:
 
 def import_pyarrow() -> None:
     """NumPy is kept out if possible: it is slow to import, and a new pyarrow refuses an old one."""
-    global pa, pq
+    global pa, pq, pc
     unwanted = ["pandas"] if os.environ.get("TNIO_WITH_NUMPY") else ["pandas", "numpy"]
     sys.modules.update(dict.fromkeys(unwanted))  # type: ignore[arg-type]
     os.environ.update(ARROW_DEFAULT_MEMORY_POOL="system", OPENBLAS_NUM_THREADS="1")
     try:
-        pa, pq, _ = (importlib.import_module(f"pyarrow{x}") for x in ("", ".parquet", ".compute"))
+        pa, pq, pc = (importlib.import_module(f"pyarrow{x}") for x in ("", ".parquet", ".compute"))
     except ImportError as error:
         if "numpy" in unwanted and error.name != "pyarrow":
             os.environ["TNIO_WITH_NUMPY"] = "1"

@@ -104,7 +104,9 @@ def test_pyarrow_stands_in_for_a_plugin_whose_arrow_is_gone(
     assert tnio("run", "rows", "run", env=arrow_is_gone) == tnio("run", "rows", "new")
 
 
-@pytest.mark.parametrize("state", ["no Python", "no pyarrow", "no Arrow either", "no plugin"])
+@pytest.mark.parametrize(
+    "state", ["no Python", "old Python", "no pyarrow", "no Arrow either", "no plugin"]
+)
 def test_without_any_backend(tnio, bare_build, request, state):
     build = bare_build
     venv.create("empty", symlinks=True)
@@ -113,6 +115,9 @@ def test_without_any_backend(tnio, bare_build, request, state):
     if state == "no Python":
         env = {"PATH": "/nowhere"}
         causes = ["`pip install pyarrow` for python3: it cannot be started: No such file"]
+    elif state == "old Python":
+        env = {"TNIO_PYTHON": "false"}
+        causes = ["it must be Python 3.8 or later"]
     elif state == "no Arrow either":
         env |= request.getfixturevalue("arrow_is_gone")
         causes += ["stale/parquet.so", "libnones.so", "build it again"]
