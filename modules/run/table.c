@@ -2,12 +2,8 @@
 
 /* About what one item of a tnio_value list takes. */
 enum { VALUE_BYTES = 64 };
-
-tnio_status find_part_format(tnio_context *ctx, const tnio_table_format **out, tnio_error **err) {
-    TRY_AT(tnio_context_find(ctx, TNIO_TABLE_INTERFACE, PART_FORMAT, (const void **)out, err), err,
-           "trajectories need the plugin " PART_FORMAT " (see docs/plugins.md)");
-    return TNIO_OK;
-}
+/* A boolean is stored as a bit, and counts as eight bytes. */
+enum { MOST_EXPANSION = 64 };
 
 static tnio_status append_bytes(void *out, const void *data, int64_t size, tnio_error **err) {
     return buffer_append(out, data, size) ? TNIO_OK : FAIL_MEMORY(err);
@@ -39,6 +35,7 @@ typedef struct reading {
     const part_rules *rules;
     const tnio_value *columns;
     row_sink *sink;
+    int64_t allowed; /* for `sink->held` */
     bool has_begun;
 } reading;
 
@@ -63,13 +60,11 @@ static tnio_status check_head(const reading *self, const tnio_table *rows, tnio_
     return TNIO_OK;
 }
 
-/* Rows that are only counted are not held, so each part has the whole limit. */
 static tnio_status reserve(reading *self, int64_t count, int64_t size, tnio_error **err) {
-    int64_t left = tnio_context_limit(self->rules->ctx, "max_expanded_bytes") - self->sink->held;
-    if (count > left / max_i64(size, 1)) {
+    if (count > (self->allowed - self->sink->held) / max_i64(size, 1)) {
         return FAIL(err, TNIO_ERR_LIMIT, "its rows are past the limit max_expanded_bytes");
     }
-    self->sink->held += self->sink->lists ? count * size : 0;
+    self->sink->held += count * size;
     return TNIO_OK;
 }
 
@@ -159,15 +154,18 @@ static tnio_status receive_rows(void *user, const tnio_table *rows, tnio_error *
     }
     sink->num_rows += rows->num_rows;
     for (int64_t i = 0; i < rows->num_columns; i++) {
-        item_kind kind = type_named(rows->types[i]).kind;
+        column_type type = type_named(rows->types[i]);
         tnio_value *list = tnio_value_get(sink->lists, rows->names[i]);
         if (self->rules->needs_finite) {
-            TRY(check_finite(rows->names[i], kind, rows->num_rows, rows->columns[i], err));
+            TRY(check_finite(rows->names[i], type.kind, rows->num_rows, rows->columns[i], err));
         }
-        if (kind == ITEM_TEXT) {
+        if (type.kind == ITEM_TEXT) {
             TRY(receive_text(self, rows, i, list, err));
         } else if (list) {
             TRY(receive_numbers(self, rows, i, list, err));
+        } else if (type.is_vector && rows->num_rows > 0) {
+            const int64_t *offsets = rows->offsets[i];
+            TRY(reserve(self, offsets[rows->num_rows] - offsets[0], item_size(type.kind), err));
         }
     }
     return TNIO_OK;
@@ -177,6 +175,12 @@ tnio_status part_decode(const part_rules *rules, const tnio_value *columns, cons
                         row_sink *sink, tnio_error **err) {
     const tnio_table_format *format = NULL;
     reading self = {.rules = rules, .columns = columns, .sink = sink};
+    self.allowed = tnio_context_limit(rules->ctx, "max_expanded_bytes");
+    /* Rows that are only counted are not held, so a part is refused only if it expands wildly. */
+    if (!sink->lists) {
+        sink->held = 0;
+        self.allowed = max_i64(self.allowed, MOST_EXPANSION * file->size);
+    }
     TRY(find_part_format(rules->ctx, &format, err));
     TRY(format->decode(buffer_text(file), file->size, receive_rows, &self, err));
     /* The columns that this part lacks get nulls. */

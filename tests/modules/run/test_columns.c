@@ -5,9 +5,24 @@
 
 #define COLUMNS(...) COUNT_OF(((tnio_column[]){__VA_ARGS__})), ((tnio_column[]){__VA_ARGS__})
 #define APPEND(rows, ...) tnio_trajectory_append_columns(rows, 1, COLUMNS(__VA_ARGS__), &error)
-#define I64(name, number) {name, "i64", &(int64_t){number}}
-#define F64(name, number) {name, "f64", &(double){number}}
-#define TEXT(name, text) {name, "text", &(const char *){text}}
+#define I64(name, number)                                                                          \
+    {                                                                                              \
+        name, "i64", &(int64_t) {                                                                  \
+            number                                                                                 \
+        }                                                                                          \
+    }
+#define F64(name, number)                                                                          \
+    {                                                                                              \
+        name, "f64", &(double) {                                                                   \
+            number                                                                                 \
+        }                                                                                          \
+    }
+#define TEXT(name, text)                                                                           \
+    {                                                                                              \
+        name, "text", &(const char *) {                                                            \
+            text                                                                                   \
+        }                                                                                          \
+    }
 
 static tnio_trajectory *open_rows(const char *columns) {
     SCOPED(value, config);
@@ -56,7 +71,8 @@ static void a_column_widens_and_a_later_job_adds_one(void **unused) {
     OK(APPEND(rows, {"E", "c64", (float[]){0, 1}}, {"n", "bool", &(uint8_t){1}}));
     OK(APPEND(rows, {"n", "i32", &(int32_t){-2}}, I64("E", 3)));
     expect(rows, "types", "{'E':'c128','n':'i32'}");
-    expect(rows, "columns", "{'E':[[0.0,0.0],[-1.5,0.0],[0.0,1.0],[3.0,0.0]],'n':[null,null,1,-2]}");
+    expect(rows, "columns",
+           "{'E':[[0.0,0.0],[-1.5,0.0],[0.0,1.0],[3.0,0.0]],'n':[null,null,1,-2]}");
     /* Narrower numbers in a wide column need no part of their own. */
     assert_false(exists("rows/part-000003.parquet"));
 }
@@ -77,7 +93,8 @@ static void a_mistake_in_a_row_costs_that_row_alone(void **unused) {
     SCOPED(trajectory, rows);
     rows = open_rows("n:u64");
     OK(APPEND(rows, I64("n", 1), TEXT("t", "a")));
-#define REFUSES(cause, ...) FAILS(APPEND(rows, F64("new", 1), __VA_ARGS__), TNIO_ERR_ARGUMENT, cause)
+#define REFUSES(cause, ...)                                                                        \
+    FAILS(APPEND(rows, F64("new", 1), __VA_ARGS__), TNIO_ERR_ARGUMENT, cause)
     REFUSES("rows: the column \"n\" holds u64, and cannot take this f64", F64("n", 1.5));
     REFUSES("holds u64, and cannot take this i64", I64("n", -1));
     REFUSES("holds text, and cannot take this f64", F64("t", 1));

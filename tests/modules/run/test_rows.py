@@ -18,6 +18,8 @@ import pytest
 
 import tnio as package
 from tests.frozen.test_stored_runs import FILES, row
+from tests.system.docs.pages import snippets
+from tests.system.docs.test_fragments import compile_program
 
 pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.usefixtures("tnio")]
 
@@ -288,3 +290,15 @@ def test_complex_numbers_and_vectors_are_fields(tnio):
     found = json.loads(tnio("run", "rows", "--json", "run"))
     assert found["types"] == {"z": "c128", "v": "i64[]", "a b": "text"}
     assert [cells[1] for cells in found["columns"].values()] == [[0, 0.5], [3], "#c d"]
+
+
+def test_the_pages_fragment_of_c(root, build):
+    [fragment] = snippets("trajectories", "c")
+    body = f"""tnio_error *err = NULL; tnio_value *config, *progress; tnio_run *run;
+        tnio_document *state; tnio_options *options = NULL;
+        uint64_t sweep = 3; double profile[] = {{0.5, -0.5}}; int64_t num_sites = 2;
+        tnio_record_load(ctx, "{FILES}/config.yaml", &config, &err);
+        tnio_run_open(ctx, "run", config, NULL, &run, &progress, &state, &err);
+        {fragment} tnio_trajectory_finish(rows, &err); error = err;"""
+    subprocess.run(compile_program(root, build, "run", body), check=True)
+    assert read() == {"sweep": [3], "Sz": [[0.5, -0.5]], "note": ["warm-up"]}
