@@ -9,6 +9,7 @@
 
 #include "core/base/job.h"
 #include "support/system/descriptors.h"
+#include "support/system/signals.h"
 
 enum { DEFAULT_THREADS = 4, TASKS_PER_THREAD = 2, POLL_NANOSECONDS = 50 * 1000 * 1000 };
 
@@ -160,26 +161,16 @@ static void *serve(void *state) {
 
 /* If the system refuses a thread, the others do its share. */
 static void hire(crew *self, int64_t wanted, bool was_asked_for) {
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
     if (wanted > 0 && self->most_workers < 0) {
         self->most_workers = max_i64(affordable_threads(was_asked_for ? 4 : 16), 0);
     }
     while (BUFFER_COUNT(&self->workers, pthread_t) < min_i64(wanted, self->most_workers)) {
-        /* The program's signals must reach its own threads. */
-        sigset_t blocked;
-        sigset_t before;
-        sigfillset(&blocked);
-        for (int64_t i = 0; i < COUNT_OF(faults); i++) {
-            sigdelset(&blocked, faults[i]);
-        }
-        pthread_sigmask(SIG_BLOCK, &blocked, &before);
         int64_t size = self->workers.size;
         pthread_t *added = buffer_extend(&self->workers, sizeof *added);
-        if (!added || pthread_create(added, NULL, serve, self) != 0) {
+        if (!added || !start_deaf_thread(added, serve, self)) {
             self->workers.size = size;
             self->most_workers = 0;
         }
-        pthread_sigmask(SIG_SETMASK, &before, NULL);
     }
 }
 

@@ -28,6 +28,12 @@ tnio_status arena_new(int64_t size, arena **out, tnio_error **err) {
     return TNIO_OK;
 }
 
+int64_t arena_end_of(int64_t offset, int64_t size) {
+    int64_t end = 0;
+    return checked_add(offset, size, &end) && checked_align(end, ARENA_ALIGNMENT, &end) ? end
+                                                                                        : INT64_MAX;
+}
+
 arena *arena_retain(arena *self) {
     atomic_fetch_add(&self->references, 1);
     return self;

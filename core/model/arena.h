@@ -14,6 +14,8 @@ typedef struct arena {
 } arena;
 
 tnio_status arena_new(int64_t size, arena **out, tnio_error **err);
+/* Where the next tensor starts, after one of `size` bytes at `offset`. It saturates. */
+int64_t arena_end_of(int64_t offset, int64_t size);
 arena *arena_retain(arena *self);
 /* Takes an `arena *` or NULL; typed for tnio_tensor_set_owner. */
 void arena_release(void *self);

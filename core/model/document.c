@@ -307,6 +307,7 @@ tnio_status document_new_like(const tnio_document *self, tnio_document **out, tn
     TRY(tnio_value_set_copy(&like->types, &self->types, err));
     like->format = self->format;
     like->source = self->source;
+    like->is_snapshot = self->is_snapshot;
     like->pipe = tnio_input_retain(self->pipe);
     *out = TAKE(like);
     return TNIO_OK;

@@ -23,6 +23,7 @@ struct tnio_document {
     tnio_input *pipe;          /* that its tensors read from, or NULL */
     tnio_input *watched;       /* whose other bytes a load or verification checks too, or NULL */
     struct stat source;        /* the file that it was opened from, or zeros */
+    bool is_snapshot;          /* it is saved on a thread that the program does not know */
 };
 
 static inline int64_t document_length(const tnio_document *self) {

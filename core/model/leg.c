@@ -47,6 +47,17 @@ tnio_status tnio_leg_new(tnio_symmetry *symmetry, int32_t direction, int64_t num
     return TNIO_OK;
 }
 
+tnio_status leg_copy(const tnio_leg *self, tnio_leg **out, tnio_error **err) {
+    SCOPED(leg, copy);
+    TRY(tnio_leg_new(self->symmetry, leg_full_direction(self), self->num_sectors, self->labels,
+                     self->dims, &copy, err));
+    copy->basis = tnio_basis_retain(self->basis);
+    TRY(tnio_value_set_copy(&copy->name, &self->name, err));
+    TRY(tnio_value_set_copy(&copy->attributes, &self->attributes, err));
+    *out = TAKE(copy);
+    return TNIO_OK;
+}
+
 tnio_leg *tnio_leg_retain(tnio_leg *self) {
     if (self) {
         add_reference(&self->references);

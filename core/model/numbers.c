@@ -14,6 +14,7 @@ static void set_packed(tnio_tensor *self, const void *data) {
     numbers_drop_reader(&self->numbers);
     free((void *)TAKE(self->numbers.blocks));
     self->numbers.packed = data ? data : "";
+    self->numbers.is_constant = false;
 }
 
 tnio_status tnio_tensor_set_data(tnio_tensor *self, const void *data, int64_t size,
@@ -44,6 +45,7 @@ tnio_status tnio_tensor_set_block(tnio_tensor *self, int64_t block, const void *
         self->numbers.blocks = blocks;
     }
     self->numbers.blocks[block] = data;
+    self->numbers.is_constant = false;
     return TNIO_OK;
 }
 
@@ -66,6 +68,14 @@ tnio_status tnio_tensor_set_owner(tnio_tensor *self, void (*release)(void *), vo
     ENTER(err, self, release);
     owner added = {release, state};
     TRY_MEMORY(buffer_try_append(&self->numbers.owners, &added, sizeof added), err);
+    return TNIO_OK;
+}
+
+tnio_status tnio_tensor_set_constant(tnio_tensor *self, tnio_error **err) {
+    ENTER(err, self);
+    REQUIRE(!self->numbers.reader, err, "its numbers are not in memory");
+    TRY(tensor_check_numbers(self, err));
+    self->numbers.is_constant = true;
     return TNIO_OK;
 }
 

@@ -130,6 +130,26 @@ tnio_status pattern_new(tnio_symmetry *symmetry, int64_t rank, tnio_leg *const *
     return TNIO_OK;
 }
 
+tnio_status pattern_copy(const pattern *self, pattern **out, tnio_error **err) {
+    SCOPED_PATTERN(copy);
+    TRY(pattern_new(self->symmetry, self->rank, self->legs, self->flux, &copy, err));
+    for (int64_t axis = 0; axis < self->rank; axis++) {
+        tnio_leg *own = NULL;
+        TRY(leg_copy(self->legs[axis], &own, err));
+        tnio_leg_free(copy->legs[axis]);
+        copy->legs[axis] = own;
+    }
+    copy->num_blocks = self->num_blocks;
+    copy->num_elements = self->num_elements;
+    copy->fingerprint = self->fingerprint;
+    copy->has_all_blocks = self->has_all_blocks;
+    copy->keys = copy_array(self->keys, self->num_blocks * self->key_width, sizeof(int64_t));
+    copy->offsets = copy_array(self->offsets, self->num_blocks + 1, sizeof(int64_t));
+    TRY_MEMORY(copy->keys && copy->offsets, err);
+    *out = TAKE(copy);
+    return TNIO_OK;
+}
+
 static tnio_status place_blocks(pattern *self, tnio_error **err) {
     int64_t *offsets = NULL;
     TRY_ALLOCATE(offsets, self->num_blocks + 1, err);

@@ -61,6 +61,8 @@ tnio_status pattern_defer_table(pattern *self, int64_t num_blocks, int64_t num_e
 tnio_status pattern_build_table(pattern *self, tnio_error **err);
 /* It may have to build the table, and is false if that fails. */
 bool pattern_has_all_blocks(pattern *self);
+/* One with its own legs, whose names and attributes can change apart. It needs the table. */
+tnio_status pattern_copy(const pattern *self, pattern **out, tnio_error **err);
 pattern *pattern_retain(pattern *self);
 void pattern_free(pattern *self);
 

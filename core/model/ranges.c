@@ -19,13 +19,9 @@ int64_t block_at(const tnio_tensor *self, int64_t offset) {
     return low;
 }
 
-static bool has_flag(const tnio_tensor *self, uint32_t flag) {
-    return self->numbers.reader && (self->numbers.reader->flags & flag);
-}
-
 static bool reads_whole(const tnio_tensor *self) {
-    return has_flag(self, TNIO_READER_WHOLE) || self->numbers.from_pipe ||
-           (has_flag(self, TNIO_READER_LOADS_WHOLE) && self->size <= CHEAP_WHOLE);
+    return tensor_has_reader_flag(self, TNIO_READER_WHOLE) || self->numbers.from_pipe ||
+           (tensor_has_reader_flag(self, TNIO_READER_LOADS_WHOLE) && self->size <= CHEAP_WHOLE);
 }
 
 /* The block that holds the byte at `offset` if a read should not end inside it, or else -1. A table
@@ -33,7 +29,7 @@ static bool reads_whole(const tnio_tensor *self) {
 static int64_t uncut_block(const tnio_tensor *self, int64_t offset) {
     bool needs_blocks = self->numbers.reader && !self->numbers.reader->read;
     SCOPED(error, fault);
-    if (!(needs_blocks || has_flag(self, TNIO_READER_LOADS_WHOLE)) ||
+    if (!(needs_blocks || tensor_has_reader_flag(self, TNIO_READER_LOADS_WHOLE)) ||
         tnio_tensor_check_plugins(self, &fault) != TNIO_OK) {
         return -1;
     }

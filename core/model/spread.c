@@ -23,7 +23,7 @@ typedef struct share {
 } share;
 
 static bool loads_whole(const tnio_tensor *tensor) {
-    return tensor->numbers.reader->flags & TNIO_READER_LOADS_WHOLE;
+    return tensor_has_reader_flag(tensor, TNIO_READER_LOADS_WHOLE);
 }
 
 /* Only a job that belongs to this thread may be given. */
@@ -112,7 +112,7 @@ tnio_status spread_read(spread *self, const tnio_tensor *tensor, char *data, tni
     whole.data = data;
     /* Such a reader needs memory for all of it, which each further thread would multiply. */
     bool is_bulky =
-        (tensor->numbers.reader->flags & TNIO_READER_WHOLE) && tensor->size > LONGEST_STEP;
+        tensor_has_reader_flag(tensor, TNIO_READER_WHOLE) && tensor->size > LONGEST_STEP;
     if (tensor_is_threaded(tensor) && !is_bulky) {
         TRY(add_pieces(self, whole, err));
     } else {

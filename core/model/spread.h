@@ -16,7 +16,7 @@ typedef struct spread {
 /* `total` is the bytes that will be read, and `threads` as for tasks_new. */
 tnio_status spread_begin(spread *self, tnio_job *job, int64_t threads, int64_t total,
                          tnio_error **err);
-/* Reads a tensor that has a reader into `data`, or only verifies it if that is NULL. One that is
+/* Reads a tensor into `data`, or only verifies one that has a reader if that is NULL. One that is
  * not for threads is read before this returns. Others must last until the next wait. */
 tnio_status spread_read(spread *self, const tnio_tensor *tensor, char *data, tnio_error **err);
 tnio_status spread_wait(spread *self, tnio_error **err);

@@ -96,6 +96,7 @@ static inline bool leg_is_negative(const tnio_leg *self) {
     return direction_is_negative(leg_full_direction(self));
 }
 
+tnio_status leg_copy(const tnio_leg *self, tnio_leg **out, tnio_error **err);
 /* The sector as it enters the conservation rule: its dual if the leg counts -q. */
 void leg_charge(const tnio_leg *self, int64_t sector, int64_t *out);
 bool leg_same_dims(const tnio_leg *a, const tnio_leg *b);

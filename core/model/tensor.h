@@ -21,6 +21,7 @@ typedef struct numbers {
     tnio_input *file; /* that the reader reads; may be NULL */
     bool from_pipe;
     bool stays_on_thread; /* no thread of ours may call the reader */
+    bool is_constant;     /* in memory, where the program will not change them */
     bool is_planned;      /* a load has it in hand, and may meet it again */
     int64_t threads;      /* the option of its open, for calls that have none */
 } numbers;
@@ -68,6 +69,10 @@ int64_t block_at(const tnio_tensor *self, int64_t offset);
 int64_t tensor_piece_start(const tnio_tensor *self, int64_t offset);
 /* Where to end a read that starts at `offset` and should take about `size` bytes. */
 int64_t tensor_piece_end(const tnio_tensor *self, int64_t offset, int64_t size);
+
+static inline bool tensor_has_reader_flag(const tnio_tensor *self, uint32_t flag) {
+    return self->numbers.reader && (self->numbers.reader->flags & flag);
+}
 
 /* These, and block_at, need the table. */
 static inline int64_t block_offset(const tnio_tensor *self, int64_t block) {

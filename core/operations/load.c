@@ -23,12 +23,6 @@ static tnio_status check_other_bytes(const tnio_document *self, tnio_error **err
     return TNIO_OK;
 }
 
-static int64_t aligned_end(int64_t offset, int64_t size) {
-    int64_t end = 0;
-    return checked_add(offset, size, &end) && checked_align(end, ARENA_ALIGNMENT, &end) ? end
-                                                                                        : INT64_MAX;
-}
-
 /* A tensor that is being read, and its place in the arena. */
 typedef struct placement {
     tnio_tensor *tensor;
@@ -65,7 +59,7 @@ static tnio_status plan_load(loading *self, tnio_document *document, tnio_job *j
             TRY_MEMORY(buffer_append(&self->placements, &added, sizeof added), err);
             held->is_planned = true;
             origin = origin ? origin : held->origin;
-            room = aligned_end(room, at.tensor->size);
+            room = arena_end_of(room, at.tensor->size);
             tnio_job_expect(job, at.tensor->size);
         }
     }

@@ -1,4 +1,7 @@
 /* Saving documents. */
+#include <errno.h>
+#include <unistd.h>
+
 #include "core/bytes/input.h"
 #include "core/bytes/output.h"
 #include "core/convert/fit.h"
@@ -36,8 +39,10 @@ static tnio_status write_guarded(tnio_job *job, const tnio_document *selected,
     if (input_is_pipe(selected->pipe)) {
         output_forbid_reserving(output);
     }
-    bool parses_target = keeps_target(job) && tnio_output_target(output);
-    return parses_target && must_isolate(job, job->format)
+    const char *target = tnio_output_target(output);
+    bool parses_target =
+        keeps_target(job) && target && (access(target, F_OK) == 0 || errno != ENOENT);
+    return (parses_target || (selected->is_snapshot && target)) && must_isolate(job, job->format)
                ? save_isolated(job, fitted, output, err)
                : job->format->save(job, fitted, output, err);
 }

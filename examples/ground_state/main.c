@@ -1,17 +1,18 @@
 /* Finds the ground state of a Heisenberg chain in random fields, as a job that may be killed at any
  * moment. The same command starts it and resumes it:
  *
- *     ground-state heisenberg.yaml RUN
+ *     ground-state [--background] heisenberg.yaml RUN
  *
- * Checkpoints have the format that TNIO_CONFIG sets. The exit status is 0 when the run is finished,
- * 75 when SIGTERM stopped it after a checkpoint, and 1 after an error.
+ * Checkpoints have the format that TNIO_CONFIG sets, and with --background the solver does not wait
+ * for them. The exit status is 0 when the run is finished, 75 when SIGTERM or SIGUSR1 stopped it
+ * after a checkpoint, and 1 after an error.
  *
  * Once `*err` is set, tnio's calls do nothing, so few of them need a check. */
 #include <inttypes.h>
 #include <math.h>
-#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 #include <sysexits.h>
 #include <tnio/run.h>
 
@@ -26,12 +27,7 @@ typedef struct solver {
     mps psi;
 } solver;
 
-static volatile sig_atomic_t stop_requested;
-
-static void request_stop(int number) {
-    (void)number;
-    stop_requested = 1;
-}
+static bool in_background;
 
 static void print_note(void *user, const char *text) {
     (void)user;
@@ -84,7 +80,11 @@ static void save(tnio_context *ctx, tnio_run *run, const settings *job, const so
     tnio_value_set_float(tnio_value_put(controls, "energy", err), self->energy, err);
 
     tnio_document *state = state_to_document(ctx, &job->chain, &self->psi, err);
-    tnio_run_save(run, state, progress, options, err);
+    if (in_background) {
+        tnio_run_save_in_background(run, state, progress, options, err);
+    } else {
+        tnio_run_save(run, state, progress, options, err);
+    }
     tnio_document_free(state);
     tnio_value_free(progress);
 }
@@ -132,6 +132,7 @@ static bool work(tnio_context *ctx, const char *path, const tnio_value *config, 
     tnio_document_free(state);
     tnio_value_free(progress);
     tnio_run_keep_last(run, job.keep_last, err);
+    tnio_run_listen(run, err);
     tnio_trajectory *trajectory = open_trajectory(run, options, err);
     if (!*err) {
         printf("%s at step %" PRIu64 "\n", self->step ? "resuming" : "starting", self->step);
@@ -146,7 +147,7 @@ static bool work(tnio_context *ctx, const char *path, const tnio_value *config, 
             tnio_trajectory_append(trajectory, 1, 4, row, err);
         }
         /* Read once: a signal after this line waits for the next step and its checkpoint. */
-        stop = stop_requested;
+        stop = tnio_run_signal(run) != 0;
         if (stop || self->step % job.checkpoint_every == 0 || self->step == job.steps) {
             save(ctx, run, &job, self, options, err);
         }
@@ -156,7 +157,7 @@ static bool work(tnio_context *ctx, const char *path, const tnio_value *config, 
     if (finished && trajectory) {
         tnio_trajectory_finish(trajectory, err);
     }
-    tnio_run_free(run);
+    tnio_run_close(run, err);
     return finished;
 }
 
@@ -167,17 +168,17 @@ int main(int argc, char **argv) {
     tnio_options *options;
     tnio_value *config;
 
-    if (argc != 3) {
-        (void)fprintf(stderr, "usage: ground-state CONFIGURATION RUN\n");
+    in_background = argc > 1 && strcmp(argv[1], "--background") == 0;
+    if (argc != 3 + in_background) {
+        (void)fprintf(stderr, "usage: ground-state [--background] CONFIGURATION RUN\n");
         return 2;
     }
-    sigaction(SIGTERM, &(struct sigaction){.sa_handler = request_stop}, NULL);
 
     tnio_context_new(NULL, &ctx, &error);
     tnio_options_new(&options, &error);
     tnio_options_on_note(options, print_note, NULL);
-    tnio_record_load(ctx, argv[1], &config, &error);
-    bool finished = work(ctx, argv[2], config, &self, options, &error);
+    tnio_record_load(ctx, argv[argc - 2], &config, &error);
+    bool finished = work(ctx, argv[argc - 1], config, &self, options, &error);
     tnio_value_free(config);
     tnio_options_free(options);
     tnio_context_free(ctx);

@@ -32,6 +32,13 @@ TNIO_API tnio_status tnio_job_new_shared(const tnio_document *document, const ch
 TNIO_API tnio_status tnio_output_guard(tnio_output *self, const tnio_document *document,
                                        tnio_error **err);
 
+/* A copy with all its numbers in memory, which another thread can save to `path` with `options`
+ * whatever the program does meanwhile. The options are checked now. `*out` stays NULL if their
+ * format must be saved on the program's thread: one that may crash, without the helper process. */
+TNIO_API tnio_status tnio_document_snapshot(const tnio_document *self, const char *path,
+                                            const tnio_options *options, tnio_document **out,
+                                            tnio_error **err);
+
 /* Attached to the options of a save under this name, an observer sees stretches of the new file
  * while they are in the processor's cache. Stretches do not overlap, and do not depend on the
  * number of threads. They cover most of what the format writes through tnio_records, and may be

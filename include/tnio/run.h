@@ -71,6 +71,9 @@ TNIO_API tnio_status tnio_checkpoint_open_from(tnio_context *ctx, tnio_input *di
 TNIO_API tnio_status tnio_run_open(tnio_context *ctx, const char *path, const tnio_value *config,
                                    const tnio_options *options, tnio_run **out,
                                    tnio_value **progress, tnio_document **state, tnio_error **err);
+/* Both wait for a background save, and free the run whatever happens. That save's error becomes a
+ * note where there is no free `*err` for it. */
+TNIO_API tnio_status tnio_run_close(tnio_run *self, tnio_error **err);
 TNIO_API void tnio_run_free(tnio_run *self);
 /* After each save, deletes all but the newest `count` good checkpoints. 0, the default, keeps
  * all. */
@@ -79,6 +82,26 @@ TNIO_API tnio_status tnio_run_keep_last(tnio_run *self, int64_t count, tnio_erro
 TNIO_API tnio_status tnio_run_save(tnio_run *self, const tnio_document *state,
                                    const tnio_value *progress, const tnio_options *options,
                                    tnio_error **err);
+
+/* The same, but it copies `state` and `progress`, and returns while a thread of its own saves the
+ * copy. One save is in flight: the next one, tnio_run_wait, the calls that set what is kept, and a
+ * flush or finish of the trajectory first wait for it. If it failed, they give its error, once, and
+ * do nothing else. Its notes come in that call too, so the callback's `user` must last until then.
+ * Rows may be appended meanwhile, and belong to the next checkpoint. */
+TNIO_API tnio_status tnio_run_save_in_background(tnio_run *self, const tnio_document *state,
+                                                 const tnio_value *progress,
+                                                 const tnio_options *options, tnio_error **err);
+TNIO_API tnio_status tnio_run_wait(tnio_run *self, tnio_error **err);
+
+/* The seconds from one save until tnio_run_is_due asks for the next. The default is 0. */
+TNIO_API tnio_status tnio_run_save_every(tnio_run *self, double seconds, tnio_error **err);
+/* Until the run is freed, SIGTERM and SIGUSR1 do not end the process. A handler that the program
+ * has set before is still called, and forked children end as they did. */
+TNIO_API tnio_status tnio_run_listen(tnio_run *self, tnio_error **err);
+/* The one of those signals that has arrived, or 0. */
+TNIO_API int32_t tnio_run_signal(const tnio_run *self);
+/* Whether to save now: the time has passed, a signal has arrived, or a background save failed. */
+TNIO_API int32_t tnio_run_is_due(const tnio_run *self);
 
 /* These only read, and may be called while a writer is at work. */
 /* Verifies each checkpoint, oldest first: [{"path", "step", "bytes", "error"}]. A good one has no

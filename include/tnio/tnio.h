@@ -392,6 +392,9 @@ TNIO_API tnio_status tnio_tensor_set_blocks(tnio_tensor *self, int64_t num_block
 /* Calls `release(state)`, on any thread, once the memory lent so far is no longer needed. */
 TNIO_API tnio_status tnio_tensor_set_owner(tnio_tensor *self, void (*release)(void *), void *state,
                                            tnio_error **err);
+/* Promises that the memory lent so far stays valid and unchanged until the background saves that
+ * get this tensor have ended (run.h). They then do not copy it. New numbers end the promise. */
+TNIO_API tnio_status tnio_tensor_set_constant(tnio_tensor *self, tnio_error **err);
 /* Gives the tensor packed bytes of its own, all zero, for the caller to fill. */
 TNIO_API tnio_status tnio_tensor_allocate(tnio_tensor *self, void **data, tnio_error **err);
 

@@ -164,10 +164,16 @@ static bool leads_to(const char *path, const folder *self) {
     return stat(path, &named) == 0 && is_open_as(self->fd, &named);
 }
 
-void folder_follow(folder *self) {
-    if (self->absolute && !leads_to(self->path, self) && leads_to(self->absolute, self)) {
+void folder_anchor(folder *self) {
+    if (self->absolute && leads_to(self->absolute, self)) {
         free(self->path);
         self->path = TAKE(self->absolute);
+    }
+}
+
+void folder_follow(folder *self) {
+    if (self->absolute && !leads_to(self->path, self)) {
+        folder_anchor(self);
     }
 }
 

@@ -41,7 +41,9 @@ bool is_leftover(const char *name);
 
 /* From now on `guard` is checked before each change, and folder_follow works. */
 tnio_status folder_guard(folder *self, const struct writer *guard, tnio_error **err);
-/* Makes a relative path absolute, if the working directory has changed. */
+/* Makes a relative path absolute. */
+void folder_anchor(folder *self);
+/* The same, if the working directory has changed. */
 void folder_follow(folder *self);
 /* Writes go by path, so a writer first checks that the path still leads to its own directory. */
 tnio_status folder_check_in_place(const folder *self, tnio_error **err);

@@ -2,7 +2,7 @@
 #include "modules/run/run.h"
 
 void tnio_run_free(tnio_run *self) {
-    if (self) {
+    if (self && run_let_go(self)) {
         tnio_trajectory_free(self->trajectory);
         tnio_value_free(self->mark);
         binding_clear(&self->config);
@@ -132,4 +132,13 @@ tnio_status tnio_run_keep_last(tnio_run *self, int64_t count, tnio_error **err) 
     TRY(run_settle(self, err));
     self->kept.count = count;
     return TNIO_OK;
+}
+
+tnio_status tnio_run_close(tnio_run *self, tnio_error **err) {
+    tnio_status status = tnio_error_status(err ? *err : NULL);
+    if (self && !flight_is_cut_off(self->flight)) {
+        status = tnio_run_wait(self, err);
+    }
+    tnio_run_free(self);
+    return status;
 }

@@ -116,6 +116,9 @@ tnio_status writer_check(const writer *self, tnio_error **err) {
 }
 
 static tnio_status catch_up(writer *self, tnio_error **err) {
+    if (self->is_anchored || (self->outer && self->outer->is_anchored)) {
+        folder_anchor(self->place);
+    }
     folder_follow(self->place);
     TRY(folder_check_in_place(self->place, err));
     if (self->outer) {

@@ -31,7 +31,8 @@ typedef struct writer {
     file_lock lock;
     bool lacks_locks;
     bool has_begun;
-    uint64_t id;                        /* random, and part of the signature */
+    bool is_anchored; /* it works while the program may change its working directory */
+    uint64_t id;      /* random, and part of the signature */
     char signature[HOST_NAME_MAX + 80]; /* empty until it has signed */
 } writer;
 

@@ -3,7 +3,8 @@
 import contextlib
 import ctypes
 from collections.abc import Sequence
-from typing import Any
+from contextvars import ContextVar
+from typing import Any, Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -87,7 +88,19 @@ def as_array(value: Any) -> Array:
     return np.asarray(memoryview(value) if isinstance(value, bytes) else value)
 
 
-def unify(arrays: Sequence[Array], scalar: str | None) -> tuple[str, str, list[Array]]:
+PRIVATE_COPIES: ContextVar[list[Array] | None] = ContextVar("private_copies", default=None)
+"""Set while a background save packs its state. A tensor that needs some blocks copied then has all
+of them copied, so that the snapshot need not copy them again. The list keeps them alive."""
+
+
+class Unified(NamedTuple):
+    scalar: str
+    order: str
+    arrays: list[Array]
+    is_private: bool
+
+
+def unify(arrays: Sequence[Array], scalar: str | None) -> Unified:
     """A scalar id, a memory order, and the arrays in both. Only those that differ are copied."""
     dtypes = {array.dtype for array in arrays}
     if scalar is None:
@@ -118,9 +131,13 @@ def unify(arrays: Sequence[Array], scalar: str | None) -> tuple[str, str, list[A
     by_columns = not by_rows and all(array.flags.f_contiguous for array in arrays)
     if is_raw:
         arrays = [array.view(dtype) for array in arrays]
-    if by_columns:
-        return scalar, "F", [np.asarray(array, dtype, order="F") for array in arrays]
-    return scalar, "C", [np.asarray(array, dtype, order="C") for array in arrays]
+    order: Literal["C", "F"] = "F" if by_columns else "C"
+    is_as_given = (by_rows or by_columns) and (is_raw or dtypes <= {dtype})
+    if not is_as_given and (private := PRIVATE_COPIES.get()) is not None:
+        arrays = [np.array(array, dtype, order=order) for array in arrays]
+        private += arrays
+        return Unified(scalar, order, arrays, True)
+    return Unified(scalar, order, [np.asarray(array, dtype, order) for array in arrays], False)
 
 
 class _Memory:

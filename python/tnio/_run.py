@@ -1,32 +1,65 @@
 """Runs that survive being killed (docs/runs.md)."""
 
+import atexit
+import contextlib
 import ctypes
 import os
 import threading
+import weakref
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from tnio import _files, _values
+from tnio._arrays import PRIVATE_COPIES, Array
 from tnio._c import Handle, StrPath, c, c_path, integer
 from tnio._chain import Chain
 from tnio._context import Options, context
 from tnio._document import Document, as_document, unwrap
-from tnio._errors import ArgumentError
+from tnio._errors import ArgumentError, Error
 from tnio._parameters import as_record
 from tnio._rows import Rows
 from tnio._tensor import Tensor
 from tnio._values import Value
 
 
+class _Flight(NamedTuple):
+    """What a save in the background borrows."""
+
+    settings: Options
+    arrays: list[Array]
+    process: int
+
+
+def _pack_for_snapshot(state: Any, strict: Any, private: list[Array]) -> Document:
+    token = PRIVATE_COPIES.set(private)
+    try:
+        return as_document(state, strict=strict)
+    finally:
+        PRIVATE_COPIES.reset(token)
+
+
+_saving: "weakref.WeakSet[Run]" = weakref.WeakSet()
+
+
+@atexit.register
+def _wait_at_exit() -> None:
+    with contextlib.ExitStack() as each:
+        for run in list(_saving):
+            each.callback(run._land)
+
+
 class Run(Handle):
     """Starts or resumes the run in the directory `path`, as its only writer.
 
-    `config` is a file, or its content as a dict. `columns`, such as {"step": "u64", "energy":
-    "f64"}, gives the run a trajectory. Other keywords are options of `load`, for the state.
+    `config` is your parameters, as a mapping or a file. A job resumes only with the same ones, but
+    for the keys in `may_change`. `keep_last` and `keep_every` say which checkpoints stay.
+    `save_every` is the seconds after which a save is `due`. With `listen`, SIGTERM and SIGUSR1 set
+    `stop_requested` instead of ending the process. Other keywords are options of `load`.
     """
 
     _type = "run"
-    _has_saved = False
+    _num_saves = 0
+    _flight: _Flight | None = None
 
     state: Tensor | Chain | Document | None = None
     """Of the checkpoint that it resumed from, as `load` would give it."""
@@ -39,13 +72,15 @@ class Run(Handle):
         config: StrPath | Mapping[str, Any],
         *,
         keep_last: int = 0,
+        save_every: float = 0,
+        listen: bool = False,
         columns: Mapping[str, str] | None = None,
         **options: Any,
     ) -> None:
         record = as_record(config)
         self._lock, self._path, self._rows = threading.RLock(), path, Rows(columns)
         self._directory, self._reading = os.path.abspath(path), options
-        self._options = Options(options)
+        self._options, self._listens, self._heard = Options(options), listen, False
         run, progress, state = outputs = [ctypes.c_void_p() for _ in range(3)]
         try:
             with self._options:
@@ -58,7 +93,10 @@ class Run(Handle):
                     document._is_loaded = True
                     self.state, self.progress = unwrap(document), _values.take(progress.value)
                 c.run_keep_last(self, integer(keep_last))
+                c.run_save_every(self, float(save_every))
                 self._rows.open(self, self._options)
+                if listen:
+                    c.run_listen(self)
         except BaseException:
             # The traceback would otherwise keep the run locked.
             self.close()
@@ -74,6 +112,22 @@ class Run(Handle):
             self._check_open()
             self._rows.append(self, self._options, values)
 
+    @property
+    def due(self) -> bool:
+        """Whether to save now: `save_every` seconds have passed, or a stop is requested."""
+        with self._lock:
+            self._check_open()
+            return bool(c.run_is_due(self))
+
+    @property
+    def stop_requested(self) -> bool:
+        """Whether SIGTERM or SIGUSR1 has arrived. It needs `listen=True`."""
+        with self._lock:
+            if not self._listens:
+                raise ArgumentError(f"the run {self._path} was opened without listen=True")
+            self._heard |= bool(c.run_signal(self))
+            return self._heard
+
     def save(
         self,
         state: Any,
@@ -81,33 +135,83 @@ class Run(Handle):
         *,
         controls: Mapping[str, Any] | None = None,
         rng: Mapping[str, Any] | None = None,
+        wait: bool = True,
         **options: Any,
     ) -> None:
-        """Add a checkpoint of what `tnio.save` takes, with its options. Steps must rise."""
+        """Add a checkpoint of what `tnio.save` takes, with its options. Steps must rise.
+
+        With `wait=False` it returns once it has a copy, which a thread then saves. If that fails,
+        the next `save`, `wait`, `restore`, `finish` or `close` raises the error.
+        """
         progress = Value({"step": step, "controls": controls, "rng": rng})
         with self._lock, self._options, Options(options) as settings:
-            document = as_document(state, strict=options.get("strict"))
+            self.wait()
+            if wait:
+                document = as_document(state, strict=options.get("strict"))
+                c.run_save(self, document, progress, settings)
+            else:
+                self._take_off(state, progress, settings, options.get("strict"))
+            self._num_saves += 1
+
+    def _take_off(self, state: Any, progress: Value, settings: Options, strict: Any) -> None:
+        flight = _Flight(settings, [], os.getpid())
+        document = _pack_for_snapshot(state, strict, flight.arrays)
+        _saving.add(self)
+        # It is set before the call for the sake of Ctrl-C, and after it for a signal handler that
+        # has waited in between.
+        self._flight = flight
+        c.run_save_in_background(self, document, progress, settings)
+        self._flight = flight
+
+    def wait(self) -> None:
+        """Wait until the save in the background is on disk, and raise its error."""
+        with self._lock:
             self._check_open()
-            c.run_save(self, document, progress, settings)
-            self._has_saved = True
+            self._land()
+
+    def _land(self) -> None:
+        with self._lock:
+            flight = self._flight
+            if flight is None or flight.process != os.getpid():
+                return
+            with flight.settings:
+                try:
+                    c.run_wait(self)
+                except Error:
+                    self._flight = None
+                    self._num_saves -= 1
+                    raise
+                self._flight = None
 
     def restore(self, *, object: str | None = None) -> Any:
         """What the newest good checkpoint was given, as `tnio.restore` reads it. None if the run
         has none yet."""
-        if self.progress is None and not self._has_saved:
+        self._land()
+        if self.progress is None and not self._num_saves:
             return None
         return _files.restore(self._directory, object=object, **self._reading)
 
     def finish(self) -> None:
         """Mark the trajectory complete."""
         with self._lock, self._options:
-            self._check_open()
+            self.wait()
             self._rows.finish(self, self._options)
 
     def close(self) -> None:
-        """Let go of the run. Rows that were added after the last `save` or `finish` are dropped."""
+        """Wait for a save in the background, and let go of the run. Rows that were added after the
+        last `save` or `finish` are dropped."""
         with self._lock:
-            self.__del__()
+            try:
+                self._land()
+            finally:
+                super().__del__()
+                self._flight = None
+
+    def __del__(self) -> None:
+        if self._flight is None:
+            super().__del__()
+        else:
+            self.close()
 
     def __enter__(self) -> "Run":
         return self

@@ -77,7 +77,7 @@ class Tensor(Object):
     ) -> None:
         sequence = np.lexsort(keys.T[::-1]) if keys.size else np.arange(len(keys))
         keys = np.ascontiguousarray(keys[sequence], np.int64)
-        scalar, order, arrays = unify([arrays[i] for i in sequence.tolist()], scalar)
+        scalar, order, arrays, is_private = unify([arrays[i] for i in sequence.tolist()], scalar)
         structure = _structure(symmetry, scalar, order, legs, flux)
         self._own(c.tensor_new_sparse(*structure, len(keys), address_of(keys)), arrays)
         self._lent, self._is_loaded = arrays, True
@@ -93,6 +93,8 @@ class Tensor(Object):
             )
         addresses = np.fromiter(map(address_of, arrays), np.uintp, len(arrays))
         c.tensor_set_blocks(self, len(arrays), address_of(addresses))
+        if is_private:
+            c.tensor_set_constant(self)
 
     @classmethod
     def from_dense(
@@ -121,10 +123,12 @@ class Tensor(Object):
             Leg._from_tables(trivial, None, _NO_LABELS, np.array([dim] * (dim > 0)), name)
             for dim, name in zip(array.shape, names, strict=True)
         ]
-        scalar, order, lent = unify([array], scalar or scalar_for(array.dtype)[0])
+        scalar, order, lent, is_private = unify([array], scalar or scalar_for(array.dtype)[0])
         self = cls._taking(c.tensor_new(*_structure(trivial, scalar, order, legs, None)), lent)
         self._lent, self._is_loaded = lent[: array.size > 0], True
         c.tensor_set_data(self, address_of(lent[0]), lent[0].nbytes)
+        if is_private:
+            c.tensor_set_constant(self)
         _values.write_attributes(c.tensor_attributes(self), attributes)
         return self
 

@@ -1,9 +1,22 @@
 #include "support/system/signals.h"
 
 #include <errno.h>
-#include <pthread.h>
 
 #include "support/checked.h"
+
+bool start_deaf_thread(pthread_t *out, void *(*work)(void *), void *state) {
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+    sigset_t blocked;
+    sigset_t before;
+    sigfillset(&blocked);
+    for (int64_t i = 0; i < COUNT_OF(faults); i++) {
+        sigdelset(&blocked, faults[i]);
+    }
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    bool has_started = pthread_create(out, NULL, work, state) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return has_started;
+}
 
 sigset_t guard_signals(void) {
     static const int signals[] = {SIGPIPE, SIGXFSZ};

@@ -52,16 +52,17 @@ def configuration(sites=8, coupling=1.0, seed=1, **application):
 class Job:
     """One configuration, in the working directory. Each method takes the run's directory."""
 
-    def __init__(self, format="cbor", program=PROGRAM, **settings):
+    def __init__(self, format="cbor", program=PROGRAM, background=False, **settings):
         self.config = configuration(**settings)
         self.program = program
+        self.flags = ["--background"] * background
         Path("job.json").write_text(json.dumps(self.config))
         Path("tnio.yaml").write_text(f"format: {format}\n")
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("TNIO_")}
         self.env["TNIO_CONFIG"] = "tnio.yaml"
 
     def start(self, run, under=()):
-        command = [*under, self.program, "job.json", run]
+        command = [*under, self.program, *self.flags, "job.json", run]
         pipe = subprocess.PIPE
         return subprocess.Popen(command, env=self.env, stdout=pipe, stderr=pipe, text=True)
 

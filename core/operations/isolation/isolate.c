@@ -62,7 +62,7 @@ static tnio_status add_save(request *asked, const tnio_document *document, tnio_
     /* A path through /proc/self would lead the helper elsewhere. */
     SCOPED_ARRAY(char, target);
     target = realpath(tnio_output_target(output), NULL);
-    if (!target) {
+    if (!target && errno != ENOENT) {
         return FAIL_ERRNO(err, "cannot read the existing file");
     }
     wire_put_text(&asked->bytes, target);
@@ -80,9 +80,7 @@ tnio_status save_isolated(tnio_job *job, const tnio_document *document, tnio_out
     SCOPED_HELPER(worker);
     SCOPED_BUFFER(answer);
     struct stat old = {0};
-    if (stat(tnio_output_target(output), &old) != 0 && errno == ENOENT) {
-        return job->format->save(job, document, output, err);
-    }
+    (void)stat(tnio_output_target(output), &old);
     TRY(request_begin(&asked, MESSAGE_SAVE, job, job->format, err));
     TRY(add_save(&asked, document, output, err));
     asked.head.seconds =

@@ -128,7 +128,8 @@ static tnio_status save_file(tnio_job *job, wire *in, int fd, buffer *answer, tn
     SCOPED(output, output);
     const char *path = wire_take_text(in);
     const char *target = wire_take_text(in);
-    if (access(target, F_OK) != 0) {
+    /* It is empty for a new file. */
+    if (*target && access(target, F_OK) != 0) {
         return FAIL_ERRNO(err, "the helper cannot find the existing file");
     }
     TRY(remote_take_document(in, job->ctx, &document, err));

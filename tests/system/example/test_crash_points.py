@@ -8,67 +8,85 @@ import shutil
 import signal
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
 from tests.support.command import SANITIZED
 from tests.support.ground_state_jobs import Job, assert_ends_as, checkpoints, in_memory  # noqa: F401
+from tests.support.paths import BUILD
 
 pytestmark = pytest.mark.usefixtures("in_memory")
 
 CHANGES = re.compile("p?write|rename|unlink|link|mkdir|rmdir|f?truncate|fallocate|f?chmod")
 
 
+class Call(NamedTuple):
+    thread: str
+    number: str
+    name: str
+    arguments: str
+    ordinal: int = 0
+    """Of the job's calls of that name so far."""
+
+
 def changing_calls(job, run):
-    """Finish the run, and give each call as (name, how many of that name so far, its line)."""
+    """Finish the run, and give the calls that change it."""
     # With a status to wait for, strace keeps each call on one line, whatever other threads do.
     filters = ["-e", "trace=%file,%desc", "-e", "status=successful,failed"]
-    job.run(run, under=["strace", "-f", "-y", "-o", "trace", *filters])
-    lines = [
-        re.match(r"(\d+) +(\w+)\((.*)", line) for line in Path("trace").read_text().splitlines()
-    ]
-    seen, calls = Counter(), []
-    for thread, name, rest in (line.groups() for line in lines if line):
-        seen[thread, name] += 1
-        if (CHANGES.match(name) or "O_CREAT" in rest) and re.search(rf'["/]{run}\b', rest):
-            assert thread == lines[0][1], "strace counts the calls of each thread apart"
-            calls.append((name, seen[thread, name], rest))
-    return calls
+    job.run(run, under=["strace", "-f", "-n", "-y", "-o", "trace", *filters])
+    lines = Path("trace").read_text().splitlines()
+    found = (re.match(r"(\d+) +\[ *(\d+)\] (\w+)\((.*)", line) for line in lines)
+    calls = [Call(*match.groups()) for match in found if match]
+
+    def is_change(call):
+        is_of_run = re.search(rf'["/]{run}\b', call.arguments)
+        return is_of_run and (CHANGES.match(call.name) or "O_CREAT" in call.arguments)
+
+    # The other threads are those of helper processes.
+    writers = {call.thread for call in calls if is_change(call)}
+    seen, changes = Counter(), []
+    for call in calls:
+        seen[call.name] += call.thread in writers
+        if is_change(call):
+            changes.append(call._replace(ordinal=seen[call.name]))
+    return changes
 
 
 def kill_before(job, run, call):
-    name, count, line = call
-    inject = f"inject={name}:error=EIO:signal=KILL:when={count}"
-    job.run(
-        run, -signal.SIGKILL, ["strace", "-y", "-o", "trace", "-e", f"trace={name}", "-e", inject]
+    killer = [BUILD / "tests/bin/kill_before", call.number, str(call.ordinal)]
+    job.run(run, 128 + signal.SIGKILL, killer)
+
+
+def outline(run):
+    return tuple(
+        (re.sub("tnio-tmp-[0-9a-f]{8}", "tmp", str(path)), path.is_file() and path.stat().st_size)
+        for path in sorted(Path(run).rglob("*"))
     )
-    assert files_in(Path("trace").read_text().splitlines()[-2]) == files_in(line)
-
-
-def files_in(line):
-    arguments = re.sub("tnio-tmp-[0-9a-f]{8}", "tmp", line.rpartition(" = ")[0])
-    return re.findall(r'["/](victim\b[^">]*)', arguments)
 
 
 def sweep(tnio, job, calls, start=None):
-    newest = []
-    for call in calls[:: 4 if SANITIZED else 1]:
+    newest, outlines, chosen = [], set(), calls[:: 4 if SANITIZED else 1]
+    for call in chosen:
         print(call)
         shutil.rmtree("victim", ignore_errors=True)
         if start:
             shutil.copytree(start, "victim")
         kill_before(job, "victim", call)
+        outlines.add(outline("victim"))
         if Path("victim/config.json").exists():
             tnio("verify", "victim")
         # A later kill never leaves an older checkpoint as the newest.
         before, newest = newest, [path.name for path in checkpoints("victim")][-1:]
         assert newest >= before
         assert_ends_as(tnio, job, "victim", "reference")
+    # Some calls fail on purpose, or change no name or size.
+    assert len(outlines) > len(chosen) / 2
 
 
-@pytest.fixture
-def job():
-    job = Job(sites=4, steps=4, checkpoint_every=2, keep_last=1)
+@pytest.fixture(params=[False, True], ids=["waiting", "background"])
+def job(request):
+    job = Job(background=request.param, sites=4, steps=4, checkpoint_every=2, keep_last=1)
     # LeakSanitizer cannot work in a traced process.
     job.env["ASAN_OPTIONS"] = job.env.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
     job.run("reference")
@@ -83,7 +101,8 @@ def test_start_save_delete_and_finish(tnio, job):
         ("unlink", "state"),
         ("", "COMPLETE"),
     ]:
-        assert any(name.startswith(kind) and path in line for name, _, line in calls)
+        assert any(call.name.startswith(kind) and path in call.arguments for call in calls)
+    assert len({call.thread for call in calls}) == (3 if job.flags else 1)
     sweep(tnio, job, calls)
     print(f"{len(calls)} calls")
 
@@ -91,11 +110,13 @@ def test_start_save_delete_and_finish(tnio, job):
 def test_recovery_from_a_kill_within_a_save(tnio, job):
     calls = changing_calls(job, "victim")
     shutil.rmtree("victim")
-    state_writes = [call for call in calls if "write" in call[0] and "/.state" in call[2]]
+    state_writes = [call for call in calls if "write" in call.name and "/.state" in call.arguments]
     kill_before(job, "victim", state_writes[-1])
     shutil.copytree("victim", "interrupted")
     calls = changing_calls(job, "victim")
-    assert any("superseded" in line for _, _, line in calls)
+    assert any("superseded" in call.arguments for call in calls)
     # From the next checkpoint's directory on, this is a save like any other.
-    end = next(i for i, call in enumerate(calls) if "mkdir" in call[0] and "step-" in call[2])
+    end = next(
+        i for i, call in enumerate(calls) if "mkdir" in call.name and "step-" in call.arguments
+    )
     sweep(tnio, job, calls[:end], "interrupted")

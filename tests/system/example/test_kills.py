@@ -42,10 +42,11 @@ def time_undisturbed(job, run):
     return ready - began, (time.monotonic() - ready) * own["checkpoint_every"] / own["steps"]
 
 
+@pytest.mark.parametrize("background", [False, True])
 @pytest.mark.parametrize("format, kills", [("cbor", 200), ("npz", 20), ("hdf5", 20)])
-def test_sigkill_changes_no_bit(tnio, format, kills):
+def test_sigkill_changes_no_bit(tnio, format, kills, background):
     kills //= 4 if SANITIZED else 1
-    job = Job(format, steps=7 * (kills // 2 + 5), checkpoint_every=7)
+    job = Job(format, background=background, steps=7 * (kills // 2 + 5), checkpoint_every=7)
     startup, period = time_undisturbed(job, "reference")
     assert (checkpoints("reference")[-1] / f"state{SUFFIXES[format]}").exists()
     draw = random.Random(kills)
@@ -96,17 +97,17 @@ def test_sigkill_changes_no_bit(tnio, format, kills):
     )
 
 
-@pytest.mark.parametrize("format", SUFFIXES)
-def test_sigterm_saves_the_step_that_it_reached(tnio, format):
+@pytest.mark.parametrize("format, background", [("cbor", True), ("npz", False), ("hdf5", True)])
+def test_a_signal_saves_the_step_that_it_reached(tnio, format, background):
     # No periodic checkpoint comes before the end, so all the others are due to the signal.
-    job = Job(format, steps=400, checkpoint_every=400, keep_last=1)
+    job = Job(format, background=background, steps=400, checkpoint_every=400, keep_last=1)
     _, whole = time_undisturbed(job, "reference")
     draw, step, stops = random.Random(format), 0, 0
     while stops < 6:
         with job.start("run") as process:
             assert process.stdout.readline().endswith(f" at step {step}\n")
             time.sleep(draw.uniform(0, whole / 40))
-            process.terminate()
+            process.send_signal((signal.SIGTERM, signal.SIGUSR1)[stops % 2])
             output, notes = process.communicate()
         if process.returncode == 0:
             break
