@@ -4,6 +4,8 @@ target_link_libraries(bench-overlap PRIVATE tnio_mps tnio_support m)
 if(TARGET tnio_run)
   add_executable(bench-flush flush.c)
   target_link_libraries(bench-flush PRIVATE tnio_run tnio_support)
+  add_executable(bench-checkpoints checkpoints.c)
+  target_link_libraries(bench-checkpoints PRIVATE tnio_workloads tnio_run tnio_support)
 endif()
 
 add_executable(bench-workload workload.c)

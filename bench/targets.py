@@ -9,7 +9,9 @@ import ctypes
 import json
 import math
 import os
+import shutil
 import statistics
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -62,6 +64,7 @@ SPEED_UPS = [
 ]
 TENFOLD = {"blocks": ("tiny", 0.3), "sectors": ("sectors", 30_000), "sites": ("sites", 500)}
 GIB_OF_MPS = 5.5
+CHECKPOINTS = 500
 # About 200 MB each, for the groups that would take too long on 1 GiB.
 MODEST = {"large": 0.2, "mps": 1}
 NETWORK_BYTES_PER_SECOND = 200e6
@@ -226,6 +229,27 @@ def tenfold(build: Build) -> Iterator[Result]:
             yield Result(title, ratio, "≤", 12)
 
 
+def runs(build: Build) -> Iterator[Result]:
+    def measure(*arguments: object) -> list[list[float]]:
+        command = [build.directory / "bin/bench-checkpoints", *map(str, arguments)]
+        lines = subprocess.check_output(command).splitlines()
+        shutil.rmtree("run")
+        return [list(map(float, line.split())) for line in lines]
+
+    for workload, size in ("large", 1), ("mps", GIB_OF_MPS):
+        rounds = measure(workload, size * build.scale, build.rounds)
+        copy, copy_again, alone, usual = map(statistics.median, zip(*rounds, strict=True))
+        what = f"a background save of 1 GiB of {workload} blocks"
+        yield Result(f"{what}, ms", 1e3 * usual)
+        yield Result(f"{what}, over a copy", usual / copy, "<", 1)
+        yield Result(f"{what}, with `threads=1`, over a copy", alone / copy, "≤", 1.2)
+        yield Result(f"{what}, over a copy into memory that is in use", usual / copy_again)
+    counts = [max(1, round(CHECKPOINTS * build.scale)) * k for k in (1, 10)]
+    rounds = [[measure(count)[0][0] for count in counts] for _ in range(build.rounds)]
+    few, many = map(statistics.median, zip(*rounds, strict=True))
+    yield Result("ten times the checkpoints, each with a row", many / few, "≤", 12)
+
+
 def over_the_peers(report: dict[str, Any]) -> Iterator[Result]:
     steps = {workload["name"]: steps_of(workload) for workload in report["workloads"]}
     for ours, theirs, step, workload, least in SPEED_UPS:
@@ -245,6 +269,7 @@ def main() -> int:
         "small-pages": without_huge_pages,
         "commands": commands,
         "tenfold": tenfold,
+        "runs": runs,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument

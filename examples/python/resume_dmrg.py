@@ -1,4 +1,4 @@
-"""TeNPy's DMRG with a checkpoint after each sweep. Kill it at any time, and start it again."""
+"""TeNPy's DMRG as a job that resumes. Kill it at any time, and start it again."""
 
 import sys
 
@@ -8,28 +8,31 @@ from tenpy.networks.mps import MPS
 
 import tnio
 
-sites, max_bond, sweeps = 20, 40, 8
-config = {
-    "schema_version": "tnio-config-v1",
-    "run_id": "heisenberg",
-    "conventions": {"basis": "z"},
-    "model": {"kind": "heisenberg", "num_sites": sites, "coefficients": {"J": 1}},
-    "solver": {"backend": "tenpy-dmrg", "dtype": "f64"},
-    "application": {"max_bond": max_bond},
+params = {
+    "model": {"L": 20, "conserve": "Sz"},
+    "dmrg": {"chi_list": {0: 16, 2: 40}, "mixer": True, "min_sweeps": 8, "max_E_err": 1e-12},
 }
-model = SpinChain({"L": sites, "conserve": "Sz"})
 
-with tnio.Run(sys.argv[1], config, keep_last=2, columns={"sweep": "u64", "energy": "f64"}) as run:
-    if run.progress is None:
-        psi, done = MPS.from_lat_product_state(model.lat, [["up"], ["down"]]), 0
+
+def checkpoint(engine: TwoSiteDMRGEngine, is_last: bool = False) -> None:
+    run.append(sweep=engine.sweeps, energy=engine.sweep_stats["E"][-1])
+    if run.due or is_last:
+        run.save(engine.psi, engine.sweeps, wait=False)
+    print(f"sweep {engine.sweeps}", flush=True)
+    if run.stop_requested and not is_last:
+        sys.exit(75)
+
+
+with tnio.Run(sys.argv[1], params, may_change=["dmrg"], keep_last=2, listen=True) as run:
+    model = SpinChain(params["model"])
+    if run.progress:
+        psi, sweeps = run.restore(), run.progress["step"]
     else:
-        psi, done = tnio.to_tenpy(run.state), run.progress["step"]
-    engine = TwoSiteDMRGEngine(psi, model, {"trunc_params": {"chi_max": max_bond}})
-    for sweep in range(done + 1, sweeps + 1):
-        engine.sweep()
-        run.append(sweep=sweep, energy=engine.update_stats["E_total"][-1])
-        run.save(psi, sweep)
-        print(f"saved sweep {sweep}", flush=True)
+        psi, sweeps = MPS.from_lat_product_state(model.lat, [["up"], ["down"]]), 0
+    engine = TwoSiteDMRGEngine(psi, model, params["dmrg"], resume_data={"sweeps": sweeps})
+    engine.checkpoint.connect(checkpoint)
+    energy, psi = engine.run()
+    checkpoint(engine, is_last=True)
     run.finish()
 
-print(f"energy {model.H_MPO.expectation_value(psi):.12f}")
+print(f"energy {energy:.12f}")

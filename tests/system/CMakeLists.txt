@@ -1,4 +1,5 @@
 tnio_add_test(test_threads.c tnio_test_runs)
+tnio_add_test(test_background_threads.c tnio_test_runs tnio_test_random_objects tnio_test_rich)
 tnio_add_test(test_table_threads.c)
 tnio_add_test(test_own_threads.c)
 tnio_add_test(test_tasks_and_threads.c)

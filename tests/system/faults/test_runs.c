@@ -187,6 +187,19 @@ static void a_step_of_a_run(void **state) {
           ALLOCATIONS | WRITES);
 }
 
+static tnio_status save_step_2_in_background(void) {
+    try_step(rows, 2);
+    tnio_run_save_in_background(run, states[2], progress[2], noting, &error);
+    return tnio_run_wait(run, &error);
+}
+
+static void a_step_in_the_background(void **state) {
+    (void)state;
+    sweep(&(operation){"save a step in the background", "saved/target", run_to_step_1,
+                       save_step_2_in_background, check_step},
+          ALLOCATIONS | WRITES);
+}
+
 /* It was finished one row after its checkpoint. */
 static void reopen_finished_run(void) {
     run_to_step_1();
@@ -298,7 +311,7 @@ int main(void) {
         RUN_TEST(a_checkpoint),
         RUN_TEST(a_checkpoint_in_ranges),
         RUN_TEST(starting_a_run),
-        RUN_TEST(a_step_of_a_run),
+        RUN_TEST(a_step_of_a_run), RUN_TEST(a_step_in_the_background),
         RUN_TEST(resuming_a_run),
         RUN_TEST(finishing_a_trajectory),
         RUN_TEST(extending_a_finished_run),
