@@ -39,7 +39,8 @@ enum {
     FLAG_BOND = 1 << 29,
     FLAG_CSV = 1 << 30,
     FLAG_STEP = UINT64_C(1) << 31,
-    FLAG_BUDGET = UINT64_C(1) << 32
+    FLAG_BUDGET = UINT64_C(1) << 32,
+    FLAG_MAY_CHANGE = UINT64_C(1) << 33
 };
 
 typedef struct flag_argument {

@@ -29,6 +29,8 @@ const struct flag flags[NUM_FLAGS] = {
     {FLAG_PHYSICS, 0, "physics", NULL, "also check bonds, numbers and canonical forms"},
     {FLAG_ALLOW_NONE, 0, "allow-none", NULL,
      "succeed, printing no path, if there is no checkpoint yet"},
+    {FLAG_MAY_CHANGE, 0, "may-change", "KEYS",
+     "these keys of the configuration may differ; may be repeated"},
     {FLAG_WRITE_MANIFEST, 0, "write-manifest", NULL,
      "write LIBRARY.json beside each plugin LIBRARY"},
     {FLAG_FORMAT, 0, "format", "NAME[,KEY=VALUE]", "a format and its options; may be repeated"},

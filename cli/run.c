@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 #include <sys/stat.h>
 #include <tnio/run.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
 #include "cli/files.h"
@@ -19,16 +20,43 @@ static tnio_status run_list(invocation *call, tnio_error **err) {
     for (int64_t i = 0; i < tnio_value_count(list); i++) {
         const tnio_value *entry = tnio_value_at(list, i);
         const char *fault = text_member(entry, "error");
-        print_line("%-10" PRIu64 " %-4s %10s  %s", step_of(entry), fault ? "bad" : "ok",
+        const char *flaw = fault ? fault : text_member(entry, "not_finite");
+        print_line("%-10" PRIu64 " %-4s %10s  %s%s%s", step_of(entry), flaw ? "bad" : "ok",
                    fault ? "-" : format_size(int_member(entry, "bytes")).text,
-                   fault ? fault : text_member(entry, "path"));
+                   fault ? "" : text_member(entry, "path"), flaw && !fault ? ": " : "",
+                   flaw ? flaw : "");
     }
     return TNIO_OK;
+}
+
+static tnio_status allow_changes(invocation *call, tnio_error **err) {
+    SCOPED_BUFFER(keys);
+    const char *text = NULL;
+    for (int64_t i = 0; (text = argument_at(call, FLAG_MAY_CHANGE, i)); i++) {
+        TRY_MEMORY(buffer_printf(&keys, "%s,", text), err);
+    }
+    if (keys.size == 0) {
+        return TNIO_OK;
+    }
+    return call->num_operands > 1
+               ? tnio_options_set(call->open_options, "may_change", keys.data, err)
+               : FAIL(err, TNIO_ERR_ARGUMENT, "--may-change needs a CONFIGURATION");
+}
+
+/* A script needs the very bytes of the path, which the entry holds only if they are UTF-8. */
+static void print_path(const char *run, const tnio_value *entry) {
+    const char *path = text_member(entry, "path");
+    if (utf8_is_valid(run) || isatty(STDOUT_FILENO)) {
+        print_line("%s", path);
+    } else {
+        printf("%s/checkpoints%s\n", run, strrchr(path, '/'));
+    }
 }
 
 static tnio_status run_latest(invocation *call, tnio_error **err) {
     SCOPED(value, config);
     SCOPED(value, latest);
+    TRY(allow_changes(call, err));
     if (call->num_operands > 1) {
         TRY(tnio_record_load(call->ctx, call->operands[1], &config, err));
     }
@@ -43,7 +71,7 @@ static tnio_status run_latest(invocation *call, tnio_error **err) {
         return print_json(latest, err);
     }
     if (text_member(latest, "path")) {
-        print_line("%s", text_member(latest, "path"));
+        print_path(call->operands[0], latest);
     }
     return TNIO_OK;
 }
@@ -58,6 +86,14 @@ static tnio_status run_config(invocation *call, tnio_error **err) {
     SCOPED(value, record);
     SCOPED_ARRAY(char, checksum);
     TRY(tnio_record_load(call->ctx, call->operands[0], &record, err));
+    /* As a run stores them, so that the output is the same configuration when it is read. */
+    if (!text_member(record, "schema_version")) {
+        SCOPED(value, parameters);
+        parameters = TAKE(record);
+        tnio_value_new(&record, err);
+        put_text(record, "schema_version", "tnio-config-v2", err);
+        TRY(put_copy(record, "parameters", parameters, err));
+    }
     if (call->flags & FLAG_JSON) {
         return print_json(record, err);
     }
@@ -88,19 +124,20 @@ const command *const run_commands[] = {
                     "that it\npasses over. The exit status is 1 if there is none, or if it belongs "
                     "to another\nconfiguration.\n",
                 .least_operands = 1, .most_operands = 2,
-                .flags = FLAG_JSON | FLAG_STRICT | FLAG_ALLOW_NONE),
+                .flags = FLAG_JSON | FLAG_STRICT | FLAG_ALLOW_NONE | FLAG_MAY_CHANGE),
     RUN_COMMAND(recover, .operands = "DIR", .summary = "publish a trajectory's interrupted marker",
                 .description =
                     "Writes the marker COMPLETE of a trajectory, or of a run's, if its manifest is "
                     "complete\nand every part verifies. One that was never finished is refused.\n",
                 .least_operands = 1, .most_operands = 1),
     &run_rows_command,
-    RUN_COMMAND(config, .operands = "FILE",
-                .summary = "check a run's configuration, and print its checksum",
-                .description =
-                    "Checks a JSON or YAML configuration against its schema, and prints "
-                    "its checksum.\nWith --json it prints it with all defaults instead.\n",
-                .least_operands = 1, .most_operands = 1, .flags = FLAG_JSON),
+    RUN_COMMAND(
+        config, .operands = "FILE",
+        .summary = "check a run's configuration, and print its checksum",
+        .description =
+            "Checks a JSON or YAML configuration against its schema, if it names one,\nand prints "
+            "its checksum. With --json it prints it with all defaults instead.\n",
+        .least_operands = 1, .most_operands = 1, .flags = FLAG_JSON),
     RUN_COMMAND(bind, .operands = "DIR CONFIGURATION",
                 .summary = "write a manifest of a directory's files",
                 .description = "Writes DIR/manifest.json, which binds every file below DIR to its "
@@ -133,6 +170,14 @@ static void describe_audit(const tnio_value *report, buffer *out) {
         describe_trajectory(report, &what);
     } else {
         buffer_append_text(&what, kind);
+    }
+    int64_t spoiled = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const tnio_value *entry = tnio_value_at(tnio_value_get(report, "checkpoints"), i);
+        spoiled += text_member(entry, "not_finite") != NULL;
+    }
+    if (spoiled > 0) {
+        buffer_printf(&what, " (%" PRId64 " not finite)", spoiled);
     }
     if (tnio_value_get(report, "trajectory")) {
         buffer_append_text(&what, ", ");
@@ -228,6 +273,7 @@ bool is_part_of_run(const char *run, const char *member) {
     return is_one_of(member, NAMES("config.json", ".lock")) ||
            (same_text(member, "trajectory") && holds(run, "trajectory/manifest.json")) ||
            fnmatch("checkpoints/damaged-*-step-*", member, FNM_PATHNAME) == 0 ||
+           fnmatch("checkpoints/not-finite-*-step-*", member, FNM_PATHNAME) == 0 ||
            (fnmatch("checkpoints/*", member, 0) == 0 && is_step(strchr(member, '/') + 1));
 }
 
@@ -250,6 +296,11 @@ tnio_status verify_artifact(const invocation *call, const char *path, buffer *fi
         *is_done = tnio_open(call->ctx, path, NULL, &document, NULL) == TNIO_ERR_FORMAT;
         if (*is_done) {
             TRY(tnio_record_load(call->ctx, path, &report, err));
+            if (!text_member(report, "schema_version")) {
+                return FAIL(err, TNIO_ERR_FORMAT,
+                            "%s: it has no \"schema_version\", so there is nothing to verify",
+                            path);
+            }
             buffer_printf(findings, "a valid %s; no file that it names was checked",
                           text_member(report, "schema_version"));
         }

@@ -155,7 +155,7 @@ tnio_status tnio_value_parse(const tnio_context *ctx, const char *text, int64_t 
                              tnio_value **out, tnio_error **err) {
     ENTER_OUT(err, out, ctx);
     TRY(check_array("text", text, size, err));
-    TRY(check_constant("flags", flags, 2 * TNIO_YAML - 1, err));
+    TRY(check_constant("flags", flags, 2 * TNIO_YAML_KEEP_QUOTES - 1, err));
     return value_parse(text, size, flags, &ctx->limits, out, err);
 }
 

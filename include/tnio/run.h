@@ -75,6 +75,9 @@ TNIO_API void tnio_run_free(tnio_run *self);
 /* After each save, deletes all but the newest `count` good checkpoints. 0, the default, keeps
  * all. */
 TNIO_API tnio_status tnio_run_keep_last(tnio_run *self, int64_t count, tnio_error **err);
+/* Also keeps the first good checkpoint at or after each multiple of `steps`. Without
+ * tnio_run_keep_last, it keeps those and the newest. 0, the default, turns it off. */
+TNIO_API tnio_status tnio_run_keep_every(tnio_run *self, int64_t steps, tnio_error **err);
 /* Flushes the trajectory, and adds a checkpoint as tnio_checkpoint_save does. Steps must rise. */
 TNIO_API tnio_status tnio_run_save(tnio_run *self, const tnio_document *state,
                                    const tnio_value *progress, const tnio_options *options,

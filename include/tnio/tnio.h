@@ -134,7 +134,8 @@ enum {
     TNIO_JSON_EXACT = 1,  /* double a key's leading "$"; when parsing, undo that and read "$f64" */
     TNIO_JSON_PRETTY = 2, /* print indented */
     TNIO_JSON_ASCII = 4,  /* print other characters as \uXXXX */
-    TNIO_YAML = 8         /* parse YAML 1.2, without aliases and tags */
+    TNIO_YAML = 8,        /* parse YAML 1.2, without aliases and tags */
+    TNIO_YAML_KEEP_QUOTES = 16 /* start a quoted key with a ", to tell "1" from 1 */
 };
 /* Errors give line and column. Repeated keys and integers beyond 64 bits are refused. */
 TNIO_API tnio_status tnio_value_parse(const tnio_context *ctx, const char *text, int64_t size,

@@ -1,6 +1,7 @@
 #include "modules/run/binding.h"
 
 #include "modules/run/canonical.h"
+#include "modules/run/difference.h"
 
 static tnio_status take_checksums(binding *self, tnio_error **err) {
     self->dialect = record_dialect(self->config);
@@ -14,13 +15,18 @@ tnio_status binding_init(binding *self, const tnio_value *config, tnio_error **e
     if (!config) {
         return TNIO_OK;
     }
-    TRY_AT(record_check(config, CONFIG, &self->config, err), err, "the configuration");
+    TRY_AT(record_accept(config, CONFIG, &self->config, err), err, "the configuration");
+    return take_checksums(self, err);
+}
+
+tnio_status binding_read_file(binding *self, tnio_context *ctx, const folder *place,
+                              const char *name, tnio_error **err) {
+    TRY(record_read(ctx, place, name, CONFIG, &self->config, err));
     return take_checksums(self, err);
 }
 
 tnio_status binding_read(binding *self, tnio_context *ctx, const folder *place, tnio_error **err) {
-    TRY(record_read(ctx, place, CONFIG_FILE, CONFIG, &self->config, err));
-    return take_checksums(self, err);
+    return binding_read_file(self, ctx, place, CONFIG_FILE, err);
 }
 
 void binding_clear(binding *self) {
@@ -40,51 +46,24 @@ tnio_status binding_new_record(const binding *self, role wanted, tnio_value **ou
     return put_text(*out, "config_checksum", self->checksum.hex, err);
 }
 
-static bool names_config(const binding *self, const char *checksum) {
+bool names_config(const binding *self, const char *checksum) {
     return equal_ignoring_case(checksum, self->checksum.hex) ||
            equal_ignoring_case(checksum, self->other_spelling.hex);
 }
 
-static void append_briefly(const tnio_value *value, buffer *out) {
-    SCOPED_BUFFER(text);
-    SCOPED(error, ignored);
-    canonical_print(value, PRINT_COMPACT, &text, &ignored);
-    buffer_printf(out, "%.60s%s", value ? buffer_text(&text) : "missing",
-                  text.size > 60 ? "..." : "");
+static tnio_status fail_mismatch(const folder *place, const char *detail, tnio_error **err) {
+    return FAIL(err, TNIO_ERR_MISMATCH, "%s: it belongs to another configuration: %s", place->path,
+                detail);
 }
 
-/* The first key or index at which two containers of one type differ. */
-static int64_t find_difference(const tnio_value *a, const tnio_value *b, const char **key) {
-    for (int64_t i = 0; i < tnio_value_count(a); i++) {
-        *key = tnio_value_key(a, i);
-        const tnio_value *other = *key ? tnio_value_get(b, *key) : tnio_value_at(b, i);
-        if (!other || !tnio_value_equal(tnio_value_at(a, i), other)) {
-            return i;
-        }
+tnio_status binding_check_same(const binding *self, const binding *stored, const folder *place,
+                               tnio_error **err) {
+    if (!self->config || names_config(self, stored->checksum.hex)) {
+        return TNIO_OK;
     }
-    return -1;
-}
-
-static void describe_difference(const tnio_value *there, const tnio_value *here, buffer *out) {
-    for (bool is_root = true;
-         tnio_value_type(there) >= TNIO_LIST && tnio_value_type(there) == tnio_value_type(here);
-         is_root = false) {
-        const char *key = NULL;
-        int64_t index = find_difference(there, here, &key);
-        index = index < 0 ? find_difference(here, there, &key) : index;
-        if (key) {
-            buffer_printf(out, "%s%.80s", is_root ? "" : ".", key);
-        } else {
-            buffer_printf(out, "[%" PRId64 "]", index);
-        }
-        there = key ? tnio_value_get(there, key) : tnio_value_at(there, index);
-        here = key ? tnio_value_get(here, key) : tnio_value_at(here, index);
-    }
-    buffer_append_text(out, " is ");
-    append_briefly(there, out);
-    buffer_append_text(out, " there, and ");
-    append_briefly(here, out);
-    buffer_append_text(out, " here");
+    SCOPED_COMPARISON(found);
+    TRY(compare_configs(&found, stored->config, self->config, NULL, err));
+    return fail_mismatch(place, buffer_text(&found.text), err);
 }
 
 tnio_status binding_check(const binding *self, const char *checksum, tnio_context *ctx,
@@ -97,10 +76,41 @@ tnio_status binding_check(const binding *self, const char *checksum, tnio_contex
     SCOPED(error, unreadable);
     if (binding_read(&other, ctx, place, &unreadable) == TNIO_OK &&
         names_config(&other, checksum)) {
-        describe_difference(other.config, self->config, &detail);
-    } else {
-        buffer_printf(&detail, "its checksum is %s, not %s", checksum, self->checksum.hex);
+        return binding_check_same(self, &other, place, err);
     }
-    return FAIL(err, TNIO_ERR_MISMATCH, "%s: it belongs to another configuration: %s", place->path,
-                buffer_text(&detail));
+    buffer_printf(&detail, "its checksum is %s, not %s", checksum, self->checksum.hex);
+    return fail_mismatch(place, buffer_text(&detail), err);
+}
+
+tnio_status check_may_change(const binding *self, const tnio_job *job, tnio_error **err) {
+    const char *names = tnio_job_option(job, "may_change");
+    return !names || !*names || !self->config || self->dialect->lets_config_change
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_UNSUPPORTED,
+                      "may_change: the files of %s cannot record a change of configuration",
+                      self->dialect->name);
+}
+
+tnio_status binding_admit(const binding *self, const binding *stored, const tnio_job *job,
+                          const folder *place, buffer *unmet, tnio_error **err) {
+    const char *names = tnio_job_option(job, "may_change");
+    TRY(check_may_change(self, job, err));
+    if (!self->config || !stored->config || (!names && names_config(self, stored->checksum.hex))) {
+        return TNIO_OK;
+    }
+    SCOPED_COMPARISON(found);
+    SCOPED_BUFFER(typos);
+    TRY(compare_configs(&found, stored->config, self->config, names, err));
+    list_unmet_names(&found, unmet && found.count == 0 ? unmet : &typos);
+    if (found.count == 0) {
+        return TNIO_OK;
+    }
+    if (found.names.size > 0 && self->dialect->lets_config_change) {
+        buffer_printf(&found.text, ". To allow that, add to may_change: %s",
+                      buffer_text(&found.names));
+    }
+    if (typos.size > 0) {
+        buffer_printf(&found.text, " (it names %s, which neither has)", buffer_text(&typos));
+    }
+    return fail_mismatch(place, buffer_text(&found.text), err);
 }

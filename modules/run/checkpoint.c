@@ -36,6 +36,28 @@ static tnio_status check_delegate(const tnio_job *job, const dialect *family, tn
                       "several processes cannot share a checkpoint of %s", family->name);
 }
 
+/* Leaves the configuration that the checkpoint is made with in `content`. */
+static tnio_status write_configs(draft *content, const folder *place, tnio_error **err) {
+    const binding *first = content->config;
+    content->config = content->lineage ? &content->lineage->config : first;
+    if (!names_config(first, content->config->checksum.hex)) {
+        TRY(record_write(place, FIRST_CONFIG_FILE, first->config, err));
+    }
+    return record_write(place, CONFIG_FILE, content->config->config, err);
+}
+
+static void take_verdict(lineage *self, verdict *found, tnio_job *job, const char *path) {
+    if (tnio_value_count(found->spoiled) == 0) {
+        tnio_value_free(self->finite_arrays);
+        self->finite_arrays = TAKE(found->finite);
+        return;
+    }
+    SCOPED_BUFFER(text);
+    buffer_printf(&text, "%s: it is saved, but no job will resume from it, since ", path);
+    describe_spoiled(found->spoiled, &text);
+    tnio_job_advise(job, buffer_text(&text));
+}
+
 static tnio_status write_directory(draft content, const char *path, tnio_error **err) {
     struct stat old;
     if (lstat(path, &old) == 0) {
@@ -46,6 +68,7 @@ static tnio_status write_directory(draft content, const char *path, tnio_error *
     SCOPED(job, job);
     SCOPED(output, output);
     SCOPED_FOLDER(place);
+    SCOPED_VERDICT(found);
     TRY(progress_step(content.progress, &step, err));
     TRY(tnio_job_new(tnio_document_context(content.state), content.options, 0, &job, err));
     TRY(check_delegate(job, content.config->dialect, err));
@@ -53,18 +76,23 @@ static tnio_status write_directory(draft content, const char *path, tnio_error *
     tnio_output_begin(output, job, err);
     TRY(tnio_output_directory(output, &temporary, err));
     TRY(folder_open(temporary, false, &place, err));
-    TRY(record_write(&place, CONFIG_FILE, content.config->config, err));
+    TRY(write_configs(&content, &place, err));
     if (content.mark) {
         TRY(record_write(&place, MARK_FILE, content.mark, err));
     }
     content.job = job;
     content.place = &place;
+    content.verdict = content.lineage ? &found : NULL;
     TRY(methods_of(content.config->dialect)->write(&content, err));
     TRY(check_readable(tnio_job_context(job), &place, err));
     if (content.writer) {
         TRY(writer_check(content.writer, err));
     }
-    return tnio_output_commit(output, err);
+    TRY(tnio_output_commit(output, err));
+    if (content.lineage) {
+        take_verdict(content.lineage, &found, job, path);
+    }
+    return TNIO_OK;
 }
 
 tnio_status checkpoint_write(draft content, const char *path, tnio_error **err) {
@@ -84,16 +112,30 @@ tnio_status tnio_checkpoint_save(const tnio_document *state, const char *path,
         err);
 }
 
-static tnio_status check_stored_config(tnio_context *ctx, const folder *place, const char *checksum,
-                                       tnio_error **err) {
-    SCOPED_BINDING(stored);
-    SCOPED(error, differs);
-    TRY(binding_read(&stored, ctx, place, err));
-    return binding_check(&stored, checksum, ctx, place, &differs) == TNIO_OK
+static tnio_status read_stored_config(checkpoint *self, tnio_context *ctx, const char *checksum,
+                                      tnio_error **err) {
+    TRY(binding_read(&self->made_with, ctx, &self->place, err));
+    return names_config(&self->made_with, checksum)
                ? TNIO_OK
                : FAIL(err, TNIO_ERR_CORRUPT,
                       "%s: " CONFIG_FILE " is not the configuration that " ENVELOPE_FILE " names",
-                      place->path);
+                      self->place.path);
+}
+
+tnio_status checkpoint_admit(const checkpoint *self, tnio_job *job, const binding *config,
+                             buffer *unmet, tnio_error **err) {
+    if (self->made_with.config) {
+        return binding_admit(config, &self->made_with, job, &self->place, unmet, err);
+    }
+    TRY(check_may_change(config, job, err));
+    return checkpoint_check_run(self, job, config, err);
+}
+
+tnio_status checkpoint_check_run(const checkpoint *self, tnio_job *job, const binding *first,
+                                 tnio_error **err) {
+    return self->first.config ? binding_check_same(first, &self->first, &self->place, err)
+                              : binding_check(first, text_member(self->envelope, "config_checksum"),
+                                              tnio_job_context(job), &self->place, err);
 }
 
 /* Leaves out one entry, if `left` is given and that may be a state with several ranges. */
@@ -149,12 +191,12 @@ static tnio_status examine(checkpoint *self, tnio_job *job, const char *path, co
     }
     TRY(methods_of(record_dialect(self->envelope))->verify(self, job, err));
     if (folder_has(place, CONFIG_FILE)) {
-        TRY(check_stored_config(ctx, place, checksum, err));
+        TRY(read_stored_config(self, ctx, checksum, err));
     }
     if (folder_has(place, MARK_FILE)) {
         TRY(record_read(ctx, place, MARK_FILE, MARK, &self->mark, err));
     }
-    return binding_check(config, checksum, ctx, place, err);
+    return checkpoint_admit(self, job, config, NULL, err);
 }
 
 tnio_status checkpoint_verify(checkpoint *self, tnio_job *job, const char *path,
@@ -167,11 +209,13 @@ tnio_status checkpoint_inspect(checkpoint *self, tnio_job *job, const char *path
     return examine(self, job, path, config, true, err);
 }
 
-static tnio_status load_trailed(checkpoint *self, tnio_job *job, const tnio_options *options,
-                                tnio_error **err) {
+static tnio_status load_state(checkpoint *self, tnio_job *job, const tnio_options *options,
+                              tnio_error **err) {
     TRY(methods_of(record_dialect(self->envelope))
             ->open_state(self, job, options, &self->state, err));
-    sentry_trail(self->watcher);
+    if (self->watcher) {
+        sentry_trail(self->watcher);
+    }
     return tnio_document_load(self->state, options, err);
 }
 
@@ -179,7 +223,7 @@ tnio_status checkpoint_load(checkpoint *self, tnio_job *job, const char *path,
                             const binding *config, const tnio_options *options, tnio_error **err) {
     SCOPED(error, fault);
     if (checkpoint_inspect(self, job, path, config, &fault) == TNIO_OK && self->watcher &&
-        load_trailed(self, job, options, &self->failure) == TNIO_ERR_CANCELLED) {
+        load_state(self, job, options, &self->failure) == TNIO_ERR_CANCELLED) {
         return pass_error(err, &self->failure);
     }
     /* Whatever else went wrong, only the checksums say whether the state is damaged. */
@@ -187,6 +231,46 @@ tnio_status checkpoint_load(checkpoint *self, tnio_job *job, const char *path,
         TRY(sentry_finish(self->watcher, job, err));
     }
     return pass_error(err, &fault);
+}
+
+tnio_status fail_not_finite(const char *path, const tnio_value *spoiled, tnio_error **err) {
+    SCOPED_BUFFER(text);
+    describe_spoiled(spoiled, &text);
+    return FAIL(err, TNIO_ERR_CORRUPT, "%s: %s", path, buffer_text(&text));
+}
+
+/* The numbers of a shared state are with the other processes. Its leader needs only to know which
+ * plain arrays are finite, and reads those itself. */
+static tnio_status open_shared_arrays(const checkpoint *self, tnio_context *ctx,
+                                      tnio_document **out, tnio_error **err) {
+    SCOPED(options, options);
+    SCOPED(job, alone);
+    SCOPED(document, state);
+    tnio_options_new(&options, err);
+    tnio_options_set(options, "any_gauge", "true", err);
+    TRY(tnio_job_new(ctx, options, 0, &alone, err));
+    TRY(methods_of(record_dialect(self->envelope))->open_state(self, alone, options, &state, err));
+    *out = has_only_arrays(state) ? TAKE(state) : NULL;
+    return TNIO_OK;
+}
+
+tnio_status checkpoint_judge(checkpoint *self, tnio_job *job, const tnio_options *options,
+                             tnio_error **err) {
+    SCOPED(document, shared);
+    SCOPED_VERDICT(found);
+    if (job_delegate(job)) {
+        open_shared_arrays(self, tnio_job_context(job), &shared, &self->failure);
+    } else if (!self->state && !self->failure) {
+        load_state(self, job, options, &self->failure);
+    }
+    /* A failure is no damage, since the checksums match. checkpoint_take reports it. */
+    if (self->failure || (!shared && !self->state)) {
+        return TNIO_OK;
+    }
+    TRY(judge_state(shared ? shared : self->state, &found, err));
+    self->finite_arrays = TAKE(found.finite);
+    return tnio_value_count(found.spoiled) ? fail_not_finite(self->place.path, found.spoiled, err)
+                                           : TNIO_OK;
 }
 
 tnio_status checkpoint_take(checkpoint *self, tnio_job *job, const tnio_options *options,
@@ -208,6 +292,10 @@ void checkpoint_clear(checkpoint *self) {
     tnio_value_free(self->envelope);
     tnio_value_free(self->progress);
     tnio_value_free(self->mark);
+    binding_clear(&self->made_with);
+    binding_clear(&self->first);
+    tnio_value_free(self->not_finite);
+    tnio_value_free(self->finite_arrays);
     sentry_free(self->watcher);
     tnio_document_free(self->state);
     tnio_error_free(self->failure);

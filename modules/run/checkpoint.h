@@ -1,11 +1,19 @@
 /* One checkpoint, of either dialect. */
 #pragma once
 
+#include "modules/run/finite.h"
 #include "modules/run/sentry.h"
+
+/* What the checkpoints of a run get from its writer, besides the run's first configuration. */
+typedef struct lineage {
+    binding config;            /* of this job */
+    tnio_value *finite_arrays; /* of the last good state, as in a verdict; may be NULL */
+} lineage;
 
 /* A checkpoint that is being written, in a temporary folder. All members are borrowed. */
 typedef struct draft {
-    const binding *config;
+    const binding *config; /* in a run, its first */
+    lineage *lineage;      /* of the run, and brought up to date; may be NULL */
     const tnio_document *state;
     const tnio_value *progress;  /* as the caller gave it; only "step" is checked */
     const tnio_value *mark;      /* of the run's trajectory; may be NULL */
@@ -13,6 +21,7 @@ typedef struct draft {
     const tnio_options *options;
     tnio_job *job;
     const folder *place; /* already holds CONFIG_FILE and MARK_FILE */
+    verdict *verdict;    /* for the dialect to fill in; NULL outside a run */
 } draft;
 
 /* A checkpoint that has been verified, but for what `watcher` has yet to see. */
@@ -21,7 +30,11 @@ typedef struct checkpoint {
     tnio_value *manifest; /* may be NULL */
     tnio_value *envelope;
     tnio_value *progress;
-    tnio_value *mark; /* may be NULL */
+    tnio_value *mark;          /* may be NULL */
+    binding made_with;         /* empty if it has no CONFIG_FILE, which qslib allows */
+    binding first;             /* of its run; empty if that is `made_with` */
+    tnio_value *not_finite;    /* that record; NULL for a good state */
+    tnio_value *finite_arrays; /* as in a verdict, once it is judged */
     tally verified;
     sentry *watcher;      /* of the state's file; NULL if that was verified first */
     tnio_document *state; /* NULL unless it was loaded while it was verified */
@@ -46,9 +59,10 @@ typedef struct checkpoint_methods {
 extern const checkpoint_methods own_checkpoints, qslib_checkpoints;
 
 tnio_status progress_step(const tnio_value *progress, uint64_t *step, tnio_error **err);
-/* `content` has all but `job` and `place`. */
+/* `content` has all but `job`, `place` and `verdict`. */
 tnio_status checkpoint_write(draft content, const char *path, tnio_error **err);
-/* Checks every byte, and then that it belongs to `config`. Interprets no array. */
+/* Checks every byte, and then that `config` is the one it was made with, but for the job's
+ * "may_change". Interprets no array. */
 tnio_status checkpoint_verify(checkpoint *self, tnio_job *job, const char *path,
                               const binding *config, tnio_error **err);
 /* The same, but a large state whose format allows it is left to be verified as it is read. */
@@ -57,6 +71,18 @@ tnio_status checkpoint_inspect(checkpoint *self, tnio_job *job, const char *path
 /* As checkpoint_verify, but it loads such a state in that pass, for checkpoint_take. */
 tnio_status checkpoint_load(checkpoint *self, tnio_job *job, const char *path,
                             const binding *config, const tnio_options *options, tnio_error **err);
+/* That last check alone. `unmet` is as for binding_admit. */
+tnio_status checkpoint_admit(const checkpoint *self, tnio_job *job, const binding *config,
+                             buffer *unmet, tnio_error **err);
+/* TNIO_ERR_MISMATCH unless it belongs to the run that began with `first`. */
+tnio_status checkpoint_check_run(const checkpoint *self, tnio_job *job, const binding *first,
+                                 tnio_error **err);
+/* After checkpoint_load: loads the state if that has not, and fails as for damage unless it is
+ * finite. Release 0.1 did not look when it saved. */
+tnio_status checkpoint_judge(checkpoint *self, tnio_job *job, const tnio_options *options,
+                             tnio_error **err);
+/* Fails as for damage, with these paths as the cause. */
+tnio_status fail_not_finite(const char *path, const tnio_value *spoiled, tnio_error **err);
 /* Hands over `progress`, if that is wanted, and opens the state. */
 tnio_status checkpoint_take(checkpoint *self, tnio_job *job, const tnio_options *options,
                             tnio_value **progress, tnio_document **state, tnio_error **err);

@@ -3,7 +3,7 @@
 
 #include "modules/run/schema.h"
 
-typedef enum role { ANY_ROLE, CONFIG, MANIFEST, ENVELOPE, DATASET, MARK } role;
+typedef enum role { ANY_ROLE, CONFIG, MANIFEST, ENVELOPE, DATASET, MARK, NOT_FINITE } role;
 
 typedef struct schema {
     const char *version; /* such as "tnio-config-v1" */
@@ -17,6 +17,7 @@ typedef struct dialect {
     /* The "convention_schema" that its records carry, or NULL. */
     const char *conventions;
     bool has_ranges; /* in manifests */
+    bool lets_config_change;
     /* Whether a checksum of the text with bare exponents also names a configuration. */
     bool has_two_spellings;
 

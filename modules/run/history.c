@@ -98,11 +98,13 @@ tnio_status history_verify_step(const history *self, uint64_t step, tnio_job *jo
                                 tnio_error **err) {
     SCOPED_ARRAY(char, path);
     TRY(join_path(self->place.path, name_of_step(step).text, &path, err));
+    const binding any = {0};
     if (loading) {
-        TRY(checkpoint_load(out, job, path, config, loading, err));
+        TRY(checkpoint_load(out, job, path, &any, loading, err));
     } else {
-        TRY(checkpoint_verify(out, job, path, config, err));
+        TRY(checkpoint_verify(out, job, path, &any, err));
     }
+    TRY(checkpoint_check_run(out, job, config, err));
     return uint_member(out->progress, "step") == step
                ? TNIO_OK
                : FAIL(err, TNIO_ERR_CORRUPT, "%s: it holds step %" PRIu64 ", so it was renamed",
@@ -113,6 +115,27 @@ static bool has_vanished(const history *self, uint64_t step) {
     return !folder_has(&self->place, name_of_step(step).text);
 }
 
+bool history_holds(const history *self, uint64_t step, const char *file) {
+    char path[80];
+    struct stat status;
+    (void)snprintf(path, sizeof path, "%s/%s", name_of_step(step).text, file);
+    return fstatat(self->place.fd, path, &status, 0) == 0;
+}
+
+static tnio_status check_good(const history *all, uint64_t step, tnio_job *job,
+                              const binding *config, const tnio_options *loading, checkpoint *out,
+                              tnio_error **err) {
+    /* Its checksums cannot make such a checkpoint a good one, so its state is not read. */
+    if (history_holds(all, step, NOT_FINITE_FILE)) {
+        TRY(folder_enter(&all->place, name_of_step(step).text, false, &out->place, err));
+        TRY(record_read(tnio_job_context(job), &out->place, NOT_FINITE_FILE, NOT_FINITE,
+                        &out->not_finite, err));
+        return fail_not_finite(out->place.path, tnio_value_get(out->not_finite, "objects"), err);
+    }
+    TRY(history_verify_step(all, step, job, config, loading, out, err));
+    return loading ? checkpoint_judge(out, job, loading, err) : TNIO_OK;
+}
+
 static tnio_status scan_for_latest(tnio_job *job, const folder *run, const binding *config,
                                    const tnio_options *loading, checkpoint *out, bool *again,
                                    tnio_error **err) {
@@ -121,7 +144,7 @@ static tnio_status scan_for_latest(tnio_job *job, const folder *run, const bindi
     TRY(history_read(&all, run, err));
     for (int64_t i = all.count - 1; i >= 0; i--) {
         SCOPED(error, fault);
-        if (history_verify_step(&all, all.steps[i], job, config, loading, out, &fault) == TNIO_OK) {
+        if (check_good(&all, all.steps[i], job, config, loading, out, &fault) == TNIO_OK) {
             return TNIO_OK;
         }
         checkpoint_clear(out);
@@ -156,7 +179,14 @@ tnio_status history_find_latest(tnio_job *job, const folder *run, const binding 
 
 static tnio_status describe(const checkpoint *self, uint64_t step, tnio_value *entry,
                             tnio_error **err) {
-    put_text(entry, "path", self->place.path, err);
+    SCOPED_BUFFER(printable);
+    const char *path = self->place.path;
+    if (path && !utf8_is_valid(path)) {
+        buffer_append_printable(&printable, path);
+        TRY_MEMORY(!printable.failed, err);
+        path = buffer_text(&printable);
+    }
+    put_text(entry, "path", path, err);
     put_uint(entry, "step", step, err);
     return put_int(entry, "bytes", self->verified.bytes, err);
 }
@@ -185,6 +215,11 @@ tnio_status history_verify(tnio_job *job, const folder *run, const binding *conf
         count->bytes += one.verified.bytes;
         if (problem) {
             *fault = *fault ? *fault : TAKE(problem);
+        } else if (one.not_finite) {
+            SCOPED_BUFFER(text);
+            describe_spoiled(tnio_value_get(one.not_finite, "objects"), &text);
+            TRY_MEMORY(!text.failed, err);
+            TRY(put_text(entry, "not_finite", text.data, err));
         } else {
             checkpoint_clear(newest);
             *newest = one;
@@ -201,9 +236,8 @@ tnio_status bind_reader_to_run(binding *config, tnio_job *job, const folder *run
     return note_damage(job, &fault, err);
 }
 
-static tnio_status open_run(tnio_job *job, const char *path, const tnio_value *config, folder *run,
-                            binding *bound, tnio_error **err) {
-    TRY(binding_init(bound, config, err));
+static tnio_status open_run(tnio_job *job, const char *path, folder *run, binding *bound,
+                            tnio_error **err) {
     TRY(folder_open(path, false, run, err));
     TRY(check_may_be_run(run, err));
     if (!is_run(run)) {
@@ -223,15 +257,35 @@ tnio_status tnio_run_list(tnio_context *ctx, const char *path, const tnio_option
     SCOPED(error, fault);
     tnio_value_new(&list, err);
     TRY(tnio_job_new(ctx, options, 0, &job, err));
-    TRY(open_run(job, path, NULL, &run, &bound, err));
+    TRY(open_run(job, path, &run, &bound, err));
     TRY(history_verify(job, &run, &bound, list, &newest, &(tally){0}, &fault, err));
     *out = TAKE(list);
     return TNIO_OK;
 }
 
-static tnio_status require_latest(tnio_job *job, const folder *run, const binding *config,
-                                  const tnio_options *loading, checkpoint *out, tnio_error **err) {
-    TRY(history_find_latest(job, run, config, loading, out, err));
+tnio_status history_admit(tnio_job *job, const folder *run, const binding *first,
+                          const checkpoint *latest, const binding *given, tnio_error **err) {
+    SCOPED_BUFFER(unmet);
+    SCOPED_BUFFER(text);
+    if (latest->envelope) {
+        TRY(checkpoint_admit(latest, job, given, &unmet, err));
+    } else {
+        TRY(binding_admit(given, first->config ? first : given, job, run, &unmet, err));
+    }
+    /* A script may name a key that only some of its jobs have, and a typo allows nothing. */
+    if (unmet.size > 0) {
+        buffer_printf(&text, "%s: may_change names %s, which the configuration does not have",
+                      run->path, buffer_text(&unmet));
+        tnio_job_advise(job, buffer_text(&text));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status require_latest(tnio_job *job, const folder *run, const binding *first,
+                                  const binding *given, const tnio_options *loading,
+                                  checkpoint *out, tnio_error **err) {
+    TRY(history_find_latest(job, run, first, loading, out, err));
+    TRY(history_admit(job, run, first, out, given, err));
     return out->envelope ? TNIO_OK
                          : FAIL(err, TNIO_ERR_NOT_FOUND, "%s: it has no checkpoint yet", run->path);
 }
@@ -241,12 +295,14 @@ tnio_status tnio_run_latest(tnio_context *ctx, const char *path, const tnio_valu
     ENTER_OUT(err, out, ctx, path);
     SCOPED_FOLDER(run);
     SCOPED_BINDING(bound);
+    SCOPED_BINDING(given);
     SCOPED_CHECKPOINT(latest);
     SCOPED(job, job);
     SCOPED(value, entry);
     TRY(tnio_job_new(ctx, options, 0, &job, err));
-    TRY(open_run(job, path, config, &run, &bound, err));
-    TRY(require_latest(job, &run, &bound, NULL, &latest, err));
+    TRY(binding_init(&given, config, err));
+    TRY(open_run(job, path, &run, &bound, err));
+    TRY(require_latest(job, &run, &bound, &given, NULL, &latest, err));
     tnio_value_new(&entry, err);
     TRY(describe(&latest, uint_member(latest.progress, "step"), entry, err));
     *out = TAKE(entry);
@@ -256,10 +312,12 @@ tnio_status tnio_run_latest(tnio_context *ctx, const char *path, const tnio_valu
 static tnio_status take_latest(tnio_job *job, const folder *run, const binding *config,
                                const tnio_options *options, bool will_load, tnio_value **progress,
                                tnio_document **state, tnio_error **err) {
+    SCOPED_BINDING(first);
+    TRY(bind_reader_to_run(&first, job, run, err));
     for (int scans = 1;; scans++) {
         SCOPED_CHECKPOINT(latest);
         SCOPED(error, fault);
-        TRY(require_latest(job, run, config, will_load ? options : NULL, &latest, err));
+        TRY(require_latest(job, run, &first, config, will_load ? options : NULL, &latest, err));
         tnio_status status = checkpoint_take(&latest, job, options, progress, state, &fault);
         /* The writer may have deleted it since it was verified. */
         if (status == TNIO_OK || status == TNIO_ERR_CANCELLED || scans == MAX_RESCANS ||
@@ -282,7 +340,6 @@ tnio_status tnio_checkpoint_open(tnio_context *ctx, const char *path, const tnio
     TRY(binding_init(&bound, config, err));
     TRY(folder_open(path, false, &place, err));
     if (is_run(&place)) {
-        TRY(bind_reader_to_run(&bound, job, &place, err));
         return take_latest(job, &place, &bound, options, false, progress, state, err);
     }
     TRY(checkpoint_verify(&found, job, path, &bound, err));
@@ -304,7 +361,6 @@ tnio_status tnio_checkpoint_open_from(tnio_context *ctx, tnio_input *directory, 
     TRY(tnio_job_new(ctx, given, 0, &job, err));
     TRY(folder_open(path, false, &place, err));
     if (is_run(&place)) {
-        TRY(bind_reader_to_run(&bound, job, &place, err));
         return take_latest(job, &place, &bound, given, will_load, NULL, state, err);
     }
     if (will_load) {

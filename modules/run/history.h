@@ -11,7 +11,7 @@ step_name name_of_step(uint64_t step);
 bool is_run(const folder *place);
 /* Fails for another kind of artifact, and for a run that has lost its checkpoints' directory. */
 tnio_status check_may_be_run(const folder *place, tnio_error **err);
-/* Checks `config` against the run's own, if it still has one. An empty `config` becomes that. */
+/* Checks `config` against the run's first, if it still has one. An empty `config` becomes that. */
 tnio_status bind_to_run(binding *config, tnio_context *ctx, const folder *run, tnio_error **err);
 /* The same, but a damaged file is a note, since it should not keep anyone from the results. */
 tnio_status bind_reader_to_run(binding *config, tnio_job *job, const folder *run, tnio_error **err);
@@ -28,15 +28,22 @@ typedef struct history {
 
 tnio_status history_read(history *self, const folder *run, tnio_error **err);
 void history_clear(history *self);
+/* Whether the checkpoint has a file of this short name. */
+bool history_holds(const history *self, uint64_t step, const char *file);
+/* Here and below, `config` is the run's first. */
 tnio_status history_verify_step(const history *self, uint64_t step, tnio_job *job,
                                 const binding *config, const tnio_options *loading, checkpoint *out,
                                 tnio_error **err);
 
-/* The newest checkpoint that verifies, with a note for each that is passed over. `out` keeps a NULL
+/* The newest checkpoint that is good, with a note for each that is passed over. `out` keeps a NULL
  * envelope if the run has no checkpoint at all. Unless `loading` is NULL, it is as from
  * checkpoint_load with those options. */
 tnio_status history_find_latest(tnio_job *job, const folder *run, const binding *config,
                                 const tnio_options *loading, checkpoint *out, tnio_error **err);
+/* Compares a job's configuration with that of `latest`, or with the run's `first` while there is no
+ * checkpoint. Only the keys in the job's "may_change" may differ. */
+tnio_status history_admit(tnio_job *job, const folder *run, const binding *first,
+                          const checkpoint *latest, const binding *given, tnio_error **err);
 /* Verifies them all, and fills the null `list` as tnio_run_list does. `newest` gets the last good
  * one, and `*fault` the first error. */
 tnio_status history_verify(tnio_job *job, const folder *run, const binding *config,

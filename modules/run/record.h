@@ -7,6 +7,9 @@
 
 /* Checks a record against its schema, which must have this role, and gives its canonical form. */
 tnio_status record_check(const tnio_value *record, role wanted, tnio_value **out, tnio_error **err);
+/* The same for what a user gave. That may be their own parameters, and the mistakes of a
+ * configuration are TNIO_ERR_CONFIG. */
+tnio_status record_accept(const tnio_value *given, role wanted, tnio_value **out, tnio_error **err);
 /* Of a checked record. */
 const dialect *record_dialect(const tnio_value *record);
 /* The same check for a JSON file. */

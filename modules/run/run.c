@@ -9,7 +9,9 @@ void tnio_run_free(tnio_run *self) {
         folder_close(&self->checkpoints);
         folder_close(&self->place);
         writer_close(&self->writer);
-        tnio_value_free(self->kept.verified);
+        binding_clear(&self->lineage.config);
+        tnio_value_free(self->lineage.finite_arrays);
+        retention_forget(&self->kept);
         tnio_context_free(self->ctx);
         free(self);
     }
@@ -63,6 +65,30 @@ static tnio_status prepare(void *owner, tnio_error **err) {
 
 static const writer_duties duties = {is_current, clean, prepare};
 
+/* Only a refusal that needs no checkpoint read can come before the lock, and so create no file. */
+static tnio_status refuse_early(const tnio_run *self, tnio_job *job, tnio_error **err) {
+    SCOPED_BINDING(first);
+    SCOPED_HISTORY(all);
+    TRY(bind_to_run(&first, self->ctx, &self->place, err));
+    if (first.config && is_run(&self->place)) {
+        TRY(history_read(&all, &self->place, err));
+    }
+    for (int64_t i = all.count - 1; i >= 0; i--) {
+        if (history_holds(&all, all.steps[i], FIRST_CONFIG_FILE)) {
+            return TNIO_OK;
+        }
+    }
+    return binding_admit(&self->lineage.config, &first, job, &self->place, NULL, err);
+}
+
+/* A run that has lost its CONFIG_FILE gets it back from a checkpoint. */
+static tnio_status find_first_config(tnio_run *self, const checkpoint *latest, tnio_error **err) {
+    const binding *first = latest->first.config       ? &latest->first
+                           : latest->made_with.config ? &latest->made_with
+                                                      : &self->lineage.config;
+    return self->config.config ? TNIO_OK : binding_init(&self->config, first->config, err);
+}
+
 static tnio_status resume(tnio_run *self, tnio_job *job, const tnio_options *options,
                           tnio_value **progress, tnio_document **state, tnio_error **err) {
     SCOPED_CHECKPOINT(latest);
@@ -70,15 +96,16 @@ static tnio_status resume(tnio_run *self, tnio_job *job, const tnio_options *opt
     TRY(tnio_options_copy(options, &loading, err));
     TRY(find_newest(self, &self->newest, err));
     TRY(history_find_latest(job, &self->place, &self->config, loading, &latest, err));
+    TRY(history_admit(job, &self->place, &self->config, &latest, &self->lineage.config, err));
+    TRY(find_first_config(self, &latest, err));
     if (!latest.envelope) {
         return TNIO_OK;
     }
     self->has_checkpoint = true;
     self->last_step = uint_member(latest.progress, "step");
     self->mark = TAKE(latest.mark);
-    TRY(checkpoint_take(&latest, job, options, progress, state, err));
-    /* Its directory will be deleted in time, so the numbers cannot stay there. */
-    return job_delegate(job) ? TNIO_OK : tnio_document_load(*state, options, err);
+    self->lineage.finite_arrays = TAKE(latest.finite_arrays);
+    return checkpoint_take(&latest, job, options, progress, state, err);
 }
 
 static bool is_finished(const tnio_run *self) {
@@ -102,13 +129,12 @@ tnio_status tnio_run_open(tnio_context *ctx, const char *path, const tnio_value 
     TRY_MEMORY(self, err);
     TRY(tnio_job_new(ctx, options, 0, &job, err));
     self->ctx = tnio_context_retain(ctx);
-    TRY(binding_init(&self->config, config, err));
+    TRY(binding_init(&self->lineage.config, config, err));
+    TRY_AT(check_may_change(&self->lineage.config, job, err), err, "cannot open the run %s", path);
     TRY_AT(check_open_options(ctx, options, err), err, "cannot open the run %s", path);
     TRY(folder_open(path, true, &self->place, err));
     TRY(check_may_be_run(&self->place, err));
-    /* The configuration is checked twice: now, so that a refusal creates no lock file, and again
-     * under the lock, when no other writer can change it. */
-    TRY(bind_to_run(&self->config, ctx, &self->place, err));
+    TRY(refuse_early(self, job, err));
     TRY(folder_enter(&self->place, CHECKPOINTS_DIRECTORY, true, &self->checkpoints, err));
     TRY(folder_guard(&self->checkpoints, &self->writer, err));
     self->writer.place = &self->place;
@@ -131,5 +157,16 @@ tnio_status tnio_run_keep_last(tnio_run *self, int64_t count, tnio_error **err) 
     TRY(check_count("count", count, err));
     TRY(run_settle(self, err));
     self->kept.count = count;
+    return TNIO_OK;
+}
+
+tnio_status tnio_run_keep_every(tnio_run *self, int64_t steps, tnio_error **err) {
+    ENTER(err, self);
+    TRY(check_count("steps", steps, err));
+    TRY(run_settle(self, err));
+    if (steps != self->kept.every) {
+        retention_forget(&self->kept);
+    }
+    self->kept.every = steps;
     return TNIO_OK;
 }

@@ -6,7 +6,8 @@
 
 struct tnio_run {
     tnio_context *ctx;
-    binding config;
+    binding config; /* the first, which names the run for all its life */
+    lineage lineage;
     folder place, checkpoints;
     writer writer;
     retention kept;

@@ -35,6 +35,7 @@ tnio_status tnio_run_save(tnio_run *self, const tnio_document *state, const tnio
     TRY(writer_begin(&self->writer, err));
     TRY(join_path(self->checkpoints.path, name_of_step(step).text, &path, err));
     draft content = {.config = &self->config,
+                     .lineage = &self->lineage,
                      .state = state,
                      .progress = progress,
                      .mark = mark ? mark : self->mark,

@@ -48,6 +48,7 @@ const shape any_float = {.kind = SHAPE_FLOAT};
 const shape any_u64 = {SHAPE_INTEGER, .most = UINT64_MAX};
 const shape any_size = {SHAPE_INTEGER, .most = INT64_MAX};
 const shape any_value = {.kind = SHAPE_FREE};
+const shape any_parameter = {.kind = SHAPE_PARAMETER};
 const shape seed_bytes = {SHAPE_LIST, .least = 32, .most = 32, .item = INTEGER(0, 255)};
 
 tnio_status add_once(tnio_value *seen, const char *key, int64_t index, tnio_error **err) {
@@ -88,7 +89,36 @@ tnio_status check_entries(tnio_value *entries, tnio_error **err) {
     return TNIO_OK;
 }
 
-static tnio_status apply(const shape *self, const tnio_value *value, tnio_value *out, buffer *place,
+enum { MOST_MISTAKES = 100 };
+
+typedef struct walk {
+    buffer place; /* after a failure, of the value at fault */
+    bool goes_on; /* after a fault, which it then adds to `mistakes` */
+    buffer mistakes;
+    int64_t count;  /* of those */
+    int64_t broken; /* how many of them left a value out */
+} walk;
+
+static void walk_clear(walk *self) {
+    buffer_clear(&self->place);
+    buffer_clear(&self->mistakes);
+}
+
+/* Takes over the fault of a call that gave `status`, if the walk goes on. */
+static tnio_status collect(walk *self, tnio_status status, tnio_error **err) {
+    if (!self->goes_on || status != TNIO_ERR_CORRUPT) {
+        return status;
+    }
+    if (self->count++ < MOST_MISTAKES) {
+        buffer_printf(&self->mistakes, "%s%s%s%s", self->mistakes.size ? "; " : "",
+                      buffer_text(&self->place), self->place.size ? ": " : "",
+                      tnio_error_message(*err));
+    }
+    tnio_error_free(TAKE(*err));
+    return TNIO_OK;
+}
+
+static tnio_status apply(const shape *self, const tnio_value *value, tnio_value *out, walk *pass,
                          tnio_error **err);
 
 static bool is_number(const tnio_value *value) {
@@ -201,7 +231,7 @@ static tnio_status apply_float(const tnio_value *value, tnio_value *out, tnio_er
 }
 
 static tnio_status apply_list(const shape *self, const shape *item, const tnio_value *value,
-                              tnio_value *out, buffer *place, tnio_error **err) {
+                              tnio_value *out, walk *pass, tnio_error **err) {
     int64_t count = tnio_value_count(value);
     if (tnio_value_type(value) != TNIO_LIST) {
         return fail_expected("a list", value, err);
@@ -212,26 +242,26 @@ static tnio_status apply_list(const shape *self, const shape *item, const tnio_v
                        is_short ? "least" : "most", is_short ? (uint64_t)self->least : self->most);
     }
     TRY(tnio_value_set_list(out, err));
-    for (int64_t i = 0, size = place->size; i < count; i++) {
-        buffer_printf(place, "[%" PRId64 "]", i);
-        TRY(apply(item, tnio_value_at(value, i), tnio_value_push(out, err), place, err));
-        buffer_truncate(place, size);
+    for (int64_t i = 0, size = pass->place.size; i < count; i++) {
+        buffer_printf(&pass->place, "[%" PRId64 "]", i);
+        TRY(apply(item, tnio_value_at(value, i), tnio_value_push(out, err), pass, err));
+        buffer_truncate(&pass->place, size);
     }
     return TNIO_OK;
 }
 
 static tnio_status apply_member(const shape *self, const char *key, const tnio_value *member,
-                                tnio_value *out, buffer *place, tnio_error **err) {
-    int64_t size = place->size;
-    buffer_append_text(place, size ? "." : "");
-    buffer_append(place, key, (int64_t)strnlen(key, 80));
-    TRY(apply(self, member, tnio_value_put(out, key, err), place, err));
-    buffer_truncate(place, size);
+                                tnio_value *out, walk *pass, tnio_error **err) {
+    int64_t size = pass->place.size;
+    buffer_append_text(&pass->place, size ? "." : "");
+    buffer_append(&pass->place, key, (int64_t)strnlen(key, 80));
+    TRY(apply(self, member, tnio_value_put(out, key, err), pass, err));
+    buffer_truncate(&pass->place, size);
     return TNIO_OK;
 }
 
 static tnio_status apply_named(const shape *item, const tnio_value *value, tnio_value *out,
-                               buffer *place, tnio_error **err) {
+                               walk *pass, tnio_error **err) {
     if (tnio_value_type(value) != TNIO_MAP) {
         return fail_expected("a map", value, err);
     }
@@ -244,7 +274,7 @@ static tnio_status apply_named(const shape *item, const tnio_value *value, tnio_
     }
     qsort((void *)keys, (size_t)count, sizeof *keys, by_text);
     for (int64_t i = 0; i < count; i++) {
-        TRY(apply_member(item, keys[i], tnio_value_get(value, keys[i]), out, place, err));
+        TRY(apply_member(item, keys[i], tnio_value_get(value, keys[i]), out, pass, err));
     }
     return TNIO_OK;
 }
@@ -281,20 +311,21 @@ static tnio_status fill_absent(const field *self, tnio_value *out, tnio_error **
 }
 
 static tnio_status apply_fields(const shape *self, const tnio_value *value, tnio_value *out,
-                                buffer *place, tnio_error **err) {
+                                walk *pass, tnio_error **err) {
     if (tnio_value_type(value) != TNIO_MAP) {
         return fail_expected("a map", value, err);
     }
     TRY(tnio_value_set_map(out, err));
     for (int64_t i = 0; i < tnio_value_count(value); i++) {
-        TRY(check_known(self->fields, tnio_value_key(value, i), err));
+        TRY(collect(pass, check_known(self->fields, tnio_value_key(value, i), err), err));
     }
     for (const field *at = self->fields; at->name; at++) {
         const tnio_value *member = tnio_value_get(value, at->name);
         if (tnio_value_type(member) == TNIO_NULL) {
-            TRY(fill_absent(at, out, err));
+            pass->broken += at->absence == REQUIRED;
+            TRY(collect(pass, fill_absent(at, out, err), err));
         } else {
-            TRY(apply_member(at->shape, at->name, member, out, place, err));
+            TRY(apply_member(at->shape, at->name, member, out, pass, err));
         }
     }
     return TNIO_OK;
@@ -308,28 +339,38 @@ static bool is_spelled_float(const tnio_value *value, double *number) {
     return !isfinite(*number);
 }
 
+static tnio_status apply_free_float(shape_kind kind, double number, tnio_value *out,
+                                    tnio_error **err) {
+    bool is_whole = number == floor(number);
+    if (kind == SHAPE_SETTINGS && is_whole && fabs(number) <= EXACT_INTEGERS) {
+        return tnio_value_set_int(out, (int64_t)number, err);
+    }
+    if (kind == SHAPE_PARAMETER && is_whole && number >= -0x1p63 && number < 0x1p64) {
+        return number < 0 ? tnio_value_set_int(out, (int64_t)number, err)
+                          : tnio_value_set_uint(out, (uint64_t)number, err);
+    }
+    /* The sign of the NaN that 0 / 0 gives depends on the processor. */
+    return tnio_value_set_float(out, kind == SHAPE_PARAMETER && isnan(number) ? NAN : number, err);
+}
+
 static tnio_status apply_free(const shape *self, const tnio_value *value, tnio_value *out,
-                              buffer *place, tnio_error **err) {
+                              walk *pass, tnio_error **err) {
     double number = tnio_value_float(value);
     switch (tnio_value_type(value)) {
     case TNIO_LIST:
-        return apply_list(self, self, value, out, place, err);
+        return apply_list(self, self, value, out, pass, err);
     case TNIO_MAP:
-        return is_spelled_float(value, &number) ? tnio_value_set_float(out, number, err)
-                                                : apply_named(self, value, out, place, err);
+        return is_spelled_float(value, &number) ? apply_free_float(self->kind, number, out, err)
+                                                : apply_named(self, value, out, pass, err);
     case TNIO_FLOAT:
-        if (self->kind == SHAPE_SETTINGS && fabs(number) <= EXACT_INTEGERS &&
-            number == floor(number)) {
-            return tnio_value_set_int(out, (int64_t)number, err);
-        }
-        return tnio_value_set_float(out, number, err);
+        return apply_free_float(self->kind, number, out, err);
     default:
         return tnio_value_set_copy(out, value, err);
     }
 }
 
 static tnio_status apply_kind(const shape *self, const tnio_value *value, tnio_value *out,
-                              buffer *place, tnio_error **err) {
+                              walk *pass, tnio_error **err) {
     switch (self->kind) {
     case SHAPE_BOOL:
         return tnio_value_type(value) == TNIO_BOOL ? tnio_value_set_copy(out, value, err)
@@ -340,35 +381,58 @@ static tnio_status apply_kind(const shape *self, const tnio_value *value, tnio_v
         return apply_float(value, out, err);
     case SHAPE_FLOATS:
         return tnio_value_type(value) == TNIO_LIST
-                   ? apply_list(self, self->item, value, out, place, err)
+                   ? apply_list(self, self->item, value, out, pass, err)
                    : apply_float(value, out, err);
     case SHAPE_LIST:
-        return apply_list(self, self->item, value, out, place, err);
+        return apply_list(self, self->item, value, out, pass, err);
     case SHAPE_NAMED:
-        return apply_named(self->item, value, out, place, err);
+        return apply_named(self->item, value, out, pass, err);
     case SHAPE_FIELDS:
-        return apply_fields(self, value, out, place, err);
+        return apply_fields(self, value, out, pass, err);
     case SHAPE_FREE:
     case SHAPE_SETTINGS:
-        return apply_free(self, value, out, place, err);
+    case SHAPE_PARAMETER:
+        return apply_free(self, value, out, pass, err);
     default:
         return apply_text(self, value, out, err);
     }
 }
 
-/* After a failure, `place` names the value at fault. */
-static tnio_status apply(const shape *self, const tnio_value *value, tnio_value *out, buffer *place,
+static tnio_status apply(const shape *self, const tnio_value *value, tnio_value *out, walk *pass,
                          tnio_error **err) {
     TRY(tnio_error_status(*err));
-    TRY(apply_kind(self, value, out, place, err));
-    return self->check ? self->check(out, err) : TNIO_OK;
+    int64_t before = pass->broken;
+    tnio_status status = apply_kind(self, value, out, pass, err);
+    if (status == TNIO_OK && self->check && (pass->broken == before || self->checks_the_rest)) {
+        status = self->check(out, err);
+    }
+    pass->broken += status != TNIO_OK;
+    TRY(collect(pass, status, err));
+    /* A list with a hole in it is no use to a check. */
+    return pass->broken > before && self->kind == SHAPE_LIST ? tnio_value_set_null(out, err)
+                                                             : TNIO_OK;
 }
 
 tnio_status shape_apply(const shape *self, const tnio_value *value, tnio_value *out,
                         tnio_error **err) {
-    SCOPED_BUFFER(place);
-    tnio_status status = apply(self, value, out, &place, err);
-    return status != TNIO_OK && place.size ? tnio_error_prefix(err, place.data) : status;
+    __attribute__((cleanup(walk_clear))) walk pass = {.goes_on = false};
+    tnio_status status = apply(self, value, out, &pass, err);
+    return status != TNIO_OK && pass.place.size ? tnio_error_prefix(err, pass.place.data) : status;
+}
+
+tnio_status apply_config(const shape *rules, const tnio_value *config, tnio_value *out,
+                         tnio_error **err) {
+    __attribute__((cleanup(walk_clear))) walk pass = {.goes_on = true};
+    TRY(apply(rules, config, out, &pass, err));
+    if (pass.count > MOST_MISTAKES) {
+        buffer_printf(&pass.mistakes, "; and %" PRId64 " more", pass.count - MOST_MISTAKES);
+    }
+    TRY_MEMORY(!pass.mistakes.failed, err);
+    if (pass.count > 1) {
+        return FAIL(err, TNIO_ERR_CONFIG, "%" PRId64 " mistakes: %s", pass.count,
+                    buffer_text(&pass.mistakes));
+    }
+    return pass.count ? FAIL(err, TNIO_ERR_CONFIG, "%s", buffer_text(&pass.mistakes)) : TNIO_OK;
 }
 
 tnio_status apply_progress(const shape *rules, const tnio_value *progress, tnio_value *out,

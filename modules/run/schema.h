@@ -17,9 +17,10 @@ typedef enum shape_kind {
     SHAPE_LIST,    /* of `item`; from `least` to `most` of them, unless `most` is 0 */
     SHAPE_NAMED,   /* a map from any names to `item` */
     SHAPE_FIELDS,
-    SHAPE_FLOATS,  /* a float, or a list of `item` */
-    SHAPE_FREE,    /* anything, exactly */
-    SHAPE_SETTINGS /* anything, where 1.0 and 1 are one number */
+    SHAPE_FLOATS,   /* a float, or a list of `item` */
+    SHAPE_FREE,     /* anything, exactly */
+    SHAPE_SETTINGS, /* anything, where 1.0 and 1 are one number */
+    SHAPE_PARAMETER /* the same for all 64 bits of an integer, and all NaN are one */
 } shape_kind;
 
 typedef struct shape shape;
@@ -43,6 +44,8 @@ struct shape {
     /* Optional: the rules that a table cannot state. It gets the canonical value, and may fill in
      * fields that follow from others. */
     tnio_status (*check)(tnio_value *value, tnio_error **err);
+    /* Whether `check` also runs beside members that are at fault, which it finds null. */
+    bool checks_the_rest;
 };
 
 #define CHOICE(...)                                                                                \
@@ -60,7 +63,7 @@ struct shape {
 #define INVALID(err, ...) FAIL(err, TNIO_ERR_CORRUPT, __VA_ARGS__)
 
 extern const shape any_text, any_name, any_checksum, any_path, any_bool, any_float, any_u64,
-    any_size, any_value, only_true, not_negative;
+    any_size, any_value, any_parameter, only_true, not_negative;
 /* 32 bytes, as a list of numbers. */
 extern const shape seed_bytes;
 /* A float above 0, an integer from 1, and a list of one or more of those integers. */
@@ -82,6 +85,10 @@ bool has_space(const char *text);
 /* Fills the null value `out`. A fault is TNIO_ERR_CORRUPT, and names its place: "a.b[2]: ...". */
 tnio_status shape_apply(const shape *self, const tnio_value *value, tnio_value *out,
                         tnio_error **err);
+/* shape_apply for a configuration that the caller gave. One TNIO_ERR_CONFIG names all its faults.
+ */
+tnio_status apply_config(const shape *rules, const tnio_value *config, tnio_value *out,
+                         tnio_error **err);
 /* shape_apply for a progress that the caller gave, so a fault is TNIO_ERR_ARGUMENT. */
 tnio_status apply_progress(const shape *rules, const tnio_value *progress, tnio_value *out,
                            tnio_error **err);

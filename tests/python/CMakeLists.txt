@@ -1,6 +1,7 @@
 # Python cannot load a sanitized library, so the package is tested in the plain build.
 if(NOT TNIO_SANITIZE)
   foreach(name arrays attributes bases files merge model numbers on_demand overwrite permissions
+      parameters retention
       pickles pickles_hostile plain runs scales shrinking trees turns while_open)
     tnio_add_pytest(test_${name}.py)
     set_property(TEST python_py_${name} APPEND PROPERTY

@@ -120,13 +120,31 @@ static int64_t count_tensors(const tnio_document *state) {
     return count;
 }
 
+static tnio_status record_verdict(const draft *content, survey *search, const tnio_document *saved,
+                                  tnio_error **err) {
+    SCOPED(value, record);
+    TRY(survey_end(search, saved, content->lineage->finite_arrays, content->verdict, err));
+    if (tnio_value_count(content->verdict->spoiled) == 0) {
+        return TNIO_OK;
+    }
+    tnio_value_new(&record, err);
+    put_text(record, "schema_version", NOT_FINITE_VERSION, err);
+    TRY(put_copy(record, "objects", content->verdict->spoiled, err));
+    return record_write(content->place, NOT_FINITE_FILE, record, err);
+}
+
 /* Opening what was saved shows that a resume can, and gives the format that the options chose. */
 static tnio_status save_state(const draft *content, const char **format, digest *structure,
                               tnio_value *known, tnio_error **err) {
     SCOPED_ARRAY(char, path);
     SCOPED(input, input);
     SCOPED(document, saved);
+    SCOPED_SURVEY(search);
     TRY(join_path(content->place->path, STATE_STEM, &path, err));
+    /* It runs while the save waits for the disk. */
+    if (content->verdict) {
+        TRY(survey_begin(&search, content->job, content->state, err));
+    }
     TRY(write_state(content, path, known, err));
     TRY(tnio_input_from_path(path, &input, err));
     TRY(open_structure(content->job, input, NULL, &saved, err));
@@ -135,6 +153,9 @@ static tnio_status save_state(const draft *content, const char **format, digest 
         tnio_document_num_objects(saved) != tnio_document_num_objects(content->state)) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
                     "with this format and these options, it would not give the same objects back");
+    }
+    if (content->verdict) {
+        TRY(record_verdict(content, &search, saved, err));
     }
     return fingerprint(saved, structure, err);
 }
@@ -158,7 +179,8 @@ static tnio_status write_checkpoint(const draft *content, tnio_error **err) {
     SCOPED(value, envelope);
     SCOPED(value, known);
     TRY(binding_new_record(content->config, ENVELOPE, &envelope, err));
-    TRY(put_text(envelope, "run_id", text_member(content->config->config, "run_id"), err));
+    const char *name_of_run = text_member(content->config->config, "run_id");
+    TRY(put_text(envelope, "run_id", name_of_run ? name_of_run : "unnamed", err));
     TRY(apply_progress(&own_progress, content->progress, tnio_value_put(envelope, "progress", err),
                        err));
     tnio_value_new(&known, err);
@@ -186,7 +208,7 @@ static tnio_status check_bound(const checkpoint *self, const char *name, tnio_er
 }
 
 static tnio_status verify_checkpoint(checkpoint *self, tnio_job *job, tnio_error **err) {
-    (void)job;
+    tnio_context *ctx = tnio_job_context(job);
     if (!self->manifest) {
         return FAIL(err, TNIO_ERR_CORRUPT, "%s: it has no " MANIFEST_FILE, self->place.path);
     }
@@ -195,6 +217,14 @@ static tnio_status verify_checkpoint(checkpoint *self, tnio_job *job, tnio_error
     TRY(check_bound(self, text_member(tnio_value_get(self->envelope, "state"), "path"), err));
     if (folder_has(&self->place, MARK_FILE)) {
         TRY(check_bound(self, MARK_FILE, err));
+    }
+    if (folder_has(&self->place, FIRST_CONFIG_FILE)) {
+        TRY(check_bound(self, FIRST_CONFIG_FILE, err));
+        TRY(binding_read_file(&self->first, ctx, &self->place, FIRST_CONFIG_FILE, err));
+    }
+    if (folder_has(&self->place, NOT_FINITE_FILE)) {
+        TRY(check_bound(self, NOT_FINITE_FILE, err));
+        TRY(record_read(ctx, &self->place, NOT_FINITE_FILE, NOT_FINITE, &self->not_finite, err));
     }
     tnio_value_new(&self->progress, err);
     return tnio_value_set_copy(self->progress, tnio_value_get(self->envelope, "progress"), err);

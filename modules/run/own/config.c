@@ -1,5 +1,6 @@
 /* tnio-config-v1. Checksums depend on the order and the defaults of these fields. */
 #include "modules/run/own/own.h"
+#include "modules/run/parameters.h"
 
 static const shape coefficients = {SHAPE_FLOATS, .item = &any_float};
 static const shape settings = {.kind = SHAPE_SETTINGS};
@@ -16,10 +17,11 @@ static tnio_status check_site_order(tnio_value *config, tnio_error **err) {
     const tnio_value *conventions = tnio_value_get(config, "conventions");
     const tnio_value *sites = tnio_value_get(conventions, "sites");
     int64_t count = int_member(tnio_value_get(config, "model"), "num_sites");
-    if (!sites != !same_text(text_member(conventions, "site_order"), "custom")) {
+    const char *order = text_member(conventions, "site_order");
+    if (order && !sites != !same_text(order, "custom")) {
         return INVALID(err, "conventions: \"sites\" and the site_order \"custom\" go together");
     }
-    if (!sites) {
+    if (tnio_value_type(sites) != TNIO_LIST || count == 0) {
         return TNIO_OK;
     }
     SCOPED_ARRAY(bool, seen);
@@ -67,9 +69,13 @@ static const shape solver = {SHAPE_FIELDS,
                                                   {"tolerances", NAMED(&not_negative), AS_EMPTY},
                                                   {"rng", &rng_scheme, AS_NULL})};
 
-const shape own_config = {SHAPE_FIELDS, .check = check_site_order,
+const shape own_config = {SHAPE_FIELDS, .check = check_site_order, .checks_the_rest = true,
                           .fields =
                               FIELD_LIST(VERSION_FIELD, {"run_id", &any_name, REQUIRED},
                                          {"conventions", &conventions, REQUIRED},
                                          {"model", &model, REQUIRED}, {"solver", &solver, REQUIRED},
                                          {"application", NAMED(&settings), AS_EMPTY})};
+
+const shape own_parameters = {
+    SHAPE_FIELDS,
+    .fields = FIELD_LIST(VERSION_FIELD, {PARAMETERS_FIELD, NAMED(&any_parameter), REQUIRED})};

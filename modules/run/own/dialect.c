@@ -1,5 +1,6 @@
 #include "modules/run/manifest.h"
 #include "modules/run/own/own.h"
+#include "modules/run/parameters.h"
 
 static const shape range = {
     SHAPE_FIELDS,
@@ -24,13 +25,20 @@ static const shape envelope = {
     .fields = FIELD_LIST(VERSION_FIELD, CONFIG_FIELD, {"run_id", &any_name, REQUIRED},
                          {"state", &state_file, REQUIRED}, {"progress", &own_progress, REQUIRED})};
 
+static const shape paths = {SHAPE_LIST, .least = 1, .item = &any_text};
+static const shape not_finite = {
+    SHAPE_FIELDS, .fields = FIELD_LIST(VERSION_FIELD, {"objects", &paths, REQUIRED})};
+
 const dialect own_dialect = {
     .name = "tnio",
-    .schemas = (const schema[]){{"tnio-config-v1", CONFIG, &own_config},
+    .schemas = (const schema[]){{PARAMETERS_VERSION, CONFIG, &own_parameters},
+                                {"tnio-config-v1", CONFIG, &own_config},
+                                {NOT_FINITE_VERSION, NOT_FINITE, &not_finite},
                                 {"tnio-manifest-v1", MANIFEST, &manifest},
                                 {"tnio-checkpoint-v1", ENVELOPE, &envelope},
                                 {"tnio-parquet-dataset-v1", DATASET, &own_dataset},
                                 {MARK_VERSION, MARK, &own_mark},
                                 {NULL, ANY_ROLE, NULL}},
     .has_ranges = true,
+    .lets_config_change = true,
     .marker = "tnio-dataset-complete-v1\n"};

@@ -3,4 +3,4 @@
 
 #include "modules/run/dialect.h"
 
-extern const shape own_config, own_progress, own_rng, own_dataset, own_mark;
+extern const shape own_config, own_parameters, own_progress, own_rng, own_dataset, own_mark;

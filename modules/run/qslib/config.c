@@ -225,19 +225,26 @@ static const shape solver = {
         {"tolerances", &tolerances, REQUIRED}, {"qslib_version", &any_name, REQUIRED},
         {"software_revision", &any_name, REQUIRED})};
 
+/* Either is NULL if it was at fault itself. */
+static bool differ(const tnio_value *a, const tnio_value *b, const char *key) {
+    return text_member(a, key) && text_member(b, key) &&
+           !same_text(text_member(a, key), text_member(b, key));
+}
+
 static tnio_status check_conventions(tnio_value *config, tnio_error **err) {
     const tnio_value *stated = tnio_value_get(config, "conventions");
     const tnio_value *used = tnio_value_get(config, "model");
-    if (!same_text(text_member(used, "basis"), text_member(stated, "basis"))) {
-        return INVALID(err, "model.basis: it must equal conventions.basis");
-    }
-    return same_text(text_member(tnio_value_get(used, "geometry"), "site_order"),
-                     text_member(stated, "site_order"))
-               ? TNIO_OK
-               : INVALID(err, "model.geometry.site_order: it must equal conventions.site_order");
+    bool basis = differ(used, stated, "basis");
+    bool order = differ(tnio_value_get(used, "geometry"), stated, "site_order");
+    return basis || order
+               ? INVALID(err, "%s%s%s", basis ? "model.basis: it must equal conventions.basis" : "",
+                         basis && order ? "; " : "",
+                         order ? "model.geometry.site_order: it must equal conventions.site_order"
+                               : "")
+               : TNIO_OK;
 }
 
-const shape qslib_config = {SHAPE_FIELDS, .check = check_conventions,
+const shape qslib_config = {SHAPE_FIELDS, .check = check_conventions, .checks_the_rest = true,
                             .fields = FIELD_LIST(VERSION_FIELD, {"run_id", &any_name, REQUIRED},
                                                  {"conventions", &conventions, REQUIRED},
                                                  {"model", &model, REQUIRED},

@@ -64,7 +64,7 @@ static void a_broken_value_rule_names_its_place(void **unused) {
         SCOPED(value, config);
         write_file("config.yaml", text.data, text.size);
         edit_text("config.yaml", cases[i][0], cases[i][1]);
-        FAILS(tnio_record_load(context, "config.yaml", &config, &error), TNIO_ERR_CORRUPT,
+        FAILS(tnio_record_load(context, "config.yaml", &config, &error), TNIO_ERR_CONFIG,
               cases[i][2]);
     }
 }

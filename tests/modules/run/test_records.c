@@ -112,7 +112,6 @@ static void mistakes_are_named(void **unused) {
         {"basis: z", "basis: z, site_order: custom", "go together"},
         {"basis: z", "basis: z, site_order: custom, sites: [1, 1]", "each of 0 to 1 once"},
         {"basis: z", "basis: z, site_order: custom, sites: [0, 2]", "each of 0 to 1 once"},
-        {"schema_version: tnio-config-v1\n", "", "no \"schema_version\""},
         {"config-v1", "konfig-v1", "did you mean \"tnio-config-v1\"?"}};
     for (int64_t i = 0; i < COUNT_OF(cases); i++) {
         SCOPED(value, config);
@@ -120,13 +119,13 @@ static void mistakes_are_named(void **unused) {
         edit_text("a.yaml", cases[i][0], cases[i][1]);
         assert_int_not_equal(tnio_record_load(context, "a.yaml", &config, &error), TNIO_OK);
         assert_contains(tnio_error_message(error), "a.yaml: ");
-        FAILS(tnio_error_status(error), TNIO_ERR_CORRUPT, cases[i][2]);
+        FAILS(tnio_error_status(error), TNIO_ERR_CONFIG, cases[i][2]);
     }
     SCOPED(value, config);
-    write_text("a.yaml", "schema_version: tnio-config-v2\nanything: new");
-    FAILS(tnio_record_load(context, "a.yaml", &config, &error), TNIO_ERR_VERSION, "tnio-config-v2");
+    write_text("a.yaml", "schema_version: tnio-config-v3\nanything: new");
+    FAILS(tnio_record_load(context, "a.yaml", &config, &error), TNIO_ERR_VERSION, "tnio-config-v3");
     write_text("a.yaml", "");
-    FAILS(tnio_record_load(context, "a.yaml", &config, &error), TNIO_ERR_CORRUPT, "it is empty");
+    FAILS(tnio_record_load(context, "a.yaml", &config, &error), TNIO_ERR_CONFIG, "it is empty");
 }
 
 static void any_float_survives_the_canonical_text(void **unused) {

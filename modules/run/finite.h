@@ -1,0 +1,39 @@
+/* Whether a state has blown up. NaN is normal among the results beside it, so only some objects
+ * count (docs/checkpoints.md#states-that-are-not-finite). */
+#pragma once
+
+#include "modules/run/common.h"
+
+/* A search for infinities and NaN, which runs beside the caller's other work. */
+typedef struct survey {
+    const tnio_document *state;
+    bool has_networks; /* then its plain arrays are results */
+    bool *is_spoiled;  /* for each object */
+    buffer spans;      /* of numbers that the task has to search */
+    bool is_partial;   /* some numbers could not be viewed */
+    tnio_tasks *tasks;
+} survey;
+
+#define SCOPED_SURVEY(name) __attribute__((cleanup(survey_clear))) survey name = {0}
+
+typedef struct verdict {
+    tnio_value *spoiled; /* a list of the paths that make the state a bad one */
+    tnio_value *finite;  /* a map from the paths of the finite plain arrays to their shapes */
+} verdict;
+
+#define SCOPED_VERDICT(name) __attribute__((cleanup(verdict_clear))) verdict name = {0}
+
+/* `state` must last, unchanged, until survey_clear. Nothing is read that cannot be read again. */
+tnio_status survey_begin(survey *self, tnio_job *job, const tnio_document *state, tnio_error **err);
+/* `saved` is searched instead if the state's numbers were not at hand. `before` is the `finite` of
+ * the last good state, or NULL. */
+tnio_status survey_end(survey *self, const tnio_document *saved, const tnio_value *before,
+                       verdict *out, tnio_error **err);
+void survey_clear(survey *self);
+/* The verdict on a state with none before it. */
+tnio_status judge_state(const tnio_document *state, verdict *out, tnio_error **err);
+/* Whether its verdict can depend on the state before it. */
+bool has_only_arrays(const tnio_document *state);
+void verdict_clear(verdict *self);
+/* Appends "its state is not finite: ..." for such a list of paths. */
+void describe_spoiled(const tnio_value *spoiled, buffer *out);

@@ -1,0 +1,157 @@
+"""Which checkpoints a run keeps, and which it resumes from."""
+
+import json
+import os
+import shutil
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tnio
+
+NAN = float("nan")
+
+
+def steps():
+    return [entry["step"] for entry in tnio.list_checkpoints("run")]
+
+
+def job(states, **options):
+    """Gives the step that it resumed from, and its notes."""
+    with warnings.catch_warnings(record=True) as notes:
+        warnings.simplefilter("always")
+        with tnio.Run("run", {"L": 2}, **options) as run:
+            for step, state in states.items():
+                run.save(state, step)
+    return run.progress and run.progress["step"], "\n".join(str(note.message) for note in notes)
+
+
+def array(last=1.0, size=1001, dtype="f8"):
+    values = np.ones(size, dtype)
+    values[-1] = last
+    return values
+
+
+def mps(last=1.0):
+    return tnio.Chain([array(x, 2).reshape(1, 2, 1) for x in (1, last)])
+
+
+def blocks(last=1.0):
+    legs = [tnio.Leg("U1", {0: 1, 1: 1}), tnio.Leg("U1", {0: 1, 1: 1}, "in")]
+    return tnio.Tensor(legs, {(0, 0): np.ones((1, 1)), (1, 1): np.full((1, 1), last)})
+
+
+def plain(*listed):
+    return dict.fromkeys(listed, array())
+
+
+def damage(step):
+    os.truncate(f"run/checkpoints/step-{step:012}/state.tnio", 10)
+
+
+@pytest.mark.parametrize(
+    "state",
+    [
+        array,
+        mps,
+        blocks,
+        lambda x=1.0: {"psi": mps(x), "E": array(NAN)},
+        lambda x=1.0: {"psi": array(x, 4), "E": array(NAN), "error": np.inf},
+        lambda x=1.0: [array(), array(x).reshape(7, -1)],
+    ],
+)
+def test_a_state_that_blows_up_does_not_push_out_the_last_good_one(state, command):
+    assert job({1: state(), 2: state()}, keep_last=1) == (None, "")
+    resumed, notes = job({step: state(NAN) for step in range(3, 9)}, keep_last=1)
+    assert resumed == 2 and notes.count("no job will resume from it") == 6
+    assert steps() == [2, 3, 8]
+    assert ["not_finite" in entry for entry in tnio.list_checkpoints("run")] == [False, True, True]
+    assert command("run", "list", "run").count("not finite") == 2
+    assert "(2 not finite)" in command("verify", "run")
+    with pytest.warns(tnio.Note, match="passed over step [38]: .* not finite"):
+        tnio.restore("run")
+    resumed, notes = job({3: state()}, keep_last=1)
+    assert resumed == 2 and "passed over step 8" in notes and steps() == [3]
+    tnio.restore("run/checkpoints/not-finite-1-step-000000000003")
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "c8", "c16"])
+def test_every_type_of_float_is_searched_to_its_end(dtype):
+    largest = np.finfo(dtype).max
+    bad = [NAN, np.inf, -np.inf] + [complex(0, NAN)] * (dtype[0] == "c")
+    values = [largest, -largest, *bad]
+    job({step: array(value, dtype=dtype) for step, value in enumerate(values)})
+    found = ["not_finite" in entry for entry in tnio.list_checkpoints("run")]
+    assert found == [False, False] + [True] * len(bad)
+
+
+def test_numbers_that_are_still_in_a_file_are_searched():
+    tnio.save("a.npz", {"psi": mps(NAN)}, compress=True)
+    tnio.save("b.tnio", array(NAN, 2**20))
+    assert job({1: tnio.open("a.npz"), 2: tnio.open("b.tnio")})[1].count("not finite") == 2
+
+
+@pytest.mark.parametrize("psi", [mps, array])
+def test_nan_is_normal_among_results(psi):
+    def results(step):
+        prefilled = np.where(np.arange(4) < step, 1.0, NAN)
+        series = np.array([1, 1, NAN, 1, 1][:step])
+        return {
+            "psi": psi(),
+            "E": prefilled,
+            "stats": series,
+            "error": np.array([1, np.inf][step % 2]),
+        }
+
+    assert job({step: results(step) for step in (1, 2)}, keep_last=1) == (None, "")
+    assert job({step: results(step) for step in (3, 4, 5)}, keep_last=1) == (2, "")
+    assert steps() == [5] and job({}) == (5, "")
+
+
+def test_a_run_without_a_finite_state_does_not_start_again():
+    job({1: mps(NAN)})
+    with pytest.raises(tnio.CorruptError, match="not finite"):
+        job({})
+    assert steps() == [1]
+
+
+def test_jobs_that_blow_up_again_and_again_leave_few_checkpoints():
+    job(plain(1))
+    for _ in range(5):
+        job({step: array(NAN) for step in (2, 3, 4)}, keep_last=1)
+    assert len(os.listdir("run/checkpoints")) == 5
+
+
+def test_a_checkpoint_that_was_saved_unchecked_is_judged_when_it_is_loaded():
+    job({1: mps(), 2: mps(NAN)})
+    newest = Path("run/checkpoints/step-000000000002")
+    manifest = json.loads((newest / "manifest.json").read_text())
+    manifest["entries"] = [x for x in manifest["entries"] if x["path"] != "not-finite.json"]
+    (newest / "manifest.json").write_text(json.dumps(manifest))
+    (newest / "not-finite.json").unlink()
+    with pytest.warns(tnio.Note, match="passed over step 2: .* not finite"):
+        tnio.load("run")
+    assert job({2: mps()})[0] == 1
+
+
+def test_every_nth_step_stays():
+    job(plain(*range(1, 26)), keep_every=10)
+    assert steps() == [10, 20, 25]
+    job(plain(29, 33, 36, 61, 62, 63), keep_every=10, keep_last=2)
+    assert steps() == [10, 20, 33, 61, 62, 63]
+    job(plain(64, 65), keep_every=10)
+    assert steps() == [10, 20, 33, 61, 65]
+
+
+def test_a_bad_checkpoint_is_not_the_one_that_stays():
+    job(plain(0, 1) | {10: array(NAN)} | plain(11, 12, 20, 21), keep_every=10)
+    assert steps() == [0, 10, 11, 20, 21]
+    with tnio.Run("run", {"L": 2}, keep_every=10) as run:
+        damage(20)
+        with pytest.warns(tnio.Note, match="set step 20 aside"):
+            run.save(array(), 22)
+        shutil.rmtree("run/checkpoints/step-000000000022")
+        run.save(array(), 23)
+    assert steps() == [0, 10, 11, 21, 23]
