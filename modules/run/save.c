@@ -66,6 +66,7 @@ static tnio_status add_checkpoint(tnio_run *self, const tnio_document *state,
     TRY(writer_begin(&self->writer, err));
     TRY(join_path(self->checkpoints.path, name_of_step(step).text, &path, err));
     draft content = {.config = &self->config,
+                     .lineage = &self->lineage,
                      .state = state,
                      .progress = progress,
                      .mark = mark ? mark : self->mark,
