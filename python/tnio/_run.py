@@ -6,7 +6,7 @@ import ctypes
 import os
 import threading
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from tnio import _files, _values
@@ -16,7 +16,7 @@ from tnio._chain import Chain
 from tnio._context import Options, context
 from tnio._document import Document, as_document, unwrap
 from tnio._errors import ArgumentError, Error
-from tnio._parameters import as_record
+from tnio._parameters import as_record, checkpoint_path, may_change_option
 from tnio._rows import Rows
 from tnio._tensor import Tensor
 from tnio._values import Value
@@ -30,7 +30,7 @@ class _Flight(NamedTuple):
     process: int
 
 
-def _pack_for_snapshot(state: Any, strict: Any, private: list[Array]) -> Document:
+def _pack(state: Any, strict: Any, private: list[Array] | None) -> Document:
     token = PRIVATE_COPIES.set(private)
     try:
         return as_document(state, strict=strict)
@@ -71,7 +71,9 @@ class Run(Handle):
         path: StrPath,
         config: StrPath | Mapping[str, Any],
         *,
+        may_change: str | Iterable[str] = (),
         keep_last: int = 0,
+        keep_every: int = 0,
         save_every: float = 0,
         listen: bool = False,
         columns: Mapping[str, str] | None = None,
@@ -83,16 +85,15 @@ class Run(Handle):
         self._options, self._listens, self._heard = Options(options), listen, False
         run, progress, state = outputs = [ctypes.c_void_p() for _ in range(3)]
         try:
-            with self._options:
-                c.run_open(
-                    context(), c_path(path), record, self._options, *map(ctypes.byref, outputs)
-                )
+            with self._options, Options(options | may_change_option(may_change)) as opening:
+                c.run_open(context(), c_path(path), record, opening, *map(ctypes.byref, outputs))
                 self._own(run.value)
                 if state.value and progress.value:
                     document = Document._taking(state.value)
                     document._is_loaded = True
                     self.state, self.progress = unwrap(document), _values.take(progress.value)
                 c.run_keep_last(self, integer(keep_last))
+                c.run_keep_every(self, integer(keep_every))
                 c.run_save_every(self, float(save_every))
                 self._rows.open(self, self._options)
                 if listen:
@@ -146,22 +147,19 @@ class Run(Handle):
         progress = Value({"step": step, "controls": controls, "rng": rng})
         with self._lock, self._options, Options(options) as settings:
             self.wait()
+            private: list[Array] = []
+            document = _pack(state, options.get("strict"), None if wait else private)
+            self._check_open()
             if wait:
-                document = as_document(state, strict=options.get("strict"))
                 c.run_save(self, document, progress, settings)
             else:
-                self._take_off(state, progress, settings, options.get("strict"))
+                _saving.add(self)
+                # It is set before the call for the sake of Ctrl-C, and after it for a signal
+                # handler that has waited in between.
+                self._flight = flight = _Flight(settings, private, os.getpid())
+                c.run_save_in_background(self, document, progress, settings)
+                self._flight = flight
             self._num_saves += 1
-
-    def _take_off(self, state: Any, progress: Value, settings: Options, strict: Any) -> None:
-        flight = _Flight(settings, [], os.getpid())
-        document = _pack_for_snapshot(state, strict, flight.arrays)
-        _saving.add(self)
-        # It is set before the call for the sake of Ctrl-C, and after it for a signal handler that
-        # has waited in between.
-        self._flight = flight
-        c.run_save_in_background(self, document, progress, settings)
-        self._flight = flight
 
     def wait(self) -> None:
         """Wait until the save in the background is on disk, and raise its error."""
@@ -227,4 +225,5 @@ class Run(Handle):
 def list_checkpoints(path: StrPath) -> list[dict[str, Any]]:
     """Verify a run's checkpoints. Each has "path", "step" and "bytes", and a bad one "error"."""
     with Options({}) as options:
-        return list(_values.take(c.run_list(context(), c_path(path), options)))
+        listed = _values.take(c.run_list(context(), c_path(path), options))
+    return [entry | {"path": checkpoint_path(path, entry["step"])} for entry in listed]

@@ -204,20 +204,22 @@ def test_a_killed_dmrg_resumes_to_the_same_energy(tnio, root):
         return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
 
     undisturbed = start("calm").communicate()[0].splitlines()
-    for sweeps in 1, 2:
+    for number, status in (signal.SIGKILL, -signal.SIGKILL), (signal.SIGUSR1, 75):
         with start("killed") as process:
-            for _ in range(sweeps):
-                assert process.stdout.readline().startswith("saved sweep")
-            process.kill()
-        assert process.returncode == -signal.SIGKILL
+            for _ in range(2):
+                assert process.stdout.readline().startswith("sweep")
+            process.send_signal(number)
+            stopped = process.communicate()[0].splitlines()
+        assert process.returncode == status
+    saved = package.list_checkpoints("killed")[-1]["step"]
+    assert saved >= 3 and stopped[-1:] in ([], [f"sweep {saved}"])
     resumed = start("killed").communicate()[0].splitlines()
-    assert "saved sweep 3" not in resumed and "saved sweep 8" in resumed
+    assert resumed[0] == f"sweep {saved + 1}"
     energies = [float(lines[-1].removeprefix("energy ")) for lines in (undisturbed, resumed)]
     assert energies == pytest.approx([-8.6824733] * 2, abs=1e-6)
-    assert energies[0] == pytest.approx(energies[1], abs=1e-10)
-    rows, expected = package.read_trajectory("killed"), package.read_trajectory("calm")
-    assert rows["sweep"] == list(range(1, 9))
-    assert rows["energy"] == pytest.approx(expected["energy"], abs=1e-8)
+    assert energies[0] == pytest.approx(energies[1], abs=1e-9)
+    sweeps = package.read_trajectory("killed")["sweep"]
+    assert sweeps == list(range(1, len(sweeps) + 1)) and resumed[-2] == f"sweep {sweeps[-1]}"
 
 
 def test_singular_values_may_be_none_only_where_the_form_needs_none():

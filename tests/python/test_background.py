@@ -106,10 +106,10 @@ def test_a_run_that_is_never_closed_still_saves_or_tells(ending):
 
 
 def test_its_notes_come_when_it_is_waited_for():
-    chain = tnio.Chain([tnio.Tensor.from_dense(np.ones((1, 2, 1)), names="abc")] * 2)
     with tnio.Run("run", CONFIG) as run:
-        run.save(chain, 1, wait=False, format="ariadnetor")
-        with pytest.warns(tnio.Note, match="names"):
+        run.save(np.ones(2), 1)
+        run.save(np.full(2, np.nan), 2, wait=False)
+        with pytest.warns(tnio.Note, match="not finite"):
             run.wait()
 
 
