@@ -49,9 +49,9 @@ def _as_numbers(name: str, value: Any, holds: str) -> Array:
     except (ValueError, TypeError) as error:
         raise _refuse(name, holds, value) from error
     # NumPy makes floats of integers on both sides of 2^63.
-    if isinstance(value, list | tuple) and given.dtype.kind == "f" and len(value):
-        if all(isinstance(item, int) and item >= 0 for item in value):
-            return np.array(value, np.uint64)
+    may_be_rounded = isinstance(value, list | tuple) and given.dtype.kind == "f" and given.size
+    if may_be_rounded and all(isinstance(item, int) and item >= 0 for item in value):
+        return np.array(value, np.uint64)
     if given.dtype.kind not in "biufc" or isinstance(value, bytes):
         raise _refuse(name, holds, value)
     return given

@@ -1,5 +1,7 @@
 /* Checkpoints, runs and trajectories, under each fault. */
+#include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "support/system/files.h"
 #include "tests/support/rows.h"
@@ -286,13 +288,20 @@ static void finishing_a_trajectory(void **state) {
           ALLOCATIONS | WRITES);
 }
 
-/* The next flush fills a page. */
+/* The next flush fills a page. Links are much faster than flushes. */
 static void fifteen_parts(void) {
-    one_row();
-    for (uint64_t step = 2; step <= 15; step++) {
-        append_step(rows, step);
-        OK(tnio_trajectory_flush(rows, &error));
+    SCOPED(value, names);
+    empty_the_target();
+    assert_int_equal(mkdir("saved/target", 0777), 0);
+    OK(list_directory("fifteen", &names, &error));
+    for (int64_t i = 0; i < tnio_value_count(names); i++) {
+        SCOPED_ARRAY(char, from);
+        SCOPED_ARRAY(char, to);
+        OK(join_path("fifteen", tnio_value_text(tnio_value_at(names, i)), &from, &error));
+        OK(join_path("saved/target", tnio_value_text(tnio_value_at(names, i)), &to, &error));
+        assert_int_equal(link(from, to), 0);
     }
+    OK(tnio_trajectory_open(context, "saved/target", config, STEP_COLUMNS, NULL, &rows, &error));
 }
 
 static tnio_status add_columns(void) {
@@ -305,7 +314,7 @@ static tnio_status add_columns(void) {
 /* The same writer goes on, and has the row once or not at all. */
 static void check_columns(const tnio_error *failure) {
     SCOPED(value, found);
-    OK(tnio_trajectory_finish(rows, &error));
+    OK(tnio_trajectory_flush(rows, &error));
     tnio_trajectory_free(TAKE(rows));
     OK(tnio_trajectory_read(context, "saved/target", NULL, &found, &error));
     assert_in_range(int_member(found, "rows"), failure ? 15 : 16, 16);
@@ -315,6 +324,13 @@ static void check_columns(const tnio_error *failure) {
 
 static void new_columns_and_a_new_page(void **state) {
     (void)state;
+    one_row();
+    for (uint64_t step = 2; step <= 15; step++) {
+        append_step(rows, step);
+        OK(tnio_trajectory_flush(rows, &error));
+    }
+    tnio_trajectory_free(TAKE(rows));
+    assert_int_equal(rename("saved/target", "fifteen"), 0);
     sweep(&(operation){"fill a page", "saved/target", fifteen_parts, add_columns, check_columns},
           ALLOCATIONS | WRITES);
 }
@@ -370,7 +386,8 @@ int main(void) {
         RUN_TEST(a_checkpoint),
         RUN_TEST(a_checkpoint_in_ranges),
         RUN_TEST(starting_a_run),
-        RUN_TEST(a_step_of_a_run), RUN_TEST(a_step_in_the_background),
+        RUN_TEST(a_step_of_a_run),
+        RUN_TEST(a_step_in_the_background),
         RUN_TEST(resuming_a_run),
         RUN_TEST(finishing_a_trajectory),
         RUN_TEST(new_columns_and_a_new_page),
