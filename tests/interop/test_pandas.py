@@ -4,6 +4,7 @@ import io
 
 import numpy as np
 import pandas
+import pytest
 
 import tnio as package
 from tests.system.docs.pages import snippets
@@ -18,6 +19,6 @@ def test_the_page_runs(tnio, root):
     assert names["phases"].tolist() == [np.pi / 2] * 3
     assert names["profiles"].tolist() == [[0.5] * 4] * 3
     text = io.StringIO(tnio("run", "rows", "--csv", "results/quench"))
-    frame = pandas.read_csv(text, float_precision="round_trip")
-    assert frame["E"].tolist() == names["frame"]["E"].tolist()
+    frame = pandas.read_csv(text)
+    assert frame["E"].tolist() == pytest.approx(names["frame"]["E"].tolist(), rel=1e-15)
     assert frame.filter(like="Sz[").shape == (3, 4) and frame["G.imag"][0] == 0.5

@@ -286,7 +286,7 @@ def test_complex_numbers_and_vectors_are_fields(tnio):
     assert text.startswith('# z v[0] v[1] "a b"\n')
     numbers = np.loadtxt(io.StringIO(text), complex, usecols=range(3), quotechar='"')
     np.testing.assert_array_equal(numbers, [[complex(-1, -np.inf), 1, 2], [0.5j, 3, np.nan]])
-    assert np.loadtxt(io.StringIO(text), str, usecols=3, quotechar='"')[1] == "#c d"
+    assert np.loadtxt(io.StringIO(text), str, usecols=3, skiprows=1, quotechar='"')[1] == "#c d"
     found = json.loads(tnio("run", "rows", "--json", "run"))
     assert found["types"] == {"z": "c128", "v": "i64[]", "a b": "text"}
     assert [cells[1] for cells in found["columns"].values()] == [[0, 0.5], [3], "#c d"]
@@ -302,3 +302,24 @@ def test_the_pages_fragment_of_c(root, build):
         {fragment} tnio_trajectory_finish(rows, &err); error = err;"""
     subprocess.run(compile_program(root, build, "run", body), check=True)
     assert read() == {"sweep": [3], "Sz": [[0.5, -0.5]], "note": ["warm-up"]}
+
+
+def test_a_long_manifest_of_the_first_release_becomes_pages(tnio):
+    with package.Run("run", CONFIG) as run:
+        for step in range(35):
+            run.append(n=step)
+            run.save(STATE, step)
+    path = Path("run/trajectory/manifest.json")
+    manifest = json.loads(path.read_text()) | {"schema_version": "tnio-parquet-dataset-v1"}
+    earlier = manifest.pop("earlier")
+    while earlier:
+        page = json.loads((path.parent / earlier["path"]).read_text())
+        (path.parent / earlier["path"]).unlink()
+        manifest["parts"][:0], earlier = page["parts"], page.get("earlier")
+    path.write_text(json.dumps(manifest))
+    with package.Run("run", CONFIG) as run:
+        run.append(n=35)
+        run.finish()
+    assert read() == {"n": list(range(36))}
+    assert len(json.loads(path.read_text())["parts"]) == 4
+    tnio("verify", "run")
