@@ -5,11 +5,11 @@ if(NOT TARGET tnio_blake3)
 endif()
 
 # The module mpi uses this part too.
-add_library(tnio_digest STATIC digest.c)
+add_library(tnio_digest STATIC digest.c spans.c)
 target_link_libraries(tnio_digest PUBLIC tnio_support tnio_blake3 Threads::Threads)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c */*.c)
-list(FILTER sources EXCLUDE REGEX "/digest.c$")
+list(FILTER sources EXCLUDE REGEX "/(digest|spans).c$")
 tnio_add_library(tnio_run DESCRIPTION "Checkpoints and trajectories"
   SOURCES ${sources}
   LIBRARIES tnio_support tnio_digest tnio_npy m)

@@ -1,6 +1,7 @@
 /* Checkpoints of states that several processes hold. It is between the modules run and mpi. */
 #pragma once
 
+#include <stdbool.h>
 #include <tnio/run.h>
 
 /* Attached to the options of a call of run.h (tnio_options_attach), a delegate does all the
@@ -24,4 +25,7 @@ typedef struct tnio_run_delegate {
                         tnio_error **err);
     /* As tnio_open. */
     tnio_status (*open)(void *user, const char *path, tnio_document **out, tnio_error **err);
+    /* Sets the flag of each tensor to be saved that holds an infinity or NaN, in the order of
+     * tnio_document_list_tensors. If it is NULL, the saved file is searched instead. */
+    tnio_status (*search)(void *user, bool *is_spoiled, tnio_error **err);
 } tnio_run_delegate;

@@ -2,56 +2,9 @@
 
 #include <math.h>
 
-typedef struct span {
-    const void *data;
-    int64_t size;
-    const tnio_scalar_type *type;
-    int64_t object;
-} span;
+#include "modules/run/spans.h"
 
-/* ---- Numbers --------------------------------------------------------------------------------- */
-
-/* Adding 1 to an exponent of all ones carries into the sign. The masks serve every float in a word.
- * A loop of fixed length is one that compilers turn into vector instructions. */
-static bool has_full_exponent(const char *data, int64_t size, uint64_t exponents, uint64_t signs) {
-    enum { WORDS = 64, RUN = WORDS * sizeof(uint64_t) };
-    uint64_t ones = exponents & ~(exponents << 1);
-    uint64_t carries = 0;
-    for (int64_t at = 0; at < size && !(carries & signs); at += RUN) {
-        char padded[RUN];
-        const char *run = data + at;
-        if (size - at < RUN) {
-            run = memcpy(memset(padded, 0, RUN), run, (size_t)(size - at));
-        }
-        for (size_t i = 0; i < WORDS; i++) {
-            uint64_t word = 0;
-            memcpy(&word, run + i * sizeof word, sizeof word);
-            carries |= (word & exponents) + ones;
-        }
-    }
-    return carries & signs;
-}
-
-static bool is_spoiled(const span *self) {
-    enum { BATCH = 256 };
-    const tnio_scalar_type *type = self->type;
-    if (is_one_of(type->alias, NAMES("f8", "c16"))) {
-        return has_full_exponent(self->data, self->size, 0x7ff0000000000000, 0x8000000000000000);
-    }
-    if (is_one_of(type->alias, NAMES("f4", "c8"))) {
-        return has_full_exponent(self->data, self->size, 0x7f8000007f800000, 0x8000000080000000);
-    }
-    bool is_finite = true;
-    for (int64_t at = 0; is_finite && at < self->size; at += (int64_t)BATCH * type->size) {
-        double pairs[2 * BATCH];
-        int64_t count = min_i64(BATCH, (self->size - at) / type->size);
-        type->to_pairs((const char *)self->data + at, count, pairs);
-        for (int64_t i = 0; i < 2 * count; i++) {
-            is_finite &= isfinite(pairs[i]) != 0;
-        }
-    }
-    return !is_finite;
-}
+/* ---- The search ------------------------------------------------------------------------------ */
 
 static tnio_status search_spans(void *state, tnio_error **err) {
     (void)err;
@@ -62,8 +15,6 @@ static tnio_status search_spans(void *state, tnio_error **err) {
     }
     return TNIO_OK;
 }
-
-/* ---- Objects --------------------------------------------------------------------------------- */
 
 /* No measurement has charges or legs with a direction. */
 static bool is_plain(const tnio_tensor *tensor) {
@@ -88,42 +39,6 @@ bool has_only_arrays(const tnio_document *state) {
     return true;
 }
 
-/* False if its numbers cannot be viewed where they lie. */
-static bool add_spans(survey *self, const tnio_tensor *tensor, int64_t object) {
-    span one = {NULL, tnio_tensor_size(tensor), tnio_tensor_scalar_type(tensor), object};
-    if (tnio_tensor_view(tensor, TNIO_VIEW_UNVERIFIED, &one.data, NULL) == TNIO_OK) {
-        return buffer_append(&self->spans, &one, sizeof one);
-    }
-    bool is_viewed = true;
-    for (int64_t block = 0; is_viewed && block < tnio_tensor_num_blocks(tensor); block++) {
-        is_viewed =
-            tnio_tensor_block(tensor, block, NULL, NULL, NULL, &one.size, NULL) == TNIO_OK &&
-            tnio_tensor_view_block(tensor, block, TNIO_VIEW_UNVERIFIED, &one.data, NULL) ==
-                TNIO_OK &&
-            buffer_append(&self->spans, &one, sizeof one);
-    }
-    return is_viewed;
-}
-
-/* Numbers that cannot be viewed are fetched, a tensor at a time, if it `may_read`. */
-static tnio_status add_tensor(survey *self, const tnio_tensor *tensor, int64_t object,
-                              bool may_read, tnio_error **err) {
-    if (!tnio_tensor_has_plugins(tensor) ||
-        tnio_tensor_scalar_type(tensor)->number_class < TNIO_REAL) {
-        return TNIO_OK;
-    }
-    SCOPED(tensor, fetched);
-    if (may_read) {
-        TRY(tnio_tensor_fetch(tensor, &fetched, err));
-        TRY_MEMORY(add_spans(self, fetched, object), err);
-        TRY(search_spans(self, err));
-        buffer_truncate(&self->spans, 0);
-    } else {
-        self->is_partial = self->is_partial || !add_spans(self, tensor, object);
-    }
-    return TNIO_OK;
-}
-
 static tnio_status add_objects(survey *self, const tnio_document *state, bool may_read,
                                tnio_error **err) {
     *self = (survey){.state = state, .has_networks = !has_only_arrays(state)};
@@ -140,9 +55,30 @@ static tnio_status add_objects(survey *self, const tnio_document *state, bool ma
         }
         self->is_spoiled[i] = !isfinite(prefactor[0]) || !isfinite(prefactor[1]);
         for (int64_t cursor = 0; (tensor = tnio_document_next_tensor(state, i, &cursor));) {
-            TRY(add_tensor(self, tensor, i, may_read, err));
+            if (may_read) {
+                TRY(search_tensor(tensor, &self->is_spoiled[i], err));
+            } else {
+                self->is_partial = self->is_partial || !add_spans(&self->spans, tensor, i);
+            }
         }
     }
+    return TNIO_OK;
+}
+
+/* Each process searches the tensors that it owns. */
+static tnio_status ask_delegate(survey *self, const tnio_run_delegate *delegate, tnio_error **err) {
+    SCOPED_ARRAY(tnio_tensor *, tensors);
+    SCOPED_ARRAY(bool, found);
+    int64_t count = 0;
+    TRY(tnio_document_list_tensors(self->state, &tensors, &count, err));
+    TRY_ALLOCATE(found, count, err);
+    TRY(delegate->search(delegate->user, found, err));
+    for (int64_t i = 0, next = 0; i < tnio_document_num_objects(self->state); i++) {
+        for (int64_t cursor = 0; tnio_document_next_tensor(self->state, i, &cursor);) {
+            self->is_spoiled[i] |= found[next++];
+        }
+    }
+    self->is_partial = false;
     return TNIO_OK;
 }
 
@@ -151,6 +87,10 @@ tnio_status survey_begin(survey *self, tnio_job *job, const tnio_document *state
     static const tnio_task search = {sizeof search, search_spans, NULL, NULL};
     TRY(add_objects(self, state, false, err));
     TRY_MEMORY(!self->spans.failed, err);
+    const tnio_run_delegate *delegate = job_delegate(job);
+    if (delegate && delegate->search) {
+        return ask_delegate(self, delegate, err);
+    }
     if (self->is_partial) {
         return TNIO_OK;
     }

@@ -41,6 +41,7 @@ FILES = {
     "pickles": {},
     "plain-arrays": {"sites.npz": "everyday/npz_sites.npz"},
     "plot": {"psi.h5": TENPY, "run.h5": ITENSOR},
+    "run-configuration": {},
     "runs": {"chain.yaml": "../../examples/ground_state/heisenberg.yaml"},
 }
 PRELUDES = {"README": "import tnio; psi = tnio.load('heisenberg.mps')\n"}

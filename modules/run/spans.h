@@ -1,0 +1,18 @@
+/* Searching numbers for infinities and NaN. The module mpi uses this too. */
+#pragma once
+
+#include "support/support.h"
+
+typedef struct span {
+    const void *data;
+    int64_t size;
+    const tnio_scalar_type *type;
+    int64_t object; /* for the caller */
+} span;
+
+/* Appends a tensor's floats to `spans`. False if they cannot be viewed where they lie. */
+bool add_spans(buffer *spans, const tnio_tensor *tensor, int64_t object);
+/* Any thread may call it. */
+bool is_spoiled(const span *self);
+/* Both at once, for numbers that may have to be read first. It can only set `*out`. */
+tnio_status search_tensor(const tnio_tensor *tensor, bool *out, tnio_error **err);
