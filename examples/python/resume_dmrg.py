@@ -1,4 +1,4 @@
-"""TeNPy's DMRG as a job that resumes. Kill it at any time, and start it again."""
+"""TeNPy's DMRG as a job that resumes. Stop or kill it at any time, and start it again."""
 
 import sys
 
@@ -8,31 +8,23 @@ from tenpy.networks.mps import MPS
 
 import tnio
 
-params = {
-    "model": {"L": 20, "conserve": "Sz"},
-    "dmrg": {"chi_list": {0: 16, 2: 40}, "mixer": True, "min_sweeps": 8, "max_E_err": 1e-12},
-}
+params = {"model": {"L": 20, "conserve": "Sz"}, "dmrg": {"chi_list": {0: 16, 2: 40}}}
+path, sweeps = sys.argv[1], 8
 
-
-def checkpoint(engine: TwoSiteDMRGEngine, is_last: bool = False) -> None:
-    run.append(sweep=engine.sweeps, energy=engine.sweep_stats["E"][-1])
-    if run.due or is_last:
-        run.save(engine.psi, engine.sweeps, wait=False)
-    print(f"sweep {engine.sweeps}", flush=True)
-    if run.stop_requested and not is_last:
-        sys.exit(75)
-
-
-with tnio.Run(sys.argv[1], params, may_change=["dmrg"], keep_last=2, listen=True) as run:
+with tnio.Run(path, params, may_change=["dmrg"], keep_last=2, save_every=600, listen=True) as run:
     model = SpinChain(params["model"])
-    if run.progress:
-        psi, sweeps = run.restore(), run.progress["step"]
-    else:
-        psi, sweeps = MPS.from_lat_product_state(model.lat, [["up"], ["down"]]), 0
-    engine = TwoSiteDMRGEngine(psi, model, params["dmrg"], resume_data={"sweeps": sweeps})
-    engine.checkpoint.connect(checkpoint)
-    energy, psi = engine.run()
-    checkpoint(engine, is_last=True)
+    done = run.progress["step"] if run.progress else 0
+    psi = run.restore() if done else MPS.from_lat_product_state(model.lat, [["up"], ["down"]])
+    engine = TwoSiteDMRGEngine(psi, model, params["dmrg"], resume_data={"sweeps": done})
+    for sweep in range(done + 1, sweeps + 1):
+        engine.sweep()
+        energy = engine.update_stats["E_total"][-1]
+        run.append(sweep=sweep, energy=energy, Sz=psi.expectation_value("Sz"))
+        print(f"sweep {sweep}", flush=True)
+        if run.due or sweep == sweeps:
+            run.save(psi, sweep, wait=False)
+        if run.stop_requested:
+            sys.exit(75)
     run.finish()
 
-print(f"energy {energy:.12f}")
+print(f"energy {model.H_MPO.expectation_value(psi):.12f}")

@@ -204,22 +204,24 @@ def test_a_killed_dmrg_resumes_to_the_same_energy(tnio, root):
         return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
 
     undisturbed = start("calm").communicate()[0].splitlines()
-    for number, status in (signal.SIGKILL, -signal.SIGKILL), (signal.SIGUSR1, 75):
+    for number, status in (signal.SIGUSR1, 75), (signal.SIGKILL, -signal.SIGKILL):
         with start("killed") as process:
             for _ in range(2):
                 assert process.stdout.readline().startswith("sweep")
             process.send_signal(number)
-            stopped = process.communicate()[0].splitlines()
+            process.communicate()
         assert process.returncode == status
-    saved = package.list_checkpoints("killed")[-1]["step"]
-    assert saved >= 3 and stopped[-1:] in ([], [f"sweep {saved}"])
+    [saved] = [entry["step"] for entry in package.list_checkpoints("killed")]
     resumed = start("killed").communicate()[0].splitlines()
-    assert resumed[0] == f"sweep {saved + 1}"
+    assert saved >= 2 and resumed[0] == f"sweep {saved + 1}"
+    assert start("killed").communicate()[0].splitlines() == resumed[-1:]
     energies = [float(lines[-1].removeprefix("energy ")) for lines in (undisturbed, resumed)]
     assert energies == pytest.approx([-8.6824733] * 2, abs=1e-6)
-    assert energies[0] == pytest.approx(energies[1], abs=1e-9)
-    sweeps = package.read_trajectory("killed")["sweep"]
-    assert sweeps == list(range(1, len(sweeps) + 1)) and resumed[-2] == f"sweep {sweeps[-1]}"
+    assert energies[0] == pytest.approx(energies[1], abs=1e-10)
+    rows, expected = package.read_trajectory("killed"), package.read_trajectory("calm")
+    assert rows["sweep"] == list(range(1, 9))
+    assert rows["energy"] == pytest.approx(expected["energy"], abs=1e-8)
+    np.testing.assert_allclose(rows["Sz"], expected["Sz"], atol=1e-6)
 
 
 def test_singular_values_may_be_none_only_where_the_form_needs_none():
