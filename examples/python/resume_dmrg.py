@@ -1,4 +1,4 @@
-"""TeNPy's DMRG with a checkpoint after each sweep. Kill it at any time, and start it again."""
+"""TeNPy's DMRG as a job that resumes. Stop or kill it at any time, and start it again."""
 
 import sys
 
@@ -8,28 +8,23 @@ from tenpy.networks.mps import MPS
 
 import tnio
 
-sites, max_bond, sweeps = 20, 40, 8
-config = {
-    "schema_version": "tnio-config-v1",
-    "run_id": "heisenberg",
-    "conventions": {"basis": "z"},
-    "model": {"kind": "heisenberg", "num_sites": sites, "coefficients": {"J": 1}},
-    "solver": {"backend": "tenpy-dmrg", "dtype": "f64"},
-    "application": {"max_bond": max_bond},
-}
-model = SpinChain({"L": sites, "conserve": "Sz"})
+params = {"model": {"L": 20, "conserve": "Sz"}, "dmrg": {"chi_list": {0: 16, 2: 40}}}
+path, sweeps = sys.argv[1], 8
 
-with tnio.Run(sys.argv[1], config, keep_last=2, columns={"sweep": "u64", "energy": "f64"}) as run:
-    if run.progress is None:
-        psi, done = MPS.from_lat_product_state(model.lat, [["up"], ["down"]]), 0
-    else:
-        psi, done = tnio.to_tenpy(run.state), run.progress["step"]
-    engine = TwoSiteDMRGEngine(psi, model, {"trunc_params": {"chi_max": max_bond}})
+with tnio.Run(path, params, may_change=["dmrg"], keep_last=2, save_every=600, listen=True) as run:
+    model = SpinChain(params["model"])
+    done = run.progress["step"] if run.progress else 0
+    psi = run.restore() if done else MPS.from_lat_product_state(model.lat, [["up"], ["down"]])
+    engine = TwoSiteDMRGEngine(psi, model, params["dmrg"], resume_data={"sweeps": done})
     for sweep in range(done + 1, sweeps + 1):
         engine.sweep()
-        run.append(sweep=sweep, energy=engine.update_stats["E_total"][-1])
-        run.save(psi, sweep)
-        print(f"saved sweep {sweep}", flush=True)
+        energy = engine.update_stats["E_total"][-1]
+        run.append(sweep=sweep, energy=energy, Sz=psi.expectation_value("Sz"))
+        print(f"sweep {sweep}", flush=True)
+        if run.due or sweep == sweeps:
+            run.save(psi, sweep, wait=False)
+        if run.stop_requested:
+            sys.exit(75)
     run.finish()
 
 print(f"energy {model.H_MPO.expectation_value(psi):.12f}")
