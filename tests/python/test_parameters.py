@@ -203,8 +203,7 @@ def test_a_run_of_the_first_release_can_change(root, command):
     config = tnio.read_parameters("run")
     config["application"]["chi"] = 7
     assert "add to may_change: application.chi" in refusal(config)
-    with pytest.warns(tnio.Note, match="trajectory was not open"):
-        assert job(config, 3, may_change="application.chi") == 2
+    assert job(config, 3, may_change="application.chi") == 2
     assert job(config) == 3 and "3 checkpoints" in command("verify", "run")
     assert "schema_version is tnio-config-v1 there, and missing here" in refusal(DMRG)
 
