@@ -11,7 +11,7 @@ static const tnio_option *const core_options[] = {
     OPTION(ALWAYS, "object", "text", NULL),
     OPTION(ALWAYS, "strict", "bool", "false"),
     OPTION(ALWAYS, "isolate", "bool", "true"),
-    OPTION(ALWAYS, "may_change", "text", NULL),
+    OPTION(TNIO_ON_OPEN, "may_change", "text", NULL),
     OPTION(TNIO_ON_OPEN, "branch", "text", NULL),
     OPTION(TNIO_ON_OPEN, "will_load", "bool", "false"),
     OPTION(TNIO_ON_OPEN, "skip_damaged", "bool", "true"),

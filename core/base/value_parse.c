@@ -175,7 +175,13 @@ static tnio_status read_map(parser *self, tnio_value *out, tnio_error **err) {
             return FAIL_HERE(self, err, TNIO_ERR_CORRUPT, "%s", "a key must be text");
         }
         TRY(read_text(self, err));
+        SCOPED_BUFFER(quoted);
         const char *key = self->text.data;
+        if ((self->flags & TNIO_YAML_KEEP_QUOTES) &&
+            fy_token_scalar_style(self->event->scalar.value) != FYSS_PLAIN) {
+            TRY_MEMORY(buffer_printf(&quoted, "\"%s", key), err);
+            key = quoted.data;
+        }
         if (self->flags & TNIO_JSON_EXACT) {
             if (strcmp(key, "$f64") == 0) {
                 return read_float_bits(self, out, err);
@@ -183,7 +189,8 @@ static tnio_status read_map(parser *self, tnio_value *out, tnio_error **err) {
             key += strncmp(key, "$$", 2) == 0;
         }
         if (tnio_value_get(out, key)) {
-            return FAIL_HERE(self, err, TNIO_ERR_CORRUPT, "the key \"%.80s\" is repeated", key);
+            return FAIL_HERE(self, err, TNIO_ERR_CORRUPT, "the key \"%.80s\" is repeated",
+                             quoted.size ? key + 1 : key);
         }
         tnio_value *member = tnio_value_put(out, key, err);
         TRY(tnio_error_status(*err));

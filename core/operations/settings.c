@@ -161,7 +161,7 @@ tnio_status tnio_job_new(tnio_context *ctx, const tnio_options *options, int64_t
                          tnio_job **out, tnio_error **err) {
     ENTER_OUT(err, out, ctx);
     TRY(check_count("total", total, err));
-    SCOPED_JOB(job, ctx, options, TNIO_ON_SAVE);
+    SCOPED_JOB(job, ctx, options, TNIO_ON_OPEN | TNIO_ON_SAVE);
     TRY(take_option(&job, tnio_value_get(&ctx->config, "options"), "threads", err));
     TRY(job_read_threads(&job, err));
     TRY(take_option(&job, options ? &options->settings : NULL, "strict", err));

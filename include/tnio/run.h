@@ -16,7 +16,10 @@ extern "C" {
 /* ---- Records: configurations, and any other JSON document with a "schema_version" ------------ */
 
 /* Each call checks the record against its schema. Loading fills in the defaults. A name that ends
- * in ".json" is read as JSON, and any other as YAML. */
+ * in ".json" is read as JSON, and any other as YAML. A map without "schema_version" is a
+ * configuration of the user's own parameters, and loads as it is. A configuration's mistakes are
+ * TNIO_ERR_CONFIG. Each call that compares one takes the option "may_change"
+ * (docs/run-configuration.md). */
 TNIO_API tnio_status tnio_record_load(tnio_context *ctx, const char *path, tnio_value **out,
                                       tnio_error **err);
 /* Writes the canonical JSON text, which is the same however the record was typed. */
@@ -108,10 +111,10 @@ TNIO_API int32_t tnio_run_is_due(const tnio_run *self);
 
 /* These only read, and may be called while a writer is at work. */
 /* Verifies each checkpoint, oldest first: [{"path", "step", "bytes", "error"}]. A good one has no
- * "error". */
+ * "error", and no "not_finite". A "path" that is not UTF-8 has \xNN for those bytes. */
 TNIO_API tnio_status tnio_run_list(tnio_context *ctx, const char *path, const tnio_options *options,
                                    tnio_value **out, tnio_error **err);
-/* The entry of the newest one that verifies, with a note for each that is passed over.
+/* The entry of the newest good one, with a note for each that is passed over.
  * TNIO_ERR_NOT_FOUND means that there is no checkpoint yet. `config` may be NULL. */
 TNIO_API tnio_status tnio_run_latest(tnio_context *ctx, const char *path, const tnio_value *config,
                                      const tnio_options *options, tnio_value **out,

@@ -3,8 +3,9 @@
 #include "modules/mpi/collective.h"
 #include "modules/mpi/file.h"
 #include "modules/run/digest.h"
+#include "modules/run/spans.h"
 
-typedef enum order { SAVE, HASH, OPEN, DISMISS } order;
+typedef enum order { SAVE, HASH, SEARCH, OPEN, DISMISS } order;
 
 typedef struct task {
     const team *crew;
@@ -14,6 +15,7 @@ typedef struct task {
     tnio_run_delegate delegate;
     merged content;
     buffer ranges;         /* to be hashed, or the result of SAVE or HASH */
+    buffer spoiled;        /* the indices of the tensors that SEARCH found */
     tnio_document *opened; /* by the last OPEN */
 } task;
 
@@ -22,6 +24,7 @@ static void task_clear(task *self) {
     tnio_options_free(self->delegating);
     merged_clear(&self->content);
     buffer_clear(&self->ranges);
+    buffer_clear(&self->spoiled);
     tnio_document_free(self->opened);
 }
 
@@ -59,6 +62,18 @@ static tnio_status hash_share(const task *self, int fd, buffer *out, tnio_error 
     return TNIO_OK;
 }
 
+static tnio_status search_share(const task *self, buffer *out, tnio_error **err) {
+    const tnio_tensor *const *owned = self->content.tensors.data;
+    for (int64_t i = 0; i < BUFFER_COUNT(&self->content.tensors, tnio_tensor *); i++) {
+        bool is_found = false;
+        if (owned[i]) {
+            TRY(search_tensor(owned[i], &is_found, err));
+        }
+        TRY_MEMORY(!is_found || buffer_append(out, &i, sizeof i), err);
+    }
+    return TNIO_OK;
+}
+
 static tnio_status carry_out(task *self, order given, const char *path, tnio_error **err) {
     SCOPED_BUFFER(mine);
     SCOPED_FILE(file);
@@ -71,6 +86,9 @@ static tnio_status carry_out(task *self, order given, const char *path, tnio_err
         TRY(file_open(self->crew, path, false, &file, err));
         AGREE(self->crew, hash_share(self, file.fd, &mine, err), err);
         return collect_ranges(self, &mine, err);
+    case SEARCH:
+        AGREE(self->crew, search_share(self, &mine, err), err);
+        return team_gather(self->crew, &mine, &self->spoiled, err);
     default:
         tnio_document_free(TAKE(self->opened));
         return open_together(self->crew, self->ctx, path, self->options, &self->opened, err);
@@ -120,6 +138,15 @@ static tnio_status order_hash(void *user, const char *path, tnio_run_range *rang
     return TNIO_OK;
 }
 
+static tnio_status order_search(void *user, bool *flags, tnio_error **err) {
+    task *self = user;
+    TRY(take_order(self, &(int){SEARCH}, "", err));
+    for (int64_t i = 0; i < BUFFER_COUNT(&self->spoiled, int64_t); i++) {
+        flags[((const int64_t *)self->spoiled.data)[i]] = true;
+    }
+    return TNIO_OK;
+}
+
 static tnio_status order_open(void *user, const char *path, tnio_document **out, tnio_error **err) {
     task *self = user;
     TRY(take_order(self, &(int){OPEN}, path, err));
@@ -128,8 +155,8 @@ static tnio_status order_open(void *user, const char *path, tnio_document **out,
 }
 
 static tnio_status prepare(task *self, const tnio_options *options, tnio_error **err) {
-    self->delegate =
-        (tnio_run_delegate){sizeof self->delegate, self, order_save, order_hash, order_open};
+    self->delegate = (tnio_run_delegate){
+        sizeof self->delegate, self, order_save, order_hash, order_open, order_search};
     tnio_options_copy(options, &self->options, err);
     tnio_options_copy(options, &self->delegating, err);
     tnio_options_attach(self->delegating, TNIO_RUN_DELEGATE, &self->delegate, err);

@@ -171,12 +171,12 @@ static tnio_status audit_run_trajectory(audit *self, const folder *run, const tn
 
 static tnio_status audit_run(audit *self, const folder *run, tnio_error **err) {
     SCOPED_BINDING(own);
+    SCOPED_BINDING(given);
     SCOPED_CHECKPOINT(newest);
     SCOPED(error, first);
     SCOPED(error, later);
     TRY(binding_read(&own, self->ctx, run, err));
-    TRY(binding_check(&self->config, own.checksum.hex, self->ctx, run, err));
-    binding_clear(&self->config);
+    given = self->config;
     self->config = own;
     own = (binding){0};
     TRY(identify(self, "run", self->config.checksum.hex, err));
@@ -187,6 +187,7 @@ static tnio_status audit_run(audit *self, const folder *run, tnio_error **err) {
     tnio_value *list = put_list(self->report, "checkpoints", err);
     TRY(tnio_error_status(*err));
     TRY(history_verify(self->job, run, &self->config, list, &newest, &self->verified, &first, err));
+    TRY(history_admit(self->job, run, &self->config, &newest, &given, err));
     for (int64_t i = 0, faults = 0; i < tnio_value_count(list); i++) {
         const char *message = text_member(tnio_value_at(list, i), "error");
         if (message && faults++ > 0) {

@@ -31,6 +31,7 @@ from tnio._errors import (
 )
 from tnio._files import convert, load, open, restore, save, to_quimb, to_tenet, to_tenpy, verify
 from tnio._overlap import Overlap, overlap
+from tnio._parameters import read_parameters
 from tnio._reading import read_columns, read_table, read_trajectory
 from tnio._rows import set_aside
 from tnio._run import Run, list_checkpoints
@@ -84,6 +85,7 @@ __all__ = [
     "plugins",
     "read_columns",
     "read_table",
+    "read_parameters",
     "read_trajectory",
     "restore",
     "save",

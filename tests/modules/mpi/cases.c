@@ -409,6 +409,26 @@ static void resumes_runs(void) {
     run = open_run_at("resumed", 1);
 }
 
+static void passes_over_a_state_that_one_rank_finds_not_finite(void) {
+    SCOPED(run, run);
+    SCOPED(document, whole);
+    SCOPED(value, progress);
+    SCOPED_SHARE(mine);
+    void *numbers = NULL;
+    run = open_run_at("spoiled", 0);
+    OK(save_in_run(run, 1, NULL));
+    whole = long_state(2);
+    progress = at_step(2);
+    tnio_tensor *site = tnio_chain_site(tnio_document_chain(whole, NULL, &error), 1);
+    OK(tnio_tensor_allocate(site, &numbers, &error));
+    memset(numbers, 0xff, (size_t)tnio_tensor_size(site));
+    mine = deal(whole, ALL_TO_LAST, false);
+    OK(tnio_mpi_run_save(WORLD, run, mine.document, mine.count, mine.owned, progress, NULL,
+                         &error));
+    tnio_run_free(run);
+    run = open_run_at("spoiled", 1);
+}
+
 static int32_t die(void *user, int64_t done, int64_t total) {
     (void)user, (void)total;
     return done > 0 ? raise(SIGKILL) : 0;
@@ -447,6 +467,7 @@ static void run_all_cases(void) {
     }
     writes_checkpoints();
     resumes_runs();
+    passes_over_a_state_that_one_rank_finds_not_finite();
     FAILS(tnio_mpi_agree(MPI_COMM_NULL, &error), TNIO_ERR_ARGUMENT, "null");
 }
 
