@@ -4,6 +4,7 @@ import base64
 import json
 import math
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +19,18 @@ MANIFEST = Path("run/trajectory/manifest.json")
 ROWS = {"step": pa.array([7, 2**64 - 1], pa.uint64()), "energy": [0.5, 0.5], "done": [False, True]}
 
 
+@pytest.fixture(scope="module")
+def samples():
+    return {}
+
+
 @pytest.fixture(autouse=True)
-def sample(tnio, backend, data):
+def sample(tnio, backend, data, samples, tmp_path_factory):
     tnio.binary = backend / "bin/tnio"
-    make_sample(tnio, backend, data)
+    if backend not in samples:
+        make_sample(tnio, backend, data)
+        samples[backend] = shutil.copytree(".", tmp_path_factory.mktemp("sample") / "files")
+    shutil.copytree(samples[backend], ".", dirs_exist_ok=True)
 
 
 def replace_part(tnio, content, rows=2):
@@ -95,9 +104,11 @@ def test_the_habits_of_other_writers_give_the_same_rows(tnio, options):
         ({"\x1b[2J": [b"a", b"b"]}, 'the column "?[2J"'),
     ],
 )
-def test_foreign_columns_are_refused(tnio, change, cause):
+def test_foreign_columns_are_refused(tnio, backend, build, change, cause):
     replace_part(tnio, foreign(ROWS | change))
-    for command in (["verify"], ["run", "rows"], ["run", "recover"]):
+    # The commands share their use of the plugin, and each start of Python takes a while.
+    others = [["run", "rows"], ["run", "recover"]] if backend == build else []
+    for command in (["verify"], *others):
         message = tnio.refuses(*command, PART.parent)
         assert f"{PART}: " in message and cause in message
 

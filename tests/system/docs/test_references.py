@@ -33,6 +33,7 @@ def test_paths_and_c_names_exist(page):
     paths = re.findall(r"`((?:tests|scripts|support|core|examples|bench)/[\w./-]*)[` ]", text)
     assert [x for x in paths if "VERSION" not in x and not (ROOT / x).exists()] == []
     sources = ["include/tnio/*.h", "cmake/**/*.*", "CMakeLists.txt", "tests/system/faults/*.c"]
+    sources += ["plugins/tables/*/*.c"]
     known = "".join(path.read_text() for pattern in sources for path in ROOT.glob(pattern))
     known += "".join(snippets(page, "c")) + "tnio_config_checksum"  # a key in Parquet files
     assert [x for x in re.findall(r"`((?:tnio|TNIO)_\w+)`", text) if x not in known] == []
