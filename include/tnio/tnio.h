@@ -134,7 +134,8 @@ enum {
     TNIO_JSON_EXACT = 1,  /* double a key's leading "$"; when parsing, undo that and read "$f64" */
     TNIO_JSON_PRETTY = 2, /* print indented */
     TNIO_JSON_ASCII = 4,  /* print other characters as \uXXXX */
-    TNIO_YAML = 8         /* parse YAML 1.2, without aliases and tags */
+    TNIO_YAML = 8,        /* parse YAML 1.2, without aliases and tags */
+    TNIO_YAML_KEEP_QUOTES = 16 /* start a quoted key with a ", to tell "1" from 1 */
 };
 /* Errors give line and column. Repeated keys and integers beyond 64 bits are refused. */
 TNIO_API tnio_status tnio_value_parse(const tnio_context *ctx, const char *text, int64_t size,
@@ -392,6 +393,9 @@ TNIO_API tnio_status tnio_tensor_set_blocks(tnio_tensor *self, int64_t num_block
 /* Calls `release(state)`, on any thread, once the memory lent so far is no longer needed. */
 TNIO_API tnio_status tnio_tensor_set_owner(tnio_tensor *self, void (*release)(void *), void *state,
                                            tnio_error **err);
+/* Promises that the memory lent so far stays valid and unchanged until the background saves that
+ * get this tensor have ended (run.h). They then do not copy it. New numbers end the promise. */
+TNIO_API tnio_status tnio_tensor_set_constant(tnio_tensor *self, tnio_error **err);
 /* Gives the tensor packed bytes of its own, all zero, for the caller to fill. */
 TNIO_API tnio_status tnio_tensor_allocate(tnio_tensor *self, void **data, tnio_error **err);
 

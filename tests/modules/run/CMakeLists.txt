@@ -18,3 +18,9 @@ foreach(name IN LISTS names)
   set_property(TEST run_py_${name} APPEND PROPERTY ENVIRONMENT "PYTHONPATH=${TNIO_PYARROW}"
     "TNIO_PYARROW=${TNIO_PYARROW}" "TNIO_NEWER_PYARROW=${TNIO_TEST_NEWER_PYARROW}")
 endforeach()
+
+if(NOT TNIO_SANITIZE)
+  tnio_add_pytest(test_rows.py)
+  set_property(TEST run_py_rows APPEND PROPERTY
+    ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python:${TNIO_PYARROW}")
+endif()
