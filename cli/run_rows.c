@@ -48,8 +48,7 @@ static bool needs_guard(const char *text) {
 
 static void add_text(line *out, const char *text, bool is_name) {
     bool is_guarded = out->is_csv && needs_guard(text);
-    bool is_quoted =
-        !is_name || is_guarded || strpbrk(text, out->is_csv ? "\",; \t\r\n#" : "\" ");
+    bool is_quoted = !is_name || is_guarded || strpbrk(text, out->is_csv ? "\",; \t\r\n#" : "\" ");
     start_field(out);
     buffer_printf(&out->text, "%s%s", is_quoted ? "\"" : "", is_guarded ? "'" : "");
     while (*text) {

@@ -4,6 +4,9 @@
 
 static const int64_t MOST_ITEMS = INT64_MAX / 32;
 
+/* A batch that has this many takes no more rows, since Parquet limits the size of a column. */
+static const int64_t FULL_BYTES = 256 << 20;
+
 static void batch_clear(row_batch *self) {
     for (int64_t i = 0; self->values && i < tnio_value_count(self->columns); i++) {
         buffer_clear(&self->values[i].items);
@@ -151,6 +154,14 @@ static tnio_status batch_add(row_batch *self, int64_t num_rows, const tnio_colum
     return TNIO_OK;
 }
 
+static bool is_full(const row_batch *self) {
+    int64_t size = 0;
+    for (int64_t i = 0; i < tnio_value_count(self->columns); i++) {
+        size += self->values[i].items.size;
+    }
+    return size >= FULL_BYTES;
+}
+
 static tnio_status start_batch(pending_rows *self, const tnio_value *wanted, int64_t num_rows,
                                const tnio_column *given, const tnio_value *places,
                                tnio_error **err) {
@@ -203,7 +214,7 @@ tnio_status pending_add(pending_rows *self, int64_t num_rows, int64_t num_column
     }
     int64_t count = BUFFER_COUNT(&self->batches, row_batch);
     row_batch *last = count ? (row_batch *)self->batches.data + count - 1 : NULL;
-    return last && tnio_value_equal(last->columns, wanted)
+    return last && !is_full(last) && tnio_value_equal(last->columns, wanted)
                ? batch_add(last, num_rows, given, places, err)
                : start_batch(self, wanted, num_rows, given, places, err);
 }

@@ -52,6 +52,7 @@ TESTED_ELSEWHERE = {
     "plugin-tutorial": "tests/system/install/test_kit.py",
     "plugins": "tests/core/plugins",
     "python": "tests/python/test_files.py",
+    "trajectories": "tests/interop/test_pandas.py",
 }
 # What needs an installation, another program, minutes or gigabytes is left out or scaled down.
 REPLACEMENTS = {
