@@ -80,7 +80,7 @@ def _texts(name: str, rows: list[Any]) -> _Column:
     if not all(isinstance(row, str) for row in rows):
         raise _refuse(name, "text", rows)
     texts = (ctypes.c_char_p * len(rows))(*(_utf8(f"the column {name}", row) for row in rows))
-    return _Column("text", np.frombuffer(texts, np.uintp), texts)
+    return _Column("text", np.frombuffer(memoryview(texts), np.uintp), texts)
 
 
 def _vectors(name: str, rows: list[Array], number: str) -> _Column:
