@@ -231,7 +231,7 @@ def tenfold(build: Build) -> Iterator[Result]:
 
 def runs(build: Build) -> Iterator[Result]:
     def measure(*arguments: object) -> list[list[float]]:
-        command = [build.directory / "bin/bench-checkpoints", *map(str, arguments)]
+        command = [str(build.directory / "bin/bench-checkpoints"), *map(str, arguments)]
         lines = subprocess.check_output(command).splitlines()
         shutil.rmtree("run")
         return [list(map(float, line.split())) for line in lines]

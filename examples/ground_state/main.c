@@ -89,15 +89,17 @@ static void save(tnio_context *ctx, tnio_run *run, const settings *job, const so
     tnio_value_free(progress);
 }
 
-/* The Parquet plugin is optional: without it this gives NULL, and no error. */
+/* Parquet is optional: without it this gives NULL, and no error. But a run that has rows must not
+ * go on without them. */
 static tnio_trajectory *open_trajectory(tnio_run *run, const tnio_options *options,
                                         tnio_error **err) {
+    bool has_rows = tnio_run_find_trajectory(run, options, err) != NULL;
     if (*err) {
         return NULL;
     }
     tnio_trajectory *trajectory =
         tnio_run_trajectory(run, "step:u64, time:f64, energy:f64, bond:i32", options, err);
-    if (tnio_error_status(*err) == TNIO_ERR_PLUGIN) {
+    if (tnio_error_status(*err) == TNIO_ERR_PLUGIN && !has_rows) {
         (void)fprintf(stderr, "running with no trajectory: %s\n", tnio_error_message(*err));
         tnio_error_free(*err);
         *err = NULL;

@@ -60,6 +60,8 @@ class Run(Handle):
     _type = "run"
     _num_saves = 0
     _flight: _Flight | None = None
+    # The process that has appended since the last save. A forked child leaves those rows to it.
+    _appender: int | None = None
 
     state: Tensor | Chain | Document | None = None
     """Of the checkpoint that it resumed from, as `load` would give it."""
@@ -112,6 +114,7 @@ class Run(Handle):
         with self._lock, self._options:
             self._check_open()
             self._rows.append(self, self._options, values)
+            self._appender = os.getpid()
 
     @property
     def due(self) -> bool:
@@ -160,6 +163,7 @@ class Run(Handle):
                 c.run_save_in_background(self, document, progress, settings)
                 self._flight = flight
             self._num_saves += 1
+            self._appender = None
 
     def wait(self) -> None:
         """Wait until the save in the background is on disk, and raise its error."""
@@ -194,13 +198,22 @@ class Run(Handle):
         with self._lock, self._options:
             self.wait()
             self._rows.finish(self, self._options)
+            self._appender = None
+
+    def set_aside(self) -> list[dict[str, Any]]:
+        """Give up the damaged parts of the trajectory, as `tnio.set_aside` does."""
+        with self._lock, self._options:
+            self.wait()
+            return self._rows.set_aside(self, self._options)
 
     def close(self) -> None:
-        """Wait for a save in the background, and let go of the run. Rows that were added after the
-        last `save` or `finish` are dropped."""
+        """Wait for a save in the background, and let go of the run. Rows after the last `save` are
+        written too; a job that resumes sets them aside, since it computes them again."""
         with self._lock:
             try:
                 self._land()
+                if self._appender == os.getpid() and self._release is not None:
+                    self._rows.flush()
             finally:
                 super().__del__()
                 self._flight = None
@@ -214,7 +227,10 @@ class Run(Handle):
     def __enter__(self) -> "Run":
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, failure: object = None, *_: object) -> None:
+        # After an exception the last rows are dropped as by a kill, and no second error hides it.
+        if failure is not None:
+            self._appender = None
         self.close()
 
     def __repr__(self) -> str:

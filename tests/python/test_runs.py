@@ -30,7 +30,9 @@ def test_a_run_resumes_with_its_state_its_generator_and_its_rows(matrix, command
         run.append(step=4, energy=0)
     assert [entry["step"] for entry in tnio.list_checkpoints("run")] == [2, 3]
     Path("config.json").write_text(json.dumps(CONFIG))
-    with tnio.Run(Path("run"), Path("config.json"), columns=COLUMNS) as run:
+    with pytest.warns(tnio.Note, match="now in superseded"):
+        run = tnio.Run(Path("run"), Path("config.json"), columns=COLUMNS)
+    with run:
         assert repr(run) == "<Run run, resumed at step 3>"
         assert run.progress["controls"] == {"dt": 0.1}
         assert np.array_equal(run.state.to_dense(), matrix.to_dense())

@@ -342,12 +342,31 @@ static void a_forked_child_leaves_the_save_alone_and_can_be_ended(void **unused)
 }
 #endif
 
+static void columns_may_come_and_widen_meanwhile(void **unused) {
+    (void)unused;
+    SCOPED(run, run);
+    run = open_run();
+    tnio_trajectory *rows = open_steps(run);
+    for (uint64_t step = 1; step <= 10; step++) {
+        char name[16];
+        (void)snprintf(name, sizeof name, "x%d", (int)step);
+        tnio_column row[] = {{"step", "u64", &step}, {name, "i64", &(int64_t){0}}};
+        OK(tnio_trajectory_append_columns(rows, 1, 2, row, &error));
+        row[1] = (tnio_column){name, "f64", &(double){0.5}};
+        OK(tnio_trajectory_append_columns(rows, 1, 2, row, &error));
+        OK(start_step(run, step));
+    }
+    OK(tnio_run_close(TAKE(run), &error));
+    assert_true(exists("run/trajectory/part-000019.parquet"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(the_program_may_change_everything_at_once),
         TEST(a_snapshot_equals_its_document),
         TEST(constant_numbers_are_not_copied),
         TEST(a_state_that_is_only_open_is_read_first),
+        TEST(columns_may_come_and_widen_meanwhile),
         TEST(rows_that_come_meanwhile_belong_to_the_next_checkpoint),
         TEST(the_next_call_gives_the_error_once),
         TEST(the_callers_mistakes_fail_at_once),

@@ -323,3 +323,26 @@ def test_a_long_manifest_of_the_first_release_becomes_pages(tnio):
     assert read() == {"n": list(range(36))}
     assert len(json.loads(path.read_text())["parts"]) == 4
     tnio("verify", "run")
+
+
+def test_closing_keeps_the_last_rows_unless_the_job_failed():
+    with package.Run("run", CONFIG) as run:
+        run.append(n=1)
+    with pytest.raises(KeyError), package.Run("failed", CONFIG) as run:
+        run.append(n=1)
+        raise KeyError
+    assert read() == {"n": [1]} and read("failed") == {}
+
+
+def test_a_job_whose_finish_fails_gives_up_the_part():
+    with package.Run("run", CONFIG) as run:
+        run.append(n=1)
+        run.save(STATE, 1)
+        run.append(n=2)
+        Path("run/trajectory/part-000000.parquet").unlink()
+        with pytest.raises(package.MissingFileError, match="set_aside"):
+            run.finish()
+        assert [part["first_row"] for part in run.set_aside()] == [0]
+        run.finish()
+    with pytest.warns(package.Note, match="rows 0 to 0"):
+        assert read() == {"n": [2]}
