@@ -1,5 +1,5 @@
-/* Table formats: the plugins that store the parts of a trajectory (trajectory.h). The rules of tnio.h and
- * plugin.h apply. In callbacks `err` is never NULL; give the cause alone. */
+/* Table formats: the plugins that store the parts of a trajectory (trajectory.h). The rules of
+ * tnio.h and plugin.h apply. In callbacks `err` is never NULL; give the cause alone. */
 #ifndef TNIO_TABLE_H
 #define TNIO_TABLE_H
 
@@ -11,7 +11,10 @@ extern "C" {
 
 #define TNIO_TABLE_INTERFACE "tnio.table/1"
 
-/* Columns of equal length, without nulls. All of it is borrowed. */
+/* A format's flag: `encode` heeds `present`. No other format is given a missing value. */
+#define TNIO_TABLE_HOLDS_MISSING 1U
+
+/* Columns of equal length. All of it is borrowed. */
 typedef struct tnio_table {
     uint32_t struct_size;
     int64_t num_rows;
@@ -28,6 +31,9 @@ typedef struct tnio_table {
     /* For a column of vectors or text, num_rows + 1 positions in its items or bytes: row r reaches
      * from offsets[column][r] to the next. NULL for another column. */
     const int64_t *const *offsets;
+    /* For a column with missing values, a byte for each row, which is 0 where it has none. Such a
+     * row keeps its place, and its number means nothing. NULL for another column. */
+    const uint8_t *const *present;
 } tnio_table;
 
 typedef tnio_status (*tnio_bytes_fn)(void *user, const void *data, int64_t size, tnio_error **err);
@@ -40,9 +46,9 @@ typedef struct tnio_table_format {
     tnio_status (*encode)(const tnio_table *table, tnio_bytes_fn write, void *user,
                           tnio_error **err);
     /* Passes a file's rows to `receive` in batches of bounded size: at least one, which may be
-     * empty. A null, or a column of another type, is TNIO_ERR_CORRUPT. A batch that would need
-     * memory out of all proportion to the file is TNIO_ERR_LIMIT. Only `receive` can bound the sum
-     * of the vectors and text in all batches. */
+     * empty. A null within a vector or a complex number, or a column of another type, is
+     * TNIO_ERR_CORRUPT. A batch that would need memory out of all proportion to the file is
+     * TNIO_ERR_LIMIT. Only `receive` can bound the sum of the vectors and text in all batches. */
     tnio_status (*decode)(const void *data, int64_t size, tnio_rows_fn receive, void *user,
                           tnio_error **err);
     /* Optional. Fails if the others could not work, as for want of a program. It is called often,

@@ -65,14 +65,15 @@ TNIO_API tnio_status tnio_trajectory_set_aside(tnio_trajectory *self, const tnio
 /* In the rest, `path` is a trajectory or a run that has one. */
 /* The flushed rows, verified: {"complete": bool, "types": {name: type}, "lost": as above, "rows":
  * count, "columns": {name: [values]}}. A complex number is [real, imaginary], and a missing value
- * null. Lost rows are left out, with a note. */
+ * null. Lost rows are left out, with a note. A run that has no rows yet has no columns. */
 TNIO_API tnio_status tnio_trajectory_read(tnio_context *ctx, const char *path,
                                           const tnio_options *options, tnio_value **out,
                                           tnio_error **err);
 /* For a caller with a Parquet reader of its own; it needs no plugin. `*bytes` gets the parts' files
  * one after another, with their checksums verified; free it with tnio_free. `*out` has "complete",
- * "types" and "lost", the "metadata" that each part must have, and "parts": [{"path", "bytes",
- * "types" if they are not the trajectory's, and "rows" if the manifest has them}]. */
+ * "types" and "lost", the "metadata" that each part must have, "holds_missing" if a part may have
+ * nulls, and "parts": [{"path", "bytes", "types" if they are not the trajectory's, and "rows" if
+ * the manifest has them}]. */
 TNIO_API tnio_status tnio_trajectory_read_parts(tnio_context *ctx, const char *path,
                                                 const tnio_options *options, void **bytes,
                                                 tnio_value **out, tnio_error **err);

@@ -88,6 +88,9 @@ bool item_widen(item *self, item_kind from, item_kind to) {
     case ITEM_I64:
         return widen_signed(self, self->i64, to);
     case ITEM_U64:
+        if (to == ITEM_I64) {
+            return self->i64 >= 0;
+        }
         if ((double)self->u64 >= 0x1p64 || (uint64_t)(double)self->u64 != self->u64) {
             return false;
         }

@@ -54,7 +54,8 @@ typedef union item {
 } item;
 
 item item_at(item_kind kind, const void *items, int64_t index);
-/* Converts to a kind that type_join gave. An integer that would change stays, and gives false. */
+/* Converts to a kind that type_join gave, or from u64 to i64. An integer that would change stays,
+ * and gives false. */
 bool item_widen(item *self, item_kind from, item_kind to);
 tnio_status check_finite(const char *name, item_kind kind, int64_t count, const void *items,
                          tnio_error **err);

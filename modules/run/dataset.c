@@ -114,7 +114,7 @@ static tnio_status decode_part(const dataset *self, const tnio_value *entry, con
     SCOPED(value, columns);
     int64_t before = sink->num_rows;
     TRY(dataset_part_columns(self, entry, &columns, err));
-    TRY(part_decode(&self->rules, columns, file, sink, err));
+    TRY(part_decode(&self->rules, columns, dataset_holds_missing(self), file, sink, err));
     if (tnio_value_get(entry, "rows") && sink->num_rows - before != int_member(entry, "rows")) {
         return INVALID(err, "it has %" PRId64 " rows, and its manifest says %" PRId64,
                        sink->num_rows - before, int_member(entry, "rows"));
@@ -233,6 +233,19 @@ tnio_status dataset_check_mark(dataset *self, const tnio_value *mark, tnio_error
                       "%s: it does not start with the %" PRId64
                       " parts that the newest checkpoint saw, so rows are missing",
                       self->place.path, count);
+}
+
+tnio_status check_has_no_rows(const folder *place, tnio_error **err) {
+    SCOPED(value, names);
+    TRY(folder_list(place, &names, err));
+    for (int64_t i = 0; i < tnio_value_count(names); i++) {
+        const char *name = tnio_value_text(tnio_value_at(names, i));
+        if (is_part_name(name) || is_page_name(name) || same_text(name, MARKER_FILE)) {
+            return FAIL(err, TNIO_ERR_CORRUPT, "%s: it has %s, but no " MANIFEST_FILE, place->path,
+                        name);
+        }
+    }
+    return TNIO_OK;
 }
 
 tnio_status dataset_find(dataset *self, tnio_job *job, const char *path, binding *config,

@@ -36,6 +36,10 @@ static inline bool dataset_is_fixed(const dataset *self) {
     return self->dialect->columns != NULL;
 }
 
+static inline bool dataset_holds_missing(const dataset *self) {
+    return same_text(text_member(self->manifest, "schema_version"), DATASET_VERSION);
+}
+
 /* What the manifest says. The marker may still be missing. */
 static inline bool dataset_is_finished(const dataset *self) {
     return int_member(self->manifest, "complete");
@@ -46,6 +50,8 @@ static inline bool is_lost(const tnio_value *entry) {
 }
 
 /* dataset.c */
+/* For a directory without a manifest. That is written first, so parts mean that it was lost. */
+tnio_status check_has_no_rows(const folder *place, tnio_error **err);
 /* Opens `place` at a trajectory or in a run. For a run, `config` becomes the run's. */
 tnio_status dataset_find(dataset *self, tnio_job *job, const char *path, binding *config,
                          tnio_error **err);

@@ -4,16 +4,27 @@
 
 static const int64_t MOST_ITEMS = INT64_MAX / 32;
 
-/* A batch that has this many takes no more rows, since Parquet limits the size of a column. */
-static const int64_t FULL_BYTES = 256 << 20;
+/* A batch takes no rows that bring it past this, since Parquet limits the size of a column. */
+static const double FULL_BYTES = 256 << 20;
+
+/* Rows that clash by turns would otherwise each get a file. */
+enum { MOST_CLASHES = 7 };
+
+static int64_t count_columns(const row_batch *self) {
+    return BUFFER_COUNT(&self->values, batch_column);
+}
+
+static batch_column *column_at(const row_batch *self, int64_t index) {
+    return (batch_column *)self->values.data + index;
+}
 
 static void batch_clear(row_batch *self) {
-    for (int64_t i = 0; self->values && i < tnio_value_count(self->columns); i++) {
-        buffer_clear(&self->values[i].items);
-        buffer_clear(&self->values[i].offsets);
+    for (int64_t i = 0; i < count_columns(self); i++) {
+        buffer_clear(&column_at(self, i)->items);
+        buffer_clear(&column_at(self, i)->offsets);
+        buffer_clear(&column_at(self, i)->present);
     }
-    free(self->values);
-    tnio_value_free(self->columns);
+    buffer_clear(&self->values);
 }
 
 void pending_drop(pending_rows *self, int64_t count) {
@@ -72,33 +83,54 @@ static tnio_status check_values(const pending_rows *self, const tnio_column *giv
     return TNIO_OK;
 }
 
-static bool widens_exactly(const tnio_column *given, int64_t num_rows, item_kind to) {
-    column_type type = type_named(given->type);
-    for (int64_t i = 0; type.kind != to && i < count_stretches(type, num_rows); i++) {
-        tnio_vector stretch = stretch_at(given, type, num_rows, i);
-        for (int64_t k = 0; k < stretch.count; k++) {
-            item value = item_at(type.kind, stretch.items, k);
-            if (!item_widen(&value, type.kind, to)) {
-                return false;
-            }
+static bool items_convert(tnio_vector stretch, item_kind from, item_kind to) {
+    for (int64_t i = 0; from != to && i < stretch.count; i++) {
+        item value = item_at(from, stretch.items, i);
+        if (!item_widen(&value, from, to)) {
+            return false;
         }
     }
     return true;
 }
 
-/* The type in which these values are stored. It is their column's if it can be, so that real and
- * complex numbers by turns stay in one part. */
+static bool append_items(buffer *out, tnio_vector stretch, item_kind from, item_kind to) {
+    int64_t size = item_size(to);
+    if (from == to && from != ITEM_BOOL) {
+        return buffer_append(out, stretch.items, stretch.count * size);
+    }
+    char *added = buffer_extend(out, stretch.count * size);
+    for (int64_t i = 0; added && i < stretch.count; i++) {
+        item value = item_at(from, stretch.items, i);
+        item_widen(&value, from, to);
+        memcpy(added + i * size, &value, (size_t)size);
+    }
+    return added != NULL;
+}
+
+static bool given_converts(const tnio_column *given, int64_t num_rows, item_kind to) {
+    column_type type = type_named(given->type);
+    for (int64_t i = 0; type.kind != to && i < count_stretches(type, num_rows); i++) {
+        if (!items_convert(stretch_at(given, type, num_rows, i), type.kind, to)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* An empty vector says nothing about its type. */
+static column_type join_given(column_type known, const tnio_column *given, int64_t num_rows) {
+    column_type type = type_named(given->type);
+    bool is_empty = type.is_vector && num_rows == 1 && !stretch_at(given, type, 1, 0).count;
+    return is_empty && known.is_vector ? known : type_join(known, type);
+}
+
+/* The type in which these values start a batch's column: the trajectory's, if it can be. */
 static tnio_status choose_type(const pending_rows *self, const tnio_column *given, int64_t num_rows,
                                column_type *out, tnio_error **err) {
     const char *known = text_member(self->columns, given->name);
     column_type type = type_named(given->type);
-    column_type joined = known ? type_join(type_named(known), type) : type;
-    /* An empty vector says nothing about its type. */
-    if (known && joined.is_vector && num_rows == 1 && !stretch_at(given, type, 1, 0).count) {
-        *out = type_named(known);
-        return TNIO_OK;
-    }
-    bool is_exact = joined.kind != ITEM_UNKNOWN && widens_exactly(given, num_rows, joined.kind);
+    column_type joined = known ? join_given(type_named(known), given, num_rows) : type;
+    bool is_exact = joined.kind != ITEM_UNKNOWN && given_converts(given, num_rows, joined.kind);
     if (joined.kind == ITEM_UNKNOWN || (tnio_value_get(self->declared, given->name) &&
                                         !(is_exact && same_type(joined, type_named(known))))) {
         return INVALID(err, "the column \"%s\" holds %s, and cannot take this %s", given->name,
@@ -108,113 +140,242 @@ static tnio_status choose_type(const pending_rows *self, const tnio_column *give
     return TNIO_OK;
 }
 
-static tnio_status add_values(batch_column *self, column_type stored, int64_t rows_before,
-                              const tnio_column *given, int64_t num_rows, tnio_error **err) {
-    column_type type = type_named(given->type);
-    int64_t size = item_size(stored.kind);
-    int64_t count = rows_before;
-    /* An append that failed half way may have left more. */
-    self->items.failed = self->offsets.failed = false;
-    if (has_offsets(stored)) {
-        count = rows_before ? ((const int64_t *)self->offsets.data)[rows_before] : 0;
-        buffer_truncate(&self->offsets, rows_before * (int64_t)sizeof count);
-        buffer_append(&self->offsets, &count, sizeof count);
-    }
-    buffer_truncate(&self->items, count * size);
-    for (int64_t i = 0; i < count_stretches(type, num_rows); i++) {
-        tnio_vector stretch = stretch_at(given, type, num_rows, i);
-        char *added = buffer_extend(&self->items, stretch.count * size);
-        TRY_MEMORY(added, err);
-        bool is_plain_copy = type.kind == stored.kind && type.kind != ITEM_BOOL;
-        if (is_plain_copy && stretch.count > 0) {
-            memcpy(added, stretch.items, (size_t)(stretch.count * size));
-        }
-        for (int64_t k = 0; !is_plain_copy && k < stretch.count; k++) {
-            item value = item_at(type.kind, stretch.items, k);
-            item_widen(&value, type.kind, stored.kind);
-            memcpy(added + k * size, &value, (size_t)size);
-        }
-        count += stretch.count;
-        if (has_offsets(stored)) {
-            buffer_append(&self->offsets, &count, sizeof count);
-        }
-    }
-    return self->offsets.failed ? FAIL_MEMORY(err) : TNIO_OK;
+static tnio_vector items_of(const batch_column *self) {
+    const int64_t *offsets = self->offsets.data;
+    bool is_counted = self->num_rows > 0 && has_offsets(self->type);
+    return (tnio_vector){self->items.data, is_counted ? offsets[self->num_rows] : self->num_rows};
 }
 
-/* `places` maps each name to its index in `given`. */
-static tnio_status batch_add(row_batch *self, int64_t num_rows, const tnio_column *given,
-                             const tnio_value *places, tnio_error **err) {
-    for (int64_t i = 0; i < tnio_value_count(self->columns); i++) {
-        TRY(add_values(&self->values[i], type_at(self->columns, i), self->num_rows,
-                       &given[int_member(places, tnio_value_key(self->columns, i))], num_rows,
-                       err));
+/* A type that holds the column's values and the given ones exactly, or ITEM_UNKNOWN. */
+static column_type share_type(const batch_column *self, const tnio_column *given,
+                              int64_t num_rows) {
+    column_type joined = join_given(self->type, given, num_rows);
+    while (!given_converts(given, num_rows, joined.kind) ||
+           !items_convert(items_of(self), self->type.kind, joined.kind)) {
+        if (joined.kind != ITEM_U64) {
+            return (column_type){ITEM_UNKNOWN, false};
+        }
+        joined.kind = ITEM_I64;
     }
-    self->num_rows += num_rows;
+    return joined;
+}
+
+static bool append_zeros(buffer *self, int64_t size) {
+    void *added = buffer_extend(self, size);
+    return added && memset(added, 0, (size_t)size);
+}
+
+/* Gives it this type, and missing values up to `num_rows`. Its own count of rows stays. */
+static tnio_status pad_column(batch_column *self, column_type type, int64_t num_rows,
+                              tnio_error **err) {
+    tnio_vector held = items_of(self);
+    if (self->type.kind != type.kind) {
+        SCOPED_BUFFER(wider);
+        TRY_MEMORY(append_items(&wider, held, self->type.kind, type.kind), err);
+        buffer_clear(&self->items);
+        self->items = wider;
+        wider = (buffer){0};
+    }
+    self->type = type;
+    /* An append that failed half way may have left more. */
+    self->items.failed = self->offsets.failed = self->present.failed = false;
+    buffer_truncate(&self->items, held.count * item_size(type.kind));
+    buffer_truncate(&self->present, self->num_rows);
+    TRY_MEMORY(append_zeros(&self->present, num_rows - self->num_rows), err);
+    if (!has_offsets(type)) {
+        TRY_MEMORY(append_zeros(&self->items, (num_rows - held.count) * item_size(type.kind)), err);
+        return TNIO_OK;
+    }
+    int64_t first = self->num_rows + (self->num_rows > 0);
+    buffer_truncate(&self->offsets, first * (int64_t)sizeof held.count);
+    for (int64_t row = first; row <= num_rows; row++) {
+        TRY_MEMORY(buffer_append(&self->offsets, &held.count, sizeof held.count), err);
+    }
     return TNIO_OK;
 }
 
-static bool is_full(const row_batch *self) {
-    int64_t size = 0;
-    for (int64_t i = 0; i < tnio_value_count(self->columns); i++) {
-        size += self->values[i].items.size;
+static tnio_status add_values(batch_column *self, const tnio_column *given, int64_t num_rows,
+                              tnio_error **err) {
+    column_type type = type_named(given->type);
+    for (int64_t i = 0; i < count_stretches(type, num_rows); i++) {
+        tnio_vector stretch = stretch_at(given, type, num_rows, i);
+        TRY_MEMORY(append_items(&self->items, stretch, type.kind, self->type.kind), err);
+        if (has_offsets(type)) {
+            int64_t end = self->items.size / item_size(self->type.kind);
+            TRY_MEMORY(buffer_append(&self->offsets, &end, sizeof end), err);
+        }
     }
-    return size >= FULL_BYTES;
+    void *present = buffer_extend(&self->present, num_rows);
+    TRY_MEMORY(present, err);
+    memset(present, 1, (size_t)num_rows);
+    return TNIO_OK;
 }
 
-static tnio_status start_batch(pending_rows *self, const tnio_value *wanted, int64_t num_rows,
-                               const tnio_column *given, const tnio_value *places,
-                               tnio_error **err) {
-    __attribute__((cleanup(batch_clear))) row_batch batch = {0};
-    SCOPED(value, all);
-    tnio_value_new(&all, err);
-    tnio_value_new(&batch.columns, err);
-    TRY(tnio_value_set_copy(all, self->columns, err));
-    TRY(columns_merge(all, wanted, err));
-    for (int64_t i = 0; i < tnio_value_count(all); i++) {
-        const char *name = tnio_value_key(all, i);
-        TRY(put_text(batch.columns, name, text_member(wanted, name), err));
+static tnio_status make_room(row_batch *self, int64_t num_columns, tnio_error **err) {
+    self->values.failed = false;
+    int64_t lacking = max_i64(num_columns - count_columns(self), 0);
+    TRY_MEMORY(append_zeros(&self->values, lacking * (int64_t)sizeof(batch_column)), err);
+    return TNIO_OK;
+}
+
+/* One column of an append. */
+typedef struct arrival {
+    const tnio_column *given;
+    int64_t place;    /* among the trajectory's columns */
+    column_type type; /* in which it is stored */
+} arrival;
+
+typedef struct addition {
+    int64_t num_rows, num_columns;
+    arrival *columns;
+} addition;
+
+static bool holds_rows(const row_batch *self, int64_t place) {
+    return place < count_columns(self) && column_at(self, place)->num_rows > 0;
+}
+
+/* A missing value takes room too. */
+static bool has_room(const row_batch *self, const addition *next) {
+    double width = 0, size = 0;
+    for (int64_t i = 0; i < count_columns(self); i++) {
+        const batch_column *column = column_at(self, i);
+        width += column->num_rows > 0;
+        size += has_offsets(column->type) ? (double)column->items.size : 0;
     }
-    TRY_ALLOCATE(batch.values, tnio_value_count(wanted), err);
-    TRY(batch_add(&batch, num_rows, given, places, err));
-    TRY_MEMORY(buffer_try_append(&self->batches, &batch, sizeof batch), err);
+    for (int64_t i = 0; i < next->num_columns; i++) {
+        width += !holds_rows(self, next->columns[i].place);
+    }
+    return size + width * sizeof(double) * (double)(self->num_rows + next->num_rows) <= FULL_BYTES;
+}
+
+/* Gives `next` the types that it shares with the batch, or else the name of a column with none. */
+static const char *find_clash(const row_batch *self, addition *next) {
+    for (int keeps = 0; keeps < 2; keeps++) {
+        for (arrival *each = next->columns; each < next->columns + next->num_columns; each++) {
+            column_type type =
+                holds_rows(self, each->place)
+                    ? share_type(column_at(self, each->place), each->given, next->num_rows)
+                    : each->type;
+            if (type.kind == ITEM_UNKNOWN) {
+                return each->given->name;
+            }
+            each->type = keeps ? type : each->type;
+        }
+    }
+    return NULL;
+}
+
+static tnio_status batch_add(row_batch *self, const addition *next, tnio_error **err) {
+    for (const arrival *each = next->columns; each < next->columns + next->num_columns; each++) {
+        TRY(make_room(self, each->place + 1, err));
+        TRY(pad_column(column_at(self, each->place), each->type, self->num_rows, err));
+        TRY(add_values(column_at(self, each->place), each->given, next->num_rows, err));
+    }
+    self->num_rows += next->num_rows;
+    for (int64_t i = 0; i < next->num_columns; i++) {
+        column_at(self, next->columns[i].place)->num_rows = self->num_rows;
+    }
+    return TNIO_OK;
+}
+
+static tnio_status add_to_last(buffer *batches, addition *next, tnio_error **err) {
+    __attribute__((cleanup(batch_clear))) row_batch batch = {0};
+    int64_t count = BUFFER_COUNT(batches, row_batch);
+    row_batch *last = count ? (row_batch *)batches->data + count - 1 : NULL;
+    batch.num_clashes = last ? last->num_clashes : 0;
+    if (last && has_room(last, next)) {
+        const char *clash = find_clash(last, next);
+        if (!clash) {
+            return batch_add(last, next, err);
+        }
+        if (++batch.num_clashes > MOST_CLASHES) {
+            return INVALID(err,
+                           "the column \"%s\" keeps changing between numbers that no one type "
+                           "holds exactly, such as floats and integers beyond 2^53: give it one "
+                           "kind, or use two columns",
+                           clash);
+        }
+    }
+    TRY(batch_add(&batch, next, err));
+    TRY_MEMORY(buffer_try_append(batches, &batch, sizeof batch), err);
     batch = (row_batch){0};
-    tnio_value_free(self->columns);
-    self->columns = TAKE(all);
+    return TNIO_OK;
+}
+
+/* `*out` stays NULL unless `wanted` adds a column or widens one. */
+static tnio_status grow_columns(const tnio_value *columns, const tnio_value *wanted,
+                                tnio_value **out, tnio_error **err) {
+    for (int64_t i = 0; i < tnio_value_count(wanted); i++) {
+        column_type known = type_named(text_member(columns, tnio_value_key(wanted, i)));
+        if (!same_type(known, type_at(wanted, i))) {
+            tnio_value_new(out, err);
+            TRY(tnio_value_set_copy(*out, columns, err));
+            return columns_merge(*out, wanted, err);
+        }
+    }
     return TNIO_OK;
 }
 
 tnio_status pending_add(pending_rows *self, int64_t num_rows, int64_t num_columns,
                         const tnio_column *given, tnio_error **err) {
     SCOPED(value, wanted);
-    SCOPED(value, places);
+    SCOPED(value, indices);
+    SCOPED(value, grown);
+    SCOPED_ARRAY(arrival, arrivals);
     if (num_columns < 1) {
         return INVALID(err, "a row needs at least one value");
     }
     if (num_rows > MOST_ITEMS) {
         return INVALID(err, "%" PRId64 " rows are too many", num_rows);
     }
-    tnio_value_new(&wanted, err);
-    TRY(tnio_value_new(&places, err));
-    for (int64_t i = 0; num_rows > 0 && i < num_columns; i++) {
-        column_type type;
-        TRY(columns_add(wanted, given[i].name, given[i].type, err));
-        TRY(check_values(self, &given[i], num_rows, err));
-        TRY(choose_type(self, &given[i], num_rows, &type, err));
-        put_text(wanted, given[i].name, type_name(type), err);
-        TRY(put_int(places, given[i].name, i, err));
-    }
     if (num_rows == 0) {
         return TNIO_OK;
+    }
+    TRY_ALLOCATE(arrivals, num_columns, err);
+    tnio_value_new(&wanted, err);
+    TRY(tnio_value_new(&indices, err));
+    for (int64_t i = 0; i < num_columns; i++) {
+        arrivals[i].given = &given[i];
+        TRY(columns_add(wanted, given[i].name, given[i].type, err));
+        TRY(check_values(self, &given[i], num_rows, err));
+        TRY(choose_type(self, &given[i], num_rows, &arrivals[i].type, err));
+        put_text(wanted, given[i].name, type_name(arrivals[i].type), err);
+        TRY(put_int(indices, given[i].name, i, err));
     }
     if (self->is_strict && !tnio_value_equal(wanted, self->declared)) {
         SCOPED_BUFFER(text);
         columns_print(self->declared, &text);
         return INVALID(err, "its columns must be \"%s\"", buffer_text(&text));
     }
-    int64_t count = BUFFER_COUNT(&self->batches, row_batch);
-    row_batch *last = count ? (row_batch *)self->batches.data + count - 1 : NULL;
-    return last && !is_full(last) && tnio_value_equal(last->columns, wanted)
-               ? batch_add(last, num_rows, given, places, err)
-               : start_batch(self, wanted, num_rows, given, places, err);
+    TRY(grow_columns(self->columns, wanted, &grown, err));
+    const tnio_value *all = grown ? grown : self->columns;
+    for (int64_t place = 0; place < tnio_value_count(all); place++) {
+        const tnio_value *index = tnio_value_get(indices, tnio_value_key(all, place));
+        if (index) {
+            arrivals[tnio_value_int(index)].place = place;
+        }
+    }
+    TRY(add_to_last(&self->batches, &(addition){num_rows, num_columns, arrivals}, err));
+    if (grown) {
+        tnio_value_free(self->columns);
+        self->columns = TAKE(grown);
+    }
+    return TNIO_OK;
+}
+
+tnio_status pending_lay_out(const pending_rows *self, row_batch *batch, tnio_value **columns,
+                            buffer *values, tnio_error **err) {
+    TRY(tnio_value_new(columns, err));
+    TRY(make_room(batch, tnio_value_count(self->columns), err));
+    for (int64_t i = 0; i < tnio_value_count(self->columns); i++) {
+        const char *name = tnio_value_key(self->columns, i);
+        batch_column *column = column_at(batch, i);
+        if (column->num_rows > 0 || tnio_value_get(self->declared, name)) {
+            column_type type = column->num_rows > 0 ? column->type : type_at(self->columns, i);
+            TRY(pad_column(column, type, batch->num_rows, err));
+            TRY(put_text(*columns, name, type_name(type), err));
+            TRY_MEMORY(buffer_append(values, &column, sizeof(batch_column *)), err);
+        }
+    }
+    return TNIO_OK;
 }

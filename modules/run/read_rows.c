@@ -1,5 +1,6 @@
 /* Reading a trajectory, which its job may be writing. */
 #include "modules/run/dataset.h"
+#include "modules/run/history.h"
 
 enum { MOST_ATTEMPTS = 3 };
 
@@ -33,6 +34,7 @@ static tnio_status describe_file(const dataset *stored, const tnio_value *entry,
 static tnio_status gather_files(const dataset *stored, tnio_job *job, tnio_value *result,
                                 buffer *bytes, tnio_error **err) {
     put_copy(result, "metadata", stored->metadata, err);
+    put_bool(result, "holds_missing", dataset_holds_missing(stored), err);
     tnio_value *parts = put_list(result, "parts", err);
     TRY(tnio_error_status(*err));
     buffer_truncate(bytes, 0);
@@ -45,6 +47,36 @@ static tnio_status gather_files(const dataset *stored, tnio_job *job, tnio_value
         }
     }
     return TNIO_OK;
+}
+
+/* Whether it is a run that has never had a trajectory, unlike one that has lost it. */
+static tnio_status is_before_rows(const char *path, bool *out, tnio_error **err) {
+    SCOPED_FOLDER(run);
+    SCOPED_FOLDER(begun);
+    SCOPED_HISTORY(all);
+    TRY(folder_open(path, false, &run, err));
+    *out = is_run(&run) && !folder_has(&run, TRAJECTORY_DIRECTORY "/" MANIFEST_FILE);
+    if (*out) {
+        TRY(history_read(&all, &run, err));
+    }
+    for (int64_t i = 0; *out && i < all.count; i++) {
+        *out = !history_holds(&all, all.steps[i], MARK_FILE);
+    }
+    if (*out && folder_has(&run, TRAJECTORY_DIRECTORY)) {
+        SCOPED(error, has_rows);
+        TRY(folder_enter(&run, TRAJECTORY_DIRECTORY, false, &begun, err));
+        *out = check_has_no_rows(&begun, &has_rows) == TNIO_OK;
+    }
+    return TNIO_OK;
+}
+
+static tnio_status describe_no_rows(tnio_context *ctx, bool as_files, tnio_value **out,
+                                    tnio_error **err) {
+#define NO_ROWS "{\"complete\": false, \"types\": {}, \"lost\": [], "
+    const char *text = as_files ? NO_ROWS
+                           "\"metadata\": {}, \"holds_missing\": true, \"parts\": []}"
+                                : NO_ROWS "\"rows\": 0, \"columns\": {}}";
+    return tnio_value_parse(ctx, text, (int64_t)strlen(text), TNIO_JSON, out, err);
 }
 
 /* With `bytes` it gathers the parts' files there, and without it decodes them. */
@@ -76,7 +108,12 @@ static tnio_status read_once(dataset *stored, tnio_job *job, const char *path, b
 static tnio_status read_trajectory(tnio_context *ctx, const char *path, const tnio_options *options,
                                    buffer *bytes, tnio_value **out, tnio_error **err) {
     SCOPED(job, job);
+    bool is_empty = false;
     TRY(tnio_job_new(ctx, options, 0, &job, err));
+    TRY(is_before_rows(path, &is_empty, err));
+    if (is_empty) {
+        return describe_no_rows(ctx, bytes != NULL, out, err);
+    }
     for (int attempt = 1;; attempt++) {
         SCOPED_DATASET(stored);
         SCOPED(error, fault);

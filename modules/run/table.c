@@ -9,26 +9,41 @@ static tnio_status append_bytes(void *out, const void *data, int64_t size, tnio_
     return buffer_append(out, data, size) ? TNIO_OK : FAIL_MEMORY(err);
 }
 
-tnio_status part_encode(const part_rules *rules, const row_batch *rows, buffer *out,
+tnio_status part_encode(const part_rules *rules, const tnio_value *columns,
+                        const batch_column *const *values, int64_t num_rows, buffer *out,
                         tnio_error **err) {
     const tnio_table_format *format = NULL;
     TRY(find_part_format(rules->ctx, &format, err));
-    int64_t count = tnio_value_count(rows->columns);
+    int64_t count = tnio_value_count(columns);
     SCOPED_ARRAY(const char *, texts);
-    SCOPED_ARRAY(const void *, columns);
+    SCOPED_ARRAY(const void *, items);
     SCOPED_ARRAY(const int64_t *, offsets);
+    SCOPED_ARRAY(const uint8_t *, present);
     TRY_ALLOCATE(texts, 2 * count, err);
-    TRY_ALLOCATE(columns, count, err);
+    TRY_ALLOCATE(items, count, err);
     TRY_ALLOCATE(offsets, count, err);
+    TRY_ALLOCATE(present, count, err);
     for (int64_t i = 0; i < count; i++) {
-        texts[i] = tnio_value_key(rows->columns, i);
-        texts[count + i] = type_name(type_at(rows->columns, i));
-        columns[i] = rows->values[i].items.data;
-        offsets[i] = rows->values[i].offsets.data;
+        texts[i] = tnio_value_key(columns, i);
+        texts[count + i] = type_name(values[i]->type);
+        items[i] = values[i]->items.data;
+        offsets[i] = has_offsets(values[i]->type) ? values[i]->offsets.data : NULL;
+        const uint8_t *flags = values[i]->present.data;
+        present[i] = memchr(flags, 0, (size_t)num_rows) ? flags : NULL;
+        if (present[i] && !(format->flags & TNIO_TABLE_HOLDS_MISSING)) {
+            return FAIL(err, TNIO_ERR_PLUGIN,
+                        "the column \"%s\" has a missing value, which this plugin %s cannot store",
+                        texts[i], format->id);
+        }
     }
-    tnio_table table = {sizeof table, rows->num_rows,  count,          texts,  texts + count,
-                        columns,      rules->metadata, rows->num_rows, offsets};
+    tnio_table table = {sizeof table, num_rows,        count,    texts,   texts + count,
+                        items,        rules->metadata, num_rows, offsets, present};
     return format->encode(&table, append_bytes, out, err);
+}
+
+static bool is_missing(const tnio_table *rows, int64_t column, int64_t row) {
+    return HAS_MEMBER(rows, tnio_table, present) && rows->present && rows->present[column] &&
+           !rows->present[column][row];
 }
 
 typedef struct reading {
@@ -36,7 +51,7 @@ typedef struct reading {
     const tnio_value *columns;
     row_sink *sink;
     int64_t allowed; /* for `sink->held` */
-    bool has_begun;
+    bool holds_missing, has_begun;
 } reading;
 
 static tnio_status check_head(const reading *self, const tnio_table *rows, tnio_error **err) {
@@ -112,7 +127,9 @@ static tnio_status receive_text(reading *self, const tnio_table *rows, int64_t c
             return FAIL(err, TNIO_ERR_CORRUPT, "the column \"%s\" has a NUL, or is not UTF-8",
                         rows->names[column]);
         }
-        if (list) {
+        if (list && is_missing(rows, column, row)) {
+            TRY_MEMORY(tnio_value_push(list, err), err);
+        } else if (list) {
             TRY(tnio_value_set_text(tnio_value_push(list, err), buffer_text(&text), err));
         }
     }
@@ -128,6 +145,10 @@ static tnio_status receive_numbers(reading *self, const tnio_table *rows, int64_
         int64_t first = type.is_vector ? rows->offsets[column][row] : row;
         int64_t end = type.is_vector ? rows->offsets[column][row + 1] : row + 1;
         tnio_value *cell = tnio_value_push(list, err);
+        if (is_missing(rows, column, row)) {
+            TRY_MEMORY(cell, err);
+            continue;
+        }
         if (more_values) {
             TRY(reserve(self, end - first, more_values * VALUE_BYTES, err));
         }
@@ -156,6 +177,11 @@ static tnio_status receive_rows(void *user, const tnio_table *rows, tnio_error *
     for (int64_t i = 0; i < rows->num_columns; i++) {
         column_type type = type_named(rows->types[i]);
         tnio_value *list = tnio_value_get(sink->lists, rows->names[i]);
+        for (int64_t row = 0; !self->holds_missing && row < rows->num_rows; row++) {
+            if (is_missing(rows, i, row)) {
+                return FAIL(err, TNIO_ERR_CORRUPT, "the column \"%s\" has a null", rows->names[i]);
+            }
+        }
         if (self->rules->needs_finite) {
             TRY(check_finite(rows->names[i], type.kind, rows->num_rows, rows->columns[i], err));
         }
@@ -171,10 +197,11 @@ static tnio_status receive_rows(void *user, const tnio_table *rows, tnio_error *
     return TNIO_OK;
 }
 
-tnio_status part_decode(const part_rules *rules, const tnio_value *columns, const buffer *file,
-                        row_sink *sink, tnio_error **err) {
+tnio_status part_decode(const part_rules *rules, const tnio_value *columns, bool holds_missing,
+                        const buffer *file, row_sink *sink, tnio_error **err) {
     const tnio_table_format *format = NULL;
-    reading self = {.rules = rules, .columns = columns, .sink = sink};
+    reading self = {
+        .rules = rules, .columns = columns, .sink = sink, .holds_missing = holds_missing};
     self.allowed = tnio_context_limit(rules->ctx, "max_expanded_bytes");
     /* Rows that are only counted are not held, so a part is refused only if it expands wildly. */
     if (!sink->lists) {

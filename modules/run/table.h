@@ -23,8 +23,10 @@ typedef struct row_sink {
 } row_sink;
 
 tnio_status find_part_format(tnio_context *ctx, const tnio_table_format **out, tnio_error **err);
-tnio_status part_encode(const part_rules *rules, const row_batch *rows, buffer *out,
+/* `values` has one for each of `columns`, as from pending_lay_out. */
+tnio_status part_encode(const part_rules *rules, const tnio_value *columns,
+                        const batch_column *const *values, int64_t num_rows, buffer *out,
                         tnio_error **err);
 /* Checks a part that must have these columns, and adds its rows to `sink`. */
-tnio_status part_decode(const part_rules *rules, const tnio_value *columns, const buffer *file,
-                        row_sink *sink, tnio_error **err);
+tnio_status part_decode(const part_rules *rules, const tnio_value *columns, bool holds_missing,
+                        const buffer *file, row_sink *sink, tnio_error **err);

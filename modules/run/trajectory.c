@@ -134,24 +134,10 @@ static tnio_status check_not_of_run(const char *path, tnio_error **err) {
                : TNIO_OK;
 }
 
-/* The manifest is written first, so parts without one mean that it was lost. */
-static tnio_status check_may_create(const folder *place, tnio_error **err) {
-    SCOPED(value, names);
-    TRY(folder_list(place, &names, err));
-    for (int64_t i = 0; i < tnio_value_count(names); i++) {
-        const char *name = tnio_value_text(tnio_value_at(names, i));
-        if (is_part_name(name) || is_page_name(name) || same_text(name, MARKER_FILE)) {
-            return FAIL(err, TNIO_ERR_CORRUPT, "%s: it has %s, but no " MANIFEST_FILE, place->path,
-                        name);
-        }
-    }
-    return TNIO_OK;
-}
-
 static tnio_status create(const folder *place, const binding *config, const tnio_value *columns,
                           tnio_error **err) {
     SCOPED(value, manifest);
-    TRY(check_may_create(place, err));
+    TRY(check_has_no_rows(place, err));
     TRY(binding_new_record(config, DATASET, &manifest, err));
     if (!config->dialect->columns) {
         TRY(columns_to_list(columns, tnio_value_put(manifest, "columns", err), err));
@@ -302,9 +288,10 @@ tnio_status tnio_trajectory_append(tnio_trajectory *self, int64_t num_rows, int6
 static tnio_status seal_batch(tnio_trajectory *self, row_batch *rows, tnio_error **err) {
     SCOPED_BUFFER(file);
     SCOPED(value, columns);
-    TRY_AT(part_encode(&self->stored.rules, rows, &file, err), err, "%s", self->name);
-    tnio_value_new(&columns, err);
-    TRY(tnio_value_set_copy(columns, rows->columns, err));
+    SCOPED_BUFFER(values);
+    TRY(pending_lay_out(&self->pending, rows, &columns, &values, err));
+    TRY_AT(part_encode(&self->stored.rules, columns, values.data, rows->num_rows, &file, err), err,
+           "%s", self->name);
     sealed_part part = {file, columns, rows->num_rows, .number = -1};
     TRY_MEMORY(buffer_try_append(&self->sealed, &part, sizeof part), err);
     file = (buffer){0};

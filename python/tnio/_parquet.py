@@ -35,7 +35,9 @@ def share_import_path() -> None:
     if _shared_path == sys.path:
         return
     path = list(sys.path)
-    words = [os.fsencode(word) for word in (_interpreter(), *path) if isinstance(word, str)]
+    # A prompt or a notebook has the working directory there, which may be a run from anywhere.
+    entries = [entry for entry in path if isinstance(entry, str) and os.path.normpath(entry) != "."]
+    words = [os.fsencode(word) for word in (_interpreter(), *entries)]
     command = (ctypes.c_char_p * (len(words) + 1))(*words)
     # Another thread may be reading it at any later time, so it is never freed.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(command))

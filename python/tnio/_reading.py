@@ -1,5 +1,6 @@
 """Reading the rows of a run (docs/trajectories.md)."""
 
+import contextlib
 import ctypes
 import os
 from collections.abc import Mapping
@@ -19,7 +20,10 @@ from tnio._rows import NUMBERS
 def _as_complex(cell: Any, is_vector: bool) -> Any:
     if cell is None:
         return None
-    return [complex(*pair) for pair in cell] if is_vector else complex(*cell)
+    if is_vector:
+        return [_as_complex(pair, False) for pair in cell]
+    # It is an integer only if a float would round it.
+    return cell[0] if isinstance(cell[0], int) else complex(*cell)
 
 
 def read_trajectory(path: StrPath, *, strict: bool = False) -> dict[str, list[Any]]:
@@ -67,13 +71,31 @@ def _check_schema(pa: Any, schema: Any, types: Mapping[str, str]) -> None:
         raise ValueError(f"its columns are not {types}")
 
 
+def _has_null_within(pa: Any, values: Any) -> bool:
+    if pa.types.is_list(values.type):
+        return bool(values.values.null_count) or _has_null_within(pa, values.values)
+    is_complex = pa.types.is_struct(values.type)
+    return is_complex and any(half.null_count != values.null_count for half in values.flatten())
+
+
+def _check_nulls(pa: Any, table: Any, holds_missing: bool) -> None:
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if column.null_count and not holds_missing:
+            raise ValueError(f'the column "{name}" has a null')
+        if column.type.num_fields and any(_has_null_within(pa, x) for x in column.chunks):
+            raise ValueError(f'the column "{name}" has a null within a value')
+
+
 def _decode(pa: Any, file: Any, part: Mapping[str, Any], metadata: Mapping[str, str]) -> Any:
     reader = pa.parquet.ParquetFile(pa.BufferReader(file), pre_buffer=False)
     footer = reader.metadata
     if footer.num_rows != part.get("rows", footer.num_rows):
         raise ValueError(f"it has {footer.num_rows} rows, and its manifest says {part['rows']}")
     for key, text in metadata.items():
-        if (footer.metadata or {}).get(key.encode(), b"").lower() != text.lower().encode():
+        # arrow-rs has a schema's metadata only in the second place.
+        label = (footer.metadata or {}).get(key.encode())
+        label = label or (reader.schema_arrow.metadata or {}).get(key.encode(), b"")
+        if label.lower() != text.lower().encode():
             raise ValueError(f'its metadata "{key}" is not its manifest\'s')
     # Handing a small part to threads costs more than decoding it.
     return reader.read(use_threads=file.size > 1 << 20)
@@ -91,6 +113,7 @@ def _decode_all(pa: Any, path: StrPath, files: Any, found: Mapping[str, Any]) ->
                 last_types, last_schema = types, table.schema
                 _check_schema(pa, last_schema, types)
                 stretches.append([])
+            _check_nulls(pa, table, found["holds_missing"])
         except MemoryError:
             raise
         except (pa.ArrowException, OSError, ValueError) as error:
@@ -101,43 +124,44 @@ def _decode_all(pa: Any, path: StrPath, files: Any, found: Mapping[str, Any]) ->
 
 
 def _widen(pa: Any, chunk: Any, wanted: Any) -> Any:
+    """Raises ArrowInvalid rather than change a number."""
     if chunk.type == wanted:
         return chunk
+    missing = chunk.is_null() if chunk.null_count else None
     if pa.types.is_list(wanted):
         items = _widen(pa, chunk.values, wanted.value_type)
-        return pa.ListArray.from_arrays(chunk.offsets, items, wanted)
+        return pa.ListArray.from_arrays(chunk.offsets, items, wanted, mask=missing)
     if pa.types.is_struct(wanted):
-        half = wanted[0].type
-        if pa.types.is_struct(chunk.type):
-            halves = chunk.flatten()
-        else:
-            halves = [chunk, pa.repeat(0, len(chunk))]
-        return pa.StructArray.from_arrays([_widen(pa, x, half) for x in halves], fields=wanted)
-    if pa.types.is_boolean(chunk.type):
-        chunk = chunk.cast(pa.int8())
-    # An integer that a float cannot hold is rounded, as NumPy does.
-    return chunk.cast(wanted, safe=not pa.types.is_floating(wanted))
+        is_complex = pa.types.is_struct(chunk.type)
+        halves = chunk.flatten() if is_complex else [chunk, pa.repeat(0, len(chunk))]
+        halves = [_widen(pa, half, wanted[0].type) for half in halves]
+        return pa.StructArray.from_arrays(halves, fields=wanted, mask=missing)
+    return (chunk.cast(pa.int8()) if pa.types.is_boolean(chunk.type) else chunk).cast(wanted)
 
 
-def _join(pa: Any, tables: list[Any], name: str, wanted: Any) -> Any:
-    chunks = []
-    for table in tables:
-        if table.schema.get_field_index(name) < 0:
-            chunks.append(pa.nulls(table.num_rows, wanted))
-        elif (column := table[name]).type == wanted:
-            chunks += column.chunks
-        else:
-            chunks += [_widen(pa, chunk, wanted) for chunk in column.chunks]
-    return pa.chunked_array(chunks, wanted)
+def _in_union(pa: Any, chunk: Any, types: Mapping[str, Any]) -> Any:
+    """As the first of the types that holds it."""
+    children = [pa.array([], wanted) for wanted in types.values()]
+    for code, wanted in enumerate(types.values()):
+        with contextlib.suppress(pa.ArrowInvalid):
+            children[code] = _widen(pa, chunk, wanted)
+            break
+    codes, places = np.full(len(chunk), code, "i1"), np.arange(len(chunk), dtype="i4")
+    return pa.UnionArray.from_dense(pa.array(codes), pa.array(places), children, list(types))
 
 
 def _column(pa: Any, tables: list[Any], name: str, of_type: str) -> Any:
-    try:
-        return _join(pa, tables, name, _arrow_type(pa, of_type))
-    except pa.ArrowInvalid:
-        # It is u64 and has negative numbers too, which no integer of Arrow holds together.
-        both = pa.decimal128(20)
-        return _join(pa, tables, name, pa.list_(both) if of_type.endswith("[]") else both)
+    wanted, chunks = _arrow_type(pa, of_type), []
+    for table in tables:
+        is_there = table.schema.get_field_index(name) >= 0
+        chunks += table[name].chunks if is_there else [pa.nulls(table.num_rows, wanted)]
+    axis = "[]" * of_type.endswith("[]")
+    types = {each: _arrow_type(pa, each) for each in (of_type, "i64" + axis, "u64" + axis)}
+    # A u64 may have negative numbers too, and a column of floats integers that it would round.
+    for each in [wanted, types["i64" + axis]] if of_type.startswith("u64") else [wanted]:
+        with contextlib.suppress(pa.ArrowInvalid):
+            return pa.chunked_array([_widen(pa, chunk, each) for chunk in chunks], each)
+    return pa.chunked_array([_in_union(pa, chunk, types) for chunk in chunks])
 
 
 def read_table(path: StrPath, *, strict: bool = False) -> Any:
@@ -158,6 +182,10 @@ def _objects(items: list[Any]) -> Array:
 
 
 def _to_numpy(pa: Any, column: Any) -> Array:
+    if pa.types.is_union(column.type):
+        kinds = [_to_objects(pa, column.field(i)) for i in range(column.type.num_fields)]
+        places = zip(column.type_codes.to_pylist(), column.offsets.to_pylist(), strict=True)
+        return _objects([kinds[code][place] for code, place in places])
     if pa.types.is_list(column.type):
         items, offsets = _to_numpy(pa, column.values), column.offsets.to_numpy().tolist()
         is_valid = column.is_valid().to_pylist()
@@ -171,9 +199,17 @@ def _to_numpy(pa: Any, column: Any) -> Array:
     array: Array = column.to_numpy(zero_copy_only=False, writable=True)
     # Beside a missing value an integer becomes a float, which must not round it.
     is_rounded = column.null_count and pa.types.is_integer(column.type)
-    if (is_rounded and (abs(array) >= 2.0**53).any()) or pa.types.is_decimal(column.type):
-        return _objects([None if item is None else int(item) for item in column.to_pylist()])
+    if is_rounded and (abs(array) >= 2.0**53).any():
+        return _objects(column.to_pylist())
     return array
+
+
+def _to_objects(pa: Any, column: Any) -> list[Any]:
+    items = (
+        column.to_pylist() if pa.types.is_integer(column.type) else _to_numpy(pa, column).tolist()
+    )
+    is_valid = column.is_valid().to_pylist()
+    return [item if is_there else None for item, is_there in zip(items, is_valid, strict=True)]
 
 
 def read_columns(path: StrPath, *, strict: bool = False) -> dict[str, Array]:

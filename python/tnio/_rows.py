@@ -57,6 +57,14 @@ def _as_numbers(name: str, value: Any, holds: str) -> Array:
     return given
 
 
+def _rounds_an_integer(value: Any, given: Array) -> bool:
+    """As NumPy does to one beyond 2^53, in a list with floats."""
+    if not isinstance(value, list | tuple) or given.dtype.kind not in "fc":
+        return False
+    pairs = zip(value, given.tolist(), strict=True)
+    return any(isinstance(item, int | np.integer) and int(item) != kept for item, kept in pairs)
+
+
 def _cast(name: str, given: Array, number: str) -> Array:
     """A float may be rounded, and nothing else changes."""
     wanted = np.dtype(NUMBERS[number])
@@ -132,6 +140,8 @@ def _undeclared(name: str, value: Any) -> _Column:
             f"the column {name} holds a vector at most, not an array of shape {given.shape}: "
             "give its ravel()"
         )
+    if _rounds_an_integer(value, given):
+        raise _refuse(name, "vectors whose numbers fit one type exactly", value)
     if given.ndim == 1:
         return _vectors(name, [given], number)
     return _Column(number, _cast(name, given, number))

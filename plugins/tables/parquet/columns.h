@@ -60,6 +60,14 @@ inline void copy_strided(uint8_t *to, int64_t to_step, const uint8_t *from, int6
     }
 }
 
+inline std::shared_ptr<arrow::Buffer> pack_bits(const uint8_t *bytes, int64_t count) {
+    auto bits = take(arrow::AllocateEmptyBitmap(count, arrow::system_memory_pool()));
+    for (int64_t i = 0; i < count; i++) {
+        arrow::bit_util::SetBitTo(bits->mutable_data(), i, bytes[i] != 0);
+    }
+    return bits;
+}
+
 inline std::shared_ptr<arrow::ArrayData> wrap_numbers(const std::string &name, const uint8_t *bytes,
                                                       int64_t first, int64_t count) {
     auto type = number_type(name);
@@ -78,18 +86,14 @@ inline std::shared_ptr<arrow::ArrayData> wrap_numbers(const std::string &name, c
         return arrow::ArrayData::Make(type, count, {nullptr}, parts, 0);
     }
     if (type->id() == arrow::Type::BOOL) {
-        auto bits = take(arrow::AllocateEmptyBitmap(count, arrow::system_memory_pool()));
-        for (int64_t i = 0; i < count; i++) {
-            arrow::bit_util::SetBitTo(bits->mutable_data(), i, bytes[first + i] != 0);
-        }
-        return arrow::ArrayData::Make(type, count, {nullptr, bits}, 0);
+        return arrow::ArrayData::Make(type, count, {nullptr, pack_bits(bytes + first, count)}, 0);
     }
     int64_t width = type->byte_width();
     auto data = std::make_shared<arrow::Buffer>(bytes + first * width, count * width);
     return arrow::ArrayData::Make(type, count, {nullptr, data}, 0);
 }
 
-inline std::shared_ptr<arrow::ArrayData> wrap_column(const tnio_table &table, int64_t index) {
+inline std::shared_ptr<arrow::ArrayData> wrap_values(const tnio_table &table, int64_t index) {
     std::string type = table.types[index], name = table.names[index];
     /* Arrow wants an address even for no bytes. */
     const auto *bytes =
@@ -117,6 +121,16 @@ inline std::shared_ptr<arrow::ArrayData> wrap_column(const tnio_table &table, in
     auto items = wrap_numbers(type.substr(0, type.size() - 2), bytes, first, count);
     return arrow::ArrayData::Make(arrow::list(arrow::field("element", items->type, false)), rows,
                                   {nullptr, starts}, {items}, 0);
+}
+
+inline std::shared_ptr<arrow::ArrayData> wrap_column(const tnio_table &table, int64_t index) {
+    auto column = wrap_values(table, index);
+    bool has_present = table.struct_size >= offsetof(tnio_table, present) + sizeof table.present;
+    if (has_present && table.present && table.present[index]) {
+        column->buffers[0] = pack_bits(table.present[index], table.num_rows);
+        column->SetNullCount(arrow::kUnknownNullCount);
+    }
+    return column;
 }
 
 inline void check_text(const arrow::Array &column, const std::string &name) {
@@ -162,12 +176,12 @@ inline std::string type_of(const arrow::Field &field) {
 /* One column of a batch, laid out as table.h has it. */
 struct unpacked_column {
     std::string name, type;
-    std::vector<uint8_t> bytes;
+    std::vector<uint8_t> bytes, present;
     std::vector<int64_t> offsets;
 
-    void refuse_nulls(const arrow::Array &array) const {
-        if (array.null_count() != 0) {
-            throw std::runtime_error("the column \"" + name + "\" has a null");
+    void refuse_nulls(const arrow::Array &array, int64_t whole_values) const {
+        if (array.null_count() != whole_values) {
+            throw std::runtime_error("the column \"" + name + "\" has a null within a value");
         }
     }
 
@@ -176,7 +190,6 @@ struct unpacked_column {
     }
 
     const void *numbers(const arrow::Array &array) {
-        refuse_nulls(array);
         int64_t count = array.length();
         if (array.type_id() == arrow::Type::BOOL) {
             bytes.resize(static_cast<size_t>(count));
@@ -188,8 +201,9 @@ struct unpacked_column {
             int64_t width = array.type()->field(0)->type()->byte_width();
             bytes.resize(static_cast<size_t>(2 * count * width));
             for (int half = 0; count && half < 2; half++) {
-                auto part = static_cast<const arrow::StructArray &>(array).field(half);
-                refuse_nulls(*part);
+                auto part = take(static_cast<const arrow::StructArray &>(array).GetFlattenedField(
+                    half, arrow::system_memory_pool()));
+                refuse_nulls(*part, array.null_count());
                 copy_strided(bytes.data() + half * width, 2 * width, bytes_of(*part), width, count,
                              static_cast<int>(width));
             }
@@ -216,13 +230,18 @@ struct unpacked_column {
     template <typename Array> const void *vectors(const arrow::Array &column) {
         const auto &array = static_cast<const Array &>(column);
         int64_t first = take_offsets(array);
-        return numbers(*array.values()->Slice(first, offsets.back()));
+        auto items = array.values()->Slice(first, offsets.back());
+        refuse_nulls(*items, 0);
+        return numbers(*items);
     }
 
     const void *unpack(const arrow::Array &column) {
-        refuse_nulls(column);
         check_text(column, name);
         check(column.ValidateFull());
+        present.resize(static_cast<size_t>(column.null_count() ? column.length() : 0));
+        for (size_t row = 0; row < present.size(); row++) {
+            present[row] = column.IsValid(static_cast<int64_t>(row));
+        }
         switch (column.type_id()) {
         case arrow::Type::STRING:
             return text<arrow::StringArray>(column);

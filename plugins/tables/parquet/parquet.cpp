@@ -65,7 +65,8 @@ std::shared_ptr<arrow::RecordBatch> wrap_table(const tnio_table &table) {
     for (int64_t i = 0; i < table.num_columns; i++) {
         columns.push_back(arrow::MakeArray(wrap_column(table, i)));
         check_text(*columns.back(), table.names[i]);
-        fields.push_back(arrow::field(table.names[i], columns.back()->type(), false));
+        fields.push_back(
+            arrow::field(table.names[i], columns.back()->type(), columns.back()->null_count() > 0));
     }
     auto metadata = std::make_shared<arrow::KeyValueMetadata>();
     for (int64_t i = 0; i < tnio_value_count(table.metadata); i++) {
@@ -207,7 +208,7 @@ void read_file(parquet::arrow::FileReader &file, tnio_rows_fn receive, void *use
     check(file.GetSchema(&schema));
     std::vector<unpacked_column> unpacked;
     for (const auto &field : schema->fields()) {
-        unpacked.push_back({field->name(), type_of(*field), {}, {}});
+        unpacked.push_back({field->name(), type_of(*field), {}, {}, {}});
     }
     std::vector<const char *> names, types;
     std::vector<const int64_t *> offsets;
@@ -230,8 +231,9 @@ void read_file(parquet::arrow::FileReader &file, tnio_rows_fn receive, void *use
     copy_metadata(schema->metadata().get(), map, err);
 
     std::vector<const void *> columns(names.size());
-    tnio_table rows = {sizeof rows,    0,   schema->num_fields(), names.data(),  types.data(),
-                       columns.data(), map, footer->num_rows(),   offsets.data()};
+    std::vector<const uint8_t *> present(names.size());
+    tnio_table rows = {sizeof rows,    0,   schema->num_fields(), names.data(),   types.data(),
+                       columns.data(), map, footer->num_rows(),   offsets.data(), present.data()};
     int64_t total = 0;
     auto batches = open_batches(file);
     while (auto batch = take(batches->Next())) {
@@ -239,6 +241,7 @@ void read_file(parquet::arrow::FileReader &file, tnio_rows_fn receive, void *use
         for (size_t i = 0; i < columns.size(); i++) {
             columns[i] = unpacked[i].unpack(*batch->column(static_cast<int>(i)));
             offsets[i] = offsets[i] ? unpacked[i].offsets.data() : nullptr;
+            present[i] = unpacked[i].present.empty() ? nullptr : unpacked[i].present.data();
         }
         rows.num_rows = batch->num_rows();
         total += rows.num_rows;
@@ -274,7 +277,7 @@ tnio_status decode(const void *data, int64_t size, tnio_rows_fn receive, void *u
 
 const tnio_table_format format = {
     .struct_size = sizeof format,
-    .flags = 0,
+    .flags = TNIO_TABLE_HOLDS_MISSING,
     .interface = TNIO_TABLE_INTERFACE,
     .id = "parquet",
     .alias = nullptr,

@@ -16,9 +16,9 @@
 #include "support/support.h"
 
 #define SCRIPT "parquet_python.py"
-#define PROTOCOL "1"
+#define PROTOCOL "2"
 
-enum { HELPER_SOCKET = 3, MAX_IDLE = 16, PATIENCE_SECONDS = 600 };
+enum { HELPER_SOCKET = 3, MAX_IDLE = 16, PATIENCE_SECONDS = 600, SECONDS_AFTER_CTRL_C = 3 };
 
 struct helper {
     int socket; /* -1 once the helper is lost */
@@ -51,10 +51,25 @@ static void helper_free(helper *self) {
 
 /* ---- Talking --------------------------------------------------------------------------------- */
 
-/* Polls are counted, and no clock is read, so that the time of a suspended job does not count. */
+/* Waits for up to a second, and gives what poll does. Other signals than SIGINT wait that long,
+ * since nothing else tells which one has arrived. */
+static int wait_for(const helper *self, short direction) {
+    sigset_t mask, own;
+    sigfillset(&mask);
+    pthread_sigmask(SIG_BLOCK, NULL, &own);
+    if (!sigismember(&own, SIGINT)) {
+        sigdelset(&mask, SIGINT);
+    }
+    return ppoll(&(struct pollfd){.fd = self->socket, .events = direction}, 1,
+                 &(struct timespec){.tv_sec = 1}, &mask);
+}
+
+/* Polls are counted, and no clock is read, so that the time of a suspended job does not count.
+ * Ctrl-C gives up only on a silent helper, since the program may handle it and want these rows. */
 static tnio_status transfer(helper *self, short direction, void *bytes, int64_t size,
                             tnio_error **err) {
-    for (int64_t done = 0, polls = 0; done < size;) {
+    bool is_interrupted = false;
+    for (int64_t done = 0, patience = PATIENCE_SECONDS; done < size;) {
         char *rest = (char *)bytes + done;
         ssize_t count =
             direction == POLLIN
@@ -62,13 +77,21 @@ static tnio_status transfer(helper *self, short direction, void *bytes, int64_t 
                 : send(self->socket, rest, (size_t)(size - done), MSG_DONTWAIT | MSG_NOSIGNAL);
         if (count > 0) {
             done += count;
-        } else if (count < 0 && (errno == EAGAIN || errno == EINTR) && polls < PATIENCE_SECONDS) {
-            polls += poll(&(struct pollfd){.fd = self->socket, .events = direction}, 1, 1000) == 0;
-        } else {
-            hang_up(self);
-            return FAIL(err, TNIO_ERR_PLUGIN, "the process that runs pyarrow %s",
-                        polls < PATIENCE_SECONDS ? "has ended" : "gives no answer");
+            continue;
         }
+        bool has_ended = count == 0 || (errno != EAGAIN && errno != EINTR);
+        if (has_ended || patience == 0) {
+            hang_up(self);
+            return FAIL(err, is_interrupted && !has_ended ? TNIO_ERR_CANCELLED : TNIO_ERR_PLUGIN,
+                        "the process that runs pyarrow %s",
+                        has_ended ? "has ended" : "gives no answer");
+        }
+        int ready = wait_for(self, direction);
+        if (ready < 0 && errno == EINTR) {
+            is_interrupted = true;
+            patience = min_i64(patience, SECONDS_AFTER_CTRL_C);
+        }
+        patience -= ready == 0;
     }
     return TNIO_OK;
 }
@@ -101,6 +124,53 @@ static tnio_status exchange(helper *self, const message *request, message *answe
 
 /* ---- Starting -------------------------------------------------------------------------------- */
 
+/* An empty or relative entry of a search path, as `PATH=$UNSET:/opt` leaves, stands for the working
+ * directory. That may be a run from anywhere, so such entries are passed over. */
+static bool next_absolute(const char **list, const char **entry, int *size) {
+    while (**list) {
+        *entry = *list;
+        *size = (int)strcspn(*entry, ":");
+        *list += *size + ((*entry)[*size] == ':');
+        if (**entry == '/') {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Gives an errno. */
+static int find_program(const char *name, buffer *out) {
+    const char *list = getenv("PATH"), *entry = NULL;
+    list = list ? list : "/usr/bin:/bin";
+    if (strchr(name, '/')) {
+        return buffer_append_text(out, name) ? 0 : ENOMEM;
+    }
+    for (int size = 0; next_absolute(&list, &entry, &size); buffer_truncate(out, 0)) {
+        if (!buffer_printf(out, "%.*s/%s", size, entry, name)) {
+            return ENOMEM;
+        }
+        if (access(out->data, X_OK) == 0) {
+            return 0;
+        }
+    }
+    return ENOENT;
+}
+
+/* `variables` gets pointers, the last one NULL. */
+static bool make_environment(buffer *import_path, buffer *variables) {
+    static const char name[] = "PYTHONPATH=";
+    const char *given = getenv("PYTHONPATH"), *list = given ? given : "", *entry = NULL;
+    buffer_append_text(import_path, name);
+    for (int size = 0, count = 0; next_absolute(&list, &entry, &size); count++) {
+        buffer_printf(import_path, "%s%.*s", count ? ":" : "", size, entry);
+    }
+    for (char **each = environ; each && *each; each++) {
+        bool is_replaced = strncmp(*each, name, strlen(name)) == 0;
+        buffer_append(variables, is_replaced ? &import_path->data : (void *)each, sizeof *each);
+    }
+    return buffer_append(variables, &(char *){NULL}, sizeof(char *)) && !import_path->failed;
+}
+
 /* Only the user and the program choose what is run. `words` gets pointers, the last one NULL. */
 static tnio_status make_command(buffer *script, buffer *words, tnio_error **err) {
     Dl_info plugin;
@@ -125,6 +195,14 @@ static tnio_status make_command(buffer *script, buffer *words, tnio_error **err)
 /* Gives an errno. Signals for the whole job are the program's to handle, and it may have a last
  * flush to do after one. So they are blocked from the start. */
 static int spawn(char *const *words, int socket, pid_t *child) {
+    SCOPED_BUFFER(program);
+    SCOPED_BUFFER(import_path);
+    SCOPED_BUFFER(variables);
+    int number =
+        make_environment(&import_path, &variables) ? find_program(words[0], &program) : ENOMEM;
+    if (number != 0) {
+        return number;
+    }
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     sigset_t blocked;
@@ -134,12 +212,12 @@ static int spawn(char *const *words, int socket, pid_t *child) {
     posix_spawnattr_setsigmask(&attributes, &blocked);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     posix_spawn_file_actions_init(&actions);
-    int number = posix_spawn_file_actions_adddup2(&actions, socket, HELPER_SOCKET);
+    number = posix_spawn_file_actions_adddup2(&actions, socket, HELPER_SOCKET);
     for (int fd = 0; number == 0 && fd <= STDERR_FILENO; fd++) {
         number = posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
     }
     if (number == 0) {
-        number = posix_spawnp(child, words[0], &actions, &attributes, words, environ);
+        number = posix_spawn(child, program.data, &actions, &attributes, words, variables.data);
     }
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);

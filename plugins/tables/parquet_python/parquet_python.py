@@ -11,8 +11,8 @@ A message is its kind, a status and the size of its body, as int64, and the body
     NEXT              -> ROWS or END
 
 Any answer may be FAILURE, with a line of text. A table is a series of fields: its rows, total rows
-and columns; the name, type, offsets and items of each column; and the metadata's keys and texts in
-turn. A field is its size, its bytes, and from 1 to 8 zeros that reach a multiple of 8.
+and columns; the name, type, present rows, offsets and items of each column; and the metadata's keys
+and texts in turn. A field is its size, its bytes, and from 1 to 8 zeros that reach a multiple of 8.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ from array import array
 from collections.abc import Generator, Iterator
 from typing import Any
 
-PROTOCOL = "1"
+PROTOCOL = "2"
 SOCKET = 3
 HEAD = struct.Struct("3q")
 FAILURE, READY, ENCODE, DECODE, NEXT, FILE_BYTES, ROWS, END = range(8)
@@ -128,13 +128,23 @@ def wrap_column(name: str, kind: str, offsets: memoryview, data: memoryview) -> 
     return pa.Array.from_buffers(vector, len(starts) - 1, buffers, children=[items])
 
 
+def leave_out(column: Any, present: memoryview) -> Any:
+    kind, bits = column.type, wrap_numbers("bool", present).buffers()[1]
+    buffers = [bits, *column.buffers()[1 : kind.num_buffers]]
+    if pa.types.is_list(kind):
+        return pa.Array.from_buffers(kind, len(column), buffers, children=[column.values])
+    halves = column.flatten() if pa.types.is_struct(kind) else None
+    return pa.Array.from_buffers(kind, len(column), buffers, children=halves)
+
+
 def encode(body: bytes) -> Any:
     fields = unpack(body)
     columns, schema = [], []
     for _ in range(HEAD.unpack(next(fields))[2]):
         name, kind = str(next(fields), "utf-8"), str(next(fields), "utf-8")
-        columns.append(wrap_column(name, kind, next(fields), next(fields)))
-        schema.append(pa.field(name, columns[-1].type, False))
+        present, column = next(fields), wrap_column(name, kind, next(fields), next(fields))
+        columns.append(leave_out(column, present) if present else column)
+        schema.append(pa.field(name, column.type, columns[-1].null_count > 0))
     metadata = {bytes(key): bytes(next(fields)) for key in fields}
     table = pa.Table.from_arrays(columns, schema=pa.schema(schema, metadata))
     file = pa.BufferOutputStream()
@@ -167,26 +177,26 @@ def type_of(field: Any) -> str:
     return name + "[]" * is_vector
 
 
-def refuse_nulls(name: str, values: Any) -> Any:
-    if values.null_count:
-        raise ValueError(f'the column "{name}" has a null')
+def refuse_nulls(name: str, values: Any, whole_values: int = 0) -> Any:
+    if values.null_count != whole_values:
+        raise ValueError(f'the column "{name}" has a null within a value')
     return values
 
 
 def unwrap_numbers(name: str, kind: str, values: Any) -> Any:
-    if len(refuse_nulls(name, values)) == 0:
+    if len(values) == 0:
         return b""
     if kind not in PARTS:
         return bytes_of(values.cast(pa.uint8()) if kind == "bool" else values)
-    real, imag = (words(PARTS[kind], bytes_of(refuse_nulls(name, x))) for x in values.flatten())
+    halves = (refuse_nulls(name, half, values.null_count) for half in values.flatten())
+    real, imag = (words(PARTS[kind], bytes_of(half)) for half in halves)
     both = real * 2
     both[0::2], both[1::2] = real, imag
     return both
 
 
-def unwrap_column(name: str, kind: str, column: Any) -> list[Any]:
+def unwrap_values(name: str, kind: str, column: Any) -> list[Any]:
     """Its offsets and its items."""
-    refuse_nulls(name, column)
     if kind == "text":
         check_text(name, column)
         column = column.cast(pa.large_string())
@@ -198,7 +208,14 @@ def unwrap_column(name: str, kind: str, column: Any) -> list[Any]:
     if not kind.endswith("[]"):
         return [b"", unwrap_numbers(name, kind, column)]
     column = column.cast(pa.large_list(column.type.value_field))
-    return [bytes_of(from_zero(column.offsets)), unwrap_numbers(name, kind[:-2], column.flatten())]
+    starts = column.offsets
+    items = refuse_nulls(name, column.values[starts[0].as_py() : starts[-1].as_py()])
+    return [bytes_of(from_zero(starts)), unwrap_numbers(name, kind[:-2], items)]
+
+
+def unwrap_column(name: str, kind: str, column: Any) -> list[Any]:
+    values = unwrap_values(name, kind, column)
+    return [unwrap_numbers(name, "bool", column.is_valid()) if column.null_count else b"", *values]
 
 
 def is_text(data: bytes) -> bool:
@@ -263,7 +280,7 @@ def read_batches(data: bytes) -> Iterator[list[Any]]:
     if total != footer.num_rows:
         raise ValueError(f"it has {total} rows, and its footer says {footer.num_rows}")
     if total == 0:
-        yield table(0, [[bytes(8), b""]] * len(heads))
+        yield table(0, [[b"", bytes(8), b""]] * len(heads))
 
 
 def is_out_of_memory(error: Exception) -> bool:
@@ -354,10 +371,10 @@ def import_pyarrow() -> None:
 def rehearse() -> None:
     """Finds a broken pyarrow now. It also imports all that is needed, so that an upgrade may
     replace the files while the job runs."""
-    fields = [HEAD.pack(1, 1, 4)]
+    fields = [HEAD.pack(2, 2, 4)]
     for kind, size in (b"text", 1), (b"bool[]", 1), (b"c64[]", 8):
-        fields += [kind, kind, struct.pack("2q", 0, 1), bytes(size)]
-    table = b"".join(pack([*fields, b"x", b"f64", b"", bytes(8)]))
+        fields += [kind, kind, b"\1\0", struct.pack("3q", 0, 1, 1), bytes(size)]
+    table = b"".join(pack([*fields, b"x", b"f64", b"", b"", bytes(16)]))
     if [b"".join(batch) for batch in decode(encode(table).to_pybytes())] != [table]:
         raise RuntimeError(f"pyarrow {pa.__version__} does not read back what it wrote")
 

@@ -91,6 +91,9 @@ static tnio_status put_column(buffer *out, const tnio_table *table, int64_t inde
     }
     put_name(out, name);
     put_name(out, type);
+    const uint8_t *present =
+        HAS_MEMBER(table, tnio_table, present) && table->present ? table->present[index] : NULL;
+    put_field(out, present, present ? table->num_rows : 0);
     put_field(out, offsets, offsets ? (table->num_rows + 1) * (int64_t)sizeof *offsets : 0);
     put_field(out, count ? (const char *)table->columns[index] + first * item_size(type) : NULL,
               count * item_size(type));
@@ -120,6 +123,10 @@ static tnio_status encode(const tnio_table *table, tnio_bytes_fn write, void *us
 
 /* ---- Decoding -------------------------------------------------------------------------------- */
 
+static bool is_empty_field(const char *cursor) {
+    return memcmp(cursor, &(int64_t){0}, sizeof(int64_t)) == 0;
+}
+
 static const void *take_field(const char **cursor) {
     int64_t size = 0;
     memcpy(&size, *cursor, sizeof size);
@@ -136,14 +143,19 @@ static tnio_status pass_rows(const buffer *body, tnio_rows_fn receive, void *use
     SCOPED_ARRAY(const char *, types);
     SCOPED_ARRAY(const int64_t *, offsets);
     SCOPED_ARRAY(const void *, columns);
+    SCOPED_ARRAY(const uint8_t *, present);
     SCOPED(value, metadata);
     TRY_ALLOCATE(names, head->num_columns, err);
     TRY_ALLOCATE(types, head->num_columns, err);
     TRY_ALLOCATE(offsets, head->num_columns, err);
     TRY_ALLOCATE(columns, head->num_columns, err);
+    TRY_ALLOCATE(present, head->num_columns, err);
     for (int64_t i = 0; i < head->num_columns; i++) {
         names[i] = take_field(&cursor);
         types[i] = take_field(&cursor);
+        bool is_whole = is_empty_field(cursor);
+        const uint8_t *flags = take_field(&cursor);
+        present[i] = is_whole ? NULL : flags;
         const int64_t *positions = take_field(&cursor);
         offsets[i] = has_offsets(types[i]) ? positions : NULL;
         columns[i] = take_field(&cursor);
@@ -154,8 +166,8 @@ static tnio_status pass_rows(const buffer *body, tnio_rows_fn receive, void *use
         const char *key = take_field(&cursor);
         TRY(put_text(metadata, key, take_field(&cursor), err));
     }
-    tnio_table rows = {sizeof rows, head->num_rows, head->num_columns, names,  types,
-                       columns,     metadata,       head->total_rows,  offsets};
+    tnio_table rows = {sizeof rows, head->num_rows, head->num_columns, names,   types,
+                       columns,     metadata,       head->total_rows,  offsets, present};
     return receive(user, &rows, err);
 }
 
@@ -175,6 +187,7 @@ static tnio_status decode(const void *data, int64_t size, tnio_rows_fn receive, 
 
 static const tnio_table_format format = {
     .struct_size = sizeof format,
+    .flags = TNIO_TABLE_HOLDS_MISSING,
     .interface = TNIO_TABLE_INTERFACE,
     .id = "parquet.python",
     .alias = "parquet",

@@ -1,5 +1,6 @@
 /* The columns of a trajectory: every type, and those that come and widen with its rows. */
 #include <math.h>
+#include <tnio/table.h>
 
 #include "tests/support/rows.h"
 
@@ -73,8 +74,7 @@ static void a_column_widens_and_a_later_job_adds_one(void **unused) {
     expect(rows, "types", "{'E':'c128','n':'i32'}");
     expect(rows, "columns",
            "{'E':[[0.0,0.0],[-1.5,0.0],[0.0,1.0],[3.0,0.0]],'n':[null,null,1,-2]}");
-    /* Narrower numbers in a wide column need no part of their own. */
-    assert_false(exists("rows/part-000003.parquet"));
+    assert_false(exists("rows/part-000002.parquet"));
 }
 
 static void no_integer_is_rounded_to_suit_its_column(void **unused) {
@@ -86,6 +86,38 @@ static void no_integer_is_rounded_to_suit_its_column(void **unused) {
     OK(APPEND(rows, I64("a", -2), I64("b", (INT64_C(1) << 53) + 1)));
     expect(rows, "columns",
            "{'a':[-1,18446744073709551615,-2],'b':[9223372036854775807,0.5,9007199254740993]}");
+}
+
+static void rows_of_any_kinds_share_a_part(void **unused) {
+    (void)unused;
+    SCOPED(trajectory, rows);
+    rows = open_rows("never:text");
+    OK(APPEND(rows, I64("E", 1), I64("n", -1)));
+    OK(APPEND(rows, {"S", "i32[]", &(tnio_vector){(int32_t[]){1, 2}, 2}}, TEXT("t", "")));
+    OK(APPEND(rows, F64("E", 0.5), {"n", "u64", &(uint64_t){3}}));
+    OK(APPEND(rows, {"S", "f64[]", &(tnio_vector){0}}, {"E", "c64", (float[]){0, 1}}));
+    OK(APPEND(rows, {"S", "f32[]", &(tnio_vector){&(float){0.5F}, 1}}));
+    OK(APPEND(rows, I64("E", 2)));
+    expect(rows, "columns",
+           "{'never':[null,null,null,null,null,null],"
+           "'E':[[1.0,0.0],null,[0.5,0.0],[0.0,1.0],null,[2.0,0.0]],'n':[-1,null,3,null,null,null],"
+           "'S':[null,[1.0,2.0],null,[],[0.5],null],'t':[null,'',null,null,null,null]}");
+    assert_false(exists("rows/part-000001.parquet"));
+}
+
+static void numbers_that_clash_by_turns_cannot_fill_a_directory(void **unused) {
+    (void)unused;
+    SCOPED(trajectory, rows);
+    rows = open_rows(NULL);
+    for (int i = 0; i < 4; i++) {
+        OK(APPEND(rows, I64("a", INT64_MAX)));
+        OK(APPEND(rows, I64("a", 1)));
+        OK(APPEND(rows, F64("a", 0.5)));
+    }
+    FAILS(APPEND(rows, I64("a", INT64_MAX)), TNIO_ERR_ARGUMENT, "\"a\" keeps changing");
+    expect(rows, "rows", "12");
+    assert_true(exists("rows/part-000007.parquet") && !exists("rows/part-000008.parquet"));
+    OK(APPEND(rows, I64("a", INT64_MAX)));
 }
 
 static void a_mistake_in_a_row_costs_that_row_alone(void **unused) {
@@ -113,12 +145,38 @@ static void a_mistake_in_a_row_costs_that_row_alone(void **unused) {
     expect(rows, "columns", "{'n':[1,2],'t':['a','b']}");
 }
 
+static tnio_status encode_bare(const tnio_table *table, tnio_bytes_fn write, void *user,
+                               tnio_error **err) {
+    return write(user, table->columns[0], 8 * table->num_rows, err);
+}
+
+static void an_older_plugin_is_given_no_missing_value(void **unused) {
+    (void)unused;
+    static const tnio_table_format format = {.struct_size = sizeof format,
+                                             .interface = TNIO_TABLE_INTERFACE,
+                                             .id = "parquet",
+                                             .summary = "older",
+                                             .encode = encode_bare};
+    static const void *const vtables[] = {&format, NULL};
+    static const tnio_plugin plugin = {sizeof plugin, 0, "older", "1", vtables, NULL};
+    OK(tnio_context_add_plugin(context, &plugin, &error));
+    SCOPED(trajectory, rows);
+    rows = open_rows("a:i64, b:i64");
+    OK(APPEND(rows, I64("a", 1), I64("b", 1)));
+    OK(tnio_trajectory_flush(rows, &error));
+    OK(APPEND(rows, I64("a", 2)));
+    FAILS(tnio_trajectory_flush(rows, &error), TNIO_ERR_PLUGIN, "\"b\" has a missing value");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(declared_columns_take_text_vectors_and_complex_numbers),
         TEST(a_column_widens_and_a_later_job_adds_one),
         TEST(no_integer_is_rounded_to_suit_its_column),
+        TEST(rows_of_any_kinds_share_a_part),
+        TEST(numbers_that_clash_by_turns_cannot_fill_a_directory),
         TEST(a_mistake_in_a_row_costs_that_row_alone),
+        TEST(an_older_plugin_is_given_no_missing_value),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -93,8 +93,6 @@ def test_the_habits_of_other_writers_give_the_same_rows(tnio, options):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"energy": [0.5, None]}, 'the column "energy" has a null'),
-        ({"done": [None, True]}, 'the column "done" has a null'),
         ({"energy": ["a", "b"]}, "its columns are not"),
         ({"energy": [[0.5], []]}, "its columns are not"),
         ({"step": pa.array([1, 2], pa.uint32())}, 'the column "step" has the type uint32'),
@@ -111,6 +109,17 @@ def test_foreign_columns_are_refused(tnio, backend, build, change, cause):
     for command in (["verify"], *others):
         message = tnio.refuses(*command, PART.parent)
         assert f"{PART}: " in message and cause in message
+
+
+def test_a_null_is_a_missing_value_but_not_in_the_first_form(tnio):
+    replace_part(tnio, foreign(ROWS | {"done": [None, True]}))
+    assert json.loads(tnio("run", "rows", "--json", "run"))["columns"]["done"] == [
+        False,
+        None,
+        True,
+    ]
+    MANIFEST.write_text(MANIFEST.read_text().replace("dataset-v2", "dataset-v1"))
+    assert f'{PART}: the column "done" has a null' in tnio.refuses("verify", PART.parent)
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,9 @@ for name, (kind, values) in NUMBERS.items():
     COLUMNS[f"empty {name}[]"] = (vector_of(kind), [[], [], []])
 SCHEMA = pa.schema(pa.field(name, kind, False) for name, (kind, _) in COLUMNS.items())
 EVERY_TYPE = pa.table({name: values for name, (_, values) in COLUMNS.items()}, SCHEMA)
-
+WITH_GAPS = pa.table(
+    {name: pa.array([None, *values, None], kind) for name, (kind, values) in COLUMNS.items()}
+)
 
 pytestmark = pytest.mark.usefixtures("tnio")
 
@@ -84,9 +86,17 @@ def test_every_type_comes_back(backend):
         assert pa.concat_tables(copies_of(number)).equals(table)
 
 
-def test_one_version_of_arrow_gives_the_same_bytes_in_both(bare_build, use_pyarrow):
+def test_a_value_of_every_type_may_be_missing(backend):
+    tables = [WITH_GAPS, WITH_GAPS[:1], WITH_GAPS[2:]]
+    assert decode(backend, list(map(written, tables)), "--copy") == ["rows 5", "rows 1", "rows 3"]
+    for number, table in enumerate(tables):
+        assert pa.concat_tables(copies_of(number)).equals(table)
+
+
+@pytest.mark.parametrize("table", [EVERY_TYPE, WITH_GAPS], ids=["whole", "gaps"])
+def test_one_version_of_arrow_gives_the_same_bytes_in_both(bare_build, use_pyarrow, table):
     use_pyarrow("TNIO_PYARROW")
-    table = EVERY_TYPE.replace_schema_metadata({"state": "ψ"})
+    table = table.replace_schema_metadata({"state": "ψ"})
     decode(BUILD, [written(table)], "--copy")
     compiled = Path("0.0").read_bytes()
     Path("0.0").unlink()
@@ -139,12 +149,11 @@ def test_long_vectors_come_in_batches_of_few_rows(backend):
 
 def test_refusals(backend):
     not_utf8 = pa.array([b"\xff"]).view(pa.string())
-    null, other = 'the column "x" has a null', 'the column "x" has the type '
+    null, other = 'the column "x" has a null within', 'the column "x" has the type '
     cases = [
-        (pa.array(["a", None]), null),
-        (pa.array([[1.0], None]), null),
         (pa.array([[1.0, None]]), null),
-        (pa.array([PAIRS[0], None]), null),
+        (pa.array([[PAIRS[0], None], None]), null),
+        (pa.array([None, {"real": 1.0, "imag": None}, PAIRS[0]]), null),
         (pa.array([{"real": 1.0, "imag": None}, PAIRS[0]]), null),
         (pa.array([[PAIRS[0], {"real": None, "imag": 1.0}]]), null),
         (not_utf8, 'the column "x" has text that is not UTF-8'),
@@ -180,7 +189,7 @@ def damaged(content):
 @pytest.mark.parametrize("writer", ["tnio", "pyarrow"])
 def test_both_refuse_the_same_damage_in_little_memory(bare_build, use_pyarrow, writer):
     use_pyarrow("TNIO_PYARROW")
-    content = written(EVERY_TYPE.select(["u64", "text", "c64[]"]), store_schema=False)
+    content = written(WITH_GAPS[:3].select(["u64", "text", "c64[]"]), store_schema=False)
     if writer == "tnio":
         decode(BUILD, [written(EVERY_TYPE.select(["f64", "bool[]"]))], "--copy")
         content = Path("0.0").read_bytes()

@@ -143,6 +143,32 @@ def test_ctrl_c_during_a_flush_is_raised_and_leaves_whole_parts(tnio, job):
     assert steps() in ([], [1])
 
 
+def test_ctrl_c_ends_the_wait_for_a_stalled_helper_and_keeps_the_rows(job):
+    def stall(group):
+        (helper,) = helpers_of(group)
+        os.kill(helper, signal.SIGSTOP)
+        Path("helper").write_text(str(helper))
+
+    program = """if True:
+        import threading
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        # A profiler's signals must not restart the count.
+        signal.signal(signal.SIGALRM, lambda *_: None)
+        signal.setitimer(signal.ITIMER_REAL, 0.1, 0.1)
+        run = start(); run.append(step=1); pause()
+        threading.Timer(0.5, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+        try:
+            run.finish()
+            sys.exit("it was not interrupted")
+        except KeyboardInterrupt:
+            os.kill(int(open("helper").read()), signal.SIGCONT)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        run.finish()
+    """
+    job(program, stall)
+    assert steps() == [1]
+
+
 def test_a_helper_that_was_killed_is_replaced(job):
     def kill(group):
         (helper,) = helpers_of(group)
@@ -200,11 +226,15 @@ def test_it_is_the_pyarrow_that_the_program_would_import(job, use_pyarrow):
     assert parts() == [([1], version)]
 
 
-def test_the_command_imports_nothing_from_the_working_directory(tnio, job):
+def test_the_helper_takes_no_code_from_the_working_directory(tnio, job):
     job("step(start(), 1)")
     for name in "pyarrow", "struct", "sitecustomize":
         Path(f"run/{name}.py").write_text("open('imported', 'w')")
-    tnio("run", "rows", ".", cwd="run")
+    Path("run/python3").write_text("#!/bin/sh\n: > imported")
+    Path("run/python3").chmod(0o755)
+    paths = {name: f":.:{os.environ[name]}" for name in ("PATH", "PYTHONPATH")}
+    tnio("run", "rows", ".", cwd="run", env=os.environ | paths)
+    job("os.chdir('run'); assert '' in sys.path; tnio.read_trajectory('.')")
     assert not Path("run/imported").exists()
 
 
@@ -216,7 +246,7 @@ def test_a_pyarrow_that_needs_numpy_gets_it(job):
         "sys.addaudithook(lambda event, args: event == 'import' and args[0] == 'pyarrow.lib'"
         " and __import__('numpy'))"
     )
-    job("step(start(), 1)", PYTHONPATH=f"hook:{os.environ[OLD]}")
+    job("step(start(), 1)", PYTHONPATH=f"{Path.cwd()}/hook:{os.environ[OLD]}")
     assert steps() == [1]
 
 

@@ -98,12 +98,90 @@ def test_any_mixture_of_numbers_comes_back(seed):
         rows.append({"i": i, "x": generator.choice([x, None]), "v": generator.choice([v, None])})
     write(*rows)
     assert read() == {name: [plain(each[name]) for each in rows] for name in rows[0]}
+    assert len(list(Path("run/trajectory").glob("*.parquet"))) == 1
+
+
+def test_gaps_stay_where_they_are_as_later_parts_widen_their_columns():
+    cells = [True, 2, np.float32(0.5), np.complex64(1j), 0.25j]
+    with package.Run("run", CONFIG) as run:
+        for step, cell in enumerate(cells):
+            run.append(t="a")
+            run.append(x=cell, v=[cell])
+            run.save(STATE, step)
+    assert read() == {
+        "t": ["a", None] * 5,
+        "x": [item for cell in cells for item in (None, cell)],
+        "v": [item for cell in cells for item in (None, [cell])],
+    }
+
+
+def test_pyarrow_alone_finds_a_declared_column_that_starts_late():
+    with package.Run("run", CONFIG, columns={"t": "i64", "S": "f64[]"}) as run:
+        for step, (t, profile) in enumerate([(0, None), (None, [0.5]), (2, [])]):
+            run.append(t=t, S=profile)
+            run.save(STATE, step)
+    table = pq.read_table(sorted(Path("run/trajectory").glob("*.parquet")))
+    assert table.to_pydict() == read() == {"t": [0, None, 2], "S": [None, [0.5], []]}
+
+
+@pytest.mark.parametrize("other", [0.5, 0.5j, -1])
+def test_no_reader_rounds_an_integer_to_suit_its_column(other):
+    cells = [2**53 + 1, None, 2**64 - 1, other, None]
+    vectors = [None if cell is None else [cell] for cell in cells]
+    write(*({"i": 0, "x": x, "v": v} for x, v in zip(cells, vectors, strict=True)))
+    assert read() == {"i": [0] * 5, "x": cells, "v": vectors}
+
+
+def test_a_run_has_an_empty_table_before_its_first_row(tnio):
+    with package.Run("run", CONFIG) as run:
+        assert read() == {}
+        run.save(STATE, 1)
+    assert read() == {} and tnio.run("run", "rows", "run", check=True).stdout == b""
+    # As a kill leaves it.
+    Path("run/trajectory").mkdir()
+    assert read() == {}
+    Path("run/trajectory/part-000000.parquet").touch()
+    with pytest.raises(package.MissingFileError, match="manifest.json"):
+        package.read_table("run")
+
+
+def test_the_table_of_a_trajectory_from_qslib(data):
+    (part, *_) = sorted(data.glob("qslib/**/*.parquet"))
+    assert len(read(part.parent)["energy"]) > 0
+
+
+@pytest.mark.parametrize(
+    ("first", "cells", "version"),
+    [([1], [[None]], "v2"), (1j, [{"real": 1.0, "imag": None}], "v2"), (1, [None], "v1")],
+)
+def test_the_table_refuses_the_nulls_that_the_library_does(tnio, first, cells, version):
+    write({"x": first})
+    part, path = Path("run/trajectory/part-000000.parquet"), Path("run/trajectory/manifest.json")
+    column = pa.array(cells, package.read_table("run")["x"].type)
+    Path("new").mkdir()
+    pq.write_table(pa.table({"x": column}, metadata=pq.read_schema(part).metadata), "new/part")
+    tnio("run", "bind", "new", FILES / "config.yaml")
+    (entry,) = json.loads(Path("new/manifest.json").read_text())["entries"]
+    manifest = json.loads(path.read_text().replace("dataset-v2", f"dataset-{version}"))
+    path.write_text(json.dumps(manifest | {"parts": [entry | {"path": part.name, "rows": 1}]}))
+    shutil.copy("new/part", part)
+    for reader in package.read_trajectory, package.read_table:
+        with pytest.raises(package.CorruptError, match='the column "x" has a null'):
+            reader("run")
 
 
 def test_large_integers_stay_exact():
     write({"a": 1, "b": -1, "c": 2**62 + 1}, {"a": 2**64 - 1, "b": 2**63})
     assert read() == {"a": [1, 2**64 - 1], "b": [-1, 2**63], "c": [2**62 + 1, None]}
     assert package.read_table("run")["a"].type == pa.uint64()
+
+
+def test_negative_numbers_beside_small_unsigned_ones_are_plain_integers():
+    with package.Run("run", CONFIG) as run:
+        for step, cell in enumerate([-1, np.uint64(3)]):
+            run.append(n=cell)
+            run.save(STATE, step)
+    assert package.read_table("run").equals(pa.table({"n": [-1, 3]}))
 
 
 def test_an_array_is_several_rows_of_a_declared_column():
@@ -133,6 +211,8 @@ def test_a_mistake_in_a_row_loses_no_other():
             ({"Sz": np.eye(2)}, r"shape \(2, 2\): give its ravel"),
             ({"Sz": [[1], [1, 2]]}, "the column Sz"),
             ({"Sz": [1, None]}, "the column Sz"),
+            ({"Sz": [2**53 + 1, 0.5]}, "fit one type exactly"),
+            ({"Sz": [2**63 + 1, -1]}, "fit one type exactly"),
             ({"E": 2**64}, "64 bits"),
             ({"E": {"a": 1}}, "the column E"),
             ({"note": b"a"}, "the column note"),
@@ -181,6 +261,8 @@ def test_a_lost_trajectory_leaves_the_state_but_takes_no_rows():
         run.append(E=1)
         run.save(STATE, 1)
     shutil.rmtree("run/trajectory")
+    with pytest.raises(package.MissingFileError, match="trajectory"):
+        package.read_table("run")
     with pytest.warns(package.Note, match="rows are missing"):
         run = package.Run("run", CONFIG)
     with run, pytest.raises(package.CorruptError, match="rows are missing"):
