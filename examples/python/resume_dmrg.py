@@ -8,7 +8,10 @@ from tenpy.networks.mps import MPS
 
 import tnio
 
-params = {"model": {"L": 20, "conserve": "Sz"}, "dmrg": {"chi_list": {0: 16, 2: 40}}}
+params = {
+    "model": {"L": 20, "conserve": "Sz"},
+    "dmrg": {"chi_list": {0: 16, 2: 40}, "mixer": True, "mixer_params": {"disable_after": 3}},
+}
 path, sweeps = sys.argv[1], 8
 
 with tnio.Run(path, params, may_change=["dmrg"], keep_last=2, save_every=600, listen=True) as run:
@@ -16,14 +19,16 @@ with tnio.Run(path, params, may_change=["dmrg"], keep_last=2, save_every=600, li
     done = run.progress["step"] if run.progress else 0
     psi = run.restore() if done else MPS.from_lat_product_state(model.lat, [["up"], ["down"]])
     engine = TwoSiteDMRGEngine(psi, model, params["dmrg"], resume_data={"sweeps": done})
+    engine.mixer_activate()
     for sweep in range(done + 1, sweeps + 1):
         engine.sweep()
         energy = engine.update_stats["E_total"][-1]
         run.append(sweep=sweep, energy=energy, Sz=psi.expectation_value("Sz"))
         print(f"sweep {sweep}", flush=True)
+        stop = run.stop_requested
         if run.due or sweep == sweeps:
             run.save(psi, sweep, wait=False)
-        if run.stop_requested:
+        if stop:
             sys.exit(75)
     run.finish()
 

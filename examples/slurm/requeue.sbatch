@@ -22,8 +22,8 @@ done
 wait "$job"
 status=$?
 
-# 75 is a job that has saved and stopped. The other is one that was not listening yet.
-if [[ $warned && ! $cancelled ]] && ((status == 75 || status == 128 + $(kill -l USR1))); then
+# 75 is a job that has saved and stopped.
+if [[ $warned && ! $cancelled ]] && ((status == 75)); then
   scontrol requeue "$SLURM_JOB_ID"
 fi
 exit "$status"

@@ -58,6 +58,10 @@ TNIO_API tnio_status tnio_mpi_run_save(MPI_Comm comm, tnio_run *run, const tnio_
                                        int64_t num_owned, tnio_tensor *const *owned,
                                        const tnio_value *progress, const tnio_options *options,
                                        tnio_error **err);
+/* Gives every rank the same answers of tnio_run_is_due and tnio_run_signal. A signal to any rank
+ * counts, and makes a save due. Each rank must have called tnio_run_listen to survive it. */
+TNIO_API tnio_status tnio_mpi_run_ask(MPI_Comm comm, const tnio_run *run, int32_t *is_due,
+                                      int32_t *signal, tnio_error **err);
 
 #ifdef __cplusplus
 }

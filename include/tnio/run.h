@@ -84,6 +84,10 @@ TNIO_API tnio_status tnio_run_keep_last(tnio_run *self, int64_t count, tnio_erro
 /* Also keeps the first good checkpoint at or after each multiple of `steps`. Without
  * tnio_run_keep_last, it keeps those and the newest. 0, the default, turns it off. */
 TNIO_API tnio_status tnio_run_keep_every(tnio_run *self, int64_t steps, tnio_error **err);
+/* Says which objects, or branches of them, make a checkpoint a bad one if they are not finite, in
+ * place of the usual rule (docs/checkpoints.md). One that a state lacks gives a note. */
+TNIO_API tnio_status tnio_run_must_be_finite(tnio_run *self, int64_t count,
+                                             const char *const *paths, tnio_error **err);
 /* Flushes the trajectory, and adds a checkpoint as tnio_checkpoint_save does. Steps must rise. */
 TNIO_API tnio_status tnio_run_save(tnio_run *self, const tnio_document *state,
                                    const tnio_value *progress, const tnio_options *options,
@@ -102,7 +106,8 @@ TNIO_API tnio_status tnio_run_wait(tnio_run *self, tnio_error **err);
 /* The seconds from one save until tnio_run_is_due asks for the next. The default is 0. */
 TNIO_API tnio_status tnio_run_save_every(tnio_run *self, double seconds, tnio_error **err);
 /* Until the run is freed, SIGTERM and SIGUSR1 do not end the process. A handler that the program
- * has set before is still called, and forked children end as they did. */
+ * has set before is still called, and forked children end as they did. With NULL, as on the ranks
+ * of MPI that hold no run, that lasts as long as the process. */
 TNIO_API tnio_status tnio_run_listen(tnio_run *self, tnio_error **err);
 /* The one of those signals that has arrived, or 0. */
 TNIO_API int32_t tnio_run_signal(const tnio_run *self);

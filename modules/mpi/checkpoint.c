@@ -65,11 +65,11 @@ static tnio_status hash_share(const task *self, int fd, buffer *out, tnio_error 
 static tnio_status search_share(const task *self, buffer *out, tnio_error **err) {
     const tnio_tensor *const *owned = self->content.tensors.data;
     for (int64_t i = 0; i < BUFFER_COUNT(&self->content.tensors, tnio_tensor *); i++) {
-        bool is_found = false;
+        census found = {0};
         if (owned[i]) {
-            TRY(search_tensor(owned[i], &is_found, err));
+            TRY(search_tensor(owned[i], &found, err));
         }
-        TRY_MEMORY(!is_found || buffer_append(out, &i, sizeof i), err);
+        TRY_MEMORY(found.num_spoiled == 0 || buffer_append(out, &i, sizeof i), err);
     }
     return TNIO_OK;
 }
@@ -261,5 +261,19 @@ tnio_status tnio_mpi_run_open(MPI_Comm comm, tnio_context *ctx, const char *path
     TRY(finish(&self, err));
     TRY(share_opened(&self, &found, progress, state, err));
     *out = TAKE(run);
+    return TNIO_OK;
+}
+
+tnio_status tnio_mpi_run_ask(MPI_Comm comm, const tnio_run *run, int32_t *is_due, int32_t *signal,
+                             tnio_error **err) {
+    GIVE(is_due, 0);
+    GIVE(signal, 0);
+    ENTER_TEAM(crew, comm, err, is_due, signal);
+    int32_t mine[] = {tnio_run_signal(run), tnio_run_is_due(run)};
+    int32_t all[COUNT_OF(mine)];
+    TRY(check_mpi(MPI_Allreduce(mine, all, COUNT_OF(mine), MPI_INT32_T, MPI_MAX, crew.comm),
+                  "the ranks cannot reach each other", err));
+    *signal = all[0];
+    *is_due = all[0] || all[1];
     return TNIO_OK;
 }

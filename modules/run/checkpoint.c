@@ -21,6 +21,12 @@ tnio_status progress_step(const tnio_value *progress, uint64_t *step, tnio_error
                : FAIL(err, TNIO_ERR_ARGUMENT, "the progress needs a \"step\": an integer from 0");
 }
 
+tnio_status check_progress(const dialect *family, const tnio_value *progress, tnio_error **err) {
+    SCOPED(value, checked);
+    tnio_value_new(&checked, err);
+    return apply_progress(methods_of(family)->progress, progress, checked, err);
+}
+
 /* The caller's own values may exceed a limit that only reading applies. No resume would work. */
 static tnio_status check_readable(tnio_context *ctx, const folder *place, tnio_error **err) {
     SCOPED(value, envelope);
@@ -46,16 +52,26 @@ static tnio_status write_configs(draft *content, const folder *place, tnio_error
     return record_write(place, CONFIG_FILE, content->config->config, err);
 }
 
-static void take_verdict(lineage *self, verdict *found, tnio_job *job, const char *path) {
-    if (tnio_value_count(found->spoiled) == 0) {
-        tnio_value_free(self->finite_arrays);
-        self->finite_arrays = TAKE(found->finite);
+static void take_verdict(lineage *self, verdict *found, uint64_t step, tnio_job *job,
+                         const char *path) {
+    SCOPED_BUFFER(text);
+    if (tnio_value_count(found->spoiled) > 0) {
+        buffer_printf(&text, "%s: it is saved, but no job will resume from it, since ", path);
+        describe_spoiled(found->spoiled, &text);
+        buffer_append_text(&text, "; if that is normal, name the state with must_be_finite");
+        tnio_job_advise(job, buffer_text(&text));
         return;
     }
-    SCOPED_BUFFER(text);
-    buffer_printf(&text, "%s: it is saved, but no job will resume from it, since ", path);
-    describe_spoiled(found->spoiled, &text);
-    tnio_job_advise(job, buffer_text(&text));
+    if (found->doubtful) {
+        buffer_printf(&text,
+                      "%s: %.200s now holds an infinity or NaN. It is taken for a result, but "
+                      "step %" PRIu64 " is kept; name the state with must_be_finite to be exact",
+                      path, found->doubtful, self->good_step);
+        tnio_job_advise(job, buffer_text(&text));
+    }
+    tnio_value_free(self->finite.arrays);
+    self->finite.arrays = TAKE(found->arrays);
+    self->good_step = step;
 }
 
 static tnio_status write_directory(draft content, const char *path, tnio_error **err) {
@@ -85,12 +101,15 @@ static tnio_status write_directory(draft content, const char *path, tnio_error *
     content.verdict = content.lineage ? &found : NULL;
     TRY(methods_of(content.config->dialect)->write(&content, err));
     TRY(check_readable(tnio_job_context(job), &place, err));
+    if (content.heed) {
+        TRY(content.heed(content.user, &found, err));
+    }
     if (content.writer) {
         TRY(writer_check(content.writer, err));
     }
     TRY(tnio_output_commit(output, err));
     if (content.lineage) {
-        take_verdict(content.lineage, &found, job, path);
+        take_verdict(content.lineage, &found, step, job, path);
     }
     return TNIO_OK;
 }
@@ -268,9 +287,10 @@ tnio_status checkpoint_judge(checkpoint *self, tnio_job *job, const tnio_options
         return TNIO_OK;
     }
     TRY(judge_state(shared ? shared : self->state, &found, err));
-    self->finite_arrays = TAKE(found.finite);
-    return tnio_value_count(found.spoiled) ? fail_not_finite(self->place.path, found.spoiled, err)
-                                           : TNIO_OK;
+    self->finite_arrays = TAKE(found.arrays);
+    return tnio_value_count(found.spoiled) && !folder_has(&self->place, EXCUSE_FILE)
+               ? fail_not_finite(self->place.path, found.spoiled, err)
+               : TNIO_OK;
 }
 
 tnio_status checkpoint_take(checkpoint *self, tnio_job *job, const tnio_options *options,

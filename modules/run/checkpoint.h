@@ -6,8 +6,9 @@
 
 /* What the checkpoints of a run get from its writer, besides the run's first configuration. */
 typedef struct lineage {
-    binding config;            /* of this job */
-    tnio_value *finite_arrays; /* of the last good state, as in a verdict; may be NULL */
+    binding config; /* of this job */
+    standard finite;
+    uint64_t good_step; /* of the last good checkpoint */
 } lineage;
 
 /* A checkpoint that is being written, in a temporary folder. All members are borrowed. */
@@ -22,6 +23,9 @@ typedef struct draft {
     tnio_job *job;
     const folder *place; /* already holds CONFIG_FILE and MARK_FILE */
     verdict *verdict;    /* for the dialect to fill in; NULL outside a run */
+    /* In a run, it gets the verdict before the checkpoint is committed. */
+    tnio_status (*heed)(void *user, const verdict *found, tnio_error **err);
+    void *user;
 } draft;
 
 /* A checkpoint that has been verified, but for what `watcher` has yet to see. */
@@ -48,6 +52,7 @@ typedef struct checkpoint {
 /* How a dialect stores a checkpoint. */
 typedef struct checkpoint_methods {
     const dialect *family;
+    const shape *progress;
     /* Adds the state, the envelope and whatever binds them to the draft's folder, all synced. */
     tnio_status (*write)(const draft *content, tnio_error **err);
     /* Checks all that the manifest, if there is one, has not, and sets `progress`. */
@@ -59,6 +64,8 @@ typedef struct checkpoint_methods {
 extern const checkpoint_methods own_checkpoints, qslib_checkpoints;
 
 tnio_status progress_step(const tnio_value *progress, uint64_t *step, tnio_error **err);
+/* Finds now what checkpoint_write would refuse in it. */
+tnio_status check_progress(const dialect *family, const tnio_value *progress, tnio_error **err);
 /* `content` has all but `job`, `place` and `verdict`. */
 tnio_status checkpoint_write(draft content, const char *path, tnio_error **err);
 /* Checks every byte, and then that `config` is the one it was made with, but for the job's

@@ -14,6 +14,7 @@
 #define MARK_FILE "trajectory.json"
 #define MARK_VERSION "tnio-trajectory-mark-v1"
 #define FIRST_CONFIG_FILE "first-config.json"
+#define EXCUSE_FILE "not-finite-allowed.txt"
 #define NOT_FINITE_FILE "not-finite.json"
 #define NOT_FINITE_VERSION "tnio-not-finite-v1"
 #define STATE_STEM "state"

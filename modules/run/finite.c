@@ -47,16 +47,15 @@ static tnio_status add_objects(survey *self, const tnio_document *state, bool ma
         const tnio_chain *chain = tnio_document_chain_at(state, i);
         const tnio_tensor *tensor = NULL;
         double prefactor[2] = {0};
-        if (self->has_networks && is_array(state, i)) {
-            continue;
-        }
+        census found = {0};
         if (chain) {
             tnio_chain_scaled_prefactor(chain, &prefactor[0], &prefactor[1], NULL);
         }
         self->is_spoiled[i] = !isfinite(prefactor[0]) || !isfinite(prefactor[1]);
         for (int64_t cursor = 0; (tensor = tnio_document_next_tensor(state, i, &cursor));) {
             if (may_read) {
-                TRY(search_tensor(tensor, &self->is_spoiled[i], err));
+                TRY(search_tensor(tensor, &found, err));
+                self->is_spoiled[i] |= found.num_spoiled > 0;
             } else {
                 self->is_partial = self->is_partial || !add_spans(&self->spans, tensor, i);
             }
@@ -79,6 +78,7 @@ static tnio_status ask_delegate(survey *self, const tnio_run_delegate *delegate,
         }
     }
     self->is_partial = false;
+    self->is_shared = true;
     return TNIO_OK;
 }
 
@@ -110,29 +110,114 @@ void survey_clear(survey *self) {
 
 /* ---- The verdict ----------------------------------------------------------------------------- */
 
-static tnio_status put_shape(tnio_value *map, const char *path, const tnio_tensor *tensor,
-                             tnio_error **err) {
-    tnio_value *shape = put_list(map, path, err);
-    for (int64_t axis = 0; axis < tnio_tensor_rank(tensor); axis++) {
-        tnio_value_set_int(tnio_value_push(shape, err), tnio_leg_dim(tnio_tensor_leg(tensor, axis)),
-                           err);
-    }
-    return tnio_error_status(*err);
+/* An array's entry in a verdict. It `has_had` numbers that are not finite in this job. */
+typedef struct condition {
+    int64_t size, finite;
+    bool has_had;
+} condition;
+
+static condition condition_at(const tnio_value *entry) {
+    return (condition){tnio_value_int(tnio_value_at(entry, 0)),
+                       tnio_value_int(tnio_value_at(entry, 1)),
+                       tnio_value_int(tnio_value_at(entry, 2))};
 }
 
-/* A single number, or an array that has only gained rows since it had the shape `before`. */
-static bool is_measurement(const tnio_tensor *tensor, const tnio_value *before) {
-    int64_t rank = tnio_tensor_rank(tensor);
-    bool has_grown = rank == tnio_value_count(before);
-    for (int64_t axis = 0; has_grown && axis < rank; axis++) {
-        int64_t gain = tnio_leg_dim(tnio_tensor_leg(tensor, axis)) -
-                       tnio_value_int(tnio_value_at(before, axis));
-        has_grown = axis == 0 ? gain > 0 : gain == 0;
-    }
-    return has_grown || rank == 0;
+/* What the judging of one state's objects shares. */
+typedef struct trial {
+    const survey *search;
+    const standard *rules;
+    const tnio_document *readable;
+    bool was_finite;    /* all of the last good state */
+    int64_t num_arrays; /* that have an axis */
+} trial;
+
+static bool covers(const char *name, const char *path) {
+    name += name[0] == '/';
+    size_t length = strlen(name);
+    return length == 0 || (strncmp(path + 1, name, length) == 0 &&
+                           (path[length + 1] == '\0' || path[length + 1] == '/'));
 }
 
-tnio_status survey_end(survey *self, const tnio_document *saved, const tnio_value *before,
+static bool is_named(const tnio_value *names, const char *path) {
+    bool is_found = false;
+    for (int64_t i = 0; !is_found && i < tnio_value_count(names); i++) {
+        is_found = covers(tnio_value_text(tnio_value_at(names, i)), path);
+    }
+    return is_found;
+}
+
+void advise_of_unknown(const tnio_value *names, const tnio_document *state, tnio_job *job) {
+    for (int64_t i = 0; i < tnio_value_count(names); i++) {
+        const char *name = tnio_value_text(tnio_value_at(names, i));
+        bool is_found = false;
+        for (int64_t j = 0; !is_found && j < tnio_document_num_objects(state); j++) {
+            is_found = covers(name, tnio_document_path(state, j));
+        }
+        if (!is_found) {
+            SCOPED_BUFFER(text);
+            buffer_printf(&text, "must_be_finite names %.200s, where the state has no array", name);
+            tnio_job_advise(job, buffer_text(&text));
+        }
+    }
+}
+
+/* A state that blows up loses most of its numbers at once. A measurement gains one at a time, or
+ * gains room for more. */
+static bool has_blown_up(const trial *self, int64_t index, const census *found, condition then,
+                         condition now) {
+    const tnio_document *state = self->search->state;
+    bool was_finite = then.size > 0 && then.finite == then.size;
+    if (!is_array(state, index)) {
+        /* Logarithms of weights may be infinite from the start. */
+        return found->has_nan || was_finite;
+    }
+    if (self->search->has_networks ||
+        tnio_tensor_rank(tnio_document_tensor_at(state, index)) == 0) {
+        return false;
+    }
+    if (self->num_arrays == 1 && was_finite) {
+        return now.finite < min_i64(then.size, now.size);
+    }
+    return 2 * then.finite > then.size && 2 * now.finite < min_i64(then.finite, now.size);
+}
+
+static tnio_status judge_array(const trial *self, int64_t index, bool *is_bad, verdict *out,
+                               tnio_error **err) {
+    const char *path = tnio_document_path(self->search->state, index);
+    const tnio_tensor *tensor = tnio_document_tensor_at(self->search->state, index);
+    const tnio_value *before = tnio_value_get(self->rules->arrays, path);
+    census found = {0};
+    if (self->search->is_spoiled[index]) {
+        TRY(search_tensor(tnio_document_tensor_at(self->readable, index), &found, err));
+    }
+    condition then = condition_at(before);
+    condition now = {.size = tnio_tensor_size(tensor) / tnio_tensor_scalar_size(tensor)};
+    now.finite = now.size - found.num_spoiled;
+    *is_bad = found.num_spoiled > 0 && has_blown_up(self, index, &found, then, now);
+    bool has_lost = before ? now.finite < min_i64(then.finite, now.size) : self->was_finite;
+    if (found.num_spoiled > 0 && has_lost && !then.has_had && tnio_tensor_rank(tensor) > 0) {
+        out->doubtful = out->doubtful ? out->doubtful : strdup(path);
+        TRY_MEMORY(out->doubtful, err);
+    }
+    now.has_had = then.has_had || (found.num_spoiled > 0 && has_lost);
+    return tnio_value_set_ints(tnio_value_put(out->arrays, path, err), 3,
+                               (const int64_t[]){now.size, now.finite, now.has_had}, err);
+}
+
+static trial begin_trial(const survey *search, const tnio_document *saved, const standard *rules) {
+    trial self = {search, rules, search->is_shared ? saved : search->state, rules->arrays != NULL,
+                  0};
+    for (int64_t i = 0; i < tnio_value_count(rules->arrays); i++) {
+        condition then = condition_at(tnio_value_at(rules->arrays, i));
+        self.was_finite &= then.finite == then.size;
+    }
+    for (int64_t i = 0; i < tnio_document_num_objects(search->state); i++) {
+        self.num_arrays += tnio_tensor_rank(tnio_document_tensor_at(search->state, i)) > 0;
+    }
+    return self;
+}
+
+tnio_status survey_end(survey *self, const tnio_document *saved, const standard *rules,
                        verdict *out, tnio_error **err) {
     TRY(tnio_tasks_end(TAKE(self->tasks), err));
     if (!self->state || self->is_partial) {
@@ -140,29 +225,35 @@ tnio_status survey_end(survey *self, const tnio_document *saved, const tnio_valu
         TRY(add_objects(self, saved, true, err));
     }
     tnio_value_new(&out->spoiled, err);
-    TRY(tnio_value_new(&out->finite, err));
+    TRY(tnio_value_new(&out->arrays, err));
+    trial judging = begin_trial(self, saved, rules);
     for (int64_t i = 0; i < tnio_document_num_objects(self->state); i++) {
         const char *path = tnio_document_path(self->state, i);
-        const tnio_tensor *tensor = tnio_document_tensor_at(self->state, i);
-        const tnio_value *shape = tnio_value_get(before, path);
-        bool is_plain_array = is_array(self->state, i);
-        if (self->is_spoiled[i] && (!is_plain_array || (shape && !is_measurement(tensor, shape)))) {
-            TRY(tnio_value_set_text(tnio_value_push(out->spoiled, err), path, err));
-        } else if (!self->is_spoiled[i] && is_plain_array && !self->has_networks) {
-            TRY(put_shape(out->finite, path, tensor, err));
+        bool is_bad = self->is_spoiled[i];
+        if (is_plain(tnio_document_tensor_at(self->state, i))) {
+            TRY(judge_array(&judging, i, &is_bad, out, err));
         }
+        if (rules->names ? self->is_spoiled[i] && is_named(rules->names, path) : is_bad) {
+            TRY(tnio_value_set_text(tnio_value_push(out->spoiled, err), path, err));
+        } else {
+            out->is_excused |= is_bad;
+        }
+    }
+    if (rules->names || tnio_value_count(out->spoiled) > 0) {
+        free(TAKE(out->doubtful));
     }
     return TNIO_OK;
 }
 
 tnio_status judge_state(const tnio_document *state, verdict *out, tnio_error **err) {
     SCOPED_SURVEY(search);
-    return survey_end(&search, state, NULL, out, err);
+    return survey_end(&search, state, &(standard){0}, out, err);
 }
 
 void verdict_clear(verdict *self) {
     tnio_value_free(TAKE(self->spoiled));
-    tnio_value_free(TAKE(self->finite));
+    tnio_value_free(TAKE(self->arrays));
+    free(TAKE(self->doubtful));
 }
 
 void describe_spoiled(const tnio_value *spoiled, buffer *out) {

@@ -122,6 +122,20 @@ bool history_holds(const history *self, uint64_t step, const char *file) {
     return fstatat(self->place.fd, path, &status, 0) == 0;
 }
 
+/* One that cannot be read may be. */
+static bool is_any_finite(const history *all, uint64_t before, tnio_job *job, const binding *config,
+                          const tnio_options *loading) {
+    bool is_found = false;
+    for (int64_t i = 0; !is_found && all->steps[i] < before; i++) {
+        SCOPED_CHECKPOINT(older);
+        SCOPED(error, fault);
+        is_found = history_verify_step(all, all->steps[i], job, config, loading, &older, &fault) !=
+                       TNIO_OK ||
+                   checkpoint_judge(&older, job, loading, &fault) == TNIO_OK;
+    }
+    return is_found;
+}
+
 static tnio_status check_good(const history *all, uint64_t step, tnio_job *job,
                               const binding *config, const tnio_options *loading, checkpoint *out,
                               tnio_error **err) {
@@ -133,7 +147,15 @@ static tnio_status check_good(const history *all, uint64_t step, tnio_job *job,
         return fail_not_finite(out->place.path, tnio_value_get(out->not_finite, "objects"), err);
     }
     TRY(history_verify_step(all, step, job, config, loading, out, err));
-    return loading ? checkpoint_judge(out, job, loading, err) : TNIO_OK;
+    SCOPED(error, fault);
+    if (!loading || checkpoint_judge(out, job, loading, &fault) == TNIO_OK) {
+        return TNIO_OK;
+    }
+    /* Release 0.1 left no verdict, and resumed from any state. If none before it is finite, that
+     * may be normal in this run. */
+    return is_damage(fault) && !is_any_finite(all, step, job, config, loading)
+               ? tnio_job_note(job, tnio_error_message(fault), err)
+               : pass_error(err, &fault);
 }
 
 static tnio_status scan_for_latest(tnio_job *job, const folder *run, const binding *config,
@@ -159,7 +181,9 @@ static tnio_status scan_for_latest(tnio_job *job, const folder *run, const bindi
                      tnio_error_message(fault)));
         newest_fault = newest_fault ? newest_fault : TAKE(fault);
     }
-    return newest_fault ? FAIL(err, TNIO_ERR_CORRUPT, "%s: no checkpoint verifies; the newest: %s",
+    return newest_fault ? FAIL(err, TNIO_ERR_CORRUPT,
+                               "%s: no checkpoint verifies; the newest: %s; to start again, empty "
+                               "its directory " CHECKPOINTS_DIRECTORY,
                                run->path, tnio_error_message(newest_fault))
                         : TNIO_OK;
 }

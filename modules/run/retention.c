@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #define NOT_FINITE_PREFIX "not-finite-"
+#define PIN_PREFIX "keep-"
 
 enum {
     MAX_SET_ASIDE = 1000,
@@ -34,6 +35,34 @@ tnio_status set_newer_aside(const folder *run, uint64_t step, tnio_error **err) 
     TRY(read_to_change(&all, run, err));
     for (int64_t i = all.count - 1; i >= 0 && all.steps[i] > step; i--) {
         TRY(set_aside(&all, all.steps[i], err));
+    }
+    return TNIO_OK;
+}
+
+typedef struct pin_name {
+    char text[sizeof PIN_PREFIX + sizeof(step_name)];
+} pin_name;
+
+static pin_name name_of_pin(uint64_t step) {
+    pin_name name;
+    (void)snprintf(name.text, sizeof name.text, PIN_PREFIX "%s", name_of_step(step).text);
+    return name;
+}
+
+tnio_status pin_step(const folder *checkpoints, uint64_t step, tnio_error **err) {
+    SCOPED(value, names);
+    SCOPED_BUFFER(text);
+    pin_name pin = name_of_pin(step);
+    buffer_append_text(&text, "An array stopped being finite after this step.\n");
+    TRY(folder_write(checkpoints, pin.text, &text, err));
+    TRY(folder_list(checkpoints, &names, err));
+    for (int64_t i = 0, seen = 0; i < tnio_value_count(names); i++) {
+        const char *name = tnio_value_text(tnio_value_at(names, i));
+        int length = 0;
+        (void)sscanf(name, PIN_PREFIX "step-%*[0-9]%n", &length);
+        if (length > 0 && !name[length] && ++seen > 1 && !same_text(name, pin.text)) {
+            TRY(folder_remove(checkpoints, name, err));
+        }
     }
     return TNIO_OK;
 }
@@ -171,7 +200,7 @@ static tnio_status read_back(const sweep *self, kept *newest, tnio_error **err) 
 static tnio_status count_old(const sweep *self, int64_t count, int64_t *out, tnio_error **err) {
     buffer *recent = &self->known->recent;
     *out = BUFFER_COUNT(recent, kept) - 1;
-    for (int64_t good = 1; good<count && * out> 0;) {
+    for (int64_t good = 1; *out > 0 && good < count;) {
         kept *one = (kept *)recent->data + --*out;
         bool is_good = true;
         if (good < MOST_WATCHED || !one->stamp.hex[0]) {
@@ -194,7 +223,9 @@ static tnio_status retire(const sweep *self, kept one, tnio_error **err) {
         TRY(check_kept(self, &known->milestone, &is_needless, err));
     }
     if (is_needless) {
-        return delete_step(self, one.step, err);
+        return folder_has(&self->all.place, name_of_pin(one.step).text)
+                   ? TNIO_OK
+                   : delete_step(self, one.step, err);
     }
     known->has_milestone = true;
     known->milestone = one;

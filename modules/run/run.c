@@ -10,7 +10,8 @@ void tnio_run_free(tnio_run *self) {
         folder_close(&self->place);
         writer_close(&self->writer);
         binding_clear(&self->lineage.config);
-        tnio_value_free(self->lineage.finite_arrays);
+        tnio_value_free(self->lineage.finite.arrays);
+        tnio_value_free(self->lineage.finite.names);
         retention_forget(&self->kept);
         tnio_context_free(self->ctx);
         free(self);
@@ -104,7 +105,8 @@ static tnio_status resume(tnio_run *self, tnio_job *job, const tnio_options *opt
     self->has_checkpoint = true;
     self->last_step = uint_member(latest.progress, "step");
     self->mark = TAKE(latest.mark);
-    self->lineage.finite_arrays = TAKE(latest.finite_arrays);
+    self->lineage.finite.arrays = TAKE(latest.finite_arrays);
+    self->lineage.good_step = self->last_step;
     return checkpoint_take(&latest, job, options, progress, state, err);
 }
 
@@ -157,6 +159,21 @@ tnio_status tnio_run_keep_last(tnio_run *self, int64_t count, tnio_error **err) 
     TRY(check_count("count", count, err));
     TRY(run_settle(self, err));
     self->kept.count = count;
+    return TNIO_OK;
+}
+
+tnio_status tnio_run_must_be_finite(tnio_run *self, int64_t count, const char *const *paths,
+                                    tnio_error **err) {
+    ENTER(err, self);
+    SCOPED(value, names);
+    TRY(check_array("paths", paths, count, err));
+    TRY(run_settle(self, err));
+    TRY(tnio_value_new(&names, err));
+    for (int64_t i = 0; i < count; i++) {
+        TRY(tnio_value_set_text(tnio_value_push(names, err), paths[i], err));
+    }
+    tnio_value_free(self->lineage.finite.names);
+    self->lineage.finite.names = TAKE(names);
     return TNIO_OK;
 }
 

@@ -17,13 +17,13 @@ tnio_status run_settle(tnio_run *self, tnio_error **err) {
 }
 
 bool run_let_go(tnio_run *self) {
-    listener_close(&self->signals);
     if (flight_is_cut_off(self->flight)) {
         return false;
     }
     if (self->flight) {
         flight_land(TAKE(self->flight), NULL);
     }
+    listener_close(&self->signals);
     return true;
 }
 
@@ -50,6 +50,16 @@ static tnio_status prepare(tnio_run *self, const tnio_value *progress, uint64_t 
     return self->trajectory ? trajectory_seal(self->trajectory, err) : TNIO_OK;
 }
 
+/* The array may be the state after all. */
+static tnio_status keep_last_finite(void *run, const verdict *found, tnio_error **err) {
+    tnio_run *self = run;
+    if (!found->doubtful) {
+        return TNIO_OK;
+    }
+    retention_forget(&self->kept);
+    return pin_step(&self->checkpoints, self->lineage.good_step, err);
+}
+
 static tnio_status add_checkpoint(tnio_run *self, const tnio_document *state,
                                   const tnio_value *progress, uint64_t step,
                                   const tnio_options *options, tnio_error **err) {
@@ -71,7 +81,10 @@ static tnio_status add_checkpoint(tnio_run *self, const tnio_document *state,
                      .progress = progress,
                      .mark = mark ? mark : self->mark,
                      .writer = &self->writer,
-                     .options = options};
+                     .options = options,
+                     .heed = keep_last_finite,
+                     .user = self};
+    advise_of_unknown(self->lineage.finite.names, state, job);
     TRY(writer_explain(&self->writer, checkpoint_write(content, path, err), err));
     self->newest = name_of_step(step);
     self->has_checkpoint = true;
@@ -142,6 +155,7 @@ tnio_status tnio_run_save_in_background(tnio_run *self, const tnio_document *sta
     SCOPED(document, snapshot);
     SCOPED(error, fault);
     TRY(prepare(self, progress, &step, err));
+    TRY_AT(check_progress(self->config.dialect, progress, err), err, "%s", self->place.path);
     TRY(writer_confirm(&self->writer, err));
     /* A save that makes the solver wait is better than none. */
     if (tnio_document_snapshot(state, STATE_STEM, options, &snapshot, &fault) != TNIO_ERR_MEMORY) {

@@ -12,14 +12,19 @@ tnio_status tnio_run_save_every(tnio_run *self, double seconds, tnio_error **err
     return TNIO_OK;
 }
 
+/* For a rank that holds no run. */
+static listener without_run;
+
 tnio_status tnio_run_listen(tnio_run *self, tnio_error **err) {
-    ENTER(err, self);
-    listener_open(&self->signals);
+    if (err && *err) {
+        return tnio_error_status(*err);
+    }
+    listener_open(self ? &self->signals : &without_run);
     return TNIO_OK;
 }
 
 int32_t tnio_run_signal(const tnio_run *self) {
-    return self ? listener_signal(&self->signals, true) : 0;
+    return listener_signal(self ? &self->signals : &without_run, true);
 }
 
 /* After a failure, the next save is what tells the loop. */

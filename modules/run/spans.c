@@ -23,25 +23,30 @@ static bool has_full_exponent(const char *data, int64_t size, uint64_t exponents
     return carries & signs;
 }
 
-bool is_spoiled(const span *self) {
+static void count_span(const span *self, census *out) {
     enum { BATCH = 256 };
     const tnio_scalar_type *type = self->type;
-    if (is_one_of(type->alias, NAMES("f8", "c16"))) {
-        return has_full_exponent(self->data, self->size, 0x7ff0000000000000, 0x8000000000000000);
-    }
-    if (is_one_of(type->alias, NAMES("f4", "c8"))) {
-        return has_full_exponent(self->data, self->size, 0x7f8000007f800000, 0x8000000080000000);
-    }
-    bool is_finite = true;
-    for (int64_t at = 0; is_finite && at < self->size; at += (int64_t)BATCH * type->size) {
-        double pairs[2 * BATCH];
+    for (int64_t at = 0; at < self->size; at += (int64_t)BATCH * type->size) {
+        double pairs[BATCH][2];
         int64_t count = min_i64(BATCH, (self->size - at) / type->size);
-        type->to_pairs((const char *)self->data + at, count, pairs);
-        for (int64_t i = 0; i < 2 * count; i++) {
-            is_finite &= isfinite(pairs[i]) != 0;
+        type->to_pairs((const char *)self->data + at, count, pairs[0]);
+        for (int64_t i = 0; i < count; i++) {
+            out->num_spoiled += !isfinite(pairs[i][0]) || !isfinite(pairs[i][1]);
+            out->has_nan |= isnan(pairs[i][0]) || isnan(pairs[i][1]);
         }
     }
-    return !is_finite;
+}
+
+bool is_spoiled(const span *self) {
+    if (is_one_of(self->type->alias, NAMES("f8", "c16"))) {
+        return has_full_exponent(self->data, self->size, 0x7ff0000000000000, 0x8000000000000000);
+    }
+    if (is_one_of(self->type->alias, NAMES("f4", "c8"))) {
+        return has_full_exponent(self->data, self->size, 0x7f8000007f800000, 0x8000000080000000);
+    }
+    census found = {0};
+    count_span(self, &found);
+    return found.num_spoiled > 0;
 }
 
 static bool has_floats(const tnio_tensor *tensor) {
@@ -68,16 +73,18 @@ bool add_spans(buffer *spans, const tnio_tensor *tensor, int64_t object) {
     return is_viewed;
 }
 
-tnio_status search_tensor(const tnio_tensor *tensor, bool *out, tnio_error **err) {
+tnio_status search_tensor(const tnio_tensor *tensor, census *out, tnio_error **err) {
     SCOPED(tensor, fetched);
     SCOPED_BUFFER(spans);
-    if (*out || !has_floats(tensor)) {
+    if (!has_floats(tensor)) {
         return TNIO_OK;
     }
     TRY(tnio_tensor_fetch(tensor, &fetched, err));
     TRY_MEMORY(add_spans(&spans, fetched, 0), err);
-    for (int64_t i = 0; !*out && i < BUFFER_COUNT(&spans, span); i++) {
-        *out = is_spoiled((const span *)spans.data + i);
+    for (int64_t i = 0; i < BUFFER_COUNT(&spans, span); i++) {
+        if (is_spoiled((const span *)spans.data + i)) {
+            count_span((const span *)spans.data + i, out);
+        }
     }
     return TNIO_OK;
 }

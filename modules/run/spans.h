@@ -10,9 +10,14 @@ typedef struct span {
     int64_t object; /* for the caller */
 } span;
 
+typedef struct census {
+    int64_t num_spoiled;
+    bool has_nan;
+} census;
+
 /* Appends a tensor's floats to `spans`. False if they cannot be viewed where they lie. */
 bool add_spans(buffer *spans, const tnio_tensor *tensor, int64_t object);
 /* Any thread may call it. */
 bool is_spoiled(const span *self);
-/* Both at once, for numbers that may have to be read first. It can only set `*out`. */
-tnio_status search_tensor(const tnio_tensor *tensor, bool *out, tnio_error **err);
+/* Adds to `out`, and reads the numbers first if need be. */
+tnio_status search_tensor(const tnio_tensor *tensor, census *out, tnio_error **err);

@@ -3,12 +3,15 @@
 import argparse
 import contextlib
 import dataclasses
+import datetime
 import enum
 import json
 import math
 import os
 import struct
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from fractions import Fraction
 from types import SimpleNamespace
 from typing import Any
 
@@ -29,6 +32,8 @@ def _as_mapping(value: Any) -> Mapping[Any, Any] | None:
         # Reading TeNPy's Config would log each key, and hide the unused ones from its warning.
         is_tenpys = type(value).__module__.startswith("tenpy.")
         return getattr(value, "options", value) if is_tenpys else value
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return dict(zip(value._fields, value, strict=True))
     if isinstance(value, argparse.Namespace | SimpleNamespace):
         return vars(value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
@@ -87,7 +92,10 @@ def _spell_map(mapping: Mapping[Any, Any], place: str, depth: int) -> dict[str, 
 def _plain(value: Any) -> Any:
     """Python's own type for a value that only wraps one."""
     if isinstance(value, enum.Enum):
-        return _plain(value.value)
+        # A number from `auto` changes when a member is added before it.
+        return value.value if isinstance(value, str) else value.name or repr(value)
+    if isinstance(value, Fraction | Decimal | datetime.timedelta | datetime.date):
+        return str(value)
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
     if isinstance(value, np.longdouble | np.clongdouble):
@@ -120,17 +128,20 @@ def _spell(value: Any, place: str, depth: int) -> Any:
         return {"$complex": [_number(value.real), _number(value.imag)]}
     if isinstance(value, bytes | bytearray):
         return {"$bytes": value.hex()}
-    if isinstance(value, list | tuple | range):
+    mapping = _as_mapping(value)
+    if mapping is None and isinstance(value, list | tuple | range):
         return [_spell(item, f"{place}[{i}]", depth + 1) for i, item in enumerate(value)]
     if isinstance(value, set | frozenset):
         return {"$set": sorted((_spell(item, place, depth + 2) for item in value), key=_print)}
-    mapping = _as_mapping(value)
     if mapping is None:
         kind = "class" if isinstance(value, type) else type(value).__name__
         raise ConfigError(
             f"the configuration: {place} is a {kind}, which has no value that another job could "
             "compare; give its name or its numbers instead"
         )
+    # Two models may have the same fields.
+    if dataclasses.is_dataclass(value) or isinstance(value, tuple):
+        mapping = {**mapping, "__class__": type(value).__name__}
     return _spell_map(mapping, place, depth + 1)
 
 
@@ -149,8 +160,10 @@ def as_record(config: Any) -> Value:
 
 
 def may_change_option(keys: str | Iterable[Any] | None) -> dict[str, str]:
-    """The option of the C library. One str is one key."""
-    listed = [keys] if isinstance(keys, str) else [] if keys is None else map(str, keys)
+    """The option of the C library, which is what a str already is."""
+    if isinstance(keys, str):
+        return {"may_change": keys}
+    listed = map(str, keys or ())
     escapes = str.maketrans({"\\": "\\\\", ",": "\\,", " ": "\\ "})
     text = ",".join(key.translate(escapes) for key in listed)
     return {"may_change": text} if text else {}

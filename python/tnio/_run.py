@@ -52,7 +52,8 @@ class Run(Handle):
     """Starts or resumes the run in the directory `path`, as its only writer.
 
     `config` is your parameters, as a mapping or a file. A job resumes only with the same ones, but
-    for the keys in `may_change`. `keep_last` and `keep_every` say which checkpoints stay.
+    for the keys in `may_change`. `keep_last` and `keep_every` say which checkpoints stay, and
+    `must_be_finite` which branches of the saved results are the state.
     `save_every` is the seconds after which a save is `due`. With `listen`, SIGTERM and SIGUSR1 set
     `stop_requested` instead of ending the process. Other keywords are options of `load`.
     """
@@ -76,6 +77,7 @@ class Run(Handle):
         may_change: str | Iterable[str] = (),
         keep_last: int = 0,
         keep_every: int = 0,
+        must_be_finite: str | Iterable[str] | None = None,
         save_every: float = 0,
         listen: bool = False,
         columns: Mapping[str, str] | None = None,
@@ -96,6 +98,8 @@ class Run(Handle):
                     self.state, self.progress = unwrap(document), _values.take(progress.value)
                 c.run_keep_last(self, integer(keep_last))
                 c.run_keep_every(self, integer(keep_every))
+                if must_be_finite is not None:
+                    self._set_finite(must_be_finite)
                 c.run_save_every(self, float(save_every))
                 self._rows.open(self, self._options)
                 if listen:
@@ -104,6 +108,10 @@ class Run(Handle):
             # The traceback would otherwise keep the run locked.
             self.close()
             raise
+
+    def _set_finite(self, names: str | Iterable[str]) -> None:
+        paths = [str(name).encode() for name in ([names] if isinstance(names, str) else names)]
+        c.run_must_be_finite(self, len(paths), (ctypes.c_char_p * len(paths))(*paths))
 
     def _check_open(self) -> None:
         if self._release is None:

@@ -105,6 +105,11 @@ def test_a_run_that_is_never_closed_still_saves_or_tells(ending):
     assert [entry["step"] for entry in tnio.list_checkpoints("run")] == [1]
 
 
+def test_a_wrong_progress_fails_at_once():
+    with tnio.Run("run", CONFIG) as run, pytest.raises(ValueError, match="rng"):
+        run.save(np.ones(1), 1, wait=False, rng={"foo": 1})
+
+
 def test_its_notes_come_when_it_is_waited_for():
     with tnio.Run("run", CONFIG) as run:
         run.save(np.ones(2), 1)

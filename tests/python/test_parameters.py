@@ -1,11 +1,15 @@
 """A user's own parameters as a run's configuration, and what a later job may change."""
 
 import argparse
+import collections
 import dataclasses
+import datetime
+import enum
 import json
 import os
 import shutil
 import subprocess
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -53,6 +57,20 @@ class Settings:
     a: int = 1
 
 
+@dataclasses.dataclass
+class OtherModel:
+    a: int = 1
+
+
+def test_a_class_or_a_name_that_tells_the_physics_counts():
+    first, second = enum.Enum("Model", "ISING HUBBARD"), enum.Enum("Model", "XY ISING")
+    assert stored({"x": first.ISING}) == stored({"x": second.ISING}) != stored({"x": second.XY})
+    pairs = [collections.namedtuple("Pair", fields)(1, 2) for fields in ("J h", "h J")]
+    values = [Settings(), OtherModel(), *pairs, Fraction(1, 3), datetime.timedelta(hours=2)]
+    assert len({stored({"x": value}) for value in values}) == len(values)
+    assert stored(Settings()) == stored({"a": 1})
+
+
 SAME = [
     [100, 100.0, np.int8(100), np.float32(100), np.array(100), np.longdouble(100)],
     [10**18, 1e18],
@@ -61,7 +79,7 @@ SAME = [
     [float("nan"), -float("nan"), np.float32("nan")],
     [1j, np.complex64(1j)],
     ["a", Path("a"), np.str_("a")],
-    [{"a": 1}, Settings(), argparse.Namespace(a=1)],
+    [{"a": 1}, argparse.Namespace(a=1)],
     [{1: 0, 2: 0}, {np.int64(2): 0, 1.0: 0}],
     [complex, np.complex128, np.dtype("c16")],
 ]

@@ -58,8 +58,10 @@ def damage(step):
         mps,
         blocks,
         lambda x=1.0: {"psi": mps(x), "E": array(NAN)},
-        lambda x=1.0: {"psi": array(x, 4), "E": array(NAN), "error": np.inf},
-        lambda x=1.0: [array(), array(x).reshape(7, -1)],
+        lambda x=1.0: {"psi": array(x), "error": np.array(np.inf)},
+        lambda x=1.0: {"psi": np.full(4, x), "E": array(NAN), "error": np.inf},
+        lambda x=1.0: {"psi": np.full(4 if x == 1 else 64, x), "E": array()},
+        lambda x=1.0: [array(), np.full((7, 3), x)],
     ],
 )
 def test_a_state_that_blows_up_does_not_push_out_the_last_good_one(state, command):
@@ -110,6 +112,58 @@ def test_nan_is_normal_among_results(psi):
     assert steps() == [5] and job({}) == (5, "")
 
 
+def test_a_measurement_that_gains_an_infinity_or_room_stops_nothing():
+    def results(step):
+        xi = np.where(np.arange(10) < step, 1.0, 0.0)
+        xi[2] *= np.inf if step > 2 else 1
+        profile = np.full((3, 4 if step < 6 else 40), NAN)
+        profile[:, :step] = 1
+        return {"psi": array(), "xi": xi, "Sz": profile}
+
+    resumed, notes = job({step: results(step) for step in range(1, 8)}, keep_last=1)
+    assert notes.count("\n") == 0 and "/xi now holds" in notes and "step 2 is kept" in notes
+    assert job({8: results(8)}, keep_last=1) == (7, "") and steps() == [2, 8]
+
+
+@pytest.mark.parametrize(
+    "state",
+    [
+        lambda step: {"psi0": mps(), "rho": np.full(4, 1 if step < 3 else NAN)},
+        lambda step: {"psi": array(1 if step < 3 else NAN), "E": array()},
+        lambda step: [np.full(2, 1 if site < 3 else NAN) for site in range(1, step + 1)],
+    ],
+)
+def test_an_array_that_may_be_the_state_keeps_its_last_finite_checkpoint(state, command):
+    assert "step 2 is kept" in job({step: state(step) for step in range(1, 5)}, keep_last=1)[1]
+    job({step: state(step) for step in range(5, 8)}, keep_last=1)
+    assert steps() == [2, 7]
+    command("verify", "run")
+
+
+def test_only_two_are_kept_for_that():
+    def state(step):
+        return {f"a{i}": array(NAN if i < step else 1) for i in range(9)}
+
+    job({step: state(step) for step in range(8)}, keep_last=1)
+    assert steps() == [0, 6, 7]
+
+
+def test_the_user_can_name_the_state():
+    def state(psi, other):
+        return {"psi": [array(), array(psi)], "psi_old": np.full(4, other)}
+
+    notes = job({1: state(1, 1), 2: state(1, NAN), 3: state(NAN, 1)}, must_be_finite="psi")[1]
+    assert notes.count("\n") == 0 and "/psi/1 holds" in notes
+    assert job({3: mps(NAN)}, must_be_finite=[])[0] == 2
+    resumed, notes = job({4: state(1, 1)}, must_be_finite=["pis"])
+    assert resumed == 3 and "names pis, where" in notes
+
+
+def test_a_state_may_be_infinite_from_the_start():
+    assert job({1: array(-np.inf), 2: array(-np.inf)}) == (None, "")
+    assert job({3: array(NAN)})[0] == 2 and job({})[0] == 2
+
+
 def test_a_run_without_a_finite_state_does_not_start_again():
     job({1: mps(NAN)})
     with pytest.raises(tnio.CorruptError, match="not finite"):
@@ -124,13 +178,26 @@ def test_jobs_that_blow_up_again_and_again_leave_few_checkpoints():
     assert len(os.listdir("run/checkpoints")) == 5
 
 
+def forget_verdict(step):
+    """As release 0.1 saved it."""
+    place = Path(f"run/checkpoints/step-{step:012}")
+    manifest = json.loads((place / "manifest.json").read_text())
+    manifest["entries"] = [x for x in manifest["entries"] if x["path"] != "not-finite.json"]
+    (place / "manifest.json").write_text(json.dumps(manifest))
+    (place / "not-finite.json").unlink()
+
+
+def test_a_run_that_was_saved_unchecked_and_never_was_finite_resumes():
+    job({1: array(NAN), 2: array(NAN)})
+    forget_verdict(1)
+    forget_verdict(2)
+    resumed, notes = job({})
+    assert resumed == 2 and "not finite" in notes
+
+
 def test_a_checkpoint_that_was_saved_unchecked_is_judged_when_it_is_loaded():
     job({1: mps(), 2: mps(NAN)})
-    newest = Path("run/checkpoints/step-000000000002")
-    manifest = json.loads((newest / "manifest.json").read_text())
-    manifest["entries"] = [x for x in manifest["entries"] if x["path"] != "not-finite.json"]
-    (newest / "manifest.json").write_text(json.dumps(manifest))
-    (newest / "not-finite.json").unlink()
+    forget_verdict(2)
     with pytest.warns(tnio.Note, match="passed over step 2: .* not finite"):
         tnio.load("run")
     assert job({2: mps()})[0] == 1

@@ -123,9 +123,12 @@ static int64_t count_tensors(const tnio_document *state) {
 static tnio_status record_verdict(const draft *content, survey *search, const tnio_document *saved,
                                   tnio_error **err) {
     SCOPED(value, record);
-    TRY(survey_end(search, saved, content->lineage->finite_arrays, content->verdict, err));
+    TRY(survey_end(search, saved, &content->lineage->finite, content->verdict, err));
     if (tnio_value_count(content->verdict->spoiled) == 0) {
-        return TNIO_OK;
+        SCOPED_BUFFER(text);
+        buffer_append_text(&text, "The job that saved this state allowed its infinities or NaN.\n");
+        return content->verdict->is_excused ? folder_write(content->place, EXCUSE_FILE, &text, err)
+                                            : TNIO_OK;
     }
     tnio_value_new(&record, err);
     put_text(record, "schema_version", NOT_FINITE_VERSION, err);
@@ -284,5 +287,5 @@ static tnio_status open_state(const checkpoint *self, tnio_job *job, const tnio_
     return TNIO_OK;
 }
 
-const checkpoint_methods own_checkpoints = {&own_dialect, write_checkpoint, verify_checkpoint,
-                                            open_state};
+const checkpoint_methods own_checkpoints = {&own_dialect, &own_progress, write_checkpoint,
+                                            verify_checkpoint, open_state};

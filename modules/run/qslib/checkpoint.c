@@ -228,5 +228,5 @@ static tnio_status open_state(const checkpoint *self, tnio_job *job, const tnio_
     return TNIO_OK;
 }
 
-const checkpoint_methods qslib_checkpoints = {&qslib_dialect, write_checkpoint, verify_checkpoint,
-                                              open_state};
+const checkpoint_methods qslib_checkpoints = {&qslib_dialect, &qslib_progress, write_checkpoint,
+                                              verify_checkpoint, open_state};

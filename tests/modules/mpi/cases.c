@@ -429,6 +429,22 @@ static void passes_over_a_state_that_one_rank_finds_not_finite(void) {
     run = open_run_at("spoiled", 1);
 }
 
+static void a_signal_to_any_rank_tells_all(void) {
+    SCOPED(run, run);
+    int32_t is_due = 1;
+    int32_t number = 1;
+    run = open_run_at("listening", 0);
+    ON_FIRST(OK(tnio_run_save_every(run, 1e9, &error)));
+    OK(tnio_run_listen(run, &error));
+    OK(tnio_mpi_run_ask(WORLD, run, &is_due, &number, &error));
+    assert_false(is_due || number);
+    if (rank == num_ranks - 1) {
+        (void)raise(SIGUSR1);
+    }
+    OK(tnio_mpi_run_ask(WORLD, run, &is_due, &number, &error));
+    assert_true(is_due && number == SIGUSR1);
+}
+
 static int32_t die(void *user, int64_t done, int64_t total) {
     (void)user, (void)total;
     return done > 0 ? raise(SIGKILL) : 0;
@@ -468,6 +484,7 @@ static void run_all_cases(void) {
     writes_checkpoints();
     resumes_runs();
     passes_over_a_state_that_one_rank_finds_not_finite();
+    a_signal_to_any_rank_tells_all();
     FAILS(tnio_mpi_agree(MPI_COMM_NULL, &error), TNIO_ERR_ARGUMENT, "null");
 }
 
