@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Audit runs, checkpoints, trajectories and manifests without tnio. Nothing is written.
 
-This follows docs/run-formats.md and docs/format-qslib.md, and shares no code with the library. It
-needs only Python 3.10. With the package `blake3` it hashes large files, and with `pyarrow` it
-decodes the parts of a trajectory. A state is checked as bytes, and never interpreted.
+This follows run-formats.md, trajectories.md and format-qslib.md in docs/, and shares no code with
+the library. It needs only Python 3.10. With the package `blake3` it hashes large files, and with
+`pyarrow` it decodes the parts of a trajectory. A state is checked as bytes, and never interpreted.
 
 exit status:
   0  everything was checked, and is sound
@@ -25,7 +25,7 @@ import sys
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,9 @@ from typing import Any
 SOUND, FAULTY, UNUSABLE, PARTIAL = range(4)
 FALLBACK_BYTES = 4 << 20
 MAX_RECORD_BYTES = 256 << 20
+CHECKPOINT_FILES = [
+    f"{name}.json" for name in ("checkpoint", "config", "first-config", "not-finite", "trajectory")
+]
 
 Record = dict[str, Any]
 
@@ -55,16 +58,8 @@ def optional_module(name: str) -> Any:
 
 # ---- BLAKE3, for when the package is missing -----------------------------------------------------
 
-IV = (
-    0x6A09E667,
-    0xBB67AE85,
-    0x3C6EF372,
-    0xA54FF53A,
-    0x510E527F,
-    0x9B05688C,
-    0x1F83D9AB,
-    0x5BE0CD19,
-)
+# The first 32 bits of the fractions of these square roots.
+IV = [math.isqrt(prime << 64) & 0xFFFFFFFF for prime in (2, 3, 5, 7, 11, 13, 17, 19)]
 PERMUTATION = (2, 6, 3, 10, 7, 0, 4, 13, 1, 11, 12, 5, 9, 14, 15, 8)
 COLUMNS_THEN_DIAGONALS = [
     (i, 4 + (i + slant) % 4, 8 + (i + 2 * slant) % 4, 12 + (i + 3 * slant) % 4, 8 * slant + 2 * i)
@@ -180,19 +175,30 @@ def fields(**members: Type | tuple[Type, Any]) -> Type:
     return check
 
 
-def where(kind: Type, rule: str, test: Callable[[Any], object]) -> Type:
+def ruled(kind: Type, rules: Callable[[Record], None]) -> Type:
     def check(value: Any, place: str) -> Any:
         result = kind(value, place)
-        require(test(result), f"in {place}, {rule}")
+        rules(result)
         return result
 
     return check
 
 
+def where(kind: Type, rule: str, test: Callable[[Any], object]) -> Type:
+    return lambda v, at: ruled(kind, lambda new: require(test(new), f"in {at}, {rule}"))(v, at)
+
+
+def some(item: Type) -> Type:
+    return where(list_of(item), "there must be an item", bool)
+
+
+def differ(items: Iterable[object]) -> bool:
+    listed = list(items)
+    return len(set(listed)) == len(listed)
+
+
 def distinct(key: str, item: Type) -> Type:
-    return where(
-        list_of(item), f"each {key} must differ", lambda v: len({i[key] for i in v}) == len(v)
-    )
+    return where(list_of(item), f"each {key} must differ", lambda v: differ(i[key] for i in v))
 
 
 def is_path(value: Any) -> bool:
@@ -203,13 +209,24 @@ def free(value: Any, place: str) -> Any:
     return value
 
 
-def setting(value: Any, place: str) -> Any:
-    if type(value) is dict:
-        return map_of(setting)(value, place)
-    if type(value) is list:
-        return list_of(setting)(value, place)
-    whole = type(value) is float and value.is_integer() and abs(value) <= 2**53
-    return int(value) if whole else value
+def float_bits(value: Any) -> int | None:
+    """Those of an infinity or NaN."""
+    if type(value) is dict and list(value) == ["$f64"]:
+        found = re.fullmatch("[7f]ff[0-9a-f]{13}", str(value["$f64"]), re.IGNORECASE)
+        return int(found[0], 16) if found else None
+    return None
+
+
+def setting(value: Any, place: str, own: bool = False) -> Any:
+    """`own` takes the rules of the user's own parameters."""
+    if own and (float_bits(value) or 0) % 2**52:
+        return {"$f64": "7ff8000000000000"}
+    if type(value) in (dict, list):
+        each = map_of if type(value) is dict else list_of
+        return each(lambda v, at: setting(v, at, own))(value, place)
+    if type(value) is float and value.is_integer():
+        return int(value) if (-(2**63) <= value < 2**64 if own else abs(value) <= 2**53) else value
+    return value
 
 
 def floats(value: Any, place: str) -> Any:
@@ -220,7 +237,7 @@ def floats(value: Any, place: str) -> Any:
 VISIBLE = r"[\S\x1c-\x1f]"
 NAME = scalar("text that is not blank", lambda v: type(v) is str and re.search(VISIBLE, v))
 CHECKSUM = text("64 hex digits", "[0-9a-fA-F]{64}", str.lower)
-PATH = scalar("a relative path that stays inside", is_path)
+PATH = scalar("a relative path that stays inside", is_path, lambda v: os.fsdecode(v.encode()))
 FLOAT = scalar("a number", lambda v: type(v) in (int, float), float)
 TOLERANCE = where(FLOAT, "no tolerance is negative", lambda v: v >= 0)
 BOOLEAN = scalar("true or false", lambda v: type(v) is bool)
@@ -228,8 +245,6 @@ TRUE = scalar("true", lambda v: v is True)
 U64 = integer(0, 2**64 - 1)
 SIZE = integer(0, 2**63 - 1)
 SEED = where(list_of(integer(0, 255)), "there must be 32 bytes", lambda v: len(v) == 32)
-
-ARROW_TYPES = dict(f32="float", f64="double", i32="int32", i64="int64", u64="uint64", bool="bool")
 
 
 def has_its_sites(config: Record) -> bool:
@@ -304,6 +319,13 @@ ENTRY = fields(
     bytes=SIZE,
     ranges=(list_of(fields(checksum=CHECKSUM, bytes=SIZE)), LEFT_OUT),
 )
+FILE: dict[str, Any] = dict(path=PATH, checksum=CHECKSUM, bytes=SIZE)
+HEAD = dict(schema_version=NAME, config_checksum=CHECKSUM)
+COLUMN_TYPE = text("a column's type", r"text|(bool|i32|i64|u64|f32|f64|c64|c128)(\[\])?")
+COLUMNS = distinct("name", fields(name=NAME, type=COLUMN_TYPE))
+SOME_COLUMNS = where(COLUMNS, "there must be a column", bool)
+PARTS = list_of(fields(**FILE, rows=SIZE, columns=(SOME_COLUMNS, LEFT_OUT), lost=(TRUE, LEFT_OUT)))
+EARLIER = fields(**FILE), LEFT_OUT
 
 # For each schema_version, the kind of record that it is, and its type.
 SCHEMAS: dict[str, tuple[str, Type]] = {
@@ -311,11 +333,14 @@ SCHEMAS: dict[str, tuple[str, Type]] = {
         "configuration",
         where(CONFIG, "a custom order, and no other, lists each site once", has_its_sites),
     ),
+    "tnio-config-v2": (
+        "configuration",
+        fields(schema_version=NAME, parameters=map_of(lambda v, at: setting(v, at, own=True))),
+    ),
     "tnio-manifest-v1": (
         "manifest",
         fields(
-            schema_version=NAME,
-            config_checksum=CHECKSUM,
+            **HEAD,
             entries=distinct(
                 "path", where(ENTRY, "a checksum or ranges must cover the file", is_bound_once)
             ),
@@ -325,46 +350,39 @@ SCHEMAS: dict[str, tuple[str, Type]] = {
     "tnio-checkpoint-v1": (
         "checkpoint",
         fields(
-            schema_version=NAME,
-            config_checksum=CHECKSUM,
+            **HEAD,
             run_id=NAME,
             state=fields(path=PATH, format=NAME, layout_fingerprint=CHECKSUM),
             progress=fields(step=U64, rng=(rng_state, LEFT_OUT), controls=(map_of(free), {})),
         ),
     ),
     "tnio-trajectory-mark-v1": ("mark", fields(schema_version=NAME, parts=SIZE, checksum=CHECKSUM)),
+    "tnio-not-finite-v1": (
+        "not-finite record",
+        fields(schema_version=NAME, objects=some(text("text", ".*"))),
+    ),
     "tnio-parquet-dataset-v1": (
         "trajectory",
         fields(
+            **HEAD, columns=SOME_COLUMNS, parts=list_of(fields(**FILE, rows=SIZE)), complete=BOOLEAN
+        ),
+    ),
+    "tnio-parquet-dataset-v2": (
+        "trajectory",
+        fields(**HEAD, columns=COLUMNS, earlier=EARLIER, parts=PARTS, complete=BOOLEAN),
+    ),
+    "tnio-parquet-page-v1": (
+        "page",
+        fields(
             schema_version=NAME,
-            config_checksum=CHECKSUM,
-            columns=distinct("name", fields(name=NAME, type=one_of(*ARROW_TYPES))),
-            parts=distinct("path", fields(path=PATH, checksum=CHECKSUM, bytes=SIZE, rows=SIZE)),
-            complete=BOOLEAN,
+            earlier=EARLIER,
+            parts=where(PARTS, "there must be 16 entries", lambda v: len(v) == 16),
         ),
     ),
 }
 
 
 # ---- qslib's schemas -----------------------------------------------------------------------------
-
-
-def ruled(kind: Type, rules: Callable[[Record], None]) -> Type:
-    def check(value: Any, place: str) -> Any:
-        result = kind(value, place)
-        rules(result)
-        return result
-
-    return check
-
-
-def some(item: Type) -> Type:
-    return where(list_of(item), "there must be an item", bool)
-
-
-def differ(items: Iterable[object]) -> bool:
-    listed = list(items)
-    return len(set(listed)) == len(listed)
 
 
 def identity_of(term: Record) -> str:
@@ -438,7 +456,7 @@ SITE, I32, I8 = integer(0, 2**32 - 1), integer(-(2**31), 2**31 - 1), integer(-12
 POSITIVE = where(FLOAT, "the number must be above 0", lambda v: v > 0)
 CONVENTIONS, SEED_SCHEME = one_of("qslib-conventions-v1"), one_of("qslib-seed-v1")
 BASIS, SITE_ORDER = one_of("x", "y", "z"), one_of("row_major", "custom")
-QSLIB_HEAD = dict(schema_version=NAME, convention_schema=CONVENTIONS, config_checksum=CHECKSUM)
+QSLIB_HEAD = dict(**HEAD, convention_schema=CONVENTIONS)
 
 QSLIB_MODEL = fields(
     kind=NAME,
@@ -556,24 +574,23 @@ ENVELOPE = fields(
     rng_state=QSLIB_RNG,
     arrays=distinct("name", ARRAY),
 )
-QSLIB_ENTRY = fields(path=PATH, checksum=CHECKSUM, bytes=SIZE)
 QSLIB_PART = where(
-    QSLIB_ENTRY,
+    fields(**FILE),
     "a part is a .parquet file that is not empty",
     lambda v: v["path"].endswith(".parquet") and v["bytes"],
 )
-QSLIB_COLUMNS = [("step", "uint64"), ("time", "double"), ("energy", "double")]
+QSLIB_COLUMNS = [("step", "u64"), ("time", "f64"), ("energy", "f64")]
 
 SCHEMAS |= {
     "qslib-config-v1": ("configuration", ruled(QSLIB_CONFIG, qslib_config_rules)),
     "qslib-checkpoint-v1": ("checkpoint", ruled(ENVELOPE, envelope_rules)),
     "qslib-manifest-v1": (
         "manifest",
-        fields(**QSLIB_HEAD, entries=distinct("path", QSLIB_ENTRY), complete=TRUE),
+        fields(**QSLIB_HEAD, entries=distinct("path", fields(**FILE)), complete=TRUE),
     ),
     "qslib-parquet-dataset-v1": (
         "trajectory",
-        fields(**QSLIB_HEAD, parts=distinct("path", QSLIB_PART), complete=BOOLEAN),
+        fields(**QSLIB_HEAD, parts=list_of(QSLIB_PART), complete=BOOLEAN),
     ),
 }
 
@@ -605,14 +622,11 @@ def float_text(number: float) -> str:
     return plain if "." in plain else plain + ".0"
 
 
-NOT_FINITE = re.compile("[7f]ff[0-9a-f]{13}", re.IGNORECASE)
-
-
 def canonical(value: Any, plus: str = "+", indent: str = "") -> str:
     inner = indent + "  "
     if type(value) is float:
         return float_text(value).replace("+", plus)
-    if type(value) is dict and list(value) == ["$f64"] and NOT_FINITE.fullmatch(str(value["$f64"])):
+    if float_bits(value):
         return json.dumps(value, separators=(",", ":")).lower()
     if type(value) is dict and value:
         lines = [
@@ -690,14 +704,28 @@ def parse(directory: Path, name: str) -> Any:
     return value
 
 
-def load(directory: Path, name: str, *kinds: str) -> Record:
+def spelled(value: Any) -> Any:
+    """A user's own value, as `parameters` has it."""
+    if type(value) is dict:
+        return {"$" * key.startswith("$") + key: spelled(v) for key, v in value.items()}
+    return [*map(spelled, value)] if type(value) is list else value
+
+
+def load(directory: Path, name: str, *kinds: str, users: bool = False) -> Record:
+    """`users` also takes a user's own parameters, which have no schema_version."""
     with about(directory / name):
         value = parse(directory, name)
+        if users and type(value) is dict and "schema_version" not in value:
+            value = {"schema_version": "tnio-config-v2", "parameters": spelled(value)}
         version = value.get("schema_version") if type(value) is dict else None
         require(type(version) is str and version in SCHEMAS, f"unknown schema_version {version}")
         require(kind_of(value) in kinds, f"a {kinds[0]} belongs here, not a {kind_of(value)}")
         record: Record = SCHEMAS[value["schema_version"]][1](value, "the record")
         return record
+
+
+def load_if_there(directory: Path, name: str, kind: str) -> Record | None:
+    return load(directory, name, kind) if os.path.lexists(directory / name) else None
 
 
 def check_npy(path: Path, shape: list[int]) -> None:
@@ -717,19 +745,65 @@ def check_npy(path: Path, shape: list[int]) -> None:
             require(all(map(math.isfinite, numbers)), "a number is not finite")
 
 
+# ---- Columns -------------------------------------------------------------------------------------
+
+ARROW_TYPES = dict(float="f32", double="f64", int32="i32", int64="i64", uint64="u64", string="text")
+COMPLEX_TYPES = {"real f32, imag f32": "c64", "real f64, imag f64": "c128"}
+
+
+def type_name(arrow: Any) -> str:
+    """A column's type for one of Arrow's, or else Arrow's own name."""
+    name = str(arrow).removeprefix("large_").removeprefix("fixed_size_")
+    if name.startswith("list<"):
+        return type_name(arrow.value_type) + "[]"
+    if name.startswith("struct<"):
+        return COMPLEX_TYPES.get(", ".join(f"{f.name} {type_name(f.type)}" for f in arrow), name)
+    return ARROW_TYPES.get(name, name)
+
+
+def check_values(column: Any, kind: str, may_be_missing: bool) -> None:
+    require(may_be_missing or not column.null_count, "it has a null where none may be")
+    if kind.endswith("[]"):
+        check_values(column.flatten(), kind[:-2], False)
+    elif kind in COMPLEX_TYPES.values():
+        whole = all(half.null_count == column.null_count for half in column.flatten())
+        require(whole, "it has a null in a complex number")
+    elif kind == "text":
+        require(not any("\0" in (v or "") for v in column.to_pylist()), "a text has U+0000")
+
+
+def columns_of(manifest: Record, entry: Record) -> list[tuple[str, str]]:
+    if dialect(manifest) == "qslib":
+        return QSLIB_COLUMNS
+    return [(c["name"], c["type"]) for c in entry.get("columns", manifest["columns"])]
+
+
+def parts_rules(manifest: Record, parts: list[Record]) -> None:
+    require(differ(part["path"] for part in parts), "two parts have one path")
+    SIZE(sum(part.get("rows", 0) for part in parts), "the number of all rows")
+    shapes: dict[str, str] = {}
+    for entry in [{}, *parts]:
+        for name, kind in columns_of(manifest, entry):
+            shape = "text" if kind == "text" else "a vector" if "[" in kind else "a number"
+            first = shapes.setdefault(name, shape)
+            require(shape == first, f"the column {name} is both {first} and {shape}")
+
+
 # ---- Audits --------------------------------------------------------------------------------------
 
 
 @dataclass
 class Audit:
-    """What was found below one path. All of it must belong to one configuration."""
+    """What was found below one path. All of it must belong to one first configuration."""
 
     fallback_bytes: int
     # The configuration's checksum, and for qslib also that of its older spelling.
     checksums: list[str] = field(default_factory=list)
+    # Those of the newest good checkpoint, which a later job may have made with another.
+    newest: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
-    # What no package would let this script check.
+    # What is no fault, or what no package would let this script check.
     notes: list[str] = field(default_factory=list)
 
     @contextmanager
@@ -744,13 +818,22 @@ class Audit:
             raise Fault(f"{path}: its configuration is {checksums[0]}, not {self.checksums[0]}")
         self.checksums += [c for c in checksums if c not in self.checksums]
 
-    def configuration(self, directory: Path, name: str = "config.json") -> Record:
-        config = load(directory, name, "configuration")
+    def configuration(
+        self, directory: Path, name: str = "config.json", users: bool = False
+    ) -> None:
+        config = load(directory, name, "configuration", users=users)
         signs = ["+", ""] if dialect(config) == "qslib" else ["+"]
         with about(directory / name):
             checksums = [digest([canonical(config, plus).encode()]) for plus in signs]
         self.belongs(directory / name, *checksums)
-        return config
+
+    def users_file(self, path: Path) -> None:
+        real = path.resolve()
+        self.configuration(real.parent, real.name, users=True)
+
+    def unlisted(self, directory: Path, names: Iterable[str], entries: list[Record]) -> None:
+        for name in sorted({*names} - {"manifest.json", *(entry["path"] for entry in entries)}):
+            self.notes.append(f"{directory / name}: the manifest does not list it")
 
     def bound_file(self, directory: Path, entry: Record) -> None:
         with about(directory / entry["path"]):
@@ -771,10 +854,7 @@ class Audit:
         for entry in manifest["entries"]:
             with self.carrying_on():
                 self.bound_file(directory, entry)
-        listed = {"manifest.json", *(entry["path"] for entry in manifest["entries"])}
-        for name in files_below(directory, directory):
-            if name not in listed:
-                self.notes.append(f"{directory / name}: the manifest does not list it")
+        self.unlisted(directory, files_below(directory, directory), manifest["entries"])
 
     def qslib_files(self, directory: Path, envelope: Record) -> None:
         copies = {"payload": "accepted_state", "rng_state": "rng_state"}
@@ -790,45 +870,56 @@ class Audit:
             with about(directory / entry["path"]):
                 check_npy(directory / entry["path"], entry["shape"])
 
-    def checkpoint(self, directory: Path) -> tuple[int, Record | None]:
-        """Give its step and its mark."""
+    def checkpoint(self, directory: Path, step: int | None = None) -> Record | None:
+        """Give its mark ({} without one), or None if it is not good. A run gives `step`."""
+        known = len(self.faults)
         record = load(directory, "checkpoint.json", "checkpoint")
-        self.belongs(directory / "checkpoint.json", record["config_checksum"])
         own = dialect(record) == "tnio"
-        marked = os.path.lexists(directory / "trajectory.json")
+        there = [name for name in CHECKPOINT_FILES if os.path.lexists(directory / name)]
+        changed = own and "first-config.json" in there
+        # This audit shares its findings, but not its configuration.
+        made = replace(self, checksums=[]) if changed else self
+        made.belongs(directory / "checkpoint.json", record["config_checksum"])
         if own or os.path.lexists(directory / "manifest.json"):
             manifest = load(directory, "manifest.json", "manifest")
-            self.manifest(directory, manifest)
-        if own or os.path.lexists(directory / "config.json"):
-            self.configuration(directory)
+            made.manifest(directory, manifest)
+        if own or "config.json" in there:
+            made.configuration(directory)
+        if changed:
+            self.configuration(directory, "first-config.json")
         if own:
             state = directory / record["state"]["path"]
-            needed = ["checkpoint.json", "config.json", *["trajectory.json"] * marked]
             listed = {entry["path"] for entry in manifest["entries"]}
             with about(directory):
-                for name in needed + files_below(state, directory):
+                for name in there + files_below(state, directory):
                     require(name in listed, f"the manifest does not list {name}")
             self.notes.append(f"{state}: checked as bytes; its format and fingerprint need tnio")
         else:
             self.qslib_files(directory, record)
-        step = record["progress"]["step"] if own else record["accepted_step"]
-        return step, load(directory, "trajectory.json", "mark") if marked else None
+        found = record["progress"]["step"] if own else record["accepted_step"]
+        require(step in (None, found), f"{directory}: it holds step {found}")
+        mark = load_if_there(directory, "trajectory.json", "mark") or {}
+        if bad := own and load_if_there(directory, "not-finite.json", "not-finite record"):
+            self.notes.append(f"{directory}: it is not finite in {', '.join(bad['objects'])}")
+        good = not bad and len(self.faults) == known
+        if good or step is None:
+            self.newest = made.checksums
+        return mark if good else None
 
     def part(self, path: Path, entry: Record, manifest: Record) -> None:
         parquet = optional_module("pyarrow.parquet")
         if not parquet:
             self.unchecked.append(f"{path}: decoding its rows needs pyarrow")
             return
-        qslib = dialect(manifest) == "qslib"
+        qslib, wanted = dialect(manifest) == "qslib", columns_of(manifest, entry)
+        may_be_missing = manifest["schema_version"] == "tnio-parquet-dataset-v2"
         labels = {f"{dialect(manifest)}_config_checksum": manifest["config_checksum"]}
         if qslib:
-            wanted = QSLIB_COLUMNS
             labels["qslib_convention_schema"] = manifest["convention_schema"]
-        else:
-            wanted = [(c["name"], ARROW_TYPES[c["type"]]) for c in manifest["columns"]]
         try:
-            with parquet.ParquetFile(path) as file:
-                found = [(column.name, str(column.type)) for column in file.schema_arrow]
+            # pyarrow cannot open a path that is not UTF-8.
+            with path.open("rb") as source, parquet.ParquetFile(source, pre_buffer=False) as file:
+                found = [(column.name, type_name(column.type)) for column in file.schema_arrow]
                 require(found == wanted, f"it has the columns {found}, not {wanted}")
                 metadata = (file.metadata.metadata or {}) | (file.schema_arrow.metadata or {})
                 for key, label in labels.items():
@@ -836,29 +927,48 @@ class Audit:
                     require(bound == label, f"its {key} is not the manifest's")
                 count = 0
                 for batch in file.iter_batches(use_threads=False):
-                    require(not any(c.null_count for c in batch.columns), "it has nulls")
-                    for column in batch.columns if qslib else ():
-                        require(all(map(math.isfinite, column.to_pylist())), "a row is not finite")
+                    for column, (_, kind) in zip(batch.columns, wanted, strict=True):
+                        check_values(column, kind, may_be_missing)
+                        if qslib:
+                            require(all(map(math.isfinite, column.to_pylist())), "it is not finite")
                     count += batch.num_rows
         except importlib.import_module("pyarrow").ArrowException as error:
             raise Fault(str(error)) from error
         require(count == entry.get("rows", count), f"it has {count} rows, not {entry.get('rows')}")
 
-    def trajectory(self, directory: Path, manifest: Record) -> None:
+    def parts_of(self, directory: Path, manifest: Record) -> list[Record]:
+        pages, seen = [manifest], set()
+        while entry := pages[-1].get("earlier"):
+            require(entry["path"] not in seen, f"{directory / entry['path']}: it precedes itself")
+            seen.add(entry["path"])
+            self.bound_file(directory, entry)
+            pages.append(load(directory, entry["path"], "page"))
+        parts = [part for page in reversed(pages) for part in page["parts"]]
+        with about(directory / "manifest.json"):
+            parts_rules(manifest, parts)
+        return parts
+
+    def trajectory(self, directory: Path, manifest: Record) -> list[Record]:
+        """Give its parts."""
         self.belongs(directory / "manifest.json", manifest["config_checksum"])
-        for entry in manifest["parts"]:
-            with self.carrying_on():
-                self.bound_file(directory, entry)
-                with about(directory / entry["path"]):
-                    self.part(directory / entry["path"], entry, manifest)
-        listed = {directory / entry["path"] for entry in manifest["parts"]}
-        for path in sorted(set(directory.glob("[!.]*.parquet")) - listed):
-            self.notes.append(f"{path}: the manifest does not list it")
+        parts, row = self.parts_of(directory, manifest), 0
+        for entry in parts:
+            path, rows = directory / entry["path"], entry.get("rows", 0)
+            if "lost" in entry:
+                self.notes.append(f"{path}: it is lost, with {rows} row(s) from row {row} on")
+            else:
+                with self.carrying_on():
+                    self.bound_file(directory, entry)
+                    with about(path):
+                        self.part(path, entry, manifest)
+            row += rows
+        self.unlisted(directory, (path.name for path in directory.glob("[!.]*.parquet")), parts)
         with about(directory / "COMPLETE"):
             if os.path.lexists(directory / "COMPLETE"):
                 require(manifest["complete"], "the manifest beside it is incomplete")
                 marker = f"{dialect(manifest)}-dataset-complete-v1\n".encode()
                 require(small_file(directory, "COMPLETE") == marker, "it has the wrong content")
+        return parts
 
     def run(self, directory: Path) -> None:
         self.configuration(directory)
@@ -867,27 +977,22 @@ class Audit:
         newest_mark = None
         for step, path in checkpoints_of(directory):
             with self.carrying_on():
-                known = len(self.faults)
-                found, mark = self.checkpoint(path)
-                require(found == step, f"{path}: it holds step {found}")
-                newest_mark = mark if len(self.faults) == known else newest_mark
+                if (mark := self.checkpoint(path, step)) is not None:
+                    newest_mark = mark
         folder, parts = directory / "trajectory", []
-        if os.path.lexists(folder / "manifest.json"):
-            manifest = load(folder, "manifest.json", "trajectory")
-            self.trajectory(folder, manifest)
-            parts = [part["checksum"].encode() for part in manifest["parts"]]
+        if manifest := load_if_there(folder, "manifest.json", "trajectory"):
+            parts = [part["checksum"].encode() for part in self.trajectory(folder, manifest)]
         if newest_mark:
             count = newest_mark["parts"]
             require(
                 count <= len(parts) and digest(parts[:count]) == newest_mark["checksum"],
-                f"{folder}: it does not start with the {count} parts of the newest checkpoint",
+                f"{folder}: it does not start with the {count} parts of the newest good checkpoint",
             )
 
     def anything(self, path: Path) -> str | None:
         """Give the kind of artifact, or None if it is none."""
         if path.is_file():
-            real = path.resolve()
-            self.configuration(real.parent, real.name)
+            self.users_file(path)
             return "configuration"
         if os.path.lexists(path / "checkpoint.json"):
             self.checkpoint(path)
@@ -916,23 +1021,26 @@ def checkpoints_of(run: Path) -> list[tuple[int, Path]]:
 
 
 def say(line: str) -> None:
-    """Names in an artifact must not drive the terminal."""
-    print("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line))
+    """Names must not drive the terminal. Bytes that are no text, in a path, are shown as \\xNN."""
+    line = re.sub("[\udc80-\udcff]", lambda byte: f"\\x{ord(byte[0]) & 0xFF:x}", line)
+    line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+    encoding = sys.stdout.encoding or "utf-8"
+    print(line.encode(encoding, "backslashreplace").decode(encoding))
 
 
-def report(path: Path, audit: Audit) -> int:
+def report(path: Path, audit: Audit, required: Audit) -> int:
     kind = None
     with audit.carrying_on():
         try:
             kind = audit.anything(path)
         except OSError as error:
-            raise Fault(str(error)) from error
-    for line in audit.faults:
-        say(f"fault: {line}")
-    for line in audit.notes:
-        say(f"note: {line}")
-    for line in audit.unchecked:
-        say(f"not checked: {line}")
+            raise Fault(f"{error.filename or path}: {error.strerror}") from error
+        if kind:
+            required.belongs(path, *(audit.newest or audit.checksums))
+    found = {"fault": audit.faults, "note": audit.notes, "not checked": audit.unchecked}
+    for label, lines in found.items():
+        for line in lines:
+            say(f"{label}: {line}")
     if audit.faults:
         say(f"{path}: FAULTY")
         return FAULTY
@@ -940,7 +1048,8 @@ def report(path: Path, audit: Audit) -> int:
         say(f"{path}: this is no run, checkpoint, trajectory, manifest or configuration")
         return UNUSABLE
     verdict = "PARTLY CHECKED" if audit.unchecked else "sound"
-    say(f"{path}: {verdict} {kind}, config_checksum {audit.checksums[0]}")
+    checksums = audit.newest if kind == "checkpoint" else audit.checksums
+    say(f"{path}: {verdict} {kind}, config_checksum {checksums[0]}")
     return PARTIAL if audit.unchecked else SOUND
 
 
@@ -950,7 +1059,7 @@ def main(arguments: list[str] | None = None) -> int:
     )
     parser.add_argument("path", type=Path, help="a directory, or a configuration in JSON")
     parser.add_argument(
-        "--config", type=Path, metavar="FILE", help="the JSON configuration that it must belong to"
+        "--config", type=Path, metavar="FILE", help="the JSON configuration that it must have"
     )
     parser.add_argument(
         "--fallback-bytes",
@@ -960,15 +1069,14 @@ def main(arguments: list[str] | None = None) -> int:
         help="without blake3, hash files of up to N bytes in Python (default: %(default)s)",
     )
     options = parser.parse_args(arguments)
-    audit = Audit(options.fallback_bytes)
+    required = Audit(options.fallback_bytes)
     if options.config:
-        real = options.config.resolve()
         try:
-            audit.configuration(real.parent, real.name)
+            required.users_file(options.config)
         except Fault as fault:
             say(str(fault))
             return UNUSABLE
-    return report(options.path, audit)
+    return report(options.path, Audit(options.fallback_bytes), required)
 
 
 if __name__ == "__main__":

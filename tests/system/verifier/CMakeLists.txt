@@ -1,9 +1,10 @@
 set(TNIO_TEST_BLAKE3 "" CACHE PATH "The directory that holds the Python package blake3")
 
-foreach(name artifacts records script)
+foreach(name artifacts changed_runs pages records script)
   tnio_add_pytest(test_${name}.py)
   set_property(TEST verifier_py_${name} APPEND PROPERTY
     ENVIRONMENT "PYTHONPATH=${TNIO_PYARROW}:${TNIO_TEST_BLAKE3}")
 endforeach()
 
 tnio_add_test_program(make_qslib_run SOURCES make_qslib_run.c LIBRARIES tnio_run)
+tnio_add_test_program(add_step SOURCES add_step.c LIBRARIES tnio_run)

@@ -1,11 +1,9 @@
-"""Sample artifacts, ways to change them, and the verdicts of tnio and of verify_artifacts.py."""
+"""Ways to change the sample artifacts, and the verdicts of tnio and of verify_artifacts.py."""
 
 import io
 import json
 import os
 import re
-import shutil
-import subprocess
 from contextlib import redirect_stdout
 from pathlib import Path
 from unittest import mock
@@ -13,51 +11,20 @@ from unittest import mock
 import pytest
 
 from scripts import verify_artifacts as verifier
-from tests.support.command import Tnio
-from tests.support.ground_state_jobs import Job
-from tests.support.paths import BUILD, DATA
 
 pytest.importorskip("blake3", reason="TNIO_TEST_BLAKE3 names no blake3 (scripts/test installs one)")
 
 OLD, NEW = "checkpoints/step-000000000004", "checkpoints/step-000000000006"
 
 
-@pytest.fixture(scope="module")
-def samples(tmp_path_factory):
-    """A directory with one artifact of each kind, in both dialects."""
-    directory = tmp_path_factory.mktemp("samples")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(directory)
-        Job(sites=4).run("run")
-        Job("tenet", sites=4).run("tenet")
-        shutil.copytree(f"run/{NEW}", "checkpoint")
-        shutil.copytree(f"tenet/{NEW}", "directory-checkpoint")
-        shutil.copytree("run/trajectory", "trajectory")
-        for name in ("checkpoint", "dataset", "artifacts"):
-            shutil.copytree(DATA / "qslib" / name, f"qslib-{name}")
-        shutil.copy(DATA / "qslib/config.json", "qslib.json")
-        shutil.copytree("qslib-artifacts", "artifacts", ignore=shutil.ignore_patterns("*.json"))
-        Tnio()("run", "bind", "artifacts", "job.json")
-        command = [
-            BUILD / "tests/bin/make_qslib_run",
-            "qslib.json",
-            "qslib-checkpoint",
-            "qslib-run",
-        ]
-        subprocess.run(command, check=True)
-        shutil.copytree(sorted(Path("qslib-run/checkpoints").iterdir())[-1], "qslib-own-checkpoint")
-    return directory
-
-
+# The run "own" has the user's own parameters, 34 parts, most of them lost, and these checkpoints.
+FIRST, CHANGED, NOT_FINITE = (f"checkpoints/step-{step:012}" for step in (1, 2, 3))
+PARAMETERS = {"Ly": 4, "chi": 8, "$cost": [1e19, -0.0, None], "sweeps": {"b": 0.5, "a": "é"}}
 KINDS = [
     *["run", "checkpoint", "directory-checkpoint", "trajectory", "artifacts"],
+    *["changed-checkpoint", "not-finite-checkpoint", "paged"],
     *["qslib-run", "qslib-checkpoint", "qslib-own-checkpoint", "qslib-dataset", "qslib-artifacts"],
 ]
-
-
-def fresh(samples, kind):
-    shutil.rmtree("copy", ignore_errors=True)
-    return Path(shutil.copytree(samples / kind, "copy"))
 
 
 def script(*arguments, bare=False):
@@ -88,7 +55,7 @@ def disagreement(tnio, path, sound=None):
         and (bare == full or (excused and in_part))
     ):
         return None
-    return f"tnio: {done.stderr.decode() or 'ok'}\nscript: {text}bare: {bare_text}"
+    return f"tnio: {done.stderr.decode(errors='replace') or 'ok'}\nscript: {text}bare: {bare_text}"
 
 
 def checksum(path):
@@ -103,6 +70,30 @@ def write(path, record):
     path.write_text(json.dumps(record))
 
 
+def edit(path, **changes):
+    write(path, read(path) | changes)
+
+
+def flip(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 0x80
+    path.write_bytes(content)
+
+
+def link(path):
+    path.symlink_to(path.rename("outside").resolve())
+
+
+DAMAGE = {
+    "flip": flip,
+    "cut": lambda path: path.write_bytes(path.read_bytes()[:-2]),
+    "grow": lambda path: path.write_bytes(path.read_bytes() + b"x"),
+    "delete": Path.unlink,
+    "link": link,
+    "directory": lambda path: (path.unlink(), path.mkdir()),
+}
+
+
 def rebind(path):
     """Make the checksums of a changed file right again, so that only its meaning can be wrong."""
     envelope, manifest = path.parent / "checkpoint.json", path.parent / "manifest.json"
@@ -115,7 +106,9 @@ def rebind(path):
         write(envelope, record)
     if path != manifest and manifest.exists():
         record = read(manifest)
-        for entry in record.get("entries", record.get("parts")):
+        earlier = [record["earlier"]] if "earlier" in record else []
+        for entry in record.get("entries", record.get("parts")) + earlier:
             file = path.parent / entry["path"]
-            entry.update(checksum=checksum(file), bytes=file.stat().st_size)
+            if "lost" not in entry:
+                entry.update(checksum=checksum(file), bytes=file.stat().st_size)
         write(manifest, record)

@@ -9,62 +9,27 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.system.verifier.judges import (  # noqa: F401
+from tests.support.ground_state_jobs import Job
+from tests.system.verifier.judges import (
+    DAMAGE,
     KINDS,
     NEW,
     OLD,
-    Job,
     checksum,
     disagreement,
-    fresh,
+    edit,
+    flip,
+    link,
     read,
     rebind,
-    samples,
     script,
     verifier,
-    write,
 )
-
-pytestmark = pytest.mark.usefixtures("samples")
-
-
-@pytest.fixture
-def agree(tnio):
-    def check(path, sound):
-        found = disagreement(tnio, path, sound)
-        assert not found, found
-
-    return check
-
-
-@pytest.fixture
-def copy(tnio, request):
-    return lambda kind: fresh(request.getfixturevalue("samples"), kind)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_whole(agree, copy, kind):
     agree(copy(kind), True)
-
-
-def flip(path):
-    content = bytearray(path.read_bytes())
-    content[len(content) // 2] ^= 0x80
-    path.write_bytes(content)
-
-
-def link(path):
-    path.symlink_to(path.rename("outside").resolve())
-
-
-DAMAGE = {
-    "flip": flip,
-    "cut": lambda path: path.write_bytes(path.read_bytes()[:-2]),
-    "grow": lambda path: path.write_bytes(path.read_bytes() + b"x"),
-    "delete": Path.unlink,
-    "link": link,
-    "directory": lambda path: (path.unlink(), path.mkdir()),
-}
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -85,10 +50,6 @@ def test_each_file_damaged_in_each_way(tnio, copy, kind):
             if found := disagreement(tnio, "copy", sound):
                 wrong.append(f"{how} {name}: {found}")
     assert not wrong, "\n".join(wrong)
-
-
-def edit(path, **changes):
-    write(path, read(path) | changes)
 
 
 def unfinish(folder, parts=None):
@@ -229,7 +190,6 @@ PARTS = {
     "written again": (True, True, lambda table: table),
     "NaN": (True, False, lambda table: with_energy(table, [math.nan])),
     "fewer rows": (False, True, lambda table: table[1:]),
-    "nulls": (False, False, lambda table: with_energy(table, [None])),
     "another type": (False, False, lambda table: with_energy(table, [1], "f4")),
     "a missing column": (False, False, lambda table: table.drop_columns("energy")),
     "a further column": (False, False, lambda table: table.append_column("x", table["step"])),
@@ -247,6 +207,18 @@ def test_parts_whose_checksum_is_right(agree, copy, kind, case):
     pq.write_table(PARTS[case][2](table), part)
     rebind(part)
     agree("copy", PARTS[case][kind == "qslib-dataset"])
+
+
+@pytest.mark.parametrize("kind", ["trajectory", "qslib-dataset"])
+def test_a_null_in_an_older_schema(agree, copy, kind):
+    part = sorted(copy(kind).glob("*.parquet"))[0]
+    if kind == "trajectory":
+        edit(part.parent / "manifest.json", schema_version="tnio-parquet-dataset-v1")
+    agree("copy", True)
+    table = pq.ParquetFile(part).read().replace_schema_metadata(pq.read_schema(part).metadata)
+    pq.write_table(with_energy(table, [None]), part)
+    rebind(part)
+    agree("copy", False)
 
 
 @pytest.mark.parametrize("kind", ["trajectory", "qslib-dataset"])

@@ -1,15 +1,15 @@
 """tnio and the script agree on records with one value changed, and on checksums."""
 
-import copy
 import json
 import random
 import struct
+from copy import deepcopy
 from pathlib import Path
 
 import pytest
 
 from tests.support.command import SANITIZED
-from tests.system.verifier.judges import disagreement, fresh, read, rebind, samples, script, write  # noqa: F401
+from tests.system.verifier.judges import PARAMETERS, disagreement, read, rebind, script, write
 
 GONE = object()
 VALUES = [GONE, None, True, 0, -1, 1.0, 0.5, 2**63, 2**64, "", " ", "x", "../x", "a\0", [], [1], {}]
@@ -40,7 +40,7 @@ def variants(record, per_place):
     draw = random.Random(1)
     for at, old in list(places(record))[1:]:
         for value in near(old) + draw.sample(VALUES, per_place):
-            changed = parent = copy.deepcopy(record)
+            changed = parent = deepcopy(record)
             for key in at[:-1]:
                 parent = parent[key]
             if value is GONE:
@@ -56,6 +56,10 @@ RECORDS = [
     "checkpoint/manifest.json",
     "run/checkpoints/step-000000000006/trajectory.json",
     "trajectory/manifest.json",
+    "not-finite-checkpoint/not-finite.json",
+    "changed-checkpoint/first-config.json",
+    "paged/manifest.json",
+    "paged/page-000016-*.json",
     "artifacts/manifest.json",
     "qslib-checkpoint/checkpoint.json",
     "qslib-checkpoint/payload.bin",
@@ -66,11 +70,10 @@ RECORDS = [
 
 
 @pytest.mark.parametrize("record", RECORDS)
-def test_each_value_of_a_record(tnio, request, record):
-    originals, wrong = request.getfixturevalue("samples"), []
+def test_each_value_of_a_record(tnio, copy, record):
     kind, name = record.split("/", 1)
-    for change, changed in variants(read(originals / record), PER_PLACE):
-        path = fresh(originals, kind) / name
+    (path,), wrong = copy(kind).glob(name), []
+    for change, changed in variants(read(path), PER_PLACE):
         write(path, changed)
         rebind(path)
         found = disagreement(tnio, "copy")
@@ -122,13 +125,22 @@ FULL = {
 }
 
 
-@pytest.mark.parametrize("dialect", ["tnio", "qslib"])
+def stored(parameters):
+    return {"schema_version": "tnio-config-v2", "parameters": parameters}
+
+
+@pytest.mark.parametrize("dialect", ["tnio", "own", "stored", "qslib"])
 def test_each_value_of_a_configuration(tnio, data, dialect):
-    config = FULL if dialect == "tnio" else read(data / "qslib/config.json")
+    config = {
+        "tnio": FULL,
+        "own": PARAMETERS,
+        "stored": stored(PARAMETERS),
+        "qslib": read(data / "qslib/config.json"),
+    }[dialect]
     found = {c: verdicts(tnio, json.dumps(v)) for c, v in variants(config, PER_PLACE)}
     wrong = [f"{change}: {pair}" for change, pair in found.items() if pair[0] != pair[1]]
     assert not wrong, "\n".join(wrong)
-    assert len(set(found.values())) > 10 and (None, None) in found.values()
+    assert len(set(found.values())) > 10 and ((None, None) in found.values() or dialect == "own")
 
 
 def test_the_checksum_of_random_floats(tnio):
@@ -172,3 +184,35 @@ def test_spellings(tnio, old, new, sound):
     assert old in text
     ours, theirs = verdicts(tnio, text.replace(old, new))
     assert ours == theirs and bool(ours) == sound
+
+
+NAN, OTHER_NAN = {"$f64": "7ff8000000000000"}, {"$f64": "FFF0000000000001"}
+INFINITY, MINUS_INFINITY = {"$f64": "7ff0000000000000"}, {"$f64": "fff0000000000000"}
+
+
+@pytest.mark.parametrize(
+    "first, second, same",
+    [
+        ({"x": [1e19, -(2.0**63), -0.0]}, stored({"x": [10**19, -(2**63), 0]}), True),
+        ({"x": 2.0**64}, {"x": 2**64 - 1}, False),
+        ({"x": -1e19}, stored({"x": -1e19}), True),
+        ({"x": None}, {}, False),
+        ({"$a": [{"$$b": 1}], "$10": 2}, stored({"$$10": 2, "$$a": [{"$$$b": 1}]}), True),
+        ({"$a": 1}, stored({"$a": 1}), False),
+        ({"x": OTHER_NAN}, stored({"x": {"$$f64": OTHER_NAN["$f64"]}}), True),
+        (stored({"x": [NAN]}), stored({"x": [OTHER_NAN]}), True),
+        (stored({"x": INFINITY}), stored({"x": MINUS_INFINITY}), False),
+        ({"x": {"schema_version": 1}}, stored({"x": {"schema_version": 1.0}}), True),
+    ],
+)
+def test_own_parameters(tnio, first, second, same):
+    (ours, theirs), other = (verdicts(tnio, json.dumps(config)) for config in (first, second))
+    assert ours and ours == theirs and other[0] and other[0] == other[1]
+    assert (ours == other[0]) == same
+
+
+@pytest.mark.parametrize(
+    "text", ['{"schema_version": null}', "[1]", '{"x": NaN}', '{"x": "\\u0000"}']
+)
+def test_what_are_no_parameters(tnio, text):
+    assert verdicts(tnio, text) == (None, None)

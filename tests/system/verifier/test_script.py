@@ -1,5 +1,6 @@
 """The script as a program, with and without its optional packages."""
 
+import os
 import random
 import shutil
 import subprocess
@@ -9,19 +10,21 @@ from pathlib import Path
 import pytest
 
 from tests.support.paths import ROOT
-from tests.system.verifier.judges import fresh, read, samples, script, verifier  # noqa: F401
+from tests.system.verifier.judges import read, script, verifier
 
 
 @pytest.fixture
-def run(tnio, request):
-    return fresh(request.getfixturevalue("samples"), "run")
+def run(copy):
+    return copy("run")
 
 
-def program(*arguments, bare):
+def program(*arguments, bare, **variables):
     """Runs a lone copy. Python's -I -S leave it the standard library alone."""
     alone = shutil.copy(ROOT / "scripts/verify_artifacts.py", ".")
     command = [sys.executable, *["-I", "-S"] * bare, alone, *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    done = subprocess.run(
+        command, capture_output=True, text=True, timeout=300, env=os.environ | variables
+    )
     assert not done.stderr
     return done.returncode, done.stdout
 
@@ -101,3 +104,16 @@ def test_names_do_not_drive_the_terminal(run):
     manifest.write_text(manifest.read_text().replace("part-000000", "\\u001b[2J"))
     status, output = script(run)
     assert status == 1 and "\\x1b[2J" in output and "\x1b" not in output
+
+
+@pytest.mark.parametrize("encoding, shown", [("utf-8", "é\\xff"), ("ascii", "\\xe9\\xff")])
+def test_a_path_that_is_not_utf8(agree, copy, samples, encoding, shown):
+    name = os.fsdecode("é".encode() + b"\xff")
+    copy("own").rename(name)
+    config = shutil.copy(samples / "chi16.json", f"{name}.json")
+    agree(name, True)
+    status, output = program(name, "--config", config, bare=False, PYTHONIOENCODING=encoding)
+    assert status == 0 and f"\n{shown}: sound run" in output
+    Path(name, "trajectory/part-000000.parquet").unlink()
+    agree(name, False)
+    assert "fault: é\\xff/trajectory/part-000000.parquet: No such file" in script(name)[1]
