@@ -775,7 +775,7 @@ def check_values(column: Any, kind: str, may_be_missing: bool) -> None:
 def columns_of(manifest: Record, entry: Record) -> list[tuple[str, str]]:
     if dialect(manifest) == "qslib":
         return QSLIB_COLUMNS
-    return [(c["name"], c["type"]) for c in entry.get("columns", manifest["columns"])]
+    return [(c["name"], c["type"]) for c in entry.get("columns") or manifest["columns"]]
 
 
 def parts_rules(manifest: Record, parts: list[Record]) -> None:

@@ -73,7 +73,8 @@ RECORDS = [
 def test_each_value_of_a_record(tnio, copy, record):
     kind, name = record.split("/", 1)
     (path,), wrong = copy(kind).glob(name), []
-    for change, changed in variants(read(path), PER_PLACE):
+    # A page's entries have the schema of the manifest's.
+    for change, changed in variants(read(path), 0 if "page-" in name else PER_PLACE):
         write(path, changed)
         rebind(path)
         found = disagreement(tnio, "copy")

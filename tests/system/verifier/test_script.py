@@ -48,6 +48,14 @@ def test_it_names_the_parts_that_it_could_not_decode(run):
         )
 
 
+def test_the_newer_pyarrow_without_other_packages(copy):
+    run = copy("own").rename(os.fsdecode(b"\xff"))
+    command = [sys.executable, "-S", ROOT / "scripts/verify_artifacts.py", run]
+    newer = os.environ | {"PYTHONPATH": os.environ["TNIO_NEWER_PYARROW"]}
+    done = subprocess.run(command, capture_output=True, env=newer, timeout=300)
+    assert (done.returncode, done.stderr) == (0, b""), done.stdout
+
+
 def test_it_names_a_stray_part_and_a_stray_manifest(run):
     shutil.copy(run / "trajectory/part-000000.parquet", run / "trajectory/copy.parquet")
     shutil.copy(run / "trajectory/manifest.json", run)
