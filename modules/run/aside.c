@@ -9,6 +9,19 @@ bool is_part_name(const char *name) {
            same_text(name + start + strspn(name + start, "0123456789"), PART_SUFFIX);
 }
 
+tnio_status check_has_no_rows(const folder *place, tnio_error **err) {
+    SCOPED(value, names);
+    TRY(folder_list(place, &names, err));
+    for (int64_t i = 0; i < tnio_value_count(names); i++) {
+        const char *name = tnio_value_text(tnio_value_at(names, i));
+        if (is_part_name(name) || is_page_name(name) || same_text(name, MARKER_FILE)) {
+            return FAIL(err, TNIO_ERR_CORRUPT, "%s: it has %s, but no " MANIFEST_FILE, place->path,
+                        name);
+        }
+    }
+    return TNIO_OK;
+}
+
 /* A map from the name of each part and page to whether it is lost. */
 static tnio_status index_files(const dataset *self, tnio_value **out, tnio_error **err) {
     TRY(tnio_value_new(out, err));

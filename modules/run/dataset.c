@@ -235,19 +235,6 @@ tnio_status dataset_check_mark(dataset *self, const tnio_value *mark, tnio_error
                       self->place.path, count);
 }
 
-tnio_status check_has_no_rows(const folder *place, tnio_error **err) {
-    SCOPED(value, names);
-    TRY(folder_list(place, &names, err));
-    for (int64_t i = 0; i < tnio_value_count(names); i++) {
-        const char *name = tnio_value_text(tnio_value_at(names, i));
-        if (is_part_name(name) || is_page_name(name) || same_text(name, MARKER_FILE)) {
-            return FAIL(err, TNIO_ERR_CORRUPT, "%s: it has %s, but no " MANIFEST_FILE, place->path,
-                        name);
-        }
-    }
-    return TNIO_OK;
-}
-
 tnio_status dataset_find(dataset *self, tnio_job *job, const char *path, binding *config,
                          tnio_error **err) {
     SCOPED_FOLDER(given);

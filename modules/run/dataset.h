@@ -50,8 +50,6 @@ static inline bool is_lost(const tnio_value *entry) {
 }
 
 /* dataset.c */
-/* For a directory without a manifest. That is written first, so parts mean that it was lost. */
-tnio_status check_has_no_rows(const folder *place, tnio_error **err);
 /* Opens `place` at a trajectory or in a run. For a run, `config` becomes the run's. */
 tnio_status dataset_find(dataset *self, tnio_job *job, const char *path, binding *config,
                          tnio_error **err);
@@ -129,6 +127,8 @@ tnio_status dataset_finish(dataset *self, writer *author, tnio_job *job, tnio_er
 
 /* aside.c */
 bool is_part_name(const char *name);
+/* For a directory without a manifest. That is written first, so parts mean that it was lost. */
+tnio_status check_has_no_rows(const folder *place, tnio_error **err);
 /* The names that match *.parquet, and are lost or not in the manifest. */
 tnio_status dataset_find_unlisted(const dataset *self, tnio_value **out, tnio_error **err);
 /* Moves those aside, so that a reader of *.parquet finds no row twice, and deletes the pages that

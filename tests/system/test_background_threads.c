@@ -187,6 +187,7 @@ static tnio_status decode_nothing(const void *data, int64_t size, tnio_rows_fn r
 
 static tnio_trajectory *open_steps(tnio_run *run) {
     static const tnio_table_format format = {.struct_size = sizeof format,
+                                             .flags = TNIO_TABLE_HOLDS_MISSING,
                                              .interface = TNIO_TABLE_INTERFACE,
                                              .id = "parquet",
                                              .summary = "steps",

@@ -16,6 +16,8 @@ namespace {
 
 constexpr int64_t rows_per_group = 1 << 20;
 constexpr int64_t values_per_batch = 1 << 18;
+/* Each batch costs some time for each column, so a wide table gets larger ones. */
+constexpr int64_t values_per_column = 512;
 /* What decoding may take. A vector of booleans needs the most for each byte of its file. */
 constexpr int64_t spare_memory = 128 << 20, memory_per_byte = 128;
 
@@ -145,7 +147,8 @@ int64_t rows_per_batch(const parquet::FileMetaData &footer) {
                 static_cast<double>(std::max<int64_t>(chunks->ColumnChunk(i)->num_values(), 0));
         }
     }
-    double rows = values_per_batch * static_cast<double>(footer.num_rows()) / values;
+    auto wanted = std::max(values_per_batch, values_per_column * footer.num_columns());
+    double rows = static_cast<double>(wanted) * static_cast<double>(footer.num_rows()) / values;
     return static_cast<int64_t>(std::clamp<double>(rows, 1, values_per_batch));
 }
 

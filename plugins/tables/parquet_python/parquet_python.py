@@ -37,6 +37,8 @@ ERR_ARGUMENT, ERR_MEMORY, ERR_CORRUPT, ERR_LIMIT, ERR_PLUGIN = 1, 2, 6, 14, 16
 OLDEST_PYARROW = 15  # the first with checksums of pages
 ROWS_PER_GROUP = 1 << 20
 VALUES_PER_BATCH = 1 << 18
+# Each batch costs some time for each column, so a wide table gets larger ones.
+VALUES_PER_COLUMN = 512
 # What decoding may take, as in the plugin parquet.
 SPARE_MEMORY, MEMORY_PER_BYTE = 128 << 20, 128
 CPU_SECONDS = 600
@@ -231,7 +233,8 @@ def rows_per_batch(file: Any, has_vectors: bool) -> int:
         if next(file.iter_batches(1, [index], use_threads=False), None):
             group = footer.row_group(index)
             values += sum(group.column(i).num_values for i in range(group.num_columns))
-    return int(min(max(VALUES_PER_BATCH * footer.num_rows // max(values, 1), 1), VALUES_PER_BATCH))
+    wanted = max(VALUES_PER_BATCH, VALUES_PER_COLUMN * footer.num_columns)
+    return int(min(max(wanted * footer.num_rows // max(values, 1), 1), VALUES_PER_BATCH))
 
 
 def open_file(data: bytes) -> Any:

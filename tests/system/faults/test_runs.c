@@ -335,6 +335,42 @@ static void new_columns_and_a_new_page(void **state) {
           ALLOCATIONS | WRITES);
 }
 
+static void one_pending_integer(void) {
+    empty_the_target();
+    OK(tnio_trajectory_open(context, "saved/target", config, NULL, NULL, &rows, &error));
+    OK(tnio_trajectory_append_columns(rows, 1, 1, &(tnio_column){"E", "i64", &(int64_t){7}},
+                                      &error));
+}
+
+static tnio_status widen_and_add(void) {
+    const tnio_column row[] = {{"E", "f64", &(double){0.5}},
+                               {"S", "f64[]", &(tnio_vector){(double[]){1, 2}, 2}}};
+    return tnio_trajectory_append_columns(rows, 1, 2, row, &error);
+}
+
+/* What a failed append left behind must not show in the next row. */
+static void check_widened(const tnio_error *failure) {
+    SCOPED(value, found);
+    SCOPED_ARRAY(char, text);
+    const tnio_column row[] = {{"t", "text", &(const char *){"x"}}, {"E", "f64", &(double){2}}};
+    OK(tnio_trajectory_append_columns(rows, 1, 2, row, &error));
+    OK(tnio_trajectory_flush(rows, &error));
+    tnio_trajectory_free(TAKE(rows));
+    OK(tnio_trajectory_read(context, "saved/target", NULL, &found, &error));
+    OK(tnio_value_print(tnio_value_get(found, "columns"), TNIO_JSON, &text, &error));
+    assert_string_equal(
+        text, failure
+                  ? "{\"E\":[7.0,2.0],\"t\":[null,\"x\"]}"
+                  : "{\"E\":[7.0,0.5,2.0],\"S\":[null,[1.0,2.0],null],\"t\":[null,null,\"x\"]}");
+}
+
+static void a_row_that_changes_its_part(void **state) {
+    (void)state;
+    sweep(&(operation){"widen a column", "saved/target", one_pending_integer, widen_and_add,
+                       check_widened},
+          ALLOCATIONS);
+}
+
 static void one_damaged_part(void) {
     one_row();
     tnio_trajectory_free(TAKE(rows));
@@ -391,6 +427,7 @@ int main(void) {
         RUN_TEST(resuming_a_run),
         RUN_TEST(finishing_a_trajectory),
         RUN_TEST(new_columns_and_a_new_page),
+        RUN_TEST(a_row_that_changes_its_part),
         RUN_TEST(setting_a_part_aside),
         RUN_TEST(extending_a_finished_run),
         RUN_TEST(deleting_old_checkpoints),
