@@ -151,7 +151,8 @@ def _in_union(pa: Any, chunk: Any, types: Mapping[str, Any]) -> Any:
 
 
 def _column(pa: Any, tables: list[Any], name: str, of_type: str) -> Any:
-    wanted, chunks = _arrow_type(pa, of_type), []
+    wanted = _arrow_type(pa, of_type)
+    chunks: list[Any] = []
     for table in tables:
         is_there = table.schema.get_field_index(name) >= 0
         chunks += table[name].chunks if is_there else [pa.nulls(table.num_rows, wanted)]

@@ -358,7 +358,8 @@ static void columns_may_come_and_widen_meanwhile(void **unused) {
         OK(start_step(run, step));
     }
     OK(tnio_run_close(TAKE(run), &error));
-    assert_true(exists("run/trajectory/part-000019.parquet"));
+    assert_true(exists("run/trajectory/part-000009.parquet"));
+    assert_false(exists("run/trajectory/part-000010.parquet"));
 }
 
 int main(void) {
