@@ -109,7 +109,7 @@ TNIO_API tnio_status tnio_run_save_every(tnio_run *self, double seconds, tnio_er
  * has set before is still called, and forked children end as they did. With NULL, as on the ranks
  * of MPI that hold no run, that lasts as long as the process. */
 TNIO_API tnio_status tnio_run_listen(tnio_run *self, tnio_error **err);
-/* The one of those signals that has arrived, or 0. */
+/* The one of those signals that has arrived, or 0. NULL asks for the process. */
 TNIO_API int32_t tnio_run_signal(const tnio_run *self);
 /* Whether to save now: the time has passed, a signal has arrived, or a background save failed. */
 TNIO_API int32_t tnio_run_is_due(const tnio_run *self);

@@ -80,7 +80,8 @@ TNIO_API tnio_status tnio_trajectory_read_parts(tnio_context *ctx, const char *p
 /* Publishes the marker of a trajectory whose finish was interrupted, if every part verifies. */
 TNIO_API tnio_status tnio_trajectory_recover(tnio_context *ctx, const char *path,
                                              const tnio_options *options, tnio_error **err);
-/* tnio_trajectory_set_aside for one that no job has open. */
+/* tnio_trajectory_set_aside for one that no job has open. In a run it also makes a damaged or
+ * missing manifest again. */
 TNIO_API tnio_status tnio_run_set_aside(tnio_context *ctx, const char *path,
                                         const tnio_options *options, tnio_value **out,
                                         tnio_error **err);

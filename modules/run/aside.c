@@ -74,7 +74,7 @@ static tnio_status supersede(const folder *place, const char *name, tnio_job *jo
 }
 
 /* It may be unreadable, so a number tells it from an earlier one of its name. */
-static tnio_status move_damaged(const folder *place, const char *name, tnio_error **err) {
+tnio_status move_damaged(const folder *place, const char *name, tnio_error **err) {
     SCOPED_FOLDER(aside);
     TRY(folder_enter(place, DAMAGED_DIRECTORY, true, &aside, err));
     for (int number = 1; number <= MOST_NAMESAKES; number++) {
@@ -159,18 +159,4 @@ tnio_status dataset_set_aside(dataset *self, writer *author, tnio_job *job, tnio
     TRY(dataset_report_lost(self, NULL, report, err));
     TRY(tnio_value_new(out, err));
     return tnio_value_set_copy(*out, tnio_value_get(report, "lost"), err);
-}
-
-tnio_status tnio_run_set_aside(tnio_context *ctx, const char *path, const tnio_options *options,
-                               tnio_value **out, tnio_error **err) {
-    ENTER_OUT(err, out, ctx, path);
-    SCOPED_DATASET(stored);
-    SCOPED_WRITER(author);
-    SCOPED(job, job);
-    SCOPED(value, lost);
-    TRY(tnio_job_new(ctx, options, 0, &job, err));
-    TRY(dataset_open_to_mend(&stored, job, path, &author, err));
-    TRY(writer_explain(&author, dataset_set_aside(&stored, &author, job, &lost, err), err));
-    *out = TAKE(lost);
-    return TNIO_OK;
 }

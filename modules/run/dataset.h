@@ -126,6 +126,7 @@ tnio_status dataset_add_parts(dataset *self, const tnio_value *declared, sealed_
 tnio_status dataset_finish(dataset *self, writer *author, tnio_job *job, tnio_error **err);
 
 /* aside.c */
+tnio_status move_damaged(const folder *place, const char *name, tnio_error **err);
 bool is_part_name(const char *name);
 /* For a directory without a manifest. That is written first, so parts mean that it was lost. */
 tnio_status check_has_no_rows(const folder *place, tnio_error **err);

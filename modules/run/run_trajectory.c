@@ -19,11 +19,14 @@ static tnio_status open_trajectory(tnio_run *self, const char *columns, const tn
         !folder_has(&self->place, TRAJECTORY_DIRECTORY "/" MANIFEST_FILE)) {
         return FAIL(err, TNIO_ERR_CORRUPT,
                     "%s: its " MANIFEST_FILE " is gone, so rows are missing: the newest "
-                    "checkpoint saw %" PRId64 " parts",
+                    "checkpoint saw %" PRId64 " parts; `tnio run set-aside` may mend it",
                     path, int_member(self->mark, "parts"));
     }
     tnio_status status =
         trajectory_open(job, path, &self->config, columns, &self->writer, self->mark, &opened, err);
+    if (is_damage(*err) && !self->config.dialect->columns) {
+        fail_at(err, "`tnio run set-aside` may mend the run's trajectory");
+    }
     TRY(writer_explain(&self->writer, status, err));
     /* A job that takes its columns from its rows opens the trajectory only at the first. */
     if (columns && self->has_checkpoint && !self->mark) {

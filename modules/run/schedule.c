@@ -1,4 +1,6 @@
 /* When a job should save, and when it should stop. A save in flight uses none of this. */
+#include <unistd.h>
+
 #include "modules/run/run.h"
 #include "support/system/clock.h"
 
@@ -24,7 +26,7 @@ tnio_status tnio_run_listen(tnio_run *self, tnio_error **err) {
 }
 
 int32_t tnio_run_signal(const tnio_run *self) {
-    return listener_signal(self ? &self->signals : &without_run, true);
+    return listener_signal(self ? &self->signals : &(listener){getpid()}, true);
 }
 
 /* After a failure, the next save is what tells the loop. */

@@ -158,6 +158,10 @@ class Rows:
             if of_type not in _TYPES:
                 raise ArgumentError(f"the column {name} must be one of {', '.join(_TYPES)}")
 
+    @property
+    def is_open(self) -> bool:
+        return self._handle is not None
+
     def open(self, run: Handle, options: Options) -> None:
         if self._declared:
             listed = json.dumps(self._declared, ensure_ascii=False)

@@ -121,6 +121,8 @@ class Run(Handle):
         """Add a row, or rows from arrays, to the trajectory. The next `save` makes them durable."""
         with self._lock, self._options:
             self._check_open()
+            if not self._rows.is_open:
+                self._land()
             self._rows.append(self, self._options, values)
             self._appender = os.getpid()
 

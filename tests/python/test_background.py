@@ -161,6 +161,16 @@ def test_a_signal_tells_the_loop_and_still_ends_a_pools_workers(number):
     assert python("import os; tnio.Run('run', CONFIG); os.kill(os.getpid(), 15)").returncode == -15
 
 
+def test_a_signal_is_still_told_after_the_close():
+    done = python("""
+        import os
+        with tnio.Run("run", CONFIG, listen=True) as run:
+            os.kill(os.getpid(), 15)
+        print(run.stop_requested)
+    """)
+    assert done.stdout == "True\n", done.stderr
+
+
 def test_a_path_that_is_not_utf8():
     path = os.fsdecode(b"caf\xe9/run")
     with tnio.Run(path, CONFIG, keep_last=1) as run:

@@ -428,3 +428,30 @@ def test_a_job_whose_finish_fails_gives_up_the_part():
         run.finish()
     with pytest.warns(package.Note, match="rows 0 to 0"):
         assert read() == {"n": [2]}
+
+
+@pytest.mark.parametrize("pattern", ["manifest.json", "page-*.json"])
+@pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_text("")])
+def test_a_damaged_list_of_parts_is_made_again(tnio, pattern, harm):
+    def job(last):
+        with package.Run("run", CONFIG, keep_last=2) as run:
+            for step in range(run.progress["step"] + 1 if run.progress else 0, last):
+                run.append(step=step, **({"Sz": [step, 0.5]} if step > 3 else {}))
+                run.save(STATE, step)
+            run.finish()
+
+    job(18)
+    rows = package.read_trajectory("run")
+    harm(next(Path("run/trajectory").glob(pattern)))
+    with pytest.warns(package.Note, match="set-aside"), pytest.raises(package.Error):
+        job(19)
+    part = Path("run/trajectory/part-000003.parquet")
+    part.rename("elsewhere")
+    assert "not those that the newest checkpoint saw" in tnio.refuses("run", "set-aside", "run")
+    Path("elsewhere").rename(part)
+    with pytest.warns(package.Note, match="made again"):
+        assert package.set_aside("run") == []
+    assert package.read_trajectory("run") == rows
+    job(19)
+    assert package.read_trajectory("run")["step"] == list(range(19))
+    tnio("verify", "run")

@@ -161,6 +161,6 @@ MISSING = {
 @pytest.mark.parametrize("kind", MISSING)
 def test_a_missing_value(agree, copy, kind):
     folder = one_part(copy("trajectory"), kind, MISSING[kind])
-    assert script(folder)[0] == verifier.SOUND
+    agree(folder, True)
     edit(folder / "manifest.json", schema_version=V1)
     agree(folder, False)
