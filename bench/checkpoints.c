@@ -34,7 +34,7 @@ static tnio_status save_step(tnio_run *run, const tnio_document *state, int64_t 
 }
 
 /* As NumPy copies an array: into new memory, which has huge pages. Then again into the same. */
-static tnio_status time_copies(const workload *work, tnio_error **err) {
+static tnio_status time_copies(const workload *work, double seconds[2], tnio_error **err) {
     SCOPED(symmetry, dense);
     SCOPED(leg, leg);
     SCOPED(tensor, from);
@@ -52,7 +52,7 @@ static tnio_status time_copies(const workload *work, tnio_error **err) {
     TRY(tnio_tensor_allocate(to, &target, err));
     for (int i = 0; i < 2; i++) {
         memcpy(target, source, size);
-        printf("%g ", lap());
+        seconds[i] = lap();
     }
     return TNIO_OK;
 }
@@ -68,8 +68,13 @@ static tnio_status time_stalls(tnio_context *ctx, const char *name, double scale
     workload_build(&work, ctx, name, scale, err);
     TRY(start_run(ctx, &run, err));
     for (int64_t step = 0; step < 2 * rounds; step++) {
+        /* A virtual machine's host is slow to give pages that have long been free. So each timing
+         * follows a copy, and gets the pages of that. */
+        double copies[2] = {0};
+        TRY(time_copies(&work, copies, err));
         if (step % 2 == 0) {
-            TRY(time_copies(&work, err));
+            TRY(time_copies(&work, copies, err));
+            printf("%g %g ", copies[0], copies[1]);
         }
         lap();
         TRY(save_step(run, work.document, step, step % 2 ? NULL : alone, err));

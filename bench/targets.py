@@ -64,7 +64,7 @@ SPEED_UPS = [
 ]
 TENFOLD = {"blocks": ("tiny", 0.3), "sectors": ("sectors", 30_000), "sites": ("sites", 500)}
 GIB_OF_MPS = 5.5
-CHECKPOINTS = 500
+CHECKPOINTS = 200
 # About 200 MB each, for the groups that would take too long on 1 GiB.
 MODEST = {"large": 0.2, "mps": 1}
 NETWORK_BYTES_PER_SECOND = 200e6
