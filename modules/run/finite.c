@@ -127,7 +127,8 @@ typedef struct trial {
     const survey *search;
     const standard *rules;
     const tnio_document *readable;
-    bool was_finite;    /* all of the last good state */
+    bool was_finite;    /* every array of the last good state */
+    bool had_no_void;   /* each of them had a finite number */
     int64_t num_arrays; /* that have an axis */
 } trial;
 
@@ -146,7 +147,7 @@ static bool is_named(const tnio_value *names, const char *path) {
     return is_found;
 }
 
-void advise_of_unknown(const tnio_value *names, const tnio_document *state, tnio_job *job) {
+const char *find_unknown(const tnio_value *names, const tnio_document *state) {
     for (int64_t i = 0; i < tnio_value_count(names); i++) {
         const char *name = tnio_value_text(tnio_value_at(names, i));
         bool is_found = false;
@@ -154,11 +155,10 @@ void advise_of_unknown(const tnio_value *names, const tnio_document *state, tnio
             is_found = covers(name, tnio_document_path(state, j));
         }
         if (!is_found) {
-            SCOPED_BUFFER(text);
-            buffer_printf(&text, "must_be_finite names %.200s, where the state has no array", name);
-            tnio_job_advise(job, buffer_text(&text));
+            return name;
         }
     }
+    return NULL;
 }
 
 /* A state that blows up loses most of its numbers at once. A measurement gains one at a time, or
@@ -169,7 +169,7 @@ static bool has_blown_up(const trial *self, int64_t index, const census *found, 
     bool was_finite = then.size > 0 && then.finite == then.size;
     if (!is_array(state, index)) {
         /* Logarithms of weights may be infinite from the start. */
-        return found->has_nan || was_finite;
+        return found->has_nan || was_finite || now.finite == 0;
     }
     if (self->search->has_networks ||
         tnio_tensor_rank(tnio_document_tensor_at(state, index)) == 0) {
@@ -178,7 +178,11 @@ static bool has_blown_up(const trial *self, int64_t index, const census *found, 
     if (self->num_arrays == 1 && was_finite) {
         return now.finite < min_i64(then.size, now.size);
     }
-    return 2 * then.finite > then.size && 2 * now.finite < min_i64(then.finite, now.size);
+    bool was_mostly_finite = 2 * then.finite > then.size;
+    if (now.finite == 0) {
+        return was_mostly_finite || (then.has_had && then.finite > 0);
+    }
+    return found->has_nan && was_mostly_finite && 2 * now.finite < min_i64(then.finite, now.size);
 }
 
 static tnio_status judge_array(const trial *self, int64_t index, bool *is_bad, verdict *out,
@@ -194,7 +198,8 @@ static tnio_status judge_array(const trial *self, int64_t index, bool *is_bad, v
     condition now = {.size = tnio_tensor_size(tensor) / tnio_tensor_scalar_size(tensor)};
     now.finite = now.size - found.num_spoiled;
     *is_bad = found.num_spoiled > 0 && has_blown_up(self, index, &found, then, now);
-    bool has_lost = before ? now.finite < min_i64(then.finite, now.size) : self->was_finite;
+    bool has_lost = before ? then.finite == then.size && now.finite < min_i64(then.size, now.size)
+                           : self->was_finite || (now.finite == 0 && self->had_no_void);
     if (found.num_spoiled > 0 && has_lost && !then.has_had && tnio_tensor_rank(tensor) > 0) {
         out->doubtful = out->doubtful ? out->doubtful : strdup(path);
         TRY_MEMORY(out->doubtful, err);
@@ -205,11 +210,15 @@ static tnio_status judge_array(const trial *self, int64_t index, bool *is_bad, v
 }
 
 static trial begin_trial(const survey *search, const tnio_document *saved, const standard *rules) {
-    trial self = {search, rules, search->is_shared ? saved : search->state, rules->arrays != NULL,
-                  0};
+    trial self = {.search = search,
+                  .rules = rules,
+                  .readable = search->is_shared ? saved : search->state,
+                  .was_finite = rules->arrays != NULL,
+                  .had_no_void = rules->arrays != NULL};
     for (int64_t i = 0; i < tnio_value_count(rules->arrays); i++) {
         condition then = condition_at(tnio_value_at(rules->arrays, i));
         self.was_finite &= then.finite == then.size;
+        self.had_no_void &= then.finite > 0 || then.size < 2;
     }
     for (int64_t i = 0; i < tnio_document_num_objects(search->state); i++) {
         self.num_arrays += tnio_tensor_rank(tnio_document_tensor_at(search->state, i)) > 0;
@@ -226,6 +235,7 @@ tnio_status survey_end(survey *self, const tnio_document *saved, const standard 
     }
     tnio_value_new(&out->spoiled, err);
     TRY(tnio_value_new(&out->arrays, err));
+    bool are_names_exact = rules->names && !find_unknown(rules->names, self->state);
     trial judging = begin_trial(self, saved, rules);
     for (int64_t i = 0; i < tnio_document_num_objects(self->state); i++) {
         const char *path = tnio_document_path(self->state, i);
@@ -233,13 +243,13 @@ tnio_status survey_end(survey *self, const tnio_document *saved, const standard 
         if (is_plain(tnio_document_tensor_at(self->state, i))) {
             TRY(judge_array(&judging, i, &is_bad, out, err));
         }
-        if (rules->names ? self->is_spoiled[i] && is_named(rules->names, path) : is_bad) {
+        if ((self->is_spoiled[i] && is_named(rules->names, path)) || (is_bad && !are_names_exact)) {
             TRY(tnio_value_set_text(tnio_value_push(out->spoiled, err), path, err));
         } else {
             out->is_excused |= is_bad;
         }
     }
-    if (rules->names || tnio_value_count(out->spoiled) > 0) {
+    if (are_names_exact || tnio_value_count(out->spoiled) > 0) {
         free(TAKE(out->doubtful));
     }
     return TNIO_OK;

@@ -42,8 +42,8 @@ void survey_clear(survey *self);
 tnio_status judge_state(const tnio_document *state, verdict *out, tnio_error **err);
 /* Whether its verdict can depend on the state before it. */
 bool has_only_arrays(const tnio_document *state);
-/* A note for each of the user's names that the state lacks. */
-void advise_of_unknown(const tnio_value *names, const tnio_document *state, tnio_job *job);
+/* The first of the user's names that the state lacks, or NULL. The usual rules then hold too. */
+const char *find_unknown(const tnio_value *names, const tnio_document *state);
 void verdict_clear(verdict *self);
 /* Appends "its state is not finite: ..." for such a list of paths. */
 void describe_spoiled(const tnio_value *spoiled, buffer *out);

@@ -59,14 +59,35 @@ static tnio_status replace_manifest(dataset *self, writer *author, const binding
     return dataset_sweep(self, job, err);
 }
 
-/* Does nothing but for a run in tnio's own schemas. */
-static tnio_status relist(tnio_job *job, const char *path, bool *is_done, tnio_error **err) {
+/* Fails unless the stored list is right about the parts that the mark covers. */
+static tnio_status check_list(tnio_job *job, const folder *place, const binding *config,
+                              const tnio_value *mark, bool *is_read, tnio_error **err) {
+    SCOPED_DATASET(stored);
+    TRY(folder_open(place->path, false, &stored.place, err));
+    TRY(dataset_read(&stored, job, config, err));
+    TRY(dataset_check_mark(&stored, mark, err));
+    *is_read = true;
+    for (int64_t i = 0; i < int_member(mark, "parts"); i++) {
+        TRY(dataset_verify_part(&stored, dataset_part(&stored, i), job, &(tally){0}, &(row_sink){0},
+                                err));
+    }
+    return TNIO_OK;
+}
+
+/* Does nothing but for a run in tnio's own schemas, whose parts are right and whose list is not. */
+static tnio_status relist(tnio_job *job, const char *path, tnio_error **err) {
     SCOPED_FOLDER(run);
     SCOPED_BINDING(config);
     SCOPED_CHECKPOINT(latest);
     SCOPED_DATASET(stored);
     SCOPED_WRITER(author);
     SCOPED(value, entries);
+    SCOPED(job, quiet);
+    SCOPED(error, no_checkpoint);
+    SCOPED(error, fault);
+    SCOPED(error, mismatch);
+    bool is_read = false;
+    TRY(tnio_job_new(tnio_job_context(job), NULL, 0, &quiet, err));
     TRY(folder_open(path, false, &run, err));
     if (!is_run(&run) || !folder_has(&run, TRAJECTORY_DIRECTORY)) {
         return TNIO_OK;
@@ -76,13 +97,20 @@ static tnio_status relist(tnio_job *job, const char *path, bool *is_done, tnio_e
         return TNIO_OK;
     }
     TRY(dataset_open_writer(&stored, NULL, job, &author, err));
-    TRY(history_find_latest(job, &run, &config, NULL, &latest, err));
-    if (int_member(latest.mark, "parts") == 0) {
+    history_find_latest(quiet, &run, &config, NULL, &latest, &no_checkpoint);
+    if (int_member(latest.mark, "parts") == 0 ||
+        check_list(job, &stored.place, &config, latest.mark, &is_read, &fault) == TNIO_OK ||
+        !is_damage(fault)) {
         return TNIO_OK;
     }
     tnio_value_new(&entries, err);
     TRY(tnio_value_set_list(entries, err));
-    TRY_AT(list_parts(tnio_job_context(job), &stored.place, latest.mark, entries, err), err,
+    list_parts(tnio_job_context(job), &stored.place, latest.mark, entries, &mismatch);
+    /* Then it is a part that is damaged. */
+    if (is_read && is_damage(mismatch)) {
+        return TNIO_OK;
+    }
+    TRY_AT(pass_error(err, &mismatch), err,
            "%s: its list of parts is damaged, and cannot be made again (a new run can take the "
            "state, which tnio_load gives)",
            stored.place.path);
@@ -93,33 +121,20 @@ static tnio_status relist(tnio_job *job, const char *path, bool *is_done, tnio_e
                   "checkpoint; resume the run to finish it",
                   stored.place.path);
     tnio_job_advise(job, buffer_text(&text));
-    *is_done = true;
-    return TNIO_OK;
-}
-
-static tnio_status set_parts_aside(tnio_job *job, const char *path, bool *is_read, tnio_value **out,
-                                   tnio_error **err) {
-    SCOPED_DATASET(stored);
-    SCOPED_WRITER(author);
-    SCOPED(value, lost);
-    TRY(dataset_open_to_mend(&stored, job, path, &author, err));
-    *is_read = true;
-    TRY(writer_explain(&author, dataset_set_aside(&stored, &author, job, &lost, err), err));
-    *out = TAKE(lost);
     return TNIO_OK;
 }
 
 tnio_status tnio_run_set_aside(tnio_context *ctx, const char *path, const tnio_options *options,
                                tnio_value **out, tnio_error **err) {
     ENTER_OUT(err, out, ctx, path);
+    SCOPED_DATASET(stored);
+    SCOPED_WRITER(author);
     SCOPED(job, job);
-    SCOPED(error, fault);
-    bool is_read = false;
-    bool is_relisted = false;
+    SCOPED(value, lost);
     TRY(tnio_job_new(ctx, options, 0, &job, err));
-    set_parts_aside(job, path, &is_read, out, &fault);
-    if (!is_read && is_damage(fault)) {
-        TRY(relist(job, path, &is_relisted, err));
-    }
-    return is_relisted ? set_parts_aside(job, path, &is_read, out, err) : pass_error(err, &fault);
+    TRY(relist(job, path, err));
+    TRY(dataset_open_to_mend(&stored, job, path, &author, err));
+    TRY(writer_explain(&author, dataset_set_aside(&stored, &author, job, &lost, err), err));
+    *out = TAKE(lost);
+    return TNIO_OK;
 }

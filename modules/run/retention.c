@@ -9,7 +9,8 @@
 enum {
     MAX_SET_ASIDE = 1000,
     MOST_SPOILED = 2, /* kept for inspection, in place and set aside */
-    MOST_WATCHED = 8  /* of the newest, whose files each save looks at again */
+    MOST_PINNED = 4,
+    MOST_WATCHED = 8 /* of the newest, whose files each save looks at again */
 };
 
 static tnio_status read_to_change(history *all, const folder *run, tnio_error **err) {
@@ -60,7 +61,7 @@ tnio_status pin_step(const folder *checkpoints, uint64_t step, tnio_error **err)
         const char *name = tnio_value_text(tnio_value_at(names, i));
         int length = 0;
         (void)sscanf(name, PIN_PREFIX "step-%*[0-9]%n", &length);
-        if (length > 0 && !name[length] && ++seen > 1 && !same_text(name, pin.text)) {
+        if (length > 0 && !name[length] && ++seen >= MOST_PINNED && !same_text(name, pin.text)) {
             TRY(folder_remove(checkpoints, name, err));
         }
     }

@@ -6,7 +6,7 @@
 /* Renames the checkpoints after `step`, which are not good. The run will reach them again. */
 tnio_status set_newer_aside(const folder *run, uint64_t step, tnio_error **err);
 
-/* Keeps a checkpoint from deletion, by a file beside it. The first of those files stays too. */
+/* Keeps a checkpoint from deletion, by a file beside it. The first few of those files stay too. */
 tnio_status pin_step(const folder *checkpoints, uint64_t step, tnio_error **err);
 
 /* What the writer knows of a checkpoint. */

@@ -19,8 +19,11 @@ static tnio_status open_trajectory(tnio_run *self, const char *columns, const tn
         !folder_has(&self->place, TRAJECTORY_DIRECTORY "/" MANIFEST_FILE)) {
         return FAIL(err, TNIO_ERR_CORRUPT,
                     "%s: its " MANIFEST_FILE " is gone, so rows are missing: the newest "
-                    "checkpoint saw %" PRId64 " parts; `tnio run set-aside` may mend it",
-                    path, int_member(self->mark, "parts"));
+                    "checkpoint saw %" PRId64 " parts; %s",
+                    path, int_member(self->mark, "parts"),
+                    folder_has(&self->place, TRAJECTORY_DIRECTORY)
+                        ? "`tnio run set-aside` may mend it"
+                        : "restore it, or give this run's state to a new run");
     }
     tnio_status status =
         trajectory_open(job, path, &self->config, columns, &self->writer, self->mark, &opened, err);

@@ -50,6 +50,16 @@ static tnio_status prepare(tnio_run *self, const tnio_value *progress, uint64_t 
     return self->trajectory ? trajectory_seal(self->trajectory, err) : TNIO_OK;
 }
 
+static void advise_of_unknown(const tnio_run *self, const tnio_document *state, tnio_job *job) {
+    const char *name = find_unknown(self->lineage.finite.names, state);
+    if (name) {
+        SCOPED_BUFFER(text);
+        buffer_printf(&text, "%s: must_be_finite names %.200s, where the state has no array",
+                      self->place.path, name);
+        tnio_job_advise(job, buffer_text(&text));
+    }
+}
+
 /* The array may be the state after all. */
 static tnio_status keep_last_finite(void *run, const verdict *found, tnio_error **err) {
     tnio_run *self = run;
@@ -84,7 +94,7 @@ static tnio_status add_checkpoint(tnio_run *self, const tnio_document *state,
                      .options = options,
                      .heed = keep_last_finite,
                      .user = self};
-    advise_of_unknown(self->lineage.finite.names, state, job);
+    advise_of_unknown(self, state, job);
     TRY(writer_explain(&self->writer, checkpoint_write(content, path, err), err));
     self->newest = name_of_step(step);
     self->has_checkpoint = true;

@@ -221,6 +221,7 @@ def test_a_killed_dmrg_resumes_to_the_same_energy(tnio, root):
     rows, expected = package.read_trajectory("killed"), package.read_trajectory("calm")
     assert rows["sweep"] == list(range(1, 9))
     assert rows["energy"] == pytest.approx(expected["energy"], abs=1e-8)
+    assert package.restore("killed").entanglement_entropy().max() > 0.5
     np.testing.assert_allclose(rows["Sz"], expected["Sz"], atol=1e-6)
 
 

@@ -39,7 +39,7 @@ def test_the_documented_signatures_are_the_codes(root):
     cells = "".join(row.split("|")[1] for row in table.strip().splitlines())
     shown = dict(re.findall(r"`(\w+)(\(.*?\))`", cells))
     functions = {name for name in tnio.__all__ if inspect.isfunction(getattr(tnio, name))}
-    assert shown.keys() == functions - {"list_checkpoints", "read_trajectory"}
+    assert shown.keys() == functions
     for name, text in shown.items():
         parameters = inspect.signature(getattr(tnio, name)).parameters.values()
         bare = [x.replace(annotation=x.empty) for x in parameters if x.kind != x.VAR_KEYWORD]

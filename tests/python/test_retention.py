@@ -131,6 +131,13 @@ def test_a_measurement_that_gains_an_infinity_or_room_stops_nothing():
         lambda step: {"psi0": mps(), "rho": np.full(4, 1 if step < 3 else NAN)},
         lambda step: {"psi": array(1 if step < 3 else NAN), "E": array()},
         lambda step: [np.full(2, 1 if site < 3 else NAN) for site in range(1, step + 1)],
+        lambda step: (
+            {"E": array(NAN)} | {s: np.full(2, 1 if s < 3 else NAN) for s in range(step + 1)}
+        ),
+        lambda step: {
+            "psi": array(),
+            "logs": np.where([0, 1, 1, 1], -np.inf if step > 2 else 0.0, 0.0),
+        },
     ],
 )
 def test_an_array_that_may_be_the_state_keeps_its_last_finite_checkpoint(state, command):
@@ -140,12 +147,33 @@ def test_an_array_that_may_be_the_state_keeps_its_last_finite_checkpoint(state, 
     command("verify", "run")
 
 
-def test_only_two_are_kept_for_that():
+def test_nan_that_spreads_slowly_keeps_the_step_before_it_in_every_job():
+    def state(step):
+        return {
+            "u": np.where(np.arange(10) < step - 5, NAN, 1.0),
+            "E": array(1 if step < 2 else NAN),
+        }
+
+    for steps_of_job in range(1, 8), range(8, 11), range(11, 13), range(13, 15):
+        job({step: state(step) for step in steps_of_job}, keep_last=1)
+    assert steps() == [1, 5, 14]
+
+
+def test_a_misspelt_name_leaves_the_usual_rules():
+    job(
+        {1: {"psi": mps()}} | {step: {"psi": mps(NAN)} for step in (2, 3)},
+        must_be_finite="Psi",
+        keep_last=1,
+    )
+    assert job({})[0] == 1
+
+
+def test_only_four_are_kept_for_that():
     def state(step):
         return {f"a{i}": array(NAN if i < step else 1) for i in range(9)}
 
     job({step: state(step) for step in range(8)}, keep_last=1)
-    assert steps() == [0, 6, 7]
+    assert steps() == [0, 1, 2, 6, 7]
 
 
 def test_the_user_can_name_the_state():

@@ -103,8 +103,11 @@ static void a_damaged_page_is_never_fewer_rows(void **unused) {
     assert_int_equal(truncate(page.data, 200), 0);
     FAILS(tnio_audit(context, "run", NULL, NULL, NULL, &error), TNIO_ERR_TRUNCATED, page.data);
     assert_int_equal(unlink(page.data), 0);
-    FAILS(tnio_run_set_aside(context, "run", NULL, &found, &error), TNIO_ERR_NOT_FOUND, page.data);
-    assert_int_equal(count_matches(ROWS "/*.parquet", NULL), 33);
+    FAILS(tnio_trajectory_read(context, "run", NULL, &found, &error), TNIO_ERR_NOT_FOUND,
+          page.data);
+    OK(tnio_run_set_aside(context, "run", NULL, &found, &error));
+    expect(30, 0, false);
+    assert_int_equal(count_matches(ROWS "/superseded/*.parquet", NULL), 3);
 }
 
 static int64_t set_aside(void) {

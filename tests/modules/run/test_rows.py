@@ -455,3 +455,19 @@ def test_a_damaged_list_of_parts_is_made_again(tnio, pattern, harm):
     job(19)
     assert package.read_trajectory("run")["step"] == list(range(19))
     tnio("verify", "run")
+
+
+@pytest.mark.parametrize(
+    "old, new",
+    [('"energy"', '"energx"'), ('"rows": 1', '"rows": 3'), ("part-000001", "part-000009")],
+)
+def test_no_sound_part_is_given_up_for_a_fault_of_the_manifest(old, new):
+    with package.Run("run", CONFIG) as run:
+        for step in range(3):
+            run.append(energy=step)
+            run.save(STATE, step)
+    manifest = Path("run/trajectory/manifest.json")
+    manifest.write_text(manifest.read_text().replace(old, new))
+    with pytest.warns(package.Note, match="made again"):
+        assert package.set_aside("run") == []
+    assert package.read_trajectory("run") == {"energy": [0, 1, 2]}
