@@ -138,7 +138,9 @@ def test_each_value_of_a_configuration(tnio, data, dialect):
         "stored": stored(PARAMETERS),
         "qslib": read(data / "qslib/config.json"),
     }[dialect]
-    found = {c: verdicts(tnio, json.dumps(v)) for c, v in variants(config, PER_PLACE)}
+    # The user's own parameters have few places.
+    per_place = 2 * PER_PLACE if dialect == "own" else PER_PLACE
+    found = {c: verdicts(tnio, json.dumps(v)) for c, v in variants(config, per_place)}
     wrong = [f"{change}: {pair}" for change, pair in found.items() if pair[0] != pair[1]]
     assert not wrong, "\n".join(wrong)
     assert len(set(found.values())) > 10 and ((None, None) in found.values() or dialect == "own")
