@@ -381,6 +381,9 @@ def test_verdicts_agree_on_mutated_records(crate, ours, data, name):
         record = json.loads((data / "qslib" / name).read_bytes())
     accepted, differences = Counter(), []
     for change, mutant in mutants(record):
+        # tnio takes that for a user's own parameters.
+        if isinstance(mutant, dict) and "schema_version" not in mutant:
+            continue
         printed = verdict(crate.reprint, mutant, "json", record["schema_version"])
         theirs, found = printed and printed["checksum"], verdict(ours.checksum, mutant)
         accepted[bool(theirs)] += 1

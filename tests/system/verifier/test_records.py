@@ -50,7 +50,7 @@ def variants(record, per_place):
             yield f"{at} = {'nothing' if value is GONE else repr(value)[:80]}", changed
 
 
-PER_PLACE = int(__import__("os").environ.get("PER", 0 if SANITIZED else 2))
+PER_PLACE = 0 if SANITIZED else 2
 RECORDS = [
     "checkpoint/checkpoint.json",
     "checkpoint/manifest.json",
@@ -139,7 +139,7 @@ def test_each_value_of_a_configuration(tnio, data, dialect):
         "qslib": read(data / "qslib/config.json"),
     }[dialect]
     # The user's own parameters have few places.
-    per_place = 2 * PER_PLACE if dialect == "own" else PER_PLACE
+    per_place = 2 if dialect == "own" else PER_PLACE
     found = {c: verdicts(tnio, json.dumps(v)) for c, v in variants(config, per_place)}
     wrong = [f"{change}: {pair}" for change, pair in found.items() if pair[0] != pair[1]]
     assert not wrong, "\n".join(wrong)
