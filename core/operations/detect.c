@@ -235,3 +235,9 @@ tnio_status choose_output_format(tnio_job *job, const char *path, tnio_error **e
     }
     return TNIO_OK;
 }
+
+tnio_status read_save_options(tnio_job *job, const char *path, tnio_error **err) {
+    TRY(job_read_options(job, true, err));
+    TRY(choose_output_format(job, path, err));
+    return job_read_options(job, false, err);
+}

@@ -10,6 +10,8 @@ tnio_status find_lister(tnio_context *ctx, tnio_input *input, const tnio_format 
                         tnio_error **err);
 /* Sets it from the option, else the suffix of `path` (which may be NULL), else the default. */
 tnio_status choose_output_format(tnio_job *job, const char *path, tnio_error **err);
+/* That, with the core's options read before it and the format's after it. */
+tnio_status read_save_options(tnio_job *job, const char *path, tnio_error **err);
 
 /* With its dot, or NULL. */
 const char *suffix_of(const char *path);

@@ -49,9 +49,7 @@ static tnio_status write_guarded(tnio_job *job, const tnio_document *selected,
 
 static tnio_status save(tnio_job *job, const tnio_document *document, tnio_output *output,
                         tnio_error **err) {
-    TRY(job_read_options(job, true, err));
-    TRY(choose_output_format(job, output_given_path(output), err));
-    TRY(job_read_options(job, false, err));
+    TRY(read_save_options(job, output_given_path(output), err));
     const tnio_format *format = job->format;
     SCOPED(document, selected);
     SCOPED(document, fitted);

@@ -3,7 +3,6 @@
 #include "core/model/spread.h"
 #include "core/operations/detect.h"
 #include "core/operations/isolation/isolate.h"
-#include "core/operations/settings.h"
 
 /* A tensor that stands in several places is copied once. */
 typedef struct twin {
@@ -148,9 +147,7 @@ tnio_status tnio_document_snapshot(const tnio_document *self, const char *path,
     ENTER_OUT(err, out, self, path);
     SCOPED_JOB(job, self->ctx, options, TNIO_ON_SAVE);
     CANCELLABLE(&job);
-    TRY(job_read_options(&job, true, err));
-    TRY(choose_output_format(&job, path, err));
-    TRY(job_read_options(&job, false, err));
+    TRY(read_save_options(&job, path, err));
     if (!can_save_aside(&job)) {
         return TNIO_OK;
     }

@@ -72,9 +72,7 @@ tnio_status tnio_private_plan_save(tnio_context *ctx, const char *path, const tn
     SCOPED(value, formats);
     SCOPED(value, plan);
     SCOPED_BUFFER(suffix);
-    TRY(job_read_options(&job, true, err));
-    TRY(choose_output_format(&job, path, err));
-    TRY(job_read_options(&job, false, err));
+    TRY(read_save_options(&job, path, err));
     TRY(registry_list(ctx, TNIO_FORMAT_INTERFACE, &formats, err));
     const char *suffixes = usual_suffixes(formats, tnio_value_get(formats, job.format->id));
     TRY_MEMORY(buffer_append(&suffix, suffixes, (int64_t)strcspn(suffixes, " ")), err);
