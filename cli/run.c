@@ -276,6 +276,7 @@ bool is_part_of_run(const char *run, const char *member) {
            (same_text(member, "trajectory") && holds(run, "trajectory/manifest.json")) ||
            fnmatch("checkpoints/damaged-*-step-*", member, FNM_PATHNAME) == 0 ||
            fnmatch("checkpoints/not-finite-*-step-*", member, FNM_PATHNAME) == 0 ||
+           fnmatch("checkpoints/keep-step-*", member, FNM_PATHNAME) == 0 ||
            (fnmatch("checkpoints/*", member, 0) == 0 && is_step(strchr(member, '/') + 1));
 }
 

@@ -234,10 +234,11 @@ const command run_set_aside_command = {
     .run = run_set_aside,
     .operands = "DIR",
     .summary = "give up the damaged parts of a trajectory",
-    .description = "Moves each damaged part of a trajectory, or a run's, to damaged/, and records "
-                   "its rows as lost,\nso that the others can be read and the run can finish. A "
-                   "missing part is recorded too. Nothing\nis deleted, and a lost part that is "
-                   "back in its place, whole, counts again.\n",
+    .description =
+        "Moves each damaged part of a trajectory, or a run's, to damaged/, and records "
+        "its rows as lost,\nso that the others can be read and the run can finish. A "
+        "missing part is recorded too. Nothing\nis deleted, and a lost part that is "
+        "back in its place, whole, counts again.\nA run's damaged list of parts is made again.\n",
     .least_operands = 1,
     .most_operands = 1,
     .flags = FLAG_JSON};

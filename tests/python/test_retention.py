@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 import warnings
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 
 import tnio
+from tests.support.paths import BUILD
 
 NAN = float("nan")
 
@@ -145,6 +147,13 @@ def test_an_array_that_may_be_the_state_keeps_its_last_finite_checkpoint(state, 
     job({step: state(step) for step in range(5, 8)}, keep_last=1)
     assert steps() == [2, 7]
     command("verify", "run")
+
+
+def test_a_sweep_takes_the_file_that_keeps_a_step_for_part_of_the_run():
+    job({step: {"psi": array(), "E": array(x)} for step, x in enumerate([1, NAN])})
+    assert Path("run/checkpoints/keep-step-000000000000").exists()
+    done = subprocess.run([BUILD / "bin/tnio", "verify", "."], capture_output=True, text=True)
+    assert done.returncode == 0 and "keep-step" not in done.stderr
 
 
 def test_nan_that_spreads_slowly_keeps_the_step_before_it_in_every_job():
