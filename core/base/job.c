@@ -41,9 +41,10 @@ static const tnio_option *const assembly_options[] = {
     OPTION(TNIO_ON_OPEN, "boundary", "finite|infinite", NULL),
     OPTION(TNIO_ON_OPEN, "weights", "absorbed|between|left|right", NULL), NULL};
 
-/* It comes last, so that a format's own option of this name keeps its meaning. */
-static const tnio_option *const thread_options[] = {OPTION(ALWAYS, "threads", "0..1024", NULL),
-                                                    NULL};
+/* They come last, so that a format's own option of such a name keeps its meaning. */
+static const tnio_option *const yielding_options[] = {
+    OPTION(ALWAYS, "threads", "0..1024", NULL), OPTION(TNIO_ON_SAVE, "symmetry", "text", NULL),
+    OPTION(TNIO_ON_SAVE, "member", "text", NULL), NULL};
 
 void tnio_job_keep(tnio_job *job, void *state, void (*release)(void *state)) {
     keepsake old = {state, release};
@@ -86,7 +87,7 @@ void tnio_job_free(tnio_job *self) {
 const tnio_option *job_find_option(const tnio_job *job, const char *name, suggestion *others) {
     const tnio_option *const *lists[] = {
         core_options, tnio_value_get(&job->settings, "as") ? assembly_options : NULL,
-        job->format ? job->format->options : NULL, thread_options};
+        job->format ? job->format->options : NULL, yielding_options};
     for (int64_t i = 0; i < COUNT_OF(lists); i++) {
         for (const tnio_option *const *option = lists[i]; option && *option; option++) {
             if (!((*option)->when & job->when)) {

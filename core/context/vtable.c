@@ -25,6 +25,19 @@ static const char *check_sector_kind(const void *vtable) {
     return in_range(kind->num_params, 65) ? NULL : "num_params must be from 0 to 64";
 }
 
+static const char *check_coupling(const void *vtable) {
+    const tnio_coupling *coupling = vtable;
+    if (!coupling->alias) {
+        return "its alias must be the id of the sector kind that it serves";
+    }
+    if (coupling->gauges && !coupling->gauges[0]) {
+        return "its list of gauges is empty; use NULL if its kind has none";
+    }
+    return !coupling->charge == !coupling->weights
+               ? NULL
+               : "it needs both of the callbacks \"charge\" and \"weights\", or neither";
+}
+
 static const char *check_scalar_type(const void *vtable) {
     const tnio_scalar_type *type = vtable;
     if (!type->to_pairs || !type->from_pairs) {
@@ -75,6 +88,7 @@ tnio_status vtable_adopt(const tnio_vtable *vtable, tnio_vtable **copy, tnio_err
         size_t size;
         const char *(*check)(const void *vtable);
     } known[] = {{TNIO_SECTOR_INTERFACE, sizeof(tnio_sector_kind), check_sector_kind},
+                 {TNIO_COUPLING_INTERFACE, sizeof(tnio_coupling), check_coupling},
                  {TNIO_SCALAR_INTERFACE, sizeof(tnio_scalar_type), check_scalar_type},
                  {TNIO_FORMAT_INTERFACE, sizeof(tnio_format), check_format},
                  {TNIO_STEP_INTERFACE, sizeof(tnio_step), check_step},

@@ -212,7 +212,13 @@ enum {
     /* It replaces each matrix of weights that the state needs to the power -1 by its inverse. It
        changes nothing but weights, exponents and the prefactor. The core takes it unasked, before
        it absorbs such weights. */
-    TNIO_STEP_INVERTS_WEIGHTS = 1 << 0
+    TNIO_STEP_INVERTS_WEIGHTS = 1 << 0,
+    /* It gives a state with Abelian bosonic charges the symmetry that the option "symmetry" names.
+       The core takes it for that option. */
+    TNIO_STEP_IMPOSES_SYMMETRY = 1 << 1,
+    /* It works on reduced blocks too. The core may then take it before it restricts a symmetry,
+       where that is cheaper, and leave it out afterwards. */
+    TNIO_STEP_TAKES_MULTIPLETS = 1 << 2
 };
 
 /* A step gets a chain that meets the format's needs, and its result is made to meet them again. */
@@ -239,6 +245,33 @@ TNIO_API tnio_status tnio_tensor_relabel(const tnio_tensor *self, tnio_leg *cons
  * Abelian and bosonic, and no weights may be matrices. */
 TNIO_API tnio_status tnio_chain_gather_flux(const tnio_chain *self, int64_t center,
                                             tnio_chain **out, tnio_error **err);
+
+/* ---- Coupling data of a whole symmetry --------------------------------------------------------
+ */
+
+/* Joins the coupling data (plugin.h) of a symmetry's kinds. In a product, the last kind runs
+ * fastest in members and in copies. It keeps every result, and lends it for as long as it lives.
+ * Several threads may use one. */
+typedef struct tnio_coupler tnio_coupler;
+
+/* TNIO_ERR_GAUGE if no plugin serves a kind's gauge, and TNIO_ERR_UNSUPPORTED if none serves the
+ * kind. An Abelian bosonic kind needs none. */
+TNIO_API tnio_status tnio_coupler_new(tnio_symmetry *symmetry, tnio_coupler **out,
+                                      tnio_error **err);
+TNIO_API tnio_coupler *tnio_coupler_retain(tnio_coupler *self);
+TNIO_API void tnio_coupler_free(tnio_coupler *self);
+TNIO_API int32_t tnio_coupler_is_complex(const tnio_coupler *self);
+/* The Abelian bosonic subgroup (borrowed): a flat product of each kind's charges in turn. A kind
+ * that is Abelian and bosonic is its own. A charge "Sz" with the scale 2 is named "2*Sz". */
+TNIO_API tnio_symmetry *tnio_coupler_subgroup(const tnio_coupler *self);
+/* A label of the subgroup for each of the `*count` members of a sector. That is at most 2^20. */
+TNIO_API tnio_status tnio_coupler_weights(tnio_coupler *self, const int64_t *label, int64_t *count,
+                                          const int64_t **out, tnio_error **err);
+/* Sorted by the member of a, then b, then c. */
+TNIO_API tnio_status tnio_coupler_coefficients(tnio_coupler *self, const int64_t *a,
+                                               const int64_t *b, const int64_t *c, int64_t copy,
+                                               int64_t *count, const tnio_coefficient **out,
+                                               tnio_error **err);
 
 /* ---- Attributes that hold another library's own description --------------------------------- */
 

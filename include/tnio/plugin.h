@@ -1,5 +1,6 @@
-/* The plugin ABI, with the vtables of sector kinds and scalar types. A plugin of those includes
- * this header alone and links nothing of tnio's. Container formats are in format.h.
+/* The plugin ABI, with the vtables of sector kinds, their coupling data and scalar types. A plugin
+ * of those includes this header alone and links nothing of tnio's. Container formats are in
+ * format.h.
  *
  * Growth. Every struct starts with its own size and only grows at its end. The core treats the
  * members that an older plugin lacks as zero, and zero always means the old behaviour.
@@ -114,6 +115,54 @@ typedef struct tnio_sector_kind {
     int64_t (*print)(const int64_t *params, const int64_t *label, char *text, int64_t capacity);
     const char *(*parse)(const int64_t *params, const char *text, int64_t *out);
 } tnio_sector_kind;
+
+/* ---- Coupling data: what the reduced numbers of a kind stand for ----------------------------- */
+
+#define TNIO_COUPLING_INTERFACE "tnio.coupling/1"
+
+enum { TNIO_COUPLING_COMPLEX = 1 }; /* a flag: some coefficients are not real */
+
+/* A sector is a multiplet, whose members are numbered from 0 to its dimension less 1. */
+typedef struct tnio_coefficient {
+    int64_t a, b, c; /* a member of each sector */
+    double real, imaginary;
+} tnio_coefficient;
+
+/* Takes one coefficient. A non-zero result means that the core gives up: stop and return NULL. */
+typedef int32_t (*tnio_coefficient_fn)(void *sink, const tnio_coefficient *coefficient);
+
+/* One charge of an Abelian subgroup. */
+typedef struct tnio_charge {
+    uint32_t struct_size;
+    int32_t counts_fermions;
+    const char *kind; /* Abelian and bosonic, with labels of one integer: "U1", "Z3" */
+    const char *name; /* such as "Sz"; may be NULL */
+    int64_t scale;    /* the label of one unit of that quantity: 2 for twice Sz. 0 means 1 */
+} tnio_charge;
+
+/* `alias` is the id of the sector kind that it serves. A kind may have several, for other gauges.
+ * Callbacks get that kind's parameters, and return NULL or a static reason.
+ *
+ * A fermionic kind that has one vouches that the plain product of a state's expanded sites is its
+ * Jordan-Wigner amplitude. */
+typedef struct tnio_coupling {
+    TNIO_VTABLE_HEAD;
+    /* The gauge fingerprints that it serves, ending with NULL. NULL only serves a kind that has no
+     * gauges. */
+    const char *const *gauges;
+
+    /* Required unless the kind is Abelian. Emits, once each and in any order, the Clebsch-Gordan
+     * coefficients <a, b | c> that are not zero. `copy` is below the multiplicity of c in a x b.
+     * With the unit as a or b, they are the identity. */
+    const char *(*coefficients)(const int64_t *params, const int64_t *a, const int64_t *b,
+                                const int64_t *c, int64_t copy, tnio_coefficient_fn emit,
+                                void *sink);
+
+    /* Both or neither. Default: the subgroup is trivial. `charge` gives NULL after the last. */
+    const tnio_charge *(*charge)(const int64_t *params, int64_t index);
+    /* Fills `out` with the charges of each member in turn. */
+    const char *(*weights)(const int64_t *params, const int64_t *label, int64_t *out);
+} tnio_coupling;
 
 /* ---- Scalar types ---------------------------------------------------------------------------- */
 
