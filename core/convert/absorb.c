@@ -50,25 +50,9 @@ static bool needs_inverse(const tnio_chain *chain) {
     return needed;
 }
 
-/* The core has no linear algebra, so it takes the first step that offers to invert. */
-static tnio_status call_inverting_step(shaping *self, tnio_chain *chain, tnio_chain **out,
-                                       tnio_error **err) {
-    SCOPED(value, steps);
-    TRY(registry_list(self->job->ctx, TNIO_STEP_INTERFACE, &steps, err));
-    for (int64_t i = 0; i < tnio_value_count(steps); i++) {
-        if (int_member(tnio_value_at(steps, i), "flags") & TNIO_STEP_INVERTS_WEIGHTS) {
-            return shaping_call(self, tnio_value_key(steps, i), chain, out, err);
-        }
-    }
-    SCOPED_BUFFER(searched);
-    registry_explain_search(self->job->ctx, &searched);
-    return FAIL(err, TNIO_ERR_PLUGIN, "no installed plugin has a step that inverts (%s)",
-                buffer_text(&searched));
-}
-
 static tnio_status invert_matrices(shaping *self, tnio_chain *chain, tnio_error **err) {
     SCOPED(chain, inverted);
-    TRY(call_inverting_step(self, chain, &inverted, err));
+    TRY(shaping_call_flagged(self, TNIO_STEP_INVERTS_WEIGHTS, "inverts", chain, &inverted, err));
     TRY(tnio_chain_set_scaled_prefactor(chain, inverted->prefactor[0], inverted->prefactor[1],
                                         inverted->prefactor_exponent, err));
     for (int64_t i = 0; i < chain_length(chain); i++) {

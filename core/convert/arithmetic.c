@@ -72,7 +72,7 @@ tnio_status cast_tensor(const tnio_tensor *source, const tnio_scalar_type *to, t
     }
     TRY(tnio_tensor_check_plugins(source, err));
     return derive_tensor(source->pattern, to, source->order,
-                         (derivation){compute_cast, source, NULL, NULL}, out, err);
+                         (derivation){compute_cast, source, NULL, NULL, free}, out, err);
 }
 
 typedef struct multiplier {
@@ -177,7 +177,7 @@ tnio_status scale_tensor(const tnio_tensor *source, scaling how, tnio_tensor **o
                       how.least ? how.least : source->scalar, is_complex ? TNIO_COMPLEX : TNIO_REAL,
                       &type, err));
     return derive_tensor(source->pattern, type, source->order,
-                         (derivation){compute_scaled, source, NULL, TAKE(list)}, out, err);
+                         (derivation){compute_scaled, source, NULL, TAKE(list), free}, out, err);
 }
 
 static tnio_status block_as_pairs(const tnio_tensor *tensor, int64_t block, buffer *out,
@@ -276,7 +276,7 @@ tnio_status multiply_axis(const tnio_tensor *source, int64_t axis, const tnio_te
     TRY(tnio_tensor_check_plugins(source, err));
     TRY(tnio_tensor_check_plugins(matrix, err));
     TRY(scalar_common(old->symmetry->ctx, source->scalar, matrix->scalar, TNIO_REAL, &type, err));
-    derivation how = {compute_product, source, matrix, copy_array(&axis, 1, sizeof axis)};
+    derivation how = {compute_product, source, matrix, copy_array(&axis, 1, sizeof axis), free};
     return how.settings ? derive_tensor(structure, type, source->order, how, out, err)
                         : FAIL_MEMORY(err);
 }
@@ -309,6 +309,6 @@ tnio_status add_conjugate(const tnio_tensor *a, const tnio_tensor *b, tnio_tenso
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
                     "the operator and its conjugate have different charges or legs");
     }
-    return derive_tensor(a->pattern, a->scalar, a->order, (derivation){compute_sum, a, b, NULL},
-                         out, err);
+    return derive_tensor(a->pattern, a->scalar, a->order,
+                         (derivation){compute_sum, a, b, NULL, free}, out, err);
 }

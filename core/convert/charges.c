@@ -183,7 +183,7 @@ static tnio_status read_rules(charge_map *self, const tnio_job *job, const tnio_
                ? TNIO_OK
                : FAIL(err, TNIO_ERR_UNSUPPORTED,
                       "the charges of %s can only be renamed, as any other change could alter "
-                      "coefficients or signs",
+                      "coefficients or signs; the option symmetry restricts it first",
                       symmetry->name);
 }
 
@@ -348,25 +348,37 @@ bool changes_charges(const tnio_job *job) {
            tnio_job_option(job, "charge_scales") || tnio_job_option(job, "charge_shifts");
 }
 
+static tnio_status map_object(shaping *self, charge_map *map, const tnio_symmetry *shape,
+                              object *changed, tnio_error **err) {
+    const tnio_symmetry *old = object_symmetry(changed);
+    const charge_rule *next = map->rules;
+    if (old->num_kinds == 0) {
+        return TNIO_OK;
+    }
+    if (map->count == 0) {
+        TRY(tnio_symmetry_new(old->ctx, NULL, 0, NULL, &map->symmetry, err));
+    } else {
+        TRY(new_symmetry(shape, map->count, &next, &map->symmetry, err));
+    }
+    switch (changed->class) {
+    case OBJECT_CHAIN:
+        return map_chain(self, map, changed->chain, err);
+    case OBJECT_TENSOR:
+        break;
+    }
+    return map_tensor(self, map, NULL, &changed->tensor, err);
+}
+
 tnio_status change_charges(shaping *self, object *changed, tnio_error **err) {
     const tnio_symmetry *old = object_symmetry(changed);
     __attribute__((cleanup(map_clear))) charge_map map = {0};
     TRY(read_rules(&map, self->job, old, err));
-    const charge_rule *next = map.rules;
-    if (old->num_kinds == 0) {
-        return TNIO_OK;
-    }
-    if (map.count == 0) {
-        TRY(tnio_symmetry_new(old->ctx, NULL, 0, NULL, &map.symmetry, err));
-    } else {
-        TRY(new_symmetry(tnio_job_option(self->job, "charges") ? NULL : old, map.count, &next,
-                         &map.symmetry, err));
-    }
-    switch (changed->class) {
-    case OBJECT_CHAIN:
-        return map_chain(self, &map, changed->chain, err);
-    case OBJECT_TENSOR:
-        break;
-    }
-    return map_tensor(self, &map, NULL, &changed->tensor, err);
+    return map_object(self, &map, tnio_job_option(self->job, "charges") ? NULL : old, changed, err);
+}
+
+tnio_status nest_charges(shaping *self, const tnio_symmetry *shape, object *changed,
+                         tnio_error **err) {
+    __attribute__((cleanup(map_clear))) charge_map map = {0};
+    TRY(select_charges(&map, object_symmetry(changed), shape->num_kinds ? NULL : "none", err));
+    return map_object(self, &map, shape, changed, err);
 }

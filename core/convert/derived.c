@@ -29,7 +29,7 @@ static void release_derived(void *state) {
     derivation *how = state;
     tnio_tensor_free((tnio_tensor *)how->first);
     tnio_tensor_free((tnio_tensor *)how->second);
-    free(how->settings);
+    how->release(how->settings);
     free(how);
 }
 
@@ -40,7 +40,7 @@ tnio_status derive_tensor(pattern *structure, const tnio_scalar_type *scalar, in
         tensor_is_threaded(how.first) && (!how.second || tensor_is_threaded(how.second));
     derivation *state = copy_array(&how, 1, sizeof how);
     if (!state) {
-        free(how.settings);
+        how.release(how.settings);
         return FAIL_MEMORY(err);
     }
     tnio_tensor_retain((tnio_tensor *)how.first);

@@ -10,7 +10,8 @@ typedef struct derivation {
                            const tnio_tensor *second, const tnio_tensor *result, char *data,
                            tnio_error **err);
     const tnio_tensor *first, *second;
-    void *settings; /* one allocation, or NULL; taken over even on failure */
+    void *settings; /* may be NULL; taken over even on failure */
+    void (*release)(void *settings);
 } derivation;
 
 /* The result has the first source's attributes. It is refused if it is larger than that source and

@@ -42,6 +42,14 @@ static tnio_status check_kind(const fitting *self, const tnio_symmetry *kind, tn
                   : TNIO_OK;
 }
 
+static tnio_status check_symmetry(const fitting *self, const tnio_symmetry *symmetry,
+                                  tnio_error **err) {
+    for (int64_t i = 0; i < symmetry->num_kinds; i++) {
+        TRY(check_kind(self, symmetry->kinds[i], err));
+    }
+    return TNIO_OK;
+}
+
 static tnio_status check_holdable(const fitting *self, object *checked, tnio_error **err) {
     if (!(self->can.holds & object_kinds[object_kind(checked)].holds)) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s cannot hold %s", self->target,
@@ -50,10 +58,6 @@ static tnio_status check_holdable(const fitting *self, object *checked, tnio_err
     if (tnio_chain_boundary(checked->chain) == TNIO_INFINITE &&
         !(self->can.holds & TNIO_HOLDS_INFINITE)) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s cannot hold an infinite chain", self->target);
-    }
-    const tnio_symmetry *symmetry = object_symmetry(checked);
-    for (int64_t i = 0; i < symmetry->num_kinds; i++) {
-        TRY(check_kind(self, symmetry->kinds[i], err));
     }
     return TNIO_OK;
 }
@@ -230,18 +234,29 @@ static tnio_status fit_scalars(const fitting *self, shaping *step, object *fitte
     return TNIO_OK;
 }
 
-/* The object as the user's options describe it. */
-static tnio_status apply_options(shaping *step, object *source, object *out, tnio_error **err) {
+/* The object as the user's options describe it, with a symmetry that the format holds. */
+static tnio_status prepare(const fitting *self, shaping *step, object *source, object *out,
+                           tnio_error **err) {
+    const tnio_symmetry *symmetry = object_symmetry(source);
     for (int64_t i = 0; i < object_num_sites(source); i++) {
         TRY(tnio_tensor_check_plugins(*object_part(source, i), err));
     }
-    TRY(symmetry_check_plugins(object_symmetry(source), err));
+    TRY(symmetry_check_plugins(symmetry, err));
     TRY(object_build_tables(source, err));
+    TRY(check_holdable(self, source, err));
     TRY(object_copy(source, out, err));
-    if (tnio_job_option(step->job, "basis")) {
-        TRY(change_basis(step, out->chain, err));
+    SCOPED(error, refusal);
+    if (!has_plain_charges(symmetry) && !tnio_job_option(self->job, "symmetry")) {
+        TRY_MEMORY(check_symmetry(self, symmetry, &refusal) != TNIO_ERR_MEMORY, err);
     }
-    return changes_charges(step->job) ? change_charges(step, out, err) : TNIO_OK;
+    bool must_restrict = refusal || (self->can.needs & TNIO_NEEDS_DENSE);
+    tnio_status status = apply_options(step, must_restrict, out, err);
+    if (status != TNIO_OK) {
+        bool tells_why = refusal && status != TNIO_ERR_LOSSY && status != TNIO_ERR_OPTION &&
+                         !(self->can.needs & TNIO_NEEDS_DENSE);
+        return tnio_error_prefix(err, tells_why ? tnio_error_message(refusal) : NULL);
+    }
+    return check_symmetry(self, object_symmetry(out), err);
 }
 
 static tnio_status take_plugin_steps(const fitting *self, shaping *step, object *fitted,
@@ -269,8 +284,7 @@ static tnio_status fit_object(const fitting *self, object *original, tnio_docume
                     .order_states = self->can.order_states};
     SCOPED_OBJECT(relabelled);
     object *source = &relabelled;
-    TRY(apply_options(&step, original, source, err));
-    TRY(check_holdable(self, source, err));
+    TRY(prepare(self, &step, original, source, err));
     uint32_t routine = 0;
     uint32_t extras = object_extras(source, &routine);
     if (tnio_value_count(&target->attributes) > 0) {
@@ -324,7 +338,8 @@ static tnio_status read_requests(fitting *self, tnio_error **err) {
 
 bool asks_to_reshape(const tnio_job *job) {
     return tnio_job_option(job, "order") || tnio_job_option(job, "scalar") ||
-           tnio_job_option(job, "basis") || changes_charges(job);
+           tnio_job_option(job, "basis") || tnio_job_option(job, "symmetry") ||
+           tnio_job_option(job, "member") || changes_charges(job);
 }
 
 /* For a format that holds one object. */

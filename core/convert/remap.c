@@ -252,5 +252,6 @@ tnio_status edit_apply(const tensor_edit *self, tnio_tensor **out, tnio_error **
         TRY(set_touched_blocks(moves, self->source->pattern, structure, err));
     }
     return derive_tensor(structure, self->source->scalar, self->order,
-                         (derivation){move_numbers, self->source, NULL, TAKE(moves)}, out, err);
+                         (derivation){move_numbers, self->source, NULL, TAKE(moves), free}, out,
+                         err);
 }

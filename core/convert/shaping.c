@@ -113,3 +113,18 @@ tnio_status shaping_call(const shaping *self, const char *id, tnio_chain *chain,
     *out = TAKE(result);
     return TNIO_OK;
 }
+
+tnio_status shaping_call_flagged(const shaping *self, uint32_t flag, const char *does,
+                                 tnio_chain *chain, tnio_chain **out, tnio_error **err) {
+    SCOPED(value, steps);
+    TRY(registry_list(self->job->ctx, TNIO_STEP_INTERFACE, &steps, err));
+    for (int64_t i = 0; i < tnio_value_count(steps); i++) {
+        if (int_member(tnio_value_at(steps, i), "flags") & flag) {
+            return shaping_call(self, tnio_value_key(steps, i), chain, out, err);
+        }
+    }
+    SCOPED_BUFFER(searched);
+    registry_explain_search(self->job->ctx, &searched);
+    return FAIL(err, TNIO_ERR_PLUGIN, "no installed plugin has a step that %s (%s)", does,
+                buffer_text(&searched));
+}

@@ -66,3 +66,6 @@ bool has_telling_names(const tnio_chain *chain);
 /* Runs a plugin's step. The result may be `chain` itself, retained. */
 tnio_status shaping_call(const shaping *self, const char *id, tnio_chain *chain, tnio_chain **out,
                          tnio_error **err);
+/* The core has no linear algebra, so it runs the first step that has a TNIO_STEP_ flag. */
+tnio_status shaping_call_flagged(const shaping *self, uint32_t flag, const char *does,
+                                 tnio_chain *chain, tnio_chain **out, tnio_error **err);

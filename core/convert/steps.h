@@ -9,6 +9,9 @@
 
 bool changes_charges(const tnio_job *job);
 tnio_status change_charges(shaping *self, object *changed, tnio_error **err);
+/* Nests the charges as `shape` does, which has the same kinds, or none to drop them all. */
+tnio_status nest_charges(shaping *self, const tnio_symmetry *shape, object *changed,
+                         tnio_error **err);
 /* `chain` is NULL for any other object. */
 tnio_status change_basis(shaping *self, tnio_chain *chain, tnio_error **err);
 /* Puts the physical axes of a site's edit into the format's order. */
@@ -79,6 +82,34 @@ tnio_status order_physical_states(shaping *self, tnio_chain *chain, tnio_error *
 tnio_status drop_leg_names(shaping *self, tnio_chain *chain, tnio_error **err);
 /* For a lone tensor, it is all that `needs` asks for, but the scalar type. */
 tnio_status shape_tensor(shaping *self, tnio_tensor **tensor, tnio_error **err);
+
+/* ---- member.c, fermions.c, restrict.c: to the Abelian subgroup --------------------------------
+ */
+
+typedef struct chosen_member {
+    int32_t edge;  /* TNIO_LEFT or TNIO_RIGHT */
+    int64_t index; /* on that edge */
+    int64_t count; /* of the multiplet's members; 1 if nothing is left out */
+} chosen_member;
+
+tnio_status choose_member(shaping *self, tnio_coupler *coupler, const tnio_chain *chain,
+                          chosen_member *out, tnio_error **err);
+/* Refuses a fermionic object unless its plain product is its Jordan-Wigner form. */
+tnio_status require_no_signs(const object *source, tnio_error **err);
+struct restriction;
+/* Puts the charge that counts fermions first, and drops a parity that a number implies. */
+tnio_status choose_fermion_charges(const tnio_chain *chain, struct restriction *how,
+                                   tnio_error **err);
+/* For a non-Abelian or fermionic object. It becomes dense if the format needs that, or if `wanted`
+ * is trivial. `wanted` is the user's option, and may be NULL. */
+tnio_status restrict_object(shaping *self, const tnio_symmetry *wanted, object *changed,
+                            tnio_error **err);
+
+/* ---- symmetry.c ------------------------------------------------------------------------------ */
+
+/* Applies the options for the symmetry, the charges and the basis. It restricts first, if
+ * `must_restrict` or if they ask for other kinds. */
+tnio_status apply_options(shaping *self, bool must_restrict, object *changed, tnio_error **err);
 
 /* ---- steps.c --------------------------------------------------------------------------------- */
 
