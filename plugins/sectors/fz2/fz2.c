@@ -39,4 +39,27 @@ static const tnio_sector_kind kind = {
     .parity = parity,
 };
 
-TNIO_PLUGIN(fz2, TNIO_PLUGIN_VERSION, &kind)
+static const tnio_charge *charge(const int64_t *params, int64_t index) {
+    (void)params;
+    static const tnio_charge z2 = {.struct_size = sizeof z2, .counts_fermions = 1, .kind = "Z2"};
+    return index == 0 ? &z2 : NULL;
+}
+
+static const char *weights(const int64_t *params, const int64_t *label, int64_t *out) {
+    (void)params;
+    *out = *label;
+    return NULL;
+}
+
+static const tnio_coupling coupling = {
+    .struct_size = sizeof coupling,
+    .interface = TNIO_COUPLING_INTERFACE,
+    .id = "tnio.fz2.coupling",
+    .alias = "tnio.fz2",
+    .summary = "Jordan-Wigner amplitudes; the subgroup is Z2",
+    .gauges = gauges,
+    .charge = charge,
+    .weights = weights,
+};
+
+TNIO_PLUGIN(fz2, TNIO_PLUGIN_VERSION, &kind, &coupling)

@@ -1,4 +1,6 @@
 /* SU(2). A label is twice the spin, and is printed as the spin: 0, 1/2, 1, 3/2. */
+#include "coefficients.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -85,4 +87,31 @@ static const tnio_sector_kind kind = {
     .parse = parse,
 };
 
-TNIO_PLUGIN(su2, TNIO_PLUGIN_VERSION, &kind)
+static const tnio_charge *charge(const int64_t *params, int64_t index) {
+    (void)params;
+    static const tnio_charge sz = {
+        .struct_size = sizeof sz, .kind = "U1", .name = "Sz", .scale = 2};
+    return index == 0 ? &sz : NULL;
+}
+
+static const char *weights(const int64_t *params, const int64_t *label, int64_t *out) {
+    (void)params;
+    for (int64_t member = 0; member <= *label; member++) {
+        out[member] = *label - 2 * member;
+    }
+    return NULL;
+}
+
+static const tnio_coupling coupling = {
+    .struct_size = sizeof coupling,
+    .interface = TNIO_COUPLING_INTERFACE,
+    .id = "tnio.su2.coupling",
+    .alias = "tnio.su2",
+    .summary = "Condon-Shortley coefficients; the subgroup is Sz",
+    .gauges = gauges,
+    .coefficients = su2_coefficients,
+    .charge = charge,
+    .weights = weights,
+};
+
+TNIO_PLUGIN(su2, TNIO_PLUGIN_VERSION, &kind, &coupling)
