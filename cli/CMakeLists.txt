@@ -9,7 +9,8 @@ else()
 endif()
 
 add_library(tnio_commands OBJECT ${sources})
-target_link_libraries(tnio_commands PUBLIC tnio_workloads tnio_svg tnio_support ${CMAKE_DL_LIBS} m)
+target_link_libraries(tnio_commands PUBLIC tnio_workloads tnio_checks tnio_svg tnio_support
+  ${CMAKE_DL_LIBS} m)
 
 add_executable(tnio_cli)
 target_link_libraries(tnio_cli PRIVATE tnio_commands tnio tnio_mps tnio_plot ${run})

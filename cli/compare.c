@@ -2,25 +2,6 @@
 
 #include "cli/cli.h"
 
-static void keep_first(void *text, const char *difference) {
-    if (((buffer *)text)->size == 0) {
-        buffer_append_text(text, difference);
-    }
-}
-
-tnio_status check_same_document(const tnio_document *saved, const tnio_document *loaded,
-                                tnio_error **err) {
-    SCOPED(options, options);
-    SCOPED_BUFFER(first);
-    int64_t count = 0;
-    TRY(tnio_options_new(&options, err));
-    tnio_options_on_note(options, keep_first, &first);
-    TRY(tnio_document_diff(saved, loaded, options, &count, err));
-    return count ? FAIL(err, TNIO_ERR_MISMATCH, "it gave something else than was saved: %s",
-                        buffer_text(&first))
-                 : TNIO_OK;
-}
-
 tnio_status check_same_blocks(const tnio_tensor *saved, const tnio_tensor *loaded,
                               tnio_error **err) {
     SCOPED(tensor, expected);

@@ -1,11 +1,8 @@
 /* Checks on what a format gave back. A difference is TNIO_ERR_MISMATCH. */
 #pragma once
 
-#include <tnio/tnio.h>
+#include "modules/check/documents.h"
 
-/* Structure, attributes and bits. */
-tnio_status check_same_document(const tnio_document *saved, const tnio_document *loaded,
-                                tnio_error **err);
 /* The bits of each block, as tnio_tensor_view_block gives them for `loaded`. */
 tnio_status check_same_blocks(const tnio_tensor *saved, const tnio_tensor *loaded,
                               tnio_error **err);

@@ -40,8 +40,9 @@ static void print_section(tnio_context *ctx, const tnio_value *plugins, const ch
             const tnio_value *entry = tnio_value_at(entries, j);
             const char *own = text_member(entry, "interface");
             bool is_format = strcmp(own, TNIO_FORMAT_INTERFACE) == 0;
-            bool has_heading = is_format || strcmp(own, TNIO_SECTOR_INTERFACE) == 0 ||
-                               strcmp(own, TNIO_SCALAR_INTERFACE) == 0;
+            bool has_heading =
+                is_format || is_one_of(own, NAMES(TNIO_SECTOR_INTERFACE, TNIO_COUPLING_INTERFACE,
+                                                  TNIO_SCALAR_INTERFACE));
             if (interface ? strcmp(own, interface) != 0 : has_heading) {
                 continue;
             }
@@ -65,6 +66,7 @@ static void print_report(tnio_context *ctx, const tnio_value *report) {
     const tnio_value *plugins = tnio_value_get(report, "plugins");
     print_section(ctx, plugins, "Formats", TNIO_FORMAT_INTERFACE);
     print_section(ctx, plugins, "Sector kinds", TNIO_SECTOR_INTERFACE);
+    print_section(ctx, plugins, "Coupling data", TNIO_COUPLING_INTERFACE);
     print_section(ctx, plugins, "Scalar types", TNIO_SCALAR_INTERFACE);
     print_section(ctx, plugins, "Others", NULL);
     print_line("Plugins");

@@ -5,6 +5,7 @@ function(tnio_add_plugin name)
   set(target tnio_plugin_${name})
   add_library(${target} MODULE ${plugin_SOURCES})
   target_link_libraries(${target} PRIVATE tnio_headers ${plugin_LIBRARIES})
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")
   target_compile_definitions(${target} PRIVATE TNIO_PLUGIN_VERSION="${PROJECT_VERSION}")
   target_link_options(${target} PRIVATE ${TNIO_EXPORTS})
   set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN/.."

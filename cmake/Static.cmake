@@ -61,7 +61,7 @@ set_target_properties(tnio_static PROPERTIES LINKER_LANGUAGE C EXPORT_NAME stati
   ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
 add_executable(tnio-static $<TARGET_OBJECTS:tnio_commands>)
-target_link_libraries(tnio-static PRIVATE tnio_workloads tnio_static tnio_svg tnio_support m)
+target_link_libraries(tnio-static PRIVATE tnio_workloads tnio_checks tnio_static tnio_svg tnio_support m)
 
 install(TARGETS tnio_static EXPORT tnio)
 install(TARGETS tnio-static)

@@ -8,6 +8,7 @@ static const struct interface {
     const char *name, *title;
     const check *checks;
 } interfaces[] = {{TNIO_SECTOR_INTERFACE, "sector kind", sector_checks},
+                  {TNIO_COUPLING_INTERFACE, "coupling data", coupling_checks},
                   {TNIO_SCALAR_INTERFACE, "scalar type", scalar_checks},
                   {TNIO_FORMAT_INTERFACE, "format", format_checks}};
 
@@ -119,9 +120,11 @@ static tnio_status run_check(invocation *call, tnio_error **err) {
     }
     TRY(tnio_value_new(&report, err));
     TRY(scratch_create(&place, scratch_directory(), err));
-    subject target = {.call = call,
-                      .ctx = call->ctx,
+    subject target = {.ctx = call->ctx,
                       .library = is_bare ? library : call->operands[0],
+                      .params = last_argument(call, FLAG_PARAMS),
+                      .num_files = call->num_operands - 1,
+                      .files = call->operands + 1,
                       .directory = place.files};
     TRY(check_library(target, report, err));
     scratch_remove(&place);
@@ -138,10 +141,10 @@ const command plugins_check_command = {
     .operands = "LIBRARY [SAMPLE]...",
     .summary = "test whether a plugin keeps its contract",
     .description =
-        "Tests each sector kind, scalar type and format in the plugin LIBRARY, and says what is\n"
-        "wrong: the axioms of fusion, order, printing and parsing, claims of precision, round\n"
-        "trips, and truncated or damaged input. A format is also tried on each SAMPLE file, which\n"
-        "one that only reads needs.\n\n"
+        "Tests the sector kinds, coupling data, scalar types and formats in the plugin LIBRARY,\n"
+        "and says what is wrong: the axioms of fusion, order, printing and parsing, orthogonality\n"
+        "and weights, claims of precision, round trips, and truncated or damaged input. A format\n"
+        "is also tried on each SAMPLE file, which one that only reads needs.\n\n"
         "Examples:\n"
         "  tnio plugins check build/fibonacci.so\n"
         "  tnio plugins check build/torus.so --params 4,6\n",

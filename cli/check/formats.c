@@ -265,26 +265,27 @@ static tnio_status check_specimens(const subject *self, tnio_error **err) {
     const tnio_format *format = self->vtable;
     int64_t count = 0;
     if (!format->open) {
-        return skip_check("it only writes");
+        return skip_check(self, "it only writes");
     }
     TRY(check_written(self, run, &count, err));
-    for (int i = 1; i < self->call->num_operands; i++, count++) {
-        const char *path = self->call->operands[i];
+    for (int i = 0; i < self->num_files; i++, count++) {
+        const char *path = self->files[i];
         TRY_AT(run(&(specimen){self, format, path, path, NULL}, err), err, "the sample %s", path);
     }
-    return count ? TNIO_OK : skip_check("it wrote no file to try; name some as SAMPLE");
+    return count ? TNIO_OK : skip_check(self, "it wrote no file to try; name some as SAMPLE");
 }
 
 static tnio_status saving(const subject *self, tnio_error **err) {
     int64_t count = 0;
     TRY(check_written(self, NULL, &count, err));
-    return count ? TNIO_OK : skip_check("it only reads, or holds none of the documents tried");
+    return count ? TNIO_OK
+                 : skip_check(self, "it only reads, or holds none of the documents tried");
 }
 
 static tnio_status determinism(const subject *self, tnio_error **err) {
     const tnio_format *format = self->vtable;
     return format->capabilities || !format->save
-               ? skip_check("only a native format promises it")
+               ? skip_check(self, "only a native format promises it")
                : check_written(self, check_determinism, &(int64_t){0}, err);
 }
 

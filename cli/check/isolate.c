@@ -34,10 +34,8 @@ void set_detail(const char *text) {
     (void)snprintf(shared->detail, sizeof shared->detail, "%s", text);
 }
 
-tnio_status skip_check(const char *reason) {
-    shared->is_skipped = true;
-    set_detail(reason);
-    return TNIO_OK;
+static void hear_activity(const char *text) {
+    set_activity("%s", text);
 }
 
 static tnio_status find_subject(subject *self, tnio_error **err) {
@@ -53,6 +51,9 @@ static tnio_status find_subject(subject *self, tnio_error **err) {
 
 static _Noreturn void run_child(const check *which, subject *target, int output) {
     tnio_error *fault = NULL;
+    const char *skipped = NULL;
+    target->skipped = &skipped;
+    target->on_activity = hear_activity;
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
@@ -60,11 +61,12 @@ static _Noreturn void run_child(const check *which, subject *target, int output)
     if (!target->id || find_subject(target, &fault) == TNIO_OK) {
         which->run(target, &fault);
     }
-    if (fault) {
-        set_detail(tnio_error_message(fault));
+    if (fault || skipped) {
+        set_detail(fault ? tnio_error_message(fault) : skipped);
     }
     (void)fflush(NULL);
     shared->has_failed = fault != NULL;
+    shared->is_skipped = skipped != NULL;
     shared->has_returned = true;
     _exit(0);
 }
@@ -89,7 +91,6 @@ static void explain(int status, int output, buffer *out) {
 static tnio_status wait_for_check(const check *which, subject *target, int output, tnio_value *out,
                                   tnio_error **err) {
     SCOPED_BUFFER(fault);
-    SCOPED_BUFFER(printable);
     int status = 0;
     (void)fflush(NULL);
     pid_t child = fork();
@@ -105,11 +106,10 @@ static tnio_status wait_for_check(const check *which, subject *target, int outpu
         return FAIL(err, TNIO_ERR_CANCELLED, "interrupted");
     }
     explain(status, output, &fault);
-    buffer_append_printable(&printable, fault.size ? fault.data : shared->detail);
-    TRY_MEMORY(!fault.failed && !printable.failed, err);
-    put_text(out, "name", which->name, err);
-    put_text(out, "result", fault.size ? "failed" : shared->is_skipped ? "skipped" : "passed", err);
-    return put_text(out, "detail", printable.size ? printable.data : NULL, err);
+    TRY_MEMORY(!fault.failed, err);
+    return fault.size ? put_finding(out, which, "failed", fault.data, err)
+                      : put_finding(out, which, shared->is_skipped ? "skipped" : "passed",
+                                    shared->detail, err);
 }
 
 tnio_status run_isolated(const check *which, subject target, tnio_value *out, tnio_error **err) {

@@ -172,7 +172,7 @@ static tnio_status check_integers(const subject *self, tnio_error **err) {
     if (!type->to_integers || !type->from_integers) {
         return type->number_class < TNIO_REAL && type->precision > DOUBLE_PRECISION
                    ? FAULT(err, "integers of over 53 bits need `to_integers` and `from_integers`")
-                   : skip_check("it has no such casts");
+                   : skip_check(self, "it has no such casts");
     }
     int64_t most = INT64_MAX >> max_i64(63 - type->precision, 0);
     const int64_t values[] = {1, most, type->number_class == TNIO_SIGNED ? -most : 0};

@@ -1,6 +1,6 @@
-# Targets: tnio::tnio, the modules tnio::mps, tnio::plot and tnio::run, tnio::headers (which links
-# nothing), the command tnio::command and, if they were built, tnio::static and tnio::mpi (link your
-# MPI beside it).
+# Targets: tnio::tnio, the modules tnio::mps, tnio::plot, tnio::check and tnio::run, tnio::headers
+# (which links nothing), the command tnio::command and, if they were built, tnio::static and
+# tnio::mpi (link your MPI beside it).
 include("${CMAKE_CURRENT_LIST_DIR}/tnioTargets.cmake")
 
 foreach(component IN LISTS tnio_FIND_COMPONENTS)

@@ -29,7 +29,7 @@ MAY_USE = {
     "modules/mps": [],
     "modules/run": [FORMATS + "npz/npy"],
     "modules/mpi": ["modules/run"],
-    "cli": ["modules/plot", "bench/workloads"],
+    "cli": ["modules/check", "modules/plot", "bench/workloads"],
     "bench": ["bench/workloads"],
     "bench/workloads": [],
 }

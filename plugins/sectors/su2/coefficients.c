@@ -2,7 +2,7 @@
  * of members that have its weight. That gives a recursion with three terms. It is stable while the
  * numbers grow or oscillate, so it runs inwards from both ends. Racah's closed sum would cancel,
  * and lose ten digits at 2j = 100. */
-#include "coefficients.h"
+#include "plugins/sectors/su2/coefficients.h"
 
 #include <math.h>
 #include <stdbool.h>

@@ -1,12 +1,11 @@
 /* SU(2). A label is twice the spin, and is printed as the spin: 0, 1/2, 1, 3/2. */
-#include "coefficients.h"
-
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <tnio/plugin.h>
+
+#include "plugins/sectors/su2/coefficients.h"
 
 static const char *validate(const int64_t *params, const int64_t *label) {
     (void)params;

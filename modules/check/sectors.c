@@ -1,21 +1,10 @@
 /* The axioms of a sector kind, on its smallest labels. */
 #include <math.h>
 
-#include "cli/check/check.h"
+#include "modules/check/documents.h"
+#include "modules/check/sample.h"
 
-enum { MOST_LABELS = 12, CANDIDATES = 5000, TRIPLE_BUDGET = 1 << 24 };
-
-typedef int64_t label[TNIO_MAX_LABEL_WIDTH];
-
-/* A kind with one choice of parameters. Its first label is the unit. */
-typedef struct sample {
-    const subject *target;
-    const tnio_sector_kind *kind;
-    tnio_symmetry *symmetry;
-    const int64_t *params;
-    int64_t width, count;
-    int64_t *labels;
-} sample;
+enum { TRIPLE_BUDGET = 1 << 24 };
 
 /* Rows of a label and then its multiplicity. A label may repeat. */
 typedef struct product {
@@ -27,34 +16,6 @@ static void product_clear(product *self) {
     buffer_clear(&self->rows);
 }
 #define SCOPED_PRODUCT(name) __attribute__((cleanup(product_clear))) product name = {0}
-
-typedef struct name {
-    char text[96];
-} name;
-
-/* Its integers, since the plugin's own printing may be what is broken. */
-static name name_of(const sample *self, const int64_t *of) {
-    SCOPED_BUFFER(text);
-    name result;
-    for (int64_t i = 0; i < self->width; i++) {
-        buffer_printf(&text, "%s%" PRId64, i ? "," : "", of[i]);
-    }
-    (void)snprintf(result.text, sizeof result.text, "[%s]", buffer_text(&text));
-    return result;
-}
-#define NAME(of) name_of(self, of).text
-
-static const int64_t *label_at(const sample *self, int64_t index) {
-    return self->labels + index * self->width;
-}
-
-static bool is_same(const sample *self, const int64_t *a, const int64_t *b) {
-    return memcmp(a, b, (size_t)self->width * sizeof *a) == 0;
-}
-
-static const char *refusal(const sample *self, const int64_t *of) {
-    return self->kind->validate ? self->kind->validate(self->params, of) : NULL;
-}
 
 static const int64_t *row_at(const sample *self, const product *of, int64_t index) {
     return (const int64_t *)of->rows.data + index * (self->width + 1);
@@ -73,7 +34,7 @@ static tnio_status fuse(const sample *self, const int64_t *a, const int64_t *b, 
                         product *out, tnio_error **err) {
     SCOPED_ARRAY(int64_t, rows);
     int64_t count = 0;
-    set_activity("fusing %s and %s", NAME(a), NAME(b));
+    announce(self->target, "fusing %s and %s", NAME(a), NAME(b));
     TRY_AT(tnio_sector_fuse(self->symmetry, a, b, &rows, &count, err), err, "%s x %s", NAME(a),
            NAME(b));
     if (!count) {
@@ -94,7 +55,7 @@ static tnio_status fuse(const sample *self, const int64_t *a, const int64_t *b, 
 
 static tnio_status take_dual(const sample *self, const int64_t *of, int64_t *out,
                              tnio_error **err) {
-    set_activity("taking the dual of %s", NAME(of));
+    announce(self->target, "taking the dual of %s", NAME(of));
     self->kind->dual(self->params, of, out);
     return refusal(self, out) ? FAULT(err, "the dual of %s is %s, which `validate` refuses: %s",
                                       NAME(of), NAME(out), refusal(self, out))
@@ -246,7 +207,7 @@ static tnio_status check_measures(const sample *self, const int64_t *a, const in
     int32_t parities[3] = {0};
     double sum = 0;
     TRY(fuse(self, a, b, 1, &outcomes, err));
-    set_activity("`dimension` or `parity` of %s, %s or their outcomes", NAME(a), NAME(b));
+    announce(self->target, "`dimension` or `parity` of %s, %s or their outcomes", NAME(a), NAME(b));
     tnio_sector_describe(self->symmetry, a, &dimensions[0], &parities[0], err);
     TRY(tnio_sector_describe(self->symmetry, b, &dimensions[1], &parities[1], err));
     for (int64_t i = 0; i < outcomes.count; i++) {
@@ -269,7 +230,7 @@ static tnio_status check_measures(const sample *self, const int64_t *a, const in
 
 static tnio_status check_order(const sample *self, const int64_t *a, const int64_t *b,
                                tnio_error **err) {
-    set_activity("comparing %s and %s", NAME(a), NAME(b));
+    announce(self->target, "comparing %s and %s", NAME(a), NAME(b));
     int32_t forth = tnio_sector_compare(self->symmetry, a, b);
     int32_t back = tnio_sector_compare(self->symmetry, b, a);
     if ((forth == 0) != is_same(self, a, b) || (forth < 0) != (back > 0)) {
@@ -313,7 +274,7 @@ static tnio_status check_text_of(const sample *self, const int64_t *a, tnio_erro
     SCOPED_ARRAY(char, text);
     SCOPED(error, refused);
     label parsed;
-    set_activity("printing and parsing %s", NAME(a));
+    announce(self->target, "printing and parsing %s", NAME(a));
     TRY(tnio_sector_print(self->symmetry, a, &text, err));
     if (self->kind->print) {
         TRY(check_printing(self, a, text, err));
@@ -334,7 +295,7 @@ static tnio_status check_text(const sample *self, tnio_error **err) {
     }
     for (int64_t i = 0; i < COUNT_OF(nonsense); i++) {
         label parsed;
-        set_activity("parsing \"%s\"", nonsense[i]);
+        announce(self->target, "parsing \"%s\"", nonsense[i]);
         if (tnio_sector_parse(self->symmetry, nonsense[i], parsed, NULL) == TNIO_OK) {
             return FAULT(err, "`parse` takes \"%s\" for %s; it must give a reason instead",
                          nonsense[i], NAME(parsed));
@@ -354,7 +315,7 @@ static tnio_status check_extremes(const sample *self, tnio_error **err) {
         for (int64_t k = 0; k < self->width; k++) {
             a[k] = values[i];
         }
-        set_activity("validating %s", NAME(a));
+        announce(self->target, "validating %s", NAME(a));
         if (refusal(self, a)) {
             continue;
         }
@@ -370,98 +331,32 @@ static tnio_status check_extremes(const sample *self, tnio_error **err) {
 
 static tnio_status check_files(const sample *self, tnio_error **err) {
     SCOPED(document, document);
-    set_activity("finding the blocks of a tensor");
+    announce(self->target, "finding the blocks of a tensor");
     TRY(tnio_document_new(self->target->ctx, &document, err));
     TRY(add_sample_tensor(document, "/", self->symmetry, "f64", self->count, self->labels, err));
     return check_round_trips(self->target, document, err);
 }
-
-/* ---- Samples --------------------------------------------------------------------------------- */
 
 typedef struct axiom {
     tnio_status (*whole)(const sample *self, tnio_error **err);
     tnio_status (*pair)(const sample *self, const int64_t *a, const int64_t *b, tnio_error **err);
 } axiom;
 
-static void offer(sample *self, const int64_t *candidate) {
-    set_activity("validating %s", NAME(candidate));
-    bool is_new = self->count < MOST_LABELS && !refusal(self, candidate);
-    for (int64_t i = 0; is_new && i < self->count; i++) {
-        is_new = !is_same(self, label_at(self, i), candidate);
+static tnio_status check_sample(sample *self, tnio_error **err) {
+    const axiom *rule = self->target->rule;
+    if (self->kind->gauges) {
+        TRY(tnio_symmetry_set_property(self->symmetry, TNIO_PROPERTY_GAUGE, self->kind->gauges[0],
+                                       err));
     }
-    if (is_new) {
-        memcpy(self->labels + self->count++ * self->width, candidate,
-               (size_t)self->width * sizeof *candidate);
-    }
-}
-
-static tnio_status collect_labels(sample *self, tnio_error **err) {
-    static const int64_t digits[] = {0, 1, -1, 2, -2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
-    int64_t base = self->width == 1 ? COUNT_OF(digits) : self->width <= 4 ? 4 : 2;
-    label candidate;
-    set_activity("`unit`");
-    TRY(tnio_sector_unit(self->symmetry, candidate, err));
-    offer(self, candidate);
-    if (self->count == 0) {
-        return FAULT(err, "`validate` refuses the unit %s: %s; `unit` is all zeros if unset",
-                     NAME(candidate), refusal(self, candidate));
-    }
-    for (int64_t n = 0; n < CANDIDATES && self->count < MOST_LABELS; n++) {
-        for (int64_t k = 0, rest = n; k < self->width; k++, rest /= base) {
-            candidate[k] = digits[rest % base];
-        }
-        offer(self, candidate);
-    }
-    return TNIO_OK;
-}
-
-static tnio_status check_sample(const subject *target, tnio_symmetry *symmetry, tnio_error **err) {
-    const axiom *rule = target->rule;
-    SCOPED_ARRAY(int64_t, labels);
-    sample self = {.target = target,
-                   .kind = target->vtable,
-                   .symmetry = symmetry,
-                   .params = tnio_symmetry_params(symmetry),
-                   .width = tnio_symmetry_width(symmetry)};
-    self.labels = labels = allocate_array(MOST_LABELS * self.width, sizeof *labels);
-    TRY_MEMORY(labels, err);
-    TRY(collect_labels(&self, err));
-    if (self.kind->gauges) {
-        TRY(tnio_symmetry_set_property(symmetry, TNIO_PROPERTY_GAUGE, self.kind->gauges[0], err));
-    }
-    for (int64_t i = 0; rule->pair && i < self.count * self.count; i++) {
-        TRY(rule->pair(&self, label_at(&self, i / self.count), label_at(&self, i % self.count),
+    for (int64_t i = 0; rule->pair && i < self->count * self->count; i++) {
+        TRY(rule->pair(self, label_at(self, i / self->count), label_at(self, i % self->count),
                        err));
     }
-    return rule->whole ? rule->whole(&self, err) : TNIO_OK;
+    return rule->whole ? rule->whole(self, err) : TNIO_OK;
 }
 
-/* With the user's parameters, or else with those from 2, 3 and 4 upward that the kind takes. */
 static tnio_status check_axiom(const subject *self, tnio_error **err) {
-    const tnio_sector_kind *kind = self->vtable;
-    const char *given = kind->num_params ? last_argument(self->call, FLAG_PARAMS) : NULL;
-    SCOPED(error, refused);
-    bool has_any = false;
-    for (int64_t first = 2; first <= (given || !kind->num_params ? 2 : 4); first++) {
-        SCOPED_BUFFER(text);
-        SCOPED(symmetry, symmetry);
-        buffer_printf(&text, "%s%s%s", self->id, kind->num_params ? "(" : "", given ? given : "");
-        for (int64_t i = 0; !given && i < kind->num_params; i++) {
-            buffer_printf(&text, "%s%" PRId64, i ? "," : "", first + i);
-        }
-        TRY_MEMORY(buffer_append_text(&text, kind->num_params ? ")" : ""), err);
-        set_activity("`configure` for %s", buffer_text(&text));
-        tnio_error_free(TAKE(refused));
-        if (tnio_symmetry_parse(self->ctx, text.data, &symmetry, &refused) == TNIO_OK) {
-            has_any = true;
-            if (check_sample(self, symmetry, err) != TNIO_OK) {
-                return tnio_error_prefix(err, kind->num_params ? text.data : NULL);
-            }
-        }
-    }
-    return has_any ? TNIO_OK
-                   : FAULT(err, "%s; give parameters that it takes with --params",
-                           tnio_error_message(refused));
+    return for_each_sample(self, self->vtable, check_sample, err);
 }
 
 const check sector_checks[] = {
