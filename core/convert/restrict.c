@@ -27,6 +27,7 @@ typedef struct restricting {
     const restriction *how;
     tnio_chain *chain;
     chosen_member member;
+    bool is_inverted;
     bool may_guess; /* what the states of a site are */
     buffer guessed; /* the first such guess */
 } restricting;
@@ -36,7 +37,7 @@ static void restricting_clear(restricting *self) {
 }
 
 /* The states keep their order, so all charges can tell them apart, also those that are dropped. */
-static tnio_status name_states(restricting *self, const tnio_leg *old, tnio_leg *leg,
+static tnio_status name_states(restricting *self, const tnio_leg *old, int32_t role, tnio_leg *leg,
                                tnio_error **err) {
     SCOPED_RESTRICTION(whole);
     SCOPED_LEG_MAP(map);
@@ -48,9 +49,20 @@ static tnio_status name_states(restricting *self, const tnio_leg *old, tnio_leg 
     }
     keep_all_charges(self->how->coupler, &whole);
     TRY(expand_leg(&whole, old, IN_FULL_ORDER, &map, &charged, err));
+    charged->direction = TNIO_OUT;
+    charged->is_dual = false;
     TRY(tnio_leg_find_basis(charged, NULL, 0, &certainty, &basis, err));
     if (!basis && old->symmetry->is_fermionic && site_kind_has_dim(ELECTRON, leg->dim)) {
         TRY(tnio_leg_find_basis(charged, "electron", 0, &certainty, &basis, err));
+    }
+    if (leg_is_negative(old) != ((role == TNIO_PHYSICAL_IN) != self->is_inverted)) {
+        /* Its charges would pass for a usual site's, whose operators have other signs. */
+        return !basis || leg->dim == old->dim || leg->symmetry->num_kinds == 0
+                   ? TNIO_OK
+                   : FAIL(err, TNIO_ERR_UNSUPPORTED,
+                          "its physical leg is turned against the others, so it holds the "
+                          "conjugates of a %s site's states",
+                          tnio_basis_kind(basis));
     }
     if (certainty < (self->may_guess ? TNIO_BASIS_TIED : TNIO_BASIS_IMPLIED)) {
         return TNIO_OK;
@@ -187,7 +199,8 @@ static tnio_status restrict_site(restricting *self, int64_t index, tnio_error **
     TRY(expand_tensor(self->how, at->tensor, layouts, factor, &result, err));
     for (int64_t axis = 0; axis < old->rank; axis++) {
         if (is_physical(at->roles[axis])) {
-            TRY(name_states(self, old->legs[axis], result->pattern->legs[axis], err));
+            TRY(name_states(self, old->legs[axis], at->roles[axis], result->pattern->legs[axis],
+                            err));
         }
     }
     if (is_cut) {
@@ -205,6 +218,7 @@ static tnio_status restrict_chain(shaping *self, const restriction *how, tnio_ch
         .how = how,
         .chain = chain,
         .member = {.count = 1},
+        .is_inverted = chain_is_inverted(chain),
         .may_guess = !(self->needs & TNIO_NEEDS_DENSE) && !tnio_job_option(self->job, "basis")};
     TRY(tnio_chain_check_bonds(chain, err));
     if (chain->kind == TNIO_MPS && !chain->symmetry->is_abelian) {
