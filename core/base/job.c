@@ -117,6 +117,16 @@ const char *tnio_job_option(const tnio_job *job, const char *name) {
     return value ? value : option->default_value;
 }
 
+const char *job_yielding_option(const tnio_job *job, const char *name) {
+    const tnio_option *found = job_find_option(job, name, NULL);
+    for (const tnio_option *const *option = yielding_options; *option; option++) {
+        if (*option == found) {
+            return tnio_job_option(job, name);
+        }
+    }
+    return NULL;
+}
+
 bool job_flag(const tnio_job *job, const char *name) {
     return same_text(tnio_job_option(job, name), "true");
 }

@@ -46,6 +46,8 @@ void job_release_notes(tnio_job *job);
 tnio_status job_hand_over(tnio_job *job, tnio_job **out, tnio_error **err);
 /* The option called `name`. Every other one that applies is offered to `others`, if given. */
 const tnio_option *job_find_option(const tnio_job *job, const char *name, suggestion *others);
+/* As tnio_job_option, but NULL if the format has its own option of that name. */
+const char *job_yielding_option(const tnio_job *job, const char *name);
 bool job_flag(const tnio_job *job, const char *name);
 /* The option "threads", or 0 if it leaves the choice to us. `job` may be NULL. */
 int64_t job_threads(const tnio_job *job);

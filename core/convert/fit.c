@@ -246,7 +246,7 @@ static tnio_status prepare(const fitting *self, shaping *step, object *source, o
     TRY(check_holdable(self, source, err));
     TRY(object_copy(source, out, err));
     SCOPED(error, refusal);
-    if (!has_plain_charges(symmetry) && !tnio_job_option(self->job, "symmetry")) {
+    if (!has_plain_charges(symmetry) && !job_yielding_option(self->job, "symmetry")) {
         TRY_MEMORY(check_symmetry(self, symmetry, &refusal) != TNIO_ERR_MEMORY, err);
     }
     bool must_restrict = refusal || (self->can.needs & TNIO_NEEDS_DENSE);
@@ -259,9 +259,19 @@ static tnio_status prepare(const fitting *self, shaping *step, object *source, o
     return check_symmetry(self, object_symmetry(out), err);
 }
 
-static tnio_status take_plugin_steps(const fitting *self, shaping *step, object *fitted,
-                                     tnio_error **err) {
-    for (const char *const *id = self->can.steps; fitted->chain && id && *id; id++) {
+static bool has_all_weights(const tnio_chain *chain) {
+    bool has_all = chain_length(chain) > 1;
+    for (int64_t bond = 1; bond < chain_length(chain); bond++) {
+        has_all &= tnio_chain_weights(chain, bond) != NULL;
+    }
+    return has_all;
+}
+
+static tnio_status take_plugin_steps(shaping *step, object *fitted, tnio_error **err) {
+    for (const char *const *id = step->steps; fitted->chain && id && *id; id++) {
+        if (*id == step->early_step && has_all_weights(fitted->chain)) {
+            continue;
+        }
         SCOPED(chain, result);
         TRY(shaping_call(step, *id, fitted->chain, &result, err));
         if (result != fitted->chain) {
@@ -279,6 +289,7 @@ static tnio_status fit_object(const fitting *self, object *original, tnio_docume
                     .holds = self->can.holds,
                     .needs = self->can.needs,
                     .scalar = self->scalar,
+                    .steps = self->can.steps,
                     .order_basis =
                         tnio_job_option(self->job, "basis") ? NULL : self->can.order_basis,
                     .order_states = self->can.order_states};
@@ -304,7 +315,7 @@ static tnio_status fit_object(const fitting *self, object *original, tnio_docume
         step.needs |= step.preferred;
     }
     TRY(reshape(&step, source, &fitted, err));
-    TRY(take_plugin_steps(self, &step, &fitted, err));
+    TRY(take_plugin_steps(&step, &fitted, err));
     TRY(fit_scalars(self, &step, &fitted, err));
     if (fitted.chain && (step.needs & TNIO_NEEDS_TRUE_FORM)) {
         TRY(test_form(&step, fitted.chain, err));
@@ -338,8 +349,8 @@ static tnio_status read_requests(fitting *self, tnio_error **err) {
 
 bool asks_to_reshape(const tnio_job *job) {
     return tnio_job_option(job, "order") || tnio_job_option(job, "scalar") ||
-           tnio_job_option(job, "basis") || tnio_job_option(job, "symmetry") ||
-           tnio_job_option(job, "member") || changes_charges(job);
+           tnio_job_option(job, "basis") || job_yielding_option(job, "symmetry") ||
+           job_yielding_option(job, "member") || changes_charges(job);
 }
 
 /* For a format that holds one object. */

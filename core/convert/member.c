@@ -204,7 +204,7 @@ static tnio_status count_edge(tnio_coupler *coupler, const tnio_leg *edge, int64
 
 tnio_status choose_member(shaping *self, tnio_coupler *coupler, const tnio_chain *chain,
                           chosen_member *out, tnio_error **err) {
-    const char *option = tnio_job_option(self->job, "member");
+    const char *option = job_yielding_option(self->job, "member");
     int64_t left = 0;
     int64_t right = 0;
     *out = (chosen_member){.count = 1};

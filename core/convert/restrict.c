@@ -259,6 +259,27 @@ static tnio_status restrict_tensor(shaping *self, const restriction *how, bool w
     return TNIO_OK;
 }
 
+/* Reduced blocks are far smaller, so a step that can take them does. */
+static tnio_status take_early_step(shaping *self, object *changed, tnio_error **err) {
+    for (const char *const *id = self->steps; id && *id && !self->early_step; id++) {
+        const tnio_step *step = NULL;
+        SCOPED(chain, result);
+        SCOPED(error, refusal);
+        TRY(registry_find_id(self->job->ctx, TNIO_STEP_INTERFACE, *id, (const void **)&step, err));
+        if (!(step->flags & TNIO_STEP_TAKES_MULTIPLETS)) {
+            continue;
+        }
+        tnio_status status = shaping_call(self, *id, changed->chain, &result, &refusal);
+        if (status == TNIO_OK) {
+            self->early_step = *id;
+            TRY(object_copy(&(object){changed->path, OBJECT_CHAIN, .chain = result}, changed, err));
+        } else if (status != TNIO_ERR_UNSUPPORTED) {
+            return FAIL(err, status, "%s", tnio_error_message(refusal));
+        }
+    }
+    return TNIO_OK;
+}
+
 tnio_status restrict_object(shaping *self, const tnio_symmetry *wanted, object *changed,
                             tnio_error **err) {
     tnio_symmetry *symmetry = object_symmetry(changed);
@@ -271,10 +292,15 @@ tnio_status restrict_object(shaping *self, const tnio_symmetry *wanted, object *
     if (symmetry->is_fermionic && (changed->chain || !is_dense)) {
         TRY(require_no_signs(changed, err));
     }
+    if (!symmetry->is_abelian && object_kind(changed) == TNIO_MPS &&
+        changed->chain->boundary == TNIO_FINITE && !(wanted && !has_plain_charges(wanted))) {
+        TRY(take_early_step(self, changed, err));
+    }
     if (is_dense) {
         tnio_symmetry_free(TAKE(how.symmetry));
-        TRY(tnio_symmetry_new(symmetry->ctx, NULL, 0, NULL, &how.symmetry, err));
-    } else if (symmetry->is_fermionic && !(wanted && symmetry_same_kinds(wanted, how.symmetry))) {
+        TRY(tnio_symmetry_new(self->job->ctx, NULL, 0, NULL, &how.symmetry, err));
+    } else if (coupler->symmetry->is_fermionic &&
+               !(wanted && symmetry_same_kinds(wanted, how.symmetry))) {
         TRY(choose_fermion_charges(changed->chain, &how, err));
     }
     switch (changed->class) {

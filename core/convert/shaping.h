@@ -16,6 +16,8 @@ typedef struct shaping {
     int32_t (*order_basis)(const tnio_job *, const tnio_tensor *, int64_t, int64_t *);
     tnio_status (*order_states)(tnio_job *, const tnio_tensor *, int64_t, int64_t *, tnio_error **);
     const tnio_scalar_type *scalar; /* that the user asks for, or NULL */
+    const char *const *steps;       /* the format's; may be NULL */
+    const char *early_step;         /* the one of them that was taken on reduced blocks, or NULL */
     bool changed;
 } shaping;
 

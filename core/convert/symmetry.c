@@ -2,7 +2,7 @@
 #include "core/convert/steps.h"
 
 static tnio_status parse_wanted(const shaping *self, tnio_symmetry **out, tnio_error **err) {
-    const char *text = tnio_job_option(self->job, "symmetry");
+    const char *text = job_yielding_option(self->job, "symmetry");
     SCOPED(error, fault);
     if (!text ||
         tnio_symmetry_parse(self->job->ctx, equal_ignoring_case(text, "none") ? "trivial" : text,
@@ -18,7 +18,7 @@ static tnio_status parse_wanted(const shaping *self, tnio_symmetry **out, tnio_e
 static tnio_status check_member_applies(const shaping *self, const object *source, bool restricts,
                                         tnio_error **err) {
     const tnio_symmetry *symmetry = object_symmetry(source);
-    if (!tnio_job_option(self->job, "member") || object_kind(source) != TNIO_MPS) {
+    if (!job_yielding_option(self->job, "member") || object_kind(source) != TNIO_MPS) {
         return TNIO_OK;
     }
     if (symmetry->is_abelian) {

@@ -216,8 +216,8 @@ enum {
     /* It gives a state with Abelian bosonic charges the symmetry that the option "symmetry" names.
        The core takes it for that option. */
     TNIO_STEP_IMPOSES_SYMMETRY = 1 << 1,
-    /* It works on reduced blocks too. The core may then take it before it restricts a symmetry,
-       where that is cheaper, and leave it out afterwards. */
+    /* It gives a finite state its Schmidt values, and can do so on reduced blocks. The core takes
+       it before it restricts a symmetry, and again only if the state has lost them since. */
     TNIO_STEP_TAKES_MULTIPLETS = 1 << 2
 };
 

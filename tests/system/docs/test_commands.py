@@ -36,6 +36,11 @@ FILES = {
     "format-tenpy": {"results.h5": [ARIADNETOR, "--to", "tenpy"], "psi.mps": ARIADNETOR},
     "format-yastn": {"results.h5": "yastn/hubbard_L5_u1xu1xz2.h5.gz", "tenpy.h5": TENPY},
     "mpi": {"heisenberg.mps": ARIADNETOR},
+    "symmetries": {
+        "su2_state": "tenet-expanded/mps_su2_heisenberg_l10",
+        "doublet": "tenet-expanded/mps_su2_j1j2_l7_doublet_plain_left_edge",
+        "heisenberg.mps": ARIADNETOR,
+    },
     "threads": {"psi.h5": TENPY},
     "mps": {"tenpy.h5": TENPY, "itensor.h5": ITENSOR},
     "pickles": {},

@@ -61,6 +61,7 @@ static tnio_status apply(tnio_job *job, tnio_chain *chain, tnio_chain **out, tni
 
 const tnio_step tenpy_forms_step = {
     .struct_size = sizeof tenpy_forms_step,
+    .flags = TNIO_STEP_TAKES_MULTIPLETS,
     .interface = TNIO_STEP_INTERFACE,
     .id = "tenpy.forms",
     .summary = "takes tnio.schmidt_form, unless a state has the forms that TeNPy gave it",
