@@ -26,6 +26,7 @@ MAY_USE = {
     FORMATS + "npz/npy": [FORMATS + "npz/zip"],
     FORMATS + "npz/plain": [FORMATS + "npz/native"],
     FORMATS + "hdf5/common": [],
+    "plugins/sectors/sun": ["plugins/sectors/su2"],
     "modules/mps": [],
     "modules/run": [FORMATS + "npz/npy"],
     "modules/mpi": ["modules/run"],

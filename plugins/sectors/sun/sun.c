@@ -2,7 +2,10 @@
  * representation. Fusion follows the Littlewood-Richardson rule. */
 #include <stdbool.h>
 #include <stdlib.h>
-#include <tnio/plugin.h>
+#include <string.h>
+
+#include "plugins/sectors/su2/coefficients.h"
+#include "plugins/sectors/sun/coefficients.h"
 
 /* The widest Young diagram. It is low enough that no sum over two diagrams overflows. */
 #define MAX_COLUMNS (INT64_C(1) << 50)
@@ -160,4 +163,79 @@ static const tnio_sector_kind kind = {
     .dimension = dimension,
 };
 
-TNIO_PLUGIN(sun, TNIO_PLUGIN_VERSION, &kind)
+static const tnio_charge *charge(const int64_t *n, int64_t index) {
+    static const tnio_charge weight = {.struct_size = sizeof weight, .kind = "U1"};
+    return index < *n - 1 ? &weight : NULL;
+}
+
+static const char *list_members(const int64_t *n, const int64_t *label, multiplet *out) {
+    double count = dimension(n, label);
+    if (!(count * (double)(*n * *n) <= 0x1p22)) {
+        return "a multiplet of SU(N) may have at most 2^22 / N^2 members";
+    }
+    return multiplet_list_members(out, *n, label, (int64_t)count) ? NULL : "out of memory";
+}
+
+static const char *weights(const int64_t *n, const int64_t *label, int64_t *out) {
+    multiplet members = {0};
+    const char *fault = list_members(n, label, &members);
+    for (int64_t i = 0; !fault && i < members.count * (*n - 1); i++) {
+        out[i] = multiplet_weight(&members, i / (*n - 1), i % (*n - 1));
+    }
+    multiplet_clear(&members);
+    return fault;
+}
+
+typedef struct tally {
+    const multiplet *wanted;
+    int64_t copies;
+} tally;
+
+static int32_t count_copies(void *sink, const int64_t *label, int64_t multiplicity) {
+    tally *self = sink;
+    if (memcmp(label, self->wanted->label, (size_t)(self->wanted->n - 1) * sizeof *label) == 0) {
+        self->copies += multiplicity;
+    }
+    return 0;
+}
+
+static const char *coefficients(const int64_t *n, const int64_t *a, const int64_t *b,
+                                const int64_t *c, int64_t copy, tnio_coefficient_fn emit,
+                                void *sink) {
+    /* The arrays are those of spins, whose recursion stays accurate at any size. */
+    if (*n == 2) {
+        return su2_coefficients(NULL, a, b, c, copy, emit, sink);
+    }
+    const int64_t *labels[] = {a, b, c};
+    multiplet sectors[3] = {0};
+    tally found = {.wanted = &sectors[2]};
+    const char *fault = NULL;
+    for (int i = 0; !fault && i < 3; i++) {
+        fault = list_members(n, labels[i], &sectors[i]);
+    }
+    for (int i = 0; !fault && i < 3; i++) {
+        fault = multiplet_find_rungs(&sectors[i]) ? NULL : "out of memory";
+    }
+    fault = fault ? fault : fuse(n, a, b, count_copies, &found);
+    if (!fault && copy < found.copies) {
+        fault = sun_coefficients(sectors, copy, found.copies, emit, sink);
+    }
+    for (int i = 0; i < 3; i++) {
+        multiplet_clear(&sectors[i]);
+    }
+    return fault;
+}
+
+static const tnio_coupling coupling = {
+    .struct_size = sizeof coupling,
+    .interface = TNIO_COUPLING_INTERFACE,
+    .id = "tnio.sun.coupling",
+    .alias = "tnio.sun",
+    .summary = "racah's Gelfand-Tsetlin coefficients; the subgroup is the Dynkin weights",
+    .gauges = gauges,
+    .coefficients = coefficients,
+    .charge = charge,
+    .weights = weights,
+};
+
+TNIO_PLUGIN(sun, TNIO_PLUGIN_VERSION, &kind, &coupling)
