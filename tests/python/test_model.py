@@ -104,7 +104,7 @@ def test_a_gauge_is_declared_on_both_sides():
     with pytest.raises(tnio.GaugeError, match="mine"):
         again(singlets)
     assert list(again(singlets, gauges={"SU2": "mine"}).blocks) == list(singlets.blocks)
-    with pytest.raises(tnio.UnsupportedError):
+    with pytest.raises(tnio.GaugeError, match="mine"):
         singlets.to_dense()
 
 

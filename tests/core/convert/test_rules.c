@@ -380,8 +380,10 @@ static void steps_that_would_give_signs_are_refused(void **unused) {
     /* Both ends of the bond are out, so sorting each by its labels would mismatch them. */
     chain = repeated(tensor_of("fU1", 1, LEGS(two_out, two_out, {TNIO_OUT, 2, {0, -1}})), 2,
                      TNIO_FINITE);
-    static const uint32_t needs[] = {TNIO_NEEDS_DENSE, TNIO_NEEDS_NO_FLUX,
-                                     TNIO_NEEDS_SITE_DIRECTIONS, TNIO_NEEDS_SORTED_SECTORS};
+    static const uint32_t needs[] = {TNIO_NEEDS_NO_FLUX, TNIO_NEEDS_SITE_DIRECTIONS,
+                                     TNIO_NEEDS_SORTED_SECTORS};
+    REFUSED(fit_chain(chain, needing(TNIO_NEEDS_DENSE), NULL), TNIO_ERR_UNSUPPORTED,
+            "no plugin has coupling data for fU1");
     for (int64_t i = 0; i < COUNT_OF(needs); i++) {
         REFUSED(fit_chain(chain, needing(needs[i]), NULL), TNIO_ERR_UNSUPPORTED, "signs of a fU1");
     }

@@ -91,7 +91,6 @@ def test_fractional_charges_are_refused(tnio, target):
 @pytest.mark.parametrize(
     ("name", "options", "targets", "cause"),
     [
-        ("tenet/su2_f64_rank2.npz", [], ["tenpy", "itensor"], "SU2, which is not Abelian"),
         ("tenet/fz2_f64_rank4.npz", [], ["tenpy", "itensor"], "fZ2, which is fermionic"),
         ("tenet/u1z2_f64_rank3.npz", [], ["ariadnetor"], "cannot hold a tensor"),
         ("itensor/mpo_asym_xxz_L4.h5.gz", [], ["ariadnetor", "tenet"], "cannot hold an MPO"),

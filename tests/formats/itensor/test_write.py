@@ -206,7 +206,6 @@ def test_tags_that_neither_library_holds(tnio, tags):
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("tenet/su2_f64_rank2.npz", "not Abelian"),
         ("tenet/fz2_f64_rank4.npz", "fermionic"),
         ("tenpy/xxz_infinite_v107.h5.gz", "infinite"),
     ],

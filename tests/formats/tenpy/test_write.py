@@ -182,7 +182,6 @@ def assert_refused(tnio, source, cause, *options):
 @pytest.mark.parametrize(
     "name, cause, options",
     [
-        ("tenet/su2_f64_rank2.npz", "not Abelian", []),
         ("tenet/fz2_f64_rank4.npz", "fermionic", []),
         ("ariadnetor/dense_f64_nonfinite.mps", "not finite", []),
         ("itensor/xxz_complex_L4.h5", "no SpinHalfHoleSite has", ["-o", "site=SpinHalfHoleSite"]),
