@@ -95,19 +95,20 @@ typedef struct spreading {
     int64_t block;
     int64_t shape[MAX_RANK], strides[MAX_RANK];
     const sector_runs *sectors[MAX_RANK];
-    int64_t members[MAX_RANK];
+    int64_t members[MAX_RANK], parts[MAX_RANK]; /* that are being added */
 } spreading;
 
-/* Adds the part `parts[axis]` of each axis, unless a member is left out. */
-static tnio_status add_part(const spreading *self, const int64_t *parts, double complex factor,
+/* It does nothing if a member is left out. */
+static tnio_status add_part(const spreading *self, double complex factor,
                             tnio_error **err) {
     const pattern *target = self->result->pattern;
+    int64_t rank = self->how->rank;
     const member_run *runs[MAX_RANK];
     int64_t key[MAX_RANK];
-    for (int64_t axis = 0; axis < target->rank; axis++) {
+    for (int64_t axis = 0; axis < rank; axis++) {
         const sector_runs *own = self->sectors[axis];
         runs[axis] = &self->how->maps[axis]
-                          .runs[own->first + self->members[axis] * own->parts + parts[axis]];
+                          .runs[own->first + self->members[axis] * own->parts + self->parts[axis]];
         key[axis] = runs[axis]->sector;
         if (key[axis] < 0) {
             return TNIO_OK;
@@ -121,13 +122,13 @@ static tnio_status add_part(const spreading *self, const int64_t *parts, double 
     int64_t size = self->result->scalar_size;
     int64_t doubles = size / (int64_t)sizeof(double);
     box part;
-    part.rank = target->rank;
+    part.rank = rank;
     part.from = block_data(self->source, self->block);
     part.to = self->data + block_offset(self->result, block);
     pattern_shape(target, block, part.shape);
-    packed_strides(target->rank, part.shape, self->result->order, part.to_strides);
-    for (int64_t axis = 0; axis < target->rank; axis++) {
-        part.from += parts[axis] * self->strides[axis] * size;
+    packed_strides(rank, part.shape, self->result->order, part.to_strides);
+    for (int64_t axis = 0; axis < rank; axis++) {
+        part.from += self->parts[axis] * self->strides[axis] * size;
         part.to += runs[axis]->start * part.to_strides[axis] * size;
         part.shape[axis] = self->sectors[axis]->parts > 1 ? 1 : self->shape[axis];
         part.from_strides[axis] = self->strides[axis] * doubles;
@@ -141,18 +142,17 @@ static tnio_status add_copy(spreading *self, const tree_entry *out, const tree_e
                             tnio_error **err) {
     const pattern *structure = self->source->pattern;
     int64_t rest[2] = {out->members, in->members};
-    int64_t parts[MAX_RANK];
     for (int64_t axis = structure->rank - 1; axis >= 0; axis--) {
         int64_t *digits = &rest[structure->legs[axis]->direction == TNIO_IN];
         self->members[axis] = *digits % self->sectors[axis]->members;
         *digits /= self->sectors[axis]->members;
-        parts[axis] = 0;
+        self->parts[axis] = 0;
     }
     for (int64_t axis = 0; axis >= 0;) {
-        TRY(add_part(self, parts, self->how->factor * out->value * conj(in->value), err));
-        for (axis = structure->rank - 1; axis >= 0 && ++parts[axis] == self->sectors[axis]->parts;
+        TRY(add_part(self, self->how->factor * out->value * conj(in->value), err));
+        for (axis = structure->rank - 1; axis >= 0 && ++self->parts[axis] == self->sectors[axis]->parts;
              axis--) {
-            parts[axis] = 0;
+            self->parts[axis] = 0;
         }
     }
     return TNIO_OK;

@@ -292,8 +292,8 @@ tnio_status restrict_object(shaping *self, const tnio_symmetry *wanted, object *
     if (symmetry->is_fermionic && (changed->chain || !is_dense)) {
         TRY(require_no_signs(changed, err));
     }
-    if (!symmetry->is_abelian && object_kind(changed) == TNIO_MPS &&
-        changed->chain->boundary == TNIO_FINITE && !(wanted && !has_plain_charges(wanted))) {
+    if (!symmetry->is_abelian && tnio_chain_kind(changed->chain) == TNIO_MPS &&
+        tnio_chain_boundary(changed->chain) == TNIO_FINITE && !(wanted && !has_plain_charges(wanted))) {
         TRY(take_early_step(self, changed, err));
     }
     if (is_dense) {

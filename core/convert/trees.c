@@ -57,7 +57,7 @@ static tnio_status contract(const tnio_context *ctx, table with, bool adds_leg, 
             const tnio_coefficient *by = &with.items[k];
             tree_entry entry = {adds_leg ? by->c : old.coupled,
                                 (adds_leg ? old.members * members : old.members - a) + by->b,
-                                old.value * CMPLX(by->real, by->imaginary)};
+                                old.value * (by->real + by->imaginary * I)};
             TRY_MEMORY(buffer_append(&result, &entry, sizeof entry), err);
         }
         if (result.size > ctx->limits.max_expanded_bytes) {

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import tenet
 from tenet import models
-from tenet.network import MPS, dmrg_
 from tenet.symmetry import SU2, U1
 from tenpy.algorithms import dmrg
 from tenpy.models import FermiHubbardChain, SpinChain
