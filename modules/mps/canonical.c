@@ -1,4 +1,7 @@
-/* The Schmidt form: a sweep of QR decompositions to the right, then one of SVDs back. */
+/* The Schmidt form: a sweep of QR decompositions to the right, then one of SVDs back.
+ *
+ * The sweeps treat multiplets as single states. That gives singular values and right isometries
+ * that hold roots of the quantum dimensions, which are taken out at the end. */
 #include <math.h>
 
 #include "modules/mps/state.h"
@@ -210,6 +213,8 @@ static tnio_status make_right_isometry(sweep *self, int64_t index, tnio_error **
     const algebra *with = &self->with;
     const algebra reals = {with->job, with->kernels, false};
     SCOPED_SLICES(isometry);
+    SCOPED_BOND(left);
+    TRY(bond_of_leg(tnio_chain_leg(self->state, index, TNIO_LEFT), &left, err));
     for (stack run = {&self->sites[index], false, 0, 0}; next_stack(&run);) {
         SCOPED_MATRIX(whole);
         SCOPED_FACTORS(svd);
@@ -225,6 +230,8 @@ static tnio_status make_right_isometry(sweep *self, int64_t index, tnio_error **
         slice kept = {.left = shared_group(&run, run.first),
                       .numbers = {rank, 1, rank, svd.values}};
         TRY(slices_add(&reals, &self->values[index], kept, err));
+        matrix_scale(&reals, slices_last(&self->values[index]),
+                     1 / sqrt(left.groups[kept.left].members));
         kept.numbers = matrix_view(with, svd.u, 0, 0, whole.rows, rank);
         matrix_weigh(with, kept.numbers, NULL, svd.values);
         TRY(slices_add(with, &self->carry, kept, err));
@@ -283,27 +290,22 @@ static tnio_status list_values(const slices *values, buffer *out, tnio_error **e
     return out->data && !out->failed ? TNIO_OK : FAIL_MEMORY(err);
 }
 
-static int descending(const void *first, const void *second) {
-    double a = *(const double *)first;
-    double b = *(const double *)second;
-    return (a < b) - (a > b);
-}
-
-tnio_status schmidt_values(tnio_job *job, const tnio_chain *chain, tnio_value *out,
-                           tnio_error **err) {
+tnio_status list_multiplets(tnio_job *job, const tnio_chain *chain, buffer *out, tnio_error **err) {
     SCOPED_SWEEP(self);
     TRY(run_sweeps(&self, job, chain, err));
-    TRY(tnio_value_set_list(out, err));
     for (int64_t i = 1; i < self.length; i++) {
-        SCOPED_BUFFER(values);
-        TRY(list_values(&self.values[i], &values, err));
-        qsort(values.data, (size_t)BUFFER_COUNT(&values, double), sizeof(double), descending);
-        tnio_value *list = tnio_value_push(out, err);
-        for (int64_t k = 0; k < BUFFER_COUNT(&values, double); k++) {
-            TRY(tnio_value_set_float(tnio_value_push(list, err), ((double *)values.data)[k], err));
+        SCOPED_BOND(left);
+        TRY(bond_of_leg(tnio_chain_leg(self.state, i, TNIO_LEFT), &left, err));
+        for (int64_t k = 0; k < slices_count(&self.values[i]); k++) {
+            const slice *column = slices_at(&self.values[i], k);
+            bond_group group = left.groups[column->left];
+            for (int64_t row = 0; row < column->numbers.rows; row++) {
+                multiplet next = {i, group.first_sector, group.members, column->numbers.data[row]};
+                buffer_append(out, &next, sizeof next);
+            }
         }
     }
-    return TNIO_OK;
+    return out->failed ? FAIL_MEMORY(err) : TNIO_OK;
 }
 
 /* A leg that points in `direction`, and counts what `old` would with these labels. It keeps the
@@ -313,7 +315,8 @@ static tnio_status leg_like(const tnio_leg *old, int32_t direction, int64_t coun
                             tnio_error **err) {
     tnio_symmetry *symmetry = tnio_leg_symmetry(old);
     int64_t width = tnio_symmetry_width(symmetry);
-    bool conjugates = tnio_leg_sign(old) != (direction == TNIO_OUT ? 1 : -1);
+    bool conjugates = tnio_leg_sign(old) !=
+                      (direction == TNIO_OUT || direction == (TNIO_IN | TNIO_DUAL) ? 1 : -1);
     SCOPED_ARRAY(int64_t, own);
     own = copy_array(labels, count * width, sizeof *own);
     TRY_MEMORY(own, err);
@@ -347,8 +350,12 @@ static tnio_status new_bond_leg(const sweep *self, int64_t index, int32_t role, 
                                 tnio_error **err) {
     tnio_symmetry *symmetry = tnio_chain_symmetry(self->state);
     const tnio_leg *old = tnio_chain_leg(self->state, index, role);
-    int32_t direction = role == TNIO_LEFT ? TNIO_OUT : TNIO_IN;
     int64_t bond_index = index + (role == TNIO_RIGHT);
+    /* Only with plain charges does a dual leg equal a plain one. */
+    bool is_dual = !has_plain_charges(self->state) &&
+                   (tnio_leg_is_dual(tnio_chain_leg(self->state, bond_index, TNIO_LEFT)) ||
+                    tnio_leg_is_dual(tnio_chain_leg(self->state, bond_index - 1, TNIO_RIGHT)));
+    int32_t direction = (role == TNIO_LEFT ? TNIO_OUT : TNIO_IN) | (is_dual ? TNIO_DUAL : 0);
     if (!old) {
         int64_t unit[TNIO_MAX_LABEL_WIDTH];
         TRY(tnio_sector_unit(symmetry, unit, err));
@@ -359,6 +366,17 @@ static tnio_status new_bond_leg(const sweep *self, int64_t index, int32_t role, 
                         tnio_leg_dims(old), out, err);
     }
     return schmidt_leg(old, direction, &self->values[bond_index], out, err);
+}
+
+static tnio_status remove_dimensions(sweep *self, int64_t index, tnio_error **err) {
+    const tnio_tensor *old = tnio_chain_site(self->state, index);
+    site_axes axes = axes_of_site(self->state, index, true);
+    SCOPED_BOND(left);
+    SCOPED_BOND(right);
+    TRY(bond_of_leg(tnio_tensor_leg(old, axes.left), &left, err));
+    TRY(bond_of_leg(tnio_tensor_leg(old, axes.right), &right, err));
+    weigh_by_members(&self->with, &self->sites[index], &left, &right, -0.5);
+    return weigh_open_edge(&self->with, self->state, index, &self->sites[index], -0.5, err);
 }
 
 static tnio_status add_site(sweep *self, int64_t index, tnio_chain *chain, tnio_error **err) {
@@ -383,6 +401,7 @@ static tnio_status add_site(sweep *self, int64_t index, tnio_chain *chain, tnio_
     for (int64_t axis = index > 0; axis < last + is_last; axis++) {
         axes.open[axes.num_open++] = axis;
     }
+    TRY(remove_dimensions(self, index, err));
     /* The groups that were dropped leave gaps in the numbering. */
     slices *site = &self->sites[index];
     for (int64_t i = 0; index > 0 && i < slices_count(site); i++) {
@@ -426,7 +445,10 @@ tnio_status schmidt_form(tnio_job *job, const tnio_chain *chain, tnio_chain **ou
             TRY(set_schmidt_values(result, i, &self.values[i], err));
         }
     }
-    bool has_wide_edge = tnio_leg_dim(tnio_chain_leg(result, 0, TNIO_LEFT)) > 1;
+    const tnio_leg *edge = tnio_chain_leg(result, 0, TNIO_LEFT);
+    double members = 1;
+    TRY(sector_members(edge, 0, &members, err));
+    bool has_wide_edge = tnio_leg_dim(edge) > 1 || members != 1;
     TRY(tnio_chain_set_form(result, has_wide_edge ? TNIO_FORM_MIXED : TNIO_FORM_RIGHT, 0, 0, err));
     TRY(tnio_chain_set_scaled_prefactor(result, creal(self.norm.value), 0, self.norm.exponent,
                                         err));

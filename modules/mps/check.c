@@ -79,7 +79,7 @@ static tnio_status check_chain_numbers(inspection *self, buffer *detail, tnio_er
 
 static tnio_status require_sound(const inspection *self, tnio_error **err) {
     return self->is_sound
-               ? require_plain_charges(self->chain, err)
+               ? require_plain_product(self->chain, err)
                : FAIL(err, TNIO_ERR_UNSUPPORTED, "it needs agreeing bonds and finite numbers");
 }
 
@@ -164,7 +164,6 @@ static tnio_status check_schmidt_values(inspection *self, buffer *detail, tnio_e
     TRY(require_sound(self, err));
     SCOPED(chain, turned);
     if (has_centers(self->chain)) {
-        TRY(require_plain_charges(self->chain, err));
         TRY(diagonalise_centers(self->job, self->chain, &turned, err));
     }
     TRY(check_weights(self->job, turned ? turned : self->chain, &weights, err));

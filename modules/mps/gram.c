@@ -48,6 +48,8 @@ static tnio_status gram_error(const algebra *with, slices *site, int32_t kept, c
     for (int64_t group = 0, next = 0; group < end->groups.num_groups; group++) {
         int64_t dim = end->groups.groups[group].dim;
         const double *weights = of_group(end, end->weights, group);
+        /* A multiplet's share of the norm is that of all its members. */
+        double share = weights ? end->groups.groups[group].members : 1;
         SCOPED_MATRIX(gram);
         for (; next < slices_count(site); next++) {
             const slice *at = slices_at(site, next);
@@ -61,9 +63,9 @@ static tnio_status gram_error(const algebra *with, slices *site, int32_t kept, c
                         gram);
         }
         for (int64_t i = 0; !gram.data && i < (weights ? dim : 1); i++) {
-            *out = worse(*out, weights ? weights[i] * weights[i] : 1);
+            *out = worse(*out, weights ? share * weights[i] * weights[i] : 1);
         }
-        *out = worse(*out, distance_from_squares(with, gram, weights));
+        *out = worse(*out, share * distance_from_squares(with, gram, weights));
     }
     return TNIO_OK;
 }
@@ -75,11 +77,16 @@ tnio_status isometry_error(tnio_job *job, const tnio_chain *chain, int64_t index
     int32_t kept = side == TNIO_LEFT ? TNIO_RIGHT : TNIO_LEFT;
     algebra with;
     SCOPED_SLICES(site);
-    SCOPED_END(end);
+    SCOPED_END(left);
+    SCOPED_END(right);
     TRY(algebra_start(&with, job, is_complex_tensor(tensor), err));
     TRY(site_read(&with, tensor, &axes, &site, err));
-    TRY(bond_of_leg(tnio_chain_leg(chain, index, kept), &end.groups, err));
-    TRY(gram_error(&with, &site, kept, &end, out, err));
+    TRY(bond_of_leg(tnio_tensor_leg(tensor, axes.left), &left.groups, err));
+    TRY(bond_of_leg(tnio_tensor_leg(tensor, axes.right), &right.groups, err));
+    if (side == TNIO_RIGHT) {
+        weigh_by_members(&with, &site, &left.groups, &right.groups, 0.5);
+    }
+    TRY(gram_error(&with, &site, kept, kept == TNIO_LEFT ? &left : &right, out, err));
     return tnio_job_advance(job, tnio_tensor_size(tensor), err);
 }
 
@@ -142,8 +149,10 @@ static tnio_status check_site_weights(const algebra *with, const tnio_chain *cha
         matrix_weigh(with, at->numbers, of_group(&left, left.powers, at->left),
                      of_group(&right, right.powers, at->right));
     }
-    TRY(gram_error(with, &site, TNIO_LEFT, &left, &errors[0], err));
-    return gram_error(with, &site, TNIO_RIGHT, &right, &errors[1], err);
+    TRY(weigh_open_edge(with, chain, index, &site, 0.5, err));
+    TRY(gram_error(with, &site, TNIO_RIGHT, &right, &errors[1], err));
+    weigh_by_members(with, &site, &left.groups, &right.groups, 0.5);
+    return gram_error(with, &site, TNIO_LEFT, &left, &errors[0], err);
 }
 
 tnio_status weighted_isometry_error(tnio_job *job, const tnio_chain *chain, int64_t index,

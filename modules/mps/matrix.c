@@ -42,6 +42,15 @@ void matrix_copy(const algebra *with, matrix from, matrix to) {
     }
 }
 
+void matrix_scale(const algebra *with, matrix self, double factor) {
+    for (int64_t column = 0; factor != 1 && column < self.columns; column++) {
+        double *numbers = matrix_at(with, self, 0, column);
+        for (int64_t i = 0; i < self.rows * number_width(with); i++) {
+            numbers[i] *= factor;
+        }
+    }
+}
+
 void matrix_weigh(const algebra *with, matrix self, const double *rows, const double *columns) {
     for (int64_t column = 0; column < self.columns; column++) {
         double *numbers = matrix_at(with, self, 0, column);

@@ -41,6 +41,7 @@ tnio_status matrix_new(const algebra *with, int64_t rows, int64_t columns, matri
 void matrix_clear(matrix *self);
 #define SCOPED_MATRIX(name) __attribute__((cleanup(matrix_clear))) matrix name = {0}
 void matrix_copy(const algebra *with, matrix from, matrix to);
+void matrix_scale(const algebra *with, matrix self, double factor);
 /* Multiplies each row and each column by its factor. NULL stands for ones. */
 void matrix_weigh(const algebra *with, matrix self, const double *rows, const double *columns);
 

@@ -75,7 +75,7 @@ tnio_status tnio_mps_isometry_error(const tnio_chain *self, int64_t index, int32
     REQUIRE(side == TNIO_LEFT || side == TNIO_RIGHT, err,
             "the side is TNIO_LEFT or TNIO_RIGHT, not %d", side);
     SCOPED(job, job);
-    TRY(require_plain_charges(self, err));
+    TRY(require_plain_product(self, err));
     TRY(start_job(self, NULL, 0, &job, err));
     return isometry_error(job, self, index, side, error, err);
 }
@@ -86,16 +86,4 @@ tnio_status tnio_mps_canonicalize(const tnio_chain *self, const tnio_options *op
     SCOPED(job, job);
     TRY(start_job(self, options, 2 * chain_size(self), &job, err));
     return schmidt_form(job, self, out, err);
-}
-
-tnio_status tnio_mps_schmidt_values(const tnio_chain *self, const tnio_options *options,
-                                    tnio_value **out, tnio_error **err) {
-    ENTER_OUT(err, out, self);
-    SCOPED(job, job);
-    SCOPED(value, values);
-    TRY(start_job(self, options, 2 * chain_size(self), &job, err));
-    TRY(tnio_value_new(&values, err));
-    TRY(schmidt_values(job, self, values, err));
-    *out = TAKE(values);
-    return TNIO_OK;
 }

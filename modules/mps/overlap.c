@@ -30,7 +30,8 @@ static tnio_status start_square(const algebra *with, const tnio_chain *state, sq
                                 tnio_error **err) {
     static const tnio_capabilities true_form = {
         .struct_size = sizeof true_form, .holds = UINT32_MAX, .needs = TNIO_NEEDS_TRUE_FORM};
-    if (has_wide_bond(state) && has_one_center(state)) {
+    /* The core tests no other forms. */
+    if (has_plain_charges(state) && has_wide_bond(state) && has_one_center(state)) {
         SCOPED(chain, tested);
         TRY(tnio_chain_fit(state, &true_form, NULL, &tested, err));
         out->ignores_noise = has_one_center(tested);

@@ -1,5 +1,7 @@
 #include "modules/mps/site.h"
 
+#include <math.h>
+
 /* A block is copied this many columns at a time, so that a transposition stays in the cache. */
 enum { TILE = 32 };
 
@@ -36,6 +38,20 @@ static int compare_sectors(const void *first, const void *second, void *leg) {
     return order ? order : (a > b) - (a < b);
 }
 
+tnio_status sector_members(const tnio_leg *leg, int64_t sector, double *out, tnio_error **err) {
+    const tnio_symmetry *symmetry = tnio_leg_symmetry(leg);
+    *out = 1;
+    if (!leg || tnio_symmetry_is_abelian(symmetry)) {
+        return TNIO_OK;
+    }
+    TRY(tnio_sector_describe(
+        symmetry, tnio_leg_labels(leg) + sector * tnio_symmetry_width(symmetry), out, NULL, err));
+    return isnormal(*out) && *out > 0
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_UNSUPPORTED, "a sector of %s has the quantum dimension %g",
+                      tnio_symmetry_name(symmetry), *out);
+}
+
 tnio_status bond_of_leg(const tnio_leg *leg, bond *out, tnio_error **err) {
     int64_t count = leg ? tnio_leg_num_sectors(leg) : 1;
     SCOPED_ARRAY(int64_t, sorted);
@@ -58,8 +74,9 @@ tnio_status bond_of_leg(const tnio_leg *leg, bond *out, tnio_error **err) {
         out->groups[group].first_sector = first;
         out->groups[group].dim += leg ? tnio_leg_dims(leg)[i] : 1;
     }
-    for (int64_t i = 1; i < out->num_groups; i++) {
-        out->groups[i].start = out->groups[i - 1].start + out->groups[i - 1].dim;
+    for (int64_t i = 0, start = 0; i < out->num_groups; start += out->groups[i++].dim) {
+        out->groups[i].start = start;
+        TRY(sector_members(leg, out->groups[i].first_sector, &out->groups[i].members, err));
     }
     return TNIO_OK;
 }
@@ -70,21 +87,118 @@ void bond_clear(bond *self) {
     *self = (bond){0};
 }
 
+void weigh_by_members(const algebra *with, slices *site, const bond *left, const bond *right,
+                      double power) {
+    for (int64_t i = 0; i < slices_count(site); i++) {
+        const slice *at = slices_at(site, i);
+        matrix_scale(with, at->numbers,
+                     pow(right->groups[at->right].members / left->groups[at->left].members, power));
+    }
+}
+
+static int64_t sector_of_index(const tnio_leg *leg, int64_t index) {
+    int64_t low = 0;
+    for (int64_t high = tnio_leg_num_sectors(leg); high - low > 1;) {
+        int64_t middle = low + (high - low) / 2;
+        *(tnio_leg_offsets(leg)[middle] <= index ? &low : &high) = middle;
+    }
+    return low;
+}
+
+tnio_status weigh_open_edge(const algebra *with, const tnio_chain *chain, int64_t index,
+                            slices *site, double power, tnio_error **err) {
+    const tnio_leg *edge = tnio_chain_leg(chain, index, TNIO_RIGHT);
+    bool is_open = edge && axes_of_site(chain, index, true).right < 0;
+    for (int64_t i = 0; is_open && i < slices_count(site); i++) {
+        const slice *at = slices_at(site, i);
+        double members = 1;
+        TRY(sector_members(edge, sector_of_index(edge, at->state % tnio_leg_dim(edge)), &members,
+                           err));
+        matrix_scale(with, at->numbers, pow(members, power));
+    }
+    return TNIO_OK;
+}
+
 /* Where the blocks of a tensor lie in its slices. */
 typedef struct placement {
     const tnio_tensor *tensor;
     const site_axes *axes;
     bond left, right;
+    int64_t *first_states; /* of each block's outcome. NULL stands for zeros */
 } placement;
 
 static void placement_clear(placement *self) {
     bond_clear(&self->left);
     bond_clear(&self->right);
+    free(self->first_states);
 }
 
 #define SCOPED_PLACEMENT(name, tensor_, axes_)                                                     \
     __attribute__((cleanup(placement_clear)))                                                      \
     placement name = {.tensor = (tensor_), .axes = (axes_)}
+
+/* The outcomes of fusing a sector of each out leg. */
+static tnio_status fuse_out_legs(const tnio_tensor *tensor, const int64_t *axes, const int64_t *key,
+                                 int64_t **rows, int64_t *count, tnio_error **err) {
+    const tnio_symmetry *symmetry = tnio_tensor_symmetry(tensor);
+    int64_t width = tnio_symmetry_width(symmetry);
+    int64_t labels[2][TNIO_MAX_LABEL_WIDTH];
+    for (int i = 0; i < 2; i++) {
+        const tnio_leg *leg = tnio_tensor_leg(tensor, axes[i]);
+        memcpy(labels[i], tnio_leg_labels(leg) + key[axes[i]] * width,
+               (size_t)width * sizeof(int64_t));
+        if (tnio_leg_is_dual(leg)) {
+            TRY(tnio_sector_dual(symmetry, labels[i], labels[i], err));
+        }
+    }
+    return tnio_sector_fuse(symmetry, labels[0], labels[1], rows, count, err);
+}
+
+/* `states` is the dimension of the open legs. */
+static tnio_status number_outcomes(placement *self, int64_t states, tnio_error **err) {
+    const tnio_tensor *tensor = self->tensor;
+    const tnio_symmetry *symmetry = tnio_tensor_symmetry(tensor);
+    int64_t width = tnio_symmetry_width(symmetry);
+    int64_t outs[MAX_LEGS];
+    int64_t num_outs = 0;
+    for (int64_t axis = 0; axis < tnio_tensor_rank(tensor); axis++) {
+        if (tnio_leg_direction(tnio_tensor_leg(tensor, axis)) == TNIO_OUT) {
+            outs[num_outs++] = axis;
+        }
+    }
+    if (num_outs > 2 || tnio_tensor_rank(tensor) - num_outs > 1) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "its fusion trees are not those of a state's site");
+    }
+    if (num_outs < 2) {
+        return TNIO_OK;
+    }
+    int64_t coupled = tnio_tensor_key_part(tensor, TNIO_KEY_COUPLED, NULL);
+    int64_t copy = tnio_tensor_key_part(tensor, TNIO_KEY_OUT_MULTIPLICITIES, NULL);
+    SCOPED_ARRAY(int64_t, rows);
+    int64_t count = 0;
+    const int64_t *fused = NULL;
+    TRY_ALLOCATE(self->first_states, tnio_tensor_num_blocks(tensor), err);
+    for (int64_t block = 0; block < tnio_tensor_num_blocks(tensor); block++) {
+        const int64_t *key = tnio_tensor_keys(tensor) + block * tnio_tensor_key_width(tensor);
+        if (!fused || key[outs[0]] != fused[outs[0]] || key[outs[1]] != fused[outs[1]]) {
+            free(TAKE(rows));
+            TRY(fuse_out_legs(tensor, outs, key, &rows, &count, err));
+            fused = key;
+        }
+        int64_t end = key[copy] + 1;
+        bool fits = true;
+        for (const int64_t *row = rows; row < rows + count * (width + 1) &&
+                                        tnio_sector_compare(symmetry, row, key + coupled) < 0;
+             row += width + 1) {
+            fits &= checked_add(end, row[width], &end);
+        }
+        if (!fits || !checked_mul(end, states, &end)) {
+            return FAIL(err, TNIO_ERR_OVERFLOW, "the number of its states overflows 64 bits");
+        }
+        self->first_states[block] = end - states;
+    }
+    return TNIO_OK;
+}
 
 static tnio_status placement_start(placement *self, tnio_error **err) {
     TRY(tnio_tensor_check_plugins(self->tensor, err));
@@ -97,14 +211,16 @@ static tnio_status placement_start(placement *self, tnio_error **err) {
             return FAIL(err, TNIO_ERR_OVERFLOW, "the number of its states overflows 64 bits");
         }
     }
-    return TNIO_OK;
+    return tnio_symmetry_is_abelian(tnio_tensor_symmetry(self->tensor))
+               ? TNIO_OK
+               : number_outcomes(self, states, err);
 }
 
 /* One block. Steps are in numbers. */
 typedef struct block_place {
     const int64_t *key;
     int64_t shape[MAX_LEGS], steps[MAX_LEGS];
-    int64_t offset, count, num_states;
+    int64_t offset, count, first_state, num_states;
     bond_sector left, right;
     int64_t rows, columns, row_step, column_step;
 } block_place;
@@ -126,13 +242,14 @@ static void place_block(const placement *self, int64_t block, block_place *out) 
     out->columns = right < 0 ? 1 : out->shape[right];
     out->row_step = left < 0 ? 0 : out->steps[left];
     out->column_step = right < 0 ? 0 : out->steps[right];
+    out->first_state = self->first_states ? self->first_states[block] : 0;
     out->num_states = out->count / (out->rows * out->columns);
 }
 
 /* The site's number for a block's state `own`, and where that state starts in the block. */
 static int64_t place_state(const placement *self, const block_place *block, int64_t own,
                            int64_t *start) {
-    int64_t state = 0;
+    int64_t state = block->first_state;
     *start = 0;
     for (int64_t i = self->axes->num_open - 1, step = 1; i >= 0; i--) {
         int64_t axis = self->axes->open[i];

@@ -1,5 +1,9 @@
 /* A site as matrices: one for each charge on its left bond and each state of its open legs. Charge
- * conservation then fixes the charge on its right bond. */
+ * conservation then fixes the charge on its right bond.
+ *
+ * In a non-Abelian site the two out legs fuse in several ways, and each way is a state of its own:
+ * the open legs' index, plus their dimension times the outcome's number. Outcomes are numbered as
+ * tnio_sector_fuse lists them, each as often as its multiplicity, so all chains agree on them. */
 #pragma once
 
 #include "modules/mps/matrix.h"
@@ -26,7 +30,8 @@ typedef struct bond_sector {
 
 typedef struct bond_group {
     int64_t first_sector, dim;
-    int64_t start; /* the sum of the dims of the groups before it */
+    int64_t start;  /* the sum of the dims of the groups before it */
+    double members; /* the quantum dimension of its label */
 } bond_group;
 
 /* A leg's sectors, with those of one label joined to a group. Groups are numbered as they first
@@ -41,7 +46,18 @@ tnio_status bond_of_leg(const tnio_leg *leg, bond *out, tnio_error **err);
 void bond_clear(bond *self);
 #define SCOPED_BOND(name) __attribute__((cleanup(bond_clear))) bond name = {0}
 
-/* Both take slices in the order of slices_sort. */
+/* The quantum dimension of a leg's sector. It is 1 for a missing leg. */
+tnio_status sector_members(const tnio_leg *leg, int64_t sector, double *out, tnio_error **err);
+/* Multiplies each slice by (the right group's members / the left one's)^power. With the power 1/2,
+ * a right isometry gets orthonormal rows. */
+void weigh_by_members(const algebra *with, slices *site, const bond *left, const bond *right,
+                      double power);
+/* The same for the right edge of a chain, if site `index` has it as its last open leg. */
+tnio_status weigh_open_edge(const algebra *with, const tnio_chain *chain, int64_t index,
+                            slices *site, double power, tnio_error **err);
+
+/* Both take slices in the order of slices_sort, which hold the numbers as they are stored. A
+ * non-Abelian tensor has at most two out legs and one in leg. */
 tnio_status site_read(const algebra *with, const tnio_tensor *tensor, const site_axes *axes,
                       slices *out, tnio_error **err);
 /* A row-major tensor with every allowed block. */

@@ -28,16 +28,72 @@ tnio_status put_magnitude(tnio_value *map, const char *key, scaled self, tnio_er
                            : tnio_value_set_float(power, scaled_log10(self), err);
 }
 
-tnio_status require_plain_charges(const tnio_chain *chain, tnio_error **err) {
+bool has_plain_charges(const tnio_chain *chain) {
     const tnio_symmetry *symmetry = tnio_chain_symmetry(chain);
+    return tnio_symmetry_is_abelian(symmetry) && !tnio_symmetry_is_fermionic(symmetry);
+}
+
+static tnio_status check_plugins(const tnio_chain *chain, tnio_error **err) {
     for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
         TRY(tnio_tensor_check_plugins(tnio_chain_site(chain, i), err));
     }
-    return tnio_symmetry_is_abelian(symmetry) && !tnio_symmetry_is_fermionic(symmetry)
+    return TNIO_OK;
+}
+
+static tnio_status refuse_for_symmetry(const tnio_chain *chain, const char *fault,
+                                       tnio_error **err) {
+    const tnio_symmetry *symmetry = tnio_chain_symmetry(chain);
+    return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s, and its symmetry %s is %s", fault,
+                tnio_symmetry_name(symmetry),
+                tnio_symmetry_is_fermionic(symmetry) ? "fermionic" : "not Abelian");
+}
+
+tnio_status require_plain_charges(const tnio_chain *chain, tnio_error **err) {
+    TRY(check_plugins(chain, err));
+    return has_plain_charges(chain)
                ? TNIO_OK
-               : FAIL(err, TNIO_ERR_UNSUPPORTED, "its symmetry %s is %s",
-                      tnio_symmetry_name(symmetry),
-                      tnio_symmetry_is_abelian(symmetry) ? "fermionic" : "not Abelian");
+               : refuse_for_symmetry(chain, "it has matrices on its bonds", err);
+}
+
+static tnio_status check_site_shape(const tnio_chain *chain, int64_t index, tnio_error **err) {
+    const tnio_symmetry *symmetry = tnio_chain_symmetry(chain);
+    const tnio_tensor *site = tnio_chain_site(chain, index);
+    const int32_t *roles = tnio_chain_roles(chain, index);
+    int64_t unit[TNIO_MAX_LABEL_WIDTH];
+    TRY(tnio_sector_unit(symmetry, unit, err));
+    const char *fault = NULL;
+    for (int64_t axis = 0; !fault && axis < tnio_tensor_rank(site); axis++) {
+        const tnio_leg *leg = tnio_tensor_leg(site, axis);
+        bool is_in = tnio_leg_direction(leg) == TNIO_IN;
+        if (roles[axis] == TNIO_EXTRA) {
+            fault = "it has an extra leg";
+        } else if (axis > 0 && roles[axis] < roles[axis - 1]) {
+            fault = "its legs are not in the order (left, physical, right)";
+        } else if (is_in != (roles[axis] == TNIO_RIGHT)) {
+            fault = "the directions of its legs are not (out, out, in)";
+        } else if (roles[axis] == TNIO_PHYSICAL && tnio_leg_is_dual(leg) &&
+                   tnio_symmetry_is_fermionic(symmetry)) {
+            fault = "its physical leg is dual";
+        }
+    }
+    if (!fault && tnio_sector_compare(symmetry, tnio_tensor_flux(site), unit) != 0) {
+        fault = "it has a flux";
+    }
+    return fault ? refuse_for_symmetry(chain, fault, err) : TNIO_OK;
+}
+
+tnio_status require_plain_product(const tnio_chain *chain, tnio_error **err) {
+    TRY(check_plugins(chain, err));
+    if (has_plain_charges(chain)) {
+        return TNIO_OK;
+    }
+    if (tnio_chain_kind(chain) != TNIO_MPS) {
+        return refuse_for_symmetry(chain, "it is an MPO", err);
+    }
+    for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
+        TRY_AT(check_site_shape(chain, i, err), err, "site %" PRId64, i);
+    }
+    return TNIO_OK;
 }
 
 bool is_complex_chain(const tnio_chain *chain) {
@@ -89,7 +145,7 @@ tnio_status require_state(const tnio_chain *chain, tnio_error **err) {
             return FAIL(err, TNIO_ERR_UNSUPPORTED, "site %" PRId64 " has no physical leg", i);
         }
     }
-    TRY(require_plain_charges(chain, err));
+    TRY(require_plain_product(chain, err));
     return tnio_chain_check_bonds(chain, err);
 }
 
@@ -108,5 +164,10 @@ tnio_status read_scaled_site(const algebra *with, const tnio_chain *state, int64
     const tnio_tensor *tensor = tnio_chain_site(state, index);
     TRY(site_read(with, tensor, axes ? axes : &stored, out, err));
     TRY_AT(slices_rescale(with, out, exponent, err), err, "site %" PRId64, index);
+    if (!tnio_symmetry_is_abelian(tnio_chain_symmetry(state))) {
+        /* Only rescaled numbers are sure to have room for the factor. */
+        TRY(weigh_open_edge(with, state, index, out, 0.5, err));
+        TRY(slices_rescale(with, out, exponent, err));
+    }
     return tnio_job_advance(with->job, tnio_tensor_size(tensor), err);
 }

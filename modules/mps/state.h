@@ -16,8 +16,12 @@ bool scaled_fits(scaled self);
  * null if it is zero. */
 tnio_status put_magnitude(tnio_value *map, const char *key, scaled self, tnio_error **err);
 
-/* Refuses a symmetry that is fermionic or not Abelian. */
+/* Whether its symmetry is Abelian and bosonic, so that its blocks are parts of full arrays. */
+bool has_plain_charges(const tnio_chain *chain);
+/* Refuses any other symmetry, for a chain with matrices on its bonds. */
 tnio_status require_plain_charges(const tnio_chain *chain, tnio_error **err);
+/* Refuses the sites that could only be contracted with F and R symbols, or with fermionic signs. */
+tnio_status require_plain_product(const tnio_chain *chain, tnio_error **err);
 /* Whether a site, weight or the prefactor is complex. */
 bool is_complex_chain(const tnio_chain *chain);
 /* The bytes of its sites, by which progress is counted. */
@@ -27,12 +31,12 @@ double chain_tolerance(const tnio_chain *chain);
 /* The same, or what truncation does to stored Schmidt values, if that is more. */
 double weights_tolerance(const tnio_chain *chain);
 
-/* Refuses all but a finite MPS with plain charges whose bonds agree. */
+/* Refuses all but a finite MPS that is the plain product of its sites, and whose bonds agree. */
 tnio_status require_state(const tnio_chain *chain, tnio_error **err);
 /* The same, and gives the state with its weights inside its sites. Its prefactor may differ. */
 tnio_status plain_state(const tnio_chain *chain, tnio_chain **out, tnio_error **err);
 /* Reads a site of a plain state, and rescales it into `*exponent`. `axes` have open edges; NULL
- * stands for the stored order. */
+ * stands for the stored order. The right edge counts with all its members. */
 tnio_status read_scaled_site(const algebra *with, const tnio_chain *state, int64_t index,
                              const site_axes *axes, slices *out, int64_t *exponent,
                              tnio_error **err);
@@ -88,7 +92,8 @@ typedef struct weights_report {
 tnio_status check_weights(tnio_job *job, const tnio_chain *chain, weights_report *out,
                           tnio_error **err);
 
-/* Smaller Schmidt values are rounding noise, and their indices are dropped. */
+/* Smaller Schmidt values are rounding noise, and their indices are dropped. A multiplet's value
+ * counts times the root of its dimension. */
 #define SMALLEST_SCHMIDT_VALUE 1e-14
 /* For these two, `values` has a real column for each group of a bond that keeps any. The new leg
  * counts the charges that `old` did, so its site keeps its flux. */
@@ -96,11 +101,18 @@ tnio_status schmidt_leg(const tnio_leg *old, int32_t direction, const slices *va
                         tnio_leg **out, tnio_error **err);
 tnio_status set_schmidt_values(tnio_chain *chain, int64_t index, const slices *values,
                                tnio_error **err);
-/* As tnio_mps_canonicalize and _schmidt_values. Both report twice chain_size as progress. */
+/* As tnio_mps_canonicalize. This and the next report twice chain_size as progress. */
 tnio_status schmidt_form(tnio_job *job, const tnio_chain *chain, tnio_chain **out,
                          tnio_error **err);
-tnio_status schmidt_values(tnio_job *job, const tnio_chain *chain, tnio_value *out,
-                           tnio_error **err);
+
+/* The Schmidt value of each member of one multiplet. */
+typedef struct multiplet {
+    int64_t bond;
+    int64_t sector; /* of the left leg of the site after the bond */
+    double members, value;
+} multiplet;
+/* Appends those of all inner bonds, bond by bond. */
+tnio_status list_multiplets(tnio_job *job, const tnio_chain *chain, buffer *out, tnio_error **err);
 
 /* As tnio_mps_overlap, and as tnio_mps_check for one object. */
 tnio_status report_overlap(tnio_job *job, const tnio_chain *a, const tnio_chain *b, tnio_value *out,

@@ -42,7 +42,7 @@ static tnio_status check_infinite(tnio_job *job, tnio_job *quiet, const tnio_cha
                     "it is infinite, with a complex prefactor or unusual powers of its weights");
     }
     weights_report weights = {0};
-    TRY(require_plain_charges(chain, err));
+    TRY(require_plain_product(chain, err));
     if (has_weight_vectors(chain)) {
         TRY(check_weights(quiet, chain, &weights, err));
     }
@@ -122,6 +122,7 @@ static tnio_status apply(tnio_job *job, tnio_chain *chain, tnio_chain **out, tni
 }
 
 const tnio_step schmidt_form_step = {.struct_size = sizeof schmidt_form_step,
+                                     .flags = TNIO_STEP_TAKES_MULTIPLETS,
                                      .interface = TNIO_STEP_INTERFACE,
                                      .id = "tnio.schmidt_form",
                                      .summary = "gives a state true Schmidt values on its bonds",

@@ -253,19 +253,11 @@ static void extra_legs_and_wide_edges_stay_open(void **state) {
 
 static void what_is_no_plain_state_is_refused(void **state) {
     (void)state;
-    static const struct {
-        sample spec;
-        const char *reason;
-    } cases[] = {{{.kind = TNIO_MPO}, "it is an MPO"},
-                 {{.kind = TNIO_MPS, .symmetry = "SU2"}, "SU2 is not Abelian"},
-                 {{.kind = TNIO_MPS, .symmetry = "fZ2"}, "fZ2 is fermionic"}};
     SCOPED(value, values);
-    for (int64_t i = 0; i < COUNT_OF(cases); i++) {
-        SCOPED(chain, chain);
-        chain = sample_chain(cases[i].spec);
-        FAILS(tnio_mps_schmidt_values(chain, NULL, &values, &error), TNIO_ERR_UNSUPPORTED,
-              cases[i].reason);
-    }
+    SCOPED(chain, mpo);
+    mpo = sample_chain((sample){.kind = TNIO_MPO});
+    FAILS(tnio_mps_schmidt_values(mpo, NULL, &values, &error), TNIO_ERR_UNSUPPORTED,
+          "it is an MPO");
     SCOPED(chain, chain);
     chain = product_state(2, 1, NAN);
     FAILS(tnio_mps_schmidt_values(chain, NULL, &values, &error), TNIO_ERR_UNSUPPORTED,

@@ -141,15 +141,16 @@ static void broken_bonds_and_numbers_fail(void **state) {
 
 static void what_cannot_be_checked_is_named(void **state) {
     (void)state;
-    static const char *const cases[][2] = {{"SU2", "SU2 is not Abelian"},
-                                           {"fZ2", "fZ2 is fermionic"}};
+    static const char *const cases[][2] = {
+        {"SU2", "it is an MPO, and its symmetry SU2 is not Abelian"},
+        {"fZ2", "it is an MPO, and its symmetry fZ2 is fermionic"}};
     for (int64_t i = 0; i < COUNT_OF(cases); i++) {
         SCOPED(chain, chain);
-        chain = sample_chain((sample){.kind = TNIO_MPS, .symmetry = cases[i][0]});
+        chain = sample_chain((sample){.kind = TNIO_MPO, .symmetry = cases[i][0]});
         OK(tnio_chain_set_form(chain, TNIO_FORM_LEFT, 0, 0, &error));
-        expect(chain, "form skipped, norm skipped", cases[i][1]);
+        expect(chain, "form skipped", cases[i][1]);
         numbers_of(tnio_chain_site(chain, 2))[0] = NAN;
-        expect(chain, "numbers failed, form skipped, norm skipped", "site 2 holds");
+        expect(chain, "numbers failed, form skipped", "site 2 holds");
     }
     SCOPED(chain, infinite);
     SCOPED(tensor, site);

@@ -74,17 +74,16 @@ static void hundreds_of_sectors_get_a_short_legend(void **state) {
     }
 }
 
-static void other_symmetries_have_bars_and_a_reason(void **state) {
+static void other_symmetries_have_bars_and_an_entropy(void **state) {
     (void)state;
-    static const char *const cases[][2] = {{"SU2", "non-Abelian"}, {"fZ2", "fZ2"}};
-    for (int64_t i = 0; i < COUNT_OF(cases); i++) {
+    static const char *const symmetries[] = {"SU2", "fZ2"};
+    for (int64_t i = 0; i < COUNT_OF(symmetries); i++) {
         SCOPED(chain, chain);
         SCOPED_ARRAY(char, svg);
-        chain = sample_chain((sample){.symmetry = cases[i][0], .kind = TNIO_MPS});
+        chain = sample_chain((sample){.symmetry = symmetries[i], .kind = TNIO_MPS});
         OK(tnio_plot_chain(chain, NULL, NULL, &svg, &error));
         assert_contains(svg, "bond 3, sector ");
-        assert_contains(svg, ">No entanglement entropy: ");
-        assert_contains(strstr(svg, ">No entanglement entropy: "), cases[i][1]);
+        assert_contains(svg, "bond 3, entropy: ");
     }
 }
 
@@ -151,7 +150,7 @@ static void ticks_are_round(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {TEST(an_infinite_chain_has_the_entropy_of_its_weights),
                                        TEST(hundreds_of_sectors_get_a_short_legend),
-                                       TEST(other_symmetries_have_bars_and_a_reason),
+                                       TEST(other_symmetries_have_bars_and_an_entropy),
                                        TEST(absent_fusion_trees_keep_their_place),
                                        TEST(a_cancelled_call_leaves_nothing),
                                        TEST(a_decimal_comma_changes_nothing),
