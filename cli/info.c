@@ -21,6 +21,26 @@ static void append_sectors(const tnio_value *leg, buffer *out) {
     }
 }
 
+typedef struct count_text {
+    char text[32];
+} count_text;
+
+/* A sum of quantum dimensions, which need not be whole. It is null past the range of a double. */
+static count_text format_states(const tnio_value *dim) {
+    count_text out = {"too many"};
+    if (tnio_value_type(dim) != TNIO_NULL) {
+        (void)snprintf(out.text, sizeof out.text, "%.*g", tnio_value_type(dim) == TNIO_INT ? 16 : 6,
+                       tnio_value_float(dim));
+    }
+    return out;
+}
+
+/* Such as "3 multiplets (8 states)". */
+static void append_multiplets(int64_t count, const tnio_value *states, buffer *out) {
+    buffer_printf(out, "%" PRId64 " multiplet%s (%s state%s)", count, plural(count),
+                  format_states(states).text, tnio_value_float(states) == 1 ? "" : "s");
+}
+
 static tnio_status print_attributes(const tnio_value *owner, tnio_error **err) {
     const tnio_value *attributes = tnio_value_get(owner, "attributes");
     int64_t count = tnio_value_count(attributes);
@@ -109,7 +129,12 @@ static tnio_status print_tensor(const tnio_value *object, bool has_charges, tnio
         SCOPED_BUFFER(line);
         SCOPED_ARRAY(char, name);
         TRY(tnio_value_print(tnio_value_get(leg, "name"), TNIO_JSON, &name, err));
-        buffer_printf(&line, "  leg %-8" PRId64 " dim %" PRId64, axis, int_member(leg, "dim"));
+        buffer_printf(&line, "  leg %-8" PRId64 " ", axis);
+        if (tnio_value_get(leg, "dense_dim")) {
+            append_multiplets(int_member(leg, "dim"), tnio_value_get(leg, "dense_dim"), &line);
+        } else {
+            buffer_printf(&line, "dim %" PRId64, int_member(leg, "dim"));
+        }
         if (strcmp(text_member(leg, "direction"), "none") != 0) {
             buffer_printf(&line, ", %s%s", text_member(leg, "direction"),
                           int_member(leg, "dual") ? ", dual" : "");
@@ -163,7 +188,10 @@ static void print_form(const tnio_value *object) {
 static void print_legs(const tnio_value *legs, const char *heading, int64_t start,
                        bool has_charges) {
     int64_t count = tnio_value_count(legs);
-    if (count > 0) {
+    bool has_multiplets = tnio_value_get(tnio_value_at(legs, 0), "dense_dim") != NULL;
+    if (has_multiplets) {
+        print_line("  %-18s %10s %8s  sector:multiplets", heading, "multiplets", "states");
+    } else if (count > 0) {
         print_line("  %-18s %7s%s", heading, "dim", has_charges ? "  sector:dim" : "");
     }
     for (int64_t first = 0, last = 0, rows = 0; first < count; first = ++last) {
@@ -179,12 +207,15 @@ static void print_legs(const tnio_value *legs, const char *heading, int64_t star
         SCOPED_BUFFER(sectors);
         buffer_printf(&range, last > first ? "%" PRId64 " to %" PRId64 : "%" PRId64, start + first,
                       start + last);
+        if (has_multiplets) {
+            buffer_printf(&sectors, " %8s", format_states(tnio_value_get(leg, "dense_dim")).text);
+        }
         if (has_charges) {
             append_sectors(leg, &sectors);
         }
         append_basis(leg, &sectors);
-        print_line("    %-16s %7" PRId64 "%s", buffer_text(&range), int_member(leg, "dim"),
-                   buffer_text(&sectors));
+        print_line("    %-16s %*" PRId64 "%s", buffer_text(&range), has_multiplets ? 10 : 7,
+                   int_member(leg, "dim"), buffer_text(&sectors));
     }
 }
 
@@ -194,6 +225,9 @@ static void print_chain(const tnio_value *object, bool has_charges) {
     if (text_member(object, "total_charge")) {
         print_line("  total charge %s%s", text_member(object, "total_charge"),
                    strcmp(text_member(object, "boundary"), "finite") == 0 ? "" : " per unit cell");
+    }
+    if (text_member(object, "total_sector")) {
+        print_line("  total sector %s", text_member(object, "total_sector"));
     }
     print_form(object);
     if (int_member(object, "sites_with_extra_legs")) {
@@ -219,9 +253,20 @@ static tnio_status append_title(const tnio_value *object, buffer *out, tnio_erro
     for (int64_t i = 0; i < tnio_value_count(dims); i++) {
         largest = max_i64(largest, tnio_value_int(tnio_value_at(dims, i)));
     }
-    buffer_printf(out, "%s %s of %" PRId64 " site%s, bond dimension up to %" PRId64,
+    buffer_printf(out, "%s %s of %" PRId64 " site%s, bond dimension up to ",
                   text_member(object, "boundary"), same_text(kind, "mps") ? "MPS" : "MPO", sites,
-                  plural(sites), largest);
+                  plural(sites));
+    const tnio_value *states = NULL;
+    dims = tnio_value_get(object, "dense_bond_dims");
+    for (int64_t i = 0; i < tnio_value_count(dims); i++) {
+        const tnio_value *next = tnio_value_at(dims, i);
+        states = !states || tnio_value_float(next) > tnio_value_float(states) ? next : states;
+    }
+    if (states) {
+        append_multiplets(largest, states, out);
+    } else {
+        buffer_append_integer(out, largest);
+    }
     return TNIO_OK;
 }
 

@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "cli/cli.h"
 
 static tnio_status set_label(tnio_value *out, const tnio_symmetry *symmetry, const int64_t *label,
@@ -13,11 +15,36 @@ static void put_attributes(tnio_value *out, const tnio_value *attributes, tnio_e
     }
 }
 
-/* A NULL leg is the missing bond of dimension 1. */
-static tnio_status summarise_sectors(const tnio_leg *leg, tnio_value *out, tnio_error **err) {
+/* Whether sectors are multiplets, and their plugin is there to tell their dimensions. */
+static bool has_multiplets(const tnio_symmetry *symmetry) {
+    int64_t unit[TNIO_MAX_LABEL_WIDTH];
+    return !tnio_symmetry_is_abelian(symmetry) && tnio_sector_unit(symmetry, unit, NULL) == TNIO_OK;
+}
+
+/* The sum of a leg's quantum dimensions: an integer if it is whole, and null if it overflows. */
+static tnio_status set_dense_dim(tnio_value *out, const tnio_leg *leg, tnio_error **err) {
     const tnio_symmetry *symmetry = tnio_leg_symmetry(leg);
+    double sum = !leg;
+    for (int64_t i = 0; i < tnio_leg_num_sectors(leg); i++) {
+        double members = 1;
+        TRY(tnio_sector_describe(symmetry, tnio_leg_labels(leg) + i * tnio_symmetry_width(symmetry),
+                                 &members, NULL, err));
+        sum += members * (double)tnio_leg_dims(leg)[i];
+    }
+    return !isfinite(sum) ? tnio_value_set_null(out, err)
+           : fabs(sum) < 0x1p53 && fabs(sum - round(sum)) < 1e-9
+               ? tnio_value_set_int(out, llround(sum), err)
+               : tnio_value_set_float(out, sum, err);
+}
+
+/* A NULL leg is the missing bond of dimension 1. */
+static tnio_status summarise_sectors(const tnio_symmetry *symmetry, const tnio_leg *leg,
+                                     tnio_value *out, tnio_error **err) {
     int64_t width = tnio_symmetry_width(symmetry);
     put_int(out, "dim", leg ? tnio_leg_dim(leg) : 1, err);
+    if (has_multiplets(symmetry)) {
+        TRY(set_dense_dim(tnio_value_put(out, "dense_dim", err), leg, err));
+    }
     tnio_value *labels = put_list(out, "sectors", err);
     for (int64_t i = 0; i < tnio_leg_num_sectors(leg); i++) {
         TRY(set_label(tnio_value_push(labels, err), symmetry, tnio_leg_labels(leg) + i * width,
@@ -78,7 +105,7 @@ static tnio_status summarise_tensor(const tnio_tensor *tensor, tnio_value *out, 
         put_copy(entry, "name", tnio_leg_name(leg), err);
         put_text(entry, "direction", directions[tnio_leg_direction(leg)], err);
         put_bool(entry, "dual", tnio_leg_is_dual(leg), err);
-        TRY(summarise_sectors(leg, entry, err));
+        TRY(summarise_sectors(tnio_tensor_symmetry(tensor), leg, entry, err));
         if (tnio_leg_basis(leg)) {
             TRY(tnio_basis_describe(tnio_leg_basis(leg), tnio_value_put(entry, "basis", err), err));
         }
@@ -130,7 +157,7 @@ static tnio_status summarise_legs(const tnio_chain *chain, int32_t role, int64_t
         tnio_value *entry = tnio_value_push(list, err);
         SCOPED(basis, basis);
         int32_t certainty = 0;
-        TRY(summarise_sectors(leg, entry, err));
+        TRY(summarise_sectors(tnio_chain_symmetry(chain), leg, entry, err));
         if (leg && role == TNIO_PHYSICAL) {
             TRY(tnio_leg_find_basis(leg, NULL, 0, &certainty, &basis, err));
         }
@@ -139,6 +166,59 @@ static tnio_status summarise_legs(const tnio_chain *chain, int32_t role, int64_t
         }
     }
     return tnio_error_status(*err);
+}
+
+static tnio_status list_dense_dims(const char *legs_key, const char *key, tnio_value *out,
+                                   tnio_error **err) {
+    tnio_value *list = put_list(out, key, err);
+    const tnio_value *legs = tnio_value_get(out, legs_key);
+    for (int64_t i = 0; i < tnio_value_count(legs); i++) {
+        tnio_value_set_copy(tnio_value_push(list, err),
+                            tnio_value_get(tnio_value_at(legs, i), "dense_dim"), err);
+    }
+    return tnio_error_status(*err);
+}
+
+/* What the physical legs of a finite state fuse to, if its edges leave one sector. */
+static tnio_status put_total_sector(const tnio_chain *chain, tnio_value *out, tnio_error **err) {
+    const tnio_symmetry *symmetry = tnio_chain_symmetry(chain);
+    int64_t width = tnio_symmetry_width(symmetry);
+    int64_t labels[2][TNIO_MAX_LABEL_WIDTH];
+    int64_t unit[TNIO_MAX_LABEL_WIDTH];
+    TRY(tnio_sector_unit(symmetry, unit, err));
+    bool is_inverted = true;
+    for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
+        is_inverted &= tnio_leg_sign(tnio_chain_leg(chain, i, TNIO_PHYSICAL)) < 0;
+    }
+    for (int side = 0; side < 2; side++) {
+        const tnio_leg *edge =
+            side ? tnio_chain_leg(chain, tnio_chain_num_sites(chain) - 1, TNIO_RIGHT)
+                 : tnio_chain_leg(chain, 0, TNIO_LEFT);
+        if (edge && tnio_leg_dim(edge) != 1) {
+            return TNIO_OK;
+        }
+        memcpy(labels[side], edge ? tnio_leg_labels(edge) : unit, (size_t)width * sizeof(int64_t));
+        if ((tnio_leg_sign(edge) < 0) == is_inverted) {
+            TRY(tnio_sector_dual(symmetry, labels[side], labels[side], err));
+        }
+    }
+    /* Kind by kind, since a fusion can take long. */
+    for (int64_t i = 0, at = 0; i < tnio_symmetry_num_kinds(symmetry); i++) {
+        const tnio_symmetry *kind = tnio_symmetry_kind(symmetry, i);
+        int64_t *total = labels[0] + at;
+        const int64_t *right = labels[1] + at;
+        if (tnio_symmetry_is_abelian(kind)) {
+            if (tnio_sector_add(kind, total, right, total, NULL) != TNIO_OK) {
+                return TNIO_OK;
+            }
+        } else if (tnio_sector_compare(kind, total, unit + at) == 0) {
+            memcpy(total, right, (size_t)tnio_symmetry_width(kind) * sizeof(int64_t));
+        } else if (tnio_sector_compare(kind, right, unit + at) != 0) {
+            return TNIO_OK;
+        }
+        at += tnio_symmetry_width(kind);
+    }
+    return set_label(tnio_value_put(out, "total_sector", err), symmetry, labels[0], err);
 }
 
 static tnio_status summarise_sites(const tnio_chain *chain, tnio_value *out, tnio_error **err) {
@@ -186,6 +266,14 @@ static tnio_status summarise_chain(const tnio_chain *chain, tnio_value *out, tni
     }
     TRY(summarise_legs(chain, TNIO_RIGHT, sites - finite, "bond_dims", "bonds", out, err));
     TRY(summarise_legs(chain, TNIO_PHYSICAL, sites, "phys_dims", "physical", out, err));
+    if (has_multiplets(tnio_chain_symmetry(chain))) {
+        TRY(list_dense_dims("bonds", "dense_bond_dims", out, err));
+        TRY(list_dense_dims("physical", "dense_phys_dims", out, err));
+        if (sites > 0 && finite && tnio_chain_kind(chain) == TNIO_MPS &&
+            tnio_chain_check_bonds(chain, NULL) == TNIO_OK) {
+            TRY(put_total_sector(chain, out, err));
+        }
+    }
     put_attributes(out, tnio_chain_attributes(chain), err);
     return tnio_error_status(*err);
 }

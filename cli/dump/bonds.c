@@ -69,6 +69,11 @@ tnio_status dump_bonds(const invocation *call, dump_style style, const tnio_docu
     if (!is_finite) {
         TRY(check_stored_weights(call, state, err));
     }
+    if (style != AS_JSON && (call->flags & FLAG_SCHMIDT) && count > 0 &&
+        tnio_value_count(tnio_value_get(tnio_value_at(bonds, 0), "schmidt_values")) == 0) {
+        return FAIL(err, TNIO_ERR_LIMIT,
+                    "its multiplets have too many members to list; --json gives each once");
+    }
     clear_progress();
     tnio_value_new(&report, err);
     put_text(report, "path", tnio_document_path(state, 0), err);
@@ -86,6 +91,7 @@ tnio_status dump_bonds(const invocation *call, dump_style style, const tnio_docu
         tnio_value *entry = tnio_value_at(bonds, i - 1);
         if (!(call->flags & FLAG_SCHMIDT)) {
             tnio_value_remove(entry, "schmidt_values");
+            tnio_value_remove(entry, "multiplets");
         }
         if (style == AS_JSON) {
             TRY(tnio_value_set_copy(tnio_value_push(chosen, err), entry, err));

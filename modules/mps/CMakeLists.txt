@@ -4,7 +4,7 @@ add_library(tnio_mps_algorithms STATIC canonical.c centers.c contract.c gram.c l
 target_link_libraries(tnio_mps_algorithms PUBLIC tnio tnio_support m)
 
 tnio_add_library(tnio_mps DESCRIPTION "Overlaps and canonical forms of matrix product states"
-  SOURCES bases.c check.c entanglement.c match.c mps.c overlap.c
+  SOURCES bases.c check.c entanglement.c match.c mps.c overlap.c reduced.c restrict.c
   LIBRARIES tnio_mps_algorithms)
 
 pkg_check_modules(LINEAR_ALGEBRA IMPORTED_TARGET openblas lapacke)

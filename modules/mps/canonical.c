@@ -300,7 +300,8 @@ tnio_status list_multiplets(tnio_job *job, const tnio_chain *chain, buffer *out,
             const slice *column = slices_at(&self.values[i], k);
             bond_group group = left.groups[column->left];
             for (int64_t row = 0; row < column->numbers.rows; row++) {
-                multiplet next = {i, group.first_sector, group.members, column->numbers.data[row]};
+                bond_multiplet next = {i, group.first_sector, group.members,
+                                       column->numbers.data[row]};
                 buffer_append(out, &next, sizeof next);
             }
         }
@@ -445,10 +446,10 @@ tnio_status schmidt_form(tnio_job *job, const tnio_chain *chain, tnio_chain **ou
             TRY(set_schmidt_values(result, i, &self.values[i], err));
         }
     }
-    const tnio_leg *edge = tnio_chain_leg(result, 0, TNIO_LEFT);
+    const tnio_leg *edge = edge_of(result, TNIO_LEFT);
     double members = 1;
     TRY(sector_members(edge, 0, &members, err));
-    bool has_wide_edge = tnio_leg_dim(edge) > 1 || members != 1;
+    bool has_wide_edge = tnio_leg_dim(edge) > 1 || members > 1 + WHOLE_TOLERANCE;
     TRY(tnio_chain_set_form(result, has_wide_edge ? TNIO_FORM_MIXED : TNIO_FORM_RIGHT, 0, 0, err));
     TRY(tnio_chain_set_scaled_prefactor(result, creal(self.norm.value), 0, self.norm.exponent,
                                         err));

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "modules/mps/centers.h"
+#include "modules/mps/restrict.h"
 
 /* The numbers converted at a time. */
 enum { BATCH = 512 };
@@ -217,10 +218,13 @@ tnio_status report_checks(tnio_job *job, const tnio_document *document, int64_t 
                           tnio_value *out, tnio_error **err) {
     inspection self = {job, document, index, tnio_document_chain_at(document, index),
                        .report = out};
+    SCOPED(chain, measured);
     if (self.chain) {
         TRY(run_check(&self, "bonds", check_bonds, err));
         TRY(run_check(&self, "numbers", check_chain_numbers, err));
         self.is_sound = !self.has_failed;
+        TRY(as_measurable(self.chain, &measured, err));
+        self.chain = measured;
         TRY(run_check(&self, "form", check_form, err));
         TRY(run_check(&self, "weights", check_schmidt_values, err));
     } else {

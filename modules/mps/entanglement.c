@@ -3,12 +3,13 @@
 #include <tnio/mps.h>
 
 #include "modules/mps/centers.h"
+#include "modules/mps/restrict.h"
 
 /* The most values that listing every member may add to those of the multiplets. */
 enum { MOST_REPEATS = 1 << 23 };
 
 typedef struct spectra {
-    const tnio_chain *chain;
+    tnio_chain *chain;       /* as it was measured */
     buffer multiplets;       /* bond by bond, normalised and descending */
     bool has_members;        /* all quantum dimensions are whole */
     bool has_several_states; /* which its edges tell apart */
@@ -16,11 +17,11 @@ typedef struct spectra {
 } spectra;
 
 static void spectra_clear(spectra *self) {
+    tnio_chain_free(self->chain);
     buffer_clear(&self->multiplets);
 }
 
-#define SCOPED_SPECTRA(name, chain_)                                                               \
-    __attribute__((cleanup(spectra_clear))) spectra name = {.chain = (chain_)}
+#define SCOPED_SPECTRA(name) __attribute__((cleanup(spectra_clear))) spectra name = {0}
 
 static const tnio_leg *leg_of_bond(const tnio_chain *chain, int64_t number) {
     return tnio_chain_leg(chain, number % tnio_chain_num_sites(chain), TNIO_LEFT);
@@ -42,7 +43,7 @@ static tnio_status read_weights(const tnio_chain *chain, int64_t number, buffer 
     if (size == 0) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "bond %" PRId64 " has the dimension 0", number);
     }
-    multiplet next = {.bond = number};
+    bond_multiplet next = {.bond = number};
     for (int64_t i = 0; i < size / step; i++) {
         double pair[2];
         tnio_tensor_scalar_type(weights)->to_pairs(data + i * step, 1, pair);
@@ -66,45 +67,37 @@ static tnio_status list_stored(tnio_job *job, const tnio_chain *chain, buffer *o
     return TNIO_OK;
 }
 
-static tnio_status find_members(spectra *self, tnio_error **err) {
-    const tnio_chain *chain = self->chain;
-    int64_t length = tnio_chain_num_sites(chain);
-    bool has_wide_edge = false;
-    self->has_members = true;
-    for (int64_t i = 0; i < length; i++) {
+static tnio_status find_members(const tnio_chain *chain, bool *are_whole, tnio_error **err) {
+    *are_whole = true;
+    for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
         const tnio_tensor *site = tnio_chain_site(chain, i);
         for (int64_t axis = 0; axis < tnio_tensor_rank(site); axis++) {
             const tnio_leg *leg = tnio_tensor_leg(site, axis);
-            int32_t role = tnio_chain_roles(chain, i)[axis];
-            bool is_edge = (role == TNIO_LEFT && i == 0) || (role == TNIO_RIGHT && i == length - 1);
             for (int64_t sector = 0; sector < tnio_leg_num_sectors(leg); sector++) {
                 double members = 1;
                 TRY(sector_members(leg, sector, &members, err));
-                self->has_members &= fabs(members - round(members)) <= 1e-9 * members;
-                has_wide_edge |= is_edge && round(members) > 1;
+                *are_whole &= fabs(members - round(members)) <= WHOLE_TOLERANCE * members;
             }
         }
     }
-    self->has_several_states =
-        self->has_members && has_wide_edge && tnio_chain_boundary(chain) == TNIO_FINITE;
     return TNIO_OK;
 }
 
 static int descending(const void *first, const void *second) {
-    const multiplet *a = first;
-    const multiplet *b = second;
+    const bond_multiplet *a = first;
+    const bond_multiplet *b = second;
     int order = (a->value < b->value) - (a->value > b->value);
     return order ? order : (a->sector > b->sector) - (a->sector < b->sector);
 }
 
 /* The multiplets of one bond. */
 typedef struct spectrum {
-    multiplet *first, *end;
+    bond_multiplet *first, *end;
 } spectrum;
 
 static bool next_spectrum(const spectra *self, spectrum *at) {
-    int64_t count = BUFFER_COUNT(&self->multiplets, multiplet);
-    multiplet *all = self->multiplets.data;
+    int64_t count = BUFFER_COUNT(&self->multiplets, bond_multiplet);
+    bond_multiplet *all = self->multiplets.data;
     at->first = at->end = at->end ? at->end : all;
     while (count > 0 && at->end < all + count && at->end->bond == at->first->bond) {
         at->end++;
@@ -114,7 +107,7 @@ static bool next_spectrum(const spectra *self, spectrum *at) {
 
 static tnio_status normalise(spectra *self, spectrum at, tnio_error **err) {
     double norm = 0;
-    for (const multiplet *next = at.first; next < at.end; next++) {
+    for (const bond_multiplet *next = at.first; next < at.end; next++) {
         norm = hypot(norm, sqrt(next->members) * next->value);
         self->repeats += self->has_members ? next->members - 1 : 0;
     }
@@ -123,15 +116,16 @@ static tnio_status normalise(spectra *self, spectrum at, tnio_error **err) {
                     "the Schmidt values of bond %" PRId64 " are all zero, or not finite",
                     at.first->bond);
     }
-    for (multiplet *next = at.first; next < at.end; next++) {
+    for (bond_multiplet *next = at.first; next < at.end; next++) {
         next->value /= norm;
     }
-    qsort(at.first, (size_t)(at.end - at.first), sizeof(multiplet), descending);
+    qsort(at.first, (size_t)(at.end - at.first), sizeof(bond_multiplet), descending);
     return TNIO_OK;
 }
 
-static tnio_status measure(spectra *self, const tnio_options *options, bool takes_stored,
-                           tnio_error **err) {
+static tnio_status measure(spectra *self, const tnio_chain *state, const tnio_options *options,
+                           bool takes_stored, tnio_error **err) {
+    TRY(as_measurable(state, &self->chain, err));
     const tnio_chain *chain = self->chain;
     SCOPED(job, job);
     TRY(tnio_job_new(tnio_symmetry_context(tnio_chain_symmetry(chain)), options,
@@ -141,7 +135,9 @@ static tnio_status measure(spectra *self, const tnio_options *options, bool take
     } else {
         TRY(list_multiplets(job, chain, &self->multiplets, err));
     }
-    TRY(find_members(self, err));
+    TRY(find_members(chain, &self->has_members, err));
+    TRY(has_multiplet_edge(state, &self->has_several_states, err));
+    self->has_several_states &= self->has_members;
     for (spectrum at = {0}; next_spectrum(self, &at);) {
         TRY(normalise(self, at, err));
     }
@@ -155,7 +151,7 @@ static tnio_status measure(spectra *self, const tnio_options *options, bool take
 }
 
 static tnio_status set_values(const spectra *self, spectrum at, tnio_value *out, tnio_error **err) {
-    for (const multiplet *next = at.first; next < at.end; next++) {
+    for (const bond_multiplet *next = at.first; next < at.end; next++) {
         for (int64_t i = self->has_members ? llround(next->members) : 1; i > 0; i--) {
             TRY(tnio_value_set_float(tnio_value_push(out, err), next->value, err));
         }
@@ -166,9 +162,9 @@ static tnio_status set_values(const spectra *self, spectrum at, tnio_value *out,
 tnio_status tnio_mps_schmidt_values(const tnio_chain *self, const tnio_options *options,
                                     tnio_value **out, tnio_error **err) {
     ENTER_OUT(err, out, self);
-    SCOPED_SPECTRA(found, self);
+    SCOPED_SPECTRA(found);
     SCOPED(value, values);
-    TRY(measure(&found, options, false, err));
+    TRY(measure(&found, self, options, false, err));
     if (found.repeats > MOST_REPEATS) {
         return FAIL(err, TNIO_ERR_LIMIT,
                     "listing each member of its multiplets would repeat %.3g Schmidt values, past "
@@ -190,7 +186,7 @@ static tnio_status set_multiplets(const spectra *self, spectrum at, tnio_value *
     const tnio_leg *leg = leg_of_bond(self->chain, at.first->bond);
     int64_t unit[TNIO_MAX_LABEL_WIDTH];
     TRY(tnio_sector_unit(symmetry, unit, err));
-    for (const multiplet *next = at.first; next < at.end; next++) {
+    for (const bond_multiplet *next = at.first; next < at.end; next++) {
         SCOPED_ARRAY(char, sector);
         const int64_t *label =
             leg ? tnio_leg_labels(leg) + next->sector * tnio_symmetry_width(symmetry) : unit;
@@ -206,7 +202,7 @@ static tnio_status set_multiplets(const spectra *self, spectrum at, tnio_value *
 static tnio_status report_bond(const spectra *self, spectrum at, tnio_value *out,
                                tnio_error **err) {
     double entropy = 0;
-    for (const multiplet *next = at.first; next < at.end; next++) {
+    for (const bond_multiplet *next = at.first; next < at.end; next++) {
         double value = next->value;
         entropy -= value > 0 ? 2 * (next->members * value) * value * log(value) : 0;
     }
@@ -218,15 +214,14 @@ static tnio_status report_bond(const spectra *self, spectrum at, tnio_value *out
     TRY(put_float(out, "entropy", entropy, err));
     if (!tnio_symmetry_is_abelian(tnio_chain_symmetry(self->chain))) {
         TRY(set_multiplets(self, at, put_list(out, "multiplets", err), err));
-        TRY(put_bool(out, "of_all_members", self->has_several_states, err));
     }
-    return TNIO_OK;
+    return self->has_several_states ? put_bool(out, "of_all_members", true, err) : TNIO_OK;
 }
 
 tnio_status tnio_mps_entanglement(const tnio_chain *self, const tnio_options *options,
                                   tnio_value **out, tnio_error **err) {
     ENTER_OUT(err, out, self);
-    SCOPED_SPECTRA(found, self);
+    SCOPED_SPECTRA(found);
     SCOPED(value, report);
     if (tnio_chain_kind(self) != TNIO_MPS) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "this is an operator, not a state");
@@ -234,7 +229,7 @@ tnio_status tnio_mps_entanglement(const tnio_chain *self, const tnio_options *op
     if (tnio_chain_num_sites(self) > 0) {
         TRY(tnio_tensor_check_plugins(tnio_chain_site(self, 0), err));
     }
-    TRY(measure(&found, options, tnio_chain_boundary(self) == TNIO_INFINITE, err));
+    TRY(measure(&found, self, options, tnio_chain_boundary(self) == TNIO_INFINITE, err));
     TRY(tnio_value_new(&report, err));
     TRY(tnio_value_set_list(report, err));
     for (spectrum at = {0}; next_spectrum(&found, &at);) {

@@ -12,7 +12,7 @@ static const char *charge_name(const tnio_symmetry *kind) {
     return name && *name ? name : NULL;
 }
 
-static bool same_group(const tnio_symmetry *a, const tnio_symmetry *b) {
+bool same_group(const tnio_symmetry *a, const tnio_symmetry *b) {
     int64_t count = tnio_symmetry_num_params(a);
     bool same = strcmp(tnio_symmetry_id(a), tnio_symmetry_id(b)) == 0 &&
                 count == tnio_symmetry_num_params(b);
@@ -20,6 +20,14 @@ static bool same_group(const tnio_symmetry *a, const tnio_symmetry *b) {
         same = tnio_symmetry_params(a)[i] == tnio_symmetry_params(b)[i];
     }
     return same;
+}
+
+int64_t label_start(const tnio_symmetry *symmetry, int64_t kind) {
+    int64_t start = 0;
+    for (int64_t i = 0; i < kind; i++) {
+        start += tnio_symmetry_width(tnio_symmetry_kind(symmetry, i));
+    }
+    return start;
 }
 
 static bool same_name(const tnio_symmetry *a, const tnio_symmetry *b) {
@@ -103,10 +111,7 @@ static tnio_status sort_leg(const matching *self, int which, const tnio_leg *leg
     int64_t sources[TNIO_MAX_LABEL_WIDTH];
     out->leg = leg;
     for (int64_t i = 0; i < self->num_charges; i++) {
-        int64_t start = 0;
-        for (int64_t kind = 0; kind < self->kinds[which][i]; kind++) {
-            start += tnio_symmetry_width(kind_of(self, which, kind));
-        }
+        int64_t start = label_start(symmetry, self->kinds[which][i]);
         for (int64_t k = 0; k < tnio_symmetry_width(kind_of(self, which, self->kinds[which][i]));
              k++) {
             sources[out->width++] = start + k;
@@ -312,14 +317,45 @@ static tnio_status note_order(const matching *self, tnio_job *job, match_kind ki
                           tnio_symmetry_name(tnio_chain_symmetry(self->states[1])));
 }
 
+static tnio_status require_same_length(const tnio_chain *a, const tnio_chain *b, tnio_error **err) {
+    return tnio_chain_num_sites(a) == tnio_chain_num_sites(b)
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_MISMATCH, "they have %" PRId64 " and %" PRId64 " sites",
+                      tnio_chain_num_sites(a), tnio_chain_num_sites(b));
+}
+
+tnio_status require_same_sectors(const tnio_chain *a, const tnio_chain *b, tnio_error **err) {
+    matching self = {.states = {a, b}};
+    TRY(require_same_length(a, b, err));
+    pair_charges(&self);
+    bool are_paired = !kind_of(&self, 0, self.num_charges) && !kind_of(&self, 1, self.num_charges);
+    for (int64_t i = 0; i < self.num_charges; i++) {
+        are_paired &= self.kinds[0][i] == self.kinds[1][i];
+    }
+    if (!are_paired) {
+        return FAIL(err, TNIO_ERR_MISMATCH, "their symmetries %s and %s differ",
+                    tnio_symmetry_name(tnio_chain_symmetry(a)),
+                    tnio_symmetry_name(tnio_chain_symmetry(b)));
+    }
+    for (int64_t i = 0; i < tnio_chain_num_sites(a); i++) {
+        const tnio_leg *of_a = tnio_chain_leg(a, i, TNIO_PHYSICAL);
+        const tnio_leg *of_b = tnio_chain_leg(b, i, TNIO_PHYSICAL);
+        bool are_alike = tnio_leg_dim(of_a) == tnio_leg_dim(of_b) &&
+                         tnio_leg_is_dual(of_a) == tnio_leg_is_dual(of_b);
+        match_kind kind = are_alike ? BY_CHARGE : BY_ORDER;
+        TRY(compare_legs(&self, of_a, of_b, &kind, err));
+        if (kind == BY_ORDER) {
+            return FAIL(err, TNIO_ERR_MISMATCH, "the physical legs of site %" PRId64 " differ", i);
+        }
+    }
+    return TNIO_OK;
+}
+
 tnio_status matching_start(matching *self, tnio_job *job, tnio_chain **a, tnio_chain **b,
                            tnio_error **err) {
     *self = (matching){.states = {*a, *b}, .is_reversed = {true, true}};
     int64_t length = tnio_chain_num_sites(*a);
-    if (length != tnio_chain_num_sites(*b)) {
-        return FAIL(err, TNIO_ERR_MISMATCH, "they have %" PRId64 " and %" PRId64 " sites", length,
-                    tnio_chain_num_sites(*b));
-    }
+    TRY(require_same_length(*a, *b, err));
     for (int which = 0; which < 2; which++) {
         for (int64_t i = 0; i < length; i++) {
             self->is_reversed[which] &=
@@ -330,6 +366,7 @@ tnio_status matching_start(matching *self, tnio_job *job, tnio_chain **a, tnio_c
     for (int64_t i = 0; i < length; i++) {
         TRY_AT(compare_sites(self, i, err), err, "site %" PRId64, i);
     }
+    self->charges_agree = self->physical != BY_ORDER;
     TRY(consult_bases(self, err));
     for (int which = 0; self->physical == BY_BASIS && which < 2; which++) {
         TRY(order_by_basis(which ? b : a, err));
@@ -360,7 +397,9 @@ tnio_status matching_read(const matching *self, const algebra *with, int which, 
     for (int64_t i = 0, used = 0; i < axes.num_open; i++) {
         bool is_physical = tnio_chain_roles(state, index)[axes.open[i]] == TNIO_PHYSICAL;
         match_kind kind = is_physical ? self->physical : self->others;
-        if (kind == BY_ORDER || kind == BY_BASIS || self->num_charges == 0) {
+        /* Non-Abelian edges are equal, and read_scaled_site needs them as they are stored. */
+        bool stays = !is_physical && !tnio_symmetry_is_abelian(tnio_chain_symmetry(state));
+        if (stays || kind == BY_ORDER || kind == BY_BASIS || self->num_charges == 0) {
             continue;
         }
         SCOPED_SORTED(sorted);

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <tnio/mps.h>
 
-#include "modules/mps/state.h"
+#include "modules/mps/restrict.h"
 
 static tnio_status start_job(const tnio_chain *chain, const tnio_options *options, int64_t total,
                              tnio_job **out, tnio_error **err) {
@@ -13,8 +13,10 @@ static tnio_status start_job(const tnio_chain *chain, const tnio_options *option
 static tnio_status measure_norm(const tnio_chain *chain, const tnio_options *options, scaled *out,
                                 tnio_error **err) {
     SCOPED(job, job);
-    TRY(start_job(chain, options, chain_size(chain), &job, err));
-    return norm_of_state(job, chain, out, err);
+    SCOPED(chain, state);
+    TRY(as_measurable(chain, &state, err));
+    TRY(start_job(state, options, chain_size(state), &job, err));
+    return norm_of_state(job, state, out, err);
 }
 
 tnio_status tnio_mps_norm(const tnio_chain *self, const tnio_options *options, double *norm,
@@ -75,9 +77,11 @@ tnio_status tnio_mps_isometry_error(const tnio_chain *self, int64_t index, int32
     REQUIRE(side == TNIO_LEFT || side == TNIO_RIGHT, err,
             "the side is TNIO_LEFT or TNIO_RIGHT, not %d", side);
     SCOPED(job, job);
-    TRY(require_plain_product(self, err));
+    SCOPED(chain, chain);
+    TRY(as_measurable(self, &chain, err));
+    TRY(require_plain_product(chain, err));
     TRY(start_job(self, NULL, 0, &job, err));
-    return isometry_error(job, self, index, side, error, err);
+    return isometry_error(job, chain, index, side, error, err);
 }
 
 tnio_status tnio_mps_canonicalize(const tnio_chain *self, const tnio_options *options,

@@ -1,7 +1,9 @@
 /* The overlap and both norms, in one pass over the sites. */
-#include "modules/mps/match.h"
+#include <math.h>
 
-static const char *const PLACES[] = {"the first state", "the second state"};
+#include "modules/mps/match.h"
+#include "modules/mps/reduced.h"
+#include "modules/mps/restrict.h"
 
 typedef struct products {
     scaled overlap, norms[2];
@@ -47,14 +49,16 @@ static tnio_status contract(tnio_job *job, const matching *match, products *out,
     SCOPED_SQUARE(bb);
     TRY(algebra_start(
         &with, job, is_complex_chain(match->states[0]) || is_complex_chain(match->states[1]), err));
-    TRY_AT(start_square(&with, match->states[0], &aa, err), err, "%s", PLACES[0]);
-    TRY_AT(start_square(&with, match->states[1], &bb, err), err, "%s", PLACES[1]);
+    TRY_AT(start_square(&with, match->states[0], &aa, err), err, "%s", STATE_NAMES[0]);
+    TRY_AT(start_square(&with, match->states[1], &bb, err), err, "%s", STATE_NAMES[1]);
     TRY(slices_add_number(&with, &ab.parts, 1, 0, err));
     for (int64_t i = 0; i < tnio_chain_num_sites(match->states[0]); i++) {
         SCOPED_SLICES(a);
         SCOPED_SLICES(b);
-        TRY_AT(matching_read(match, &with, 0, i, &a, &exponents[0], err), err, "%s", PLACES[0]);
-        TRY_AT(matching_read(match, &with, 1, i, &b, &exponents[1], err), err, "%s", PLACES[1]);
+        TRY_AT(matching_read(match, &with, 0, i, &a, &exponents[0], err), err, "%s",
+               STATE_NAMES[0]);
+        TRY_AT(matching_read(match, &with, 1, i, &b, &exponents[1], err), err, "%s",
+               STATE_NAMES[1]);
         TRY(square_extend(&with, &aa, &a, err));
         TRY(environment_extend(&with, &ab, &a, &b, err));
         TRY(square_extend(&with, &bb, &b, err));
@@ -64,31 +68,80 @@ static tnio_status contract(tnio_job *job, const matching *match, products *out,
         scaled factor = prefactor_of(match->states[which]);
         factor.exponent += exponents[which];
         scaled sites;
-        TRY_AT(square_root(&with, which ? &bb : &aa, &sites, err), err, "%s", PLACES[which]);
+        TRY_AT(square_root(&with, which ? &bb : &aa, &sites, err), err, "%s", STATE_NAMES[which]);
         out->norms[which] = scaled_product(sites, factor);
         factor.value = which ? factor.value : conj(factor.value);
         out->overlap = scaled_product(out->overlap, factor);
         if (out->norms[which].value == 0) {
             return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s is zero, so there is no fidelity",
-                        PLACES[which]);
+                        STATE_NAMES[which]);
         }
     }
     return TNIO_OK;
+}
+
+/* Restriction needs coupling data, for want of which `obstacle` is the reason to refuse. */
+static tnio_status require_coupling(const tnio_chain *state, const tnio_error *obstacle,
+                                    const char *place, tnio_error **err) {
+    SCOPED(coupler, coupler);
+    SCOPED(error, fault);
+    tnio_status status = tnio_coupler_new(tnio_chain_symmetry(state), &coupler, &fault);
+    if (obstacle && (status == TNIO_ERR_GAUGE || status == TNIO_ERR_UNSUPPORTED)) {
+        return FAIL(err, status == TNIO_ERR_GAUGE ? status : tnio_error_status(obstacle),
+                    "%s, and %s cannot be expanded: %s", tnio_error_message(obstacle), place,
+                    tnio_error_message(fault));
+    }
+    return fault ? pass_error(err, &fault) : TNIO_OK;
+}
+
+/* The states as they are if their blocks can be contracted with each other, else restricted. */
+static tnio_status make_comparable(tnio_job *job, const tnio_chain *const *states, tnio_chain **a,
+                                   tnio_chain **b, bool *lack_gauge, tnio_error **err) {
+    SCOPED(error, obstacle);
+    if (has_plain_charges(states[0]) && has_plain_charges(states[1])) {
+        return restrict_pair(job, states, a, b, err);
+    }
+    tnio_status status = require_same_blocks(states, lack_gauge, &obstacle);
+    if (status == TNIO_OK && !tnio_job_option(job, "member")) {
+        *a = tnio_chain_retain((tnio_chain *)states[0]);
+        *b = tnio_chain_retain((tnio_chain *)states[1]);
+        return TNIO_OK;
+    }
+    if (obstacle && status != TNIO_ERR_GAUGE && status != TNIO_ERR_MISMATCH &&
+        status != TNIO_ERR_UNSUPPORTED) {
+        return pass_error(err, &obstacle);
+    }
+    *lack_gauge = false;
+    for (int which = 0; which < 2; which++) {
+        TRY(require_coupling(states[which], obstacle, STATE_NAMES[which], err));
+    }
+    return restrict_pair(job, states, a, b, err);
 }
 
 tnio_status report_overlap(tnio_job *job, const tnio_chain *a, const tnio_chain *b, tnio_value *out,
                            tnio_error **err) {
     SCOPED(chain, bra);
     SCOPED(chain, ket);
+    SCOPED(chain, first);
+    SCOPED(chain, second);
     matching match;
     products found;
-    TRY_AT(plain_state(a, &bra, err), err, "%s", PLACES[0]);
-    TRY_AT(plain_state(b, &ket, err), err, "%s", PLACES[1]);
+    bool lack_gauge = false;
+    TRY(make_comparable(job, (const tnio_chain *[]){a, b}, &first, &second, &lack_gauge, err));
+    TRY_AT(plain_state(first, &bra, err), err, "%s", STATE_NAMES[0]);
+    TRY_AT(plain_state(second, &ket, err), err, "%s", STATE_NAMES[1]);
     TRY(matching_start(&match, job, &bra, &ket, err));
     TRY(contract(job, &match, &found, err));
     scaled overlap = found.overlap;
     scaled norms = scaled_product(found.norms[0], found.norms[1]);
     scaled cosine = {cabs(overlap.value) / cabs(norms.value), overlap.exponent - norms.exponent};
+    /* Two conventions would hardly give two states the same numbers, so those are one state. */
+    double distance = fabs(1 - scale_by(creal(cosine.value), cosine.exponent));
+    if (lack_gauge && distance > pow(fmax(chain_tolerance(a), chain_tolerance(b)), 1.5)) {
+        return FAIL(err, TNIO_ERR_GAUGE,
+                    "their numbers differ, and neither has recorded its gauge, so they may be in "
+                    "different conventions");
+    }
     tnio_value *parts = tnio_value_put(out, "overlap", err);
     if (scaled_fits(overlap)) {
         tnio_value_set_float(tnio_value_push(parts, err),

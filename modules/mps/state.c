@@ -28,6 +28,14 @@ tnio_status put_magnitude(tnio_value *map, const char *key, scaled self, tnio_er
                            : tnio_value_set_float(power, scaled_log10(self), err);
 }
 
+bool has_matrices(const tnio_chain *chain) {
+    bool found = false;
+    for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
+        found |= tnio_tensor_rank(tnio_chain_weights(chain, i)) == 2;
+    }
+    return found;
+}
+
 bool has_plain_charges(const tnio_chain *chain) {
     const tnio_symmetry *symmetry = tnio_chain_symmetry(chain);
     return tnio_symmetry_is_abelian(symmetry) && !tnio_symmetry_is_fermionic(symmetry);
@@ -94,6 +102,10 @@ tnio_status require_plain_product(const tnio_chain *chain, tnio_error **err) {
         TRY_AT(check_site_shape(chain, i, err), err, "site %" PRId64, i);
     }
     return TNIO_OK;
+}
+
+const tnio_leg *edge_of(const tnio_chain *chain, int32_t role) {
+    return tnio_chain_leg(chain, role == TNIO_LEFT ? 0 : tnio_chain_num_sites(chain) - 1, role);
 }
 
 bool is_complex_chain(const tnio_chain *chain) {

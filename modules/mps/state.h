@@ -16,12 +16,18 @@ bool scaled_fits(scaled self);
  * null if it is zero. */
 tnio_status put_magnitude(tnio_value *map, const char *key, scaled self, tnio_error **err);
 
+/* Whether the weights of any bond are a matrix. */
+bool has_matrices(const tnio_chain *chain);
 /* Whether its symmetry is Abelian and bosonic, so that its blocks are parts of full arrays. */
 bool has_plain_charges(const tnio_chain *chain);
 /* Refuses any other symmetry, for a chain with matrices on its bonds. */
 tnio_status require_plain_charges(const tnio_chain *chain, tnio_error **err);
 /* Refuses the sites that could only be contracted with F and R symbols, or with fermionic signs. */
 tnio_status require_plain_product(const tnio_chain *chain, tnio_error **err);
+/* The outer bond of a finite chain on the side `role`, or NULL. */
+const tnio_leg *edge_of(const tnio_chain *chain, int32_t role);
+/* How far, relatively, a plugin's quantum dimension may be from the whole number that it means. */
+#define WHOLE_TOLERANCE 1e-9
 /* Whether a site, weight or the prefactor is complex. */
 bool is_complex_chain(const tnio_chain *chain);
 /* The bytes of its sites, by which progress is counted. */
@@ -106,11 +112,11 @@ tnio_status schmidt_form(tnio_job *job, const tnio_chain *chain, tnio_chain **ou
                          tnio_error **err);
 
 /* The Schmidt value of each member of one multiplet. */
-typedef struct multiplet {
+typedef struct bond_multiplet {
     int64_t bond;
     int64_t sector; /* of the left leg of the site after the bond */
     double members, value;
-} multiplet;
+} bond_multiplet;
 /* Appends those of all inner bonds, bond by bond. */
 tnio_status list_multiplets(tnio_job *job, const tnio_chain *chain, buffer *out, tnio_error **err);
 

@@ -44,12 +44,33 @@ static void draw_bond_axis(buffer *svg, bond_axis axis, svg_box box, bool has_la
     }
 }
 
+/* Follows the most multiplets on a bond with the most states, if the plugin is there to tell. */
+static svg_phrase describe_multiplets(const tnio_chain *chain, bond_axis axis) {
+    const tnio_symmetry *symmetry = tnio_chain_symmetry(chain);
+    double most = 1;
+    for (int64_t bond = 1; bond <= axis.bonds; bond++) {
+        const tnio_leg *leg = tnio_chain_leg(chain, bond - 1, TNIO_RIGHT);
+        double states = 0;
+        for (int64_t i = 0; i < tnio_leg_num_sectors(leg); i++) {
+            const int64_t *label = tnio_leg_labels(leg) + i * tnio_symmetry_width(symmetry);
+            double members = 1;
+            if (tnio_sector_describe(symmetry, label, &members, NULL, NULL) != TNIO_OK) {
+                return svg_format(" in multiplets");
+            }
+            states += members * (double)tnio_leg_dims(leg)[i];
+        }
+        most = fmax(most, states);
+    }
+    return svg_format(" in multiplets, %.7g in states", most);
+}
+
 static svg_phrase summarise(const tnio_chain *chain, bond_axis axis) {
     const tnio_symmetry *symmetry = tnio_chain_symmetry(chain);
     bool is_finite = tnio_chain_boundary(chain) == TNIO_FINITE;
-    svg_phrase widest = svg_format(", bond dimension up to %" PRId64 "%s",
-                                   bond_dim(chain, widest_bond(chain, 1, axis.bonds + 1)),
-                                   tnio_symmetry_is_abelian(symmetry) ? "" : " in multiplets");
+    svg_phrase widest =
+        svg_format(", bond dimension up to %" PRId64 "%s",
+                   bond_dim(chain, widest_bond(chain, 1, axis.bonds + 1)),
+                   tnio_symmetry_is_abelian(symmetry) ? "" : describe_multiplets(chain, axis).text);
     return svg_format("%s %s, %s%s, %s%s", is_finite ? "Finite" : "Infinite",
                       tnio_chain_kind(chain) == TNIO_MPS ? "MPS" : "MPO",
                       count_phrase(tnio_chain_num_sites(chain), "site").text,
@@ -72,12 +93,16 @@ tnio_status tnio_plot_chain(const tnio_chain *self, const char *title, const tni
     SCOPED_ARRAY(double, entropies);
     entropies = allocate_array(axis.bonds + 1, sizeof *entropies);
     svg_phrase obstacle = {""};
+    bool is_multiplet = false;
     TRY_MEMORY(entropies, err);
-    TRY(measure_entropies(self, axis, options, entropies, &obstacle, err));
+    TRY(measure_entropies(self, axis, options, entropies, &is_multiplet, &obstacle, err));
     bool has_entropy = !obstacle.text[0];
     svg_phrase remark = !has_entropy ? svg_format("No entanglement entropy: %s.", obstacle.text)
                         : tnio_chain_boundary(self) == TNIO_INFINITE
                             ? svg_format("The entropy is that of the stored bond weights.")
+                        : is_multiplet
+                            ? svg_format("The state is a multiplet. The entropy is that of all its "
+                                         "members together, with the edge as a further site.")
                             : (svg_phrase){""};
 
     bool has_legend = tnio_symmetry_num_kinds(tnio_chain_symmetry(self)) > 0;

@@ -7,19 +7,21 @@
 enum { MAX_MARKERS = 100 };
 
 static tnio_status measure(const tnio_chain *chain, bond_axis axis, const tnio_options *options,
-                           double *entropies, tnio_error **err) {
+                           double *entropies, bool *is_multiplet, tnio_error **err) {
     SCOPED(value, bonds);
     TRY(tnio_mps_entanglement(chain, options, &bonds, err));
     for (int64_t bond = 1; bond <= axis.bonds; bond++) {
         entropies[bond] = float_member(tnio_value_at(bonds, bond - 1), "entropy");
     }
+    *is_multiplet = tnio_value_get(tnio_value_at(bonds, 0), "of_all_members") != NULL;
     return TNIO_OK;
 }
 
 tnio_status measure_entropies(const tnio_chain *chain, bond_axis axis, const tnio_options *options,
-                              double *entropies, svg_phrase *obstacle, tnio_error **err) {
+                              double *entropies, bool *is_multiplet, svg_phrase *obstacle,
+                              tnio_error **err) {
     SCOPED(error, problem);
-    switch (measure(chain, axis, options, entropies, &problem)) {
+    switch (measure(chain, axis, options, entropies, is_multiplet, &problem)) {
     case TNIO_OK:
         return TNIO_OK;
     case TNIO_ERR_PLUGIN:

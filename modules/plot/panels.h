@@ -25,7 +25,9 @@ tnio_status draw_bonds(buffer *svg, const tnio_chain *chain, bond_axis axis, svg
 
 /* entropy.c */
 /* Fills `entropies`, by bond, or else `obstacle` with the reason. Only damaged data, a want of
- * memory and a cancellation are errors. */
+ * memory and a cancellation are errors. `*is_multiplet` tells that they are of several states
+ * together. */
 tnio_status measure_entropies(const tnio_chain *chain, bond_axis axis, const tnio_options *options,
-                              double *entropies, svg_phrase *obstacle, tnio_error **err);
+                              double *entropies, bool *is_multiplet, svg_phrase *obstacle,
+                              tnio_error **err);
 void draw_entropies(buffer *svg, const double *entropies, bond_axis axis, svg_box box);

@@ -4,3 +4,10 @@ tnio_add_test(test_canonical.c tnio_test_mps)
 tnio_add_test(test_check.c tnio_test_mps)
 tnio_add_test(test_overlap.c tnio_test_mps)
 tnio_add_pytest(test_commands.py)
+tnio_add_pytest(test_symmetries.py)
+# Python cannot load a sanitized library.
+if(NOT TNIO_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+  tnio_add_pytest(test_multiplets.py)
+  set_property(TEST mps_py_multiplets APPEND PROPERTY
+    ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+endif()

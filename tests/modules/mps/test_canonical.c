@@ -251,6 +251,28 @@ static void extra_legs_and_wide_edges_stay_open(void **state) {
     NEAR(deviation, 24, 0);
 }
 
+static void the_step_takes_multiplets(void **state) {
+    (void)state;
+    static const char *const symmetries[] = {"SU2", "SU3", "fZ2 x U1 x SU2"};
+    const tnio_capabilities can = {.struct_size = sizeof can,
+                                   .holds = UINT32_MAX,
+                                   .steps = (const char *const[]){"tnio.schmidt_form", NULL}};
+    for (int64_t i = 0; i < COUNT_OF(symmetries); i++) {
+        SCOPED(chain, chain);
+        SCOPED(chain, formed);
+        SCOPED(chain, again);
+        SCOPED(value, report);
+        chain = sample_chain((sample){.kind = TNIO_MPS, .symmetry = symmetries[i]});
+        OK(tnio_chain_fit(chain, &can, NULL, &formed, &error));
+        OK(tnio_mps_overlap(chain, formed, NULL, &report, &error));
+        NEAR(float_member(report, "fidelity"), 1, 1e-12);
+        assert_non_null(tnio_chain_weights(formed, 1));
+        /* Its own check finds the weights true, so it keeps them. */
+        OK(tnio_chain_fit(formed, &can, NULL, &again, &error));
+        assert_ptr_equal(tnio_chain_weights(again, 1), tnio_chain_weights(formed, 1));
+    }
+}
+
 static void what_is_no_plain_state_is_refused(void **state) {
     (void)state;
     SCOPED(value, values);
@@ -300,6 +322,7 @@ int main(void) {
         TEST(the_step_passes_operators_and_refuses_bare_infinite_states),
         TEST(a_norm_may_leave_the_range_of_a_double),
         TEST(extra_legs_and_wide_edges_stay_open),
+        TEST(the_step_takes_multiplets),
         TEST(what_is_no_plain_state_is_refused),
         TEST(matrix_weights_are_inverted)};
     return cmocka_run_group_tests(tests, NULL, NULL);

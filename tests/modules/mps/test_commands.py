@@ -112,7 +112,9 @@ def sound_states():
         expected = json.loads(path.read_text())
         stem = f"{path.parent.name}/{path.name.removesuffix('.expect.json')}"
         if expected.get("kind") == "mps" and (DATA / f"{stem}.expect.npy").exists():
-            suffix = {"ariadnetor": ".mps", "tenet": ""}.get(path.parent.name, ".h5")
+            suffix = {"ariadnetor": ".mps", "tenet": "", "tenet-expanded": ""}.get(
+                path.parent.name, ".h5"
+            )
             yield stem, suffix
 
 
