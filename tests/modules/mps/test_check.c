@@ -141,14 +141,15 @@ static void broken_bonds_and_numbers_fail(void **state) {
 
 static void what_cannot_be_checked_is_named(void **state) {
     (void)state;
-    static const char *const cases[][2] = {
-        {"SU2", "it is an MPO, and its symmetry SU2 is not Abelian"},
-        {"fZ2", "it is an MPO, and its symmetry fZ2 is fermionic"}};
+    /* The bosonic operator is checked after restriction. */
+    static const char *const cases[][3] = {
+        {"SU2", "form failed", "site 0 is claimed to be a left isometry"},
+        {"fZ2", "form skipped", "it is an MPO, and its symmetry fZ2 is fermionic"}};
     for (int64_t i = 0; i < COUNT_OF(cases); i++) {
         SCOPED(chain, chain);
         chain = sample_chain((sample){.kind = TNIO_MPO, .symmetry = cases[i][0]});
         OK(tnio_chain_set_form(chain, TNIO_FORM_LEFT, 0, 0, &error));
-        expect(chain, "form skipped", cases[i][1]);
+        expect(chain, cases[i][1], cases[i][2]);
         numbers_of(tnio_chain_site(chain, 2))[0] = NAN;
         expect(chain, "numbers failed, form skipped", "site 2 holds");
     }

@@ -295,12 +295,12 @@ def test_missing_edges():
 
 def test_huge_multiplets_have_an_entropy_and_no_list():
     group = symmetry("SU2")
-    out, into = (tnio.Leg(group, {10**15: 1}, direction) for direction in ("out", "in"))
+    out, into = (tnio.Leg(group, {99999: 100}, direction) for direction in ("out", "in"))
     trivial = tnio.Leg(group, {0: 1})
-    site = tnio.Tensor([out, trivial, into], lambda _, shape: np.ones(shape))
+    site = tnio.Tensor([out, trivial, into], lambda *_: np.eye(100)[:, None])
     chain = tnio.Chain([site, site])
     [bond] = entanglement(chain)
-    assert bond["entropy"] == pytest.approx(np.log(1e15))
+    assert bond["entropy"] == pytest.approx(np.log(1e7))
     assert bond["schmidt_values"] is None
     with pytest.raises(tnio.LimitError, match="would repeat"):
         chain.schmidt_values()
@@ -391,6 +391,34 @@ def test_gauges_of_an_overlap():
     ]:
         with pytest.raises(tnio.GaugeError, match=words):
             tnio.overlap(in_gauge(a, first), in_gauge(b, second))
+
+
+@pytest.mark.parametrize("left", [(1, 0), (0, 1), (1, 1)])
+def test_each_member_of_su3_is_found_by_its_weight(left):
+    group, rng = symmetry("SU3"), np.random.default_rng(0)
+    spaces = [({left: 1}, {(1, 1): 1}, {left: 2}), ({left: 2}, {left[::-1]: 1}, {(0, 0): 1})]
+    legs = [
+        [tnio.Leg(group, a), tnio.Leg(group, s), tnio.Leg(group, b, "in")] for a, s, b in spaces
+    ]
+    chain = tnio.Chain([tnio.Tensor(x, lambda _, shape: rng.normal(size=shape)) for x in legs])
+    with pytest.raises(tnio.OptionError, match="its members are") as refusal:
+        as_document(chain)._fit(symmetry="U1 x U1", member="9,9")
+    for member in str(refusal.value).split("its members are ")[1].split("; "):
+        other = as_document(chain)._fit(symmetry="U1 x U1", member=member)._get(tnio.Chain)
+        with warnings.catch_warnings(record=True) as notes:
+            warnings.simplefilter("always")
+            fidelity = tnio.overlap(chain, other).fidelity
+        assert fidelity == pytest.approx(0 if "#2" in member else 1, abs=1e-12)
+        assert any("several members" in str(note.message) for note in notes) == ("#" in member)
+
+
+@pytest.mark.filterwarnings("ignore:.*stored order")
+@pytest.mark.parametrize("name, seed", itertools.product(["SU2", "SU3", "Hubbard"], [0, 1]))
+def test_restriction_keeps_the_overlap(name, seed):
+    a, b = (random_chain(name, seed, n, length=3) for n in (1, 2))
+    subgroup = {"SU2": "U1", "SU3": "U1 x U1", "Hubbard": "Z2 x U1 x U1"}[name]
+    plain = as_document(b)._fit(symmetry=subgroup)._get(tnio.Chain)
+    assert tnio.overlap(a, plain).overlap == pytest.approx(inner(name, a, b))
 
 
 def test_anyons_cannot_be_restricted():

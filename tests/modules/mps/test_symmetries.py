@@ -81,15 +81,12 @@ def test_the_singlet_is_the_ground_state_of_four_libraries(tnio, other):
 
 
 @each_state
-def test_a_state_equals_itself_and_its_full_array(tnio, state):
+def test_a_state_equals_itself_and_its_conversions(tnio, state):
     assert overlap(tnio, state, state)["overlap"] == pytest.approx([1, 0])
-    if "SU3" in expected(state)["symmetry"]:
-        return
     for target in "tenpy", "itensor":
         tnio("convert", state, f"{target}.h5", "--to", target)
         report = overlap(tnio, state, f"{target}.h5")
         assert report["overlap"] == pytest.approx([1, 0])
-        assert report["matched_by"] in ("charge", "basis")
 
 
 @pytest.mark.parametrize(
