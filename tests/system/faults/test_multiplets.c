@@ -16,7 +16,7 @@ static tnio_status measure(void) {
 }
 
 static void check_fidelity(const tnio_error *failure) {
-    assert_true(failure || fabs(float_member(report, "fidelity") - 1) < 1e-12);
+    assert_true(failure || fabs(tnio_value_float(tnio_value_get(report, "fidelity")) - 1) < 1e-12);
     tnio_chain_free(TAKE(canonical));
     tnio_value_free(TAKE(bonds));
     tnio_value_free(TAKE(report));
