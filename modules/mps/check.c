@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "modules/mps/centers.h"
+#include "modules/mps/restrict.h"
 
 /* The numbers converted at a time. */
 enum { BATCH = 512 };
@@ -79,7 +80,7 @@ static tnio_status check_chain_numbers(inspection *self, buffer *detail, tnio_er
 
 static tnio_status require_sound(const inspection *self, tnio_error **err) {
     return self->is_sound
-               ? require_plain_charges(self->chain, err)
+               ? require_plain_product(self->chain, err)
                : FAIL(err, TNIO_ERR_UNSUPPORTED, "it needs agreeing bonds and finite numbers");
 }
 
@@ -164,7 +165,6 @@ static tnio_status check_schmidt_values(inspection *self, buffer *detail, tnio_e
     TRY(require_sound(self, err));
     SCOPED(chain, turned);
     if (has_centers(self->chain)) {
-        TRY(require_plain_charges(self->chain, err));
         TRY(diagonalise_centers(self->job, self->chain, &turned, err));
     }
     TRY(check_weights(self->job, turned ? turned : self->chain, &weights, err));
@@ -218,10 +218,13 @@ tnio_status report_checks(tnio_job *job, const tnio_document *document, int64_t 
                           tnio_value *out, tnio_error **err) {
     inspection self = {job, document, index, tnio_document_chain_at(document, index),
                        .report = out};
+    SCOPED(chain, measured);
     if (self.chain) {
         TRY(run_check(&self, "bonds", check_bonds, err));
         TRY(run_check(&self, "numbers", check_chain_numbers, err));
         self.is_sound = !self.has_failed;
+        TRY(as_measurable(self.chain, &measured, err));
+        self.chain = measured;
         TRY(run_check(&self, "form", check_form, err));
         TRY(run_check(&self, "weights", check_schmidt_values, err));
     } else {
