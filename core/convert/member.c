@@ -59,27 +59,32 @@ static void append_member(const multiplet *self, int64_t member, buffer *out) {
     }
 }
 
-/* NaN unless it is a number or a fraction, maybe after the charge's name. */
-static double parse_charge(const multiplet *self, int64_t charge, char *text) {
+/* Gives NaN unless it is a number or a fraction, maybe after the charge's name. */
+static tnio_status parse_charge(const multiplet *self, int64_t charge, char *text, double *out,
+                                tnio_error **err) {
     char *equals = strchr(text, '=');
+    *out = NAN;
     if (equals) {
         text[strcspn(text, " =")] = '\0';
         const char *name = self->charges[charge]->name;
         if (!name || !equal_ignoring_case(text, name)) {
-            return NAN;
+            return TNIO_OK;
         }
         text = equals + 1;
     }
     int64_t divisor = 1;
     char *slash = strchr(text, '/');
     SCOPED(value, number);
-    if ((slash && (!parse_integer(slash + 1, &divisor) || divisor < 1)) ||
-        tnio_value_parse(self->coupler->symmetry->ctx, text, (int64_t)strcspn(text, "/"), TNIO_YAML,
-                         &number, NULL) != TNIO_OK ||
-        (number->type != TNIO_INT && number->type != TNIO_FLOAT)) {
-        return NAN;
+    if (slash && (!parse_integer(slash + 1, &divisor) || divisor < 1)) {
+        return TNIO_OK;
     }
-    return tnio_value_float(number) * (double)scale_of(self, charge) / (double)divisor;
+    TRY_MEMORY(tnio_value_parse(self->coupler->symmetry->ctx, text, (int64_t)strcspn(text, "/"),
+                                TNIO_YAML, &number, NULL) != TNIO_ERR_MEMORY,
+               err);
+    if (number && (number->type == TNIO_INT || number->type == TNIO_FLOAT)) {
+        *out = tnio_value_float(number) * (double)scale_of(self, charge) / (double)divisor;
+    }
+    return TNIO_OK;
 }
 
 /* Leaves `*out` at -1 if no member has that name. */
@@ -101,7 +106,7 @@ static tnio_status find_named(const multiplet *self, const char *option, int64_t
     }
     double wanted[TNIO_MAX_LABEL_WIDTH];
     for (int64_t i = 0; i < self->num_charges; i++) {
-        wanted[i] = parse_charge(self, i, items.items[i]);
+        TRY(parse_charge(self, i, items.items[i], &wanted[i], err));
     }
     for (int64_t k = 0, found = 0; k < self->count; k++) {
         bool matches = true;

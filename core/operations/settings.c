@@ -166,6 +166,7 @@ tnio_status tnio_job_new(tnio_context *ctx, const tnio_options *options, int64_t
     TRY(job_read_threads(&job, err));
     TRY(take_option(&job, options ? &options->settings : NULL, "strict", err));
     TRY(take_option(&job, options ? &options->settings : NULL, "may_change", err));
+    TRY(take_option(&job, options ? &options->settings : NULL, "member", err));
     job.total = total;
     return job_hand_over(&job, out, err);
 }

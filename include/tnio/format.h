@@ -299,8 +299,9 @@ TNIO_API int32_t tnio_attributes_matter(tnio_context *ctx, const tnio_value *att
 /* ---- Jobs, errors and look-ups --------------------------------------------------------------- */
 
 /* A job for work of your own, which reports through the callbacks of `options` and takes only
- * "strict", "threads" and "may_change" from its settings. `ctx` and `options` must outlive it.
- * `total` is the bytes of work. tnio_job_free does nothing to a job that a callback was lent. */
+ * "strict", "threads", "may_change" and "member" from its settings. `ctx` and `options` must
+ * outlive it. `total` is the bytes of work. tnio_job_free does nothing to a job that a callback was
+ * lent. */
 TNIO_API tnio_status tnio_job_new(tnio_context *ctx, const tnio_options *options, int64_t total,
                                   tnio_job **out, tnio_error **err);
 TNIO_API void tnio_job_free(tnio_job *self);

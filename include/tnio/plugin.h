@@ -141,7 +141,8 @@ typedef struct tnio_charge {
 } tnio_charge;
 
 /* `alias` is the id of the sector kind that it serves. A kind may have several, for other gauges.
- * Callbacks get that kind's parameters, and return NULL or a static reason.
+ * Callbacks get that kind's parameters, and return NULL or a static reason, such as "out of
+ * memory".
  *
  * A fermionic kind that has one vouches that the plain product of a state's expanded sites is its
  * Jordan-Wigner amplitude. */
