@@ -75,6 +75,7 @@ tnio_symmetry *tnio_coupler_subgroup(const tnio_coupler *self) {
 static tnio_status fail_data(const coupled_kind *part, const int64_t *labels, int64_t count,
                              int64_t stride, tnio_status status, const char *reason,
                              tnio_error **err) {
+    TRY_MEMORY(!same_text(reason, "out of memory"), err);
     SCOPED_BUFFER(text);
     for (int64_t i = 0; i < count; i++) {
         buffer_append_text(&text, i == 1 ? " x " : i ? " to " : "");
@@ -137,8 +138,12 @@ static tnio_status find_weights(const tnio_coupler *self, result *out, tnio_erro
         }
     }
     for (int64_t k = 0; k < out->count; k++) {
-        TRY_AT(sector_validate(self->subgroup, weights + k * width, err), err, "a weight of %s",
-               self->symmetry->name);
+        SCOPED(error, fault);
+        tnio_status status = sector_validate(self->subgroup, weights + k * width, &fault);
+        if (status != TNIO_OK) {
+            return FAIL(err, status == TNIO_ERR_MEMORY ? status : TNIO_ERR_PLUGIN,
+                        "a weight of %s: %s", self->symmetry->name, tnio_error_message(fault));
+        }
     }
     return TNIO_OK;
 }

@@ -20,7 +20,9 @@ def check(tnio, make_plugin, root, build, tmp_path):
 
     def check(name, edits, *arguments):
         source, flags = None, [f"-I{root}/include", "-lm"]
-        if name != "torus":
+        if name == "s3":
+            source = (root / "tests/core/plugins/s3.c").read_text()
+        elif name != "torus":
             source = HEADERS + (root / f"examples/plugins/{name}/{name}.c").read_text()
         if name == "flat":
             flags += [f"-L{build}/lib", "-ltnio"]
@@ -32,8 +34,8 @@ def check(tnio, make_plugin, root, build, tmp_path):
         done = tnio.run("plugins", "check", "--json", "plugin.so", *arguments, env=env)
         assert os.listdir("scratch") == []
         report = json.loads(done.stdout)
-        [entry] = report["provides"]
-        failed = {x["name"]: x["detail"] for x in entry["checks"] if x["result"] == "failed"}
+        checks = [x for entry in report["provides"] for x in entry["checks"]]
+        failed = {x["name"]: x["detail"] for x in checks if x["result"] == "failed"}
         assert (done.returncode, report["ok"]) == (int(bool(failed)), not failed)
         return failed
 
@@ -45,7 +47,7 @@ def test_the_bundled_plugins_pass(tnio, build, name):
     assert "FAILED" not in tnio("plugins", "check", build / f"lib/tnio/{name}.so")
 
 
-@pytest.mark.parametrize("name", ["torus", "fibonacci", "q15", "flat"])
+@pytest.mark.parametrize("name", ["torus", "fibonacci", "q15", "flat", "s3"])
 def test_the_examples_pass(check, name):
     assert check(name, {}) == {}
 
@@ -125,6 +127,59 @@ def test_the_examples_pass(check, name):
 )  # fmt: skip
 def test_a_broken_plugin_is_told_its_fault(check, name, edits, failing, words):
     assert re.search(words, check(name, edits)[failing])
+
+
+GIVE = "emit(sink, &item);"
+PHASE = "if (*a && *b) { item.imaginary = 0.8 * item.real; item.real *= 0.6; }"
+COMPLEX = {".gauges = served,": ".gauges = served, .flags = TNIO_COUPLING_COMPLEX,"}
+
+
+@pytest.mark.parametrize(
+    ("edits", "failing", "words"),
+    [
+        ({'.alias = "test.s3"': '.alias = "test.s4"'}, "gauges and charges", "`alias` must be"),
+        ({'.alias = "test.s3"': '.alias = "S3"'}, "gauges and charges", 'and not "S3"'),
+        ({'[] = {"cyclic"': '[] = {"cyclical"'}, "gauges and charges", 'lacks.*"cyclic"'),
+        ({".gauges = served,": ""}, "gauges and charges", 'lacks.*"cyclic"'),
+        ({'[] = {"cyclic"': '[] = {"", "cyclic"'}, "gauges and charges", "empty"),
+        ({'"Z3"': '"SU2"'}, "gauges and charges", "not one Abelian"),
+        ({"DOUBLET ? 2 : 1;": "DOUBLET ? 2.5 : 1;"}, "members", "dimension 2.5"),
+        ({"out[1] = 2": "out[1] = -1"}, "members", "a weight of S3"),
+        ({"(*a == SIGN ||": "(*a <= SIGN ||"}, "coupling to the unit", r"\[2\] in \[0\] x \[2\]"),
+        ({"|| *b == SIGN": "|| *b <= SIGN"}, "coupling to the unit", r"\[2\] in \[2\] x \[0\]"),
+        ({" || *c == SIGN": ""}, "orthogonality", r"\[0\] in \[2\] x \[2\]"),
+        ({"0.7071067811865476": "0.707107"}, "orthogonality", "off by .*e-0[67]"),
+        ({"? *a == *b ||": "? (*a == *b && !c) ||"}, "completeness", "members [01] and [01]"),
+        ({"k, k, 1 - k": "k, k, k"}, "weights add up", "members 0 and 0 give member 0"),
+        ({"out[1] = 2": "out[1] = 1"}, "weights of duals", "has the negative 0 times"),
+        ({"sign * root": "sign * (k ? 0.6 : 0.8)"}, "dual legs", "unitary"),
+        ({'"Z3"': '"Z3", .counts_fermions = 1'}, "fermion parity", "member 0 the parity 1"),
+        ({"k, k, 1 - k": "k, k, 2 - k"}, "orthogonality", "beyond a sector's dimension"),
+        ({GIVE: PHASE + GIVE}, "orthogonality", "TNIO_COUPLING_COMPLEX"),
+        ({GIVE: "*(volatile int *)0 = 0;"}, "recoupling", r"crashed.*coefficients of \[0\] in"),
+    ],
+)
+def test_broken_coupling_data_is_told_its_fault(check, edits, failing, words):
+    assert re.search(words, check("s3", edits)[failing])
+
+
+@pytest.mark.parametrize("edits", [{"*a == SIGN || ": ""}, {" || *b == SIGN": ""}])
+def test_only_recoupling_sees_one_wrong_sign(check, edits):
+    assert list(check("s3", edits)) == ["recoupling"]
+
+
+def test_a_phase_of_a_whole_coupling_is_a_choice(check):
+    assert check("s3", {GIVE: PHASE + GIVE} | COMPLEX) == {}
+
+
+def test_coupling_data_needs_no_subgroup(check):
+    assert check("s3", {".charge = charge,": "", ".weights = weights,": ""}) == {}
+
+
+def test_coupling_data_has_its_own_heading(tnio):
+    assert re.search(
+        r"^Coupling data\n(  .*\n)*  tnio.su2.coupling tnio.su2 ", tnio("plugins"), re.M
+    )
 
 
 def test_a_hang_is_a_finding(check):

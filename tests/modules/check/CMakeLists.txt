@@ -1,0 +1,1 @@
+tnio_add_test(test_library.c tnio_check)
