@@ -57,6 +57,7 @@ void sector_append_text(const tnio_symmetry *symmetry, const int64_t *label, buf
 
 static tnio_status fail_fusion(const tnio_symmetry *kind, const int64_t *a, const int64_t *b,
                                const char *reason, tnio_error **err) {
+    TRY_MEMORY(!same_text(reason, "out of memory"), err);
     SCOPED_BUFFER(pair);
     append_kind_text(kind, a, &pair);
     buffer_append_text(&pair, " and ");
