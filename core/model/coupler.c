@@ -77,7 +77,6 @@ static tnio_status fail_data(const coupled_kind *part, const int64_t *labels, in
                              tnio_error **err) {
     TRY_MEMORY(!same_text(reason, "out of memory"), err);
     SCOPED_BUFFER(text);
-    TRY_MEMORY(!same_text(reason, "out of memory"), err);
     for (int64_t i = 0; i < count; i++) {
         buffer_append_text(&text, i == 1 ? " x " : i ? " to " : "");
         sector_append_text(part->kind, labels + i * stride + part->at, &text);
