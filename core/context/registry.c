@@ -5,7 +5,7 @@
 typedef struct place {
     plugin_source source;
     char *directory; /* NULL for a plugin that the program registered */
-    bool scanned;
+    bool scanned, is_withdrawn;
     tnio_error *fault;
     buffer libraries; /* of `library`, by name */
 } place;
@@ -110,6 +110,18 @@ tnio_status tnio_context_add_plugin(tnio_context *self, const tnio_plugin *plugi
     return registry_add_plugin(self, FROM_PROGRAM, plugin, err);
 }
 
+void tnio_context_withdraw_plugin(tnio_context *self, const tnio_plugin *plugin) {
+    if (!self) {
+        return;
+    }
+    SCOPED_LOCK(&self->lock);
+    for (int64_t i = 0; place_at(self, i); i++) {
+        place *at = place_at(self, i);
+        at->is_withdrawn |=
+            at->source == FROM_PROGRAM && ((library *)at->libraries.data)->plugin == plugin;
+    }
+}
+
 static tnio_status scan(place *self, tnio_error **err) {
     SCOPED(value, names);
     forget_libraries(self);
@@ -136,7 +148,8 @@ static bool next_library(const tnio_context *ctx, cursor *at, tnio_error **err) 
         if (*err || (!current->scanned && scan(current, err) != TNIO_OK)) {
             return false;
         }
-        if (at->next_library < BUFFER_COUNT(&current->libraries, library)) {
+        if (!current->is_withdrawn &&
+            at->next_library < BUFFER_COUNT(&current->libraries, library)) {
             at->library = (library *)current->libraries.data + at->next_library++;
             at->next_entry = 0;
             return true;

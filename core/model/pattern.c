@@ -218,6 +218,12 @@ static tnio_status check_key(const pattern *self, int64_t block, tnio_error **er
     return check_block_allowed(self, key, err);
 }
 
+/* Such a failure says nothing about the tensor. */
+static bool may_pass(const tnio_error *failure) {
+    tnio_status status = tnio_error_status(failure);
+    return status == TNIO_ERR_MEMORY || status == TNIO_ERR_PLUGIN;
+}
+
 static tnio_status take_blocks(pattern *self, int64_t count, const int64_t *keys,
                                tnio_error **err) {
     TRY(check_block_limit(self, count, count, err));
@@ -241,7 +247,7 @@ static tnio_status take_blocks(pattern *self, int64_t count, const int64_t *keys
     SCOPED(error, too_hard);
     tnio_status status = enumerate_blocks(self, count, &allowed, &elements, NULL, &too_hard);
     self->has_all_blocks = status == TNIO_OK && allowed == count;
-    return status == TNIO_ERR_MEMORY ? FAIL_MEMORY(err) : place_blocks(self, err);
+    return may_pass(too_hard) ? pass_error(err, &too_hard) : place_blocks(self, err);
 }
 
 tnio_status pattern_set_blocks(pattern *self, int64_t count, const int64_t *keys,
@@ -328,7 +334,7 @@ tnio_status pattern_build_table(pattern *self, tnio_error **err) {
             return TNIO_OK;
         }
         error_change_status(&failure, TNIO_ERR_ARGUMENT, TNIO_ERR_CORRUPT);
-        if (tnio_error_status(failure) == TNIO_ERR_MEMORY) {
+        if (may_pass(failure)) {
             return pass_error(err, &failure);
         }
         if (atomic_compare_exchange_strong(&self->refusal, &(tnio_error *){NULL}, failure)) {

@@ -62,8 +62,8 @@ static tnio_status fail_fusion(const tnio_symmetry *kind, const int64_t *a, cons
     append_kind_text(kind, a, &pair);
     buffer_append_text(&pair, " and ");
     append_kind_text(kind, b, &pair);
-    return FAIL(err, TNIO_ERR_OVERFLOW, "cannot fuse the %s charges %s: %s", kind->name,
-                buffer_text(&pair), reason);
+    return FAIL(err, status_of_reason(reason, TNIO_ERR_OVERFLOW),
+                "cannot fuse the %s charges %s: %s", kind->name, buffer_text(&pair), reason);
 }
 
 tnio_status sector_add(const tnio_symmetry *symmetry, const int64_t *a, const int64_t *b,
@@ -84,8 +84,10 @@ tnio_status sector_validate(const tnio_symmetry *symmetry, const int64_t *label,
         if (reason) {
             SCOPED_BUFFER(text);
             append_kind_text(&(tnio_symmetry){.width = kind->width}, label + at, &text);
-            return FAIL(err, TNIO_ERR_ARGUMENT, "%s is not a sector of %s: %s", buffer_text(&text),
-                        kind->name, reason);
+            tnio_status status = status_of_reason(reason, TNIO_ERR_ARGUMENT);
+            return FAIL(err, status, "%s %s a sector of %s: %s", buffer_text(&text),
+                        status == TNIO_ERR_PLUGIN ? "cannot be used as" : "is not", kind->name,
+                        reason);
         }
     }
     return TNIO_OK;
@@ -390,9 +392,12 @@ tnio_status tnio_sector_parse(const tnio_symmetry *symmetry, const char *text, i
             reason = item ? parse_kind_text(kind, item, out + at) : "it has too few parts";
         }
     }
-    if (reason || (rest && (*rest || symmetry->num_kinds))) {
-        return FAIL(err, TNIO_ERR_ARGUMENT, "\"%.80s\" is not a sector of %s: %s", text,
-                    symmetry->name, reason ? reason : "it has too many parts");
+    if (!reason && rest && (*rest || symmetry->num_kinds)) {
+        reason = "it has too many parts";
+    }
+    if (reason) {
+        return FAIL(err, status_of_reason(reason, TNIO_ERR_ARGUMENT),
+                    "\"%.80s\" is not a sector of %s: %s", text, symmetry->name, reason);
     }
     return sector_validate(symmetry, out, err);
 }

@@ -22,7 +22,7 @@ void tnio_symmetry_free(tnio_symmetry *self) {
     free(self->kinds);
     free(self->name);
     free(self->id);
-    free(self->params);
+    free(self->params ? self->params - 1 : NULL);
     free(self->missing_plugin);
     free(self);
 }
@@ -42,10 +42,6 @@ static tnio_status new_symmetry(tnio_context *ctx, int64_t num_kinds, const char
 
 static tnio_status new_kind(tnio_context *ctx, const stored_kind *facts,
                             const tnio_sector_kind *vtable, tnio_symmetry **out, tnio_error **err) {
-    if (facts->width < 1 || facts->width > TNIO_MAX_LABEL_WIDTH) {
-        return FAIL(err, TNIO_ERR_LIMIT, "the labels of %s have %" PRId64 " integers, not 1 to %d",
-                    facts->id, facts->width, TNIO_MAX_LABEL_WIDTH);
-    }
     SCOPED(symmetry, self);
     TRY(new_symmetry(ctx, 1, facts->name, &self, err));
     self->kinds[self->num_kinds++] = self;
@@ -54,9 +50,22 @@ static tnio_status new_kind(tnio_context *ctx, const stored_kind *facts,
     self->is_abelian = facts->is_abelian;
     self->is_fermionic = facts->is_fermionic;
     self->num_params = facts->num_params;
-    self->params = copy_array(facts->params, facts->num_params, sizeof(int64_t));
+    int64_t *state = allocate_array(1 + facts->num_params, sizeof *state);
+    self->params = state ? state + 1 : NULL;
     self->id = strdup(facts->id);
-    TRY_MEMORY(self->params && self->id, err);
+    TRY_MEMORY(state && self->id, err);
+    *state = vtable ? (intptr_t)vtable->state : 0;
+    copy_integers(self->params, facts->params, facts->num_params);
+    const char *reason =
+        vtable && vtable->configure ? vtable->configure(self->params, &self->width) : NULL;
+    if (reason) {
+        return FAIL(err, status_of_reason(reason, TNIO_ERR_ARGUMENT), "there is no symmetry %s: %s",
+                    facts->name, reason);
+    }
+    if (self->width < 1 || self->width > TNIO_MAX_LABEL_WIDTH) {
+        return FAIL(err, TNIO_ERR_LIMIT, "the labels of %s have %" PRId64 " integers, not 1 to %d",
+                    facts->id, self->width, TNIO_MAX_LABEL_WIDTH);
+    }
     *out = TAKE(self);
     return TNIO_OK;
 }
@@ -75,8 +84,6 @@ static tnio_status configure_kind(tnio_context *ctx, const tnio_sector_kind *vta
     TRY_MEMORY(buffer_append_text(&name, bracketed ? ")" : ""), err);
     stored_kind facts = {
         vtable->id, name.data, num_params, params, 1, vtable->add != NULL, vtable->parity != NULL};
-    const char *reason = vtable->configure ? vtable->configure(params, &facts.width) : NULL;
-    REQUIRE(!reason, err, "there is no symmetry %s: %s", facts.name, reason);
     return new_kind(ctx, &facts, vtable, out, err);
 }
 

@@ -21,7 +21,7 @@ struct tnio_symmetry {
 
     char *id;
     int64_t num_params;
-    int64_t *params;
+    int64_t *params;                /* after the state, where tnio_kind_state finds it */
     const tnio_sector_kind *vtable; /* of a kind whose plugin was found */
     char *missing_plugin;           /* otherwise, why not */
     char *properties[NUM_PROPERTIES];
@@ -43,6 +43,12 @@ tnio_status symmetry_restore(tnio_context *ctx, const stored_kind *stored, tnio_
 /* Why the first kind without a plugin has none, or NULL. */
 const char *symmetry_missing_plugin(const tnio_symmetry *self);
 tnio_status symmetry_check_plugins(const tnio_symmetry *self, tnio_error **err);
+/* The status for a callback's reason: `usual`, unless that blames the plugin. */
+static inline tnio_status status_of_reason(const char *reason, tnio_status usual) {
+    bool is_fault = strncmp(reason, TNIO_PLUGIN_FAULT, strlen(TNIO_PLUGIN_FAULT)) == 0;
+    return is_fault ? TNIO_ERR_PLUGIN : usual;
+}
+
 /* Retains it for a leg, tensor or chain, and fixes its properties. */
 tnio_symmetry *symmetry_use(tnio_symmetry *self);
 /* The same kinds in the same order, whatever their nesting and properties. */

@@ -74,6 +74,10 @@ typedef struct tnio_plugin {
 #define TNIO_SECTOR_INTERFACE "tnio.sector/1"
 #define TNIO_MAX_LABEL_WIDTH 1024
 
+/* A reason that starts with this blames the plugin, and not the labels or the file that they came
+ * from. The call fails with TNIO_ERR_PLUGIN, and a later one asks again. */
+#define TNIO_PLUGIN_FAULT "its plugin failed: "
+
 /* Takes one outcome of a fusion. The multiplicities of a label given twice add up. A non-zero
  * result means that the core's limit is reached: stop and return NULL. A long search should call it
  * now and then with multiplicity 0, for which any label will do, so that the limit applies. */
@@ -114,7 +118,15 @@ typedef struct tnio_sector_kind {
      * "[1,0]" for a wider label. */
     int64_t (*print)(const int64_t *params, const int64_t *label, char *text, int64_t capacity);
     const char *(*parse)(const int64_t *params, const char *text, int64_t *out);
+
+    /* For kinds that are made at run time, and share their callbacks. */
+    void *state;
 } tnio_sector_kind;
+
+/* That `state`, from the `params` that a callback of the kind or of its coupling data was given. */
+static inline void *tnio_kind_state(const int64_t *params) {
+    return (void *)(intptr_t)params[-1]; // NOLINT(performance-no-int-to-ptr)
+}
 
 /* ---- Coupling data: what the reduced numbers of a kind stand for ----------------------------- */
 

@@ -156,6 +156,9 @@ TNIO_API void tnio_context_free(tnio_context *self);
  * then the directory `tnio` beside the library. `plugin` must outlive the context. */
 TNIO_API tnio_status tnio_context_add_plugin(tnio_context *self, const struct tnio_plugin *plugin,
                                              tnio_error **err);
+/* Look-ups find it no more. What uses it goes on doing so, and it must still outlive the context.
+ */
+TNIO_API void tnio_context_withdraw_plugin(tnio_context *self, const struct tnio_plugin *plugin);
 TNIO_API tnio_status tnio_context_add_plugin_dir(tnio_context *self, const char *directory,
                                                  tnio_error **err);
 /* Loads every plugin and reports {"directories": [...], "plugins": [{"name", "version", "library",
