@@ -8,6 +8,7 @@ tnio_add_pytest(test_symmetries.py)
 # Python cannot load a sanitized library.
 if(NOT TNIO_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   tnio_add_pytest(test_multiplets.py)
-  set_property(TEST mps_py_multiplets APPEND PROPERTY
+  tnio_add_pytest(test_impose_symmetry.py)
+  set_property(TEST mps_py_multiplets mps_py_impose_symmetry APPEND PROPERTY
     ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
 endif()

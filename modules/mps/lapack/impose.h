@@ -1,0 +1,94 @@
+/* The parts of the step that gives a state another symmetry.
+ *
+ * The state is finite and has no weights. Its sites are (left out, physical out, right in), and its
+ * edges have dimension 1. */
+#pragma once
+
+#include "modules/mps/state.h"
+
+/* What the states of one physical leg are to the new symmetry. */
+typedef struct local_state {
+    int64_t sector, copy; /* of the new leg, and the place in that sector */
+    int64_t member;
+} local_state;
+
+typedef struct local_space {
+    tnio_basis *basis; /* of the old leg; may be NULL */
+    int64_t *weights;  /* a label of the subgroup for each old index */
+    local_state *states;
+    tnio_leg *leg; /* the new one */
+} local_space;
+
+/* It owns all but the job. */
+typedef struct imposing {
+    tnio_job *job;
+    tnio_chain *state;
+    int64_t length;
+    tnio_symmetry *symmetry;
+    tnio_coupler *coupler;
+    int64_t *owners; /* for each charge of the subgroup, the kind of the symmetry that has it */
+    local_space *spaces;
+} imposing;
+
+static inline tnio_leg *old_leg(const imposing *self, int64_t index) {
+    return tnio_chain_leg(self->state, index, TNIO_PHYSICAL);
+}
+
+static inline const int64_t *label_at(const tnio_leg *leg, int64_t sector) {
+    return tnio_leg_labels(leg) + sector * tnio_symmetry_width(tnio_leg_symmetry(leg));
+}
+
+/* Where a kind's integers start in a label. */
+static inline int64_t kind_offset(const tnio_symmetry *symmetry, int64_t kind) {
+    int64_t offset = 0;
+    for (int64_t i = 0; i < kind; i++) {
+        offset += tnio_symmetry_width(tnio_symmetry_kind(symmetry, i));
+    }
+    return offset;
+}
+
+static inline bool is_site_of(const tnio_basis *basis, const char *const *kinds) {
+    return basis && is_one_of(tnio_basis_kind(basis), kinds);
+}
+
+#define SITE_IS(basis, ...) is_site_of(basis, (const char *const[]){__VA_ARGS__, NULL})
+
+static inline bool holds_fermions(const tnio_basis *basis) {
+    return SITE_IS(basis, "fermion", "electron", "tj");
+}
+
+static inline bool is_built_in(const tnio_basis *basis) {
+    return holds_fermions(basis) || SITE_IS(basis, "spin", "boson", "qubit", "clock");
+}
+
+/* Fills the basis and the weights of every space. */
+tnio_status weigh_states(imposing *self, tnio_error **err);
+/* Then fills the rest of one. */
+tnio_status find_multiplets(imposing *self, int64_t index, tnio_error **err);
+
+/* The left edge whose tree label is `label`: dual, unless that is the unit. */
+static inline tnio_status new_left_edge(tnio_symmetry *symmetry, const int64_t *label,
+                                        tnio_leg **out, tnio_error **err) {
+    int64_t total[TNIO_MAX_LABEL_WIDTH];
+    int64_t unit[TNIO_MAX_LABEL_WIDTH];
+    tnio_sector_dual(symmetry, label, total, err);
+    TRY(tnio_sector_unit(symmetry, unit, err));
+    bool is_unit = tnio_sector_compare(symmetry, total, unit) == 0;
+    return tnio_leg_new(symmetry, is_unit ? TNIO_OUT : TNIO_OUT | TNIO_DUAL, 1, total,
+                        &(int64_t){1}, out, err);
+}
+
+/* For an Abelian symmetry: the same numbers under new labels, read when they are asked for. `*out`
+ * stays NULL if the old blocks do not conserve the new charges. */
+tnio_status relabel_state(const imposing *self, tnio_chain **out, tnio_error **err);
+
+typedef struct projection {
+    tnio_chain *chain; /* with the norm and the phase of the state */
+    double log_kept;   /* the natural logarithm of the weight that it keeps */
+    int64_t member;    /* of the total sector that the state was, or -1 for a superposition */
+} projection;
+
+/* Projects onto the total sector of the largest weight. A lost weight up to `tolerance` is taken
+ * for noise. The caller frees the chain. */
+tnio_status project_state(const imposing *self, double tolerance, projection *out,
+                          tnio_error **err);
