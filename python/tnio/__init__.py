@@ -30,6 +30,7 @@ from tnio._errors import (
     VersionError,
 )
 from tnio._files import convert, load, open, restore, save, to_quimb, to_tenet, to_tenpy, verify
+from tnio._kinds import check_symmetry, register_symmetry
 from tnio._overlap import Overlap, overlap
 from tnio._parameters import read_parameters
 from tnio._reading import read_columns, read_table, read_trajectory
@@ -76,6 +77,7 @@ __all__ = [
     "UnsupportedError",
     "VersionError",
     "adopt",
+    "check_symmetry",
     "configure",
     "convert",
     "list_checkpoints",
@@ -87,6 +89,7 @@ __all__ = [
     "read_table",
     "read_parameters",
     "read_trajectory",
+    "register_symmetry",
     "restore",
     "save",
     "set_aside",

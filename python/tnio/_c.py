@@ -4,18 +4,21 @@
 the pointer that `out` would receive.
 """
 
+import contextlib
 import ctypes
 import functools
 import operator
 import os
 import re
+import threading
+from collections import deque
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, ClassVar, NoReturn, TypeVar, cast
 
 import numpy as np
 
-from tnio._errors import ArgumentError, TooLargeError, exception
+from tnio._errors import ArgumentError, PluginError, TooLargeError, exception
 
 PREFIX = Path(__file__).absolute().parent
 """The installation inside the package, for `CMAKE_PREFIX_PATH`."""
@@ -26,6 +29,7 @@ _HEADERS = {
     "tnio": "tnio",
     "format": "tnio",
     "module": "tnio",
+    "check": "tnio_check",
     "mps": "tnio_mps",
     "plot": "tnio_plot",
     "run": "tnio_run",
@@ -41,7 +45,8 @@ _TYPES: dict[str, Any] = {
     "const char *": ctypes.c_char_p,
 }
 # Beside a busy thread, taking the GIL back costs milliseconds. So the calls that come by the
-# thousand keep it. None of them takes a lock, whose holder might wait for the GIL.
+# thousand keep it. None of them takes a lock, whose holder might be waiting for the GIL to call
+# a registered class.
 _KEEPS_GIL = re.compile(r"(value_|leg_|sector_|tensor_(block|set_block|find_block))(?!free)")
 
 
@@ -71,12 +76,43 @@ def c_path(path: StrPath) -> bytes:
     return encoded
 
 
-def raise_error(error: ctypes.c_void_p) -> NoReturn:
-    status = c.status_name(c.error_status(error))
-    message, number = c.error_message(error), c.error_errno(error)
-    c.error_free(error)
+failures: deque[tuple[int, str, BaseException]] = deque(maxlen=16)
+"""What registered classes have raised: on which thread, and the reason that the library got."""
+kinds: Any = None
+"""The library of python/kinds/kinds.c, once a class is registered."""
+
+
+def _take_failures(message: str, is_here: bool) -> tuple[str, BaseException] | None:
+    """One on another thread is this call's if the message has its reason."""
+    thread, found = threading.get_native_id(), None
+    for failure in failures.copy():
+        if failure[1] in message or (is_here and failure[0] == thread):
+            found = failure[1:]
+            with contextlib.suppress(ValueError):
+                failures.remove(failure)
+    return found
+
+
+def _exception_for(error: ctypes.c_void_p, has_class_failed: bool) -> BaseException:
+    status, message, number = "", "", 0
+    if error:
+        status = c.status_name(c.error_status(error))
+        message, number = c.error_message(error), c.error_errno(error)
+        c.error_free(error)
+    failure = _take_failures(message, has_class_failed) if failures else None
+    if not (failure or has_class_failed):
+        return exception(status, message, number)
+    reason, cause = failure or ("a symmetry was given a label that its class refuses", None)
+    if cause is not None and not isinstance(cause, Exception):
+        return cause
+    made = PluginError(message if reason in message else reason)
+    made.__cause__ = cause
+    return made
+
+
+def raise_error(error: ctypes.c_void_p, has_class_failed: bool = False) -> NoReturn:
     # In a variable it would form a cycle with this frame, which would keep the callers' states.
-    raise exception(status, message, number)
+    raise _exception_for(error, has_class_failed)
 
 
 @functools.cache
@@ -91,6 +127,12 @@ def bare(name: str) -> tuple[Any, list[str]]:
     function.restype = _type_of(result)
     function.argtypes = [_type_of(re.sub(r"\w+$", "", part)) for part in parameters]
     return function, parameters
+
+
+def _discard(result: ctypes.c_void_p, parameter: str) -> None:
+    """Frees a new handle. The library may have passed over a failure, and made it all the same."""
+    if handle := re.match(r"tnio_(\w+) ", parameter):
+        getattr(c, f"{handle[1]}_free")(result)
 
 
 def _bind(name: str) -> Callable[..., Any]:
@@ -113,6 +155,10 @@ def _bind(name: str) -> Callable[..., Any]:
         out, error = ctypes.c_void_p(), ctypes.c_void_p()
         outputs = [ctypes.byref(out)] * has_out + [ctypes.byref(error)] * can_fail
         result = function(*given, *outputs)
+        if can_fail and kinds and kinds.tnio_python_take_failure():
+            if out:
+                _discard(out, parameters[-2])
+            raise_error(error, True)
         if error:
             raise_error(error)
         if has_out:

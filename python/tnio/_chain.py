@@ -16,7 +16,16 @@ from tnio._c import c, choose, integer, remembered
 from tnio._context import Options
 from tnio._errors import ArgumentError, MismatchError, TooLargeError, UnsupportedError
 from tnio._object import Object
-from tnio._symmetry import STANDARD_KINDS, Basis, Label, Leg, Symmetry, _read_basis, as_symmetry
+from tnio._symmetry import (
+    STANDARD_KINDS,
+    Basis,
+    Label,
+    Leg,
+    Symmetry,
+    _read_basis,
+    as_symmetry,
+    in_states,
+)
 from tnio._tensor import Tensor
 
 Kind = Literal["mps", "mpo"]
@@ -308,10 +317,20 @@ class Chain(Object):
     @property
     @remembered
     def bond_dims(self) -> list[int]:
-        """Of the bond right of each site, without a finite chain's edge."""
+        """Of the bond right of each site, without a finite chain's edge. If the symmetry is not
+        Abelian, they count multiplets."""
+        return [leg.dim if leg else 1 for leg in self._bonds()]
+
+    @property
+    @remembered
+    def bond_states(self) -> list[int | float]:
+        """As `bond_dims`, with every member of each multiplet."""
+        return [leg.num_states if leg else 1 for leg in self._bonds()]
+
+    def _bonds(self) -> list[Leg | None]:
         bonds = len(self) - (self.boundary == "finite")
         legs = (c.chain_leg(self, index, _ROLES.index("right")) for index in range(bonds))
-        return [c.leg_dim(leg) if leg else 1 for leg in legs]
+        return [Leg._sharing(leg) if leg else None for leg in legs]
 
     @property
     def total_charge(self) -> Label:
@@ -340,21 +359,33 @@ class Chain(Object):
         return self._measure(c.mps_log10_norm)
 
     def schmidt_values(self) -> list[Array]:
-        """Of each inner bond: normalised, and descending."""
+        """Of each inner bond: normalised, descending, and once for each member of a multiplet."""
         with Options({}) as options:
             return [np.array(bond) for bond in _values.take(c.mps_schmidt_values(self, options))]
 
-    def to_dense(self) -> list[Array]:
+    def entropy(self) -> Array:
+        """Von Neumann's, in nats, of each inner bond; of an infinite state, after each site."""
+        with Options({}) as options:
+            bonds = _values.take(c.mps_entanglement(self, options))
+        return np.array([bond["entropy"] for bond in bonds], float)
+
+    def to_dense(self, *, member: Any = None) -> list[Array]:
         """A new array for each site, with the axes (left, physical, [physical in,] [extra legs,]
-        right). Their plain product is the whole state or operator."""
-        return [site._assemble() for site in self._alone()._fit(format="dense")._get(Chain)]
+        right). Their plain product is the whole state or operator, with fermions in Jordan-Wigner
+        form. Of a state with a total spin, `member` names the one to take: its highest if None."""
+        dense = self._alone()._fit(format="dense", member=member)._get(Chain)
+        return [site._assemble() for site in dense]
 
     def __repr__(self) -> str:
         scalars = "/".join(sorted({site.scalar for site in self}))
         exponent = self.scaled_prefactor[1]
         scale = f", prefactor about 10^{exponent * math.log10(2):.0f}" if exponent else ""
+        size = str(max(self.bond_dims, default=1))
+        if not self.symmetry.is_abelian and (bonds := list(filter(None, self._bonds()))):
+            widest = max(bonds, key=lambda leg: leg.dim)
+            size = count(widest.dim, "multiplet") + in_states([widest], max)
         return (
             f"<Chain: {self.boundary} {self.kind.upper()} of {count(len(self), 'site')}, "
-            f"bond dimension up to {max(self.bond_dims, default=1)}, {self.symmetry.name}, "
+            f"bond dimension up to {size}, {self.symmetry.name}, "
             f"{scalars or 'no numbers'}, {format_size(self.nbytes)}{scale}>"
         )

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from tnio import _parquet, _values
+from tnio import _c, _parquet, _values
 from tnio._c import PREFIX, Handle, StrPath, c, c_path, integer
 from tnio._errors import LossyError, Note
 
@@ -21,6 +21,8 @@ class Context(Handle):
 
 
 _current: Context | None = None
+registered: list[int] = []
+"""The addresses of the plugins that `register_symmetry` has made, for every later context."""
 
 
 def configure(
@@ -41,6 +43,8 @@ def configure(
         c.context_add_plugin_dir(new, c_path(directory))
     for name, value in (limits or {}).items():
         c.context_set_limit(new, name, integer(value))
+    for plugin in registered:
+        c.context_add_plugin(new, plugin)
     _current = new
 
 
@@ -109,6 +113,8 @@ class Options(Handle):
         callback = ctypes.CFUNCTYPE(None, ctypes.c_ssize_t, ctypes.c_char_p)
         self._notes, self._on_note = notes, callback(notes.insert)
         c.options_on_note(self, self._on_note, sys.maxsize)
+        if _c.kinds:
+            c.options_on_progress(self, _c.kinds.tnio_python_has_failed, None)
 
     def __enter__(self) -> "Options":
         return self

@@ -47,7 +47,7 @@ def _unpacking(
     except Error as error:
         if str(error).startswith(os.fspath(path)):
             raise
-        raise type(error)(place + str(error)) from None
+        raise type(error)(place + str(error)) from error.__cause__
     if unpacker.notes:
         c.document_record_loss(document, unpacker.notes[0])
     report(unpacker.notes, options.get("strict"), place)
@@ -150,6 +150,9 @@ def to_quimb(value: Any, *, object: str | None = None, **options: Any) -> Any:
     """As `to_tenpy`: quimb's dense Tensor, MatrixProductState or MatrixProductOperator."""
     others = dict(options)
     take_reading(others)
+    others.pop("member", None)
     if others:
-        raise TypeError(f"to_quimb takes only options for opening, unlike {min(others)!r}")
+        raise TypeError(
+            f"to_quimb takes only member and options for opening, unlike {min(others)!r}"
+        )
     return _export("quimb", value, object, options)

@@ -46,15 +46,18 @@ def overlap(
     """Compare two finite MPS, each a path or anything that `save` takes.
 
     Physical states are matched by their bases, else by charge. The options for charges and the
-    basis change `b` first. `input_options` are for opening the paths.
+    basis change `b` first. `input_options` are for opening the paths. States of different
+    symmetries are compared in the Abelian one, and `member` names the member of a multiplet.
     """
     reading = {"any_gauge": True, "isolate": isolate, "threads": options.get("threads")}
     reading |= _files.take_reading(options)
     # The second open refuses an option that suits neither file.
     first, format = _state(a, {"other_formats": "*" if _is_path(b) else None, **reading})
     stored, _ = _state(b, {"other_formats": format, **reading})
+    # With `symmetry`, it is `b` that is restricted at once, and takes the member.
+    member = None if options.get("symmetry") else options.pop("member", None)
     second = stored._alone()._fit(**options)._get(Chain)
-    with Options({"strict": strict}) as settings:
+    with Options({"strict": strict, "member": member}) as settings:
         report = _values.take(c.mps_overlap(first, second, settings))
     report["overlap"] = report["overlap"] and complex(*report["overlap"])
     return Overlap(*map(report.get, Overlap._fields))

@@ -404,7 +404,7 @@ def pack_tree(tree: Any, packer: Packer | None = None) -> Packed:
         value, types, _ = packer.node(tree, "")
     except Error as error:
         kind = UnsavableError if isinstance(error, UnsupportedError) else type(error)
-        raise kind(f"{packer.place()}: {error}") from None
+        raise kind(f"{packer.place()}: {error}") from error.__cause__
     info = types.get(INFO, {})
     if value is not ABSENT and (not isinstance(value, dict) or pack_leaf(tree)):
         value, types = (

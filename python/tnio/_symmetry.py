@@ -1,12 +1,13 @@
 """Symmetries, their sectors, and legs."""
 
 import ctypes
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from tnio import _values
+from tnio._arrays import count
 from tnio._c import (
     Handle,
     address_of,
@@ -19,7 +20,7 @@ from tnio._c import (
     take_text,
 )
 from tnio._context import context
-from tnio._errors import ArgumentError
+from tnio._errors import ArgumentError, PluginError
 
 Label = int | tuple[int, ...]
 """A sector: one integer if that is all that its symmetry has, else a tuple."""
@@ -91,6 +92,12 @@ class Symmetry(Handle):
         """As the command prints it, such as "1/2" for the SU2 label 1."""
         return take_text(c.sector_print(self, integers(self._integers(label))))
 
+    def dimension(self, label: LabelLike) -> float:
+        """The number of a sector's states, which for anyons is no integer."""
+        result = ctypes.c_double()
+        c.sector_describe(self, integers(self._integers(label)), ctypes.byref(result), None)
+        return result.value
+
     def _integers(self, label: LabelLike) -> list[Any]:
         width = c.symmetry_width(self)
         if isinstance(label, str):
@@ -102,13 +109,13 @@ class Symmetry(Handle):
             raise ArgumentError(f"a sector of {self.name} has {width} integers, unlike {label!r}")
         return listed
 
-    def _labels(self, pointer: int | None, count: int) -> list[Label]:
+    def _labels(self, pointer: int | None, number: int) -> list[Label]:
         width = c.symmetry_width(self)
-        flat = read_integers(pointer, count * width)
+        flat = read_integers(pointer, number * width)
         return (
             [*flat]
             if width == 1
-            else [tuple(flat[i * width : (i + 1) * width]) for i in range(count)]
+            else [tuple(flat[i * width : (i + 1) * width]) for i in range(number)]
         )
 
     def __eq__(self, other: object) -> bool:
@@ -238,7 +245,19 @@ class Leg(Handle):
 
     @property
     def dim(self) -> int:
+        """The sum of `dims`. If the symmetry is not Abelian, these count multiplets."""
         return int(c.leg_dim(self))
+
+    @property
+    @remembered
+    def num_states(self) -> int | float:
+        """With every member of each multiplet: the extent in a full array. For anyons, a float."""
+        symmetry = self.symmetry
+        if symmetry.is_abelian:
+            return self.dim
+        sizes = map(symmetry.dimension, self.labels)
+        total = sum(size * dim for size, dim in zip(sizes, self.dims, strict=True))
+        return round(total) if abs(total - round(total)) < 1e-9 else total
 
     @property
     def direction(self) -> Direction:
@@ -286,6 +305,18 @@ class Leg(Handle):
         shown = [f"{label}:{dim}" for label, dim in zip(self.labels, self.dims[:8], strict=False)]
         sectors = " ".join(shown + ["..."] * (len(self.dims) > 8)).replace("():", "")
         name = None if self.name is None else repr(self.name)
-        parts = [name, self.direction, self.dual and "dual", f"dim {self.dim}"]
+        size = f"dim {self.dim}"
+        if not self.symmetry.is_abelian:
+            size = count(self.dim, "multiplet") + in_states([self], max)
+        parts = [name, self.direction, self.dual and "dual", size]
         parts.append(self.basis and self.basis.kind)
         return f"<Leg {', '.join(part for part in parts if part)}, {self.symmetry.name}: {sectors}>"
+
+
+def in_states(legs: Iterable[Leg], combine: Callable[[list[float]], Any]) -> str:
+    """What a repr adds to a count of multiplets, if their plugin is there to tell."""
+    try:
+        total = combine([round(leg.num_states, 2) for leg in legs])
+    except PluginError:
+        return ""
+    return f" = {total} state{'s' * (total != 1)}"

@@ -3,6 +3,7 @@
 import ctypes
 import itertools
 import math
+import operator
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -14,7 +15,7 @@ from tnio._arrays import Array, as_array, bytes_at, count, dtype_of, format_size
 from tnio._c import address_of, c, integers, read_array, read_integers, remembered
 from tnio._errors import ArgumentError, NotFoundError, OutOfMemoryError, UnsupportedError
 from tnio._object import Object
-from tnio._symmetry import Label, LabelLike, Leg, Symmetry, as_symmetry
+from tnio._symmetry import Label, LabelLike, Leg, Symmetry, as_symmetry, in_states
 
 Key = tuple[int, ...]
 """The index of a sector on each leg, and then the fusion trees if the symmetry is not Abelian."""
@@ -108,7 +109,8 @@ class Tensor(Object):
         attributes: Mapping[str, Any] | None = None,
     ) -> "Tensor":
         """Without `legs`, a tensor without symmetry, whose legs have these `names`. With them,
-        the blocks that `flux` allows; any other number must be exactly zero."""
+        the blocks that `flux` allows; any other number must be exactly zero. With legs that are
+        not Abelian, the array must be symmetric to within rounding."""
         array, trivial = as_array(array), Symmetry()
         if legs is not None:
             if names is not None:
@@ -141,17 +143,14 @@ class Tensor(Object):
         scalar: str | None,
         attributes: Mapping[str, Any] | None,
     ) -> "Tensor":
-        for leg in legs:
-            group = leg.symmetry if isinstance(leg, Leg) else Symmetry()
-            if not c.symmetry_is_abelian(group) or c.symmetry_is_fermionic(group):
-                raise UnsupportedError(
-                    f"the blocks of {group.name} are no parts of a full array; use Tensor()"
-                )
         empty = cls(legs, {}, flux=flux)
-        if empty.shape != array.shape:
-            raise ArgumentError(
-                f"the array has the shape {array.shape}, and its legs {empty.shape}"
-            )
+        # It refuses a symmetry or a gauge whose numbers stand for no known array.
+        c.coupler_free(c.coupler_new(empty.symmetry))
+        shape = tuple(leg.num_states for leg in legs)
+        if shape != array.shape:
+            raise ArgumentError(f"the array has the shape {array.shape}, and its legs {shape}")
+        if not empty.symmetry.is_abelian:
+            return cls._project(array, legs, scalar, attributes)
         edges = [leg.offsets for leg in legs]
         stray = np.array(array != 0)
 
@@ -171,6 +170,44 @@ class Tensor(Object):
             )
         return self
 
+    @classmethod
+    def _project(
+        cls, array: Array, legs: list[Leg], scalar: str | None, attributes: Mapping[str, Any] | None
+    ) -> "Tensor":
+        """The full arrays of different blocks are orthogonal, so each is found on its own."""
+        group, rank = legs[0].symmetry, len(legs)
+        array = array if array.dtype.kind in "fc" else array.astype(float)
+        alone = [
+            [Leg(group, {label: 1}, leg.direction, dual=leg.dual) for label in leg.labels]
+            for leg in legs
+        ]
+        edges = [
+            [0, *itertools.accumulate(map(operator.mul, leg.dims, (x.num_states for x in own)))]
+            for leg, own in zip(legs, alone, strict=True)
+        ]
+        rest = array.astype(np.complex128)
+
+        def take(key: Key, shape: tuple[int, ...]) -> Array:
+            own = [sectors[index] for sectors, index in zip(alone, key, strict=False)]
+            trees = cls(own, {(0,) * rank + key[rank:]: np.ones((1,) * rank)}).to_dense()
+            place = _place(edges, key[:rank])
+            split = rest[place].reshape(*itertools.chain(*zip(shape, trees.shape, strict=True)))
+            block = np.tensordot(split, trees.conj(), (range(1, 2 * rank, 2), range(rank)))
+            block /= np.vdot(trees, trees)
+            rest[place] -= np.kron(block, trees)
+            if array.dtype.kind == trees.dtype.kind == "f":
+                return block.real.astype(array.dtype)
+            return block.astype(np.result_type(array.dtype, np.complex64))
+
+        self = cls(legs, take, scalar=scalar, attributes=attributes)
+        lost, whole = np.abs(rest).max(initial=0), np.abs(array).max(initial=0)
+        if not lost <= np.finfo(array.dtype).eps ** 0.75 * whole:
+            raise ArgumentError(
+                f"the array is not symmetric under {group.name}: its numbers go up to {whole:.3g}, "
+                f"and those of the part that would be lost to {lost:.3g}"
+            )
+        return self
+
     @property
     @remembered
     def legs(self) -> list[Leg]:
@@ -178,6 +215,7 @@ class Tensor(Object):
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The `dim` of each leg, which counts multiplets if the symmetry is not Abelian."""
         return tuple(c.leg_dim(c.tensor_leg(self, i)) for i in range(c.tensor_rank(self)))
 
     @property
@@ -213,7 +251,7 @@ class Tensor(Object):
         return loaded
 
     def to_dense(self) -> Array:
-        """A new array, with zeros for what is absent. The symmetry must be bosonic and Abelian."""
+        """A new array, with zeros for what is absent and every member of each multiplet."""
         return self._alone()._fit(format="dense")._get(Tensor)._assemble()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
@@ -281,7 +319,10 @@ class Tensor(Object):
 
     def __repr__(self) -> str:
         blocks = f"{format_size(self.nbytes)} in {count(c.tensor_num_blocks(self), 'block')}"
-        return f"<Tensor {self.shape}, {self.symmetry.name}, {self.scalar}, {blocks}>"
+        size = str(self.shape)
+        if not self.symmetry.is_abelian:
+            size += " multiplets" + in_states(self.legs, tuple)
+        return f"<Tensor {size}, {self.symmetry.name}, {self.scalar}, {blocks}>"
 
 
 def _place(edges: Sequence[Sequence[int]], key: Key) -> tuple[slice, ...]:

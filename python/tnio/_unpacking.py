@@ -235,7 +235,7 @@ class Unpacker:
             except (ImportError, LookupError) as error:
                 cause = f"the adapter {name!r} failed ({error})"
             except Error as error:
-                raise type(error)(f"{branch.path or '/'}: {error}") from None
+                raise type(error)(f"{branch.path or '/'}: {error}") from error.__cause__
         self._note(branch, f"it is given as a {type(content).__name__}, since {cause}")
         return content
 

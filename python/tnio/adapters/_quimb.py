@@ -6,6 +6,7 @@ import re
 import string
 import sys
 from collections import Counter
+from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
@@ -241,7 +242,7 @@ def unpack(content: Tensor | Chain, details: Any) -> Any:
     return export(content)
 
 
-def export(value: Tensor | Chain, _: object = None) -> Any:
+def export(value: Tensor | Chain, options: Mapping[str, Any] = {}) -> Any:
     if isinstance(value, Tensor):
         names = [leg.name for leg in value.legs]
         are_usable = len({name for name in names if isinstance(name, str)}) == len(names)
@@ -250,6 +251,10 @@ def export(value: Tensor | Chain, _: object = None) -> Any:
         )
     if value.boundary != "finite" or len(value) == 0:
         raise UnsupportedError("quimb has no infinite or empty chain")
+    group, member = value.symmetry, options.get("member")
+    if not group.is_abelian or c.symmetry_is_fermionic(group) or member is not None:
+        # This names the states of the sites, so that they can be put in their standard order.
+        value = value._alone()._fit(symmetry="none", member=member)._get(Chain)
     value, exponent = _strip_exponent(value)
     arrays = value.to_dense()
     edges = arrays[0].shape[0], arrays[-1].shape[-1]

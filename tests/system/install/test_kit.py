@@ -26,7 +26,8 @@ def env(request, home, tree, tmp_path_factory):
 def test_from_python_and_from_the_command(home, tree, env):
     python = home / "wheel/bin/python"
     page = (ROOT / "docs/plugin-tutorial.md").read_text()
-    [tutorial] = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    tutorial, *in_python = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    assert run(python, "-c", "".join(in_python)).endswith("True\n")
     assert run(python, "-c", tutorial, env=env) == "5\n"
     names = ["anyons.tnio", "a.npz", "a.h5", "a.flat", "again.tnio"]
     for tnio in tree / "bin/tnio", home / "git/bin/tnio":
