@@ -167,13 +167,30 @@ tnio_status knows_states(const tnio_leg *leg, bool *knows, tnio_error **err) {
     return TNIO_OK;
 }
 
+tnio_status guess_basis(const tnio_leg *leg, bool has_fermions, int32_t *certainty,
+                        tnio_basis **out, tnio_error **err) {
+    SCOPED(leg, unnamed);
+    TRY(tnio_leg_new(leg->symmetry, TNIO_OUT, leg->num_sectors, leg->labels, leg->dims, &unnamed,
+                     err));
+    TRY(tnio_leg_find_basis(unnamed, NULL, 0, certainty, out, err));
+    if (!*out && has_fermions && site_kind_has_dim(ELECTRON, leg->dim)) {
+        TRY(tnio_leg_find_basis(unnamed, "electron", 0, certainty, out, err));
+    }
+    if (*certainty == TNIO_BASIS_UNEXPLAINED) {
+        tnio_basis_free(TAKE(*out));
+    }
+    return TNIO_OK;
+}
+
 tnio_status find_lost_basis(const shaping *self, const tnio_chain *chain, buffer *out,
                             bool *are_all_implied, tnio_error **err) {
     *are_all_implied = chain_length(chain) > 0;
     for (int64_t i = 0; out->size == 0 && i < chain_length(chain); i++) {
         const tnio_leg *leg = tnio_chain_leg(chain, i, TNIO_PHYSICAL);
         SCOPED(basis, implied);
-        if (leg) {
+        if (leg && leg->basis && leg->symmetry->is_fermionic && !leg_is_negative(leg)) {
+            TRY(guess_basis(leg, true, &(int32_t){0}, &implied, err));
+        } else if (leg) {
             TRY(basis_implied(leg, self->holds, &implied, err));
         }
         bool is_lost = leg && leg->basis && !tnio_basis_equal(leg->basis, implied);

@@ -49,12 +49,7 @@ static tnio_status name_states(restricting *self, const tnio_leg *old, int32_t r
     }
     keep_all_charges(self->how->coupler, &whole);
     TRY(expand_leg(&whole, old, IN_FULL_ORDER, &map, &charged, err));
-    charged->direction = TNIO_OUT;
-    charged->is_dual = false;
-    TRY(tnio_leg_find_basis(charged, NULL, 0, &certainty, &basis, err));
-    if (!basis && old->symmetry->is_fermionic && site_kind_has_dim(ELECTRON, leg->dim)) {
-        TRY(tnio_leg_find_basis(charged, "electron", 0, &certainty, &basis, err));
-    }
+    TRY(guess_basis(charged, old->symmetry->is_fermionic, &certainty, &basis, err));
     if (leg_is_negative(old) != ((role == TNIO_PHYSICAL_IN) != self->is_inverted)) {
         /* Its charges would pass for a usual site's, whose operators have other signs. */
         return !basis || leg->dim == old->dim || leg->symmetry->num_kinds == 0
@@ -293,7 +288,8 @@ tnio_status restrict_object(shaping *self, const tnio_symmetry *wanted, object *
         TRY(require_no_signs(changed, err));
     }
     if (!symmetry->is_abelian && tnio_chain_kind(changed->chain) == TNIO_MPS &&
-        tnio_chain_boundary(changed->chain) == TNIO_FINITE && !(wanted && !has_plain_charges(wanted))) {
+        tnio_chain_boundary(changed->chain) == TNIO_FINITE &&
+        !(wanted && !has_plain_charges(wanted))) {
         TRY(take_early_step(self, changed, err));
     }
     if (is_dense) {

@@ -20,6 +20,9 @@ tnio_status order_basis(const shaping *self, const int32_t *roles, tensor_edit *
 
 /* Whether the leg or its charges say which state each index is, so that their order is no news. */
 tnio_status knows_states(const tnio_leg *leg, bool *knows, tnio_error **err);
+/* The states that a restriction takes a leg with these sectors to have, or NULL. */
+tnio_status guess_basis(const tnio_leg *leg, bool has_fermions, int32_t *certainty,
+                        tnio_basis **out, tnio_error **err);
 /* Appends the first basis of the chain that the target cannot hold, nor imply by its charges. */
 tnio_status find_lost_basis(const shaping *self, const tnio_chain *chain, buffer *out,
                             bool *are_all_implied, tnio_error **err);

@@ -138,6 +138,7 @@ def test_electrons_with_parity_alone_are_named_with_a_note():
     assert back.bases[0] == tnio.Basis("electron", ("empty", "full", "up", "down"))
     assert len(notes) == 1 and "electron (empty, full, up, down)" in notes[0]
     assert np.array_equal(product(back), product(chain))
+    tnio.save("graded", back, format="tenet", symmetry="fZ2", strict=True)
     back, notes = saved(chain, symmetry="Z2", basis="0,1,2,3")
     assert (back.bases[0], notes) == (None, [])
 
