@@ -179,48 +179,6 @@ static tnio_status list_dense_dims(const char *legs_key, const char *key, tnio_v
     return tnio_error_status(*err);
 }
 
-/* What the physical legs of a finite state fuse to, if its edges leave one sector. */
-static tnio_status put_total_sector(const tnio_chain *chain, tnio_value *out, tnio_error **err) {
-    const tnio_symmetry *symmetry = tnio_chain_symmetry(chain);
-    int64_t width = tnio_symmetry_width(symmetry);
-    int64_t labels[2][TNIO_MAX_LABEL_WIDTH];
-    int64_t unit[TNIO_MAX_LABEL_WIDTH];
-    TRY(tnio_sector_unit(symmetry, unit, err));
-    bool is_inverted = true;
-    for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
-        is_inverted &= tnio_leg_sign(tnio_chain_leg(chain, i, TNIO_PHYSICAL)) < 0;
-    }
-    for (int side = 0; side < 2; side++) {
-        const tnio_leg *edge =
-            side ? tnio_chain_leg(chain, tnio_chain_num_sites(chain) - 1, TNIO_RIGHT)
-                 : tnio_chain_leg(chain, 0, TNIO_LEFT);
-        if (edge && tnio_leg_dim(edge) != 1) {
-            return TNIO_OK;
-        }
-        memcpy(labels[side], edge ? tnio_leg_labels(edge) : unit, (size_t)width * sizeof(int64_t));
-        if ((tnio_leg_sign(edge) < 0) == is_inverted) {
-            TRY(tnio_sector_dual(symmetry, labels[side], labels[side], err));
-        }
-    }
-    /* Kind by kind, since a fusion can take long. */
-    for (int64_t i = 0, at = 0; i < tnio_symmetry_num_kinds(symmetry); i++) {
-        const tnio_symmetry *kind = tnio_symmetry_kind(symmetry, i);
-        int64_t *total = labels[0] + at;
-        const int64_t *right = labels[1] + at;
-        if (tnio_symmetry_is_abelian(kind)) {
-            if (tnio_sector_add(kind, total, right, total, NULL) != TNIO_OK) {
-                return TNIO_OK;
-            }
-        } else if (tnio_sector_compare(kind, total, unit + at) == 0) {
-            memcpy(total, right, (size_t)tnio_symmetry_width(kind) * sizeof(int64_t));
-        } else if (tnio_sector_compare(kind, right, unit + at) != 0) {
-            return TNIO_OK;
-        }
-        at += tnio_symmetry_width(kind);
-    }
-    return set_label(tnio_value_put(out, "total_sector", err), symmetry, labels[0], err);
-}
-
 static tnio_status summarise_sites(const tnio_chain *chain, tnio_value *out, tnio_error **err) {
     const char *order = order_name(tnio_chain_site(chain, 0));
     int64_t blocks = 0;
@@ -261,18 +219,15 @@ static tnio_status summarise_chain(const tnio_chain *chain, tnio_value *out, tni
     int64_t charge[TNIO_MAX_LABEL_WIDTH];
     if (sites > 0 && tnio_symmetry_num_kinds(tnio_chain_symmetry(chain)) > 0 &&
         tnio_chain_total_charge(chain, charge, NULL) == TNIO_OK) {
-        set_label(tnio_value_put(out, "total_charge", err), tnio_chain_symmetry(chain), charge,
-                  err);
+        const char *key =
+            has_multiplets(tnio_chain_symmetry(chain)) ? "total_sector" : "total_charge";
+        set_label(tnio_value_put(out, key, err), tnio_chain_symmetry(chain), charge, err);
     }
     TRY(summarise_legs(chain, TNIO_RIGHT, sites - finite, "bond_dims", "bonds", out, err));
     TRY(summarise_legs(chain, TNIO_PHYSICAL, sites, "phys_dims", "physical", out, err));
     if (has_multiplets(tnio_chain_symmetry(chain))) {
         TRY(list_dense_dims("bonds", "dense_bond_dims", out, err));
         TRY(list_dense_dims("physical", "dense_phys_dims", out, err));
-        if (sites > 0 && finite && tnio_chain_kind(chain) == TNIO_MPS &&
-            tnio_chain_check_bonds(chain, NULL) == TNIO_OK) {
-            TRY(put_total_sector(chain, out, err));
-        }
     }
     put_attributes(out, tnio_chain_attributes(chain), err);
     return tnio_error_status(*err);

@@ -167,6 +167,17 @@ tnio_status knows_states(const tnio_leg *leg, bool *knows, tnio_error **err) {
     return TNIO_OK;
 }
 
+static bool is_odd_sector(const tnio_leg *leg, int64_t sector) {
+    const int64_t *label = leg_label(leg, sector);
+    int32_t parity = 0;
+    tnio_sector_describe(leg->symmetry, label, NULL, &parity, NULL);
+    for (int64_t i = 0; !leg->symmetry->is_fermionic && i < leg->symmetry->num_kinds; i++) {
+        parity ^= leg->symmetry->kinds[i]->counts_fermions && *label % 2;
+        label += leg->symmetry->kinds[i]->width;
+    }
+    return parity;
+}
+
 tnio_status guess_basis(const tnio_leg *leg, bool has_fermions, int32_t *certainty,
                         tnio_basis **out, tnio_error **err) {
     SCOPED(leg, unnamed);
@@ -176,7 +187,15 @@ tnio_status guess_basis(const tnio_leg *leg, bool has_fermions, int32_t *certain
     if (!*out && has_fermions && site_kind_has_dim(ELECTRON, leg->dim)) {
         TRY(tnio_leg_find_basis(unnamed, "electron", 0, certainty, out, err));
     }
-    if (*certainty == TNIO_BASIS_UNEXPLAINED) {
+    bool fits = *out && *certainty != TNIO_BASIS_UNEXPLAINED;
+    for (int64_t sector = 0; fits && has_fermions && sector < leg->num_sectors; sector++) {
+        for (int64_t i = leg->offsets[sector]; i < leg->offsets[sector + 1]; i++) {
+            fits &= is_odd_sector(leg, sector) ==
+                    (is_of_fermions(*out) && tnio_basis_count(*out, i, TNIO_COUNTS_QUANTA) % 2);
+        }
+    }
+    if (!fits) {
+        *certainty = TNIO_BASIS_UNEXPLAINED;
         tnio_basis_free(TAKE(*out));
     }
     return TNIO_OK;

@@ -9,7 +9,7 @@
 
 typedef struct expansion {
     tnio_coupler *coupler;
-    double factor;
+    double complex factor;
     int64_t rank;
     leg_map maps[];
 } expansion;
@@ -99,8 +99,7 @@ typedef struct spreading {
 } spreading;
 
 /* It does nothing if a member is left out. */
-static tnio_status add_part(const spreading *self, double complex factor,
-                            tnio_error **err) {
+static tnio_status add_part(const spreading *self, double complex factor, tnio_error **err) {
     const pattern *target = self->result->pattern;
     int64_t rank = self->how->rank;
     const member_run *runs[MAX_RANK];
@@ -150,8 +149,8 @@ static tnio_status add_copy(spreading *self, const tree_entry *out, const tree_e
     }
     for (int64_t axis = 0; axis >= 0;) {
         TRY(add_part(self, self->how->factor * out->value * conj(in->value), err));
-        for (axis = structure->rank - 1; axis >= 0 && ++self->parts[axis] == self->sectors[axis]->parts;
-             axis--) {
+        for (axis = structure->rank - 1;
+             axis >= 0 && ++self->parts[axis] == self->sectors[axis]->parts; axis--) {
             self->parts[axis] = 0;
         }
     }
@@ -216,7 +215,7 @@ static tnio_status choose_types(const tnio_coupler *coupler, const tnio_scalar_t
 }
 
 tnio_status expand_tensor(const restriction *how, const tnio_tensor *source, const int64_t *layouts,
-                          double factor, tnio_tensor **out, tnio_error **err) {
+                          double complex factor, tnio_tensor **out, tnio_error **err) {
     int64_t rank = source->pattern->rank;
     const tnio_scalar_type *sums = NULL;
     const tnio_scalar_type *type = NULL;

@@ -66,4 +66,4 @@ int64_t expanded_index(const leg_map *map, const tnio_leg *expanded, int64_t sec
 /* With a layout for each axis, and all numbers times `factor`. The result has legs of its own and
  * all its blocks, which are computed when they are read. */
 tnio_status expand_tensor(const restriction *how, const tnio_tensor *source, const int64_t *layouts,
-                          double factor, tnio_tensor **out, tnio_error **err);
+                          double complex factor, tnio_tensor **out, tnio_error **err);

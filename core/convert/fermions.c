@@ -2,34 +2,6 @@
 #include "core/convert/expand.h"
 #include "core/convert/steps.h"
 
-/* NULL if the site has the one shape in which no sign enters. */
-static const char *find_signs(const tnio_chain *chain, int64_t index) {
-    const site *at = chain_site(chain, index);
-    const pattern *structure = at->tensor->pattern;
-    int64_t count = 0;
-    int64_t axis = 0;
-    const int32_t *roles = standard_roles(TNIO_MPS, &count);
-    for (int64_t i = 0; i < count; i++) {
-        axis += axis < structure->rank && at->roles[axis] == roles[i];
-    }
-    const tnio_leg *physical = tnio_chain_leg(chain, index, TNIO_PHYSICAL);
-    if (axis < structure->rank || !physical) {
-        return "its legs are not (left, physical, right), in that order";
-    }
-    for (axis = 0; axis < structure->rank; axis++) {
-        if (structure->legs[axis]->direction != side_of(at->roles[axis])) {
-            return "its legs do not point (out, out, in)";
-        }
-    }
-    if (physical->is_dual) {
-        return "its physical leg is dual";
-    }
-    if (tnio_tensor_rank(at->weights) == 2) {
-        return "the weights before it are a matrix";
-    }
-    return sector_is_unit(chain->symmetry, structure->flux) ? NULL : "it has a flux";
-}
-
 tnio_status require_no_signs(const object *source, tnio_error **err) {
     const tnio_chain *chain = source->chain;
     if (!chain || chain->kind != TNIO_MPS || chain->boundary != TNIO_FINITE) {
@@ -38,7 +10,9 @@ tnio_status require_no_signs(const object *source, tnio_error **err) {
                     chain && chain->kind == TNIO_MPS ? "infinite" : object_phrase(source));
     }
     for (int64_t i = 0; i < chain_length(chain); i++) {
-        const char *reason = find_signs(chain, i);
+        const char *reason = tnio_tensor_rank(tnio_chain_weights(chain, i)) == 2
+                                 ? "the weights before it are a matrix"
+                                 : tnio_chain_site_irregularity(chain, i);
         if (reason) {
             return FAIL(err, TNIO_ERR_UNSUPPORTED,
                         "the fermionic signs of site %" PRId64 " are unknown, as %s", i, reason);

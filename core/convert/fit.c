@@ -12,6 +12,8 @@ typedef struct fitting {
     tnio_capabilities can;
     const char *target;
     bool is_foreign;
+    int64_t num_states;
+    bool took_member;
     const tnio_scalar_type *scalar; /* that the user asks for, or NULL */
 } fitting;
 
@@ -234,6 +236,17 @@ static tnio_status fit_scalars(const fitting *self, shaping *step, object *fitte
     return TNIO_OK;
 }
 
+/* Sets `*why` if the format needs the symmetry restricted. */
+static tnio_status explain_restriction(const fitting *self, const tnio_symmetry *symmetry,
+                                       tnio_error **why, tnio_error **err) {
+    if (!has_plain_charges(symmetry) && check_symmetry(self, symmetry, why) == TNIO_OK &&
+        (self->can.needs & TNIO_NEEDS_DENSE)) {
+        tnio_error_set(why, TNIO_ERR_UNSUPPORTED, "it needs full arrays");
+    }
+    TRY_MEMORY(tnio_error_status(*why) != TNIO_ERR_MEMORY, err);
+    return TNIO_OK;
+}
+
 /* The object as the user's options describe it, with a symmetry that the format holds. */
 static tnio_status prepare(const fitting *self, shaping *step, object *source, object *out,
                            tnio_error **err) {
@@ -246,14 +259,18 @@ static tnio_status prepare(const fitting *self, shaping *step, object *source, o
     TRY(check_holdable(self, source, err));
     TRY(object_copy(source, out, err));
     SCOPED(error, refusal);
-    if (!has_plain_charges(symmetry) && !job_yielding_option(self->job, "symmetry")) {
-        TRY_MEMORY(check_symmetry(self, symmetry, &refusal) != TNIO_ERR_MEMORY, err);
+    TRY(explain_restriction(self, symmetry, &refusal, err));
+    bool is_asked = job_yielding_option(self->job, "symmetry");
+    tnio_status status = apply_options(step, refusal && !is_asked, out, err);
+    if (status == TNIO_OK && is_asked) {
+        /* The user may ask for more symmetry than the format holds. */
+        error_clear(&refusal);
+        TRY(explain_restriction(self, object_symmetry(out), &refusal, err));
+        status = refusal ? restrict_object(step, NULL, out, err) : TNIO_OK;
     }
-    bool must_restrict = refusal || (self->can.needs & TNIO_NEEDS_DENSE);
-    tnio_status status = apply_options(step, must_restrict, out, err);
     if (status != TNIO_OK) {
-        bool tells_why = refusal && status != TNIO_ERR_LOSSY && status != TNIO_ERR_OPTION &&
-                         !(self->can.needs & TNIO_NEEDS_DENSE);
+        bool tells_why = refusal && !is_asked && status != TNIO_ERR_LOSSY &&
+                         status != TNIO_ERR_OPTION && !(self->can.needs & TNIO_NEEDS_DENSE);
         return tnio_error_prefix(err, tells_why ? tnio_error_message(refusal) : NULL);
     }
     return check_symmetry(self, object_symmetry(out), err);
@@ -281,7 +298,7 @@ static tnio_status take_plugin_steps(shaping *step, object *fitted, tnio_error *
     return TNIO_OK;
 }
 
-static tnio_status fit_object(const fitting *self, object *original, tnio_document *target,
+static tnio_status fit_object(fitting *self, object *original, tnio_document *target,
                               tnio_error **err) {
     shaping step = {.job = self->job,
                     .path = original->path,
@@ -290,12 +307,14 @@ static tnio_status fit_object(const fitting *self, object *original, tnio_docume
                     .needs = self->can.needs,
                     .scalar = self->scalar,
                     .steps = self->can.steps,
+                    .has_company = self->num_states > 1,
                     .order_basis =
                         tnio_job_option(self->job, "basis") ? NULL : self->can.order_basis,
                     .order_states = self->can.order_states};
     SCOPED_OBJECT(relabelled);
     object *source = &relabelled;
     TRY(prepare(self, &step, original, source, err));
+    self->took_member |= step.took_member;
     uint32_t routine = 0;
     uint32_t extras = object_extras(source, &routine);
     if (tnio_value_count(&target->attributes) > 0) {
@@ -393,6 +412,9 @@ tnio_status document_fit(tnio_job *job, const tnio_document *self,
     SCOPED(document, fitted);
     TRY(document_new_like(self, &fitted, err));
     for (int64_t i = 0; i < document_length(self); i++) {
+        state.num_states += object_kind(document_object(self, i)) == TNIO_MPS;
+    }
+    for (int64_t i = 0; i < document_length(self); i++) {
         if ((state.can.holds & TNIO_HOLDS_ARRAYS) && tnio_document_is_array(self, i) &&
             (capabilities || document_length(self) > 1)) {
             TRY(document_add(fitted, *document_object(self, i), err));
@@ -401,6 +423,9 @@ tnio_status document_fit(tnio_job *job, const tnio_document *self,
             return tnio_error_prefix(
                 err, path[1] && tnio_error_status(*err) != TNIO_ERR_LOSSY ? path : NULL);
         }
+    }
+    if (job_yielding_option(job, "member") && !state.took_member) {
+        return FAIL(err, TNIO_ERR_OPTION, "member: there is no state that is a multiplet");
     }
     *out = TAKE(fitted);
     return TNIO_OK;

@@ -1,10 +1,10 @@
 /* The step that takes an object to the Abelian subgroup of its symmetry, or to none. */
-#include <math.h>
-
 #include "core/convert/derived.h"
 #include "core/convert/expand.h"
 #include "core/convert/steps.h"
 #include "core/model/basis.h"
+
+enum { FREE_MEMBERS = 1 << 16, MEMBERS_PER_BLOCK = 1 << 10 };
 
 static void restriction_clear(restriction *self) {
     tnio_coupler_free(self->coupler);
@@ -29,11 +29,19 @@ typedef struct restricting {
     chosen_member member;
     bool is_inverted;
     bool may_guess; /* what the states of a site are */
-    buffer guessed; /* the first such guess */
+    buffer guessed; /* the note on the first such guess */
 } restricting;
 
 static void restricting_clear(restricting *self) {
     buffer_clear(&self->guessed);
+}
+
+static bool says_fermions(const tnio_symmetry *symmetry) {
+    bool says = symmetry->is_fermionic;
+    for (int64_t i = 0; i < symmetry->num_kinds; i++) {
+        says |= symmetry->kinds[i]->counts_fermions;
+    }
+    return says;
 }
 
 /* The states keep their order, so all charges can tell them apart, also those that are dropped. */
@@ -62,8 +70,20 @@ static tnio_status name_states(restricting *self, const tnio_leg *old, int32_t r
     if (certainty < (self->may_guess ? TNIO_BASIS_TIED : TNIO_BASIS_IMPLIED)) {
         return TNIO_OK;
     }
-    if (certainty == TNIO_BASIS_TIED && self->guessed.size == 0) {
+    if (self->guessed.size == 0 && self->may_guess && is_of_fermions(basis) &&
+        !says_fermions(old->symmetry)) {
+        buffer_append_text(&self->guessed,
+                           "no charge is said to count fermions, yet a site is taken to be ");
         basis_append_text(basis, &self->guessed);
+        buffer_append_text(&self->guessed,
+                           " with its Jordan-Wigner signs in the numbers; for bosons, "
+                           "name other sites with the format's options");
+    } else if (self->guessed.size == 0 && certainty == TNIO_BASIS_TIED) {
+        buffer_append_text(
+            &self->guessed,
+            "its charges do not tell the local states apart, so a site is taken to be ");
+        basis_append_text(basis, &self->guessed);
+        buffer_append_text(&self->guessed, "; with the option basis, they stay unnamed");
     }
     return tnio_leg_set_basis(leg, basis, err);
 }
@@ -188,8 +208,7 @@ static tnio_status restrict_site(restricting *self, int64_t index, tnio_error **
         layouts[axis] = layout_of(self, index, at->roles[axis]);
         is_cut |= layouts[axis] >= 0;
     }
-    /* The members share the multiplet's norm, and the one that stays gets all of it. */
-    double factor = is_cut ? sqrt((double)self->member.count) : 1;
+    double complex factor = is_cut ? self->member.factor : 1;
     SCOPED(tensor, result);
     TRY(expand_tensor(self->how, at->tensor, layouts, factor, &result, err));
     for (int64_t axis = 0; axis < old->rank; axis++) {
@@ -229,11 +248,7 @@ static tnio_status restrict_chain(shaping *self, const restriction *how, tnio_ch
         TRY(absorb_weights(self, chain, err));
     }
     TRY_MEMORY(!state.guessed.failed, err);
-    return state.guessed.size ? shaping_note(self, err,
-                                             "its charges do not tell the local states apart, so "
-                                             "a site is taken to be %s; with the option basis, "
-                                             "they stay unnamed",
-                                             buffer_text(&state.guessed))
+    return state.guessed.size ? shaping_note(self, err, "%s", buffer_text(&state.guessed))
                               : TNIO_OK;
 }
 
@@ -275,6 +290,30 @@ static tnio_status take_early_step(shaping *self, object *changed, tnio_error **
     return TNIO_OK;
 }
 
+/* A few bytes of a file can name a huge multiplet, each of whose members costs time and memory. */
+static tnio_status admit_members(const object *source, tnio_error **err) {
+    double members = 0;
+    double allowed = FREE_MEMBERS;
+    for (int64_t i = 0; i < object_num_sites(source); i++) {
+        const pattern *structure = (*object_part(source, i))->pattern;
+        allowed += MEMBERS_PER_BLOCK * (double)structure->num_blocks;
+        for (int64_t axis = 0; axis < structure->rank; axis++) {
+            const tnio_leg *leg = structure->legs[axis];
+            for (int64_t sector = 0; sector < leg->num_sectors; sector++) {
+                double dimension = 1;
+                TRY(tnio_sector_describe(leg->symmetry, leg_label(leg, sector), &dimension, NULL,
+                                         err));
+                members += dimension - 1;
+            }
+        }
+    }
+    return members <= allowed ? TNIO_OK
+                              : FAIL(err, TNIO_ERR_LIMIT,
+                                     "the sectors of its legs have %.3g members, past the limit of "
+                                     "%d and %d more for each block",
+                                     members, FREE_MEMBERS, MEMBERS_PER_BLOCK);
+}
+
 tnio_status restrict_object(shaping *self, const tnio_symmetry *wanted, object *changed,
                             tnio_error **err) {
     tnio_symmetry *symmetry = object_symmetry(changed);
@@ -282,6 +321,7 @@ tnio_status restrict_object(shaping *self, const tnio_symmetry *wanted, object *
     SCOPED(coupler, coupler);
     SCOPED_RESTRICTION(how);
     TRY(tnio_coupler_new(symmetry, &coupler, err));
+    TRY(admit_members(changed, err));
     keep_all_charges(coupler, &how);
     /* A lone tensor's full array has no signs, which belong to what is done with it. */
     if (symmetry->is_fermionic && (changed->chain || !is_dense)) {

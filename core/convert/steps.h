@@ -93,9 +93,11 @@ typedef struct chosen_member {
     int32_t edge;  /* TNIO_LEFT or TNIO_RIGHT */
     int64_t index; /* on that edge */
     int64_t count; /* of the multiplet's members; 1 if nothing is left out */
+    double _Complex factor;
 } chosen_member;
 
-tnio_status choose_member(shaping *self, tnio_coupler *coupler, const tnio_chain *chain,
+/* It may turn the edge. */
+tnio_status choose_member(shaping *self, tnio_coupler *coupler, tnio_chain *chain,
                           chosen_member *out, tnio_error **err);
 /* Refuses a fermionic object unless its plain product is its Jordan-Wigner form. */
 tnio_status require_no_signs(const object *source, tnio_error **err);

@@ -18,7 +18,8 @@ static tnio_status parse_wanted(const shaping *self, tnio_symmetry **out, tnio_e
 static tnio_status check_member_applies(const shaping *self, const object *source, bool restricts,
                                         tnio_error **err) {
     const tnio_symmetry *symmetry = object_symmetry(source);
-    if (!job_yielding_option(self->job, "member") || object_kind(source) != TNIO_MPS) {
+    if (!job_yielding_option(self->job, "member") || object_kind(source) != TNIO_MPS ||
+        (self->has_company && symmetry->is_abelian)) {
         return TNIO_OK;
     }
     if (symmetry->is_abelian) {
@@ -39,15 +40,11 @@ static tnio_status impose_symmetry(shaping *self, const tnio_symmetry *wanted, o
         return same_text(own->name, wanted->name) ? TNIO_OK
                                                   : nest_charges(self, wanted, changed, err);
     }
-    if (has_plain_charges(wanted)) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED,
-                    "symmetry: its Abelian charges are %s, not %s; the option charges keeps some "
-                    "of them",
-                    own->name, wanted->name);
-    }
     if (object_kind(changed) != TNIO_MPS) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED, "symmetry: only an MPS can be given %s, not %s",
-                    wanted->name, object_phrase(changed));
+        return FAIL(
+            err, TNIO_ERR_UNSUPPORTED,
+            "symmetry: %s has the charges %s, and only an MPS can be given others, such as %s",
+            object_phrase(changed), own->name, wanted->name);
     }
     SCOPED(chain, result);
     TRY(shaping_call_flagged(self, TNIO_STEP_IMPOSES_SYMMETRY, "imposes a symmetry", changed->chain,

@@ -20,6 +20,10 @@ struct tnio_basis {
     basis_state states[];
 };
 
+static inline bool is_of_fermions(const tnio_basis *self) {
+    return self->kind == FERMION || self->kind == ELECTRON || self->kind == TJ;
+}
+
 site_kind site_kind_named(const char *name);
 bool site_kind_has_dim(site_kind kind, int64_t dim);
 /* As tnio_basis_count, for the state with this number. */

@@ -57,6 +57,8 @@ static inline tnio_leg *chain_edge(const tnio_chain *self, int32_t role) {
 tnio_status chain_total_flux(const tnio_chain *self, int64_t *out, tnio_error **err);
 /* Whether all physical legs have the wrong sign, so that the chain has the opposite convention. */
 bool chain_is_inverted(const tnio_chain *self);
+/* Whether the physical legs add up to the dual of this edge's label. */
+bool chain_conjugates_edge(const tnio_chain *self, const tnio_leg *edge);
 /* Whether they are indices of `leg`, an end of that bond, which may be NULL. */
 tnio_status check_channels(int64_t bond, const tnio_leg *leg, channels marked, tnio_error **err);
 /* (left, physical, [physical in,] right), and their number. */

@@ -123,6 +123,37 @@ bool chain_is_inverted(const tnio_chain *self) {
     return has_any;
 }
 
+bool chain_conjugates_edge(const tnio_chain *self, const tnio_leg *edge) {
+    return leg_is_negative(edge) == chain_is_inverted(self);
+}
+
+const char *tnio_chain_site_irregularity(const tnio_chain *self, int64_t index) {
+    const tnio_tensor *tensor = tnio_chain_site(self, index);
+    if (!tensor || symmetry_missing_plugin(self->symmetry)) {
+        return tensor ? "a plugin of its symmetry is missing" : "there is no such site";
+    }
+    const int32_t *roles = chain_site(self, index)->roles;
+    for (int64_t axis = 0; axis < tensor->pattern->rank; axis++) {
+        const tnio_leg *leg = tensor->pattern->legs[axis];
+        if (roles[axis] == TNIO_EXTRA || roles[axis] == TNIO_PHYSICAL_IN) {
+            return "it has an extra leg";
+        }
+        if (axis > 0 && roles[axis] < roles[axis - 1]) {
+            return "its legs are not in the order (left, physical, right)";
+        }
+        if ((leg->direction == TNIO_IN) != (roles[axis] == TNIO_RIGHT)) {
+            return "the directions of its legs are not (out, out, in)";
+        }
+        if (roles[axis] == TNIO_PHYSICAL && leg->is_dual && self->symmetry->is_fermionic) {
+            return "its physical leg is dual";
+        }
+    }
+    if (tnio_chain_axis(self, index, TNIO_PHYSICAL) < 0) {
+        return "it lacks a physical leg";
+    }
+    return sector_is_unit(self->symmetry, tensor->pattern->flux) ? NULL : "it has a flux";
+}
+
 /* Takes from `total` what an edge of a finite chain carries. A channel selects one of its indices.
  */
 static tnio_status subtract_edge(const tnio_chain *self, int32_t role, int64_t channel,
@@ -143,14 +174,51 @@ static tnio_status subtract_edge(const tnio_chain *self, int32_t role, int64_t c
     return add_signed(self->symmetry, -tnio_leg_sign(edge), leg_label(edge, sector), total, err);
 }
 
+/* What the two edges of a state fuse to. It goes kind by kind, since a fusion can take long. */
+static tnio_status total_multiplet(const tnio_chain *self, int64_t *out, tnio_error **err) {
+    const tnio_symmetry *symmetry = self->symmetry;
+    int64_t labels[2][TNIO_MAX_LABEL_WIDTH];
+    bool is_one = self->kind == TNIO_MPS && self->boundary == TNIO_FINITE;
+    TRY(tnio_chain_check_bonds(self, err));
+    for (int side = 0; side < 2; side++) {
+        const tnio_leg *edge = chain_edge(self, side ? TNIO_RIGHT : TNIO_LEFT);
+        is_one &= !edge || edge->dim == 1;
+        if (!edge || !is_one) {
+            sector_unit(symmetry, labels[side]);
+        } else if (chain_conjugates_edge(self, edge)) {
+            sector_dual(symmetry, edge->labels, labels[side]);
+        } else {
+            copy_integers(labels[side], edge->labels, symmetry->width);
+        }
+    }
+    for (int64_t i = 0, at = 0; i < symmetry->num_kinds; at += symmetry->kinds[i++]->width) {
+        const tnio_symmetry *kind = symmetry->kinds[i];
+        int64_t *total = labels[0] + at;
+        if (kind->is_abelian) {
+            TRY(tnio_sector_add(kind, total, labels[1] + at, total, err));
+        } else if (sector_is_unit(kind, total)) {
+            copy_integers(total, labels[1] + at, kind->width);
+        } else {
+            is_one &= sector_is_unit(kind, labels[1] + at);
+        }
+    }
+    if (!is_one) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "%s is not Abelian, so only a finite state with one multiplet on one edge has "
+                    "a total charge",
+                    symmetry->name);
+    }
+    copy_integers(out, labels[0], symmetry->width);
+    return TNIO_OK;
+}
+
 /* Inner bonds cancel, so the other legs carry the fluxes less what the edges carry. */
 tnio_status tnio_chain_total_charge(const tnio_chain *self, int64_t *out, tnio_error **err) {
     ENTER(err, self);
     const tnio_symmetry *symmetry = self->symmetry;
     TRY(check_array("out", out, symmetry->width, err));
     if (!symmetry->is_abelian) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED,
-                    "the charges of %s have no sum, as it is not Abelian", symmetry->name);
+        return total_multiplet(self, out, err);
     }
     int64_t total[TNIO_MAX_LABEL_WIDTH];
     int64_t dual[TNIO_MAX_LABEL_WIDTH];

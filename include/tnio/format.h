@@ -267,6 +267,10 @@ TNIO_API tnio_symmetry *tnio_coupler_subgroup(const tnio_coupler *self);
 /* A label of the subgroup for each of the `*count` members of a sector. That is at most 2^20. */
 TNIO_API tnio_status tnio_coupler_weights(tnio_coupler *self, const int64_t *label, int64_t *count,
                                           const int64_t **out, tnio_error **err);
+/* A label of the subgroup as the option "member" takes it, such as "Sz=-1/2": only the charges of
+ * the non-Abelian kinds. */
+TNIO_API tnio_status tnio_coupler_print_member(const tnio_coupler *self, const int64_t *weight,
+                                               char **out, tnio_error **err);
 /* Sorted by the member of a, then b, then c. */
 TNIO_API tnio_status tnio_coupler_coefficients(tnio_coupler *self, const int64_t *a,
                                                const int64_t *b, const int64_t *c, int64_t copy,

@@ -525,10 +525,15 @@ TNIO_API tnio_status tnio_chain_common_scalar(const tnio_chain *self, const char
 /* The label that the charges of the physical and extra legs add up to: a state's, that of an
  * infinite one's unit cell, or what an operator adds. If all physical legs have the wrong sign, as
  * a bra's do, their labels count as they stand. TNIO_ERR_UNSUPPORTED if there is no one such label:
- * with a non-Abelian symmetry, several sectors on an edge that has no channel, or a charged
- * operator plus its conjugate. It checks the bonds first. */
+ * with several sectors on an edge that has no channel, a charged operator plus its conjugate, or a
+ * non-Abelian chain other than a finite state with one multiplet on one edge. It checks the bonds
+ * first. */
 TNIO_API tnio_status tnio_chain_total_charge(const tnio_chain *self, int64_t *out,
                                              tnio_error **err);
+/* NULL if a site has the legs (left out, physical out, right in) in that order, of which it may
+ * lack a bond, no flux, and no dual physical leg of fermions. Its blocks then multiply like plain
+ * matrices, with no signs. Otherwise a static reason. */
+TNIO_API const char *tnio_chain_site_irregularity(const tnio_chain *self, int64_t index);
 /* TNIO_ERR_MISMATCH, naming the bond, unless the two ends of every bond can be contracted. */
 TNIO_API tnio_status tnio_chain_check_bonds(const tnio_chain *self, tnio_error **err);
 

@@ -123,13 +123,15 @@ static tnio_status normalise(spectra *self, spectrum at, tnio_error **err) {
     return TNIO_OK;
 }
 
-static tnio_status measure(spectra *self, const tnio_chain *state, const tnio_options *options,
+static tnio_status measure(spectra *self, const tnio_chain *whole, const tnio_options *options,
                            bool takes_stored, tnio_error **err) {
+    SCOPED(job, job);
+    SCOPED(chain, state);
+    TRY(tnio_job_new(tnio_symmetry_context(tnio_chain_symmetry(whole)), options, 0, &job, err));
+    TRY(as_member(job, whole, &state, err));
     TRY(as_measurable(state, &self->chain, err));
     const tnio_chain *chain = self->chain;
-    SCOPED(job, job);
-    TRY(tnio_job_new(tnio_symmetry_context(tnio_chain_symmetry(chain)), options,
-                     2 * chain_size(chain), &job, err));
+    tnio_job_expect(job, 2 * chain_size(chain));
     if (takes_stored) {
         TRY(list_stored(job, chain, &self->multiplets, err));
     } else {
@@ -145,8 +147,7 @@ static tnio_status measure(spectra *self, const tnio_chain *state, const tnio_op
                ? job_note(job, err,
                           "the state is a multiplet, and its Schmidt values and entropies "
                           "are those of all members together, with the edge as a further "
-                          "site; for those of one member, convert it to its Abelian "
-                          "subgroup first, with the options symmetry and member")
+                          "site; with coupling data, the option member gives those of one")
                : TNIO_OK;
 }
 

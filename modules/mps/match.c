@@ -22,14 +22,6 @@ bool same_group(const tnio_symmetry *a, const tnio_symmetry *b) {
     return same;
 }
 
-int64_t label_start(const tnio_symmetry *symmetry, int64_t kind) {
-    int64_t start = 0;
-    for (int64_t i = 0; i < kind; i++) {
-        start += tnio_symmetry_width(tnio_symmetry_kind(symmetry, i));
-    }
-    return start;
-}
-
 static bool same_name(const tnio_symmetry *a, const tnio_symmetry *b) {
     return charge_name(a) && charge_name(b) && equal_ignoring_case(charge_name(a), charge_name(b));
 }

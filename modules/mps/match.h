@@ -21,8 +21,6 @@ typedef struct matching {
 
 /* Whether two kinds have the same id and parameters. */
 bool same_group(const tnio_symmetry *a, const tnio_symmetry *b);
-/* Where a kind's integers start in a label. */
-int64_t label_start(const tnio_symmetry *symmetry, int64_t kind);
 /* Refuses states that differ in length, in their kinds, or in the sectors of a physical leg. */
 tnio_status require_same_sectors(const tnio_chain *a, const tnio_chain *b, tnio_error **err);
 

@@ -57,6 +57,15 @@ tnio_status as_measurable(const tnio_chain *chain, tnio_chain **out, tnio_error 
     return TNIO_OK;
 }
 
+tnio_status as_member(tnio_job *job, const tnio_chain *chain, tnio_chain **out, tnio_error **err) {
+    const char *member = tnio_job_option(job, "member");
+    if (member) {
+        return restrict_chain((listener){job, "the state"}, chain, member, out, err);
+    }
+    *out = tnio_chain_retain((tnio_chain *)chain);
+    return TNIO_OK;
+}
+
 tnio_status has_multiplet_edge(const tnio_chain *chain, bool *out, tnio_error **err) {
     *out = false;
     for (int side = 0; side < 2 && tnio_chain_boundary(chain) == TNIO_FINITE; side++) {
@@ -103,10 +112,10 @@ static tnio_status find_partner(const matching *match, int64_t kind, int64_t *ou
     return TNIO_OK;
 }
 
-/* Appends the second state's total of a charge of the subgroup, which is the first state's next
- * such one from `*kind` on. A charge with the scale 2 is named "2*Sz", and members go by Sz. */
-static tnio_status append_total(const matching *match, const tnio_symmetry *charge, int64_t *kind,
-                                buffer *out, tnio_error **err) {
+/* The second state's total of a charge of the subgroup, which is the first state's next such one
+ * from `*kind` on. */
+static tnio_status find_total(const matching *match, const tnio_symmetry *charge, int64_t *kind,
+                              int64_t *out, tnio_error **err) {
     const tnio_symmetry *own = tnio_chain_symmetry(match->states[0]);
     int64_t partner = -1;
     int64_t total[TNIO_MAX_LABEL_WIDTH];
@@ -121,21 +130,8 @@ static tnio_status append_total(const matching *match, const tnio_symmetry *char
         return FAIL(err, TNIO_ERR_MISMATCH, "the other state lacks this charge");
     }
     TRY(tnio_chain_total_charge(match->states[1], total, err));
-    int64_t value = total[label_start(tnio_chain_symmetry(match->states[1]), partner)];
-    const char *name = tnio_symmetry_property(charge, TNIO_PROPERTY_CHARGE_NAME);
-    char *end = NULL;
-    int64_t scale = name ? strtoll(name, &end, 10) : 0;
-    bool is_scaled = scale > 1 && *end == '*';
-    bool is_fraction = is_scaled && value % scale != 0;
-    buffer_printf(out, "%s%s%s%" PRId64, out->size ? "," : "",
-                  is_scaled ? end + 1
-                  : name    ? name
-                            : "",
-                  name ? "=" : "", is_scaled && !is_fraction ? value / scale : value);
-    if (is_fraction) {
-        buffer_printf(out, "/%" PRId64, scale);
-    }
-    return out->failed ? FAIL_MEMORY(err) : TNIO_OK;
+    *out = total[label_start(tnio_chain_symmetry(match->states[1]), partner)];
+    return TNIO_OK;
 }
 
 /* Spells the charges of `other` as the option "member" of `multiplet` would. */
@@ -158,8 +154,14 @@ static tnio_status name_member(const tnio_chain *multiplet, const tnio_chain *ot
             TRY(tnio_coupler_new(tnio_symmetry_kind(symmetry, i), &coupler, err));
         }
         const tnio_symmetry *subgroup = coupler ? tnio_coupler_subgroup(coupler) : NULL;
+        int64_t weight[TNIO_MAX_LABEL_WIDTH];
+        SCOPED_ARRAY(char, text);
         for (int64_t k = 0; k < tnio_symmetry_num_kinds(subgroup); k++) {
-            TRY(append_total(&match, tnio_symmetry_kind(subgroup, k), &next, out, err));
+            TRY(find_total(&match, tnio_symmetry_kind(subgroup, k), &next, &weight[k], err));
+        }
+        if (tnio_symmetry_num_kinds(subgroup) > 0) {
+            TRY(tnio_coupler_print_member(coupler, weight, &text, err));
+            TRY_MEMORY(buffer_printf(out, "%s%s", out->size ? "," : "", text), err);
         }
     }
     return TNIO_OK;
@@ -172,16 +174,19 @@ static tnio_status restrict_like(listener notes, const tnio_chain *multiplet,
     SCOPED_BUFFER(text);
     SCOPED(error, fault);
     SCOPED(chain, trial);
-    if (name_member(multiplet, other, &name, &fault) != TNIO_OK || name.size == 0 ||
-        restrict_chain((listener){0}, multiplet, buffer_text(&name), &trial, &fault) != TNIO_OK) {
+    if (name_member(multiplet, other, &name, &fault) != TNIO_OK || name.size == 0) {
         return forgive(&fault, err);
     }
+    TRY_MEMORY(buffer_printf(&text, "%s#1", buffer_text(&name)), err);
+    if (restrict_chain((listener){0}, multiplet, buffer_text(&text), &trial, &fault) != TNIO_OK) {
+        return forgive(&fault, err);
+    }
+    /* Without a number, the name fails if several members have it. */
     tnio_chain_free(TAKE(trial));
-    TRY_MEMORY(buffer_printf(&text, "%s#2", buffer_text(&name)), err);
-    restrict_chain((listener){0}, multiplet, buffer_text(&text), &trial, &fault);
+    restrict_chain((listener){0}, multiplet, buffer_text(&name), &trial, &fault);
     TRY(forgive(&fault, err));
-    TRY(restrict_chain(notes, multiplet, buffer_text(&name), out, err));
-    if (trial) {
+    TRY(restrict_chain(notes, multiplet, buffer_text(&text), out, err));
+    if (!trial) {
         return job_note(notes.job, err,
                         "several members have the other state's charges; this is %s#1, and the "
                         "option member names another",

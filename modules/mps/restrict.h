@@ -7,6 +7,9 @@
  * algorithms refuse. Then it is restricted, with all the members of its edges. */
 tnio_status as_measurable(const tnio_chain *chain, tnio_chain **out, tnio_error **err);
 
+/* The member that the job's option names, or without one the chain itself, retained. */
+tnio_status as_member(tnio_job *job, const tnio_chain *chain, tnio_chain **out, tnio_error **err);
+
 /* Whether an edge of a finite chain has a sector whose quantum dimension is above 1. */
 tnio_status has_multiplet_edge(const tnio_chain *chain, bool *out, tnio_error **err);
 

@@ -66,3 +66,12 @@ tnio_status site_write(const algebra *with, const slices *numbers, const site_ax
                        tnio_error **err);
 
 bool is_complex_tensor(const tnio_tensor *tensor);
+
+/* Where a kind's integers start in a label. */
+static inline int64_t label_start(const tnio_symmetry *symmetry, int64_t kind) {
+    int64_t start = 0;
+    for (int64_t i = 0; i < kind; i++) {
+        start += tnio_symmetry_width(tnio_symmetry_kind(symmetry, i));
+    }
+    return start;
+}

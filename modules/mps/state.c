@@ -63,33 +63,6 @@ tnio_status require_plain_charges(const tnio_chain *chain, tnio_error **err) {
                : refuse_for_symmetry(chain, "it has matrices on its bonds", err);
 }
 
-static tnio_status check_site_shape(const tnio_chain *chain, int64_t index, tnio_error **err) {
-    const tnio_symmetry *symmetry = tnio_chain_symmetry(chain);
-    const tnio_tensor *site = tnio_chain_site(chain, index);
-    const int32_t *roles = tnio_chain_roles(chain, index);
-    int64_t unit[TNIO_MAX_LABEL_WIDTH];
-    TRY(tnio_sector_unit(symmetry, unit, err));
-    const char *fault = NULL;
-    for (int64_t axis = 0; !fault && axis < tnio_tensor_rank(site); axis++) {
-        const tnio_leg *leg = tnio_tensor_leg(site, axis);
-        bool is_in = tnio_leg_direction(leg) == TNIO_IN;
-        if (roles[axis] == TNIO_EXTRA) {
-            fault = "it has an extra leg";
-        } else if (axis > 0 && roles[axis] < roles[axis - 1]) {
-            fault = "its legs are not in the order (left, physical, right)";
-        } else if (is_in != (roles[axis] == TNIO_RIGHT)) {
-            fault = "the directions of its legs are not (out, out, in)";
-        } else if (roles[axis] == TNIO_PHYSICAL && tnio_leg_is_dual(leg) &&
-                   tnio_symmetry_is_fermionic(symmetry)) {
-            fault = "its physical leg is dual";
-        }
-    }
-    if (!fault && tnio_sector_compare(symmetry, tnio_tensor_flux(site), unit) != 0) {
-        fault = "it has a flux";
-    }
-    return fault ? refuse_for_symmetry(chain, fault, err) : TNIO_OK;
-}
-
 tnio_status require_plain_product(const tnio_chain *chain, tnio_error **err) {
     TRY(check_plugins(chain, err));
     if (has_plain_charges(chain)) {
@@ -99,7 +72,10 @@ tnio_status require_plain_product(const tnio_chain *chain, tnio_error **err) {
         return refuse_for_symmetry(chain, "it is an MPO", err);
     }
     for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
-        TRY_AT(check_site_shape(chain, i, err), err, "site %" PRId64, i);
+        const char *fault = tnio_chain_site_irregularity(chain, i);
+        if (fault) {
+            TRY_AT(refuse_for_symmetry(chain, fault, err), err, "site %" PRId64, i);
+        }
     }
     return TNIO_OK;
 }

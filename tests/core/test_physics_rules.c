@@ -133,7 +133,7 @@ static void some_chains_have_no_total_charge(void **state) {
     SCOPED(chain, whole);
     SCOPED(chain, part);
     int64_t total = 0;
-    spins = sample_chain((sample){.symmetry = "SU2"});
+    spins = sample_chain((sample){.symmetry = "SU2", .kind = TNIO_MPO});
     FAILS(tnio_chain_total_charge(spins, &total, &error), TNIO_ERR_UNSUPPORTED, "not Abelian");
     whole = sample_chain((sample){0});
     tnio_chain_new(tnio_chain_symmetry(whole), TNIO_MPS, TNIO_FINITE, &part, &error);

@@ -92,7 +92,7 @@ def test_the_total_charge(heisenberg):
     with pytest.raises(tnio.UnsupportedError, match="left edge has 2 sectors"):
         _ = product_state("U1", [1], Leg("U1", {0: 1, 1: 1}, "in")).total_charge
     with pytest.raises(tnio.UnsupportedError, match="not Abelian"):
-        _ = Chain([], symmetry=Symmetry("SU2", gauges=["mine"])).total_charge
+        _ = Chain([], kind="mpo", symmetry=Symmetry("SU2", gauges=["mine"])).total_charge
 
 
 def test_a_gauge_is_declared_on_both_sides():

@@ -116,5 +116,5 @@ def test_from_dense_refuses_what_has_no_full_array():
     with pytest.raises(ValueError, match="shape"):
         Tensor.from_dense(np.eye(4), [SPIN, DUAL])
     legs = [Leg("SU2", {1: 1}, direction) for direction in ("out", "in")]
-    with pytest.raises(tnio.UnsupportedError, match="SU2"):
-        Tensor.from_dense(np.eye(1), legs)
+    with pytest.raises(tnio.GaugeError, match="SU2"):
+        Tensor.from_dense(np.eye(2), legs)

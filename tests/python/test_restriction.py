@@ -149,13 +149,13 @@ def test_members_follow_from_each_other_by_lowering(source, members):
     for member in members.split():
         back, notes = saved(source, symmetry="U1", member=member)
         assert notes == []
-        assert abs(np.vdot(state_of(back), want)) == pytest.approx(1, abs=1e-12)
+        assert np.vdot(state_of(back), want) == pytest.approx(1, abs=1e-12)
         assert back.norm() == pytest.approx(1, abs=1e-12)
         want = lowered(want)
         want /= np.linalg.norm(want) or 1
 
 
-@pytest.mark.parametrize("member", ["-1/2", -0.5, "Sz=-1/2", " sz = -.5", "(-2/4)"])
+@pytest.mark.parametrize("member", ["-1/2", -0.5, "Sz=-1/2", " sz = -.5", "(-2/4)", "2*Sz=-1"])
 def test_a_member_as_people_type_it(member):
     assert saved(DOUBLET, symmetry="U1", member=member)[0].total_charge == -1
 
@@ -198,8 +198,11 @@ def test_members_of_one_weight_have_numbers():
         np.random.default_rng(0), symmetry, [{(0, 0): 1}, {(1, 1): 1}], {(1, 1): 1}
     )
     first, second = (
-        state_of(saved(chain, symmetry="U1 x U1", member=member)[0]) for member in ("0,0", "0,0#2")
+        state_of(saved(chain, symmetry="U1 x U1", member=member)[0])
+        for member in ("0,0#1", "0,0#2")
     )
+    with pytest.raises(tnio.OptionError, match="0,0#1; .*0,0#2"):
+        saved(chain, symmetry="U1 x U1", member="0,0")
     assert np.vdot(first, second) == 0
     assert np.linalg.norm(first) == pytest.approx(np.linalg.norm(second))
 
@@ -207,12 +210,13 @@ def test_members_of_one_weight_have_numbers():
 @pytest.mark.parametrize(
     ("source", "options", "cause"),
     [
-        (DOUBLET, {"symmetry": "U1", "member": 1}, "its members are Sz=-1/2; Sz=1/2"),
+        (DOUBLET, {"symmetry": "U1", "member": 1}, "its members are Sz=1/2; Sz=-1/2"),
         (DOUBLET, {"symmetry": "U1", "member": "N=1/2"}, "its members are"),
         (DOUBLET, {"symmetry": "U1", "member": "1/0"}, "its members are"),
         (SINGLET, {"symmetry": "U1", "member": 1}, "its members are Sz=0"),
         (DOUBLET, {"member": "1/2"}, "keeps the whole multiplet"),
         (DATA / "tenet/mps_u1_heisenberg_l7_charge3", {"member": "1/2"}, "is no multiplet"),
+        (EXPANDED / "su2_f64_rank3_site.npz", {"member": 5}, "no state that is a multiplet"),
         (SINGLET, {"symmetry": "SU22x"}, "SU22x"),
     ],
 )
@@ -221,9 +225,51 @@ def test_options_that_cannot_apply_are_refused(source, options, cause):
         saved(source, **options)
 
 
-def test_another_subgroup_is_refused():
-    with pytest.raises(tnio.UnsupportedError, match="Abelian charges are U1, not Z2"):
-        saved(SINGLET, symmetry="Z2")
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize("dual", [False, True])
+@pytest.mark.parametrize("spin", [1, 2, 3])
+def test_members_have_the_usual_phases_on_any_edge(side, dual, spin):
+    rng = np.random.default_rng(8)
+    edges = [tnio.Leg(SU2, {0: 1}), tnio.Leg(SU2, {0: 1}, "in")]
+    edges[side == "right"] = tnio.Leg(SU2, {spin: 1}, "in" if side == "right" else "out", dual=dual)
+    chain = tnio.Chain([random_tensor(rng, edges[0], tnio.Leg(SU2, {spin: 1}), edges[1])])
+    assert chain.total_charge == spin
+    members = np.array([chain.to_dense(member=spin / 2 - k)[0].ravel() for k in range(spin + 1)])
+    assert np.allclose(members, members[0, 0] * np.eye(spin + 1))
+    highest = chain[0].to_dense()[:, 0].sum() * np.sqrt(spin + 1)
+    assert members[0, 0] == pytest.approx(highest)
+
+
+def test_a_member_is_for_the_multiplets_of_a_document():
+    others = {"singlet": tnio.load(SINGLET), "plain": saved(SINGLET, symmetry="U1")[0]}
+    tnio.save("all.h5", others | {"doublet": tnio.load(DOUBLET)}, format="tenpy", member=-0.5)
+    assert tnio.load("all.h5", object="doublet").total_charge == -1
+    with pytest.raises(tnio.OptionError, match="no state that is a multiplet"):
+        tnio.save("none.h5", others, format="tenpy", member=-0.5)
+
+
+def test_a_symmetry_that_the_format_lacks_is_imposed_and_then_restricted():
+    back, _ = saved(saved(HUBBARD, symmetry="fZ2")[0], format="tenpy", symmetry="fZ2 x U1 x U1")
+    assert back.total_charge == (6, 0)
+
+
+def test_four_even_states_among_fermions_are_no_electron():
+    chain = random_chain(np.random.default_rng(9), FZ2, [{0: 1}, {0: 2}, {0: 1}], {0: 4})
+    back, notes = saved(chain, symmetry="Z2")
+    assert (back.bases[0], notes) == (None, [])
+
+
+def test_fermions_that_no_charge_counts_have_a_note():
+    symmetry = tnio.Symmetry("U1 x SU2", gauges=[None, SU2_GAUGE])
+    site = {(0, 0): 1, (1, 1): 1}
+    chain = random_chain(np.random.default_rng(9), symmetry, [{(0, 0): 1}, site, {(2, 0): 1}], site)
+    _, notes = saved(chain, format="tenpy")
+    assert len(notes) == 1 and "for bosons" in notes[0]
+
+
+def test_a_lone_tensor_gets_no_other_charges():
+    with pytest.raises(tnio.UnsupportedError, match="only an MPS can be given others"):
+        saved(EXPANDED / "su2_f64_rank3_site.npz", symmetry="Z2")
 
 
 def test_the_option_nests_the_same_kinds_anew():
@@ -391,8 +437,8 @@ def one_site(physical=("out", False), flux=None, edge=None, **fields):
         (lambda: operator(np.random.default_rng(7), FZ2, {0: 1}, {0: 1, 1: 1}), "this is an MPO"),
         (lambda: one_site()[0], "this is a tensor"),
         (lambda: one_site(boundary="infinite"), "this is infinite"),
-        (lambda: one_site(roles=[("physical", "left", "right")]), "in that order"),
-        (lambda: one_site(physical=("in", False)), "do not point"),
+        (lambda: one_site(roles=[("physical", "left", "right")]), "not in the order"),
+        (lambda: one_site(physical=("in", False)), "directions of its legs"),
         (lambda: one_site(physical=("out", True)), "physical leg is dual"),
         (lambda: one_site(flux=1), "has a flux"),
         (lambda: one_site(edge={0: 1, 1: 1}), "edge wider than 1"),
@@ -404,7 +450,7 @@ def test_fermionic_signs_that_are_not_proved_are_refused_by_name(make, cause):
 
 
 def test_a_huge_multiplet_is_refused_quickly():
-    for sectors in ({10**12: 1}, {10**6 + 2 * n: 1 for n in range(100)}):
+    for sectors in ({10**12: 1}, {10**4 + 2 * n: 1 for n in range(100)}):
         legs = [tnio.Leg(SU2, sectors), tnio.Leg(SU2, sectors, "in")]
         with pytest.raises(tnio.LimitError):
             saved(tnio.Tensor(legs, {}), symmetry="U1")
