@@ -21,6 +21,7 @@ from tenpy.algorithms import dmrg
 from tenpy.models import CouplingModel, MPOModel, SpinChain
 from tenpy.models.lattice import Chain
 from tenpy.networks.mps import MPS as TenpyMPS
+from tenpy.networks.site import BosonSite, FermionSite, SpinHalfFermionSite, SpinHalfSite, SpinSite
 from tenpy.tools import hdf5_io
 
 import tnio as package
@@ -188,6 +189,43 @@ def test_doped_hubbard_states_go_to_tenpy_and_back(tnio, symmetry, number):
     model.check(back, QUENCHED)
     dmrg_(back, model.hamiltonians[REPULSION], chi=64, ncv=8)
     model.check(back, REPULSION)
+
+
+@pytest.mark.parametrize(("symmetry", "cons_sz"), [("U1 x U1", "Sz"), ("U1", None)])
+def test_a_state_with_parity_alone_gets_tenpys_usual_sites(symmetry, cons_sz):
+    number = next(iter(POTENTIALS))
+    model = TenetHubbard("fZ2", number)
+    state = model.random_state()
+    dmrg_(state, model.hamiltonians[REPULSION], chi=64, ncv=8)
+    psi = package.to_tenpy(state, symmetry=symmetry, lossy=True)
+    usual = SpinHalfFermionSite("N", cons_sz)
+    psi.test_sanity()
+    psi.sites[0].leg.test_equal(usual.leg)
+    assert psi.sites[0].state_labels == usual.state_labels
+    assert psi.sites[0].leg.chinfo.names == usual.leg.chinfo.names
+    assert psi.get_total_charge(True)[0] == number
+    check_in_tenpy(psi, number, REPULSION)
+    run_tenpy(psi, tenpy_hubbard(usual, number, QUENCHED))
+    check_in_tenpy(psi, number, QUENCHED)
+
+
+@pytest.mark.parametrize(
+    ("site", "usual"),
+    [
+        (SpinHalfSite(None), {"U1": SpinHalfSite("Sz"), "Z2": SpinHalfSite("parity")}),
+        (SpinSite(1, "Sz"), {"Z2": SpinSite(1, "parity")}),
+        (FermionSite("parity"), {"U1": FermionSite("N")}),
+        (FermionSite("N"), {"Z2": FermionSite("parity")}),
+        (BosonSite(3, "N"), {"Z2": BosonSite(3, "parity")}),
+        (SpinHalfFermionSite(), {"Z2 x U1": SpinHalfFermionSite("parity", "Sz")}),
+    ],
+)
+def test_other_abelian_charges_are_tenpys(site, usual):
+    names = list(site.state_labels)[:2] * 2
+    for symmetry, wanted in usual.items():
+        psi = package.to_tenpy(TenpyMPS.from_product_state([site] * 4, names), symmetry=symmetry)
+        assert repr(psi.sites[0]) == repr(wanted)
+        assert psi.overlap(TenpyMPS.from_product_state([wanted] * 4, names)) == pytest.approx(1)
 
 
 def heisenberg_in_tenpy(length, chi):

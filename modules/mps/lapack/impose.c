@@ -7,12 +7,15 @@
 static void imposing_clear(imposing *self) {
     for (int64_t i = 0; self->spaces && i < self->length; i++) {
         tnio_basis_free(self->spaces[i].basis);
+        tnio_basis_free(self->spaces[i].found);
         tnio_leg_free(self->spaces[i].leg);
         free(self->spaces[i].weights);
         free(self->spaces[i].states);
     }
     free(self->spaces);
     free(self->owners);
+    free(self->charges);
+    buffer_clear(&self->sectors);
     tnio_coupler_free(self->coupler);
     tnio_symmetry_free(self->symmetry);
     tnio_chain_free(self->state);
@@ -31,12 +34,17 @@ static tnio_status try_gauge(const tnio_symmetry *kind, const char *gauge, int64
     return TNIO_OK;
 }
 
-/* Gives the kind the first of its gauges that has coupling data. */
-static tnio_status choose_gauge(tnio_symmetry *kind, int64_t *num_charges, tnio_error **err) {
+/* Gives the kind the gauge that the user declares, or else its first that has coupling data. */
+static tnio_status choose_gauge(const tnio_job *job, tnio_symmetry *kind, int64_t *num_charges,
+                                tnio_error **err) {
+    SCOPED_BUFFER(option);
+    TRY_MEMORY(buffer_printf(&option, "gauge.%s", tnio_symmetry_id(kind)), err);
+    const char *declared = tnio_job_option(job, option.data);
     const tnio_sector_kind *rules = NULL;
     TRY(tnio_context_find(tnio_symmetry_context(kind), TNIO_SECTOR_INTERFACE,
                           tnio_symmetry_id(kind), (const void **)&rules, err));
-    for (const char *const *gauge = rules->gauges;; gauge++) {
+    const char *const only[] = {declared, NULL};
+    for (const char *const *gauge = declared ? only : rules->gauges;; gauge++) {
         SCOPED(error, failure);
         const char *text = gauge ? *gauge : NULL;
         if (try_gauge(kind, text, num_charges, &failure) == TNIO_OK) {
@@ -48,20 +56,46 @@ static tnio_status choose_gauge(tnio_symmetry *kind, int64_t *num_charges, tnio_
     }
 }
 
-static tnio_status read_symmetry(imposing *self, const char *text, tnio_error **err) {
+/* A coupler fixes its symmetry, so both are made again once the charges are known. */
+static tnio_status make_symmetry(imposing *self, tnio_error **err) {
     SCOPED_BUFFER(owners);
-    TRY(tnio_symmetry_parse(tnio_job_context(self->job), text, &self->symmetry, err));
+    tnio_coupler_free(TAKE(self->coupler));
+    tnio_symmetry_free(TAKE(self->symmetry));
+    TRY(tnio_symmetry_parse(tnio_job_context(self->job), tnio_job_option(self->job, "symmetry"),
+                            &self->symmetry, err));
     REQUIRE(tnio_symmetry_num_kinds(self->symmetry) > 0, err, "it is trivial");
     for (int64_t i = 0; i < tnio_symmetry_num_kinds(self->symmetry); i++) {
         int64_t count = 0;
-        TRY(choose_gauge(tnio_symmetry_kind(self->symmetry, i), &count, err));
+        TRY(choose_gauge(self->job, tnio_symmetry_kind(self->symmetry, i), &count, err));
         for (; count > 0; count--) {
             buffer_append(&owners, &i, sizeof i);
         }
     }
+    int64_t num_charges = BUFFER_COUNT(&owners, int64_t);
+    free(self->owners);
     self->owners = buffer_take(&owners);
     TRY_MEMORY(self->owners, err);
+    for (int64_t i = 0; self->charges && i < num_charges; i++) {
+        tnio_symmetry *kind = tnio_symmetry_kind(self->symmetry, self->owners[i]);
+        if (is_plain(kind)) {
+            TRY(tnio_symmetry_set_counts_fermions(kind, self->charges[i].is_marked, err));
+            TRY(tnio_symmetry_set_property(kind, TNIO_PROPERTY_CHARGE_NAME, self->charges[i].name,
+                                           err));
+        }
+    }
     return tnio_coupler_new(self->symmetry, &self->coupler, err);
+}
+
+static tnio_status read_sectors(imposing *self, tnio_error **err) {
+    for (const char *rest = tnio_job_option(self->job, "multiplets"); rest;) {
+        SCOPED_ARRAY(char, text);
+        int64_t *label = buffer_extend(&self->sectors, tnio_symmetry_width(self->symmetry) *
+                                                           (int64_t)sizeof *label);
+        TRY_MEMORY(label, err);
+        TRY(next_item(&rest, &text, err));
+        TRY_AT(tnio_sector_parse(self->symmetry, text, label, err), err, "multiplets");
+    }
+    return TNIO_OK;
 }
 
 static tnio_status read_state(imposing *self, const tnio_chain *chain, tnio_error **err) {
@@ -86,8 +120,25 @@ static tnio_status read_state(imposing *self, const tnio_chain *chain, tnio_erro
     }
     TRY_ALLOCATE(self->spaces, self->length, err);
     TRY(weigh_states(self, err));
+    TRY(make_symmetry(self, err));
+    TRY(read_sectors(self, err));
     for (int64_t i = 0; i < self->length; i++) {
         TRY_AT(find_multiplets(self, i, err), err, "site %" PRId64, i);
+    }
+    return check_sites(self, err);
+}
+
+/* The larger multiplets were a guess, which only a symmetric state bears out. */
+static tnio_status require_sure_sites(const imposing *self, tnio_error **err) {
+    for (int64_t i = 0; self->sectors.size == 0 && i < self->length; i++) {
+        if (self->spaces[i].may_split) {
+            return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                        "site %" PRId64
+                        ": its multiplets are not determined, as the state is not symmetric with "
+                        "the largest that fit its charges, and smaller ones fit too; list the "
+                        "sites' sectors with the option multiplets",
+                        i);
+        }
     }
     return TNIO_OK;
 }
@@ -115,7 +166,7 @@ static tnio_status note_loss(const imposing *self, double log_kept, const char *
 
 static tnio_status note_member(const imposing *self, const int64_t *total, const char *sector,
                                int64_t member, tnio_error **err) {
-    const tnio_symmetry *subgroup = tnio_coupler_subgroup(self->coupler);
+    int64_t width = tnio_symmetry_width(tnio_coupler_subgroup(self->coupler));
     const int64_t *weights = NULL;
     int64_t count = 0;
     TRY(tnio_coupler_weights(self->coupler, total, &count, &weights, err));
@@ -125,15 +176,17 @@ static tnio_status note_member(const imposing *self, const int64_t *total, const
     SCOPED_BUFFER(text);
     buffer_printf(&text, "it becomes the whole multiplet %s of %s, of which it was %s", sector,
                   tnio_symmetry_name(self->symmetry),
-                  member < 0 ? "a superposition of members" : "the member");
-    for (int64_t i = 0, shown = 0; member >= 0 && i < tnio_symmetry_num_kinds(subgroup); i++) {
-        const char *name =
-            tnio_symmetry_property(tnio_symmetry_kind(subgroup, i), TNIO_PROPERTY_CHARGE_NAME);
-        if (!tnio_symmetry_is_abelian(tnio_symmetry_kind(self->symmetry, self->owners[i]))) {
-            buffer_printf(
-                &text, "%s%s = %" PRId64, shown++ ? ", " : " with ", name ? name : "charge",
-                weights[member * tnio_symmetry_width(subgroup) + kind_offset(subgroup, i)]);
+                  member < 0 ? "a superposition of members" : "the member ");
+    if (member >= 0) {
+        SCOPED_ARRAY(char, name);
+        int64_t alike = 0;
+        int64_t place = 0;
+        for (int64_t k = 0; k < count; k++) {
+            alike += compare_integers(weights + k * width, weights + member * width, width) == 0;
+            place = k == member ? alike : place;
         }
+        TRY(tnio_coupler_print_member(self->coupler, weights + member * width, &name, err));
+        buffer_printf(&text, alike > 1 ? "%s#%" PRId64 : "%s", name, place);
     }
     TRY_MEMORY(!text.failed, err);
     return tnio_job_note(self->job, text.data, err);
@@ -149,33 +202,19 @@ static tnio_status project(const imposing *self, const tnio_chain *source, tnio_
     const int64_t *total = tnio_leg_labels(tnio_chain_leg(result.chain, 0, TNIO_LEFT));
     TRY(tnio_sector_print(self->symmetry, total, &sector, err));
     if (-expm1(result.log_kept) > tolerance) {
+        TRY(require_sure_sites(self, err));
         TRY(note_loss(self, result.log_kept, sector, err));
     }
     return note_member(self, total, sector, result.member, err);
 }
 
-/* Whether the new sites lack attributes that someone would miss. */
-static bool loses_attributes(const tnio_chain *chain) {
-    tnio_context *ctx = tnio_symmetry_context(tnio_chain_symmetry(chain));
-    bool found = false;
-    for (int64_t i = 0; !found && i < tnio_chain_num_sites(chain); i++) {
-        const tnio_tensor *site = tnio_chain_site(chain, i);
-        found = tnio_attributes_matter(ctx, tnio_tensor_attributes(site), NULL);
-        for (int64_t axis = 0; !found && axis < tnio_tensor_rank(site); axis++) {
-            found =
-                tnio_attributes_matter(ctx, tnio_leg_attributes(tnio_tensor_leg(site, axis)), NULL);
-        }
-    }
-    return found;
-}
-
-static tnio_status impose(tnio_job *job, const char *symmetry, const tnio_chain *chain,
-                          tnio_chain **out, tnio_error **err) {
+static tnio_status impose(tnio_job *job, const tnio_chain *chain, tnio_chain **out,
+                          tnio_error **err) {
     static const tnio_capabilities sorted = {
         .struct_size = sizeof sorted, .holds = UINT32_MAX, .needs = TNIO_NEEDS_SORTED_SECTORS};
     __attribute__((cleanup(imposing_clear))) imposing self = {.job = job};
     SCOPED(chain, result);
-    TRY(read_symmetry(&self, symmetry, err));
+    TRY(make_symmetry(&self, err));
     TRY(read_state(&self, chain, err));
     if (tnio_symmetry_is_abelian(self.symmetry)) {
         TRY(relabel_state(&self, &result, err));
@@ -183,12 +222,12 @@ static tnio_status impose(tnio_job *job, const char *symmetry, const tnio_chain 
     if (!result) {
         TRY(project(&self, chain, &result, err));
     }
-    if (loses_attributes(chain)) {
-        TRY(tnio_job_note(
-            job, "the attributes of the sites are dropped, as they may describe the old charges",
-            err));
-    }
+    TRY(note_losses(&self, chain, err));
     TRY(tnio_value_set_copy(tnio_chain_attributes(result), tnio_chain_attributes(chain), err));
+    if (is_plain(self.symmetry)) {
+        *out = TAKE(result);
+        return TNIO_OK;
+    }
     return tnio_chain_fit(result, &sorted, NULL, out, err);
 }
 
@@ -198,15 +237,13 @@ static tnio_status apply(tnio_job *job, tnio_chain *chain, tnio_chain **out, tni
         *out = tnio_chain_retain(chain);
         return TNIO_OK;
     }
-    TRY_AT(impose(job, symmetry, chain, out, err), err, "cannot give it the symmetry %.80s",
-           symmetry);
+    TRY_AT(impose(job, chain, out, err), err, "cannot give it the symmetry %.80s", symmetry);
     return TNIO_OK;
 }
 
-const tnio_step impose_symmetry_step = {
-    .struct_size = sizeof impose_symmetry_step,
-    .flags = TNIO_STEP_IMPOSES_SYMMETRY,
-    .interface = TNIO_STEP_INTERFACE,
-    .id = "tnio.impose_symmetry",
-    .summary = "gives an Abelian state a non-Abelian or fermionic symmetry",
-    .apply = apply};
+const tnio_step impose_symmetry_step = {.struct_size = sizeof impose_symmetry_step,
+                                        .flags = TNIO_STEP_IMPOSES_SYMMETRY,
+                                        .interface = TNIO_STEP_INTERFACE,
+                                        .id = "tnio.impose_symmetry",
+                                        .summary = "gives an Abelian state another symmetry",
+                                        .apply = apply};

@@ -16,8 +16,17 @@ typedef struct local_space {
     tnio_basis *basis; /* of the old leg; may be NULL */
     int64_t *weights;  /* a label of the subgroup for each old index */
     local_state *states;
-    tnio_leg *leg; /* the new one */
+    tnio_leg *leg;     /* the new one */
+    tnio_basis *found; /* what a restriction of it knows; may be NULL */
+    bool may_split;    /* a multiplet has the weights of several smaller ones */
 } local_space;
+
+/* What a charge of the new symmetry's subgroup is. */
+typedef struct new_charge {
+    int64_t source;   /* the old charge that it repeats, or -1 */
+    const char *name; /* borrowed; may be NULL */
+    bool is_marked;   /* as counting fermions */
+} new_charge;
 
 /* It owns all but the job. */
 typedef struct imposing {
@@ -26,7 +35,9 @@ typedef struct imposing {
     int64_t length;
     tnio_symmetry *symmetry;
     tnio_coupler *coupler;
-    int64_t *owners; /* for each charge of the subgroup, the kind of the symmetry that has it */
+    int64_t *owners;     /* for each charge of the subgroup, the kind of the symmetry that has it */
+    new_charge *charges; /* for each as well */
+    buffer sectors;      /* the labels that the option "multiplets" lists */
     local_space *spaces;
 } imposing;
 
@@ -38,13 +49,37 @@ static inline const int64_t *label_at(const tnio_leg *leg, int64_t sector) {
     return tnio_leg_labels(leg) + sector * tnio_symmetry_width(tnio_leg_symmetry(leg));
 }
 
-/* Where a kind's integers start in a label. */
-static inline int64_t kind_offset(const tnio_symmetry *symmetry, int64_t kind) {
-    int64_t offset = 0;
-    for (int64_t i = 0; i < kind; i++) {
-        offset += tnio_symmetry_width(tnio_symmetry_kind(symmetry, i));
+/* Abelian and bosonic. */
+static inline bool is_plain(const tnio_symmetry *symmetry) {
+    return tnio_symmetry_is_abelian(symmetry) && !tnio_symmetry_is_fermionic(symmetry);
+}
+
+static inline const char *charge_name(const tnio_symmetry *kind) {
+    return tnio_symmetry_property(kind, TNIO_PROPERTY_CHARGE_NAME);
+}
+
+/* 0 for the integers, and -1 if the labels are no integers modulo anything. */
+static inline int64_t modulus_of(const tnio_symmetry *kind) {
+    int64_t minus_one = 0;
+    return tnio_symmetry_width(kind) == 1 &&
+                   tnio_sector_dual(kind, &(int64_t){1}, &minus_one, NULL) == TNIO_OK
+               ? minus_one + 1
+               : -1;
+}
+
+/* The parity of the charges that count fermions, or -1 if there are none. */
+static inline int64_t marked_parity(const tnio_symmetry *symmetry, const int64_t *label) {
+    int64_t parity = -1;
+    for (int64_t i = 0; i < tnio_symmetry_num_kinds(symmetry); i++) {
+        if (tnio_symmetry_counts_fermions(tnio_symmetry_kind(symmetry, i))) {
+            parity = max_i64(parity, 0) ^ (label[label_start(symmetry, i)] & 1);
+        }
     }
-    return offset;
+    return parity;
+}
+
+static inline bool marks_fermions(const tnio_symmetry *symmetry) {
+    return marked_parity(symmetry, (const int64_t[TNIO_MAX_LABEL_WIDTH]){0}) >= 0;
 }
 
 static inline bool is_site_of(const tnio_basis *basis, const char *const *kinds) {
@@ -61,10 +96,24 @@ static inline bool is_built_in(const tnio_basis *basis) {
     return holds_fermions(basis) || SITE_IS(basis, "spin", "boson", "qubit", "clock");
 }
 
-/* Fills the basis and the weights of every space. */
+/* Gives the next item of an option's list, which semicolons divide, without the blanks around it.
+ * `*rest` becomes NULL after the last. */
+tnio_status next_item(const char **rest, char **out, tnio_error **err);
+
+/* Such as "spin (up, down)", or the indices if `basis` is NULL. `order` may be NULL. */
+void append_states(const tnio_basis *basis, const int64_t *order, int64_t dim, buffer *out);
+
+/* Fills the basis of every space. If the symmetry `has_spin` a qubit is a spin, and if it
+ * `wants_spins` so is a site that may be one. */
+tnio_status find_bases(imposing *self, bool has_spin, bool wants_spins, tnio_error **err);
+/* Finds the bases, and fills the charges and the weights of every space. */
 tnio_status weigh_states(imposing *self, tnio_error **err);
-/* Then fills the rest of one. */
+/* Then fills the states and the leg of one. */
 tnio_status find_multiplets(imposing *self, int64_t index, tnio_error **err);
+/* Then fills what is found of each, and refuses if that would hide fermions. */
+tnio_status check_sites(imposing *self, tnio_error **err);
+/* Notes the charges, bases and attributes of `source` that the result lacks. */
+tnio_status note_losses(const imposing *self, const tnio_chain *source, tnio_error **err);
 
 /* The left edge whose tree label is `label`: dual, unless that is the unit. */
 static inline tnio_status new_left_edge(tnio_symmetry *symmetry, const int64_t *label,

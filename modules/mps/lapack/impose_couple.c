@@ -272,7 +272,8 @@ static tnio_status couple_site(reduced_state *state, const tnio_chain *schmidt, 
 }
 
 /* The last carry has the state's amplitude for each member of the edge's tree label. A dual edge
- * pairs those with the members of the total sector. The largest gives the phase. */
+ * pairs those with the members of the total sector by the conjugate singlet, which an amplitude
+ * conjugates again. The largest gives the phase. */
 static tnio_status find_member(reduced_state *self, const slices *carry, tnio_error **err) {
     const imposing *task = self->task;
     const int64_t *edge = bond_label(self, 0, slices_at(carry, 0)->right);
@@ -289,7 +290,7 @@ static tnio_status find_member(reduced_state *self, const slices *carry, tnio_er
         const slice *found = slices_find(carry, 0, items[i].b);
         if (found) {
             const double *number = found->numbers.data;
-            sum += complex_of(items[i].real, -items[i].imaginary) *
+            sum += complex_of(items[i].real, items[i].imaginary) *
                    complex_of(number[0], self->with.is_complex ? number[1] : 0);
         }
         if (i + 1 == count || items[i + 1].a != items[i].a) {

@@ -37,15 +37,18 @@ static int64_t count_states(const grouping *self, const int64_t *weight, int64_t
 typedef struct search {
     int64_t state;
     int64_t trial[TNIO_MAX_LABEL_WIDTH];
-    int64_t size; /* of the best so far, which is in the state's label */
+    int64_t most; /* members */
+    int64_t size; /* of the best so far */
+    int64_t label[TNIO_MAX_LABEL_WIDTH];
     bool is_tied;
+    int64_t rival[TNIO_MAX_LABEL_WIDTH];
 } search;
 
 static tnio_status judge_sector(const grouping *self, search *best, tnio_error **err) {
     const int64_t *weights = NULL;
     int64_t size = 0;
     TRY(tnio_coupler_weights(self->task->coupler, best->trial, &size, &weights, err));
-    bool fits = size >= best->size && size <= self->dim;
+    bool fits = size >= best->size && size <= best->most;
     bool has_state = false;
     for (int64_t i = 0; fits && i < size; i++) {
         const int64_t *weight = weights + i * self->weight_width;
@@ -53,19 +56,20 @@ static tnio_status judge_sector(const grouping *self, search *best, tnio_error *
         has_state |=
             compare_integers(weight, weight_of(self, best->state), self->weight_width) == 0;
     }
-    int64_t *label = self->labels + best->state * self->width;
-    if (fits && has_state) {
-        best->is_tied = size == best->size &&
-                        (best->is_tied || compare_integers(label, best->trial, self->width) != 0);
+    if (fits && has_state && size > best->size) {
+        best->is_tied = false;
         best->size = size;
-        memcpy(label, best->trial, (size_t)self->width * sizeof *label);
+        memcpy(best->label, best->trial, (size_t)self->width * sizeof *best->label);
+    } else if (fits && has_state && compare_integers(best->label, best->trial, self->width) != 0) {
+        best->is_tied = true;
+        memcpy(best->rival, best->trial, (size_t)self->width * sizeof *best->rival);
     }
     return TNIO_OK;
 }
 
 /* Tries the labels of the kinds from `index` on, whose charges start at `charge`. Coupling data
  * cannot be asked which sectors have a weight. Most kinds label a sector by its highest weight, and
- * the others by a small integer. */
+ * the others by a small integer of either sign. */
 static tnio_status try_labels(const grouping *self, int64_t index, int64_t charge, search *best,
                               tnio_error **err) {
     const tnio_symmetry *kind = tnio_symmetry_kind(self->task->symmetry, index);
@@ -78,25 +82,38 @@ static tnio_status try_labels(const grouping *self, int64_t index, int64_t charg
         end++;
     }
     int64_t width = tnio_symmetry_width(kind);
-    int64_t start = kind_offset(subgroup, charge);
-    int64_t *own = best->trial + kind_offset(self->task->symmetry, index);
-    bool is_plain = tnio_symmetry_is_abelian(kind) && !tnio_symmetry_is_fermionic(kind);
-    bool by_weights = is_plain || width > 1;
-    int64_t count = is_plain ? 1 : by_weights ? self->dim : 2 * self->dim + 16;
-    if (by_weights && kind_offset(subgroup, end) - start != width) {
-        return TNIO_OK;
-    }
-    for (int64_t i = 0; i < count; i++) {
+    int64_t start = label_start(subgroup, charge);
+    int64_t *own = best->trial + label_start(self->task->symmetry, index);
+    int64_t reach = width == 1 && !is_plain(kind) ? 2 * self->dim + 16 : 0;
+    int64_t num_weights = label_start(subgroup, end) - start != width ? 0
+                          : is_plain(kind)                            ? 1
+                                                                      : self->dim;
+    for (int64_t i = 0; i < 2 * reach + num_weights; i++) {
+        int64_t small = i % 2 ? -1 - i / 2 : i / 2;
         const int64_t *label =
-            by_weights ? weight_of(self, is_plain ? best->state : i) + start : &i;
+            i < 2 * reach ? &small
+                          : weight_of(self, is_plain(kind) ? best->state : i - 2 * reach) + start;
+        if (i >= 2 * reach && *label >= -reach && *label < reach) {
+            continue;
+        }
         double size = 0;
         memcpy(own, label, (size_t)width * sizeof *own);
         if (tnio_sector_describe(kind, own, &size, NULL, NULL) == TNIO_OK &&
-            size < (double)self->dim + 0.5) {
+            size < (double)best->most + 0.5) {
             TRY(try_labels(self, index + 1, end, best, err));
         }
     }
     return TNIO_OK;
+}
+
+static tnio_status find_sector(const grouping *self, search *best, tnio_error **err) {
+    const buffer *listed = &self->task->sectors;
+    for (int64_t at = 0; at < BUFFER_COUNT(listed, int64_t); at += self->width) {
+        memcpy(best->trial, (const int64_t *)listed->data + at,
+               (size_t)self->width * sizeof *best->trial);
+        TRY(judge_sector(self, best, err));
+    }
+    return listed->size ? TNIO_OK : try_labels(self, 0, 0, best, err);
 }
 
 static tnio_status fail_state(const grouping *self, int64_t state, const char *fault,
@@ -109,14 +126,48 @@ static tnio_status fail_state(const grouping *self, int64_t state, const char *f
                 weight, state, fault);
 }
 
-static tnio_status place_multiplet(const grouping *self, int64_t state, tnio_error **err) {
-    search best = {.state = state};
-    TRY(try_labels(self, 0, 0, &best, err));
-    if (best.size == 0 || best.is_tied) {
-        return fail_state(self, state,
-                          best.is_tied ? "fit several sectors" : "are in no whole multiplet", err);
+static tnio_status fail_tied(const grouping *self, const search *best, tnio_error **err) {
+    SCOPED_ARRAY(char, first);
+    SCOPED_ARRAY(char, second);
+    SCOPED_BUFFER(fault);
+    TRY(tnio_sector_print(self->task->symmetry, best->label, &first, err));
+    TRY(tnio_sector_print(self->task->symmetry, best->rival, &second, err));
+    TRY_MEMORY(buffer_printf(&fault, "fit several sectors, such as %s and %s; %s", first, second,
+                             self->task->sectors.size
+                                 ? "the option multiplets must list only one of them"
+                                 : "list the sites' sectors with the option multiplets"),
+               err);
+    return fail_state(self, best->state, fault.data, err);
+}
+
+/* A finite group's doublet may have the weights of two singlets. A Lie group's never has. */
+static tnio_status check_split(const grouping *self, int64_t head, int64_t size, tnio_error **err) {
+    bool may_split = size > 1;
+    for (int64_t i = 0; may_split && i < self->dim; i++) {
+        if (self->heads[i] == head) {
+            search smaller = {.state = i, .most = size - 1};
+            TRY(find_sector(self, &smaller, err));
+            may_split = smaller.size > 0;
+        }
     }
-    const int64_t *label = self->labels + state * self->width;
+    self->space->may_split |= may_split;
+    return TNIO_OK;
+}
+
+static tnio_status place_multiplet(const grouping *self, int64_t state, tnio_error **err) {
+    search best = {.state = state, .most = self->dim};
+    TRY(find_sector(self, &best, err));
+    if (best.size == 0) {
+        return fail_state(self, state,
+                          self->task->sectors.size
+                              ? "are in no whole multiplet that the option multiplets lists"
+                              : "are in no whole multiplet",
+                          err);
+    }
+    if (best.is_tied) {
+        return fail_tied(self, &best, err);
+    }
+    const int64_t *label = best.label;
     const int64_t *weights = NULL;
     TRY(tnio_coupler_weights(self->task->coupler, label, &best.size, &weights, err));
     for (int64_t member = 0, head = 0; member < best.size; member++) {
@@ -128,12 +179,13 @@ static tnio_status place_multiplet(const grouping *self, int64_t state, tnio_err
         head = member ? head : at;
         self->heads[at] = head;
         self->space->states[at].member = member;
-        memmove(self->labels + at * self->width, label, (size_t)self->width * sizeof *label);
+        memcpy(self->labels + at * self->width, label, (size_t)self->width * sizeof *label);
     }
-    return TNIO_OK;
+    return check_split(self, self->heads[state], best.size, err);
 }
 
-/* By sector, and within one in the standard order of the basis. */
+/* By sector. Within one, fermions have the standard order, which is all that a restriction or tenet
+ * has to go by, and other states keep theirs. */
 static int compare_states(const void *first, const void *second, void *context) {
     const grouping *self = context;
     const tnio_basis *basis = self->space->basis;
@@ -141,8 +193,7 @@ static int compare_states(const void *first, const void *second, void *context) 
     int64_t b = *(const int64_t *)second;
     int order = tnio_sector_compare(self->task->symmetry, self->labels + a * self->width,
                                     self->labels + b * self->width);
-    /* The names of a user's own states have no order that means anything. */
-    if (is_built_in(basis)) {
+    if (holds_fermions(basis)) {
         a = tnio_basis_number(basis, a);
         b = tnio_basis_number(basis, b);
     }
@@ -174,7 +225,9 @@ static tnio_status build_leg(grouping *self, tnio_error **err) {
         order[count] = i;
         count += self->heads[i] == i;
     }
-    qsort_r(order, (size_t)count, sizeof *order, compare_states, self);
+    if (!is_plain(self->task->symmetry)) {
+        qsort_r(order, (size_t)count, sizeof *order, compare_states, self);
+    }
     int64_t last = -1;
     for (int64_t i = 0; i < count; i++) {
         const int64_t *label = self->labels + order[i] * self->width;

@@ -9,6 +9,7 @@ tnio_add_pytest(test_symmetries.py)
 if(NOT TNIO_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   tnio_add_pytest(test_multiplets.py)
   tnio_add_pytest(test_impose_symmetry.py)
-  set_property(TEST mps_py_multiplets mps_py_impose_symmetry APPEND PROPERTY
-    ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+  tnio_add_pytest(test_impose_charges.py)
+  set_property(TEST mps_py_multiplets mps_py_impose_symmetry mps_py_impose_charges
+    APPEND PROPERTY ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
 endif()

@@ -1,21 +1,36 @@
 """The option `symmetry` gives a state SU(2), SU(N) or fermions. Full vectors are the judge."""
 
-import gzip
 import itertools
-import re
 import subprocess
 import sys
 import warnings
-from functools import reduce
+from fractions import Fraction
 
 import numpy as np
 import pytest
 
 import tnio
-from tests.support.paths import DATA
+from tests.support.imposing import (
+    EXPANDED,
+    HUBBARD,
+    Triangle,
+    chain_of,
+    electrons,
+    joined,
+    lost_weight,
+    neel,
+    opened,
+    raising,
+    random_member,
+    random_state,
+    saved,
+    sectors_of,
+    spin_space,
+    summed,
+    total_of,
+    vector,
+)
 
-EXPANDED = DATA / "tenet-expanded"
-HUBBARD = EXPANDED / "mps_fz2u1su2_hubbard_l6_n6_singlet"
 TENETS_ELECTRON = ("empty", "full", "up", "down")
 
 pytestmark = pytest.mark.filterwarnings("error::tnio.Note")
@@ -24,85 +39,6 @@ pytestmark = pytest.mark.filterwarnings("error::tnio.Note")
 @pytest.fixture(autouse=True)
 def empty_working_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def saved(state, **options):
-    """The state after a save with these options, and the notes."""
-    with warnings.catch_warnings(record=True) as notes:
-        warnings.simplefilter("always")
-        tnio.save("out.tnio", state, **options)
-    return tnio.load("out.tnio"), " ".join(str(note.message) for note in notes)
-
-
-def opened(name, **options):
-    path = DATA / name
-    if name.endswith(".h5"):
-        path = "in.h5"
-        with open(path, "wb") as file:
-            file.write(gzip.decompress((DATA / f"{name}.gz").read_bytes()))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return tnio.open(path, **options).chain()
-
-
-def vector(chain, **options):
-    """Amplitudes of one member, with each site's states in the standard order."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        tnio.save("dense.tnio", chain, symmetry="none", **options)
-    dense = tnio.load("dense.tnio")
-    arrays = dense.to_dense()
-    for i, basis in enumerate(dense.bases):
-        if basis:
-            standard = tnio.Chain([np.ones((1, len(basis.states), 1))], basis=basis.kind).bases[0]
-            arrays[i] = arrays[i][:, [basis.states.index(name) for name in standard.states]]
-    return reduce(lambda a, b: np.tensordot(a, b, 1), arrays).ravel()
-
-
-def chain_of(amplitudes, dims, basis=None):
-    sites, rest = [], amplitudes.reshape(1, -1)
-    for dim in dims:
-        q, rest = np.linalg.qr(rest.reshape(len(rest) * dim, -1))
-        sites.append(q.reshape(-1, dim, q.shape[1]))
-    return tnio.Chain(sites, prefactor=rest.item(), basis=basis)
-
-
-def lost_weight(text):
-    return float(re.search(r"the weight ([-+.e\d]*\d)", str(text)).group(1))
-
-
-def total_of(chain):
-    edge = chain[0].legs[0]
-    return edge.labels[0], edge.dual
-
-
-def sectors_of(site):
-    return list(zip(site.legs[1].labels, site.legs[1].dims, strict=True))
-
-
-def raising(dim):
-    m = (dim - 1) / 2 - np.arange(1, dim)
-    return np.diag(np.sqrt((dim**2 - 1) / 4 - m * (m + 1)), 1)
-
-
-def summed(operators):
-    units = [np.eye(len(operator)) for operator in operators]
-    return sum(reduce(np.kron, units[:i] + [o] + units[i + 1 :]) for i, o in enumerate(operators))
-
-
-def spin_space(raisers, twice_spin):
-    """A basis of the states with this total spin, for sites with these raising operators."""
-    up = summed(raisers)
-    sz = (up @ up.T - up.T @ up) / 2
-    values, vectors = np.linalg.eigh(up.T @ up + sz @ sz + sz)
-    return vectors[:, np.isclose(values, twice_spin * (twice_spin + 2) / 4)]
-
-
-def random_member(raisers, twice_spin, twice_sz):
-    space = spin_space(raisers, twice_spin)
-    state = space @ ([1, 1j] @ np.random.default_rng(0).normal(size=(2, space.shape[1])))
-    state *= np.isclose(summed([up @ up.T - up.T @ up for up in raisers]).diagonal(), twice_sz)
-    return state / np.linalg.norm(state)
 
 
 def random_u1_state(length, width, seed=0):
@@ -116,10 +52,6 @@ def random_u1_state(length, width, seed=0):
 
     legs = [[bond(i, "out"), physical, bond(i + 1, "in")] for i in range(length)]
     return tnio.Chain([tnio.Tensor(own, lambda _, shape: rng.normal(size=shape)) for own in legs])
-
-
-def neel(length):
-    return tnio.Chain([np.eye(2)[i % 2].reshape(1, 2, 1) for i in range(length)], basis="spin")
 
 
 @pytest.mark.parametrize(
@@ -168,10 +100,11 @@ def test_tenets_states_come_back(name):
 def test_a_member_becomes_its_multiplet_with_its_norm_and_phase(dims, twice_spin, twice_sz):
     state = (3 - 4j) * random_member([raising(dim) for dim in dims], twice_spin, twice_sz)
     result, notes = saved(chain_of(state, dims, "spin"), symmetry="SU2")
-    assert f"the member with 2*Sz = {twice_sz}" in notes
+    name = notes.split("it was the member ")[1]
+    assert name == f"Sz={Fraction(twice_sz, 2)}"
     assert total_of(result) == (twice_spin, True)
     assert result.norm() == pytest.approx(5)
-    member = vector(result, member=f"{twice_sz}/2")
+    member = vector(result, member=name)
     assert 5 * member / np.linalg.norm(member) == pytest.approx(state, abs=1e-12)
 
 
@@ -182,19 +115,12 @@ def test_a_turned_multiplet_is_a_superposition_of_members():
     assert (total_of(result), max(result.bond_dims)) == ((6, True), 1)
 
 
-def electrons(dim, twice_spin, number, length=4):
-    up = np.zeros((dim, dim))
-    up[1, 2] = 1
-    state = random_member([up] * length, twice_spin, twice_spin)
-    state *= summed([np.diag([0, 1, 1, 2][:dim])] * length).diagonal() == number
-    return state / np.linalg.norm(state)
-
-
 @pytest.mark.parametrize(
     ("symmetry", "total"),
     [
         ("fZ2", 1),
-        ("SU2", 1),
+        ("U1", 3),
+        ("U1 x U1", (3, 1)),
         ("fZ2 x U1", (1, 3)),
         ("U1 x SU2", (3, 1)),
         ("fZ2 x SU2", (1, 1)),
@@ -209,9 +135,7 @@ def test_dense_fermions_get_any_product(symmetry, total, kind, dim):
     result, _ = saved(chain_of(state, [dim] * 4, kind), symmetry=symmetry)
     assert result.symmetry.name == symmetry
     assert total_of(result) == (total, True)
-    # Two singlets and a doublet do not say that they are an electron, so they stay as stored.
-    order = {"basis": "0,2,3,1"} if (symmetry, kind) == ("SU2", "electron") else {}
-    assert vector(result, **order) == pytest.approx(state, abs=1e-12)
+    assert vector(result) == pytest.approx(state, abs=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -224,7 +148,10 @@ def test_the_basis_counts_and_not_the_charges(symmetry, options):
     own = tnio.load(HUBBARD)
     source, _ = saved(saved(own, symmetry="U1 x U1")[0], **options)
     result, notes = saved(source, symmetry=symmetry)
-    assert not notes
+    assert notes.count("is dropped") == (
+        len(source.symmetry.charge_names) if symmetry == "fZ2" else 0
+    )
+    assert symmetry == "fZ2" or not notes
     assert total_of(result) == ((0, False) if symmetry == "fZ2" else ((0, 6, 0), True))
     assert vector(result) == pytest.approx(vector(own), abs=1e-12)
     if "SU2" not in symmetry:
@@ -236,10 +163,7 @@ def test_spins_beside_electrons_hold_no_fermions():
     raisers, dims = [np.diag([0, 1, 0], 1), raising(2)] * 2, [4, 2] * 2
     state = random_member(raisers, 0, 0)
     state *= summed([np.diag([0, 1, 1, 2]), np.zeros((2, 2))] * 2).diagonal() == 2
-    plain, sites = chain_of(state, dims).to_dense(), []
-    for array, kind in zip(plain, ["electron", "spin"] * 2, strict=True):
-        sites.append(tnio.Chain([array], roles=[("left", "physical", "right")], basis=kind)[0])
-    source = tnio.Chain(sites)
+    source = joined(chain_of(state, dims).to_dense(), ["electron", "spin"] * 2)
     result, _ = saved(source, symmetry="fZ2 x U1 x SU2")
     assert (total_of(result)[0], sectors_of(result[1])) == ((0, 2, 0), [((0, 0, 1), 1)])
     assert result.norm() == pytest.approx(np.linalg.norm(state))
@@ -407,34 +331,6 @@ def test_three_colours_lie_most_in_two_octets():
         saved(source, symmetry="SU3")
 
 
-class Triangle:
-    """S3, whose labels are no weights: 0 is trivial, 1 the sign, and 2 the plane."""
-
-    subgroup = "Z2"
-    X, Z, J = np.array([[[0, 1], [1, 0]], [[1, 0], [0, -1]], [[0, 1], [-1, 0]]])
-
-    def validate(self, a):
-        return a in (0, 1, 2)
-
-    def dual(self, a):
-        return a
-
-    def dimension(self, a):
-        return 2 if a == 2 else 1
-
-    def fuse(self, a, b):
-        return [0, 1, 2] if a == b == 2 else [2] if 2 in (a, b) else [a ^ b]
-
-    def coefficients(self, a, b, c):
-        if a == b == 2:
-            return np.dstack([[np.eye(2)], [self.J], [self.Z, -self.X]][c]) / np.sqrt(2)
-        matrix = self.J if {a, b} == {1, 2} else np.eye(self.dimension(c))
-        return matrix.reshape(self.dimension(a), self.dimension(b), -1)
-
-    def weights(self, a):
-        return [0, 1] if a == 2 else [a]
-
-
 def test_a_kind_of_ones_own_comes_back():
     tnio.register_symmetry(Triangle)
     rng = np.random.default_rng(2)
@@ -458,6 +354,78 @@ def test_a_kind_of_ones_own_comes_back():
     result, _ = saved(source, symmetry="Triangle")
     assert (total_of(result), result.bond_dims) == ((1, True), own.bond_dims)
     assert vector(result) == pytest.approx(vector(source), abs=1e-12)
+
+
+def test_a_complex_singlet_keeps_the_phase():
+    class Turned(Triangle):
+        def coefficients(self, a, b, c):
+            return super().coefficients(a, b, c) * (np.exp(0.3j) if (a, b, c) == (2, 2, 0) else 1)
+
+    tnio.register_symmetry(Turned)
+    source, _ = saved(random_state("Turned", [2], [0, 1, 2], 3, 2), symmetry="Z2")
+    result, _ = saved(source, symmetry="Turned")
+    assert vector(result) == pytest.approx(vector(source), abs=1e-12)
+
+
+@pytest.mark.parametrize("member", ["1,1", "0,0#2"])
+def test_a_member_of_an_octet_is_named_as_the_option_takes_it(member):
+    own = random_state(
+        tnio.load(EXPANDED / "mps_su3_exchange_l6").symmetry,
+        [(1, 0)],
+        [(0, 0), (1, 0), (0, 1), (2, 0)],
+        3,
+        (1, 1),
+    )
+    source, _ = saved(own, symmetry="U1 x U1", member=member)
+    result, notes = saved(source, symmetry="SU3")
+    assert notes.endswith(f"it was the member {member}")
+    assert vector(result, member=member) == pytest.approx(vector(source), abs=1e-12)
+
+
+class Tetrahedron:
+    """A4: three singlets, and a triplet that lies twice in its own square."""
+
+    subgroup = "Z3"
+    ROOTS = np.exp(2j * np.pi / 3 * np.arange(3))
+
+    def generators(self, a):
+        if a < 3:
+            return [self.ROOTS[a].reshape(1, 1), np.eye(1)]
+        return [np.diag(self.ROOTS), np.full((3, 3), 2 / 3) - np.eye(3)]
+
+    def validate(self, a):
+        return 0 <= a <= 3
+
+    def dual(self, a):
+        return 3 if a == 3 else -a % 3
+
+    def dimension(self, a):
+        return 3 if a == 3 else 1
+
+    def fuse(self, a, b):
+        return {0: 1, 1: 1, 2: 1, 3: 2} if a == b == 3 else [3 if 3 in (a, b) else (a + b) % 3]
+
+    def coefficients(self, a, b, c):
+        shape = [self.dimension(x) for x in (a, b, c)]
+        if 0 in (a, b):
+            return np.eye(shape[2]).reshape(shape)
+        actions = zip(*map(self.generators, (a, b, c)), strict=True)
+        moved = [np.kron(np.kron(x, y), z.conj()) - np.eye(np.prod(shape)) for x, y, z in actions]
+        _, values, vectors = np.linalg.svd(np.vstack(moved))
+        return np.sqrt(shape[2]) * vectors[values < 1e-9].conj().T.reshape(*shape, -1)
+
+    def weights(self, a):
+        return [0, 1, 2] if a == 3 else [a]
+
+
+@pytest.mark.parametrize("total", range(4))
+def test_both_copies_of_a_fusion_come_back(total):
+    tnio.register_symmetry(Tetrahedron)
+    own = random_state("Tetrahedron", [3], [0, 1, 2, 3], 5, total)
+    source, _ = saved(own, symmetry="Z3")
+    result, _ = saved(source, symmetry="Tetrahedron")
+    assert total_of(result)[0] == total
+    assert vector(result) == pytest.approx(vector(source), abs=1e-10)
 
 
 def product_of(leg):
