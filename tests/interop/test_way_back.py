@@ -202,7 +202,7 @@ def test_a_state_with_parity_alone_gets_tenpys_usual_sites(symmetry, cons_sz):
     psi.test_sanity()
     psi.sites[0].leg.test_equal(usual.leg)
     assert psi.sites[0].state_labels == usual.state_labels
-    assert psi.sites[0].leg.chinfo.names == usual.leg.chinfo.names
+    assert repr(psi.sites[0]) == repr(usual)
     assert psi.get_total_charge(True)[0] == number
     check_in_tenpy(psi, number, REPULSION)
     run_tenpy(psi, tenpy_hubbard(usual, number, QUENCHED))

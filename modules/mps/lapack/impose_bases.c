@@ -43,16 +43,6 @@ static tnio_status assume_spin(const tnio_leg *leg, tnio_basis **basis, bool *is
     return TNIO_OK;
 }
 
-/* Dense states are in the standard order, as the option says. Charges may leave a doubt. */
-static tnio_status read_as(const tnio_leg *leg, const char *kind, tnio_basis **basis,
-                           bool *is_assumed, tnio_error **err) {
-    int32_t certainty = 0;
-    TRY(tnio_leg_find_basis(leg, kind, 0, &certainty, basis, err));
-    *is_assumed =
-        certainty < TNIO_BASIS_IMPLIED && tnio_symmetry_num_kinds(tnio_leg_symmetry(leg)) > 0;
-    return TNIO_OK;
-}
-
 static tnio_status note_assumption(const imposing *self, int64_t index, tnio_error **err) {
     const tnio_basis *basis = self->spaces[index].basis;
     SCOPED_BUFFER(states);
@@ -70,20 +60,16 @@ tnio_status find_bases(imposing *self, bool has_spin, bool wants_spins, tnio_err
         const tnio_leg *leg = old_leg(self, i);
         tnio_basis **basis = &self->spaces[i].basis;
         SCOPED_ARRAY(char, kind);
-        bool is_assumed = false;
         /* The list repeats along the chain. */
         kinds = kinds ? kinds : tnio_job_option(self->job, "site_kinds");
         if (kinds) {
             TRY(next_item(&kinds, &kind, err));
         }
-        if (kind && *kind && !tnio_leg_basis(leg)) {
-            TRY_AT(read_as(leg, kind, basis, &is_assumed, err), err, "site_kinds: site %" PRId64,
-                   i);
-        } else {
-            int32_t certainty = 0;
-            TRY(tnio_leg_find_basis(leg, NULL, 0, &certainty, basis, err));
-            is_assumed = certainty == TNIO_BASIS_TIED;
-        }
+        bool is_named = kind && *kind && !tnio_leg_basis(leg);
+        int32_t certainty = 0;
+        TRY_AT(tnio_leg_find_basis(leg, is_named ? kind : NULL, 0, &certainty, basis, err), err,
+               "site_kinds: site %" PRId64, i);
+        bool is_assumed = *basis && certainty < TNIO_BASIS_IMPLIED;
         if ((has_spin && SITE_IS(*basis, "qubit")) ||
             (wants_spins && !*basis && tnio_leg_dim(leg) > 1)) {
             TRY(assume_spin(leg, basis, &is_assumed, err));

@@ -129,6 +129,7 @@ def test_a_state_with_parity_alone_gets_the_usual_charges(symmetry, labels, mark
     result, notes = saved(source, symmetry=symmetry)
     assert (notes, result.symmetry.counts_fermions) == ("", marks)
     assert result.bases == source.bases
+    assert ("N" in result.symmetry.charge_names) == (symmetry != "Z2 x U1")
     assert labels_of(result) == dict(zip(["empty", "up", "down", "full"], labels, strict=True))
     assert vector(result) == pytest.approx(vector(source), abs=1e-12)
 
