@@ -43,8 +43,12 @@ static const tnio_option *const assembly_options[] = {
 
 /* They come last, so that a format's own option of such a name keeps its meaning. */
 static const tnio_option *const yielding_options[] = {
-    OPTION(ALWAYS, "threads", "0..1024", NULL), OPTION(TNIO_ON_SAVE, "symmetry", "text", NULL),
-    OPTION(TNIO_ON_SAVE, "member", "text", NULL), NULL};
+    OPTION(ALWAYS, "threads", "0..1024", NULL),
+    OPTION(TNIO_ON_SAVE, "symmetry", "text", NULL),
+    OPTION(TNIO_ON_SAVE, "member", "text", NULL),
+    OPTION(TNIO_ON_SAVE, "multiplets", "text", NULL),
+    OPTION(TNIO_ON_SAVE, "site_kinds", "text", NULL),
+    NULL};
 
 void tnio_job_keep(tnio_job *job, void *state, void (*release)(void *state)) {
     keepsake old = {state, release};
@@ -109,6 +113,9 @@ tnio_context *tnio_job_context(const tnio_job *job) {
 }
 
 const char *tnio_job_option(const tnio_job *job, const char *name) {
+    if (job && name && strncmp(name, GAUGE_PREFIX, strlen(GAUGE_PREFIX)) == 0) {
+        return text_member(tnio_value_get(&job->settings, "gauges"), name + strlen(GAUGE_PREFIX));
+    }
     const tnio_option *option = job && name ? job_find_option(job, name, NULL) : NULL;
     if (!option) {
         return NULL;

@@ -3,6 +3,8 @@
 
 #include "core/base/value.h"
 
+#define GAUGE_PREFIX "gauge."
+
 struct tnio_options {
     tnio_value settings; /* a map of text */
     tnio_text_fn on_note;

@@ -366,8 +366,16 @@ static tnio_status read_requests(fitting *self, tnio_error **err) {
     return TNIO_OK;
 }
 
+/* One that is given and does nothing without the option "symmetry", or NULL. */
+static const char *find_dependent_option(const tnio_job *job) {
+    return job_yielding_option(job, "multiplets")           ? "multiplets"
+           : job_yielding_option(job, "site_kinds")         ? "site_kinds"
+           : tnio_value_get(&job->settings, "option_gauges") ? GAUGE_PREFIX "KIND"
+                                                            : NULL;
+}
+
 bool asks_to_reshape(const tnio_job *job) {
-    return tnio_job_option(job, "order") || tnio_job_option(job, "scalar") ||
+    return find_dependent_option(job) || tnio_job_option(job, "order") || tnio_job_option(job, "scalar") ||
            tnio_job_option(job, "basis") || job_yielding_option(job, "symmetry") ||
            job_yielding_option(job, "member") || changes_charges(job);
 }
@@ -398,6 +406,10 @@ tnio_status document_fit(tnio_job *job, const tnio_document *self,
                (size_t)min_i64(capabilities->struct_size, sizeof state.can));
     }
     TRY(read_requests(&state, err));
+    if (find_dependent_option(job) && !job_yielding_option(job, "symmetry")) {
+        return FAIL(err, TNIO_ERR_OPTION, "in a save, the option %s needs the option symmetry",
+                    find_dependent_option(job));
+    }
     if (!capabilities && !asks_to_reshape(job)) {
         return document_select(self, NULL, out, err);
     }

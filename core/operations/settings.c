@@ -2,8 +2,6 @@
 
 #include "core/base/path.h"
 
-#define GAUGE_PREFIX "gauge."
-
 static const char *canonical_bool(const char *value) {
     if (alias_matches("true yes on 1", value)) {
         return "true";
@@ -80,7 +78,7 @@ static bool suits_other_format(const tnio_job *job, const char *key) {
 }
 
 tnio_status job_set(tnio_job *job, const char *key, const char *value, tnio_error **err) {
-    if (job->when == TNIO_ON_OPEN && strncmp(key, GAUGE_PREFIX, strlen(GAUGE_PREFIX)) == 0) {
+    if (strncmp(key, GAUGE_PREFIX, strlen(GAUGE_PREFIX)) == 0) {
         return set_gauge(job, key, value, err);
     }
     const tnio_option *option = job_find_option(job, key, NULL);
@@ -121,11 +119,13 @@ static tnio_status take_option(tnio_job *job, const tnio_value *settings, const 
 }
 
 static tnio_status read_configured_options(tnio_job *job, tnio_error **err) {
+    const tnio_value *gauges = tnio_value_get(&job->ctx->config, "gauges");
+    if (gauges) {
+        TRY(put_copy(&job->settings, "gauges", gauges, err));
+    }
     if (job->when == TNIO_ON_OPEN) {
-        const tnio_value *gauges = tnio_value_get(&job->ctx->config, "gauges");
         TRY(take_option(job, tnio_value_get(&job->ctx->config, "options"), "isolate", err));
-        TRY(take_option(job, tnio_value_get(&job->ctx->config, "options"), "threads", err));
-        return gauges ? put_copy(&job->settings, "gauges", gauges, err) : TNIO_OK;
+        return take_option(job, tnio_value_get(&job->ctx->config, "options"), "threads", err);
     }
     /* They belong to the default format; any other takes only those that are the core's. */
     const tnio_value *configured = tnio_value_get(&job->ctx->config, "options");

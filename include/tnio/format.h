@@ -312,7 +312,8 @@ TNIO_API void tnio_job_free(tnio_job *self);
 
 TNIO_API tnio_context *tnio_job_context(const tnio_job *job);
 /* The checked value of an option, else its default, else NULL. A bool is "true" or "false", a
- * choice is spelled as declared, and "object" is a full path. */
+ * choice is spelled as declared, and "object" is a full path. "gauge." and a sector kind's id gives
+ * the gauge that an option or the configuration declares. */
 TNIO_API const char *tnio_job_option(const tnio_job *job, const char *name);
 /* Reports something lost or changed. Under "strict" that is TNIO_ERR_LOSSY. */
 TNIO_API tnio_status tnio_job_note(tnio_job *job, const char *text, tnio_error **err);

@@ -217,6 +217,8 @@ def test_members_of_one_weight_have_numbers():
         (DOUBLET, {"member": "1/2"}, "keeps the whole multiplet"),
         (DATA / "tenet/mps_u1_heisenberg_l7_charge3", {"member": "1/2"}, "is no multiplet"),
         (EXPANDED / "su2_f64_rank3_site.npz", {"member": 5}, "no state that is a multiplet"),
+        (SINGLET, {"gauges": {"SU2": "mine"}}, "needs the option symmetry"),
+        (SINGLET, {"site_kinds": "spin"}, "needs the option symmetry"),
         (SINGLET, {"symmetry": "SU22x"}, "SU22x"),
     ],
 )
