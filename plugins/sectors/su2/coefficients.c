@@ -37,6 +37,7 @@ static long double off_diagonal(const pairs *self, int64_t k) {
 static int64_t recur(const pairs *self, int64_t from, int64_t to, bool stops_at_peak) {
     const long double large = 0x1p200L;
     int64_t step = to > from ? 1 : -1;
+    int64_t oldest = from; /* all before it have underflowed, and need no rescaling */
     long double behind = 0;
     *amplitude(self, from) = 1;
     for (int64_t k = from; k != to; k += step) {
@@ -49,9 +50,11 @@ static int64_t recur(const pairs *self, int64_t from, int64_t to, bool stops_at_
             return k;
         }
         *amplitude(self, k + step) = next;
-        for (int64_t i = k + step;
-             fabsl(next) > large && i != from - step && *amplitude(self, i) != 0; i -= step) {
+        for (int64_t i = oldest; fabsl(next) > large && i != k + 2 * step; i += step) {
             *amplitude(self, i) /= large;
+        }
+        while (*amplitude(self, oldest) == 0) {
+            oldest += step;
         }
         behind = ahead;
     }

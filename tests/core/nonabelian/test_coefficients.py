@@ -67,6 +67,21 @@ def test_large_spins(library, triples, samples):
             assert abs(value - exact(a, b, c, i, k)) < 1e-14
 
 
+@pytest.mark.parametrize(("a", "b", "c", "member"), [(528, 275, 275, 12), (460, 818, 460, 405)])
+def test_a_true_zero_inside_a_steep_recursion(library, a, b, c, member):
+    coupler = Coupler(library, "SU2", SU2)
+    items, above = (coupler.sparse([a], [b], [total]) for total in (c, c + 2))
+    own = items[items["c"] == member]
+    found, n = dict(zip(own["a"].tolist(), own["real"], strict=True)), (a + b - c) // 2 + member
+    for i in range(max(0, n - b), min(a, n) + 1):
+        assert abs(found.get(i, 0) - exact(a, b, c, i, n - i)) < 1e-14
+    others = np.zeros((a + 1, b + 1))
+    others[above["a"], above["b"]] = above["real"]
+    assert (
+        abs(np.bincount(items["c"], items["real"] * others[items["a"], items["b"]])).max() < 1e-14
+    )
+
+
 def test_sun_of_two_has_the_arrays_of_spins_and_counts_upwards(library):
     spins, sun = Coupler(library, "SU2", SU2), Coupler(library, "tnio.sun(2)", SUN)
     assert np.array_equal(spins.sparse([100], [99], [61]), sun.sparse([100], [99], [61]))
