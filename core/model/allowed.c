@@ -24,13 +24,34 @@ static int64_t multiplicity_of(const buffer *rows, const int64_t *label, int64_t
     return 0;
 }
 
+/* The copies of c in a x b. Two large sectors may have too many outcomes to list, and then
+ * reciprocity gives the number from a product with the third. Only c may be invalid. */
+static tnio_status count_vertices(const tnio_symmetry *symmetry, const int64_t *a, const int64_t *b,
+                                  const int64_t *c, int64_t *out, tnio_error **err) {
+    SCOPED_BUFFER(rows);
+    SCOPED(error, failure);
+    int64_t dual[TNIO_MAX_LABEL_WIDTH];
+    sector_dual(symmetry, b, dual);
+    if (sector_is_unit(symmetry, c)) {
+        *out = compare_integers(a, dual, symmetry->width) == 0;
+        return TNIO_OK;
+    }
+    if (sector_fuse(symmetry, a, b, &rows, &(int64_t){INT64_MAX}, &failure) != TNIO_ERR_LIMIT) {
+        *out = failure ? 0 : multiplicity_of(&rows, c, symmetry->width);
+        return pass_error(err, &failure);
+    }
+    TRY(sector_validate(symmetry, c, err));
+    TRY(sector_fuse(symmetry, c, dual, &rows, &(int64_t){INT64_MAX}, err));
+    *out = multiplicity_of(&rows, a, symmetry->width);
+    return TNIO_OK;
+}
+
 static tnio_status check_trees(const pattern *self, const int64_t *key, tnio_error **err) {
     const tnio_symmetry *symmetry = self->symmetry;
     int64_t axes[MAX_RANK];
     int64_t from[TNIO_MAX_LABEL_WIDTH];
     int64_t to[TNIO_MAX_LABEL_WIDTH];
     int64_t charge[TNIO_MAX_LABEL_WIDTH];
-    SCOPED_BUFFER(rows);
     order_axes(self, axes);
     sector_unit(symmetry, from);
     bool has_both_trees = self->num_out > 0 && self->num_out < self->rank;
@@ -48,9 +69,9 @@ static tnio_status check_trees(const pattern *self, const int64_t *key, tnio_err
             leg_charge(self->legs[axes[level + 1]], key[axes[level + 1]], last);
             sector_dual(symmetry, last, to);
         }
-        TRY(sector_fuse(symmetry, from, charge, &rows, &(int64_t){INT64_MAX}, err));
-        valid = in_range(multiplicity_at == NONE ? 0 : key[multiplicity_at],
-                         multiplicity_of(&rows, to, symmetry->width));
+        int64_t copies = 0;
+        TRY(count_vertices(symmetry, from, charge, to, &copies, err));
+        valid = in_range(multiplicity_at == NONE ? 0 : key[multiplicity_at], copies);
         copy_integers(from, to, symmetry->width);
     }
     return valid ? TNIO_OK

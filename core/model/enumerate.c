@@ -386,5 +386,15 @@ tnio_status enumerate_blocks(const pattern *self, int64_t max_blocks, int64_t *n
             return pass_error(err, &failure);
         }
     }
-    return search_blocks(self, last, steps, max_blocks, num_blocks, num_elements, keys, err);
+    SCOPED(error, failure);
+    tnio_status status =
+        search_blocks(self, last, steps, max_blocks, num_blocks, num_elements, keys, &failure);
+    /* Two large multiplets have too many outcomes, but need no fusing if the sides meet there. */
+    for (meeting = last - 1; status == TNIO_ERR_LIMIT && !self->symmetry->is_abelian && meeting > 0;
+         meeting--) {
+        error_clear(&failure);
+        status = search_blocks(self, meeting, steps / self->rank, max_blocks, num_blocks,
+                               num_elements, keys, &failure);
+    }
+    return pass_error(err, &failure);
 }
