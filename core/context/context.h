@@ -52,6 +52,10 @@ tnio_status registry_find_if_any(tnio_context *ctx, const char *interface, const
 /* As tnio_context_find, for an option's value: a name that nothing has is TNIO_ERR_OPTION. */
 tnio_status registry_find_option(tnio_context *ctx, const char *interface, const char *name,
                                  const void **vtable, tnio_error **err);
+/* A kind's coupling data by its place in the search order, or NULL after the last. A kind that was
+ * withdrawn keeps that of its own plugin, and gets none from the plugin that replaced it. */
+tnio_status registry_find_coupling(tnio_context *ctx, const tnio_sector_kind *kind, int64_t index,
+                                   const tnio_coupling **out, tnio_error **err);
 /* The manifest entries of an interface, in search order, as a map by id. Loads no library that has
  * a manifest. */
 tnio_status registry_list(tnio_context *ctx, const char *interface, tnio_value **out,

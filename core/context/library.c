@@ -212,6 +212,23 @@ tnio_status library_bind(library *self, const tnio_value *entry, const void **vt
     return TNIO_OK;
 }
 
+bool library_has_bound(const library *self, const void *vtable) {
+    bool found = false;
+    for (int64_t i = 0; i < BUFFER_COUNT(&self->bindings, tnio_vtable *); i++) {
+        found |= ((tnio_vtable **)self->bindings.data)[i] == vtable;
+    }
+    return found;
+}
+
+bool library_provides(const library *self, const char *interface, const char *id) {
+    bool found = false;
+    for (int64_t i = 0; i < tnio_value_count(library_entries(self)); i++) {
+        found |= is_entry(&(tnio_vtable){.interface = interface, .id = id},
+                          tnio_value_at(library_entries(self), i));
+    }
+    return found;
+}
+
 tnio_status library_check(library *self, tnio_error **err) {
     TRY(load(self, err));
     for (int64_t i = 0; i < tnio_value_count(library_entries(self)); i++) {

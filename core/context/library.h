@@ -19,6 +19,9 @@ tnio_status library_register(library *self, const tnio_plugin *plugin, tnio_erro
 /* `entry` is one of library_entries. */
 tnio_status library_bind(library *self, const tnio_value *entry, const void **vtable,
                          tnio_error **err);
+/* Whether library_bind has given that vtable. */
+bool library_has_bound(const library *self, const void *vtable);
+bool library_provides(const library *self, const char *interface, const char *id);
 /* Loads it and binds everything, to find any fault. */
 tnio_status library_check(library *self, tnio_error **err);
 void library_clear(library *self);

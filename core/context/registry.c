@@ -14,6 +14,7 @@ typedef struct place {
 typedef struct cursor {
     int64_t place, next_library, next_entry;
     library *library;
+    const void *kept; /* a vtable whose plugin is not passed over, even if it was withdrawn */
 } cursor;
 
 int64_t next_context_serial(void) {
@@ -148,7 +149,7 @@ static bool next_library(const tnio_context *ctx, cursor *at, tnio_error **err) 
         if (*err || (!current->scanned && scan(current, err) != TNIO_OK)) {
             return false;
         }
-        if (!current->is_withdrawn &&
+        if ((!current->is_withdrawn || library_has_bound(current->libraries.data, at->kept)) &&
             at->next_library < BUFFER_COUNT(&current->libraries, library)) {
             at->library = (library *)current->libraries.data + at->next_library++;
             at->next_entry = 0;
@@ -235,11 +236,18 @@ static const char *noun_of(const char *interface) {
 static tnio_status fail_missing(const tnio_context *ctx, const char *interface, const char *name,
                                 bool typed_by_user, tnio_status status, tnio_error **err) {
     suggestion names = {.typed = name};
+    bool is_kind = strcmp(interface, TNIO_SECTOR_INTERFACE) == 0;
     const tnio_value *entry = NULL;
     for (cursor at = {0}; typed_by_user && (entry = next_entry(ctx, interface, &at, err));) {
-        suggestion_offer(&names, text_member(entry, "id"));
+        const char *alias = text_member(entry, "alias");
+        suggestion_offer(&names, is_kind && alias ? alias : text_member(entry, "id"));
     }
     SCOPED_BUFFER(text);
+    if (is_kind && strncmp(name, "python.", strlen("python.")) == 0) {
+        buffer_append_text(
+            &text,
+            "it is a Python class, which a program must first pass to tnio.register_symmetry; ");
+    }
     if (names.nearest) {
         buffer_printf(&text, "did you mean \"%s\"? ", names.nearest);
     }
@@ -252,6 +260,15 @@ static tnio_status fail_missing(const tnio_context *ctx, const char *interface, 
                 buffer_text(&text));
 }
 
+static tnio_status bind_entry(const cursor *at, const tnio_value *entry, const void **vtable,
+                              tnio_error **err) {
+    TRY_AT(library_bind(at->library, entry, vtable, err), err,
+           "cannot use the %s \"%s\" of the plugin %s", noun_of(text_member(entry, "interface")),
+           text_member(entry, "id"),
+           at->library->path ? at->library->path : at->library->plugin->name);
+    return TNIO_OK;
+}
+
 static tnio_status find(tnio_context *ctx, const char *interface, const char *name, bool by_alias,
                         tnio_status if_missing, const void **vtable, tnio_error **err) {
     SCOPED_LOCK(&ctx->lock);
@@ -262,10 +279,7 @@ static tnio_status find(tnio_context *ctx, const char *interface, const char *na
             if (loosely ? equal_ignoring_case(id, name) ||
                               alias_matches(text_member(entry, "alias"), name)
                         : strcmp(id, name) == 0) {
-                TRY_AT(library_bind(at.library, entry, vtable, err), err,
-                       "cannot use the %s \"%s\" of the plugin %s", noun_of(interface), id,
-                       at.library->path ? at.library->path : at.library->plugin->name);
-                return TNIO_OK;
+                return bind_entry(&at, entry, vtable, err);
             }
         }
         TRY(tnio_error_status(*err));
@@ -295,6 +309,28 @@ tnio_status registry_find_if_any(tnio_context *ctx, const char *interface, const
                                  const void **vtable, tnio_error **err) {
     *vtable = NULL;
     return find(ctx, interface, id, false, TNIO_OK, vtable, err);
+}
+
+tnio_status registry_find_coupling(tnio_context *ctx, const tnio_sector_kind *kind, int64_t index,
+                                   const tnio_coupling **out, tnio_error **err) {
+    SCOPED_LOCK(&ctx->lock);
+    SCOPED(value, seen);
+    TRY(tnio_value_new(&seen, err));
+    *out = NULL;
+    const tnio_value *entry = NULL;
+    for (cursor at = {.kept = kind};
+         (entry = next_entry(ctx, TNIO_COUPLING_INTERFACE, &at, err));) {
+        bool is_other_version = !library_has_bound(at.library, kind) &&
+                                place_at(ctx, at.place)->source == FROM_PROGRAM &&
+                                library_provides(at.library, TNIO_SECTOR_INTERFACE, kind->id);
+        if (!is_other_version && !tnio_value_get(seen, text_member(entry, "id"))) {
+            TRY(put_bool(seen, text_member(entry, "id"), true, err));
+            if (same_text(text_member(entry, "alias"), kind->id) && index-- == 0) {
+                return bind_entry(&at, entry, (const void **)out, err);
+            }
+        }
+    }
+    return tnio_error_status(*err);
 }
 
 tnio_status registry_list(tnio_context *ctx, const char *interface, tnio_value **out,

@@ -75,14 +75,14 @@ tnio_symmetry *tnio_coupler_subgroup(const tnio_coupler *self) {
 static tnio_status fail_data(const coupled_kind *part, const int64_t *labels, int64_t count,
                              int64_t stride, tnio_status status, const char *reason,
                              tnio_error **err) {
-    TRY_MEMORY(!same_text(reason, "out of memory"), err);
     SCOPED_BUFFER(text);
     for (int64_t i = 0; i < count; i++) {
         buffer_append_text(&text, i == 1 ? " x " : i ? " to " : "");
         sector_append_text(part->kind, labels + i * stride + part->at, &text);
     }
-    return FAIL(err, status, "no %s of %s for %s: %s", count > 1 ? "coefficients" : "weights",
-                part->kind->name, buffer_text(&text), reason);
+    return FAIL(err, status_of_reason(reason, status), "no %s of %s for %s: %s",
+                count > 1 ? "coefficients" : "weights", part->kind->name, buffer_text(&text),
+                reason);
 }
 
 static tnio_status count_members(const tnio_symmetry *symmetry, const int64_t *label, int64_t *out,

@@ -1,12 +1,16 @@
 /* Finds the coupling data that serves each kind in its gauge. */
 #include "core/model/coupler.h"
 
+static const char *or_empty(const char *text) {
+    return text ? text : "";
+}
+
 static bool serves_gauge(const tnio_coupling *data, const tnio_symmetry *kind) {
-    const char *gauge = kind->properties[TNIO_PROPERTY_GAUGE];
+    const char *gauge = or_empty(kind->properties[TNIO_PROPERTY_GAUGE]);
     if (!data->gauges) {
-        return !kind->vtable->gauges && !(gauge && *gauge);
+        return !kind->vtable->gauges && same_text(gauge, or_empty(kind->default_gauge));
     }
-    return gauge && *gauge && is_one_of(gauge, data->gauges);
+    return *gauge && is_one_of(gauge, data->gauges);
 }
 
 static tnio_status fail_gauge(const tnio_symmetry *kind, const tnio_coupling *nearest,
@@ -14,8 +18,15 @@ static tnio_status fail_gauge(const tnio_symmetry *kind, const tnio_coupling *ne
     const char *gauge = kind->properties[TNIO_PROPERTY_GAUGE];
     if (!gauge || !*gauge) {
         return FAIL(err, TNIO_ERR_GAUGE,
-                    "no gauge was recorded for its %s numbers, so what they stand for is unknown",
+                    "no gauge was recorded for its %s numbers, so what they stand for is unknown. "
+                    "To record one, load and save them once with the library that computed them",
                     kind->name);
+    }
+    if (!nearest->gauges && kind->default_gauge) {
+        return FAIL(err, TNIO_ERR_GAUGE,
+                    "its %s numbers are in the gauge \"%s\", but the coefficients of %s now have "
+                    "the gauge \"%s\". Only the version of it that made them can expand them",
+                    kind->name, gauge, kind->id, kind->default_gauge);
     }
     return FAIL(err, TNIO_ERR_GAUGE,
                 "its %s numbers are in the gauge \"%s\", for which no plugin has coupling data "
@@ -25,16 +36,14 @@ static tnio_status fail_gauge(const tnio_symmetry *kind, const tnio_coupling *ne
 
 static tnio_status find_data(const tnio_symmetry *kind, const tnio_coupling **out,
                              tnio_error **err) {
-    SCOPED(value, entries);
-    TRY(registry_list(kind->ctx, TNIO_COUPLING_INTERFACE, &entries, err));
-    const tnio_coupling *data = NULL;
-    for (int64_t i = 0; i < tnio_value_count(entries); i++) {
-        const tnio_value *entry = tnio_value_at(entries, i);
-        if (!same_text(text_member(entry, "alias"), kind->id)) {
-            continue;
+    const tnio_coupling *nearest = NULL;
+    for (int64_t i = 0;; i++) {
+        const tnio_coupling *data = NULL;
+        TRY(registry_find_coupling(kind->ctx, kind->vtable, i, &data, err));
+        if (!data) {
+            break;
         }
-        TRY(registry_find_id(kind->ctx, TNIO_COUPLING_INTERFACE, text_member(entry, "id"),
-                             (const void **)&data, err));
+        nearest = data;
         if (serves_gauge(data, kind)) {
             *out = data;
             return data->coefficients || kind->is_abelian
@@ -43,8 +52,9 @@ static tnio_status find_data(const tnio_symmetry *kind, const tnio_coupling **ou
                               data->id);
         }
     }
-    return data ? fail_gauge(kind, data, err)
-                : FAIL(err, TNIO_ERR_UNSUPPORTED, "no plugin has coupling data for %s", kind->name);
+    return nearest
+               ? fail_gauge(kind, nearest, err)
+               : FAIL(err, TNIO_ERR_UNSUPPORTED, "no plugin has coupling data for %s", kind->name);
 }
 
 static tnio_status new_charge(tnio_context *ctx, const tnio_charge *charge, tnio_symmetry **out,

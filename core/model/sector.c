@@ -57,7 +57,6 @@ void sector_append_text(const tnio_symmetry *symmetry, const int64_t *label, buf
 
 static tnio_status fail_fusion(const tnio_symmetry *kind, const int64_t *a, const int64_t *b,
                                const char *reason, tnio_error **err) {
-    TRY_MEMORY(!same_text(reason, "out of memory"), err);
     SCOPED_BUFFER(pair);
     append_kind_text(kind, a, &pair);
     buffer_append_text(&pair, " and ");
@@ -86,7 +85,7 @@ tnio_status sector_validate(const tnio_symmetry *symmetry, const int64_t *label,
             append_kind_text(&(tnio_symmetry){.width = kind->width}, label + at, &text);
             tnio_status status = status_of_reason(reason, TNIO_ERR_ARGUMENT);
             return FAIL(err, status, "%s %s a sector of %s: %s", buffer_text(&text),
-                        status == TNIO_ERR_PLUGIN ? "cannot be used as" : "is not", kind->name,
+                        status == TNIO_ERR_ARGUMENT ? "is not" : "cannot be used as", kind->name,
                         reason);
         }
     }

@@ -58,6 +58,9 @@ static tnio_status new_kind(tnio_context *ctx, const stored_kind *facts,
     copy_integers(self->params, facts->params, facts->num_params);
     const char *reason =
         vtable && vtable->configure ? vtable->configure(self->params, &self->width) : NULL;
+    if (!reason && vtable && vtable->default_gauge) {
+        reason = vtable->default_gauge(self->params, &self->default_gauge);
+    }
     if (reason) {
         return FAIL(err, status_of_reason(reason, TNIO_ERR_ARGUMENT), "there is no symmetry %s: %s",
                     facts->name, reason);
@@ -66,6 +69,7 @@ static tnio_status new_kind(tnio_context *ctx, const stored_kind *facts,
         return FAIL(err, TNIO_ERR_LIMIT, "the labels of %s have %" PRId64 " integers, not 1 to %d",
                     facts->id, self->width, TNIO_MAX_LABEL_WIDTH);
     }
+    TRY(tnio_symmetry_set_property(self, TNIO_PROPERTY_GAUGE, NULL, err));
     *out = TAKE(self);
     return TNIO_OK;
 }
@@ -191,6 +195,7 @@ tnio_status tnio_symmetry_set_property(tnio_symmetry *self, int32_t property, co
                                        tnio_error **err) {
     ENTER(err, self);
     TRY(check_constant("property", property, NUM_PROPERTIES - 1, err));
+    text = !text && property == TNIO_PROPERTY_GAUGE ? self->default_gauge : text;
     REQUIRE(!text || utf8_is_valid(text), err, "a symmetry's property must be UTF-8");
     TRY(check_changeable(self, err));
     char *copy = text ? strdup(text) : NULL;

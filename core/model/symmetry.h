@@ -25,6 +25,7 @@ struct tnio_symmetry {
     const tnio_sector_kind *vtable; /* of a kind whose plugin was found */
     char *missing_plugin;           /* otherwise, why not */
     char *properties[NUM_PROPERTIES];
+    const char *default_gauge; /* the plugin's, or NULL */
     bool counts_fermions;
 };
 
@@ -43,8 +44,11 @@ tnio_status symmetry_restore(tnio_context *ctx, const stored_kind *stored, tnio_
 /* Why the first kind without a plugin has none, or NULL. */
 const char *symmetry_missing_plugin(const tnio_symmetry *self);
 tnio_status symmetry_check_plugins(const tnio_symmetry *self, tnio_error **err);
-/* The status for a callback's reason: `usual`, unless that blames the plugin. */
+/* The status for a callback's reason: `usual`, unless that blames the plugin or the memory. */
 static inline tnio_status status_of_reason(const char *reason, tnio_status usual) {
+    if (same_text(reason, "out of memory")) {
+        return TNIO_ERR_MEMORY;
+    }
     bool is_fault = strncmp(reason, TNIO_PLUGIN_FAULT, strlen(TNIO_PLUGIN_FAULT)) == 0;
     return is_fault ? TNIO_ERR_PLUGIN : usual;
 }

@@ -121,6 +121,11 @@ typedef struct tnio_sector_kind {
 
     /* For kinds that are made at run time, and share their callbacks. */
     void *state;
+    /* Gives the static text of the gauge that a symmetry has until it is given another, as from a
+     * file that records one. Default: it has none. */
+    const char *(*default_gauge)(const int64_t *params, const char **out);
+    /* The static labels that the checks must try, and NULL after the last. Default: they search. */
+    const int64_t *(*example)(const int64_t *params, int64_t index);
 } tnio_sector_kind;
 
 /* That `state`, from the `params` that a callback of the kind or of its coupling data was given. */
@@ -161,7 +166,7 @@ typedef struct tnio_charge {
 typedef struct tnio_coupling {
     TNIO_VTABLE_HEAD;
     /* The gauge fingerprints that it serves, ending with NULL. NULL only serves a kind that has no
-     * gauges. */
+     * `gauges`, and only its default gauge if it has one. */
     const char *const *gauges;
 
     /* Required unless the kind is Abelian. Emits, once each and in any order, the Clebsch-Gordan

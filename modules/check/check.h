@@ -13,7 +13,7 @@ typedef struct subject {
     int num_files;      /* to try a format on */
     char *const *files;
     const void *rule;      /* the check's */
-    const char *directory; /* the check's to use */
+    const char *directory; /* the check's to use; the library's may be NULL */
     /* Hears what to blame if the check ends now. May be NULL. */
     void (*on_activity)(const char *text);
     const char **skipped; /* takes the reason why the check cannot be made */

@@ -67,6 +67,9 @@ tnio_status check_same_document(const tnio_document *saved, const tnio_document 
 tnio_status check_round_trips(const subject *self, const tnio_document *document,
                               tnio_error **err) {
     static const char *const formats[] = {"cbor", "npz", "hdf5"};
+    if (!self->directory) {
+        return skip_check(self, "no directory can be created below TMPDIR");
+    }
     bool has_any = false;
     for (int64_t i = 0; i < COUNT_OF(formats); i++) {
         SCOPED(document, loaded);

@@ -51,12 +51,12 @@ tnio_status tnio_check_symmetry(tnio_context *ctx, const char *id, tnio_value **
     TRY(tnio_context_find(ctx, TNIO_SECTOR_INTERFACE, stem.data, &kind, err));
     tnio_value_new(&report, err);
     TRY(join_path(scratch_directory(), "tnio-check-XXXXXX", &directory, err));
-    if (!mkdtemp(directory)) {
-        TRY_AT(FAIL_ERRNO(err, "cannot create a directory in it"), err, "%s", scratch_directory());
+    const char *made = mkdtemp(directory);
+    tnio_status status =
+        check_kind((subject){.ctx = ctx, .params = params, .directory = made}, kind, report, err);
+    if (made) {
+        remove_tree(made);
     }
-    tnio_status status = check_kind((subject){.ctx = ctx, .params = params, .directory = directory},
-                                    kind, report, err);
-    remove_tree(directory);
     *out = status == TNIO_OK ? TAKE(report) : NULL;
     return status;
 }

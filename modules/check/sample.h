@@ -1,4 +1,4 @@
-/* A sector kind's smallest labels, on which it and its coupling data are checked. */
+/* A sector kind's examples and smallest labels, on which it and its coupling data are checked. */
 #pragma once
 
 #include "modules/check/check.h"
@@ -9,16 +9,17 @@ typedef int64_t label[TNIO_MAX_LABEL_WIDTH];
 typedef struct sample {
     const subject *target;
     const tnio_sector_kind *kind;
-    tnio_symmetry *symmetry; /* has no gauge yet */
+    tnio_symmetry *symmetry; /* has its default gauge, if any */
     tnio_coupler *coupler;   /* the visitor's to set */
     const int64_t *params;
-    int64_t width, count;
+    int64_t width, count, wanted;
     int64_t *labels;
 } sample;
 
 typedef tnio_status (*sample_fn)(sample *self, tnio_error **err);
 
-/* With the user's parameters, or else with those from 2, 3 and 4 upward that the kind takes. */
+/* With the user's parameters, or else with those from 2, 3 and 4 upward that the kind takes. The
+ * check is skipped if it has seen no label but the unit. */
 tnio_status for_each_sample(const subject *self, const tnio_sector_kind *kind, sample_fn visit,
                             tnio_error **err);
 

@@ -4,6 +4,7 @@
  * leaves its result undefined. Each puts a question to Python, and keeps the answer for good. So
  * only a new question takes the GIL. All that there is to know of a label is asked when it is
  * validated or comes out of a fusion, and the callbacks that cannot fail only look that up. */
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -37,7 +38,7 @@ EXPORT struct {
 /* ---- Questions and answers ------------------------------------------------------------------- */
 
 /* python/tnio/_answers.py has the same topics, and makes the answers. */
-enum { KIND, LABEL, FUSE, PARSE, COEFFICIENTS, WEIGHTS };
+enum { KIND, LABEL, FUSE, PARSE, COEFFICIENTS, WEIGHTS, GAUGE, EXAMPLES };
 enum { ANSWERED, REFUSED, FAILED };
 
 /* A node of a tree that only grows, and so needs no lock. Hashes choose the branches. */
@@ -66,26 +67,60 @@ typedef struct label_facts {
     int64_t rest[]; /* the dual, the sort key and the text */
 } label_facts;
 
-/* Until the package has taken a thread's failure, that thread runs no more Python. */
-static _Thread_local char failure[400];
+/* Until the package has taken a thread's failure, that thread runs no more Python. A thread-local
+ * variable would end the process if there were no memory for it. */
+static pthread_key_t failure_key;
+static const char NO_MEMORY[] = "out of memory";
 
-static const char *fail(const char *cause) {
-    (void)snprintf(failure, sizeof failure, TNIO_PLUGIN_FAULT "%s", cause);
-    return failure;
+static void free_failure(void *reason) {
+    if (reason != NO_MEMORY) {
+        free(reason);
+    }
+}
+
+/* The package calls it once, before all else. Gives 0, or an errno. */
+EXPORT int32_t tnio_python_start(void);
+int32_t tnio_python_start(void) {
+    return pthread_key_create(&failure_key, free_failure);
+}
+
+/* This thread's, or NULL. */
+static char *failure(void) {
+    return pthread_getspecific(failure_key);
+}
+
+/* Takes `reason` over. */
+static void set_failure(const char *reason) {
+    char *earlier = failure();
+    bool is_set = pthread_setspecific(failure_key, reason) == 0;
+    free_failure(is_set ? earlier : (char *)reason);
+}
+
+static const char *failure_reason(void) {
+    return failure() ? failure() : NO_MEMORY;
+}
+
+static void fail(const char *cause) {
+    size_t size = sizeof TNIO_PLUGIN_FAULT + strlen(cause);
+    char *reason = malloc(size);
+    if (reason) {
+        (void)snprintf(reason, size, TNIO_PLUGIN_FAULT "%s", cause);
+    }
+    set_failure(reason ? reason : NO_MEMORY);
 }
 
 /* As a tnio_progress_fn it keeps a save from committing, even if the core passed over the cause. */
 EXPORT int32_t tnio_python_has_failed(void *user, int64_t done, int64_t total);
 int32_t tnio_python_has_failed(void *user, int64_t done, int64_t total) {
     (void)user, (void)done, (void)total;
-    return failure[0] != '\0';
+    return failure() != NULL;
 }
 
 /* Gives whether this thread had failed. */
 EXPORT int32_t tnio_python_take_failure(void);
 int32_t tnio_python_take_failure(void) {
-    bool has_failed = failure[0] != '\0';
-    failure[0] = '\0';
+    bool has_failed = failure() != NULL;
+    set_failure(NULL);
     return has_failed;
 }
 
@@ -99,8 +134,8 @@ static void record_exception(void) {
         tnio_python.set_traceback(value, traceback);
     }
     fail("it was interrupted");
-    tnio_python.release(
-        tnio_python.call(tnio_python.record, "((lsO))", syscall(SYS_gettid), failure, value));
+    tnio_python.release(tnio_python.call(tnio_python.record, "((lsO))", syscall(SYS_gettid),
+                                         failure_reason(), value));
     tnio_python.clear_error();
     tnio_python.release(type);
     tnio_python.release(value);
@@ -123,7 +158,7 @@ static memo *call_python(const kind *self, const int64_t *question, size_t size)
         memcpy(made->question, question, size);
         memcpy(made->answer, answer, made->answer_size);
     } else {
-        fail("out of memory");
+        set_failure(NO_MEMORY);
     }
     tnio_python.release(asked);
     tnio_python.release(given);
@@ -162,7 +197,7 @@ static const memo *recall(kind *self, const int64_t *question, size_t size) {
     for (_Atomic(memo *) *slot = &self->memos;; hash >>= 2) {
         memo *found = *slot;
         if (!found) {
-            fresh = fresh || failure[0] ? fresh : ask_python(self, question, size);
+            fresh = fresh || failure() ? fresh : ask_python(self, question, size);
             if (!fresh || atomic_compare_exchange_strong(slot, &found, fresh)) {
                 return fresh;
             }
@@ -193,7 +228,7 @@ static answer ask(const int64_t *params, int64_t topic, const int64_t *words, in
     const memo *found =
         recall(self, question, (size_t)(1 + self->num_params + count) * sizeof *words);
     if (!found || found->answer[0] == REFUSED) {
-        return (answer){.reason = found ? (const char *)(found->answer + 1) : failure};
+        return (answer){.reason = found ? (const char *)(found->answer + 1) : failure_reason()};
     }
     return (answer){.data = found->answer + 1, .size = found->answer_size - sizeof(int64_t)};
 }
@@ -229,7 +264,7 @@ static const char *validate(const int64_t *params, const int64_t *label) {
 static const label_facts *facts_of(const int64_t *params, const int64_t *label) {
     static const int64_t nothing[sizeof(label_facts) + TNIO_MAX_LABEL_WIDTH];
     answer facts = ask(params, LABEL, label, facts_of_kind(params)->width);
-    if (facts.reason && !failure[0]) {
+    if (facts.reason && !failure()) {
         fail("it was given a label that it refuses");
     }
     return facts.data ? facts.data : nothing;
@@ -290,6 +325,18 @@ static const char *parse(const int64_t *params, const char *text, int64_t *out) 
         memcpy(out, label.data, label.size);
     }
     return label.reason;
+}
+
+static const char *default_gauge(const int64_t *params, const char **out) {
+    answer text = ask(params, GAUGE, params, 0);
+    *out = text.data;
+    return text.reason;
+}
+
+static const int64_t *example(const int64_t *params, int64_t index) {
+    answer rows = ask(params, EXAMPLES, params, 0);
+    size_t at = (size_t)index * label_size(params);
+    return at < rows.size ? (const int64_t *)rows.data + at / sizeof *params : NULL;
 }
 
 /* Asks about the labels that are given, and `copy` after them. */
@@ -373,7 +420,9 @@ EXPORT const tnio_sector_kind tnio_python_kind = {.struct_size = sizeof(tnio_sec
                                                   .dimension = dimension,
                                                   .parity = parity,
                                                   .print = print,
-                                                  .parse = parse};
+                                                  .parse = parse,
+                                                  .default_gauge = default_gauge,
+                                                  .example = example};
 EXPORT const tnio_coupling tnio_python_coupling = {.struct_size = sizeof(tnio_coupling),
                                                    .interface = TNIO_COUPLING_INTERFACE,
                                                    .coefficients = coefficients,

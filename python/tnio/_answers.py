@@ -16,15 +16,17 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tnio._c import failures
-from tnio._symmetry import Label, Symmetry, as_symmetry
+from tnio._fingerprint import fingerprint
+from tnio._symmetry import Label, Symmetry, unchecked_symmetry
 
 T = TypeVar("T")
 
-_KIND, _LABEL, _FUSE, _PARSE, _COEFFICIENTS, _WEIGHTS = range(6)
+_KIND, _LABEL, _FUSE, _PARSE, _COEFFICIENTS, _WEIGHTS, _GAUGE, _EXAMPLES = range(8)
 _ANSWERED, _REFUSED, _FAILED = range(3)
 # A file may hold any label, and a rule such as SU(2)'s gives as many outcomes as its labels say.
 _MOST_OUTCOMES = 1 << 16
 _LARGEST_FUSED = 1 << 20
+_MOST_EXAMPLES = 32
 # Coefficients from a solver have noise where the group says zero, which would break the weights.
 _ROUNDING = 1e-13
 _COEFFICIENT = np.dtype([("members", np.int64, 3), ("value", np.complex128)])
@@ -96,6 +98,10 @@ def _text(value: Any) -> bytes:
     return value.encode()
 
 
+def _subgroup(value: Any) -> Symmetry:
+    return value if isinstance(value, Symmetry) else unchecked_symmetry(value)
+
+
 def _list_charges(group: Symmetry) -> Any:
     charges = []
     for kind, name, counts in zip(
@@ -122,9 +128,9 @@ class _Rules:
             if params and isinstance(error, ValueError):
                 raise _RefusalError(str(error)) from None
             raise _ClassError(f"{self._name}({', '.join(map(str, params))}) raised") from error
-        self._unit = self._get("unit", self._first_label, default=0)
-        self._width = _form(self._unit) or 1
-        self._charges = _list_charges(self._get("subgroup", as_symmetry, default=Symmetry()))
+        self.unit = self._get("unit", self._first_label, default=0)
+        self._width = _form(self.unit) or 1
+        self._charges = _list_charges(self._get("subgroup", _subgroup, default="trivial"))
 
     def _get(self, name: str, convert: Callable[[Any], T], *given: Any, default: Any = None) -> T:
         """Calls a method. One without arguments may also be a plain attribute."""
@@ -154,15 +160,25 @@ class _Rules:
 
     def _label(self, value: Any) -> Label:
         label = _integers(value)
-        if _form(label) != _form(self._unit):
-            raise TypeError(f"a label must be of the form of `unit`, {self._unit}")
+        if _form(label) != _form(self.unit):
+            raise TypeError(f"a label must be of the form of `unit`, {self.unit}")
         if not _fits(label, 2**63 if self._is_abelian else _LARGEST_FUSED):
             raise _RefusalError(f"the label {reprlib.repr(label)} is too large")
         return label
 
+    def is_sector(self, label: Label) -> bool:
+        return self._get("validate", _truth, label, default=True)
+
+    def _sectors(self, value: Any) -> list[Label]:
+        return [self._sector(label) for label in itertools.islice(value, _MOST_EXAMPLES)]
+
+    @property
+    def examples(self) -> list[Label]:
+        return self._get("labels", self._sectors, default=())
+
     def _sector(self, value: Any) -> Label:
         label = self._label(value)
-        if not self._get("validate", _truth, label, default=True):
+        if not self.is_sector(label):
             raise ValueError(f"`validate` refuses {label}")
         return label
 
@@ -183,16 +199,16 @@ class _Rules:
             raise ValueError("a fusion has at least one outcome")
         return found
 
-    def _fuse(self, a: Label, b: Label) -> dict[Label, int]:
+    def fuse(self, a: Label, b: Label) -> dict[Label, int]:
         if self._is_abelian:
             return {self._get("add", self._sector, a, b): 1}
         return self._get("fuse", self._outcomes, a, b)
 
-    def _members(self, label: Label) -> int:
+    def members(self, label: Label) -> int:
         return round(self._get("dimension", _dimension, label, default=1))
 
     def _describe(self, label: Label) -> bytes:
-        if not self._get("validate", _truth, self._label(label), default=True):
+        if not self.is_sector(self._label(label)):
             raise _RefusalError("`validate` refuses it")
         dual = self._get("dual", self._sector, label)
 
@@ -212,28 +228,37 @@ class _Rules:
             raise _RefusalError("no sector has that name")
         return self._label(value)
 
-    def _coefficients(self, a: Label, b: Label, c: Label, copy: int) -> bytes:
-        shape = *map(self._members, (a, b, c)), self._fuse(a, b).get(c, 0)
+    def coefficients(self, a: Label, b: Label, c: Label) -> Any:
+        """Complex, and with an axis for the copies."""
+        shape = *map(self.members, (a, b, c)), self.fuse(a, b).get(c, 0)
 
-        def pick(value: Any) -> bytes:
+        def convert(value: Any) -> Any:
             array = np.asarray(value)
             if array.dtype.kind not in "biufc" or not np.isfinite(array).all():
                 raise TypeError("it must be an array of finite numbers")
             if array.shape != shape and (*array.shape, 1) != shape:
                 wanted = shape[: 3 + (shape[3] > 1)]
                 raise ValueError(f"it must have the shape {wanted}, not {array.shape}")
-            own = array.reshape(shape)[..., copy].astype(complex)
+            own = array.reshape(shape).astype(complex)
             for part in own.real, own.imag:
                 part[np.abs(part) < _ROUNDING] = 0
-            items = np.empty(np.count_nonzero(own), _COEFFICIENT)
-            items["members"], items["value"] = np.argwhere(own), own[own != 0]
             self.has_given_complex |= bool(own.imag.any())
-            return items.tobytes()
+            return own
 
-        return self._get("coefficients", pick, a, b, c)
+        return self._get("coefficients", convert, a, b, c)
+
+    def _list_coefficients(self, labels: list[Label], copy: int, may_be_complex: bool) -> bytes:
+        own = self.coefficients(*labels)[..., copy]
+        if own.imag.any() and not may_be_complex:
+            cause = ValueError("set is_complex = True in the class")
+            place = f"{self._name}.coefficients{tuple(labels)}"
+            raise _ClassError(f"{place} gave complex numbers:") from cause
+        items = np.empty(np.count_nonzero(own), _COEFFICIENT)
+        items["members"], items["value"] = np.argwhere(own), own[own != 0]
+        return items.tobytes()
 
     def _weights(self, label: Label) -> bytes:
-        shape = self._members(label), len(self._charges) - 1
+        shape = self.members(label), len(self._charges) - 1
 
         def table(value: Any) -> bytes:
             array = np.asarray(value if isinstance(value, np.ndarray) else list(value))
@@ -243,21 +268,25 @@ class _Rules:
 
         return self._get("weights", table, label)
 
-    def answer(self, topic: int, data: bytes) -> bytes:
+    def answer(self, topic: int, data: bytes, may_be_complex: bool) -> bytes:
         if topic == _KIND:
-            return _words(self._width, ctypes.addressof(self._charges), self._unit)
+            return _words(self._width, ctypes.addressof(self._charges), self.unit)
+        if topic == _GAUGE:
+            return fingerprint(self, _RefusalError).encode()
+        if topic == _EXAMPLES:
+            return _words(*self.examples)
         if topic == _PARSE:
             text = data.rstrip(b"\0").decode("utf-8", "replace")
             return _words(self._get("parse", self._parsed, text))
         words = memoryview(data).cast("q").tolist()
         rows = zip(*[iter(words)] * self._width, strict=False)
-        labels: list[Label] = [row if isinstance(self._unit, tuple) else row[0] for row in rows]
+        labels: list[Label] = [row if isinstance(self.unit, tuple) else row[0] for row in rows]
         if topic == _LABEL:
             return self._describe(labels[0])
         if topic == _FUSE:
-            return _words(*itertools.chain(*self._fuse(labels[0], labels[1]).items()))
+            return _words(*itertools.chain(*self.fuse(labels[0], labels[1]).items()))
         if topic == _COEFFICIENTS:
-            return self._coefficients(labels[0], labels[1], labels[2], words[-1])
+            return self._list_coefficients(labels[:3], words[-1], may_be_complex)
         return self._weights(labels[0])
 
 
@@ -269,13 +298,18 @@ def _reason(text: str) -> str:
 class Answerer:
     """Any threads may call it. What it lets through, such as KeyboardInterrupt, C records."""
 
-    def __init__(self, cls: type, num_params: int) -> None:
-        self._cls, self._num_params = cls, num_params
+    def __init__(self, cls: type, num_params: int, gauge: bytes | None) -> None:
+        self._cls, self._num_params, self._gauge = cls, num_params, gauge
+        self.may_be_complex = bool(getattr(cls, "is_complex", True))
         self._rules: dict[tuple[int, ...], _Rules] = {}
 
     @property
     def has_given_complex(self) -> bool:
         return any(rules.has_given_complex for rules in self._rules.values())
+
+    @property
+    def params_seen(self) -> set[tuple[int, ...]]:
+        return set(self._rules)
 
     def __call__(self, question: bytes) -> bytes:
         head = struct.Struct(f"{1 + self._num_params}q")
@@ -284,7 +318,10 @@ class Answerer:
         try:
             if params not in self._rules:
                 self._rules.setdefault(params, _Rules(self._cls, params))
-            return _words(_ANSWERED) + self._rules[params].answer(topic, question[head.size :])
+            if topic == _GAUGE and self._gauge:
+                return _words(_ANSWERED) + self._gauge
+            rest = question[head.size :]
+            return _words(_ANSWERED) + self._rules[params].answer(topic, rest, self.may_be_complex)
         except _RefusalError as refusal:
             return _words(_REFUSED) + _reason(str(refusal)).encode()
         except _ClassError as error:

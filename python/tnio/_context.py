@@ -90,6 +90,8 @@ def report(notes: list[str], strict: Any, place: str = "") -> None:
 
 
 def _spell(value: Any) -> str:
+    if isinstance(value, Handle) and value._type == "symmetry":
+        return str(c.symmetry_name(value))
     if isinstance(value, np.ndarray):
         value = value.tolist()
     return ",".join(map(_spell, value)) if isinstance(value, list | tuple | range) else str(value)
@@ -103,7 +105,9 @@ class Options(Handle):
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self._own(c.options_new())
         flat = dict(settings)
-        flat |= {f"gauge.{kind}": text for kind, text in (flat.pop("gauges", None) or {}).items()}
+        flat |= {
+            f"gauge.{_spell(kind)}": text for kind, text in (flat.pop("gauges", None) or {}).items()
+        }
         for key, value in flat.items():
             if value is not None:
                 c.options_set(self, "as" if key == "as_" else key, _spell(value))

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -15,11 +16,16 @@ from tnio._tensor import Tensor
 from tnio._unpacking import Unpacker
 from tnio.adapters import adapter
 
+_FOR_OPENING = re.compile(
+    r"gauges|gauge\..*|any_gauge|expect_(scalar|storage|symmetry)|skip_(damaged|newer)"
+)
+
 
 def take_reading(options: dict[str, Any]) -> dict[str, Any]:
     """Removes the options that are for opening from those of a call that also does more."""
     names = ("as", "as_", "axes", "boundary", "weights") * ("as" in options or "as_" in options)
-    taken = {name: options.pop(name) for name in names if name in options}
+    found = [key for key in options if key in names or _FOR_OPENING.fullmatch(key)]
+    taken = {key: options.pop(key) for key in found}
     return taken | dict(options.pop("input_options", None) or {})
 
 

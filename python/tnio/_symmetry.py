@@ -38,6 +38,8 @@ class Symmetry(Handle):
     each kind. A kind whose numbers depend on a convention, such as SU2, needs its gauge."""
 
     _type = "symmetry"
+    _check_kind: ClassVar[Callable[[int], None] | None] = None
+    """`register_symmetry` sets it, to check a class with parameters that are new to it."""
 
     def __init__(
         self,
@@ -48,6 +50,9 @@ class Symmetry(Handle):
         counts_fermions: Sequence[bool] | None = None,
     ) -> None:
         self._own(c.symmetry_parse(context(), name))
+        if Symmetry._check_kind:
+            for kind in self._kinds():
+                Symmetry._check_kind(kind)
         for key, code, texts in (
             ("charge_names", _CHARGE_NAME, charge_names),
             ("gauges", _GAUGE, gauges),
@@ -128,6 +133,10 @@ class Symmetry(Handle):
         given = {key: getattr(self, key) for key in ("charge_names", "gauges", "counts_fermions")}
         extras = "".join(f", {key}={list(values)}" for key, values in given.items() if any(values))
         return f"Symmetry({self.name!r}{extras})"
+
+
+def unchecked_symmetry(name: str) -> Symmetry:
+    return Symmetry._taking(c.symmetry_parse(context(), name))
 
 
 def as_symmetry(symmetry: Symmetry | str) -> Symmetry:

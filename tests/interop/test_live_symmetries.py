@@ -1,6 +1,7 @@
 """Non-Abelian and fermionic objects of the real tenet, through the Python package."""
 
 import json
+import shutil
 import warnings
 
 import numpy as np
@@ -121,3 +122,31 @@ def test_an_unknown_gauge_has_no_full_array():
         tnio.Tensor([leg, leg], lambda key, shape: np.ones(shape)).to_dense()
     with pytest.raises(tnio.GaugeError):
         tnio.Tensor.from_dense(np.array([[0.0, 1], [-1, 0]]), [leg, leg])
+
+
+@pytest.mark.parametrize("gauge", ["", "mine"])
+def test_the_gauge_options_reach_the_opening_of_a_path(gauge, tmp_path):
+    source, path = EXPANDED / DOUBLET, tmp_path / "psi"
+    shutil.copytree(source, path)
+    for site in path.glob("*.npz"):
+        members = dict(np.load(site))
+        header = json.loads(str(members["header"])) | {"gauges": {"SU2": gauge} if gauge else {}}
+        np.savez(site, **members | {"header": np.array(json.dumps(header))})
+    for options in {"gauges": {"SU2": gauge}}, {"gauge.SU2": gauge}, {"any_gauge": True}:
+        for export in tnio.to_tenpy, tnio.to_quimb:
+            with pytest.raises(tnio.GaugeError, match="has coupling data|load and save them once"):
+                export(path, **options)
+        if gauge:
+            with pytest.raises(tnio.GaugeError, match="which tenet refuses"):
+                tnio.to_tenet(path, **options)
+        else:
+            assert tnio.to_tenet(path, **options).norm() == pytest.approx(MPS.load(source).norm())
+        assert tnio.overlap(path, path, **options).fidelity == pytest.approx(1)
+    for call in tnio.overlap, tnio.convert:
+        with pytest.raises(tnio.GaugeError, match='declares "other"'):
+            call(path, tmp_path / "psi.tnio", gauges={"SU2": "other"})
+    with pytest.raises(tnio.MismatchError, match="U1"):
+        tnio.to_tenet(source, expect_symmetry="U1")
+    if not gauge:
+        MPS.load(path).save(tmp_path / "again")
+        assert tnio.to_tenpy(tmp_path / "again").L == 7

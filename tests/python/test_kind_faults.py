@@ -18,6 +18,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 class Whole(s3()):
     name = "S3"
+    gauges = ["whole"]
 
     def unit(self):
         return 0

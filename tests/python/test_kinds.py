@@ -17,8 +17,9 @@ SECTORS = {0: 2, 1: 1, 2: 2}
 
 @pytest.fixture(autouse=True)
 def groups():
-    tnio.register_symmetry(s3())
-    tnio.register_symmetry(A4)
+    """Checking them for every test would take most of the time."""
+    tnio.register_symmetry(type("S3", (s3(),), {"is_complex": False}), check=False)
+    tnio.register_symmetry(A4, check=False)
 
 
 def same_blocks(a, b):
@@ -77,6 +78,7 @@ def test_files(name, command):
     )
     assert "(6, 6, 6) multiplets, S3 x U1" in elsewhere.stdout
     assert 'no plugin provides the sector kind "python.S3"' in elsewhere.stderr
+    assert "pass to tnio.register_symmetry" in elsewhere.stderr
     command("verify", name)
     command("convert", name, "copy.tnio")
     assert same_blocks(tnio.restore("copy.tnio")["t"], tensor)
@@ -84,6 +86,7 @@ def test_files(name, command):
 
 @pytest.mark.parametrize("name, top", [("S3", 2), ("A4", 3)])
 def test_states(name, top):
+    tnio.register_symmetry(s3() if name == "S3" else A4)
     a, b = (random_state(name, {top: 1}, {0: 2, 1: 1, top: 2}, 6, seed) for seed in (0, 9))
     x, y = amplitudes(a.to_dense()), amplitudes(b.to_dense())
     assert x.dtype == (float if name == "S3" else complex)
@@ -281,3 +284,134 @@ def test_the_report_of_the_checks():
 def test_a_class_that_lacks_something_is_told_what(members):
     with pytest.raises(TypeError, match=f"`{next(iter(members))}`"):
         tnio.register_symmetry(type("Partial", (s3(),), members))
+
+
+def relabelled(labels, /, factor=1, **members):
+    """S3 with other labels, and the coefficients of doublet x doublet times `factor`."""
+    own, index = s3()(), labels.index
+
+    def coefficients(self, *given):
+        a, b, c = map(index, given)
+        return own.coefficients(a, b, c) * (factor if a == b == 2 else 1)
+
+    rules = {
+        "unit": labels[0],
+        "validate": lambda self, a: a in labels,
+        "dual": lambda self, a: a,
+        "dimension": lambda self, a: own.dimension(index(a)),
+        "fuse": lambda self, a, b: [labels[c] for c in own.fuse(index(a), index(b))],
+        "coefficients": coefficients,
+    }
+    return type("Far", (), rules | members)
+
+
+@pytest.mark.parametrize(
+    "labels, members",
+    [
+        ([0, 20, 30], {}),
+        ([0, 1, -300], {}),
+        ([0, 10**5, 1], {}),
+        ([(3, 0), (0, 3), (3, 3)], {}),
+        ([(3, 0, 0), (1, 1, 1), (9, 1, 0)], {}),
+        ([0, 10**5, 10**6], {"labels": [10**6]}),
+    ],
+    ids=str,
+)
+def test_the_checks_and_the_gauge_reach_far_labels(labels, members):
+    gauges = set()
+    for sign in 1, -1:
+        tnio.register_symmetry(relabelled(labels, sign, **members))
+        gauges.add(tnio.Symmetry("Far").gauges)
+    assert len(gauges) == 2
+    with pytest.raises(tnio.PluginError, match='fails the check "orthogonality"'):
+        tnio.register_symmetry(relabelled(labels, 7, **members))
+
+
+def test_the_unit_alone_passes_nothing():
+    hidden = relabelled([0, 10**5, 10**6])
+    assert {entry["result"] for entry in tnio.check_symmetry(hidden)} == {"skipped"}
+    with pytest.raises(tnio.PluginError, match="but the unit was found; list some in `labels`"):
+        tnio.register_symmetry(hidden)
+    with pytest.raises(tnio.PluginError, match="`validate` refuses 5"):
+        tnio.register_symmetry(relabelled([0, 1, 2], labels=[5]))
+
+
+class Clock:
+    """Wrong for n > 4."""
+
+    def __init__(self, n):
+        self.n = n
+
+    def validate(self, a):
+        return 0 <= a < self.n
+
+    def dual(self, a):
+        return -a % self.n
+
+    def add(self, a, b):
+        return (a + b) % min(self.n, 4)
+
+
+def test_new_parameters_are_checked_when_they_are_first_used():
+    tnio.register_symmetry(Clock)
+    assert tnio.Symmetry("Clock1 x Clock4").is_abelian
+    for _ in range(2):
+        with pytest.raises(tnio.PluginError, match="Clock6 fails the check"):
+            tnio.Leg("U1 x Clock6", {(0, 1): 1})
+    assert tnio.check_symmetry("Clock6")[0]["result"] == "failed"
+    assert tnio.register_symmetry(check=False)(Clock) is Clock
+    assert tnio.Symmetry("Clock6").name == "Clock6"
+
+
+@pytest.mark.parametrize(
+    "members", [{"subgroup": "Z2", "weights": lambda self, a: [a % 2]}, {"coefficients": max}]
+)
+def test_what_an_abelian_class_would_never_use_is_refused(members):
+    with pytest.raises(TypeError, match=f"`{next(iter(members))}` would never be used"):
+        tnio.register_symmetry(type("Clock", (Clock,), members))
+
+
+def test_complex_coefficients_that_were_not_announced():
+    class Phases:
+        def dual(self, a):
+            return -a
+
+        def fuse(self, a, b):
+            return [a + b]
+
+        def coefficients(self, a, b, c):
+            return np.full((1, 1, 1), 1j if a == b == 300 else 1)
+
+    def vertex():
+        return random_tensor([tnio.Leg("Phases", {label: 1}) for label in (300, 300, -600)])
+
+    with pytest.raises(tnio.PluginError, match="set is_complex = True"):
+        tnio.register_symmetry(type("Real", (A4,), {"is_complex": False}))
+    tnio.register_symmetry(Phases)
+    with pytest.raises(tnio.PluginError, match="set is_complex = True"):
+        vertex().to_dense()
+    Phases.is_complex = True
+    tnio.register_symmetry(Phases)
+    assert vertex().to_dense().imag.any()
+
+
+def test_registering_needs_no_temporary_directory(monkeypatch):
+    monkeypatch.setenv("TMPDIR", "missing")
+    tnio.register_symmetry(s3())
+    assert [x["name"] for x in tnio.check_symmetry("S3") if x["result"] != "passed"] == [
+        "round trips"
+    ]
+
+
+def test_a_misspelt_kind_is_told_the_names_to_type():
+    with pytest.raises(tnio.OptionError, match='did you mean "SU2"\\? installed are .*U1'):
+        tnio.save("x.tnio", np.ones(2), symmetry="SU_2")
+
+
+@pytest.mark.parametrize("small", [(0, 0), (1, 1)])
+def test_huge_multiplets_couple_to_a_small_one(small):
+    group = tnio.Symmetry("SU3", gauges=["mine"])
+    for labels in set(itertools.permutations([(300, 300), (300, 300), small])):
+        for sides in ("out", "out", "in"), ("out", "in", "in"), ("out",) * 3:
+            legs = [tnio.Leg(group, {a: 1}, side) for a, side in zip(labels, sides, strict=True)]
+            assert len(random_tensor(legs).blocks) == 1 + small[0]

@@ -48,6 +48,19 @@ def test_the_package_converts_and_compares_a_state(home, way):
     assert run(home / way / "bin/python", "-c", program) == "1.0\n"
 
 
+def test_the_wheel_registers_a_class(home):
+    program = """if True:
+        import numpy as np, tnio
+        @tnio.register_symmetry
+        class Count:
+            dual, add = lambda self, a: -a, lambda self, a, b: a + b
+        leg = tnio.Leg("Count", {-1: 1, 1: 1})
+        tnio.save("count.tnio", tnio.Tensor([leg, leg], lambda key, shape: np.ones(shape)))
+        print(list(tnio.load("count.tnio").blocks))
+    """
+    assert run(home / "wheel/bin/python", "-c", program) == "[(0, 1), (1, 0)]\n"
+
+
 RUN = """
 config = {"schema_version": "tnio-config-v1", "run_id": "a", "conventions": {"basis": "z"},
           "model": {"kind": "free", "num_sites": 1}, "solver": {"backend": "no", "dtype": "f64"}}
