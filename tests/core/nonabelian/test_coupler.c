@@ -228,6 +228,10 @@ static void faulty_numbers_are_refused(void **state) {
     reason = "too hard";
     FAILS(couple_to_singlet(coupler), TNIO_ERR_UNSUPPORTED, "SU2 for 1/2 x 1/2 to 0: too hard");
     FAILS(weigh(coupler, LABEL(1)), TNIO_ERR_UNSUPPORTED, "no weights of SU2 for 1/2: too hard");
+    reason = TNIO_PLUGIN_FAULT "no table";
+    FAILS(couple_to_singlet(coupler), TNIO_ERR_PLUGIN, "no table");
+    reason = "out of memory";
+    FAILS(weigh(coupler, LABEL(1)), TNIO_ERR_MEMORY, "out of memory");
     reason = NULL;
     given.real = 1;
     OK(couple_to_singlet(coupler));
