@@ -191,7 +191,8 @@ TNIO_API tnio_symmetry *tnio_symmetry_retain(tnio_symmetry *self);
 TNIO_API void tnio_symmetry_free(tnio_symmetry *self);
 
 /* Properties of a symmetry that is not a product. They are fixed once a leg, tensor or chain uses
- * it. A kind that has a gauge must be given one; "" records that the source did not say which. */
+ * it. A kind that has a gauge must be given one, unless its plugin has a default, which NULL
+ * restores; "" records that the source did not say which. */
 enum { TNIO_PROPERTY_DISPLAY_NAME, TNIO_PROPERTY_CHARGE_NAME, TNIO_PROPERTY_GAUGE };
 TNIO_API tnio_status tnio_symmetry_set_property(tnio_symmetry *self, int32_t property,
                                                 const char *text, tnio_error **err);
