@@ -13,7 +13,7 @@ typedef struct fitting {
     const char *target;
     bool is_foreign;
     int64_t num_states;
-    bool took_member;
+    bool took_member, has_imposed;
     const tnio_scalar_type *scalar; /* that the user asks for, or NULL */
 } fitting;
 
@@ -315,6 +315,7 @@ static tnio_status fit_object(fitting *self, object *original, tnio_document *ta
     object *source = &relabelled;
     TRY(prepare(self, &step, original, source, err));
     self->took_member |= step.took_member;
+    self->has_imposed |= step.has_imposed;
     uint32_t routine = 0;
     uint32_t extras = object_extras(source, &routine);
     if (tnio_value_count(&target->attributes) > 0) {
@@ -368,16 +369,17 @@ static tnio_status read_requests(fitting *self, tnio_error **err) {
 
 /* One that is given and does nothing without the option "symmetry", or NULL. */
 static const char *find_dependent_option(const tnio_job *job) {
-    return job_yielding_option(job, "multiplets")           ? "multiplets"
-           : job_yielding_option(job, "site_kinds")         ? "site_kinds"
+    return job_yielding_option(job, "multiplets")            ? "multiplets"
+           : job_yielding_option(job, "site_kinds")          ? "site_kinds"
            : tnio_value_get(&job->settings, "option_gauges") ? GAUGE_PREFIX "KIND"
-                                                            : NULL;
+                                                             : NULL;
 }
 
 bool asks_to_reshape(const tnio_job *job) {
-    return find_dependent_option(job) || tnio_job_option(job, "order") || tnio_job_option(job, "scalar") ||
-           tnio_job_option(job, "basis") || job_yielding_option(job, "symmetry") ||
-           job_yielding_option(job, "member") || changes_charges(job);
+    return find_dependent_option(job) || tnio_job_option(job, "order") ||
+           tnio_job_option(job, "scalar") || tnio_job_option(job, "basis") ||
+           job_yielding_option(job, "symmetry") || job_yielding_option(job, "member") ||
+           changes_charges(job);
 }
 
 /* For a format that holds one object. */
@@ -435,6 +437,11 @@ tnio_status document_fit(tnio_job *job, const tnio_document *self,
             return tnio_error_prefix(
                 err, path[1] && tnio_error_status(*err) != TNIO_ERR_LOSSY ? path : NULL);
         }
+    }
+    if ((job_yielding_option(job, "multiplets") || job_yielding_option(job, "site_kinds")) &&
+        !state.has_imposed) {
+        return FAIL(err, TNIO_ERR_OPTION, "%s: no state is given a symmetry that it lacks",
+                    find_dependent_option(job));
     }
     if (job_yielding_option(job, "member") && !state.took_member) {
         return FAIL(err, TNIO_ERR_OPTION, "member: there is no state that is a multiplet");

@@ -296,7 +296,7 @@ static tnio_status admit_members(const object *source, tnio_error **err) {
     double allowed = FREE_MEMBERS;
     for (int64_t i = 0; i < object_num_sites(source); i++) {
         const pattern *structure = (*object_part(source, i))->pattern;
-        allowed += MEMBERS_PER_BLOCK * (double)structure->num_blocks;
+        allowed += MEMBERS_PER_BLOCK * (double)max_i64(structure->num_blocks, 1);
         for (int64_t axis = 0; axis < structure->rank; axis++) {
             const tnio_leg *leg = structure->legs[axis];
             for (int64_t sector = 0; sector < leg->num_sectors; sector++) {

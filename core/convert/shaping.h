@@ -20,6 +20,7 @@ typedef struct shaping {
     const char *early_step;         /* the one of them that was taken on reduced blocks, or NULL */
     bool has_company; /* the document has other states, for which an option may be meant */
     bool took_member; /* that option has had its effect */
+    bool has_imposed; /* a symmetry */
     bool changed;
 } shaping;
 

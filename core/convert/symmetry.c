@@ -33,10 +33,27 @@ static tnio_status check_member_applies(const shaping *self, const object *sourc
                             self->target);
 }
 
+/* Numbers that have the wanted kinds already are not taken to another gauge. */
+static tnio_status check_gauges_stay(const shaping *self, const tnio_symmetry *symmetry,
+                                     tnio_error **err) {
+    for (int64_t i = 0; i < symmetry->num_kinds; i++) {
+        const tnio_symmetry *kind = symmetry->kinds[i];
+        const char *asked =
+            text_member(tnio_value_get(&self->job->settings, "option_gauges"), kind->id);
+        if (asked && !same_text(asked, kind->properties[TNIO_PROPERTY_GAUGE])) {
+            return FAIL(err, TNIO_ERR_GAUGE,
+                        "it has %s already, in another gauge than \"%s\"; restrict it first",
+                        kind->name, asked);
+        }
+    }
+    return TNIO_OK;
+}
+
 static tnio_status impose_symmetry(shaping *self, const tnio_symmetry *wanted, object *changed,
                                    tnio_error **err) {
     const tnio_symmetry *own = object_symmetry(changed);
     if (wanted->num_kinds == 0 || symmetry_same_kinds(own, wanted)) {
+        TRY(check_gauges_stay(self, wanted->num_kinds ? own : wanted, err));
         return same_text(own->name, wanted->name) ? TNIO_OK
                                                   : nest_charges(self, wanted, changed, err);
     }
@@ -49,7 +66,7 @@ static tnio_status impose_symmetry(shaping *self, const tnio_symmetry *wanted, o
     SCOPED(chain, result);
     TRY(shaping_call_flagged(self, TNIO_STEP_IMPOSES_SYMMETRY, "imposes a symmetry", changed->chain,
                              &result, err));
-    self->changed = true;
+    self->changed = self->has_imposed = true;
     return object_copy(&(object){changed->path, OBJECT_CHAIN, .chain = result}, changed, err);
 }
 

@@ -147,7 +147,9 @@ static tnio_status measure(spectra *self, const tnio_chain *whole, const tnio_op
                ? job_note(job, err,
                           "the state is a multiplet, and its Schmidt values and entropies "
                           "are those of all members together, with the edge as a further "
-                          "site; with coupling data, the option member gives those of one")
+                          "site; for those of one, convert it with the options symmetry and "
+                          "member, where it has "
+                          "an Abelian subgroup")
                : TNIO_OK;
 }
 

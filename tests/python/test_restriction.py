@@ -219,6 +219,7 @@ def test_members_of_one_weight_have_numbers():
         (EXPANDED / "su2_f64_rank3_site.npz", {"member": 5}, "no state that is a multiplet"),
         (SINGLET, {"gauges": {"SU2": "mine"}}, "needs the option symmetry"),
         (SINGLET, {"site_kinds": "spin"}, "needs the option symmetry"),
+        (SINGLET, {"symmetry": "U1", "multiplets": "1/2"}, "no state is given a symmetry"),
         (SINGLET, {"symmetry": "SU22x"}, "SU22x"),
     ],
 )
@@ -267,6 +268,24 @@ def test_fermions_that_no_charge_counts_have_a_note():
     chain = random_chain(np.random.default_rng(9), symmetry, [{(0, 0): 1}, site, {(2, 0): 1}], site)
     _, notes = saved(chain, format="tenpy")
     assert len(notes) == 1 and "for bosons" in notes[0]
+
+
+def test_the_same_kinds_do_not_change_their_gauge():
+    with pytest.raises(tnio.GaugeError, match="has SU2 already"):
+        saved(SINGLET, symmetry="SU2", gauges={"SU2": "mine"})
+
+
+@pytest.mark.parametrize("first", ["spin", "qubit"])
+def test_a_qubit_counts_as_a_spin_for_a_new_u1(first):
+    legs = [tnio.Leg("trivial", {(): 1}), tnio.Leg("trivial", {(): 1}, "in")]
+    sites = [
+        tnio.Tensor.from_dense(
+            np.array([1.0, 0]).reshape(1, 2, 1),
+            [legs[0], tnio.Leg("trivial", {(): 2}, basis=kind), legs[1]],
+        )
+        for kind in (first, "qubit")
+    ]
+    assert saved(tnio.Chain(sites), symmetry="U1")[0].total_charge == 2
 
 
 def test_a_lone_tensor_gets_no_other_charges():

@@ -93,9 +93,28 @@ static const reading *find_reading(const weighing *self, int32_t what) {
     return NULL;
 }
 
+static bool has_integer_charge(const tnio_symmetry *symmetry) {
+    bool found = false;
+    for (int64_t i = 0; i < tnio_symmetry_num_kinds(symmetry); i++) {
+        const tnio_symmetry *kind = tnio_symmetry_kind(symmetry, i);
+        found |= is_plain(kind) && modulus_of(kind) == 0;
+    }
+    return found;
+}
+
+/* Whether a new U(1) charge counts 2 Sz on qubits: beside spins, or where they have no other. */
+static bool counts_qubits_as_spins(const weighing *self) {
+    bool has_spins = false;
+    for (int64_t i = 0; i < self->task->length; i++) {
+        has_spins |= SITE_IS(tnio_leg_basis(old_leg(self->task, i)), "spin", "electron", "tj");
+    }
+    return has_integer_charge(self->task->symmetry) &&
+           (has_spins || !has_integer_charge(self->old));
+}
+
 static tnio_status read_bases(weighing *self, tnio_error **err) {
     const reading *spin = find_reading(self, TNIO_COUNTS_TWICE_SZ);
-    TRY(find_bases(self->task, spin != NULL,
+    TRY(find_bases(self->task, spin || counts_qubits_as_spins(self),
                    spin && spin->source < 0 && !marks_fermions(self->subgroup), err));
     for (int64_t i = 0; i < self->task->length; i++) {
         const tnio_basis *basis = self->task->spaces[i].basis;
