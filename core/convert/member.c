@@ -328,6 +328,14 @@ tnio_status choose_member(shaping *self, tnio_coupler *coupler, tnio_chain *chai
     }
     SCOPED_BUFFER(text);
     sector_append_text(chain->symmetry, states.label, &text);
+    /* The highest member would be another state than the one that went in. */
+    if (self->has_imposed) {
+        return FAIL(
+            err, TNIO_ERR_UNSUPPORTED,
+            "%s cannot hold the multiplet %s that the state becomes; name one of its members "
+            "with the option member",
+            self->target, buffer_text(&text));
+    }
     buffer_printf(&text, ", of %" PRId64 " members; this is its member ", states.count);
     append_member(&states, out->index, &text);
     return shaping_note(self, err,

@@ -76,7 +76,10 @@ tnio_status apply_options(shaping *self, bool must_restrict, object *changed, tn
     TRY(parse_wanted(self, &wanted, err));
     bool restricts =
         !has_plain_charges(own) && (must_restrict || (wanted && !symmetry_same_kinds(own, wanted)));
-    TRY(check_member_applies(self, changed, restricts, err));
+    /* A state that gets a larger symmetry may be restricted again afterwards. */
+    if (!wanted || wanted->is_abelian || symmetry_same_kinds(own, wanted)) {
+        TRY(check_member_applies(self, changed, restricts, err));
+    }
     if (restricts) {
         TRY(restrict_object(self, wanted, changed, err));
     }

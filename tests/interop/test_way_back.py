@@ -21,7 +21,14 @@ from tenpy.algorithms import dmrg
 from tenpy.models import CouplingModel, MPOModel, SpinChain
 from tenpy.models.lattice import Chain
 from tenpy.networks.mps import MPS as TenpyMPS
-from tenpy.networks.site import BosonSite, FermionSite, SpinHalfFermionSite, SpinHalfSite, SpinSite
+from tenpy.networks.site import (
+    BosonSite,
+    FermionSite,
+    SpinHalfFermionSite,
+    SpinHalfSite,
+    SpinSite,
+    set_common_charges,
+)
 from tenpy.tools import hdf5_io
 
 import tnio as package
@@ -255,3 +262,40 @@ def test_a_state_cut_through_multiplets_needs_lossy():
         state = package.to_tenet(psi, symmetry="SU2", lossy=True)
     assert 1 - package.overlap(state, psi).fidelity == pytest.approx(weight, rel=1e-2)
     assert measure_mpo(state, models.heisenberg(14, SU2), state) <= energy
+
+
+def product_state(sites, states):
+    return TenpyMPS.from_product_state(sites, states, unit_cell_width=len(sites))
+
+
+@pytest.mark.filterwarnings("ignore::tnio.Note")
+def test_electrons_that_lose_their_names_are_read_as_they_were_written():
+    psi = product_state([SpinHalfFermionSite()] * 3, ["up", "full", "empty"])
+    for symmetry in ("U1", "Z2"):
+        unnamed = package.to_tenet(psi, symmetry=symmetry)
+        back = package.to_tenpy(unnamed, symmetry="fZ2", site_kinds="electron")
+        assert list(back.expectation_value("Sz")) == pytest.approx([0.5, 0, 0])
+        assert list(back.expectation_value("Ntot")) == pytest.approx([1, 2, 0])
+
+
+@pytest.mark.filterwarnings("ignore::tnio.Note")
+def test_a_parity_joins_a_conserved_spin():
+    psi = product_state([SpinHalfFermionSite(None, "Sz")] * 2, ["down", "full"])
+    package.save("psi.tnio", psi, symmetry="Z2 x U1")
+    assert package.open("psi.tnio").chain().total_charge == (1, -1)
+
+
+@pytest.mark.filterwarnings("ignore::tnio.Note")
+def test_a_number_of_fermions_and_bosons_stays():
+    sites = [FermionSite("N"), BosonSite(2, "N")]
+    set_common_charges(sites, "same")
+    package.save("psi.tnio", product_state(sites, ["full", "2"]), symmetry="fZ2 x U1")
+    assert package.open("psi.tnio").chain().total_charge == (1, 3)
+
+
+def test_species_that_may_commute_are_not_taken_for_electrons():
+    site = package.Leg("U1 x U1", {(0, 0): 1, (0, 1): 1, (1, 0): 1, (1, 1): 1})
+    legs = [package.Leg("U1 x U1", {(0, 0): 1}), site, package.Leg("U1 x U1", {(1, 0): 1}, "in")]
+    psi = package.Chain([package.Tensor(legs, lambda _, shape: np.ones(shape))])
+    with pytest.raises(package.UnsupportedError, match="signs of its states are unknown"):
+        package.to_tenet(psi, symmetry="fZ2", site_kinds="electron")

@@ -288,6 +288,14 @@ def test_a_qubit_counts_as_a_spin_for_a_new_u1(first):
     assert saved(tnio.Chain(sites), symmetry="U1")[0].total_charge == 2
 
 
+def test_an_imposed_multiplet_is_not_restricted_to_another_member():
+    down, _ = saved(DOUBLET, symmetry="U1", member=-0.5)
+    with pytest.raises(tnio.UnsupportedError, match="option member"):
+        saved(down, format="tenpy", symmetry="SU2")
+    again, _ = saved(down, format="tenpy", symmetry="SU2", member=-0.5)
+    assert tnio.overlap(down, again).overlap == pytest.approx(1)
+
+
 def test_a_lone_tensor_gets_no_other_charges():
     with pytest.raises(tnio.UnsupportedError, match="only an MPS can be given others"):
         saved(EXPANDED / "su2_f64_rank3_site.npz", symmetry="Z2")

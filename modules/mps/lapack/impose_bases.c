@@ -69,6 +69,14 @@ tnio_status find_bases(imposing *self, bool has_spin, bool wants_spins, tnio_err
         int32_t certainty = 0;
         TRY_AT(tnio_leg_find_basis(leg, is_named ? kind : NULL, 0, &certainty, basis, err), err,
                "site_kinds: site %" PRId64, i);
+        if (is_named && certainty == TNIO_BASIS_UNEXPLAINED && holds_fermions(*basis)) {
+            return FAIL(
+                err, TNIO_ERR_UNSUPPORTED,
+                "site_kinds: the charges of site %" PRId64 " are not those of the kind %s, so "
+                "the order and the signs of its states are unknown; if the file's format has "
+                "an option for its sites, give that when you open it",
+                i, kind);
+        }
         bool is_assumed = *basis && certainty < TNIO_BASIS_IMPLIED;
         if ((has_spin && SITE_IS(*basis, "qubit")) ||
             (wants_spins && !*basis && tnio_leg_dim(leg) > 1)) {

@@ -200,6 +200,21 @@ static int compare_states(const void *first, const void *second, void *context) 
     return order ? order : (a > b) - (a < b);
 }
 
+/* Moves only the states that share a sector, of which a site of fermions has at most four. */
+static void order_ties(grouping *self, int64_t *order, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        for (int64_t k = i + 1; k < count; k++) {
+            int64_t first = order[i];
+            if (compare_integers(self->labels + first * self->width,
+                                 self->labels + order[k] * self->width, self->width) == 0 &&
+                compare_states(&first, &order[k], self) > 0) {
+                order[i] = order[k];
+                order[k] = first;
+            }
+        }
+    }
+}
+
 static tnio_status keep_basis(const grouping *self, const int64_t *order, tnio_error **err) {
     const tnio_basis *old = self->space->basis;
     SCOPED_ARRAY(const char *, names);
@@ -227,6 +242,8 @@ static tnio_status build_leg(grouping *self, tnio_error **err) {
     }
     if (!is_plain(self->task->symmetry)) {
         qsort_r(order, (size_t)count, sizeof *order, compare_states, self);
+    } else if (holds_fermions(self->space->basis)) {
+        order_ties(self, order, count);
     }
     int64_t last = -1;
     for (int64_t i = 0; i < count; i++) {

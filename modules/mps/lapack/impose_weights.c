@@ -197,7 +197,11 @@ static int64_t list_quantities(const weighing *self, int64_t wanted, int32_t out
             conserves_only_spin = seen++ == 0 && old_charge_counts(self, i, TNIO_COUNTS_TWICE_SZ);
         }
     }
-    bool spin_leads = has_spin && (!has_number || (conserves_only_spin && wanted == 1));
+    /* A remainder that comes first is the particles' parity, and leaves the spin to the next. */
+    bool starts_with_remainder =
+        is_free(self, 0) && modulus_of(tnio_symmetry_kind(self->subgroup, 0)) > 0;
+    bool spin_leads =
+        has_spin && (!has_number || (conserves_only_spin && wanted == 1 && !starts_with_remainder));
     out[spin_leads] = TNIO_COUNTS_QUANTA;
     out[!spin_leads] = TNIO_COUNTS_TWICE_SZ;
     return self->has_strangers ? 0 : has_number + has_spin;
@@ -222,6 +226,21 @@ static int64_t take_like(weighing *self, int64_t charge) {
     return take_charge(self, found >= 0 ? found : find_charge(self, kind, NULL, false));
 }
 
+/* Whether an old charge counts bosons beside fermions, which a count by the bases would leave out.
+ */
+static bool counts_both_statistics(const weighing *self) {
+    bool found = false;
+    for (int64_t i = 0; self->has_fermions && i < self->task->length; i++) {
+        const tnio_basis *basis = self->task->spaces[i].basis;
+        for (int64_t k = 0; SITE_IS(basis, "boson") && k < tnio_symmetry_num_kinds(self->old);
+             k++) {
+            found |= modulus_of(tnio_symmetry_kind(self->old, k)) == 0 &&
+                     tnio_leg_charge_counts(old_leg(self->task, i), basis, k) == TNIO_COUNTS_QUANTA;
+        }
+    }
+    return found;
+}
+
 static tnio_status read_other_charges(weighing *self, tnio_error **err) {
     const tnio_job *job = self->task->job;
     int64_t count = tnio_symmetry_num_kinds(self->subgroup);
@@ -232,9 +251,9 @@ static tnio_status read_other_charges(weighing *self, tnio_error **err) {
     }
     int32_t quantities[2];
     int64_t offered = list_quantities(self, wanted, quantities);
-    bool follows_bases = wanted <= offered && !tnio_job_option(job, "charges") &&
-                         !tnio_job_option(job, "charge_scales") &&
-                         !tnio_job_option(job, "charge_shifts");
+    bool follows_bases =
+        wanted <= offered && !counts_both_statistics(self) && !tnio_job_option(job, "charges") &&
+        !tnio_job_option(job, "charge_scales") && !tnio_job_option(job, "charge_shifts");
     for (int64_t i = 0, next = 0; i < count; i++) {
         int64_t modulus = modulus_of(tnio_symmetry_kind(self->subgroup, i));
         reading *own = &self->readings[i];

@@ -299,9 +299,11 @@ tnio_status yastn_make_plan(tnio_job *job, const tnio_document *document, int64_
         TRY(fit(chain, false, &out->chain, err));
     }
     if (named && !yastn_same_symmetry(&wanted, &out->symmetry)) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED,
-                    "its symmetry %s cannot become %s, as none of YASTN's sites leads there",
-                    yastn_spell(&out->symmetry).text, yastn_spell(&wanted).text);
+        return FAIL(
+            err, TNIO_ERR_UNSUPPORTED,
+            "its symmetry %s cannot become %s, as none of YASTN's sites leads there; to add "
+            "charges, convert it to a native format with the option symmetry first",
+            yastn_spell(&out->symmetry).text, yastn_spell(&wanted).text);
     }
     for (int64_t i = 0; i < tnio_chain_num_sites(out->chain); i++) {
         TRY_AT(check_tensor(tnio_chain_site(out->chain, i), true, &found, err), err,
