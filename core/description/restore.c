@@ -114,6 +114,10 @@ static tnio_status restore_symmetry(tnio_context *ctx, const tnio_value *map, tn
     for (int32_t i = 0; i < NUM_PROPERTIES; i++) {
         tnio_symmetry_set_property(self, i, optional_text(map, property_names[i], err), err);
     }
+    /* The default is for new numbers, and says nothing about stored ones. */
+    if (self->default_gauge && !optional_text(map, property_names[TNIO_PROPERTY_GAUGE], err)) {
+        tnio_symmetry_set_property(self, TNIO_PROPERTY_GAUGE, "", err);
+    }
     TRY(tnio_symmetry_set_counts_fermions(self, optional_flag(map, "counts_fermions", err), err));
     *out = TAKE(self);
     return TNIO_OK;

@@ -16,6 +16,13 @@ static bool serves_gauge(const tnio_coupling *data, const tnio_symmetry *kind) {
 static tnio_status fail_gauge(const tnio_symmetry *kind, const tnio_coupling *nearest,
                               tnio_error **err) {
     const char *gauge = kind->properties[TNIO_PROPERTY_GAUGE];
+    if (kind->default_gauge && !*or_empty(gauge)) {
+        return FAIL(err, TNIO_ERR_GAUGE,
+                    "no gauge was recorded for its %s numbers, so what they stand for is unknown. "
+                    "If the present coefficients are theirs, open their file with the option "
+                    "gauge.%s set to \"%s\"",
+                    kind->name, kind->name, kind->default_gauge);
+    }
     if (!gauge || !*gauge) {
         return FAIL(err, TNIO_ERR_GAUGE,
                     "no gauge was recorded for its %s numbers, so what they stand for is unknown. "

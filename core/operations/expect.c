@@ -1,23 +1,54 @@
 #include "core/operations/expect.h"
 
+/* The gauge that an option declares for the kind, as opposed to the configuration. */
+static const char *option_gauge(const tnio_job *job, const tnio_symmetry *kind) {
+    const tnio_value *given = tnio_value_get(&job->settings, "option_gauges");
+    const char *by_name = kind->default_gauge ? text_member(given, kind->name) : NULL;
+    return by_name ? by_name : text_member(given, kind->id);
+}
+
+static bool is_known_gauge(const tnio_symmetry *kind, const char *gauge) {
+    return same_text(gauge, kind->default_gauge) ||
+           (kind->vtable->gauges && is_one_of(gauge, kind->vtable->gauges));
+}
+
+/* No other program records the gauge of a kind that has a default, so its reader may. Only a
+ * symmetry that this open has just read can change, since nobody else has seen it. */
+static tnio_status adopt_gauges(const tnio_job *job, const tnio_symmetry *symmetry, bool *adopted,
+                                tnio_error **err) {
+    for (int64_t i = 0; job->format && i < symmetry->num_kinds; i++) {
+        tnio_symmetry *kind = symmetry->kinds[i];
+        char **stored = &kind->properties[TNIO_PROPERTY_GAUGE];
+        const char *declared = kind->default_gauge ? option_gauge(job, kind) : NULL;
+        if (declared && same_text(*stored, "") && is_known_gauge(kind, declared)) {
+            char *copy = strdup(declared);
+            TRY_MEMORY(copy, err);
+            free(*stored);
+            *stored = copy;
+            *adopted = true;
+        }
+    }
+    return TNIO_OK;
+}
+
 static tnio_status check_gauge(const tnio_job *job, const tnio_symmetry *kind, tnio_error **err) {
-    if (!kind->vtable || !kind->vtable->gauges) {
+    if (!kind->vtable || !(kind->vtable->gauges || kind->default_gauge)) {
         return TNIO_OK;
     }
     /* An option that asks for a check must not be ignored. */
-    if (job_flag(job, "any_gauge") &&
-        !tnio_value_get(tnio_value_get(&job->settings, "option_gauges"), kind->id)) {
+    const char *declared = option_gauge(job, kind);
+    if (!declared && job_flag(job, "any_gauge")) {
         return TNIO_OK;
     }
     const char *stored =
         kind->properties[TNIO_PROPERTY_GAUGE] ? kind->properties[TNIO_PROPERTY_GAUGE] : "";
-    const char *declared = text_member(tnio_value_get(&job->settings, "gauges"), kind->id);
-    for (const char *const *known = kind->vtable->gauges; !declared && *known; known++) {
-        if (strcmp(*known, stored) == 0) {
-            return TNIO_OK;
-        }
+    declared =
+        declared ? declared : text_member(tnio_value_get(&job->settings, "gauges"), kind->id);
+    /* A file may be older than its kind's gauges. It loads, and only expanding it is refused. */
+    if (!declared && (!kind->vtable->gauges || (kind->default_gauge && !*stored))) {
+        return TNIO_OK;
     }
-    if (same_text(declared, stored)) {
+    if (declared ? same_text(declared, stored) : is_known_gauge(kind, stored)) {
         return TNIO_OK;
     }
     return FAIL(err, TNIO_ERR_GAUGE,
@@ -61,8 +92,7 @@ static tnio_status check_object(const tnio_job *job, const object *self,
     return TNIO_OK;
 }
 
-tnio_status check_expectations(const tnio_job *job, const tnio_document *document,
-                               tnio_error **err) {
+tnio_status check_expectations(tnio_job *job, const tnio_document *document, tnio_error **err) {
     const char *scalar_name = tnio_job_option(job, "expect_scalar");
     const char *symmetry_name = tnio_job_option(job, "expect_symmetry");
     const void *scalar = NULL;
@@ -75,13 +105,22 @@ tnio_status check_expectations(const tnio_job *job, const tnio_document *documen
         TRY_AT(tnio_symmetry_parse(job->ctx, symmetry_name, &symmetry, err), err,
                "expect_symmetry");
     }
+    bool adopted = false;
     for (int64_t i = 0; i < document_length(document); i++) {
         const object *checked = document_object(document, i);
+        TRY(adopt_gauges(job, object_symmetry(checked), &adopted, err));
+        for (int64_t k = 0; k < object_num_parts(checked); k++) {
+            const tnio_tensor *part = *object_part(checked, k);
+            TRY(part ? adopt_gauges(job, part->pattern->symmetry, &adopted, err) : TNIO_OK);
+        }
         /* Whoever chooses an array, or has nothing else, expects this of the array. */
         if (document_length(document) == 1 || !tnio_document_is_array(document, i)) {
             TRY_AT(check_object(job, checked, scalar, symmetry, err), err, "object %s",
                    checked->path);
         }
+    }
+    if (adopted) {
+        tnio_job_advise(job, "no gauge was recorded, so the numbers take the declared one");
     }
     return TNIO_OK;
 }

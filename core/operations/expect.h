@@ -4,5 +4,4 @@
 #include "core/model/document.h"
 #include "core/operations/settings.h"
 
-tnio_status check_expectations(const tnio_job *job, const tnio_document *document,
-                               tnio_error **err);
+tnio_status check_expectations(tnio_job *job, const tnio_document *document, tnio_error **err);

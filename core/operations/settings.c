@@ -47,14 +47,24 @@ tnio_status find_gauged_kind(tnio_context *ctx, const char *name, const tnio_sec
     const char *id =
         tnio_symmetry_parse(ctx, name, &named, NULL) == TNIO_OK ? tnio_symmetry_id(named) : NULL;
     TRY(tnio_context_find(ctx, TNIO_SECTOR_INTERFACE, id ? id : name, (const void **)kind, err));
-    return (*kind)->gauges ? TNIO_OK : FAIL(err, TNIO_ERR_OPTION, "%s has no gauge", name);
+    return (*kind)->gauges || (*kind)->default_gauge
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_OPTION, "%s has no gauge", name);
 }
 
 static tnio_status set_gauge(tnio_job *job, const char *key, const char *value, tnio_error **err) {
     const tnio_sector_kind *kind = NULL;
     TRY_AT(find_gauged_kind(job->ctx, key + strlen(GAUGE_PREFIX), &kind, err), err, "option %s",
            key);
-    TRY(put_text(tnio_value_put(&job->settings, "option_gauges", err), kind->id, value, err));
+    tnio_value *given = tnio_value_put(&job->settings, "option_gauges", err);
+    const char *earlier = text_member(given, kind->id);
+    if (earlier && !same_text(earlier, value) && kind->gauges) {
+        return FAIL(err, TNIO_ERR_OPTION, "the gauge of %s is given as both \"%s\" and \"%s\"",
+                    kind->id, earlier, value);
+    }
+    TRY(put_text(given, kind->id, value, err));
+    /* A default gauge may depend on the parameters, which only the name has. */
+    TRY(put_text(given, key + strlen(GAUGE_PREFIX), value, err));
     return put_text(tnio_value_put(&job->settings, "gauges", err), kind->id, value, err);
 }
 

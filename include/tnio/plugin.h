@@ -121,8 +121,8 @@ typedef struct tnio_sector_kind {
 
     /* For kinds that are made at run time, and share their callbacks. */
     void *state;
-    /* Gives the static text of the gauge that a symmetry has until it is given another, as from a
-     * file that records one. Default: it has none. */
+    /* Gives the static text of the gauge that a new symmetry has until it is given another. A
+     * stored one that records none has "". Default: it has none. */
     const char *(*default_gauge)(const int64_t *params, const char **out);
     /* The static labels that the checks must try, and NULL after the last. Default: they search. */
     const int64_t *(*example)(const int64_t *params, int64_t index);

@@ -1,5 +1,6 @@
 """Answers the questions of python/kinds/kinds.c from a user's class, and trusts no result."""
 
+import contextlib
 import ctypes
 import itertools
 import math
@@ -16,7 +17,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tnio._c import failures
-from tnio._fingerprint import fingerprint
+from tnio._fingerprint import LARGEST_ORDER, MOST_SECTORS, closed_sectors, fingerprint
 from tnio._symmetry import Label, Symmetry, unchecked_symmetry
 
 T = TypeVar("T")
@@ -119,6 +120,8 @@ class _Rules:
     """The class with one choice of parameters."""
 
     has_given_complex = False
+    _hashed: frozenset[Label] | None = None
+    """The sectors that the automatic gauge covers, once a symmetry has it."""
 
     def __init__(self, cls: type, params: tuple[int, ...]) -> None:
         self._name, self._is_abelian = cls.__name__, has(cls, "add")
@@ -204,13 +207,16 @@ class _Rules:
             return {self._get("add", self._sector, a, b): 1}
         return self._get("fuse", self._outcomes, a, b)
 
+    def dual(self, label: Label) -> Label:
+        return self._get("dual", self._sector, label)
+
     def members(self, label: Label) -> int:
         return round(self._get("dimension", _dimension, label, default=1))
 
     def _describe(self, label: Label) -> bytes:
         if not self.is_sector(self._label(label)):
             raise _RefusalError("`validate` refuses it")
-        dual = self._get("dual", self._sector, label)
+        dual = self.dual(label)
 
         def check_return(again: Any) -> None:
             if self._label(again) != label:
@@ -247,7 +253,29 @@ class _Rules:
 
         return self._get("coefficients", convert, a, b, c)
 
+    def _needs_gauges(self, reason: str) -> _ClassError:
+        error = _ClassError(f"{self._name} must name the convention of its coefficients:")
+        error.__cause__ = ValueError(
+            f'add the line gauges = ["v1"] to the class, and change it when they change. {reason}'
+        )
+        return error
+
+    def _hash(self) -> str:
+        with contextlib.suppress(_RefusalError):
+            if sectors := closed_sectors(self):
+                self._hashed = frozenset(sectors)
+                return fingerprint(self, sectors)
+        raise self._needs_gauges(
+            f"A hash covers at most {MOST_SECTORS} sectors, and a group of order {LARGEST_ORDER}"
+        )
+
+    def _require_hashed(self, labels: list[Label]) -> None:
+        for label in labels:
+            if self._hashed is not None and label not in self._hashed:
+                raise self._needs_gauges(f"Or list {label} in `labels`, since the hash missed it")
+
     def _list_coefficients(self, labels: list[Label], copy: int, may_be_complex: bool) -> bytes:
+        self._require_hashed(labels)
         own = self.coefficients(*labels)[..., copy]
         if own.imag.any() and not may_be_complex:
             cause = ValueError("set is_complex = True in the class")
@@ -258,6 +286,7 @@ class _Rules:
         return items.tobytes()
 
     def _weights(self, label: Label) -> bytes:
+        self._require_hashed([label])
         shape = self.members(label), len(self._charges) - 1
 
         def table(value: Any) -> bytes:
@@ -272,7 +301,7 @@ class _Rules:
         if topic == _KIND:
             return _words(self._width, ctypes.addressof(self._charges), self.unit)
         if topic == _GAUGE:
-            return fingerprint(self, _RefusalError).encode()
+            return self._hash().encode()
         if topic == _EXAMPLES:
             return _words(*self.examples)
         if topic == _PARSE:

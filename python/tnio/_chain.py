@@ -358,14 +358,16 @@ class Chain(Object):
         """For a norm of any size."""
         return self._measure(c.mps_log10_norm)
 
-    def schmidt_values(self) -> list[Array]:
-        """Of each inner bond: normalised, descending, and once for each member of a multiplet."""
-        with Options({}) as options:
+    def schmidt_values(self, *, member: Any = None) -> list[Array]:
+        """Of each inner bond: normalised, descending, and once for each member of a multiplet.
+        Of a state with a total spin, `member` names the one to take: all together if None."""
+        with Options({"member": member}) as options:
             return [np.array(bond) for bond in _values.take(c.mps_schmidt_values(self, options))]
 
-    def entropy(self) -> Array:
-        """Von Neumann's, in nats, of each inner bond; of an infinite state, after each site."""
-        with Options({}) as options:
+    def entropy(self, *, member: Any = None) -> Array:
+        """Von Neumann's, in nats, of each inner bond; of an infinite state, after each site.
+        `member` is as for `schmidt_values`."""
+        with Options({"member": member}) as options:
             bonds = _values.take(c.mps_entanglement(self, options))
         return np.array([bond["entropy"] for bond in bonds], float)
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from tnio import _c, _parquet, _values
 from tnio._c import PREFIX, Handle, StrPath, c, c_path, integer
-from tnio._errors import LossyError, Note
+from tnio._errors import LossyError, Note, OptionError
 
 
 class Context(Handle):
@@ -108,6 +108,11 @@ class Options(Handle):
         flat |= {
             f"gauge.{_spell(kind)}": text for kind, text in (flat.pop("gauges", None) or {}).items()
         }
+        if isinstance(flat.get("symmetry"), Handle):
+            for key, value in flat["symmetry"]._as_options():
+                if flat.get(key) is not None and _spell(flat[key]) != value:
+                    raise OptionError(f'{key} is given as both "{_spell(flat[key])}" and "{value}"')
+                flat[key] = value
         for key, value in flat.items():
             if value is not None:
                 c.options_set(self, "as" if key == "as_" else key, _spell(value))

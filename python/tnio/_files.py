@@ -11,7 +11,8 @@ from tnio._c import StrPath, c, c_path
 from tnio._chain import Chain
 from tnio._context import Options, context, report
 from tnio._document import Document, as_document, unwrap
-from tnio._errors import Error, FormatError
+from tnio._errors import ArgumentError, Error, FormatError, OptionError, PluginError
+from tnio._symmetry import Symmetry, unchecked_symmetry
 from tnio._tensor import Tensor
 from tnio._unpacking import Unpacker
 from tnio.adapters import adapter
@@ -21,12 +22,29 @@ _FOR_OPENING = re.compile(
 )
 
 
-def take_reading(options: dict[str, Any]) -> dict[str, Any]:
-    """Removes the options that are for opening from those of a call that also does more."""
+def _imposes_gauges(symmetry: Any) -> bool:
+    """The option may also be "none", or a format's own, beside which a save refuses gauges."""
+    with contextlib.suppress(ArgumentError, PluginError):
+        group = unchecked_symmetry(symmetry) if isinstance(symmetry, str) else symmetry
+        if isinstance(group, Symmetry):
+            return not group.is_abelian or bool(c.symmetry_is_fermionic(group)) or any(group.gauges)
+    return False
+
+
+def take_reading(options: dict[str, Any], *, has_path: bool = True) -> dict[str, Any]:
+    """Removes the options that are for opening from those of a call that also does more. Gauges
+    also stay if they are for a `symmetry` that it imposes. Without a path, the rest is refused."""
     names = ("as", "as_", "axes", "boundary", "weights") * ("as" in options or "as_" in options)
     found = [key for key in options if key in names or _FOR_OPENING.fullmatch(key)]
     taken = {key: options.pop(key) for key in found}
-    return taken | dict(options.pop("input_options", None) or {})
+    if _imposes_gauges(options.get("symmetry")):
+        options |= {key: value for key, value in taken.items() if key.startswith("gauge")}
+    unused = [key for key, value in taken.items() if value is not None and key not in options]
+    inputs = dict(options.pop("input_options", None) or {})
+    if not has_path and (unused or inputs):
+        name = min(unused, default="input_options")
+        raise OptionError(f"the option {name} is for opening a file, and no argument is a path")
+    return taken | inputs
 
 
 def save(path: StrPath, value: Any, *, format: str | None = None, **options: Any) -> None:
@@ -119,10 +137,10 @@ def verify(path: StrPath, **options: Any) -> None:
 
 
 def _export(library: str, value: Any, object: str | None, options: dict[str, Any]) -> Any:
-    exporter = adapter(library)
     if not isinstance(value, str | os.PathLike):
-        return exporter.export(as_document(value)._only(object), options)
-    given = dict(options)
+        take_reading(options, has_path=False)
+        return adapter(library).export(as_document(value)._only(object), options)
+    exporter, given = adapter(library), dict(options)
     reading = {key: options.get(key) for key in ("strict", "isolate", "threads")}
     reading |= take_reading(options)
     # Until the file is open, its state has no known path. So no part counts as read, and a save of

@@ -1,9 +1,8 @@
-"""The gauge of a class that names none: a hash of its first coefficients.
+"""The gauge of a class that names none: a hash of all its coefficients.
 
-Files store it, so nothing here may ever change. That is why it shares no sample with the checks.
+Files store it, so the hash may never change. That is why it shares no sample with the checks.
 """
 
-import contextlib
 import hashlib
 import itertools
 import math
@@ -14,9 +13,10 @@ import numpy as np
 
 from tnio._symmetry import Label
 
-_MOST_LABELS = 32
+MOST_SECTORS = 128
+# A group's order is the sum of its squared dimensions. Its square counts the coefficients.
+LARGEST_ORDER = 8192
 _CANDIDATES = 5000
-_ENOUGH_NUMBERS, _MOST_NUMBERS = 1 << 17, 1 << 24
 # With a round scale, a coefficient such as 1/16 would lie where noise decides how it is rounded.
 _SCALE = 10_000 / math.e
 
@@ -28,6 +28,7 @@ class Rules(Protocol):
     def examples(self) -> list[Label]: ...
     def is_sector(self, label: Label) -> bool: ...
     def members(self, label: Label) -> int: ...
+    def dual(self, label: Label) -> Label: ...
     def fuse(self, a: Label, b: Label) -> dict[Label, int]: ...
     def coefficients(self, a: Label, b: Label, c: Label) -> Any: ...
 
@@ -54,39 +55,34 @@ def _pairs(labels: list[Label]) -> Iterator[tuple[Label, Label]]:
         yield last, last
 
 
-def _sample(rules: Rules, refusal: type[Exception]) -> list[Label]:
+def closed_sectors(rules: Rules) -> list[Label] | None:
+    """Those that a search finds, with all their duals and outcomes. None if they are too many."""
     labels: list[Label] = []
+    order = 0
 
     def found() -> Iterator[Label]:
         yield rules.unit
         yield from rules.examples
         yield from filter(rules.is_sector, _candidates(rules.unit))
         for a, b in _pairs(labels):
-            with contextlib.suppress(refusal):
-                yield from sorted(rules.fuse(a, b))
+            yield rules.dual(a)
+            yield from rules.fuse(a, b)
 
     for label in found():
         if label not in labels:
             labels.append(label)
-        if len(labels) == _MOST_LABELS:
-            break
+            order += rules.members(label) ** 2
+            if len(labels) > MOST_SECTORS or order > LARGEST_ORDER:
+                return None
     return sorted(labels, key=lambda label: (rules.members(label), label))
 
 
-def fingerprint(rules: Rules, refusal: type[Exception]) -> str:
-    """A fusion that raises `refusal` is left out."""
-    digest, numbers = hashlib.sha256(), 0
-    for a, b in _pairs(_sample(rules, refusal)):
-        size = (rules.members(a) * rules.members(b)) ** 2
-        if size > _MOST_NUMBERS:
-            continue
-        with contextlib.suppress(refusal):
-            for c in sorted(rules.fuse(a, b)):
-                array = rules.coefficients(a, b, c)
-                digest.update(np.array([a, b, c], "<i8").tobytes())
-                for part in array.real, array.imag:
-                    digest.update(np.rint(part.clip(-2, 2) * _SCALE).astype("<i8").tobytes())
-        numbers += size
-        if numbers >= _ENOUGH_NUMBERS:
-            break
+def fingerprint(rules: Rules, sectors: list[Label]) -> str:
+    digest = hashlib.sha256()
+    for a, b in _pairs(sectors):
+        for c in sorted(rules.fuse(a, b)):
+            array = rules.coefficients(a, b, c)
+            digest.update(np.array([a, b, c], "<i8").tobytes())
+            for part in array.real, array.imag:
+                digest.update(np.rint(part.clip(-2, 2) * _SCALE).astype("<i8").tobytes())
     return f"coefficients={digest.hexdigest()[:16]}"

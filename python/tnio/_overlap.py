@@ -50,7 +50,7 @@ def overlap(
     symmetries are compared in the Abelian one, and `member` names the member of a multiplet.
     """
     reading = {"any_gauge": True, "isolate": isolate, "threads": options.get("threads")}
-    reading |= _files.take_reading(options)
+    reading |= _files.take_reading(options, has_path=_is_path(a) or _is_path(b))
     # The second open refuses an option that suits neither file.
     first, format = _state(a, {"other_formats": "*" if _is_path(b) else None, **reading})
     stored, _ = _state(b, {"other_formats": format, **reading})

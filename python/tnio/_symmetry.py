@@ -20,7 +20,7 @@ from tnio._c import (
     take_text,
 )
 from tnio._context import context
-from tnio._errors import ArgumentError, PluginError
+from tnio._errors import ArgumentError, OptionError, PluginError
 
 Label = int | tuple[int, ...]
 """A sector: one integer if that is all that its symmetry has, else a tuple."""
@@ -123,6 +123,26 @@ class Symmetry(Handle):
             else [tuple(flat[i * width : (i + 1) * width]) for i in range(number)]
         )
 
+    def _as_options(self) -> list[tuple[str, str]]:
+        """What the option `symmetry` needs beside the name, to give this one."""
+        for key in "charge_names", "counts_fermions":
+            if any(getattr(self, key)):
+                raise OptionError(
+                    f"the option symmetry takes no {key}, which follow from the state; "
+                    f"give it as {self.name!r}"
+                )
+        declared: dict[str, set[str]] = {}
+        for kind, gauge in zip(self._kinds(), self.gauges, strict=True):
+            if gauge is not None:
+                declared.setdefault(c.symmetry_id(kind), set()).add(gauge)
+        options = []
+        for id, gauges in declared.items():
+            if len(gauges) == 1:
+                options.append((f"gauge.{id}", gauges.pop()))
+            elif self.gauges != unchecked_symmetry(self.name).gauges:
+                raise OptionError(f"the option symmetry takes one gauge for all factors of {id}")
+        return options
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Symmetry) and bool(c.symmetry_equal(self, other))
 
@@ -131,7 +151,11 @@ class Symmetry(Handle):
 
     def __repr__(self) -> str:
         given = {key: getattr(self, key) for key in ("charge_names", "gauges", "counts_fermions")}
-        extras = "".join(f", {key}={list(values)}" for key, values in given.items() if any(values))
+        extras = "".join(
+            f", {key}={list(values)}"
+            for key, values in given.items()
+            if any(values) or "" in values
+        )
         return f"Symmetry({self.name!r}{extras})"
 
 

@@ -373,6 +373,8 @@ def test_what_an_abelian_class_would_never_use_is_refused(members):
 
 def test_complex_coefficients_that_were_not_announced():
     class Phases:
+        gauges = ["v1"]
+
         def dual(self, a):
             return -a
 

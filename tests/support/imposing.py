@@ -137,6 +137,7 @@ class Triangle:
 class Circle:
     """O(2): 0 is trivial, -1 the determinant, and m > 0 has the weights m and -m."""
 
+    gauges = ["v1"]
     subgroup = "U1"
 
     def validate(self, a):
