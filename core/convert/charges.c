@@ -189,12 +189,8 @@ static tnio_status read_rules(charge_map *self, const tnio_job *job, const tnio_
 
 static tnio_status new_kind(const charge_rule *rule, tnio_symmetry **out, tnio_error **err) {
     const tnio_symmetry *old = rule->kind;
-    TRY(tnio_symmetry_new(old->ctx, old->id, old->num_params, old->params, out, err));
-    for (int32_t property = 0; property < NUM_PROPERTIES; property++) {
-        TRY(tnio_symmetry_set_property(
-            *out, property,
-            property == TNIO_PROPERTY_CHARGE_NAME ? rule->name : old->properties[property], err));
-    }
+    TRY(symmetry_copy_kind(old, out, err));
+    TRY(tnio_symmetry_set_property(*out, TNIO_PROPERTY_CHARGE_NAME, rule->name, err));
     bool keeps_parity = rule->divisor == 1 && rule->scale % 2 != 0 && rule->shift % 2 == 0;
     return tnio_symmetry_set_counts_fermions(*out, old->counts_fermions && keeps_parity, err);
 }

@@ -27,10 +27,7 @@ tnio_status require_no_signs(const object *source, tnio_error **err) {
  * they are fermionic. */
 static tnio_status implies_parity(const tnio_chain *chain, const coupled_kind *part, bool *out,
                                   tnio_error **err) {
-    int64_t minus_one = 0;
-    *out = !part->data && part->kind->width == 1 &&
-           tnio_sector_dual(part->kind, &(int64_t){1}, &minus_one, NULL) == TNIO_OK &&
-           minus_one == -1;
+    *out = !part->data && symmetry_modulus(part->kind) == 0;
     for (int64_t i = 0; *out && i < chain_length(chain); i++) {
         const tnio_leg *leg = tnio_chain_leg(chain, i, TNIO_PHYSICAL);
         for (int64_t sector = 0; sector < leg->num_sectors; sector++) {
@@ -41,14 +38,6 @@ static tnio_status implies_parity(const tnio_chain *chain, const coupled_kind *p
         }
     }
     return TNIO_OK;
-}
-
-static tnio_status flag_number(const tnio_symmetry *kind, tnio_symmetry **out, tnio_error **err) {
-    TRY(tnio_symmetry_new(kind->ctx, kind->id, kind->num_params, kind->params, out, err));
-    for (int32_t property = 0; property < NUM_PROPERTIES; property++) {
-        TRY(tnio_symmetry_set_property(*out, property, kind->properties[property], err));
-    }
-    return tnio_symmetry_set_counts_fermions(*out, true, err);
 }
 
 tnio_status choose_fermion_charges(const tnio_chain *chain, restriction *how, tnio_error **err) {
@@ -77,7 +66,8 @@ tnio_status choose_fermion_charges(const tnio_chain *chain, restriction *how, tn
     int64_t count = 1;
     how->columns[0] = (number ? number : parity)->weight_at;
     if (number) {
-        TRY(flag_number(number->kind, &kinds.items[0], err));
+        TRY(symmetry_copy_kind(number->kind, &kinds.items[0], err));
+        TRY(tnio_symmetry_set_counts_fermions(kinds.items[0], true, err));
     } else {
         kinds.items[0] = tnio_symmetry_retain(all->kinds[parity->weight_at]);
     }
@@ -88,9 +78,5 @@ tnio_status choose_fermion_charges(const tnio_chain *chain, restriction *how, tn
         }
     }
     tnio_symmetry_free(TAKE(how->symmetry));
-    if (count == 1) {
-        how->symmetry = TAKE(kinds.items[0]);
-        return TNIO_OK;
-    }
-    return tnio_symmetry_new_product(count, kinds.items, &how->symmetry, err);
+    return symmetry_combine(all->ctx, count, kinds.items, &how->symmetry, err);
 }

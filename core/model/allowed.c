@@ -14,16 +14,6 @@ static tnio_status check_conserved(const pattern *self, const int64_t *key, tnio
                : FAIL(err, TNIO_ERR_ARGUMENT, "its charges do not add up to the flux");
 }
 
-static int64_t multiplicity_of(const buffer *rows, const int64_t *label, int64_t width) {
-    for (int64_t at = 0; at < BUFFER_COUNT(rows, int64_t); at += width + 1) {
-        const int64_t *row = (const int64_t *)rows->data + at;
-        if (compare_integers(row, label, width) == 0) {
-            return row[width];
-        }
-    }
-    return 0;
-}
-
 /* The copies of c in a x b. Two large sectors may have too many outcomes to list, and then
  * reciprocity gives the number from a product with the third. Only c may be invalid. */
 static tnio_status count_vertices(const tnio_symmetry *symmetry, const int64_t *a, const int64_t *b,

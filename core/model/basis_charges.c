@@ -4,8 +4,7 @@
 /* Matching states to sectors takes quadratic time, for every reading of every charge. */
 enum { MAX_PLACED = 1024, MAX_GUESSED = 32, MAX_CHARGES = 4, NUM_READINGS = 3 };
 
-/* 0 for the integers, and -1 if the labels are no integers modulo anything. */
-static int64_t modulus_of(const tnio_symmetry *kind) {
+int64_t symmetry_modulus(const tnio_symmetry *kind) {
     int64_t minus_one = 0;
     return kind->width == 1 && kind->is_abelian &&
                    tnio_sector_dual(kind, &(int64_t){1}, &minus_one, NULL) == TNIO_OK
@@ -31,7 +30,7 @@ int32_t tnio_leg_charge_counts(const tnio_leg *self, const tnio_basis *basis, in
         !in_range(charge, self->symmetry->width)) {
         return TNIO_COUNTS_OTHER;
     }
-    int64_t modulus = modulus_of(self->symmetry->kinds[charge]);
+    int64_t modulus = symmetry_modulus(self->symmetry->kinds[charge]);
     for (int64_t place = 0; modulus >= 0 && place < NUM_READINGS; place++) {
         int32_t what = reading_at(basis->kind, place);
         bool holds = true;
@@ -101,7 +100,7 @@ static bool place_by_charges(placing *self) {
         return false;
     }
     for (int64_t i = 0; i < symmetry->width; i++, attempts *= NUM_READINGS) {
-        self->moduli[i] = modulus_of(symmetry->kinds[i]);
+        self->moduli[i] = symmetry_modulus(symmetry->kinds[i]);
         if (self->moduli[i] < 0) {
             return false;
         }
@@ -121,7 +120,7 @@ static bool place_by_charges(placing *self) {
  */
 static bool place_by_size(placing *self) {
     const tnio_leg *leg = self->leg;
-    if (leg->symmetry->width != 1 || modulus_of(leg->symmetry->kinds[0]) != 0 ||
+    if (leg->symmetry->width != 1 || symmetry_modulus(leg->symmetry->kinds[0]) != 0 ||
         leg->num_sectors != leg->dim || leg->dim > MAX_PLACED || self->kind == ELECTRON ||
         self->kind == TJ) {
         return false;

@@ -182,13 +182,7 @@ static tnio_status count_copies(const tnio_symmetry *kind, const int64_t *labels
                                 int64_t *out, tnio_error **err) {
     SCOPED_BUFFER(rows);
     TRY(sector_fuse(kind, labels, labels + stride, &rows, &(int64_t){INT64_MAX}, err));
-    *out = 0;
-    for (int64_t at = 0; at < BUFFER_COUNT(&rows, int64_t); at += kind->width + 1) {
-        const int64_t *row = (const int64_t *)rows.data + at;
-        if (compare_integers(row, labels + 2 * stride, kind->width) == 0) {
-            *out = row[kind->width];
-        }
-    }
+    *out = multiplicity_of(&rows, labels + 2 * stride, kind->width);
     return TNIO_OK;
 }
 

@@ -122,10 +122,5 @@ tnio_status coupler_bind(tnio_coupler *self, tnio_error **err) {
         at += kind->width;
         weight_at += part->weight_width;
     }
-    if (count == 1) {
-        self->subgroup = tnio_symmetry_retain(charges.items[0]);
-        return TNIO_OK;
-    }
-    return count ? tnio_symmetry_new_product(count, charges.items, &self->subgroup, err)
-                 : tnio_symmetry_new(symmetry->ctx, NULL, 0, NULL, &self->subgroup, err);
+    return symmetry_combine(symmetry->ctx, count, charges.items, &self->subgroup, err);
 }

@@ -224,6 +224,16 @@ tnio_status sector_fuse(const tnio_symmetry *symmetry, const int64_t *a, const i
     return tnio_error_status(*err);
 }
 
+int64_t multiplicity_of(const buffer *rows, const int64_t *label, int64_t width) {
+    for (int64_t at = 0; at < BUFFER_COUNT(rows, int64_t); at += width + 1) {
+        const int64_t *row = (const int64_t *)rows->data + at;
+        if (compare_integers(row, label, width) == 0) {
+            return row[width];
+        }
+    }
+    return 0;
+}
+
 static tnio_status check_labels(const tnio_symmetry *symmetry, const int64_t *a, const int64_t *b,
                                 tnio_error **err) {
     if (symmetry->width > 0 && (!a || !b)) {

@@ -171,6 +171,24 @@ tnio_status tnio_symmetry_new_product(int64_t num_factors, tnio_symmetry *const 
     return TNIO_OK;
 }
 
+tnio_status symmetry_combine(tnio_context *ctx, int64_t count, tnio_symmetry *const *factors,
+                             tnio_symmetry **out, tnio_error **err) {
+    if (count == 1) {
+        *out = tnio_symmetry_retain(factors[0]);
+        return TNIO_OK;
+    }
+    return count ? tnio_symmetry_new_product(count, factors, out, err)
+                 : tnio_symmetry_new(ctx, NULL, 0, NULL, out, err);
+}
+
+tnio_status symmetry_copy_kind(const tnio_symmetry *kind, tnio_symmetry **out, tnio_error **err) {
+    TRY(tnio_symmetry_new(kind->ctx, kind->id, kind->num_params, kind->params, out, err));
+    for (int32_t property = 0; property < NUM_PROPERTIES; property++) {
+        TRY(tnio_symmetry_set_property(*out, property, kind->properties[property], err));
+    }
+    return TNIO_OK;
+}
+
 static void fix_properties(tnio_symmetry *self) {
     if (!atomic_exchange(&self->in_use, true)) {
         for (int64_t i = 0; i < self->num_factors; i++) {

@@ -53,6 +53,14 @@ static inline tnio_status status_of_reason(const char *reason, tnio_status usual
     return is_fault ? TNIO_ERR_PLUGIN : usual;
 }
 
+/* A kind with the same properties, which are not fixed yet. It does not count fermions. */
+tnio_status symmetry_copy_kind(const tnio_symmetry *kind, tnio_symmetry **out, tnio_error **err);
+/* The product of any number of factors: trivial for none, and the factor itself for one. */
+tnio_status symmetry_combine(tnio_context *ctx, int64_t count, tnio_symmetry *const *factors,
+                             tnio_symmetry **out, tnio_error **err);
+/* 0 for the integers, and -1 if the labels are no integers modulo anything. */
+int64_t symmetry_modulus(const tnio_symmetry *kind);
+
 /* Retains it for a leg, tensor or chain, and fixes its properties. */
 tnio_symmetry *symmetry_use(tnio_symmetry *self);
 /* The same kinds in the same order, whatever their nesting and properties. */
@@ -68,6 +76,8 @@ tnio_status sector_add(const tnio_symmetry *symmetry, const int64_t *a, const in
  * The work is charged to `*steps_left`. */
 tnio_status sector_fuse(const tnio_symmetry *symmetry, const int64_t *a, const int64_t *b,
                         buffer *rows, int64_t *steps_left, tnio_error **err);
+/* How often `label` is among the `rows` of sector_fuse. */
+int64_t multiplicity_of(const buffer *rows, const int64_t *label, int64_t width);
 /* These two pass over kinds whose plugin is missing. */
 tnio_status sector_validate(const tnio_symmetry *symmetry, const int64_t *label, tnio_error **err);
 void sector_append_text(const tnio_symmetry *symmetry, const int64_t *label, buffer *out);

@@ -122,13 +122,7 @@ static tnio_status parse_product(tnio_context *ctx, const char **text, int64_t d
         TRY_MEMORY(buffer_append(&factors, &factor, sizeof(tnio_symmetry *)), err);
         factor = NULL;
     } while (skip(text, "xX*"));
-    tnio_symmetry **list = factors.data;
-    int64_t count = BUFFER_COUNT(&factors, tnio_symmetry *);
-    if (count == 1) {
-        *out = tnio_symmetry_retain(list[0]);
-        return TNIO_OK;
-    }
-    return tnio_symmetry_new_product(count, list, out, err);
+    return symmetry_combine(ctx, BUFFER_COUNT(&factors, tnio_symmetry *), factors.data, out, err);
 }
 
 tnio_status tnio_symmetry_parse(tnio_context *ctx, const char *text, tnio_symmetry **out,

@@ -111,7 +111,9 @@ tnio_status check_expectations(tnio_job *job, const tnio_document *document, tni
         TRY(adopt_gauges(job, object_symmetry(checked), &adopted, err));
         for (int64_t k = 0; k < object_num_parts(checked); k++) {
             const tnio_tensor *part = *object_part(checked, k);
-            TRY(part ? adopt_gauges(job, part->pattern->symmetry, &adopted, err) : TNIO_OK);
+            if (part) {
+                TRY(adopt_gauges(job, part->pattern->symmetry, &adopted, err));
+            }
         }
         /* Whoever chooses an array, or has nothing else, expects this of the array. */
         if (document_length(document) == 1 || !tnio_document_is_array(document, i)) {

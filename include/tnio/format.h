@@ -44,7 +44,8 @@ typedef struct tnio_option {
     const char *help;
 } tnio_option;
 
-/* What a format can hold. Other objects are refused, and other details dropped with a note. */
+/* What a format can hold. A symmetry that it lacks is restricted where that is possible. Other
+ * objects are refused, and other details dropped with a note. */
 enum {
     TNIO_HOLDS_TENSORS = 1 << 0,
     TNIO_HOLDS_MPS = 1 << 1,

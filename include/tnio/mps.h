@@ -63,7 +63,8 @@ TNIO_API tnio_status tnio_mps_canonicalize(const tnio_chain *self, const tnio_op
 /* A list with one list for each inner bond: its normalised Schmidt values, descending. A
  * multiplet's is there once for each member, or just once if the chain has quantum dimensions that
  * are not whole. TNIO_ERR_LIMIT if that adds more than 2^23 values. A state that is a multiplet
- * itself gives the values of all its members together, with a note. */
+ * itself gives the values of all its members together, with a note, unless the option "member"
+ * names one. */
 TNIO_API tnio_status tnio_mps_schmidt_values(const tnio_chain *self, const tnio_options *options,
                                              tnio_value **out, tnio_error **err);
 

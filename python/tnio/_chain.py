@@ -334,8 +334,8 @@ class Chain(Object):
 
     @property
     def total_charge(self) -> Label:
-        """Of a state, or of an infinite one's unit cell, or what an operator adds. Raises
-        UnsupportedError if there is no one such charge, as with a non-Abelian symmetry."""
+        """Of a state, or of an infinite one's unit cell, or what an operator adds. Of a
+        multiplet, its sector. Raises UnsupportedError if there is no one such charge."""
         label = (ctypes.c_int64 * c.symmetry_width(self.symmetry))()
         c.chain_total_charge(self, label)
         return self.symmetry._labels(ctypes.addressof(label), 1)[0]

@@ -25,11 +25,6 @@ FZ2 = tnio.Symmetry("fZ2", gauges=[FZ2_GAUGE])
 pytestmark = pytest.mark.filterwarnings("error::tnio.Note")
 
 
-@pytest.fixture(autouse=True)
-def in_empty_directory(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def saved(source, **options):
     """What comes back, and the notes of the save."""
     value = source if isinstance(source, tnio.Tensor | tnio.Chain) else tnio.load(source)

@@ -26,11 +26,6 @@ from tests.support.imposing import (
 pytestmark = pytest.mark.filterwarnings("error::tnio.Note")
 
 
-@pytest.fixture(autouse=True)
-def empty_working_directory(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def hubbard(**options):
     return saved(saved(tnio.load(HUBBARD), symmetry="U1 x U1")[0], **options)[0]
 

@@ -23,11 +23,6 @@ from tests.support.imposing import (
 pytestmark = pytest.mark.filterwarnings("error::tnio.Note")
 
 
-@pytest.fixture(autouse=True)
-def empty_working_directory(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def test_site_kinds_names_dense_electrons():
     state = electrons(4, 1, 3)
     source = chain_of(state, [4] * 4)

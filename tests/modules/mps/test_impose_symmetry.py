@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import tnio
+from tests.python.finite_groups import A4
 from tests.support.imposing import (
     EXPANDED,
     HUBBARD,
@@ -34,11 +35,6 @@ from tests.support.imposing import (
 TENETS_ELECTRON = ("empty", "full", "up", "down")
 
 pytestmark = pytest.mark.filterwarnings("error::tnio.Note")
-
-
-@pytest.fixture(autouse=True)
-def empty_working_directory(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def random_u1_state(length, width, seed=0):
@@ -382,48 +378,12 @@ def test_a_member_of_an_octet_is_named_as_the_option_takes_it(member):
     assert vector(result, member=member) == pytest.approx(vector(source), abs=1e-12)
 
 
-class Tetrahedron:
-    """A4: three singlets, and a triplet that lies twice in its own square."""
-
-    subgroup = "Z3"
-    ROOTS = np.exp(2j * np.pi / 3 * np.arange(3))
-
-    def generators(self, a):
-        if a < 3:
-            return [self.ROOTS[a].reshape(1, 1), np.eye(1)]
-        return [np.diag(self.ROOTS), np.full((3, 3), 2 / 3) - np.eye(3)]
-
-    def validate(self, a):
-        return 0 <= a <= 3
-
-    def dual(self, a):
-        return 3 if a == 3 else -a % 3
-
-    def dimension(self, a):
-        return 3 if a == 3 else 1
-
-    def fuse(self, a, b):
-        return {0: 1, 1: 1, 2: 1, 3: 2} if a == b == 3 else [3 if 3 in (a, b) else (a + b) % 3]
-
-    def coefficients(self, a, b, c):
-        shape = [self.dimension(x) for x in (a, b, c)]
-        if 0 in (a, b):
-            return np.eye(shape[2]).reshape(shape)
-        actions = zip(*map(self.generators, (a, b, c)), strict=True)
-        moved = [np.kron(np.kron(x, y), z.conj()) - np.eye(np.prod(shape)) for x, y, z in actions]
-        _, values, vectors = np.linalg.svd(np.vstack(moved))
-        return np.sqrt(shape[2]) * vectors[values < 1e-9].conj().T.reshape(*shape, -1)
-
-    def weights(self, a):
-        return [0, 1, 2] if a == 3 else [a]
-
-
 @pytest.mark.parametrize("total", range(4))
 def test_both_copies_of_a_fusion_come_back(total):
-    tnio.register_symmetry(Tetrahedron)
-    own = random_state("Tetrahedron", [3], [0, 1, 2, 3], 5, total)
+    tnio.register_symmetry(A4)
+    own = random_state("A4", [3], [0, 1, 2, 3], 5, total)
     source, _ = saved(own, symmetry="Z3")
-    result, _ = saved(source, symmetry="Tetrahedron")
+    result, _ = saved(source, symmetry="A4")
     assert total_of(result)[0] == total
     assert vector(result) == pytest.approx(vector(source), abs=1e-10)
 
