@@ -17,7 +17,7 @@ static const tnio_option *const core_options[] = {
     OPTION(TNIO_ON_OPEN, "skip_damaged", "bool", "true"),
     OPTION(TNIO_ON_OPEN, "other_formats", "text", NULL),
     OPTION(TNIO_ON_OPEN, "skip_newer", "bool", "true"),
-    OPTION(TNIO_ON_OPEN, "as", "mps|mpo", NULL),
+    OPTION(TNIO_ON_OPEN, "as", "mps|mpo|network", NULL),
     OPTION(TNIO_ON_OPEN, "expect_scalar", "text", NULL),
     OPTION(TNIO_ON_OPEN, "expect_storage", "dense|block_sparse", NULL),
     OPTION(TNIO_ON_OPEN, "expect_symmetry", "text", NULL),

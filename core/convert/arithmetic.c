@@ -180,6 +180,35 @@ tnio_status scale_tensor(const tnio_tensor *source, scaling how, tnio_tensor **o
                          (derivation){compute_scaled, source, NULL, TAKE(list), free}, out, err);
 }
 
+static tnio_status compute_negated(const void *negated, const tnio_tensor *source,
+                                   const tnio_tensor *unused, const tnio_tensor *result, char *data,
+                                   tnio_error **err) {
+    (void)unused;
+    bool underflows = false;
+    for (int64_t block = 0; block < source->pattern->num_blocks; block++) {
+        double sign = ((const bool *)negated)[block] ? -1 : 1;
+        multiplier by = {{sign, 0}, {sign, 0}, true};
+        TRY(scale_block(source, block, &by, 1, 1, result, data, &underflows, err));
+    }
+    return TNIO_OK;
+}
+
+tnio_status negate_blocks(const tnio_tensor *source, const bool *negated, tnio_tensor **out,
+                          tnio_error **err) {
+    int64_t count = source->pattern->num_blocks;
+    if (!memchr(negated, true, (size_t)count)) {
+        *out = tnio_tensor_retain((tnio_tensor *)source);
+        return TNIO_OK;
+    }
+    const tnio_scalar_type *type = NULL;
+    TRY(scalar_common(source->pattern->symmetry->ctx, source->scalar, source->scalar, TNIO_REAL,
+                      &type, err));
+    derivation how = {compute_negated, source, NULL, copy_array(negated, count, sizeof *negated),
+                      free};
+    return how.settings ? derive_tensor(source->pattern, type, source->order, how, out, err)
+                        : FAIL_MEMORY(err);
+}
+
 static tnio_status block_as_pairs(const tnio_tensor *tensor, int64_t block, buffer *out,
                                   tnio_error **err) {
     int64_t count = block_size(tensor, block) / tensor->scalar_size;

@@ -76,6 +76,18 @@ tnio_status standardise_axes(shaping *self, tnio_chain *chain, tnio_error **err)
     return TNIO_OK;
 }
 
+tnio_status transpose_weights(shaping *self, tnio_tensor **weights, tnio_error **err) {
+    if ((*weights)->pattern->rank != 2) {
+        return TNIO_OK;
+    }
+    TRY(require_plain_charges(self, (*weights)->pattern->symmetry, "a transposed matrix", err));
+    SCOPED_EDIT(edit);
+    edit_begin(&edit, *weights, (*weights)->pattern->symmetry);
+    TRY(edit_keep_axis(&edit, 1, err));
+    TRY(edit_keep_axis(&edit, 0, err));
+    return shaping_apply(self, &edit, weights, err);
+}
+
 tnio_status densify(shaping *self, tnio_symmetry *trivial, tnio_tensor **tensor, tnio_error **err) {
     SCOPED_EDIT(edit);
     edit_begin(&edit, *tensor, trivial);
@@ -88,8 +100,8 @@ tnio_status densify(shaping *self, tnio_symmetry *trivial, tnio_tensor **tensor,
     return shaping_apply(self, &edit, tensor, err);
 }
 
-static tnio_status trivial_for(const shaping *self, tnio_symmetry *symmetry, tnio_symmetry **out,
-                               tnio_error **err) {
+tnio_status trivial_for(const shaping *self, tnio_symmetry *symmetry, tnio_symmetry **out,
+                        tnio_error **err) {
     TRY(require_plain_charges(self, symmetry, "the full array", err));
     if (symmetry->num_kinds == 0) {
         *out = tnio_symmetry_retain(symmetry);

@@ -359,6 +359,9 @@ static tnio_status map_object(shaping *self, charge_map *map, const tnio_symmetr
     switch (changed->class) {
     case OBJECT_CHAIN:
         return map_chain(self, map, changed->chain, err);
+    case OBJECT_NETWORK:
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "the charges of a network can only be dropped all at once, by symmetry=none");
     case OBJECT_TENSOR:
         break;
     }

@@ -36,6 +36,9 @@ tnio_status scale_tensor(const tnio_tensor *source, scaling how, tnio_tensor **o
 /* Contracts the matrix's second leg with `axis`, which becomes its first. Bosonic Abelian only. */
 tnio_status multiply_axis(const tnio_tensor *source, int64_t axis, const tnio_tensor *matrix,
                           tnio_tensor **out, tnio_error **err);
+/* `negated` has an entry for each block. It gives the source itself if none is set. */
+tnio_status negate_blocks(const tnio_tensor *source, const bool *negated, tnio_tensor **out,
+                          tnio_error **err);
 /* a + conj(b), for two tensors with one table of blocks and one memory order. */
 tnio_status add_conjugate(const tnio_tensor *a, const tnio_tensor *b, tnio_tensor **out,
                           tnio_error **err);

@@ -162,6 +162,23 @@ tnio_status edit_permute_indices(const tensor_edit *self, axis_edit *axis, const
     return edit_order_axis(self, axis, indices, err);
 }
 
+tnio_status edit_take_sectors(const tensor_edit *self, axis_edit *axis, const tnio_leg *other,
+                              const int64_t *partners, tnio_error **err) {
+    free(TAKE(axis->pieces));
+    free(TAKE(axis->labels));
+    TRY_ALLOCATE(axis->pieces, other->num_sectors, err);
+    TRY_ALLOCATE(axis->labels, other->num_sectors * self->symmetry->width, err);
+    axis->count = other->num_sectors;
+    copy_integers(axis->labels, other->labels, axis->count * self->symmetry->width);
+    for (int64_t i = 0; i < axis->count; i++) {
+        axis->pieces[i] = (piece){partners[i] < 0 ? NO_SOURCE : partners[i], 0, other->dims[i]};
+    }
+    if (direction_is_negative(axis->direction) == leg_is_negative(other)) {
+        edit_conjugate_labels(self, axis);
+    }
+    return TNIO_OK;
+}
+
 tnio_status edit_add_zeros(const tensor_edit *self, axis_edit *axis, const axis_edit *other,
                            bool in_front, tnio_error **err) {
     return rebuild_axis(self, axis, in_front ? other : axis, in_front ? axis : other, NULL, err);

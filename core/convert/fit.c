@@ -57,11 +57,27 @@ static tnio_status check_holdable(const fitting *self, object *checked, tnio_err
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s cannot hold %s", self->target,
                     object_phrase(checked));
     }
-    if (tnio_chain_boundary(checked->chain) == TNIO_INFINITE &&
+    if ((tnio_chain_boundary(checked->chain) == TNIO_INFINITE ||
+         tnio_network_num_translations(checked->network) > 0) &&
         !(self->can.holds & TNIO_HOLDS_INFINITE)) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s cannot hold an infinite chain", self->target);
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s cannot hold an infinite %s", self->target,
+                    checked->chain ? "chain" : "network");
     }
     return TNIO_OK;
+}
+
+/* A copy, or the chain that a network is if the format holds only those. */
+static tnio_status copy_holdable(const fitting *self, const shaping *step, const object *source,
+                                 object *out, tnio_error **err) {
+    uint32_t kinds = self->can.holds & (TNIO_HOLDS_MPS | TNIO_HOLDS_MPO | TNIO_HOLDS_NETWORKS);
+    if (source->network && kinds && !(kinds & TNIO_HOLDS_NETWORKS)) {
+        *out = (object){.path = source->path, .class = OBJECT_CHAIN};
+        TRY_AT(network_to_chain(step, source->network, 0, &out->chain, err), err,
+               "%s holds no networks", self->target);
+    } else {
+        TRY(object_copy(source, out, err));
+    }
+    return check_holdable(self, out, err);
 }
 
 /* The TNIO_HOLDS_ bits of the names and attributes that it has. */
@@ -80,8 +96,8 @@ static uint32_t object_extras(object *self, uint32_t *routine) {
     tnio_context *ctx = object_symmetry(self)->ctx;
     uint32_t found =
         symmetry_extras(object_symmetry(self)) | (self->path[1] ? TNIO_HOLDS_PATHS : 0);
-    int64_t attributes = tnio_value_count(tnio_chain_attributes(self->chain));
-    bool matter = tnio_attributes_matter(ctx, tnio_chain_attributes(self->chain), NULL);
+    int64_t attributes = tnio_value_count(object_attributes(self));
+    bool matter = tnio_attributes_matter(ctx, object_attributes(self), NULL);
     for (int64_t i = 0; i < object_num_sites(self); i++) {
         const tnio_tensor *tensor = *object_part(self, i);
         attributes += tnio_value_count(&tensor->attributes);
@@ -156,6 +172,8 @@ static tnio_status reshape(shaping *step, const object *source, object *out, tni
     switch (out->class) {
     case OBJECT_CHAIN:
         return shape_chain(step, out->chain, err);
+    case OBJECT_NETWORK:
+        return shape_network(step, out->network, err);
     case OBJECT_TENSOR:
         break;
     }
@@ -221,8 +239,8 @@ static tnio_status fit_scalar(const fitting *self, shaping *step, const tnio_sca
 static tnio_status fit_scalars(const fitting *self, shaping *step, object *fitted,
                                tnio_error **err) {
     const tnio_scalar_type *common = self->scalar;
-    if (!common && fitted->chain && (step->needs & TNIO_NEEDS_ONE_SCALAR)) {
-        TRY(chain_scalar(fitted->chain, &common, err));
+    if (!common && !fitted->tensor && (step->needs & TNIO_NEEDS_ONE_SCALAR)) {
+        TRY(object_scalar(fitted, &common, err));
     }
     SCOPED(value, checked);
     TRY(tnio_value_new(&checked, err));
@@ -256,8 +274,7 @@ static tnio_status prepare(const fitting *self, shaping *step, object *source, o
     }
     TRY(symmetry_check_plugins(symmetry, err));
     TRY(object_build_tables(source, err));
-    TRY(check_holdable(self, source, err));
-    TRY(object_copy(source, out, err));
+    TRY(copy_holdable(self, step, source, out, err));
     SCOPED(error, refusal);
     TRY(explain_restriction(self, symmetry, &refusal, err));
     bool is_asked = job_yielding_option(self->job, "symmetry");

@@ -39,6 +39,9 @@ static tnio_status carry_basis(const axis_edit *axis, const tnio_leg *old, tnio_
     TRY_ALLOCATE(indices, old->dim, err);
     for (int64_t i = 0, index = 0; i < axis->count; i++) {
         const piece *part = &axis->pieces[i];
+        if (part->sector == NO_SOURCE) {
+            return TNIO_OK;
+        }
         for (int64_t k = 0; k < part->length; k++) {
             indices[index++] = old->offsets[part->sector] + part->start + k;
         }

@@ -66,6 +66,10 @@ tnio_status edit_permute_indices(const tensor_edit *self, axis_edit *axis, const
                                  tnio_error **err);
 /* Keeps the one index of an axis that is as it was. */
 void edit_select_index(const tensor_edit *self, axis_edit *axis, int64_t index);
+/* For an axis that is as it was. It gets the sectors that contract with `other`: its own sector
+ * `partners[i]` for sector i of that, or zeros for -1. */
+tnio_status edit_take_sectors(const tensor_edit *self, axis_edit *axis, const tnio_leg *other,
+                              const int64_t *partners, tnio_error **err);
 /* Adds zeros with the sectors of `other`, in front or behind. */
 tnio_status edit_add_zeros(const tensor_edit *self, axis_edit *axis, const axis_edit *other,
                            bool in_front, tnio_error **err);

@@ -269,6 +269,54 @@ static tnio_status restrict_tensor(shaping *self, const restriction *how, bool w
     return TNIO_OK;
 }
 
+/* The indices of an output are the user's, so they keep the order of the full array. */
+static tnio_status restrict_nodes(shaping *self, const restriction *how, tnio_network *network,
+                                  tnio_error **err) {
+    for (int64_t i = 0; i < tnio_network_num_nodes(network); i++) {
+        tnio_tensor **slot = &network_node(network, i)->tensor;
+        int64_t layouts[MAX_RANK];
+        for (int64_t axis = 0; axis < (*slot)->pattern->rank; axis++) {
+            bool is_output =
+                tnio_network_is_output(network, tnio_network_node_edges(network, i)[axis]);
+            layouts[axis] = is_output ? IN_FULL_ORDER : BY_CHARGE;
+        }
+        SCOPED(tensor, result);
+        TRY_AT(expand_tensor(how, *slot, layouts, 1, &result, err), err, "node \"%.100s\"",
+               tnio_network_node_name(network, i));
+        for (int64_t axis = 0; axis < result->pattern->rank; axis++) {
+            TRY(tnio_leg_set_basis(result->pattern->legs[axis], (*slot)->pattern->legs[axis]->basis,
+                                   err));
+        }
+        shaping_replace(self, slot, TAKE(result));
+    }
+    for (int64_t i = 0; i < tnio_network_num_edges(network); i++) {
+        tnio_tensor **slot = &network_edge(network, i)->weights;
+        tnio_tensor *result = NULL;
+        if (*slot) {
+            TRY(expand_tensor(how, *slot, (int64_t[]){BY_CHARGE, BY_CHARGE}, 1, &result, err));
+            shaping_replace(self, slot, result);
+        }
+    }
+    set_network_symmetry(network, how->symmetry);
+    return TNIO_OK;
+}
+
+static tnio_status restrict_network(shaping *self, const restriction *how, tnio_network *network,
+                                    tnio_error **err) {
+    SCOPED(network, graded);
+    SCOPED_BUFFER(crossings);
+    TRY(align_edges(self, network, err));
+    TRY(absorb_edge_weights(self, network, 1, err));
+    if (!network->symmetry->is_fermionic) {
+        return restrict_nodes(self, how, network, err);
+    }
+    TRY(tnio_network_copy(network, &graded, err));
+    TRY(resolve_signs(self, network, NULL, &crossings, err));
+    TRY(restrict_nodes(self, how, network, err));
+    TRY(absorb_edge_weights(self, network, 2, err));
+    return add_swap_gates(graded, &crossings, network, err);
+}
+
 /* Reduced blocks are far smaller, so a step that can take them does. */
 static tnio_status take_early_step(shaping *self, object *changed, tnio_error **err) {
     for (const char *const *id = self->steps; id && *id && !self->early_step; id++) {
@@ -342,6 +390,8 @@ tnio_status restrict_object(shaping *self, const tnio_symmetry *wanted, object *
     switch (changed->class) {
     case OBJECT_CHAIN:
         return restrict_chain(self, &how, changed->chain, err);
+    case OBJECT_NETWORK:
+        return restrict_network(self, &how, changed->network, err);
     case OBJECT_TENSOR:
         break;
     }

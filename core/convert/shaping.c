@@ -13,7 +13,7 @@ tnio_status shaping_note(shaping *self, tnio_error **err, const char *format, ..
 
 tnio_status require_plain_charges(const shaping *self, const tnio_symmetry *symmetry,
                                   const char *step, tnio_error **err) {
-    return has_plain_charges(symmetry)
+    return has_plain_charges(symmetry) || (symmetry->is_abelian && self->has_explicit_signs)
                ? TNIO_OK
                : FAIL(err, TNIO_ERR_UNSUPPORTED,
                       "%s needs %s, which would change the coefficients or signs of a %s tensor",

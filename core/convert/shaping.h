@@ -18,9 +18,10 @@ typedef struct shaping {
     const tnio_scalar_type *scalar; /* that the user asks for, or NULL */
     const char *const *steps;       /* the format's; may be NULL */
     const char *early_step;         /* the one of them that was taken on reduced blocks, or NULL */
-    bool has_company; /* the document has other states, for which an option may be meant */
-    bool took_member; /* that option has had its effect */
-    bool has_imposed; /* a symmetry */
+    bool has_company;        /* the document has other states, for which an option may be meant */
+    bool took_member;        /* that option has had its effect */
+    bool has_imposed;        /* a symmetry */
+    bool has_explicit_signs; /* in its numbers, so that Abelian fermions move as bosons do */
     bool changed;
 } shaping;
 

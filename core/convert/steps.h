@@ -32,6 +32,11 @@ tnio_status find_lost_basis(const shaping *self, const tnio_chain *chain, buffer
 /* Puts a site's axes in the standard order, and pads its missing bonds. */
 tnio_status standardise_site(shaping *self, tnio_chain *chain, int64_t index, tnio_error **err);
 tnio_status standardise_axes(shaping *self, tnio_chain *chain, tnio_error **err);
+/* Refuses a symmetry whose full arrays need more than zeros between the blocks. */
+tnio_status trivial_for(const shaping *self, tnio_symmetry *symmetry, tnio_symmetry **out,
+                        tnio_error **err);
+/* Exchanges the legs of a matrix, and leaves a vector alone. */
+tnio_status transpose_weights(shaping *self, tnio_tensor **weights, tnio_error **err);
 /* Makes it one block of the symmetry `trivial`. */
 tnio_status densify(shaping *self, tnio_symmetry *trivial, tnio_tensor **tensor, tnio_error **err);
 tnio_status make_tensor_dense(shaping *self, tnio_tensor **tensor, tnio_error **err);
@@ -86,6 +91,41 @@ tnio_status drop_leg_names(shaping *self, tnio_chain *chain, tnio_error **err);
 /* For a lone tensor, it is all that `needs` asks for, but the scalar type. */
 tnio_status shape_tensor(shaping *self, tnio_tensor **tensor, tnio_error **err);
 
+/* ---- edges.c, crossings.c: networks ---------------------------------------------------------- */
+
+/* Checks the edges, and makes their ends contract index by index. The calls below need that. */
+tnio_status align_edges(shaping *self, tnio_network *network, tnio_error **err);
+/* The vectors with `most_rank` 1, and all with 2. */
+tnio_status absorb_edge_weights(shaping *self, tnio_network *network, int64_t most_rank,
+                                tnio_error **err);
+/* Once its nodes have it. */
+void set_network_symmetry(tnio_network *network, tnio_symmetry *symmetry);
+/* These two align the edges themselves. */
+tnio_status make_network_dense(shaping *self, tnio_network *network, tnio_error **err);
+tnio_status shape_network(shaping *self, tnio_network *network, tnio_error **err);
+
+/* Two edges without a common node, which give -1 where both are odd. */
+typedef struct crossing {
+    int64_t edges[2];
+} crossing;
+
+/* Puts signs into the nodes of a fermionic network, so that their plain product is the state but
+ * for the `crossings` that it lists. These depend on the `order` in which it takes the nodes, which
+ * may be NULL for their own. */
+tnio_status resolve_signs(shaping *self, tnio_network *network, const int64_t *order,
+                          buffer *crossings, tnio_error **err);
+/* Adds a matrix of signs for each crossing to the full arrays of `graded`, which have no weights.
+ */
+tnio_status add_swap_gates(const tnio_network *graded, const buffer *crossings, tnio_network *dense,
+                           tnio_error **err);
+/* With its fermionic kinds in the gauge of networks, or else in the first of their own. The two
+ * agree on sites that multiply like plain matrices. */
+tnio_status regauge_symmetry(tnio_symmetry *symmetry, bool is_graded, tnio_symmetry **out,
+                             tnio_error **err);
+/* A tensor that is not fermionic stays as it is. */
+tnio_status regauge_tensor(const tnio_tensor *tensor, tnio_symmetry *symmetry, tnio_tensor **out,
+                           tnio_error **err);
+
 /* ---- member.c, fermions.c, restrict.c: to the Abelian subgroup --------------------------------
  */
 
@@ -122,3 +162,11 @@ tnio_status apply_options(shaping *self, bool must_restrict, object *changed, tn
 tnio_status shape_chain(shaping *self, tnio_chain *chain, tnio_error **err);
 /* Withdraws what the canonical form claims falsely. It reads the sites, so it comes last. */
 tnio_status test_form(shaping *self, tnio_chain *chain, tnio_error **err);
+
+/* ---- to_chain.c, to_network.c: another kind of object for the same state --------------------- */
+
+/* As their public twins. Of `outer` they take the job and the path. */
+tnio_status network_to_chain(const shaping *outer, const tnio_network *network, int32_t kind,
+                             tnio_chain **out, tnio_error **err);
+tnio_status chain_to_network(const shaping *outer, const tnio_chain *source, tnio_network **out,
+                             tnio_error **err);

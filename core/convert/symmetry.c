@@ -52,6 +52,9 @@ static tnio_status check_gauges_stay(const shaping *self, const tnio_symmetry *s
 static tnio_status impose_symmetry(shaping *self, const tnio_symmetry *wanted, object *changed,
                                    tnio_error **err) {
     const tnio_symmetry *own = object_symmetry(changed);
+    if (changed->network && wanted->num_kinds == 0 && own->num_kinds > 0) {
+        return make_network_dense(self, changed->network, err);
+    }
     if (wanted->num_kinds == 0 || symmetry_same_kinds(own, wanted)) {
         TRY(check_gauges_stay(self, wanted->num_kinds ? own : wanted, err));
         return same_text(own->name, wanted->name) ? TNIO_OK

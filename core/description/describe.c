@@ -86,15 +86,32 @@ static tnio_status describe_leg(const tnio_leg *self, bool with_sectors, tnio_va
     return put_map(out, "attributes", &self->attributes, err);
 }
 
-/* The sectors of `implied_axis`, unless that is -1, are left out. */
+/* Whether its legs are each one dimension and nothing else, as most of a large network's are. */
+static bool has_only_shape(const tnio_tensor *self) {
+    bool is_bare = self->pattern->symmetry->width == 0;
+    for (int64_t axis = 0; is_bare && axis < self->pattern->rank; axis++) {
+        const tnio_leg *leg = self->pattern->legs[axis];
+        is_bare = leg_full_direction(leg) == TNIO_NO_DIRECTION && leg->num_sectors == 1 &&
+                  leg->name.type == TNIO_NULL && !leg->basis && leg->attributes.type == TNIO_MAP &&
+                  tnio_value_count(&leg->attributes) == 0;
+    }
+    return is_bare;
+}
+
+/* The sectors of `implied_axis`, unless that is -1, are left out. ONLY_SHAPE leaves out the legs.
+ */
 static tnio_status describe_tensor(const tnio_tensor *self, int64_t implied_axis, tnio_value *out,
                                    tnio_error **err) {
     const pattern *structure = self->pattern;
     put_text(out, "scalar", self->scalar_id, err);
     put_int(out, "scalar_size", self->scalar_size, err);
     put_text(out, "order", order_names[self->order], err);
-    tnio_value *legs = put_list(out, "legs", err);
+    tnio_value *legs = put_list(out, implied_axis == ONLY_SHAPE ? "shape" : "legs", err);
     for (int64_t axis = 0; axis < structure->rank; axis++) {
+        if (implied_axis == ONLY_SHAPE) {
+            tnio_value_set_int(tnio_value_push(legs, err), structure->legs[axis]->dim, err);
+            continue;
+        }
         TRY_AT(describe_leg(structure->legs[axis], axis != implied_axis, tnio_value_push(legs, err),
                             err),
                err, "leg %" PRId64, axis);
@@ -146,6 +163,24 @@ static void describe_channels(const tnio_chain *self, const char *key, size_t me
     }
 }
 
+static tnio_status describe_bond_weights(const tnio_symmetry *usual, const tnio_tensor *weights,
+                                         tnio_value *out, tnio_error **err) {
+    if (!tnio_symmetry_equal(weights->pattern->symmetry, usual)) {
+        describe_symmetry(weights->pattern->symmetry, tnio_value_put(out, "symmetry", err), err);
+    }
+    return describe_tensor(weights, -1, out, err);
+}
+
+static void describe_prefactor(const double *pair, int64_t exponent, tnio_value *out,
+                               tnio_error **err) {
+    if (pair[0] != 1 || pair[1] != 0 || signbit(pair[1]) || exponent != 0) {
+        put_pair(out, "prefactor", pair[0], pair[1], err);
+    }
+    if (exponent != 0) {
+        put_int(out, EXPONENT_KEY, exponent, err);
+    }
+}
+
 static tnio_status describe_weights(const tnio_chain *self, tnio_value *out, tnio_error **err) {
     for (int64_t bond = 0; bond < chain_length(self); bond++) {
         const tnio_tensor *weights = chain_site(self, bond)->weights;
@@ -154,11 +189,8 @@ static tnio_status describe_weights(const tnio_chain *self, tnio_value *out, tni
         }
         tnio_value *entry = tnio_value_push(tnio_value_put(out, "weights", err), err);
         put_int(entry, "bond", bond, err);
-        if (!tnio_symmetry_equal(weights->pattern->symmetry, self->symmetry)) {
-            describe_symmetry(weights->pattern->symmetry, tnio_value_put(entry, "symmetry", err),
-                              err);
-        }
-        TRY_AT(describe_tensor(weights, -1, entry, err), err, "weights of bond %" PRId64, bond);
+        TRY_AT(describe_bond_weights(self->symmetry, weights, entry, err), err,
+               "weights of bond %" PRId64, bond);
     }
     return tnio_error_status(*err);
 }
@@ -173,12 +205,7 @@ static tnio_status describe_chain(const tnio_chain *self, bool for_comparing, tn
     if (self->form == TNIO_FORM_PARTIAL) {
         put_int(out, "right_start", self->form_b, err);
     }
-    if (chain_has_prefactor(self) || signbit(self->prefactor[1])) {
-        put_pair(out, "prefactor", self->prefactor[0], self->prefactor[1], err);
-    }
-    if (self->prefactor_exponent != 0) {
-        put_int(out, "!prefactor_exponent", self->prefactor_exponent, err);
-    }
+    describe_prefactor(self->prefactor, self->prefactor_exponent, out, err);
     describe_channels(self, "id_left", offsetof(channels, id_left), out, err);
     describe_channels(self, "id_right", offsetof(channels, id_right), out, err);
     put_flag(out, "plus_hc", self->plus_hc, err);
@@ -189,6 +216,58 @@ static tnio_status describe_chain(const tnio_chain *self, bool for_comparing, tn
                "site %" PRId64, i);
     }
     return describe_weights(self, out, err);
+}
+
+static tnio_status describe_node(const tnio_network *self, int64_t index, bool for_comparing,
+                                 tnio_value *out, tnio_error **err) {
+    const tnio_tensor *tensor = tnio_network_node(self, index);
+    int64_t rank = tensor->pattern->rank;
+    put_text(out, "name", tnio_network_node_name(self, index), err);
+    put_ints(out, "edges", rank, tnio_network_node_edges(self, index), err);
+    if (self->num_translations > 0) {
+        put_ints(out, "offsets", rank * self->num_translations,
+                 tnio_network_node_offsets(self, index), err);
+    }
+    return describe_tensor(tensor, !for_comparing && has_only_shape(tensor) ? ONLY_SHAPE : -1, out,
+                           err);
+}
+
+static tnio_status describe_edge_weights(const tnio_network *self, int64_t index, tnio_value *out,
+                                         tnio_error **err) {
+    const edge_entry *at = network_edge(self, index);
+    put_int(out, "edge", index, err);
+    if (at->exponents[0] != 0 || at->exponents[1] != 0) {
+        put_pair(out, "exponents", at->exponents[0], at->exponents[1], err);
+    }
+    return describe_bond_weights(self->symmetry, at->weights, out, err);
+}
+
+static tnio_status describe_network(const tnio_network *self, bool for_comparing, tnio_value *out,
+                                    tnio_error **err) {
+    TRY(network_check_wiring(self, err));
+    tnio_value *names = put_list(out, EDGES_KEY, err);
+    for (int64_t i = 0; i < tnio_network_num_edges(self); i++) {
+        tnio_value_set_text(tnio_value_push(names, err), tnio_network_edge_name(self, i), err);
+    }
+    put_ints(out, "outputs", tnio_network_num_outputs(self), tnio_network_outputs(self), err);
+    if (self->num_translations > 0) {
+        put_int(out, "translations", self->num_translations, err);
+    }
+    describe_prefactor(self->prefactor, self->prefactor_exponent, out, err);
+    TRY(put_map(out, "attributes", &self->attributes, err));
+    tnio_value *nodes = put_list(out, "nodes", err);
+    for (int64_t i = 0; i < tnio_network_num_nodes(self); i++) {
+        TRY_AT(describe_node(self, i, for_comparing, tnio_value_push(nodes, err), err), err,
+               "node \"%.100s\"", tnio_network_node_name(self, i));
+    }
+    for (int64_t i = 0; i < tnio_network_num_edges(self); i++) {
+        if (network_edge(self, i)->weights) {
+            tnio_value *entry = tnio_value_push(tnio_value_put(out, "weights", err), err);
+            TRY_AT(describe_edge_weights(self, i, entry, err), err, "weights of edge \"%.100s\"",
+                   tnio_network_edge_name(self, i));
+        }
+    }
+    return tnio_error_status(*err);
 }
 
 tnio_status describe_object(const object *self, bool for_comparing, tnio_value *out,
@@ -202,6 +281,10 @@ tnio_status describe_object(const object *self, bool for_comparing, tnio_value *
         break;
     case OBJECT_CHAIN:
         TRY_AT(describe_chain(self->chain, for_comparing, out, err), err, "object %s", self->path);
+        break;
+    case OBJECT_NETWORK:
+        TRY_AT(describe_network(self->network, for_comparing, out, err), err, "object %s",
+               self->path);
     }
     return TNIO_OK;
 }

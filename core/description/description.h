@@ -4,6 +4,12 @@
 #include "core/model/document.h"
 
 enum { DESCRIPTION_VERSION = 1 };
+/* In place of an axis whose sectors are implied, for a node that has a shape in place of legs. */
+enum { ONLY_SHAPE = -2 };
+
+/* Release 0.1 knows neither, and their first character makes it ask for a newer tnio. */
+#define EXPONENT_KEY "!prefactor_exponent"
+#define EDGES_KEY "!edges"
 
 /* The spellings of enumerations, by value. Each list ends with NULL; "" marks an unused value. */
 extern const char *const boundary_names[];

@@ -1,8 +1,6 @@
 /* Descriptions to documents. A description comes from a file, so nothing in it is trusted. */
 #include "core/description/description.h"
 
-#define EXPONENT_KEY "!prefactor_exponent"
-
 typedef struct restorer {
     tnio_context *ctx;
     tnio_admit_fn admit;
@@ -168,6 +166,13 @@ static tnio_status restore_leg(tnio_symmetry *symmetry, const tnio_value *map,
     return restore_attributes(map, &(*out)->attributes, err);
 }
 
+static tnio_status restore_bare_leg(tnio_symmetry *symmetry, const tnio_value *extent,
+                                    tnio_leg **out, tnio_error **err) {
+    int64_t dim = as_integer(extent, "shape", err);
+    TRY(tnio_error_status(*err));
+    return tnio_leg_new(symmetry, TNIO_NO_DIRECTION, 1, NULL, &dim, out, err);
+}
+
 /* What a description claims about a tensor's table of blocks. */
 typedef struct claim {
     int64_t blocks, bytes, scalar_size;
@@ -209,16 +214,21 @@ static tnio_status restore_tensor(restorer *self, tnio_symmetry *symmetry, const
     TRY(check_map(map, err));
     const char *scalar = required_text(map, "scalar", err);
     int32_t order = required_choice(map, "order", order_names, err);
-    const tnio_value *list = required_field(map, "legs", TNIO_LIST, err);
+    const tnio_value *list =
+        required_field(map, implied_axis == ONLY_SHAPE ? "shape" : "legs", TNIO_LIST, err);
     SCOPED_ARRAY(int64_t, flux);
     TRY(integers(required_field(map, "flux", TNIO_LIST, err), "flux", 1, symmetry->width, &flux,
                  err));
     SCOPED_LEGS(legs);
     TRY_MEMORY(leg_list_allocate(&legs, tnio_value_count(list)), err);
     for (int64_t axis = 0; axis < legs.count; axis++) {
-        TRY_AT(restore_leg(symmetry, tnio_value_at(list, axis),
-                           axis == implied_axis ? implied : NULL, &legs.items[axis], err),
-               err, "leg %" PRId64, axis);
+        const tnio_value *item = tnio_value_at(list, axis);
+        tnio_status status =
+            implied_axis == ONLY_SHAPE
+                ? restore_bare_leg(symmetry, item, &legs.items[axis], err)
+                : restore_leg(symmetry, item, axis == implied_axis ? implied : NULL,
+                              &legs.items[axis], err);
+        TRY_AT(status, err, "leg %" PRId64, axis);
     }
     claim claimed = {0};
     SCOPED_PATTERN(structure);
@@ -255,27 +265,44 @@ static tnio_status restore_site(restorer *self, tnio_chain *chain, const tnio_va
     return tnio_chain_set_exponents(chain, index, exponents[0], exponents[1], err);
 }
 
+/* `*place`, the number under `key`, must lie after that of the weights before. */
+static tnio_status restore_bond_weights(restorer *self, tnio_symmetry *usual, const tnio_value *map,
+                                        const char *key, int64_t *place, tnio_tensor **out,
+                                        tnio_error **err) {
+    const tnio_value *described = tnio_value_get(map, "symmetry");
+    int64_t previous = *place;
+    *place = required_count(map, key, err);
+    if (*place <= previous) {
+        return FAIL(err, TNIO_ERR_CORRUPT, "their %ss do not ascend", key);
+    }
+    TRY(tnio_error_status(*err));
+    SCOPED(symmetry, own);
+    if (described) {
+        TRY(restore_symmetry(self->ctx, described, &own, err));
+    }
+    TRY_AT(restore_tensor(self, own ? own : usual, map, -1, NULL, out, err), err, "%s %" PRId64,
+           key, *place);
+    return TNIO_OK;
+}
+
 static tnio_status restore_weights(restorer *self, tnio_chain *chain, const tnio_value *list,
                                    tnio_error **err) {
-    for (int64_t i = 0, previous = -1; i < tnio_value_count(list); i++) {
-        const tnio_value *map = tnio_value_at(list, i);
-        const tnio_value *described = tnio_value_get(map, "symmetry");
-        int64_t bond = required_count(map, "bond", err);
-        if (bond <= previous) {
-            return FAIL(err, TNIO_ERR_CORRUPT, "their bonds do not ascend");
-        }
-        TRY(tnio_error_status(*err));
-        previous = bond;
-        SCOPED(symmetry, own);
+    for (int64_t i = 0, bond = -1; i < tnio_value_count(list); i++) {
         SCOPED(tensor, weights);
-        if (described) {
-            TRY(restore_symmetry(self->ctx, described, &own, err));
-        }
-        TRY_AT(restore_tensor(self, own ? own : chain->symmetry, map, -1, NULL, &weights, err), err,
-               "bond %" PRId64, bond);
+        TRY(restore_bond_weights(self, chain->symmetry, tnio_value_at(list, i), "bond", &bond,
+                                 &weights, err));
         TRY(tnio_chain_set_weights(chain, bond, weights, err));
     }
     return TNIO_OK;
+}
+
+static tnio_status restore_prefactor(const tnio_value *map, double *pair, int64_t *exponent,
+                                     tnio_error **err) {
+    double stored[2] = {1, 0};
+    read_pair(map, "prefactor", stored, err);
+    int64_t power = as_integer(tnio_value_get(map, EXPONENT_KEY), EXPONENT_KEY, err);
+    TRY(tnio_error_status(*err));
+    return store_prefactor(stored[0], stored[1], power, pair, exponent, err);
 }
 
 static tnio_status restore_channels(tnio_chain *chain, const tnio_value *map, tnio_error **err) {
@@ -305,16 +332,66 @@ static tnio_status restore_chain(restorer *self, tnio_symmetry *symmetry, int32_
     const tnio_value *sites = required_field(map, "sites", TNIO_LIST, err);
     const tnio_value *weights = optional_field(map, "weights", TNIO_LIST, err);
     TRY(tnio_chain_new(symmetry, kind, boundary, out, err));
-    double prefactor[2] = {1, 0};
-    read_pair(map, "prefactor", prefactor, err);
-    int64_t exponent = as_integer(tnio_value_get(map, EXPONENT_KEY), EXPONENT_KEY, err);
-    TRY(tnio_chain_set_scaled_prefactor(*out, prefactor[0], prefactor[1], exponent, err));
+    TRY(restore_prefactor(map, (*out)->prefactor, &(*out)->prefactor_exponent, err));
     TRY(tnio_chain_set_form(*out, form, a, b, err));
     for (int64_t i = 0; i < tnio_value_count(sites); i++) {
         TRY_AT(restore_site(self, *out, tnio_value_at(sites, i), err), err, "site %" PRId64, i);
     }
     TRY_AT(restore_weights(self, *out, weights, err), err, "weights");
     TRY(restore_channels(*out, map, err));
+    return restore_attributes(map, &(*out)->attributes, err);
+}
+
+static tnio_status restore_node(restorer *self, tnio_network *network, const tnio_value *map,
+                                tnio_error **err) {
+    SCOPED(tensor, tensor);
+    SCOPED_ARRAY(int64_t, edges);
+    SCOPED_ARRAY(int64_t, offsets);
+    TRY(restore_tensor(self, network->symmetry, map, tnio_value_get(map, "shape") ? ONLY_SHAPE : -1,
+                       NULL, &tensor, err));
+    int64_t rank = tensor->pattern->rank;
+    const char *name = required_text(map, "name", err);
+    TRY(integers(required_field(map, "edges", TNIO_LIST, err), "edges", rank, 1, &edges, err));
+    TRY(integers(optional_field(map, "offsets", TNIO_LIST, err), "offsets", rank,
+                 network->num_translations, &offsets, err));
+    return tnio_network_add_node(network, name, tensor, edges, offsets, err);
+}
+
+static tnio_status restore_edge_weights(restorer *self, tnio_network *network,
+                                        const tnio_value *list, tnio_error **err) {
+    for (int64_t i = 0, index = -1; i < tnio_value_count(list); i++) {
+        const tnio_value *map = tnio_value_at(list, i);
+        SCOPED(tensor, weights);
+        double exponents[2] = {0, 0};
+        TRY(restore_bond_weights(self, network->symmetry, map, "edge", &index, &weights, err));
+        read_pair(map, "exponents", exponents, err);
+        TRY(tnio_network_set_weights(network, index, weights, exponents[0], exponents[1], err));
+    }
+    return TNIO_OK;
+}
+
+static tnio_status restore_network(restorer *self, tnio_symmetry *symmetry, const tnio_value *map,
+                                   tnio_network **out, tnio_error **err) {
+    const tnio_value *edges = required_field(map, EDGES_KEY, TNIO_LIST, err);
+    const tnio_value *outputs = required_field(map, "outputs", TNIO_LIST, err);
+    const tnio_value *nodes = required_field(map, "nodes", TNIO_LIST, err);
+    const tnio_value *weights = optional_field(map, "weights", TNIO_LIST, err);
+    int64_t translations = as_integer(tnio_value_get(map, "translations"), "translations", err);
+    TRY(tnio_network_new(symmetry, translations, out, err));
+    TRY(restore_prefactor(map, (*out)->prefactor, &(*out)->prefactor_exponent, err));
+    for (int64_t i = 0; i < tnio_value_count(edges); i++) {
+        const tnio_value *name = as_type(tnio_value_at(edges, i), EDGES_KEY, TNIO_TEXT, err);
+        TRY(tnio_network_add_edge(*out, tnio_value_text(name), err));
+    }
+    for (int64_t i = 0; i < tnio_value_count(nodes); i++) {
+        TRY_AT(restore_node(self, *out, tnio_value_at(nodes, i), err), err, "node %" PRId64, i);
+    }
+    for (int64_t i = 0; i < tnio_value_count(outputs); i++) {
+        int64_t index = as_integer(tnio_value_at(outputs, i), "outputs", err);
+        TRY_AT(tnio_network_add_output(*out, index, err), err, "outputs");
+    }
+    TRY_AT(restore_edge_weights(self, *out, weights, err), err, "weights");
+    TRY(network_check_wiring(*out, err));
     return restore_attributes(map, &(*out)->attributes, err);
 }
 
@@ -342,6 +419,9 @@ static tnio_status restore_object(restorer *self, tnio_document *document, const
         break;
     case OBJECT_CHAIN:
         TRY(restore_chain(self, symmetry, kind, map, &restored.chain, err));
+        break;
+    case OBJECT_NETWORK:
+        TRY(restore_network(self, symmetry, map, &restored.network, err));
     }
     TRY(document_add(document, restored, err));
     /* A format finds the bytes of a tensor by its position, so adding must not reorder objects. */
@@ -373,7 +453,7 @@ tnio_status tnio_document_restore(tnio_document *self, const tnio_value *descrip
     restorer state = {self->ctx, admit, user};
     for (int64_t i = 0; i < tnio_value_count(objects); i++) {
         const tnio_value *map = tnio_value_at(objects, i);
-        TRY_AT(check_map_with(map, EXPONENT_KEY, err), err, "object %" PRId64, i);
+        TRY_AT(check_map_with(map, EXPONENT_KEY " " EDGES_KEY, err), err, "object %" PRId64, i);
         const char *path = required_text(map, "path", err);
         TRY_AT(tnio_error_status(*err), err, "object %" PRId64, i);
         TRY_AT(restore_object(&state, self, path, map, err), err, "object %s", path);

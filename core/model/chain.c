@@ -2,7 +2,6 @@
 
 #include <float.h>
 
-#include "core/model/scalar.h"
 #include "support/scaled.h"
 
 tnio_status tnio_chain_new(tnio_symmetry *symmetry, int32_t kind, int32_t boundary,
@@ -77,13 +76,13 @@ static tnio_status check_symmetry(const tnio_chain *self, const tnio_tensor *ten
     return TNIO_OK;
 }
 
-static tnio_status check_weights(const tnio_chain *self, const tnio_leg *left,
-                                 const pattern *weights, tnio_error **err) {
-    if (weights->rank == 2 && tnio_symmetry_equal(weights->symmetry, self->symmetry)) {
+tnio_status check_weights(const tnio_symmetry *symmetry, const tnio_leg *left,
+                          const pattern *weights, tnio_error **err) {
+    if (weights->rank == 2 && tnio_symmetry_equal(weights->symmetry, symmetry)) {
         return TNIO_OK;
     }
     REQUIRE(weights->rank == 1 && weights->symmetry->num_kinds == 0, err,
-            "weights must be a dense vector, or a matrix with the chain's symmetry");
+            "weights must be a dense vector, or a matrix with the symmetry of its bond");
     int64_t dim = left ? left->dim : 1;
     REQUIRE(weights->legs[0]->dim == dim, err,
             "there are %" PRId64 " weights on a bond of dimension %" PRId64, weights->legs[0]->dim,
@@ -106,8 +105,8 @@ static tnio_status check_place(const tnio_chain *self, int64_t index, const tnio
     const tnio_leg *left = tnio_tensor_leg(tensor, tnio_chain_axis(self, index, TNIO_LEFT));
     const tnio_leg *right = tnio_tensor_leg(tensor, tnio_chain_axis(self, index, TNIO_RIGHT));
     if (place->weights) {
-        TRY_AT(check_weights(self, left, place->weights->pattern, err), err, "bond %" PRId64,
-               index);
+        TRY_AT(check_weights(self->symmetry, left, place->weights->pattern, err), err,
+               "bond %" PRId64, index);
     }
     if (index == chain_length(self) - 1) {
         TRY(check_channels(index + 1, right, self->last_channels, err));
@@ -194,7 +193,8 @@ tnio_status tnio_chain_set_weights(tnio_chain *self, int64_t bond, tnio_tensor *
                     bond);
     }
     if (weights) {
-        TRY_AT(check_weights(self, tnio_chain_leg(self, bond, TNIO_LEFT), weights->pattern, err),
+        TRY_AT(check_weights(self->symmetry, tnio_chain_leg(self, bond, TNIO_LEFT),
+                             weights->pattern, err),
                err, "bond %" PRId64, bond);
     }
     tnio_tensor_retain(weights);
@@ -219,12 +219,11 @@ tnio_status tnio_chain_set_prefactor(tnio_chain *self, double real, double imagi
     return tnio_chain_set_scaled_prefactor(self, real, imaginary, 0, err);
 }
 
-tnio_status tnio_chain_set_scaled_prefactor(tnio_chain *self, double real, double imaginary,
-                                            int64_t exponent, tnio_error **err) {
-    ENTER(err, self);
+tnio_status store_prefactor(double real, double imaginary, int64_t exponent, double *pair,
+                            int64_t *stored_exponent, tnio_error **err) {
     const int64_t most = INT64_C(1) << DBL_MANT_DIG;
     if (exponent != 0) {
-        /* One value has one form, so that equal chains give equal files. */
+        /* One value has one form, so that equal objects give equal files. */
         scaled own = scaled_of(real, imaginary, max_i64(-2 * most, min_i64(exponent, 2 * most)));
         if (llabs(own.exponent) > most) {
             return FAIL(err, TNIO_ERR_OVERFLOW, "the exponent of its prefactor is beyond 2^53");
@@ -233,10 +232,17 @@ tnio_status tnio_chain_set_scaled_prefactor(tnio_chain *self, double real, doubl
         real = scale_by(creal(own.value), own.exponent - exponent);
         imaginary = scale_by(cimag(own.value), own.exponent - exponent);
     }
-    self->prefactor[0] = real;
-    self->prefactor[1] = imaginary;
-    self->prefactor_exponent = exponent;
+    pair[0] = real;
+    pair[1] = imaginary;
+    *stored_exponent = exponent;
     return TNIO_OK;
+}
+
+tnio_status tnio_chain_set_scaled_prefactor(tnio_chain *self, double real, double imaginary,
+                                            int64_t exponent, tnio_error **err) {
+    ENTER(err, self);
+    return store_prefactor(real, imaginary, exponent, self->prefactor, &self->prefactor_exponent,
+                           err);
 }
 
 bool chain_has_prefactor(const tnio_chain *self) {
@@ -355,32 +361,4 @@ int32_t tnio_chain_plus_hc(const tnio_chain *self) {
 
 tnio_value *tnio_chain_attributes(const tnio_chain *self) {
     return self ? (tnio_value *)&self->attributes : NULL;
-}
-
-tnio_status chain_scalar(const tnio_chain *self, const tnio_scalar_type **out, tnio_error **err) {
-    *out = NULL;
-    for (int64_t i = 0; i < chain_length(self); i++) {
-        const tnio_tensor *tensor = chain_site(self, i)->tensor;
-        if (!tensor->scalar) {
-            TRY(tnio_tensor_check_plugins(tensor, err));
-        }
-        TRY(scalar_common(self->symmetry->ctx, *out ? *out : tensor->scalar, tensor->scalar, 0, out,
-                          err));
-    }
-    return TNIO_OK;
-}
-
-tnio_status tnio_chain_common_scalar(const tnio_chain *self, const char **id, tnio_error **err) {
-    ENTER_OUT(err, id, self);
-    const char *first = tnio_tensor_scalar(tnio_chain_site(self, 0));
-    bool uniform = true;
-    for (int64_t i = 1; uniform && i < chain_length(self); i++) {
-        uniform = same_text(chain_site(self, i)->tensor->scalar_id, first);
-    }
-    const tnio_scalar_type *common = NULL;
-    if (!uniform) {
-        TRY(chain_scalar(self, &common, err));
-    }
-    *id = common ? common->id : first;
-    return TNIO_OK;
 }

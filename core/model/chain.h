@@ -53,6 +53,20 @@ static inline tnio_leg *chain_edge(const tnio_chain *self, int32_t role) {
     return tnio_chain_leg(self, role == TNIO_LEFT ? 0 : chain_length(self) - 1, role);
 }
 
+/* These four hold for a network's edges and prefactor too. */
+/* Whether weights suit a bond, of which `left` is an end or NULL. */
+tnio_status check_weights(const tnio_symmetry *symmetry, const tnio_leg *left,
+                          const pattern *weights, tnio_error **err);
+/* Whether only the charges decide if the two legs contract, or with `are_opposite` false, if they
+ * stand for each other. */
+bool are_turned_alike(const tnio_leg *a, const tnio_leg *b, bool are_opposite);
+/* Index by index, with the power `exponent` of the weights between. Each may be NULL. */
+bool bond_contracts(const tnio_leg *before, const tnio_leg *after, const tnio_tensor *weights,
+                    double exponent);
+/* In the one form that its value has. */
+tnio_status store_prefactor(double real, double imaginary, int64_t exponent, double *pair,
+                            int64_t *stored_exponent, tnio_error **err);
+
 /* Of its sites and of the weights that they lack. It needs an Abelian symmetry and its plugins. */
 tnio_status chain_total_flux(const tnio_chain *self, int64_t *out, tnio_error **err);
 /* Whether all physical legs have the wrong sign, so that the chain has the opposite convention. */
@@ -65,4 +79,3 @@ tnio_status check_channels(int64_t bond, const tnio_leg *leg, channels marked, t
 const int32_t *standard_roles(int32_t kind, int64_t *count);
 bool chain_has_standard_roles(const tnio_chain *self, int64_t index);
 bool chain_has_prefactor(const tnio_chain *self);
-tnio_status chain_scalar(const tnio_chain *self, const tnio_scalar_type **out, tnio_error **err);

@@ -38,7 +38,7 @@ double tnio_chain_missing_exponent(const tnio_chain *self, int64_t bond) {
 
 /* Only with plain charges is a dual leg the same as a reversed one. Otherwise a map with signs lies
  * between the two, and no chain says which. */
-static bool are_turned_alike(const tnio_leg *a, const tnio_leg *b, bool are_opposite) {
+bool are_turned_alike(const tnio_leg *a, const tnio_leg *b, bool are_opposite) {
     return has_plain_charges(a->symmetry) ||
            (a->is_dual == b->is_dual && (a->direction != b->direction) == are_opposite);
 }
@@ -52,11 +52,8 @@ static bool ends_agree(const tnio_leg *a, const tnio_leg *b) {
     return !only || (only->dim == 1 && sector_is_unit(only->symmetry, only->labels));
 }
 
-static bool bond_agrees(const tnio_chain *self, int64_t bond) {
-    const tnio_leg *before = tnio_chain_leg(self, site_before(self, bond), TNIO_RIGHT);
-    const tnio_leg *after = tnio_chain_leg(self, bond, TNIO_LEFT);
-    const tnio_tensor *weights = chain_site(self, bond)->weights;
-    double exponent = tnio_chain_missing_exponent(self, bond);
+bool bond_contracts(const tnio_leg *before, const tnio_leg *after, const tnio_tensor *weights,
+                    double exponent) {
     if (tnio_tensor_rank(weights) != 2 || exponent == 0) {
         return ends_agree(before, after);
     }
@@ -73,7 +70,9 @@ tnio_status tnio_chain_check_bonds(const tnio_chain *self, tnio_error **err) {
     ENTER(err, self);
     TRY(symmetry_check_plugins(self->symmetry, err));
     for (int64_t bond = self->boundary == TNIO_FINITE; bond < chain_length(self); bond++) {
-        if (!bond_agrees(self, bond)) {
+        if (!bond_contracts(tnio_chain_leg(self, site_before(self, bond), TNIO_RIGHT),
+                            tnio_chain_leg(self, bond, TNIO_LEFT), chain_site(self, bond)->weights,
+                            tnio_chain_missing_exponent(self, bond))) {
             return FAIL(err, TNIO_ERR_MISMATCH,
                         "the bond between sites %" PRId64 " and %" PRId64
                         " has other sectors, dimensions or directions at its two ends%s",

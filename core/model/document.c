@@ -128,6 +128,12 @@ tnio_status tnio_document_add_chain(tnio_document *self, const char *path, tnio_
     return document_add(self, (object){(char *)path, OBJECT_CHAIN, .chain = chain}, err);
 }
 
+tnio_status tnio_document_add_network(tnio_document *self, const char *path, tnio_network *network,
+                                      tnio_error **err) {
+    ENTER(err, self, path, network);
+    return document_add(self, (object){(char *)path, OBJECT_NETWORK, .network = network}, err);
+}
+
 tnio_status tnio_document_add_from(tnio_document *self, const char *path,
                                    const tnio_document *other, int64_t index, tnio_error **err) {
     ENTER(err, self, path, other);
@@ -168,7 +174,7 @@ static int rank_of(const tnio_document *self, int64_t index) {
     if (own->class == OBJECT_TENSOR) {
         return tensor_is_bare(own->tensor) ? 1 : 2;
     }
-    return object_kind(own) == TNIO_MPS ? 4 : 3;
+    return object_kind(own) == TNIO_MPO ? 3 : 4;
 }
 
 /* The index of the one object that outranks all others, or -1. `*best` gets the highest rank. */
@@ -300,6 +306,13 @@ tnio_chain *tnio_document_chain(const tnio_document *self, const char *path, tni
                                                                                     : NULL;
 }
 
+tnio_network *tnio_document_network(const tnio_document *self, const char *path, tnio_error **err) {
+    const object *found = NULL;
+    return find_of_class(self, path, OBJECT_NETWORK, "network", &found, err) == TNIO_OK
+               ? found->network
+               : NULL;
+}
+
 tnio_status document_new_like(const tnio_document *self, tnio_document **out, tnio_error **err) {
     SCOPED(document, like);
     TRY(tnio_document_new(self->ctx, &like, err));
@@ -352,6 +365,10 @@ tnio_tensor *tnio_document_tensor_at(const tnio_document *self, int64_t index) {
 
 tnio_chain *tnio_document_chain_at(const tnio_document *self, int64_t index) {
     return object_or_none(self, index)->chain;
+}
+
+tnio_network *tnio_document_network_at(const tnio_document *self, int64_t index) {
+    return object_or_none(self, index)->network;
 }
 
 tnio_context *tnio_document_context(const tnio_document *self) {

@@ -1,9 +1,12 @@
 #include "core/model/object.h"
 
+#include "core/model/scalar.h"
+
 const kind_facts object_kinds[NUM_KINDS] = {
     [TNIO_TENSOR] = {"tensor", "a tensor", OBJECT_TENSOR, TNIO_HOLDS_TENSORS},
     [TNIO_MPS] = {"mps", "an MPS", OBJECT_CHAIN, TNIO_HOLDS_MPS},
     [TNIO_MPO] = {"mpo", "an MPO", OBJECT_CHAIN, TNIO_HOLDS_MPO},
+    [TNIO_NETWORK] = {"network", "a network", OBJECT_NETWORK, TNIO_HOLDS_NETWORKS},
 };
 
 const char *tnio_kind_name(int32_t kind) {
@@ -13,12 +16,14 @@ const char *tnio_kind_name(int32_t kind) {
 object object_retain(object self) {
     tnio_tensor_retain(self.tensor);
     tnio_chain_retain(self.chain);
+    tnio_network_retain(self.network);
     return self;
 }
 
 void object_clear(object *self) {
     tnio_tensor_free(TAKE(self->tensor));
     tnio_chain_free(TAKE(self->chain));
+    tnio_network_free(TAKE(self->network));
 }
 
 tnio_status object_copy(const object *self, object *out, tnio_error **err) {
@@ -27,6 +32,8 @@ tnio_status object_copy(const object *self, object *out, tnio_error **err) {
     switch (self->class) {
     case OBJECT_CHAIN:
         return tnio_chain_copy(self->chain, &out->chain, err);
+    case OBJECT_NETWORK:
+        return tnio_network_copy(self->network, &out->network, err);
     case OBJECT_TENSOR:
         out->tensor = tnio_tensor_retain(self->tensor);
     }
@@ -45,6 +52,10 @@ static outline outline_of(const object *self) {
     switch (self->class) {
     case OBJECT_CHAIN:
         return (outline){chain->kind, chain->symmetry, chain_length(chain), chain_length(chain)};
+    case OBJECT_NETWORK:
+        return (outline){TNIO_NETWORK, self->network->symmetry,
+                         tnio_network_num_nodes(self->network),
+                         tnio_network_num_edges(self->network)};
     case OBJECT_TENSOR:
         break;
     }
@@ -63,6 +74,11 @@ tnio_symmetry *object_symmetry(const object *self) {
     return outline_of(self).symmetry;
 }
 
+tnio_value *object_attributes(const object *self) {
+    return self->chain ? tnio_chain_attributes(self->chain)
+                       : tnio_network_attributes(self->network);
+}
+
 int64_t object_num_sites(const object *self) {
     return outline_of(self).num_sites;
 }
@@ -77,6 +93,9 @@ tnio_tensor **object_part(const object *self, int64_t part) {
     case OBJECT_CHAIN:
         return bond < 0 ? &chain_site(self->chain, part)->tensor
                         : &chain_site(self->chain, bond)->weights;
+    case OBJECT_NETWORK:
+        return bond < 0 ? &network_node(self->network, part)->tensor
+                        : &network_edge(self->network, bond)->weights;
     case OBJECT_TENSOR:
         break;
     }
@@ -90,6 +109,11 @@ void object_append_part(const object *self, int64_t part, const char *before, bu
         buffer_printf(out, "%s%s %" PRId64, before, bond < 0 ? "site" : "weights of bond",
                       bond < 0 ? part : bond);
         break;
+    case OBJECT_NETWORK:
+        buffer_printf(out, "%s%s \"%.100s\"", before, bond < 0 ? "node" : "weights of edge",
+                      bond < 0 ? tnio_network_node_name(self->network, part)
+                               : tnio_network_edge_name(self->network, bond));
+        break;
     case OBJECT_TENSOR:
         break;
     }
@@ -101,5 +125,34 @@ tnio_status object_build_tables(const object *self, tnio_error **err) {
             TRY(tensor_build_table(*object_part(self, i), err));
         }
     }
+    return TNIO_OK;
+}
+
+tnio_status object_scalar(const object *self, const tnio_scalar_type **out, tnio_error **err) {
+    *out = NULL;
+    for (int64_t i = 0; i < object_num_sites(self); i++) {
+        const tnio_tensor *tensor = *object_part(self, i);
+        if (!tensor->scalar) {
+            TRY(tnio_tensor_check_plugins(tensor, err));
+        }
+        TRY(scalar_common(object_symmetry(self)->ctx, *out ? *out : tensor->scalar, tensor->scalar,
+                          0, out, err));
+    }
+    return TNIO_OK;
+}
+
+tnio_status tnio_chain_common_scalar(const tnio_chain *self, const char **id, tnio_error **err) {
+    ENTER_OUT(err, id, self);
+    const char *first = tnio_tensor_scalar(tnio_chain_site(self, 0));
+    bool uniform = true;
+    for (int64_t i = 1; uniform && i < chain_length(self); i++) {
+        uniform = same_text(chain_site(self, i)->tensor->scalar_id, first);
+    }
+    const tnio_scalar_type *common = NULL;
+    if (!uniform) {
+        TRY(object_scalar(&(object){.class = OBJECT_CHAIN, .chain = (tnio_chain *)self}, &common,
+                          err));
+    }
+    *id = common ? common->id : first;
     return TNIO_OK;
 }

@@ -2,9 +2,9 @@
  * without a default, so that the compiler lists every place that a new class must reach. */
 #pragma once
 
-#include "core/model/chain.h"
+#include "core/model/network.h"
 
-typedef enum object_class { OBJECT_TENSOR, OBJECT_CHAIN } object_class;
+typedef enum object_class { OBJECT_TENSOR, OBJECT_CHAIN, OBJECT_NETWORK } object_class;
 
 typedef struct kind_facts {
     const char *name;   /* in files */
@@ -13,7 +13,7 @@ typedef struct kind_facts {
     uint32_t holds; /* the bit by which a format accepts it */
 } kind_facts;
 
-enum { NUM_KINDS = TNIO_MPO + 1 };
+enum { NUM_KINDS = TNIO_NETWORK + 1 };
 extern const kind_facts object_kinds[NUM_KINDS];
 
 /* The handles of the other classes are NULL. */
@@ -22,6 +22,7 @@ typedef struct object {
     object_class class;
     tnio_tensor *tensor;
     tnio_chain *chain;
+    tnio_network *network;
 } object;
 
 /* These two leave the path alone. */
@@ -32,14 +33,16 @@ void object_clear(object *self);
  */
 tnio_status object_copy(const object *self, object *out, tnio_error **err);
 
-/* TNIO_TENSOR, TNIO_MPS or TNIO_MPO. */
+/* Such as TNIO_MPS. */
 int32_t object_kind(const object *self);
 /* Such as "an MPS". */
 const char *object_phrase(const object *self);
 tnio_symmetry *object_symmetry(const object *self);
+/* Its own, which a lone tensor does not have apart from those of its one site: NULL. */
+tnio_value *object_attributes(const object *self);
 
 /* Its parts are places for tensors: first the sites, which are never empty, and then the weights of
- * each bond. A lone tensor is one site. */
+ * each bond. A lone tensor is one site, and a network's are its nodes. */
 int64_t object_num_sites(const object *self);
 int64_t object_num_parts(const object *self);
 tnio_tensor **object_part(const object *self, int64_t part);
@@ -47,3 +50,5 @@ tnio_tensor **object_part(const object *self, int64_t part);
 void object_append_part(const object *self, int64_t part, const char *before, buffer *out);
 /* tensor_build_table for each of its parts. */
 tnio_status object_build_tables(const object *self, tnio_error **err);
+/* The narrowest type that holds the numbers of all its sites; NULL without any. */
+tnio_status object_scalar(const object *self, const tnio_scalar_type **out, tnio_error **err);

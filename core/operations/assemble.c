@@ -245,7 +245,7 @@ static tnio_status add_chains(assembly *self, tnio_error **refusal, tnio_error *
 
 tnio_status assemble_chains(tnio_job *job, tnio_document **document, tnio_error **err) {
     const char *kind = tnio_job_option(job, "as");
-    if (!kind) {
+    if (!kind || same_text(kind, "network")) {
         return TNIO_OK;
     }
     __attribute__((cleanup(assembly_clear))) assembly self = {
@@ -262,7 +262,7 @@ tnio_status assemble_chains(tnio_job *job, tnio_document **document, tnio_error 
     TRY(add_chains(&self, &refusal, err));
     if (document_length(self.result) == 0) {
         /* A command that reads two files gives both the same options. */
-        if (has_kind(self.source, self.kind)) {
+        if (has_kind(self.source, self.kind) || has_kind(self.source, TNIO_NETWORK)) {
             return TNIO_OK;
         }
         return refusal ? pass_error(err, &refusal)

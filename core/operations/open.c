@@ -7,6 +7,7 @@
 #include "core/operations/detect.h"
 #include "core/operations/expect.h"
 #include "core/operations/isolation/isolate.h"
+#include "core/operations/kinds.h"
 #include "core/operations/reads.h"
 
 /* Numbers are read long after the open, so each tensor remembers what its errors should name. */
@@ -90,6 +91,11 @@ tnio_status open_input(tnio_job *job, tnio_input *input, tnio_document **out, tn
     TRY(document_select(whole, tnio_job_option(job, "object"), &selected, err));
     TRY(check_expansion(selected, input, err));
     TRY(check_expectations(job, selected, err));
+    if (tnio_job_option(job, "as")) {
+        /* The tensors that it replaces live on as the sources of new ones. */
+        TRY(remember_origins(job, selected, input, err));
+        TRY(change_kinds(job, &selected, err));
+    }
     for (int64_t i = 0; i < document_length(selected); i++) {
         if (document_object(selected, i)->chain) {
             TRY(tnio_chain_read_bases(document_object(selected, i)->chain, err));
@@ -123,6 +129,7 @@ tnio_status tnio_document_admit(tnio_document *self, const tnio_options *options
     TRY(assemble_chains(&job, &whole, err));
     TRY(document_select(whole, tnio_job_option(&job, "object"), &selected, err));
     TRY(check_expectations(&job, selected, err));
+    TRY(change_kinds(&job, &selected, err));
     *out = TAKE(selected);
     return TNIO_OK;
 }

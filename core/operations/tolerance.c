@@ -106,32 +106,35 @@ static void forgive_tensor(const tolerance *self, const tnio_tensor *a, const tn
     }
 }
 
-static bool prefactors_agree(tolerance bounds, const tnio_chain *a, const tnio_chain *b) {
+static bool prefactors_agree(tolerance bounds, const double *a, int64_t exponent_a, const double *b,
+                             int64_t exponent_b) {
     /* Both are scaled to the larger exponent, so that they fit doubles. */
     enum { VANISHING = 4096 };
-    int64_t top = max_i64(a->prefactor_exponent, b->prefactor_exponent);
-    int shift_a = (int)max_i64(a->prefactor_exponent - top, -VANISHING);
-    int shift_b = (int)max_i64(b->prefactor_exponent - top, -VANISHING);
-    double x[2] = {ldexp(a->prefactor[0], shift_a), ldexp(a->prefactor[1], shift_a)};
-    double y[2] = {ldexp(b->prefactor[0], shift_b), ldexp(b->prefactor[1], shift_b)};
+    int64_t top = max_i64(exponent_a, exponent_b);
+    int shift_a = (int)max_i64(exponent_a - top, -VANISHING);
+    int shift_b = (int)max_i64(exponent_b - top, -VANISHING);
+    double x[2] = {ldexp(a[0], shift_a), ldexp(a[1], shift_a)};
+    double y[2] = {ldexp(b[0], shift_b), ldexp(b[1], shift_b)};
     double distance = 0;
     bounds.absolute = top == 0 ? bounds.absolute : 0;
     return pairs_agree(&bounds, x, y, &distance);
 }
 
-static void forgive_chain(const tolerance *self, const tnio_chain *a, const tnio_chain *b,
-                          tnio_value *first, tnio_value *second) {
-    if (prefactors_agree(*self, a, b)) {
-        remove_both(first, second, NAMES("prefactor", "!prefactor_exponent"));
+/* A description lists the sites under one key, and the weights with the place of each. */
+static void forgive_parts(const tolerance *self, const object *a, const object *b,
+                          const char *sites_key, const char *place_key, tnio_value *first,
+                          tnio_value *second) {
+    for (int64_t i = 0; i < min_i64(object_num_sites(a), object_num_sites(b)); i++) {
+        forgive_tensor(self, *object_part(a, i), *object_part(b, i),
+                       tnio_value_at(tnio_value_get(first, sites_key), i),
+                       tnio_value_at(tnio_value_get(second, sites_key), i));
     }
-    for (int64_t i = 0; i < tnio_chain_num_sites(a); i++) {
-        forgive_tensor(self, tnio_chain_site(a, i), tnio_chain_site(b, i),
-                       tnio_value_at(tnio_value_get(first, "sites"), i),
-                       tnio_value_at(tnio_value_get(second, "sites"), i));
+    for (int64_t i = 0; i < tnio_value_count(tnio_value_get(first, "weights")); i++) {
         tnio_value *weights = tnio_value_at(tnio_value_get(first, "weights"), i);
-        int64_t bond = int_member(weights, "bond");
-        if (weights) {
-            forgive_tensor(self, tnio_chain_weights(a, bond), tnio_chain_weights(b, bond), weights,
+        int64_t bond = int_member(weights, place_key);
+        if (object_num_sites(b) + bond < object_num_parts(b)) {
+            forgive_tensor(self, *object_part(a, object_num_sites(a) + bond),
+                           *object_part(b, object_num_sites(b) + bond), weights,
                            tnio_value_at(tnio_value_get(second, "weights"), i));
         }
     }
@@ -142,11 +145,23 @@ void forgive_storage(const tolerance *self, const object *a, const object *b, tn
     if (!self->is_set) {
         return;
     }
+    bool has_same_factor = false;
     switch (a->class) {
     case OBJECT_TENSOR:
         forgive_tensor(self, a->tensor, b->tensor, first, second);
         break;
     case OBJECT_CHAIN:
-        forgive_chain(self, a->chain, b->chain, first, second);
+        has_same_factor = prefactors_agree(*self, a->chain->prefactor, a->chain->prefactor_exponent,
+                                           b->chain->prefactor, b->chain->prefactor_exponent);
+        forgive_parts(self, a, b, "sites", "bond", first, second);
+        break;
+    case OBJECT_NETWORK:
+        has_same_factor =
+            prefactors_agree(*self, a->network->prefactor, a->network->prefactor_exponent,
+                             b->network->prefactor, b->network->prefactor_exponent);
+        forgive_parts(self, a, b, "nodes", "edge", first, second);
+    }
+    if (has_same_factor) {
+        remove_both(first, second, NAMES("prefactor", "!prefactor_exponent"));
     }
 }

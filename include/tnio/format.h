@@ -69,7 +69,10 @@ enum {
      */
     TNIO_HOLDS_ARRAYS = 1 << 17,
     /* TNIO_NEEDS_SITE_AXES then puts a site's extra legs before its right one, and refuses none. */
-    TNIO_HOLDS_EXTRA_LEGS = 1 << 18
+    TNIO_HOLDS_EXTRA_LEGS = 1 << 18,
+    /* Without it, a network that is a chain becomes one. Its nodes meet the needs of tensors, and
+     * its edges those of bonds. */
+    TNIO_HOLDS_NETWORKS = 1 << 19
 };
 
 /* The shape in which a format wants its objects. The core gets them there without changing the

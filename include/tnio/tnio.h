@@ -1,4 +1,4 @@
-/* tnio: save, load, verify and convert symmetric tensors and matrix product states.
+/* tnio: save, load, verify and convert symmetric tensors, matrix product states and networks.
  *
  * Errors. A call that can fail takes `tnio_error **err` last and returns a status. `err` may be
  * NULL. If `*err` is already set, the call does nothing and returns that error's status, so a run
@@ -35,6 +35,7 @@ typedef struct tnio_basis tnio_basis;
 typedef struct tnio_leg tnio_leg;
 typedef struct tnio_tensor tnio_tensor;
 typedef struct tnio_chain tnio_chain;
+typedef struct tnio_network tnio_network;
 typedef struct tnio_document tnio_document;
 typedef struct tnio_input tnio_input;
 typedef struct tnio_output tnio_output;
@@ -426,8 +427,8 @@ TNIO_API tnio_status tnio_tensor_load(tnio_tensor *self, tnio_error **err);
 
 /* The kinds of object. A later release may give a program others, so do not take whatever is no
  * chain for a tensor. */
-enum { TNIO_TENSOR = 1, TNIO_MPS = 2, TNIO_MPO = 3 };
-/* "tensor", "mps" or "mpo"; NULL for anything else. */
+enum { TNIO_TENSOR = 1, TNIO_MPS = 2, TNIO_MPO = 3, TNIO_NETWORK = 4 };
+/* "tensor", "mps", "mpo" or "network"; NULL for anything else. */
 TNIO_API const char *tnio_kind_name(int32_t kind);
 
 enum { TNIO_FINITE = 0, TNIO_INFINITE = 1 };
@@ -538,6 +539,89 @@ TNIO_API const char *tnio_chain_site_irregularity(const tnio_chain *self, int64_
 /* TNIO_ERR_MISMATCH, naming the bond, unless the two ends of every bond can be contracted. */
 TNIO_API tnio_status tnio_chain_check_bonds(const tnio_chain *self, tnio_error **err);
 
+/* ---- Networks: PEPS, trees, rings and any other graph (docs/networks.md) ----------------------
+ */
+
+/* Each leg of a node lies on one edge, and is an end of it. The network stands for its prefactor
+ * times the product of its nodes and weights, summed over all edges but the outputs. With a
+ * symmetry an output has one end and any other edge two. A save refuses other wirings. */
+typedef struct tnio_end {
+    int64_t node, axis;
+} tnio_end;
+
+enum { TNIO_MOST_TRANSLATIONS = 8 };
+/* The gauge of a fermionic kind whose signs are known on any graph. Exchanging two odd legs gives
+ * -1. An in leg followed by an out leg contracts without a sign. Nodes stand in their order. */
+#define TNIO_GRADED_GAUGE "tnio:graded;swap=-1;contract=in,out"
+
+/* A finite network has no translations. An infinite one is the unit cell of a lattice. */
+TNIO_API tnio_status tnio_network_new(tnio_symmetry *symmetry, int64_t num_translations,
+                                      tnio_network **out, tnio_error **err);
+/* A network that can be changed on its own, and shares its tensors with `self`. */
+TNIO_API tnio_status tnio_network_copy(const tnio_network *self, tnio_network **out,
+                                       tnio_error **err);
+TNIO_API tnio_network *tnio_network_retain(tnio_network *self);
+TNIO_API void tnio_network_free(tnio_network *self);
+
+/* Edges and nodes are numbered as they are added. No two of either have one name, which is copied
+ * and has at most 4096 bytes. NULL names it by its number. */
+TNIO_API tnio_status tnio_network_add_edge(tnio_network *self, const char *name, tnio_error **err);
+/* `edges` has one entry for each leg. `offsets` has, leg by leg, one integer for each translation:
+ * the edge of cell c ends on the node of cell c + offset. NULL stands for zeros. */
+TNIO_API tnio_status tnio_network_add_node(tnio_network *self, const char *name,
+                                           tnio_tensor *tensor, const int64_t *edges,
+                                           const int64_t *offsets, tnio_error **err);
+/* Makes the edge the next axis of the state. */
+TNIO_API tnio_status tnio_network_add_output(tnio_network *self, int64_t edge, tnio_error **err);
+/* For an edge with two ends. Weights S are a dense vector along the first end, or a matrix with the
+ * network's symmetry whose legs meet the first end and the second. The nodes at these ends already
+ * hold S^first and S^second, so the edge carries S^(1 - first - second). NULL removes them. */
+TNIO_API tnio_status tnio_network_set_weights(tnio_network *self, int64_t edge,
+                                              tnio_tensor *weights, double first, double second,
+                                              tnio_error **err);
+/* (real + i imaginary) * 2^exponent, as for tnio_chain_set_scaled_prefactor. */
+TNIO_API tnio_status tnio_network_set_prefactor(tnio_network *self, double real, double imaginary,
+                                                int64_t exponent, tnio_error **err);
+
+/* The arrays that these lend are valid until the network changes. Any output may be NULL. */
+TNIO_API tnio_symmetry *tnio_network_symmetry(const tnio_network *self);
+TNIO_API int64_t tnio_network_num_translations(const tnio_network *self);
+TNIO_API int64_t tnio_network_num_nodes(const tnio_network *self);
+TNIO_API int64_t tnio_network_num_edges(const tnio_network *self);
+TNIO_API int64_t tnio_network_num_outputs(const tnio_network *self);
+TNIO_API const int64_t *tnio_network_outputs(const tnio_network *self);
+TNIO_API tnio_tensor *tnio_network_node(const tnio_network *self, int64_t node);
+TNIO_API const char *tnio_network_node_name(const tnio_network *self, int64_t node);
+TNIO_API const char *tnio_network_edge_name(const tnio_network *self, int64_t edge);
+/* These two give -1 for an unknown name. */
+TNIO_API int64_t tnio_network_find_node(const tnio_network *self, const char *name);
+TNIO_API int64_t tnio_network_find_edge(const tnio_network *self, const char *name);
+/* As tnio_network_add_node takes them. NULL where that would be no integers. */
+TNIO_API const int64_t *tnio_network_node_edges(const tnio_network *self, int64_t node);
+TNIO_API const int64_t *tnio_network_node_offsets(const tnio_network *self, int64_t node);
+/* Ordered by node, and then by axis. */
+TNIO_API const tnio_end *tnio_network_ends(const tnio_network *self, int64_t edge, int64_t *count);
+TNIO_API int32_t tnio_network_is_output(const tnio_network *self, int64_t edge);
+TNIO_API tnio_tensor *tnio_network_weights(const tnio_network *self, int64_t edge, double *first,
+                                           double *second);
+/* As tnio_chain_scaled_prefactor. */
+TNIO_API void tnio_network_prefactor(const tnio_network *self, double *real, double *imaginary,
+                                     int64_t *exponent);
+TNIO_API tnio_value *tnio_network_attributes(const tnio_network *self);
+/* TNIO_ERR_MISMATCH, naming the edge, unless all ends can be contracted. Ends with other sectors
+ * are matched by charge, and a charge that one of them lacks adds nothing. */
+TNIO_API tnio_status tnio_network_check_edges(const tnio_network *self, tnio_error **err);
+
+/* These two give the same state or operator, and move no numbers until they are read. `options`
+ * gives the callbacks and "strict". The sites follow the outputs, and a node's first output is an
+ * operator's. `kind` is TNIO_MPS, TNIO_MPO or 0 for either. TNIO_ERR_UNSUPPORTED says why a network
+ * is no chain. */
+TNIO_API tnio_status tnio_network_to_chain(const tnio_network *self, int32_t kind,
+                                           const tnio_options *options, tnio_chain **out,
+                                           tnio_error **err);
+TNIO_API tnio_status tnio_chain_to_network(const tnio_chain *self, const tnio_options *options,
+                                           tnio_network **out, tnio_error **err);
+
 /* ---- Documents: objects by path -------------------------------------------------------------- */
 
 /* A path is "/" or "/a/b"; the first slash may be left out. No object lies inside another, so one
@@ -550,6 +634,8 @@ TNIO_API tnio_status tnio_document_add_tensor(tnio_document *self, const char *p
                                               tnio_tensor *tensor, tnio_error **err);
 TNIO_API tnio_status tnio_document_add_chain(tnio_document *self, const char *path,
                                              tnio_chain *chain, tnio_error **err);
+TNIO_API tnio_status tnio_document_add_network(tnio_document *self, const char *path,
+                                               tnio_network *network, tnio_error **err);
 /* Object `index` of `other`, whatever its kind. The two documents then share it. */
 TNIO_API tnio_status tnio_document_add_from(tnio_document *self, const char *path,
                                             const tnio_document *other, int64_t index,
@@ -564,22 +650,23 @@ TNIO_API tnio_value *tnio_document_types(const tnio_document *self);
 TNIO_API const char *tnio_document_format(const tnio_document *self);
 TNIO_API int64_t tnio_document_num_objects(const tnio_document *self);
 TNIO_API const char *tnio_document_path(const tnio_document *self, int64_t index);
-/* TNIO_TENSOR, TNIO_MPS or TNIO_MPO. */
+/* TNIO_TENSOR, TNIO_MPS, TNIO_MPO or TNIO_NETWORK. */
 TNIO_API int32_t tnio_document_kind(const tnio_document *self, int64_t index);
 TNIO_API tnio_symmetry *tnio_document_symmetry(const tnio_document *self, int64_t index);
 /* Each call gives another tensor (borrowed) of an object of any kind, and at last NULL. `*cursor`
- * starts as 0. A chain gives its sites, then its weights. */
+ * starts as 0. A chain or network gives its sites or nodes, then its weights. */
 TNIO_API tnio_tensor *tnio_document_next_tensor(const tnio_document *self, int64_t index,
                                                 int64_t *cursor);
 /* Borrowed, and NULL if the object is of another kind. */
 TNIO_API tnio_tensor *tnio_document_tensor_at(const tnio_document *self, int64_t index);
 TNIO_API tnio_chain *tnio_document_chain_at(const tnio_document *self, int64_t index);
+TNIO_API tnio_network *tnio_document_network_at(const tnio_document *self, int64_t index);
 /* Whether the types say that the object is plain data, such as a measurement, which no conversion
  * reshapes and no expectation applies to. It is then a dense tensor of at most one block. */
 TNIO_API int32_t tnio_document_is_array(const tnio_document *self, int64_t index);
-/* `path` may be an object's second name in the types. NULL means the main object: the only MPS;
- * without any, the only MPO; else the only tensor that is more than an array; else the only object.
- * The error lists what the document does hold. */
+/* `path` may be an object's second name in the types. NULL means the main object: the only MPS or
+ * network; without any, the only MPO; else the only tensor that is more than an array; else the
+ * only object. The error lists what the document does hold. */
 TNIO_API tnio_status tnio_document_find(const tnio_document *self, const char *path, int64_t *index,
                                         tnio_error **err);
 /* For a message: a static sentence that names the option "as", if the document has only plain
@@ -590,6 +677,8 @@ TNIO_API tnio_tensor *tnio_document_tensor(const tnio_document *self, const char
                                            tnio_error **err);
 TNIO_API tnio_chain *tnio_document_chain(const tnio_document *self, const char *path,
                                          tnio_error **err);
+TNIO_API tnio_network *tnio_document_network(const tnio_document *self, const char *path,
+                                             tnio_error **err);
 
 /* ---- Options --------------------------------------------------------------------------------- */
 

@@ -1,4 +1,4 @@
-"""Save, load, verify and convert symmetric tensors and matrix product states."""
+"""Save, load, verify and convert symmetric tensors, matrix product states and networks."""
 
 from tnio._c import PREFIX, c
 from tnio._chain import Chain, Form
@@ -31,6 +31,7 @@ from tnio._errors import (
 )
 from tnio._files import convert, load, open, restore, save, to_quimb, to_tenet, to_tenpy, verify
 from tnio._kinds import check_symmetry, register_symmetry
+from tnio._network import GRADED, End, Network
 from tnio._overlap import Overlap, overlap
 from tnio._parameters import read_parameters
 from tnio._reading import read_columns, read_table, read_trajectory
@@ -43,6 +44,7 @@ from tnio.adapters import adopt
 __version__: str = c.version()
 
 __all__ = [
+    "GRADED",
     "PREFIX",
     "ArgumentError",
     "Basis",
@@ -52,6 +54,7 @@ __all__ = [
     "ConfigError",
     "CorruptError",
     "Document",
+    "End",
     "Error",
     "FileError",
     "Form",
@@ -62,6 +65,7 @@ __all__ = [
     "LossyError",
     "MismatchError",
     "MissingFileError",
+    "Network",
     "NotFoundError",
     "Note",
     "OptionError",

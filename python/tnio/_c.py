@@ -47,7 +47,9 @@ _TYPES: dict[str, Any] = {
 # Beside a busy thread, taking the GIL back costs milliseconds. So the calls that come by the
 # thousand keep it. None of them takes a lock, whose holder might be waiting for the GIL to call
 # a registered class.
-_KEEPS_GIL = re.compile(r"(value_|leg_|sector_|tensor_(block|set_block|find_block))(?!free)")
+_KEEPS_GIL = re.compile(
+    r"(value_|leg_|sector_|tensor_(block|set_block|find_block)|network_add)(?!free)"
+)
 
 
 @functools.cache

@@ -3,9 +3,7 @@
 import contextlib
 import ctypes
 import functools
-import math
 from collections.abc import Iterator, Mapping, Sequence
-from fractions import Fraction
 from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
@@ -14,8 +12,8 @@ from tnio import _values
 from tnio._arrays import Array, count, format_size
 from tnio._c import c, choose, integer, remembered
 from tnio._context import Options
-from tnio._errors import ArgumentError, MismatchError, TooLargeError, UnsupportedError
-from tnio._object import Object
+from tnio._errors import ArgumentError, MismatchError, UnsupportedError
+from tnio._object import Scaled
 from tnio._symmetry import (
     STANDARD_KINDS,
     Basis,
@@ -93,21 +91,7 @@ def _channel(index: int | None) -> int:
     return -1 if index is None else integer(index)
 
 
-def _split(number: Any) -> tuple[complex, int]:
-    """A mantissa and an exponent of two. An int, Decimal or longdouble may fit no float."""
-    try:
-        parts = [Fraction(*part.as_integer_ratio()) for part in (number.real, number.imag)]
-    except (AttributeError, OverflowError, ValueError):
-        return complex(number), 0
-    size = max(map(abs, parts))
-    exponent = size.numerator.bit_length() - size.denominator.bit_length()
-    if isinstance(number, float | complex) or abs(exponent) < 1000:
-        return complex(number), 0
-    real, imaginary = (float(part / Fraction(2) ** exponent) for part in parts)
-    return complex(real, imaginary), exponent
-
-
-class Chain(Object):
+class Chain(Scaled):
     """An MPS or MPO, as a sequence of its sites. Sites and weights may be given as plain arrays.
 
     The order of plain arrays' axes is `axes`, such as "lrp", or else the one that their bonds show.
@@ -186,9 +170,7 @@ class Chain(Object):
             raise ArgumentError(f"the form {form} needs its sites, as in Form('mixed', 3)")
         name, a, b = Form(form) if isinstance(form, str) else Form(*form)
         c.chain_set_form(self, choose("form", name, _FORMS), integer(a), integer(b))
-        mantissa, exponent = _split(prefactor)
-        exponent = integer(exponent + integer(prefactor_exponent))
-        c.chain_set_scaled_prefactor(self, mantissa.real, mantissa.imag, exponent)
+        c.chain_set_scaled_prefactor(self, *self._split_prefactor(prefactor, prefactor_exponent))
         if plus_hc:
             c.chain_set_plus_hc(self, True)
         _values.write_attributes(c.chain_attributes(self), attributes)
@@ -278,25 +260,8 @@ class Chain(Object):
     def exponents(self) -> list[tuple[float, float]]:
         return [self._pair(c.chain_exponents, ctypes.c_double, i) for i in range(len(self))]
 
-    @property
-    def prefactor(self) -> complex:
-        """Raises TooLargeError if it fits no float."""
-        mantissa, exponent = self.scaled_prefactor
-        if exponent:
-            raise TooLargeError(
-                f"the prefactor of about 10^{exponent * math.log10(2):.0f} fits no float; "
-                "scaled_prefactor gives it"
-            )
-        return mantissa
-
-    @property
-    def scaled_prefactor(self) -> tuple[complex, int]:
-        """(m, e) for the prefactor m * 2**e. If that fits a float, e is 0."""
-        real, imaginary, exponent = ctypes.c_double(), ctypes.c_double(), ctypes.c_int64()
-        c.chain_scaled_prefactor(
-            self, ctypes.byref(real), ctypes.byref(imaginary), ctypes.byref(exponent)
-        )
-        return complex(real.value, imaginary.value), exponent.value
+    def _read_prefactor(self, *outputs: Any) -> None:
+        c.chain_scaled_prefactor(self, *outputs)
 
     def _with_prefactor(self, prefactor: complex) -> "Chain":
         copy = Chain._taking(c.chain_copy(self), self)
@@ -380,8 +345,6 @@ class Chain(Object):
 
     def __repr__(self) -> str:
         scalars = "/".join(sorted({site.scalar for site in self}))
-        exponent = self.scaled_prefactor[1]
-        scale = f", prefactor about 10^{exponent * math.log10(2):.0f}" if exponent else ""
         size = str(max(self.bond_dims, default=1))
         if not self.symmetry.is_abelian and (bonds := list(filter(None, self._bonds()))):
             widest = max(bonds, key=lambda leg: leg.dim)
@@ -389,5 +352,5 @@ class Chain(Object):
         return (
             f"<Chain: {self.boundary} {self.kind.upper()} of {count(len(self), 'site')}, "
             f"bond dimension up to {size}, {self.symmetry.name}, "
-            f"{scalars or 'no numbers'}, {format_size(self.nbytes)}{scale}>"
+            f"{scalars or 'no numbers'}, {format_size(self.nbytes)}{self._spell_scale()}>"
         )

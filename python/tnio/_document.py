@@ -1,4 +1,4 @@
-"""Documents: tensors and chains by path."""
+"""Documents: tensors, chains and networks by path."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping
@@ -11,6 +11,7 @@ from tnio._chain import Chain
 from tnio._context import Options, context, report, write_json
 from tnio._errors import MismatchError, NotFoundError, UnsupportedError
 from tnio._holder import BareDocument
+from tnio._network import Network, Stored
 from tnio._object import Object, _only
 from tnio._packing import Packed, pack_tree
 from tnio._tensor import Tensor
@@ -32,7 +33,7 @@ def _flatten(objects: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any
             yield path, value
 
 
-class Document(BareDocument, Mapping[str, Tensor | Chain]):
+class Document(BareDocument, Mapping[str, Stored]):
     """Objects by path, such as "psi" or "/run/psi". They are anything that `adopt` takes, and a
     dict among them is a level of the path. Plain data goes into `attributes`."""
 
@@ -58,13 +59,17 @@ class Document(BareDocument, Mapping[str, Tensor | Chain]):
         """Without `path`, the only MPS, or else the only chain."""
         return self._get(Chain, path)
 
-    def _only(self, path: str | None = None) -> Tensor | Chain:
-        for getter in self.tensor, self.chain:
+    def network(self, path: str | None = None) -> Network:
+        """Without `path`, the only one, if there is no MPS beside it."""
+        return self._get(Network, path)
+
+    def _only(self, path: str | None = None) -> Stored:
+        for getter in self.tensor, self.chain, self.network:
             with contextlib.suppress(MismatchError):
                 return getter(path)
         raise UnsupportedError(f"{path or 'the object'} is of a kind that has no Python class")
 
-    def __getitem__(self, path: str) -> Tensor | Chain:
+    def __getitem__(self, path: str) -> Stored:
         if not isinstance(path, str):
             raise NotFoundError(f"an object's path is a str, unlike {path!r}")
         return self._only(path)
@@ -131,6 +136,6 @@ def from_packed(packed: Packed) -> Document:
     return document
 
 
-def unwrap(document: Document) -> Tensor | Chain | Document:
+def unwrap(document: Document) -> Stored | Document:
     """What `load` gives for it."""
     return document["/"] if c.document_path(document, 0) == "/" else document

@@ -8,12 +8,11 @@ from typing import Any
 
 from tnio import _pickles
 from tnio._c import StrPath, c, c_path
-from tnio._chain import Chain
 from tnio._context import Options, context, report
 from tnio._document import Document, as_document, unwrap
 from tnio._errors import ArgumentError, Error, FormatError, OptionError, PluginError
+from tnio._network import Stored
 from tnio._symmetry import Symmetry, unchecked_symmetry
-from tnio._tensor import Tensor
 from tnio._unpacking import Unpacker
 from tnio.adapters import adapter
 
@@ -94,7 +93,7 @@ def open(path: StrPath, **options: Any) -> Document:
     return _pickles.open_any(path, options)
 
 
-def load(path: StrPath, *, object: str | None = None, **options: Any) -> Tensor | Chain | Document:
+def load(path: StrPath, *, object: str | None = None, **options: Any) -> Stored | Document:
     """Read everything into memory, verified.
 
     Gives the object that was saved without a name, or that `object` names; else the Document.
@@ -147,7 +146,7 @@ def _export(library: str, value: Any, object: str | None, options: dict[str, Any
     # the state alone over the file is refused.
     with _unpacking(value, object or "/the state", reading) as (document, unpacker):
         states = unpacker.states()
-        has_chain = any(c.document_chain_at(document, i) for i in range(len(document)))
+        has_chain = any(not c.document_tensor_at(document, i) for i in range(len(document)))
         if object is not None or len(states) != 1 or has_chain:
             object = object or c.document_path(document, document._find(None))
             branch = unpacker.find(object)

@@ -9,6 +9,7 @@ from tnio._chain import Chain
 from tnio._context import Options
 from tnio._document import as_document
 from tnio._errors import MismatchError, NotFoundError
+from tnio._network import Network
 
 
 class Overlap(NamedTuple):
@@ -35,6 +36,8 @@ def _state(value: Any, reading: dict[str, Any]) -> tuple[Chain, str | None]:
         found = document._only()
     except NotFoundError as error:
         raise MismatchError(f"{where} must hold one MPS: {error}") from None
+    if isinstance(found, Network):
+        found = found.to_chain("mps")
     if not isinstance(found, Chain) or found.kind != "mps":
         raise MismatchError(f"{where} must hold one MPS, and holds none")
     return found, document.format if is_path else None

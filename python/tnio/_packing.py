@@ -12,11 +12,11 @@ import numpy as np
 
 from tnio import _leaves
 from tnio._arrays import Array, as_array, is_array
-from tnio._chain import Chain
 from tnio._errors import CorruptError, Error, LimitError, UnsavableError, UnsupportedError
 from tnio._frozen import FrozenDict, FrozenList
 from tnio._holder import BareDocument
 from tnio._leaves import INFO, SMALL, Info, pack_leaf
+from tnio._network import Stored
 from tnio._tensor import Tensor
 from tnio.adapters import adapter, adapter_name, came_from_tenpy
 
@@ -123,7 +123,7 @@ class Packer:
     adapter "tenpy"."""
 
     def __init__(self, *, inline: bool = False, pack: Pack | None = None) -> None:
-        self.objects: list[tuple[str, Tensor | Chain]] = []
+        self.objects: list[tuple[str, Stored]] = []
         self.notes: list[str] = []
         self.repeats_objects = False
         self.marks_arrays = True
@@ -132,7 +132,7 @@ class Packer:
         self._open: set[int] = set()
         self._visits = 0
         # Each entry holds its value, so that no other gets the same id.
-        self._seen: dict[int, tuple[str, Any, Node, Tensor | Chain | None]] = {}
+        self._seen: dict[int, tuple[str, Any, Node, Stored | None]] = {}
         self._small: dict[int, tuple[str, Any]] = {}
 
     def place(self) -> str:
@@ -171,7 +171,7 @@ class Packer:
         return node
 
     def _second_name(
-        self, path: str, first: str, _: Any, node: Node, stored: Tensor | Chain | None
+        self, path: str, first: str, _: Any, node: Node, stored: Stored | None
     ) -> Node:
         if self.repeats_objects and stored is not None:
             return self._object(stored, path, {**node.types.get(INFO, {}), "same_as": first})
@@ -192,7 +192,7 @@ class Packer:
             return self._mapping(bounds, path, {"type": "range"})
         if kind is bytes or kind is bytearray:
             return self._array(np.frombuffer(value, np.uint8), path, {"type": kind.__name__})
-        if isinstance(value, Tensor | Chain):
+        if isinstance(value, Stored):
             is_taken_for_other = came_from_tenpy(value) or value._is_bare()
             return self._object(value, path, {"type": "tnio"} if is_taken_for_other else {})
         if name := adapter_name(value):
@@ -217,7 +217,7 @@ class Packer:
             raise value.error()
         raise UnsavableError(f"tnio cannot hold a {type(value).__name__}")
 
-    def _object(self, value: Tensor | Chain, path: str, info: Info) -> Node:
+    def _object(self, value: Stored, path: str, info: Info) -> Node:
         if self._inline:
             raise UnsavableError(f"tnio cannot hold a {type(value).__name__} here")
         self._charge(_OBJECT)
@@ -233,7 +233,7 @@ class Packer:
                 info["details"] = json.loads(json.dumps(details))
             except TypeError as error:
                 raise UnsavableError(f"the details from the adapter {name}: {error}") from None
-        if isinstance(content, Tensor | Chain):
+        if isinstance(content, Stored):
             is_implied = info == {"adapter": "tenpy"} and came_from_tenpy(content)
             return self._object(content, path, {} if is_implied else info)
         if adapter_name(content):
@@ -363,7 +363,7 @@ def _is_object(value: Any) -> bool:
         return is_number and not isinstance(value, np.ma.MaskedArray)
     if isinstance(value, np.generic | bytes | bytearray | type):
         return False
-    return isinstance(value, Tensor | Chain) or bool(adapter_name(value)) or is_array(value)
+    return isinstance(value, Stored) or bool(adapter_name(value)) or is_array(value)
 
 
 def _find_leaves(tree: Any) -> list[Any] | None:
@@ -386,7 +386,7 @@ def _find_leaves(tree: Any) -> list[Any] | None:
 
 
 class Packed(NamedTuple):
-    objects: list[tuple[str, Tensor | Chain]]
+    objects: list[tuple[str, Stored]]
     attributes: dict[str, Any]
     types: dict[str, Any]
     notes: list[str]

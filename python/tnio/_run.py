@@ -12,13 +12,12 @@ from typing import Any, NamedTuple
 from tnio import _files, _values
 from tnio._arrays import PRIVATE_COPIES, Array
 from tnio._c import Handle, StrPath, c, c_path, integer
-from tnio._chain import Chain
 from tnio._context import Options, context
 from tnio._document import Document, as_document, unwrap
 from tnio._errors import ArgumentError, Error
+from tnio._network import Stored
 from tnio._parameters import as_record, checkpoint_path, may_change_option
 from tnio._rows import Rows
-from tnio._tensor import Tensor
 from tnio._values import Value
 
 
@@ -64,7 +63,7 @@ class Run(Handle):
     # The process that has appended since the last save. A forked child leaves those rows to it.
     _appender: int | None = None
 
-    state: Tensor | Chain | Document | None = None
+    state: Stored | Document | None = None
     """Of the checkpoint that it resumed from, as `load` would give it."""
     progress: dict[str, Any] | None = None
     """That checkpoint's "step", "controls" and "rng"."""

@@ -15,6 +15,7 @@ from tnio._chain import Chain
 from tnio._errors import Error, LimitError, NotFoundError
 from tnio._holder import BareDocument
 from tnio._leaves import INFO, Info
+from tnio._network import Network, Stored
 from tnio._packing import ABSENT
 from tnio._tensor import Tensor
 from tnio.adapters import adapter, came_from_tenpy, is_installed
@@ -216,7 +217,7 @@ class Unpacker:
             return result
         content = self._content(branch)
         name = branch.info.get("adapter")
-        if name is None and "type" not in branch.info and isinstance(content, Tensor | Chain):
+        if name is None and "type" not in branch.info and isinstance(content, Stored):
             from_tenet = c.document_format(self._document) == "tenet"
             name = "tenpy" if came_from_tenpy(content) else "tenet" if from_tenet else None
         return content if name is None or content is ABSENT else self._adapt(branch, name, content)
@@ -320,14 +321,16 @@ class Unpacker:
             return np.fromiter(stored, object, len(stored)).reshape(info["shape"])
         return _SEQUENCES[kind](stored)
 
-    def load(self, index: int) -> Tensor | Chain:
+    def load(self, index: int) -> Stored:
         """Into memory of its own, so that keeping it does not keep the others."""
         assert self._document is not None
         alone = self._document._select(index)
         alone._load_numbers()
+        if c.document_network_at(alone, 0):
+            return alone._get(Network)
         return alone._get(Tensor) if c.document_tensor_at(alone, 0) else alone._get(Chain)
 
-    def _object(self, branch: Branch, index: int) -> Tensor | Chain | Array:
+    def _object(self, branch: Branch, index: int) -> Stored | Array:
         pointer = c.document_tensor_at(self._document, index)
         kind = branch.info.get("type")
         if not pointer or kind == "tnio" or (kind is None and "adapter" in branch.info):

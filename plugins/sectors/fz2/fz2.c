@@ -1,6 +1,7 @@
 /* Fermion parity. It fuses like Z2, but exchanging two odd sectors gives a sign, so its numbers
  * depend on a convention. */
 #include <tnio/plugin.h>
+#include <tnio/tnio.h>
 
 static const char *validate(const int64_t *params, const int64_t *label) {
     (void)params;
@@ -23,8 +24,9 @@ static int32_t parity(const int64_t *params, const int64_t *label) {
     return *label == 1;
 }
 
-/* The convention for its signs, as tenet spells it. */
-static const char *const gauges[] = {"f=1;r=fermionic;fs=+1;twist=(-1)^p;perm=koszul", NULL};
+/* The conventions for its signs: tenet's, as it spells it, and that of networks. */
+static const char *const gauges[] = {"f=1;r=fermionic;fs=+1;twist=(-1)^p;perm=koszul",
+                                     TNIO_GRADED_GAUGE, NULL};
 
 static const tnio_sector_kind kind = {
     .struct_size = sizeof kind,

@@ -14,6 +14,7 @@ from typing import Any
 from tnio._arrays import is_array
 from tnio._chain import Chain
 from tnio._errors import UnsupportedError
+from tnio._network import Stored
 from tnio._tensor import Tensor
 
 _BUNDLED = ("tenpy", "tenet", "quimb")
@@ -46,20 +47,20 @@ def adapter_name(value: Any) -> str | None:
     return next(filter(is_installed, packages), None)
 
 
-def came_from_tenpy(value: Tensor | Chain) -> bool:
+def came_from_tenpy(value: Stored) -> bool:
     """Such a chain needs no type to come back as TeNPy's."""
     own = value.attributes.get("tenpy") if isinstance(value, Chain) else None
     return isinstance(own, dict) and "grouped" in own
 
 
-def adopt(value: Any) -> Tensor | Chain:
+def adopt(value: Any) -> Stored:
     """A tensor or chain from TeNPy, tenet, quimb or a package with an adapter, or an array:
     anything with the buffer protocol, `__array__` or DLPack. It may share their numbers."""
-    if isinstance(value, Tensor | Chain):
+    if isinstance(value, Stored):
         return value
     name = adapter_name(value)
     content = adapter(name).pack(value)[0] if name else value
-    if isinstance(content, Tensor | Chain):
+    if isinstance(content, Stored):
         return content
     if is_array(content):
         return Tensor.from_dense(content)

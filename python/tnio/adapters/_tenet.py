@@ -23,6 +23,7 @@ from tnio._c import Handle, c, integers, read_integers
 from tnio._chain import Chain, Form
 from tnio._context import Options, context
 from tnio._errors import GaugeError, UnsupportedError
+from tnio._network import Network, Stored
 from tnio._symmetry import _GAUGE, Leg, Symmetry
 from tnio._tensor import Key, Tensor
 
@@ -133,8 +134,8 @@ def pack(value: Any) -> tuple[Tensor | Chain, None]:
     )
 
 
-def unpack(content: Tensor | Chain, details: Any) -> Any:
-    return export(content, {})
+def unpack(content: Stored, details: Any) -> Any:
+    return content if isinstance(content, Network) else export(content, {})
 
 
 class _Job(Handle):
@@ -220,7 +221,7 @@ def _center(chain: Chain, options: Mapping[str, Any]) -> int | None:
     return {"mixed": site, "left": len(chain) - 1, "right": 0}.get(name) if len(chain) else None
 
 
-def export(value: Tensor | Chain, options: Mapping[str, Any]) -> Any:
+def export(value: Stored, options: Mapping[str, Any]) -> Any:
     document = value._alone()._fit(format="tenet", **options)
     fitted = document._get(Tensor) if isinstance(value, Tensor) else document._get(Chain)
     symmetry = fitted.symmetry

@@ -8,6 +8,7 @@ import tenpy
 from tnio._chain import Chain
 from tnio._context import report
 from tnio._errors import UnsupportedError
+from tnio._network import Network, Stored
 from tnio._tensor import Tensor
 from tnio.adapters._tenpy_arrays import Builder
 from tnio.adapters._tenpy_chains import build_chain, is_as_packed, restore_stale
@@ -28,6 +29,8 @@ if tuple(int(part) for part in tenpy.__version__.split(".")[:2]) < _OLDEST:
 def unpack(content: Any, details: Any) -> Any:
     if isinstance(content, Tensor):
         return export(content, {}, details if isinstance(details, dict) else {})
+    if isinstance(content, Network):
+        return content
     if not isinstance(content, Chain):
         return unpack_members(content, details)
     if not is_as_packed(content, needs_forms=False):
@@ -38,10 +41,10 @@ def unpack(content: Any, details: Any) -> Any:
     return live
 
 
-def export(
-    value: Tensor | Chain, options: Mapping[str, Any], details: Mapping[str, Any] = {}
-) -> Any:
+def export(value: Stored, options: Mapping[str, Any], details: Mapping[str, Any] = {}) -> Any:
     """Objects that are not as TeNPy gave them are first shaped as for a file of its."""
+    if isinstance(value, Network):
+        value = value.to_chain()
     is_ready = options.keys() <= {"strict", "isolate", "threads"}
     if isinstance(value, Chain):
         if is_ready and is_as_packed(value, needs_forms=True):

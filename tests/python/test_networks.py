@@ -1,0 +1,334 @@
+"""Networks: their model, and the conversions that must keep their state."""
+
+import itertools
+import warnings
+
+import numpy as np
+import pytest
+
+import tnio
+from tests.support.paths import DATA
+
+EXPANDED = DATA / "tenet-expanded"
+FERMIONS = tnio.Symmetry("U1 x fZ2", gauges=[None, tnio.GRADED])
+SPECIES = tnio.Symmetry("fZ2 x fZ2", gauges=[tnio.GRADED] * 2)
+BOSONS = tnio.Symmetry("U1 x Z2")
+
+pytestmark = pytest.mark.filterwarnings("error::tnio.Note")
+
+
+def state(network):
+    return np.einsum(*network.to_dense(), optimize="greedy")
+
+
+def product(chain):
+    """With the axes of the outputs of its network."""
+    whole, *rest = chain.to_dense()
+    for site in rest:
+        whole = np.tensordot(whole, site, 1)
+    whole = whole[0, ..., 0]
+    if chain.kind == "mps":
+        return whole
+    return whole.transpose(*range(0, whole.ndim, 2), *range(1, whole.ndim, 2))
+
+
+def parities(leg):
+    """A row for each index, with a column for each kind of fermions."""
+    columns = {FERMIONS: [1], SPECIES: [0, 1], BOSONS: []}[leg.symmetry]
+    return np.repeat(np.array(leg.labels)[:, columns], leg.dims, axis=0)
+
+
+def by_the_rules(network):
+    """Contracts node after node, and moves legs only by exchanging neighbours."""
+    whole, legs = np.array(network.prefactor), []
+
+    def along(vector, axis):
+        return vector.reshape(-1, *[1] * (whole.ndim - axis - 1))
+
+    def exchange(i):
+        signs = (-1) ** (parities(legs[i][1]) @ parities(legs[i + 1][1]).T)
+        legs[i : i + 2] = legs[i + 1], legs[i]
+        return (whole * signs.reshape(*signs.shape, *[1] * (whole.ndim - i - 2))).swapaxes(i, i + 1)
+
+    def keys(leg):
+        return [(label, k) for i, label in enumerate(leg.labels) for k in range(leg.dims[i])]
+
+    for name, edges in network.wiring.items():
+        whole = np.multiply.outer(whole, network[name].to_dense())
+        legs += zip(edges, network[name].legs, strict=True)
+        for edge in dict.fromkeys(edges):
+            places = [i for i, (own, _) in enumerate(legs) if own == edge]
+            if len(places) < 2:
+                continue
+            first, second = places
+            for i in range(second - 1, first, -1):
+                whole = exchange(i)
+            (_, a), (_, b) = legs[first : first + 2]
+            if a.direction == "out":
+                whole = whole * along((-1) ** parities(a).sum(axis=1), first)
+            if edge in network.weights:
+                power = 1 - sum(network.exponents[edge])
+                whole = whole * along(network.weights[edge].to_dense() ** power, first)
+            same = np.array([[x == y for y in keys(b)] for x in keys(a)])
+            whole = np.tensordot(whole, same, ((first, first + 1), (0, 1)))
+            del legs[first : first + 2]
+    for _, i in itertools.product(legs, range(len(legs) - 1)):
+        if network.outputs.index(legs[i][0]) > network.outputs.index(legs[i + 1][0]):
+            whole = exchange(i)
+    return whole
+
+
+def random_network(rng, symmetry, wiring, outputs, *, points_out=False):
+    """Arrows, fluxes, the order of sectors and that of legs are random, and ends lack sectors."""
+    labels = [(0, 0), (1, 1), (-1, 1)] if symmetry != SPECIES else [(0, 0), (1, 0), (1, 1), (0, 1)]
+    edges = dict.fromkeys(itertools.chain(*wiring.values()))
+    dims = {edge: {label: int(rng.choice([1, 1, 2])) for label in labels} for edge in edges}
+    arrows = {edge: ["in", "out"][:: rng.choice([1, -1])] for edge in edges}
+
+    def leg(edge):
+        kept = [labels[i] for i in rng.permutation(len(labels))]
+        kept = kept[:2] if edge in outputs else kept[: len(kept) - (rng.random() < 0.15)]
+        direction = "out" if points_out and edge in outputs else arrows[edge].pop()
+        return tnio.Leg(symmetry, {label: dims[edge][label] for label in kept}, direction)
+
+    def numbers(_, shape):
+        return rng.normal(size=shape) + 1j * rng.normal(size=shape)
+
+    nodes, weights, exponents = {}, {}, {}
+    for name, own in wiring.items():
+        own = [own[i] for i in rng.permutation(len(own))]
+        legs = [leg(edge) for edge in own]
+        nodes[name] = tnio.Tensor(legs, numbers, flux=labels[rng.integers(3)]), own
+        for edge, end in zip(own, legs, strict=True):
+            if edge not in outputs and edges[edge] is None and rng.random() < 0.4:
+                weights[edge], exponents[edge] = rng.random(end.dim) + 0.5, (0.25, rng.random())
+            edges[edge] = True
+    return tnio.Network(nodes, outputs, weights=weights, exponents=exponents, prefactor=2 - 1j)
+
+
+GRAPHS = {
+    "square": {"A": "abw", "B": "acx", "C": "bdy", "D": "cdz"},
+    "loops and double bonds": {"A": "aabcw", "B": "bcdx", "C": "dy"},
+    "complete": {"A": "abcw", "B": "ade", "C": "bdfx", "D": "cef"},
+}
+
+
+@pytest.mark.parametrize("symmetry", [FERMIONS, SPECIES, BOSONS], ids=lambda s: s.name)
+@pytest.mark.parametrize("graph", GRAPHS)
+def test_one_einsum_gives_the_graded_product(symmetry, graph):
+    rng, nonzero = np.random.default_rng(1), 0
+    for _ in range(25):
+        outputs = rng.permutation(list("wxyz")).tolist()
+        outputs = [edge for edge in outputs if edge in "".join(GRAPHS[graph].values())]
+        network = random_network(rng, symmetry, GRAPHS[graph], outputs)
+        expected = by_the_rules(network)
+        nonzero += expected.any()
+        np.testing.assert_allclose(state(network), expected, atol=1e-9)
+    assert nonzero >= 8
+
+
+@pytest.mark.parametrize("symmetry", [FERMIONS, SPECIES, BOSONS], ids=lambda s: s.name)
+def test_a_chain_in_any_order_of_nodes_becomes_one(symmetry):
+    rng, nonzero = np.random.default_rng(2), 0
+    sites = [("A", "aw"), ("B", "abx"), ("C", "bcy"), ("D", "cz")]
+    for _ in range(40):
+        wiring = dict(sites[i] for i in rng.permutation(4))
+        network = random_network(rng, symmetry, wiring, list("wxyz"), points_out=True)
+        expected, chain = by_the_rules(network), network.to_chain()
+        nonzero += expected.any()
+        np.testing.assert_allclose(product(chain), expected, atol=1e-9)
+        np.testing.assert_allclose(state(tnio.Network.from_chain(chain)), expected, atol=1e-9)
+    assert nonzero >= 10
+
+
+@pytest.mark.parametrize("name", sorted(p.name for p in EXPANDED.iterdir() if p.is_dir()))
+def test_non_abelian_states_become_networks_and_return(name):
+    chain = tnio.load(EXPANDED / name)
+    network = tnio.Network.from_chain(chain)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", tnio.Note)
+        whole, *rest = chain.to_dense(member=None if chain.symmetry.is_abelian else "all")
+    for site in rest:
+        whole = np.tensordot(whole, site, 1)
+    np.testing.assert_allclose(state(network).squeeze(), whole.squeeze(), atol=1e-12)
+    back = network.to_chain()
+    assert (back.kind, back.symmetry, back.roles) == ("mps", chain.symmetry, chain.roles)
+    assert tnio.overlap(back, chain).fidelity == pytest.approx(1, abs=1e-12)
+
+
+def test_a_restriction_keeps_the_state_of_a_network():
+    network = tnio.Network.from_chain(tnio.load(EXPANDED / "mps_su2_heisenberg_l10"))
+    restricted = network._alone()._fit(symmetry="U1")._get(tnio.Network)
+    assert restricted.symmetry.name == "U1"
+    np.testing.assert_allclose(state(restricted), state(network), atol=1e-12)
+
+
+def test_an_operator_with_channels_becomes_its_matrix():
+    rng = np.random.default_rng(3)
+    sites = [rng.normal(size=(3, 2, 2, 3)) + 1j * rng.normal(size=(3, 2, 2, 3)) for _ in range(3)]
+    roles = [("left", "physical", "physical_in", "right")] * 3
+    chain = tnio.Chain(sites, kind="mpo", roles=roles, channels=[(0, 2)] * 4, plus_hc=True)
+    network = tnio.Network.from_chain(chain)
+    np.testing.assert_allclose(state(network), product(chain))
+    assert network.to_chain().kind == "mpo"
+    np.testing.assert_allclose(product(network.to_chain()), product(chain))
+
+
+@pytest.mark.parametrize("length", [1, 2, 3])
+def test_an_infinite_chain_keeps_its_weights(length):
+    rng = np.random.default_rng(4)
+    chain = tnio.Chain(
+        [rng.normal(size=(3, 2, 3)) for _ in range(length)],
+        boundary="infinite",
+        weights={bond: rng.normal(size=(3,) if bond else (3, 3)) for bond in range(length)},
+        exponents=[(float(i > 0), 0) for i in range(length)],
+    )
+    network = tnio.Network.from_chain(chain)
+    assert network.translations == 1
+    ends = {end.axis: (end.node, end.offset) for end in network.edges["bond0"]}
+    assert ends == {0: ("0", (0,)), 2: (str(length - 1), (-1,))}
+    back = network.to_chain()
+    assert (back.boundary, back.exponents) == ("infinite", chain.exponents)
+    for bond, weights in chain.weights.items():
+        np.testing.assert_array_equal(back.weights[bond], weights)
+    whole, *rest = chain.to_dense()
+    for site in rest:
+        whole = np.tensordot(whole, site, 1)
+    np.testing.assert_allclose(state(network), np.trace(whole, axis1=0, axis2=-1))
+
+
+@pytest.fixture
+def tangle():
+    """A hyperedge that is an output, a loop, a double bond, a summed leg and a lone number."""
+    rng = np.random.default_rng(5)
+    wiring = {"A": "hxy", "B/é": "hxyll", "C": "hsk", "": ""}
+    sizes = {"h": 2, "x": 3, "y": 2, "l": 2, "s": 4, "k": 5}
+    arrays = {name: rng.normal(size=[sizes[e] for e in own]) for name, own in wiring.items()}
+    vector, matrix, loop = rng.random(3), rng.normal(size=(2, 2)), rng.normal(size=(2, 2))
+    network = tnio.Network(
+        {name: (arrays[name], list(own)) for name, own in wiring.items()},
+        ["k", "h"],
+        weights={"x": vector, "y": matrix, "l": loop},
+        exponents={"x": (0.5, 0)},
+        positions={"A": (0, 1)},
+        prefactor=0.5j,
+    )
+    operands = *arrays.values(), vector**0.5, matrix, loop
+    return network, 0.5j * np.einsum("hxy,hxYlL,hsk,,x,yY,lL->kh", *operands)
+
+
+@pytest.mark.parametrize("suffix", ["tnio", "npz"])
+def test_a_file_holds_it_and_one_node_is_read_alone(tangle, tmp_path, suffix):
+    network, expected = tangle
+    tnio.save(tmp_path / f"a.{suffix}", {"net": network, "energy": -1.5})
+    back = tnio.restore(tmp_path / f"a.{suffix}")["net"]
+    for field in "wiring", "edges", "outputs", "exponents", "positions", "prefactor":
+        assert getattr(back, field) == getattr(network, field)
+    np.testing.assert_allclose(state(back), expected)
+    damaged = bytearray((tmp_path / f"a.{suffix}").read_bytes())
+    damaged[damaged.index(network["A"].to_dense().tobytes())] ^= 1
+    (tmp_path / f"b.{suffix}").write_bytes(damaged)
+    lazy = tnio.open(tmp_path / f"b.{suffix}").network()
+    np.testing.assert_array_equal(lazy["C"], network["C"])
+    with pytest.raises(tnio.ChecksumError, match='node "A"'):
+        lazy["A"].to_dense()
+
+
+def test_the_dense_file_has_the_wiring(tangle, tmp_path):
+    network, expected = tangle
+    tnio.save(tmp_path / "a.npz", network, format="dense", strict=True)
+    with np.load(tmp_path / "a.npz") as file:
+        operands = [file[f"{key}_{i}"] for i in range(4) for key in ("node", "edges")]
+        np.testing.assert_allclose(np.einsum(*operands, file["outputs"]), expected)
+
+
+def test_a_prefactor_beyond_doubles_goes_into_all_nodes():
+    nodes = {str(i): (np.full(2, 2.0**-600), ["h"]) for i in range(4)}
+    network = tnio.Network(nodes, ["h"], prefactor=3, prefactor_exponent=2400)
+    assert network.scaled_prefactor == (0.75, 2402)
+    arrays = network.to_dense()[:-1:2]
+    np.testing.assert_allclose(sum(map(np.log2, arrays)), np.log2(3))
+
+
+def test_the_option_as_changes_the_kind(heisenberg, tmp_path):
+    tnio.convert(heisenberg, tmp_path / "net.tnio", as_="network")
+    network = tnio.load(tmp_path / "net.tnio")
+    np.testing.assert_allclose(state(network), product(tnio.load(heisenberg)))
+    assert tnio.load(tmp_path / "net.tnio", as_="mps").total_charge == 0
+    tnio.convert(tmp_path / "net.tnio", tmp_path / "psi.h5", format="itensor")
+    assert tnio.overlap(tmp_path / "psi.h5", network).overlap == pytest.approx(1)
+    with pytest.raises(tnio.UnsupportedError, match='"0" has 1 output, and a site of an MPO two'):
+        tnio.load(tmp_path / "net.tnio", as_="mpo")
+
+
+def ones(**wiring):
+    return {name: (np.ones([2] * len(own)), list(own)) for name, own in wiring.items()}
+
+
+@pytest.mark.parametrize(
+    ("nodes", "outputs", "reason"),
+    [
+        (ones(A="cax", B="aby", C="bcz"), "xyz", '"c" joins "A" and "C", which are no neighbours'),
+        (ones(A="abx", B="aby"), "xy", '"a" and "b" join the same two nodes'),
+        (ones(A="ax", B="ab", C="bz"), "xz", 'the node "B" has no output'),
+        (ones(A="ax", B="ax"), "x", 'the output "x" has several ends'),
+        (ones(A="ax", B="ay", C="az"), "xyz", 'the edge "a" has not two ends'),
+        ({}, "", "it has no nodes"),
+    ],
+)
+def test_what_is_no_chain_is_refused_with_the_reason(nodes, outputs, reason, tmp_path):
+    with pytest.raises(tnio.UnsupportedError, match=f"tenpy holds no networks.*{reason}"):
+        tnio.save(tmp_path / "a.h5", tnio.Network(nodes, list(outputs)), format="tenpy")
+    assert not list(tmp_path.iterdir())
+
+
+def pair(first, second, outputs=()):
+    nodes = {name: (tnio.Tensor([leg], {}), ["e"]) for name, leg in (("A", first), ("B", second))}
+    return tnio.Network(nodes, outputs)
+
+
+@pytest.mark.parametrize(
+    ("sectors", "direction", "reason"),
+    [
+        ({1: 3, 2: 1}, "in", "sector 1 has the dimension 2 at one end and 3 at the other"),
+        ({1: 2, 2: 1}, "out", "no charge of one end cancels"),
+        ([(1, 1), (1, 1)], "in", "a charge repeats"),
+    ],
+)
+def test_ends_that_disagree_are_named(sectors, direction, reason):
+    network = pair(tnio.Leg("U1", {1: 2, 2: 1}), tnio.Leg("U1", sectors, direction))
+    with pytest.raises(tnio.MismatchError, match=f'"e" from "A" to "B".*{reason}'):
+        network.check()
+    with pytest.raises(tnio.MismatchError):
+        network.to_dense()
+
+
+def test_only_dense_networks_have_hyperedges(tmp_path):
+    network = pair(tnio.Leg("U1", {1: 2}), tnio.Leg("U1", {1: 2}, "in"), ["e"])
+    with pytest.raises(tnio.ArgumentError, match="has 2 ends and is an output"):
+        tnio.save(tmp_path / "a.tnio", network)
+
+
+def test_signs_in_another_gauge_are_not_guessed():
+    other = tnio.Symmetry("fZ2", gauges=["f=1;r=fermionic;fs=+1;twist=(-1)^p;perm=koszul"])
+    with pytest.raises(tnio.GaugeError, match="signs of a network are known in the gauge"):
+        pair(tnio.Leg(other, {1: 2}), tnio.Leg(other, {1: 2}, "in")).to_dense()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"outputs": ["q"]}, "outputs names 'q'"),
+        ({"outputs": ["x", "x"]}, "an output twice"),
+        ({"weights": {"x": [1, 2]}}, "weights lie between two ends"),
+        ({"weights": {"a": [1, 2, 3]}}, "3 weights on a bond of dimension 2"),
+        ({"exponents": {"a": (1, 0)}}, "exponents names 'a'"),
+        ({"offsets": {"A": [(0,), (0, 1)]}}, "one integer for each translation"),
+        ({"offsets": {"A": [(0,)]}}, "must have 2 entries"),
+        ({"offsets": {"A": [(0,), (2**30,)]}}, "beyond 2.20"),
+        ({"positions": {"Z": (0, 0)}}, "positions names 'Z'"),
+    ],
+)
+def test_mistakes_are_named(arguments, message):
+    with pytest.raises(tnio.ArgumentError, match=message):
+        tnio.Network(ones(A="ax", B="ay"), **{"outputs": ["x"], **arguments})
