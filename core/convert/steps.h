@@ -165,7 +165,7 @@ tnio_status test_form(shaping *self, tnio_chain *chain, tnio_error **err);
 
 /* ---- to_chain.c, to_network.c: another kind of object for the same state --------------------- */
 
-/* As their public twins. Of `outer` they take the job and the path. */
+/* As tnio_network_to_chain and tnio_chain_to_network. Of `outer` they take the job and the path. */
 tnio_status network_to_chain(const shaping *outer, const tnio_network *network, int32_t kind,
                              tnio_chain **out, tnio_error **err);
 tnio_status chain_to_network(const shaping *outer, const tnio_chain *source, tnio_network **out,

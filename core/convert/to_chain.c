@@ -248,13 +248,3 @@ tnio_status network_to_chain(const shaping *outer, const tnio_network *network, 
     *out = TAKE(chain);
     return TNIO_OK;
 }
-
-tnio_status tnio_network_to_chain(const tnio_network *self, int32_t kind,
-                                  const tnio_options *options, tnio_chain **out, tnio_error **err) {
-    ENTER_OUT(err, out, self);
-    REQUIRE(kind == 0 || kind == TNIO_MPS || kind == TNIO_MPO, err,
-            "a chain's kind is TNIO_MPS or TNIO_MPO, not %d", kind);
-    SCOPED(job, job);
-    TRY(tnio_job_new(self->symmetry->ctx, options, 0, &job, err));
-    return network_to_chain(&(shaping){.job = job, .path = "/"}, self, kind, out, err);
-}

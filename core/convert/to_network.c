@@ -148,11 +148,3 @@ tnio_status chain_to_network(const shaping *outer, const tnio_chain *source, tni
     *out = TAKE(network);
     return TNIO_OK;
 }
-
-tnio_status tnio_chain_to_network(const tnio_chain *self, const tnio_options *options,
-                                  tnio_network **out, tnio_error **err) {
-    ENTER_OUT(err, out, self);
-    SCOPED(job, job);
-    TRY(tnio_job_new(self->symmetry->ctx, options, 0, &job, err));
-    return chain_to_network(&(shaping){.job = job, .path = "/"}, self, out, err);
-}

@@ -47,3 +47,21 @@ tnio_status change_kinds(tnio_job *job, tnio_document **document, tnio_error **e
     *document = TAKE(result);
     return TNIO_OK;
 }
+
+tnio_status tnio_network_to_chain(const tnio_network *self, int32_t kind,
+                                  const tnio_options *options, tnio_chain **out, tnio_error **err) {
+    ENTER_OUT(err, out, self);
+    REQUIRE(kind == 0 || kind == TNIO_MPS || kind == TNIO_MPO, err,
+            "a chain's kind is TNIO_MPS or TNIO_MPO, not %d", kind);
+    SCOPED(job, job);
+    TRY(tnio_job_new(self->symmetry->ctx, options, 0, &job, err));
+    return network_to_chain(&(shaping){.job = job, .path = "/"}, self, kind, out, err);
+}
+
+tnio_status tnio_chain_to_network(const tnio_chain *self, const tnio_options *options,
+                                  tnio_network **out, tnio_error **err) {
+    ENTER_OUT(err, out, self);
+    SCOPED(job, job);
+    TRY(tnio_job_new(self->symmetry->ctx, options, 0, &job, err));
+    return chain_to_network(&(shaping){.job = job, .path = "/"}, self, out, err);
+}

@@ -1,4 +1,4 @@
-/* The option "as", between chains and networks. */
+/* Chains as networks and networks as chains, by a call or by the option "as". */
 #pragma once
 
 #include "core/base/job.h"

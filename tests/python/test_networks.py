@@ -152,7 +152,7 @@ def test_non_abelian_states_become_networks_and_return(name):
         whole = np.tensordot(whole, site, 1)
     np.testing.assert_allclose(state(network).squeeze(), whole.squeeze(), atol=1e-12)
     back = network.to_chain()
-    assert (back.kind, back.symmetry, back.roles) == ("mps", chain.symmetry, chain.roles)
+    assert (back.kind, back.symmetry, back.bond_dims) == ("mps", chain.symmetry, chain.bond_dims)
     assert tnio.overlap(back, chain).fidelity == pytest.approx(1, abs=1e-12)
 
 
