@@ -11,14 +11,21 @@ static bool has_channels(const tnio_chain *chain) {
 }
 
 /* An edge needs two legs where a chain lets a missing one stand for dimension 1. */
-static tnio_status pad_bonds(shaping *self, tnio_chain *chain, tnio_error **err) {
+static bool lacks_an_end(const tnio_chain *chain) {
+    bool found = false;
     for (int64_t bond = chain->boundary == TNIO_FINITE; bond < chain_length(chain); bond++) {
-        int64_t before = site_before(chain, bond);
-        int64_t ends = (tnio_chain_leg(chain, before, TNIO_RIGHT) != NULL) +
+        int64_t ends = (tnio_chain_leg(chain, site_before(chain, bond), TNIO_RIGHT) != NULL) +
                        (tnio_chain_leg(chain, bond, TNIO_LEFT) != NULL);
-        if (ends == 1 || (ends == 0 && tnio_chain_weights(chain, bond))) {
-            TRY(standardise_site(self, chain, before, err));
-            TRY(standardise_site(self, chain, bond, err));
+        found |= ends == 1 || (ends == 0 && tnio_chain_weights(chain, bond));
+    }
+    return found;
+}
+
+/* A site gets both of its bonds, which could leave its other neighbour short. So all get them. */
+static tnio_status pad_bonds(shaping *self, tnio_chain *chain, tnio_error **err) {
+    for (int64_t i = 0; i < chain_length(chain); i++) {
+        if (!tnio_chain_leg(chain, i, TNIO_LEFT) || !tnio_chain_leg(chain, i, TNIO_RIGHT)) {
+            TRY(standardise_site(self, chain, i, err));
         }
     }
     return TNIO_OK;
@@ -36,7 +43,9 @@ static tnio_status simplify(shaping *self, tnio_chain *chain, tnio_error **err) 
         self->needs = TNIO_NEEDS_CLOSED_MPO;
         TRY(shape_chain(self, chain, err));
     }
-    TRY(pad_bonds(self, chain, err));
+    if (lacks_an_end(chain)) {
+        TRY(pad_bonds(self, chain, err));
+    }
     return chain->symmetry->is_abelian && !has_wide_edge(chain) ? drop_edges(self, chain, err)
                                                                 : TNIO_OK;
 }
