@@ -15,6 +15,7 @@ void set_activity(const char *format, ...) __attribute__((format(printf, 1, 2)))
 void set_detail(const char *text);
 
 /* documents.c */
+enum { NETWORK_SAMPLE = 5 };
 /* Documents of growing demands. `*out` is NULL after the last. */
 tnio_status sample_document(tnio_context *ctx, int64_t index, const char **name,
                             tnio_document **out, tnio_error **err);

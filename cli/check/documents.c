@@ -1,6 +1,36 @@
 /* Documents to try formats on. */
 #include "cli/check/check.h"
 
+/* Three nodes in a ring, which no format can take for a chain. */
+static tnio_status add_ring(tnio_document *document, tnio_symmetry *u1, tnio_error **err) {
+    static const char *const names[] = {"A", "../\xce\xa8", ""};
+    static const int64_t labels[] = {-1, 0, 1};
+    static const int64_t dims[] = {2, 1, 3};
+    SCOPED(network, ring);
+    SCOPED(leg, out);
+    SCOPED(leg, in);
+    SCOPED(tensor, weights);
+    tnio_leg_new(u1, TNIO_OUT, 3, labels, dims, &out, err);
+    tnio_leg_new(u1, TNIO_IN, 3, labels, dims, &in, err);
+    tnio_network_new(u1, 0, &ring, err);
+    for (int edge = 0; edge < 6; edge++) {
+        tnio_network_add_edge(ring, NULL, err);
+    }
+    for (int64_t i = 0; i < 3; i++) {
+        SCOPED(tensor, node);
+        TRY(tnio_tensor_new(u1, "f64", TNIO_ROW_MAJOR, 3, (tnio_leg *[]){out, out, in}, NULL, &node,
+                            err));
+        TRY(fill_sample(node, err));
+        tnio_network_add_node(ring, names[i], node, (int64_t[]){i, 3 + i, (i + 1) % 3}, NULL, err);
+        tnio_network_add_output(ring, 3 + i, err);
+    }
+    TRY(tnio_tensor_new(u1, "f64", TNIO_ROW_MAJOR, 2, (tnio_leg *[]){out, in}, NULL, &weights,
+                        err));
+    TRY(fill_sample(weights, err));
+    tnio_network_set_weights(ring, 1, weights, 0, 0, err);
+    return tnio_document_add_network(document, "/", ring, err);
+}
+
 /* Two spins in a singlet's sector, or an operator on them. */
 static tnio_status add_chain(tnio_document *document, const char *path, tnio_symmetry *u1,
                              int32_t kind, tnio_error **err) {
@@ -29,8 +59,12 @@ static tnio_status add_chain(tnio_document *document, const char *path, tnio_sym
 
 tnio_status sample_document(tnio_context *ctx, int64_t index, const char **name,
                             tnio_document **out, tnio_error **err) {
-    static const char *const names[] = {"a dense tensor", "a complex U1 tensor", "a U1 MPS",
-                                        "a U1 MPO", "several objects with attributes"};
+    static const char *const names[] = {"a dense tensor",
+                                        "a complex U1 tensor",
+                                        "a U1 MPS",
+                                        "a U1 MPO",
+                                        "several objects with attributes",
+                                        "a U1 network"};
     static const int64_t charges[] = {-1, 0, 1};
     SCOPED(symmetry, symmetry);
     *out = NULL;
@@ -46,6 +80,9 @@ tnio_status sample_document(tnio_context *ctx, int64_t index, const char **name,
     }
     if (index < 4) {
         return add_chain(*out, "/", symmetry, index == 2 ? TNIO_MPS : TNIO_MPO, err);
+    }
+    if (index == NETWORK_SAMPLE) {
+        return add_ring(*out, symmetry, err);
     }
     put_text(tnio_document_attributes(*out), "$title", "\"\xce\xa8\"\n", err);
     put_float(tnio_document_attributes(*out), "bound", -__builtin_inf(), err);

@@ -289,6 +289,32 @@ static tnio_status determinism(const subject *self, tnio_error **err) {
                : check_written(self, check_determinism, &(int64_t){0}, err);
 }
 
+/* The other checks try a network on a format that declares them. */
+static tnio_status networks(const subject *self, tnio_error **err) {
+    const tnio_format *format = self->vtable;
+    SCOPED(document, document);
+    SCOPED(document, fitted);
+    SCOPED(error, refusal);
+    const char *name = NULL;
+    if (!format->save) {
+        return skip_check(self, "it only reads");
+    }
+    if (format->capabilities && (format->flags & TNIO_FORMAT_HOLDS_NETWORKS)) {
+        return FAULT(err, "TNIO_FORMAT_HOLDS_NETWORKS is for native formats; put "
+                          "TNIO_HOLDS_NETWORKS into `holds`");
+    }
+    TRY(sample_document(self->ctx, NETWORK_SAMPLE, &name, &document, err));
+    if (fit(self, document, &fitted, &refusal) != TNIO_ERR_UNSUPPORTED) {
+        return pass_error(err, &refusal);
+    }
+    return skip_check(self,
+                      !format->capabilities
+                          ? "it is refused one, as it lacks the flag TNIO_FORMAT_HOLDS_NETWORKS"
+                      : format->capabilities->holds >> 31
+                          ? "it is refused one, as its `holds` does not name each bit"
+                          : "it is refused the one that was tried");
+}
+
 static tnio_status foreign_files(const subject *self, tnio_error **err) {
     static const char zeros[4096];
     static const char text[] = "Not a tensor, but some words that are in no format at all.\n";
@@ -308,6 +334,7 @@ static tnio_status foreign_files(const subject *self, tnio_error **err) {
 
 const check format_checks[] = {
     {"saving", saving, NULL},
+    {"networks", networks, NULL},
     {"the same bytes twice", determinism, NULL},
     {"recognition", check_specimens, &(const specimen_check){check_recognition}},
     {"other files", foreign_files, NULL},

@@ -413,6 +413,25 @@ static tnio_status select_main(const fitting *self, const tnio_document *whole, 
     return document_select(whole, others > 0 ? chosen->path : NULL, out, err);
 }
 
+/* A mask of all bits was written before the later ones had a meaning, so it declares none of them.
+ */
+static uint32_t declared_holds(uint32_t holds) {
+    return holds >> 31 ? holds & (2 * TNIO_HOLDS_FERMION_COUNTS - 1) : holds;
+}
+
+tnio_status check_native_kinds(const tnio_format *format, const tnio_document *document,
+                               tnio_error **err) {
+    for (int64_t i = 0; i < document_length(document); i++) {
+        const object *one = document_object(document, i);
+        if (one->network && !(format->flags & TNIO_FORMAT_HOLDS_NETWORKS)) {
+            return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s%s%s cannot hold %s",
+                        one->path[1] ? one->path : "", one->path[1] ? ": " : "", format->id,
+                        object_phrase(one));
+        }
+    }
+    return TNIO_OK;
+}
+
 tnio_status document_fit(tnio_job *job, const tnio_document *self,
                          const tnio_capabilities *capabilities, bool is_foreign,
                          tnio_document **out, tnio_error **err) {
@@ -423,6 +442,11 @@ tnio_status document_fit(tnio_job *job, const tnio_document *self,
     if (capabilities) {
         memcpy(&state.can, capabilities,
                (size_t)min_i64(capabilities->struct_size, sizeof state.can));
+    }
+    if (job->format && capabilities) {
+        state.can.holds = declared_holds(state.can.holds);
+    } else if (job->format) {
+        TRY(check_native_kinds(job->format, self, err));
     }
     TRY(read_requests(&state, err));
     if (find_dependent_option(job) && !job_yielding_option(job, "symmetry")) {

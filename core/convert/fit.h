@@ -13,3 +13,6 @@ tnio_status document_fit(tnio_job *job, const tnio_document *self,
 bool comes_from_afar(const tnio_document *self, const tnio_format *target);
 /* Whether its options change objects, whatever the format. */
 bool asks_to_reshape(const tnio_job *job);
+/* Refuses a kind of object that a native format has not declared. */
+tnio_status check_native_kinds(const tnio_format *format, const tnio_document *document,
+                               tnio_error **err);

@@ -98,6 +98,7 @@ tnio_status tnio_job_new_shared(const tnio_document *document, const char *path,
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
                     "with several writers, no option may select or reshape objects");
     }
+    TRY(check_native_kinds(job.format, document, err));
     job.place = NULL;
     *format = job.format;
     return job_hand_over(&job, out, err);

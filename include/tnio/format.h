@@ -45,7 +45,8 @@ typedef struct tnio_option {
 } tnio_option;
 
 /* What a format can hold. A symmetry that it lacks is restricted where that is possible. Other
- * objects are refused, and other details dropped with a note. */
+ * objects are refused, and other details dropped with a note. A format names each bit: one that
+ * sets the highest, as UINT32_MAX does, gets only those up to TNIO_HOLDS_FERMION_COUNTS. */
 enum {
     TNIO_HOLDS_TENSORS = 1 << 0,
     TNIO_HOLDS_MPS = 1 << 1,
@@ -142,7 +143,9 @@ enum {
      * false, a helper program loads the plugin to probe, open, list and read, and for a save that
      * keeps its target. Such a save writes through tnio_output_path. A format that the program
      * registers itself always runs in the program. */
-    TNIO_FORMAT_MAY_CRASH = 1 << 5
+    TNIO_FORMAT_MAY_CRASH = 1 << 5,
+    /* A native format knows networks. Without it, a save of one is refused. */
+    TNIO_FORMAT_HOLDS_NETWORKS = 1 << 6
 };
 
 enum { TNIO_BEFORE_FORK, TNIO_IN_PARENT, TNIO_IN_CHILD };
@@ -171,7 +174,8 @@ typedef struct tnio_format {
      * the library unloaded. NULL: probe every input. */
     const char *const *signatures;
     const tnio_option *const *options; /* ends with NULL; may be NULL */
-    /* NULL makes the format native: it holds any document, losslessly and deterministically. */
+    /* NULL makes the format native: it holds any document, losslessly and deterministically. It
+     * declares kinds of object beyond tensors and chains in `flags`. */
     const tnio_capabilities *capabilities;
 
     /* The highest confidence wins. NULL: a matching signature is TNIO_PROBE_SURE. A probe ignores

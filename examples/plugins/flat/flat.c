@@ -117,7 +117,7 @@ static tnio_status open_file(tnio_job *job, tnio_input *input, tnio_document *do
 
 static const tnio_format format = {
     .struct_size = sizeof format,
-    .flags = TNIO_FORMAT_WRITES_IN_ORDER,
+    .flags = TNIO_FORMAT_WRITES_IN_ORDER | TNIO_FORMAT_HOLDS_NETWORKS,
     .interface = TNIO_FORMAT_INTERFACE,
     .id = "example.flat",
     .alias = ".flat",

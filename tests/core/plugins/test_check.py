@@ -182,6 +182,13 @@ def test_coupling_data_has_its_own_heading(tnio):
     )
 
 
+def test_only_a_format_that_declares_networks_is_tried_on_one(check):
+    describe = "tnio_document_describe("
+    blind = {describe: f"if (tnio_document_kind(document, 0) > 3) return TNIO_ERR_IO; {describe}"}
+    assert "a U1 network" in check("flat", blind)["saving"]
+    assert check("flat", blind | {" | TNIO_FORMAT_HOLDS_NETWORKS": ""}) == {}
+
+
 def test_a_hang_is_a_finding(check):
     failed = check("fibonacci", {"return snprintf": "while (capacity == 3) {} return snprintf"})
     assert failed == {"print and parse": "it did not return from printing and parsing [1]"}

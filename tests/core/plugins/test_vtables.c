@@ -180,6 +180,55 @@ static void incomplete_scalar_types_and_formats_are_refused(void **state) {
     REFUSED(format, bad.save = NULL, "save");
 }
 
+static int32_t handed;
+
+static tnio_status note_kind(tnio_job *job, const tnio_document *document, tnio_output *output,
+                             tnio_error **err) {
+    (void)job;
+    handed = tnio_document_kind(document, 0);
+    return tnio_output_write(output, "x", 1, err);
+}
+
+/* The kind that such a format is handed for a network that is a chain, or 0 after a refusal. */
+static int32_t kind_handed_to(const char *id, uint32_t flags, uint32_t holds) {
+    static tnio_capabilities can;
+    static tnio_format format;
+    SCOPED(chain, chain);
+    SCOPED(network, network);
+    SCOPED(document, document);
+    can = (tnio_capabilities){.struct_size = offsetof(tnio_capabilities, order_states),
+                              .holds = holds};
+    format = (tnio_format){.struct_size = offsetof(tnio_format, attach),
+                           .flags = flags,
+                           .interface = TNIO_FORMAT_INTERFACE,
+                           .id = id,
+                           .summary = "notes what it gets",
+                           .capabilities = holds ? &can : NULL,
+                           .save = note_kind};
+    OK(add_to(context, &format, NULL));
+    chain = sample_chain((sample){0});
+    tnio_chain_to_network(chain, NULL, &network, &error);
+    tnio_document_new(context, &document, &error);
+    tnio_document_add_network(document, "/", network, &error);
+    tnio_options *options = OPTIONS("sync=false");
+    OK(tnio_options_set(options, "format", id, &error));
+    handed = 0;
+    if (tnio_save(document, id, options, &error) != TNIO_OK) {
+        FAILS(tnio_error_status(error), TNIO_ERR_UNSUPPORTED, "cannot hold a network");
+    }
+    return handed;
+}
+
+static void a_format_gets_only_the_kinds_that_it_declares(void **state) {
+    (void)state;
+    assert_int_equal(kind_handed_to("old.native", 0, 0), 0);
+    assert_int_equal(kind_handed_to("new.native", TNIO_FORMAT_HOLDS_NETWORKS, 0), TNIO_NETWORK);
+    assert_int_equal(kind_handed_to("tensors", 0, TNIO_HOLDS_TENSORS), 0);
+    assert_int_equal(kind_handed_to("all.bits", 0, UINT32_MAX), TNIO_MPS);
+    assert_int_equal(kind_handed_to("most.bits", 0, ~(uint32_t)TNIO_HOLDS_DUAL_LEGS), TNIO_MPS);
+    assert_int_equal(kind_handed_to("networks", 0, TNIO_HOLDS_NETWORKS), TNIO_NETWORK);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(what_lies_beyond_an_older_table_is_not_used),
@@ -187,6 +236,7 @@ int main(void) {
         TEST(an_interface_that_the_core_does_not_know_can_be_found),
         TEST(a_registered_plugin_replaces_a_bundled_one),
         TEST(an_isolated_context_has_only_what_it_is_given),
+        TEST(a_format_gets_only_the_kinds_that_it_declares),
         TEST(incomplete_sector_kinds_are_refused),
         TEST(a_bad_table_does_not_cost_its_neighbour),
         TEST(incomplete_scalar_types_and_formats_are_refused),

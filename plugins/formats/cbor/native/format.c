@@ -14,7 +14,8 @@ static const tnio_option chunk_size_option = {
 
 const tnio_format stream_format = {
     .struct_size = sizeof(tnio_format),
-    .flags = TNIO_FORMAT_READS_PIPES | TNIO_FORMAT_WRITES_IN_ORDER | TNIO_FORMAT_HAS_CHECKSUMS,
+    .flags = TNIO_FORMAT_READS_PIPES | TNIO_FORMAT_WRITES_IN_ORDER | TNIO_FORMAT_HAS_CHECKSUMS |
+             TNIO_FORMAT_HOLDS_NETWORKS,
     .interface = TNIO_FORMAT_INTERFACE,
     .id = "cbor",
     .alias = ".tnio",

@@ -204,7 +204,7 @@ static const tnio_option *const options[] = {
 const tnio_format hdf5_format = {
     .struct_size = sizeof(tnio_format),
     .flags = TNIO_FORMAT_WRITES_IN_ORDER | TNIO_FORMAT_HAS_CHECKSUMS | TNIO_FORMAT_SHARES_FILES |
-             TNIO_FORMAT_MAY_CRASH,
+             TNIO_FORMAT_MAY_CRASH | TNIO_FORMAT_HOLDS_NETWORKS,
     .interface = TNIO_FORMAT_INTERFACE,
     .id = "hdf5",
     .alias = ".h5 .hdf5",

@@ -239,7 +239,7 @@ static const tnio_option layout_option = {
 
 const tnio_format npz_format = {
     .struct_size = sizeof npz_format,
-    .flags = TNIO_FORMAT_WRITES_IN_ORDER | TNIO_FORMAT_HAS_CHECKSUMS,
+    .flags = TNIO_FORMAT_WRITES_IN_ORDER | TNIO_FORMAT_HAS_CHECKSUMS | TNIO_FORMAT_HOLDS_NETWORKS,
     .interface = TNIO_FORMAT_INTERFACE,
     .id = "npz",
     .alias = ".npz",
