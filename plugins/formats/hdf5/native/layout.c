@@ -50,6 +50,20 @@ static tnio_status add_group(tnio_value *list, const char *object, const char *p
                        : tnio_value_set_text(tnio_value_push(list, err), path.data, err);
 }
 
+/* Groups go by number, since a node's name need not be one that HDF5 allows for a link. */
+static tnio_status add_parts(tnio_value *list, const tnio_value *object, const char *members,
+                             const char *place, tnio_error **err) {
+    const char *path = text_member(object, "path");
+    const tnio_value *weights = tnio_value_get(object, "weights");
+    for (int64_t k = 0; k < tnio_value_count(tnio_value_get(object, members)); k++) {
+        TRY(add_group(list, path, members, k, err));
+    }
+    for (int64_t k = 0; k < tnio_value_count(weights); k++) {
+        TRY(add_group(list, path, "weights", int_member(tnio_value_at(weights, k), place), err));
+    }
+    return TNIO_OK;
+}
+
 tnio_status native_tensor_groups(const tnio_value *description, tnio_value **out,
                                  tnio_error **err) {
     const tnio_value *objects = tnio_value_get(description, "objects");
@@ -61,17 +75,12 @@ tnio_status native_tensor_groups(const tnio_value *description, tnio_value **out
         if (same_text(kind, tnio_kind_name(TNIO_TENSOR))) {
             TRY(add_group(*out, path, NULL, 0, err));
         }
-        if (!same_text(kind, tnio_kind_name(TNIO_MPS)) &&
-            !same_text(kind, tnio_kind_name(TNIO_MPO))) {
-            continue;
+        if (same_text(kind, tnio_kind_name(TNIO_MPS)) ||
+            same_text(kind, tnio_kind_name(TNIO_MPO))) {
+            TRY(add_parts(*out, object, "sites", "bond", err));
         }
-        const tnio_value *weights = tnio_value_get(object, "weights");
-        for (int64_t k = 0; k < tnio_value_count(tnio_value_get(object, "sites")); k++) {
-            TRY(add_group(*out, path, "sites", k, err));
-        }
-        for (int64_t k = 0; k < tnio_value_count(weights); k++) {
-            int64_t bond = int_member(tnio_value_at(weights, k), "bond");
-            TRY(add_group(*out, path, "weights", bond, err));
+        if (same_text(kind, tnio_kind_name(TNIO_NETWORK))) {
+            TRY(add_parts(*out, object, "nodes", "edge", err));
         }
     }
     return TNIO_OK;

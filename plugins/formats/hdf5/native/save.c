@@ -268,7 +268,7 @@ static tnio_status write_description(const writer *out, const char *text, uint64
                             H5T_NATIVE_UINT64, -1, &checksum, err);
 }
 
-/* A chain without sites has its group too. */
+/* A chain or network without tensors has its group too. */
 static tnio_status create_objects(const writer *out, const tnio_document *document,
                                   tnio_error **err) {
     H5_SESSION();
@@ -295,7 +295,7 @@ tnio_status native_save(tnio_job *job, const tnio_document *document, tnio_outpu
     TRY(native_tensor_groups(description, &groups, err));
     TRY(tnio_document_list_tensors(document, &tensors, &count, err));
     if (tnio_value_count(groups) != count) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED, "hdf5 holds only tensors, MPS and MPO");
+        return FAIL(err, TNIO_ERR_UNSUPPORTED, "hdf5 has no layout for one of these objects");
     }
     uint64_t checksum = XXH3_64bits(text, strlen(text));
 
