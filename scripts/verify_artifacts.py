@@ -359,7 +359,11 @@ SCHEMAS: dict[str, tuple[str, Type]] = {
     "tnio-trajectory-mark-v1": ("mark", fields(schema_version=NAME, parts=SIZE, checksum=CHECKSUM)),
     "tnio-not-finite-v1": (
         "not-finite record",
-        fields(schema_version=NAME, objects=some(text("text", ".*"))),
+        fields(
+            schema_version=NAME,
+            objects=some(text("text", ".*")),
+            part=(text("text", ".*"), LEFT_OUT),
+        ),
     ),
     "tnio-parquet-dataset-v1": (
         "trajectory",
@@ -900,7 +904,8 @@ class Audit:
         require(step in (None, found), f"{directory}: it holds step {found}")
         mark = load_if_there(directory, "trajectory.json", "mark") or {}
         if bad := own and load_if_there(directory, "not-finite.json", "not-finite record"):
-            self.notes.append(f"{directory}: it is not finite in {', '.join(bad['objects'])}")
+            part = f", first in {bad['part']}" if "part" in bad else ""
+            self.notes.append(f"{directory}: it is not finite in {', '.join(bad['objects'])}{part}")
         good = not bad and len(self.faults) == known
         if good or step is None:
             self.newest = made.checksums

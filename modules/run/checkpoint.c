@@ -57,7 +57,7 @@ static void take_verdict(lineage *self, verdict *found, uint64_t step, tnio_job 
     SCOPED_BUFFER(text);
     if (tnio_value_count(found->spoiled) > 0) {
         buffer_printf(&text, "%s: it is saved, but no job will resume from it, since ", path);
-        describe_spoiled(found->spoiled, &text);
+        describe_spoiled(found->spoiled, found->part, &text);
         buffer_append_text(&text, "; if that is normal, name the state with must_be_finite");
         tnio_job_advise(job, buffer_text(&text));
         return;
@@ -252,9 +252,10 @@ tnio_status checkpoint_load(checkpoint *self, tnio_job *job, const char *path,
     return pass_error(err, &fault);
 }
 
-tnio_status fail_not_finite(const char *path, const tnio_value *spoiled, tnio_error **err) {
+tnio_status fail_not_finite(const char *path, const tnio_value *spoiled, const char *part,
+                            tnio_error **err) {
     SCOPED_BUFFER(text);
-    describe_spoiled(spoiled, &text);
+    describe_spoiled(spoiled, part, &text);
     return FAIL(err, TNIO_ERR_CORRUPT, "%s: %s", path, buffer_text(&text));
 }
 
@@ -289,7 +290,7 @@ tnio_status checkpoint_judge(checkpoint *self, tnio_job *job, const tnio_options
     TRY(judge_state(shared ? shared : self->state, &found, err));
     self->finite_arrays = TAKE(found.arrays);
     return tnio_value_count(found.spoiled) && !folder_has(&self->place, EXCUSE_FILE)
-               ? fail_not_finite(self->place.path, found.spoiled, err)
+               ? fail_not_finite(self->place.path, found.spoiled, found.part, err)
                : TNIO_OK;
 }
 

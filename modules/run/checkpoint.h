@@ -89,7 +89,8 @@ tnio_status checkpoint_check_run(const checkpoint *self, tnio_job *job, const bi
 tnio_status checkpoint_judge(checkpoint *self, tnio_job *job, const tnio_options *options,
                              tnio_error **err);
 /* Fails as for damage, with these paths as the cause. */
-tnio_status fail_not_finite(const char *path, const tnio_value *spoiled, tnio_error **err);
+tnio_status fail_not_finite(const char *path, const tnio_value *spoiled, const char *part,
+                            tnio_error **err);
 /* Hands over `progress`, if that is wanted, and opens the state. */
 tnio_status checkpoint_take(checkpoint *self, tnio_job *job, const tnio_options *options,
                             tnio_value **progress, tnio_document **state, tnio_error **err);

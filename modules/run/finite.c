@@ -11,7 +11,7 @@ static tnio_status search_spans(void *state, tnio_error **err) {
     survey *self = state;
     for (int64_t i = 0; i < BUFFER_COUNT(&self->spans, span); i++) {
         const span *one = (const span *)self->spans.data + i;
-        self->is_spoiled[one->object] = self->is_spoiled[one->object] || is_spoiled(one);
+        self->found[one->owner] = self->found[one->owner] || is_spoiled(one);
     }
     return TNIO_OK;
 }
@@ -41,24 +41,19 @@ bool has_only_arrays(const tnio_document *state) {
 
 static tnio_status add_objects(survey *self, const tnio_document *state, bool may_read,
                                tnio_error **err) {
+    SCOPED_ARRAY(tnio_tensor *, tensors);
+    int64_t count = 0;
     *self = (survey){.state = state, .has_networks = !has_only_arrays(state)};
+    TRY(tnio_document_list_tensors(state, &tensors, &count, err));
     TRY_ALLOCATE(self->is_spoiled, tnio_document_num_objects(state), err);
-    for (int64_t i = 0; i < tnio_document_num_objects(state); i++) {
-        const tnio_chain *chain = tnio_document_chain_at(state, i);
-        const tnio_tensor *tensor = NULL;
-        double prefactor[2] = {0};
-        census found = {0};
-        if (chain) {
-            tnio_chain_scaled_prefactor(chain, &prefactor[0], &prefactor[1], NULL);
-        }
-        self->is_spoiled[i] = !isfinite(prefactor[0]) || !isfinite(prefactor[1]);
-        for (int64_t cursor = 0; (tensor = tnio_document_next_tensor(state, i, &cursor));) {
-            if (may_read) {
-                TRY(search_tensor(tensor, &found, err));
-                self->is_spoiled[i] |= found.num_spoiled > 0;
-            } else {
-                self->is_partial = self->is_partial || !add_spans(&self->spans, tensor, i);
-            }
+    TRY_ALLOCATE(self->found, count, err);
+    for (int64_t i = 0; i < count; i++) {
+        if (may_read) {
+            census numbers = {0};
+            TRY(search_tensor(tensors[i], &numbers, err));
+            self->found[i] = numbers.num_spoiled > 0;
+        } else {
+            self->is_partial = self->is_partial || !add_spans(&self->spans, tensors[i], i);
         }
     }
     return TNIO_OK;
@@ -66,19 +61,50 @@ static tnio_status add_objects(survey *self, const tnio_document *state, bool ma
 
 /* Each process searches the tensors that it owns. */
 static tnio_status ask_delegate(survey *self, const tnio_run_delegate *delegate, tnio_error **err) {
-    SCOPED_ARRAY(tnio_tensor *, tensors);
-    SCOPED_ARRAY(bool, found);
-    int64_t count = 0;
-    TRY(tnio_document_list_tensors(self->state, &tensors, &count, err));
-    TRY_ALLOCATE(found, count, err);
-    TRY(delegate->search(delegate->user, found, err));
-    for (int64_t i = 0, next = 0; i < tnio_document_num_objects(self->state); i++) {
-        for (int64_t cursor = 0; tnio_document_next_tensor(self->state, i, &cursor);) {
-            self->is_spoiled[i] |= found[next++];
-        }
-    }
+    TRY(delegate->search(delegate->user, self->found, err));
     self->is_partial = false;
     self->is_shared = true;
+    return TNIO_OK;
+}
+
+static bool has_finite_prefactor(const tnio_document *state, int64_t index) {
+    const tnio_chain *chain = tnio_document_chain_at(state, index);
+    double prefactor[2] = {0};
+    if (chain) {
+        tnio_chain_scaled_prefactor(chain, &prefactor[0], &prefactor[1], NULL);
+    } else {
+        tnio_network_prefactor(tnio_document_network_at(state, index), &prefactor[0], &prefactor[1],
+                               NULL);
+    }
+    return isfinite(prefactor[0]) && isfinite(prefactor[1]);
+}
+
+/* `*next` is the number of the object's first tensor, and then of the next object's. */
+static void blame_object(survey *self, int64_t index, int64_t *next) {
+    self->is_spoiled[index] = !has_finite_prefactor(self->state, index);
+    for (int64_t cursor = 0; tnio_document_next_tensor(self->state, index, &cursor);) {
+        self->is_spoiled[index] |= self->found[(*next)++];
+    }
+}
+
+/* The first part of a spoiled network that is so. `found` starts at its first node. */
+static tnio_status name_part(const tnio_network *network, const bool *found, char **out,
+                             tnio_error **err) {
+    SCOPED_BUFFER(text);
+    for (int64_t i = 0; text.size == 0 && i < tnio_network_num_nodes(network); i++) {
+        if (*found++) {
+            buffer_printf(&text, "node \"%s\"", tnio_network_node_name(network, i));
+        }
+    }
+    for (int64_t i = 0; text.size == 0 && i < tnio_network_num_edges(network); i++) {
+        if (tnio_network_weights(network, i, NULL, NULL) && *found++) {
+            buffer_printf(&text, "the weights of edge \"%s\"", tnio_network_edge_name(network, i));
+        }
+    }
+    SCOPED_BUFFER(printable);
+    buffer_append_printable(&printable, text.size ? buffer_text(&text) : "the prefactor");
+    TRY_MEMORY(!text.failed && !printable.failed, err);
+    *out = buffer_take(&printable);
     return TNIO_OK;
 }
 
@@ -105,6 +131,7 @@ tnio_status survey_begin(survey *self, tnio_job *job, const tnio_document *state
 void survey_clear(survey *self) {
     tnio_tasks_end(TAKE(self->tasks), NULL);
     free(TAKE(self->is_spoiled));
+    free(TAKE(self->found));
     buffer_clear(&self->spans);
 }
 
@@ -237,13 +264,19 @@ tnio_status survey_end(survey *self, const tnio_document *saved, const standard 
     TRY(tnio_value_new(&out->arrays, err));
     bool are_names_exact = rules->names && !find_unknown(rules->names, self->state);
     trial judging = begin_trial(self, saved, rules);
-    for (int64_t i = 0; i < tnio_document_num_objects(self->state); i++) {
+    for (int64_t i = 0, next = 0; i < tnio_document_num_objects(self->state); i++) {
         const char *path = tnio_document_path(self->state, i);
+        const tnio_network *network = tnio_document_network_at(self->state, i);
+        const bool *found = self->found + next;
+        blame_object(self, i, &next);
         bool is_bad = self->is_spoiled[i];
         if (is_plain(tnio_document_tensor_at(self->state, i))) {
             TRY(judge_array(&judging, i, &is_bad, out, err));
         }
         if ((self->is_spoiled[i] && is_named(rules->names, path)) || (is_bad && !are_names_exact)) {
+            if (network && tnio_value_count(out->spoiled) == 0) {
+                TRY(name_part(network, found, &out->part, err));
+            }
             TRY(tnio_value_set_text(tnio_value_push(out->spoiled, err), path, err));
         } else {
             out->is_excused |= is_bad;
@@ -262,11 +295,12 @@ tnio_status judge_state(const tnio_document *state, verdict *out, tnio_error **e
 
 void verdict_clear(verdict *self) {
     tnio_value_free(TAKE(self->spoiled));
+    free(TAKE(self->part));
     tnio_value_free(TAKE(self->arrays));
     free(TAKE(self->doubtful));
 }
 
-void describe_spoiled(const tnio_value *spoiled, buffer *out) {
+void describe_spoiled(const tnio_value *spoiled, const char *part, buffer *out) {
     const char *first = tnio_value_text(tnio_value_at(spoiled, 0));
     int64_t others = tnio_value_count(spoiled) - 1;
     buffer_printf(out, "its state is not finite: %.200s", same_text(first, "/") ? "it" : first);
@@ -274,4 +308,7 @@ void describe_spoiled(const tnio_value *spoiled, buffer *out) {
         buffer_printf(out, " and %" PRId64 " more", others);
     }
     buffer_printf(out, " %s an infinity or NaN", others > 0 ? "hold" : "holds");
+    if (part) {
+        buffer_printf(out, ", first in %.200s", part);
+    }
 }

@@ -8,7 +8,8 @@
 typedef struct survey {
     const tnio_document *state;
     bool has_networks; /* then its plain arrays are results */
-    bool *is_spoiled;  /* for each object */
+    bool *is_spoiled;  /* for each object, once the search has ended */
+    bool *found;       /* the same for each tensor, as tnio_document_list_tensors numbers them */
     buffer spans;      /* of numbers that the task has to search */
     bool is_partial;   /* some numbers could not be viewed */
     bool is_shared;    /* other processes have the numbers */
@@ -25,6 +26,7 @@ typedef struct standard {
 
 typedef struct verdict {
     tnio_value *spoiled; /* a list of the paths that make the state a bad one */
+    char *part;          /* such as node "A", if the first of them is a network; or NULL */
     tnio_value *arrays;  /* a map from the paths of the plain arrays to how finite they are */
     char *doubtful;      /* in a good state, an array that has just stopped being finite; or NULL */
     bool is_excused;     /* it is good only by the user's list */
@@ -45,5 +47,5 @@ bool has_only_arrays(const tnio_document *state);
 /* The first of the user's names that the state lacks, or NULL. The usual rules then hold too. */
 const char *find_unknown(const tnio_value *names, const tnio_document *state);
 void verdict_clear(verdict *self);
-/* Appends "its state is not finite: ..." for such a list of paths. */
-void describe_spoiled(const tnio_value *spoiled, buffer *out);
+/* Appends "its state is not finite: ..." for a verdict's list of paths and its part. */
+void describe_spoiled(const tnio_value *spoiled, const char *part, buffer *out);

@@ -144,7 +144,8 @@ static tnio_status check_good(const history *all, uint64_t step, tnio_job *job,
         TRY(folder_enter(&all->place, name_of_step(step).text, false, &out->place, err));
         TRY(record_read(tnio_job_context(job), &out->place, NOT_FINITE_FILE, NOT_FINITE,
                         &out->not_finite, err));
-        return fail_not_finite(out->place.path, tnio_value_get(out->not_finite, "objects"), err);
+        return fail_not_finite(out->place.path, tnio_value_get(out->not_finite, "objects"),
+                               text_member(out->not_finite, "part"), err);
     }
     TRY(history_verify_step(all, step, job, config, loading, out, err));
     SCOPED(error, fault);
@@ -241,7 +242,8 @@ tnio_status history_verify(tnio_job *job, const folder *run, const binding *conf
             *fault = *fault ? *fault : TAKE(problem);
         } else if (one.not_finite) {
             SCOPED_BUFFER(text);
-            describe_spoiled(tnio_value_get(one.not_finite, "objects"), &text);
+            describe_spoiled(tnio_value_get(one.not_finite, "objects"),
+                             text_member(one.not_finite, "part"), &text);
             TRY_MEMORY(!text.failed, err);
             TRY(put_text(entry, "not_finite", text.data, err));
         } else {

@@ -54,11 +54,11 @@ static bool has_floats(const tnio_tensor *tensor) {
            tnio_tensor_scalar_type(tensor)->number_class >= TNIO_REAL;
 }
 
-bool add_spans(buffer *spans, const tnio_tensor *tensor, int64_t object) {
+bool add_spans(buffer *spans, const tnio_tensor *tensor, int64_t owner) {
     if (!has_floats(tensor)) {
         return true;
     }
-    span one = {NULL, tnio_tensor_size(tensor), tnio_tensor_scalar_type(tensor), object};
+    span one = {NULL, tnio_tensor_size(tensor), tnio_tensor_scalar_type(tensor), owner};
     if (tnio_tensor_view(tensor, TNIO_VIEW_UNVERIFIED, &one.data, NULL) == TNIO_OK) {
         return buffer_append(spans, &one, sizeof one);
     }

@@ -7,7 +7,7 @@ typedef struct span {
     const void *data;
     int64_t size;
     const tnio_scalar_type *type;
-    int64_t object; /* for the caller */
+    int64_t owner; /* for the caller */
 } span;
 
 typedef struct census {
@@ -16,7 +16,7 @@ typedef struct census {
 } census;
 
 /* Appends a tensor's floats to `spans`. False if they cannot be viewed where they lie. */
-bool add_spans(buffer *spans, const tnio_tensor *tensor, int64_t object);
+bool add_spans(buffer *spans, const tnio_tensor *tensor, int64_t owner);
 /* Any thread may call it. */
 bool is_spoiled(const span *self);
 /* Adds to `out`, and reads the numbers first if need be. */

@@ -13,21 +13,33 @@ static void describe_tensor(const tnio_tensor *tensor, buffer *out) {
     buffer_append_text(out, "\n");
 }
 
+static void describe_node(const tnio_network *network, int64_t node, buffer *out) {
+    const tnio_tensor *tensor = tnio_network_node(network, node);
+    for (int64_t axis = 0; axis < tnio_tensor_rank(tensor); axis++) {
+        buffer_printf(out, "%" PRId64 " ", tnio_network_node_edges(network, node)[axis]);
+    }
+    describe_tensor(tensor, out);
+}
+
 /* The text is specified in docs/run-formats.md, and must never change. */
 static tnio_status fingerprint(const tnio_document *state, digest *out, tnio_error **err) {
     SCOPED_BUFFER(text);
     for (int64_t i = 0; i < tnio_document_num_objects(state); i++) {
         const tnio_chain *chain = tnio_document_chain_at(state, i);
+        const tnio_network *network = tnio_document_network_at(state, i);
         int32_t kind = tnio_document_kind(state, i);
         buffer_printf(&text, "%s\n", tnio_document_path(state, i));
         if (kind == TNIO_TENSOR) {
             describe_tensor(tnio_document_tensor_at(state, i), &text);
-        } else if (kind != TNIO_MPS && kind != TNIO_MPO) {
+        } else if (!chain && !network) {
             return FAIL(err, TNIO_ERR_UNSUPPORTED, "a checkpoint cannot hold a %s",
                         tnio_kind_name(kind));
         }
         for (int64_t site = 0; site < tnio_chain_num_sites(chain); site++) {
             describe_tensor(tnio_chain_site(chain, site), &text);
+        }
+        for (int64_t node = 0; node < tnio_network_num_nodes(network); node++) {
+            describe_node(network, node, &text);
         }
     }
     *out = digest_of(buffer_text(&text), text.size);
@@ -112,10 +124,10 @@ static tnio_status write_state(const draft *content, const char *path, tnio_valu
     return bind_traced(content, &trace, known, err);
 }
 
-static int64_t count_tensors(const tnio_document *state) {
+static int64_t count_kind(const tnio_document *state, int32_t kind) {
     int64_t count = 0;
     for (int64_t i = 0; i < tnio_document_num_objects(state); i++) {
-        count += tnio_document_kind(state, i) == TNIO_TENSOR;
+        count += tnio_document_kind(state, i) == kind;
     }
     return count;
 }
@@ -133,6 +145,9 @@ static tnio_status record_verdict(const draft *content, survey *search, const tn
     tnio_value_new(&record, err);
     put_text(record, "schema_version", NOT_FINITE_VERSION, err);
     TRY(put_copy(record, "objects", content->verdict->spoiled, err));
+    if (content->verdict->part) {
+        TRY(put_text(record, "part", content->verdict->part, err));
+    }
     return record_write(content->place, NOT_FINITE_FILE, record, err);
 }
 
@@ -152,7 +167,8 @@ static tnio_status save_state(const draft *content, const char **format, digest 
     TRY(tnio_input_from_path(path, &input, err));
     TRY(open_structure(content->job, input, NULL, &saved, err));
     *format = tnio_document_format(saved);
-    if (count_tensors(saved) != count_tensors(content->state) ||
+    if (count_kind(saved, TNIO_TENSOR) != count_kind(content->state, TNIO_TENSOR) ||
+        count_kind(saved, TNIO_NETWORK) != count_kind(content->state, TNIO_NETWORK) ||
         tnio_document_num_objects(saved) != tnio_document_num_objects(content->state)) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
                     "with this format and these options, it would not give the same objects back");

@@ -26,8 +26,9 @@ static const shape envelope = {
                          {"state", &state_file, REQUIRED}, {"progress", &own_progress, REQUIRED})};
 
 static const shape paths = {SHAPE_LIST, .least = 1, .item = &any_text};
-static const shape not_finite = {
-    SHAPE_FIELDS, .fields = FIELD_LIST(VERSION_FIELD, {"objects", &paths, REQUIRED})};
+static const shape not_finite = {SHAPE_FIELDS,
+                                 .fields = FIELD_LIST(VERSION_FIELD, {"objects", &paths, REQUIRED},
+                                                      {"part", &any_text, LEFT_OUT})};
 
 const dialect own_dialect = {
     .name = "tnio",
