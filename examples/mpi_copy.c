@@ -1,6 +1,6 @@
-/* Spreads a file's chains over the ranks, and writes them back as one cbor file:
+/* Spreads a file's chains and networks over the ranks, and writes them back as one cbor file:
  *     mpiexec -n 4 tnio-mpi-copy IN OUT
- * Each rank holds the numbers of its own sites only. */
+ * Each rank holds the numbers of its own sites and nodes only. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <tnio/mpi.h>
@@ -16,23 +16,51 @@ static size_t count_places(const tnio_document *document) {
     return (size_t)count;
 }
 
-/* Each rank gets a stretch of every chain's sites, with their weights. Other objects go to the
- * ranks in turn, whole. */
+/* A stretch of the sites, with the weights on their left. */
+static int64_t share_chain(const tnio_chain *chain, int rank, int size, tnio_tensor **out) {
+    int64_t count = 0;
+    int64_t sites = tnio_chain_num_sites(chain);
+    for (int64_t site = sites * rank / size; site < sites * (rank + 1) / size; site++) {
+        out[count++] = tnio_chain_site(chain, site);
+        if (tnio_chain_weights(chain, site)) {
+            out[count++] = tnio_chain_weights(chain, site);
+        }
+    }
+    return count;
+}
+
+/* A stretch of the nodes, with the weights of the edges that start at them. */
+static int64_t share_network(const tnio_network *network, int rank, int size, tnio_tensor **out) {
+    int64_t count = 0;
+    int64_t first = tnio_network_num_nodes(network) * rank / size;
+    int64_t end = tnio_network_num_nodes(network) * (rank + 1) / size;
+    for (int64_t node = first; node < end; node++) {
+        out[count++] = tnio_network_node(network, node);
+    }
+    for (int64_t edge = 0; edge < tnio_network_num_edges(network); edge++) {
+        tnio_tensor *weights = tnio_network_weights(network, edge, NULL, NULL);
+        int64_t node = weights ? tnio_network_ends(network, edge, NULL)[0].node : -1;
+        if (node >= first && node < end) {
+            out[count++] = weights;
+        }
+    }
+    return count;
+}
+
+/* Other objects go to the ranks in turn, whole. */
 static int64_t choose_share(const tnio_document *document, int rank, int size, tnio_tensor **out) {
     int64_t count = 0;
     for (int64_t object = 0; object < tnio_document_num_objects(document); object++) {
         const tnio_chain *chain = tnio_document_chain_at(document, object);
-        int64_t sites = tnio_chain_num_sites(chain);
-        if (!chain && object % size == rank) {
+        const tnio_network *network = tnio_document_network_at(document, object);
+        if (chain) {
+            count += share_chain(chain, rank, size, out + count);
+        } else if (network) {
+            count += share_network(network, rank, size, out + count);
+        } else if (object % size == rank) {
             for (int64_t cursor = 0;
                  (out[count] = tnio_document_next_tensor(document, object, &cursor));) {
                 count++;
-            }
-        }
-        for (int64_t site = sites * rank / size; site < sites * (rank + 1) / size; site++) {
-            out[count++] = tnio_chain_site(chain, site);
-            if (tnio_chain_weights(chain, site)) {
-                out[count++] = tnio_chain_weights(chain, site);
             }
         }
     }

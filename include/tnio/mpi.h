@@ -22,11 +22,15 @@ TNIO_API tnio_status tnio_mpi_agree(MPI_Comm comm, tnio_error **err);
 
 /* Appends `count` stand-ins for sites of which this rank knows nothing. Not collective. */
 TNIO_API tnio_status tnio_mpi_skip_sites(tnio_chain *chain, int64_t count, tnio_error **err);
+/* Appends a stand-in for a node of another rank. It lies on these `count` edges, of which it needs
+ * only those that this rank gives weights. Not collective. */
+TNIO_API tnio_status tnio_mpi_skip_node(tnio_network *network, int64_t count, const int64_t *edges,
+                                        tnio_error **err);
 
 /* As tnio_save of all the ranks' documents together, with the same bytes. `owned` lists the tensors
- * of `document` (sites, weights or objects) whose numbers this rank writes. Each has one owner,
- * and a handle that stands in several places of `document` is owned in all of them.
- * Whatever else a rank's document holds must agree with the owner's, and needs no numbers. */
+ * of `document` (sites, nodes, weights or objects) whose numbers this rank writes. Each has one
+ * owner, and a handle that stands in several places of `document` is owned in all of them. Whatever
+ * else a rank's document holds must agree with the owner's, and needs no numbers. */
 TNIO_API tnio_status tnio_mpi_save(MPI_Comm comm, const tnio_document *document, int64_t num_owned,
                                    tnio_tensor *const *owned, const char *path,
                                    const tnio_options *options, tnio_error **err);

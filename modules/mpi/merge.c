@@ -1,5 +1,6 @@
 #include "modules/mpi/merge.h"
 
+#include "modules/mpi/graph.h"
 #include "modules/mpi/parts.h"
 
 void merged_clear(merged *self) {
@@ -9,9 +10,14 @@ void merged_clear(merged *self) {
 
 /* ---- Checks ---------------------------------------------------------------------------------- */
 
+/* What a frame has at least one of, unless it is empty. */
+static part_kind member_of(part_kind kind) {
+    return kind == FRAME ? SITE : kind == GRAPH ? NODE : kind;
+}
+
 static tnio_status fail_unowned(part place, tnio_error **err) {
     SCOPED_BUFFER(name);
-    place.kind = place.kind == FRAME ? SITE : place.kind;
+    place.kind = member_of(place.kind);
     return FAIL(err, TNIO_ERR_MISMATCH, "no rank owns %s", part_name(&place, &name));
 }
 
@@ -37,18 +43,13 @@ static void locate_difference(const tnio_value *a, const tnio_value *b, buffer *
     }
 }
 
-static const tnio_value *subject_of(const tnio_value *description, part_kind kind) {
-    const tnio_value *object = tnio_value_at(tnio_value_get(description, "objects"), 0);
-    return kind == ATTRIBUTES ? description : object;
-}
-
 static tnio_status check_equal(tnio_context *ctx, const part *mine, const part *sent,
                                tnio_error **err) {
     SCOPED_BUFFER(name);
     if (mine->num_sites != sent->num_sites) {
-        return FAIL(err, TNIO_ERR_MISMATCH,
-                    "the chain %s has %" PRId64 " sites here and %" PRId64 " on rank %d",
-                    mine->path, mine->num_sites, sent->num_sites, sent->rank);
+        return FAIL(err, TNIO_ERR_MISMATCH, "%s has %" PRId64 " %s here and %" PRId64 " on rank %d",
+                    part_name(mine, &name), mine->num_sites,
+                    mine->kind == GRAPH ? "nodes" : "sites", sent->num_sites, sent->rank);
     }
     if (same_text(mine->text, sent->text)) {
         return TNIO_OK;
@@ -58,7 +59,7 @@ static tnio_status check_equal(tnio_context *ctx, const part *mine, const part *
     SCOPED_BUFFER(way);
     tnio_value_parse(ctx, mine->text, (int64_t)strlen(mine->text), TNIO_JSON_EXACT, &a, err);
     TRY(tnio_value_parse(ctx, sent->text, (int64_t)strlen(sent->text), TNIO_JSON_EXACT, &b, err));
-    locate_difference(subject_of(a, mine->kind), subject_of(b, mine->kind), &way);
+    locate_difference(part_subject(a, mine->kind), part_subject(b, mine->kind), &way);
     const char *key = buffer_text(&way);
     key +=
         strncmp(key, ".sites[0].", strlen(".sites[0].")) == 0 ? strlen(".sites[0].") : *key != '\0';
@@ -111,10 +112,36 @@ static tnio_status check_bond(const tnio_chain *chain, const part *site, tnio_er
     return pass_error(err, &fault);
 }
 
-static tnio_status check_borders(const tnio_document *whole, const part_list *mine,
-                                 tnio_error **err) {
+/* The same for the edges of which this rank does not know all ends. `graph` is followed by the rest
+ * of its network, up to `end`. */
+static tnio_status check_edges(const tnio_document *whole, const tnio_document *own,
+                               const part *graph, const part *end, tnio_error **err) {
+    const tnio_network *network = tnio_document_network(whole, graph->path, err);
+    const tnio_network *known = tnio_document_network(own, graph->path, err);
+    TRY(tnio_error_status(*err));
+    SCOPED_ARRAY(bool, is_border);
+    TRY_ALLOCATE(is_border, tnio_network_num_edges(network), err);
+    for (int64_t edge = 0, count = 0; edge < tnio_network_num_edges(network); edge++) {
+        tnio_network_ends(network, edge, &count);
+        is_border[edge] = count_known_ends(known, edge) < count;
+    }
+    for (const part *node = graph + 1; node < end && node->kind == NODE; node++) {
+        for (int64_t axis = 0; node->is_sent && axis < tnio_tensor_rank(node->tensor); axis++) {
+            if (is_border[tnio_network_node_edges(network, node->index)[axis]]) {
+                TRY(graph_check_end(network, (tnio_end){node->index, axis}, node->path, err));
+            }
+        }
+    }
+    return TNIO_OK;
+}
+
+static tnio_status check_borders(const tnio_document *whole, const tnio_document *own,
+                                 const part_list *mine, tnio_error **err) {
     for (int64_t i = 0; i < parts_count(mine); i++) {
         const part *item = parts_at(mine, i);
+        if (item->kind == GRAPH) {
+            TRY(check_edges(whole, own, item, parts_at(mine, parts_count(mine)), err));
+        }
         if (item->is_sent && item->follows_skip) {
             const tnio_chain *chain = tnio_document_chain(whole, item->path, err);
             TRY(tnio_error_status(*err));
@@ -135,31 +162,47 @@ static tnio_status add_site(tnio_chain *chain, const part *item, const tnio_chai
     return copy_channels(chain, item->index + 1, single, 1, err);
 }
 
-/* `*chain` is the one that the sites and weights after a frame go into (borrowed). */
-static tnio_status add_part(tnio_document *whole, const part *item, tnio_chain **chain,
+/* What the tensors after a frame go into (borrowed). */
+typedef struct holder {
+    tnio_chain *chain;
+    tnio_network *network;
+} holder;
+
+static tnio_status add_part(tnio_document *whole, const part *item, holder *last,
                             tnio_error **err) {
+    SCOPED(value, description);
     SCOPED(document, alone);
-    TRY(part_restore(item, tnio_document_context(whole), &alone, err));
+    TRY(part_restore(item, tnio_document_context(whole), &description, &alone, err));
+    const tnio_value *keys = part_subject(description, item->kind);
+    tnio_tensor *tensor = tnio_document_tensor_at(alone, 0);
     switch (item->kind) {
     case ATTRIBUTES:
         TRY(tnio_value_set_copy(tnio_document_types(whole), tnio_document_types(alone), err));
         return tnio_value_set_copy(tnio_document_attributes(whole), tnio_document_attributes(alone),
                                    err);
     case FRAME:
-        *chain = tnio_document_chain_at(alone, 0);
-        return tnio_document_add_chain(whole, item->path, *chain, err);
+        last->chain = tnio_document_chain_at(alone, 0);
+        return tnio_document_add_chain(whole, item->path, last->chain, err);
+    case GRAPH:
+        last->network = tnio_document_network_at(alone, 0);
+        TRY(graph_add_edges(last->network, keys, err));
+        return tnio_document_add_network(whole, item->path, last->network, err);
     case SITE:
-        return add_site(*chain, item, tnio_document_chain_at(alone, 0), err);
+        return add_site(last->chain, item, tnio_document_chain_at(alone, 0), err);
     case WEIGHTS:
-        return tnio_chain_set_weights(*chain, item->index, tnio_document_tensor_at(alone, 0), err);
+        return tnio_chain_set_weights(last->chain, item->index, tensor, err);
+    case NODE:
+        return graph_add_node(last->network, keys, tensor, err);
+    case EDGE_WEIGHTS:
+        return graph_add_weights(last->network, item->index, keys, tensor, err);
     default:
         return tnio_document_add_from(whole, item->path, alone, 0, err);
     }
 }
 
 static tnio_status check_complete(const part_list *all, const part *frame, tnio_error **err) {
-    for (part site = {.kind = SITE, .path = frame->path}; site.index < frame->num_sites;
-         site.index++) {
+    for (part site = {.kind = member_of(frame->kind), .path = frame->path};
+         site.index < frame->num_sites; site.index++) {
         if (!parts_find(all, &site)) {
             return fail_unowned(site, err);
         }
@@ -169,17 +212,17 @@ static tnio_status check_complete(const part_list *all, const part *frame, tnio_
 
 static tnio_status assemble(tnio_context *ctx, const part_list *mine, const part_list *all,
                             merged *out, tnio_error **err) {
-    tnio_chain *chain = NULL;
+    holder last = {0};
     TRY(tnio_document_new(ctx, &out->document, err));
     for (int64_t i = 0; i < parts_count(all); i++) {
         const part *item = parts_at(all, i);
         if (i > 0 && same_place(parts_at(all, i - 1), item)) {
             continue;
         }
-        if (item->kind == FRAME) {
+        if (item->kind == FRAME || item->kind == GRAPH) {
             TRY(check_complete(all, item, err));
         }
-        TRY(add_part(out->document, item, &chain, err));
+        TRY(add_part(out->document, item, &last, err));
         const part *own = parts_find(mine, item);
         const tnio_tensor *tensor = own && own->is_sent ? own->tensor : NULL;
         buffer_append(&out->tensors, &tensor, item->kind >= SITE ? sizeof(tnio_tensor *) : 0);
@@ -217,6 +260,6 @@ tnio_status merge(const team *crew, const tnio_document *document, int64_t num_o
     AGREE(crew, check_owners(&all, err), err);
     AGREE(crew, check_mine(ctx, &mine, &all, err), err);
     AGREE(crew, assemble(ctx, &mine, &all, out, err), err);
-    AGREE(crew, check_borders(out->document, &mine, err), err);
+    AGREE(crew, check_borders(out->document, document, &mine, err), err);
     return TNIO_OK;
 }

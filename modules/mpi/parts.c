@@ -1,23 +1,61 @@
 #include "modules/mpi/parts.h"
 
+#include "modules/mpi/graph.h"
+
 #define STAND_IN "tnio.mpi.stand_in"
+
+/* It has a block but no numbers, so a serial save of what holds it fails. */
+static tnio_status new_stand_in(tnio_symmetry *symmetry, int64_t rank, tnio_tensor **out,
+                                tnio_error **err) {
+    SCOPED_LEGS(legs);
+    SCOPED_ARRAY(int64_t, unit);
+    TRY_ALLOCATE(unit, tnio_symmetry_width(symmetry), err);
+    if (rank > 0) {
+        TRY(tnio_sector_unit(symmetry, unit, err));
+    }
+    TRY_MEMORY(leg_list_allocate(&legs, rank), err);
+    for (int64_t axis = 0; axis < rank; axis++) {
+        TRY(tnio_leg_new(symmetry, TNIO_OUT, 1, unit, &(int64_t){1}, &legs.items[axis], err));
+    }
+    TRY(tnio_tensor_new(symmetry, "f64", TNIO_ROW_MAJOR, rank, legs.items, NULL, out, err));
+    return put_bool(tnio_tensor_attributes(*out), STAND_IN, true, err);
+}
 
 tnio_status tnio_mpi_skip_sites(tnio_chain *chain, int64_t count, tnio_error **err) {
     ENTER(err, chain);
     TRY(check_count("count", count, err));
-    /* The stand-in has a block but no numbers, so a serial save of the chain fails. */
     SCOPED(tensor, stand_in);
-    tnio_tensor_new(tnio_chain_symmetry(chain), "f64", TNIO_ROW_MAJOR, 0, NULL, NULL, &stand_in,
-                    err);
-    TRY(put_bool(tnio_tensor_attributes(stand_in), STAND_IN, true, err));
+    TRY(new_stand_in(tnio_chain_symmetry(chain), 0, &stand_in, err));
     for (int64_t i = 0; i < count; i++) {
         TRY(tnio_chain_add_site(chain, stand_in, (const int32_t[]){TNIO_EXTRA}, err));
     }
     return TNIO_OK;
 }
 
+tnio_status tnio_mpi_skip_node(tnio_network *network, int64_t count, const int64_t *edges,
+                               tnio_error **err) {
+    ENTER(err, network);
+    TRY(check_array("edges", edges, count, err));
+    SCOPED(tensor, stand_in);
+    /* Its number alone could be the name of a real node. */
+    char name[64];
+    (void)snprintf(name, sizeof name, STAND_IN ".%" PRId64, tnio_network_num_nodes(network));
+    TRY(new_stand_in(tnio_network_symmetry(network), count, &stand_in, err));
+    return tnio_network_add_node(network, name, stand_in, edges, NULL, err);
+}
+
 static bool is_stand_in(const tnio_tensor *tensor) {
     return tnio_value_get(tnio_tensor_attributes(tensor), STAND_IN) != NULL;
+}
+
+int64_t count_known_ends(const tnio_network *network, int64_t edge) {
+    int64_t count = 0;
+    int64_t known = 0;
+    const tnio_end *ends = tnio_network_ends(network, edge, &count);
+    for (int64_t i = 0; i < count; i++) {
+        known += !is_stand_in(tnio_network_node(network, ends[i].node));
+    }
+    return known;
 }
 
 tnio_status append_site(tnio_chain *target, const tnio_chain *source, int64_t index,
@@ -52,6 +90,7 @@ typedef struct cutter {
     claim *claims; /* sorted and distinct */
     int64_t num_claims;
     part_list *out;
+    const tnio_network *network; /* that is being cut */
 } cutter;
 
 static int by_address(const void *a, const void *b) {
@@ -70,12 +109,27 @@ static bool owns(const cutter *self, const tnio_tensor *tensor) {
     return true;
 }
 
+static tnio_status describe_wiring(const tnio_network *network, const part *place, tnio_value *out,
+                                   tnio_error **err) {
+    switch (place->kind) {
+    case GRAPH:
+        return graph_describe_edges(network, out, err);
+    case NODE:
+        return graph_describe_node(network, place->index, out, err);
+    case EDGE_WEIGHTS:
+        return graph_describe_weights(network, place->index, out, err);
+    default:
+        return TNIO_OK;
+    }
+}
+
 static tnio_status add_described(cutter *self, part added, const tnio_document *alone,
                                  tnio_error **err) {
     SCOPED(value, description);
     SCOPED_ARRAY(char, text);
     SCOPED_BUFFER(name);
     tnio_document_describe(alone, &description, err);
+    describe_wiring(self->network, &added, part_subject(description, added.kind), err);
     TRY_AT(tnio_value_print(description, TNIO_JSON_EXACT, &text, err), err, "%s",
            part_name(&added, &name));
     part *slot = buffer_extend(&self->out->items, sizeof added);
@@ -175,6 +229,38 @@ static tnio_status cut_chain(cutter *self, part place, const tnio_chain *chain, 
     return TNIO_OK;
 }
 
+static tnio_status add_graph(cutter *self, part added, tnio_error **err) {
+    SCOPED(network, frame);
+    SCOPED(document, alone);
+    added.is_sent = added.num_sites == 0 || owns(self, tnio_network_node(self->network, 0));
+    TRY(graph_new_frame(self->network, &frame, err));
+    tnio_document_new(self->ctx, &alone, err);
+    TRY(tnio_document_add_network(alone, "/", frame, err));
+    return add_described(self, added, alone, err);
+}
+
+static tnio_status cut_network(cutter *self, part place, const tnio_network *network,
+                               tnio_error **err) {
+    self->network = network;
+    place.num_sites = tnio_network_num_nodes(network);
+    place.kind = GRAPH;
+    TRY(add_graph(self, place, err));
+    place.kind = NODE;
+    for (place.index = 0; place.index < place.num_sites; place.index++) {
+        if (!is_stand_in(tnio_network_node(network, place.index))) {
+            TRY(add_tensor(self, place, tnio_network_node(network, place.index), err));
+        }
+    }
+    place.kind = EDGE_WEIGHTS;
+    for (place.index = 0; place.index < tnio_network_num_edges(network); place.index++) {
+        tnio_tensor *weights = tnio_network_weights(network, place.index, NULL, NULL);
+        if (weights) {
+            TRY(add_tensor(self, place, weights, err));
+        }
+    }
+    return TNIO_OK;
+}
+
 static tnio_status add_attributes(cutter *self, const tnio_document *document, int rank,
                                   tnio_error **err) {
     SCOPED(document, alone);
@@ -193,7 +279,7 @@ tnio_status parts_cut(const tnio_document *document, int64_t num_owned, tnio_ten
         claims[i].tensor = owned[i];
     }
     qsort(claims, (size_t)num_owned, sizeof *claims, by_address);
-    cutter self = {tnio_document_context(document), claims, 0, out};
+    cutter self = {tnio_document_context(document), claims, 0, out, NULL};
     for (int64_t i = 0; i < num_owned; i++) {
         if (i == 0 || claims[i].tensor != claims[self.num_claims - 1].tensor) {
             claims[self.num_claims++] = claims[i];
@@ -213,6 +299,8 @@ tnio_status parts_cut(const tnio_document *document, int64_t num_owned, tnio_ten
             TRY(add_tensor(&self, place, tnio_document_tensor_at(document, i), err));
         } else if (kind == TNIO_MPS || kind == TNIO_MPO) {
             TRY(cut_chain(&self, place, tnio_document_chain_at(document, i), err));
+        } else if (kind == TNIO_NETWORK) {
+            TRY(cut_network(&self, place, tnio_document_network_at(document, i), err));
         } else {
             return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s: ranks cannot share a %s", place.path,
                         tnio_kind_name(kind));
@@ -232,14 +320,18 @@ void part_list_clear(part_list *self) {
     buffer_clear(&self->items);
 }
 
-tnio_status part_restore(const part *self, tnio_context *ctx, tnio_document **out,
-                         tnio_error **err) {
-    SCOPED(value, description);
+tnio_value *part_subject(tnio_value *description, part_kind kind) {
+    return kind == ATTRIBUTES ? description
+                              : tnio_value_at(tnio_value_get(description, "objects"), 0);
+}
+
+tnio_status part_restore(const part *self, tnio_context *ctx, tnio_value **description,
+                         tnio_document **out, tnio_error **err) {
     SCOPED_BUFFER(name);
-    tnio_value_parse(ctx, self->text, (int64_t)strlen(self->text), TNIO_JSON_EXACT, &description,
+    tnio_value_parse(ctx, self->text, (int64_t)strlen(self->text), TNIO_JSON_EXACT, description,
                      err);
     tnio_document_new(ctx, out, err);
-    TRY_AT(tnio_document_restore(*out, description, NULL, NULL, err), err, "%s",
+    TRY_AT(tnio_document_restore(*out, *description, NULL, NULL, err), err, "%s",
            part_name(self, &name));
     return TNIO_OK;
 }
@@ -298,10 +390,16 @@ const part *parts_find(const part_list *self, const part *place) {
 }
 
 const char *part_name(const part *self, buffer *storage) {
-    static const char *const names[] = {"the document", "the chain ", "site ",
-                                        "the weights of bond ", "the tensor "};
+    static const char *const names[] = {[ATTRIBUTES] = "the document",
+                                        [FRAME] = "the chain ",
+                                        [GRAPH] = "the network ",
+                                        [SITE] = "site ",
+                                        [WEIGHTS] = "the weights of bond ",
+                                        [NODE] = "node ",
+                                        [EDGE_WEIGHTS] = "the weights of edge ",
+                                        [TENSOR] = "the tensor "};
     buffer_append_text(storage, names[self->kind]);
-    if (self->kind == SITE || self->kind == WEIGHTS) {
+    if (self->kind >= SITE && self->kind != TENSOR) {
         buffer_printf(storage, "%" PRId64 " of ", self->index);
     }
     buffer_append_text(storage, self->path);

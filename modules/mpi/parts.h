@@ -4,19 +4,28 @@
 
 #include "modules/mpi/team.h"
 
-/* Within an object, in the order of tnio_document_list_tensors. A FRAME is a chain without sites.
- */
-typedef enum part_kind { ATTRIBUTES, FRAME, SITE, WEIGHTS, TENSOR } part_kind;
+/* Within an object, in the order of tnio_document_list_tensors. A FRAME is a chain without sites,
+ * and a GRAPH a network without nodes. Those from SITE on are each one tensor. */
+typedef enum part_kind {
+    ATTRIBUTES,
+    FRAME,
+    GRAPH,
+    SITE,
+    WEIGHTS,
+    NODE,
+    EDGE_WEIGHTS,
+    TENSOR
+} part_kind;
 
 typedef struct part {
     part_kind kind;
-    int rank;                  /* that described it */
-    int64_t index;             /* of a site or bond */
-    int64_t num_sites;         /* of its chain */
-    bool is_sent;              /* a tensor by its owner, a frame by that of the first site */
-    bool follows_skip;         /* a site whose left neighbour is a stand-in */
-    const char *path;          /* borrowed */
-    const char *text;          /* owned by the list that parts_cut filled, else borrowed */
+    int rank;          /* that described it */
+    int64_t index;     /* of a site, bond, node or edge */
+    int64_t num_sites; /* of its chain, or the nodes of its network */
+    bool is_sent;      /* a tensor by its owner, a frame by that of the first site or node */
+    bool follows_skip; /* a site whose left neighbour is a stand-in */
+    const char *path;  /* borrowed */
+    const char *text;  /* owned by the list that parts_cut filled, else borrowed */
     const tnio_tensor *tensor; /* borrowed; NULL if it was received */
 } part;
 
@@ -39,9 +48,13 @@ static inline part *parts_at(const part_list *self, int64_t index) {
 /* Every part of `document` but the stand-ins. */
 tnio_status parts_cut(const tnio_document *document, int64_t num_owned, tnio_tensor *const *owned,
                       int rank, part_list *out, tnio_error **err);
-/* The small document again, without numbers. */
-tnio_status part_restore(const part *self, tnio_context *ctx, tnio_document **out,
-                         tnio_error **err);
+/* Its description, and the small document again, without numbers. */
+tnio_status part_restore(const part *self, tnio_context *ctx, tnio_value **description,
+                         tnio_document **out, tnio_error **err);
+/* The map in a part's description that stands for it. */
+tnio_value *part_subject(tnio_value *description, part_kind kind);
+/* The ends of an edge that do not lie on stand-ins. */
+int64_t count_known_ends(const tnio_network *network, int64_t edge);
 
 /* Appends those that are sent. The unpacked ones borrow from `bytes`. */
 void parts_pack(const part_list *self, buffer *out);
