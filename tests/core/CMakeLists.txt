@@ -1,5 +1,5 @@
-foreach(area bases blocks bytes chains documents numbers tables values physics_rules arguments outputs_by_hand
-    abelian_sectors ieee_scalars narrow_scalars)
+foreach(area bases blocks bytes chains networks documents numbers tables values physics_rules arguments
+    outputs_by_hand abelian_sectors ieee_scalars narrow_scalars)
   tnio_add_test(test_${area}.c)
 endforeach()
 tnio_add_pytest(test_scalar_casts.py)

@@ -78,6 +78,9 @@ def list_tensors(manifest):
             yield site | {"legs": legs}, item["symmetry"]
             last = legs[site["roles"].index("right") if "roles" in site else -1]
             right = {"labels": last.get("labels"), "dims": last["dims"]}
+        for node in item.get("nodes", []):
+            bare = [{"dims": [size]} for size in node.get("shape", [])]
+            yield {"legs": bare} | node, item["symmetry"]
         for weights in item.get("weights", []):
             yield weights, weights.get("symmetry", item["symmetry"])
 

@@ -193,6 +193,123 @@ array contract_chain(const tnio_chain *chain) {
     return sum;
 }
 
+enum { MAX_NODES = 16, MAX_EDGES = 16 };
+
+/* A sum over the indices of all edges. */
+typedef struct summation {
+    const tnio_network *network;
+    array nodes[MAX_NODES], weights[MAX_EDGES], result;
+    int64_t indices[MAX_NODES][MAX_AXES];
+} summation;
+
+static const tnio_leg *leg_at(const tnio_network *network, tnio_end end) {
+    return tnio_tensor_leg(tnio_network_node(network, end.node), end.axis);
+}
+
+/* The nth index of `first` with some charge meets the nth of `other` that cancels it, or none: -1.
+ */
+static int64_t partner_of(const tnio_leg *first, int64_t index, const tnio_leg *other) {
+    int64_t wanted[MAX_LABEL] = {0};
+    int64_t found[MAX_LABEL] = {0};
+    int64_t before = 0;
+    index_charge(first, index, wanted);
+    for (int64_t i = 0; i < index; i++) {
+        index_charge(first, i, found);
+        before += memcmp(wanted, found, sizeof found) == 0;
+    }
+    OK(tnio_sector_dual(tnio_leg_symmetry(first), wanted, wanted, &error));
+    for (int64_t i = 0; i < tnio_leg_dim(other); i++) {
+        index_charge(other, i, found);
+        if (memcmp(wanted, found, sizeof found) == 0 && before-- == 0) {
+            return i;
+        }
+    }
+    return -1;
+}
+
+static void add_term(summation *self, double complex factor) {
+    for (int64_t node = 0; node < tnio_network_num_nodes(self->network); node++) {
+        int64_t at = 0;
+        for (int64_t axis = 0; axis < self->nodes[node].rank; axis++) {
+            at = at * self->nodes[node].shape[axis] + self->indices[node][axis];
+        }
+        factor *= self->nodes[node].data[at];
+    }
+    int64_t at = 0;
+    for (int64_t axis = 0; axis < self->result.rank; axis++) {
+        int64_t edge = tnio_network_outputs(self->network)[axis];
+        tnio_end end = tnio_network_ends(self->network, edge, NULL)[0];
+        at = at * self->result.shape[axis] + self->indices[end.node][end.axis];
+    }
+    self->result.data[at] += factor;
+}
+
+static void sum_from(summation *self, int64_t edge, double complex factor) {
+    if (edge == tnio_network_num_edges(self->network)) {
+        add_term(self, factor);
+        return;
+    }
+    int64_t count = 0;
+    double held[2];
+    const tnio_end *ends = tnio_network_ends(self->network, edge, &count);
+    const array *weights = &self->weights[edge];
+    const tnio_leg *first = leg_at(self->network, ends[0]);
+    tnio_network_weights(self->network, edge, &held[0], &held[1]);
+    for (int64_t i = 0; i < tnio_leg_dim(first); i++) {
+        self->indices[ends[0].node][ends[0].axis] = i;
+        if (weights->rank == 2 && held[0] + held[1] != 1) {
+            assert_true(held[0] + held[1] == 0);
+            for (int64_t k = 0; k < weights->shape[1]; k++) {
+                self->indices[ends[1].node][ends[1].axis] = k;
+                sum_from(self, edge + 1, factor * weights->data[i * weights->shape[1] + k]);
+            }
+            continue;
+        }
+        int64_t met = i;
+        for (int64_t k = 1; k < count; k++) {
+            met = partner_of(first, i, leg_at(self->network, ends[k]));
+            self->indices[ends[k].node][ends[k].axis] = met;
+        }
+        if (met >= 0) {
+            sum_from(self, edge + 1,
+                     weights->rank == 1 ? factor * cpow(weights->data[i], 1 - held[0] - held[1])
+                                        : factor);
+        }
+    }
+}
+
+array contract_network(const tnio_network *network) {
+    summation self = {.network = network};
+    int64_t shape[MAX_AXES] = {0};
+    assert_true(tnio_network_num_nodes(network) <= MAX_NODES &&
+                tnio_network_num_edges(network) <= MAX_EDGES &&
+                tnio_network_num_outputs(network) <= MAX_AXES);
+    for (int64_t i = 0; i < tnio_network_num_outputs(network); i++) {
+        tnio_end end = tnio_network_ends(network, tnio_network_outputs(network)[i], NULL)[0];
+        shape[i] = tnio_leg_dim(leg_at(network, end));
+    }
+    self.result = zeros(tnio_network_num_outputs(network), shape);
+    for (int64_t i = 0; i < tnio_network_num_nodes(network); i++) {
+        self.nodes[i] = expand_tensor(tnio_network_node(network, i));
+    }
+    for (int64_t i = 0; i < tnio_network_num_edges(network); i++) {
+        const tnio_tensor *weights = tnio_network_weights(network, i, NULL, NULL);
+        self.weights[i] = weights ? expand_tensor(weights) : (array){0};
+    }
+    double real = 0;
+    double imaginary = 0;
+    int64_t exponent = 0;
+    tnio_network_prefactor(network, &real, &imaginary, &exponent);
+    sum_from(&self, 0, (real + imaginary * I) * ldexp(1, (int)exponent));
+    for (int64_t i = 0; i < MAX_NODES; i++) {
+        array_clear(&self.nodes[i]);
+    }
+    for (int64_t i = 0; i < MAX_EDGES; i++) {
+        array_clear(&self.weights[i]);
+    }
+    return self.result;
+}
+
 void permute_axis(array *self, int64_t axis, const int64_t *old) {
     array result = zeros(self->rank, self->shape);
     int64_t stride = stride_of(self, axis);

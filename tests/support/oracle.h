@@ -21,6 +21,8 @@ array expand_tensor(const tnio_tensor *tensor);
 /* Axes: the physical leg of each site, then an MPO's inputs. An infinite chain is traced over its
  * unit cell. An edge that no channel selects from must have dimension 1. */
 array contract_chain(const tnio_chain *chain);
+/* The plain product, whose axes are the outputs. A unit cell is traced, as an infinite chain is. */
+array contract_network(const tnio_network *network);
 /* Index i of `axis` becomes the old index `old[i]`. */
 void permute_axis(array *self, int64_t axis, const int64_t *old);
 /* Whether they have the same numbers, within `tolerance` times the largest. */

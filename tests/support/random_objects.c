@@ -200,21 +200,6 @@ static tnio_tensor *matrix_weights(const generator *self, space before, space af
     return make_tensor(self, &legs, added(self, before.shift, negated(self, after.shift)));
 }
 
-static tnio_tensor *vector_weights(const generator *self, int64_t dim) {
-    SCOPED(symmetry, trivial);
-    SCOPED(leg, leg);
-    tnio_tensor *vector = NULL;
-    void *data = NULL;
-    trivial = sample_symmetry("trivial");
-    tnio_leg_new(trivial, TNIO_NO_DIRECTION, 1, NULL, &dim, &leg, &error);
-    tnio_tensor_new(trivial, "f64", TNIO_ROW_MAJOR, 1, &leg, NULL, &vector, &error);
-    OK(tnio_tensor_allocate(vector, &data, &error));
-    for (int64_t i = 0; i < dim; i++) {
-        ((double *)data)[i] = (double)(2 + random_below(self->state, 9)) / 8;
-    }
-    return vector;
-}
-
 /* The two ends of a bond, which differ only around a matrix. */
 typedef struct bond {
     space before, after;
@@ -231,7 +216,8 @@ static void add_weights(const generator *self, tnio_chain *chain, const bond *bo
         if (bonds[i].has_matrix) {
             weights = matrix_weights(self, bonds[i].before, bonds[i].after);
         } else if (i > 0 || tnio_chain_boundary(chain) == TNIO_INFINITE) {
-            weights = vector_weights(self, sector_start(&bonds[i].after, bonds[i].after.count));
+            weights =
+                sample_weights(sector_start(&bonds[i].after, bonds[i].after.count), self->state);
         }
         OK(weights ? tnio_chain_set_weights(chain, i, weights, &error) : TNIO_OK);
     }
@@ -274,18 +260,105 @@ tnio_chain *random_chain(uint64_t *state) {
     return chain;
 }
 
+/* A node whose legs are still being chosen. */
+typedef struct draft {
+    int64_t rank;
+    tnio_leg *legs[MAX_AXES];
+    int64_t edges[MAX_AXES];
+    charge flux;
+} draft;
+
+static void add_end(const generator *self, draft *node, int64_t edge, space sectors, int32_t side) {
+    node->edges[node->rank] = edge;
+    node->legs[node->rank++] = random_leg(self, sectors, side);
+    node->flux =
+        added(self, node->flux, side == TNIO_OUT ? sectors.shift : negated(self, sectors.shift));
+}
+
+/* The same sectors backwards, unless a charge repeats and they could not be matched. */
+static space reversed(space sectors) {
+    space result = sectors;
+    for (int64_t i = 0; i < sectors.count; i++) {
+        result.charges[i] = sectors.charges[sectors.count - 1 - i];
+        result.dims[i] = sectors.dims[sectors.count - 1 - i];
+        for (int64_t k = 0; k < i; k++) {
+            if (memcmp(&sectors.charges[i], &sectors.charges[k], sizeof(charge)) == 0) {
+                return sectors;
+            }
+        }
+    }
+    return result;
+}
+
+/* Gives its weights, or NULL. */
+static tnio_tensor *join(const generator *self, draft *nodes, int64_t count, int64_t edge) {
+    int64_t a = random_below(self->state, count);
+    int64_t b = random_below(self->state, count);
+    bool has_matrix = one_in(self, 4);
+    space before = random_space(self, 3, self->has_flux);
+    space after = has_matrix        ? random_space(self, 3, false)
+                  : one_in(self, 2) ? reversed(before)
+                                    : before;
+    add_end(self, &nodes[min_i64(a, b)], edge, before, TNIO_IN);
+    add_end(self, &nodes[max_i64(a, b)], edge, after, TNIO_OUT);
+    return has_matrix        ? matrix_weights(self, before, after)
+           : one_in(self, 2) ? sample_weights(sector_start(&before, before.count), self->state)
+                             : NULL;
+}
+
+tnio_network *random_network(uint64_t *state) {
+    enum { MAX_INNER = 3, MAX_OUTPUTS = MAX_AXES - 2 * MAX_INNER };
+    generator self = start(state);
+    draft nodes[MAX_SITES] = {0};
+    tnio_tensor *weights[MAX_INNER] = {0};
+    int64_t count = 1 + random_below(state, MAX_SITES);
+    int64_t inner = random_below(state, MAX_INNER + 1);
+    int64_t edges = inner + random_below(state, MAX_OUTPUTS + 1);
+    tnio_network *network = NULL;
+    OK(tnio_network_new(self.symmetry, 0, &network, &error));
+    for (int64_t edge = 0; edge < edges; edge++) {
+        OK(tnio_network_add_edge(network, NULL, &error));
+        if (edge < inner) {
+            weights[edge] = join(&self, nodes, count, edge);
+        } else {
+            draft *node = &nodes[random_below(state, count)];
+            add_end(&self, node, edge, random_space(&self, 3, false), TNIO_OUT);
+            OK(tnio_network_add_output(network, edge, &error));
+        }
+    }
+    for (draft *node = nodes; node < nodes + count; node++) {
+        SCOPED(tensor, tensor);
+        tensor =
+            make_tensor(&self, &(leg_list){.items = node->legs, .count = node->rank}, node->flux);
+        OK(tnio_network_add_node(network, NULL, tensor, node->edges, NULL, &error));
+        while (node->rank > 0) {
+            tnio_leg_free(node->legs[--node->rank]);
+        }
+    }
+    for (int64_t edge = 0; edge < inner; edge++) {
+        double held = tnio_tensor_rank(weights[edge]) == 1 ? (double)random_below(state, 3) / 2 : 0;
+        OK(tnio_network_set_weights(network, edge, weights[edge], held, held / 2, &error));
+        tnio_tensor_free(weights[edge]);
+    }
+    OK(one_in(&self, 2) ? tnio_network_set_prefactor(network, -1.5, 0.25, 0, &error) : TNIO_OK);
+    tnio_symmetry_free(self.symmetry);
+    return network;
+}
+
 tnio_capabilities needing(uint32_t needs) {
     return (tnio_capabilities){
         .struct_size = sizeof(tnio_capabilities), .holds = UINT32_MAX, .needs = needs};
 }
 
-static tnio_document *fit_one(tnio_tensor *tensor, tnio_chain *chain, tnio_capabilities can,
-                              const tnio_options *options) {
+/* One of the three objects is given. */
+static tnio_document *fit_one(tnio_tensor *tensor, tnio_chain *chain, tnio_network *network,
+                              tnio_capabilities can, const tnio_options *options) {
     SCOPED(document, source);
     tnio_document *fitted = NULL;
     tnio_document_new(context, &source, &error);
-    OK(tensor ? tnio_document_add_tensor(source, "/", tensor, &error)
-              : tnio_document_add_chain(source, "/", chain, &error));
+    OK(tensor  ? tnio_document_add_tensor(source, "/", tensor, &error)
+       : chain ? tnio_document_add_chain(source, "/", chain, &error)
+               : tnio_document_add_network(source, "/", network, &error));
     buffer_truncate(&notes, 0);
     tnio_document_fit(source, &can, options, &fitted, &error);
     return fitted;
@@ -293,12 +366,19 @@ static tnio_document *fit_one(tnio_tensor *tensor, tnio_chain *chain, tnio_capab
 
 tnio_tensor *fit_tensor(tnio_tensor *tensor, tnio_capabilities can, const tnio_options *options) {
     SCOPED(document, fitted);
-    fitted = fit_one(tensor, NULL, can, options);
+    fitted = fit_one(tensor, NULL, NULL, can, options);
     return tnio_tensor_retain(tnio_document_tensor_at(fitted, 0));
 }
 
 tnio_chain *fit_chain(tnio_chain *chain, tnio_capabilities can, const tnio_options *options) {
     SCOPED(document, fitted);
-    fitted = fit_one(NULL, chain, can, options);
+    fitted = fit_one(NULL, chain, NULL, can, options);
     return tnio_chain_retain(tnio_document_chain_at(fitted, 0));
+}
+
+tnio_network *fit_network(tnio_network *network, tnio_capabilities can,
+                          const tnio_options *options) {
+    SCOPED(document, fitted);
+    fitted = fit_one(NULL, NULL, network, can, options);
+    return tnio_network_retain(tnio_document_network_at(fitted, 0));
 }

@@ -1,5 +1,7 @@
 #include "tests/support/samples.h"
 
+#include <stdio.h>
+
 #include "support/bytes.h"
 
 enum { MAX_WIDTH = 8, MAX_SECTORS = 6 };
@@ -172,6 +174,61 @@ tnio_chain *sample_chain(sample spec) {
     return chain;
 }
 
+tnio_tensor *sample_weights(int64_t dim, uint64_t *state) {
+    SCOPED(symmetry, trivial);
+    SCOPED(leg, leg);
+    tnio_tensor *vector = NULL;
+    void *data = NULL;
+    trivial = sample_symmetry("trivial");
+    tnio_leg_new(trivial, TNIO_NO_DIRECTION, 1, NULL, &dim, &leg, &error);
+    tnio_tensor_new(trivial, "f64", TNIO_ROW_MAJOR, 1, &leg, NULL, &vector, &error);
+    OK(tnio_tensor_allocate(vector, &data, &error));
+    for (int64_t i = 0; i < dim; i++) {
+        ((double *)data)[i] = (double)(2 + random_below(state, 9)) / 8;
+    }
+    return vector;
+}
+
+static void add_named_edges(tnio_network *network, char letter, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        char name[32];
+        (void)snprintf(name, sizeof name, "%c%d", letter, (int)i);
+        OK(tnio_network_add_edge(network, name, &error));
+    }
+}
+
+tnio_network *sample_network(sample spec) {
+    spec = with_defaults(spec);
+    SCOPED(symmetry, symmetry);
+    symmetry = sample_symmetry(spec.symmetry);
+    for (int64_t i = 0; i < tnio_symmetry_num_kinds(symmetry); i++) {
+        tnio_symmetry *kind = tnio_symmetry_kind(symmetry, i);
+        if (tnio_symmetry_is_fermionic(kind)) {
+            OK(tnio_symmetry_set_property(kind, TNIO_PROPERTY_GAUGE, TNIO_GRADED_GAUGE, &error));
+        }
+    }
+    tnio_network *network = NULL;
+    OK(tnio_network_new(symmetry, 0, &network, &error));
+    add_named_edges(network, 'e', spec.sites);
+    add_named_edges(network, 'p', spec.sites);
+    space physical = physical_space(symmetry, &spec.seed);
+    space bond = fused_space(symmetry, &physical, &physical, spec.max_dim, &spec.seed);
+    for (int64_t i = 0; i < spec.sites; i++) {
+        SCOPED(tensor, node);
+        char name[32];
+        (void)snprintf(name, sizeof name, "n%d", (int)i);
+        node = make_site(spec, symmetry, &bond, &physical, &bond, &spec.seed);
+        int64_t edges[] = {i, spec.sites + i, (i + 1) % spec.sites};
+        tnio_network_add_node(network, name, node, edges, NULL, &error);
+        OK(tnio_network_add_output(network, spec.sites + i, &error));
+    }
+    SCOPED(tensor, weights);
+    weights =
+        sample_weights(tnio_leg_dim(tnio_tensor_leg(tnio_network_node(network, 0), 0)), &spec.seed);
+    OK(tnio_network_set_weights(network, 1 % spec.sites, weights, 0.5, 0, &error));
+    return network;
+}
+
 tnio_document *sample_document(sample spec) {
     tnio_document *document = NULL;
     OK(tnio_document_new(context, &document, &error));
@@ -179,6 +236,10 @@ tnio_document *sample_document(sample spec) {
         SCOPED(tensor, tensor);
         tensor = sample_tensor(spec);
         OK(tnio_document_add_tensor(document, "/", tensor, &error));
+    } else if (spec.kind == TNIO_NETWORK) {
+        SCOPED(network, network);
+        network = sample_network(spec);
+        OK(tnio_document_add_network(document, "/", network, &error));
     } else {
         SCOPED(chain, chain);
         chain = sample_chain(spec);

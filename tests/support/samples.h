@@ -8,7 +8,7 @@ typedef struct sample {
     const char *symmetry; /* as tnio_symmetry_parse reads it; default "U1" */
     const char *scalar;   /* default "f64" */
     int32_t order;        /* default row-major */
-    int32_t kind;         /* TNIO_TENSOR (the default, of rank 3), TNIO_MPS or TNIO_MPO */
+    int32_t kind;         /* TNIO_TENSOR (the default, of rank 3), or any other */
     int64_t sites;        /* default 4 */
     int64_t max_dim;      /* of a sector; default 3 */
     uint64_t seed;
@@ -22,8 +22,13 @@ tnio_symmetry *sample_symmetry(const char *text);
 /* Legs are sorted, and chains have the standard axes and directions. */
 tnio_tensor *sample_tensor(sample spec);
 tnio_chain *sample_chain(sample spec);
+/* A ring of the nodes n0, n1, ..., with fermions in the graded gauge. Edge i, named ei, lies before
+ * node i, and edge 1 has weights. The outputs p0, p1, ... follow. */
+tnio_network *sample_network(sample spec);
 /* One object, at "/". */
 tnio_document *sample_document(sample spec);
+/* Positive weights for a bond. */
+tnio_tensor *sample_weights(int64_t dim, uint64_t *state);
 void fill_tensor(tnio_tensor *tensor, uint64_t *state, bool raw_bits);
 
 /* A tree of a state at /psi and /best, an array at /Sz, and values with types. */

@@ -39,12 +39,28 @@ def chain(sites, sectors, dim):
     return {"path": "/", "symmetry": site["symmetry"], "kind": "mps", "sites": [site] * sites}
 
 
+def network(*nodes):
+    """Tensors that share no edge."""
+    edges = iter(range(10**9))
+    wired = [
+        node | {"name": str(i), "edges": [next(edges) for _ in node["legs"]]}
+        for i, node in enumerate(nodes)
+    ]
+    outputs = list(range(next(edges)))
+    item = {"path": "/", "symmetry": nodes[0]["symmetry"], "kind": "network", "nodes": wired}
+    return item | {"!edges": list(map(str, outputs)), "outputs": outputs}
+
+
+alone_or_as_a_node = pytest.mark.parametrize("wrap", [dict, network], ids=["alone", "node"])
+
+
 def nested(depth):
     return [nested(depth - 1)] if depth else 0
 
 
-def test_rank(tnio):
-    file = save(tensor([leg("out", [0], [1])] * 65))
+@alone_or_as_a_node
+def test_rank(tnio, wrap):
+    file = save(wrap(tensor([leg("out", [0], [1])] * 65)))
     assert "max_rank" in tnio.refuses("verify", file, capped=True)
     assert "ok" in tnio("verify", *limit(max_rank=65), file, capped=True)
 
@@ -73,31 +89,41 @@ def test_block_count(tnio, name):
     assert "ok" in tnio("verify", *limit(max_blocks=10), "other", capped=ROOMY)
 
 
-def test_block_count_by_default(tnio):
+@pytest.mark.parametrize("name", ["cbor", "npz", "hdf5"])
+def test_a_network_counts_in_every_native_format(tnio, name):
+    tnio("convert", save(network(*[square(range(10), 1)] * 20)), "other", "--to", name)
+    for key, value in ("max_manifest_bytes", 1024), ("max_blocks", 9), ("max_rank", 1):
+        assert key in tnio.refuses("verify", *limit(**{key: value}), "other", capped=ROOMY)
+    assert "ok" in tnio("verify", *limit(max_blocks=10), "other", capped=ROOMY)
+
+
+@alone_or_as_a_node
+def test_block_count_by_default(tnio, wrap):
     legs = [leg(way, [0] * 4097, [1] * 4097) for way in ("out", "in")]
     claim = square([0], 1) | {"legs": legs, "blocks": 4097**2, "bytes": 8 * 4097**2}
     with open("file.tnio", "wb") as file:
-        file.write(write(document(claim)))
+        file.write(write(document(wrap(claim))))
         file.truncate(2**29)
     assert "max_blocks" in tnio.refuses("verify", "file.tnio", capped=True)
 
 
-def test_search_steps(tnio):
+@alone_or_as_a_node
+def test_search_steps(tnio, wrap):
     # Sums of even charges modulo 2^40 are never odd, which no bound on their size can tell.
     item = tensor([leg("out", [0], [1])]) | {"flux": [41], "blocks": 0, "bytes": 0}
     item["symmetry"] |= {"id": "tnio.zn", "params": [2**40], "name": "Z"}
     item["legs"] = [leg("out", [0, 2 * 3**axis % 2**40], [1, 1]) for axis in range(60)]
-    assert "max_search_steps" in tnio.refuses("verify", save(item), capped=(5, 1024 * MIB))
+    assert "max_search_steps" in tnio.refuses("verify", save(wrap(item)), capped=(5, 1024 * MIB))
     small = limit(max_search_steps=1000)
     assert "max_search_steps" in tnio.refuses("verify", *small, "file.tnio", capped=True)
 
 
-@pytest.mark.parametrize("name", ["dense", "tenet"])
-def test_absent_blocks(tnio, name):
+@pytest.mark.parametrize(("name", "wrap"), [("dense", dict), ("tenet", dict), ("dense", network)])
+def test_absent_blocks(tnio, name, wrap):
     legs = [leg(way, [0, 1], [1, 50_000]) for way in ("out", "in")]
-    file = save(tensor(legs, keys=[(0, 0)]))
+    file = save(wrap(tensor(legs, keys=[(0, 0)])))
     assert "max_expanded_bytes" in tnio.refuses("convert", file, "big", "--to", name, capped=True)
-    file = save(square([0, 1], 100, keys=[(0, 0)]))
+    file = save(wrap(square([0, 1], 100, keys=[(0, 0)])))
     convert = "convert", file, "big", "--to", name
     assert "max_expanded_bytes" in tnio.refuses(*convert, *limit(max_expanded_bytes=1000))
     assert not Path("big").exists()
@@ -136,6 +162,7 @@ def test_real_numbers_pass_the_smallest_limit(tnio):
 
 LARGE = {
     "2000 sites in 78,000 blocks": lambda: chain(2000, 20, 2),
+    "2000 nodes": lambda: network(*[square([0, 1], 2)] * 2000),
     "a tensor of 250,000 blocks": lambda: square([0] * 500, 1),
     "more numbers than memory": lambda: chain(100, 4, 220),
 }

@@ -151,6 +151,49 @@ static void compare_chains(const tnio_chain *a, const tnio_chain *b) {
     }
 }
 
+static void compare_nodes(const tnio_network *a, const tnio_network *b, int64_t node) {
+    int64_t rank = tnio_tensor_rank(tnio_network_node(a, node));
+    compare_texts(tnio_network_node_name(a, node), tnio_network_node_name(b, node));
+    compare_tensors(tnio_network_node(a, node), tnio_network_node(b, node));
+    assert_same_integers(tnio_network_node_edges(a, node), tnio_network_node_edges(b, node), rank);
+    assert_same_integers(tnio_network_node_offsets(a, node), tnio_network_node_offsets(b, node),
+                         rank * tnio_network_num_translations(a));
+}
+
+static void compare_edges(const tnio_network *a, const tnio_network *b, int64_t edge) {
+    double exponents[2][2];
+    compare_texts(tnio_network_edge_name(a, edge), tnio_network_edge_name(b, edge));
+    compare_tensors(tnio_network_weights(a, edge, &exponents[0][0], &exponents[0][1]),
+                    tnio_network_weights(b, edge, &exponents[1][0], &exponents[1][1]));
+    assert_memory_equal(exponents[0], exponents[1], sizeof exponents[0]);
+}
+
+static void compare_networks(const tnio_network *a, const tnio_network *b) {
+    assert_int_equal(a == NULL, b == NULL);
+    if (!a) {
+        return;
+    }
+    compare_symmetries(tnio_network_symmetry(a), tnio_network_symmetry(b));
+    SAME_INT(tnio_network_num_translations);
+    SAME_INT(tnio_network_num_nodes);
+    SAME_INT(tnio_network_num_edges);
+    SAME_INT(tnio_network_num_outputs);
+    SAME_INTS(tnio_network_outputs, tnio_network_num_outputs(a));
+    SAME_VALUE(tnio_network_attributes);
+    double prefactors[2][2];
+    int64_t powers[2];
+    tnio_network_prefactor(a, &prefactors[0][0], &prefactors[0][1], &powers[0]);
+    tnio_network_prefactor(b, &prefactors[1][0], &prefactors[1][1], &powers[1]);
+    assert_int_equal(powers[0], powers[1]);
+    assert_memory_equal(prefactors[0], prefactors[1], sizeof prefactors[0]);
+    for (int64_t node = 0; node < tnio_network_num_nodes(a); node++) {
+        compare_nodes(a, b, node);
+    }
+    for (int64_t edge = 0; edge < tnio_network_num_edges(a); edge++) {
+        compare_edges(a, b, edge);
+    }
+}
+
 void compare_documents(const tnio_document *a, const tnio_document *b) {
     SAME_INT(tnio_document_num_objects);
     SAME_VALUE(tnio_document_attributes);
@@ -158,5 +201,6 @@ void compare_documents(const tnio_document *a, const tnio_document *b) {
         assert_string_equal(tnio_document_path(a, i), tnio_document_path(b, i));
         compare_tensors(tnio_document_tensor_at(a, i), tnio_document_tensor_at(b, i));
         compare_chains(tnio_document_chain_at(a, i), tnio_document_chain_at(b, i));
+        compare_networks(tnio_document_network_at(a, i), tnio_document_network_at(b, i));
     }
 }

@@ -6,6 +6,7 @@
 #include "support/bytes.h"
 #include "tests/formats/native/compare.h"
 #include "tests/support/installed.h"
+#include "tests/support/networks.h"
 #include "tests/support/pipes.h"
 #include "tests/support/rich.h"
 #include "tests/support/samples.h"
@@ -129,7 +130,9 @@ static void every_kind_of_object(void **state) {
         for (int64_t i = 0; i < COUNT_OF(symmetries); i++) {
             spec.symmetry = symmetries[i];
             for (spec.order = TNIO_ROW_MAJOR; spec.order <= TNIO_COLUMN_MAJOR; spec.order++) {
-                for (spec.kind = TNIO_TENSOR; spec.kind <= TNIO_MPO; spec.kind++) {
+                /* Networks only list their tensors in another way, so a few of them do. */
+                int32_t last = scalar == scalars ? TNIO_NETWORK : TNIO_MPO;
+                for (spec.kind = TNIO_TENSOR; spec.kind <= last; spec.kind++) {
                     spec.seed++;
                     check_sample(spec);
                 }
@@ -267,6 +270,48 @@ static void paths_descriptors_memory_and_pipes(void **state) {
     check_every_channel(document);
 }
 
+static void every_field_of_networks(void **state) {
+    (void)state;
+    SCOPED(document, document);
+    document = rich_networks();
+    check_round_trip(document);
+    check_every_channel(document);
+}
+
+/* The numbers of another node are damaged, which only a read of that one can notice. */
+static void one_node_alone(void **state) {
+    (void)state;
+    SCOPED(document, document);
+    document = sample_document((sample){.kind = TNIO_NETWORK, .symmetry = "trivial"});
+    const tnio_network *network = tnio_document_network_at(document, 0);
+    int64_t size = tnio_tensor_size(tnio_network_node(network, 0));
+    const void *numbers[2];
+    tnio_tensor_view_block(tnio_network_node(network, 1), 0, 0, &numbers[0], &error);
+    OK(tnio_tensor_view_block(tnio_network_node(network, 2), 0, 0, &numbers[1], &error));
+    EACH_FORMAT(format) {
+        SCOPED(document, opened);
+        SCOPED_BUFFER(bytes);
+        SCOPED_BUFFER(read);
+        OK(tnio_save(document, "file", saving_as(format), &error));
+        read_file("file", &bytes);
+        memcpy(buffer_extend(&read, size), numbers[0], (size_t)size);
+        swap_bytes(read.data, HOST_IS_LITTLE_ENDIAN ? 0 : size, sizeof(double));
+        char *stored = memmem(bytes.data, (size_t)bytes.size, read.data, (size_t)size);
+        if (!stored) {
+            assert_string_equal(format->option, "compress");
+            continue;
+        }
+        *stored ^= 1;
+        write_file("file", bytes.data, bytes.size);
+        OK(tnio_open(context, "file", NULL, &opened, &error));
+        const tnio_network *lazy = tnio_document_network_at(opened, 0);
+        OK(tnio_tensor_read(tnio_network_node(lazy, 2), TNIO_STORED_ORDER, read.data, size,
+                            &error));
+        assert_memory_equal(read.data, numbers[1], (size_t)size);
+        FAILS(tnio_document_verify(opened, NULL, &error), TNIO_ERR_CHECKSUM, "node \"n1\"");
+    }
+}
+
 static void empty_document(void **state) {
     (void)state;
     SCOPED(document, document);
@@ -340,7 +385,8 @@ int main(void) {
         NATIVE_TEST(every_kind_of_object), NATIVE_TEST(special_numbers),
         NATIVE_TEST(every_field),          NATIVE_TEST(paths_descriptors_memory_and_pipes),
         NATIVE_TEST(empty_document),       NATIVE_TEST(blocks_in_the_callers_memory),
-        NATIVE_TEST(one_block_alone),
+        NATIVE_TEST(one_block_alone),      NATIVE_TEST(every_field_of_networks),
+        NATIVE_TEST(one_node_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,6 +12,7 @@
 
 #include "tests/modules/mpi/shares.h"
 #include "tests/support/failing_calls.h"
+#include "tests/support/networks.h"
 #include "tests/support/rich.h"
 
 #define WORLD MPI_COMM_WORLD
@@ -43,6 +44,10 @@ static void check_all_fail(tnio_status status, tnio_status expected, const char 
 
 static tnio_document *long_state(uint64_t seed) {
     return sample_document((sample){.kind = TNIO_MPS, .sites = 8, .max_dim = 150, .seed = seed});
+}
+
+static tnio_document *ring(uint64_t seed) {
+    return sample_document((sample){.kind = TNIO_NETWORK, .sites = 8, .max_dim = 9, .seed = seed});
 }
 
 static tnio_status save(const share *mine, const char *path, const tnio_options *options) {
@@ -89,6 +94,7 @@ static void saves_the_serial_bytes(void) {
                             quickly);
     }
     check_every_dealing(rich_document(), quickly);
+    check_every_dealing(rich_networks(), quickly);
     tnio_document *huge = sample_document((sample){.kind = TNIO_MPS});
     OK(tnio_chain_set_scaled_prefactor(tnio_document_chain_at(huge, 0), 3, 1, 5000, &error));
     check_every_dealing(huge, quickly);
@@ -321,6 +327,33 @@ static void refuses_disagreement(void) {
     ALL_FAIL(save(&mine, is_odd ? "a.tnio" : "b.tnio", NULL), TNIO_ERR_MISMATCH, "the path");
 }
 
+static void refuses_wrong_networks(void) {
+    bool is_odd = rank == LAST;
+    SCOPED(document, whole);
+    SCOPED_SHARE(mine);
+    whole = ring(1);
+    mine = deal(whole, ALL_TO_LAST, true);
+    mine.count -= is_odd;
+    SAVE_FAILS(&mine, NULL, TNIO_ERR_MISMATCH, "no rank owns the weights of edge 1 of /");
+    mine.count -= is_odd;
+    SAVE_FAILS(&mine, NULL, TNIO_ERR_MISMATCH, "no rank owns node 7 of /");
+    share_clear(&mine);
+    mine = deal(whole, IN_RUNS, false);
+    OK(tnio_mpi_skip_node(tnio_document_network_at(mine.document, 0), 0, NULL, &error));
+    SAVE_FAILS(&mine, NULL, TNIO_ERR_MISMATCH, "no rank owns node 8 of /");
+    FAILS(tnio_save(mine.document, "alone.tnio", NULL, &error), TNIO_ERR_ARGUMENT,
+          "not been given");
+    if (num_ranks == 1) {
+        return;
+    }
+    check_disagreement(ring(is_odd ? 6 : 7), true, "node 0 of / is not as on rank 0");
+    check_disagreement(ring(is_odd ? 6 : 7), false, "does not fit node \"n");
+    tnio_document *other = ring(1);
+    OK(tnio_network_add_edge(tnio_document_network_at(other, 0), is_odd ? "a" : "b", &error));
+    check_disagreement(other, false, "the network / is not as on rank 0: they differ in edges");
+    check_disagreement(is_odd ? ring(1) : long_state(1), false, "no rank owns node 0 of /");
+}
+
 static tnio_status save_in_run(tnio_run *run, uint64_t step, const tnio_options *options) {
     SCOPED(document, whole);
     SCOPED(value, progress);
@@ -429,6 +462,40 @@ static void passes_over_a_state_that_one_rank_finds_not_finite(void) {
     run = open_run_at("spoiled", 1);
 }
 
+static void checkpoints_a_network(void) {
+    SCOPED(run, run);
+    SCOPED(value, config);
+    SCOPED(value, progress);
+    SCOPED(document, state);
+    SCOPED(document, expected);
+    run = open_run_at("rings", 0);
+    buffer_truncate(&notes, 0);
+    for (uint64_t step = 1; step <= 2; step++) {
+        SCOPED(document, whole);
+        SCOPED(value, reached);
+        SCOPED_SHARE(mine);
+        whole = ring(step);
+        reached = at_step(step);
+        if (step == 2) {
+            tnio_tensor *node = tnio_network_node(tnio_document_network_at(whole, 0), 7);
+            void *numbers = NULL;
+            OK(tnio_tensor_allocate(node, &numbers, &error));
+            memset(numbers, 0xff, (size_t)tnio_tensor_size(node));
+        }
+        mine = deal(whole, IN_TURN, false);
+        OK(tnio_mpi_run_save(WORLD, run, mine.document, mine.count, mine.owned, reached,
+                             OPTIONS("sync=true"), &error));
+    }
+    ON_FIRST(assert_contains(buffer_text(&notes), "first in node \"n7\""));
+    tnio_run_free(TAKE(run));
+    config = sample_config(1);
+    expected = ring(1);
+    OK(tnio_mpi_run_open(WORLD, context, "rings", config, NULL, &run, &progress, &state, &error));
+    tnio_tensor *node = tnio_network_node(tnio_document_network_at(state, 0), rank);
+    OK(tnio_mpi_load(WORLD, 1, &node, NULL, &error));
+    assert_same_documents(expected, state);
+}
+
 static void a_signal_to_any_rank_tells_all(void) {
     SCOPED(run, run);
     int32_t is_due = 1;
@@ -481,7 +548,9 @@ static void run_all_cases(void) {
     if (num_ranks > 1) {
         refuses_disagreement();
     }
+    refuses_wrong_networks();
     writes_checkpoints();
+    checkpoints_a_network();
     resumes_runs();
     passes_over_a_state_that_one_rank_finds_not_finite();
     a_signal_to_any_rank_tells_all();

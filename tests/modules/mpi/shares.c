@@ -70,6 +70,49 @@ static void deal_chain(share *self, const char *path, const tnio_chain *whole, d
     }
 }
 
+static void deal_network(share *self, const char *path, const tnio_network *whole, dealing how) {
+    SCOPED(network, network);
+    double pair[2];
+    int64_t exponent = 0;
+    int64_t nodes = tnio_network_num_nodes(whole);
+    int64_t before = self->count;
+    tnio_network_prefactor(whole, &pair[0], &pair[1], &exponent);
+    tnio_network_new(tnio_network_symmetry(whole), tnio_network_num_translations(whole), &network,
+                     &error);
+    tnio_network_set_prefactor(network, pair[0], pair[1], exponent, &error);
+    tnio_value_set_copy(tnio_network_attributes(network), tnio_network_attributes(whole), &error);
+    for (int64_t edge = 0; edge < tnio_network_num_edges(whole); edge++) {
+        tnio_network_add_edge(network, tnio_network_edge_name(whole, edge), &error);
+    }
+    for (int64_t i = 0; i < tnio_network_num_outputs(whole); i++) {
+        tnio_network_add_output(network, tnio_network_outputs(whole)[i], &error);
+    }
+    for (int64_t i = 0; i < nodes; i++) {
+        tnio_tensor *node = tnio_network_node(whole, i);
+        const int64_t *edges = tnio_network_node_edges(whole, i);
+        if (is_mine(how, i, nodes)) {
+            tnio_network_add_node(network, tnio_network_node_name(whole, i), node, edges,
+                                  tnio_network_node_offsets(whole, i), &error);
+            own(self, node);
+        } else {
+            /* Only a later node can be the second end of an edge whose weights are this rank's. */
+            tnio_mpi_skip_node(network, self->count > before ? tnio_tensor_rank(node) : 0, edges,
+                               &error);
+        }
+    }
+    for (int64_t edge = 0; edge < tnio_network_num_edges(whole); edge++) {
+        tnio_tensor *weights = tnio_network_weights(whole, edge, &pair[0], &pair[1]);
+        if (weights && is_mine(how, tnio_network_ends(whole, edge, NULL)[0].node, nodes)) {
+            tnio_network_set_weights(network, edge, weights, pair[0], pair[1], &error);
+            own(self, weights);
+        }
+    }
+    OK(tnio_error_status(error));
+    if (self->count > before || nodes == 0) {
+        OK(tnio_document_add_network(self->document, path, network, &error));
+    }
+}
+
 share deal(tnio_document *whole, dealing how, bool knows_all) {
     share self = {0};
     OK(tnio_document_new(context, &self.document, &error));
@@ -77,7 +120,9 @@ share deal(tnio_document *whole, dealing how, bool knows_all) {
     for (int64_t i = 0; i < count; i++) {
         const char *path = tnio_document_path(whole, i);
         tnio_tensor *tensor = tnio_document_tensor_at(whole, i);
-        if (!tensor) {
+        if (tnio_document_network_at(whole, i)) {
+            deal_network(&self, path, tnio_document_network_at(whole, i), how);
+        } else if (!tensor) {
             deal_chain(&self, path, tnio_document_chain_at(whole, i), how);
         } else if (is_mine(how, i, count)) {
             OK(tnio_document_add_tensor(self.document, path, tensor, &error));

@@ -15,8 +15,8 @@ typedef struct share {
     tnio_tensor *owned[256];
 } share;
 
-/* With `knows_all` the document is `whole` itself. Otherwise it has stand-ins for the sites of
- * other ranks, and lacks the objects of which this rank owns nothing. */
+/* With `knows_all` the document is `whole` itself. Otherwise it has stand-ins for the sites and
+ * nodes of other ranks, and lacks the objects of which this rank owns nothing. */
 share deal(tnio_document *whole, dealing how, bool knows_all);
 void share_clear(share *self);
 #define SCOPED_SHARE(name) __attribute__((cleanup(share_clear))) share name = {0}

@@ -84,6 +84,13 @@ def test_the_example_copies_as_convert_does(tnio, data, ranks, name):
     assert filecmp.cmp("serial.tnio", "copy.tnio", shallow=False)
 
 
+def test_the_example_spreads_a_network(tnio, data):
+    tnio("convert", data / "ariadnetor/u1_f64_heisenberg_l10.mps", "net.h5", "-i", "as=network")
+    tnio("convert", "net.h5", "serial.tnio")
+    succeed(3, COPY, "net.h5", "copy.tnio")
+    assert filecmp.cmp("serial.tnio", "copy.tnio", shallow=False)
+
+
 def test_the_example_reports_once(tnio):
     done = launch(2, COPY, "absent.tnio", "copy.tnio")
     assert done.returncode == 1

@@ -154,6 +154,9 @@ static void what_qslib_cannot_hold_is_refused(void **unused) {
     const sample dense = {.symmetry = "trivial"};
     chain = state_of(1);
     refuse_save(&given, chain, "only f64 tensors");
+    SCOPED(document, network);
+    network = sample_document((sample){.symmetry = "trivial", .kind = TNIO_NETWORK});
+    refuse_save(&given, network, "only f64 tensors");
     refuse_tensor(&given, "/parameters", (sample){0}, 1, "without symmetry");
     refuse_tensor(&given, "/parameters", (sample){.symmetry = "trivial", .scalar = "c128"}, 1,
                   "only f64");

@@ -73,7 +73,7 @@ def test_collective_saves_and_runs(tnio, root, build, data):
     source = data / "ariadnetor/u1_f64_heisenberg_l10.mps"
     package.save("source.tnio", {"psi": package.Chain(list(package.load(source)))})
     Path("chain.yaml").write_text(snippets("run-configuration", "yaml")[0])
-    saving, running = snippets("mpi", "c")
+    saving, _, running = snippets("mpi", "c")
     step = """tnio_value_new(&progress, err);
         tnio_value_set_int(tnio_value_put(progress, "step", err), STEP, err);"""
     body = f"""tnio_error **err = &error; int rank; tnio_tensor *mine[5]; tnio_run *run;
@@ -93,6 +93,27 @@ def test_collective_saves_and_runs(tnio, root, build, data):
     succeed(2, compile_program(root, build, "mpi", body))
     assert tnio("diff", "source.tnio", "psi.tnio") == tnio("diff", "source.tnio", "run") == ""
     assert [x["step"] for x in package.list_checkpoints("run")] == [1, 2]
+
+
+def test_a_network_over_ranks(tnio, root, build):
+    nodes = {str(i): ([1.0, i], ["hub"]) for i in range(4)}
+    package.save("source.tnio", package.Network(nodes, []))
+    body = f"""tnio_error **err = &error; int rank; tnio_document *source, *document;
+        tnio_network *network; tnio_tensor *nodes[4] = {{0}};
+        int64_t num_nodes = 4, edges[4][1] = {{{{0}}}};
+        MPI_Init(NULL, NULL); MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+        tnio_open(ctx, "source.tnio", NULL, &source, err);
+        for (int i = 2 * rank; i < 2 * rank + 2; i++)
+            nodes[i] = tnio_network_node(tnio_document_network_at(source, 0), i);
+        tnio_network_new(tnio_document_symmetry(source, 0), 0, &network, err);
+        tnio_network_add_edge(network, "hub", err);
+        {snippets("mpi", "c")[1]}
+        tnio_document_new(ctx, &document, err);
+        tnio_document_add_network(document, "/", network, err);
+        tnio_mpi_save(MPI_COMM_WORLD, document, 2, nodes + 2 * rank, "copy.tnio", NULL, err);
+        MPI_Finalize();"""
+    succeed(2, compile_program(root, build, "mpi", body))
+    assert Path("copy.tnio").read_bytes() == Path("source.tnio").read_bytes()
 
 
 def test_the_configuration_file(tnio, data):

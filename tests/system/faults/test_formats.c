@@ -4,6 +4,7 @@
 #include "support/system/files.h"
 #include "tests/support/bulky.h"
 #include "tests/support/installed.h"
+#include "tests/support/networks.h"
 #include "tests/support/rich.h"
 #include "tests/support/samples.h"
 #include "tests/system/faults/sweep.h"
@@ -131,6 +132,18 @@ static void every_field(void **state) {
     assert_true(sweep_document("cbor, every field", rich_document(), OPTIONS("format=cbor")));
 }
 
+static void networks(void **state) {
+    (void)state;
+    static const char *const settings[][2] = {{"npz, network", "format=npz"},
+                                              {"hdf5, network", "format=hdf5"},
+                                              {"dense, network", "format=dense"}};
+    static const sample ring = {.kind = TNIO_NETWORK, .symmetry = "fZ2", .sites = 2, .max_dim = 1};
+    assert_true(sweep_document("cbor, networks", rich_networks(), OPTIONS("format=cbor")));
+    for (int64_t i = 0; i < COUNT_OF(settings); i++) {
+        assert_true(sweep_document(settings[i][0], sample_document(ring), OPTIONS(settings[i][1])));
+    }
+}
+
 static void a_tree_of_results(void **state) {
     (void)state;
     assert_true(sweep_document("tenpy, results", sample_results(), OPTIONS("format=tenpy")));
@@ -203,6 +216,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(every_format),
         TEST(every_field),
+        TEST(networks),
         TEST(a_tree_of_results),
         TEST(large_files),
         TEST(on_several_threads),

@@ -100,6 +100,34 @@ static void convert(const tnio_document *document, const char *format, bool is_n
     }
 }
 
+/* A chain becomes a network and a network a chain, and each is saved and made dense. */
+static void change_kind(const tnio_document *document, int64_t index) {
+    tnio_error *error = NULL;
+    const tnio_network *network = tnio_document_network_at(document, index);
+    const tnio_chain *chain = tnio_document_chain_at(document, index);
+    SCOPED(network, as_network);
+    SCOPED(chain, as_chain);
+    SCOPED(document, changed);
+    tnio_document_new(context, &changed, &error);
+    if (network) {
+        tnio_network_check_edges(network, &error);
+        settle(&error);
+        convert(document, "dense", false);
+        tnio_network_to_chain(network, 0, NULL, &as_chain, &error);
+        tnio_document_add_chain(changed, "/", as_chain, &error);
+    } else if (chain) {
+        tnio_chain_to_network(chain, NULL, &as_network, &error);
+        tnio_document_add_network(changed, "/", as_network, &error);
+    }
+    if (settle(&error) && (network || chain)) {
+        as_chain ? tnio_chain_check_bonds(as_chain, &error)
+                 : tnio_network_check_edges(as_network, &error);
+        require(!error, "a conversion gives ends that agree", error);
+        convert(changed, "cbor", true);
+        convert(changed, "dense", false);
+    }
+}
+
 void exercise(tnio_document *document, int64_t choice) {
     static const char *const formats[] = {"cbor", "npz", "ariadnetor", "tenet", "dense"};
     tnio_error *error = NULL;
@@ -121,6 +149,7 @@ void exercise(tnio_document *document, int64_t choice) {
         (void)(choice % 2 && tnio_document_load(document, NULL, &error));
         settle(&error);
         convert(document, formats[choice % COUNT_OF(formats)], choice % COUNT_OF(formats) < 2);
+        change_kind(document, choice % max_i64(tnio_document_num_objects(document), 1));
     }
 }
 
