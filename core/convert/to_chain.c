@@ -173,6 +173,10 @@ static tnio_status build_chain(shaping *step, const unrolling *self, int32_t kin
         TRY(add_weights(step, self, *out, bond, err));
     }
     TRY(tnio_value_set_copy(&(*out)->attributes, &network->attributes, err));
+    /* These speak of nodes and edges, which a chain has not. */
+    for (const char *const *key = NAMES("positions", "tags", "view"); *key; key++) {
+        tnio_value_remove(&(*out)->attributes, *key);
+    }
     return tnio_chain_set_scaled_prefactor(*out, network->prefactor[0], network->prefactor[1],
                                            network->prefactor_exponent, err);
 }

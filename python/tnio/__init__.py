@@ -29,7 +29,18 @@ from tnio._errors import (
     UnsupportedError,
     VersionError,
 )
-from tnio._files import convert, load, open, restore, save, to_quimb, to_tenet, to_tenpy, verify
+from tnio._files import (
+    convert,
+    from_quimb,
+    load,
+    open,
+    restore,
+    save,
+    to_quimb,
+    to_tenet,
+    to_tenpy,
+    verify,
+)
 from tnio._kinds import check_symmetry, register_symmetry
 from tnio._network import GRADED, End, Network
 from tnio._overlap import Overlap, overlap
@@ -84,6 +95,7 @@ __all__ = [
     "check_symmetry",
     "configure",
     "convert",
+    "from_quimb",
     "list_checkpoints",
     "load",
     "open",

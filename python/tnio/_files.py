@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from tnio import _pickles
@@ -11,7 +11,7 @@ from tnio._c import StrPath, c, c_path
 from tnio._context import Options, context, report
 from tnio._document import Document, as_document, unwrap
 from tnio._errors import ArgumentError, Error, FormatError, OptionError, PluginError
-from tnio._network import Stored
+from tnio._network import Network, Stored
 from tnio._symmetry import Symmetry, unchecked_symmetry
 from tnio._unpacking import Unpacker
 from tnio.adapters import adapter
@@ -169,8 +169,20 @@ def to_tenet(value: Any, *, object: str | None = None, **options: Any) -> Any:
     return _export("tenet", value, object, options)
 
 
+def from_quimb(
+    network: Any,
+    *,
+    outputs: Sequence[Any] | None = None,
+    weights: Mapping[Any, Any] | None = None,
+) -> Network:
+    """Any network of quimb's, with what it does not store: the indices that are its `outputs`, and
+    the `weights` on its bonds, which a simple update calls gauges."""
+    packed: Network = adapter("quimb").pack_network(network, outputs, weights)
+    return packed
+
+
 def to_quimb(value: Any, *, object: str | None = None, **options: Any) -> Any:
-    """As `to_tenpy`: quimb's dense Tensor, MatrixProductState or MatrixProductOperator."""
+    """As `to_tenpy`: quimb's Tensor, MatrixProductState, MatrixProductOperator or network."""
     others = dict(options)
     take_reading(others)
     others.pop("member", None)

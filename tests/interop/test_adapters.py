@@ -152,12 +152,11 @@ def test_quimb_both_ways(tnio, length):
     assert tensor.inds == psi[0].inds and np.array_equal(tensor.data, psi[0].data)
 
 
-def test_what_tnio_cannot_mean_of_quimb():
+def test_what_is_no_open_chain_of_quimb_is_a_network():
     psi = qtn.MPS_rand_state(4, 2, seed=1)
     gated = psi.gate(np.eye(2), 1, contract=False)
     for live in qtn.MPS_rand_state(4, 2, cyclic=True), gated, qtn.PEPS.rand(2, 2, 2):
-        with pytest.raises(package.UnsupportedError):
-            package.adopt(live)
+        assert isinstance(package.adopt(live), package.Network)
 
 
 @pytest.mark.parametrize("dtype", ["complex64", "float64"])

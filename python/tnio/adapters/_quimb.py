@@ -1,27 +1,32 @@
-"""quimb's dense tensors and open chains."""
+"""quimb's tensors and open chains, and the way to its other networks."""
 
 import contextlib
-import math
-import re
-import string
-import sys
 from collections import Counter
 from collections.abc import Mapping
-from fractions import Fraction
 from typing import Any
 
-import numpy as np
 import quimb.tensor as qtn
 from quimb import qarray
 
+from tnio._arrays import is_array
 from tnio._c import c
 from tnio._chain import Chain, Role
 from tnio._context import context, warn
-from tnio._errors import TooLargeError, UnsupportedError
+from tnio._errors import OptionError, UnsupportedError
+from tnio._network import Network, Stored
 from tnio._symmetry import STANDARD_KINDS
 from tnio._tensor import Tensor
+from tnio.adapters._quimb_lattices import is_lattice
+from tnio.adapters._quimb_names import (
+    has_power_of_ten,
+    pack_name,
+    pattern,
+    power_of_ten,
+    split_prefactor,
+    unpack_names,
+)
+from tnio.adapters._quimb_networks import export_network, pack_network
 
-_LOG2_OF_10 = Fraction("3.3219280948873623478703194294893901758648")
 # Without charges, these two of TeNPy list a spin 1/2 in opposite orders.
 _SPIN_CLASSES = ("SpinHalfSite", "SpinSite")
 # By a chain's kind: its class, and the patterns that name its sites and their indices.
@@ -76,27 +81,13 @@ def _read_basis_tags(network: Any, chain: Chain) -> None:
                 leg._set_basis(kinds[0])
 
 
-def _power_of_ten(power: float) -> tuple[float, int]:
-    """As a mantissa and an exponent of two."""
-    if not math.isfinite(power):
-        raise TooLargeError(f"the chain's factor is 10^{power}")
-    if sys.float_info.min_10_exp <= power <= sys.float_info.max_10_exp:
-        return 10.0**power, 0
-    whole, rest = divmod(Fraction(power) * _LOG2_OF_10, 1)
-    return 2.0 ** float(rest), whole
-
-
 def _strip_exponent(chain: Chain) -> tuple[Chain, float]:
     """Takes out a prefactor whose square the sites' type cannot hold, as quimb's power of ten."""
-    mantissa, exponent = chain.scaled_prefactor
-    size = max(abs(mantissa.real), abs(mantissa.imag))
-    if not 0 < size < math.inf:
-        return chain, 0.0
-    power = math.log10(size) + float(exponent / _LOG2_OF_10)
+    rest, power = split_prefactor(chain)
     is_double = all(site.scalar in ("f64", "c128") for site in chain)
     if abs(power) < (150 if is_double else 15):
         return chain, 0.0
-    return chain._with_prefactor(complex(mantissa.real / size, mantissa.imag / size)), power
+    return chain._with_prefactor(rest), power
 
 
 def _roles(network: Any, index: int) -> list[Role]:
@@ -124,40 +115,15 @@ def _site_order(network: Any) -> list[int]:
     return [sites[tid] for tid in network.tensor_map]
 
 
-def _pattern(text: Any) -> str:
-    """quimb formats these, so one from a file must not reach for attributes, or pad without end."""
-    if not isinstance(text, str) or any(
-        field not in (None, "", "0") or re.search(r"[{]|\d{3}", spec or "")
-        for _, field, spec, _ in string.Formatter().parse(text)
-    ):
-        raise UnsupportedError(f"the pattern {text!r} does more than insert a site's number")
-    return text
-
-
-def _pack_name(name: Any) -> Any:
-    """An index or tag, or a tuple of them, as plain data."""
-    if isinstance(name, tuple):
-        return [_pack_name(part) for part in name]
-    if not isinstance(name, str | int | float | np.integer | None):
-        raise UnsupportedError(f"indices and tags must be text, numbers or tuples, unlike {name!r}")
-    return name.item() if isinstance(name, np.generic) else name
-
-
-def _unpack_names(names: Any) -> tuple[Any, ...]:
-    if not isinstance(names, list) or any(isinstance(name, dict) for name in names):
-        raise TypeError("these are no names")
-    return tuple(_unpack_names(name) if isinstance(name, list) else name for name in names)
-
-
 def _describe(tensor: Any) -> dict[str, Any]:
     names = {"inds": tensor.inds, "tags": tuple(tensor.tags), "left_inds": tensor.left_inds}
-    return {key: _pack_name(value) for key, value in names.items()}
+    return {key: pack_name(value) for key, value in names.items()}
 
 
 def _pack_chain(value: Any) -> tuple[Chain, dict[str, Any]]:
     order = _site_order(value)
     sites = [value[index] for index in range(value.L)]
-    mantissa, exponent = _power_of_ten(float(value.exponent))
+    mantissa, exponent = power_of_ten(float(value.exponent))
     chain = Chain(
         [_pack_site(site) for site in sites],
         kind="mps" if isinstance(value, qtn.MatrixProductState) else "mpo",
@@ -173,38 +139,38 @@ def _pack_chain(value: Any) -> tuple[Chain, dict[str, Any]]:
         "cyclic": bool(value.cyclic),
         # The prefactor has it too, but rounded.
         "exponent": float(value.exponent),
-        **{key: _pattern(getattr(value, key)) for key in _CHAINS[chain.kind][1]},
+        **{key: pattern(getattr(value, key)) for key in _CHAINS[chain.kind][1]},
     }
 
 
-def pack(value: Any) -> tuple[Tensor | Chain, dict[str, Any] | None]:
+def pack(value: Any) -> tuple[Stored, dict[str, Any] | None]:
     if isinstance(value, qtn.Tensor):
-        names = [name if type(name) in (str, int) else None for name in _pack_name(value.inds)]
+        names = [name if type(name) in (str, int) else None for name in pack_name(value.inds)]
         return Tensor.from_dense(value.data, names=names), {"class": "tensor", **_describe(value)}
     if isinstance(value, qtn.MatrixProductState | qtn.MatrixProductOperator):
-        return _pack_chain(value)
-    if isinstance(value, qtn.TensorNetwork):
+        with contextlib.suppress(UnsupportedError):
+            return _pack_chain(value)
+    if isinstance(value, qtn.TensorNetwork) or is_lattice(value):
+        return pack_network(value), None
+    if not is_array(value):
         raise UnsupportedError(
-            f"of quimb's networks tnio takes MPS and MPO, not {type(value).__name__}"
+            f"quimb's {type(value).__name__} is no tensor or network; save the networks that it "
+            "holds, such as a circuit's psi"
         )
     return Tensor.from_dense(value), {"class": "qarray"} if isinstance(value, qarray) else None
 
 
 def _unpack_tensor(content: Tensor, details: Any) -> Any:
-    inds, tags, left = _unpack_names(details["inds"]), details["tags"], details["left_inds"]
-    left = None if left is None else _unpack_names(left)
-    return qtn.Tensor(content.to_dense(), inds, _unpack_names(tags), left)
+    inds, tags, left = unpack_names(details["inds"]), details["tags"], details["left_inds"]
+    left = None if left is None else unpack_names(left)
+    return qtn.Tensor(content.to_dense(), inds, unpack_names(tags), left)
 
 
 def _is_as_packed(chain: Chain, power: float) -> bool:
     """Whether the sites and this power of ten are the whole chain, with states as its tags say."""
-    mantissa, exponent = chain.scaled_prefactor
-    if mantissa.imag or not mantissa.real > 0:
-        return False
-    stored = math.log10(mantissa.real) + float(exponent / _LOG2_OF_10)
     orders = (order for index in range(len(chain)) for order in chain._standard_orders(index))
     return (
-        math.isclose(stored, power, rel_tol=1e-14, abs_tol=1e-14)
+        has_power_of_ten(chain, power)
         and chain.boundary == "finite"
         and not (chain.symmetry._kinds() or chain.weights or chain.plus_hc)
         and all(order == sorted(order) for order in orders)
@@ -217,7 +183,7 @@ def _unpack_chain(chain: Chain, details: Any) -> Any:
         raise ValueError("the chain has changed")
     sites = [_unpack_tensor(*pair) for pair in zip(chain, details["sites"], strict=True)]
     kind, keys = _CHAINS[chain.kind]
-    patterns = {key: _pattern(details[key]) for key in keys}
+    patterns = {key: pattern(details[key]) for key in keys}
     network = kind.new(L=len(chain), cyclic=details["cyclic"] is True, **patterns)
     for index in order:
         network.add_tensor(sites[index], virtual=True)
@@ -229,8 +195,10 @@ def _unpack_chain(chain: Chain, details: Any) -> Any:
     return network
 
 
-def unpack(content: Tensor | Chain, details: Any) -> Any:
+def unpack(content: Stored, details: Any) -> Any:
     """Details that do not fit the content give way to `export`."""
+    if isinstance(content, Network):
+        return export_network(content, is_private=content._is_loaded)
     with contextlib.suppress(LookupError, OverflowError, TypeError, ValueError, UnsupportedError):
         if isinstance(content, Chain):
             if details["class"] == content.kind:
@@ -242,7 +210,11 @@ def unpack(content: Tensor | Chain, details: Any) -> Any:
     return export(content)
 
 
-def export(value: Tensor | Chain, options: Mapping[str, Any] = {}) -> Any:
+def export(value: Stored, options: Mapping[str, Any] = {}) -> Any:
+    if isinstance(value, Network):
+        if options.get("member") is not None:
+            raise OptionError("member: a network keeps whole multiplets; take its to_chain()")
+        return export_network(value)
     if isinstance(value, Tensor):
         names = [leg.name for leg in value.legs]
         are_usable = len({name for name in names if isinstance(name, str)}) == len(names)
