@@ -28,12 +28,10 @@ def _sites(network: Any) -> Any:
 def _site_indices(network: Any) -> list[Any]:
     found: list[Any] = []
     for name in _PATTERNS:
-        if getattr(network, f"_{name}_id", None) is not None:
-            pattern = getattr(network, f"_{name}_id")
-            found += map(
-                pattern.format if hasattr(network, "_L") else getattr(network, name),
-                _sites(network),
-            )
+        pattern = getattr(network, f"_{name}_id", None)
+        if pattern is not None and f"_{name}_id" in network._EXTRA_PROPS:
+            spell = pattern.format if hasattr(network, "_L") else getattr(network, name)
+            found += map(spell, _sites(network))
     return [index for index in dict.fromkeys(found) if index in network.ind_map]
 
 
