@@ -368,8 +368,27 @@ static tnio_status search_blocks(const pattern *self, int64_t meeting, int64_t s
     return keys ? list_keys(&paths, root, *num_blocks, keys, err) : TNIO_OK;
 }
 
+/* Of a dense tensor that is one block, or else -1. A large network has many such. */
+static int64_t count_lone_block(const pattern *self) {
+    int64_t elements = self->symmetry->num_kinds == 0 ? 1 : -1;
+    for (int64_t axis = 0; elements > 0 && axis < self->rank; axis++) {
+        if (self->legs[axis]->num_sectors != 1 ||
+            !checked_mul(elements, self->legs[axis]->dim, &elements)) {
+            return -1;
+        }
+    }
+    return elements;
+}
+
 tnio_status enumerate_blocks(const pattern *self, int64_t max_blocks, int64_t *num_blocks,
                              int64_t *num_elements, int64_t **keys, tnio_error **err) {
+    if ((*num_elements = count_lone_block(self)) > 0) {
+        *num_blocks = 1;
+        if (keys && max_blocks >= 1) {
+            TRY_ALLOCATE(*keys, self->key_width, err);
+        }
+        return TNIO_OK;
+    }
     int64_t steps = self->symmetry->ctx->limits.max_search_steps;
     steps = self->allowance ? min_i64(max_i64(self->allowance->steps, 0), steps) : steps;
     int64_t last = self->rank - 1;

@@ -26,22 +26,27 @@ tnio_status tnio_leg_new(tnio_symmetry *symmetry, int32_t direction, int64_t num
     }
     REQUIRE((direction & ~TNIO_DUAL) != TNIO_NO_DIRECTION || symmetry->num_kinds == 0, err,
             "a leg of %s needs a direction", symmetry->name);
+    /* One allocation holds its labels, dims and offsets too. */
+    int64_t width = symmetry->width;
+    int64_t count = 0;
     SCOPED(leg, self);
-    self = allocate_array(1, sizeof *self);
-    if (self) {
-        *self = (tnio_leg){
-            .references = 1,
-            .symmetry = symmetry_use(symmetry),
-            .direction = direction & ~TNIO_DUAL,
-            .is_dual = direction & TNIO_DUAL,
-            .num_sectors = num_sectors,
-            .labels = copy_array(labels, num_sectors, symmetry->width * (int64_t)sizeof *labels),
-            .dims = copy_array(dims, num_sectors, sizeof *dims),
-            .offsets = allocate_array(min_i64(num_sectors, INT64_MAX - 1) + 1, sizeof *dims),
-            .name = EMBEDDED_VALUE(TNIO_NULL),
-            .attributes = EMBEDDED_VALUE(TNIO_MAP)};
+    if (checked_mul(num_sectors, width + 2, &count) && count < INT64_MAX / 16) {
+        self = allocate_array(1, (int64_t)sizeof *self + (count + 1) * (int64_t)sizeof *dims);
     }
-    TRY_MEMORY(self && self->labels && self->dims && self->offsets, err);
+    TRY_MEMORY(self, err);
+    int64_t *tables = (int64_t *)(self + 1);
+    *self = (tnio_leg){.references = 1,
+                       .symmetry = symmetry_use(symmetry),
+                       .direction = direction & ~TNIO_DUAL,
+                       .is_dual = direction & TNIO_DUAL,
+                       .num_sectors = num_sectors,
+                       .labels = tables,
+                       .dims = tables + num_sectors * width,
+                       .offsets = tables + num_sectors * (width + 1),
+                       .name = EMBEDDED_VALUE(TNIO_NULL),
+                       .attributes = EMBEDDED_VALUE(TNIO_MAP)};
+    copy_integers(self->labels, labels, num_sectors * width);
+    copy_integers(self->dims, dims, num_sectors);
     TRY(check_sectors(self, err));
     *out = TAKE(self);
     return TNIO_OK;
@@ -71,9 +76,6 @@ void tnio_leg_free(tnio_leg *self) {
         tnio_basis_free(self->basis);
         value_clear(&self->name);
         value_clear(&self->attributes);
-        free(self->labels);
-        free(self->dims);
-        free(self->offsets);
         free(self);
     }
 }

@@ -18,6 +18,7 @@ from tnio._chain import _as_tensor
 from tnio._context import context, warn
 from tnio._errors import ArgumentError, UnsupportedError
 from tnio._network import Network
+from tnio.adapters._quimb_filling import add_tensors
 from tnio.adapters._quimb_lattices import build_lattice, is_lattice, unit_cell
 from tnio.adapters._quimb_names import (
     has_power_of_ten,
@@ -226,12 +227,17 @@ def _as_viewed(
         raise ValueError("the view is that of another network")
     claims = dict(unpack_names(view.get("left_inds", []))) if is_as_stored else {}
     isometries = set(view.get("isometries", ()))
-    live, legs = _new_network(view), map(indices.__getitem__, nodes.edges)
-    rows = zip(tids, nodes.arrays, _node_tags(network, nodes.names), strict=True)
-    for index, (tid, array, tags) in enumerate(rows):
-        kind = qtn.IsoTensor if index in isometries else qtn.Tensor
-        tensor = kind(array, itertools.islice(legs, array.ndim), tags, claims.get(index))
-        live.add_tensor(tensor, tid, virtual=True)
+    live, legs = _new_network(view), tuple(map(indices.__getitem__, nodes.edges))
+    ends = list(itertools.accumulate(array.ndim for array in nodes.arrays))
+    names = map(legs.__getitem__, map(slice, [0, *ends], ends))
+    add_tensors(live, tids, nodes.arrays, names, _node_tags(network, nodes.names))
+    tensors = list(live.tensor_map.values())
+    for index in isometries:
+        tensors[index] = isometry = qtn.IsoTensor(tensors[index])
+        live.tensor_map[tids[index]] = isometry
+        isometry.add_owner(live, tids[index])
+    for index, claim in claims.items():
+        tensors[index].modify(left_inds=claim)
     return live
 
 

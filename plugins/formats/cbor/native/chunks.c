@@ -68,18 +68,32 @@ static uint64_t hash_chunk(const source *self, int64_t chunk, const char *bytes)
                                             self->place->data + chunk_start(self, chunk)));
 }
 
-/* The padding before a tensor is verified along with its first chunk. */
-static tnio_status check_padding(const source *self, tnio_error **err) {
-    char padding[DATA_ALIGNMENT];
-    int64_t size = self->place->data - self->place->padding;
-    TRY(tnio_input_read(self->file->input, self->place->padding, padding, size, err));
-    for (int64_t i = 0; i < size; i++) {
+static tnio_status check_zeros(const source *self, const char *padding, tnio_error **err) {
+    for (int64_t i = 0; i < self->place->data - self->place->padding; i++) {
         if (padding[i] != 0) {
             return FAIL(err, TNIO_ERR_CHECKSUM, "the padding at byte %" PRId64 " is not zero",
                         self->place->padding + i);
         }
     }
     return TNIO_OK;
+}
+
+/* The padding before a tensor is verified along with its first chunk. */
+static tnio_status check_padding(const source *self, tnio_error **err) {
+    char padding[DATA_ALIGNMENT];
+    int64_t size = self->place->data - self->place->padding;
+    TRY(tnio_input_read(self->file->input, self->place->padding, padding, size, err));
+    return check_zeros(self, padding, err);
+}
+
+static tnio_status check_hash(const source *self, int64_t chunk, const void *stored, uint64_t hash,
+                              tnio_error **err) {
+    int64_t start = self->place->data + chunk_start(self, chunk);
+    return load_le(stored, CHECKSUM_SIZE) == hash
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_CHECKSUM,
+                      "the numbers in bytes %" PRId64 " to %" PRId64 " do not match their checksum",
+                      start, start + chunk_length(self, chunk) - 1);
 }
 
 static tnio_status check_hashes(const source *self, int64_t first, int64_t count,
@@ -92,22 +106,33 @@ static tnio_status check_hashes(const source *self, int64_t first, int64_t count
             TRY(tnio_input_read(self->file->input, self->place->checksums + chunk * CHECKSUM_SIZE,
                                 stored, min_i64(BATCH, count - i) * CHECKSUM_SIZE, err));
         }
-        if (load_le(stored[i % BATCH], CHECKSUM_SIZE) != hashes[i]) {
-            int64_t start = self->place->data + chunk_start(self, chunk);
-            return FAIL(err, TNIO_ERR_CHECKSUM,
-                        "the numbers in bytes %" PRId64 " to %" PRId64
-                        " do not match their checksum",
-                        start, start + chunk_length(self, chunk) - 1);
-        }
+        TRY(check_hash(self, chunk, stored[i % BATCH], hashes[i], err));
     }
     return TNIO_OK;
 }
 
 /* ---- Reading --------------------------------------------------------------------------------- */
 
+enum { SMALL_TENSOR = 8192 };
+
+/* With its padding and checksum in one read, which costs more than a copy of so few bytes. */
+static tnio_status read_small(const source *self, char *target, tnio_error **err) {
+    char bytes[DATA_ALIGNMENT + SMALL_TENSOR + CHECKSUM_SIZE];
+    const extent *place = self->place;
+    TRY(tnio_input_read(self->file->input, place->padding, bytes,
+                        place->checksums + CHECKSUM_SIZE - place->padding, err));
+    TRY(check_zeros(self, bytes, err));
+    const char *numbers = bytes + (place->data - place->padding);
+    memcpy(target, numbers, (size_t)place->size);
+    return check_hash(self, 0, numbers + place->size, hash_chunk(self, 0, target), err);
+}
+
 /* Reads the chunks from `first` up to `end`, moving only forward through the input. */
 static tnio_status read_chunks(const source *self, int64_t first, int64_t end, char *target,
                                tnio_error **err) {
+    if (self->place->num_chunks == 1 && self->place->size <= SMALL_TENSOR) {
+        return read_small(self, target, err);
+    }
     SCOPED_BUFFER(hashes);
     int64_t per_piece = max_i64(1, PIECE_SIZE / self->file->plan.chunk_size);
     if (first == 0) {
