@@ -49,7 +49,7 @@ def add_tensors(
     key, owner, tensors = hash(network), weakref.ref(network), network.tensor_map
     by_index: dict[Any, dict[Any, None]] = {}
     by_tag: dict[Any, dict[Any, None]] = {}
-    inner = {}
+    inner: dict[Any, None] = {}
     for tid, array, own_indices, own_tags in rows:
         tensors[tid] = tensor = new(tensor_class)
         tensor._data, tensor._inds, tensor._left_inds = array, own_indices, None
