@@ -33,6 +33,7 @@ from tnio._files import convert, load, open, restore, save, to_quimb, to_tenet, 
 from tnio._kinds import check_symmetry, register_symmetry
 from tnio._overlap import Overlap, overlap
 from tnio._parameters import read_parameters
+from tnio._qiskit import from_qiskit, to_qiskit
 from tnio._reading import read_columns, read_table, read_trajectory
 from tnio._rows import set_aside
 from tnio._run import Run, list_checkpoints
@@ -80,6 +81,7 @@ __all__ = [
     "check_symmetry",
     "configure",
     "convert",
+    "from_qiskit",
     "list_checkpoints",
     "load",
     "open",
@@ -93,6 +95,7 @@ __all__ = [
     "restore",
     "save",
     "set_aside",
+    "to_qiskit",
     "to_quimb",
     "to_tenet",
     "to_tenpy",

@@ -17,6 +17,8 @@ from tnio._errors import UnsupportedError
 from tnio._tensor import Tensor
 
 _BUNDLED = ("tenpy", "tenet", "quimb")
+# These only export. No package can have such a name, so they are never asked to pack.
+_EXPORTERS = ("qiskit-aer",)
 
 
 @functools.cache
@@ -31,8 +33,8 @@ def is_installed(name: str) -> bool:
 
 @functools.cache
 def adapter(name: str) -> Any:
-    if name in _BUNDLED:
-        return importlib.import_module(f"tnio.adapters._{name}")
+    if name in _BUNDLED + _EXPORTERS:
+        return importlib.import_module(f"tnio.adapters._{name.replace('-', '_')}")
     return _installed()[name]()
 
 
