@@ -76,7 +76,9 @@ tnio_status standardise_axes(shaping *self, tnio_chain *chain, tnio_error **err)
     return TNIO_OK;
 }
 
-tnio_status densify(shaping *self, tnio_symmetry *trivial, tnio_tensor **tensor, tnio_error **err) {
+/* `roles` is NULL unless it is a site. */
+static tnio_status densify_site(shaping *self, tnio_symmetry *trivial, const int32_t *roles,
+                                tnio_tensor **tensor, tnio_error **err) {
     SCOPED_EDIT(edit);
     edit_begin(&edit, *tensor, trivial);
     edit.fill_blocks = true;
@@ -84,8 +86,13 @@ tnio_status densify(shaping *self, tnio_symmetry *trivial, tnio_tensor **tensor,
     for (int64_t axis = 0; axis < (*tensor)->pattern->rank; axis++) {
         TRY(edit_keep_axis(&edit, axis, err));
         edit.axes[axis].merge = true;
+        edit.axes[axis].keeps_implied_basis = roles && is_physical(roles[axis]);
     }
     return shaping_apply(self, &edit, tensor, err);
+}
+
+tnio_status densify(shaping *self, tnio_symmetry *trivial, tnio_tensor **tensor, tnio_error **err) {
+    return densify_site(self, trivial, NULL, tensor, err);
 }
 
 static tnio_status trivial_for(const shaping *self, tnio_symmetry *symmetry, tnio_symmetry **out,
@@ -118,7 +125,8 @@ tnio_status make_chain_dense(shaping *self, tnio_chain *chain, tnio_error **err)
             "its edges are wider than 1, so the product of the sites keeps two open indices"));
     }
     for (int64_t i = 0; i < chain_length(chain); i++) {
-        TRY_AT(densify(self, trivial, &chain_site(chain, i)->tensor, err), err, "site %" PRId64, i);
+        site *at = chain_site(chain, i);
+        TRY_AT(densify_site(self, trivial, at->roles, &at->tensor, err), err, "site %" PRId64, i);
     }
     tnio_symmetry_free(chain->symmetry);
     chain->symmetry = symmetry_use(trivial);

@@ -133,6 +133,44 @@ static tnio_status order_states(const shaping *self, tensor_edit *edit, int64_t 
     return edit_permute_indices(edit, &edit->axes[axis], order, err);
 }
 
+tnio_status order_tied_fermions(tnio_job *job, const tnio_tensor *tensor, int64_t axis,
+                                int64_t *order, tnio_error **err) {
+    (void)job, (void)err;
+    const tnio_leg *leg = tensor->pattern->legs[axis];
+    if (!leg->basis || !is_of_fermions(leg->basis)) {
+        return TNIO_OK;
+    }
+    const int64_t *labels[MOST_FERMION_STATES];
+    int64_t width = leg->symmetry->width;
+    bool moved = false;
+    for (int64_t i = 0, sector = 0; i < leg->dim; i++) {
+        sector += i == leg->offsets[sector + 1];
+        labels[i] = leg_label(leg, sector);
+        order[i] = i;
+        for (int64_t k = 0; k < i; k++) {
+            int64_t first = order[k];
+            if (compare_integers(labels[k], labels[i], width) == 0 &&
+                leg->basis->states[first].number > leg->basis->states[order[i]].number) {
+                order[k] = order[i];
+                order[i] = first;
+                moved = true;
+            }
+        }
+    }
+    order[0] = moved ? order[0] : -1;
+    return TNIO_OK;
+}
+
+tnio_status order_dense_states(tnio_job *job, const tnio_tensor *tensor, int64_t axis,
+                               int64_t *order, tnio_error **err) {
+    (void)job, (void)err;
+    const tnio_basis *basis = tensor->pattern->legs[axis]->basis;
+    for (int64_t i = 0; basis && basis->kind != USERS_KIND && i < basis->dim; i++) {
+        order[basis->states[i].number] = i;
+    }
+    return TNIO_OK;
+}
+
 /* An operator's input or a purification's ancilla that says nothing itself has the states of the
  * physical leg that it mirrors. */
 static int64_t model_of(const pattern *structure, const int32_t *roles, int64_t axis) {

@@ -298,6 +298,18 @@ static tnio_status take_plugin_steps(shaping *step, object *fitted, tnio_error *
     return TNIO_OK;
 }
 
+/* States without names are read in the standard order, so they are written in it. Spins that keep
+ * their charges, or had none, stay: the reverse order is in use for them too. */
+static void choose_unnamed_order(shaping *step, const object *original, const object *source) {
+    if ((step->holds & TNIO_HOLDS_BASES) || (step->needs & TNIO_NEEDS_DENSE) || step->order_basis ||
+        step->order_states || tnio_job_option(step->job, "basis")) {
+        return;
+    }
+    bool has_lost_charges =
+        object_symmetry(original)->num_kinds > 0 && object_symmetry(source)->num_kinds == 0;
+    step->order_states = has_lost_charges ? order_dense_states : order_tied_fermions;
+}
+
 static tnio_status fit_object(fitting *self, object *original, tnio_document *target,
                               tnio_error **err) {
     shaping step = {.job = self->job,
@@ -314,6 +326,7 @@ static tnio_status fit_object(fitting *self, object *original, tnio_document *ta
     SCOPED_OBJECT(relabelled);
     object *source = &relabelled;
     TRY(prepare(self, &step, original, source, err));
+    choose_unnamed_order(&step, original, source);
     self->took_member |= step.took_member;
     self->has_imposed |= step.has_imposed;
     uint32_t routine = 0;

@@ -227,13 +227,15 @@ static tnio_status restrict_site(restricting *self, int64_t index, tnio_error **
 
 static tnio_status restrict_chain(shaping *self, const restriction *how, tnio_chain *chain,
                                   tnio_error **err) {
-    __attribute__((cleanup(restricting_clear))) restricting state = {
-        .step = self,
-        .how = how,
-        .chain = chain,
-        .member = {.count = 1},
-        .is_inverted = chain_is_inverted(chain),
-        .may_guess = !(self->needs & TNIO_NEEDS_DENSE) && !tnio_job_option(self->job, "basis")};
+    __attribute__((cleanup(restricting_clear)))
+    restricting state = {.step = self,
+                         .how = how,
+                         .chain = chain,
+                         .member = {.count = 1},
+                         .is_inverted = chain_is_inverted(chain),
+                         .may_guess = (!(self->needs & TNIO_NEEDS_DENSE) ||
+                                       job_yielding_option(self->job, "symmetry")) &&
+                                      !tnio_job_option(self->job, "basis")};
     TRY(tnio_chain_check_bonds(chain, err));
     if (chain->kind == TNIO_MPS && !chain->symmetry->is_abelian) {
         TRY(choose_member(self, how->coupler, chain, &state.member, err));

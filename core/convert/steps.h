@@ -17,6 +17,12 @@ tnio_status change_basis(shaping *self, tnio_chain *chain, tnio_error **err);
 /* Puts the physical axes of a site's edit into the format's order. */
 tnio_status order_basis(const shaping *self, const int32_t *roles, tensor_edit *edit,
                         tnio_error **err);
+/* In place of the order_states of a format that drops bases. They give the standard order to
+ * fermions of equal charge, and to any known states of a leg without charges. */
+tnio_status order_tied_fermions(tnio_job *job, const tnio_tensor *tensor, int64_t axis,
+                                int64_t *order, tnio_error **err);
+tnio_status order_dense_states(tnio_job *job, const tnio_tensor *tensor, int64_t axis,
+                               int64_t *order, tnio_error **err);
 
 /* Whether the leg or its charges say which state each index is, so that their order is no news. */
 tnio_status knows_states(const tnio_leg *leg, bool *knows, tnio_error **err);

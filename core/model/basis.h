@@ -3,7 +3,7 @@
 
 #include "core/model/symmetry.h"
 
-enum { MAX_BASIS_DIM = 1 << 16 };
+enum { MAX_BASIS_DIM = 1 << 16, MOST_FERMION_STATES = 4 };
 
 typedef enum site_kind { SPIN, FERMION, ELECTRON, TJ, BOSON, QUBIT, CLOCK, USERS_KIND } site_kind;
 

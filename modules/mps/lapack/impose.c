@@ -125,7 +125,8 @@ static tnio_status read_state(imposing *self, const tnio_chain *chain, tnio_erro
     for (int64_t i = 0; i < self->length; i++) {
         TRY_AT(find_multiplets(self, i, err), err, "site %" PRId64, i);
     }
-    return check_sites(self, err);
+    TRY(check_sites(self, err));
+    return check_assumed_order(self, err);
 }
 
 /* The larger multiplets were a guess, which only a symmetric state bears out. */

@@ -106,6 +106,8 @@ void append_states(const tnio_basis *basis, const int64_t *order, int64_t dim, b
 /* Fills the basis of every space. If the symmetry `has_spin` a qubit is a spin, and if it
  * `wants_spins` so is a site that may be one. */
 tnio_status find_bases(imposing *self, bool has_spin, bool wants_spins, tnio_error **err);
+/* Refuses dense electrons whose numbers show another order than the one that was assumed. */
+tnio_status check_assumed_order(const imposing *self, tnio_error **err);
 /* Finds the bases, and fills the charges and the weights of every space. */
 tnio_status weigh_states(imposing *self, tnio_error **err);
 /* Then fills the states and the leg of one. */

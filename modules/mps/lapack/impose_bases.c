@@ -49,8 +49,9 @@ static tnio_status note_assumption(const imposing *self, int64_t index, tnio_err
     append_states(basis, NULL, tnio_basis_dim(basis), &states);
     TRY_MEMORY(!states.failed, err);
     return job_note(self->job, err,
-                    "site %" PRId64 " names no basis, so it and its like are read as %s", index,
-                    buffer_text(&states));
+                    "site %" PRId64 " names no basis, so it and its like are read as %s; the "
+                    "option basis brings another order into this one",
+                    index, buffer_text(&states));
 }
 
 tnio_status find_bases(imposing *self, bool has_spin, bool wants_spins, tnio_error **err) {

@@ -70,7 +70,7 @@ static tnio_status add_member(zip_writer *zip, char *line, tnio_error **err) {
         array.shape = shape.data;
         TRY(npy_write_header(&array, &header, err));
     }
-    return zip_add(zip, name, (zip_content){header.data, header.size, bytes, -1}, err);
+    return zip_add(zip, name, (zip_content){header.data, header.size, bytes, -1, NULL}, err);
 }
 
 static tnio_status add_members(const void *lines, zip_writer *zip, tnio_error **err) {

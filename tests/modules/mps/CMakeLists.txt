@@ -11,6 +11,8 @@ if(NOT TNIO_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   tnio_add_pytest(test_impose_symmetry.py)
   tnio_add_pytest(test_impose_charges.py)
   tnio_add_pytest(test_impose_options.py)
+  tnio_add_pytest(test_impose_order.py)
   set_property(TEST mps_py_multiplets mps_py_impose_symmetry mps_py_impose_charges
-    mps_py_impose_options APPEND PROPERTY ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+    mps_py_impose_options mps_py_impose_order
+    APPEND PROPERTY ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
 endif()

@@ -36,7 +36,7 @@ static tnio_status add_members(const void *user, zip_writer *zip, tnio_error **e
             continue;
         }
         if (self->packed) {
-            TRY(array_add_whole(zip, name.data, tensor, TNIO_ROW_MAJOR, 1, &length, err));
+            TRY(array_add_whole(zip, name.data, NULL, tensor, TNIO_ROW_MAJOR, 1, &length, err));
         } else {
             TRY(array_add_blocks(zip, name.data, tensor, NULL, err));
         }

@@ -57,8 +57,9 @@ tnio_status array_add_text(zip_writer *zip, const char *name, char kind, const c
  * tensor must be in memory. */
 tnio_status array_add_blocks(zip_writer *zip, const char *prefix, const tnio_tensor *tensor,
                              const int64_t *order, tnio_error **err);
-/* Adds all the packed bytes as one array. They must fill `shape`. */
-tnio_status array_add_whole(zip_writer *zip, const char *name, const tnio_tensor *tensor,
-                            int32_t order, int64_t rank, const int64_t *shape, tnio_error **err);
+/* Adds all the packed bytes as one array. They must fill `shape`. `comment` may be NULL. */
+tnio_status array_add_whole(zip_writer *zip, const char *name, const char *comment,
+                            const tnio_tensor *tensor, int32_t order, int64_t rank,
+                            const int64_t *shape, tnio_error **err);
 /* Replaces `out` with "<prefix><index>.npy", faster than printf does. False if memory ran out. */
 bool array_name(buffer *out, const char *prefix, int64_t index);

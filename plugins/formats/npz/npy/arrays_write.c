@@ -47,17 +47,18 @@ tnio_status array_add_blocks(zip_writer *zip, const char *prefix, const tnio_ten
         TRY_MEMORY(array_name(&name, prefix, i), err);
         TRY(tnio_tensor_block(tensor, block, NULL, shape, NULL, NULL, err));
         TRY(npy_write_header(&header, &head, err));
-        TRY(zip_add(zip, name.data, (zip_content){head.data, head.size, tensor, block}, err));
+        TRY(zip_add(zip, name.data, (zip_content){head.data, head.size, tensor, block, NULL}, err));
     }
     return TNIO_OK;
 }
 
-tnio_status array_add_whole(zip_writer *zip, const char *name, const tnio_tensor *tensor,
-                            int32_t order, int64_t rank, const int64_t *shape, tnio_error **err) {
+tnio_status array_add_whole(zip_writer *zip, const char *name, const char *comment,
+                            const tnio_tensor *tensor, int32_t order, int64_t rank,
+                            const int64_t *shape, tnio_error **err) {
     SCOPED_BUFFER(head);
     TRY(tnio_tensor_check_plugins(tensor, err));
     char room[NPY_CODE_SIZE];
     npy_header header = {array_code(tnio_tensor_scalar_type(tensor), room), order, rank, shape};
     TRY(npy_write_header(&header, &head, err));
-    return zip_add(zip, name, (zip_content){head.data, head.size, tensor, -1}, err);
+    return zip_add(zip, name, (zip_content){head.data, head.size, tensor, -1, comment}, err);
 }

@@ -1,9 +1,10 @@
 /* The `dense` export: one plain NumPy array per tensor (docs/format-dense.md). */
 #include "plugins/formats/npz/formats.h"
 #include "plugins/formats/npz/npy/arrays.h"
+#include "plugins/formats/npz/plain/bases.h"
 
-static tnio_status add_array(zip_writer *zip, const char *name, const tnio_tensor *tensor,
-                             tnio_error **err) {
+static tnio_status add_array(zip_writer *zip, const char *name, const char *comment,
+                             const tnio_tensor *tensor, tnio_error **err) {
     TRY(tnio_tensor_check_plugins(tensor, err));
     if (!tnio_tensor_scalar_type(tensor)->alias) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
@@ -20,18 +21,21 @@ static tnio_status add_array(zip_writer *zip, const char *name, const tnio_tenso
     for (int64_t axis = 0; axis < rank; axis++) {
         shape[axis] = tnio_leg_dim(tnio_tensor_leg(tensor, axis));
     }
-    return array_add_whole(zip, name, tensor, tnio_tensor_order(tensor), rank, shape, err);
+    return array_add_whole(zip, name, comment, tensor, tnio_tensor_order(tensor), rank, shape, err);
 }
 
 static tnio_status add_arrays(const void *document, zip_writer *zip, tnio_error **err) {
     if (tnio_document_kind(document, 0) == TNIO_TENSOR) {
-        return add_array(zip, "tensor.npy", tnio_document_tensor_at(document, 0), err);
+        return add_array(zip, "tensor.npy", NULL, tnio_document_tensor_at(document, 0), err);
     }
     const tnio_chain *chain = tnio_document_chain_at(document, 0);
     for (int64_t site = 0; site < tnio_chain_num_sites(chain); site++) {
         char name[32];
         (void)snprintf(name, sizeof name, "site_%" PRId64 ".npy", site);
-        TRY(add_array(zip, name, tnio_chain_site(chain, site), err));
+        SCOPED_BUFFER(comment);
+        TRY(describe_bases(tnio_chain_site(chain, site), &comment, err));
+        TRY(add_array(zip, name, comment.size ? buffer_text(&comment) : NULL,
+                      tnio_chain_site(chain, site), err));
     }
     return TNIO_OK;
 }

@@ -2,12 +2,14 @@
 #include "plugins/formats/npz/formats.h"
 #include "plugins/formats/npz/native/native.h"
 #include "plugins/formats/npz/npy/arrays.h"
+#include "plugins/formats/npz/plain/bases.h"
 
 #define SUFFIX ".npy"
 enum { SUFFIX_SIZE = sizeof SUFFIX - 1 };
 
-static tnio_status add_array(tnio_document *document, const char *path, zip_reader *zip,
-                             const zip_member *member, const npy_info *info, tnio_error **err) {
+static tnio_status add_array(const tnio_job *job, tnio_document *document, const char *path,
+                             zip_reader *zip, const zip_member *member, const npy_info *info,
+                             tnio_error **err) {
     tnio_context *ctx = tnio_document_context(document);
     const tnio_scalar_type *type = NULL;
     SCOPED(symmetry, trivial);
@@ -21,6 +23,10 @@ static tnio_status add_array(tnio_document *document, const char *path, zip_read
         TRY(tnio_leg_new(trivial, TNIO_NO_DIRECTION, *extent > 0, NULL, extent, &legs.items[axis],
                          err));
     }
+    /* Arrays that are taken for no chain stay plain. */
+    if (tnio_job_option(job, "as")) {
+        TRY(restore_bases(member->comment, info->rank, legs.items, err));
+    }
     TRY(tnio_tensor_new(trivial, type->id, info->order, info->rank, legs.items, NULL, &tensor,
                         err));
     TRY(array_attach(tensor, zip, tnio_tensor_num_blocks(tensor), &member, ARRAY_BLOCKS, err));
@@ -31,13 +37,12 @@ static tnio_status add_array(tnio_document *document, const char *path, zip_read
 
 static tnio_status open_array(tnio_job *job, tnio_input *input, tnio_document *document,
                               tnio_error **err) {
-    (void)job;
     SCOPED_ZIP(zip);
     TRY(zip_open_bare(input, &zip, err));
     SCOPED_ZIP_CURSOR(cursor, zip);
     npy_info info;
     TRY(array_read_info(&cursor, zip_member_at(zip, 0), &info, err));
-    return add_array(document, "/", zip, zip_member_at(zip, 0), &info, err);
+    return add_array(job, document, "/", zip, zip_member_at(zip, 0), &info, err);
 }
 
 static const tnio_capabilities capabilities = {
@@ -154,20 +159,20 @@ static int compare_names(const void *first, const void *second) {
     return order != 0 ? order : a->name_size - b->name_size;
 }
 
-static tnio_status add_named_array(tnio_document *document, zip_reader *zip,
+static tnio_status add_named_array(const tnio_job *job, tnio_document *document, zip_reader *zip,
                                    const zip_member *member, const npy_info *info,
                                    tnio_error **err) {
     SCOPED_BUFFER(path);
     TRY_MEMORY(buffer_append(&path, member->name, stem_size(member)), err);
     /* Its path would be that of a group, which could then hold no other array. */
     REQUIRE(*base_name(path.data), err, "its array has no name");
-    return add_array(document, path.data, zip, member, info, err);
+    return add_array(job, document, path.data, zip, member, info, err);
 }
 
 /* Sets `*reason` instead of `*err` for a sound member that cannot be an object. */
-static tnio_status add_member(tnio_document *document, zip_reader *zip, zip_cursor *cursor,
-                              const zip_member *member, npy_info *info, tnio_error **reason,
-                              tnio_error **err) {
+static tnio_status add_member(const tnio_job *job, tnio_document *document, zip_reader *zip,
+                              zip_cursor *cursor, const zip_member *member, npy_info *info,
+                              tnio_error **reason, tnio_error **err) {
     bool array = false;
     TRY(zip_blame(member, is_array(cursor, member, &array, err), err));
     tnio_status status = array ? array_read_info(cursor, member, info, reason) : TNIO_OK;
@@ -181,7 +186,7 @@ static tnio_status add_member(tnio_document *document, zip_reader *zip, zip_curs
         *err = TAKE(*reason);
         return status;
     } else {
-        status = add_named_array(document, zip, member, info, reason);
+        status = add_named_array(job, document, zip, member, info, reason);
         if (status != TNIO_ERR_UNSUPPORTED && status != TNIO_ERR_ARGUMENT) {
             *err = TAKE(*reason);
             return zip_blame(member, status, err);
@@ -201,7 +206,8 @@ static tnio_status add_members(tnio_job *job, zip_reader *zip, const zip_member 
         SCOPED(error, reason);
         SCOPED(error, failure);
         npy_info info = {.structured = false};
-        if (add_member(document, zip, &cursor, members[i], &info, &reason, &failure) != TNIO_OK) {
+        if (add_member(job, document, zip, &cursor, members[i], &info, &reason, &failure) !=
+            TNIO_OK) {
             /* Its CRC was not reached, so whatever it seems to lack may be damage. */
             if (!job_may_skip(job, tnio_error_status(failure)) ||
                 !job_may_skip(job, TNIO_ERR_CORRUPT)) {

@@ -83,8 +83,13 @@ void zip_append_descriptor(buffer *out, const zip_entry *self) {
            {self->size, width});
 }
 
+static int64_t comment_size(const zip_entry *self) {
+    return self->comment ? (int64_t)strlen(self->comment) : 0;
+}
+
 int64_t zip_central_header_size(const zip_entry *self) {
-    return CENTRAL_FIELDS_SIZE + self->name_size + (needs_zip64(self) ? CENTRAL_ZIP64_SIZE : 0);
+    return CENTRAL_FIELDS_SIZE + self->name_size + comment_size(self) +
+           (needs_zip64(self) ? CENTRAL_ZIP64_SIZE : 0);
 }
 
 void zip_append_central_header(buffer *out, const zip_entry *self) {
@@ -92,13 +97,16 @@ void zip_append_central_header(buffer *out, const zip_entry *self) {
     int64_t extra_size = zip64 ? CENTRAL_ZIP64_SIZE : 0;
     APPEND(out, {ZIP_CENTRAL_HEADER, 4}, {MADE_ON_UNIX | VERSION_ZIP64, 2});
     append_summary(out, self, zip64, self->size, extra_size);
-    /* No comment, disk 0, binary. */
-    APPEND(out, {0, 2}, {0, 2}, {0, 2}, {(int64_t)REGULAR_FILE_MODE << 16, 4},
+    /* The zeros mean disk 0, and binary. */
+    APPEND(out, {comment_size(self), 2}, {0, 2}, {0, 2}, {(int64_t)REGULAR_FILE_MODE << 16, 4},
            {zip64 ? ZIP_MAX_32 : self->offset, 4});
     buffer_append(out, self->name, self->name_size);
     if (zip64) {
         APPEND(out, {ZIP_EXTRA_ZIP64, 2}, {extra_size - ZIP_EXTRA_HEAD_SIZE, 2}, {self->size, 8},
                {self->packed_size, 8}, {self->offset, 8});
+    }
+    if (self->comment) {
+        buffer_append_text(out, self->comment);
     }
 }
 

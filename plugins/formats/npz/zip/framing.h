@@ -7,7 +7,8 @@
 typedef struct zip_entry {
     const char *name;
     int64_t name_size;
-    int64_t offset; /* of the local header */
+    const char *comment; /* for the directory; may be NULL */
+    int64_t offset;      /* of the local header */
     int64_t size, packed_size;
     uint32_t crc;
     bool deflated;

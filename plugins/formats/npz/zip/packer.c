@@ -19,7 +19,7 @@ struct zip_packer {
 };
 
 typedef struct member {
-    zip_entry entry; /* it owns the name and the prefix, and has a reference to the tensor */
+    zip_entry entry; /* it owns the texts and the prefix, and has a reference to the tensor */
     zip_content content;
 } member;
 
@@ -133,6 +133,7 @@ static void release_task(void *state) {
     for (int64_t i = 0; i < BUFFER_COUNT(&self->members, member); i++) {
         const member *next = (const member *)self->members.data + i;
         free((void *)next->entry.name);
+        free((void *)next->entry.comment);
         free((void *)next->content.prefix);
         tnio_tensor_free((tnio_tensor *)next->content.tensor);
     }
@@ -158,9 +159,12 @@ static tnio_status add_small(zip_packer *self, zip_entry entry, zip_content cont
     TRY_MEMORY(added, err);
     *added = (member){entry, content};
     added->entry.name = strdup(entry.name);
+    added->entry.comment = entry.comment ? strdup(entry.comment) : NULL;
     added->content.prefix = copy_array(content.prefix, content.prefix_size, 1);
     tnio_tensor_retain((tnio_tensor *)content.tensor);
-    TRY_MEMORY(added->entry.name && added->content.prefix, err);
+    TRY_MEMORY(added->entry.name && added->content.prefix &&
+                   (added->entry.comment || !entry.comment),
+               err);
     self->open->size += entry.size;
     return self->open->size >= TASK_SIZE ? hand_out(self, err) : TNIO_OK;
 }

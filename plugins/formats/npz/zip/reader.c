@@ -218,16 +218,25 @@ static tnio_status check_entry(const unsigned char *entry, const zip_member *mem
     return TNIO_OK;
 }
 
-/* Copies the name to `name`. */
-static zip_member parse_entry(const unsigned char *entry, char *name) {
+static const char *keep_text(const unsigned char *text, size_t size, char **room) {
+    char *copy = memcpy(*room, text, size);
+    copy[size] = '\0';
+    *room += size + 1;
+    return copy;
+}
+
+/* Copies the name and the comment to `*room`, which then moves on. */
+static zip_member parse_entry(const unsigned char *entry, char **room) {
     uint16_t name_size = (uint16_t)load_le(entry + 28, 2);
-    memcpy(name, entry + CENTRAL_HEADER_SIZE, name_size);
-    name[name_size] = '\0';
+    size_t comment_size = (size_t)load_le(entry + 32, 2);
+    const unsigned char *comment = entry + CENTRAL_HEADER_SIZE + name_size + load_le(entry + 30, 2);
+    const char *name = keep_text(entry + CENTRAL_HEADER_SIZE, name_size, room);
     int64_t values[] = {(int64_t)load_le(entry + 24, 4), (int64_t)load_le(entry + 20, 4),
                         (int64_t)load_le(entry + 42, 4)};
     zip_widen(entry + CENTRAL_HEADER_SIZE + name_size, (int64_t)load_le(entry + 30, 2),
               COUNT_OF(values), values);
     return (zip_member){.name = name,
+                        .comment = comment_size ? keep_text(comment, comment_size, room) : NULL,
                         .size = values[0],
                         .packed_size = values[1],
                         .offset = values[2],
@@ -237,7 +246,7 @@ static zip_member parse_entry(const unsigned char *entry, char *name) {
 }
 
 static tnio_status parse_entries(zip_reader *self, const directory *listing, tnio_error **err) {
-    /* An entry is longer than its name and a NUL, so the names never move. */
+    /* An entry is longer than its two texts with their NULs, so they never move. */
     char *name = buffer_extend(&self->names, listing->size);
     for (int64_t position = 0; name && position < listing->size;) {
         const unsigned char *entry = next_entry(listing, &position);
@@ -245,8 +254,7 @@ static tnio_status parse_entries(zip_reader *self, const directory *listing, tni
             return FAIL(err, TNIO_ERR_CORRUPT, "entry %" PRId64 " of its ZIP directory is damaged",
                         zip_count(self));
         }
-        zip_member member = parse_entry(entry, name);
-        name += member.name_size + 1;
+        zip_member member = parse_entry(entry, &name);
         TRY(zip_blame(&member, check_entry(entry, &member, listing->start, err), err));
         buffer_append(&self->members, &member, sizeof member);
     }

@@ -10,8 +10,9 @@ typedef struct zip_reader zip_reader;
 
 /* What the directory says. It lives as long as its archive. */
 typedef struct zip_member {
-    const char *name; /* any bytes but NUL */
-    int64_t size;     /* of the content */
+    const char *name;    /* any bytes but NUL */
+    const char *comment; /* up to its first NUL; NULL if there is none */
+    int64_t size;        /* of the content */
     int64_t packed_size;
     int64_t offset; /* of the local header */
     int64_t limit;  /* where the next record starts */

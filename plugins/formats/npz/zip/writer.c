@@ -83,7 +83,10 @@ tnio_status zip_add(zip_writer *self, const char *name, zip_content content, tni
     if (content.tensor && content.block >= 0) {
         TRY(tnio_tensor_block(content.tensor, content.block, NULL, NULL, &offset, &size, err));
     }
-    zip_entry entry = {.name = name, .name_size = (int64_t)strlen(name), .offset = self->position};
+    zip_entry entry = {.name = name,
+                       .name_size = (int64_t)strlen(name),
+                       .comment = content.comment,
+                       .offset = self->position};
     if (entry.name_size > ZIP_MAX_16) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
                     "a member's name has %" PRId64 " bytes, and ZIP allows 65535", entry.name_size);

@@ -25,6 +25,7 @@ typedef struct zip_content {
     int64_t prefix_size;
     const tnio_tensor *tensor; /* may be NULL */
     int64_t block;             /* or -1 for all of the tensor */
+    const char *comment;       /* at most 65,535 bytes of ASCII; may be NULL */
 } zip_content;
 
 /* `name` is UTF-8 and new to the archive. A tensor's blocks come in their order, unless it is in
