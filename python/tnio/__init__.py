@@ -1,4 +1,4 @@
-"""Save, load, verify and convert symmetric tensors and matrix product states."""
+"""Save, load, verify and convert symmetric tensors, matrix product states and networks."""
 
 from tnio._c import PREFIX, c
 from tnio._chain import Chain, Form
@@ -29,8 +29,20 @@ from tnio._errors import (
     UnsupportedError,
     VersionError,
 )
-from tnio._files import convert, load, open, restore, save, to_quimb, to_tenet, to_tenpy, verify
+from tnio._files import (
+    convert,
+    from_quimb,
+    load,
+    open,
+    restore,
+    save,
+    to_quimb,
+    to_tenet,
+    to_tenpy,
+    verify,
+)
 from tnio._kinds import check_symmetry, register_symmetry
+from tnio._network import GRADED, End, Network
 from tnio._overlap import Overlap, overlap
 from tnio._parameters import read_parameters
 from tnio._qiskit import from_qiskit, to_qiskit
@@ -44,6 +56,7 @@ from tnio.adapters import adopt
 __version__: str = c.version()
 
 __all__ = [
+    "GRADED",
     "PREFIX",
     "ArgumentError",
     "Basis",
@@ -53,6 +66,7 @@ __all__ = [
     "ConfigError",
     "CorruptError",
     "Document",
+    "End",
     "Error",
     "FileError",
     "Form",
@@ -63,6 +77,7 @@ __all__ = [
     "LossyError",
     "MismatchError",
     "MissingFileError",
+    "Network",
     "NotFoundError",
     "Note",
     "OptionError",
@@ -82,6 +97,7 @@ __all__ = [
     "configure",
     "convert",
     "from_qiskit",
+    "from_quimb",
     "list_checkpoints",
     "load",
     "open",

@@ -3,17 +3,16 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from tnio import _pickles
 from tnio._c import StrPath, c, c_path
-from tnio._chain import Chain
 from tnio._context import Options, context, report
 from tnio._document import Document, as_document, unwrap
 from tnio._errors import ArgumentError, Error, FormatError, OptionError, PluginError
+from tnio._network import Network, Stored
 from tnio._symmetry import Symmetry, unchecked_symmetry
-from tnio._tensor import Tensor
 from tnio._unpacking import Unpacker
 from tnio.adapters import adapter
 
@@ -94,7 +93,7 @@ def open(path: StrPath, **options: Any) -> Document:
     return _pickles.open_any(path, options)
 
 
-def load(path: StrPath, *, object: str | None = None, **options: Any) -> Tensor | Chain | Document:
+def load(path: StrPath, *, object: str | None = None, **options: Any) -> Stored | Document:
     """Read everything into memory, verified.
 
     Gives the object that was saved without a name, or that `object` names; else the Document.
@@ -147,7 +146,7 @@ def _export(library: str, value: Any, object: str | None, options: dict[str, Any
     # the state alone over the file is refused.
     with _unpacking(value, object or "/the state", reading) as (document, unpacker):
         states = unpacker.states()
-        has_chain = any(c.document_chain_at(document, i) for i in range(len(document)))
+        has_chain = any(not c.document_tensor_at(document, i) for i in range(len(document)))
         if object is not None or len(states) != 1 or has_chain:
             object = object or c.document_path(document, document._find(None))
             branch = unpacker.find(object)
@@ -170,8 +169,20 @@ def to_tenet(value: Any, *, object: str | None = None, **options: Any) -> Any:
     return _export("tenet", value, object, options)
 
 
+def from_quimb(
+    network: Any,
+    *,
+    outputs: Sequence[Any] | None = None,
+    weights: Mapping[Any, Any] | None = None,
+) -> Network:
+    """Any network of quimb's, with what it does not store: the indices that are its `outputs`, and
+    the `weights` on its bonds, which a simple update calls gauges."""
+    packed: Network = adapter("quimb").pack_network(network, outputs, weights)
+    return packed
+
+
 def to_quimb(value: Any, *, object: str | None = None, **options: Any) -> Any:
-    """As `to_tenpy`: quimb's dense Tensor, MatrixProductState or MatrixProductOperator."""
+    """As `to_tenpy`: quimb's Tensor, MatrixProductState, MatrixProductOperator or network."""
     others = dict(options)
     take_reading(others)
     others.pop("member", None)
