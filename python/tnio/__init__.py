@@ -45,6 +45,7 @@ from tnio._kinds import check_symmetry, register_symmetry
 from tnio._network import GRADED, End, Network
 from tnio._overlap import Overlap, overlap
 from tnio._parameters import read_parameters
+from tnio._qiskit import from_qiskit, to_qiskit
 from tnio._reading import read_columns, read_table, read_trajectory
 from tnio._rows import set_aside
 from tnio._run import Run, list_checkpoints
@@ -95,6 +96,7 @@ __all__ = [
     "check_symmetry",
     "configure",
     "convert",
+    "from_qiskit",
     "from_quimb",
     "list_checkpoints",
     "load",
@@ -109,6 +111,7 @@ __all__ = [
     "restore",
     "save",
     "set_aside",
+    "to_qiskit",
     "to_quimb",
     "to_tenet",
     "to_tenpy",
