@@ -56,7 +56,7 @@ def came_from_tenpy(value: Stored) -> bool:
 
 
 def adopt(value: Any) -> Stored:
-    """A tensor or chain from TeNPy, tenet, quimb or a package with an adapter, or an array:
+    """A tensor, chain or network from another library that has an adapter, or an array:
     anything with the buffer protocol, `__array__` or DLPack. It may share their numbers."""
     if isinstance(value, Stored):
         return value
