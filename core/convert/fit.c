@@ -269,11 +269,7 @@ static tnio_status explain_restriction(const fitting *self, const tnio_symmetry 
 static tnio_status prepare(const fitting *self, shaping *step, object *source, object *out,
                            tnio_error **err) {
     const tnio_symmetry *symmetry = object_symmetry(source);
-    for (int64_t i = 0; i < object_num_sites(source); i++) {
-        TRY(tnio_tensor_check_plugins(*object_part(source, i), err));
-    }
-    TRY(symmetry_check_plugins(symmetry, err));
-    TRY(object_build_tables(source, err));
+    TRY(object_check_plugins(source, err));
     TRY(copy_holdable(self, step, source, out, err));
     SCOPED(error, refusal);
     TRY(explain_restriction(self, symmetry, &refusal, err));

@@ -225,6 +225,7 @@ tnio_status network_to_chain(const shaping *outer, const tnio_network *network, 
         return NO_CHAIN(err, "it has %s", self.length ? "several translations" : "no nodes");
     }
     TRY(tnio_network_copy(network, &self.network, err));
+    TRY(object_check_plugins(&(object){.class = OBJECT_NETWORK, .network = self.network}, err));
     TRY(align_edges(&step, self.network, err));
     TRY_ALLOCATE(self.order, self.length, err);
     TRY_ALLOCATE(self.places, self.length, err);

@@ -139,6 +139,7 @@ tnio_status chain_to_network(const shaping *outer, const tnio_chain *source, tni
     SCOPED(symmetry, symmetry);
     SCOPED(network, network);
     TRY(tnio_chain_copy(source, &chain, err));
+    TRY(object_check_plugins(&(object){.class = OBJECT_CHAIN, .chain = chain}, err));
     TRY(simplify(&step, chain, err));
     TRY(regauge_symmetry(chain->symmetry, true, &symmetry, err));
     TRY(tnio_network_new(symmetry, chain->boundary == TNIO_INFINITE, &network, err));

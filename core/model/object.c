@@ -119,6 +119,15 @@ void object_append_part(const object *self, int64_t part, const char *before, bu
     }
 }
 
+tnio_status object_check_plugins(const object *self, tnio_error **err) {
+    for (int64_t i = 0; i < object_num_parts(self); i++) {
+        if (*object_part(self, i)) {
+            TRY(tnio_tensor_check_plugins(*object_part(self, i), err));
+        }
+    }
+    return symmetry_check_plugins(object_symmetry(self), err);
+}
+
 tnio_status object_build_tables(const object *self, tnio_error **err) {
     for (int64_t i = 0; i < object_num_parts(self); i++) {
         if (*object_part(self, i)) {

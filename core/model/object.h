@@ -48,6 +48,8 @@ int64_t object_num_parts(const object *self);
 tnio_tensor **object_part(const object *self, int64_t part);
 /* Appends `before` and such as "site 3", or nothing for a lone tensor. */
 void object_append_part(const object *self, int64_t part, const char *before, buffer *out);
+/* Fails unless its symmetry and all its parts have their plugins. It builds their tables. */
+tnio_status object_check_plugins(const object *self, tnio_error **err);
 /* tensor_build_table for each of its parts. */
 tnio_status object_build_tables(const object *self, tnio_error **err);
 /* The narrowest type that holds the numbers of all its sites; NULL without any. */

@@ -2,7 +2,8 @@
 if(NOT TNIO_SANITIZE)
   foreach(name arrays attributes background bases files kind_faults kind_gauges kinds merge model
       networks numbers on_demand overwrite parameters permissions pickles pickles_hostile plain
-      qiskit restriction retention runs scales shrinking stored_networks symmetry_options trees turns while_open)
+      qiskit restriction retention runs scales shrinking stored_networks
+      symmetry_options trees turns while_open)
     tnio_add_pytest(test_${name}.py)
     set_property(TEST python_py_${name} APPEND PROPERTY
       ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
