@@ -294,7 +294,7 @@ static tnio_status networks(const subject *self, tnio_error **err) {
     const tnio_format *format = self->vtable;
     SCOPED(document, document);
     SCOPED(document, fitted);
-    SCOPED(error, refusal);
+    SCOPED_ARRAY(char, path);
     const char *name = NULL;
     if (!format->save) {
         return skip_check(self, "it only reads");
@@ -304,15 +304,17 @@ static tnio_status networks(const subject *self, tnio_error **err) {
                           "TNIO_HOLDS_NETWORKS into `holds`");
     }
     TRY(sample_document(self->ctx, NETWORK_SAMPLE, &name, &document, err));
-    if (fit(self, document, &fitted, &refusal) != TNIO_ERR_UNSUPPORTED) {
-        return pass_error(err, &refusal);
+    if (fit(self, document, &fitted, NULL) == TNIO_OK) {
+        return TNIO_OK;
     }
-    return skip_check(self,
-                      !format->capabilities
-                          ? "it is refused one, as it lacks the flag TNIO_FORMAT_HOLDS_NETWORKS"
-                      : format->capabilities->holds >> 31
-                          ? "it is refused one, as its `holds` does not name each bit"
-                          : "it is refused the one that was tried");
+    TRY(join_path(self->directory, "network", &path, err));
+    if (save_unsynced(self->id, document, path, NULL) == TNIO_OK) {
+        return FAULT(err, "%s is saved, although it does not fit", name);
+    }
+    set_detail(!format->capabilities ? "refused, without the flag TNIO_FORMAT_HOLDS_NETWORKS"
+               : format->capabilities->holds >> 31 ? "refused, as `holds` does not name each bit"
+                                                   : "refused, as its `capabilities` ask");
+    return TNIO_OK;
 }
 
 static tnio_status foreign_files(const subject *self, tnio_error **err) {

@@ -309,6 +309,6 @@ void describe_spoiled(const tnio_value *spoiled, const char *part, buffer *out) 
     }
     buffer_printf(out, " %s an infinity or NaN", others > 0 ? "hold" : "holds");
     if (part) {
-        buffer_printf(out, ", first in %.200s", part);
+        buffer_printf(out, ", first in %s", part);
     }
 }

@@ -102,5 +102,12 @@ def test_old_plugins_read_and_write_their_files(tnio, release, plugins):
     assert Path("again.flat").read_bytes() == source.read_bytes()
 
 
+def test_an_old_native_format_is_not_handed_a_network(tnio, data, plugins):
+    source = data / "ariadnetor/u1_f64_heisenberg_l10.mps"
+    message = tnio.refuses("convert", source, "net.flat", "-i", "as=network", env=plugins)
+    assert "example.flat cannot hold a network" in message
+    assert not Path("net.flat").exists()
+
+
 def test_an_old_program_runs(plugins):
     assert "[[1, 2], [3, 4]]" in output(f"{plugins['TNIO_PLUGIN_PATH']}/save_and_load", "rho.tnio")

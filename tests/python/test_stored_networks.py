@@ -45,7 +45,7 @@ def standalone_verifier(root, path):
 def test_the_documented_snippet_finds_a_node_by_its_name(root):
     arrays, weights = parts(1)
     tnio.save("network.h5", ring([np.asfortranarray(array) for array in arrays], weights))
-    names = {"h5py": h5py, "json": json}
+    names = {}
     page = (root / "docs/format-hdf5.md").read_text()
     exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[1].replace('"B"', '"."'), names)
     np.testing.assert_array_equal(names["array"], arrays[2])

@@ -1,6 +1,7 @@
 /* A network means the same after each conversion. */
 #include <math.h>
 
+#include "support/members.h"
 #include "tests/support/random_objects.h"
 
 enum { NEED_BITS = 19, RUNS = 1000 };
@@ -166,10 +167,33 @@ static void what_is_in_the_way_is_named(void **unused) {
     FAILS(tnio_error_status(error), TNIO_ERR_LIMIT, "max_expanded_bytes");
 }
 
+static void a_missing_scalar_type_stops_them(void **unused) {
+    (void)unused;
+    for (int32_t kind = TNIO_MPO; kind <= TNIO_NETWORK; kind++) {
+        SCOPED(document, source);
+        SCOPED(document, restored);
+        SCOPED(value, description);
+        tnio_network *network = NULL;
+        tnio_chain *chain = NULL;
+        source = sample_document((sample){.kind = kind, .sites = 1});
+        OK(tnio_document_describe(source, &description, &error));
+        tnio_value *object = tnio_value_at(tnio_value_get(description, "objects"), 0);
+        tnio_value *tensors = tnio_value_get(object, kind == TNIO_MPO ? "sites" : "weights");
+        put_text(tnio_value_at(tensors, 0), "scalar", "acme.unknown", &error);
+        tnio_document_new(context, &restored, &error);
+        OK(tnio_document_restore(restored, description, NULL, NULL, &error));
+        FAILS(kind == TNIO_MPO ? tnio_chain_to_network(tnio_document_chain_at(restored, 0), NULL,
+                                                       &network, &error)
+                               : tnio_network_to_chain(tnio_document_network_at(restored, 0), 0,
+                                                       NULL, &chain, &error),
+              TNIO_ERR_PLUGIN, "acme.unknown");
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {TEST(networks_keep_their_meaning), TEST(chains_come_back),
-                                       TEST(the_order_of_nodes_does_not_matter),
-                                       TEST(fermions_and_multiplets_come_back),
-                                       TEST(what_is_in_the_way_is_named)};
+    const struct CMUnitTest tests[] = {
+        TEST(networks_keep_their_meaning),        TEST(chains_come_back),
+        TEST(the_order_of_nodes_does_not_matter), TEST(fermions_and_multiplets_come_back),
+        TEST(a_missing_scalar_type_stops_them),   TEST(what_is_in_the_way_is_named)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -346,7 +346,7 @@ static void refuses_wrong_networks(void) {
     if (num_ranks == 1) {
         return;
     }
-    check_disagreement(ring(is_odd ? 6 : 7), true, "node 0 of / is not as on rank 0");
+    check_disagreement(ring(is_odd ? 6 : 7), true, "differ in legs[0].dims");
     check_disagreement(ring(is_odd ? 6 : 7), false, "does not fit node \"n");
     tnio_document *other = ring(1);
     OK(tnio_network_add_edge(tnio_document_network_at(other, 0), is_odd ? "a" : "b", &error));

@@ -50,7 +50,10 @@ FILES = {
     "run-configuration": {},
     "runs": {"chain.yaml": "../../examples/ground_state/heisenberg.yaml"},
 }
-PRELUDES = {"README": "import tnio; psi = tnio.load('heisenberg.mps')\n"}
+PRELUDES = {
+    "README": "import tnio; psi = tnio.load('heisenberg.mps')\n",
+    "format-hdf5": "import tnio; tnio.save('network.h5', tnio.Network({'B': ([1], ['b'])}, []))\n",
+}
 TESTED_ELSEWHERE = {
     "install": "tests/system/install",
     "library": "tests/system/install",
