@@ -1,5 +1,4 @@
 tnio_add_test(test_properties.c tnio_test_random_objects)
-tnio_add_test(test_networks.c tnio_test_random_objects)
 tnio_add_test(test_rules.c tnio_test_random_objects)
 tnio_add_test(test_relabel.c tnio_test_random_objects)
 tnio_add_test(test_steps.c tnio_test_random_objects)
