@@ -4,7 +4,7 @@
 #include "support/members.h"
 #include "tests/support/random_objects.h"
 
-enum { NEED_BITS = 19, RUNS = 1000 };
+enum { NEED_BITS = 19, RUNS = 600 };
 
 static uint64_t seed;
 

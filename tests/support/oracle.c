@@ -198,6 +198,7 @@ enum { MAX_NODES = 16, MAX_EDGES = 16 };
 /* A sum over the indices of all edges. */
 typedef struct summation {
     const tnio_network *network;
+    int64_t num_nodes;
     array nodes[MAX_NODES], weights[MAX_EDGES], result;
     int64_t indices[MAX_NODES][MAX_AXES];
 } summation;
@@ -212,6 +213,9 @@ static int64_t partner_of(const tnio_leg *first, int64_t index, const tnio_leg *
     int64_t wanted[MAX_LABEL] = {0};
     int64_t found[MAX_LABEL] = {0};
     int64_t before = 0;
+    if (tnio_symmetry_width(tnio_leg_symmetry(first)) == 0) {
+        return index;
+    }
     index_charge(first, index, wanted);
     for (int64_t i = 0; i < index; i++) {
         index_charge(first, i, found);
@@ -228,7 +232,7 @@ static int64_t partner_of(const tnio_leg *first, int64_t index, const tnio_leg *
 }
 
 static void add_term(summation *self, double complex factor) {
-    for (int64_t node = 0; node < tnio_network_num_nodes(self->network); node++) {
+    for (int64_t node = 0; node < self->num_nodes; node++) {
         int64_t at = 0;
         for (int64_t axis = 0; axis < self->nodes[node].rank; axis++) {
             at = at * self->nodes[node].shape[axis] + self->indices[node][axis];
@@ -279,17 +283,16 @@ static void sum_from(summation *self, int64_t edge, double complex factor) {
 }
 
 array contract_network(const tnio_network *network) {
-    summation self = {.network = network};
+    summation self = {.network = network, .num_nodes = tnio_network_num_nodes(network)};
     int64_t shape[MAX_AXES] = {0};
-    assert_true(tnio_network_num_nodes(network) <= MAX_NODES &&
-                tnio_network_num_edges(network) <= MAX_EDGES &&
+    assert_true(self.num_nodes <= MAX_NODES && tnio_network_num_edges(network) <= MAX_EDGES &&
                 tnio_network_num_outputs(network) <= MAX_AXES);
     for (int64_t i = 0; i < tnio_network_num_outputs(network); i++) {
         tnio_end end = tnio_network_ends(network, tnio_network_outputs(network)[i], NULL)[0];
         shape[i] = tnio_leg_dim(leg_at(network, end));
     }
     self.result = zeros(tnio_network_num_outputs(network), shape);
-    for (int64_t i = 0; i < tnio_network_num_nodes(network); i++) {
+    for (int64_t i = 0; i < self.num_nodes; i++) {
         self.nodes[i] = expand_tensor(tnio_network_node(network, i));
     }
     for (int64_t i = 0; i < tnio_network_num_edges(network); i++) {
