@@ -23,11 +23,11 @@ tnio_status require_no_signs(const object *source, tnio_error **err) {
                                 : TNIO_OK;
 }
 
-/* Whether a kind counts particles, of which the physical sectors have an odd number just where
- * they are fermionic. */
+/* Whether a kind counts particles, maybe modulo an even number, of which the physical sectors have
+ * an odd number just where they are fermionic. */
 static tnio_status implies_parity(const tnio_chain *chain, const coupled_kind *part, bool *out,
                                   tnio_error **err) {
-    *out = !part->data && symmetry_modulus(part->kind) == 0;
+    *out = !part->data && symmetry_modulus(part->kind) % 2 == 0;
     for (int64_t i = 0; *out && i < chain_length(chain); i++) {
         const tnio_leg *leg = tnio_chain_leg(chain, i, TNIO_PHYSICAL);
         for (int64_t sector = 0; sector < leg->num_sectors; sector++) {
@@ -56,7 +56,10 @@ tnio_status choose_fermion_charges(const tnio_chain *chain, restriction *how, tn
             parity = part;
         }
         TRY(implies_parity(chain, part, &is_number, err));
-        number = !number && is_number ? part : number;
+        if (is_number && !part->kind->is_fermionic &&
+            (!number || (symmetry_modulus(number->kind) && !symmetry_modulus(part->kind)))) {
+            number = part;
+        }
     }
     SCOPED_SYMMETRIES(kinds);
     TRY_MEMORY(symmetry_list_allocate(&kinds, all->num_kinds), err);
