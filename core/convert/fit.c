@@ -275,6 +275,7 @@ static tnio_status prepare(const fitting *self, shaping *step, object *source, o
     TRY(symmetry_check_plugins(symmetry, err));
     TRY(object_build_tables(source, err));
     TRY(copy_holdable(self, step, source, out, err));
+    step->was_network = source->network && out->chain;
     SCOPED(error, refusal);
     TRY(explain_restriction(self, symmetry, &refusal, err));
     bool is_asked = job_yielding_option(self->job, "symmetry");

@@ -156,6 +156,15 @@ tnio_status choose_fermion_charges(const tnio_chain *chain, struct restriction *
 tnio_status restrict_object(shaping *self, const tnio_symmetry *wanted, object *changed,
                             tnio_error **err);
 
+/* ---- usual_sites.c: for a chain that was a network ------------------------------------------- */
+
+/* If all sites are reversed fermions, they become the usual ones. They must have no flux. */
+tnio_status unreverse_fermions(shaping *self, tnio_chain *chain, tnio_error **err);
+/* Spins get 2 Sz or the parity of their ups, and electrons their number and 2 Sz. */
+tnio_status use_usual_charges(shaping *self, tnio_chain *chain, tnio_error **err);
+/* Names the states of sites whose charges count from 0, with a note. */
+tnio_status guess_bosons(shaping *self, tnio_chain *chain, tnio_error **err);
+
 /* ---- symmetry.c ------------------------------------------------------------------------------ */
 
 /* Applies the options for the symmetry, the charges and the basis. It restricts first, if

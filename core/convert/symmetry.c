@@ -86,6 +86,12 @@ tnio_status apply_options(shaping *self, bool must_restrict, object *changed, tn
     if (restricts) {
         TRY(restrict_object(self, wanted, changed, err));
     }
+    if (self->was_network && !wanted) {
+        TRY(use_usual_charges(self, changed->chain, err));
+    }
+    if (self->was_network && !wanted && !changes_charges(self->job)) {
+        TRY(guess_bosons(self, changed->chain, err));
+    }
     if (tnio_job_option(self->job, "basis")) {
         TRY(change_basis(self, changed->chain, err));
     }

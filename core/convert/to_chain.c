@@ -248,6 +248,7 @@ tnio_status network_to_chain(const shaping *outer, const tnio_network *network, 
     TRY(build_chain(&step, &self, kind, &chain, err));
     if (network->symmetry->is_fermionic) {
         TRY(regularise(&step, chain, err));
+        TRY(unreverse_fermions(&step, chain, err));
     }
     *out = TAKE(chain);
     return TNIO_OK;

@@ -44,7 +44,7 @@ def unpack(content: Any, details: Any) -> Any:
 def export(value: Stored, options: Mapping[str, Any], details: Mapping[str, Any] = {}) -> Any:
     """Objects that are not as TeNPy gave them are first shaped as for a file of its."""
     if isinstance(value, Network):
-        value = value.to_chain()
+        return build_chain(value._alone()._fit(format="tenpy", **options)._get(Chain), options)
     is_ready = options.keys() <= {"strict", "isolate", "threads"}
     if isinstance(value, Chain):
         if is_ready and is_as_packed(value, needs_forms=True):

@@ -1,0 +1,273 @@
+/* The sites of a network that becomes a chain get the signs and charges that chains have. */
+#include "core/convert/derived.h"
+#include "core/convert/steps.h"
+#include "core/model/basis.h"
+
+/* On a copy of the site, whose legs may be shared. */
+static tnio_status name_site(shaping *self, tnio_chain *chain, int64_t index, tnio_basis *basis,
+                             tnio_error **err) {
+    site *at = chain_site(chain, index);
+    const pattern *old = at->tensor->pattern;
+    SCOPED_LEGS(legs);
+    TRY_MEMORY(leg_list_allocate(&legs, old->rank), err);
+    for (int64_t axis = 0; axis < old->rank; axis++) {
+        TRY(leg_copy(old->legs[axis], &legs.items[axis], err));
+        if (is_physical(at->roles[axis]) && old->legs[axis]->dim == basis->dim) {
+            TRY(tnio_leg_set_basis(legs.items[axis], basis, err));
+        }
+    }
+    tnio_tensor *result = NULL;
+    TRY(tnio_tensor_relabel(at->tensor, legs.items, old->flux, &result, err));
+    shaping_replace(self, &at->tensor, result);
+    return TNIO_OK;
+}
+
+/* ---- Fermions whose creators stand in the opposite order ------------------------------------- */
+
+/* The usual basis with the same states, or NULL if the leg's is not a reversed one. */
+static tnio_status find_unreversed(const tnio_leg *leg, tnio_basis **out, tnio_error **err) {
+    static const char prefix[] = "reversed ";
+    const char *name = tnio_basis_kind(leg->basis);
+    const char *states[MOST_FERMION_STATES];
+    if (!name || strncmp(name, prefix, strlen(prefix)) != 0) {
+        return TNIO_OK;
+    }
+    site_kind kind = site_kind_named(name + strlen(prefix));
+    if ((kind != FERMION && kind != ELECTRON) || !site_kind_has_dim(kind, leg->dim)) {
+        return TNIO_OK;
+    }
+    for (int64_t i = 0; i < leg->dim; i++) {
+        states[i] = tnio_basis_state(leg->basis, i);
+    }
+    return tnio_basis_new(name + strlen(prefix), leg->dim, states, out, err);
+}
+
+static tnio_status parity_of(const tnio_leg *leg, int64_t sector, int32_t *out, tnio_error **err) {
+    return tnio_sector_describe(leg->symmetry, leg_label(leg, sector), NULL, out, err);
+}
+
+/* The site's two creators pass each other, and an odd site passes those on its right. */
+static tnio_status unreverse_site(shaping *self, tnio_chain *chain, int64_t index,
+                                  int32_t edge_parity, tnio_basis *basis, tnio_error **err) {
+    site *at = chain_site(chain, index);
+    int64_t axis = tnio_chain_axis(chain, index, TNIO_PHYSICAL);
+    int64_t right = tnio_chain_axis(chain, index, TNIO_RIGHT);
+    TRY(tensor_build_table(at->tensor, err));
+    const pattern *structure = at->tensor->pattern;
+    SCOPED_ARRAY(bool, negated);
+    TRY_ALLOCATE(negated, structure->num_blocks, err);
+    for (int64_t block = 0; right >= 0 && block < structure->num_blocks; block++) {
+        int32_t own = 0;
+        int32_t later = 0;
+        TRY(parity_of(structure->legs[axis], pattern_key(structure, block)[axis], &own, err));
+        TRY(parity_of(structure->legs[right], pattern_key(structure, block)[right], &later, err));
+        negated[block] = own && later != edge_parity;
+    }
+    scaled signs[MOST_FERMION_STATES];
+    for (int64_t i = 0; i < basis->dim; i++) {
+        signs[i] = (scaled){tnio_basis_count(basis, i, TNIO_COUNTS_QUANTA) == 2 ? -1 : 1, 0};
+    }
+    SCOPED(tensor, passed);
+    SCOPED(tensor, result);
+    TRY(negate_blocks(at->tensor, negated, &passed, err));
+    TRY(scale_tensor(passed, (scaling){axis, signs, NULL, {-1, -1}}, &result, err));
+    shaping_replace(self, &at->tensor, TAKE(result));
+    return name_site(self, chain, index, basis, err);
+}
+
+tnio_status unreverse_fermions(shaping *self, tnio_chain *chain, tnio_error **err) {
+    int64_t reversed = 0;
+    for (int64_t i = 0; i < chain_length(chain); i++) {
+        SCOPED(basis, basis);
+        TRY(find_unreversed(tnio_chain_leg(chain, i, TNIO_PHYSICAL), &basis, err));
+        reversed += basis != NULL;
+    }
+    if (reversed < chain_length(chain) || !chain->symmetry->is_abelian) {
+        return TNIO_OK;
+    }
+    int32_t edge_parity = 0;
+    if (chain_edge(chain, TNIO_RIGHT)) {
+        TRY(parity_of(chain_edge(chain, TNIO_RIGHT), 0, &edge_parity, err));
+    }
+    for (int64_t i = 0; i < chain_length(chain); i++) {
+        SCOPED(basis, basis);
+        TRY(find_unreversed(tnio_chain_leg(chain, i, TNIO_PHYSICAL), &basis, err));
+        TRY(unreverse_site(self, chain, i, edge_parity, basis, err));
+    }
+    return TNIO_OK;
+}
+
+/* ---- Charges that count the steps down of a spin, or each flavour of electron ----------------- */
+
+enum { MOST_OLD = 3, MOST_NEW = 2 };
+typedef enum tally { STEPS_DOWN, UPS, DOWNS, PARTICLES } tally;
+
+/* Each new charge is a sum of multiples of the old ones. */
+typedef struct recount {
+    tnio_symmetry *symmetry;
+    int64_t modulus;
+    int64_t factors[MOST_NEW][MOST_OLD];
+    bool starts_at_top; /* a spin's highest state adds its own charge */
+} recount;
+
+static void recount_clear(recount *self) {
+    tnio_symmetry_free(self->symmetry);
+}
+
+static bool leg_counts(const tnio_leg *leg, int64_t charge, tally what) {
+    int64_t modulus = symmetry_modulus(leg->symmetry->kinds[charge]);
+    const tnio_basis *basis = leg->basis;
+    bool holds =
+        basis && (modulus == 0 || modulus == 2) &&
+        (what == STEPS_DOWN ? basis->kind == SPIN : basis->kind == ELECTRON || basis->kind == TJ);
+    for (int64_t i = 0, sector = 0; holds && i < leg->dim; i++) {
+        int64_t quanta = tnio_basis_count(basis, i, TNIO_COUNTS_QUANTA);
+        int64_t spin = tnio_basis_count(basis, i, TNIO_COUNTS_TWICE_SZ);
+        int64_t counts[] = {[STEPS_DOWN] = basis->states[i].number,
+                            [UPS] = (quanta + spin) / 2,
+                            [DOWNS] = (quanta - spin) / 2,
+                            [PARTICLES] = quanta};
+        sector += i == leg->offsets[sector + 1];
+        holds = leg_label(leg, sector)[charge] == (modulus ? counts[what] % 2 : counts[what]);
+    }
+    return holds;
+}
+
+/* The charge that counts this on every physical leg, or -1. */
+static int64_t find_counter(const tnio_chain *chain, tally what) {
+    for (int64_t charge = 0; charge < chain->symmetry->width; charge++) {
+        bool holds = true;
+        for (int64_t i = 0; holds && i < chain_length(chain); i++) {
+            const tnio_leg *input = tnio_chain_leg(chain, i, TNIO_PHYSICAL_IN);
+            holds = leg_counts(tnio_chain_leg(chain, i, TNIO_PHYSICAL), charge, what) &&
+                    (!input || leg_counts(input, charge, what));
+        }
+        if (holds) {
+            return charge;
+        }
+    }
+    return -1;
+}
+
+static tnio_status plan_electrons(shaping *self, const tnio_chain *chain, recount *out,
+                                  tnio_error **err) {
+    const tnio_symmetry *old = chain->symmetry;
+    int64_t ups = find_counter(chain, UPS);
+    int64_t downs = find_counter(chain, DOWNS);
+    if (ups < 0 || downs < 0 || old->width != 2 + (find_counter(chain, PARTICLES) >= 0) ||
+        !symmetry_same_kinds(old->kinds[ups], old->kinds[downs])) {
+        return TNIO_OK;
+    }
+    out->modulus = symmetry_modulus(old->kinds[ups]);
+    out->factors[0][ups] = out->factors[0][downs] = out->factors[1][ups] = 1;
+    out->factors[1][downs] = -1;
+    TRY(tnio_symmetry_parse(old->ctx, out->modulus ? "Z2" : "U1 x U1", &out->symmetry, err));
+    TRY(tnio_symmetry_set_counts_fermions(out->symmetry->kinds[0], true, err));
+    if (out->modulus == 0) {
+        return TNIO_OK;
+    }
+    return shaping_note(self, err,
+                        "the usual sites have no parity for each spin, so only that of all "
+                        "electrons is kept; the option symmetry=\"%s\" keeps every charge",
+                        old->name);
+}
+
+static tnio_status recount_label(const recount *how, const int64_t *old, int64_t width,
+                                 int64_t shift, int64_t *label, tnio_error **err) {
+    for (int64_t row = 0; row < how->symmetry->width; row++) {
+        int64_t sum = shift;
+        for (int64_t i = 0; i < width; i++) {
+            int64_t term = 0;
+            if (__builtin_mul_overflow(how->factors[row][i], old[i], &term) ||
+                __builtin_add_overflow(sum, term, &sum)) {
+                return FAIL(err, TNIO_ERR_OVERFLOW, "a charge would not fit 64 bits");
+            }
+        }
+        label[row] = how->modulus ? sum % 2 != 0 : sum;
+    }
+    return TNIO_OK;
+}
+
+static tnio_status recount_tensor(shaping *self, const recount *how, const int32_t *roles,
+                                  tnio_tensor **slot, tnio_error **err) {
+    const pattern *old = (*slot)->pattern;
+    int64_t width = old->symmetry->width;
+    int64_t gained = 0;
+    SCOPED_EDIT(edit);
+    edit_begin(&edit, *slot, how->symmetry);
+    for (int64_t axis = 0; axis < old->rank; axis++) {
+        const tnio_leg *leg = old->legs[axis];
+        int64_t shift = how->starts_at_top && is_physical(roles[axis]) ? leg->dim - 1 : 0;
+        gained += leg_is_negative(leg) ? -shift : shift;
+        TRY(edit_keep_axis(&edit, axis, err));
+        for (int64_t k = 0; k < leg->num_sectors; k++) {
+            TRY(recount_label(how, leg_label(leg, k), width, shift,
+                              edit_label(&edit, &edit.axes[axis], k), err));
+        }
+    }
+    TRY(recount_label(how, old->flux, width, gained, edit.flux, err));
+    return shaping_apply(self, &edit, slot, err);
+}
+
+tnio_status use_usual_charges(shaping *self, tnio_chain *chain, tnio_error **err) {
+    static const int32_t matrix_roles[] = {TNIO_LEFT, TNIO_RIGHT};
+    const tnio_symmetry *old = chain->symmetry;
+    __attribute__((cleanup(recount_clear))) recount how = {0};
+    if (!has_plain_charges(old) || old->width != old->num_kinds || old->width > MOST_OLD) {
+        return TNIO_OK;
+    }
+    if (old->width == 1 && find_counter(chain, STEPS_DOWN) == 0) {
+        how = (recount){.modulus = symmetry_modulus(old), .starts_at_top = true};
+        how.factors[0][0] = how.modulus ? 1 : -2;
+        TRY(tnio_symmetry_parse(old->ctx, how.modulus ? "Z2" : "U1", &how.symmetry, err));
+    } else {
+        TRY(plan_electrons(self, chain, &how, err));
+    }
+    if (!how.symmetry) {
+        return TNIO_OK;
+    }
+    for (int64_t i = 0; i < chain_length(chain); i++) {
+        site *at = chain_site(chain, i);
+        TRY(recount_tensor(self, &how, at->roles, &at->tensor, err));
+        if (tnio_tensor_rank(at->weights) == 2) {
+            TRY(recount_tensor(self, &how, matrix_roles, &at->weights, err));
+        }
+    }
+    tnio_symmetry_free(chain->symmetry);
+    chain->symmetry = symmetry_use(how.symmetry);
+    return TNIO_OK;
+}
+
+/* ---- Bosons ---------------------------------------------------------------------------------- */
+
+static bool counts_from_zero(const tnio_leg *leg) {
+    bool holds = !leg->basis && leg->num_sectors == leg->dim && site_kind_has_dim(BOSON, leg->dim);
+    for (int64_t i = 0; holds && i < leg->num_sectors; i++) {
+        holds = leg->labels[i] == i;
+    }
+    return holds;
+}
+
+tnio_status guess_bosons(shaping *self, tnio_chain *chain, tnio_error **err) {
+    const tnio_symmetry *own = chain->symmetry;
+    bool fits = own->num_kinds == 1 && symmetry_modulus(own) == 0 && !own->counts_fermions &&
+                !own->properties[TNIO_PROPERTY_CHARGE_NAME];
+    int64_t most = 0;
+    for (int64_t i = 0; fits && i < chain_length(chain); i++) {
+        fits = counts_from_zero(tnio_chain_leg(chain, i, TNIO_PHYSICAL));
+        most = max_i64(most, tnio_chain_leg(chain, i, TNIO_PHYSICAL)->dim - 1);
+    }
+    /* Two states are as often a spin. */
+    if (!fits || most < 2) {
+        return TNIO_OK;
+    }
+    for (int64_t i = 0; i < chain_length(chain); i++) {
+        SCOPED(basis, basis);
+        TRY(basis_numbered(BOSON, tnio_chain_leg(chain, i, TNIO_PHYSICAL)->dim, NULL, &basis, err));
+        TRY(name_site(self, chain, i, basis, err));
+    }
+    return shaping_note(self, err,
+                        "sites with the charges 0 to %" PRId64 " are taken to be bosons; for spins "
+                        "with 0 on top, give the options charge_scales=-2 and charge_shifts=%" PRId64,
+                        most, most);
+}
