@@ -83,6 +83,10 @@ def as_array(value: Any) -> Array:
         return value
     if isinstance(value, np.ma.MaskedArray) and value.mask.any():
         raise UnsupportedError("a masked array would lose its mask; fill it first")
+    if hasattr(value, "to_dense") and not is_array(value):
+        raise UnsupportedError(
+            f"a {type(value).__name__} is no plain array; tnio.adopt or tnio.save keeps its blocks"
+        )
     if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
         return np.from_dlpack(value)
     return np.asarray(memoryview(value) if isinstance(value, bytes) else value)

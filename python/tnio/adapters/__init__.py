@@ -17,7 +17,7 @@ from tnio._errors import UnsupportedError
 from tnio._network import Stored
 from tnio._tensor import Tensor
 
-_BUNDLED = ("tenpy", "tenet", "quimb")
+_BUNDLED = ("tenpy", "tenet", "quimb", "symmray")
 # These only export. No package can have such a name, so they are never asked to pack.
 _EXPORTERS = ("qiskit-aer",)
 

@@ -16,6 +16,7 @@ from tnio._errors import OptionError, UnsupportedError
 from tnio._network import Network, Stored
 from tnio._symmetry import STANDARD_KINDS
 from tnio._tensor import Tensor
+from tnio.adapters import adapter
 from tnio.adapters._quimb_lattices import is_lattice
 from tnio.adapters._quimb_names import (
     has_power_of_ten,
@@ -26,6 +27,7 @@ from tnio.adapters._quimb_names import (
     unpack_names,
 )
 from tnio.adapters._quimb_networks import export_network, pack_network
+from tnio.adapters._quimb_symmray import holds_symmray, tensor_data
 
 # Without charges, these two of TeNPy list a spin 1/2 in opposite orders.
 _SPIN_CLASSES = ("SpinHalfSite", "SpinSite")
@@ -144,10 +146,13 @@ def _pack_chain(value: Any) -> tuple[Chain, dict[str, Any]]:
 
 
 def pack(value: Any) -> tuple[Stored, dict[str, Any] | None]:
+    if isinstance(value, qtn.Tensor) and holds_symmray([value.data]):
+        return adapter("symmray").pack_array(value.data), {"class": "tensor", **_describe(value)}
     if isinstance(value, qtn.Tensor):
         names = [name if type(name) in (str, int) else None for name in pack_name(value.inds)]
         return Tensor.from_dense(value.data, names=names), {"class": "tensor", **_describe(value)}
-    if isinstance(value, qtn.MatrixProductState | qtn.MatrixProductOperator):
+    is_chain = isinstance(value, qtn.MatrixProductState | qtn.MatrixProductOperator)
+    if is_chain and not holds_symmray(tensor.data for tensor in value):
         with contextlib.suppress(UnsupportedError):
             return _pack_chain(value)
     if isinstance(value, qtn.TensorNetwork) or is_lattice(value):
@@ -163,7 +168,7 @@ def pack(value: Any) -> tuple[Stored, dict[str, Any] | None]:
 def _unpack_tensor(content: Tensor, details: Any) -> Any:
     inds, tags, left = unpack_names(details["inds"]), details["tags"], details["left_inds"]
     left = None if left is None else unpack_names(left)
-    return qtn.Tensor(content.to_dense(), inds, unpack_names(tags), left)
+    return qtn.Tensor(tensor_data(content), inds, unpack_names(tags), left)
 
 
 def _is_as_packed(chain: Chain, power: float) -> bool:
@@ -219,7 +224,7 @@ def export(value: Stored, options: Mapping[str, Any] = {}) -> Any:
         names = [leg.name for leg in value.legs]
         are_usable = len({name for name in names if isinstance(name, str)}) == len(names)
         return qtn.Tensor(
-            value.to_dense(), names if are_usable else [f"k{i}" for i in range(len(names))]
+            tensor_data(value), names if are_usable else [f"k{i}" for i in range(len(names))]
         )
     if value.boundary != "finite" or len(value) == 0:
         raise UnsupportedError("quimb has no infinite or empty chain")

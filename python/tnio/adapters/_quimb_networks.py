@@ -29,6 +29,7 @@ from tnio.adapters._quimb_names import (
     unpack_names,
 )
 from tnio.adapters._quimb_outputs import find_outputs
+from tnio.adapters._quimb_symmray import pack_symmray, unpack_symmray
 
 _MOST_NAME = 1000
 _MISFITS = (LookupError, OverflowError, TypeError, ValueError)
@@ -159,15 +160,18 @@ def pack_network(
     names = _name_nodes(live, tags)
     arrays = [tensor.data for tensor in tensors]
     edges = list(map(numbered.__getitem__, legs))
-    network = _build(Nodes(edge_names, names, arrays, edges), cell.offsets if cell else None)
+    nodes, offsets = Nodes(edge_names, names, arrays, edges), cell.offsets if cell else None
+    sparse = pack_symmray(nodes, offsets)
+    network = sparse.network if sparse else _build(nodes, offsets)
     for index in find_outputs(live) if outputs is None else outputs:
         c.network_add_output(network, _edge_of(numbered, index, "outputs"))
-    bonds = {_edge_of(numbered, k, "weights"): _as_tensor(x) for k, x in (weights or {}).items()}
+    bonds = {_edge_of(numbered, k, "weights"): x for k, x in (weights or {}).items()}
+    bonds = {k: _as_tensor(sparse.weights(k, x) if sparse else x) for k, x in bonds.items()}
     for edge, tensor in bonds.items():
         c.network_set_weights(network, edge, tensor, 0, 0)
     network._lender = network._lender, bonds
     mantissa, exponent = power_of_ten(float(live.exponent))
-    c.network_set_prefactor(network, mantissa, 0, exponent)
+    c.network_set_prefactor(network, mantissa * sparse.sign if sparse else mantissa, 0, exponent)
     if cell and len(cell.positions) == len(names):
         _write(network, "positions", dict(zip(names, cell.positions, strict=True)))
     elif positions := _find_positions(live, names):
@@ -175,7 +179,7 @@ def pack_network(
     if not cell:
         are_plain = set(map(type, live.tag_map)) <= {str}
         _write(network, "tags", tags if are_plain else [pack_name(tuple(own)) for own in tags])
-    _write(network, "view", {"quimb": view})
+    _write(network, "view", {"quimb": view, "symmray": sparse.view} if sparse else {"quimb": view})
     return network
 
 
@@ -261,11 +265,9 @@ def _as_plain(network: Network, nodes: Nodes, tags: list[Any]) -> Any:
     return live
 
 
-def export_network(network: Network, *, is_private: bool = False) -> Any:
-    """With `is_private`, it was loaded for this call alone, so the result may use its memory."""
-    view = _attribute(network, "view", "quimb")
-    view = view if isinstance(view, dict) else {}
-    exponent = view.get("exponent")
+def _full_arrays(
+    network: Network, exponent: Any, is_private: bool
+) -> tuple[Network, Nodes, float, bool]:
     rest: complex = 1
     if network.translations:
         rest, exponent = network.prefactor, 0.0
@@ -278,6 +280,18 @@ def export_network(network: Network, *, is_private: bool = False) -> Any:
         c.network_set_prefactor(dense, rest.real, rest.imag, 0)
         dense = dense._alone()._fit(format="dense")._get(Network)
     nodes = take_nodes(dense) if is_private and is_as_stored else copy_nodes(dense)
+    return dense, nodes, exponent, is_as_stored
+
+
+def export_network(network: Network, *, is_private: bool = False) -> Any:
+    """With `is_private`, it was loaded for this call alone, so the result may use its memory."""
+    view = _attribute(network, "view", "quimb")
+    view = view if isinstance(view, dict) else {}
+    given = view.get("exponent"), is_private
+    sparse = unpack_symmray(network, _attribute(network, "view", "symmray"), *given)
+    dense, nodes, exponent, is_as_stored = (
+        (network, *sparse) if sparse else _full_arrays(network, *given)
+    )
     if network.translations:
         try:
             return build_lattice(dense, list(nodes.arrays), view)

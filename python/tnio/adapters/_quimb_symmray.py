@@ -1,0 +1,68 @@
+"""Where quimb's tensors hold symmray's arrays. symmray is imported only once one is met."""
+
+import importlib
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from tnio._bulk import Nodes, has_weights
+from tnio._context import warn
+from tnio._errors import UnsupportedError
+from tnio._network import Network
+from tnio._tensor import Tensor
+from tnio.adapters import adapter, adapter_name
+from tnio.adapters._quimb_names import split_prefactor
+
+
+def holds_symmray(arrays: Iterable[Any]) -> bool:
+    return any(adapter_name(kind) == "symmray" for kind in set(map(type, arrays)))
+
+
+def _networks() -> Any:
+    return importlib.import_module("tnio.adapters._symmray_networks")
+
+
+def pack_symmray(nodes: Nodes, offsets: Any) -> Any:
+    """A PackedNodes, or None for dense arrays."""
+    return _networks().PackedNodes(nodes, offsets) if holds_symmray(nodes.arrays) else None
+
+
+def _note_dense(error: Exception) -> None:
+    warn(f"it is given with full arrays in place of symmray's: {error}")
+
+
+def tensor_data(tensor: Tensor) -> Any:
+    view = tensor.attributes.get("view")
+    if isinstance(view, dict) and "symmray" in view and tensor.symmetry._kinds():
+        try:
+            return adapter("symmray").unpack_array(tensor)
+        except (ImportError, UnsupportedError) as error:
+            _note_dense(error)
+    return tensor.to_dense()
+
+
+class Unpacked(NamedTuple):
+    nodes: Nodes
+    exponent: float
+    is_as_stored: bool
+
+
+def unpack_symmray(network: Network, view: Any, exponent: Any, is_private: bool) -> Unpacked | None:
+    """None if the network gets full arrays. `exponent` is kept if it fits the prefactor."""
+    if view is None or not network.symmetry._kinds() or not len(network):
+        return None
+    try:
+        nodes = _networks().unpack_nodes(network, view, is_private=is_private)
+    except (ImportError, UnsupportedError) as error:
+        _note_dense(error)
+        return None
+    if network.translations:
+        rest, power = network.prefactor, 0.0
+    else:
+        rest, power = split_prefactor(network)
+        rest *= _networks().sign_of_modes(nodes.arrays)
+    if type(exponent) is float and math.isclose(power, exponent, rel_tol=1e-14, abs_tol=1e-14):
+        power = exponent
+    if rest != 1:
+        nodes.arrays[0] = nodes.arrays[0] * (rest if rest.imag else rest.real)
+    return Unpacked(nodes, power, rest == 1 and not has_weights(network))
