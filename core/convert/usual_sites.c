@@ -33,7 +33,7 @@ static tnio_status find_unreversed(const tnio_leg *leg, tnio_basis **out, tnio_e
         return TNIO_OK;
     }
     site_kind kind = site_kind_named(name + strlen(prefix));
-    if ((kind != FERMION && kind != ELECTRON) || !site_kind_has_dim(kind, leg->dim)) {
+    if ((kind != FERMION && kind != ELECTRON && kind != TJ) || !site_kind_has_dim(kind, leg->dim)) {
         return TNIO_OK;
     }
     for (int64_t i = 0; i < leg->dim; i++) {
@@ -97,7 +97,8 @@ tnio_status unreverse_fermions(shaping *self, tnio_chain *chain, tnio_error **er
     return TNIO_OK;
 }
 
-/* ---- Charges that count the steps down of a spin, or each flavour of electron ----------------- */
+/* ---- Charges that count the steps down of a spin, or each flavour of electron -----------------
+ */
 
 enum { MOST_OLD = 3, MOST_NEW = 2 };
 typedef enum tally { STEPS_DOWN, UPS, DOWNS, PARTICLES } tally;
@@ -266,8 +267,9 @@ tnio_status guess_bosons(shaping *self, tnio_chain *chain, tnio_error **err) {
         TRY(basis_numbered(BOSON, tnio_chain_leg(chain, i, TNIO_PHYSICAL)->dim, NULL, &basis, err));
         TRY(name_site(self, chain, i, basis, err));
     }
-    return shaping_note(self, err,
-                        "sites with the charges 0 to %" PRId64 " are taken to be bosons; for spins "
-                        "with 0 on top, give the options charge_scales=-2 and charge_shifts=%" PRId64,
-                        most, most);
+    return shaping_note(
+        self, err,
+        "sites with the charges 0 to %" PRId64 " are taken to be bosons; for spins "
+        "with 0 on top, give the options charge_scales=-2 and charge_shifts=%" PRId64,
+        most, most);
 }

@@ -51,7 +51,7 @@ def _by_rows(blocks: Iterable[Any]) -> tuple[str, list[Array]]:
     scalar, dtype = scalar_for(np.result_type(*set(map(_DTYPE, arrays)) or [float]))
     if dtype.kind == "V":
         arrays = [array.view(dtype) for array in arrays]
-    return scalar, list(map(np.asarray, arrays, itertools.repeat(dtype), itertools.repeat("C")))
+    return scalar, [np.asarray(array, dtype, "C") for array in arrays]
 
 
 def network_of_blocks(

@@ -292,6 +292,7 @@ MISFITS = [
     lambda view: view["nodes"][0].update(indices={"0": {"dual": False, "sectors": [[0, 99]]}}),
     lambda view: view["nodes"][0].update(indices={"-1": FUSED}),
     lambda view: view.update(nodes=7),
+    lambda view: [node.pop("modes", None) for node in view["nodes"]],
 ]
 
 

@@ -25,7 +25,7 @@ _FLAT = sr.AbelianArrayFlat, sr.FermionicArrayFlat
 _PACKED = sr.AbelianArrayPacked, sr.FermionicArrayPacked
 ARRAYS = sr.AbelianArray, sr.FermionicArray, *_FLAT, *_PACKED
 # A file chooses among these alone.
-_CLASSES = {
+_CLASSES: dict[str, Any] = {
     name: kind
     for name, kind in vars(sr).items()
     if isinstance(kind, type) and issubclass(kind, ARRAYS)
@@ -79,6 +79,8 @@ def take_apart(array: Any) -> Parts:
         details["modes"] = [
             [pack_name(mode.label), bool(mode.dual), int(mode.parity)] for mode in array.dummy_modes
         ]
+    if array.fermionic and array.parity != array.dummy_parity:
+        details["is_unpaired"] = True
     for axis, index in enumerate(array.indices):
         if not is_plain(index):
             details.setdefault("indices", {})[str(axis)] = describe_index(index)
@@ -109,7 +111,6 @@ class Builder:
         return index
 
     def usual_details(self, node: ListedNode, number: int) -> dict[str, Any]:
-        """An odd array needs a mode of its own, or its sign depends on the order of contraction."""
         kind = sr.utils.get_array_cls(self._symmetry, self._charges.is_fermionic)
         is_odd = self._charges.is_fermionic and node.flux[-1] == 1
         return {"class": kind.__name__, "label": number, "modes": [[number, False, 1]] * is_odd}
@@ -121,7 +122,11 @@ class Builder:
         label = details.get("label")
         common = {"symmetry": self._symmetry, "label": unpack_names([label])[0]}
         if kind.fermionic:
-            common["dummy_modes"] = _build_modes(details["modes"]) if "modes" in details else ()
+            modes = _build_modes(details["modes"]) if "modes" in details else ()
+            # Without its modes, an odd array's sign depends on the order of contraction.
+            parity = node.flux[-1] + sum(mode.parity for mode in modes)
+            require(parity % 2 == details.get("is_unpaired", False))
+            common["dummy_modes"] = modes
         described = {int(axis): own for axis, own in details.get("indices", {}).items()}
         charge = node.flux[0] if self._charges.width == 1 else tuple(node.flux[:2])
         if issubclass(kind, _FLAT):
@@ -152,4 +157,7 @@ class Builder:
             flat.append(index := build_flat_index(described.get(axis, usual), self._symmetry))
             require((index.charge_size, index.dual) == (size, plain.dual))
             require(len(set(keys[:, axis].tolist())) <= index.num_charges)
+        # Its operations take every block to be there.
+        whole = sum(index.num_charges > 1 for index in flat)
+        require(len(blocks) == self._symmetry.N ** max(whole - 1, 0))
         return kind(keys, numbers, flat, **common)

@@ -25,6 +25,7 @@ _FERMIONS: dict[str, list[tuple[str, Mapping[Any, tuple[str, ...]]]]] = {
     "U1U1": [("tj", dict(list(_ELECTRONS.items())[:3])), ("electron", _ELECTRONS)],
     "Z2": [
         ("reversed fermion", _SPINLESS),
+        ("reversed tj", {0: ("empty",), 1: ("up", "down")}),
         ("reversed electron", {0: ("empty", "full"), 1: ("up", "down")}),
     ],
     "Z2Z2": [("reversed electron", _ELECTRONS)],
@@ -36,6 +37,9 @@ class Site(NamedTuple):
     basis: Basis
 
     def holds(self, sectors: Mapping[Any, int]) -> bool:
+        # symmray has no operators for the t-J model, so a part of that site is an electron's.
+        if self.basis.kind.endswith("tj"):
+            return sectors == self.sectors
         return sectors.items() <= self.sectors.items()
 
 

@@ -87,8 +87,8 @@ def build_flat_index(described: Mapping[str, Any], symmetry: Any) -> Any:
     fusion = None
     if "parts" in described:
         parts = [build_flat_index(part, symmetry) for part in described["parts"]]
-        keys = np.array(described["keys"])
-        require(keys.ndim == 3 and keys.dtype.kind == "i" and len(keys) == count)
+        keys = np.array(described["keys"], int)
+        require(keys.ndim == 3 and len(keys) == count)
         require(size == keys.shape[1] * math.prod(part.charge_size for part in parts))
         for charge, rows in enumerate(keys.tolist()):
             require(len(set(map(tuple, rows))) == len(rows))
