@@ -332,3 +332,10 @@ def test_signs_in_another_gauge_are_not_guessed():
 def test_mistakes_are_named(arguments, message):
     with pytest.raises(tnio.ArgumentError, match=message):
         tnio.Network(ones(A="ax", B="ay"), **{"outputs": ["x"], **arguments})
+
+
+def test_a_network_that_is_a_chain_goes_to_aer(heisenberg):
+    network = tnio.Network.from_chain(tnio.load(heisenberg))
+    assert tnio.overlap(
+        tnio.from_qiskit(tnio.to_qiskit(network)), network
+    ).fidelity == pytest.approx(1)

@@ -11,13 +11,14 @@ from tnio._c import c
 from tnio._chain import Chain
 from tnio._context import Options, report
 from tnio._errors import UnsupportedError
+from tnio._network import Network, Stored
 from tnio._symmetry import STANDARD_KINDS
-from tnio._tensor import Tensor
 
 AerState = tuple[list[tuple[Array, Array]], list[Array]]
 
 
-def _require_qubits(value: Any) -> Chain:
+def _require_qubits(value: Stored) -> Chain:
+    value = value.to_chain() if isinstance(value, Network) else value
     if not isinstance(value, Chain) or value.kind != "mps":
         what = "an MPO" if isinstance(value, Chain) else f"a {type(value).__name__}"
         raise UnsupportedError(f"Aer takes an MPS, and this is {what}")
@@ -81,7 +82,7 @@ def _vidal_form(canonical: Chain, orders: list[list[int]]) -> AerState:
     return gammas, [bond[order] for bond, order in zip(values, places, strict=True)][1:-1]
 
 
-def export(value: Tensor | Chain, options: Mapping[str, Any]) -> AerState:
+def export(value: Stored, options: Mapping[str, Any]) -> AerState:
     source = chain = _require_qubits(value)
     asked = {key: options[key] for key in ("member", "basis") if options.get(key) is not None}
     if not chain.symmetry.is_abelian or c.symmetry_is_fermionic(chain.symmetry):
