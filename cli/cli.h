@@ -40,7 +40,9 @@ enum {
     FLAG_CSV = 1 << 30,
     FLAG_STEP = UINT64_C(1) << 31,
     FLAG_BUDGET = UINT64_C(1) << 32,
-    FLAG_MAY_CHANGE = UINT64_C(1) << 33
+    FLAG_MAY_CHANGE = UINT64_C(1) << 33,
+    FLAG_NODE = UINT64_C(1) << 34,
+    FLAG_EDGE = UINT64_C(1) << 35
 };
 
 typedef struct flag_argument {
@@ -88,9 +90,6 @@ bool is_part_of_run(const char *run, const char *member);
 tnio_status save_sample_checkpoint(const tnio_document *state, const char *path,
                                    const tnio_options *options, tnio_error **err);
 
-/* What `tnio info` knows of a document, as the tree that --json prints (docs/cli.md). */
-tnio_status summarise_document(const tnio_document *document, tnio_value *out, tnio_error **err);
-
 static inline const char *plural(int64_t count) {
     return count == 1 ? "" : "s";
 }
@@ -114,7 +113,8 @@ tnio_status forbid_by_default(const invocation *call, const char *option, tnio_e
  * may suit only one of the two sides, and the second open refuses one that suits neither. */
 tnio_status open_side(const invocation *call, const char *path, const char *object,
                       tnio_document **out, tnio_error **err);
-/* A document of the one MPS that a file holds, or that `object` names unless it is NULL. */
+/* A document of the one MPS that a file holds, or that `object` names unless it is NULL. A
+ * network is taken as an MPS. */
 tnio_status open_state(const invocation *call, const char *path, const char *object,
                        tnio_document **out, tnio_error **err);
 /* For a command that reads two files. `objects` gets what --object names in each, or NULL. */

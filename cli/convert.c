@@ -35,8 +35,9 @@ static tnio_status save_into(const invocation *call, const batch *self, const sw
     const char *folder = last_argument(call, FLAG_INTO);
     int64_t chosen = -1;
     tnio_document_find(document, NULL, &chosen, NULL);
-    bool is_directory =
-        int_member(self->plan, "has_directories") && tnio_document_chain_at(document, chosen);
+    /* Such a format holds a network only as a chain. */
+    bool is_directory = int_member(self->plan, "has_directories") &&
+        (tnio_document_chain_at(document, chosen) || tnio_document_network_at(document, chosen));
     TRY_MEMORY(buffer_printf(&target, "%s%s%s%s", folder,
                              folder[strlen(folder) - 1] == '/' ? "" : "/", input->name,
                              is_directory ? "" : text_member(self->plan, "suffix")),
@@ -130,6 +131,8 @@ const command convert_command = {
         "file. An output that exists needs --overwrite, and an input is never replaced.\n\n"
         "The state never changes. What else is lost or changed is printed as a note, and what\n"
         "the target cannot mean is refused.\n\n"
+        "-i as=network takes a chain as a network. -i as=mps and -i as=mpo take a network that is\n"
+        "a chain as one, and so does a format that holds only chains.\n\n"
         "Options of every format (`tnio plugins` lists each format's own):\n"
         "  -o scalar=TYPE        cast the numbers, as to f32 or c128; narrowing needs --lossy\n"
         "  -o order=row|column   the memory order inside blocks\n"

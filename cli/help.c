@@ -14,6 +14,8 @@ const struct flag flags[NUM_FLAGS] = {
     {FLAG_OBJECT, 0, "object", "PATH", "take only the object at PATH, such as /psi"},
     {FLAG_MEMBER, 0, "object", "PATH", "the object, array or value at PATH, such as /psi"},
     {FLAG_SITE, 0, "site", "N", "the tensor of site N of a chain, from 0"},
+    {FLAG_NODE, 0, "node", "NAME", "the tensor of this node of a network"},
+    {FLAG_EDGE, 0, "edge", "NAME", "the weights on this edge of a network"},
     {FLAG_BLOCK, 0, "block", "N", "only block N of the tensor, from 0"},
     {FLAG_SCHMIDT, 0, "schmidt", NULL, "the Schmidt values of each bond"},
     {FLAG_ENTROPY, 0, "entropy", NULL, "the entanglement entropy of each bond"},
@@ -26,7 +28,7 @@ const struct flag flags[NUM_FLAGS] = {
     {FLAG_STRICT, 0, "strict", NULL, "refuse to lose or change anything"},
     {FLAG_LOSSY, 0, "lossy", NULL, "allow numbers to be narrowed"},
     {FLAG_OVERWRITE, 0, "overwrite", NULL, "replace the output even if other data is lost with it"},
-    {FLAG_PHYSICS, 0, "physics", NULL, "also check bonds, numbers and canonical forms"},
+    {FLAG_PHYSICS, 0, "physics", NULL, "also check bonds, edges, numbers and canonical forms"},
     {FLAG_ALLOW_NONE, 0, "allow-none", NULL,
      "succeed, printing no path, if there is no checkpoint yet"},
     {FLAG_MAY_CHANGE, 0, "may-change", "KEYS",
@@ -58,7 +60,7 @@ bool takes(const command *self, const struct flag *flag) {
 void print_overview(FILE *stream) {
     (void)fputs(
         "Usage: tnio COMMAND [OPTION]... [FILE]...\n\n"
-        "Saves, checks and converts symmetric tensors and matrix product states.\n\nCommands:\n",
+        "Saves, checks and converts symmetric tensors, matrix product states and networks.\n\nCommands:\n",
         stream);
     for (int64_t i = 0; command_at(i); i++) {
         (void)fprintf(stream, "  %-14s %s\n", command_at(i)->name, command_at(i)->summary);

@@ -9,7 +9,7 @@ struct flag {
     const char *name, *argument, *help;
 };
 
-enum { NUM_FLAGS = 34 };
+enum { NUM_FLAGS = 36 };
 extern const struct flag flags[NUM_FLAGS];
 
 /* NULL after the last. */

@@ -1,10 +1,13 @@
 /* Prints a document's summary for people. */
 #include <limits.h>
 
+#include "cli/summary.h"
 #include "cli/sweep/sweep.h"
 
 /* Longer lines and tables are cut here; --json has everything. */
 enum { MAX_SECTORS_WIDTH = 300, MAX_ATTRIBUTE_WIDTH = 100, MAX_ATTRIBUTES = 20, MAX_ROWS = 200 };
+/* A network's rows have no order to follow, so fewer say as much. */
+enum { MAX_NETWORK_ROWS = 12, MAX_NAME_WIDTH = 40 };
 
 static void append_sectors(const tnio_value *leg, buffer *out) {
     const tnio_value *labels = tnio_value_get(leg, "sectors");
@@ -153,6 +156,20 @@ static tnio_status print_tensor(const tnio_value *object, bool has_charges, tnio
 
 static const double DECADES_PER_BIT = 0.30102999566398120;
 
+/* Appends `before` and the prefactor, unless that is 1. */
+static void append_prefactor(const tnio_value *object, const char *before, buffer *out) {
+    int64_t exponent = int_member(object, "prefactor_exponent");
+    const tnio_value *pair = tnio_value_get(object, exponent ? "prefactor_mantissa" : "prefactor");
+    double real = tnio_value_float(tnio_value_at(pair, 0));
+    double imaginary = tnio_value_float(tnio_value_at(pair, 1));
+    if (exponent != 0) {
+        buffer_printf(out, "%s(%.12g%+.12gi) * 2^%" PRId64 ", about 10^%.0f", before, real,
+                      imaginary, exponent, (double)exponent * DECADES_PER_BIT);
+    } else if (real != 1 || imaginary != 0) {
+        buffer_printf(out, imaginary != 0 ? "%s%.12g%+.12gi" : "%s%.12g", before, real, imaginary);
+    }
+}
+
 static void print_form(const tnio_value *object) {
     SCOPED_BUFFER(line);
     buffer_append_text(&line, text_member(object, "form"));
@@ -169,30 +186,38 @@ static void print_form(const tnio_value *object) {
                       int_member(object, "weighted_bonds"),
                       plural(int_member(object, "weighted_bonds")));
     }
-    int64_t exponent = int_member(object, "prefactor_exponent");
-    const tnio_value *pair = tnio_value_get(object, exponent ? "prefactor_mantissa" : "prefactor");
-    double real = tnio_value_float(tnio_value_at(pair, 0));
-    double imaginary = tnio_value_float(tnio_value_at(pair, 1));
-    if (exponent != 0) {
-        buffer_printf(&line, "; prefactor (%.12g%+.12gi) * 2^%" PRId64 ", about 10^%.0f", real,
-                      imaginary, exponent, (double)exponent * DECADES_PER_BIT);
-    } else if (real != 1 || imaginary != 0) {
-        buffer_printf(&line, imaginary != 0 ? "; prefactor %.12g%+.12gi" : "; prefactor %.12g",
-                      real, imaginary);
-    }
+    append_prefactor(object, "; prefactor ", &line);
     print_line("  form         %s%s", buffer_text(&line),
                int_member(object, "plus_hc") ? "; plus its Hermitian conjugate" : "");
+}
+
+static void print_heading(const tnio_value *leg, const char *heading, bool has_charges) {
+    if (tnio_value_get(leg, "dense_dim")) {
+        print_line("  %-18s %10s %8s  sector:multiplets", heading, "multiplets", "states");
+    } else {
+        print_line("  %-18s %7s%s", heading, "dim", has_charges ? "  sector:dim" : "");
+    }
+}
+
+/* The columns below that heading. */
+static void append_space(const tnio_value *leg, bool has_charges, buffer *out) {
+    bool has_multiplets = tnio_value_get(leg, "dense_dim") != NULL;
+    buffer_printf(out, "%*" PRId64, has_multiplets ? 10 : 7, int_member(leg, "dim"));
+    if (has_multiplets) {
+        buffer_printf(out, " %8s", format_states(tnio_value_get(leg, "dense_dim")).text);
+    }
+    if (has_charges) {
+        append_sectors(leg, out);
+    }
+    append_basis(leg, out);
 }
 
 /* One row for each run of equal legs, which are numbered from `start`. */
 static void print_legs(const tnio_value *legs, const char *heading, int64_t start,
                        bool has_charges) {
     int64_t count = tnio_value_count(legs);
-    bool has_multiplets = tnio_value_get(tnio_value_at(legs, 0), "dense_dim") != NULL;
-    if (has_multiplets) {
-        print_line("  %-18s %10s %8s  sector:multiplets", heading, "multiplets", "states");
-    } else if (count > 0) {
-        print_line("  %-18s %7s%s", heading, "dim", has_charges ? "  sector:dim" : "");
+    if (count > 0) {
+        print_heading(tnio_value_at(legs, 0), heading, has_charges);
     }
     for (int64_t first = 0, last = 0, rows = 0; first < count; first = ++last) {
         if (rows++ == MAX_ROWS) {
@@ -207,15 +232,8 @@ static void print_legs(const tnio_value *legs, const char *heading, int64_t star
         SCOPED_BUFFER(sectors);
         buffer_printf(&range, last > first ? "%" PRId64 " to %" PRId64 : "%" PRId64, start + first,
                       start + last);
-        if (has_multiplets) {
-            buffer_printf(&sectors, " %8s", format_states(tnio_value_get(leg, "dense_dim")).text);
-        }
-        if (has_charges) {
-            append_sectors(leg, &sectors);
-        }
-        append_basis(leg, &sectors);
-        print_line("    %-16s %*" PRId64 "%s", buffer_text(&range), has_multiplets ? 10 : 7,
-                   int_member(leg, "dim"), buffer_text(&sectors));
+        append_space(leg, has_charges, &sectors);
+        print_line("    %-16s %s", buffer_text(&range), buffer_text(&sectors));
     }
 }
 
@@ -238,10 +256,189 @@ static void print_chain(const tnio_value *object, bool has_charges) {
     print_legs(tnio_value_get(object, "bonds"), "bond, before site", 1, has_charges);
 }
 
+static void append_name(const tnio_value *name, buffer *out) {
+    const char *text = tnio_value_text(name);
+    size_t shown = strnlen(text, MAX_NAME_WIDTH);
+    while ((text[shown] & 0xc0) == 0x80) {
+        shown--;
+    }
+    buffer_printf(out, "\"%.*s%s\"", (int)shown, text, text[shown] ? "..." : "");
+}
+
+static void print_wiring(const tnio_value *object) {
+    static const char *const counts[][3] = {{"edges_between_cells", "edge", " into another cell"},
+                                            {"hyperedges", "hyperedge", ""},
+                                            {"loops", "loop", ""},
+                                            {"double_bonds", "double bond", ""},
+                                            {"summed_legs", "leg", " summed alone"},
+                                            {"weighted_edges", "edge", " with weights"}};
+    SCOPED_BUFFER(line);
+    for (int64_t i = 0; i < COUNT_OF(counts); i++) {
+        int64_t count = int_member(object, counts[i][0]);
+        if (count > 0) {
+            buffer_printf(&line, "%s%" PRId64 " %s%s%s", line.size ? ", " : "; ", count,
+                          counts[i][1], plural(count), counts[i][2]);
+        }
+    }
+    int64_t outputs = tnio_value_count(tnio_value_get(object, "outputs"));
+    print_line("  edges        %" PRId64 ", with %" PRId64 " output%s%s",
+               tnio_value_count(tnio_value_get(object, "edges")), outputs, plural(outputs),
+               buffer_text(&line));
+}
+
+typedef struct edge_row {
+    const tnio_value *first;
+    int64_t place, count;
+} edge_row;
+
+static int widest_row_first(const void *a, const void *b) {
+    const edge_row *x = a;
+    const edge_row *y = b;
+    return compare_integers((const int64_t[]){int_member(y->first, "dim"), x->place},
+                            (const int64_t[]){int_member(x->first, "dim"), y->place}, 2);
+}
+
+/* One row for the outputs, or the other edges, that look alike. */
+static tnio_status print_edges(const tnio_value *edges, bool of_outputs, bool has_charges,
+                               tnio_error **err) {
+    SCOPED(value, places);
+    SCOPED_ARRAY(edge_row, rows);
+    TRY(tnio_value_new(&places, err));
+    TRY_ALLOCATE(rows, tnio_value_count(edges), err);
+    int64_t left = 0;
+    for (int64_t i = 0; i < tnio_value_count(edges); i++) {
+        const tnio_value *edge = tnio_value_at(edges, i);
+        SCOPED_BUFFER(space);
+        if (int_member(edge, "output") != of_outputs) {
+            continue;
+        }
+        append_space(edge, has_charges, &space);
+        TRY_MEMORY(!space.failed, err);
+        if (!tnio_value_get(places, space.data)) {
+            int64_t place = tnio_value_count(places);
+            rows[place] = (edge_row){edge, place, 0};
+            TRY(put_int(places, space.data, place, err));
+        }
+        rows[int_member(places, space.data)].count++;
+        left++;
+    }
+    int64_t count = tnio_value_count(places);
+    qsort(rows, (size_t)count, sizeof *rows, widest_row_first);
+    if (count > 0) {
+        print_heading(rows[0].first, of_outputs ? "outputs" : "bonds", has_charges);
+    }
+    for (int64_t i = 0; i < min_i64(count, MAX_NETWORK_ROWS); i++) {
+        print_line("    %-16" PRId64 " %s", rows[i].count, tnio_value_key(places, rows[i].place));
+        left -= rows[i].count;
+    }
+    if (left > 0) {
+        print_line("    and %" PRId64 " more; --json lists them all", left);
+    }
+    return TNIO_OK;
+}
+
+static void append_ends(const tnio_value *node, buffer *out) {
+    const tnio_value *edges = tnio_value_get(node, "edges");
+    for (int64_t axis = 0; axis < tnio_value_count(edges); axis++) {
+        if (out->size > MAX_SECTORS_WIDTH) {
+            buffer_printf(out, "  and %" PRId64 " more", tnio_value_count(edges) - axis);
+            break;
+        }
+        const tnio_value *offset = tnio_value_at(tnio_value_get(node, "offsets"), axis);
+        bool is_away = false;
+        buffer_append_text(out, "  ");
+        append_name(tnio_value_at(edges, axis), out);
+        for (int64_t i = 0; i < tnio_value_count(offset); i++) {
+            is_away |= tnio_value_int(tnio_value_at(offset, i)) != 0;
+        }
+        for (int64_t i = 0; is_away && i < tnio_value_count(offset); i++) {
+            buffer_printf(out, "%s%" PRId64 "%s", i ? "," : "(",
+                          tnio_value_int(tnio_value_at(offset, i)),
+                          i + 1 < tnio_value_count(offset) ? "" : ")");
+        }
+        buffer_printf(out, ":%" PRId64,
+                      tnio_value_int(tnio_value_at(tnio_value_get(node, "shape"), axis)));
+    }
+}
+
+static void print_nodes(const tnio_value *nodes, bool has_offsets) {
+    int64_t count = tnio_value_count(nodes);
+    if (count > 0) {
+        print_line("  %-18s  edge%s:dim", "node", has_offsets ? "(offset)" : "");
+    }
+    for (int64_t i = 0; i < min_i64(count, MAX_NETWORK_ROWS); i++) {
+        const tnio_value *node = tnio_value_at(nodes, i);
+        const char *flux = text_member(node, "flux");
+        SCOPED_BUFFER(name);
+        SCOPED_BUFFER(ends);
+        append_name(tnio_value_get(node, "name"), &name);
+        append_ends(node, &ends);
+        print_line("    %-16s%s%s%s", buffer_text(&name), buffer_text(&ends), flux ? "  flux " : "",
+                   flux ? flux : "");
+    }
+    if (count > MAX_NETWORK_ROWS) {
+        print_line("    and %" PRId64 " more; --json lists them all", count - MAX_NETWORK_ROWS);
+    }
+}
+
+static tnio_status print_network(const tnio_value *object, bool has_charges, tnio_error **err) {
+    const char *signs = text_member(object, "signs");
+    SCOPED_BUFFER(prefactor);
+    print_symmetry(object);
+    if (signs) {
+        print_line("  fermions     %s",
+                   same_text(signs, "graded")
+                       ? "graded: exchanging odd legs gives -1, and in before out has no sign"
+                       : "in a sign convention that tnio does not know, so it is not converted");
+    }
+    print_storage(object);
+    append_prefactor(object, "", &prefactor);
+    if (prefactor.size > 0) {
+        print_line("  prefactor    %s", buffer_text(&prefactor));
+    }
+    print_wiring(object);
+    TRY(print_edges(tnio_value_get(object, "edges"), true, has_charges, err));
+    TRY(print_edges(tnio_value_get(object, "edges"), false, has_charges, err));
+    print_nodes(tnio_value_get(object, "nodes"), int_member(object, "translations") > 0);
+    return TNIO_OK;
+}
+
+static void append_network_title(const tnio_value *object, buffer *out) {
+    const tnio_value *edges = tnio_value_get(object, "edges");
+    const tnio_value *states = NULL;
+    int64_t nodes = tnio_value_count(tnio_value_get(object, "nodes"));
+    int64_t translations = int_member(object, "translations");
+    int64_t largest = -1;
+    buffer_printf(out, "%s network of %" PRId64 " node%s", translations ? "infinite" : "finite",
+                  nodes, plural(nodes));
+    if (translations > 0) {
+        buffer_printf(out, " in a cell with %" PRId64 " translation%s", translations,
+                      plural(translations));
+    }
+    for (int64_t i = 0; i < tnio_value_count(edges); i++) {
+        const tnio_value *edge = tnio_value_at(edges, i);
+        const tnio_value *next = tnio_value_get(edge, "dense_dim");
+        if (!int_member(edge, "output")) {
+            largest = max_i64(largest, int_member(edge, "dim"));
+            states = !states || tnio_value_float(next) > tnio_value_float(states) ? next : states;
+        }
+    }
+    buffer_append_text(out, largest < 0 ? "" : ", bond dimension up to ");
+    if (states) {
+        append_multiplets(largest, states, out);
+    } else if (largest >= 0) {
+        buffer_append_integer(out, largest);
+    }
+}
+
 static tnio_status append_title(const tnio_value *object, buffer *out, tnio_error **err) {
     const char *kind = text_member(object, "kind");
     if (same_text(kind, "tensor")) {
         buffer_printf(out, "tensor of rank %" PRId64, int_member(object, "rank"));
+        return TNIO_OK;
+    }
+    if (same_text(kind, "network")) {
+        append_network_title(object, out);
         return TNIO_OK;
     }
     if (!is_one_of(kind, NAMES("mps", "mpo"))) {
@@ -278,6 +475,8 @@ static tnio_status print_object(const tnio_value *object, tnio_error **err) {
     print_line("%s: %s", text_member(object, "path"), buffer_text(&title));
     if (same_text(text_member(object, "kind"), "tensor")) {
         TRY(print_tensor(object, has_charges, err));
+    } else if (same_text(text_member(object, "kind"), "network")) {
+        TRY(print_network(object, has_charges, err));
     } else {
         print_chain(object, has_charges);
     }
@@ -356,10 +555,9 @@ const command info_command = {
     .operands = "PATH...",
     .summary = "show what files hold",
     .description =
-        "Shows each tensor, MPS and MPO in a file: its sites, symmetry, bond dimensions by "
-        "sector,\n"
-        "blocks and size. It reads only the structure; `tnio verify` checks the numbers.\n"
-        "Bond i has i sites to its left.\n\n"
+        "Shows each tensor, MPS, MPO and network in a file: its sites or nodes, symmetry, bond\n"
+        "dimensions by sector, blocks and size. It reads only the structure; `tnio verify` checks\n"
+        "the numbers. Bond i of a chain has i sites to its left.\n\n"
         "Several files, or a folder, give a line for each file, and with --json a list. A\n"
         "folder is searched to any depth, unless it is one document. Logs, scripts and hidden\n"
         "files are passed over. A result that cannot be opened is reported, and the exit\n"

@@ -30,8 +30,8 @@ static void print_section(const command *self) {
 static tnio_status run_manual(invocation *call, tnio_error **err) {
     (void)call, (void)err;
     printf(".TH TNIO 1 \"\" \"tnio %s\"\n", tnio_version());
-    (void)fputs(".SH NAME\ntnio \\- save, check and convert symmetric tensors and matrix product "
-                "states\n"
+    (void)fputs(".SH NAME\ntnio \\- save, check and convert symmetric tensors, matrix product "
+                "states and networks\n"
                 ".SH SYNOPSIS\n.B tnio\nCOMMAND [OPTION]... [FILE]...\n"
                 ".SH DESCRIPTION\nA file is recognised by its content, and \\- is standard input "
                 "or output.\nEvery command takes\n.B \\-\\-help\nand\n.BR \\-\\-config \" FILE.\"\n"

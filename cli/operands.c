@@ -94,6 +94,20 @@ tnio_status open_side(const invocation *call, const char *path, const char *obje
     return tnio_options_set(call->open_options, "other_formats", tnio_document_format(*out), err);
 }
 
+static tnio_status add_as_mps(const char *path, tnio_document *whole, int64_t index,
+                              tnio_document *out, tnio_error **err) {
+    const char *place = tnio_document_path(whole, index);
+    SCOPED(chain, chain);
+    /* Nothing is saved, so a note that names are left behind would mislead. */
+    TRY_AT(tnio_network_to_chain(tnio_document_network_at(whole, index), TNIO_MPS, NULL, &chain, err),
+           err, "%s%s%s", path, place[1] ? ": object " : "", place[1] ? place : "");
+    /* The sites follow the outputs, and a pipe gives the nodes in their own order. */
+    if (!can_open_again(path)) {
+        TRY(tnio_document_load(whole, NULL, err));
+    }
+    return tnio_document_add_chain(out, place, chain, err);
+}
+
 tnio_status open_state(const invocation *call, const char *path, const char *object,
                        tnio_document **out, tnio_error **err) {
     SCOPED(document, whole);
@@ -105,7 +119,8 @@ tnio_status open_state(const invocation *call, const char *path, const char *obj
         const tnio_value *types =
             types_at(tnio_document_types(whole), tnio_document_path(whole, i));
         bool is_second_name = !object && tnio_value_get(type_info(types), "same_as");
-        if (tnio_document_kind(whole, i) == TNIO_MPS && !is_second_name) {
+        int32_t kind = tnio_document_kind(whole, i);
+        if ((kind == TNIO_MPS || kind == TNIO_NETWORK) && !is_second_name) {
             buffer_printf(&paths, "%s%s", count++ ? ", " : "", tnio_document_path(whole, i));
             found = i;
         }
@@ -134,6 +149,9 @@ tnio_status open_state(const invocation *call, const char *path, const char *obj
                     buffer_text(&paths));
     }
     TRY(tnio_document_new(call->ctx, out, err));
+    if (tnio_document_kind(whole, found) == TNIO_NETWORK) {
+        return add_as_mps(path, whole, found, *out, err);
+    }
     return tnio_document_add_from(*out, tnio_document_path(whole, found), whole, found, err);
 }
 

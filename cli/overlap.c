@@ -68,7 +68,8 @@ const command overlap_command = {
     .description =
         "Prints the overlap <A|B> of two finite MPS, their norms, and the fidelity\n"
         "|<A|B>|^2 / (<A|A> <B|B>). Physical states are matched by their charges. Where those do\n"
-        "not decide, stored order does, with a note; --strict refuses instead.\n\n"
+        "not decide, stored order does, with a note; --strict refuses instead. A network is\n"
+        "taken as an MPS if it is a chain, with its sites in the order of its outputs.\n\n"
         "States of different symmetries, such as SU(2) and U(1), are compared in the Abelian one. "
         "A\n"
         "multiplet gives its member with the other state's Sz, or the one that -o member= "

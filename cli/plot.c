@@ -25,6 +25,10 @@ static tnio_status draw(const invocation *call, const tnio_document *document, c
         return tnio_plot_chain(tnio_document_chain_at(document, index), title.data,
                                call->open_options, out, err);
     }
+    if (kind == TNIO_NETWORK) {
+        return tnio_plot_network(tnio_document_network_at(document, index), title.data,
+                                 call->open_options, out, err);
+    }
     return FAIL(err, TNIO_ERR_UNSUPPORTED, "%s: cannot draw a %s", source, tnio_kind_name(kind));
 }
 
@@ -41,12 +45,13 @@ static tnio_status run_plot(invocation *call, tnio_error **err) {
 const command plot_command = {
     .name = "plot",
     .operands = "FILE OUT.svg",
-    .summary = "draw a chain's bonds and entanglement, or a tensor's blocks",
+    .summary = "draw a chain's bonds and entanglement, a network, or a tensor's blocks",
     .description =
         "Draws what FILE holds as SVG. For an MPS or MPO that is each bond's dimension by sector\n"
         "and, where it can be had, the entanglement entropy. For a tensor it is the blocks, "
         "shaded\n"
-        "by norm. If FILE holds several states, choose one with --object.\n\n"
+        "by norm. For a network it is the graph with its bond dimensions, at the stored positions\n"
+        "if it has any. If FILE holds several states, choose one with --object.\n\n"
         "Examples:\n"
         "  tnio plot psi.h5 psi.svg\n"
         "  tnio plot run.h5 --object /psi - | rsvg-convert -f pdf -o psi.pdf\n",

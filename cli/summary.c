@@ -1,15 +1,15 @@
 #include <math.h>
 
-#include "cli/cli.h"
+#include "cli/summary.h"
 
-static tnio_status set_label(tnio_value *out, const tnio_symmetry *symmetry, const int64_t *label,
+tnio_status set_label(tnio_value *out, const tnio_symmetry *symmetry, const int64_t *label,
                              tnio_error **err) {
     SCOPED_ARRAY(char, text);
     TRY(tnio_sector_print(symmetry, label, &text, err));
     return tnio_value_set_text(out, text, err);
 }
 
-static void put_attributes(tnio_value *out, const tnio_value *attributes, tnio_error **err) {
+void put_attributes(tnio_value *out, const tnio_value *attributes, tnio_error **err) {
     if (tnio_value_count(attributes) > 0) {
         put_copy(out, "attributes", attributes, err);
     }
@@ -37,8 +37,7 @@ static tnio_status set_dense_dim(tnio_value *out, const tnio_leg *leg, tnio_erro
                : tnio_value_set_float(out, sum, err);
 }
 
-/* A NULL leg is the missing bond of dimension 1. */
-static tnio_status summarise_sectors(const tnio_symmetry *symmetry, const tnio_leg *leg,
+tnio_status summarise_sectors(const tnio_symmetry *symmetry, const tnio_leg *leg,
                                      tnio_value *out, tnio_error **err) {
     int64_t width = tnio_symmetry_width(symmetry);
     put_int(out, "dim", leg ? tnio_leg_dim(leg) : 1, err);
@@ -53,7 +52,7 @@ static tnio_status summarise_sectors(const tnio_symmetry *symmetry, const tnio_l
     return put_ints(out, "dims", tnio_leg_num_sectors(leg), tnio_leg_dims(leg), err);
 }
 
-static void summarise_symmetry(const tnio_symmetry *symmetry, tnio_value *out, tnio_error **err) {
+void summarise_symmetry(const tnio_symmetry *symmetry, tnio_value *out, tnio_error **err) {
     tnio_value *names = put_list(out, "symmetry", err);
     for (int64_t i = 0; i < tnio_symmetry_num_kinds(symmetry); i++) {
         tnio_value_set_text(tnio_value_push(names, err),
@@ -75,11 +74,11 @@ static void summarise_symmetry(const tnio_symmetry *symmetry, tnio_value *out, t
     }
 }
 
-static const char *order_name(const tnio_tensor *tensor) {
+const char *order_name(const tnio_tensor *tensor) {
     return tnio_tensor_order(tensor) == TNIO_ROW_MAJOR ? "row" : "column";
 }
 
-static tnio_status put_missing_plugin(const tnio_tensor *tensor, tnio_value *out,
+tnio_status put_missing_plugin(const tnio_tensor *tensor, tnio_value *out,
                                       tnio_error **err) {
     SCOPED(error, missing);
     bool is_first = !tnio_value_get(out, "missing_plugin") && !tnio_tensor_has_plugins(tensor) &&
@@ -115,6 +114,16 @@ static tnio_status summarise_tensor(const tnio_tensor *tensor, tnio_value *out, 
     return put_missing_plugin(tensor, out, err);
 }
 
+void summarise_prefactor(const double *pair, int64_t exponent, tnio_value *out, tnio_error **err) {
+    if (exponent != 0) {
+        tnio_value_set_null(tnio_value_put(out, "prefactor", err), err);
+        put_int(out, "prefactor_exponent", exponent, err);
+    }
+    tnio_value *parts = put_list(out, exponent != 0 ? "prefactor_mantissa" : "prefactor", err);
+    tnio_value_set_float(tnio_value_push(parts, err), pair[0], err);
+    tnio_value_set_float(tnio_value_push(parts, err), pair[1], err);
+}
+
 static void summarise_form(const tnio_chain *chain, tnio_value *out, tnio_error **err) {
     static const char *const forms[] = {"unknown", "left", "right", "mixed", "partial"};
     int64_t a = 0;
@@ -130,13 +139,7 @@ static void summarise_form(const tnio_chain *chain, tnio_value *out, tnio_error 
     double prefactor[2];
     int64_t exponent = 0;
     tnio_chain_scaled_prefactor(chain, &prefactor[0], &prefactor[1], &exponent);
-    if (exponent != 0) {
-        tnio_value_set_null(tnio_value_put(out, "prefactor", err), err);
-        put_int(out, "prefactor_exponent", exponent, err);
-    }
-    tnio_value *pair = put_list(out, exponent != 0 ? "prefactor_mantissa" : "prefactor", err);
-    tnio_value_set_float(tnio_value_push(pair, err), prefactor[0], err);
-    tnio_value_set_float(tnio_value_push(pair, err), prefactor[1], err);
+    summarise_prefactor(prefactor, exponent, out, err);
     if (tnio_chain_kind(chain) == TNIO_MPO) {
         put_bool(out, "plus_hc", tnio_chain_plus_hc(chain), err);
     }
@@ -246,6 +249,8 @@ tnio_status summarise_document(const tnio_document *document, tnio_value *out, t
             TRY(summarise_tensor(tnio_document_tensor_at(document, i), entry, err));
         } else if (kind == TNIO_MPS || kind == TNIO_MPO) {
             TRY(summarise_chain(tnio_document_chain_at(document, i), entry, err));
+        } else if (kind == TNIO_NETWORK) {
+            TRY(summarise_network(tnio_document_network_at(document, i), entry, err));
         } else {
             return FAIL(err, TNIO_ERR_UNSUPPORTED, "cannot summarise a %s", tnio_kind_name(kind));
         }

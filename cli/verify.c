@@ -3,12 +3,14 @@
 
 #include "cli/sweep/sweep.h"
 
-/* Such a file is whole, but its sites cannot be contracted. */
+/* Such a file is whole, but its sites or nodes cannot be contracted. */
 static void note_broken_bonds(const char *path, const tnio_document *document) {
     for (int64_t i = 0; i < tnio_document_num_objects(document); i++) {
         const tnio_chain *chain = tnio_document_chain_at(document, i);
+        const tnio_network *network = tnio_document_network_at(document, i);
         SCOPED(error, fault);
-        if (chain && tnio_chain_check_bonds(chain, &fault) == TNIO_ERR_MISMATCH) {
+        if ((chain && tnio_chain_check_bonds(chain, &fault) == TNIO_ERR_MISMATCH) ||
+            (network && tnio_network_check_edges(network, &fault) == TNIO_ERR_MISMATCH)) {
             print_problem("note: %s: object %s: %s", path, tnio_document_path(document, i),
                           tnio_error_message(fault));
         }
@@ -154,9 +156,9 @@ const command verify_command = {
         "is reported, the others are still checked, and the exit status is 1. A run, checkpoint,\n"
         "trajectory or directory with a manifest is audited. Other folders are searched as by\n"
         "`tnio info`. Nothing is ever written. -i threads=N sets the number of threads.\n\n"
-        "--physics also checks that bonds agree, numbers are finite, and a claimed canonical form\n"
-        "and stored Schmidt values are true. It names what it cannot check. A file that you name\n"
-        "gets a table with its norm, and one in a folder a line.\n",
+        "--physics also checks that bonds and edges agree, numbers are finite, and a chain's\n"
+        "claimed canonical form and stored Schmidt values are true. It names what it cannot check.\n"
+        "A file that you name gets a table, with the norm of an MPS, and one in a folder a line.\n",
     .least_operands = 1,
     .most_operands = INT_MAX,
     .flags = FLAG_JSON | FLAG_PHYSICS | FLAG_OBJECT | FLAG_INPUT_OPTION,

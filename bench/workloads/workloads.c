@@ -186,6 +186,10 @@ tnio_tensor *middle_site(const tnio_document *document) {
         if (chain) {
             return tnio_chain_site(chain, tnio_chain_num_sites(chain) / 2);
         }
+        const tnio_network *network = tnio_document_network_at(document, i);
+        if (network) {
+            return tnio_network_node(network, tnio_network_num_nodes(network) / 2);
+        }
     }
     return NULL;
 }

@@ -23,5 +23,5 @@ tnio_status workload_adopt(workload *self, const char *name, tnio_document *docu
 void workload_clear(workload *self);
 #define SCOPED_WORKLOAD(name) __attribute__((cleanup(workload_clear))) workload name = {0}
 
-/* The middle site of the first chain (borrowed), or NULL if there is no chain. */
+/* The middle site or node of the first chain or network (borrowed), or NULL. */
 tnio_tensor *middle_site(const tnio_document *document);

@@ -1,22 +1,13 @@
 /* Compares two documents. Structure is compared through descriptions, so no field can be missed. */
-#include "core/base/job.h"
 #include "core/bytes/input.h"
 #include "core/description/description.h"
 #include "core/model/excerpt.h"
-#include "core/operations/tolerance.h"
+#include "core/operations/comparison.h"
 #include "support/types.h"
 
 enum { COMPARE_STEP = 1 << 19, SHOWN_LENGTH = 200 };
 
-typedef struct comparison {
-    tnio_job *job;
-    tolerance tolerance;
-    int64_t count;
-    buffer place;
-    const tnio_symmetry *symmetry; /* of both objects, if they have the same kinds */
-} comparison;
-
-static tnio_status report(comparison *self, const char *first, const char *second,
+tnio_status report_difference(comparison *self, const char *first, const char *second,
                           tnio_error **err) {
     SCOPED_BUFFER(line);
     self->count++;
@@ -65,7 +56,7 @@ static tnio_status report_values(comparison *self, const tnio_value *a, const tn
     SCOPED_BUFFER(second_excerpt);
     append_excerpt(&first, start, &first_excerpt);
     append_excerpt(&second, start, &second_excerpt);
-    return report(self, buffer_text(&first_excerpt), buffer_text(&second_excerpt), err);
+    return report_difference(self, buffer_text(&first_excerpt), buffer_text(&second_excerpt), err);
 }
 
 /* Names the first sector whose label differs. */
@@ -85,7 +76,7 @@ static tnio_status report_labels(comparison *self, const tnio_value *a, const tn
         sector_append_text(self->symmetry, label, &texts[side]);
     }
     buffer_printf(&self->place, ", label of sector %" PRId64, at / width);
-    tnio_status status = report(self, buffer_text(&texts[0]), buffer_text(&texts[1]), err);
+    tnio_status status = report_difference(self, buffer_text(&texts[0]), buffer_text(&texts[1]), err);
     buffer_clear(&texts[0]);
     buffer_clear(&texts[1]);
     return status;
@@ -94,7 +85,7 @@ static tnio_status report_labels(comparison *self, const tnio_value *a, const tn
 static tnio_status compare_values(comparison *self, const char *key, const tnio_value *a,
                                   const tnio_value *b, bool is_user_data, tnio_error **err);
 
-static tnio_status compare_maps(comparison *self, const tnio_value *a, const tnio_value *b,
+tnio_status compare_maps(comparison *self, const tnio_value *a, const tnio_value *b,
                                 bool is_user_data, tnio_error **err) {
     int64_t count_before = self->count;
     for (int64_t i = 0; i < tnio_value_count(a) + tnio_value_count(b); i++) {
@@ -159,7 +150,7 @@ static tnio_status compare_unequal(comparison *self, const char *key, const tnio
         (void)snprintf(counts[0], sizeof counts[0], "%" PRId64, tnio_value_count(a));
         (void)snprintf(counts[1], sizeof counts[1], "%" PRId64, tnio_value_count(b));
         buffer_printf(&self->place, ", number of %s", key);
-        return report(self, counts[0], counts[1], err);
+        return report_difference(self, counts[0], counts[1], err);
     }
     buffer_printf(&self->place, "%s%s", !key ? "" : is_user_data ? "." : ", ", key ? key : "");
     bool enters_attributes = !is_user_data && same_text(key, "attributes");
@@ -277,10 +268,10 @@ static tnio_status compare_elements(comparison *self, const tnio_tensor *a, cons
     if (differing > 1 && largest > 0) {
         buffer_printf(&shown_b, ", by up to %.2g", largest);
     }
-    return differing ? report(self, buffer_text(&shown_a), buffer_text(&shown_b), err) : TNIO_OK;
+    return differing ? report_difference(self, buffer_text(&shown_a), buffer_text(&shown_b), err) : TNIO_OK;
 }
 
-static tnio_status compare_numbers(comparison *self, const tnio_tensor *a, const tnio_tensor *b,
+tnio_status compare_numbers(comparison *self, const tnio_tensor *a, const tnio_tensor *b,
                                    tnio_error **err) {
     if (!a || !b || a->pattern->num_elements != b->pattern->num_elements ||
         a->pattern->fingerprint != b->pattern->fingerprint) {
@@ -317,9 +308,12 @@ static tnio_status compare_objects(comparison *self, const object *a, const obje
     self->symmetry =
         symmetry_same_kinds(object_symmetry(a), object_symmetry(b)) ? object_symmetry(a) : NULL;
     if (object_kind(a) != object_kind(b)) {
-        return report(self, object_phrase(a), object_phrase(b), err);
+        return report_difference(self, object_phrase(a), object_phrase(b), err);
     }
     forgive_storage(&self->tolerance, a, b, first, second);
+    if (a->network) {
+        return compare_networks(self, a, b, first, second, err);
+    }
     TRY(compare_maps(self, first, second, false, err));
     int64_t length = self->place.size;
     bool are_alike = object_num_parts(a) == object_num_parts(b);
@@ -394,7 +388,7 @@ static tnio_status compare_documents(comparison *self, const tnio_document *a,
         buffer_truncate(&self->place, 0);
         buffer_printf(&self->place, "object %s", own->path);
         if (!other) {
-            TRY(report(self, from_a ? "present" : "missing", from_a ? "missing" : "present", err));
+            TRY(report_difference(self, from_a ? "present" : "missing", from_a ? "missing" : "present", err));
         } else if (from_a) {
             TRY(compare_objects(self, own, other, err));
         }

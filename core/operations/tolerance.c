@@ -96,7 +96,7 @@ static void remove_both(tnio_value *first, tnio_value *second, const char *const
     }
 }
 
-static void forgive_tensor(const tolerance *self, const tnio_tensor *a, const tnio_tensor *b,
+void forgive_tensor(const tolerance *self, const tnio_tensor *a, const tnio_tensor *b,
                            tnio_value *first, tnio_value *second) {
     if (tolerates(self, a, b)) {
         remove_both(first, second, NAMES("scalar", "scalar_size", "bytes"));
@@ -120,18 +120,16 @@ static bool prefactors_agree(tolerance bounds, const double *a, int64_t exponent
     return pairs_agree(&bounds, x, y, &distance);
 }
 
-/* A description lists the sites under one key, and the weights with the place of each. */
-static void forgive_parts(const tolerance *self, const object *a, const object *b,
-                          const char *sites_key, const char *place_key, tnio_value *first,
-                          tnio_value *second) {
+static void forgive_sites(const tolerance *self, const object *a, const object *b,
+                          tnio_value *first, tnio_value *second) {
     for (int64_t i = 0; i < min_i64(object_num_sites(a), object_num_sites(b)); i++) {
         forgive_tensor(self, *object_part(a, i), *object_part(b, i),
-                       tnio_value_at(tnio_value_get(first, sites_key), i),
-                       tnio_value_at(tnio_value_get(second, sites_key), i));
+                       tnio_value_at(tnio_value_get(first, "sites"), i),
+                       tnio_value_at(tnio_value_get(second, "sites"), i));
     }
     for (int64_t i = 0; i < tnio_value_count(tnio_value_get(first, "weights")); i++) {
         tnio_value *weights = tnio_value_at(tnio_value_get(first, "weights"), i);
-        int64_t bond = int_member(weights, place_key);
+        int64_t bond = int_member(weights, "bond");
         if (object_num_sites(b) + bond < object_num_parts(b)) {
             forgive_tensor(self, *object_part(a, object_num_sites(a) + bond),
                            *object_part(b, object_num_sites(b) + bond), weights,
@@ -153,13 +151,12 @@ void forgive_storage(const tolerance *self, const object *a, const object *b, tn
     case OBJECT_CHAIN:
         has_same_factor = prefactors_agree(*self, a->chain->prefactor, a->chain->prefactor_exponent,
                                            b->chain->prefactor, b->chain->prefactor_exponent);
-        forgive_parts(self, a, b, "sites", "bond", first, second);
+        forgive_sites(self, a, b, first, second);
         break;
     case OBJECT_NETWORK:
         has_same_factor =
             prefactors_agree(*self, a->network->prefactor, a->network->prefactor_exponent,
                              b->network->prefactor, b->network->prefactor_exponent);
-        forgive_parts(self, a, b, "nodes", "edge", first, second);
     }
     if (has_same_factor) {
         remove_both(first, second, NAMES("prefactor", "!prefactor_exponent"));

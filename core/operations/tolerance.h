@@ -21,6 +21,9 @@ bool can_reorder(const tolerance *self, const tnio_tensor *tensor);
 /* For such elements. One that disagrees raises `*largest` to its distance. */
 bool elements_agree(const tolerance *self, const tnio_scalar_type *type_a, const void *a,
                     const tnio_scalar_type *type_b, const void *b, double *largest);
-/* Removes from the descriptions of two objects of one kind what the tolerance lets differ. */
+/* Removes from the descriptions of two tensors what the tolerance lets differ. */
+void forgive_tensor(const tolerance *self, const tnio_tensor *a, const tnio_tensor *b,
+                    tnio_value *first, tnio_value *second);
+/* The same for two objects of one kind, but for a network's tensors, which pair up by name. */
 void forgive_storage(const tolerance *self, const object *a, const object *b, tnio_value *first,
                      tnio_value *second);

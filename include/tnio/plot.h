@@ -1,4 +1,5 @@
-/* The module `plot`: pictures of tensors and chains, as SVG (docs/plot.md). Link libtnio_plot.
+/* The module `plot`: pictures of tensors, chains and networks, as SVG (docs/plot.md). Link
+ * libtnio_plot.
  *
  * A picture has no scripts, style sheets or ids, so it can be put inside a web page. Its size is
  * bounded, whatever the object's. `title` is any text, or NULL. tnio_free `*out`.
@@ -19,6 +20,10 @@ TNIO_API tnio_status tnio_plot_tensor(const tnio_tensor *self, const char *title
 /* Bond dimensions by sector, and the entanglement entropy or the reason why there is none. */
 TNIO_API tnio_status tnio_plot_chain(const tnio_chain *self, const char *title,
                                      const tnio_options *options, char **out, tnio_error **err);
+/* The graph with its bond dimensions, at the attribute "positions" if it has that. It reads no
+ * numbers. */
+TNIO_API tnio_status tnio_plot_network(const tnio_network *self, const char *title,
+                                       const tnio_options *options, char **out, tnio_error **err);
 
 #ifdef __cplusplus
 }

@@ -26,9 +26,14 @@ static tnio_status check_bonds(inspection *self, buffer *detail, tnio_error **er
     return tnio_chain_check_bonds(self->chain, err);
 }
 
-/* `what` and `index` name the tensor, which may be NULL. A negative `index` is left out. */
-static tnio_status require_finite(const tnio_tensor *tensor, const char *what, int64_t index,
-                                  tnio_error **err) {
+static tnio_status check_edges(inspection *self, buffer *detail, tnio_error **err) {
+    buffer_append_text(detail, "the ends of each edge agree");
+    return tnio_network_check_edges(tnio_document_network_at(self->document, self->index), err);
+}
+
+/* The format names the tensor, which may be NULL. */
+__attribute__((format(printf, 3, 4))) static tnio_status
+require_finite(const tnio_tensor *tensor, tnio_error **err, const char *format, ...) {
     SCOPED(tensor, fetched);
     if (tensor) {
         TRY(tnio_tensor_fetch(tensor, &fetched, err));
@@ -49,10 +54,16 @@ static tnio_status require_finite(const tnio_tensor *tensor, const char *what, i
             }
         }
     }
-    return is_finite   ? TNIO_OK
-           : index < 0 ? FAIL(err, TNIO_ERR_MISMATCH, "%s holds a number that is not finite", what)
-                       : FAIL(err, TNIO_ERR_MISMATCH,
-                              "%s %" PRId64 " holds a number that is not finite", what, index);
+    if (is_finite) {
+        return TNIO_OK;
+    }
+    SCOPED_BUFFER(name);
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&name, format, arguments);
+    va_end(arguments);
+    TRY_MEMORY(!name.failed, err);
+    return FAIL(err, TNIO_ERR_MISMATCH, "%s holds a number that is not finite", buffer_text(&name));
 }
 
 static tnio_status check_numbers(inspection *self, buffer *detail, tnio_error **err) {
@@ -60,7 +71,7 @@ static tnio_status check_numbers(inspection *self, buffer *detail, tnio_error **
     buffer_append_text(detail, "all are finite");
     for (int64_t cursor = 0;
          (tensor = tnio_document_next_tensor(self->document, self->index, &cursor));) {
-        TRY(require_finite(tensor, "it", -1, err));
+        TRY(require_finite(tensor, err, "it"));
     }
     return TNIO_OK;
 }
@@ -69,11 +80,31 @@ static tnio_status check_chain_numbers(inspection *self, buffer *detail, tnio_er
     buffer_append_text(detail, "all are finite");
     for (int64_t i = 0; i < tnio_chain_num_sites(self->chain); i++) {
         const tnio_tensor *site = tnio_chain_site(self->chain, i);
-        TRY(require_finite(tnio_chain_weights(self->chain, i), "bond", i, err));
-        TRY(require_finite(site, "site", i, err));
+        TRY(require_finite(tnio_chain_weights(self->chain, i), err, "bond %" PRId64, i));
+        TRY(require_finite(site, err, "site %" PRId64, i));
         TRY(tnio_job_advance(self->job, tnio_tensor_size(site), err));
     }
     return isfinite(cabs(prefactor_of(self->chain).value))
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_MISMATCH, "its prefactor is not finite");
+}
+
+static tnio_status check_network_numbers(inspection *self, buffer *detail, tnio_error **err) {
+    const tnio_network *network = tnio_document_network_at(self->document, self->index);
+    buffer_append_text(detail, "all are finite");
+    for (int64_t i = 0; i < tnio_network_num_nodes(network); i++) {
+        const tnio_tensor *node = tnio_network_node(network, i);
+        TRY(require_finite(node, err, "the node \"%.100s\"", tnio_network_node_name(network, i)));
+        TRY(tnio_job_advance(self->job, tnio_tensor_size(node), err));
+    }
+    for (int64_t i = 0; i < tnio_network_num_edges(network); i++) {
+        TRY(require_finite(tnio_network_weights(network, i, NULL, NULL), err, "the edge \"%.100s\"",
+                           tnio_network_edge_name(network, i)));
+    }
+    double real = 0;
+    double imaginary = 0;
+    tnio_network_prefactor(network, &real, &imaginary, NULL);
+    return isfinite(real) && isfinite(imaginary)
                ? TNIO_OK
                : FAIL(err, TNIO_ERR_MISMATCH, "its prefactor is not finite");
 }
@@ -227,6 +258,9 @@ tnio_status report_checks(tnio_job *job, const tnio_document *document, int64_t 
         self.chain = measured;
         TRY(run_check(&self, "form", check_form, err));
         TRY(run_check(&self, "weights", check_schmidt_values, err));
+    } else if (tnio_document_kind(document, index) == TNIO_NETWORK) {
+        TRY(run_check(&self, "edges", check_edges, err));
+        TRY(run_check(&self, "numbers", check_network_numbers, err));
     } else {
         TRY(run_check(&self, "numbers", check_numbers, err));
     }

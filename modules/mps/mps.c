@@ -61,8 +61,12 @@ tnio_status tnio_mps_check(const tnio_document *self, const tnio_options *option
         const tnio_chain *chain = tnio_document_chain_at(self, i);
         tnio_value *entry = tnio_value_push(report, err);
         SCOPED(job, job);
-        TRY(tnio_job_new(tnio_document_context(self), options,
-                         (3 + has_weight_vectors(chain)) * chain_size(chain), &job, err));
+        const tnio_network *network = tnio_document_network_at(self, i);
+        int64_t total = (3 + has_weight_vectors(chain)) * chain_size(chain);
+        for (int64_t node = 0; node < tnio_network_num_nodes(network); node++) {
+            total += min_i64(tnio_tensor_size(tnio_network_node(network, node)), INT64_MAX - total);
+        }
+        TRY(tnio_job_new(tnio_document_context(self), options, total, &job, err));
         TRY(put_text(entry, "path", tnio_document_path(self, i), err));
         TRY(report_checks(job, self, i, entry, err));
     }

@@ -1,4 +1,4 @@
-/* What the pictures of tensors and of chains both need from their objects. */
+/* What the pictures of tensors, chains and networks all need from their objects. */
 #pragma once
 
 #include "modules/plot/svg.h"

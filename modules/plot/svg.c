@@ -144,6 +144,14 @@ void svg_paragraph(buffer *svg, svg_box box, const char *text) {
     }
 }
 
+void svg_close(buffer *svg, const char *tag, const char *tooltip) {
+    buffer_append_text(svg, tooltip ? ">" : "/>\n");
+    if (tooltip) {
+        append_hidden(svg, "title", tooltip);
+        buffer_printf(svg, "</%s>\n", tag);
+    }
+}
+
 void svg_rect(buffer *svg, svg_box box, const char *fill, const char *outline,
               const char *tooltip) {
     svg_markup(svg, "<rect x=\"%.2f\" y=\"%.2f\" width=\"%.2f\" height=\"%.2f\" fill=\"%s\"", box.x,
@@ -151,11 +159,7 @@ void svg_rect(buffer *svg, svg_box box, const char *fill, const char *outline,
     if (outline) {
         svg_markup(svg, " stroke=\"%s\" stroke-width=\"0.6\"", outline);
     }
-    if (tooltip) {
-        buffer_append_text(svg, ">");
-        append_hidden(svg, "title", tooltip);
-    }
-    buffer_append_text(svg, tooltip ? "</rect>\n" : "/>\n");
+    svg_close(svg, "rect", tooltip);
 }
 
 void svg_line(buffer *svg, double x1, double y1, double x2, double y2, const char *colour) {

@@ -45,6 +45,8 @@ void svg_text(buffer *svg, double x, double y, svg_style style, const char *text
 void svg_paragraph(buffer *svg, svg_box box, const char *text);
 /* An estimate at SVG_FONT_SIZE, since the viewer chooses the font. */
 double svg_text_width(const char *text);
+/* Ends an element whose attributes have been written. `tooltip` may be NULL. */
+void svg_close(buffer *svg, const char *tag, const char *tooltip);
 /* `outline` and `tooltip` may be NULL. */
 void svg_rect(buffer *svg, svg_box box, const char *fill, const char *outline, const char *tooltip);
 void svg_line(buffer *svg, double x1, double y1, double x2, double y2, const char *colour);
