@@ -54,22 +54,37 @@ static tnio_status add_parts(void *user, int64_t count, const void *const *parts
     return TNIO_OK;
 }
 
-static tnio_status sum_numbers(const tnio_document *document, tally *out, tnio_error **err) {
+static tnio_status sum_numbers(const tnio_document *document, bool with_integers, tally *out,
+                               tnio_error **err) {
     SCOPED_ARRAY(tnio_tensor *, tensors);
     int64_t count = 0;
     TRY(tnio_document_list_tensors(document, &tensors, &count, err));
     for (int64_t i = 0; i < count; i++) {
         out->scalar_size = tnio_tensor_scalar_size(tensors[i]);
-        TRY(tnio_tensor_stream(tensors[i], add_parts, out, err));
+        const tnio_scalar_type *type = tnio_tensor_scalar_type(tensors[i]);
+        if (with_integers || !type || type->number_class >= TNIO_REAL) {
+            TRY(tnio_tensor_stream(tensors[i], add_parts, out, err));
+        }
     }
     return TNIO_OK;
+}
+
+static bool has_network(const tnio_document *document) {
+    for (int64_t i = 0; i < tnio_document_num_objects(document); i++) {
+        if (tnio_document_kind(document, i) == TNIO_NETWORK) {
+            return true;
+        }
+    }
+    return false;
 }
 
 tnio_status check_same_numbers(const tnio_document *saved, const tnio_document *loaded,
                                tnio_error **err) {
     tally tallies[2] = {0};
-    TRY(sum_numbers(saved, &tallies[0], err));
-    TRY(sum_numbers(loaded, &tallies[1], err));
+    /* A network that comes back as arrays has its wiring among them. */
+    bool with_integers = !has_network(saved) || has_network(loaded);
+    TRY(sum_numbers(saved, with_integers, &tallies[0], err));
+    TRY(sum_numbers(loaded, with_integers, &tallies[1], err));
     return tallies[0].sum == tallies[1].sum
                ? TNIO_OK
                : FAIL(err, TNIO_ERR_MISMATCH, "it gave other numbers than were saved");

@@ -36,7 +36,8 @@ static tnio_status save_into(const invocation *call, const batch *self, const sw
     int64_t chosen = -1;
     tnio_document_find(document, NULL, &chosen, NULL);
     /* Such a format holds a network only as a chain. */
-    bool is_directory = int_member(self->plan, "has_directories") &&
+    bool is_directory =
+        int_member(self->plan, "has_directories") &&
         (tnio_document_chain_at(document, chosen) || tnio_document_network_at(document, chosen));
     TRY_MEMORY(buffer_printf(&target, "%s%s%s%s", folder,
                              folder[strlen(folder) - 1] == '/' ? "" : "/", input->name,

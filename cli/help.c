@@ -58,10 +58,10 @@ bool takes(const command *self, const struct flag *flag) {
 }
 
 void print_overview(FILE *stream) {
-    (void)fputs(
-        "Usage: tnio COMMAND [OPTION]... [FILE]...\n\n"
-        "Saves, checks and converts symmetric tensors, matrix product states and networks.\n\nCommands:\n",
-        stream);
+    (void)fputs("Usage: tnio COMMAND [OPTION]... [FILE]...\n\n"
+                "Saves, checks and converts symmetric tensors, matrix product states and "
+                "networks.\n\nCommands:\n",
+                stream);
     for (int64_t i = 0; command_at(i); i++) {
         (void)fprintf(stream, "  %-14s %s\n", command_at(i)->name, command_at(i)->summary);
     }

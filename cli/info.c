@@ -325,7 +325,8 @@ static tnio_status print_edges(const tnio_value *edges, bool of_outputs, bool ha
     int64_t count = tnio_value_count(places);
     qsort(rows, (size_t)count, sizeof *rows, widest_row_first);
     if (count > 0) {
-        print_heading(rows[0].first, of_outputs ? "outputs" : "bonds", has_charges);
+        print_heading(rows[0].first, of_outputs ? "number of outputs" : "number of bonds",
+                      has_charges);
     }
     for (int64_t i = 0; i < min_i64(count, MAX_NETWORK_ROWS); i++) {
         print_line("    %-16" PRId64 " %s", rows[i].count, tnio_value_key(places, rows[i].place));

@@ -99,8 +99,9 @@ static tnio_status add_as_mps(const char *path, tnio_document *whole, int64_t in
     const char *place = tnio_document_path(whole, index);
     SCOPED(chain, chain);
     /* Nothing is saved, so a note that names are left behind would mislead. */
-    TRY_AT(tnio_network_to_chain(tnio_document_network_at(whole, index), TNIO_MPS, NULL, &chain, err),
-           err, "%s%s%s", path, place[1] ? ": object " : "", place[1] ? place : "");
+    TRY_AT(
+        tnio_network_to_chain(tnio_document_network_at(whole, index), TNIO_MPS, NULL, &chain, err),
+        err, "%s%s%s", path, place[1] ? ": object " : "", place[1] ? place : "");
     /* The sites follow the outputs, and a pipe gives the nodes in their own order. */
     if (!can_open_again(path)) {
         TRY(tnio_document_load(whole, NULL, err));

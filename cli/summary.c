@@ -3,7 +3,7 @@
 #include "cli/summary.h"
 
 tnio_status set_label(tnio_value *out, const tnio_symmetry *symmetry, const int64_t *label,
-                             tnio_error **err) {
+                      tnio_error **err) {
     SCOPED_ARRAY(char, text);
     TRY(tnio_sector_print(symmetry, label, &text, err));
     return tnio_value_set_text(out, text, err);
@@ -37,8 +37,8 @@ static tnio_status set_dense_dim(tnio_value *out, const tnio_leg *leg, tnio_erro
                : tnio_value_set_float(out, sum, err);
 }
 
-tnio_status summarise_sectors(const tnio_symmetry *symmetry, const tnio_leg *leg,
-                                     tnio_value *out, tnio_error **err) {
+tnio_status summarise_sectors(const tnio_symmetry *symmetry, const tnio_leg *leg, tnio_value *out,
+                              tnio_error **err) {
     int64_t width = tnio_symmetry_width(symmetry);
     put_int(out, "dim", leg ? tnio_leg_dim(leg) : 1, err);
     if (has_multiplets(symmetry)) {
@@ -78,8 +78,7 @@ const char *order_name(const tnio_tensor *tensor) {
     return tnio_tensor_order(tensor) == TNIO_ROW_MAJOR ? "row" : "column";
 }
 
-tnio_status put_missing_plugin(const tnio_tensor *tensor, tnio_value *out,
-                                      tnio_error **err) {
+tnio_status put_missing_plugin(const tnio_tensor *tensor, tnio_value *out, tnio_error **err) {
     SCOPED(error, missing);
     bool is_first = !tnio_value_get(out, "missing_plugin") && !tnio_tensor_has_plugins(tensor) &&
                     tnio_tensor_check_plugins(tensor, &missing);

@@ -157,7 +157,8 @@ const command verify_command = {
         "trajectory or directory with a manifest is audited. Other folders are searched as by\n"
         "`tnio info`. Nothing is ever written. -i threads=N sets the number of threads.\n\n"
         "--physics also checks that bonds and edges agree, numbers are finite, and a chain's\n"
-        "claimed canonical form and stored Schmidt values are true. It names what it cannot check.\n"
+        "claimed canonical form and stored Schmidt values are true. It names what it cannot "
+        "check.\n"
         "A file that you name gets a table, with the norm of an MPS, and one in a folder a line.\n",
     .least_operands = 1,
     .most_operands = INT_MAX,

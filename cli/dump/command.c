@@ -14,9 +14,10 @@ static bool chooses_any(choice part) {
 static tnio_status dump_in_network(dump_style style, const char *path, const tnio_network *network,
                                    choice part, tnio_error **err) {
     if (!part.node && !part.edge) {
-        return FAIL(err, TNIO_ERR_MISMATCH,
-                    "%s is a network, so choose --node NAME or --edge NAME; `tnio info` has the names",
-                    path);
+        return FAIL(
+            err, TNIO_ERR_MISMATCH,
+            "%s is a network, so choose --node NAME or --edge NAME; `tnio info` has the names",
+            path);
     }
     int64_t index = part.node ? tnio_network_find_node(network, part.node)
                               : tnio_network_find_edge(network, part.edge);
@@ -89,7 +90,8 @@ static tnio_status run_dump(invocation *call, tnio_error **err) {
     }
     if (of_bonds ? chooses_any(part) : bond >= 0) {
         return FAIL(err, TNIO_ERR_OPTION,
-                    "--schmidt and --entropy go with --bond, and tensors with --site, --node, --edge and --block");
+                    "--schmidt and --entropy go with --bond, and tensors with --site, --node, "
+                    "--edge and --block");
     }
     dump_style style = call->flags & FLAG_JSON  ? AS_JSON
                        : call->flags & FLAG_CSV ? AS_CSV
@@ -120,7 +122,8 @@ const command dump_command = {
         "Prints numbers with digits that read back exactly, as text, CSV or JSON. numpy.loadtxt\n"
         "reads the text of an array or of one block.\n\n"
         "--object names an array, a tensor, a chain, a network or a single value. Without it,\n"
-        "the file's main object is taken. A site or a node is read alone, and printed as stored.\n\n"
+        "the file's main object is taken. A site or a node is read alone, and printed as "
+        "stored.\n\n"
         "--schmidt and --entropy measure the normalised state on each bond. The entropy is von\n"
         "Neumann's, in nats. An infinite state gives its stored Schmidt values, after a check.\n"
         "A network has them if it is a chain.\n\n"
@@ -132,6 +135,6 @@ const command dump_command = {
         "  tnio dump psi.tnio --schmidt --bond 5\n",
     .least_operands = 1,
     .most_operands = 1,
-    .flags = FLAG_JSON | FLAG_CSV | FLAG_MEMBER | FLAG_SITE | FLAG_NODE | FLAG_EDGE | FLAG_BLOCK | FLAG_SCHMIDT |
-             FLAG_ENTROPY | FLAG_BOND | FLAG_INPUT_OPTION,
+    .flags = FLAG_JSON | FLAG_CSV | FLAG_MEMBER | FLAG_SITE | FLAG_NODE | FLAG_EDGE | FLAG_BLOCK |
+             FLAG_SCHMIDT | FLAG_ENTROPY | FLAG_BOND | FLAG_INPUT_OPTION,
     .run = run_dump};

@@ -8,7 +8,7 @@
 enum { COMPARE_STEP = 1 << 19, SHOWN_LENGTH = 200 };
 
 tnio_status report_difference(comparison *self, const char *first, const char *second,
-                          tnio_error **err) {
+                              tnio_error **err) {
     SCOPED_BUFFER(line);
     self->count++;
     buffer_printf(&line, "%s: %s vs %s", buffer_text(&self->place), first, second);
@@ -76,7 +76,8 @@ static tnio_status report_labels(comparison *self, const tnio_value *a, const tn
         sector_append_text(self->symmetry, label, &texts[side]);
     }
     buffer_printf(&self->place, ", label of sector %" PRId64, at / width);
-    tnio_status status = report_difference(self, buffer_text(&texts[0]), buffer_text(&texts[1]), err);
+    tnio_status status =
+        report_difference(self, buffer_text(&texts[0]), buffer_text(&texts[1]), err);
     buffer_clear(&texts[0]);
     buffer_clear(&texts[1]);
     return status;
@@ -86,7 +87,7 @@ static tnio_status compare_values(comparison *self, const char *key, const tnio_
                                   const tnio_value *b, bool is_user_data, tnio_error **err);
 
 tnio_status compare_maps(comparison *self, const tnio_value *a, const tnio_value *b,
-                                bool is_user_data, tnio_error **err) {
+                         bool is_user_data, tnio_error **err) {
     int64_t count_before = self->count;
     for (int64_t i = 0; i < tnio_value_count(a) + tnio_value_count(b); i++) {
         bool from_a = i < tnio_value_count(a);
@@ -268,11 +269,12 @@ static tnio_status compare_elements(comparison *self, const tnio_tensor *a, cons
     if (differing > 1 && largest > 0) {
         buffer_printf(&shown_b, ", by up to %.2g", largest);
     }
-    return differing ? report_difference(self, buffer_text(&shown_a), buffer_text(&shown_b), err) : TNIO_OK;
+    return differing ? report_difference(self, buffer_text(&shown_a), buffer_text(&shown_b), err)
+                     : TNIO_OK;
 }
 
 tnio_status compare_numbers(comparison *self, const tnio_tensor *a, const tnio_tensor *b,
-                                   tnio_error **err) {
+                            tnio_error **err) {
     if (!a || !b || a->pattern->num_elements != b->pattern->num_elements ||
         a->pattern->fingerprint != b->pattern->fingerprint) {
         return TNIO_OK; /* The structure has been reported. */
@@ -388,7 +390,8 @@ static tnio_status compare_documents(comparison *self, const tnio_document *a,
         buffer_truncate(&self->place, 0);
         buffer_printf(&self->place, "object %s", own->path);
         if (!other) {
-            TRY(report_difference(self, from_a ? "present" : "missing", from_a ? "missing" : "present", err));
+            TRY(report_difference(self, from_a ? "present" : "missing",
+                                  from_a ? "missing" : "present", err));
         } else if (from_a) {
             TRY(compare_objects(self, own, other, err));
         }

@@ -97,7 +97,7 @@ static void remove_both(tnio_value *first, tnio_value *second, const char *const
 }
 
 void forgive_tensor(const tolerance *self, const tnio_tensor *a, const tnio_tensor *b,
-                           tnio_value *first, tnio_value *second) {
+                    tnio_value *first, tnio_value *second) {
     if (tolerates(self, a, b)) {
         remove_both(first, second, NAMES("scalar", "scalar_size", "bytes"));
     }

@@ -1,7 +1,8 @@
 # Python cannot load a sanitized library, so the package is tested in the plain build.
 if(NOT TNIO_SANITIZE)
   foreach(name arrays attributes background bases files kind_faults kind_gauges kinds merge model
-      networks numbers on_demand overwrite parameters permissions pickles pickles_hostile plain
+      network_pictures network_tools networks
+      numbers on_demand overwrite parameters permissions pickles pickles_hostile plain
       qiskit restriction retention runs scales shrinking symmetry_options trees turns while_open)
     tnio_add_pytest(test_${name}.py)
     set_property(TEST python_py_${name} APPEND PROPERTY

@@ -40,7 +40,7 @@ static bool has_weights(const drawing *self, int64_t edge) {
 
 static svg_phrase edge_tooltip(const drawing *self, const char *noun, int64_t edge) {
     const tnio_network *network = self->graph->network;
-    return self->pen->grain > 0
+    return self->pen->is_large
                ? (svg_phrase){""}
                : svg_format("%s %.100s: dimension %" PRId64 "%s", noun,
                             tnio_network_edge_name(network, edge), self->graph->dims[edge],
@@ -119,11 +119,13 @@ static tnio_status draw_link(const drawing *self, graph_link link, int64_t lane,
     taken[link.from] |= 1U << nearest_direction(curve[1] - from);
     taken[link.to] |= 1U << nearest_direction(curve[2] - to);
     bool is_spoke = link.to >= self->graph->num_nodes;
-    TRY(pen_mark(self->pen, bond_ink(self, lane ? INK_BENT : INK_BOND, link.edge), curve, lane ? 4 : 2,
-                 edge_tooltip(self, is_spoke ? "hyperedge" : "edge", link.edge).text, err));
+    TRY(pen_mark(self->pen, bond_ink(self, lane ? INK_BENT : INK_BOND, link.edge), curve,
+                 lane ? 4 : 2, edge_tooltip(self, is_spoke ? "hyperedge" : "edge", link.edge).text,
+                 err));
     /* The middle of a wrap-around edge is where another one crosses it. */
     double shift = length > 1.5 * spacing ? 0.2 * spacing : 0;
-    return annotate(self, link.edge, (from + to) / 2 + (lane ? 0.75 * bulge * side + shift * along : 0), side, err);
+    return annotate(self, link.edge,
+                    (from + to) / 2 + (lane ? 0.75 * bulge * side + shift * along : 0), side, err);
 }
 
 static tnio_status draw_links(const drawing *self, compass *taken, tnio_error **err) {
@@ -196,7 +198,8 @@ static svg_phrase name_cell(const graph *self, const graph_stub *stub) {
         steps = svg_format("%s%s%d", steps.text, i ? "," : "", stub->step[i]);
     }
     bool is_node = stub->far < self->num_nodes;
-    return svg_format("%.100s%s(%s)", is_node ? tnio_network_node_name(self->network, stub->far) : "",
+    return svg_format("%.100s%s(%s)",
+                      is_node ? tnio_network_node_name(self->network, stub->far) : "",
                       is_node ? " " : "", steps.text);
 }
 
@@ -233,8 +236,8 @@ static tnio_status draw_stub(const drawing *self, const graph_stub *stub, point 
     bool is_output = stub->kind == STUB_OUTPUT;
     svg_phrase tooltip = edge_tooltip(self, is_output ? "output" : "summed leg", stub->edge);
     label_dim(self, stub->edge, from + reach + 8 * along, false);
-    TRY(pen_mark(self->pen, is_output ? INK_OUTPUT : INK_SUM, (const point[]){from, from + reach}, 2,
-                 tooltip.text, err));
+    TRY(pen_mark(self->pen, is_output ? INK_OUTPUT : INK_SUM, (const point[]){from, from + reach},
+                 2, tooltip.text, err));
     point bar[] = {from + (1 + 0.15 * I) * reach, from + (1 - 0.15 * I) * reach};
     return is_output ? TNIO_OK : pen_mark(self->pen, INK_SUM, bar, 2, NULL, err);
 }
@@ -273,8 +276,8 @@ static tnio_status draw_stubs(const drawing *self, compass *taken, tnio_error **
         }
         bool is_loop = stub->kind == STUB_LOOP;
         bool is_second = i > 0 && stub[-1].vertex == stub->vertex && stub[-1].kind == STUB_OUTPUT;
-        point wanted = common < 0 ? outward(*own)
-                                  : cexp(I * TURN * common) * (is_loop || is_second ? -1 : 1);
+        point wanted =
+            common < 0 ? outward(*own) : cexp(I * TURN * common) * (is_loop || is_second ? -1 : 1);
         int direction = choose_direction(*own, wanted, 0, 1, is_loop ? 2 * WIDE_GAP : WIDE_GAP);
         for (int k = is_loop ? -2 : 0; k <= (is_loop ? 2 : 0); k++) {
             *own |= 1U << (direction + NUM_DIRECTIONS + k) % NUM_DIRECTIONS;
@@ -309,7 +312,7 @@ static tnio_status draw_vertex(const drawing *self, int64_t vertex, tnio_error *
                   tnio_network_node_name(all->network, vertex));
     }
     return pen_mark(self->pen, INK_NODE, place, 1,
-                    self->pen->grain > 0 ? NULL : node_tooltip(all->network, vertex).text, err);
+                    self->pen->is_large ? NULL : node_tooltip(all->network, vertex).text, err);
 }
 
 tnio_status draw_graph(const drawing *self, tnio_error **err) {

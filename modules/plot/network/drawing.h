@@ -9,7 +9,7 @@ typedef struct drawing {
     pen *pen;
     double spacing; /* between neighbours */
     int height;     /* of the sheet, above its legend */
-    bool has_labels;
+    bool has_labels, is_coarse;
     int64_t least_dims[NUM_BOND_INKS], most_dims[NUM_BOND_INKS]; /* of each class of bonds */
 } drawing;
 

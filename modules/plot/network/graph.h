@@ -29,7 +29,7 @@ typedef struct graph {
     graph_link *links; /* with from < to, and sorted by these */
     graph_stub *stubs; /* sorted by vertex, and then by kind */
     int64_t *hub_edges;
-    int64_t *dims; /* of each edge, at its widest end */
+    int64_t *dims;                /* of each edge, at its widest end */
     int64_t *starts, *neighbours; /* those of vertex v start at starts[v], and are distinct */
     point *places;
 } graph;

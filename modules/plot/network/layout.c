@@ -27,8 +27,9 @@ double spacing_of(const point *places, const int64_t *chosen, int64_t count) {
         point place = places[chosen ? chosen[own] : own];
         nearest[i] = HUGE_VAL;
         for (int64_t k = 0; k < count; k++) {
-            double distance = squared_length(places[chosen ? chosen[k] : k] - place);
-            nearest[i] = distance > 0 && distance < nearest[i] ? distance : nearest[i];
+            point step = places[chosen ? chosen[k] : k] - place;
+            double distance = squared_length(step);
+            nearest[i] = step != 0 && distance < nearest[i] ? distance : nearest[i];
         }
     }
     qsort(nearest, (size_t)samples, sizeof *nearest, ascending);

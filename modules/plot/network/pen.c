@@ -20,7 +20,8 @@ void pen_clear(pen *self) {
 /* Opens a group. A dot is a line of no length, so its size is the line's width. */
 static void begin_ink(const pen *self, ink which, double radius, buffer *svg) {
     double thin = fmin(1.6, fmax(0.5, radius / 5));
-    double rank = self->num_classes > 1 ? (double)(which % NUM_BOND_INKS) / (self->num_classes - 1) : 0.6;
+    double rank =
+        self->num_classes > 1 ? (double)(which % NUM_BOND_INKS) / (self->num_classes - 1) : 0.6;
     svg_colour ramp = svg_ramp(0.72 * (1 - rank));
     const struct {
         const char *colour;
@@ -32,7 +33,7 @@ static void begin_ink(const pen *self, ink which, double radius, buffer *svg) {
                           [INK_WEIGHTS] = {WEIGHTS_COLOUR, fmax(1, fmin(8, radius))},
                           [INK_HUB] = {SVG_INK, fmax(1.5, fmin(9, 1.1 * radius))},
                           [INK_GHOST] = {"#b5b5b5", radius},
-                          [INK_NODE] = {NODE_OUTLINE, self->grain > 0 ? 2 * radius : 1}};
+                          [INK_NODE] = {NODE_OUTLINE, self->is_large ? 2 * radius : 1}};
     ink style = which < INK_CELL ? INK_BOND : which;
     svg_markup(svg, "<g fill=\"%s\" stroke=\"%s\" stroke-width=\"%.2f\" stroke-linecap=\"%s\"",
                which == INK_NODE ? NODE_FILL : "none", styles[style].colour, styles[style].width,
@@ -43,9 +44,8 @@ static void begin_ink(const pen *self, ink which, double radius, buffer *svg) {
     buffer_append_text(svg, which < INK_BOND ? " stroke-opacity=\"0.5\">\n" : ">\n");
 }
 
-static svg_phrase path_of(const point *points, int count, double grain) {
+static svg_phrase path_of(const point *points, int count, double unit) {
     double at[8] = {0};
-    double unit = grain > 0 ? grain : 0.1;
     for (int i = 0; i < count; i++) {
         at[2 * i] = unit * round(creal(points[i]) / unit);
         at[2 * i + 1] = unit * round(cimag(points[i]) / unit);
@@ -63,7 +63,7 @@ static void append_element(buffer *svg, ink which, const point *points, int coun
         svg_markup(svg, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%.1f\"", creal(*points),
                    cimag(*points), radius);
     } else {
-        svg_markup(svg, "<path d=\"%s\"", path_of(points, count, 0).text);
+        svg_markup(svg, "<path d=\"%s\"", path_of(points, count, 0.1).text);
     }
     svg_close(svg, which == INK_NODE ? "circle" : "path", tooltip);
 }
@@ -71,15 +71,18 @@ static void append_element(buffer *svg, ink which, const point *points, int coun
 tnio_status pen_mark(pen *self, ink which, const point *points, int count, const char *tooltip,
                      tnio_error **err) {
     buffer *layer = &self->layers[which];
-    self->has_drawn[which] = true;
-    if (self->grain == 0) {
+    self->counts[which]++;
+    if (!self->is_large) {
         append_element(layer, which, points, count, self->radius, tooltip);
+        return TNIO_OK;
+    }
+    if (count == 2 && points[0] == points[1]) {
         return TNIO_OK;
     }
     if (!self->seen) {
         TRY(tnio_value_new(&self->seen, err));
     }
-    svg_phrase path = path_of(points, count, self->grain);
+    svg_phrase path = path_of(points, count, 0.5);
     char key[sizeof path.text + 1];
     (void)snprintf(key, sizeof key, "%c%s", 'a' + which, path.text);
     if (tnio_value_get(self->seen, key)) {
@@ -96,8 +99,9 @@ tnio_status pen_mark(pen *self, ink which, const point *points, int count, const
 void pen_label(pen *self, point middle, double room, bool has_ground, const char *text) {
     double width = fmin(room, svg_text_width(text) * LABEL_SIZE / SVG_FONT_SIZE) + 3;
     if (has_ground) {
-        svg_rect(&self->labels, (svg_box){creal(middle) - width / 2, cimag(middle) - 5.5, width, 11},
-                 SVG_PAPER, NULL, NULL);
+        svg_rect(&self->labels,
+                 (svg_box){creal(middle) - width / 2, cimag(middle) - 5.5, width, 11}, SVG_PAPER,
+                 NULL, NULL);
     }
     svg_text(&self->labels, creal(middle), cimag(middle),
              (svg_style){.anchor = SVG_MIDDLE, .size = LABEL_SIZE, .room = room}, text);
@@ -110,11 +114,11 @@ static void append_layer(const buffer *layer, buffer *svg) {
 
 void pen_finish(const pen *self, buffer *svg) {
     for (ink which = 0; which < NUM_INKS; which++) {
-        if (self->has_drawn[which]) {
+        if (self->counts[which] > 0) {
             begin_ink(self, which, self->radius, svg);
-            buffer_append_text(svg, self->grain > 0 ? "<path d=\"" : "");
+            buffer_append_text(svg, self->is_large ? "<path d=\"" : "");
             append_layer(&self->layers[which], svg);
-            buffer_append_text(svg, self->grain > 0 ? "\"/></g>\n" : "</g>\n");
+            buffer_append_text(svg, self->is_large ? "\"/></g>\n" : "</g>\n");
         }
     }
     /* A label must not take the pointer from the tooltip below it. */

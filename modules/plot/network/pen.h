@@ -20,11 +20,12 @@ typedef enum ink {
 } ink;
 
 typedef struct pen {
-    double radius;    /* of a node, which the widths of lines follow */
-    double grain;     /* 0 in a small picture. In a large one, points move to multiples of it */
+    double radius; /* of a node, which the widths of lines follow */
+    bool is_large;
     int num_classes;  /* of bonds */
     tnio_value *seen; /* the marks of a large picture */
-    bool has_drawn[NUM_INKS], is_full;
+    int64_t counts[NUM_INKS];
+    bool is_full;
     buffer layers[NUM_INKS], labels;
 } pen;
 

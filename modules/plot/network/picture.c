@@ -8,7 +8,8 @@ enum {
     MOST_SPACING = 90,
     LEAST_LABELLED_SPACING = 44,
     MOST_ELEMENTS = 3000,
-    MOST_FINE_MARKS = 60000,
+    MOST_FINE_MARKS = 21000, /* of one sort. So many fit the bytes of an ink */
+    COARSE_SPACING = 10,
     LEGEND_LINE = 20
 };
 
@@ -22,15 +23,20 @@ static void fit_to_sheet(graph *self, drawing *out) {
     double scale = fmin(MOST_SPACING / spacing,
                         fmin((WIDTH - 2 * SVG_MARGIN) / creal(size), MOST_HEIGHT / cimag(size)));
     point middle = WIDTH / 2.0 + I * (SVG_HEADING_HEIGHT + scale * cimag(size) / 2);
+    out->is_coarse =
+        scale * spacing < COARSE_SPACING &&
+        max_i64(self->num_vertices, max_i64(self->num_links, self->num_stubs)) > MOST_FINE_MARKS;
     for (int64_t i = 0; i < self->num_vertices; i++) {
-        self->places[i] = middle + scale * (self->places[i] - box.corner - box.size / 2);
+        point place = middle + scale * (self->places[i] - box.corner - box.size / 2);
+        point cell =
+            round(creal(place) / COARSE_SPACING) + I * round(cimag(place) / COARSE_SPACING);
+        self->places[i] = out->is_coarse ? COARSE_SPACING * cell : place;
     }
-    int64_t marks = self->num_vertices + self->num_links + self->num_stubs;
-    out->spacing = scale * spacing;
+    out->pen->is_large = self->num_vertices + self->num_links + self->num_stubs > MOST_ELEMENTS;
+    out->spacing = out->is_coarse ? COARSE_SPACING : scale * spacing;
     out->height = SVG_HEADING_HEIGHT + (int)ceil(scale * cimag(size));
-    out->has_labels = marks <= MOST_ELEMENTS && out->spacing >= LEAST_LABELLED_SPACING;
-    out->pen->radius = fmax(marks <= MOST_ELEMENTS ? 2 : 1, 0.2 * out->spacing);
-    out->pen->grain = marks <= MOST_ELEMENTS ? 0 : marks <= MOST_FINE_MARKS ? 0.5 : 8;
+    out->has_labels = !out->pen->is_large && out->spacing >= LEAST_LABELLED_SPACING;
+    out->pen->radius = fmax(out->pen->is_large ? 1 : 2, 0.2 * out->spacing);
 }
 
 static int compare_dims(const void *a, const void *b) {
@@ -71,10 +77,10 @@ static svg_phrase summarise(const drawing *self) {
     bool is_finite = tnio_network_num_translations(network) == 0;
     int classes = self->pen->num_classes;
     svg_phrase widest =
-        classes == 0 ? (svg_phrase){""}
-                     : svg_format(", bond dimension up to %" PRId64 "%s",
-                                  self->most_dims[classes - 1],
-                                  tnio_symmetry_is_abelian(symmetry) ? "" : " in multiplets");
+        classes == 0
+            ? (svg_phrase){""}
+            : svg_format(", bond dimension up to %" PRId64 "%s", self->most_dims[classes - 1],
+                         tnio_symmetry_is_abelian(symmetry) ? "" : " in multiplets");
     return svg_format("%s network, %s%s, %s, %s%s", is_finite ? "Finite" : "Infinite",
                       count_phrase(tnio_network_num_nodes(network), "node").text,
                       is_finite ? "" : " in a unit cell",
@@ -102,8 +108,8 @@ static double draw_legend(const drawing *self, buffer *svg) {
     double x = SVG_MARGIN;
     double y = self->height + LEGEND_LINE;
     for (ink which = INK_BOND; which <= INK_HUB; which++) {
-        bool is_bent = which < INK_CELL && self->pen->has_drawn[which - NUM_BOND_INKS];
-        if (!self->pen->has_drawn[which] && !is_bent) {
+        bool is_bent = which < INK_CELL && self->pen->counts[which - NUM_BOND_INKS] > 0;
+        if (self->pen->counts[which] == 0 && !is_bent) {
             continue;
         }
         svg_phrase meaning = meaning_of(self, which);
@@ -125,10 +131,17 @@ static svg_phrase remark_on(const drawing *self, int64_t placed) {
     svg_phrase places =
         !has_positions || placed == all->num_nodes ? (svg_phrase){""}
         : placed == 0
-            ? svg_format("The stored positions do not tell the nodes apart, so they are not used. ")
+            ? svg_format("The stored positions are too few, or do not tell the nodes apart. ")
             : svg_format("No position is stored for %s. ",
                          count_phrase(all->num_nodes - placed, "node").text);
-    return svg_format("%s%s", places.text,
+    int64_t bent = 0;
+    for (ink which = INK_BENT; which < INK_BOND; which++) {
+        bent += self->pen->counts[which];
+    }
+    svg_phrase curves = svg_format("Pale curves: %s that would lie behind other edges or nodes. ",
+                                   count_phrase(bent, "edge").text);
+    return svg_format("%s%s%s%s", places.text, bent > 0 ? curves.text : "",
+                      self->is_coarse ? "A dot may be several nodes. " : "",
                       self->pen->is_full ? "It has too many edges to draw them all." : "");
 }
 
@@ -161,7 +174,7 @@ tnio_status tnio_plot_network(const tnio_network *self, const char *title,
 
     svg_phrase remark = remark_on(&sheet, placed);
     svg_box remark_box = {SVG_MARGIN, draw_legend(&sheet, &legend), WIDTH - 2 * SVG_MARGIN,
-                          remark.text[0] ? SVG_LINE_HEIGHT : 0};
+                          SVG_LINE_HEIGHT * ceil(svg_text_width(remark.text) / (0.85 * WIDTH))};
     svg_phrase description =
         svg_format("%s. Circles are its nodes, and lines its edges. %s", summary.text, remark.text);
     svg_begin(&svg, WIDTH, remark_box.y + remark_box.height + 10, title, summary.text,

@@ -139,7 +139,8 @@ static void straighten(graph *self, piece part) {
     for (int64_t i = 0; i < part.count; i++) {
         int64_t vertex = part.vertices[i];
         for (int64_t k = self->starts[vertex]; k < self->starts[vertex + 1]; k++, links++) {
-            fourfold += cexp(4 * I * carg(self->places[self->neighbours[k]] - self->places[vertex]));
+            fourfold +=
+                cexp(4 * I * carg(self->places[self->neighbours[k]] - self->places[vertex]));
         }
     }
     point turn = cabs(fourfold) > 0.3 * links ? cexp(-I * carg(fourfold) / 4) : 1;
@@ -163,8 +164,8 @@ tnio_status lay_out_by_stress(graph *self, piece part, tnio_job *job, tnio_error
     SCOPED_ARRAY(float, distances);
     int64_t most = max_i64(LEAST_PIVOTS, min_i64(MOST_PIVOTS, MOST_DISTANCES / self->num_vertices));
     pivots from = {.count = min_i64(part.count, most)};
-    int64_t rounds = max_i64(
-        LEAST_ROUNDS, min_i64(MOST_ROUNDS, MOST_VISITS / (self->num_vertices * from.count)));
+    int64_t rounds = max_i64(LEAST_ROUNDS,
+                             min_i64(MOST_ROUNDS, MOST_VISITS / (self->num_vertices * from.count)));
     TRY_ALLOCATE(distances, part.count * from.count, err);
     from.distances = distances;
     TRY(choose_pivots(self, part, &from, err));

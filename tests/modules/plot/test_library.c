@@ -139,6 +139,57 @@ static void a_decimal_comma_changes_nothing(void **state) {
     assert_string_equal(plain, german);
 }
 
+/* Node i has the edges i and i + 1, on a ring. */
+static tnio_network *ring(int64_t nodes) {
+    SCOPED(tensor, node);
+    tnio_network *network = NULL;
+    node = sample_tensor((sample){0});
+    assert_int_equal(tnio_tensor_rank(node), 3);
+    OK(tnio_network_new(tnio_tensor_symmetry(node), 0, &network, &error));
+    for (int64_t i = 0; i < 2 * nodes; i++) {
+        OK(tnio_network_add_edge(network, NULL, &error));
+    }
+    for (int64_t i = 0; i < nodes; i++) {
+        const int64_t edges[] = {i, nodes + i, (i + 1) % nodes};
+        OK(tnio_network_add_node(network, NULL, node, edges, NULL, &error));
+        OK(tnio_network_add_output(network, nodes + i, &error));
+    }
+    return network;
+}
+
+static void rings_of_any_length_are_drawn(void **state) {
+    (void)state;
+    for (int64_t nodes = 0; nodes < 8; nodes++) {
+        SCOPED(network, network);
+        SCOPED_ARRAY(char, svg);
+        network = ring(nodes);
+        /* One that is still being built may have an edge without ends. */
+        OK(tnio_network_add_edge(network, "unused", &error));
+        OK(tnio_plot_network(network, NULL, NULL, &svg, &error));
+        assert_int_equal(count_of(svg, "<circle"), nodes);
+        assert_int_equal(count_of(svg, "<title>output "), nodes);
+        assert_int_equal(count_of(svg, nodes == 1 ? "<title>loop " : "<title>edge "), nodes);
+    }
+}
+
+static void a_network_heeds_a_cancellation_and_no_locale(void **state) {
+    (void)state;
+    SCOPED(network, network);
+    SCOPED_ARRAY(char, plain);
+    SCOPED_ARRAY(char, german);
+    network = ring(7);
+    tnio_options *options = OPTIONS("strict=false");
+    tnio_options_on_progress(options, cancel_at_once, NULL);
+    FAILS(tnio_plot_network(network, NULL, options, &plain, &error), TNIO_ERR_CANCELLED,
+          "cancelled");
+    OK(tnio_plot_network(network, NULL, NULL, &plain, &error));
+    assert_int_equal(setenv("LOCPATH", TEST_LOCALES, 1), 0);
+    assert_non_null(setlocale(LC_NUMERIC, "de_DE"));
+    OK(tnio_plot_network(network, NULL, NULL, &german, &error));
+    assert_non_null(setlocale(LC_NUMERIC, "C"));
+    assert_string_equal(plain, german);
+}
+
 static void ticks_are_round(void **state) {
     (void)state;
     assert_float_equal(svg_tick_step(200, 10), 20, 0);
@@ -154,6 +205,8 @@ int main(void) {
                                        TEST(absent_fusion_trees_keep_their_place),
                                        TEST(a_cancelled_call_leaves_nothing),
                                        TEST(a_decimal_comma_changes_nothing),
+                                       TEST(rings_of_any_length_are_drawn),
+                                       TEST(a_network_heeds_a_cancellation_and_no_locale),
                                        TEST(ticks_are_round)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
