@@ -242,6 +242,10 @@ class Network(Scaled):
         weights = (pointer for _, pointer, _ in self._weighted())
         return sum(map(c.tensor_size, [*nodes, *weights]))
 
+    def _repr_svg_(self) -> str:
+        """Its picture reads no numbers, so it is shown whatever its size."""
+        return self.plot()
+
     def __repr__(self) -> str:
         nodes = [c.network_node(self, index) for index in range(len(self))]
         scalars = "/".join(sorted(set(map(c.tensor_scalar, nodes))))

@@ -75,7 +75,7 @@ def test_info_gives_sectors_and_signs(command):
     assert "fermions     graded" in text and "3  (0, 0):1  (1, 1):2\n" in text
     summary, text = described(command, pair(tnio.Symmetry("fZ2", gauges=["mine"]), {0: 1, 1: 1}))
     assert summary["signs"] == "unknown" and "does not know" in text
-    _, text = described(command, pair("SU2", {0: 1, 2: 2}))
+    _, text = described(command, pair(tnio.Symmetry("SU2", gauges=["mine"]), {0: 1, 2: 2}))
     assert "bond dimension up to 3 multiplets (7 states)" in text
 
 

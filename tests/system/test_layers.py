@@ -28,6 +28,7 @@ MAY_USE = {
     FORMATS + "hdf5/common": [],
     "plugins/sectors/sun": ["plugins/sectors/su2"],
     "modules/mps": [],
+    "modules/plot": [],
     "modules/run": [FORMATS + "npz/npy"],
     "modules/mpi": ["modules/run"],
     "cli": ["modules/check", "modules/plot", "bench/workloads"],

@@ -73,9 +73,9 @@ static int64_t pixel_at(const drawing *self, point place) {
     return in_range(x, WIDTH) && in_range(y, self->height) ? y * WIDTH + x : 0;
 }
 
-/* Marks the pixels at the middle of each vertex with its number plus one. */
+/* Marks the pixels inside each vertex with its number plus one. */
 static void paint_vertices(const drawing *self, int32_t *owners) {
-    int reach = (int)fmax(1, 0.3 * self->pen->radius);
+    int reach = (int)fmax(1, 0.7 * self->pen->radius);
     for (int64_t vertex = 0; vertex < self->graph->num_vertices; vertex++) {
         for (int x = -reach; x <= reach; x++) {
             for (int y = -reach; y <= reach; y++) {

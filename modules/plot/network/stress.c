@@ -77,7 +77,7 @@ static void scale_classically(graph *self, piece part, const pivots *from, int64
     for (int64_t round = 0; round < rounds; round++) {
         orthonormalise(directions, from->count);
         project(self, part, from, directions);
-        memset(directions, 0, sizeof directions);
+        memset(directions, 0, (size_t)from->count * sizeof *directions);
         for (int64_t i = 0; i < part.count; i++) {
             const float *row = from->distances + i * from->count;
             for (int64_t k = 0; k < from->count; k++) {
