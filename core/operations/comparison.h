@@ -12,7 +12,6 @@ typedef struct comparison {
     const tnio_symmetry *symmetry; /* of both objects, if they have the same kinds */
 } comparison;
 
-/* diff.c */
 tnio_status report_difference(comparison *self, const char *first, const char *second,
                               tnio_error **err);
 /* Parts of two descriptions, or with `is_user_data` of their attributes. */
@@ -21,7 +20,3 @@ tnio_status compare_maps(comparison *self, const tnio_value *a, const tnio_value
 /* Silent if either is NULL or their structures differ. It may lengthen the place. */
 tnio_status compare_numbers(comparison *self, const tnio_tensor *a, const tnio_tensor *b,
                             tnio_error **err);
-
-/* diff_network.c. It uses up the two descriptions. */
-tnio_status compare_networks(comparison *self, const object *a, const object *b, tnio_value *first,
-                             tnio_value *second, tnio_error **err);

@@ -1,7 +1,6 @@
-/* Compares two networks. Nodes and edges are paired by name, so that one more node is one
- * difference and does not shift all the others. */
+#include "core/operations/diff_network.h"
+
 #include "core/description/description.h"
-#include "core/operations/comparison.h"
 
 enum { MOST_NAMES_SHOWN = 5 };
 

@@ -151,3 +151,11 @@ int64_t graph_search(const graph *self, int64_t *queue, int64_t count, int64_t *
     }
     return count;
 }
+
+int64_t search_piece(const graph *self, piece part, int64_t start) {
+    for (int64_t i = 0; i < part.count; i++) {
+        part.depths[part.vertices[i]] = -1;
+    }
+    part.queue[0] = start;
+    return part.queue[graph_search(self, part.queue, 1, part.depths) - 1];
+}

@@ -45,3 +45,13 @@ static inline int64_t degree_of(const graph *self, int64_t vertex) {
 /* Breadth first from the `count` vertices in `queue`, through those whose depth is -1. It gives
  * them their depths, and returns the queue's new length. */
 int64_t graph_search(const graph *self, int64_t *queue, int64_t count, int64_t *depths);
+
+/* A connected part of a graph. The two arrays for searching have room for the whole graph. */
+typedef struct piece {
+    const int64_t *vertices;
+    int64_t count;
+    int64_t *queue, *depths;
+} piece;
+
+/* Fills the piece's queue and depths from one vertex, and returns a farthest one. */
+int64_t search_piece(const graph *self, piece part, int64_t start);

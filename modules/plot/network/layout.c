@@ -36,14 +36,6 @@ double spacing_of(const point *places, const int64_t *chosen, int64_t count) {
     return samples > 0 && isfinite(nearest[samples / 4]) ? sqrt(nearest[samples / 4]) : 0;
 }
 
-int64_t search_piece(const graph *self, piece part, int64_t start) {
-    for (int64_t i = 0; i < part.count; i++) {
-        part.depths[part.vertices[i]] = -1;
-    }
-    part.queue[0] = start;
-    return part.queue[graph_search(self, part.queue, 1, part.depths) - 1];
-}
-
 /* ---- Lattices -------------------------------------------------------------------------------- */
 
 /* Whether the vertices, row after row, form a box of this shape, which may be periodic. */

@@ -8,13 +8,6 @@
 /* A step along a third axis, seen at a slant. */
 #define DEPTH_STEP (0.37 - 0.23 * I)
 
-/* A connected part of a graph. The two arrays for searching have room for the whole graph. */
-typedef struct piece {
-    const int64_t *vertices;
-    int64_t count;
-    int64_t *queue, *depths;
-} piece;
-
 typedef struct bounds {
     point corner, size;
 } bounds;
@@ -35,8 +28,6 @@ tnio_status lay_out(graph *self, tnio_job *job, tnio_error **err);
 bounds bounds_of(const point *places, const int64_t *chosen, int64_t count);
 /* The usual distance from one of these to the nearest other place, or 0 if there is none. */
 double spacing_of(const point *places, const int64_t *chosen, int64_t count);
-/* Fills the piece's queue and depths from one vertex, and returns a farthest one. */
-int64_t search_piece(const graph *self, piece part, int64_t start);
 
 /* stress.c: makes distances in the plane follow those in the graph. */
 tnio_status lay_out_by_stress(graph *self, piece part, tnio_job *job, tnio_error **err);

@@ -43,7 +43,7 @@ FILES = {
     },
     "threads": {"psi.h5": TENPY},
     "mps": {"tenpy.h5": TENPY, "itensor.h5": ITENSOR},
-    "networks": {},
+    "networks": {"heisenberg.mps": ARIADNETOR},
     "pickles": {},
     "plain-arrays": {"sites.npz": "everyday/npz_sites.npz"},
     "plot": {"psi.h5": TENPY, "run.h5": ITENSOR},
