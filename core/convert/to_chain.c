@@ -6,6 +6,9 @@
 
 typedef struct site_plan {
     int64_t num_outputs;
+    tnio_end last_output;
+    int64_t num_narrow; /* outputs of dimension 1 */
+    tnio_end narrow_output;
     int64_t bond;     /* the edge on its left, or -1 */
     bool is_reversed; /* the first end of that edge is on this site */
 } site_plan;
@@ -51,7 +54,13 @@ static tnio_status order_sites(unrolling *self, tnio_error **err) {
             self->order[count] = end.node;
             self->places[end.node] = count++;
         }
-        self->sites[self->places[end.node]].num_outputs++;
+        site_plan *plan = &self->sites[self->places[end.node]];
+        plan->num_outputs++;
+        plan->last_output = end;
+        if (network_leg(network, end)->dim == 1 && network->symmetry->is_abelian) {
+            plan->num_narrow++;
+            plan->narrow_output = end;
+        }
     }
     for (int64_t i = 0; i < self->length; i++) {
         if (self->places[i] < 0) {
@@ -93,48 +102,86 @@ static tnio_status place_bond(unrolling *self, int64_t index, tnio_error **err) 
     return TNIO_OK;
 }
 
-/* The two end sites may have one more output each, which is an open edge. */
-static int64_t guess_physical_legs(const unrolling *self) {
+static tnio_end output_end(const unrolling *self, int64_t number) {
+    return edge_end(network_edge(self->network, tnio_network_outputs(self->network)[number]), 0);
+}
+
+/* Two outputs on each node make an operator, unless they can only be a short state's open edges. */
+static int32_t guess_kind(const unrolling *self) {
+    const tnio_network *network = self->network;
     int64_t fewest = INT64_MAX;
     for (int64_t i = 0; i < self->length; i++) {
         fewest = min_i64(fewest, self->sites[i].num_outputs);
     }
     /* A non-Abelian chain keeps its edges, which cannot become a flux. */
-    bool has_edges = !self->network->symmetry->is_abelian && self->network->num_translations == 0;
-    if (has_edges && self->length <= 2) {
+    bool has_edges = !network->symmetry->is_abelian || self->sites[0].num_narrow == 1 ||
+                     network_leg(network, output_end(self, 0))->dim !=
+                         network_leg(network, self->sites[0].last_output)->dim;
+    if (has_edges && network->num_translations == 0 && self->length <= 2) {
         fewest -= 3 - self->length;
     }
-    return fewest >= 2 ? 2 : 1;
+    return fewest >= 2 ? TNIO_MPO : TNIO_MPS;
 }
 
-static tnio_status place_outputs(shaping *step, unrolling *self, int64_t physical,
-                                 tnio_error **err) {
+/* Which output of an end site is its open edge: the only one of dimension 1, or else the one that
+ * is out of line with the other sites'. */
+static tnio_end choose_edge(const unrolling *self, int32_t role) {
+    const site_plan *plan = &self->sites[role == TNIO_LEFT ? 0 : self->length - 1];
+    if (plan->num_narrow == 1 && self->length > 1) {
+        return plan->narrow_output;
+    }
+    bool leads = role == TNIO_LEFT && output_end(self, 1).node == self->order[0];
+    return leads ? output_end(self, 0) : plan->last_output;
+}
+
+static bool same_end(tnio_end a, tnio_end b) {
+    return a.node == b.node && a.axis == b.axis;
+}
+
+static tnio_status place_edge(shaping *step, unrolling *self, int32_t role, tnio_end *out,
+                              tnio_error **err) {
     const tnio_network *network = self->network;
+    tnio_end end = *out = choose_edge(self, role);
+    int64_t index = tnio_network_node_edges(network, end.node)[end.axis];
+    int64_t outermost = role == TNIO_LEFT ? 0 : tnio_network_num_outputs(network) - 1;
+    if (network->symmetry->is_fermionic && !same_end(end, output_end(self, outermost))) {
+        return NO_CHAIN(err, "its fermionic outputs are not in the sites' order");
+    }
+    *role_of(self, end) = role;
+    self->sites[self->places[end.node]].num_outputs--;
+    return network_leg(network, end)->dim == 1
+               ? TNIO_OK
+               : shaping_note(step, err, "the output \"%.100s\" becomes the chain's %s edge",
+                              tnio_network_edge_name(network, index),
+                              role == TNIO_LEFT ? "left" : "right");
+}
+
+static tnio_status place_outputs(shaping *step, unrolling *self, int32_t kind, tnio_error **err) {
+    const tnio_network *network = self->network;
+    int64_t physical = kind == TNIO_MPS ? 1 : 2;
+    int64_t last = self->length - 1;
     bool is_finite = network->num_translations == 0;
-    SCOPED_ARRAY(int64_t, seen);
-    TRY_ALLOCATE(seen, self->length, err);
-    for (int64_t i = 0; i < tnio_network_num_outputs(network); i++) {
-        int64_t index = tnio_network_outputs(network)[i];
-        tnio_end end = edge_end(network_edge(network, index), 0);
-        int64_t place = self->places[end.node];
-        int64_t surplus = self->sites[place].num_outputs - physical;
-        bool has_left = is_finite && place == 0 && surplus > 0;
-        if (surplus < 0 || surplus > has_left + (is_finite && place == self->length - 1)) {
+    for (int64_t i = 0; i <= last; i++) {
+        int64_t count = self->sites[i].num_outputs;
+        if (count < physical || count > physical + is_finite * ((i == 0) + (i == last))) {
             return NO_CHAIN(err,
-                            "the node \"%.100s\" has %" PRId64 " output%s, and a site of an %s %s",
-                            tnio_network_node_name(network, end.node), surplus + physical,
-                            surplus + physical == 1 ? "" : "s", physical == 1 ? "MPS" : "MPO",
-                            physical == 1 ? "one" : "two");
+                            "the node \"%.100s\" has %" PRId64 " output%s, and a site of an %s",
+                            tnio_network_node_name(network, self->order[i]), count,
+                            count == 1 ? "" : "s", kind == TNIO_MPS ? "MPS one" : "MPO two");
         }
-        int64_t number = seen[place]++ - has_left;
-        int32_t role = number < 0          ? TNIO_LEFT
-                       : number < physical ? TNIO_PHYSICAL + (int32_t)number
-                                           : TNIO_RIGHT;
-        *role_of(self, end) = role;
-        if (is_bond(role) && network_leg(network, end)->dim > 1) {
-            TRY(shaping_note(step, err, "the output \"%.100s\" becomes the chain's %s edge",
-                             tnio_network_edge_name(network, index),
-                             role == TNIO_LEFT ? "left" : "right"));
+    }
+    tnio_end edges[2] = {{-1, -1}, {-1, -1}};
+    if (self->sites[0].num_outputs > physical) {
+        TRY(place_edge(step, self, TNIO_LEFT, &edges[0], err));
+    }
+    if (self->sites[last].num_outputs > physical) {
+        TRY(place_edge(step, self, TNIO_RIGHT, &edges[1], err));
+    }
+    for (int64_t i = 0; i < tnio_network_num_outputs(network); i++) {
+        tnio_end end = output_end(self, i);
+        if (!same_end(end, edges[0]) && !same_end(end, edges[1])) {
+            bool is_first = self->sites[self->places[end.node]].num_outputs-- == physical;
+            *role_of(self, end) = is_first ? TNIO_PHYSICAL : TNIO_PHYSICAL_IN;
         }
     }
     return TNIO_OK;
@@ -175,7 +222,9 @@ static tnio_status build_chain(shaping *step, const unrolling *self, int32_t kin
     TRY(tnio_value_set_copy(&(*out)->attributes, &network->attributes, err));
     /* These speak of nodes and edges, which a chain has not. */
     for (const char *const *key = NAMES("positions", "tags", "view"); *key; key++) {
-        tnio_value_remove(&(*out)->attributes, *key);
+        if (tnio_value_type(tnio_value_get(&network->attributes, *key)) == TNIO_MAP) {
+            tnio_value_remove(&(*out)->attributes, *key);
+        }
     }
     return tnio_chain_set_scaled_prefactor(*out, network->prefactor[0], network->prefactor[1],
                                            network->prefactor_exponent, err);
@@ -239,8 +288,13 @@ tnio_status network_to_chain(const shaping *outer, const tnio_network *network, 
             TRY(place_bond(&self, i, err));
         }
     }
-    kind = kind ? kind : guess_physical_legs(&self) == 1 ? TNIO_MPS : TNIO_MPO;
-    TRY(place_outputs(&step, &self, kind == TNIO_MPS ? 1 : 2, err));
+    const char *seen_as = text_member(tnio_value_get(&network->attributes, "view"), "kind");
+    if (kind == 0 && is_one_of(seen_as, NAMES("mps", "mpo"))) {
+        kind = same_text(seen_as, "mps") ? TNIO_MPS : TNIO_MPO;
+    }
+    bool is_guessed = kind == 0;
+    kind = is_guessed ? guess_kind(&self) : kind;
+    TRY(place_outputs(&step, &self, kind, err));
     if (network->symmetry->is_fermionic) {
         TRY(put_signs_into_sites(&step, &self, kind, err));
     }
@@ -249,6 +303,11 @@ tnio_status network_to_chain(const shaping *outer, const tnio_network *network, 
     if (network->symmetry->is_fermionic) {
         TRY(regularise(&step, chain, err));
         TRY(unreverse_fermions(&step, chain, err));
+    }
+    if (is_guessed && kind == TNIO_MPO) {
+        TRY(shaping_note(&step, err,
+                         "its nodes have two outputs each, so it is taken for an operator and not "
+                         "for a state; the option as=mpo says so, or to_chain's kind"));
     }
     *out = TAKE(chain);
     return TNIO_OK;

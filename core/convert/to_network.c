@@ -143,6 +143,11 @@ tnio_status chain_to_network(const shaping *outer, const tnio_chain *source, tni
         }
     }
     TRY(tnio_value_set_copy(&network->attributes, &chain->attributes, err));
+    /* Its wiring does not tell a purification from an operator. */
+    if (!tnio_value_get(&network->attributes, "view")) {
+        TRY(put_text(tnio_value_put(&network->attributes, "view", err), "kind",
+                     tnio_kind_name(chain->kind), err));
+    }
     TRY(tnio_network_set_prefactor(network, chain->prefactor[0], chain->prefactor[1],
                                    chain->prefactor_exponent, err));
     *out = TAKE(network);

@@ -174,7 +174,7 @@ static int rank_of(const tnio_document *self, int64_t index) {
     if (own->class == OBJECT_TENSOR) {
         return tensor_is_bare(own->tensor) ? 1 : 2;
     }
-    return object_kind(own) == TNIO_MPO ? 3 : 4;
+    return object_kind(own) == TNIO_MPS ? 5 : own->network ? 4 : 3;
 }
 
 /* The index of the one object that outranks all others, or -1. `*best` gets the highest rank. */

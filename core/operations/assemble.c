@@ -248,6 +248,11 @@ tnio_status assemble_chains(tnio_job *job, tnio_document **document, tnio_error 
     if (!kind || same_text(kind, "network")) {
         return TNIO_OK;
     }
+    if (document_index(*document, "/edges_0") >= 0 && document_index(*document, "/outputs") >= 0) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "its arrays are a network's nodes, whose order and axes are not a chain's; "
+                    "take the network as a chain before you export it");
+    }
     __attribute__((cleanup(assembly_clear))) assembly self = {
         .job = job,
         .kind = same_text(kind, "mps") ? TNIO_MPS : TNIO_MPO,

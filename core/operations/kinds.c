@@ -3,42 +3,71 @@
 #include "core/bytes/input.h"
 #include "core/convert/steps.h"
 
-static tnio_status change_kind(tnio_job *job, const object *source, object *out, tnio_error **err) {
+static tnio_status change_kind(tnio_job *job, const object *source, int32_t kind, object *out,
+                               tnio_error **err) {
     const shaping step = {.job = job, .path = source->path};
+    *out = (object){.path = source->path, .class = object_kinds[kind].class};
     if (source->chain) {
-        *out = (object){.path = source->path, .class = OBJECT_NETWORK};
-        return chain_to_network(&step, source->chain, &out->network, err);
+        chain_to_network(&step, source->chain, &out->network, err);
+    } else {
+        network_to_chain(&step, source->network, kind, &out->chain, err);
     }
-    *out = (object){.path = source->path, .class = OBJECT_CHAIN};
-    int32_t kind = same_text(tnio_job_option(job, "as"), "mps") ? TNIO_MPS : TNIO_MPO;
-    return network_to_chain(&step, source->network, kind, &out->chain, err);
+    return tnio_error_prefix(err, source->path[1] ? source->path : NULL);
+}
+
+static bool would_change(const object *self, int32_t kind) {
+    return kind == TNIO_NETWORK ? self->chain != NULL : self->network != NULL;
+}
+
+/* `*refusal` gets why the first object that cannot change does not. */
+static tnio_status add_changed(tnio_job *job, const object *source, int32_t kind,
+                               tnio_document *result, tnio_error **refusal, tnio_error **err) {
+    SCOPED_OBJECT(changed);
+    SCOPED(error, failure);
+    tnio_status status = change_kind(job, source, kind, &changed, &failure);
+    if (status != TNIO_OK && status != TNIO_ERR_UNSUPPORTED) {
+        return pass_error(err, &failure);
+    }
+    pass_error(refusal, &failure);
+    return document_add(result, status == TNIO_OK ? changed : *source, err);
 }
 
 tnio_status change_kinds(tnio_job *job, tnio_document **document, tnio_error **err) {
     const char *wanted = tnio_job_option(job, "as");
-    object_class from = same_text(wanted, "network") ? OBJECT_CHAIN : OBJECT_NETWORK;
+    if (!wanted) {
+        return TNIO_OK;
+    }
+    int32_t kind = same_text(wanted, "network") ? TNIO_NETWORK
+                   : same_text(wanted, "mps")   ? TNIO_MPS
+                                                : TNIO_MPO;
     bool changes = false;
-    bool has_network = false;
-    for (int64_t i = 0; wanted && i < document_length(*document); i++) {
-        changes |= document_object(*document, i)->class == from;
-        has_network |= document_object(*document, i)->class == OBJECT_NETWORK;
-    }
-    if (!changes) {
-        return from == OBJECT_NETWORK || has_network
-                   ? TNIO_OK
-                   : FAIL(err, TNIO_ERR_NOT_FOUND, "it has no chain to take as a network");
-    }
-    /* The new object reads the old one's tensors in another order. */
-    TRY(input_spool((*document)->pipe, err));
+    bool has_kind = false;
     SCOPED(document, result);
+    SCOPED(error, refusal);
     TRY(document_new_like(*document, &result, err));
     for (int64_t i = 0; i < document_length(*document); i++) {
         const object *source = document_object(*document, i);
-        SCOPED_OBJECT(changed);
-        if (source->class == from && change_kind(job, source, &changed, err) != TNIO_OK) {
-            return tnio_error_prefix(err, source->path[1] ? source->path : NULL);
+        if (would_change(source, kind)) {
+            /* The new object reads the old one's tensors in another order. */
+            TRY(input_spool((*document)->pipe, err));
+            TRY(add_changed(job, source, kind, result, &refusal, err));
+        } else {
+            TRY(document_add(result, *source, err));
         }
-        TRY(document_add(result, source->class == from ? changed : *source, err));
+        changes |= document_object(result, i)->class != source->class;
+        has_kind |= object_kind(document_object(result, i)) == kind;
+    }
+    if (!has_kind && (refusal || kind == TNIO_NETWORK)) {
+        return refusal ? pass_error(err, &refusal)
+                       : FAIL(err, TNIO_ERR_NOT_FOUND, "it has no chain to take as a network");
+    }
+    if (refusal) {
+        SCOPED_BUFFER(text);
+        buffer_printf(&text, "left as it is: %s", tnio_error_message(refusal));
+        tnio_job_advise(job, buffer_text(&text));
+    }
+    if (!changes) {
+        return TNIO_OK;
     }
     /* A save over the source would take away what only the old kind has, such as names. */
     job->first_loss = job->first_loss ? job->first_loss : strdup("its objects as they are stored");

@@ -664,9 +664,9 @@ TNIO_API tnio_network *tnio_document_network_at(const tnio_document *self, int64
 /* Whether the types say that the object is plain data, such as a measurement, which no conversion
  * reshapes and no expectation applies to. It is then a dense tensor of at most one block. */
 TNIO_API int32_t tnio_document_is_array(const tnio_document *self, int64_t index);
-/* `path` may be an object's second name in the types. NULL means the main object: the only MPS or
- * network; without any, the only MPO; else the only tensor that is more than an array; else the
- * only object. The error lists what the document does hold. */
+/* `path` may be an object's second name in the types. NULL means the main object: the only MPS;
+ * without any, the only network, or else MPO; else the only tensor that is more than an array; else
+ * the only object. The error lists what the document does hold. */
 TNIO_API tnio_status tnio_document_find(const tnio_document *self, const char *path, int64_t *index,
                                         tnio_error **err);
 /* For a message: a static sentence that names the option "as", if the document has only plain

@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, overload
 
@@ -15,7 +14,6 @@ from tnio._context import Options
 from tnio._errors import ArgumentError, MismatchError, UnsupportedError
 from tnio._object import Scaled
 from tnio._symmetry import (
-    STANDARD_KINDS,
     Basis,
     Label,
     Leg,
@@ -23,6 +21,7 @@ from tnio._symmetry import (
     _read_basis,
     as_symmetry,
     in_states,
+    standard_orders,
 )
 from tnio._tensor import Tensor
 
@@ -228,15 +227,7 @@ class Chain(Scaled):
         return list(bases)
 
     def _standard_orders(self, index: int) -> list[list[int]]:
-        """For each physical leg of a site, its indices in their standard order, if any."""
-        orders: list[list[int]] = []
-        for leg in self._physical_legs(index):
-            basis = leg._certain_basis()
-            mirrors = orders and not leg.basis and leg.dim == len(orders[0])
-            has_order = basis and c.basis_kind(basis) in STANDARD_KINDS
-            number = functools.partial(c.basis_number, basis) if has_order else int
-            orders.append(orders[0] if mirrors else sorted(range(leg.dim), key=number))
-        return orders
+        return standard_orders(self._physical_legs(index))
 
     def _pair(self, getter: Any, of_type: Any, *arguments: int) -> tuple[Any, Any]:
         a, b = of_type(), of_type()

@@ -56,7 +56,7 @@ class Document(BareDocument, Mapping[str, Stored]):
         return self._get(Tensor, path)
 
     def chain(self, path: str | None = None) -> Chain:
-        """Without `path`, the only MPS, or else the only chain."""
+        """Without `path`, the only MPS, or else the only chain if there is no network."""
         return self._get(Chain, path)
 
     def network(self, path: str | None = None) -> Network:

@@ -1,6 +1,7 @@
 """Symmetries, their sectors, and legs."""
 
 import ctypes
+import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -344,6 +345,18 @@ class Leg(Handle):
         parts = [name, self.direction, self.dual and "dual", size]
         parts.append(self.basis and self.basis.kind)
         return f"<Leg {', '.join(part for part in parts if part)}, {self.symmetry.name}: {sectors}>"
+
+
+def standard_orders(legs: Iterable[Leg]) -> list[list[int]]:
+    """For each physical leg of one site, its indices in their standard order, if any."""
+    orders: list[list[int]] = []
+    for leg in legs:
+        basis = leg._certain_basis()
+        mirrors = orders and not leg.basis and leg.dim == len(orders[0])
+        has_order = basis and c.basis_kind(basis) in STANDARD_KINDS
+        number = functools.partial(c.basis_number, basis) if has_order else int
+        orders.append(orders[0] if mirrors else sorted(range(leg.dim), key=number))
+    return orders
 
 
 def in_states(legs: Iterable[Leg], combine: Callable[[list[float]], Any]) -> str:

@@ -5,6 +5,8 @@ import opt_einsum
 import pytest
 import quimb
 import quimb.tensor as qtn
+from tenpy.networks.mps import MPS
+from tenpy.networks.site import SpinHalfSite
 
 import tnio as package
 
@@ -169,7 +171,7 @@ def test_a_network_from_elsewhere_has_its_outputs_as_outer_indices():
     nodes = {name: (rng.normal(size=[2] * len(own)), list(own)) for name, own in wiring.items()}
     network = package.Network(nodes, ["k", "h"], prefactor=-30j)
     live = package.to_quimb(network)
-    assert (set(live.outer_inds()), set(live.tags)) == ({"k", "h"}, set(wiring))
+    assert (live.outer_inds(), set(live.tags)) == (("k", "h"), set(wiring))
     assert_close(contracted(live, "kh"), np.einsum(*network.to_dense()))
 
 
@@ -269,3 +271,35 @@ def test_a_unit_cell_from_elsewhere_gets_quimbs_order_of_axes():
     for cell, size in sizes.items():
         bond = live.get_bond_ind(home, (cell, "B"))
         assert live.fragment[home].ind_size(bond) == live.fragment[cell, "B"].ind_size(bond) == size
+
+
+def test_spins_keep_their_meaning_through_a_network():
+    psi = MPS.from_product_state([SpinHalfSite("Sz")] * 3, ["up", "up", "down"], unit_cell_width=3)
+    live = package.to_quimb(package.Network.from_chain(package.adopt(psi)))
+    assert contracted(live, live.outer_inds())[0, 0, 1] == 1
+    for network in live, package.from_quimb(package.to_quimb(psi)):
+        found = package.overlap(network, psi)
+        assert (found.fidelity, found.matched_by) == (pytest.approx(1), "basis")
+
+
+def test_given_outputs_are_not_forgotten_in_silence():
+    peps = qtn.PEPS.rand(2, 2, 2, seed=1)
+    backwards = peps.site_inds[::-1]
+    assert package.to_quimb(package.from_quimb(peps, outputs=backwards)).outer_inds() == backwards
+    with pytest.warns(package.Note, match=r"output_inds=\['k0,0'\]"):
+        package.to_quimb(package.from_quimb(peps, outputs=["k0,0"]))
+
+
+def test_tags_follow_their_nodes_into_another_order():
+    stored = package.adopt(qtn.PEPS.rand(2, 2, 2, seed=1))
+    nodes = {name: (stored[name], stored.wiring[name]) for name in list(stored)[::-1]}
+    with pytest.warns(package.Note, match="do not fit"):
+        live = package.to_quimb(
+            package.Network(nodes, stored.outputs, attributes=stored.attributes)
+        )
+    assert "k0,0" in live["I0,0"].inds
+
+
+def test_a_tag_that_is_no_text_is_refused(tmp_path):
+    with pytest.raises(package.UnsavableError, match="tags hold a NUL"):
+        package.save(tmp_path / "a.tnio", qtn.TensorNetwork([qtn.Tensor(1.0, tags=["a\0"])]))

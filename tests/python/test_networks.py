@@ -170,8 +170,13 @@ def test_an_operator_with_channels_becomes_its_matrix():
     chain = tnio.Chain(sites, kind="mpo", roles=roles, channels=[(0, 2)] * 4, plus_hc=True)
     network = tnio.Network.from_chain(chain)
     np.testing.assert_allclose(state(network), product(chain))
-    assert network.to_chain().kind == "mpo"
     np.testing.assert_allclose(product(network.to_chain()), product(chain))
+    bare = tnio.Network({k: (network[k], x) for k, x in network.wiring.items()}, network.outputs)
+    with pytest.warns(tnio.Note, match="taken for an operator"):
+        assert bare.to_chain().kind == "mpo"
+    purified = tnio.Chain(sites, roles=[("left", "physical", "extra", "right")] * 3)
+    with pytest.raises(tnio.UnsupportedError, match="a site of an MPS one"):
+        tnio.Network.from_chain(purified).to_chain()
 
 
 @pytest.mark.parametrize("length", [1, 2, 3])
@@ -339,3 +344,95 @@ def test_a_network_that_is_a_chain_goes_to_aer(heisenberg):
     assert tnio.overlap(
         tnio.from_qiskit(tnio.to_qiskit(network)), network
     ).fidelity == pytest.approx(1)
+
+
+@pytest.mark.parametrize("edge", [1, 3])
+@pytest.mark.parametrize("length", [1, 2, 4])
+def test_open_edges_are_told_from_physical_legs(length, edge):
+    rng = np.random.default_rng(6)
+    sites = [rng.normal(size=(edge, 2, edge)) for _ in range(length)]
+    nodes = {str(i): (site, [f"b{i}", f"k{i}", f"b{i + 1}"]) for i, site in enumerate(sites)}
+    physical, ends = [f"k{i}" for i in range(length)], ["b0", f"b{length}"]
+    orders = [[ends[0], *physical, ends[1]], [*physical, *ends]]
+    for outputs in orders[: 1 + (length > 1)]:
+        with warnings.catch_warnings(record=True) as notes:
+            warnings.simplefilter("always", tnio.Note)
+            chain = tnio.Network(nodes, outputs).to_chain(None if length > 1 else "mps")
+        assert len(notes) == 2 * (edge > 1)
+        assert (chain.kind, chain.roles) == ("mps", [("left", "physical", "right")] * length)
+
+
+def test_a_state_is_found_beside_other_networks(tmp_path):
+    ring = tnio.Network(ones(A="cax", B="aby", C="bcz"), list("xyz"))
+    line = tnio.Network(ones(A="ax", B="ay"), list("xy"), attributes={"tags": ["mine"]})
+    tnio.save(tmp_path / "a.tnio", {"psi": line, "environment": ring})
+    with pytest.warns(tnio.Note, match="left as it is: /environment"):
+        document = tnio.open(tmp_path / "a.tnio", as_="mps")
+    assert document.chain().attributes == {"tags": ["mine"]}
+    assert document["environment"].outputs == ring.outputs
+    tnio.save(tmp_path / "a.npz", line, format="dense")
+    with pytest.raises(tnio.UnsupportedError, match="a network's nodes"):
+        tnio.load(tmp_path / "a.npz", as_="mps")
+
+
+def test_tenet_is_not_given_the_gauge_of_networks(tmp_path):
+    group = tnio.Symmetry("fZ2", gauges=[tnio.GRADED])
+    tensor = tnio.Tensor([tnio.Leg(group, {0: 1, 1: 1}, way) for way in ("in", "out")], {})
+    with pytest.raises(tnio.GaugeError, match="which tenet refuses"):
+        tnio.save(tmp_path / "a.npz", tensor, format="tenet")
+
+
+@pytest.mark.parametrize("power", [1, 0, -1])
+@pytest.mark.parametrize("arrows", [("in", "out"), ("out", "in")])
+@pytest.mark.parametrize("outputs", ["xy", "yx"])
+def test_a_symmetric_matrix_of_weights_keeps_its_orientation(power, arrows, outputs):
+    rng = np.random.default_rng(7)
+
+    def tensor(*directions):
+        legs = [tnio.Leg("U1", {0: 2, 1: 2, -1: 2}, way) for way in directions]
+        return tnio.Tensor(legs, lambda _, shape: rng.normal(size=shape))
+
+    a, matrix, b = tensor("out", arrows[0]), tensor(*arrows[::-1]), tensor(arrows[1], "out")
+    nodes = {"A": (a, ["x", "e"]), "B": (b, ["e", "y"])}
+    network = tnio.Network(
+        nodes, list(outputs), weights={"e": matrix}, exponents={"e": (1 - power, 0)}
+    )
+    expected = a.to_dense() @ np.linalg.matrix_power(matrix.to_dense(), power) @ b.to_dense()
+    for found in state(network), product(network.to_chain()):
+        np.testing.assert_allclose(found, expected if outputs == "xy" else expected.T, atol=1e-9)
+
+
+@pytest.mark.parametrize("has_fermions", [False, True])
+def test_a_loop_of_multiplets_with_any_arrows_is_a_singlet(has_fermions):
+    rng = np.random.default_rng(8)
+    gauges = [*tnio.load(EXPANDED / "mps_su2_heisenberg_l10").symmetry.gauges, tnio.GRADED]
+    group = (
+        tnio.Symmetry("SU2 x fZ2", gauges=gauges)
+        if has_fermions
+        else tnio.Symmetry("SU2", gauges=gauges[:1])
+    )
+    labels = [(0, 0), (1, 1), (0, 1)] if has_fermions else [0, 1, 2]
+    for _ in range(6):
+        arrows = {edge: ["in", "out"][:: rng.choice([1, -1])] for edge in "abcd"}
+        duals, nodes = {edge: rng.random() < 0.5 for edge in arrows}, {}
+        for name, edges in GRAPHS["square"].items():
+            own = rng.permutation(list(edges)).tolist()
+            legs = [
+                tnio.Leg(
+                    group,
+                    {labels[i]: 1 + (i == 1) for i in rng.permutation(3)},
+                    arrows[edge].pop(),
+                    dual=duals[edge],
+                )
+                if edge in arrows
+                else tnio.Leg(group, {labels[1]: 1})
+                for edge in own
+            ]
+            nodes[name] = tnio.Tensor(legs, lambda _, shape: rng.normal(size=shape)), own
+        found = state(tnio.Network(nodes, list("wxyz")))
+        raised = sum(
+            np.moveaxis(np.tensordot([[0, 1], [0, 0]], found, (1, i)), 0, i) for i in range(4)
+        )
+        assert abs(raised).max() < 1e-12 < 1e-3 < abs(found).max()
+        shuffled = tnio.Network({name: nodes[name] for name in "DACB"}, list("wxyz"))
+        np.testing.assert_allclose(state(shuffled), found, atol=1e-12)

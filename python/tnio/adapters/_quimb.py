@@ -17,6 +17,7 @@ from tnio._network import Network, Stored
 from tnio._symmetry import STANDARD_KINDS
 from tnio._tensor import Tensor
 from tnio.adapters import adapter
+from tnio.adapters._quimb_bases import basis_tag, read_basis_tags
 from tnio.adapters._quimb_lattices import is_lattice
 from tnio.adapters._quimb_names import (
     has_power_of_ten,
@@ -38,11 +39,6 @@ _CHAINS = {
 }
 
 
-def _basis_tag(kind: str, dim: int) -> str:
-    """quimb knows no kinds of site, but its tags last, so one of them brings the basis back."""
-    return f"basis={kind}({dim})"
-
-
 def _add_basis_tags(chain: Chain, network: Any) -> None:
     bases = chain.bases
     sites = {(basis.kind, len(basis.states)) for basis in bases if basis}
@@ -56,7 +52,7 @@ def _add_basis_tags(chain: Chain, network: Any) -> None:
         warn(f"dropped, as quimb cannot hold them: the names of the states of {names}")
     for index, basis in enumerate(bases):
         if basis and (basis.kind, len(basis.states)) not in untagged:
-            network[index].add_tag(_basis_tag(basis.kind, len(basis.states)))
+            network[index].add_tag(basis_tag(basis.kind, len(basis.states)))
             site = chain[index].attributes.get("tenpy")
             if isinstance(site, dict) and site.get("class") in _SPIN_CLASSES:
                 network[index].add_tag(f"tenpy={site['class']}")
@@ -76,11 +72,7 @@ def _pack_site(site: Any) -> Tensor:
 
 def _read_basis_tags(network: Any, chain: Chain) -> None:
     for index in range(len(chain)):
-        for leg in chain._physical_legs(index):
-            tags = network[index].tags
-            kinds = [kind for kind in STANDARD_KINDS if _basis_tag(kind, leg.dim) in tags]
-            if len(kinds) == 1:
-                leg._set_basis(kinds[0])
+        read_basis_tags(chain._physical_legs(index), network[index].tags)
 
 
 def _strip_exponent(chain: Chain) -> tuple[Chain, float]:

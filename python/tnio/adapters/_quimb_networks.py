@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import numbers
+import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -16,8 +17,9 @@ from tnio._bulk import Nodes, copy_nodes, has_weights, network_of, take_nodes
 from tnio._c import c
 from tnio._chain import _as_tensor
 from tnio._context import context, warn
-from tnio._errors import ArgumentError, UnsupportedError
+from tnio._errors import ArgumentError, CorruptError, UnsupportedError
 from tnio._network import Network
+from tnio.adapters._quimb_bases import name_outputs, standardise_outputs
 from tnio.adapters._quimb_filling import add_tensors
 from tnio.adapters._quimb_lattices import build_lattice, is_lattice, unit_cell
 from tnio.adapters._quimb_names import (
@@ -111,7 +113,10 @@ def _describe(live: Any, tensors: list[Any]) -> dict[str, Any]:
 def _write(network: Network, key: str, data: Any) -> None:
     """Of finite numbers and of maps whose keys are text."""
     text = json.dumps(data, check_circular=False, separators=(",", ":")).encode()
-    parsed = _values.Value._taking(c.value_parse(context(), text, len(text), 0))
+    try:
+        parsed = _values.Value._taking(c.value_parse(context(), text, len(text), 0))
+    except CorruptError:
+        raise UnsupportedError(f"its {key} hold a NUL, a lone surrogate or a NaN") from None
     c.value_set_copy(c.value_put(c.network_attributes(network), key), parsed)
 
 
@@ -126,6 +131,11 @@ def _build(nodes: Nodes, offsets: Sequence[Any] | None) -> Network:
         [],
         offsets=dict(zip(nodes.names, offsets, strict=True)),
     )
+
+
+def _digest(nodes: Nodes) -> int:
+    """A view goes by the order of nodes and edges, which someone may change and keep it."""
+    return zlib.crc32("\0".join([*nodes.names, *nodes.edge_names]).encode())
 
 
 def _edge_of(numbered: Mapping[Any, int], index: Any, what: str) -> int:
@@ -163,6 +173,9 @@ def pack_network(
     nodes, offsets = Nodes(edge_names, names, arrays, edges), cell.offsets if cell else None
     sparse = pack_symmray(nodes, offsets)
     network = sparse.network if sparse else _build(nodes, offsets)
+    view["digest"] = _digest(nodes)
+    if outputs is not None and not cell:
+        view["has_given_outputs"] = True
     for index in find_outputs(live) if outputs is None else outputs:
         c.network_add_output(network, _edge_of(numbered, index, "outputs"))
     bonds = {_edge_of(numbered, k, "weights"): x for k, x in (weights or {}).items()}
@@ -178,8 +191,14 @@ def pack_network(
         _write(network, "positions", positions)
     if not cell:
         are_plain = set(map(type, live.tag_map)) <= {str}
-        _write(network, "tags", tags if are_plain else [pack_name(tuple(own)) for own in tags])
-    _write(network, "view", {"quimb": view, "symmray": sparse.view} if sparse else {"quimb": view})
+        plain = tags if are_plain else [pack_name(tuple(own)) for own in tags]
+        _write(network, "tags", dict(zip(names, plain, strict=True)))
+    if not sparse and any(str(tag).startswith("basis=") for tag in live.tag_map):
+        name_outputs(network, tags)
+    views: dict[str, Any] = {"quimb": view, "symmray": sparse.view} if sparse else {"quimb": view}
+    if isinstance(live, qtn.TensorNetworkGenVector | qtn.TensorNetworkGenOperator):
+        views["kind"] = "mps" if isinstance(live, qtn.TensorNetworkGenVector) else "mpo"
+    _write(network, "view", views)
     return network
 
 
@@ -215,9 +234,12 @@ def _new_network(view: Mapping[str, Any]) -> Any:
 
 
 def _node_tags(network: Network, names: Sequence[str]) -> list[Any]:
-    tags = _attribute(network, "tags")
-    if type(tags) is not list or len(tags) != len(names) or set(map(type, tags)) - {list}:
-        return [[name] for name in names]
+    """A node that has none gets its name."""
+    stored = _attribute(network, "tags")
+    tags: list[Any]
+    tags = list(map(stored.get, names)) if type(stored) is dict else [None] * len(names)
+    if set(map(type, tags)) - {list}:
+        tags = [x if type(x) is list else [name] for name, x in zip(names, tags, strict=True)]
     kinds = set(map(type, itertools.chain.from_iterable(tags)))
     return tags if kinds <= {str} else list(map(unpack_names, tags))
 
@@ -227,7 +249,8 @@ def _as_viewed(
 ) -> Any:
     indices = unpack_names(view["inds"]) if "inds" in view else nodes.edge_names
     tids = unpack_names(view["tids"]) if "tids" in view else range(len(nodes.names))
-    if len(set(indices)) != len(nodes.edge_names) or len(set(tids)) != len(nodes.names):
+    counts = len(set(indices)), len(set(tids))
+    if view["digest"] != _digest(nodes) or counts != (len(nodes.edge_names), len(nodes.names)):
         raise ValueError("the view is that of another network")
     claims = dict(unpack_names(view.get("left_inds", []))) if is_as_stored else {}
     isometries = set(view.get("isometries", ()))
@@ -242,6 +265,12 @@ def _as_viewed(
         isometry.add_owner(live, tids[index])
     for index, claim in claims.items():
         tensors[index].modify(left_inds=claim)
+    if view.get("has_given_outputs"):
+        outputs = [indices[edge] for edge in network._output_numbers()]
+        if set(outputs) == set(live.outer_inds()):
+            live._outer_inds = qtn.oset(outputs)
+        else:
+            warn(f"quimb does not store outputs, so contract with output_inds={outputs!r:.200}")
     return live
 
 
@@ -262,6 +291,7 @@ def _as_plain(network: Network, nodes: Nodes, tags: list[Any]) -> Any:
     for edge, inner in copied.items():
         identity = np.eye(sizes[edge][0], dtype=sizes[edge][1])
         live.add_tensor(qtn.Tensor(identity, (inner, indices[edge])), virtual=True)
+    live._outer_inds = qtn.oset(network.outputs)
     return live
 
 
@@ -293,6 +323,8 @@ def export_network(network: Network, *, is_private: bool = False) -> Any:
         (network, *sparse) if sparse else _full_arrays(network, *given)
     )
     if network.translations:
+        if not (view or sparse):
+            nodes, _ = standardise_outputs(network, nodes)
         try:
             return build_lattice(dense, list(nodes.arrays), view)
         except _MISFITS:
@@ -304,7 +336,13 @@ def export_network(network: Network, *, is_private: bool = False) -> Any:
     if live is None:
         if view:
             warn("its class and the like are dropped, as they do not fit the network as it is now")
-        tags = _node_tags(network, list(network)) + [[name] for name in nodes.names[len(network) :]]
+        tags = _node_tags(network, nodes.names)
+        if not sparse:
+            nodes, of_bases = standardise_outputs(network, nodes)
+            tags = [
+                [*own, of_bases[name]] if name in of_bases else own
+                for name, own in zip(nodes.names, tags, strict=True)
+            ]
         live = _as_plain(dense, nodes, tags)
     live.exponent = exponent
     return live

@@ -150,7 +150,7 @@ static tnio_status check_same_gauge(tenet_reading *self, const tenet_provider *p
     }
     const char *const *known = NULL;
     TRY(tenet_known_gauges(tnio_job_context(self->job), provider, &known, err));
-    if (find_name(known, gauge) < 0 || find_name(known, first) < 0) {
+    if (!tenet_is_gauge(known, gauge) || !tenet_is_gauge(known, first)) {
         return FAIL(err, TNIO_ERR_GAUGE, "its %s gauge is \"%s\", but the first site's is \"%s\"",
                     provider->kind, gauge, first);
     }

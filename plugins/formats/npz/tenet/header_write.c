@@ -12,7 +12,7 @@ static tnio_status add_gauge(tnio_job *job, const tenet_provider *provider, cons
     }
     const char *const *known = NULL;
     TRY(tenet_known_gauges(tnio_job_context(job), provider, &known, err));
-    if (find_name(known, gauge) < 0) {
+    if (!tenet_is_gauge(known, gauge)) {
         return FAIL(err, TNIO_ERR_GAUGE,
                     "its %s numbers are in the gauge \"%s\", which tenet refuses: it uses \"%s\"",
                     provider->kind, gauge, *known ? *known : "");

@@ -33,6 +33,10 @@ tnio_status tenet_known_gauges(tnio_context *ctx, const tenet_provider *provider
     return TNIO_OK;
 }
 
+bool tenet_is_gauge(const char *const *known, const char *gauge) {
+    return is_one_of(gauge, known) && !same_text(gauge, TNIO_GRADED_GAUGE);
+}
+
 tenet_name tenet_block_name(int64_t member) {
     tenet_name name;
     (void)snprintf(name.text, sizeof name.text, TENET_BLOCK_PREFIX "%" PRId64 ".npy", member);

@@ -29,6 +29,8 @@ const tenet_provider *tenet_provider_of(const tnio_symmetry *symmetry);
 /* The gauges that the provider's sector plugin knows, ending with NULL. */
 tnio_status tenet_known_gauges(tnio_context *ctx, const tenet_provider *provider,
                                const char *const **out, tnio_error **err);
+/* Of those that a kind knows, all but that of networks are spellings of tenet's. */
+bool tenet_is_gauge(const char *const *known, const char *gauge);
 
 typedef struct tenet_name {
     char text[32];
