@@ -16,6 +16,8 @@ from tnio._errors import OptionError, UnsupportedError
 from tnio._network import Network, Stored
 from tnio._symmetry import STANDARD_KINDS
 from tnio._tensor import Tensor
+from tnio.adapters import adapter
+from tnio.adapters._quimb_bases import basis_tag, read_basis_tags
 from tnio.adapters._quimb_lattices import is_lattice
 from tnio.adapters._quimb_names import (
     has_power_of_ten,
@@ -26,6 +28,7 @@ from tnio.adapters._quimb_names import (
     unpack_names,
 )
 from tnio.adapters._quimb_networks import export_network, pack_network
+from tnio.adapters._quimb_symmray import holds_symmray, tensor_data
 
 # Without charges, these two of TeNPy list a spin 1/2 in opposite orders.
 _SPIN_CLASSES = ("SpinHalfSite", "SpinSite")
@@ -34,11 +37,6 @@ _CHAINS = {
     "mps": (qtn.MatrixProductState, ("site_tag_id", "site_ind_id")),
     "mpo": (qtn.MatrixProductOperator, ("site_tag_id", "upper_ind_id", "lower_ind_id")),
 }
-
-
-def _basis_tag(kind: str, dim: int) -> str:
-    """quimb knows no kinds of site, but its tags last, so one of them brings the basis back."""
-    return f"basis={kind}({dim})"
 
 
 def _add_basis_tags(chain: Chain, network: Any) -> None:
@@ -54,7 +52,7 @@ def _add_basis_tags(chain: Chain, network: Any) -> None:
         warn(f"dropped, as quimb cannot hold them: the names of the states of {names}")
     for index, basis in enumerate(bases):
         if basis and (basis.kind, len(basis.states)) not in untagged:
-            network[index].add_tag(_basis_tag(basis.kind, len(basis.states)))
+            network[index].add_tag(basis_tag(basis.kind, len(basis.states)))
             site = chain[index].attributes.get("tenpy")
             if isinstance(site, dict) and site.get("class") in _SPIN_CLASSES:
                 network[index].add_tag(f"tenpy={site['class']}")
@@ -74,11 +72,7 @@ def _pack_site(site: Any) -> Tensor:
 
 def _read_basis_tags(network: Any, chain: Chain) -> None:
     for index in range(len(chain)):
-        for leg in chain._physical_legs(index):
-            tags = network[index].tags
-            kinds = [kind for kind in STANDARD_KINDS if _basis_tag(kind, leg.dim) in tags]
-            if len(kinds) == 1:
-                leg._set_basis(kinds[0])
+        read_basis_tags(chain._physical_legs(index), network[index].tags)
 
 
 def _strip_exponent(chain: Chain) -> tuple[Chain, float]:
@@ -144,10 +138,13 @@ def _pack_chain(value: Any) -> tuple[Chain, dict[str, Any]]:
 
 
 def pack(value: Any) -> tuple[Stored, dict[str, Any] | None]:
+    if isinstance(value, qtn.Tensor) and holds_symmray([value.data]):
+        return adapter("symmray").pack_array(value.data), {"class": "tensor", **_describe(value)}
     if isinstance(value, qtn.Tensor):
         names = [name if type(name) in (str, int) else None for name in pack_name(value.inds)]
         return Tensor.from_dense(value.data, names=names), {"class": "tensor", **_describe(value)}
-    if isinstance(value, qtn.MatrixProductState | qtn.MatrixProductOperator):
+    is_chain = isinstance(value, qtn.MatrixProductState | qtn.MatrixProductOperator)
+    if is_chain and not holds_symmray(tensor.data for tensor in value):
         with contextlib.suppress(UnsupportedError):
             return _pack_chain(value)
     if isinstance(value, qtn.TensorNetwork) or is_lattice(value):
@@ -163,7 +160,7 @@ def pack(value: Any) -> tuple[Stored, dict[str, Any] | None]:
 def _unpack_tensor(content: Tensor, details: Any) -> Any:
     inds, tags, left = unpack_names(details["inds"]), details["tags"], details["left_inds"]
     left = None if left is None else unpack_names(left)
-    return qtn.Tensor(content.to_dense(), inds, unpack_names(tags), left)
+    return qtn.Tensor(tensor_data(content), inds, unpack_names(tags), left)
 
 
 def _is_as_packed(chain: Chain, power: float) -> bool:
@@ -219,7 +216,7 @@ def export(value: Stored, options: Mapping[str, Any] = {}) -> Any:
         names = [leg.name for leg in value.legs]
         are_usable = len({name for name in names if isinstance(name, str)}) == len(names)
         return qtn.Tensor(
-            value.to_dense(), names if are_usable else [f"k{i}" for i in range(len(names))]
+            tensor_data(value), names if are_usable else [f"k{i}" for i in range(len(names))]
         )
     if value.boundary != "finite" or len(value) == 0:
         raise UnsupportedError("quimb has no infinite or empty chain")
