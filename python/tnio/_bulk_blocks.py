@@ -154,7 +154,9 @@ def list_blocks(
     spans = list(map(slice, bounds, bounds[1:]))
     columns = charges, dims, sectors[:, -1].tolist()
     of_legs = (map(tuple(column).__getitem__, spans) for column in columns)
-    axes = map(Axis, legs[:, 1].tolist(), *of_legs)
+    # Equal ones are one object, which leaves the garbage collector less to scan.
+    known: dict[Axis, Axis] = {}
+    axes = (known.setdefault(axis, axis) for axis in map(Axis, legs[:, 1].tolist(), *of_legs))
     extents, labels = sectors[keys, 0], np.fromiter(charges, object, len(charges))[keys]
     numbers = _numbers(network, nodes[:, 1].tolist(), is_private)
     listed, end, repeat = [], 0, itertools.repeat

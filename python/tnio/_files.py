@@ -191,3 +191,9 @@ def to_quimb(value: Any, *, object: str | None = None, **options: Any) -> Any:
             f"to_quimb takes only member and options for opening, unlike {min(others)!r}"
         )
     return _export("quimb", value, object, options)
+
+
+def to_symmray(value: Any, *, object: str | None = None, **options: Any) -> Any:
+    """As `to_tenpy`: symmray's array for a tensor, and quimb's MPS of such arrays for a state. The
+    options are those of any save, such as `symmetry`."""
+    return _export("symmray", value, object, options)

@@ -122,6 +122,21 @@ def test_unusual_arrays(again):
     assert again(arrays[0]).dtype == "float32"
 
 
+def test_a_tensor_from_elsewhere():
+    symmetry = tnio.Symmetry("U1 x fZ2", gauges=[None, tnio.GRADED])
+    legs = [tnio.Leg(symmetry, {(1, 1): 2, (0, 0): 1}, way) for way in ("out", "in")]
+    array = tnio.to_symmray(tnio.Tensor(legs, {(0, 1): [[1.0], [2]]}, flux=(1, 1)))
+    assert (type(array), array.charge, array.duals) == (sr.U1FermionicArray, 1, (False, True))
+    assert array.blocks[1, 0].tolist() == [[1], [2]] and array.dummy_parity == 1
+    for group, sectors in (
+        (symmetry, [((1, 0), 1)]),
+        ("U1", [(0, 1), (0, 1)]),
+        ("U1 x Z2", [((0, 0), 1)]),
+    ):
+        with pytest.raises(tnio.UnsupportedError, match="symmray"):
+            tnio.to_symmray(tnio.Tensor([tnio.Leg(group, sectors)], {}))
+
+
 def test_vectors(again):
     vector = sr.BlockVector({1: np.array([1.0, 2]), 0: np.array([3.0, 4])})
     pairs = sr.BlockVector({(0, -1): np.ones(1, "f4"), (2, 0): np.zeros(3, "f4")})

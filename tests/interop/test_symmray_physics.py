@@ -13,11 +13,12 @@ import scipy.sparse.linalg
 import symmray as sr
 from tenpy.networks import site as sites
 from tenpy.networks.mpo import MPOGraph
+from tenpy.networks.mps import MPS
 from tenpy.networks.terms import TermList
 from tenpy.tools import hdf5_io
 
 import tnio
-from tests.interop.symmray_states import stir
+from tests.interop.symmray_states import CHARGES, stir
 from tests.support.paths import BUILD
 
 pytestmark = pytest.mark.filterwarnings("error::tnio.Note")
@@ -157,7 +158,10 @@ class Space:
     def apply(self, term, vector):
         old, new = [f"k{i}" for i in term.where], [f"b{i}" for i in term.where]
         result = qtn.Tensor(term.array, new + old) @ self.tensor(vector)
-        array = result.reindex(dict(zip(new, old, strict=True))).transpose(*INDICES).data
+        return self.vector(result.reindex(dict(zip(new, old, strict=True))))
+
+    def vector(self, tensor):
+        array = tensor.transpose(*INDICES).data
         blocks = (array.phase_sync() if array.fermionic else array).blocks
         return np.concatenate([blocks.get(k, 0 * x).ravel() for k, x in self.empty.blocks.items()])
 
@@ -254,6 +258,12 @@ def test_a_ground_state_keeps_its_physics(tmp_path, model, symmetry, charge, sit
         assert measure(psi, site, terms) == pytest.approx(energy)
         found = [psi.expectation_value_term(probe.words[0][1]) for probe in probes]
         assert found == pytest.approx(expected)
+    if symmetry != "Z2Z2":
+        for source in states[0], tmp_path / "itensor.h5":
+            back = tnio.to_symmray(source)
+            assert type(back) is qtn.MatrixProductState
+            assert type(back[0].data) is type(mps[0].data)
+            assert np.allclose(space.vector(back.contract(all)), vector)
     assert abs(tnio.overlap(tmp_path / "a.tnio", tmp_path / "tenpy.h5").fidelity) == pytest.approx(
         1
     )
@@ -300,3 +310,49 @@ def test_an_operator_on_spins():
     order = [site.state_labels["up"], site.state_labels["down"]]
     dense = np.einsum("acx,xbd->abcd", first[0], second[..., 0])[np.ix_(*[order] * 4)]
     assert np.allclose(dense, array.to_dense())
+
+
+@pytest.mark.parametrize("duals", ["reversed", "canonical", "random"])
+@pytest.mark.parametrize("symmetry", ["Z2", "U1", "U1U1"])
+def test_odd_sites_and_gauges_on_a_chain(symmetry, duals):
+    charges = CHARGES[symmetry]
+    mps = sr.MPS_fermionic_rand(
+        symmetry, LENGTH, 6, phys_dim=4, site_charge=charges.__getitem__, duals=duals, seed=1
+    )
+    whole = mps.contract(all)
+    _, probes = electrons(symmetry)
+    space = Space(probes[0].array, whole.data.charge)
+    vector, gauges = space.vector(whole), {}
+    expected = [np.vdot(vector, space.apply(x, vector)) / np.vdot(vector, vector) for x in probes]
+    mps.gauge_all_simple_(max_iterations=2, gauges=gauges)
+    with pytest.warns(tnio.Note, match="weights are computed anew"):
+        psi = tnio.to_tenpy(tnio.from_quimb(mps, weights=gauges))
+    found = [psi.expectation_value_term(probe.words[0][1]) for probe in probes]
+    assert found == pytest.approx(expected)
+
+
+def test_both_parities_can_be_kept():
+    mps = sr.MPS_fermionic_rand(
+        "Z2Z2", LENGTH, 4, phys_dim=4, site_charge=CHARGES["Z2Z2"].__getitem__, seed=1
+    )
+    with pytest.warns(tnio.Note, match='symmetry="Z2 x Z2 x Z2"'):
+        usual = tnio.to_tenpy(mps)
+    psi = tnio.to_tenpy(mps, symmetry="Z2 x Z2 x Z2")
+    assert list(psi.chinfo.mod) == [2, 2, 2]
+    for term in [("Cu", 0), ("Cu", 2)], [("Cdd", 1), ("Cd", 3)]:
+        assert psi.expectation_value_term(term) == pytest.approx(usual.expectation_value_term(term))
+
+
+def test_what_symmray_is_not_given():
+    def product(site, state):
+        return MPS.from_product_state([site] * 2, [state] * 2, unit_cell_width=2)
+
+    for psi, text in (
+        (product(sites.SpinHalfSite(None), "up"), "U1, Z2 or U1 x U1"),
+        (product(ELECTRON(None, "Sz"), "full"), "not those that symmray's U1 counts"),
+        (product(sites.BosonSite(2, "parity"), "1"), "no such site"),
+    ):
+        with pytest.raises(tnio.UnsupportedError, match=text):
+            tnio.to_symmray(psi)
+    mps = tnio.to_symmray(product(sites.SpinHalfSite(None), "down"), symmetry="U1")
+    assert mps.contract(all).data.to_dense().ravel().tolist()[-1] == pytest.approx(1)

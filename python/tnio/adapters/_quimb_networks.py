@@ -288,7 +288,7 @@ def export_network(network: Network, *, is_private: bool = False) -> Any:
     view = _attribute(network, "view", "quimb")
     view = view if isinstance(view, dict) else {}
     given = view.get("exponent"), is_private
-    sparse = unpack_symmray(network, _attribute(network, "view", "symmray"), *given)
+    sparse = unpack_symmray(network, *given)
     dense, nodes, exponent, is_as_stored = (
         (network, *sparse) if sparse else _full_arrays(network, *given)
     )

@@ -5,7 +5,9 @@ import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from tnio import _values
 from tnio._bulk import Nodes, has_weights
+from tnio._c import c
 from tnio._context import warn
 from tnio._errors import UnsupportedError
 from tnio._network import Network
@@ -31,9 +33,15 @@ def _note_dense(error: Exception) -> None:
     warn(f"it is given with full arrays in place of symmray's: {error}")
 
 
+def own_view(value: Tensor | Network) -> Any:
+    """None unless it came from symmray."""
+    attributes = getattr(c, f"{value._type}_attributes")(value)
+    view = c.value_get(c.value_get(attributes, "view"), "symmray")
+    return _values.read(view) if view else None
+
+
 def tensor_data(tensor: Tensor) -> Any:
-    view = tensor.attributes.get("view")
-    if isinstance(view, dict) and "symmray" in view and tensor.symmetry._kinds():
+    if tensor.symmetry._kinds() and own_view(tensor) is not None:
         try:
             return adapter("symmray").unpack_array(tensor)
         except (ImportError, UnsupportedError) as error:
@@ -47,9 +55,10 @@ class Unpacked(NamedTuple):
     is_as_stored: bool
 
 
-def unpack_symmray(network: Network, view: Any, exponent: Any, is_private: bool) -> Unpacked | None:
+def unpack_symmray(network: Network, exponent: Any, is_private: bool) -> Unpacked | None:
     """None if the network gets full arrays. `exponent` is kept if it fits the prefactor."""
-    if view is None or not network.symmetry._kinds() or not len(network):
+    view = own_view(network) if network.symmetry._kinds() and len(network) else None
+    if view is None:
         return None
     try:
         nodes = _networks().unpack_nodes(network, view, is_private=is_private)

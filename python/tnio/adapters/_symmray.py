@@ -1,5 +1,7 @@
 """The adapter of symmray's arrays and vectors. Inside quimb's objects they go the same way."""
 
+import importlib
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,8 +13,11 @@ from tnio._c import c
 from tnio._errors import UnsupportedError
 from tnio._network import Network, Stored
 from tnio._tensor import Tensor
+from tnio.adapters import adapter
 from tnio.adapters._quimb_names import pack_name, unpack_names
+from tnio.adapters._quimb_symmray import own_view
 from tnio.adapters._symmray_arrays import ARRAYS
+from tnio.adapters._symmray_charges import charges_of
 from tnio.adapters._symmray_networks import VECTORS, PackedNodes, unpack_nodes, vector_blocks
 
 
@@ -51,9 +56,7 @@ def pack_array(array: Any) -> Tensor:
 def unpack_array(tensor: Tensor) -> Any:
     """Raises UnsupportedError if symmray cannot hold it."""
     edges = list(map(str, range(c.tensor_rank(tensor))))
-    view = _values.read(c.tensor_attributes(tensor)).get("view")
-    view = view.get("symmray") if isinstance(view, dict) else None
-    return unpack_nodes(Network({"0": (tensor, edges)}, edges), view).arrays[0]
+    return unpack_nodes(Network({"0": (tensor, edges)}, edges), own_view(tensor)).arrays[0]
 
 
 def pack(value: Any) -> tuple[Tensor, dict[str, Any] | None]:
@@ -67,3 +70,14 @@ def unpack(content: Stored, details: Any) -> Any:
         return unpack_array(content) if details is None else _unpack_vector(content, details)
     except (TypeError, ValueError, UnsupportedError) as error:
         raise LookupError(str(error)) from None
+
+
+def export(value: Stored, options: Mapping[str, Any]) -> Any:
+    is_as_stored = options.keys() <= {"strict", "isolate", "threads"}
+    if isinstance(value, Tensor):
+        return unpack_array(value if is_as_stored else value._alone()._fit(**options)._get(Tensor))
+    if isinstance(value, Network) and is_as_stored and own_view(value) is not None:
+        charges_of(value.symmetry)
+        return adapter("quimb").export(value)
+    # Only a state needs quimb.
+    return importlib.import_module("tnio.adapters._symmray_chains").export_chain(value, options)

@@ -44,7 +44,7 @@ class Parts(NamedTuple):
 
 @functools.cache
 def _base_name(kind: type) -> str:
-    return next(own.__name__ for own in kind.__mro__ if _CLASSES.get(own.__name__) is own)
+    return next(str(own.__name__) for own in kind.__mro__ if own in _CLASSES.values())
 
 
 def class_name(kind: type) -> str:

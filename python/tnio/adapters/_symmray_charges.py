@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from tnio._c import c
 from tnio._errors import UnsupportedError
 from tnio._network import GRADED
-from tnio._symmetry import Basis, Symmetry
+from tnio._symmetry import Basis, Leg, Symmetry
 
 _PAIRS = {"U1U1": "U1 x U1", "Z2Z2": "Z2 x Z2"}
 _FLAVOURS: dict[Any, str] = {(0, 0): "empty", (0, 1): "up", (1, 0): "down", (1, 1): "full"}
@@ -72,6 +72,17 @@ class Charges(NamedTuple):
         """The smallest that has the sectors of all these legs."""
         listed = list(legs)
         return next((site for site in _sites(self) if all(map(site.holds, listed))), None)
+
+    def site_for(self, basis: Basis) -> Site:
+        """Bosons and larger spins count their states from 0, in the standard order."""
+        for site in _sites(self):
+            is_alike = site.basis.kind.removeprefix("reversed ") == basis.kind
+            if is_alike and len(site.basis.states) == len(basis.states):
+                return site
+        if self == Charges("U1", False) and basis.kind in ("boson", "spin"):
+            standard = Leg("trivial", {(): len(basis.states)}, basis=basis.kind).basis or basis
+            return Site(dict.fromkeys(range(len(basis.states)), 1), standard)
+        raise UnsupportedError(f"symmray's {self.name} has no such site as this {basis.kind}")
 
 
 @functools.cache

@@ -202,7 +202,8 @@ def unpack_nodes(network: Network, view: Any, *, is_private: bool = False) -> No
     try:
         arrays = _build_all(builder, nodes, view)
     except _MISFITS:
-        warn("the labels, layouts and fusion histories of its arrays do not fit, and are dropped")
+        if view is not None:
+            warn("its arrays' labels, layouts and fusion histories do not fit, and are dropped")
         usual = [builder.usual_details(node, number) for number, node in enumerate(nodes)]
         arrays = _build_all(builder, nodes, {"class": None, "nodes": usual})
     return Nodes(network._edge_names(), list(network), arrays, edges)
