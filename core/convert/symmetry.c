@@ -86,7 +86,7 @@ tnio_status apply_options(shaping *self, bool must_restrict, object *changed, tn
     if (restricts) {
         TRY(restrict_object(self, wanted, changed, err));
     }
-    if (self->was_network && !wanted) {
+    if (changed->chain && (self->was_network || restricts) && !wanted) {
         TRY(use_usual_charges(self, changed->chain, err));
     }
     if (self->was_network && !wanted && !changes_charges(self->job)) {

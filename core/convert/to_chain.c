@@ -249,6 +249,9 @@ tnio_status network_to_chain(const shaping *outer, const tnio_network *network, 
     if (network->symmetry->is_fermionic) {
         TRY(regularise(&step, chain, err));
         TRY(unreverse_fermions(&step, chain, err));
+    } else if (network->symmetry->width == 1 && !job_yielding_option(step.job, "symmetry")) {
+        /* A spin's two parities look alike, so a library's model would flip it unseen. */
+        TRY(use_usual_charges(&step, chain, err));
     }
     *out = TAKE(chain);
     return TNIO_OK;

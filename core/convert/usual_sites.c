@@ -137,10 +137,12 @@ static bool leg_counts(const tnio_leg *leg, int64_t charge, tally what) {
 /* The charge that counts this on every physical leg, or -1. */
 static int64_t find_counter(const tnio_chain *chain, tally what) {
     for (int64_t charge = 0; charge < chain->symmetry->width; charge++) {
-        bool holds = true;
+        /* A charge that has a name is some model's own. */
+        bool holds = !chain->symmetry->kinds[charge]->properties[TNIO_PROPERTY_CHARGE_NAME];
         for (int64_t i = 0; holds && i < chain_length(chain); i++) {
+            const tnio_leg *output = tnio_chain_leg(chain, i, TNIO_PHYSICAL);
             const tnio_leg *input = tnio_chain_leg(chain, i, TNIO_PHYSICAL_IN);
-            holds = leg_counts(tnio_chain_leg(chain, i, TNIO_PHYSICAL), charge, what) &&
+            holds = output && leg_counts(output, charge, what) &&
                     (!input || leg_counts(input, charge, what));
         }
         if (holds) {

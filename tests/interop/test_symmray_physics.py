@@ -234,6 +234,9 @@ def test_a_ground_state_keeps_its_physics(tmp_path, model, symmetry, charge, sit
 
     with noting(note):
         states = [tnio.to_tenpy(mps)]
+    if model is not bosons:
+        with noting(note):
+            states.append(tnio.to_tenpy(tnio.adopt(mps).to_chain()))
     for format in "tenpy", "itensor":
         with noting(note):
             tnio.save(tmp_path / f"{format}.h5", mps, format=format)
