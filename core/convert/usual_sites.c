@@ -162,6 +162,10 @@ static tnio_status plan_electrons(shaping *self, const tnio_chain *chain, recoun
         return TNIO_OK;
     }
     out->modulus = symmetry_modulus(old->kinds[ups]);
+    /* Only a library that has sites of its own is worth the loss of a charge. */
+    if (out->modulus && !self->order_states) {
+        return TNIO_OK;
+    }
     out->factors[0][ups] = out->factors[0][downs] = out->factors[1][ups] = 1;
     out->factors[1][downs] = -1;
     TRY(tnio_symmetry_parse(old->ctx, out->modulus ? "Z2" : "U1 x U1", &out->symmetry, err));
