@@ -12,7 +12,7 @@ static tnio_status name_site(shaping *self, tnio_chain *chain, int64_t index, tn
     TRY_MEMORY(leg_list_allocate(&legs, old->rank), err);
     for (int64_t axis = 0; axis < old->rank; axis++) {
         TRY(leg_copy(old->legs[axis], &legs.items[axis], err));
-        if (is_physical(at->roles[axis]) && old->legs[axis]->dim == basis->dim) {
+        if (is_physical(at->roles[axis]) && old->legs[axis]->dim == tnio_basis_dim(basis)) {
             TRY(tnio_leg_set_basis(legs.items[axis], basis, err));
         }
     }
@@ -64,7 +64,7 @@ static tnio_status unreverse_site(shaping *self, tnio_chain *chain, int64_t inde
         negated[block] = own && later != edge_parity;
     }
     scaled signs[MOST_FERMION_STATES];
-    for (int64_t i = 0; i < basis->dim; i++) {
+    for (int64_t i = 0; i < tnio_basis_dim(basis); i++) {
         signs[i] = (scaled){tnio_basis_count(basis, i, TNIO_COUNTS_QUANTA) == 2 ? -1 : 1, 0};
     }
     SCOPED(tensor, passed);
@@ -247,21 +247,37 @@ tnio_status use_usual_charges(shaping *self, tnio_chain *chain, tnio_error **err
 
 /* ---- Bosons ---------------------------------------------------------------------------------- */
 
-static bool counts_from_zero(const tnio_leg *leg) {
-    bool holds = !leg->basis && leg->num_sectors == leg->dim && site_kind_has_dim(BOSON, leg->dim);
+/* A number of quanta has a sector for each, and a parity the even ones and then the odd ones. */
+static bool may_be_boson(const tnio_leg *leg, int64_t modulus) {
+    bool holds = !leg->basis && site_kind_has_dim(BOSON, leg->dim) &&
+                 leg->num_sectors == (modulus ? modulus : leg->dim);
     for (int64_t i = 0; holds && i < leg->num_sectors; i++) {
-        holds = leg->labels[i] == i;
+        holds = leg->labels[i] == i && leg->dims[i] == (modulus ? (leg->dim + 1 - i) / 2 : 1);
     }
     return holds;
 }
 
+static tnio_status name_boson(shaping *self, tnio_chain *chain, int64_t index, int64_t modulus,
+                              tnio_error **err) {
+    int64_t dim = tnio_chain_leg(chain, index, TNIO_PHYSICAL)->dim;
+    SCOPED_ARRAY(int64_t, quanta);
+    SCOPED(basis, basis);
+    TRY_ALLOCATE(quanta, dim, err);
+    for (int64_t n = 0; n < dim; n++) {
+        quanta[modulus ? n / 2 + n % 2 * ((dim + 1) / 2) : n] = n;
+    }
+    TRY(basis_numbered(BOSON, dim, quanta, &basis, err));
+    return name_site(self, chain, index, basis, err);
+}
+
 tnio_status guess_bosons(shaping *self, tnio_chain *chain, tnio_error **err) {
     const tnio_symmetry *own = chain->symmetry;
-    bool fits = own->num_kinds == 1 && symmetry_modulus(own) == 0 && !own->counts_fermions &&
+    int64_t modulus = own->num_kinds == 1 ? symmetry_modulus(own) : -1;
+    bool fits = (modulus == 0 || modulus == 2) && has_plain_charges(own) && !own->counts_fermions &&
                 !own->properties[TNIO_PROPERTY_CHARGE_NAME];
     int64_t most = 0;
     for (int64_t i = 0; fits && i < chain_length(chain); i++) {
-        fits = counts_from_zero(tnio_chain_leg(chain, i, TNIO_PHYSICAL));
+        fits = may_be_boson(tnio_chain_leg(chain, i, TNIO_PHYSICAL), modulus);
         most = max_i64(most, tnio_chain_leg(chain, i, TNIO_PHYSICAL)->dim - 1);
     }
     /* Two states are as often a spin. */
@@ -269,9 +285,12 @@ tnio_status guess_bosons(shaping *self, tnio_chain *chain, tnio_error **err) {
         return TNIO_OK;
     }
     for (int64_t i = 0; i < chain_length(chain); i++) {
-        SCOPED(basis, basis);
-        TRY(basis_numbered(BOSON, tnio_chain_leg(chain, i, TNIO_PHYSICAL)->dim, NULL, &basis, err));
-        TRY(name_site(self, chain, i, basis, err));
+        TRY(name_boson(self, chain, i, modulus, err));
+    }
+    if (modulus) {
+        return shaping_note(self, err,
+                            "its sites are taken to be bosons, with 0, 2, ... and then 1, 3, ... "
+                            "quanta; with the option symmetry=Z2, they stay unnamed");
     }
     return shaping_note(
         self, err,

@@ -133,12 +133,15 @@ def bosons(symmetry):
 
     def term(text, where, strength=1.0):
         dense = np.einsum("ac,bd->abcd", *(matrices[word[:-2]] for word in text.split()))
-        array = sr.U1Array.from_dense(dense * strength, [range(3)] * 4, [False, False, True, True])
+        charges, duals = [0, 1, 2 * (symmetry == "U1")], [False, False, True, True]
+        array = sr.utils.from_dense(dense * strength, symmetry, [charges] * 4, duals)
         return Term(array, where, [spell(strength, text, where)])
 
     terms = [term("N:0 N:1", (0, 1), 0.8)]
     for at in [*BONDS, (0, 2)]:
         terms += with_conjugate(term, "Bd:0 B:1", "B:0 Bd:1", at, -1 + 0.3j)
+    if symmetry == "Z2":
+        terms += with_conjugate(term, "B:0 B:1", "Bd:0 Bd:1", (1, 2), 0.5)
     return terms, [term(text, at) for text in ("Bd:0 B:1", "N:0 N:1") for at in PAIRS]
 
 
@@ -203,6 +206,7 @@ CASES = [
     (spins, "U1", [1], sites.SpinHalfSite("Sz"), "S=1/2", ("Sz",)),
     (spins, "Z2", [0, 1], sites.SpinHalfSite("parity"), "S=1/2", ("SzParity",)),
     (bosons, "U1", [3], sites.BosonSite(2, "N"), "Boson", ("Number",)),
+    (bosons, "Z2", [1], sites.BosonSite(2, "parity"), "Boson", ("Parity",)),
     (spinless, "U1", [2, 3], sites.FermionSite("N"), "Fermion", ("Nf",)),
     (spinless, "Z2", [0, 1], sites.FermionSite("parity"), "Fermion", ("NfParity",)),
     (electrons, "U1", [3, 4], ELECTRON("N", None), "Electron", ("Nf",)),
@@ -267,9 +271,8 @@ def test_a_ground_state_keeps_its_physics(tmp_path, model, symmetry, charge, sit
             assert type(back) is qtn.MatrixProductState
             assert type(back[0].data) is type(mps[0].data)
             assert np.allclose(space.vector(back.contract(all)), vector)
-    assert abs(tnio.overlap(tmp_path / "a.tnio", tmp_path / "tenpy.h5").fidelity) == pytest.approx(
-        1
-    )
+    with noting("stored order" * (model is bosons and symmetry == "Z2")):
+        assert tnio.overlap(tmp_path / "a.tnio", tmp_path / "tenpy.h5").fidelity == pytest.approx(1)
 
 
 def test_sites_that_have_lost_charges():
@@ -353,7 +356,7 @@ def test_what_symmray_is_not_given():
     for psi, text in (
         (product(sites.SpinHalfSite(None), "up"), "U1, Z2 or U1 x U1"),
         (product(ELECTRON(None, "Sz"), "full"), "not those that symmray's U1 counts"),
-        (product(sites.BosonSite(2, "parity"), "1"), "no such site"),
+        (product(sites.ClockSite(2, "Z"), "1"), "no such site"),
     ):
         with pytest.raises(tnio.UnsupportedError, match=text):
             tnio.to_symmray(psi)

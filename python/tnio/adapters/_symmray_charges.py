@@ -79,9 +79,13 @@ class Charges(NamedTuple):
             is_alike = site.basis.kind.removeprefix("reversed ") == basis.kind
             if is_alike and len(site.basis.states) == len(basis.states):
                 return site
-        if self == Charges("U1", False) and basis.kind in ("boson", "spin"):
-            standard = Leg("trivial", {(): len(basis.states)}, basis=basis.kind).basis or basis
-            return Site(dict.fromkeys(range(len(basis.states)), 1), standard)
+        if self.width == 1 and not self.is_fermionic and basis.kind in ("boson", "spin"):
+            dim = len(basis.states)
+            states = (Leg("trivial", {(): dim}, basis=basis.kind).basis or basis).states
+            if self.name == "U1":
+                return Site(dict.fromkeys(range(dim), 1), Basis(basis.kind, states))
+            sectors = {0: (dim + 1) // 2, 1: dim // 2}
+            return Site(sectors, Basis(basis.kind, states[::2] + states[1::2]))
         raise UnsupportedError(f"symmray's {self.name} has no such site as this {basis.kind}")
 
 
