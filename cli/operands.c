@@ -116,12 +116,15 @@ tnio_status open_state(const invocation *call, const char *path, const char *obj
     TRY(open_side(call, path, object, &whole, err));
     int64_t count = 0;
     int64_t found = 0;
+    int32_t wanted = TNIO_NETWORK;
+    for (int64_t i = 0; i < tnio_document_num_objects(whole); i++) {
+        wanted = tnio_document_kind(whole, i) == TNIO_MPS ? TNIO_MPS : wanted;
+    }
     for (int64_t i = 0; i < tnio_document_num_objects(whole); i++) {
         const tnio_value *types =
             types_at(tnio_document_types(whole), tnio_document_path(whole, i));
         bool is_second_name = !object && tnio_value_get(type_info(types), "same_as");
-        int32_t kind = tnio_document_kind(whole, i);
-        if ((kind == TNIO_MPS || kind == TNIO_NETWORK) && !is_second_name) {
+        if (tnio_document_kind(whole, i) == wanted && !is_second_name) {
             buffer_printf(&paths, "%s%s", count++ ? ", " : "", tnio_document_path(whole, i));
             found = i;
         }

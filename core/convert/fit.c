@@ -271,7 +271,7 @@ static tnio_status prepare(const fitting *self, shaping *step, object *source, o
     const tnio_symmetry *symmetry = object_symmetry(source);
     TRY(object_check_plugins(source, err));
     TRY(copy_holdable(self, step, source, out, err));
-    step->was_network = source->network && out->chain;
+    step->has_foreign_sites = source->network && out->chain && has_foreign_sites(source->network);
     SCOPED(error, refusal);
     TRY(explain_restriction(self, symmetry, &refusal, err));
     bool is_asked = job_yielding_option(self->job, "symmetry");

@@ -22,7 +22,7 @@ typedef struct shaping {
     bool took_member;        /* that option has had its effect */
     bool has_imposed;        /* a symmetry */
     bool has_explicit_signs; /* in its numbers, so that Abelian fermions move as bosons do */
-    bool was_network;        /* and has become a chain, for a format that holds only those */
+    bool has_foreign_sites;  /* from a network that a format gets as a chain */
     bool changed;
 } shaping;
 

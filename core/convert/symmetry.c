@@ -86,10 +86,10 @@ tnio_status apply_options(shaping *self, bool must_restrict, object *changed, tn
     if (restricts) {
         TRY(restrict_object(self, wanted, changed, err));
     }
-    if (changed->chain && (self->was_network || restricts) && !wanted) {
+    if (changed->chain && (self->has_foreign_sites || restricts) && !wanted) {
         TRY(use_usual_charges(self, changed->chain, err));
     }
-    if (self->was_network && !wanted && !changes_charges(self->job)) {
+    if (self->has_foreign_sites && !wanted && !changes_charges(self->job)) {
         TRY(guess_bosons(self, changed->chain, err));
     }
     if (tnio_job_option(self->job, "basis")) {

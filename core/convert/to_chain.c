@@ -303,10 +303,10 @@ tnio_status network_to_chain(const shaping *outer, const tnio_network *network, 
     TRY(build_chain(&step, &self, kind, &chain, err));
     if (network->symmetry->is_fermionic) {
         TRY(regularise(&step, chain, err));
-        TRY(unreverse_fermions(&step, chain, err));
-    } else if (network->symmetry->width == 1 && !job_yielding_option(step.job, "symmetry")) {
-        /* A spin's two parities look alike, so a library's model would flip it unseen. */
-        TRY(use_usual_charges(&step, chain, err));
+    }
+    TRY(unreverse_fermions(&step, chain, err));
+    if (has_foreign_sites(network) && !job_yielding_option(step.job, "symmetry")) {
+        TRY(recount_spins(&step, network, chain, err));
     }
     if (is_guessed && kind == TNIO_MPO) {
         TRY(shaping_note(&step, err,

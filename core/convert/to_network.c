@@ -154,7 +154,8 @@ tnio_status chain_to_network(const shaping *outer, const tnio_chain *source, tni
     }
     TRY(tnio_value_set_copy(&network->attributes, &chain->attributes, err));
     /* Its wiring does not tell a purification from an operator. */
-    if (!tnio_value_get(&network->attributes, "view")) {
+    const tnio_value *view = tnio_value_get(&network->attributes, "view");
+    if (!view || view->type == TNIO_MAP) {
         TRY(put_text(tnio_value_put(&network->attributes, "view", err), "kind",
                      tnio_kind_name(chain->kind), err));
     }

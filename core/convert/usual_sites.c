@@ -3,6 +3,24 @@
 #include "core/convert/steps.h"
 #include "core/model/basis.h"
 
+static const char *sites_in_view(const tnio_network *network) {
+    return text_member(tnio_value_get(&network->attributes, "view"), "sites");
+}
+
+bool has_foreign_sites(const tnio_network *network) {
+    return sites_in_view(network) != NULL;
+}
+
+/* A guess loses nothing, so "strict" lets it pass. */
+static tnio_status tell_guess(const shaping *self, const char *guess, tnio_error **err) {
+    SCOPED_BUFFER(text);
+    buffer_printf(&text, "%s%s%s", self->path[1] ? self->path : "", self->path[1] ? ": " : "",
+                  guess);
+    TRY_MEMORY(!text.failed, err);
+    tnio_job_advise(self->job, text.data);
+    return TNIO_OK;
+}
+
 /* On a copy of the site, whose legs may be shared. */
 static tnio_status name_site(shaping *self, tnio_chain *chain, int64_t index, tnio_basis *basis,
                              tnio_error **err) {
@@ -56,11 +74,14 @@ static tnio_status unreverse_site(shaping *self, tnio_chain *chain, int64_t inde
     const pattern *structure = at->tensor->pattern;
     SCOPED_ARRAY(bool, negated);
     TRY_ALLOCATE(negated, structure->num_blocks, err);
-    for (int64_t block = 0; right >= 0 && block < structure->num_blocks; block++) {
+    for (int64_t block = 0; block < structure->num_blocks; block++) {
         int32_t own = 0;
         int32_t later = 0;
         TRY(parity_of(structure->legs[axis], pattern_key(structure, block)[axis], &own, err));
-        TRY(parity_of(structure->legs[right], pattern_key(structure, block)[right], &later, err));
+        if (right >= 0) {
+            TRY(parity_of(structure->legs[right], pattern_key(structure, block)[right], &later,
+                          err));
+        }
         negated[block] = own && later != edge_parity;
     }
     scaled signs[MOST_FERMION_STATES];
@@ -82,8 +103,14 @@ tnio_status unreverse_fermions(shaping *self, tnio_chain *chain, tnio_error **er
         TRY(find_unreversed(tnio_chain_leg(chain, i, TNIO_PHYSICAL), &basis, err));
         reversed += basis != NULL;
     }
-    if (reversed < chain_length(chain) || !chain->symmetry->is_abelian) {
+    if (reversed == 0) {
         return TNIO_OK;
+    }
+    if (reversed < chain_length(chain) || !chain->symmetry->is_abelian ||
+        !chain->symmetry->is_fermionic) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "reversed fermions get the signs of a chain only if all sites are such, and "
+                    "their Abelian symmetry still has the parity; take it as a chain first");
     }
     int32_t edge_parity = 0;
     if (chain_edge(chain, TNIO_RIGHT)) {
@@ -245,6 +272,21 @@ tnio_status use_usual_charges(shaping *self, tnio_chain *chain, tnio_error **err
     return TNIO_OK;
 }
 
+tnio_status recount_spins(shaping *self, const tnio_network *network, tnio_chain *chain,
+                          tnio_error **err) {
+    if (chain->symmetry->width != 1 || find_counter(chain, STEPS_DOWN) != 0) {
+        return TNIO_OK;
+    }
+    if (same_text(sites_in_view(network), "assumed")) {
+        TRY(tell_guess(self,
+                       "its sites are taken to be spins 1/2, whose charge 0 is up; for bosons, tag "
+                       "the tensors \"basis=boson(2)\" before you save them",
+                       err));
+    }
+    /* A spin's two parities look alike, so a library's model would flip it unseen. */
+    return use_usual_charges(self, chain, err);
+}
+
 /* ---- Bosons ---------------------------------------------------------------------------------- */
 
 /* A number of quanta has a sector for each, and a parity the even ones and then the odd ones. */
@@ -277,7 +319,9 @@ tnio_status guess_bosons(shaping *self, tnio_chain *chain, tnio_error **err) {
                 !own->properties[TNIO_PROPERTY_CHARGE_NAME];
     int64_t most = 0;
     for (int64_t i = 0; fits && i < chain_length(chain); i++) {
-        fits = may_be_boson(tnio_chain_leg(chain, i, TNIO_PHYSICAL), modulus);
+        const tnio_leg *input = tnio_chain_leg(chain, i, TNIO_PHYSICAL_IN);
+        fits = may_be_boson(tnio_chain_leg(chain, i, TNIO_PHYSICAL), modulus) &&
+               (!input || may_be_boson(input, modulus));
         most = max_i64(most, tnio_chain_leg(chain, i, TNIO_PHYSICAL)->dim - 1);
     }
     /* Two states are as often a spin. */
@@ -287,14 +331,11 @@ tnio_status guess_bosons(shaping *self, tnio_chain *chain, tnio_error **err) {
     for (int64_t i = 0; i < chain_length(chain); i++) {
         TRY(name_boson(self, chain, i, modulus, err));
     }
-    if (modulus) {
-        return shaping_note(self, err,
-                            "its sites are taken to be bosons, with 0, 2, ... and then 1, 3, ... "
-                            "quanta; with the option symmetry=Z2, they stay unnamed");
-    }
-    return shaping_note(
-        self, err,
-        "sites with the charges 0 to %" PRId64 " are taken to be bosons; for spins "
-        "with 0 on top, give the options charge_scales=-2 and charge_shifts=%" PRId64,
-        most, most);
+    SCOPED_BUFFER(text);
+    buffer_printf(&text,
+                  "its sites are taken to be bosons%s; for spins with the charge 0 on top, tag the "
+                  "tensors \"basis=spin(%" PRId64 ")\" before you save them",
+                  modulus ? ", with 0, 2, ... and then 1, 3, ... quanta" : "", most + 1);
+    TRY_MEMORY(!text.failed, err);
+    return tell_guess(self, text.data, err);
 }

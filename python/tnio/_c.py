@@ -59,6 +59,13 @@ def _declarations(header: str) -> dict[str, tuple[str, str]]:
     return {name: (result, parameters) for result, name, parameters in found}
 
 
+def flags(family: str, names: str) -> int:
+    """The bits of format.h with these names, such as "MPS MPO" of the family "HOLDS"."""
+    text = (PREFIX / "include" / "tnio" / "format.h").read_text("utf-8")
+    shifts = dict(re.findall(rf"TNIO_{family}_(\w+) = 1 << (\d+)", text))
+    return sum(1 << int(shifts[name]) for name in names.split())
+
+
 def _type_of(declaration: str) -> Any:
     return _TYPES.get(declaration.strip(), ctypes.c_void_p)
 

@@ -303,3 +303,12 @@ def test_tags_follow_their_nodes_into_another_order():
 def test_a_tag_that_is_no_text_is_refused(tmp_path):
     with pytest.raises(package.UnsavableError, match="tags hold a NUL"):
         package.save(tmp_path / "a.tnio", qtn.TensorNetwork([qtn.Tensor(1.0, tags=["a\0"])]))
+
+
+def test_an_output_beside_a_spin_keeps_its_order():
+    spin = package.Leg("trivial", {(): 2}, basis=package.Basis("spin", ("down", "up")))
+    array = np.arange(4.0).reshape(2, 2)
+    node = package.Tensor([spin, package.Leg("trivial", {(): 2})], {(0, 0): array})
+    live = package.to_quimb(package.Network({"A": (node, ["s", "env"])}, ["s", "env"]))
+    np.testing.assert_array_equal(live["A"].data, array[::-1])
+    assert [leg.basis for leg in package.from_quimb(live)["A"].legs][1] is None

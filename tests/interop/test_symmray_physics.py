@@ -362,3 +362,36 @@ def test_what_symmray_is_not_given():
             tnio.to_symmray(psi)
     mps = tnio.to_symmray(product(sites.SpinHalfSite(None), "down"), symmetry="U1")
     assert mps.contract(all).data.to_dense().ravel().tolist()[-1] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("site", "states"),
+    [
+        (lambda: sites.BosonSite(3, "N"), ["1", "0", "1", "0"]),
+        (lambda: sites.BosonSite(1, "N"), ["1", "0", "1", "1"]),
+        (lambda: sites.BosonSite(2, "parity"), ["2", "0", "1", "1"]),
+        (lambda: sites.SpinSite(1, "Sz"), ["up", "0.0", "down", "up"]),
+        (lambda: sites.SpinHalfFermionSite("N", None), ["empty"] * 4),
+    ],
+)
+def test_a_tag_keeps_the_sites_that_charges_cannot_name(site, states):
+    psi = MPS.from_product_state([site()] * 4, states, unit_cell_width=4)
+    mps = tnio.to_symmray(psi)
+    mps.compress()
+    back = tnio.to_tenpy(mps)
+    assert (type(back.sites[0]), back.sites[0].dim) == (type(psi.sites[0]), psi.sites[0].dim)
+    operator = next(name for name in ("N", "Sz", "Ntot") if name in psi.sites[0].opnames)
+    np.testing.assert_allclose(
+        back.expectation_value(operator), psi.expectation_value(operator), atol=1e-12
+    )
+
+
+def test_two_states_without_a_tag_are_spins_with_a_note():
+    with pytest.warns(tnio.Note, match=r"taken to be spins 1/2.*basis=boson\(2\)"):
+        tnio.to_tenpy(sr.MPS_abelian_rand("U1", 4, 4, phys_dim=2, seed=1), strict=True)
+
+
+def test_reversed_fermions_that_are_dense_become_no_chain():
+    tnio.save("a.tnio", sr.MPS_fermionic_rand("Z2", 4, 4, phys_dim=2, seed=1), symmetry="none")
+    with pytest.raises(tnio.UnsupportedError, match="reversed fermions"):
+        tnio.load("a.tnio").to_chain()

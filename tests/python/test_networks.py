@@ -436,3 +436,38 @@ def test_a_loop_of_multiplets_with_any_arrows_is_a_singlet(has_fermions):
         assert abs(raised).max() < 1e-12 < 1e-3 < abs(found).max()
         shuffled = tnio.Network({name: nodes[name] for name in "DACB"}, list("wxyz"))
         np.testing.assert_allclose(state(shuffled), found, atol=1e-12)
+
+
+@pytest.mark.parametrize("group", ["U1", "Z2"])
+def test_a_chain_keeps_its_charges_through_a_network(group):
+    edge = tnio.Leg(group, {0: 1})
+    legs = [edge, tnio.Leg(group, {0: 1, 1: 1}, basis="spin"), tnio.Leg(group, {0: 1}, "in")]
+    chain = tnio.Chain([tnio.Tensor(legs, lambda _, shape: np.ones(shape), flux=1)])
+    back = tnio.Network.from_chain(chain).to_chain()
+    assert (back[0].legs[0].labels, back.total_charge) == ([0, 1], 1)
+
+
+def test_reversed_fermions_pass_an_odd_edge_where_a_bond_is_missing():
+    group, both = tnio.Symmetry("Z2 x fZ2", gauges=[None, tnio.GRADED]), {(0, 0): 1, (1, 1): 1}
+    site = tnio.Leg(group, both, basis=tnio.Basis("reversed fermion", ("empty", "full")))
+    legs = {
+        "ax": [site, tnio.Leg(group, both, "in")],
+        "xb": [tnio.Leg(group, both), site],
+        "ce": [site, tnio.Leg(group, {(1, 1): 1}, "in")],
+    }
+    nodes = {
+        k: (tnio.Tensor(own, lambda _, shape: np.ones(shape)), list(k)) for k, own in legs.items()
+    }
+    found = product(tnio.Network(nodes, list("abce")).to_chain())
+    assert (found[0, 0, 1], found[1, 1, 1]) == (1, -1)
+
+
+def test_an_operator_whose_input_has_another_order_is_not_taken_for_bosons():
+    sites = [tnio.Leg("Z2", {0: 2, 1: 1}), tnio.Leg("Z2", {1: 1, 0: 2}, "in")]
+    identity = tnio.Tensor(sites, lambda _, shape: np.eye(shape[0]))
+    view = {"kind": "mpo", "sites": "assumed"}
+    network = tnio.Network({"A": (identity, ["a", "b"])}, ["a", "b"], attributes={"view": view})
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", tnio.Note)
+        fitted = network._alone()._fit(format="itensor")._get(tnio.Chain)
+    assert fitted.bases == [None]

@@ -19,7 +19,7 @@ from tnio._chain import _as_tensor
 from tnio._context import context, warn
 from tnio._errors import ArgumentError, CorruptError, UnsupportedError
 from tnio._network import Network
-from tnio.adapters._quimb_bases import name_outputs, standardise_outputs
+from tnio.adapters._quimb_bases import find_tagged_basis, name_outputs, standardise_outputs
 from tnio.adapters._quimb_filling import add_tensors
 from tnio.adapters._quimb_lattices import build_lattice, is_lattice, unit_cell
 from tnio.adapters._quimb_names import (
@@ -171,7 +171,9 @@ def pack_network(
     arrays = [tensor.data for tensor in tensors]
     edges = list(map(numbered.__getitem__, legs))
     nodes, offsets = Nodes(edge_names, names, arrays, edges), cell.offsets if cell else None
-    sparse = pack_symmray(nodes, offsets)
+    has_bases = any(str(tag).startswith("basis=") for tag in live.tag_map)
+    basis = find_tagged_basis(live.tag_map) if has_bases else None
+    sparse = pack_symmray(nodes, offsets, basis)
     network = sparse.network if sparse else _build(nodes, offsets)
     view["digest"] = _digest(nodes)
     if outputs is not None and not cell:
@@ -193,11 +195,13 @@ def pack_network(
         are_plain = set(map(type, live.tag_map)) <= {str}
         plain = tags if are_plain else [pack_name(tuple(own)) for own in tags]
         _write(network, "tags", dict(zip(names, plain, strict=True)))
-    if not sparse and any(str(tag).startswith("basis=") for tag in live.tag_map):
-        name_outputs(network, tags)
-    views: dict[str, Any] = {"quimb": view, "symmray": sparse.view} if sparse else {"quimb": view}
+    views: dict[str, Any] = {"quimb": view}
     if isinstance(live, qtn.TensorNetworkGenVector | qtn.TensorNetworkGenOperator):
         views["kind"] = "mps" if isinstance(live, qtn.TensorNetworkGenVector) else "mpo"
+    if sparse:
+        views |= {"symmray": sparse.view, "sites": sparse.sites}
+    elif has_bases:
+        name_outputs(network, tags, views.get("kind"))
     _write(network, "view", views)
     return network
 
@@ -322,9 +326,10 @@ def export_network(network: Network, *, is_private: bool = False) -> Any:
     dense, nodes, exponent, is_as_stored = (
         (network, *sparse) if sparse else _full_arrays(network, *given)
     )
+    kind = _attribute(network, "view", "kind")
     if network.translations:
         if not (view or sparse):
-            nodes, _ = standardise_outputs(network, nodes)
+            nodes, _ = standardise_outputs(network, nodes, kind)
         try:
             return build_lattice(dense, list(nodes.arrays), view)
         except _MISFITS:
@@ -338,10 +343,9 @@ def export_network(network: Network, *, is_private: bool = False) -> Any:
             warn("its class and the like are dropped, as they do not fit the network as it is now")
         tags = _node_tags(network, nodes.names)
         if not sparse:
-            nodes, of_bases = standardise_outputs(network, nodes)
+            nodes, of_bases = standardise_outputs(network, nodes, kind)
             tags = [
-                [*own, of_bases[name]] if name in of_bases else own
-                for name, own in zip(nodes.names, tags, strict=True)
+                [*own, *of_bases.get(name, ())] for name, own in zip(nodes.names, tags, strict=True)
             ]
         live = _as_plain(dense, nodes, tags)
     live.exponent = exponent

@@ -11,6 +11,7 @@ from tnio._c import c
 from tnio._context import warn
 from tnio._errors import UnsupportedError
 from tnio._network import Network
+from tnio._symmetry import Basis
 from tnio._tensor import Tensor
 from tnio.adapters import adapter, adapter_name
 from tnio.adapters._quimb_names import split_prefactor
@@ -24,9 +25,9 @@ def _networks() -> Any:
     return importlib.import_module("tnio.adapters._symmray_networks")
 
 
-def pack_symmray(nodes: Nodes, offsets: Any) -> Any:
-    """A PackedNodes, or None for dense arrays."""
-    return _networks().PackedNodes(nodes, offsets) if holds_symmray(nodes.arrays) else None
+def pack_symmray(nodes: Nodes, offsets: Any, basis: Basis | None) -> Any:
+    """A PackedNodes, or None for dense arrays. `basis` is what the tags say of its sites."""
+    return _networks().PackedNodes(nodes, offsets, basis) if holds_symmray(nodes.arrays) else None
 
 
 def _note_dense(error: Exception) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import quimb.tensor as qtn
 import symmray as sr
 
-from tnio._c import c
+from tnio._c import c, flags
 from tnio._chain import Chain
 from tnio._context import Options
 from tnio._errors import UnsupportedError
@@ -16,15 +16,19 @@ from tnio._holder import BareDocument
 from tnio._network import Network
 from tnio._symmetry import Basis
 from tnio._tensor import Tensor
+from tnio.adapters._quimb_bases import basis_tag
 from tnio.adapters._quimb_names import split_prefactor
 from tnio.adapters._symmray_charges import Charges, Site
 
 _NAMES = {"U1": "U1", "Z2": "Z2", "U1 x U1": "U1U1"}
 _FERMIONS = ("fermion", "electron", "tj")
-# As in tnio/format.h: it holds all but non-Abelian and fermionic kinds, dual legs and networks.
-_HOLDS = 0xFFFFFFFF & ~(1 << 5 | 1 << 6 | 1 << 8 | 1 << 19)
-# It needs sorted sectors, the standard axes and directions, no weights and paired bonds.
-_NEEDS = 1 << 1 | 1 << 7 | 1 << 8 | 1 << 10 | 1 << 13
+# Of tnio/format.h: every kind of chain, with all its names, bases and factors.
+_HOLDS = flags(
+    "HOLDS",
+    "MPS MPO INFINITE PATHS ATTRIBUTES LEG_NAMES DISPLAY_NAMES CHARGE_NAMES FERMION_COUNTS BASES "
+    "SCALED_PREFACTOR",
+)
+_NEEDS = flags("NEEDS", "SORTED_SECTORS SITE_AXES SITE_DIRECTIONS NO_WEIGHTS PAIRED_BONDS")
 
 
 class _Capabilities(ctypes.Structure):
@@ -124,4 +128,7 @@ def export_chain(value: Chain | Network, options: Mapping[str, Any]) -> Any:
     arrays[0] *= rest if rest.imag else rest.real
     mps = qtn.MatrixProductState(arrays, shape="lpr")
     mps.exponent = exponent
+    # Its charges alone do not tell a spin from a boson.
+    if len({(basis.kind, len(basis.states)) for basis in bases}) == 1:
+        mps.add_tag(basis_tag(bases[0].kind, len(bases[0].states)))
     return mps

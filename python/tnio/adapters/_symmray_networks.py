@@ -1,5 +1,6 @@
 """The nodes of a network as symmray's arrays. What is symmray's alone goes into the `view`."""
 
+import contextlib
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,12 +17,14 @@ from tnio._c import c
 from tnio._context import warn
 from tnio._errors import ArgumentError, UnsupportedError
 from tnio._network import Network
-from tnio._symmetry import Leg
+from tnio._symmetry import Basis, Leg
 from tnio.adapters._symmray_arrays import ARRAYS, Builder, Parts, class_name, take_apart
-from tnio.adapters._symmray_charges import Charges, charges_of
+from tnio.adapters._symmray_charges import Charges, Site, charges_of
 from tnio.adapters._symmray_indices import describe_index
 
 VECTORS = sr.BlockVector, sr.FlatVector, sr.PackedVector
+# Odd arrays that are given one by one can be contracted only if their labels differ.
+_LONE_LABELS = itertools.count()
 _MISFITS = (AttributeError, LookupError, OverflowError, RecursionError, TypeError, ValueError)
 
 
@@ -80,11 +83,26 @@ def _find_charges(arrays: Sequence[Any]) -> Charges:
     return Charges(str(symmetry), bool(is_fermionic))
 
 
+def _named_site(charges: Charges, basis: Basis | None, outer: list[Any]) -> Site | None:
+    """None unless it has the sectors of all outer legs."""
+    with contextlib.suppress(UnsupportedError):
+        site = charges.site_for(basis) if basis else None
+        if site and all(sectors.items() <= site.sectors.items() for sectors in outer):
+            return site
+    return None
+
+
 class PackedNodes:
-    """`network` has no outputs yet, and lacks the factor `sign`. `view` is for its attribute."""
+    """`network` has no outputs yet, and lacks the factor `sign`. `view` and `sites` are for its
+    attribute. `basis` is that of its sites, if someone has said so."""
 
     def __init__(
-        self, nodes: Nodes, offsets: Sequence[Any] | None = None, *, has_sites: bool = True
+        self,
+        nodes: Nodes,
+        offsets: Sequence[Any] | None = None,
+        basis: Basis | None = None,
+        *,
+        has_sites: bool = True,
     ) -> None:
         self._charges = charges = _find_charges(nodes.arrays)
         self._symmetry = charges.symmetry()
@@ -97,7 +115,9 @@ class PackedNodes:
         self._ends = Counter(nodes.edges)
         legs = itertools.chain.from_iterable(own.sectors for own in parts)
         outer = [leg for leg, edge in zip(legs, nodes.edges, strict=True) if self._ends[edge] == 1]
-        site = charges.find_site(outer)
+        self._named = _named_site(charges, basis, outer)
+        self.sites = "named" if self._named else "assumed"
+        site = self._named or charges.find_site(outer)
         # Two states beside larger sites may be bosons that have lost their higher charges.
         self._has_sites = has_sites and (charges.is_fermionic or site is not None)
         # symmray drops the charges that do not occur, and a chain's other libraries need them.
@@ -145,7 +165,7 @@ class PackedNodes:
         is_dual, may_be_site = key[:2]
         labels, dims = list(map(self._charges.label, sectors)), list(sectors.values())
         leg = Leg._from_tables(self._symmetry, "in" if is_dual else "out", labels, dims, None)
-        site = self._charges.find_site([sectors]) if may_be_site else None
+        site = (self._named or self._charges.find_site([sectors])) if may_be_site else None
         if site and site.sectors == sectors:
             leg._set_basis(site.basis)
         self._legs[key] = leg
@@ -204,6 +224,7 @@ def unpack_nodes(network: Network, view: Any, *, is_private: bool = False) -> No
     except _MISFITS:
         if view is not None:
             warn("its arrays' labels, layouts and fusion histories do not fit, and are dropped")
-        usual = [builder.usual_details(node, number) for number, node in enumerate(nodes)]
+        labels = _LONE_LABELS if len(nodes) == 1 else itertools.count()
+        usual = list(map(builder.usual_details, nodes, labels))
         arrays = _build_all(builder, nodes, {"class": None, "nodes": usual})
     return Nodes(network._edge_names(), list(network), arrays, edges)
