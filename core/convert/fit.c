@@ -239,7 +239,7 @@ static tnio_status fit_scalar(const fitting *self, shaping *step, const tnio_sca
 static tnio_status fit_scalars(const fitting *self, shaping *step, object *fitted,
                                tnio_error **err) {
     const tnio_scalar_type *common = self->scalar;
-    if (!common && !fitted->tensor && (step->needs & TNIO_NEEDS_ONE_SCALAR)) {
+    if (!common && fitted->chain && (step->needs & TNIO_NEEDS_ONE_SCALAR)) {
         TRY(object_scalar(fitted, &common, err));
     }
     SCOPED(value, checked);
@@ -271,7 +271,6 @@ static tnio_status prepare(const fitting *self, shaping *step, object *source, o
     const tnio_symmetry *symmetry = object_symmetry(source);
     TRY(object_check_plugins(source, err));
     TRY(copy_holdable(self, step, source, out, err));
-    step->has_foreign_sites = source->network && out->chain && has_foreign_sites(source->network);
     SCOPED(error, refusal);
     TRY(explain_restriction(self, symmetry, &refusal, err));
     bool is_asked = job_yielding_option(self->job, "symmetry");
@@ -326,17 +325,19 @@ static void choose_unnamed_order(shaping *step, const object *original, const ob
 
 static tnio_status fit_object(fitting *self, object *original, tnio_document *target,
                               tnio_error **err) {
-    shaping step = {.job = self->job,
-                    .path = original->path,
-                    .target = self->target,
-                    .holds = self->can.holds,
-                    .needs = self->can.needs,
-                    .scalar = self->scalar,
-                    .steps = self->can.steps,
-                    .has_company = self->num_states > 1,
-                    .order_basis =
-                        tnio_job_option(self->job, "basis") ? NULL : self->can.order_basis,
-                    .order_states = self->can.order_states};
+    shaping step = {
+        .job = self->job,
+        .path = original->path,
+        .target = self->target,
+        .holds = self->can.holds,
+        .needs = self->can.needs,
+        .scalar = self->scalar,
+        .named_sites =
+            self->can.named_sites && self->job->format ? self->can.named_sites(self->job) : NULL,
+        .steps = self->can.steps,
+        .has_company = self->num_states > 1,
+        .order_basis = tnio_job_option(self->job, "basis") ? NULL : self->can.order_basis,
+        .order_states = self->can.order_states};
     SCOPED_OBJECT(relabelled);
     object *source = &relabelled;
     TRY(prepare(self, &step, original, source, err));

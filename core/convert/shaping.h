@@ -16,13 +16,13 @@ typedef struct shaping {
     int32_t (*order_basis)(const tnio_job *, const tnio_tensor *, int64_t, int64_t *);
     tnio_status (*order_states)(tnio_job *, const tnio_tensor *, int64_t, int64_t *, tnio_error **);
     const tnio_scalar_type *scalar; /* that the user asks for, or NULL */
+    const char *named_sites;        /* their kind, if the format's options say it */
     const char *const *steps;       /* the format's; may be NULL */
     const char *early_step;         /* the one of them that was taken on reduced blocks, or NULL */
     bool has_company;        /* the document has other states, for which an option may be meant */
     bool took_member;        /* that option has had its effect */
     bool has_imposed;        /* a symmetry */
     bool has_explicit_signs; /* in its numbers, so that Abelian fermions move as bosons do */
-    bool has_foreign_sites;  /* from a network that a format gets as a chain */
     bool changed;
 } shaping;
 

@@ -158,17 +158,14 @@ tnio_status restrict_object(shaping *self, const tnio_symmetry *wanted, object *
 
 /* ---- usual_sites.c: for a chain that was a network ------------------------------------------- */
 
-/* Whether its view says that its charges are another library's, which no chain's library has. */
-bool has_foreign_sites(const tnio_network *network);
 /* Reversed fermions become the usual ones, or are refused. They must have no flux. */
 tnio_status unreverse_fermions(shaping *self, tnio_chain *chain, tnio_error **err);
 /* Spins get 2 Sz or the parity of their ups, and electrons their number and 2 Sz. */
 tnio_status use_usual_charges(shaping *self, tnio_chain *chain, tnio_error **err);
-/* The same for spins alone, with a note if the network's view only assumes them. */
-tnio_status recount_spins(shaping *self, const tnio_network *network, tnio_chain *chain,
-                          tnio_error **err);
-/* Names the states of sites whose charges count from 0, with a note. */
-tnio_status guess_bosons(shaping *self, tnio_chain *chain, tnio_error **err);
+/* If the network's view says that its bosonic charges count each site's states from 0, this names
+ * the sites that are only assumed, with a note, and gives spins their usual charges. */
+tnio_status adopt_foreign_sites(shaping *self, const tnio_network *network, tnio_chain *chain,
+                                tnio_error **err);
 
 /* ---- symmetry.c ------------------------------------------------------------------------------ */
 

@@ -86,11 +86,8 @@ tnio_status apply_options(shaping *self, bool must_restrict, object *changed, tn
     if (restricts) {
         TRY(restrict_object(self, wanted, changed, err));
     }
-    if (changed->chain && (self->has_foreign_sites || restricts) && !wanted) {
+    if (changed->chain && restricts && !wanted) {
         TRY(use_usual_charges(self, changed->chain, err));
-    }
-    if (self->has_foreign_sites && !wanted && !changes_charges(self->job)) {
-        TRY(guess_bosons(self, changed->chain, err));
     }
     if (tnio_job_option(self->job, "basis")) {
         TRY(change_basis(self, changed->chain, err));

@@ -266,8 +266,11 @@ static tnio_status regularise(shaping *step, tnio_chain *chain, tnio_error **err
 
 tnio_status network_to_chain(const shaping *outer, const tnio_network *network, int32_t kind,
                              tnio_chain **out, tnio_error **err) {
-    shaping step = {
-        .job = outer->job, .path = outer->path, .target = "a chain", .has_explicit_signs = true};
+    shaping step = {.job = outer->job,
+                    .path = outer->path,
+                    .target = "a chain",
+                    .named_sites = outer->named_sites,
+                    .has_explicit_signs = true};
     __attribute__((cleanup(unrolling_clear)))
     unrolling self = {.length = tnio_network_num_nodes(network)};
     if (self.length == 0 || network->num_translations > 1) {
@@ -305,9 +308,7 @@ tnio_status network_to_chain(const shaping *outer, const tnio_network *network, 
         TRY(regularise(&step, chain, err));
     }
     TRY(unreverse_fermions(&step, chain, err));
-    if (has_foreign_sites(network) && !job_yielding_option(step.job, "symmetry")) {
-        TRY(recount_spins(&step, network, chain, err));
-    }
+    TRY(adopt_foreign_sites(&step, network, chain, err));
     if (is_guessed && kind == TNIO_MPO) {
         TRY(shaping_note(&step, err,
                          "its nodes have two outputs each, so it is taken for an operator and not "

@@ -3,24 +3,6 @@
 #include "core/convert/steps.h"
 #include "core/model/basis.h"
 
-static const char *sites_in_view(const tnio_network *network) {
-    return text_member(tnio_value_get(&network->attributes, "view"), "sites");
-}
-
-bool has_foreign_sites(const tnio_network *network) {
-    return sites_in_view(network) != NULL;
-}
-
-/* A guess loses nothing, so "strict" lets it pass. */
-static tnio_status tell_guess(const shaping *self, const char *guess, tnio_error **err) {
-    SCOPED_BUFFER(text);
-    buffer_printf(&text, "%s%s%s", self->path[1] ? self->path : "", self->path[1] ? ": " : "",
-                  guess);
-    TRY_MEMORY(!text.failed, err);
-    tnio_job_advise(self->job, text.data);
-    return TNIO_OK;
-}
-
 /* On a copy of the site, whose legs may be shared. */
 static tnio_status name_site(shaping *self, tnio_chain *chain, int64_t index, tnio_basis *basis,
                              tnio_error **err) {
@@ -272,26 +254,11 @@ tnio_status use_usual_charges(shaping *self, tnio_chain *chain, tnio_error **err
     return TNIO_OK;
 }
 
-tnio_status recount_spins(shaping *self, const tnio_network *network, tnio_chain *chain,
-                          tnio_error **err) {
-    if (chain->symmetry->width != 1 || find_counter(chain, STEPS_DOWN) != 0) {
-        return TNIO_OK;
-    }
-    if (same_text(sites_in_view(network), "assumed")) {
-        TRY(tell_guess(self,
-                       "its sites are taken to be spins 1/2, whose charge 0 is up; for bosons, tag "
-                       "the tensors \"basis=boson(2)\" before you save them",
-                       err));
-    }
-    /* A spin's two parities look alike, so a library's model would flip it unseen. */
-    return use_usual_charges(self, chain, err);
-}
+/* ---- Spins and bosons, whose charges both count their states from 0 -------------------------- */
 
-/* ---- Bosons ---------------------------------------------------------------------------------- */
-
-/* A number of quanta has a sector for each, and a parity the even ones and then the odd ones. */
-static bool may_be_boson(const tnio_leg *leg, int64_t modulus) {
-    bool holds = !leg->basis && site_kind_has_dim(BOSON, leg->dim) &&
+/* A count has a sector for each state, and a parity the even ones and then the odd ones. */
+static bool counts_its_states(const tnio_leg *leg, int64_t modulus) {
+    bool holds = leg->dim > 1 && leg->dim <= MAX_BASIS_DIM &&
                  leg->num_sectors == (modulus ? modulus : leg->dim);
     for (int64_t i = 0; holds && i < leg->num_sectors; i++) {
         holds = leg->labels[i] == i && leg->dims[i] == (modulus ? (leg->dim + 1 - i) / 2 : 1);
@@ -299,43 +266,69 @@ static bool may_be_boson(const tnio_leg *leg, int64_t modulus) {
     return holds;
 }
 
-static tnio_status name_boson(shaping *self, tnio_chain *chain, int64_t index, int64_t modulus,
-                              tnio_error **err) {
+static tnio_status name_counted_site(shaping *self, tnio_chain *chain, int64_t index,
+                                     site_kind kind, int64_t modulus, tnio_error **err) {
     int64_t dim = tnio_chain_leg(chain, index, TNIO_PHYSICAL)->dim;
-    SCOPED_ARRAY(int64_t, quanta);
+    SCOPED_ARRAY(int64_t, order);
     SCOPED(basis, basis);
-    TRY_ALLOCATE(quanta, dim, err);
+    TRY_ALLOCATE(order, dim, err);
     for (int64_t n = 0; n < dim; n++) {
-        quanta[modulus ? n / 2 + n % 2 * ((dim + 1) / 2) : n] = n;
+        order[modulus ? n / 2 + n % 2 * ((dim + 1) / 2) : n] = n;
     }
-    TRY(basis_numbered(BOSON, dim, quanta, &basis, err));
+    TRY(basis_numbered(kind, dim, order, &basis, err));
     return name_site(self, chain, index, basis, err);
 }
 
-tnio_status guess_bosons(shaping *self, tnio_chain *chain, tnio_error **err) {
-    const tnio_symmetry *own = chain->symmetry;
-    int64_t modulus = own->num_kinds == 1 ? symmetry_modulus(own) : -1;
-    bool fits = (modulus == 0 || modulus == 2) && has_plain_charges(own) && !own->counts_fermions &&
-                !own->properties[TNIO_PROPERTY_CHARGE_NAME];
-    int64_t most = 0;
-    for (int64_t i = 0; fits && i < chain_length(chain); i++) {
-        const tnio_leg *input = tnio_chain_leg(chain, i, TNIO_PHYSICAL_IN);
-        fits = may_be_boson(tnio_chain_leg(chain, i, TNIO_PHYSICAL), modulus) &&
-               (!input || may_be_boson(input, modulus));
-        most = max_i64(most, tnio_chain_leg(chain, i, TNIO_PHYSICAL)->dim - 1);
-    }
-    /* Two states are as often a spin. */
-    if (!fits || most < 2) {
-        return TNIO_OK;
-    }
-    for (int64_t i = 0; i < chain_length(chain); i++) {
-        TRY(name_boson(self, chain, i, modulus, err));
-    }
+/* A guess loses nothing, so "strict" lets it pass. */
+static tnio_status tell_guess(const shaping *self, site_kind kind, int64_t dim, tnio_error **err) {
     SCOPED_BUFFER(text);
     buffer_printf(&text,
-                  "its sites are taken to be bosons%s; for spins with the charge 0 on top, tag the "
-                  "tensors \"basis=spin(%" PRId64 ")\" before you save them",
-                  modulus ? ", with 0, 2, ... and then 1, 3, ... quanta" : "", most + 1);
+                  "%s%sits sites are taken to be %s; for %s, name them in this conversion with "
+                  "the option site or site_type, or tag the tensors \"basis=%s(%" PRId64 ")\"",
+                  self->path[1] ? self->path : "", self->path[1] ? ": " : "",
+                  kind == SPIN ? "spins 1/2 whose charge 0 is up" : "bosons",
+                  kind == SPIN ? "bosons" : "spins", kind == SPIN ? "boson" : "spin", dim);
     TRY_MEMORY(!text.failed, err);
-    return tell_guess(self, text.data, err);
+    tnio_job_advise(self->job, text.data);
+    return TNIO_OK;
+}
+
+static tnio_status name_assumed_sites(shaping *self, tnio_chain *chain, int64_t modulus,
+                                      tnio_error **err) {
+    int64_t most = 0;
+    for (int64_t i = 0; i < chain_length(chain); i++) {
+        const tnio_leg *output = tnio_chain_leg(chain, i, TNIO_PHYSICAL);
+        const tnio_leg *input = tnio_chain_leg(chain, i, TNIO_PHYSICAL_IN);
+        if (!counts_its_states(output, modulus) || (input && !leg_same_sectors(input, output))) {
+            return TNIO_OK;
+        }
+        most = max_i64(most, output->dim);
+    }
+    site_kind kind = self->named_sites ? site_kind_named(self->named_sites)
+                     : most > 2        ? BOSON
+                                       : SPIN;
+    if (kind != SPIN && kind != BOSON) {
+        return FAIL(err, TNIO_ERR_PLUGIN, "its format names the sites neither spin nor boson");
+    }
+    for (int64_t i = 0; i < chain_length(chain); i++) {
+        TRY(name_counted_site(self, chain, i, kind, modulus, err));
+    }
+    return self->named_sites ? TNIO_OK : tell_guess(self, kind, most, err);
+}
+
+tnio_status adopt_foreign_sites(shaping *self, const tnio_network *network, tnio_chain *chain,
+                                tnio_error **err) {
+    const char *sites = text_member(tnio_value_get(&network->attributes, "view"), "sites");
+    const tnio_symmetry *own = chain->symmetry;
+    int64_t modulus = own->num_kinds == 1 && has_plain_charges(own) ? symmetry_modulus(own) : -1;
+    if (!sites || (modulus != 0 && modulus != 2)) {
+        return TNIO_OK;
+    }
+    /* Whoever gives the charges a formula has said what they count. */
+    if (same_text(sites, "assumed") && !changes_charges(self->job)) {
+        TRY(name_assumed_sites(self, chain, modulus, err));
+    }
+    /* A spin's two parities look alike, so a library's model would flip it unseen. */
+    return job_yielding_option(self->job, "symmetry") ? TNIO_OK
+                                                      : use_usual_charges(self, chain, err);
 }

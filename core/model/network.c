@@ -146,7 +146,7 @@ static bool append_node(tnio_network *self, tnio_tensor *tensor, const int64_t *
 tnio_status tnio_network_add_node(tnio_network *self, const char *name, tnio_tensor *tensor,
                                   const int64_t *edges, const int64_t *offsets, tnio_error **err) {
     ENTER(err, self, tensor);
-    TRY(check_node(self, tensor, edges, offsets, err));
+    TRY_AT(check_node(self, tensor, edges, offsets, err), err, "node \"%.100s\"", name ? name : "");
     /* They may be another node's, which the network moves when it grows. */
     int64_t own_edges[MAX_RANK];
     int64_t own_offsets[MAX_RANK * TNIO_MOST_TRANSLATIONS];

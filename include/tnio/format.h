@@ -127,6 +127,9 @@ typedef struct tnio_capabilities {
      * order[0] at -1 to leave the leg alone. */
     tnio_status (*order_states)(tnio_job *job, const tnio_tensor *site, int64_t axis,
                                 int64_t *order, tnio_error **err);
+    /* Optional. The kind of basis, "spin" or "boson", that the format's options name for a chain's
+     * sites, or NULL. It decides for a network whose sites are only assumed. */
+    const char *(*named_sites)(const tnio_job *job);
 } tnio_capabilities;
 
 enum {

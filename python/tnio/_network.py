@@ -2,14 +2,17 @@
 
 import ctypes
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from tnio import _values
 from tnio._arrays import count, format_size
 from tnio._c import c, choose, integer, integers, read_integers, remembered
 from tnio._chain import _FIRST_KIND, _KINDS, Chain, Kind, _as_tensor, _one_each
-from tnio._context import Options
+from tnio._context import Options, warn
 from tnio._errors import ArgumentError, NotFoundError
 from tnio._frozen import FrozenDict
 from tnio._object import Scaled
@@ -29,10 +32,19 @@ class End(NamedTuple):
 
 
 def _names(what: str, names: Any) -> list[str]:
-    listed = [] if isinstance(names, str) else list(names)
-    if isinstance(names, str) or not all(isinstance(name, str) for name in listed):
-        raise TypeError(f"{what} must be a list of str, unlike {names!r:.100}")
+    if isinstance(names, str | Set):
+        raise TypeError(f"{what} must be a list of str, which has an order, unlike {names!r:.100}")
+    listed = list(names)
+    for name in listed:
+        if not isinstance(name, str):
+            raise TypeError(f"{what} must be str, unlike {name!r:.100}")
     return listed
+
+
+def _as_weights(given: Any) -> Tensor:
+    """Whole numbers are typed without a point, and their powers are no integers."""
+    is_whole = isinstance(given, list | tuple) and np.asarray(given).dtype.kind in "iu"
+    return _as_tensor(np.asarray(given, float) if is_whole else given)
 
 
 def _check_known(what: str, given: Mapping[str, Any], known: Mapping[str, Any]) -> None:
@@ -78,8 +90,12 @@ class Network(Scaled):
             isinstance(node, tuple | list) and len(node) == 2 for node in nodes.values()
         ):
             raise TypeError("nodes is a dict of pairs, such as {'A': (array, ['left', 'up'])}")
-        tensors = {name: _as_tensor(nodes[name][0]) for name in _names("the nodes' names", nodes)}
-        bonds = {edge: _as_tensor(given) for edge, given in (weights or {}).items()}
+        wiring = {
+            name: _names(f"the edges of the node {name!r:.100}, after its array,", nodes[name][1])
+            for name in _names("the nodes' names", list(nodes))
+        }
+        tensors = {name: _as_tensor(nodes[name][0]) for name in wiring}
+        bonds = {edge: _as_weights(given) for edge, given in (weights or {}).items()}
         offsets, exponents = offsets or {}, exponents or {}
         _check_known("offsets", offsets, nodes)
         _check_known("positions", positions or {}, nodes)
@@ -90,11 +106,16 @@ class Network(Scaled):
         self._given = {tensor._as_parameter_.value: tensor for tensor in parts}
         edges: dict[str, int] = {}
         for name, tensor in tensors.items():
-            self._add_node(name, tensor, nodes[name][1], offsets.get(name), edges)
+            self._add_node(name, tensor, wiring[name], offsets.get(name), edges)
         _check_known("outputs", dict.fromkeys(outputs := _names("outputs", outputs)), edges)
         _check_known("weights", bonds, edges)
         for edge in outputs:
             c.network_add_output(self, edges[edge])
+        ends = Counter(itertools.chain(outputs, *wiring.values()))
+        lone = [edge for edge, number in ends.items() if number == 1]
+        # A lattice from another library gets its outputs later.
+        if lone and (outputs or not offsets):
+            warn(f"edges with one end that are no outputs are summed over: {lone!r:.200}")
         for edge, tensor in bonds.items():
             pair = _one_each("an edge's exponents", exponents.get(edge, (0, 0)), 2)
             c.network_set_weights(self, edges[edge], tensor, *map(float, pair))
@@ -113,7 +134,7 @@ class Network(Scaled):
         edges: dict[str, int],
     ) -> None:
         rank, what = c.tensor_rank(tensor), f"the edges of the node {name!r:.100}"
-        listed = _one_each(what, _names(what, wiring), rank)
+        listed = _one_each(what, wiring, rank)
         for edge in listed:
             if edge not in edges:
                 c.network_add_edge(self, edge)

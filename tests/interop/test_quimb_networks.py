@@ -108,7 +108,7 @@ def test_restore_gives_the_same_network(name, suffix, tmp_path):
         assert {k: set(x) for k, x in getattr(back, key).items()} == {
             k: set(x) for k, x in getattr(live, key).items()
         }
-    assert set(back.outer_inds()) == set(live.outer_inds())
+    assert back.outer_inds() == live.outer_inds()
     assert set(back.inner_inds()) == set(live.inner_inds())
     assert fields(package.to_quimb(package.load(tmp_path / f"a.{suffix}"))) == fields(live)
     if name != "empty":
@@ -169,7 +169,8 @@ def test_a_network_from_elsewhere_has_its_outputs_as_outer_indices():
     rng = np.random.default_rng(3)
     wiring = {"A": "hx", "B": "hxs", "C": "xk"}
     nodes = {name: (rng.normal(size=[2] * len(own)), list(own)) for name, own in wiring.items()}
-    network = package.Network(nodes, ["k", "h"], prefactor=-30j)
+    with pytest.warns(package.Note, match="summed over"):
+        network = package.Network(nodes, ["k", "h"], prefactor=-30j)
     live = package.to_quimb(network)
     assert (live.outer_inds(), set(live.tags)) == (("k", "h"), set(wiring))
     assert_close(contracted(live, "kh"), np.einsum(*network.to_dense()))

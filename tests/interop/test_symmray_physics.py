@@ -234,13 +234,13 @@ def test_a_ground_state_keeps_its_physics(tmp_path, model, symmetry, charge, sit
     expected = [np.vdot(vector, space.apply(probe, vector)) for probe in probes]
     assert np.abs(expected).min() > 1e-5
     mps = as_mps(space.tensor(vector))
-    note = "bosons" if model is bosons else "parity for each spin" * (symmetry == "Z2Z2")
+    guesses = {bosons: "taken to be bosons", spins: "taken to be spins"}
+    note = guesses.get(model, "parity for each spin" * (symmetry == "Z2Z2"))
 
     with noting(note):
         states = [tnio.to_tenpy(mps)]
-    if model is not bosons:
-        with noting(note):
-            states.append(tnio.to_tenpy(tnio.adopt(mps).to_chain()))
+    with noting(note):
+        states.append(tnio.to_tenpy(tnio.adopt(mps).to_chain()))
     for format in "tenpy", "itensor":
         with noting(note):
             tnio.save(tmp_path / f"{format}.h5", mps, format=format)
@@ -271,7 +271,7 @@ def test_a_ground_state_keeps_its_physics(tmp_path, model, symmetry, charge, sit
             assert type(back) is qtn.MatrixProductState
             assert type(back[0].data) is type(mps[0].data)
             assert np.allclose(space.vector(back.contract(all)), vector)
-    with noting("stored order" * (model is bosons and symmetry == "Z2")):
+    with noting(guesses.get(model)):
         assert tnio.overlap(tmp_path / "a.tnio", tmp_path / "tenpy.h5").fidelity == pytest.approx(1)
 
 
@@ -293,11 +293,20 @@ def test_the_other_readings():
         whole = sr.U1Array.random([sr.BlockIndex(physical)] * LENGTH, charge=1, seed=1)
         return as_mps(qtn.Tensor(whole / whole.norm(), INDICES))
 
-    spin_one = tnio.to_tenpy(state(3), charge_scales=-2, charge_shifts=2)
-    assert sum(spin_one.expectation_value("Sz")) == pytest.approx(LENGTH - 1)
-    with pytest.warns(tnio.Note, match="what kind the sites were"):
-        hard_core = tnio.to_tenpy(state(2), symmetry="U1", site="BosonSite")
-    assert sum(hard_core.expectation_value("N")) == pytest.approx(1)
+    for dim in 2, 3:
+        spin = tnio.to_tenpy(state(dim), site="SpinSite")
+        assert sum(spin.expectation_value("Sz")) == pytest.approx(LENGTH * (dim - 1) / 2 - 1)
+        boson = tnio.to_tenpy(state(dim), site="BosonSite")
+        assert sum(boson.expectation_value("N")) == pytest.approx(1)
+    for dim, name, psi_site, operator, total in (
+        (2, "Boson", "boson", "N", 1),
+        (3, "S=1", "spin", "Sz", 3),
+    ):
+        tnio.save("a.h5", state(dim), format="itensor", site_type=name, overwrite=True)
+        assert sum(tnio.to_tenpy("a.h5").expectation_value(operator)) == pytest.approx(total)
+        tagged = state(dim)
+        tagged.add_tag(f"basis={psi_site}({dim})")
+        assert tnio.overlap(tagged, "a.h5").fidelity == pytest.approx(1)
 
 
 def test_an_operator_on_spins():
@@ -306,6 +315,7 @@ def test_an_operator_on_spins():
         ("k0", "b0"), method="svd", absorb="both", ltags="I0", rtags="I1"
     )
     patterns = {"site_tag_id": "I{}", "upper_ind_id": "k{}", "lower_ind_id": "b{}"}
+    halves.add_tag("basis=spin(2)")
     with pytest.warns(tnio.Note, match="no IdL and IdR"):
         mpo = tnio.to_tenpy(
             halves.view_as(qtn.MatrixProductOperator, L=2, cyclic=False, **patterns)

@@ -210,14 +210,15 @@ def tangle():
     sizes = {"h": 2, "x": 3, "y": 2, "l": 2, "s": 4, "k": 5}
     arrays = {name: rng.normal(size=[sizes[e] for e in own]) for name, own in wiring.items()}
     vector, matrix, loop = rng.random(3), rng.normal(size=(2, 2)), rng.normal(size=(2, 2))
-    network = tnio.Network(
-        {name: (arrays[name], list(own)) for name, own in wiring.items()},
-        ["k", "h"],
-        weights={"x": vector, "y": matrix, "l": loop},
-        exponents={"x": (0.5, 0)},
-        positions={"A": (0, 1)},
-        prefactor=0.5j,
-    )
+    with pytest.warns(tnio.Note, match=r"summed over: \['s'\]"):
+        network = tnio.Network(
+            {name: (arrays[name], list(own)) for name, own in wiring.items()},
+            ["k", "h"],
+            weights={"x": vector, "y": matrix, "l": loop},
+            exponents={"x": (0.5, 0)},
+            positions={"A": (0, 1)},
+            prefactor=0.5j,
+        )
     operands = *arrays.values(), vector**0.5, matrix, loop
     return network, 0.5j * np.einsum("hxy,hxYlL,hsk,,x,yY,lL->kh", *operands)
 
@@ -324,7 +325,7 @@ def test_signs_in_another_gauge_are_not_guessed():
     ("arguments", "message"),
     [
         ({"outputs": ["q"]}, "outputs names 'q'"),
-        ({"outputs": ["x", "x"]}, "an output twice"),
+        ({"outputs": ["x", "y", "x"]}, "an output twice"),
         ({"weights": {"x": [1, 2]}}, "weights lie between two ends"),
         ({"weights": {"a": [1, 2, 3]}}, "3 weights on a bond of dimension 2"),
         ({"exponents": {"a": (1, 0)}}, "exponents names 'a'"),
@@ -336,7 +337,7 @@ def test_signs_in_another_gauge_are_not_guessed():
 )
 def test_mistakes_are_named(arguments, message):
     with pytest.raises(tnio.ArgumentError, match=message):
-        tnio.Network(ones(A="ax", B="ay"), **{"outputs": ["x"], **arguments})
+        tnio.Network(ones(A="ax", B="ay"), **{"outputs": ["x", "y"], **arguments})
 
 
 def test_a_network_that_is_a_chain_goes_to_aer(heisenberg):
@@ -471,3 +472,12 @@ def test_an_operator_whose_input_has_another_order_is_not_taken_for_bosons():
         warnings.simplefilter("ignore", tnio.Note)
         fitted = network._alone()._fit(format="itensor")._get(tnio.Chain)
     assert fitted.bases == [None]
+
+
+def test_whole_numbers_are_taken_and_a_set_of_outputs_is_not():
+    nodes = {"A": (np.eye(2), ["i", "x"]), "B": (np.array([1, 3]), ["x"])}
+    np.testing.assert_array_equal(state(tnio.Network(nodes, ["i"])), [1, 3])
+    nodes["B"] = np.ones(2), ["x"]
+    np.testing.assert_array_equal(state(tnio.Network(nodes, ["i"], weights={"x": [2, 1]})), [2, 1])
+    with pytest.raises(TypeError, match="has an order"):
+        tnio.Network(nodes, {"i", "x"})

@@ -201,9 +201,9 @@ static tnio_status describe_lost_basis(const imposing *self, int64_t index, buff
     }
     if (!is_kept) {
         buffer_append_text(
-            out,
-            basis ? "lose their basis, which a leg of multiplets cannot hold; their states are now "
-                  : "have their states in the new order ");
+            out, basis
+                     ? "lose their basis, which the new charges do not imply; their states are now "
+                     : "have their states in the new order ");
         append_states(basis, order, tnio_leg_dim(leg), out);
     }
     TRY_MEMORY(!out->failed, err);

@@ -176,6 +176,9 @@ def pack_network(
     sparse = pack_symmray(nodes, offsets, basis)
     network = sparse.network if sparse else _build(nodes, offsets)
     view["digest"] = _digest(nodes)
+    outer = [numbered[index] for index in live.outer_inds()]
+    if outer != sorted(outer) and not cell:
+        view["outer"] = outer
     if outputs is not None and not cell:
         view["has_given_outputs"] = True
     for index in find_outputs(live) if outputs is None else outputs:
@@ -269,6 +272,10 @@ def _as_viewed(
         isometry.add_owner(live, tids[index])
     for index, claim in claims.items():
         tensors[index].modify(left_inds=claim)
+    if "outer" in view and set(outer := [indices[i] for i in view["outer"]]) == set(
+        live.outer_inds()
+    ):
+        live._outer_inds = qtn.oset(outer)
     if view.get("has_given_outputs"):
         outputs = [indices[edge] for edge in network._output_numbers()]
         if set(outputs) == set(live.outer_inds()):

@@ -224,6 +224,11 @@ static const tnio_option site_type_option = {
     .help =
         "ITensor's name for a chain's sites, which sets their tag and the order of their basis"};
 
+static const char *named_sites(const tnio_job *job) {
+    const char *name = tnio_job_option(job, "site_type");
+    return name && strncmp(name, "S=", 2) == 0 ? "spin" : same_text(name, "Boson") ? "boson" : NULL;
+}
+
 static const tnio_capabilities capabilities = {
     .struct_size = sizeof(tnio_capabilities),
     .holds = TNIO_HOLDS_TENSORS | TNIO_HOLDS_MPS | TNIO_HOLDS_MPO | TNIO_HOLDS_MANY_OBJECTS |
@@ -235,7 +240,9 @@ static const tnio_capabilities capabilities = {
     .prefers = TNIO_NEEDS_SITE_DIRECTIONS,
     .scalars = (const char *const[]){"f64", "c128", "f32", "c64", NULL},
     .kinds = (const char *const[]){"tnio.u1", "tnio.zn", NULL},
-    .order_states = itensor_order_states};
+    .order_states = itensor_order_states,
+    .named_sites = named_sites,
+};
 
 const tnio_format itensor_format = {
     .struct_size = sizeof(tnio_format),

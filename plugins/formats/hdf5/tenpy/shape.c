@@ -5,6 +5,13 @@ static const char *const scalars[] = {"f32", "f64", "c64", "c128", "i32", "i64",
 static const char *const kinds[] = {"tnio.u1", "tnio.zn", NULL};
 static const char *const steps[] = {"tenpy.qubits", "tenpy.forms", "tenpy.sites", NULL};
 
+static const char *named_sites(const tnio_job *job) {
+    const char *name = tnio_job_option(job, "site");
+    return name && is_one_of(name, NAMES("SpinHalfSite", "SpinSite")) ? "spin"
+           : same_text(name, "BosonSite")                             ? "boson"
+                                                                      : NULL;
+}
+
 const tnio_capabilities tenpy_capabilities = {
     .struct_size = sizeof(tnio_capabilities),
     .holds = TNIO_HOLDS_TENSORS | TNIO_HOLDS_MPS | TNIO_HOLDS_MPO | TNIO_HOLDS_INFINITE |
@@ -15,7 +22,9 @@ const tnio_capabilities tenpy_capabilities = {
     .scalars = scalars,
     .kinds = kinds,
     .steps = steps,
-    .order_states = tenpy_order_states};
+    .order_states = tenpy_order_states,
+    .named_sites = named_sites,
+};
 
 static bool is_purification(const tnio_chain *chain) {
     return tnio_chain_axis(chain, 0, TNIO_EXTRA) >= 0;

@@ -44,7 +44,9 @@ static tnio_status add_network(zip_writer *zip, const tnio_network *network, tni
         const tnio_tensor *node = tnio_network_node(network, i);
         int64_t shape[2] = {tnio_tensor_rank(node), tnio_network_num_translations(network)};
         TRY_MEMORY(array_name(&name, "node_", i), err);
-        TRY(add_array(zip, name.data, NULL, node, err));
+        SCOPED_BUFFER(comment);
+        TRY(describe_bases(node, &comment, err));
+        TRY(add_array(zip, name.data, comment.size ? buffer_text(&comment) : NULL, node, err));
         TRY_MEMORY(array_name(&name, "edges_", i), err);
         TRY(add_integers(zip, name.data, 1, shape, tnio_network_node_edges(network, i), err));
         if (shape[1] > 0) {
