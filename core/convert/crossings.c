@@ -100,10 +100,12 @@ static tnio_status close_arc(sweep *self, int64_t index, const tnio_leg *later, 
     int64_t *open = self->open.data;
     int64_t count = BUFFER_COUNT(&self->open, int64_t);
     int64_t at = count - 1;
-    for (; open[at] != index; at--) {
+    for (; at > 0 && open[at] != index; at--) {
         TRY(cross(self, index, open[at], err));
     }
-    memmove(open + at, open + at + 1, (size_t)(count - at - 1) * sizeof *open);
+    for (; at + 1 < count; at++) {
+        open[at] = open[at + 1];
+    }
     buffer_truncate(&self->open, self->open.size - (int64_t)sizeof *open);
     return later->direction == TNIO_IN ? cross(self, index, index, err) : TNIO_OK;
 }
