@@ -282,6 +282,16 @@ static tnio_status create_objects(const writer *out, const tnio_document *docume
     return TNIO_OK;
 }
 
+/* Chains do not count, since their files keep their bytes. */
+static bool has_many_nodes(const tnio_document *document) {
+    enum { MANY = 512 };
+    int64_t count = 0;
+    for (int64_t i = 0; i < tnio_document_num_objects(document); i++) {
+        count += tnio_network_num_nodes(tnio_document_network_at(document, i));
+    }
+    return count >= MANY;
+}
+
 tnio_status native_save(tnio_job *job, const tnio_document *document, tnio_output *output,
                         tnio_error **err) {
     SCOPED(value, description);
@@ -300,7 +310,7 @@ tnio_status native_save(tnio_job *job, const tnio_document *document, tnio_outpu
     uint64_t checksum = XXH3_64bits(text, strlen(text));
 
     __attribute__((cleanup(writer_clear))) writer out = {0};
-    TRY(writer_begin(&out, job, output, err));
+    TRY(writer_begin(&out, job, output, has_many_nodes(document), err));
     TRY(write_description(&out, text, checksum, err));
     TRY(create_objects(&out, document, err));
     TRY(write_tensors((contents){&out, tensors, groups, checksum, NULL}, output, err));

@@ -27,12 +27,14 @@ tnio_status native_save(tnio_job *job, const tnio_document *document, tnio_outpu
 typedef struct writer {
     h5_writer h5;
     bool packed;
+    bool has_many_nodes;
     hid_t home; /* the document's group */
 } writer;
 
 /* Starts the file and marks the document's group, as the job's options say. writer_clear releases
  * `self` whether or not this succeeds. */
-tnio_status writer_begin(writer *self, tnio_job *job, tnio_output *output, tnio_error **err);
+tnio_status writer_begin(writer *self, tnio_job *job, tnio_output *output, bool has_many_nodes,
+                         tnio_error **err);
 tnio_status writer_finish(writer *self, tnio_error **err);
 void writer_clear(writer *self);
 

@@ -152,17 +152,33 @@ static herr_t align_data(hid_t access) {
     return H5Pset_alignment(access, DATA_ALIGNMENT, DATA_ALIGNMENT);
 }
 
+/* libhdf5 searches the unused end of every block that it has set aside, so large ones keep a save
+ * of many nodes linear. */
+static herr_t align_in_large_blocks(hid_t access) {
+    enum { BLOCK_SIZE = 1 << 18 };
+    return H5Pset_meta_block_size(access, BLOCK_SIZE) < 0 ||
+                   H5Pset_small_data_block_size(access, BLOCK_SIZE) < 0
+               ? -1
+               : align_data(access);
+}
+
 static tnio_status start_file(writer *self, const char *group, bool is_new, tnio_error **err) {
     H5_SESSION();
-    TRY_AT(h5_writer_open(&self->h5, self->packed ? align_data : NULL, err), err, "the %s file",
-           is_new ? "new" : "existing");
+    TRY_AT(h5_writer_open(&self->h5,
+                          !self->packed          ? NULL
+                          : self->has_many_nodes ? align_in_large_blocks
+                                                 : align_data,
+                          err),
+           err, "the %s file", is_new ? "new" : "existing");
     TRY_AT(make_home(self, group, is_new, err), err, "group %s", group);
     return TNIO_OK;
 }
 
-tnio_status writer_begin(writer *self, tnio_job *job, tnio_output *output, tnio_error **err) {
+tnio_status writer_begin(writer *self, tnio_job *job, tnio_output *output, bool has_many_nodes,
+                         tnio_error **err) {
     const char *target = tnio_output_target(output);
     *self = (writer){.packed = strcmp(tnio_job_option(job, LAYOUT_KEY), "packed") == 0,
+                     .has_many_nodes = has_many_nodes,
                      .home = H5I_INVALID_HID};
     SCOPED_BUFFER(group);
     int64_t kept = 0;
