@@ -1,6 +1,7 @@
 """Any network of quimb's. What is quimb's alone goes into the attributes `tags` and `view`."""
 
 import contextlib
+import gc
 import itertools
 import json
 import numbers
@@ -35,6 +36,18 @@ from tnio.adapters._quimb_symmray import pack_symmray, unpack_symmray
 
 _MOST_NAME = 1000
 _MISFITS = (LookupError, OverflowError, TypeError, ValueError)
+
+
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    """Each of the collector's passes would visit all nodes so far, none of which is garbage."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _are_names(names: Sequence[Any]) -> bool:
@@ -144,6 +157,7 @@ def _edge_of(numbered: Mapping[Any, int], index: Any, what: str) -> int:
     return numbered[index]
 
 
+@_without_collections()
 def pack_network(
     live: Any, outputs: Sequence[Any] | None = None, weights: Mapping[Any, Any] | None = None
 ) -> Network:
@@ -217,15 +231,18 @@ def _attribute(network: Network, *keys: str) -> Any:
     return _values.read(value) if value else None
 
 
-def _subclasses(kind: Any) -> Iterator[Any]:
-    yield kind
-    for below in kind.__subclasses__():
-        yield from _subclasses(below)
+def _find_classes() -> dict[str, Any]:
+    found, pending = {qtn.TensorNetwork}, [qtn.TensorNetwork]
+    while pending:
+        below = set(pending.pop().__subclasses__()) - found
+        found |= below
+        pending += below
+    return {_class_name(kind): kind for kind in found}
 
 
 def _new_network(view: Mapping[str, Any]) -> Any:
     """Only a class that exists already is taken, and only the properties that it lists."""
-    known: dict[str, Any] = {_class_name(kind): kind for kind in _subclasses(qtn.TensorNetwork)}
+    known = _find_classes()
     name = [name for name in view["classes"] if name in known][0]
     live = known[name].__new__(known[name])
     qtn.TensorNetwork.__init__(live)
@@ -324,6 +341,7 @@ def _full_arrays(
     return dense, nodes, exponent, is_as_stored
 
 
+@_without_collections()
 def export_network(network: Network, *, is_private: bool = False) -> Any:
     """With `is_private`, it was loaded for this call alone, so the result may use its memory."""
     view = _attribute(network, "view", "quimb")
