@@ -334,6 +334,7 @@ static tnio_status fit_object(fitting *self, object *original, tnio_document *ta
         .scalar = self->scalar,
         .named_sites =
             self->can.named_sites && self->job->format ? self->can.named_sites(self->job) : NULL,
+        .can_name_sites = self->can.named_sites != NULL,
         .steps = self->can.steps,
         .has_company = self->num_states > 1,
         .order_basis = tnio_job_option(self->job, "basis") ? NULL : self->can.order_basis,

@@ -23,6 +23,7 @@ typedef struct shaping {
     bool took_member;        /* that option has had its effect */
     bool has_imposed;        /* a symmetry */
     bool has_explicit_signs; /* in its numbers, so that Abelian fermions move as bosons do */
+    bool can_name_sites;     /* the format has an option for that */
     bool changed;
 } shaping;
 

@@ -163,7 +163,7 @@ tnio_status unreverse_fermions(shaping *self, tnio_chain *chain, tnio_error **er
 /* Spins get 2 Sz or the parity of their ups, and electrons their number and 2 Sz. */
 tnio_status use_usual_charges(shaping *self, tnio_chain *chain, tnio_error **err);
 /* If the network's view says that its bosonic charges count each site's states from 0, this names
- * the sites that are only assumed, with a note, and gives spins their usual charges. */
+ * the sites that have no basis, with a note, and gives spins their usual charges. */
 tnio_status adopt_foreign_sites(shaping *self, const tnio_network *network, tnio_chain *chain,
                                 tnio_error **err);
 
@@ -182,7 +182,8 @@ tnio_status test_form(shaping *self, tnio_chain *chain, tnio_error **err);
 
 /* ---- to_chain.c, to_network.c: another kind of object for the same state --------------------- */
 
-/* As tnio_network_to_chain and tnio_chain_to_network. Of `outer` they take the job and the path. */
+/* As tnio_network_to_chain and tnio_chain_to_network. Of `outer` they take the job, the path and
+ * what the format says of sites. */
 tnio_status network_to_chain(const shaping *outer, const tnio_network *network, int32_t kind,
                              tnio_chain **out, tnio_error **err);
 tnio_status chain_to_network(const shaping *outer, const tnio_chain *source, tnio_network **out,

@@ -270,6 +270,7 @@ tnio_status network_to_chain(const shaping *outer, const tnio_network *network, 
                     .path = outer->path,
                     .target = "a chain",
                     .named_sites = outer->named_sites,
+                    .can_name_sites = outer->can_name_sites,
                     .has_explicit_signs = true};
     __attribute__((cleanup(unrolling_clear)))
     unrolling self = {.length = tnio_network_num_nodes(network)};

@@ -39,6 +39,10 @@ static tnio_status simplify(shaping *self, tnio_chain *chain, tnio_error **err) 
         TRY(tnio_coupler_new(chain->symmetry, &of_known_gauge, err));
         TRY(require_no_signs(&(object){.class = OBJECT_CHAIN, .chain = chain}, err));
     }
+    if (has_channels(chain) && chain->boundary == TNIO_INFINITE) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "an infinite operator is a sum only by its channels, which a network lacks");
+    }
     if (has_channels(chain)) {
         self->needs = TNIO_NEEDS_CLOSED_MPO;
         TRY(shape_chain(self, chain, err));

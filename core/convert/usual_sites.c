@@ -280,40 +280,77 @@ static tnio_status name_counted_site(shaping *self, tnio_chain *chain, int64_t i
 }
 
 /* A guess loses nothing, so "strict" lets it pass. */
-static tnio_status tell_guess(const shaping *self, site_kind kind, int64_t dim, tnio_error **err) {
+static tnio_status tell_guess(const shaping *self, const char *guess, const char *other,
+                              const char *kind, tnio_error **err) {
     SCOPED_BUFFER(text);
     buffer_printf(&text,
-                  "%s%sits sites are taken to be %s; for %s, name them in this conversion with "
-                  "the option site or site_type, or tag the tensors \"basis=%s(%" PRId64 ")\"",
-                  self->path[1] ? self->path : "", self->path[1] ? ": " : "",
-                  kind == SPIN ? "spins 1/2 whose charge 0 is up" : "bosons",
-                  kind == SPIN ? "bosons" : "spins", kind == SPIN ? "boson" : "spin", dim);
+                  "%s%sits sites are taken to be %s; for %s, %stag each tensor with its kind and "
+                  "dimension, such as \"basis=%s\", before you save it",
+                  self->path[1] ? self->path : "", self->path[1] ? ": " : "", guess, other,
+                  self->can_name_sites && !self->named_sites
+                      ? "name them with the option site or site_type, or "
+                      : "",
+                  kind);
     TRY_MEMORY(!text.failed, err);
     tnio_job_advise(self->job, text.data);
     return TNIO_OK;
 }
 
-static tnio_status name_assumed_sites(shaping *self, tnio_chain *chain, int64_t modulus,
-                                      tnio_error **err) {
-    int64_t most = 0;
+/* Of the sites that have no basis. */
+typedef struct census {
+    int64_t least_dim, most_dim;
+    int64_t incomplete; /* a site whose charges do not count its states, or -1 */
+    bool has_negative_charge;
+} census;
+
+static census count_sites(const tnio_chain *chain, int64_t modulus) {
+    census found = {.least_dim = INT64_MAX, .incomplete = -1};
     for (int64_t i = 0; i < chain_length(chain); i++) {
         const tnio_leg *output = tnio_chain_leg(chain, i, TNIO_PHYSICAL);
         const tnio_leg *input = tnio_chain_leg(chain, i, TNIO_PHYSICAL_IN);
-        if (!counts_its_states(output, modulus) || (input && !leg_same_sectors(input, output))) {
-            return TNIO_OK;
+        if (output->basis) {
+            continue;
         }
-        most = max_i64(most, output->dim);
+        if (!counts_its_states(output, modulus) || (input && !leg_same_sectors(input, output))) {
+            found.incomplete = i;
+        }
+        for (int64_t k = 0; k < output->num_sectors; k++) {
+            found.has_negative_charge |= output->labels[k] < 0;
+        }
+        found.least_dim = min_i64(found.least_dim, output->dim);
+        found.most_dim = max_i64(found.most_dim, output->dim);
     }
-    site_kind kind = self->named_sites ? site_kind_named(self->named_sites)
-                     : most > 2        ? BOSON
-                                       : SPIN;
-    if (kind != SPIN && kind != BOSON) {
-        return FAIL(err, TNIO_ERR_PLUGIN, "its format names the sites neither spin nor boson");
+    return found;
+}
+
+static tnio_status name_counted_sites(shaping *self, tnio_chain *chain, int64_t modulus,
+                                      tnio_error **err) {
+    census found = count_sites(chain, modulus);
+    /* The format would take the states that are left for a whole site's. */
+    if (found.incomplete >= 0 && self->named_sites && !found.has_negative_charge) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "site %" PRId64 " lacks some of a %s's charges, so its dimension is unknown; "
+                    "tag each tensor with it, such as \"basis=%s(3)\", before you save it",
+                    found.incomplete, self->named_sites, self->named_sites);
     }
+    if (found.incomplete >= 0 || found.most_dim == 0) {
+        return TNIO_OK;
+    }
+    bool are_spins = self->named_sites ? same_text(self->named_sites, "spin") : found.most_dim == 2;
     for (int64_t i = 0; i < chain_length(chain); i++) {
-        TRY(name_counted_site(self, chain, i, kind, modulus, err));
+        if (!tnio_chain_leg(chain, i, TNIO_PHYSICAL)->basis) {
+            TRY(name_counted_site(self, chain, i, are_spins ? SPIN : BOSON, modulus, err));
+        }
     }
-    return self->named_sites ? TNIO_OK : tell_guess(self, kind, most, err);
+    if (!self->named_sites) {
+        return are_spins
+                   ? tell_guess(self, "spins 1/2 whose charge 0 is up", "bosons", "boson(2)", err)
+                   : tell_guess(self, "bosons", "spins", "spin(3)", err);
+    }
+    return are_spins && found.least_dim != found.most_dim
+               ? tell_guess(self, "spins of different sizes", "spins that have lost a charge",
+                            "spin(3)", err)
+               : TNIO_OK;
 }
 
 tnio_status adopt_foreign_sites(shaping *self, const tnio_network *network, tnio_chain *chain,
@@ -321,13 +358,13 @@ tnio_status adopt_foreign_sites(shaping *self, const tnio_network *network, tnio
     const char *sites = text_member(tnio_value_get(&network->attributes, "view"), "sites");
     const tnio_symmetry *own = chain->symmetry;
     int64_t modulus = own->num_kinds == 1 && has_plain_charges(own) ? symmetry_modulus(own) : -1;
-    if (!sites || (modulus != 0 && modulus != 2)) {
+    /* Whoever gives the charges a formula has said what they count. */
+    if (!same_text(sites, "counted") || (modulus != 0 && modulus != 2) ||
+        tnio_job_option(self->job, "charge_scales") ||
+        tnio_job_option(self->job, "charge_shifts")) {
         return TNIO_OK;
     }
-    /* Whoever gives the charges a formula has said what they count. */
-    if (same_text(sites, "assumed") && !changes_charges(self->job)) {
-        TRY(name_assumed_sites(self, chain, modulus, err));
-    }
+    TRY(name_counted_sites(self, chain, modulus, err));
     /* A spin's two parities look alike, so a library's model would flip it unseen. */
     return job_yielding_option(self->job, "symmetry") ? TNIO_OK
                                                       : use_usual_charges(self, chain, err);

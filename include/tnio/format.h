@@ -128,7 +128,7 @@ typedef struct tnio_capabilities {
     tnio_status (*order_states)(tnio_job *job, const tnio_tensor *site, int64_t axis,
                                 int64_t *order, tnio_error **err);
     /* Optional. The kind of basis, "spin" or "boson", that the format's options name for a chain's
-     * sites, or NULL. It decides for a network whose sites are only assumed. */
+     * sites, or NULL. It decides for a network whose charges could be either's. */
     const char *(*named_sites)(const tnio_job *job);
 } tnio_capabilities;
 

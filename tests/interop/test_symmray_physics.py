@@ -11,6 +11,7 @@ import pytest
 import quimb.tensor as qtn
 import scipy.sparse.linalg
 import symmray as sr
+from tenpy.algorithms.tebd import RandomUnitaryEvolution
 from tenpy.networks import site as sites
 from tenpy.networks.mpo import MPOGraph
 from tenpy.networks.mps import MPS
@@ -405,3 +406,50 @@ def test_reversed_fermions_that_are_dense_become_no_chain():
     tnio.save("a.tnio", sr.MPS_fermionic_rand("Z2", 4, 4, phys_dim=2, seed=1), symmetry="none")
     with pytest.raises(tnio.UnsupportedError, match="reversed fermions"):
         tnio.load("a.tnio").to_chain()
+
+
+def entangled(of_sites, states):
+    psi = MPS.from_product_state(of_sites, states, unit_cell_width=len(states))
+    np.random.seed(1)  # noqa: NPY002
+    RandomUnitaryEvolution(psi, {"N_steps": 2, "trunc_params": {"chi_max": 50}}).run()
+    psi.canonical_form()
+    return psi
+
+
+@pytest.mark.parametrize("conserve", ["Sz", "parity"])
+def test_spins_of_several_sizes_return(conserve):
+    psi = entangled(
+        [sites.SpinSite(size, conserve) for size in (0.5, 1, 0.5, 1)], ["up", "down"] * 2
+    )
+    mps = tnio.to_symmray(psi)
+    assert tnio.to_tenpy(mps).expectation_value("Sz") == pytest.approx(psi.expectation_value("Sz"))
+    tnio.save("dense.tnio", mps, symmetry="none")
+    found = tnio.to_quimb("dense.tnio").to_dense()
+    assert np.allclose(np.asarray(found), np.asarray(tnio.to_quimb(psi).to_dense()))
+    mps[1].retag_({"basis=spin(3)": "basis=spin(2)"})
+    with pytest.warns(tnio.Note, match=r"basis=spin\(2\) does not fit"):
+        tnio.adopt(mps)
+
+
+def counted(*charges):
+    """With one particle more than the least."""
+    indices = [sr.BlockIndex(dict.fromkeys(own, 1)) for own in charges]
+    whole = sr.U1Array.random(indices, charge=sum(map(min, charges)) + 1, seed=1)
+    return as_mps(qtn.Tensor(whole / whole.norm(), INDICES))
+
+
+def test_a_site_that_has_lost_a_charge_needs_a_tag():
+    mps = counted((0, 1, 2), (1, 2), (0, 1, 2), (0, 1, 2))
+    with pytest.raises(tnio.UnsupportedError, match="lacks some of a boson's charges"):
+        tnio.to_tenpy(mps, site="BosonSite")
+    mps.add_tag("basis=boson(3)")
+    assert sum(tnio.to_tenpy(mps).expectation_value("N")) == pytest.approx(2)
+
+
+def test_naming_a_charge_does_not_exchange_particles_and_holes():
+    mps = counted(*[(0, 1)] * LENGTH)
+    psi = tnio.to_tenpy(mps, site="BosonSite", charge_names="N")
+    assert sum(psi.expectation_value("N")) == pytest.approx(1)
+    with pytest.warns(tnio.Note, match="in YASTN, load it"):
+        tnio.save("a.h5", mps, format="yastn", site="Spin12")
+    assert sum(tnio.to_tenpy("a.h5").expectation_value("Sz")) == pytest.approx(LENGTH / 2 - 1)

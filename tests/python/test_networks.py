@@ -466,7 +466,7 @@ def test_reversed_fermions_pass_an_odd_edge_where_a_bond_is_missing():
 def test_an_operator_whose_input_has_another_order_is_not_taken_for_bosons():
     sites = [tnio.Leg("Z2", {0: 2, 1: 1}), tnio.Leg("Z2", {1: 1, 0: 2}, "in")]
     identity = tnio.Tensor(sites, lambda _, shape: np.eye(shape[0]))
-    view = {"kind": "mpo", "sites": "assumed"}
+    view = {"kind": "mpo", "sites": "counted"}
     network = tnio.Network({"A": (identity, ["a", "b"])}, ["a", "b"], attributes={"view": view})
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", tnio.Note)
@@ -481,3 +481,11 @@ def test_whole_numbers_are_taken_and_a_set_of_outputs_is_not():
     np.testing.assert_array_equal(state(tnio.Network(nodes, ["i"], weights={"x": [2, 1]})), [2, 1])
     with pytest.raises(TypeError, match="has an order"):
         tnio.Network(nodes, {"i", "x"})
+
+
+def test_an_infinite_sum_is_no_network():
+    chain = tnio.Chain(
+        [np.ones((2, 2, 2, 2))], kind="mpo", boundary="infinite", channels=[(0, 1)] * 2
+    )
+    with pytest.raises(tnio.UnsupportedError, match="only by its channels"):
+        tnio.Network.from_chain(chain)

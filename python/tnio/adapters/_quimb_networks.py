@@ -186,8 +186,8 @@ def pack_network(
     edges = list(map(numbered.__getitem__, legs))
     nodes, offsets = Nodes(edge_names, names, arrays, edges), cell.offsets if cell else None
     has_bases = any(str(tag).startswith("basis=") for tag in live.tag_map)
-    basis = find_tagged_basis(live.tag_map) if has_bases else None
-    sparse = pack_symmray(nodes, offsets, basis)
+    bases = list(map(find_tagged_basis, tags)) if has_bases else None
+    sparse = pack_symmray(nodes, offsets, bases)
     network = sparse.network if sparse else _build(nodes, offsets)
     view["digest"] = _digest(nodes)
     outer = [numbered[index] for index in live.outer_inds()]
@@ -216,7 +216,7 @@ def pack_network(
     if isinstance(live, qtn.TensorNetworkGenVector | qtn.TensorNetworkGenOperator):
         views["kind"] = "mps" if isinstance(live, qtn.TensorNetworkGenVector) else "mpo"
     if sparse:
-        views |= {"symmray": sparse.view, "sites": sparse.sites}
+        views |= {"symmray": sparse.view, "sites": "counted"}
     elif has_bases:
         name_outputs(network, tags, views.get("kind"))
     _write(network, "view", views)
@@ -269,7 +269,7 @@ def _node_tags(network: Network, names: Sequence[str]) -> list[Any]:
 
 
 def _as_viewed(
-    network: Network, nodes: Nodes, view: Mapping[str, Any], *, is_as_stored: bool
+    network: Network, nodes: Nodes, tags: list[Any], view: Mapping[str, Any], *, is_as_stored: bool
 ) -> Any:
     indices = unpack_names(view["inds"]) if "inds" in view else nodes.edge_names
     tids = unpack_names(view["tids"]) if "tids" in view else range(len(nodes.names))
@@ -281,7 +281,7 @@ def _as_viewed(
     live, legs = _new_network(view), tuple(map(indices.__getitem__, nodes.edges))
     ends = list(itertools.accumulate(array.ndim for array in nodes.arrays))
     names = map(legs.__getitem__, map(slice, [0, *ends], ends))
-    add_tensors(live, tids, nodes.arrays, names, _node_tags(network, nodes.names))
+    add_tensors(live, tids, nodes.arrays, names, tags)
     tensors = list(live.tensor_map.values())
     for index in isometries:
         tensors[index] = isometry = qtn.IsoTensor(tensors[index])
@@ -352,26 +352,25 @@ def export_network(network: Network, *, is_private: bool = False) -> Any:
         (network, *sparse) if sparse else _full_arrays(network, *given)
     )
     kind = _attribute(network, "view", "kind")
+    tags, live = _node_tags(network, nodes.names), None
+    # Only quimb's own full arrays have their states in the order that their tags stand for.
+    if not sparse and (not view or _attribute(network, "view", "sites")):
+        nodes, of_bases = standardise_outputs(network, nodes, kind)
+        tags = [
+            [*(tag for tag in own if not str(tag).startswith("basis=")), *of_bases.get(name, ())]
+            for name, own in zip(nodes.names, tags, strict=True)
+        ]
     if network.translations:
-        if not (view or sparse):
-            nodes, _ = standardise_outputs(network, nodes, kind)
         try:
             return build_lattice(dense, list(nodes.arrays), view)
         except _MISFITS:
             return build_lattice(dense, list(nodes.arrays), {})
-    live = None
     if view and len(dense) == len(network):
         with contextlib.suppress(*_MISFITS, UnsupportedError):
-            live = _as_viewed(network, nodes, view, is_as_stored=is_as_stored)
+            live = _as_viewed(network, nodes, tags, view, is_as_stored=is_as_stored)
     if live is None:
         if view:
             warn("its class and the like are dropped, as they do not fit the network as it is now")
-        tags = _node_tags(network, nodes.names)
-        if not sparse:
-            nodes, of_bases = standardise_outputs(network, nodes, kind)
-            tags = [
-                [*own, *of_bases.get(name, ())] for name, own in zip(nodes.names, tags, strict=True)
-            ]
         live = _as_plain(dense, nodes, tags)
     live.exponent = exponent
     return live

@@ -25,9 +25,9 @@ def _networks() -> Any:
     return importlib.import_module("tnio.adapters._symmray_networks")
 
 
-def pack_symmray(nodes: Nodes, offsets: Any, basis: Basis | None) -> Any:
-    """A PackedNodes, or None for dense arrays. `basis` is what the tags say of its sites."""
-    return _networks().PackedNodes(nodes, offsets, basis) if holds_symmray(nodes.arrays) else None
+def pack_symmray(nodes: Nodes, offsets: Any, bases: list[Basis | None] | None) -> Any:
+    """A PackedNodes, or None for dense arrays. `bases` is what the tags say of its sites."""
+    return _networks().PackedNodes(nodes, offsets, bases) if holds_symmray(nodes.arrays) else None
 
 
 def _note_dense(error: Exception) -> None:

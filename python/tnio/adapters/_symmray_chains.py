@@ -129,6 +129,6 @@ def export_chain(value: Chain | Network, options: Mapping[str, Any]) -> Any:
     mps = qtn.MatrixProductState(arrays, shape="lpr")
     mps.exponent = exponent
     # Its charges alone do not tell a spin from a boson.
-    if len({(basis.kind, len(basis.states)) for basis in bases}) == 1:
-        mps.add_tag(basis_tag(bases[0].kind, len(bases[0].states)))
+    for tensor, basis in zip(mps, bases, strict=True):
+        tensor.add_tag(basis_tag(basis.kind, len(basis.states)))
     return mps

@@ -18,6 +18,7 @@ from tnio._context import warn
 from tnio._errors import ArgumentError, UnsupportedError
 from tnio._network import Network
 from tnio._symmetry import Basis, Leg
+from tnio.adapters._quimb_bases import basis_tag
 from tnio.adapters._symmray_arrays import ARRAYS, Builder, Parts, class_name, take_apart
 from tnio.adapters._symmray_charges import Charges, Site, charges_of
 from tnio.adapters._symmray_indices import describe_index
@@ -83,24 +84,34 @@ def _find_charges(arrays: Sequence[Any]) -> Charges:
     return Charges(str(symmetry), bool(is_fermionic))
 
 
-def _named_site(charges: Charges, basis: Basis | None, outer: list[Any]) -> Site | None:
-    """None unless it has the sectors of all outer legs."""
-    with contextlib.suppress(UnsupportedError):
-        site = charges.site_for(basis) if basis else None
-        if site and all(sectors.items() <= site.sectors.items() for sectors in outer):
-            return site
-    return None
+def _named_sites(
+    charges: Charges, bases: Sequence[Basis | None], outer: list[list[Any]]
+) -> list[Site | None]:
+    """For each node, by the sectors of its outer legs. A tag that does not fit voids them all,
+    since quimb's swaps leave tags in place."""
+    found: list[Site | None] = []
+    for basis, legs in zip(bases, outer, strict=True):
+        site = None
+        with contextlib.suppress(UnsupportedError):
+            site = charges.site_for(basis) if basis and legs else None
+        fits = site and all(sectors.items() <= site.sectors.items() for sectors in legs)
+        if basis and legs and not fits:
+            tag = basis_tag(basis.kind, len(basis.states))
+            warn(f"the tag {tag} does not fit its site's charges, so no tag names a site")
+            return [None] * len(bases)
+        found.append(site)
+    return found
 
 
 class PackedNodes:
-    """`network` has no outputs yet, and lacks the factor `sign`. `view` and `sites` are for its
-    attribute. `basis` is that of its sites, if someone has said so."""
+    """`network` has no outputs yet, and lacks the factor `sign`. `view` is for its attribute.
+    `bases` has what the tags of each node say of its site."""
 
     def __init__(
         self,
         nodes: Nodes,
         offsets: Sequence[Any] | None = None,
-        basis: Basis | None = None,
+        bases: Sequence[Basis | None] | None = None,
         *,
         has_sites: bool = True,
     ) -> None:
@@ -113,19 +124,22 @@ class PackedNodes:
         usual = names[type(arrays[0])]
         parts = [self._take_apart(array, names, usual) for array in nodes.arrays]
         self._ends = Counter(nodes.edges)
-        legs = itertools.chain.from_iterable(own.sectors for own in parts)
-        outer = [leg for leg, edge in zip(legs, nodes.edges, strict=True) if self._ends[edge] == 1]
-        self._named = _named_site(charges, basis, outer)
-        self.sites = "named" if self._named else "assumed"
-        site = self._named or charges.find_site(outer)
-        # Two states beside larger sites may be bosons that have lost their higher charges.
-        self._has_sites = has_sites and (charges.is_fermionic or site is not None)
+        edges = iter(nodes.edges)
+        of_nodes = [
+            [leg for leg, edge in zip(own.sectors, edges, strict=False) if self._ends[edge] == 1]
+            for own in parts
+        ]
+        outer = list(itertools.chain.from_iterable(of_nodes))
+        named = _named_sites(charges, bases, of_nodes) if bases else [None] * len(parts)
+        self._has_sites = has_sites and charges.is_fermionic
         # symmray drops the charges that do not occur, and a chain's other libraries need them.
         is_tree = len(self._ends) - len(outer) == len(parts) - 1 > 0 and offsets is None
-        self._site = site if is_tree and len(outer) % len(parts) == 0 else None
+        self._pads = is_tree and len(outer) % len(parts) == 0
+        self._site = charges.find_site(outer)
         edges = iter(nodes.edges)
         new = [
-            NewNode(self._wire(own, edges), charges.label(own.charge), own.blocks) for own in parts
+            NewNode(self._wire(own, edges, site), charges.label(own.charge), own.blocks)
+            for own, site in zip(parts, named, strict=True)
         ]
         self.network = network_of_blocks(
             self._symmetry, charges.width, nodes.edge_names, nodes.names, new, nodes.edges, offsets
@@ -142,30 +156,31 @@ class PackedNodes:
             parts.details["class"] = names[type(array)]
         return parts
 
-    def _wire(self, parts: Parts, edges: Iterable[int]) -> list[Leg]:
-        legs = []
+    def _wire(self, parts: Parts, edges: Iterable[int], named: Site | None) -> list[Leg]:
+        legs, whole = [], (named or self._site) if self._pads else None
         rows = zip(parts.sectors, parts.indices, edges, strict=False)
         for axis, (sectors, index, edge) in enumerate(rows):
             is_outer, is_dual = self._ends[edge] == 1, bool(index.dual)
-            if is_outer and self._site and len(sectors) < len(self._site.sectors):
+            if is_outer and whole and len(sectors) < len(whole.sectors):
                 parts.details.setdefault("indices", {})[str(axis)] = describe_index(index)
-                sectors = self._site.sectors
+                sectors = whole.sectors
             if edge not in self._first_ends:
                 self._first_ends[edge] = sectors, is_dual
             elif self._first_ends[edge][1] == is_dual and not self._has_no_arrows():
                 raise UnsupportedError("of the two ends of a bond, just one must be dual")
-            key = is_dual, is_outer and self._has_sites and index.subinfo is None, *sectors.items()
-            legs.append(self._legs.get(key) or self._new_leg(key, sectors))
+            is_site = is_outer and index.subinfo is None and (self._has_sites or named is not None)
+            key = is_dual, is_site, is_site and named and named.basis, *sectors.items()
+            legs.append(self._legs.get(key) or self._new_leg(key, sectors, named))
         return legs
 
     def _has_no_arrows(self) -> bool:
         return self._charges in (Charges("Z2", False), Charges("Z2Z2", False))
 
-    def _new_leg(self, key: tuple[Any, ...], sectors: Mapping[Any, int]) -> Leg:
+    def _new_leg(self, key: tuple[Any, ...], sectors: Mapping[Any, int], named: Site | None) -> Leg:
         is_dual, may_be_site = key[:2]
         labels, dims = list(map(self._charges.label, sectors)), list(sectors.values())
         leg = Leg._from_tables(self._symmetry, "in" if is_dual else "out", labels, dims, None)
-        site = (self._named or self._charges.find_site([sectors])) if may_be_site else None
+        site = (named or self._charges.find_site([sectors])) if may_be_site else None
         if site and site.sectors == sectors:
             leg._set_basis(site.basis)
         self._legs[key] = leg

@@ -226,7 +226,9 @@ static const tnio_option site_type_option = {
 
 static const char *named_sites(const tnio_job *job) {
     const char *name = tnio_job_option(job, "site_type");
-    return name && strncmp(name, "S=", 2) == 0 ? "spin" : same_text(name, "Boson") ? "boson" : NULL;
+    return name && strncmp(name, "S=", 2) == 0          ? "spin"
+           : is_one_of(name, NAMES("Boson", "Fermion")) ? "boson"
+                                                        : NULL;
 }
 
 static const tnio_capabilities capabilities = {

@@ -164,6 +164,8 @@ static herr_t align_in_large_blocks(hid_t access) {
 
 static tnio_status start_file(writer *self, const char *group, bool is_new, tnio_error **err) {
     H5_SESSION();
+    /* A file that is added to would grow by such a block with every save. */
+    self->has_many_nodes &= is_new;
     TRY_AT(h5_writer_open(&self->h5,
                           !self->packed          ? NULL
                           : self->has_many_nodes ? align_in_large_blocks

@@ -8,7 +8,7 @@ static const char *const steps[] = {"tenpy.qubits", "tenpy.forms", "tenpy.sites"
 static const char *named_sites(const tnio_job *job) {
     const char *name = tnio_job_option(job, "site");
     return name && is_one_of(name, NAMES("SpinHalfSite", "SpinSite")) ? "spin"
-           : same_text(name, "BosonSite")                             ? "boson"
+           : is_one_of(name, NAMES("BosonSite", "FermionSite"))       ? "boson"
                                                                       : NULL;
 }
 

@@ -322,6 +322,13 @@ static const tnio_option *const options[] = {
                          "usual gives such sites the charges of TeNPy's and ITensor's models"},
     NULL};
 
+static const char *named_sites(const tnio_job *job) {
+    const char *name = tnio_job_option(job, YASTN_SITE);
+    return is_one_of(name, NAMES("Spin12", "Spin1")) ? "spin"
+           : same_text(name, "SpinlessFermions")     ? "boson"
+                                                     : NULL;
+}
+
 static const tnio_capabilities capabilities = {
     .struct_size = sizeof(tnio_capabilities),
     .holds = TNIO_HOLDS_TENSORS | TNIO_HOLDS_MPS | TNIO_HOLDS_MPO | TNIO_HOLDS_MANY_OBJECTS |
@@ -332,7 +339,9 @@ static const tnio_capabilities capabilities = {
              TNIO_NEEDS_PAIRED_BONDS | TNIO_NEEDS_NO_WEIGHTS | TNIO_NEEDS_NO_PREFACTOR |
              TNIO_NEEDS_CLOSED_MPO,
     .scalars = (const char *const[]){"f64", "c128", NULL},
-    .kinds = (const char *const[]){"tnio.u1", "tnio.zn", NULL}};
+    .kinds = (const char *const[]){"tnio.u1", "tnio.zn", NULL},
+    .named_sites = named_sites,
+};
 
 const tnio_format yastn_format = {.struct_size = sizeof(tnio_format),
                                   .flags = TNIO_FORMAT_SHARES_FILES | TNIO_FORMAT_MAY_CRASH,
