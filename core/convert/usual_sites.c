@@ -109,13 +109,13 @@ tnio_status unreverse_fermions(shaping *self, tnio_chain *chain, tnio_error **er
 /* ---- Charges that count the steps down of a spin, or each flavour of electron -----------------
  */
 
-enum { MOST_OLD = 3, MOST_NEW = 2 };
+enum { MOST_OLD = 3, MOST_NEW = 3 };
 typedef enum tally { STEPS_DOWN, UPS, DOWNS, PARTICLES } tally;
 
 /* Each new charge is a sum of multiples of the old ones. */
 typedef struct recount {
     tnio_symmetry *symmetry;
-    int64_t modulus;
+    int64_t modulus; /* of the first new charge; any others are integers */
     int64_t factors[MOST_NEW][MOST_OLD];
     bool starts_at_top; /* a spin's highest state adds its own charge */
 } recount;
@@ -199,7 +199,7 @@ static tnio_status recount_label(const recount *how, const int64_t *old, int64_t
                 return FAIL(err, TNIO_ERR_OVERFLOW, "a charge would not fit 64 bits");
             }
         }
-        label[row] = how->modulus ? sum % 2 != 0 : sum;
+        label[row] = how->modulus && row == 0 ? sum % 2 != 0 : sum;
     }
     return TNIO_OK;
 }
@@ -225,8 +225,25 @@ static tnio_status recount_tensor(shaping *self, const recount *how, const int32
     return shaping_apply(self, &edit, slot, err);
 }
 
-tnio_status use_usual_charges(shaping *self, tnio_chain *chain, tnio_error **err) {
+static tnio_status recount_chain(shaping *self, const recount *how, tnio_chain *chain,
+                                 tnio_error **err) {
     static const int32_t matrix_roles[] = {TNIO_LEFT, TNIO_RIGHT};
+    if (!how->symmetry) {
+        return TNIO_OK;
+    }
+    for (int64_t i = 0; i < chain_length(chain); i++) {
+        site *at = chain_site(chain, i);
+        TRY(recount_tensor(self, how, at->roles, &at->tensor, err));
+        if (tnio_tensor_rank(at->weights) == 2) {
+            TRY(recount_tensor(self, how, matrix_roles, &at->weights, err));
+        }
+    }
+    tnio_symmetry_free(chain->symmetry);
+    chain->symmetry = symmetry_use(how->symmetry);
+    return TNIO_OK;
+}
+
+tnio_status use_usual_charges(shaping *self, tnio_chain *chain, tnio_error **err) {
     const tnio_symmetry *old = chain->symmetry;
     __attribute__((cleanup(recount_clear))) recount how = {0};
     if (!has_plain_charges(old) || old->width != old->num_kinds || old->width > MOST_OLD) {
@@ -239,19 +256,28 @@ tnio_status use_usual_charges(shaping *self, tnio_chain *chain, tnio_error **err
     } else {
         TRY(plan_electrons(self, chain, &how, err));
     }
-    if (!how.symmetry) {
+    return recount_chain(self, &how, chain, err);
+}
+
+/* For a format that holds fermions and no basis, whose readers know only the usual charges. */
+static tnio_status recount_fermions(shaping *self, tnio_chain *chain, tnio_error **err) {
+    const tnio_symmetry *old = chain->symmetry;
+    __attribute__((cleanup(recount_clear))) recount how = {.modulus = 2};
+    if (!old->is_abelian || old->width != MOST_OLD || old->num_kinds != MOST_OLD ||
+        !old->kinds[2]->is_fermionic || symmetry_modulus(old->kinds[0]) != 0 ||
+        !symmetry_same_kinds(old->kinds[0], old->kinds[1])) {
         return TNIO_OK;
     }
-    for (int64_t i = 0; i < chain_length(chain); i++) {
-        site *at = chain_site(chain, i);
-        TRY(recount_tensor(self, &how, at->roles, &at->tensor, err));
-        if (tnio_tensor_rank(at->weights) == 2) {
-            TRY(recount_tensor(self, &how, matrix_roles, &at->weights, err));
-        }
+    int64_t ups = find_counter(chain, UPS);
+    int64_t downs = find_counter(chain, DOWNS);
+    if (ups < 0 || downs < 0) {
+        return TNIO_OK;
     }
-    tnio_symmetry_free(chain->symmetry);
-    chain->symmetry = symmetry_use(how.symmetry);
-    return TNIO_OK;
+    how.factors[0][2] = how.factors[1][ups] = how.factors[1][downs] = how.factors[2][ups] = 1;
+    how.factors[2][downs] = -1;
+    tnio_symmetry *kinds[] = {old->kinds[2], old->kinds[0], old->kinds[1]};
+    TRY(tnio_symmetry_new_product(COUNT_OF(kinds), kinds, &how.symmetry, err));
+    return recount_chain(self, &how, chain, err);
 }
 
 /* ---- Spins and bosons, whose charges both count their states from 0 -------------------------- */
@@ -358,14 +384,16 @@ tnio_status adopt_foreign_sites(shaping *self, const tnio_network *network, tnio
     const char *sites = text_member(tnio_value_get(&network->attributes, "view"), "sites");
     const tnio_symmetry *own = chain->symmetry;
     int64_t modulus = own->num_kinds == 1 && has_plain_charges(own) ? symmetry_modulus(own) : -1;
+    bool keeps_charges = job_yielding_option(self->job, "symmetry");
     /* Whoever gives the charges a formula has said what they count. */
-    if (!same_text(sites, "counted") || (modulus != 0 && modulus != 2) ||
-        tnio_job_option(self->job, "charge_scales") ||
+    if (!same_text(sites, "counted") || tnio_job_option(self->job, "charge_scales") ||
         tnio_job_option(self->job, "charge_shifts")) {
         return TNIO_OK;
     }
+    if (modulus != 0 && modulus != 2) {
+        return keeps_charges ? TNIO_OK : recount_fermions(self, chain, err);
+    }
     TRY(name_counted_sites(self, chain, modulus, err));
     /* A spin's two parities look alike, so a library's model would flip it unseen. */
-    return job_yielding_option(self->job, "symmetry") ? TNIO_OK
-                                                      : use_usual_charges(self, chain, err);
+    return keeps_charges ? TNIO_OK : use_usual_charges(self, chain, err);
 }

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import itertools
 import subprocess
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -453,3 +454,11 @@ def test_naming_a_charge_does_not_exchange_particles_and_holes():
     with pytest.warns(tnio.Note, match="in YASTN, load it"):
         tnio.save("a.h5", mps, format="yastn", site="Spin12")
     assert sum(tnio.to_tenpy("a.h5").expectation_value("Sz")) == pytest.approx(LENGTH / 2 - 1)
+
+
+def test_electrons_reach_tenet_with_the_charges_that_its_readers_know():
+    psi = entangled([sites.SpinHalfFermionSite()] * 3, ["up", "full", "up"])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", tnio.Note)
+        back = tnio.to_tenpy(tnio.to_tenet(tnio.to_symmray(psi)))
+    assert abs(back.overlap(psi)) == pytest.approx(1)
