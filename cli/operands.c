@@ -98,7 +98,7 @@ static tnio_status add_as_mps(const char *path, tnio_document *whole, int64_t in
                               tnio_document *out, tnio_error **err) {
     const char *place = tnio_document_path(whole, index);
     SCOPED(chain, chain);
-    /* Nothing is saved, so a note that names are left behind would mislead. */
+    /* Without options, the conversion gives no notes. */
     TRY_AT(
         tnio_network_to_chain(tnio_document_network_at(whole, index), TNIO_MPS, NULL, &chain, err),
         err, "%s%s%s", path, place[1] ? ": object " : "", place[1] ? place : "");
