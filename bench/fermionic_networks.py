@@ -4,24 +4,10 @@
 Exit status 1 if a target is missed.
 """
 
-import os
-import sys
-import tempfile
 from typing import Any
 
 import symmray as sr
-from networks import (
-    MOST_GROWTH,
-    MOST_RATIO,
-    ROUNDS,
-    medians,
-    pickle_dump,
-    pickle_load,
-    timed,
-    tnio_save,
-)
-
-import tnio
+from against_pickle import MOST_GROWTH, MOST_RATIO, ROUNDS, medians, run, there_and_back
 
 # The side of the lattice, and the dimensions of a bond's sectors.
 PEPS_SIZES = (
@@ -40,19 +26,14 @@ def new_peps(rows: int, columns: int, sectors: tuple[int, ...]) -> Any:
     )
 
 
-def there_and_back(path: str, peps: Any) -> tuple[float, float]:
-    save, load = (pickle_dump, pickle_load) if path == "a.pkl" else (tnio_save, tnio.restore)
-    saving, _ = timed(save, path, {"psi": peps, "E": -1.0})
-    loading, back = timed(load, path)
-    os.remove(path)
-    if not peps[1, 1].data.allclose(back["psi"][1, 1].data):
-        sys.exit(f"{path} gave another network back")
-    return saving, loading
+def is_same(peps: Any, back: Any) -> bool:
+    return bool(peps[1, 1].data.allclose(back[1, 1].data))
 
 
 def compare(title: str, peps: Any) -> float:
     paths = "a.pkl", "a.tnio"
-    theirs, ours = medians([[there_and_back(x, peps) for x in paths] for _ in range(ROUNDS)])
+    rounds = [[there_and_back(x, peps, is_same) for x in paths] for _ in range(ROUNDS)]
+    theirs, ours = medians(rounds)
     blocks = [block for array in peps.arrays for block in array.blocks.values()]
     cells = [title, f"{len(blocks):,}", f"{sum(block.nbytes for block in blocks) / 1e6:.1f} MB"]
     cells += [f"{x:.1f} ms" for x in theirs]
@@ -78,14 +59,12 @@ def beside_pickle() -> bool:
 def growth() -> bool:
     print("\n| | 1,000 nodes | 10,000 nodes | ratio |\n|---|---|---|---|")
     lattices = [new_peps(rows, 1000 // 20, (1, 1)) for rows in (20, 200)]
-    small, large = medians([[there_and_back("a.tnio", x) for x in lattices] for _ in range(5)])
+    rounds = [[there_and_back("a.tnio", x, is_same) for x in lattices] for _ in range(5)]
+    small, large = medians(rounds)
     for name, a, b in zip(("save", "restore"), small, large, strict=True):
         print(f"| {name} | {a:.0f} ms | {b:.0f} ms | {b / a:.1f} |")
     return bool(max(large / small) <= MOST_GROWTH)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as directory:
-        os.chdir(directory)
-        results = beside_pickle(), growth()
-        sys.exit(0 if all(results) else 1)
+    run(beside_pickle, growth)

@@ -5,62 +5,30 @@ Run it with the package on PYTHONPATH. Files go into a temporary directory, and 
 cache. Neither side waits for the disk, and tnio writes and verifies its checksums.
 """
 
-import gc
-import os
-import pickle
-import statistics
-import sys
-import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import quimb.tensor as qtn
+from against_pickle import (
+    MOST_GROWTH,
+    MOST_RATIO,
+    ROUNDS,
+    medians,
+    run,
+    there_and_back,
+    timed,
+    tnio_save,
+)
 
 import tnio
 
-ROUNDS = 15
-MOST_RATIO = 1.5
-MOST_GROWTH = 12
 # The side of the lattice, and the bond dimension.
 PEPS_SIZES = ((8, 16), (10, 12), (10, 8), (10, 4), (32, 3))
 
 
-def timed(action: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
-    gc.collect()
-    start = time.perf_counter()
-    result = action(*arguments)
-    return 1000 * (time.perf_counter() - start), result
-
-
-def pickle_dump(path: str, value: Any) -> None:
-    with open(path, "wb") as file:
-        pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
-
-
-def pickle_load(path: str) -> Any:
-    with open(path, "rb") as file:
-        return pickle.load(file)
-
-
-def tnio_save(path: str, value: Any) -> None:
-    tnio.save(path, value, sync=False)
-
-
-def there_and_back(path: str, peps: Any) -> tuple[float, float]:
-    save, load = (pickle_dump, pickle_load) if path == "a.pkl" else (tnio_save, tnio.restore)
-    saving, _ = timed(save, path, {"psi": peps, "E": -1.0})
-    loading, back = timed(load, path)
-    os.remove(path)
-    if not all(np.array_equal(a.data, b.data) for a, b in zip(peps, back["psi"], strict=True)):
-        sys.exit(f"{path} gave another network back")
-    return saving, loading
-
-
-def medians(rounds: list[Any]) -> Any:
-    return np.apply_along_axis(statistics.median, 0, rounds)
+def is_same(peps: Any, back: Any) -> bool:
+    return all(np.array_equal(a.data, b.data) for a, b in zip(peps, back, strict=True))
 
 
 def beside_pickle() -> bool:
@@ -69,7 +37,8 @@ def beside_pickle() -> bool:
     for side, bond in PEPS_SIZES:
         peps = qtn.PEPS.rand(side, side, bond, seed=1)
         paths = "a.pkl", "a.tnio"
-        theirs, ours = medians([[there_and_back(x, peps) for x in paths] for _ in range(ROUNDS)])
+        rounds = [[there_and_back(x, peps, is_same) for x in paths] for _ in range(ROUNDS)]
+        theirs, ours = medians(rounds)
         size = sum(tensor.data.nbytes for tensor in peps) / 1e6
         cells = [f"{x:.1f} ms" for x in theirs]
         cells += [f"{x:.1f} ms ({x / y:.2f})" for x, y in zip(ours, theirs, strict=True)]
@@ -103,7 +72,4 @@ def growth() -> bool:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as directory:
-        os.chdir(directory)
-        results = beside_pickle(), growth()
-        sys.exit(0 if all(results) else 1)
+    run(beside_pickle, growth)

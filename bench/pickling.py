@@ -6,15 +6,14 @@ cache. Neither side waits for the disk, and tnio writes and verifies its checksu
 """
 
 import os
-import pickle
 import statistics
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from against_pickle import MOST_RATIO, ROUNDS, pickle_dump, pickle_load, run, tnio_save
 from tenpy.linalg import np_conserved as npc
 from tenpy.networks.mps import MPS
 from tenpy.networks.site import SpinHalfFermionSite
@@ -22,8 +21,6 @@ from tenpy.tools import hdf5_io
 
 import tnio
 
-ROUNDS = 15
-MOST_RATIO = 1.5
 SITES = 100
 
 
@@ -46,19 +43,9 @@ def hubbard_state() -> Any:
     return MPS([site] * SITES, tensors, values, unit_cell_width=SITES)
 
 
-def pickle_dump(path: str, value: Any) -> None:
-    with open(path, "wb") as file:
-        pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
-
-
-def pickle_load(path: str) -> Any:
-    with open(path, "rb") as file:
-        return pickle.load(file)
-
-
 CONTENDERS: dict[str, tuple[str, Callable[[str, Any], None], Callable[[str], Any]]] = {
     "pickle": ("a.pkl", pickle_dump, pickle_load),
-    "tnio": ("a.tnio", lambda path, value: tnio.save(path, value, sync=False), tnio.restore),
+    "tnio": ("a.tnio", tnio_save, tnio.restore),
     "TeNPy's HDF5": ("a.h5", lambda path, value: hdf5_io.save(value, path), hdf5_io.load),
 }
 
@@ -92,6 +79,4 @@ def measure() -> bool:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as directory:
-        os.chdir(directory)
-        sys.exit(0 if measure() else 1)
+    run(measure)

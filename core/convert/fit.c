@@ -240,7 +240,7 @@ static tnio_status fit_scalars(const fitting *self, shaping *step, object *fitte
                                tnio_error **err) {
     const tnio_scalar_type *common = self->scalar;
     if (!common && fitted->chain && (step->needs & TNIO_NEEDS_ONE_SCALAR)) {
-        TRY(object_scalar(fitted, &common, err));
+        TRY(chain_scalar(fitted->chain, &common, err));
     }
     SCOPED(value, checked);
     TRY(tnio_value_new(&checked, err));

@@ -194,8 +194,8 @@ static tnio_status recount_label(const recount *how, const int64_t *old, int64_t
         int64_t sum = shift;
         for (int64_t i = 0; i < width; i++) {
             int64_t term = 0;
-            if (__builtin_mul_overflow(how->factors[row][i], old[i], &term) ||
-                __builtin_add_overflow(sum, term, &sum)) {
+            if (!checked_mul(how->factors[row][i], old[i], &term) ||
+                !checked_add(sum, term, &sum)) {
                 return FAIL(err, TNIO_ERR_OVERFLOW, "a charge would not fit 64 bits");
             }
         }

@@ -2,6 +2,7 @@
 
 #include <float.h>
 
+#include "core/model/scalar.h"
 #include "support/scaled.h"
 
 tnio_status tnio_chain_new(tnio_symmetry *symmetry, int32_t kind, int32_t boundary,
@@ -361,4 +362,32 @@ int32_t tnio_chain_plus_hc(const tnio_chain *self) {
 
 tnio_value *tnio_chain_attributes(const tnio_chain *self) {
     return self ? (tnio_value *)&self->attributes : NULL;
+}
+
+tnio_status chain_scalar(const tnio_chain *self, const tnio_scalar_type **out, tnio_error **err) {
+    *out = NULL;
+    for (int64_t i = 0; i < chain_length(self); i++) {
+        const tnio_tensor *tensor = chain_site(self, i)->tensor;
+        if (!tensor->scalar) {
+            TRY(tnio_tensor_check_plugins(tensor, err));
+        }
+        TRY(scalar_common(self->symmetry->ctx, *out ? *out : tensor->scalar, tensor->scalar, 0, out,
+                          err));
+    }
+    return TNIO_OK;
+}
+
+tnio_status tnio_chain_common_scalar(const tnio_chain *self, const char **id, tnio_error **err) {
+    ENTER_OUT(err, id, self);
+    const char *first = tnio_tensor_scalar(tnio_chain_site(self, 0));
+    bool uniform = true;
+    for (int64_t i = 1; uniform && i < chain_length(self); i++) {
+        uniform = same_text(chain_site(self, i)->tensor->scalar_id, first);
+    }
+    const tnio_scalar_type *common = NULL;
+    if (!uniform) {
+        TRY(chain_scalar(self, &common, err));
+    }
+    *id = common ? common->id : first;
+    return TNIO_OK;
 }

@@ -79,3 +79,4 @@ tnio_status check_channels(int64_t bond, const tnio_leg *leg, channels marked, t
 const int32_t *standard_roles(int32_t kind, int64_t *count);
 bool chain_has_standard_roles(const tnio_chain *self, int64_t index);
 bool chain_has_prefactor(const tnio_chain *self);
+tnio_status chain_scalar(const tnio_chain *self, const tnio_scalar_type **out, tnio_error **err);

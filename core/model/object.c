@@ -1,7 +1,5 @@
 #include "core/model/object.h"
 
-#include "core/model/scalar.h"
-
 const kind_facts object_kinds[NUM_KINDS] = {
     [TNIO_TENSOR] = {"tensor", "a tensor", OBJECT_TENSOR, TNIO_HOLDS_TENSORS},
     [TNIO_MPS] = {"mps", "an MPS", OBJECT_CHAIN, TNIO_HOLDS_MPS},
@@ -134,34 +132,5 @@ tnio_status object_build_tables(const object *self, tnio_error **err) {
             TRY(tensor_build_table(*object_part(self, i), err));
         }
     }
-    return TNIO_OK;
-}
-
-tnio_status object_scalar(const object *self, const tnio_scalar_type **out, tnio_error **err) {
-    *out = NULL;
-    for (int64_t i = 0; i < object_num_sites(self); i++) {
-        const tnio_tensor *tensor = *object_part(self, i);
-        if (!tensor->scalar) {
-            TRY(tnio_tensor_check_plugins(tensor, err));
-        }
-        TRY(scalar_common(object_symmetry(self)->ctx, *out ? *out : tensor->scalar, tensor->scalar,
-                          0, out, err));
-    }
-    return TNIO_OK;
-}
-
-tnio_status tnio_chain_common_scalar(const tnio_chain *self, const char **id, tnio_error **err) {
-    ENTER_OUT(err, id, self);
-    const char *first = tnio_tensor_scalar(tnio_chain_site(self, 0));
-    bool uniform = true;
-    for (int64_t i = 1; uniform && i < chain_length(self); i++) {
-        uniform = same_text(chain_site(self, i)->tensor->scalar_id, first);
-    }
-    const tnio_scalar_type *common = NULL;
-    if (!uniform) {
-        TRY(object_scalar(&(object){.class = OBJECT_CHAIN, .chain = (tnio_chain *)self}, &common,
-                          err));
-    }
-    *id = common ? common->id : first;
     return TNIO_OK;
 }

@@ -52,5 +52,3 @@ void object_append_part(const object *self, int64_t part, const char *before, bu
 tnio_status object_check_plugins(const object *self, tnio_error **err);
 /* tensor_build_table for each of its parts. */
 tnio_status object_build_tables(const object *self, tnio_error **err);
-/* The narrowest type that holds the numbers of all its sites; NULL without any. */
-tnio_status object_scalar(const object *self, const tnio_scalar_type **out, tnio_error **err);

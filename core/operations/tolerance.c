@@ -120,19 +120,16 @@ static bool prefactors_agree(tolerance bounds, const double *a, int64_t exponent
     return pairs_agree(&bounds, x, y, &distance);
 }
 
-static void forgive_sites(const tolerance *self, const object *a, const object *b,
+static void forgive_sites(const tolerance *self, const tnio_chain *a, const tnio_chain *b,
                           tnio_value *first, tnio_value *second) {
-    for (int64_t i = 0; i < min_i64(object_num_sites(a), object_num_sites(b)); i++) {
-        forgive_tensor(self, *object_part(a, i), *object_part(b, i),
+    for (int64_t i = 0; i < tnio_chain_num_sites(a); i++) {
+        forgive_tensor(self, tnio_chain_site(a, i), tnio_chain_site(b, i),
                        tnio_value_at(tnio_value_get(first, "sites"), i),
                        tnio_value_at(tnio_value_get(second, "sites"), i));
-    }
-    for (int64_t i = 0; i < tnio_value_count(tnio_value_get(first, "weights")); i++) {
         tnio_value *weights = tnio_value_at(tnio_value_get(first, "weights"), i);
         int64_t bond = int_member(weights, "bond");
-        if (object_num_sites(b) + bond < object_num_parts(b)) {
-            forgive_tensor(self, *object_part(a, object_num_sites(a) + bond),
-                           *object_part(b, object_num_sites(b) + bond), weights,
+        if (weights) {
+            forgive_tensor(self, tnio_chain_weights(a, bond), tnio_chain_weights(b, bond), weights,
                            tnio_value_at(tnio_value_get(second, "weights"), i));
         }
     }
@@ -151,7 +148,7 @@ void forgive_storage(const tolerance *self, const object *a, const object *b, tn
     case OBJECT_CHAIN:
         has_same_factor = prefactors_agree(*self, a->chain->prefactor, a->chain->prefactor_exponent,
                                            b->chain->prefactor, b->chain->prefactor_exponent);
-        forgive_sites(self, a, b, first, second);
+        forgive_sites(self, a->chain, b->chain, first, second);
         break;
     case OBJECT_NETWORK:
         has_same_factor =

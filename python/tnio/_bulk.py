@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tnio._arrays import Array, _find_scalar, as_array, bytes_at, scalar_for, unify
+from tnio._arrays import Array, _find_scalar, as_array, scalar_for, unify
 from tnio._c import PREFIX, address_of, c, raise_error
 from tnio._network import Network
 from tnio._symmetry import Symmetry
-from tnio._tensor import _given_away
+from tnio._tensor import _give_away
 
 _ORDERS = " CF"
 
@@ -98,12 +98,14 @@ def take_nodes(network: Network) -> Nodes:
     scalars = texts[split + count :]
     ranks, orders, extents, edges = (column.tolist() for column in columns)
     names = texts[:split], texts[split : split + count]
-    if not (count and addresses.all()) or (first := int(addresses.min())) in _given_away:
+    memory = None
+    if count and addresses.all():
+        # One load puts all numbers side by side.
+        first, last = int(addresses.min()), int(addresses.argmax())
+        end = int(addresses[last]) + c.tensor_size(c.network_node(network, last))
+        memory = _give_away(first, end - first, network)
+    if memory is None:
         return Nodes(*names, _copies(network), edges)
-    # One load puts all numbers side by side.
-    last = int(addresses.argmax())
-    end = int(addresses[last]) + c.tensor_size(c.network_node(network, last))
-    _given_away[first] = memory = bytes_at(first, end - first, True, network)
     dtypes = {scalar: _find_scalar(scalar)[1] for scalar in set(scalars)}
     ends = list(itertools.accumulate(ranks))
     shapes = map(extents.__getitem__, map(slice, [0, *ends], ends))

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tnio._arrays import Array, _find_scalar, as_array, bytes_at, scalar_for
+from tnio._arrays import Array, _find_scalar, as_array, scalar_for
 from tnio._bulk import _ORDERS, _call, _joined, _library, _table
 from tnio._c import address_of, c, read_array
 from tnio._errors import ArgumentError
 from tnio._network import Network
 from tnio._symmetry import Label, Leg, Symmetry
-from tnio._tensor import _given_away
+from tnio._tensor import _give_away
 
 Blocks = dict[tuple[Label, ...], Any]
 """By the charge on each leg. That may be the start of its label, if the rest follows from it."""
@@ -123,12 +123,13 @@ def _numbers(network: Network, orders: list[int], is_private: bool) -> Iterator[
     for index in itertools.compress(range(len(nodes)), sizes if is_private else ()):
         c.tensor_view(nodes[index], 0, ctypes.byref(address))
         places[index] = address.value or 0
-    if places and (first := min(places.values())) not in _given_away:
+    if places:
         # One load puts all numbers side by side.
+        first = min(places.values())
         end = max(place + sizes[index] for index, place in places.items())
-        _given_away[first] = memory = bytes_at(first, end - first, True, network)
-        yield from ((memory, places.get(index, first) - first) for index in range(len(nodes)))
-        return
+        if (memory := _give_away(first, end - first, network)) is not None:
+            yield from ((memory, places.get(index, first) - first) for index in range(len(nodes)))
+            return
     for node, order, size in zip(nodes, orders, sizes, strict=True):
         copy = np.empty(size, np.uint8)
         c.tensor_read(node, order, address_of(copy), size)

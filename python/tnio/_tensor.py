@@ -26,6 +26,14 @@ _NO_LABELS = np.empty(0, np.int64)
 _ORDERS = {"C": 1, "F": 2}
 
 
+def _give_away(address: int | None, size: int, owner: object) -> Array | None:
+    """Loaded memory for another library to keep and change, or None if one has it already."""
+    if address in _given_away:
+        return None
+    _given_away[address] = memory = bytes_at(address, size, True, owner)
+    return memory
+
+
 class Tensor(Object):
     """A block-sparse tensor.
 
@@ -295,10 +303,8 @@ class Tensor(Object):
         is_own = tensor._is_loaded and tensor._lent is None and tensor._by_rows()
         if is_own:
             c.tensor_view(tensor, 0, ctypes.byref(address))
-        if is_own and address.value not in _given_away:
-            packed = bytes_at(address.value, self.nbytes, True, tensor)
-            _given_away[address.value] = packed
-        else:
+        packed = _give_away(address.value, self.nbytes, tensor) if is_own else None
+        if packed is None:
             packed = np.empty(self.nbytes, np.uint8)
             c.tensor_read(tensor, _ORDERS["C"], packed.ctypes, packed.nbytes)
         count, width = c.tensor_num_blocks(self), c.tensor_key_width(self)

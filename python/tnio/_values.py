@@ -26,6 +26,13 @@ def read(value: Any) -> Any:
     return json.loads(take_text(c.value_print(value, JSON_EXACT)), object_hook=_restore)
 
 
+def read_at(value: Any, *keys: str) -> Any:
+    """None if it has no such member. Only that one is converted, since others can be large."""
+    for key in keys:
+        value = c.value_get(value, key)
+    return read(value) if value else None
+
+
 def take(pointer: int) -> Any:
     return read(Value._taking(pointer))
 

@@ -224,11 +224,7 @@ def pack_network(
 
 
 def _attribute(network: Network, *keys: str) -> Any:
-    """Converts only that one, since positions can be many."""
-    value = c.network_attributes(network)
-    for key in keys:
-        value = c.value_get(value, key)
-    return _values.read(value) if value else None
+    return _values.read_at(c.network_attributes(network), *keys)
 
 
 def _find_classes() -> dict[str, Any]:

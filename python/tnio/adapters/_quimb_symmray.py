@@ -37,8 +37,7 @@ def _note_dense(error: Exception) -> None:
 def own_view(value: Tensor | Network) -> Any:
     """None unless it came from symmray."""
     attributes = getattr(c, f"{value._type}_attributes")(value)
-    view = c.value_get(c.value_get(attributes, "view"), "symmray")
-    return _values.read(view) if view else None
+    return _values.read_at(attributes, "view", "symmray")
 
 
 def tensor_data(tensor: Tensor) -> Any:
