@@ -53,8 +53,8 @@ static void fill_chunks(buffer *file, int64_t header_size, const tnio_document *
             size_t length = (size_t)min_i64(chunk, size - done);
             memset(bytes + start + done, 0x3f, length);
             store_le(bytes + end,
-                     XXH3_64bits_withSeed(bytes + start + done, length,
-                                          header_sum ^ (uint64_t)(start + done)),
+                     hash_bytes(bytes + start + done, (int64_t)length,
+                                header_sum ^ (uint64_t)(start + done)),
                      8);
         }
     }
@@ -72,8 +72,8 @@ static void complete(const buffer *input, const char *magic, bool has_checksums)
         tnio_error *error = NULL;
         SCOPED(document, document);
         if (has_checksums) {
-            store_le((char *)file.data + input->size, XXH3_64bits(file.data, (size_t)input->size),
-                     8);
+            store_le((char *)file.data + input->size,
+                     hash_bytes(file.data, (int64_t)input->size, 0), 8);
         }
         document = open_bytes(&file, &error);
         if (document) {

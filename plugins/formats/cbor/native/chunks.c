@@ -63,9 +63,9 @@ static int64_t chunk_length(const source *self, int64_t chunk) {
 }
 
 static uint64_t hash_chunk(const source *self, int64_t chunk, const char *bytes) {
-    return XXH3_64bits_withSeed(bytes, (size_t)chunk_length(self, chunk),
-                                layout_seed(self->file->plan.header_checksum,
-                                            self->place->data + chunk_start(self, chunk)));
+    return hash_bytes(bytes, chunk_length(self, chunk),
+                      layout_seed(self->file->plan.header_checksum,
+                                  self->place->data + chunk_start(self, chunk)));
 }
 
 static tnio_status check_zeros(const source *self, const char *padding, tnio_error **err) {

@@ -45,7 +45,7 @@ static tnio_status read_manifest(const tnio_job *job, tnio_input *input, layout 
     memcpy(header, start, sizeof start);
     char *encoded = header + MANIFEST_OFFSET;
     TRY(tnio_input_read(input, MANIFEST_OFFSET, encoded, size + CHECKSUM_SIZE, err));
-    plan->header_checksum = XXH3_64bits(header, (size_t)hashed);
+    plan->header_checksum = hash_bytes(header, hashed, 0);
     if (plan->header_checksum != load_le(header + hashed, CHECKSUM_SIZE)) {
         return FAIL(err, TNIO_ERR_CHECKSUM, "the header does not match its checksum");
     }

@@ -24,7 +24,7 @@ static tnio_status build_header(const tnio_job *job, const tnio_document *docume
     uint64_t manifest_size = (uint64_t)(header->size - MANIFEST_OFFSET);
     TRY(check_manifest_size(ctx, manifest_size, MAX_MANIFEST_SIZE, err));
     store_le((char *)header->data + MAGIC_SIZE, manifest_size, sizeof manifest_size);
-    plan->header_checksum = XXH3_64bits(header->data, (size_t)header->size);
+    plan->header_checksum = hash_bytes(header->data, header->size, 0);
     append_word(header, plan->header_checksum);
     plan->end = header->size;
     return header->failed ? FAIL_MEMORY(err) : TNIO_OK;
@@ -34,7 +34,9 @@ static tnio_status hash_chunk(const tnio_record *record, int64_t chunk, int64_t 
                               const void *const *parts, const int64_t *sizes, uint64_t *out,
                               tnio_error **err) {
     uint64_t seed = layout_seed(record->tag, record->position + chunk * record->chunk_size);
-    return hash_parts(count, parts, sizes, seed, out, err);
+    (void)err;
+    *out = hash_parts(count, parts, sizes, seed);
+    return TNIO_OK;
 }
 
 static const tnio_checksum checksum = {.struct_size = sizeof checksum, .hash = hash_chunk};

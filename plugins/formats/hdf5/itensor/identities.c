@@ -227,7 +227,7 @@ static tnio_status make_identity(const itensor_plan *self, int64_t part, int64_t
                           tnio_leg_labels(leg)[sector * self->num_slots + slot->kind]);
         }
     }
-    identity->id = XXH3_64bits(seed.data, (size_t)seed.size) | 1U; /* C++ takes 0 for no index */
+    identity->id = hash_bytes(seed.data, seed.size, 0) | 1U; /* C++ takes 0 for no index */
     identity->plev = role == TNIO_PHYSICAL && tnio_chain_kind(self->chain) == TNIO_MPO;
     identity->dir = self->reader == FOR_CPP; /* of a plain index; C++ turns Julia's 0 into 1 */
     return seed.failed || identity->tags.failed ? FAIL_MEMORY(err) : TNIO_OK;

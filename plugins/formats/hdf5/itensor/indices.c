@@ -149,7 +149,7 @@ uint64_t itensor_space_fingerprint(const tnio_leg *leg) {
             int64_t value =
                 i < width ? tnio_leg_labels(leg)[sector * width + i] : tnio_leg_dims(leg)[sector];
             store_le(bytes, (uint64_t)value, sizeof bytes);
-            hash = XXH3_64bits_withSeed(bytes, sizeof bytes, hash);
+            hash = hash_bytes(bytes, sizeof bytes, hash);
         }
     }
     return hash;

@@ -154,8 +154,8 @@ static tnio_status hash_stretches(compressor *self, const char *data, int64_t si
         part = min_i64(size, whole - self->stretch.size);
         TRY_MEMORY(buffer_append(&self->stretch, data, part), err);
         if (self->stretch.size == whole) {
-            uint64_t checksum = XXH3_64bits_withSeed(self->stretch.data, (size_t)whole,
-                                                     self->vector.seed + (uint64_t)index);
+            uint64_t checksum =
+                hash_bytes(self->stretch.data, whole, self->vector.seed + (uint64_t)index);
             TRY_MEMORY(buffer_append(&self->checksums, &checksum, sizeof checksum), err);
             buffer_truncate(&self->stretch, 0);
         }

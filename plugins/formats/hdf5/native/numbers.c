@@ -17,7 +17,7 @@ static void release_source(void *state) {
 }
 
 static bool is_intact(const source *self, int64_t index, const char *bytes, int64_t size) {
-    return XXH3_64bits_withSeed(bytes, (size_t)size, self->seed + (uint64_t)index) ==
+    return hash_bytes(bytes, size, self->seed + (uint64_t)index) ==
            (uint64_t)self->checksums[index];
 }
 

@@ -40,7 +40,7 @@ static tnio_status read_description(reading *self, hid_t dataset, tnio_value **o
     TRY(h5_read_all(file, dataset, &array, "u1", text.data, err));
     TRY(tnio_value_new(&stored, err));
     TRY(h5_attribute_value(file, dataset, DESCRIPTION_CHECKSUM, 1, stored, err));
-    self->checksum = XXH3_64bits(text.data, (size_t)text.size);
+    self->checksum = hash_bytes(text.data, text.size, 0);
     if (tnio_value_uint(stored) != self->checksum) {
         return FAIL(err, TNIO_ERR_CHECKSUM, "it does not match its checksum");
     }

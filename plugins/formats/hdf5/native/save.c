@@ -38,7 +38,9 @@ static tnio_status create_placed(const sink *self, const char *name, hid_t type,
 static tnio_status hash_stretch(const tnio_record *record, int64_t chunk, int64_t count,
                                 const void *const *parts, const int64_t *sizes, uint64_t *out,
                                 tnio_error **err) {
-    return hash_parts(count, parts, sizes, record->tag + (uint64_t)chunk, out, err);
+    (void)err;
+    *out = hash_parts(count, parts, sizes, record->tag + (uint64_t)chunk);
+    return TNIO_OK;
 }
 
 static tnio_status create_vector(const sink *self, const char *name, hid_t type, int64_t count,
@@ -105,8 +107,7 @@ static tnio_status write_blocks(const sink *self, const tnio_tensor *tensor, tni
         if (!HOST_IS_LITTLE_ENDIAN) {
             swap_bytes(bytes.data, bytes.size, tnio_tensor_scalar_type(tensor)->swap_unit);
         }
-        uint64_t checksum =
-            XXH3_64bits_withSeed(bytes.data, (size_t)bytes.size, self->seed + (uint64_t)block);
+        uint64_t checksum = hash_bytes(bytes.data, bytes.size, self->seed + (uint64_t)block);
         buffer_append(&checksums, &checksum, sizeof checksum);
         TRY(write_block(self, block, &array, bytes.data, err));
         TRY(h5_writer_advance(&self->out->h5, bytes.size, err));
@@ -307,7 +308,7 @@ tnio_status native_save(tnio_job *job, const tnio_document *document, tnio_outpu
     if (tnio_value_count(groups) != count) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "hdf5 has no layout for one of these objects");
     }
-    uint64_t checksum = XXH3_64bits(text, strlen(text));
+    uint64_t checksum = hash_bytes(text, (int64_t)strlen(text), 0);
 
     __attribute__((cleanup(writer_clear))) writer out = {0};
     TRY(writer_begin(&out, job, output, has_many_nodes(document), err));
