@@ -1,5 +1,5 @@
-# Defines the target tnio_blake3, if BLAKE3's official C code is found: as a system library, else as
-# source in TNIO_BLAKE3_SOURCE, which Debian's librust-blake3-dev provides.
+# Defines the target tnio_blake3, if BLAKE3's official C code can be had: as a system library, as
+# source in TNIO_BLAKE3_SOURCE or from Debian's librust-blake3-dev, or else as a download.
 pkg_check_modules(BLAKE3 QUIET IMPORTED_TARGET libblake3)
 if(BLAKE3_FOUND)
   add_library(tnio_blake3 INTERFACE)
@@ -7,8 +7,32 @@ if(BLAKE3_FOUND)
   return()
 endif()
 
-file(GLOB crates /usr/share/cargo/registry/blake3-1*/c)
-find_path(TNIO_BLAKE3_SOURCE blake3_dispatch.c PATHS ${crates} NO_DEFAULT_PATH
+# pip checks the hash, and knows a cluster's mirror and proxy.
+function(tnio_download_blake3 directory)
+  find_package(Python QUIET COMPONENTS Interpreter)
+  if(NOT Python_FOUND)
+    return()
+  endif()
+  message(STATUS "Downloading BLAKE3")
+  set(recipe "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/blake3")
+  execute_process(COMMAND "${CMAKE_COMMAND}" -E env PYTHONDONTWRITEBYTECODE=1
+      "PYTHONPATH=${recipe}:$ENV{PYTHONPATH}" "${Python_EXECUTABLE}" -m pip download --quiet
+      --disable-pip-version-check --retries 1 --timeout 30 --no-deps --no-binary blake3
+      --no-build-isolation --requirement "${recipe}/requirements.txt" --dest "${directory}"
+    RESULT_VARIABLE failed)
+  if(NOT failed)
+    file(GLOB archive "${directory}/*.tar.gz")
+    file(ARCHIVE_EXTRACT INPUT "${archive}" DESTINATION "${directory}")
+  endif()
+endfunction()
+
+set(downloaded "${PROJECT_BINARY_DIR}/blake3/*/c_impl/vendor")
+file(GLOB found /usr/share/cargo/registry/blake3-1*/c "${downloaded}")
+if(NOT found AND NOT TNIO_BLAKE3_SOURCE)
+  tnio_download_blake3("${PROJECT_BINARY_DIR}/blake3")
+  file(GLOB found "${downloaded}")
+endif()
+find_path(TNIO_BLAKE3_SOURCE blake3_dispatch.c PATHS ${found} NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH
   DOC "The directory c/ of BLAKE3's source")
 if(NOT TNIO_BLAKE3_SOURCE)
   return()

@@ -1,6 +1,7 @@
 include("${PROJECT_SOURCE_DIR}/cmake/Blake3.cmake")
 if(NOT TARGET tnio_blake3)
-  tnio_skip("the module run" "BLAKE3 is missing (libblake3-dev or librust-blake3-dev)")
+  tnio_skip("the module run"
+    "BLAKE3 is missing, and pip could not download it (or set TNIO_BLAKE3_SOURCE to its c/)")
   return()
 endif()
 
