@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.20)
 project(tnio VERSION 0.1.0 LANGUAGES C
   DESCRIPTION "Save, load, verify and convert symmetric tensors and matrix product states")
 
@@ -25,6 +25,10 @@ add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wvla -Wformat=2
                     "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
                     $<$<BOOL:${TNIO_WERROR}>:-Werror>)
+# Old releases warn of designated initializers, and of constants that fit.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_LESS 11)
+  add_compile_options(-Wno-missing-field-initializers -Wno-sign-conversion)
+endif()
 if(TNIO_SANITIZE)
   add_compile_options(-fsanitize=${TNIO_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TNIO_SANITIZE})

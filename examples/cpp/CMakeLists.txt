@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.20)
 project(product_state LANGUAGES CXX)
 
 find_package(tnio REQUIRED COMPONENTS mps)

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.20)
 project(save_and_load LANGUAGES Fortran)
 
 find_package(tnio REQUIRED)

@@ -2,7 +2,7 @@
 if(SKBUILD)
   return()
 endif()
-find_package(MPI QUIET COMPONENTS C GLOBAL)
+find_package(MPI QUIET COMPONENTS C)
 if(NOT MPI_C_FOUND AND NOT TNIO_BUILD_TESTS)
   message(STATUS "Not building the module mpi: no MPI is installed")
   return()
@@ -11,6 +11,7 @@ elseif(NOT MPI_C_FOUND OR NOT TARGET tnio_run)
   return()
 endif()
 
+set_target_properties(MPI::MPI_C PROPERTIES IMPORTED_GLOBAL ON)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 tnio_add_library(tnio_mpi DESCRIPTION "Collective saves and loads over MPI" SHARED_ONLY
   BASE tnio_run SOURCES ${sources} LIBRARIES tnio_support tnio_digest)

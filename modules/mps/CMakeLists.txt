@@ -7,13 +7,22 @@ tnio_add_library(tnio_mps DESCRIPTION "Overlaps and canonical forms of matrix pr
   SOURCES bases.c check.c entanglement.c match.c mps.c overlap.c reduced.c restrict.c
   LIBRARIES tnio_mps_algorithms)
 
-pkg_check_modules(LINEAR_ALGEBRA IMPORTED_TARGET openblas lapacke)
-if(NOT LINEAR_ALGEBRA_FOUND)
+# Most builds of OpenBLAS contain LAPACKE. Debian's does not.
+pkg_search_module(OPENBLAS IMPORTED_TARGET scipy-openblas openblas)
+if(OPENBLAS_FOUND AND NOT OPENBLAS_MODULE_NAME STREQUAL scipy-openblas)
+  include(CheckLibraryExists)
+  check_library_exists(PkgConfig::OPENBLAS LAPACKE_dgeqrf_work "" TNIO_OPENBLAS_HAS_LAPACKE)
+  if(NOT TNIO_OPENBLAS_HAS_LAPACKE)
+    pkg_check_modules(LAPACKE IMPORTED_TARGET lapacke)
+    set(lapacke PkgConfig::LAPACKE)
+  endif()
+endif()
+if(NOT OPENBLAS_FOUND OR (lapacke AND NOT LAPACKE_FOUND))
   tnio_skip("the lapack plugin" "OpenBLAS or LAPACKE is missing (libopenblas-dev, liblapacke-dev)")
   return()
 endif()
 add_library(tnio_blas MODULE blas/heap.c blas/kernels.c)
-target_link_libraries(tnio_blas PRIVATE tnio_mps_algorithms PkgConfig::LINEAR_ALGEBRA
+target_link_libraries(tnio_blas PRIVATE tnio_mps_algorithms PkgConfig::OPENBLAS ${lapacke}
   ${CMAKE_DL_LIBS})
 target_link_options(tnio_blas PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/blas/exports.map")

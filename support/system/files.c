@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <fts.h>
 #include <stdalign.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "support/checked.h"
@@ -113,12 +114,13 @@ int64_t measure_tree(const char *path, int64_t (*measure)(const char *file, int6
     return total;
 }
 
-/* nftw and opendir allocate, and this must work when memory has run out. */
+/* nftw and opendir allocate, and this must work when memory has run out. glibc 2.28 has no
+ * function getdents64. */
 static void remove_at(int parent, const char *name, int depth) {
     int fd = openat(parent, name, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     alignas(struct dirent64) char listing[LISTING_SIZE];
-    for (ssize_t size = 0;
-         fd >= 0 && depth < MAX_DEPTH && (size = getdents64(fd, listing, sizeof listing)) > 0;) {
+    for (ssize_t size = 0; fd >= 0 && depth < MAX_DEPTH &&
+                           (size = syscall(SYS_getdents64, fd, listing, sizeof listing)) > 0;) {
         for (ssize_t at = 0; at < size;) {
             const struct dirent64 *entry = (const void *)(listing + at);
             if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) {

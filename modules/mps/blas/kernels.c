@@ -5,6 +5,14 @@
 
 #include "modules/mps/matrix.h"
 
+/* The OpenBLAS of wheels has a prefix on its names, which its pkg-config file defines. */
+#ifndef BLAS_SYMBOL_PREFIX
+#define BLAS_SYMBOL_PREFIX
+#endif
+#define JOINED(prefix, name) prefix##name
+#define PREFIXED(prefix, name) JOINED(prefix, name)
+#define BLAS(name) PREFIXED(BLAS_SYMBOL_PREFIX, name)
+
 #define SIZES(m) (int)(m).rows, (int)(m).columns
 #define PLACE(m) (void *)(m).data, (int)(m).stride
 
@@ -15,11 +23,11 @@ static void multiply(bool is_complex, product_form form, matrix a, matrix b, mat
     CBLAS_TRANSPOSE of_b = form == A_ADJOINT_B ? adjoint : CblasNoTrans;
     int inner = (int)(form == ADJOINT_A_B ? a.rows : a.columns);
     if (is_complex) {
-        cblas_zgemm(CblasColMajor, of_a, of_b, SIZES(sum), inner, one, PLACE(a), PLACE(b), one,
-                    PLACE(sum));
+        BLAS(cblas_zgemm)
+        (CblasColMajor, of_a, of_b, SIZES(sum), inner, one, PLACE(a), PLACE(b), one, PLACE(sum));
     } else {
-        cblas_dgemm(CblasColMajor, of_a, of_b, SIZES(sum), inner, 1, PLACE(a), PLACE(b), 1,
-                    PLACE(sum));
+        BLAS(cblas_dgemm)
+        (CblasColMajor, of_a, of_b, SIZES(sum), inner, 1, PLACE(a), PLACE(b), 1, PLACE(sum));
     }
 }
 
@@ -36,38 +44,40 @@ typedef int (*routine)(const call *self, void *work, int size);
 
 static int reflect(const call *self, void *work, int size) {
     void *tau = self->values;
-    return self->is_complex ? LAPACKE_zgeqrf_work(LAPACK_COL_MAJOR, SIZES(self->a), PLACE(self->a),
-                                                  tau, work, size)
-                            : LAPACKE_dgeqrf_work(LAPACK_COL_MAJOR, SIZES(self->a), PLACE(self->a),
-                                                  tau, work, size);
+    return self->is_complex ? BLAS(LAPACKE_zgeqrf_work)(LAPACK_COL_MAJOR, SIZES(self->a),
+                                                        PLACE(self->a), tau, work, size)
+                            : BLAS(LAPACKE_dgeqrf_work)(LAPACK_COL_MAJOR, SIZES(self->a),
+                                                        PLACE(self->a), tau, work, size);
 }
 
 static int form_q(const call *self, void *work, int size) {
     const void *tau = self->values;
     int rows = (int)self->a.rows;
     int k = (int)min_i64(rows, self->a.columns);
-    return self->is_complex
-               ? LAPACKE_zungqr_work(LAPACK_COL_MAJOR, rows, k, k, PLACE(self->a), tau, work, size)
-               : LAPACKE_dorgqr_work(LAPACK_COL_MAJOR, rows, k, k, PLACE(self->a), tau, work, size);
+    return self->is_complex ? BLAS(LAPACKE_zungqr_work)(LAPACK_COL_MAJOR, rows, k, k,
+                                                        PLACE(self->a), tau, work, size)
+                            : BLAS(LAPACKE_dorgqr_work)(LAPACK_COL_MAJOR, rows, k, k,
+                                                        PLACE(self->a), tau, work, size);
 }
 
 static int divide_and_conquer(const call *self, void *work, int size) {
     return self->is_complex
-               ? LAPACKE_zgesdd_work(LAPACK_COL_MAJOR, 'S', SIZES(self->a), PLACE(self->a),
-                                     self->values, PLACE(self->u), PLACE(self->v), work, size,
-                                     self->real_work, self->integer_work)
-               : LAPACKE_dgesdd_work(LAPACK_COL_MAJOR, 'S', SIZES(self->a), PLACE(self->a),
-                                     self->values, PLACE(self->u), PLACE(self->v), work, size,
-                                     self->integer_work);
+               ? BLAS(LAPACKE_zgesdd_work)(LAPACK_COL_MAJOR, 'S', SIZES(self->a), PLACE(self->a),
+                                           self->values, PLACE(self->u), PLACE(self->v), work, size,
+                                           self->real_work, self->integer_work)
+               : BLAS(LAPACKE_dgesdd_work)(LAPACK_COL_MAJOR, 'S', SIZES(self->a), PLACE(self->a),
+                                           self->values, PLACE(self->u), PLACE(self->v), work, size,
+                                           self->integer_work);
 }
 
 static int iterate(const call *self, void *work, int size) {
     return self->is_complex
-               ? LAPACKE_zgesvd_work(LAPACK_COL_MAJOR, 'S', 'S', SIZES(self->a), PLACE(self->a),
-                                     self->values, PLACE(self->u), PLACE(self->v), work, size,
-                                     self->real_work)
-               : LAPACKE_dgesvd_work(LAPACK_COL_MAJOR, 'S', 'S', SIZES(self->a), PLACE(self->a),
-                                     self->values, PLACE(self->u), PLACE(self->v), work, size);
+               ? BLAS(LAPACKE_zgesvd_work)(LAPACK_COL_MAJOR, 'S', 'S', SIZES(self->a),
+                                           PLACE(self->a), self->values, PLACE(self->u),
+                                           PLACE(self->v), work, size, self->real_work)
+               : BLAS(LAPACKE_dgesvd_work)(LAPACK_COL_MAJOR, 'S', 'S', SIZES(self->a),
+                                           PLACE(self->a), self->values, PLACE(self->u),
+                                           PLACE(self->v), work, size);
 }
 
 static tnio_status run(routine step, const call *self, tnio_error **err) {
@@ -130,8 +140,9 @@ static tnio_status claim_buffers(tnio_error **err) {
     enum { LENGTH = 1 << 14 };
     SCOPED_ARRAY(double, zeros);
     TRY_ALLOCATE(zeros, (int64_t)2 * LENGTH, err);
-    cblas_daxpy(LENGTH, 1, zeros, 1, zeros + LENGTH, 1);
-    cblas_dsyrk(CblasColMajor, CblasUpper, CblasNoTrans, 1, 1, 1, zeros, 1, 1, zeros + LENGTH, 1);
+    BLAS(cblas_daxpy)(LENGTH, 1, zeros, 1, zeros + LENGTH, 1);
+    BLAS(cblas_dsyrk)
+    (CblasColMajor, CblasUpper, CblasNoTrans, 1, 1, 1, zeros, 1, 1, zeros + LENGTH, 1);
     return TNIO_OK;
 }
 

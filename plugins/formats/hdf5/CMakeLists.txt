@@ -6,6 +6,16 @@ if(NOT HDF5_FOUND OR NOT ZLIB_FOUND OR NOT TARGET tnio_hash)
   return()
 endif()
 
+# The plugin calls no MPI, but the headers and the library of a parallel HDF5 do.
+if(HDF5_IS_PARALLEL)
+  find_package(MPI COMPONENTS C)
+  if(NOT MPI_C_FOUND)
+    tnio_skip("the hdf5 plugin" "this HDF5 is parallel, and its MPI was not found")
+    return()
+  endif()
+  set(mpi MPI::MPI_C)
+endif()
+
 pkg_check_modules(LIBLZF IMPORTED_TARGET liblzf)
 if(LIBLZF_FOUND)
   set(lzf PkgConfig::LIBLZF)
@@ -17,4 +27,4 @@ endif()
 # Each format is a directory, and is listed in plugin.c.
 file(GLOB sources CONFIGURE_DEPENDS *.c */*.c)
 tnio_add_plugin(hdf5 SOURCES ${sources}
-  LIBRARIES tnio tnio_support tnio_hash HDF5::HDF5 ZLIB::ZLIB Threads::Threads m ${lzf})
+  LIBRARIES tnio tnio_support tnio_hash HDF5::HDF5 ZLIB::ZLIB Threads::Threads m ${lzf} ${mpi})
