@@ -133,7 +133,7 @@ def test_another_hdf5_is_refused_beside_another_allocator(host, flags):
 
 def test_a_copy_of_a_plain_library_serves_beside_another_allocator(host, build):
     other = Path("libother.so")
-    image = Path(needed_by(build / "lib/tnio/hdf5.so", "libxxhash")).read_bytes()
+    image = Path(needed_by(build / "lib/tnio/hdf5.so", "liblzf")).read_bytes()
     other.write_bytes(image.replace(b"liblzf.so", b"liblzg.so"))
     flags = ["-fsanitize=address"]
     env = {"LD_PRELOAD": f"{other.absolute()}", "ASAN_OPTIONS": "verify_asan_link_order=0"}
