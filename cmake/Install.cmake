@@ -8,6 +8,9 @@ install(EXPORT tnio NAMESPACE tnio:: FILE tnioTargets.cmake DESTINATION "${packa
 write_basic_package_version_file(tnioConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/package/tnioConfig.cmake "${PROJECT_BINARY_DIR}/tnioConfigVersion.cmake"
   DESTINATION "${package}")
+if(TNIO_BUNDLED_LICENSES)
+  install(DIRECTORY "${TNIO_BUNDLED_LICENSES}/" DESTINATION "${SKBUILD_METADATA_DIR}/licenses")
+endif()
 if(SKBUILD)
   return()
 endif()

@@ -68,4 +68,4 @@ install(TARGETS tnio-static)
 list(TRANSFORM system_libraries REPLACE "^([^/-].*)" "-l\\1")
 list(JOIN system_libraries " " system_libraries)
 tnio_install_pkg_config(tnio_static "tnio with its modules and some plugins, in one archive" ""
-  "${system_libraries}")
+  "-ltnio_static ${system_libraries}")

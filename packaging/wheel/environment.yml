@@ -1,0 +1,3 @@
+# For scripts/wheel, on a machine without a Python that is new enough.
+channels: [conda-forge, nodefaults]
+dependencies: [python=3.12]
