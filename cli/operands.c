@@ -94,14 +94,20 @@ tnio_status open_side(const invocation *call, const char *path, const char *obje
     return tnio_options_set(call->open_options, "other_formats", tnio_document_format(*out), err);
 }
 
+static void print_note_on(void *path, const char *text) {
+    print_problem("note: %s: %s", (const char *)path, text);
+}
+
 static tnio_status add_as_mps(const char *path, tnio_document *whole, int64_t index,
                               tnio_document *out, tnio_error **err) {
     const char *place = tnio_document_path(whole, index);
     SCOPED(chain, chain);
-    /* Without options, the conversion gives no notes. */
-    TRY_AT(
-        tnio_network_to_chain(tnio_document_network_at(whole, index), TNIO_MPS, NULL, &chain, err),
-        err, "%s%s%s", path, place[1] ? ": object " : "", place[1] ? place : "");
+    SCOPED(options, options);
+    TRY(tnio_options_new(&options, err));
+    tnio_options_on_note(options, print_note_on, (void *)path);
+    TRY_AT(tnio_network_to_chain(tnio_document_network_at(whole, index), TNIO_MPS, options, &chain,
+                                 err),
+           err, "%s%s%s", path, place[1] ? ": object " : "", place[1] ? place : "");
     /* The sites follow the outputs, and a pipe gives the nodes in their own order. */
     if (!can_open_again(path)) {
         TRY(tnio_document_load(whole, NULL, err));

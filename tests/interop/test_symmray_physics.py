@@ -311,6 +311,23 @@ def test_the_other_readings():
         assert tnio.overlap(tagged, "a.h5").fidelity == pytest.approx(1)
 
 
+def test_commands_that_take_a_network_for_a_chain_tell_their_guess():
+    whole = sr.U1Array.random([sr.BlockIndex({0: 1, 1: 1})] * LENGTH, charge=1, seed=1)
+    mps = as_mps(qtn.Tensor(whole / whole.norm(), INDICES))
+    tnio.save("bare.tnio", mps)
+    mps.add_tag("basis=spin(2)")
+    tnio.save("tagged.tnio", mps)
+
+    def notes(*words):
+        command = [BUILD / "bin/tnio", *words]
+        return subprocess.run(command, check=True, capture_output=True, text=True).stderr
+
+    for words in ["overlap", "tagged.tnio"], ["dump", "--entropy"]:
+        [note] = notes(*words, "bare.tnio").splitlines()
+        assert "bare.tnio: its sites are taken to be spins 1/2" in note
+        assert notes(*words, "tagged.tnio") == ""
+
+
 def test_an_operator_on_spins():
     array = sr.heisenberg_local_array("U1", j=(1, 1, 0.6), b=(0.5, 0))
     halves = qtn.Tensor(array, ("k0", "k1", "b0", "b1")).split(
