@@ -8,7 +8,8 @@ test_packages=(libcmocka-dev locales python3-pytest python3-numpy python3-cbor2 
   python3-h5py hdf5-tools unzip zip strace python3-pip abigail-tools)
 mpi_packages=(mpi-default-dev mpi-default-bin)
 # shellcheck disable=SC2034
-install_packages=(ccache dpkg-dev file gfortran git groff-base python3-venv)
+install_packages=(bubblewrap ccache dpkg-dev file gfortran git groff-base python3-venv
+  qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
 # The tests build the plugin parquet against the first, and run parquet_python with both.
 pyarrow=$PWD/build-pyarrow/25.0.1
 newer_pyarrow=$PWD/build-pyarrow/27.0.0

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.paths import ROOT, STATE
+from tests.system.install.cluster import Cluster
 from tests.system.install.installed import run
 
 STATIC_PLUGINS = "cbor;npz;hdf5;checkpoint;u1;ieee"
@@ -36,19 +37,36 @@ def build_tree(source, home, env):
     run("dpkg-deb", "--extract", next(home.glob("packed/*.deb")), home / "deb")
 
 
-def build_packages(source, home, env):
+def build_packages(source, wheel, home, env):
     env = env | {"CXX": "/no/compiler"}
     for name in "directory", "git", "wheel":
         run(sys.executable, "-m", "venv", home / name)
     run(home / "directory/bin/pip", "install", ".", cwd=source, env=env)
     run(home / "git/bin/pip", "install", "--no-cache-dir", f"git+{source.as_uri()}", env=env)
-    run(home / "wheel/bin/pip", "wheel", "--no-deps", "-w", home / "dist", source, env=env)
-    [wheel] = home.glob("dist/*.whl")
-    run(home / "wheel/bin/pip", "install", f"{wheel}[trajectories]", "h5py==3.16.0", env=env)
+    neighbours = ["h5py==3.16.0", "scipy==1.17.1", "auditwheel==6.8.2"]
+    run(home / "wheel/bin/pip", "install", f"{wheel}[trajectories]", *neighbours, env=env)
 
 
 @pytest.fixture(scope="session")
-def home(tmp_path_factory):
+def cluster(tmp_path_factory):
+    cluster = Cluster(tmp_path_factory.mktemp("cluster"))
+    copy_checkout(cluster.home / "origin")
+    yield cluster
+    # Environments take gigabytes, and pytest keeps three runs.
+    shutil.rmtree(cluster.directory)
+
+
+@pytest.fixture(scope="session")
+def wheel(cluster):
+    """As `scripts/wheel` makes it from the sdist, for a user who has nothing but Python."""
+    cluster.run("git clone origin release && release/scripts/wheel")
+    cluster.run("mv release/dist . && rm -rf release")
+    [wheel] = cluster.home.glob("dist/*.whl")
+    return wheel
+
+
+@pytest.fixture(scope="session")
+def home(wheel, tmp_path_factory):
     home = tmp_path_factory.mktemp("installed")
     source = home / "source"
     # The builds compile the same files alike.
@@ -56,7 +74,7 @@ def home(tmp_path_factory):
     env.pop("PYTHONPATH", None)
     copy_checkout(source)
     build_tree(source, home, env)
-    build_packages(source, home, env)
+    build_packages(source, wheel, home, env)
     shutil.rmtree(source)
     return home
 

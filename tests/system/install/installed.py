@@ -1,9 +1,18 @@
 """Runs programs as a new user would: with no variable but a plain PATH."""
 
+import os
 import shutil
 import subprocess
 
 from tests.support.paths import ROOT
+
+SAVE_A_RUN = """import tnio
+config = {"schema_version": "tnio-config-v1", "run_id": "a", "conventions": {"basis": "z"},
+          "model": {"kind": "free", "num_sites": 1}, "solver": {"backend": "no", "dtype": "f64"}}
+with tnio.Run("run", config, columns={"x": "f64"}) as run:
+    run.append(x=1.5)
+    run.save(tnio.load("psi.mps"), 1, format="hdf5")
+"""
 
 
 def run(*command, env=None, status=0, **options):
@@ -13,6 +22,15 @@ def run(*command, env=None, status=0, **options):
     )
     assert done.returncode == status, done.stdout + done.stderr
     return done.stderr if status else done.stdout
+
+
+def make_environment(directory, *packages):
+    """Of conda-forge's packages."""
+    file = directory.with_suffix(".yml")
+    file.write_text(f"channels: [conda-forge, nodefaults]\ndependencies: {list(packages)}\n")
+    script = 'source scripts/conda.sh; make_conda_environment "$@"'
+    run("bash", "-ec", script, "-", directory, file, cwd=ROOT, env=os.environ)
+    return directory
 
 
 def build_example(name, prefix, into):

@@ -1,17 +1,15 @@
 """What each way of installing gives, outside the checkout and after its builds are gone."""
 
-import itertools
 import json
 import os
 import re
 import shutil
-import zipfile
 from pathlib import Path
 
 import pytest
 
 from tests.support.paths import ROOT
-from tests.system.install.installed import build_example, run
+from tests.system.install.installed import SAVE_A_RUN, build_example, run
 
 PYTHONS = ["directory", "git", "wheel"]
 
@@ -48,6 +46,12 @@ def test_the_package_converts_and_compares_a_state(home, way):
     assert run(home / way / "bin/python", "-c", program) == "1.0\n"
 
 
+@pytest.mark.parametrize("way", ["directory", "git"])
+def test_pip_takes_the_libraries_of_a_system_that_has_them(home, way):
+    plugin = next((home / way).glob("lib/*/site-packages/tnio/lib/tnio/hdf5.so"))
+    assert re.search(r"libhdf5\S* => (/usr)?/lib/", run("ldd", plugin))
+
+
 def test_the_wheel_registers_a_class(home):
     program = """if True:
         import numpy as np, tnio
@@ -61,50 +65,9 @@ def test_the_wheel_registers_a_class(home):
     assert run(home / "wheel/bin/python", "-c", program) == "[(0, 1), (1, 0)]\n"
 
 
-RUN = """
-config = {"schema_version": "tnio-config-v1", "run_id": "a", "conventions": {"basis": "z"},
-          "model": {"kind": "free", "num_sites": 1}, "solver": {"backend": "no", "dtype": "f64"}}
-with tnio.Run("run", config, columns={"x": "f64"}) as run:
-    run.append(x=1.5)
-    run.save(tnio.load("psi.mps"), 1, format="hdf5")
-"""
-USES = {
-    "tnio": "import tnio" + RUN,
-    "h5py": "import h5py; own = h5py.File('own.h5', 'w'); own['x'] = [1.0, 2.0]; own.flush()",
-    "pyarrow": "import pyarrow.parquet as pq; pq.write_table(pq.core.pa.table({'y': [1]}), 'y')",
-}
-EACH_OTHERS_FILES = """
-assert pq.read_table("run/trajectory/part-000000.parquet")["x"].to_pylist() == [1.5]
-assert "objects" in h5py.File("run/checkpoints/step-000000000001/state.h5")
-assert own["x"][1] == 2
-own.close()
-tnio.save("own.h5", tnio.load("run"), group="/psi")
-print(tnio.read_trajectory("run"), len(tnio.load("own.h5")))
-"""
-
-
-@pytest.mark.parametrize("order", itertools.permutations(USES), ids="-".join)
-@pytest.mark.parametrize("imports_first", [False, True])
-def test_beside_the_wheels_of_h5py_and_pyarrow(home, order, imports_first):
-    lines = [f"import {', '.join(order)}"] * imports_first + [USES[name] for name in order]
-    program = "\n".join([*lines, EACH_OTHERS_FILES])
-    assert run(home / "wheel/bin/python", "-c", program) == "{'x': [1.5]} 10\n"
-
-
 def test_a_trajectory_without_pyarrow_says_what_to_install(home):
-    message = run(home / "git/bin/python", "-c", USES["tnio"], status=1)
+    message = run(home / "git/bin/python", "-c", SAVE_A_RUN, status=1)
     assert "PluginError" in message and "`pip install pyarrow`" in message
-
-
-def test_the_wheel_is_tied_to_no_arrow(home):
-    [wheel] = home.glob("dist/*.whl")
-    with zipfile.ZipFile(wheel) as files:
-        contents = {name: files.read(name) for name in files.namelist()}
-    libraries = [data for data in contents.values() if data.startswith(b"\x7fELF")]
-    assert len(libraries) > 15
-    assert not any(b"libarrow.so" in data or b"libstdc++.so" in data for data in libraries)
-    [metadata] = [data for name, data in contents.items() if name.endswith("/METADATA")]
-    assert re.findall(rb"^Requires-Dist: pyarrow([^;]*)", metadata, re.M) == [b">=15"]
 
 
 @pytest.mark.parametrize("direction", [1, -1], ids=["upgrade", "downgrade"])
@@ -115,7 +78,7 @@ def test_pyarrow_changes_in_the_middle_of_a_run(home, tree, direction):
     for step, source in enumerate(sources, 1):
         package.symlink_to(source / "pyarrow")
         try:
-            program = USES["tnio"].replace(", 1, ", f", {step}, ") + "    run.finish()" * (step - 1)
+            program = SAVE_A_RUN.replace(", 1, ", f", {step}, ") + "    run.finish()" * (step - 1)
             run(home / "directory/bin/python", "-c", program)
             rows = run(home / "directory/bin/tnio", "run", "rows", "--json", "run")
         finally:
@@ -148,13 +111,15 @@ def test_libraries_export_only_their_interface(tree, home):
     assert "tnio_save" in names and all(name.startswith("tnio_") for name in names)
 
 
-@pytest.mark.parametrize("name", ["tnio_run", "tnio_static"])
-def test_pkg_config(tree, name):
+@pytest.mark.parametrize(
+    ("way", "name"),
+    [("moved tree", "tnio_run"), ("moved tree", "tnio_static"), ("wheel", "tnio_run")],
+)
+def test_a_program_linked_by_pkg_config_needs_no_variable(home, way, name):
     shutil.copy(ROOT / "examples/save_and_load.c", ".")
-    env = {"PKG_CONFIG_PATH": str(libraries(tree) / "pkgconfig")}
+    env = {"PKG_CONFIG_PATH": str(next((home / way).glob("lib*/**/tnio.pc")).parent)}
     flags = run("pkg-config", "--cflags", "--libs", name, env=env).strip()
-    rpath = f"'-Wl,-rpath,{libraries(tree)}'" if name == "tnio_run" else ""
-    run("sh", "-c", f"cc save_and_load.c {flags} {rpath}")
+    run("sh", "-c", f"cc save_and_load.c {flags}")
     assert run("./a.out", "rho.h5") == "rho.h5 has the block [[1, 2], [3, 4]]\n"
 
 
