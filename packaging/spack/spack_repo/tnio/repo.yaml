@@ -1,0 +1,3 @@
+repo:
+  namespace: tnio
+  api: v2.0
