@@ -30,10 +30,10 @@ def test_the_readme_leads_to_every_page():
 @pytest.mark.parametrize("page", PAGES)
 def test_paths_and_c_names_exist(page):
     text = PAGES[page].read_text()
-    paths = re.findall(r"`((?:tests|scripts|support|core|examples|bench)/[\w./-]*)[` ]", text)
+    paths = re.findall(r"`((?:tests|scripts|support|core|examples|bench|packaging)/[\w./-]*)[` ]", text)
     assert [x for x in paths if "VERSION" not in x and not (ROOT / x).exists()] == []
     sources = ["include/tnio/*.h", "cmake/**/*.*", "CMakeLists.txt", "tests/system/faults/*.c"]
-    sources += ["plugins/tables/*/*.c"]
+    sources += ["plugins/tables/*/*.c", "packaging/wheel/*.py", "scripts/*.sh"]
     known = "".join(path.read_text() for pattern in sources for path in ROOT.glob(pattern))
     known += "".join(snippets(page, "c")) + "tnio_config_checksum"  # a key in Parquet files
     assert [x for x in re.findall(r"`((?:tnio|TNIO)_\w+)`", text) if x not in known] == []

@@ -1,6 +1,6 @@
 """A login node in small: RHEL 8's glibc 2.28, a shell, git and Python, and a user without rights.
 
-It has no compiler, no apt and none of tnio's libraries but zlib, which manylinux takes for granted.
+It has no compiler and no apt, and of libraries only those that manylinux takes for granted.
 """
 
 import os
@@ -22,12 +22,14 @@ class Cluster:
         packages = [*TOOLS, "micromamba", "python=3.10", "sysroot_linux-64=2.28"]
         self.tools = make_environment(directory / "tools", *packages)
         shutil.copytree(next(self.tools.glob("*/sysroot/lib64")), self.root / "lib64", True)
-        shutil.copy(self.tools / "lib/libz.so.1", self.root / "lib64")
+        for name in "libgcc_s.so.1", "libstdc++.so.6", "libz.so.1":
+            shutil.copy(self.tools / "lib" / name, self.root / "lib64")
         for name in "usr/bin", "opt/micromamba", "etc", "tmp":
             (self.root / name).mkdir(parents=True)
         for tool in self.tools.glob("bin/*"):
             place = "opt/micromamba" if tool.name == "micromamba" else "usr/bin"
             (self.root / place / tool.name).symlink_to(tool)
+        (self.root / "usr/bin/sh").symlink_to("bash")
         (self.root / "bin").symlink_to("usr/bin")
         (self.root / "etc/passwd").write_text("user:x:1000:1000::/home/user:/bin/bash\n")
         (self.root / "etc/group").write_text("user:x:1000:\n")

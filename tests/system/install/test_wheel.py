@@ -88,8 +88,14 @@ def test_beside_other_wheels(home, order):
 
 
 @pytest.mark.parametrize("step", [1, -1])
-@pytest.mark.parametrize("flags", ["os.RTLD_LOCAL", "os.RTLD_GLOBAL"])
-def test_beside_other_wheels_that_are_all_imported_first(home, step, flags):
+def test_beside_other_wheels_that_are_all_imported_first(home, step):
     order = list(USES)[::step]
-    lines = [f"import os, sys; sys.setdlopenflags(os.RTLD_NOW | {flags})"]
-    use_in_order(home, [*lines, f"import {', '.join(order)}"], order)
+    use_in_order(home, [f"import {', '.join(order)}"], order)
+
+
+# SciPy itself fails in this way, as it binds to NumPy's OpenBLAS.
+@pytest.mark.parametrize("names", ["h5py, numpy, tnio", "tnio, numpy, h5py"])
+def test_beside_wheels_whose_symbols_are_global(home, names):
+    program = f"import os, sys; sys.setdlopenflags(os.RTLD_NOW | os.RTLD_GLOBAL); import {names}"
+    program = "\n".join([program, USES["h5py"], USES["tnio"], "print(own['x'][1])"])
+    assert run(home / "wheel/bin/python", "-c", program) == "2.0\n"
