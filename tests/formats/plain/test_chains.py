@@ -37,7 +37,7 @@ def numbered(arrays, name="A{}", start=0):
 
 
 @pytest.mark.parametrize("drops_edges", [False, True])
-@pytest.mark.parametrize("axes", map("".join, itertools.permutations("lpr")))
+@pytest.mark.parametrize("axes", list(map("".join, itertools.permutations("lpr"))))
 def test_the_bonds_show_the_order_of_axes(tnio, axes, drops_edges):
     sites = random_sites(BONDS)
     np.savez("a.npz", *stored(sites, axes, drops_edges))

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.formats.itensor.itensor_loading import source
 from tests.formats.plain.arrays import exported, kinds, product
+from tests.support.libhdf5 import libhdf5_version
 from tests.support.paths import STATE
 
 ARRAY = np.arange(24).reshape(2, 3, 4)
@@ -39,6 +40,21 @@ def test_other_writers_complex_numbers(tnio, names):
     with h5py.File("a.h5", "w") as file:
         file["z"] = stored
     assert_array_equal(exported(tnio, "a.h5")[0], ARRAY * (1 + 2j))
+
+
+@pytest.mark.parametrize("order", ["little", "big"])
+@pytest.mark.parametrize("code", ["c8", "c16"])
+def test_the_complex_type_of_hdf5_2(tnio, order, code):
+    """h5py 3.16 wrote the file with HDF5 2.2."""
+    file, name = source("everyday/native_complex.h5.gz"), f"{order}_{code}"
+    if libhdf5_version() < (2,):
+        assert "is too old" in tnio.refuses("verify", file, "--object", name)
+        return
+    assert tnio.info(file)["attributes"][f"@{name}"] == {"real": 1.5, "imag": -2}
+    for dataset in name, f"{name}_gzip":
+        [found] = exported(tnio, file, "--object", dataset)
+        assert found.dtype == code
+        assert_array_equal(found, ARRAY * (1 + 2j))
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from tests.formats.itensor.itensor_loading import source
 from tests.formats.plain.arrays import kinds
 from tests.support import tenpy_files
 from tests.support.command import Tnio
+from tests.support.libhdf5 import libhdf5_version
 from tests.support.paths import STATE
 
 
@@ -112,7 +113,7 @@ def test_an_unknown_filter_is_named_without_h5repack(tnio):
 
 
 def has_old_libhdf5():
-    return h5py.version.hdf5_version_tuple < (1, 12)
+    return libhdf5_version() < (1, 12)
 
 
 def test_a_newer_type_beside_the_state(tnio):

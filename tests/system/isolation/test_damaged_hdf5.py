@@ -1,15 +1,16 @@
-"""One changed byte makes libhdf5 1.10.8 crash or loop. Another version may refuse the file."""
+"""One changed byte makes libhdf5 1.10.8 crash or loop. Another version may see the damage."""
 
 import gzip
 import os
 from pathlib import Path
 
-import h5py
 import pytest
+
+from tests.support.libhdf5 import libhdf5_version
 
 CRASHES = [("array_flat_legs", 2317, 255), ("array_pipe_missing_blocks", 3524, 4)]
 LOOP = ("array_flat_legs", 10391, 255)
-IS_KNOWN_VERSION = h5py.version.hdf5_version == "1.10.8"
+IS_KNOWN_VERSION = libhdf5_version() == (1, 10, 8)
 
 
 def damage(data, name, offset, value):
@@ -26,6 +27,14 @@ def refusal(tnio, *arguments, **options):
     return message
 
 
+def skips_the_damage(tnio, *arguments, **options):
+    """What libhdf5 survives costs only itself, unless the command must vouch for the whole."""
+    if IS_KNOWN_VERSION or arguments[0] not in ("info", "convert"):
+        return False
+    done = tnio.run(*arguments, **options)
+    return done.returncode == 0 and b"skipped: " in done.stderr
+
+
 @pytest.mark.parametrize("case", CRASHES)
 @pytest.mark.parametrize(
     "command",
@@ -40,6 +49,8 @@ def refusal(tnio, *arguments, **options):
 )
 def test_a_crash_becomes_a_message(tnio, data, case, command):
     damage(data, *case)
+    if skips_the_damage(tnio, *command.split()):
+        return
     message = refusal(tnio, *command.split())
     assert "damaged.h5" in message
     assert "the library that reads it crashed" in message or not IS_KNOWN_VERSION
@@ -47,7 +58,7 @@ def test_a_crash_becomes_a_message(tnio, data, case, command):
 
 def test_a_crash_on_a_pipe(tnio, data):
     damage(data, *CRASHES[0])
-    message = refusal(tnio, "info", "-", input=Path("damaged.h5").read_bytes())
+    message = refusal(tnio, "verify", "-", input=Path("damaged.h5").read_bytes())
     assert "crashed" in message or not IS_KNOWN_VERSION
 
 

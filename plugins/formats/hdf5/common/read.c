@@ -142,6 +142,14 @@ hid_t h5_type_of_code(const char *code) {
 }
 
 hid_t h5_type_for_reading(hid_t stored, const char *code) {
+#if H5_VERSION_GE(2, 0, 0)
+    /* libhdf5 turns its own complex type into a pair only if no byte changes. */
+    if (*code == 'c' && H5Tget_class(stored) == H5T_COMPLEX) {
+        SCOPED_ID(part);
+        part = float_type(strtol(code + 1, NULL, 10) / 2);
+        return H5Tcomplex_create(part);
+    }
+#endif
     const char *const *names = *code == 'c' ? find_part_names(stored) : NULL;
     return names ? complex_type(strtol(code + 1, NULL, 10), names) : h5_type_of_code(code);
 }

@@ -52,7 +52,7 @@ tnio_status h5_describe_array(const h5_file *file, hid_t space, hid_t type, h5_a
                               tnio_error **err);
 /* The type in memory, to be closed, of a NumPy code. Negative if there is none. */
 hid_t h5_type_of_code(const char *code);
-/* The same, with the names that `stored` has for the parts of a complex number. */
+/* The same, with a complex number in the form that `stored` has. */
 hid_t h5_type_for_reading(hid_t stored, const char *code);
 /* The type, to be closed, that reads stored booleans as bytes which are 0 for false. libhdf5 does
  * not convert a bit field to an enumeration. */
