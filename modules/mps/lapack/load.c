@@ -40,7 +40,8 @@ static tnio_status check_room(tnio_error **err) {
     pthread_attr_getstacksize(&defaults, &stack);
     pthread_attr_destroy(&defaults);
     size_t threads = (size_t)count_threads();
-    size_t size = (CODE_SIZE + threads * BUFFER_SIZE) * MIB + (threads - 1) * stack;
+    /* Newer releases map one buffer more. */
+    size_t size = (CODE_SIZE + (threads + 1) * BUFFER_SIZE) * MIB + (threads - 1) * stack;
     void *room = mmap(NULL, size, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (room == MAP_FAILED) {

@@ -37,7 +37,7 @@ def overlap(tnio, *args, **options):
     return json.loads(tnio("overlap", "--json", *args, **options))
 
 
-@pytest.mark.parametrize("a, b", itertools.combinations(HEISENBERG, 2))
+@pytest.mark.parametrize("a, b", list(itertools.combinations(HEISENBERG, 2)))
 def test_four_libraries_found_one_ground_state(tnio, a, b):
     report = overlap(tnio, "--strict", file(a), file(b))
     assert report["fidelity"] == pytest.approx(1, abs=1e-9)
@@ -179,7 +179,7 @@ def test_a_tight_address_space_never_hangs(tnio, threads):
 
         return tnio.run(*args, env={"OPENBLAS_NUM_THREADS": threads}, preexec_fn=cap)
 
-    for mib in range(60, 460, 20):
+    for mib in range(60, 600, 20):
         done = run(mib, "overlap", POLARISED, POLARISED)
         assert done.returncode == 0 or (done.returncode == 1 and b"ulimit -v" in done.stderr)
     assert done.returncode == 0

@@ -413,7 +413,8 @@ def test_each_member_of_su3_is_found_by_its_weight(left):
 
 
 @pytest.mark.filterwarnings("ignore:.*stored order")
-@pytest.mark.parametrize("name, seed", itertools.product(["SU2", "SU3", "Hubbard"], [0, 1]))
+@pytest.mark.parametrize("name", ["SU2", "SU3", "Hubbard"])
+@pytest.mark.parametrize("seed", [0, 1])
 def test_restriction_keeps_the_overlap(name, seed):
     a, b = (random_chain(name, seed, n, length=3) for n in (1, 2))
     subgroup = {"SU2": "U1", "SU3": "U1 x U1", "Hubbard": "Z2 x U1 x U1"}[name]
