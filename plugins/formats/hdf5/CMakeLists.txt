@@ -1,3 +1,5 @@
+# FindHDF5 warns if its last answer is not its first guess.
+unset(HDF5_IS_PARALLEL CACHE)
 find_package(HDF5 1.10.3 COMPONENTS C)
 find_package(ZLIB)
 if(NOT HDF5_FOUND OR NOT ZLIB_FOUND OR NOT TARGET tnio_hash)
@@ -6,14 +8,17 @@ if(NOT HDF5_FOUND OR NOT ZLIB_FOUND OR NOT TARGET tnio_hash)
   return()
 endif()
 
-# The plugin calls no MPI, but the headers and the library of a parallel HDF5 do.
+add_library(tnio_libhdf5 INTERFACE)
+target_link_libraries(tnio_libhdf5 INTERFACE HDF5::HDF5)
+
+# The headers and the library of a parallel HDF5 need MPI.
 if(HDF5_IS_PARALLEL)
   find_package(MPI COMPONENTS C)
   if(NOT MPI_C_FOUND)
     tnio_skip("the hdf5 plugin" "this HDF5 is parallel, and its MPI was not found")
     return()
   endif()
-  set(mpi MPI::MPI_C)
+  target_link_libraries(tnio_libhdf5 INTERFACE MPI::MPI_C)
 endif()
 
 pkg_check_modules(LIBLZF IMPORTED_TARGET liblzf)
@@ -27,4 +32,4 @@ endif()
 # Each format is a directory, and is listed in plugin.c.
 file(GLOB sources CONFIGURE_DEPENDS *.c */*.c)
 tnio_add_plugin(hdf5 SOURCES ${sources}
-  LIBRARIES tnio tnio_support tnio_hash HDF5::HDF5 ZLIB::ZLIB Threads::Threads m ${lzf} ${mpi})
+  LIBRARIES tnio tnio_support tnio_hash tnio_libhdf5 ZLIB::ZLIB Threads::Threads m ${lzf})
