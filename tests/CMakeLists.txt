@@ -1,4 +1,6 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+# cmocka 1 lacks what cmocka 2 recommends. Release 2.0 misspells the macro.
+add_compile_definitions(CMOCKA_DISABLE_DEPRECATION_WARNINGS CMOCKA_DISABLE_DEPRECTATION_WARNINGS)
 set(TNIO_TEST_PYTHON python3 CACHE STRING "A Python with pytest and NumPy")
 
 # LeakSanitizer guesses the extent of a loaded library's thread-local block from its address, and
@@ -42,11 +44,14 @@ function(tnio_add_pytest source)
     ENVIRONMENT "${asan_options};TNIO_BUILD=${PROJECT_BINARY_DIR};TNIO_SANITIZE=${TNIO_SANITIZE}")
 endfunction()
 
-# Gives a test the locale de_DE, which has a decimal comma, in the directory TEST_LOCALES.
+# Gives a test the locale `comma`, which has a decimal comma, in the directory TEST_LOCALES. Few
+# systems have the sources of real ones. localedef exits with 1 for the categories that it lacks.
 set(locales "${CMAKE_CURRENT_BINARY_DIR}")
-add_custom_command(OUTPUT "${locales}/de_DE/LC_NUMERIC"
-  COMMAND localedef -i de_DE -f ISO-8859-1 "${locales}/de_DE")
-add_custom_target(tnio_test_locale DEPENDS "${locales}/de_DE/LC_NUMERIC")
+add_custom_command(OUTPUT "${locales}/comma/LC_NUMERIC" VERBATIM
+  COMMAND sh -c [[localedef --quiet -c -i ./comma.locale -f ./comma.charmap "$0" || test $? = 1]]
+          "${locales}/comma"
+  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/support")
+add_custom_target(tnio_test_locale DEPENDS "${locales}/comma/LC_NUMERIC")
 function(tnio_use_comma_locale target)
   add_dependencies(${target} tnio_test_locale)
   target_compile_definitions(${target} PRIVATE TEST_LOCALES="${locales}")

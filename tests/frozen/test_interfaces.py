@@ -1,6 +1,7 @@
 """Whatever a release offered is still there, and what was built against it still works."""
 
 import lzma
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -14,6 +15,8 @@ pytestmark = pytest.mark.parametrize("release", sorted(HERE.glob("[0-9]*")), ids
 
 
 def compare_abi(baseline, library):
+    if not shutil.which("abidiff") and not os.environ.get("CI"):
+        pytest.skip("there is no abidiff, which conda-forge lacks (Debian's abigail-tools has it)")
     Path("baseline.xml").write_text(baseline)
     command = ["abidiff", "--no-added-syms", "--no-architecture", "--fail-no-debug-info"]
     command += ["--suppressions", HERE / "allowed.abignore", "baseline.xml", library]

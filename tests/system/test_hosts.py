@@ -60,7 +60,8 @@ def compile_c(name, source, *flags):
 
 
 def needed_by(library, name):
-    return re.search(rf"=> (\S*/{name}\S*)", subprocess.getoutput(f"ldd '{library}'"))[1]
+    found = re.search(rf"=> (\S*/{name}\S*)", subprocess.getoutput(f"ldd '{library}'"))
+    return found and found[1]
 
 
 @pytest.fixture
@@ -189,7 +190,8 @@ def test_a_sanitizer_allows_only_a_narrow_blas(host, numbers):
 
 
 def test_a_wide_blas_under_the_name_of_ours_is_refused(host, our_blas):
-    names = set(subprocess.getoutput(f"nm -Dj --defined-only '{our_blas}'").split()) - {"ddot_"}
+    names = set(subprocess.getoutput(f"nm -Dj --defined-only '{our_blas}'").split())
+    names -= {"ddot_", "_init", "_fini"}
     source = "".join(f"char {name};" for name in names) + dot_product("long long")
     twin = compile_c("libtwin.so", source, "-shared", f"-Wl,-soname,{Path(our_blas).name}")
     printed = host("local", twin, "calculate")
@@ -229,5 +231,6 @@ def test_a_sanitizer_forbids_a_renamed_openblas(host):
 
 @pytest.mark.parametrize("flags", [[], ["-fsanitize=address"]])
 def test_our_own_openblas_is_no_second_copy(host, numbers, build, our_blas, flags):
-    lapacke = needed_by(build / "lib/libtnio_blas.so", "liblapacke")
-    assert host("calculate", flags=[*flags, "-Wl,--no-as-needed", our_blas, lapacke]) == numbers
+    # Most builds of OpenBLAS contain LAPACKE.
+    both = our_blas, needed_by(build / "lib/libtnio_blas.so", "liblapacke") or our_blas
+    assert host("calculate", flags=[*flags, "-Wl,--no-as-needed", *both]) == numbers

@@ -132,7 +132,7 @@ static void a_decimal_comma_changes_nothing(void **state) {
     OK(tnio_plot_chain(chain, NULL, NULL, &plain, &error));
     assert_contains(plain, "bond 1, entropy: ");
     assert_int_equal(setenv("LOCPATH", TEST_LOCALES, 1), 0);
-    assert_non_null(setlocale(LC_NUMERIC, "de_DE"));
+    assert_non_null(setlocale(LC_NUMERIC, "comma"));
     OK(tnio_plot_chain(chain, NULL, NULL, &german, &error));
     assert_string_equal(localeconv()->decimal_point, ",");
     assert_non_null(setlocale(LC_NUMERIC, "C"));
@@ -184,7 +184,7 @@ static void a_network_heeds_a_cancellation_and_no_locale(void **state) {
           "cancelled");
     OK(tnio_plot_network(network, NULL, NULL, &plain, &error));
     assert_int_equal(setenv("LOCPATH", TEST_LOCALES, 1), 0);
-    assert_non_null(setlocale(LC_NUMERIC, "de_DE"));
+    assert_non_null(setlocale(LC_NUMERIC, "comma"));
     OK(tnio_plot_network(network, NULL, NULL, &german, &error));
     assert_non_null(setlocale(LC_NUMERIC, "C"));
     assert_string_equal(plain, german);

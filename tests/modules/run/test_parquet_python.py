@@ -2,10 +2,10 @@
 
 import contextlib
 import os
-import select
 import signal
 import subprocess
 import sys
+import time
 import venv
 from pathlib import Path
 
@@ -205,23 +205,30 @@ def test_forked_children_and_threads_have_their_own(job):
 
 
 def test_the_helper_keeps_no_file_of_the_job_and_ends_with_it(job):
-    ends = []
+    groups = []
 
     def look(group):
         (helper,) = helpers_of(group)
         assert sorted(os.listdir(f"/proc/{helper}/fd")) == ["0", "1", "2", "3"]
-        ends.append(os.pidfd_open(helper))
+        groups.append(group)
 
     job("os.set_inheritable(os.open('.', 0), True); os.dup2(2, 77); run = start(); pause()", look)
-    assert select.select(ends, [], [], 60)[0]
-    os.close(*ends)
+    deadline = time.monotonic() + 60
+    while helpers_of(*groups):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def test_it_is_the_pyarrow_that_the_program_would_import(job, use_pyarrow):
     version = use_pyarrow(OLD)
     use_pyarrow(NEW)
     odd = Path(os.fsdecode(b"\xff:site"))
-    odd.symlink_to(os.environ[OLD])
+    odd.mkdir()
+    # A newer Python loads no compiled module from such a path, so this one leads to the real one.
+    (odd / "pyarrow.py").write_text(
+        f"import sys; sys.path.insert(0, {os.environ[OLD]!r})\n"
+        "del sys.modules['pyarrow']; import pyarrow"
+    )
     job(f"sys.path.insert(0, {str(odd)!a}); step(start(), 1)")
     assert parts() == [([1], version)]
 

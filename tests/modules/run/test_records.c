@@ -91,7 +91,7 @@ static void every_spelling_has_one_checksum(void **unused) {
     const char *paths[] = {"a.yaml", "b.json", "c", "d.YML", "e.JSON"};
     assert_int_equal(setenv("LOCPATH", TEST_LOCALES, 1), 0);
     for (int64_t i = 0; i < 2 * COUNT_OF(paths); i++) {
-        assert_non_null(setlocale(LC_NUMERIC, i % 2 ? "C" : "de_DE"));
+        assert_non_null(setlocale(LC_NUMERIC, i % 2 ? "C" : "comma"));
         assert_string_equal(localeconv()->decimal_point, i % 2 ? "." : ",");
         assert_checksum(paths[i / 2]);
     }

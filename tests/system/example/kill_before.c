@@ -4,15 +4,24 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { AT_SYSTEM_CALL = SIGTRAP | 0x80 };
 
+/* Linux 5.3's PTRACE_GET_SYSCALL_INFO, which the headers of glibc 2.28 lack. */
+enum { GET_CALL = 0x420e, ENTERING = 1 };
+typedef struct system_call {
+    uint8_t stage;
+    uint32_t architecture;
+    uint64_t instruction, stack, number;
+} system_call;
+
 static int is_entering(pid_t thread, uint64_t number) {
-    struct __ptrace_syscall_info call = {0};
-    ptrace(PTRACE_GET_SYSCALL_INFO, thread, sizeof call, &call);
-    return call.op == PTRACE_SYSCALL_INFO_ENTRY && call.entry.nr == number;
+    system_call call = {0};
+    syscall(SYS_ptrace, (long)GET_CALL, (long)thread, sizeof call, &call);
+    return call.stage == ENTERING && call.number == number;
 }
 
 int main(int argc, char **argv) {

@@ -37,9 +37,30 @@ int64_t refuse_file_mappings(int number) {
     return atomic_exchange(&refused, 0);
 }
 
+typedef struct search {
+    uintptr_t address;
+    const char *name;
+} search;
+
+static int holds_address(struct dl_phdr_info *library, size_t size, void *state) {
+    (void)size;
+    search *self = state;
+    for (int i = 0; i < library->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD &&
+            self->address - library->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
+            self->name = library->dlpi_name;
+            return 1;
+        }
+    }
+    return 0;
+}
+
+/* dladdr would also search the symbols, which is slow. */
 static const char *library_of(void *address) {
-    struct dl_find_object found;
-    return _dl_find_object(address, &found) == 0 ? found.dlfo_link_map->l_name : "";
+    search found = {(uintptr_t)address, ""};
+    dl_iterate_phdr(holds_address, &found);
+    return found.name;
 }
 
 static bool is_spared(void *caller) {
