@@ -13,8 +13,8 @@ find_conda() {
 
 explain_how_to_get_conda() {
   cat >&2 <<'END'
-This needs micromamba, mamba or conda, and there is none on PATH. Clusters often have one as a
-module (`module avail conda`). Otherwise this puts micromamba into ~/.local/bin, without root:
+With micromamba, mamba or conda this installs what it needs without root, but none is on PATH.
+Clusters often have one as a module (`module avail conda`). Otherwise get micromamba:
 
   mkdir -p ~/.local/bin && curl -fLo ~/.local/bin/micromamba \
     "https://github.com/mamba-org/micromamba-releases/releases/latest/download/micromamba-linux-$(uname -m | sed s/x86_//)" &&
@@ -26,7 +26,7 @@ END
 
 # make_conda_environment DIRECTORY FILE: unless that environment was already made there from that file.
 make_conda_environment() {
-  local directory=$1 file=$2 conda recipe
+  local directory=$1 file=$2 conda recipe copy status=0
   # An environment cannot be moved.
   recipe=$(echo "$directory" && cat "$file")
   [[ $(cat "$directory/made-from" 2>/dev/null) != "$recipe" ]] || return 0
@@ -34,11 +34,38 @@ make_conda_environment() {
     explain_how_to_get_conda
     return 1
   fi
+  if [[ $directory == *[[:space:]]* ]]; then
+    echo "conda-forge's compilers do not work in a path with a space: $directory" >&2
+    return 1
+  fi
   echo "Installing conda-forge's packages into $directory, with ${conda##*/}"
   rm -rf "$directory"
-  CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
-    "$conda" env create --quiet --prefix "$directory" --file "$file" >/dev/null
+  # The names of sysroots and compilers include the processor.
+  copy=$(mktemp --suffix=.yml)
+  sed "s/_linux-64/_linux-$(uname -m | sed s/x86_//)/" "$file" >"$copy"
+  CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true CONDA_CHANNEL_PRIORITY=strict \
+    "$conda" env create --quiet --prefix "$directory" --file "$copy" >/dev/null || status=$?
+  rm "$copy"
+  ((status == 0)) || return "$status"
   echo "$recipe" >"$directory/made-from"
+}
+
+# Modules and active environments point to their software in too many variables to list. So only
+# those stay that describe the user, the network or the tests.
+forget_other_software() {
+  local name conda
+  conda=$(find_conda) || true
+  for name in $(compgen -e); do
+    case $name in
+    HOME | USER | LOGNAME | PWD | TERM | NO_COLOR | LANG | LC_* | TZ | TMPDIR | XDG_*) ;;
+    *_proxy | *_PROXY | SSL_CERT_* | *_CA_BUNDLE | PIP_* | CARGO_* | RUSTUP_*) ;;
+    CONDARC | CONDA_PKGS_DIRS | MAMBA_ROOT_PREFIX) ;;
+    CI | TNIO_* | CTEST_* | PYTEST_ADDOPTS | *SAN_OPTIONS) ;;
+    SHELLOPTS | BASHOPTS) ;; # read-only
+    *[[:upper:]]*) unset "$name" ;; # not the scripts' own
+    esac
+  done
+  export PATH=/usr/bin:/bin PYTHONNOUSERSITE=1 CONDA_EXE=$conda
 }
 
 # activate_conda_environment DIRECTORY: for the rest of this script.

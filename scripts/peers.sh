@@ -26,10 +26,15 @@ apt_candidate() {
   LC_ALL=C apt-cache policy "$1" | sed -n 's/^ *Candidate: \([0-9].*\)/\1/p'
 }
 
+# conda_install DIRECTORY PACKAGE
+conda_install() {
+  local conda
+  conda=$(find_conda) &&
+    "$conda" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "$2"
+}
+
 install_rust_from_conda() {
-  command -v micromamba >/dev/null &&
-    micromamba create --yes --quiet --prefix "$work/rust" --channel conda-forge \
-      "rust>=$rust_version"
+  conda_install "$work/rust" "rust>=$rust_version"
 }
 
 install_rust_from_apt() {
@@ -81,8 +86,7 @@ install_python_from_apt() {
 }
 
 install_python_from_conda() {
-  command -v micromamba >/dev/null &&
-    micromamba create --yes --quiet --prefix "$work/python" --channel conda-forge python=3.12
+  conda_install "$work/python" python=3.12
 }
 
 provide_python() {
