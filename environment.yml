@@ -1,5 +1,5 @@
 # What scripts/quickstart and scripts/test install into build-conda/ where they cannot use apt.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   # What is built with this sysroot runs on RHEL 8.
   - sysroot_linux-64=2.28

@@ -24,13 +24,21 @@ Then run this again.
 END
 }
 
+# conda_install DIRECTORY PACKAGE...: from conda-forge alone, whatever channels the user has.
+conda_install() {
+  local conda
+  conda=$(find_conda) || return
+  echo "Installing conda-forge's packages into $1, with ${conda##*/}"
+  "$conda" create --yes --quiet --override-channels --channel conda-forge --prefix "$@" >/dev/null
+}
+
 # make_conda_environment DIRECTORY FILE: unless that environment was already made there from that file.
 make_conda_environment() {
-  local directory=$1 file=$2 conda recipe copy status=0
+  local directory=$1 file=$2 packages recipe
   # An environment cannot be moved.
   recipe=$(echo "$directory" && cat "$file")
   [[ $(cat "$directory/made-from" 2>/dev/null) != "$recipe" ]] || return 0
-  if ! conda=$(find_conda); then
+  if ! find_conda >/dev/null; then
     explain_how_to_get_conda
     return 1
   fi
@@ -38,15 +46,13 @@ make_conda_environment() {
     echo "conda-forge's compilers do not work in a path with a space: $directory" >&2
     return 1
   fi
-  echo "Installing conda-forge's packages into $directory, with ${conda##*/}"
+  # `env create` adds the user's channels, so the list is read here. The names of sysroots and
+  # compilers include the processor.
+  mapfile -t packages < <(sed -n '/^dependencies:/,$p' "$file" |
+    sed "s/#.*//; s/^dependencies://; s/^ *- //; s/, /\n/g; s/_linux-64/_linux-$(uname -m | sed s/x86_//)/g" |
+    tr -d "[]' " | grep .)
   rm -rf "$directory"
-  # The names of sysroots and compilers include the processor.
-  copy=$(mktemp --suffix=.yml)
-  sed "s/_linux-64/_linux-$(uname -m | sed s/x86_//)/" "$file" >"$copy"
-  CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true CONDA_CHANNEL_PRIORITY=strict \
-    "$conda" env create --quiet --prefix "$directory" --file "$copy" >/dev/null || status=$?
-  rm "$copy"
-  ((status == 0)) || return "$status"
+  conda_install "$directory" "${packages[@]}" || return
   echo "$recipe" >"$directory/made-from"
 }
 

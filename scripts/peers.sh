@@ -26,13 +26,6 @@ apt_candidate() {
   LC_ALL=C apt-cache policy "$1" | sed -n 's/^ *Candidate: \([0-9].*\)/\1/p'
 }
 
-# conda_install DIRECTORY PACKAGE
-conda_install() {
-  local conda
-  conda=$(find_conda) &&
-    "$conda" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "$2"
-}
-
 install_rust_from_conda() {
   conda_install "$work/rust" "rust>=$rust_version"
 }
