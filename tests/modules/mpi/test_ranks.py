@@ -20,6 +20,12 @@ def test_saves_loads_and_failures(tnio, ranks):
     assert not list(Path().rglob("*tnio-tmp*"))
 
 
+@pytest.mark.parametrize("milliseconds", [0, 100])
+def test_hdf5_outlasts_mpi(tnio, milliseconds):
+    succeed(1, "tests/bin/mpi_finalize", milliseconds)
+    tnio("verify", "run")
+
+
 def test_a_run_restarts_on_any_number_of_ranks(tnio, root):
     for step, ranks in enumerate([3, 1, 4, 2]):
         succeed(ranks, CASES, "resume", step)
