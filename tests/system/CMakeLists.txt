@@ -4,6 +4,7 @@ tnio_add_test(test_table_threads.c)
 tnio_add_test(test_own_threads.c)
 tnio_add_test(test_tasks_and_threads.c)
 tnio_add_pytest(test_limits.py)
+tnio_add_pytest(test_scripts.py)
 
 # These link their own programs or read symbols, so they run in the plain build.
 if(NOT TNIO_SANITIZE)

@@ -1,0 +1,99 @@
+"""Where the scripts take their packages from, on machines that are made of stand-ins."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+BASH = shutil.which("bash")
+BASICS = ["cat", "env", "find", "grep", "mkdir", "rm", "sed", "tr", "uname"]
+APT = {"apt-get": "", "sudo": "", "dpkg-query": "exit 1"}
+COMPLETE = APT | {"dpkg-query": "echo installed"}
+CONDA = {"micromamba": 'mkdir -p "$PWD/build-conda/conda-meta"'}
+TOOLS = dict.fromkeys(["cc", "cmake", "pkg-config"], "")
+CHOOSE = "choose_packages build; provide zlib1g-dev; echo $package_source"
+
+
+@pytest.fixture
+def machine(tmp_path, monkeypatch, root):
+    """Each stand-in notes its call in the file `calls`."""
+    monkeypatch.chdir(tmp_path)
+    for name in "scripts", "environment.yml":
+        Path(name).symlink_to(root / name)
+
+    def run(programs, script=CHOOSE, user=1000, groups="users", **env):
+        shutil.rmtree("bin", ignore_errors=True)
+        Path("bin").mkdir()
+        Path("calls").write_text("")
+        for name in BASICS:
+            Path("bin", name).symlink_to(shutil.which(name))
+        identity = f"[ $1 = -u ] && echo {user} || echo {groups}"
+        for name, body in (programs | {"id": identity}).items():
+            Path("bin", name).write_text(f'#!/bin/sh\necho {name} "$@" >>calls\n{body}\n')
+            Path("bin", name).chmod(0o755)
+        command = [BASH, "-euo", "pipefail", "-c", f"source scripts/lib.sh; {script}"]
+        env |= {"PATH": tmp_path / "bin", "HOME": tmp_path}
+        return subprocess.run(command, env=env, capture_output=True, text=True)
+
+    return run
+
+
+def calls(name):
+    return [line for line in Path("calls").read_text().splitlines() if line.split()[0] == name]
+
+
+@pytest.mark.parametrize(
+    ("programs", "how", "source", "uses_sudo"),
+    [
+        (APT | CONDA, {"user": 0}, "apt", False),
+        (APT | CONDA, {"groups": "users sudo"}, "apt", True),
+        (APT | CONDA, {"groups": "admin"}, "apt", True),
+        (APT | CONDA, {"groups": "sudoku hpc-admin"}, "conda", False),
+        (APT | CONDA, {"TNIO_PACKAGES": "apt"}, "apt", True),
+        (APT | CONDA, {"user": 0, "TNIO_PACKAGES": "conda"}, "conda", False),
+        (COMPLETE | CONDA, {}, "apt", False),
+        (CONDA | TOOLS, {"user": 0}, "conda", False),
+        (CONDA | TOOLS, {"TNIO_PACKAGES": "system"}, "system", False),
+        (APT | TOOLS, {}, "system", False),
+    ],
+)
+def test_the_choice(machine, programs, how, source, uses_sudo):
+    done = machine(programs, **how)
+    assert done.stdout.split()[-1:] == [source], done.stderr
+    assert bool(calls("sudo")) == uses_sudo
+    assert bool(calls("micromamba")) == (source == "conda")
+
+
+@pytest.mark.parametrize("programs", [{}, APT])
+def test_without_any_it_says_what_to_get(machine, programs):
+    done = machine(programs)
+    assert done.returncode == 1 and "micromamba" in done.stderr.splitlines()[1]
+    assert ("apt-get install" in done.stderr) == bool(programs)
+    assert not calls("sudo") and not calls("apt-get")
+
+
+def test_an_environment_is_kept_only_once_it_is_whole(machine):
+    assert machine({"micromamba": CONDA["micromamba"] + "; exit 1"}).returncode == 1
+    assert machine(CONDA).returncode == 0
+    [call] = calls("micromamba")
+    assert {"hdf5=2.*=nompi*", "zlib"} < set(call.split()) and "#" not in call
+    assert machine(COMPLETE).stdout == "conda\n"
+
+
+def test_modules_do_not_reach_a_conda_build(machine):
+    names = ["CC", "PYTHONPATH", "CMAKE_PREFIX_PATH", "HDF5_ROOT", "LD_LIBRARY_PATH", "I_MPI_ROOT"]
+    loaded = dict.fromkeys(names, "/module")
+    printed = machine(CONDA, "choose_packages build; env", https_proxy="p", PIP_CERT="c", **loaded)
+    assert "/module" not in printed.stdout
+    assert {"https_proxy=p", "PIP_CERT=c"} < set(printed.stdout.split())
+
+
+def test_a_build_is_not_reused_with_other_packages(machine):
+    cache = Path("build/CMakeCache.txt")
+    claim = "choose_packages build; claim_directory build"
+    steps = ("apt", False), ("apt", True), ("conda", False), ("conda", True), ("system", False)
+    for source, stays in steps:
+        assert machine(COMPLETE | CONDA | TOOLS, claim, TNIO_PACKAGES=source).returncode == 0
+        assert cache.exists() == stays
+        cache.touch()
