@@ -26,10 +26,13 @@ END
 
 # conda_install DIRECTORY PACKAGE...: from conda-forge alone, whatever channels the user has.
 conda_install() {
-  local conda
+  local conda log
   conda=$(find_conda) || return
   echo "Installing conda-forge's packages into $1, with ${conda##*/}"
-  "$conda" create --yes --quiet --override-channels --channel conda-forge --prefix "$@" >/dev/null
+  # With --quiet, mamba would hide its errors too.
+  log=$("$conda" create --yes --override-channels --channel conda-forge --prefix "$@" 2>&1) && return
+  echo "$log" >&2
+  return 1
 }
 
 # make_conda_environment DIRECTORY FILE: unless that environment was already made there from that file.
@@ -65,7 +68,7 @@ forget_other_software() {
     case $name in
     HOME | USER | LOGNAME | PWD | TERM | NO_COLOR | LANG | LC_* | TZ | TMPDIR | XDG_*) ;;
     *_proxy | *_PROXY | SSL_CERT_* | *_CA_BUNDLE | PIP_* | CARGO_* | RUSTUP_*) ;;
-    CONDARC | CONDA_PKGS_DIRS | MAMBA_ROOT_PREFIX) ;;
+    CONDARC | CONDA_PKGS_DIRS | MAMBA_ROOT_PREFIX | *_SSL_VERIFY) ;;
     CI | TNIO_* | CTEST_* | PYTEST_ADDOPTS | *SAN_OPTIONS) ;;
     SHELLOPTS | BASHOPTS) ;; # read-only
     *[[:upper:]]*) unset "$name" ;; # not the scripts' own

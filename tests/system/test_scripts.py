@@ -74,7 +74,8 @@ def test_without_any_it_says_what_to_get(machine, programs):
 
 
 def test_an_environment_is_kept_only_once_it_is_whole(machine):
-    assert machine({"micromamba": CONDA["micromamba"] + "; exit 1"}).returncode == 1
+    failed = machine({"micromamba": CONDA["micromamba"] + "; echo no network; exit 1"})
+    assert (failed.returncode, failed.stderr) == (1, "no network\n")
     assert machine(CONDA).returncode == 0
     [call] = calls("micromamba")
     assert {"hdf5=2.*=nompi*", "zlib"} < set(call.split()) and "#" not in call
