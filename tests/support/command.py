@@ -5,19 +5,20 @@ import os
 import resource
 import subprocess
 
+from tests.support.libhdf5 import size_of_its_mpi
 from tests.support.paths import BUILD
 
 SANITIZED = bool(os.environ.get("TNIO_SANITIZE"))
 
 
-def cap_resources(seconds=1, size=64 << 20):
+def cap_resources(seconds, size):
     resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
     resource.setrlimit(resource.RLIMIT_AS, (size, size))
 
 
 class Tnio:
     """Runs the command. `capped=True` allows it one CPU second and 64 MiB of address space, and
-    `capped=(seconds, bytes)` that much."""
+    `capped=(seconds, bytes)` that much. The code of a parallel libhdf5's MPI does not count."""
 
     binary = BUILD / "bin" / "tnio"
 
@@ -25,7 +26,9 @@ class Tnio:
         clean = {k: v for k, v in os.environ.items() if not k.startswith("TNIO_")}
         # Sanitizers reserve terabytes of address space, so only plain builds can be capped.
         if capped and not SANITIZED:
-            options["preexec_fn"] = lambda: cap_resources(*(() if capped is True else capped))
+            seconds, size = (1, 64 << 20) if capped is True else capped
+            size += size_of_its_mpi()
+            options["preexec_fn"] = lambda: cap_resources(seconds, size)
         options.setdefault("stdout", subprocess.PIPE)
         options.setdefault("stderr", subprocess.PIPE)
         return subprocess.run(
