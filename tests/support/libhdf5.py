@@ -8,23 +8,26 @@ import sys
 
 from tests.support.paths import BUILD
 
-PRINT_VERSION = """import ctypes, sys
-parts = [ctypes.c_uint() for _ in range(3)]
-ctypes.CDLL(sys.argv[1]).H5get_libversion(*map(ctypes.byref, parts))
-print(*(part.value for part in parts))"""
-
 
 def needed(library, name=""):
     listed = subprocess.run(["ldd", library], capture_output=True, text=True).stdout
     return re.findall(rf"\t{name}\S* => (.*) \(", listed)
 
 
-@functools.cache
-def libhdf5_version():
+def ask(code):
     """In a process of its own, since the two may need different releases of a third library."""
     library = needed(BUILD / "lib/tnio/hdf5.so", "libhdf5")[0]
-    printed = subprocess.check_output([sys.executable, "-S", "-c", PRINT_VERSION, library])
-    return tuple(map(int, printed.split()))
+    program = f"from ctypes import *; h5 = CDLL({library!r}); {code}"
+    return tuple(map(int, subprocess.check_output([sys.executable, "-S", "-c", program]).split()))
+
+
+@functools.cache
+def libhdf5_version():
+    return ask("v = (c_uint * 3)(); h5.H5get_libversion(v, byref(v, 4), byref(v, 8)); print(*v)")
+
+
+def has_szip():
+    return ask("print(h5.H5Zfilter_avail(4))") != (0,)
 
 
 @functools.cache

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.formats.itensor.itensor_loading import source
 from tests.formats.plain.arrays import exported, kinds, product
-from tests.support.libhdf5 import libhdf5_version
+from tests.support.libhdf5 import has_szip, libhdf5_version
 from tests.support.paths import STATE
 
 ARRAY = np.arange(24).reshape(2, 3, 4)
@@ -73,6 +73,9 @@ def test_compression(tnio, how, isolate):
     array[50:] = np.random.default_rng(0).integers(0, 2**40, (10, 100))
     with h5py.File("a.h5", "w") as file:
         file.create_dataset("a", data=array, **how)
+    if how.get("compression") == "szip" and not has_szip():
+        assert "filter 4 (szip)" in tnio.refuses("info", "a.h5", "-i", f"isolate={isolate}")
+        return
     assert_array_equal(exported(tnio, "a.h5", "-i", f"isolate={isolate}")[0], array)
 
 

@@ -113,7 +113,7 @@ def test_an_unknown_filter_is_named_without_h5repack(tnio):
 
 
 def has_old_libhdf5():
-    return libhdf5_version() < (1, 12)
+    return libhdf5_version() < (2,)
 
 
 def test_a_newer_type_beside_the_state(tnio):
