@@ -5,7 +5,7 @@ import os
 import resource
 import subprocess
 
-from tests.support.libhdf5 import size_of_its_mpi
+from tests.support.libhdf5 import excess_of_libhdf5
 from tests.support.paths import BUILD
 
 SANITIZED = bool(os.environ.get("TNIO_SANITIZE"))
@@ -18,7 +18,7 @@ def cap_resources(seconds, size):
 
 class Tnio:
     """Runs the command. `capped=True` allows it one CPU second and 64 MiB of address space, and
-    `capped=(seconds, bytes)` that much. The code of a parallel libhdf5's MPI does not count."""
+    `capped=(seconds, bytes)` that much. A larger build of libhdf5 gets its excess on top."""
 
     binary = BUILD / "bin" / "tnio"
 
@@ -27,7 +27,7 @@ class Tnio:
         # Sanitizers reserve terabytes of address space, so only plain builds can be capped.
         if capped and not SANITIZED:
             seconds, size = (1, 64 << 20) if capped is True else capped
-            size += size_of_its_mpi()
+            size += excess_of_libhdf5()
             options["preexec_fn"] = lambda: cap_resources(seconds, size)
         options.setdefault("stdout", subprocess.PIPE)
         options.setdefault("stderr", subprocess.PIPE)

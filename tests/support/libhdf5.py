@@ -1,24 +1,32 @@
 """The libhdf5 that tnio was built with, which need not be h5py's."""
 
 import functools
-import os
 import re
 import subprocess
 import sys
 
 from tests.support.paths import BUILD
 
-
-def needed(library, name=""):
-    listed = subprocess.run(["ldd", library], capture_output=True, text=True).stdout
-    return re.findall(rf"\t{name}\S* => (.*) \(", listed)
+PLUGIN = BUILD / "lib/tnio/hdf5.so"
+PRELUDE = """from ctypes import *
+import mmap, sys
+def mapped(): return int(open('/proc/self/statm').read().split()[0]) * mmap.PAGESIZE
+before = mapped()
+h5 = CDLL(sys.argv[1])
+"""
 
 
 def ask(code):
     """In a process of its own, since the two may need different releases of a third library."""
-    library = needed(BUILD / "lib/tnio/hdf5.so", "libhdf5")[0]
-    program = f"from ctypes import *; h5 = CDLL({library!r}); {code}"
-    return tuple(map(int, subprocess.check_output([sys.executable, "-S", "-c", program]).split()))
+    needed = subprocess.check_output(["ldd", PLUGIN], text=True)
+    command = [
+        sys.executable,
+        "-S",
+        "-c",
+        PRELUDE + code,
+        re.search(r"libhdf5.* => (.*) ", needed)[1],
+    ]
+    return tuple(map(int, subprocess.check_output(command).split()))
 
 
 @functools.cache
@@ -31,7 +39,6 @@ def has_szip():
 
 
 @functools.cache
-def size_of_its_mpi():
-    """The bytes of the libraries that only a parallel one brings."""
-    mpi = needed(BUILD / "lib/tnio/hdf5.so", "libmpi")
-    return sum(map(os.path.getsize, {*mpi, *(path for x in mpi for path in needed(x))}))
+def excess_of_libhdf5():
+    """The address space that it takes beyond Debian's 20 MiB. Some builds bring MPI or ICU."""
+    return max(ask("print(mapped() - before)")[0] - (20 << 20), 0) if PLUGIN.exists() else 0
