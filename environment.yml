@@ -27,6 +27,7 @@ dependencies:
   - cmocka>=1.1,<3
   - gxx
   - h5py>=3.16,<4
+  - make
   - mpich>=4,<6
   - numpy>=2,<3
   - pytest>=8,<10
