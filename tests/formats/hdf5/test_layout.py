@@ -123,13 +123,12 @@ def test_big_endian_numbers_are_the_same_numbers(tnio):
 def test_it_lists_and_verifies_without_a_plugin(tnio, build, missing, layout, numbers):
     tnio("convert", STATE, "a.h5", "-o", f"layout={layout}")
     shutil.copytree(build / "lib", "lib", ignore=shutil.ignore_patterns(missing + "*"))
-    # A copy of the command finds these even if its linker's path comes before LD_LIBRARY_PATH.
+    # A copy of the command uses the libraries beside it.
     Path("bin").mkdir()
     tnio.binary = shutil.copy(tnio.binary, "bin")
-    env = {"LD_LIBRARY_PATH": str(Path("lib").resolve())}
-    assert "plugin" in tnio.refuses("convert", "a.h5", "b.h5", env=env)
-    assert tnio.info("a.h5", env=env)["objects"][0]["num_blocks"] == 60
-    tnio("verify", "a.h5", env=env)
+    assert "plugin" in tnio.refuses("convert", "a.h5", "b.h5")
+    assert tnio.info("a.h5")["objects"][0]["num_blocks"] == 60
+    tnio("verify", "a.h5")
     with h5py.File("a.h5", "r+") as file:
         file[SITE][numbers][0] += 1
-    assert "checksum" in tnio.refuses("verify", "a.h5", env=env)
+    assert "checksum" in tnio.refuses("verify", "a.h5")
