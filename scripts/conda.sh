@@ -13,8 +13,8 @@ find_conda() {
 
 explain_how_to_get_conda() {
   cat >&2 <<'END'
-This needs micromamba, mamba or conda, and there is none on PATH. Clusters often have one as a
-module (`module avail conda`). Otherwise this puts micromamba into ~/.local/bin, without root:
+With micromamba, mamba or conda this installs what it needs without root, but none is on PATH.
+Clusters often have one as a module (`module avail conda`). Otherwise get micromamba:
 
   mkdir -p ~/.local/bin && curl -fLo ~/.local/bin/micromamba \
     "https://github.com/mamba-org/micromamba-releases/releases/latest/download/micromamba-linux-$(uname -m | sed s/x86_//)" &&
@@ -24,21 +24,57 @@ Then run this again.
 END
 }
 
+# conda_install DIRECTORY PACKAGE...: from conda-forge alone, whatever channels the user has.
+conda_install() {
+  local conda log
+  conda=$(find_conda) || return
+  echo "Installing conda-forge's packages into $1, with ${conda##*/}"
+  # With --quiet, mamba would hide its errors too.
+  log=$("$conda" create --yes --override-channels --channel conda-forge --prefix "$@" 2>&1) && return
+  echo "$log" >&2
+  return 1
+}
+
 # make_conda_environment DIRECTORY FILE: unless that environment was already made there from that file.
 make_conda_environment() {
-  local directory=$1 file=$2 conda recipe
+  local directory=$1 file=$2 packages recipe
   # An environment cannot be moved.
   recipe=$(echo "$directory" && cat "$file")
   [[ $(cat "$directory/made-from" 2>/dev/null) != "$recipe" ]] || return 0
-  if ! conda=$(find_conda); then
+  if ! find_conda >/dev/null; then
     explain_how_to_get_conda
     return 1
   fi
-  echo "Installing conda-forge's packages into $directory, with ${conda##*/}"
+  if [[ $directory == *[[:space:]]* ]]; then
+    echo "conda-forge's compilers do not work in a path with a space: $directory" >&2
+    return 1
+  fi
+  # `env create` adds the user's channels, so the list is read here. The names of sysroots and
+  # compilers include the processor.
+  mapfile -t packages < <(sed -n '/^dependencies:/,$p' "$file" |
+    sed "s/#.*//; s/^dependencies://; s/^ *- //; s/, /\n/g; s/_linux-64/_linux-$(uname -m | sed s/x86_//)/g" |
+    tr -d "[]' " | grep .)
   rm -rf "$directory"
-  CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
-    "$conda" env create --quiet --prefix "$directory" --file "$file" >/dev/null
+  conda_install "$directory" "${packages[@]}" || return
   echo "$recipe" >"$directory/made-from"
+}
+
+# Modules and active environments point to their software in too many variables to list. So only
+# those stay that describe the user, the network or the tests.
+forget_other_software() {
+  local name conda
+  conda=$(find_conda) || true
+  for name in $(compgen -e); do
+    case $name in
+    HOME | USER | LOGNAME | PWD | TERM | NO_COLOR | LANG | LC_* | TZ | TMPDIR | XDG_*) ;;
+    *_proxy | *_PROXY | SSL_CERT_* | *_CA_BUNDLE | PIP_* | CARGO_* | RUSTUP_*) ;;
+    CONDARC | CONDA_PKGS_DIRS | MAMBA_ROOT_PREFIX | *_SSL_VERIFY) ;;
+    CI | TNIO_* | CTEST_* | PYTEST_ADDOPTS | *SAN_OPTIONS) ;;
+    SHELLOPTS | BASHOPTS) ;; # read-only
+    *[[:upper:]]*) unset "$name" ;; # not the scripts' own
+    esac
+  done
+  export PATH=/usr/bin:/bin PYTHONNOUSERSITE=1 CONDA_EXE=$conda
 }
 
 # activate_conda_environment DIRECTORY: for the rest of this script.

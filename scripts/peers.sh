@@ -27,9 +27,7 @@ apt_candidate() {
 }
 
 install_rust_from_conda() {
-  command -v micromamba >/dev/null &&
-    micromamba create --yes --quiet --prefix "$work/rust" --channel conda-forge \
-      "rust>=$rust_version"
+  conda_install "$work/rust" "rust>=$rust_version"
 }
 
 install_rust_from_apt() {
@@ -81,8 +79,7 @@ install_python_from_apt() {
 }
 
 install_python_from_conda() {
-  command -v micromamba >/dev/null &&
-    micromamba create --yes --quiet --prefix "$work/python" --channel conda-forge python=3.12
+  conda_install "$work/python" python=3.12
 }
 
 provide_python() {
