@@ -46,6 +46,11 @@ target_include_directories(tnio_headers INTERFACE "$<BUILD_INTERFACE:${PROJECT_S
   "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 set_target_properties(tnio_headers PROPERTIES EXPORT_NAME headers)
 
+# The build tree is used as it is. To make room for another run path, CMake would end each with an
+# empty entry, which has the loader search the working directory.
+if(NOT SKBUILD)
+  set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+endif()
 add_subdirectory(support)
 add_subdirectory(core)
 add_subdirectory(plugins/formats/npz/npy)
@@ -61,6 +66,7 @@ if(TNIO_STATIC_PLUGINS)
   include(cmake/Static.cmake)
 endif()
 include(cmake/Install.cmake)
+set(CMAKE_BUILD_WITH_INSTALL_RPATH OFF)
 
 if(SKBUILD)
   install(FILES python/_tnio_command.py DESTINATION "${SKBUILD_PLATLIB_DIR}")

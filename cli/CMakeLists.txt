@@ -16,7 +16,7 @@ add_executable(tnio_cli)
 target_link_libraries(tnio_cli PRIVATE tnio_commands tnio tnio_mps tnio_plot ${run})
 file(RELATIVE_PATH to_libraries "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 set_target_properties(tnio_cli PROPERTIES
-  OUTPUT_NAME tnio EXPORT_NAME command INSTALL_RPATH "$ORIGIN/${to_libraries}")
+  OUTPUT_NAME tnio EXPORT_NAME command INSTALL_RPATH "$ORIGIN/${to_libraries};$ORIGIN/../lib")
 install(TARGETS tnio_cli EXPORT tnio)
 
 if(NOT SKBUILD)

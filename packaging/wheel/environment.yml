@@ -1,3 +1,3 @@
 # For scripts/wheel, on a machine without a Python that is new enough.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies: [python=3.12]

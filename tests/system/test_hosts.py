@@ -107,6 +107,14 @@ def our_blas(build):
     return needed_by(build / "lib/libtnio_blas.so", "libopenblas")
 
 
+def test_no_library_is_looked_for_in_the_working_directory(build):
+    files = [build / "bin/tnio", build / "lib/tnio/tnio-helper", *build.glob("lib/**/*.so")]
+    listing = subprocess.check_output(["readelf", "--dynamic", *files], text=True)
+    paths = re.findall(r"path: \[(.*)\]", listing)
+    assert len(paths) > 20
+    assert [x for x in paths if not all(entry[:1] in ("/", "$") for entry in x.split(":"))] == []
+
+
 @pytest.mark.parametrize("way", WAYS)
 def test_another_hdf5_is_not_called(host, way):
     assert host("resave", source=HDF5, way=way) == "0 differences"

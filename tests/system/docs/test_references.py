@@ -30,7 +30,8 @@ def test_the_readme_leads_to_every_page():
 @pytest.mark.parametrize("page", PAGES)
 def test_paths_and_c_names_exist(page):
     text = PAGES[page].read_text()
-    paths = re.findall(r"`((?:tests|scripts|support|core|examples|bench|packaging)/[\w./-]*)[` ]", text)
+    folders = "tests|scripts|support|core|examples|bench|packaging"
+    paths = re.findall(rf"`((?:{folders})/[\w./-]*)[` ]", text)
     assert [x for x in paths if "VERSION" not in x and not (ROOT / x).exists()] == []
     sources = ["include/tnio/*.h", "cmake/**/*.*", "CMakeLists.txt", "tests/system/faults/*.c"]
     sources += ["plugins/tables/*/*.c", "packaging/wheel/*.py", "scripts/*.sh"]

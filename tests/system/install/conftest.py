@@ -42,7 +42,9 @@ def build_packages(source, wheel, home, env):
     for name in "directory", "git", "wheel":
         run(sys.executable, "-m", "venv", home / name)
     run(home / "directory/bin/pip", "install", ".", cwd=source, env=env)
-    run(home / "git/bin/pip", "install", "--no-cache-dir", f"git+{source.as_uri()}", env=env)
+    # Its clone lies elsewhere, so the cache misses.
+    quickly = ["--no-cache-dir", "--config-settings=cmake.build-type=Debug"]
+    run(home / "git/bin/pip", "install", *quickly, f"git+{source.as_uri()}", env=env)
     neighbours = ["h5py==3.16.0", "scipy==1.17.1", "auditwheel==6.8.2"]
     run(home / "wheel/bin/pip", "install", f"{wheel}[trajectories]", *neighbours, env=env)
 

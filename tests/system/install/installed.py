@@ -27,7 +27,7 @@ def run(*command, env=None, status=0, **options):
 def make_environment(directory, *packages):
     """Of conda-forge's packages."""
     file = directory.with_suffix(".yml")
-    file.write_text(f"channels: [conda-forge, nodefaults]\ndependencies: {list(packages)}\n")
+    file.write_text(f"channels: [conda-forge]\ndependencies: {list(packages)}\n")
     script = 'source scripts/conda.sh; make_conda_environment "$@"'
     run("bash", "-ec", script, "-", directory, file, cwd=ROOT, env=os.environ)
     return directory
