@@ -35,11 +35,17 @@ conda_install() {
   return 1
 }
 
-# make_conda_environment DIRECTORY FILE: unless that environment was already made there from that file.
+# make_conda_environment DIRECTORY FILE: unless those packages were already installed there.
 make_conda_environment() {
-  local directory=$1 file=$2 packages recipe
-  # An environment cannot be moved.
-  recipe=$(echo "$directory" && cat "$file")
+  local directory packages recipe
+  # An environment cannot be moved, but on a cluster several paths lead to it.
+  directory=$(realpath -m "$1")
+  # `env create` adds the user's channels, so the list is read here. The names of sysroots and
+  # compilers include the processor.
+  mapfile -t packages < <(sed -n '/^dependencies:/,$p' "$2" |
+    sed "s/#.*//; s/^dependencies://; s/^ *- //; s/, /\n/g; s/_linux-64/_linux-$(uname -m | sed s/x86_//)/g" |
+    tr -d "[]' " | grep .)
+  recipe="$directory ${packages[*]}"
   [[ $(cat "$directory/made-from" 2>/dev/null) != "$recipe" ]] || return 0
   if ! find_conda >/dev/null; then
     explain_how_to_get_conda
@@ -49,24 +55,29 @@ make_conda_environment() {
     echo "conda-forge's compilers do not work in a path with a space: $directory" >&2
     return 1
   fi
-  # `env create` adds the user's channels, so the list is read here. The names of sysroots and
-  # compilers include the processor.
-  mapfile -t packages < <(sed -n '/^dependencies:/,$p' "$file" |
-    sed "s/#.*//; s/^dependencies://; s/^ *- //; s/, /\n/g; s/_linux-64/_linux-$(uname -m | sed s/x86_//)/g" |
-    tr -d "[]' " | grep .)
+  # Installed programs need the old one, so it stays until the new one is whole.
+  if [[ -e $directory/made-from ]]; then
+    rm -rf "$directory.old"
+    mv "$directory" "$directory.old"
+  fi
   rm -rf "$directory"
-  conda_install "$directory" "${packages[@]}" || return
+  if ! conda_install "$directory" "${packages[@]}"; then
+    rm -rf "$directory"
+    [[ ! -e $directory.old ]] || mv "$directory.old" "$directory"
+    return 1
+  fi
   echo "$recipe" >"$directory/made-from"
+  rm -rf "$directory.old"
 }
 
 # Modules and active environments point to their software in too many variables to list. So only
-# those stay that describe the user, the network or the tests.
+# those stay that describe the user, the site's limits, the network or the tests.
 forget_other_software() {
   local name conda
   conda=$(find_conda) || true
   for name in $(compgen -e); do
     case $name in
-    HOME | USER | LOGNAME | PWD | TERM | NO_COLOR | LANG | LC_* | TZ | TMPDIR | XDG_*) ;;
+    HOME | USER | LOGNAME | PWD | TERM | NO_COLOR | LANG | LC_* | TZ | TMPDIR | XDG_* | *_NUM_THREADS) ;;
     *_proxy | *_PROXY | SSL_CERT_* | *_CA_BUNDLE | PIP_* | CARGO_* | RUSTUP_*) ;;
     CONDARC | CONDA_PKGS_DIRS | MAMBA_ROOT_PREFIX | *_SSL_VERIFY) ;;
     CI | TNIO_* | CTEST_* | PYTEST_ADDOPTS | *SAN_OPTIONS) ;;

@@ -56,6 +56,7 @@ apt_install() {
   if ! may_use_apt; then
     echo "These packages are missing. As root, run:" >&2
     echo "  apt-get install ${missing[*]}" >&2
+    echo "If you may use sudo, TNIO_PACKAGES=apt does that." >&2
     return 1
   fi
   (($(id -u) == 0)) || as_root=(sudo)
@@ -84,14 +85,16 @@ debian_packages() {
 # check_tools build|tests: says what the system lacks, whoever installed the rest.
 check_tools() {
   local name missing=() programs=("${CC:-cc}" cmake pkg-config) modules=()
-  local libraries=(libfyaml libcbor libxxhash zlib)
+  local libraries=(libfyaml libcbor libxxhash zlib openblas)
+  # Not every HDF5 has a file for pkg-config.
+  [[ -n ${HDF5_ROOT:-} ]] || command -v h5cc h5pcc >/dev/null || libraries+=(hdf5)
   if [[ $1 == tests ]]; then
     programs+=("${CXX:-c++}" mpicc mpiexec)
     libraries+=(cmocka)
     modules=(pip pytest numpy cbor2 xxhash h5py)
   fi
   for name in "${programs[@]}"; do
-    command -v "$name" >/dev/null || missing+=("$name")
+    command -v "${name%% *}" >/dev/null || missing+=("$name")
   done
   for name in "${libraries[@]}"; do
     pkg-config --exists "$name" 2>/dev/null || missing+=("$name")
@@ -124,7 +127,8 @@ choose_packages() {
     package_source=system
   else
     explain_how_to_get_conda
-    ! has_apt || printf 'Or have root run:\n\n  apt-get install %s\n' "${missing[*]}" >&2
+    ! has_apt || printf '%s\n\n  apt-get install %s\n' \
+      "Or set TNIO_PACKAGES=apt if you may use sudo, or have root run:" "${missing[*]}" >&2
     return 1
   fi
 
@@ -167,7 +171,6 @@ configure() {
   local directory=$1 defaults=()
   shift
   provide "${build_packages[@]}"
-  check_tools build
   claim_directory "$directory"
   [[ -e $directory/CMakeCache.txt ]] || ! command -v ninja >/dev/null || defaults=(-G Ninja)
   [[ $package_source != conda ]] || defaults+=(-DCMAKE_PREFIX_PATH="$conda_environment")

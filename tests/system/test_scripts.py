@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 BASH = shutil.which("bash")
-BASICS = ["cat", "env", "find", "grep", "mkdir", "rm", "sed", "tr", "uname"]
+BASICS = ["cat", "env", "find", "grep", "mkdir", "mv", "realpath", "rm", "sed", "tr", "uname"]
 APT = {"apt-get": "", "sudo": "", "dpkg-query": "exit 1"}
 COMPLETE = APT | {"dpkg-query": "echo installed"}
 CONDA = {"micromamba": 'mkdir -p "$PWD/build-conda/conda-meta"'}
@@ -82,12 +82,34 @@ def test_an_environment_is_kept_only_once_it_is_whole(machine):
     assert machine(COMPLETE).stdout == "conda\n"
 
 
+def test_an_environment_survives_another_path_and_a_failed_update(machine):
+    assert machine(CONDA).returncode == 0
+    Path("build-conda/needed").touch()
+    Path("alias").symlink_to(".")
+    Path("more.yml").write_text("dependencies: [zlib]")
+    offline = {"micromamba": CONDA["micromamba"] + "; exit 1"}
+    make = "make_conda_environment $PWD/alias/build-conda "
+    assert machine(offline, make + "environment.yml").returncode == 0
+    assert machine(offline, make + "more.yml").returncode == 1
+    assert Path("build-conda/needed").exists()
+    assert machine(CONDA, make + "more.yml").returncode == 0
+    assert not Path("build-conda/needed").exists() and not Path("build-conda.old").exists()
+
+
+@pytest.mark.parametrize("library", ["hdf5", "openblas"])
+def test_a_system_without_a_library_is_told_of_conda(machine, library):
+    done = machine(TOOLS | {"pkg-config": f"[ $2 != {library} ]"}, CC="cc -pipe")
+    assert done.returncode == 1 and "micromamba" in done.stderr
+    assert done.stderr.splitlines()[0].endswith(f"are missing: {library}")
+
+
 def test_modules_do_not_reach_a_conda_build(machine):
     names = ["CC", "PYTHONPATH", "CMAKE_PREFIX_PATH", "HDF5_ROOT", "LD_LIBRARY_PATH", "I_MPI_ROOT"]
     loaded = dict.fromkeys(names, "/module")
-    printed = machine(CONDA, "choose_packages build; env", https_proxy="p", PIP_CERT="c", **loaded)
+    kept = {"https_proxy": "p", "PIP_CERT": "c", "OMP_NUM_THREADS": "1"}
+    printed = machine(CONDA, "choose_packages build; env", **kept, **loaded)
     assert "/module" not in printed.stdout
-    assert {"https_proxy=p", "PIP_CERT=c"} < set(printed.stdout.split())
+    assert {f"{name}={value}" for name, value in kept.items()} < set(printed.stdout.split())
 
 
 def test_a_build_is_not_reused_with_other_packages(machine):
