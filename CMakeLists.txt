@@ -48,7 +48,7 @@ set_target_properties(tnio_headers PROPERTIES EXPORT_NAME headers)
 
 # The build tree is used as it is. To make room for another run path, CMake would end each with an
 # empty entry, which has the loader search the working directory.
-if(NOT SKBUILD)
+if(NOT SKBUILD AND NOT CMAKE_SKIP_INSTALL_RPATH)
   set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 endif()
 add_subdirectory(support)

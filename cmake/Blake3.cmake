@@ -15,11 +15,12 @@ function(tnio_download_blake3 directory)
   endif()
   message(STATUS "Downloading BLAKE3")
   set(recipe "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/blake3")
+  string(JOIN ":" path "${recipe}" $ENV{PYTHONPATH})
   execute_process(COMMAND "${CMAKE_COMMAND}" -E env PYTHONDONTWRITEBYTECODE=1
-      "PYTHONPATH=${recipe}:$ENV{PYTHONPATH}" "${Python_EXECUTABLE}" -m pip download --quiet
+      "PYTHONPATH=${path}" "${Python_EXECUTABLE}" -m pip download --quiet
       --disable-pip-version-check --retries 1 --timeout 30 --no-deps --no-binary blake3
       --no-build-isolation --requirement "${recipe}/requirements.txt" --dest "${directory}"
-    RESULT_VARIABLE failed)
+    WORKING_DIRECTORY "${recipe}" RESULT_VARIABLE failed)
   if(failed)
     return()
   endif()
@@ -27,20 +28,20 @@ function(tnio_download_blake3 directory)
   file(ARCHIVE_EXTRACT INPUT "${archive}" DESTINATION "${directory}")
   string(REGEX REPLACE "\\.tar\\.gz$" "" release "${archive}")
   set_property(CACHE TNIO_BLAKE3_SOURCE PROPERTY VALUE "${release}/c_impl/vendor")
-  if(TNIO_BUNDLED_LICENSES)
-    file(COPY "${release}/LICENSE" DESTINATION "${TNIO_BUNDLED_LICENSES}/blake3")
-  endif()
 endfunction()
 
 file(GLOB crates /usr/share/cargo/registry/blake3-1*/c)
-find_path(TNIO_BLAKE3_SOURCE blake3_dispatch.c PATHS ${crates} NO_DEFAULT_PATH
-  DOC "The directory c/ of BLAKE3's source")
+find_path(TNIO_BLAKE3_SOURCE blake3_dispatch.c PATHS ENV TNIO_BLAKE3_SOURCE ${crates}
+  NO_DEFAULT_PATH DOC "The directory c/ of BLAKE3's source")
 if(NOT TNIO_BLAKE3_SOURCE)
   tnio_download_blake3("${PROJECT_BINARY_DIR}/blake3")
 endif()
 if(NOT TNIO_BLAKE3_SOURCE)
   return()
 endif()
+
+file(GLOB licenses "${TNIO_BLAKE3_SOURCE}/../LICENSE*" "${TNIO_BLAKE3_SOURCE}/../../LICENSE")
+install(FILES ${licenses} DESTINATION "${TNIO_LICENSES}/blake3")
 
 set(sources blake3.c blake3_dispatch.c blake3_portable.c)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")

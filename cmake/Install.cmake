@@ -9,7 +9,7 @@ write_basic_package_version_file(tnioConfigVersion.cmake COMPATIBILITY AnyNewerV
 install(FILES cmake/package/tnioConfig.cmake "${PROJECT_BINARY_DIR}/tnioConfigVersion.cmake"
   DESTINATION "${package}")
 if(TNIO_BUNDLED_LICENSES)
-  install(DIRECTORY "${TNIO_BUNDLED_LICENSES}/" DESTINATION "${SKBUILD_METADATA_DIR}/licenses")
+  install(DIRECTORY "${TNIO_BUNDLED_LICENSES}/" DESTINATION "${TNIO_LICENSES}")
 endif()
 if(SKBUILD)
   return()

@@ -3,6 +3,12 @@ include(GNUInstallDirs)
 file(WRITE "${PROJECT_BINARY_DIR}/exports.map" "{ global: tnio_*; local: *; };\n")
 set(TNIO_EXPORTS "LINKER:--version-script=${PROJECT_BINARY_DIR}/exports.map")
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+# For the licences of others' code that is compiled in or bundled.
+if(SKBUILD)
+  set(TNIO_LICENSES "${SKBUILD_METADATA_DIR}/licenses")
+else()
+  set(TNIO_LICENSES "${CMAKE_INSTALL_DOCDIR}/licenses")
+endif()
 
 # tnio_add_library(NAME DESCRIPTION text SOURCES file... [LIBRARIES target...] [BASE module]
 #                  [SHARED_ONLY])
@@ -44,6 +50,13 @@ function(tnio_install_pkg_config name description requires link)
   configure_file("${PROJECT_SOURCE_DIR}/cmake/package/library.pc.in" ${name}.pc @ONLY)
   install(FILES "${CMAKE_CURRENT_BINARY_DIR}/${name}.pc"
     DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+  # The loader knows /usr, and in a run path it would come before the program's own directories.
+  string(CONFIGURE [[
+    if(CMAKE_INSTALL_PREFIX STREQUAL /usr)
+      set(file "$ENV{DESTDIR}/usr/@CMAKE_INSTALL_LIBDIR@/pkgconfig/@name@.pc")
+      execute_process(COMMAND sed -i "s/ -Wl,-rpath,[^ ]*//" "${file}")
+    endif()]] code @ONLY)
+  install(CODE "${code}")
 endfunction()
 
 # Records on `target` the project's archives and the system's libraries that it links, for the
@@ -52,6 +65,12 @@ function(tnio_note_parts target)
   foreach(item IN LISTS ARGN)
     if(NOT TARGET "${item}")
       set_property(TARGET ${target} APPEND PROPERTY TNIO_SYSTEM_LIBRARIES "${item}")
+      # CMake leaves directories of the checkout out of the run path.
+      cmake_path(IS_PREFIX PROJECT_SOURCE_DIR "${item}" is_in_checkout)
+      if(is_in_checkout)
+        cmake_path(GET item PARENT_PATH directory)
+        set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH "${directory}")
+      endif()
       continue()
     endif()
     get_property(type TARGET ${item} PROPERTY TYPE)

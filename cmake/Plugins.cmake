@@ -23,7 +23,8 @@ function(tnio_skip what reason)
     message(FATAL_ERROR "The tests need ${what}, but ${reason}")
   elseif(TNIO_REQUIRE_ALL)
     message(FATAL_ERROR "Cannot build ${what}: ${reason}. To go without it, set "
-      "TNIO_REQUIRE_ALL=OFF; with pip, -Ccmake.define.TNIO_REQUIRE_ALL=OFF.")
+      "TNIO_REQUIRE_ALL=OFF; with pip, -Ccmake.define.TNIO_REQUIRE_ALL=OFF. "
+      "`scripts/wheel` brings every library itself.")
   endif()
   message(WARNING "Not building ${what}: ${reason}")
 endfunction()

@@ -27,6 +27,7 @@ target_link_libraries(tnio_blas PRIVATE tnio_mps_algorithms PkgConfig::OPENBLAS 
 target_link_options(tnio_blas PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/blas/exports.map")
 set_target_properties(tnio_blas PROPERTIES INSTALL_RPATH "$ORIGIN")
+tnio_note_parts(tnio_blas PkgConfig::OPENBLAS ${lapacke})
 install(TARGETS tnio_blas DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 
 file(GLOB sources CONFIGURE_DEPENDS lapack/*.c)

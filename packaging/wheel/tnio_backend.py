@@ -9,22 +9,6 @@ from pathlib import Path
 
 import tnio_bundle
 from scikit_build_core import build as scikit
-from scikit_build_core.build import (
-    build_editable,
-    get_requires_for_build_editable,
-    prepare_metadata_for_build_editable,
-)
-
-__all__ = [
-    "build_editable",
-    "build_sdist",
-    "build_wheel",
-    "get_requires_for_build_editable",
-    "get_requires_for_build_sdist",
-    "get_requires_for_build_wheel",
-    "prepare_metadata_for_build_editable",
-    "prepare_metadata_for_build_wheel",
-]
 
 Settings = dict[str, str | list[str]]
 
@@ -35,11 +19,18 @@ for name in [name for name in os.environ if "_BACKEND_PATH" in name]:
     del os.environ[name]
 
 
+def _ask_pkg_config(*arguments: str) -> str | None:
+    done = subprocess.run(["pkg-config", *arguments], capture_output=True, text=True)
+    return None if done.returncode else done.stdout
+
+
 def _system_can_build() -> bool:
     compiler = shlex.split(os.environ.get("CC") or "cc")[0]
     if not shutil.which(compiler) or not shutil.which("pkg-config"):
         return False
-    return subprocess.run(["pkg-config", "--exists", *SYSTEM_LIBRARIES]).returncode == 0
+    blas = _ask_pkg_config("--variable=openblas_config", "openblas") or ""
+    lapacke = ["lapacke"] if "NO_LAPACKE=1" in blas else []
+    return _ask_pkg_config("--exists", *SYSTEM_LIBRARIES, *lapacke) is not None
 
 
 def _split(config_settings: Settings | None) -> tuple[bool, Settings]:
@@ -47,8 +38,8 @@ def _split(config_settings: Settings | None) -> tuple[bool, Settings]:
     settings = dict(config_settings or {})
     libraries = settings.pop("libraries", None)
     if libraries is None:
-        takes_what_there_is = "cmake.define.TNIO_REQUIRE_ALL" in settings
-        return not takes_what_there_is and not _system_can_build(), settings
+        steers_cmake = any(key.startswith(("cmake.define", "cmake.args")) for key in settings)
+        return not steers_cmake and not _system_can_build(), settings
     if libraries not in ("system", "bundled"):
         raise SystemExit(f"tnio: the setting libraries is system or bundled, not {libraries}")
     return libraries == "bundled", settings
@@ -87,3 +78,10 @@ def build_wheel(
         settings |= tnio_bundle.prepare(work)
         wheel = work / scikit.build_wheel(directory, settings)
         return tnio_bundle.finish(work, wheel, Path(wheel_directory))
+
+
+def build_editable(*arguments: object, **keywords: object) -> str:
+    raise SystemExit(
+        "tnio: the package needs its libraries inside it, so it cannot be editable. To work on it, "
+        "run scripts/quickstart and set PYTHONPATH=build/python."
+    )

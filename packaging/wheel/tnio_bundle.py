@@ -24,9 +24,10 @@ TOOLS = [
     f"sysroot_{SUBDIRECTORY} {GLIBC}.*",
     "patchelf >=0.18",
     "pkg-config",
+    "xxhash 0.8.*",
     "zlib",
 ]
-# Their code goes into the wheel, so their licences do too.
+# These go into the wheel, so their licences do too.
 LIBRARIES = [
     "hdf5 2.2.* nompi*",
     "libaec 1.*",
@@ -34,7 +35,6 @@ LIBRARIES = [
     "libdeflate 1.*",
     "libfyaml 0.9.*",
     "liblzf 3.*",
-    "xxhash 0.8.*",
 ]
 # What a cluster's modules or an active conda environment set to lead a build to their libraries.
 FOREIGN = re.compile(
@@ -44,9 +44,9 @@ FOREIGN = re.compile(
 UNREACHABLE = """\
 tnio: the libraries to build with could not be had from conda-forge: {cause}
 
-On a machine that reaches it, this builds a wheel that needs none, to copy here and install:
+On a machine that reaches it, this writes a wheel into dist/, to copy here and install:
 
-    pip wheel --no-deps -Clibraries=bundled .
+    scripts/wheel
 
 TNIO_CONDA_CHANNEL names a mirror. docs/install.md lists the libraries, if you can install them.
 """

@@ -61,7 +61,7 @@ def cluster(tmp_path_factory):
 @pytest.fixture(scope="session")
 def wheel(cluster):
     """As `scripts/wheel` makes it from the sdist, for a user who has nothing but Python."""
-    cluster.run("git clone origin release && release/scripts/wheel")
+    cluster.run("git clone origin release && touch release/secret && release/scripts/wheel")
     cluster.run("mv release/dist . && rm -rf release")
     [wheel] = cluster.home.glob("dist/*.whl")
     return wheel

@@ -100,9 +100,7 @@ def test_pip_without_conda_forge_names_the_command_that_helps(cluster):
         "python3 -m venv cut && TNIO_CONDA_CHANNEL=file:///nowhere cut/bin/pip install ./origin"
     )
     first_lines = "\n".join(cluster.run(script, status=1).splitlines()[:14])
-    assert (
-        "conda-forge" in first_lines and "pip wheel --no-deps -Clibraries=bundled ." in first_lines
-    )
+    assert "conda-forge" in first_lines and "    scripts/wheel" in first_lines
 
 
 def test_the_quickstart_without_conda_says_how_to_get_it(cluster):

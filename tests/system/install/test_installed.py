@@ -140,6 +140,8 @@ def test_the_debian_package_names_what_it_needs(home):
     [package] = home.glob("packed/tnio_*.deb")
     needs = run("dpkg-deb", "--field", package, "Depends")
     assert all(name in needs for name in ["libfyaml", "libcbor", "libhdf5", "libopenblas"])
+    assert "rpath" not in next(home.glob("deb/**/tnio.pc")).read_text()
+    assert "BSD 2-Clause" in (home / "deb/usr/share/doc/tnio/licenses/xxhash/LICENSE").read_text()
     assert "Inst tnio" in run("apt-get", "--simulate", "install", package)
 
 

@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+import tarfile
 import zipfile
 
 import pytest
@@ -25,6 +26,12 @@ def test_auditwheel_confirms_the_tag(home, wheel):
     report = json.loads(run(home / "wheel/bin/auditwheel", "show", "--json", wheel))
     assert int(report["overall_tag"].split("_")[2]) <= 28
     assert wheel.stat().st_size < 25e6
+
+
+def test_the_sdist_leaves_out_what_lay_in_the_clone(wheel):
+    with tarfile.open(next(wheel.parent.glob("*.tar.gz"))) as sdist:
+        names = {name.split("/")[1] for name in sdist.getnames()}
+    assert "CMakeLists.txt" in names and "secret" not in names
 
 
 def test_each_bundled_library_has_its_licence(contents):
