@@ -8,6 +8,7 @@ dependencies:
   - conda-gcc-specs
   - cmake>=3.20,<5
   - ninja
+  - patchelf>=0.18
   - pkg-config
   # pip fetches BLAKE3, and the tests' wheels, which exist only for some releases of Python.
   - python>=3.12,<3.15

@@ -139,6 +139,7 @@ choose_packages() {
     make_conda_environment "$conda_environment" environment.yml
     forget_other_software
     activate_conda_environment "$conda_environment"
+    python3 packaging/wheel/cut_s3.py "$conda_environment"
     ;;
   *)
     echo "TNIO_PACKAGES must be apt, conda or system, not $package_source." >&2

@@ -6,12 +6,13 @@ import json
 import os
 import platform
 import re
-import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 from typing import Any
+
+from cut_s3 import cut_s3
 
 REQUIREMENTS = ["auditwheel==6.8.2", "py-rattler==0.30.0", "scipy-openblas32==0.3.34.481.8"]
 
@@ -66,29 +67,23 @@ async def _install_packages(work: Path) -> None:
     await rattler.install(records, work / "conda", work / "packages", show_progress=False)
 
 
-def _output(*command: str | Path) -> str:
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
-def _trim_hdf5(work: Path) -> None:
-    """Cuts off the driver for S3, which would bring ten libraries and OpenSSL, and the plugins."""
-    prefix = work / "conda"
+def _seal_hdf5(prefix: Path) -> None:
+    """Keeps the bundled HDF5 from loading plugins, which would be another HDF5's."""
     library = (prefix / "lib/libhdf5.so").resolve()
-    # HDF5 would load plugins from a temporary directory that anyone could make again.
-    plugins = os.fsencode(prefix / "lib/hdf5/plugin")
     image = library.read_bytes()
-    if plugins not in image:
-        raise SystemExit(f"tnio: {library.name} does not name its directory of plugins")
-    library.write_bytes(image.replace(plugins, b"/dev/null".ljust(len(plugins), b"\0")))
-
-    # tnio opens each file with a driver of its own, so nothing calls these.
-    imports = _output(f"{TRIPLE}-nm", "--dynamic", "--undefined-only", library).split()
-    renames = work / "renames"
-    renames.write_text("".join(f"{name} abort\n" for name in imports if name.startswith("aws_")))
-    _output("patchelf", "--rename-dynamic-symbols", renames, library)
-    for needed in _output("patchelf", "--print-needed", library).split():
-        if needed.startswith("libaws-"):
-            _output("patchelf", "--remove-needed", needed, library)
+    changes = {
+        # Anyone could make this temporary directory again.
+        os.fsencode(prefix / "lib/hdf5/plugin"): b"/dev/null",
+        # A cluster's modules set these, and no variable has the name "=".
+        b"HDF5_DRIVER": b"=",
+        b"HDF5_PLUGIN_PATH": b"=",
+        b"HDF5_VOL_CONNECTOR": b"=",
+    }
+    for old, new in changes.items():
+        if old + b"\0" not in image:
+            raise SystemExit(f"tnio: {library.name} lacks the text {os.fsdecode(old)}")
+        image = image.replace(old + b"\0", new.ljust(len(old) + 1, b"\0"))
+    library.write_bytes(image)
 
 
 def _gather_licences(work: Path, openblas: importlib.metadata.Distribution) -> Path:
@@ -105,6 +100,8 @@ def _gather_licences(work: Path, openblas: importlib.metadata.Distribution) -> P
 
 def prepare(work: Path) -> dict[str, Any]:
     """Sets up this process to build in `work`, and returns scikit-build-core's settings."""
+    if re.search(r"\s", str(work)):
+        raise SystemExit(f"tnio: set TMPDIR to a path without a space, unlike {work.parent}")
     try:
         asyncio.run(_install_packages(work))
     except Exception as error:  # rattler's errors share no other base
@@ -115,11 +112,12 @@ def prepare(work: Path) -> dict[str, Any]:
         del os.environ[name]
     os.environ["PATH"] = f"{prefix}/bin:{os.environ['PATH']}"
     os.environ["CC"] = f"{TRIPLE}-gcc"
-    os.environ["LDFLAGS"] = shlex.quote(f"-Wl,-rpath-link,{prefix}/lib")
+    os.environ["LDFLAGS"] = f"-Wl,-rpath-link,{prefix}/lib"
     os.environ["PKG_CONFIG_LIBDIR"] = (
         f"{openblas.locate_file('scipy_openblas32/lib/pkgconfig')}:{prefix}/lib/pkgconfig"
     )
-    _trim_hdf5(work)
+    cut_s3(prefix)
+    _seal_hdf5(prefix)
     defines = {
         "CMAKE_BUILD_RPATH": prefix / "lib",
         "CMAKE_FIND_ROOT_PATH": f"{prefix};{prefix}/{TRIPLE}/sysroot",
@@ -136,6 +134,6 @@ def finish(work: Path, wheel: Path, target: Path) -> str:
     """Writes the wheel into `target` with its libraries inside, and returns its name."""
     tag = f"manylinux_{GLIBC.replace('.', '_')}_{MACHINE}"
     options = ["--plat", tag, "--only-plat", f"--ldpaths={work}/conda/lib", f"-w{work}/repaired"]
-    _output(sys.executable, "-m", "auditwheel", "repair", *options, wheel)
+    subprocess.run([sys.executable, "-m", "auditwheel", "repair", *options, wheel], check=True)
     [repaired] = work.glob("repaired/*.whl")
     return Path(shutil.move(repaired, target / repaired.name)).name

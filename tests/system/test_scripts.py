@@ -7,10 +7,13 @@ from pathlib import Path
 import pytest
 
 BASH = shutil.which("bash")
-BASICS = ["cat", "env", "find", "grep", "mkdir", "mv", "realpath", "rm", "sed", "tr", "uname"]
+BASICS = ["cat", "cp", "env", "find", "grep", "mkdir", "mv", "realpath", "rm", "sed", "tr", "uname"]
 APT = {"apt-get": "", "sudo": "", "dpkg-query": "exit 1"}
 COMPLETE = APT | {"dpkg-query": "echo installed"}
-CONDA = {"micromamba": 'mkdir -p "$PWD/build-conda/conda-meta"'}
+CONDA = {
+    "micromamba": "mkdir -p build-conda/conda-meta build-conda/bin\n"
+    "cp /bin/true build-conda/bin/python3"
+}
 TOOLS = dict.fromkeys(["cc", "cmake", "pkg-config"], "")
 CHOOSE = "choose_packages build; provide zlib1g-dev; echo $package_source"
 

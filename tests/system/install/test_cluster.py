@@ -103,6 +103,11 @@ def test_pip_without_conda_forge_names_the_command_that_helps(cluster):
     assert "conda-forge" in first_lines and "    scripts/wheel" in first_lines
 
 
+def test_pip_names_a_temporary_directory_that_cannot_serve(cluster):
+    script = "python3 -m venv odd && mkdir 'a b' && TMPDIR=~/'a b' odd/bin/pip install ./origin"
+    assert "set TMPDIR to a path without a space" in cluster.run(script, status=1)
+
+
 def test_the_quickstart_without_conda_says_how_to_get_it(cluster):
     message = cluster.run("git clone -q origin bare && bare/scripts/quickstart", status=1)
     assert "~/.local/bin/micromamba" in message and len(message.splitlines()) < 20
@@ -114,4 +119,8 @@ def test_the_quickstart_runs_through_conda_forge(cluster):
     assert printed.count("fidelity    1\n") >= 2 and "# Done." in printed
     plugins = json.loads(cluster.run("fresh/build/bin/tnio plugins --json"))["plugins"]
     assert {"hdf5", "lapack", "checkpoint"} <= {x["name"] for x in plugins if "error" not in x}
+    assert "libcrypto" not in cluster.run("/lib64/ld-2.28.so --list fresh/build/lib/tnio/hdf5.so")
+    copy = "fresh/build/bin/tnio convert fresh/build/quickstart/itensor.h5 copy.h5"
+    cluster.run(f"HDF5_VOL_CONNECTOR=daos {copy}")
+    assert "cannot start with HDF5_DRIVER=mpio" in cluster.run(f"HDF5_DRIVER=mpio {copy}", status=1)
     assert cluster.run("git -C fresh status --short") == ""

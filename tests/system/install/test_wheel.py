@@ -57,10 +57,15 @@ def test_it_is_tied_to_no_arrow(contents):
     assert re.findall(rb"^Requires-Dist: pyarrow([^;]*)", metadata, re.M) == [b">=15"]
 
 
-def test_no_variable_brings_back_the_driver_for_s3(home):
-    program = "import tnio; tnio.save('a.h5', tnio.load('psi.mps'), isolate=False)"
-    program += "; print(len(tnio.load('a.h5', isolate=False)))"
-    assert run(home / "wheel/bin/python", "-c", program, env={"HDF5_DRIVER": "ros3"}) == "10\n"
+@pytest.mark.parametrize("isolate", [True, False])
+@pytest.mark.parametrize(
+    "env", [{"HDF5_DRIVER": "ros3"}, {"HDF5_DRIVER": "mpio"}, {"HDF5_VOL_CONNECTOR": "daos"}]
+)
+def test_variables_for_another_hdf5_are_ignored(home, env, isolate):
+    program = f"import tnio; tnio.save('a.h5', tnio.load('psi.mps'), isolate={isolate})"
+    program += f"; print(len(tnio.load('a.h5', isolate={isolate})))"
+    both = ["sh", "-c", '"$0" -c "$1" 2>&1', home / "wheel/bin/python", program]
+    assert run(*both, env=env) == "10\n"
 
 
 # Each brings NumPy along, except pyarrow.

@@ -65,6 +65,13 @@ static herr_t make_lists(h5_file *self, hid_t *access) {
     self->links = H5Pcreate(H5P_LINK_ACCESS);
     self->transfer = H5Pcreate(H5P_DATASET_XFER);
     *access = H5Pcreate(H5P_FILE_ACCESS);
+#if H5_VERSION_GE(1, 12, 0)
+    /* The environment may name another connector. If that or its driver is missing, there is no
+     * default at all, and libhdf5 would crash. */
+    if (H5Pset_vol(*access, H5VL_NATIVE, NULL) < 0) {
+        return -1;
+    }
+#endif
     return H5Pset_elink_cb(self->links, refuse_external_link, self) < 0 ||
                    H5Pset_buffer(self->transfer, CONVERSION_BUFFER_SIZE, NULL, NULL) < 0
                ? -1
@@ -88,7 +95,13 @@ static tnio_status new_file(tnio_context *ctx, h5_backing backing, h5_file **out
     TRY_MEMORY(self, err);
     *self = (h5_file){.references = 1, .ctx = tnio_context_retain(ctx), .backing = backing};
     tnio_input_retain(backing.input);
-    H5_TRY(make_lists(self, access), self, err, "cannot start HDF5");
+    herr_t started = make_lists(self, access);
+    const char *driver = getenv("HDF5_DRIVER");
+    if (started < 0 && driver) {
+        return FAIL(err, TNIO_ERR_PLUGIN, "libhdf5 cannot start with HDF5_DRIVER=%s; unset that",
+                    driver);
+    }
+    H5_TRY(started, self, err, "cannot start HDF5");
     return TNIO_OK;
 }
 
