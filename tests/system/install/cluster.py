@@ -45,5 +45,8 @@ class Cluster:
         box += ["--bind", self.home, "/home/user", "--chdir", "/home/user"]
         box += ["--bind", self.root / "tmp", "/var/tmp", "--proc", "/proc", "--dev", "/dev"]
         env = {name: text for name, text in os.environ.items() if NETWORK_VARIABLES.fullmatch(name)}
+        if "SSL_CERT_FILE" in env:
+            # conda-forge's micromamba trusts only its own bundle otherwise.
+            env["MAMBA_SSL_VERIFY"] = env["SSL_CERT_FILE"]
         env |= {"HOME": "/home/user", "TMPDIR": "/var/tmp"}
         return run(*box, "bash", "-ec", script, env=env, status=status)
