@@ -51,6 +51,19 @@ static const char *check_scalar_type(const void *vtable) {
     return has_class && type->precision > 0 ? NULL : "it lacks a number_class or a precision";
 }
 
+static const char *check_declared(const tnio_capabilities *capabilities,
+                                  const tnio_option *const *options) {
+    if (capabilities && !HAS_MEMBER(capabilities, tnio_capabilities, kinds)) {
+        return "its capabilities lack their struct_size";
+    }
+    for (const tnio_option *const *option = options; option && *option; option++) {
+        if (!HAS_MEMBER(*option, tnio_option, help) || !(*option)->name || !(*option)->values) {
+            return "one of its options lacks its struct_size, name or values";
+        }
+    }
+    return NULL;
+}
+
 static const char *check_format(const void *vtable) {
     const tnio_format *format = vtable;
     if (!format->open && !format->save) {
@@ -62,15 +75,14 @@ static const char *check_format(const void *vtable) {
     if (format->save_share && (!format->save || format->capabilities)) {
         return "only a native format that has \"save\" may have \"save_share\"";
     }
-    if (format->capabilities && !HAS_MEMBER(format->capabilities, tnio_capabilities, kinds)) {
-        return "its capabilities lack their struct_size";
-    }
-    for (const tnio_option *const *option = format->options; option && *option; option++) {
-        if (!HAS_MEMBER(*option, tnio_option, help) || !(*option)->name || !(*option)->values) {
-            return "one of its options lacks its struct_size, name or values";
-        }
-    }
-    return NULL;
+    return check_declared(format->capabilities, format->options);
+}
+
+static const char *check_peer(const void *vtable) {
+    const tnio_peer *peer = vtable;
+    return peer->capabilities && peer->export_object && peer->import_object
+               ? check_declared(peer->capabilities, peer->options)
+               : "it needs capabilities, and the callbacks \"export_object\" and \"import_object\"";
 }
 
 static const char *check_step(const void *vtable) {
@@ -92,6 +104,7 @@ tnio_status vtable_adopt(const tnio_vtable *vtable, tnio_vtable **copy, tnio_err
                  {TNIO_SCALAR_INTERFACE, sizeof(tnio_scalar_type), check_scalar_type},
                  {TNIO_FORMAT_INTERFACE, sizeof(tnio_format), check_format},
                  {TNIO_STEP_INTERFACE, sizeof(tnio_step), check_step},
+                 {TNIO_PEER_INTERFACE, sizeof(tnio_peer), check_peer},
                  {TNIO_ATTRIBUTE_INTERFACE, sizeof(tnio_attribute), check_attribute}};
     *copy = NULL;
     for (int64_t i = 0; i < COUNT_OF(known); i++) {

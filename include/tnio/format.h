@@ -257,6 +257,35 @@ TNIO_API tnio_status tnio_tensor_relabel(const tnio_tensor *self, tnio_leg *cons
 TNIO_API tnio_status tnio_chain_gather_flux(const tnio_chain *self, int64_t center,
                                             tnio_chain **out, tnio_error **err);
 
+/* ---- Another library's objects in memory, for bindings --------------------------------------- */
+
+#define TNIO_PEER_INTERFACE "tnio.peer/1"
+
+/* What a format is to a library's files. Each callback gets a document of one object, and adds one
+ * to the empty `out`. On the library's side, the document's attributes say what the model has no
+ * field for, and the numbers are in the library's own convention: such a document is not saved. */
+typedef struct tnio_peer {
+    TNIO_VTABLE_HEAD;
+    /* Those of a save are for an export, and those of an open for an import. May be NULL. */
+    const tnio_option *const *options;
+    const tnio_capabilities *capabilities;
+    tnio_status (*export_object)(tnio_job *job, const tnio_document *fitted, tnio_document *out,
+                                 tnio_error **err);
+    /* It may complete the attributes of `given` in place. */
+    tnio_status (*import_object)(tnio_job *job, const tnio_document *given, tnio_document *out,
+                                 tnio_error **err);
+} tnio_peer;
+
+/* Object `index`, as the peer with this id holds it. The options are the peer's, and those
+ * of tnio_document_fit. The result shares what needs no change. */
+TNIO_API tnio_status tnio_document_export(const tnio_document *self, int64_t index,
+                                          const char *peer, const tnio_options *options,
+                                          tnio_document **out, tnio_error **err);
+/* The way back, for a document of one object. The call needs that object to itself. */
+TNIO_API tnio_status tnio_document_import(tnio_document *self, const char *peer,
+                                          const tnio_options *options, tnio_document **out,
+                                          tnio_error **err);
+
 /* ---- Coupling data of a whole symmetry --------------------------------------------------------
  */
 

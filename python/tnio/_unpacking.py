@@ -299,7 +299,11 @@ class Unpacker:
         if kind in ("dict", "ordered_dict"):
             if not isinstance(stored, dict):
                 raise TypeError("it is no map")
-            return (dict if kind == "dict" else OrderedDict)(self._pairs(stored, info))
+            mapping = (dict if kind == "dict" else OrderedDict)(self._pairs(stored, info))
+            # Julia tells more keys apart, such as :a and "a".
+            if len(mapping) < len(stored):
+                raise ValueError("its keys are not distinct")
+            return mapping
         if kind == "pairs":
             if not all(isinstance(part, list) for part in stored.values()) or len(stored) != 2:
                 raise ValueError("its keys or values are incomplete")

@@ -15,6 +15,7 @@ from tests.support.paths import BUILD, ROOT
 CORE = ["base", "bytes", "context", "model", "description", "convert"]
 CORE = [f"core/{name}" for name in [*CORE, "operations/isolation", "operations"]]
 FORMATS = "plugins/formats/"
+ITENSOR = "plugins/peers/itensor"
 
 # What a folder may use beside itself, support/ and the public headers. A folder that is not
 # listed belongs to the nearest one above it that is, or else stands alone.
@@ -26,6 +27,9 @@ MAY_USE = {
     FORMATS + "npz/npy": [FORMATS + "npz/zip"],
     FORMATS + "npz/plain": [FORMATS + "npz/native"],
     FORMATS + "hdf5/common": [],
+    FORMATS + "hdf5/itensor": [ITENSOR + "/rules"],
+    ITENSOR: [ITENSOR + "/rules"],
+    ITENSOR + "/rules": [],
     "plugins/sectors/sun": ["plugins/sectors/su2"],
     "modules/mps": [],
     "modules/plot": [],
@@ -105,7 +109,7 @@ def test_the_checks_can_fail():
     assert not may_use("support/system/files.c", "core/base/base.h")
     assert not may_use("modules/mps/mps.c", "core/model/chain.h")
     assert not may_use(FORMATS + "hdf5/common/read.c", FORMATS + "hdf5/tenpy/tenpy.h")
-    assert not may_use(FORMATS + "hdf5/tenpy/save.c", FORMATS + "hdf5/itensor/writing.h")
+    assert not may_use(FORMATS + "hdf5/tenpy/save.c", FORMATS + "hdf5/itensor/itensor.h")
     assert circle_in({"a": {"b"}, "b": {"a"}}) and not circle_in({"a": {"b"}})
     assert circle_in(MAY_USE) is None
 

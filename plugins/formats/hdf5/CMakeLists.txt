@@ -32,4 +32,5 @@ endif()
 # Each format is a directory, and is listed in plugin.c.
 file(GLOB sources CONFIGURE_DEPENDS *.c */*.c)
 tnio_add_plugin(hdf5 SOURCES ${sources}
-  LIBRARIES tnio tnio_support tnio_hash tnio_libhdf5 ZLIB::ZLIB Threads::Threads m ${lzf})
+  LIBRARIES tnio tnio_itensor_rules tnio_support tnio_hash tnio_libhdf5 ZLIB::ZLIB
+            Threads::Threads m ${lzf})

@@ -2,11 +2,12 @@
 #include "plugins/formats/hdf5/common/results.h"
 #include "plugins/formats/hdf5/itensor/itensor.h"
 #include "plugins/formats/hdf5/itensor/spin_class.h"
-#include "plugins/formats/hdf5/itensor/writing.h"
+#include "plugins/peers/itensor/rules/plan.h"
 
 extern const h5_dialect itensor_dialect;
 
 #define INFINITE_TYPE "InfiniteCanonicalMPS"
+#define ASSUMED_SIGNS "assumed_signs"
 
 /* Either member is enough, so that a damaged tensor gets an error that names the other. */
 static bool is_tensor(const h5_file *file, hid_t group) {
@@ -73,15 +74,12 @@ static tnio_status read_tensor(opening *self, hid_t group, const char *path, tni
     TRY(itensor_read_indices(&self->source, group, &charges, &indices, err));
     TRY(itensor_build_symmetry(h5_file_context(self->source.file), &charges, err));
     TRY(itensor_build_tensor(&self->source, group, path, &indices, &charges, &tensor, err));
-    if (itensor_asks_automatic_signs(self->job) &&
-        itensor_has_odd_sector(itensor_fermionic_charges(charges.symmetry), tensor)) {
-        return itensor_refuse_signs("a lone tensor", err);
-    }
+    TRY(itensor_admit_lone_tensor(self->job, tensor, err));
     return tnio_document_add_tensor(self->document, path, tensor, err);
 }
 
-/* The mode is the user's, else the one that a save recorded. Failing both, the chain is taken as
- * plain, which is certain only if it has the form of C++. */
+/* The mode is the user's, else the one that a save recorded. The form of C++ means plain. Failing
+ * all these, it is the assumed one. */
 static tnio_status settle_signs(opening *self, hid_t group, const char *path, tnio_chain **chain,
                                 tnio_error **err) {
     SCOPED_BUFFER(recorded);
@@ -90,34 +88,37 @@ static tnio_status settle_signs(opening *self, hid_t group, const char *path, tn
         TRY(h5_attribute_text(self->source.file, group, ITENSOR_SIGNS, &recorded, err));
         mode = buffer_text(&recorded);
     }
+    if (!*mode && !self->source.met_cpp_tags) {
+        bool matters = false;
+        TRY(itensor_signs_matter(*chain, &matters, err));
+        if (matters && self->num_doubtful++ == 0) {
+            buffer_append_printable(&self->first_doubtful, path);
+        }
+        mode = tnio_job_option(self->job, ASSUMED_SIGNS);
+    }
     if (strcmp(mode, "automatic") == 0) {
         SCOPED(chain, stored);
         stored = TAKE(*chain);
         return itensor_sign_chain(itensor_fermionic_charges(tnio_chain_symmetry(stored)), stored,
                                   chain, err);
     }
-    if (*mode && strcmp(mode, "plain") != 0) {
-        return FAIL(err, TNIO_ERR_UNSUPPORTED, "its fermion signs \"%.80s\" are unknown", mode);
-    }
-    bool matters = false;
-    if (!*mode && !self->source.met_cpp_tags) {
-        TRY(itensor_signs_matter(*chain, &matters, err));
-    }
-    if (matters && self->num_doubtful++ == 0) {
-        buffer_append_printable(&self->first_doubtful, path);
-    }
-    return TNIO_OK;
+    return *mode && strcmp(mode, "plain") != 0
+               ? FAIL(err, TNIO_ERR_UNSUPPORTED, "its fermion signs \"%.80s\" are unknown", mode)
+               : TNIO_OK;
 }
 
 static void advise_of_signs(const opening *self) {
     SCOPED_BUFFER(text);
+    bool is_plain = same_text(tnio_job_option(self->job, ASSUMED_SIGNS), "plain");
     buffer_append_text(&text, buffer_text(&self->first_doubtful));
     if (self->num_doubtful > 1) {
         buffer_printf(&text, " and %" PRId64 " more", self->num_doubtful - 1);
     }
-    buffer_append_text(&text, ": read with plain fermion signs; if Julia ran with "
-                              "enable_auto_fermion(), that is wrong, and it needs the input option "
-                              "fermion_signs=automatic");
+    buffer_printf(&text,
+                  ": read with %s fermion signs; if Julia ran %s enable_auto_fermion(), that is "
+                  "wrong, and it needs the input option fermion_signs=%s",
+                  is_plain ? "plain" : "automatic", is_plain ? "with" : "without",
+                  is_plain ? "automatic" : "plain");
     tnio_job_advise(self->job, buffer_text(&text));
 }
 
@@ -209,42 +210,16 @@ static const tnio_option reader_option = {
     .values = "both|julia|cpp",
     .default_value = "both",
     .help = "the library that will read the file; C++ needs cpp for most states with charges"};
-static const tnio_option signs_option = {
+static const tnio_option assumed_signs_option = {
     .struct_size = sizeof(tnio_option),
-    .when = TNIO_ON_OPEN | TNIO_ON_SAVE,
-    .name = ITENSOR_SIGNS,
+    .when = TNIO_ON_OPEN,
+    .name = ASSUMED_SIGNS,
     .values = "plain|automatic",
-    .help = "whether the file is for Julia's enable_auto_fermion(); plain unless it says so"};
-static const tnio_option site_type_option = {
-    .struct_size = sizeof(tnio_option),
-    .when = TNIO_ON_SAVE,
-    .name = "site_type",
-    .values = "auto|none|" ITENSOR_SITE_TYPES,
-    .default_value = "auto",
-    .help =
-        "ITensor's name for a chain's sites, which sets their tag and the order of their basis"};
-
-static const char *named_sites(const tnio_job *job) {
-    const char *name = tnio_job_option(job, "site_type");
-    return name && strncmp(name, "S=", 2) == 0          ? "spin"
-           : is_one_of(name, NAMES("Boson", "Fermion")) ? "boson"
-                                                        : NULL;
-}
+    .default_value = "plain",
+    .help = "the fermion signs of a finite chain whose file does not say"};
 
 static const tnio_capabilities capabilities = {
-    .struct_size = sizeof(tnio_capabilities),
-    .holds = TNIO_HOLDS_TENSORS | TNIO_HOLDS_MPS | TNIO_HOLDS_MPO | TNIO_HOLDS_MANY_OBJECTS |
-             TNIO_HOLDS_PATHS | TNIO_HOLDS_ATTRIBUTES | TNIO_HOLDS_CHARGE_NAMES |
-             TNIO_HOLDS_FERMION_COUNTS | TNIO_HOLDS_BASES | TNIO_HOLDS_ARRAYS,
-    .needs = TNIO_NEEDS_COLUMN_MAJOR | TNIO_NEEDS_AGREEING_BONDS | TNIO_NEEDS_PAIRED_BONDS |
-             TNIO_NEEDS_NO_EDGES | TNIO_NEEDS_NO_WEIGHTS | TNIO_NEEDS_NO_PREFACTOR |
-             TNIO_NEEDS_CLOSED_MPO | TNIO_NEEDS_WHOLE_DENSE,
-    .prefers = TNIO_NEEDS_SITE_DIRECTIONS,
-    .scalars = (const char *const[]){"f64", "c128", "f32", "c64", NULL},
-    .kinds = (const char *const[]){"tnio.u1", "tnio.zn", NULL},
-    .order_states = itensor_order_states,
-    .named_sites = named_sites,
-};
+    ITENSOR_CAPABILITIES, .scalars = (const char *const[]){"f64", "c128", "f32", "c64", NULL}};
 
 const tnio_format itensor_format = {
     .struct_size = sizeof(tnio_format),
@@ -253,7 +228,8 @@ const tnio_format itensor_format = {
     .id = "itensor",
     .summary = "ITensor's tensors, MPS and MPO in an HDF5 file",
     .signatures = h5_signatures,
-    .options = (const tnio_option *const[]){&reader_option, &site_type_option, &signs_option, NULL},
+    .options = (const tnio_option *const[]){&reader_option, &itensor_site_type_option,
+                                            &itensor_signs_option, &assumed_signs_option, NULL},
     .capabilities = &capabilities,
     .probe = probe,
     .open = open_file,

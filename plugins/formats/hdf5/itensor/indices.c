@@ -1,5 +1,4 @@
 #include "plugins/formats/hdf5/itensor/itensor.h"
-#include "support/hash.h"
 
 void itensor_indices_clear(itensor_indices *self) {
     for (int64_t i = 0; i < self->rank; i++) {
@@ -140,21 +139,6 @@ static tnio_status build_qn_leg(const itensor_index *index, const itensor_charge
                         err);
 }
 
-uint64_t itensor_space_fingerprint(const tnio_leg *leg) {
-    int64_t width = tnio_symmetry_width(tnio_leg_symmetry(leg));
-    uint64_t hash = 0;
-    for (int64_t sector = 0; sector < tnio_leg_num_sectors(leg); sector++) {
-        for (int64_t i = 0; i <= width; i++) {
-            uint8_t bytes[sizeof(uint64_t)];
-            int64_t value =
-                i < width ? tnio_leg_labels(leg)[sector * width + i] : tnio_leg_dims(leg)[sector];
-            store_le(bytes, (uint64_t)value, sizeof bytes);
-            hash = hash_bytes(bytes, sizeof bytes, hash);
-        }
-    }
-    return hash;
-}
-
 tnio_status itensor_build_leg(const itensor_index *index, const itensor_charges *charges,
                               tnio_leg **out, tnio_error **err) {
     if (!index->qns && charges->count > 0) {
@@ -171,7 +155,7 @@ tnio_status itensor_build_leg(const itensor_index *index, const itensor_charges 
     put_text(own, "tags", buffer_text(&index->tags), err);
     TRY(put_int(own, "plev", index->plev, err));
     if (index->qns) {
-        return put_uint(own, "space", itensor_space_fingerprint(*out), err);
+        return itensor_record_space(*out, err);
     }
     /* A plain index's arrow means nothing, so it is not the leg's direction. */
     return put_int(own, "dir", index->dir, err);

@@ -1,8 +1,9 @@
-/* Reading the objects of ITensor (Julia and C++). An object is read in two passes, since its
- * symmetry is known only once all its indices are. Everything here needs a session. */
+/* The files of ITensor (Julia and C++). An object is read in two passes, since its
+ * symmetry is known only once all its indices are. Reading needs a session. */
 #pragma once
 
 #include "plugins/formats/hdf5/common/read.h"
+#include "plugins/peers/itensor/rules/identity.h"
 
 /* ---- members.c: reading within a budget ------------------------------------------------------ */
 
@@ -75,8 +76,6 @@ void itensor_indices_clear(itensor_indices *self);
 /* Reads the "inds" of the ITensor in `group`. Clear `out` after a failure too. */
 tnio_status itensor_read_indices(itensor_source *source, hid_t group, itensor_charges *charges,
                                  itensor_indices *out, tnio_error **err);
-/* Of a leg's sectors. It shows whether a stored identity still means that leg. Needs no session. */
-uint64_t itensor_space_fingerprint(const tnio_leg *leg);
 tnio_status itensor_build_leg(const itensor_index *index, const itensor_charges *charges,
                               tnio_leg **out, tnio_error **err);
 
@@ -108,11 +107,14 @@ tnio_status itensor_attach_diagonal(h5_file *file, const itensor_data *data, int
 
 /* ---- chain.c, infinite.c --------------------------------------------------------------------- */
 
-/* Appends the tags in one order, whichever they were stored in. Needs no session. */
-tnio_status itensor_sort_tags(const char *text, buffer *out, tnio_error **err);
 /* `type` is "MPS" or "MPO". */
 tnio_status itensor_read_chain(itensor_source *source, hid_t group, const char *path,
                                const char *type, tnio_chain **out, tnio_error **err);
 /* An InfiniteCanonicalMPS. TNIO_ERR_UNSUPPORTED if its tensors do not form a periodic chain. */
 tnio_status itensor_read_infinite(itensor_source *source, hid_t group, const char *path,
                                   tnio_chain **out, tnio_error **err);
+
+/* ---- save.c ---------------------------------------------------------------------------------- */
+
+tnio_status itensor_save(tnio_job *job, const tnio_document *document, tnio_output *output,
+                         tnio_error **err);

@@ -1,7 +1,9 @@
 /* Writes groups as C++ ITensor does, since Julia reads those and C++ reads no others. */
 #include "plugins/formats/hdf5/common/plain_data.h"
+#include "plugins/formats/hdf5/common/write.h"
+#include "plugins/formats/hdf5/itensor/itensor.h"
 #include "plugins/formats/hdf5/itensor/spin_class.h"
-#include "plugins/formats/hdf5/itensor/writing.h"
+#include "plugins/peers/itensor/rules/plan.h"
 
 typedef struct saving {
     const h5_writer *writer;
@@ -245,22 +247,6 @@ static tnio_status write_tensor(const saving *self, hid_t parent, const char *na
     return h5_writer_advance(self->writer, tnio_tensor_size(loaded), err);
 }
 
-static tnio_status test_limits(const tnio_chain *chain, int64_t index, const tnio_tensor *loaded,
-                               itensor_limits *claim, tnio_error **err) {
-    bool is_left = index < claim->left_end;
-    int32_t holds = true;
-    if (is_left || index >= claim->right_start) {
-        int64_t bond = tnio_chain_axis(chain, index, is_left ? TNIO_RIGHT : TNIO_LEFT);
-        TRY(tnio_tensor_test_isometry(loaded, bond, &holds, err));
-    }
-    if (!holds && is_left) {
-        claim->left_end = index;
-    } else if (!holds) {
-        claim->right_start = index + 1;
-    }
-    return TNIO_OK;
-}
-
 static tnio_status write_chain(const saving *self, hid_t root, tnio_error **err) {
     const itensor_plan *plan = self->plan;
     const char *type = tnio_chain_kind(plan->chain) == TNIO_MPS ? "MPS" : "MPO";
@@ -273,7 +259,7 @@ static tnio_status write_chain(const saving *self, hid_t root, tnio_error **err)
         SCOPED(tensor, loaded);
         (void)snprintf(name, sizeof name, "%s[%" PRId64 "]", type, i + 1);
         TRY(tnio_tensor_fetch(part->tensor, &loaded, err));
-        TRY(test_limits(plan->chain, i, loaded, &tested, err));
+        TRY(itensor_test_limits(plan->chain, i, loaded, &tested, err));
         TRY(write_tensor(self, group, name, part, loaded, err));
     }
     H5_SESSION();

@@ -1,6 +1,6 @@
 /* A reader that makes each block from a run of another tensor's numbers. */
-#include "plugins/formats/hdf5/common/negate.h"
 #include "plugins/formats/hdf5/yastn/yastn.h"
+#include "support/negate.h"
 
 typedef struct gathered {
     tnio_tensor *source;

@@ -1,9 +1,9 @@
-/* Writing the objects of ITensor. Every object is planned, which gives its notes and refusals,
- * before the first is written. */
+/* What an object is to ITensor: its indices, charges, limits and signs. A plan gives the notes and
+ * refusals, and moves no numbers. */
 #pragma once
 
-#include "plugins/formats/hdf5/common/write.h"
-#include "plugins/formats/hdf5/itensor/signs.h"
+#include "plugins/peers/itensor/rules/identity.h"
+#include "plugins/peers/itensor/rules/signs.h"
 
 /* A QN has four slots and an index four tags. C++ counts a name's bytes, Julia its characters. */
 enum { QN_SLOTS = 4, MAX_TAGS = 4, CPP_NAME_LIMIT = 7, JULIA_NAME_LIMIT = 16 };
@@ -77,6 +77,9 @@ tnio_status itensor_tell(const itensor_plan *self, tnio_error **err, const char 
 tnio_status itensor_plan_center(itensor_plan *self, tnio_error **err);
 /* Cuts `limits` back to the sites whose bonds point away from the centre. */
 void itensor_require_outward_bonds(itensor_plan *self);
+/* Widens `claim` if site `index`, whose numbers `loaded` has, is not the isometry that it says. */
+tnio_status itensor_test_limits(const tnio_chain *chain, int64_t index, const tnio_tensor *loaded,
+                                itensor_limits *claim, tnio_error **err);
 bool itensor_has_flux(const tnio_tensor *tensor);
 
 /* ---- slots.c --------------------------------------------------------------------------------- */
@@ -98,9 +101,8 @@ tnio_status itensor_make_identities(itensor_plan *self, tnio_error **err);
 
 /* ---- site_types.c ---------------------------------------------------------------------------- */
 
-#define ITENSOR_SITE_TYPES "S=1/2|S=1|S=3/2|S=2|Electron|tJ|Fermion|Boson|Qubit"
-
 bool itensor_names_site_type(const tnio_job *job);
+const char *itensor_named_sites(const tnio_job *job);
 tnio_status itensor_order_states(tnio_job *job, const tnio_tensor *site, int64_t axis,
                                  int64_t *order, tnio_error **err);
 /* Sets the parts' `site_tag` and the plan's `customs`. */
@@ -117,7 +119,19 @@ tnio_status itensor_plan_readers(itensor_plan *self, tnio_error **err);
 /* Makes all of these decisions, in their order, for a plan that has begun. */
 tnio_status itensor_decide(itensor_plan *self, tnio_error **err);
 
-/* ---- save.c ---------------------------------------------------------------------------------- */
+/* ---- What a format or a library declares ----------------------------------------------------- */
 
-tnio_status itensor_save(tnio_job *job, const tnio_document *document, tnio_output *output,
-                         tnio_error **err);
+extern const tnio_option itensor_signs_option, itensor_site_type_option;
+
+/* The members of tnio_capabilities, but for the scalar types. */
+#define ITENSOR_CAPABILITIES                                                                       \
+    .struct_size = sizeof(tnio_capabilities),                                                      \
+    .holds = TNIO_HOLDS_TENSORS | TNIO_HOLDS_MPS | TNIO_HOLDS_MPO | TNIO_HOLDS_MANY_OBJECTS |      \
+             TNIO_HOLDS_PATHS | TNIO_HOLDS_ATTRIBUTES | TNIO_HOLDS_CHARGE_NAMES |                  \
+             TNIO_HOLDS_FERMION_COUNTS | TNIO_HOLDS_BASES | TNIO_HOLDS_ARRAYS,                     \
+    .needs = TNIO_NEEDS_COLUMN_MAJOR | TNIO_NEEDS_AGREEING_BONDS | TNIO_NEEDS_PAIRED_BONDS |       \
+             TNIO_NEEDS_NO_EDGES | TNIO_NEEDS_NO_WEIGHTS | TNIO_NEEDS_NO_PREFACTOR |               \
+             TNIO_NEEDS_CLOSED_MPO | TNIO_NEEDS_WHOLE_DENSE,                                       \
+    .prefers = TNIO_NEEDS_SITE_DIRECTIONS,                                                         \
+    .kinds = (const char *const[]){"tnio.u1", "tnio.zn", NULL},                                    \
+    .order_states = itensor_order_states, .named_sites = itensor_named_sites

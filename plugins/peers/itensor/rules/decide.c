@@ -1,5 +1,5 @@
 /* The order of the decisions about one object, and its signs and losses. */
-#include "plugins/formats/hdf5/itensor/writing.h"
+#include "plugins/peers/itensor/rules/plan.h"
 
 static bool has_foreign_attributes(tnio_context *ctx, const tnio_tensor *tensor) {
     bool found = tnio_attributes_matter(ctx, tnio_tensor_attributes(tensor), NULL);

@@ -1,5 +1,5 @@
 /* The name and modulus that each charge of an object has in a QN. */
-#include "plugins/formats/hdf5/itensor/writing.h"
+#include "plugins/peers/itensor/rules/plan.h"
 
 int64_t itensor_order_of(const tnio_symmetry *kind) {
     return tnio_symmetry_num_params(kind) ? tnio_symmetry_params(kind)[0] : 1;

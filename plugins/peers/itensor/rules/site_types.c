@@ -1,6 +1,6 @@
 /* ITensor's operators go by a site's tag and the position of each state, never by its charges. So
  * a site gets a tag only if its states are in the standard order, which is ITensor's. */
-#include "plugins/formats/hdf5/itensor/writing.h"
+#include "plugins/peers/itensor/rules/plan.h"
 
 /* A spin's tag is made from its dimension. */
 static const struct site_type {
@@ -10,6 +10,22 @@ static const struct site_type {
              {"S=2", "spin", 5},          {"tJ", "tj", 3},       {"Fermion", "fermion", 2},
              {"Electron", "electron", 4}, {"Boson", "boson", 0}, {"Qubit", "qubit", 2},
              {"Clock,Qudit", "clock", 0}};
+
+const tnio_option itensor_site_type_option = {
+    .struct_size = sizeof(tnio_option),
+    .when = TNIO_ON_SAVE,
+    .name = "site_type",
+    .values = "auto|none|S=1/2|S=1|S=3/2|S=2|Electron|tJ|Fermion|Boson|Qubit",
+    .default_value = "auto",
+    .help =
+        "ITensor's name for a chain's sites, which sets their tag and the order of their basis"};
+
+const char *itensor_named_sites(const tnio_job *job) {
+    const char *name = tnio_job_option(job, "site_type");
+    return name && strncmp(name, "S=", 2) == 0          ? "spin"
+           : is_one_of(name, NAMES("Boson", "Fermion")) ? "boson"
+                                                        : NULL;
+}
 
 static const struct site_type *named_type(const tnio_job *job) {
     for (int64_t i = 0; i < COUNT_OF(types); i++) {

@@ -1,6 +1,6 @@
-#include "plugins/formats/hdf5/itensor/signs.h"
+#include "plugins/peers/itensor/rules/signs.h"
 
-#include "plugins/formats/hdf5/common/negate.h"
+#include "support/negate.h"
 
 /* ---- The rule -------------------------------------------------------------------------------- */
 
@@ -11,6 +11,14 @@ typedef struct sign_rule {
     const tnio_leg *legs[TNIO_EXTRA]; /* as they are in the file, or NULL */
     bool is_rest_odd;                 /* the total flux of the sites to the right */
 } sign_rule;
+
+const tnio_option itensor_signs_option = {
+    .struct_size = sizeof(tnio_option),
+    .when = TNIO_ON_OPEN | TNIO_ON_SAVE,
+    .name = ITENSOR_SIGNS,
+    .values = "plain|automatic",
+    .help =
+        "whether the numbers are for Julia's enable_auto_fermion(); plain unless a file says so"};
 
 bool itensor_asks_automatic_signs(const tnio_job *job) {
     return same_text(tnio_job_option(job, ITENSOR_SIGNS), "automatic");
@@ -90,6 +98,14 @@ static const char *find_obstacle(const tnio_chain *chain) {
 tnio_status itensor_refuse_signs(const char *object, tnio_error **err) {
     return FAIL(err, TNIO_ERR_UNSUPPORTED, "automatic fermion signs cannot be converted for %s",
                 object);
+}
+
+tnio_status itensor_admit_lone_tensor(const tnio_job *job, const tnio_tensor *tensor,
+                                      tnio_error **err) {
+    uint32_t fermionic = itensor_fermionic_charges(tnio_tensor_symmetry(tensor));
+    return itensor_asks_automatic_signs(job) && itensor_has_odd_sector(fermionic, tensor)
+               ? itensor_refuse_signs("a lone tensor", err)
+               : TNIO_OK;
 }
 
 bool itensor_has_odd_site(uint32_t fermionic, const tnio_chain *chain) {

@@ -1,6 +1,6 @@
 /* ITensor takes a chain's total charge from the sites between llim and rlim alone, and C++ checks
  * that bonds point away from those sites. Gathering the flux there meets both demands. */
-#include "plugins/formats/hdf5/itensor/writing.h"
+#include "plugins/peers/itensor/rules/plan.h"
 
 bool itensor_has_flux(const tnio_tensor *tensor) {
     bool found = false;
@@ -39,6 +39,22 @@ tnio_status itensor_plan_center(itensor_plan *self, tnio_error **err) {
             limits->left_end = min_i64(limits->left_end, i);
             limits->right_start = max_i64(limits->right_start, i + 1);
         }
+    }
+    return TNIO_OK;
+}
+
+tnio_status itensor_test_limits(const tnio_chain *chain, int64_t index, const tnio_tensor *loaded,
+                                itensor_limits *claim, tnio_error **err) {
+    bool is_left = index < claim->left_end;
+    int32_t holds = true;
+    if (is_left || index >= claim->right_start) {
+        int64_t bond = tnio_chain_axis(chain, index, is_left ? TNIO_RIGHT : TNIO_LEFT);
+        TRY(tnio_tensor_test_isometry(loaded, bond, &holds, err));
+    }
+    if (!holds && is_left) {
+        claim->left_end = index;
+    } else if (!holds) {
+        claim->right_start = index + 1;
     }
     return TNIO_OK;
 }

@@ -1,6 +1,6 @@
 /* After enable_auto_fermion(), Julia gives a sign to every exchange of two odd indices. The numbers
  * of a chain then differ from the plain (Jordan-Wigner) ones by one sign for each block. The same
- * signs convert in both directions. Nothing here needs a session. */
+ * signs convert in both directions. */
 #pragma once
 
 #include <stdbool.h>
@@ -17,6 +17,9 @@ bool itensor_has_odd_site(uint32_t fermionic, const tnio_chain *chain);
 
 /* `object` is such as "a lone tensor". */
 tnio_status itensor_refuse_signs(const char *object, tnio_error **err);
+/* Refuses one with odd sectors, if the job asks for automatic signs. */
+tnio_status itensor_admit_lone_tensor(const tnio_job *job, const tnio_tensor *tensor,
+                                      tnio_error **err);
 /* Turns automatic signs into plain ones, or back. It refuses a chain that the rule does not cover.
  */
 tnio_status itensor_sign_chain(uint32_t fermionic, const tnio_chain *chain, tnio_chain **out,

@@ -1,6 +1,5 @@
 /* The id, tags and prime level of each index, which alone decide what ITensor contracts. */
-#include "plugins/formats/hdf5/itensor/itensor.h"
-#include "plugins/formats/hdf5/itensor/writing.h"
+#include "plugins/peers/itensor/rules/plan.h"
 #include "support/hash.h"
 
 /* Numbers up to this fit a tag such as "n=12345" in C++. */
@@ -29,12 +28,8 @@ static void keeping_clear(keeping *self) {
     buffer_clear(&self->ends);
 }
 
-static const tnio_value *stored_identity(const tnio_leg *leg) {
-    return tnio_value_get(tnio_leg_attributes(leg), "itensor");
-}
-
 bool itensor_has_identity(const tnio_leg *leg) {
-    const tnio_value *own = stored_identity(leg);
+    const tnio_value *own = itensor_stored_identity(leg);
     const tnio_value *id = tnio_value_get(own, "id");
     const tnio_value *space = tnio_value_get(own, "space");
     return (tnio_value_type(id) == TNIO_UINT ||
@@ -83,7 +78,7 @@ static void append_tag(const itensor_plan *plan, keeping *self, const tnio_leg *
 
 static tnio_status copy_tags(const itensor_plan *plan, keeping *self, const tnio_leg *leg,
                              buffer *out, tnio_error **err) {
-    const char *text = text_member(stored_identity(leg), "tags");
+    const char *text = text_member(itensor_stored_identity(leg), "tags");
     int64_t count = 0;
     for (const char *tag = text + strspn(text, ","); *tag; tag += strspn(tag, ",")) {
         int64_t size = (int64_t)strcspn(tag, ",");
@@ -106,7 +101,7 @@ static tnio_status copy_tags(const itensor_plan *plan, keeping *self, const tnio
 static tnio_status take_identity(itensor_plan *plan, keeping *self, int64_t part, int64_t axis,
                                  tnio_error **err) {
     const tnio_leg *leg = tnio_tensor_leg(plan->parts[part].tensor, axis);
-    const tnio_value *own = stored_identity(leg);
+    const tnio_value *own = itensor_stored_identity(leg);
     itensor_identity *identity = &plan->parts[part].identities[axis];
     int32_t role = role_of(plan, part, axis);
     leg_class class = class_of(role);

@@ -1,6 +1,6 @@
 /* Whether C++ ITensor can use an object. It checks little of what it loads, so an object that it
  * would get wrong is marked for Julia alone. */
-#include "plugins/formats/hdf5/itensor/writing.h"
+#include "plugins/peers/itensor/rules/plan.h"
 
 static bool exceed_32_bits(const int64_t *values, int64_t count) {
     for (int64_t i = 0; i < count; i++) {

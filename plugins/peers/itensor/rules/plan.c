@@ -1,5 +1,5 @@
 /* The plan of one object: what a save decides about it before it writes anything. */
-#include "plugins/formats/hdf5/itensor/writing.h"
+#include "plugins/peers/itensor/rules/plan.h"
 
 void itensor_plan_clear(itensor_plan *self) {
     for (int64_t i = 0; i < self->num_parts; i++) {
@@ -57,7 +57,7 @@ tnio_status itensor_plan_begin(tnio_job *job, const tnio_document *document, int
     const tnio_tensor *lone = tnio_document_tensor_at(document, index);
     out->job = job;
     /* What is written for Julia also loads in C++ wherever it can, so "both" is the same. */
-    out->reader = strcmp(tnio_job_option(job, "reader"), "cpp") == 0 ? FOR_CPP : FOR_JULIA;
+    out->reader = same_text(tnio_job_option(job, "reader"), "cpp") ? FOR_CPP : FOR_JULIA;
     out->chain = tnio_chain_retain(tnio_document_chain_at(document, index));
     out->path = path[1] ? path : customary_paths[tnio_document_kind(document, index)];
     out->symmetry = tnio_document_symmetry(document, index);
