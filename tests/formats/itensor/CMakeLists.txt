@@ -2,6 +2,7 @@ if(NOT TARGET tnio_plugin_hdf5)
   return()
 endif()
 
+tnio_add_test(test_objects.c tnio_test_random_objects)
 tnio_add_pytest(test_files.py)
 tnio_add_pytest(test_layouts.py)
 tnio_add_pytest(test_damage.py)

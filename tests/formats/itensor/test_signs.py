@@ -114,6 +114,17 @@ def test_a_file_in_doubt_gets_one_note_unless_the_user_decides(tnio):
     assert notes(tnio, source("itensor/hubbard_nf_sz_L4.h5.gz")) == ""
 
 
+def test_the_assumed_signs_are_only_for_a_file_that_does_not_say(tnio):
+    assumed = ["-i", "assumed_signs=automatic"]
+    (line,) = notes(tnio, hubbard("automatic"), *assumed).splitlines()
+    assert "read with automatic fermion signs" in line and "fermion_signs=plain" in line
+    tnio("diff", "read.tnio", converted(tnio, "automatic.h5"))
+    tnio("convert", "plain.tnio", "recorded.h5", "--to", "itensor")
+    for name in "recorded.h5", source("itensor/hubbard_nf_sz_L4.h5.gz"):
+        assert notes(tnio, name, *assumed) == ""
+        tnio("diff", "read.tnio", name)
+
+
 def three_sites(orders, arrows, particles):
     """Every state with this many particles, with the given axis orders and arrows of the bonds."""
     counts = [[([("Nf", -arrows[i] * n, -1)], 1) for n in range(i + 2)] for i in range(2)]

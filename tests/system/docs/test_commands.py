@@ -55,6 +55,7 @@ PRELUDES = {
     "format-hdf5": "import tnio; tnio.save('network.h5', tnio.Network({'B': ([1], ['b'])}, []))\n",
 }
 TESTED_ELSEWHERE = {
+    "development": "julia/test/extensions",
     "install": "tests/system/install",
     "library": "tests/system/install",
     "moving-states": "tests/interop/test_recipes.py",

@@ -30,11 +30,11 @@ def test_the_readme_leads_to_every_page():
 @pytest.mark.parametrize("page", PAGES)
 def test_paths_and_c_names_exist(page):
     text = PAGES[page].read_text()
-    folders = "tests|scripts|support|core|examples|bench|packaging"
+    folders = "tests|scripts|support|core|examples|bench|packaging|julia"
     paths = re.findall(rf"`((?:{folders})/[\w./-]*)[` ]", text)
     assert [x for x in paths if "VERSION" not in x and not (ROOT / x).exists()] == []
     sources = ["include/tnio/*.h", "cmake/**/*.*", "CMakeLists.txt", "tests/system/faults/*.c"]
-    sources += ["plugins/tables/*/*.c", "packaging/wheel/*.py", "scripts/*.sh"]
+    sources += ["plugins/tables/*/*.c", "packaging/wheel/*.py", "scripts/*.sh", "julia/src/*.jl"]
     known = "".join(path.read_text() for pattern in sources for path in ROOT.glob(pattern))
     known += "".join(snippets(page, "c")) + "tnio_config_checksum"  # a key in Parquet files
     assert [x for x in re.findall(r"`((?:tnio|TNIO)_\w+)`", text) if x not in known] == []

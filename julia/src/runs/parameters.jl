@@ -1,0 +1,128 @@
+# A run's configuration (docs/run-configuration.md). Its values are spelled as docs/run-formats.md
+# says, so a job in Python can resume the run.
+
+"The canonical text, on one line."
+canonical_text(@nospecialize(spelled))::String = C.value_print(new_value(spelled), 0)
+canonical_text(items::Vector)::String = "[$(join(map(canonical_text, items), ","))]"
+
+function canonical_text(members::Map)::String
+    texts = (
+        "$(canonical_text(key)):$(canonical_text(members[key]))" for
+        key in sort!(collect(keys(members)))
+    )
+    return "{$(join(texts, ","))}"
+end
+
+function canonical_text(number::Float64)::String
+    isfinite(number) || return C.value_print(new_value(isnan(number) ? NaN : number), 0)
+    significand, exponent = Base.Ryu.reduce_shortest(abs(number))
+    digits, sign = string(significand), number < 0 ? "-" : ""
+    # A whole number of this size is an integer by now.
+    if 1e-5 <= abs(number) < 1e16
+        padded = lpad(digits, 1 - exponent, '0')
+        return "$sign$(padded[1:end+exponent]).$(padded[end+exponent+1:end])"
+    end
+    magnitude = exponent + length(digits) - 1
+    fraction = rstrip("$(digits[1]).$(digits[2:end])", '0')
+    return "$sign$(rstrip(fraction, '.'))e$(magnitude < 0 ? "" : "+")$magnitude"
+end
+
+function spell_real(value::Real)
+    isfinite(value) || return Float64(value)
+    typemin(Int64) <= value <= typemax(UInt64) && isinteger(value) && return Integer(big(value))
+    Float64(value) == value && return Float64(value)
+    value isa Integer || return nothing
+    return Map("\$int" => "$(value < 0 ? "-" : "")0x$(string(abs(value); base = 16))")
+end
+
+function spell_parameter_key(@nospecialize(key), place::String, depth::Int)::String
+    spelled = spell_parameter(key, "a key of $(isempty(place) ? "the parameters" : place)", depth)
+    spelled isa String || return "\$" * canonical_text(spelled)
+    return startswith(spelled, "\$") ? "\$" * spelled : spelled
+end
+
+function spell_parameters(entries, place::String, depth::Int)::Map
+    spelled = Map()
+    for (key, item) in entries
+        name = spell_parameter_key(key, place, depth)
+        inner = (isempty(place) ? "" : "$place.") * chopprefix(name, "\$")
+        haskey(spelled, name) && fail(Config, "the configuration: two keys are both $inner")
+        spelled[name] = spell_parameter(item, inner, depth + 1)
+    end
+    return spelled
+end
+
+is_record(@nospecialize(value))::Bool =
+    isstructtype(typeof(value)) &&
+    !(value isa Union{Function,Type,Module,Number,Wrapper,AbstractArray})
+
+function fields_of(@nospecialize(value))
+    (name => getfield(value, name) for name in fieldnames(typeof(value)))
+end
+
+function spell_parameter(@nospecialize(value), place::String, depth::Int)
+    if depth > MOST_DEPTH
+        fail(
+            Config,
+            "the configuration: $(brief(place)) is nested more than $MOST_DEPTH deep, or holds itself",
+        )
+    end
+    value isa Union{Nothing,Bool} && return value
+    value isa Rational && return isinteger(value) ? string(numerator(value)) : spell_option(value)
+    value isa Irrational && return Float64(value)
+    value isa Real && !isnothing(spell_real(value)) && return spell_real(value)
+    value isa Complex &&
+        return Map("\$complex" => [spell_parameter(1 * part, place, depth) for part in reim(value)])
+    if value isa Union{AbstractString,Symbol,Char,Enum,Dates.Date,VersionNumber}
+        text = string(value)
+        return is_text(text) ? String(text) : Map("\$str" => bytes2hex(codeunits(text)))
+    end
+    value isa DataType && haskey(DTYPES, value) && return last(DTYPES[value])
+    value isa Union{AbstractDict,NamedTuple} && return spell_parameters(pairs(value), place, depth)
+    if value isa Union{AbstractArray,Tuple,Pair}
+        items = value isa AbstractArray && ndims(value) > 1 ? eachslice(value; dims = 1) : value
+        return Any[
+            spell_parameter(item, "$place[$(i - 1)]", depth + 1) for (i, item) in enumerate(items)
+        ]
+    elseif value isa AbstractSet
+        return Map(
+            "\$set" => sort!(
+                Any[spell_parameter(item, place, depth + 2) for item in value];
+                by = canonical_text,
+            ),
+        )
+    elseif is_record(value)
+        # Two models may have the same fields.
+        return push!(
+            spell_parameters(fields_of(value), place, depth),
+            "__class__" => String(nameof(typeof(value))),
+        )
+    end
+    kind = value isa Function ? "function" : brief(string(typeof(value)))
+    fail(
+        Config,
+        "the configuration: $place is a $kind, which has no value that another job could compare; give its name or its numbers instead",
+    )
+end
+
+as_record(path::AbstractString)::Handle = C.record_load(context(), path)
+
+function as_record(@nospecialize(config))::Handle
+    if config isa Union{AbstractDict,NamedTuple}
+        is_strict = any(key -> key in ("schema_version", :schema_version), keys(config))
+        return new_value(is_strict ? config : spell_parameters(pairs(config), "", 0))
+    end
+    is_record(config) &&
+        !(config isa Union{Tuple,Pair,Symbol,Nothing}) &&
+        return new_value(spell_parameters(fields_of(config), "", 0))
+    fail(
+        Config,
+        "a configuration is a file, a dict, a named tuple or a struct, and no $(typeof(config))",
+    )
+end
+
+may_change_option(text::AbstractString)::String = text
+function may_change_option(keys)::Union{String,Nothing}
+    return isempty(keys) ? nothing :
+           join((replace(string(key), r"[\\, ]" => s"\\\0") for key in keys), ",")
+end
