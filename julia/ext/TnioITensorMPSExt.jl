@@ -52,7 +52,7 @@ end
 function __init__()
     for (name, type) in ("MPS" => MPS, "MPO" => MPO)
         Tnio.REVIVERS[name] =
-            (_, document, index) -> Tnio.export_object(type, document, index, Settings())
+            (_, document, index, given) -> Tnio.export_object(type, document, index, given)
     end
 end
 

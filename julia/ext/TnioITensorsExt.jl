@@ -104,6 +104,7 @@ end
 function new_leg(self::Labelling, index::Index)::Leg
     identity = identity_of(index)
     if hasqns(index)
+        ITensors.dir(index) == ITensors.Neither && fail(Unsupported, "one of its QN indices has no direction")
         space = ITensors.space(index)
         labels = zeros(Int, Tnio.width(self.symmetry), length(space))
         foreach((column, (qn, _)) -> column .= label(self, qn), eachcol(labels), space)
@@ -362,7 +363,7 @@ end
 function export_tensor(document::Document, index::Int, given::Settings, form = nothing)::ITensor
     tensor = Tnio.object_at(document, index)
     tensor isa Tensor || Tnio.refuse_kind(document, index, "an ITensor")
-    isempty(given) && was_graded(tensor) && return from_graded(tensor, form)
+    keys(given) ⊆ ("strict",) && was_graded(tensor) && return from_graded(tensor, form)
     return with_exported(document, index, given) do exported, naming, details
         new_itensor(naming, exported, only(details["indices"]), form)
     end
@@ -384,7 +385,7 @@ end
 function __init__()
     Tnio.HAS_AUTOMATIC_SIGNS[] = ITensors.using_auto_fermion
     Tnio.REVIVERS["ITensor"] =
-        (mark, document, index) -> export_tensor(document, index, Settings(), get(mark, 2, nothing))
+        (mark, document, index, given) -> export_tensor(document, index, given, get(mark, 2, nothing))
     Tnio.REVIVERS["Index"] = revive_index
     Tnio.REVIVERS["QN"] = (_, entries) -> new_qn(entries)
 end

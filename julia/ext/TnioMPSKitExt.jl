@@ -109,7 +109,7 @@ end
 
 function __init__()
     Tnio.REVIVERS["FiniteMPS"] =
-        (mark, document, index) -> export_state(document, index, Settings(), mark)
+        (mark, document, index, given) -> export_state(document, index, given, mark)
 end
 
 end

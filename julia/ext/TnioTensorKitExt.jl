@@ -186,7 +186,10 @@ end
 # ---- To TensorKit --------------------------------------------------------------------------------
 
 function kind_type(name::String)::Type
-    startswith(name, "Z") && return ZNIrrep{parse(Int, name[2:end])}
+    if startswith(name, "Z")
+        type = TensorKit.Irrep[TensorKit.ℤ{parse(Int, name[2:end])}]
+        return type <: ZNIrrep ? type : fail(Unsupported, "$name is too large for a ZNIrrep")
+    end
     return Dict("U1" => U1Irrep, "SU2" => SU2Irrep, "fZ2" => FermionParity)[name]
 end
 
@@ -328,7 +331,7 @@ TensorKit.TensorMap(tensor::Tensor; options...) = Tnio.export_object(TensorMap, 
 
 function __init__()
     Tnio.REVIVERS["TensorMap"] =
-        (mark, document, index) -> export_map(document, index, Settings(), mark)
+        (mark, document, index, given) -> export_map(document, index, given, mark)
     Tnio.REVIVERS["Sector"] = revive_sector
 end
 

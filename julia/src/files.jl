@@ -1,17 +1,25 @@
 # Saving, loading and converting. Keywords are the options of docs/options.md and of the format.
 
 "ITensor's own reader takes a file's numbers to be in the mode that Julia runs in."
-function with_signs(given::Settings, document::Document)::Settings
-    get(given, "format", "") == "itensor" && HAS_AUTOMATIC_SIGNS[]() || return given
-    symmetries = (Symmetry(C.document_symmetry(document, i)) for i = 0:(length(document)-1))
-    has_fermions(own::Symmetry) = any(own.counts_fermions) || C.symmetry_is_fermionic(own) != 0
-    return any(has_fermions, symmetries) ? merge(Settings("fermion_signs" => "automatic"), given) :
-           given
+function with_signs(given::Settings)::Settings
+    is_automatic = get(given, "format", "") == "itensor" && HAS_AUTOMATIC_SIGNS[]()
+    return is_automatic ? merge(Settings("assumed_signs" => "automatic"), given) : given
+end
+
+"A file's arrays pass through as they are stored, which Julia then sees turned."
+function note_turned_axes(document::Document, path::AbstractString, given::Settings)::Nothing
+    (document.format in REVERSED_FORMATS) == (get(given, "format", "") in REVERSED_FORMATS) && return
+    isnothing(document.format) && return
+    matrix = find_matrix(root_branch(document), document)
+    isnothing(matrix) && return
+    turned = "in Julia, plain arrays such as $(shown_path(matrix)) now have their axes reversed"
+    return report(["$path: $turned; save what restore gives to keep them"], given)
 end
 
 function save_value(path::AbstractString, @nospecialize(value), given::Settings)::Nothing
+    value isa Document && note_turned_axes(value, path, given)
     with_document(value, given) do document
-        with_options(options -> C.save(document, path, options), with_signs(given, document))
+        with_options(options -> C.save(document, path, options), with_signs(given))
     end
     return nothing
 end
@@ -32,7 +40,7 @@ end
 function open_document(path::AbstractString, given::Settings)::Document
     options = Options(given)
     document = try
-        Document(weigh!(C.open(context(), path, options), OPEN_FILE), false)
+        Document(count_file!(C.open(context(), path, options)), false)
     catch
         tell(options)
         rethrow()
@@ -76,7 +84,7 @@ end
 
 function restore_branch(path::AbstractString, object::String, given::Settings)
     return with_file(path, merge(given, Settings("branch" => object))) do document
-        self = Unpacker(root_branch(document), document)
+        self = Unpacker(root_branch(document), document, only_keys(given, "strict"))
         branch = find_branch(self.root, object)
         result = build!(self, branch)
         result === ABSENT && fail(NotFound, "$(shown_path(branch)) was left out of the file")

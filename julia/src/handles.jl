@@ -6,12 +6,13 @@ mutable struct Handle
     pointer::Ptr{Cvoid}
     const free::Ptr{Cvoid}
     const owner::Any
-    weight::Int
+    bytes::Int
+    files::Int
 end
 
-borrowed(pointer::Ptr{Cvoid}, owner)::Handle = Handle(pointer, C_NULL, owner, 0)
+borrowed(pointer::Ptr{Cvoid}, owner)::Handle = Handle(pointer, C_NULL, owner, 0, 0)
 owned(pointer::Ptr{Cvoid}, free::Ptr{Cvoid})::Handle =
-    finalizer(release, Handle(pointer, free, nothing, 0))
+    finalizer(release, Handle(pointer, free, nothing, 0, 0))
 
 isnull(handle::Handle)::Bool = handle.pointer == C_NULL
 unless_null(make, handle::Handle) = isnull(handle) ? nothing : make(handle)
@@ -27,29 +28,43 @@ Base.unsafe_convert(::Type{Ptr{Cvoid}}, handle::Handle) = handle.pointer
 function release(handle::Handle)::Nothing
     pointer, free = handle.pointer, handle.free
     handle.pointer = C_NULL
-    Threads.atomic_sub!(HELD, handle.weight)
+    Threads.atomic_sub!(MEMORY.held, handle.bytes)
+    Threads.atomic_sub!(FILES.held, handle.files)
     state = enter_c()
     ccall(free, Cvoid, (Ptr{Cvoid},), pointer)
     leave_c(state)
     return nothing
 end
 
-# The collector sees neither C's memory nor its descriptors, so a loop over files would run out of
-# both. These count them, in bytes.
-const LEAST_THRESHOLD = 256 << 20
-const OPEN_FILE = 2 << 20
-const HELD = Threads.Atomic{Int}(0)
-const THRESHOLD = Threads.Atomic{Int}(LEAST_THRESHOLD)
+"The collector sees neither C's memory nor its descriptors, so a loop over files would run out."
+struct Tally
+    least::Int
+    held::Threads.Atomic{Int}
+    threshold::Threads.Atomic{Int}
+end
 
-"Before `handle` takes so much more, collects the handles that are no longer used."
-function weigh!(handle::Handle, weight::Int)::Handle
-    if HELD[] > 0 && weight > THRESHOLD[] - HELD[]
+Tally(least::Int) = Tally(least, Threads.Atomic{Int}(0), Threads.Atomic{Int}(least))
+
+const MEMORY, FILES = Tally(256 << 20), Tally(128)
+
+"Before so much more is taken, collects the handles that are no longer used."
+function draw!(self::Tally, amount::Int)::Int
+    if self.held[] > 0 && amount > self.threshold[] - self.held[]
         GC.gc(false)
-        HELD[] > LEAST_THRESHOLD ÷ 2 && GC.gc(true)
-        THRESHOLD[] = max(LEAST_THRESHOLD, 2 * HELD[])
+        self.held[] > self.least ÷ 2 && GC.gc(true)
+        self.threshold[] = self.held[] + max(self.least, self.held[] ÷ 4)
     end
-    handle.weight += weight
-    Threads.atomic_add!(HELD, weight)
+    Threads.atomic_add!(self.held, amount)
+    return amount
+end
+
+function weigh!(handle::Handle, bytes::Int)::Handle
+    handle.bytes += draw!(MEMORY, bytes)
+    return handle
+end
+
+function count_file!(handle::Handle)::Handle
+    handle.files += draw!(FILES, 1)
     return handle
 end
 

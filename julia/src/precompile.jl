@@ -20,5 +20,5 @@ if ccall(:jl_generating_output, Cint, ()) == 1
         error isa Error || rethrow()
     end
     GC.gc()
-    HELD[] = 0
+    MEMORY.held[] = FILES.held[] = 0
 end

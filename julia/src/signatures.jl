@@ -195,7 +195,6 @@ end
     run_signal(Ptr)::Int32
     run_is_due(Ptr)::Int32
     run_list(Ptr, Text, Ptr, Out{value}, Err)
-    run_latest(Ptr, Text, Ptr, Ptr, Out{value}, Err)
     run_trajectory(Ptr, Text, Ptr, Err)::Ptr
     run_find_trajectory(Ptr, Ptr, Err)::Ptr
     trajectory_append_columns(Ptr, Int64, Int64, Ptr, Err)

@@ -54,6 +54,10 @@ end
     before = descriptors()
     @test maximum(_ -> (Tnio.restore("small.tnio"); descriptors()), 1:20) <= before
     @test maximum(_ -> (Tnio.open("small.tnio"); descriptors()), 1:1000) < before + 200
+    held = Tnio.weigh!(C.value_new(), 100 << 30)
+    @test maximum(_ -> (Tnio.open("small.tnio"); descriptors()), 1:500) < before + 200
+    finalize(held)
+    Tnio.MEMORY.threshold[] = Tnio.MEMORY.least
     before = resident()
     @test maximum(_ -> (Tnio.load("large.tnio"); resident()), 1:40) < before + (600 << 20)
 end
@@ -87,4 +91,15 @@ end
           "[[1.0, 4.0], [2.0, 5.0], [3.0, 6.0]]"
     restored = Tnio.restore("results.h5")
     @test restored["C"] == tree["C"] && restored["large"] == tree["large"]
+end
+
+@testset "a conversion that turns them says so" begin
+    psi, names = Tnio.open("results.h5")[], ["a" "b" "c"; "d" "e" "f"]
+    Tnio.save("names.h5", (; psi, names); format = "itensor")
+    @test Tnio.restore("names.h5")["names"] == names
+    for source in ("results.h5", "names.h5")
+        _, notes = with_notes(() -> Tnio.convert(source, "turned.tnio"; overwrite = true))
+        @test occursin("axes reversed", only(notes))
+    end
+    quietly(() -> Tnio.convert("results.h5", "same.h5"; format = "itensor"))
 end

@@ -53,6 +53,7 @@
         @test filter(key -> !same(tree[key], expected[key]), keys(expected)) == Set()
         @test tree["rows"] === tree["again"]
     end
+    @test_throws Tnio.LossyError Tnio.save("cbor", Tnio.restore("cbor"))
     tree, notes = with_notes(() -> Tnio.restore("dates.tnio"))
     @test tree["E"] == 1 && occursin("Julia has no type for <M8[D]", only(notes))
     @test_throws Tnio.LossyError Tnio.save("dates.tnio", tree)

@@ -54,6 +54,17 @@ end
     @test_throws Tnio.ConfigError Tnio.Run("other", (f = sin,))
 end
 
+@testset "a type's parameters are physics" begin
+    Tnio.Run("typed", (spin = Val(2),)) do run
+        @test deepcopy((run,))[1] === run
+        Tnio.save(run, 1, 1)
+    end
+    @test_throws Tnio.MismatchError Tnio.Run("typed", (spin = Val(3),))
+    with_notes(() -> close(Tnio.Run("typed", (spin = Val(3),); may_change = :spin)))
+    Tnio.Run(run -> Tnio.save(run, 1, 1), "whole", Val(:a))
+    @test_throws Tnio.MismatchError Tnio.Run("whole", Val(:b))
+end
+
 @testset "Python resumes it" begin
     keys = Dict(
         0 => 1,

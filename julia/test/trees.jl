@@ -205,3 +205,26 @@ end
           [1.5]
     @test first(with_info(1, Dict("same_as" => "/x")))["x"] == 1
 end
+
+@testset "odd types take no time" begin
+    function restore_types(values, types)
+        document = Tnio.new_document()
+        Tnio.write_value(C.document_attributes(document), values)
+        Tnio.write_value(C.document_types(document), types)
+        Tnio.save("odd.tnio", document; overwrite = true)
+        return Tnio.restore("odd.tnio")
+    end
+    huge = Dict("type" => "list", "julia" => ["Array", ["Array", "Float64", 10^9]])
+    @test restore_types(Dict("x" => []), Dict("x" => Dict("." => huge))) == Dict("x" => [])
+    link(i) = Dict("." => Dict("link" => "/a$i"))
+    ladder = Dict("a$i" => Dict("x" => link(i + 1), "y" => link(i + 1)) for i in 1:60)
+    @test restore_types(Dict("E" => 1), ladder) == Dict("E" => 1)
+    @test python("print(tnio.restore('odd.tnio'))") == "{'E': 1}"
+end
+
+@testset "a dict of arrays under two names" begin
+    shared = Dict("a" => [1.0])
+    restored = again(Dict("x" => shared, "y" => shared))
+    @test restored["x"] === restored["y"]
+    @test python("tree = tnio.restore('tree'); print(tree['x'] is tree['y'])") == "True"
+end

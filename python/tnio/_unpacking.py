@@ -46,7 +46,7 @@ class Branch:
     """A place in the tree. `objects` has the path and index of each object at or below it."""
 
     result: Any = ABSENT
-    is_open = False
+    is_begun = False
     named: dict[str, "Branch"] | None = None
 
     def __init__(
@@ -196,15 +196,14 @@ class Unpacker:
         """ABSENT if only its type is left, as after a conversion of one object."""
         if not branch.types and not branch.objects and not isinstance(branch.value, dict):
             return branch.value
-        if branch.result is ABSENT and not branch.is_open:
-            branch.is_open = True
+        if not branch.is_begun:
+            branch.is_begun = True
             branch.result = self._follow(branch)
-            branch.is_open = False
         return branch.result
 
     def _follow(self, branch: Branch) -> Any:
         is_empty = branch.value is ABSENT and not branch.objects
-        target = branch.info.get("link" if is_empty else "same_as")
+        target = branch.info.get("link" if is_empty and "link" in branch.info else "same_as")
         try:
             first = self.find(target) if isinstance(target, str) else None
         except NotFoundError:

@@ -83,7 +83,7 @@ function view_block(tensor::Tensor, block::Int, ::Type{T})::Array where {T}
     array = unsafe_wrap(Array, Ptr{T}(data[]), block_size(tensor, block))
     # What only a finalizer refers to is finalized too, so the array gets a reference in C.
     reference = C.tensor_retain(tensor)
-    own = Handle(reference.pointer, reference.free, nothing, 0)
+    own = Handle(reference.pointer, reference.free, nothing, 0, 0)
     reference.pointer = C_NULL
     finalizer(_ -> release(own), @static VERSION >= v"1.11" ? array.ref.mem : array)
     return normalize_bools!(array)

@@ -60,6 +60,13 @@ function fields_of(@nospecialize(value))
     (name => getfield(value, name) for name in fieldnames(typeof(value)))
 end
 
+"With its parameters, which may be physics, as in `Model{2}`, and without modules."
+function class_name(type::DataType)::String
+    parameters = join(map(class_name, collect(Any, type.parameters)), ",")
+    return isempty(parameters) ? string(nameof(type)) : "$(nameof(type)){$parameters}"
+end
+class_name(@nospecialize(parameter))::String = repr(parameter; context = :module => Base)
+
 function spell_parameter(@nospecialize(value), place::String, depth::Int)
     if depth > MOST_DEPTH
         fail(
@@ -95,7 +102,7 @@ function spell_parameter(@nospecialize(value), place::String, depth::Int)
         # Two models may have the same fields.
         return push!(
             spell_parameters(fields_of(value), place, depth),
-            "__class__" => String(nameof(typeof(value))),
+            "__class__" => class_name(typeof(value)),
         )
     end
     kind = value isa Function ? "function" : brief(string(typeof(value)))
@@ -112,16 +119,18 @@ function as_record(@nospecialize(config))::Handle
         is_strict = any(key -> key in ("schema_version", :schema_version), keys(config))
         return new_value(is_strict ? config : spell_parameters(pairs(config), "", 0))
     end
-    is_record(config) &&
-        !(config isa Union{Tuple,Pair,Symbol,Nothing}) &&
-        return new_value(spell_parameters(fields_of(config), "", 0))
+    if is_record(config) && !(config isa Union{Tuple,Pair,Symbol,Nothing})
+        spelled = spell_parameters(fields_of(config), "", 0)
+        isempty(typeof(config).parameters) || (spelled["__class__"] = class_name(typeof(config)))
+        return new_value(spelled)
+    end
     fail(
         Config,
         "a configuration is a file, a dict, a named tuple or a struct, and no $(typeof(config))",
     )
 end
 
-may_change_option(text::AbstractString)::String = text
+may_change_option(text::Union{AbstractString,Symbol})::String = String(text)
 function may_change_option(keys)::Union{String,Nothing}
     return isempty(keys) ? nothing :
            join((replace(string(key), r"[\\, ]" => s"\\\0") for key in keys), ",")

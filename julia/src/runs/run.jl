@@ -15,19 +15,19 @@ ending the process. Other keywords are options of `restore`.
 The field `progress` has the "step" and "controls" of the checkpoint that it resumed from, or is
 `nothing`.
 """
-mutable struct Run
+Base.@kwdef mutable struct Run
     const path::String
     const progress::Union{Map,Nothing}
     const reading::Settings
     const options::Options
     const listens::Bool
-    const lock::ReentrantLock
+    const lock::ReentrantLock = ReentrantLock()
     pointer::Ptr{Cvoid}
     "The options of the save in the background, whose notes come when it is waited for."
-    flight::Union{Options,Nothing}
-    trajectory::Union{Handle,Nothing}
-    has_new_rows::Bool
-    has_heard::Bool
+    flight::Union{Options,Nothing} = nothing
+    trajectory::Union{Handle,Nothing} = nothing
+    has_new_rows::Bool = false
+    has_heard::Bool = false
 end
 
 # A finalizer could not report the error of a background save, so open runs are kept until the exit.
@@ -40,12 +40,25 @@ function close_runs()::Nothing
 end
 
 Base.cconvert(::Type{Ptr{Cvoid}}, self::Run) = self.pointer
+# A run has one writer, whatever refers to it.
+Base.deepcopy_internal(self::Run, ::IdDict) = self
 
 function with_run(work, self::Run)
     @lock self.lock begin
         self.pointer == C_NULL && throw(ArgumentError("the run $(self.path) is closed"))
         return with_options(work, self.options)
     end
+end
+
+function open_run(path::AbstractString, record::Handle, reading::Settings, own::Options, listen::Bool)::Run
+    pointer, progress, state = Ref(C_NULL), Ref(C_NULL), Ref(C_NULL)
+    C.run_open(context(), path, record, own, pointer, progress, state)
+    finalize(owned(state[], find_function(:tnio, :tnio_document_free)))
+    resumed = read_value(owned(progress[], find_function(:tnio, :tnio_value_free)))
+    self = Run(; path = abspath(path), progress = resumed, reading, options = own, listens = listen, pointer = pointer[])
+    @lock LOADING push!(OPEN_RUNS, self)
+    listen && start_listening(() -> C.run_listen(self))
+    return self
 end
 
 function Run(
@@ -61,26 +74,11 @@ function Run(
 )
     record, reading = as_record(config), settings(options)
     own = Options(settings(reading, (; may_change = may_change_option(may_change))))
-    pointer, progress, state = Ref(C_NULL), Ref(C_NULL), Ref(C_NULL)
-    with_options(_ -> C.run_open(context(), path, record, own, pointer, progress, state), own)
-    finalize(owned(state[], find_function(:tnio, :tnio_document_free)))
-    resumed = read_value(owned(progress[], find_function(:tnio, :tnio_value_free)))
-    self = Run(
-        abspath(path),
-        resumed,
-        reading,
-        own,
-        listen,
-        ReentrantLock(),
-        pointer[],
-        nothing,
-        nothing,
-        false,
-        false,
-    )
-    @lock LOADING push!(OPEN_RUNS, self)
+    opened = Ref{Run}()
     try
-        listen && start_listening(() -> C.run_listen(self))
+        # Ctrl-C must not leave the run locked.
+        with_options(_ -> disable_sigint(() -> opened[] = open_run(path, record, reading, own, listen)), own)
+        self = opened[]
         C.run_keep_last(self, keep_last)
         C.run_keep_every(self, keep_every)
         C.run_save_every(self, Float64(save_every))
@@ -90,10 +88,10 @@ function Run(
         end
         find_trajectory!(self)
     catch
-        close(self)
+        isassigned(opened) && close(opened[])
         rethrow()
     end
-    return self
+    return opened[]
 end
 
 function Run(work::Function, path::AbstractString, @nospecialize(config); keywords...)
@@ -137,7 +135,7 @@ function save(
     with_run(self) do _
         Base.wait(self)
         with_document(value, given) do document
-            with_options(with_signs(given, document)) do own
+            with_options(with_signs(given)) do own
                 wait || (self.flight = own)
                 (wait ? C.run_save : C.run_save_in_background)(self, document, progress, own)
             end

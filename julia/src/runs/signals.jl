@@ -10,14 +10,20 @@ const LISTENING = ReentrantLock()
 const NUM_LISTENERS = Ref(0)
 const JULIAS_ACTIONS = [zeros(UInt8, SIGNAL_BYTES) for _ in STOP_SIGNALS]
 
-function mask_on_main_thread(how::Int)::Nothing
-    task = Task() do
-        set = zeros(UInt8, SIGNAL_BYTES)
-        foreach(signal -> @ccall(sigaddset(set::Ptr{UInt8}, signal::Cint)::Cint), STOP_SIGNALS)
-        @ccall pthread_sigmask(how::Cint, set::Ptr{UInt8}, C_NULL::Ptr{Cvoid})::Cint
-    end
+function update_mask()::Nothing
+    set = zeros(UInt8, SIGNAL_BYTES)
+    foreach(signal -> @ccall(sigaddset(set::Ptr{UInt8}, signal::Cint)::Cint), STOP_SIGNALS)
+    how = NUM_LISTENERS[] > 0 ? SIG_UNBLOCK : SIG_BLOCK
+    @ccall pthread_sigmask(how::Cint, set::Ptr{UInt8}, C_NULL::Ptr{Cvoid})::Cint
+    return nothing
+end
+
+"The main thread may be computing for hours, so another one does not wait for it."
+function update_main_mask()::Nothing
+    Threads.threadid() == 1 && return update_mask()
+    task = Task(update_mask)
     ccall(:jl_set_task_tid, Cint, (Any, Cint), task, 0)
-    wait(schedule(task))
+    schedule(task)
     return nothing
 end
 
@@ -37,7 +43,7 @@ function start_listening(install)::Nothing
             )
         end
         install()
-        mask_on_main_thread(SIG_UNBLOCK)
+        update_main_mask()
     end
     return nothing
 end
@@ -49,7 +55,7 @@ function stop_listening(uninstall)::Nothing
         try
             uninstall()
         finally
-            is_last && mask_on_main_thread(SIG_BLOCK)
+            is_last && update_main_mask()
             is_last && foreach(
                 (signal, old) -> set_action(signal, old, C_NULL),
                 STOP_SIGNALS,

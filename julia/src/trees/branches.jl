@@ -10,7 +10,7 @@ mutable struct Branch
     const objects::Vector{Pair{SubString{String},Int}}
     members::Union{Dict{String,Branch},Nothing}
     result::Any
-    is_open::Bool
+    is_begun::Bool
 end
 
 function Branch(
@@ -113,6 +113,22 @@ function root_branch(document::Document)::Branch
         types,
         objects,
     )
+end
+
+"A plain array with several axes, or `nothing`."
+function find_matrix(self::Branch, document::Document)::Union{Branch,Nothing}
+    index = object_index(self)
+    if !isnothing(index)
+        object = object_at(document, index)
+        return object isa Tensor && ndims(object) > 1 && is_bare(object) ? self : nothing
+    elseif get(self.info, "type", nothing) == "array"
+        return self.value isa Vector && any(row -> row isa Vector, self.value) ? self : nothing
+    end
+    for member in (isempty(self.types) && isempty(self.objects) ? () : values(members(self)))
+        found = find_matrix(member, document)
+        isnothing(found) || return found
+    end
+    return nothing
 end
 
 const MOST_LINKS = 100

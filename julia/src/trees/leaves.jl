@@ -4,6 +4,8 @@
 const INFO = "."
 const MARK = "julia"
 const SMALL = 1024
+"Of a type or a shape. Julia takes very long to make types with many more."
+const MOST_PARTS = 64
 
 # NumPy's code and name.
 const DTYPES = Dict{DataType,Tuple{String,String}}(
@@ -110,6 +112,7 @@ function unpack_nested(value, info::Map)::Array
 end
 
 function from_row_major(flat::Vector, shape::Vector)::Array
+    length(shape) <= MOST_PARTS || error("it has more than $MOST_PARTS axes")
     length(shape) == 1 && length(flat) == only(shape) && return flat
     return reverse_axes(reshape(flat, Tuple(reverse(Vector{Int}(shape)))))
 end
@@ -185,8 +188,12 @@ function spell_type(@nospecialize(type))
         return nothing
     end
     spelled = Any[spell_type(part) for part in parts]
-    return nothing in spelled ? nothing : spelled
+    return nothing in spelled || count_parts(spelled) > MOST_PARTS ? nothing : spelled
 end
+
+# A number is an array's rank, which costs as much as so many parts.
+count_parts(@nospecialize(spelled))::Int =
+    spelled isa Vector ? sum(count_parts, spelled; init = 0) : spelled isa Int ? clamp(spelled, 1, MOST_PARTS + 1) : 1
 
 function parse_type(@nospecialize(spelled))
     spelled isa Int && return spelled
@@ -196,7 +203,7 @@ end
 
 "The element type that was `spelled` if it holds these items, and else the narrowest that does."
 function element_type(@nospecialize(spelled), items)::Type
-    type = isnothing(spelled) ? nothing : parse_type(spelled)
+    type = isnothing(spelled) || count_parts(spelled) > MOST_PARTS ? nothing : parse_type(spelled)
     type isa Type && all(item -> item isa type, items) && return type
     return isempty(items) ? Any : mapreduce(typeof, Base.promote_typejoin, items)
 end

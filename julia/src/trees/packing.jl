@@ -132,6 +132,12 @@ function pack_array!(self::Packer, @nospecialize(value::AbstractArray), path::St
         return pack_object!(self, lend!(self.lent, tensor, array), path, Map("type" => "array"))
     end
     all(i -> isassigned(array, i), eachindex(array)) || fail(Unsavable, "it has undefined elements")
+    if array isa Array{String} && ndims(array) > 1 && !isempty(array) && all(is_text, array)
+        rows(part) = ndims(part) == 1 ? Vector{Any}(part) : Any[rows(row) for row in eachslice(part; dims = 1)]
+        dtype = "<U$(max(1, maximum(length, array)))"
+        self.visits += length(array)
+        return Node(rows(self.reverses_axes ? reverse_axes(array) : array), Map("type" => "array", "dtype" => dtype))
+    end
     info = Map("type" => "list", MARK => Any["Array", spell_type(eltype(array))])
     if ndims(array) != 1
         info["type"], info["shape"] = "object_array", Any[size(array)...]

@@ -11,13 +11,15 @@ const MOST_BUILDING = 10 * MOST_DEPTH
 mutable struct Unpacker
     const root::Branch
     const document::Union{Document,Nothing}
+    "The option `strict`."
+    const given::Settings
     const notes::Vector{String}
     "What a save of the result would not bring back, though it is worth no note."
     const losses::Vector{String}
     depth::Int
 end
 
-Unpacker(root::Branch, document) = Unpacker(root, document, String[], String[], 0)
+Unpacker(root::Branch, document, given::Settings) = Unpacker(root, document, given, String[], String[], 0)
 
 function note!(self::Unpacker, branch::Branch, text::String)
     push!(self.notes, "$(shown_path(branch)): $text")
@@ -29,12 +31,11 @@ reverses_axes(self::Unpacker)::Bool =
 function build!(self::Unpacker, branch::Branch)
     if isempty(branch.types) && isempty(branch.objects) && !(branch.value isa Union{Map,Vector})
         return branch.value
-    elseif branch.result === ABSENT && !branch.is_open
+    elseif !branch.is_begun
         (self.depth += 1) <= MOST_BUILDING ||
             fail(Limit, "it is nested more than $MOST_BUILDING deep")
-        branch.is_open = true
+        branch.is_begun = true
         branch.result = follow!(self, branch)
-        branch.is_open = false
         self.depth -= 1
     end
     return branch.result
@@ -42,7 +43,7 @@ end
 
 function follow!(self::Unpacker, branch::Branch)
     is_empty = branch.value === ABSENT && isempty(branch.objects)
-    target = get(branch.info, is_empty ? "link" : "same_as", nothing)
+    target = get(branch.info, is_empty && haskey(branch.info, "link") ? "link" : "same_as", nothing)
     original = try
         target isa String ? find_branch(self.root, target) : nothing
     catch error
@@ -152,7 +153,7 @@ function unpack_key(info::Map, name::String)
     packed = get(as_map(get(info, "keys", nothing)), name, nothing)
     isnothing(packed) && return name
     branch = Branch("", nothing, packed[1], get(packed, 2, nothing))
-    own = Unpacker(branch, nothing)
+    own = Unpacker(branch, nothing, Settings())
     key = build!(own, branch)
     return isempty(own.notes) ? key : error("a key: $(first(own.notes))")
 end
@@ -175,7 +176,10 @@ function as_container(self::Unpacker, branch::Branch, @nospecialize(stored))
     kind == "pairs" &&
         length(stored) == 2 &&
         return as_dict(stored["keys"], stored["values"], nothing)
-    kind == "masked" && return ifelse.(stored["mask"], missing, stored["data"])
+    if kind == "masked"
+        push!(self.losses, "$(shown_path(branch)): the numbers under its mask")
+        return ifelse.(stored["mask"], missing, stored["data"])
+    end
     if stored isa Map
         length(stored) == info["length"] || error("it has not all its items")
         stored = Any[stored[string(i)] for i = 0:(length(stored)-1)]
@@ -211,6 +215,17 @@ function implied_mark(object::Object, info::Map)::Union{Vector,Nothing}
     return haskey(REVIVERS, name) ? Any[name] : nothing
 end
 
+"A conversion that gives a note has left something behind, which a save must not destroy."
+function revive!(self::Unpacker, revive, mark::Vector, index::Int)
+    try
+        return revive(mark, self.document, index, Settings("strict" => "true"))
+    catch error
+        error isa LossyError || rethrow()
+        push!(self.losses, first(split(error.msg, " (refused")))
+        return revive(mark, self.document, index, self.given)
+    end
+end
+
 function build_object!(self::Unpacker, branch::Branch, index::Int)
     branch.value === ABSENT ||
         note!(self, branch, "attributes under the name of this object are left out")
@@ -219,7 +234,7 @@ function build_object!(self::Unpacker, branch::Branch, index::Int)
     name = live_name(mark)
     if haskey(REVIVERS, name)
         try
-            return REVIVERS[name](mark, self.document, index)
+            return revive!(self, REVIVERS[name], mark, index)
         catch error
             error isa Union{UnsupportedError,MismatchError} || rethrow()
             note!(self, branch, "this $name is given as tnio's own object: $(error.msg)")

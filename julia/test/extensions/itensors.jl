@@ -138,3 +138,24 @@ end
     Tnio.save("alone.tnio", Tnio.load(MPS, "alone.tnio"))
     @test Tnio.restore("alone.tnio") isa MPS && again(own) isa Tnio.Chain
 end
+
+@testset "sites that only their basis shows to be fermions get the mode's signs" begin
+    leg(labels, direction; basis = nothing) = Tnio.Leg("U1", labels .=> 1, direction; basis)
+    physical = leg([0, 1], :out; basis = "fermion")
+    first_site = Tnio.Tensor([leg([0], :out), physical, leg([0, 1], :in)], [(1, i, i) => ones(1, 1, 1) for i in 1:2])
+    last_site = Tnio.Tensor([leg([0, 1], :out), physical, leg([1], :in)], [(i, 3 - i, 1) => ones(1, 1, 1) for i in 1:2])
+    with_automatic_signs() do
+        Tnio.save("basis.h5", Tnio.Chain([first_site, last_site]); format = "itensor", overwrite = true)
+        @test measure(h5open(file -> read(file, "psi", MPS), "basis.h5"), "Cdag", 1, "C", 2) ≈ 0.5
+    end
+end
+
+@testset "what an MPS cannot hold is not overwritten" begin
+    own = Tnio.adopt(random_mps(siteinds("S=1/2", 3)))
+    Tnio.write_value(Tnio.C.chain_attributes(own), (energy = -1.0,))
+    Tnio.save("energy.tnio", Tnio.alone(own))
+    @test_throws Tnio.LossyError Tnio.restore("energy.tnio"; strict = true)
+    psi, notes = with_notes(() -> Tnio.restore("energy.tnio"))
+    @test psi isa MPS && length(notes) == 1
+    @test_throws Tnio.LossyError Tnio.save("energy.tnio", psi)
+end

@@ -125,6 +125,15 @@ def test_the_assumed_signs_are_only_for_a_file_that_does_not_say(tnio):
         tnio("diff", "read.tnio", name)
 
 
+def test_a_save_assumes_signs_wherever_there_are_fermions(tnio):
+    plain = converted(tnio, hubbard("automatic"))
+    for option in "fermion_signs", "assumed_signs":
+        tnio("convert", plain, f"{option}.h5", "--to", "itensor", "-o", f"{option}=automatic")
+    tnio("diff", "fermion_signs.h5", "assumed_signs.h5", "-i", "fermion_signs=plain")
+    spins = source("itensor/heisenberg_sz_L10.h5.gz")
+    tnio("convert", spins, "spins.h5", "--to", "itensor", "-o", "assumed_signs=automatic")
+
+
 def three_sites(orders, arrows, particles):
     """Every state with this many particles, with the given axis orders and arrows of the bonds."""
     counts = [[([("Nf", -arrows[i] * n, -1)], 1) for n in range(i + 2)] for i in range(2)]

@@ -7,7 +7,6 @@
 extern const h5_dialect itensor_dialect;
 
 #define INFINITE_TYPE "InfiniteCanonicalMPS"
-#define ASSUMED_SIGNS "assumed_signs"
 
 /* Either member is enough, so that a damaged tensor gets an error that names the other. */
 static bool is_tensor(const h5_file *file, hid_t group) {
@@ -94,7 +93,7 @@ static tnio_status settle_signs(opening *self, hid_t group, const char *path, tn
         if (matters && self->num_doubtful++ == 0) {
             buffer_append_printable(&self->first_doubtful, path);
         }
-        mode = tnio_job_option(self->job, ASSUMED_SIGNS);
+        mode = tnio_job_option(self->job, ITENSOR_ASSUMED_SIGNS);
     }
     if (strcmp(mode, "automatic") == 0) {
         SCOPED(chain, stored);
@@ -109,7 +108,7 @@ static tnio_status settle_signs(opening *self, hid_t group, const char *path, tn
 
 static void advise_of_signs(const opening *self) {
     SCOPED_BUFFER(text);
-    bool is_plain = same_text(tnio_job_option(self->job, ASSUMED_SIGNS), "plain");
+    bool is_plain = same_text(tnio_job_option(self->job, ITENSOR_ASSUMED_SIGNS), "plain");
     buffer_append_text(&text, buffer_text(&self->first_doubtful));
     if (self->num_doubtful > 1) {
         buffer_printf(&text, " and %" PRId64 " more", self->num_doubtful - 1);
@@ -212,11 +211,12 @@ static const tnio_option reader_option = {
     .help = "the library that will read the file; C++ needs cpp for most states with charges"};
 static const tnio_option assumed_signs_option = {
     .struct_size = sizeof(tnio_option),
-    .when = TNIO_ON_OPEN,
-    .name = ASSUMED_SIGNS,
+    .when = TNIO_ON_OPEN | TNIO_ON_SAVE,
+    .name = ITENSOR_ASSUMED_SIGNS,
     .values = "plain|automatic",
     .default_value = "plain",
-    .help = "the fermion signs of a finite chain whose file does not say"};
+    .help =
+        "the fermion signs where nothing else says which; it is no error if there are no fermions"};
 
 static const tnio_capabilities capabilities = {
     ITENSOR_CAPABILITIES, .scalars = (const char *const[]){"f64", "c128", "f32", "c64", NULL}};

@@ -30,6 +30,12 @@ static tnio_status note_losses(const itensor_plan *self, tnio_error **err) {
                : TNIO_OK;
 }
 
+static bool wants_automatic_signs(const itensor_plan *self) {
+    const char *named = tnio_job_option(self->job, ITENSOR_SIGNS);
+    const char *assumed = tnio_job_option(self->job, ITENSOR_ASSUMED_SIGNS);
+    return same_text(named || self->reader == FOR_CPP ? named : assumed, "automatic");
+}
+
 static tnio_status plan_signs(itensor_plan *self, tnio_error **err) {
     uint32_t fermionic = 0;
     for (const itensor_slot *slot = self->slots; slot < self->slots + self->num_slots; slot++) {
@@ -37,7 +43,7 @@ static tnio_status plan_signs(itensor_plan *self, tnio_error **err) {
     }
     self->has_fermions = self->chain ? itensor_has_odd_site(fermionic, self->chain)
                                      : itensor_has_odd_sector(fermionic, self->parts->tensor);
-    self->has_automatic_signs = self->has_fermions && itensor_asks_automatic_signs(self->job);
+    self->has_automatic_signs = self->has_fermions && wants_automatic_signs(self);
     if (!self->has_automatic_signs) {
         return TNIO_OK;
     }

@@ -8,6 +8,7 @@
 
 /* The option, and the attribute in which a save records the mode. */
 #define ITENSOR_SIGNS "fermion_signs"
+#define ITENSOR_ASSUMED_SIGNS "assumed_signs"
 
 bool itensor_asks_automatic_signs(const tnio_job *job);
 /* A bit for each charge that counts fermions. */
