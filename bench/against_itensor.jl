@@ -24,7 +24,7 @@ end
 
 function hubbard_state(length::Int, peak::Int)::MPS
     sites = siteinds("Electron", length; conserve_qns = true)
-    bonds = [bond(position, length, peak) for position = 1:(length-1)]
+    bonds = [bond(position, length, peak) for position in 1:(length-1)]
     total = QN(("Nf", length, -1), ("Sz", 0))
     tensors = map(1:length) do i
         indices = [bonds[max(i-1, 1):(i-1)]; sites[i]; dag.(bonds[i:min(i, length-1)])]
@@ -37,7 +37,7 @@ end
 function seconds(work)::Float64
     work()
     return sort([
-        (GC.gc(); @elapsed work()) for _ = 1:REPEATS
+        (GC.gc(); @elapsed work()) for _ in 1:REPEATS
     ])[(REPEATS+1)÷2]
 end
 

@@ -49,6 +49,8 @@ function ITensorMPS.MPO(object::Union{Chain,Tnio.Network}; options...)
     Tnio.export_object(MPO, object, options)
 end
 
+Tnio.kind_for(::Type{MPO})::Int = C.MPO
+
 function __init__()
     for (name, type) in ("MPS" => MPS, "MPO" => MPO)
         Tnio.REVIVERS[name] =

@@ -104,7 +104,8 @@ end
 function new_leg(self::Labelling, index::Index)::Leg
     identity = identity_of(index)
     if hasqns(index)
-        ITensors.dir(index) == ITensors.Neither && fail(Unsupported, "one of its QN indices has no direction")
+        ITensors.dir(index) == ITensors.Neither &&
+            fail(Unsupported, "one of its QN indices has no direction")
         space = ITensors.space(index)
         labels = zeros(Int, Tnio.width(self.symmetry), length(space))
         foreach((column, (qn, _)) -> column .= label(self, qn), eachcol(labels), space)
@@ -306,7 +307,7 @@ function new_itensor(self::Naming, tensor::Tensor, identities::Vector, form = no
     type, is_sparse = eltype(tensor), !isempty(self.charges)
     numbers = Tnio.read_packed(tensor, type)
     if form in ("empty", "untyped") && all(iszero, numbers)
-        return form == "empty" ? ITensor(type, indices) : ITensor(indices)
+        return form == "empty" ? ITensor(type, indices...) : ITensor(indices...)
     end
     storage =
         form in ("diagonal", "uniform") ?
@@ -323,7 +324,7 @@ end
 "Calls `work` with the object as ITensor holds it, the `Naming` of its labels, and the other details."
 function with_exported(work, document::Document, index::Int, given::Settings)
     export_with(options) = C.document_export(document, index, "itensor", options)
-    exported = Document(Tnio.with_options(export_with, merge(signs(), given)), false)
+    exported = Document(Tnio.with_options(export_with, merge(given, signs())), false)
     try
         details = Tnio.attributes(exported)
         return work(Tnio.object_at(exported, 0), Naming(details["charges"]), details)
@@ -375,6 +376,8 @@ end
 
 ITensors.ITensor(tensor::Tensor; options...) = Tnio.export_object(ITensor, tensor, options)
 
+Tnio.kind_for(::Type{ITensor})::Int = C.TENSOR
+
 function revive_index(_, value::Map)::Index
     space =
         value["space"] isa Int ? value["space"] :
@@ -385,7 +388,8 @@ end
 function __init__()
     Tnio.HAS_AUTOMATIC_SIGNS[] = ITensors.using_auto_fermion
     Tnio.REVIVERS["ITensor"] =
-        (mark, document, index, given) -> export_tensor(document, index, given, get(mark, 2, nothing))
+        (mark, document, index, given) ->
+            export_tensor(document, index, given, get(mark, 2, nothing))
     Tnio.REVIVERS["Index"] = revive_index
     Tnio.REVIVERS["QN"] = (_, entries) -> new_qn(entries)
 end

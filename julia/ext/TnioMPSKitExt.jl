@@ -11,7 +11,7 @@ function Tnio.take_apart(state::FiniteMPS, lent::Lent)
     # Asking for a tensor may compute and keep others, which must not change the caller's state.
     own = typeof(state)(copy(state.ALs), copy(state.ARs), copy(state.ACs), copy(state.Cs))
     center = clamp(ceil(Int, own.center), 1, length(own))
-    sites = [i < center ? own.AL[i] : i == center ? own.AC[i] : own.AR[i] for i = 1:length(own)]
+    sites = [i < center ? own.AL[i] : i == center ? own.AC[i] : own.AR[i] for i in 1:length(own)]
     TensorKit.numind(first(sites)) == 3 ||
         fail(Unsupported, "tnio takes a FiniteMPS only with one physical leg on a site")
     labelling = maps().Labelling(sites)
@@ -60,7 +60,7 @@ physical_legs(chain::Chain)::Vector{Leg} =
 "The old index of each state in the standard order, which is that of the usual operators."
 function standard_order(leg::Leg)::Vector{Int}
     isnothing(leg.basis) && return 1:leg.dim
-    return sortperm([C.basis_number(C.leg_basis(leg), i - 1) for i = 1:leg.dim])
+    return sortperm([C.basis_number(C.leg_basis(leg), i - 1) for i in 1:leg.dim])
 end
 
 "The option `basis`, unless the states of each charge are in that order already."

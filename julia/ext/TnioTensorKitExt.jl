@@ -175,6 +175,10 @@ function Tnio.take_apart(map::AbstractTensorMap, lent::Lent)
     new_tensor(Labelling([map]), map, lent), mark("TensorMap", map)
 end
 
+function Tnio.simplify(vector::TensorKit.SectorVector)
+    Dict(sector => collect(part) for (sector, part) in pairs(vector))
+end
+
 function Tnio.take_apart(sector::Sector, ::Lent)
     return Any[
         Any[kind_name(typeof(part)), number(part, 2)/(part isa Union{U1Irrep,SU2Irrep} ? 2 : 1)] for
@@ -328,6 +332,8 @@ function Tnio.export_object(::Type{TensorMap}, document::Document, index::Int, g
 end
 
 TensorKit.TensorMap(tensor::Tensor; options...) = Tnio.export_object(TensorMap, tensor, options)
+
+Tnio.kind_for(::Type{TensorMap})::Int = C.TENSOR
 
 function __init__()
     Tnio.REVIVERS["TensorMap"] =

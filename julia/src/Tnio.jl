@@ -11,6 +11,7 @@ module Tnio
 import Dates
 import Libdl
 import LinearAlgebra
+import Random
 
 include("errors.jl")
 include("library.jl")

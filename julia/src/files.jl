@@ -1,5 +1,7 @@
 # Saving, loading and converting. Keywords are the options of docs/options.md and of the format.
 
+const Name = Union{AbstractString,Symbol}
+
 "ITensor's own reader takes a file's numbers to be in the mode that Julia runs in."
 function with_signs(given::Settings)::Settings
     is_automatic = get(given, "format", "") == "itensor" && HAS_AUTOMATIC_SIGNS[]()
@@ -8,7 +10,8 @@ end
 
 "A file's arrays pass through as they are stored, which Julia then sees turned."
 function note_turned_axes(document::Document, path::AbstractString, given::Settings)::Nothing
-    (document.format in REVERSED_FORMATS) == (get(given, "format", "") in REVERSED_FORMATS) && return
+    (document.format in REVERSED_FORMATS) == (get(given, "format", "") in REVERSED_FORMATS) &&
+        return
     isnothing(document.format) && return
     matrix = find_matrix(root_branch(document), document)
     isnothing(matrix) && return
@@ -100,7 +103,7 @@ end
 What `save` was given, verified. `object`, such as `"results/psi"`, reads only that branch. It also
 takes what Python saved, a run, a checkpoint, and the results files of TeNPy, ITensor and YASTN.
 """
-function restore(path::AbstractString; object::AbstractString = "/", options...)
+function restore(path::AbstractString; object::Name = "/", options...)
     restore_branch(path, String(object), settings(options))
 end
 
@@ -110,7 +113,7 @@ end
 Everything in memory, verified, as tnio's own objects. It gives the one that was saved without a
 name, or that `object` names, and else the `Document`.
 """
-function load(path::AbstractString; object::Union{AbstractString,Nothing} = nothing, options...)
+function load(path::AbstractString; object::Union{Name,Nothing} = nothing, options...)
     given = settings((; object, will_load = true), options)
     document = loaded(open_document(path, given), given)
     return !isnothing(object) || keys(document) == ["/"] ? object_at(document, 0) : document
@@ -118,6 +121,17 @@ end
 
 reading_settings(given::Settings, input_options)::Settings =
     settings(only_keys(given, "strict", "isolate", "threads"), input_options)
+
+"Without a `path`, the only operator or tensor if that is wanted, and else the main object."
+function choose_object(type::Type, document::Document, path)::Int
+    isnothing(path) || return find_object(document, String(path))
+    is_array(index::Int) = kind_for(type) == C.TENSOR && is_bare(object_at(document, index))
+    found = [
+        i for i in 0:(length(document) - 1) if
+        C.document_kind(document, i) == kind_for(type) && !is_array(i)
+    ]
+    return length(found) == 1 ? only(found) : find_object(document, nothing)
+end
 
 """
     load(type, path; object, input_options, options...)
@@ -129,7 +143,7 @@ or `site_type`, and `input_options` those for opening the file.
 function load(
     type::Type,
     path::AbstractString;
-    object::Union{AbstractString,Nothing} = nothing,
+    object::Union{Name,Nothing} = nothing,
     input_options = (;),
     options...,
 )
@@ -138,10 +152,11 @@ function load(
     # save of that object alone over a file with others is refused.
     reading = merge(
         reading_settings(given, input_options),
-        Settings("branch" => something(object, "/the state")),
+        Settings("branch" => String(something(object, "/the state"))),
+        only_keys(given, "fermion_signs"),
     )
     return with_file(path, reading) do document
-        export_object(type, document, find_object(document, object), given)
+        export_object(type, document, choose_object(type, document, object), given)
     end
 end
 

@@ -96,7 +96,7 @@ Base.deepcopy_internal(self::Handle, ::IdDict) = self
 
 "The integers at a pointer that C lent."
 function integers(from::Handle, count::Integer, ::Type{T} = Int64)::Vector{Int} where {T}
-    return GC.@preserve from Int[unsafe_load(Ptr{T}(from.pointer), i) for i = 1:count]
+    return GC.@preserve from Int[unsafe_load(Ptr{T}(from.pointer), i) for i in 1:count]
 end
 
 "An array of pointers that keeps its objects alive."

@@ -8,6 +8,12 @@ starts with a key of `REVIVERS`, and is stored among the types.
 """
 take_apart(@nospecialize(value), ::Lent) = nothing
 
+"A value that can be saved in the place of one that cannot, and has all its data."
+simplify(@nospecialize(value)) = value
+
+"The kind of object, as C numbers it, that a package's type is made of."
+kind_for(::Type)::Int = 0
+
 """
     export_object(type, document, index, settings)
 
@@ -21,7 +27,7 @@ function refuse_kind(document::Document, index::Int, wanted::String)
     path, kind = C.document_path(document, index), C.kind_name(C.document_kind(document, index))
     fail(
         Mismatch,
-        "$(path == "/" ? "the object" : path) is of the kind $kind, so it cannot be $wanted",
+        "$(path == "/" ? "the object" : path) is of the kind $kind, so it cannot be $wanted; the keyword object names another",
     )
 end
 

@@ -76,6 +76,6 @@ end
         pipeline(`$(get(ENV, "CC", "cc")) -fsyntax-only -I$(dirname(INCLUDE)) check.c`; stderr),
     )
     @test occursin("TNIO_GRADED_GAUGE \"$(C.GRADED_GAUGE)\"", HEADERS)
-    statuses = [C.status_name(status) for status = 1:count(r"TNIO_ERR_\w+ = ", HEADERS)]
+    statuses = [C.status_name(status) for status in 1:count(r"TNIO_ERR_\w+ = ", HEADERS)]
     @test Set(statuses) == Set(["argument"; "cancelled"; collect(keys(Tnio.KINDS))])
 end

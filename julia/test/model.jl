@@ -54,7 +54,7 @@ end
     @noinline window() = view(vec(Tnio.load("large.tnio").blocks[1, 1]), 11:1_000_000)
     kept = window()
     foreach(_ -> GC.gc(), 1:3)
-    others = [Tensor(zeros(1000, 1000)) for _ = 1:4]
+    others = [Tensor(zeros(1000, 1000)) for _ in 1:4]
     @test kept == 11:1_000_000
 end
 

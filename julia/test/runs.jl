@@ -8,7 +8,7 @@ end
         @test isnothing(run.progress) && isnothing(Tnio.restore(run))
         @test_throws Tnio.BusyError Tnio.Run("run", params)
         state = zeros(100_000)
-        for step = 1:3
+        for step in 1:3
             push!(
                 run;
                 step,
@@ -26,6 +26,8 @@ end
             )
             fill!(state, NaN)
         end
+        @test_throws ArgumentError push!(run, (energy = ones(2, 2),))
+        @test Tnio.restore(run; object = :step) == 3
         @test Tnio.restore(run).psi == fill(3, 100_000)
         @test_throws ArgumentError Tnio.save(run, 1, 3)
         @test_throws ArgumentError push!(run; energy = ones(2, 2))
@@ -94,12 +96,12 @@ end
     Tnio.Run(run -> Tnio.save(run, Dict("x" => [1.5]), 1), "shared", params)
     @test python(
         """
-from fractions import Fraction
-keys = {0: 1, 0.5: 2, 1e-7: 3, 1e20: 4, 2: 5, (0, 1): 6, True: 7, "\$a": 8, 1e-5: 9, np.inf: 10, -1234567.25: 11, 1.5e-9: 12}
-params = dict(keys=keys, t=1 + 0.5j, S=Fraction(1, 2), h=[[1, 2], [3, 4]], sweep=(1, 2), set={2, 10}, T=np.float32, x=np.nan, big=3**50)
-with tnio.Run("shared", params) as run:
-    print(run.restore()["x"])
-""",
+        from fractions import Fraction
+        keys = {0: 1, 0.5: 2, 1e-7: 3, 1e20: 4, 2: 5, (0, 1): 6, True: 7, "\$a": 8, 1e-5: 9, np.inf: 10, -1234567.25: 11, 1.5e-9: 12}
+        params = dict(keys=keys, t=1 + 0.5j, S=Fraction(1, 2), h=[[1, 2], [3, 4]], sweep=(1, 2), set={2, 10}, T=np.float32, x=np.nan, big=3**50)
+        with tnio.Run("shared", params) as run:
+            print(run.restore()["x"])
+        """,
     ) == "[1.5]"
 end
 
@@ -117,4 +119,24 @@ end
         """)
     @test run(ignorestatus(job)).exitcode == 75
     @test [entry["step"] for entry in Tnio.list_checkpoints("job")] == [1, 2]
+end
+
+@testset "a job hears a signal while it waits for the process that writes its rows" begin
+    # That process signals the job before it starts.
+    wrapper = abspath("python")
+    write(wrapper, "#!/bin/sh\nsleep 0.3\nkill -TERM \$PPID\nexec $(Sys.which(PYTHON)) \"\$@\"\n")
+    chmod(wrapper, 0o755)
+    # Its helper serves only where the plugin `parquet` is absent.
+    cp(dirname(Tnio.library_path()), joinpath(mkpath("prefix"), "lib"); follow_symlinks = false)
+    foreach(name -> rm("prefix/lib/tnio/$name"; force = true), ("parquet.so", "parquet.so.json"))
+    job = julia("""
+        Tnio.Run("rows", (L = 1,); listen = true) do run
+            push!(run, Dict("energy" => 1.0))
+            Tnio.save(run, 1, 1)
+            Tnio.stop_requested(run) && exit(75)
+        end
+        """)
+    job = addenv(job, "TNIO_PYTHON" => wrapper, "TNIO_PREFIX" => abspath("prefix"))
+    @test run(ignorestatus(job)).exitcode == 75
+    @test Tnio.read_trajectory("rows") == Dict("energy" => [1.0])
 end

@@ -24,19 +24,19 @@ end
     run(`mkfifo pipe`)
     saving = Threads.@spawn Tnio.save(
         "pipe",
-        Dict(i => fill(1.0i, 400_000) for i = 1:20);
+        Dict(i => fill(1.0i, 400_000) for i in 1:20);
         format = "cbor",
     )
     open(`cat pipe`) do pipe
         # The save now waits in C for this reader.
         head = read(pipe, 100)
         foreach(_ -> GC.gc(), 1:2)
-        litter = [fill(-1.0, 400_000) for _ = 1:20]
+        litter = [fill(-1.0, 400_000) for _ in 1:20]
         @test !istaskdone(saving)
         write("copy.tnio", head, read(pipe))
     end
     wait(saving)
-    @test Tnio.restore("copy.tnio") == Dict(i => fill(1.0i, 400_000) for i = 1:20)
+    @test Tnio.restore("copy.tnio") == Dict(i => fill(1.0i, 400_000) for i in 1:20)
 end
 
 @testset "many threads" begin
@@ -68,5 +68,5 @@ end
         end
     end
     @test worker(0)
-    @test while_collecting(() -> map(fetch, [Threads.@spawn worker(id) for id = 1:3])) == trues(3)
+    @test while_collecting(() -> map(fetch, [Threads.@spawn worker(id) for id in 1:3])) == trues(3)
 end

@@ -65,6 +65,7 @@ const VALUES = Any[
     Vector{Float64}[],
     [1, missing],
     [1 // 2],
+    Xoshiro(7),
     [(1, 2.0)],
     fill(:a),
     Dict{String,Any}(),
@@ -105,19 +106,19 @@ end
     rng = Xoshiro(1)
     tree(depth) =
         depth == 0 ? deepcopy(rand(rng, VALUES)) :
-        rand(rng, Bool) ? Any[tree(rand(rng, 0:(depth-1))) for _ = 1:rand(rng, 0:4)] :
+        rand(rng, Bool) ? Any[tree(rand(rng, 0:(depth-1))) for _ in 1:rand(rng, 0:4)] :
         Dict{Any,Any}(
             rand(rng, ["a", "a/b", "b", :a, 0, "0", "a~1", (0,)]) => tree(rand(rng, 0:(depth-1)))
-            for _ = 1:rand(rng, 0:5)
+            for _ in 1:rand(rng, 0:5)
         )
-    @test filter(value -> !same(again(value), value), [tree(4) for _ = 1:100]) == []
+    @test filter(value -> !same(again(value), value), [tree(4) for _ in 1:100]) == []
 end
 
 @testset "equal trees give equal bytes" begin
-    Tnio.save("a.tnio", Dict(string(i) => [i] for i = 1:50))
+    Tnio.save("a.tnio", Dict(string(i) => [i] for i in 1:50))
     Tnio.save(
         "b.tnio",
-        merge!(sizehint!(Dict{String,Vector{Int}}(), 5000), Dict(string(i) => [i] for i = 50:-1:1)),
+        merge!(sizehint!(Dict{String,Vector{Int}}(), 5000), Dict(string(i) => [i] for i in 50:-1:1)),
     )
     @test read("a.tnio") == read("b.tnio")
 end

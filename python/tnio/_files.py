@@ -71,8 +71,8 @@ def _unpacking(
         if str(error).startswith(os.fspath(path)):
             raise
         raise type(error)(place + str(error)) from error.__cause__
-    if unpacker.notes:
-        c.document_record_loss(document, unpacker.notes[0])
+    if losses := unpacker.notes + unpacker.losses:
+        c.document_record_loss(document, losses[0])
     report(unpacker.notes, options.get("strict"), place)
 
 

@@ -42,6 +42,18 @@ def _as_map(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
+def _is_only_julias(info: Info) -> bool:
+    """Whether Julia would get another kind of value, or of key, once Python has saved it again."""
+    mark = info.get("julia")
+    is_container = isinstance(mark, list) and mark[:1] in (["Array"], ["Dict"], ["Set"])
+    if mark is not None and not is_container and mark not in (["ITensor"], ["MPS"], ["MPO"]):
+        return True
+    typed_keys = (key for key in _as_map(info.get("keys")).values() if isinstance(key, list))
+    return any(
+        "julia" in _as_map(_as_map(node).get(INFO)) for key in typed_keys for node in key[1:]
+    )
+
+
 class Branch:
     """A place in the tree. `objects` has the path and index of each object at or below it."""
 
@@ -129,6 +141,8 @@ class Unpacker:
     ) -> None:
         self.root, self._document, self._unpack = root, document, unpack
         self.notes: list[str] = []
+        self.losses: list[str] = []
+        """What a save of the result would not bring back, though it is worth no note."""
 
     @classmethod
     def of(cls, document: BareDocument) -> "Unpacker":
@@ -198,6 +212,8 @@ class Unpacker:
             return branch.value
         if not branch.is_begun:
             branch.is_begun = True
+            if not self.losses and _is_only_julias(branch.info):
+                self.losses.append(f"the type that {branch.path or '/'} has in Julia")
             branch.result = self._follow(branch)
         return branch.result
 

@@ -95,7 +95,7 @@ function bond_weights(self::Chain, i::Int)::Union{NamedTuple,Nothing}
 end
 
 function bond_dims(self::Chain)::Vector{Int}
-    bonds = (C.chain_leg(self, i - 1, C.RIGHT) for i = 1:(length(self)-(self.boundary===:finite)))
+    bonds = (C.chain_leg(self, i - 1, C.RIGHT) for i in 1:(length(self)-(self.boundary===:finite)))
     return Int[isnull(leg) ? 1 : C.leg_dim(leg) for leg in bonds]
 end
 

@@ -46,8 +46,8 @@ function object_at(self::Document, index::Int)::Object
 end
 
 Base.length(self::Document) = Int(C.document_num_objects(self))
-Base.keys(self::Document) = String[C.document_path(self, i) for i = 0:(length(self)-1)]
-Base.values(self::Document) = Object[object_at(self, i) for i = 0:(length(self)-1)]
+Base.keys(self::Document) = String[C.document_path(self, i) for i in 0:(length(self) - 1)]
+Base.values(self::Document) = Object[object_at(self, i) for i in 0:(length(self) - 1)]
 Base.getindex(self::Document, path::AbstractString) = object_at(self, find_object(self, path))
 Base.getindex(self::Document) = object_at(self, find_object(self, nothing))
 
@@ -82,7 +82,7 @@ end
 
 function tensors(self::Document)::Vector{Tensor}
     found = Tensor[]
-    for index = 0:(length(self)-1)
+    for index in 0:(length(self) - 1)
         cursor = Ref(0)
         while
         (next = C.document_next_tensor(self, index, cursor); !isnull(next))

@@ -61,11 +61,11 @@ end
 
 function sector_ranges(self::Leg)::Vector{UnitRange{Int}}
     offsets = integers(C.leg_offsets(self), num_sectors(self) + 1)
-    return [(offsets[i]+1):offsets[i+1] for i = 1:num_sectors(self)]
+    return [(offsets[i]+1):offsets[i+1] for i in 1:num_sectors(self)]
 end
 
 function read_basis(basis::Handle)::Pair{String,Vector{String}}
-    return C.basis_kind(basis) => [C.basis_state(basis, i) for i = 0:(C.basis_dim(basis)-1)]
+    return C.basis_kind(basis) => [C.basis_state(basis, i) for i in 0:(C.basis_dim(basis) - 1)]
 end
 
 const LEG_GETTERS = (

@@ -24,7 +24,7 @@ end
 
 function edge_weights(self::Network)::Dict{String,NamedTuple}
     found, first, second = Dict{String,NamedTuple}(), Ref(0.0), Ref(0.0)
-    for edge = 0:(C.network_num_edges(self)-1)
+    for edge in 0:(C.network_num_edges(self) - 1)
         unless_null(C.network_weights(self, edge, first, second)) do weights
             found[C.network_edge_name(self, edge)] =
                 (tensor = Tensor(weights, is_loaded(self)), power = 1 - first[] - second[])
@@ -37,7 +37,7 @@ const NETWORK_GETTERS = (
     symmetry = self -> Symmetry(C.network_symmetry(self)),
     prefactor = self -> read_prefactor(C.network_prefactor, self),
     outputs = self -> edge_names(self, C.network_outputs(self), C.network_num_outputs(self)),
-    nodes = self -> [node_at(self, node) for node = 0:(C.network_num_nodes(self)-1)],
+    nodes = self -> [node_at(self, node) for node in 0:(C.network_num_nodes(self) - 1)],
     weights = edge_weights,
 )
 getters(::Network) = NETWORK_GETTERS

@@ -9,7 +9,7 @@ struct Symmetry <: Wrapper
 end
 
 function kinds(self::Symmetry)::Vector{Handle}
-    return [C.symmetry_kind(self, i) for i = 0:(C.symmetry_num_kinds(self)-1)]
+    return [C.symmetry_kind(self, i) for i in 0:(C.symmetry_num_kinds(self) - 1)]
 end
 
 function Symmetry(

@@ -115,7 +115,7 @@ end
 
 Tensor(self::Tensor) = self
 
-legs(self::Tensor)::Vector{Leg} = [Leg(C.tensor_leg(self, axis)) for axis = 0:(ndims(self)-1)]
+legs(self::Tensor)::Vector{Leg} = [Leg(C.tensor_leg(self, axis)) for axis in 0:(ndims(self) - 1)]
 flux_numbers(self::Tensor)::Vector{Int} = integers(C.tensor_flux(self), width(self.symmetry))
 
 const TENSOR_GETTERS = (

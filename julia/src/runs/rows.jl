@@ -57,6 +57,7 @@ end
 
 """
     push!(run; columns...)
+    push!(run, row)
 
 Add a row to the trajectory, as in `push!(run; sweep = 3, energy = -4.2)`. A value is a number, a
 vector of them, text or `missing`. The next `save` makes the rows durable.
@@ -81,6 +82,10 @@ function Base.push!(self::Run; values...)
         self.has_new_rows = true
     end
     return self
+end
+
+function Base.push!(self::Run, row::Union{NamedTuple,AbstractDict})
+    return push!(self; (Symbol(name) => value for (name, value) in pairs(row))...)
 end
 
 "Mark the trajectory complete."

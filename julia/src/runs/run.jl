@@ -50,12 +50,25 @@ function with_run(work, self::Run)
     end
 end
 
-function open_run(path::AbstractString, record::Handle, reading::Settings, own::Options, listen::Bool)::Run
+function open_run(
+    path::AbstractString,
+    record::Handle,
+    reading::Settings,
+    own::Options,
+    listen::Bool,
+)::Run
     pointer, progress, state = Ref(C_NULL), Ref(C_NULL), Ref(C_NULL)
     C.run_open(context(), path, record, own, pointer, progress, state)
     finalize(owned(state[], find_function(:tnio, :tnio_document_free)))
     resumed = read_value(owned(progress[], find_function(:tnio, :tnio_value_free)))
-    self = Run(; path = abspath(path), progress = resumed, reading, options = own, listens = listen, pointer = pointer[])
+    self = Run(;
+        path = abspath(path),
+        progress = resumed,
+        reading,
+        options = own,
+        listens = listen,
+        pointer = pointer[],
+    )
     @lock LOADING push!(OPEN_RUNS, self)
     listen && start_listening(() -> C.run_listen(self))
     return self
@@ -77,7 +90,10 @@ function Run(
     opened = Ref{Run}()
     try
         # Ctrl-C must not leave the run locked.
-        with_options(_ -> disable_sigint(() -> opened[] = open_run(path, record, reading, own, listen)), own)
+        with_options(
+            _ -> disable_sigint(() -> opened[] = open_run(path, record, reading, own, listen)),
+            own,
+        )
         self = opened[]
         C.run_keep_last(self, keep_last)
         C.run_keep_every(self, keep_every)
@@ -150,7 +166,7 @@ end
 
 What the newest good checkpoint was given, or `nothing` if the run has none yet.
 """
-function restore(self::Run; object::AbstractString = "/")
+function restore(self::Run; object::Name = "/")
     @lock self.lock begin
         self.pointer == C_NULL || wait(self)
         if isnothing(self.progress) && isempty(list_checkpoints(self.path))

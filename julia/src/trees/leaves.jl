@@ -72,6 +72,9 @@ function pack_leaf(@nospecialize(value))::Union{Tuple{Any,Map},Nothing}
         return text, Map("type" => "int", MARK => String(nameof(typeof(value))))
     elseif value isa Union{Complex{Int},Complex{Bool}}
         return pack_number(value), Map("type" => "complex", MARK => "Complex")
+    elseif value isa Union{Random.Xoshiro,Random.TaskLocalRNG}
+        state = copy(value)
+        return Any[getfield(state, i) for i in 1:nfields(state)], Map(MARK => "Xoshiro")
     elseif value isa Rational{Int}
         return Map("num" => numerator(value), "den" => denominator(value)), Map(MARK => "Rational")
     elseif value isa Union{UnitRange{Int},Base.OneTo{Int},StepRange{Int,Int}} &&
@@ -142,6 +145,7 @@ function unpack_leaf(@nospecialize(value), info::Map)
         return step == 1 ? (start:Base.checked_sub(stop, 1)) :
                (start:step:Base.checked_sub(stop, sign(step)))
     end
+    mark == "Xoshiro" && return Random.Xoshiro(map(UInt64, value::Vector)...)
     mark == "Rational" && return value["num"] // value["den"]
     mark == "Missing" && return isnothing(value) ? missing : value
     bytes =
@@ -193,7 +197,8 @@ end
 
 # A number is an array's rank, which costs as much as so many parts.
 count_parts(@nospecialize(spelled))::Int =
-    spelled isa Vector ? sum(count_parts, spelled; init = 0) : spelled isa Int ? clamp(spelled, 1, MOST_PARTS + 1) : 1
+    spelled isa Vector ? sum(count_parts, spelled; init = 0) :
+    spelled isa Int ? clamp(spelled, 1, MOST_PARTS + 1) : 1
 
 function parse_type(@nospecialize(spelled))
     spelled isa Int && return spelled

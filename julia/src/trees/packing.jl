@@ -63,13 +63,17 @@ end
 
 function pack_content!(self::Packer, @nospecialize(value), path::String)::Node
     if value isa Object
-        is_taken_for_other = came_from_itensor(value) || (value isa Tensor && is_bare(value))
+        is_taken_for_other =
+            !isnothing(implied_mark(value, Map())) || (value isa Tensor && is_bare(value))
         return pack_object!(self, value, path, is_taken_for_other ? Map("type" => "tnio") : Map())
     end
     live = take_apart(value, self.lent)
     if !isnothing(live)
         content, info = first(live), Map(MARK => last(live))
         return content isa Object ? pack_object!(self, content, path, info) : Node(content, info)
+    elseif (simpler = simplify(value)) !== value
+        note!(self, "a $(nameof(typeof(value))) comes back as a $(nameof(typeof(simpler)))")
+        return pack_content!(self, simpler, path)
     elseif value isa AbstractArray
         return pack_array!(self, value, path)
     elseif value isa NamedTuple
@@ -133,10 +137,15 @@ function pack_array!(self::Packer, @nospecialize(value::AbstractArray), path::St
     end
     all(i -> isassigned(array, i), eachindex(array)) || fail(Unsavable, "it has undefined elements")
     if array isa Array{String} && ndims(array) > 1 && !isempty(array) && all(is_text, array)
-        rows(part) = ndims(part) == 1 ? Vector{Any}(part) : Any[rows(row) for row in eachslice(part; dims = 1)]
+        rows(part) =
+            ndims(part) == 1 ? Vector{Any}(part) :
+            Any[rows(row) for row in eachslice(part; dims = 1)]
         dtype = "<U$(max(1, maximum(length, array)))"
         self.visits += length(array)
-        return Node(rows(self.reverses_axes ? reverse_axes(array) : array), Map("type" => "array", "dtype" => dtype))
+        return Node(
+            rows(self.reverses_axes ? reverse_axes(array) : array),
+            Map("type" => "array", "dtype" => dtype),
+        )
     end
     info = Map("type" => "list", MARK => Any["Array", spell_type(eltype(array))])
     if ndims(array) != 1

@@ -19,7 +19,9 @@ mutable struct Unpacker
     depth::Int
 end
 
-Unpacker(root::Branch, document, given::Settings) = Unpacker(root, document, given, String[], String[], 0)
+function Unpacker(root::Branch, document, given::Settings)
+    Unpacker(root, document, given, String[], String[], 0)
+end
 
 function note!(self::Unpacker, branch::Branch, text::String)
     push!(self.notes, "$(shown_path(branch)): $text")
@@ -98,7 +100,8 @@ function build_value!(self::Unpacker, branch::Branch)
         return value
     end
     is_container =
-        isnothing(kind) ? value isa Union{Map,Vector} && mark != "Rational" : kind in CONTAINERS
+        isnothing(kind) ? value isa Union{Map,Vector} && mark ∉ ("Rational", "Xoshiro") :
+        kind in CONTAINERS
     if isempty(branch.objects) && value !== ABSENT && !is_container
         isnothing(kind) && isnothing(mark) && return value
         return or_stored(
@@ -182,7 +185,7 @@ function as_container(self::Unpacker, branch::Branch, @nospecialize(stored))
     end
     if stored isa Map
         length(stored) == info["length"] || error("it has not all its items")
-        stored = Any[stored[string(i)] for i = 0:(length(stored)-1)]
+        stored = Any[stored[string(i)] for i in 0:(length(stored) - 1)]
     end
     return as_sequence(kind, stored::Vector, info)
 end
@@ -248,7 +251,7 @@ function build_object!(self::Unpacker, branch::Branch, index::Int)
     elseif haskey(info, "adapter")
         push!(
             self.losses,
-            "$(shown_path(branch)): what makes it an object of $(brief(string(info["adapter"])))",
+            "$(shown_path(branch)): the details from which Python makes it an object of $(brief(string(info["adapter"])))",
         )
     elseif object isa Tensor && is_bare(object) && get(info, "type", nothing) != "tnio"
         if haskey(SCALARS, object.scalar)

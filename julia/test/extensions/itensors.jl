@@ -56,6 +56,7 @@ end
     ]
     @test findall(tensor -> !is_exact(again(tensor), tensor), tensors) == []
     @test all(splat(is_exact), zip(again(tensors), tensors))
+    @test again(ITensor()) == ITensor()
     @test again(sparse * dag(sparse))[] == (sparse*dag(sparse))[]
     @test Array(Tnio.adopt(sparse)) == Array(sparse, inds(sparse)...)
     @test is_exact(ITensor(Tnio.adopt(sparse)), sparse)
@@ -119,6 +120,7 @@ end
         @test measure(psi, hubbard(5; t = cis(0.3))) ≈ last(expected)
         @test hopping(quietly(() -> Tnio.load(MPS, "ours.h5"))) ≈ expected[1:(end-1)]
         # A lone tensor has no form in the other mode.
+        @test inner(psi', Tnio.load(MPO, "both.tnio"), psi) ≈ last(expected)
         @test site isa Tnio.Tensor && occursin("/site", only(notes))
     end
 end
@@ -142,10 +144,21 @@ end
 @testset "sites that only their basis shows to be fermions get the mode's signs" begin
     leg(labels, direction; basis = nothing) = Tnio.Leg("U1", labels .=> 1, direction; basis)
     physical = leg([0, 1], :out; basis = "fermion")
-    first_site = Tnio.Tensor([leg([0], :out), physical, leg([0, 1], :in)], [(1, i, i) => ones(1, 1, 1) for i in 1:2])
-    last_site = Tnio.Tensor([leg([0, 1], :out), physical, leg([1], :in)], [(i, 3 - i, 1) => ones(1, 1, 1) for i in 1:2])
+    first_site = Tnio.Tensor(
+        [leg([0], :out), physical, leg([0, 1], :in)],
+        [(1, i, i) => ones(1, 1, 1) for i in 1:2],
+    )
+    last_site = Tnio.Tensor(
+        [leg([0, 1], :out), physical, leg([1], :in)],
+        [(i, 3 - i, 1) => ones(1, 1, 1) for i in 1:2],
+    )
     with_automatic_signs() do
-        Tnio.save("basis.h5", Tnio.Chain([first_site, last_site]); format = "itensor", overwrite = true)
+        Tnio.save(
+            "basis.h5",
+            Tnio.Chain([first_site, last_site]);
+            format = "itensor",
+            overwrite = true,
+        )
         @test measure(h5open(file -> read(file, "psi", MPS), "basis.h5"), "Cdag", 1, "C", 2) ≈ 0.5
     end
 end

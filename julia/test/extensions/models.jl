@@ -20,7 +20,7 @@ measure(psi::MPS, term...) = measure(psi, OpSum() + term)
 
 function hubbard(L; t = 1, U = 4)
     terms = OpSum()
-    for i = 1:(L-1), spin in ("up", "dn")
+    for i in 1:(L-1), spin in ("up", "dn")
         terms += -t, "Cdag$spin", i, "C$spin", i + 1
         terms += -conj(t), "Cdag$spin", i + 1, "C$spin", i
     end
@@ -29,12 +29,12 @@ end
 
 function heisenberg(L)
     products = ((1.0, "Sz", "Sz"), (0.5, "S+", "S-"), (0.5, "S-", "S+"))
-    return sum(OpSum() + (factor, a, i, b, i + 1) for i = 1:(L-1) for (factor, a, b) in products)
+    return sum(OpSum() + (factor, a, i, b, i + 1) for i in 1:(L-1) for (factor, a, b) in products)
 end
 
-hopping(psi::MPS, spin = "up") = [measure(psi, "Cdag$spin", 1, "C$spin", j) for j = 2:length(psi)]
+hopping(psi::MPS, spin = "up") = [measure(psi, "Cdag$spin", 1, "C$spin", j) for j in 2:length(psi)]
 
-function random_electrons(L; states = [("Up", "Dn", "Emp")[mod1(i, 3)] for i = 1:L])
+function random_electrons(L; states = [("Up", "Dn", "Emp")[mod1(i, 3)] for i in 1:L])
     return random_mps(
         ComplexF64,
         siteinds("Electron", L; conserve_qns = true),
@@ -57,7 +57,7 @@ exchange(space) = two_site([1 0 0 0; 0 -1 2 0; 0 2 -1 0; 0 0 0 1] / 4, space)
 function heisenberg_ground_state(L, physical, virtual; edges...)
     H = MPSKit.FiniteMPOHamiltonian(
         fill(physical, L),
-        (i, i + 1) => exchange(physical) for i = 1:(L-1)
+        (i, i + 1) => exchange(physical) for i in 1:(L-1)
     )
     psi, _ = MPSKit.find_groundstate(
         FiniteMPS(L, physical, virtual; edges...),
@@ -72,9 +72,9 @@ const ELECTRON =
 
 "The sum over spins of c†(first) c(second), with c†(up) c†(down) on the full site."
 function electron_hopping(space, empty, up, down, full)
-    unit(row, column) = [i == row && j == column for i = 1:4, j = 1:4]
+    unit(row, column) = [i == row && j == column for i in 1:4, j in 1:4]
     create_up, create_down = unit(up, empty) + unit(full, down), unit(down, empty) - unit(full, up)
-    parity = Diagonal([i in (up, down) ? -1 : 1 for i = 1:4])
+    parity = Diagonal([i in (up, down) ? -1 : 1 for i in 1:4])
     return two_site(
         sum(pair(create * parity, create') for create in (create_up, create_down)),
         space,
@@ -90,13 +90,13 @@ function electron_hopping(space)
 end
 
 function correlations(psi::FiniteMPS, operator)
-    [expectation_value(psi, (1, j) => operator) for j = 2:length(psi)]
+    [expectation_value(psi, (1, j) => operator) for j in 2:length(psi)]
 end
 
 function random_su2_electrons(L, particles, spin)
     S = typeof(ELECTRON)
-    virtual =
-        S((isodd(n), n, s) => 2 for n = 0:particles for s in (isodd(n) ? (1 // 2, 3 // 2) : (0, 1)))
+    virtual = S((isodd(n), n, s) => 2 for n in 0:particles for s in
+                                                     (isodd(n) ? (1 // 2, 3 // 2) : (0, 1)))
     return FiniteMPS(
         randn,
         ComplexF64,

@@ -1,24 +1,6 @@
 # A state moves between the packages with default options, and each measures it on its own.
 
-python(
-    """
- import logging, warnings
- warnings.simplefilter("ignore")
- from tenpy.algorithms import dmrg
- from tenpy.models.hubbard import FermiHubbardChain
- from tenpy.networks.mps import MPS
- from tenpy.networks.site import SpinSite
- from tenpy.tools import hdf5_io
- model = FermiHubbardChain({"L": 6, "t": np.exp(0.3j), "U": 4, "bc_MPS": "finite"})
- psi = MPS.from_product_state(model.lat.mps_sites(), ["up", "down", "up", "empty", "down", "up"], unit_cell_width=6)
- E = dmrg.run(psi, model, {"mixer": True, "trunc_params": {"chi_max": 100, "svd_min": 1e-12}})["E"]
- hopping = {spin: psi.correlation_function("Cd" + spin, "C" + spin, [0], range(1, 6))[0] for spin in "ud"}
- tnio.save("hubbard.tnio", {"psi": psi, "H": model.H_MPO, "E": E, "hopping": hopping})
- hdf5_io.save({"psi": psi}, "hubbard.h5")
- for conserve in "Sz", None:
-     tnio.save(f"{conserve}.tnio", MPS.from_product_state([SpinSite(0.5, conserve)] * 3, ["up", "up", "down"], unit_cell_width=3))
- """,
-)
+run(`$PYTHON -B -W ignore $(joinpath(@__DIR__, "tenpy_states.py"))`)
 const TENPY = Tnio.restore("hubbard.tnio")
 
 @testset "TeNPy's Hubbard state in ITensor, automatic signs: $is_automatic" for is_automatic in
@@ -43,6 +25,19 @@ const TENPY = Tnio.restore("hubbard.tnio")
     end
 end
 
+@testset "automatic signs need the parity of fermions" begin
+    for (name, symmetry) in ("loose_Sz.tnio" => "Z2 x U1", "loose_None.tnio" => "Z2")
+        energy = Tnio.restore(name; object = "E")
+        @test measure(Tnio.load(MPS, name), hubbard(4; t = cis(0.3))) ≈ energy
+        with_automatic_signs() do
+            error = failure(() -> Tnio.load(MPS, name))
+            @test error isa Tnio.UnsupportedError && occursin("\"$symmetry\"", error.msg)
+            psi = first(with_notes(() -> Tnio.load(MPS, name; symmetry)))
+            @test measure(psi, hubbard(4; t = cis(0.3))) ≈ energy
+        end
+    end
+end
+
 @testset "TeNPy's states in MPSKit" begin
     psi = first(with_notes(() -> Tnio.load(FiniteMPS, "hubbard.tnio"; symmetry = "fZ2 x U1 x U1")))
     @test correlations(psi, electron_hopping(MPSKit.physicalspace(psi, 1))) ≈
@@ -55,7 +50,7 @@ end
         V = MPSKit.physicalspace(psi, 1)
         # In both of TensorKit's spaces the larger spin comes first.
         Sz = TensorMap([0.5 0; 0 -0.5], V ← V)
-        @test [expectation_value(psi, i => Sz) for i = 1:3] ≈ [0.5, 0.5, -0.5]
+        @test [expectation_value(psi, i => Sz) for i in 1:3] ≈ [0.5, 0.5, -0.5]
         @test name == "None.tnio" || V == Vect[U1Irrep](1 // 2 => 1, -1 // 2 => 1)
     end
 end
@@ -65,7 +60,7 @@ function spin_correlations(psi::MPS)
         sum(
             measure(psi, term...) for
             term in ((1.0, "Sz", 1, "Sz", j), (0.5, "S+", 1, "S-", j), (0.5, "S-", 1, "S+", j))
-        ) for j = 2:length(psi)
+        ) for j in 2:length(psi)
     ]
 end
 
@@ -94,15 +89,15 @@ end
         ComplexF64,
         5,
         physical,
-        Vect[U1Irrep](q // 2 => 2 for q = -3:3);
+        Vect[U1Irrep](q // 2 => 2 for q in -3:3);
         right = Vect[U1Irrep](-1 // 2 => 1),
     )
     psi = quietly(() -> MPS(Tnio.adopt(state)))
     Sz = TensorMap(ComplexF64[0.5 0; 0 -0.5], physical ← physical)
-    @test expect(psi, "Sz") ≈ [expectation_value(state, i => Sz) for i = 1:5] && flux(psi) == QN("Sz", -1)
+    @test expect(psi, "Sz") ≈ [expectation_value(state, i => Sz) for i in 1:5] && flux(psi) == QN("Sz", -1)
     @test spin_correlations(psi) ≈ correlations(state, exchange(physical))
     back = quietly(() -> FiniteMPS(Tnio.adopt(psi)))
-    @test [expectation_value(back, i => Sz) for i = 1:5] ≈ expect(psi, "Sz")
+    @test [expectation_value(back, i => Sz) for i in 1:5] ≈ expect(psi, "Sz")
 end
 
 @testset "MPSKit's fermions in ITensor, automatic signs: $is_automatic" for is_automatic in
@@ -128,7 +123,7 @@ end
             psi = quietly(() -> MPS(Tnio.adopt(state)))
             for (name, second) in ("C" => create', "Cdag" => create)
                 expected = correlations(state, two_site(pair(create * parity, second), V))
-                @test [measure(psi, "Cdag", 1, name, j) for j = 2:5] ≈ expected
+                @test [measure(psi, "Cdag", 1, name, j) for j in 2:5] ≈ expected
             end
         end
     end

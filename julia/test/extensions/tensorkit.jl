@@ -34,6 +34,9 @@ end
     @test same(again(randn(one(V) ← one(V)) * 0), zeros(one(V) ← one(V)))
     spectrum = Dict(sector => [1.0] for sector in TensorKit.sectors(ELECTRON))
     @test same(again(spectrum), spectrum) && again(U1Irrep(-1 // 2)) === U1Irrep(-1 // 2)
+    values = MPSKit.entanglement_spectrum(random_su2_electrons(4, 4, 0), 2)
+    with_notes(() -> Tnio.save("spectrum.tnio", values))
+    @test Tnio.restore("spectrum.tnio") == Dict(pairs(values))
     @test Tnio.adopt(randn(SPACES[4] ← SPACES[4])).symmetry.charge_names == ["2*Sz"]
 end
 

@@ -13,7 +13,7 @@ function write_fixtures(directory)
         Tnio.save(joinpath(directory, "itensors.tnio"), merge(results, measured))
     end
     physical = Vect[SU2Irrep](1 // 2 => 1)
-    spins, E = heisenberg_ground_state(6, physical, Vect[SU2Irrep](n // 2 => 2 for n = 0:3))
+    spins, E = heisenberg_ground_state(6, physical, Vect[SU2Irrep](n // 2 => 2 for n in 0:3))
     psi = random_su2_electrons(4, 3, 1 // 2)
     V = Vect[U1Irrep](1 // 2 => 1, -1 // 2 => 2, 0 => 1)
     maps = [randn(W ⊗ W' ⊗ W ← W') for W in (V, Vect[SU2Irrep](0 => 1, 1 // 2 => 1))]

@@ -51,17 +51,27 @@ static void helper_free(helper *self) {
 
 /* ---- Talking --------------------------------------------------------------------------------- */
 
-/* Waits for up to a second, and gives what poll does. Other signals than SIGINT wait that long,
- * since nothing else tells which one has arrived. */
-static int wait_for(const helper *self, short direction) {
+/* Waits for up to a second. Other signals than SIGINT wait that long, since nothing else tells
+ * which one has arrived. A thread that blocks SIGINT need not tell, so it still hears a run's
+ * signals: in Julia they would otherwise go to a thread that ends the process. */
+static int wait_for(const helper *self, short direction, bool *is_interrupted) {
+    static const int for_runs[] = {SIGTERM, SIGUSR1};
     sigset_t mask, own;
     sigfillset(&mask);
     pthread_sigmask(SIG_BLOCK, NULL, &own);
-    if (!sigismember(&own, SIGINT)) {
+    bool hears_ctrl_c = !sigismember(&own, SIGINT);
+    if (hears_ctrl_c) {
         sigdelset(&mask, SIGINT);
     }
-    return ppoll(&(struct pollfd){.fd = self->socket, .events = direction}, 1,
-                 &(struct timespec){.tv_sec = 1}, &mask);
+    for (int64_t i = 0; !hears_ctrl_c && i < COUNT_OF(for_runs); i++) {
+        if (!sigismember(&own, for_runs[i])) {
+            sigdelset(&mask, for_runs[i]);
+        }
+    }
+    int ready = ppoll(&(struct pollfd){.fd = self->socket, .events = direction}, 1,
+                      &(struct timespec){.tv_sec = 1}, &mask);
+    *is_interrupted |= hears_ctrl_c && ready < 0 && errno == EINTR;
+    return ready;
 }
 
 /* Polls are counted, and no clock is read, so that the time of a suspended job does not count.
@@ -86,9 +96,8 @@ static tnio_status transfer(helper *self, short direction, void *bytes, int64_t 
                         "the process that runs pyarrow %s",
                         has_ended ? "has ended" : "gives no answer");
         }
-        int ready = wait_for(self, direction);
-        if (ready < 0 && errno == EINTR) {
-            is_interrupted = true;
+        int ready = wait_for(self, direction, &is_interrupted);
+        if (is_interrupted) {
             patience = min_i64(patience, SECONDS_AFTER_CTRL_C);
         }
         patience -= ready == 0;

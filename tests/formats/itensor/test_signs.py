@@ -132,6 +132,9 @@ def test_a_save_assumes_signs_wherever_there_are_fermions(tnio):
     tnio("diff", "fermion_signs.h5", "assumed_signs.h5", "-i", "fermion_signs=plain")
     spins = source("itensor/heisenberg_sz_L10.h5.gz")
     tnio("convert", spins, "spins.h5", "--to", "itensor", "-o", "assumed_signs=automatic")
+    # ITensor would take fermions that no charge counts for bosons.
+    options = ["-o", "charges=Sz", "-o", "assumed_signs=automatic"]
+    assert '"Z2 x U1" beside the spin' in refusal(tnio, plain, "--object", "psi", *options)
 
 
 def three_sites(orders, arrows, particles):

@@ -41,6 +41,13 @@ static tnio_status plan_signs(itensor_plan *self, tnio_error **err) {
     for (const itensor_slot *slot = self->slots; slot < self->slots + self->num_slots; slot++) {
         fermionic |= (uint32_t)(slot->modulus < 0) << slot->kind;
     }
+    /* In that mode ITensor's operators have no strings, so they would be those of bosons. */
+    if (self->has_new_fermion_sites && !fermionic && wants_automatic_signs(self)) {
+        return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                    "automatic fermion signs need a charge that counts fermions, and it has none; "
+                    "the option symmetry gives a state their parity, as \"Z2\", or \"Z2 x U1\" "
+                    "beside the spin");
+    }
     self->has_fermions = self->chain ? itensor_has_odd_site(fermionic, self->chain)
                                      : itensor_has_odd_sector(fermionic, self->parts->tensor);
     self->has_automatic_signs = self->has_fermions && wants_automatic_signs(self);

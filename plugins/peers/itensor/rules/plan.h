@@ -53,6 +53,7 @@ typedef struct itensor_plan {
     } customs[QN_SLOTS];
     int64_t num_slots;
     itensor_slot slots[QN_SLOTS]; /* sorted by name */
+    bool has_new_fermion_sites;   /* by their basis, whatever the charges count */
     bool has_fermions, has_automatic_signs;
     bool is_julia_only; /* C++ would get it wrong, so it must not load there */
 } itensor_plan;

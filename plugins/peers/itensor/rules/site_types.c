@@ -194,6 +194,7 @@ static tnio_status plan_site(itensor_plan *self, int64_t index, findings *found,
     bool is_typed = basis && (named || is_in_order(basis));
     if (is_typed) {
         spell_tag(self, basis, &self->parts[index]);
+        self->has_new_fermion_sites |= has_fermions(basis);
     }
     agree_on_names(self, leg, is_typed && is_in_order(basis) ? basis : NULL, found->is_disputed);
     found->has_untyped |= !is_typed;
