@@ -256,7 +256,9 @@ end
 
 # ---- To ITensors ---------------------------------------------------------------------------------
 
-"The QNs of labels. Each of `charges` has its \"name\", \"modulus\" and \"kind\", its place in a label."
+"""
+The QNs of labels. Each of `charges` has its "name", "modulus" and "kind", its place in a label.
+"""
 struct Naming
     charges::Vector{Any}
     qns::Dict{Vector{Int},QN}
@@ -321,7 +323,9 @@ function new_itensor(self::Naming, tensor::Tensor, identities::Vector, form = no
     return ITensors.itensor(NDTensors.tensor(@something(storage, Dense(numbers)), indices))
 end
 
-"Calls `work` with the object as ITensor holds it, the `Naming` of its labels, and the other details."
+"""
+Calls `work` with the object as ITensor holds it, the `Naming` of its labels, and the other details.
+"""
 function with_exported(work, document::Document, index::Int, given::Settings)
     export_with(options) = C.document_export(document, index, "itensor", options)
     exported = Document(Tnio.with_options(export_with, merge(given, signs())), false)

@@ -64,7 +64,9 @@ end
 
 is_half(part::Sector)::Bool = part isa U1Irrep && !isinteger(part.charge)
 
-"A charge with halves is the spin, unless another sector is, or its halves are not those of fermions."
+"""
+A charge with halves is the spin, unless another sector is, or its halves are not those of fermions.
+"""
 function is_spin(type::Type, all_sectors::Set, scales::Vector{Int})::Bool
     follows_parity(own::Tuple) =
         all(part.isodd == any(is_half, own) for part in own if part isa FermionParity)
@@ -91,7 +93,10 @@ function Labelling(maps::Vector{<:AbstractTensorMap})
     return Labelling{I}(symmetry, scales)
 end
 
-"Calls `visit` with each subblock of `map`, and the number of the tensor's block. `axes` has the tensor's axis for each of the map's."
+"""
+Calls `visit` with each subblock of `map`, and the number of the tensor's block. `axes` has the
+tensor's axis for each of the map's.
+"""
 function each_block(
     visit,
     self::Labelling{I},
@@ -237,7 +242,10 @@ const NEEDS = C.NEEDS_NO_FLUX | C.NEEDS_WHOLE_DENSE | C.NEEDS_ALL_BLOCKS
 const SCALARS = ["f64", "c128", "f32", "c64", "i64"]
 const KINDS = ["tnio.u1", "tnio.zn", "tnio.su2", "tnio.fz2"]
 
-"Calls `work` with an object that is reshaped for TensorKit. `reorder` may give the option `basis` for it."
+"""
+Calls `work` with an object that is reshaped for TensorKit. `reorder` may give the option `basis`
+for it.
+"""
 function with_fitted(
     work,
     document::Document,

@@ -31,7 +31,10 @@ function refuse_kind(document::Document, index::Int, wanted::String)
     )
 end
 
-"By the first word of a mark: `revive(mark, document, index, settings)`, or `revive(mark, value)` for plain data."
+"""
+By the first word of a mark: `revive(mark, document, index, settings)`, or `revive(mark, value)` for
+plain data.
+"""
 const REVIVERS = Dict{String,Function}()
 
 "The package that provides each of those."

@@ -5,8 +5,8 @@ const CONTEXT = Ref{Handle}()
 """
     configure(config = nothing; plugin_dirs = [], limits = ())
 
-Start afresh with these settings, as in `limits = (max_rank = 100,)`. Objects that exist keep theirs.
-Without `config`, the file that TNIO_CONFIG names is read.
+Start afresh with these settings, as in `limits = (max_rank = 100,)`. Objects that exist keep
+theirs. Without `config`, the file that TNIO_CONFIG names is read.
 """
 function configure(
     config::Union{AbstractString,Nothing} = nothing;

@@ -51,7 +51,10 @@ new_value(@nospecialize(data))::Handle = write_value(C.value_new(), data)
 
 as_map(@nospecialize(value))::Map = value isa Map ? value : Map()
 
-"`Tnio.attributes(x)` is a copy of the attributes of a leg, a tensor, a chain, a network or a document."
+"""
+`Tnio.attributes(x)` is a copy of the attributes of a leg, a tensor, a chain, a network or a
+document.
+"""
 function attributes end
 
 "An array of C texts that keeps them alive."

@@ -55,7 +55,9 @@ function read_array(tensor::Tensor; reversed::Bool = false)::Array
     return reshape(numbers, reversed ? reverse(size(tensor)) : size(tensor))
 end
 
-"A block that was read from a file. It is read-only, since a change to this copy would not be saved."
+"""
+A block that was read from a file. It is read-only, since a change to this copy would not be saved.
+"""
 struct ReadBlock{T,N} <: DenseArray{T,N}
     numbers::Array{T,N}
 end

@@ -7,8 +7,8 @@ const DIRECTIONS = (:none, :out, :in)
 `direction` is `:out` or `:in`. Sectors keep their order, and may repeat. `basis` is a kind of site
 such as `"spin"`, whose states are then in the standard order, or `"spin" => ["down", "up"]`.
 
-The properties are `symmetry`, `direction`, `dual`, `sign`, `labels`, `dims`, `dim`, `name`, `basis`,
-and `ranges`, the indices that each sector has in the full array.
+The properties are `symmetry`, `direction`, `dual`, `sign`, `labels`, `dims`, `dim`, `name`,
+`basis`, and `ranges`, the indices that each sector has in the full array.
 """
 struct Leg <: Wrapper
     handle::Handle

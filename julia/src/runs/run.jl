@@ -1,16 +1,16 @@
 # Runs that survive being killed (docs/runs.md).
 
 """
-    Run(path, config; may_change, keep_last, keep_every, must_be_finite, save_every, listen, options...)
+    Run(path, config; may_change, keep_last, keep_every, must_be_finite, save_every, listen, ...)
     Run(work, path, config; ...)
 
 Start or resume the run in the directory `path`, as its only writer until `close`.
 
 `config` is your parameters: a dict, a named tuple, a struct or a file. A job resumes only with the
-same ones, but for the keys in `may_change`. `keep_last` and `keep_every` say which checkpoints stay,
-and `must_be_finite` which branches of the saved results are the state. `save_every` is the seconds
-after which a save `is_due`. With `listen`, SIGTERM and SIGUSR1 set `stop_requested` instead of
-ending the process. Other keywords are options of `restore`.
+same ones, but for the keys in `may_change`. `keep_last` and `keep_every` say which checkpoints
+stay, and `must_be_finite` which branches of the saved results are the state. `save_every` is the
+seconds after which a save `is_due`. With `listen`, SIGTERM and SIGUSR1 set `stop_requested` instead
+of ending the process. Other keywords are options of `restore`.
 
 The field `progress` has the "step" and "controls" of the checkpoint that it resumed from, or is
 `nothing`.

@@ -1,5 +1,5 @@
 # Julia blocks SIGTERM and SIGUSR1 on its threads, and ends the process from a thread that waits for
-# them. Linux prefers the main thread if that does not block a signal, so the library hears it there.
+# them. Linux prefers the main thread if that does not block a signal, so tnio hears it there.
 
 const SIGUSR1, SIG_BLOCK, SIG_UNBLOCK = 10, 0, 1
 const STOP_SIGNALS = (Base.SIGTERM, SIGUSR1)

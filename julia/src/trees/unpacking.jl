@@ -64,7 +64,10 @@ function follow!(self::Unpacker, branch::Branch)
     return build_value!(self, branch)
 end
 
-"Gives `make()`, or what is stored if that is not of its recorded type, which a file may make anything."
+"""
+Gives `make()`, or what is stored if that is not of its recorded type, which a file may make
+anything.
+"""
 function or_stored(make, self::Unpacker, branch::Branch, @nospecialize(stored))
     try
         return make()
