@@ -26,6 +26,7 @@ Base.@kwdef mutable struct Run
     "The options of the save in the background, whose notes come when it is waited for."
     flight::Union{Options,Nothing} = nothing
     trajectory::Union{Handle,Nothing} = nothing
+    num_saves::Int = 0
     has_new_rows::Bool = false
     has_heard::Bool = false
 end
@@ -127,7 +128,12 @@ end
 function Base.wait(self::Run)
     with_run(self) do _
         flight, self.flight = self.flight, nothing
-        isnothing(flight) || with_options(_ -> C.run_wait(self), flight)
+        try
+            isnothing(flight) || with_options(_ -> C.run_wait(self), flight)
+        catch error
+            self.num_saves -= error isa Error
+            rethrow()
+        end
     end
     return nothing
 end
@@ -156,6 +162,7 @@ function save(
                 (wait ? C.run_save : C.run_save_in_background)(self, document, progress, own)
             end
         end
+        self.num_saves += 1
         self.has_new_rows = false
     end
     return nothing
@@ -169,9 +176,7 @@ What the newest good checkpoint was given, or `nothing` if the run has none yet.
 function restore(self::Run; object::Name = "/")
     @lock self.lock begin
         self.pointer == C_NULL || wait(self)
-        if isnothing(self.progress) && isempty(list_checkpoints(self.path))
-            return nothing
-        end
+        isnothing(self.progress) && self.num_saves == 0 && return nothing
         return restore_branch(self.path, String(object), self.reading)
     end
 end

@@ -117,7 +117,7 @@ tnio_status itensor_add_sites(tnio_chain *chain, int64_t count, tnio_tensor *con
     for (int64_t i = 0, first = 0; i < count; first += tnio_tensor_rank(sites[i++])) {
         TRY(list_ends(sites[i], i, roles + first, &ends, err));
     }
-    propose_roles(ends.data, num_legs);
+    propose_roles(ends.data, BUFFER_COUNT(&ends, index_end));
     for (int64_t i = 0, first = 0; i < count; first += tnio_tensor_rank(sites[i++])) {
         settle_roles(sites[i], tnio_chain_kind(chain), roles + first);
         TRY_AT(tnio_chain_add_site(chain, sites[i], roles + first, err), err, "%s[%" PRId64 "]",
