@@ -58,13 +58,18 @@ function open_document(path::AbstractString, given::Settings)::Document
 end
 
 "Calls `work` with the open file, of which it must keep nothing but what it has loaded."
-function with_file(work, path::AbstractString, given::Settings)
+function while_open(work, path::AbstractString, given::Settings)
     document = open_document(path, given)
     try
-        return at(() -> work(document), String(path))
+        return work(document)
     finally
         discard(document)
     end
+end
+
+"The same for work whose errors are all about that file."
+function with_file(work, path::AbstractString, given::Settings)
+    return while_open(document -> at(() -> work(document), String(path)), path, given)
 end
 
 """
@@ -136,9 +141,9 @@ end
 """
     load(type, path; object, input_options, options...)
 
-The main object of any file, or the one that `object` names, as ITensors' `ITensor`, `MPS` or `MPO`,
-TensorKit's `TensorMap` or MPSKit's `FiniteMPS`. The options are those of a save, such as `symmetry`
-or `site_type`, and `input_options` those for opening the file.
+The only such object of any file, or the one that `object` names, as ITensors' `ITensor`, `MPS` or
+`MPO`, TensorKit's `TensorMap` or MPSKit's `FiniteMPS`. The options are those of a save, such as
+`symmetry` or `site_type`, and `input_options` those for opening the file.
 """
 function load(
     type::Type,
@@ -173,15 +178,8 @@ function convert(
     options...,
 )::Nothing
     given = settings(options)
-    document = open_document(
-        source,
-        settings((; any_gauge = true, object), reading_settings(given, input_options)),
-    )
-    try
-        save_value(target, document, given)
-    finally
-        discard(document)
-    end
+    reading = settings((; any_gauge = true, object), reading_settings(given, input_options))
+    return while_open(document -> save_value(target, document, given), source, reading)
 end
 
 """
@@ -215,12 +213,7 @@ function with_state(work, @nospecialize(source), reading::Settings)
         return work(state, document.format)
     end
     source isa AbstractString || return with_document(work_on, source, reading)
-    document = open_document(source, reading)
-    try
-        return work_on(document)
-    finally
-        discard(document)
-    end
+    return while_open(work_on, source, reading)
 end
 
 """

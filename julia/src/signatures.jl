@@ -150,7 +150,6 @@
     document_num_objects(Ptr)::Int64
     document_path(Ptr, Int64)::Text
     document_kind(Ptr, Int64)::Int32
-    document_symmetry(Ptr, Int64)::Ptr
     document_next_tensor(Ptr, Int64, Ptr)::Ptr
     document_tensor_at(Ptr, Int64)::Ptr
     document_chain_at(Ptr, Int64)::Ptr

@@ -84,8 +84,9 @@ function tensors(self::Document)::Vector{Tensor}
     found = Tensor[]
     for index in 0:(length(self) - 1)
         cursor = Ref(0)
-        while
-        (next = C.document_next_tensor(self, index, cursor); !isnull(next))
+        while true
+            next = C.document_next_tensor(self, index, cursor)
+            isnull(next) && break
             push!(found, Tensor(next, is_loaded(self)))
         end
     end
@@ -140,7 +141,7 @@ function loaded(self::Document, given::Settings = Settings())::Document
 end
 
 "A copy that shares no memory."
-function duplicate(self::Document)::Document
+function Base.copy(self::Document)::Document
     output, size = C.output_to_memory(), Ref(0)
     with_options(options -> C.save_to(self, output, options), Settings("format" => "cbor"))
     try
@@ -158,8 +159,7 @@ function duplicate(self::Document)::Document
     end
 end
 
-Base.copy(self::Object) = object_at(duplicate(alone(self)), 0)
-Base.copy(self::Document) = duplicate(self)
+Base.copy(self::Object) = object_at(copy(alone(self)), 0)
 function Base.deepcopy_internal(self::Union{Object,Document}, seen::IdDict)
     get!(() -> copy(self), seen, self)
 end
