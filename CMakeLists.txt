@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(tnio VERSION 0.1.0 LANGUAGES C
+project(tnio VERSION 0.2.0 LANGUAGES C
   DESCRIPTION "Save, load, verify and convert symmetric tensors and matrix product states")
 
 option(TNIO_BUILD_TESTS "Build the tests" OFF)

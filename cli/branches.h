@@ -1,4 +1,5 @@
-/* The branches of a tree of results (docs/trees.md): finding one, and putting it into another tree.
+/* The branches of a tree of results (docs/formats/trees.md): finding one, and putting it into
+ * another tree.
  */
 #pragma once
 

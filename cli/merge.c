@@ -137,7 +137,8 @@ static tnio_status read_structure(const invocation *call, const sweep_input *inp
     return detach(self, file, err);
 }
 
-/* ---- The tree (docs/trees.md) ---------------------------------------------------------------- */
+/* ---- The tree (docs/formats/trees.md)
+ * ---------------------------------------------------------------- */
 
 static bool clash(const sweep_input *a, const sweep_input *b) {
     size_t length = strlen(a->name);

@@ -1,4 +1,4 @@
-/* What `tnio info` knows of a document, as the tree that --json prints (docs/cli.md). */
+/* What `tnio info` knows of a document, as the tree that --json prints (docs/reference/cli.md). */
 #pragma once
 
 #include "cli/cli.h"

@@ -1,6 +1,6 @@
 pkg_check_modules(FYAML IMPORTED_TARGET libfyaml)
 if(NOT FYAML_FOUND)
-  message(FATAL_ERROR "libfyaml is missing (libfyaml-dev); docs/install.md lists what is needed. "
+  message(FATAL_ERROR "libfyaml is missing (libfyaml-dev); docs/guides/install.md lists what is needed. "
     "`scripts/wheel` and `scripts/quickstart` bring every library themselves.")
 endif()
 set(TNIO_DEFAULT_FORMAT cbor CACHE STRING "The format of a save that nothing else decides")

@@ -1,6 +1,9 @@
 add_executable(save-and-load save_and_load.c)
 target_link_libraries(save-and-load PRIVATE tnio)
 
+add_executable(dimers dimers.c)
+target_link_libraries(dimers PRIVATE tnio_mps)
+
 if(TARGET tnio_run)
   file(GLOB sources CONFIGURE_DEPENDS ground_state/*.c)
   add_executable(ground-state ${sources})

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Audit runs, checkpoints, trajectories and manifests without tnio. Nothing is written.
 
-This follows run-formats.md, trajectories.md and format-qslib.md in docs/, and shares no code with
+This follows run-files.md, trajectories.md and qslib.md under docs/, and shares no code with
 the library. It needs only Python 3.10. With the package `blake3` it hashes large files, and with
 `pyarrow` it decodes the parts of a trajectory. A state is checked as bytes, and never interpreted.
 

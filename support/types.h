@@ -1,6 +1,6 @@
-/* Reading a document's types (docs/trees.md). A node of them is a map of its members' nodes, with
- * what it says of itself under TYPE_INFO. Any node may be NULL, or anything, since it is from a
- * file. */
+/* Reading a document's types (docs/formats/trees.md). A node of them is a map of its members'
+ * nodes, with what it says of itself under TYPE_INFO. Any node may be NULL, or anything, since it
+ * is from a file. */
 #pragma once
 
 #include "support/buffer.h"

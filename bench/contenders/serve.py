@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""The Python contenders, as a peer of `tnio bench` (docs/benchmarks.md). `tnio` is on the PATH."""
+"""The Python contenders, as a peer of `tnio bench` (docs/reference/benchmarks.md).
+`tnio` is on the PATH."""
 
 import ctypes
 import gc

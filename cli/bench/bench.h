@@ -1,5 +1,5 @@
 /* `tnio bench`: contenders take the same steps on one workload, in shuffled rounds. Everything here
- * belongs to one thread. The method is in docs/benchmarks.md. */
+ * belongs to one thread. The method is in docs/reference/benchmarks.md. */
 #pragma once
 
 #include "bench/workloads/workloads.h"
@@ -74,7 +74,7 @@ tnio_status field_add(field *self, const contender_type *type, const char *name,
 /* Puts a contender out of the race, and takes `*problem` over. */
 void contender_withdraw(contender *self, tnio_error **problem, bool is_skipped);
 tnio_status field_race(field *self, tnio_error **err);
-/* Fills `out` with the workload's entry of the report (docs/benchmarks.md). */
+/* Fills `out` with the workload's entry of the report (docs/reference/benchmarks.md). */
 tnio_status field_report(const field *self, tnio_value *out, tnio_error **err);
 void field_clear(field *self);
 /* Of a contender's entry in the report: borrowed, and NULL if it lacks the step. */

@@ -1,4 +1,5 @@
-/* Contenders in another program, which answers each line of JSON with one (docs/benchmarks.md). */
+/* Contenders in another program, which answers each line of JSON with one
+ * (docs/reference/benchmarks.md). */
 #include <errno.h>
 #include <spawn.h>
 #include <sys/socket.h>

@@ -1,4 +1,5 @@
-/* Prints a value or a small array that a tree of results keeps as an attribute (docs/trees.md). */
+/* Prints a value or a small array that a tree of results keeps as an attribute
+ * (docs/formats/trees.md). */
 #include "cli/branches.h"
 #include "cli/dump/dump.h"
 #include "support/types.h"

@@ -5,7 +5,7 @@ enum { ALWAYS = TNIO_ON_OPEN | TNIO_ON_SAVE };
 #define OPTION(when, name, values, default_value)                                                  \
     (&(const tnio_option){sizeof(tnio_option), when, name, values, default_value, NULL})
 
-/* docs/options.md explains them. */
+/* docs/reference/options.md explains them. */
 static const tnio_option *const core_options[] = {
     OPTION(ALWAYS, "format", "text", NULL),
     OPTION(ALWAYS, "object", "text", NULL),

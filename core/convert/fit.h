@@ -1,4 +1,4 @@
-/* Reshapes a document to what a format can hold (docs/conversion.md). */
+/* Reshapes a document to what a format can hold (docs/reference/conversion.md). */
 #pragma once
 
 #include "core/base/job.h"

@@ -1,4 +1,4 @@
-/* The description that native formats store (docs/description.md). */
+/* The description that native formats store (docs/formats/description.md). */
 #pragma once
 
 #include "core/model/document.h"

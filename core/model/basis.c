@@ -1,4 +1,4 @@
-/* The vocabulary of sites and their states (docs/model.md). */
+/* The vocabulary of sites and their states (docs/reference/model.md). */
 #include "core/model/basis.h"
 
 static const struct {

@@ -1,4 +1,4 @@
-/* The option "as": numbered arrays as a chain (docs/plain-arrays.md). */
+/* The option "as": numbered arrays as a chain (docs/guides/plain-arrays.md). */
 #pragma once
 
 #include "core/base/job.h"

@@ -1,5 +1,5 @@
-/* The configuration file (docs/options.md). Everything is checked when it is read, so that a
- * mistake shows at the start of a job and not at its first save. */
+/* The configuration file (docs/reference/options.md). Everything is checked when it is read, so
+ * that a mistake shows at the start of a job and not at its first save. */
 #include "core/bytes/input.h"
 #include "core/operations/settings.h"
 

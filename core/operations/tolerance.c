@@ -49,7 +49,7 @@ static bool is_integer(const tnio_value *value) {
     return tnio_value_type(value) == TNIO_INT || tnio_value_type(value) == TNIO_UINT;
 }
 
-/* A complex number is a map of its two parts (docs/trees.md). */
+/* A complex number is a map of its two parts (docs/formats/trees.md). */
 static bool read_number(const tnio_value *value, double *pair) {
     const tnio_value *real = tnio_value_get(value, "real");
     const tnio_value *imaginary = tnio_value_get(value, "imag");

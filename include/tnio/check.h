@@ -1,5 +1,5 @@
 /* The module `check`: whether a sector kind and its coupling data keep their contracts
- * (docs/plugins.md). Link libtnio_check. The rules of tnio.h apply. */
+ * (docs/reference/plugins.md). Link libtnio_check. The rules of tnio.h apply. */
 #ifndef TNIO_CHECK_H
 #define TNIO_CHECK_H
 

@@ -86,10 +86,11 @@ enum {
     TNIO_NEEDS_NO_FLUX = 1 << 3, /* moved to a chain's left edge, or a tensor's new last leg */
     TNIO_NEEDS_ROW_MAJOR = 1 << 4,
     TNIO_NEEDS_COLUMN_MAJOR = 1 << 5,
-    TNIO_NEEDS_ONE_SCALAR = 1 << 6,      /* for all the sites of a chain */
-    TNIO_NEEDS_SITE_AXES = 1 << 7,       /* (left, physical, [physical in,] right), bonds padded */
-    TNIO_NEEDS_SITE_DIRECTIONS = 1 << 8, /* (out, out, [in,] in); see docs/conversion.md */
-    TNIO_NEEDS_AGREEING_BONDS = 1 << 9,  /* refuses a chain whose bonds do not contract */
+    TNIO_NEEDS_ONE_SCALAR = 1 << 6, /* for all the sites of a chain */
+    TNIO_NEEDS_SITE_AXES = 1 << 7,  /* (left, physical, [physical in,] right), bonds padded */
+    TNIO_NEEDS_SITE_DIRECTIONS = 1
+                                 << 8,  /* (out, out, [in,] in); see docs/reference/conversion.md */
+    TNIO_NEEDS_AGREEING_BONDS = 1 << 9, /* refuses a chain whose bonds do not contract */
     TNIO_NEEDS_NO_WEIGHTS = 1 << 10,
     TNIO_NEEDS_NO_PREFACTOR = 1 << 11,
     TNIO_NEEDS_CLOSED_MPO = 1 << 12, /* no channels and no plus-h.c.: the product is the operator */
@@ -587,7 +588,7 @@ TNIO_API tnio_status tnio_document_list_tensors(const tnio_document *self, tnio_
                                                 int64_t *count, tnio_error **err);
 
 /* Everything but the numbers, in the canonical form that all native formats store
- * (docs/description.md). A format may add keys to the root, and leaves the others alone. */
+ * (docs/formats/description.md). A format may add keys to the root, and leaves the others alone. */
 TNIO_API tnio_status tnio_document_describe(const tnio_document *self, tnio_value **out,
                                             tnio_error **err);
 /* Puts a basis into the map `out`, as a description has it. */

@@ -1,5 +1,5 @@
-/* The module `mpi`: one file, saved and loaded by all the ranks of a communicator (docs/mpi.md).
- * Link libtnio_mpi and MPI.
+/* The module `mpi`: one file, saved and loaded by all the ranks of a communicator
+ * (docs/guides/mpi.md). Link libtnio_mpi and MPI.
  *
  * The rules of tnio.h apply. A call that takes `comm` is collective: every rank makes it, with the
  * same path and settings, and all get the same status and message. A rank whose `*err` is already

@@ -5,8 +5,8 @@
  * when they are first needed.
  *
  * Any symmetry will do. A non-Abelian or fermionic state is measured on its reduced blocks, if its
- * sites are (left out, physical out, right in); docs/mps.md says what else is taken. Its norm
- * covers the whole multiplet, and a weight is the Schmidt value of each member of a multiplet.
+ * sites are (left out, physical out, right in); docs/guides/mps.md says what else is taken. Its
+ * norm covers the whole multiplet, and a weight is the Schmidt value of each member of a multiplet.
  *
  * The rules of tnio.h apply. Chains are only read. `options` gives callbacks and "strict". */
 #ifndef TNIO_MPS_H

@@ -1,4 +1,4 @@
-/* The module `plot`: pictures of tensors, chains and networks, as SVG (docs/plot.md). Link
+/* The module `plot`: pictures of tensors, chains and networks, as SVG (docs/guides/plot.md). Link
  * libtnio_plot.
  *
  * A picture has no scripts, style sheets or ids, so it can be put inside a web page. Its size is

@@ -1,5 +1,5 @@
 /* The module `run`: configurations, manifests, checkpoints and trajectories that survive a killed
- * job (docs/runs.md). Link libtnio_run.
+ * job (docs/guides/runs.md). Link libtnio_run.
  *
  * The rules of tnio.h apply. Whatever is written is atomic and durable. A configuration's
  * "schema_version" decides whether the artifacts that belong to it are tnio's or qslib's. Unless a
@@ -19,7 +19,7 @@ extern "C" {
  * in ".json" is read as JSON, and any other as YAML. A map without "schema_version" is a
  * configuration of the user's own parameters, and loads as it is. A configuration's mistakes are
  * TNIO_ERR_CONFIG. Each call that compares one takes the option "may_change"
- * (docs/run-configuration.md). */
+ * (docs/reference/run-configuration.md). */
 TNIO_API tnio_status tnio_record_load(tnio_context *ctx, const char *path, tnio_value **out,
                                       tnio_error **err);
 /* Writes the canonical JSON text, which is the same however the record was typed. */
@@ -37,7 +37,7 @@ TNIO_API tnio_status tnio_manifest_write(tnio_context *ctx, const char *director
 /* Checks every byte of a run, a checkpoint, a trajectory or a directory with a manifest, and writes
  * nothing. It fails with the first fault, and passes further ones on as notes. TNIO_ERR_FORMAT
  * means that `path` is none of these. `config` and `out` may be NULL. Reports {"kind",
- * "config_checksum", "files", "bytes"}, and the keys of that kind (docs/runs.md). */
+ * "config_checksum", "files", "bytes"}, and the keys of that kind (docs/guides/runs.md). */
 TNIO_API tnio_status tnio_audit(tnio_context *ctx, const char *path, const tnio_value *config,
                                 const tnio_options *options, tnio_value **out, tnio_error **err);
 
@@ -85,7 +85,7 @@ TNIO_API tnio_status tnio_run_keep_last(tnio_run *self, int64_t count, tnio_erro
  * tnio_run_keep_last, it keeps those and the newest. 0, the default, turns it off. */
 TNIO_API tnio_status tnio_run_keep_every(tnio_run *self, int64_t steps, tnio_error **err);
 /* Says which objects, or branches of them, make a checkpoint a bad one if they are not finite, in
- * place of the usual rule (docs/checkpoints.md). One that a state lacks gives a note. */
+ * place of the usual rule (docs/reference/checkpoints.md). One that a state lacks gives a note. */
 TNIO_API tnio_status tnio_run_must_be_finite(tnio_run *self, int64_t count,
                                              const char *const *paths, tnio_error **err);
 /* Flushes the trajectory, and adds a checkpoint as tnio_checkpoint_save does. Steps must rise. */

@@ -11,7 +11,8 @@
  *
  * Threads. A context may be shared freely once it is set up. Any other handle may be read, and its
  * numbers read, by many threads at once; a call that changes it needs it to itself. A call with
- * much to read or write starts threads of its own, which end before it returns (docs/threads.md).
+ * much to read or write starts threads of its own, which end before it returns
+ * (docs/guides/threads.md).
  *
  * Text is UTF-8. Indices start at 0. Sizes are in bytes. Numbers are in host byte order. */
 #ifndef TNIO_TNIO_H
@@ -23,7 +24,7 @@
 extern "C" {
 #endif
 
-#define TNIO_VERSION "0.1.0"
+#define TNIO_VERSION "0.2.0"
 #define TNIO_API __attribute__((visibility("default")))
 
 typedef struct tnio_error tnio_error;
@@ -168,7 +169,8 @@ TNIO_API tnio_status tnio_context_list_plugins(tnio_context *self, tnio_value **
                                                tnio_error **err);
 
 /* The limits are "max_rank", "max_nesting", "max_manifest_bytes", "max_blocks",
- * "max_search_steps", "max_expanded_bytes" and "max_isolated_seconds" (docs/options.md). */
+ * "max_search_steps", "max_expanded_bytes" and "max_isolated_seconds" (docs/reference/options.md).
+ */
 TNIO_API tnio_status tnio_context_set_limit(tnio_context *self, const char *name, int64_t value,
                                             tnio_error **err);
 TNIO_API int64_t tnio_context_limit(const tnio_context *self, const char *name);
@@ -281,8 +283,9 @@ TNIO_API tnio_value *tnio_leg_attributes(const tnio_leg *self);
 /* ---- Local bases: what kind of site a physical leg is, and which state each index is --------- */
 
 /* `kind` is "spin", "fermion", "electron", "tj", "boson", "qubit", "clock" or a name of your own.
- * `states` names the state of each index (docs/model.md), and is copied. For a built-in kind it may
- * be NULL, for the standard order. A basis never changes, and has at most 65,536 states. */
+ * `states` names the state of each index (docs/reference/model.md), and is copied. For a built-in
+ * kind it may be NULL, for the standard order. A basis never changes, and has at most 65,536
+ * states. */
 TNIO_API tnio_status tnio_basis_new(const char *kind, int64_t dim, const char *const *states,
                                     tnio_basis **out, tnio_error **err);
 TNIO_API tnio_basis *tnio_basis_retain(tnio_basis *self);
@@ -325,8 +328,9 @@ TNIO_API tnio_status tnio_leg_find_basis(const tnio_leg *self, const char *kind,
 /* ---- Tensors --------------------------------------------------------------------------------- */
 
 /* A block's key is tnio_tensor_key_width() integers: a sector index per leg and, if the symmetry
- * is not Abelian, its fusion trees (docs/model.md). Blocks are numbered in the lexicographic order
- * of their keys. A tensor's "packed" bytes are its blocks in that order, back to back. */
+ * is not Abelian, its fusion trees (docs/reference/model.md). Blocks are numbered in the
+ * lexicographic order of their keys. A tensor's "packed" bytes are its blocks in that order, back
+ * to back. */
 enum { TNIO_STORED_ORDER = 0, TNIO_ROW_MAJOR = 1, TNIO_COLUMN_MAJOR = 2 };
 
 /* A tensor with every block that its legs and flux allow, and no numbers yet. `scalar` is an id
@@ -539,7 +543,8 @@ TNIO_API const char *tnio_chain_site_irregularity(const tnio_chain *self, int64_
 /* TNIO_ERR_MISMATCH, naming the bond, unless the two ends of every bond can be contracted. */
 TNIO_API tnio_status tnio_chain_check_bonds(const tnio_chain *self, tnio_error **err);
 
-/* ---- Networks: PEPS, trees, rings and any other graph (docs/networks.md) ----------------------
+/* ---- Networks: PEPS, trees, rings and any other graph (docs/guides/networks.md)
+ * ----------------------
  */
 
 /* Each leg of a node lies on one edge, and is an end of it. The network stands for its prefactor
@@ -644,7 +649,8 @@ TNIO_API tnio_status tnio_document_add_from(tnio_document *self, const char *pat
 TNIO_API tnio_context *tnio_document_context(const tnio_document *self);
 TNIO_API tnio_value *tnio_document_attributes(const tnio_document *self);
 /* What the objects and attributes stood for in a tree of results, such as a tuple or an integer key
- * (docs/trees.md). It is a map that may be changed in place, and no number depends on it. */
+ * (docs/formats/trees.md). It is a map that may be changed in place, and no number depends on it.
+ */
 TNIO_API tnio_value *tnio_document_types(const tnio_document *self);
 /* The format that it was opened from, or NULL. This is not saved. */
 TNIO_API const char *tnio_document_format(const tnio_document *self);
@@ -682,8 +688,8 @@ TNIO_API tnio_network *tnio_document_network(const tnio_document *self, const ch
 
 /* ---- Options --------------------------------------------------------------------------------- */
 
-/* Text settings for one call (docs/options.md), which refuses any that it does not know. NULL
- * always stands for the defaults. Callbacks run on the calling thread. */
+/* Text settings for one call (docs/reference/options.md), which refuses any that it does not know.
+ * NULL always stands for the defaults. Callbacks run on the calling thread. */
 TNIO_API tnio_status tnio_options_new(tnio_options **out, tnio_error **err);
 /* The same settings and callbacks, to be changed on their own. */
 TNIO_API tnio_status tnio_options_copy(const tnio_options *self, tnio_options **out,

@@ -1,4 +1,5 @@
-/* The rows that a job measures (docs/trajectories.md). It is part of run.h, whose rules apply. */
+/* The rows that a job measures (docs/reference/trajectories.md). It is part of run.h, whose rules
+ * apply. */
 #ifndef TNIO_TRAJECTORY_H
 #define TNIO_TRAJECTORY_H
 

@@ -1,4 +1,4 @@
-# Saving, loading and converting. Keywords are the options of docs/options.md and of the format.
+# Saving, loading and converting. Keywords are options (docs/reference/options.md).
 
 const Name = Union{AbstractString,Symbol}
 

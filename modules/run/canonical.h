@@ -1,5 +1,5 @@
-/* The canonical JSON text of a record (docs/run-formats.md). Checksums depend on every byte of it,
- * so it must never change. It is also what qslib's printer, serde_json, writes. */
+/* The canonical JSON text of a record (docs/formats/run-files.md). Checksums depend on every byte
+ * of it, so it must never change. It is also what qslib's printer, serde_json, writes. */
 #pragma once
 
 #include "modules/run/common.h"

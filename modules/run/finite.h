@@ -1,5 +1,5 @@
 /* Whether a state has blown up. NaN is normal among the results beside it, so only some objects
- * count (docs/checkpoints.md#states-that-are-not-finite). */
+ * count (docs/reference/checkpoints.md#states-that-are-not-finite). */
 #pragma once
 
 #include "modules/run/common.h"

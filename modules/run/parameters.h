@@ -1,4 +1,4 @@
-/* A user's own parameters: a configuration that names no schema (docs/run-formats.md). */
+/* A user's own parameters: a configuration that names no schema (docs/formats/run-files.md). */
 #pragma once
 
 #include "modules/run/common.h"

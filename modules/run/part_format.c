@@ -15,7 +15,8 @@ tnio_status find_part_format(tnio_context *ctx, const tnio_table_format **out, t
     if (tnio_context_find(ctx, TNIO_TABLE_INTERFACE, PART_FORMAT, &format, &first) ==
             TNIO_ERR_PLUGIN &&
         tnio_context_find(ctx, TNIO_TABLE_INTERFACE, SECOND_CHOICE, &format, NULL) != TNIO_OK) {
-        fail_at(&first, "trajectories need the plugin " PART_FORMAT " (see docs/plugins.md)");
+        fail_at(&first,
+                "trajectories need the plugin " PART_FORMAT " (see docs/reference/plugins.md)");
     }
     if (!format) {
         return pass_error(err, &first);

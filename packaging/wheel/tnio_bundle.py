@@ -49,7 +49,8 @@ On a machine that reaches it, this writes a wheel into dist/, to copy here and i
 
     scripts/wheel
 
-TNIO_CONDA_CHANNEL names a mirror. docs/install.md lists the libraries, if you can install them.
+TNIO_CONDA_CHANNEL names a mirror. docs/guides/install.md lists the libraries,
+if you can install them.
 """
 
 

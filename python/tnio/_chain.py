@@ -95,7 +95,7 @@ class Chain(Scaled):
 
     The order of plain arrays' axes is `axes`, such as "lrp", or else the one that their bonds show.
     `roles` and `exponents` have an entry for each site, and `channels` one for each bond. `weights`
-    go by the bond's number, that of the site to its right. docs/model.md gives their meaning.
+    go by the bond's number, that of the site to its right. See docs/reference/model.md.
     `basis` is that of every site given as a plain array; a Tensor has its own, on its legs.
     The whole is multiplied by `prefactor * 2**prefactor_exponent`, which need not fit a float.
     """

@@ -1,4 +1,4 @@
-"""Python classes as sector kinds (docs/python.md#symmetries-of-your-own)."""
+"""Python classes as sector kinds (docs/reference/python.md#symmetries-of-your-own)."""
 
 import ctypes
 import functools

@@ -1,4 +1,4 @@
-"""The values of a tree that hold no others, as attributes and their types (docs/trees.md)."""
+"""A tree's values that hold no others, as attributes and types (docs/formats/trees.md)."""
 
 import ast
 import decimal

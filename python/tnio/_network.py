@@ -67,7 +67,7 @@ class Network(Scaled):
     `nodes` gives each name a pair: a Tensor or plain array, and the name of the edge that each of
     its legs lies on. `outputs` lists the edges that are the state's axes. `weights` and `exponents`
     go by the edge's name. `offsets` and `positions` go by the node's name; the former give each of
-    its legs a cell offset, and make the network infinite. docs/networks.md gives their meaning.
+    its legs a cell offset, and make the network infinite. See docs/guides/networks.md.
     """
 
     _type = "network"

@@ -1,4 +1,4 @@
-"""Takes a tree of results apart into objects, attributes and their types (docs/trees.md)."""
+"""Takes a tree of results apart into objects, attributes and types (docs/formats/trees.md)."""
 
 import itertools
 import json

@@ -1,4 +1,4 @@
-"""A run's configuration (docs/run-configuration.md), and how its values are spelled."""
+"""A run's configuration (docs/reference/run-configuration.md), and how its values are spelled."""
 
 import argparse
 import contextlib

@@ -1,4 +1,4 @@
-"""Turns the records of a pickle into a tree of results (docs/pickles.md)."""
+"""Turns the records of a pickle into a tree of results (docs/guides/pickles.md)."""
 
 import math
 import pathlib

@@ -1,4 +1,4 @@
-"""Opens the files that hold pickles, which the C library does not read (docs/pickles.md)."""
+"""Opens the files that hold pickles, which the C library does not read (docs/guides/pickles.md)."""
 
 import ast
 import contextlib

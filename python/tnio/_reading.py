@@ -1,4 +1,4 @@
-"""Reading the rows of a run (docs/trajectories.md)."""
+"""Reading the rows of a run (docs/reference/trajectories.md)."""
 
 import contextlib
 import ctypes

@@ -1,4 +1,4 @@
-"""Writing the rows that a run measures (docs/trajectories.md)."""
+"""Writing the rows that a run measures (docs/reference/trajectories.md)."""
 
 import ctypes
 import json

@@ -1,4 +1,4 @@
-"""Runs that survive being killed (docs/runs.md)."""
+"""Runs that survive being killed (docs/guides/runs.md)."""
 
 import atexit
 import contextlib

@@ -173,7 +173,7 @@ STANDARD_KINDS = ("spin", "fermion", "electron", "tj", "boson", "qubit", "clock"
 
 class Basis(NamedTuple):
     """What kind of site a physical leg is, and which state each index is: Basis("spin", ("down",
-    "up")). A built-in kind's name alone stands for its standard order; see docs/model.md."""
+    "up")). A built-in kind's name alone means its standard order (docs/reference/model.md)."""
 
     kind: str
     states: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""Puts a tree of results together again from a document (docs/trees.md)."""
+"""Puts a tree of results together again from a document (docs/formats/trees.md)."""
 
 import functools
 import itertools

@@ -126,7 +126,7 @@ def test_every_installed_format_takes_part(tnio):
 
 def test_the_tiny_workload_is_as_documented(tnio, root):
     [work] = report(tnio, "--workload", "TINY", "--format", "npy", "--rounds", "1")["workloads"]
-    assert f"{work['blocks']:,} blocks" in (root / "docs/benchmarks.md").read_text()
+    assert f"{work['blocks']:,} blocks" in (root / "docs/reference/benchmarks.md").read_text()
     assert 64 <= work["bytes"] / work["blocks"] <= 512
 
 

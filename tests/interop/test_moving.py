@@ -35,7 +35,7 @@ exact = cache(exact_ground_state)
 
 
 def options_for(model, source, target):
-    """What docs/moving-states.md prescribes."""
+    """What docs/guides/moving-states.md prescribes."""
     if model.kind == "spins" and source == "ariadnetor":
         return ["charge_scales=-2", "charge_shifts=1"]
     if model.kind == "spins" and target == "ariadnetor":

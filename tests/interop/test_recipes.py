@@ -1,4 +1,4 @@
-"""The commands and options of docs/moving-states.md do what it says. Run by scripts/interop."""
+"""The commands and options of docs/guides/moving-states.md do what it says."""
 
 import re
 import shlex
@@ -18,7 +18,7 @@ from tests.support.paths import ROOT
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
-PAGE = (ROOT / "docs" / "moving-states.md").read_text()
+PAGE = (ROOT / "docs/guides/moving-states.md").read_text()
 
 
 def options_of(case):

@@ -7,7 +7,9 @@ import numpy as np
 import tnio
 from tests.support.paths import ROOT
 
-TUTORIAL = re.findall(r"```python\n(.*?)```", (ROOT / "docs/plugin-tutorial.md").read_text(), re.S)
+TUTORIAL = re.findall(
+    r"```python\n(.*?)```", (ROOT / "docs/guides/plugin-tutorial.md").read_text(), re.S
+)
 S3_TEXT = TUTORIAL[1]
 W = np.exp(2j * np.pi / 3)
 

@@ -18,23 +18,24 @@ import numpy as np
 import pytest
 
 import tnio
+from tests.system.docs.pages import snippets
 
 
-def test_the_readmes_and_the_manuals_code_runs(root, heisenberg):
+def test_the_manuals_code_runs(heisenberg):
     Path("heisenberg.mps").write_bytes(heisenberg.read_bytes())
     names = {}
-    for page in "docs/python.md", "README.md":
-        blocks = re.findall(r"```python\n(.*?)```", (root / page).read_text(), re.DOTALL)
-        runnable = [block for block in blocks if "tenpy" not in block.lower()]
-        assert runnable
-        for block in runnable:
+    for block in snippets("python", "python"):
+        if "tenpy" not in block.lower():
             exec(block, names)
     assert tnio.load("rho.tnio").to_dense()[1:, 1:].tolist() == [[1, 2], [3, 4]]
 
 
 def test_the_documented_signatures_are_the_codes(root):
     table = (
-        (root / "docs/python.md").read_text().partition("## Files")[2].partition("\n\nFurther")[0]
+        (root / "docs/reference/python.md")
+        .read_text()
+        .partition("## Files")[2]
+        .partition("\n\nFurther")[0]
     )
     cells = "".join(row.split("|")[1] for row in table.strip().splitlines())
     shown = dict(re.findall(r"`(\w+)(\(.*?\))`", cells))

@@ -46,7 +46,7 @@ def test_the_documented_snippet_finds_a_node_by_its_name(root):
     arrays, weights = parts(1)
     tnio.save("network.h5", ring([np.asfortranarray(array) for array in arrays], weights))
     names = {}
-    page = (root / "docs/format-hdf5.md").read_text()
+    page = (root / "docs/formats/hdf5.md").read_text()
     exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[1].replace('"B"', '"."'), names)
     np.testing.assert_array_equal(names["array"], arrays[2])
     assert names["edges"] == ["e2", "p2", "e0"]

@@ -1,4 +1,4 @@
-"""A reader and a writer of .tnio files that follow docs/format-cbor.md and docs/description.md,
+"""A reader and a writer of .tnio files that follow cbor.md and description.md in docs/formats,
 and share no code with the library. They know the trivial symmetry, U(1), Z_n and products."""
 
 import itertools

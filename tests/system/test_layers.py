@@ -1,4 +1,4 @@
-"""Dependencies point one way, as docs/architecture.md draws them."""
+"""Dependencies point one way, as docs/reference/architecture.md draws them."""
 
 import ast
 import graphlib

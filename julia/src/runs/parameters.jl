@@ -1,5 +1,5 @@
-# A run's configuration (docs/run-configuration.md). Its values are spelled as docs/run-formats.md
-# says, so a job in Python can resume the run.
+# A run's configuration (docs/reference/run-configuration.md).
+# Its values are spelled as docs/formats/run-files.md says, so a job in Python can resume the run.
 
 "The canonical text, on one line."
 canonical_text(@nospecialize(spelled))::String = C.value_print(new_value(spelled), 0)

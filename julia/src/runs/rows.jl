@@ -1,4 +1,4 @@
-# The rows that a run measures (docs/trajectories.md).
+# The rows that a run measures (docs/reference/trajectories.md).
 
 "As `tnio_column`."
 struct Column

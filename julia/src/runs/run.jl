@@ -1,4 +1,4 @@
-# Runs that survive being killed (docs/runs.md).
+# Runs that survive being killed (docs/guides/runs.md).
 
 """
     Run(path, config; may_change, keep_last, keep_every, must_be_finite, save_every, listen, ...)

@@ -1,5 +1,5 @@
-# The values of a tree that hold no others (docs/trees.md). What Python has no type for is stored as
-# the nearest plain value, and its node says under "julia" what it was.
+# The values of a tree that hold no others (docs/formats/trees.md).
+# What Python has no type for is stored as the nearest plain value, and its node says under "julia" what it was.
 
 const INFO = "."
 const MARK = "julia"

@@ -1,4 +1,4 @@
-# The names under which a dict's members are stored (docs/trees.md).
+# The names under which a dict's members are stored (docs/formats/trees.md).
 
 const MOST_NAME = 1000
 

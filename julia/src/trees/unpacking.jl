@@ -1,4 +1,4 @@
-# Puts a tree of results together again from a document (docs/trees.md).
+# Puts a tree of results together again from a document (docs/formats/trees.md).
 
 "HDF5.jl reverses the axes of the arrays in these files, and so does this package."
 const REVERSED_FORMATS = ("itensor", "h5plain")

@@ -1,5 +1,5 @@
-# The extensions against the real packages (docs/development.md). TNIO_PYTHON names a Python with
-# tnio, TeNPy and tenet.
+# The extensions against the real packages (docs/reference/development.md).
+# TNIO_PYTHON names a Python with tnio, TeNPy and tenet.
 module ExtensionTests
 
 using HDF5: h5open

@@ -21,7 +21,7 @@ static void describe_node(const tnio_network *network, int64_t node, buffer *out
     describe_tensor(tensor, out);
 }
 
-/* The text is specified in docs/run-formats.md, and must never change. */
+/* The text is specified in docs/formats/run-files.md, and must never change. */
 static tnio_status fingerprint(const tnio_document *state, digest *out, tnio_error **err) {
     SCOPED_BUFFER(text);
     for (int64_t i = 0; i < tnio_document_num_objects(state); i++) {

@@ -1,4 +1,4 @@
-/* tnio's own schemas (docs/run-formats.md). */
+/* tnio's own schemas (docs/formats/run-files.md). */
 #pragma once
 
 #include "modules/run/dialect.h"

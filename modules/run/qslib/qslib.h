@@ -1,4 +1,4 @@
-/* qslib's schemas (docs/format-qslib.md). Fields stand in the order in which qslib writes them. */
+/* qslib's schemas (docs/formats/qslib.md). Fields stand in the order in which qslib writes them. */
 #pragma once
 
 #include "modules/run/dialect.h"

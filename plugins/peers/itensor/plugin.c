@@ -1,4 +1,4 @@
-/* ITensor's objects in a program's memory (docs/format-itensor.md). They follow the rules of its
+/* ITensor's objects in a program's memory (docs/formats/itensor.md). They follow the rules of its
  * files, and need no HDF5. */
 #include "plugins/peers/itensor/rules/plan.h"
 

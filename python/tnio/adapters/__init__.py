@@ -1,7 +1,7 @@
 """Live objects of other libraries. A library is imported only when one of its objects is met.
 
 An adapter has the name of the package whose classes it takes, and the two functions `pack` and
-`unpack` of docs/python.md.
+`unpack` of docs/reference/python.md.
 """
 
 import functools

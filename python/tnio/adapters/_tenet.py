@@ -1,4 +1,4 @@
-"""tenet's tensors and states, by the rules of its files (docs/format-tenet.md) but without one."""
+"""tenet's tensors and states, by the rules of its files (docs/formats/tenet.md) but without one."""
 
 import ctypes
 import dataclasses

@@ -1,6 +1,6 @@
 """Takes TeNPy's objects apart, without importing TeNPy. They may be live, or stand-ins from a
 pickle. An Array, MPS or MPO is what the format `tenpy` would read from TeNPy's file of it
-(docs/format-tenpy.md). Any other is held as the members that it would write there."""
+(docs/formats/tenpy.md). Any other is held as the members that it would write there."""
 
 import functools
 import sys

@@ -1,4 +1,4 @@
-"""Builds TeNPy's Sites from the attribute "tenpy" of a site (docs/format-tenpy.md#attributes)."""
+"""Builds TeNPy's Sites from the attribute "tenpy" of a site (docs/formats/tenpy.md#attributes)."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-/* The core's fusion trees against their definition in docs/model.md. */
+/* The core's fusion trees against their definition in docs/reference/model.md. */
 #include "tests/support/samples.h"
 
 enum { MOST_LEGS = 5, MOST_WIDTH = 3, MOST_KEY = 64 };

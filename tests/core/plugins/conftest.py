@@ -1,4 +1,4 @@
-"""Plugins built outside the tree from the example in docs/plugins.md, and a program to use them."""
+"""Plugins built from the example in docs/reference/plugins.md, and a program to use them."""
 
 import os
 import re
@@ -12,7 +12,7 @@ import pytest
 @pytest.fixture
 def code_blocks(root):
     """The page's blocks of code in one language."""
-    page = (root / "docs/plugins.md").read_text()
+    page = (root / "docs/reference/plugins.md").read_text()
     return lambda language: re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
 
 

@@ -178,7 +178,7 @@ def dense_form(tnio, source, *options):
 
 
 def description(tnio, source, *options):
-    """Everything but the numbers, as docs/description.md has it."""
+    """Everything but the numbers, as docs/formats/description.md has it."""
     tnio("convert", source, "described.npz", *options)
     with np.load("described.npz") as arrays:
         return json.loads(arrays["tnio.json"].item())

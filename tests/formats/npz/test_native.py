@@ -49,7 +49,7 @@ def test_numpy_reads_both_layouts(tnio, members, compress):
 
 
 def test_the_documented_snippet(tnio, members, root):
-    page = (root / "docs" / "format-npz.md").read_text()
+    page = (root / "docs/formats/npz.md").read_text()
     names = {}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
     assert len(names["blocks"]) > 1

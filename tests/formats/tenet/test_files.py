@@ -35,7 +35,7 @@ def dual(provider, sector):
 
 
 def our_key(legs, trees):
-    """A key as docs/model.md defines it, from tenet's pair of trees."""
+    """A key as docs/reference/model.md defines it, from tenet's pair of trees."""
     uncoupled = {side: iter(trees[side]["uncoupled"]) for side in ("out", "in")}
     key = []
     for leg in legs:

@@ -21,20 +21,21 @@ ITENSOR = "itensor/heisenberg_sz_L10.h5.gz"
 FILES = {
     "README": {"heisenberg.mps": ARIADNETOR, "tenpy.h5": TENPY},
     "benchmarks": {"psi.h5": TENPY},
+    "c-tutorial": {},
     "cli": {"psi.h5": TENPY},
-    "format-ariadnetor": {"ground.mps": ARIADNETOR, "state.tnio": [ARIADNETOR]},
-    "format-dense": {"state.tnio": [ARIADNETOR]},
-    "format-hdf5": {"psi.tnio": [ARIADNETOR], "psi.h5": [ARIADNETOR]},
-    "format-itensor": {"tenpy.h5": TENPY, "results.h5": ITENSOR},
-    "format-npz": {"psi.npz": [ARIADNETOR]},
-    "format-qslib": {},
-    "format-tenet": {
+    "ariadnetor": {"ground.mps": ARIADNETOR, "state.tnio": [ARIADNETOR]},
+    "dense": {"state.tnio": [ARIADNETOR]},
+    "hdf5": {"psi.tnio": [ARIADNETOR], "psi.h5": [ARIADNETOR]},
+    "itensor": {"tenpy.h5": TENPY, "results.h5": ITENSOR},
+    "npz": {"psi.npz": [ARIADNETOR]},
+    "qslib": {},
+    "tenet": {
         "psi": "tenet/mps_u1_heisenberg_l10",
         "psi.mps": ARIADNETOR,
         "t.tnio": ["tenet/su2_f64_rank2.npz"],
     },
-    "format-tenpy": {"results.h5": [ARIADNETOR, "--to", "tenpy"], "psi.mps": ARIADNETOR},
-    "format-yastn": {"results.h5": "yastn/hubbard_L5_u1xu1xz2.h5.gz", "tenpy.h5": TENPY},
+    "tenpy": {"results.h5": [ARIADNETOR, "--to", "tenpy"], "psi.mps": ARIADNETOR},
+    "yastn": {"results.h5": "yastn/hubbard_L5_u1xu1xz2.h5.gz", "tenpy.h5": TENPY},
     "mpi": {"heisenberg.mps": ARIADNETOR},
     "symmetries": {
         "su2_state": "tenet-expanded/mps_su2_heisenberg_l10",
@@ -52,7 +53,7 @@ FILES = {
 }
 PRELUDES = {
     "README": "import tnio; psi = tnio.load('heisenberg.mps')\n",
-    "format-hdf5": "import tnio; tnio.save('network.h5', tnio.Network({'B': ([1], ['b'])}, []))\n",
+    "hdf5": "import tnio; tnio.save('network.h5', tnio.Network({'B': ([1], ['b'])}, []))\n",
 }
 TESTED_ELSEWHERE = {
     "development": "julia/test/extensions",
@@ -62,11 +63,13 @@ TESTED_ELSEWHERE = {
     "plugin-tutorial": "tests/system/install/test_kit.py",
     "plugins": "tests/core/plugins",
     "python": "tests/python/test_files.py",
+    "python-tutorial": "tests/interop/test_tutorial.py",
     "trajectories": "tests/interop/test_pandas.py",
 }
 # What needs an installation, another program, minutes or gigabytes is left out or scaled down.
 REPLACEMENTS = {
-    r"^(scripts/|bench/|mpicc ).*": "",
+    r"^(scripts/|bench/|mpicc |pip |export PKG_CONFIG_PATH).*": "",
+    r"^cc examples/dimers.c .*": "ln -s build/bin/dimers",
     r" \| rsvg-convert .*": " > psi.svg",
     r"--dir /scratch": "--dir .",
     r"^tnio bench(?= +[#-])": "tnio bench --scale 0.002 --rounds 1 --format npz",

@@ -31,10 +31,10 @@ def compile_program(root, build, header, body, helpers=""):
     return Path("a.out").absolute()
 
 
-def test_the_readmes_lines_are_the_examples(root):
-    [fragment] = snippets("README", "c")
-    example = (root / "examples/save_and_load.c").read_text()
-    assert [line for line in fragment.splitlines() if line not in example] == []
+def test_the_tutorials_lines_are_the_examples(root):
+    lines = "".join(snippets("c-tutorial", "c")).splitlines()
+    example = (root / "examples/dimers.c").read_text()
+    assert lines and [line for line in lines if line.strip() not in example] == []
 
 
 def test_declaring_a_gauge(tnio, root, build):

@@ -24,7 +24,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_leads_to_every_page():
     text = PAGES["README"].read_text()
-    assert [page for page in PAGES if f"(docs/{page}.md" not in text] == ["README"]
+    assert [x for x in PAGES if f"({PAGES[x].relative_to(ROOT)}" not in text] == ["README"]
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -25,7 +25,7 @@ def env(request, home, tree, tmp_path_factory):
 
 def test_from_python_and_from_the_command(home, tree, env):
     python = home / "wheel/bin/python"
-    page = (ROOT / "docs/plugin-tutorial.md").read_text()
+    page = (ROOT / "docs/guides/plugin-tutorial.md").read_text()
     tutorial, *in_python = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     assert run(python, "-c", "".join(in_python)).endswith("True\n")
     assert run(python, "-c", tutorial, env=env) == "5\n"

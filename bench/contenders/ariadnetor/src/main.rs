@@ -1,4 +1,4 @@
-//! ariadnetor's own save and load, as a peer of `tnio bench` (docs/benchmarks.md). `tnio` is on
+//! ariadnetor's own save and load, as a peer of `tnio bench` (docs/reference/benchmarks.md). `tnio` is on
 //! the PATH.
 
 use std::error::Error;

@@ -1,4 +1,4 @@
-/* ariadnetor's MPS stream (docs/format-ariadnetor.md): what its reader and its writer share. */
+/* ariadnetor's MPS stream (docs/formats/ariadnetor.md): what its reader and its writer share. */
 #pragma once
 
 #include <stdbool.h>

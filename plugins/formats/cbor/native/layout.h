@@ -1,4 +1,4 @@
-/* Where the bytes of a `cbor` file lie (docs/format-cbor.md). Nothing here does I/O. */
+/* Where the bytes of a `cbor` file lie (docs/formats/cbor.md). Nothing here does I/O. */
 #pragma once
 
 #include "support/support.h"

@@ -1,4 +1,4 @@
-/* The native format `cbor` (docs/format-cbor.md). */
+/* The native format `cbor` (docs/formats/cbor.md). */
 #pragma once
 
 #include <tnio/format.h>

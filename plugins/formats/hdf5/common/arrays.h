@@ -1,5 +1,5 @@
-/* A user's plain datasets, as tensors or as values with their types (docs/trees.md). Needs a
- * session, unless it says otherwise. */
+/* A user's plain datasets, as tensors or as values with their types (docs/formats/trees.md). Needs
+ * a session, unless it says otherwise. */
 #pragma once
 
 #include "plugins/formats/hdf5/common/write.h"

@@ -1,4 +1,4 @@
-/* The results that a user saved beside the objects of a file, as a tree (docs/trees.md). */
+/* The results that a user saved beside the objects of a file, as a tree (docs/formats/trees.md). */
 #pragma once
 
 #include "plugins/formats/hdf5/common/survey.h"

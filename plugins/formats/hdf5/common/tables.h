@@ -5,7 +5,8 @@
 
 typedef struct h5_table {
     const tnio_value *value;
-    const tnio_value *info; /* of its type (docs/trees.md), which may give a dtype; may be NULL */
+    const tnio_value
+        *info; /* of its type (docs/formats/trees.md), which may give a dtype; may be NULL */
     bool is_attribute;
     bool has_variable_text; /* else texts are padded to the longest, unless the dtype is "O" */
 } h5_table;

@@ -1,4 +1,4 @@
-/* The format `hdf5`, and the paths that the documents of a file get (docs/format-hdf5.md). */
+/* The format `hdf5`, and the paths that the documents of a file get (docs/formats/hdf5.md). */
 #include "plugins/formats/hdf5/native/reading.h"
 #include "plugins/formats/hdf5/native/saving.h"
 

@@ -1,4 +1,4 @@
-/* What the reader and the writer of the format `hdf5` agree on (docs/format-hdf5.md). */
+/* What the reader and the writer of the format `hdf5` agree on (docs/formats/hdf5.md). */
 #pragma once
 
 #include "plugins/formats/hdf5/common/survey.h"

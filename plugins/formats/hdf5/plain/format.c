@@ -1,4 +1,4 @@
-/* Any other HDF5 file, as dense tensors (docs/plain-arrays.md). */
+/* Any other HDF5 file, as dense tensors (docs/guides/plain-arrays.md). */
 #include "plugins/formats/hdf5/common/extents.h"
 #include "plugins/formats/hdf5/common/results.h"
 

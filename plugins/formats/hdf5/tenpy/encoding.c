@@ -1,4 +1,4 @@
-/* The types of TeNPy's Python values (docs/trees.md). */
+/* The types of TeNPy's Python values (docs/formats/trees.md). */
 #include "plugins/formats/hdf5/tenpy/tenpy.h"
 
 static tnio_status describe_class(const h5_file *file, hid_t node, tnio_value *info,

@@ -1,5 +1,6 @@
-/* A document as the tree of Python values that it stands for (docs/trees.md). Groups and values
- * come first, then the objects, which are read outside a session, and then the second names. */
+/* A document as the tree of Python values that it stands for (docs/formats/trees.md). Groups and
+ * values come first, then the objects, which are read outside a session, and then the second names.
+ */
 #include "plugins/formats/hdf5/tenpy/saving.h"
 
 typedef struct tree_writer {

@@ -1,4 +1,4 @@
-/* Writes what TeNPy's hdf5_io loads (docs/format-tenpy.md). Ids that come back are the caller's to
+/* Writes what TeNPy's hdf5_io loads (docs/formats/tenpy.md). Ids that come back are the caller's to
  * close. A function needs a session unless it says otherwise. */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Reads what TeNPy's hdf5_io saves (docs/format-tenpy.md). Every function here needs a session. */
+/* Reads what TeNPy's hdf5_io saves (docs/formats/tenpy.md). Every function here needs a session. */
 #pragma once
 
 #include "plugins/formats/hdf5/common/results.h"

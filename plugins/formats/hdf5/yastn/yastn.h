@@ -1,4 +1,4 @@
-/* YASTN's tensors and chains, apart from how HDF5 holds them (docs/format-yastn.md). Nothing here
+/* YASTN's tensors and chains, apart from how HDF5 holds them (docs/formats/yastn.md). Nothing here
  * calls libhdf5, so all of it can be fuzzed. Handles that come back are the caller's. */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* The `npz` format: a JSON header and an array for each block or tensor (docs/format-npz.md). */
+/* The `npz` format: a JSON header and an array for each block or tensor (docs/formats/npz.md). */
 #include "plugins/formats/npz/native/native.h"
 
 #include "plugins/formats/npz/formats.h"

@@ -1,4 +1,4 @@
-/* The names of the members of an `npz` file (docs/format-npz.md), and the reader of archives that
+/* The names of the members of an `npz` file (docs/formats/npz.md), and the reader of archives that
  * have none of them. */
 #pragma once
 

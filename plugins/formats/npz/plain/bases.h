@@ -1,5 +1,5 @@
 /* A site's local bases as the comment of its ZIP member, which NumPy ignores
- * (docs/format-dense.md). */
+ * (docs/formats/dense.md). */
 #pragma once
 
 #include "support/support.h"

@@ -1,4 +1,4 @@
-/* The `dense` export: one plain NumPy array per tensor (docs/format-dense.md). */
+/* The `dense` export: one plain NumPy array per tensor (docs/formats/dense.md). */
 #include "plugins/formats/npz/formats.h"
 #include "plugins/formats/npz/npy/arrays.h"
 #include "plugins/formats/npz/plain/bases.h"

@@ -1,4 +1,4 @@
-/* Files of numpy.save and numpy.savez, read as dense tensors (docs/format-npz.md). */
+/* Files of numpy.save and numpy.savez, read as dense tensors (docs/formats/npz.md). */
 #include "plugins/formats/npz/formats.h"
 #include "plugins/formats/npz/native/native.h"
 #include "plugins/formats/npz/npy/arrays.h"

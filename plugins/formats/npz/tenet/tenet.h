@@ -1,4 +1,4 @@
-/* tenet's tensor files and MPS directories (docs/format-tenet.md): what the parts of the format
+/* tenet's tensor files and MPS directories (docs/formats/tenet.md): what the parts of the format
  * share. Arguments are borrowed for the call. */
 #pragma once
 
