@@ -92,7 +92,7 @@ def contents(run):
 
 def assert_same_files(run, reference):
     ours, theirs = contents(run), contents(reference)
-    assert sorted(ours) == sorted(theirs)
+    assert ours.keys() == theirs.keys(), ours.keys() ^ theirs.keys()
     assert [name for name in ours if ours[name] != theirs[name]] == []
 
 

@@ -18,3 +18,4 @@ set_property(TEST faults_formats faults_replacing faults_runs faults_parameters
 
 tnio_add_test(test_planted_links.c)
 tnio_add_pytest(test_commit_order.py)
+tnio_add_pytest(test_power_cut.py)
