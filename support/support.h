@@ -10,5 +10,6 @@
 #include "support/fail.h"
 #include "support/fields.h"
 #include "support/members.h"
+#include "support/rules.h"
 #include "support/scoped.h"
 #include "support/text.h"

@@ -83,3 +83,11 @@ bool path_contains(const char *outer, const char *inner) {
     return length == 1 ||
            (strncmp(outer, inner, length) == 0 && (!inner[length] || inner[length] == '/'));
 }
+
+char *trim(char *text) {
+    text += strspn(text, WHITE_SPACE);
+    for (size_t end = strlen(text); end > 0 && strchr(WHITE_SPACE, text[end - 1]); end--) {
+        text[end - 1] = '\0';
+    }
+    return text;
+}

@@ -28,6 +28,9 @@ int utf8_decode(const char *text, uint32_t *character);
 bool utf8_is_valid(const char *text);
 /* Appends `text` with control characters and invalid bytes spelled as \xNN, for a terminal. */
 void buffer_append_printable(buffer *self, const char *text);
+#define WHITE_SPACE " \t\r\n"
+/* Cuts white space off the end of `text`, and returns where the rest starts. */
+char *trim(char *text);
 bool equal_ignoring_case(const char *a, const char *b);
 /* Accepts a whole decimal integer with an optional sign, and nothing else. */
 bool parse_integer(const char *text, int64_t *out);

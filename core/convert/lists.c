@@ -1,13 +1,5 @@
 #include "core/convert/lists.h"
 
-static char *trim(char *text) {
-    text += strspn(text, " \t");
-    for (char *end = text + strlen(text); end > text && strchr(" \t", end[-1]);) {
-        *--end = '\0';
-    }
-    return text;
-}
-
 tnio_status text_list_split(text_list *self, const char *text, char separator, tnio_error **err) {
     self->text = strdup(text);
     self->items = allocate_array((int64_t)strlen(text) + 1, sizeof *self->items);

@@ -2,13 +2,17 @@
 #include "core/convert/derived.h"
 #include "core/convert/steps.h"
 
-bool is_open_mpo(const tnio_chain *chain) {
-    bool is_open = chain->plus_hc || has_wide_edge(chain);
+bool has_channels(const tnio_chain *chain) {
+    bool found = chain->plus_hc;
     for (int64_t bond = 0; bond <= chain_length(chain); bond++) {
-        is_open |=
+        found |=
             chain_channels(chain, bond)->id_left >= 0 || chain_channels(chain, bond)->id_right >= 0;
     }
-    return is_open && chain->kind == TNIO_MPO;
+    return found;
+}
+
+bool is_open_mpo(const tnio_chain *chain) {
+    return chain->kind == TNIO_MPO && (has_channels(chain) || has_wide_edge(chain));
 }
 
 static tnio_status close_edge(shaping *self, tnio_chain *chain, int64_t index, int32_t role,

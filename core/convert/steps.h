@@ -82,6 +82,8 @@ tnio_status neutralise_left_edge(shaping *self, tnio_chain *chain, tnio_error **
 
 /* Whether it has channels, a wide edge or an implied conjugate. */
 bool is_open_mpo(const tnio_chain *chain);
+/* Or stands for itself plus its conjugate. */
+bool has_channels(const tnio_chain *chain);
 /* Both need the standard axes. */
 tnio_status close_edges(shaping *self, tnio_chain *chain, tnio_error **err);
 tnio_status add_hermitian_conjugate(shaping *self, tnio_chain *chain, tnio_error **err);

@@ -1,15 +1,6 @@
 /* A chain becomes a network. */
 #include "core/convert/steps.h"
 
-static bool has_channels(const tnio_chain *chain) {
-    bool found = chain->plus_hc;
-    for (int64_t bond = 0; bond <= chain_length(chain); bond++) {
-        found |=
-            chain_channels(chain, bond)->id_left >= 0 || chain_channels(chain, bond)->id_right >= 0;
-    }
-    return found;
-}
-
 /* An edge needs two legs where a chain lets a missing one stand for dimension 1. */
 static bool lacks_an_end(const tnio_chain *chain) {
     bool found = false;

@@ -4,14 +4,6 @@
 /* Matching states to sectors takes quadratic time, for every reading of every charge. */
 enum { MAX_PLACED = 1024, MAX_GUESSED = 32, MAX_CHARGES = 4, NUM_READINGS = 3 };
 
-int64_t symmetry_modulus(const tnio_symmetry *kind) {
-    int64_t minus_one = 0;
-    return kind->width == 1 && kind->is_abelian &&
-                   tnio_sector_dual(kind, &(int64_t){1}, &minus_one, NULL) == TNIO_OK
-               ? minus_one + 1
-               : -1;
-}
-
 static bool is_label_of(int64_t label, int64_t count, int64_t modulus) {
     return label == (modulus > 0 ? (count % modulus + modulus) % modulus : count);
 }

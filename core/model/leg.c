@@ -110,11 +110,6 @@ bool leg_same_dims(const tnio_leg *a, const tnio_leg *b) {
            compare_integers(a->dims, b->dims, a->num_sectors) == 0;
 }
 
-bool leg_same_sectors(const tnio_leg *a, const tnio_leg *b) {
-    return leg_same_dims(a, b) &&
-           compare_integers(a->labels, b->labels, a->num_sectors * a->symmetry->width) == 0;
-}
-
 bool leg_contracts_with(const tnio_leg *a, const tnio_leg *b) {
     if (a->symmetry->num_kinds == 0 || b->symmetry->num_kinds == 0) {
         return a->dim == b->dim;

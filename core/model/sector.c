@@ -338,14 +338,6 @@ tnio_status tnio_sector_print(const tnio_symmetry *symmetry, const int64_t *labe
     return *out ? TNIO_OK : FAIL_MEMORY(err);
 }
 
-static char *trim(char *text) {
-    text += strspn(text, " \t");
-    for (size_t end = strlen(text); end > 0 && strchr(" \t", text[end - 1]); end--) {
-        text[end - 1] = '\0';
-    }
-    return text;
-}
-
 /* Without one pair of `brackets` around it, if it has them. */
 static char *unwrap(char *text, const char *brackets) {
     text = trim(text);

@@ -58,8 +58,6 @@ tnio_status symmetry_copy_kind(const tnio_symmetry *kind, tnio_symmetry **out, t
 /* The product of any number of factors: trivial for none, and the factor itself for one. */
 tnio_status symmetry_combine(tnio_context *ctx, int64_t count, tnio_symmetry *const *factors,
                              tnio_symmetry **out, tnio_error **err);
-/* 0 for the integers, and -1 if the labels are no integers modulo anything. */
-int64_t symmetry_modulus(const tnio_symmetry *kind);
 
 /* Retains it for a leg, tensor or chain, and fixes its properties. */
 tnio_symmetry *symmetry_use(tnio_symmetry *self);
@@ -120,6 +118,5 @@ tnio_status leg_copy(const tnio_leg *self, tnio_leg **out, tnio_error **err);
 /* The sector as it enters the conservation rule: its dual if the leg counts -q. */
 void leg_charge(const tnio_leg *self, int64_t sector, int64_t *out);
 bool leg_same_dims(const tnio_leg *a, const tnio_leg *b);
-bool leg_same_sectors(const tnio_leg *a, const tnio_leg *b);
 /* Whether the two can be contracted index by index. */
 bool leg_contracts_with(const tnio_leg *a, const tnio_leg *b);

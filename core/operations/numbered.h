@@ -28,7 +28,6 @@ typedef struct series_list {
 /* The list borrows the document's tensors. */
 tnio_status series_list_find(series_list *self, const tnio_document *document, tnio_error **err);
 void series_list_clear(series_list *self);
-#define SCOPED_SERIES_LIST(name) __attribute__((cleanup(series_list_clear))) series_list name = {0}
 
 static inline int64_t series_count(const series_list *self) {
     return BUFFER_COUNT(&self->series, series);

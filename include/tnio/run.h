@@ -27,6 +27,10 @@ TNIO_API tnio_status tnio_record_save(const tnio_value *record, const char *path
 /* BLAKE3 of that text, as 64 hex digits. */
 TNIO_API tnio_status tnio_record_checksum(const tnio_value *record, char **out, tnio_error **err);
 
+/* The canonical text, on one line, of any value among the user's own parameters. A binding needs it
+ * to spell a key that is no text, and to order a set (docs/formats/run-files.md). */
+TNIO_API tnio_status tnio_parameter_print(const tnio_value *value, char **out, tnio_error **err);
+
 /* ---- Manifests and audits -------------------------------------------------------------------- */
 
 /* Syncs every file below `directory`, and binds them all to `config` in its manifest.json. */

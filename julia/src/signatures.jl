@@ -180,6 +180,7 @@ end
 
 @bind tnio_run begin
     record_load(Ptr, Text, Out{value}, Err)
+    parameter_print(Ptr, Out{Text}, Err)
     audit(Ptr, Text, Ptr, Ptr, Ptr, Err)
     run_open(Ptr, Text, Ptr, Ptr, Ptr, Ptr, Ptr, Err)
     run_close(Ptr, Err)

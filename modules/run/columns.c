@@ -5,8 +5,6 @@
 #include "modules/run/schema.h"
 #include "support/suggestion.h"
 
-#define SPACE " \t\r\n"
-
 static const struct {
     const char *names[2]; /* of one item, and of a vector */
     int64_t size;
@@ -152,14 +150,6 @@ tnio_status columns_merge(tnio_value *self, const tnio_value *other, tnio_error 
     return TNIO_OK;
 }
 
-static char *trim(char *text) {
-    text += strspn(text, SPACE);
-    for (size_t end = strlen(text); end > 0 && strchr(SPACE, text[end - 1]); end--) {
-        text[end - 1] = '\0';
-    }
-    return text;
-}
-
 static tnio_status parse_pairs(const char *text, tnio_value *columns, tnio_error **err) {
     SCOPED_ARRAY(char, copy);
     copy = strdup(text);
@@ -197,7 +187,7 @@ tnio_status columns_parse(tnio_context *ctx, const char *text, tnio_value **out,
     if (!text) {
         return TNIO_OK;
     }
-    bool is_json = text[0] == '{' && text[1 + strspn(text + 1, SPACE)] == '"';
+    bool is_json = text[0] == '{' && text[1 + strspn(text + 1, WHITE_SPACE)] == '"';
     tnio_status status =
         is_json ? parse_object(ctx, text, *out, &fault) : parse_pairs(text, *out, &fault);
     return blame_caller(status, "the columns", &fault, err);

@@ -9,6 +9,21 @@ tnio_status parameters_wrap(const tnio_value *parameters, tnio_value **out, tnio
     return put_copy(*out, PARAMETERS_FIELD, parameters, err);
 }
 
+static tnio_status print_parameter(const tnio_value *value, buffer *out, tnio_error **err) {
+    SCOPED(value, canonical);
+    TRY(tnio_value_new(&canonical, err));
+    TRY(shape_apply(&any_parameter, value, canonical, err));
+    return canonical_print(canonical, PRINT_COMPACT, out, err);
+}
+
+tnio_status tnio_parameter_print(const tnio_value *value, char **out, tnio_error **err) {
+    ENTER_OUT(err, out, value);
+    SCOPED_BUFFER(text);
+    TRY(print_parameter(value, &text, err));
+    *out = buffer_take(&text);
+    return *out ? TNIO_OK : FAIL_MEMORY(err);
+}
+
 /* This spares most keys the parser. */
 static bool may_be_no_text(const char *key) {
     return !key[strspn(key, "0123456789abcdefABCDEFxo+-.~inINlLuUtTrRsS")];
@@ -18,15 +33,12 @@ static tnio_status spell_key(tnio_context *ctx, const char *key, bool is_yaml, b
                              tnio_error **err) {
     bool is_quoted = is_yaml && key[0] == '"';
     SCOPED(value, typed);
-    SCOPED(value, canonical);
     SCOPED(error, fault);
     if (is_yaml && !is_quoted && may_be_no_text(key) &&
         tnio_value_parse(ctx, key, (int64_t)strlen(key), TNIO_YAML, &typed, &fault) == TNIO_OK &&
         tnio_value_type(typed) < TNIO_TEXT) {
-        TRY(tnio_value_new(&canonical, err));
-        TRY(shape_apply(&any_parameter, typed, canonical, err));
         buffer_append_text(out, "$");
-        return canonical_print(canonical, PRINT_COMPACT, out, err);
+        return print_parameter(typed, out, err);
     }
     if (fault && tnio_error_status(fault) != TNIO_ERR_CORRUPT) {
         return pass_error(err, &fault);

@@ -14,6 +14,8 @@
 #include <tnio/plugin.h>
 #include <unistd.h>
 
+#include "support/checked.h"
+
 #define EXPORT __attribute__((visibility("default")))
 
 /* Functions of Python's stable ABI, which the package fills in. */
@@ -286,15 +288,6 @@ static int32_t parity(const int64_t *params, const int64_t *label) {
     return (int32_t)facts_of(params, label)->parity;
 }
 
-static int32_t compare_words(const int64_t *a, const int64_t *b, int64_t count) {
-    for (int64_t i = 0; i < count; i++) {
-        if (a[i] != b[i]) {
-            return a[i] < b[i] ? -1 : 1;
-        }
-    }
-    return 0;
-}
-
 /* As Python orders the tuples (sort key, label). */
 static int32_t compare(const int64_t *params, const int64_t *a, const int64_t *b) {
     int64_t width = facts_of_kind(params)->width;
@@ -302,9 +295,9 @@ static int32_t compare(const int64_t *params, const int64_t *a, const int64_t *b
     const label_facts *second = facts_of(params, b);
     int64_t common =
         first->sort_key_size < second->sort_key_size ? first->sort_key_size : second->sort_key_size;
-    int32_t order = compare_words(first->rest + width, second->rest + width, common);
-    order = order ? order : compare_words(&first->sort_key_size, &second->sort_key_size, 1);
-    return order ? order : compare_words(a, b, width);
+    int32_t order = compare_integers(first->rest + width, second->rest + width, common);
+    order = order ? order : compare_integers(&first->sort_key_size, &second->sort_key_size, 1);
+    return order ? order : compare_integers(a, b, width);
 }
 
 static int64_t print(const int64_t *params, const int64_t *label, char *text, int64_t capacity) {

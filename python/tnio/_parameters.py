@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from tnio import _values
-from tnio._c import StrPath, c, c_path
+from tnio._c import StrPath, c, c_path, take_text
 from tnio._context import Options, context, write_json
 from tnio._errors import ConfigError, NotFoundError
 from tnio._values import Value
@@ -54,15 +54,9 @@ def _number(value: float) -> Any:
 
 def _print(spelled: Any) -> str:
     """The canonical text, on one line."""
-    if isinstance(spelled, float):
-        if 1e-5 <= abs(spelled) < 1e16:
-            return np.format_float_positional(spelled)
-        return np.format_float_scientific(spelled, trim="-", exp_digits=1)
-    if isinstance(spelled, list):
-        return f"[{','.join(map(_print, spelled))}]"
-    if isinstance(spelled, dict):
-        return f"{{{','.join(f'{_print(key)}:{_print(spelled[key])}' for key in sorted(spelled))}}}"
-    return json.dumps(spelled, ensure_ascii=False)
+    value = Value(None)
+    write_json(value, spelled)
+    return take_text(c.parameter_print(value))
 
 
 def _text(value: str) -> Any:

@@ -4,11 +4,12 @@
 #pragma once
 
 #include "core/base/base.h"
+#include "support/system/spawn.h"
 
 /* The helper's argument. Change it with any message, as tnio may be upgraded under a program. */
 #define PROTOCOL "tnio-helper-2"
 #define HELPER_NAME "tnio-helper"
-enum { HELPER_SOCKET = 3, EXIT_OTHER_PROTOCOL = 3 };
+enum { EXIT_OTHER_PROTOCOL = 3 };
 
 typedef enum message_kind {
     /* These four carry a descriptor, and their bytes start with a job. */

@@ -1,9 +1,6 @@
 #include "core/operations/isolation/pool.h"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -42,45 +39,20 @@ __attribute__((constructor)) static void watch_forks(void) {
 
 /* ---- Starting -------------------------------------------------------------------------------- */
 
-/* A program that has closed a standard stream must not print into the socket. */
-static int move_up(int fd) {
-    int moved = fcntl(fd, F_DUPFD_CLOEXEC, HELPER_SOCKET + 1);
-    close(fd);
-    return moved;
-}
-
-/* Gives an errno. All signals are blocked, as those for the whole job are the program's to handle.
- */
-static int spawn(const char *program, int socket, pid_t *child) {
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t all;
-    sigfillset(&all);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &all);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    posix_spawn_file_actions_init(&actions);
-    int number = posix_spawn_file_actions_adddup2(&actions, socket, HELPER_SOCKET);
-    for (int fd = 0; number == 0 && fd <= STDERR_FILENO; fd++) {
-        number = posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
-    }
-    if (number == 0) {
-        number = posix_spawn(child, program, &actions, &attributes,
-                             (char *[]){HELPER_NAME, PROTOCOL, NULL}, environ);
-    }
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return number;
-}
-
 /* The started process exits at once, and its child becomes the helper. So the program has no child
  * of ours to `wait` for. */
-static tnio_status run(const char *program, int socket, tnio_error **err) {
+static tnio_status run(const char *program, int *socket, tnio_error **err) {
     pid_t child = 0;
     int status = 0;
-    int number = spawn(program, socket, &child);
+    helper_command command = {.program = program,
+                              .words = (char *[]){HELPER_NAME, PROTOCOL, NULL},
+                              .environment = environ};
+    int number = spawn_helper(&command, socket, &child);
     if (number == ENOMEM) {
         return FAIL_MEMORY(err);
+    }
+    if (number == EMFILE || number == ENFILE) {
+        return fail_errno(err, number, "cannot make a socket");
     }
     if (number != 0) {
         return FAIL(err, TNIO_ERR_PLUGIN, "%s", strerror(number));
@@ -93,21 +65,7 @@ static tnio_status run(const char *program, int socket, tnio_error **err) {
 }
 
 static tnio_status start(const char *program, channel *link, tnio_error **err) {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
-        return FAIL_ERRNO(err, "cannot make a socket");
-    }
-    link->socket = move_up(ends[0]);
-    int other = move_up(ends[1]);
-    if (link->socket < 0 || other < 0) {
-        fail_errno(err, EMFILE, "cannot make a socket");
-    } else {
-        run(program, other, err);
-    }
-    if (other >= 0) {
-        close(other);
-    }
-    return *err ? channel_abandon(link, err) : TNIO_OK;
+    return run(program, &link->socket, err) == TNIO_OK ? TNIO_OK : channel_abandon(link, err);
 }
 
 static tnio_status add_helper(helper **out, tnio_error **err) {

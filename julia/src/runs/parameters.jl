@@ -1,31 +1,7 @@
 # A run's configuration (docs/reference/run-configuration.md).
 # Its values are spelled as docs/formats/run-files.md says, so a job in Python can resume the run.
 
-"The canonical text, on one line."
-canonical_text(@nospecialize(spelled))::String = C.value_print(new_value(spelled), 0)
-canonical_text(items::Vector)::String = "[$(join(map(canonical_text, items), ","))]"
-
-function canonical_text(members::Map)::String
-    texts = (
-        "$(canonical_text(key)):$(canonical_text(members[key]))" for
-        key in sort!(collect(keys(members)))
-    )
-    return "{$(join(texts, ","))}"
-end
-
-function canonical_text(number::Float64)::String
-    isfinite(number) || return C.value_print(new_value(isnan(number) ? NaN : number), 0)
-    significand, exponent = Base.Ryu.reduce_shortest(abs(number))
-    digits, sign = string(significand), number < 0 ? "-" : ""
-    # A whole number of this size is an integer by now.
-    if 1e-5 <= abs(number) < 1e16
-        padded = lpad(digits, 1 - exponent, '0')
-        return "$sign$(padded[1:end+exponent]).$(padded[end+exponent+1:end])"
-    end
-    magnitude = exponent + length(digits) - 1
-    fraction = rstrip("$(digits[1]).$(digits[2:end])", '0')
-    return "$sign$(rstrip(fraction, '.'))e$(magnitude < 0 ? "" : "+")$magnitude"
-end
+canonical_text(@nospecialize(spelled))::String = C.parameter_print(new_value(spelled))
 
 function spell_real(value::Real)
     isfinite(value) || return Float64(value)

@@ -58,15 +58,6 @@ static inline const char *charge_name(const tnio_symmetry *kind) {
     return tnio_symmetry_property(kind, TNIO_PROPERTY_CHARGE_NAME);
 }
 
-/* 0 for the integers, and -1 if the labels are no integers modulo anything. */
-static inline int64_t modulus_of(const tnio_symmetry *kind) {
-    int64_t minus_one = 0;
-    return tnio_symmetry_width(kind) == 1 &&
-                   tnio_sector_dual(kind, &(int64_t){1}, &minus_one, NULL) == TNIO_OK
-               ? minus_one + 1
-               : -1;
-}
-
 /* The parity of the charges that count fermions, or -1 if there are none. */
 static inline int64_t marked_parity(const tnio_symmetry *symmetry, const int64_t *label) {
     int64_t parity = -1;

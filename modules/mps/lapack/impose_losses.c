@@ -49,13 +49,13 @@ static tnio_status fail_fermions(const imposing *self, int64_t index, tnio_error
     const tnio_symmetry *old = tnio_chain_symmetry(self->state);
     bool lacks_number = false;
     for (int64_t i = 0; i < tnio_symmetry_num_kinds(old); i++) {
-        lacks_number |= modulus_of(tnio_symmetry_kind(old, i)) == 0 &&
+        lacks_number |= symmetry_modulus(tnio_symmetry_kind(old, i)) == 0 &&
                         tnio_leg_charge_counts(old_leg(self, index), self->spaces[index].basis,
                                                i) == TNIO_COUNTS_QUANTA;
     }
     for (int64_t i = 0; i < tnio_symmetry_num_kinds(self->symmetry); i++) {
         const tnio_symmetry *kind = tnio_symmetry_kind(self->symmetry, i);
-        lacks_number &= !is_plain(kind) || modulus_of(kind) != 0;
+        lacks_number &= !is_plain(kind) || symmetry_modulus(kind) != 0;
     }
     return FAIL(
         err, TNIO_ERR_UNSUPPORTED,
@@ -108,7 +108,7 @@ static void add_change(changes *self, int64_t *row) {
         }
     }
     for (int64_t i = 0; i < tnio_symmetry_num_kinds(self->old); i++) {
-        int64_t modulus = modulus_of(tnio_symmetry_kind(self->old, i));
+        int64_t modulus = symmetry_modulus(tnio_symmetry_kind(self->old, i));
         for (int64_t k = label_start(self->old, i); k < label_start(self->old, i + 1); k++) {
             int64_t change = row[self->num_new + k];
             self->is_dropped[i] |= (modulus > 0 ? change % modulus : change) != 0;
@@ -150,7 +150,8 @@ static tnio_status note_charges(const imposing *self, tnio_error **err) {
     TRY_ALLOCATE(all.pivots, all.num_new * all.width, err);
     for (int64_t i = 0; i < tnio_symmetry_num_kinds(subgroup); i++) {
         int64_t row[2 * TNIO_MAX_LABEL_WIDTH] = {0};
-        row[label_start(subgroup, i)] = max_i64(modulus_of(tnio_symmetry_kind(subgroup, i)), 0);
+        row[label_start(subgroup, i)] =
+            max_i64(symmetry_modulus(tnio_symmetry_kind(subgroup, i)), 0);
         add_change(&all, row);
     }
     for (int64_t i = 0; i < self->length; i++) {

@@ -75,12 +75,13 @@ static void read_named_charges(weighing *self) {
         bool is_marked = tnio_symmetry_counts_fermions(kind);
         reading *own = &self->readings[i];
         own->source = name ? take_charge(self, find_charge(self, kind, name, false)) : -1;
-        if (own->source < 0 && is_marked && modulus_of(kind) != 2) {
+        if (own->source < 0 && is_marked && symmetry_modulus(kind) != 2) {
             own->source = take_charge(self, find_charge(self, kind, NULL, true));
         }
-        own->what = is_marked && (own->source < 0 || modulus_of(kind) == 2) ? TNIO_COUNTS_QUANTA
-                    : same_text(name, TWICE_SZ)                             ? TNIO_COUNTS_TWICE_SZ
-                                                                            : TNIO_COUNTS_OTHER;
+        own->what = is_marked && (own->source < 0 || symmetry_modulus(kind) == 2)
+                        ? TNIO_COUNTS_QUANTA
+                    : same_text(name, TWICE_SZ) ? TNIO_COUNTS_TWICE_SZ
+                                                : TNIO_COUNTS_OTHER;
     }
 }
 
@@ -97,7 +98,7 @@ static bool has_integer_charge(const tnio_symmetry *symmetry) {
     bool found = false;
     for (int64_t i = 0; i < tnio_symmetry_num_kinds(symmetry); i++) {
         const tnio_symmetry *kind = tnio_symmetry_kind(symmetry, i);
-        found |= is_plain(kind) && modulus_of(kind) == 0;
+        found |= is_plain(kind) && symmetry_modulus(kind) == 0;
     }
     return found;
 }
@@ -193,13 +194,13 @@ static int64_t list_quantities(const weighing *self, int64_t wanted, int32_t out
     bool has_spin = self->has_spins && !find_reading(self, TNIO_COUNTS_TWICE_SZ);
     bool conserves_only_spin = false;
     for (int64_t i = 0, seen = 0; i < tnio_symmetry_num_kinds(self->old); i++) {
-        if (modulus_of(tnio_symmetry_kind(self->old, i)) == 0) {
+        if (symmetry_modulus(tnio_symmetry_kind(self->old, i)) == 0) {
             conserves_only_spin = seen++ == 0 && old_charge_counts(self, i, TNIO_COUNTS_TWICE_SZ);
         }
     }
     /* A remainder that comes first is the particles' parity, and leaves the spin to the next. */
     bool starts_with_remainder =
-        is_free(self, 0) && modulus_of(tnio_symmetry_kind(self->subgroup, 0)) > 0;
+        is_free(self, 0) && symmetry_modulus(tnio_symmetry_kind(self->subgroup, 0)) > 0;
     bool spin_leads =
         has_spin && (!has_number || (conserves_only_spin && wanted == 1 && !starts_with_remainder));
     out[spin_leads] = TNIO_COUNTS_QUANTA;
@@ -234,7 +235,7 @@ static bool counts_both_statistics(const weighing *self) {
         const tnio_basis *basis = self->task->spaces[i].basis;
         for (int64_t k = 0; SITE_IS(basis, "boson") && k < tnio_symmetry_num_kinds(self->old);
              k++) {
-            found |= modulus_of(tnio_symmetry_kind(self->old, k)) == 0 &&
+            found |= symmetry_modulus(tnio_symmetry_kind(self->old, k)) == 0 &&
                      tnio_leg_charge_counts(old_leg(self->task, i), basis, k) == TNIO_COUNTS_QUANTA;
         }
     }
@@ -247,7 +248,7 @@ static tnio_status read_other_charges(weighing *self, tnio_error **err) {
     int64_t wanted = 0; /* free U(1) charges that are yet to be read */
     for (int64_t i = 0; i < count; i++) {
         take_duplicates(self, i);
-        wanted += is_free(self, i) && modulus_of(tnio_symmetry_kind(self->subgroup, i)) == 0;
+        wanted += is_free(self, i) && symmetry_modulus(tnio_symmetry_kind(self->subgroup, i)) == 0;
     }
     int32_t quantities[2];
     int64_t offered = list_quantities(self, wanted, quantities);
@@ -255,7 +256,7 @@ static tnio_status read_other_charges(weighing *self, tnio_error **err) {
         wanted <= offered && !counts_both_statistics(self) && !tnio_job_option(job, "charges") &&
         !tnio_job_option(job, "charge_scales") && !tnio_job_option(job, "charge_shifts");
     for (int64_t i = 0, next = 0; i < count; i++) {
-        int64_t modulus = modulus_of(tnio_symmetry_kind(self->subgroup, i));
+        int64_t modulus = symmetry_modulus(tnio_symmetry_kind(self->subgroup, i));
         reading *own = &self->readings[i];
         if (own->what != TNIO_COUNTS_OTHER || own->source >= 0) {
             continue;
@@ -305,7 +306,7 @@ static tnio_status require_no_choice(const weighing *self, tnio_error **err) {
 static int64_t count_in_basis(const weighing *self, int64_t charge, const tnio_basis *basis,
                               int64_t state) {
     int32_t what = self->readings[charge].what;
-    int64_t modulus = modulus_of(tnio_symmetry_kind(self->subgroup, charge));
+    int64_t modulus = symmetry_modulus(tnio_symmetry_kind(self->subgroup, charge));
     /* Beside fermions, bosons are phonons or the like, and no part of the number. */
     bool is_alone = !self->has_fermions && is_free(self, charge);
     bool counts = what == TNIO_COUNTS_TWICE_SZ || holds_fermions(basis) ||
@@ -325,7 +326,7 @@ static bool count_charge(const weighing *self, int64_t charge, const tnio_basis 
     const tnio_symmetry *kind = tnio_symmetry_kind(self->subgroup, charge);
     reading own = self->readings[charge];
     if (own.what == TNIO_COUNTS_QUANTA && tnio_symmetry_counts_fermions(kind) &&
-        !holds_fermions(basis) && modulus_of(kind) == 2 && marks_fermions(self->old)) {
+        !holds_fermions(basis) && symmetry_modulus(kind) == 2 && marks_fermions(self->old)) {
         *out = marked_parity(self->old, label);
     } else if (own.what != TNIO_COUNTS_OTHER && is_built_in(basis)) {
         *out = count_in_basis(self, charge, basis, state);
@@ -399,7 +400,7 @@ static void mark_fermions(const weighing *self) {
     for (int64_t i = 0, marked = 0; !is_done && i < count; i++) {
         charges[i].is_marked = !marked && self->has_fermions &&
                                self->readings[i].what == TNIO_COUNTS_QUANTA &&
-                               modulus_of(tnio_symmetry_kind(self->subgroup, i)) % 2 == 0;
+                               symmetry_modulus(tnio_symmetry_kind(self->subgroup, i)) % 2 == 0;
         marked += charges[i].is_marked;
     }
 }
@@ -409,7 +410,8 @@ static const char *choose_name(const weighing *self, int64_t charge) {
     reading own = self->readings[charge];
     bool has_names = is_plain(self->task->symmetry);
     if (own.source < 0) {
-        bool is_usual = has_names && modulus_of(tnio_symmetry_kind(self->subgroup, charge)) == 0;
+        bool is_usual =
+            has_names && symmetry_modulus(tnio_symmetry_kind(self->subgroup, charge)) == 0;
         return !is_usual ? NULL : own.what == TNIO_COUNTS_QUANTA ? "N" : TWICE_SZ;
     }
     bool is_explained =

@@ -3,20 +3,6 @@
 
 #include "modules/mps/centers.h"
 
-/* Whether every site has exponents that TeNPy has a name for: those of a left or right isometry,
- * the symmetric form, a bare Gamma or a center. */
-static bool has_named_forms(const tnio_chain *chain) {
-    bool are_named = true;
-    for (int64_t i = 0; i < tnio_chain_num_sites(chain); i++) {
-        double left = 0;
-        double right = 0;
-        tnio_chain_exponents(chain, i, &left, &right);
-        are_named &=
-            left == 0.5 ? right == 0.5 : (left == 0 || left == 1) && (right == 0 || right == 1);
-    }
-    return are_named;
-}
-
 static void advise_of_error(tnio_job *job, const tnio_chain *chain, double error) {
     if (error > chain_tolerance(chain)) {
         SCOPED_BUFFER(text);

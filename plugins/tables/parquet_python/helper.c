@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdatomic.h>
 #include <sys/auxv.h>
 #include <sys/socket.h>
@@ -14,11 +13,12 @@
 #include <unistd.h>
 
 #include "support/support.h"
+#include "support/system/spawn.h"
 
 #define SCRIPT "parquet_python.py"
 #define PROTOCOL "2"
 
-enum { HELPER_SOCKET = 3, MAX_IDLE = 16, PATIENCE_SECONDS = 600, SECONDS_AFTER_CTRL_C = 3 };
+enum { MAX_IDLE = 16, PATIENCE_SECONDS = 600, SECONDS_AFTER_CTRL_C = 3 };
 
 struct helper {
     int socket; /* -1 once the helper is lost */
@@ -201,62 +201,26 @@ static tnio_status make_command(buffer *script, buffer *words, tnio_error **err)
     return TNIO_OK;
 }
 
-/* Gives an errno. Signals for the whole job are the program's to handle, and it may have a last
- * flush to do after one. So they are blocked from the start. */
-static int spawn(char *const *words, int socket, pid_t *child) {
+/* Gives an errno. */
+static int spawn(char *const *words, int *socket, pid_t *child) {
     SCOPED_BUFFER(program);
     SCOPED_BUFFER(import_path);
     SCOPED_BUFFER(variables);
     int number =
         make_environment(&import_path, &variables) ? find_program(words[0], &program) : ENOMEM;
-    if (number != 0) {
-        return number;
-    }
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t blocked;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGCHLD); /* python3 may be a shell script */
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &blocked);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    posix_spawn_file_actions_init(&actions);
-    number = posix_spawn_file_actions_adddup2(&actions, socket, HELPER_SOCKET);
-    for (int fd = 0; number == 0 && fd <= STDERR_FILENO; fd++) {
-        number = posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
-    }
-    if (number == 0) {
-        number = posix_spawn(child, program.data, &actions, &attributes, words, variables.data);
-    }
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return number;
-}
-
-/* A program that has closed a standard stream must not print into the socket. */
-static int move_up(int fd) {
-    int moved = fcntl(fd, F_DUPFD_CLOEXEC, HELPER_SOCKET + 1);
-    close(fd);
-    return moved;
+    /* python3 may be a shell script, which needs SIGCHLD. */
+    helper_command command = {program.data, words, variables.data, .unblocked = SIGCHLD};
+    return number != 0 ? number : spawn_helper(&command, socket, child);
 }
 
 /* The started process exits at once, and its child becomes the helper. So the program has no child
  * of ours to `wait` for. */
 static tnio_status run(helper *self, char *const *words, tnio_error **err) {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
-        return FAIL(err, TNIO_ERR_IO, "cannot make a socket: %s", strerror(errno));
-    }
-    self->socket = move_up(ends[0]);
-    int other = move_up(ends[1]);
     pid_t child = 0;
-    int number = self->socket < 0 || other < 0 ? EMFILE : spawn(words, other, &child);
-    if (other >= 0) {
-        close(other);
-    }
+    int number = spawn(words, &self->socket, &child);
     TRY_MEMORY(number != ENOMEM, err);
     if (number != 0) {
-        bool may_pass = number == EMFILE || number == EAGAIN;
+        bool may_pass = number == EMFILE || number == ENFILE || number == EAGAIN;
         return FAIL(err, may_pass ? TNIO_ERR_IO : TNIO_ERR_PLUGIN, "it cannot be started: %s",
                     strerror(number));
     }

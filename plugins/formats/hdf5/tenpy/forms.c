@@ -2,22 +2,15 @@
  * TeNPy saved itself stay as they are, however far truncation has taken them from the truth. */
 #include "plugins/formats/hdf5/tenpy/saving.h"
 
-static bool has_named_form(const tnio_chain *chain, int64_t index) {
-    double left = 0;
-    double right = 0;
-    tnio_chain_exponents(chain, index, &left, &right);
-    return left == 0.5 ? right == 0.5 : (left == 0 || left == 1) && (right == 0 || right == 1);
-}
-
 static bool has_tenpys_forms(const tnio_chain *chain) {
     int64_t first_bond = tnio_chain_boundary(chain) == TNIO_FINITE;
     double imaginary = 0;
     tnio_chain_scaled_prefactor(chain, NULL, &imaginary, NULL);
     /* A chain without an inner bond has no weights to show that TeNPy's form was not None. */
     bool has_them = tnio_value_get(tnio_chain_attributes(chain), "tenpy") && imaginary == 0 &&
-                    tnio_chain_num_sites(chain) > first_bond;
-    for (int64_t i = 0; has_them && i < tnio_chain_num_sites(chain); i++) {
-        has_them = has_named_form(chain, i) && (i < first_bond || tnio_chain_weights(chain, i));
+                    tnio_chain_num_sites(chain) > first_bond && has_named_forms(chain);
+    for (int64_t i = first_bond; has_them && i < tnio_chain_num_sites(chain); i++) {
+        has_them = tnio_chain_weights(chain, i) != NULL;
     }
     return has_them;
 }

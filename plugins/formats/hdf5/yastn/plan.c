@@ -71,14 +71,6 @@ static tnio_status with_basis(const tnio_leg *leg, tnio_basis *basis, tnio_leg *
     return tnio_leg_set_basis(*out, basis, err);
 }
 
-static bool mirrors(const tnio_leg *a, const tnio_leg *b) {
-    int64_t count = tnio_leg_num_sectors(a);
-    return count == tnio_leg_num_sectors(b) &&
-           compare_integers(tnio_leg_dims(a), tnio_leg_dims(b), count) == 0 &&
-           compare_integers(tnio_leg_labels(a), tnio_leg_labels(b),
-                            count * tnio_symmetry_width(tnio_leg_symmetry(a))) == 0;
-}
-
 static tnio_status state_bases(attempt *self, tnio_chain *chain, int64_t index, tnio_error **err) {
     const tnio_tensor *old = tnio_chain_site(chain, index);
     const tnio_leg *output = tnio_chain_leg(chain, index, TNIO_PHYSICAL);
@@ -92,8 +84,8 @@ static tnio_status state_bases(attempt *self, tnio_chain *chain, int64_t index, 
             legs.items[axis] = tnio_leg_retain(leg);
             continue;
         }
-        TRY(find_basis(self, !tnio_leg_basis(leg) && mirrors(leg, output) ? output : leg, &basis,
-                       err));
+        TRY(find_basis(self, !tnio_leg_basis(leg) && leg_same_sectors(leg, output) ? output : leg,
+                       &basis, err));
         TRY(with_basis(leg, basis, &legs.items[axis], err));
     }
     TRY(tnio_tensor_relabel(old, legs.items, tnio_tensor_flux(old), &site, err));

@@ -74,22 +74,14 @@ static tnio_status check_files(tnio_input *directory, int64_t num_sites, tnio_er
     return TNIO_OK;
 }
 
-static bool same_space(const tnio_leg *a, const tnio_leg *b) {
-    int64_t count = tnio_leg_num_sectors(a);
-    return count == tnio_leg_num_sectors(b) &&
-           compare_integers(tnio_leg_dims(a), tnio_leg_dims(b), count) == 0 &&
-           compare_integers(tnio_leg_labels(a), tnio_leg_labels(b),
-                            count * tnio_symmetry_width(tnio_leg_symmetry(a))) == 0;
-}
-
 static tnio_status add_site(tenet_reading *self, tenet_sites *sites, int64_t index,
                             tnio_chain **chain, tnio_error **err) {
     SCOPED(tensor, site);
     TRY(tenet_sites_read(sites, self, index, &site, err));
     if (index == 0) {
         TRY(tnio_chain_new(self->symmetry, TNIO_MPS, TNIO_FINITE, chain, err));
-    } else if (!same_space(tnio_chain_leg(*chain, index - 1, TNIO_RIGHT),
-                           tnio_tensor_leg(site, 0))) {
+    } else if (!leg_same_sectors(tnio_chain_leg(*chain, index - 1, TNIO_RIGHT),
+                                 tnio_tensor_leg(site, 0))) {
         return FAIL(err, TNIO_ERR_CORRUPT,
                     "the bond between sites %" PRId64 " and %" PRId64
                     " has other sectors or degeneracies at its two ends",

@@ -8,24 +8,14 @@ enum { ELECTRON_STATES = 4 };
 
 typedef enum leg_class { SITES, BONDS, EXTRAS, NUM_CLASSES } leg_class;
 
-typedef struct leg_end {
-    const itensor_identity *identity;
-    buffer sorted_tags;
-    leg_class class;
-    int64_t place; /* the number of its bond or site */
-} leg_end;
-
 typedef struct keeping {
-    buffer ends;
+    buffer ends; /* each with the number of its bond or site as place, and its class as mark */
     bool has_any[NUM_CLASSES], is_broken[NUM_CLASSES];
     bool has_cut_tags;
 } keeping;
 
 static void keeping_clear(keeping *self) {
-    for (int64_t i = 0; i < BUFFER_COUNT(&self->ends, leg_end); i++) {
-        buffer_clear(&((leg_end *)self->ends.data)[i].sorted_tags);
-    }
-    buffer_clear(&self->ends);
+    itensor_ends_clear(&self->ends);
 }
 
 bool itensor_has_identity(const tnio_leg *leg) {
@@ -115,35 +105,21 @@ static tnio_status take_identity(itensor_plan *plan, keeping *self, int64_t part
     identity->plev = int_member(own, "plev");
     identity->dir = (dir > 0) - (dir < 0);
     TRY(copy_tags(plan, self, leg, &identity->tags, err));
-    leg_end *end = buffer_extend(&self->ends, sizeof *end);
-    TRY_MEMORY(end, err);
-    *end = (leg_end){.identity = identity, .class = class, .place = part + (role == TNIO_RIGHT)};
-    return itensor_sort_tags(buffer_text(&identity->tags), &end->sorted_tags, err);
-}
-
-static int compare_ends(const void *a, const void *b) {
-    const leg_end *left = a;
-    const leg_end *right = b;
-    if (left->identity->id != right->identity->id) {
-        return left->identity->id < right->identity->id ? -1 : 1;
-    }
-    if (left->identity->plev != right->identity->plev) {
-        return left->identity->plev < right->identity->plev ? -1 : 1;
-    }
-    return strcmp(buffer_text(&left->sorted_tags), buffer_text(&right->sorted_tags));
+    itensor_end end = {identity->id, identity->plev, .place = part + (role == TNIO_RIGHT),
+                       .mark = class};
+    return itensor_ends_add(&self->ends, end, buffer_text(&identity->tags), err);
 }
 
 /* A site's index must occur once, and a bond's at its two ends. Extra legs may share one. */
 static void check_sharing(keeping *self) {
-    leg_end *ends = self->ends.data;
-    int64_t count = BUFFER_COUNT(&self->ends, leg_end);
-    if (count > 1) {
-        qsort(ends, (size_t)count, sizeof *ends, compare_ends);
-    }
-    for (int64_t first = 0, next = 0; first < count; first = next) {
+    itensor_ends_sort(&self->ends);
+    const itensor_end *ends = self->ends.data;
+    for (int64_t first = 0, next = 0; first < BUFFER_COUNT(&self->ends, itensor_end);
+         first = next) {
         int64_t of_class[NUM_CLASSES] = {0};
-        while (next < count && compare_ends(&ends[first], &ends[next]) == 0) {
-            of_class[ends[next++].class]++;
+        next = itensor_ends_next(&self->ends, first);
+        for (int64_t i = first; i < next; i++) {
+            of_class[ends[i].mark]++;
         }
         bool is_bond =
             next - first == 2 && of_class[BONDS] == 2 && ends[first].place == ends[first + 1].place;

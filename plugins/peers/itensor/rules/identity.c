@@ -61,3 +61,45 @@ bool itensor_has_tag(const tnio_leg *leg, const char *wanted) {
     }
     return *tag;
 }
+
+tnio_status itensor_ends_add(buffer *ends, itensor_end end, const char *tags, tnio_error **err) {
+    itensor_end *added = buffer_extend(ends, sizeof end);
+    TRY_MEMORY(added, err);
+    *added = end;
+    return itensor_sort_tags(tags, &added->sorted_tags, err);
+}
+
+static int compare_ends(const void *a, const void *b) {
+    const itensor_end *left = a;
+    const itensor_end *right = b;
+    if (left->id != right->id) {
+        return left->id < right->id ? -1 : 1;
+    }
+    if (left->plev != right->plev) {
+        return left->plev < right->plev ? -1 : 1;
+    }
+    return strcmp(buffer_text(&left->sorted_tags), buffer_text(&right->sorted_tags));
+}
+
+void itensor_ends_sort(buffer *ends) {
+    if (ends->size > 0) {
+        qsort(ends->data, (size_t)BUFFER_COUNT(ends, itensor_end), sizeof(itensor_end),
+              compare_ends);
+    }
+}
+
+int64_t itensor_ends_next(const buffer *ends, int64_t first) {
+    const itensor_end *all = ends->data;
+    int64_t next = first + 1;
+    while (next < BUFFER_COUNT(ends, itensor_end) && compare_ends(&all[first], &all[next]) == 0) {
+        next++;
+    }
+    return next;
+}
+
+void itensor_ends_clear(buffer *ends) {
+    for (int64_t i = 0; i < BUFFER_COUNT(ends, itensor_end); i++) {
+        buffer_clear(&((itensor_end *)ends->data)[i].sorted_tags);
+    }
+    buffer_clear(ends);
+}

@@ -1,63 +1,32 @@
 /* An MPS or MPO is a list of ITensors. The roles of their legs follow from which they share. */
 #include "plugins/peers/itensor/rules/identity.h"
 
-/* One end of an index. Sorted by identity, the ends of one index lie side by side. */
-typedef struct index_end {
-    uint64_t id;
-    int64_t plev;
-    buffer sorted_tags;
-    int64_t site;
-    int32_t *role;
-} index_end;
-
-static void ends_clear(buffer *ends) {
-    for (int64_t i = 0; i < BUFFER_COUNT(ends, index_end); i++) {
-        buffer_clear(&((index_end *)ends->data)[i].sorted_tags);
-    }
-    buffer_clear(ends);
-}
-
-static int compare_ends(const void *a, const void *b) {
-    const index_end *left = a;
-    const index_end *right = b;
-    if (left->id != right->id) {
-        return left->id < right->id ? -1 : 1;
-    }
-    if (left->plev != right->plev) {
-        return left->plev < right->plev ? -1 : 1;
-    }
-    return strcmp(buffer_text(&left->sorted_tags), buffer_text(&right->sorted_tags));
-}
-
-static tnio_status list_ends(const tnio_tensor *tensor, int64_t site, int32_t *roles, buffer *ends,
+/* An end's place is its site, and its mark the number of its leg among all of the chain's. */
+static tnio_status list_ends(const tnio_tensor *tensor, int64_t site, buffer *ends,
                              tnio_error **err) {
     for (int64_t axis = 0; axis < tnio_tensor_rank(tensor); axis++) {
         const tnio_value *own = itensor_stored_identity(tnio_tensor_leg(tensor, axis));
-        index_end *end = buffer_extend(ends, sizeof *end);
-        TRY_MEMORY(end, err);
-        *end = (index_end){
-            .id = uint_member(own, "id"), .plev = int_member(own, "plev"), .site = site};
-        end->role = &roles[axis];
-        TRY(itensor_sort_tags(text_member(own, "tags"), &end->sorted_tags, err));
+        itensor_end end = {.id = uint_member(own, "id"),
+                           .plev = int_member(own, "plev"),
+                           .place = site,
+                           .mark = BUFFER_COUNT(ends, itensor_end)};
+        TRY(itensor_ends_add(ends, end, text_member(own, "tags"), err));
     }
     return TNIO_OK;
 }
 
 /* An index on one site is physical, one on two neighbours is a bond, and any other is extra. */
-static void propose_roles(index_end *ends, int64_t count) {
-    if (count > 1) {
-        qsort(ends, (size_t)count, sizeof *ends, compare_ends);
-    }
-    for (int64_t first = 0, next = 0; first < count; first = next) {
-        while (next < count && compare_ends(&ends[first], &ends[next]) == 0) {
-            *ends[next++].role = TNIO_EXTRA;
+static void propose_roles(buffer *ends, int32_t *roles) {
+    itensor_ends_sort(ends);
+    for (int64_t first = 0, next = 0; first < BUFFER_COUNT(ends, itensor_end); first = next) {
+        const itensor_end *end = (const itensor_end *)ends->data + first;
+        next = itensor_ends_next(ends, first);
+        for (int64_t i = 0; i < next - first; i++) {
+            roles[end[i].mark] = next - first == 1 ? TNIO_PHYSICAL : TNIO_EXTRA;
         }
-        index_end *end = &ends[first];
-        if (next - first == 1) {
-            *end->role = TNIO_PHYSICAL;
-        } else if (next - first == 2 && llabs(end[0].site - end[1].site) == 1) {
-            *end[0].role = end[0].site < end[1].site ? TNIO_RIGHT : TNIO_LEFT;
-            *end[1].role = end[0].site < end[1].site ? TNIO_LEFT : TNIO_RIGHT;
+        if (next - first == 2 && llabs(end[0].place - end[1].place) == 1) {
+            roles[end[0].mark] = end[0].place < end[1].place ? TNIO_RIGHT : TNIO_LEFT;
+            roles[end[1].mark] = end[0].place < end[1].place ? TNIO_LEFT : TNIO_RIGHT;
         }
     }
 }
@@ -107,17 +76,13 @@ static void settle_roles(const tnio_tensor *site, int32_t kind, int32_t *roles) 
 
 tnio_status itensor_add_sites(tnio_chain *chain, int64_t count, tnio_tensor *const *sites,
                               tnio_error **err) {
-    __attribute__((cleanup(ends_clear))) buffer ends = {0};
+    __attribute__((cleanup(itensor_ends_clear))) buffer ends = {0};
     SCOPED_ARRAY(int32_t, roles);
-    int64_t num_legs = 0;
     for (int64_t i = 0; i < count; i++) {
-        num_legs += tnio_tensor_rank(sites[i]);
+        TRY(list_ends(sites[i], i, &ends, err));
     }
-    TRY_ALLOCATE(roles, num_legs, err);
-    for (int64_t i = 0, first = 0; i < count; first += tnio_tensor_rank(sites[i++])) {
-        TRY(list_ends(sites[i], i, roles + first, &ends, err));
-    }
-    propose_roles(ends.data, BUFFER_COUNT(&ends, index_end));
+    TRY_ALLOCATE(roles, BUFFER_COUNT(&ends, itensor_end), err);
+    propose_roles(&ends, roles);
     for (int64_t i = 0, first = 0; i < count; first += tnio_tensor_rank(sites[i++])) {
         settle_roles(sites[i], tnio_chain_kind(chain), roles + first);
         TRY_AT(tnio_chain_add_site(chain, sites[i], roles + first, err), err, "%s[%" PRId64 "]",
