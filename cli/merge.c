@@ -26,6 +26,7 @@ typedef struct merger {
     tnio_document *document; /* of `open`, as are the tensors */
     tnio_tensor **tensors;
     int64_t num_tensors;
+    bool has_runs;
 } merger;
 
 static void close_source(merger *self) {
@@ -129,6 +130,7 @@ static tnio_status read_structure(const invocation *call, const sweep_input *inp
     file->path = input->path;
     (void)stat(file->path, &file->version);
     TRY(open_operand(call, file->path, &file->structure, err));
+    self->has_runs |= same_text(tnio_document_format(file->structure), "checkpoint");
     if (S_ISDIR(file->version.st_mode)) {
         TRY(tnio_document_describe(file->structure, &file->description, err));
     } else if (!S_ISREG(file->version.st_mode)) {
@@ -284,6 +286,14 @@ static tnio_status run_merge(invocation *call, tnio_error **err) {
     if (call->failed) {
         return FAIL(err, TNIO_ERR_CORRUPT, "%s was not written, since it would be incomplete",
                     target);
+    }
+    if (self.has_runs) {
+        SCOPED(job, job);
+        TRY(tnio_job_new(call->ctx, call->save_options, 0, &job, err));
+        TRY(tnio_job_note(job,
+                          "of a run, only what its newest checkpoint was given is merged; its "
+                          "parameters, steps and rows stay in its folder",
+                          err));
     }
     TRY(tnio_document_new(call->ctx, &whole, err));
     TRY(gather(&self, whole, err));

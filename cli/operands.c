@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "support/private.h"
 #include "support/system/files.h"
 #include "support/types.h"
 
@@ -143,7 +144,7 @@ tnio_status open_state(const invocation *call, const char *path, const char *obj
             path, others.failed ? "" : buffer_text(&others) + 2);
     }
     if (count == 0) {
-        const char *hint = tnio_document_suggest_chain(whole);
+        const char *hint = tnio_private_suggest_chain(whole);
         return object ? FAIL(err, TNIO_ERR_MISMATCH, "%s: object %s is not an MPS", path, object)
                       : FAIL(err, TNIO_ERR_NOT_FOUND, "%s: it holds no MPS%s%s", path,
                              hint ? "; " : "", hint ? hint : "");

@@ -2,6 +2,8 @@
 
 #include "cli/summary.h"
 
+#include "support/private.h"
+
 tnio_status set_label(tnio_value *out, const tnio_symmetry *symmetry, const int64_t *label,
                       tnio_error **err) {
     SCOPED_ARRAY(char, text);
@@ -105,7 +107,8 @@ static tnio_status summarise_tensor(const tnio_tensor *tensor, tnio_value *out, 
         put_bool(entry, "dual", tnio_leg_is_dual(leg), err);
         TRY(summarise_sectors(tnio_tensor_symmetry(tensor), leg, entry, err));
         if (tnio_leg_basis(leg)) {
-            TRY(tnio_basis_describe(tnio_leg_basis(leg), tnio_value_put(entry, "basis", err), err));
+            TRY(tnio_private_describe_basis(tnio_leg_basis(leg),
+                                            tnio_value_put(entry, "basis", err), err));
         }
         put_attributes(entry, tnio_leg_attributes(leg), err);
     }
@@ -164,7 +167,7 @@ static tnio_status summarise_legs(const tnio_chain *chain, int32_t role, int64_t
             TRY(tnio_leg_find_basis(leg, NULL, 0, &certainty, &basis, err));
         }
         if (basis && certainty >= TNIO_BASIS_IMPLIED) {
-            TRY(tnio_basis_describe(basis, tnio_value_put(entry, "basis", err), err));
+            TRY(tnio_private_describe_basis(basis, tnio_value_put(entry, "basis", err), err));
         }
     }
     return tnio_error_status(*err);

@@ -1,12 +1,13 @@
 /* A network's part of the summary: its nodes, its edges, and counts of the unusual ones. */
 #include "cli/summary.h"
+#include "support/private.h"
 
 static const tnio_leg *leg_at(const tnio_network *network, tnio_end end) {
     return tnio_tensor_leg(tnio_network_node(network, end.node), end.axis);
 }
 
 static const int64_t *offset_at(const tnio_network *network, tnio_end end) {
-    static const int64_t home[TNIO_MOST_TRANSLATIONS];
+    static const int64_t home[TNIO_MAX_TRANSLATIONS];
     const int64_t *offsets = tnio_network_node_offsets(network, end.node);
     return offsets ? offsets + end.axis * tnio_network_num_translations(network) : home;
 }
@@ -97,7 +98,8 @@ static tnio_status summarise_edge(const tnio_network *network, int64_t index, tn
     put_bool(out, "output", tnio_network_is_output(network, index), err);
     TRY(summarise_sectors(tnio_network_symmetry(network), widest, out, err));
     if (tnio_leg_basis(widest)) {
-        TRY(tnio_basis_describe(tnio_leg_basis(widest), tnio_value_put(out, "basis", err), err));
+        TRY(tnio_private_describe_basis(tnio_leg_basis(widest), tnio_value_put(out, "basis", err),
+                                        err));
     }
     double exponents[2];
     const tnio_tensor *weights = tnio_network_weights(network, index, &exponents[0], &exponents[1]);
@@ -168,7 +170,7 @@ tnio_status summarise_network(const tnio_network *network, tnio_value *out, tnio
     summarise_symmetry(tnio_network_symmetry(network), out, err);
     put_text(out, "signs", sign_convention(tnio_network_symmetry(network)), err);
     put_int(out, "translations", tnio_network_num_translations(network), err);
-    tnio_network_prefactor(network, &prefactor[0], &prefactor[1], &exponent);
+    tnio_network_scaled_prefactor(network, &prefactor[0], &prefactor[1], &exponent);
     summarise_prefactor(prefactor, exponent, out, err);
     TRY(count_edges(network, out, err));
     tnio_value *list = put_list(out, "nodes", err);

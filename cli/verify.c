@@ -2,6 +2,7 @@
 #include <tnio/mps.h>
 
 #include "cli/sweep/sweep.h"
+#include "support/private.h"
 
 /* Such a file is whole, but its sites or nodes cannot be contracted. */
 static void note_broken_bonds(const char *path, const tnio_document *document) {
@@ -80,7 +81,7 @@ static tnio_status verify_document(const invocation *call, bool is_brief, const 
     TRY(open_operand(call, path, &document, err));
     /* The physics comes first, since verifying uses a pipe up. */
     if (call->flags & FLAG_PHYSICS) {
-        const char *hint = tnio_document_suggest_chain(document);
+        const char *hint = tnio_private_suggest_chain(document);
         if (hint) {
             print_problem("note: %s: %s", path, hint);
         }

@@ -40,7 +40,12 @@ if(NOT TNIO_BLAKE3_SOURCE)
   return()
 endif()
 
-file(GLOB licenses "${TNIO_BLAKE3_SOURCE}/../LICENSE*" "${TNIO_BLAKE3_SOURCE}/../../LICENSE")
+# Two levels up lies another project's licence, unless this is the layout of the package for pip.
+if(TNIO_BLAKE3_SOURCE MATCHES "/c_impl/vendor/?$")
+  file(GLOB licenses "${TNIO_BLAKE3_SOURCE}/../../LICENSE" "${TNIO_BLAKE3_SOURCE}/../LICENSE*")
+else()
+  file(GLOB licenses "${TNIO_BLAKE3_SOURCE}/../LICENSE*")
+endif()
 install(FILES ${licenses} DESTINATION "${TNIO_LICENSES}/blake3")
 
 set(sources blake3.c blake3_dispatch.c blake3_portable.c)

@@ -5,8 +5,8 @@ set(directory "${PROJECT_BINARY_DIR}/static")
 set(declarations "")
 set(entries "")
 get_property(parts GLOBAL PROPERTY TNIO_LIBRARIES)
-# Without the plugin peers, sites would lose their bases.
-list(APPEND TNIO_STATIC_PLUGINS peers)
+# Without the plugin sites, legs would lose their bases.
+list(APPEND TNIO_STATIC_PLUGINS sites)
 list(REMOVE_DUPLICATES TNIO_STATIC_PLUGINS)
 foreach(name IN LISTS TNIO_STATIC_PLUGINS)
   if(name MATCHES "^(lapack$|parquet)" OR NOT TARGET tnio_plugin_${name})

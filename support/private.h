@@ -20,6 +20,13 @@ TNIO_API tnio_status tnio_private_list_suffixes(tnio_context *ctx, char **out, t
 TNIO_API tnio_status tnio_private_detect(tnio_context *ctx, const char *path, const char **id,
                                          tnio_error **err);
 
+/* For a message: a static sentence that names the option "as", if the document has only plain
+ * arrays and some look like a chain's sites. Else NULL. */
+TNIO_API const char *tnio_private_suggest_chain(const tnio_document *self);
+/* Puts a basis into the map `out`, as a description has it. */
+TNIO_API tnio_status tnio_private_describe_basis(const tnio_basis *self, tnio_value *out,
+                                                 tnio_error **err);
+
 /* Does not return if these are the arguments with which libtnio starts its helper. */
 TNIO_API void tnio_private_helper_main(int32_t argc, char **argv);
 

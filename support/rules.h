@@ -1,9 +1,12 @@
 /* Small questions about legs, symmetries and chains that several libraries ask. */
 #pragma once
 
-#include <tnio/tnio.h>
+#include <tnio/format.h>
 
+#include "support/buffer.h"
 #include "support/checked.h"
+#include "support/fail.h"
+#include "support/members.h"
 
 /* 0 for the integers, and -1 if the labels of this kind are no integers modulo anything. */
 static inline int64_t symmetry_modulus(const tnio_symmetry *kind) {
@@ -35,4 +38,22 @@ static inline bool has_named_forms(const tnio_chain *chain) {
             left == 0.5 ? right == 0.5 : (left == 0 || left == 1) && (right == 0 || right == 1);
     }
     return are_named;
+}
+
+/* For whoever takes a chain or network with these attributes for the whole state. */
+static inline tnio_status note_weights_apart(tnio_job *job, const tnio_value *attributes,
+                                             tnio_error **err) {
+    const char *path = text_member(attributes, "weights_apart");
+    if (!path) {
+        return TNIO_OK;
+    }
+    SCOPED_BUFFER(text);
+    TRY_MEMORY(
+        buffer_printf(&text,
+                      "the state is taken without the bond gauges that were saved beside it in "
+                      "%.200s; unless it holds them already, save "
+                      "tnio.from_quimb(psi, weights=gauges) in its place",
+                      path),
+        err);
+    return tnio_job_note(job, text.data, err);
 }

@@ -16,6 +16,7 @@ void set_detail(const char *text);
 
 /* documents.c */
 enum { NETWORK_SAMPLE = 5 };
-/* Documents of growing demands. `*out` is NULL after the last. */
-tnio_status sample_document(tnio_context *ctx, int64_t index, const char **name,
+/* Documents of growing demands. `*out` is NULL after the last. Only a native format must hold a
+ * tensor without blocks, since no capability says whether another does. */
+tnio_status sample_document(tnio_context *ctx, int64_t index, bool is_native, const char **name,
                             tnio_document **out, tnio_error **err);

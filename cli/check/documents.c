@@ -57,7 +57,7 @@ static tnio_status add_chain(tnio_document *document, const char *path, tnio_sym
     return tnio_document_add_chain(document, path, chain, err);
 }
 
-tnio_status sample_document(tnio_context *ctx, int64_t index, const char **name,
+tnio_status sample_document(tnio_context *ctx, int64_t index, bool is_native, const char **name,
                             tnio_document **out, tnio_error **err) {
     static const char *const names[] = {"a dense tensor",
                                         "a complex U1 tensor",
@@ -87,6 +87,8 @@ tnio_status sample_document(tnio_context *ctx, int64_t index, const char **name,
     put_text(tnio_document_attributes(*out), "$title", "\"\xce\xa8\"\n", err);
     put_float(tnio_document_attributes(*out), "bound", -__builtin_inf(), err);
     add_sample_tensor(*out, "/run/t", symmetry, "f32", 3, charges, err);
-    add_sample_tensor(*out, "/run/without_blocks", symmetry, "f64", 1, charges, err);
+    if (is_native) {
+        add_sample_tensor(*out, "/run/without_blocks", symmetry, "f64", 1, charges, err);
+    }
     return add_chain(*out, "/psi", symmetry, TNIO_MPS, err);
 }

@@ -242,7 +242,7 @@ static tnio_status check_written(const subject *self, specimen_check run, int64_
         SCOPED(document, document);
         SCOPED(document, fitted);
         const char *name = NULL;
-        TRY(sample_document(self->ctx, i, &name, &document, err));
+        TRY(sample_document(self->ctx, i, !format->capabilities, &name, &document, err));
         if (!document) {
             break;
         }
@@ -266,6 +266,9 @@ static tnio_status check_specimens(const subject *self, tnio_error **err) {
     int64_t count = 0;
     if (!format->open) {
         return skip_check(self, "it only writes");
+    }
+    if (run == check_changes && (format->flags & TNIO_FORMAT_MAY_CRASH)) {
+        return skip_check(self, "it says that it may crash, and is isolated once it is installed");
     }
     TRY(check_written(self, run, &count, err));
     for (int i = 0; i < self->num_files; i++, count++) {
@@ -303,7 +306,7 @@ static tnio_status networks(const subject *self, tnio_error **err) {
         return FAULT(err, "TNIO_FORMAT_HOLDS_NETWORKS is for native formats; put "
                           "TNIO_HOLDS_NETWORKS into `holds`");
     }
-    TRY(sample_document(self->ctx, NETWORK_SAMPLE, &name, &document, err));
+    TRY(sample_document(self->ctx, NETWORK_SAMPLE, false, &name, &document, err));
     if (fit(self, document, &fitted, NULL) == TNIO_OK) {
         return TNIO_OK;
     }

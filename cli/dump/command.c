@@ -97,8 +97,18 @@ static tnio_status run_dump(invocation *call, tnio_error **err) {
                        : call->flags & FLAG_CSV ? AS_CSV
                                                 : AS_TEXT;
     SCOPED(document, document);
+    for (const flag_argument *next = call->arguments; next->bit; next++) {
+        if (next->bit == FLAG_OUTPUT_OPTION && !(of_bonds && same_text(next->text, "member"))) {
+            return FAIL(err, TNIO_ERR_OPTION, "-o takes only member, with --schmidt or --entropy");
+        }
+    }
     if (of_bonds) {
         TRY(open_state(call, file, object, &document, err));
+        const char *member = last_argument(call, FLAG_OUTPUT_OPTION);
+        if (member) {
+            /* Parsing has ended the key at its equals sign. */
+            TRY(tnio_options_set(call->open_options, member, member + strlen(member) + 1, err));
+        }
         dump_bonds(call, style, document, bond, err);
         return blame(file, err);
     }
@@ -126,7 +136,7 @@ const command dump_command = {
         "stored.\n\n"
         "--schmidt and --entropy measure the normalised state on each bond. The entropy is von\n"
         "Neumann's, in nats. An infinite state gives its stored Schmidt values, after a check.\n"
-        "A network has them if it is a chain.\n\n"
+        "A network has them if it is a chain. -o member=M takes one member of a multiplet.\n\n"
         "Examples:\n"
         "  tnio dump results.h5 --object /measurements/Sz\n"
         "  tnio dump psi.tnio --site 3 --block 0 --json\n"
@@ -136,5 +146,5 @@ const command dump_command = {
     .least_operands = 1,
     .most_operands = 1,
     .flags = FLAG_JSON | FLAG_CSV | FLAG_MEMBER | FLAG_SITE | FLAG_NODE | FLAG_EDGE | FLAG_BLOCK |
-             FLAG_SCHMIDT | FLAG_ENTROPY | FLAG_BOND | FLAG_INPUT_OPTION,
+             FLAG_SCHMIDT | FLAG_ENTROPY | FLAG_BOND | FLAG_INPUT_OPTION | FLAG_OUTPUT_OPTION,
     .run = run_dump};

@@ -16,7 +16,7 @@ struct tnio_input {
     bool began_as_pipe;
     const char *memory;
     tnio_read_fn redirected; /* at most one of these two is set */
-    tnio_check_fn watcher;
+    tnio_watch_fn watcher;
     void (*release)(void *state);
     void *state;
     witness earlier_reads;
@@ -195,7 +195,7 @@ tnio_status tnio_input_redirect(tnio_input *self, tnio_read_fn read, void (*rele
     return TNIO_OK;
 }
 
-tnio_status tnio_input_watch(tnio_input *self, tnio_check_fn check, void (*release)(void *state),
+tnio_status tnio_input_watch(tnio_input *self, tnio_watch_fn check, void (*release)(void *state),
                              void *state, tnio_error **err) {
     TRY(take_state(self, check_hook(self, check, true, err), release, state));
     self->watcher = check;

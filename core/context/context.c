@@ -64,6 +64,7 @@ tnio_status tnio_context_new_bare(tnio_context **out, tnio_error **err) {
                            .serial = next_context_serial(),
                            .config = EMBEDDED_VALUE(TNIO_MAP),
                            .reads = EMBEDDED_VALUE(TNIO_MAP),
+                           .hidden = EMBEDDED_VALUE(TNIO_MAP),
                            .lock = PTHREAD_MUTEX_INITIALIZER};
     for (int64_t i = 0; i < COUNT_OF(limit_fields); i++) {
         *limit_at(self, &limit_fields[i]) = limit_fields[i].initial;
@@ -171,6 +172,7 @@ void tnio_context_free(tnio_context *self) {
         registry_clear(self);
         value_clear(&self->config);
         value_clear(&self->reads);
+        value_clear(&self->hidden);
         pthread_mutex_destroy(&self->lock);
         free(self);
     }

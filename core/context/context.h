@@ -18,6 +18,7 @@ struct tnio_context {
     atomic_llong serial; /* unlike any other context's, and new when `places` changes */
     limits limits;
     tnio_value config;    /* the checked configuration, or empty */
+    tnio_value hidden;    /* in the helper, a map of the sector kinds that count as missing */
     pthread_mutex_t lock; /* guards the rest */
     tnio_value reads;     /* see core/operations/reads.h */
     buffer places;        /* of `place`, in search order */
@@ -42,6 +43,9 @@ void registry_each_directory(tnio_context *ctx,
                              void *user);
 /* Whether the vtable with that id is one that the program has registered itself. */
 bool registry_is_programs(tnio_context *ctx, const char *interface, const char *id);
+/* Fills a map with the ids of the sector kinds that the program has registered, other than tnio's.
+ */
+tnio_status registry_list_programs_kinds(tnio_context *ctx, tnio_value *out, tnio_error **err);
 void registry_clear(tnio_context *ctx);
 /* As tnio_context_find, but never by alias: for ids that come from files. */
 tnio_status registry_find_id(tnio_context *ctx, const char *interface, const char *id,

@@ -184,6 +184,23 @@ bool registry_is_programs(tnio_context *ctx, const char *interface, const char *
     return false;
 }
 
+tnio_status registry_list_programs_kinds(tnio_context *ctx, tnio_value *out, tnio_error **err) {
+    SCOPED_LOCK(&ctx->lock);
+    TRY(tnio_value_set_map(out, err));
+    for (int64_t i = 0; place_at(ctx, i) && place_at(ctx, i)->source == FROM_PROGRAM; i++) {
+        const tnio_value *entries = library_entries(place_at(ctx, i)->libraries.data);
+        for (int64_t k = 0; k < tnio_value_count(entries); k++) {
+            const tnio_value *entry = tnio_value_at(entries, k);
+            const char *id = text_member(entry, "id");
+            if (same_text(text_member(entry, "interface"), TNIO_SECTOR_INTERFACE) &&
+                strncmp(id, "tnio.", strlen("tnio.")) != 0) {
+                TRY(put_bool(out, id, true, err));
+            }
+        }
+    }
+    return TNIO_OK;
+}
+
 bool alias_matches(const char *aliases, const char *name) {
     while (aliases && *aliases) {
         char alias[64] = {0};
@@ -256,6 +273,10 @@ static tnio_status fail_missing(const tnio_context *ctx, const char *interface, 
     }
     buffer_clear(&names.all);
     explain_search(ctx, &text);
+    if (!typed_by_user) {
+        buffer_append_text(
+            &text, "; TNIO_PLUGIN_PATH adds directories, and `tnio plugins` shows what they hold");
+    }
     return FAIL(err, status, "no plugin provides the %s \"%.100s\" (%s)", noun_of(interface), name,
                 buffer_text(&text));
 }
@@ -272,7 +293,9 @@ static tnio_status bind_entry(const cursor *at, const tnio_value *entry, const v
 static tnio_status find(tnio_context *ctx, const char *interface, const char *name, bool by_alias,
                         tnio_status if_missing, const void **vtable, tnio_error **err) {
     SCOPED_LOCK(&ctx->lock);
-    for (int loosely = 0; loosely <= by_alias; loosely++) {
+    bool is_hidden =
+        same_text(interface, TNIO_SECTOR_INTERFACE) && tnio_value_get(&ctx->hidden, name);
+    for (int loosely = 0; !is_hidden && loosely <= by_alias; loosely++) {
         const tnio_value *entry = NULL;
         for (cursor at = {0}; (entry = next_entry(ctx, interface, &at, err));) {
             const char *id = text_member(entry, "id");

@@ -229,7 +229,7 @@ tnio_status guess_basis(const tnio_leg *leg, bool has_fermions, int32_t *certain
     for (int64_t sector = 0; fits && has_fermions && sector < leg->num_sectors; sector++) {
         for (int64_t i = leg->offsets[sector]; i < leg->offsets[sector + 1]; i++) {
             fits &= is_odd_sector(leg, sector) ==
-                    (is_of_fermions(*out) && tnio_basis_count(*out, i, TNIO_COUNTS_QUANTA) % 2);
+                    (is_of_fermions(*out) && tnio_basis_amount(*out, i, TNIO_COUNTS_QUANTA) % 2);
         }
     }
     if (!fits) {

@@ -54,8 +54,8 @@ static void take_node(shaping *self, tnio_network *network, int64_t index, tnio_
 
 static tnio_status take_prefactor(tnio_network *network, const tnio_chain *chain,
                                   tnio_error **err) {
-    return tnio_network_set_prefactor(network, chain->prefactor[0], chain->prefactor[1],
-                                      chain->prefactor_exponent, err);
+    return tnio_network_set_scaled_prefactor(network, chain->prefactor[0], chain->prefactor[1],
+                                             chain->prefactor_exponent, err);
 }
 
 /* The edge is the one bond of a chain of its two nodes, or of an infinite one if it is a loop. */

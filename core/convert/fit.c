@@ -4,6 +4,7 @@
 #include "core/convert/derived.h"
 #include "core/convert/steps.h"
 #include "core/model/scalar.h"
+#include "support/private.h"
 
 enum { ORDERS = TNIO_NEEDS_ROW_MAJOR | TNIO_NEEDS_COLUMN_MAJOR };
 
@@ -341,6 +342,7 @@ static tnio_status fit_object(fitting *self, object *original, tnio_document *ta
         .order_states = self->can.order_states};
     SCOPED_OBJECT(relabelled);
     object *source = &relabelled;
+    TRY(note_weights_apart(self->job, object_attributes(original), err));
     TRY(prepare(self, &step, original, source, err));
     choose_unnamed_order(&step, original, source);
     self->took_member |= step.took_member;
@@ -474,7 +476,7 @@ tnio_status document_fit(tnio_job *job, const tnio_document *self,
         self = selected;
     }
     if ((state.can.holds & TNIO_HOLDS_MPS) && capabilities) {
-        tnio_job_advise(job, tnio_document_suggest_chain(self));
+        tnio_job_advise(job, tnio_private_suggest_chain(self));
     }
     SCOPED(document, fitted);
     TRY(document_new_like(self, &fitted, err));

@@ -2,7 +2,7 @@
 #include "core/convert/lists.h"
 #include "core/model/chain.h"
 
-enum { MOST_AXES = TNIO_MOST_PLAIN_AXES };
+enum { MOST_AXES = TNIO_MAX_PLAIN_AXES };
 
 typedef struct plain_sites {
     int32_t kind, boundary;

@@ -154,8 +154,8 @@ tnio_status chain_to_network(const shaping *outer, const tnio_chain *source, tni
         TRY(put_text(tnio_value_put(&network->attributes, "view", err), "kind",
                      tnio_kind_name(chain->kind), err));
     }
-    TRY(tnio_network_set_prefactor(network, chain->prefactor[0], chain->prefactor[1],
-                                   chain->prefactor_exponent, err));
+    TRY(tnio_network_set_scaled_prefactor(network, chain->prefactor[0], chain->prefactor[1],
+                                          chain->prefactor_exponent, err));
     *out = TAKE(network);
     return TNIO_OK;
 }

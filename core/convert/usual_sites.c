@@ -68,7 +68,7 @@ static tnio_status unreverse_site(shaping *self, tnio_chain *chain, int64_t inde
     }
     scaled signs[MOST_FERMION_STATES];
     for (int64_t i = 0; i < tnio_basis_dim(basis); i++) {
-        signs[i] = (scaled){tnio_basis_count(basis, i, TNIO_COUNTS_QUANTA) == 2 ? -1 : 1, 0};
+        signs[i] = (scaled){tnio_basis_amount(basis, i, TNIO_COUNTS_QUANTA) == 2 ? -1 : 1, 0};
     }
     SCOPED(tensor, passed);
     SCOPED(tensor, result);
@@ -131,8 +131,8 @@ static bool leg_counts(const tnio_leg *leg, int64_t charge, tally what) {
         basis && (modulus == 0 || modulus == 2) &&
         (what == STEPS_DOWN ? basis->kind == SPIN : basis->kind == ELECTRON || basis->kind == TJ);
     for (int64_t i = 0, sector = 0; holds && i < leg->dim; i++) {
-        int64_t quanta = tnio_basis_count(basis, i, TNIO_COUNTS_QUANTA);
-        int64_t spin = tnio_basis_count(basis, i, TNIO_COUNTS_TWICE_SZ);
+        int64_t quanta = tnio_basis_amount(basis, i, TNIO_COUNTS_QUANTA);
+        int64_t spin = tnio_basis_amount(basis, i, TNIO_COUNTS_TWICE_SZ);
         int64_t counts[] = {[STEPS_DOWN] = basis->states[i].number,
                             [UPS] = (quanta + spin) / 2,
                             [DOWNS] = (quanta - spin) / 2,

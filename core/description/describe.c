@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "core/description/description.h"
+#include "core/model/basis.h"
+#include "support/private.h"
 
 const char *const boundary_names[] = {"finite", "infinite", NULL};
 const char *const form_names[] = {"unknown", "left", "right", "mixed", "partial", NULL};
@@ -55,7 +57,7 @@ static void describe_symmetry(const tnio_symmetry *self, tnio_value *out, tnio_e
     put_flag(out, "counts_fermions", self->counts_fermions, err);
 }
 
-tnio_status tnio_basis_describe(const tnio_basis *self, tnio_value *out, tnio_error **err) {
+tnio_status tnio_private_describe_basis(const tnio_basis *self, tnio_value *out, tnio_error **err) {
     ENTER(err, self, out);
     put_text(out, "kind", tnio_basis_kind(self), err);
     tnio_value *states = put_list(out, "states", err);
@@ -81,7 +83,9 @@ static tnio_status describe_leg(const tnio_leg *self, bool with_sectors, tnio_va
         put_ints(out, "dims", self->num_sectors, self->dims, err);
     }
     if (self->basis) {
-        tnio_basis_describe(self->basis, tnio_value_put(out, "basis", err), err);
+        tnio_private_describe_basis(self->basis, tnio_value_put(out, "basis", err), err);
+        /* Release 0.1 skips the basis and goes by the charges, which would flip these states. */
+        put_flag(out, CONTRARY_KEY, basis_is_contrary(self), err);
     }
     return put_map(out, "attributes", &self->attributes, err);
 }

@@ -10,6 +10,7 @@ enum { ONLY_SHAPE = -2 };
 /* Release 0.1 knows neither, and their first character makes it ask for a newer tnio. */
 #define EXPONENT_KEY "!prefactor_exponent"
 #define EDGES_KEY "!edges"
+#define CONTRARY_KEY "!contrary_basis"
 
 /* The spellings of enumerations, by value. Each list ends with NULL; "" marks an unused value. */
 extern const char *const boundary_names[];

@@ -138,7 +138,7 @@ static tnio_status restore_basis(const tnio_value *map, tnio_leg *leg, tnio_erro
 /* `implied` gives the sectors if the description leaves them out; it may be NULL. */
 static tnio_status restore_leg(tnio_symmetry *symmetry, const tnio_value *map,
                                const tnio_leg *implied, tnio_leg **out, tnio_error **err) {
-    TRY(check_map(map, err));
+    TRY(check_map_with(map, CONTRARY_KEY, err));
     int32_t direction = required_choice(map, "direction", direction_names, err);
     direction |= optional_flag(map, "dual", err) ? TNIO_DUAL : 0;
     if (implied && !tnio_value_get(map, "dims") && !tnio_value_get(map, "labels")) {

@@ -217,11 +217,11 @@ const char *tnio_basis_state(const tnio_basis *self, int64_t index) {
                : NULL;
 }
 
-int64_t tnio_basis_number(const tnio_basis *self, int64_t index) {
+int64_t tnio_basis_standard_index(const tnio_basis *self, int64_t index) {
     return in_range(index, tnio_basis_dim(self)) ? self->states[index].number : -1;
 }
 
-int64_t tnio_basis_count(const tnio_basis *self, int64_t index, int32_t what) {
+int64_t tnio_basis_amount(const tnio_basis *self, int64_t index, int32_t what) {
     return in_range(index, tnio_basis_dim(self))
                ? state_count(self->kind, self->dim, self->states[index].number, what)
                : 0;

@@ -26,7 +26,7 @@ static inline bool is_of_fermions(const tnio_basis *self) {
 
 site_kind site_kind_named(const char *name);
 bool site_kind_has_dim(site_kind kind, int64_t dim);
-/* As tnio_basis_count, for the state with this number. */
+/* As tnio_basis_amount, for the state with this number. */
 int64_t state_count(site_kind kind, int64_t dim, int64_t number, int32_t what);
 /* Of a built-in kind. `numbers` is a permutation, or NULL for the standard order. */
 tnio_status basis_numbered(site_kind kind, int64_t dim, const int64_t *numbers, tnio_basis **out,
@@ -40,3 +40,6 @@ void basis_append_text(const tnio_basis *self, buffer *out);
 /* What the charges alone say without doubt, or NULL. Of the symmetry's names and flags, it uses
  * those among the TNIO_HOLDS_ bits of `holds`. */
 tnio_status basis_implied(const tnio_leg *leg, uint32_t holds, tnio_basis **out, tnio_error **err);
+/* Whether the leg's charges stand for a site like its basis, but with the states in another order.
+ */
+bool basis_is_contrary(const tnio_leg *leg);

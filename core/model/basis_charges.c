@@ -29,7 +29,7 @@ int32_t tnio_leg_charge_counts(const tnio_leg *self, const tnio_basis *basis, in
         for (int64_t sector = 0, index = 0; holds && sector < self->num_sectors; sector++) {
             for (int64_t k = 0; k < self->dims[sector]; k++, index++) {
                 holds &= is_label_of(leg_label(self, sector)[charge],
-                                     tnio_basis_count(basis, index, what), modulus);
+                                     tnio_basis_amount(basis, index, what), modulus);
             }
         }
         if (holds) {
@@ -199,6 +199,18 @@ static bool is_alike(const tnio_basis *own, site_kind kind) {
     bool are_two_levels = own->dim == 2 && (own->kind == SPIN || own->kind == QUBIT) &&
                           (kind == SPIN || kind == QUBIT);
     return own->kind == kind || are_two_levels;
+}
+
+bool basis_is_contrary(const tnio_leg *leg) {
+    placing found = {.leg = leg};
+    if (!recognise(&found, UINT32_MAX) || found.has_ties || !is_alike(leg->basis, found.kind)) {
+        return false;
+    }
+    bool differs = false;
+    for (int64_t i = 0; i < leg->dim; i++) {
+        differs |= leg->basis->states[i].number != found.numbers[i];
+    }
+    return differs;
 }
 
 static tnio_status find_named(placing *found, int32_t *certainty, tnio_basis **out,

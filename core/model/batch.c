@@ -8,30 +8,31 @@ static tnio_status write_bytes(placer *out, int64_t offset, const void *data, in
     return placer_write(out, offset, 1, &data, &size, err);
 }
 
-static tnio_status write_head(placer *out, const tnio_record *record, tnio_error **err) {
-    return write_bytes(out, record->position - record->head_size, record->head, record->head_size,
+static tnio_status write_head(placer *out, const tnio_extent *extent, tnio_error **err) {
+    return write_bytes(out, extent->position - extent->head_size, extent->head, extent->head_size,
                        err);
 }
 
-tnio_status write_sealed_head(const tnio_checksum *checksum, placer *out, const tnio_record *record,
-                              const uint64_t *checksums, tnio_error **err) {
-    checksum->seal(checksum->user, record, checksums, (void *)record->head);
-    return write_head(out, record, err);
+tnio_status write_sealed_head(const tnio_extent_hasher *checksum, placer *out,
+                              const tnio_extent *extent, const uint64_t *checksums,
+                              tnio_error **err) {
+    checksum->seal(checksum->user, extent, checksums, (void *)extent->head);
+    return write_head(out, extent, err);
 }
 
-tnio_status write_checksums(placer *out, const tnio_record *record, uint64_t *checksums,
+tnio_status write_checksums(placer *out, const tnio_extent *extent, uint64_t *checksums,
                             tnio_error **err) {
-    int64_t size = chunks_in(record, record->size) * (int64_t)sizeof *checksums;
-    if (record->checksums_position == 0) {
+    int64_t size = chunks_in(extent, extent->size) * (int64_t)sizeof *checksums;
+    if (extent->checksums_position == 0) {
         return TNIO_OK;
     }
     if (!HOST_IS_LITTLE_ENDIAN) {
         swap_bytes(checksums, size, sizeof *checksums);
     }
-    return write_bytes(out, record->checksums_position, checksums, size, err);
+    return write_bytes(out, extent->checksums_position, checksums, size, err);
 }
 
-/* Records of tiny blocks ask for one after another, and a search would cost more than the rest. */
+/* Extents of tiny blocks ask for one after another, and a search would cost more than the rest. */
 static int64_t find_block(batch *self, const tnio_tensor *tensor, int64_t offset) {
     for (int64_t block = self->block; block < self->block + 2; block++) {
         if (block < tensor->pattern->num_blocks && block_offset(tensor, block) <= offset &&
@@ -46,8 +47,8 @@ static int64_t find_block(batch *self, const tnio_tensor *tensor, int64_t offset
  * blocks. */
 static tnio_status find_numbers(batch *self, const portion *part, int64_t start, int64_t end,
                                 const char **out, tnio_error **err) {
-    const tnio_tensor *tensor = part->record.tensor;
-    int64_t offset = part->record.offset + start;
+    const tnio_tensor *tensor = part->extent.tensor;
+    int64_t offset = part->extent.offset + start;
     int64_t size = end - start;
     if (part->copy_at >= 0) {
         *out = (const char *)self->bytes.data + part->copy_at + (start - part->start);
@@ -87,25 +88,25 @@ static void add_blocks(batch *self, const tnio_tensor *tensor, int64_t offset, i
 /* Lists the numbers from `start` to `end` as parts, and adds the checksums of their chunks. */
 static tnio_status hash_numbers(batch *self, const portion *part, int64_t start, int64_t end,
                                 tnio_error **err) {
-    const tnio_record *record = &part->record;
+    const tnio_extent *extent = &part->extent;
     const char *run = NULL;
     buffer_truncate(&self->parts, 0);
     buffer_truncate(&self->sizes, 0);
     if (start < end) {
         TRY(find_numbers(self, part, start, end, &run, err));
     }
-    for (int64_t at = start; at < end; at += record->chunk_size) {
-        int64_t size = min_i64(record->chunk_size, end - at);
+    for (int64_t at = start; at < end; at += extent->chunk_size) {
+        int64_t size = min_i64(extent->chunk_size, end - at);
         int64_t first = BUFFER_COUNT(&self->sizes, int64_t);
         if (run) {
             add_part(self, run + (at - start), size);
         } else {
-            add_blocks(self, record->tensor, record->offset + at, record->offset + at + size);
+            add_blocks(self, extent->tensor, extent->offset + at, extent->offset + at + size);
         }
         uint64_t *checksum = buffer_extend(&self->checksums, sizeof *checksum);
         TRY_MEMORY(checksum && !self->parts.failed && !self->sizes.failed, err);
         tnio_status status = self->checksum->hash(
-            record, at / record->chunk_size, BUFFER_COUNT(&self->sizes, int64_t) - first,
+            extent, at / extent->chunk_size, BUFFER_COUNT(&self->sizes, int64_t) - first,
             (const void **)self->parts.data + first, (int64_t *)self->sizes.data + first, checksum,
             err);
         TRY(tnio_error_set(err, status, NULL));
@@ -138,25 +139,25 @@ static uint64_t *checksums_of(const batch *self, const portion *part) {
 }
 
 static tnio_status write_portion(batch *self, portion *part, tnio_error **err) {
-    const tnio_record *record = &part->record;
-    part->record.head = (char *)self->bytes.data + part->head_at;
+    const tnio_extent *extent = &part->extent;
+    part->extent.head = (char *)self->bytes.data + part->head_at;
     part->first_checksum = BUFFER_COUNT(&self->checksums, uint64_t);
     if (self->checksum->seal && !part->ends_late) {
-        TRY(hash_numbers(self, part, 0, record->size, err));
-        TRY(write_sealed_head(self->checksum, &self->out, record, checksums_of(self, part), err));
-        TRY(write_numbers(self, record->position, err));
-        return write_checksums(&self->out, record, checksums_of(self, part), err);
+        TRY(hash_numbers(self, part, 0, extent->size, err));
+        TRY(write_sealed_head(self->checksum, &self->out, extent, checksums_of(self, part), err));
+        TRY(write_numbers(self, extent->position, err));
+        return write_checksums(&self->out, extent, checksums_of(self, part), err);
     }
     if (!self->checksum->seal && part->start == 0) {
-        TRY(write_head(&self->out, record, err));
+        TRY(write_head(&self->out, extent, err));
     }
     for (int64_t at = part->start, end = 0; at < part->end; at = end) {
-        end = min_i64(round_cut(record, at, WRITE_SIZE), part->end);
+        end = min_i64(round_cut(extent, at, WRITE_SIZE), part->end);
         TRY(hash_numbers(self, part, at, end, err));
-        TRY(write_numbers(self, record->position + at, err));
+        TRY(write_numbers(self, extent->position + at, err));
     }
     return part->ends_late ? TNIO_OK
-                           : write_checksums(&self->out, record, checksums_of(self, part), err);
+                           : write_checksums(&self->out, extent, checksums_of(self, part), err);
 }
 
 tnio_status batch_write(batch *self, tnio_error **err) {
@@ -173,7 +174,7 @@ tnio_status batch_write(batch *self, tnio_error **err) {
 
 void batch_empty(batch *self) {
     for (int64_t i = 0; i < BUFFER_COUNT(&self->portions, portion); i++) {
-        tnio_tensor_free((tnio_tensor *)((portion *)self->portions.data)[i].record.tensor);
+        tnio_tensor_free((tnio_tensor *)((portion *)self->portions.data)[i].extent.tensor);
     }
     buffer_truncate(&self->portions, 0);
     buffer_truncate(&self->bytes, 0);

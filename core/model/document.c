@@ -2,6 +2,7 @@
 
 #include "core/base/path.h"
 #include "core/bytes/input.h"
+#include "support/private.h"
 #include "support/types.h"
 
 enum { PATHS_LISTED = 12, MOST_SURVEYED = 512, NO_ENTRY = -1 };
@@ -195,8 +196,8 @@ int64_t document_index(const tnio_document *self, const char *path) {
     return path && same_text(tnio_document_path(self, index), path) ? index : -1;
 }
 
-const char *tnio_document_suggest_chain(const tnio_document *self) {
-    int64_t of_rank[TNIO_MOST_PLAIN_AXES + 1] = {0};
+const char *tnio_private_suggest_chain(const tnio_document *self) {
+    int64_t of_rank[TNIO_MAX_PLAIN_AXES + 1] = {0};
     for (int64_t i = 0; i < tnio_document_num_objects(self); i++) {
         const object *own = document_object(self, i);
         if (!tensor_is_bare(own->tensor)) {
@@ -261,7 +262,7 @@ tnio_status document_find(const tnio_document *self, const char *path, const obj
     }
     buffer_append_text(&list, candidates > PATHS_LISTED ? " and more" : "");
     /* The hint looks at every object, and a program may ask for as many paths that are absent. */
-    const char *hint = path && count > MOST_SURVEYED ? NULL : tnio_document_suggest_chain(self);
+    const char *hint = path && count > MOST_SURVEYED ? NULL : tnio_private_suggest_chain(self);
     if (hint) {
         buffer_printf(&list, "; %s", hint);
     }

@@ -9,8 +9,8 @@ static const int64_t MOST_OFFSET = 1 << 20;
 tnio_status tnio_network_new(tnio_symmetry *symmetry, int64_t num_translations, tnio_network **out,
                              tnio_error **err) {
     ENTER_OUT(err, out, symmetry);
-    REQUIRE(in_range(num_translations, TNIO_MOST_TRANSLATIONS + 1), err,
-            "a network has 0 to %d translations, not %" PRId64, TNIO_MOST_TRANSLATIONS,
+    REQUIRE(in_range(num_translations, TNIO_MAX_TRANSLATIONS + 1), err,
+            "a network has 0 to %d translations, not %" PRId64, TNIO_MAX_TRANSLATIONS,
             num_translations);
     TRY_ALLOCATE(*out, 1, err);
     **out = (tnio_network){.references = 1,
@@ -118,7 +118,7 @@ static void shorten(buffer *list, int64_t size) {
 /* All or nothing. */
 static bool append_node(tnio_network *self, tnio_tensor *tensor, const int64_t *edges,
                         const int64_t *offsets) {
-    static const int64_t home[TNIO_MOST_TRANSLATIONS];
+    static const int64_t home[TNIO_MAX_TRANSLATIONS];
     int64_t count = self->num_translations;
     int64_t first = BUFFER_COUNT(&self->leg_edges, int64_t);
     tnio_end end = {.node = tnio_network_num_nodes(self)};
@@ -149,7 +149,7 @@ tnio_status tnio_network_add_node(tnio_network *self, const char *name, tnio_ten
     TRY_AT(check_node(self, tensor, edges, offsets, err), err, "node \"%.100s\"", name ? name : "");
     /* They may be another node's, which the network moves when it grows. */
     int64_t own_edges[MAX_RANK];
-    int64_t own_offsets[MAX_RANK * TNIO_MOST_TRANSLATIONS];
+    int64_t own_offsets[MAX_RANK * TNIO_MAX_TRANSLATIONS];
     copy_integers(own_edges, edges, tensor->pattern->rank);
     copy_integers(own_offsets, offsets,
                   offsets ? tensor->pattern->rank * self->num_translations : 0);
@@ -197,8 +197,8 @@ tnio_status tnio_network_set_weights(tnio_network *self, int64_t index, tnio_ten
     return TNIO_OK;
 }
 
-tnio_status tnio_network_set_prefactor(tnio_network *self, double real, double imaginary,
-                                       int64_t exponent, tnio_error **err) {
+tnio_status tnio_network_set_scaled_prefactor(tnio_network *self, double real, double imaginary,
+                                              int64_t exponent, tnio_error **err) {
     ENTER(err, self);
     return store_prefactor(real, imaginary, exponent, self->prefactor, &self->prefactor_exponent,
                            err);
@@ -314,8 +314,8 @@ tnio_tensor *tnio_network_weights(const tnio_network *self, int64_t index, doubl
     return edge_or_none(self, index)->weights;
 }
 
-void tnio_network_prefactor(const tnio_network *self, double *real, double *imaginary,
-                            int64_t *exponent) {
+void tnio_network_scaled_prefactor(const tnio_network *self, double *real, double *imaginary,
+                                   int64_t *exponent) {
     GIVE(real, self ? self->prefactor[0] : 0);
     GIVE(imaginary, self ? self->prefactor[1] : 0);
     GIVE(exponent, self ? self->prefactor_exponent : 0);

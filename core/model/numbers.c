@@ -4,9 +4,11 @@
 #include "core/model/strided.h"
 
 static tnio_status check_size(const char *what, int64_t needed, int64_t given, tnio_error **err) {
-    return needed == given ? TNIO_OK
-                           : FAIL(err, TNIO_ERR_ARGUMENT, "%s has %" PRId64 " bytes, not %" PRId64,
-                                  what, needed, given);
+    return needed == given
+               ? TNIO_OK
+               : FAIL(err, TNIO_ERR_ARGUMENT,
+                      "%s has %" PRId64 " bytes, not %" PRId64 " as the argument `size` says", what,
+                      needed, given);
 }
 
 /* Owners stay: the new numbers may lie in memory that one of them keeps alive. */

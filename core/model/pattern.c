@@ -57,8 +57,9 @@ static tnio_status check_gauges_declared(const tnio_symmetry *symmetry, tnio_err
         if (kind->vtable && kind->vtable->gauges && !kind->properties[TNIO_PROPERTY_GAUGE]) {
             return FAIL(
                 err, TNIO_ERR_GAUGE,
-                "the numbers of a %s tensor depend on a convention, and no gauge is declared",
-                kind->name);
+                "the numbers of a %s tensor depend on a convention, and no gauge is declared; "
+                "set the symmetry's gauge, such as \"%s\"",
+                kind->name, kind->vtable->gauges[0] ? kind->vtable->gauges[0] : "mycode:v1");
         }
     }
     return TNIO_OK;

@@ -21,7 +21,7 @@ struct tnio_symmetry {
 
     char *id;
     int64_t num_params;
-    int64_t *params;                /* after the state, where tnio_kind_state finds it */
+    int64_t *params;                /* after the state, where tnio_sector_kind_state finds it */
     const tnio_sector_kind *vtable; /* of a kind whose plugin was found */
     char *missing_plugin;           /* otherwise, why not */
     char *properties[NUM_PROPERTIES];

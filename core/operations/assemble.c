@@ -41,7 +41,7 @@ static tnio_status build_chain(assembly *self, series *sites, tnio_chain **out, 
     TRY(check_numbers(sites, err));
     tensors = allocate_array(sites->count, sizeof(tnio_tensor *));
     TRY_MEMORY(tensors, err);
-    TRY_ALLOCATE(roles, sites->count * TNIO_MOST_PLAIN_AXES, err);
+    TRY_ALLOCATE(roles, sites->count * TNIO_MAX_PLAIN_AXES, err);
     for (int64_t i = 0; i < sites->count; i++) {
         tensors[i] = sites->arrays[i].tensor;
     }
@@ -49,7 +49,7 @@ static tnio_status build_chain(assembly *self, series *sites, tnio_chain **out, 
                               tnio_job_option(self->job, "axes"), roles, err));
     TRY(tnio_chain_new(tensors[0]->pattern->symmetry, self->kind, self->boundary, &chain, err));
     for (int64_t i = 0; i < sites->count; i++) {
-        TRY(tnio_chain_add_site(chain, tensors[i], roles + i * TNIO_MOST_PLAIN_AXES, err));
+        TRY(tnio_chain_add_site(chain, tensors[i], roles + i * TNIO_MAX_PLAIN_AXES, err));
     }
     if (!tnio_job_option(self->job, "boundary") &&
         (tnio_leg_dim(chain_edge(chain, TNIO_LEFT)) > 1 ||

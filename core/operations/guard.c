@@ -133,6 +133,14 @@ static bool has_every_object(const tnio_document *document, const tnio_document 
     return has_all;
 }
 
+static bool shares_an_attribute(const tnio_document *document, const tnio_document *old) {
+    bool found = false;
+    for (int64_t i = 0; !found && i < tnio_value_count(&old->attributes); i++) {
+        found = tnio_value_get(&document->attributes, tnio_value_key(&old->attributes, i)) != NULL;
+    }
+    return found;
+}
+
 /* With `read_paths`, it also looks into the containers on the way to each, since those were read in
  * part.
  */
@@ -187,8 +195,7 @@ static tnio_status check_source_is_kept(const save_guard *self, const tnio_job *
     const tnio_value *read_paths = tnio_value_get(read, "objects");
     const char *skipped = keeps_target(job) ? NULL : text_member(read, "loss");
     bool was_unseen = read_paths || int_member(read, "hidden");
-    bool may_miss_attributes = tnio_value_type(read) != TNIO_NULL && !self->is_in_place &&
-                               (was_unseen || tnio_value_count(&document->attributes) == 0);
+    bool may_miss_attributes = tnio_value_type(read) != TNIO_NULL && !self->is_in_place;
     /* Attributes that are saved again without their types would come back as other values. */
     bool may_miss_types = int_member(read, "typed") && tnio_value_count(&document->types) == 0 &&
                           tnio_value_count(&document->attributes) > 0;
@@ -206,8 +213,10 @@ static tnio_status check_source_is_kept(const save_guard *self, const tnio_job *
         return is_new_part ? TNIO_OK : fail_unreadable(&failure, err);
     }
     find_unsaved_objects(old, document, read_paths, &lost);
-    /* The same objects without any attributes have most likely been through a plain dict. */
-    if (may_miss_attributes && (was_unseen || has_every_object(document, old))) {
+    /* The same objects with none of the old attributes have most likely been through a plain dict.
+     */
+    bool is_stripped = has_every_object(document, old) && !shares_an_attribute(document, old);
+    if (may_miss_attributes && (was_unseen || is_stripped)) {
         SCOPED_BUFFER(path);
         find_unsaved_attributes(&old->attributes, &document->attributes, read_paths, &path, &lost);
     }

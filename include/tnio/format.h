@@ -86,11 +86,10 @@ enum {
     TNIO_NEEDS_NO_FLUX = 1 << 3, /* moved to a chain's left edge, or a tensor's new last leg */
     TNIO_NEEDS_ROW_MAJOR = 1 << 4,
     TNIO_NEEDS_COLUMN_MAJOR = 1 << 5,
-    TNIO_NEEDS_ONE_SCALAR = 1 << 6, /* for all the sites of a chain */
-    TNIO_NEEDS_SITE_AXES = 1 << 7,  /* (left, physical, [physical in,] right), bonds padded */
-    TNIO_NEEDS_SITE_DIRECTIONS = 1
-                                 << 8,  /* (out, out, [in,] in); see docs/reference/conversion.md */
-    TNIO_NEEDS_AGREEING_BONDS = 1 << 9, /* refuses a chain whose bonds do not contract */
+    TNIO_NEEDS_ONE_SCALAR = 1 << 6,      /* for all the sites of a chain */
+    TNIO_NEEDS_SITE_AXES = 1 << 7,       /* (left, physical, [physical in,] right), bonds padded */
+    TNIO_NEEDS_SITE_DIRECTIONS = 1 << 8, /* (out, out, [in,] in) */
+    TNIO_NEEDS_AGREEING_BONDS = 1 << 9,  /* refuses a chain whose bonds do not contract */
     TNIO_NEEDS_NO_WEIGHTS = 1 << 10,
     TNIO_NEEDS_NO_PREFACTOR = 1 << 11,
     TNIO_NEEDS_CLOSED_MPO = 1 << 12, /* no channels and no plus-h.c.: the product is the operator */
@@ -536,13 +535,13 @@ TNIO_API tnio_status tnio_tensor_measure(tnio_symmetry *symmetry, int64_t rank,
                                          int64_t *num_blocks, int64_t *num_elements,
                                          tnio_error **err);
 
-/* ---- Records: numbers with checksums, written on several threads ----------------------------- */
+/* ---- Extents: numbers with checksums, written on several threads ----------------------------- */
 
 /* A format whose offsets follow from the structure lists what goes where, in the order of the file.
  * The core reads, hashes and writes each piece while it is in a processor's cache. */
-typedef struct tnio_records tnio_records;
+typedef struct tnio_extents tnio_extents;
 
-typedef struct tnio_record {
+typedef struct tnio_extent {
     uint32_t struct_size;
     const tnio_tensor *tensor; /* may be NULL if `size` is 0 */
     int64_t offset, size;      /* whole elements of its packed bytes, written little-endian */
@@ -553,33 +552,34 @@ typedef struct tnio_record {
     /* Where the checksums go, as little-endian 64-bit words. 0: nowhere. */
     int64_t checksums_position;
     uint64_t tag; /* the format's own */
-} tnio_record;
+} tnio_extent;
 
-/* Both callbacks may run on several threads at once. They get a copy of the record. */
-typedef struct tnio_checksum {
+/* Both callbacks may run on several threads at once. They get a copy of the extent. */
+typedef struct tnio_extent_hasher {
     uint32_t struct_size;
-    /* The parts make up the record's chunk with this number. */
-    tnio_status (*hash)(const tnio_record *record, int64_t chunk, int64_t count,
+    /* The parts make up the extent's chunk with this number. */
+    tnio_status (*hash)(const tnio_extent *extent, int64_t chunk, int64_t count,
                         const void *const *parts, const int64_t *sizes, uint64_t *out,
                         tnio_error **err);
-    /* Optional. Completes the copy of a record's head before it is written. */
-    void (*seal)(void *user, const tnio_record *record, const uint64_t *checksums, void *head);
+    /* Optional. Completes the copy of an extent's head before it is written. */
+    void (*seal)(void *user, const tnio_extent *extent, const uint64_t *checksums, void *head);
     void *user;
-} tnio_checksum;
+} tnio_extent_hasher;
 
 /* Until the end, write nothing else to an output of bytes, and leave it no gaps. After
- * tnio_output_path, the records go into that file, and nothing else may write over them. They are a
+ * tnio_output_path, the extents go into that file, and nothing else may write over them. They are a
  * queue of tasks, and follow its rules. */
-TNIO_API tnio_status tnio_records_new(tnio_output *output, const tnio_checksum *checksum,
-                                      tnio_records **out, tnio_error **err);
+TNIO_API tnio_status tnio_extents_new(tnio_output *output, const tnio_extent_hasher *checksum,
+                                      tnio_extents **out, tnio_error **err);
 /* The same for tnio_format.save_share, on one thread. */
-TNIO_API tnio_status tnio_records_new_shared(const tnio_share *share, const tnio_checksum *checksum,
-                                             tnio_records **out, tnio_error **err);
-/* Copies the record and its head. The records of one tensor should follow its order. */
-TNIO_API tnio_status tnio_records_add(tnio_records *self, const tnio_record *record,
+TNIO_API tnio_status tnio_extents_new_shared(const tnio_share *share,
+                                             const tnio_extent_hasher *checksum, tnio_extents **out,
+                                             tnio_error **err);
+/* Copies the extent and its head. The extents of one tensor should follow its order. */
+TNIO_API tnio_status tnio_extents_add(tnio_extents *self, const tnio_extent *extent,
                                       tnio_error **err);
 /* Writes the rest and frees `self`, which may be NULL. Call it even if `*err` is set. */
-TNIO_API tnio_status tnio_records_end(tnio_records *self, tnio_error **err);
+TNIO_API tnio_status tnio_extents_end(tnio_extents *self, tnio_error **err);
 
 /* ---- Whole documents ------------------------------------------------------------------------- */
 
@@ -591,8 +591,6 @@ TNIO_API tnio_status tnio_document_list_tensors(const tnio_document *self, tnio_
  * (docs/formats/description.md). A format may add keys to the root, and leaves the others alone. */
 TNIO_API tnio_status tnio_document_describe(const tnio_document *self, tnio_value **out,
                                             tnio_error **err);
-/* Puts a basis into the map `out`, as a description has it. */
-TNIO_API tnio_status tnio_basis_describe(const tnio_basis *self, tnio_value *out, tnio_error **err);
 /* Called with what the description claims for each tensor, in the order of the list above, before
  * anything is allocated for it. It refuses claims that the input is too small to hold. */
 typedef tnio_status (*tnio_admit_fn)(void *user, int64_t size, int64_t num_blocks,

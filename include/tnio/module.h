@@ -41,7 +41,7 @@ TNIO_API tnio_status tnio_document_snapshot(const tnio_document *self, const cha
 
 /* Attached to the options of a save under this name, an observer sees stretches of the new file
  * while they are in the processor's cache. Stretches do not overlap, and do not depend on the
- * number of threads. They cover most of what the format writes through tnio_records, and may be
+ * number of threads. They cover most of what the format writes through tnio_extents, and may be
  * none.
  */
 #define TNIO_OBSERVER "tnio.observer/1"
@@ -76,9 +76,9 @@ TNIO_API tnio_status tnio_input_redirect(tnio_input *self, tnio_read_fn read,
  * it. `data` is what was just read, or NULL for bytes that are mapped or read by other means. A
  * load or verification of a whole document from the input ends by asking for all bytes, as `size`
  * INT64_MAX; a directory is asked nothing else. Takes `state` over, as above. */
-typedef tnio_status (*tnio_check_fn)(void *state, int64_t offset, const void *data, int64_t size,
+typedef tnio_status (*tnio_watch_fn)(void *state, int64_t offset, const void *data, int64_t size,
                                      tnio_error **err);
-TNIO_API tnio_status tnio_input_watch(tnio_input *self, tnio_check_fn check,
+TNIO_API tnio_status tnio_input_watch(tnio_input *self, tnio_watch_fn check,
                                       void (*release)(void *state), void *state, tnio_error **err);
 
 /* ---- From one module to another -------------------------------------------------------------- */

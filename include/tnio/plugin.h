@@ -129,7 +129,7 @@ typedef struct tnio_sector_kind {
 } tnio_sector_kind;
 
 /* That `state`, from the `params` that a callback of the kind or of its coupling data was given. */
-static inline void *tnio_kind_state(const int64_t *params) {
+static inline void *tnio_sector_kind_state(const int64_t *params) {
     return (void *)(intptr_t)params[-1]; // NOLINT(performance-no-int-to-ptr)
 }
 

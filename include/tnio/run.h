@@ -111,7 +111,8 @@ TNIO_API tnio_status tnio_run_wait(tnio_run *self, tnio_error **err);
 TNIO_API tnio_status tnio_run_save_every(tnio_run *self, double seconds, tnio_error **err);
 /* Until the run is freed, SIGTERM and SIGUSR1 do not end the process. A handler that the program
  * has set before is still called, and forked children end as they did. With NULL, as on the ranks
- * of MPI that hold no run, that lasts as long as the process. */
+ * of MPI that hold no run, that lasts as long as the process. A SIGTERM that tnio_run_signal
+ * was never asked for takes effect when the last run that listens is freed. */
 TNIO_API tnio_status tnio_run_listen(tnio_run *self, tnio_error **err);
 /* The one of those signals that has arrived, or 0. NULL asks for the process. */
 TNIO_API int32_t tnio_run_signal(const tnio_run *self);

@@ -294,13 +294,13 @@ TNIO_API const char *tnio_basis_kind(const tnio_basis *self);
 TNIO_API int64_t tnio_basis_dim(const tnio_basis *self);
 TNIO_API const char *tnio_basis_state(const tnio_basis *self, int64_t index);
 /* The state's place in the standard order, which for your own kind is that of the names' bytes. */
-TNIO_API int64_t tnio_basis_number(const tnio_basis *self, int64_t index);
+TNIO_API int64_t tnio_basis_standard_index(const tnio_basis *self, int64_t index);
 TNIO_API int32_t tnio_basis_equal(const tnio_basis *a, const tnio_basis *b);
 
 /* Quanta are particles, a spin's steps up from its lowest state, or a clock's position. */
 enum { TNIO_COUNTS_OTHER, TNIO_COUNTS_NOTHING, TNIO_COUNTS_QUANTA, TNIO_COUNTS_TWICE_SZ };
 /* How much of `what` the state has. */
-TNIO_API int64_t tnio_basis_count(const tnio_basis *self, int64_t index, int32_t what);
+TNIO_API int64_t tnio_basis_amount(const tnio_basis *self, int64_t index, int32_t what);
 /* What one kind of the leg's symmetry counts on these states, modulo its order if it has one. */
 TNIO_API int32_t tnio_leg_charge_counts(const tnio_leg *self, const tnio_basis *basis,
                                         int64_t charge);
@@ -459,9 +459,9 @@ TNIO_API tnio_status tnio_chain_add_site(tnio_chain *self, tnio_tensor *tensor,
  * their outer bond. `axes` is their order, such as "lpr" or "left,out,in,right", and is checked
  * against the bonds. NULL takes the order in which the bonds agree and a finite chain's edges have
  * size 1, with an operator's output before its input: TNIO_ERR_UNSUPPORTED if there are several,
- * and TNIO_ERR_MISMATCH if there is none. `roles` gets TNIO_MOST_PLAIN_AXES entries for each site.
+ * and TNIO_ERR_MISMATCH if there is none. `roles` gets TNIO_MAX_PLAIN_AXES entries for each site.
  */
-enum { TNIO_MOST_PLAIN_AXES = 4 };
+enum { TNIO_MAX_PLAIN_AXES = 4 };
 TNIO_API tnio_status tnio_chain_find_roles(int32_t kind, int32_t boundary, int64_t count,
                                            tnio_tensor *const *sites, const char *axes,
                                            int32_t *roles, tnio_error **err);
@@ -554,7 +554,7 @@ typedef struct tnio_end {
     int64_t node, axis;
 } tnio_end;
 
-enum { TNIO_MOST_TRANSLATIONS = 8 };
+enum { TNIO_MAX_TRANSLATIONS = 8 };
 /* The gauge of a fermionic kind whose signs are known on any graph. Exchanging two odd legs gives
  * -1. An in leg followed by an out leg contracts without a sign. Nodes stand in their order. */
 #define TNIO_GRADED_GAUGE "tnio:graded;swap=-1;contract=in,out"
@@ -585,8 +585,9 @@ TNIO_API tnio_status tnio_network_set_weights(tnio_network *self, int64_t edge,
                                               tnio_tensor *weights, double first, double second,
                                               tnio_error **err);
 /* (real + i imaginary) * 2^exponent, as for tnio_chain_set_scaled_prefactor. */
-TNIO_API tnio_status tnio_network_set_prefactor(tnio_network *self, double real, double imaginary,
-                                                int64_t exponent, tnio_error **err);
+TNIO_API tnio_status tnio_network_set_scaled_prefactor(tnio_network *self, double real,
+                                                       double imaginary, int64_t exponent,
+                                                       tnio_error **err);
 
 /* The arrays that these lend are valid until the network changes. Any output may be NULL. */
 TNIO_API tnio_symmetry *tnio_network_symmetry(const tnio_network *self);
@@ -610,8 +611,8 @@ TNIO_API int32_t tnio_network_is_output(const tnio_network *self, int64_t edge);
 TNIO_API tnio_tensor *tnio_network_weights(const tnio_network *self, int64_t edge, double *first,
                                            double *second);
 /* As tnio_chain_scaled_prefactor. */
-TNIO_API void tnio_network_prefactor(const tnio_network *self, double *real, double *imaginary,
-                                     int64_t *exponent);
+TNIO_API void tnio_network_scaled_prefactor(const tnio_network *self, double *real,
+                                            double *imaginary, int64_t *exponent);
 TNIO_API tnio_value *tnio_network_attributes(const tnio_network *self);
 /* TNIO_ERR_MISMATCH, naming the edge, unless all ends can be contracted. Ends with other sectors
  * are matched by charge, and a charge that one of them lacks adds nothing. */
@@ -675,9 +676,6 @@ TNIO_API int32_t tnio_document_is_array(const tnio_document *self, int64_t index
  * the only object. The error lists what the document does hold. */
 TNIO_API tnio_status tnio_document_find(const tnio_document *self, const char *path, int64_t *index,
                                         tnio_error **err);
-/* For a message: a static sentence that names the option "as", if the document has only plain
- * arrays and some look like a chain's sites. Else NULL. */
-TNIO_API const char *tnio_document_suggest_chain(const tnio_document *self);
 /* As tnio_document_find, for the object itself (borrowed). On failure these return NULL. */
 TNIO_API tnio_tensor *tnio_document_tensor(const tnio_document *self, const char *path,
                                            tnio_error **err);

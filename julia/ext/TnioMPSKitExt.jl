@@ -60,7 +60,7 @@ physical_legs(chain::Chain)::Vector{Leg} =
 "The old index of each state in the standard order, which is that of the usual operators."
 function standard_order(leg::Leg)::Vector{Int}
     isnothing(leg.basis) && return 1:leg.dim
-    return sortperm([C.basis_number(C.leg_basis(leg), i - 1) for i in 1:leg.dim])
+    return sortperm([C.basis_standard_index(C.leg_basis(leg), i - 1) for i in 1:leg.dim])
 end
 
 "The option `basis`, unless the states of each charge are in that order already."

@@ -41,6 +41,7 @@ include("runs/signals.jl")
 include("runs/run.jl")
 include("runs/rows.jl")
 
+include("public.jl")
 include("precompile.jl")
 
 __init__() = atexit(close_runs)

@@ -73,7 +73,7 @@
     basis_new(Text, Int64, Ptr, Out{basis}, Err)
     basis_kind(Ptr)::Text
     basis_dim(Ptr)::Int64
-    basis_number(Ptr, Int64)::Int64
+    basis_standard_index(Ptr, Int64)::Int64
     leg_charge_counts(Ptr, Ptr, Int64)::Int32
     basis_state(Ptr, Int64)::Text
 
@@ -135,7 +135,7 @@
     network_node_edges(Ptr, Int64)::Ptr
     network_node_offsets(Ptr, Int64)::Ptr
     network_weights(Ptr, Int64, Ptr, Ptr)::Ptr
-    network_prefactor(Ptr, Ptr, Ptr, Ptr)::Nothing
+    network_scaled_prefactor(Ptr, Ptr, Ptr, Ptr)::Nothing
     network_attributes(Ptr)::Ptr
     network_to_chain(Ptr, Int32, Ptr, Out{chain}, Err)
 
@@ -213,7 +213,7 @@ const TENSOR, MPS, MPO, NETWORK = 1:4
 const FINITE, INFINITE = 0, 1
 const LEFT, PHYSICAL, PHYSICAL_IN, RIGHT, EXTRA = 0:4
 const FORM_MIXED = 3
-const MOST_PLAIN_AXES = 4
+const MAX_PLAIN_AXES = 4
 const HOLDS_TENSORS, HOLDS_MPS, HOLDS_NON_ABELIAN, HOLDS_FERMIONIC = 1 .<< (0, 1, 5, 6)
 const HOLDS_DUAL_LEGS, HOLDS_PATHS, HOLDS_CHARGE_NAMES = 1 .<< (8, 9, 13)
 const NEEDS_ALL_BLOCKS, NEEDS_SORTED_SECTORS, NEEDS_NO_FLUX, NEEDS_ONE_SCALAR = 1 .<< (0, 1, 3, 6)

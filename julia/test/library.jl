@@ -40,3 +40,10 @@ end
     @test occursin("nowhere", error.msg) && occursin("pip install", error.msg)
     @test failure(() -> Tnio.open_library(abspath("a/lib/libtnio.so.0"))) isa Tnio.LibraryError
 end
+
+@testset "the manual's names are public, and the public ones exist" begin
+    page = read(joinpath(@__DIR__, "../../docs/guides/julia.md"), String)
+    shown = Set(Symbol(found[1]) for found in eachmatch(r"Tnio\.(\w+)", page))
+    @test :restore in shown && shown ⊆ Tnio.PUBLIC
+    @test all(name -> isdefined(Tnio, name), Tnio.PUBLIC)
+end

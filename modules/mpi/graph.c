@@ -4,10 +4,10 @@ tnio_status graph_new_frame(const tnio_network *network, tnio_network **out, tni
     double real = 0;
     double imaginary = 0;
     int64_t exponent = 0;
-    tnio_network_prefactor(network, &real, &imaginary, &exponent);
+    tnio_network_scaled_prefactor(network, &real, &imaginary, &exponent);
     tnio_network_new(tnio_network_symmetry(network), tnio_network_num_translations(network), out,
                      err);
-    TRY(tnio_network_set_prefactor(*out, real, imaginary, exponent, err));
+    TRY(tnio_network_set_scaled_prefactor(*out, real, imaginary, exponent, err));
     return tnio_value_set_copy(tnio_network_attributes(*out), tnio_network_attributes(network),
                                err);
 }

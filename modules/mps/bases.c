@@ -22,11 +22,11 @@ static tnio_status have_same_states(const tnio_basis *a, const tnio_basis *b, bo
     SCOPED_ARRAY(const char *, names);
     TRY_ALLOCATE(names, dim, err);
     for (int64_t i = 0; i < dim; i++) {
-        names[tnio_basis_number(a, i)] = tnio_basis_state(a, i);
+        names[tnio_basis_standard_index(a, i)] = tnio_basis_state(a, i);
     }
     *same = dim > 0 && dim == tnio_basis_dim(b);
     for (int64_t i = 0; *same && i < dim; i++) {
-        *same = same_text(names[tnio_basis_number(b, i)], tnio_basis_state(b, i));
+        *same = same_text(names[tnio_basis_standard_index(b, i)], tnio_basis_state(b, i));
     }
     return TNIO_OK;
 }
@@ -51,8 +51,8 @@ static tnio_status standard_order(tnio_job *job, const tnio_tensor *site, int64_
     bool is_in_order = true;
     TRY(tnio_leg_find_basis(tnio_tensor_leg(site, axis), NULL, 0, &(int32_t){0}, &basis, err));
     for (int64_t i = 0; i < tnio_basis_dim(basis); i++) {
-        order[tnio_basis_number(basis, i)] = i;
-        is_in_order &= tnio_basis_number(basis, i) == i;
+        order[tnio_basis_standard_index(basis, i)] = i;
+        is_in_order &= tnio_basis_standard_index(basis, i) == i;
     }
     order[0] = is_in_order ? -1 : order[0];
     return TNIO_OK;

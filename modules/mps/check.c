@@ -103,7 +103,7 @@ static tnio_status check_network_numbers(inspection *self, buffer *detail, tnio_
     }
     double real = 0;
     double imaginary = 0;
-    tnio_network_prefactor(network, &real, &imaginary, NULL);
+    tnio_network_scaled_prefactor(network, &real, &imaginary, NULL);
     return isfinite(real) && isfinite(imaginary)
                ? TNIO_OK
                : FAIL(err, TNIO_ERR_MISMATCH, "its prefactor is not finite");
@@ -207,7 +207,8 @@ static tnio_status check_schmidt_values(inspection *self, buffer *detail, tnio_e
     if (weights.error > tolerance) {
         return FAIL(err, TNIO_ERR_MISMATCH,
                     "the weights around site %" PRId64
-                    " are not its Schmidt values: their squares are off by %.1e (tolerance %.1e)",
+                    " are not its Schmidt values: their squares are off by %.1e (tolerance %.1e); "
+                    "a truncation leaves that until the state is made canonical again",
                     weights.worst_site, weights.error, tolerance);
     }
     buffer_printf(detail, "they are the Schmidt values, with squares to within %.1e",

@@ -137,6 +137,7 @@ static tnio_status measure(spectra *self, const tnio_chain *whole, const tnio_op
     } else {
         TRY(list_multiplets(job, chain, &self->multiplets, err));
     }
+    TRY(note_weights_apart(job, tnio_chain_attributes(chain), err));
     TRY(find_members(chain, &self->has_members, err));
     TRY(has_multiplet_edge(state, &self->has_several_states, err));
     self->has_several_states &= self->has_members;
@@ -147,9 +148,7 @@ static tnio_status measure(spectra *self, const tnio_chain *whole, const tnio_op
                ? job_note(job, err,
                           "the state is a multiplet, and its Schmidt values and entropies "
                           "are those of all members together, with the edge as a further "
-                          "site; for those of one, convert it with the options symmetry and "
-                          "member, where it has "
-                          "an Abelian subgroup")
+                          "site; the option member names one, where it has an Abelian subgroup")
                : TNIO_OK;
 }
 

@@ -227,7 +227,7 @@ static tnio_status list_numbers(const matching *self, int which, int64_t index,
     for (int64_t i = 0; i < tnio_leg_num_sectors(leg); i++) {
         int64_t sector = self->physical == BY_ORDER ? i : sorted.order[i];
         for (int64_t state = starts[sector]; state < starts[sector + 1]; state++) {
-            *numbers++ = tnio_basis_number(basis, state);
+            *numbers++ = tnio_basis_standard_index(basis, state);
         }
     }
     return TNIO_OK;

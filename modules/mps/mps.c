@@ -16,6 +16,7 @@ static tnio_status measure_norm(const tnio_chain *chain, const tnio_options *opt
     SCOPED(chain, state);
     TRY(as_measurable(chain, &state, err));
     TRY(start_job(state, options, chain_size(state), &job, err));
+    TRY(note_weights_apart(job, tnio_chain_attributes(chain), err));
     return norm_of_state(job, state, out, err);
 }
 
@@ -45,6 +46,8 @@ tnio_status tnio_mps_overlap(const tnio_chain *a, const tnio_chain *b, const tni
     SCOPED(job, job);
     SCOPED(value, report);
     TRY(start_job(a, options, chain_size(a) + chain_size(b), &job, err));
+    TRY(note_weights_apart(job, tnio_chain_attributes(a), err));
+    TRY(note_weights_apart(job, tnio_chain_attributes(b), err));
     TRY(tnio_value_new(&report, err));
     TRY(report_overlap(job, a, b, report, err));
     *out = TAKE(report);

@@ -73,8 +73,8 @@ static bool has_finite_prefactor(const tnio_document *state, int64_t index) {
     if (chain) {
         tnio_chain_scaled_prefactor(chain, &prefactor[0], &prefactor[1], NULL);
     } else {
-        tnio_network_prefactor(tnio_document_network_at(state, index), &prefactor[0], &prefactor[1],
-                               NULL);
+        tnio_network_scaled_prefactor(tnio_document_network_at(state, index), &prefactor[0],
+                                      &prefactor[1], NULL);
     }
     return isfinite(prefactor[0]) && isfinite(prefactor[1]);
 }

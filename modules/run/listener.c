@@ -87,16 +87,22 @@ void listener_close(listener *self) {
     hold_forks();
     pthread_mutex_lock(&lock);
     self->process = 0;
+    bool must_end = false;
     if (--num_listeners == 0) {
         uninstall();
         listening = 0;
-        /* A signal that no loop has heard of is for the program's next run. */
+        /* A warning that no loop has heard of is for the program's next run. But whoever sent
+         * SIGTERM, such as a pool of workers, waits for the end that it would have brought. */
         if (atomic_exchange(&was_asked, false)) {
             told = 0;
         }
+        must_end = told == getpid() && arrived == SIGTERM && before[0].sa_handler == SIG_DFL;
     }
     pthread_mutex_unlock(&lock);
     allow_forks();
+    if (must_end) {
+        kill(getpid(), SIGTERM);
+    }
 }
 
 int listener_signal(const listener *self, bool is_for_program) {

@@ -222,7 +222,7 @@ enum { MOST_PARAMS = 64, MOST_WORDS = 3 * TNIO_MAX_LABEL_WIDTH + 1 };
 
 /* The question is the topic, the parameters and `count` further words. */
 static answer ask(const int64_t *params, int64_t topic, const int64_t *words, int64_t count) {
-    kind *self = tnio_kind_state(params);
+    kind *self = tnio_sector_kind_state(params);
     int64_t question[1 + MOST_PARAMS + MOST_WORDS];
     question[0] = topic;
     memcpy(question + 1, params, (size_t)self->num_params * sizeof *params);

@@ -43,7 +43,7 @@ from tnio._files import (
     verify,
 )
 from tnio._kinds import check_symmetry, register_symmetry
-from tnio._network import GRADED, End, Network
+from tnio._network import GRADED_GAUGE, End, Network
 from tnio._overlap import Overlap, overlap
 from tnio._parameters import read_parameters
 from tnio._qiskit import from_qiskit, to_qiskit
@@ -57,7 +57,7 @@ from tnio.adapters import adopt
 __version__: str = c.version()
 
 __all__ = [
-    "GRADED",
+    "GRADED_GAUGE",
     "PREFIX",
     "ArgumentError",
     "Basis",

@@ -62,7 +62,7 @@ def _declarations(header: str) -> dict[str, tuple[str, str]]:
 def flags(family: str, names: str) -> int:
     """The bits of format.h with these names, such as "MPS MPO" of the family "HOLDS"."""
     text = (PREFIX / "include" / "tnio" / "format.h").read_text("utf-8")
-    shifts = dict(re.findall(rf"TNIO_{family}_(\w+) = 1 << (\d+)", text))
+    shifts = dict(re.findall(rf"TNIO_{family}_(\w+)\s+=\s+1\s+<<\s+(\d+)", text))
     return sum(1 << int(shifts[name]) for name in names.split())
 
 

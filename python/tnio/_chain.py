@@ -10,7 +10,7 @@ import numpy as np
 from tnio import _values
 from tnio._arrays import Array, count, format_size
 from tnio._c import c, choose, integer, remembered
-from tnio._context import Options
+from tnio._context import Options, warn
 from tnio._errors import ArgumentError, MismatchError, UnsupportedError
 from tnio._object import Scaled
 from tnio._symmetry import (
@@ -33,7 +33,7 @@ _KINDS: tuple[Kind, ...] = ("mps", "mpo")
 _FIRST_KIND = 2
 _BOUNDARIES: tuple[Boundary, ...] = ("finite", "infinite")
 _ROLES: tuple[Role, ...] = ("left", "physical", "physical_in", "right", "extra")
-_MOST_PLAIN_AXES = 4
+_MAX_PLAIN_AXES = 4
 _FORMS = ("unknown", "left", "right", "mixed", "partial")
 
 
@@ -60,9 +60,9 @@ def _find_roles(
     sites: list[Tensor], codes: tuple[int, int], axes: str | None
 ) -> list[Sequence[Role]]:
     handles = (ctypes.c_void_p * len(sites))(*(site._as_parameter_ for site in sites))
-    found = (ctypes.c_int32 * (_MOST_PLAIN_AXES * len(sites)))()
+    found = (ctypes.c_int32 * (_MAX_PLAIN_AXES * len(sites)))()
     c.chain_find_roles(*codes, len(sites), handles, axes, found)
-    starts = range(0, len(found), _MOST_PLAIN_AXES)
+    starts = range(0, len(found), _MAX_PLAIN_AXES)
     return [
         [_ROLES[code] for code in found[start : start + c.tensor_rank(site)]]
         for start, site in zip(starts, sites, strict=True)
@@ -74,13 +74,21 @@ def _plain_roles(sites: list[Tensor], codes: tuple[int, int]) -> list[Sequence[R
     rank = 3 + (codes[0] != _FIRST_KIND)
     if any(c.tensor_rank(site) != rank for site in sites):
         return _find_roles(sites, codes, None)
-    if _BOUNDARIES[codes[1]] == "infinite" or sites[0].shape[0] == sites[-1].shape[-1] == 1:
-        with contextlib.suppress(MismatchError):
-            _find_roles(sites, codes, "lpr" if rank == 3 else "loir")
-            return None
+    standard = found = None
+    axes = "lpr" if rank == 3 else "loir"
     with contextlib.suppress(MismatchError):
-        return _find_roles(sites, codes, None)
-    return None
+        standard = _find_roles(sites, codes, axes)
+    is_closed = _BOUNDARIES[codes[1]] == "infinite" or sites[0].shape[0] == sites[-1].shape[-1] == 1
+    if standard and is_closed:
+        return None
+    with contextlib.suppress(MismatchError):
+        found = _find_roles(sites, codes, None)
+    if standard and found:
+        warn(
+            f"the axes are taken as ({', '.join(found[0])}), which gives edges of size 1; "
+            f'for a chain with wider edges in the standard order, give axes="{axes}"'
+        )
+    return found
 
 
 def _channel(index: int | None) -> int:
@@ -279,9 +287,9 @@ class Chain(Scaled):
 
     @property
     @remembered
-    def bond_states(self) -> list[int | float]:
+    def dense_bond_dims(self) -> list[int | float]:
         """As `bond_dims`, with every member of each multiplet."""
-        return [leg.num_states if leg else 1 for leg in self._bonds()]
+        return [leg.dense_dim if leg else 1 for leg in self._bonds()]
 
     def _bonds(self) -> list[Leg | None]:
         bonds = len(self) - (self.boundary == "finite")

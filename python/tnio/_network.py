@@ -19,7 +19,7 @@ from tnio._object import Scaled
 from tnio._symmetry import Symmetry, as_symmetry
 from tnio._tensor import Tensor
 
-GRADED = "tnio:graded;swap=-1;contract=in,out"
+GRADED_GAUGE = "tnio:graded;swap=-1;contract=in,out"
 """The gauge of fZ2 in which the signs of a network are known."""
 
 
@@ -119,7 +119,7 @@ class Network(Scaled):
         for edge, tensor in bonds.items():
             pair = _one_each("an edge's exponents", exponents.get(edge, (0, 0)), 2)
             c.network_set_weights(self, edges[edge], tensor, *map(float, pair))
-        c.network_set_prefactor(self, *self._split_prefactor(prefactor, prefactor_exponent))
+        c.network_set_scaled_prefactor(self, *self._split_prefactor(prefactor, prefactor_exponent))
         if positions is not None:
             placed = {name: [float(x) for x in place] for name, place in positions.items()}
             attributes = {**(attributes or {}), "positions": placed}
@@ -255,7 +255,7 @@ class Network(Scaled):
         return placed if isinstance(placed, Mapping) else None
 
     def _read_prefactor(self, *outputs: Any) -> None:
-        c.network_prefactor(self, *outputs)
+        c.network_scaled_prefactor(self, *outputs)
 
     @property
     def nbytes(self) -> int:

@@ -1,5 +1,7 @@
 """Takes a tree of results apart into objects, attributes and types (docs/formats/trees.md)."""
 
+import dataclasses
+import enum
 import itertools
 import json
 import re
@@ -118,6 +120,13 @@ def _has_more_than_numbers(value: Any) -> bool:
     return hasattr(value, "__array__") and not hasattr(value, "__dlpack__")
 
 
+def _remedy(value: Any) -> str:
+    """Restoring these would need a class that the file names."""
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return "; save its fields, as from dataclasses.asdict"
+    return "; save its name or its value" if isinstance(value, enum.Enum) else ""
+
+
 class Packer:
     """With `inline`, arrays are values too and there are no objects. `pack` then stands in for the
     adapter "tenpy"."""
@@ -215,7 +224,7 @@ class Packer:
             return self._array(as_array(value), path)
         if isinstance(value, Unread):
             raise value.error()
-        raise UnsavableError(f"tnio cannot hold a {type(value).__name__}")
+        raise UnsavableError(f"tnio cannot hold a {type(value).__name__}{_remedy(value)}")
 
     def _object(self, value: Stored, path: str, info: Info) -> Node:
         if self._inline:
@@ -273,11 +282,19 @@ class Packer:
         return self._object(Tensor.from_dense(array), path, info)
 
     def _members(self, path: str, members: Iterable[tuple[Any, str, Any]]) -> dict[str, Node]:
-        nodes = {}
+        nodes, maps, networks = {}, {}, []
         for key, name, item in members:
             self._keys.append(key)
-            nodes[name] = self.node(item, f"{path}/{name}")
+            nodes[name] = self.node(item, place := f"{path}/{name}")
             self._keys.pop()
+            if type(item) is dict:
+                maps[place] = item
+            elif (
+                nodes[name].types.get(INFO, {}).get("adapter") == "quimb" and nodes[name].is_placed
+            ):
+                networks.append((item, self.objects[-1][1]))
+        for network, stored in networks:
+            adapter("quimb").mark_gauges(network, stored, maps)
         return nodes
 
     @staticmethod

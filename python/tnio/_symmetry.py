@@ -284,7 +284,7 @@ class Leg(Handle):
 
     @property
     @remembered
-    def num_states(self) -> int | float:
+    def dense_dim(self) -> int | float:
         """With every member of each multiplet: the extent in a full array. For anyons, a float."""
         symmetry = self.symmetry
         if symmetry.is_abelian:
@@ -354,7 +354,7 @@ def standard_orders(legs: Iterable[Leg]) -> list[list[int]]:
         basis = leg._certain_basis()
         mirrors = orders and not leg.basis and leg.dim == len(orders[0])
         has_order = basis and c.basis_kind(basis) in STANDARD_KINDS
-        number = functools.partial(c.basis_number, basis) if has_order else int
+        number = functools.partial(c.basis_standard_index, basis) if has_order else int
         orders.append(orders[0] if mirrors else sorted(range(leg.dim), key=number))
     return orders
 
@@ -362,7 +362,7 @@ def standard_orders(legs: Iterable[Leg]) -> list[list[int]]:
 def in_states(legs: Iterable[Leg], combine: Callable[[list[float]], Any]) -> str:
     """What a repr adds to a count of multiplets, if their plugin is there to tell."""
     try:
-        total = combine([round(leg.num_states, 2) for leg in legs])
+        total = combine([round(leg.dense_dim, 2) for leg in legs])
     except PluginError:
         return ""
     return f" = {total} state{'s' * (total != 1)}"

@@ -154,7 +154,7 @@ class Tensor(Object):
         empty = cls(legs, {}, flux=flux)
         # It refuses a symmetry or a gauge whose numbers stand for no known array.
         c.coupler_free(c.coupler_new(empty.symmetry))
-        shape = tuple(leg.num_states for leg in legs)
+        shape = tuple(leg.dense_dim for leg in legs)
         if shape != array.shape:
             raise ArgumentError(f"the array has the shape {array.shape}, and its legs {shape}")
         if not empty.symmetry.is_abelian:
@@ -190,7 +190,7 @@ class Tensor(Object):
             for leg in legs
         ]
         edges = [
-            [0, *itertools.accumulate(map(operator.mul, leg.dims, (x.num_states for x in own)))]
+            [0, *itertools.accumulate(map(operator.mul, leg.dims, (x.dense_dim for x in own)))]
             for leg, own in zip(legs, alone, strict=True)
         ]
         rest = array.astype(np.complex128)

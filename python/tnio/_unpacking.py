@@ -235,6 +235,10 @@ class Unpacker:
         if name is None and "type" not in branch.info and isinstance(content, Stored):
             from_tenet = c.document_format(self._document) == "tenet"
             name = "tenpy" if came_from_tenpy(content) else "tenet" if from_tenet else None
+        # An imposed symmetry that TeNPy lacks would be undone, and lost with the next save.
+        if name == "tenpy" and isinstance(content, Chain | Tensor):
+            is_held = content.symmetry.is_abelian and not c.symmetry_is_fermionic(content.symmetry)
+            name = name if is_held else None
         return content if name is None or content is ABSENT else self._adapt(branch, name, content)
 
     def _adapt(self, branch: Branch, name: Any, content: Any) -> Any:

@@ -40,11 +40,11 @@ static void states_are_known_by_name(void **state) {
     SCOPED(basis, own);
     OK(tnio_basis_new("spin", 3, STATES("down", "0.0", "1"), &spin, &error));
     assert_states(spin, "spin -1 0 +1");
-    assert_int_equal(tnio_basis_number(spin, 0), 2);
-    assert_int_equal(tnio_basis_count(spin, 0, TNIO_COUNTS_TWICE_SZ), -2);
+    assert_int_equal(tnio_basis_standard_index(spin, 0), 2);
+    assert_int_equal(tnio_basis_amount(spin, 0, TNIO_COUNTS_TWICE_SZ), -2);
     OK(tnio_basis_new("rydberg", 2, STATES("r", "g"), &own, &error));
     assert_states(own, "rydberg r g");
-    assert_int_equal(tnio_basis_number(own, 0), 1);
+    assert_int_equal(tnio_basis_standard_index(own, 0), 1);
     assert_false(tnio_basis_equal(spin, own));
 }
 

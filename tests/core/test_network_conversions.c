@@ -35,7 +35,7 @@ static uint32_t random_needs(uint64_t *state) {
 
 static void check_shape(const tnio_network *network, uint32_t needs) {
     double real = 0;
-    tnio_network_prefactor(network, &real, NULL, NULL);
+    tnio_network_scaled_prefactor(network, &real, NULL, NULL);
     CHECK(!(needs & TNIO_NEEDS_NO_PREFACTOR) || real == 1);
     CHECK(!(needs & TNIO_NEEDS_DENSE) || tnio_symmetry_width(tnio_network_symmetry(network)) == 0);
     CHECK(tnio_network_check_edges(network, &error) == TNIO_OK);

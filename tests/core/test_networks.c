@@ -66,7 +66,7 @@ static void getters_take_null_and_any_index(void **state) {
     assert_int_equal(tnio_network_find_node(network, NULL), -1);
     assert_int_equal(tnio_network_find_edge(network, "n0"), -1);
     assert_int_equal(tnio_network_find_node(network, "n2"), 2);
-    tnio_network_prefactor(network, NULL, NULL, NULL);
+    tnio_network_scaled_prefactor(network, NULL, NULL, NULL);
     tnio_network_free(NULL);
 }
 
@@ -87,7 +87,7 @@ static void a_null_pointer_is_named(void **state) {
           "`edges` is NULL");
     WRONG(tnio_network_add_output(NULL, 0, &error), "NULL for `self`");
     WRONG(tnio_network_set_weights(NULL, 0, NULL, 0, 0, &error), "NULL for `self`");
-    WRONG(tnio_network_set_prefactor(NULL, 1, 0, 0, &error), "NULL for `self`");
+    WRONG(tnio_network_set_scaled_prefactor(NULL, 1, 0, 0, &error), "NULL for `self`");
     WRONG(tnio_network_check_edges(NULL, &error), "NULL for `self`");
     WRONG(tnio_network_to_chain(NULL, 0, NULL, &chain, &error), "NULL for `self`");
     WRONG(tnio_chain_to_network(NULL, NULL, &other, &error), "NULL for `self`");
@@ -181,10 +181,10 @@ static void a_copy_changes_on_its_own(void **state) {
     OK(tnio_network_copy(original, &copy, &error));
     assert_ptr_equal(tnio_network_node(copy, 2), tnio_network_node(original, 2));
     tnio_network_set_weights(original, 1, NULL, 0, 0, &error);
-    tnio_network_set_prefactor(original, 7, 0, 0, &error);
+    tnio_network_set_scaled_prefactor(original, 7, 0, 0, &error);
     OK(put_int(tnio_network_attributes(original), "sweep", 4, &error));
     tnio_network_free(TAKE(original));
-    tnio_network_prefactor(copy, &real, NULL, NULL);
+    tnio_network_scaled_prefactor(copy, &real, NULL, NULL);
     assert_ptr_equal(tnio_network_weights(copy, 1, &first, NULL), weights);
     assert_true(real == 1 && first == 0.25);
     assert_int_equal(int_member(tnio_network_attributes(copy), "sweep"), 3);

@@ -20,8 +20,9 @@ foreach(source IN LISTS sources)
     add_executable(${target} ${source})
   endif()
   # By its file, so that today's headers are out of reach.
-  target_link_libraries(${target} PRIVATE $<TARGET_LINKER_FILE:tnio> m)
-  add_dependencies(${target} tnio)
+  target_link_libraries(${target} PRIVATE $<TARGET_LINKER_FILE:tnio_mps>
+    $<TARGET_LINKER_FILE:tnio> m)
+  add_dependencies(${target} tnio tnio_mps)
   target_include_directories(${target} PRIVATE ${release}/include)
   set(directory "${CMAKE_CURRENT_BINARY_DIR}/${release}")
   set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
@@ -29,7 +30,7 @@ foreach(source IN LISTS sources)
     LIBRARY_OUTPUT_DIRECTORY "${directory}" RUNTIME_OUTPUT_DIRECTORY "${directory}")
 endforeach()
 
-foreach(name interfaces stored_runs)
+foreach(name interfaces stored_results stored_runs)
   tnio_add_pytest(test_${name}.py)
   set_property(TEST frozen_py_${name} APPEND PROPERTY
     ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python")

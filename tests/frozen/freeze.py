@@ -22,5 +22,5 @@ for name in LIBRARIES:
         *("--headers-dir", target / "include/tnio", build / f"lib/lib{name}.so"),
     )
     (target / f"abi/{name}.xml.xz").write_bytes(lzma.compress(text.encode()))
-names = sorted(public_names(build / "bin/tnio", target / "files"))
+names = sorted(public_names(build / "bin/tnio"))
 (target / "names.txt").write_text("".join(f"{name}\n" for name in names))

@@ -1,6 +1,6 @@
 #include "tests/frozen/golden.h"
 
-#include "tests/native/rich.h"
+#include "tests/support/rich.h"
 #include "tests/support/samples.h"
 
 const golden_file golden_files[] = {

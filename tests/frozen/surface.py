@@ -9,7 +9,8 @@ from pathlib import Path
 
 import tnio
 
-LIBRARIES = ["tnio", "tnio_mpi", "tnio_mps", "tnio_plot", "tnio_run"]
+LIBRARIES = ["tnio", "tnio_check", "tnio_mpi", "tnio_mps", "tnio_plot", "tnio_run"]
+HERE = Path(__file__).resolve().parent
 BENCHED = ["--format", "cbor", "--format", "npy"]
 
 
@@ -57,11 +58,19 @@ def setting_names(binary, files, scratch):
 
 
 def json_names(binary, files, scratch):
+    results = HERE / "0.2/files/results.tnio"
     for command, *arguments in [
         ("bench", "--rounds", "1", "--dir", scratch, *BENCHED, files / "shared-checkpoint"),
         ("info", files / "all.tnio"),
         ("info", files / "run"),
         ("info", files / "../../../data/ariadnetor/u1z2_f64_bothorders_partial.mps"),
+        ("info", results),
+        ("info", results, files / "all.tnio"),
+        ("verify", "--physics", files / "run", results),
+        ("dump", results, "--object", "twice/0"),
+        ("dump", results, "--object", "psi", "--site", "0"),
+        ("dump", results, "--object", "ring", "--node", "A"),
+        ("dump", results, "--object", "psi", "--entropy", "--schmidt"),
         ("overlap", files / "run", files / "run"),
         ("plugins",),
         ("plugins check", binary.parent / "../lib/tnio/fz2.so"),
@@ -107,10 +116,16 @@ def python_names():
         yield from class_names(name, value) if inspect.isclass(value) else ()
 
 
-def public_names(binary, files):
+def julia_names():
+    text = (HERE / "../../julia/src/public.jl").read_text()
+    return (f"julia {name}" for name in re.findall(r"^ +:(\w+),$", text, flags=re.M))
+
+
+def public_names(binary):
     with tempfile.TemporaryDirectory() as scratch:
-        place = binary, files, Path(scratch)
-        return {*flag_names(binary), *setting_names(*place), *json_names(*place), *python_names()}
+        place = binary, HERE / "0.1/files", Path(scratch)
+        of_command = *flag_names(binary), *setting_names(*place), *json_names(*place)
+        return {*of_command, *python_names(), *julia_names()}
 
 
 def declarations(include):
@@ -126,11 +141,12 @@ def struct_members(include):
 
 
 def constants(include, scratch):
-    """The value of each enumerator and each interface's name, as the compiler sees it."""
+    """The value of each enumerator and each macro that is text, as the compiler sees it."""
     text = declarations(include)
     numbers = re.findall(r"TNIO_\w+", " ".join(re.findall(r"enum \{.*?\}", text, flags=re.S)))
     lines = [f'printf("{name} %d\\n", {name});' for name in numbers]
-    lines += [f"puts({name});" for name in re.findall(r"#define (TNIO_\w+_INTERFACE)", text)]
+    texts = re.findall(r'#define (TNIO_(?!VERSION)\w+) "', text)
+    lines += [f'printf("{name} %s\\n", {name});' for name in texts]
     headers = [f'#include "{path}"' for path in Path(include).glob("tnio/*.h")]
     source = "\n".join(["#include <stdio.h>", *headers, "int main(void) {", *lines, "}"])
     output("mpicc", f"-I{include}", "-xc", "-", "-o", scratch / "constants", input=source)

@@ -27,10 +27,12 @@ def baseline_of(release, name):
     return lzma.decompress((release / f"abi/{name}.xml.xz").read_bytes()).decode()
 
 
-@pytest.mark.parametrize("name", LIBRARIES)
-def test_the_abi(tnio, release, build, name):
-    done = compare_abi(baseline_of(release, name), build / f"lib/lib{name}.so")
-    assert done.returncode == 0, done.stdout + done.stderr
+def test_the_abi(tnio, release, build):
+    names = [path.name.removesuffix(".xml.xz") for path in release.glob("abi/*")]
+    assert "tnio" in names and set(names) <= set(LIBRARIES)
+    for name in names:
+        done = compare_abi(baseline_of(release, name), build / f"lib/lib{name}.so")
+        assert done.returncode == 0, done.stdout + done.stderr
 
 
 @pytest.mark.parametrize(
@@ -78,7 +80,7 @@ def test_structs_only_grow_at_their_end(release, root):
 def test_flags_keys_and_python_names_stay(tnio, release):
     frozen = set((release / "names.txt").read_text().splitlines())
     assert {"option hdf5 group", "option open isolate", "flag convert -o"} <= frozen
-    assert frozen - public_names(tnio.binary, release / "files") == set()
+    assert frozen - public_names(tnio.binary) == set()
 
 
 @pytest.fixture
@@ -90,13 +92,15 @@ def plugins(tnio, release, build):
     return {"TNIO_PLUGIN_PATH": str(Path("plugins").absolute())}
 
 
-@pytest.mark.parametrize("name", ["fibonacci", "q15", "flat"])
-def test_an_old_plugin_passes_its_checks(tnio, plugins, name):
-    assert "FAILED" not in tnio("plugins", "check", f"plugins/{name}.so")
+def test_old_plugins_pass_their_checks(tnio, plugins):
+    libraries = list(Path("plugins").glob("*.so"))
+    assert len(libraries) >= 3
+    for library in libraries:
+        assert "FAILED" not in tnio("plugins", "check", library)
 
 
-def test_old_plugins_read_and_write_their_files(tnio, release, plugins):
-    source = release / "files/plugins.flat"
+def test_old_plugins_read_and_write_their_files(tnio, plugins):
+    source = HERE / "0.1/files/plugins.flat"
     [tensor] = tnio.info(source, env=plugins)["objects"]
     assert (tensor["symmetry"], tensor["num_blocks"]) == (["Fib"], 2)
     assert "missing_plugin" not in tensor
@@ -112,5 +116,9 @@ def test_an_old_native_format_is_not_handed_a_network(tnio, data, plugins):
     assert not Path("net.flat").exists()
 
 
-def test_an_old_program_runs(plugins):
-    assert "[[1, 2], [3, 4]]" in output(f"{plugins['TNIO_PLUGIN_PATH']}/save_and_load", "rho.tnio")
+def test_old_programs_run(plugins):
+    printed = {"save_and_load": "[[1, 2], [3, 4]]", "dimers": "E = -3, norm = 1,"}
+    programs = [path for path in Path("plugins").iterdir() if not path.suffix]
+    assert programs
+    for program in programs:
+        assert printed[program.name] in output(program, f"{program.name}.tnio")

@@ -41,3 +41,11 @@ def test_the_run_goes_on(tnio, data):
     rows = package.read_trajectory("run")
     for name in COLUMNS:
         assert np.array_equal(rows[name], [row(step)[name] for step in (1, 2, 3)])
+
+
+@pytest.mark.parametrize("format", ["tenpy", "itensor"])
+def test_a_checkpoint_with_an_array_that_its_release_did_not_read(tnio, data, format):
+    shutil.unpack_archive(data / "released/0.1_foreign_runs.tar.xz")
+    assert ": ok (" in tnio("verify", format)
+    with package.Run(format, FILES / "config.yaml") as run:
+        assert run.progress["step"] == 1 and list(run.restore()["E"]) == [0.5] * 1025

@@ -34,7 +34,7 @@ def test_a_live_tensor_to_its_full_array_and_back(name):
     facts, full = expected(name)
     tensor = tnio.adopt(tenet.load(EXPANDED / f"{name}.npz"))
     atol = 1e-5 if facts["scalar"] in ("f32", "c64") else 1e-11
-    assert [leg.num_states for leg in tensor.legs] == facts["dense_shape"]
+    assert [leg.dense_dim for leg in tensor.legs] == facts["dense_shape"]
     np.testing.assert_allclose(np.asarray(tensor), full, atol=atol)
     np.testing.assert_allclose(tnio.to_quimb(tensor).data, full, atol=atol)
     back = tnio.Tensor.from_dense(tensor.to_dense(), tensor.legs)
@@ -50,7 +50,9 @@ def test_a_live_state_goes_to_the_other_libraries(name):
     chain = tnio.adopt(live)
     assert set(chain.symmetry.gauges) - {None} <= set(_GAUGES.values())
     assert any(chain.symmetry.gauges)
-    assert chain.bond_dims == facts["bond_dims"] and chain.bond_states == facts["dense_bond_dims"]
+    assert (
+        chain.bond_dims == facts["bond_dims"] and chain.dense_bond_dims == facts["dense_bond_dims"]
+    )
     assert chain.norm() == pytest.approx(facts["norm"])
     np.testing.assert_allclose(amplitudes(chain.to_dense()), full.ravel(), atol=1e-10)
     in_tenpy = tnio.to_tenpy(live)

@@ -313,3 +313,32 @@ def test_an_output_beside_a_spin_keeps_its_order():
     live = package.to_quimb(package.Network({"A": (node, ["s", "env"])}, ["s", "env"]))
     np.testing.assert_array_equal(live["A"].data, array[::-1])
     assert [leg.basis for leg in package.from_quimb(live)["A"].legs][1] is None
+
+
+@pytest.mark.parametrize(
+    "pair", [lambda psi, gauges: {"psi": psi, "g": gauges}, lambda *both: both]
+)
+def test_gauges_beside_a_state_are_noted_wherever_it_is_taken_alone(tnio, pair):
+    psi, gauges = qtn.MPS_rand_state(4, 2, seed=1), {}
+    psi.gauge_all_simple_(gauges=gauges)
+    package.save("a.tnio", pair(psi, gauges))
+    package.save("a.tnio", package.restore("a.tnio"))
+    for use in (
+        package.to_tenpy,
+        lambda path: package.overlap(path, psi),
+        lambda path: package.convert(path, "a.h5", format="itensor"),
+    ):
+        with pytest.warns(package.Note) as notes:
+            use("a.tnio")
+        assert any("without the bond gauges" in str(note.message) for note in notes)
+    assert b"without the bond gauges" in tnio.run("dump", "a.tnio", "--entropy").stderr
+    package.save("b.tnio", {"psi": psi, "params": {"L": 4}})
+    assert package.overlap("b.tnio", psi).fidelity == pytest.approx(1)
+
+
+def test_gauges_beside_a_peps_are_noted():
+    peps, gauges = qtn.PEPS.rand(2, 2, 2, seed=1), {}
+    peps.gauge_all_simple_(gauges=gauges)
+    package.save("a.tnio", {"psi": peps, "gauges": gauges})
+    with pytest.raises(package.LossyError, match="beside it in /gauges"):
+        package.convert("a.tnio", "a.npz", format="dense", object="psi", strict=True)

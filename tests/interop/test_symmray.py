@@ -123,7 +123,7 @@ def test_unusual_arrays(again):
 
 
 def test_a_tensor_from_elsewhere():
-    symmetry = tnio.Symmetry("U1 x fZ2", gauges=[None, tnio.GRADED])
+    symmetry = tnio.Symmetry("U1 x fZ2", gauges=[None, tnio.GRADED_GAUGE])
     legs = [tnio.Leg(symmetry, {(1, 1): 2, (0, 0): 1}, way) for way in ("out", "in")]
     array = tnio.to_symmray(tnio.Tensor(legs, {(0, 1): [[1.0], [2]]}, flux=(1, 1)))
     assert (type(array), array.charge, array.duals) == (sr.U1FermionicArray, 1, (False, True))
@@ -177,7 +177,7 @@ def test_odd_sites_after_gates(again, tmp_path, cyclic, suffix):
         assert any(tensor.data.phases for tensor in peps)
         back = again(peps, suffix)
         stored = tnio.load(tmp_path / f"a.{suffix}")
-        assert stored.symmetry == tnio.Symmetry("U1 x fZ2", gauges=[None, tnio.GRADED])
+        assert stored.symmetry == tnio.Symmetry("U1 x fZ2", gauges=[None, tnio.GRADED_GAUGE])
         assert back.exponent == 0.3
         assert_same_state(peps, stored, back, tnio.to_quimb(stored))
         signs.add(np.sign(stored.prefactor.real))

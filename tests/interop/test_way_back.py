@@ -299,3 +299,27 @@ def test_species_that_may_commute_are_not_taken_for_electrons():
     psi = package.Chain([package.Tensor(legs, lambda _, shape: np.ones(shape))])
     with pytest.raises(package.UnsupportedError, match="signs of its states are unknown"):
         package.to_tenet(psi, symmetry="fZ2", site_kinds="electron")
+
+
+@pytest.mark.parametrize("twice_spin", [1, 2])
+def test_a_multiplet_that_comes_back_contracts_with_tenets_own(twice_spin):
+    """With another edge, tenet's DMRG would ignore it in `orthogonal_to`."""
+    spins = [
+        [twice_spin],
+        *([k for k in range(4) if (k + twice_spin + i) % 2 == 0] for i in range(1, 4 + twice_spin)),
+        [0],
+    ]
+    bonds = [GradedSpace.new(SU2, {SU2Sector(k): 1 for k in bond}) for bond in spins]
+    own = MPS.random(GradedSpace.new(SU2, {SU2Sector(1): 1}), bonds)
+    back = package.to_tenet(package.to_tenpy(own), symmetry="SU2")
+    assert overlap(back, own) == pytest.approx(overlap(own, own))
+
+
+def test_an_imposed_symmetry_survives_a_restore_and_a_save():
+    model = SpinChain({"L": 4, "conserve": "Sz", "bc_MPS": "finite"})
+    psi = TenpyMPS.from_lat_product_state(model.lat, [["up"], ["down"]])
+    dmrg.run(psi, model, {"trunc_params": {"chi_max": 16}})
+    package.save("u1.tnio", {"psi": psi, "E": -1.6})
+    package.convert("u1.tnio", "su2.tnio", symmetry="SU2")
+    package.save("su2.tnio", {**package.restore("su2.tnio"), "gap": 0.6})
+    assert package.load("su2.tnio", object="psi").symmetry.name == "SU2"

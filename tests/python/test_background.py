@@ -161,11 +161,23 @@ def test_a_signal_tells_the_loop_and_still_ends_a_pools_workers(number):
     assert python("import os; tnio.Run('run', CONFIG); os.kill(os.getpid(), 15)").returncode == -15
 
 
-def test_a_signal_is_still_told_after_the_close():
+def test_a_sigterm_that_no_loop_asked_for_ends_the_job_at_the_close():
     done = python("""
         import os
         with tnio.Run("run", CONFIG, listen=True) as run:
             os.kill(os.getpid(), 15)
+            run.save({"E": -1.0}, 1, wait=False)
+        print("survived")
+    """)
+    assert (done.returncode, done.stdout) == (-signal.SIGTERM, "")
+    assert tnio.restore("run") == {"E": -1.0}
+
+
+def test_a_warning_is_still_told_after_the_close():
+    done = python("""
+        import os, signal
+        with tnio.Run("run", CONFIG, listen=True) as run:
+            os.kill(os.getpid(), signal.SIGUSR1)
         print(run.stop_requested)
     """)
     assert done.stdout == "True\n", done.stderr

@@ -2,6 +2,7 @@
 
 import itertools
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -125,3 +126,11 @@ def test_a_basis_must_fit_its_leg():
         product([1.0, 0], "electron")
     with pytest.raises(tnio.Error, match="multiplets"):
         tnio.Leg("SU2", {"1/2": 2}, basis="spin")
+
+
+@pytest.mark.parametrize(("states", "is_marked"), [(("up", "down"), False), (("down", "up"), True)])
+def test_a_basis_that_the_charges_contradict_is_a_required_key(states, is_marked):
+    leg = tnio.Leg("U1", [(1, 1), (-1, 1)], basis=tnio.Basis("spin", states))
+    tnio.save("a.tnio", tnio.Tensor([leg], {(0,): [1.0]}, flux=1))
+    assert (b"!contrary_basis" in Path("a.tnio").read_bytes()) == is_marked
+    assert tnio.load("a.tnio").legs[0].basis.states == states

@@ -98,7 +98,7 @@ def test_states(name, top):
     assert f"up to 5 multiplets = {3 + 2 * top} states" in repr(a)
     tnio.save("subgroup.tnio", a, symmetry=f"Z{top}")
     restricted = tnio.load("subgroup.tnio")
-    assert restricted.symmetry.name == f"Z{top}" and restricted.bond_dims == a.bond_states
+    assert restricted.symmetry.name == f"Z{top}" and restricted.bond_dims == a.dense_bond_dims
     np.testing.assert_allclose(amplitudes(restricted.to_dense()), x, atol=1e-12)
     assert tnio.overlap(a, restricted).fidelity == pytest.approx(1)
 

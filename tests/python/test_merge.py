@@ -218,3 +218,12 @@ def test_dump_finds_a_tensor_inside_a_state(command, data):
     unpack(data, "everyday/itensor_infinite", "a.h5")
     whole = command("dump", "a.h5", "--object", "/psi/AR[1]")
     assert command("dump", "a.h5", "--object", "/psi/AR[1]", "--block", "0") in whole
+
+
+def test_what_a_merge_leaves_in_a_run_is_noted(tnio):
+    with package.Run("sweep/a", CONFIG) as run:
+        run.save({"E": -1.0}, 1)
+    assert "parameters, steps and rows stay" in tnio.refuses(
+        "merge", "sweep", "--into", "all.tnio", "--strict"
+    )
+    assert not Path("all.tnio").exists()

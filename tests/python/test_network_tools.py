@@ -69,7 +69,7 @@ def test_edges_into_other_cells_are_no_loops_or_double_bonds(command):
 
 
 def test_info_gives_sectors_and_signs(command):
-    graded = tnio.Symmetry("U1 x fZ2", gauges=[None, tnio.GRADED])
+    graded = tnio.Symmetry("U1 x fZ2", gauges=[None, tnio.GRADED_GAUGE])
     summary, text = described(command, pair(graded, {(0, 0): 1, (1, 1): 2}))
     assert (summary["signs"], summary["outputs"]) == ("graded", ["q", "p"])
     assert "fermions     graded" in text and "3  (0, 0):1  (1, 1):2\n" in text

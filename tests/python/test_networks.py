@@ -10,8 +10,8 @@ import tnio
 from tests.support.paths import DATA
 
 EXPANDED = DATA / "tenet-expanded"
-FERMIONS = tnio.Symmetry("U1 x fZ2", gauges=[None, tnio.GRADED])
-SPECIES = tnio.Symmetry("fZ2 x fZ2", gauges=[tnio.GRADED] * 2)
+FERMIONS = tnio.Symmetry("U1 x fZ2", gauges=[None, tnio.GRADED_GAUGE])
+SPECIES = tnio.Symmetry("fZ2 x fZ2", gauges=[tnio.GRADED_GAUGE] * 2)
 BOSONS = tnio.Symmetry("U1 x Z2")
 
 pytestmark = pytest.mark.filterwarnings("error::tnio.Note")
@@ -377,7 +377,7 @@ def test_a_state_is_found_beside_other_networks(tmp_path):
 
 
 def test_tenet_is_not_given_the_gauge_of_networks(tmp_path):
-    group = tnio.Symmetry("fZ2", gauges=[tnio.GRADED])
+    group = tnio.Symmetry("fZ2", gauges=[tnio.GRADED_GAUGE])
     tensor = tnio.Tensor([tnio.Leg(group, {0: 1, 1: 1}, way) for way in ("in", "out")], {})
     with pytest.raises(tnio.GaugeError, match="which tenet refuses"):
         tnio.save(tmp_path / "a.npz", tensor, format="tenet")
@@ -406,7 +406,7 @@ def test_a_symmetric_matrix_of_weights_keeps_its_orientation(power, arrows, outp
 @pytest.mark.parametrize("has_fermions", [False, True])
 def test_a_loop_of_multiplets_with_any_arrows_is_a_singlet(has_fermions):
     rng = np.random.default_rng(8)
-    gauges = [*tnio.load(EXPANDED / "mps_su2_heisenberg_l10").symmetry.gauges, tnio.GRADED]
+    gauges = [*tnio.load(EXPANDED / "mps_su2_heisenberg_l10").symmetry.gauges, tnio.GRADED_GAUGE]
     group = (
         tnio.Symmetry("SU2 x fZ2", gauges=gauges)
         if has_fermions
@@ -449,7 +449,10 @@ def test_a_chain_keeps_its_charges_through_a_network(group):
 
 
 def test_reversed_fermions_pass_an_odd_edge_where_a_bond_is_missing():
-    group, both = tnio.Symmetry("Z2 x fZ2", gauges=[None, tnio.GRADED]), {(0, 0): 1, (1, 1): 1}
+    group, both = (
+        tnio.Symmetry("Z2 x fZ2", gauges=[None, tnio.GRADED_GAUGE]),
+        {(0, 0): 1, (1, 1): 1},
+    )
     site = tnio.Leg(group, both, basis=tnio.Basis("reversed fermion", ("empty", "full")))
     legs = {
         "ax": [site, tnio.Leg(group, both, "in")],

@@ -232,3 +232,9 @@ def test_suffixes_that_a_format_can_have(command, name, format):
     Path(name).write_text("old")
     command("convert", "a.tnio", name, "--to", format)
     assert Path(name).read_bytes() != b"old"
+
+
+@pytest.mark.parametrize("path", ["a.tnio", "a.npz", "a.h5"])
+def test_loading_and_adding_a_number_keeps_the_other_numbers(path):
+    tnio.save(path, {"S": EYE, "E": -7.79, "params": {"U": 4.0}})
+    refuses(path, {**tnio.load(path), "gap": 0.3}, "attribute E.*attribute params")

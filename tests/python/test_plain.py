@@ -118,3 +118,10 @@ def test_from_dense_refuses_what_has_no_full_array():
     legs = [Leg("SU2", {1: 1}, direction) for direction in ("out", "in")]
     with pytest.raises(tnio.GaugeError, match="SU2"):
         Tensor.from_dense(np.eye(2), legs)
+
+
+def test_arrays_that_also_fit_the_standard_order_give_a_note():
+    arrays = [np.ones((2, 2, 1)), np.ones((1, 2, 2))]
+    with pytest.warns(tnio.Note, match='taken as .right, physical, left.*axes="lpr"'):
+        tnio.Chain(arrays)
+    assert tnio.Chain(arrays, axes="lpr").roles[0] == ("left", "physical", "right")

@@ -478,3 +478,17 @@ def test_a_huge_multiplet_is_refused_quickly():
         legs = [tnio.Leg(SU2, sectors), tnio.Leg(SU2, sectors, "in")]
         with pytest.raises(tnio.LimitError):
             saved(tnio.Tensor(legs, {}), symmetry="U1")
+
+
+def test_dump_takes_one_member():
+    printed = Tnio()("dump", TRIPLET, "--entropy", "--json", "-o", "member=1")
+    found = [bond["entropy"] for bond in json.loads(printed)["bonds"]]
+    assert found == pytest.approx(list(tnio.load(TRIPLET).entropy(member=1)))
+
+
+def test_overlap_takes_the_state_that_is_named():
+    singlet = tnio.load(SINGLET)
+    results = {"singlet": {"psi": singlet}, "doublet": {"psi": tnio.load(DOUBLET)}}
+    tnio.save("a.tnio", results)
+    for other in "a.tnio", results, singlet:
+        assert tnio.overlap("a.tnio", other, object="singlet/psi").fidelity == pytest.approx(1)

@@ -141,3 +141,14 @@ def test_numpys_default_generator_resumes_from_text(matrix):
     with tnio.Run("run", CONFIG) as run:
         resumed.bit_generator.state = json.loads(run.progress["rng"]["state"]["json"])
     assert resumed.random() == generator.random()
+
+
+@pytest.mark.filterwarnings("ignore::tnio.Note")
+@pytest.mark.parametrize("format", ["tenpy", "itensor", "ariadnetor", "yastn"])
+def test_a_format_that_would_restrict_the_symmetry_pushes_no_checkpoint_out(data, format):
+    psi = tnio.load(data / "tenet-expanded/mps_su2_heisenberg_l10")
+    with tnio.Run("run", CONFIG, keep_last=1) as run:
+        run.save(psi, 1)
+        with pytest.raises(tnio.UnsupportedError, match="symmetry U1 in place of SU2"):
+            run.save(psi, 2, format=format)
+        assert run.restore().symmetry.name == "SU2"

@@ -42,7 +42,7 @@ def test_random_trees_come_back(path):
 def test_random_trees_survive_conversions_and_give_the_same_bytes():
     for seed in range(200, 230):
         tree = random_tree(random.Random(seed))
-        package.save("first.tnio", tree, sync=False)
+        package.save("first.tnio", tree, sync=False, overwrite=True)
         for source, target in zip(["first.tnio", "a.h5", "a.npz"], reversed(NATIVE), strict=True):
             package.convert(source, target, sync=False, strict=True)
         package.save("again.tnio", package.restore("a.tnio"), sync=False)
@@ -336,3 +336,11 @@ def test_a_unit_of_time_without_length_is_no_crash(unit):
     assert _leaves.parse_dtype("<M8[25ms]") == np.dtype("<M8[25ms]")
     with pytest.raises(ValueError, match="unit of time"):
         _leaves.parse_dtype(f"<M8[{unit}]")
+
+
+@pytest.mark.parametrize("dtype", [bool, np.int8])
+def test_an_enumeration_in_hdf5_is_a_required_key(dtype):
+    package.save("a.h5", {"ok": np.ones(2, dtype)})
+    with h5py.File("a.h5") as file:
+        assert (b'"!enumerations"' in bytes(file["description"][()])) == (dtype is bool)
+    assert package.restore("a.h5")["ok"].dtype == dtype

@@ -15,9 +15,3 @@ target_link_libraries(tnio_test_runs PUBLIC tnio_test_support tnio_run)
 
 add_library(tnio_test_rich STATIC EXCLUDE_FROM_ALL rich.c)
 target_link_libraries(tnio_test_rich PUBLIC tnio_test_support)
-
-# tests/frozen/ includes rich.h by the path that it had at the release.
-set(released "${CMAKE_CURRENT_BINARY_DIR}/released")
-file(CONFIGURE OUTPUT "${released}/tests/native/rich.h"
-  CONTENT "#include \"tests/support/rich.h\"\n")
-target_include_directories(tnio_test_rich INTERFACE "${released}")

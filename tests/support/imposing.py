@@ -61,8 +61,8 @@ def lost_weight(text):
 
 
 def total_of(chain):
-    edge = chain[0].legs[0]
-    return edge.labels[0], edge.dual
+    """And whether the left edge, which carries it, is dual."""
+    return chain.total_charge, chain[0].legs[0].dual
 
 
 def sectors_of(site):

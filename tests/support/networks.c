@@ -62,7 +62,7 @@ static tnio_network *unit_cell(void) {
     matrix = dense_tensor("f64", 2, 4);
     tnio_network_set_weights(network, 1, vector, 0.5, 1.0 / 3, &error);
     tnio_network_set_weights(network, 3, matrix, 0, -1, &error);
-    tnio_network_set_prefactor(network, 0.1 + 0.2, -0.0, 5000, &error);
+    tnio_network_set_scaled_prefactor(network, 0.1 + 0.2, -0.0, 5000, &error);
     OK(put_text(tnio_network_attributes(network), "lattice", "square", &error));
     return network;
 }

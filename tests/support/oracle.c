@@ -302,7 +302,7 @@ array contract_network(const tnio_network *network) {
     double real = 0;
     double imaginary = 0;
     int64_t exponent = 0;
-    tnio_network_prefactor(network, &real, &imaginary, &exponent);
+    tnio_network_scaled_prefactor(network, &real, &imaginary, &exponent);
     sum_from(&self, 0, (real + imaginary * I) * ldexp(1, (int)exponent));
     for (int64_t i = 0; i < MAX_NODES; i++) {
         array_clear(&self.nodes[i]);

@@ -340,7 +340,8 @@ tnio_network *random_network(uint64_t *state) {
         OK(tnio_network_set_weights(network, edge, weights[edge], held, held / 2, &error));
         tnio_tensor_free(weights[edge]);
     }
-    OK(one_in(&self, 2) ? tnio_network_set_prefactor(network, -1.5, 0.25, 0, &error) : TNIO_OK);
+    OK(one_in(&self, 2) ? tnio_network_set_scaled_prefactor(network, -1.5, 0.25, 0, &error)
+                        : TNIO_OK);
     tnio_symmetry_free(self.symmetry);
     return network;
 }

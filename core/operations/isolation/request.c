@@ -14,11 +14,16 @@ static void put_directory(void *out, plugin_source source, const char *directory
 tnio_status request_begin(request *self, message_kind kind, const tnio_job *job,
                           const tnio_format *format, tnio_error **err) {
     buffer *out = &self->bytes;
+    /* The helper must not take a library of the same id for a kind that only the program has. */
+    SCOPED(value, own_kinds);
+    tnio_value_new(&own_kinds, err);
+    TRY(registry_list_programs_kinds(job->ctx, own_kinds, err));
     self->head.kind = kind;
     wire_put_int(out, job->ctx->serial);
     registry_each_directory(job->ctx, put_directory, out);
     wire_put_text(out, "");
     buffer_append(out, &job->ctx->limits, sizeof(limits));
+    wire_put_value(out, own_kinds);
     wire_put_text(out, format->id);
     wire_put_int(out, job->when);
     wire_put_int(out, job->total);
@@ -70,7 +75,7 @@ static tnio_status take_context(wire *in, tnio_context **out, tnio_error **err) 
     }
     wire_take_bytes(in, &last->limits, sizeof(limits));
     *out = last;
-    return TNIO_OK;
+    return wire_take_value(in, &last->hidden, err);
 }
 
 tnio_status request_take_job(wire *in, tnio_job *job, tnio_error **err) {

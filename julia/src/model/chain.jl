@@ -44,7 +44,7 @@ function Chain(
     end
     codes = (choose("kind", kind, CHAIN_KINDS, C.MPS), choose("boundary", boundary, BOUNDARIES))
     tensors = Tensor[Tensor(site) for site in sites]
-    roles = zeros(Int32, C.MOST_PLAIN_AXES, length(tensors))
+    roles = zeros(Int32, C.MAX_PLAIN_AXES, length(tensors))
     C.chain_find_roles(codes..., length(tensors), Handles(tensors), axes, roles)
     symmetry = isempty(tensors) ? Symmetry() : first(tensors).symmetry
     self = new_chain(symmetry, codes..., tensors, map(collect, eachcol(roles)))

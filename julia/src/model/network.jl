@@ -35,7 +35,7 @@ end
 
 const NETWORK_GETTERS = (
     symmetry = self -> Symmetry(C.network_symmetry(self)),
-    prefactor = self -> read_prefactor(C.network_prefactor, self),
+    prefactor = self -> read_prefactor(C.network_scaled_prefactor, self),
     outputs = self -> edge_names(self, C.network_outputs(self), C.network_num_outputs(self)),
     nodes = self -> [node_at(self, node) for node in 0:(C.network_num_nodes(self) - 1)],
     weights = edge_weights,

@@ -108,16 +108,18 @@ tnio_status check_sites(imposing *self, tnio_error **err);
 /* Notes the charges, bases and attributes of `source` that the result lacks. */
 tnio_status note_losses(const imposing *self, const tnio_chain *source, tnio_error **err);
 
-/* The left edge whose tree label is `label`: dual, unless that is the unit. */
+/* The left edge whose tree label is `label`. tenet contracts two states only if their edges agree,
+ * and its own have a dual one if they are Abelian and charged (MPS.product), else a plain one. */
 static inline tnio_status new_left_edge(tnio_symmetry *symmetry, const int64_t *label,
                                         tnio_leg **out, tnio_error **err) {
     int64_t total[TNIO_MAX_LABEL_WIDTH];
     int64_t unit[TNIO_MAX_LABEL_WIDTH];
     tnio_sector_dual(symmetry, label, total, err);
     TRY(tnio_sector_unit(symmetry, unit, err));
-    bool is_unit = tnio_sector_compare(symmetry, total, unit) == 0;
-    return tnio_leg_new(symmetry, is_unit ? TNIO_OUT : TNIO_OUT | TNIO_DUAL, 1, total,
-                        &(int64_t){1}, out, err);
+    bool is_dual =
+        tnio_symmetry_is_abelian(symmetry) && tnio_sector_compare(symmetry, total, unit) != 0;
+    return tnio_leg_new(symmetry, is_dual ? TNIO_OUT | TNIO_DUAL : TNIO_OUT, 1,
+                        is_dual ? total : label, &(int64_t){1}, out, err);
 }
 
 /* For an Abelian symmetry: the same numbers under new labels, read when they are asked for. `*out`

@@ -271,7 +271,7 @@ static tnio_status couple_site(reduced_state *state, const tnio_chain *schmidt, 
                             err);
 }
 
-/* The last carry has the state's amplitude for each member of the edge's tree label. A dual edge
+/* The last carry has the state's amplitude for each member of the edge's tree label. The edge
  * pairs those with the members of the total sector by the conjugate singlet, which an amplitude
  * conjugates again. The largest gives the phase. */
 static tnio_status find_member(reduced_state *self, const slices *carry, tnio_error **err) {

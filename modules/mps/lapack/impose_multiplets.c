@@ -194,8 +194,8 @@ static int compare_states(const void *first, const void *second, void *context) 
     int order = tnio_sector_compare(self->task->symmetry, self->labels + a * self->width,
                                     self->labels + b * self->width);
     if (holds_fermions(basis)) {
-        a = tnio_basis_number(basis, a);
-        b = tnio_basis_number(basis, b);
+        a = tnio_basis_standard_index(basis, a);
+        b = tnio_basis_standard_index(basis, b);
     }
     return order ? order : (a > b) - (a < b);
 }

@@ -144,11 +144,11 @@ static bool basis_contradicts(const weighing *self, int64_t index) {
         const int64_t *label = label_at(leg, sector);
         int64_t parity = marked_parity(self->subgroup, label);
         found |= parity >= 0 && parity != (holds_fermions(basis) &&
-                                           tnio_basis_count(basis, state, TNIO_COUNTS_QUANTA) % 2);
+                                           tnio_basis_amount(basis, state, TNIO_COUNTS_QUANTA) % 2);
         for (int64_t i = 0; has_spin && i < tnio_symmetry_num_kinds(self->subgroup); i++) {
             found |= self->readings[i].what == TNIO_COUNTS_TWICE_SZ
                          ? label[label_start(self->old, i)] !=
-                               tnio_basis_count(basis, state, TNIO_COUNTS_TWICE_SZ)
+                               tnio_basis_amount(basis, state, TNIO_COUNTS_TWICE_SZ)
                          : state == 0 && SITE_IS(basis, "spin", "electron", "tj") &&
                                !commutes_with_spin(leg, basis, i);
         }
@@ -316,7 +316,7 @@ static int64_t count_in_basis(const weighing *self, int64_t charge, const tnio_b
     if (what == TNIO_COUNTS_TWICE_SZ && modulus > 0 && is_alone && SITE_IS(basis, "spin")) {
         what = TNIO_COUNTS_QUANTA;
     }
-    int64_t value = counts ? tnio_basis_count(basis, state, what) : 0;
+    int64_t value = counts ? tnio_basis_amount(basis, state, what) : 0;
     return modulus > 0 ? (value % modulus + modulus) % modulus : value;
 }
 

@@ -172,7 +172,7 @@ static point outward(compass taken) {
 static point toward_cell(const graph *self, const graph_stub *stub) {
     const point axes[] = {1, -I, DEPTH_STEP};
     point sum = 0;
-    for (int i = 0; i < TNIO_MOST_TRANSLATIONS; i++) {
+    for (int i = 0; i < TNIO_MAX_TRANSLATIONS; i++) {
         sum += stub->step[i] * axes[i % COUNT_OF(axes)];
     }
     point away = self->places[stub->vertex] - self->places[stub->far];

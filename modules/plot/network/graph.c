@@ -84,7 +84,7 @@ static int compare_stubs(const void *a, const void *b) {
     const graph_stub *y = b;
     int order = compare_integers((const int64_t[]){x->vertex, x->kind, x->edge, x->far},
                                  (const int64_t[]){y->vertex, y->kind, y->edge, y->far}, 4);
-    for (int i = 0; order == 0 && i < TNIO_MOST_TRANSLATIONS; i++) {
+    for (int i = 0; order == 0 && i < TNIO_MAX_TRANSLATIONS; i++) {
         order = y->step[i] - x->step[i];
     }
     return order;

@@ -19,7 +19,7 @@ typedef enum stub_kind { STUB_CELL, STUB_LOOP, STUB_OUTPUT, STUB_SUM } stub_kind
 typedef struct graph_stub {
     stub_kind kind;
     int64_t vertex, edge, far;
-    int32_t step[TNIO_MOST_TRANSLATIONS];
+    int32_t step[TNIO_MAX_TRANSLATIONS];
 } graph_stub;
 
 /* Its vertices are the nodes, and then a hub for each hyperedge. */

@@ -22,12 +22,16 @@ static void describe_node(const tnio_network *network, int64_t node, buffer *out
 }
 
 /* The text is specified in docs/formats/run-files.md, and must never change. */
-static tnio_status fingerprint(const tnio_document *state, digest *out, tnio_error **err) {
+static tnio_status fingerprint(const tnio_document *state, bool has_arrays, digest *out,
+                               tnio_error **err) {
     SCOPED_BUFFER(text);
     for (int64_t i = 0; i < tnio_document_num_objects(state); i++) {
         const tnio_chain *chain = tnio_document_chain_at(state, i);
         const tnio_network *network = tnio_document_network_at(state, i);
         int32_t kind = tnio_document_kind(state, i);
+        if (!has_arrays && tnio_document_is_array(state, i)) {
+            continue;
+        }
         buffer_printf(&text, "%s\n", tnio_document_path(state, i));
         if (kind == TNIO_TENSOR) {
             describe_tensor(tnio_document_tensor_at(state, i), &text);
@@ -132,6 +136,28 @@ static int64_t count_kind(const tnio_document *state, int32_t kind) {
     return count;
 }
 
+/* Another library's format may restrict a symmetry. A solver could not go on from
+ * such blocks, and they would push the good checkpoints out. */
+static tnio_status check_symmetries(const tnio_document *state, const tnio_document *saved,
+                                    tnio_error **err) {
+    const tnio_format *format = NULL;
+    TRY(tnio_context_find(tnio_document_context(saved), TNIO_FORMAT_INTERFACE,
+                          tnio_document_format(saved), (const void **)&format, err));
+    for (int64_t i = 0; format->capabilities && i < tnio_document_num_objects(state); i++) {
+        const tnio_symmetry *given = tnio_document_symmetry(state, i);
+        const tnio_symmetry *kept = tnio_document_symmetry(saved, i);
+        if (tnio_symmetry_is_abelian(given) != tnio_symmetry_is_abelian(kept) ||
+            tnio_symmetry_is_fermionic(given) != tnio_symmetry_is_fermionic(kept)) {
+            return FAIL(err, TNIO_ERR_UNSUPPORTED,
+                        "in the format %s, %s would come back with the symmetry %s in place of %s; "
+                        "keep checkpoints in a native format, such as cbor",
+                        tnio_document_format(saved), tnio_document_path(state, i),
+                        tnio_symmetry_name(kept), tnio_symmetry_name(given));
+        }
+    }
+    return TNIO_OK;
+}
+
 static tnio_status record_verdict(const draft *content, survey *search, const tnio_document *saved,
                                   tnio_error **err) {
     SCOPED(value, record);
@@ -173,10 +199,11 @@ static tnio_status save_state(const draft *content, const char **format, digest 
         return FAIL(err, TNIO_ERR_UNSUPPORTED,
                     "with this format and these options, it would not give the same objects back");
     }
+    TRY(check_symmetries(content->state, saved, err));
     if (content->verdict) {
         TRY(record_verdict(content, &search, saved, err));
     }
-    return fingerprint(saved, structure, err);
+    return fingerprint(saved, true, structure, err);
 }
 
 /* Gives the state its format's first suffix, for the sake of other programs. */
@@ -251,9 +278,14 @@ static tnio_status verify_checkpoint(checkpoint *self, tnio_job *job, tnio_error
 
 static tnio_status has_structure(const tnio_document *state, const tnio_value *bound, bool *out,
                                  tnio_error **err) {
-    digest structure;
-    TRY(fingerprint(state, &structure, err));
-    *out = equal_ignoring_case(structure.hex, text_member(bound, "layout_fingerprint"));
+    *out = false;
+    /* Release 0.1 did not read the large arrays of TeNPy's and ITensor's files, nor count them. */
+    bool may_lack_arrays = is_one_of(text_member(bound, "format"), NAMES("tenpy", "itensor"));
+    for (int lacks = 0; !*out && lacks <= may_lack_arrays; lacks++) {
+        digest structure;
+        TRY(fingerprint(state, !lacks, &structure, err));
+        *out = equal_ignoring_case(structure.hex, text_member(bound, "layout_fingerprint"));
+    }
     return TNIO_OK;
 }
 

@@ -17,9 +17,9 @@ from tnio._errors import UnsupportedError
 from tnio._network import Stored
 from tnio._tensor import Tensor
 
-_BUNDLED = ("tenpy", "tenet", "quimb", "symmray")
-# These only export. No package can have such a name, so they are never asked to pack.
-_EXPORTERS = ("qiskit-aer",)
+_BUNDLED = ("tenpy", "tenet", "quimb", "symmray", "pandas")
+# No package can have such a name. The first goes by a list of classes, and the second only exports.
+_STANDARD, _AER = "python-standard", "qiskit-aer"
 
 
 @functools.cache
@@ -29,18 +29,21 @@ def _installed() -> dict[str, Callable[[], Any]]:
 
 
 def is_installed(name: str) -> bool:
-    return name in _BUNDLED or (name not in ("builtins", "numpy") and name in _installed())
+    is_bundled = name in _BUNDLED or name == _STANDARD
+    return is_bundled or (name not in ("builtins", "numpy") and name in _installed())
 
 
 @functools.cache
 def adapter(name: str) -> Any:
-    if name in _BUNDLED + _EXPORTERS:
+    if name in (*_BUNDLED, _STANDARD, _AER):
         return importlib.import_module(f"tnio.adapters._{name.replace('-', '_')}")
     return _installed()[name]()
 
 
 def adapter_name(value: Any) -> str | None:
     """Of the adapter for an object, or for a class or function itself."""
+    if type(value) in adapter(_STANDARD).CLASSES:
+        return _STANDARD
     if isinstance(value, types.FunctionType):
         origins = [value]
     else:
@@ -61,7 +64,7 @@ def adopt(value: Any) -> Stored:
     if isinstance(value, Stored):
         return value
     name = adapter_name(value)
-    content = adapter(name).pack(value)[0] if name else value
+    content = adapter(name).pack(value)[0] if name and name != "pandas" else value
     if isinstance(content, Stored):
         return content
     if is_array(content):

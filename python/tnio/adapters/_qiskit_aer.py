@@ -26,10 +26,10 @@ def _require_qubits(value: Stored) -> Chain:
         raise UnsupportedError("Aer has no infinite or empty chain")
     for index, (site, roles) in enumerate(zip(value, value.roles, strict=True)):
         legs = list(zip(roles, site.legs, strict=True))
-        size = next((leg.num_states for role, leg in legs if role == "physical"), 0)
+        size = next((leg.dense_dim for role, leg in legs if role == "physical"), 0)
         if size != 2:
             raise UnsupportedError(f"site {index} has the dimension {size}, and a qubit has 2")
-        if any(role == "extra" and leg.num_states != 1 for role, leg in legs):
+        if any(role == "extra" and leg.dense_dim != 1 for role, leg in legs):
             raise UnsupportedError(f"site {index} has an extra leg, which Aer's qubits lack")
     return value
 

@@ -242,3 +242,15 @@ def export(value: Stored, options: Mapping[str, Any] = {}) -> Any:
     _add_basis_tags(value, network)
     _note_lost_sites(value)
     return network
+
+
+def mark_gauges(network: Any, stored: Stored, beside: Mapping[str, dict[Any, Any]]) -> None:
+    """Records which dict beside a network is keyed by its bonds, as a simple update's gauges are.
+    Whatever takes the network alone for the state then gives a note."""
+    if not isinstance(network, qtn.TensorNetwork):
+        return
+    for path, gauges in beside.items():
+        if gauges and all(len(network.ind_map.get(key, ())) == 2 for key in gauges):
+            own = c.chain_attributes if isinstance(stored, Chain) else c.network_attributes
+            c.value_set_text(c.value_put(own(stored), "weights_apart"), path)
+            return

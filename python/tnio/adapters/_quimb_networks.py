@@ -203,7 +203,9 @@ def pack_network(
         c.network_set_weights(network, edge, tensor, 0, 0)
     network._lender = network._lender, bonds
     mantissa, exponent = power_of_ten(float(live.exponent))
-    c.network_set_prefactor(network, mantissa * sparse.sign if sparse else mantissa, 0, exponent)
+    c.network_set_scaled_prefactor(
+        network, mantissa * sparse.sign if sparse else mantissa, 0, exponent
+    )
     if cell and len(cell.positions) == len(names):
         _write(network, "positions", dict(zip(names, cell.positions, strict=True)))
     elif positions := _find_positions(live, names):
@@ -331,7 +333,7 @@ def _full_arrays(
     dense = network
     if not is_as_stored:
         dense = Network._taking(c.network_copy(network), network)
-        c.network_set_prefactor(dense, rest.real, rest.imag, 0)
+        c.network_set_scaled_prefactor(dense, rest.real, rest.imag, 0)
         dense = dense._alone()._fit(format="dense")._get(Network)
     nodes = take_nodes(dense) if is_private and is_as_stored else copy_nodes(dense)
     return dense, nodes, exponent, is_as_stored

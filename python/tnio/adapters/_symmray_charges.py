@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from tnio._c import c
 from tnio._errors import UnsupportedError
-from tnio._network import GRADED
+from tnio._network import GRADED_GAUGE
 from tnio._symmetry import Basis, Leg, Symmetry
 
 _PAIRS = {"U1U1": "U1 x U1", "Z2Z2": "Z2 x Z2"}
@@ -66,7 +66,7 @@ class Charges(NamedTuple):
         name = _PAIRS.get(self.name, self.name)
         if not self.is_fermionic:
             return Symmetry(name)
-        return Symmetry(f"{name} x fZ2", gauges=[None] * self.width + [GRADED])
+        return Symmetry(f"{name} x fZ2", gauges=[None] * self.width + [GRADED_GAUGE])
 
     def find_site(self, legs: Iterable[Mapping[Any, int]]) -> Site | None:
         """The smallest that has the sectors of all these legs."""

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 BUNDLED = ["u1", "zn", "fz2", "su2", "sun", "ieee", "half", "integer", "cbor", "npz", "lapack"]
+BUNDLED += ["hdf5"]
 EMIT = "emit(sink, &(int64_t){TAU}, 1);"
 DUAL = "*out = *label;"
 READ = "return tnio_input_read(start->input, start->offset + offset, data, size, err);"
@@ -50,6 +51,12 @@ def test_the_bundled_plugins_pass(tnio, build, name):
 @pytest.mark.parametrize("name", ["torus", "fibonacci", "q15", "flat", "s3"])
 def test_the_examples_pass(check, name):
     assert check(name, {}) == {}
+
+
+def test_the_checked_plugin_wins_over_an_older_build_on_the_path(tnio, make_plugin):
+    make_plugin("older/torus.so", {"(a[i] + b[i]) %": "(a[i] + 2 * b[i]) %"}, manifest=True)
+    path = {"TNIO_PLUGIN_PATH": os.path.abspath("older")}
+    assert "FAILED" not in tnio("plugins", "check", make_plugin("torus.so"), env=path)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ def test_the_documented_snippet_gives_the_block_of_the_other_layout(tnio, root):
     tnio("convert", STATE, "blocks.h5", "-o", "layout=blocks")
     tnio("convert", STATE, "blocks.npz")
     names = {}
-    page = (root / "docs" / "format-hdf5.md").read_text()
+    page = (root / "docs/formats/hdf5.md").read_text()
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
     assert sum(extent > 1 for extent in names["block"].shape) == 2
     assert np.array_equal(names["block"], np.load("blocks.npz")["t4/b3"])

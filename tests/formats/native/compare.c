@@ -182,8 +182,8 @@ static void compare_networks(const tnio_network *a, const tnio_network *b) {
     SAME_VALUE(tnio_network_attributes);
     double prefactors[2][2];
     int64_t powers[2];
-    tnio_network_prefactor(a, &prefactors[0][0], &prefactors[0][1], &powers[0]);
-    tnio_network_prefactor(b, &prefactors[1][0], &prefactors[1][1], &powers[1]);
+    tnio_network_scaled_prefactor(a, &prefactors[0][0], &prefactors[0][1], &powers[0]);
+    tnio_network_scaled_prefactor(b, &prefactors[1][0], &prefactors[1][1], &powers[1]);
     assert_int_equal(powers[0], powers[1]);
     assert_memory_equal(prefactors[0], prefactors[1], sizeof prefactors[0]);
     for (int64_t node = 0; node < tnio_network_num_nodes(a); node++) {

@@ -76,10 +76,10 @@ static void deal_network(share *self, const char *path, const tnio_network *whol
     int64_t exponent = 0;
     int64_t nodes = tnio_network_num_nodes(whole);
     int64_t before = self->count;
-    tnio_network_prefactor(whole, &pair[0], &pair[1], &exponent);
+    tnio_network_scaled_prefactor(whole, &pair[0], &pair[1], &exponent);
     tnio_network_new(tnio_network_symmetry(whole), tnio_network_num_translations(whole), &network,
                      &error);
-    tnio_network_set_prefactor(network, pair[0], pair[1], exponent, &error);
+    tnio_network_set_scaled_prefactor(network, pair[0], pair[1], exponent, &error);
     tnio_value_set_copy(tnio_network_attributes(network), tnio_network_attributes(whole), &error);
     for (int64_t edge = 0; edge < tnio_network_num_edges(whole); edge++) {
         tnio_network_add_edge(network, tnio_network_edge_name(whole, edge), &error);

@@ -98,7 +98,7 @@ def test_a_member_becomes_its_multiplet_with_its_norm_and_phase(dims, twice_spin
     result, notes = saved(chain_of(state, dims, "spin"), symmetry="SU2")
     name = notes.split("it was the member ")[1]
     assert name == f"Sz={Fraction(twice_sz, 2)}"
-    assert total_of(result) == (twice_spin, True)
+    assert total_of(result) == (twice_spin, False)
     assert result.norm() == pytest.approx(5)
     member = vector(result, member=name)
     assert 5 * member / np.linalg.norm(member) == pytest.approx(state, abs=1e-12)
@@ -108,7 +108,7 @@ def test_a_turned_multiplet_is_a_superposition_of_members():
     along_x = tnio.Chain([np.ones((1, 2, 1))] * 6, basis="spin")
     result, notes = saved(along_x, symmetry="SU2")
     assert "superposition" in notes
-    assert (total_of(result), max(result.bond_dims)) == ((6, True), 1)
+    assert (total_of(result), max(result.bond_dims)) == ((6, False), 1)
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ def test_dense_fermions_get_any_product(symmetry, total, kind, dim):
     state = electrons(dim, 1, 3)
     result, _ = saved(chain_of(state, [dim] * 4, kind), symmetry=symmetry)
     assert result.symmetry.name == symmetry
-    assert total_of(result) == (total, True)
+    assert total_of(result) == (total, result.symmetry.is_abelian)
     assert vector(result) == pytest.approx(state, abs=1e-12)
 
 
@@ -148,7 +148,7 @@ def test_the_basis_counts_and_not_the_charges(symmetry, options):
         len(source.symmetry.charge_names) if symmetry == "fZ2" else 0
     )
     assert symmetry == "fZ2" or not notes
-    assert total_of(result) == ((0, False) if symmetry == "fZ2" else ((0, 6, 0), True))
+    assert total_of(result) == ((0, False) if symmetry == "fZ2" else ((0, 6, 0), False))
     assert vector(result) == pytest.approx(vector(own), abs=1e-12)
     if "SU2" not in symmetry:
         order = TENETS_ELECTRON if symmetry == "fZ2" else ("empty", "full", "down", "up")
@@ -172,7 +172,7 @@ def test_fluxes_and_a_sector_that_leads_nowhere_are_relabelled():
     last = tnio.Tensor([tnio.Leg(number, bond), site], {(1, 0): [[5.0]]}, flux=1)
     source = tnio.Chain([first, last], roles=[("physical", "right"), ("left", "physical")])
     result, _ = saved(source, symmetry="fZ2 x U1")
-    assert total_of(result) == ((1, 1), True)
+    assert total_of(result) == ((1, 1), False)
     assert list(vector(result)) == [0, 0, 15, 0]
 
 
@@ -348,7 +348,7 @@ def test_a_kind_of_ones_own_comes_back():
     )
     source, _ = saved(own, symmetry="Z2")
     result, _ = saved(source, symmetry="Triangle")
-    assert (total_of(result), result.bond_dims) == ((1, True), own.bond_dims)
+    assert (total_of(result), result.bond_dims) == ((1, False), own.bond_dims)
     assert vector(result) == pytest.approx(vector(source), abs=1e-12)
 
 

@@ -14,7 +14,7 @@ static tnio_status impose(void) {
 
 static void check_total(const tnio_error *failure) {
     const tnio_leg *edge = tnio_chain_leg(tnio_document_chain_at(result, 0), 0, TNIO_LEFT);
-    assert_true(failure || tnio_leg_labels(edge)[1] == 2);
+    assert_true(failure || tnio_leg_labels(edge)[1] == (tnio_leg_is_dual(edge) ? 2 : -2));
     tnio_document_free(TAKE(result));
 }
 

@@ -72,7 +72,7 @@ static void conversions(void **state) {
         sweep_conversion("chain to network and back", sample_document(spec), there_and_back);
         spec.kind = TNIO_NETWORK;
         tnio_document *ring = sample_document(spec);
-        OK(tnio_network_set_prefactor(tnio_document_network_at(ring, 0), 2, 1, 0, &error));
+        OK(tnio_network_set_scaled_prefactor(tnio_document_network_at(ring, 0), 2, 1, 0, &error));
         sweep_conversion("network to full arrays", ring, make_dense);
     }
 }

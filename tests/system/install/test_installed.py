@@ -129,7 +129,7 @@ def test_the_static_command_is_one_file(tree):
     plugins = json.loads(run(tnio, "plugins", "--json"))
     assert plugins["directories"] == []
     names = [plugin["name"] for plugin in plugins["plugins"]]
-    assert names == ["cbor", "npz", "hdf5", "checkpoint", "u1", "ieee", "peers"]
+    assert names == ["cbor", "npz", "hdf5", "checkpoint", "u1", "ieee", "sites"]
     run(tnio, "convert", "psi.mps", "psi.h5")
     run(tnio, "convert", "psi.h5", "psi.npz")
     run(tnio, "convert", "psi.npz", "again.mps")

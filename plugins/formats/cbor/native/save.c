@@ -30,7 +30,7 @@ static tnio_status build_header(const tnio_job *job, const tnio_document *docume
     return header->failed ? FAIL_MEMORY(err) : TNIO_OK;
 }
 
-static tnio_status hash_chunk(const tnio_record *record, int64_t chunk, int64_t count,
+static tnio_status hash_chunk(const tnio_extent *record, int64_t chunk, int64_t count,
                               const void *const *parts, const int64_t *sizes, uint64_t *out,
                               tnio_error **err) {
     uint64_t seed = layout_seed(record->tag, record->position + chunk * record->chunk_size);
@@ -39,14 +39,14 @@ static tnio_status hash_chunk(const tnio_record *record, int64_t chunk, int64_t 
     return TNIO_OK;
 }
 
-static const tnio_checksum checksum = {.struct_size = sizeof checksum, .hash = hash_chunk};
+static const tnio_extent_hasher checksum = {.struct_size = sizeof checksum, .hash = hash_chunk};
 
-static tnio_status add_tensor(tnio_records *records, const layout *plan, const tnio_tensor *tensor,
+static tnio_status add_tensor(tnio_extents *records, const layout *plan, const tnio_tensor *tensor,
                               const extent *place, tnio_error **err) {
     static const char zeros[DATA_ALIGNMENT];
     REQUIRE(tnio_tensor_size(tensor) == place->size, err,
             "a tensor of the share is not the document's size");
-    tnio_record record = {.struct_size = sizeof record,
+    tnio_extent record = {.struct_size = sizeof record,
                           .tensor = tensor,
                           .size = place->size,
                           .position = place->data,
@@ -55,7 +55,7 @@ static tnio_status add_tensor(tnio_records *records, const layout *plan, const t
                           .chunk_size = plan->chunk_size,
                           .checksums_position = place->checksums,
                           .tag = plan->header_checksum};
-    return tnio_records_add(records, &record, err);
+    return tnio_extents_add(records, &record, err);
 }
 
 static tnio_status plan_file(const tnio_job *job, const tnio_document *document, layout *plan,
@@ -72,21 +72,21 @@ static tnio_status plan_file(const tnio_job *job, const tnio_document *document,
 }
 
 /* Ends the records. `header` and `tensors` may be NULL, as may each tensor. */
-static tnio_status write_file(tnio_records *records, const layout *plan, const buffer *header,
+static tnio_status write_file(tnio_extents *records, const layout *plan, const buffer *header,
                               const tnio_tensor *const *tensors, tnio_error **err) {
     if (header) {
-        tnio_record record = {.struct_size = sizeof record,
+        tnio_extent record = {.struct_size = sizeof record,
                               .position = header->size,
                               .head = header->data,
                               .head_size = header->size};
-        tnio_records_add(records, &record, err);
+        tnio_extents_add(records, &record, err);
     }
     for (int64_t i = 0; tensors && !*err && i < BUFFER_COUNT(&plan->extents, extent); i++) {
         if (tensors[i]) {
             add_tensor(records, plan, tensors[i], layout_extent(plan, i), err);
         }
     }
-    return tnio_records_end(records, err);
+    return tnio_extents_end(records, err);
 }
 
 tnio_status stream_save_share(tnio_job *job, const tnio_document *document, const tnio_share *share,
@@ -95,8 +95,8 @@ tnio_status stream_save_share(tnio_job *job, const tnio_document *document, cons
     SCOPED_BUFFER(header);
     TRY(plan_file(job, document, &plan, &header, err));
     *size = plan.end;
-    tnio_records *records = NULL;
-    TRY(tnio_records_new_shared(share, &checksum, &records, err));
+    tnio_extents *records = NULL;
+    TRY(tnio_extents_new_shared(share, &checksum, &records, err));
     return write_file(records, &plan, share->has_frame ? &header : NULL, share->tensors, err);
 }
 
@@ -108,7 +108,7 @@ tnio_status stream_save(tnio_job *job, const tnio_document *document, tnio_outpu
     TRY(plan_file(job, document, &plan, &header, err));
     TRY(tnio_document_list_tensors(document, &tensors, &(int64_t){0}, err));
     TRY(tnio_output_reserve(output, plan.end, err));
-    tnio_records *records = NULL;
-    TRY(tnio_records_new(output, &checksum, &records, err));
+    tnio_extents *records = NULL;
+    TRY(tnio_extents_new(output, &checksum, &records, err));
     return write_file(records, &plan, &header, (const tnio_tensor *const *)tensors, err);
 }

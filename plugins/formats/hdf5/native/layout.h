@@ -15,6 +15,8 @@ enum { DATA_ALIGNMENT = 64 };
 #define BLOCKS_NAME "blocks"
 #define CHECKSUMS_NAME "checksums"
 #define LAYOUT_KEY "layout"
+/* Release 0.1 would take the enumeration of a `bool` dataset for damage. */
+#define ENUMS_KEY "!enumerations"
 #define GROUP_KEY "group"
 
 /* H5_OBJECT for a group that is marked as a document. Needs a session. */

@@ -100,6 +100,7 @@ tnio_status restorer_read(restorer *self, hid_t group, const char *path, tnio_do
     SCOPED(document, document);
     TRY(h5_open(self->file, group, DESCRIPTION_NAME, &dataset, err));
     TRY_AT(read_description(&state, dataset, &description, err), err, "the description");
+    tnio_value_remove(description, ENUMS_KEY);
     TRY(native_tensor_groups(description, &groups, err));
     state.groups = groups;
     TRY(tnio_document_new(h5_file_context(self->file), &document, err));

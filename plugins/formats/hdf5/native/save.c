@@ -35,7 +35,7 @@ static tnio_status create_placed(const sink *self, const char *name, hid_t type,
 
 /* ---- The packed layout ----------------------------------------------------------------------- */
 
-static tnio_status hash_stretch(const tnio_record *record, int64_t chunk, int64_t count,
+static tnio_status hash_stretch(const tnio_extent *record, int64_t chunk, int64_t count,
                                 const void *const *parts, const int64_t *sizes, uint64_t *out,
                                 tnio_error **err) {
     (void)err;
@@ -51,7 +51,7 @@ static tnio_status create_vector(const sink *self, const char *name, hid_t type,
     return create_placed(self, name, type, &array, out, position, err);
 }
 
-static tnio_status create_checksums(const sink *self, tnio_record *record, tnio_error **err) {
+static tnio_status create_checksums(const sink *self, tnio_extent *record, tnio_error **err) {
     H5_SESSION();
     SCOPED_ID(dataset);
     int64_t count = (record->size + record->chunk_size - 1) / record->chunk_size;
@@ -60,10 +60,10 @@ static tnio_status create_checksums(const sink *self, tnio_record *record, tnio_
 }
 
 /* The numbers go straight into the space that libhdf5 has set aside, while it does the next. */
-static tnio_status write_packed(sink *self, const tnio_tensor *tensor, tnio_records *records,
+static tnio_status write_packed(sink *self, const tnio_tensor *tensor, tnio_extents *records,
                                 tnio_error **err) {
     int64_t element_size = tnio_tensor_scalar_size(tensor);
-    tnio_record record = {.struct_size = sizeof record,
+    tnio_extent record = {.struct_size = sizeof record,
                           .tensor = tensor,
                           .size = tnio_tensor_size(tensor),
                           .chunk_size = native_stretch(element_size),
@@ -71,7 +71,7 @@ static tnio_status write_packed(sink *self, const tnio_tensor *tensor, tnio_reco
     TRY(create_vector(self, DATA_NAME, self->type, record.size / element_size, &self->dataset,
                       &record.position, err));
     TRY(create_checksums(self, &record, err));
-    return tnio_records_add(records, &record, err);
+    return tnio_extents_add(records, &record, err);
 }
 
 /* ---- A dataset for each block ---------------------------------------------------------------- */
@@ -143,7 +143,7 @@ static tnio_status create_part(const sink *self, const table_part *part, int wid
 }
 
 static tnio_status write_part(const sink *self, const table_part *part, int width,
-                              tnio_records *records, tnio_error **err) {
+                              tnio_extents *records, tnio_error **err) {
     SCOPED_BUFFER(bytes);
     int64_t position = 0;
     int64_t count = part->shape[0] * part->shape[1];
@@ -156,14 +156,14 @@ static tnio_status write_part(const sink *self, const table_part *part, int widt
     for (int64_t i = 0; i < count; i++) {
         store_le(stored + i * width, (uint64_t)part->values[i], width);
     }
-    tnio_record record = {.struct_size = sizeof record,
+    tnio_extent record = {.struct_size = sizeof record,
                           .position = position + bytes.size,
                           .head = stored,
                           .head_size = bytes.size};
-    return tnio_records_add(records, &record, err);
+    return tnio_extents_add(records, &record, err);
 }
 
-static tnio_status write_table(const sink *self, const tnio_tensor *tensor, tnio_records *records,
+static tnio_status write_table(const sink *self, const tnio_tensor *tensor, tnio_extents *records,
                                tnio_error **err) {
     SCOPED_TABLE(table);
     TRY(block_table_fill(&table, tensor, err));
@@ -181,7 +181,7 @@ typedef struct contents {
     tnio_tensor *const *tensors;
     const tnio_value *groups; /* the path of each */
     uint64_t checksum;        /* of the description */
-    tnio_records *records;
+    tnio_extents *records;
 } contents;
 
 static tnio_status create_group(sink *self, const tnio_tensor *tensor, const char *path,
@@ -240,7 +240,8 @@ static tnio_status add_tensor(contents *all, int64_t index, tnio_tasks *compress
 }
 
 static tnio_status write_tensors(contents all, tnio_output *output, tnio_error **err) {
-    static const tnio_checksum stretches = {.struct_size = sizeof stretches, .hash = hash_stretch};
+    static const tnio_extent_hasher stretches = {.struct_size = sizeof stretches,
+                                                 .hash = hash_stretch};
     int64_t total = 0;
     for (int64_t i = 0; i < tnio_value_count(all.groups); i++) {
         total += min_i64(tnio_tensor_size(all.tensors[i]), INT64_MAX - total);
@@ -249,13 +250,13 @@ static tnio_status write_tensors(contents all, tnio_output *output, tnio_error *
         TRY(tnio_output_reserve(output, total, err));
     }
     tnio_tasks *compressing = NULL;
-    tnio_records_new(output, &stretches, &all.records, err);
+    tnio_extents_new(output, &stretches, &all.records, err);
     tnio_tasks_new(all.out->h5.job, &compressing, err);
     for (int64_t i = 0; !*err && i < tnio_value_count(all.groups); i++) {
         add_tensor(&all, i, compressing, err);
     }
     tnio_tasks_end(compressing, err);
-    return tnio_records_end(all.records, err);
+    return tnio_extents_end(all.records, err);
 }
 
 static tnio_status write_description(const writer *out, const char *text, uint64_t checksum,
@@ -302,9 +303,14 @@ tnio_status native_save(tnio_job *job, const tnio_document *document, tnio_outpu
     int64_t count = 0;
     TRY(tnio_document_describe(document, &description, err));
     TRY(put_text(description, LAYOUT_KEY, tnio_job_option(job, LAYOUT_KEY), err));
+    TRY(tnio_document_list_tensors(document, &tensors, &count, err));
+    for (int64_t i = 0; i < count; i++) {
+        if (same_text(tnio_tensor_scalar(tensors[i]), "bool")) {
+            TRY(put_bool(description, ENUMS_KEY, true, err));
+        }
+    }
     TRY(print_manifest(tnio_job_context(job), description, INT64_MAX, &text, err));
     TRY(native_tensor_groups(description, &groups, err));
-    TRY(tnio_document_list_tensors(document, &tensors, &count, err));
     if (tnio_value_count(groups) != count) {
         return FAIL(err, TNIO_ERR_UNSUPPORTED, "hdf5 has no layout for one of these objects");
     }

@@ -107,8 +107,8 @@ static int compare_states(const void *first, const void *second, void *context) 
     int order =
         tenpy_compare_charges(tenpy_charges_of(by->leg, a), tenpy_charges_of(by->leg, b), width);
     if (by->choice->class != PLAIN_SITE) {
-        a = tnio_basis_number(by->choice->basis, a);
-        b = tnio_basis_number(by->choice->basis, b);
+        a = tnio_basis_standard_index(by->choice->basis, a);
+        b = tnio_basis_standard_index(by->choice->basis, b);
     }
     return order ? order : by->choice->class == SPIN_SITE ? (a < b) - (a > b) : (a > b) - (a < b);
 }

@@ -234,7 +234,7 @@ static void describe_statistics(const standard_site *self) {
     }
     for (int64_t state = 0; state < self->dim; state++) {
         int64_t index = self->stored[state];
-        bool is_odd = has_fermions && tnio_basis_count(self->basis, index, TNIO_COUNTS_QUANTA) % 2;
+        bool is_odd = has_fermions && tnio_basis_amount(self->basis, index, TNIO_COUNTS_QUANTA) % 2;
         add_diagonal(self, "Id", state, 1);
         add_diagonal(self, "JW", state, is_odd ? -1 : 1);
         tnio_value_set_int(tnio_value_at(member(self, "perm"), index),
@@ -256,7 +256,7 @@ tnio_status tenpy_standard_site(const tenpy_site_choice *choice, const tnio_leg 
     SCOPED_ARRAY(int64_t, stored);
     TRY_ALLOCATE(stored, dim, err);
     for (int64_t index = 0; index < dim; index++) {
-        stored[tnio_basis_number(choice->basis, index)] = index;
+        stored[tnio_basis_standard_index(choice->basis, index)] = index;
     }
     standard_site self = {choice->class, leg, choice->basis, dim, stored, out, err};
     tnio_value_set_map(out, err);

@@ -11,7 +11,8 @@ static tnio_status order_states(tnio_job *job, const tnio_tensor *site, int64_t 
         for (int64_t i = offsets[sector]; i < offsets[sector + 1]; i++) {
             int64_t place = offsets[sector];
             for (int64_t other = offsets[sector]; other < offsets[sector + 1]; other++) {
-                place += tnio_basis_number(basis, other) < tnio_basis_number(basis, i);
+                place +=
+                    tnio_basis_standard_index(basis, other) < tnio_basis_standard_index(basis, i);
             }
             order[place] = i;
         }

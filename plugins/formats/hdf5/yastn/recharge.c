@@ -29,7 +29,7 @@ static void recharging_clear(recharging *self) {
 }
 
 static content content_of_state(const recharging *self, const tnio_leg *leg, int64_t index) {
-    int64_t number = tnio_basis_number(tnio_leg_basis(leg), index);
+    int64_t number = tnio_basis_standard_index(tnio_leg_basis(leg), index);
     content found = {.is_known = true};
     memcpy(found.counts, self->target->labels[number], sizeof self->target->labels[number]);
     /* The standard order is empty, up, down, full. */
@@ -123,7 +123,7 @@ static tnio_status build_leg(const recharging *self, int64_t index, int64_t axis
     TRY(yastn_build_leg(self->symmetry, tnio_leg_sign(old), &space, out, err));
     int64_t numbers[YASTN_MAX_STATES];
     for (int64_t i = 0; i < self->target->dim; i++) {
-        numbers[i] = tnio_basis_number(tnio_leg_basis(old), i);
+        numbers[i] = tnio_basis_standard_index(tnio_leg_basis(old), i);
     }
     return is_bond ? TNIO_OK : yastn_set_basis(self->target, numbers, *out, err);
 }

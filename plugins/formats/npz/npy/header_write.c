@@ -45,6 +45,13 @@ static bool write_version(const npy_header *header, int version, buffer *out) {
 }
 
 tnio_status npy_write_header(const npy_header *header, buffer *out, tnio_error **err) {
+    /* NumPy refuses such a shape even if another axis makes the array empty. */
+    int64_t size = max_i64(strtol(header->code + 1, NULL, 10), 1);
+    for (int64_t axis = 0; axis < header->rank; axis++) {
+        if (!checked_mul(size, max_i64(header->shape[axis], 1), &size)) {
+            return FAIL(err, TNIO_ERR_UNSUPPORTED, "its shape is too large for NumPy");
+        }
+    }
     if (write_version(header, 1, out) || write_version(header, 2, out)) {
         return TNIO_OK;
     }

@@ -10,7 +10,7 @@ enum { CRC_CHUNK = 1 << 18, CRC_SIZE = 4 };
 
 /* It measures while it has neither `records` nor `packer`. */
 struct zip_writer {
-    tnio_records *records; /* for stored members */
+    tnio_extents *records; /* for stored members */
     zip_packer *packer;    /* for deflated ones */
     int64_t position, count;
     buffer head;
@@ -22,13 +22,13 @@ struct zip_writer {
 /* ---- Stored members -------------------------------------------------------------------------- */
 
 /* Of the content's prefix, which follows the local header in the record's head. */
-static uint32_t prefix_crc(const tnio_record *record) {
+static uint32_t prefix_crc(const tnio_extent *record) {
     const char *head = record->head;
     int64_t size = ZIP_LOCAL_HEADER_SIZE + (int64_t)(load_le(head + 26, 2) + load_le(head + 28, 2));
     return zip_crc(0, head + size, record->head_size - size);
 }
 
-static tnio_status hash_chunk(const tnio_record *record, int64_t chunk, int64_t count,
+static tnio_status hash_chunk(const tnio_extent *record, int64_t chunk, int64_t count,
                               const void *const *parts, const int64_t *sizes, uint64_t *out,
                               tnio_error **err) {
     (void)err;
@@ -40,7 +40,7 @@ static tnio_status hash_chunk(const tnio_record *record, int64_t chunk, int64_t 
     return TNIO_OK;
 }
 
-static void seal_member(void *user, const tnio_record *record, const uint64_t *checksums,
+static void seal_member(void *user, const tnio_extent *record, const uint64_t *checksums,
                         void *head) {
     const zip_writer *self = user;
     uint32_t crc = record->size > 0 ? (uint32_t)checksums[0] : prefix_crc(record);
@@ -64,7 +64,7 @@ static tnio_status add_stored(zip_writer *self, zip_entry entry, zip_content con
         return self->head.failed ? FAIL_MEMORY(err) : TNIO_OK;
     }
     TRY_MEMORY(buffer_append(&self->head, content.prefix, content.prefix_size), err);
-    tnio_record record = {.struct_size = sizeof record,
+    tnio_extent record = {.struct_size = sizeof record,
                           .tensor = content.tensor,
                           .offset = offset,
                           .size = entry.size - content.prefix_size,
@@ -74,7 +74,7 @@ static tnio_status add_stored(zip_writer *self, zip_entry entry, zip_content con
                           .chunk_size = CRC_CHUNK,
                           .tag = (uint64_t)self->next_entry};
     self->next_entry += zip_central_header_size(&entry);
-    return tnio_records_add(self->records, &record, err);
+    return tnio_extents_add(self->records, &record, err);
 }
 
 tnio_status zip_add(zip_writer *self, const char *name, zip_content content, tnio_error **err) {
@@ -109,12 +109,12 @@ static void zip_writer_clear(zip_writer *self) {
 
 static tnio_status write_stored(zip_writer *self, tnio_output *output, zip_members_fn add_members,
                                 const void *user, tnio_error **err) {
-    tnio_checksum checksum = {sizeof checksum, hash_chunk, seal_member, self};
+    tnio_extent_hasher checksum = {sizeof checksum, hash_chunk, seal_member, self};
     TRY(tnio_output_reserve(output, self->position + self->directory.size, err));
-    TRY(tnio_records_new(output, &checksum, &self->records, err));
+    TRY(tnio_extents_new(output, &checksum, &self->records, err));
     self->position = self->count = 0;
     add_members(user, self, err);
-    return tnio_records_end(self->records, err);
+    return tnio_extents_end(self->records, err);
 }
 
 static tnio_status write_deflated(zip_writer *self, tnio_job *job, tnio_output *output,

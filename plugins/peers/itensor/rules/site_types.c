@@ -69,7 +69,7 @@ static tnio_status find_basis(const tnio_job *job, const tnio_leg *leg, int32_t 
 
 static bool is_in_order(const tnio_basis *basis) {
     for (int64_t i = 0; i < tnio_basis_dim(basis); i++) {
-        if (tnio_basis_number(basis, i) != i) {
+        if (tnio_basis_standard_index(basis, i) != i) {
             return false;
         }
     }
@@ -89,7 +89,7 @@ tnio_status itensor_order_states(tnio_job *job, const tnio_tensor *site, int64_t
         return TNIO_OK;
     }
     for (int64_t i = 0; i < tnio_basis_dim(basis); i++) {
-        order[tnio_basis_number(basis, i)] = i;
+        order[tnio_basis_standard_index(basis, i)] = i;
     }
     return TNIO_OK;
 }

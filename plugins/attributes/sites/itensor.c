@@ -1,5 +1,5 @@
 /* In ITensor a site's tag alone says what its states are, and they lie in the standard order. */
-#include "plugins/attributes/peers/peers.h"
+#include "plugins/attributes/sites/sites.h"
 
 static bool is_tag(const char *tag, const char *wanted) {
     return strcspn(tag, ",") == strlen(wanted) && strncmp(tag, wanted, strlen(wanted)) == 0;

@@ -1,4 +1,4 @@
-#include "plugins/attributes/peers/peers.h"
+#include "plugins/attributes/sites/sites.h"
 
 static int32_t is_always_routine(const tnio_value *value) {
     (void)value;
@@ -19,5 +19,5 @@ static const tnio_attribute yastn_attribute = {.struct_size = sizeof yastn_attri
                                                    "what a YASTN file did not say of an object",
                                                .is_routine = is_always_routine};
 
-TNIO_LINKED_PLUGIN(peers, TNIO_PLUGIN_VERSION, &tenpy_attribute, &itensor_attribute,
+TNIO_LINKED_PLUGIN(sites, TNIO_PLUGIN_VERSION, &tenpy_attribute, &itensor_attribute,
                    &ariadnetor_attribute, &yastn_attribute)

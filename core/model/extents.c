@@ -1,4 +1,4 @@
-/* Divides the records of a save into tasks. The cuts depend on the records alone, never on the
+/* Divides the extents of a save into tasks. The cuts depend on the extents alone, never on the
  * number of threads. */
 #include "core/bytes/output.h"
 #include "core/bytes/tasks.h"
@@ -12,23 +12,23 @@ enum {
 
 typedef struct task {
     batch work;
-    tnio_records *owner;
+    tnio_extents *owner;
     int64_t size, end;
     struct task *next_spare;
 } task;
 
 typedef enum sharing { BY_TASKS, BY_ONE_TASK, BY_CALLER } sharing;
 
-struct tnio_records {
-    tnio_checksum checksum;
+struct tnio_extents {
+    tnio_extent_hasher checksum;
     tnio_output *output; /* NULL for a share */
     destination_file file, unobserved;
     tnio_tasks *tasks;
     task *open, *spares;
-    tnio_tensor *last; /* of the records so far */
+    tnio_tensor *last; /* of the extents so far */
     excerpt source;    /* of that tensor, if this thread reads it for the tasks */
     sharing reading;   /* of that tensor */
-    buffer checksums;  /* so far, of a record that ends late */
+    buffer checksums;  /* so far, of an extent that ends late */
     placer late;
 };
 
@@ -38,27 +38,27 @@ static tnio_status write_task(void *state, tnio_error **err) {
     return batch_write(&((task *)state)->work, err);
 }
 
-static tnio_status end_late(tnio_records *self, const batch *work, const portion *part,
+static tnio_status end_late(tnio_extents *self, const batch *work, const portion *part,
                             tnio_error **err) {
-    const tnio_record *record = &part->record;
+    const tnio_extent *extent = &part->extent;
     TRY_MEMORY(
         buffer_append(&self->checksums, (uint64_t *)work->checksums.data + part->first_checksum,
-                      chunks_in(record, part->end - part->start) * (int64_t)sizeof(uint64_t)),
+                      chunks_in(extent, part->end - part->start) * (int64_t)sizeof(uint64_t)),
         err);
-    if (part->end < record->size) {
+    if (part->end < extent->size) {
         return TNIO_OK;
     }
     if (self->checksum.seal) {
-        TRY(write_sealed_head(&self->checksum, &self->late, record, self->checksums.data, err));
+        TRY(write_sealed_head(&self->checksum, &self->late, extent, self->checksums.data, err));
     }
-    TRY(write_checksums(&self->late, record, self->checksums.data, err));
+    TRY(write_checksums(&self->late, extent, self->checksums.data, err));
     buffer_truncate(&self->checksums, 0);
     return placer_flush(&self->late, err);
 }
 
 static tnio_status finish_task(void *state, tnio_error **err) {
     const task *done = state;
-    tnio_records *self = done->owner;
+    tnio_extents *self = done->owner;
     for (int64_t i = 0; i < BUFFER_COUNT(&done->work.portions, portion); i++) {
         const portion *part = (const portion *)done->work.portions.data + i;
         if (part->ends_late) {
@@ -77,13 +77,13 @@ static void spare_task(void *state) {
     done->owner->spares = done;
 }
 
-static tnio_status hand_out(tnio_records *self, tnio_error **err) {
+static tnio_status hand_out(tnio_extents *self, tnio_error **err) {
     static const tnio_task kind = {sizeof kind, write_task, finish_task, spare_task};
     task *open = TAKE(self->open);
     return open ? tnio_tasks_add(self->tasks, &kind, open, open->size, err) : TNIO_OK;
 }
 
-static tnio_status open_task(tnio_records *self, tnio_error **err) {
+static tnio_status open_task(tnio_extents *self, tnio_error **err) {
     if (!self->open && self->spares) {
         self->open = self->spares;
         self->spares = self->open->next_spare;
@@ -100,7 +100,7 @@ static bool is_full(const task *self) {
            BUFFER_COUNT(&self->work.portions, portion) >= MOST_PORTIONS;
 }
 
-/* ---- Records --------------------------------------------------------------------------------- */
+/* ---- Extents --------------------------------------------------------------------------------- */
 
 /* Who reads a tensor, so that each of its bytes is read once and few are held. */
 static sharing choose_sharing(const tnio_tensor *tensor) {
@@ -116,58 +116,58 @@ static sharing choose_sharing(const tnio_tensor *tensor) {
     return is_small ? BY_ONE_TASK : BY_CALLER;
 }
 
-static tnio_status copy_numbers(tnio_records *self, portion *part, tnio_error **err) {
-    const tnio_tensor *tensor = part->record.tensor;
+static tnio_status copy_numbers(tnio_extents *self, portion *part, tnio_error **err) {
+    const tnio_tensor *tensor = part->extent.tensor;
     buffer *bytes = &self->open->work.bytes;
     /* A reader may expect memory that is aligned for its numbers. */
     buffer_extend(bytes, -bytes->size & (ARENA_ALIGNMENT - 1));
     part->copy_at = bytes->size;
     char *room = buffer_extend(bytes, part->end - part->start);
     TRY_MEMORY(room, err);
-    return excerpt_copy(&self->source, tensor, part->record.offset + part->start,
+    return excerpt_copy(&self->source, tensor, part->extent.offset + part->start,
                         part->end - part->start, room, err);
 }
 
-static tnio_status add_portion(tnio_records *self, portion part, bool is_copied, tnio_error **err) {
-    const tnio_record *record = &part.record;
+static tnio_status add_portion(tnio_extents *self, portion part, bool is_copied, tnio_error **err) {
+    const tnio_extent *extent = &part.extent;
     TRY(open_task(self, err));
     batch *work = &self->open->work;
     part.head_at = work->bytes.size;
     part.copy_at = -1;
-    TRY_MEMORY(buffer_append(&work->bytes, record->head, record->head_size), err);
+    TRY_MEMORY(buffer_append(&work->bytes, extent->head, extent->head_size), err);
     if (is_copied) {
         TRY(copy_numbers(self, &part, err));
     }
     TRY_MEMORY(buffer_append(&work->portions, &part, sizeof part), err);
-    tnio_tensor_retain((tnio_tensor *)record->tensor);
-    self->open->size += part.end - part.start + (part.start == 0 ? record->head_size : 0);
-    self->open->end = record->position + part.end;
-    if (part.end == record->size && record->checksums_position >= self->open->end) {
-        self->open->end = record->checksums_position +
-                          chunks_in(record, record->size) * (int64_t)sizeof(uint64_t);
+    tnio_tensor_retain((tnio_tensor *)extent->tensor);
+    self->open->size += part.end - part.start + (part.start == 0 ? extent->head_size : 0);
+    self->open->end = extent->position + part.end;
+    if (part.end == extent->size && extent->checksums_position >= self->open->end) {
+        self->open->end = extent->checksums_position +
+                          chunks_in(extent, extent->size) * (int64_t)sizeof(uint64_t);
     }
     return TNIO_OK;
 }
 
-static tnio_status check_record(const tnio_record *record, tnio_error **err) {
-    REQUIRE(HAS_MEMBER(record, tnio_record, tag), err,
-            "the struct_size of the record is too small");
-    TRY(check_array("head", record->head, record->head_size, err));
+static tnio_status check_extent(const tnio_extent *extent, tnio_error **err) {
+    REQUIRE(HAS_MEMBER(extent, tnio_extent, tag), err,
+            "the struct_size of the extent is too small");
+    TRY(check_array("head", extent->head, extent->head_size, err));
     const int64_t most = INT64_MAX / 4;
-    REQUIRE(record->position >= record->head_size && record->position < most &&
-                in_range(record->checksums_position, most) && in_range(record->size, most),
-            err, "the record lies outside any file");
-    if (record->size == 0) {
+    REQUIRE(extent->position >= extent->head_size && extent->position < most &&
+                in_range(extent->checksums_position, most) && in_range(extent->size, most),
+            err, "the extent lies outside any file");
+    if (extent->size == 0) {
         return TNIO_OK;
     }
-    const tnio_tensor *tensor = record->tensor;
-    REQUIRE(tensor && in_range(record->offset, tensor->size - record->size + 1), err,
-            "the record lies outside its tensor");
-    REQUIRE(in_range(record->chunk_size - 1, HELD_SIZE), err, "a chunk has from 1 byte to 1 MiB");
+    const tnio_tensor *tensor = extent->tensor;
+    REQUIRE(tensor && in_range(extent->offset, tensor->size - extent->size + 1), err,
+            "the extent lies outside its tensor");
+    REQUIRE(in_range(extent->chunk_size - 1, HELD_SIZE), err, "a chunk has from 1 byte to 1 MiB");
     return TNIO_OK;
 }
 
-static tnio_status turn_to(tnio_records *self, const tnio_tensor *tensor, tnio_error **err) {
+static tnio_status turn_to(tnio_extents *self, const tnio_tensor *tensor, tnio_error **err) {
     if (tensor && tensor != self->last) {
         TRY(tensor_check_numbers(tensor, err));
         self->source.tensor = NULL;
@@ -178,41 +178,41 @@ static tnio_status turn_to(tnio_records *self, const tnio_tensor *tensor, tnio_e
     return TNIO_OK;
 }
 
-static tnio_status add_record(tnio_records *self, const tnio_record *record, tnio_error **err) {
-    TRY(check_record(record, err));
-    bool goes_on = record->tensor && record->tensor == self->last && self->reading == BY_ONE_TASK;
+static tnio_status add_extent(tnio_extents *self, const tnio_extent *extent, tnio_error **err) {
+    TRY(check_extent(extent, err));
+    bool goes_on = extent->tensor && extent->tensor == self->last && self->reading == BY_ONE_TASK;
     if (self->open && is_full(self->open) && !goes_on) {
         TRY(hand_out(self, err));
     }
-    TRY(turn_to(self, record->tensor, err));
-    bool is_copied = record->size > 0 && self->reading == BY_CALLER;
+    TRY(turn_to(self, extent->tensor, err));
+    bool is_copied = extent->size > 0 && self->reading == BY_CALLER;
     bool is_sealed = self->checksum.seal != NULL;
     int64_t step = is_copied ? HELD_SIZE : TASK_SIZE;
-    /* In order, a head that needs the checksums leaves no choice but to hold the whole record. */
-    bool is_cut = record->size > (is_sealed ? HELD_SIZE : step) && self->reading != BY_ONE_TASK &&
+    /* In order, a head that needs the checksums leaves no choice but to hold the whole extent. */
+    bool is_cut = extent->size > (is_sealed ? HELD_SIZE : step) && self->reading != BY_ONE_TASK &&
                   !(is_sealed && self->file.fd < 0);
     if (!is_cut) {
-        return add_portion(self, (portion){.record = *record, .end = record->size}, is_copied, err);
+        return add_portion(self, (portion){.extent = *extent, .end = extent->size}, is_copied, err);
     }
-    for (int64_t start = 0, end = 0; start < record->size; start = end) {
+    for (int64_t start = 0, end = 0; start < extent->size; start = end) {
         if (start > 0) {
             TRY(hand_out(self, err));
         }
-        end = round_cut(record, start, step);
-        portion part = {.record = *record, .start = start, .end = end, .ends_late = true};
+        end = round_cut(extent, start, step);
+        portion part = {.extent = *extent, .start = start, .end = end, .ends_late = true};
         TRY(add_portion(self, part, is_copied, err));
     }
-    /* Its checksums may come before the next record. */
+    /* Its checksums may come before the next extent. */
     return self->file.fd < 0 ? hand_out(self, err) : TNIO_OK;
 }
 
-static tnio_status remember(tnio_records *self, tnio_status status) {
+static tnio_status remember(tnio_extents *self, tnio_status status) {
     return self->output ? output_remember(self->output, status) : status;
 }
 
-tnio_status tnio_records_add(tnio_records *self, const tnio_record *record, tnio_error **err) {
-    ENTER(err, self, record);
-    if (add_record(self, record, err) != TNIO_OK && self->open) {
+tnio_status tnio_extents_add(tnio_extents *self, const tnio_extent *extent, tnio_error **err) {
+    ENTER(err, self, extent);
+    if (add_extent(self, extent, err) != TNIO_OK && self->open) {
         spare_task(TAKE(self->open));
     }
     return remember(self, tnio_error_status(*err));
@@ -220,15 +220,15 @@ tnio_status tnio_records_add(tnio_records *self, const tnio_record *record, tnio
 
 /* ---- Beginning and ending -------------------------------------------------------------------- */
 
-static tnio_status new_records(tnio_job *job, tnio_output *output, destination_file file,
-                               const tnio_checksum *checksum, tnio_records **out,
+static tnio_status new_extents(tnio_job *job, tnio_output *output, destination_file file,
+                               const tnio_extent_hasher *checksum, tnio_extents **out,
                                tnio_error **err) {
-    REQUIRE(HAS_MEMBER(checksum, tnio_checksum, user) && checksum->hash, err,
+    REQUIRE(HAS_MEMBER(checksum, tnio_extent_hasher, user) && checksum->hash, err,
             "the checksum lacks `hash`, or its struct_size is too small");
-    SCOPED_ARRAY(tnio_records, self);
+    SCOPED_ARRAY(tnio_extents, self);
     TRY_ALLOCATE(self, 1, err);
     *self =
-        (tnio_records){.checksum = *checksum, .output = output, .file = file, .unobserved = file};
+        (tnio_extents){.checksum = *checksum, .output = output, .file = file, .unobserved = file};
     self->unobserved.observer = NULL;
     self->late.file = &self->unobserved;
     if (file.fd < 0) {
@@ -240,22 +240,22 @@ static tnio_status new_records(tnio_job *job, tnio_output *output, destination_f
     return TNIO_OK;
 }
 
-tnio_status tnio_records_new(tnio_output *output, const tnio_checksum *checksum, tnio_records **out,
-                             tnio_error **err) {
+tnio_status tnio_extents_new(tnio_output *output, const tnio_extent_hasher *checksum,
+                             tnio_extents **out, tnio_error **err) {
     ENTER_OUT(err, out, output, checksum);
     destination_file file;
     TRY(output_begin_placing(output, &file, err));
-    return new_records(output_job(output), output, file, checksum, out, err);
+    return new_extents(output_job(output), output, file, checksum, out, err);
 }
 
-tnio_status tnio_records_new_shared(const tnio_share *share, const tnio_checksum *checksum,
-                                    tnio_records **out, tnio_error **err) {
+tnio_status tnio_extents_new_shared(const tnio_share *share, const tnio_extent_hasher *checksum,
+                                    tnio_extents **out, tnio_error **err) {
     ENTER_OUT(err, out, share, checksum);
     destination_file file = {.fd = -1, .in_order = {.write = share->write, .user = share->user}};
-    return new_records(NULL, NULL, file, checksum, out, err);
+    return new_extents(NULL, NULL, file, checksum, out, err);
 }
 
-tnio_status tnio_records_end(tnio_records *self, tnio_error **err) {
+tnio_status tnio_extents_end(tnio_extents *self, tnio_error **err) {
     SCOPED(error, unwanted);
     err = err ? err : &unwanted;
     if (!self) {

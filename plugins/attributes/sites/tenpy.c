@@ -1,5 +1,5 @@
 /* A TeNPy Site is known by its labels, so that a subclass is known too. */
-#include "plugins/attributes/peers/peers.h"
+#include "plugins/attributes/sites/sites.h"
 
 /* `list` has a space between its words. */
 static bool is_listed(const char *word, const char *list) {

@@ -1,0 +1,1 @@
+tnio_add_plugin(sites SOURCES itensor.c plugin.c tenpy.c LIBRARIES tnio tnio_support)

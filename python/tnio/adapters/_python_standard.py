@@ -1,0 +1,82 @@
+"""Values of Python's standard library, and NumPy's random generators."""
+
+import argparse
+import collections
+import datetime
+import decimal
+import fractions
+import types
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tnio._errors import UnsupportedError
+
+_BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
+
+
+def _pack_time(value: datetime.datetime | datetime.time) -> str:
+    if not isinstance(value.tzinfo, datetime.timezone | None):
+        raise UnsupportedError("tnio cannot hold a named time zone; use astimezone() first")
+    return value.isoformat()
+
+
+def _pack_generator(value: np.random.Generator) -> dict[str, Any]:
+    bits, seed = value.bit_generator, getattr(value.bit_generator, "seed_seq", None)
+    if type(bits) not in [getattr(np.random, name) for name in _BIT_GENERATORS]:
+        raise UnsupportedError(f"tnio cannot hold a Generator of {type(bits).__name__}")
+    # `spawn` goes by the seed, and not by the state.
+    is_seeded = isinstance(seed, np.random.SeedSequence)
+    return {"state": bits.state, "seed": getattr(seed, "state", None) if is_seeded else None}
+
+
+def _unpack_generator(content: dict[str, Any]) -> np.random.Generator:
+    name = _BIT_GENERATORS[_BIT_GENERATORS.index(content["state"]["bit_generator"])]
+    seed = content["seed"] or {"pool_size": 4}
+    if seed["pool_size"] > 1024:
+        raise ValueError("its pool of entropy is too large")
+    bits = getattr(np.random, name)(np.random.SeedSequence(**seed))
+    bits.state = content["state"]
+    return np.random.Generator(bits)
+
+
+def _fields(*names: str) -> Callable[[Any], dict[str, Any]]:
+    return lambda value: {name: getattr(value, name) for name in names}
+
+
+# For each class, the way to its content and back.
+CLASSES: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
+    argparse.Namespace: (lambda x: dict(vars(x)), lambda x: argparse.Namespace(**x)),
+    types.SimpleNamespace: (lambda x: dict(vars(x)), lambda x: types.SimpleNamespace(**x)),
+    datetime.date: (datetime.date.isoformat, datetime.date.fromisoformat),
+    datetime.time: (_pack_time, datetime.time.fromisoformat),
+    datetime.datetime: (_pack_time, datetime.datetime.fromisoformat),
+    datetime.timedelta: (
+        _fields("days", "seconds", "microseconds"),
+        lambda x: datetime.timedelta(**x),
+    ),
+    decimal.Decimal: (str, decimal.Decimal),
+    fractions.Fraction: (
+        _fields("numerator", "denominator"),
+        lambda x: fractions.Fraction(x["numerator"], x["denominator"]),
+    ),
+    slice: (_fields("start", "stop", "step"), lambda x: slice(x["start"], x["stop"], x["step"])),
+    collections.deque: (
+        lambda x: {"items": list(x), "maxlen": x.maxlen},
+        lambda x: collections.deque(x["items"], x["maxlen"]),
+    ),
+    np.random.Generator: (_pack_generator, _unpack_generator),
+}
+_BY_NAME = {kind.__name__: kind for kind in CLASSES}
+
+
+def pack(value: Any) -> tuple[Any, str]:
+    return CLASSES[type(value)][0](value), type(value).__name__
+
+
+def unpack(content: Any, details: Any) -> Any:
+    try:
+        return CLASSES[_BY_NAME[details]][1](content)
+    except (TypeError, ValueError, ArithmeticError) as error:
+        raise LookupError(f"it is no {details!s:.60}: {error}") from None
