@@ -215,7 +215,9 @@ static tnio_status check_source_is_kept(const save_guard *self, const tnio_job *
     find_unsaved_objects(old, document, read_paths, &lost);
     /* The same objects with none of the old attributes have most likely been through a plain dict.
      */
-    bool is_stripped = has_every_object(document, old) && !shares_an_attribute(document, old);
+    bool is_converted = tnio_document_format(document) && tnio_value_count(&document->attributes);
+    bool is_stripped =
+        !is_converted && has_every_object(document, old) && !shares_an_attribute(document, old);
     if (may_miss_attributes && (was_unseen || is_stripped)) {
         SCOPED_BUFFER(path);
         find_unsaved_attributes(&old->attributes, &document->attributes, read_paths, &path, &lost);

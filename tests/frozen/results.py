@@ -14,6 +14,7 @@ import tnio
 FILES = pathlib.Path(__file__).resolve().parent / "0.2/files"
 PARAMETERS = {"L": 2, "chi": 16, "J": 1j, "by_sweep": {0: 1e-5, (1, 2): {3, 4}}, "big": 2**70 + 1}
 STEPS = 18
+NEW_SCALARS = ["?", "i1", "i2", "u1", "u2", "u4", "u8"]
 
 
 def counting(*shape, dtype=float):
@@ -58,7 +59,7 @@ def results():
         **networks(),
         "numbers": [None, True, -(2**70), -0.0, 1j, np.float32(0.5), "ψ", b"\xff", complex],
         "keys": OrderedDict({16: (1, 2), (0, "a"): {3}, None: range(3), "a/b": frozenset()}),
-        "arrays": {code: counting(2, 2, dtype=code) for code in "? i1 i2 u1 u2 u4 u8".split()},
+        "arrays": {code: counting(2, 2, dtype=code) for code in NEW_SCALARS},
         "odd": [np.array(["up", "down"]), np.array([1, 2], "M8[s]"), np.array([1, "a"], object)],
         "masked": np.ma.masked_equal(counting(3), 2),
         "long": [0.5] * 1025,

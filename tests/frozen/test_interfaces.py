@@ -109,11 +109,12 @@ def test_old_plugins_read_and_write_their_files(tnio, plugins):
     assert Path("again.flat").read_bytes() == source.read_bytes()
 
 
-def test_an_old_native_format_is_not_handed_a_network(tnio, data, plugins):
+def test_a_native_format_gets_a_network_only_if_it_asked(tnio, release, data, plugins):
     source = data / "ariadnetor/u1_f64_heisenberg_l10.mps"
-    message = tnio.refuses("convert", source, "net.flat", "-i", "as=network", env=plugins)
-    assert "example.flat cannot hold a network" in message
-    assert not Path("net.flat").exists()
+    done = tnio.run("convert", source, "net.flat", "-i", "as=network", env=plugins)
+    has_asked = "HOLDS_NETWORKS" in (release / "programs/flat.c").read_text()
+    assert (b"example.flat cannot hold a network" in done.stderr) != has_asked
+    assert Path("net.flat").exists() == has_asked
 
 
 def test_old_programs_run(plugins):

@@ -301,8 +301,8 @@ def test_species_that_may_commute_are_not_taken_for_electrons():
         package.to_tenet(psi, symmetry="fZ2", site_kinds="electron")
 
 
-@pytest.mark.parametrize("twice_spin", [1, 2])
-def test_a_multiplet_that_comes_back_contracts_with_tenets_own(twice_spin):
+@pytest.mark.parametrize(("twice_spin", "member"), [(1, "1/2"), (1, "-1/2"), (2, 1), (2, 0)])
+def test_a_multiplet_that_comes_back_contracts_with_tenets_own(twice_spin, member):
     """With another edge, tenet's DMRG would ignore it in `orthogonal_to`."""
     spins = [
         [twice_spin],
@@ -311,7 +311,7 @@ def test_a_multiplet_that_comes_back_contracts_with_tenets_own(twice_spin):
     ]
     bonds = [GradedSpace.new(SU2, {SU2Sector(k): 1 for k in bond}) for bond in spins]
     own = MPS.random(GradedSpace.new(SU2, {SU2Sector(1): 1}), bonds)
-    back = package.to_tenet(package.to_tenpy(own), symmetry="SU2")
+    back = package.to_tenet(package.to_tenpy(own, member=member), symmetry="SU2")
     assert overlap(back, own) == pytest.approx(overlap(own, own))
 
 

@@ -108,16 +108,26 @@ tnio_status check_sites(imposing *self, tnio_error **err);
 /* Notes the charges, bases and attributes of `source` that the result lacks. */
 tnio_status note_losses(const imposing *self, const tnio_chain *source, tnio_error **err);
 
-/* The left edge whose tree label is `label`. tenet contracts two states only if their edges agree,
- * and its own have a dual one if they are Abelian and charged (MPS.product), else a plain one. */
+/* tenet contracts two states only if their edges agree. Those that start from MPS.random, as
+ * its non-Abelian ones do, have a plain left edge. But only for SU(2) does the edge's flag leave
+ * the phase of every member as it is. */
+static inline bool has_plain_edge(const tnio_symmetry *symmetry) {
+    bool is_plain = !tnio_symmetry_is_abelian(symmetry);
+    for (int64_t i = 0; i < tnio_symmetry_num_kinds(symmetry); i++) {
+        const tnio_symmetry *kind = tnio_symmetry_kind(symmetry, i);
+        is_plain &= tnio_symmetry_is_abelian(kind) || same_text(tnio_symmetry_id(kind), "tnio.su2");
+    }
+    return is_plain;
+}
+
+/* The left edge whose tree label is `label`. Unless it is plain, it is dual if it is charged. */
 static inline tnio_status new_left_edge(tnio_symmetry *symmetry, const int64_t *label,
                                         tnio_leg **out, tnio_error **err) {
     int64_t total[TNIO_MAX_LABEL_WIDTH];
     int64_t unit[TNIO_MAX_LABEL_WIDTH];
     tnio_sector_dual(symmetry, label, total, err);
     TRY(tnio_sector_unit(symmetry, unit, err));
-    bool is_dual =
-        tnio_symmetry_is_abelian(symmetry) && tnio_sector_compare(symmetry, total, unit) != 0;
+    bool is_dual = !has_plain_edge(symmetry) && tnio_sector_compare(symmetry, total, unit) != 0;
     return tnio_leg_new(symmetry, is_dual ? TNIO_OUT | TNIO_DUAL : TNIO_OUT, 1,
                         is_dual ? total : label, &(int64_t){1}, out, err);
 }

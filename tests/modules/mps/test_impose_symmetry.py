@@ -148,7 +148,9 @@ def test_the_basis_counts_and_not_the_charges(symmetry, options):
         len(source.symmetry.charge_names) if symmetry == "fZ2" else 0
     )
     assert symmetry == "fZ2" or not notes
-    assert total_of(result) == ((0, False) if symmetry == "fZ2" else ((0, 6, 0), False))
+    assert total_of(result) == (
+        (0, False) if symmetry == "fZ2" else ((0, 6, 0), "SU2" not in symmetry)
+    )
     assert vector(result) == pytest.approx(vector(own), abs=1e-12)
     if "SU2" not in symmetry:
         order = TENETS_ELECTRON if symmetry == "fZ2" else ("empty", "full", "down", "up")
@@ -172,7 +174,7 @@ def test_fluxes_and_a_sector_that_leads_nowhere_are_relabelled():
     last = tnio.Tensor([tnio.Leg(number, bond), site], {(1, 0): [[5.0]]}, flux=1)
     source = tnio.Chain([first, last], roles=[("physical", "right"), ("left", "physical")])
     result, _ = saved(source, symmetry="fZ2 x U1")
-    assert total_of(result) == ((1, 1), False)
+    assert total_of(result) == ((1, 1), True)
     assert list(vector(result)) == [0, 0, 15, 0]
 
 
@@ -432,3 +434,22 @@ HALF_A_DOUBLET = tnio.Leg(TWO_SPINS.symmetry, {1: 1})
 def test_refusals_name_the_cause(source, symmetry, cause):
     with pytest.raises(tnio.UnsupportedError, match=cause):
         saved(source(), symmetry=symmetry, lossy=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "length", "total"),
+    [
+        *[("SU3", 4, total) for total in [(1, 0), (0, 2), (2, 1)]],
+        *[("SU3", 3, (1, 1)), ("SU3", 2, (0, 1)), ("SU3", 2, (2, 0)), ("SU3", 3, (3, 0))],
+        *[("SU4", 2, (0, 1, 0)), ("SU4", 3, (0, 0, 1)), ("SU4", 3, (1, 1, 0))],
+    ],
+)
+def test_a_multiplet_of_sun_keeps_its_phase(name, length, total):
+    gauges = tnio.load(EXPANDED / "mps_su3_exchange_l6").symmetry.gauges
+    bonds = [x for x in itertools.product(range(4), repeat=len(total)) if sum(x) < 4]
+    site = (1,) + (0,) * (len(total) - 1)
+    own = random_state(tnio.Symmetry(name, gauges=gauges), [site], bonds, length, total)
+    source, _ = saved(own, symmetry=" x ".join(["U1"] * len(total)))
+    result, _ = saved(source, symmetry=name)
+    assert total_of(result) == (total, True)
+    assert vector(result) == pytest.approx(vector(source), abs=1e-10)
