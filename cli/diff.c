@@ -89,9 +89,8 @@ const command diff_command = {
         "With a tolerance, floats agree if |a - b| <= atol + rtol * max(|a|, |b|), whatever their\n"
         "precision and memory order. One state in two forms still differs: see `tnio overlap`.\n\n"
         "--object names an object, a value or a branch in both files. Given twice, it names one\n"
-        "in A and then one in B, and nothing else of the files is compared. Given once for an "
-        "array\n"
-        "or a state, it leaves out the other objects, but still compares the files' attributes.\n\n"
+        "in A and then one in B, and nothing else of the files is compared. Given once for an\n"
+        "array or a state, it still compares the files' attributes.\n\n"
         "Examples:\n"
         "  tnio diff psi.tnio single.tnio --rtol 1e-6 --atol 1e-12\n"
         "  tnio diff all.tnio g0.5.h5 --object /g0.5 --object /\n",

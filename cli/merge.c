@@ -139,8 +139,7 @@ static tnio_status read_structure(const invocation *call, const sweep_input *inp
     return detach(self, file, err);
 }
 
-/* ---- The tree (docs/formats/trees.md)
- * ---------------------------------------------------------------- */
+/* ---- The tree (docs/formats/trees.md) -------------------------------------------------------- */
 
 static bool clash(const sweep_input *a, const sweep_input *b) {
     size_t length = strlen(a->name);
@@ -290,10 +289,11 @@ static tnio_status run_merge(invocation *call, tnio_error **err) {
     if (self.has_runs) {
         SCOPED(job, job);
         TRY(tnio_job_new(call->ctx, call->save_options, 0, &job, err));
-        TRY(tnio_job_note(job,
-                          "of a run, only what its newest checkpoint was given is merged; its "
-                          "parameters, steps and rows stay in its folder",
-                          err));
+        TRY(tnio_job_note(
+            job,
+            "of a run, only what its newest checkpoint was given is merged, even if the run has "
+            "not finished; its parameters, steps and rows stay in its folder",
+            err));
     }
     TRY(tnio_document_new(call->ctx, &whole, err));
     TRY(gather(&self, whole, err));

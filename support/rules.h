@@ -43,17 +43,17 @@ static inline bool has_named_forms(const tnio_chain *chain) {
 /* For whoever takes a chain or network with these attributes for the whole state. */
 static inline tnio_status note_weights_apart(tnio_job *job, const tnio_value *attributes,
                                              tnio_error **err) {
-    const char *path = text_member(attributes, "weights_apart");
-    if (!path) {
+    const char *name = text_member(attributes, "weights_apart");
+    if (!name) {
         return TNIO_OK;
     }
     SCOPED_BUFFER(text);
     TRY_MEMORY(
         buffer_printf(&text,
-                      "the state is taken without the bond gauges that were saved beside it in "
-                      "%.200s; unless it holds them already, save "
+                      "the state is taken without the bond gauges that were saved beside it as "
+                      "\"%.200s\"; unless it holds them already, save "
                       "tnio.from_quimb(psi, weights=gauges) in its place",
-                      path),
+                      name),
         err);
     return tnio_job_note(job, text.data, err);
 }

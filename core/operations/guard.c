@@ -133,12 +133,17 @@ static bool has_every_object(const tnio_document *document, const tnio_document 
     return has_all;
 }
 
-static bool shares_an_attribute(const tnio_document *document, const tnio_document *old) {
-    bool found = false;
-    for (int64_t i = 0; !found && i < tnio_value_count(&old->attributes); i++) {
-        found = tnio_value_get(&document->attributes, tnio_value_key(&old->attributes, i)) != NULL;
+/* Whether the objects have most likely been through a plain dict, which has no attributes. Those of
+ * a tree of results are values like any other, so none may go unseen. */
+static bool seems_stripped(const tnio_document *document, const tnio_document *old) {
+    if (tnio_document_format(document) && tnio_value_count(&document->attributes) > 0) {
+        return false; /* It is another file, with attributes of its own. */
     }
-    return found;
+    bool shares_one = false;
+    for (int64_t i = 0; !shares_one && i < tnio_value_count(&old->attributes); i++) {
+        shares_one = tnio_value_get(&document->attributes, tnio_value_key(&old->attributes, i));
+    }
+    return !shares_one || tnio_value_count(&old->types) > 0;
 }
 
 /* With `read_paths`, it also looks into the containers on the way to each, since those were read in
@@ -170,11 +175,15 @@ static void find_unsaved_attributes(const tnio_value *old, const tnio_value *kep
     }
 }
 
-/* Whether the types say more of any of these attributes than it shows. */
-static bool spells_attributes(const tnio_value *types, const tnio_value *attributes) {
-    bool found = tnio_value_get(type_info(types), "keys") != NULL;
-    for (int64_t i = 0; tnio_value_key(attributes, i); i++) {
-        found |= tnio_value_get(types, tnio_value_key(attributes, i)) != NULL;
+/* Whether the old types say more of any of the document's attributes than its own do. */
+static bool lacks_types(const tnio_document *document, const tnio_value *old) {
+    bool found = tnio_value_count(&document->types) == 0 && tnio_value_get(type_info(old), "keys");
+    for (int64_t i = 0; tnio_value_key(&document->attributes, i); i++) {
+        const tnio_value *before = tnio_value_get(old, tnio_value_key(&document->attributes, i));
+        const tnio_value *now =
+            tnio_value_get(&document->types, tnio_value_key(&document->attributes, i));
+        found |= before && (!now || !same_text(text_member(type_info(before), "adapter"),
+                                               text_member(type_info(now), "adapter")));
     }
     return found;
 }
@@ -197,8 +206,10 @@ static tnio_status check_source_is_kept(const save_guard *self, const tnio_job *
     bool was_unseen = read_paths || int_member(read, "hidden");
     bool may_miss_attributes = tnio_value_type(read) != TNIO_NULL && !self->is_in_place;
     /* Attributes that are saved again without their types would come back as other values. */
-    bool may_miss_types = int_member(read, "typed") && tnio_value_count(&document->types) == 0 &&
-                          tnio_value_count(&document->attributes) > 0;
+    bool may_miss_types =
+        int_member(read, "typed") &&
+        (tnio_value_count(&document->types) == 0 || !tnio_document_format(document)) &&
+        tnio_value_count(&document->attributes) > 0;
     if (!read_paths && !skipped && !may_miss_attributes && !may_miss_types) {
         return TNIO_OK;
     }
@@ -213,16 +224,12 @@ static tnio_status check_source_is_kept(const save_guard *self, const tnio_job *
         return is_new_part ? TNIO_OK : fail_unreadable(&failure, err);
     }
     find_unsaved_objects(old, document, read_paths, &lost);
-    /* The same objects with none of the old attributes have most likely been through a plain dict.
-     */
-    bool is_converted = tnio_document_format(document) && tnio_value_count(&document->attributes);
-    bool is_stripped =
-        !is_converted && has_every_object(document, old) && !shares_an_attribute(document, old);
+    bool is_stripped = has_every_object(document, old) && seems_stripped(document, old);
     if (may_miss_attributes && (was_unseen || is_stripped)) {
         SCOPED_BUFFER(path);
         find_unsaved_attributes(&old->attributes, &document->attributes, read_paths, &path, &lost);
     }
-    if (may_miss_types && spells_attributes(&old->types, &document->attributes)) {
+    if (may_miss_types && lacks_types(document, &old->types)) {
         add_loss(&lost, "the types of its values, which Python's restore keeps", "");
     }
     if (!keeps_target(job) && (skipped || loss)) {

@@ -23,7 +23,7 @@ static void hear(int number, siginfo_t *info, void *context) {
     const struct sigaction *earlier = &before[number != signals[0]];
     bool is_ours = listening == getpid();
     if (is_ours) {
-        arrived = number;
+        arrived = told == getpid() && arrived == SIGTERM ? SIGTERM : number;
         told = getpid();
     }
     if (earlier->sa_handler == SIG_DFL) {

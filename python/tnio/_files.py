@@ -8,7 +8,7 @@ from typing import Any
 
 from tnio import _pickles
 from tnio._c import StrPath, c, c_path
-from tnio._context import Options, context, report
+from tnio._context import Options, context, report, warn
 from tnio._document import Document, as_document, unwrap
 from tnio._errors import ArgumentError, Error, FormatError, OptionError, PluginError
 from tnio._network import Network, Stored
@@ -135,10 +135,20 @@ def verify(path: StrPath, **options: Any) -> None:
         c.document_verify(document, settings)
 
 
+def _noted(library: str, state: Stored) -> Stored:
+    """The way to quimb needs no conversion in C, which gives this note for the other libraries."""
+    if library == "quimb" and (name := state.attributes.get("weights_apart")):
+        warn(
+            "the state is taken without the bond gauges that were saved beside it as "
+            f"{name!r:.200}; restore gives both"
+        )
+    return state
+
+
 def _export(library: str, value: Any, object: str | None, options: dict[str, Any]) -> Any:
     if not isinstance(value, str | os.PathLike):
         take_reading(options, has_path=False)
-        return adapter(library).export(as_document(value)._only(object), options)
+        return adapter(library).export(_noted(library, as_document(value)._only(object)), options)
     exporter, given = adapter(library), dict(options)
     reading = {key: options.get(key) for key in ("strict", "isolate", "threads")}
     reading |= take_reading(options)
@@ -152,9 +162,11 @@ def _export(library: str, value: Any, object: str | None, options: dict[str, Any
             branch = unpacker.find(object)
             # The library's own object comes back with all that it had.
             if branch.info.get("adapter") == library and options.keys() <= reading.keys():
+                if library == "quimb" and branch.index is not None:
+                    _noted(library, document._select(branch.index)._only())
                 return unpacker.restore(branch)
             index = document._find(object) if branch.index is None else branch.index
-            return exporter.export(unpacker.load(index), options)
+            return exporter.export(_noted(library, unpacker.load(index)), options)
     return _export(library, value, states[0], given)
 
 

@@ -20,7 +20,7 @@ from tnio._holder import BareDocument
 from tnio._leaves import INFO, SMALL, Info, pack_leaf
 from tnio._network import Stored
 from tnio._tensor import Tensor
-from tnio.adapters import adapter, adapter_name, came_from_tenpy
+from tnio.adapters import STANDARD, adapter, adapter_name, came_from_tenpy
 
 MOST_DEPTH = 100
 _MOST_NAME = 1000
@@ -134,6 +134,9 @@ class Packer:
     def __init__(self, *, inline: bool = False, pack: Pack | None = None) -> None:
         self.objects: list[tuple[str, Stored]] = []
         self.notes: list[str] = []
+        # For finding a simple update's gauges. The dicts go by their first key.
+        self.of_quimb: list[tuple[Any, Stored]] = []
+        self.maps_of_arrays: dict[Any, tuple[str, Mapping[Any, Any]]] = {}
         self.repeats_objects = False
         self.marks_arrays = True
         self._inline, self._pack, self._charge = inline, pack, CHARGE.get()
@@ -169,7 +172,10 @@ class Packer:
         self._open.remove(id(value))
         is_object = len(self.objects) > count and self.objects[-1][0] == (path or "/")
         # A small container is written again, so that it shows under both names.
-        if is_object or self._visits - visits > SMALL or "adapter" in node.types.get(INFO, ()):
+        name = node.types.get(INFO, {}).get("adapter")
+        # Where there are no links, as in a key, a date or a fraction is written again too.
+        is_live = name is not None and not (self._inline and name == STANDARD)
+        if is_object or self._visits - visits > SMALL or is_live:
             self._seen[id(value)] = path, value, node, self.objects[-1][1] if is_object else None
         elif (
             isinstance(value, dict | list)
@@ -191,6 +197,8 @@ class Packer:
         if kind is np.ndarray:
             return self._array(value, path)
         if kind is dict or kind is FrozenDict:
+            if value and hasattr(next(iter(value.values())), "shape"):
+                self.maps_of_arrays[next(iter(value))] = path, value
             return self._mapping(value, path, {})
         if kind in _SEQUENCES:
             return self._sequence(value, path, _SEQUENCES[kind])
@@ -243,6 +251,8 @@ class Packer:
             except TypeError as error:
                 raise UnsavableError(f"the details from the adapter {name}: {error}") from None
         if isinstance(content, Stored):
+            if name == "quimb":
+                self.of_quimb.append((value, content))
             is_implied = info == {"adapter": "tenpy"} and came_from_tenpy(content)
             return self._object(content, path, {} if is_implied else info)
         if adapter_name(content):
@@ -282,19 +292,11 @@ class Packer:
         return self._object(Tensor.from_dense(array), path, info)
 
     def _members(self, path: str, members: Iterable[tuple[Any, str, Any]]) -> dict[str, Node]:
-        nodes, maps, networks = {}, {}, []
+        nodes = {}
         for key, name, item in members:
             self._keys.append(key)
-            nodes[name] = self.node(item, place := f"{path}/{name}")
+            nodes[name] = self.node(item, f"{path}/{name}")
             self._keys.pop()
-            if type(item) is dict:
-                maps[place] = item
-            elif (
-                nodes[name].types.get(INFO, {}).get("adapter") == "quimb" and nodes[name].is_placed
-            ):
-                networks.append((item, self.objects[-1][1]))
-        for network, stored in networks:
-            adapter("quimb").mark_gauges(network, stored, maps)
         return nodes
 
     @staticmethod
@@ -422,6 +424,8 @@ def pack_tree(tree: Any, packer: Packer | None = None) -> Packed:
     except Error as error:
         kind = UnsavableError if isinstance(error, UnsupportedError) else type(error)
         raise kind(f"{packer.place()}: {error}") from error.__cause__
+    for network, stored in packer.of_quimb:
+        adapter("quimb").mark_gauges(network, stored, packer.maps_of_arrays)
     info = types.get(INFO, {})
     if value is not ABSENT and (not isinstance(value, dict) or pack_leaf(tree)):
         value, types = (

@@ -2,10 +2,11 @@
 
 import argparse
 import datetime
+import decimal
 import fractions
 import pathlib
 import warnings
-from collections import OrderedDict
+from collections import OrderedDict, deque
 
 import numpy as np
 
@@ -65,6 +66,12 @@ def results():
         "long": [0.5] * 1025,
         "twice": [twice, twice],
         "path": pathlib.PurePosixPath("a/b"),
+        "times": [
+            datetime.datetime(2027, 1, 1, 2, fold=1),
+            datetime.time(3),
+            datetime.timedelta(7),
+        ],
+        "others": [decimal.Decimal("0.10"), slice(1, None), deque([1], maxlen=2)],
         "args": argparse.Namespace(day=datetime.date(2027, 1, 1), n=fractions.Fraction(1, 3)),
     }
 

@@ -49,6 +49,11 @@ TABLES = {
     "two levels": lambda: sweep().set_index(["phase", "seed"]),
     "pivoted": lambda: sweep().pivot(index="when", columns="words", values=["U", "seed"]),
     "equal names": lambda: pandas.DataFrame(np.eye(2), index=[5, 5], columns=["a", "a"]),
+    "unsorted levels": lambda: pandas.Series(
+        [1, 2, 3], pandas.MultiIndex([["z", "a"], [2**60 + 1, 2**60 + 2]], [[0, 1, 1], [0, 1, -1]])
+    ),
+    "binned": lambda: pandas.cut(sweep()["U"], 2),
+    "daily": lambda: pandas.Series([1, 2], pandas.date_range("2024-01-01", periods=2)),
     "no rows": lambda: sweep()[:0],
     "no columns": lambda: sweep()[[]],
     "series": lambda: sweep().set_index("model")["seed"],
@@ -70,9 +75,18 @@ def test_a_table_comes_back_with_its_labels_and_types(path, name):
         kind = "frame" if table.ndim == 2 else "series"
         getattr(pandas.testing, f"assert_{kind}_equal")(back, table, check_exact=True)
         assert back.attrs == table.attrs
+        assert repr(getattr(back.index, "levels", 0)) == repr(getattr(table.index, "levels", 0))
 
 
 def test_a_type_that_would_not_come_back_is_refused():
-    table = pandas.DataFrame({"span": pandas.interval_range(0, 2)})
-    with pytest.raises(package.UnsavableError, match=r"value\['t'\].*interval.*astype"):
+    table = pandas.DataFrame({"span": pandas.period_range("2024", periods=2, freq="D")})
+    with pytest.raises(package.UnsavableError, match=r"value\['t'\].*period.*cast it"):
         package.save("a.tnio", {"t": table})
+
+
+def test_what_a_table_hands_out_comes_back():
+    table = sweep()
+    values = [table["when"].max(), table["when"].diff(2)[2], pandas.NA, pandas.NaT]
+    values += [table["model"].unique(), table["phase"].array, table.to_dict("records")]
+    package.save("a.tnio", values)
+    assert repr(package.restore("a.tnio")) == repr(values)

@@ -316,7 +316,7 @@ def test_an_output_beside_a_spin_keeps_its_order():
 
 
 @pytest.mark.parametrize(
-    "pair", [lambda psi, gauges: {"psi": psi, "g": gauges}, lambda *both: both]
+    "pair", [lambda psi, gauges: {"psi": psi, "update": {"g": gauges}}, lambda *both: both]
 )
 def test_gauges_beside_a_state_are_noted_wherever_it_is_taken_alone(tnio, pair):
     psi, gauges = qtn.MPS_rand_state(4, 2, seed=1), {}
@@ -325,6 +325,8 @@ def test_gauges_beside_a_state_are_noted_wherever_it_is_taken_alone(tnio, pair):
     package.save("a.tnio", package.restore("a.tnio"))
     for use in (
         package.to_tenpy,
+        package.to_quimb,
+        lambda path: package.to_quimb(package.load(path)),
         lambda path: package.overlap(path, psi),
         lambda path: package.convert(path, "a.h5", format="itensor"),
     ):
@@ -332,13 +334,13 @@ def test_gauges_beside_a_state_are_noted_wherever_it_is_taken_alone(tnio, pair):
             use("a.tnio")
         assert any("without the bond gauges" in str(note.message) for note in notes)
     assert b"without the bond gauges" in tnio.run("dump", "a.tnio", "--entropy").stderr
-    package.save("b.tnio", {"psi": psi, "params": {"L": 4}})
-    assert package.overlap("b.tnio", psi).fidelity == pytest.approx(1)
+    package.save("b.tnio", {"psi": psi, "chi": dict.fromkeys(gauges, np.int64(2))})
+    assert package.to_quimb("b.tnio").overlap(psi) == pytest.approx(psi.overlap(psi))
 
 
 def test_gauges_beside_a_peps_are_noted():
     peps, gauges = qtn.PEPS.rand(2, 2, 2, seed=1), {}
     peps.gauge_all_simple_(gauges=gauges)
     package.save("a.tnio", {"psi": peps, "gauges": gauges})
-    with pytest.raises(package.LossyError, match="beside it in /gauges"):
+    with pytest.raises(package.LossyError, match='beside it as "gauges"'):
         package.convert("a.tnio", "a.npz", format="dense", object="psi", strict=True)

@@ -1,6 +1,8 @@
 """Other libraries' live objects, as a release saved them, come back as those. Run as a module, this
 writes the file."""
 
+import copy
+
 import numpy as np
 import pandas
 import pytest
@@ -13,6 +15,7 @@ from tenpy.networks.mps import MPS
 from tenpy.networks.site import SpinHalfSite
 
 import tnio
+from tests.interop.test_pandas import sweep
 from tests.support.paths import ROOT
 
 FILE = ROOT / "tests/frozen/0.2/files/live.tnio"
@@ -29,7 +32,8 @@ def objects():
         "mps": qtn.MPS_rand_state(3, 2, seed=1),
         "peps": qtn.PEPS.rand(2, 2, 2, seed=1),
         "symmray": symmray.PEPS_fermionic_rand("Z2", 2, 2, 2, phys_dim=2, seed=1),
-        "table": pandas.DataFrame({"E": [-1.5, -2.0], "model": ["a", "b"]}, index=[4, 8]),
+        "table": sweep().set_index(["U", "model"]).assign(bins=pandas.cut([1, 2, 3], 2)),
+        "rng": np.random.default_rng(1),
     }
 
 
@@ -45,6 +49,7 @@ def measure(found):
         "peps": whole[1],
         "symmray": whole[2].to_dense(),
         "table": found["table"].to_csv(),
+        "rng": copy.deepcopy(found["rng"]).random(2),
     }
 
 
@@ -53,7 +58,7 @@ def test_each_library_measures_what_it_did():
     found = measure(stored["objects"])
     for name, then in stored["measured"].items():
         assert found[name] == (pytest.approx(then) if isinstance(then, np.ndarray) else then), name
-    assert len(found) == len(stored["measured"]) == 7
+    assert len(found) == len(stored["measured"]) == 8
 
 
 if __name__ == "__main__" and not FILE.exists():

@@ -163,9 +163,9 @@ def test_a_signal_tells_the_loop_and_still_ends_a_pools_workers(number):
 
 def test_a_sigterm_that_no_loop_asked_for_ends_the_job_at_the_close():
     done = python("""
-        import os
+        import os, signal
         with tnio.Run("run", CONFIG, listen=True) as run:
-            os.kill(os.getpid(), 15)
+            os.kill(os.getpid(), 15), os.kill(os.getpid(), signal.SIGUSR1)
             run.save({"E": -1.0}, 1, wait=False)
         print("survived")
     """)

@@ -1,5 +1,6 @@
 """A save never takes other data with it."""
 
+import datetime
 import gzip
 import os
 import re
@@ -238,3 +239,14 @@ def test_suffixes_that_a_format_can_have(command, name, format):
 def test_loading_and_adding_a_number_keeps_the_other_numbers(path):
     tnio.save(path, {"S": EYE, "E": -7.79, "params": {"U": 4.0}})
     refuses(path, {**tnio.load(path), "gap": 0.3}, "attribute E.*attribute params")
+
+
+def test_a_tree_that_was_loaded_keeps_each_value_and_its_type():
+    tree = {"S": EYE, "E": -7.79, "step": 1, "day": datetime.date(2027, 1, 1)}
+    tnio.save("a.tnio", tree)
+    refuses("a.tnio", {"S": tnio.load("a.tnio")["S"], "step": 2}, "attribute E")
+    tnio.save("b.tnio", tree)
+    loaded = tnio.load("b.tnio")
+    refuses("b.tnio", {**loaded, **loaded.attributes, "new": 1}, "types of its values")
+    tnio.save("c.tnio", tree)
+    tnio.save("c.tnio", {"S": tnio.restore("c.tnio")["S"], "day": "today"})

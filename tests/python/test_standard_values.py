@@ -13,9 +13,11 @@ import numpy as np
 import pytest
 
 import tnio
+from tnio.adapters import _python_standard
 
 pytestmark = pytest.mark.filterwarnings("error")
 ZONE = datetime.timezone(datetime.timedelta(hours=-5))
+HALF = fractions.Fraction(1, 2)
 VALUES = [
     argparse.Namespace(L=10, chi=[16, 32], model=types.SimpleNamespace(J=1j)),
     argparse.Namespace(),
@@ -23,6 +25,8 @@ VALUES = [
     datetime.time(23, 59, 1, 7),
     datetime.datetime(2024, 2, 29, 1, 2, 3, 4),
     datetime.datetime(2024, 2, 29, tzinfo=ZONE),
+    datetime.datetime(2024, 10, 27, 2, 30, fold=1),
+    {(HALF, HALF): 1, HALF: {datetime.date(2024, 1, 1)}},
     datetime.timedelta(days=-7, microseconds=1),
     decimal.Decimal("0.10"),
     fractions.Fraction(-(10**30), 7),
@@ -74,3 +78,23 @@ class Elsewhere(datetime.tzinfo):
 def test_a_refusal_names_the_way_out(value, remedy):
     with pytest.raises(tnio.UnsavableError, match=rf"value\['x'\]: .*{remedy}"):
         tnio.save("a.tnio", {"x": value})
+
+
+def mersenne(position=0, entropy=1):
+    state = np.random.MT19937(1).state
+    state["state"]["pos"] = position
+    return {"state": state, "seed": {"entropy": entropy, "pool_size": 4}}
+
+
+@pytest.mark.parametrize(
+    ("details", "content"),
+    [
+        ("deque", {"items": range(10**15), "maxlen": 1}),
+        ("Generator", mersenne(position=-(10**9))),
+        ("Generator", mersenne(entropy=range(10**15))),
+        ("Fraction", {"numerator": "1e999999999", "denominator": None}),
+    ],
+)
+def test_content_that_would_hang_or_crash_is_refused(details, content):
+    with pytest.raises(LookupError, match=f"it is no {details}"):
+        _python_standard.unpack(content, details)

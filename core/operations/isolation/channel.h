@@ -7,7 +7,7 @@
 #include "support/system/spawn.h"
 
 /* The helper's argument. Change it with any message, as tnio may be upgraded under a program. */
-#define PROTOCOL "tnio-helper-2"
+#define PROTOCOL "tnio-helper-3"
 #define HELPER_NAME "tnio-helper"
 enum { EXIT_OTHER_PROTOCOL = 3 };
 

@@ -200,7 +200,10 @@ static tnio_status project(const imposing *self, const tnio_chain *source, tnio_
     SCOPED_ARRAY(char, sector);
     TRY(project_state(self, tolerance, &result, err));
     *out = result.chain;
-    const int64_t *total = tnio_leg_labels(tnio_chain_leg(result.chain, 0, TNIO_LEFT));
+    const tnio_leg *edge = tnio_chain_leg(result.chain, 0, TNIO_LEFT);
+    int64_t opposite[TNIO_MAX_LABEL_WIDTH];
+    TRY(tnio_sector_dual(self->symmetry, tnio_leg_labels(edge), opposite, err));
+    const int64_t *total = tnio_leg_is_dual(edge) ? tnio_leg_labels(edge) : opposite;
     TRY(tnio_sector_print(self->symmetry, total, &sector, err));
     if (-expm1(result.log_kept) > tolerance) {
         TRY(require_sure_sites(self, err));

@@ -19,7 +19,7 @@ from tnio._tensor import Tensor
 
 _BUNDLED = ("tenpy", "tenet", "quimb", "symmray", "pandas")
 # No package can have such a name. The first goes by a list of classes, and the second only exports.
-_STANDARD, _AER = "python-standard", "qiskit-aer"
+STANDARD, _AER = "python-standard", "qiskit-aer"
 
 
 @functools.cache
@@ -29,21 +29,21 @@ def _installed() -> dict[str, Callable[[], Any]]:
 
 
 def is_installed(name: str) -> bool:
-    is_bundled = name in _BUNDLED or name == _STANDARD
+    is_bundled = name in _BUNDLED or name == STANDARD
     return is_bundled or (name not in ("builtins", "numpy") and name in _installed())
 
 
 @functools.cache
 def adapter(name: str) -> Any:
-    if name in (*_BUNDLED, _STANDARD, _AER):
+    if name in (*_BUNDLED, STANDARD, _AER):
         return importlib.import_module(f"tnio.adapters._{name.replace('-', '_')}")
     return _installed()[name]()
 
 
 def adapter_name(value: Any) -> str | None:
     """Of the adapter for an object, or for a class or function itself."""
-    if type(value) in adapter(_STANDARD).CLASSES:
-        return _STANDARD
+    if type(value) in adapter(STANDARD).CLASSES:
+        return STANDARD
     if isinstance(value, types.FunctionType):
         origins = [value]
     else:

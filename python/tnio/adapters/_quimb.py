@@ -1,6 +1,7 @@
 """quimb's tensors and open chains, and the way to its other networks."""
 
 import contextlib
+import itertools
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -244,13 +245,20 @@ def export(value: Stored, options: Mapping[str, Any] = {}) -> Any:
     return network
 
 
-def mark_gauges(network: Any, stored: Stored, beside: Mapping[str, dict[Any, Any]]) -> None:
-    """Records which dict beside a network is keyed by its bonds, as a simple update's gauges are.
-    Whatever takes the network alone for the state then gives a note."""
-    if not isinstance(network, qtn.TensorNetwork):
-        return
-    for path, gauges in beside.items():
-        if gauges and all(len(network.ind_map.get(key, ())) == 2 for key in gauges):
+def mark_gauges(
+    network: Any, stored: Stored, maps: Mapping[Any, tuple[str, Mapping[Any, Any]]]
+) -> None:
+    """Records which dict of a tree has a vector for bonds of the network, as a simple update's
+    gauges do. Whatever takes the network alone for the state then gives a note."""
+
+    def is_gauge(key: Any, vector: Any) -> bool:
+        is_bond = len(network.ind_map.get(key, ())) == 2
+        return is_bond and len(getattr(vector, "shape", ())) == 1
+
+    for index in network.ind_map if maps and isinstance(network, qtn.TensorNetwork) else ():
+        if index in maps and all(itertools.starmap(is_gauge, maps[index][1].items())):
             own = c.chain_attributes if isinstance(stored, Chain) else c.network_attributes
-            c.value_set_text(c.value_put(own(stored), "weights_apart"), path)
+            # Unlike its path, its name stays right when the file is merged into another.
+            name = maps[index][0].rpartition("/")[2]
+            c.value_set_text(c.value_put(own(stored), "weights_apart"), name)
             return

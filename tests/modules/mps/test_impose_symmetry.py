@@ -128,8 +128,8 @@ def test_a_turned_multiplet_is_a_superposition_of_members():
 @pytest.mark.parametrize(("kind", "dim"), [("electron", 4), ("tj", 3)])
 def test_dense_fermions_get_any_product(symmetry, total, kind, dim):
     state = electrons(dim, 1, 3)
-    result, _ = saved(chain_of(state, [dim] * 4, kind), symmetry=symmetry)
-    assert result.symmetry.name == symmetry
+    result, notes = saved(chain_of(state, [dim] * 4, kind), symmetry=symmetry)
+    assert result.symmetry.name == symmetry and "-3" not in notes
     assert total_of(result) == (total, result.symmetry.is_abelian)
     assert vector(result) == pytest.approx(state, abs=1e-12)
 
