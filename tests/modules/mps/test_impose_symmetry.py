@@ -350,7 +350,7 @@ def test_a_kind_of_ones_own_comes_back():
     )
     source, _ = saved(own, symmetry="Z2")
     result, _ = saved(source, symmetry="Triangle")
-    assert (total_of(result), result.bond_dims) == ((1, False), own.bond_dims)
+    assert (total_of(result), result.bond_dims) == ((1, True), own.bond_dims)
     assert vector(result) == pytest.approx(vector(source), abs=1e-12)
 
 
