@@ -171,10 +171,10 @@ class Packer:
         node = self._content(value, path)
         self._open.remove(id(value))
         is_object = len(self.objects) > count and self.objects[-1][0] == (path or "/")
-        # A small container is written again, so that it shows under both names.
         name = node.types.get(INFO, {}).get("adapter")
         # Where there are no links, as in a key, a date or a fraction is written again too.
         is_live = name is not None and not (self._inline and name == STANDARD)
+        # A small container is written again, so that it shows under both names.
         if is_object or self._visits - visits > SMALL or is_live:
             self._seen[id(value)] = path, value, node, self.objects[-1][1] if is_object else None
         elif (
