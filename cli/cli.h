@@ -98,6 +98,10 @@ static inline const char *plural(int64_t count) {
 /* What a flag was given, or NULL. */
 const char *argument_at(const invocation *call, uint64_t bit, int64_t index);
 const char *last_argument(const invocation *call, uint64_t bit);
+/* The value of an argument of -i or -o, whose text parsing has ended at the equals sign. */
+static inline const char *option_value(const char *key) {
+    return key + strlen(key) + 1;
+}
 /* Opens a path, or standard input for "-". */
 tnio_status open_operand(const invocation *call, const char *path, tnio_document **out,
                          tnio_error **err);

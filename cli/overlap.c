@@ -27,8 +27,7 @@ static tnio_status split_options(invocation *call, tnio_options **of_second, tni
     attach_terminal(*of_second);
     for (const flag_argument *next = call->arguments; next->bit; next++) {
         if (next->bit == FLAG_OUTPUT_OPTION) {
-            /* Parsing has ended the key at its equals sign. */
-            const char *value = next->text + strlen(next->text) + 1;
+            const char *value = option_value(next->text);
             bool is_shared = !restricts && same_text(next->text, "member");
             TRY(tnio_options_set(is_shared ? call->open_options : *of_second, next->text, value,
                                  err));

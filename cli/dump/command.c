@@ -106,8 +106,7 @@ static tnio_status run_dump(invocation *call, tnio_error **err) {
         TRY(open_state(call, file, object, &document, err));
         const char *member = last_argument(call, FLAG_OUTPUT_OPTION);
         if (member) {
-            /* Parsing has ended the key at its equals sign. */
-            TRY(tnio_options_set(call->open_options, member, member + strlen(member) + 1, err));
+            TRY(tnio_options_set(call->open_options, member, option_value(member), err));
         }
         dump_bonds(call, style, document, bond, err);
         return blame(file, err);
